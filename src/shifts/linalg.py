@@ -1,0 +1,96 @@
+"""Batched linear algebra on small symmetric matrices that may be singular."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Numbers = float | Array
+
+# Eigenvalues below this share of the largest count as zero. It lies above what float32
+# rounding leaves of an exact collinearity.
+RELATIVE_ZERO = 1e-12
+
+
+def outer(vector: Array) -> Array:
+    return np.asarray(vector[..., :, None] * vector[..., None, :])
+
+
+def apply(matrix: Array, vector: Array) -> Array:
+    return np.asarray((matrix @ vector[..., None])[..., 0])
+
+
+def quadratic(matrix: Array, vector: Array) -> Array:
+    return np.asarray((apply(matrix, vector) * vector).sum(-1))
+
+
+def as_matrices(numbers: Numbers) -> Array:
+    """Give a batch of numbers two more axes, so that it multiplies a batch of matrices."""
+    return np.asarray(numbers, dtype=float)[..., None, None]
+
+
+def units(matrix: Array) -> Array:
+    """The scale of each variable. One without any spread borrows the largest scale."""
+    diagonal = np.abs(np.diagonal(matrix, axis1=-2, axis2=-1))
+    largest = diagonal.max(-1, keepdims=True)
+    fallback = np.where(largest > 0, largest, 1.0)
+    return np.asarray(np.sqrt(np.where(diagonal > RELATIVE_ZERO**2 * largest, diagonal, fallback)))
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Eigenpairs of a matrix divided by its units, so that rank does not depend on units."""
+
+    scale: Array
+    values: Array
+    vectors: Array
+
+    @classmethod
+    def of(cls, matrix: Array, scale: Array | None = None) -> "Spectrum":
+        scale = units(matrix) if scale is None else scale
+        values, vectors = np.linalg.eigh(matrix / outer(scale))
+        return cls(scale, values, vectors)
+
+    @property
+    def nonzero(self) -> Array:
+        size = np.abs(self.values)
+        return np.asarray(size > RELATIVE_ZERO * size.max(-1, keepdims=True))
+
+    @property
+    def singular(self) -> Array:
+        return np.asarray(~self.nonzero.all(-1))
+
+    @property
+    def indefinite(self) -> Array:
+        return np.asarray((self.nonzero & (self.values < 0)).any(-1))
+
+    @property
+    def axes(self) -> Array:
+        """The eigenvectors as columns, in the original units."""
+        return np.asarray(self.vectors / self.scale[..., :, None])
+
+    def _reciprocals(self) -> Array:
+        return np.divide(1, self.values, out=np.zeros_like(self.values), where=self.nonzero)
+
+    def inverse(self) -> Array:
+        """The inverse, or a generalised inverse of a singular matrix."""
+        axes = self.axes
+        return np.asarray((axes * self._reciprocals()[..., None, :]) @ axes.mT)
+
+    def solve(self, vector: Array) -> Array:
+        axes = self.axes
+        return apply(axes, self._reciprocals() * apply(axes.mT, vector))
+
+
+def whitening(covariance: Array) -> tuple[Array, Array]:
+    """A matrix W with W C Wᵀ = I, and its inverse.
+
+    A direction without variance gets a tiny one: a shift along it then stands out, and the
+    absence of a shift adds nothing.
+    """
+    spectrum = Spectrum.of(covariance)
+    spread = np.sqrt(np.maximum(spectrum.values, RELATIVE_ZERO))[..., None, :]
+    colour = spectrum.vectors * spread * spectrum.scale[..., :, None]
+    return (spectrum.axes / spread).mT, colour

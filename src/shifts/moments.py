@@ -1,0 +1,110 @@
+"""An environment as its size, mean and second moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .linalg import Array, outer, quadratic
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Moments of Z = (X, Y) about the reference mean, with Y last.
+
+    Shapes are `n` (...), `mean` (..., d + 1) and `second` (..., d + 1, d + 1). In training
+    moments the last batch axis runs over environments, the reference first. Population moments
+    have n = inf.
+    """
+
+    n: Array
+    mean: Array
+    second: Array
+
+    @classmethod
+    def of(cls, cells: Array) -> "Moments":
+        """Moments of centred cells with shape (..., cells, variables)."""
+        n = cells.shape[-2]
+        return cls(np.full(cells.shape[:-2], float(n)), cells.mean(-2), cells.mT @ cells / n)
+
+    @classmethod
+    def of_subsets(cls, cells: Array, members: Array) -> "Moments":
+        """Moments of each subset in a (..., cells) mask. An empty subset has zero moments."""
+        n = members.sum(-1).astype(float)
+        share = members / np.maximum(n, 1)[..., None]
+        second = share @ outer(cells).reshape(len(cells), -1)
+        return cls(n, share @ cells, second.reshape(*n.shape, cells.shape[1], cells.shape[1]))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
+        return cls(*(np.stack(field, axis) for field in _fields(parts)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
+        return cls(*(np.concatenate(field, axis) for field in _fields(parts)))
+
+    def __getitem__(self, index: Any) -> "Moments":
+        """Index the leading batch axes."""
+        return Moments(self.n[index], self.mean[index], self.second[index])
+
+    @property
+    def d(self) -> int:
+        return int(self.mean.shape[-1]) - 1
+
+    @property
+    def reference(self) -> "Moments":
+        return Moments(self.n[..., 0], self.mean[..., 0, :], self.second[..., 0, :, :])
+
+    @property
+    def covariance(self) -> Array:
+        """The covariance about the environment's own mean, divided by n."""
+        return np.asarray(self.second - outer(self.mean))
+
+    def without_target(self) -> "Moments":
+        """The moments of X alone."""
+        return Moments(self.n, self.mean[..., :-1], self.second[..., :-1, :-1])
+
+    def error(self, coef: Array) -> Array:
+        """The mean squared error of the prediction Xᵀcoef."""
+        return np.asarray(np.maximum(quadratic(self.second, residual_weights(coef)), 0))
+
+
+def _fields(parts: Sequence[Moments]) -> list[list[Array]]:
+    return [[p.n for p in parts], [p.mean for p in parts], [p.second for p in parts]]
+
+
+def residual_weights(coef: Array) -> Array:
+    """The vector v = (−β, 1), for which vᵀZ is the residual."""
+    return np.concatenate([-coef, np.ones((*coef.shape[:-1], 1))], axis=-1)
+
+
+def centre_of(reference_cells: Array) -> Array:
+    """The mean over cells. It is exact for a constant variable, which so centres to zero."""
+    first = reference_cells[0]
+    return np.asarray(first + (reference_cells - first).mean(0))
+
+
+def environment_moments(environments: Sequence[Array]) -> Moments:
+    """Training moments from each environment's cells (X, Y), the reference first."""
+    centre = centre_of(environments[0])
+    return Moments.stack([Moments.of(cells - centre) for cells in environments])
+
+
+def environment_weights(n: Array, scheme: str = "cells") -> Array:
+    """Weights that sum to 1 over the environments. Population moments weigh the same."""
+    if scheme not in ("cells", "uniform"):
+        raise InputError(f"weights must be 'cells' or 'uniform', not {scheme!r}.")
+    raw = n if scheme == "cells" and np.isfinite(n).all() else np.ones_like(n)
+    return np.asarray(raw / raw.sum(-1, keepdims=True))
+
+
+def pool(weights: Array, matrices: Array) -> Array:
+    """The weighted sum of one matrix for each environment."""
+    return np.asarray((weights[..., None, None] * matrices).sum(-3))
+
+
+def excess_moment(moments: Moments, weights: Array) -> Array:
+    """Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
+    return pool(weights, moments.second - moments.second[..., :1, :, :])

@@ -1,0 +1,32 @@
+"""Whether a test environment has shifted, and how much of the shift training showed."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from .linalg import Array, Spectrum, as_matrices
+from .moments import Moments
+from .span import Span
+
+
+def overlap(span: Span, shifts: Array) -> Array:
+    """‖Sᵀm‖² / ‖m‖² for each row m of `shifts` (..., shifts, d). A zero shift has overlap 0."""
+    total = (shifts**2).sum(-1)
+    inside = ((shifts @ span.seen) ** 2).sum(-1)
+    share = np.minimum(inside / np.where(total > 0, total, 1), 1)
+    whole = span.rank[..., None] == shifts.shape[-1]
+    return np.where(whole & (total > 0), 1.0, share)
+
+
+def hotelling_p_value(reference: Moments, other: Moments) -> Array:
+    """The two-sample Hotelling test of equal means, in the directions in which cells vary."""
+    n0, n = reference.n, other.n
+    scatter = as_matrices(n0) * reference.covariance + as_matrices(n) * other.covariance
+    difference = other.mean - reference.mean
+    if Spectrum.of(reference.covariance).singular.any():
+        spectrum = Spectrum.of(scatter)
+        solved, d = spectrum.solve(difference), np.maximum(spectrum.nonzero.sum(-1), 1)
+    else:  # then no pooled scatter is singular, and a plain solve is several times faster
+        solved, d = np.linalg.solve(scatter, difference[..., None])[..., 0], difference.shape[-1]
+    freedom = np.maximum(n0 + n - d - 1, 1)
+    distance = np.maximum((solved * difference).sum(-1), 0)
+    return np.asarray(fdtrc(d, freedom, n0 * n / (n0 + n) * distance * freedom / d))

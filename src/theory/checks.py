@@ -1,0 +1,44 @@
+"""Checks of arguments, with errors that name the argument."""
+
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..shifts.linalg import Array
+
+
+def check_number(value: object, name: str, *, finite: bool = False, most: float = np.inf) -> float:
+    """A number from 0 to `most`."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= most:
+        raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
+    if finite and np.isinf(float(value)):
+        raise InputError(f"{name} must be finite, or the risk would be infinite.")
+    return float(value)
+
+
+def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers with shape {shape}.") from error
+    if array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} contains NaN or infinity. Give finite values.")
+    return array
+
+
+def check_semidefinite(value: ArrayLike, d: int, name: str) -> Array:
+    matrix = check_array(value, (d, d), name)
+    rounding = 1e-10 * np.abs(matrix).max()
+    if np.abs(matrix - matrix.T).max() > rounding:
+        raise InputError(f"{name} must be symmetric. If that is rounding, pass (M + M.T) / 2.")
+    smallest = np.linalg.eigvalsh(matrix)[0]
+    if smallest < -rounding:
+        raise InputError(
+            f"{name} must be positive semi-definite, as a second moment is, "
+            f"but it has the eigenvalue {smallest:.3g}."
+        )
+    return np.asarray((matrix + matrix.T) / 2)

@@ -1,0 +1,56 @@
+"""The models that fit the training data equally well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..shifts.linalg import Array
+from ..shifts.moments import Moments
+from ..shifts.span import Span
+from ..shifts.training import Training
+from .checks import check_array, check_number
+from .model import LinearModel
+
+
+@dataclass(frozen=True)
+class EquivalentModels:
+    """All models with β⋆ = β^S + Na, ‖a‖ ≤ `c_ker`, and the reference moments `reference`."""
+
+    reference: Moments
+    span: Span
+    c_ker: float
+
+    @classmethod
+    def of(
+        cls, training: Training | Moments, *, c_ker: float | None = None, c: float | None = None
+    ) -> "EquivalentModels":
+        """From population or sample moments, bounding either ‖a‖ ≤ `c_ker` or ‖β⋆‖ ≤ `c`."""
+        if (c_ker is None) == (c is None):
+            raise InputError("Give exactly one of c_ker and c.")
+        training = Training.of(training) if isinstance(training, Moments) else training
+        if c is not None:
+            known = float(np.linalg.norm(training.span.identified))
+            if check_number(c, "c", finite=True) < known * (1 - 1e-12):
+                raise InputError(
+                    f"c = {c:g} is below {known:.6g}, the norm of the identified coefficients, "
+                    "so no model fits the data. Raise c, or give c_ker."
+                )
+            c_ker = np.sqrt(max(c**2 - known**2, 0.0))
+        radius = check_number(c_ker, "c_ker", finite=True)
+        return cls(training.moments.reference, training.span, radius)
+
+    @property
+    def d(self) -> int:
+        return self.reference.d
+
+    def model(self, unseen: ArrayLike) -> LinearModel:
+        """The member with a = `unseen`, its noise adjusted to keep the reference moments."""
+        a = check_array(unseen, (self.d - int(self.span.rank),), "unseen")
+        if np.linalg.norm(a) > self.c_ker * (1 + 1e-9):
+            raise InputError(f"The norm of unseen must be at most c_ker = {self.c_ker:g}.")
+        coef = self.span.identified + self.span.complement @ a
+        to_noise = np.eye(self.d + 1)
+        to_noise[-1, :-1] = -coef
+        return LinearModel(coef, to_noise @ self.reference.second @ to_noise.T)
