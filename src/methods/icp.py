@@ -1,0 +1,91 @@
+"""Invariant causal prediction (Peters, Bühlmann and Meinshausen 2016).
+
+The tests are those of the `causalicp` package: Welch's t-test and a two-sided F-test of each
+environment's residuals against all the others', with a Bonferroni correction.
+"""
+
+import numpy as np
+from scipy.special import fdtr, stdtr
+
+from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, outer, quadratic
+from ..shifts.moments import Moments, environment_weights, pool, residual_weights
+from ..shifts.training import Training
+from .least_squares import least_squares
+from .result import Fit, NotApplicableError, Status
+
+MAX_PREDICTORS = 12
+
+
+def fit(training: Training, alpha: Numbers = 0.05) -> Fit:
+    """Pooled least squares on the predictors that all accepted sets share."""
+    return fit_accepted(training, p_values(training.moments) > np.asarray(alpha)[..., None])
+
+
+def fit_accepted(training: Training, accepted: Array) -> Fit:
+    chosen = intersection(accepted, training.d)
+    fitted = least_squares(_restrict(training.pooled, chosen))
+    status = np.select(
+        [~accepted.any(-1), ~chosen.any(-1)], [Status.REJECTED, Status.EMPTY], fitted.status
+    )
+    return Fit(fitted.coef * chosen, status)
+
+
+def subsets(d: int) -> Array:
+    """Every set of predictors, as the rows of a 2^d × d mask."""
+    if d > MAX_PREDICTORS:
+        raise NotApplicableError(
+            f"ICP would test {2**d:,} subsets of {d} predictors. "
+            f"Use at most {MAX_PREDICTORS} predictors."
+        )
+    return np.asarray(np.arange(2**d)[:, None] >> np.arange(d) & 1, dtype=bool)
+
+
+def intersection(accepted: Array, d: int) -> Array:
+    """The mask of the predictors in every accepted set. It is empty if no set is accepted."""
+    return np.asarray(~(accepted @ ~subsets(d)) & accepted.any(-1, keepdims=True))
+
+
+def p_values(moments: Moments) -> Array:
+    """The p-value (..., 2^d) of each of `subsets(d)` being invariant."""
+    candidates = subsets(moments.d)
+    if moments.n.shape[-1] < 2 or not ((moments.n >= 2) & np.isfinite(moments.n)).all():
+        raise NotApplicableError(
+            "ICP needs two or more environments, each a sample of at least 2 cells. "
+            "Check environment, and drop or merge the smallest."
+        )
+    share = environment_weights(moments.n)
+    covariance = pool(share, moments.second) - outer((share[..., None] * moments.mean).sum(-2))
+    within = moments.covariance
+    negligible = RELATIVE_ZERO * covariance[..., -1:, -1] + np.finfo(float).tiny ** 0.25
+    found = []
+    for subset in candidates:
+        v = residual_weights(least_squares(_restrict(covariance, subset)).coef)[..., None, :]
+        mean, variance = (moments.mean * v).sum(-1), quadratic(within, v)
+        found.append(_invariance_test(moments.n, mean, variance, negligible))
+    return np.stack(found, axis=-1)
+
+
+def _restrict(moment: Array, chosen: Array) -> Array:
+    """Cut the other predictors loose, which makes their coefficients zero."""
+    kept = np.concatenate([chosen, np.ones((*chosen.shape[:-1], 1), dtype=bool)], axis=-1)
+    return np.where(outer(kept), moment, np.eye(kept.shape[-1]))
+
+
+def _invariance_test(n: Array, mean: Array, variance: Array, negligible: Array) -> Array:
+    """Compare each environment's residuals with the rest. Exact fits count as equal variances."""
+
+    def rest(values: Array) -> Array:
+        return np.asarray(values.sum(-1, keepdims=True) - values)
+
+    m = rest(n)
+    rest_mean = rest(n * mean) / m
+    rest_variance = (rest(n * (variance + mean**2)) - m * rest_mean**2) / (m - 1)
+    own = np.maximum(variance * n / (n - 1), negligible)
+    others = np.maximum(rest_variance, negligible)
+
+    a, b = own / n, others / m
+    freedom = (a + b) ** 2 / (a**2 / (n - 1) + b**2 / (m - 1))
+    t_test = 2 * stdtr(freedom, -np.abs(mean - rest_mean) / np.sqrt(a + b))
+    below = fdtr(n - 1, m - 1, own / others)
+    f_test = 2 * np.minimum(below, 1 - below)
+    return np.asarray(np.minimum(np.minimum(t_test, f_test).min(-1) * 2 * (n.shape[-1] - 1), 1))

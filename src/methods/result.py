@@ -1,0 +1,37 @@
+"""What a method returns."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ..errors import InputError
+from ..shifts.linalg import Array
+
+
+class Status(IntEnum):
+    """How a fit went. From SKIPPED on there are no coefficients."""
+
+    OK = 0
+    SINGULAR = 1  # constant or collinear predictors: one of many equally good solutions
+    INDEFINITE = 2  # a stationary point that is no minimum
+    ABSTAINS = 3  # the unseen directions are ignored
+    EMPTY = 4  # ICP accepted sets that have no predictor in common
+    REJECTED = 5  # ICP rejected every set
+    SKIPPED = 6
+    NOT_SAMPLED = 7
+    FAILED = 8
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Coefficients (..., d) for centred data, and a `Status` code (...) for each."""
+
+    coef: Array
+    status: Array
+
+
+class NotApplicableError(InputError):
+    """The method cannot run on a problem of this size. A study skips it and gives the reason."""

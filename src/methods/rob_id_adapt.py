@@ -1,0 +1,33 @@
+"""Rob-ID that sees the test cells' X, never their Y. No other method has that knowledge."""
+
+import numpy as np
+
+from ..shifts.linalg import Array, Numbers, as_matrices, outer, whitening
+from ..shifts.moments import Moments
+from ..shifts.training import Training
+from .result import Fit
+from .worst_case import minimise_worst_case
+
+
+def fit(training: Training, test_x: Moments, c_ker: Numbers = 1.0) -> Fit:
+    """Use the bound that the moments `test_x` of the test cells' predictors suggest."""
+    bound = estimated_bound(training.moments.reference.without_target(), test_x)
+    return minimise_worst_case(training, bound, c_ker)
+
+
+def estimated_bound(reference_x: Moments, test_x: Moments) -> Array:
+    """E[AAᵀ] from the test cells' mean and extra variance, with the sampling noise removed.
+
+    After whitening by the reference, the squared mean shift loses the length that noise alone
+    would give it. A direction's extra variance counts only above the Marchenko-Pastur edge,
+    the largest eigenvalue to expect of unshifted cells.
+    """
+    whiten, colour = whitening(reference_x.covariance)
+    d = whiten.shape[-1]
+    noise = d * (1 / np.maximum(test_x.n, 1) + 1 / reference_x.n)
+    length = ((whiten @ test_x.mean[..., None]) ** 2).sum((-2, -1))
+    real = np.maximum(length - noise, 0) / np.where(length > 0, length, 1)
+    values, vectors = np.linalg.eigh(whiten @ test_x.covariance @ whiten.mT)
+    extra = np.where(values > (1 + np.sqrt(noise[..., None])) ** 2, values - 1, 0)
+    axes = colour @ vectors
+    return np.asarray(as_matrices(real) * outer(test_x.mean) + axes * extra[..., None, :] @ axes.mT)
