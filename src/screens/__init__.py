@@ -1,0 +1,1 @@
+"""Files in, one normalised screen out. Nothing here knows of regression."""

@@ -34,7 +34,7 @@ class Moments:
         """Moments of each subset in a (..., cells) mask. An empty subset has zero moments."""
         n = members.sum(-1).astype(float)
         share = members / np.maximum(n, 1)[..., None]
-        second = share @ outer(cells).reshape(len(cells), -1)
+        second = share @ outer(cells).reshape(len(cells), cells.shape[1] ** 2)
         return cls(n, share @ cells, second.reshape(*n.shape, cells.shape[1], cells.shape[1]))
 
     @classmethod

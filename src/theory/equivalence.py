@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from ..shifts.training import Training

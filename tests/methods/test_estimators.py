@@ -175,7 +175,7 @@ def test_a_bad_setting_is_named(options, message):
         ((X, Y, LABELS[1:]), "environment must hold one label"),
         ((X, Y, [None, *LABELS[1:]]), "environment contains NaN"),
         ((np.where(X > 5, np.nan, X), Y, LABELS), "X contains NaN"),
-        ((X, np.where(Y > Y.mean(), np.nan, Y), LABELS), "y contains NaN"),
+        ((X, np.where(Y.mean() < Y, np.nan, Y), LABELS), "y contains NaN"),
     ],
 )
 def test_bad_data_are_named(arguments, message):

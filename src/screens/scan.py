@@ -1,0 +1,103 @@
+"""The first pass over a screen: check every value, and gather what the filters need."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from ..errors import InputError
+from .matrix import BLOCK_VALUES, Array, Block, dense, take
+from .source import Source
+from .values import COUNTS
+
+
+@dataclass(frozen=True)
+class Scan:
+    """For each cell, its total and whether it shows the knock-down. For each gene, its mean
+    share (or normalised value) in the non-empty controls and in how many it is non-zero."""
+
+    totals: Array
+    knocked_down: Array
+    control_mean: Array
+    control_detected: Array
+
+
+def scan(source: Source, knockdown_percentile: float | None) -> Scan:
+    cells, width = source.matrix.shape
+    codes = source.labels.codes
+    # By the label's own name, the first column that has it: the rule that CausalBench follows.
+    own_column = np.array([-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1])
+    if knockdown_percentile is None:
+        own_column[:] = -1
+    watched = np.unique(own_column[own_column >= 0])
+    tally = _Tally()
+    precision = np.result_type(source.matrix.dtype, np.float32)
+    totals, own = np.zeros(cells, precision), np.zeros(cells, np.float32)
+    summed, detected = np.zeros(width), np.zeros(width, np.int64)
+
+    with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
+        for rows, block in source.matrix.blocks():
+            totals[rows] = block @ np.ones(width, precision)
+            _check(block, totals[rows], rows.start, source)
+            aimed = np.flatnonzero(own_column[codes[rows]] >= 0)
+            if len(aimed):
+                own[rows][aimed] = block[aimed, own_column[codes[rows][aimed]]]
+            control = np.flatnonzero(codes[rows] == 0)
+            tally.add(take(block, control, watched))
+            scale = np.ones(len(control))
+            if source.values == COUNTS:
+                scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
+            summed += scale @ block[control]
+            detected += (block[control] != 0).sum(axis=0)
+            bar.update(rows.stop - rows.start)
+
+    limit = np.full(width + 1, np.inf)
+    limit[watched] = tally.percentiles(knockdown_percentile or 0)
+    controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
+    return Scan(totals, own <= limit[own_column][codes], summed / max(controls, 1), detected)
+
+
+def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
+    if np.isfinite(totals).all() and not (source.values == COUNTS and block.min() < 0):
+        return
+    values = dense(block)
+    bad = ~np.isfinite(values) | ((values < 0) & (source.values == COUNTS))
+    for row, column in np.argwhere(bad)[:1]:
+        value = values[row, column]
+        problem = "the negative count" if np.isfinite(value) else "a NaN or infinite value:"
+        raise InputError(
+            f"Cell {first_row + row + 1:,} has {problem} {value:g} for the gene "
+            f"{source.genes.ids[column]}. Correct or remove such cells, or use the raw counts."
+        )
+
+
+@dataclass
+class _Tally:
+    """How often each column takes each value. Counts repeat, so this stays small."""
+
+    keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    counts: Array = field(default_factory=lambda: np.zeros(0))
+    pending: list[Array] = field(default_factory=list)
+    waiting: int = 0
+
+    def add(self, values: Array) -> None:
+        """Key each value by its column, in the upper half, and by its float32 bits."""
+        bits = values.astype(np.float32).view(np.uint32)
+        self.pending.append((np.arange(values.shape[1], dtype=np.int64) << 32 | bits).ravel())
+        self.waiting += values.size
+        if self.waiting > BLOCK_VALUES:
+            self._merge()
+
+    def _merge(self) -> None:
+        keys, counts = np.unique(np.concatenate([self.keys[:0], *self.pending]), return_counts=True)
+        self.keys, position = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
+        self.counts = np.bincount(position, np.concatenate([self.counts, counts]))
+        self.pending, self.waiting = [], 0
+
+    def percentiles(self, percent: float) -> Array:
+        """The percentile of each column, as `numpy.percentile` gives it."""
+        self._merge()
+        values = self.keys.astype(np.uint32).view(np.float32)
+        starts = np.flatnonzero(np.diff(self.keys >> 32, prepend=-1))
+        columns = zip(np.split(values, starts)[1:], np.split(self.counts, starts)[1:], strict=True)
+        return np.array([np.percentile(np.repeat(v, n.astype(int)), percent) for v, n in columns])
