@@ -1,0 +1,1 @@
+"""The benchmark: panels, tasks, draws, fits, scores, rankings and claims."""

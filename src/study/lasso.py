@@ -1,0 +1,91 @@
+"""Order each target's candidate predictors by a cross-validated Lasso on control cells.
+
+This is scikit-learn's `LassoCV(cv=5)` with the same solver, penalties and folds, except that the
+folds' Gram matrices are computed once for all targets.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import lasso_path
+from sklearn.model_selection import KFold
+from tqdm import tqdm
+
+from ..shifts.linalg import Array
+from ..shifts.moments import centre_of
+from .cells import Cells
+from .limits import MAX_PREDICTORS
+
+FOLDS = 5
+PENALTIES = 100
+SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zero
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """The training rows, their mean and their centred Gram matrix."""
+
+    train: Array
+    mean: Array
+    gram: Array
+
+    @classmethod
+    def of(cls, x: Array, train: Array) -> "_Fold":
+        part = x[train]
+        mean = part.mean(0)
+        part -= mean
+        return cls(np.isin(np.arange(len(x)), train), mean, part.T @ part)
+
+    def path(self, x: Array, y: Array, use: Array, penalties: Array) -> Array:
+        """Coefficients for every candidate and penalty, zero for those not in `use`."""
+        centred = (y - y[self.train].mean()) * self.train
+        coefs = np.zeros((x.shape[1], len(penalties)))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            coefs[use] = lasso_path(
+                np.broadcast_to(0.0, (self.train.sum(), len(use))),  # only its shape is read
+                centred[self.train],
+                alphas=penalties,
+                precompute=self.gram.take(use, 0).take(use, 1),
+                Xy=(centred @ x)[use],
+                check_input=False,
+            )[1]
+        return coefs
+
+
+def order_predictors(cells: Cells, targets: Sequence[str]) -> dict[str, list[str] | None]:
+    """The best candidates for each target, or None for a target that is constant in the controls.
+
+    Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
+    """
+    candidates = cells.info.candidates
+    x = cells.controls(candidates)
+    x -= centre_of(x)
+    folds = [_Fold.of(x, train) for train, _ in KFold(FOLDS).split(x)]
+    whole = _Fold.of(x, np.arange(len(x)))
+    spread = np.sqrt(np.diag(whole.gram))
+    found: dict[str, list[str] | None] = {}
+    for target in tqdm(targets, "Choosing predictors", unit="target", delay=5, mininterval=10):
+        y = cells.controls([target])[:, 0]
+        y = y - centre_of(y)
+        use = np.flatnonzero([gene != target for gene in candidates])
+        covariance = np.abs(y @ x)[use]
+        size = np.zeros(len(use))
+        if covariance.any():
+            largest = covariance.max() / len(y)
+            penalties = np.geomspace(largest, largest * SMALLEST_PENALTY, PENALTIES)
+            errors = np.mean([_test_errors(fold, x, y, use, penalties) for fold in folds], axis=0)
+            size = np.abs(whole.path(x, y, use, penalties[[errors.argmin()]])[use, 0])
+        correlation = covariance / np.where(spread[use] > 0, spread[use], np.inf)
+        order = use[np.lexsort((-correlation, -size))][:MAX_PREDICTORS]
+        found[target] = [candidates[i] for i in order] if y.any() else None
+    return found
+
+
+def _test_errors(fold: _Fold, x: Array, y: Array, use: Array, penalties: Array) -> Array:
+    predicted = (x[~fold.train] - fold.mean) @ fold.path(x, y, use, penalties)
+    residuals = predicted - (y[~fold.train] - y[fold.train].mean())[:, None]
+    return np.asarray((residuals**2).mean(0))

@@ -1,0 +1,156 @@
+"""The poster's simulations, in the linear model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..files import PathLike
+from ..methods import anchor, drig, ols
+from ..methods.worst_case import minimise_worst_case
+from ..shifts.linalg import Array
+from ..shifts.moments import Moments, environment_moments
+from ..shifts.training import Training
+from ..tables import write_tsv
+from ..theory.bounds import split_bound
+from ..theory.equivalence import EquivalentModels
+from ..theory.minimax import abstention_threshold, minimax
+from ..theory.model import LinearModel, Shift
+from ..theory.risk import certify, risk_interval, worst_case
+from .design import rng_for
+from .statistics import intervals
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class World:
+    """One random model, trained with a mean shift along each of `rank` orthogonal directions.
+
+    The shifts are sized so that Σ w_e μ_e μ_eᵀ = SSᵀ. Then γ means the same in every method, and
+    anchor regression and DRIG are optimal in the identifiable case.
+    """
+
+    seed: int
+    dimension: int
+    rank: int
+    c_ker: float
+    gamma: float
+    strengths: Sequence[float]
+    training_cells: int
+    test_cells: int
+    sample_sizes: Sequence[int]
+    repeats: int
+
+    @cached_property
+    def frame(self) -> Array:
+        rng = rng_for(self.seed, "directions")
+        return np.linalg.qr(rng.standard_normal((self.dimension, self.dimension))).Q
+
+    @cached_property
+    def model(self) -> LinearModel:
+        rng, d = rng_for(self.seed, "model"), self.dimension
+        coordinates = rng.standard_normal(d)
+        coordinates[: self.rank] /= np.linalg.norm(coordinates[: self.rank])
+        coordinates[self.rank :] *= self.c_ker / np.linalg.norm(coordinates[self.rank :])
+        mixing = rng.standard_normal((d + 1, d + 1))
+        noise = (mixing @ mixing.T / (d + 1) + np.eye(d + 1)) / 2
+        return LinearModel(self.frame @ coordinates, noise)
+
+    def shifts(self, rank: int) -> list[Shift]:
+        return [Shift(np.sqrt(rank + 1) * direction) for direction in self.frame.T[:rank]]
+
+    @cached_property
+    def population(self) -> Training:
+        return Training.of(self.model.moments(self.shifts(self.rank)))
+
+    @cached_property
+    def models(self) -> EquivalentModels:
+        return EquivalentModels.of(self.population, c_ker=self.c_ker)
+
+    def sample(self, n: int, rng: np.random.Generator) -> Training:
+        shifts = [None, *self.shifts(self.rank)]
+        return Training.of(environment_moments([self.model.sample(n, rng, s) for s in shifts]))
+
+    def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Array]:
+        bound = split_bound(gamma, gamma_unseen, training.span)
+        return {
+            "ols": ols.fit(training).coef,
+            "anchor": anchor.fit(training, gamma).coef,
+            "drig": drig.fit(training, gamma).coef,
+            "rob_id": minimise_worst_case(training, bound, self.c_ker).coef,
+        }
+
+
+def error_against_strength(world: World) -> pd.DataFrame:
+    """Fit on samples, and test on cells from each estimator's own worst model and shift."""
+
+    def rows() -> Iterator[Row]:
+        for repeat in range(world.repeats):
+            rng = rng_for(world.seed, "strength", repeat)
+            training = world.sample(world.training_cells, rng)
+            for case, unseen in (("identifiable", 0), ("partially_identifiable", 1)):
+                for gamma in world.strengths:
+                    bound = split_bound(gamma, unseen * gamma, world.models.span)
+                    shared = {"case": case, "strength": gamma}
+                    shared["minimax_risk"] = minimax(world.models, bound).risk
+                    for method, coef in world.fits(training, gamma, unseen * gamma).items():
+                        worst = worst_case(world.models, coef, bound)
+                        test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
+                        yield shared | {"method": method, "mse": float(test.error(coef))}
+
+    keys = ["case", "strength", "minimax_risk", "method"]
+    return intervals(pd.DataFrame(rows()), keys, "mse").reset_index()
+
+
+def interval_against_rank(world: World) -> pd.DataFrame:
+    """The risk interval of least squares on the controls, as training shifts fill the space."""
+    bound = world.gamma * np.eye(world.dimension)
+    coef = ols.fit(Training.of(world.model.moments())).coef
+    c, rows = 1.2 * float(np.linalg.norm(world.model.coef)), []
+    for rank in range(world.dimension + 1):
+        models = EquivalentModels.of(world.model.moments(world.shifts(rank)), c=c)
+        lower, upper = risk_interval(models, coef, bound)
+        rows.append(
+            (rank, lower, upper, world.model.robust_risk(coef, bound), minimax(models, bound).risk)
+        )
+    return pd.DataFrame(rows, columns=["rank", "lower", "upper", "true_risk", "minimax_risk"])
+
+
+def abstention(world: World) -> pd.DataFrame:
+    """‖Rᵀβ‖ against the unseen strength γ′, on population moments."""
+    threshold = abstention_threshold(world.models, world.gamma)
+    rows = [
+        (unseen, method, np.linalg.norm(world.models.span.unseen @ coef), threshold)
+        for unseen in threshold * np.linspace(0, 2, 41)
+        for method, coef in world.fits(world.population, world.gamma, unseen).items()
+    ]
+    return pd.DataFrame(rows, columns=["gamma_unseen", "method", "unseen_norm", "threshold"])
+
+
+def excess_against_sample_size(world: World) -> pd.DataFrame:
+    bound, rows = world.gamma * np.eye(world.dimension), []
+    for n in world.sample_sizes:
+        for repeat in range(world.repeats):
+            training = world.sample(n, rng_for(world.seed, "size", n, repeat))
+            coef = minimise_worst_case(training, bound, world.c_ker).coef
+            found = certify(world.models, coef, bound)
+            rows.append((n, found.minimax_risk, found.excess))
+    table = pd.DataFrame(rows, columns=["n", "minimax_risk", "excess"])
+    return intervals(table, ["n", "minimax_risk"], "excess").reset_index()
+
+
+SIMULATIONS = {
+    "strength": error_against_strength,
+    "interval": interval_against_rank,
+    "abstention": abstention,
+    "sample_size": excess_against_sample_size,
+}
+
+
+def write_simulations(world: World, outputs: Mapping[str, PathLike]) -> None:
+    for name, simulate in SIMULATIONS.items():
+        write_tsv(outputs[name], simulate(world), simulated=True)
