@@ -1,0 +1,1 @@
+"""Figures and the HTML page. They only show what the result tables hold."""
