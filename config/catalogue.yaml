@@ -1,0 +1,98 @@
+# The built-in datasets. To change an entry, repeat its name under `datasets` in your config.
+datasets:
+  demo:
+    simulate: {seed: 0}
+
+  # Replogle et al. 2022, doi:10.25452/figshare.plus.20029387.v1, CC BY 4.0
+  k562:
+    file: K562_essential_raw_singlecell_01.h5ad
+    bytes: 10661879995
+    sha256: 3e5a63a9e892b21029bb55fca4e12517a49aad7af6c14133ca63d12cf68c6cee
+    urls:
+      - https://ndownloader.figshare.com/files/35773219
+      - https://api.figshare.com/v2/file/download/35773219
+    <<: &figshare {label: gene, control: non-targeting, knockdown_percentile: 10, min_cells: 101}
+    strong_perturbations: &k562_strong
+      file: replogle_table_s2.xlsx
+      bytes: 3000043
+      sha256: 364748fe04e9a9cdbcf239d8012c94cd17f72880b43a84817e7505bdb78e7177
+      urls:
+        - https://ars.els-cdn.com/content/image/1-s2.0-S0092867422005979-mmc2.xlsx
+        - https://raw.githubusercontent.com/cory-weller/CRISPRbrain-guides/8aa18b36539ad2ff9a912bfa8da3740c6223e319/data/1-s2.0-S0092867422005979-mmc2.xlsx
+      sheet: TabB_K562_day6_summary_stat
+    expected: &k562_expected
+      source_cells: 310385
+      source_genes: 8563
+      controls: 10691
+      strong_perturbations: 1092
+      cells: 162751
+      genes: 622
+      always_active: 28
+      always_active_include:
+        [RPL5, RPL15, RPL18, RPL26, RPL32, RPL34, RPS3, RPS3A, RPS5, RPS18, RPS19, RPS24]
+
+  rpe1:
+    file: rpe1_raw_singlecell_01.h5ad
+    bytes: 8700873216
+    sha256: 9b05ef1f81526216fa008d677e9e0d03dce9a2f7a95499a4fb81e505e9d88ef1
+    urls:
+      - https://ndownloader.figshare.com/files/35775606
+      - https://api.figshare.com/v2/file/download/35775606
+    <<: *figshare
+    strong_perturbations: &rpe1_strong
+      <<: *k562_strong
+      sheet: TabC_RPE1_summary_statistic
+    expected: &rpe1_expected
+      source_cells: 247914
+      source_genes: 8749
+      controls: 11485
+      strong_perturbations: 1543
+      cells: 162733
+      genes: 383
+
+  k562_gwps:
+    file: K562_gwps_raw_singlecell_01.h5ad
+    bytes: 65830941948
+    sha256: b697ef7fedcec2972ec334608f86f2a29cb25e70c81b6725195f4cda60a9de2c
+    urls:
+      - https://ndownloader.figshare.com/files/35775507
+      - https://api.figshare.com/v2/file/download/35775507
+    <<: *figshare
+    strong_perturbations:
+      <<: *k562_strong
+      sheet: TabA_K562_day8_summary_stat
+    expected: {source_cells: 1989578, source_genes: 8248, controls: 75328}
+
+  # The same counts, compressed by scPerturb (Zenodo record 13350497)
+  k562_scperturb:
+    file: ReplogleWeissman2022_K562_essential.h5ad
+    bytes: 1546729675
+    md5: d8cba17576d1a8afc0f7d71b79cad0f7
+    urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_K562_essential.h5ad/content]
+    <<: &scperturb {label: perturbation, control: control, knockdown_percentile: 10, min_cells: 101}
+    strong_perturbations: *k562_strong
+    expected: *k562_expected
+
+  rpe1_scperturb:
+    file: ReplogleWeissman2022_rpe1.h5ad
+    bytes: 1236886900
+    md5: cc7f1ec50aeb3a3e1b4a6cfa713d80fa
+    urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_rpe1.h5ad/content]
+    <<: *scperturb
+    strong_perturbations: *rpe1_strong
+    expected: *rpe1_expected
+
+  # Nadig et al. 2025, from scPerturb. Table S2 does not cover them.
+  hepg2:
+    file: NadigOConner2024_hepg2.h5ad
+    bytes: 850590740
+    md5: af2be47f7477cf32fa6e4bec1c6a4868
+    urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_hepg2.h5ad/content]
+    <<: *scperturb
+
+  jurkat:
+    file: NadigOConner2024_jurkat.h5ad
+    bytes: 1293665804
+    md5: d8b05d00bfbd686d37ffdd4293bc6c8c
+    urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_jurkat.h5ad/content]
+    <<: *scperturb

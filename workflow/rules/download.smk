@@ -1,0 +1,57 @@
+# These rules declare a small receipt as their output, never the file itself. Snakemake deletes
+# outputs before a rerun, and a verified file must survive every change and every --forceall.
+
+
+rule download_file:
+    """Fetch and verify a file, unless it is already in resources/."""
+    output:
+        receipt="resources/receipts/downloaded/{key}.json",
+    log:
+        "logs/download/{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=minutes_to_supply(per_gb=20),
+    script:
+        "../scripts/supply.py"
+
+
+rule verify_file:
+    """Hash a file that the user supplied, and check it if its hash is known."""
+    output:
+        receipt="resources/receipts/verified/{key}.json",
+    log:
+        "logs/verify/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=minutes_to_supply(per_gb=1),
+    script:
+        "../scripts/supply.py"
+
+
+rule simulate_screen:
+    """Simulate raw counts."""
+    output:
+        receipt="resources/receipts/simulated/{key}.json",
+    log:
+        "logs/simulate/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    script:
+        "../scripts/simulate.py"
+
+
+rule download:
+    """Only fetch and verify the files, for example on a node that has a network."""
+    input:
+        [file.receipt for file in PLAN.files],

@@ -1,0 +1,94 @@
+rule rank_methods:
+    """Rank the methods within each test shift, at their selected settings."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        training=rules.compute_moments.output.training,
+        tests=rules.compute_moments.output.tests,
+        split=rules.split_shifts.output.split,
+        fits=fits_of(PLAN.methods),
+        choices=rules.select_settings.output.choices,
+    output:
+        errors=SHARD + "/errors.parquet",
+        curves=SHARD + "/curves.parquet",
+        by_overlap=SHARD + "/by_overlap.parquet",
+        statuses=SHARD + "/statuses.parquet",
+        coefficients=SHARD + "/coefficients.parquet",
+    log:
+        LOGS + "/{shard}/rank.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        methods=PLAN.definitions(),
+        code=fingerprint("rank.py"),
+    script:
+        "../scripts/rank.py"
+
+
+rule summarise_ranks:
+    """Average over targets, and test the claims."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        draws=rules.collect_shifts.output.draws,
+        errors=for_each_shard(rules.rank_methods.output.errors),
+        curves=for_each_shard(rules.rank_methods.output.curves),
+        by_overlap=for_each_shard(rules.rank_methods.output.by_overlap),
+        statuses=for_each_shard(rules.rank_methods.output.statuses),
+        coefficients=for_each_shard(rules.rank_methods.output.coefficients),
+    output:
+        rankings=report(STUDY + "/rankings.tsv", category="{dataset}, {panel}", labels={"table": "rankings"}),
+        claims=report(STUDY + "/claims.tsv", category="{dataset}, {panel}", labels={"table": "claims"}),
+        informed=STUDY + "/rankings_informed.tsv",
+        rankings_by_selection=STUDY + "/rankings_by_selection.tsv",
+        claims_by_selection=STUDY + "/claims_by_selection.tsv",
+        curves=STUDY + "/curves.tsv",
+        by_overlap=STUDY + "/error_by_overlap.tsv",
+        targets=STUDY + "/targets.tsv",
+        statuses=STUDY + "/statuses.tsv",
+        failures=STUDY + "/failures.tsv",
+        coefficients=STUDY + "/coefficients.parquet",
+    log:
+        LOGS + "/summarise.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 30000),
+        runtime=scaled(10, 20),
+    params:
+        methods=PLAN.definitions(),
+        selection=SETTINGS["selection"],
+        unseen_shares=SETTINGS["unseen_shares"],
+        code=fingerprint("summarise.py"),
+    script:
+        "../scripts/summarise.py"
+
+
+rule summarise_variants:
+    """Write the coverage and sensitivity studies."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        training=in_variants(rules.compute_moments.output.training),
+        tests=in_variants(rules.compute_moments.output.tests),
+        split=in_variants(rules.split_shifts.output.split),
+        fits=[in_variants(fits) for fits in fits_of(PLAN.plain_methods)],
+    output:
+        coverage=STUDY + "/coverage.tsv",
+        sensitivity=STUDY + "/sensitivity.tsv",
+    log:
+        LOGS + "/variants/summarise.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        methods=PLAN.plain_methods,
+        variants=PLAN.variants,
+        code=fingerprint("summarise_variants.py"),
+    script:
+        "../scripts/summarise_variants.py"

@@ -1,0 +1,46 @@
+rule score_fits:
+    """Average each setting's error by target, kind and regime."""
+    input:
+        training=rules.compute_moments.output.training,
+        tests=rules.compute_moments.output.tests,
+        split=rules.split_shifts.output.split,
+        fits=fits_of(PLAN.plain_methods),
+    output:
+        scores=SHARD + "/scores.npys",
+    log:
+        LOGS + "/{shard}/score.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        methods=PLAN.plain_methods,
+        code=fingerprint("score.py"),
+    script:
+        "../scripts/score.py"
+
+
+rule select_settings:
+    """Pick each method's setting by the rules fixed, cross_target and oracle."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        scores=for_each_shard(rules.score_fits.output.scores),
+    output:
+        choices=WORK + "/choices.npys",
+        selected=STUDY + "/selected.tsv",
+        paths=STUDY + "/paths.tsv",
+    log:
+        LOGS + "/select.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 20000),
+        runtime=scaled(10, 20),
+    params:
+        methods=PLAN.definitions(PLAN.plain_methods),
+        code=fingerprint("select_settings.py"),
+    script:
+        "../scripts/select_settings.py"

@@ -1,0 +1,46 @@
+rule split_shifts:
+    """Give each test shift its overlap and its regime."""
+    input:
+        training=rules.compute_moments.output.training,
+        tests=rules.compute_moments.output.tests,
+    output:
+        split=SHARD + "/split.npys",
+    log:
+        LOGS + "/{shard}/split.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        overlap_threshold=SETTINGS["overlap_threshold"],
+        shift_alpha=SETTINGS["shift_alpha"],
+        code=fingerprint("split.py"),
+    script:
+        "../scripts/split.py"
+
+
+rule collect_shifts:
+    """Write the tables of all draws and test shifts."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        training=for_each_shard(rules.compute_moments.output.training),
+        tests=for_each_shard(rules.compute_moments.output.tests),
+        split=for_each_shard(rules.split_shifts.output.split),
+    output:
+        shifts=STUDY + "/shifts.parquet",
+        draws=STUDY + "/draws.tsv",
+        overlaps=STUDY + "/overlaps.tsv",
+    log:
+        LOGS + "/collect_shifts.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        code=fingerprint("collect_shifts.py"),
+    script:
+        "../scripts/collect_shifts.py"

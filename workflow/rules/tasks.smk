@@ -1,0 +1,69 @@
+rule gather_panel:
+    """Find the panel's genes and store their cells. Only genes outside the screen need the source."""
+    input:
+        screen=rules.preprocess_screen.output.screen,
+    output:
+        panel=WORK + "/panel.json",
+        cells=WORK + "/cells.npy",
+    log:
+        LOGS + "/gather_panel.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled_to_source(1500, memory_per_gb),
+        runtime=scaled_to_source(10, minutes_per_gb),
+    params:
+        definition=lambda wildcards: PLAN.panels[wildcards.panel].definition,
+        options=lambda wildcards: PLAN.datasets[wildcards.dataset].options,
+        code=fingerprint("gather_panel.py"),
+    script:
+        "../scripts/gather_panel.py"
+
+
+rule choose_predictors:
+    """Order each target's candidates by a cross-validated Lasso on the controls."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        cells=rules.gather_panel.output.cells,
+    output:
+        orders=SHARD + "/orders.json",
+    log:
+        LOGS + "/{shard}/choose_predictors.log",
+    wildcard_constraints:
+        shard=r"\d+of\d+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 100),
+    params:
+        code=fingerprint("choose_predictors.py"),
+    script:
+        "../scripts/choose_predictors.py"
+
+
+rule collect_tasks:
+    """List the tasks that can run, and why the others cannot."""
+    input:
+        panel=rules.gather_panel.output.panel,
+        shards=for_each_shard(rules.choose_predictors.output.orders),
+    output:
+        orders=WORK + "/orders.json",
+        tasks=STUDY + "/tasks.tsv",
+        skipped=STUDY + "/skipped.tsv",
+    log:
+        LOGS + "/collect_tasks.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=scaled(1000, 1000),
+        runtime=scaled(10, 20),
+    params:
+        predictors=SETTINGS["predictors"],
+        training_cells=SETTINGS["training_cells"],
+        code=fingerprint("collect_tasks.py"),
+    script:
+        "../scripts/collect_tasks.py"
