@@ -77,8 +77,8 @@ theory:
   rank: 4
   c_ker: 1
   gamma: 5
-  strengths: [0, 1, 2, 4, 6, 8, 10, 15, 20]
-  training_cells: 500
+  strengths: [0, 1, 2, 3, 4, 6, 8, 10]
+  training_cells: 10000
   test_cells: 5000
   sample_sizes: [30, 100, 300, 1000, 3000, 10000]
   repeats: 50

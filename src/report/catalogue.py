@@ -12,8 +12,9 @@ FIGURES = {
         "Error against shift strength",
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
-        "perturbed gene: it is a quantile of cells, not a dose. Bands are 95 % t intervals over "
-        "targets. They are wide because targets differ in scale; verdicts compare within targets.",
+        "perturbed gene: it is a quantile of cells, not a dose. The bars on the right are 95 % t "
+        "intervals over targets at the largest strength, cut at the top of the panel. They are "
+        "wide because targets differ in scale; the verdicts compare within targets.",
     ),
     "targets": (
         "Target by target",
@@ -23,7 +24,8 @@ FIGURES = {
         "Error against overlap",
         "Shifts in bins of their overlap with the training span, without those of the regimes "
         "no_shift and no_span. Each target's error is divided by the control mean's on the same "
-        "shifts. Bars are 95 % t intervals over the targets that reach the bin.",
+        "shifts. Bars are 95 % t intervals over the targets that reach the bin. A bin that "
+        "fewer than three of them reach is left out.",
     ),
     "overlaps": (
         "Distribution of overlaps",
@@ -49,7 +51,8 @@ FIGURES = {
     "sensitivity": (
         "Sensitivity of the ranking",
         "Mean rank at the fixed settings when one choice of the protocol changes. The other "
-        "scales keep each gene's spread in the controls, and the predictors stay the same.",
+        "scales keep each gene's spread in the controls, and the predictors stay the same. "
+        "DRIG's ranks include its indefinite fits, whose share is in sensitivity.tsv.",
     ),
 }
 THEORY_FIGURES = ("strength", "interval", "abstention", "sample_size")

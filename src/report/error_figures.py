@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from .results import KIND_TITLES, MAIN_REGIMES, REGIME_TITLES, Results, rows_where
 from .style import Looks, band, bars, canvas, legend, log_if_wide, looks, plain_log, say
 
+FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
 RELATIVE = "Error / control mean's"
 
 
@@ -24,23 +25,28 @@ def curves(results: Results, heading: str) -> Figure:
     if len(table):
         first = table.iloc[0]
         heading += (
-            f" {first['n_targets']} targets; {first['n_left_out']:,} draws lack a regime and are "
-            "left out."
+            f" Targets: {first['n_targets']}. "
+            f"Draws left out for lack of a regime: {first['n_left_out']:,}."
         )
     lines = math.ceil(len(shares) / 4)
     figure, grid = canvas(lines, min(len(shares), 4), 1 + 2.1 * lines, heading, sharey=True)
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength\n(quantile of cells)")
-        for name, look in styles.items():
+        for i, (name, look) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            band(axes, rows, "strength", "mse", look | {"markersize": 3})
+            axes.plot(rows["strength"], rows["mse"], **look, markersize=3)
+            last = rows.tail(1)
+            place = last["strength"] + 0.08 + 0.2 * i / len(styles)
+            axes.vlines(place, last["mse_low"], last["mse_high"], look["color"], linewidth=0.8)
+        axes.set_xticks([0.1, 0.5, 0.9])
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
     if table["mse"].max() > 0:
-        grid[0, 0].set_ylim(0, 1.2 * table["mse"].max())
+        top = np.clip(table["mse_high"].fillna(0).max(), *table["mse"].max() * np.array([1, 1.4]))
+        grid[0, 0].set_ylim(0, 1.03 * top)
     log_if_wide(grid[0, 0], "y", table["mse"])
     legend(figure, styles)
     return figure
@@ -59,7 +65,7 @@ def targets(results: Results, heading: str) -> Figure:
             for y, (name, look) in enumerate(styles.items()):
                 values = rows_where(rows, method=name)["relative"]
                 many = len(values) > 60
-                dots = {"ls": "none", "markersize": 1.5 if many else 3.5, "markeredgewidth": 0}
+                dots = {"ls": "none", "markersize": 1.5 if many else 3.5, "markeredgewidth": 0.4}
                 spread = y + np.linspace(-0.3, 0.3, len(values))
                 axes.plot(
                     values, spread, **look | dots, alpha=0.4 if many else 0.8, rasterized=many
@@ -78,24 +84,28 @@ def error_by_overlap(results: Results, heading: str) -> Figure:
     table, styles = results.table("by_overlap"), _plain_looks(results)
     figure, grid = canvas(1, 2, 3.2, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        _relative_errors(axes, rows_where(table, kind=kind), "overlap", styles, 0.007)
+        rows = rows_where(table, kind=kind)
+        rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
+        _relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
         axes.set(title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE)
     legend(figure, styles)
     return figure
 
 
-def _relative_errors(axes: Axes, table: pd.DataFrame, x: str, styles: Looks, dodge: float) -> None:
+def _relative_errors(axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:
+    """Points with intervals, joined by lines only where they are one `step` apart."""
     values = table["relative_mse"].dropna()
     if values.empty:
         say(axes, "no shifts")
         return
     for i, (name, look) in enumerate(styles.items()):
         rows = rows_where(table, method=name).dropna(subset="relative_mse")
-        places = rows[x] + dodge * (i - (len(styles) - 1) / 2)
-        axes.errorbar(
-            places, rows["relative_mse"], bars(rows, "relative_mse"), elinewidth=0.5, **look
-        )
+        for _, run in rows.groupby((rows[x].diff() > 1.5 * step).cumsum()):
+            places = run[x] + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
+            axes.errorbar(
+                places, run["relative_mse"], bars(run, "relative_mse"), elinewidth=0.5, **look
+            )
     # Intervals from two or three targets would otherwise set the range.
     margin = 0.25 * (values.max() - values.min()) + 0.02
     axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
@@ -122,7 +132,12 @@ def paths(results: Results, heading: str) -> Figure:
     table, styles = results.table("paths"), _plain_looks(results)
     figure, grid = canvas(1, 2, 3.6, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        shown = rows_where(table, kind=kind)
+        every = rows_where(table, kind=kind)
+        errors = every[list(MAIN_REGIMES)]
+        shown = every[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
+        if hidden := len(every) - len(shown):
+            names = ", ".join(dict.fromkeys(every["method"].drop(shown.index).map(results.labels)))
+            title += f"\n(too large to show: {hidden} of {names})"
         for method in results.plain:
             rows, look = rows_where(shown, method=method.name), styles[method.name]
             for _, line in rows.groupby("line"):
@@ -130,11 +145,9 @@ def paths(results: Results, heading: str) -> Figure:
                 thin = {"markersize": 2, "linewidth": 0.7, "alpha": 0.7}
                 axes.plot(line["identifiable"], line["non_identifiable"], **look | thin)
             fixed = rows_where(rows, fixed=True)
-            large = {"markersize": 8, "markeredgecolor": "white", "zorder": 3}
+            large = {"markersize": 8, "zorder": 3}
             axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look | large)
         axes.set(title=title, xlabel="Error, identifiable", ylabel="Error, non-identifiable")
-        log_if_wide(axes, "x", shown["identifiable"])
-        log_if_wide(axes, "y", shown["non_identifiable"])
         if shown.empty:
             say(axes, "no target has both regimes")
     legend(figure, styles)
@@ -156,7 +169,7 @@ def coverage(results: Results, heading: str) -> Figure:
         grid.flat, panels.items(), ("-", "--", ":"), strict=False
     ):
         rows = rows_where(table, kind=kind, shifts=shifts)
-        _relative_errors(axes, rows, "place", styles, 0.03)
+        _relative_errors(axes, rows, "place", 1, styles)
         axes.set(title=title, ylabel=RELATIVE)
         shares = rows.dropna(subset="identifiable_share").drop_duplicates("k")
         look = {"color": "0.25", "ls": dash, "marker": ".", "label": title}

@@ -26,7 +26,7 @@ def with_interval(row: Any, value: str) -> str:
 def _times(estimate: float, low: float, high: float) -> str:
     """A log ratio as a factor."""
     ends = np.exp(np.clip([low, high], -50, 50))
-    interval = "" if pd.isna(low) else f" (95 % interval {number(ends[0])} to {number(ends[1])})"
+    interval = "" if pd.isna(low) else f" ({number(ends[0])} to {number(ends[1])})"
     return f"{number(np.exp(estimate))} times{interval}"
 
 
@@ -46,10 +46,10 @@ def verdict(claim: pd.Series) -> str:
             f"Under non-identifiable shifts {first}'s error is {factor} that of {second}; "
             f"{count}.{reason}"
         )
-    seen, unseen = (number(np.exp(claim[regime])) for regime in MAIN_REGIMES)
+    seen, unseen = (_times(claim[r], claim[f"{r}_low"], claim[f"{r}_high"]) for r in MAIN_REGIMES)
     return (
-        f"{first}'s error is {seen} times that of {second} under identifiable shifts and {unseen} "
-        f"times under non-identifiable ones, a change of {factor}; {count}.{reason}"
+        f"{first}'s error is {seen} that of {second} under identifiable shifts and {unseen} "
+        f"under non-identifiable ones, a change of {factor}; {count}.{reason}"
     )
 
 

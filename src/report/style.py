@@ -84,6 +84,8 @@ def looks(methods: Sequence[Instance]) -> Looks:
     for method in methods:
         colour, marker, dash = BUILT_IN.get(method.name) or next(spare)
         found[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": label(method)}
+        if method.name == "drig":  # it often lies right on top of anchor regression
+            found[method.name]["markerfacecolor"] = "none"
     return found
 
 
@@ -114,9 +116,9 @@ def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -
     axes.fill_between(rows[x], low, high, color=look["color"], alpha=0.08, linewidth=0)
 
 
-def bars(rows: pd.DataFrame, value: str) -> list[pd.Series]:
+def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
     """The lengths of the two error bars."""
-    return [(rows[value] - rows[f"{value}_{end}"]).abs().fillna(0) for end in ("low", "high")]
+    return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
 
 
 def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
@@ -134,7 +136,7 @@ def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
     axis.set_minor_locator(LogLocator(subs=(1,)))
 
 
-def log_if_wide(axes: Axes, which: str, values: pd.Series) -> None:
+def log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
     """Keep one wild method, such as an indefinite DRIG, from flattening the others."""
-    if values.max() > 12 * values.min():
+    if values.max() > ratio * values.min():
         plain_log(axes, which, values)

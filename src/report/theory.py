@@ -11,7 +11,7 @@ from ..files import PathLike
 from ..study.instances import Instance
 from ..tables import read_tsv
 from .results import rows_where
-from .style import Style, band, bars, canvas, legend, looks, plain_log
+from .style import Style, band, bars, canvas, legend, log_if_wide, looks, plain_log
 
 HEADING = "Simulated data from the linear model."
 LOOKS = looks([Instance(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
@@ -24,7 +24,12 @@ def draw_theory(tables: Mapping[str, PathLike], style: Style, outputs: Sequence[
 
 
 def strength(table: pd.DataFrame) -> Figure:
-    figure, grid = canvas(1, 2, 3.3, f"{HEADING} Each fit is tested in its worst equivalent model.")
+    indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
+    heading = (
+        f"{HEADING} Each fit is tested in its worst equivalent model. "
+        f"DRIG is indefinite in {indefinite:.0%} of its fits."
+    )
+    figure, grid = canvas(1, 2, 3.3, heading)
     titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
     for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
         for name, look in LOOKS.items():
@@ -32,6 +37,7 @@ def strength(table: pd.DataFrame) -> Figure:
             band(axes, rows, "strength", "mse", look)
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
+        log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
     legend(figure, LOOKS, Line2D([], [], color="black", linestyle=":", label="Minimax risk"))
     return figure
 

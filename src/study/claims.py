@@ -1,7 +1,7 @@
 """Test the poster's claims on the errors of each target. docs/protocol.md defines each test."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -109,10 +109,18 @@ def _judge(
         return log_ratio(first, second)
 
     values = unseen = ratio("non_identifiable")
-    ends = [np.nan, np.nan]
+    ends: dict[str, float] = {}
     if claim.test in ("grows", "flips"):
         seen, unseen = ratio("identifiable").align(unseen, join="inner")
-        values, ends = unseen - seen, [seen.mean(), unseen.mean()]
+        values = unseen - seen
+        for regime, own in (("identifiable", seen), ("non_identifiable", unseen)):
+            ends |= dict(
+                zip(
+                    (regime, f"{regime}_low", f"{regime}_high"),
+                    astuple(Estimate.of(own)),
+                    strict=True,
+                )
+            )
     estimate = Estimate.of(values)
     tests: dict[str, Callable[[], int]] = {
         "lower": lambda: -estimate.side,
@@ -149,8 +157,7 @@ def _judge(
         "reason": reason,
         "n_targets": len(values),
         "targets_won": int(agree[claim.test].sum()),
-        "identifiable": ends[0],
-        "non_identifiable": ends[1],
+        **ends,
     }
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..files import PathLike
 from ..methods import anchor, drig, ols
+from ..methods.result import Fit, Status
 from ..methods.worst_case import minimise_worst_case
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, environment_moments
@@ -75,13 +76,13 @@ class World:
         shifts = [None, *self.shifts(self.rank)]
         return Training.of(environment_moments([self.model.sample(n, rng, s) for s in shifts]))
 
-    def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Array]:
+    def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Fit]:
         bound = split_bound(gamma, gamma_unseen, training.span)
         return {
-            "ols": ols.fit(training).coef,
-            "anchor": anchor.fit(training, gamma).coef,
-            "drig": drig.fit(training, gamma).coef,
-            "rob_id": minimise_worst_case(training, bound, self.c_ker).coef,
+            "ols": ols.fit(training),
+            "anchor": anchor.fit(training, gamma),
+            "drig": drig.fit(training, gamma),
+            "rob_id": minimise_worst_case(training, bound, self.c_ker),
         }
 
 
@@ -97,20 +98,25 @@ def error_against_strength(world: World) -> pd.DataFrame:
                     bound = split_bound(gamma, unseen * gamma, world.models.span)
                     shared = {"case": case, "strength": gamma}
                     shared["minimax_risk"] = minimax(world.models, bound).risk
-                    for method, coef in world.fits(training, gamma, unseen * gamma).items():
-                        worst = worst_case(world.models, coef, bound)
+                    for method, fit in world.fits(training, gamma, unseen * gamma).items():
+                        worst = worst_case(world.models, fit.coef, bound)
                         test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
-                        yield shared | {"method": method, "mse": float(test.error(coef))}
+                        yield shared | {
+                            "method": method,
+                            "mse": float(test.error(fit.coef)),
+                            "indefinite_share": float(fit.status == Status.INDEFINITE),
+                        }
 
-    keys = ["case", "strength", "minimax_risk", "method"]
-    return intervals(pd.DataFrame(rows()), keys, "mse").reset_index()
+    table, keys = pd.DataFrame(rows()), ["case", "strength", "minimax_risk", "method"]
+    indefinite = table.groupby(keys)["indefinite_share"].mean()
+    return intervals(table, keys, "mse").join(indefinite).reset_index()
 
 
 def interval_against_rank(world: World) -> pd.DataFrame:
     """The risk interval of least squares on the controls, as training shifts fill the space."""
     bound = world.gamma * np.eye(world.dimension)
     coef = ols.fit(Training.of(world.model.moments())).coef
-    c, rows = 1.2 * float(np.linalg.norm(world.model.coef)), []
+    c, rows = float(np.linalg.norm(world.model.coef)), []
     for rank in range(world.dimension + 1):
         models = EquivalentModels.of(world.model.moments(world.shifts(rank)), c=c)
         lower, upper = risk_interval(models, coef, bound)
@@ -124,9 +130,9 @@ def abstention(world: World) -> pd.DataFrame:
     """‖Rᵀβ‖ against the unseen strength γ′, on population moments."""
     threshold = abstention_threshold(world.models, world.gamma)
     rows = [
-        (unseen, method, np.linalg.norm(world.models.span.unseen @ coef), threshold)
+        (unseen, method, np.linalg.norm(world.models.span.unseen @ fit.coef), threshold)
         for unseen in threshold * np.linspace(0, 2, 41)
-        for method, coef in world.fits(world.population, world.gamma, unseen).items()
+        for method, fit in world.fits(world.population, world.gamma, unseen).items()
     ]
     return pd.DataFrame(rows, columns=["gamma_unseen", "method", "unseen_norm", "threshold"])
 

@@ -1,4 +1,4 @@
-"""The plan that follows from the config, and the functions that the rules share."""
+# The plan that follows from the config, and the functions that the rules share.
 
 import re
 import runpy
@@ -29,8 +29,8 @@ for input_file in PLAN.files:
     input_file.forget_if_changed()
 
 STUDY = "results/{dataset}/{panel}"
-WORK = STUDY + "/work"
-SHARD = WORK + "/{shard}"
+WORK = f"{STUDY}/work"
+SHARD = f"{WORK}/{{shard}}"
 LOGS = "logs/{dataset}/{panel}"
 VARIANTS = "variants"  # the shard that holds the coverage and sensitivity studies
 ENVIRONMENT = "../../envs/jobs.yaml"
@@ -71,7 +71,7 @@ def fits_of(methods):
 def figure_files(folder, names):
     """Each figure in each format. The PNG files also go into `snakemake --report`."""
     files = [f"{folder}/{name}.pdf" for name in names if "pdf" in FORMATS]
-    category = "{dataset}, {panel}" if "{panel}" in folder else folder.split("/")[1]
+    category = "{dataset}, {panel}" if "{panel}" in folder else Path(folder).parts[1]
     for name in names:
         files.append(report(f"{folder}/{name}.png", category=category, labels={"figure": name}))
     return files

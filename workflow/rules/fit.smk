@@ -3,9 +3,9 @@ rule fit_method:
     input:
         unpack(fit_inputs),
     output:
-        fits=SHARD + "/fits/{method}.npys",
+        fits=f"{SHARD}/fits/{{method}}.npys",
     log:
-        LOGS + "/{shard}/fit_{method}.log",
+        f"{LOGS}/{{shard}}/fit_{{method}}.log",
     wildcard_constraints:
         method=any_of(name for name, entry in PLAN.methods.items() if not entry.file),
     conda:
@@ -31,9 +31,9 @@ rule fit_user_method:
         tests=rules.compute_moments.output.tests,
         file=lambda wildcards: PLAN.methods[wildcards.method].file,
     output:
-        fits=SHARD + "/fits/{method}.npys",
+        fits=f"{SHARD}/fits/{{method}}.npys",
     log:
-        LOGS + "/{shard}/fit_{method}.log",
+        f"{LOGS}/{{shard}}/fit_{{method}}.log",
     wildcard_constraints:
         method=any_of(name for name, entry in PLAN.methods.items() if entry.file),
     conda:

@@ -5,10 +5,10 @@ rule compute_moments:
         cells=rules.gather_panel.output.cells,
         orders=rules.collect_tasks.output.orders,
     output:
-        training=SHARD + "/training.npys",
-        tests=SHARD + "/tests.npys",
+        training=f"{SHARD}/training.npys",
+        tests=f"{SHARD}/tests.npys",
     log:
-        LOGS + "/{shard}/moments.log",
+        f"{LOGS}/{{shard}}/moments.log",
     wildcard_constraints:
         shard=r"\d+of\d+",
     conda:
@@ -35,7 +35,7 @@ rule compute_variant_moments:
         training=in_variants(rules.compute_moments.output.training),
         tests=in_variants(rules.compute_moments.output.tests),
     log:
-        LOGS + "/variants/moments.log",
+        f"{LOGS}/variants/moments.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -1,16 +1,16 @@
 rule plot_results:
     """Draw the panel's figures."""
     input:
+        **rules.summarise_ranks.output,
+        **rules.summarise_variants.output,
         panel=rules.gather_panel.output.panel,
         paths=rules.select_settings.output.paths,
         overlaps=rules.collect_shifts.output.overlaps,
         draws=rules.collect_shifts.output.draws,
-        **rules.summarise_ranks.output,
-        **rules.summarise_variants.output,
     output:
-        figure_files(STUDY + "/figures", FIGURES),
+        figure_files(f"{STUDY}/figures", FIGURES),
     log:
-        LOGS + "/plot.log",
+        f"{LOGS}/plot.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -30,6 +30,8 @@ rule plot_results:
 rule write_report:
     """Put verdicts, figures, tables and provenance on one page."""
     input:
+        **rules.summarise_ranks.output,
+        **rules.summarise_variants.output,
         panel=rules.gather_panel.output.panel,
         figures=rules.plot_results.output,
         steps=rules.preprocess_screen.output.steps,
@@ -39,13 +41,11 @@ rule write_report:
         skipped=rules.collect_tasks.output.skipped,
         selected=rules.select_settings.output.selected,
         draws=rules.collect_shifts.output.draws,
-        **rules.summarise_ranks.output,
-        **rules.summarise_variants.output,
     output:
-        page=STUDY + "/report.html",
-        headline=STUDY + "/headline.txt",
+        page=f"{STUDY}/report.html",
+        headline=f"{STUDY}/headline.txt",
     log:
-        LOGS + "/report.log",
+        f"{LOGS}/report.log",
     conda:
         ENVIRONMENT
     threads: 1

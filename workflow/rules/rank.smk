@@ -8,13 +8,13 @@ rule rank_methods:
         fits=fits_of(PLAN.methods),
         choices=rules.select_settings.output.choices,
     output:
-        errors=SHARD + "/errors.parquet",
-        curves=SHARD + "/curves.parquet",
-        by_overlap=SHARD + "/by_overlap.parquet",
-        statuses=SHARD + "/statuses.parquet",
-        coefficients=SHARD + "/coefficients.parquet",
+        errors=f"{SHARD}/errors.parquet",
+        curves=f"{SHARD}/curves.parquet",
+        by_overlap=f"{SHARD}/by_overlap.parquet",
+        statuses=f"{SHARD}/statuses.parquet",
+        coefficients=f"{SHARD}/coefficients.parquet",
     log:
-        LOGS + "/{shard}/rank.log",
+        f"{LOGS}/{{shard}}/rank.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -39,19 +39,23 @@ rule summarise_ranks:
         statuses=for_each_shard(rules.rank_methods.output.statuses),
         coefficients=for_each_shard(rules.rank_methods.output.coefficients),
     output:
-        rankings=report(STUDY + "/rankings.tsv", category="{dataset}, {panel}", labels={"table": "rankings"}),
-        claims=report(STUDY + "/claims.tsv", category="{dataset}, {panel}", labels={"table": "claims"}),
-        informed=STUDY + "/rankings_informed.tsv",
-        rankings_by_selection=STUDY + "/rankings_by_selection.tsv",
-        claims_by_selection=STUDY + "/claims_by_selection.tsv",
-        curves=STUDY + "/curves.tsv",
-        by_overlap=STUDY + "/error_by_overlap.tsv",
-        targets=STUDY + "/targets.tsv",
-        statuses=STUDY + "/statuses.tsv",
-        failures=STUDY + "/failures.tsv",
-        coefficients=STUDY + "/coefficients.parquet",
+        rankings=report(
+            f"{STUDY}/rankings.tsv", category="{dataset}, {panel}", labels={"table": "rankings"}
+        ),
+        claims=report(
+            f"{STUDY}/claims.tsv", category="{dataset}, {panel}", labels={"table": "claims"}
+        ),
+        informed=f"{STUDY}/rankings_informed.tsv",
+        rankings_by_selection=f"{STUDY}/rankings_by_selection.tsv",
+        claims_by_selection=f"{STUDY}/claims_by_selection.tsv",
+        curves=f"{STUDY}/curves.tsv",
+        by_overlap=f"{STUDY}/error_by_overlap.tsv",
+        targets=f"{STUDY}/targets.tsv",
+        statuses=f"{STUDY}/statuses.tsv",
+        failures=f"{STUDY}/failures.tsv",
+        coefficients=f"{STUDY}/coefficients.parquet",
     log:
-        LOGS + "/summarise.log",
+        f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -76,10 +80,10 @@ rule summarise_variants:
         split=in_variants(rules.split_shifts.output.split),
         fits=[in_variants(fits) for fits in fits_of(PLAN.plain_methods)],
     output:
-        coverage=STUDY + "/coverage.tsv",
-        sensitivity=STUDY + "/sensitivity.tsv",
+        coverage=f"{STUDY}/coverage.tsv",
+        sensitivity=f"{STUDY}/sensitivity.tsv",
     log:
-        LOGS + "/variants/summarise.log",
+        f"{LOGS}/variants/summarise.log",
     conda:
         ENVIRONMENT
     threads: 1

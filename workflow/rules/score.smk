@@ -6,9 +6,9 @@ rule score_fits:
         split=rules.split_shifts.output.split,
         fits=fits_of(PLAN.plain_methods),
     output:
-        scores=SHARD + "/scores.npys",
+        scores=f"{SHARD}/scores.npys",
     log:
-        LOGS + "/{shard}/score.log",
+        f"{LOGS}/{{shard}}/score.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -28,11 +28,11 @@ rule select_settings:
         panel=rules.gather_panel.output.panel,
         scores=for_each_shard(rules.score_fits.output.scores),
     output:
-        choices=WORK + "/choices.npys",
-        selected=STUDY + "/selected.tsv",
-        paths=STUDY + "/paths.tsv",
+        choices=f"{WORK}/choices.npys",
+        selected=f"{STUDY}/selected.tsv",
+        paths=f"{STUDY}/paths.tsv",
     log:
-        LOGS + "/select.log",
+        f"{LOGS}/select.log",
     conda:
         ENVIRONMENT
     threads: 1

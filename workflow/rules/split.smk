@@ -4,9 +4,9 @@ rule split_shifts:
         training=rules.compute_moments.output.training,
         tests=rules.compute_moments.output.tests,
     output:
-        split=SHARD + "/split.npys",
+        split=f"{SHARD}/split.npys",
     log:
-        LOGS + "/{shard}/split.log",
+        f"{LOGS}/{{shard}}/split.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -29,11 +29,11 @@ rule collect_shifts:
         tests=for_each_shard(rules.compute_moments.output.tests),
         split=for_each_shard(rules.split_shifts.output.split),
     output:
-        shifts=STUDY + "/shifts.parquet",
-        draws=STUDY + "/draws.tsv",
-        overlaps=STUDY + "/overlaps.tsv",
+        shifts=f"{STUDY}/shifts.parquet",
+        draws=f"{STUDY}/draws.tsv",
+        overlaps=f"{STUDY}/overlaps.tsv",
     log:
-        LOGS + "/collect_shifts.log",
+        f"{LOGS}/collect_shifts.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -3,10 +3,10 @@ rule gather_panel:
     input:
         screen=rules.preprocess_screen.output.screen,
     output:
-        panel=WORK + "/panel.json",
-        cells=WORK + "/cells.npy",
+        panel=f"{WORK}/panel.json",
+        cells=f"{WORK}/cells.npy",
     log:
-        LOGS + "/gather_panel.log",
+        f"{LOGS}/gather_panel.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -27,9 +27,9 @@ rule choose_predictors:
         panel=rules.gather_panel.output.panel,
         cells=rules.gather_panel.output.cells,
     output:
-        orders=SHARD + "/orders.json",
+        orders=f"{SHARD}/orders.json",
     log:
-        LOGS + "/{shard}/choose_predictors.log",
+        f"{LOGS}/{{shard}}/choose_predictors.log",
     wildcard_constraints:
         shard=r"\d+of\d+",
     conda:
@@ -50,11 +50,11 @@ rule collect_tasks:
         panel=rules.gather_panel.output.panel,
         shards=for_each_shard(rules.choose_predictors.output.orders),
     output:
-        orders=WORK + "/orders.json",
-        tasks=STUDY + "/tasks.tsv",
-        skipped=STUDY + "/skipped.tsv",
+        orders=f"{WORK}/orders.json",
+        tasks=f"{STUDY}/tasks.tsv",
+        skipped=f"{STUDY}/skipped.tsv",
     log:
-        LOGS + "/collect_tasks.log",
+        f"{LOGS}/collect_tasks.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -1,0 +1,52 @@
+"""Time and peak memory of a command, and the stand-in files that the benchmarks share."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support import DATA, ROOT
+
+SNAKEMAKE = [sys.executable, "-m", "snakemake"]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_gb: float  # of the largest single process
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.peak_gb:.2f} GB"
+
+
+def measure(*command, log=os.devnull):
+    """A child inherits its parent's peak, so call this before the parent has grown."""
+    with Path(log).open("w") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        raise RuntimeError(f"{command} failed; see {log}")
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e9)
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("scratch", type=Path, help="a folder with 35 GB free")
+    parser.add_argument("--table-s2", type=Path, default=DATA / "replogle_table_s2.xlsx")
+    found = parser.parse_args()
+    found.scratch.mkdir(parents=True, exist_ok=True)
+    return found.scratch.resolve(), found.table_s2.resolve()
+
+
+def standin(scratch, table_s2, name="standin", *options):
+    path = scratch / f"{name}.h5ad"
+    if not path.exists():
+        partial = path.with_suffix(".partial")
+        measure(sys.executable, "-m", "tests.benchmarks.standin", partial, table_s2, *options)
+        partial.rename(path)
+    return path
