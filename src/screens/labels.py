@@ -39,8 +39,7 @@ class Labels:
 
     def counts(self, keep: Array | None = None) -> Array:
         """The number of cells, or of kept cells, for each name."""
-        codes = self.codes if keep is None else self.codes[keep]
-        return np.bincount(codes + 1, minlength=len(self.names) + 1)[1:]
+        return _tally(self.codes if keep is None else self.codes[keep], len(self.names))
 
 
 def find_labels(obs: h5py.Group, genes: Genes, options: ReadOptions) -> Labels:
@@ -69,10 +68,17 @@ def find_labels(obs: h5py.Group, genes: Genes, options: ReadOptions) -> Labels:
     return Labels(column, tuple(controls), codes, names, targets)
 
 
+def _tally(codes: Array, size: int) -> Array:
+    """How often each code but −1 occurs. Unlike bincount, this makes no 64-bit copy of them."""
+    counts = np.zeros(size + 1, dtype=np.int64)
+    np.add.at(counts, codes, 1)
+    return counts[:-1]
+
+
 def _used_labels(obs: h5py.Group, column: str) -> tuple[Array, list[str]]:
     """The labels, with those that no cell has blanked."""
     codes, texts = read_labels(obs, column)
-    used = np.bincount(codes[codes >= 0], minlength=len(texts)) > 0
+    used = _tally(codes, len(texts)) > 0
     return codes, [text if there else "" for text, there in zip(texts, used, strict=True)]
 
 
@@ -138,7 +144,7 @@ def _determines(first: Array, second: Array) -> bool:
 
 
 def _no_controls(column: str, codes: Array, texts: list[str], options: ReadOptions) -> InputError:
-    common = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(texts)), kind="stable")
+    common = np.argsort(-_tally(codes, len(texts)), kind="stable")
     sought = f"labelled {options.control!r}" if options.control else "such as 'non-targeting'"
     return InputError(
         f"The column {column!r} has no control cells ({sought}). Its most frequent labels are "

@@ -23,9 +23,11 @@ def dense(block: Block) -> Array:
 
 def take(block: Block, rows: Array, columns: Array) -> Array:
     """The given rows and columns of a block, as a dense array."""
-    if isinstance(block, np.ndarray):
+    if not isinstance(block, np.ndarray):
+        return dense(block[rows][:, columns])
+    if len(rows) * block.shape[1] < len(block) * len(columns):  # the smaller copy first
         return np.asarray(block[rows].take(columns, axis=1))
-    return dense(block[rows][:, columns])
+    return np.asarray(block.take(columns, axis=1)[rows])
 
 
 @dataclass(frozen=True)

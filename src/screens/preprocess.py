@@ -1,6 +1,7 @@
-"""From a user's file to `screen.h5ad`, in two passes over the matrix."""
+"""From a user's file to `screen.h5ad`, in one pass over the matrix."""
 
 import logging
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from ..files import PathLike, atomic
 from ..tables import write_tsv
 from . import obs
 from .known import compare_with_known
-from .matrix import Array
+from .matrix import Array, Matrix
 from .normalise import normalised_blocks
 from .options import Filters, ReadOptions
-from .scan import scan
+from .scan import Shortlist, scan
 from .screen import FORMAT_VERSION
-from .selection import Selection, select
+from .selection import Selection, label_tests, own_cells, select
 from .source import Source, open_source
 from .strong import strong_perturbations
 from .values import COUNTS
@@ -34,13 +35,19 @@ def preprocess(
     path: Path, screen: PathLike, options: ReadOptions, filters: Filters
 ) -> tuple[Selection, bool]:
     """Write the screen. Returns what was kept, and whether the source says it is simulated."""
-    with atomic(screen) as scratch, open_source(path, options, scratch.parent) as source:
+    with (
+        atomic(screen) as scratch,
+        open_source(path, options, scratch.parent) as source,
+        h5py.File(scratch, "w") as spill,
+    ):
+        scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
         for note in source.notes:
             log.info("%s: %s", path.name, note)
-        found = scan(source, filters.knockdown_percentile)
+        shortlist = _shortlist(source, filters, spill)
+        found = scan(source, filters.knockdown_percentile, shortlist)
         selection = select(source, found, filters)
         with h5py.File(scratch, "w") as file:
-            _write(file, source, selection, found.totals[selection.keep])
+            _write(file, source, shortlist, selection, found.totals[selection.keep])
         return selection, source.simulated
 
 
@@ -66,10 +73,28 @@ def preprocess_dataset(
     )
 
 
-def _write(file: h5py.File, source: Source, selection: Selection, totals: Array) -> None:
+def _keeps_all_genes(source: Source) -> bool:
+    return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
+
+
+def _shortlist(source: Source, filters: Filters, spill: h5py.File) -> Shortlist:
+    cells = np.logical_and.reduce(list(label_tests(source.labels, filters).values()))
+    enough = own_cells(source.labels, source.matrix.shape[1], cells) >= filters.min_cells
+    columns = np.flatnonzero(enough | _keeps_all_genes(source))
+    values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
+    return Shortlist(cells, columns, values)
+
+
+def _write(
+    file: h5py.File, source: Source, shortlist: Shortlist, selection: Selection, totals: Array
+) -> None:
     rows, counts = np.flatnonzero(selection.keep), source.values == COUNTS
-    keep_all = not counts and len(rows) * source.matrix.shape[1] <= KEEP_ALL_VALUES
-    columns = np.flatnonzero(selection.genes["perturbed"] | keep_all)
+    columns = np.flatnonzero(selection.genes["perturbed"] | _keeps_all_genes(source))
+    listed = Matrix(shortlist.values)
+    within = (
+        np.flatnonzero(selection.keep[shortlist.cells]),
+        np.searchsorted(shortlist.columns, columns),
+    )
     about: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "values": source.values,
@@ -80,9 +105,9 @@ def _write(file: h5py.File, source: Source, selection: Selection, totals: Array)
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(source.matrix, rows, columns, totals, target_sum)
+        blocks = normalised_blocks(listed, *within, totals, target_sum)
     else:
-        blocks = source.matrix.gather(rows, columns)
+        blocks = listed.gather(*within)
 
     obs.encode(file, "anndata", "0.1.0")
     precision = np.float32 if counts else np.result_type(source.matrix.dtype, np.float32)

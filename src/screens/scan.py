@@ -1,7 +1,8 @@
-"""The first pass over a screen: check every value, and gather what the filters need."""
+"""The one pass over a screen: check every value, and gather what the filters need."""
 
 from dataclasses import dataclass, field
 
+import h5py
 import numpy as np
 from tqdm import tqdm
 
@@ -22,7 +23,17 @@ class Scan:
     control_detected: Array
 
 
-def scan(source: Source, knockdown_percentile: float | None) -> Scan:
+@dataclass(frozen=True)
+class Shortlist:
+    """The cells (a mask) and columns that may pass the filters, and a dataset for their values."""
+
+    cells: Array
+    columns: Array
+    values: h5py.Dataset
+
+
+def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlist) -> Scan:
+    """Also copies the shortlist's values, which spares a second pass over the whole file."""
     cells, width = source.matrix.shape
     codes = source.labels.codes
     # By the label's own name, the first column that has it: the rule that CausalBench follows.
@@ -30,7 +41,7 @@ def scan(source: Source, knockdown_percentile: float | None) -> Scan:
     if knockdown_percentile is None:
         own_column[:] = -1
     watched = np.unique(own_column[own_column >= 0])
-    tally = _Tally()
+    tally, copied = _Tally(), 0
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals, own = np.zeros(cells, precision), np.zeros(cells, np.float32)
     summed, detected = np.zeros(width), np.zeros(width, np.int64)
@@ -49,6 +60,9 @@ def scan(source: Source, knockdown_percentile: float | None) -> Scan:
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
             summed += scale @ block[control]
             detected += (block[control] != 0).sum(axis=0)
+            listed = take(block, np.flatnonzero(shortlist.cells[rows]), shortlist.columns)
+            shortlist.values[copied : copied + len(listed)] = listed
+            copied += len(listed)
             bar.update(rows.stop - rows.start)
 
     limit = np.full(width + 1, np.inf)

@@ -26,12 +26,18 @@ class Selection:
     steps: pd.DataFrame
 
 
-def select(source: Source, found: Scan, filters: Filters) -> Selection:
-    labels = source.labels
+def label_tests(labels: Labels, filters: Filters) -> dict[str, Array]:
+    """The steps that need no expression value, each as the mask of the cells that pass it."""
     tests = {"read": np.ones(len(labels.codes), dtype=bool), "has a label": labels.codes >= 0}
     if filters.strong_perturbations is not None:
         strong = [True, *(name in filters.strong_perturbations for name in labels.names[1:]), False]
         tests["strong perturbation"] = np.array(strong)[labels.codes]
+    return tests
+
+
+def select(source: Source, found: Scan, filters: Filters) -> Selection:
+    labels = source.labels
+    tests = label_tests(labels, filters)
     if filters.knockdown_percentile is not None:
         tests["target knocked down"] = found.knocked_down
     if source.values == COUNTS:

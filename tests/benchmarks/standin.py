@@ -76,7 +76,8 @@ def write_standin(path, table_s2, cells=CELLS, genes=GENES, seed=0):
     moves = np.vstack([rng.normal(0, 0.7, (len(sizes), FACTORS)), np.zeros(FACTORS)])
     column = np.full(len(sizes) + 1, -1)
     column[measured] = np.arange(width)
-    fold = np.r_[perturbations.fold.fillna(0.1).clip(0.02, 0.15), 1]
+    # The rarer perturbations silence their gene, so that none falls below 101 cells.
+    fold = np.r_[perturbations.fold.fillna(0.1).clip(0.02, 0.15) * (perturbations.cells > 160), 1]
     pool = rng.poisson(rng.gamma(0.6, 2, filler), (BLOCK, filler)).astype(np.float32)
     order = rng.permutation(genes)
 
