@@ -30,7 +30,7 @@ def ranking(
         groups.size().rename("n_targets"),
         intervals(errors, KEYS, "relative_mse"),
         groups["n_shifts"].sum(),
-        groups[["indefinite_share", "abstain_share"]].mean(),
+        groups[["indefinite_share", "abstain_share"]].mean().astype(float),
     ]
     every = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
     table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()

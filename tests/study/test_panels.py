@@ -1,0 +1,103 @@
+"""Panels as rules, lists and files."""
+
+import datetime
+
+import openpyxl
+import pytest
+
+from robid.errors import InputError
+from robid.screens.genes import Genes
+from robid.study.gene_names import genes_in_rows
+from robid.study.panel_file import read_rows
+from tests.screens.files import GENES, IDS, small_table
+from tests.study.pipeline import panel_cells, run_study
+
+MEASURED = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
+
+
+def read(path, genes=MEASURED):
+    return genes_in_rows(read_rows(path), genes, "The panel")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"RPL5\nRPS3\nACTB",
+        b"\xef\xbb\xbfgene\r\nrpl5\r\n\r\n Rps3 \r\nACTB\r\nRPL5\r\n",
+        b"# mine, for now\nRPL5  # large, subunit\nENSG00000000002.14\nensg00000000003\n",
+        b"RPL5, RPS3, ACTB\n",
+        b"RPL5 RPS3 ACTB\n",
+        b'My favourite genes\n\nrank;Gene symbol;note\n1;RPL5;"a; b"\n2;RPS3;\n3;ACTB;0,5\n',
+        b"id\tsymbol\nENSG00000000001\tRPL5\n\tRPS3\nENSG00000000003\tACTB\n",
+        b'"","x"\n"1","RPL5"\n"2","RPS3"\n"3","ACTB"\n',
+        "Gene\nRPL5\nRPS3\nACTB\n".encode("utf-16"),
+    ],
+    ids=range(9),
+)
+def test_text_files(content, tmp_path):
+    (tmp_path / "panel.txt").write_bytes(content)
+    assert list(read(tmp_path / "panel.txt")) == IDS[:3]
+
+
+def workbook(path, *rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def test_workbooks(tmp_path):
+    rows = [["Panel 2026"], [], ["No.", "Symbol"], [1, "RPL5"], [2, "RPS3"]]
+    assert list(read(workbook(tmp_path / "a.xlsx", *rows))) == IDS[:2]
+    with pytest.raises(InputError, match="turned into a date"):
+        read(workbook(tmp_path / "b.xlsx", *rows, [3, datetime.date(2026, 9, 2)]))
+
+
+def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
+    (tmp_path / "panel.csv").write_text(f"id,symbol\n{IDS[0]},RPL5\n{IDS[1]},RPS3\n")
+    only_ids = Genes(tuple(IDS), tuple(IDS))
+    assert read(tmp_path / "panel.csv", only_ids) == {IDS[0]: "RPL5", IDS[1]: "RPS3"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("RPL55\nRPS3\n", "'RPL55' is not measured; close matches: RPL5"),
+        ("gene\nRPS3\nQQQ\n", "'QQQ' is not measured"),
+        ("RPS3\ntbce\n", "ambiguous; write one of ENSG00000000098, ENSG00000000099"),
+        ("2-Sep\nRPS3\n", "'2-Sep' looks like a gene that a spreadsheet turned into a date"),
+        ("RPL5,RPS3\nACTB,PKM\n", "different genes in two columns"),
+        ("# nothing\n", "names no genes"),
+    ],
+)
+def test_what_is_wrong_is_named(content, message, tmp_path):
+    (tmp_path / "panel.txt").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "panel.txt")
+
+
+def test_rules_and_roles(tmp_path):
+    table = small_table()
+    controls = table.index[table.perturbation == "non-targeting"]
+    table.loc[controls[:1], "RPL5"] = table.loc[controls[:100], "PKM"] = 0
+
+    def info(definition):
+        return panel_cells(table, tmp_path, definition).info
+
+    assert info({"rule": "always_active"}).targets == ["ACTB", "CFL1", "RPS3", "TPT1"]
+    top = table.loc[controls, GENES[:-1]].mean().nlargest(3).index
+    assert info({"most_expressed": 3}).targets == sorted(top)
+    chosen = info(
+        {"rule": "perturbed", "targets": ["malat1"], "predictors": ["PKM", "MALAT1", "ACTB"]}
+    )
+    assert (chosen.targets, chosen.candidates) == (["MALAT1"], ["ACTB", "PKM"])
+    assert (
+        "fewer than 50% of the controls, so that a knock-down can hardly show: PKM."
+        in chosen.notes[-2]
+    )
+
+
+def test_too_few_genes_say_what_would_work(tmp_path):
+    with pytest.raises(InputError, match=r"set predictors=1, or use panel=perturbed, which has 6"):
+        run_study(small_table(), tmp_path, definition={"genes": ["RPL5", "RPS3"]})

@@ -1,0 +1,60 @@
+"""Only the oracle sees a target's own scores."""
+
+import numpy as np
+import pytest
+
+from robid.study.instances import Instance
+from robid.study.selection import NONE, choose
+from tests.screens.files import small_table
+from tests.study.pipeline import run_study
+
+FIXED, CROSS_TARGET, ORACLE = range(3)
+EVERY = np.ones(9, dtype=bool)
+
+
+@pytest.fixture(params=range(5))
+def scores(request):
+    rng = np.random.default_rng(request.param)
+    return rng.lognormal(size=(6, 9, 8)), rng.integers(1, 50, (6, 8))
+
+
+def test_a_targets_own_scores_move_only_its_oracle(scores):
+    mse, sizes = scores
+    before, spoilt = choose(mse, sizes, EVERY), mse.copy()
+    spoilt[0] = 1e20 / mse[0]
+    after = choose(spoilt, sizes, EVERY)
+    np.testing.assert_array_equal(after[0, :ORACLE], before[0, :ORACLE])
+    assert (after[0, ORACLE] != before[0, ORACLE]).all()
+    assert (after[1:, CROSS_TARGET] != before[1:, CROSS_TARGET]).any()
+
+
+def test_each_rule_by_brute_force(scores):
+    mse, sizes = scores
+    chosen = choose(mse, sizes, EVERY)
+    assert not chosen[:, FIXED].any()
+    np.testing.assert_array_equal(chosen[:, ORACLE], mse.argmin(1))
+    for target in range(6):
+        for kind in (slice(0, 4), slice(4, 8)):
+            others = [t for t in range(6) if t != target]
+            total = sum(np.average(mse[t][:, kind], axis=1, weights=sizes[t, kind]) for t in others)
+            assert set(chosen[target, CROSS_TARGET, kind]) == {total.argmin()}
+
+
+def test_a_setting_that_failed_anywhere_is_never_chosen(scores):
+    chosen = choose(*scores, np.arange(9) >= 5)
+    assert (chosen[:, FIXED] == NONE).all()
+    assert (chosen[:, CROSS_TARGET:] >= 5).all()
+
+
+def test_the_ranked_errors_follow_the_choices(tmp_path):
+    ridge = Instance("ridge", "ridge", {"penalty": 0.1}, {"penalty": [0.01, 0.1, np.inf]})
+    files, *_ = run_study(small_table(), tmp_path / "grid", [ridge])
+    keys = ["target", "kind", "regime"]
+    found = files.table("targets").merge(files.table("selected"), on=[*keys, "selection"])
+    assert found.setting.nunique() == 3
+    assert set(found.setting[found.at_grid_edge]) == {"penalty=0.01"}
+    for setting, rows in found.groupby("setting"):
+        alone = Instance("ridge", "ridge", {"penalty": float(setting.split("=")[1])})
+        expected = run_study(small_table(), tmp_path / setting, [alone])[0].table("targets")
+        both = rows.merge(expected.query("selection == 'fixed'"), on=keys)
+        np.testing.assert_allclose(both.mse_x, both.mse_y)

@@ -1,0 +1,112 @@
+"""The config is checked before any job, and names what it refuses."""
+
+import math
+
+import pytest
+import yaml
+
+from robid.errors import InputError
+from robid.wiring.origins import record_origins
+from robid.wiring.plan import Plan
+from tests.support import ROOT
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda **config: Plan.of(config, ROOT)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"pannel": "x"}, "Unknown config key `pannel`. Did you mean `panel`"),
+        ({"datasets": {"k562": {"min_cell": 3}}}, "`datasets.k562.min_cell`"),
+        ({"method_settings": {"anchor": {"gama": 3}}}, "`method_settings.anchor.gama`"),
+        ({"method_settings": {"a": {"method": "icp", "gamma": 3}}}, "`method_settings.a.gamma`"),
+        ({"method_settings": {"anchor": {"gamma": -1}}}, "`method_settings.anchor.gamma`"),
+        ({"method_settings": {"ancor": {"gamma": 1}}}, "`method_settings.ancor`"),
+        ({"overlap_threshold": "high"}, "`overlap_threshold`"),
+        ({"overlap_threshold": math.nan}, "`overlap_threshold` is NaN"),
+        ({"predictors": 31}, "`predictors`: 31 is greater than the maximum of 30"),
+        ({"selection": "best"}, "`selection`"),
+        ({"methods": ["ols", "lasso"]}, "`methods` lists 'lasso'"),
+        ({"methods": ["rob_id_gene"]}, "without extra knowledge"),
+        ({"dataset": "missing.h5ad"}, "neither a file nor a name"),
+        ({"panel": "missing.txt"}, "neither a file nor a panel's name"),
+        ({"panel": "most_expressed_3001"}, "the limit is 3,000"),
+        ({"panels": {"../up": {"genes": ["A"]}}}, "`panels`"),
+        ({"panels": {"p": {"genes": ["A"], "path": "a"}}}, "exactly one of"),
+        (
+            {"dataset": "d", "datasets": {"d": {"urls": ["http://127.0.0.1/d"]}}},
+            "`sha256` or `md5`",
+        ),
+        ({"theory": {"rank": 10}}, "`theory.rank`"),
+    ],
+)
+def test_a_bad_config_is_refused_by_key(config, message, plan):
+    with pytest.raises(InputError, match=message):
+        plan(**config)
+
+
+def test_numbers_may_arrive_as_text(plan):
+    as_text = plan(shift_alpha="1e-3", method_settings={"anchor": {"gamma": "5", "grid": "null"}})
+    assert as_text.settings["shift_alpha"] == 0.001
+    assert as_text.methods["anchor"].instance.settings == [{"gamma": 5.0}]
+    assert plan(datasets={"k562": {"control": 0}}).datasets["k562"].options["control"] == "0"
+
+
+def test_the_catalogue(plan):
+    names = ["k562", "rpe1", "k562_gwps", "k562_scperturb", "rpe1_scperturb", "hepg2", "jurkat"]
+    assert list(plan().datasets) == ["k562"]
+    files = plan(dataset=names).files
+    assert len({file.path for file in files}) == len({file.key for file in files}) == len(names) + 1
+    assert all(file.definition["bytes"] for file in files)
+
+
+def test_another_hash_drops_the_catalogues_size(plan):
+    source = plan(datasets={"k562": {"md5": "0" * 32}}).datasets["k562"].files["source"]
+    assert not {"bytes", "sha256"} & set(source.definition)
+
+
+def test_a_file_named_in_the_config_keeps_the_catalogues_checks(plan, tmp_path):
+    (tmp_path / "mine.h5ad").touch()
+    source = plan(datasets={"k562": {"path": "mine.h5ad"}}).datasets["k562"].files["source"]
+    assert (source.how, source.definition["bytes"]) == ("verified", 10_661_879_995)
+
+
+@pytest.mark.parametrize(
+    "example", sorted((ROOT / "config" / "examples").glob("*.yaml")), ids=lambda p: p.stem
+)
+def test_the_examples_are_valid(example, plan):
+    assert plan(**yaml.safe_load(example.read_text())).studies[0][0] == "demo"
+
+
+@pytest.mark.parametrize(("key", "folder"), [("dataset", "same"), ("panel", "k562/same")])
+def test_two_files_with_one_stem_never_share_results(key, folder, plan, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "same.csv").write_text("RPL5\n")
+    both = rf"a/same\.csv.*b/same\.csv.*{key}s: .my_name"
+    with pytest.raises(InputError, match=both):
+        plan(**{key: ["a/same.csv", "b/same.csv"]})
+    record_origins(plan(**{key: "a/same.csv"}).origins)
+    assert plan(**{key: "b/same.csv"}).studies  # the first left no results
+    (tmp_path / "results" / folder).mkdir(parents=True)
+    (tmp_path / "results" / folder / "rankings.tsv").touch()
+    assert plan(**{key: str(tmp_path / "a/same.csv")}).studies
+    with pytest.raises(InputError, match=both):
+        plan(**{key: "b/same.csv"})
+
+
+def test_every_setting_is_in_the_manual():
+    def keys(schema):
+        for name, part in schema.get("properties", {}).items():
+            yield name
+            yield from keys(part)
+        if isinstance(schema.get("additionalProperties"), dict):
+            yield from keys(schema["additionalProperties"])
+
+    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
+    manual = (ROOT / "config/README.md").read_text()
+    assert [key for key in keys(schema) if f"{key}`" not in manual] == []
