@@ -36,6 +36,8 @@ def read_tsv(path: PathLike) -> pd.DataFrame:
     """The inverse of `write_tsv`. A gene called NA stays a gene."""
     names = dict.fromkeys(NAME_COLUMNS, object)
     table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""], dtype=names)
+    if table.empty:
+        return table.astype({name: names.get(name, float) for name in table})
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].map(lambda x: x.removeprefix("'") if isinstance(x, str) else x)
     return table

@@ -26,18 +26,21 @@ SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zer
 
 @dataclass(frozen=True)
 class _Fold:
-    """The training rows, their mean and their centred Gram matrix."""
+    """A mask of the training rows, their mean, and the Gram matrices about that mean."""
 
     train: Array
     mean: Array
     gram: Array
+    test_gram: Array
 
     @classmethod
     def of(cls, x: Array, train: Array) -> "_Fold":
-        part = x[train]
+        mask = np.isin(np.arange(len(x)), train)
+        part, rest = x[mask], x[~mask]
         mean = part.mean(0)
         part -= mean
-        return cls(np.isin(np.arange(len(x)), train), mean, part.T @ part)
+        rest -= mean
+        return cls(mask, mean, part.T @ part, rest.T @ rest)
 
     def path(self, x: Array, y: Array, use: Array, penalties: Array) -> Array:
         """Coefficients for every candidate and penalty, zero for those not in `use`."""
@@ -54,6 +57,12 @@ class _Fold:
                 check_input=False,
             )[1]
         return coefs
+
+    def test_errors(self, x: Array, y: Array, coefs: Array) -> Array:
+        rest = (y - y[self.train].mean()) * ~self.train
+        cross = rest @ x - rest.sum() * self.mean
+        squares = rest @ rest - 2 * cross @ coefs + (coefs * (self.test_gram @ coefs)).sum(0)
+        return np.asarray(squares / (~self.train).sum())
 
 
 def order_predictors(cells: Cells, targets: Sequence[str]) -> dict[str, list[str] | None]:
@@ -77,15 +86,9 @@ def order_predictors(cells: Cells, targets: Sequence[str]) -> dict[str, list[str
         if covariance.any():
             largest = covariance.max() / len(y)
             penalties = np.geomspace(largest, largest * SMALLEST_PENALTY, PENALTIES)
-            errors = np.mean([_test_errors(fold, x, y, use, penalties) for fold in folds], axis=0)
+            errors = np.mean([f.test_errors(x, y, f.path(x, y, use, penalties)) for f in folds], 0)
             size = np.abs(whole.path(x, y, use, penalties[[errors.argmin()]])[use, 0])
         correlation = covariance / np.where(spread[use] > 0, spread[use], np.inf)
         order = use[np.lexsort((-correlation, -size))][:MAX_PREDICTORS]
         found[target] = [candidates[i] for i in order] if y.any() else None
     return found
-
-
-def _test_errors(fold: _Fold, x: Array, y: Array, use: Array, penalties: Array) -> Array:
-    predicted = (x[~fold.train] - fold.mean) @ fold.path(x, y, use, penalties)
-    residuals = predicted - (y[~fold.train] - y[fold.train].mean())[:, None]
-    return np.asarray((residuals**2).mean(0))

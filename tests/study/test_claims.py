@@ -73,10 +73,10 @@ def test_indefinite_fits_do_not_count_against_drig():
 
 def test_intervals_cover_about_95_percent_for_skewed_errors():
     # On the RPE1 cells the log ratio of OLS to Rob-ID has a mean of 0.73, a standard deviation
-    # of 0.65 and a skewness of about 0.5, which this shifted gamma law shares.
+    # of 0.65 and a skewness of 0.43. This gamma law has the first two, and a skewness of 0.5.
     rng, covered = np.random.default_rng(0), []
     for _ in range(2000):
-        rob_id = pd.Series(rng.lognormal(-2, 0.7, 10))
+        rob_id = pd.Series(rng.lognormal(-1.9, 0.4, 10))
         ols = rob_id * np.exp(0.73 + 0.65 * (rng.gamma(16, size=10) - 16) / 4)
         found = Estimate.of(log_ratio(ols, rob_id))
         covered.append(found.low <= 0.73 <= found.high)

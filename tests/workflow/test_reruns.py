@@ -1,0 +1,175 @@
+"""The default configuration against a small stand-in on loopback, and what reruns after it."""
+
+import hashlib
+import os
+import shutil
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+
+from robid.tables import read_tsv
+from tests.benchmarks.standin import SHEET, write_standin
+from tests.server import serve
+from tests.support import ROOT
+from tests.workflow.runs import QUICK, Run, jobs
+
+pytestmark = pytest.mark.xdist_group("reruns")
+
+PLOTS = ["plot_results", "write_report"]
+RANKS = ["rank_methods", "summarise_ranks", *PLOTS]
+SCORES = ["score_fits", "select_settings", "summarise_variants", *RANKS]
+SPLITS = ["split_shifts", "split_shifts variants", "collect_shifts"]
+TASKS = ["gather_panel", "choose_predictors", "collect_tasks"]
+GENES = ["G0", "G1", "G2", "G3", "G4"]
+
+
+def fits(*methods):
+    return [f"fit_method {method}{shard}" for method in methods for shard in ("", " variants")]
+
+
+PANEL = [
+    *TASKS,
+    "compute_moments",
+    "compute_variant_moments",
+    *SPLITS,
+    *fits("ols", "rob_id"),
+    *SCORES,
+]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    table = {
+        "genetic perturbation": [f"{i}_G{i}_P1_ENSG{i:011d}" for i in range(9)],
+        "Number of DEGs (anderson-darling)": [99] * 8 + [3],
+        "percent knockdown": -0.9,
+        "fold knockdown": 0.1,
+        "number of cells (filtered)": 200,
+    }
+    pd.DataFrame(table).to_excel(folder / "s2.xlsx", sheet_name=SHEET, index=False)
+    write_standin(folder / "k562.h5ad", folder / "s2.xlsx", cells=6000, genes=40)
+    with serve({"k562": folder / "k562.h5ad", "s2": folder / "s2.xlsx"}, ["cut"]) as server:
+        yield server
+
+
+def served(server, mirror=""):
+    """The k562 entry with only its URLs and hashes overridden."""
+
+    def file(name):
+        sha256 = hashlib.sha256(server.files[name].read_bytes()).hexdigest()
+        return {"urls": [f"{server.url}{mirror}/{name}"], "sha256": sha256}
+
+    return file("k562") | {"strong_perturbations": file("s2")}
+
+
+@pytest.fixture(scope="module")
+def run(server, tmp_path_factory):
+    """A finished run, from a copy of the project whose code a test may edit."""
+    home = tmp_path_factory.mktemp("project")
+    for name in ("src", "workflow", "config", "envs", "resources/panels"):
+        shutil.copytree(ROOT / name, home / name)
+    shutil.copy(ROOT / "Snakefile", home)
+    run = Run(tmp_path_factory.mktemp("run"), QUICK | {"datasets": {"k562": served(server)}}, home)
+    assert jobs(run()) == sorted(["download_file"] * 2 + ["preprocess_screen", *PANEL])
+    return run
+
+
+@contextmanager
+def edited(path):
+    before, stat = path.read_text(), path.stat()
+    path.write_text(before + "\n# edited\n")
+    try:
+        yield
+    finally:
+        path.write_text(before)
+        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+def test_the_default_dataset_and_panel_run_to_the_report(run):
+    results = run.folder / "results/k562"
+    assert list(read_tsv(results / "always_active/tasks.tsv").symbol) == [f"G{i}" for i in range(8)]
+    assert read_tsv(results / "preprocessing.tsv").perturbations_removed.sum() == 1
+    assert "differ from the known figures" in (results / "always_active/headline.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, []),
+        ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
+        ({"panel": "perturbed"}, PANEL),
+        ({"method_settings": {"rob_id": {"gamma": 7}}}, fits("rob_id") + SCORES),
+        ({"methods": ["ols", "rob_id", "drig"]}, fits("drig") + SCORES),
+        ({"methods": ["ols", "rob_id", "rob_id_gene"]}, ["fit_method rob_id_gene", *RANKS]),
+        ({"overlap_threshold": 0.8}, SPLITS + SCORES),
+        ({"selection": "oracle"}, ["summarise_ranks", *PLOTS]),
+        ({"figures": {"dpi": 50, "pdf": False}}, PLOTS),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, dict) else "",
+)
+def test_a_changed_setting(change, expected, run):
+    assert jobs(run("--dry-run", **change)) == sorted(expected)
+
+
+def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
+    changed = {"k562": served(server) | {"min_cells": 50}}
+    assert jobs(run("--dry-run", datasets=changed)) == sorted(["preprocess_screen", *PANEL])
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("config/config.yaml", []),
+        ("src/screens/download.py", []),
+        ("src/methods/rob_id.py", fits("rob_id") + SCORES),
+        ("src/theory/saddle.py", fits("rob_id") + SCORES),
+        ("src/report/error_figures.py", PLOTS),
+        ("src/report/page.html.j2", ["write_report"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_edited_file(file, expected, run):
+    with edited(run.home / file):
+        assert jobs(run("--dry-run")) == sorted(expected)
+
+
+def test_a_verified_file_is_never_fetched_again(run, server):
+    requests, raw = len(server.requests), next((run.folder / "resources").glob("*.h5ad"))
+    assert jobs(run(datasets={"k562": served(server, "/mirror")})) == []
+    raw.touch()
+    assert jobs(run("download", "--forceall")) == ["download", "download_file", "download_file"]
+    assert jobs(run()) == []
+    assert len(server.requests) == requests
+
+
+def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_path):
+    raw, panel = next((run.folder / "resources").glob("*.h5ad")), run.folder / "mine.txt"
+    tables = [f"results/k562/mine/{name}.tsv" for name in ("rankings", "coverage")]
+    unplotted = sorted(set(PANEL) - set(PLOTS))
+
+    panel.write_text("\n".join(GENES))
+    away = raw.rename(tmp_path / raw.name)  # a panel of perturbed genes does not need it
+    assert jobs(run(*tables, panel="mine.txt")) == unplotted
+    assert jobs(run()) == []
+    away.rename(raw)
+
+    panel.write_text("\n".join(["# the same genes", *GENES]))
+    assert jobs(run(*tables, "--dry-run", panel="mine.txt")) == []
+    panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
+    assert jobs(run(*tables, panel="mine.txt")) == unplotted
+    final = {
+        "panel": str(panel),
+        "methods": ["ols", "rob_id", "drig"],
+        "method_settings": {"rob_id": {"gamma": 0.1}},
+        "overlap_threshold": 0.7,
+    }
+    assert jobs(run(*tables, **final)) == sorted(
+        {*fits("rob_id", "drig"), *SPLITS, *SCORES} - {*PLOTS}
+    )
+
+    clean = Run(tmp_path / "clean", run.config | final)
+    clean(*tables)
+    assert b"FILL3" in clean.tables("k562/mine")["tasks.tsv"]
+    assert run.tables("k562/mine") == clean.tables("k562/mine")

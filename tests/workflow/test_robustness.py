@@ -1,0 +1,96 @@
+"""Cores, shards, kills and bad input change no result."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+
+from tests.screens.files import small_table
+from tests.server import serve
+from tests.workflow.runs import QUICK, Run, jobs
+
+pytestmark = pytest.mark.xdist_group("robustness")
+
+STUDY = "cells/perturbed"
+STAGES = [
+    *("verify_file", "preprocess_screen", "gather_panel", "choose_predictors", "compute_moments"),
+    *("split_shifts", "fit_method", "score_fits", "rank_methods", "plot_results", "write_report"),
+]
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    small_table().to_csv(folder / "cells.csv", index=False)
+    config = QUICK | {"dataset": str(folder / "cells.csv"), "panel": "perturbed"}
+    run = Run(
+        folder,
+        config | {"sensitivity": {"scale": ["sqrt"], "training_cells": None, "weights": None}},
+    )
+    run(f"results/{STUDY}/rankings.tsv", f"results/{STUDY}/sensitivity.tsv", cores=1)
+    return run
+
+
+def test_cores_and_shards_change_nothing(reference, tmp_path):
+    other = Run(tmp_path, reference.config | {"shards": 2})
+    other(f"results/{STUDY}/rankings.tsv", f"results/{STUDY}/sensitivity.tsv", cores=8)
+    assert len(other.tables(STUDY)) > 15
+    assert other.tables(STUDY) == reference.tables(STUDY)
+    for name in ("shifts", "coefficients"):
+        first, second = (
+            pd.read_parquet(r.folder / f"results/{STUDY}/{name}.parquet")
+            for r in (reference, other)
+        )
+        pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_tables(reference, tmp_path):
+    run, waiting = Run(tmp_path, reference.config), set(STAGES)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    while waiting:
+        command = run.command("--rerun-incomplete", cores=1)
+        with subprocess.Popen(command, cwd=run.home, start_new_session=True, **pipes) as process:
+            started = (
+                match[1] for line in process.stdout if (match := re.match(r"localrule (\w+)", line))
+            )
+            waiting.remove(next(rule for rule in started if rule in waiting))
+            time.sleep(0.15)
+            os.killpg(process.pid, signal.SIGKILL)
+        run("--unlock")
+    assert "Report: results/cells/perturbed/report.html" in run("--rerun-incomplete")
+    assert run.tables(STUDY) == reference.tables(STUDY)
+
+
+def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
+    before = reference.tables(STUDY)
+    (reference.folder / "broken.h5ad").write_text("<html>")
+    for change, message in [
+        ({"dataset": "broken.h5ad"}, "Error: Cannot use broken.h5ad. It is not an HDF5 file"),
+        ({"panel": "typo", "panels": {"typo": {"genes": ["RPL55"]}}}, "close matches: RPL5"),
+        ({"repeat": 3}, "Error: Unknown config key `repeat`"),
+    ]:
+        output = reference(succeeds=False, **change)
+        assert output.count(message) == 1
+    assert jobs(output) == []
+    assert reference.tables(STUDY) == before
+
+
+def test_without_a_network_the_run_says_what_to_do(tmp_path):
+    with serve({}) as server:
+        gone = {"urls": [f"{server.url}/file"]}
+    output = Run(tmp_path)(succeeds=False, datasets={"k562": gone | {"strong_perturbations": gone}})
+    assert "no connection" in output
+    assert f"put it at {tmp_path}/resources/" in output
+    assert "--config dataset=demo" in output
+    assert not list(tmp_path.glob("results/*/*"))
+
+
+def test_the_bare_command_plans_the_k562_study(tmp_path):
+    output = Run(tmp_path)("--dry-run", seed=0)
+    assert jobs(output).count("download_file") == 2
+    assert "fit_method rob_id_adapt" in jobs(output)
+    assert "results/k562/always_active/report.html" in output
