@@ -59,7 +59,10 @@ def p_values(moments: Moments) -> Array:
     negligible = RELATIVE_ZERO * covariance[..., -1:, -1] + np.finfo(float).tiny ** 0.25
     found = []
     for subset in candidates:
-        v = residual_weights(least_squares(_restrict(covariance, subset)).coef)[..., None, :]
+        coef, used = np.zeros((*share.shape[:-1], moments.d)), np.append(subset, True)
+        if subset.any():
+            coef[..., subset] = least_squares(covariance[..., used, :][..., used]).coef
+        v = residual_weights(coef)[..., None, :]
         mean, variance = (moments.mean * v).sum(-1), quadratic(within, v)
         found.append(_invariance_test(moments.n, mean, variance, negligible))
     return np.stack(found, axis=-1)

@@ -55,9 +55,10 @@ def test_the_page_in_a_browser(results):
 
 
 def test_no_cell_of_any_table_is_a_formula(results):
-    cells = [cell for table in results.glob("*.tsv") for cell in table.read_text().split()]
+    text = "".join(table.read_text() for table in results.glob("*.tsv"))
+    cells = text.replace("\n", "\t").split("\t")
     assert "'=SUM(A1)" in cells
-    assert not [cell for cell in cells if cell.startswith(("=S", '"=S'))]
+    assert not [cell for cell in cells if cell.startswith(("=", '"='))]
 
 
 def test_named_instances_and_the_comparison(results):

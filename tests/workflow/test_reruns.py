@@ -99,7 +99,7 @@ def test_the_default_dataset_and_panel_run_to_the_report(run):
     [
         ({}, []),
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
-        ({"panel": "perturbed"}, PANEL),
+        ({"panel": "most_expressed_6"}, PANEL),
         ({"method_settings": {"rob_id": {"gamma": 7}}}, fits("rob_id") + SCORES),
         ({"methods": ["ols", "rob_id", "drig"]}, fits("drig") + SCORES),
         ({"methods": ["ols", "rob_id", "rob_id_gene"]}, ["fit_method rob_id_gene", *RANKS]),
