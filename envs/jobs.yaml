@@ -1,2 +1,22 @@
-channels: [conda-forge]
-dependencies: [python]
+# What the jobs need under `--sdm conda`. The library itself comes with the workflow.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - anndata=0.13.4
+  - charset-normalizer=3.5.2
+  - h5py=3.16.0
+  - jinja2=3.1.6
+  - matplotlib-base=3.11.2
+  - numpy=2.5.4
+  - pandas=3.0.6
+  - pyarrow=25.0.0
+  - python-calamine=0.6.1
+  - pyyaml=6.0.3
+  - requests=2.34.2
+  - scanpy=1.12.4
+  - scikit-learn=1.9.1
+  - scipy=1.18.1
+  - seaborn=0.13.2
+  - tenacity=9.2.1
+  - tqdm=4.70.1
+  - urllib3=2.8.0
