@@ -12,7 +12,8 @@ from .genes import is_ensembl, key
 from .options import ReadOptions
 
 CELL_NAMES = re.compile(
-    r"|unnamed: ?\d+|_?index|row|#|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?", re.IGNORECASE
+    r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
+    re.IGNORECASE,
 )
 METADATA = re.compile(
     r"(batch|gem.?group|lane|rep(licate)?|sample|donor|plate|well|day|time(point)?|dose|age|sex|run"
@@ -21,6 +22,7 @@ METADATA = re.compile(
     r"|(umap|tsne|pca?)_?\d+|.*(percent|pct_|_score|_counts?|size.?factor).*",
     re.IGNORECASE,
 )
+MISSING = ("NA", "NaN", "nan", "N/A", "#N/A")
 SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
 
 
@@ -47,8 +49,7 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
             "Correct the dataset's `metadata_columns` or `gene_columns`."
         )
     numbers = {name: _numbers(table[name]) for name in table.columns}
-    numeric = [name for name, column in numbers.items() if 2 * column.count() > len(table)]
-    genes, unperturbed = _gene_columns(table, numeric, options)
+    genes, unperturbed = _gene_columns(table, numbers, options)
     if not genes:
         raise InputError(
             "None of its columns holds a gene's values. It needs one row for each cell and one "
@@ -58,12 +59,13 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
         _require_finite(name, table[name], numbers[name])
 
     obs = table.drop(columns=genes)
+    obs_numbers = [name for name in obs if _is_numeric(obs[name], numbers[name])]
     index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
     if index is not None:
         obs = obs.set_index(index)
     obs.columns = [name.replace("/", "_").strip(".") or "unnamed" for name in obs.columns]
     notes = []
-    if aside := [name for name in numeric if name not in genes and name != index]:
+    if aside := [name for name in obs_numbers if name != index]:
         notes.append(
             f"Numeric columns taken as metadata: {listing(aside, 20)}. "
             "List any that are genes under `gene_columns`."
@@ -87,22 +89,35 @@ def _numbers(column: pd.Series) -> pd.Series:
     )
 
 
+def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
+    """Whether most of the values that are there are numbers."""
+    return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
+
+
 def _gene_columns(
-    table: pd.DataFrame, numeric: list[str], options: ReadOptions
+    table: pd.DataFrame, numbers: dict[str, pd.Series], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
     """The gene columns, and those of them that are genes only by the look of their name.
 
     A column that a label names is a gene. Any other must be named in the same style.
     """
+    numeric = {name for name in table.columns if _is_numeric(table[name], numbers[name])}
     texts = (table[name].dropna().unique() for name in table.columns if name not in numeric)
     labelled = {key(part) for labels in texts for label in labels for part in str(label).split("+")}
-    free = [name for name in numeric if name not in (*options.metadata_columns, options.label)]
+    free = [
+        name
+        for name in table.columns
+        if name not in (*options.metadata_columns, options.label)
+        and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
+    ]
     sure = {name for name in free if key(name) in labelled or is_ensembl(name)}
     styles = {_style(name) for name in sure or free}
     likely = [
         name
         for name in free
-        if name not in {*sure, *options.gene_columns}
+        if name in numeric
+        and name not in {*sure, *options.gene_columns}
+        and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
         and _style(name) in styles
         and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
     ]

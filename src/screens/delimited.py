@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,8 @@ from ..text import read_text
 
 SNIFFED_LINES = 300
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+COMMENT = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row numbers
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -22,21 +25,29 @@ def read_delimited(path: Path) -> pd.DataFrame:
     lines = [
         line
         for line in io.StringIO(read_text(path), newline=None)
-        if line.strip(' \t\n,;|"\x1a') and not line.startswith("#")
+        if line.strip(' \t\n,;|"\x1a') and not COMMENT.match(line)
     ]
     delimiter, rows, width = _sniff(lines[:SNIFFED_LINES])
     # A title has few cells, even where a spreadsheet padded it with delimiters.
-    start = next(i for i, row in enumerate(rows) if 2 * sum(map(bool, row)) >= _filled(rows) + 1)
+    filled = [sum(map(bool, row)) for row in rows]
+    start = next(
+        i for i, row in enumerate(rows) if len(row) >= width - 1 and 2 * filled[i] > max(filled)
+    )
     header = rows[start]
+    if 2 * _count_numbers(header) > len(header):
+        raise InputError(
+            f"No header names its {width} columns. Add one; or, if the numbers have decimal "
+            "commas, save it with semicolons or tabs between the columns."
+        )
     if len(header) == width - 1:  # R leaves out the row names' heading; a final delimiter adds one
         header = [*header, ""] if all(not row[-1] for row in rows[start + 1 :]) else ["", *header]
     try:
-        table = pd.read_csv(
+        table = _parse(
             io.StringIO("".join(lines[start + 1 :])),
             sep=delimiter,
             header=None,
             names=range(len(header)),
-            index_col=False if len(header) >= width else None,
+            index_col=False,
             decimal=_decimal_mark(rows[start + 1 :]),
             skipinitialspace=True,
             keep_default_na=False,
@@ -44,28 +55,30 @@ def read_delimited(path: Path) -> pd.DataFrame:
             low_memory=False,
             float_precision="round_trip",
         )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+    except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
         raise InputError(
             f"Its rows do not fit its header ({str(error).strip()}). "
             "Save it with one header row and the same number of columns in every row."
         ) from error
-    if len(header) < width:
-        raise InputError(
-            f"Its header has {len(header)} columns but its rows have {width}. If the numbers have "
-            "decimal commas, save it with semicolons or tabs between the columns."
-        )
     return table.set_axis(header, axis=1)
 
 
+def _parse(text: io.StringIO, **options: object) -> pd.DataFrame:
+    with warnings.catch_warnings():  # of a first row that is too long, pandas only warns
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        return pd.read_csv(text, **options)
+
+
 def _sniff(lines: list[str]) -> tuple[str, list[list[str]], int]:
-    """The first delimiter that cuts most lines into the same three or more cells."""
+    """The first delimiter that cuts most lines into the same cells, with numbers among them."""
     for delimiter in "\t;|, ":
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         try:
             rows = [[cell.strip() for cell in row] for row in islice(reader, SNIFFED_LINES)]
         except csv.Error:
             continue
-        for width, count in Counter(map(len, rows)).most_common(1):
+        widths = Counter(len(row) for row in rows if _count_numbers(row) >= 2)
+        for width, count in widths.most_common(1):
             if width >= 3 and 2 * count > len(rows) > 1:
                 return delimiter, rows, width
     raise InputError(
@@ -74,8 +87,8 @@ def _sniff(lines: list[str]) -> tuple[str, list[list[str]], int]:
     )
 
 
-def _filled(rows: list[list[str]]) -> int:
-    return max(sum(map(bool, row)) for row in rows)
+def _count_numbers(row: list[str]) -> int:
+    return sum(NUMBER.fullmatch(cell) is not None for cell in row)
 
 
 def _decimal_mark(rows: list[list[str]]) -> str:

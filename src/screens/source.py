@@ -69,5 +69,10 @@ def _understand(
         f"The labels are in the column {labels.column!r} ({origin('label')}).",
         f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
     )
+    aims = zip(labels.names, labels.targets, strict=True)
+    if others := [label for label, aim in aims if aim == (-1,) and genes.find(label)]:
+        notes += (
+            f"Taken as unmeasured, because obs gives them another id than var: {listing(others)}.",
+        )
     simulated = "uns/simulated" in file and bool(file["uns/simulated"][()])
     return Source(file["obs"], name, matrix, values, genes, labels, simulated, found + notes)

@@ -48,7 +48,8 @@ def _look(sample: Array) -> str:
         return COUNTS
     if finite.min() < 0:
         return "signed"
-    return NORMALISED if finite.max() <= LARGEST_LOG else "linear"
+    logged = finite.max() <= LARGEST_LOG and whole[finite != 0].mean() < 0.9
+    return NORMALISED if logged else "unclear"
 
 
 def _says_logged(file: h5py.Group) -> bool:
@@ -65,7 +66,8 @@ def _refuse(look: str, declared: str | None, logged: bool) -> None:
         )
     if declared is None:
         raise InputError(
-            f"Its values are neither whole counts nor on a log scale (some exceed {LARGEST_LOG}). "
+            "Its values are neither whole counts nor on a log scale: some are fractions, yet "
+            f"nearly all are whole or some exceed {LARGEST_LOG}. "
             "Set the dataset's `values: counts` to scale and log them, or `values: normalised` "
             "to take them as they are."
         )

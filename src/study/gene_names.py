@@ -1,12 +1,16 @@
 """Match the names that a user wrote with the genes of a screen."""
 
 import difflib
+import logging
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ..errors import InputError
 from ..screens.genes import Genes, is_ensembl, key
 from ..text import listing
+
+log = logging.getLogger(__name__)
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mär|mrz|okt|dez)\.?"
 DATE = re.compile(
@@ -15,7 +19,7 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 HEADING = re.compile(
-    r"(.*[\W_])?(gene|symbol|ensembl|hgnc|id|name|feature|target|panel|list|x)s?([\W_].*)?"
+    r"(.*[\W_])?(g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|target|panel|list|x)s?([\W_].*)?"
     r"|gene(symbol|name|id)s?|.*\s.*",
     re.IGNORECASE,
 )
@@ -25,18 +29,19 @@ SYMBOL = re.compile(r"[A-Za-z][\w.-]{1,19}")
 def genes_in_rows(rows: Sequence[Sequence[str]], genes: Genes, origin: str) -> dict[str, str]:
     """The ids named in a file's rows, each with the symbol that the file gives it, if any."""
     rows = [_split_words(row, genes) for row in rows]
-    first = next((i for i, row in enumerate(rows) if any(map(genes.find, row))), len(rows))
+    columns = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
+    best = max(columns, key=lambda cells: (_known(cells, genes), sum(map(is_ensembl, cells))))
+    first = next((i for i, cell in enumerate(best) if genes.find(cell)), len(best))
     # Above the first known gene, only headings and titles are passed over: never a misspelling.
-    headings = [i for i in range(first) if any(map(_is_heading, rows[i]))]
-    header = rows[headings[-1]] if headings else []
-    body = rows[headings[-1] + 1 :] if headings else rows
+    start = max((i + 1 for i in range(first) if _is_heading(best[i], genes)), default=0)
+    if start:
+        log.info("%s: passed over as headings: %s.", origin, listing(map(repr, best[:start])))
+    header, body = rows[start - 1] if start else [], rows[start:]
     if _is_a_run_of_names(body, genes):
         names = [cell for row in body for cell in row if cell]
         return dict.fromkeys(resolve(names, genes, origin), "")
 
-    width = max(map(len, [*body, header]))
-    columns = [[row[j] if j < len(row) else "" for row in body] for j in range(width)]
-    best = max(columns, key=lambda cells: (_known(cells, genes), sum(map(is_ensembl, cells))))
+    best, columns = best[start:], [cells[start:] for cells in columns]
     for other in columns:
         if any(_disagree(a, b, genes) for a, b in zip(best, other, strict=True)):
             raise InputError(
@@ -85,8 +90,10 @@ def _split_words(row: Sequence[str], genes: Genes) -> list[str]:
     return words if 2 * _known(words, genes) > len(words) > 1 else list(row)
 
 
-def _is_heading(cell: str) -> bool:
-    return HEADING.fullmatch(cell) is not None and DATE.fullmatch(cell) is None
+def _is_heading(cell: str, genes: Genes) -> bool:
+    return bool(
+        HEADING.fullmatch(cell) and not (DATE.fullmatch(cell) or genes.find(cell.split()[0]))
+    )
 
 
 def _is_a_run_of_names(body: Sequence[Sequence[str]], genes: Genes) -> bool:

@@ -114,7 +114,11 @@ TABLES = {
     "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
     "title": f"My screen, day 6\n\n{CLEAN}",
     "padded title": f"My screen,,,,,,,\n,,,,,,,\n{CLEAN}",
+    "title with commas": f"Screen 1, K562, day 6, log values, final\n{CLEAN}",
     "index column": TABLE.to_csv(),
+    "index column named like a gene": TABLE.to_csv(index_label="NR"),
+    "index column named #": TABLE.to_csv(index_label="#"),
+    "bars within cells": TABLE.assign(guides="g1|g2", umis="12|30").to_csv(index=False),
     "row names from R": TABLE.to_csv(index_label=False),
     "empty rows": CLEAN.replace("\n", "\r\n,,,,,,,\r\n\r\n"),
     "final delimiter": CLEAN.replace("\n", ",\n"),
@@ -151,6 +155,7 @@ def test_doubtful_columns_are_announced_and_can_be_overruled(tmp_path):
 BAD_SCREENS = {
     "z-scored data": changed(X=z_scored(EXPECTED)),
     "neither whole counts nor on a log scale": changed(X=RAW.X * 1.37),
+    "nearly all are whole": changed(X=np.minimum(with_value(0.5).X, 20)),
     "Cell 201 has a NaN": with_value(np.nan),
     "Cell 201 has the negative count -3": with_value(-3),
     "no control cells": labelled(gene=[g.replace("control", "wild") for g in LABELS]),
@@ -184,9 +189,13 @@ def test_a_bad_screen_is_explained(message, tmp_path):
         ("in.csv", CLEAN.replace("RPS3", "RPL5", 1), "more than one column: 'RPL5'"),
         ("in.csv", CLEAN + "1,2,oops,4,5,6,7,PKM\n", "ACTB has the value 'oops' in data row 466"),
         ("in.csv", CLEAN + "1,2,3,4,5,6,7,PKM,8,9\n", "do not fit its header"),
+        ("in.csv", CLEAN.replace("\n", "\n7,", 1), "do not fit its header"),
+        ("in.csv", CLEAN.split("\n", 1)[1], "No header names its 8 columns"),
+        ("in.csv", TABLE.assign(RPS3=np.nan).to_csv(), "RPS3 has an empty or NaN value"),
+        ("in.csv", TABLE.assign(MALAT1=TABLE.MALAT1[:9]).to_csv(), "MALAT1 has an empty"),
         ("in.csv", "A;B;gene\n1,200;3;control\n5;6;A\n", "thousands separator"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_bad_file_is_explained(name, content, message, tmp_path):
     (tmp_path / name).write_text(content)
