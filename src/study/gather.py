@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike, atomic, write_json
+from ..screens.checksums import Expected, verify_existing
 from ..screens.options import ReadOptions
 from ..screens.screen import Screen
 from ..shifts.linalg import Array
@@ -22,12 +23,20 @@ log = logging.getLogger(__name__)
 GROUP_VALUES = 1 << 26
 
 
+@dataclass(frozen=True)
+class SourceFile:
+    """The file behind a screen. `sha256` is given if it has to be checked again before use."""
+
+    path: Path
+    options: ReadOptions
+    sha256: str | None = None
+
+
 def gather_panel(
     name: str,
     definition: Mapping[str, Any],
     screen_path: Path,
-    source_path: Path,
-    options: ReadOptions,
+    source: SourceFile,
     outputs: Mapping[str, PathLike],
 ) -> None:
     """The source is opened only if the panel has a gene that the screen does not hold."""
@@ -37,19 +46,15 @@ def gather_panel(
         log.warning("Panel %s: %s", name, note)
     stored = [gene for gene in panel.symbols if gene in screen.stored]
     others = [gene for gene in panel.symbols if gene not in screen.stored]
-    if others and not source_path.exists():
-        raise InputError(
-            f"The panel {name!r} needs {listing(panel.symbols[gene] for gene in others)} from "
-            f"{source_path}, which is gone. Put it back, or run `snakemake --cores 1 download` "
-            "with the same config."
-        )
+    if others:
+        _check_source(source, [panel.symbols[gene] for gene in others])
 
     def groups() -> Iterator[Array]:
         step = max(GROUP_VALUES // len(screen.codes), 1)
         for i in range(0, len(stored), step):
             yield screen.stored_values(stored[i : i + step])
         for i in range(0, len(others), step):
-            yield screen.fetched_values(others[i : i + step], source_path, options)
+            yield screen.fetched_values(others[i : i + step], source.path, source.options)
 
     order = np.argsort(screen.codes, kind="stable")
     shape = (len(panel.symbols), len(order))
@@ -71,3 +76,13 @@ def gather_panel(
         notes=[*screen.notes, *panel.notes],
     )
     write_json(outputs["panel"], asdict(info))
+
+
+def _check_source(source: SourceFile, needed: list[str]) -> None:
+    if not source.path.exists():
+        raise InputError(
+            f"The panel needs {listing(needed)} from {source.path}, which is gone. Put it back, "
+            "or run `snakemake --cores 1 download` with the same config."
+        )
+    if source.sha256:
+        verify_existing(source.path, Expected(sha256=source.sha256))

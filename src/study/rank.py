@@ -21,6 +21,7 @@ from .statistics import ranks
 
 Row = dict[str, Any]
 INFORMED = "informed"
+FAILED_IN_GRID = "failed_in_grid"
 OVERLAP_BINS = 10
 COLUMNS = {
     "errors": [
@@ -156,10 +157,12 @@ def _overlap_rows(task: Task, names: list[str], errors: Array) -> Iterator[Row]:
 
 
 def _fit_rows(info: PanelInfo, task: Task) -> Iterator[tuple[str, Row]]:
-    """The statuses and coefficients at the fixed setting, and failures at any setting."""
+    """The statuses and coefficients at the fixed setting, and failures at the others."""
     for name, fits in task.fits.items():
         counts = np.bincount(fits.status[0].ravel(), minlength=len(Status))
-        counts[Status.FAILED] = (fits.status == Status.FAILED).sum()
+        if in_grid := (fits.status[1:] == Status.FAILED).sum():
+            row = {"status": FAILED_IN_GRID, "n_fits": in_grid, "message": fits.message}
+            yield "statuses", {"method": name, **row}
         for code in np.flatnonzero(counts).tolist():
             message = fits.message if code >= Status.SKIPPED else ""
             row = {"status": Status(code).label, "n_fits": counts[code], "message": message}

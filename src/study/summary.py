@@ -14,7 +14,7 @@ from . import rankings
 from .cells import PanelInfo
 from .claims import claims
 from .instances import SELECTIONS, Instance, roles
-from .rank import COLUMNS, INFORMED
+from .rank import COLUMNS, FAILED_IN_GRID, INFORMED
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +31,9 @@ def summarise(
     shards = {name: _join(inputs[name]) for name in COLUMNS}
     errors, statuses = shards["errors"], shards["statuses"]
     no_span_share = float((read_tsv(inputs["draws"])["span_rank"] == 0).mean())
-    failures = statuses[statuses["status"].isin([Status.FAILED.label, Status.SKIPPED.label])]
-    unranked = {method: _unranked(rows, info) for method, rows in failures.groupby("method")}
+    missing = statuses["status"].isin([Status.FAILED.label, Status.SKIPPED.label])
+    failures = statuses[missing | (statuses["status"] == FAILED_IN_GRID)]
+    unranked = {name: _unranked(rows, info) for name, rows in statuses[missing].groupby("method")}
     for method, reason in unranked.items():
         log.warning("The method %s is %s", method, reason)
 
@@ -97,6 +98,6 @@ def _marking_knowledge(table: pd.DataFrame, methods: Sequence[Instance]) -> pd.D
 
 
 def _status_shares(statuses: pd.DataFrame) -> pd.DataFrame:
-    attempted = statuses[statuses["status"] != Status.NOT_SAMPLED.label]
+    attempted = statuses[~statuses["status"].isin([Status.NOT_SAMPLED.label, FAILED_IN_GRID])]
     table = attempted.groupby(["method", "status"], sort=False)["n_fits"].sum().reset_index()
     return table.assign(share=table["n_fits"] / table.groupby("method")["n_fits"].transform("sum"))

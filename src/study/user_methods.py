@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
@@ -114,12 +115,9 @@ def _on_cells(module: ModuleType, cells: Cells, draws: Draws, shifts: Shifts) ->
         _seed(model, rng_for(draws.design, draws.target, draw))
         n, weights = draws.training.moments.n[draw], draws.training.weights[draw]
         weight = np.repeat(weights / n * n.sum(), n.astype(int))
-        extras = {}
-        if has_fit_parameter(model, "environment"):
-            extras["environment"] = names[label[train]]
-        if has_fit_parameter(model, "sample_weight") and not np.allclose(weight, 1):
-            extras["sample_weight"] = weight
-        model.fit(values[train, :-1], values[train, -1], **extras)
+        extras = {"environment": names[label[train]]}
+        extras |= {} if np.allclose(weight, 1) else {"sample_weight": weight}
+        model.fit(values[train, :-1], values[train, -1], **_accepted(model, extras))
 
         test = np.isin(label, shifts.labels)
         test[train] = False
@@ -138,6 +136,14 @@ def _on_cells(module: ModuleType, cells: Cells, draws: Draws, shifts: Shifts) ->
         }
 
     return fit
+
+
+def _accepted(model: Any, arguments: dict[str, Array]) -> dict[str, Array]:
+    """Those of the arguments that the model's `fit` takes, or a pipeline's last step."""
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        return {f"{step}__{name}": value for name, value in _accepted(last, arguments).items()}
+    return {name: value for name, value in arguments.items() if has_fit_parameter(model, name)}
 
 
 def _seed(model: Any, rng: np.random.Generator) -> None:

@@ -1,5 +1,6 @@
 """From the config's datasets to the files that must be fetched, verified or simulated."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -107,7 +108,9 @@ def _file(key: str, definition: Mapping[str, Any], usual_name: str, launch_folde
     if "path" in definition:
         path = require(definition["path"], launch_folder, f"{key}.path")
         if not checksum:
-            content = digest(content, path.stat().st_size, path.stat().st_mtime_ns)
+            content = digest(
+                content, os.path.relpath(path), path.stat().st_size, path.stat().st_mtime_ns
+            )
         return File("verified", f"{name_of(path)}-{content}", path, definition)
     if "simulate" in definition:
         name = (

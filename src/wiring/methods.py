@@ -43,7 +43,8 @@ def resolve_methods(settings: Mapping[str, Any], launch_folder: Path) -> dict[st
 def _entry(name: str, defined: Mapping[str, Any], launch_folder: Path) -> MethodEntry:
     fixed = dict(defined.get(name, {}))
     if name.endswith(".py") and name not in defined:
-        name, fixed = name_of(Path(name)), {"file": name}
+        file, name = name, name_of(Path(name))
+        fixed = {**defined.get(name, {}), "file": file}
     key, grid = f"method_settings.{name}", fixed.pop("grid", {})
     method, file = fixed.pop("method", name), fixed.pop("file", None)
     if file and name in METHODS:

@@ -43,7 +43,7 @@ class Plan:
 
     @classmethod
     def of(cls, config: Mapping[str, Any], launch_folder: Path) -> "Plan":
-        settings = load_settings(config)
+        settings = load_settings(config, launch_folder)
         if settings["theory"]["rank"] >= settings["theory"]["dimension"]:
             raise InputError("`theory.rank` must be below `theory.dimension`. Lower it.")
         datasets = [
@@ -125,9 +125,10 @@ class Plan:
 
     def whereabouts(self) -> dict[str, Any]:
         """Where each file is and how to get it. None of this may trigger a rerun."""
+        sources = {name: dataset.files["source"] for name, dataset in self.datasets.items()}
         return {
             "files": {file.key: {**file.definition, "path": str(file.path)} for file in self.files},
-            "sources": {name: str(d.files["source"].path) for name, d in self.datasets.items()},
+            "sources": {name: (str(file.path), file.receipt) for name, file in sources.items()},
             "download": self.settings["download"],
         }
 

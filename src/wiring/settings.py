@@ -12,8 +12,9 @@ import yaml
 
 from ..errors import InputError
 from .home import HOME
+from .paths import find
 
-LOCAL_CONFIG = Path("config/config.yaml")
+LOCAL_CONFIG = "config/config.yaml"
 NAMED = ("datasets", "panels", "method_settings")
 OPTIONAL = ("panels", "coverage", "sensitivity")
 FILE_FACTS = {"sha256", "md5", "bytes"}
@@ -26,10 +27,11 @@ TEXT_KEYS = re.compile(
 WORDS = {"true": True, "false": False, "null": None, ".inf": math.inf}
 
 
-def load_settings(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The catalogue, the defaults, the run folder's config, then --configfile and --config."""
+def load_settings(overrides: Mapping[str, Any], launch_folder: Path) -> dict[str, Any]:
+    """The catalogue, the defaults, the user's config folder, then --configfile and --config."""
     layers = [read_yaml(HOME / "config" / name) for name in ("catalogue.yaml", "config.yaml")]
-    layers += [read_yaml(LOCAL_CONFIG)] if LOCAL_CONFIG.is_file() else []
+    if local := find(LOCAL_CONFIG, launch_folder):
+        layers.append(read_yaml(local))
     settings: dict[str, Any] = {}
     for layer in map(_typed, [*layers, overrides]):
         settings = _merge(settings, {k: v for k, v in layer.items() if v or k not in NAMED})
@@ -83,11 +85,13 @@ def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     if any(over.get(name) not in (None, base.get(name)) for name in ("sha256", "md5")):
         # Another hash means another file, to which the old size and hashes do not belong.
         merged = {key: value for key, value in merged.items() if key not in FILE_FACTS}
+    # To a user's method, None is a value like any other.
+    is_users_method = str(over.get("file") or base.get("file")).endswith(".py")
     for key, value in over.items():
         if isinstance(value, Mapping):
             below = merged.get(key)
             merged[key] = _merge(below if isinstance(below, Mapping) else {}, value)
-        elif value is None:
+        elif value is None and not (is_users_method and key != "grid"):
             merged.pop(key, None)
         else:
             merged[key] = value

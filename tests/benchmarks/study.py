@@ -17,7 +17,7 @@ from robid.screens.strong import strong_perturbations
 from robid.study.cells import Cells
 from robid.study.design import Design
 from robid.study.fit import fit_tasks
-from robid.study.gather import gather_panel
+from robid.study.gather import SourceFile, gather_panel
 from robid.study.groups import GROUPS, group_means
 from robid.study.instances import SELECTIONS
 from robid.study.lasso import order_predictors
@@ -127,7 +127,7 @@ def main():
     preprocess(source, screen, ReadOptions(), Filters(strong_perturbations(table, SHEET), 10, 101))
     for rule in ("always_active", "perturbed"):
         files = Files(scratch / rule)
-        gather_panel(rule, {"rule": rule}, screen, source, ReadOptions(), files)
+        gather_panel(rule, {"rule": rule}, screen, SourceFile(source, ReadOptions()), files)
         panels[rule] = Cells.read(files["panel"], files["cells"])
     with threadpool_limits(1):
         fit_and_score(panels["always_active"])

@@ -35,7 +35,7 @@ def main():
 
     empty = scratch / "empty" / "Snakefile"
     empty.parent.mkdir(exist_ok=True)
-    empty.write_text("rule all:\n    input: [],\n")
+    empty.write_text("rule all:\n    input: 'Snakefile',\n")  # it exists, so no job runs
     bare = [*SNAKEMAKE, "--cores", 8, "--snakefile", empty, "--directory", empty.parent]
     pairs = [(run("nothing", 8).seconds, measure(*bare).seconds) for _ in range(7)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))

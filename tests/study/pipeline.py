@@ -9,7 +9,7 @@ from robid.screens.preprocess import preprocess
 from robid.study.cells import Cells
 from robid.study.design import Design
 from robid.study.fit import fit_informed, fit_tasks
-from robid.study.gather import gather_panel
+from robid.study.gather import SourceFile, gather_panel
 from robid.study.instances import Instance
 from robid.study.lasso import order_predictors
 from robid.study.moments import experiments
@@ -51,7 +51,7 @@ def panel_cells(table, folder, definition=None):
     table.to_parquet(source)
     preprocess(source, files["screen.h5ad"], ReadOptions(), Filters(min_cells=1))
     definition = definition or {"rule": "perturbed"}
-    gather_panel("test", definition, files["screen.h5ad"], source, ReadOptions(), files)
+    gather_panel("test", definition, files["screen.h5ad"], SourceFile(source, ReadOptions()), files)
     return Cells.read(files["panel"], files["cells"])
 
 

@@ -7,10 +7,12 @@ import pytest
 
 from robid.errors import InputError
 from robid.screens.genes import Genes
+from robid.screens.options import ReadOptions
+from robid.study.gather import SourceFile, gather_panel
 from robid.study.gene_names import genes_in_rows
 from robid.study.panel_file import read_rows
-from tests.screens.files import GENES, IDS, small_table
-from tests.study.pipeline import panel_cells, run_study
+from tests.screens.files import GENES, IDS, processed, save, small_screen, small_table
+from tests.study.pipeline import Files, panel_cells, run_study
 
 MEASURED = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
 
@@ -27,12 +29,13 @@ def read(path, genes=MEASURED):
         b"# mine, for now\nRPL5  # large, subunit\nENSG00000000002.14\nensg00000000003\n",
         b"RPL5, RPS3, ACTB\n",
         b"RPL5 RPS3 ACTB\n",
+        b"gene,pkm\nRPL5,1\nRPS3,2\nACTB,3\n",
         b'My favourite genes\n\nrank;Gene symbol;note\n1;RPL5;"a; b"\n2;RPS3;\n3;ACTB;0,5\n',
         b"id\tsymbol\nENSG00000000001\tRPL5\n\tRPS3\nENSG00000000003\tACTB\n",
         b'"","x"\n"1","RPL5"\n"2","RPS3"\n"3","ACTB"\n',
         "Gene\nRPL5\nRPS3\nACTB\n".encode("utf-16"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_text_files(content, tmp_path):
     (tmp_path / "panel.txt").write_bytes(content)
@@ -68,6 +71,8 @@ def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
         ("RPS3\ntbce\n", "ambiguous; write one of ENSG00000000098, ENSG00000000099"),
         ("2-Sep\nRPS3\n", "'2-Sep' looks like a gene that a spreadsheet turned into a date"),
         ("RPL5,RPS3\nACTB,PKM\n", "different genes in two columns"),
+        ("symbol,about\nRPL55,a protein\nRPS3,another one\n", "'RPL55' is not measured"),
+        ("RPL5 (large)\nRPS3\n", "large.. is not measured"),
         ("# nothing\n", "names no genes"),
     ],
 )
@@ -101,3 +106,15 @@ def test_rules_and_roles(tmp_path):
 def test_too_few_genes_say_what_would_work(tmp_path):
     with pytest.raises(InputError, match=r"set predictors=1, or use panel=perturbed, which has 6"):
         run_study(small_table(), tmp_path, definition={"genes": ["RPL5", "RPS3"]})
+
+
+def test_other_genes_are_not_read_from_a_source_that_changed_or_is_gone(tmp_path):
+    path = save(small_screen(), tmp_path / "raw.h5ad")
+    processed(path, tmp_path)
+    source = SourceFile(path, ReadOptions(), sha256="0" * 64)
+    arguments = "p", {"genes": GENES}, tmp_path / "screen.h5ad", source, Files(tmp_path)
+    with pytest.raises(InputError, match="not the expected file"):
+        gather_panel(*arguments)
+    path.unlink()
+    with pytest.raises(InputError, match=r"needs MALAT1 from .* gone"):
+        gather_panel(*arguments)

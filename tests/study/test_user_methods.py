@@ -86,3 +86,22 @@ def test_the_shipped_examples_work(tmp_path):
     )
     assert errors["blend"] == pytest.approx(errors["ols"])
     assert 0 < errors["quadratic"] != pytest.approx(errors["ols"])
+
+
+def test_a_pipeline_gets_the_weights(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from sklearn import linear_model, pipeline\n"
+        "def make_regressor():\n"
+        "    return pipeline.make_pipeline(linear_model.LinearRegression(fit_intercept=False))\n"
+    )
+    methods = [(Instance("mine"), tmp_path / "mine.py"), Instance("ols", "ols")]
+    errors = run_study(small_table(), tmp_path, methods, weights="uniform")[0].table("targets")
+    np.testing.assert_allclose(*(own.mse for _, own in errors.groupby("method")))
+
+
+def test_a_failure_in_the_grid_costs_only_that_setting(tmp_path):
+    code = "def fit(training, n):\n    return [1 / n] * 3"
+    files = study(code, tmp_path, fixed={"n": 9}, grid={"n": [0, 9]})
+    assert set(files.table("failures").status) == {"failed_in_grid"}
+    assert files.table("statuses").query("method == 'mine'").status.tolist() == ["ok"]
+    assert set(files.table("selected").query("method == 'mine'").setting) == {"n=9"}

@@ -1,6 +1,7 @@
 """The config is checked before any job, and names what it refuses."""
 
 import math
+import os
 
 import pytest
 import yaml
@@ -110,3 +111,27 @@ def test_every_setting_is_in_the_manual():
     schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
     manual = (ROOT / "config/README.md").read_text()
     assert [key for key in keys(schema) if f"{key}`" not in manual] == []
+
+
+def test_files_that_look_alike_get_their_own_receipts(plan, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "cells.csv").write_text(name)
+        os.utime(tmp_path / name / "cells.csv", (1, 1))
+    datasets = {name: {"path": f"{name}/cells.csv"} for name in "ab"}
+    assert len({file.receipt for file in plan(dataset=["a", "b"], datasets=datasets).files}) == 2
+
+
+def test_the_config_where_the_command_was_typed_counts(plan, tmp_path):
+    (tmp_path / "typed/config").mkdir(parents=True)
+    (tmp_path / "typed/config/config.yaml").write_text("dataset: demo")
+    assert list(Plan.of({}, tmp_path / "typed").datasets) == ["demo"]
+
+
+def test_a_users_method_gets_its_settings_as_written(plan):
+    mine = {"file": "config/examples/blend.py", "depth": None, "share": 1.0}
+    for name in ("blend", mine["file"]):
+        fixed = (
+            plan(methods=[name], method_settings={"blend": mine}).methods["blend"].instance.fixed
+        )
+        assert repr(fixed) == "{'depth': None, 'share': 1.0}"

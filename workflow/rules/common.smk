@@ -48,6 +48,11 @@ wildcard_constraints:
     key="[^/]+",
 
 
+def settings_named(*keys):
+    """One param for several numbers. Snakemake compares params as a set, and would miss a swap."""
+    return {key: SETTINGS[key] for key in keys}
+
+
 def for_each_study(pattern):
     return [pattern.format(dataset=dataset, panel=panel) for dataset, panel in PLAN.studies]
 

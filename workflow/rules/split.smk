@@ -14,8 +14,7 @@ rule split_shifts:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        overlap_threshold=SETTINGS["overlap_threshold"],
-        shift_alpha=SETTINGS["shift_alpha"],
+        limits=settings_named("overlap_threshold", "shift_alpha"),
         code=fingerprint("split.py"),
     script:
         "../scripts/split.py"

@@ -2,6 +2,7 @@ rule gather_panel:
     """Find the panel's genes and store their cells. Only genes outside the screen need the source."""
     input:
         screen=rules.preprocess_screen.output.screen,
+        inputs=rules.preprocess_screen.output.inputs,
     output:
         panel=f"{WORK}/panel.json",
         cells=f"{WORK}/cells.npy",
@@ -62,8 +63,7 @@ rule collect_tasks:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        predictors=SETTINGS["predictors"],
-        training_cells=SETTINGS["training_cells"],
+        design=settings_named("predictors", "training_cells"),
         code=fingerprint("collect_tasks.py"),
     script:
         "../scripts/collect_tasks.py"

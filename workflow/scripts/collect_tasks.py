@@ -6,7 +6,5 @@ from robid.study.tasks import collect_tasks
 
 with running(snakemake):
     info = PanelInfo.read(snakemake.input.panel)
-    design = Design(
-        predictors=snakemake.params.predictors, training_cells=snakemake.params.training_cells
-    )
+    design = Design(**snakemake.params.design)
     collect_tasks(snakemake.wildcards.panel, info, snakemake.input.shards, design, snakemake.output)

@@ -5,6 +5,6 @@ from robid.study.shard import read_experiments
 from robid.study.split import split
 
 with running(snakemake):
-    limits = snakemake.params.overlap_threshold, snakemake.params.shift_alpha
-    splits = (split(*experiment, *limits) for experiment in read_experiments(snakemake.input))
+    limits = snakemake.params.limits
+    splits = (split(*experiment, **limits) for experiment in read_experiments(snakemake.input))
     write_records(snakemake.output.split, splits)
