@@ -57,7 +57,11 @@ def _label(method: str) -> str:
 
 CLAIMS = [
     Claim(
-        "ranking_changes", "The ranking changes between the regimes", "flips", "anchor", "rob_id"
+        "ranking_changes",
+        "Anchor regression and Rob-ID change places between the regimes",
+        "flips",
+        "anchor",
+        "rob_id",
     ),
     *(
         Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_label(m)}", "lower", "rob_id", m)
@@ -126,7 +130,7 @@ def _judge(
         "lower": lambda: -estimate.side,
         "not_lower": lambda: 1 if estimate.low >= 0 else estimate.side,
         "grows": lambda: estimate.side,
-        "flips": lambda: _flips(Estimate.of(seen), Estimate.of(unseen), estimate),
+        "flips": lambda: -Estimate.of(seen).side * Estimate.of(unseen).side,
     }
     absent = [m for m in pair if not (errors["method"] == roles.get(m, "")).any()]
     reason = ""
@@ -141,8 +145,8 @@ def _judge(
     )
     if verdict == INCONCLUSIVE and not reason:
         reason = "the interval includes no difference"
-        if claim.test == "flips" and estimate.side:
-            reason = "the gap changes, but the order is not shown to flip"
+        if claim.test == "flips":
+            reason = "in at least one regime the order is not clear"
     agree = {
         "lower": values < 0,
         "not_lower": values >= 0,
@@ -159,9 +163,3 @@ def _judge(
         "targets_won": int(agree[claim.test].sum()),
         **ends,
     }
-
-
-def _flips(seen: Estimate, unseen: Estimate, change: Estimate) -> int:
-    if change.side and seen.mean * unseen.mean < 0:
-        return 1
-    return -1 if seen.side == unseen.side != 0 else 0
