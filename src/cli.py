@@ -86,4 +86,5 @@ def _inspect(arguments: argparse.Namespace) -> None:
 
     options = ReadOptions(arguments.label, arguments.control, arguments.matrix, arguments.values)
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
-    print(describe(arguments.file, options, panels))
+    text = describe(arguments.file, options, panels)
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

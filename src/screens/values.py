@@ -68,7 +68,8 @@ def _refuse(look: str, declared: str | None, logged: bool) -> None:
         raise InputError(
             "Its values are neither whole counts nor on a log scale: some are fractions, yet "
             f"nearly all are whole or some exceed {LARGEST_LOG}. "
-            "Set the dataset's `values: counts` to scale and log them, or `values: normalised` "
+            "Remove any row of totals or means. Otherwise, set the dataset's `values: counts` "
+            "to scale and log them, or `values: normalised` "
             "to take them as they are."
         )
     if declared == COUNTS and logged:

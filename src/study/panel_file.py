@@ -1,12 +1,14 @@
 """Read a gene list as people save it, into rows of cells. `panels` finds the genes in them."""
 
 import csv
+import re
 from pathlib import Path
 
 from ..errors import InputError
 from ..text import read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+COMMENT = re.compile(r"\s*#")
 LARGEST_FILE = 20_000_000
 
 
@@ -33,9 +35,12 @@ def _workbook(path: Path) -> list[list[list[str]]]:
 
 
 def _delimited(path: Path) -> list[list[str]]:
-    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("#")]
+    lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
     delimiter = max("\t;|,", key=lambda mark: sum(mark in line.split("#")[0] for line in lines))
-    return [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines]
+    try:
+        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise InputError(f"The panel {path} has a stray quote ({error}). Remove it.") from error
 
 
 def _without_comment(row: list[str]) -> list[str]:
