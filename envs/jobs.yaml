@@ -1,5 +1,5 @@
 # What the jobs need under `--sdm conda`. The library itself comes with the workflow.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.12
   - anndata=0.13.4

@@ -38,7 +38,7 @@ def verdict(claim: pd.Series) -> str:
     first, second = METHODS[claim["first"]].label, METHODS[claim["second"]].label
     second = "the control mean" if claim["second"] == "mean" else second
     factor = _times(claim["estimate"], claim["low"], claim["high"])
-    count = f"{claim['targets_won']} of {claim['n_targets']} targets agree"
+    count = f"the claim holds for {claim['targets_won']} of {claim['n_targets']} targets"
     if claim["test"] in ("lower", "not_lower"):
         if claim["low"] < 0 < claim["high"] and max(-claim["low"], claim["high"]) < TIE_BOUND:
             reason += " This is a tie to within 10 %."
@@ -78,7 +78,7 @@ def coverage(results: Results) -> list[str]:
     for i, (_, row) in enumerate(rows.iterrows()):
         change = _times(row["log_change"], row["log_change_low"], row["log_change_high"])
         found.append(
-            f"With k = {row['k']}, Rob-ID's error is {with_interval(row, 'relative_mse')} of the "
+            f"With k = {row['k']}, Rob-ID's error averages {with_interval(row, 'relative_mse')} of the "
             f"control mean's"
             + (f", and {change} its own at k = {rows['k'].iloc[0]}." if i else ".")
         )

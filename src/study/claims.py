@@ -74,7 +74,7 @@ CLAIMS = [
     *(
         Claim(
             f"gap_grows_{m}",
-            f"The gap from Rob-ID to {_label(m)} grows with the unseen share",
+            f"Rob-ID's lead over {_label(m)} grows with the unseen share",
             "grows",
             m,
             "rob_id",

@@ -121,7 +121,7 @@ def _on_cells(module: ModuleType, cells: Cells, draws: Draws, shifts: Shifts) ->
 
         test = np.isin(label, shifts.labels)
         test[train] = False
-        predicted = _checked(model.predict(values[test, :-1]), test.sum(), "predictions")
+        predicted = _checked(model.predict(values[test, :-1]), int(test.sum()), "predictions")
         squares = np.zeros(len(values))
         squares[test] = (values[test, -1] - predicted) ** 2
         sums = np.add.reduceat(squares, info.starts[:-1])[shifts.labels]

@@ -25,6 +25,7 @@ CLEAN = TABLE.to_csv(index=False)
 
 def changed(**parts):
     screen = RAW.copy()
+    screen.layers.update(parts.pop("layers", {}))
     for name, value in parts.items():
         setattr(screen, name, value)
     return screen
