@@ -41,7 +41,9 @@ def open_source(path: Path, options: ReadOptions, scratch: Path | None = None) -
         with file:
             yield _understand(file, notes, options, scratch)
     except InputError as error:
-        raise InputError(f"Cannot use {path}. {error}") from error
+        where = f" Such settings go in the config, as `datasets: {{{path.stem}: {{KEY: VALUE}}}}`."
+        hint = where if "dataset's" in str(error) and options == ReadOptions() else ""
+        raise InputError(f"Cannot use {path}. {error}{hint}") from error
     except OSError as error:
         if error.errno is not None:  # the system's own errors, such as a full disk
             raise

@@ -84,7 +84,8 @@ def resolve_dataset(entry: str, defined: Mapping[str, Any], launch_folder: Path)
     if entry in defined:
         name, definition = entry, defined[entry]
     elif path := find(entry, launch_folder):
-        name, definition = name_of(path), {"path": entry}
+        name = name_of(path)
+        definition = {**_settings_for(path, defined.get(name, {}), launch_folder), "path": entry}
     else:
         raise InputError(
             f"`dataset` is {entry!r}, which is neither a file nor a name under `datasets` "
@@ -100,6 +101,14 @@ def resolve_dataset(entry: str, defined: Mapping[str, Any], launch_folder: Path)
         files["strong"] = _file(key, strong, f"{name}_strong_perturbations.xlsx", launch_folder)
     local = files["source"].path if "path" in definition else None
     return Dataset(name, definition, files, Origin.of("datasets", entry in defined, local))
+
+
+def _settings_for(path: Path, named: Mapping[str, Any], launch_folder: Path) -> Mapping[str, Any]:
+    """The entry with a file's stem applies to it, unless that entry has another source."""
+    if "path" in named:
+        other = find(named["path"], launch_folder)
+        return named if other and other.samefile(path) else {}
+    return {} if "urls" in named or "simulate" in named else named
 
 
 def _file(key: str, definition: Mapping[str, Any], usual_name: str, launch_folder: Path) -> File:

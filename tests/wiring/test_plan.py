@@ -135,3 +135,10 @@ def test_a_users_method_gets_its_settings_as_written(plan):
             plan(methods=[name], method_settings={"blend": mine}).methods["blend"].instance.fixed
         )
         assert repr(fixed) == "{'depth': None, 'share': 1.0}"
+
+
+def test_settings_under_a_files_stem_apply_to_it(plan, tmp_path):
+    for name in ("cells", "k562"):
+        (tmp_path / f"{name}.csv").touch()
+    found = plan(dataset=["cells.csv", "k562.csv"], datasets={"cells": {"label": "sg"}}).datasets
+    assert (found["cells"].options, found["k562"].options) == ({"label": "sg"}, {})
