@@ -78,8 +78,8 @@ def coverage(results: Results) -> list[str]:
     for i, (_, row) in enumerate(rows.iterrows()):
         change = _times(row["log_change"], row["log_change_low"], row["log_change_high"])
         found.append(
-            f"With k = {row['k']}, Rob-ID's error averages {with_interval(row, 'relative_mse')} of the "
-            f"control mean's"
+            f"With k = {row['k']}, Rob-ID's error averages {with_interval(row, 'relative_mse')} "
+            "of the control mean's"
             + (f", and {change} its own at k = {rows['k'].iloc[0]}." if i else ".")
         )
     return found
