@@ -1,13 +1,13 @@
 """Test the poster's claims on the errors of each target. docs/protocol.md defines each test."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..methods.registry import METHODS
-from .groups import KINDS
+from .groups import KINDS, REGIMES
 from .statistics import half_width, log_ratio
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -50,9 +50,8 @@ class Claim:
 
 
 def _label(method: str) -> str:
-    return {"mean": "the control mean", "anchor": "anchor regression"}.get(
-        method, METHODS[method].label
-    )
+    in_a_sentence = {"mean": "the control mean", "anchor": "anchor regression"}
+    return in_a_sentence.get(method, METHODS[method].label)
 
 
 CLAIMS = [
@@ -101,65 +100,55 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float)
 def _judge(
     claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float
 ) -> dict[str, object]:
-    pair = (claim.first, claim.second)
-    # No claim about DRIG rests on its indefinite fits: those draws are dropped for both methods.
-    column = "definite_mse" if "drig" in pair else "mse"
-
-    def ratio(regime: str) -> pd.Series:
-        rows = errors[errors["regime"] == regime].set_index("target")
-        first, second = (
-            rows[column][rows["method"] == roles.get(m, "")].astype(float) for m in pair
-        )
-        return log_ratio(first, second)
-
-    values = unseen = ratio("non_identifiable")
-    ends: dict[str, float] = {}
+    seen, unseen = (_log_ratios(claim, errors, roles, regime) for regime in REGIMES[:2])
+    values, by_regime = unseen, {}
     if claim.test in ("grows", "flips"):
-        seen, unseen = ratio("identifiable").align(unseen, join="inner")
+        seen, unseen = seen.align(unseen, join="inner")
         values = unseen - seen
-        for regime, own in (("identifiable", seen), ("non_identifiable", unseen)):
-            ends |= dict(
-                zip(
-                    (regime, f"{regime}_low", f"{regime}_high"),
-                    astuple(Estimate.of(own)),
-                    strict=True,
-                )
-            )
+        for regime, own in zip(REGIMES[:2], map(Estimate.of, (seen, unseen)), strict=True):
+            by_regime |= {regime: own.mean, f"{regime}_low": own.low, f"{regime}_high": own.high}
     estimate = Estimate.of(values)
-    tests: dict[str, Callable[[], int]] = {
-        "lower": lambda: -estimate.side,
-        "not_lower": lambda: 1 if estimate.low >= 0 else estimate.side,
-        "grows": lambda: estimate.side,
-        "flips": lambda: -Estimate.of(seen).side * Estimate.of(unseen).side,
-    }
-    absent = [m for m in pair if not (errors["method"] == roles.get(m, "")).any()]
-    reason = ""
+
+    # `side` is 1 for the claim, −1 against it; `holds` is the claim for each target.
+    unclear = "the interval includes no difference"
+    if claim.test == "lower":
+        side, holds = -estimate.side, values < 0
+    elif claim.test == "not_lower":
+        side, holds = 1 if estimate.low >= 0 else estimate.side, values >= 0
+    elif claim.test == "grows":
+        side, holds = estimate.side, values > 0
+    else:
+        side, holds = -Estimate.of(seen).side * Estimate.of(unseen).side, seen * unseen < 0
+        unclear = "in at least one regime the order is not clear"
+
+    ranked = set(errors["method"])
+    absent = [m for m in (claim.first, claim.second) if ranked and roles.get(m) not in ranked]
     if no_span_share > 0.5:
         reason = f"training showed no shift in {no_span_share:.0%} of the draws"
-    elif absent and len(errors):
+    elif absent:
         reason = f"{_label(absent[0])} was not ranked"
     elif len(values) < MIN_TARGETS:
         reason = f"only {len(values)} targets can be compared, and {MIN_TARGETS} are needed"
-    verdict = (
-        INCONCLUSIVE if reason else (INCONCLUSIVE, SUPPORTED, CONTRADICTED)[tests[claim.test]()]
-    )
-    if verdict == INCONCLUSIVE and not reason:
-        reason = "the interval includes no difference"
-        if claim.test == "flips":
-            reason = "in at least one regime the order is not clear"
-    agree = {
-        "lower": values < 0,
-        "not_lower": values >= 0,
-        "grows": values > 0,
-        "flips": (unseen - values) * unseen < 0,
-    }
+    else:
+        reason = "" if side else unclear
     return {
         "estimate": estimate.mean,
         "low": estimate.low,
         "high": estimate.high,
-        "verdict": verdict,
+        "verdict": INCONCLUSIVE if reason else SUPPORTED if side > 0 else CONTRADICTED,
         "reason": reason,
         "n_targets": len(values),
-        "targets_won": int(agree[claim.test].sum()),
-        **ends,
+        "targets_won": int(holds.sum()),
+        **by_regime,
     }
+
+
+def _log_ratios(
+    claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], regime: str
+) -> pd.Series:
+    pair = (claim.first, claim.second)
+    # No claim about DRIG rests on its indefinite fits: those draws are dropped for both methods.
+    column = "definite_mse" if "drig" in pair else "mse"
+    rows = errors[errors["regime"] == regime].set_index("target")
+    first, second = (rows[column][rows["method"] == roles.get(m, "")] for m in pair)
+    return log_ratio(first.astype(float), second.astype(float))
