@@ -101,7 +101,8 @@ def _judge(
     claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float
 ) -> dict[str, object]:
     seen, unseen = (_log_ratios(claim, errors, roles, regime) for regime in REGIMES[:2])
-    values, by_regime = unseen, {}
+    values = unseen
+    by_regime: dict[str, float] = {}
     if claim.test in ("grows", "flips"):
         seen, unseen = seen.align(unseen, join="inner")
         values = unseen - seen
