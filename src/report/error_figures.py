@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .results import KIND_TITLES, MAIN_REGIMES, REGIME_TITLES, Results, rows_where
+from ..study.groups import MAIN_REGIMES
+from .results import KIND_TITLES, REGIME_TITLES, Results, rows_where
 from .style import Looks, band, bars, canvas, legend, log_if_wide, looks, plain_log, say
 
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure

@@ -12,11 +12,12 @@ import pandas as pd
 import yaml
 
 from ..files import write_text
+from ..study.groups import MAIN_REGIMES
 from ..study.instances import SELECTIONS
 from . import page_tables as tables
 from . import sentences
 from .catalogue import FIGURES
-from .results import KIND_TITLES, MAIN_REGIMES, REGIME_TITLES, SELECTION_TITLES, Results
+from .results import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, Results
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 

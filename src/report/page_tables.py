@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..study.groups import MAIN_REGIMES
 from ..study.instances import SELECTIONS
-from .results import KIND_TITLES, MAIN_REGIMES, REGIME_TITLES, Results, rows_where
+from .results import KIND_TITLES, REGIME_TITLES, Results, rows_where
 from .sentences import number, with_interval
 
 MOST_ROWS = 200

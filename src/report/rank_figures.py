@@ -7,8 +7,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..study.groups import MAIN_REGIMES
 from ..study.instances import Instance
-from .results import KIND_TITLES, MAIN_REGIMES, REGIME_TITLES, Results, rows_where
+from .results import KIND_TITLES, REGIME_TITLES, Results, rows_where
 from .style import bars, canvas, looks, say
 
 FACTORS = {"scale": "scale", "training_cells": "cells", "weights": "weights"}

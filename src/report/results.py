@@ -19,7 +19,6 @@ REGIME_TITLES = {
     "no_shift": "no shift",
     "no_span": "no span",
 }
-MAIN_REGIMES = ("identifiable", "non_identifiable")
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "cross_target": "settings chosen on the other targets",

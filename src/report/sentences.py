@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..methods.registry import METHODS
+from ..study.groups import MAIN_REGIMES
 from ..study.instances import roles
-from .results import MAIN_REGIMES, REGIME_TITLES, SELECTION_TITLES, Results, rows_where
+from .results import REGIME_TITLES, SELECTION_TITLES, Results, rows_where
 
 TIE_BOUND = np.log(1.1)
 

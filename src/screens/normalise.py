@@ -19,6 +19,6 @@ def normalised_blocks(
         others = totals[done : done + len(counts)] - counts.sum(axis=1, dtype=totals.dtype)
         cells = scanpy.AnnData(np.column_stack([counts, others]))
         scanpy.pp.normalize_total(cells, target_sum=target_sum)
-        # Within 1e-7 of log1p, which NumPy computes ten times more slowly on most processors.
+        # Within 1e-7 of log1p, which NumPy computes more slowly.
         yield np.log(np.add(cells.X[:, :-1], 1, dtype=np.float32))
         done += len(counts)

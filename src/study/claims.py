@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..methods.registry import METHODS
-from .groups import KINDS, REGIMES
+from .groups import KINDS, MAIN_REGIMES
 from .statistics import half_width, log_ratio
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -100,13 +100,13 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float)
 def _judge(
     claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float
 ) -> dict[str, object]:
-    seen, unseen = (_log_ratios(claim, errors, roles, regime) for regime in REGIMES[:2])
+    seen, unseen = (_log_ratios(claim, errors, roles, regime) for regime in MAIN_REGIMES)
     values = unseen
     by_regime: dict[str, float] = {}
     if claim.test in ("grows", "flips"):
         seen, unseen = seen.align(unseen, join="inner")
         values = unseen - seen
-        for regime, own in zip(REGIMES[:2], map(Estimate.of, (seen, unseen)), strict=True):
+        for regime, own in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
             by_regime |= {regime: own.mean, f"{regime}_low": own.low, f"{regime}_high": own.high}
     estimate = Estimate.of(values)
 

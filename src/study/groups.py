@@ -8,6 +8,7 @@ from ..shifts.linalg import Array
 
 KINDS = ("predictor", "other")
 REGIMES = ("identifiable", "non_identifiable", "no_shift", "no_span")
+MAIN_REGIMES = REGIMES[:2]
 IDENTIFIABLE, NON_IDENTIFIABLE, NO_SHIFT, NO_SPAN = range(len(REGIMES))
 GROUPS = [(kind, regime) for kind in KINDS for regime in REGIMES]
 UNTESTED = len(GROUPS)  # training used up all of the perturbation's cells
@@ -31,6 +32,11 @@ class Split:
     @property
     def regime(self) -> Array:
         return self.group % len(REGIMES)
+
+    @property
+    def in_main_regime(self) -> Array:
+        """Where both training and the test showed a shift, so that the overlap has a meaning."""
+        return np.asarray(self.tested & (self.regime < len(MAIN_REGIMES)))
 
 
 def group_means(values: Array, group: Array, groups: int) -> Array:

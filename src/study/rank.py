@@ -13,7 +13,14 @@ from ..methods.result import Status
 from ..shifts.linalg import Array
 from ..tables import write_parquet
 from .cells import PanelInfo
-from .groups import GROUPS, KINDS, NON_IDENTIFIABLE, REGIMES, UNTESTED, group_means, group_sizes
+from .groups import (
+    GROUPS,
+    KINDS,
+    MAIN_REGIMES,
+    UNTESTED,
+    group_means,
+    group_sizes,
+)
 from .instances import SELECTIONS, Instance, roles
 from .selection import NONE, Choice
 from .shard import Task
@@ -28,7 +35,7 @@ COLUMNS = {
         *("selection", "target", "kind", "regime", "method", "n_shifts", "mse", "rank"),
         *("control_mean_mse", "definite_mse", "indefinite_share", "abstain_share"),
     ],
-    "curves": ["selection", "target", "method", "strength", *REGIMES[:2], "n_draws", "n_left_out"],
+    "curves": ["selection", "target", "method", "strength", *MAIN_REGIMES, "n_draws", "n_left_out"],
     "by_overlap": ["selection", "target", "kind", "overlap", "method", "mse", "control_mean_mse"],
     "statuses": ["target", "method", "status", "n_fits", "message"],
     "coefficients": ["target", "trained_on", "repeat", "method", "status", "coef"],
@@ -126,7 +133,7 @@ def error_rows(
 def _curve_rows(task: Task, settings: Mapping[str, Array]) -> Iterator[Row]:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
     shifts = task.shifts
-    groups = [GROUPS.index(("predictor", regime)) for regime in REGIMES[:2]]
+    groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
     cells = [(task.split.group[:, shifts.own, None] == g) * shifts.curves.n for g in groups]
     both = cells[0].any(axis=(1, 2)) & cells[1].any(axis=(1, 2))
     counts = {"n_draws": both.sum(), "n_left_out": (~both).sum()}
@@ -136,15 +143,14 @@ def _curve_rows(task: Task, settings: Mapping[str, Array]) -> Iterator[Row]:
             errors = task.fits[name].strength_errors(by_group[g], shifts)
             means[r] = ((n * errors)[both].sum(1) / n[both].sum(1)).mean(0)
         for strength, pair in zip(shifts.strengths, means.T, strict=True):
-            by_regime = dict(zip(REGIMES[:2], pair, strict=True))
+            by_regime = dict(zip(MAIN_REGIMES, pair, strict=True))
             yield {"method": name, "strength": strength, **by_regime, **counts}
 
 
 def _overlap_rows(task: Task, names: list[str], errors: Array) -> Iterator[Row]:
     split, total = task.split, len(KINDS) * OVERLAP_BINS
     step = np.minimum((split.overlap * OVERLAP_BINS).astype(np.intp), OVERLAP_BINS - 1)
-    shifted = split.tested & (split.regime <= NON_IDENTIFIABLE)
-    place = np.where(shifted, split.kind * OVERLAP_BINS + step, total)
+    place = np.where(split.in_main_regime, split.kind * OVERLAP_BINS + step, total)
     means = group_means(errors, place, total)
     baseline = group_means(control_mean_errors(task), place, total)
     for i in np.flatnonzero(~np.isnan(baseline)):

@@ -10,14 +10,14 @@ import pandas as pd
 from ..files import PathLike
 from ..shifts.linalg import Array
 from ..tables import write_tsv
-from .groups import GROUPS, KINDS, REGIMES
+from .groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES
 from .instances import SELECTIONS, Instance, describe
 from .records import write_records
 from .score import Scores
 from .statistics import TIE
 
 NONE = -1
-PATH_COLUMNS = ["method", "kind", "setting", "fixed", *REGIMES[:2], "n_targets", "line", "step"]
+PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _path(method: Instance, mse: Array, sizes: Array, usable: Array) -> list[tup
     moving = max(method.grid, default="")
     values = method.grid.get(moving, [])
     for kind in KINDS:
-        pair = [GROUPS.index((kind, regime)) for regime in REGIMES[:2]]
+        pair = [GROUPS.index((kind, regime)) for regime in MAIN_REGIMES]
         both = (sizes[:, pair] > 0).all(-1)
         for g in np.flatnonzero(usable & both.any()):
             line, step = "fixed", 0

@@ -11,7 +11,7 @@ from ..files import PathLike, atomic
 from ..shifts.linalg import Array
 from ..tables import write_tsv
 from .cells import PanelInfo
-from .groups import KINDS, NON_IDENTIFIABLE, REGIMES
+from .groups import KINDS, REGIMES
 from .shard import Task
 
 BINS = 50
@@ -33,7 +33,7 @@ def write_shift_tables(
             )
             writer.write_table(table)
             for kind in range(len(KINDS)):
-                shifted = (split.kind == kind) & (split.regime <= NON_IDENTIFIABLE)
+                shifted = (split.kind == kind) & split.in_main_regime
                 histogram[kind] += np.histogram(split.overlap[shifted], BINS, (0, 1))[0]
             ranks = draws.training.span.rank
             for e, repeat, rank in zip(draws.trained_on[:, 0], draws.repeat, ranks, strict=True):
