@@ -8,7 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Each request uses up one of the server's `faults`. After the last, `then` applies."""
+    """Each request uses up one of the server's `faults`. After the last, `then` applies.
+
+    A fault is a name, a status, or a whole reply as (status, headers, body).
+    """
 
     def do_GET(self):
         server = self.server
@@ -16,9 +19,13 @@ class Handler(BaseHTTPRequestHandler):
         asked = re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))
         start = int(asked[1]) if asked else 0
         server.requests.append({"path": self.path, "start": start, "time": time.monotonic()})
+        server.agents.add(self.headers["User-Agent"])
         file = server.files.get(self.path.rsplit("/", 1)[-1])
         if file is None or isinstance(fault, int):
             self.reply(404 if file is None else fault, {"Retry-After": 1} if fault == 429 else {})
+        elif isinstance(fault, tuple):
+            with suppress(ConnectionError):
+                self.reply(*fault)
         elif fault == "redirect":
             self.reply(302, {"Location": f"/signed{self.path}"})
         elif fault == "html":
@@ -32,7 +39,8 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, status, headers, body=b""):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, str(value))
+            if value is not None:
+                self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
 
@@ -55,13 +63,19 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve(files, faults=(), then=None):
-    """Serve `files`, a mapping of names to paths, under the yielded server's `url`."""
+def serve(files, faults=(), then=None, tls=None):
+    """Serve `files`, a mapping of names to paths, under the yielded server's `url`.
+
+    With `tls`, an SSLContext, it speaks HTTPS.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.then = files, list(faults), then
         server.requests, server.sent, server.closing = [], 0, threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        server.agents = set()
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server
         finally:
