@@ -5,11 +5,13 @@ dependencies:
   - anndata=0.13.4
   - charset-normalizer=3.5.2
   - h5py=3.16.0
+  - hdf5plugin=6.0.0
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
   - numpy=2.5.4
   - pandas=3.0.6
   - pyarrow=25.0.0
+  - pydantic=2.14.1
   - python-calamine=0.6.1
   - pyyaml=6.0.3
   - requests=2.34.2
@@ -20,3 +22,4 @@ dependencies:
   - tenacity=9.2.1
   - tqdm=4.70.1
   - urllib3=2.8.0
+  - zarr=3.4.1

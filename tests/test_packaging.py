@@ -1,0 +1,74 @@
+"""The files that say what to install agree with each other."""
+
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from tests.support import ROOT
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PROJECT, UV = PYPROJECT["project"], PYPROJECT["tool"]["uv"]
+DEPENDENCIES = [Requirement(line) for line in PROJECT["dependencies"]]
+TESTED_PYTHONS = ["3.11", "3.12", "3.13"]
+
+
+def lines(file):
+    return [line for line in (ROOT / file).read_text().splitlines() if line and line[0] != "#"]
+
+
+def conda_dependencies(file):
+    return yaml.safe_load((ROOT / file).read_text())["dependencies"]
+
+
+def test_uv_picks_a_tested_python_and_pip_takes_newer_ones():
+    (request,) = lines(".python-versions")
+    pythons = [f"3.{minor}" for minor in range(8, 30)]
+    assert list(SpecifierSet(request).filter(pythons)) == TESTED_PYTHONS
+    assert f"python{request}" in conda_dependencies("envs/environment.yaml")
+    assert PROJECT["requires-python"] == f">={TESTED_PYTHONS[0]}"
+
+
+def test_uv_pins_snakemake_and_the_numerical_libraries_to_the_tested_versions():
+    pins = UV["constraint-dependencies"]
+    names = {Requirement(pin).name for pin in pins}
+    assert names >= {"snakemake", "anndata", "numpy", "pandas", "scanpy", "scikit-learn", "scipy"}
+    tested = [pin for pin in lines("envs/constraints.txt") if Requirement(pin).name in names]
+    assert sorted(pins) == sorted(tested)
+
+
+@pytest.mark.parametrize("python", TESTED_PYTHONS)
+def test_each_requirement_has_one_pin_within_its_bounds(python):
+    environment = {"python_version": python, "python_full_version": f"{python}.0"}
+    pins = [Requirement(line) for line in lines("envs/constraints.txt")]
+    pins = [pin for pin in pins if not pin.marker or pin.marker.evaluate(environment)]
+    groups = [*PROJECT["optional-dependencies"].values(), PYPROJECT["dependency-groups"]["dev"]]
+    for needed in DEPENDENCIES + [Requirement(line) for group in groups for line in group]:
+        found = [item for pin in pins if pin.name == needed.name for item in pin.specifier]
+        assert [item.operator for item in found] == ["=="], needed
+        assert found[0].version in needed.specifier, needed
+
+
+def test_the_conda_jobs_have_each_library_within_its_bounds():
+    versions = dict(line.split("=") for line in conda_dependencies("envs/jobs.yaml"))
+    versions["matplotlib"] = versions.pop("matplotlib-base")
+    assert versions["python"] in TESTED_PYTHONS
+    for needed in DEPENDENCIES:
+        if needed.name not in {"snakemake", "jsonschema"}:  # these run outside the jobs
+            assert versions[needed.name] in needed.specifier, needed
+
+
+def test_only_the_test_command_installs_test_tools():
+    assert UV["default-groups"] == []
+    tools = {Requirement(line).name for line in PYPROJECT["dependency-groups"]["dev"]}
+    assert not tools & {needed.name for needed in DEPENDENCIES}
+    assert "uv run --group dev pytest" in [line.split(" | ")[0] for line in lines(".ci/run")]
+
+
+def test_the_lock_file_is_not_tracked():
+    assert "uv.lock" in lines(".gitignore")
+    if (ROOT / ".git").exists():
+        assert not subprocess.check_output(["git", "ls-files", "uv.lock"], cwd=ROOT)
