@@ -1,43 +1,177 @@
-"""Fingerprints of library code, so that editing a module reruns just the stages that use it."""
+"""Fingerprints of code, so that an edit reruns just the stages whose result it can change.
 
+A fingerprint covers a definition and every definition that it names, across modules. It is taken
+from syntax trees without docstrings, so comments, docstrings and layout do not count.
+"""
+
+import ast
 import hashlib
-import re
-from functools import cache
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
-from .home import HOME, PACKAGE
+from .home import PACKAGE
 
-IMPORT = re.compile(r"^\s*from (\.+|robid\.)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+EVERYTHING = "*"
+ON_IMPORT = ""  # the statements that define no name
+Definition = tuple[Path, str]
 
 
-def fingerprint(script: str, *extra: str) -> str:
-    """A hash of all that a workflow script imports from the library, and of `extra` files in it."""
-    seen: set[Path] = set()
-    waiting = [HOME / "workflow" / "scripts" / script, *(PACKAGE / name for name in extra)]
-    while waiting:
-        if (path := waiting.pop()) not in seen:
-            seen.add(path)
-            waiting += _imports(path)
-    return digest(*sorted(file_digest(path) for path in seen))
+def fingerprint(*definitions: str) -> str:
+    """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
+    pairs = (definition.split(":") for definition in definitions)
+    return _hash((_file(PACKAGE.joinpath(*module.split("."))), name) for module, name in pairs)
+
+
+def script_fingerprint(path: Path) -> str:
+    """A hash of a user's file, and of what it imports from its folder, PYTHONPATH and robid."""
+    return _hash([(path.resolve(), EVERYTHING)])
+
+
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-@cache
-def file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _hash(roots: Iterable[Definition]) -> str:
+    seen: set[Definition] = set()
+    waiting = list(roots)
+    while waiting:
+        if (definition := waiting.pop()) not in seen:
+            seen.add(definition)
+            waiting += _uses(*definition)
+    return digest(*sorted(_text(*definition) for definition in seen))
+
+
+@dataclass(frozen=True)
+class _Module:
+    path: Path
+
+    @cached_property
+    def statements(self) -> dict[str, list[ast.stmt]]:
+        """The top-level statements that bind each name, but for imports."""
+        found: dict[str, list[ast.stmt]] = defaultdict(list)
+        for statement in self._body:
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                found[statement.name].append(statement)
+            elif name := _assigned(statement):
+                found[name].append(statement)
+            elif not isinstance(statement, ast.Import | ast.ImportFrom):
+                found[ON_IMPORT].append(statement)
+        return dict(found)
+
+    @cached_property
+    def imports(self) -> dict[str, list[Definition]]:
+        """Where each name that is imported at the top comes from, if from code that we follow."""
+        found = defaultdict(list)
+        for statement in self._body:
+            for name, source in self.imported(statement):
+                found[name].append(source)
+        return dict(found)
+
+    @cached_property
+    def import_lines(self) -> list[str]:
+        """The imports as written: `from a import x` and `from b import x` are different code."""
+        lines = (line for line in self._body if isinstance(line, ast.Import | ast.ImportFrom))
+        return [
+            f"{alias.asname or alias.name.split('.')[0]} {getattr(line, 'module', '')}.{alias.name}"
+            for line in lines
+            for alias in line.names
+        ]
+
+    def imported(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                for file in filter(Path.is_file, map(_file, self._places(alias.name, 0))):
+                    yield alias.asname or alias.name.split(".")[0], (file, EVERYTHING)
+        elif isinstance(node, ast.ImportFrom):
+            for place in self._places(node.module or "", node.level):
+                for alias in node.names:
+                    if (submodule := _file(place / alias.name)).is_file():
+                        yield alias.asname or alias.name, (submodule, EVERYTHING)
+                    if _file(place).is_file():
+                        yield alias.asname or alias.name, (_file(place), alias.name)
+
+    def _places(self, dotted: str, level: int) -> list[Path]:
+        parts = dotted.split(".")
+        if level:
+            return [self.path.parents[level - 1].joinpath(*parts)]
+        if parts[0] == "robid":
+            return [PACKAGE.joinpath(*parts[1:])]
+        if self.path.is_relative_to(PACKAGE):
+            return []
+        folders = [str(self.path.parent), *os.getenv("PYTHONPATH", "").split(os.pathsep)]
+        return [Path(folder, *parts).resolve() for folder in folders if folder]
+
+    @cached_property
+    def _body(self) -> list[ast.stmt]:
+        try:
+            body = ast.parse(self.path.read_bytes()).body
+        except (SyntaxError, ValueError):  # the job that loads the file will explain
+            return [ast.Expr(ast.Constant(self.path.read_bytes()))]
+        # What a package imports for type checkers, it imports lazily for everyone else.
+        lazy = self.path.name == "__init__.py"
+        return [
+            inner
+            for statement in body
+            if not _is_docstring(statement)
+            for inner in (statement.body * lazy if _for_type_checkers(statement) else [statement])  # type: ignore[attr-defined]
+        ]
+
+
+_module = cache(_Module)
 
 
 @cache
-def _imports(path: Path) -> list[Path]:
-    found = []
-    for start, module, names in IMPORT.findall(path.read_text(encoding="utf-8")):
-        base = PACKAGE if start == "robid." else path.parents[len(start) - 1]
-        target = base.joinpath(*module.split("."))
-        modules = (
-            [target / name for name in re.findall(r"\w+", names)] if target.is_dir() else [target]
-        )
-        found += [file for name in modules if (file := name.with_suffix(".py")).is_file()]
-    return found
+def _nodes(path: Path, name: str) -> list[ast.AST]:
+    """All nodes of a definition, after its docstrings were cut."""
+    nodes = [node for part in _module(path).statements.get(name, ()) for node in ast.walk(part)]
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    return nodes
+
+
+def _names(path: Path, name: str) -> set[str]:
+    return {node.id for node in _nodes(path, name) if isinstance(node, ast.Name)}
+
+
+@cache
+def _uses(path: Path, name: str) -> list[Definition]:
+    module = _module(path)
+    known = {*module.statements, *module.imports}
+    names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
+    inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
+    return [*((path, other) for other in names), *module.imports.get(name, ()), *inner]
+
+
+@cache
+def _text(path: Path, name: str) -> str:
+    module, names = _module(path), _names(path, name)
+    imports = sorted(line for line in module.import_lines if line.split()[0] in names)
+    return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
+
+
+def _file(place: Path) -> Path:
+    return place / "__init__.py" if place.is_dir() else place.with_name(f"{place.name}.py")
+
+
+def _assigned(statement: ast.stmt) -> str | None:
+    """The name in `name = …` or `name: type = …`."""
+    if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
+        return getattr(statement.targets[0], "id", None)
+    return getattr(statement.target, "id", None) if isinstance(statement, ast.AnnAssign) else None
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _for_type_checkers(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and getattr(statement.test, "id", "") == "TYPE_CHECKING"
