@@ -3,6 +3,23 @@ datasets:
   demo:
     simulate: {seed: 0}
 
+  # Ten genes of Replogle's RPE1 screen, as prepared by Shen, Bühlmann and Taeb
+  rpe1_small:
+    file: cp_training_pooled.csv
+    bytes: 1284796
+    sha256: 714e65c484a8a155dad4fbdcb7083b4f743117728babb251619de342041539c6
+    urls:
+      - https://raw.githubusercontent.com/AlexanderHenzi/IPP/bc7578316d876f02e62b13b3bb8dcd8996b642ae/data/cp_training_pooled.csv
+    test_cells:
+      file: cp_test.csv
+      bytes: 1972067
+      sha256: 7b78140762ce60398ca6e5774be8249f7c036e4e951d0e3178c4317fb80b74e4
+      urls:
+        - https://raw.githubusercontent.com/AlexanderHenzi/IPP/bc7578316d876f02e62b13b3bb8dcd8996b642ae/data/cp_test.csv
+    restore_zeros: true
+    panel: drig10
+    expected: {source_cells: 30322, source_genes: 10, controls: 11485}
+
   # Replogle et al. 2022, doi:10.25452/figshare.plus.20029387.v1, CC BY 4.0
   k562:
     file: K562_essential_raw_singlecell_01.h5ad
@@ -11,6 +28,7 @@ datasets:
     urls:
       - https://ndownloader.figshare.com/files/35773219
       - https://api.figshare.com/v2/file/download/35773219
+    alternative: k562_scperturb
     <<: &figshare {label: gene, control: non-targeting, knockdown_percentile: 10, min_cells: 101}
     strong_perturbations: &k562_strong
       file: replogle_table_s2.xlsx
@@ -38,7 +56,10 @@ datasets:
     urls:
       - https://ndownloader.figshare.com/files/35775606
       - https://api.figshare.com/v2/file/download/35775606
+    alternative: rpe1_scperturb
     <<: *figshare
+    # Outside the K562 essential screen, too few genes are likely to be non-zero in every control.
+    panel: most_expressed_30
     strong_perturbations: &rpe1_strong
       <<: *k562_strong
       sheet: TabC_RPE1_summary_statistic
@@ -58,6 +79,7 @@ datasets:
       - https://ndownloader.figshare.com/files/35775507
       - https://api.figshare.com/v2/file/download/35775507
     <<: *figshare
+    panel: most_expressed_30
     strong_perturbations:
       <<: *k562_strong
       sheet: TabA_K562_day8_summary_stat
@@ -79,6 +101,7 @@ datasets:
     md5: cc7f1ec50aeb3a3e1b4a6cfa713d80fa
     urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_rpe1.h5ad/content]
     <<: *scperturb
+    panel: most_expressed_30
     strong_perturbations: *rpe1_strong
     expected: *rpe1_expected
 
@@ -89,6 +112,7 @@ datasets:
     md5: af2be47f7477cf32fa6e4bec1c6a4868
     urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_hepg2.h5ad/content]
     <<: *scperturb
+    panel: most_expressed_30
 
   jurkat:
     file: NadigOConner2024_jurkat.h5ad
@@ -96,3 +120,4 @@ datasets:
     md5: d8b05d00bfbd686d37ffdd4293bc6c8c
     urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_jurkat.h5ad/content]
     <<: *scperturb
+    panel: most_expressed_30

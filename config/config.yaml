@@ -2,7 +2,7 @@
 # README.md in this folder describes every setting.
 
 dataset: k562 # demo, a name in the catalogue or under `datasets`, a path, or a list of these
-panel: always_active # perturbed, most_expressed_30, drig10, a name under `panels`, a path, or a list
+panel: auto # always_active, perturbed, most_expressed_30, drig10, a name under `panels`, a path, or a list
 methods: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gene, rob_id_adapt]
 seed: 0
 

@@ -2,7 +2,7 @@
 
 import base64
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,13 @@ from .results import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, Results
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 
 
-def write_report(results: Results, settings: Mapping[str, Any], page: str, headline: str) -> None:
+def write_report(
+    results: Results,
+    settings: Mapping[str, Any],
+    page: str,
+    headline: str,
+    notices: Sequence[str] = (),
+) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -30,7 +36,10 @@ def write_report(results: Results, settings: Mapping[str, Any], page: str, headl
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(page, templates.get_template("page.html.j2").render(_content(results, settings)))
+    write_text(
+        page,
+        templates.get_template("page.html.j2").render(_content(results, settings), notices=notices),
+    )
     write_text(headline, sentences.headline(results, page))
 
 

@@ -1,5 +1,6 @@
 """Open any supported file in the layout of an .h5ad file, so that one reader serves them all."""
 
+import errno
 import io
 import zipfile
 from pathlib import Path
@@ -18,7 +19,9 @@ TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".tab")
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 
 
-def open_as_h5ad(path: Path, options: ReadOptions) -> tuple[h5py.File, tuple[str, ...]]:
+def open_as_h5ad(
+    path: Path, options: ReadOptions, cells: pd.DataFrame | None = None
+) -> tuple[h5py.File, tuple[str, ...]]:
     """The open file and notes on how it was read. Tables are converted in memory."""
     if not path.is_file():
         raise InputError("There is no such file. Check the path.")
@@ -27,7 +30,9 @@ def open_as_h5ad(path: Path, options: ReadOptions) -> tuple[h5py.File, tuple[str
     ending = path.suffix.lower()
     if ending in (".h5ad", ".h5") or h5py.is_hdf5(path):
         return _open_hdf5(path), ()
-    if ending == ".npz":
+    if cells is not None:
+        table = split_table(cells, options)
+    elif ending == ".npz":
         table = _read_causalbench(path)
     elif ending in (".parquet", ".pq"):
         table = split_table(_read_parquet(path), options)
@@ -54,6 +59,11 @@ def _open_hdf5(path: Path) -> h5py.File:
     try:
         file = h5py.File(path, "r")
     except OSError as error:
+        if "unable to lock" in str(error) and error.errno != errno.EAGAIN:
+            raise InputError(
+                "Its file system cannot lock files, as some network drives cannot. The file is "
+                "fine. Set the environment variable HDF5_USE_FILE_LOCKING=FALSE and run again."
+            ) from error
         raise InputError(
             f"It is truncated, damaged or being written ({error}). Copy or download it again."
         ) from error

@@ -14,15 +14,16 @@ from anndata.io import write_elem
 from ..files import PathLike, atomic
 from ..tables import write_tsv
 from . import obs
-from .known import compare_with_known
 from .matrix import Array, Matrix
 from .normalise import normalised_blocks
 from .options import Filters, ReadOptions
+from .rpe1_small import read_rpe1_small
 from .scan import Shortlist, scan
-from .screen import FORMAT_VERSION
+from .screen import FORMAT_VERSION, Screen
 from .selection import Selection, label_tests, own_cells, select
 from .source import Source, open_source
 from .strong import strong_perturbations
+from .tables import screen_tables
 from .values import COUNTS
 
 log = logging.getLogger(__name__)
@@ -32,13 +33,18 @@ KEEP_ALL_VALUES = 1 << 29
 
 
 def preprocess(
-    path: Path, screen: PathLike, options: ReadOptions, filters: Filters
+    path: Path,
+    screen: PathLike,
+    options: ReadOptions,
+    filters: Filters,
+    inputs: pd.DataFrame | None = None,
+    table: pd.DataFrame | None = None,
 ) -> tuple[Selection, bool]:
     """Write the screen. Returns what was kept, and whether the source says it is simulated."""
     with (
         atomic(screen) as scratch,
-        open_source(path, options, scratch.parent) as source,
-        h5py.File(scratch, "w") as spill,
+        open_source(path, options, scratch.parent, table) as source,
+        h5py.File(scratch, "w", locking=False) as spill,
     ):
         scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
         for note in source.notes:
@@ -46,8 +52,15 @@ def preprocess(
         shortlist = _shortlist(source, filters, spill)
         found = scan(source, filters.knockdown_percentile, shortlist)
         selection = select(source, found, filters)
-        with h5py.File(scratch, "w") as file:
+        with h5py.File(scratch, "w", locking=False) as file:
             _write(file, source, shortlist, selection, found.totals[selection.keep])
+            history = file["uns/robid"].create_group("history")
+            obs.encode(history, "dict", "0.1.0")
+            obs.write_frame(history, "steps", selection.steps)
+            if inputs is not None:
+                obs.write_frame(history, "inputs", inputs)
+            if filters.strong_perturbations is not None:
+                write_elem(history, "strong_perturbations", len(filters.strong_perturbations))
         return selection, source.simulated
 
 
@@ -63,14 +76,17 @@ def preprocess_dataset(
         strong = strong_perturbations(Path(files["strong"]["file"]), settings["sheet"])
     filters = Filters(strong, **settings["filters"])
     source = Path(files["source"]["file"])
-    selection, simulated = preprocess(source, outputs["screen"], options, filters)
-    write_tsv(outputs["steps"], selection.steps, simulated)
-    known = compare_with_known(selection, filters, settings["expected"])
-    write_tsv(outputs["known"], known, simulated)
+    table = None
+    if "test_cells" in files:
+        test = Path(files["test_cells"]["file"])
+        table = read_rpe1_small(source, test, settings.get("restore_zeros", False))
     hashes = [(Path(file["file"]).name, file["bytes"], file["sha256"]) for file in files.values()]
-    write_tsv(
-        outputs["inputs"], pd.DataFrame(hashes, columns=["file", "bytes", "sha256"]), simulated
-    )
+    inputs = pd.DataFrame(hashes, columns=["file", "bytes", "sha256"])
+    preprocess(source, outputs["screen"], options, filters, inputs, table)
+    screen = Screen.read(Path(outputs["screen"]))
+    tables = screen_tables(screen, settings["expected"])
+    for output, name in (("steps", "preprocessing"), ("known", "known_figures"), ("inputs",) * 2):
+        write_tsv(outputs[output], tables[name], screen.simulated)
 
 
 def _keeps_all_genes(source: Source) -> bool:

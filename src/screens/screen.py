@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -43,10 +44,11 @@ class Screen:
     dtype: str
     simulated: bool
     notes: tuple[str, ...]
+    history: dict[str, Any]
 
     @classmethod
     def read(cls, path: Path) -> "Screen":
-        with h5py.File(path, "r") as file:
+        with h5py.File(path, "r", locking=False) as file:
             about = read_elem(file["uns/robid"]) if "uns/robid" in file else {}
             if about.get("format_version") != FORMAT_VERSION:
                 raise InputError(
@@ -68,6 +70,7 @@ class Screen:
                 Matrix(file["X"]).dtype.name,
                 "uns/simulated" in file,
                 tuple(about["notes"]),
+                about.get("history", {}),
             )
 
     @property
@@ -76,7 +79,7 @@ class Screen:
 
     def stored_values(self, ids: list[str]) -> Array:
         """Cells × genes, for genes that the screen holds."""
-        with h5py.File(self.path, "r") as file:
+        with h5py.File(self.path, "r", locking=False) as file:
             rows = np.arange(len(self.codes))
             return self._join(Matrix(file["X"]).gather(rows, self.stored.get_indexer(ids)), ids)
 
@@ -84,7 +87,7 @@ class Screen:
         """Cells × genes, read from the source and normalised with the stored cell totals."""
         columns = self.measured.index.get_indexer(ids)
         with (
-            h5py.File(self.path, "r") as file,
+            h5py.File(self.path, "r", locking=False) as file,
             open_source(source_path, options, self.path.parent) as source,
         ):
             rows = file["obs/source_row"][:]

@@ -58,7 +58,7 @@ def simulate_screen(
         {"gene": np.array(names)[label], "batch": rng.integers(1, 5, len(label))},
         index=[f"simulated-{i}" for i in range(len(label))],
     )
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
+    with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         encode(file, "anndata", "0.1.0")
         write_elem(file, "X", counts.astype(np.float32))
         write_frame(file, "obs", obs)

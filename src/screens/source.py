@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import h5py
 from anndata.io import read_elem
@@ -34,10 +35,12 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, options: ReadOptions, scratch: Path | None = None) -> Iterator[Source]:
+def open_source(
+    path: Path, options: ReadOptions, scratch: Path | None = None, table: Any = None
+) -> Iterator[Source]:
     """Open a screen for reading. Any `InputError` in the block gets the file's name."""
     try:
-        file, notes = open_as_h5ad(path, options)
+        file, notes = open_as_h5ad(path, options, table)
         with file:
             yield _understand(file, notes, options, scratch)
     except InputError as error:

@@ -27,6 +27,7 @@ class PanelInfo:
     perturbed_genes: int
     simulated: bool
     notes: list[str]
+    screen_sha256: str = ""
 
     @classmethod
     def read(cls, path: PathLike) -> "PanelInfo":

@@ -38,6 +38,7 @@ def gather_panel(
     screen_path: Path,
     source: SourceFile,
     outputs: Mapping[str, PathLike],
+    screen_sha256: str = "",
 ) -> None:
     """The source is opened only if the panel has a gene that the screen does not hold."""
     screen = Screen.read(screen_path)
@@ -74,6 +75,7 @@ def gather_panel(
         perturbed_genes=int(screen.measured["perturbed"].sum()),
         simulated=screen.simulated,
         notes=[*screen.notes, *panel.notes],
+        screen_sha256=screen_sha256,
     )
     write_json(outputs["panel"], asdict(info))
 

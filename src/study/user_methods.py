@@ -56,6 +56,7 @@ def _load(name: str, file: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(file.resolve().parent))  # it may import modules that lie beside it
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ..methods.registry import METHODS
 from ..study.instances import Instance
-from .code import file_digest, fingerprint
+from .code import fingerprint, script_fingerprint
 from .paths import name_of, require
 
 
@@ -24,8 +24,8 @@ class MethodEntry:
     def code(self) -> str:
         """Changes with this method's source, and with no other method's."""
         if self.file:
-            return fingerprint("fit_user_method.py") + file_digest(self.file)
-        return fingerprint("fit.py", f"methods/{self.instance.method}.py")
+            return script_fingerprint(self.file)
+        return fingerprint(f"methods.{self.instance.method}:fit")
 
 
 def resolve_methods(settings: Mapping[str, Any], launch_folder: Path) -> dict[str, MethodEntry]:

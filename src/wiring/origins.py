@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..files import read_json, write_json
 
-RESULTS = Path("results")
-RECORD = RESULTS / ".origins.json"
+RECORD = ".origins.json"
 RESULT_ENDINGS = (".h5ad", ".tsv", ".html")
 
 
@@ -37,30 +37,54 @@ class Origin:
         return self.path or f"the entry of that name under `{self.section}`"
 
 
-def check_origins(origins: Iterable[tuple[str, Origin]]) -> dict[str, Origin]:
+def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[str, Origin]:
     """The origin of each folder, unless two would share one, now or with earlier results."""
-    earlier = read_json(RECORD) if RECORD.exists() else {}
+    earlier = {folder: Origin(**origin) for folder, origin in _recorded(results).items()}
     current: dict[str, Origin] = {}
     for folder, origin in origins:
-        if current.setdefault(folder, origin).conflicts_with(origin):
-            raise _conflict(folder, current[folder], origin)
-        if folder in earlier and (first := Origin(**earlier[folder])).conflicts_with(origin):
-            files = (RESULTS / folder).rglob("*")
-            if any(file.suffix in RESULT_ENDINGS for file in files):
-                raise _conflict(folder, first, origin)
+        used = {name: first for name, first in earlier.items() if _is_same(results, name, folder)}
+        if used and not any(f.suffix in RESULT_ENDINGS for f in (results / folder).rglob("*")):
+            used = {}
+        for name, first in [*used.items(), *current.items()]:
+            if _is_same(results, name, folder) and (name != folder or first.conflicts_with(origin)):
+                raise _conflict(results / name, first, origin, name != folder)
+        current[folder] = origin
     return current
 
 
-def record_origins(origins: dict[str, Origin]) -> None:
-    earlier = read_json(RECORD) if RECORD.exists() else {}
-    write_json(RECORD, earlier | {folder: asdict(origin) for folder, origin in origins.items()})
+def record_origins(origins: dict[str, Origin], results: Path) -> None:
+    earlier = _recorded(results)
+    kept = {n: o for n, o in earlier.items() if not any(_is_same(results, n, f) for f in origins)}
+    if (now := kept | {folder: asdict(origin) for folder, origin in origins.items()}) != earlier:
+        write_json(results / RECORD, now)
 
 
-def _conflict(folder: str, first: Origin, second: Origin) -> InputError:
-    path, section = second.path or first.path, second.section
+def _recorded(results: Path) -> dict[str, Any]:
+    return dict(read_json(results / RECORD)) if (results / RECORD).exists() else {}
+
+
+def _is_same(results: Path, first: str, second: str) -> bool:
+    """Whether two names mean one folder, as they do in any letter case on some disks."""
+    if first == second or first.casefold() != second.casefold():
+        return first == second
+    if (results / first).exists() and (results / second).exists():
+        return (results / first).samefile(results / second)
+    return ignores_case(Path.cwd())
+
+
+def ignores_case(folder: Path) -> bool:
+    for entry in (*folder.iterdir(), folder):
+        if (other := entry.with_name(entry.name.swapcase())) != entry:
+            return other.exists() and other.samefile(entry)
+    return False
+
+
+def _conflict(folder: Path, first: Origin, second: Origin, by_case: bool) -> InputError:
+    path, section = second.path or first.path or "FILE", second.section
     return InputError(
-        f"{RESULTS / folder} belongs to {first}, and {second} would mix its results with it. "
+        f"{folder} belongs to {first}, and {second} would mix its results with it"
+        f"{', since this disk ignores letter case' if by_case else ''}. "
         f"Give the file a name of its own in the config, as in "
         f"`{section}: {{my_name: {{path: {path}}}}}` with `{section[:-1]}: my_name`, "
-        f"or move {RESULTS / folder} away."
+        f"or move {folder} away."
     )

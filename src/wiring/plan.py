@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .code import file_digest
-from .datasets import Dataset, File, resolve_dataset
+from .datasets import Dataset, File, require_files, resolve_dataset
 from .methods import MethodEntry, resolve_methods
 from .origins import Origin, check_origins
 from .panels import PanelEntry, resolve_panel_entry
 from .settings import load_settings
+from .stored import StoredScreen, stored_screen
 
 DESIGN = (
     "seed",
@@ -28,49 +28,83 @@ PROTOCOL = (
     *("overlap_threshold", "shift_alpha", "strengths", "unseen_shares", "selection"),
     *("sample_targets", "coverage", "sensitivity"),
 )
+DEFAULT_PANEL = "always_active"
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
 SHARDS_IF_UNKNOWN = 8
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where the command was typed, where results go, and whether another workflow calls us."""
+
+    launch_folder: Path
+    results: Path = Path("results")
+    is_module: bool = False
+
+
+@dataclass(frozen=True)
 class Plan:
+    """`panels` holds each dataset's panels, and `stored` the screens whose source is gone."""
+
     settings: dict[str, Any]
+    place: Place
     datasets: dict[str, Dataset]
-    panels: dict[str, PanelEntry]
+    stored: dict[str, StoredScreen]
+    panels: dict[str, dict[str, PanelEntry]]
     methods: dict[str, MethodEntry]
     origins: dict[str, Origin]
 
     @classmethod
-    def of(cls, config: Mapping[str, Any], launch_folder: Path) -> "Plan":
-        settings = load_settings(config, launch_folder)
+    def of(cls, config: Mapping[str, Any], place: Place) -> "Plan":
+        folder = place.launch_folder
+        settings = load_settings(config, None if place.is_module else folder)
         if settings["theory"]["rank"] >= settings["theory"]["dimension"]:
             raise InputError("`theory.rank` must be below `theory.dimension`. Lower it.")
         datasets = [
-            resolve_dataset(entry, settings["datasets"], launch_folder)
+            resolve_dataset(entry, settings["datasets"], folder)
             for entry in _as_list(settings["dataset"])
         ]
-        panels = [
-            resolve_panel_entry(entry, settings["panels"], launch_folder)
-            for entry in _as_list(settings["panel"])
-        ]
-        folders = [(dataset.name, dataset.origin) for dataset in datasets]
-        folders += [(f"{d.name}/{panel.name}", panel.origin) for d in datasets for panel in panels]
+        stored, panels, folders = {}, {}, []
+        for dataset in datasets:
+            # In a module, a file that is not there is one that the parent has yet to make.
+            awaited = place.is_module and dataset.files["source"].how == "verified"
+            if not awaited and (found := stored_screen(dataset, place.results / dataset.name)):
+                stored[dataset.name] = found
+            else:
+                folders.append((dataset.name, dataset.origin))
+                if not place.is_module:
+                    require_files(dataset, settings["datasets"], folder)
+            default = dataset.definition.get("panel", DEFAULT_PANEL)
+            entries = [default if name == "auto" else name for name in _as_list(settings["panel"])]
+            own = [resolve_panel_entry(entry, settings["panels"], folder) for entry in entries]
+            panels[dataset.name] = {panel.name: panel for panel in own}
+            folders += [(f"{dataset.name}/{panel.name}", panel.origin) for panel in own]
         return cls(
             settings,
+            place,
             {dataset.name: dataset for dataset in datasets},
-            {panel.name: panel for panel in panels},
-            resolve_methods(settings, launch_folder),
-            check_origins(folders),
+            stored,
+            panels,
+            resolve_methods(settings, folder),
+            check_origins(folders, place.results),
         )
 
     @property
     def studies(self) -> list[tuple[str, str]]:
-        return [(dataset, panel) for dataset in self.datasets for panel in self.panels]
+        return [(dataset, panel) for dataset, own in self.panels.items() for panel in own]
 
     @property
-    def files(self) -> list[File]:
-        return [file for dataset in self.datasets.values() for file in dataset.files.values()]
+    def files(self) -> dict[str, File]:
+        return {file.key: file for own in self.datasets.values() for file in own.files.values()}
+
+    def panel(self, dataset: str, name: str) -> PanelEntry:
+        return self.panels[dataset][name]
+
+    def caveat_on_screen(self, dataset: str) -> str | None:
+        """What a report must say if its screen may differ from the one of a clean run."""
+        stored = self.stored.get(dataset)
+        return stored.notice if stored and not stored.as_fresh else None
 
     @property
     def design(self) -> dict[str, Any]:
@@ -96,7 +130,7 @@ class Plan:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""
         count = self.settings["shards"]
         if count == "auto":
-            count = self._guess_shards(self.datasets[dataset], self.panels[panel])
+            count = self._guess_shards(self.datasets[dataset], self.panel(dataset, panel))
         return [f"{i + 1}of{count}" for i in range(count)]
 
     def _guess_shards(self, dataset: Dataset, panel: PanelEntry) -> int:
@@ -112,24 +146,15 @@ class Plan:
         """The settings behind one report, and none that cannot change its numbers."""
         source = self.datasets[dataset]
         methods = {
-            name: entry.definition() | ({"sha256": file_digest(entry.file)} if entry.file else {})
+            name: entry.definition() | ({"code": entry.code} if entry.file else {})
             for name, entry in self.methods.items()
         }
         return {
-            "dataset": {"name": dataset, **source.options, **source.preprocessing},
-            "panel": {"name": panel, **self.panels[panel].definition},
+            "dataset": {"name": dataset, **source.recipe},
+            "panel": {"name": panel, **self.panel(dataset, panel).definition},
             **self.design,
             **{key: self.settings[key] for key in PROTOCOL},
             "methods": methods,
-        }
-
-    def whereabouts(self) -> dict[str, Any]:
-        """Where each file is and how to get it. None of this may trigger a rerun."""
-        sources = {name: dataset.files["source"] for name, dataset in self.datasets.items()}
-        return {
-            "files": {file.key: {**file.definition, "path": str(file.path)} for file in self.files},
-            "sources": {name: (str(file.path), file.receipt) for name, file in sources.items()},
-            "download": self.settings["download"],
         }
 
 

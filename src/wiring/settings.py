@@ -22,15 +22,18 @@ FILE_FACTS = {"sha256", "md5", "bytes"}
 # since YAML reads 1e-3 as text, and Snakemake every nested --config value.
 TEXT_KEYS = re.compile(
     r"dataset|panel|methods|panels/[^/]+/(genes|targets|predictors|path)|method_settings/[^/]+/file"
-    r"|datasets/.+/(path|file|urls|sha256|md5|sheet|label|control|\w+_columns)"
+    r"|datasets/.+/(path|file|urls|sha256|md5|sheet|panel|label|control|\w+_columns)"
 )
 WORDS = {"true": True, "false": False, "null": None, ".inf": math.inf}
 
 
-def load_settings(overrides: Mapping[str, Any], launch_folder: Path) -> dict[str, Any]:
-    """The catalogue, the defaults, the user's config folder, then --configfile and --config."""
+def load_settings(overrides: Mapping[str, Any], launch_folder: Path | None) -> dict[str, Any]:
+    """The catalogue, the defaults, the user's config folder, then --configfile and --config.
+
+    A module has no `launch_folder`: the config folder there is its parent's.
+    """
     layers = [read_yaml(HOME / "config" / name) for name in ("catalogue.yaml", "config.yaml")]
-    if local := find(LOCAL_CONFIG, launch_folder):
+    if local := launch_folder and find(LOCAL_CONFIG, launch_folder):
         layers.append(read_yaml(local))
     settings: dict[str, Any] = {}
     for layer in map(_typed, [*layers, overrides]):

@@ -3,30 +3,92 @@
 import re
 import runpy
 import sys
-import time
 from pathlib import Path
 
-runpy.run_path(str(Path(str(workflow.current_basedir)).parent / "scripts" / "library.py"))
+LAUNCHER = Path(str(workflow.current_basedir)).parent / "scripts" / "run_job.py"
+if not LAUNCHER.is_file():
+    sys.exit(
+        "Error: robid cannot be a remote module, because its rules need the library in src/. "
+        "Clone it, and give `snakefile` the path of workflow/Snakefile in the clone."
+    )
+runpy.run_path(str(LAUNCHER))
 
 from robid.errors import InputError
 from robid.report.catalogue import FIGURES, THEORY_FIGURES
-from robid.wiring.code import fingerprint
-from robid.wiring.jobs import forget_errors, show_errors, show_headlines
-from robid.wiring.origins import record_origins
-from robid.wiring.plan import Plan
+from robid.wiring.code import file_digest, fingerprint
+from robid.wiring.home import PACKAGE
+from robid.wiring.hooks import around_the_run, rerun_outdated_jobs
+from robid.wiring.job import PINNED, Job, library_versions
+from robid.wiring.plan import Place, Plan
+from robid.wiring.terminal import ERRORS, after_run, before_run
 
-STARTED = time.time()
+PLACE = Place(
+    launch_folder=Path(workflow.workdir_init),
+    results=Path(workflow.modifier.modify_path("results/")),
+    is_module=not workflow.modifier.is_main_snakefile(),
+)
 try:
-    PLAN = Plan.of(config, Path(workflow.workdir_init))
+    PLAN = Plan.of(config, PLACE)
 except InputError as error:
     print(f"Error: {error}", file=sys.stderr)
     sys.exit(1)
 SETTINGS = PLAN.settings
+rerun_outdated_jobs(workflow)
+around_the_run(workflow, lambda: before_run(PLAN), lambda succeeded: after_run(PLAN, succeeded))
 
-# Scripts read this from `snakemake.config`, which unlike `params` triggers no rerun.
-config["whereabouts"] = PLAN.whereabouts()
-for input_file in PLAN.files:
-    input_file.forget_if_changed()
+# Not `script:`, which fails on a space in Python's path and reruns on an edited comment.
+RUN_JOB = "{params.job.command:q} {log:q} <<< {params.job.json:q}"
+WITH_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
+COMMAND = ["python" if WITH_CONDA else sys.executable, str(LAUNCHER)]
+
+
+def stage(name, more=lambda wildcards: {}, context=lambda wildcards: {}, **settings):
+    """The job that calls the function `name` of robid.wiring.stages."""
+
+    def job(wildcards, input, output):
+        values = {k: v(wildcards) if callable(v) else v for k, v in settings.items()}
+        return Job(
+            name,
+            dict(input.items()),
+            dict(output.items()),
+            more(wildcards) or dict(wildcards.items()) | values,
+            fingerprint(f"wiring.stages:{name}"),
+            library_versions(),
+            {"results": str(PLACE.results), "errors": str(ERRORS), **context(wildcards)},
+            COMMAND,
+        )
+
+    return job
+
+
+def results_of(rule):
+    return {name: files for name, files in rule.output.items() if name != "record"}
+
+
+def whereabouts(wildcards):
+    file = PLAN.files[wildcards.key]
+    return {**file.definition, "path": str(file.path), "download": SETTINGS["download"]}
+
+
+def made_by_parent(wildcards):
+    """In a module, one of the parent's rules may make the file."""
+    return local(str(PLAN.files[wildcards.key].path)) if PLACE.is_module else []
+
+
+def panel_context(wildcards):
+    rules_of_a_panel = (
+        *(rules.collect_tasks, rules.collect_shifts, rules.select_settings, rules.write_report),
+        *(rules.summarise_ranks, rules.summarise_variants),
+    )
+    files = [Path(file).name for rule in rules_of_a_panel for file in rule.output]
+    files += [f"figures/{name}.{end}" for name in FIGURES for end in ("png", "pdf")]
+    source = PLAN.datasets[wildcards.dataset].files["source"]
+    return {"source": str(source.path), "receipt": source.receipt, "files": files}
+
+
+def screen_notices(wildcards):
+    return {"notices": [s.notice for name, s in PLAN.stored.items() if name == wildcards.dataset]}
+
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
@@ -43,7 +105,7 @@ def any_of(names):
 
 wildcard_constraints:
     dataset=any_of(PLAN.datasets),
-    panel=any_of(PLAN.panels),
+    panel=any_of(panel for _, panel in PLAN.studies),
     shard=rf"\d+of\d+|{VARIANTS}",
     key="[^/]+",
 
@@ -83,9 +145,12 @@ def figure_files(folder, names):
 
 
 def receipts(wildcards):
-    """Ancient, so that checking a file again never makes its results look outdated."""
-    files = PLAN.datasets[wildcards.dataset].files
-    return {role: ancient(file.receipt) for role, file in files.items()}
+    """A receipt for content that is known beforehand is ancient: checking again reruns nothing."""
+    files = PLAN.datasets[wildcards.dataset].files.items()
+    return {
+        PINNED * file.pinned + role: ancient(file.receipt) if file.pinned else file.receipt
+        for role, file in files
+    }
 
 
 def fit_inputs(wildcards):
@@ -139,7 +204,7 @@ def minutes_per_gb(source):
 
 def minutes_to_supply(per_gb):
     def amount(wildcards, attempt):
-        file = config["whereabouts"]["files"][wildcards.key]
+        file = whereabouts(wildcards)
         size = max(file.get("bytes", 0) / 1e9, file_gb(Path(file["path"])))
         return int(attempt * (10 + per_gb * size))
 

@@ -15,12 +15,16 @@ rule download_file:
     resources:
         mem_mb=500,
         runtime=minutes_to_supply(per_gb=20),
-    script:
-        "../scripts/supply.py"
+    params:
+        job=stage("supply", context=whereabouts),
+    shell:
+        RUN_JOB
 
 
 rule verify_file:
     """Hash a file that the user supplied, and check it if its hash is known."""
+    input:
+        file=made_by_parent,
     output:
         receipt="resources/receipts/verified/{key}.json",
     log:
@@ -31,8 +35,10 @@ rule verify_file:
     resources:
         mem_mb=500,
         runtime=minutes_to_supply(per_gb=1),
-    script:
-        "../scripts/supply.py"
+    params:
+        job=stage("supply", context=whereabouts),
+    shell:
+        RUN_JOB
 
 
 rule simulate_screen:
@@ -47,11 +53,13 @@ rule simulate_screen:
     resources:
         mem_mb=2000,
         runtime=10,
-    script:
-        "../scripts/simulate.py"
+    params:
+        job=stage("simulate", context=whereabouts),
+    shell:
+        RUN_JOB
 
 
 rule download:
     """Only fetch and verify the files, for example on a node that has a network."""
     input:
-        [file.receipt for file in PLAN.files],
+        [file.receipt for file in PLAN.files.values()],

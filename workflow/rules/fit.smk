@@ -4,6 +4,7 @@ rule fit_method:
         unpack(fit_inputs),
     output:
         fits=f"{SHARD}/fits/{{method}}.npys",
+        record=f"{STUDY}/made_from/{{shard}}_fit_{{method}}.json",
     log:
         f"{LOGS}/{{shard}}/fit_{{method}}.log",
     wildcard_constraints:
@@ -15,11 +16,14 @@ rule fit_method:
         mem_mb=scaled(1500, 3000),
         runtime=scaled(10, 20),
     params:
-        method=method_definition,
-        sample=method_sample,
-        code=lambda wildcards: PLAN.methods[wildcards.method].code,
-    script:
-        "../scripts/fit.py"
+        job=stage(
+            "fit",
+            definition=method_definition,
+            sample=method_sample,
+            method_code=lambda wildcards: PLAN.methods[wildcards.method].code,
+        ),
+    shell:
+        RUN_JOB
 
 
 rule fit_user_method:
@@ -29,9 +33,9 @@ rule fit_user_method:
         cells=rules.gather_panel.output.cells,
         training=rules.compute_moments.output.training,
         tests=rules.compute_moments.output.tests,
-        file=lambda wildcards: PLAN.methods[wildcards.method].file,
     output:
         fits=f"{SHARD}/fits/{{method}}.npys",
+        record=f"{STUDY}/made_from/{{shard}}_fit_{{method}}.json",
     log:
         f"{LOGS}/{{shard}}/fit_{{method}}.log",
     wildcard_constraints:
@@ -43,7 +47,11 @@ rule fit_user_method:
         mem_mb=scaled(2000, 1000),
         runtime=scaled(120, 600),
     params:
-        method=method_definition,
-        code=lambda wildcards: PLAN.methods[wildcards.method].code,
-    script:
-        "../scripts/fit_user_method.py"
+        job=stage(
+            "fit_users_file",
+            context=lambda wildcards: {"file": str(PLAN.methods[wildcards.method].file)},
+            definition=method_definition,
+            method_code=lambda wildcards: PLAN.methods[wildcards.method].code,
+        ),
+    shell:
+        RUN_JOB

@@ -7,6 +7,7 @@ rule compute_moments:
     output:
         training=f"{SHARD}/training.npys",
         tests=f"{SHARD}/tests.npys",
+        record=f"{STUDY}/made_from/{{shard}}_moments.json",
     log:
         f"{LOGS}/{{shard}}/moments.log",
     wildcard_constraints:
@@ -18,11 +19,13 @@ rule compute_moments:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        design=PLAN.design,
-        strengths=SETTINGS["strengths"],
-        code=fingerprint("moments.py"),
-    script:
-        "../scripts/moments.py"
+        job=stage(
+            "moments",
+            design=PLAN.design,
+            strengths=SETTINGS["strengths"],
+        ),
+    shell:
+        RUN_JOB
 
 
 rule compute_variant_moments:
@@ -34,6 +37,7 @@ rule compute_variant_moments:
     output:
         training=in_variants(rules.compute_moments.output.training),
         tests=in_variants(rules.compute_moments.output.tests),
+        record=f"{STUDY}/made_from/variants_moments.json",
     log:
         f"{LOGS}/variants/moments.log",
     conda:
@@ -43,8 +47,10 @@ rule compute_variant_moments:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        variants=PLAN.variants,
-        sample=PLAN.sample,
-        code=fingerprint("variant_moments.py"),
-    script:
-        "../scripts/variant_moments.py"
+        job=stage(
+            "variant_moments",
+            variants=PLAN.variants,
+            sample=PLAN.sample,
+        ),
+    shell:
+        RUN_JOB

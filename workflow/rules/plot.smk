@@ -1,14 +1,15 @@
 rule plot_results:
     """Draw the panel's figures."""
     input:
-        **rules.summarise_ranks.output,
-        **rules.summarise_variants.output,
+        **results_of(rules.summarise_ranks),
+        **results_of(rules.summarise_variants),
         panel=rules.gather_panel.output.panel,
         paths=rules.select_settings.output.paths,
         overlaps=rules.collect_shifts.output.overlaps,
         draws=rules.collect_shifts.output.draws,
     output:
-        figure_files(f"{STUDY}/figures", FIGURES),
+        figures=figure_files(f"{STUDY}/figures", FIGURES),
+        record=f"{STUDY}/made_from/plot.json",
     log:
         f"{LOGS}/plot.log",
     conda:
@@ -18,22 +19,24 @@ rule plot_results:
         mem_mb=scaled(1000, 10000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.definitions(),
-        style=SETTINGS["figures"],
-        overlap_threshold=SETTINGS["overlap_threshold"],
-        selection=SETTINGS["selection"],
-        code=fingerprint("plot.py"),
-    script:
-        "../scripts/plot.py"
+        job=stage(
+            "plot",
+            methods=PLAN.definitions(),
+            style=SETTINGS["figures"],
+            overlap_threshold=SETTINGS["overlap_threshold"],
+            selection=SETTINGS["selection"],
+        ),
+    shell:
+        RUN_JOB
 
 
 rule write_report:
     """Put verdicts, figures, tables and provenance on one page."""
     input:
-        **rules.summarise_ranks.output,
-        **rules.summarise_variants.output,
+        **results_of(rules.summarise_ranks),
+        **results_of(rules.summarise_variants),
         panel=rules.gather_panel.output.panel,
-        figures=rules.plot_results.output,
+        figures=rules.plot_results.output.figures,
         steps=rules.preprocess_screen.output.steps,
         known=rules.preprocess_screen.output.known,
         inputs=rules.preprocess_screen.output.inputs,
@@ -44,6 +47,7 @@ rule write_report:
     output:
         page=f"{STUDY}/report.html",
         headline=f"{STUDY}/headline.txt",
+        record=f"{STUDY}/made_from/report.json",
     log:
         f"{LOGS}/report.log",
     conda:
@@ -53,11 +57,16 @@ rule write_report:
         mem_mb=scaled(1000, 10000),
         runtime=scaled(10, 20),
     params:
-        settings=lambda wildcards: PLAN.provenance(wildcards.dataset, wildcards.panel),
-        methods=PLAN.definitions(),
-        code=fingerprint("report.py", "report/page.html.j2"),
-    script:
-        "../scripts/report.py"
+        job=stage(
+            "report",
+            context=screen_notices,
+            screen=lambda wildcards: PLAN.caveat_on_screen(wildcards.dataset),
+            template=file_digest(PACKAGE / "report/page.html.j2"),
+            settings=lambda wildcards: PLAN.provenance(wildcards.dataset, wildcards.panel),
+            methods=PLAN.definitions(),
+        ),
+    shell:
+        RUN_JOB
 
 
 rule compare_studies:
@@ -65,8 +74,9 @@ rule compare_studies:
     input:
         rankings=for_each_study(rules.summarise_ranks.output.rankings),
     output:
-        figure_files("results/comparison", ["rankings"]),
+        figures=figure_files("results/comparison", ["rankings"]),
         table="results/comparison/rankings.tsv",
+        record="results/comparison/made_from/comparison.json",
     log:
         "logs/comparison.log",
     conda:
@@ -76,9 +86,11 @@ rule compare_studies:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        studies=PLAN.studies,
-        methods=PLAN.definitions(),
-        style=SETTINGS["figures"],
-        code=fingerprint("compare.py"),
-    script:
-        "../scripts/compare.py"
+        job=stage(
+            "run_compare",
+            studies=PLAN.studies,
+            methods=PLAN.definitions(),
+            style=SETTINGS["figures"],
+        ),
+    shell:
+        RUN_JOB

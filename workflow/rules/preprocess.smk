@@ -7,8 +7,11 @@ rule preprocess_screen:
         steps="results/{dataset}/preprocessing.tsv",
         known="results/{dataset}/known_figures.tsv",
         inputs="results/{dataset}/inputs.tsv",
+        record="results/{dataset}/made_from/preprocess.json",
     log:
         "logs/{dataset}/preprocess.log",
+    wildcard_constraints:
+        dataset=any_of(PLAN.datasets.keys() - PLAN.stored.keys()),
     conda:
         ENVIRONMENT
     threads: 1
@@ -16,8 +19,33 @@ rule preprocess_screen:
         mem_mb=scaled_to_source(1500, memory_per_gb),
         runtime=scaled_to_source(10, minutes_per_gb),
     params:
-        options=lambda wildcards: PLAN.datasets[wildcards.dataset].options,
-        settings=lambda wildcards: PLAN.datasets[wildcards.dataset].preprocessing,
-        code=fingerprint("preprocess.py"),
-    script:
-        "../scripts/preprocess.py"
+        job=stage("preprocess", lambda wildcards: PLAN.datasets[wildcards.dataset].recipe),
+    shell:
+        RUN_JOB
+
+
+# Where the source is gone, the screen and its tables are no rule's outputs, so that Snakemake
+# cannot delete them. Only a table that is lacking gets a rule.
+for dataset, stored in PLAN.stored.items():
+    for table in stored.lacking:
+
+        rule:
+            name:
+                f"restore_{dataset}_{table}"
+            input:
+                screen=f"results/{dataset}/screen.h5ad",
+            output:
+                table=f"results/{dataset}/{table}.tsv",
+                record=f"results/{dataset}/made_from/{table}.json",
+            log:
+                f"logs/{dataset}/restore_{table}.log",
+            conda:
+                ENVIRONMENT
+            threads: 1
+            resources:
+                mem_mb=1500,
+                runtime=10,
+            params:
+                job=stage("restore_table", table=table, expected=PLAN.datasets[dataset].expected),
+            shell:
+                RUN_JOB

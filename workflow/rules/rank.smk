@@ -13,6 +13,7 @@ rule rank_methods:
         by_overlap=f"{SHARD}/by_overlap.parquet",
         statuses=f"{SHARD}/statuses.parquet",
         coefficients=f"{SHARD}/coefficients.parquet",
+        record=f"{STUDY}/made_from/{{shard}}_rank.json",
     log:
         f"{LOGS}/{{shard}}/rank.log",
     conda:
@@ -22,10 +23,12 @@ rule rank_methods:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.definitions(),
-        code=fingerprint("rank.py"),
-    script:
-        "../scripts/rank.py"
+        job=stage(
+            "rank",
+            methods=PLAN.definitions(),
+        ),
+    shell:
+        RUN_JOB
 
 
 rule summarise_ranks:
@@ -54,6 +57,7 @@ rule summarise_ranks:
         statuses=f"{STUDY}/statuses.tsv",
         failures=f"{STUDY}/failures.tsv",
         coefficients=f"{STUDY}/coefficients.parquet",
+        record=f"{STUDY}/made_from/summarise.json",
     log:
         f"{LOGS}/summarise.log",
     conda:
@@ -63,12 +67,14 @@ rule summarise_ranks:
         mem_mb=scaled(1000, 30000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.definitions(),
-        selection=SETTINGS["selection"],
-        unseen_shares=SETTINGS["unseen_shares"],
-        code=fingerprint("summarise.py"),
-    script:
-        "../scripts/summarise.py"
+        job=stage(
+            "run_summarise",
+            methods=PLAN.definitions(),
+            selection=SETTINGS["selection"],
+            unseen_shares=SETTINGS["unseen_shares"],
+        ),
+    shell:
+        RUN_JOB
 
 
 rule summarise_variants:
@@ -82,6 +88,7 @@ rule summarise_variants:
     output:
         coverage=f"{STUDY}/coverage.tsv",
         sensitivity=f"{STUDY}/sensitivity.tsv",
+        record=f"{STUDY}/made_from/variants_summarise.json",
     log:
         f"{LOGS}/variants/summarise.log",
     conda:
@@ -91,8 +98,10 @@ rule summarise_variants:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.plain_methods,
-        variants=PLAN.variants,
-        code=fingerprint("summarise_variants.py"),
-    script:
-        "../scripts/summarise_variants.py"
+        job=stage(
+            "run_summarise_variants",
+            methods=PLAN.plain_methods,
+            variants=PLAN.variants,
+        ),
+    shell:
+        RUN_JOB

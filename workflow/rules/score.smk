@@ -7,6 +7,7 @@ rule score_fits:
         fits=fits_of(PLAN.plain_methods),
     output:
         scores=f"{SHARD}/scores.npys",
+        record=f"{STUDY}/made_from/{{shard}}_score.json",
     log:
         f"{LOGS}/{{shard}}/score.log",
     conda:
@@ -16,10 +17,12 @@ rule score_fits:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.plain_methods,
-        code=fingerprint("score.py"),
-    script:
-        "../scripts/score.py"
+        job=stage(
+            "score_shifts",
+            methods=PLAN.plain_methods,
+        ),
+    shell:
+        RUN_JOB
 
 
 rule select_settings:
@@ -31,6 +34,7 @@ rule select_settings:
         choices=f"{WORK}/choices.npys",
         selected=f"{STUDY}/selected.tsv",
         paths=f"{STUDY}/paths.tsv",
+        record=f"{STUDY}/made_from/select.json",
     log:
         f"{LOGS}/select.log",
     conda:
@@ -40,7 +44,9 @@ rule select_settings:
         mem_mb=scaled(1000, 20000),
         runtime=scaled(10, 20),
     params:
-        methods=PLAN.definitions(PLAN.plain_methods),
-        code=fingerprint("select_settings.py"),
-    script:
-        "../scripts/select_settings.py"
+        job=stage(
+            "select_settings",
+            methods=PLAN.definitions(PLAN.plain_methods),
+        ),
+    shell:
+        RUN_JOB

@@ -5,6 +5,7 @@ rule split_shifts:
         tests=rules.compute_moments.output.tests,
     output:
         split=f"{SHARD}/split.npys",
+        record=f"{STUDY}/made_from/{{shard}}_split.json",
     log:
         f"{LOGS}/{{shard}}/split.log",
     conda:
@@ -14,10 +15,12 @@ rule split_shifts:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        limits=settings_named("overlap_threshold", "shift_alpha"),
-        code=fingerprint("split.py"),
-    script:
-        "../scripts/split.py"
+        job=stage(
+            "split_shifts",
+            limits=settings_named("overlap_threshold", "shift_alpha"),
+        ),
+    shell:
+        RUN_JOB
 
 
 rule collect_shifts:
@@ -31,6 +34,7 @@ rule collect_shifts:
         shifts=f"{STUDY}/shifts.parquet",
         draws=f"{STUDY}/draws.tsv",
         overlaps=f"{STUDY}/overlaps.tsv",
+        record=f"{STUDY}/made_from/collect_shifts.json",
     log:
         f"{LOGS}/collect_shifts.log",
     conda:
@@ -40,6 +44,8 @@ rule collect_shifts:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        code=fingerprint("collect_shifts.py"),
-    script:
-        "../scripts/collect_shifts.py"
+        job=stage(
+            "collect_shifts",
+        ),
+    shell:
+        RUN_JOB

@@ -6,6 +6,7 @@ rule gather_panel:
     output:
         panel=f"{WORK}/panel.json",
         cells=f"{WORK}/cells.npy",
+        record=f"{STUDY}/made_from/gather_panel.json",
     log:
         f"{LOGS}/gather_panel.log",
     conda:
@@ -15,11 +16,14 @@ rule gather_panel:
         mem_mb=scaled_to_source(1500, memory_per_gb),
         runtime=scaled_to_source(10, minutes_per_gb),
     params:
-        definition=lambda wildcards: PLAN.panels[wildcards.panel].definition,
-        options=lambda wildcards: PLAN.datasets[wildcards.dataset].options,
-        code=fingerprint("gather_panel.py"),
-    script:
-        "../scripts/gather_panel.py"
+        job=stage(
+            "gather",
+            context=panel_context,
+            definition=lambda wildcards: PLAN.panel(wildcards.dataset, wildcards.panel).definition,
+            options=lambda wildcards: PLAN.datasets[wildcards.dataset].options,
+        ),
+    shell:
+        RUN_JOB
 
 
 rule choose_predictors:
@@ -29,6 +33,7 @@ rule choose_predictors:
         cells=rules.gather_panel.output.cells,
     output:
         orders=f"{SHARD}/orders.json",
+        record=f"{STUDY}/made_from/{{shard}}_choose_predictors.json",
     log:
         f"{LOGS}/{{shard}}/choose_predictors.log",
     wildcard_constraints:
@@ -40,9 +45,11 @@ rule choose_predictors:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 100),
     params:
-        code=fingerprint("choose_predictors.py"),
-    script:
-        "../scripts/choose_predictors.py"
+        job=stage(
+            "choose_predictors",
+        ),
+    shell:
+        RUN_JOB
 
 
 rule collect_tasks:
@@ -54,6 +61,7 @@ rule collect_tasks:
         orders=f"{WORK}/orders.json",
         tasks=f"{STUDY}/tasks.tsv",
         skipped=f"{STUDY}/skipped.tsv",
+        record=f"{STUDY}/made_from/collect_tasks.json",
     log:
         f"{LOGS}/collect_tasks.log",
     conda:
@@ -63,7 +71,9 @@ rule collect_tasks:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        design=settings_named("predictors", "training_cells"),
-        code=fingerprint("collect_tasks.py"),
-    script:
-        "../scripts/collect_tasks.py"
+        job=stage(
+            "list_tasks",
+            design=settings_named("predictors", "training_cells"),
+        ),
+    shell:
+        RUN_JOB

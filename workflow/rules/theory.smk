@@ -2,6 +2,7 @@ rule simulate_theory:
     """Run the poster's simulations."""
     output:
         **{name: f"results/theory/{name}.tsv" for name in THEORY_FIGURES},
+        record="results/theory/made_from/simulate.json",
     log:
         "logs/theory/simulate.log",
     conda:
@@ -11,18 +12,21 @@ rule simulate_theory:
         mem_mb=1000,
         runtime=30,
     params:
-        world=SETTINGS["theory"] | {"seed": SETTINGS["seed"]},
-        code=fingerprint("simulate_theory.py"),
-    script:
-        "../scripts/simulate_theory.py"
+        job=stage(
+            "simulate_theory",
+            world=SETTINGS["theory"] | {"seed": SETTINGS["seed"]},
+        ),
+    shell:
+        RUN_JOB
 
 
 rule plot_theory:
     """Draw the simulations."""
     input:
-        **rules.simulate_theory.output,
+        **results_of(rules.simulate_theory),
     output:
-        figure_files("results/theory/figures", THEORY_FIGURES),
+        figures=figure_files("results/theory/figures", THEORY_FIGURES),
+        record="results/theory/made_from/plot.json",
     log:
         "logs/theory/plot.log",
     conda:
@@ -32,13 +36,15 @@ rule plot_theory:
         mem_mb=scaled(1000, 1000),
         runtime=scaled(10, 20),
     params:
-        style=SETTINGS["figures"],
-        code=fingerprint("plot_theory.py"),
-    script:
-        "../scripts/plot_theory.py"
+        job=stage(
+            "plot_theory",
+            style=SETTINGS["figures"],
+        ),
+    shell:
+        RUN_JOB
 
 
 rule theory:
     """The poster's simulations, in results/theory."""
     input:
-        rules.plot_theory.output,
+        rules.plot_theory.output.figures,

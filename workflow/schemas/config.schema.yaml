@@ -93,6 +93,13 @@ properties:
           description: Table S2 of Replogle et al. 2022, and the sheet to use.
           required: [sheet]
           properties: {<<: *file_properties, sheet: *text}
+        test_cells:
+          <<: *closed
+          description: The second file of the RPE1 tables of Shen, Bühlmann and Taeb.
+          properties: *file_properties
+        restore_zeros: {type: boolean, description: Set each gene's most frequent value to 0.}
+        panel: {<<: *text, description: The panel that `auto` means for this dataset.}
+        alternative: {<<: *text, description: A dataset to suggest if the host refuses.}
         knockdown_percentile:
           description: A perturbed cell stays if its target is at most this percentile of the controls.
           type: number

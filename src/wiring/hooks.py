@@ -1,0 +1,71 @@
+"""The two places at which the workflow steps into Snakemake's own run.
+
+Snakemake has no public way to say that a job is outdated, nor a handler that runs in a module or
+when there is nothing to do. If a release renames what is wrapped here, the run fails at once; it
+cannot go stale.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from .job import Job
+from .records import why_outdated
+
+log = logging.getLogger("snakemake.logging")
+
+
+def rerun_outdated_jobs(workflow: Any) -> None:
+    """After Snakemake has decided what to run, add each job whose record no longer holds."""
+    prepare = workflow._prepare_dag
+
+    def prepare_dag(*args: Any, **kwargs: Any) -> None:
+        prepare(*args, **kwargs)
+        dag, decide = workflow.dag, workflow.dag.update_needrun
+
+        async def update_needrun(*args: Any, **kwargs: Any) -> None:
+            await decide(*args, **kwargs)
+            if outdated := _outdated_outputs(dag):
+                dag.forcefiles.update(outdated)
+                await decide(*args, **kwargs)
+
+        dag.update_needrun = update_needrun
+
+    if workflow.is_main_process:
+        workflow._prepare_dag = prepare_dag
+
+
+def _outdated_outputs(dag: Any) -> set[str]:
+    """The outputs of the first outdated job on each path. Snakemake reruns what follows."""
+    outputs: set[str] = set()
+    for job in (job for level in dag.toposorted() for job in level):
+        if "job" not in job.rule.params.keys() or dag.needrun(job) or dag.finished(job):  # noqa: SIM118
+            continue
+        if any(file in outputs and not file.is_ancient for file in job.input):
+            outputs.update(job.output)
+        elif isinstance(job.params.job, Job) and (reason := why_outdated(job.params.job)):
+            log.info(f"{job.rule.name} is outdated: {reason}.")
+            outputs.update(job.output)
+    return outputs
+
+
+def around_the_run(
+    workflow: Any, before: Callable[[], None], after: Callable[[bool], None]
+) -> None:
+    """Call `before()` and `after(succeeded)` around a real run, even one with nothing to do."""
+    execute = workflow.execute
+
+    def execute_between(*, executor_plugin: Any, **kwargs: Any) -> Any:
+        if executor_plugin.common_settings.dryrun_exec:
+            return execute(executor_plugin=executor_plugin, **kwargs)
+        before()
+        try:
+            result = execute(executor_plugin=executor_plugin, **kwargs)
+        except BaseException:
+            after(False)
+            raise
+        after(True)
+        return result
+
+    if workflow.is_main_process:
+        workflow.execute = execute_between

@@ -1,0 +1,77 @@
+"""A stored `screen.h5ad` stands in for a source that is gone, if it was made from that source."""
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .code import fingerprint
+from .datasets import Dataset
+from .records import FOLDER, Record, differences
+
+TABLES = ("preprocessing", "known_figures", "inputs")
+
+
+@dataclass(frozen=True)
+class StoredScreen:
+    """`notice` tells the user what stands in for what.
+
+    `as_fresh` is true if today's code made it, so that preprocessing again would change nothing.
+    `lacking` names the tables beside it that have to be made from the screen alone.
+    """
+
+    notice: str
+    as_fresh: bool
+    lacking: tuple[str, ...]
+
+
+def stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
+    source, screen = dataset.files["source"], folder / "screen.h5ad"
+    if source.how == "simulated" or source.path.exists() or not screen.exists():
+        return None
+    gone = f"{source.path} is gone, so the stored {screen} is used."
+    record = Record.read(folder / FOLDER / "preprocess.json")
+    if record is None:
+        if not (evidence := _match_by_inputs(dataset, folder / "inputs.tsv")):
+            return None
+        notice = (
+            f"{gone} An earlier release made it and recorded no settings, so it is matched only "
+            f"by {evidence} in inputs.tsv, and today's preprocessing settings may not apply to it."
+        )
+        return StoredScreen(notice, False, _lacking(folder, None, []))
+    changed = differences(record.recipe["settings"], dataset.recipe)
+    if not record.outputs[screen].fits(screen) or any(
+        not c.startswith("expected") for c in changed
+    ):
+        return None
+    as_fresh = record.recipe["code"] == fingerprint("wiring.stages:preprocess")
+    notice = f"{gone} Its recorded source and settings match"
+    notice += "." if as_fresh else ", but another version of the code made it."
+    return StoredScreen(notice, as_fresh, _lacking(folder, record, changed))
+
+
+def _match_by_inputs(dataset: Dataset, table: Path) -> str | None:
+    """What shows that the first row of the table is the dataset's source."""
+    if not table.exists():
+        return None
+    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t")
+    row: Mapping[str, Any] = next(rows, {})
+    source = dataset.files["source"]
+    if sha256 := source.definition.get("sha256"):
+        return "the source's hash" if row.get("sha256") == sha256.lower() else None
+    size = str(source.definition.get("bytes", row.get("bytes")))
+    same = (row.get("file"), row.get("bytes")) == (source.path.name, size)
+    return "the source's name and size" if same else None
+
+
+def _lacking(folder: Path, record: Record | None, changed: list[str]) -> tuple[str, ...]:
+    def holds(name: str) -> bool:
+        table = folder / f"{name}.tsv"
+        if (folder / FOLDER / f"{name}.json").exists() or (name == "known_figures" and changed):
+            return False
+        if record is None:
+            return table.exists()
+        return table in record.outputs and record.outputs[table].fits(table)
+
+    return tuple(name for name in TABLES if not holds(name))

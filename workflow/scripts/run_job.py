@@ -1,0 +1,29 @@
+"""Run one job with the library that came with this workflow.
+
+A conda job has no installed copy, and any other copy would not be the code that the rules
+fingerprint. In a checkout the library is src/; in a wheel it is the folder around the workflow.
+"""
+
+import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import Path
+
+HOME = Path(__file__).resolve().parents[2]
+LIBRARY = HOME if (HOME / "__init__.py").exists() else HOME / "src"
+
+
+class LibraryFinder:
+    """Answers `import robid`."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> ModuleSpec | None:
+        return spec_from_file_location(name, LIBRARY / "__init__.py") if name == "robid" else None
+
+
+sys.meta_path.insert(0, LibraryFinder)
+
+if __name__ == "__main__":
+    from robid.wiring.runner import main
+
+    sys.exit(main(Path(sys.argv[1])))
