@@ -1,5 +1,9 @@
 """Every form of input gives the same screen, or an error that names the cause."""
 
+import errno
+from pathlib import Path
+
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -208,4 +212,17 @@ def test_a_truncated_h5ad_is_explained(tmp_path):
     path = save(RAW, tmp_path / "in.h5ad")
     path.write_bytes(path.read_bytes()[:-5000])
     with pytest.raises(InputError, match="truncated"):
+        processed(path, tmp_path)
+
+
+def test_a_file_system_without_locks_gets_its_remedy(tmp_path, monkeypatch):
+    path, opened = save(RAW, tmp_path / "in.h5ad"), h5py.File.__init__
+
+    def without_locks(file, name, *args, locking=None, **options):
+        if isinstance(name, Path) and locking is None:
+            raise OSError(errno.ENOLCK, "Unable to open file (unable to lock file, errno = 37)")
+        opened(file, name, *args, locking=locking, **options)
+
+    monkeypatch.setattr(h5py.File, "__init__", without_locks)
+    with pytest.raises(InputError, match="HDF5_USE_FILE_LOCKING=FALSE"):
         processed(path, tmp_path)

@@ -120,7 +120,9 @@ def test_steps_and_known_figures_are_tabulated(tmp_path, caplog):
         "cells_removed": 45,
         "perturbations_removed": 1,
     }
-    known = compare_with_known(selection, filters, {"cells": 420, "genes": 622}).set_index("figure")
+    known = compare_with_known(
+        Screen.read(tmp_path / "screen.h5ad"), {"cells": 420, "genes": 622}
+    ).set_index("figure")
     assert list(known["outcome"][["cells", "genes", "controls"]]) == [
         "agrees",
         "differs",

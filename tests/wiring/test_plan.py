@@ -8,14 +8,14 @@ import yaml
 
 from robid.errors import InputError
 from robid.wiring.origins import record_origins
-from robid.wiring.plan import Plan
+from robid.wiring.plan import Place, Plan
 from tests.support import ROOT
 
 
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda **config: Plan.of(config, ROOT)
+    return lambda **config: Plan.of(config, Place(ROOT))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_numbers_may_arrive_as_text(plan):
 def test_the_catalogue(plan):
     names = ["k562", "rpe1", "k562_gwps", "k562_scperturb", "rpe1_scperturb", "hepg2", "jurkat"]
     assert list(plan().datasets) == ["k562"]
-    files = plan(dataset=names).files
+    files = plan(dataset=names).files.values()
     assert len({file.path for file in files}) == len({file.key for file in files}) == len(names) + 1
     assert all(file.definition["bytes"] for file in files)
 
@@ -91,7 +91,7 @@ def test_two_files_with_one_stem_never_share_results(key, folder, plan, tmp_path
     both = rf"a/same\.csv.*b/same\.csv.*{key}s: .my_name"
     with pytest.raises(InputError, match=both):
         plan(**{key: ["a/same.csv", "b/same.csv"]})
-    record_origins(plan(**{key: "a/same.csv"}).origins)
+    record_origins(plan(**{key: "a/same.csv"}).origins, tmp_path / "results")
     assert plan(**{key: "b/same.csv"}).studies  # the first left no results
     (tmp_path / "results" / folder).mkdir(parents=True)
     (tmp_path / "results" / folder / "rankings.tsv").touch()
@@ -119,13 +119,16 @@ def test_files_that_look_alike_get_their_own_receipts(plan, tmp_path):
         (tmp_path / name / "cells.csv").write_text(name)
         os.utime(tmp_path / name / "cells.csv", (1, 1))
     datasets = {name: {"path": f"{name}/cells.csv"} for name in "ab"}
-    assert len({file.receipt for file in plan(dataset=["a", "b"], datasets=datasets).files}) == 2
+    assert (
+        len({file.receipt for file in plan(dataset=["a", "b"], datasets=datasets).files.values()})
+        == 2
+    )
 
 
 def test_the_config_where_the_command_was_typed_counts(plan, tmp_path):
     (tmp_path / "typed/config").mkdir(parents=True)
     (tmp_path / "typed/config/config.yaml").write_text("dataset: demo")
-    assert list(Plan.of({}, tmp_path / "typed").datasets) == ["demo"]
+    assert list(Plan.of({}, Place(tmp_path / "typed")).datasets) == ["demo"]
 
 
 def test_a_users_method_gets_its_settings_as_written(plan):
@@ -142,3 +145,36 @@ def test_settings_under_a_files_stem_apply_to_it(plan, tmp_path):
         (tmp_path / f"{name}.csv").touch()
     found = plan(dataset=["cells.csv", "k562.csv"], datasets={"cells": {"label": "sg"}}).datasets
     assert (found["cells"].options, found["k562"].options) == ({"label": "sg"}, {})
+
+
+def test_a_module_does_not_read_its_parents_config(plan, tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("samples: samples.tsv")
+    assert Plan.of({"dataset": "later.h5ad"}, Place(tmp_path, is_module=True)).studies
+
+
+def test_auto_is_each_datasets_own_panel_and_an_explicit_one_wins(plan):
+    datasets = ["k562", "rpe1_small", "jurkat"]
+    panels = ["always_active", "drig10", "most_expressed_30"]
+    assert plan(dataset=datasets).studies == list(zip(datasets, panels, strict=True))
+    explicit = plan(dataset=datasets, panel="always_active").studies
+    assert explicit == [(name, "always_active") for name in datasets]
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+def test_names_that_differ_by_case_clash_only_where_the_disk_ignores_it(
+    ignored, plan, tmp_path, monkeypatch
+):
+    (tmp_path / "K562.h5ad").touch()
+    record_origins(plan().origins, tmp_path / "results")
+    (tmp_path / "results/k562").mkdir()
+    (tmp_path / "results/k562/inputs.tsv").touch()
+    monkeypatch.setattr("robid.wiring.origins.ignores_case", lambda _: ignored)
+    if not ignored:
+        assert len(plan(dataset=["k562", "K562.h5ad"]).studies) == 2
+        return
+    with pytest.raises(InputError, match="ignores letter case"):
+        plan(dataset=["k562", "K562.h5ad"])
+    (tmp_path / "results/K562").symlink_to("k562")
+    with pytest.raises(InputError, match="ignores letter case"):
+        plan(dataset="K562.h5ad")

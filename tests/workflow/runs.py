@@ -1,11 +1,18 @@
 """Run Snakemake in a scratch folder, and read which jobs it ran."""
 
+import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+import psutil
 import yaml
 
 from tests.support import ROOT
@@ -36,9 +43,51 @@ class Run:
         """Everything that the run printed."""
         return printed(self.command(*arguments, **options), self.home, succeeds)
 
+    def harmed(self, stage, how, *arguments, **options):
+        """Run until a job whose log has `stage` in its name starts, then "kill" that job,
+        "interrupt" the run as Ctrl-C does, or "cut" the power. Returns the exit code."""
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        command = self.command(*arguments, **options)
+        with subprocess.Popen(command, cwd=self.home, start_new_session=True, **quiet) as process:
+            while process.poll() is None and not (job := running_job(process.pid, stage)):
+                time.sleep(0.05)
+            with suppress(ProcessLookupError, psutil.Error):
+                if process.returncode is None and how == "kill":
+                    job.kill()
+                elif process.returncode is None:
+                    os.killpg(process.pid, signal.SIGINT if how == "interrupt" else signal.SIGKILL)
+        return process.returncode
+
     def tables(self, study):
         folder = self.folder / "results" / study
-        return {file.name: file.read_bytes() for file in sorted(folder.glob("*.tsv"))}
+        found = {file.name: file.read_bytes() for file in sorted(folder.glob("*.tsv"))}
+        return found | {f.name: pd.read_parquet(f).to_csv() for f in folder.glob("*.parquet")}
+
+    def snapshot(self):
+        """The time of every file that a run may write."""
+        files = (f for top in ("results", "resources") for f in (self.folder / top).rglob("*"))
+        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+
+    def copy(self, folder):
+        """As `cp -a run/*` makes it: without `.snakemake`."""
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake"))
+        return Run(folder, self.config, self.home)
+
+
+def running_job(pid, stage):
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            words = child.cmdline()
+            if len(words) == 3 and words[1].endswith("run_job.py") and stage in Path(words[2]).stem:
+                return child
+    return None
+
+
+def copy_project(home):
+    for name in ("src", "workflow", "config", "envs", "profiles", "resources/panels"):
+        shutil.copytree(ROOT / name, home / name)
+    shutil.copy(ROOT / "Snakefile", home)
+    return home
 
 
 def printed(command, folder, succeeds=True, **options):

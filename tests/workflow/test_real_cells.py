@@ -2,8 +2,12 @@
 
 import shutil
 
+import anndata as ad
+import numpy as np
+import pandas as pd
 import pytest
 
+from robid.screens.rpe1_small import read_rpe1_small
 from robid.tables import read_tsv
 from tests.support import DATA, needs_data
 from tests.workflow.runs import Run
@@ -23,8 +27,27 @@ EXPECTED = {
 @pytest.fixture(scope="module")
 def rpe1(tmp_path_factory):
     run = Run(tmp_path_factory.mktemp("rpe1"))
-    run(dataset=str(DATA / "rpe1_drig10.csv"), panel="drig10", figures={"dpi": 40, "pdf": False})
-    return run.folder / "results/rpe1_drig10/drig10"
+    (run.folder / "resources").mkdir()
+    for file in (DATA / "rpe1_small").iterdir():
+        shutil.copyfile(file, run.folder / "resources" / file.name)
+    run(dataset="rpe1_small", figures={"dpi": 40, "pdf": False})
+    return run.folder / "results/rpe1_small/drig10"
+
+
+@rpe1_group
+def test_rpe1_small_holds_the_restored_cells(rpe1):
+    screen, expected = (
+        ad.read_h5ad(rpe1.parent / "screen.h5ad"),
+        pd.read_csv(DATA / "rpe1_drig10.csv"),
+    )
+    assert list(screen.obs["interventions"]) == list(expected.pop("interventions"))
+    np.testing.assert_array_equal(screen[:, list(expected)].X, expected)
+
+
+def test_rpe1_small_can_keep_its_zeros_as_published():
+    files = (DATA / "rpe1_small" / name for name in ("cp_training_pooled.csv", "cp_test.csv"))
+    expected = pd.read_csv(DATA / "rpe1_drig10_published.csv")
+    pd.testing.assert_frame_equal(read_rpe1_small(*files, False), expected, check_exact=True)
 
 
 @rpe1_group

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pandas as pd
 import pytest
@@ -11,8 +10,7 @@ import pytest
 from robid.tables import read_tsv
 from tests.benchmarks.standin import SHEET, write_standin
 from tests.server import serve
-from tests.support import ROOT
-from tests.workflow.runs import QUICK, Run, jobs
+from tests.workflow.runs import QUICK, Run, copy_project, jobs
 
 pytestmark = pytest.mark.xdist_group("reruns")
 
@@ -67,19 +65,16 @@ def served(server, mirror=""):
 @pytest.fixture(scope="module")
 def run(server, tmp_path_factory):
     """A finished run, from a copy of the project whose code a test may edit."""
-    home = tmp_path_factory.mktemp("project")
-    for name in ("src", "workflow", "config", "envs", "resources/panels"):
-        shutil.copytree(ROOT / name, home / name)
-    shutil.copy(ROOT / "Snakefile", home)
+    home = copy_project(tmp_path_factory.mktemp("a project"))
     run = Run(tmp_path_factory.mktemp("run"), QUICK | {"datasets": {"k562": served(server)}}, home)
     assert jobs(run()) == sorted(["download_file"] * 2 + ["preprocess_screen", *PANEL])
     return run
 
 
 @contextmanager
-def edited(path):
+def edited(path, addition):
     before, stat = path.read_text(), path.stat()
-    path.write_text(before + "\n# edited\n")
+    path.write_text(f"{before}\n{addition}\n")
     try:
         yield
     finally:
@@ -121,7 +116,6 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("config/config.yaml", []),
         ("src/screens/download.py", []),
         ("src/methods/rob_id.py", fits("rob_id") + SCORES),
         ("src/theory/saddle.py", fits("rob_id") + SCORES),
@@ -131,8 +125,16 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_edited_file(file, expected, run):
-    with edited(run.home / file):
+    with edited(run.home / file, "assert True"):
         assert jobs(run("--dry-run")) == sorted(expected)
+
+
+def test_comments_and_docstrings_rerun_nothing(run):
+    files = [f for end in ("py", "smk") for f in run.home.rglob(f"*.{end}")]
+    with ExitStack() as stack:
+        for file in [*files, run.home / "config/config.yaml"]:
+            stack.enter_context(edited(file, '"""Text."""' * (file.suffix == ".py") + "# Text."))
+        assert jobs(run("--dry-run")) == []
 
 
 def test_a_verified_file_is_never_fetched_again(run, server):
@@ -173,3 +175,19 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
     clean(*tables)
     assert b"FILL3" in clean.tables("k562/mine")["tasks.tsv"]
     assert run.tables("k562/mine") == clean.tables("k562/mine")
+
+
+def test_after_an_upgrade_the_stored_screen_stands_in_for_its_source(run, server, tmp_path):
+    copy, requests = run.copy(tmp_path / "copy"), len(server.requests)
+    next((copy.folder / "resources").glob("*.h5ad")).unlink()
+    before, results = copy.tables("k562"), copy.folder / "results/k562"
+    (results / "preprocessing.tsv").unlink()
+    with edited(run.home / "src/screens/scan.py", "assert True"):
+        output = copy()
+    for text in (output, (results / "always_active/report.html").read_text()):
+        assert "screen.h5ad is used" in text
+        assert "another version of the code" in text
+    assert copy.tables("k562") == before
+    assert len(server.requests) == requests
+    other_filter = {"k562": served(server) | {"min_cells": 50}}
+    assert "download_file" in jobs(copy("--dry-run", datasets=other_filter))

@@ -1,11 +1,5 @@
 """Cores, shards, kills and bad input change no result."""
 
-import os
-import re
-import signal
-import subprocess
-import time
-
 import pandas as pd
 import pytest
 
@@ -16,10 +10,7 @@ from tests.workflow.runs import QUICK, Run, jobs
 pytestmark = pytest.mark.xdist_group("robustness")
 
 STUDY = "cells/perturbed"
-STAGES = [
-    *("verify_file", "preprocess_screen", "gather_panel", "choose_predictors", "compute_moments"),
-    *("split_shifts", "fit_method", "score_fits", "rank_methods", "plot_results", "write_report"),
-]
+STAGES = ["preprocess", "predictors", "fit", "summarise", "plot"]
 
 
 @pytest.fixture(scope="module")
@@ -49,19 +40,11 @@ def test_cores_and_shards_change_nothing(reference, tmp_path):
 
 
 def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_tables(reference, tmp_path):
-    run, waiting = Run(tmp_path, reference.config), set(STAGES)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    while waiting:
-        command = run.command("--rerun-incomplete", cores=1)
-        with subprocess.Popen(command, cwd=run.home, start_new_session=True, **pipes) as process:
-            started = (
-                match[1] for line in process.stdout if (match := re.match(r"localrule (\w+)", line))
-            )
-            waiting.remove(next(rule for rule in started if rule in waiting))
-            time.sleep(0.15)
-            os.killpg(process.pid, signal.SIGKILL)
+    run = Run(tmp_path, reference.config)
+    for stage in STAGES:
+        assert run.harmed(stage, "cut") != 0
         run("--unlock")
-    assert "Report: results/cells/perturbed/report.html" in run("--rerun-incomplete")
+    assert "Report: results/cells/perturbed/report.html" in run()
     assert run.tables(STUDY) == reference.tables(STUDY)
 
 
