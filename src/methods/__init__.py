@@ -1,21 +1,21 @@
-"""Regression methods: one function on moments for each, and scikit-learn classes around them.
+"""Regression methods. Each module has a description, a function `fit` and a scikit-learn class.
 
-The classes load on first use, so that a workflow job does not pay for scikit-learn.
+The classes load on first use, so that what only needs their names does not pay for scikit-learn.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .estimators import DRIG, ICP, OLS, AnchorRegression, ControlMean, Ridge, RobID
+from .registry import METHODS
 
-__all__ = ["DRIG", "ICP", "OLS", "AnchorRegression", "ControlMean", "Ridge", "RobID"]
+_MODULES = {estimator: module for module, estimator in METHODS.items() if estimator}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".estimators", __name__), name)
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

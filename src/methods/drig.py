@@ -1,15 +1,54 @@
 """Distributional robustness via invariant gradients (Shen, Bühlmann and Taeb 2023)."""
 
+from math import inf
+
 from ..shifts.linalg import Numbers
-from ..shifts.moments import excess_moment
 from ..shifts.training import Training
+from ..theory.checks import check_number
+from .fit import Fit
 from .least_squares import penalised
-from .result import Fit
+from .method import Method, Setting
+from .moment_regressor import MomentRegressor
+
+METHOD = Method(
+    "DRIG",
+    look=("#CC79A7", "D", "--"),
+    settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
+    source="Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general "
+    "additive interventions. arXiv:2307.10299.",
+)
 
 
-def fit(training: Training, gamma: Numbers = 50.0) -> Fit:
+def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:
     """The stationary point of L_0(β) + γ Σ w_e (L_e(β) − L_0(β)).
 
     In a sample this objective can be indefinite, which the status records.
+
+    `gamma` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
-    return penalised(training.reference, excess_moment(training.moments, training.weights), gamma)
+    return penalised(training.reference, training.moments.excess(training.weights), gamma)
+
+
+class DRIG(MomentRegressor):
+    """The stationary point of L_0 + γ Σ w_e (L_e − L_0).
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+    `status_` is "indefinite" where that point is no minimum. Such fits can be far off.
+
+    Parameters
+    ----------
+    gamma : γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
+    weights : w_e is the environment's share of the "cells", or "uniform".
+
+    References
+    ----------
+    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general additive
+    interventions. arXiv:2307.10299.
+    """
+
+    def __init__(self, gamma: float = METHOD["gamma"], weights: str = "cells") -> None:
+        self.gamma = gamma
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return fit(training, check_number(self.gamma, "gamma"))

@@ -8,20 +8,45 @@ import numpy as np
 from scipy.special import fdtr, stdtr
 
 from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, outer, quadratic
-from ..shifts.moments import Moments, environment_weights, pool, residual_weights
+from ..shifts.moments import Moments, environment_weights, residual_weights
 from ..shifts.training import Training
+from ..theory.checks import check_number
+from .fit import Fit, NotApplicableError, Status
 from .least_squares import least_squares
-from .result import Fit, NotApplicableError, Status
+from .method import Method, Setting
+from .moment_regressor import MomentRegressor
+
+METHOD = Method(
+    "ICP",
+    look=("#E69F00", "P", "-."),
+    settings={
+        "alpha": Setting(
+            0.05, (0, 1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5, 0.9, 1), most=1
+        )
+    },
+    source="Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant "
+    "prediction: identification and confidence intervals. JRSS B.",
+)
 
 MAX_PREDICTORS = 12
 
 
-def fit(training: Training, alpha: Numbers = 0.05) -> Fit:
-    """Pooled least squares on the predictors that all accepted sets share."""
-    return fit_accepted(training, p_values(training.moments) > np.asarray(alpha)[..., None])
+def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
+    """Pooled least squares on the predictors that all accepted sets share.
+
+    `alpha` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
+    """
+    return fit_accepted(training, accept(p_values(training.moments), alpha))
+
+
+def accept(p: Array, alpha: Numbers) -> Array:
+    """The mask (..., 2^d) of the sets with p > α. At α = 0 that is all: a p of 0 is rounding."""
+    level = np.asarray(alpha)[..., None]
+    return np.asarray((p > level) | (level == 0))
 
 
 def fit_accepted(training: Training, accepted: Array) -> Fit:
+    """As `fit`, given the mask (..., 2^d) of the accepted `subsets(d)`."""
     chosen = intersection(accepted, training.d)
     fitted = least_squares(_restrict(training.pooled, chosen))
     status = np.select(
@@ -33,15 +58,16 @@ def fit_accepted(training: Training, accepted: Array) -> Fit:
 def subsets(d: int) -> Array:
     """Every set of predictors, as the rows of a 2^d × d mask."""
     if d > MAX_PREDICTORS:
+        count = f"{2**d:,}" if d <= 40 else f"2^{d}"
         raise NotApplicableError(
-            f"ICP would test {2**d:,} subsets of {d} predictors. "
+            f"ICP would test {count} subsets of {d} predictors. "
             f"Use at most {MAX_PREDICTORS} predictors."
         )
     return np.asarray(np.arange(2**d)[:, None] >> np.arange(d) & 1, dtype=bool)
 
 
 def intersection(accepted: Array, d: int) -> Array:
-    """The mask of the predictors in every accepted set. It is empty if no set is accepted."""
+    """The mask (..., d) of the predictors in every accepted set, or of none if there is none."""
     return np.asarray(~(accepted @ ~subsets(d)) & accepted.any(-1, keepdims=True))
 
 
@@ -54,8 +80,8 @@ def p_values(moments: Moments) -> Array:
             "Check environment, and drop or merge the smallest."
         )
     share = environment_weights(moments.n)
-    covariance = pool(share, moments.second) - outer((share[..., None] * moments.mean).sum(-2))
-    within = moments.covariance
+    covariance = moments.pooled(share) - outer((share[..., None] * moments.mean).sum(-2))
+    within = moments.covariance  # small, since d is at most MAX_PREDICTORS
     negligible = RELATIVE_ZERO * covariance[..., -1:, -1] + np.finfo(float).tiny ** 0.25
     found = []
     for subset in candidates:
@@ -92,3 +118,40 @@ def _invariance_test(n: Array, mean: Array, variance: Array, negligible: Array) 
     below = fdtr(n - 1, m - 1, own / others)
     f_test = 2 * np.minimum(below, 1 - below)
     return np.asarray(np.minimum(np.minimum(t_test, f_test).min(-1) * 2 * (n.shape[-1] - 1), 1))
+
+
+class ICP(MomentRegressor):
+    """Least squares on the predictors in every invariant set.
+
+    A set is invariant if the residuals of the pooled regression on it have the same mean and
+    variance in every environment. There may be at most 12 predictors, and each environment needs
+    2 rows. `MomentRegressor` lists further attributes.
+
+    Parameters
+    ----------
+    alpha : the level from 0 to 1. A set is accepted if its p-value is larger, and at 0 always.
+    weights : w_e is the environment's share of the "cells", or "uniform".
+
+    Attributes
+    ----------
+    p_values_ : the p-value of each set, keyed by its tuple of column numbers.
+    selected_ : the columns in all accepted sets. If there are none, `status_` tells "empty"
+        from "rejected" (no set was accepted), and the prediction is the reference mean.
+
+    References
+    ----------
+    Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant prediction:
+    identification and confidence intervals. JRSS B.
+    """
+
+    def __init__(self, alpha: float = METHOD["alpha"], weights: str = "cells") -> None:
+        self.alpha = alpha
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        found = p_values(training.moments)
+        accepted = accept(found, check_number(self.alpha, "alpha", most=1))
+        sets = [tuple(np.flatnonzero(mask).tolist()) for mask in subsets(training.d)]
+        self.p_values_ = dict(zip(sets, found.tolist(), strict=True))
+        self.selected_ = np.flatnonzero(intersection(accepted, training.d))
+        return fit_accepted(training, accepted)

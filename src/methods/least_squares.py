@@ -2,42 +2,76 @@
 
 import numpy as np
 
-from ..shifts.linalg import Array, Numbers, Spectrum, apply, as_matrices, units
-from .result import Fit, Status
+from ..shifts.linalg import (
+    RELATIVE_ZERO,
+    Array,
+    Numbers,
+    Spectrum,
+    apply,
+    as_matrices,
+    diagonal,
+    outer,
+    units,
+)
+from .fit import Fit, Status
+
+# Beyond this strength, adding the penalty to the base would round away too much of the base.
+LARGE = 1e4
 
 
 def least_squares(moment: Array) -> Fit:
-    """The stationary point of the quadratic form, which is its minimum unless it is indefinite."""
+    """The stationary point of the quadratic form, which is its minimum unless it is indefinite.
+
+    `moment` is Q (..., d + 1, d + 1), with the target last.
+    """
     spectrum = Spectrum.of(moment[..., :-1, :-1])
-    status = np.select(
-        [spectrum.indefinite, spectrum.singular], [Status.INDEFINITE, Status.SINGULAR], Status.OK
-    )
-    return Fit(spectrum.solve(moment[..., :-1, -1]), status)
+    return Fit(spectrum.solve(moment[..., :-1, -1]), _status(spectrum))
 
 
 def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
-    """Least squares on base + strength · penalty. An infinite strength gives the limit."""
-    infinite = np.isinf(strength)
-    fit = least_squares(base + as_matrices(np.where(infinite, 0, strength)) * penalty)
-    if not infinite.any():
-        return fit
-    limit = _limit(base, penalty)
-    return Fit(
-        np.where(infinite[..., None], limit.coef, fit.coef),
-        np.where(infinite, limit.status, fit.status),
+    """Least squares on base + strength · penalty. An infinite strength gives the limit.
+
+    `base` and `penalty` are (..., d + 1, d + 1), and `strength` broadcasts against (...).
+    """
+    large, infinite = np.greater(strength, LARGE), np.isinf(strength)
+    fit = least_squares(base + as_matrices(np.where(large, 0, strength)) * penalty)
+    if (large & ~infinite).any():
+        return _strong(base, penalty, np.maximum(strength, LARGE)).where(large, fit)
+    return _strong(base, penalty, np.inf).where(infinite, fit) if infinite.any() else fit
+
+
+def _status(spectrum: Spectrum) -> Array:
+    return np.select(
+        [spectrum.indefinite, spectrum.singular], [Status.INDEFINITE, Status.SINGULAR], Status.OK
     )
 
 
-def _limit(base: Array, penalty: Array) -> Fit:
-    """Satisfy the penalty first, and let `base` decide the directions that it leaves free."""
-    gram = base[..., :-1, :-1]
-    first = Spectrum.of(penalty[..., :-1, :-1], units(gram))
-    coef = first.solve(penalty[..., :-1, -1])
-    free = first.axes * ~first.nonzero[..., None, :]
-    second = Spectrum.of(free.mT @ gram @ free, np.ones_like(first.scale))
-    coef = coef + apply(free, second.solve(apply(free.mT, base[..., :-1, -1] - apply(gram, coef))))
-    undetermined = first.nonzero.sum(-1) + second.nonzero.sum(-1) < gram.shape[-1]
-    status = np.select(
-        [first.indefinite, undetermined], [Status.INDEFINITE, Status.SINGULAR], Status.OK
-    )
-    return Fit(coef, status)
+def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
+    """Satisfy the penalty first, and solve for the correction that `base` asks for.
+
+    In the penalty's eigenbasis the system is (G + sΛ)c = g + sp. Dividing each coordinate by
+    √(1 + |sλ|) keeps every term bounded, up to s = inf, where `base` decides only the directions
+    that the penalty leaves free.
+    """
+    gram, pull = base[..., :-1, :-1], penalty[..., :-1, :-1]
+    first = Spectrum.of(pull, units(gram, elsewhere=diagonal(pull)))
+    axes = first.axes
+    bound = first.nonzero & (np.abs(first.values) > RELATIVE_ZERO**2)
+    values = np.where(bound, first.values, 0)
+    g, p = apply(axes.mT, base[..., :-1, -1]), apply(axes.mT, penalty[..., :-1, -1])
+    gram = axes.mT @ gram @ axes
+
+    # Along a free direction p is rounding, unless the penalty is indefinite. Then there is no
+    # limit, and only a finite strength heeds it.
+    weakness = 1 / np.asarray(strength, dtype=float)[..., None]
+    size = np.maximum(np.abs(values).max(-1), 1) * (base[..., -1, -1] + diagonal(penalty)[..., -1])
+    heeded = bound | ((p**2 > RELATIVE_ZERO * size[..., None]) & (weakness > 0))
+    total = np.where(heeded, weakness + np.abs(values), 1)
+    q = np.where(heeded, p, 0) / total  # sp / (1 + |sλ|)
+    damping = np.sqrt(np.where(bound, weakness / total, 1))  # 1 / √(1 + |sλ|)
+
+    start = np.sign(values) * q
+    system = gram * outer(damping) + (values / total)[..., None] * np.eye(gram.shape[-1])
+    second = Spectrum.of(system, np.ones_like(damping))
+    correction = damping * second.solve(damping * (g + q - apply(gram, start)))
+    return Fit(apply(axes, start + correction), _status(second))

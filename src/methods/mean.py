@@ -3,10 +3,26 @@
 import numpy as np
 
 from ..shifts.training import Training
-from .result import Fit, Status
+from .fit import Fit, Status
+from .method import Method
+from .moment_regressor import MomentRegressor
+
+METHOD = Method("Control mean", "the control mean", look=("#000000", "X", ":"))
 
 
 def fit(training: Training) -> Fit:
-    """β = 0."""
+    """β = 0, with shape (..., d) for a batch (...)."""
     batch = training.weights.shape[:-1]
     return Fit(np.zeros((*batch, training.d)), np.full(batch, Status.OK))
+
+
+class ControlMean(MomentRegressor):
+    """Predict the reference mean of y, whatever X is: β = 0.
+
+    It has no parameters. `MomentRegressor` lists the attributes.
+    """
+
+    _needs_environments = False
+
+    def _solve(self, training: Training) -> Fit:
+        return fit(training)

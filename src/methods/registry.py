@@ -1,43 +1,41 @@
-"""The built-in methods. Each is the function `fit` of the module with its name.
+"""The built-in methods. Each has a module of its name, which describes it in `METHOD`."""
 
-`fit(training, **settings)` takes a batch of training draws. A setting may be an array that
-broadcasts against the batch, which fits a whole grid in one call.
-"""
-
+import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from math import inf
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from .result import Fit
+from ..declared import declaration
+from .method import Method, Setting
 
-
-@dataclass(frozen=True)
-class Method:
-    """`knows` is what the method is told about a test shift: "nothing", "gene" or "test_x"."""
-
-    name: str
-    label: str
-    knows: str = "nothing"
-
-    @property
-    def fit(self) -> Callable[..., "Fit"]:
-        function: Callable[..., Fit] = import_module(f".{self.name}", __package__).fit
-        return function
-
-
+# Each method's module with its estimator class, in the order of the tables.
 METHODS = {
-    method.name: method
-    for method in (
-        Method("mean", "Control mean"),
-        Method("ols", "OLS"),
-        Method("ridge", "Ridge"),
-        Method("anchor", "Anchor"),
-        Method("drig", "DRIG"),
-        Method("icp", "ICP"),
-        Method("rob_id", "Rob-ID"),
-        Method("rob_id_gene", "Rob-ID gene", knows="gene"),
-        Method("rob_id_adapt", "Rob-ID adapt", knows="test_x"),
-    )
+    "mean": "ControlMean",
+    "ols": "OLS",
+    "ridge": "Ridge",
+    "anchor": "AnchorRegression",
+    "drig": "DRIG",
+    "icp": "ICP",
+    "rob_id": "RobID",
+    "rob_id_gene": None,
+    "rob_id_adapt": None,
 }
+
+
+@cache
+def description(name: str) -> Method:
+    """A method's `METHOD`, without the cost of importing its module."""
+    path = Path(__file__).with_name(f"{name}.py")
+    if (expression := declaration(path, "METHOD")) is None:
+        raise ImportError(f"{path} must have a line `METHOD = Method(…)`.")
+    code = compile(ast.Expression(expression), path, "eval")
+    method: Method = eval(code, {"Method": Method, "Setting": Setting, "inf": inf})
+    return method
+
+
+def fit_function(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = import_module(f".{name}", __package__).fit
+    return function

@@ -1,13 +1,76 @@
 """Ridge regression: a baseline that shows whether a win is more than shrinkage."""
 
+from math import inf
+
 import numpy as np
 
-from ..shifts.linalg import Numbers
+from ..shifts.linalg import Array, Numbers, as_matrices, is_wide, outer, units
 from ..shifts.training import Training
-from .least_squares import penalised
-from .result import Fit
+from ..theory.checks import check_number
+from .fit import Fit, Status
+from .least_squares import least_squares
+from .method import Method, Setting
+from .moment_regressor import MomentRegressor
+
+METHOD = Method(
+    "Ridge",
+    "ridge regression",
+    look=("#56B4E9", "v", "--"),
+    settings={
+        "penalty": Setting(1, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, inf))
+    },
+)
 
 
-def fit(training: Training, penalty: Numbers = 1.0) -> Fit:
-    """Minimise Σ w_e L_e(β) + λ‖β‖², with λ = `penalty`."""
-    return penalised(training.pooled, np.diag([1.0] * training.d + [0.0]), penalty)
+def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
+    """Minimise Σ w_e L_e(β) + λ‖β‖², with λ = `penalty`.
+
+    `penalty` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
+    """
+    # The penalty is diagonal, so the scaling in `least_squares` copes with any finite strength.
+    infinite = np.isinf(penalty)
+    ridge = as_matrices(np.where(infinite, 0, penalty)) * np.diag([1.0] * training.d + [0.0])
+    limit = Fit(np.zeros(training.d), np.asarray(Status.OK))
+    pooled = training.pooled
+    fitted = least_squares(pooled + ridge)
+    delicate = is_wide(units(pooled[..., :-1, :-1]))[..., 0] & (fitted.status == Status.OK)
+    if delicate.any():
+        fitted.coef[delicate] = _eliminate((pooled + ridge)[delicate])
+    return limit.where(infinite, fitted)
+
+
+def _eliminate(moment: Array) -> Array:
+    """Least squares (k, d) on regular moments (k, d + 1, d + 1), by Gaussian elimination.
+
+    The penalty makes the coefficients of small predictors tiny. Elimination keeps their digits,
+    whereas eigenvectors mix the others' rounding into them.
+    """
+    scale = units(moment[:, :-1, :-1])
+    gram, cross = moment[:, :-1, :-1] / outer(scale), moment[:, :-1, -1] / scale
+    return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)
+
+
+class Ridge(MomentRegressor):
+    """Minimise Σ w_e L_e(β) + λ‖β‖².
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+
+    Parameters
+    ----------
+    penalty : λ from 0 to inf. It weighs against the mean squared error, not the sum.
+    weights : w_e is the environment's share of the "cells", or "uniform".
+
+    References
+    ----------
+    Hoerl and Kennard (1970). Ridge regression: biased estimation for nonorthogonal problems.
+    Technometrics.
+    """
+
+    _needs_environments = False
+
+    def __init__(self, penalty: float = METHOD["penalty"], weights: str = "cells") -> None:
+        self.penalty = penalty
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return fit(training, check_number(self.penalty, "penalty"))

@@ -4,11 +4,27 @@ import numpy as np
 
 from ..shifts.linalg import Array, Numbers, as_matrices
 from ..shifts.training import Training
-from .result import Fit
+from .fit import Fit
+from .method import Method, Setting
 from .worst_case import minimise_worst_case
 
+METHOD = Method(
+    "Rob-ID gene",
+    look=("#882255", "p", "--"),
+    settings={"gamma": Setting(50, most=1e12), "c_ker": Setting(1)},
+    knows="gene",
+)
 
-def fit(training: Training, perturbed: Array, gamma: Numbers = 50.0, c_ker: Numbers = 1.0) -> Fit:
-    """Use M = γ e_k e_kᵀ, summed over the predictors k in the mask `perturbed` (..., d)."""
+
+def fit(
+    training: Training,
+    perturbed: Array,
+    gamma: Numbers = METHOD["gamma"],
+    c_ker: Numbers = METHOD["c_ker"],
+) -> Fit:
+    """Use M = γ e_k e_kᵀ, summed over the predictors k in the mask `perturbed` (..., d).
+
+    `gamma` is finite. Otherwise the settings and the result are as in `rob_id.fit`.
+    """
     bound = as_matrices(gamma) * (perturbed[..., None] * np.eye(training.d))
     return minimise_worst_case(training, bound, c_ker)

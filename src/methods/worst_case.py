@@ -5,9 +5,13 @@ import numpy as np
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
 from ..theory.saddle import minimax_coef
-from .result import Fit, Status
+from .fit import Fit, Status
 
 
 def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit:
+    """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over the equivalent models.
+
+    M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`.
+    """
     coef, abstains = minimax_coef(training.reference, training.span, bound, c_ker)
     return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

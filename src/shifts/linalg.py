@@ -12,6 +12,8 @@ Numbers = float | Array
 # Eigenvalues below this share of the largest count as zero. It lies above what float32
 # rounding leaves of an exact collinearity.
 RELATIVE_ZERO = 1e-12
+# Where scales differ by more than this factor, rounding in large variables can swamp small ones.
+WIDE = 1e4
 
 
 def outer(vector: Array) -> Array:
@@ -31,12 +33,28 @@ def as_matrices(numbers: Numbers) -> Array:
     return np.asarray(numbers, dtype=float)[..., None, None]
 
 
-def units(matrix: Array) -> Array:
-    """The scale of each variable. One without any spread borrows the largest scale."""
-    diagonal = np.abs(np.diagonal(matrix, axis1=-2, axis2=-1))
-    largest = diagonal.max(-1, keepdims=True)
-    fallback = np.where(largest > 0, largest, 1.0)
-    return np.asarray(np.sqrt(np.where(diagonal > RELATIVE_ZERO**2 * largest, diagonal, fallback)))
+def diagonal(matrix: Array) -> Array:
+    """The absolute values (..., d) on the diagonal of matrices (..., d, d)."""
+    return np.asarray(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
+
+
+def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = None) -> Array:
+    """The scale (..., d) of each variable in second moments (..., d, d), however small it is.
+
+    A variable whose second moment is at most `negligible` borrows the largest scale. If it has a
+    second moment (..., d) `elsewhere`, it borrows at most 1,000 times the scale that it has there.
+    """
+    own = diagonal(matrix)
+    largest = own.max(-1, keepdims=True)
+    borrowed = np.where(largest > 0, largest, 1.0)
+    if elsewhere is not None:
+        borrowed = np.where(elsewhere > 0, np.minimum(borrowed, 1e6 * elsewhere), borrowed)
+    return np.asarray(np.sqrt(np.where(own > negligible, own, borrowed)))
+
+
+def is_wide(scale: Array) -> Array:
+    """Whether the scales (..., d) differ by more than `WIDE`, with shape (..., 1)."""
+    return np.asarray(scale.max(-1, keepdims=True) > WIDE * scale.min(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -84,13 +102,13 @@ class Spectrum:
         return apply(axes, self._reciprocals() * apply(axes.mT, vector))
 
 
-def whitening(covariance: Array) -> tuple[Array, Array]:
+def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array, Array]:
     """A matrix W with W C Wᵀ = I, and its inverse.
 
     A direction without variance gets a tiny one: a shift along it then stands out, and the
-    absence of a shift adds nothing.
+    absence of a shift adds nothing. `elsewhere` is as in `units`.
     """
-    spectrum = Spectrum.of(covariance)
+    spectrum = Spectrum.of(covariance, units(covariance, elsewhere=elsewhere))
     spread = np.sqrt(np.maximum(spectrum.values, RELATIVE_ZERO))[..., None, :]
     colour = spectrum.vectors * spread * spectrum.scale[..., :, None]
     return (spectrum.axes / spread).mT, colour

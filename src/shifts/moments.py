@@ -62,6 +62,30 @@ class Moments:
         """The covariance about the environment's own mean, divided by n."""
         return np.asarray(self.second - outer(self.mean))
 
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.mean).all() and np.isfinite(self.second).all())
+
+    def pooled(self, weights: Array) -> Array:
+        """Σ w_e G_e, with shape (..., d + 1, d + 1), for weights (..., environments)."""
+        return pool(weights, self.second)
+
+    def between(self, weights: Array) -> Array:
+        """Σ w_e μ_e μ_eᵀ, the part of `pooled` that is due to the environments' means."""
+        return np.asarray((self.mean.mT * weights[..., None, :]) @ self.mean)
+
+    def excess(self, weights: Array) -> Array:
+        """Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
+        return pool(weights, self.second - self.second[..., :1, :, :])
+
+    def shifted_variances(self, probes: Array) -> Array:
+        """The variance of pᵀZ, divided by n, in each environment but the reference.
+
+        `probes` (..., k, d + 1) has a p in each row. The result is (..., environments − 1, k).
+        """
+        probes = probes[..., None, :, :]
+        return np.asarray(((probes @ self.covariance[..., 1:, :, :]) * probes).sum(-1))
+
     def without_target(self) -> "Moments":
         """The moments of X alone."""
         return Moments(self.n, self.mean[..., :-1], self.second[..., :-1, :-1])
@@ -106,5 +130,5 @@ def pool(weights: Array, matrices: Array) -> Array:
 
 
 def excess_moment(moments: Moments, weights: Array) -> Array:
-    """Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
-    return pool(weights, moments.second - moments.second[..., :1, :, :])
+    """`Moments.excess` as a function."""
+    return moments.excess(weights)

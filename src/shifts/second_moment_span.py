@@ -2,20 +2,27 @@
 
 import numpy as np
 
-from .linalg import Array, Numbers, whitening
-from .moments import Moments, environment_moments, excess_moment
-from .span import Span
+from .grouped_cells import GroupedCells, row_blocks
+from .linalg import Array, Numbers, diagonal, whitening
+from .moments import Moments, centre_of
+from .span import Span, predictor_units
 
 # Population moments have no sampling noise, only rounding.
 ROUNDING = 1e-10
 
 
 def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -> Span:
-    """Keep the eigenvectors of the whitened Δ_XX whose eigenvalue exceeds `noise_level`."""
-    values, directions = _whitened_excess(moments.without_target(), weights)
+    """Keep the eigenvectors of the whitened Δ_XX whose eigenvalue exceeds `noise_level`.
+
+    `weights` is (..., environments), and `noise_level` a number or (...).
+    """
+    excess = moments.excess(weights)
+    excess_x = excess[..., :-1, :-1]
+    whiten, colour = whitening(moments.reference.without_target().covariance, diagonal(excess_x))
+    values, vectors = np.linalg.eigh(whiten @ excess_x @ whiten.mT)
     floor = ROUNDING * np.maximum(values[..., -1:], 1)
     keep = values > np.maximum(np.asarray(noise_level)[..., None], floor)
-    return Span.from_directions(directions, keep, excess_moment(moments, weights))
+    return Span.from_directions(colour @ vectors, keep, excess, predictor_units(moments))
 
 
 def resampled_noise_level(
@@ -23,21 +30,21 @@ def resampled_noise_level(
 ) -> float:
     """The 1 − alpha quantile of the largest eigenvalue when every environment is the reference.
 
-    Environments of the sizes `n` are resampled from the reference cells, often enough that five
-    resamples reach the level.
+    Environments of the sizes `n` (environments) are resampled from the reference cells (rows, d),
+    often enough that five resamples reach the level.
     """
     resamples = max(int(np.ceil(5 / alpha)) - 1, 99)
-    null = [
-        environment_moments(
-            [reference_x.take(rng.integers(len(reference_x), size=int(size)), 0) for size in n]
-        )
-        for _ in range(resamples)
-    ]
-    largest = _whitened_excess(Moments.stack(null), weights)[0][:, -1]
+    largest: list[float] = []
+    for block in row_blocks(0, resamples, 8 * reference_x.shape[1] ** 2):
+        draws = [_resample(reference_x, n, weights, rng) for _ in range(block.start, block.stop)]
+        covariance, excess = np.stack(draws, axis=1)
+        whiten, _ = whitening(covariance, diagonal(excess))
+        largest.extend(np.linalg.eigvalsh(whiten @ excess @ whiten.mT)[:, -1])
     return float(np.sort(largest)[-int(alpha * (resamples + 1) + 1e-9)])
 
 
-def _whitened_excess(x: Moments, weights: Array) -> tuple[Array, Array]:
-    whiten, colour = whitening(x.reference.covariance)
-    values, vectors = np.linalg.eigh(whiten @ excess_moment(x, weights) @ whiten.mT)
-    return values, colour @ vectors
+def _resample(reference_x: Array, n: Array, weights: Array, rng: np.random.Generator) -> Array:
+    """The reference covariance and Δ_XX, stacked (2, d, d), of one resampled training set."""
+    cells = reference_x.take(rng.integers(len(reference_x), size=int(n.sum())), 0)
+    grouped = GroupedCells(cells - centre_of(cells[: int(n[0])]), n)
+    return np.stack([grouped.reference.covariance, grouped.excess(weights)])

@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from .linalg import Array
-from .moments import Moments, environment_weights, pool
+from .moments import Moments, environment_weights
 from .span import Span, given_span
 
 
 @dataclass(frozen=True)
 class Training:
-    """The environments' moments (the reference first), their weights and the span of the shifts."""
+    """The environments' moments (the reference first), their weights and the span of the shifts.
+
+    `weights` has shape (..., environments), where (...) runs over the draws of a batch.
+    """
 
     moments: Moments
     weights: Array
@@ -42,7 +45,7 @@ class Training:
         from .mean_span import mean_span
         from .second_moment_span import resampled_noise_level, second_moment_span
 
-        if not (np.isfinite(moments.mean).all() and np.isfinite(moments.second).all()):
+        if not moments.finite:
             raise InputError("moments contains NaN or infinity. Remove or impute those cells.")
         if not 0 < alpha < 1:
             raise InputError(f"The span's alpha must lie between 0 and 1, not {alpha}.")
@@ -84,10 +87,10 @@ class Training:
 
     @property
     def reference(self) -> Array:
-        """G_0, the second moment of the reference environment."""
+        """G_0 (..., d + 1, d + 1), the second moment of the reference environment."""
         return self.moments.reference.second
 
     @property
     def pooled(self) -> Array:
-        """Σ w_e G_e."""
-        return pool(self.weights, self.moments.second)
+        """Σ w_e G_e (..., d + 1, d + 1)."""
+        return self.moments.pooled(self.weights)

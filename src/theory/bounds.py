@@ -9,22 +9,36 @@ from .checks import check_number, check_semidefinite
 
 
 def check_bound(shift_bound: ArrayLike, d: int) -> Array:
-    """Any symmetric positive semi-definite d × d matrix."""
+    """`shift_bound` as M (d, d). It must be finite, symmetric and positive semi-definite."""
     return check_semidefinite(shift_bound, d, "shift_bound")
 
 
 def isotropic_bound(gamma: float, d: int) -> Array:
-    """γI: the shift may point anywhere."""
+    """M = γI (d, d): the shift may point anywhere, with a finite strength γ = `gamma`."""
     return check_number(gamma, "gamma", finite=True) * np.eye(d)
 
 
 def subspace_bound(gamma: float, subspace: ArrayLike, d: int) -> Array:
-    """γΠ: the shift stays within the span of the columns of `subspace`."""
+    """M = γΠ (d, d): the shift stays within a subspace, on which Π projects.
+
+    Parameters
+    ----------
+    gamma : γ, the shift's finite strength.
+    subspace : columns (d, k) that span the subspace. They need not be orthonormal.
+    d : the number of predictors.
+    """
     basis = orthonormal(subspace, d, "subspace")
     return check_number(gamma, "gamma", finite=True) * basis @ basis.T
 
 
 def split_bound(gamma: float, gamma_unseen: float, span: Span) -> Array:
-    """γSSᵀ + γ′NNᵀ: one strength for the directions seen in training, another for the rest."""
+    """M = γSSᵀ + γ′NNᵀ (d, d), the bound of Kostin, Gnecco and Yang (2024).
+
+    Parameters
+    ----------
+    gamma : γ, the finite strength along the directions S that training has seen.
+    gamma_unseen : γ′, the finite strength along the other directions N.
+    span : the span of the training shifts, such as `EquivalentModels.span`.
+    """
     seen = check_number(gamma, "gamma", finite=True) * span.seen
     return seen + check_number(gamma_unseen, "gamma_unseen", finite=True) * span.unseen

@@ -15,7 +15,16 @@ from .model import LinearModel
 
 @dataclass(frozen=True)
 class EquivalentModels:
-    """All models with β⋆ = β^S + Na, ‖a‖ ≤ `c_ker`, and the reference moments `reference`."""
+    """All models with β⋆ = β^S + Na, ‖a‖ ≤ `c_ker`, and the reference moments `reference`.
+
+    No training cell tells them apart (Kostin, Gnecco and Yang 2024).
+
+    Attributes
+    ----------
+    reference : the moments of (X, Y) in the reference environment.
+    span : the span of the training shifts, which gives β^S (d) and N (d, d − rank).
+    c_ker : the bound on ‖a‖. It may be infinite.
+    """
 
     reference: Moments
     span: Span
@@ -25,27 +34,31 @@ class EquivalentModels:
     def of(
         cls, training: Training | Moments, *, c_ker: float | None = None, c: float | None = None
     ) -> "EquivalentModels":
-        """From population or sample moments, bounding either ‖a‖ ≤ `c_ker` or ‖β⋆‖ ≤ `c`."""
+        """From population or sample moments, bounding either ‖a‖ ≤ `c_ker` or ‖β⋆‖ ≤ `c`.
+
+        `training` is one training set, not a batch. `c` gives c_ker² = c² − ‖β^S‖².
+        """
         if (c_ker is None) == (c is None):
             raise InputError("Give exactly one of c_ker and c.")
         training = Training.of(training) if isinstance(training, Moments) else training
         if c is not None:
             known = float(np.linalg.norm(training.span.identified))
-            if check_number(c, "c", finite=True) < known * (1 - 1e-12):
+            if check_number(c, "c") < known * (1 - 1e-12):
                 raise InputError(
                     f"c = {c:g} is below {known:.6g}, the norm of the identified coefficients, "
                     "so no model fits the data. Raise c, or give c_ker."
                 )
             c_ker = np.sqrt(max(c**2 - known**2, 0.0))
-        radius = check_number(c_ker, "c_ker", finite=True)
+        radius = check_number(c_ker, "c_ker")
         return cls(training.moments.reference, training.span, radius)
 
     @property
     def d(self) -> int:
+        """The number of predictors."""
         return self.reference.d
 
     def model(self, unseen: ArrayLike) -> LinearModel:
-        """The member with a = `unseen`, its noise adjusted to keep the reference moments."""
+        """The member with a = `unseen` (d − rank), with noise that keeps the reference moments."""
         a = check_array(unseen, (self.d - int(self.span.rank),), "unseen")
         if np.linalg.norm(a) > self.c_ker * (1 + 1e-9):
             raise InputError(f"The norm of unseen must be at most c_ker = {self.c_ker:g}.")

@@ -6,18 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import Array, Spectrum
+from ..shifts.linalg import RELATIVE_ZERO, Array, Spectrum, diagonal, units
 from ..shifts.span import orthonormal
 from .bounds import check_bound
 from .checks import check_number
 from .equivalence import EquivalentModels
-from .risk import worst_case
+from .risk import risk_interval
 from .saddle import minimax_coef
 
 
 @dataclass(frozen=True)
 class Minimax:
-    """The minimiser, its worst-case risk, and whether it ignores the strongest unseen shifts."""
+    """The best guarantee, and the coefficients that give it.
+
+    Attributes
+    ----------
+    coef : the minimiser β (d).
+    risk : its identifiable robust risk, which is the minimax risk.
+    abstains : whether it ignores the strongest unseen directions.
+    """
 
     coef: Array
     risk: float
@@ -25,10 +32,18 @@ class Minimax:
 
 
 def minimax(models: EquivalentModels, shift_bound: ArrayLike) -> Minimax:
-    """Minimise the upper end of the risk interval, exactly."""
+    """Minimise the upper end of the risk interval, exactly (Kostin, Gnecco and Yang 2024).
+
+    The objective is L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β), with the maximum over the models.
+
+    Parameters
+    ----------
+    models : the models that fit the training data.
+    shift_bound : M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
+    """
     bound = check_bound(shift_bound, models.d)
     coef, abstains = minimax_coef(models.reference.second, models.span, bound, models.c_ker)
-    return Minimax(coef, worst_case(models, coef, bound).risk, bool(abstains))
+    return Minimax(coef, risk_interval(models, coef, bound).upper, bool(abstains))
 
 
 def abstention_threshold(
@@ -39,7 +54,15 @@ def abstention_threshold(
 ) -> float:
     """The γ′ from which the minimiser under M = γS₁S₁ᵀ + γ′RRᵀ has Rᵀβ = 0.
 
-    `seen` spans S₁ and `unseen` spans R. They default to the whole span and its complement.
+    It is ‖Rᵀ∇F(β₀)‖ / (2 C_ker), where β₀ minimises F(β) = L_0(β) + γ‖S₁ᵀ(β − β^S)‖² under
+    Rᵀβ = 0 (Kostin, Gnecco and Yang 2024).
+
+    Parameters
+    ----------
+    models : the models that fit the training data.
+    gamma : γ, the strength of the shift along S₁.
+    seen : columns (d, k) that span S₁. The default is the whole span of the training shifts.
+    unseen : columns (d, l) that span R. The default is that span's complement.
     """
     span, d = models.span, models.d
     s = span.basis if seen is None else orthonormal(seen, d, "seen")
@@ -54,7 +77,9 @@ def abstention_threshold(
     free = np.linalg.qr(r, mode="complete").Q[:, r.shape[1] :]
     coef = np.zeros(d)
     if free.size:
-        coef = free @ Spectrum.of(free.T @ hessian @ free).solve(free.T @ linear)
+        reduced = free.T @ hessian @ free
+        scale = units(reduced, RELATIVE_ZERO**2 * diagonal(reduced).max())
+        coef = free @ Spectrum.of(reduced, scale).solve(free.T @ linear)
     half_gradient = float(np.linalg.norm(r.T @ (hessian @ coef - linear)))
     if models.c_ker == 0:
         return np.inf if half_gradient > 0 else 0.0

@@ -14,19 +14,32 @@ from .checks import check_array, check_semidefinite
 
 @dataclass(frozen=True)
 class Shift:
-    """A Gaussian shift A. Without a covariance it moves the mean alone."""
+    """A Gaussian shift A, with E[AAᵀ] = covariance + mean meanᵀ.
+
+    Parameters
+    ----------
+    mean : E[A], with shape (d).
+    covariance : Cov(A), with shape (d, d). Without it the shift moves the mean alone.
+    """
 
     mean: ArrayLike
     covariance: ArrayLike | None = None
 
     def checked(self, d: int) -> tuple[Array, Array]:
+        """The mean (d) and the covariance (d, d) as arrays."""
         spread = np.zeros((d, d)) if self.covariance is None else self.covariance
         return check_array(self.mean, (d,), "mean"), check_semidefinite(spread, d, "covariance")
 
 
 @dataclass(frozen=True)
 class LinearModel:
-    """The causal coefficients β⋆ and the covariance of the noise (η, ξ), with ξ last."""
+    """X = A + η and Y = β⋆ᵀX + ξ, with Gaussian noise (Kostin, Gnecco and Yang 2024).
+
+    Parameters
+    ----------
+    coef : the causal coefficients β⋆ (d).
+    noise_covariance : the covariance (d + 1, d + 1) of (η, ξ), with ξ last.
+    """
 
     coef: Array
     noise_covariance: Array
@@ -39,17 +52,18 @@ class LinearModel:
 
     @property
     def d(self) -> int:
+        """The number of predictors."""
         return len(self.coef)
 
     def moments(self, shifts: Sequence[Shift] = ()) -> Moments:
-        """Population moments of the reference environment and then of each shift."""
+        """Population moments, with batch shape (1 + shifts): the reference, then each shift."""
         laws = [self._law(shift) for shift in (None, *shifts)]
         mean = np.array([mean for mean, _ in laws])
         second = np.array([covariance for _, covariance in laws]) + outer(mean)
         return Moments(np.full(len(laws), np.inf), mean, second)
 
     def sample(self, n: int, rng: np.random.Generator, shift: Shift | None = None) -> Array:
-        """n rows (X, Y) under a shift, or from the reference environment."""
+        """Rows (X, Y) with shape (n, d + 1), under a shift, or from the reference environment."""
         inputs = _gaussian(rng, n, np.zeros(self.d + 1), self.noise_covariance)
         if shift is not None:
             inputs[:, :-1] += _gaussian(rng, n, *shift.checked(self.d))
@@ -57,7 +71,10 @@ class LinearModel:
         return np.column_stack([x, x @ self.coef + inputs[:, -1]])
 
     def robust_risk(self, coef: ArrayLike, shift_bound: ArrayLike) -> float:
-        """The largest error of `coef` over all shifts with E[AAᵀ] ⪯ `shift_bound`."""
+        """The largest error of `coef` over all shifts with E[AAᵀ] ⪯ `shift_bound`.
+
+        It is L_0(β) + (β⋆ − β)ᵀM(β⋆ − β), for β = `coef` (d) and M = `shift_bound` (d, d).
+        """
         beta = check_array(coef, (self.d,), "coef")
         v, miss = residual_weights(beta), self.coef - beta
         return float(v @ self._law(None)[1] @ v + miss @ check_bound(shift_bound, self.d) @ miss)

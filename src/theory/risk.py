@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import InputError
 from ..shifts.linalg import Array
 from .bounds import check_bound
 from .checks import check_array
@@ -16,13 +17,22 @@ from .trust_region import trust_region
 
 
 class RiskInterval(NamedTuple):
+    """The least and the greatest robust risk over the equivalent models. Either may be infinite."""
+
     lower: float
     upper: float
 
 
 @dataclass(frozen=True)
 class WorstCase:
-    """The upper end of the risk interval, with a model and a mean shift that attain it."""
+    """The upper end of the risk interval, with a model and a mean shift that attain it.
+
+    Attributes
+    ----------
+    risk : the identifiable robust risk.
+    model : the equivalent model under which the robust risk is largest.
+    shift : the mean shift ±Mδ / √(δᵀMδ), with δ = β⋆ − β of that model.
+    """
 
     risk: float
     model: LinearModel
@@ -31,7 +41,13 @@ class WorstCase:
 
 @dataclass(frozen=True)
 class Certificate:
-    """A predictor's risk interval beside the best upper end that any predictor has."""
+    """A predictor's risk interval beside the best upper end that any predictor has.
+
+    Attributes
+    ----------
+    lower, upper : the ends of the predictor's `RiskInterval`.
+    minimax_risk : the least `upper` of any predictor.
+    """
 
     lower: float
     upper: float
@@ -39,14 +55,24 @@ class Certificate:
 
     @property
     def excess(self) -> float:
-        return max(self.upper - self.minimax_risk, 0.0)
+        """`upper` − `minimax_risk`. It is 0 if both are infinite: nothing promises more."""
+        return self.upper - self.minimax_risk if self.upper > self.minimax_risk else 0.0
 
 
 def worst_case(
     models: EquivalentModels, coef: ArrayLike, shift_bound: ArrayLike, offset: float = 0.0
 ) -> WorstCase:
-    """The identifiable robust risk of the prediction `offset` + Xᵀ`coef` on centred data."""
+    """The identifiable robust risk (Kostin, Gnecco and Yang 2024), and what attains it.
+
+    It is the maximum over the models of L_0(β) + (|b| + √(δᵀMδ))², with δ = β⋆ − β. The
+    parameters are those of `risk_interval`. Nothing attains an infinite risk, so that raises.
+    """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
+    if np.isinf(models.c_ker) and _exposed(models, bound):
+        raise InputError(
+            "With c_ker = inf the risk is infinite, and no model attains it. "
+            "Give a finite c_ker, or use risk_interval."
+        )
     model = models.model(_extreme_unseen(models, beta, bound, largest=True))
     miss = model.coef - beta
     size = _length(miss, bound)
@@ -58,26 +84,59 @@ def worst_case(
 def risk_interval(
     models: EquivalentModels, coef: ArrayLike, shift_bound: ArrayLike, offset: float = 0.0
 ) -> RiskInterval:
-    """The smallest and the largest robust risk over the equivalent models."""
+    """The smallest and the largest robust risk over the equivalent models.
+
+    A model's robust risk is L_0(β) + (|b| + √(δᵀMδ))², with δ = β⋆ − β (Kostin, Gnecco and Yang
+    2024). The upper end is infinite if `models.c_ker` is and M reaches outside the span.
+
+    Parameters
+    ----------
+    models : the models that fit the training data.
+    coef : β (d), for the prediction b + Xᵀβ on data centred on the reference mean.
+    shift_bound : M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
+    offset : b, by which the prediction misses the reference mean.
+    """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
-    kindest = models.model(_extreme_unseen(models, beta, bound, largest=False))
-    size = _length(kindest.coef - beta, bound)
-    lower = float(models.reference.error(beta)) + (size + abs(offset)) ** 2
-    return RiskInterval(lower, worst_case(models, beta, bound, offset).risk)
+    exposed = _exposed(models, bound)
+
+    def risk(largest: bool) -> float:
+        causal = models.span.identified
+        if exposed:
+            causal = causal + models.span.complement @ _extreme_unseen(models, beta, bound, largest)
+        size = _length(causal - beta, bound)
+        return float(models.reference.error(beta)) + (size + abs(offset)) ** 2
+
+    return RiskInterval(risk(False), np.inf if exposed and np.isinf(models.c_ker) else risk(True))
 
 
 def certify(
     models: EquivalentModels, coef: ArrayLike, shift_bound: ArrayLike, offset: float = 0.0
 ) -> Certificate:
-    """Compare any linear predictor with the minimax predictor under the same bound."""
+    """Compare any linear predictor with the minimax predictor under the same bound.
+
+    The result holds the predictor's `risk_interval`, whose parameters these are, and the risk of
+    `minimax` (Kostin, Gnecco and Yang 2024).
+    """
     bound = check_bound(shift_bound, models.d)
     best, _ = minimax_coef(models.reference.second, models.span, bound, models.c_ker)
     lower, upper = risk_interval(models, coef, bound, offset)
-    return Certificate(lower, upper, worst_case(models, best, bound).risk)
+    return Certificate(lower, upper, risk_interval(models, best, bound).upper)
 
 
 def _length(vector: Array, bound: Array) -> float:
     return float(np.sqrt(max(vector @ bound @ vector, 0.0)))
+
+
+def _rounding(bound: Array) -> float:
+    """The strength up to which a direction counts as one that M does not reach."""
+    return 1e-14 * float(np.trace(bound))
+
+
+def _exposed(models: EquivalentModels, bound: Array) -> bool:
+    """Whether M reaches outside the span. If not, all models have the same risk."""
+    complement = models.span.complement
+    strongest = np.linalg.eigvalsh(complement.T @ bound @ complement).max(initial=0)
+    return bool(strongest > _rounding(bound))
 
 
 def _extreme_unseen(models: EquivalentModels, beta: Array, bound: Array, largest: bool) -> Array:
@@ -87,7 +146,10 @@ def _extreme_unseen(models: EquivalentModels, beta: Array, bound: Array, largest
         return np.zeros(0)
     values, vectors = np.linalg.eigh(complement.T @ bound @ complement)
     pull = vectors.T @ complement.T @ bound @ (models.span.identified - beta)
-    if largest:
+    if np.isinf(models.c_ker):
+        # A largest value exists only if M reaches no unseen direction, and then any a has it.
+        a = np.divide(-pull, values, out=np.zeros_like(pull), where=values > _rounding(bound))
+    elif largest:
         a, _ = trust_region(values[-1] - values, pull, models.c_ker)
         # A convex function peaks on the sphere: any slack goes to the strongest direction.
         a[-1] = np.copysign(np.sqrt(max(models.c_ker**2 - a[:-1] @ a[:-1], 0.0)), a[-1])

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, Spectrum, apply, as_matrices
+from ..shifts.linalg import (
+    RELATIVE_ZERO,
+    Array,
+    Numbers,
+    Spectrum,
+    apply,
+    as_matrices,
+    diagonal,
+    units,
+)
 from ..shifts.span import Span
 from .trust_region import trust_region
 
@@ -14,10 +23,16 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     w is β = H⁻¹(G_XY + M(β^S + w)). Putting that into the adversary's optimality condition
     leaves a trust-region problem in w, whose multiplier is λ − λ_max(NᵀMN). Where it is zero,
     the minimiser abstains. docs/theory.md has the derivation.
+
+    Shapes are `reference` (..., d + 1, d + 1), `bound` (..., d, d) and `c_ker` (...), and the
+    results are (..., d) and (...).
     """
     gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
     unseen, identified = span.unseen, span.identified
-    inverse = Spectrum.of(gram + bound).inverse()
+    # Rounding in M must not lend a scale to a constant predictor.
+    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True) * (diagonal(gram) == 0)
+    hessian = gram + bound
+    inverse = Spectrum.of(hessian, units(hessian, rounding)).inverse()
     reach = bound @ unseen
     exposure = unseen @ reach
     strengths, directions = np.linalg.eigh(exposure)

@@ -12,6 +12,7 @@ def trust_region(values: Array, pull: Array, radius: Numbers) -> tuple[Array, Ar
 
     `values` are non-negative. 1/‖w‖ is concave in μ, so Newton's method on it rises to the
     root from below without overshooting. A radius of 0 gives w = 0 and μ = inf.
+    `values`, `pull` and w have shape (..., k), and `radius` and μ (...).
     """
     closed = np.asarray(radius) == 0
     limit = np.where(closed, np.inf, radius)

@@ -1,10 +1,12 @@
 """What every registered method owes the workflow."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 
 from robid.methods import rob_id, rob_id_adapt, rob_id_gene
-from robid.methods.registry import METHODS
+from robid.methods.registry import METHODS, description, fit_function
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training
 from robid.theory import EquivalentModels, Shift, minimax
@@ -28,12 +30,13 @@ KNOWLEDGE = {
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_batch_of_mixed_ranks_equals_single_fits(name):
-    method = METHODS[name]
+    method, fit = description(name), fit_function(name)
+    assert method == import_module(f"robid.methods.{name}").METHOD
     assert list(BATCH.span.rank) == [0, 1, 2, 3]
-    together = method.fit(BATCH, *KNOWLEDGE[method.knows])
+    together = fit(BATCH, *KNOWLEDGE[method.knows])
     assert np.isfinite(together.coef).all()
     for i, draw in enumerate(DRAWS):
-        alone = method.fit(Training.of(draw), *KNOWLEDGE[method.knows])
+        alone = fit(Training.of(draw), *KNOWLEDGE[method.knows])
         np.testing.assert_allclose(together.coef[i], alone.coef, atol=1e-12)
         assert together.status[i] == alone.status
 
@@ -50,9 +53,9 @@ def test_a_batch_of_mixed_ranks_equals_single_fits(name):
     ],
 )
 def test_a_grid_equals_single_settings(name, setting, values):
-    grid = METHODS[name].fit(BATCH, **{setting: np.array(values)[:, None]})
+    grid = fit_function(name)(BATCH, **{setting: np.array(values)[:, None]})
     for i, value in enumerate(values):
-        alone = METHODS[name].fit(BATCH, **{setting: value})
+        alone = fit_function(name)(BATCH, **{setting: value})
         np.testing.assert_allclose(grid.coef[i], alone.coef, atol=1e-12, equal_nan=False)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from ..errors import InputError
 from ..shifts.linalg import Array
 
@@ -22,6 +24,7 @@ class Status(IntEnum):
 
     @property
     def label(self) -> str:
+        """The name in tables and in `status_`."""
         return self.name.lower()
 
 
@@ -31,6 +34,13 @@ class Fit:
 
     coef: Array
     status: Array
+
+    def where(self, chosen: Array, other: "Fit") -> "Fit":
+        """This fit where the mask `chosen` (...) holds, and `other` elsewhere."""
+        return Fit(
+            np.where(chosen[..., None], self.coef, other.coef),
+            np.where(chosen, self.status, other.status),
+        )
 
 
 class NotApplicableError(InputError):

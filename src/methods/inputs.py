@@ -1,0 +1,127 @@
+"""What the estimator classes accept: arrays, data frames, sparse matrices and AnnData."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array, check_X_y, validate_data
+
+from ..errors import InputError
+from ..shifts.grouped_cells import GroupedCells, row_blocks
+from ..shifts.linalg import Array
+from ..shifts.moments import centre_of
+
+_FORMAT = {"accept_sparse": "csr", "dtype": np.float64}
+
+
+def training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
+    """X (rows, d), dense or CSR, and y (rows). The estimator learns X's width and names."""
+    if _is_anndata(X):
+        _check_names(estimator, X, reset=True)
+        x, y = check_X_y(_matrix(X), target(y), y_numeric=True, estimator=estimator, **_FORMAT)
+    else:
+        x, y = validate_data(estimator, X, target(y), y_numeric=True, **_FORMAT)
+    return x, y
+
+
+def prediction_data(estimator: Any, X: Any) -> Any:
+    """X (rows, d), dense or CSR, which must have the columns that the estimator was fitted on."""
+    if not _is_anndata(X):
+        return validate_data(estimator, X, reset=False, **_FORMAT)
+    _check_names(estimator, X, reset=False)
+    return check_array(_matrix(X), input_name="X", estimator=estimator, **_FORMAT)
+
+
+def target(y: Any) -> Any:
+    """y as scikit-learn takes it. One gene of an AnnData or a sparse matrix becomes a vector."""
+    if not (_is_anndata(y) or issparse(y)):
+        return y
+    if len(y.shape) == 2 and y.shape[1] != 1:
+        raise InputError(f"y must be one column, but its shape is {y.shape}.")
+    return np.ravel(_dense(_matrix(y) if _is_anndata(y) else y))
+
+
+def environment_labels(X: Any, environment: Any) -> Any:
+    """One label for each row. A string names a column of an AnnData's `obs`."""
+    if not isinstance(environment, str):
+        return environment
+    if not _is_anndata(X):
+        raise InputError(
+            f"environment={environment!r} can name a column only if X is an AnnData. "
+            "Pass one label for each row."
+        )
+    if environment not in X.obs.columns:
+        raise InputError(
+            f"environment={environment!r} is not among the columns of X.obs "
+            f"({', '.join(map(repr, X.obs.columns[:20]))})."
+        )
+    return X.obs[environment]
+
+
+def environment_codes(environment: Any, reference: Any, rows: int) -> Array:
+    """Number each row's environment: 0 for the reference, the rest in order of appearance."""
+    labels = np.asarray(environment, dtype=object)
+    if labels.shape != (rows,):
+        raise InputError(
+            f"environment must hold one label for each of the {rows} rows of X, "
+            f"but its shape is {labels.shape}."
+        )
+    codes, found = pd.factorize(labels)
+    if (codes < 0).any():
+        raise InputError("environment contains NaN or None. Label those rows or drop them.")
+    names = list(found)
+    if reference not in names:
+        raise InputError(
+            f"reference={reference!r} is not among the labels in environment "
+            f"({', '.join(map(repr, names[:8]))}). Pass the label of the unshifted rows."
+        )
+    first = names.index(reference)
+    return np.where(codes == first, 0, codes + (codes < first))
+
+
+def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
+    """The centred rows (X, y) sorted by `codes`, and the reference mean (d + 1)."""
+    order, n = np.argsort(codes, kind="stable"), np.bincount(codes)
+    cells = np.empty((len(y), x.shape[1] + 1))
+    for rows in row_blocks(0, *cells.shape):
+        cells[rows, :-1] = _dense(x[order[rows]])
+    cells[:, -1] = y[order]
+    centre = centre_of(cells[: n[0]])
+    cells -= centre
+    # A column that varies only in its last bits is a constant, not a predictor on a tiny scale.
+    spread = np.maximum(cells.max(0), -cells.min(0))
+    cells[:, spread <= 4 * np.finfo(float).eps * np.abs(centre)] = 0
+    return GroupedCells(cells, n), centre
+
+
+def _is_anndata(data: Any) -> bool:
+    """Asks the class, since a data frame has its columns as attributes and `X` may read a file."""
+    return all(hasattr(type(data), name) for name in ("X", "obs", "var_names"))
+
+
+def _check_names(estimator: Any, adata: Any, reset: bool) -> None:
+    names = adata.var_names
+    if not names.is_unique:
+        raise InputError(
+            f"X.var_names holds {names[names.duplicated()][0]!r} more than once. "
+            "Call var_names_make_unique() first."
+        )
+    header = pd.DataFrame(np.empty((0, len(names))), columns=list(names))
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
+
+
+def _matrix(adata: Any) -> Any:
+    """An AnnData's X in memory, dense or sparse."""
+    x = adata.X
+    if x is None:
+        raise InputError("The AnnData has no X. Set it, for example to one of the layers.")
+    if hasattr(x, "to_memory"):  # sparse and backed
+        x = x.to_memory()
+    elif hasattr(x, "compute"):  # lazy
+        x = x.compute()
+    return x if issparse(x) else np.asarray(x)
+
+
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if issparse(matrix) else matrix)

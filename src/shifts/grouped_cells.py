@@ -1,0 +1,89 @@
+"""Training moments that are computed from the cells when they are asked for."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from .linalg import Array
+from .moments import Moments
+
+# How many numbers a temporary copy of some rows may hold.
+BLOCK = 2**22
+
+
+class GroupedCells(Moments):
+    """The `Moments` of one training set, in the memory that its cells take.
+
+    `cells` (rows, d + 1) are centred on the reference mean and sorted by environment, the
+    reference first. `n` (environments) counts the rows of each, and none is empty.
+
+    A second moment for each environment takes environments × (d + 1)² numbers. Only `second`,
+    `covariance`, `error` and indexing form them.
+    """
+
+    def __init__(self, cells: Array, n: Array) -> None:
+        self.cells = cells
+        self.sizes = n.astype(np.intp)
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        object.__setattr__(self, "n", n.astype(float))
+        object.__setattr__(self, "mean", np.add.reduceat(cells, self.starts) / n[:, None])
+
+    def __repr__(self) -> str:
+        return f"GroupedCells({len(self.cells)} cells in {len(self.n)} environments)"
+
+    @cached_property
+    def second(self) -> Array:
+        groups = np.split(self.cells, self.starts[1:])
+        return np.stack([group.T @ group / len(group) for group in groups])
+
+    @property
+    def reference_cells(self) -> Array:
+        return self.cells[: self.sizes[0]]
+
+    @cached_property
+    def reference(self) -> Moments:
+        cells = self.reference_cells
+        return Moments(self.n[0], self.mean[0].copy(), cells.T @ cells / len(cells))
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(np.einsum("ij,ij->j", self.cells, self.cells)).all())
+
+    def pooled(self, weights: Array) -> Array:
+        return np.asarray(weights[0] * self.reference.second + self._shifted_sum(weights))
+
+    def excess(self, weights: Array) -> Array:
+        return np.asarray(self._shifted_sum(weights) - weights[1:].sum() * self.reference.second)
+
+    def shifted_variances(self, probes: Array) -> Array:
+        squares = np.zeros((len(self.n), len(probes)))
+        for cells, environment in self._shifted_blocks():
+            along = (cells - self.mean[environment]) @ probes.T
+            present, starts = np.unique(environment, return_index=True)
+            squares[present] += np.add.reduceat(along**2, starts)
+        return np.asarray(squares[1:] / self.n[1:, None])
+
+    def without_target(self) -> "GroupedCells":
+        return GroupedCells(self.cells[:, :-1], self.n)
+
+    def _shifted_sum(self, weights: Array) -> Array:
+        """Σ w_e G_e over all environments but the reference."""
+        root = np.sqrt(weights / self.n)
+        total = np.zeros((self.d + 1, self.d + 1))
+        for cells, environment in self._shifted_blocks():
+            weighted = cells * root[environment, None]
+            total += weighted.T @ weighted
+        return total
+
+    def _shifted_blocks(self) -> Iterator[tuple[Array, Array]]:
+        """The rows after the reference's, a block at a time, with the environment of each."""
+        environment = np.repeat(np.arange(len(self.n)), self.sizes)
+        for rows in row_blocks(self.sizes[0], *self.cells.shape):
+            yield self.cells[rows], environment[rows]
+
+
+def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
+    """Split the rows from `start` to `stop`, of `width` numbers each, into blocks of `BLOCK`."""
+    step = max(BLOCK // width, 1)
+    return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
