@@ -1,0 +1,93 @@
+"""AnnData, sparse matrices and labelled results, against the same fit on a plain array."""
+
+import subprocess
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.metrics import r2_score
+
+from robid import methods
+from robid.methods import OLS, RobID
+from tests.support import random_cells
+
+X, Y, LABELS = random_cells(1, 4, 2)
+X = np.where(np.abs(X) < 0.3, 0, X)
+GENES = list("abcd")
+FORMATS = [np.array, sparse.csr_matrix, sparse.csc_matrix]
+
+
+def annotated(x, genes=GENES):
+    obs = pd.DataFrame({"guide": pd.Categorical(LABELS)}, index=np.arange(len(Y)).astype(str))
+    return anndata.AnnData(x, obs, pd.DataFrame(index=genes))
+
+
+def assert_same_fit(model, data, y=Y):
+    plain = type(model)().fit(X, Y, LABELS)
+    expected = plain.intercept_ + X @ plain.coef_
+    np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-12)
+    np.testing.assert_allclose(model.predict(data), expected, atol=1e-12)
+    assert model.score(data, y) == pytest.approx(r2_score(Y, expected))
+
+
+@pytest.mark.parametrize("name", methods.__all__)
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
+def test_sparse_x(name, form):
+    assert_same_fit(getattr(methods, name)().fit(form(X), Y, LABELS), form(X))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("backed", [False, True])
+@pytest.mark.parametrize("view", [False, True])
+def test_anndata(form, backed, view, tmp_path):
+    data = annotated(form(np.c_[X, Y]), [*GENES, "y"]) if view else annotated(form(X))
+    if backed:
+        data.write_h5ad(tmp_path / "cells.h5ad")
+        data = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    x, y = (data[:, GENES], data[:, "y"]) if view else (data, Y)
+    model = RobID().fit(x, y, environment="guide")
+    assert list(model.feature_names_in_) == GENES
+    assert model.n_features_in_ == 4
+    assert_same_fit(model, x, y)
+    assert_same_fit(model, pd.DataFrame(X, columns=GENES))
+
+
+def test_bad_anndata_is_named():
+    data = annotated(X)
+    with pytest.raises(ValueError, match="feature names"):
+        OLS().fit(data, Y).predict(data[:, GENES[::-1]])
+    with pytest.warns(UserWarning, match="not unique"):
+        repeated = annotated(X, list("abca"))
+    for arguments, message in [
+        ((data, Y, "gene"), r"not among the columns of X.obs \('guide'\)"),
+        ((X, Y, "guide"), "only if X is an AnnData"),
+        ((annotated(None), Y), "has no X"),
+        ((annotated(X * np.nan), Y), "X contains NaN"),
+        ((data, data), "y must be one column"),
+        ((repeated, Y), "'a' more than once"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            OLS().fit(*arguments)
+
+
+def test_fitting_does_not_import_anndata():
+    code = (
+        "import sys; from robid.methods import OLS; OLS().fit([[0], [1]], [0, 1]); "
+        "assert 'anndata' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("names", [GENES, None])
+def test_span_and_coefficients_are_labelled(names):
+    model = RobID().fit(pd.DataFrame(X, columns=names) if names else X, Y, LABELS)
+    for labelled, plain in [
+        (model.span_by_feature_, model.span_),
+        (model.coef_by_feature_, model.coef_),
+    ]:
+        assert list(labelled.index) == (names or ["x0", "x1", "x2", "x3"])
+        assert type(plain) is np.ndarray
+        np.testing.assert_array_equal(labelled, plain)
