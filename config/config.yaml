@@ -2,8 +2,7 @@
 # README.md in this folder describes every setting.
 
 dataset: k562 # demo, a name in the catalogue or under `datasets`, a path, or a list of these
-panel: auto # always_active, perturbed, most_expressed_30, drig10, a name under `panels`, a path, or a list
-methods: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gene, rob_id_adapt]
+panel: auto # always_active, perturbed, most_expressed_30, a name under `panels`, a path, or a list
 seed: 0
 
 datasets:
@@ -11,6 +10,11 @@ datasets:
 
 panels:
 #  ribosome: {genes: [RPL5, RPL15, RPL18, RPS3, RPS5, RPS19]}
+
+# Every built-in method runs, at its own fixed setting and with its own grid, unless you say:
+# methods: [mean, ols, anchor, rob_id]
+# method_settings:
+#   rob_id: {gamma: 5, grid: {gamma: [1, 5, 50]}}
 
 # Tasks and training
 predictors: 3
@@ -27,33 +31,8 @@ shift_alpha: 0.01
 strengths: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 unseen_shares: [0, 0.33, 0.67, 1]
 
-# Each method's fixed setting, and the grid from which the other rules select
+# The rule by which a setting is picked from each grid
 selection: fixed
-method_settings:
-  ridge:
-    penalty: 1
-    grid:
-      penalty: [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, .inf]
-  anchor:
-    gamma: 50
-    grid:
-      gamma: [0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, .inf]
-  drig:
-    gamma: 50
-    grid:
-      gamma: [0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, .inf]
-  icp:
-    alpha: 0.05
-    grid:
-      alpha: [0, 1.0e-12, 1.0e-6, 0.0001, 0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 0.9, 1]
-  rob_id:
-    gamma: 50
-    c_ker: 1
-    grid:
-      gamma: [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 50, .inf]
-      c_ker: [0, 0.03, 0.1, 0.3, 1, 3, .inf]
-  rob_id_gene: {gamma: 50, c_ker: 1}
-  rob_id_adapt: {c_ker: 1}
 
 # Side studies. They and rob_id_adapt run on at most `sample_targets` targets.
 sample_targets: 30

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .errors import InputError
-from .wiring.home import HOME, builtin_panels
+from .home import HOME, builtin_panels
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -80,11 +80,14 @@ def _init(folder: Path) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> None:
+    from .panels.panel_file import read_rows
     from .screens.inspection import describe
-    from .screens.options import ReadOptions
-    from .study.panel_file import read_rows
+    from .settings.dataset import ReadOptions
 
-    options = ReadOptions(arguments.label, arguments.control, arguments.matrix, arguments.values)
+    given = vars(arguments).items()
+    options = ReadOptions.checked(
+        {key: value for key, value in given if key in ReadOptions.model_fields}
+    )
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
     text = describe(arguments.file, options, panels)
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

@@ -1,10 +1,15 @@
-"""Result tables on disk."""
+"""Result tables as files."""
 
 import re
+from collections.abc import Callable
+from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from .files import PathLike, atomic
+from .files import PathLike, write_bytes
 
 # A spreadsheet takes a cell that starts like this for a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
@@ -17,6 +22,9 @@ NAME_COLUMNS = (
     "predictor_symbols",
     "method",
     "perturbation",
+    "perturbation_symbol",
+    "trained_on",
+    "trained_on_symbol",
     "dataset",
     "panel",
     "item",
@@ -24,34 +32,47 @@ NAME_COLUMNS = (
 )
 
 
+def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
+    """The content of a .tsv or a .parquet file. One from simulated data says so in every row."""
+    return _parquet(table, simulated) if name.endswith(".parquet") else _tsv(table, simulated)
+
+
 def write_tsv(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:
-    safe = marked(table, simulated)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_as_text)
-    with atomic(path) as scratch:
-        safe.to_csv(scratch, sep="\t", index=False, float_format="%.12g", lineterminator="\n")
+    write_bytes(path, _tsv(table, simulated))
 
 
-def read_tsv(path: PathLike) -> pd.DataFrame:
+def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
     """The inverse of `write_tsv`. A gene called NA stays a gene."""
     names = dict.fromkeys(NAME_COLUMNS, object)
     table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""], dtype=names)
     if table.empty:
         return table.astype({name: names.get(name, float) for name in table})
+    return _with_texts(table, lambda text: text.removeprefix("'"))
+
+
+def _tsv(table: pd.DataFrame, simulated: bool) -> bytes:
+    safe = _with_texts(table, lambda text: FORMULA.sub("'", text))
+    safe = safe.assign(data="simulated") if simulated else safe
+    return str(
+        safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator="\n")
+    ).encode()
+
+
+def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """A copy in which every text is changed. Texts repeat, and few need it."""
+    table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map(lambda x: x.removeprefix("'") if isinstance(x, str) else x)
+        texts = (value for value in table[name].unique() if isinstance(value, str))
+        if changed := {text: new for text in texts if (new := change(text)) != text}:
+            table[name] = table[name].map(lambda value, changed=changed: changed.get(value, value))
     return table
 
 
-def write_parquet(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:
-    with atomic(path) as scratch:
-        marked(table, simulated).to_parquet(scratch, index=False)
-
-
-def marked(table: pd.DataFrame, simulated: bool) -> pd.DataFrame:
-    """A copy that says so in every row if it comes from simulated data."""
-    return table.assign(data="simulated") if simulated else table.copy(deep=False)
-
-
-def _as_text(value: object) -> object:
-    return FORMULA.sub("'", value) if isinstance(value, str) else value
+def _parquet(table: pa.Table, simulated: bool) -> bytes:
+    if simulated:
+        marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
+        table = table.append_column("data", marks)
+    sink = pa.BufferOutputStream()
+    # Without the Arrow schema, readers get plain text columns.
+    pq.write_table(table, sink, store_schema=False, compression="zstd")
+    return bytes(sink.getvalue())

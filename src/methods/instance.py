@@ -1,7 +1,7 @@
 """A method as one study runs it: under a name, with a fixed setting and a grid."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -59,6 +59,11 @@ class Instance:
     def plain(self) -> dict[str, Any]:
         """All but the code."""
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
+
+
+def side_methods(methods: Iterable[Instance]) -> list[Instance]:
+    """The side studies run the methods without extra knowledge, at their fixed settings."""
+    return [replace(method, grid={}) for method in methods if not method.informed]
 
 
 def roles(methods: Iterable[Instance]) -> dict[str, str]:

@@ -1,29 +1,30 @@
-"""Draw all of a panel's figures."""
+"""Draw the figures that the analyses define."""
 
-from collections.abc import Sequence
-from functools import partial
+from typing import TYPE_CHECKING
 
-from ..files import PathLike
-from . import error_figures, rank_figures
-from .results import SELECTION_TITLES, Results
-from .style import Style
+from ..analyses import each
+from ..analyses.drawing import Plot
+from ..analyses.findings import Findings
+from ..settings.config import Figures
+from .style import draw, figure_files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def draw_all(results: Results, style: Style, outputs: Sequence[PathLike]) -> None:
-    chosen, fixed = (f", {SELECTION_TITLES[rule]}" for rule in (results.selection, "fixed"))
-    settings_shown = {
-        rank_figures.ranks: chosen,
-        rank_figures.ranks_informed: fixed,
-        rank_figures.sensitivity: fixed,
-        error_figures.curves: chosen,
-        error_figures.targets: chosen,
-        error_figures.error_by_overlap: chosen,
-        error_figures.overlaps: "",
-        error_figures.paths: "",
-        error_figures.coverage: fixed,
-    }
-    for draw, settings in settings_shown.items():
-        heading = f"{results.title}{settings}."
-        if draw not in (rank_figures.sensitivity, error_figures.coverage):  # they have own draws
-            heading += f" {results.no_span}."
-        style.save(partial(draw, results, heading), draw.__name__, outputs)
+def plots_of(findings: Findings) -> dict[str, Plot]:
+    """Those that its tables allow. Results from an earlier release lack some."""
+    plots = (item for own in each("FIGURES") for item in own.items())
+    return {name: plot for name, plot in plots if plot.table in findings.tables}
+
+
+def one_figure(findings: Findings, name: str, font_size: float) -> "Figure":
+    return draw(lambda: plots_of(findings)[name].draw(findings), font_size)
+
+
+def all_figures(findings: Findings, style: Figures) -> dict[str, bytes]:
+    """The content of every figure's files, by name."""
+    files: dict[str, bytes] = {}
+    for name in plots_of(findings):
+        files |= figure_files(one_figure(findings, name, style.font_size), name, style)
+    return files

@@ -9,26 +9,19 @@ from typing import Any
 
 import jinja2
 import pandas as pd
-import yaml
 
-from ..files import write_text
+from ..analyses import each
+from ..analyses.findings import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, Findings
+from ..study.choice import SELECTIONS
 from ..study.groups import MAIN_REGIMES
-from ..study.instances import SELECTIONS
 from . import page_tables as tables
 from . import sentences
-from .catalogue import FIGURES
-from .results import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, Results
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 
 
-def write_report(
-    results: Results,
-    settings: Mapping[str, Any],
-    page: str,
-    headline: str,
-    notices: Sequence[str] = (),
-) -> None:
+def render_page(results: Findings, images: Mapping[str, bytes], notices: Sequence[str] = ()) -> str:
+    """`images` has the content of the figures' files by name."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -36,25 +29,21 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(
-        page,
-        templates.get_template("page.html.j2").render(_content(results, settings), notices=notices),
-    )
-    write_text(headline, sentences.headline(results, page))
+    return templates.get_template("page.html.j2").render(_content(results, images), notices=notices)
 
 
-def _content(results: Results, settings: Mapping[str, Any]) -> dict[str, Any]:
-    images = {Path(p).stem: Path(p) for p in results.files["figures"] if p.endswith(".png")}
+def _content(results: Findings, images: Mapping[str, bytes]) -> dict[str, Any]:
+    settings = results.about.settings
     n_targets = len(results.table("tasks"))
     other_regimes = [regime for regime in REGIME_TITLES if regime not in MAIN_REGIMES]
     return {
         "results": results,
         "selection": SELECTION_TITLES[results.selection],
         "n_targets": n_targets,
-        "n_sampled": min(n_targets, settings["sample_targets"]),
+        "n_sampled": min(n_targets, settings.sample_targets),
         "settings": settings,
         "unranked": sentences.unranked(results),
-        "differing": list(results.table("known", outcome="differs")["figure"]),
+        "differing": list(results.table("known_figures", outcome="differs")["figure"]),
         "verdicts": [
             {
                 "title": title,
@@ -68,8 +57,9 @@ def _content(results: Results, settings: Mapping[str, Any]) -> dict[str, Any]:
         ],
         "coverage": sentences.coverage(results),
         "figures": [
-            (title, caption, base64.b64encode(images[name].read_bytes()).decode())
-            for name, (title, caption) in FIGURES.items()
+            (plot.title, plot.caption, base64.b64encode(images[f"{name}.png"]).decode())
+            for own in each("FIGURES")
+            for name, plot in own.items()
         ],
         "rankings": tables.rankings(results, results.ranking, MAIN_REGIMES),
         "more_rankings": {
@@ -84,7 +74,7 @@ def _content(results: Results, settings: Mapping[str, Any]) -> dict[str, Any]:
                 if rule != results.selection
             },
             "With the methods that use extra knowledge (†)": tables.rankings(
-                results, results.table("informed"), MAIN_REGIMES
+                results, results.table("rankings_informed"), MAIN_REGIMES
             ),
         },
         "selection_tables": [
@@ -93,8 +83,10 @@ def _content(results: Results, settings: Mapping[str, Any]) -> dict[str, Any]:
         ],
         "by_target": tables.by_target(results),
         "filtered": [
-            tables.plain("Cells and perturbations left after each step", results.table("steps")),
-            tables.plain("Comparison with known figures", results.table("known")),
+            tables.plain(
+                "Cells and perturbations left after each step", results.table("preprocessing")
+            ),
+            tables.plain("Comparison with known figures", results.table("known_figures")),
             tables.plain("Skipped tasks and draws", results.table("skipped")),
             tables.plain("Failed or skipped fits", results.table("failures")),
             tables.plain("Left out of the side studies", _side_study_gaps(results)),
@@ -102,13 +94,11 @@ def _content(results: Results, settings: Mapping[str, Any]) -> dict[str, Any]:
         "statuses": tables.statuses(results),
         "inputs": tables.plain("Input files", results.table("inputs")),
         "versions": _versions(),
-        "config": yaml.safe_dump(
-            dict(settings), sort_keys=False, default_flow_style=None, allow_unicode=True, width=100
-        ),
+        "config": results.about.text,
     }
 
 
-def _side_study_gaps(results: Results) -> pd.DataFrame:
+def _side_study_gaps(results: Findings) -> pd.DataFrame:
     coverage = results.table("coverage").rename(columns={"k": "level"}).assign(factor="k")
     rows = pd.concat(
         [table for table in (results.table("sensitivity"), coverage) if len(table)] or [coverage]

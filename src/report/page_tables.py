@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..analyses.findings import KIND_TITLES, REGIME_TITLES, Findings
+from ..analyses.measured import rows_where
+from ..study.choice import SELECTIONS
 from ..study.groups import MAIN_REGIMES
-from ..study.instances import SELECTIONS
-from .results import KIND_TITLES, REGIME_TITLES, Results, rows_where
 from .sentences import number, with_interval
 
 MOST_ROWS = 200
@@ -34,7 +35,7 @@ def _cell(value: object) -> object:
     return "" if pd.isna(value) else value
 
 
-def rankings(results: Results, table: pd.DataFrame, regimes: Iterable[str]) -> list[Table]:
+def rankings(results: Findings, table: pd.DataFrame, regimes: Iterable[str]) -> list[Table]:
     columns = ["Method", "Mean rank", "Error", "Error / control mean's", "Indefinite", "Note"]
     found = []
     for kind, title in KIND_TITLES.items():
@@ -57,7 +58,7 @@ def rankings(results: Results, table: pd.DataFrame, regimes: Iterable[str]) -> l
     return found
 
 
-def verdicts_by_selection(results: Results) -> Table:
+def verdicts_by_selection(results: Findings) -> Table:
     table = results.table("claims_by_selection")
     rows = [
         [own["kind"].iloc[0], own["statement"].iloc[0], *own["verdict"]]
@@ -67,7 +68,7 @@ def verdicts_by_selection(results: Results) -> Table:
     return Table("The verdicts under each selection rule", columns, rows)
 
 
-def chosen_settings(results: Results) -> Table:
+def chosen_settings(results: Findings) -> Table:
     table, rows = results.table("selected").dropna(subset="setting"), []
     table = table[table["regime"].isin(MAIN_REGIMES)]
     for (method, kind), own in table.groupby(["method", "kind"], sort=False):
@@ -82,7 +83,7 @@ def chosen_settings(results: Results) -> Table:
     return Table("The most frequent choice of each rule, and its share", columns, rows)
 
 
-def by_target(results: Results) -> list[Table]:
+def by_target(results: Findings) -> list[Table]:
     errors, tasks = results.table("targets"), results.table("tasks").sort_values("symbol")
     informed = (errors["selection"] == "informed") & (errors["extra_knowledge"] != "none")
     errors = errors[informed | (errors["selection"] == results.selection)]
@@ -103,7 +104,7 @@ def by_target(results: Results) -> list[Table]:
     return found
 
 
-def statuses(results: Results) -> Table:
+def statuses(results: Findings) -> Table:
     table = results.table("statuses")
     rows = [
         [

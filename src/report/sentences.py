@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import METHODS
+from ..analyses.findings import REGIME_TITLES, SELECTION_TITLES, Findings
+from ..analyses.measured import rows_where
+from ..methods.instance import roles
+from ..methods.registry import description
 from ..study.groups import MAIN_REGIMES
-from ..study.instances import roles
-from .results import REGIME_TITLES, SELECTION_TITLES, Results, rows_where
 
 TIE_BOUND = np.log(1.1)
 
@@ -36,7 +37,7 @@ def verdict(claim: pd.Series) -> str:
     reason = "" if pd.isna(claim["reason"]) else f" No verdict: {claim['reason']}."
     if not claim["n_targets"]:
         return reason.strip()
-    first, second = METHODS[claim["first"]].label, METHODS[claim["second"]].label
+    first, second = description(claim["first"]).label, description(claim["second"]).label
     second = "the control mean" if claim["second"] == "mean" else second
     factor = _times(claim["estimate"], claim["low"], claim["high"])
     count = f"the claim holds for {claim['targets_won']} of {claim['n_targets']} targets"
@@ -54,7 +55,7 @@ def verdict(claim: pd.Series) -> str:
     )
 
 
-def leaders(results: Results, kind: str) -> str:
+def leaders(results: Findings, kind: str) -> str:
     parts = []
     for regime in MAIN_REGIMES:
         rows = rows_where(results.ranking, kind=kind, regime=regime).dropna(subset="rank")
@@ -70,9 +71,9 @@ def leaders(results: Results, kind: str) -> str:
     return " ".join(parts)
 
 
-def coverage(results: Results) -> list[str]:
+def coverage(results: Findings) -> list[str]:
     """How Rob-ID fares on all predictor shifts as training takes in more perturbations."""
-    name = roles(results.methods).get("rob_id")
+    name = roles(results.about.methods).get("rob_id")
     rows = results.table("coverage", kind="predictor", shifts="all", method=name)
     rows = rows[rows["n_targets"] > 0]
     found = []
@@ -86,16 +87,16 @@ def coverage(results: Results) -> list[str]:
     return found
 
 
-def unranked(results: Results) -> list[str]:
+def unranked(results: Findings) -> list[str]:
     rows = results.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
     notes = zip(rows["method"].map(results.labels), rows["note"], strict=True)
     return [f"{name} is {note}" for name, note in notes if note.startswith("unranked")]
 
 
-def headline(results: Results, page: str) -> str:
+def headline(results: Findings) -> str:
     """What a run prints when it ends."""
-    lines = [f"{results.title}: predictor shifts, {SELECTION_TITLES[results.selection]}"]
-    width = max(len(results.labels[method.name]) for method in results.plain)
+    lines = [f"{results.about.title}: predictor shifts, {SELECTION_TITLES[results.selection]}"]
+    width = max(len(results.labels[method.name]) for method in results.about.plain_methods)
     for regime in MAIN_REGIMES:
         rows = rows_where(results.ranking, kind="predictor", regime=regime).dropna(subset="rank")
         count = f"{rows['n_targets'].max()} targets" if len(rows) else "no shifts"
@@ -104,6 +105,6 @@ def headline(results: Results, page: str) -> str:
             name, rank = results.labels[row["method"]], with_interval(row, "rank")
             lines.append(f"    {name:<{width}}  rank {rank:<20} error {number(row['mse'])}")
     lines += [f"  {line}." for line in (results.no_span, *unranked(results))]
-    if differing := list(results.table("known", outcome="differs")["figure"]):
+    if differing := list(results.table("known_figures", outcome="differs")["figure"]):
         lines.append(f"  Warning: these differ from the known figures: {', '.join(differing)}.")
-    return "\n".join([*lines, f"Report: {page}", ""])
+    return "\n".join(lines)

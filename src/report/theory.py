@@ -1,26 +1,16 @@
 """Figures of the simulations in the linear model."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..files import PathLike
-from ..study.instances import Instance
-from ..tables import read_tsv
-from .results import rows_where
-from .style import Style, band, bars, canvas, legend, log_if_wide, looks, plain_log
+from ..analyses.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
+from ..analyses.measured import rows_where
+from ..methods.instance import Instance
 
 HEADING = "Simulated data from the linear model."
 LOOKS = looks([Instance(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
 MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
-
-
-def draw_theory(tables: Mapping[str, PathLike], style: Style, outputs: Sequence[PathLike]) -> None:
-    for draw in (strength, interval, abstention, sample_size):
-        style.save(partial(draw, read_tsv(tables[draw.__name__])), draw.__name__, outputs)
 
 
 def strength(table: pd.DataFrame) -> Figure:
@@ -79,3 +69,6 @@ def sample_size(table: pd.DataFrame) -> Figure:
         xlabel="Cells in each training environment", ylabel="Rob-ID's excess over minimax risk"
     )
     return figure
+
+
+FIGURES = {figure.__name__: figure for figure in (strength, interval, abstention, sample_size)}

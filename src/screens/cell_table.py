@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..settings.dataset import ReadOptions
 from ..text import listing
 from .genes import is_ensembl, key
-from .options import ReadOptions
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
@@ -63,7 +63,6 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
     index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
     if index is not None:
         obs = obs.set_index(index)
-    obs.columns = [name.replace("/", "_").strip(".") or "unnamed" for name in obs.columns]
     notes = []
     if aside := [name for name in obs_numbers if name != index]:
         notes.append(

@@ -16,6 +16,7 @@ import requests
 import tenacity
 
 from ..errors import InputError
+from ..settings.config import Patience
 from .checksums import Expected, WrongFileError, progress, verify, verify_existing
 from .connection import new_session
 from .replies import NoConnectionError, PassingError, UrlError, ask, extent
@@ -29,15 +30,6 @@ FIRST_PAUSE = 1  # at most, between the two tries at it that each URL gets in an
 SHORTEST_CONNECT = 2
 CONNECT_SECONDS = 10  # once a server has been reached
 LONGEST_WAIT = 300
-
-
-@dataclass(frozen=True)
-class Patience:
-    """Attempts in a row without progress, the first pause, and the longest silence, in seconds."""
-
-    attempts: int = 5
-    backoff: float = 1.0
-    timeout: float = 60.0
 
 
 class _DoubtError(PassingError):

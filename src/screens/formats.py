@@ -1,63 +1,86 @@
-"""Open any supported file in the layout of an .h5ad file, so that one reader serves them all."""
+"""One reader for each format. Each returns an `Opened`, and changes nothing that it is given."""
 
 import errno
-import io
+import warnings
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from anndata import AnnData
+from anndata.io import read_elem
 
 from ..errors import InputError
+from ..settings.dataset import ReadOptions
 from .cell_table import CellTable, split_table
 from .delimited import read_delimited
-from .obs import write_frame
-from .options import ReadOptions
+from .matrix import Matrix
+from .opened import UNS_KEYS, Opened, obs_group
 
-TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".tab")
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
+Data = Any  # a Path, an AnnData or a DataFrame
+# From a path and the options to the opened screen. What must stay open goes on the stack.
+Reader = Callable[[Path, ReadOptions, ExitStack], Opened]
 
 
-def open_as_h5ad(
-    path: Path, options: ReadOptions, cells: pd.DataFrame | None = None
-) -> tuple[h5py.File, tuple[str, ...]]:
-    """The open file and notes on how it was read. Tables are converted in memory."""
-    if not path.is_file():
-        raise InputError("There is no such file. Check the path.")
-    if path.stat().st_size == 0:
-        raise InputError("The file is empty. Copy or download it again.")
-    ending = path.suffix.lower()
-    if ending in (".h5ad", ".h5") or h5py.is_hdf5(path):
-        return _open_hdf5(path), ()
-    if cells is not None:
-        table = split_table(cells, options)
-    elif ending == ".npz":
-        table = _read_causalbench(path)
-    elif ending in (".parquet", ".pq"):
-        table = split_table(_read_parquet(path), options)
-    elif ending in TEXT_ENDINGS:
-        table = split_table(read_delimited(path), options)
-    else:
-        raise InputError(
-            f"The ending {ending!r} is not a known format. Give an uncompressed .h5ad, .csv, "
-            ".tsv, .parquet or CausalBench .npz file."
-        )
-    file = h5py.File(io.BytesIO(), "w")
-    file["X"] = table.values.to_numpy()
-    write_frame(file, "obs", table.obs)
-    write_frame(file, "var", pd.DataFrame(index=table.values.columns))
-    return file, table.notes
+@contextmanager
+def open_screen(data: Data, options: ReadOptions) -> Iterator[Opened]:
+    with ExitStack() as stack:
+        if isinstance(data, AnnData):
+            yield from_anndata(data)
+        elif isinstance(data, pd.DataFrame):
+            yield _from_table(split_table(_with_index(data), options))
+        else:
+            yield _reader_for(data)(data, options, stack)
 
 
-def _open_hdf5(path: Path) -> h5py.File:
+def from_anndata(cells: AnnData) -> Opened:
+    elements = {"X": cells.X, "raw/X": cells.raw and cells.raw.X}
+    elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
+    return Opened(
+        obs_group(cells.obs),
+        {name: Matrix.of(element) for name, element in elements.items() if element is not None},
+        lambda name: cells.raw.var if name == "raw/X" else cells.var,
+        {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
+    )
+
+
+def from_hdf5(file: h5py.Group) -> Opened:
+    def read(name: str) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Element .* was written without encoding metadata")
+            return read_elem(file[name])
+
+    names = ["X", "raw/X", *(f"layers/{name}" for name in file.get("layers", ()))]
+    return Opened(
+        file["obs"],
+        {name: Matrix(file[name]) for name in names if name in file},
+        lambda name: read("raw/var" if name == "raw/X" else "var"),
+        {key: read(f"uns/{key}") for key in UNS_KEYS if f"uns/{key}" in file},
+    )
+
+
+def _from_table(table: CellTable) -> Opened:
+    matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
+    return Opened(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
+
+
+def _with_index(table: pd.DataFrame) -> pd.DataFrame:
+    return table if isinstance(table.index, pd.RangeIndex) else table.reset_index()
+
+
+def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
     if not h5py.is_hdf5(path):
         raise InputError(
             "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
             "web page instead. Download it again, or give it the ending of its real format."
         )
     try:
-        file = h5py.File(path, "r")
+        file = stack.enter_context(h5py.File(path, "r"))
     except OSError as error:
         if "unable to lock" in str(error) and error.errno != errno.EAGAIN:
             raise InputError(
@@ -68,30 +91,55 @@ def _open_hdf5(path: Path) -> h5py.File:
             f"It is truncated, damaged or being written ({error}). Copy or download it again."
         ) from error
     if not all(isinstance(file.get(name), h5py.Group) for name in ("obs", "var")):
-        file.close()
         raise InputError(
             "It is HDF5, but not an .h5ad file of anndata 0.7 or later. "
             "Load it with scanpy and save it with `write_h5ad`."
         )
-    return file
+    return from_hdf5(file)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    return _from_table(split_table(read_delimited(path), options))
+
+
+def _read_parquet(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
     try:
         table = pd.read_parquet(path)
     except (OSError, ValueError) as error:
         raise InputError(f"It is truncated or not Parquet ({error}). Copy it again.") from error
-    return table if isinstance(table.index, pd.RangeIndex) else table.reset_index()
+    return _from_table(split_table(_with_index(table), options))
 
 
-def _read_causalbench(path: Path) -> CellTable:
+def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)
             obs = pd.DataFrame({"interventions": labels}, index=arrays.get("cell_barcode"))
-        return CellTable(pd.DataFrame(values, obs.index, genes), obs, ())
+        return _from_table(CellTable(pd.DataFrame(values, obs.index, genes), obs, ()))
     except (KeyError, ValueError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
             f"It is not a whole CausalBench file ({error}). That holds the plain arrays "
             f"{', '.join(CAUSALBENCH_ARRAYS)}, without pickled objects."
         ) from error
+
+
+READERS: dict[tuple[str, ...], Reader] = {
+    (".h5ad", ".h5"): _read_hdf5,
+    (".csv", ".tsv", ".txt", ".tab"): _read_text,
+    (".parquet", ".pq"): _read_parquet,
+    (".npz",): _read_causalbench,
+}
+
+
+def _reader_for(path: Path) -> Reader:
+    if not path.is_file():
+        raise InputError("There is no such file. Check the path.")
+    if path.stat().st_size == 0:
+        raise InputError("The file is empty. Copy or download it again.")
+    if h5py.is_hdf5(path):
+        return _read_hdf5
+    for endings, reader in READERS.items():
+        if path.name.lower().endswith(endings):
+            return reader
+    known = ", ".join(endings[0] for endings in READERS)
+    raise InputError(f"The ending {path.suffix!r} is not a known format. Give one of {known}.")

@@ -32,6 +32,11 @@ def mostly_ensembl(names: Iterable[object]) -> bool:
     return 2 * sum(found) > len(found)
 
 
+def always_active(genes: pd.DataFrame) -> pd.Series:
+    """In a screen's table of genes, the perturbed ones that are non-zero in every control cell."""
+    return genes["perturbed"] & (genes["control_detected"] == 1)
+
+
 def key(name: str) -> str:
     """A name without its letter case, and an Ensembl id without its version."""
     versioned = ENSEMBL.fullmatch(name.strip())

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..settings.dataset import Preprocessing, ReadOptions
 from ..text import listing
 from .matrix import Array, take
-from .options import Filters, ReadOptions
 from .selection import own_cells
 from .source import Source, open_source
 from .values import COUNTS
@@ -36,7 +36,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
 
 def _panel_lines(source: Source, panels: dict[str, list[list[str]]]) -> list[str]:
     own = own_cells(source.labels, source.matrix.shape[1])
-    perturbed = np.flatnonzero(own >= Filters().min_cells)
+    perturbed = np.flatnonzero(own >= Preprocessing().min_cells)
     active, whole = _nonzero_in_controls(source, perturbed)
     lines = [
         f"  perturbed: {_verdict(source, perturbed)}",

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from .screen import Screen, always_active
+from .genes import always_active
+from .screen import Screen
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFr
         "genes": genes["perturbed"].sum(),
         "always_active": len(active),
     }
-    known = dict(expected)
+    known = {name: value for name, value in expected.items() if value is not None}
     if "strong_perturbations" in (history if "steps" in history else known):
         found["strong_perturbations"] = history.get("strong_perturbations")
     if named := known.pop("always_active_include", None):

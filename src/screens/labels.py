@@ -8,12 +8,13 @@ import h5py
 import numpy as np
 
 from ..errors import InputError
+from ..settings.dataset import ReadOptions
 from ..text import listing
 from .genes import Genes, is_ensembl, mostly_ensembl
 from .matrix import Array
 from .obs import column_names, is_text, read_labels
-from .options import CONTROL, ReadOptions
 
+CONTROL = "control"
 CONTROL_WORDS = re.compile(
     r"controls?|ctrl|non[-_ ]?target(ing)?([-_ ]control)?|ntc?|neg(ative)?[-_ ]?(control|ctrl)"
     r"|scrambled?|unperturbed|observational",
@@ -85,8 +86,7 @@ def _used_labels(obs: h5py.Group, column: str) -> tuple[Array, list[str]]:
 def _controls(texts: list[str], options: ReadOptions) -> list[str]:
     if options.control is None:
         return sorted({text for text in texts if CONTROL_WORDS.fullmatch(text)})
-    wanted = [options.control] if isinstance(options.control, str) else list(options.control)
-    return wanted if set(wanted) <= set(texts) else []
+    return list(options.control) if set(options.control) <= set(texts) else []
 
 
 def _parts(text: str, controls: Collection[str]) -> list[str]:
@@ -145,7 +145,11 @@ def _determines(first: Array, second: Array) -> bool:
 
 def _no_controls(column: str, codes: Array, texts: list[str], options: ReadOptions) -> InputError:
     common = np.argsort(-_tally(codes, len(texts)), kind="stable")
-    sought = f"labelled {options.control!r}" if options.control else "such as 'non-targeting'"
+    sought = (
+        f"labelled {listing(map(repr, options.control))}"
+        if options.control
+        else "such as 'non-targeting'"
+    )
     return InputError(
         f"The column {column!r} has no control cells ({sought}). Its most frequent labels are "
         f"{listing(repr(texts[i]) for i in common[:6] if texts[i])}. "

@@ -1,4 +1,4 @@
-"""Read a cells × genes matrix from HDF5 in blocks of consecutive rows."""
+"""Read a cells × genes matrix in blocks of consecutive rows."""
 
 import tempfile
 from collections.abc import Iterator
@@ -30,19 +30,35 @@ def take(block: Block, rows: Array, columns: Array) -> Array:
     return np.asarray(block.take(columns, axis=1)[rows])
 
 
+class _Compressed(dict[str, Array]):
+    """A SciPy matrix, dressed as the group in which an .h5ad file holds one."""
+
+    def __init__(self, sparse: Any) -> None:
+        rows = sparse.tocsr()
+        super().__init__(data=rows.data, indices=rows.indices, indptr=rows.indptr)
+        self.attrs = {"encoding-type": "csr_matrix", "shape": rows.shape}
+
+
 @dataclass(frozen=True)
 class Matrix:
-    """A dense, CSR or CSC element of an .h5ad file, in the old or the new encoding.
+    """An array, or a CSR or CSC group of an .h5ad file in the old or the new encoding.
 
-    `scratch` is the folder in which a CSC matrix is sorted by row, if not the system's.
+    `scratch` is the folder in which a CSC group is sorted by row. Without one, memory is used.
     """
 
     element: Any
     scratch: Path | None = None
 
+    @classmethod
+    def of(cls, x: Any) -> "Matrix":
+        """From the X or a layer of an AnnData, in memory or backed."""
+        if hasattr(x, "group"):
+            return cls(x.group)
+        return cls(_Compressed(x) if hasattr(x, "tocsr") else x)
+
     @property
     def layout(self) -> str:
-        if isinstance(self.element, h5py.Dataset):
+        if hasattr(self.element, "dtype"):
             return "dense"
         attrs = self.element.attrs
         name = attrs.get("encoding-type", attrs.get("h5sparse_format", ""))
@@ -64,7 +80,7 @@ class Matrix:
         return dtype
 
     @property
-    def _stored(self) -> h5py.Dataset:
+    def _stored(self) -> Any:
         return self.element if self.layout == "dense" else self.element["data"]
 
     def sample(self, places: int = 8, each: int = 1 << 16) -> Array:
@@ -72,7 +88,7 @@ class Matrix:
         data = self._stored
         step = max(each // self.shape[1], 1) if self.layout == "dense" else each
         starts = range(0, len(data), max(len(data) // places, step))
-        return np.concatenate([np.zeros(0), *(data[i : i + step].ravel() for i in starts)])
+        return np.concatenate([np.zeros(0), *(np.ravel(data[i : i + step]) for i in starts)])
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         """Each block with the rows that it holds. A dense block is overwritten by the next."""
@@ -97,6 +113,9 @@ class Matrix:
 
     def _dense_blocks(self) -> Iterator[tuple[slice, Block]]:
         step = max(BLOCK_VALUES // self.shape[1], 1)
+        if not isinstance(self.element, h5py.Dataset):
+            yield from ((span, np.array(self.element[span])) for span in self._spans(step))
+            return
         if self.element.chunks:  # whole chunks, so that none is decompressed twice
             step = max(step // self.element.chunks[0], 1) * self.element.chunks[0]
         buffer = np.empty((min(step, self.shape[0]), self.shape[1]), self.dtype)
@@ -111,15 +130,19 @@ class Matrix:
         for span in self._spans(max(4 * BLOCK_VALUES // self.shape[1], 1)):
             pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
             stored = slice(pointers[0], pointers[-1])
-            parts = self.element["data"][stored], self.element["indices"][stored]
+            parts = (np.array(self.element[name][stored]) for name in ("data", "indices"))
             shape = (span.stop - span.start, self.shape[1])
             yield span, csr_array((*parts, pointers - pointers[0]), shape=shape)
 
     def _csc_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Deal the entries into one scratch file for each band of rows, then read those."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import csc_array, csr_array
 
         pointers = self.element["indptr"][:].astype(np.int64)
+        if self.scratch is None:
+            parts = (self.element[name][:] for name in ("data", "indices"))
+            yield from Matrix.of(csc_array((*parts, pointers), self.shape)).blocks()
+            return
         band = max(self.shape[0] * BAND_VALUES // max(int(pointers[-1]), BAND_VALUES), 1)
         spans = self._spans(band)
         entry = np.dtype([("row", "i4"), ("column", "i4"), ("value", self.dtype)])

@@ -77,13 +77,30 @@ def encode(element: Any, kind: str, version: str = "0.2.0") -> None:
 def write_frame(into: h5py.Group, name: str, frame: pd.DataFrame) -> None:
     """Write a data frame with plain strings, which every version of anndata reads."""
     group = into.create_group(name)
-    write_elem(group, "_index", np.array([str(i) for i in frame.index], dtype=object))
-    for column in frame.columns:
-        values = frame[column].to_numpy()
-        if values.dtype.kind not in "biuf":
-            values = np.array(["" if pd.isna(value) else str(value) for value in values], object)
-        write_elem(group, column, values)
-    finish_frame(group, "_index", list(frame.columns))
+    write_elem(group, "_index", _strings(frame.index))
+    names = []
+    for heading, column in frame.items():
+        names.append(str(heading).replace("/", "_").strip(".") or "unnamed")
+        while names[-1] in group:
+            names[-1] += "_"
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            levels = column.cat.categories
+            levels = levels.to_numpy() if levels.dtype.kind in "biuf" else _strings(levels)
+            written = categorical_group(group, names[-1], levels, column.cat.ordered)
+            write_elem(written, "codes", column.cat.codes.to_numpy())
+        elif isinstance(column.array, pd.arrays.IntegerArray | pd.arrays.BooleanArray):
+            write_elem(group, names[-1], column.array)
+        else:
+            values = column.to_numpy()
+            write_elem(
+                group, names[-1], values if values.dtype.kind in "biuf" else _strings(column)
+            )
+    finish_frame(group, "_index", names)
+
+
+def _strings(values: Any) -> Array:
+    pairs = zip(values.to_numpy(object), pd.isna(values.to_numpy(object)), strict=True)
+    return np.array(["" if missing else str(value) for value, missing in pairs], dtype=object)
 
 
 def finish_frame(group: h5py.Group, index: str, columns: list[str]) -> None:

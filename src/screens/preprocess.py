@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +11,17 @@ import numpy as np
 import pandas as pd
 from anndata.io import write_elem
 
-from ..files import PathLike, atomic
-from ..tables import write_tsv
+from ..files import atomic
+from ..settings.dataset import Preprocessing
 from . import obs
+from .formats import Data
 from .matrix import Array, Matrix
 from .normalise import normalised_blocks
-from .options import Filters, ReadOptions
-from .rpe1_small import read_rpe1_small
+from .opened import in_memory
 from .scan import Shortlist, scan
-from .screen import FORMAT_VERSION, Screen
+from .screen import FORMAT_VERSION
 from .selection import Selection, label_tests, own_cells, select
 from .source import Source, open_source
-from .strong import strong_perturbations
-from .tables import screen_tables
 from .values import COUNTS
 
 log = logging.getLogger(__name__)
@@ -32,70 +30,56 @@ log = logging.getLogger(__name__)
 KEEP_ALL_VALUES = 1 << 29
 
 
-def preprocess(
-    path: Path,
-    screen: PathLike,
-    options: ReadOptions,
-    filters: Filters,
-    inputs: pd.DataFrame | None = None,
-    table: pd.DataFrame | None = None,
-) -> tuple[Selection, bool]:
-    """Write the screen. Returns what was kept, and whether the source says it is simulated."""
+@dataclass(frozen=True)
+class Request:
+    """The settings, the symbols of the `strong` perturbations, and the table of input files."""
+
+    settings: Preprocessing
+    strong: frozenset[str] | None = None
+    inputs: pd.DataFrame | None = None
+
+
+def write_screen(data: Data, request: Request, path: Path) -> None:
     with (
-        atomic(screen) as scratch,
-        open_source(path, options, scratch.parent, table) as source,
+        atomic(path) as scratch,
+        open_source(data, request.settings, scratch.parent) as source,
         h5py.File(scratch, "w", locking=False) as spill,
     ):
         scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
-        for note in source.notes:
-            log.info("%s: %s", path.name, note)
-        shortlist = _shortlist(source, filters, spill)
-        found = scan(source, filters.knockdown_percentile, shortlist)
-        selection = select(source, found, filters)
         with h5py.File(scratch, "w", locking=False) as file:
-            _write(file, source, shortlist, selection, found.totals[selection.keep])
-            history = file["uns/robid"].create_group("history")
-            obs.encode(history, "dict", "0.1.0")
-            obs.write_frame(history, "steps", selection.steps)
-            if inputs is not None:
-                obs.write_frame(history, "inputs", inputs)
-            if filters.strong_perturbations is not None:
-                write_elem(history, "strong_perturbations", len(filters.strong_perturbations))
-        return selection, source.simulated
+            _preprocess(source, request, file, spill)
 
 
-def preprocess_dataset(
-    files: Mapping[str, Mapping[str, Any]],
-    options: ReadOptions,
-    settings: Mapping[str, Any],
-    outputs: Mapping[str, PathLike],
-) -> None:
-    """The workflow's stage. `files` holds the receipts of the `source` and the `strong` table."""
-    strong = None
-    if "strong" in files:
-        strong = strong_perturbations(Path(files["strong"]["file"]), settings["sheet"])
-    filters = Filters(strong, **settings["filters"])
-    source = Path(files["source"]["file"])
-    table = None
-    if "test_cells" in files:
-        test = Path(files["test_cells"]["file"])
-        table = read_rpe1_small(source, test, settings.get("restore_zeros", False))
-    hashes = [(Path(file["file"]).name, file["bytes"], file["sha256"]) for file in files.values()]
-    inputs = pd.DataFrame(hashes, columns=["file", "bytes", "sha256"])
-    preprocess(source, outputs["screen"], options, filters, inputs, table)
-    screen = Screen.read(Path(outputs["screen"]))
-    tables = screen_tables(screen, settings["expected"])
-    for output, name in (("steps", "preprocessing"), ("known", "known_figures"), ("inputs",) * 2):
-        write_tsv(outputs[output], tables[name], screen.simulated)
+def screen_in_memory(data: Data, request: Request) -> h5py.File:
+    file = in_memory()
+    with open_source(data, request.settings) as source, in_memory() as spill:
+        _preprocess(source, request, file, spill)
+    return file
+
+
+def _preprocess(source: Source, request: Request, file: h5py.File, spill: h5py.File) -> None:
+    for note in source.notes:
+        log.info(note)
+    shortlist = _shortlist(source, request, spill)
+    found = scan(source, request.settings.knockdown_percentile, shortlist)
+    selection = select(source, found, request.settings, request.strong)
+    _write(file, source, shortlist, selection, found.totals[selection.keep])
+    history = file["uns/robid"].create_group("history")
+    obs.encode(history, "dict", "0.1.0")
+    obs.write_frame(history, "steps", selection.steps)
+    if request.inputs is not None:
+        obs.write_frame(history, "inputs", request.inputs)
+    if request.strong is not None:
+        write_elem(history, "strong_perturbations", len(request.strong))
 
 
 def _keeps_all_genes(source: Source) -> bool:
     return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
 
 
-def _shortlist(source: Source, filters: Filters, spill: h5py.File) -> Shortlist:
-    cells = np.logical_and.reduce(list(label_tests(source.labels, filters).values()))
-    enough = own_cells(source.labels, source.matrix.shape[1], cells) >= filters.min_cells
+def _shortlist(source: Source, request: Request, spill: h5py.File) -> Shortlist:
+    cells = np.logical_and.reduce(list(label_tests(source.labels, request.strong).values()))
+    enough = own_cells(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
     columns = np.flatnonzero(enough | _keeps_all_genes(source))
     values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
     return Shortlist(cells, columns, values)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import h5py
 import numpy as np
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from ..errors import InputError
 from .matrix import BLOCK_VALUES, Array, Block, dense, take

@@ -1,6 +1,7 @@
-"""Read `screen.h5ad`. docs/outputs.md describes the format."""
+"""A preprocessed screen, in the layout of `screen.h5ad`. docs/outputs.md describes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,98 +9,113 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
-from anndata.io import read_elem
 
 from ..errors import InputError
+from .formats import from_hdf5
 from .genes import Genes
+from .labels import CONTROL
 from .matrix import Array, Matrix
 from .normalise import normalised_blocks
 from .obs import read_labels
-from .options import CONTROL, ReadOptions
-from .source import open_source
+from .opened import Opened
+from .source import Source
 from .values import COUNTS
 
 FORMAT_VERSION = 1
 
 
-def always_active(genes: pd.DataFrame) -> pd.Series:
-    """The perturbed genes that are non-zero in every control cell."""
-    return genes["perturbed"] & (genes["control_detected"] == 1)
-
-
 @dataclass(frozen=True)
 class Screen:
-    """All but the matrix. `codes` points each cell into `labels`, which starts with the control.
+    """`codes` points each cell into `labels`, which starts with the control.
 
-    `measured` has every gene of the source, and `stored` those that the screen itself holds.
     `aims` gives the ids of the genes that each label perturbs, "" for an unmeasured one.
+    `stored` names the columns of `matrix`, and `about` is `uns["robid"]`.
     """
 
-    path: Path
-    measured: pd.DataFrame
+    obs: h5py.Group
+    matrix: Matrix
     stored: pd.Index
     codes: Array
     labels: tuple[str, ...]
     aims: tuple[tuple[str, ...], ...]
-    dtype: str
     simulated: bool
-    notes: tuple[str, ...]
-    history: dict[str, Any]
+    about: Mapping[str, Any]
 
     @classmethod
-    def read(cls, path: Path) -> "Screen":
-        with h5py.File(path, "r", locking=False) as file:
-            about = read_elem(file["uns/robid"]) if "uns/robid" in file else {}
-            if about.get("format_version") != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has the format version {about.get('format_version')}, and this "
-                    f"release reads {FORMAT_VERSION}. Upgrade robid, or move the file away to "
-                    "have it rebuilt."
-                )
-            codes, names = read_labels(file["obs"], "perturbation")
-            order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))
-            labels = tuple(names[i] for i in order)
-            aims = about["aims"].groupby("perturbation")["gene"].agg(tuple)
-            return cls(
-                path,
-                about["measured"],
-                read_elem(file["var"]).index,
-                np.argsort(order)[codes],
-                labels,
-                tuple(aims.get(label, ()) for label in labels),
-                Matrix(file["X"]).dtype.name,
-                "uns/simulated" in file,
-                tuple(about["notes"]),
-                about.get("history", {}),
+    def of(cls, opened: Opened) -> "Screen":
+        about = opened.uns.get("robid", {})
+        if about.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"The screen has the format version {about.get('format_version')}, and this "
+                f"release reads {FORMAT_VERSION}. Upgrade robid, or move screen.h5ad away to "
+                "have it rebuilt."
             )
+        codes, names = read_labels(opened.obs, "perturbation")
+        order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))
+        labels = tuple(names[i] for i in order)
+        aims = about["aims"].astype(object).groupby("perturbation")["gene"].agg(tuple)
+        return cls(
+            opened.obs,
+            opened.matrices["X"],
+            opened.var("X").index,
+            np.append(np.argsort(order), -1)[codes],
+            labels,
+            tuple(aims.get(label, ()) for label in labels),
+            bool(opened.uns.get("simulated")),
+            about,
+        )
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator["Screen"]:
+        with h5py.File(path, "r", locking=False) as file:
+            yield cls.of(from_hdf5(file))
+
+    @property
+    def measured(self) -> pd.DataFrame:
+        """Every gene of the source."""
+        return self.about["measured"]
+
+    @property
+    def history(self) -> Mapping[str, Any]:
+        """What only the source could tell. A screen from the first release has none."""
+        found: Mapping[str, Any] = self.about.get("history", {})
+        return found
 
     @property
     def genes(self) -> Genes:
         return Genes(tuple(self.measured.index), tuple(self.measured["symbol"]))
 
+    @property
+    def is_intact(self) -> bool:
+        """Whether no cell, label or perturbed gene was removed or changed since preprocessing."""
+        sizes = np.bincount(self.codes + 1, minlength=len(self.labels) + 1)
+        own = pd.Series(sizes[1:], [genes[0] if len(genes) == 1 else "" for genes in self.aims])
+        own = own.groupby(level=0).sum().reindex(self.measured.index, fill_value=0)
+        cells = self.history["steps"]["cells"].iloc[-1] if "steps" in self.history else sizes.sum()
+        return bool(
+            sizes[0] == 0
+            and all(self.aims[1:])
+            and cells == len(self.codes)
+            and (own == self.measured["perturbed_cells"]).all()
+            and self.measured.index[self.measured["perturbed"]].isin(self.stored).all()
+        )
+
     def stored_values(self, ids: list[str]) -> Array:
         """Cells × genes, for genes that the screen holds."""
-        with h5py.File(self.path, "r", locking=False) as file:
-            rows = np.arange(len(self.codes))
-            return self._join(Matrix(file["X"]).gather(rows, self.stored.get_indexer(ids)), ids)
+        rows = np.arange(len(self.codes))
+        return self._join(self.matrix.gather(rows, self.stored.get_indexer(ids)), ids)
 
-    def fetched_values(self, ids: list[str], source_path: Path, options: ReadOptions) -> Array:
+    def fetched_values(self, ids: list[str], source: Source) -> Array:
         """Cells × genes, read from the source and normalised with the stored cell totals."""
-        columns = self.measured.index.get_indexer(ids)
-        with (
-            h5py.File(self.path, "r", locking=False) as file,
-            open_source(source_path, options, self.path.parent) as source,
-        ):
-            rows = file["obs/source_row"][:]
-            if source.values != COUNTS:
-                return self._join(source.matrix.gather(rows, columns), ids)
-            totals, target_sum = file["obs/total_counts"][:], file["uns/robid/target_sum"][()]
-            return self._join(
-                normalised_blocks(source.matrix, rows, columns, totals, target_sum), ids
-            )
+        rows, columns = self.obs["source_row"][:], self.measured.index.get_indexer(ids)
+        if source.values != COUNTS:
+            return self._join(source.matrix.gather(rows, columns), ids)
+        totals, target_sum = self.obs["total_counts"][:], self.about["target_sum"]
+        return self._join(normalised_blocks(source.matrix, rows, columns, totals, target_sum), ids)
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
-        values, done = np.empty((len(self.codes), len(ids)), self.dtype), 0
+        values, done = np.empty((len(self.codes), len(ids)), self.matrix.dtype), 0
         for block in blocks:
             values[done : done + len(block)] = block
             done += len(block)

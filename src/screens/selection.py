@@ -1,14 +1,15 @@
 """Which cells and genes stay, by the recipe of CausalBench."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..settings.dataset import Preprocessing
 from .labels import Labels
 from .matrix import Array
-from .options import Filters
 from .scan import Scan
 from .source import Source
 from .values import COUNTS
@@ -26,18 +27,20 @@ class Selection:
     steps: pd.DataFrame
 
 
-def label_tests(labels: Labels, filters: Filters) -> dict[str, Array]:
+def label_tests(labels: Labels, strong: Collection[str] | None) -> dict[str, Array]:
     """The steps that need no expression value, each as the mask of the cells that pass it."""
     tests = {"read": np.ones(len(labels.codes), dtype=bool), "has a label": labels.codes >= 0}
-    if filters.strong_perturbations is not None:
-        strong = [True, *(name in filters.strong_perturbations for name in labels.names[1:]), False]
-        tests["strong perturbation"] = np.array(strong)[labels.codes]
+    if strong is not None:
+        passes = [True, *(name in strong for name in labels.names[1:]), False]
+        tests["strong perturbation"] = np.array(passes)[labels.codes]
     return tests
 
 
-def select(source: Source, found: Scan, filters: Filters) -> Selection:
+def select(
+    source: Source, found: Scan, filters: Preprocessing, strong: Collection[str] | None
+) -> Selection:
     labels = source.labels
-    tests = label_tests(labels, filters)
+    tests = label_tests(labels, strong)
     if filters.knockdown_percentile is not None:
         tests["target knocked down"] = found.knocked_down
     if source.values == COUNTS:

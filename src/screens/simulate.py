@@ -5,12 +5,16 @@ knock-down of a measured gene lowers that gene and spreads through the network. 
 unmeasured gene moves the confounders, and so every gene directly.
 """
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from anndata.io import write_elem
 
-from ..files import PathLike, atomic
+from ..files import atomic
+from ..settings.dataset import Simulation
 from .obs import encode, write_frame
 
 CONFOUNDERS = 3
@@ -18,16 +22,11 @@ FAINT_GENES = 4  # perturbed, but too faint to be non-zero in every control
 BACKGROUND_GENES = 100
 
 
-def simulate_screen(
-    path: PathLike,
-    seed: int = 0,
-    genes: int = 14,
-    unmeasured: int = 20,
-    controls: int = 3000,
-    cells: int = 120,
-) -> None:
-    """Write raw counts, with `cells` cells for each knock-down and `genes` well-expressed genes."""
-    rng = np.random.default_rng(seed)
+def simulate_screen(settings: Simulation) -> AnnData:
+    """Raw counts, with `cells` cells for each knock-down and `genes` well-expressed genes."""
+    genes, unmeasured = settings.genes, settings.unmeasured
+    controls, cells = settings.controls, settings.cells
+    rng = np.random.default_rng(settings.seed)
     perturbed = genes + FAINT_GENES
     width = perturbed + BACKGROUND_GENES
     symbols = [f"SIM{i + 1}" for i in range(width)]
@@ -58,9 +57,14 @@ def simulate_screen(
         {"gene": np.array(names)[label], "batch": rng.integers(1, 5, len(label))},
         index=[f"simulated-{i}" for i in range(len(label))],
     )
+    var = pd.DataFrame(index=symbols)
+    return AnnData(counts.astype(np.float32), obs, var, {"simulated": True})
+
+
+def write_simulated(cells: AnnData, path: Path) -> None:
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         encode(file, "anndata", "0.1.0")
-        write_elem(file, "X", counts.astype(np.float32))
-        write_frame(file, "obs", obs)
-        write_frame(file, "var", pd.DataFrame(index=symbols))
-        write_elem(file, "uns", {"simulated": True})
+        write_elem(file, "X", cells.X)
+        write_frame(file, "obs", cells.obs)
+        write_frame(file, "var", cells.var)
+        write_elem(file, "uns", dict(cells.uns))

@@ -1,22 +1,20 @@
 """A user's file, opened and understood."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import h5py
-from anndata.io import read_elem
 
 from ..errors import InputError
+from ..settings.dataset import ReadOptions
 from ..text import listing
-from .formats import open_as_h5ad
+from .formats import Data, open_screen
 from .genes import Genes
 from .labels import Labels, find_labels
 from .matrix import Matrix
-from .options import ReadOptions
+from .opened import Opened
 from .values import COUNTS, choose_matrix
 
 
@@ -35,32 +33,33 @@ class Source:
 
 
 @contextmanager
-def open_source(
-    path: Path, options: ReadOptions, scratch: Path | None = None, table: Any = None
-) -> Iterator[Source]:
-    """Open a screen for reading. Any `InputError` in the block gets the file's name."""
+def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -> Iterator[Source]:
+    """Open a screen for reading. Any `InputError` in the block gets the file's name.
+
+    `scratch` is a folder for temporary files. Without one, none is written.
+    """
+    name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
-        file, notes = open_as_h5ad(path, options, table)
-        with file:
-            yield _understand(file, notes, options, scratch)
+        with open_screen(data, options) as opened:
+            yield understand(opened, options, scratch)
     except InputError as error:
-        where = f" Such settings go in the config, as `datasets: {{{path.stem}: {{KEY: VALUE}}}}`."
-        hint = where if "dataset's" in str(error) and options == ReadOptions() else ""
-        raise InputError(f"Cannot use {path}. {error}{hint}") from error
+        hint = ""
+        if "dataset's" in str(error) and options.part(ReadOptions) == ReadOptions():
+            hint = " In Python such settings are keywords."
+            if isinstance(data, Path):
+                hint += f" In the config they go under `datasets: {{{data.stem}: {{KEY: VALUE}}}}`."
+        raise InputError(f"Cannot use {name}. {error}{hint}") from error
     except OSError as error:
         if error.errno is not None:  # the system's own errors, such as a full disk
             raise
-        raise InputError(f"{path} is damaged ({error}). Copy or download it again.") from error
+        raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def _understand(
-    file: h5py.File, notes: tuple[str, ...], options: ReadOptions, scratch: Path | None
-) -> Source:
-    name, matrix, values = choose_matrix(file, options, scratch)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Element .* was written without encoding metadata")
-        genes = Genes.from_var(read_elem(file["raw/var" if name == "raw/X" else "var"]))
-    labels = find_labels(file["obs"], genes, options)
+def understand(opened: Opened, options: ReadOptions, scratch: Path | None = None) -> Source:
+    name, matrix, values = choose_matrix(opened, options)
+    matrix, notes = replace(matrix, scratch=scratch), opened.notes
+    genes = Genes.from_var(opened.var(name))
+    labels = find_labels(opened.obs, genes, options)
     if matrix.shape != (len(labels.codes), len(genes.ids)):
         raise InputError(f"The shape of {name} does not fit obs and var. Save the file again.")
 
@@ -79,5 +78,5 @@ def _understand(
         notes += (
             f"Taken as unmeasured, because obs gives them another id than var: {listing(others)}.",
         )
-    simulated = "uns/simulated" in file and bool(file["uns/simulated"][()])
-    return Source(file["obs"], name, matrix, values, genes, labels, simulated, found + notes)
+    simulated = bool(opened.uns.get("simulated"))
+    return Source(opened.obs, name, matrix, values, genes, labels, simulated, found + notes)

@@ -8,7 +8,7 @@ import pandas as pd
 from .known import compare_with_known
 from .screen import Screen
 
-LACKING = "not known: the source is gone, and the stored screen does not record it"
+LACKING = "not known: the screen does not record it, and its source is not at hand"
 
 
 def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.DataFrame]:

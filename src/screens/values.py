@@ -1,14 +1,12 @@
 """Tell raw counts from values that are already normalised, and pick the matrix to use."""
 
-from pathlib import Path
-
-import h5py
 import numpy as np
 
 from ..errors import InputError
+from ..settings.dataset import ReadOptions
 from ..text import listing
 from .matrix import Array, Matrix
-from .options import ReadOptions
+from .opened import Opened
 
 COUNTS, NORMALISED = "counts", "normalised"
 CANDIDATES = ("X", "layers/counts", "raw/X")
@@ -16,19 +14,16 @@ CANDIDATES = ("X", "layers/counts", "raw/X")
 LARGEST_LOG = 25
 
 
-def choose_matrix(
-    file: h5py.Group, options: ReadOptions, scratch: Path | None
-) -> tuple[str, Matrix, str]:
+def choose_matrix(opened: Opened, options: ReadOptions) -> tuple[str, Matrix, str]:
     """The name of the matrix, the matrix, and whether it holds counts or normalised values."""
-    present = [name for name in CANDIDATES if name in file]
     wanted = "raw/X" if options.matrix == "raw" else options.matrix
-    if wanted is not None and wanted not in file:
-        others = {*present, *(f"layers/{name}" for name in file.get("layers", ()))}
+    if wanted is not None and wanted not in opened.matrices:
         raise InputError(
             f"There is no matrix {wanted!r}. "
-            f"Set the dataset's `matrix` to one of: {listing(sorted(others))}."
+            f"Set the dataset's `matrix` to one of: {listing(sorted(opened.matrices))}."
         )
-    matrices = {name: Matrix(file[name], scratch) for name in ([wanted] if wanted else present)}
+    names = [wanted] if wanted else [name for name in CANDIDATES if name in opened.matrices]
+    matrices = {name: opened.matrices[name] for name in names}
     if not matrices or 0 in next(iter(matrices.values())).shape:
         raise InputError("It holds no expression values. Save the screen with its matrix X.")
     looks = {name: _look(matrix.sample()) for name, matrix in matrices.items()}
@@ -37,7 +32,11 @@ def choose_matrix(
             if look == values:
                 return name, matrices[name], values
     name = next(iter(matrices))
-    _refuse(looks[name], options.values, logged=name == "X" and _says_logged(file))
+    _refuse(
+        looks[name],
+        options.values,
+        logged=name == "X" and bool({"log1p", "robid"} & set(opened.uns)),
+    )
     return name, matrices[name], str(options.values)
 
 
@@ -50,10 +49,6 @@ def _look(sample: Array) -> str:
         return "signed"
     logged = finite.max() <= LARGEST_LOG and whole[finite != 0].mean() < 0.9
     return NORMALISED if logged else "unclear"
-
-
-def _says_logged(file: h5py.Group) -> bool:
-    return "uns/log1p" in file or "uns/robid/format_version" in file
 
 
 def _refuse(look: str, declared: str | None, logged: bool) -> None:

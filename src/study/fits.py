@@ -1,13 +1,12 @@
-"""One method's fits for one task, and the test errors that follow from them."""
+"""One method's fits for one experiment, and the test errors that follow from them."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..methods.result import Status
-from ..shifts.linalg import Array, outer
-from ..shifts.moments import residual_weights
-from .draws import Draws, Shifts
+from ..methods.fit import Status
+from ..shifts.linalg import Array
+from .shifts import Shifts
 
 
 def _nothing() -> Array:
@@ -16,11 +15,13 @@ def _nothing() -> Array:
 
 @dataclass(frozen=True)
 class Fits:
-    """`coef` (settings, D, V, d) with `status` (settings, D, V). `message` says why some lack.
+    """`coef` (S, D, d) with `status` (S, D, V). `message` says why some are lacking.
 
-    V is 1 unless the method knows something of the test shift; then `version` (E) says which
-    coefficients answer each shift. A method on cells has no coefficients, and brings its
-    `errors` (settings, D, E) and `curve_errors` (settings, D, d, strengths) instead.
+    V is 1 unless the method knows something of the test shift. Then it has V fits for each draw,
+    and `version` (E) says which of them answers each shift.
+
+    A method without one set of coefficients brings its errors instead: `errors` (S, D, E) under
+    the shifts, `curve_errors` (S, D, d, T), and `control_errors` (S, D) on the controls.
     """
 
     status: Array
@@ -28,42 +29,31 @@ class Fits:
     version: Array = field(default_factory=_nothing)
     errors: Array = field(default_factory=_nothing)
     curve_errors: Array = field(default_factory=_nothing)
+    control_errors: Array = field(default_factory=_nothing)
     message: str = ""
 
     @classmethod
-    def absent(cls, settings: int, draws: Draws, status: Status, message: str) -> "Fits":
-        shape = (settings, len(draws.repeat), 1)
-        coef = np.full((*shape, len(draws.predictors)), np.nan)
-        return cls(np.full(shape, status, np.int8), coef, message=message)
+    def absent(cls, settings: int, draws: int, status: Status, message: str) -> "Fits":
+        return cls(np.full((settings, draws, 1), status, np.int8), message=message)
 
     @property
     def complete(self) -> Array:
         """For each setting, whether every draw has a fit."""
         return np.asarray((self.status < Status.SKIPPED).all(axis=(1, 2)))
 
-    def shift_status(self, setting: int, shifts: Shifts) -> Array:
-        """The status (D, E) of the fit that answers each shift."""
+    def shift_status(self, setting: int) -> Array:
+        """The status of the fit that answers each shift. It broadcasts to (D, E)."""
         status = self.status[setting]
-        if self.version.size:
-            return np.asarray(status[:, self.version])
-        return np.broadcast_to(status, shifts.index.shape)
+        return np.asarray(status[:, self.version] if self.version.size else status)
 
     def shift_errors(self, setting: int, shifts: Shifts) -> Array:
         """The mean squared error (D, E) of each draw under each shift."""
-        if self.errors.size:
-            return np.asarray(self.errors[setting])
-        coef = self.coef[setting]
-        if self.version.size:
-            return shifts.moments[shifts.index].error(coef[:, self.version])
-        errors = flat(outer(residual_weights(coef[:, 0]))) @ flat(shifts.moments.second).T
-        return np.asarray(np.maximum(np.take_along_axis(errors, shifts.index, 1), 0))
+        if self.coef.size:
+            return shifts.cells.errors(self.coef[setting])
+        return np.asarray(self.errors[setting])
 
     def strength_errors(self, setting: int, shifts: Shifts) -> Array:
-        """The error (D, d, strengths) on the weakest cells of each predictor's perturbation."""
-        if self.errors.size:
-            return np.asarray(self.curve_errors[setting])
-        return shifts.curves.error(self.coef[setting][:, :, None])
-
-
-def flat(matrices: Array) -> Array:
-    return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)
+        """The error (D, d, T) on the weakest cells of each predictor's perturbation."""
+        if self.coef.size:
+            return shifts.curves.errors(self.coef[setting])
+        return np.asarray(self.curve_errors[setting])

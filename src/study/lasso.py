@@ -5,19 +5,18 @@ folds' Gram matrices are computed once for all targets.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 from sklearn.model_selection import KFold
-from tqdm import tqdm
 
+from ..settings.study import MAX_PREDICTORS
 from ..shifts.linalg import Array
 from ..shifts.moments import centre_of
 from .cells import Cells
-from .limits import MAX_PREDICTORS
 
 FOLDS = 5
 PENALTIES = 100
@@ -65,19 +64,19 @@ class _Fold:
         return np.asarray(squares / (~self.train).sum())
 
 
-def order_predictors(cells: Cells, targets: Sequence[str]) -> dict[str, list[str] | None]:
+def order_predictors(cells: Cells, targets: Iterable[str]) -> dict[str, list[str] | None]:
     """The best candidates for each target, or None for a target that is constant in the controls.
 
     Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
     """
-    candidates = cells.info.candidates
+    candidates = cells.panel.candidates
     x = cells.controls(candidates)
     x -= centre_of(x)
     folds = [_Fold.of(x, train) for train, _ in KFold(FOLDS).split(x)]
     whole = _Fold.of(x, np.arange(len(x)))
     spread = np.sqrt(np.diag(whole.gram))
     found: dict[str, list[str] | None] = {}
-    for target in tqdm(targets, "Choosing predictors", unit="target", delay=5, mininterval=10):
+    for target in targets:
         y = cells.controls([target])[:, 0]
         y = y - centre_of(y)
         use = np.flatnonzero([gene != target for gene in candidates])

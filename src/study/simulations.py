@@ -1,34 +1,31 @@
 """The poster's simulations, in the linear model."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..files import PathLike
 from ..methods import anchor, drig, ols
-from ..methods.result import Fit, Status
+from ..methods.fit import Fit, Status
 from ..methods.worst_case import minimise_worst_case
+from ..settings.config import Theory
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, environment_moments
 from ..shifts.training import Training
-from ..tables import write_tsv
 from ..theory.bounds import split_bound
 from ..theory.equivalence import EquivalentModels
 from ..theory.minimax import abstention_threshold, minimax
 from ..theory.model import LinearModel, Shift
 from ..theory.risk import certify, risk_interval, worst_case
-from .design import rng_for
+from .seeds import rng_for
 from .statistics import intervals
 
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class World:
+class World(Theory):
     """One random model, trained with a mean shift along each of `rank` orthogonal directions.
 
     The shifts are sized so that Σ w_e μ_e μ_eᵀ = SSᵀ. Then γ means the same in every method, and
@@ -36,15 +33,6 @@ class World:
     """
 
     seed: int
-    dimension: int
-    rank: int
-    c_ker: float
-    gamma: float
-    strengths: Sequence[float]
-    training_cells: int
-    test_cells: int
-    sample_sizes: Sequence[int]
-    repeats: int
 
     @cached_property
     def frame(self) -> Array:
@@ -155,8 +143,3 @@ SIMULATIONS = {
     "abstention": abstention,
     "sample_size": excess_against_sample_size,
 }
-
-
-def write_simulations(world: World, outputs: Mapping[str, PathLike]) -> None:
-    for name, simulate in SIMULATIONS.items():
-        write_tsv(outputs[name], simulate(world), simulated=True)

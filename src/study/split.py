@@ -1,22 +1,58 @@
-"""The split stage: give each test shift its regime. Only the predictors' moments are read."""
+"""Give each test shift its kind and its regime. Only the predictors' moments are read."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from ..settings.study import Scoring
+from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
-from .draws import Draws, Shifts
-from .groups import IDENTIFIABLE, NO_SHIFT, NO_SPAN, NON_IDENTIFIABLE, REGIMES, UNTESTED, Split
+from .experiment import Experiment
+from .groups import (
+    IDENTIFIABLE,
+    MAIN_REGIMES,
+    NO_SHIFT,
+    NO_SPAN,
+    NON_IDENTIFIABLE,
+    REGIMES,
+    UNTESTED,
+)
 
 
-def split(
-    draws: Draws, shifts: Shifts, overlap_threshold: float = 0.9, shift_alpha: float = 0.01
-) -> Split:
-    span, x = draws.training.span, shifts.moments.without_target()
-    control = draws.training.moments[0, 0].without_target()
-    shifted = hotelling_p_value(control, x) < shift_alpha
-    share = overlap(span, x.mean.take(shifts.index, 0))
-    regime = np.where(share >= overlap_threshold, IDENTIFIABLE, NON_IDENTIFIABLE).astype(np.int8)
-    regime[~shifted[shifts.index]] = NO_SHIFT
+@dataclass(frozen=True)
+class Split:
+    """For each draw and shift (D, E), the overlap and the position in GROUPS, or UNTESTED."""
+
+    overlap: Array
+    group: Array
+
+    @property
+    def tested(self) -> Array:
+        return np.asarray(self.group != UNTESTED)
+
+    @property
+    def kind(self) -> Array:
+        return self.group // len(REGIMES)
+
+    @property
+    def regime(self) -> Array:
+        return self.group % len(REGIMES)
+
+    @property
+    def in_main_regime(self) -> Array:
+        """Where both training and the test showed a shift, so that the overlap has a meaning."""
+        return np.asarray(self.tested & (self.regime < len(MAIN_REGIMES)))
+
+
+def split(experiment: Experiment, rule: Scoring) -> Split:
+    shifts, span = experiment.shifts, experiment.draws.training.span
+    cells, control = shifts.cells, shifts.reference.without_target()
+    whole, rest = cells.whole.without_target(), cells.rest.without_target()
+    p_values = cells.by_draw(hotelling_p_value(control, whole), hotelling_p_value(control, rest))
+    share = overlap(span, cells.by_draw(whole.mean, rest.mean))
+    regime = np.where(share >= rule.overlap_threshold, IDENTIFIABLE, NON_IDENTIFIABLE)
+    regime[~(p_values < rule.shift_alpha)] = NO_SHIFT
     regime[span.rank == 0] = NO_SPAN
     regime[:, ~shifts.direct] += len(REGIMES)
-    regime[shifts.n_cells == 0] = UNTESTED
+    regime[cells.n == 0] = UNTESTED
     return Split(share, regime)

@@ -1,6 +1,7 @@
 """Ranks with ties, and intervals over targets."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,25 @@ def half_width(spread: Array, n: Array) -> Array:
     """Half of the 95 % t interval of a mean. It is NaN for fewer than two values."""
     n = np.where(n > 1, n, np.nan)
     return np.asarray(stdtrit(n - 1, 0.975) * spread / np.sqrt(n))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of one number for each target, with its 95 % t interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Estimate":
+        half = float(half_width(np.asarray(values.std()), np.asarray(len(values))))
+        return cls(values.mean(), values.mean() - half, values.mean() + half)
+
+    @property
+    def side(self) -> int:
+        """1 if the interval lies above zero, −1 if below, else 0."""
+        return int(self.low > 0) - int(self.high < 0)
 
 
 def intervals(

@@ -1,15 +1,15 @@
 """A task is a target with its predictors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import pandas as pd
-
 from ..errors import InputError
-from ..files import PathLike, read_json, write_json
-from ..tables import write_tsv
-from .cells import PanelInfo
-from .design import Design
+from ..settings.study import Design
+from .cells import Cells
+from .seeds import sample_of
+
+# Each target's candidate predictors, the best first. A constant target has None.
+Orders = Mapping[str, list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -19,54 +19,48 @@ class Skipped:
     reason: str
 
 
-def collect_tasks(
-    name: str,
-    info: PanelInfo,
-    shards: Iterable[PathLike],
-    design: Design,
-    outputs: Mapping[str, PathLike],
-) -> None:
-    """Write the tasks that can run, with each one's whole order of candidates, and the rest."""
-    orders = {target: order for shard in shards for target, order in read_json(shard).items()}
-    tasks, skipped = {}, []
+@dataclass(frozen=True)
+class Tasks:
+    """The `orders` of the targets that can run, the `sample` of them that slow parts keep to,
+    and what was skipped."""
+
+    orders: dict[str, list[str]]
+    sample: set[str]
+    skipped: list[Skipped]
+
+    @property
+    def sampled(self) -> dict[str, list[str]]:
+        return {target: order for target, order in self.orders.items() if target in self.sample}
+
+
+def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
+    usable, skipped = {}, []
     for target, order in sorted(orders.items()):
-        reasons = _obstacles(info, target, order, design)
+        reasons = _obstacles(cells, target, order, design)
         skipped += reasons
-        if not any(reason.item == "task" for reason in reasons):
-            tasks[target] = order
-    if not tasks:
-        raise InputError(_no_task(name, info, design, skipped))
-    write_json(outputs["orders"], tasks)
-    rows = [
-        (target, ",".join(genes), info.symbols[target], ",".join(info.symbols[g] for g in genes))
-        for target, genes in (
-            (target, order[: design.predictors]) for target, order in tasks.items()
-        )
-    ]
-    table = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
-    write_tsv(outputs["tasks"], table, info.simulated)
-    table = pd.DataFrame(skipped, columns=["target", "item", "reason"])
-    table.insert(1, "symbol", table["target"].map(info.symbols))
-    write_tsv(outputs["skipped"], table, info.simulated)
+        if order and not any(reason.item == "task" for reason in reasons):
+            usable[target] = order
+    if not usable:
+        raise InputError(_no_task(cells, design, skipped))
+    return Tasks(usable, sample_of(usable, design.sample_targets, design.seed), skipped)
 
 
-def _obstacles(
-    info: PanelInfo, target: str, order: list[str] | None, design: Design
-) -> list[Skipped]:
+def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Design) -> list[Skipped]:
     if order is None:
         return [Skipped(target, "task", "it is constant in the control cells")]
     if len(order) < design.predictors:
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
         return [Skipped(target, "task", reason)]
-    labels = [info.own[gene] for gene in order[: design.predictors]]
+    known = cells.perturbations
+    labels = [known.own[gene] for gene in order[: design.predictors]]
     small = [
         Skipped(
             target,
-            f"training on {info.labels[e]}",
-            f"it has {info.sizes[e]} cells, and training_cells is {design.training_cells}",
+            f"training on {known.labels[e]}",
+            f"it has {known.sizes[e]} cells, and training_cells is {design.training_cells}",
         )
         for e in labels
-        if info.sizes[e] < design.training_cells
+        if known.sizes[e] < design.training_cells
     ]
     if len(small) == len(labels):
         reason = f"no predictor's perturbation has training_cells = {design.training_cells} cells"
@@ -74,21 +68,21 @@ def _obstacles(
     return small
 
 
-def _no_task(name: str, info: PanelInfo, design: Design, skipped: list[Skipped]) -> str:
-    usable = len(info.candidates)
+def _no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
+    panel, usable = cells.panel, len(cells.panel.candidates)
     if usable > design.predictors and skipped:
         return (
-            f"No gene of the panel {name!r} can be a target. "
-            f"For {info.symbols[skipped[0].target]}, {skipped[0].reason}. "
+            f"No gene of the panel {panel.name!r} can be a target. "
+            f"For {panel.symbols[skipped[0].target]}, {skipped[0].reason}. "
             "Lower `training_cells`, or use another panel."
         )
     remedies = ["add genes that are perturbed"]
     if usable >= 2:
         remedies.append(f"set predictors={usable - 1}")
-    if info.perturbed_genes > design.predictors:
-        remedies.append(f"use panel=perturbed, which has {info.perturbed_genes:,} genes here")
+    if panel.perturbed_in_screen > design.predictors:
+        remedies.append(f"use panel=perturbed, which has {panel.perturbed_in_screen:,} genes here")
     return (
-        f"The panel {name!r} has too few usable genes: {usable} with a perturbation of their own, "
-        f"where a target and {design.predictors} predictors need {design.predictors + 1}. "
+        f"The panel {panel.name!r} has too few usable genes: {usable} with a perturbation of their "
+        f"own, where a target and {design.predictors} predictors need {design.predictors + 1}. "
         f"To go on, {', or '.join(remedies)}."
     )

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from .home import PACKAGE
+from ..declared import syntax
+from ..home import PACKAGE
 
 EVERYTHING = "*"
 ON_IMPORT = ""  # the statements that define no name
@@ -46,7 +47,7 @@ def _hash(roots: Iterable[Definition]) -> str:
         if (definition := waiting.pop()) not in seen:
             seen.add(definition)
             waiting += _uses(*definition)
-    return digest(*sorted(_text(*definition) for definition in seen))
+    return digest(*sorted({_text(*definition) for definition in seen}))
 
 
 @dataclass(frozen=True)
@@ -112,17 +113,10 @@ class _Module:
     @cached_property
     def _body(self) -> list[ast.stmt]:
         try:
-            body = ast.parse(self.path.read_bytes()).body
+            body = syntax(self.path).body
         except (SyntaxError, ValueError):  # the job that loads the file will explain
             return [ast.Expr(ast.Constant(self.path.read_bytes()))]
-        # What a package imports for type checkers, it imports lazily for everyone else.
-        lazy = self.path.name == "__init__.py"
-        return [
-            inner
-            for statement in body
-            if not _is_docstring(statement)
-            for inner in (statement.body * lazy if _for_type_checkers(statement) else [statement])  # type: ignore[attr-defined]
-        ]
+        return [s for s in body if not (_is_docstring(s) or _for_type_checkers(s))]
 
 
 _module = cache(_Module)
@@ -148,6 +142,9 @@ def _uses(path: Path, name: str) -> list[Definition]:
     known = {*module.statements, *module.imports}
     names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
     inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
+    if path.name == "__init__.py" and name not in (*known, ON_IMPORT) and "__getattr__" in known:
+        inner = [(file, name) for file in path.parent.glob("[!_]*.py")]  # it loads names lazily
+        inner = [] if _file(path.parent / name).is_file() else inner
     return [*((path, other) for other in names), *module.imports.get(name, ()), *inner]
 
 

@@ -1,4 +1,4 @@
-"""The two places at which the workflow steps into Snakemake's own run.
+"""All that touches Snakemake's `workflow` object.
 
 Snakemake has no public way to say that a job is outdated, nor a handler that runs in a module or
 when there is nothing to do. If a release renames what is wrapped here, the run fails at once; it
@@ -6,16 +6,45 @@ cannot go stale.
 """
 
 import logging
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from .job import Job
+from .jobs_for_rules import JobsForRules
+from .plan import Invocation, Plan
 from .records import why_outdated
+from .terminal import after_run, before_run
 
 log = logging.getLogger("snakemake.logging")
 
 
-def rerun_outdated_jobs(workflow: Any) -> None:
+def set_up(workflow: Any, config: Mapping[str, Any], launcher: Path) -> tuple[Plan, JobsForRules]:
+    """Make the plan and step into the run. A bad config ends it here, with one message."""
+    invocation = Invocation(
+        Path(workflow.workdir_init),
+        Path(workflow.modifier.modify_path("results/")),
+        not workflow.modifier.is_main_snakefile(),
+        workflow.config_settings.config,
+    )
+    try:
+        plan = Plan.of(config, invocation)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    if workflow.is_main_process:
+        _rerun_outdated_jobs(workflow)
+        _around_the_run(workflow, partial(before_run, plan), partial(after_run, plan))
+    conda = any(how.name == "CONDA" for how in workflow.deployment_settings.deployment_method)
+    asked = workflow.dag_settings
+    forced = bool(asked and (asked.forceall or asked.forcerun))
+    return plan, JobsForRules(plan, ["python" if conda else sys.executable, str(launcher)], forced)
+
+
+def _rerun_outdated_jobs(workflow: Any) -> None:
     """After Snakemake has decided what to run, add each job whose record no longer holds."""
     prepare = workflow._prepare_dag
 
@@ -31,8 +60,7 @@ def rerun_outdated_jobs(workflow: Any) -> None:
 
         dag.update_needrun = update_needrun
 
-    if workflow.is_main_process:
-        workflow._prepare_dag = prepare_dag
+    workflow._prepare_dag = prepare_dag
 
 
 def _outdated_outputs(dag: Any) -> set[str]:
@@ -49,7 +77,7 @@ def _outdated_outputs(dag: Any) -> set[str]:
     return outputs
 
 
-def around_the_run(
+def _around_the_run(
     workflow: Any, before: Callable[[], None], after: Callable[[bool], None]
 ) -> None:
     """Call `before()` and `after(succeeded)` around a real run, even one with nothing to do."""
@@ -67,5 +95,4 @@ def around_the_run(
         after(True)
         return result
 
-    if workflow.is_main_process:
-        workflow.execute = execute_between
+    workflow.execute = execute_between

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ..analyses.names import MARKER
 from ..files import write_text
 from .records import FOLDER, Record, records_in
 
-MARKER = "OUTDATED.txt"
 COMPARISON = "comparison"
 NOTICE = """\
 The results in this folder are outdated. They were made from another screen.h5ad than the one

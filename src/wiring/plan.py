@@ -2,92 +2,83 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..home import HOME
+from ..methods.instance import Instance, side_methods
+from ..panels.entry import Entry, resolve_entry
+from ..paths import find
+from ..settings.config import Config
+from ..settings.layers import as_meant, load_config, read_yaml
+from ..settings.methods import resolve_methods
+from .code import fingerprint, script_fingerprint
 from .datasets import Dataset, File, require_files, resolve_dataset
-from .methods import MethodEntry, resolve_methods
+from .job import SIDE
 from .origins import Origin, check_origins
-from .panels import PanelEntry, resolve_panel_entry
-from .settings import load_settings
 from .stored import StoredScreen, stored_screen
 
-DESIGN = (
-    "seed",
-    "predictors",
-    "training_cells",
-    "repeats",
-    "weights",
-    "scale",
-    "span",
-    "span_alpha",
-)
-PROTOCOL = (
-    *("overlap_threshold", "shift_alpha", "strengths", "unseen_shares", "selection"),
-    *("sample_targets", "coverage", "sensitivity"),
-)
-DEFAULT_PANEL = "always_active"
+CONFIG_FILE = "config/config.yaml"
+BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
 SHARDS_IF_UNKNOWN = 8
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where the command was typed, where results go, and whether another workflow calls us."""
+class Invocation:
+    """Where the command was typed, where results go, whether another workflow calls us, and
+    which settings came from `--config`."""
 
     launch_folder: Path
     results: Path = Path("results")
     is_module: bool = False
+    typed: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Plan:
     """`panels` holds each dataset's panels, and `stored` the screens whose source is gone."""
 
-    settings: dict[str, Any]
-    place: Place
+    config: Config
+    invocation: Invocation
     datasets: dict[str, Dataset]
     stored: dict[str, StoredScreen]
-    panels: dict[str, dict[str, PanelEntry]]
-    methods: dict[str, MethodEntry]
+    panels: dict[str, dict[str, Entry]]
+    methods: list[Instance]
     origins: dict[str, Origin]
 
     @classmethod
-    def of(cls, config: Mapping[str, Any], place: Place) -> "Plan":
-        folder = place.launch_folder
-        settings = load_settings(config, None if place.is_module else folder)
-        if settings["theory"]["rank"] >= settings["theory"]["dimension"]:
-            raise InputError("`theory.rank` must be below `theory.dimension`. Lower it.")
-        datasets = [
-            resolve_dataset(entry, settings["datasets"], folder)
-            for entry in _as_list(settings["dataset"])
-        ]
-        stored, panels, folders = {}, {}, []
+    def of(cls, given: Mapping[str, Any], invocation: Invocation) -> "Plan":
+        config, folder = _config(given, invocation), invocation.launch_folder
+        datasets = [resolve_dataset(entry, config.datasets, folder) for entry in config.dataset]
+        stored, panels, origins = {}, {}, []
         for dataset in datasets:
             # In a module, a file that is not there is one that the parent has yet to make.
-            awaited = place.is_module and dataset.files["source"].how == "verified"
-            if not awaited and (found := stored_screen(dataset, place.results / dataset.name)):
+            awaited = invocation.is_module and dataset.files["source"].how == "verified"
+            if not awaited and (found := stored_screen(dataset, invocation.results / dataset.name)):
                 stored[dataset.name] = found
             else:
-                folders.append((dataset.name, dataset.origin))
-                if not place.is_module:
-                    require_files(dataset, settings["datasets"], folder)
-            default = dataset.definition.get("panel", DEFAULT_PANEL)
-            entries = [default if name == "auto" else name for name in _as_list(settings["panel"])]
-            own = [resolve_panel_entry(entry, settings["panels"], folder) for entry in entries]
-            panels[dataset.name] = {panel.name: panel for panel in own}
-            folders += [(f"{dataset.name}/{panel.name}", panel.origin) for panel in own]
+                origins.append((dataset.name, dataset.origin))
+                if not invocation.is_module:
+                    require_files(dataset, config.datasets, folder)
+            names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
+            entries = [resolve_entry(name, config.panels, folder) for name in names]
+            panels[dataset.name] = {entry.name: entry for entry in entries}
+            origins += [
+                (f"{dataset.name}/{entry.name}", Origin.of("panels", entry.named, entry.path))
+                for entry in entries
+            ]
         return cls(
-            settings,
-            place,
+            config,
+            invocation,
             {dataset.name: dataset for dataset in datasets},
             stored,
             panels,
-            resolve_methods(settings, folder),
-            check_origins(folders, place.results),
+            resolve_methods(config, folder),
+            check_origins(origins, invocation.results),
         )
 
     @property
@@ -98,65 +89,58 @@ class Plan:
     def files(self) -> dict[str, File]:
         return {file.key: file for own in self.datasets.values() for file in own.files.values()}
 
-    def panel(self, dataset: str, name: str) -> PanelEntry:
-        return self.panels[dataset][name]
-
-    def caveat_on_screen(self, dataset: str) -> str | None:
-        """What a report must say if its screen may differ from the one of a clean run."""
-        stored = self.stored.get(dataset)
-        return stored.notice if stored and not stored.as_fresh else None
-
     @property
-    def design(self) -> dict[str, Any]:
-        return {key: self.settings[key] for key in DESIGN}
-
-    @property
-    def variants(self) -> dict[str, Any]:
-        return {"design": self.design} | {k: self.settings[k] for k in ("sensitivity", "coverage")}
-
-    @property
-    def sample(self) -> dict[str, int]:
-        return {"size": self.settings["sample_targets"], "seed": self.settings["seed"]}
-
-    @property
-    def plain_methods(self) -> list[str]:
-        """The methods that know nothing of the test shift."""
-        return [name for name, entry in self.methods.items() if not entry.instance.informed]
-
-    def definitions(self, names: list[str] | None = None) -> list[dict[str, Any]]:
-        return [self.methods[name].definition() for name in names or self.methods]
+    def has_side_studies(self) -> bool:
+        return bool(self.config.coverage or self.config.sensitivity)
 
     def shards(self, dataset: str, panel: str) -> list[str]:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""
-        count = self.settings["shards"]
+        count = self.config.shards
         if count == "auto":
-            count = self._guess_shards(self.datasets[dataset], self.panel(dataset, panel))
+            count = _guess_shards(self.datasets[dataset], self.panels[dataset][panel])
         return [f"{i + 1}of{count}" for i in range(count)]
 
-    def _guess_shards(self, dataset: Dataset, panel: PanelEntry) -> int:
-        size = panel.size
-        if size is None and panel.definition["rule"] == "perturbed":
-            size = dataset.definition.get("expected", {}).get("genes")
-            if size is None and "simulate" not in dataset.definition:
-                by_bytes = math.ceil(dataset.bytes / BYTES_PER_SHARD) if dataset.bytes else None
-                return min(by_bytes or SHARDS_IF_UNKNOWN, SHARDS_IF_UNKNOWN)
-        return math.ceil((size or 1) / TARGETS_PER_SHARD)
+    def methods_of(self, shard: str) -> list[Instance]:
+        return side_methods(self.methods) if shard == SIDE else self.methods
 
-    def provenance(self, dataset: str, panel: str) -> dict[str, Any]:
-        """The settings behind one report, and none that cannot change its numbers."""
-        source = self.datasets[dataset]
-        methods = {
-            name: entry.definition() | ({"code": entry.code} if entry.file else {})
-            for name, entry in self.methods.items()
-        }
+    def groups(self, shard: str) -> dict[str, list[Instance]]:
+        """The methods of each job that fits a shard."""
+        found: dict[str, list[Instance]] = {}
+        for method in self.methods_of(shard):
+            found.setdefault(f"own-{method.name}" if method.code else BUILT_IN, []).append(method)
+        return found
+
+    @cached_property
+    def method_code(self) -> dict[str, str]:
+        """For each method, a fingerprint that changes with its source and with no other's."""
         return {
-            "dataset": {"name": dataset, **source.recipe},
-            "panel": {"name": panel, **self.panel(dataset, panel).definition},
-            **self.design,
-            **{key: self.settings[key] for key in PROTOCOL},
-            "methods": methods,
+            m.name: script_fingerprint(m.code)
+            if m.code
+            else fingerprint(*(f"methods.{m.method}:{part}" for part in ("fit", "METHOD")))
+            for m in self.methods
         }
 
+    def source(self, dataset: str, panel: str) -> dict[str, Any]:
+        """The settings behind a study's cells, as its report gives them."""
+        definition = self.panels[dataset][panel].definition
+        return {"dataset": self.datasets[dataset].recipe, "panel": definition}
 
-def _as_list(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
+
+def _config(given: Mapping[str, Any], invocation: Invocation) -> Config:
+    """The shipped config, the user's config folder, then --configfile and --config."""
+    files = [HOME / CONFIG_FILE]
+    typed: Mapping[str, Any] = {}
+    if not invocation.is_module:  # there, the config folder and the command line are the parent's
+        files += filter(None, [find(CONFIG_FILE, invocation.launch_folder)])
+        typed = as_meant(invocation.typed, on_command_line=True)
+    return load_config(*map(as_meant, [*map(read_yaml, files), given]), typed)
+
+
+def _guess_shards(dataset: Dataset, panel: Entry) -> int:
+    size = panel.size
+    if size is None and panel.definition["rule"] == "perturbed":
+        size = dataset.settings.expected.genes
+        if size is None and not dataset.settings.simulate:
+            by_bytes = math.ceil(dataset.bytes / BYTES_PER_SHARD) if dataset.bytes else None
+            return min(by_bytes or SHARDS_IF_UNKNOWN, SHARDS_IF_UNKNOWN)
+    return math.ceil((size or 1) / TARGETS_PER_SHARD)

@@ -113,7 +113,7 @@ def why_outdated(job: Job) -> str | None:
         for file in files:
             if not recorded[file].fits(file):
                 return f"{file} {'changed' if file.exists() else 'is missing'}"
-    return None
+    return next(filter(None, (why_outdated(job.part(name)) for name in job.parts)), None)
 
 
 def verified_hash(receipt: Path, file: Path) -> str | None:

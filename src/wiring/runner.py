@@ -4,14 +4,13 @@ import errno
 import json
 import logging
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import write_text
-from . import stages
 from .job import Job
-from .leftovers import retire_leftovers
-from .records import Record, Stamp, stamp_all
+from .recording import recording
 
 SYSTEM_ERRORS = {
     errno.EACCES: "Fix the permissions",
@@ -45,12 +44,7 @@ def main(log_path: Path) -> int:
 
 
 def run(job: Job) -> None:
-    stage = getattr(stages, job.stage)
-    if "receipt" in job.output:
+    module, name = job.stage.split(":")
+    stage = getattr(import_module(f".{module}", __package__), name)
+    with recording(*[job] * ("record" in job.output)):  # a supplied file has a receipt instead
         stage(job)
-        return
-    inputs = stamp_all(job.sources, job.record.parents[1])
-    stage(job)
-    record = Record(job.record, job.recipe, inputs, {f: Stamp.of(f) for f in job.products})
-    retire_leftovers(record, Path(job.context["results"]))
-    record.write()

@@ -1,16 +1,16 @@
 """A stored `screen.h5ad` stands in for a source that is gone, if it was made from that source."""
 
 import csv
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..screens import SCREEN_TABLES
 from .code import fingerprint
 from .datasets import Dataset
 from .records import FOLDER, Record, differences
-
-TABLES = ("preprocessing", "known_figures", "inputs")
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ def stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
             f"by {evidence} in inputs.tsv, and today's preprocessing settings may not apply to it."
         )
         return StoredScreen(notice, False, _lacking(folder, None, []))
-    changed = differences(record.recipe["settings"], dataset.recipe)
+    changed = differences(record.recipe["settings"], json.loads(json.dumps(dataset.recipe)))
     if not record.outputs[screen].fits(screen) or any(
         not c.startswith("expected") for c in changed
     ):
         return None
-    as_fresh = record.recipe["code"] == fingerprint("wiring.stages:preprocess")
+    as_fresh = record.recipe["code"] == fingerprint("wiring.screen_stages:preprocess")
     notice = f"{gone} Its recorded source and settings match"
     notice += "." if as_fresh else ", but another version of the code made it."
     return StoredScreen(notice, as_fresh, _lacking(folder, record, changed))
@@ -58,9 +58,9 @@ def _match_by_inputs(dataset: Dataset, table: Path) -> str | None:
     rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t")
     row: Mapping[str, Any] = next(rows, {})
     source = dataset.files["source"]
-    if sha256 := source.definition.get("sha256"):
+    if sha256 := source.settings.sha256:
         return "the source's hash" if row.get("sha256") == sha256.lower() else None
-    size = str(source.definition.get("bytes", row.get("bytes")))
+    size = str(source.settings.bytes or row.get("bytes"))
     same = (row.get("file"), row.get("bytes")) == (source.path.name, size)
     return "the source's name and size" if same else None
 
@@ -74,4 +74,4 @@ def _lacking(folder: Path, record: Record | None, changed: list[str]) -> tuple[s
             return table.exists()
         return table in record.outputs and record.outputs[table].fits(table)
 
-    return tuple(name for name in TABLES if not holds(name))
+    return tuple(name for name in SCREEN_TABLES if not holds(name))

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from .leftovers import MARKER
+from ..analyses.names import MARKER
 from .origins import record_origins
 from .plan import Plan
 
@@ -13,7 +13,7 @@ ERRORS = Path("logs/errors")
 
 def before_run(plan: Plan) -> None:
     shutil.rmtree(ERRORS, ignore_errors=True)
-    record_origins(plan.origins, plan.place.results)
+    record_origins(plan.origins, plan.invocation.results)
 
 
 def after_run(plan: Plan, succeeded: bool) -> None:
@@ -22,6 +22,6 @@ def after_run(plan: Plan, succeeded: bool) -> None:
     for message in sorted({path.read_text(encoding="utf-8") for path in ERRORS.glob("*.txt")}):
         print(f"\nError: {message}\n", file=sys.stderr)
     for dataset, panel in plan.studies if succeeded else ():
-        headline = plan.place.results / dataset / panel / "headline.txt"
+        headline = plan.invocation.results / dataset / panel / "headline.txt"
         if headline.exists() and not headline.with_name(MARKER).exists():
             print(f"\n{headline.read_text(encoding='utf-8')}")

@@ -4,8 +4,8 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from robid.screens.options import Filters, ReadOptions
-from robid.screens.preprocess import preprocess
+from robid.screens.preprocess import Request, write_screen
+from robid.settings.dataset import Preprocessing
 
 GENES = ["RPL5", "RPS3", "ACTB", "TPT1", "PKM", "CFL1", "MALAT1"]
 IDS = [f"ENSG{i:011d}" for i in range(1, len(GENES) + 1)]
@@ -47,6 +47,6 @@ def save(screen, path):
     return path
 
 
-def processed(path, tmp_path, filters=None, **options):
-    preprocess(path, tmp_path / "screen.h5ad", ReadOptions(**options), filters or Filters())
+def processed(path, tmp_path, strong=None, **settings):
+    write_screen(path, Request(Preprocessing(**settings), strong), tmp_path / "screen.h5ad")
     return ad.read_h5ad(tmp_path / "screen.h5ad")

@@ -96,9 +96,9 @@ def test_pairs_are_one_perturbation_of_two_genes(tmp_path):
     pairs = ["RPL5+ACTB", "ACTB+RPL5"]
     labels = [pairs[i % 2] if g == "HIDDEN" else g for i, g in enumerate(LABELS)]
     processed(save(labelled(condition=labels), tmp_path / "in.h5ad"), tmp_path)
-    screen = Screen.read(tmp_path / "screen.h5ad")
-    assert screen.aims[screen.labels.index("ACTB+RPL5")] == (IDS[2], IDS[0])
-    assert screen.measured["perturbed_cells"].max() == 45
+    with Screen.open(tmp_path / "screen.h5ad") as screen:
+        assert screen.aims[screen.labels.index("ACTB+RPL5")] == (IDS[2], IDS[0])
+        assert screen.measured["perturbed_cells"].max() == 45
 
 
 def test_causalbench_drops_excluded_cells(tmp_path):

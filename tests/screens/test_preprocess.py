@@ -11,11 +11,11 @@ from scipy import sparse
 
 from robid.errors import InputError
 from robid.screens import matrix, obs, scan
-from robid.screens.known import compare_with_known
-from robid.screens.options import Filters, ReadOptions
-from robid.screens.preprocess import preprocess
 from robid.screens.screen import Screen
+from robid.screens.source import open_source
 from robid.screens.strong import strong_perturbations
+from robid.screens.tables import screen_tables
+from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, IDS, log_normalised, processed, save, small_screen
 from tests.support import DATA, needs_data
 
@@ -64,9 +64,9 @@ def test_equals_causalbench(name, layout, recipe, k562_strong, tmp_path, monkeyp
     monkeypatch.setattr(matrix, "BAND_VALUES", 100_000)
     path = DATA / f"{name}.h5ad"
     path = path if layout == "as it is" else with_layout(path, layout, tmp_path)
-    filters = Filters(k562_strong, 10, 101) if recipe == "filtered" else Filters(min_cells=101)
+    filters = {"strong": k562_strong, "knockdown_percentile": 10} if recipe == "filtered" else {}
     screen, expected = (
-        processed(path, tmp_path, filters),
+        processed(path, tmp_path, min_cells=101, **filters),
         np.load(DATA / f"k562_layout_{recipe}.npz"),
     )
     assert sorted(screen.obs_names) == sorted(expected["cell_barcode"])
@@ -98,31 +98,37 @@ def test_equals_the_recipe_in_memory(layout, tmp_path):
     assert 0 < columns.sum() < (own > 0).sum()
 
     path = with_layout(save(raw, tmp_path / "raw.h5ad"), layout, tmp_path)
-    screen = processed(path, tmp_path, Filters(strong, 10, own[columns].min()))
+    screen = processed(
+        path, tmp_path, strong, knockdown_percentile=10, min_cells=int(own[columns].min())
+    )
     assert list(screen.obs_names) == list(raw.obs_names[keep])
     assert list(screen.var["symbol"]) == list(raw.var["gene_name"][columns])
     expected = log_normalised(raw.X[keep])
     np.testing.assert_allclose(screen.X, expected[:, columns], atol=1e-6)
     np.testing.assert_array_equal(screen.obs["total_counts"], raw.X[keep].sum(1))
     np.testing.assert_array_equal(screen.obs["batch"], raw.obs["batch"][keep])
-    fetched = Screen.read(tmp_path / "screen.h5ad").fetched_values(IDS[::-1], path, ReadOptions())
+    with (
+        Screen.open(tmp_path / "screen.h5ad") as stored,
+        open_source(path, ReadOptions()) as source,
+    ):
+        fetched = stored.fetched_values(IDS[::-1], source)
     np.testing.assert_allclose(fetched, expected[:, ::-1], atol=1e-6)
 
 
 def test_steps_and_known_figures_are_tabulated(tmp_path, caplog):
-    filters = Filters(frozenset(GENES))
-    path = save(small_screen(), tmp_path / "raw.h5ad")
-    selection, _ = preprocess(path, tmp_path / "screen.h5ad", ReadOptions(), filters)
-    steps = selection.steps.set_index("step")
+    processed(save(small_screen(), tmp_path / "raw.h5ad"), tmp_path, frozenset(GENES))
+    with Screen.open(tmp_path / "screen.h5ad") as screen:
+        tables = screen_tables(screen, {"cells": 420, "genes": 622})
+    steps, known = (
+        tables["preprocessing"].set_index("step"),
+        tables["known_figures"].set_index("figure"),
+    )
     assert steps.loc["strong perturbation"].to_dict() == {
         "cells": 420,
         "perturbations": 6,
         "cells_removed": 45,
         "perturbations_removed": 1,
     }
-    known = compare_with_known(
-        Screen.read(tmp_path / "screen.h5ad"), {"cells": 420, "genes": 622}
-    ).set_index("figure")
     assert list(known["outcome"][["cells", "genes", "controls"]]) == [
         "agrees",
         "differs",
@@ -148,5 +154,6 @@ def test_a_later_format_version_is_refused(tmp_path):
     screen = ad.read_h5ad(tmp_path / "screen.h5ad")
     assert screen.uns["robid"]["format_version"] == 1
     screen.uns["robid"]["format_version"] = 99
-    with pytest.raises(InputError, match="format version 99"):
-        Screen.read(save(screen, tmp_path / "later.h5ad"))
+    later = save(screen, tmp_path / "later.h5ad")
+    with pytest.raises(InputError, match="format version 99"), Screen.open(later):
+        pass

@@ -14,9 +14,9 @@ rule download_file:
     threads: 1
     resources:
         mem_mb=500,
-        runtime=minutes_to_supply(per_gb=20),
+        runtime=by_file(PLAN, 10, per_gb=20),
     params:
-        job=stage("supply", context=whereabouts),
+        job=job("screen_stages:supply", context=job.whereabouts),
     shell:
         RUN_JOB
 
@@ -34,9 +34,9 @@ rule verify_file:
     threads: 1
     resources:
         mem_mb=500,
-        runtime=minutes_to_supply(per_gb=1),
+        runtime=by_file(PLAN, 10, per_gb=1),
     params:
-        job=stage("supply", context=whereabouts),
+        job=job("screen_stages:supply", context=job.whereabouts),
     shell:
         RUN_JOB
 
@@ -54,7 +54,7 @@ rule simulate_screen:
         mem_mb=2000,
         runtime=10,
     params:
-        job=stage("simulate", context=whereabouts),
+        job=job("screen_stages:simulate", context=job.whereabouts),
     shell:
         RUN_JOB
 

@@ -4,9 +4,7 @@ rule preprocess_screen:
         unpack(receipts),
     output:
         screen="results/{dataset}/screen.h5ad",
-        steps="results/{dataset}/preprocessing.tsv",
-        known="results/{dataset}/known_figures.tsv",
-        inputs="results/{dataset}/inputs.tsv",
+        tables=[f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES],
         record="results/{dataset}/made_from/preprocess.json",
     log:
         "logs/{dataset}/preprocess.log",
@@ -16,10 +14,12 @@ rule preprocess_screen:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=scaled_to_source(1500, memory_per_gb),
-        runtime=scaled_to_source(10, minutes_per_gb),
+        mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
+        runtime=by_source(PLAN, 10, streamed=2, whole=10),
     params:
-        job=stage("preprocess", lambda wildcards: PLAN.datasets[wildcards.dataset].recipe),
+        job=job(
+            "screen_stages:preprocess", lambda wildcards: PLAN.datasets[wildcards.dataset].recipe
+        ),
     shell:
         RUN_JOB
 
@@ -35,7 +35,7 @@ for dataset, stored in PLAN.stored.items():
             input:
                 screen=f"results/{dataset}/screen.h5ad",
             output:
-                table=f"results/{dataset}/{table}.tsv",
+                tables=[f"results/{dataset}/{table}.tsv"],
                 record=f"results/{dataset}/made_from/{table}.json",
             log:
                 f"logs/{dataset}/restore_{table}.log",
@@ -46,6 +46,9 @@ for dataset, stored in PLAN.stored.items():
                 mem_mb=1500,
                 runtime=10,
             params:
-                job=stage("restore_table", table=table, expected=PLAN.datasets[dataset].expected),
+                job=job(
+                    "screen_stages:restore_table",
+                    expected=PLAN.datasets[dataset].recipe["expected"],
+                ),
             shell:
                 RUN_JOB

@@ -2,26 +2,20 @@ rule gather_panel:
     """Find the panel's genes and store their cells. Only genes outside the screen need the source."""
     input:
         screen=rules.preprocess_screen.output.screen,
-        inputs=rules.preprocess_screen.output.inputs,
+        inputs="results/{dataset}/inputs.tsv",
     output:
-        panel=f"{WORK}/panel.json",
-        cells=f"{WORK}/cells.npy",
-        record=f"{STUDY}/made_from/gather_panel.json",
+        cells=f"{WORK}/cells.h5",
+        record=f"{MADE_FROM}/gather_panel.json",
     log:
         f"{LOGS}/gather_panel.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=scaled_to_source(1500, memory_per_gb),
-        runtime=scaled_to_source(10, minutes_per_gb),
+        mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
+        runtime=by_source(PLAN, 10, streamed=2, whole=10),
     params:
-        job=stage(
-            "gather",
-            context=panel_context,
-            definition=lambda wildcards: PLAN.panel(wildcards.dataset, wildcards.panel).definition,
-            options=lambda wildcards: PLAN.datasets[wildcards.dataset].options,
-        ),
+        job=job("screen_stages:gather_panel", job.panel, context=job.panel_files),
     shell:
         RUN_JOB
 
@@ -29,51 +23,21 @@ rule gather_panel:
 rule choose_predictors:
     """Order each target's candidates by a cross-validated Lasso on the controls."""
     input:
-        panel=rules.gather_panel.output.panel,
         cells=rules.gather_panel.output.cells,
     output:
-        orders=f"{SHARD}/orders.json",
-        record=f"{STUDY}/made_from/{{shard}}_choose_predictors.json",
+        orders=f"{WORK}/predictors/{{shard}}.json",
+        record=f"{MADE_FROM}/predictors.{{shard}}.json",
     log:
-        f"{LOGS}/{{shard}}/choose_predictors.log",
+        f"{LOGS}/predictors.{{shard}}.log",
     wildcard_constraints:
         shard=r"\d+of\d+",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=scaled(1000, 1000),
-        runtime=scaled(10, 100),
+        mem_mb=by_input(1000, 1000),
+        runtime=by_input(10, 100),
     params:
-        job=stage(
-            "choose_predictors",
-        ),
-    shell:
-        RUN_JOB
-
-
-rule collect_tasks:
-    """List the tasks that can run, and why the others cannot."""
-    input:
-        panel=rules.gather_panel.output.panel,
-        shards=for_each_shard(rules.choose_predictors.output.orders),
-    output:
-        orders=f"{WORK}/orders.json",
-        tasks=f"{STUDY}/tasks.tsv",
-        skipped=f"{STUDY}/skipped.tsv",
-        record=f"{STUDY}/made_from/collect_tasks.json",
-    log:
-        f"{LOGS}/collect_tasks.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=scaled(1000, 1000),
-        runtime=scaled(10, 20),
-    params:
-        job=stage(
-            "list_tasks",
-            design=settings_named("predictors", "training_cells"),
-        ),
+        job=job("study_stages:choose_predictors", lambda wildcards: {"shard": wildcards.shard}),
     shell:
         RUN_JOB

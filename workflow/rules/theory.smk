@@ -1,7 +1,10 @@
+SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
+
+
 rule simulate_theory:
     """Run the poster's simulations."""
     output:
-        **{name: f"results/theory/{name}.tsv" for name in THEORY_FIGURES},
+        tables=expand("results/theory/{name}.tsv", name=SIMULATIONS),
         record="results/theory/made_from/simulate.json",
     log:
         "logs/theory/simulate.log",
@@ -9,12 +12,12 @@ rule simulate_theory:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=2000,
         runtime=30,
     params:
-        job=stage(
-            "simulate_theory",
-            world=SETTINGS["theory"] | {"seed": SETTINGS["seed"]},
+        job=job(
+            "report_stages:simulate_theory",
+            world=PLAN.config.theory.plain() | {"seed": PLAN.config.seed},
         ),
     shell:
         RUN_JOB
@@ -23,9 +26,9 @@ rule simulate_theory:
 rule plot_theory:
     """Draw the simulations."""
     input:
-        **results_of(rules.simulate_theory),
+        tables=rules.simulate_theory.output.tables,
     output:
-        figures=figure_files("results/theory/figures", THEORY_FIGURES),
+        figures=figure_files("results/theory/figures", SIMULATIONS, "theory"),
         record="results/theory/made_from/plot.json",
     log:
         "logs/theory/plot.log",
@@ -33,13 +36,10 @@ rule plot_theory:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=scaled(1000, 1000),
-        runtime=scaled(10, 20),
+        mem_mb=1000,
+        runtime=10,
     params:
-        job=stage(
-            "plot_theory",
-            style=SETTINGS["figures"],
-        ),
+        job=job("report_stages:plot_theory", style=STYLE.plain()),
     shell:
         RUN_JOB
 

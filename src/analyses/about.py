@@ -1,0 +1,61 @@
+"""What a study was: all that its tables do not say themselves. It is kept in `study.yaml`."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from ..methods.instance import Instance
+from ..panels.panel import Panel
+from ..settings.study import StudySettings
+
+FILE = "study.yaml"
+
+
+@dataclass(frozen=True)
+class About:
+    """`notes` say how the screen and the panel were read, and `source` holds their settings."""
+
+    dataset: str
+    panel: str
+    settings: StudySettings
+    methods: list[Instance]
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)
+    source: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        dataset: str,
+        panel: Panel,
+        settings: StudySettings,
+        methods: list[Instance],
+        source: dict[str, Any],
+    ) -> "About":
+        return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
+
+    @classmethod
+    def parse(cls, text: bytes) -> "About":
+        found = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        found["settings"] = StudySettings.checked(found["settings"])
+        found["methods"] = [Instance(**method) for method in found["methods"]]
+        return cls(**found)
+
+    @property
+    def text(self) -> str:
+        methods = [method.plain() for method in self.methods]
+        plain = vars(self) | {"settings": self.settings.plain(), "methods": methods}
+        plain = json.loads(json.dumps(plain, default=repr))  # a setting may be any Python object
+        options: dict[str, Any] = {"default_flow_style": None, "allow_unicode": True, "width": 100}
+        return str(yaml.safe_dump(plain, sort_keys=False, **options))
+
+    @property
+    def plain_methods(self) -> list[Instance]:
+        """Those without extra knowledge."""
+        return [method for method in self.methods if not method.informed]
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset}{' (simulated data)' if self.simulated else ''}, panel {self.panel}"

@@ -1,0 +1,119 @@
+"""How many training perturbations are enough?"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, group_means
+from ..study.statistics import intervals, log_ratio
+from ..study.trial import Trial
+from .drawing import (
+    RELATIVE,
+    Plot,
+    band,
+    canvas,
+    legend,
+    plain_looks,
+    relative_errors,
+)
+from .findings import Findings
+from .measured import Measured, Table, rows_where
+from .rankings import with_notes, with_relative_mse
+from .rows import Rows, long
+from .sensitivity import unranked_under, variants
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TABLES = ("coverage.tsv",)
+SUBSETS = ("all", "trained", "never_trained")
+KEYS = ["k", "kind", "shifts", "method"]
+
+
+def measure_side(trial: Trial) -> dict[str, Rows]:
+    """Errors over all regimes: k moves shifts between regimes, which is the point of it."""
+    if not (k := trial.experiment.variant.perturbations):
+        return {}
+    split, seen, parts = trial.split, trial.experiment.shifts.cells.seen, []
+    outcome = trial.outcome("fixed")
+    for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
+        kind = np.where(split.tested & member, split.kind, len(KINDS))
+        shifted = np.where(split.regime == NO_SHIFT, len(KINDS), kind)
+        share = group_means(split.regime == IDENTIFIABLE, shifted, len(KINDS))[:, None]
+        baseline = group_means(trial.control_mean_errors, kind, len(KINDS))[:, None]
+        rows = long(
+            {"shifts": [subset], "kind": KINDS, "method": outcome.names},
+            ~np.isnan(baseline),
+            k=k,
+            mse=group_means(outcome.errors, kind, len(KINDS)).T,
+            control_mean_mse=baseline,
+            identifiable_share=share,
+        )
+        parts.append(rows)
+    return {"coverage": pa.concat_tables(parts)}
+
+
+def tabulate(measured: Measured) -> dict[str, Table]:
+    """`log_change` compares each target's error with its own at the smallest k."""
+    columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
+    errors = with_relative_mse(measured.frame("coverage", columns)).astype({"mse": float})
+    first = errors.groupby(["target", *KEYS[1:]])["mse"].transform("first")
+    errors["log_change"] = log_ratio(errors["mse"], first)
+    parts = [
+        intervals(errors, KEYS, "mse"),
+        intervals(errors, KEYS, "relative_mse"),
+        intervals(errors, KEYS, "log_change", low=-np.inf),
+        intervals(errors, KEYS, "identifiable_share", high=1),
+        errors.groupby(KEYS).size().rename("n_targets"),
+    ]
+    reasons = {v.level: unranked_under(v, measured) for v in variants(measured, coverage=True)}
+    names = [method.name for method in measured.about.plain_methods]
+    every = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
+    table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()
+    table["n_targets"] = table["n_targets"].fillna(0).astype(int)
+    noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
+    return {"coverage.tsv": pd.concat(noted) if noted else table.assign(note="")}
+
+
+def draw_coverage(findings: Findings) -> "Figure":
+    heading = findings.heading("fixed")
+    table, styles = findings.table("coverage"), plain_looks(findings)
+    ks = sorted(set(table["k"]))
+    table = table.assign(place=table["k"].map(ks.index))
+    figure, grid = canvas(2, 2, 5.2, heading, sharex=True)
+    panels = {
+        "All predictor shifts": ("predictor", "all"),
+        "Predictor shifts never trained on": ("predictor", "never_trained"),
+        "Other shifts": ("other", "all"),
+    }
+    share_axes = grid[1, 1]
+    for axes, (title, (kind, shifts)), dash in zip(
+        grid.flat, panels.items(), ("-", "--", ":"), strict=False
+    ):
+        rows = rows_where(table, kind=kind, shifts=shifts)
+        relative_errors(axes, rows, "place", 1, styles)
+        axes.set(title=title, ylabel=RELATIVE)
+        shares = rows.dropna(subset="identifiable_share").drop_duplicates("k")
+        look = {"color": "0.25", "ls": dash, "marker": ".", "label": title}
+        band(share_axes, shares, "place", "identifiable_share", look)
+    share_axes.set(title="Share of identifiable shifts", ylim=(-0.03, 1.03))
+    share_axes.legend(fontsize="x-small", loc="upper left")
+    for axes in grid[1]:
+        axes.set_xticks(range(len(ks)), [str(k) for k in ks])
+        axes.set_xlabel("Perturbations in training, k" if ks else "The study was not run")
+    legend(figure, styles)
+    return figure
+
+
+FIGURES = {
+    "coverage": Plot(
+        "Training on more perturbations",
+        "coverage",
+        draw_coverage,
+        "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "
+        "are over all regimes, relative to the control mean, with 95 % t intervals over "
+        "targets. The share of identifiable shifts is among those that shifted at all.",
+    ),
+}

@@ -1,0 +1,222 @@
+"""How do the methods rank in each kind and regime of shift?"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..methods.fit import Status
+from ..methods.instance import Instance, roles
+from ..study.choice import SELECTIONS
+from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, group_means, group_sizes
+from ..study.statistics import EXACT, intervals, ranks
+from ..study.trial import INFORMED, Trial
+from .drawing import (
+    RELATIVE,
+    Plot,
+    bars,
+    canvas,
+    looks,
+    plain_log,
+    plain_looks,
+    say,
+)
+from .findings import KIND_TITLES, REGIME_TITLES, Findings
+from .measured import Measured, Table, rows_where
+from .rows import BY_GROUP, Rows, by_group, long
+from .statuses import unranked_reasons, with_knowledge
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TABLES = ("rankings.tsv", "rankings_informed.tsv", "rankings_by_selection.tsv", "targets.tsv")
+KEYS = ["kind", "regime", "method"]
+
+
+def measure(trial: Trial) -> dict[str, Rows]:
+    return {"errors": pa.concat_tables(error_rows(trial, rule) for rule in (*SELECTIONS, INFORMED))}
+
+
+def error_rows(trial: Trial, rule: str) -> Rows:
+    """Means within each group. `definite_mse` omits the draws in which DRIG is indefinite."""
+    outcome, group, drig = trial.outcome(rule), trial.split.group, roles(trial.methods).get("drig")
+    definite = group
+    if drig in outcome.names:
+        indefinite = outcome.status[outcome.names.index(drig)] == Status.INDEFINITE
+        definite = np.where(indefinite, UNTESTED, group)
+
+    def means(values: np.ndarray, within: np.ndarray = group) -> np.ndarray:
+        return by_group(group_means(values, within, len(GROUPS)))
+
+    # Ranks among fewer methods would not be comparable with the other targets' ranks.
+    partial = rule == INFORMED and any(
+        m.informed and m.name not in outcome.names for m in trial.methods
+    )
+    sizes = by_group(group_sizes(group, len(GROUPS))[None])
+    return long(
+        {"selection": [rule], **BY_GROUP, "method": outcome.names},
+        sizes > 0,
+        n_shifts=sizes,
+        mse=means(outcome.errors),
+        rank=np.nan if partial else means(ranks(outcome.errors)),
+        control_mean_mse=means(trial.control_mean_errors[None]),
+        definite_mse=means(outcome.errors, definite),
+        indefinite_share=means(outcome.status == Status.INDEFINITE),
+        abstain_share=means(outcome.status == Status.ABSTAINS),
+    )
+
+
+def tabulate(measured: Measured) -> dict[str, Table]:
+    methods, unranked = measured.about.methods, unranked_reasons(measured)
+
+    def under(rule: str) -> pd.DataFrame:
+        names = [method.name for method in methods if rule == INFORMED or not method.informed]
+        table = ranking(measured.frame("errors", selection=rule), names, unranked).assign(
+            no_span_share=measured.no_span_share, selection="fixed" if rule == INFORMED else rule
+        )
+        return with_knowledge(table, methods)
+
+    ranked = [under(rule) for rule in SELECTIONS]
+    return {
+        "rankings.tsv": ranked[0],
+        "rankings_informed.tsv": under(INFORMED),
+        "rankings_by_selection.tsv": pd.concat(ranked),
+        "targets.tsv": measured.with_symbol(with_knowledge(measured.frame("errors"), methods)),
+    }
+
+
+def ranking(
+    errors: pd.DataFrame, methods: Sequence[str], unranked: Mapping[str, str]
+) -> pd.DataFrame:
+    """One row for each kind, regime and method. `note` explains every blank.
+
+    `unranked` gives the reason for each method that has no errors.
+    """
+    errors = with_relative_mse(errors.dropna(subset="rank"))
+    groups = errors.groupby(KEYS, sort=False)
+    parts = [
+        intervals(errors, KEYS, "mse"),
+        intervals(errors, KEYS, "rank", 1, errors["method"].nunique()),
+        groups.size().rename("n_targets"),
+        intervals(errors, KEYS, "relative_mse"),
+        groups["n_shifts"].sum(),
+        groups[["indefinite_share", "abstain_share"]].mean().astype(float),
+    ]
+    every = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
+    table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()
+    counts = ["n_targets", "n_shifts"]
+    table[counts] = table[counts].astype(float).fillna(0).astype(int)
+    return with_notes(table, {m: unranked[m] for m in set(unranked) - set(errors["method"])})
+
+
+def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
+    baseline = table["control_mean_mse"].astype(float).clip(lower=EXACT)
+    return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
+
+
+def with_notes(table: pd.DataFrame, unranked: Mapping[str, str]) -> pd.DataFrame:
+    few = {0: "no shifts", 1: "one target, so no interval"}
+    rows = zip(table["method"], table["n_targets"], strict=True)
+    return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
+
+
+def draw_ranks(findings: Findings) -> "Figure":
+    heading = findings.heading(findings.selection)
+    return _rank_grid(
+        findings.ranking, findings.about.plain_methods, findings.about.methods, heading
+    )
+
+
+def draw_targets(findings: Findings) -> "Figure":
+    heading = findings.heading(findings.selection)
+    table, styles = findings.table("targets", selection=findings.selection), plain_looks(findings)
+    table = table[table["regime"].isin(MAIN_REGIMES)]
+    table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
+    figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
+    for row, regime in zip(grid, MAIN_REGIMES, strict=True):
+        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
+            rows = rows_where(table, kind=kind, regime=regime)
+            axes.set_title(f"{title}, {REGIME_TITLES[regime]}")
+            axes.axvline(1, color="0.8", linewidth=0.8)
+            for y, (name, look) in enumerate(styles.items()):
+                values = rows_where(rows, method=name)["relative"]
+                many = len(values) > 60
+                dots = {"ls": "none", "markersize": 1.5 if many else 3.5, "markeredgewidth": 0.4}
+                spread = y + np.linspace(-0.3, 0.3, len(values))
+                axes.plot(
+                    values, spread, **look | dots, alpha=0.4 if many else 0.8, rasterized=many
+                )
+                axes.vlines(values.median(), y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
+            if rows.empty:
+                say(axes, "no shifts")
+    grid[0, 0].set_yticks(range(len(styles)), [look["label"] for look in styles.values()])
+    grid[0, 0].set_ylim(len(styles) - 0.5, -0.5)
+    plain_log(grid[0, 0], "x", table["relative"])
+    figure.supxlabel(f"{RELATIVE}, one point for each target")
+    return figure
+
+
+def draw_ranks_informed(findings: Findings) -> "Figure":
+    heading = findings.heading("fixed")
+    heading += " † uses extra knowledge of the test shift."
+    return _rank_grid(
+        findings.table("rankings_informed"), findings.about.methods, findings.about.methods, heading
+    )
+
+
+def _rank_grid(
+    table: pd.DataFrame, methods: Sequence[Instance], everyone: Sequence[Instance], heading: str
+) -> "Figure":
+    styles = looks(everyone)
+    regimes = list(MAIN_REGIMES)
+    regimes += ["no_span"] if rows_where(table, regime="no_span")["n_targets"].any() else []
+    height = 0.7 + len(regimes) * (0.35 + 0.17 * len(methods))
+    figure, grid = canvas(len(regimes), 2, height, heading, sharex=True, sharey=True)
+    for row, regime in zip(grid, regimes, strict=True):
+        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
+            rows = rows_where(table, kind=kind, regime=regime)
+            targets = rows["n_targets"].max()
+            axes.set_title(f"{title}, {REGIME_TITLES[regime]} ({targets} targets)")
+            axes.grid(axis="x", color="0.92")
+            for y, method in enumerate(methods):
+                own = rows_where(rows, method=method.name)
+                if own["n_targets"].any():
+                    look = styles[method.name] | {"ls": "none", "markersize": 5}
+                    axes.errorbar(own["rank"], [y], xerr=bars(own, "rank"), **look)
+                elif targets:
+                    axes.text(1, y, "unranked", va="center", color="0.4")
+            if not targets:
+                say(axes, "no shifts")
+    grid[0, 0].set_yticks(range(len(methods)), [styles[m.name]["label"] for m in methods])
+    grid[0, 0].set(ylim=(len(methods) - 0.5, -0.5), xlim=(0.7, len(methods) + 0.3))
+    grid[0, 0].set_xticks(range(1, len(methods) + 1))
+    figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
+    return figure
+
+
+FIGURES = {
+    "ranks": Plot(
+        "Ranks by regime",
+        "rankings",
+        draw_ranks,
+        "Methods are ranked within each test shift, and ranks are averaged within a target and "
+        "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
+        "down one of the task's predictors. An other shift knocks down any other gene, and may "
+        "move the target directly, which the model excludes.",
+    ),
+    "targets": Plot(
+        "Target by target",
+        "targets",
+        draw_targets,
+        "Each point is one target's error divided by the control mean's. Black bars are medians.",
+    ),
+    "ranks_informed": Plot(
+        "Ranks with extra knowledge",
+        "rankings_informed",
+        draw_ranks_informed,
+        "Methods marked † use information that no other method has: the perturbed gene, or the "
+        "test cells' predictors. They are ranked only here, at the fixed settings.",
+    ),
+}

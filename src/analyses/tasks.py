@@ -1,0 +1,42 @@
+"""Which targets were predicted from which genes, and on what each draw was trained?"""
+
+import numpy as np
+import pandas as pd
+
+from ..study.trial import Trial
+from .measured import Measured, Table
+from .rows import Rows, long
+
+TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
+
+
+def draw_columns(trial: Trial, extra_axes: int = 0) -> dict[str, object]:
+    """The values that name a draw, for rows whose first axis runs over the draws."""
+    draws, labels = trial.experiment.draws, trial.experiment.cells.perturbations.labels
+    sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
+    shape = (len(draws), *[1] * extra_axes)
+    names = [",".join(labels[e] for e in own) for own in sets]
+    return {"trained_on": (which.reshape(shape), names), "repeat": draws.repeat.reshape(shape)}
+
+
+def measure(trial: Trial) -> dict[str, Rows]:
+    draws = trial.experiment.draws
+    axes = {"draw": np.arange(len(draws))}
+    rows = long(axes, **draw_columns(trial), span_rank=draws.training.span.rank)
+    return {"draws": rows.drop_columns("draw")}
+
+
+def tabulate(measured: Measured) -> dict[str, Table]:
+    symbols, count = measured.cells.panel.symbols, measured.about.settings.predictors
+    chosen = {target: order[:count] for target, order in measured.tasks.orders.items()}
+    rows = [
+        (target, ",".join(genes), symbols[target], ",".join(symbols[gene] for gene in genes))
+        for target, genes in chosen.items()
+    ]
+    tasks = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
+    skipped = pd.DataFrame(measured.tasks.skipped, columns=["target", "item", "reason"])
+    return {
+        "tasks.tsv": tasks,
+        "skipped.tsv": measured.with_symbol(skipped),
+        "draws.tsv": measured.frame("draws"),
+    }

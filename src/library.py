@@ -1,0 +1,254 @@
+"""The study for use from Python. Nothing here writes a file or needs Snakemake."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+from anndata import AnnData
+from anndata.io import read_elem
+
+from . import pipeline
+from .analyses.about import About
+from .analyses.measured import Measured
+from .errors import InputError
+from .methods.instance import side_methods
+from .methods.user_code import loaded
+from .panels.entry import Entry, resolve_entry
+from .panels.panel import resolve_panel
+from .paths import name_of, require
+from .results import Results
+from .screens.checksums import Expected, verify
+from .screens.formats import Data, from_anndata, from_hdf5
+from .screens.preprocess import Request, screen_in_memory
+from .screens.screen import Screen
+from .screens.simulate import simulate_screen
+from .screens.source import Source, open_source
+from .screens.strong import strong_perturbations
+from .screens.tables import screen_tables
+from .settings.config import Config
+from .settings.dataset import DatasetSettings, Preprocessing
+from .settings.layers import load_config
+from .settings.methods import resolve_methods
+from .settings.study import Design, StudySettings
+from .study.cells import Cells
+from .study.experiment import experiments
+from .study.fitting import fit_methods
+from .study.gather import gather, perturbations_of
+from .study.lasso import order_predictors
+from .study.progress import progress
+from .study.tasks import list_tasks
+from .study.variant import Variant, side_variants
+from .tables import file_bytes
+
+Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
+DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
+
+
+def load_screen(data: Input, **settings: Any) -> AnnData:
+    """Read, check, filter and log-normalise a screen.
+
+    Parameters
+    ----------
+    data : an AnnData (dense, sparse, backed or a view), a DataFrame with one row for each cell,
+        the path of a file, or "demo" for a simulated screen. It is never changed.
+    **settings : any key of an entry under `datasets` in the config, such as `label="gene"`,
+        `control="NT"` or `min_cells=50`. What is not given is detected. `dataset="k562"` takes
+        the settings of that catalogue entry.
+
+    Returns
+    -------
+    A new AnnData in the layout of `screen.h5ad`: log-normalised values of the perturbed genes,
+    with each cell's label in `obs["perturbation"]`.
+    """
+    if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
+        DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
+    call = _Call.of(data, settings)
+    with screen_in_memory(call.data, call.request()) as file:
+        screen: AnnData = read_elem(file)
+    return screen
+
+
+def run_study(data: Input, **settings: Any) -> Results:
+    """Rank regression methods on one panel of one screen.
+
+    Parameters
+    ----------
+    data : what `load_screen` takes, or what it returned. It is never changed.
+    **settings : any key of the config or of an entry under `datasets`, such as `predictors=3`,
+        `seed=0` or `label="gene"`. Beyond what the config allows:
+
+        - `panel` may be a list of genes, or a dict such as `{"genes": …, "targets": …}`.
+        - `methods` may hold scikit-learn regressors, functions `fit(training, **settings)` that
+          return coefficients, and functions that make a regressor. Give them names with a dict,
+          as in `{"forest": RandomForestRegressor()}`, or as a list's item `("forest", …)`.
+
+    Returns
+    -------
+    The `Results`, with the same tables as the workflow writes.
+
+    Examples
+    --------
+    >>> results = run_study("demo", methods=["ols", "rob_id"])
+    >>> results.rankings, results.figure("curves")
+    """
+    call = _Call.of(data, settings)
+    config, entry = call.config, call.panel()
+    methods = [loaded(method) for method in resolve_methods(config, Path(), call.objects)]
+    screen, open_its_source = call.screen()
+    panel = resolve_panel(entry, screen)
+    cells = Cells(panel, perturbations_of(screen), dict(gather(screen, panel, open_its_source)))
+    source = {
+        "dataset": {"preprocessing": call.dataset.part(Preprocessing).changed()},
+        "panel": entry.definition,
+    }
+    about = About.of(call.name, panel, config.part(StudySettings), methods, source)
+    files = pipeline.tabulate(_measure(about, cells))
+    for name, table in screen_tables(screen, call.dataset.expected.plain()).items():
+        files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
+    return Results(about, files)
+
+
+def _measure(about: About, cells: Cells) -> Measured:
+    settings, methods = about.settings, about.methods
+    design = settings.part(Design)
+    orders = order_predictors(cells, progress(cells.panel.targets, "Choosing predictors"))
+    tasks = list_tasks(cells, orders, design)
+
+    def main() -> Iterator[Any]:
+        return experiments(cells, tasks.orders, [Variant(design)])
+
+    count = len(tasks.orders)
+    fitted = progress(fit_methods(main(), methods, tasks.sample), "Fitting", count)
+    fits = [own for _, own in fitted]
+    scores = pipeline.score_targets(zip(main(), fits, strict=True), methods, settings)
+    again = progress(zip(main(), fits, strict=True), "Ranking", count)
+    rows = pipeline.measure_main(again, methods, scores, settings)
+
+    fixed = side_methods(methods)
+    side = experiments(cells, tasks.sampled, side_variants(design, settings))
+    fitted = progress(fit_methods(side, fixed, tasks.sample), "Side studies")
+    return Measured(about, cells, tasks, rows | pipeline.measure_side(fitted, fixed, settings))
+
+
+@dataclass(frozen=True)
+class _Call:
+    """The arguments of a call, as the config that says the same."""
+
+    data: Data
+    name: str
+    config: Config
+    objects: dict[str, Any]
+
+    @classmethod
+    def of(cls, data: Input, settings: Mapping[str, Any]) -> "_Call":
+        keys = {key: _plain(value) for key, value in settings.items() if key not in DATASET_KEYS}
+        own = {key: _plain(value) for key, value in settings.items() if key in DATASET_KEYS}
+        objects: dict[str, Any] = {}
+        if keys.get("methods") is not None:
+            keys["methods"], objects = _named_methods(settings["methods"])
+        if isinstance(panel := keys.get("panel"), list | Mapping):
+            definition = panel if isinstance(panel, Mapping) else {"genes": panel}
+            keys |= {"panel": "genes", "panels": {"genes": definition}}
+        name, simulated = "data", isinstance(data, str) and data == "demo"
+        if isinstance(data, str | PathLike):
+            data = Path(data).expanduser()
+            name = name_of(data)
+            if not simulated and name in load_config().datasets:
+                name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
+        elif not isinstance(data, AnnData | pd.DataFrame):
+            kind = type(data).__name__
+            raise InputError(f"The data must be an AnnData, a DataFrame or a path, not {kind}.")
+        name = str(keys.pop("dataset", name))
+        config = load_config(keys, {"datasets": {name: own}})
+        simulation = config.datasets[name].simulate
+        return cls(
+            simulate_screen(simulation) if simulated and simulation else data, name, config, objects
+        )
+
+    @property
+    def dataset(self) -> DatasetSettings:
+        return self.config.datasets[self.name]
+
+    def panel(self) -> Entry:
+        [name] = self.config.panel
+        return resolve_entry(
+            self.dataset.panel if name == "auto" else name, self.config.panels, Path()
+        )
+
+    def request(self) -> Request:
+        strong, files = None, []
+        if table := self.dataset.strong_perturbations:
+            path = require(
+                table.path or f"resources/{table.file}", Path(), "strong_perturbations.path"
+            )
+            strong, files = strong_perturbations(path, table.sheet), [path]
+        return Request(self.dataset.part(Preprocessing), strong, _inputs(self.data, *files))
+
+    def screen(self) -> tuple[Screen, Any]:
+        """The screen, and how to open its source. One that is preprocessed is taken as it is."""
+        request = self.request()
+        as_it_is = request.settings == Preprocessing() and request.strong is None
+        if as_it_is and (ready := _as_screen(self.data)):
+            return ready, _no_source
+
+        def source(_: list[str]) -> AbstractContextManager[Source]:
+            return open_source(self.data, request.settings)
+
+        return Screen.of(from_hdf5(screen_in_memory(self.data, request))), source
+
+
+def _inputs(*sources: Data) -> pd.DataFrame:
+    rows = [
+        (source.name, source.stat().st_size, verify(source, Expected()))
+        if isinstance(source, Path) and source.is_file()
+        else (source.name if isinstance(source, Path) else "(in memory)", None, None)
+        for source in sources
+    ]
+    return pd.DataFrame(rows, columns=["file", "bytes", "sha256"])
+
+
+def _as_screen(data: Data) -> Screen | None:
+    """None unless these are the very cells, labels and genes that preprocessing left."""
+    if not (isinstance(data, AnnData) and "robid" in data.uns and "perturbation" in data.obs):
+        return None
+    screen = Screen.of(from_anndata(data))
+    return screen if screen.is_intact else None
+
+
+def _no_source(needed: list[str]) -> Any:
+    raise InputError(
+        f"The screen holds only perturbed genes, and the panel needs {', '.join(needed[:8])}. "
+        "Pass the original data to `run_study`, with the settings that you gave `load_screen`."
+    )
+
+
+def _plain(value: Any) -> Any:
+    """An array, an Index, a range or a tuple as the list that a config file would have."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, tuple | range | set) else value
+
+
+def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
+    """The entries of `methods` as the config has them, and the Python objects behind some."""
+    items = list(methods.items()) if isinstance(methods, Mapping) else methods
+    names: list[str] = []
+    objects: dict[str, Any] = {}
+    for item in items if isinstance(items, list | tuple) else [items]:
+        if isinstance(item, Mapping):
+            more = _named_methods(item)
+            names, objects = names + more[0], objects | more[1]
+        elif isinstance(item, str | PathLike):
+            names.append(str(item))
+        else:
+            usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
+            name, objects[name] = item if isinstance(item, tuple) else (usual, item)
+            names.append(name)
+    if len(set(names)) < len(names):
+        raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")
+    return names, objects

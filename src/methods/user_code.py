@@ -1,0 +1,119 @@
+"""A user's own method: a file, a scikit-learn estimator or a function."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from ..errors import InputError
+from ..shifts.linalg import Array
+from .instance import Instance
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """`function` is `make_regressor(**settings)` if `on_cells`, else `fit(training, …)`."""
+
+    function: Callable[..., Any]
+    on_cells: bool
+
+    def fitted(
+        self,
+        setting: Mapping[str, Any],
+        x: Array,
+        y: Array,
+        extras: Mapping[str, Array],
+        rng: np.random.Generator,
+    ) -> Any:
+        """A new regressor, fitted with those of the `extras` that it takes."""
+        model = self.function(**setting)
+        for name, value in getattr(model, "get_params", dict)().items():
+            if name.endswith("random_state") and value is None:  # so that a rerun gives the same
+                model.set_params(**{name: int(rng.integers(2**31))})
+        routed = _requested(model, extras)
+        with sklearn.config_context(enable_metadata_routing=bool(routed)):
+            model.fit(x, y, **(routed or _accepted(model, extras)))
+        return model
+
+
+def loaded(method: Instance) -> Instance:
+    """The instance with its code made ready to call."""
+    code = method.code
+    if code is None or isinstance(code, UserCode):
+        return method
+    if isinstance(code, Path):
+        ready = _from_file(method.name, code)
+    elif hasattr(code, "fit") and not isinstance(code, type):
+        ready = UserCode(lambda **setting: _configured(code, setting), on_cells=True)
+    elif callable(code):
+        ready = UserCode(code, on_cells=not _takes_training(code, method.fixed))
+    else:
+        raise InputError(f"The method {method.name!r} is neither an estimator nor a function.")
+    return replace(method, code=ready)
+
+
+def _configured(estimator: Any, setting: Mapping[str, Any]) -> Any:
+    fresh = sklearn.clone(estimator, safe=False)
+    return fresh.set_params(**setting) if setting else fresh
+
+
+def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -> bool:
+    """A function that needs an argument beyond its settings is a `fit`; else it makes a model."""
+    try:
+        inspect.signature(function).bind(**settings)
+    except TypeError:
+        return not isinstance(function, type)
+    return False
+
+
+def _from_file(name: str, file: Path) -> UserCode:
+    spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
+    if spec is None or spec.loader is None:
+        raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if (folder := str(file.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # it may import modules that lie beside it
+    try:
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))  # never a cached .pyc
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The method {name!r} cannot be loaded from {file}: {error!r}. Fix the file."
+        ) from error
+    if hasattr(module, "make_regressor"):
+        return UserCode(module.make_regressor, on_cells=True)
+    if hasattr(module, "fit"):
+        return UserCode(module.fit, on_cells=False)
+    raise InputError(
+        f"{file} must define fit(training, **settings) or make_regressor(**settings) "
+        f"to serve as the method {name!r}."
+    )
+
+
+def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+    """What the model asks for by metadata routing, if that is on and it asks for `environment`."""
+    if not sklearn.get_config()["enable_metadata_routing"]:
+        return {}
+    names = get_routing_for_object(model).consumes("fit", list(extras))
+    return {name: extras[name] for name in names} if "environment" in names else {}
+
+
+def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+    """What the model's `fit` takes, or a pipeline's last step, or the model inside a search."""
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        return {f"{step}__{name}": value for name, value in _accepted(last, extras).items()}
+    inner = getattr(model, "estimator", getattr(model, "regressor", None))
+    parameters = inspect.signature(model.fit).parameters.values()
+    forwards = inner is not None and any(p.kind is p.VAR_KEYWORD for p in parameters)
+    if forwards and not has_fit_parameter(model, "sample_weight"):
+        return _accepted(inner, extras)
+    return {name: value for name, value in extras.items() if has_fit_parameter(model, name)}

@@ -1,0 +1,75 @@
+"""A panel as the user named it, before any screen is at hand."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..home import builtin_panels
+from ..paths import find, name_of, require
+from ..settings.config import PanelSettings
+from .panel_file import read_rows
+
+MAX_PANEL_GENES = 3000
+RULES = ("always_active", "perturbed")
+MOST_EXPRESSED = re.compile(r"most_expressed_([1-9]\d*)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`definition` has the keys of `PanelSettings`, with a file's `rows` in place of its path.
+
+    So only a change of its genes reruns a panel. `named` is false if the name is a file's stem.
+    """
+
+    name: str
+    definition: dict[str, Any]
+    path: Path | None = None
+    named: bool = True
+
+    @property
+    def size(self) -> int | None:
+        """About how many targets it has. None if only the screen can tell."""
+        definition = self.definition
+        for key in ("targets", "genes"):
+            if key in definition:
+                return len(definition[key])
+        if "rows" in definition:
+            return max(len(definition["rows"]), len(definition["rows"][-1]))
+        size: int | None = definition.get("most_expressed")
+        return size
+
+
+def resolve_entry(entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path) -> Entry:
+    name, path, named = entry, None, True
+    definition: dict[str, Any] = {}
+    if entry in defined:
+        definition = defined[entry].model_dump(exclude_none=True)
+        if "path" in definition:
+            path = require(definition.pop("path"), launch_folder, f"panels.{entry}.path")
+    elif entry in RULES:
+        definition = {"rule": entry}
+    elif top := MOST_EXPRESSED.fullmatch(entry):
+        definition = {"most_expressed": int(top[1])}
+    elif entry in builtin_panels():
+        path = builtin_panels()[entry]
+    elif path := find(entry, launch_folder):
+        name, named = name_of(path), False
+    else:
+        names = ", ".join([*RULES, "most_expressed_<N>", *builtin_panels(), *defined])
+        raise InputError(
+            f"`panel` is {entry!r}, which is neither a file nor a panel's name ({names}). "
+            "Correct it. A list of genes goes under `panels: {my_name: {genes: [...]}}`."
+        )
+    if path:
+        definition["rows"] = read_rows(path)
+    found = Entry(name, definition, path, named)
+    # Rows may be titles or repeats, so the exact count has to wait for the screen.
+    if (found.size or 0) > MAX_PANEL_GENES * (2 if path else 1):
+        raise InputError(
+            f"The panel {name!r} lists about {found.size:,} genes, and the limit is "
+            f"{MAX_PANEL_GENES:,}. Use a smaller one."
+        )
+    return found

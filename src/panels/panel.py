@@ -1,0 +1,94 @@
+"""Turn a panel's definition into genes, targets and candidate predictors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..screens.genes import always_active, is_ensembl
+from ..text import listing
+from .entry import MAX_PANEL_GENES, Entry
+from .gene_names import genes_in_rows, resolve
+
+if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
+    from ..screens.screen import Screen
+
+RARELY_DETECTED = 0.5
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Gene ids, sorted so that the order of a definition never matters.
+
+    `label_symbols` spells out the perturbations whose labels are gene ids.
+    """
+
+    name: str
+    symbols: dict[str, str]
+    targets: list[str]
+    candidates: list[str]
+    notes: list[str]
+    perturbed_in_screen: int
+    label_symbols: dict[str, str]
+    simulated: bool
+
+
+def resolve_panel(entry: Entry, screen: "Screen") -> Panel:
+    name, definition = entry.name, entry.definition
+    origin, genes, measured = f"The panel {name!r}", screen.genes, screen.measured
+    if "rows" in definition:
+        given = genes_in_rows(definition["rows"], genes, origin)
+    elif "genes" in definition:
+        given = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
+    else:
+        given = dict.fromkeys(_by_rule(definition, screen), "")
+    targets = resolve(definition.get("targets", list(given)), genes, f"{origin}, under targets,")
+    wanted = resolve(
+        definition.get("predictors", list(given)), genes, f"{origin}, under predictors,"
+    )
+    ids = sorted({*targets, *wanted})
+    if len(ids) > MAX_PANEL_GENES:
+        raise InputError(
+            f"{origin} has {len(ids):,} genes, and the limit is {MAX_PANEL_GENES:,}. "
+            f"Use a smaller one, such as panel=most_expressed_{MAX_PANEL_GENES}."
+        )
+    # The data's own symbols go first. Where the data have none, the symbol is the id.
+    symbols = {
+        i: (given.get(i) or i) if symbol == i else symbol
+        for i, symbol in measured["symbol"].loc[ids].items()
+    }
+    candidates = sorted({i for i in wanted if measured["perturbed_cells"][i] > 0})
+    notes = [str(note) for note in screen.about["notes"]]
+    if rare := [symbols[i] for i in ids if measured["control_detected"][i] < RARELY_DETECTED]:
+        notes.append(
+            f"Detected in fewer than {RARELY_DETECTED:.0%} of the controls, so that a knock-down "
+            f"can hardly show: {listing(rare, 12)}."
+        )
+    if unperturbed := [symbols[i] for i in sorted(set(wanted) - set(candidates))]:
+        notes.append(f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}.")
+    known = {**measured["symbol"], **symbols}
+    label_symbols = {
+        label: "+".join(known[gene] for gene in genes)
+        for label, genes in zip(screen.labels, screen.aims, strict=True)
+        if genes and all(genes) and is_ensembl(label.split("+")[0])
+    }
+    perturbed = int(measured["perturbed"].sum())
+    return Panel(
+        name,
+        symbols,
+        sorted(set(targets)),
+        candidates,
+        notes,
+        perturbed,
+        label_symbols,
+        screen.simulated,
+    )
+
+
+def _by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
+    perturbed = screen.measured[screen.measured["perturbed"]]
+    if "most_expressed" in definition:
+        return list(perturbed["control_mean"].nlargest(definition["most_expressed"]).index)
+    if definition["rule"] == "always_active":
+        return list(perturbed.index[always_active(perturbed)])
+    return list(perturbed.index)

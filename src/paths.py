@@ -1,0 +1,26 @@
+"""The user's paths, and the folder names that follow from them."""
+
+import re
+from pathlib import Path
+
+from .errors import InputError
+
+
+def find(path: str, launch_folder: Path) -> Path | None:
+    """A relative path starts at the run folder or, failing that, where the command was typed."""
+    for base in (Path(), launch_folder):
+        if (found := base / Path(path).expanduser()).is_file():
+            return found
+    return None
+
+
+def require(path: str, launch_folder: Path, key: str) -> Path:
+    if (found := find(path, launch_folder)) is None:
+        where = Path(path).expanduser().absolute()
+        raise InputError(f"`{key}` names {where}, which is not a file. Correct the path.")
+    return found
+
+
+def name_of(path: Path) -> str:
+    """The file's stem, without the characters that Snakemake or a shell would act on."""
+    return re.sub(r"[^\w .+-]|^[ .-]", "_", path.stem)

@@ -1,0 +1,111 @@
+"""The results of one study, in memory."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from .analyses.about import FILE, About
+from .analyses.findings import Findings
+from .analyses.names import MARKER, figure_names, table_files
+from .errors import InputError
+from .files import write_bytes
+from .methods.instance import Instance
+from .methods.registry import METHODS
+from .report.figures import all_figures, one_figure, plots_of
+from .report.page import render_page
+from .report.sentences import headline
+from .screens import SCREEN_TABLES
+from .settings.config import Figures
+from .settings.study import StudySettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results(Findings):
+    """The tables and figures of one panel of one screen.
+
+    Each table is an attribute that is named as its file: `results.rankings`, `results.claims`,
+    `results.shifts` and so on. `tables` and `figures` list the names, and docs/outputs.md
+    describes the columns. `about` has the settings and the methods.
+    """
+
+    @classmethod
+    def read(cls, folder: str | PathLike[str]) -> "Results":
+        """Open a panel's folder under `results/`, or one that `write` made, of any release."""
+        folder = Path(folder)
+        if not (folder / "rankings.tsv").is_file():
+            raise InputError(
+                f"{folder} holds no rankings.tsv. Give a panel's folder, such as "
+                "results/demo/always_active."
+            )
+        of_screen = [f"{name}.tsv" for name in SCREEN_TABLES]
+        paths = [folder / name for name in (*table_files(), *of_screen)]
+        if (folder / MARKER).exists():
+            warnings.warn(f"{folder} is outdated: its screen has changed since.", stacklevel=2)
+        elif (folder.parent / "screen.h5ad").exists():
+            paths = [*(folder.parent / name for name in of_screen), *paths]
+        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
+        if (folder / FILE).exists():
+            return cls(About.parse((folder / FILE).read_bytes()), files)
+        return cls(_infer_about(folder.resolve(), files), files)
+
+    def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
+        """Write the tables, the figures and `report.html`.
+
+        `style` takes the keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
+        """
+        images = all_figures(self, Figures.checked(style))
+        files = self.files | {f"figures/{name}": content for name, content in images.items()}
+        files |= {FILE: self.about.text.encode(), "report.html": render_page(self, images).encode()}
+        ours = [f"figures/{name}.{end}" for name in figure_names() for end in ("png", "pdf")]
+        for name in {*ours, *table_files(), "headline.txt"} - files.keys():  # from other results
+            Path(folder, name).unlink(missing_ok=True)
+        for name, content in files.items():
+            write_bytes(Path(folder, name), content)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names of the figures that these tables allow."""
+        return list(plots_of(self))
+
+    def figure(self, name: str, font_size: float = Figures().font_size) -> "Figure":
+        """Draw one of `figures`, as a new Matplotlib figure."""
+        if name not in self.figures:
+            raise InputError(
+                f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."
+            )
+        return one_figure(self, name, font_size)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name.startswith("_") or name not in self._names:
+            raise AttributeError(f"Results has no table or attribute {name!r}.")
+        return self.table(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        lists = {"Tables": self.tables, "Figures": self.figures}
+        return "\n".join(
+            [headline(self), *(fill(f"{k}: {', '.join(v)}", 100) for k, v in lists.items())]
+        )
+
+
+def _infer_about(folder: Path, files: dict[str, bytes]) -> About:
+    """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
+    tables = Findings(About("", "", StudySettings(), []), files)
+    rows, claims = tables.table("rankings_informed"), tables.table("claims")
+    knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
+    methods = [
+        Instance(name, name if name in METHODS else knowing.get(knows))
+        for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
+    ]
+    predictors = len(tables.table("tasks")["predictors"][0].split(","))
+    settings = StudySettings(selection=claims["selection"][0], predictors=predictors)
+    note = "These results record no settings. Where one is named, it is the default."
+    return About(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])

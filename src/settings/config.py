@@ -1,0 +1,104 @@
+"""The whole config, and the groups that change no number of a study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..methods.registry import METHODS
+from .dataset import DatasetSettings
+from .model import (
+    Count,
+    Finite,
+    Levels,
+    Model,
+    Name,
+    Number,
+    OneOrMore,
+    Positive,
+    Text,
+    Texts,
+    Whole,
+)
+from .study import Repeats, StudySettings, TrainingCells
+
+MAX_THEORY_SAMPLE = 50_000_000
+MAX_THEORY_VALUES = 20_000_000_000
+
+
+class PanelSettings(Model):
+    """A panel's genes. `targets` and `predictors` replace them in that role."""
+
+    genes: Texts | None = None
+    path: Text | None = None
+    rule: Literal["always_active", "perturbed"] | None = None
+    most_expressed: Count | None = None
+    targets: Texts | None = None
+    predictors: Texts | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(map(bool, (self.genes, self.path, self.rule, self.most_expressed))) != 1:
+            raise ValueError("a panel has exactly one of `genes`, `path`, `rule`, `most_expressed`")
+        return self
+
+
+class Figures(Model):
+    """How figures are drawn and saved."""
+
+    dpi: Annotated[Whole, Field(ge=30, le=1200)] = 200
+    font_size: Annotated[Number, Field(ge=4, le=16)] = 9.0
+    pdf: bool = True
+
+
+class Patience(Model):
+    """Attempts in a row without progress, the first pause, and the longest silence, in seconds."""
+
+    attempts: Count = 5
+    backoff: Finite = 1.0
+    timeout: Positive = 60.0
+
+
+class Theory(Model):
+    """The simulations in the linear model."""
+
+    dimension: Annotated[Whole, Field(ge=2, le=100)] = 10
+    rank: Count = 4
+    c_ker: Positive = 1.0
+    gamma: Positive = 5.0
+    strengths: Levels[Finite] = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0)
+    training_cells: TrainingCells = 10_000
+    test_cells: Count = 5000
+    sample_sizes: Levels[TrainingCells] = (30, 100, 300, 1000, 3000, 10_000)
+    repeats: Repeats = 50
+
+    @model_validator(mode="after")
+    def _is_feasible(self) -> Self:
+        if self.rank >= self.dimension:
+            raise ValueError("`theory.rank` must be below `theory.dimension`; lower it")
+        training = [(self.rank + 1) * n for n in (self.training_cells, *self.sample_sizes)]
+        if max(*training, self.test_cells) * self.dimension > MAX_THEORY_SAMPLE:
+            raise ValueError(
+                f"one sample may have {MAX_THEORY_SAMPLE:,} values (cells × environments × "
+                "dimension); lower `training_cells`, `test_cells` or `sample_sizes`"
+            )
+        cells = sum(training) + 8 * len(self.strengths) * self.test_cells  # 2 cases, 4 methods
+        if self.repeats * cells * self.dimension > MAX_THEORY_VALUES:
+            raise ValueError(
+                f"all samples together may have {MAX_THEORY_VALUES:,} values; lower `repeats`"
+            )
+        return self
+
+
+class Config(StudySettings):
+    """The robid config."""
+
+    dataset: OneOrMore = ("k562",)
+    panel: OneOrMore = ("auto",)
+    methods: Levels[Text] = tuple(METHODS)
+    datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
+    panels: dict[Name, PanelSettings] = Field(default_factory=dict)
+    method_settings: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+    shards: Annotated[Whole, Field(ge=1, le=256)] | Literal["auto"] = "auto"
+    figures: Figures = Field(default_factory=Figures)
+    download: Patience = Field(default_factory=Patience)
+    theory: Theory = Field(default_factory=Theory)

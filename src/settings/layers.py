@@ -1,0 +1,73 @@
+"""Lay the user's settings over the catalogue and over each other."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import InputError
+from ..home import HOME
+from .config import Config
+
+NAMED = ("datasets", "panels", "method_settings")
+FILE_FACTS = {"sha256", "md5", "bytes"}
+# YAML reads 1e-3 as text, and Snakemake reads every nested --config value as text.
+EXPONENT = re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+")
+NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(?P<fraction>\.\d*)?|[-+]?\.\d+")
+WORDS = {"true": True, "false": False, ".inf": math.inf}
+
+
+def load_config(*layers: Mapping[str, Any]) -> Config:
+    """Later layers win. Mappings merge, other values replace, and null removes a key."""
+    merged = read_yaml(HOME / "config" / "catalogue.yaml")
+    for layer in layers:
+        merged = _merge(merged, {k: v for k, v in layer.items() if k not in NAMED or v})
+    for section in NAMED:
+        if isinstance(entries := merged.get(section), Mapping):
+            merged[section] = {name: entry for name, entry in entries.items() if entry is not None}
+    return Config.checked(merged)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Correct it {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold `key: value` lines.")
+    return content
+
+
+def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = ()) -> Any:
+    """Undo what YAML and `--config` did to values for which we know no type.
+
+    Those are null, and the settings of a user's method. Text such as "007" stays text.
+    """
+    if isinstance(value, Mapping):
+        return {str(k): as_meant(v, on_command_line, (*path, str(k))) for k, v in value.items()}
+    if isinstance(value, list):
+        return [as_meant(item, on_command_line, path) for item in value]
+    if value == "null":
+        return None
+    if not isinstance(value, str) or path[0] != "method_settings":
+        return value
+    if EXPONENT.fullmatch(value):
+        return float(value)
+    if on_command_line and NUMBER.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return WORDS.get(value.lower(), value) if on_command_line else value
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    if any(over.get(name) not in (None, base.get(name)) for name in ("sha256", "md5")):
+        # Another hash means another file, to which the old size and hashes do not belong.
+        merged = {key: value for key, value in merged.items() if key not in FILE_FACTS}
+    for key, value in over.items():
+        below = merged.get(key)
+        both = isinstance(value, Mapping) and isinstance(below, Mapping)
+        merged[key] = _merge(merged[key], value) if both else value
+    return merged

@@ -1,0 +1,120 @@
+"""From `methods` and `method_settings` to the instances that a study runs."""
+
+from collections.abc import Mapping
+from functools import cache
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from ..errors import InputError
+from ..methods.instance import Instance
+from ..methods.registry import METHODS, description
+from ..paths import name_of, require
+from .config import Config
+from .model import Levels, Model, Number
+
+MAX_SETTINGS = 10_000
+MAX_COEFFICIENTS = 20_000_000
+
+
+def resolve_methods(
+    config: Config, launch_folder: Path, objects: Mapping[str, Any] | None = None
+) -> list[Instance]:
+    """`objects` are estimators and functions from Python, by their names in `methods`."""
+    objects, defined = objects or {}, config.method_settings
+    for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
+        if name in METHODS or "method" in defined[name]:
+            _built_in(name, defined[name])
+        elif "file" not in defined[name] and name not in map(_stem, config.methods):
+            raise _undefined(name)
+    found = [_instance(name, defined, launch_folder, objects.get(name)) for name in config.methods]
+    if len({instance.name for instance in found}) < len(found):
+        raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
+    if all(instance.informed for instance in found):
+        raise InputError("`methods` needs a method without extra knowledge, such as ols or rob_id.")
+    for instance in found:
+        _check_size(instance, config)
+    return found
+
+
+def _stem(entry: str) -> str:
+    return name_of(Path(entry)) if entry.endswith(".py") else entry
+
+
+def _instance(entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any) -> Instance:
+    name = entry if entry in defined else _stem(entry)
+    given = dict(defined.get(name, {})) | ({"file": entry} if name != entry else {})
+    if code is None and given.get("file") is None:
+        return _built_in(name, given)
+    if name in METHODS:
+        raise InputError(f"{name!r} is a built-in method. Give your own another name.")
+    key, grid = f"method_settings.{name}", given.pop("grid", None) or {}
+    if "method" in given:
+        raise InputError(f"`{key}` has both a `method` and code of its own. Remove one.")
+    if code is None:
+        code = require(str(given.pop("file")), launch_folder, f"{key}.file")
+    if not isinstance(grid, Mapping) or not all(map(_is_axis, grid.values())):
+        raise InputError(f"`{key}.grid` needs a list of values for each setting.")
+    grid = {setting: list(values) for setting, values in grid.items() if values is not None}
+    if missing := sorted(set(grid) - set(given)):
+        raise InputError(f"`{key}.grid` varies {missing[0]}, so also give `{key}.{missing[0]}`.")
+    return Instance(name, None, given, grid, code)
+
+
+def _is_axis(values: Any) -> bool:
+    return values is None or (isinstance(values, list | tuple) and len(values) > 0)
+
+
+def _built_in(name: str, given: Mapping[str, Any]) -> Instance:
+    key, method = f"method_settings.{name}", given.get("method") or name
+    if not isinstance(method, str) or method not in METHODS:
+        raise _undefined(name)
+    if name in METHODS and method != name:
+        raise InputError(
+            f"`{key}` would run {method} under the name of the built-in {name}. "
+            "Give the entry a name of its own."
+        )
+    found = _model(method).checked(given, ("method_settings", name)).plain()
+    grid = found.pop("grid", None) or {}
+    if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
+        defaults = {setting: own.grid for setting, own in description(name).settings.items()}
+        grid = defaults | {setting: grid[setting] for setting in given.get("grid", ())}
+    del found["method"]
+    grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
+    return Instance(name, method, found, grid)
+
+
+@cache
+def _model(method: str) -> type[Model]:
+    about = description(method)
+    fields: dict[str, Any] = {"method": (str, method)}
+    axes: dict[str, Any] = {}
+    for name, setting in about.settings.items():
+        kind = Annotated[Number, Field(ge=setting.least, le=setting.most)]
+        fields[name], axes[name] = (kind, about[name]), (Levels[kind] | None, None)
+    if axes and about.knows == "nothing":
+        fields["grid"] = (create_model("Grid", __base__=Model, **axes) | None, None)
+    return create_model(method, __base__=Model, **fields)
+
+
+def _undefined(name: str) -> InputError:
+    return InputError(
+        f"The method {name!r} is not built in ({', '.join(METHODS)}). Correct it, "
+        f"or define it as `method_settings.{name}` with a built-in `method` or a `file`."
+    )
+
+
+def _check_size(instance: Instance, config: Config) -> None:
+    points = prod(map(len, instance.grid.values()))
+    key = f"`method_settings.{instance.name}.grid`"
+    if points > MAX_SETTINGS:
+        raise InputError(
+            f"{key} has {points:,} points, and the limit is {MAX_SETTINGS:,}. Thin it."
+        )
+    if (values := points * config.repeats * config.predictors**2) > MAX_COEFFICIENTS:
+        raise InputError(
+            f"{key} would give each target {values:,} coefficients (points × repeats × "
+            f"predictors²), and the limit is {MAX_COEFFICIENTS:,}. Thin it, or lower `repeats`."
+        )

@@ -1,0 +1,125 @@
+"""The base of all groups of settings, the kinds of value that they share, and their errors."""
+
+import difflib
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from math import inf
+from pathlib import PurePath
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ..errors import InputError
+
+Item = TypeVar("Item", bound=Hashable)
+Part = TypeVar("Part", bound="Model")
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed")
+    return inf if value == ".inf" else value  # --config hands over YAML's word as text
+
+
+def _text(value: Any) -> Any:
+    return str(value) if isinstance(value, PurePath | bool) else value
+
+
+def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    if len(set(items)) < len(items):
+        raise ValueError("a value is repeated")
+    return items
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Number = Annotated[float, BeforeValidator(_number)]
+Count = Annotated[Whole, Field(ge=1)]
+Seed = Annotated[Whole, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Finite = Annotated[Number, Field(ge=0, le=1e12)]
+Positive = Annotated[Number, Field(gt=0, le=1e12)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
+OneOrMore = Annotated[Texts, BeforeValidator(_listed)]
+Levels = Annotated[
+    tuple[Item, ...], Field(min_length=1, max_length=1000), AfterValidator(_distinct)
+]
+
+
+class Model(BaseModel):
+    """`null` gives a key its default back, or turns it off if it is listed in `switches`."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
+    )
+    switches: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return {k: v for k, v in given.items() if v is not None or k in cls.switches}
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any], within: Sequence[str] = ()) -> Self:
+        """The settings, or one error that names the key. `within` is the key of `given` itself."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            problem = _explain(cls, error.errors()[0], within)
+            raise InputError(f"{problem} config/README.md describes every setting.") from None
+
+    def part(self, group: type[Part]) -> Part:
+        """Just the settings of a group from which this one inherits."""
+        return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return self.model_dump(exclude_defaults=True, warnings=False)
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(warnings=False)
+
+
+def _explain(model: type[Model], error: Mapping[str, Any], within: Sequence[str]) -> str:
+    # pydantic also puts places in lists and the members of unions into the path.
+    path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
+    key = ".".join([*within, *path])
+    if error["type"] == "extra_forbidden":
+        known = _keys_at(model, path[:-1])
+        close = difflib.get_close_matches(path[-1], known, 1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known)}."
+        return f"Unknown config key `{key}`. {hint}"
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] == "string_pattern_mismatch" and "[key]" in error["loc"]:
+        reason = "a name has letters, digits, spaces and _ . + - and starts with a letter or digit"
+    value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
+    where = f"Bad value for the config key `{key}`" if key else "Bad config"
+    return f"{where}{value}: {reason}."
+
+
+def _keys_at(model: type[Model], path: Sequence[str]) -> list[str]:
+    for key in path:
+        if key in model.model_fields:  # else it is a name of the user's, such as a dataset's
+            model = next(_models_in(model.model_fields[key].annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[Model]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _models_in(inner)

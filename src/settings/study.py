@@ -1,0 +1,79 @@
+"""The settings that decide a study's numbers, grouped by the first stage that reads them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .model import Count, Levels, Model, Number, Seed, Share, Whole
+
+MAX_PREDICTORS = 30
+
+Predictors = Annotated[Whole, Field(ge=1, le=MAX_PREDICTORS)]
+Repeats = Annotated[Whole, Field(ge=1, le=1000)]
+TrainingCells = Annotated[Whole, Field(ge=2)]
+Weights = Literal["cells", "uniform"]
+Scale = Literal["log1p", "sqrt", "linear"]
+Alpha = Annotated[Number, Field(ge=0.0001, le=0.5)]
+Strength = Annotated[Number, Field(ge=0.001, le=1)]
+
+
+class Design(Model):
+    """What is trained and tested on. A change fits every method again."""
+
+    seed: Seed = 0
+    predictors: Predictors = 3
+    training_cells: TrainingCells = 20
+    repeats: Repeats = 10
+    weights: Weights = "cells"
+    scale: Scale = "log1p"
+    span: Literal["mean", "second_moment"] = "mean"
+    span_alpha: Alpha = 0.01
+    strengths: Levels[Strength] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+    sample_targets: Count = 30
+
+
+class Coverage(Model):
+    """Training on several perturbations at once."""
+
+    predictors: Predictors = 8
+    perturbations: Levels[Predictors] = (1, 2, 4, 8)
+    repeats: Repeats = 20
+
+
+class Sensitivity(Model):
+    """The levels to try of each field of `Design`, one field at a time."""
+
+    switches = ("scale", "training_cells", "weights")
+
+    scale: Levels[Scale] | None = ("log1p", "sqrt", "linear")
+    training_cells: Levels[TrainingCells] | None = (10, 20, 50)
+    weights: Levels[Weights] | None = ("cells", "uniform")
+
+
+class SideStudies(Model):
+    """The other designs under which the fixed settings are tried."""
+
+    switches = ("coverage", "sensitivity")
+
+    coverage: Coverage | None = Field(default_factory=Coverage)
+    sensitivity: Sensitivity | None = Field(default_factory=Sensitivity)
+
+
+class Scoring(Model):
+    """How test shifts are sorted and measured. A change needs no new fit."""
+
+    overlap_threshold: Share = 0.9
+    shift_alpha: Alpha = 0.01
+
+
+class Summary(Model):
+    """How the measurements become tables."""
+
+    selection: Literal["fixed", "cross_target", "oracle"] = "fixed"
+    unseen_shares: Levels[Share] = (0.0, 0.33, 0.67, 1.0)
+
+
+class StudySettings(Summary, Scoring, SideStudies, Design):
+    """All that decides a study's numbers, beyond its cells and its methods."""
+
+    switches = SideStudies.switches

@@ -1,0 +1,80 @@
+"""An experiment with all that was found out about it. The analyses measure one at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..methods.instance import Instance
+from ..shifts.linalg import Array
+from .choice import NONE, SELECTIONS, Choice
+from .experiment import Experiment
+from .fits import Fits
+from .groups import GROUPS
+from .scores import Scores
+from .split import Split
+
+# A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.
+INFORMED = "informed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The `errors` and the `status` (M, D, E) of the methods in `names`."""
+
+    names: list[str]
+    errors: Array
+    status: Array
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`choices` and `scores` cover the methods without extra knowledge."""
+
+    experiment: Experiment
+    split: Split
+    methods: Sequence[Instance]
+    fits: Mapping[str, Fits]
+    scores: Scores
+    choices: Mapping[str, Choice]
+    _errors: dict[tuple[str, int], Array] = field(default_factory=dict)
+    _outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def settings(self, rule: str) -> dict[str, Array]:
+        """The setting (G) of each method that is ranked under a rule."""
+        if rule == INFORMED:
+            informed = (
+                m.name for m in self.methods if m.informed and self.fits[m.name].complete[0]
+            )
+            return self.settings("fixed") | dict.fromkeys(informed, np.zeros(len(GROUPS), int))
+        chosen = {name: own.setting[SELECTIONS.index(rule)] for name, own in self.choices.items()}
+        return {name: setting for name, setting in chosen.items() if setting[0] != NONE}
+
+    def errors(self, name: str, setting: int = 0) -> Array:
+        """A method's errors (D, E) at one setting. Setting 0 is the fixed one."""
+        if (name, setting) not in self._errors:
+            found = self.fits[name].shift_errors(setting, self.experiment.shifts)
+            self._errors[name, setting] = found
+        return self._errors[name, setting]
+
+    def outcome(self, rule: str) -> Outcome:
+        """Each shift under the setting that the rule chose for its group."""
+        if rule not in self._outcomes:
+            settings, group = self.settings(rule), self.split.group
+            errors = np.empty((len(settings), *group.shape))
+            status = np.empty(errors.shape, np.int8)
+            for m, (name, by_group) in enumerate(settings.items()):
+                for i, setting in enumerate(np.unique(by_group)):
+                    # The first setting fills every shift, and later ones overwrite their groups.
+                    where = np.append(by_group == setting, False)[group] if i else True
+                    np.copyto(errors[m], self.errors(name, setting), where=where)
+                    np.copyto(status[m], self.fits[name].shift_status(setting), where=where)
+            self._outcomes[rule] = Outcome(list(settings), errors, status)
+        return self._outcomes[rule]
+
+    @cached_property
+    def control_mean_errors(self) -> Array:
+        """The errors (D, E) of predicting the control mean."""
+        cells = self.experiment.shifts.cells
+        return cells.by_draw(cells.whole.second[:, -1, -1], cells.rest.second[:, -1, -1])

@@ -1,0 +1,40 @@
+"""The designs under which a study runs: the main one, and those of its side studies."""
+
+from dataclasses import dataclass
+
+from ..settings.study import Design, SideStudies
+
+MAIN = "main"
+COVERAGE = "perturbations"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The main design with one `factor` set to `level`. Variants of one `name` are the same.
+
+    In the coverage study each draw trains on `level` perturbations, and the design's `predictors`
+    is an upper limit.
+    """
+
+    design: Design
+    name: str = MAIN
+    factor: str = ""
+    level: str | int = ""
+
+    @property
+    def perturbations(self) -> int:
+        return int(self.level) if self.factor == COVERAGE else 0
+
+
+def side_variants(main: Design, studies: SideStudies) -> list[Variant]:
+    """The levels of the sensitivity study, then those of the coverage study. None has curves."""
+    main, found = main.model_copy(update={"strengths": ()}), []
+    for factor, levels in sorted(studies.sensitivity or ()):
+        for level in levels or ():
+            design = main.model_copy(update={factor: level})
+            name = MAIN if design == main else f"{factor}={level}"
+            found.append(Variant(design, name, factor, level))
+    if coverage := studies.coverage:
+        design = main.model_copy(update=coverage.model_dump(include={"predictors", "repeats"}))
+        found += [Variant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)]
+    return found

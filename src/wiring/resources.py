@@ -1,0 +1,42 @@
+"""Memory in MB and minutes on a cluster. Both grow with the job and with each retry."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .plan import Plan
+
+STREAMED = (".h5ad", ".h5mu", ".zarr")  # any other source is read whole
+
+
+def by_input(base: float, per_gb: float = 0) -> Callable[..., int]:
+    def amount(wildcards: Any, input: Any, attempt: int) -> int:
+        return int(attempt * (base + per_gb * input.size_mb / 1000))
+
+    return amount
+
+
+def by_source(plan: Plan, base: float, streamed: float, whole: float) -> Callable[..., int]:
+    """For a job that reads a dataset's source, which Snakemake knows only by its receipt."""
+
+    def amount(wildcards: Any, attempt: int) -> int:
+        source = plan.datasets[wildcards.dataset].files["source"].path
+        return int(
+            attempt * (base + (streamed if source.suffix in STREAMED else whole) * _gb(source))
+        )
+
+    return amount
+
+
+def by_file(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
+    def amount(wildcards: Any, attempt: int) -> int:
+        file = plan.files[wildcards.key]
+        return int(
+            attempt * (base + per_gb * max((file.settings.bytes or 0) / 1e9, _gb(file.path)))
+        )
+
+    return amount
+
+
+def _gb(path: Path) -> float:
+    return path.stat().st_size / 1e9 if path.exists() else 0

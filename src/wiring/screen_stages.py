@@ -1,0 +1,113 @@
+"""The stages that end in a screen, and the one that takes a panel's cells from it.
+
+A stage loads its inputs, calls the library and saves the result. Each imports only what it needs,
+since every job pays for its imports.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import read_json
+from ..text import listing
+from .job import PINNED, Job
+from .records import stamp_all, verified_hash
+
+
+def supply(job: Job) -> None:
+    from ..screens.checksums import Expected, write_receipt
+    from ..screens.download import obtain
+    from ..settings.config import Patience
+
+    file, path = job.context["file"], Path(job.context["path"])
+    expected = Expected(file["bytes"], file["sha256"], file["md5"])
+    patience = Patience(**job.context["download"])
+    sha256 = obtain(path, file["urls"], expected, patience, file["alternative"])
+    write_receipt(job.output["receipt"], path, sha256)
+
+
+def simulate(job: Job) -> None:
+    from ..screens.checksums import Expected, verify, write_receipt
+    from ..screens.simulate import simulate_screen, write_simulated
+    from ..settings.dataset import Simulation
+
+    path = Path(job.context["path"])
+    write_simulated(simulate_screen(Simulation(**job.context["file"]["simulate"])), path)
+    write_receipt(job.output["receipt"], path, verify(path, Expected()))
+
+
+def preprocess(job: Job) -> None:
+    import pandas as pd
+
+    from ..screens.preprocess import Request, write_screen
+    from ..screens.rpe1_small import read_rpe1_small
+    from ..screens.strong import strong_perturbations
+    from ..settings.dataset import Preprocessing
+
+    receipts = {role.removeprefix(PINNED): read_json(file) for role, file in job.input.items()}
+    paths = {role: Path(receipt["file"]) for role, receipt in receipts.items()}
+    inputs = [(paths[role].name, r["bytes"], r["sha256"]) for role, r in receipts.items()]
+    request = Request(
+        Preprocessing(**job.settings["preprocessing"]),
+        strong_perturbations(paths["strong"], job.settings["sheet"]) if "strong" in paths else None,
+        pd.DataFrame(inputs, columns=["file", "bytes", "sha256"]),
+    )
+    data: Any = paths["source"]
+    if "test_cells" in paths:
+        data = read_rpe1_small(data, paths["test_cells"], job.settings["restore_zeros"])
+    write_screen(data, request, Path(job.output["screen"]))
+    _describe_screen(job.output["screen"], job)
+
+
+def restore_table(job: Job) -> None:
+    _describe_screen(job.input["screen"], job)
+
+
+def _describe_screen(path: str, job: Job) -> None:
+    from ..screens.screen import Screen
+    from ..screens.tables import screen_tables
+    from ..tables import write_tsv
+
+    with Screen.open(Path(path)) as screen:
+        tables = screen_tables(screen, job.settings["expected"])
+    for file in map(Path, job.output["tables"]):
+        write_tsv(file, tables[file.stem], screen.simulated)
+
+
+def gather_panel(job: Job) -> None:
+    from ..panels.entry import Entry
+    from ..panels.panel import resolve_panel
+    from ..screens.screen import Screen
+    from ..study.gather import gather, perturbations_of
+    from .leftovers import start_afresh
+    from .store import write_cells
+
+    path = Path(job.input["screen"])
+    with Screen.open(path) as screen:
+        panel = resolve_panel(Entry(job.settings["name"], job.settings["definition"]), screen)
+        values = gather(screen, panel, lambda needed: _source(job, needed))
+        sha256 = stamp_all([path], path.parent)[path].sha256
+        write_cells(job.output["cells"], panel, perturbations_of(screen), values, sha256)
+    start_afresh(job.folder, job.context["files"], job.products, Path(job.context["results"]))
+
+
+@contextmanager
+def _source(job: Job, needed: list[str]) -> Iterator[Any]:
+    """Open the screen's source, after making sure that it is still the same file."""
+    from ..screens.checksums import Expected, verify_existing
+    from ..screens.source import open_source
+    from ..settings.dataset import ReadOptions
+    from ..tables import read_tsv
+
+    path, sha256 = Path(job.context["source"]), read_tsv(job.input["inputs"])["sha256"][0]
+    if not path.exists():
+        raise InputError(
+            f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "
+            "or run `snakemake --cores 1 download` with the same config."
+        )
+    if verified_hash(Path(job.context["receipt"]), path) != sha256:
+        verify_existing(path, Expected(sha256=sha256))
+    with open_source(path, ReadOptions(**job.settings["options"]), job.folder) as source:
+        yield source
