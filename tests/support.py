@@ -1,17 +1,36 @@
 """Where the optional test data lie, and seeded random problems."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import robid
 from robid.theory import EquivalentModels, LinearModel, Shift
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("ROBID_TEST_DATA", ROOT.parent / "shared" / "data"))
 NO_DATA = "the optional test data are absent"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=NO_DATA)
+
+
+@cache
+def default_study(name):
+    """The demo or the RPE1 cells at the default settings. Its users share an xdist group."""
+    if name == "rpe1":
+        return robid.run_study(DATA / "rpe1_drig10.csv", panel="drig10")
+    return robid.run_study(name)
+
+
+def assert_same_table(found, expected):
+    found, expected = (table.reset_index(drop=True) for table in (found, expected))
+    if "coef" in expected:
+        coefs = (np.stack(table.pop("coef")) for table in (found, expected))
+        np.testing.assert_allclose(*coefs, rtol=1e-9, atol=1e-11)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-11)
 
 
 def random_semidefinite(rng, d, rank=None):

@@ -1,10 +1,16 @@
 """The manual's example runs, and its links lead somewhere."""
 
 import re
+import sys
+import types
 
 import pytest
 
-from tests.support import ROOT
+import robid
+from robid import analyses
+from tests.screens.files import processed, small_table
+from tests.support import DATA, ROOT, needs_data
+from tests.workflow.runs import QUICK
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -27,3 +33,30 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [text.lower().replace("`", "").replace(" ", "-") for text in headings]
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@needs_data
+def test_the_tutorial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    processed(DATA / "rpe1_drig10.csv", tmp_path / "results/rpe1_small")
+    found = {}
+    for block in python_blocks("tutorial.md"):
+        exec(block, found)
+    seen, unseen = found["errors"].identifiable, found["errors"].non_identifiable
+    assert seen.anchor < seen.rob_id < unseen.rob_id < unseen.anchor / 2
+    assert "bayes" in set(found["again"].rankings.method)
+    assert (tmp_path / "curves.pdf").stat().st_size > 1000
+
+
+def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
+    module = types.ModuleType("robid.analyses.sizes")
+    module.__package__ = "robid.analyses"
+    exec(python_blocks("contributing.md")[0], vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setattr(analyses, "ANALYSES", (*analyses.ANALYSES, "sizes"))
+    sizes = robid.run_study(small_table(), panel="perturbed", **QUICK).sizes
+    assert (len(sizes), set(sizes.n_cells)) == (6 * 6, {45})

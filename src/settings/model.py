@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from math import inf
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
@@ -25,7 +25,10 @@ Part = TypeVar("Part", bound="Model")
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed")
-    return inf if value == ".inf" else value  # --config hands over YAML's word as text
+    if isinstance(value, str):  # YAML reads 1e3 as text, and --config every nested value
+        with suppress(ValueError):
+            return value if value.isdigit() else float(value.replace(".inf", "inf"))
+    return value
 
 
 def _text(value: Any) -> Any:

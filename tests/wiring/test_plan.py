@@ -3,19 +3,25 @@
 import math
 import os
 
+import jsonschema
 import pytest
 import yaml
 
 from robid.errors import InputError
+from robid.settings.__main__ import schema_text
+from robid.settings.config import Config
+from robid.settings.layers import load_config, read_yaml
 from robid.wiring.origins import record_origins
-from robid.wiring.plan import Place, Plan
+from robid.wiring.plan import Invocation, Plan
 from tests.support import ROOT
+
+SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
 
 
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda **config: Plan.of(config, Place(ROOT))
+    return lambda **config: Plan.of(config, Invocation(ROOT))
 
 
 @pytest.mark.parametrize(
@@ -28,21 +34,28 @@ def plan(tmp_path, monkeypatch):
         ({"method_settings": {"anchor": {"gamma": -1}}}, "`method_settings.anchor.gamma`"),
         ({"method_settings": {"ancor": {"gamma": 1}}}, "`method_settings.ancor`"),
         ({"overlap_threshold": "high"}, "`overlap_threshold`"),
-        ({"overlap_threshold": math.nan}, "`overlap_threshold` is NaN"),
-        ({"predictors": 31}, "`predictors`: 31 is greater than the maximum of 30"),
+        ({"overlap_threshold": math.nan}, "`overlap_threshold` .nan"),
+        ({"predictors": 31}, "`predictors` .31.: it should be less than or equal to 30"),
         ({"selection": "best"}, "`selection`"),
-        ({"methods": ["ols", "lasso"]}, "`methods` lists 'lasso'"),
+        ({"methods": ["ols", "lasso"]}, "'lasso' is not built in"),
         ({"methods": ["rob_id_gene"]}, "without extra knowledge"),
         ({"dataset": "missing.h5ad"}, "neither a file nor a name"),
         ({"panel": "missing.txt"}, "neither a file nor a panel's name"),
         ({"panel": "most_expressed_3001"}, "the limit is 3,000"),
-        ({"panels": {"../up": {"genes": ["A"]}}}, "`panels`"),
+        ({"panels": {"../up": {"genes": ["A"]}}}, "`panels.../up`"),
         ({"panels": {"p": {"genes": ["A"], "path": "a"}}}, "exactly one of"),
         (
             {"dataset": "d", "datasets": {"d": {"urls": ["http://127.0.0.1/d"]}}},
             "`sha256` or `md5`",
         ),
         ({"theory": {"rank": 10}}, "`theory.rank`"),
+        ({"theory": {"training_cells": "1e9"}}, "one sample may have"),
+        ({"theory": {"repeats": 1000, "test_cells": 10**6}}, "all samples together"),
+        ({"datasets": {"demo": {"simulate": {"genes": 1000, "cells": 1000}}}}, "exceed the limit"),
+        ({"method_settings": {"rob_id": {"grid": SQUARE}}}, "90,000 points"),
+        ({"predictors": 30, "repeats": 1000}, "coefficients"),
+        ({"method_settings": {"anchor": {"method": "drig"}}}, "under the name of the built-in"),
+        ({"seed": True}, "`seed`"),
     ],
 )
 def test_a_bad_config_is_refused_by_key(config, message, plan):
@@ -52,9 +65,9 @@ def test_a_bad_config_is_refused_by_key(config, message, plan):
 
 def test_numbers_may_arrive_as_text(plan):
     as_text = plan(shift_alpha="1e-3", method_settings={"anchor": {"gamma": "5", "grid": "null"}})
-    assert as_text.settings["shift_alpha"] == 0.001
-    assert as_text.methods["anchor"].instance.settings == [{"gamma": 5.0}]
-    assert plan(datasets={"k562": {"control": 0}}).datasets["k562"].options["control"] == "0"
+    assert as_text.config.shift_alpha == 0.001
+    assert as_text.methods[3].settings == [{"gamma": 5.0}]
+    assert plan(datasets={"k562": {"control": 0}}).datasets["k562"].settings.control == ("0",)
 
 
 def test_the_catalogue(plan):
@@ -62,18 +75,18 @@ def test_the_catalogue(plan):
     assert list(plan().datasets) == ["k562"]
     files = plan(dataset=names).files.values()
     assert len({file.path for file in files}) == len({file.key for file in files}) == len(names) + 1
-    assert all(file.definition["bytes"] for file in files)
+    assert all(file.settings.bytes for file in files)
 
 
 def test_another_hash_drops_the_catalogues_size(plan):
     source = plan(datasets={"k562": {"md5": "0" * 32}}).datasets["k562"].files["source"]
-    assert not {"bytes", "sha256"} & set(source.definition)
+    assert (source.settings.bytes, source.settings.sha256) == (None, None)
 
 
 def test_a_file_named_in_the_config_keeps_the_catalogues_checks(plan, tmp_path):
     (tmp_path / "mine.h5ad").touch()
     source = plan(datasets={"k562": {"path": "mine.h5ad"}}).datasets["k562"].files["source"]
-    assert (source.how, source.definition["bytes"]) == ("verified", 10_661_879_995)
+    assert (source.how, source.settings.bytes) == ("verified", 10_661_879_995)
 
 
 @pytest.mark.parametrize(
@@ -101,16 +114,19 @@ def test_two_files_with_one_stem_never_share_results(key, folder, plan, tmp_path
 
 
 def test_every_setting_is_in_the_manual():
-    def keys(schema):
-        for name, part in schema.get("properties", {}).items():
-            yield name
-            yield from keys(part)
-        if isinstance(schema.get("additionalProperties"), dict):
-            yield from keys(schema["additionalProperties"])
+    schema, manual = Config.model_json_schema(), (ROOT / "config/README.md").read_text()
+    keys = [key for part in (schema, *schema["$defs"].values()) for key in part["properties"]]
+    assert [key for key in keys if f"{key}`" not in manual] == []
 
+
+def test_the_shipped_config_and_schema_follow_from_the_typed_settings():
+    shipped = read_yaml(ROOT / "config/config.yaml")
+    assert load_config(shipped).plain() == load_config().plain()
+    assert Config.model_fields.keys() - shipped.keys() == {"methods", "method_settings"}
     schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
-    manual = (ROOT / "config/README.md").read_text()
-    assert [key for key in keys(schema) if f"{key}`" not in manual] == []
+    assert schema["properties"].keys() == yaml.safe_load(schema_text())["properties"].keys()
+    assert schema["$defs"] == yaml.safe_load(schema_text())["$defs"]
+    jsonschema.validate(shipped, schema)
 
 
 def test_files_that_look_alike_get_their_own_receipts(plan, tmp_path):
@@ -128,29 +144,30 @@ def test_files_that_look_alike_get_their_own_receipts(plan, tmp_path):
 def test_the_config_where_the_command_was_typed_counts(plan, tmp_path):
     (tmp_path / "typed/config").mkdir(parents=True)
     (tmp_path / "typed/config/config.yaml").write_text("dataset: demo")
-    assert list(Plan.of({}, Place(tmp_path / "typed")).datasets) == ["demo"]
+    assert list(Plan.of({}, Invocation(tmp_path / "typed")).datasets) == ["demo"]
 
 
 def test_a_users_method_gets_its_settings_as_written(plan):
-    mine = {"file": "config/examples/blend.py", "depth": None, "share": 1.0}
+    mine = {"file": "config/examples/blend.py", "depth": None, "share": 1.0, "id": "007", "n": "5"}
     for name in ("blend", mine["file"]):
-        fixed = (
-            plan(methods=[name], method_settings={"blend": mine}).methods["blend"].instance.fixed
-        )
-        assert repr(fixed) == "{'depth': None, 'share': 1.0}"
+        [method] = plan(methods=[name], method_settings={"blend": mine}).methods
+        assert repr(method.fixed) == "{'depth': None, 'share': 1.0, 'id': '007', 'n': '5'}"
+    typed = {"methods": ["blend"], "method_settings": {"blend": mine}}
+    [method] = Plan.of(typed, Invocation(ROOT, typed=typed)).methods
+    assert (method.fixed["id"], method.fixed["n"]) == ("007", 5)
 
 
 def test_settings_under_a_files_stem_apply_to_it(plan, tmp_path):
     for name in ("cells", "k562"):
         (tmp_path / f"{name}.csv").touch()
     found = plan(dataset=["cells.csv", "k562.csv"], datasets={"cells": {"label": "sg"}}).datasets
-    assert (found["cells"].options, found["k562"].options) == ({"label": "sg"}, {})
+    assert (found["cells"].settings.label, found["k562"].settings.label) == ("sg", None)
 
 
 def test_a_module_does_not_read_its_parents_config(plan, tmp_path):
     (tmp_path / "config").mkdir()
     (tmp_path / "config/config.yaml").write_text("samples: samples.tsv")
-    assert Plan.of({"dataset": "later.h5ad"}, Place(tmp_path, is_module=True)).studies
+    assert Plan.of({"dataset": "later.h5ad"}, Invocation(tmp_path, is_module=True)).studies
 
 
 def test_auto_is_each_datasets_own_panel_and_an_explicit_one_wins(plan):

@@ -68,6 +68,13 @@ class Run:
         files = (f for top in ("results", "resources") for f in (self.folder / top).rglob("*"))
         return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
+    def remade(self, *arguments, **options):
+        """Run, and return the names of the records that were written anew."""
+        before = self.snapshot()
+        self(*arguments, **options)
+        new = (file for file, time in self.snapshot().items() if before.get(file) != time)
+        return sorted(file.stem for file in new if file.parent.name == "made_from")
+
     def copy(self, folder):
         """As `cp -a run/*` makes it: without `.snakemake`."""
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake"))
@@ -99,10 +106,9 @@ def printed(command, folder, succeeds=True, **options):
 
 
 def jobs(output):
-    """The names of the jobs that ran or would run, with the method and shard where they vary."""
-    found = []
-    for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", output, re.MULTILINE):
-        method = re.findall(r"wildcards:.*method=(\w+)", body)
-        variants = ["variants"] if "shard=variants" in body else []
-        found.append(" ".join([rule, *method, *variants]))
-    return sorted(name for name in found if name != "default")
+    """The rules whose jobs would run, by a dry run's output. The side studies' are marked."""
+    found = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
+    names = (
+        rule + " side" * (rule == "fit_methods" and "shard=side" in body) for rule, body in found
+    )
+    return sorted(name for name in names if name != "default")

@@ -46,7 +46,7 @@ def test_a_change_is_seen_without_snakemakes_memory_and_a_dry_run_does_nothing(s
     changed, before = lay_out(run.folder, state), run.snapshot()
     planned = changed(f"results/{STUDY}/rankings.tsv", "--dry-run", "--rerun-triggers", "mtime")
     assert "is outdated: " in planned
-    assert "summarise_ranks" in jobs(planned)
+    assert "summarise" in jobs(planned)
     assert run.snapshot() == before
 
 

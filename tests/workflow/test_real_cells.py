@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import robid
 from robid.screens.rpe1_small import read_rpe1_small
 from robid.tables import read_tsv
 from tests.support import DATA, needs_data
-from tests.workflow.runs import Run
+from tests.workflow.runs import QUICK, Run
 
 pytestmark = needs_data
 rpe1_group = pytest.mark.xdist_group("rpe1")
@@ -77,7 +78,6 @@ def test_rpe1_report_shows_the_four_findings(rpe1):
     assert coverage.log_change_high[4, "predictor", "all", "rob_id"] < 0
     page = (rpe1 / "report.html").read_text()
     assert all(text in page for text in ("This is a tie", "With k = 4", "<td>RPL23</td>"))
-    assert not read_tsv(rpe1 / "selected.tsv").at_grid_edge.any()
 
 
 def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_path):
@@ -93,3 +93,12 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     assert sentence in output
     assert sentence in (results / "report.html").read_text().split('id="figures"')[0]
     assert len(list(results.glob("figures/*.pdf"))) == len(list(results.glob("figures/*.png"))) == 9
+
+
+def test_a_narrow_grid_shows_at_its_edge():
+    narrow = {"anchor": {"gamma": 20, "grid": {"gamma": [10, 20, 50]}}}
+    options = QUICK | {"panel": "drig10", "methods": ["anchor"], "method_settings": narrow}
+    chosen = robid.run_study(DATA / "rpe1_drig10.csv", **options).selected
+    tuned = chosen[chosen.selection != "fixed"]
+    assert list(tuned.at_grid_edge) == list(tuned.setting != "gamma=20")
+    assert tuned.query("regime == 'non_identifiable'").at_grid_edge.mean() > 0.5

@@ -14,26 +14,12 @@ from tests.workflow.runs import QUICK, Run, copy_project, jobs
 
 pytestmark = pytest.mark.xdist_group("reruns")
 
-PLOTS = ["plot_results", "write_report"]
-RANKS = ["rank_methods", "summarise_ranks", *PLOTS]
-SCORES = ["score_fits", "select_settings", "summarise_variants", *RANKS]
-SPLITS = ["split_shifts", "split_shifts variants", "collect_shifts"]
-TASKS = ["gather_panel", "choose_predictors", "collect_tasks"]
+REPORT = ["write_report"]
+TABLES = ["summarise", *REPORT]
+SCORES = ["score_fits", "rank_methods", *TABLES]
+FITS = ["fit_methods", *SCORES]
+PANEL = ["gather_panel", "choose_predictors", *FITS]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
-
-
-def fits(*methods):
-    return [f"fit_method {method}{shard}" for method in methods for shard in ("", " variants")]
-
-
-PANEL = [
-    *TASKS,
-    "compute_moments",
-    "compute_variant_moments",
-    *SPLITS,
-    *fits("ols", "rob_id"),
-    *SCORES,
-]
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +53,8 @@ def run(server, tmp_path_factory):
     """A finished run, from a copy of the project whose code a test may edit."""
     home = copy_project(tmp_path_factory.mktemp("a project"))
     run = Run(tmp_path_factory.mktemp("run"), QUICK | {"datasets": {"k562": served(server)}}, home)
-    assert jobs(run()) == sorted(["download_file"] * 2 + ["preprocess_screen", *PANEL])
+    assert jobs(run("--dry-run")) == sorted(["download_file"] * 2 + ["preprocess_screen", *PANEL])
+    run()
     return run
 
 
@@ -95,12 +82,11 @@ def test_the_default_dataset_and_panel_run_to_the_report(run):
         ({}, []),
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
         ({"panel": "most_expressed_6"}, PANEL),
-        ({"method_settings": {"rob_id": {"gamma": 7}}}, fits("rob_id") + SCORES),
-        ({"methods": ["ols", "rob_id", "drig"]}, fits("drig") + SCORES),
-        ({"methods": ["ols", "rob_id", "rob_id_gene"]}, ["fit_method rob_id_gene", *RANKS]),
-        ({"overlap_threshold": 0.8}, SPLITS + SCORES),
-        ({"selection": "oracle"}, ["summarise_ranks", *PLOTS]),
-        ({"figures": {"dpi": 50, "pdf": False}}, PLOTS),
+        ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
+        ({"overlap_threshold": 0.8}, SCORES),
+        ({"selection": "oracle"}, TABLES),
+        ({"coverage": {"repeats": 2}}, ["fit_methods side", "rank_side_studies", *TABLES]),
+        ({"figures": {"dpi": 50, "pdf": False}}, REPORT),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, dict) else "",
 )
@@ -114,18 +100,20 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
 
 
 @pytest.mark.parametrize(
-    ("file", "expected"),
+    ("file", "function", "expected"),
     [
-        ("src/screens/download.py", []),
-        ("src/methods/rob_id.py", fits("rob_id") + SCORES),
-        ("src/theory/saddle.py", fits("rob_id") + SCORES),
-        ("src/report/error_figures.py", PLOTS),
-        ("src/report/page.html.j2", ["write_report"]),
+        ("screens/download.py", "obtain", []),
+        ("methods/drig.py", "fit", []),
+        ("theory/saddle.py", "minimax_coef", FITS),
+        ("analyses/curves.py", "measure", ["rank_methods", *TABLES]),
+        ("analyses/curves.py", "tabulate", TABLES),
+        ("analyses/curves.py", "draw_curves", REPORT),
+        ("report/page.html.j2", "", REPORT),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_edited_file(file, expected, run):
-    with edited(run.home / file, "assert True"):
+def test_edited_code(file, function, expected, run):
+    with edited(run.home / "src" / file, f"{function} = {function}"):
         assert jobs(run("--dry-run")) == sorted(expected)
 
 
@@ -139,40 +127,37 @@ def test_comments_and_docstrings_rerun_nothing(run):
 
 def test_a_verified_file_is_never_fetched_again(run, server):
     requests, raw = len(server.requests), next((run.folder / "resources").glob("*.h5ad"))
-    assert jobs(run(datasets={"k562": served(server, "/mirror")})) == []
+    assert run.remade(datasets={"k562": served(server, "/mirror")}) == []
     raw.touch()
-    assert jobs(run("download", "--forceall")) == ["download", "download_file", "download_file"]
-    assert jobs(run()) == []
+    assert run.remade("download", "--forceall") == run.remade() == []
     assert len(server.requests) == requests
 
 
 def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_path):
     raw, panel = next((run.folder / "resources").glob("*.h5ad")), run.folder / "mine.txt"
-    tables = [f"results/k562/mine/{name}.tsv" for name in ("rankings", "coverage")]
-    unplotted = sorted(set(PANEL) - set(PLOTS))
+    table = "results/k562/mine/rankings.tsv"
 
     panel.write_text("\n".join(GENES))
     away = raw.rename(tmp_path / raw.name)  # a panel of perturbed genes does not need it
-    assert jobs(run(*tables, panel="mine.txt")) == unplotted
-    assert jobs(run()) == []
+    assert "preprocess" not in run.remade(table, panel="mine.txt")
+    assert run.remade() == []
     away.rename(raw)
 
     panel.write_text("\n".join(["# the same genes", *GENES]))
-    assert jobs(run(*tables, "--dry-run", panel="mine.txt")) == []
+    assert jobs(run(table, "--dry-run", panel="mine.txt")) == []
     panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
-    assert jobs(run(*tables, panel="mine.txt")) == unplotted
+    assert "gather_panel" in run.remade(table, panel="mine.txt")
     final = {
         "panel": str(panel),
         "methods": ["ols", "rob_id", "drig"],
         "method_settings": {"rob_id": {"gamma": 0.1}},
         "overlap_threshold": 0.7,
     }
-    assert jobs(run(*tables, **final)) == sorted(
-        {*fits("rob_id", "drig"), *SPLITS, *SCORES} - {*PLOTS}
-    )
+    fitted = [name.split(".")[3] for name in run.remade(table, **final) if name.count(".") == 3]
+    assert fitted == ["drig", "rob_id"]
 
     clean = Run(tmp_path / "clean", run.config | final)
-    clean(*tables)
+    clean(table)
     assert b"FILL3" in clean.tables("k562/mine")["tasks.tsv"]
     assert run.tables("k562/mine") == clean.tables("k562/mine")
 

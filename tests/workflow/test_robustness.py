@@ -3,14 +3,16 @@
 import pandas as pd
 import pytest
 
+import robid
 from tests.screens.files import small_table
 from tests.server import serve
+from tests.support import assert_same_table
 from tests.workflow.runs import QUICK, Run, jobs
 
 pytestmark = pytest.mark.xdist_group("robustness")
 
 STUDY = "cells/perturbed"
-STAGES = ["preprocess", "predictors", "fit", "summarise", "plot"]
+STAGES = ["preprocess", "predictors", "fit", "summarise", "report"]
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,15 @@ def test_cores_and_shards_change_nothing(reference, tmp_path):
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
+def test_run_study_gives_the_same_tables(reference):
+    config = dict(reference.config)
+    found = robid.run_study(config.pop("dataset"), **config)
+    expected = robid.Results.read(reference.folder / "results" / STUDY)
+    assert found.tables == expected.tables
+    for name in found.tables:
+        assert_same_table(found.table(name), expected.table(name))
+
+
 def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_tables(reference, tmp_path):
     run = Run(tmp_path, reference.config)
     for stage in STAGES:
@@ -58,7 +69,6 @@ def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
     ]:
         output = reference(succeeds=False, **change)
         assert output.count(message) == 1
-    assert jobs(output) == []
     assert reference.tables(STUDY) == before
 
 
@@ -75,5 +85,5 @@ def test_without_a_network_the_run_says_what_to_do(tmp_path):
 def test_the_bare_command_plans_the_k562_study(tmp_path):
     output = Run(tmp_path)("--dry-run", seed=0)
     assert jobs(output).count("download_file") == 2
-    assert "fit_method rob_id_adapt" in jobs(output)
+    assert "fit_methods side" in jobs(output)
     assert "results/k562/always_active/report.html" in output

@@ -23,7 +23,7 @@ EDITS = {
     "gamma": [50, 0.01],
 }
 START = {key: values[0] for key, values in EDITS.items()}
-STAGES = ["preprocess", "predictors", "fit", "score", "rank", "summarise", "plot", "report"]
+STAGES = ["preprocess", "predictors", "fit", "score", "rank", "summarise", "report"]
 ACTIONS = ["edit", "go back", "break", "kill", "interrupt", "delete", "forget", "mtime only"]
 
 

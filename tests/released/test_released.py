@@ -1,0 +1,89 @@
+"""What the first release wrote, named and computed still holds."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+
+import robid
+from robid.tables import read_tsv
+from robid.wiring.plan import Invocation, Plan
+from tests.support import assert_same_table, default_study, needs_data
+from tests.workflow.runs import QUICK, Run, jobs
+
+HERE = Path(__file__).parent
+SMALL = {"panel": "perturbed", "methods": ["ols", "anchor", "rob_id", "rob_id_gene"], "repeats": 2}
+
+
+def unpacked(name, folder):
+    with zipfile.ZipFile(HERE / f"{name}.zip") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.mark.xdist_group("default studies")
+@pytest.mark.parametrize("name", ["demo", pytest.param("rpe1", marks=needs_data)])
+def test_the_pinned_tables(name, tmp_path):
+    results = default_study(name)
+    for file in unpacked(f"{name}_tables", tmp_path).iterdir():
+        pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
+        found = results.table(file.stem)
+        if "method" in pinned:
+            found = found[found.method.isin(pinned.method)]
+        assert_same_table(found[list(pinned)], pinned)
+
+
+def test_its_results_open_whole(tmp_path):
+    folder = unpacked("small_run", tmp_path) / "results/small/perturbed"
+    results = robid.Results.read(folder)
+    stored = [*folder.glob("*.tsv"), *folder.glob("*.parquet"), *folder.parent.glob("*.tsv")]
+    assert results.tables == sorted(file.stem for file in stored)
+    assert_same_table(results.rankings, read_tsv(folder / "rankings.tsv"))
+    assert "Rob-ID" in repr(results)
+    results.write(tmp_path / "again", dpi=30, pdf=False)
+    assert (tmp_path / "again/figures/curves.png").exists()
+
+
+def test_its_screen_gives_its_results_and_every_column_is_still_there(tmp_path):
+    folder = unpacked("small_run", tmp_path) / "results/small"
+    old = robid.Results.read(folder / "perturbed")
+    new = robid.run_study(ad.read_h5ad(folder / "screen.h5ad"), **QUICK | SMALL)
+    for name in set(old.tables) - {"preprocessing", "inputs"}:
+        assert set(old.table(name)) <= set(new.table(name)), name
+    np.testing.assert_allclose(*(np.stack(r.coefficients.coef) for r in (new, old)), atol=1e-9)
+
+
+def test_its_screen_stands_in_for_a_source_that_is_gone(tmp_path):
+    folder = unpacked("small_run", tmp_path) / "results/small"
+    (folder / "known_figures.tsv").unlink()
+    sha256, screen = (
+        read_tsv(folder / "inputs.tsv").sha256[0],
+        (folder / "screen.h5ad").read_bytes(),
+    )
+    source = {"urls": ["http://127.0.0.1:9/small.h5ad"], "sha256": sha256}
+    run = Run(tmp_path, QUICK | SMALL | {"dataset": "small", "datasets": {"small": source}})
+    for text in (run(), (folder / "perturbed/report.html").read_text()):
+        assert "recorded no settings" in " ".join(text.split())
+    assert (folder / "screen.h5ad").read_bytes() == screen
+    known = read_tsv(folder / "known_figures.tsv").set_index("figure")
+    assert (known.found["controls"], known.outcome["source_cells"]) == (150, "needs the source")
+    assert not list(folder.rglob("*.npys"))
+    other = {"small": source | {"sha256": "0" * 64}}
+    assert "download_file" in jobs(run("--dry-run", datasets=other))
+
+
+def test_its_config_still_means_the_same(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    now = Plan.of({}, Invocation(tmp_path))
+    (tmp_path / "config").mkdir()
+    shutil.copy(HERE / "config.yaml", tmp_path / "config")
+    then = Plan.of({}, Invocation(tmp_path))
+    assert then.studies == now.studies
+    assert len(then.methods) == 9
+    assert all(method in now.methods for method in then.methods)
+    differing = {key for key, value in then.config if value != getattr(now.config, key)}
+    assert differing <= {"panel", "methods", "method_settings"}

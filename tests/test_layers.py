@@ -1,0 +1,30 @@
+"""Imports run one way."""
+
+import ast
+
+from tests.support import ROOT
+
+# A package may import those before it.
+ORDER = [
+    "shifts",
+    "theory",
+    "methods",
+    "settings",
+    "screens",
+    "panels",
+    "study",
+    "analyses",
+    "report",
+    "wiring",
+]
+
+
+def test_no_package_imports_a_later_one():
+    found = set()
+    for package in ORDER:
+        for file in (ROOT / "src" / package).glob("*.py"):
+            nodes = ast.walk(ast.parse(file.read_text()))
+            imports = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.level == 2)
+            found |= {(package, node.module.split(".")[0]) for node in imports}
+    assert ("analyses", "study") in found
+    assert [(a, b) for a, b in found if b in ORDER and ORDER.index(b) > ORDER.index(a)] == []
