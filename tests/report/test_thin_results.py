@@ -1,28 +1,12 @@
 """Figures and page say what is missing when there is little to show."""
 
+import re
+
 import numpy as np
-import pandas as pd
 import pytest
 
-from robid.report.catalogue import FIGURES
-from robid.report.figures import draw_all
-from robid.report.page import write_report
-from robid.report.results import Results
-from robid.report.style import Style
-from robid.study.instances import Instance
-from robid.study.variants import summarise_variants
-from robid.tables import write_tsv
 from tests.screens.files import small_table
-from tests.study.pipeline import Files, run_study
-
-OLS = Instance("ols", "ols")
-
-
-class WithFigures(Files):
-    def __getitem__(self, name):
-        if name == "figures":
-            return [str(self.folder / f"{figure}.png") for figure in FIGURES]
-        return super().__getitem__(name)
+from tests.study.studies import study
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,24 +19,17 @@ class WithFigures(Files):
     ],
 )
 def test_thin_results(case, sentence, tmp_path):
-    table, methods, definition = small_table(), [OLS], None
+    table, methods, panel = small_table(), ["ols"], "perturbed"
     if case == "no span":
         table["perturbation"] = np.random.default_rng(0).permutation(table.perturbation)
     elif case == "one target":
-        definition = {"rule": "perturbed", "targets": ["ACTB"]}
+        panel = {"rule": "perturbed", "targets": ["ACTB"]}
     else:
-        (tmp_path / "mine.py").write_text("def fit(training): pass")
-        methods = [(Instance("mine"), tmp_path / "mine.py")]
-    run_study(table, tmp_path, methods, definition)
-    files, method = WithFigures(tmp_path), Instance("mine") if case == "nothing ranked" else OLS
-    summarise_variants([], [method.name], [], False, files)
-    for name in ("steps", "known", "inputs"):
-        write_tsv(files[name], pd.DataFrame(columns=["figure", "outcome"]))
+        methods = {"mine": lambda training: None}
+    results = study(table, methods, panel=panel)
+    results.write(tmp_path, dpi=30, pdf=False)
 
-    results = Results("d", "p", files, [method], "fixed", 0.9)
-    draw_all(results, Style(dpi=30), files["figures"])
-    settings = {"sample_targets": 30, "predictors": 3, "overlap_threshold": 0.9, "seed": 0}
-    write_report(results, settings, files["page"], files["headline"])
-    page = files["page"].read_text()
+    # The letters of an embedded image can spell anything.
+    page = re.sub(r"base64,[\w+/=]+", "", (tmp_path / "report.html").read_text())
     assert sentence in page
-    assert " nan" not in page + files["headline"].read_text()
+    assert re.findall(r"(?i).{0,40}\bnan\b", page + repr(results)) == []

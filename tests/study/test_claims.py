@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robid.study.claims import Estimate, claims
-from robid.study.statistics import log_ratio
+from robid.analyses.claims import claims
+from robid.study.statistics import Estimate, log_ratio
 
 METHODS = ("mean", "ols", "anchor", "drig", "icp", "rob_id")
 ROLES = {name: name for name in METHODS}

@@ -1,18 +1,21 @@
 """Panels as rules, lists and files."""
 
 import datetime
+import hashlib
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from robid.errors import InputError
+from robid.panels.gene_names import genes_in_rows
+from robid.panels.panel_file import read_rows
 from robid.screens.genes import Genes
-from robid.screens.options import ReadOptions
-from robid.study.gather import SourceFile, gather_panel
-from robid.study.gene_names import genes_in_rows
-from robid.study.panel_file import read_rows
-from tests.screens.files import GENES, IDS, processed, save, small_screen, small_table
-from tests.study.pipeline import Files, panel_cells, run_study
+from robid.tables import write_tsv
+from robid.wiring.job import Job
+from robid.wiring.screen_stages import _source
+from tests.screens.files import GENES, IDS, save, small_screen, small_table
+from tests.study.studies import cells_of, study
 
 MEASURED = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
 
@@ -82,39 +85,52 @@ def test_what_is_wrong_is_named(content, message, tmp_path):
         read(tmp_path / "panel.txt")
 
 
-def test_rules_and_roles(tmp_path):
+def test_rules_and_roles():
     table = small_table()
     controls = table.index[table.perturbation == "non-targeting"]
     table.loc[controls[:1], "RPL5"] = table.loc[controls[:100], "PKM"] = 0
 
-    def info(definition):
-        return panel_cells(table, tmp_path, definition).info
-
-    assert info({"rule": "always_active"}).targets == ["ACTB", "CFL1", "RPS3", "TPT1"]
+    always_active = cells_of(table, rule="always_active").panel
+    assert always_active.targets == ["ACTB", "CFL1", "RPS3", "TPT1"]
     top = table.loc[controls, GENES[:-1]].mean().nlargest(3).index
-    assert info({"most_expressed": 3}).targets == sorted(top)
-    chosen = info(
-        {"rule": "perturbed", "targets": ["malat1"], "predictors": ["PKM", "MALAT1", "ACTB"]}
-    )
-    assert (chosen.targets, chosen.candidates) == (["MALAT1"], ["ACTB", "PKM"])
+    assert cells_of(table, most_expressed=3).panel.targets == sorted(top)
+    panel = {"rule": "perturbed", "targets": ["malat1"], "predictors": ["PKM", "MALAT1", "ACTB"]}
+    chosen = study(table, ["ols"], panel=panel, predictors=2)
+    [task] = chosen.tasks.itertuples()
+    assert (task.target, sorted(task.predictors.split(","))) == ("MALAT1", ["ACTB", "PKM"])
+    assert chosen.about.notes[-1] == "Never a predictor, for lack of a perturbation: MALAT1."
     assert (
         "fewer than 50% of the controls, so that a knock-down can hardly show: PKM."
-        in chosen.notes[-2]
+        in chosen.about.notes[-2]
     )
 
 
-def test_too_few_genes_say_what_would_work(tmp_path):
+def test_too_few_genes_say_what_would_work():
     with pytest.raises(InputError, match=r"set predictors=1, or use panel=perturbed, which has 6"):
-        run_study(small_table(), tmp_path, definition={"genes": ["RPL5", "RPS3"]})
+        study(small_table(), panel=["RPL5", "RPS3"])
 
 
 def test_other_genes_are_not_read_from_a_source_that_changed_or_is_gone(tmp_path):
-    path = save(small_screen(), tmp_path / "raw.h5ad")
-    processed(path, tmp_path)
-    source = SourceFile(path, ReadOptions(), sha256="0" * 64)
-    arguments = "p", {"genes": GENES}, tmp_path / "screen.h5ad", source, Files(tmp_path)
+    path, inputs = save(small_screen(), tmp_path / "raw.h5ad"), tmp_path / "inputs.tsv"
+    write_tsv(inputs, pd.DataFrame({"sha256": [hashlib.sha256(path.read_bytes()).hexdigest()]}))
+    job = Job(
+        "screen_stages:gather_panel",
+        input={"inputs": str(inputs)},
+        output={"record": str(tmp_path / "records" / "panel.json")},
+        settings={"options": {}},
+        code="",
+        libraries={},
+        context={"source": str(path), "receipt": str(tmp_path / "receipt.json")},
+    )
+
+    def open_source():
+        with _source(job, ["MALAT1"]):
+            pass
+
+    open_source()
+    save(small_screen(seed=1), path)
     with pytest.raises(InputError, match="not the expected file"):
-        gather_panel(*arguments)
+        open_source()
     path.unlink()
     with pytest.raises(InputError, match=r"needs MALAT1 from .* gone"):
-        gather_panel(*arguments)
+        open_source()

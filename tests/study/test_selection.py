@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from robid.study.instances import Instance
-from robid.study.selection import NONE, choose
+from robid.study.choice import NONE, choose
 from tests.screens.files import small_table
-from tests.study.pipeline import run_study
+from tests.study.studies import study
 
 FIXED, CROSS_TARGET, ORACLE = range(3)
 EVERY = np.ones(9, dtype=bool)
@@ -46,15 +45,19 @@ def test_a_setting_that_failed_anywhere_is_never_chosen(scores):
     assert (chosen[:, CROSS_TARGET:] >= 5).all()
 
 
-def test_the_ranked_errors_follow_the_choices(tmp_path):
-    ridge = Instance("ridge", "ridge", {"penalty": 0.1}, {"penalty": [0.01, 0.1, np.inf]})
-    files, *_ = run_study(small_table(), tmp_path / "grid", [ridge])
+def test_the_ranked_errors_follow_the_choices():
+    penalties = [0.01, 0.1, np.inf]
+    alone = {f"ridge_{i}": {"method": "ridge", "penalty": p} for i, p in enumerate(penalties)}
+    settings = alone | {"ridge": {"penalty": 0.1, "grid": {"penalty": penalties}}}
+    results = study(small_table(), list(settings), method_settings=settings)
     keys = ["target", "kind", "regime"]
-    found = files.table("targets").merge(files.table("selected"), on=[*keys, "selection"])
+    found = results.table("targets", method="ridge").merge(
+        results.table("selected", method="ridge"), on=[*keys, "selection"]
+    )
     assert found.setting.nunique() == 3
     assert set(found.setting[found.at_grid_edge]) == {"penalty=0.01"}
     for setting, rows in found.groupby("setting"):
-        alone = Instance("ridge", "ridge", {"penalty": float(setting.split("=")[1])})
-        expected = run_study(small_table(), tmp_path / setting, [alone])[0].table("targets")
-        both = rows.merge(expected.query("selection == 'fixed'"), on=keys)
+        name = f"ridge_{penalties.index(float(setting.split('=')[1]))}"
+        both = rows.merge(results.table("targets", method=name, selection="fixed"), on=keys)
+        assert len(both) == len(rows)
         np.testing.assert_allclose(both.mse_x, both.mse_y)

@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.study.instances import Instance
 from tests.screens.files import small_table
-from tests.study.pipeline import PLAIN, run_study
+from tests.study.studies import study
 from tests.support import ROOT
 
 ON_CELLS = """
@@ -22,19 +21,25 @@ def fit(training, gamma):
     training.moments.second[:] = 0
     return coef
 """
+OTHERS = ["ols", "anchor"]
 
 
-def study(code, tmp_path, **settings):
+def study_with(code, tmp_path, **settings):
     (tmp_path / "mine.py").write_text(code)
-    mine = Instance("mine", None, **settings), tmp_path / "mine.py"
-    return run_study(small_table(), tmp_path, [mine, *PLAIN])[0]
+    methods = [tmp_path / "mine.py", *OTHERS]
+    return study(small_table(), methods, method_settings={"mine": settings})
+
+
+@pytest.fixture(scope="module")
+def without():
+    return study(small_table(), OTHERS).rankings_by_selection
 
 
 @pytest.mark.parametrize("code", [ON_CELLS, ON_MOMENTS], ids=["cells", "moments"])
 def test_a_users_anchor_regression_scores_as_the_built_in_one(code, tmp_path):
-    files = study(code, tmp_path, fixed={"gamma": 50})
+    results = study_with(code, tmp_path, gamma=50)
     for name, columns in [("rankings", ["mse", "rank"]), ("curves", ["mse"])]:
-        table = files.table(name)
+        table = results.table(name)
         mine, anchor = (table[table.method == method][columns] for method in ("mine", "anchor"))
         assert mine.notna().any(axis=None)
         np.testing.assert_allclose(mine, anchor)
@@ -49,41 +54,35 @@ def test_a_users_anchor_regression_scores_as_the_built_in_one(code, tmp_path):
         ("exit(3)", "SystemExit"),
     ],
 )
-def test_one_failure_is_named_and_earns_no_rank(failure, message, tmp_path):
+def test_one_failure_is_named_and_earns_no_rank(failure, message, without, tmp_path):
     code = f"""
 calls = iter(range(999))
 def fit(training):
     return {failure} if next(calls) == 7 else [0, 0, 0]
 """
-    files = study(code, tmp_path)
-    [row] = files.table("failures").itertuples()
+    results = study_with(code, tmp_path)
+    [row] = results.table("failures").itertuples()
     assert (row.method, row.target, row.n_fits) == ("mine", "CFL1", 1)
     assert message in row.message
-    rankings = files.table("rankings_by_selection")
+    rankings = results.table("rankings_by_selection")
     mine = rankings.method == "mine"
     assert rankings["rank"][mine].isna().all()
     assert rankings.note[mine].str.contains("failed on CFL1").all()
-    without = run_study(small_table(), tmp_path / "without")[0].table("rankings_by_selection")
     pd.testing.assert_frame_equal(rankings[~mine].reset_index(drop=True), without)
 
 
 def test_a_file_that_cannot_serve_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"'mine' cannot be loaded.*SyntaxError"):
-        study("def fit(:", tmp_path)
+        study_with("def fit(:", tmp_path)
     with pytest.raises(InputError, match="must define fit"):
-        study("x = 1", tmp_path)
+        study_with("x = 1", tmp_path)
 
 
-def test_the_shipped_examples_work(tmp_path):
+def test_the_shipped_examples_work():
     examples = ROOT / "config" / "examples"
-    methods = [
-        (Instance("quadratic"), examples / "quadratic.py"),
-        (Instance("blend", None, {"weight": 0}), examples / "blend.py"),
-        Instance("ols", "ols"),
-    ]
-    errors = (
-        run_study(small_table(), tmp_path, methods)[0].table("targets").groupby("method").mse.mean()
-    )
+    methods = [examples / "quadratic.py", examples / "blend.py", "ols"]
+    results = study(small_table(), methods, method_settings={"blend": {"weight": 0}})
+    errors = results.targets.groupby("method").mse.mean()
     assert errors["blend"] == pytest.approx(errors["ols"])
     assert 0 < errors["quadratic"] != pytest.approx(errors["ols"])
 
@@ -94,14 +93,13 @@ def test_a_pipeline_gets_the_weights(tmp_path):
         "def make_regressor():\n"
         "    return pipeline.make_pipeline(linear_model.LinearRegression(fit_intercept=False))\n"
     )
-    methods = [(Instance("mine"), tmp_path / "mine.py"), Instance("ols", "ols")]
-    errors = run_study(small_table(), tmp_path, methods, weights="uniform")[0].table("targets")
+    errors = study(small_table(), [tmp_path / "mine.py", "ols"], weights="uniform").targets
     np.testing.assert_allclose(*(own.mse for _, own in errors.groupby("method")))
 
 
 def test_a_failure_in_the_grid_costs_only_that_setting(tmp_path):
     code = "def fit(training, n):\n    return [1 / n] * 3"
-    files = study(code, tmp_path, fixed={"n": 9}, grid={"n": [0, 9]})
-    assert set(files.table("failures").status) == {"failed_in_grid"}
-    assert files.table("statuses").query("method == 'mine'").status.tolist() == ["ok"]
-    assert set(files.table("selected").query("method == 'mine'").setting) == {"n=9"}
+    results = study_with(code, tmp_path, n=9, grid={"n": [0, 9]})
+    assert set(results.table("failures").status) == {"failed_in_grid"}
+    assert results.table("statuses").query("method == 'mine'").status.tolist() == ["ok"]
+    assert set(results.table("selected").query("method == 'mine'").setting) == {"n=9"}

@@ -1,0 +1,184 @@
+"""The tables that average errors over targets, from the protocol by hand."""
+
+import math
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tests.analyses.by_hand import DRAW, GROUP, RULES, SAMPLE, TIE, errors_under, protocol
+from tests.analyses.example import (
+    COVERAGE,
+    KNOWLEDGE,
+    PLAIN,
+    SENSITIVITY,
+    STRENGTHS,
+    UNSEEN_SHARES,
+)
+
+KINDS = ["predictor", "other"]
+MAIN = ["identifiable", "non_identifiable"]
+REGIMES = [*MAIN, "no_shift", "no_span"]
+
+
+def interval(name, values, least=0, most=np.inf):
+    """The mean of one value for each target, with its 95 % t interval."""
+    values = np.array([value for value in values if not np.isnan(value)])
+    n = len(values)
+    mean = values.mean() if n else np.nan
+    half = t_quantile(n) * values.std(ddof=1) / np.sqrt(n) if n > 1 else np.nan
+    low, high = np.clip([mean - half, mean + half], least, most)
+    return {name: mean, f"{name}_low": low, f"{name}_high": high}
+
+
+@cache
+def t_quantile(n):
+    return stats.t.ppf(0.975, n - 1)
+
+
+def counted(n):
+    return {"n_targets": n, "note": {0: "no shifts", 1: "one target, so no interval"}.get(n, "")}
+
+
+def summary(own):
+    """The columns that most tables share, from one row for each target."""
+    relative = interval("relative_mse", own.mse.to_numpy() / own.control_mean_mse.to_numpy())
+    return interval("mse", own.mse) | relative | counted(len(own))
+
+
+def cells_of(table, **axes):
+    """Every combination of the axes, with the table's rows for it, which may be none."""
+    groups, nothing = dict(list(table.groupby(list(axes)))), table[:0]
+    for key in product(*axes.values()):
+        yield dict(zip(axes, key, strict=True)), groups.get(key, nothing)
+
+
+def places(mse):
+    mse = mse.to_numpy()
+    return [
+        1 + np.sum(mse * (1 + TIE) < own) + (np.sum(abs(mse - own) <= TIE * own) - 1) / 2
+        for own in mse
+    ]
+
+
+def by_target(errors):
+    shifts = errors.assign(drig=(errors.method == "drig") & (errors.status == "indefinite"))
+    shifts = shifts.groupby([*DRAW, "perturbation"])
+    groups = errors.assign(
+        rank=shifts.mse.transform(places),
+        definite_mse=errors.mse.mask(shifts.drig.transform("any")),
+        indefinite_share=errors.status == "indefinite",
+        abstain_share=errors.status == "abstains",
+    ).groupby([*GROUP, "method"])
+    means = ["mse", "rank", "control_mean_mse", "definite_mse", "indefinite_share", "abstain_share"]
+    return groups[means].mean().assign(n_shifts=groups.size()).reset_index()
+
+
+@cache
+def targets_under(rule):
+    table = by_target(errors_under(rule))
+    if rule == "informed":
+        table["rank"] = table["rank"].where(table.target.isin(SAMPLE))
+    return table.assign(selection=rule, extra_knowledge=table.method.map(KNOWLEDGE))
+
+
+def targets():
+    return pd.concat(map(targets_under, [*RULES, "informed"]))
+
+
+def ranking(table, methods, draws):
+    return pd.DataFrame(
+        key
+        | summary(own)
+        | interval("rank", own["rank"], 1, len(methods))
+        | {"n_shifts": own.n_shifts.sum(), "no_span_share": np.mean(draws.span_rank == 0)}
+        | {name: own[name].mean() for name in ("indefinite_share", "abstain_share")}
+        for key, own in cells_of(table, kind=KINDS, regime=REGIMES, method=methods)
+    )
+
+
+def rankings(rule="fixed"):
+    table = ranking(targets_under(rule), PLAIN, protocol().draws)
+    return table.assign(selection=rule, extra_knowledge="none")
+
+
+def rankings_by_selection():
+    return pd.concat(map(rankings, RULES))
+
+
+def rankings_informed():
+    own = targets_under("informed")
+    table = ranking(own[own.target.isin(SAMPLE)], list(KNOWLEDGE), protocol().draws)
+    return table.assign(selection="fixed", extra_knowledge=table.method.map(KNOWLEDGE))
+
+
+def sensitivity():
+    parts = []
+    for factor, [level] in SENSITIVITY.items():
+        side = protocol(**{factor: level})
+        table = ranking(by_target(side.errors), PLAIN, side.draws)
+        parts.append(table.assign(factor=factor, level=str(level)))
+    return pd.concat(parts)
+
+
+def curves(rule):
+    errors = errors_under(rule)
+    errors = errors[(errors.kind == "predictor") & errors.regime.isin(MAIN)]
+    rows = []
+    for method, own in errors.groupby("method"):
+        draws = {}
+        for row in own.itertuples():
+            regimes = draws.setdefault((row.target, row.trained_on, row.repeat), {})
+            regimes.setdefault(row.regime, []).append(row.squares)
+        draws = {key: regimes for key, regimes in draws.items() if len(regimes) == 2}
+        counts = {"n_draws": len(draws), "n_left_out": len(protocol().draws) - len(draws)}
+        for unseen, strength in product(UNSEEN_SHARES, STRENGTHS):
+            mixed = {}
+            for (target, *_), regimes in draws.items():
+                first, second = (pooled(regimes[regime], strength) for regime in MAIN)
+                mixed.setdefault(target, []).append((1 - unseen) * first + unseen * second)
+            key = {"unseen": unseen, "strength": strength, "method": method, "selection": rule}
+            mse = interval("mse", map(np.mean, mixed.values()))
+            rows.append(key | mse | counts | counted(len(mixed)))
+    return pd.DataFrame(rows)
+
+
+def pooled(shifts, strength):
+    return np.concatenate([own[: math.ceil(strength * len(own))] for own in shifts]).mean()
+
+
+def error_by_overlap(rule):
+    errors = errors_under(rule)
+    errors = errors[errors.regime.isin(MAIN)]
+    middles = [min(math.floor(10 * overlap), 9) / 10 + 0.05 for overlap in errors.overlap]
+    keys = ["kind", "overlap", "method"]
+    groups = errors.assign(overlap=middles).groupby([*keys, "target"])
+    return pd.DataFrame(
+        dict(zip(keys, key, strict=True)) | summary(own) | {"selection": rule}
+        for key, own in groups[["mse", "control_mean_mse"]].mean().groupby(keys)
+    )
+
+
+def coverage():
+    ks, keys, parts = COVERAGE["perturbations"], ["target", "kind", "shifts", "method"], []
+    for k in ks:
+        errors = protocol(
+            k=k, predictors=COVERAGE["predictors"], repeats=COVERAGE["repeats"]
+        ).errors
+        share = (errors.regime == "identifiable").astype(float).mask(errors.regime == "no_shift")
+        for shifts in ("all", np.where(errors.seen, "trained", "never_trained")):
+            groups = errors.assign(shifts=shifts, share=share).groupby(keys)
+            parts.append(groups[["mse", "control_mean_mse", "share"]].mean().assign(k=k))
+    table = pd.concat(parts).reset_index()
+    first = table[table.k == min(ks)].set_index(keys).mse.rename("start")
+    table = table.join(first, on=keys)
+    subsets = ["all", "trained", "never_trained"]
+    return pd.DataFrame(
+        key
+        | summary(own)
+        | interval("log_change", np.log(own.mse / own.start), least=-np.inf)
+        | interval("identifiable_share", own.share, most=1)
+        for key, own in cells_of(table, k=ks, kind=KINDS, shifts=subsets, method=PLAIN)
+    )

@@ -1,0 +1,125 @@
+"""The tables that record tasks, shifts, fits and settings, from the protocol by hand."""
+
+import pandas as pd
+
+from tests.analyses.by_hand import DRAW, RULES, SIZES, choices, predictors_of, protocol
+from tests.analyses.example import DESIGN, GRIDS, KNOWLEDGE, PLAIN, SYMBOL, TARGETS
+from tests.analyses.expected_errors import KINDS, MAIN
+
+# The ends of the example's grids that fall short of the setting's own range.
+EDGES = {"ridge": [0.01], "anchor": [50], "drig": [2, 50], "rob_id": [0.03, 50], "flat": [30]}
+
+
+def chosen_predictors():
+    return {target: predictors_of(target)[: DESIGN["predictors"]] for target in TARGETS}
+
+
+def tasks():
+    return pd.DataFrame(
+        [
+            (target, ",".join(genes), ",".join(map(SYMBOL.get, genes)))
+            for target, genes in chosen_predictors().items()
+        ],
+        columns=["target", "predictors", "predictor_symbols"],
+    )
+
+
+def skipped():
+    needed = DESIGN["training_cells"]
+    return pd.DataFrame(
+        {
+            "target": target,
+            "item": f"training on {gene}",
+            "reason": f"it has {SIZES[gene]} cells, and training_cells is {needed}",
+        }
+        for target, genes in chosen_predictors().items()
+        for gene in genes
+        if SIZES[gene] < needed
+    )
+
+
+def draws():
+    return protocol().draws
+
+
+def shifts():
+    return protocol().shifts
+
+
+def overlaps():
+    rows, every = [], shifts()
+    for kind in KINDS:
+        values = every.overlap[(every.kind == kind) & every.regime.isin(MAIN)]
+        for step in range(50):
+            low, high = step / 50, (step + 1) / 50
+            n = sum(low <= value and (value < high or high == 1) for value in values)
+            rows.append({"kind": kind, "overlap_from": low, "overlap_to": high, "n_shifts": n})
+    return pd.DataFrame(rows)
+
+
+def coefficients():
+    return protocol().fits.query("point == 0").drop(columns="point")
+
+
+def statuses():
+    """rob_id_gene has one fit for all `other` shifts of a draw, and rob_id_adapt one for each."""
+    errors = protocol().errors
+    told = errors.assign(told=errors.perturbation.where(errors.kind == "predictor", ""))
+    gene = told[told.method == "rob_id_gene"].drop_duplicates([*DRAW, "told"])
+    fits = pd.concat([coefficients(), gene, errors[errors.method == "rob_id_adapt"]])
+    return pd.DataFrame(
+        {
+            "method": method,
+            "status": status,
+            "n_fits": len(own),
+            "share": len(own) / sum(fits.method == method),
+            "extra_knowledge": KNOWLEDGE[method],
+        }
+        for (method, status), own in fits.groupby(["method", "status"])
+    )
+
+
+def failures():
+    counts = protocol().fits.query("status == 'failed'").groupby(["target", "method"]).size()
+    table = counts.reset_index(name="n_fits")
+    return table.assign(status="failed_in_grid", message="ValueError: n is zero")
+
+
+def setting_text(method, value):
+    if method not in GRIDS:
+        return "alpha=0.05" if method == "icp" else ""
+    return f"{'c_ker=1, ' if method == 'rob_id' else ''}{GRIDS[method][0]}={value}"
+
+
+def value_at(method, point):
+    return GRIDS[method][1][point] if method in GRIDS else None
+
+
+def selected():
+    rows = []
+    for rule in RULES:
+        for row in choices(rule).to_dict("records"):
+            method, value = row["method"], value_at(row["method"], row.pop("point"))
+            edge = rule != "fixed" and value in EDGES.get(method, [])
+            setting = setting_text(method, value)
+            rows.append(row | {"selection": rule, "setting": setting, "at_grid_edge": edge})
+    return pd.DataFrame(rows)
+
+
+def paths():
+    errors, keys, rows = protocol().errors, ["method", "kind", "point"], []
+    errors = errors[errors.method.isin(PLAIN)]
+    both = errors.groupby([*keys, "target", "regime"]).mse.mean().unstack()[MAIN].dropna()
+    for (method, kind, point), own in both.groupby(keys):
+        value, varied = value_at(method, point), method in GRIDS
+        row = {
+            "method": method,
+            "kind": kind,
+            "setting": setting_text(method, value),
+            "fixed": point == 0,
+            "n_targets": len(own),
+            "line": setting_text(method, "any") if varied else "fixed",
+            "step": sorted(GRIDS[method][1]).index(value) if varied else 0,
+        }
+        rows.append(row | dict(own.mean()))
+    return pd.DataFrame(rows)

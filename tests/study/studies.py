@@ -1,0 +1,41 @@
+"""Small studies, and the steps inside one for tests of what no table shows."""
+
+from robid import load_screen, run_study
+from robid.panels.entry import Entry
+from robid.panels.panel import resolve_panel
+from robid.screens.formats import from_anndata
+from robid.screens.screen import Screen
+from robid.settings.study import Design
+from robid.study.cells import Cells
+from robid.study.experiment import experiments
+from robid.study.gather import gather, perturbations_of
+from robid.study.lasso import order_predictors
+from robid.study.variant import Variant
+
+PLAIN = ["mean", "ols", "ridge", "anchor", "drig", "icp", "rob_id"]
+INFORMED = ["rob_id_gene", "rob_id_adapt"]
+SMALL = {
+    "panel": "perturbed",
+    "min_cells": 1,
+    "repeats": 2,
+    "strengths": [0.1, 0.5, 1.0],
+    "unseen_shares": [0.33],
+    "coverage": None,
+    "sensitivity": None,
+}
+
+
+def study(table, methods=PLAIN, **settings):
+    return run_study(table, methods=methods, **SMALL | settings)
+
+
+def cells_of(table, **definition):
+    screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
+    panel = resolve_panel(Entry("test", definition or {"rule": "perturbed"}), screen)
+    return Cells(panel, perturbations_of(screen), dict(gather(screen, panel, None)))
+
+
+def experiment_of(cells, target, **design):
+    variant = Variant(Design(**{"repeats": 2} | design))
+    [found] = experiments(cells, order_predictors(cells, [target]), [variant])
+    return found
