@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .errors import InputError
 from .home import HOME, builtin_panels
+from .screens import ENDINGS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,7 +49,9 @@ def _parser() -> argparse.ArgumentParser:
     init = commands.add_parser("init", help="write a config folder to edit")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
     inspect = commands.add_parser("inspect", help="say what a screen file holds")
-    inspect.add_argument("file", type=Path, help="an .h5ad, .csv, .tsv, .parquet or .npz file")
+    inspect.add_argument(
+        "file", type=Path, help=", ".join(endings[0] for endings in ENDINGS.values())
+    )
     inspect.add_argument("--label", help="the column of perturbation labels")
     inspect.add_argument("--control", action="append", help="a label of the control cells")
     inspect.add_argument("--matrix", help="X, raw or layers/NAME")

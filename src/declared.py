@@ -19,4 +19,6 @@ def declaration(path: Path, name: str) -> ast.expr | None:
     for statement in syntax(path).body:
         if isinstance(statement, ast.Assign) and getattr(statement.targets[0], "id", "") == name:
             return statement.value
+        if isinstance(statement, ast.AnnAssign) and getattr(statement.target, "id", "") == name:
+            return statement.value
     return None

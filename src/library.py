@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -22,23 +21,23 @@ from .panels.entry import Entry, resolve_entry
 from .panels.panel import resolve_panel
 from .paths import name_of, require
 from .results import Results
-from .screens.checksums import Expected, verify
+from .screens.checksums import Expected, verify_existing
 from .screens.formats import Data, from_anndata, from_hdf5
-from .screens.preprocess import Request, screen_in_memory
+from .screens.preprocess import screen_in_memory
+from .screens.request import Request, prepare
 from .screens.screen import Screen
 from .screens.simulate import simulate_screen
-from .screens.source import Source, open_source
-from .screens.strong import strong_perturbations
+from .screens.source import open_source
 from .screens.tables import screen_tables
 from .settings.config import Config
-from .settings.dataset import DatasetSettings, Preprocessing
+from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .settings.layers import load_config
 from .settings.methods import resolve_methods
 from .settings.study import Design, StudySettings
 from .study.cells import Cells
 from .study.experiment import experiments
-from .study.fitting import fit_methods
-from .study.gather import gather, perturbations_of
+from .study.fit_methods import fit_methods
+from .study.gather import SourceOpener, gather, perturbations_of
 from .study.lasso import order_predictors
 from .study.progress import progress
 from .study.tasks import list_tasks
@@ -68,7 +67,7 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
     call = _Call.of(data, settings)
-    with screen_in_memory(call.data, call.request()) as file:
+    with screen_in_memory(*call.prepared()) as file:
         screen: AnnData = read_elem(file)
     return screen
 
@@ -180,36 +179,31 @@ class _Call:
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
 
-    def request(self) -> Request:
-        strong, files = None, []
-        if table := self.dataset.strong_perturbations:
-            path = require(
-                table.path or f"resources/{table.file}", Path(), "strong_perturbations.path"
+    def prepared(self) -> tuple[Data, Request]:
+        """Further files are found as the workflow keeps them, and every known hash is checked."""
+        dataset = self.dataset
+        sources, known = {"source": self.data}, {"source": dataset.part(FileSettings)}
+        for role, (key, _) in COMPANIONS.items():
+            if file := getattr(dataset, key):
+                path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
+                sources[role], known[role] = path, file
+        hashes = {
+            role: verify_existing(
+                path, Expected(known[role].bytes, known[role].sha256, known[role].md5)
             )
-            strong, files = strong_perturbations(path, table.sheet), [path]
-        return Request(self.dataset.part(Preprocessing), strong, _inputs(self.data, *files))
+            for role, path in sources.items()
+            if isinstance(path, Path) and path.is_file()
+        }
+        return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
-    def screen(self) -> tuple[Screen, Any]:
+    def screen(self) -> tuple[Screen, SourceOpener]:
         """The screen, and how to open its source. One that is preprocessed is taken as it is."""
-        request = self.request()
-        as_it_is = request.settings == Preprocessing() and request.strong is None
+        as_it_is = not (self.dataset.part(Preprocessing).changed() or self.dataset.sheet)
         if as_it_is and (ready := _as_screen(self.data)):
             return ready, _no_source
-
-        def source(_: list[str]) -> AbstractContextManager[Source]:
-            return open_source(self.data, request.settings)
-
-        return Screen.of(from_hdf5(screen_in_memory(self.data, request))), source
-
-
-def _inputs(*sources: Data) -> pd.DataFrame:
-    rows = [
-        (source.name, source.stat().st_size, verify(source, Expected()))
-        if isinstance(source, Path) and source.is_file()
-        else (source.name if isinstance(source, Path) else "(in memory)", None, None)
-        for source in sources
-    ]
-    return pd.DataFrame(rows, columns=["file", "bytes", "sha256"])
+        data, request = self.prepared()
+        screen = Screen.of(from_hdf5(screen_in_memory(data, request)))
+        return screen, lambda _: open_source(data, request.settings)
 
 
 def _as_screen(data: Data) -> Screen | None:

@@ -37,7 +37,7 @@ class Results(Findings):
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> "Results":
         """Open a panel's folder under `results/`, or one that `write` made, of any release."""
-        folder = Path(folder)
+        folder = Path(folder).resolve()
         if not (folder / "rankings.tsv").is_file():
             raise InputError(
                 f"{folder} holds no rankings.tsv. Give a panel's folder, such as "
@@ -52,7 +52,7 @@ class Results(Findings):
         files = {path.name: path.read_bytes() for path in paths if path.is_file()}
         if (folder / FILE).exists():
             return cls(About.parse((folder / FILE).read_bytes()), files)
-        return cls(_infer_about(folder.resolve(), files), files)
+        return cls(_infer_about(folder, files), files)
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
@@ -63,7 +63,12 @@ class Results(Findings):
         files = self.files | {f"figures/{name}": content for name, content in images.items()}
         files |= {FILE: self.about.text.encode(), "report.html": render_page(self, images).encode()}
         ours = [f"figures/{name}.{end}" for name in figure_names() for end in ("png", "pdf")]
-        for name in {*ours, *table_files(), "headline.txt"} - files.keys():  # from other results
+        for name in {
+            *ours,
+            *table_files(),
+            "headline.txt",
+            MARKER,
+        } - files.keys():  # from other results
             Path(folder, name).unlink(missing_ok=True)
         for name, content in files.items():
             write_bytes(Path(folder, name), content)

@@ -61,7 +61,7 @@ def test_a_loaded_screen_gives_the_same_study_and_can_be_saved(results, tmp_path
     screen = ad.read_h5ad(save(robid.load_screen(RAW), tmp_path / "screen.h5ad"))
     again = robid.run_study(screen, panel="perturbed", **QUICK)
     assert again.files == results.files
-    with pytest.raises(InputError, match="needs MALAT1. Pass the original data"):
+    with pytest.raises(InputError, match=r"needs MALAT1\. Pass the original data"):
         robid.run_study(screen, panel=GENES, **QUICK)
     fewer = robid.run_study(screen[screen.obs["perturbation"] != "PKM"], panel="perturbed", **QUICK)
     assert set(fewer.tasks.symbol) == set(results.tasks.symbol) - {"PKM"}
@@ -111,6 +111,7 @@ def test_results_are_written_read_drawn_and_shown(results, tmp_path):
     [
         ({"repeat": 3}, "Did you mean `repeats`"),
         ({"label": "none"}, "There is no column 'none'"),
+        ({"restore_zeros": True}, "only for the two files"),
         ({"min_cells": 0}, "min_cells"),
         ({"methods": ["ols", 3]}, "neither an estimator nor a function"),
     ],

@@ -14,8 +14,7 @@ def table_files() -> list[str]:
 
 
 def figure_names() -> list[str]:
-    plots = (found for found in _declared("FIGURES") if isinstance(found, ast.Dict))
-    return [ast.literal_eval(key) for found in plots for key in found.keys if key]
+    return [ast.literal_eval(key) for found in _declared("FIGURES") for key in found.keys]  # type: ignore[attr-defined]
 
 
 def _declared(name: str) -> list[ast.expr]:

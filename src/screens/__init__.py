@@ -2,3 +2,12 @@
 
 # The tables that lie beside screen.h5ad. `tables.screen_tables` makes them.
 SCREEN_TABLES = ("preprocessing", "known_figures", "inputs")
+
+# The endings of each format, the usual one first. `formats.READERS` has a reader for each.
+ENDINGS = {
+    "hdf5": (".h5ad", ".h5"),
+    "text": (".csv", ".tsv", ".txt", ".tab"),
+    "parquet": (".parquet", ".pq"),
+    "causalbench": (".npz",),
+}
+STREAMED = ("hdf5",)  # the other formats are read whole

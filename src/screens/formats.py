@@ -16,6 +16,7 @@ from anndata.io import read_elem
 
 from ..errors import InputError
 from ..settings.dataset import ReadOptions
+from . import ENDINGS
 from .cell_table import CellTable, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
@@ -123,11 +124,11 @@ def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Ope
         ) from error
 
 
-READERS: dict[tuple[str, ...], Reader] = {
-    (".h5ad", ".h5"): _read_hdf5,
-    (".csv", ".tsv", ".txt", ".tab"): _read_text,
-    (".parquet", ".pq"): _read_parquet,
-    (".npz",): _read_causalbench,
+READERS: dict[str, Reader] = {
+    "hdf5": _read_hdf5,
+    "text": _read_text,
+    "parquet": _read_parquet,
+    "causalbench": _read_causalbench,
 }
 
 
@@ -138,8 +139,8 @@ def _reader_for(path: Path) -> Reader:
         raise InputError("The file is empty. Copy or download it again.")
     if h5py.is_hdf5(path):
         return _read_hdf5
-    for endings, reader in READERS.items():
+    for name, endings in ENDINGS.items():
         if path.name.lower().endswith(endings):
-            return reader
-    known = ", ".join(endings[0] for endings in READERS)
+            return READERS[name]
+    known = ", ".join(endings[0] for endings in ENDINGS.values())
     raise InputError(f"The ending {path.suffix!r} is not a known format. Give one of {known}.")

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,12 @@ import pandas as pd
 from anndata.io import write_elem
 
 from ..files import atomic
-from ..settings.dataset import Preprocessing
 from . import obs
 from .formats import Data
 from .matrix import Array, Matrix
 from .normalise import normalised_blocks
 from .opened import in_memory
+from .request import Request
 from .scan import Shortlist, scan
 from .screen import FORMAT_VERSION
 from .selection import Selection, label_tests, own_cells, select
@@ -28,15 +27,6 @@ log = logging.getLogger(__name__)
 
 # A larger normalised screen keeps only its perturbed genes, as raw counts do.
 KEEP_ALL_VALUES = 1 << 29
-
-
-@dataclass(frozen=True)
-class Request:
-    """The settings, the symbols of the `strong` perturbations, and the table of input files."""
-
-    settings: Preprocessing
-    strong: frozenset[str] | None = None
-    inputs: pd.DataFrame | None = None
 
 
 def write_screen(data: Data, request: Request, path: Path) -> None:

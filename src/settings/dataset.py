@@ -25,6 +25,7 @@ class Preprocessing(ReadOptions):
 
     knockdown_percentile: Annotated[Number, Field(ge=0, le=100)] | None = None
     min_cells: Count = 30
+    restore_zeros: bool = False
 
 
 class FileSettings(Model):
@@ -78,12 +79,25 @@ class Simulation(Model):
         return self
 
 
+# The further files of a dataset: the key and the usual ending for each role.
+COMPANIONS = {"strong": ("strong_perturbations", ".xlsx"), "test_cells": ("test_cells", ".csv")}
+
+
 class DatasetSettings(Preprocessing, FileSettings):
     """One screen: where it comes from, and how it is preprocessed."""
 
     strong_perturbations: StrongPerturbations | None = None
     test_cells: FileSettings | None = None
-    restore_zeros: bool = False
     simulate: Simulation | None = None
     expected: Expected = Field(default_factory=Expected)
     panel: Text = "always_active"
+
+    @model_validator(mode="after")
+    def _restores_only_what_it_can(self) -> Self:
+        if self.restore_zeros and not self.test_cells:
+            raise ValueError("`restore_zeros` is only for the two files of rpe1_small")
+        return self
+
+    @property
+    def sheet(self) -> str:
+        return self.strong_perturbations.sheet if self.strong_perturbations else ""

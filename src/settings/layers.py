@@ -15,8 +15,8 @@ from .config import Config
 NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}
 # YAML reads 1e-3 as text, and Snakemake reads every nested --config value as text.
-EXPONENT = re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+")
-NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(?P<fraction>\.\d*)?|[-+]?\.\d+")
+EXPONENT = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|inf)")
+NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
 WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 

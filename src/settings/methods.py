@@ -80,7 +80,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> Instance:
     grid = found.pop("grid", None) or {}
     if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
         defaults = {setting: own.grid for setting, own in description(name).settings.items()}
-        grid = defaults | {setting: grid[setting] for setting in given.get("grid", ())}
+        grid = defaults | {setting: grid.get(setting) for setting in given.get("grid", ())}
     del found["method"]
     grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
     return Instance(name, method, found, grid)

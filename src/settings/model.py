@@ -57,7 +57,7 @@ Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 OneOrMore = Annotated[Texts, BeforeValidator(_listed)]
 Levels = Annotated[
-    tuple[Item, ...], Field(min_length=1, max_length=1000), AfterValidator(_distinct)
+    tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)
 ]
 
 

@@ -6,6 +6,7 @@ from syntax trees without docstrings, so comments, docstrings and layout do not 
 
 import ast
 import hashlib
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -24,7 +25,7 @@ Definition = tuple[Path, str]
 def fingerprint(*definitions: str) -> str:
     """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
     pairs = (definition.split(":") for definition in definitions)
-    return _hash((_file(PACKAGE.joinpath(*module.split("."))), name) for module, name in pairs)
+    return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), name)[0] for path, name in pairs)
 
 
 def script_fingerprint(path: Path) -> str:
@@ -37,7 +38,7 @@ def file_digest(path: Path) -> str:
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def _hash(roots: Iterable[Definition]) -> str:
@@ -89,15 +90,17 @@ class _Module:
     def imported(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
         if isinstance(node, ast.Import):
             for alias in node.names:
-                for file in filter(Path.is_file, map(_file, self._places(alias.name, 0))):
-                    yield alias.asname or alias.name.split(".")[0], (file, EVERYTHING)
+                for place in self._places(alias.name, 0):
+                    name = alias.asname or alias.name.split(".")[0]
+                    yield from ((name, found) for found in _definitions(place, EVERYTHING))
         elif isinstance(node, ast.ImportFrom):
             for place in self._places(node.module or "", node.level):
                 for alias in node.names:
-                    if (submodule := _file(place / alias.name)).is_file():
-                        yield alias.asname or alias.name, (submodule, EVERYTHING)
-                    if _file(place).is_file():
-                        yield alias.asname or alias.name, (_file(place), alias.name)
+                    every = [
+                        *_definitions(place / alias.name, EVERYTHING),
+                        *_definitions(place, alias.name),
+                    ]
+                    yield from ((alias.asname or alias.name, found) for found in every)
 
     def _places(self, dotted: str, level: int) -> list[Path]:
         parts = dotted.split(".")
@@ -107,8 +110,10 @@ class _Module:
             return [PACKAGE.joinpath(*parts[1:])]
         if self.path.is_relative_to(PACKAGE):
             return []
-        folders = [str(self.path.parent), *os.getenv("PYTHONPATH", "").split(os.pathsep)]
-        return [Path(folder, *parts).resolve() for folder in folders if folder]
+        # A user's module may sit anywhere in a package, and each step of the name runs code.
+        on_path = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
+        folders = [*self.path.parents, *(Path(folder).resolve() for folder in on_path)]
+        return [folder.joinpath(*parts[: i + 1]) for folder in folders for i in range(len(parts))]
 
     @cached_property
     def _body(self) -> list[ast.stmt]:
@@ -142,10 +147,11 @@ def _uses(path: Path, name: str) -> list[Definition]:
     known = {*module.statements, *module.imports}
     names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
     inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
-    if path.name == "__init__.py" and name not in (*known, ON_IMPORT) and "__getattr__" in known:
-        inner = [(file, name) for file in path.parent.glob("[!_]*.py")]  # it loads names lazily
-        inner = [] if _file(path.parent / name).is_file() else inner
-    return [*((path, other) for other in names), *module.imports.get(name, ()), *inner]
+    if "__getattr__" in known and name not in (*known, ON_IMPORT):  # a package of lazy names
+        lazy = path.parent.rglob("*.py") if name == EVERYTHING else path.parent.glob("[!_]*.py")
+        inner = [] if _definitions(path.parent / name, name) else [(file, name) for file in lazy]
+    imported = module.imports.get(name, [])
+    return [*((path, other) for other in names), *imported, *inner]
 
 
 @cache
@@ -155,8 +161,12 @@ def _text(path: Path, name: str) -> str:
     return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
 
 
-def _file(place: Path) -> Path:
-    return place / "__init__.py" if place.is_dir() else place.with_name(f"{place.name}.py")
+def _definitions(place: Path, name: str) -> list[Definition]:
+    """A name in the module or package at `place`, if any. Of a user's module, all counts."""
+    for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
+        if file.is_file():
+            return [(file, name if file.is_relative_to(PACKAGE) else EVERYTHING)]
+    return []
 
 
 def _assigned(statement: ast.stmt) -> str | None:

@@ -9,15 +9,13 @@ from urllib.parse import urlparse
 
 from ..errors import InputError
 from ..paths import find, name_of, require
-from ..settings.dataset import DatasetSettings, FileSettings, Preprocessing
+from ..screens import ENDINGS
+from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .code import digest, fingerprint
 from .origins import Origin
 
 RESOURCES = Path("resources")
 RESERVED = ("theory", "comparison")
-# The further files of a dataset: the config key and the usual ending for each role.
-COMPANIONS = {"strong": ("strong_perturbations", ".xlsx"), "test_cells": ("test_cells", ".csv")}
-ENDINGS = (".h5ad", ".csv", ".tsv", ".parquet", ".npz", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -59,12 +57,10 @@ class Dataset:
     @property
     def recipe(self) -> dict[str, Any]:
         """All settings behind its screen. Defaults are left out, so a new key changes no record."""
-        strong = self.settings.strong_perturbations
         return {
             "files": {role: file.content for role, file in self.files.items()},
             "preprocessing": self.settings.part(Preprocessing).changed(),
-            "sheet": strong and strong.sheet,
-            "restore_zeros": self.settings.restore_zeros,
+            "sheet": self.settings.sheet,
             "expected": self.settings.expected.changed(),
         }
 
@@ -142,9 +138,9 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
         return File("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
     if not (settings.urls and checksum):
         raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
-    ending = Path(urlparse(settings.urls[0]).path).suffix.lower()
-    usual = RESOURCES / usual_name
-    usual = usual.with_suffix(ending) if ending in ENDINGS else usual
+    served, usual = urlparse(settings.urls[0]).path.lower(), RESOURCES / usual_name
+    known = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
+    usual = usual.with_name(usual.stem + next(filter(served.endswith, known), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual
     return File(
         "downloaded", f"{name_of(path)}-{content}", usual if usual.exists() else path, settings

@@ -39,7 +39,7 @@ class JobsForRules:
     command: Sequence[str]
     forced: bool
 
-    def __call__(
+    def call(
         self,
         stage: str,
         settings: FromWildcards = _nothing,

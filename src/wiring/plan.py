@@ -18,7 +18,7 @@ from .code import fingerprint, script_fingerprint
 from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE
 from .origins import Origin, check_origins
-from .stored import StoredScreen, stored_screen
+from .stand_in import StandIn, find_stand_in
 
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
@@ -45,7 +45,7 @@ class Plan:
     config: Config
     invocation: Invocation
     datasets: dict[str, Dataset]
-    stored: dict[str, StoredScreen]
+    stored: dict[str, StandIn]
     panels: dict[str, dict[str, Entry]]
     methods: list[Instance]
     origins: dict[str, Origin]
@@ -58,7 +58,7 @@ class Plan:
         for dataset in datasets:
             # In a module, a file that is not there is one that the parent has yet to make.
             awaited = invocation.is_module and dataset.files["source"].how == "verified"
-            if not awaited and (found := stored_screen(dataset, invocation.results / dataset.name)):
+            if not awaited and (found := find_stand_in(dataset, invocation.results / dataset.name)):
                 stored[dataset.name] = found
             else:
                 origins.append((dataset.name, dataset.origin))

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..screens import ENDINGS, STREAMED
 from .plan import Plan
-
-STREAMED = (".h5ad", ".h5mu", ".zarr")  # any other source is read whole
 
 
 def by_input(base: float, per_gb: float = 0) -> Callable[..., int]:
@@ -22,7 +21,12 @@ def by_source(plan: Plan, base: float, streamed: float, whole: float) -> Callabl
     def amount(wildcards: Any, attempt: int) -> int:
         source = plan.datasets[wildcards.dataset].files["source"].path
         return int(
-            attempt * (base + (streamed if source.suffix in STREAMED else whole) * _gb(source))
+            attempt
+            * (
+                base
+                + (streamed if any(source.suffix in ENDINGS[name] for name in STREAMED) else whole)
+                * _gb(source)
+            )
         )
 
     return amount

@@ -39,24 +39,17 @@ def simulate(job: Job) -> None:
 
 
 def preprocess(job: Job) -> None:
-    import pandas as pd
-
-    from ..screens.preprocess import Request, write_screen
-    from ..screens.rpe1_small import read_rpe1_small
-    from ..screens.strong import strong_perturbations
+    from ..screens.preprocess import write_screen
+    from ..screens.request import prepare
     from ..settings.dataset import Preprocessing
 
     receipts = {role.removeprefix(PINNED): read_json(file) for role, file in job.input.items()}
-    paths = {role: Path(receipt["file"]) for role, receipt in receipts.items()}
-    inputs = [(paths[role].name, r["bytes"], r["sha256"]) for role, r in receipts.items()]
-    request = Request(
+    data, request = prepare(
+        {role: Path(receipt["file"]) for role, receipt in receipts.items()},
+        {role: receipt["sha256"] for role, receipt in receipts.items()},
         Preprocessing(**job.settings["preprocessing"]),
-        strong_perturbations(paths["strong"], job.settings["sheet"]) if "strong" in paths else None,
-        pd.DataFrame(inputs, columns=["file", "bytes", "sha256"]),
+        job.settings["sheet"],
     )
-    data: Any = paths["source"]
-    if "test_cells" in paths:
-        data = read_rpe1_small(data, paths["test_cells"], job.settings["restore_zeros"])
     write_screen(data, request, Path(job.output["screen"]))
     _describe_screen(job.output["screen"], job)
 
@@ -82,7 +75,7 @@ def gather_panel(job: Job) -> None:
     from ..screens.screen import Screen
     from ..study.gather import gather, perturbations_of
     from .leftovers import start_afresh
-    from .store import write_cells
+    from .working_files import write_cells
 
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:

@@ -16,7 +16,7 @@ from ..study.variant import Variant, side_variants
 from .job import SIDE, Job
 from .recording import recording
 from .records import stamp_all, why_outdated
-from .store import (
+from .working_files import (
     open_cells,
     open_fits,
     read_rows,
@@ -39,7 +39,7 @@ def choose_predictors(job: Job) -> None:
 def fit(job: Job) -> None:
     """Each method is a part of the job with a record of its own, and is fitted only if outdated."""
     from ..methods.user_code import loaded
-    from ..study.fitting import fit_methods
+    from ..study.fit_methods import fit_methods
 
     parts = {name: job.part(name) for name in job.parts}
     due = {
@@ -97,8 +97,11 @@ def summarise(job: Job) -> None:
     with open_cells(job.input["cells"]) as cells:
         about = About.of(given["dataset"], cells.panel, settings, _methods(job), given["source"])
         files = tabulate(Measured(about, cells, _tasks(job, cells), rows))
-    for path in map(Path, job.output["tables"]):
-        write_bytes(path, files[path.name])
+    paths = {Path(path).name: path for path in job.output["tables"]}
+    if undeclared := files.keys() ^ paths.keys():
+        raise RuntimeError(f"An analysis's TABLES and its tabulate() disagree on {undeclared}.")
+    for name, content in files.items():
+        write_bytes(paths[name], content)
     write_text(job.output["about"], about.text)
 
 

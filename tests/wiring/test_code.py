@@ -2,6 +2,7 @@
 
 import pytest
 
+from robid.files import write_text
 from robid.wiring import code
 
 FILES = {
@@ -50,11 +51,19 @@ def test_what_can(edit, fingerprint):
     assert fingerprint(*edit) != fingerprint()
 
 
-def test_a_users_file_counts_with_the_modules_beside_it(tmp_path):
+@pytest.mark.parametrize(
+    ("line", "others", "edited"),
+    [
+        ("import helper", {"helper/data.txt": ""}, "helper.py"),
+        ("from helper import y", {"helper.py": "from more import *"}, "more.py"),
+        ("from pack.a import y", {"pack/a.py": "from pack.b import x as y"}, "pack/b.py"),
+        ("import pack.a", {"pack/a.py": ""}, "pack/__init__.py"),
+    ],
+)
+def test_a_users_file_counts_with_the_modules_beside_it(line, others, edited, tmp_path):
     found = []
-    for name, helper in [("a", "x = 1"), ("b", "x = 1  # one"), ("c", "x = 2")]:
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "mine.py").write_text("import helper\ndef fit(t): return helper.x")
-        (tmp_path / name / "helper.py").write_text(helper)
-        found.append(code.script_fingerprint(tmp_path / name / "mine.py"))
+    for folder, text in [("a", "x = 1"), ("b", "x = 1  # one"), ("c", "x = 2")]:
+        for name, content in {"mine.py": line, **others, edited: text}.items():
+            write_text(tmp_path / folder / name, content)
+        found.append(code.script_fingerprint(tmp_path / folder / "mine.py"))
     assert found[0] == found[1] != found[2]

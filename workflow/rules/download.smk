@@ -16,7 +16,7 @@ rule download_file:
         mem_mb=500,
         runtime=by_file(PLAN, 10, per_gb=20),
     params:
-        job=job("screen_stages:supply", context=job.whereabouts),
+        job=JOBS.call("screen_stages:supply", context=JOBS.whereabouts),
     shell:
         RUN_JOB
 
@@ -36,7 +36,7 @@ rule verify_file:
         mem_mb=500,
         runtime=by_file(PLAN, 10, per_gb=1),
     params:
-        job=job("screen_stages:supply", context=job.whereabouts),
+        job=JOBS.call("screen_stages:supply", context=JOBS.whereabouts),
     shell:
         RUN_JOB
 
@@ -54,7 +54,7 @@ rule simulate_screen:
         mem_mb=2000,
         runtime=10,
     params:
-        job=job("screen_stages:simulate", context=job.whereabouts),
+        job=JOBS.call("screen_stages:simulate", context=JOBS.whereabouts),
     shell:
         RUN_JOB
 

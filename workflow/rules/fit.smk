@@ -15,6 +15,8 @@ rule fit_methods:
         mem_mb=by_input(2000, 1000),
         runtime=by_input(120, 600),
     params:
-        job=job("study_stages:fit", job.experiments, context=job.method_files, parts=job.methods),
+        job=JOBS.call(
+            "study_stages:fit", JOBS.experiments, context=JOBS.method_files, parts=JOBS.methods
+        ),
     shell:
         RUN_JOB

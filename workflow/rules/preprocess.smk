@@ -17,7 +17,7 @@ rule preprocess_screen:
         mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
         runtime=by_source(PLAN, 10, streamed=2, whole=10),
     params:
-        job=job(
+        job=JOBS.call(
             "screen_stages:preprocess", lambda wildcards: PLAN.datasets[wildcards.dataset].recipe
         ),
     shell:
@@ -46,7 +46,7 @@ for dataset, stored in PLAN.stored.items():
                 mem_mb=1500,
                 runtime=10,
             params:
-                job=job(
+                job=JOBS.call(
                     "screen_stages:restore_table",
                     expected=PLAN.datasets[dataset].recipe["expected"],
                 ),

@@ -18,7 +18,7 @@ rule score_fits:
         mem_mb=by_input(1000, 1000),
         runtime=by_input(10, 20),
     params:
-        job=job("study_stages:score", job.trials),
+        job=JOBS.call("study_stages:score", JOBS.trials),
     shell:
         RUN_JOB
 
@@ -44,7 +44,7 @@ rule rank_methods:
         mem_mb=by_input(1500, 1000),
         runtime=by_input(10, 20),
     params:
-        job=job("study_stages:rank", job.trials, analyses=analyses_code("measure")),
+        job=JOBS.call("study_stages:rank", JOBS.trials, analyses=analyses_code("measure")),
     shell:
         RUN_JOB
 
@@ -69,7 +69,7 @@ rule rank_side_studies:
         mem_mb=by_input(1500, 1000),
         runtime=by_input(10, 20),
     params:
-        job=job("study_stages:rank_side", job.trials, analyses=analyses_code("measure_side")),
+        job=JOBS.call("study_stages:rank_side", JOBS.trials, analyses=analyses_code("measure_side")),
     shell:
         RUN_JOB
 
@@ -93,6 +93,6 @@ rule summarise:
         mem_mb=by_input(1500, 5000),
         runtime=by_input(10, 20),
     params:
-        job=job("study_stages:summarise", job.study, analyses=analyses_code("tabulate")),
+        job=JOBS.call("study_stages:summarise", JOBS.study, analyses=analyses_code("tabulate")),
     shell:
         RUN_JOB

@@ -18,10 +18,10 @@ rule write_report:
         mem_mb=by_input(1500, 10000),
         runtime=by_input(10, 20),
     params:
-        job=job(
+        job=JOBS.call(
             "report_stages:report",
-            job.caveat,
-            context=job.notices,
+            JOBS.caveat,
+            context=JOBS.notices,
             style=STYLE.plain(),
             analyses=analyses_code("FIGURES"),
             template=template_code(),
@@ -49,7 +49,7 @@ rule compare_studies:
         mem_mb=1500,
         runtime=10,
     params:
-        job=job(
+        job=JOBS.call(
             "report_stages:compare_studies",
             style=STYLE.plain(),
             studies=PLAN.studies,

@@ -14,7 +14,7 @@ runpy.run_path(str(LAUNCHER))
 
 from robid.wiring.hooks import set_up
 
-PLAN, job = set_up(workflow, config, LAUNCHER)
+PLAN, JOBS = set_up(workflow, config, LAUNCHER)
 
 # Not `script:`, which fails on a space in Python's path and reruns on an edited comment.
 RUN_JOB = "{params.job.command:q} {log:q} <<< {params.job.json:q}"

@@ -15,7 +15,7 @@ rule gather_panel:
         mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
         runtime=by_source(PLAN, 10, streamed=2, whole=10),
     params:
-        job=job("screen_stages:gather_panel", job.panel, context=job.panel_files),
+        job=JOBS.call("screen_stages:gather_panel", JOBS.panel, context=JOBS.panel_files),
     shell:
         RUN_JOB
 
@@ -38,6 +38,8 @@ rule choose_predictors:
         mem_mb=by_input(1000, 1000),
         runtime=by_input(10, 100),
     params:
-        job=job("study_stages:choose_predictors", lambda wildcards: {"shard": wildcards.shard}),
+        job=JOBS.call(
+            "study_stages:choose_predictors", lambda wildcards: {"shard": wildcards.shard}
+        ),
     shell:
         RUN_JOB

@@ -15,7 +15,7 @@ rule simulate_theory:
         mem_mb=2000,
         runtime=30,
     params:
-        job=job(
+        job=JOBS.call(
             "report_stages:simulate_theory",
             world=PLAN.config.theory.plain() | {"seed": PLAN.config.seed},
         ),
@@ -39,7 +39,7 @@ rule plot_theory:
         mem_mb=1000,
         runtime=10,
     params:
-        job=job("report_stages:plot_theory", style=STYLE.plain()),
+        job=JOBS.call("report_stages:plot_theory", style=STYLE.plain()),
     shell:
         RUN_JOB
 

@@ -8,7 +8,7 @@ $defs:
       perturbations:
         default: [1, 2, 4, 8]
         items: {ge: 1, le: 30, type: integer}
-        maxItems: 1000
+        maxItems: 10000
         minItems: 1
         title: Perturbations
         type: array
@@ -104,6 +104,7 @@ $defs:
         default: null
         title: Knockdown Percentile
       min_cells: {default: 30, ge: 1, title: Min Cells, type: integer}
+      restore_zeros: {default: false, title: Restore Zeros, type: boolean}
       strong_perturbations:
         anyOf:
         - {$ref: '#/$defs/StrongPerturbations'}
@@ -114,7 +115,6 @@ $defs:
         - {$ref: '#/$defs/FileSettings'}
         - {type: 'null'}
         default: null
-      restore_zeros: {default: false, title: Restore Zeros, type: boolean}
       simulate:
         anyOf:
         - {$ref: '#/$defs/Simulation'}
@@ -303,7 +303,7 @@ $defs:
         - items:
             enum: [log1p, sqrt, linear]
             type: string
-          maxItems: 1000
+          maxItems: 10000
           minItems: 1
           type: array
         - {type: 'null'}
@@ -312,7 +312,7 @@ $defs:
       training_cells:
         anyOf:
         - items: {ge: 2, type: integer}
-          maxItems: 1000
+          maxItems: 10000
           minItems: 1
           type: array
         - {type: 'null'}
@@ -323,7 +323,7 @@ $defs:
         - items:
             enum: [cells, uniform]
             type: string
-          maxItems: 1000
+          maxItems: 10000
           minItems: 1
           type: array
         - {type: 'null'}
@@ -402,7 +402,7 @@ $defs:
       strengths:
         default: [0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0]
         items: {ge: 0, le: 1000000000000.0, type: number}
-        maxItems: 1000
+        maxItems: 10000
         minItems: 1
         title: Strengths
         type: array
@@ -411,7 +411,7 @@ $defs:
       sample_sizes:
         default: [30, 100, 300, 1000, 3000, 10000]
         items: {ge: 2, type: integer}
-        maxItems: 1000
+        maxItems: 10000
         minItems: 1
         title: Sample Sizes
         type: array
@@ -444,7 +444,7 @@ properties:
   strengths:
     default: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
     items: {ge: 0.001, le: 1, type: number}
-    maxItems: 1000
+    maxItems: 10000
     minItems: 1
     title: Strengths
     type: array
@@ -467,7 +467,7 @@ properties:
   unseen_shares:
     default: [0.0, 0.33, 0.67, 1.0]
     items: {ge: 0, le: 1, type: number}
-    maxItems: 1000
+    maxItems: 10000
     minItems: 1
     title: Unseen Shares
     type: array
@@ -486,7 +486,7 @@ properties:
   methods:
     default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gene, rob_id_adapt]
     items: {minLength: 1, type: string}
-    maxItems: 1000
+    maxItems: 10000
     minItems: 1
     title: Methods
     type: array

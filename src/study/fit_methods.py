@@ -11,8 +11,8 @@ from ..methods.registry import fit_function
 from ..shifts.linalg import Array
 from ..shifts.training import Training
 from .experiment import Experiment
+from .fit_user_code import fit_users_method
 from .fits import Fits
-from .user_fitting import fit_users_method
 
 BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32

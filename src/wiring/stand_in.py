@@ -2,19 +2,17 @@
 
 import csv
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..screens import SCREEN_TABLES
-from .code import fingerprint
+from .code import file_digest, fingerprint
 from .datasets import Dataset
 from .records import FOLDER, Record, differences
 
 
 @dataclass(frozen=True)
-class StoredScreen:
+class StandIn:
     """`notice` tells the user what stands in for what.
 
     `as_fresh` is true if today's code made it, so that preprocessing again would change nothing.
@@ -26,9 +24,11 @@ class StoredScreen:
     lacking: tuple[str, ...]
 
 
-def stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
+def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
     source, screen = dataset.files["source"], folder / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
+        return None
+    if _companion_changed(dataset, folder / "inputs.tsv"):
         return None
     gone = f"{source.path} is gone, so the stored {screen} is used."
     record = Record.read(folder / FOLDER / "preprocess.json")
@@ -39,7 +39,7 @@ def stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
             f"{gone} An earlier release made it and recorded no settings, so it is matched only "
             f"by {evidence} in inputs.tsv, and today's preprocessing settings may not apply to it."
         )
-        return StoredScreen(notice, False, _lacking(folder, None, []))
+        return StandIn(notice, False, _lacking(folder, None, []))
     changed = differences(record.recipe["settings"], json.loads(json.dumps(dataset.recipe)))
     if not record.outputs[screen].fits(screen) or any(
         not c.startswith("expected") for c in changed
@@ -48,15 +48,26 @@ def stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
     as_fresh = record.recipe["code"] == fingerprint("wiring.screen_stages:preprocess")
     notice = f"{gone} Its recorded source and settings match"
     notice += "." if as_fresh else ", but another version of the code made it."
-    return StoredScreen(notice, as_fresh, _lacking(folder, record, changed))
+    return StandIn(notice, as_fresh, _lacking(folder, record, changed))
+
+
+def _rows(table: Path) -> list[dict[str, str]]:
+    lines = table.read_text(encoding="utf-8").splitlines() if table.exists() else []
+    return list(csv.DictReader(lines, delimiter="\t"))
+
+
+def _companion_changed(dataset: Dataset, table: Path) -> bool:
+    """Whether a further file of the user's, which is still there, differs from the one used."""
+    used = {row.get("sha256") for row in _rows(table)}
+    own = (file.path for file in dataset.files.values() if not file.pinned and file.path.exists())
+    return any(file_digest(path) not in used for path in own)
 
 
 def _match_by_inputs(dataset: Dataset, table: Path) -> str | None:
     """What shows that the first row of the table is the dataset's source."""
-    if not table.exists():
+    if not (rows := _rows(table)):
         return None
-    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t")
-    row: Mapping[str, Any] = next(rows, {})
+    row = rows[0]
     source = dataset.files["source"]
     if sha256 := source.settings.sha256:
         return "the source's hash" if row.get("sha256") == sha256.lower() else None
