@@ -1,0 +1,44 @@
+"""The words in a label that name no gene: controls, likely controls, and no assignment."""
+
+import re
+
+CONTROL = "control"
+
+_SURE = (
+    r"no[nt]?[-_ .]?target(?:ing|ed)?(?:[-_ .]?(?:control|ctrl))?"
+    r"|neg(?:ative)?[-_ .]?(?:control|ctrl|ctl)s?|scrambled?|ntc"
+)
+_WORD = rf"{_SURE}|controls?|ctrl|nt|unperturbed|observational"
+_NUMBER = r"(?:[-_ .#]*(?:sg|g|guide|s?grna)?[-_ .]?\d+)?(?:[-_ .]\d+)*(?:[-_ ][a-e])?"
+
+CONTROL_WORDS = re.compile(_WORD, re.I)
+_NUMBERED = re.compile(rf"(?:(?:sg|sh|g|s?grna)[-_ .]?)?({_WORD}){_NUMBER}", re.I)
+_WITHIN = re.compile(rf"(?<![a-z])(?:sg)?(no[nt][-_ .]?targeting|(?:{_SURE})(?![a-z]))", re.I)
+LIKE_CONTROL = re.compile(
+    r"safe.?(harbou?r|target)|intergenic|no[nt]?.?(target|gen[ei]|essential|cutting)|control|scrambl"
+    r"|(?<![a-z0-9])(sg)?(safe|ctrl|ctl|cntrl|ntc?|nc|neg(ative)?|scr|mock|empty|vehicle|dmso"
+    r"|wt(?!1)|wild.?type|unperturbed|(no|one).?site|aavs1|rosa26|[em]?[gyrb]fp|lacz"
+    r"|untreated|luc(iferase)?|random|dummy)(s?g?\d+)?(?![a-z0-9])",
+    re.I,
+)
+BLANK = re.compile(r"|nan|none|null|<?na>?|#?n/a|[-*?.]", re.I)
+UNASSIGNED = re.compile(
+    r"excluded|(un|not?[-_ .]?)(assigned|called|detected|determined|identified)|unknown|ambiguous"
+    r"|(multiplet|doublet|negative)s?|multi(ple)?([-_ .]?(guide|s?grna|target)s?)?"
+    r"|no[-_ .]?(guide|s?grna|call|assignment|feature)s?([-_ .](detected|assigned|called))?",
+    re.I,
+)
+
+
+def control_word(text: str, anywhere: bool = False) -> str | None:
+    """The word in a control's label such as `NTC_2` or `sgNT`, without case and signs.
+
+    With `anywhere`, a word that can mean nothing else counts in the middle of the text too.
+    """
+    found = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
+    return re.sub(r"[\W_]", "", found[1]).lower() if found else None
+
+
+def is_numbered(text: str, word: str) -> bool:
+    """Whether the text is this word, with or without a guide's number."""
+    return re.fullmatch(rf"(?:sg)?{re.escape(word)}{_NUMBER}", text, re.I) is not None

@@ -1,0 +1,68 @@
+"""Read the table of guides and their targets that `rename` may name."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import InputError
+from ..name_table import read_rows
+from ..paths import require
+from ..settings.dataset import ReadOptions
+from ..text import listing
+
+Settings = TypeVar("Settings", bound=ReadOptions)
+
+_ENDING = r"s?([-_ .]?(id|name|symbol|label)s?)?"
+# The likeliest first.
+OLD_HEADINGS = (
+    rf"(guide(.?rna)?|s?grna|sg|protospacer|feature){_ENDING}(_ab)?",
+    rf"(label|old|from|alias|previous|perturbation){_ENDING}",
+    r"id",
+    r"name",
+)
+NEW_HEADINGS = (
+    r"((guide|s?grna).?)?target(ed)?(.?gene)?s?(.?(name|symbol))?",
+    rf"(new|to|approved|current){_ENDING}",
+    r"genes?(.?(name|symbol))?|symbol",
+    r"(target.?)?(gene|ensembl|target).?id",
+)
+
+
+def with_renames(settings: Settings, launch_folder: Path) -> Settings:
+    """The settings, with a path under `rename` replaced by the mapping in that table."""
+    if not isinstance(settings.rename, str):
+        return settings
+    path = require(settings.rename, launch_folder, "rename")
+    return settings.model_copy(update={"rename": _read(path)})
+
+
+def _read(path: Path) -> dict[str, str]:
+    rows = [row[0].split() if len(row) == 1 else row for row in read_rows(path)]
+    old, new = _heading(rows[0], OLD_HEADINGS), _heading(rows[0], NEW_HEADINGS)
+    filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
+    if old is not None or new is not None:
+        rows = rows[1:]
+    if len(filled) == 2:
+        old = next(i for i in filled if i != new) if old is None else old
+        new = next(i for i in filled if i != old)
+    if old is None or new is None or not rows:
+        raise InputError(
+            f"The `rename` table {path} needs two columns, the labels and then their genes. "
+            "In a wider table, head them `guide` and `target`."
+        )
+    targets: dict[str, set[str]] = {}
+    for row in rows:
+        label, gene = (row[i] if i < len(row) else "" for i in (old, new))
+        if label and gene:
+            targets.setdefault(label, set()).add(gene)
+    if several := [label for label, genes in targets.items() if len(genes) > 1]:
+        raise InputError(
+            f"The `rename` table {path} gives more than one gene for {listing(several)}. "
+            "Keep one row for each, and write a pair of genes as A+B."
+        )
+    return {label: genes.pop() for label, genes in targets.items()}
+
+
+def _heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
+    found = (i for p in patterns for i, cell in enumerate(row) if re.fullmatch(p, cell, re.I))
+    return next(found, None)
