@@ -29,7 +29,13 @@ datasets:
       - https://ndownloader.figshare.com/files/35773219
       - https://api.figshare.com/v2/file/download/35773219
     alternative: k562_scperturb
-    <<: &figshare {label: gene, control: non-targeting, knockdown_percentile: 10, min_cells: 101}
+    <<: &figshare
+      label: gene
+      control: non-targeting
+      guide: sgID_AB
+      batch: gem_group
+      knockdown_percentile: 10
+      min_cells: 101
     strong_perturbations: &k562_strong
       file: replogle_table_s2.xlsx
       bytes: 3000043
@@ -91,7 +97,13 @@ datasets:
     bytes: 1546729675
     md5: d8cba17576d1a8afc0f7d71b79cad0f7
     urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_K562_essential.h5ad/content]
-    <<: &scperturb {label: perturbation, control: control, knockdown_percentile: 10, min_cells: 101}
+    <<: &scperturb
+      label: perturbation
+      control: control
+      guide: guide_id
+      batch: batch
+      knockdown_percentile: 10
+      min_cells: 101
     strong_perturbations: *k562_strong
     expected: *k562_expected
 

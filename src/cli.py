@@ -56,6 +56,11 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--control", action="append", help="a label of the control cells")
     inspect.add_argument("--matrix", help="X, raw or layers/NAME")
     inspect.add_argument("--values", choices=["counts", "normalised"])
+    inspect.add_argument("--symbols", help="the column of var that holds the gene symbols")
+    inspect.add_argument("--guide", help="the column of guides")
+    inspect.add_argument("--batch", help="the column of batches")
+    inspect.add_argument("--rename", help="a table of labels and their genes")
+    inspect.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
     return parser
 
 
@@ -83,14 +88,18 @@ def _init(folder: Path) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> None:
-    from .panels.panel_file import read_rows
+    from .name_table import read_rows
     from .screens.inspection import describe
+    from .screens.renames import with_renames
     from .settings.dataset import ReadOptions
 
-    given = vars(arguments).items()
-    options = ReadOptions.checked(
-        {key: value for key, value in given if key in ReadOptions.model_fields}
-    )
+    given = {
+        key: value for key, value in vars(arguments).items() if key in ReadOptions.model_fields
+    }
+    given["subset"] = {}
+    for column, _, value in (pair.partition("=") for pair in arguments.subset):
+        given["subset"].setdefault(column, []).append(value)
+    options = with_renames(ReadOptions.checked(given), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
     text = describe(arguments.file, options, panels)
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

@@ -37,3 +37,17 @@ def write_json(path: PathLike, value: Any) -> None:
 
 def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, or all files of a store that is a folder."""
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def size_and_time(path: Path) -> tuple[int, int]:
+    """Its bytes, and a time that changes whenever it, or anything in it, does."""
+    if not path.is_dir():
+        return path.stat().st_size, path.stat().st_mtime_ns
+    stats = {entry: entry.stat() for entry in path.rglob("*")}
+    size = sum(stat.st_size for entry, stat in stats.items() if entry.is_file())
+    return size, sum(stat.st_mtime_ns for stat in stats.values())

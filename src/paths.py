@@ -6,10 +6,10 @@ from pathlib import Path
 from .errors import InputError
 
 
-def find(path: str, launch_folder: Path) -> Path | None:
+def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
     """A relative path starts at the run folder or, failing that, where the command was typed."""
     for base in (Path(), launch_folder):
-        if (found := base / Path(path).expanduser()).is_file():
+        if (found := base / Path(path).expanduser()).is_file() or (folders and found.is_dir()):
             return found
     return None
 
@@ -23,4 +23,4 @@ def require(path: str, launch_folder: Path, key: str) -> Path:
 
 def name_of(path: Path) -> str:
     """The file's stem, without the characters that Snakemake or a shell would act on."""
-    return re.sub(r"[^\w .+-]|^[ .-]", "_", path.stem)
+    return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(path.name.removesuffix(".gz")).stem)

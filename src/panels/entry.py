@@ -8,9 +8,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..home import builtin_panels
+from ..name_table import read_rows
 from ..paths import find, name_of, require
 from ..settings.config import PanelSettings
-from .panel_file import read_rows
 
 MAX_PANEL_GENES = 3000
 RULES = ("always_active", "perturbed")

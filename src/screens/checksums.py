@@ -1,13 +1,14 @@
 """Tell whether a file is the expected one, and keep a receipt of it."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..files import PathLike, write_json
+from ..files import PathLike, files_of, size_and_time, write_json
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,14 @@ class WrongFileError(InputError):
 
 def verify(path: Path, expected: Expected) -> str:
     """Check the size and the hashes in one pass, and return the SHA-256."""
-    size = path.stat().st_size
+    size, _ = size_and_time(path)
     if expected.size is not None and size != expected.size:
         raise WrongFileError(f"it has {size:,} bytes instead of {expected.size:,}")
     hashes = {"sha256": hashlib.sha256()}
     if expected.md5:
         hashes["md5"] = hashlib.md5(usedforsecurity=False)
-    with path.open("rb") as file, progress(f"Checking {path.name}", size) as bar:
-        while block := file.read(1 << 22):
+    with progress(f"Checking {path.name}", size) as bar:
+        for block in _blocks(path):
             for digest in hashes.values():
                 digest.update(block)
             bar.update(len(block))
@@ -41,6 +42,15 @@ def verify(path: Path, expected: Expected) -> str:
         if wanted and digest.hexdigest() != wanted.lower():
             raise WrongFileError(f"its {name} is {digest.hexdigest()} instead of {wanted}")
     return hashes["sha256"].hexdigest()
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    """The content of a file, or the names and contents of those in a folder."""
+    for member in files_of(path):
+        if member != path:
+            yield member.relative_to(path).as_posix().encode()
+        with member.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 22), b"")
 
 
 def verify_existing(path: Path, expected: Expected) -> str:
@@ -56,11 +66,8 @@ def verify_existing(path: Path, expected: Expected) -> str:
 
 def write_receipt(receipt: PathLike, path: Path, sha256: str) -> None:
     """Record the hash. The receipt holds for as long as the file keeps its size and time."""
-    stat = path.stat()
-    write_json(
-        receipt,
-        {"file": str(path), "bytes": stat.st_size, "mtime_ns": stat.st_mtime_ns, "sha256": sha256},
-    )
+    size, time = size_and_time(path)
+    write_json(receipt, {"file": str(path), "bytes": size, "mtime_ns": time, "sha256": sha256})
 
 
 def progress(title: str, total: int | None, done: int = 0) -> "tqdm[None]":

@@ -1,17 +1,29 @@
 """Describe a screen without reading all of it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..settings.dataset import Preprocessing, ReadOptions
 from ..text import listing
+from .checks import check_screen
+from .glimpse import Glimpse, Watcher
 from .matrix import Array, take
 from .selection import own_cells
 from .source import Source, open_source
 from .values import COUNTS
 
 VALUES_TO_READ = 200_000_000
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What the first `cells` cells show. The `active` columns have no zero in their controls."""
+
+    cells: int
+    active: Array
+    glimpse: Glimpse
 
 
 def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]]) -> str:
@@ -31,16 +43,19 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             lines.append(f"{counts[code]:>9,}  {labels.names[code]}{remark}")
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
-        return "\n".join([*lines, "", "Panels, before any filter", *_panel_lines(source, panels)])
+        own = own_cells(labels, width)
+        look = _look(source, np.flatnonzero(own >= Preprocessing().min_cells))
+        lines += ["", "Panels, before any filter", *_panel_lines(source, own, look, panels)]
+        return "\n".join([*lines, "", *_check_lines(source, look)])
 
 
-def _panel_lines(source: Source, panels: dict[str, list[list[str]]]) -> list[str]:
-    own = own_cells(source.labels, source.matrix.shape[1])
+def _panel_lines(
+    source: Source, own: Array, look: _Look, panels: dict[str, list[list[str]]]
+) -> list[str]:
     perturbed = np.flatnonzero(own >= Preprocessing().min_cells)
-    active, whole = _nonzero_in_controls(source, perturbed)
     lines = [
         f"  perturbed: {_verdict(source, perturbed)}",
-        f"  always_active: {_verdict(source, active, whole)}",
+        f"  always_active: {_verdict(source, look.active, look.cells == source.matrix.shape[0])}",
     ]
     for name, genes in panels.items():
         columns = np.array([max(map(source.genes.first, names)) for names in genes])
@@ -60,18 +75,28 @@ def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
     return f"may work, at most {len(columns):,} genes (not all controls were read){names}"
 
 
-def _nonzero_in_controls(source: Source, columns: Array) -> tuple[Array, bool]:
-    """The columns without a zero in the controls that were read, and whether that was all."""
+def _check_lines(source: Source, look: _Look) -> list[str]:
+    whole = look.cells == source.matrix.shape[0]
+    rows = check_screen(source, look.glimpse).itertuples()
+    title = "Checks" if whole else f"Checks, with the values of the first {look.cells:,} cells"
+    return [title, *(f"  {row.check}: {row.level}. {row.message}" for row in rows)]
+
+
+def _look(source: Source, columns: Array) -> _Look:
+    """Read the start of the matrix. A large CSC matrix has no start, so none of it is read."""
     matrix = source.matrix
-    if matrix.layout == "csc" and len(matrix.element["data"]) > VALUES_TO_READ // 10:
-        return columns, False
-    read = 0
-    for rows, block in matrix.blocks():
-        control = np.flatnonzero(source.labels.codes[rows] == 0)
-        if source.values == COUNTS:
-            control = control[block[control].sum(axis=1) > 0]
+    too_long = matrix.layout == "csc" and matrix.shape[0] * matrix.shape[1] > VALUES_TO_READ
+    cells = 0 if too_long else min(matrix.shape[0], VALUES_TO_READ // matrix.shape[1])
+    watcher = Watcher(source, cells)
+    for rows, whole in matrix.blocks() if cells else ():
+        span = slice(rows.start, min(rows.stop, cells))
+        block = whole[: span.stop - span.start]
+        totals = block @ np.ones(block.shape[1], np.float32)
+        watcher.add(span, block, totals)
+        control = np.flatnonzero(
+            (source.labels.codes[span] == 0) & ((totals > 0) | (source.values != COUNTS))
+        )
         columns = columns[(take(block, control, columns) != 0).all(axis=0)]
-        read += block.size
-        if read > VALUES_TO_READ and rows.stop < matrix.shape[0]:
-            return columns, False
-    return columns, True
+        if span.stop == cells:
+            break
+    return _Look(cells, columns, watcher.glimpse())

@@ -12,7 +12,9 @@ from anndata.io import write_elem
 
 from ..files import atomic
 from . import obs
+from .checks import check_screen
 from .formats import Data
+from .label_table import label_table
 from .matrix import Array, Matrix
 from .normalise import normalised_blocks
 from .opened import in_memory
@@ -57,6 +59,8 @@ def _preprocess(source: Source, request: Request, file: h5py.File, spill: h5py.F
     history = file["uns/robid"].create_group("history")
     obs.encode(history, "dict", "0.1.0")
     obs.write_frame(history, "steps", selection.steps)
+    obs.write_frame(history, "checks", check_screen(source, found.glimpse))
+    obs.write_frame(history, "labels", label_table(source, found.glimpse))
     if request.inputs is not None:
         obs.write_frame(history, "inputs", request.inputs)
     if request.strong is not None:
@@ -68,7 +72,7 @@ def _keeps_all_genes(source: Source) -> bool:
 
 
 def _shortlist(source: Source, request: Request, spill: h5py.File) -> Shortlist:
-    cells = np.logical_and.reduce(list(label_tests(source.labels, request.strong).values()))
+    cells = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
     enough = own_cells(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
     columns = np.flatnonzero(enough | _keeps_all_genes(source))
     values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
@@ -109,7 +113,9 @@ def _write(
         done += len(block)
     obs.write_frame(file, "var", selection.genes.iloc[columns])
     present = np.flatnonzero(source.labels.counts(selection.keep))
-    _write_obs(file.create_group("obs"), source, selection.keep, present, added)
+    copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)
+    named = {"batch": source.batch, "guide": source.labels.guide_column}
+    about["columns"] = {role: copied[name] for role, name in named.items() if name}
     write_elem(file, "uns", {"robid": about} | ({"simulated": True} if source.simulated else {}))
     obs.write_frame(file["uns/robid"], "measured", selection.genes)
     aims = [
@@ -122,18 +128,20 @@ def _write(
 
 def _write_obs(
     group: h5py.Group, source: Source, keep: Array, present: Array, added: dict[str, Array]
-) -> None:
+) -> dict[str, str]:
+    """Returns the name that each column of the source got."""
     names = np.array(source.labels.names, dtype=object)[present]
     codes = np.searchsorted(present, source.labels.codes[keep]).astype(np.int32)
     write_elem(obs.categorical_group(group, "perturbation", names, False), "codes", codes)
     for name, values in added.items():
         write_elem(group, name, values)
-    columns, index = ["perturbation", *added], obs.index_name(source.obs)
-    obs.copy_rows(source.obs, index, keep, group, index)
+    copied, index = {}, obs.index_name(source.obs)
+    obs.copy_rows(source.obs, index, keep, group, "_index" if index in group else index)
     for name in obs.column_names(source.obs):
-        new_name = name
-        while new_name in group:
-            new_name = f"source_{new_name}"
-        obs.copy_rows(source.obs, name, keep, group, new_name)
-        columns.append(new_name)
-    obs.finish_frame(group, index, columns)
+        copied[name] = name
+        while copied[name] in group:
+            copied[name] = f"source_{copied[name]}"
+        obs.copy_rows(source.obs, name, keep, group, copied[name])
+    columns = ["perturbation", *added, *copied.values()]
+    obs.finish_frame(group, "_index" if "_index" in group else index, columns)
+    return copied

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..files import size_and_time
 from ..settings.dataset import Preprocessing
 from .formats import Data
 from .rpe1_small import read_rpe1_small
@@ -26,7 +27,7 @@ def prepare(
 ) -> tuple[Data, Request]:
     """`sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's."""
     rows = [
-        (file.name, file.stat().st_size, hashes[role])
+        (file.name, size_and_time(file)[0], hashes[role])
         if role in hashes
         else (file.name if isinstance(file, Path) else "(in memory)", None, None)
         for role, file in sources.items()

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError
+from .glimpse import Glimpse, Watcher
 from .matrix import BLOCK_VALUES, Array, Block, dense, take
 from .source import Source
 from .values import COUNTS
@@ -21,6 +22,7 @@ class Scan:
     knocked_down: Array
     control_mean: Array
     control_detected: Array
+    glimpse: Glimpse
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
     if knockdown_percentile is None:
         own_column[:] = -1
     watched = np.unique(own_column[own_column >= 0])
-    tally, copied = _Tally(), 0
+    tally, watcher, copied = _Tally(), Watcher(source, cells), 0
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals, own = np.zeros(cells, precision), np.zeros(cells, np.float32)
     summed, detected = np.zeros(width), np.zeros(width, np.int64)
@@ -50,6 +52,7 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
         for rows, block in source.matrix.blocks():
             totals[rows] = block @ np.ones(width, precision)
             _check(block, totals[rows], rows.start, source)
+            watcher.add(rows, block, totals[rows])
             aimed = np.flatnonzero(own_column[codes[rows]] >= 0)
             if len(aimed):
                 own[rows][aimed] = block[aimed, own_column[codes[rows][aimed]]]
@@ -68,7 +71,13 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
     limit = np.full(width + 1, np.inf)
     limit[watched] = tally.percentiles(knockdown_percentile or 0)
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
-    return Scan(totals, own <= limit[own_column][codes], summed / max(controls, 1), detected)
+    return Scan(
+        totals,
+        own <= limit[own_column][codes],
+        summed / max(controls, 1),
+        detected,
+        watcher.glimpse(),
+    )
 
 
 def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:

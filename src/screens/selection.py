@@ -27,9 +27,12 @@ class Selection:
     steps: pd.DataFrame
 
 
-def label_tests(labels: Labels, strong: Collection[str] | None) -> dict[str, Array]:
+def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
     """The steps that need no expression value, each as the mask of the cells that pass it."""
-    tests = {"read": np.ones(len(labels.codes), dtype=bool), "has a label": labels.codes >= 0}
+    labels, tests = source.labels, {"read": np.ones(len(source.labels.codes), dtype=bool)}
+    if source.within is not None:
+        tests["in the subset"] = source.within
+    tests["has a label"] = labels.codes >= 0
     if strong is not None:
         passes = [True, *(name in strong for name in labels.names[1:]), False]
         tests["strong perturbation"] = np.array(passes)[labels.codes]
@@ -40,7 +43,7 @@ def select(
     source: Source, found: Scan, filters: Preprocessing, strong: Collection[str] | None
 ) -> Selection:
     labels = source.labels
-    tests = label_tests(labels, strong)
+    tests = label_tests(source, strong)
     if filters.knockdown_percentile is not None:
         tests["target knocked down"] = found.knocked_down
     if source.values == COUNTS:

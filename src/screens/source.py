@@ -10,17 +10,26 @@ import h5py
 from ..errors import InputError
 from ..settings.dataset import ReadOptions
 from ..text import listing
+from .check import Check
+from .covariates import cell_count, find_batch, subset_mask
+from .expression import find_expression
 from .formats import Data, open_screen
 from .genes import Genes
 from .labels import Labels, find_labels
-from .matrix import Matrix
+from .matrix import Array, Matrix
+from .obs import column_names
 from .opened import Opened
-from .values import COUNTS, choose_matrix
+from .values import COUNTS
+
+CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 
 
 @dataclass(frozen=True)
 class Source:
-    """`notes` says what was detected and how to overrule it."""
+    """`within` marks the cells of the `subset`, and `batch` names a column of `obs`.
+
+    `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
+    """
 
     obs: h5py.Group
     matrix_name: str
@@ -28,8 +37,11 @@ class Source:
     values: str
     genes: Genes
     labels: Labels
+    within: Array | None
+    batch: str | None
     simulated: bool
     notes: tuple[str, ...]
+    checks: tuple[Check, ...]
 
 
 @contextmanager
@@ -56,27 +68,47 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
 
 
 def understand(opened: Opened, options: ReadOptions, scratch: Path | None = None) -> Source:
-    name, matrix, values = choose_matrix(opened, options)
-    matrix, notes = replace(matrix, scratch=scratch), opened.notes
-    genes = Genes.from_var(opened.var(name))
-    labels = find_labels(opened.obs, genes, options)
-    if matrix.shape != (len(labels.codes), len(genes.ids)):
-        raise InputError(f"The shape of {name} does not fit obs and var. Save the file again.")
+    found, obs = find_expression(opened, options), opened.obs
+    if found.matrix.shape != (cell_count(obs), len(found.genes.ids)):
+        raise InputError(
+            f"The shape of {found.name} does not fit obs and var. Save the file again."
+        )
+    # The catalogue names these, and a user's copy of its screen may have dropped them.
+    absent = [
+        key
+        for key in ("guide", "batch")
+        if getattr(options, key) in CATALOGUE_COLUMNS - set(column_names(obs))
+    ]
+    lacking = [
+        f"There is no column {getattr(options, key)!r} to take the {key} from." for key in absent
+    ]
+    options = options.model_copy(update=dict.fromkeys(absent))
+    within = subset_mask(obs, options.subset)
+    labels = find_labels(obs, found.genes, options, within)
+    batch = find_batch(obs, options.batch)
 
     def origin(setting: str) -> str:
         given = getattr(options, setting) is not None
         return f"set by `{setting}`" if given else f"detected; `{setting}` overrules"
 
-    kind = "raw counts" if values == COUNTS else "already normalised values"
-    found = (
-        f"{name} holds {kind} ({origin('values')}).",
+    kind = "raw counts" if found.values == COUNTS else "already normalised values"
+    notes = [
+        f"{found.name} holds {kind} ({origin('values')}).",
         f"The labels are in the column {labels.column!r} ({origin('label')}).",
         f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
+    ]
+    for setting, column in (("guide", labels.guide_column), ("batch", batch)):
+        notes += [f"The {setting} is in the column {column!r} ({origin(setting)})."] * bool(column)
+    return Source(
+        obs,
+        found.name,
+        replace(found.matrix, scratch=scratch),
+        found.values,
+        found.genes,
+        labels,
+        within,
+        batch,
+        bool(opened.uns.get("simulated")),
+        (*notes, *lacking, *opened.notes, *found.notes, *labels.notes),
+        (*labels.checks, *found.checks),
     )
-    aims = zip(labels.names, labels.targets, strict=True)
-    if others := [label for label, aim in aims if aim == (-1,) and genes.find(label)]:
-        notes += (
-            f"Taken as unmeasured, because obs gives them another id than var: {listing(others)}.",
-        )
-    simulated = bool(opened.uns.get("simulated"))
-    return Source(opened.obs, name, matrix, values, genes, labels, simulated, found + notes)

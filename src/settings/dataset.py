@@ -10,7 +10,10 @@ MAX_SIMULATED_VALUES = 100_000_000
 
 
 class ReadOptions(Model):
-    """How to read a screen. What is None or empty is detected."""
+    """How to read a screen. What is None or empty is detected.
+
+    `rename` may be the path of a table, which `with_renames` reads before a screen is opened.
+    """
 
     label: Text | None = None
     control: OneOrMore | None = None
@@ -18,6 +21,11 @@ class ReadOptions(Model):
     values: Literal["counts", "normalised"] | None = None
     metadata_columns: tuple[Text, ...] = ()
     gene_columns: tuple[Text, ...] = ()
+    symbols: Text | None = None
+    guide: Text | None = None
+    batch: Text | None = None
+    subset: dict[Text, OneOrMore] = Field(default_factory=dict)
+    rename: dict[Text, Text] | Text = Field(default_factory=dict)
 
 
 class Preprocessing(ReadOptions):

@@ -8,8 +8,10 @@ from typing import Any, Literal
 from urllib.parse import urlparse
 
 from ..errors import InputError
+from ..files import size_and_time
 from ..paths import find, name_of, require
 from ..screens import ENDINGS
+from ..screens.renames import with_renames
 from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .code import digest, fingerprint
 from .origins import Origin
@@ -69,7 +71,7 @@ class Dataset:
         """The source's size, if it is known."""
         source = self.files["source"]
         local = source.how == "verified" and source.path.exists()
-        return source.path.stat().st_size if local else self.settings.bytes
+        return size_and_time(source.path)[0] if local else self.settings.bytes
 
 
 Defined = Mapping[str, DatasetSettings]
@@ -79,7 +81,7 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
     """A user's file need not exist yet, or any more. `require_files` insists on it."""
     if entry in defined:
         name, settings = entry, defined[entry]
-    elif (path := find(entry, launch_folder)) or Path(entry).suffix:
+    elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
         name = name_of(Path(entry))
         named = _settings_for(path or Path(entry), defined.get(name), launch_folder)
         settings = (named or DatasetSettings()).model_copy(update={"path": entry})
@@ -89,6 +91,7 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
         raise InputError(
             f"results/{name} is taken. Give the dataset another name under `datasets`."
         )
+    settings = with_renames(settings, launch_folder)
     files = {"source": _file(f"datasets.{name}", settings, f"{name}.h5ad", launch_folder)}
     for role, (key, ending) in COMPANIONS.items():
         if part := getattr(settings, key):
@@ -120,7 +123,7 @@ def _settings_for(
 ) -> DatasetSettings | None:
     """The entry with a file's stem applies to it, unless that entry has another source."""
     if named and named.path:
-        other = find(named.path, launch_folder) or Path(named.path)
+        other = find(named.path, launch_folder, folders=True) or Path(named.path)
         return named if other.resolve() == path.resolve() else None
     return None if named and (named.urls or named.simulate) else named
 
@@ -129,7 +132,7 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
     checksum = settings.sha256 or settings.md5
     content = digest(checksum, settings.md5, settings.bytes)
     if settings.path:
-        path = find(settings.path, launch_folder) or Path(settings.path).expanduser()
+        path = find(settings.path, launch_folder, folders=True) or Path(settings.path).expanduser()
         content = digest(content, os.path.normpath(settings.path))
         return File("verified", f"{name_of(path)}-{content}", path, settings)
     if isinstance(settings, DatasetSettings) and settings.simulate:

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..files import read_json, write_json
+from ..files import read_json, size_and_time, write_json
 from .job import Job
 
 FOLDER = "made_from"
@@ -33,8 +33,7 @@ class Stamp:
         return cls(stat.st_size, stat.st_mtime_ns, _sha256(path, stat.st_size, stat.st_mtime_ns))
 
     def untouched(self, path: Path) -> bool:
-        stat = path.stat()
-        return (stat.st_size, stat.st_mtime_ns) == (self.bytes, self.mtime_ns)
+        return size_and_time(path) == (self.bytes, self.mtime_ns)
 
     def fits(self, path: Path) -> bool:
         if not path.is_file() or path.stat().st_size != self.bytes:
