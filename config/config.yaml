@@ -18,10 +18,12 @@ panels:
 
 # Tasks and training
 predictors: 3
-training_cells: 20
+train_on: each # predictors, or a list of perturbations
+training_cells: 20 # or all
 repeats: 10
 weights: cells
 scale: log1p
+adjust: [] # any of batch, depth
 span: mean
 span_alpha: 0.01
 
@@ -41,6 +43,7 @@ coverage:
   perturbations: [1, 2, 4, 8]
   repeats: 20
 sensitivity:
+  adjust: [none, batch, depth]
   scale: [log1p, sqrt, linear]
   training_cells: [10, 20, 50]
   weights: [cells, uniform]

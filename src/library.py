@@ -1,8 +1,10 @@
 """The study for use from Python. Nothing here writes a file or needs Snakemake."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,16 +16,18 @@ from anndata.io import read_elem
 from . import pipeline
 from .analyses.about import About
 from .analyses.measured import Measured
-from .errors import InputError
+from .errors import InputError, ScreenWarning
 from .methods.instance import side_methods
 from .methods.user_code import loaded
 from .panels.entry import Entry, resolve_entry
 from .panels.panel import resolve_panel
 from .paths import name_of, require
+from .report.doubts import study_warnings
 from .results import Results
 from .screens.checksums import Expected, verify_existing
 from .screens.formats import Data, from_anndata, from_hdf5
 from .screens.preprocess import screen_in_memory
+from .screens.renames import with_renames
 from .screens.request import Request, prepare
 from .screens.screen import Screen
 from .screens.simulate import simulate_screen
@@ -37,7 +41,7 @@ from .settings.study import Design, StudySettings
 from .study.cells import Cells
 from .study.experiment import experiments
 from .study.fit_methods import fit_methods
-from .study.gather import SourceOpener, gather, perturbations_of
+from .study.gather import SourceOpener, covariates_of, gather, perturbations_of
 from .study.lasso import order_predictors
 from .study.progress import progress
 from .study.tasks import list_tasks
@@ -62,13 +66,15 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     Returns
     -------
     A new AnnData in the layout of `screen.h5ad`: log-normalised values of the perturbed genes,
-    with each cell's label in `obs["perturbation"]`.
+    with each cell's label in `obs["perturbation"]`. What the checks doubt is raised as a
+    `ScreenWarning`; `uns["robid"]["history"]` has the tables `checks` and `labels`.
     """
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
     call = _Call.of(data, settings)
     with screen_in_memory(*call.prepared()) as file:
         screen: AnnData = read_elem(file)
+    _warn(screen.uns["robid"]["history"]["checks"])
     return screen
 
 
@@ -99,23 +105,40 @@ def run_study(data: Input, **settings: Any) -> Results:
     config, entry = call.config, call.panel()
     methods = [loaded(method) for method in resolve_methods(config, Path(), call.objects)]
     screen, open_its_source = call.screen()
+    tables = screen_tables(screen, call.dataset.expected.plain())
+    _warn(tables["checks"])
     panel = resolve_panel(entry, screen)
-    cells = Cells(panel, perturbations_of(screen), dict(gather(screen, panel, open_its_source)))
+    cells = Cells(
+        panel,
+        perturbations_of(screen),
+        dict(gather(screen, panel, open_its_source)),
+        covariates_of(screen),
+    )
     source = {
         "dataset": {"preprocessing": call.dataset.part(Preprocessing).changed()},
         "panel": entry.definition,
     }
     about = About.of(call.name, panel, config.part(StudySettings), methods, source)
     files = pipeline.tabulate(_measure(about, cells))
-    for name, table in screen_tables(screen, call.dataset.expected.plain()).items():
+    for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
-    return Results(about, files)
+    results = Results(about, files)
+    for doubt in study_warnings(results):
+        warnings.warn(doubt, ScreenWarning, stacklevel=2)
+    return results
+
+
+def _warn(checks: pd.DataFrame) -> None:
+    for row in checks[checks["level"] == "warning"].itertuples():
+        warnings.warn(f"{row.check}: {row.message}", ScreenWarning, stacklevel=3)
 
 
 def _measure(about: About, cells: Cells) -> Measured:
     settings, methods = about.settings, about.methods
     design = settings.part(Design)
-    orders = order_predictors(cells, progress(cells.panel.targets, "Choosing predictors"))
+    orders = order_predictors(
+        cells, progress(cells.panel.targets, "Choosing predictors"), design.adjust
+    )
     tasks = list_tasks(cells, orders, design)
 
     def main() -> Iterator[Any]:
@@ -129,7 +152,7 @@ def _measure(about: About, cells: Cells) -> Measured:
     rows = pipeline.measure_main(again, methods, scores, settings)
 
     fixed = side_methods(methods)
-    side = experiments(cells, tasks.sampled, side_variants(design, settings))
+    side = experiments(cells, tasks.sampled, side_variants(design, settings, cells.covariates))
     fitted = progress(fit_methods(side, fixed, tasks.sample), "Side studies")
     return Measured(about, cells, tasks, rows | pipeline.measure_side(fitted, fixed, settings))
 
@@ -169,9 +192,9 @@ class _Call:
             simulate_screen(simulation) if simulated and simulation else data, name, config, objects
         )
 
-    @property
+    @cached_property
     def dataset(self) -> DatasetSettings:
-        return self.config.datasets[self.name]
+        return with_renames(self.config.datasets[self.name], Path())
 
     def panel(self) -> Entry:
         [name] = self.config.panel
@@ -192,7 +215,7 @@ class _Call:
                 path, Expected(known[role].bytes, known[role].sha256, known[role].md5)
             )
             for role, path in sources.items()
-            if isinstance(path, Path) and path.is_file()
+            if isinstance(path, Path) and path.exists()
         }
         return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 

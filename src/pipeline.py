@@ -72,7 +72,9 @@ def _trials(
     rule: Scoring,
 ) -> Iterator[Trial]:
     for one, fits in fitted:
-        yield Trial(one, split(one, rule), methods, fits, scores[one.target], choices[one.target])
+        yield Trial(
+            one, rule, split(one, rule), methods, fits, scores[one.target], choices[one.target]
+        )
 
 
 def _measure(

@@ -18,6 +18,9 @@ NAME_COLUMNS = (
     "target",
     "symbol",
     "gene",
+    "predictor",
+    "predictor_symbol",
+    "versus",
     "predictors",
     "predictor_symbols",
     "method",
@@ -28,6 +31,8 @@ NAME_COLUMNS = (
     "dataset",
     "panel",
     "item",
+    "label",
+    "genes",
     "sha256",
 )
 

@@ -44,6 +44,10 @@ class Findings:
             self._tables[name] = read(io.BytesIO(self.files[file]))
         return rows_where(self._tables[name], **values).copy()
 
+    def optional(self, name: str, **values: object) -> pd.DataFrame:
+        """The same, but empty if the table is absent, as some are from an earlier release's."""
+        return self.table(name, **values) if name in self._names else pd.DataFrame()
+
     @property
     def selection(self) -> str:
         return self.about.settings.selection

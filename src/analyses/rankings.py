@@ -11,7 +11,7 @@ from ..methods.fit import Status
 from ..methods.instance import Instance, roles
 from ..study.choice import SELECTIONS
 from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, group_means, group_sizes
-from ..study.statistics import EXACT, intervals, ranks
+from ..study.statistics import EXACT, intervals
 from ..study.trial import INFORMED, Trial
 from .drawing import (
     RELATIVE,
@@ -25,24 +25,39 @@ from .drawing import (
 )
 from .findings import KIND_TITLES, REGIME_TITLES, Findings
 from .measured import Measured, Table, rows_where
-from .rows import BY_GROUP, Rows, by_group, long
+from .rows import BY_GROUP, Rows, by_group, long, with_constant
 from .statuses import unranked_reasons, with_knowledge
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLES = ("rankings.tsv", "rankings_informed.tsv", "rankings_by_selection.tsv", "targets.tsv")
+TABLES = (
+    "rankings.tsv",
+    "rankings_informed.tsv",
+    "rankings_by_selection.tsv",
+    "rankings_by_training.tsv",
+    "targets.tsv",
+)
+SUBSETS = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
 
 
 def measure(trial: Trial) -> dict[str, Rows]:
-    return {"errors": pa.concat_tables(error_rows(trial, rule) for rule in (*SELECTIONS, INFORMED))}
+    seen = trial.experiment.shifts.cells.seen
+    apart = (
+        with_constant(error_rows(trial, "fixed", seen == own), "shifts", name)
+        for name, own in SUBSETS.items()
+    )
+    return {
+        "errors": pa.concat_tables(error_rows(trial, rule) for rule in (*SELECTIONS, INFORMED)),
+        "errors_by_training": pa.concat_tables(apart),
+    }
 
 
-def error_rows(trial: Trial, rule: str) -> Rows:
+def error_rows(trial: Trial, rule: str, among: np.ndarray | bool = True) -> Rows:
     """Means within each group. `definite_mse` omits the draws in which DRIG is indefinite."""
-    outcome, group, drig = trial.outcome(rule), trial.split.group, roles(trial.methods).get("drig")
-    definite = group
+    outcome, drig = trial.outcome(rule), roles(trial.methods).get("drig")
+    definite = group = np.where(among, trial.split.group, UNTESTED)
     if drig in outcome.names:
         indefinite = outcome.status[outcome.names.index(drig)] == Status.INDEFINITE
         definite = np.where(indefinite, UNTESTED, group)
@@ -60,7 +75,7 @@ def error_rows(trial: Trial, rule: str) -> Rows:
         sizes > 0,
         n_shifts=sizes,
         mse=means(outcome.errors),
-        rank=np.nan if partial else means(ranks(outcome.errors)),
+        rank=np.nan if partial else means(outcome.ranks),
         control_mean_mse=means(trial.control_mean_errors[None]),
         definite_mse=means(outcome.errors, definite),
         indefinite_share=means(outcome.status == Status.INDEFINITE),
@@ -78,11 +93,16 @@ def tabulate(measured: Measured) -> dict[str, Table]:
         )
         return with_knowledge(table, methods)
 
+    plain, apart = [method.name for method in measured.about.plain_methods], []
+    for name in SUBSETS:
+        apart.append(ranking(measured.frame("errors_by_training", shifts=name), plain, unranked))
+        apart[-1].insert(0, "shifts", name)
     ranked = [under(rule) for rule in SELECTIONS]
     return {
         "rankings.tsv": ranked[0],
         "rankings_informed.tsv": under(INFORMED),
         "rankings_by_selection.tsv": pd.concat(ranked),
+        "rankings_by_training.tsv": pd.concat(apart),
         "targets.tsv": measured.with_symbol(with_knowledge(measured.frame("errors"), methods)),
     }
 

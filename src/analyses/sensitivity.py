@@ -1,4 +1,4 @@
-"""Does the ranking survive another choice of scale, training cells or weights?"""
+"""Does the ranking survive another choice of adjustment, scale, training cells or weights?"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -30,14 +30,16 @@ ERROR_COLUMNS = [
 
 
 def measure_side(trial: Trial) -> dict[str, Rows]:
-    fits, ranks = trial.fits, trial.experiment.draws.training.span.rank
+    one, fits = trial.experiment, trial.fits
+    ranks = one.draws.training.span.rank
+    left_out = one.stored.perturbations.starts[-1] - one.cells.perturbations.starts[-1]
     found = {
         "side_fits": long(
             {"method": list(fits)},
             complete=np.array([own.complete[0] for own in fits.values()], bool),
             message=(np.arange(len(fits)), [own.message for own in fits.values()]),
         ),
-        "side_draws": long({"span_rank": ranks}),
+        "side_draws": long({"span_rank": ranks}, cells_left_out=left_out),
     }
     if not trial.experiment.variant.perturbations:
         found["side_errors"] = error_rows(trial, "fixed")
@@ -47,7 +49,7 @@ def measure_side(trial: Trial) -> dict[str, Rows]:
 def variants(measured: Measured, coverage: bool) -> list[Variant]:
     """Those of the coverage study, or of the sensitivity study."""
     settings = measured.about.settings
-    found = side_variants(settings.part(Design), settings)
+    found = side_variants(settings.part(Design), settings, measured.cells.covariates)
     return [variant for variant in found if bool(variant.perturbations) == coverage]
 
 
@@ -64,11 +66,18 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     names, parts = [method.name for method in measured.about.plain_methods], []
     for variant in variants(measured, coverage=False):
         errors = measured.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
-        draws = measured.frame("side_draws", ["variant", "span_rank"], variant=variant.name)
+        draws = measured.frame(
+            "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
+        )
         table = ranking(errors, names, unranked_under(variant, measured))
         table.insert(0, "level", variant.level)
         table.insert(0, "factor", variant.factor)
-        parts.append(table.assign(no_span_share=(draws["span_rank"] == 0).mean()))
+        parts.append(
+            table.assign(
+                no_span_share=(draws["span_rank"] == 0).mean(),
+                cells_left_out=draws["cells_left_out"].max(),
+            )
+        )
     nothing = pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
     return {"sensitivity.tsv": pd.concat(parts) if parts else nothing}
 

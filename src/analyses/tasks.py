@@ -22,7 +22,15 @@ def draw_columns(trial: Trial, extra_axes: int = 0) -> dict[str, object]:
 def measure(trial: Trial) -> dict[str, Rows]:
     draws = trial.experiment.draws
     axes = {"draw": np.arange(len(draws))}
-    rows = long(axes, **draw_columns(trial), span_rank=draws.training.span.rank)
+    rows = long(
+        axes,
+        **draw_columns(trial),
+        span_rank=draws.training.span.rank,
+        training_cells=draws.training.moments.n[:, 1:].sum(-1).astype(int),
+        available_cells=np.take(trial.experiment.cells.perturbations.sizes, draws.trained_on).sum(
+            -1
+        ),
+    )
     return {"draws": rows.drop_columns("draw")}
 
 

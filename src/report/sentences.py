@@ -10,6 +10,7 @@ from ..analyses.measured import rows_where
 from ..methods.instance import roles
 from ..methods.registry import description
 from ..study.groups import MAIN_REGIMES
+from .doubts import warnings_of
 
 TIE_BOUND = np.log(1.1)
 
@@ -104,7 +105,4 @@ def headline(results: Findings) -> str:
         for _, row in rows.sort_values("rank", kind="stable").iterrows():
             name, rank = results.labels[row["method"]], with_interval(row, "rank")
             lines.append(f"    {name:<{width}}  rank {rank:<20} error {number(row['mse'])}")
-    lines += [f"  {line}." for line in (results.no_span, *unranked(results))]
-    if differing := list(results.table("known_figures", outcome="differs")["figure"]):
-        lines.append(f"  Warning: these differ from the known figures: {', '.join(differing)}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"  Warning: {doubt}" for doubt in warnings_of(results))])

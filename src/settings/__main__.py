@@ -13,10 +13,13 @@ def schema_text() -> str:
     schema = json.loads(json.dumps(Config.model_json_schema()))
     one_or_more = [
         *(schema["properties"][key] for key in ("dataset", "panel")),
+        schema["properties"]["train_on"]["anyOf"][1],
         schema["$defs"]["DatasetSettings"]["properties"]["control"]["anyOf"][0],
     ]
     for part in one_or_more:
         part["type"] = ["string", "array"]
+    levels = schema["$defs"]["Sensitivity"]["properties"]["adjust"]["anyOf"][0]
+    levels["items"]["type"] = ["string", "array"]
     for key in ("datasets", "panels"):  # the shipped config leaves these empty
         schema["properties"][key]["type"] = ["object", "null"]
     return NOTE + yaml.safe_dump(schema, sort_keys=False, default_flow_style=None, width=100)

@@ -19,7 +19,7 @@ from .model import (
     Texts,
     Whole,
 )
-from .study import Repeats, StudySettings, TrainingCells
+from .study import Repeats, SampleSize, StudySettings
 
 MAX_THEORY_SAMPLE = 50_000_000
 MAX_THEORY_VALUES = 20_000_000_000
@@ -66,9 +66,9 @@ class Theory(Model):
     c_ker: Positive = 1.0
     gamma: Positive = 5.0
     strengths: Levels[Finite] = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0)
-    training_cells: TrainingCells = 10_000
+    training_cells: SampleSize = 10_000
     test_cells: Count = 5000
-    sample_sizes: Levels[TrainingCells] = (30, 100, 300, 1000, 3000, 10_000)
+    sample_sizes: Levels[SampleSize] = (30, 100, 300, 1000, 3000, 10_000)
     repeats: Repeats = 50
 
     @model_validator(mode="after")

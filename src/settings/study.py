@@ -1,20 +1,31 @@
 """The settings that decide a study's numbers, grouped by the first stage that reads them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from .model import Count, Levels, Model, Number, Seed, Share, Whole
+from .model import Count, Levels, Model, Number, OneOrMore, Seed, Share, Whole
 
 MAX_PREDICTORS = 30
 
 Predictors = Annotated[Whole, Field(ge=1, le=MAX_PREDICTORS)]
 Repeats = Annotated[Whole, Field(ge=1, le=1000)]
-TrainingCells = Annotated[Whole, Field(ge=2)]
+SampleSize = Annotated[Whole, Field(ge=2)]
+TrainingCells = SampleSize | Literal["all"]
 Weights = Literal["cells", "uniform"]
 Scale = Literal["log1p", "sqrt", "linear"]
 Alpha = Annotated[Number, Field(ge=0.0001, le=0.5)]
 Strength = Annotated[Number, Field(ge=0.001, le=1)]
+
+
+def _adjustment(value: Any) -> Any:
+    """A set of covariates in one order. It may also be written as "none" or "batch+depth"."""
+    if isinstance(value, str):
+        value = [] if value == "none" else value.split("+")
+    return sorted(set(map(str, value))) if isinstance(value, list | tuple) else value
+
+
+Adjustment = Annotated[tuple[Literal["batch", "depth"], ...], BeforeValidator(_adjustment)]
 
 
 class Design(Model):
@@ -24,8 +35,10 @@ class Design(Model):
     predictors: Predictors = 3
     training_cells: TrainingCells = 20
     repeats: Repeats = 10
+    train_on: Literal["each", "predictors"] | OneOrMore = "each"
     weights: Weights = "cells"
     scale: Scale = "log1p"
+    adjust: Adjustment = ()
     span: Literal["mean", "second_moment"] = "mean"
     span_alpha: Alpha = 0.01
     strengths: Levels[Strength] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -43,8 +56,9 @@ class Coverage(Model):
 class Sensitivity(Model):
     """The levels to try of each field of `Design`, one field at a time."""
 
-    switches = ("scale", "training_cells", "weights")
+    switches = ("adjust", "scale", "training_cells", "weights")
 
+    adjust: Levels[Adjustment] | None = ((), ("batch",), ("depth",))
     scale: Levels[Scale] | None = ("log1p", "sqrt", "linear")
     training_cells: Levels[TrainingCells] | None = (10, 20, 50)
     weights: Levels[Weights] | None = ("cells", "uniform")

@@ -1,13 +1,16 @@
 """A panel's cells, sorted by perturbation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, centre_of
+from .covariates import FEWEST_CONTROLS, Adjuster, Covariates
 from .perturbations import Perturbations
 
 if TYPE_CHECKING:
@@ -16,6 +19,14 @@ if TYPE_CHECKING:
 # exp overflows long before a value on a log scale could get here.
 LARGEST_LOG = 50
 CACHED_VALUES = 1 << 24
+REMEDIES = {
+    "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
+    "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
+}
+
+
+class NotAdjustableError(InputError):
+    """The screen lacks what the adjustment needs. A side study passes over it."""
 
 
 @dataclass
@@ -23,6 +34,7 @@ class Cells:
     """Values on one scale, centred on the control mean, and their moments in each environment.
 
     `stored` has each gene's log values, as an array or as a dataset that is read on demand.
+    `kept` picks from them the cells in use.
     The sums for a pair of genes are computed once, and from those two genes alone. So no genes ×
     genes matrix is ever held, and no bit of a result depends on which other genes are in use.
     """
@@ -30,27 +42,42 @@ class Cells:
     panel: "Panel"
     perturbations: Perturbations
     stored: Mapping[str, Any]
+    covariates: Covariates = field(default_factory=Covariates)
     scale: str = "log1p"
-    _values: dict[str, Array] = field(default_factory=dict)
-    _means: dict[tuple[str, ...], Array] = field(default_factory=dict)
+    adjust: tuple[str, ...] = ()
+    kept: Array | slice = field(default_factory=lambda: slice(None))
+    _values: dict[str, Array] = field(default_factory=dict, init=False)
+    _means: dict[tuple[str, ...], Array] = field(default_factory=dict, init=False)
 
-    def on_scale(self, scale: str) -> "Cells":
-        return (
-            self
-            if scale == self.scale
-            else Cells(self.panel, self.perturbations, self.stored, scale)
-        )
+    def view(self, scale: str, adjust: tuple[str, ...]) -> "Cells":
+        """These stored cells on a scale and adjusted, less those that cannot be adjusted."""
+        if (scale, adjust) == (self.scale, self.adjust):
+            return self
+        if lacking := self.covariates.lacks(adjust):
+            raise NotAdjustableError(REMEDIES[lacking[0]])
+        if "batch" not in adjust:
+            return replace(self, scale=scale, adjust=adjust)
+        known = self.perturbations
+        usable = self.covariates.adjustable(known.sizes[0])
+        if not usable.any():
+            raise NotAdjustableError(
+                f"No batch has the {FEWEST_CONTROLS} controls that `adjust: [batch]` needs. "
+                "Name a coarser column as the dataset's `batch`, or do not adjust for it."
+            )
+        known = replace(known, sizes=known.sums(usable.astype(int)).tolist())
+        kept = self.kept if usable.all() else np.flatnonzero(usable)
+        return Cells(self.panel, known, self.stored, self.covariates[usable], scale, adjust, kept)
+
+    def only_controls(self) -> "Cells":
+        """Of the cells as they are stored."""
+        known, rows = self.perturbations, self.perturbations.rows(0)
+        controls = Perturbations(known.labels[:1], known.sizes[:1], known.aims[:1])
+        return Cells(self.panel, controls, self.stored, self.covariates[rows], kept=rows)
 
     def is_logged(self, genes: Sequence[str]) -> bool:
         """Whether the values can be log1p of something, which the other scales assume."""
         values = (self.stored[gene][:] for gene in genes)
         return all(own.min() >= 0 and own.max() <= LARGEST_LOG for own in values)
-
-    def controls(self, genes: Sequence[str]) -> Array:
-        """Control cells × genes, on the log scale and not centred."""
-        rows = self.perturbations.rows(0)
-        found = np.array([self.stored[gene][rows] for gene in genes], dtype=float)
-        return found.reshape(len(genes), rows.stop).T
 
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
         """Cells × genes, for one label or for all."""
@@ -66,21 +93,30 @@ class Cells:
 
     def _mean(self, *genes: str) -> Array:
         if genes not in self._means:
-            product, starts = self._gene(genes[0]), self.perturbations.starts
+            product, known = self._gene(genes[0]), self.perturbations
             product = product if len(genes) == 1 else product * self._gene(genes[1])
-            _remember(self._means, genes, np.add.reduceat(product, starts[:-1]) / np.diff(starts))
+            _remember(self._means, genes, known.sums(product) / np.maximum(known.sizes, 1))
         return self._means[genes]
 
     def _gene(self, gene: str) -> Array:
         if gene not in self._values:
-            controls, values = self.perturbations.rows(0), self.stored[gene][:].astype(float)
+            controls, stored = self.perturbations.rows(0), self.stored[gene]
+            values = stored[self.kept] if isinstance(self.kept, slice) else stored[:][self.kept]
+            values = values.astype(float)
             if self.scale != "log1p":
                 # Keep the controls' spread, so that γ, λ and C_ker keep their meaning.
                 spread = values[controls].std()
                 values = np.expm1(values) if self.scale == "linear" else np.sqrt(np.expm1(values))
                 values *= spread / values[controls].std() if np.ptp(values[controls]) else 1
-            _remember(self._values, gene, values - centre_of(values[controls]))
+            values -= centre_of(values[controls])
+            _remember(
+                self._values, gene, self._adjuster.residuals(values) if self.adjust else values
+            )
         return self._values[gene]
+
+    @cached_property
+    def _adjuster(self) -> Adjuster:
+        return Adjuster(self.covariates, self.adjust, self.perturbations.sizes[0])
 
 
 def _remember(cache: dict[Any, Array], key: Any, values: Array) -> None:

@@ -45,12 +45,22 @@ def choose(mse: Array, sizes: Array, usable: Array) -> Array:
     if not usable.any():
         return np.full((targets, len(SELECTIONS), len(GROUPS)), NONE)
     mse = np.where(usable[:, None], np.nan_to_num(mse), 0)
-    by_kind = (targets, -1, len(KINDS), len(REGIMES))
-    totals = (mse * sizes[:, None]).reshape(by_kind).sum(-1)
-    pooled = totals / np.maximum(sizes.reshape(by_kind).sum(-1), 1)
     fixed = np.full((targets, len(GROUPS)), 0 if usable[0] else NONE)
-    cross_target = np.repeat(_best(_sum_of_others(pooled), usable), len(REGIMES), axis=-1)
+    best = _best(_others_error(mse, sizes)[..., None], usable)
+    cross_target = np.repeat(best, len(GROUPS), axis=-1)
     return np.stack([fixed, cross_target, _best(mse, usable)], axis=1)
+
+
+def _others_error(mse: Array, sizes: Array) -> Array:
+    """For each target and setting, the other targets' mean error, summed over the kinds.
+
+    One setting must serve both kinds: to know the kind is to know if a predictor is knocked down.
+    """
+    by_kind = (len(mse), -1, len(KINDS), len(REGIMES))
+    shifts = sizes.reshape(by_kind).sum(-1)
+    pooled = (mse * sizes[:, None]).reshape(by_kind).sum(-1) / np.maximum(shifts, 1)
+    others = _sum_of_others((shifts > 0).astype(int))
+    return np.asarray((_sum_of_others(pooled) / np.maximum(others, 1)).sum(-1))
 
 
 def _sum_of_others(values: Array) -> Array:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..settings.study import Design
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .cells import Cells
 from .seeds import rng_for
+from .training_sets import training_sets
 from .variant import Variant
 
 
@@ -36,42 +38,53 @@ class Draws:
         return mask
 
 
-def draw(cells: Cells, genes: Sequence[str], control: Moments, variant: Variant) -> Draws | None:
-    """The draws for the predictors and the target in `genes`, or None if there can be none."""
+def draw(cells: Cells, genes: Sequence[str], every: Moments, variant: Variant) -> Draws | None:
+    """The draws for the predictors and the target in `genes`, or None if there can be none.
+
+    `every` has their moments under every label.
+    """
     design, known, target = variant.design, cells.perturbations, genes[-1]
-    if not (plan := _plan(cells, genes, variant)):
+    if not (plan := training_sets(cells, genes, variant)):
         return None
+    repeat, trained_on = (np.array(column) for column in zip(*plan, strict=True))
+    if design.training_cells == "all":
+        whole = [[np.arange(known.sizes[e]) for e in labels] for labels in trained_on]
+        return Draws(
+            trained_on, repeat, whole, on_all_cells(cells, genes, every, trained_on, design)
+        )
 
     def pick(label: int, repeat: int) -> Array:
         rng = rng_for(design.seed, target, known.labels[label], repeat)
-        return rng.permutation(known.sizes[label])[: design.training_cells]
+        return rng.permutation(known.sizes[label])[: int(design.training_cells)]
 
-    trained_on = np.array([labels for _, labels in plan])
     rows = np.array([[pick(e, repeat) for e in labels] for repeat, labels in plan])
     values = np.empty((*rows.shape, len(genes)))
     for label in np.unique(trained_on):
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]
-    reference = Moments.stack([control])[np.zeros((len(plan), 1), dtype=int)]
-    training = Training.of(
-        Moments.concatenate([reference, Moments.of(values)], axis=1),
+    reference = every[np.zeros((len(plan), 1), dtype=int)]
+    moments = Moments.concatenate([reference, Moments.of(values)], axis=1)
+    return Draws(trained_on, repeat, list(rows), _training(moments, cells, genes, design))
+
+
+def on_all_cells(
+    cells: Cells, genes: Sequence[str], every: Moments, trained_on: Array, design: Design
+) -> Training:
+    """For each set of labels (D, K), the training on the controls and all cells of those labels."""
+    sets, which = np.unique(trained_on, axis=0, return_inverse=True)
+    moments = every[np.insert(sets, 0, 0, axis=1)]
+    # Resampling for `second_moment` needs the same sizes throughout a batch.
+    batches = [moments] if design.span == "mean" else [moments[i, None] for i in range(len(sets))]
+    return Training.concatenate([_training(b, cells, genes, design) for b in batches])[
+        which.ravel()
+    ]
+
+
+def _training(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:
+    return Training.of(
+        moments,
         weights=design.weights,
         span=design.span,
         alpha=design.span_alpha,
         reference_x=cells.of(genes[:-1], 0) if design.span == "second_moment" else None,
-        rng=rng_for(design.seed, target, "resampling"),
+        rng=rng_for(design.seed, genes[-1], "resampling"),
     )
-    return Draws(trained_on, np.array([repeat for repeat, _ in plan]), list(rows), training)
-
-
-def _plan(cells: Cells, genes: Sequence[str], variant: Variant) -> list[tuple[int, list[int]]]:
-    """The repeat and the training perturbations of each draw."""
-    design, known = variant.design, cells.perturbations
-    labels = sorted(known.own[gene] for gene in genes[:-1])
-    labels = [e for e in labels if known.sizes[e] >= design.training_cells]
-    if not variant.perturbations:
-        return [(repeat, [e]) for e in labels for repeat in range(design.repeats)]
-    if len(labels) < variant.perturbations:
-        return []
-    # Within a repeat the sets are nested, so that a larger k only adds perturbations.
-    orders = (rng_for(design.seed, genes[-1], r).permutation(labels) for r in range(design.repeats))
-    return [(r, order[: variant.perturbations].tolist()) for r, order in enumerate(orders)]

@@ -1,26 +1,31 @@
 """One task under one design: its training draws and, kept apart from them, its test shifts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..errors import InputError
 from ..shifts.moments import Moments
-from .cells import Cells
-from .draws import Draws, draw
+from ..shifts.span import Span
+from .cells import Cells, NotAdjustableError
+from .draws import Draws, draw, on_all_cells
 from .shifts import Shifts, shifts_of
 from .variant import Variant
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """It is quick to set up again from the cells, so no stage stores it."""
+    """`cells` are the `stored` ones on the variant's scale and with its adjustment.
+
+    It is quick to set up again from the cells, so no stage stores it.
+    """
 
     variant: Variant
     target: str
     predictors: tuple[str, ...]
+    stored: Cells
     cells: Cells
     every: Moments
     draws: Draws
@@ -28,6 +33,17 @@ class Experiment:
     @property
     def genes(self) -> tuple[str, ...]:
         return (*self.predictors, self.target)
+
+    @cached_property
+    def shown(self) -> Span:
+        """For each draw, the span of all cells of the perturbations that it trains on.
+
+        The regime is a fact about those perturbations, not about the few cells drawn. No method
+        sees this span, and its `identified` coefficients, which rest on test cells' Y, are blanked.
+        """
+        design = self.variant.design
+        span = on_all_cells(self.cells, self.genes, self.every, self.draws.trained_on, design).span
+        return replace(span, identified=np.full_like(span.identified, np.nan))
 
     @cached_property
     def shifts(self) -> Shifts:
@@ -41,7 +57,12 @@ def experiments(
     """Each task under each distinct variant. A side study passes over what it cannot run."""
     for variant in {variant.name: variant for variant in variants}.values():
         design = variant.design
-        scaled = cells.on_scale(design.scale)
+        try:
+            scaled = cells.view(design.scale, design.adjust)
+        except NotAdjustableError:
+            if variant.factor:
+                continue
+            raise
         for target, order in orders.items():
             genes = (*order[: design.predictors], target)
             if design.scale != "log1p" and not cells.is_logged(genes):
@@ -52,5 +73,5 @@ def experiments(
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
             every = scaled.moments(genes)
-            if draws := draw(scaled, genes, every[0], variant):
-                yield Experiment(variant, target, genes[:-1], scaled, every, draws)
+            if draws := draw(scaled, genes, every, variant):
+                yield Experiment(variant, target, genes[:-1], cells, scaled, every, draws)

@@ -6,9 +6,12 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from ..panels.panel import Panel
+from ..screens.covariates import find_batch, recorded_depth
+from ..screens.obs import read_labels
 from ..screens.screen import Screen
 from ..screens.source import Source
 from ..shifts.linalg import Array
+from .covariates import Covariates
 from .perturbations import Perturbations
 
 GROUP_VALUES = 1 << 26
@@ -19,6 +22,21 @@ SourceOpener = Callable[[list[str]], AbstractContextManager[Source]]
 def perturbations_of(screen: Screen) -> Perturbations:
     sizes = np.bincount(screen.codes, minlength=len(screen.labels)).tolist()
     return Perturbations(list(screen.labels), sizes, [list(genes) for genes in screen.aims])
+
+
+def covariates_of(screen: Screen) -> Covariates:
+    """With the cells sorted by label. A missing batch or guide counts as one more level."""
+    named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
+    codes = {
+        role: read_labels(screen.obs, name)[0].astype(np.int32) + 1
+        for role, name in named.items()
+        if name
+    }
+    totals = recorded_depth(screen.obs)
+    found = Covariates(
+        codes.get("batch"), None if totals is None else np.log(totals), codes.get("guide")
+    )
+    return found[np.argsort(screen.codes, kind="stable")]
 
 
 def gather(screen: Screen, panel: Panel, open_source: SourceOpener) -> Iterator[tuple[str, Array]]:

@@ -15,7 +15,6 @@ from sklearn.model_selection import KFold
 
 from ..settings.study import MAX_PREDICTORS
 from ..shifts.linalg import Array
-from ..shifts.moments import centre_of
 from .cells import Cells
 
 FOLDS = 5
@@ -64,21 +63,22 @@ class _Fold:
         return np.asarray(squares / (~self.train).sum())
 
 
-def order_predictors(cells: Cells, targets: Iterable[str]) -> dict[str, list[str] | None]:
+def order_predictors(
+    cells: Cells, targets: Iterable[str], adjust: tuple[str, ...] = ()
+) -> dict[str, list[str] | None]:
     """The best candidates for each target, or None for a target that is constant in the controls.
 
     Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
     """
     candidates = cells.panel.candidates
-    x = cells.controls(candidates)
-    x -= centre_of(x)
+    controls = cells.only_controls().view("log1p", adjust)
+    x = controls.of(candidates) if candidates else np.zeros((controls.perturbations.sizes[0], 0))
     folds = [_Fold.of(x, train) for train, _ in KFold(FOLDS).split(x)]
     whole = _Fold.of(x, np.arange(len(x)))
     spread = np.sqrt(np.diag(whole.gram))
     found: dict[str, list[str] | None] = {}
     for target in targets:
-        y = cells.controls([target])[:, 0]
-        y = y - centre_of(y)
+        y = controls.of([target])[:, 0]
         use = np.flatnonzero([gene != target for gene in candidates])
         covariance = np.abs(y @ x)[use]
         size = np.zeros(len(use))

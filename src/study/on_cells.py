@@ -23,7 +23,7 @@ def cell_errors(experiment: Experiment, residuals: Array, draws: range) -> dict[
     squares = np.square(residuals, out=residuals)
     for row, draw in enumerate(draws):
         squares[row, training_rows(experiment, draw)] = 0
-    sums = np.add.reduceat(squares, known.starts[:-1], axis=1)
+    sums = known.sums(squares)
     curves = []
     for gene, label in zip(experiment.predictors, shifts.labels[shifts.own], strict=True):
         values = experiment.cells.of([gene], label)[:, 0]

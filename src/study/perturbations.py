@@ -28,6 +28,13 @@ class Perturbations:
     def rows(self, label: int) -> slice:
         return slice(self.starts[label], self.starts[label + 1])
 
+    def sums(self, values: Array) -> Array:
+        """From (…, cells) to (…, labels). A label may have no cells left."""
+        filled = np.flatnonzero(self.sizes)
+        sums = np.zeros((*values.shape[:-1], len(self.sizes)), values.dtype)
+        sums[..., filled] = np.add.reduceat(values, self.starts[filled], axis=-1)
+        return sums
+
     @cached_property
     def own(self) -> dict[str, int]:
         """The label that perturbs a gene alone. Of several, the one with the most cells."""

@@ -49,8 +49,10 @@ def split(experiment: Experiment, rule: Scoring) -> Split:
     cells, control = shifts.cells, shifts.reference.without_target()
     whole, rest = cells.whole.without_target(), cells.rest.without_target()
     p_values = cells.by_draw(hotelling_p_value(control, whole), hotelling_p_value(control, rest))
-    share = overlap(span, cells.by_draw(whole.mean, rest.mean))
-    regime = np.where(share >= rule.overlap_threshold, IDENTIFIABLE, NON_IDENTIFIABLE)
+    share = overlap(experiment.shown, cells.by_draw(whole.mean, rest.mean))
+    regime = np.where(
+        (share >= rule.overlap_threshold) | cells.seen, IDENTIFIABLE, NON_IDENTIFIABLE
+    )
     regime[~(p_values < rule.shift_alpha)] = NO_SHIFT
     regime[span.rank == 0] = NO_SPAN
     regime[:, ~shifts.direct] += len(REGIMES)

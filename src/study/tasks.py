@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..settings.study import Design
 from .cells import Cells
+from .covariates import FEWEST_CONTROLS
 from .seeds import sample_of
+from .training_sets import fewest_cells, wanted_labels
 
 # Each target's candidate predictors, the best first. A constant target has None.
 Orders = Mapping[str, list[str] | None]
@@ -34,14 +36,19 @@ class Tasks:
 
 
 def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
-    usable, skipped = {}, []
+    usable, skipped, adjusted = {}, [], cells.view(design.scale, design.adjust)
     for target, order in sorted(orders.items()):
-        reasons = _obstacles(cells, target, order, design)
+        reasons = _obstacles(adjusted, target, order, design)
         skipped += reasons
         if order and not any(reason.item == "task" for reason in reasons):
             usable[target] = order
     if not usable:
         raise InputError(_no_task(cells, design, skipped))
+    if left_out := sum(cells.perturbations.sizes) - sum(adjusted.perturbations.sizes):
+        reason = (
+            f"{left_out:,} cells are left out, as their batch has under {FEWEST_CONTROLS} controls"
+        )
+        skipped.append(Skipped("", "cells", reason))
     return Tasks(usable, sample_of(usable, design.sample_targets, design.seed), skipped)
 
 
@@ -51,8 +58,9 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
     if len(order) < design.predictors:
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
         return [Skipped(target, "task", reason)]
-    known = cells.perturbations
-    labels = [known.own[gene] for gene in order[: design.predictors]]
+    known, needed = cells.perturbations, fewest_cells(design)
+    if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
+        return [Skipped(target, "task", "every perturbation in train_on aims at it")]
     small = [
         Skipped(
             target,
@@ -60,11 +68,15 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
             f"it has {known.sizes[e]} cells, and training_cells is {design.training_cells}",
         )
         for e in labels
-        if known.sizes[e] < design.training_cells
+        if known.sizes[e] < needed
     ]
     if len(small) == len(labels):
-        reason = f"no predictor's perturbation has training_cells = {design.training_cells} cells"
-        return [Skipped(target, "task", reason)]
+        which = (
+            "predictor's perturbation"
+            if isinstance(design.train_on, str)
+            else "perturbation in train_on"
+        )
+        return [Skipped(target, "task", f"no {which} has training_cells = {needed} cells")]
     return small
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..methods.instance import Instance
+from ..settings.study import Scoring
 from ..shifts.linalg import Array
 from .choice import NONE, SELECTIONS, Choice
 from .experiment import Experiment
@@ -14,6 +15,7 @@ from .fits import Fits
 from .groups import GROUPS
 from .scores import Scores
 from .split import Split
+from .statistics import ranks
 
 # A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.
 INFORMED = "informed"
@@ -27,12 +29,17 @@ class Outcome:
     errors: Array
     status: Array
 
+    @cached_property
+    def ranks(self) -> Array:
+        return ranks(self.errors)
+
 
 @dataclass(frozen=True)
 class Trial:
     """`choices` and `scores` cover the methods without extra knowledge."""
 
     experiment: Experiment
+    scoring: Scoring
     split: Split
     methods: Sequence[Instance]
     fits: Mapping[str, Fits]

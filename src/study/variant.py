@@ -1,8 +1,10 @@
 """The designs under which a study runs: the main one, and those of its side studies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..settings.study import Design, SideStudies
+from .covariates import Covariates
 
 MAIN = "main"
 COVERAGE = "perturbations"
@@ -26,12 +28,20 @@ class Variant:
         return int(self.level) if self.factor == COVERAGE else 0
 
 
-def side_variants(main: Design, studies: SideStudies) -> list[Variant]:
+def adjustment_name(adjust: Sequence[str]) -> str:
+    return "+".join(adjust) or "none"
+
+
+def side_variants(main: Design, studies: SideStudies, covariates: Covariates) -> list[Variant]:
     """The levels of the sensitivity study, then those of the coverage study. None has curves."""
     main, found = main.model_copy(update={"strengths": ()}), []
     for factor, levels in sorted(studies.sensitivity or ()):
-        for level in levels or ():
-            design = main.model_copy(update={factor: level})
+        if factor == "adjust" and levels:  # only where the screen has something to adjust for
+            levels = [level for level in levels if not covariates.lacks(level)]
+            levels = levels if any(levels) else None
+        for value in levels or ():
+            design = main.model_copy(update={factor: value})
+            level = adjustment_name(value) if factor == "adjust" else value
             name = MAIN if design == main else f"{factor}={level}"
             found.append(Variant(design, name, factor, level))
     if coverage := studies.coverage:

@@ -73,7 +73,7 @@ def gather_panel(job: Job) -> None:
     from ..panels.entry import Entry
     from ..panels.panel import resolve_panel
     from ..screens.screen import Screen
-    from ..study.gather import gather, perturbations_of
+    from ..study.gather import covariates_of, gather, perturbations_of
     from .leftovers import start_afresh
     from .working_files import write_cells
 
@@ -82,7 +82,14 @@ def gather_panel(job: Job) -> None:
         panel = resolve_panel(Entry(job.settings["name"], job.settings["definition"]), screen)
         values = gather(screen, panel, lambda needed: _source(job, needed))
         sha256 = stamp_all([path], path.parent)[path].sha256
-        write_cells(job.output["cells"], panel, perturbations_of(screen), values, sha256)
+        write_cells(
+            job.output["cells"],
+            panel,
+            perturbations_of(screen),
+            covariates_of(screen),
+            values,
+            sha256,
+        )
     start_afresh(job.folder, job.context["files"], job.products, Path(job.context["results"]))
 
 

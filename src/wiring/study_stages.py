@@ -33,7 +33,9 @@ def choose_predictors(job: Job) -> None:
 
     with open_cells(job.input["cells"]) as cells:
         targets = progress(_in_shard(cells, job.settings["shard"]), "Choosing predictors")
-        write_json(job.output["orders"], order_predictors(cells, targets))
+        write_json(
+            job.output["orders"], order_predictors(cells, targets, tuple(job.settings["adjust"]))
+        )
 
 
 def fit(job: Job) -> None:
@@ -124,7 +126,9 @@ def _tasks(job: Job, cells: Cells) -> Tasks:
 def _experiments(job: Job, cells: Cells, tasks: Tasks) -> Iterator[Experiment]:
     design = Design(**job.settings["design"])
     if job.settings["shard"] == SIDE:
-        variants = side_variants(design, SideStudies(**job.settings["side_studies"]))
+        variants = side_variants(
+            design, SideStudies(**job.settings["side_studies"]), cells.covariates
+        )
         return experiments(cells, tasks.sampled, variants)
     targets = [
         target for target in _in_shard(cells, job.settings["shard"]) if target in tasks.orders

@@ -1,6 +1,6 @@
 """The working files between stages. Each is in a standard format, and its contents have names.
 
-cells.h5         values/<gene>, and the panel and the perturbations as JSON
+cells.h5         values/<gene>, covariates/<name>, and the panel and the perturbations as JSON
 fits/….h5        <variant>/<target>/<field of Fits>, one file for each method
 scores/….h5      targets, sizes, and complete/<method> and mse/<method> with a row for each
 rows/….zip       <name>.arrows, an Arrow stream for each name that the analyses measure
@@ -22,6 +22,7 @@ from ..files import PathLike, atomic
 from ..panels.panel import Panel
 from ..shifts.linalg import Array
 from ..study.cells import Cells
+from ..study.covariates import Covariates
 from ..study.experiment import Experiment
 from ..study.fits import Fits
 from ..study.perturbations import Perturbations
@@ -52,12 +53,15 @@ def write_cells(
     path: PathLike,
     panel: Panel,
     perturbations: Perturbations,
+    covariates: Covariates,
     values: Iterable[tuple[str, Array]],
     screen_sha256: str,
 ) -> None:
     with _create(path) as file:
         file.attrs["screen_sha256"] = screen_sha256
         file["panel"], file["perturbations"] = map(json.dumps, map(asdict, (panel, perturbations)))  # type: ignore[arg-type]
+        known = {name: own for name, own in vars(covariates).items() if own is not None}
+        file.create_group("covariates").update(known)
         group = file.create_group("values")
         for gene, own in values:
             group[_key(gene)] = own
@@ -68,7 +72,10 @@ def open_cells(path: PathLike) -> Iterator[Cells]:
     with _open(path) as file:
         panel = Panel(**json.loads(file["panel"][()]))
         perturbations = Perturbations(**json.loads(file["perturbations"][()]))
-        yield Cells(panel, perturbations, {unquote(k): v for k, v in file["values"].items()})
+        covariates = Covariates(**{name: own[()] for name, own in file["covariates"].items()})
+        yield Cells(
+            panel, perturbations, {unquote(k): v for k, v in file["values"].items()}, covariates
+        )
 
 
 def _place(experiment: Experiment) -> str:

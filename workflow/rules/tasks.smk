@@ -39,7 +39,9 @@ rule choose_predictors:
         runtime=by_input(10, 100),
     params:
         job=JOBS.call(
-            "study_stages:choose_predictors", lambda wildcards: {"shard": wildcards.shard}
+            "study_stages:choose_predictors",
+            lambda wildcards: {"shard": wildcards.shard},
+            adjust=PLAN.config.adjust,
         ),
     shell:
         RUN_JOB

@@ -1,0 +1,115 @@
+"""Do control guides and batches, which should shift nothing, come out as no shift?"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import bdtrc
+
+from ..shifts.linalg import Array
+from ..shifts.moments import Moments
+from ..shifts.overlap import hotelling_p_value
+from ..study.cells import Cells, NotAdjustableError
+from ..study.trial import Trial
+from ..study.variant import adjustment_name
+from .measured import Measured, Table
+from .rows import Rows, long
+
+TABLES = ("placebo.tsv",)
+GROUPINGS = {"guide": "control guides", "batch": "batches"}
+ADJUSTMENTS = ((), ("batch",), ("depth",), ("batch", "depth"))
+FEWEST_CELLS = 20
+WELL_ABOVE = 3  # times the nominal share
+
+
+def measure(trial: Trial) -> dict[str, Rows]:
+    one, parts = trial.experiment, []
+    for controls in _adjusted_controls(one.stored, one.variant.design.scale):
+        x = controls.of(one.predictors)
+        groups = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
+        p_values = [
+            np.zeros(0) if codes is None else _against_the_rest(x, codes) for codes in groups
+        ]
+        parts.append(
+            long(
+                {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)},
+                n_tests=[len(own) for own in p_values],
+                n_rejected=[(own < trial.scoring.shift_alpha).sum() for own in p_values],
+            )
+        )
+    return {"placebo": pa.concat_tables(parts)}
+
+
+def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
+    for adjust in ADJUSTMENTS:
+        try:
+            yield cells.only_controls().view(scale, adjust)
+        except NotAdjustableError:
+            continue
+
+
+def _against_the_rest(x: Array, codes: Array) -> Array:
+    """The p-value of each large group against all other cells, by the test behind `no_shift`."""
+    n = np.bincount(codes).astype(float)
+    if not len(tested := np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))):
+        return np.zeros(0)
+    groups = [
+        x[rows] for rows in np.split(np.argsort(codes, kind="stable"), n.cumsum().astype(int))
+    ]
+    own = Moments.stack([Moments.of(groups[code]) for code in tested])
+    rest = len(x) - own.n
+    mean = (x.sum(0) - own.n[:, None] * own.mean) / rest[:, None]
+    second = (x.T @ x - own.n[:, None, None] * own.second) / rest[:, None, None]
+    return hotelling_p_value(Moments(rest, mean, second), own)
+
+
+def tabulate(measured: Measured) -> dict[str, Table]:
+    settings, keys = measured.about.settings, ["grouping", "adjustment"]
+    table = (
+        measured.frame("placebo")
+        .groupby(keys, sort=False)[["n_tests", "n_rejected"]]
+        .sum()
+        .reset_index()
+    )
+    table = table.sort_values("grouping", ascending=False, kind="stable")
+    table.insert(
+        2,
+        "false_shift_share",
+        table.pop("n_rejected") / table["n_tests"].where(table["n_tests"] > 0),
+    )
+    table["nominal_share"] = settings.shift_alpha
+    table["in_use"] = table["adjustment"] == adjustment_name(settings.adjust)
+    unused = [
+        name
+        for name in ("batch", "depth")
+        if name not in (*settings.adjust, *measured.cells.covariates.lacks([name]))
+    ]
+    remarks = [
+        _remark(row, [*settings.adjust, *unused[:1]], bool(unused)) for _, row in table.iterrows()
+    ]
+    return {
+        "placebo.tsv": table.assign(level=[r[0] for r in remarks], message=[r[1] for r in remarks])
+    }
+
+
+def _remark(row: pd.Series, adjust: Sequence[str], can_adjust: bool) -> tuple[str, str]:
+    """The row's level and message. Only the adjustment in use can raise a warning."""
+    groups, share, nominal = (
+        GROUPINGS[row["grouping"]],
+        row["false_shift_share"],
+        row["nominal_share"],
+    )
+    if not row["n_tests"]:
+        return "note", f"The screen has no two {groups} with {FEWEST_CELLS} controls each."
+    if row["grouping"] == "batch" and "batch" in row["adjustment"]:
+        return "note", "This is zero by construction, and no evidence."
+    by_chance = bdtrc(round(share * row["n_tests"]) - 1, row["n_tests"], nominal)
+    if share < WELL_ABOVE * nominal or by_chance > 0.001:
+        return "ok", ""
+    remedy = f"Set `adjust: [{', '.join(adjust)}]`." if can_adjust else "Lower `shift_alpha`."
+    message = (
+        f"{groups.capitalize()} pass for shifts in {share:.0%} of the placebo tests, "
+        f"where {100 * nominal:g}% is nominal."
+    )
+    return ("warning", f"{message} {remedy}") if row["in_use"] else ("note", message)
