@@ -30,6 +30,7 @@ span_alpha: 0.01
 # Test shifts
 overlap_threshold: 0.9
 shift_alpha: 0.01
+bound_level: 0.9
 strengths: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 unseen_shares: [0, 0.33, 0.67, 1]
 

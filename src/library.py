@@ -152,7 +152,9 @@ def _measure(about: About, cells: Cells) -> Measured:
     rows = pipeline.measure_main(again, methods, scores, settings)
 
     fixed = side_methods(methods)
-    side = experiments(cells, tasks.sampled, side_variants(design, settings, cells.covariates))
+    side = experiments(
+        cells, tasks.sampled, side_variants(design, settings, cells.covariates) if fixed else []
+    )
     fitted = progress(fit_methods(side, fixed, tasks.sample), "Side studies")
     return Measured(about, cells, tasks, rows | pipeline.measure_side(fitted, fixed, settings))
 

@@ -25,6 +25,7 @@ ANALYSES = (
     "spans",
     "perturbations",
     "placebo",
+    "bounds",
     "selection",
     "statuses",
     "coverage",

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..methods.instance import side_methods
 from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, group_means
 from ..study.statistics import intervals, log_ratio
 from ..study.trial import Trial
@@ -15,7 +16,7 @@ from .drawing import (
     band,
     canvas,
     legend,
-    plain_looks,
+    looks_of,
     relative_errors,
 )
 from .findings import Findings
@@ -69,7 +70,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
         errors.groupby(KEYS).size().rename("n_targets"),
     ]
     reasons = {v.level: unranked_under(v, measured) for v in variants(measured, coverage=True)}
-    names = [method.name for method in measured.about.plain_methods]
+    names = [method.name for method in side_methods(measured.about.methods)]
     every = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
     table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
@@ -79,7 +80,10 @@ def tabulate(measured: Measured) -> dict[str, Table]:
 
 def draw_coverage(findings: Findings) -> "Figure":
     heading = findings.heading("fixed")
-    table, styles = findings.table("coverage"), plain_looks(findings)
+    table, styles = (
+        findings.table("coverage"),
+        looks_of(findings, side_methods(findings.about.methods)),
+    )
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
     figure, grid = canvas(2, 2, 5.2, heading, sharex=True)

@@ -25,9 +25,9 @@ RELATIVE = "Error / control mean's"
 SPARE = (
     ("#999933", "<", "-"),
     ("#AA4499", ">", "--"),
-    ("#44AA99", "*", "-."),
+    ("#44AA99", "H", "-."),
     ("#777777", "d", "-"),
-    ("#117733", "8", "--"),
+    ("#661100", "8", "--"),
 )
 
 
@@ -116,10 +116,15 @@ def log_if_wide(axes: "Axes", which: str, values: pd.Series, ratio: float = 12) 
         plain_log(axes, which, values)
 
 
+def looks_of(findings: Findings, methods: Sequence[Instance]) -> Looks:
+    """A method looks the same in every figure, whichever others are beside it."""
+    styles = looks(findings.about.methods)
+    return {method.name: styles[method.name] for method in methods}
+
+
 def plain_looks(findings: Findings) -> Looks:
     """Those of the methods without extra knowledge."""
-    styles = looks(findings.about.methods)
-    return {method.name: styles[method.name] for method in findings.about.plain_methods}
+    return looks_of(findings, findings.about.plain_methods)
 
 
 def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:

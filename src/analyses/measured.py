@@ -34,7 +34,10 @@ class Measured:
             return pd.DataFrame(columns=list(columns))
         if name not in self._frames:
             rows = self.rows[name]
-            types = [f.with_type(getattr(f.type, "value_type", f.type)) for f in rows.schema]
+            types = [
+                f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f
+                for f in rows.schema
+            ]
             self._frames[name] = rows.cast(pa.schema(types)).to_pandas()
         return rows_where(self._frames[name], **values)
 

@@ -19,7 +19,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     share = tested / np.maximum(tested.sum(0), 1)
     rows = long(
         {"shift": shifts.labels, "method": outcome.names},
-        tested.any(0)[:, None],
+        np.any(tested, axis=0, keepdims=True).T,
         perturbation=(shifts.labels[:, None], known.labels),
         kind=(~shifts.direct[:, None], KINDS),
         n_cells=shifts.cells.whole.n.astype(np.int32)[:, None],

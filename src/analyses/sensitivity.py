@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..methods.instance import side_methods
 from ..settings.study import Design
 from ..study.trial import Trial
 from ..study.variant import Variant, side_variants
@@ -50,6 +51,7 @@ def variants(measured: Measured, coverage: bool) -> list[Variant]:
     """Those of the coverage study, or of the sensitivity study."""
     settings = measured.about.settings
     found = side_variants(settings.part(Design), settings, measured.cells.covariates)
+    found = found if side_methods(measured.about.methods) else []
     return [variant for variant in found if bool(variant.perturbations) == coverage]
 
 
@@ -57,13 +59,13 @@ def unranked_under(variant: Variant, measured: Measured) -> Mapping[str, str]:
     """The reason for each method that has no results under the variant."""
     fits = measured.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
-        return {method.name: NO_TASK for method in measured.about.plain_methods}
+        return {method.name: NO_TASK for method in side_methods(measured.about.methods)}
     lacking = fits[~fits["complete"]]
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
 
 def tabulate(measured: Measured) -> dict[str, Table]:
-    names, parts = [method.name for method in measured.about.plain_methods], []
+    names, parts = [method.name for method in side_methods(measured.about.methods)], []
     for variant in variants(measured, coverage=False):
         errors = measured.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
         draws = measured.frame(
@@ -89,7 +91,7 @@ def draw_sensitivity(findings: Findings) -> "Figure":
         f"{f.removeprefix('training_')}: {level}"
         for f, level in zip(table["factor"], table["level"], strict=True)
     ]
-    return rank_tables(table.assign(row=names), findings.about.plain_methods, heading)
+    return rank_tables(table.assign(row=names), side_methods(findings.about.methods), heading)
 
 
 FIGURES = {

@@ -32,7 +32,7 @@ class Instance:
     @property
     def label(self) -> str:
         name = self.about.label if self.name in METHODS else self.name
-        return f"{name} †" if self.informed else name
+        return name + " †" * self.informed + "*" * self.about.addition
 
     @property
     def prose(self) -> str:
@@ -62,8 +62,12 @@ class Instance:
 
 
 def side_methods(methods: Iterable[Instance]) -> list[Instance]:
-    """The side studies run the methods without extra knowledge, at their fixed settings."""
-    return [replace(method, grid={}) for method in methods if not method.informed]
+    """Those that the side studies run, at their fixed settings. A user's method always runs."""
+    return [
+        replace(method, grid={})
+        for method in methods
+        if not method.informed and method.about.takes == "moments"
+    ]
 
 
 def roles(methods: Iterable[Instance]) -> dict[str, str]:

@@ -32,6 +32,10 @@ class Method:
     look : its colour, marker and dash in figures.
     knows : what `fit` is told about a test shift, as its second argument: "nothing", the mask of
         the perturbed predictors ("gene"), or the moments of the test cells' X ("test_x").
+    takes : what it is scored on. On "moments", `fit` returns a `Fit` with coefficients. On "cells",
+        it gets one task's draws at one setting, and returns something whose `predict(x)` gives
+        each draw's predictions (draws, rows). Those are slow, and left out of the side studies.
+    addition : whether it is this project's own, which a report then says.
     source : the paper that a report cites for it.
     """
 
@@ -40,6 +44,8 @@ class Method:
     look: tuple[str, str, str] | None = None
     settings: Mapping[str, Setting] = field(default_factory=dict)
     knows: Literal["nothing", "gene", "test_x"] = "nothing"
+    takes: Literal["moments", "cells"] = "moments"
+    addition: bool = False
     source: str = ""
 
     def __getitem__(self, setting: str) -> float:

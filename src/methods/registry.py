@@ -20,6 +20,7 @@ METHODS = {
     "drig": "DRIG",
     "icp": "ICP",
     "rob_id": "RobID",
+    "rob_id_gate": "GatedRobID",
     "rob_id_gene": None,
     "rob_id_adapt": None,
 }

@@ -4,7 +4,6 @@ from math import inf
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -130,14 +129,7 @@ class RobID(MomentRegressor):
         return Certificate(lower, upper, self.minimax_risk_)
 
     def _training(self, cells: GroupedCells) -> Training:
-        return Training.of(
-            cells,
-            weights=self.weights,
-            span=self.span,
-            alpha=self.span_alpha,
-            reference_x=cells.reference_cells[:, :-1],
-            rng=np.random.default_rng(self.random_state),
-        )
+        return self._with_span(cells)
 
     def _solve(self, training: Training) -> Fit:
         c_ker = self.c_ker if self.c is None else None
@@ -145,11 +137,6 @@ class RobID(MomentRegressor):
         self._fitted_bound = bound = self._bound(training.span, training.d)
         self.shift_bound_ = bound.matrix
         coef, self.abstains_ = bound.minimiser(self.models_)
-        self.span_ = training.span.basis
-        self.span_by_feature_ = pd.DataFrame(self.span_, self._features(), copy=True).rename_axis(
-            columns="direction"
-        )
-        self.identified_coef_ = training.span.identified
         self.risk_interval_ = bound.risk_interval(self.models_, coef)
         self.minimax_risk_ = self.risk_interval_.upper
         return Fit(coef, np.asarray(Status.ABSTAINS if self.abstains_ else Status.OK))

@@ -78,6 +78,7 @@ class Scoring(Model):
 
     overlap_threshold: Share = 0.9
     shift_alpha: Alpha = 0.01
+    bound_level: Annotated[Number, Field(gt=0, lt=1)] = 0.9
 
 
 class Summary(Model):

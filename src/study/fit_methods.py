@@ -13,9 +13,11 @@ from ..shifts.training import Training
 from .experiment import Experiment
 from .fit_user_code import fit_users_method
 from .fits import Fits
+from .on_cells import cell_errors
 
 BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32
+PREDICTIONS = 1 << 23  # held at a time
 
 
 def fit_methods(
@@ -47,6 +49,8 @@ def _fit(method: Instance, batch: list[Experiment], sample: Container[str]) -> l
         return [fit_users_method(method, experiment) for experiment in batch]
     if method.informed:
         return [_fit_informed(method, experiment, sample) for experiment in batch]
+    if method.about.takes == "cells":
+        return [_fit_on_cells(method, experiment) for experiment in batch]
     sizes = [len(experiment.draws) for experiment in batch]
     try:
         coef, status = _fit_grid(method, Training.concatenate([e.draws.training for e in batch]))
@@ -68,6 +72,20 @@ def _fit_grid(method: Instance, training: Training) -> tuple[Array, Array]:
         fitted = fit(training[part], **grid)
         coef[:, part], status[:, part] = fitted.coef, fitted.status
     return coef, status
+
+
+def _fit_on_cells(method: Instance, experiment: Experiment) -> Fits:
+    fit, values = fit_function(str(method.method)), experiment.cells.of(experiment.genes)
+    draws, step = range(len(experiment.draws)), max(PREDICTIONS // len(values), 1)
+    by_setting = []
+    for setting in method.settings:
+        parts = []
+        for some in (draws[start : start + step] for start in draws[::step]):
+            predicted = fit(experiment.draws.training[some], **setting).predict(values[:, :-1])
+            parts.append(cell_errors(experiment, predicted, values[:, -1], some))
+        by_setting.append({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+    errors = {name: np.stack([own[name] for own in by_setting]) for name in by_setting[0]}
+    return Fits(np.full((len(by_setting), len(draws), 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
 
 
 def _fit_informed(method: Instance, experiment: Experiment, sample: Container[str]) -> Fits:

@@ -71,7 +71,9 @@ def _on_cells(code: UserCode, experiment: Experiment) -> Fitter:
         rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
         model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
         predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
-        found = cell_errors(experiment, (values[:, -1] - predicted)[None], range(draw, draw + 1))
+        found = cell_errors(
+            experiment, predicted[None].copy(), values[:, -1], range(draw, draw + 1)
+        )
         return {name: errors[0] for name, errors in found.items()}
 
     return fit

@@ -57,3 +57,11 @@ class Fits:
         if self.coef.size:
             return shifts.curves.errors(self.coef[setting])
         return np.asarray(self.curve_errors[setting])
+
+    def control_error(self, shifts: Shifts) -> Array:
+        """L_0 (D) at the fixed setting."""
+        return (
+            shifts.reference.error(self.coef[0])
+            if self.coef.size
+            else np.asarray(self.control_errors[0])
+        )

@@ -14,13 +14,15 @@ def training_rows(experiment: Experiment, draw: int) -> Array:
     return np.concatenate([starts[label] + rows for label, rows in pairs])
 
 
-def cell_errors(experiment: Experiment, residuals: Array, draws: range) -> dict[str, Array]:
-    """The error fields of `Fits` for some draws, from their residuals (draws, all cells).
+def cell_errors(
+    experiment: Experiment, predicted: Array, y: Array, draws: range
+) -> dict[str, Array]:
+    """The error fields of `Fits` for some draws, from their predictions (draws, all cells) of y.
 
-    The residuals are overwritten.
+    The predictions are overwritten.
     """
     shifts, known = experiment.shifts, experiment.cells.perturbations
-    squares = np.square(residuals, out=residuals)
+    squares = np.square(np.subtract(predicted, y, out=predicted), out=predicted)
     for row, draw in enumerate(draws):
         squares[row, training_rows(experiment, draw)] = 0
     sums = known.sums(squares)

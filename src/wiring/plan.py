@@ -91,7 +91,7 @@ class Plan:
 
     @property
     def has_side_studies(self) -> bool:
-        return bool(self.config.coverage or self.config.sensitivity)
+        return bool((self.config.coverage or self.config.sensitivity) and self.methods_of(SIDE))
 
     def shards(self, dataset: str, panel: str) -> list[str]:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""

@@ -97,6 +97,39 @@ $defs:
         items: {minLength: 1, type: string}
         title: Gene Columns
         type: array
+      symbols:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Symbols
+      guide:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Guide
+      batch:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Batch
+      subset:
+        additionalProperties:
+          items: {minLength: 1, type: string}
+          minItems: 1
+          type: array
+        propertyNames: {minLength: 1}
+        title: Subset
+        type: object
+      rename:
+        anyOf:
+        - additionalProperties: {minLength: 1, type: string}
+          propertyNames: {minLength: 1}
+          type: object
+        - {minLength: 1, type: string}
+        title: Rename
       knockdown_percentile:
         anyOf:
         - {ge: 0, le: 100, type: number}
@@ -298,6 +331,22 @@ $defs:
     additionalProperties: false
     description: The levels to try of each field of `Design`, one field at a time.
     properties:
+      adjust:
+        anyOf:
+        - items:
+            items:
+              enum: [batch, depth]
+              type: string
+            type: [string, array]
+          maxItems: 10000
+          minItems: 1
+          type: array
+        - {type: 'null'}
+        default:
+        - []
+        - [batch]
+        - [depth]
+        title: Adjust
       scale:
         anyOf:
         - items:
@@ -311,7 +360,10 @@ $defs:
         title: Scale
       training_cells:
         anyOf:
-        - items: {ge: 2, type: integer}
+        - items:
+            anyOf:
+            - {ge: 2, type: integer}
+            - {const: all, type: string}
           maxItems: 10000
           minItems: 1
           type: array
@@ -423,8 +475,22 @@ description: The robid config.
 properties:
   seed: {default: 0, ge: 0, title: Seed, type: integer}
   predictors: {default: 3, ge: 1, le: 30, title: Predictors, type: integer}
-  training_cells: {default: 20, ge: 2, title: Training Cells, type: integer}
+  training_cells:
+    anyOf:
+    - {ge: 2, type: integer}
+    - {const: all, type: string}
+    default: 20
+    title: Training Cells
   repeats: {default: 10, ge: 1, le: 1000, title: Repeats, type: integer}
+  train_on:
+    anyOf:
+    - enum: [each, predictors]
+      type: string
+    - items: {minLength: 1, type: string}
+      minItems: 1
+      type: [string, array]
+    default: each
+    title: Train On
   weights:
     default: cells
     enum: [cells, uniform]
@@ -435,6 +501,13 @@ properties:
     enum: [log1p, sqrt, linear]
     title: Scale
     type: string
+  adjust:
+    default: []
+    items:
+      enum: [batch, depth]
+      type: string
+    title: Adjust
+    type: array
   span:
     default: mean
     enum: [mean, second_moment]
@@ -459,6 +532,7 @@ properties:
     - {type: 'null'}
   overlap_threshold: {default: 0.9, ge: 0, le: 1, title: Overlap Threshold, type: number}
   shift_alpha: {default: 0.01, ge: 0.0001, le: 0.5, title: Shift Alpha, type: number}
+  bound_level: {default: 0.9, gt: 0, lt: 1, title: Bound Level, type: number}
   selection:
     default: fixed
     enum: [fixed, cross_target, oracle]
@@ -484,7 +558,7 @@ properties:
     title: Panel
     type: [string, array]
   methods:
-    default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gene, rob_id_adapt]
+    default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gate, rob_id_gene, rob_id_adapt]
     items: {minLength: 1, type: string}
     maxItems: 10000
     minItems: 1

@@ -1,0 +1,226 @@
+"""How large can the error under a new perturbation be? docs/theory.md explains both calibrations.
+
+No perturbation's errors enter a bound that it is checked against.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..shifts.linalg import Array
+from ..shifts.span import Span
+from ..study.groups import KINDS
+from ..study.seeds import rng_for
+from ..study.statistics import EXACT
+from ..study.trial import Trial
+from ..theory.calibration import (
+    NO_C_KER,
+    conformal_bound,
+    conformal_rank,
+    fewest_scores,
+    in_posters_terms,
+)
+from .drawing import Plot, canvas, legend, plain_log, plain_looks, say
+from .findings import KIND_TITLES, Findings
+from .measured import Measured, Table, rows_where
+from .rows import Rows, long
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TABLES = ("bounds.tsv",)
+VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
+NOTHING_UNTRAINED = "no shift of this kind is left untrained"
+
+
+def measure(trial: Trial) -> dict[str, Rows]:
+    """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
+    one, outcome = trial.experiment, trial.outcome("fixed")
+    shifts, draws = one.shifts, np.arange(len(one.draws))
+    untrained = trial.split.tested & ~shifts.cells.seen
+    length = (shifts.cells.whole.mean[:, :-1] ** 2).sum(-1)
+    other = np.flatnonzero(~shifts.direct & untrained.all(0))
+    other = rng_for(one.variant.design.seed, one.target, "calibration").permutation(other)
+    found = _cross_calibrate(outcome.errors[..., other], length[other], trial.scoring.bound_level)
+    on_controls = [trial.fits[name].control_error(shifts) for name in outcome.names]
+    axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct)
+    span = one.draws.training.span
+    linear = [m.name for m in trial.methods if m.method == "rob_id" and m.name in outcome.names]
+    arrays = {"reference": one.draws.training.reference[0], **vars(span)}
+    arrays |= {f"coef {name}": trial.fits[name].coef[0] for name in linear}
+    return {
+        "other_bounds": long(axes, n=len(other), **found),
+        "direct_errors": long(
+            axes | {"perturbation": shifts.labels[direct]},
+            untrained[:, direct],
+            mse=outcome.errors[..., direct],
+            on_controls=np.maximum(np.reshape(on_controls, (-1, len(draws), 1)), EXACT),
+            length=length[direct],
+        ),
+        "rob_id_fits": pa.table(
+            {"name": list(arrays), "values": [a.astype(float).ravel() for a in arrays.values()]}
+        ),
+    }
+
+
+def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, Array]:
+    """Check each fold against the bound from the others, in as few folds as leave enough of these.
+
+    `errors` is (M, D, n). Results are means over the n shifts, and NaN if n is too small.
+    """
+    n = len(lengths)
+    found = {"mse": errors.mean(-1) if n else np.full(errors.shape[:-1], np.nan)}
+    if n <= (needed := fewest_scores(level)):
+        return found | dict.fromkeys(
+            ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
+        )
+    fold = np.arange(n) % max(-(-n // (n - needed)), 2)
+    bounds, gammas = np.empty(errors.shape), np.empty(n)
+    for held in (fold == i for i in range(fold.max() + 1)):
+        bounds[..., held] = conformal_bound(errors[..., ~held], level)[..., None]
+        gammas[held] = conformal_bound(lengths[~held], level)
+    return found | {
+        "bound": bounds.mean(-1),
+        "coverage": (errors <= bounds).mean(-1),
+        "gamma": gammas.mean(),
+    }
+
+
+def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
+    """One method's `predictor` shifts by target and draw. Each pair of target and perturbation is
+    bounded by the error, relative to that on the controls, of the pairs that share neither."""
+    keys = ["target", "perturbation"]
+    scored = errors.assign(score=errors["mse"] / errors["on_controls"])
+    pairs = scored.groupby(keys)[["score", "length"]].mean()
+    groups = [pairs.groupby(level=key).indices for key in keys]
+    shared = [np.union1d(groups[0][target], groups[1][label]) for target, label in pairs.index]
+    limits = {
+        "factor": _without(pairs["score"].to_numpy(), shared, level),
+        "gamma": _without(pairs["length"].to_numpy(), shared, level),
+        "n": [len(pairs) - len(own) for own in shared],
+    }
+    rows = errors.join(pd.DataFrame(limits, pairs.index), on=keys)
+    rows["bound"] = rows["factor"] * rows["on_controls"]
+    rows["coverage"] = (rows["mse"] <= rows["bound"]).astype(float).where(rows["bound"].notna())
+    # Where some of a target's pairs have a bound, its error is that of those pairs.
+    rows = rows[rows["bound"].notna() | (rows.groupby("target")["bound"].transform("count") == 0)]
+    return (
+        rows.groupby(["target", "draw"])[["n", "mse", "bound", "coverage", "gamma"]]
+        .mean()
+        .reset_index()
+    )
+
+
+def _without(scores: Array, left_out: list[Array], level: float) -> Array:
+    """The conformal bound without each set of places in turn, from one sorting."""
+    order = np.argsort(scores, kind="stable")
+    places, found = np.argsort(order), np.full(len(left_out), np.nan)
+    for i, own in enumerate(left_out):
+        if (rank := conformal_rank(len(scores) - len(own), level)) <= len(scores) - len(own):
+            skipped = (np.sort(places[own]) - np.arange(len(own)) < rank).sum()
+            found[i] = scores[order[rank - 1 + skipped]]
+    return found
+
+
+def tabulate(measured: Measured) -> dict[str, Table]:
+    level, parts = measured.about.settings.bound_level, []
+    fits = measured.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
+    for method in measured.about.plain_methods:
+        direct = measured.frame("direct_errors", method=method.name)
+        other = measured.frame("other_bounds", method=method.name)
+        by_kind = (_across_targets(direct, level) if len(direct) else other[:0], other)
+        for kind, by_draw in zip(KINDS, by_kind, strict=True):
+            if method.method == "rob_id" and by_draw["bound"].notna().any():
+                by_draw = by_draw.join(pd.concat(_posters_terms(by_draw, method.name, fits)))
+            else:
+                by_draw = by_draw.assign(gamma=np.nan, c_ker=np.nan, minimax_risk=np.nan)
+            means = (
+                by_draw.groupby("target")[[*VALUES, "n"]]
+                .mean()
+                .reindex(list(measured.tasks.orders))
+            )
+            notes = [
+                _note(row, kind, level) if len(other) else "unranked" for row in means.itertuples()
+            ]
+            parts.append(
+                means[VALUES].assign(kind=kind, method=method.name, level=level, note=notes)
+            )
+    table = pd.concat(parts).rename_axis("target").reset_index()
+    table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
+    return {
+        "bounds.tsv": measured.with_symbol(
+            table[["target", "kind", "method", "level", *VALUES, "note"]]
+        )
+    }
+
+
+def _posters_terms(
+    by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
+) -> Iterator[pd.DataFrame]:
+    for target, rows in by_draw.dropna(subset="bound").groupby("target"):
+        draws, rank = rows["draw"].to_numpy(), fits[target, "rank"].astype(int)
+        coef, identified = (
+            fits[target, key].reshape(len(rank), -1)[draws]
+            for key in (f"coef {name}", "identified")
+        )
+        d = coef.shape[-1]
+        span = Span(fits[target, "frame"].reshape(-1, d, d)[draws], rank[draws], identified)
+        reference = fits[target, "reference"].reshape(d + 1, d + 1)
+        c_ker, risk = in_posters_terms(
+            reference, span, coef, rows["bound"].to_numpy(), rows["gamma"].to_numpy()
+        )
+        yield pd.DataFrame({"c_ker": c_ker, "minimax_risk": risk}, rows.index)
+
+
+def _note(row: Any, kind: str, level: float) -> str:
+    needed = fewest_scores(level)
+    if np.isnan(row.mse):
+        return NOTHING_UNTRAINED
+    if np.isnan(row.bound):
+        needs = {
+            "predictor": f"{needed} pairs with another target and another perturbation",
+            "other": f"{needed} perturbations and one more to check",
+        }
+        return f"too few for a bound: it needs {needs[kind]}, and there are {row.n:.0f}"
+    return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
+
+
+def draw_bounds(findings: Findings) -> "Figure":
+    table, styles = findings.table("bounds").dropna(subset="bound"), plain_looks(findings)
+    figure, grid = canvas(1, 2, 3.8, findings.heading("fixed"))
+    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
+        rows = rows_where(table, kind=kind)
+        axes.set(
+            title=title,
+            xlabel="Observed mean error",
+            ylabel=f"Bound at level {findings.about.settings.bound_level:g}",
+        )
+        if rows.empty:
+            say(axes, "too few perturbations\nfor a bound")
+            continue
+        many = rows["target"].nunique() > 60
+        for name, look in styles.items():
+            own = rows_where(rows, method=name)
+            dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
+            axes.plot(own["mse"], own["bound"], **look | dots)
+        for which in "xy":
+            plain_log(axes, which, pd.concat([rows["mse"], rows["bound"]]))
+        axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
+        axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
+    legend(figure, {name: look | {"ls": "none"} for name, look in styles.items()})
+    return figure
+
+
+FIGURES = {
+    "bounds": Plot(
+        "Bounds against observed errors",
+        "bounds",
+        draw_bounds,
+        "One point for each target and method, on perturbations that it was not trained on. On the "
+        "grey line a bound equals the mean error. Coverage is measured on perturbations that did "
+        "not set the bound, and under predictor shifts it is not guaranteed.",
+    ),
+}

@@ -1,0 +1,64 @@
+"""What all estimator classes share: rows in environments, one of which is the reference."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from ..errors import InputError
+from ..shifts.grouped_cells import GroupedCells
+from ..shifts.training import Training
+from . import inputs
+
+
+class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A regressor whose `fit` takes `environment` and `reference`."""
+
+    # With metadata routing on, Pipeline and GridSearchCV pass these on without being asked.
+    __metadata_request__fit: ClassVar = {"environment": True, "reference": True}
+    _needs_environments: ClassVar[bool] = True
+    weights: str = "cells"
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """R² of the prediction, for X and y in any form that `fit` takes."""
+        return float(super().score(X, inputs.target(y), sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _features(self) -> pd.Index:
+        unnamed = [f"x{column}" for column in range(self.n_features_in_)]
+        return pd.Index(getattr(self, "feature_names_in_", unnamed), name="feature")
+
+    def _grouped(
+        self, X: Any, y: Any, environment: Any, reference: Any
+    ) -> tuple[GroupedCells, list[Any]]:
+        """The centred rows by environment, and the environments' labels. Sets `centre_`."""
+        labels = inputs.environment_labels(X, environment)
+        x, target = inputs.training_data(self, X, y)
+        if labels is None and self._needs_environments:
+            raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
+        if labels is None:
+            labels, reference = np.zeros(len(target), int), 0
+        codes = inputs.environment_codes(labels, reference, len(target))
+        cells, self.centre_ = inputs.group(x, target, codes)
+        return cells, list(np.asarray(labels, object)[np.unique(codes, return_index=True)[1]])
+
+    def _with_span(self, cells: GroupedCells) -> Training:
+        """For a class with the parameters `span`, `span_alpha` and `random_state`."""
+        training = Training.of(
+            cells,
+            weights=self.weights,
+            span=self.span,
+            alpha=self.span_alpha,
+            reference_x=cells.reference_cells[:, :-1],
+            rng=np.random.default_rng(self.random_state),
+        )
+        self.span_, self.identified_coef_ = training.span.basis, training.span.identified
+        by_feature = pd.DataFrame(self.span_, self._features(), copy=True)
+        self.span_by_feature_ = by_feature.rename_axis(columns="direction")
+        return training

@@ -1,0 +1,145 @@
+"""Error bounds from perturbations that a model never saw: split conformal prediction."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..shifts.linalg import Array, Numbers, apply, as_matrices, quadratic
+from ..shifts.moments import residual_weights
+from ..shifts.span import Span
+from .saddle import minimax_coef
+
+NO_C_KER = "C_ker has no effect at full rank or γ = 0"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A new perturbation's mean squared error is at most `bound`, with probability `level` or more.
+
+    Attributes
+    ----------
+    bound : infinite if there are too few perturbations.
+    errors : the error under each calibration perturbation, by its label.
+    gamma, c_ker : for a `RobID`, the bound in the poster's terms. `gamma` bounds the squared length
+        of a mean shift in the same way, and with `c_ker` the model's worst risk reaches `bound`.
+    minimax_risk : the least worst risk that any linear predictor has at those two.
+    reason : why any of these is None or infinite.
+    """
+
+    bound: float
+    level: float
+    errors: dict[Any, float]
+    gamma: float | None = None
+    c_ker: float | None = None
+    minimax_risk: float | None = None
+    reason: str = ""
+
+
+def conformal_rank(n: int, level: float) -> int:
+    """⌈(n + 1)·level⌉: the place, from 1, of the bound among n sorted scores. It may exceed n."""
+    return max(math.ceil((n + 1) * level - 1e-9), 1)
+
+
+def fewest_scores(level: float) -> int:
+    """The smallest n that gives a finite bound."""
+    return max(math.ceil(level / (1 - level) - 1e-9), 1)
+
+
+def conformal_bound(scores: Array, level: float) -> Array:
+    """The bound from the scores on the last axis, or infinity if they are too few."""
+    rank = conformal_rank(scores.shape[-1], level)
+    if rank > scores.shape[-1]:
+        return np.full(scores.shape[:-1], np.inf)
+    return np.asarray(np.partition(scores, rank - 1)[..., rank - 1])
+
+
+def in_posters_terms(
+    reference: Array, span: Span, coef: Array, bound: Numbers, gamma: Numbers
+) -> tuple[Array, Array]:
+    """The least C_ker at which the worst risk of `coef` under γI reaches `bound`, and the minimax
+    risk there. All may be batches. C_ker is NaN where it has no effect: at full rank or γ = 0."""
+
+    def parts(beta: Array) -> tuple[Array, Array]:
+        inside = (apply(span.seen, beta - span.identified) ** 2).sum(-1)
+        known = quadratic(reference, residual_weights(beta)) + gamma * inside
+        return known, np.linalg.norm(apply(span.unseen, beta), axis=-1)
+
+    matters = (span.rank < coef.shape[-1]) & (np.asarray(gamma) > 0)
+    known, outside = parts(coef)
+    reach = np.sqrt(np.maximum(bound - known, 0) / np.where(matters, gamma, np.inf))
+    c_ker = np.maximum(reach - outside, 0)
+    best, _ = minimax_coef(reference, span, as_matrices(gamma) * np.eye(coef.shape[-1]), c_ker)
+    known, outside = parts(best)
+    return np.where(matters, c_ker, np.nan), known + matters * gamma * (c_ker + outside) ** 2
+
+
+def calibrate(
+    model: Any,
+    X: Any,
+    y: Any,
+    environment: ArrayLike | str,
+    level: float = 0.9,
+    reference: Any = "control",
+) -> Calibration:
+    """Bound a fitted regressor's error under a new perturbation.
+
+    Of n perturbations, the ⌈(n + 1)·level⌉-th smallest mean squared error bounds that of another
+    with probability at least `level`, if all are exchangeable. The unit is a perturbation, not a
+    cell, and nothing is promised for one of another kind than these.
+
+    Parameters
+    ----------
+    model : any fitted regressor. It must not have been trained on these perturbations.
+    X, y : their cells, in a form that the model takes.
+    environment : each row's perturbation, or the name of that column in an AnnData's `obs`.
+    level : between 0 and 1.
+    reference : the label of unshifted rows, which are left out if there are any.
+    """
+    import pandas as pd
+
+    if not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, not {level}.")
+    labels = (
+        X.obs[environment] if isinstance(environment, str) and hasattr(X, "obs") else environment
+    )
+    labels, target = np.asarray(labels, dtype=object), _dense(y).ravel()
+    predicted = np.ravel(model.predict(X))
+    if not labels.shape == target.shape == predicted.shape:
+        raise InputError("X, y and environment must have one entry for each row.")
+    if pd.isna(labels).any() or not np.isfinite(target - predicted).all():
+        raise InputError("environment, y or a prediction is NaN or infinite. Drop those rows.")
+    shifted = labels != reference
+    errors = (
+        pd.Series((target - predicted) ** 2)[shifted].groupby(labels[shifted], sort=False).mean()
+    )
+    bound = float(conformal_bound(errors.to_numpy(), level))
+    if np.isinf(bound):
+        needed = fewest_scores(level)
+        reason = f"level {level:g} needs {needed} perturbations, and there are {len(errors)}"
+        warnings.warn(f"There is no finite bound: {reason}.", stacklevel=2)
+        return Calibration(bound, level, errors.to_dict(), reason=reason)
+    if not hasattr(model, "models_"):
+        return Calibration(bound, level, errors.to_dict())
+    means = (
+        pd.DataFrame(_dense(X)[shifted] - model.centre_[:-1])
+        .groupby(labels[shifted], sort=False)
+        .mean()
+    )
+    gamma = float(conformal_bound((means.to_numpy() ** 2).sum(1), level))
+    models = model.models_
+    c_ker, risk = map(
+        float, in_posters_terms(models.reference.second, models.span, model.coef_, bound, gamma)
+    )
+    if math.isnan(c_ker):
+        return Calibration(bound, level, errors.to_dict(), gamma, None, risk, NO_C_KER)
+    return Calibration(bound, level, errors.to_dict(), gamma, c_ker, risk)
+
+
+def _dense(data: Any) -> Array:
+    values = data.to_memory().X if hasattr(data, "obs") else data
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
