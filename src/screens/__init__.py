@@ -1,13 +1,19 @@
 """Files in, one normalised screen out. Nothing here knows of regression."""
 
 # The tables that lie beside screen.h5ad. `tables.screen_tables` makes them.
-SCREEN_TABLES = ("preprocessing", "known_figures", "inputs")
+SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
 
 # The endings of each format, the usual one first. `formats.READERS` has a reader for each.
 ENDINGS = {
     "hdf5": (".h5ad", ".h5"),
-    "text": (".csv", ".tsv", ".txt", ".tab"),
+    "mudata": (".h5mu",),
+    "zarr": (".zarr",),  # a folder
+    "text": tuple(
+        table + packed
+        for packed in ("", ".gz", ".bz2", ".xz")
+        for table in (".csv", ".tsv", ".txt", ".tab")
+    ),
     "parquet": (".parquet", ".pq"),
     "causalbench": (".npz",),
 }
-STREAMED = ("hdf5",)  # the other formats are read whole
+STREAMED = ("hdf5", "mudata", "zarr")  # the other formats are read whole

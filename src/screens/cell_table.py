@@ -1,6 +1,5 @@
 """Split a plain table of cells into expression values, metadata and cell names."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +8,9 @@ import pandas as pd
 from ..errors import InputError
 from ..settings.dataset import ReadOptions
 from ..text import listing
-from .genes import is_ensembl, key
-
-CELL_NAMES = re.compile(
-    r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
-    re.IGNORECASE,
-)
-METADATA = re.compile(
-    r"(batch|gem.?group|lane|rep(licate)?|sample|donor|plate|well|day|time(point)?|dose|age|sex|run"
-    r"|cluster|leiden|louvain|phase|guide|depth|moi|umis?|reads|counts?|total|score|year|count)"
-    r"([-_ .]?(id|no|num(ber)?))?|n_?(counts?|genes?|features?|umis?|guides?)(_.*)?"
-    r"|(umap|tsne|pca?)_?\d+|.*(percent|pct_|_score|_counts?|size.?factor).*",
-    re.IGNORECASE,
-)
-MISSING = ("NA", "NaN", "nan", "N/A", "#N/A")
-SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
+from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
+from .genes import mostly_ensembl
+from .matrix import Array
 
 
 @dataclass(frozen=True)
@@ -36,27 +23,35 @@ class CellTable:
 def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
-    repeated = table.columns[table.columns.duplicated()].unique()
+    headings = table.columns
+    numbers_at = [_numbers(column) for _, column in table.items()]
+    pairs = zip(table.items(), numbers_at, strict=True)
+    is_numeric = np.array([_is_numeric(column, found) for (_, column), found in pairs], bool)
+    _refuse_transposed(table, numbers_at, is_numeric, options)
+    repeated = headings[headings.duplicated(keep=False) & ~(is_numeric & (headings != ""))].unique()
     if len(repeated):
         raise InputError(
             f"These names head more than one column: {listing(map(repr, repeated))}. "
             "Remove or rename the duplicates."
         )
+    whole, first = table, ~headings.duplicated()
+    table = table.loc[:, first] if not first.all() else table
     unknown = {*options.metadata_columns, *options.gene_columns} - set(table.columns)
     if unknown:
         raise InputError(
             f"It has no column {listing(sorted(unknown))}. "
             "Correct the dataset's `metadata_columns` or `gene_columns`."
         )
-    numbers = {name: _numbers(table[name]) for name in table.columns}
-    genes, unperturbed = _gene_columns(table, numbers, options)
+    numbers = {headings[i]: numbers_at[i] for i in np.flatnonzero(first)}
+    genes, unperturbed = gene_columns(table, numbers, set(headings[is_numeric]), options)
     if not genes:
         raise InputError(
             "None of its columns holds a gene's values. It needs one row for each cell and one "
             "numeric column for each gene; name them as `gene_columns` if they are not detected."
         )
-    for name in genes:
-        _require_finite(name, table[name], numbers[name])
+    places = np.flatnonzero(headings.isin(genes))
+    for i in places:
+        _require_finite(headings[i], whole.iloc[:, i], numbers_at[i])
 
     obs = table.drop(columns=genes)
     obs_numbers = [name for name in obs if _is_numeric(obs[name], numbers[name])]
@@ -74,7 +69,28 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
             f"Taken as genes, though no label names them: {listing(unperturbed, 20)}. "
             "List any that are not genes under `metadata_columns`."
         )
-    return CellTable(pd.DataFrame({name: numbers[name] for name in genes}), obs, tuple(notes))
+    if not first.all():
+        notes.append(f"These names head more than one column: {listing(headings[~first])}.")
+    values = pd.DataFrame({i: numbers_at[i] for i in places})
+    values.columns = headings[places]
+    return CellTable(values, obs, tuple(notes))
+
+
+def _refuse_transposed(
+    table: pd.DataFrame, numbers: list[pd.Series], is_numeric: Array, options: ReadOptions
+) -> None:
+    """A table of genes has names for its rows, and no column of labels, which would recur."""
+    texts = [table.iloc[:, i].dropna() for i in np.flatnonzero(~is_numeric)]
+    texts = [column for column in texts if len(column)]
+    if not texts or not is_numeric.any() or options.label in table.columns[is_numeric]:
+        return
+    distinct = [column.nunique() > 0.9 * len(table) for column in texts]
+    if not distinct[0]:
+        return
+    unread = sum(numbers[i].isna() & table.iloc[:, i].notna() for i in np.flatnonzero(is_numeric))
+    if all(distinct) or mostly_ensembl(texts[0]):
+        has_label_row = bool(np.any(unread > 0.9 * is_numeric.sum()))
+        refuse_genes_in_rows(texts[0].map(str).tolist(), has_label_row)
 
 
 def _numbers(column: pd.Series) -> pd.Series:
@@ -91,45 +107,6 @@ def _numbers(column: pd.Series) -> pd.Series:
 def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
     """Whether most of the values that are there are numbers."""
     return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
-
-
-def _gene_columns(
-    table: pd.DataFrame, numbers: dict[str, pd.Series], options: ReadOptions
-) -> tuple[list[str], list[str]]:
-    """The gene columns, and those of them that are genes only by the look of their name.
-
-    A column that a label names is a gene. Any other must be named in the same style.
-    """
-    numeric = {name for name in table.columns if _is_numeric(table[name], numbers[name])}
-    texts = (table[name].dropna().unique() for name in table.columns if name not in numeric)
-    labelled = {key(part) for labels in texts for label in labels for part in str(label).split("+")}
-    free = [
-        name
-        for name in table.columns
-        if name not in (*options.metadata_columns, options.label)
-        and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
-    ]
-    sure = {name for name in free if key(name) in labelled or is_ensembl(name)}
-    styles = {_style(name) for name in sure or free}
-    likely = [
-        name
-        for name in free
-        if name in numeric
-        and name not in {*sure, *options.gene_columns}
-        and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
-        and _style(name) in styles
-        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
-    ]
-    genes = {*sure, *likely, *options.gene_columns}
-    return [name for name in table.columns if name in genes], likely
-
-
-def _style(name: str) -> str:
-    if is_ensembl(name):
-        return "ensembl"
-    if SYMBOL.fullmatch(name):
-        return "human symbol"
-    return "mouse symbol" if re.fullmatch(r"(mt-)?[A-Z][a-z0-9.-]+", name) else "other"
 
 
 def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:

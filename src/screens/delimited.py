@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..text import read_text
+from .gene_columns import refuse_genes_in_rows
 
 SNIFFED_LINES = 300
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
@@ -35,6 +36,8 @@ def read_delimited(path: Path) -> pd.DataFrame:
     )
     header = rows[start]
     if 2 * _count_numbers(header) > len(header):
+        if len({row[0] for row in rows}) > 0.9 * len(rows):
+            refuse_genes_in_rows([row[0] for row in rows[start:]])
         raise InputError(
             f"No header names its {width} columns. Add one; or, if the numbers have decimal "
             "commas, save it with semicolons or tabs between the columns."

@@ -1,7 +1,6 @@
 """One reader for each format. Each returns an `Opened`, and changes nothing that it is given."""
 
 import errno
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,17 +11,20 @@ import h5py
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.io import read_elem
 
 from ..errors import InputError
 from ..settings.dataset import ReadOptions
 from . import ENDINGS
 from .cell_table import CellTable, split_table
 from .delimited import read_delimited
+from .foreign import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
+from .frames import plain_table, read_parquet
 from .matrix import Matrix
 from .opened import UNS_KEYS, Opened, obs_group
+from .stores import from_mudata, from_store, is_anndata, load_plugins, modalities
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
+ZARR_MARKS = ("zarr.json", ".zgroup")
 Data = Any  # a Path, an AnnData or a DataFrame
 # From a path and the options to the opened screen. What must stay open goes on the stack.
 Reader = Callable[[Path, ReadOptions, ExitStack], Opened]
@@ -34,12 +36,14 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[Opened]:
         if isinstance(data, AnnData):
             yield from_anndata(data)
         elif isinstance(data, pd.DataFrame):
-            yield _from_table(split_table(_with_index(data), options))
+            yield _from_table(split_table(plain_table(data), options))
         else:
             yield _reader_for(data)(data, options, stack)
 
 
 def from_anndata(cells: AnnData) -> Opened:
+    if cells.isbacked:
+        import hdf5plugin  # noqa: F401
     elements = {"X": cells.X, "raw/X": cells.raw and cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
     return Opened(
@@ -51,27 +55,12 @@ def from_anndata(cells: AnnData) -> Opened:
 
 
 def from_hdf5(file: h5py.Group) -> Opened:
-    def read(name: str) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Element .* was written without encoding metadata")
-            return read_elem(file[name])
-
-    names = ["X", "raw/X", *(f"layers/{name}" for name in file.get("layers", ()))]
-    return Opened(
-        file["obs"],
-        {name: Matrix(file[name]) for name in names if name in file},
-        lambda name: read("raw/var" if name == "raw/X" else "var"),
-        {key: read(f"uns/{key}") for key in UNS_KEYS if f"uns/{key}" in file},
-    )
+    return from_store(file)
 
 
 def _from_table(table: CellTable) -> Opened:
     matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
     return Opened(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
-
-
-def _with_index(table: pd.DataFrame) -> pd.DataFrame:
-    return table if isinstance(table.index, pd.RangeIndex) else table.reset_index()
 
 
 def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
@@ -91,12 +80,30 @@ def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
         raise InputError(
             f"It is truncated, damaged or being written ({error}). Copy or download it again."
         ) from error
-    if not all(isinstance(file.get(name), h5py.Group) for name in ("obs", "var")):
+    load_plugins(file)
+    if modalities(file):
+        return from_mudata(file, options.matrix)
+    if not is_anndata(file):
+        raise unknown_hdf5(file)
+    return from_store(file)
+
+
+def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    import zarr
+
+    try:
+        store = zarr.open_group(path, mode="r", use_consolidated=False)
+        if modalities(store):
+            return from_mudata(store, options.matrix)
+        if is_anndata(store):
+            return from_store(store)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(
-            "It is HDF5, but not an .h5ad file of anndata 0.7 or later. "
-            "Load it with scanpy and save it with `write_h5ad`."
-        )
-    return from_hdf5(file)
+            f"It is not a whole Zarr store ({error}). Copy the folder again, with its hidden files."
+        ) from error
+    raise InputError("It is a Zarr store without obs and var. Save the screen with `write_zarr`.")
 
 
 def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
@@ -104,11 +111,7 @@ def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
 
 
 def _read_parquet(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
-    try:
-        table = pd.read_parquet(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"It is truncated or not Parquet ({error}). Copy it again.") from error
-    return _from_table(split_table(_with_index(table), options))
+    return _from_table(split_table(plain_table(read_parquet(path)), options))
 
 
 def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
@@ -126,6 +129,8 @@ def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Ope
 
 READERS: dict[str, Reader] = {
     "hdf5": _read_hdf5,
+    "mudata": _read_hdf5,
+    "zarr": _read_zarr,
     "text": _read_text,
     "parquet": _read_parquet,
     "causalbench": _read_causalbench,
@@ -133,6 +138,10 @@ READERS: dict[str, Reader] = {
 
 
 def _reader_for(path: Path) -> Reader:
+    if path.is_dir():
+        if path.suffix.lower() == ".zarr" or any((path / mark).exists() for mark in ZARR_MARKS):
+            return _read_zarr
+        raise unknown_folder(path)
     if not path.is_file():
         raise InputError("There is no such file. Check the path.")
     if path.stat().st_size == 0:
@@ -140,7 +149,6 @@ def _reader_for(path: Path) -> Reader:
     if h5py.is_hdf5(path):
         return _read_hdf5
     for name, endings in ENDINGS.items():
-        if path.name.lower().endswith(endings):
+        if path.name.lower().endswith(endings) and not is_cell_ranger_part(path):
             return READERS[name]
-    known = ", ".join(endings[0] for endings in ENDINGS.values())
-    raise InputError(f"The ending {path.suffix!r} is not a known format. Give one of {known}.")
+    raise unknown_file(path)

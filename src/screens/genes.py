@@ -2,25 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
-from ..errors import InputError
-from ..text import listing
-
 ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{6,})(\.\d+)?", re.IGNORECASE)
-ID_COLUMNS = ("ensembl_id", "gene_id", "gene_ids", "ensembl", "ensembl_gene_id", "feature_id")
-SYMBOL_COLUMNS = (
-    "symbol",
-    "gene_name",
-    "gene_symbol",
-    "gene_symbols",
-    "gene_names",
-    "feature_name",
+JOINED = re.compile(
+    rf"(?P<before>.+?)[-_|: ]{ENSEMBL.pattern}|{ENSEMBL.pattern}[-_|: ](?P<after>[A-Za-z].*)"
 )
+R_PREFIX = re.compile(r"^X(?=\d+[A-Z])")
+GUIDE_AFFIX = re.compile(r"^(sg|sh|g)(RNA)?(?=[A-Z0-9])|s?g\d+$")
 
 
 def is_ensembl(name: str) -> bool:
@@ -38,9 +31,37 @@ def always_active(genes: pd.DataFrame) -> pd.Series:
 
 
 def key(name: str) -> str:
-    """A name without its letter case, and an Ensembl id without its version."""
+    """A name without letter case and what R does to it, and an Ensembl id without its version."""
     versioned = ENSEMBL.fullmatch(name.strip())
-    return (versioned[1] if versioned else name.strip()).upper()
+    plain = (versioned[1] if versioned else name.strip()).upper()
+    return R_PREFIX.sub("", plain).replace(".", "-")
+
+
+def hyphenated(name: str) -> str:
+    """A heading with hyphens for the signs that tidying a header puts in their place."""
+    return re.sub(r"[._ ]", "-", name)
+
+
+def without_id(name: str) -> str:
+    """The symbol in a name such as TBCE_ENSG00000285053."""
+    joined = JOINED.fullmatch(name)
+    return (joined["before"] or joined["after"]) if joined else name
+
+
+def label_words(labels: Collection[str]) -> set[str]:
+    """The keys of all that may be a gene's name in these labels, be they genes, guides or pairs."""
+    words = set()
+    for label in labels:
+        words.add(label)
+        for field in re.split(r"[^A-Za-z0-9.-]+", label):
+            parts = re.split(r"[-.]", field)
+            runs = {"-".join(parts[i : i + n]) for i in range(len(parts)) for n in (1, 2, 3)}
+            words |= runs | {GUIDE_AFFIX.sub("", run) for run in runs}
+    return {key(word) for word in words if not word.isdigit() or word in labels} - {""}
+
+
+def _id_within(name: str) -> list[str]:
+    return [match[0] for match in ENSEMBL.finditer(name)]
 
 
 @dataclass(frozen=True)
@@ -50,42 +71,26 @@ class Genes:
     ids: tuple[str, ...]
     symbols: tuple[str, ...]
 
-    @classmethod
-    def from_var(cls, var: pd.DataFrame) -> "Genes":
-        index = [str(name).strip() for name in var.index]
-        columns = {str(name).lower(): var[name].astype(object) for name in var.columns}
-        ids = symbols = index
-        if mostly_ensembl(index):
-            named = next((columns[name] for name in SYMBOL_COLUMNS if name in columns), index)
-            symbols = [
-                s if isinstance(s, str) and s else i for s, i in zip(named, index, strict=True)
-            ]
-        else:
-            for name in ID_COLUMNS:
-                if name in columns and mostly_ensembl(columns[name]):
-                    pairs = zip(columns[name], index, strict=True)
-                    ids = [i if is_ensembl(str(i)) else symbol for i, symbol in pairs]
-                    break
-        repeated = pd.Index(ids)[pd.Index(ids).duplicated()].unique()
-        if len(repeated):
-            raise InputError(
-                f"These genes have more than one column: {listing(repeated)}. "
-                "Remove or rename the duplicates, or add unique Ensembl ids as var['gene_id']."
-            )
-        return cls(tuple(ids), tuple(symbols))
-
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
         found = defaultdict(list)
         for column, names in enumerate(zip(self.ids, self.symbols, strict=True)):
-            for name in {key(name) for name in names}:
+            for name in {key(name) for name in (*names, *_id_within(names[0]))}:
                 found[name].append(column)
         return dict(found)
 
     def find(self, name: str) -> list[int]:
         """The columns with this id or symbol, in file order. An exact spelling goes first."""
         found = self._columns.get(key(name), [])
-        return [c for c in found if name in (self.ids[c], self.symbols[c])] or found
+        if not found and without_id(name) != name and (joined := ENSEMBL.search(name)):
+            return self.find(joined[0])
+        if len(found) < 2:
+            return found
+        for spell in (str, str.upper):
+            same = [c for c in found if spell(name) in map(spell, (self.ids[c], self.symbols[c]))]
+            if same:
+                return same
+        return found
 
     def first(self, name: str) -> int:
         """The first column with this name, or −1."""

@@ -15,6 +15,7 @@ Block = Any  # a NumPy array, or a SciPy CSR array
 
 BLOCK_VALUES = 1 << 21
 BAND_VALUES = 1 << 23
+PLACES = 8
 
 
 def dense(block: Block) -> Array:
@@ -34,6 +35,9 @@ class _Compressed(dict[str, Array]):
     """A SciPy matrix, dressed as the group in which an .h5ad file holds one."""
 
     def __init__(self, sparse: Any) -> None:
+        if sparse.format != "csr" and sparse.dtype == np.float16:  # which SciPy cannot convert
+            parts = sparse.data.astype(np.float32), sparse.indices, sparse.indptr
+            sparse = type(sparse)(parts, sparse.shape)
         rows = sparse.tocsr()
         super().__init__(data=rows.data, indices=rows.indices, indptr=rows.indptr)
         self.attrs = {"encoding-type": "csr_matrix", "shape": rows.shape}
@@ -44,10 +48,13 @@ class Matrix:
     """An array, or a CSR or CSC group of an .h5ad file in the old or the new encoding.
 
     `scratch` is the folder in which a CSC group is sorted by row. Without one, memory is used.
+    If `columns` are given, in ascending order, only those show. Values are multiplied by `factor`.
     """
 
     element: Any
     scratch: Path | None = None
+    columns: Array | None = None
+    factor: float = 1.0
 
     @classmethod
     def of(cls, x: Any) -> "Matrix":
@@ -56,16 +63,38 @@ class Matrix:
             return cls(x.group)
         return cls(_Compressed(x) if hasattr(x, "tocsr") else x)
 
+    @staticmethod
+    def is_one(element: Any) -> bool:
+        """Whether an element of a file is a matrix of numbers, and not null or something else."""
+        if hasattr(element, "dtype"):
+            return len(element.shape or ()) == 2 and element.dtype.kind in "biuf"
+        return element is not None and "indptr" in element
+
     @property
     def layout(self) -> str:
         if hasattr(self.element, "dtype"):
             return "dense"
         attrs = self.element.attrs
-        name = attrs.get("encoding-type", attrs.get("h5sparse_format", ""))
+        name = np.ravel(attrs.get("encoding-type", attrs.get("h5sparse_format", "")))[0]
         return (name.decode() if isinstance(name, bytes) else str(name)).removesuffix("_matrix")
 
     @property
     def shape(self) -> tuple[int, int]:
+        rows, width = self._stored_shape
+        return rows, width if self.columns is None else len(self.columns)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the blocks. SciPy has neither half precision nor foreign byte order."""
+        dtype: np.dtype[Any] = self._stored.dtype.newbyteorder("=")
+        return np.result_type(dtype, np.float32) if dtype.kind == "f" or self.factor != 1 else dtype
+
+    @property
+    def _stored(self) -> Any:
+        return self.element if self.layout == "dense" else self.element["data"]
+
+    @property
+    def _stored_shape(self) -> tuple[int, int]:
         if self.layout == "dense":
             rows, columns = self.element.shape
         else:
@@ -74,27 +103,54 @@ class Matrix:
             )
         return int(rows), int(columns)
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        dtype: np.dtype[Any] = self._stored.dtype
-        return dtype
-
-    @property
-    def _stored(self) -> Any:
-        return self.element if self.layout == "dense" else self.element["data"]
-
-    def sample(self, places: int = 8, each: int = 1 << 16) -> Array:
+    def sample(self, places: int = PLACES, each: int = 1 << 16) -> Array:
         """Stored values from evenly spaced places."""
         data = self._stored
-        step = max(each // self.shape[1], 1) if self.layout == "dense" else each
-        starts = range(0, len(data), max(len(data) // places, step))
-        return np.concatenate([np.zeros(0), *(np.ravel(data[i : i + step]) for i in starts)])
+        step = max(each // self._stored_shape[1], 1) if self.layout == "dense" else each
+        starts = range(0, data.shape[0], max(data.shape[0] // places, step))
+        parts = (self._shown(np.asarray(data[i : i + step]), i) for i in starts)
+        return np.asarray(np.concatenate([np.zeros(0), *map(np.ravel, parts)]) * self.factor)
+
+    def _shown(self, stored: Array, start: int) -> Array:
+        """Of a run of stored rows or entries, the values in `columns`."""
+        if self.columns is None:
+            return stored
+        if self.layout == "dense":
+            return stored[:, self.columns]
+        if self.layout == "csr":
+            column = self.element["indices"][start : start + len(stored)]
+        else:
+            entries = np.arange(start, start + len(stored))
+            column = np.searchsorted(self.element["indptr"][:], entries, "right") - 1
+        return stored[np.isin(column, self.columns)]
+
+    def patch(self, columns: Array, each: int = 256) -> Array:
+        """A few columns, in runs of `each` rows that depend on the number of rows alone."""
+        cells = self.shape[0]
+        starts = range(0, cells, max(cells // PLACES, each))
+        spans = [slice(i, min(i + each, cells)) for i in starts]
+        stored = columns if self.columns is None else self.columns[columns]
+        if self.layout == "csc":
+            values = np.column_stack([self._csc_column(c)[np.r_[*spans]] for c in stored])
+        elif self.layout == "csr":
+            values = np.concatenate([dense(self._csr_rows(span)[:, stored]) for span in spans])
+        elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
+            unique, order = np.unique(stored, return_inverse=True)  # spares the other chunks
+            values = np.concatenate([self.element[span, unique][:, order] for span in spans])
+        else:
+            values = np.concatenate([np.asarray(self.element[span])[:, stored] for span in spans])
+        return np.asarray(values.astype(float) * self.factor)
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         """Each block with the rows that it holds. A dense block is overwritten by the next."""
-        if self.layout == "dense":
-            return self._dense_blocks()
-        return self._csr_blocks() if self.layout == "csr" else self._csc_blocks()
+        read = {"dense": self._dense_blocks, "csr": self._csr_blocks}
+        for span, block in read.get(self.layout, self._csc_blocks)():
+            if self.columns is not None:
+                plain = isinstance(block, np.ndarray)
+                block = block.take(self.columns, axis=1) if plain else block[:, self.columns]
+            if self.factor != 1:
+                block *= self.factor
+            yield span, block
 
     def gather(self, rows: Array, columns: Array) -> Iterator[Array]:
         """The values at the ascending `rows` and at `columns`, some rows at a time."""
@@ -112,27 +168,37 @@ class Matrix:
         return [slice(i, min(i + step, self.shape[0])) for i in range(0, self.shape[0], step)]
 
     def _dense_blocks(self) -> Iterator[tuple[slice, Block]]:
-        step = max(BLOCK_VALUES // self.shape[1], 1)
+        cells, width = self._stored_shape
+        step = max(BLOCK_VALUES // width, 1)
+        chunk = (getattr(self.element, "chunks", None) or [None])[0]
+        if isinstance(chunk, int):  # whole chunks, so that none is decompressed twice
+            step = max(step // chunk, 1) * chunk
         if not isinstance(self.element, h5py.Dataset):
-            yield from ((span, np.array(self.element[span])) for span in self._spans(step))
+            yield from ((s, np.array(self.element[s], self.dtype)) for s in self._spans(step))
             return
-        if self.element.chunks:  # whole chunks, so that none is decompressed twice
-            step = max(step // self.element.chunks[0], 1) * self.element.chunks[0]
-        buffer = np.empty((min(step, self.shape[0]), self.shape[1]), self.dtype)
+        buffer = np.empty((min(step, cells), width), self.dtype)
         for span in self._spans(step):
             block = buffer[: span.stop - span.start]
             self.element.read_direct(block, span)
             yield span, block
 
     def _csr_blocks(self) -> Iterator[tuple[slice, Block]]:
+        for span in self._spans(max(4 * BLOCK_VALUES // self._stored_shape[1], 1)):
+            yield span, self._csr_rows(span)
+
+    def _csr_rows(self, span: slice) -> Block:
         from scipy.sparse import csr_array
 
-        for span in self._spans(max(4 * BLOCK_VALUES // self.shape[1], 1)):
-            pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
-            stored = slice(pointers[0], pointers[-1])
-            parts = (np.array(self.element[name][stored]) for name in ("data", "indices"))
-            shape = (span.stop - span.start, self.shape[1])
-            yield span, csr_array((*parts, pointers - pointers[0]), shape=shape)
+        pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
+        stored = slice(int(pointers[0]), int(pointers[-1]))
+        data = np.array(self.element["data"][stored], self.dtype)
+        parts = data, np.array(self.element["indices"][stored]), pointers - pointers[0]
+        return csr_array(parts, shape=(span.stop - span.start, self._stored_shape[1]))
+
+    def _csc_column(self, column: int) -> Array:
+        stored = slice(*map(int, self.element["indptr"][int(column) : int(column) + 2]))
+        rows = self.element["indices"][stored].astype(np.int64)
+        return np.bincount(rows, self.element["data"][stored], self.shape[0])
 
     def _csc_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Deal the entries into one scratch file for each band of rows, then read those."""
@@ -140,8 +206,9 @@ class Matrix:
 
         pointers = self.element["indptr"][:].astype(np.int64)
         if self.scratch is None:
-            parts = (self.element[name][:] for name in ("data", "indices"))
-            yield from Matrix.of(csc_array((*parts, pointers), self.shape)).blocks()
+            data = np.asarray(self.element["data"][:], self.dtype)
+            parts = data, self.element["indices"][:], pointers
+            yield from Matrix.of(csc_array(parts, self._stored_shape)).blocks()
             return
         band = max(self.shape[0] * BAND_VALUES // max(int(pointers[-1]), BAND_VALUES), 1)
         spans = self._spans(band)
@@ -149,7 +216,7 @@ class Matrix:
         with tempfile.TemporaryDirectory(prefix=".csc-", dir=self.scratch) as folder:
             files = [Path(folder, str(i)) for i in range(len(spans))]
             for start in range(0, pointers[-1], BLOCK_VALUES):
-                stop = min(start + BLOCK_VALUES, pointers[-1])
+                stop = min(start + BLOCK_VALUES, int(pointers[-1]))
                 entries = np.empty(stop - start, entry)
                 entries["row"] = self.element["indices"][start:stop]
                 entries["column"] = np.searchsorted(pointers, np.arange(start, stop), "right") - 1
@@ -162,7 +229,5 @@ class Matrix:
             for span, file in zip(spans, files, strict=True):
                 found = np.fromfile(file, entry) if file.exists() else np.empty(0, entry)
                 where = (found["row"] - span.start, found["column"])
-                yield (
-                    span,
-                    csr_array((found["value"], where), (span.stop - span.start, self.shape[1])),
-                )
+                shape = (span.stop - span.start, self._stored_shape[1])
+                yield span, csr_array((found["value"], where), shape)

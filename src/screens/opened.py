@@ -19,6 +19,7 @@ class Opened:
     `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` describes the columns of
     each. `obs` is laid out as in an .h5ad file, so that it can be read one column at a time.
     `uns` has only the keys of `UNS_KEYS`, and `notes` say how the file was read.
+    `prefix` is the path of the modality that was taken from a MuData file, such as "mod/rna/".
     """
 
     obs: h5py.Group
@@ -26,6 +27,7 @@ class Opened:
     var: Callable[[str], pd.DataFrame]
     uns: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    prefix: str = ""
 
 
 UNS_KEYS = ("log1p", "robid", "simulated")

@@ -164,16 +164,11 @@ BAD_SCREENS = {
     "Cell 201 has a NaN": with_value(np.nan),
     "Cell 201 has the negative count -3": with_value(-3),
     "no control cells": labelled(gene=[g.replace("control", "wild") for g in LABELS]),
-    "Several labels .* 'NTC', 'control'": labelled(
-        gene=[g.replace("HIDDEN", "NTC") for g in LABELS]
-    ),
     "Several columns .* 'gene', 'second'": labelled(gene=LABELS, second=LABELS[::-1]),
-    "No column names the perturbed genes": labelled(gene=[f"sg{g}" for g in LABELS]),
-    "more than one column: RPL5": changed(var=pd.DataFrame(index=[*GENES[:-1], "RPL5"])),
+    "No column names the perturbed genes": labelled(gene=[f"well {len(g)}" for g in LABELS]),
 }
 
 
-@pytest.mark.filterwarnings("ignore:Variable names are not unique")
 @pytest.mark.parametrize("message", BAD_SCREENS)
 def test_a_bad_screen_is_explained(message, tmp_path):
     with pytest.raises(InputError, match=message):
@@ -191,7 +186,7 @@ def test_a_bad_screen_is_explained(message, tmp_path):
         ("in.rds", "text", "not a known format"),
         ("in.csv", "just words\n", "not a table of cells"),
         ("in.csv", CLEAN[:-30], "empty or NaN value in data row 465"),
-        ("in.csv", CLEAN.replace("RPS3", "RPL5", 1), "more than one column: 'RPL5'"),
+        ("in.csv", CLEAN.replace("RPS3", "perturbation", 1), "more than one column: 'pert"),
         ("in.csv", CLEAN + "1,2,oops,4,5,6,7,PKM\n", "ACTB has the value 'oops' in data row 466"),
         ("in.csv", CLEAN + "1,2,3,4,5,6,7,PKM,8,9\n", "do not fit its header"),
         ("in.csv", CLEAN.replace("\n", "\n7,", 1), "do not fit its header"),
