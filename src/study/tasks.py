@@ -12,6 +12,7 @@ from .training_sets import fewest_cells, wanted_labels
 
 # Each target's candidate predictors, the best first. A constant target has None.
 Orders = Mapping[str, list[str] | None]
+AIMED_AT = "every perturbation in train_on aims at it"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
         return [Skipped(target, "task", reason)]
     known, needed = cells.perturbations, fewest_cells(design)
     if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
-        return [Skipped(target, "task", "every perturbation in train_on aims at it")]
+        return [Skipped(target, "task", AIMED_AT)]
     small = [
         Skipped(
             target,
@@ -83,10 +84,12 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
 def _no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
     panel, usable = cells.panel, len(cells.panel.candidates)
     if usable > design.predictors and skipped:
+        aimed = skipped[0].reason == AIMED_AT
+        remedy = "Name other perturbations in `train_on`" if aimed else "Lower `training_cells`"
         return (
             f"No gene of the panel {panel.name!r} can be a target. "
             f"For {panel.symbols[skipped[0].target]}, {skipped[0].reason}. "
-            "Lower `training_cells`, or use another panel."
+            f"{remedy}, or use another panel."
         )
     remedies = ["add genes that are perturbed"]
     if usable >= 2:

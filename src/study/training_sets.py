@@ -52,12 +52,18 @@ def _label(name: str, cells: Cells) -> int:
     known, spelt = cells.perturbations, cells.panel.label_symbols
     if name in known.labels[1:]:
         return known.labels.index(name)
-    names = {gene.upper(): e for gene, e in known.own.items() if gene}
-    names |= {spelt.get(label, label).upper(): e for e, label in enumerate(known.labels) if e}
-    if (found := names.get("+".join(sorted(name.upper().split("+"))))) is None:
-        close = difflib.get_close_matches(name.upper(), names)
+    names = {_key(gene): e for gene, e in known.own.items() if gene}
+    for e, label in enumerate(known.labels[1:], 1):
+        names[_key(label)] = names[_key(spelt.get(label, label))] = e
+    if (found := names.get(_key(name))) is None:
+        close = difflib.get_close_matches(_key(name), names)
         raise InputError(
             f"`train_on` names {name!r}, which is no perturbation of this screen"
             f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
         )
     return found
+
+
+def _key(name: str) -> str:
+    """The genes of a pair may come in any order."""
+    return "+".join(sorted(name.upper().split("+")))

@@ -16,7 +16,7 @@ from robid import methods
 from robid.methods.rob_id_adapt import estimated_bound
 from robid.shifts.moments import Moments
 from robid.study.seeds import rng_for, sample_of
-from tests.analyses.example import CELLS, DESIGN, GRIDS, PLAIN, SAMPLE_TARGETS, TARGETS
+from tests.analyses.example import CELLS, DESIGN, GRIDS, LINEAR, PLAIN, SAMPLE_TARGETS, TARGETS
 
 SAMPLE = sorted(sample_of(TARGETS, SAMPLE_TARGETS, 0))
 SIZES = CELLS.perturbation.value_counts()
@@ -31,22 +31,27 @@ CLASSES = {
     "drig": methods.DRIG,
     "icp": methods.ICP,
     "rob_id": methods.RobID,
+    "rob_id_gate": methods.GatedRobID,
 }
 
 
-def regime_of(test_x, control_x, span):
-    """The regime of a shift, from the predictors of its cells and a basis of the training span."""
+def regime_of(test_x, control_x, span, shown, seen):
+    """`span` is a basis from the drawn cells, and `shown` from all cells of their perturbations."""
     if not span.size:
         return "no_span"
     if hotelling(test_x, control_x) >= 0.01:
         return "no_shift"
-    return "identifiable" if overlap_of(test_x, control_x, span) >= 0.9 else "non_identifiable"
+    return (
+        "identifiable"
+        if seen or overlap_of(test_x, control_x, shown) >= 0.9
+        else "non_identifiable"
+    )
 
 
 def cross_target(errors, target, kind, regime):
     """The point of the grid for a group of shifts, from one method's errors on all targets."""
-    others = errors[(errors.target != target) & (errors.kind == kind)]
-    return first_best(others.groupby(["point", "target"]).mse.mean().groupby("point").mean())
+    by_target = errors[errors.target != target].groupby(["point", "kind", "target"]).mse.mean()
+    return first_best(by_target.groupby(["point", "kind"]).mean().groupby("point").mean())
 
 
 def oracle(errors, target, kind, regime):
@@ -82,17 +87,27 @@ def predictors_of(target):
     return list(keys.sort_values(["size", "r"], ascending=False).index)
 
 
-def centred_cells(scale):
-    values, control = CELLS[TARGETS], CELLS.perturbation == "control"
+@cache
+def centred_cells(scale, adjust):
+    """The cells in use, with the values that the methods get."""
+    cells = CELLS
+    if "batch" in adjust:
+        cells = cells[cells.perturbation.eq("control").groupby(cells.batch).transform("sum") >= 10]
+    values, control = cells[TARGETS], cells.perturbation == "control"
     if scale == "linear":
         values = np.expm1(values) * values[control].std() / np.expm1(values)[control].std()
-    return values - values[control].mean()
+    terms = [np.ones(len(cells))]
+    terms += [pd.get_dummies(cells.batch, drop_first=True)] if "batch" in adjust else []
+    terms += [np.log(cells.total_counts)] if "depth" in adjust else []
+    terms = np.column_stack(terms)
+    fit = np.linalg.lstsq(terms[control], values[control])[0]
+    return cells.assign(**values - terms @ fit)
 
 
-def draws_of(target, design):
+def draws_of(target, design, sizes):
     """The repeat and the training perturbations of each draw. `k` is for the coverage study."""
     genes = predictors_of(target)[: design.predictors]
-    usable = sorted(gene for gene in genes if SIZES[gene] >= design.training_cells)
+    usable = sorted(gene for gene in genes if sizes[gene] >= design.training_cells)
     if not design.k:
         return [(repeat, [gene]) for gene in usable for repeat in range(design.repeats)]
     repeats = range(design.repeats if len(usable) >= design.k else 0)
@@ -111,6 +126,16 @@ def fitted(method, point, train, design):
     return model.fit(*train)
 
 
+def status_of(model):
+    return getattr(model, "status_", "ok") if model else "failed"
+
+
+def shown_span(x, labels, trained_on):
+    """The span of all cells of those perturbations. It is given no Y."""
+    used = np.isin(labels, ["control", *trained_on])
+    return methods.RobID().fit(x[used], np.zeros(used.sum()), labels[used]).span_
+
+
 def informed_models(target, train, perturbed, test_x, control_x):
     bounds = {"rob_id_gene": 50.0 * np.diag(perturbed)}
     if target in SAMPLE:
@@ -120,23 +145,29 @@ def informed_models(target, train, perturbed, test_x, control_x):
 
 def one_draw(target, repeat, trained_on, cells, design, main):
     """Yields the name of a frame of `protocol`, and a row of it."""
-    genes, labels = predictors_of(target)[: design.predictors], CELLS.perturbation.to_numpy()
+    genes, labels = predictors_of(target)[: design.predictors], cells.perturbation.to_numpy()
     x, y = cells[genes].to_numpy(), cells[target].to_numpy()
     control, used = labels == "control", labels == "control"
     for label in trained_on:
-        picked = rng_for(0, target, label, repeat).permutation(SIZES[label])
+        picked = rng_for(0, target, label, repeat).permutation(sum(labels == label))
         used[np.flatnonzero(labels == label)[picked[: design.training_cells]]] = True
     train = x[used], y[used], labels[used]
     models = {
         (method, point): fitted(method, point, train, design)
-        for method in PLAIN
+        for method in (PLAIN if main else LINEAR)
         for point in range(len(GRIDS[method][1]) if main and method in GRIDS else 1)
     }
     span = models["rob_id", 0].span_
+    shown = shown_span(x, labels, trained_on)
     draw = {"target": target, "trained_on": ",".join(trained_on), "repeat": repeat}
-    yield "draws", draw | {"span_rank": span.shape[1]}
+    counts = {
+        "training_cells": sum(used & ~control),
+        "available_cells": np.isin(labels, trained_on).sum(),
+    }
+    yield "draws", draw | counts | {"span_rank": span.shape[1]}
+    yield "spans", draw | {"basis": shown, "moved": x[np.isin(labels, trained_on)].mean(0)}
     for (method, point), model in models.items():
-        fit = {"status": model.status_, "coef": model.coef_} if model else {"status": "failed"}
+        fit = {"status": status_of(model), "coef": getattr(model, "coef_", None)}
         yield "fits", draw | {"method": method, "point": point} | fit
 
     for label in sorted(set(labels) - {"control", target}):
@@ -147,8 +178,8 @@ def one_draw(target, repeat, trained_on, cells, design, main):
             "perturbation": label,
             "seen": label in trained_on,
             "kind": "predictor" if label in genes else "other",
-            "regime": regime_of(x[test], x[control], span),
-            "overlap": overlap_of(x[test], x[control], span),
+            "regime": regime_of(x[test], x[control], span, shown, label in trained_on),
+            "overlap": overlap_of(x[test], x[control], shown),
             "n_cells": len(test),
         }
         yield "shifts", shift
@@ -156,23 +187,26 @@ def one_draw(target, repeat, trained_on, cells, design, main):
         told = informed_models(target, train, perturbed, x[test], x[control]) if main else {}
         for (method, point), model in (models | told).items():
             if model:
-                squares = (y[test] - x[test] @ model.coef_) ** 2
-                fit = {"method": method, "point": point, "status": model.status_}
+                linear = hasattr(model, "coef_")
+                squares = (
+                    y[test] - (x[test] @ model.coef_ if linear else model.predict(x[test]))
+                ) ** 2
+                fit = {"method": method, "point": point, "status": status_of(model)}
                 errors = {"mse": squares.mean(), "control_mean_mse": np.mean(y[test] ** 2)}
                 yield "errors", shift | fit | errors | {"squares": squares}
 
 
 @cache
 def protocol(**changes):
-    """The frames `draws`, `fits`, `shifts` and `errors`. With `changes`, those of a side study.
+    """The frames `draws`, `spans`, `fits`, `shifts` and `errors`; with `changes`, a side study's.
 
     `errors` has a row for each draw, shift, method and `point` of its grid. Its `squares` are the
     test cells' squared errors, and under a predictor's shift the weakest cell comes first.
     """
     design = SimpleNamespace(**DESIGN | {"k": 0} | changes)
-    cells, rows = centred_cells(design.scale), {}
+    cells, rows = centred_cells(design.scale, design.adjust), {}
     for target in SAMPLE if changes else TARGETS:
-        for repeat, trained_on in draws_of(target, design):
+        for repeat, trained_on in draws_of(target, design, cells.perturbation.value_counts()):
             for name, row in one_draw(target, repeat, trained_on, cells, design, not changes):
                 rows.setdefault(name, []).append(row)
     return SimpleNamespace(**{name: pd.DataFrame(own) for name, own in rows.items()})

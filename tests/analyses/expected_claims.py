@@ -1,10 +1,13 @@
 """The claims as docs/protocol.md defines them, from the protocol by hand."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
-from tests.analyses.by_hand import RULES, TIE
-from tests.analyses.expected_errors import KINDS, MAIN, interval, targets_under
+from tests.analyses.by_hand import RULES, TIE, protocol
+from tests.analyses.example import SENSITIVITY
+from tests.analyses.expected_errors import KINDS, MAIN, by_target, interval, targets_under
 
 RIVALS = {"ols": "OLS", "anchor": "anchor regression", "drig": "DRIG", "icp": "ICP"}
 FLIP = "Anchor regression and Rob-ID change places between the regimes"
@@ -74,15 +77,29 @@ def judged(test, ratios):
     }
 
 
-def claims(rule):
-    table, rows = targets_under(rule), []
+def claims_from(table):
+    rows = []
     for kind in KINDS:
         for name, statement, test, first, second in CLAIMS:
             claim = name if kind == "predictor" else f"{name}_under_other"
             about = {"claim": claim, "kind": kind, "statement": statement, "test": test}
             found = judged(test, log_ratios(table[table.kind == kind], first, second))
-            rows.append(about | found | {"first": first, "second": second, "selection": rule})
+            rows.append(about | found | {"first": first, "second": second})
     return pd.DataFrame(rows)
+
+
+@cache
+def claims(rule):
+    return claims_from(targets_under(rule)).assign(selection=rule)
+
+
+def claims_by_sensitivity():
+    return pd.concat(
+        claims_from(by_target(protocol(**{factor: level}).errors)).assign(
+            factor=factor, level=str(level)
+        )
+        for factor, [level] in SENSITIVITY.items()
+    )
 
 
 def claims_by_selection():

@@ -8,10 +8,21 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tests.analyses.by_hand import DRAW, GROUP, RULES, SAMPLE, TIE, errors_under, protocol
+from tests.analyses.by_hand import (
+    DRAW,
+    GROUP,
+    RULES,
+    SAMPLE,
+    TIE,
+    centred_cells,
+    errors_under,
+    protocol,
+)
 from tests.analyses.example import (
+    CELLS,
     COVERAGE,
     KNOWLEDGE,
+    LINEAR,
     PLAIN,
     SENSITIVITY,
     STRENGTHS,
@@ -108,6 +119,14 @@ def rankings_by_selection():
     return pd.concat(map(rankings, RULES))
 
 
+def rankings_by_training():
+    errors = errors_under("fixed")
+    return pd.concat(
+        ranking(by_target(errors[errors.seen == seen]), PLAIN, protocol().draws).assign(shifts=name)
+        for name, seen in {"seen": True, "never_trained": False}.items()
+    ).drop(columns="no_span_share")
+
+
 def rankings_informed():
     own = targets_under("informed")
     table = ranking(own[own.target.isin(SAMPLE)], list(KNOWLEDGE), protocol().draws)
@@ -118,8 +137,9 @@ def sensitivity():
     parts = []
     for factor, [level] in SENSITIVITY.items():
         side = protocol(**{factor: level})
-        table = ranking(by_target(side.errors), PLAIN, side.draws)
-        parts.append(table.assign(factor=factor, level=str(level)))
+        table = ranking(by_target(side.errors), LINEAR, side.draws)
+        left_out = len(CELLS) - len(centred_cells("log1p", level)) if factor == "adjust" else 0
+        parts.append(table.assign(factor=factor, level=str(level), cells_left_out=left_out))
     return pd.concat(parts)
 
 
@@ -180,5 +200,5 @@ def coverage():
         | summary(own)
         | interval("log_change", np.log(own.mse / own.start), least=-np.inf)
         | interval("identifiable_share", own.share, most=1)
-        for key, own in cells_of(table, k=ks, kind=KINDS, shifts=subsets, method=PLAIN)
+        for key, own in cells_of(table, k=ks, kind=KINDS, shifts=subsets, method=LINEAR)
     )

@@ -1,5 +1,6 @@
 """The tables that record tasks, shifts, fits and settings, from the protocol by hand."""
 
+import numpy as np
 import pandas as pd
 
 from tests.analyses.by_hand import DRAW, RULES, SIZES, choices, predictors_of, protocol
@@ -57,8 +58,24 @@ def overlaps():
     return pd.DataFrame(rows)
 
 
-def coefficients():
+def spans():
+    """With one perturbation the span is its mean shift, scaled to length 1, or nothing."""
+    rows = []
+    for row in protocol().spans.drop_duplicates(["target", "trained_on"]).itertuples():
+        loadings = row.moved / np.linalg.norm(row.moved)
+        if row.basis.size:
+            key = {"target": row.target, "trained_on": row.trained_on, "direction": 1}
+            for gene, loading in zip(chosen_predictors()[row.target], loadings, strict=True):
+                rows.append(key | {"predictor": gene, "loading": loading})
+    return pd.DataFrame(rows)
+
+
+def fixed_fits():
     return protocol().fits.query("point == 0").drop(columns="point")
+
+
+def coefficients():
+    return fixed_fits().dropna(subset="coef")
 
 
 def statuses():
@@ -66,7 +83,7 @@ def statuses():
     errors = protocol().errors
     told = errors.assign(told=errors.perturbation.where(errors.kind == "predictor", ""))
     gene = told[told.method == "rob_id_gene"].drop_duplicates([*DRAW, "told"])
-    fits = pd.concat([coefficients(), gene, errors[errors.method == "rob_id_adapt"]])
+    fits = pd.concat([fixed_fits(), gene, errors[errors.method == "rob_id_adapt"]])
     return pd.DataFrame(
         {
             "method": method,
@@ -87,7 +104,7 @@ def failures():
 
 def setting_text(method, value):
     if method not in GRIDS:
-        return "alpha=0.05" if method == "icp" else ""
+        return {"icp": "alpha=0.05", "rob_id_gate": "df=4, spread=400"}.get(method, "")
     return f"{'c_ker=1, ' if method == 'rob_id' else ''}{GRIDS[method][0]}={value}"
 
 

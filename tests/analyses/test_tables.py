@@ -11,6 +11,7 @@ import pytest
 
 from robid.screens import SCREEN_TABLES
 from tests.analyses import expected_claims as claims
+from tests.analyses import expected_comparisons as comparisons
 from tests.analyses import expected_errors as errors
 from tests.analyses import expected_records as records
 from tests.analyses.by_hand import DRAW, GROUP
@@ -23,15 +24,23 @@ RANKED = ["kind", "regime", "method"]
 # For each table, the columns that name a row, and the function that makes it.
 FOLLOW_THE_SELECTION = {
     "claims": (["claim"], claims.claims),
+    "comparisons": ([*RANKED, "versus"], comparisons.comparisons),
+    "regret": (["method"], comparisons.regret),
     "curves": (["unseen", "strength", "method"], errors.curves),
     "error_by_overlap": (["kind", "overlap", "method"], errors.error_by_overlap),
 }
 EXPECTED = {
     **{name: (keys, partial(f, SELECTION)) for name, (keys, f) in FOLLOW_THE_SELECTION.items()},
     "claims_by_selection": (["selection", "claim"], claims.claims_by_selection),
+    "claims_by_sensitivity": (["factor", "level", "claim"], claims.claims_by_sensitivity),
     "coefficients": ([*DRAW, "method"], records.coefficients),
     "coverage": (["k", "kind", "shifts", "method"], errors.coverage),
     "draws": (DRAW, records.draws),
+    "errors": (["target", "perturbation", "method"], comparisons.errors),
+    "hardest": (["kind", "method", "place"], comparisons.hardest),
+    "placebo": (["grouping", "adjustment"], comparisons.placebo),
+    "rankings_by_training": (["shifts", *RANKED], errors.rankings_by_training),
+    "spans": (["target", "trained_on", "direction", "predictor"], records.spans),
     "failures": (["target", "method"], records.failures),
     "overlaps": (["kind", "overlap_from"], records.overlaps),
     "paths": (["method", "kind", "setting"], records.paths),
@@ -48,6 +57,7 @@ EXPECTED = {
 }
 SYMBOL_COLUMNS = {
     "target": "symbol",
+    "predictor": "predictor_symbol",
     "trained_on": "trained_on_symbol",
     "perturbation": "perturbation_symbol",
 }
@@ -60,6 +70,7 @@ def results():
 
 def comparable(table, keys):
     """Sorted, with NaN for a blank text as in a file, and a column for each coefficient."""
+    table = table.astype(dict.fromkeys(table.select_dtypes("category"), str))
     table = table.sort_values(keys, ignore_index=True)
     if "coef" in table:
         table = table.join(pd.DataFrame(np.stack(table.pop("coef"))).add_prefix("coef_"))
@@ -78,7 +89,8 @@ def assert_same(found, expected, keys):
 
 
 def test_no_table_goes_unchecked(results):
-    assert set(results.tables) - set(SCREEN_TABLES) == set(EXPECTED)
+    """test_bounds.py checks `bounds`."""
+    assert set(results.tables) - set(SCREEN_TABLES) == {*EXPECTED, "bounds"}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -109,5 +121,8 @@ def test_the_example_leaves_no_column_idle(results):
     for name in ("rankings_by_selection", "rankings_informed", "targets", "coverage", "paths"):
         numbers = results.table(name).select_dtypes(["number", "bool"])
         assert list(numbers.columns[numbers.nunique() < 2]) in ([], ["no_span_share"])
+    assert results.placebo.false_shift_share.nunique() > 2
+    assert results.sensitivity.cells_left_out.max() > 0
+    assert results.regret.kind.nunique() == 2
     targets = results.targets.dropna(subset="definite_mse")
     assert not np.allclose(targets.definite_mse, targets.mse)

@@ -8,7 +8,7 @@ from robid.screens.screen import Screen
 from robid.settings.study import Design
 from robid.study.cells import Cells
 from robid.study.experiment import experiments
-from robid.study.gather import gather, perturbations_of
+from robid.study.gather import covariates_of, gather, perturbations_of
 from robid.study.lasso import order_predictors
 from robid.study.variant import Variant
 
@@ -32,10 +32,12 @@ def study(table, methods=PLAIN, **settings):
 def cells_of(table, **definition):
     screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
     panel = resolve_panel(Entry("test", definition or {"rule": "perturbed"}), screen)
-    return Cells(panel, perturbations_of(screen), dict(gather(screen, panel, None)))
+    values = dict(gather(screen, panel, None))
+    return Cells(panel, perturbations_of(screen), values, covariates_of(screen))
 
 
 def experiment_of(cells, target, **design):
     variant = Variant(Design(**{"repeats": 2} | design))
-    [found] = experiments(cells, order_predictors(cells, [target]), [variant])
+    orders = order_predictors(cells, [target], variant.design.adjust)
+    [found] = experiments(cells, orders, [variant])
     return found

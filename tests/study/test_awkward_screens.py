@@ -53,8 +53,9 @@ def test_small_perturbations_are_tested_but_not_trained_on():
         study(table, training_cells=100)
 
 
+@pytest.mark.usefixtures("lean")
 def test_a_pair_that_includes_the_target_is_no_test_shift():
-    results = study(TABLE.replace("HIDDEN", "ACTB+PKM"), predictors=5)
+    results = study(TABLE.replace("HIDDEN", "ACTB+PKM"), ["ols"], predictors=5)
     pairs = results.shifts.query("perturbation == 'ACTB+PKM'")
     assert set(pairs.target) == {"RPL5", "RPS3", "TPT1", "CFL1"}
     assert set(pairs.kind) == {"predictor"}
@@ -62,6 +63,6 @@ def test_a_pair_that_includes_the_target_is_no_test_shift():
 
 def test_icp_is_skipped_with_a_reason_where_it_has_too_many_subsets(monkeypatch):
     monkeypatch.setattr("robid.methods.icp.MAX_PREDICTORS", 2)
-    rankings = study(TABLE).table("rankings").query("method == 'icp'")
+    rankings = study(TABLE, ["ols", "icp"]).table("rankings").query("method == 'icp'")
     assert rankings["rank"].isna().all()
     assert rankings.note.str.contains("8 subsets of 3 predictors").all()

@@ -12,6 +12,8 @@ from robid.methods import AnchorRegression, anchor
 from tests.screens.files import small_table
 from tests.study.studies import study
 
+pytestmark = pytest.mark.usefixtures("lean")
+
 ONE_TARGET = {"panel": {"rule": "perturbed", "targets": ["ACTB"]}, "repeats": 1}
 
 

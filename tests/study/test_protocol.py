@@ -19,6 +19,8 @@ from robid.study.statistics import ranks
 from tests.screens.files import GENES, small_table
 from tests.study.studies import INFORMED, PLAIN, cells_of, experiment_of, study
 
+pytestmark = pytest.mark.usefixtures("lean")
+
 TABLE = small_table().replace("non-targeting", "control")
 
 
@@ -40,8 +42,8 @@ def test_scores_of_a_grid_match_errors_shift_by_shift():
 
 
 def test_informed_methods_do_not_move_the_others_ranks():
-    results = study(TABLE, PLAIN + INFORMED)
-    assert study(TABLE, PLAIN).files["rankings.tsv"] == results.files["rankings.tsv"]
+    results = study(TABLE, ["ols", "rob_id", *INFORMED])
+    assert study(TABLE, ["ols", "rob_id"]).files["rankings.tsv"] == results.files["rankings.tsv"]
     informed = results.rankings_informed.drop_duplicates("method").set_index("method")
     assert list(informed.extra_knowledge[["rob_id", *INFORMED]]) == ["none", "gene", "test_x"]
 
@@ -123,14 +125,14 @@ def test_rounding_picks_no_winner():
 def test_side_studies():
     sensitivity = {"scale": ["log1p", "linear"], "training_cells": [500], "weights": None}
     coverage = {"predictors": 5, "perturbations": [1, 2, 5], "repeats": 3}
-    results = study(TABLE, coverage=coverage, sensitivity=sensitivity)
+    results = study(TABLE, ["ols", "anchor"], coverage=coverage, sensitivity=sensitivity)
 
     by_level = dict(list(results.sensitivity.groupby("level")))
     np.testing.assert_array_equal(by_level["log1p"].mse, results.rankings.mse)
     assert set(by_level["500"].note) == {"no task can be trained this way"}
     linear, control = np.expm1(TABLE.ACTB), TABLE.perturbation == "control"
     expected = (linear - linear[control].mean()) * TABLE.ACTB[control].std() / linear[control].std()
-    found = cells_of(TABLE).on_scale("linear").of(["ACTB"], 0)[:, 0]
+    found = cells_of(TABLE).view("linear", ()).of(["ACTB"], 0)[:, 0]
     np.testing.assert_allclose(found, expected[control])
 
     table = results.table("coverage", kind="predictor", method="ols")

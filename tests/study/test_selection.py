@@ -27,16 +27,20 @@ def test_a_targets_own_scores_move_only_its_oracle(scores):
     assert (after[1:, CROSS_TARGET] != before[1:, CROSS_TARGET]).any()
 
 
-def test_each_rule_by_brute_force(scores):
+@pytest.mark.parametrize("without_other_shifts", [0, 3, 5, 6])
+def test_each_rule_by_brute_force(scores, without_other_shifts):
     mse, sizes = scores
+    sizes[:without_other_shifts, 4:] = 0
     chosen = choose(mse, sizes, EVERY)
     assert not chosen[:, FIXED].any()
     np.testing.assert_array_equal(chosen[:, ORACLE], mse.argmin(1))
     for target in range(6):
+        total = 0
         for kind in (slice(0, 4), slice(4, 8)):
-            others = [t for t in range(6) if t != target]
-            total = sum(np.average(mse[t][:, kind], axis=1, weights=sizes[t, kind]) for t in others)
-            assert set(chosen[target, CROSS_TARGET, kind]) == {total.argmin()}
+            others = [t for t in range(6) if t != target and sizes[t, kind].any()]
+            errors = [np.average(mse[t][:, kind], axis=1, weights=sizes[t, kind]) for t in others]
+            total += np.mean(errors, axis=0) if others else 0
+        assert set(chosen[target, CROSS_TARGET]) == {total.argmin()}
 
 
 def test_a_setting_that_failed_anywhere_is_never_chosen(scores):
@@ -45,6 +49,7 @@ def test_a_setting_that_failed_anywhere_is_never_chosen(scores):
     assert (chosen[:, CROSS_TARGET:] >= 5).all()
 
 
+@pytest.mark.usefixtures("lean")
 def test_the_ranked_errors_follow_the_choices():
     penalties = [0.01, 0.1, np.inf]
     alone = {f"ridge_{i}": {"method": "ridge", "penalty": p} for i, p in enumerate(penalties)}

@@ -9,6 +9,8 @@ from tests.screens.files import small_table
 from tests.study.studies import study
 from tests.support import ROOT
 
+pytestmark = pytest.mark.usefixtures("lean")
+
 ON_CELLS = """
 from robid.methods import AnchorRegression
 def make_regressor(gamma):

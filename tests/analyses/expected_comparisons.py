@@ -1,0 +1,99 @@
+"""The tables that compare methods, perturbations and placebos, from the protocol by hand."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tests.analyses.by_hand import SIZES, TIE, centred_cells, errors_under, hotelling
+from tests.analyses.example import KNOWLEDGE, PLAIN
+from tests.analyses.expected_errors import interval, targets_under
+from tests.analyses.expected_records import chosen_predictors
+
+MAIN_ROWS = [
+    ("predictor", "identifiable"),
+    ("predictor", "non_identifiable"),
+    ("other", "non_identifiable"),
+]
+
+
+def errors_by_group(rule):
+    """For each kind, regime and method, the error of each target."""
+    informed = targets_under("informed").query("extra_knowledge != 'none'")
+    table = pd.concat([targets_under(rule), informed]).set_index("target")
+    return dict(list(table.groupby(["kind", "regime", "method"]).mse))
+
+
+def marked(rows, rule):
+    table = pd.DataFrame(rows)
+    return table.assign(selection=rule, extra_knowledge=table.method.map(KNOWLEDGE))
+
+
+def comparisons(rule):
+    rows, found = [], errors_by_group(rule)
+    for ((kind, regime, method), own), versus in product(found.items(), KNOWLEDGE):
+        if method != versus and (kind, regime, versus) in found:
+            logs = np.log(own / found[kind, regime, versus]).dropna().to_numpy()
+            logs = np.where(abs(logs) <= TIE, 0, logs)
+            ratio = {k: np.exp(v) for k, v in interval("ratio", logs, least=-np.inf).items()}
+            key = {"kind": kind, "regime": regime, "method": method, "versus": versus}
+            rows.append(key | ratio | {"n_targets": len(logs), "targets_won": sum(logs < 0)})
+    return marked(rows, rule)
+
+
+def regret(rule):
+    rows, found = [], errors_by_group(rule)
+    for method in KNOWLEDGE:
+        behind = []
+        for row in MAIN_ROWS:
+            own = found[*row, method]
+            best = min(found[*row, rival][own.index].mean() for rival in PLAIN)
+            behind.append((own.mean() / best, *row))
+        worst = dict(zip(["regret", "kind", "regime"], max(behind), strict=True))
+        rows.append(worst | {"method": method, "note": ""})
+    return marked(rows, rule)
+
+
+def errors():
+    groups = errors_under("informed").groupby(["target", "perturbation", "method", "kind"])
+    table = groups[["mse", "overlap"]].mean().reset_index()
+    return table.assign(n_cells=table.perturbation.map(SIZES))
+
+
+def hardest():
+    groups = errors().groupby(["kind", "method", "perturbation"])
+    table = groups[["mse", "overlap", "n_cells"]].mean().assign(n_targets=groups.size())
+    place = table.groupby(["kind", "method"]).mse.rank(ascending=False)
+    return table.assign(place=place).reset_index()
+
+
+def placebo():
+    rows = []
+    for grouping, adjust in product(["guide", "batch"], ["none", "batch", "depth", "batch+depth"]):
+        controls = centred_cells("log1p", adjust).query("perturbation == 'control'")
+        groups = [controls[grouping] == level for level in set(controls[grouping])]
+        rejected = [
+            hotelling(controls[genes][own].to_numpy(), controls[genes][~own].to_numpy()) < 0.01
+            for genes, own in product(chosen_predictors().values(), groups)
+            if own.sum() >= 20
+        ]
+        key = {"grouping": grouping, "adjustment": adjust, "in_use": adjust == "none"}
+        counts = {"false_shift_share": np.mean(rejected), "n_tests": len(rejected)}
+        rows.append(key | counts | {"nominal_share": 0.01} | remark(grouping, adjust, rejected))
+    return pd.DataFrame(rows)
+
+
+def remark(grouping, adjust, rejected):
+    if grouping == "batch" and "batch" in adjust:
+        return {"level": "note", "message": "This is zero by construction, and no evidence."}
+    chance = stats.binomtest(int(sum(rejected)), len(rejected), 0.01, "greater").pvalue
+    if np.mean(rejected) < 0.03 or chance > 0.001:
+        return {"level": "ok", "message": ""}
+    message = (
+        f"{'Batches' if grouping == 'batch' else 'Control guides'} pass for shifts in "
+        f"{np.mean(rejected):.0%} of the placebo tests, where 1% is nominal."
+    )
+    if adjust == "none":
+        return {"level": "warning", "message": f"{message} Set `adjust: [batch]`."}
+    return {"level": "note", "message": message}
