@@ -52,6 +52,19 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert (tmp_path / "curves.pdf").stat().st_size > 1000
 
 
+@needs_data
+def test_choosing_gamma_and_c_ker(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    processed(DATA / "rpe1_drig10.csv", tmp_path / "results/rpe1_small")
+    found = {}
+    exec(python_blocks("theory.md")[1], found)
+    calibration, tuned = found["calibration"], found["tuned"]
+    assert len(calibration.errors) == 50
+    assert tuned.minimax_risk_ == pytest.approx(calibration.minimax_risk)
+    assert calibration.minimax_risk < calibration.bound * (1 + 1e-9) < 1
+    assert found["model"].minimax_risk_ == pytest.approx(50, abs=1)
+
+
 def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
     module = types.ModuleType("robid.analyses.sizes")
     module.__package__ = "robid.analyses"

@@ -25,7 +25,7 @@ METHOD = Method(
 )
 BLOCK_VALUES = 1 << 15  # so that the temporaries stay in the processor's cache
 FAR = 1e100  # beyond it the weights no longer change, and squares would overflow
-LARGEST_EXPONENT = 600
+LARGEST_EXPONENT = 300  # leaves room to multiply a weight by FAR
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,7 @@ class Gate:
         step = max(BLOCK_VALUES // max(self.trained.offset.size, len(self.share)), 256)
         for start in range(0, len(x), step):
             rows = x[start : start + step]
-            none, single, trained, correction = self._parts(rows)
-            correction /= none + single + trained.sum(1)
-            np.add(correction, rows @ self.ols, out=found[:, start : start + step])
+            np.add(self._correction(rows), rows @ self.ols, out=found[:, start : start + step])
         return found
 
     def weights(self, x: Array) -> Array:
@@ -104,8 +102,8 @@ class Gate:
         weights = np.exp(odds - odds.max(-1, keepdims=True))
         return np.asarray(weights / weights.sum(-1, keepdims=True))
 
-    def _parts(self, x: Array) -> tuple[Array, Array, Array, Array]:
-        """Unnormalised weights of the three sorts of component, and their weighted correction."""
+    def _correction(self, x: Array) -> Array:
+        """The weighted mean (D, n) of what the components add to the prediction of OLS."""
         u, reach, shrink = self._whitened(x)
         odds, z = self.single.log_odds(u, reach, self._power)
         top = np.maximum(odds.max(0), 0)
@@ -124,7 +122,8 @@ class Gate:
         trained = np.exp(odds, out=odds)
         z *= self.trained.gain[..., None]
         correction += np.multiply(z, trained, out=z).sum(1)
-        return none, single, trained, correction if shrink.min() == 1 else correction / shrink
+        correction /= none + single + trained.sum(1)
+        return np.asarray(correction if shrink.min() == 1 else correction / shrink)
 
     def _whitened(self, x: Array) -> tuple[Array, Array, Array]:
         shrink = FAR / np.maximum(np.abs(x.T).max(0), FAR)
@@ -199,8 +198,8 @@ class GatedRobID(EnvironmentRegressor):
     ) -> Self:
         """Fit on rows from several environments. The arguments are those of `RobID.fit`."""
         spread, df = (
-            check_number(self.spread, "spread", finite=True),
-            check_number(self.df, "df", finite=True),
+            check_number(getattr(self, name), name, most=setting.most)
+            for name, setting in METHOD.settings.items()
         )
         if df == 0:
             raise InputError("df must be above 0.")
@@ -219,7 +218,7 @@ class GatedRobID(EnvironmentRegressor):
     def component_weights(self, X: Any) -> pd.DataFrame:
         """For each row, how likely each of `components_` is. A feature's column is the chance
         that this gene alone was perturbed, in a way that training did not show."""
-        x, rows = self._centred(X), getattr(X, "obs", X)
+        x, rows = self._centred(X), X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x)[0, :, : len(self.components_)]
         return pd.DataFrame(
             weights, rows.index if isinstance(rows, pd.DataFrame) else None, self.components_

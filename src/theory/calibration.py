@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..shifts.linalg import Array, Numbers, apply, as_matrices, quadratic
 from ..shifts.moments import residual_weights
 from ..shifts.span import Span
+from .equivalence import EquivalentModels
 from .saddle import minimax_coef
 
 NO_C_KER = "C_ker has no effect at full rank or γ = 0"
@@ -95,7 +96,7 @@ def calibrate(
     Parameters
     ----------
     model : any fitted regressor. It must not have been trained on these perturbations.
-    X, y : their cells, in a form that the model takes.
+    X, y : their cells, in a form that the model takes. A scikit-learn model may get an AnnData.
     environment : each row's perturbation, or the name of that column in an AnnData's `obs`.
     level : between 0 and 1.
     reference : the label of unshifted rows, which are left out if there are any.
@@ -104,10 +105,17 @@ def calibrate(
 
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, not {level}.")
-    labels = (
-        X.obs[environment] if isinstance(environment, str) and hasattr(X, "obs") else environment
-    )
-    labels, target = np.asarray(labels, dtype=object), _dense(y).ravel()
+    if isinstance(environment, str):
+        if not (_is_anndata(X) and environment in X.obs):
+            raise InputError(
+                f"environment={environment!r} is not a column of an AnnData's obs. "
+                "Name one, or pass one label for each row."
+            )
+        environment = X.obs[environment]
+    if _is_anndata(X) and hasattr(model, "n_features_in_"):
+        named = hasattr(model, "feature_names_in_")
+        X = pd.DataFrame(_dense(X), columns=list(X.var_names)) if named else _dense(X)
+    labels, target = np.asarray(environment, dtype=object), _dense(y).ravel()
     predicted = np.ravel(model.predict(X))
     if not labels.shape == target.shape == predicted.shape:
         raise InputError("X, y and environment must have one entry for each row.")
@@ -123,7 +131,7 @@ def calibrate(
         reason = f"level {level:g} needs {needed} perturbations, and there are {len(errors)}"
         warnings.warn(f"There is no finite bound: {reason}.", stacklevel=2)
         return Calibration(bound, level, errors.to_dict(), reason=reason)
-    if not hasattr(model, "models_"):
+    if not isinstance(models := getattr(model, "models_", None), EquivalentModels):
         return Calibration(bound, level, errors.to_dict())
     means = (
         pd.DataFrame(_dense(X)[shifted] - model.centre_[:-1])
@@ -131,7 +139,6 @@ def calibrate(
         .mean()
     )
     gamma = float(conformal_bound((means.to_numpy() ** 2).sum(1), level))
-    models = model.models_
     c_ker, risk = map(
         float, in_posters_terms(models.reference.second, models.span, model.coef_, bound, gamma)
     )
@@ -140,6 +147,11 @@ def calibrate(
     return Calibration(bound, level, errors.to_dict(), gamma, c_ker, risk)
 
 
+def _is_anndata(data: Any) -> bool:
+    """Asks the class, since a data frame has its columns as attributes."""
+    return hasattr(type(data), "obs")
+
+
 def _dense(data: Any) -> Array:
-    values = data.to_memory().X if hasattr(data, "obs") else data
+    values = data.to_memory().X if _is_anndata(data) else data
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)

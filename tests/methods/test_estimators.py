@@ -15,9 +15,11 @@ from sklearn.preprocessing import StandardScaler
 from robid import methods
 from robid.methods import DRIG, ICP, OLS, AnchorRegression, Ridge, RobID
 from robid.theory import Shift, worst_case
+from tests.methods.plain_gate import plain_gate
 from tests.support import random_cells
 
 every_class = pytest.mark.parametrize("cls", [getattr(methods, name) for name in methods.__all__])
+LINEAR = [getattr(methods, name) for name in methods.__all__ if name != "GatedRobID"]
 X, Y, LABELS = random_cells(1, 4, 2)
 
 
@@ -28,12 +30,15 @@ def test_clone_pickle_and_feature_names(cls):
     assert list(model.feature_names_in_) == list("abcd")
     assert clone(model).get_params() == model.get_params()
     restored = pickle.loads(pickle.dumps(model))
-    np.testing.assert_allclose(restored.predict(frame), model.intercept_ + X @ model.coef_)
+    expected = (
+        model.intercept_ + X @ model.coef_ if cls in LINEAR else plain_gate(X, Y, LABELS, X)[0]
+    )
+    np.testing.assert_allclose(restored.predict(frame), expected)
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame[list("dcba")])
 
 
-@every_class
+@pytest.mark.parametrize("cls", LINEAR)
 def test_prediction_passes_through_the_reference_mean(cls):
     model, control = cls().fit(X, Y, LABELS), LABELS == "control"
     assert model.predict(X[control]).mean() == pytest.approx(Y[control].mean())
@@ -53,7 +58,7 @@ def test_environment_is_routed_through_pipeline_and_grid_search():
     np.testing.assert_allclose(search.best_estimator_[-1].coef_, direct.coef_)
 
 
-@every_class
+@pytest.mark.parametrize("cls", LINEAR)
 @pytest.mark.parametrize("extra", ["constant", "copy", "sum"])
 def test_degenerate_predictors_give_a_finite_fit(cls, extra):
     column = {"constant": np.full(len(X), 0.1), "copy": X[:, 0], "sum": X[:, 0] + X[:, 1]}[extra]

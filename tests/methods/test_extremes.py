@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from robid.methods import DRIG, ICP, OLS, AnchorRegression, Ridge, RobID, icp, rob_id
+from robid.methods import DRIG, ICP, OLS, AnchorRegression, GatedRobID, Ridge, RobID, icp, rob_id
 from robid.shifts.moments import environment_moments
 from robid.shifts.training import Training
 from tests.support import random_cells
@@ -178,7 +178,7 @@ def test_icp_at_level_zero_accepts_every_set():
 @pytest.mark.parametrize(
     ("model", "d", "count", "rows"),
     [
-        *((cls(), 100, 1000, 2) for cls in (OLS, Ridge, AnchorRegression, DRIG, RobID)),
+        *((cls(), 100, 1000, 2) for cls in (OLS, Ridge, AnchorRegression, DRIG, RobID, GatedRobID)),
         (RobID(span="second_moment", span_alpha=0.05), 60, 100, 5),
         (RobID(), 3, 20_000, 1),
         (ICP(), 2, 20_000, 2),

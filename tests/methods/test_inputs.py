@@ -11,7 +11,8 @@ from scipy import sparse
 from sklearn.metrics import r2_score
 
 from robid import methods
-from robid.methods import OLS, RobID
+from robid.methods import OLS, GatedRobID, RobID
+from tests.methods.plain_gate import plain_gate
 from tests.support import random_cells
 
 X, Y, LABELS = random_cells(1, 4, 2)
@@ -26,9 +27,12 @@ def annotated(x, genes=GENES):
 
 
 def assert_same_fit(model, data, y=Y):
-    plain = type(model)().fit(X, Y, LABELS)
-    expected = plain.intercept_ + X @ plain.coef_
-    np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-12)
+    if isinstance(model, GatedRobID):
+        expected = plain_gate(X, Y, LABELS, X)[0]
+    else:
+        plain = type(model)().fit(X, Y, LABELS)
+        expected = plain.intercept_ + X @ plain.coef_
+        np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-12)
     np.testing.assert_allclose(model.predict(data), expected, atol=1e-12)
     assert model.score(data, y) == pytest.approx(r2_score(Y, expected))
 

@@ -33,6 +33,15 @@ def test_a_batch_of_mixed_ranks_equals_single_fits(name):
     method, fit = description(name), fit_function(name)
     assert method == import_module(f"robid.methods.{name}").METHOD
     assert list(BATCH.span.rank) == [0, 1, 2, 3]
+    if method.takes == "cells":
+        x = 3 * np.random.default_rng(0).standard_normal((50, 3))
+        # Such a method's draws share their controls.
+        draws = [Moments.concatenate([DRAWS[0][:1], draw[1:]]) for draw in DRAWS]
+        batch = Training.of(Moments.stack(draws))
+        assert list(batch.span.rank) == [0, 1, 2, 3]
+        alone = [fit(Training.of(draw)).predict(x)[0] for draw in draws]
+        np.testing.assert_allclose(fit(batch).predict(x), alone, atol=1e-12, equal_nan=False)
+        return
     together = fit(BATCH, *KNOWLEDGE[method.knows])
     assert np.isfinite(together.coef).all()
     for i, draw in enumerate(DRAWS):
