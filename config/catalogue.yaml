@@ -18,6 +18,11 @@ datasets:
         - https://raw.githubusercontent.com/AlexanderHenzi/IPP/bc7578316d876f02e62b13b3bb8dcd8996b642ae/data/cp_test.csv
     restore_zeros: true
     panel: drig10
+    citation:
+      - &replogle >-
+        Replogle et al. (2022). Mapping information-rich genotype-phenotype landscapes with
+        genome-scale Perturb-seq. Cell, doi:10.1016/j.cell.2022.05.013. Data under CC BY 4.0.
+      - "Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general additive interventions."
     expected: {source_cells: 30322, source_genes: 10, controls: 11485}
 
   # Replogle et al. 2022, doi:10.25452/figshare.plus.20029387.v1, CC BY 4.0
@@ -30,6 +35,7 @@ datasets:
       - https://api.figshare.com/v2/file/download/35773219
     alternative: k562_scperturb
     <<: &figshare
+      citation: *replogle
       label: gene
       control: non-targeting
       guide: sgID_AB
@@ -98,6 +104,7 @@ datasets:
     md5: d8cba17576d1a8afc0f7d71b79cad0f7
     urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_K562_essential.h5ad/content]
     <<: &scperturb
+      citation: [*replogle, &zenodo "The copy is scPerturb's, Zenodo record 13350497."]
       label: perturbation
       control: control
       guide: guide_id
@@ -123,6 +130,11 @@ datasets:
     bytes: 850590740
     md5: af2be47f7477cf32fa6e4bec1c6a4868
     urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_hepg2.h5ad/content]
+    citation: &nadig
+      - >-
+        Nadig et al. (2025). Transcriptome-wide analysis of differential expression in perturbation
+        atlases. Nature Genetics, doi:10.1038/s41588-025-02169-3.
+      - *zenodo
     <<: *scperturb
     panel: most_expressed_30
 
@@ -131,5 +143,6 @@ datasets:
     bytes: 1293665804
     md5: d8b05d00bfbd686d37ffdd4293bc6c8c
     urls: [https://zenodo.org/api/records/13350497/files/NadigOConner2024_jurkat.h5ad/content]
+    citation: *nadig
     <<: *scperturb
     panel: most_expressed_30

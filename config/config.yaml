@@ -4,6 +4,7 @@
 dataset: k562 # demo, a name in the catalogue or under `datasets`, a path, or a list of these
 panel: auto # always_active, perturbed, most_expressed_30, a name under `panels`, a path, or a list
 seed: 0
+tag: null # a name, to keep these results beside those of other settings
 
 datasets:
 #  mine: {path: cells.h5ad}

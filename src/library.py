@@ -33,6 +33,7 @@ from .screens.screen import Screen
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
 from .screens.tables import screen_tables
+from .settings.changes import provenance
 from .settings.config import Config
 from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .settings.layers import load_config
@@ -114,10 +115,7 @@ def run_study(data: Input, **settings: Any) -> Results:
         dict(gather(screen, panel, open_its_source)),
         covariates_of(screen),
     )
-    source = {
-        "dataset": {"preprocessing": call.dataset.part(Preprocessing).changed()},
-        "panel": entry.definition,
-    }
+    source = provenance(config, methods, call.name, call.dataset, entry.definition)
     about = About.of(call.name, panel, config.part(StudySettings), methods, source)
     files = pipeline.tabulate(_measure(about, cells))
     for name, table in tables.items():

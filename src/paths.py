@@ -23,4 +23,4 @@ def require(path: str, launch_folder: Path, key: str) -> Path:
 
 def name_of(path: Path) -> str:
     """The file's stem, without the characters that Snakemake or a shell would act on."""
-    return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(path.name.removesuffix(".gz")).stem)
+    return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem)

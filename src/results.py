@@ -15,9 +15,9 @@ from .errors import InputError
 from .files import write_bytes
 from .methods.instance import Instance
 from .methods.registry import METHODS
-from .report.figures import all_figures, one_figure, plots_of
+from .report.figures import all_figures, caption, one_figure, plots_of
+from .report.headline import headline
 from .report.page import render_page
-from .report.sentences import headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
 from .settings.study import StudySettings
@@ -85,6 +85,10 @@ class Results(Findings):
                 f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."
             )
         return one_figure(self, name, font_size)
+
+    def caption(self, name: str) -> str:
+        """The caption of one of `figures`."""
+        return caption(self, name)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_") or name not in self._names:

@@ -7,6 +7,7 @@ A module may define any of these. docs/contributing.md has an example.
     measure_side(trial)   the same for one target under one variant of the side studies
     tabulate(measured)    its tables by file name, from all rows of all analyses
     FIGURES               its `Plot`s by name, as a dict with literal keys
+    section(findings)     its part of the page; without one, its figures are listed under Details
 
 The workflow reads the names without importing the modules.
 """
@@ -14,22 +15,24 @@ The workflow reads the names without importing the modules.
 from importlib import import_module
 from typing import Any
 
+# In the order of the page.
 ANALYSES = (
-    "tasks",
-    "rankings",
-    "claims",
-    "comparisons",
+    "summary",
     "curves",
+    "comparisons",
+    "claims",
+    "sensitivity",
+    "perturbations",
+    "bounds",
+    "coverage",
+    "rankings",
+    "tasks",
+    "selection",
+    "placebo",
+    "statuses",
     "error_by_overlap",
     "overlaps",
     "spans",
-    "perturbations",
-    "placebo",
-    "bounds",
-    "selection",
-    "statuses",
-    "coverage",
-    "sensitivity",
 )
 
 

@@ -15,7 +15,10 @@ FILE = "study.yaml"
 
 @dataclass(frozen=True)
 class About:
-    """`notes` say how the screen and the panel were read, and `source` holds their settings."""
+    """`notes` say how the screen and the panel were read, and `source` holds their settings.
+
+    `source` also has the run's `tag`, the data's `citation`, and which settings were `changed`.
+    """
 
     dataset: str
     panel: str
@@ -24,6 +27,19 @@ class About:
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     source: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def changed(self) -> dict[str, str]:
+        """The settings that differ from their defaults."""
+        return dict(self.source.get("changed", {}))
+
+    @property
+    def tag(self) -> str:
+        return str(self.source.get("tag") or "")
+
+    @property
+    def folder(self) -> str:
+        return f"{self.panel}.{self.tag}" if self.tag else self.panel
 
     @classmethod
     def of(
@@ -58,4 +74,5 @@ class About:
 
     @property
     def title(self) -> str:
-        return f"{self.dataset}{' (simulated data)' if self.simulated else ''}, panel {self.panel}"
+        data = f"{self.dataset} (simulated data)" if self.simulated else self.dataset
+        return f"{data}, panel {self.panel}" + (f", tag {self.tag}" if self.tag else "")

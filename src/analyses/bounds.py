@@ -24,9 +24,13 @@ from ..theory.calibration import (
     in_posters_terms,
 )
 from .drawing import Plot, canvas, legend, plain_log, plain_looks, say
-from .findings import KIND_TITLES, Findings
+from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import Rows, long
+from .section import Grid, Section
+from .words import (
+    KIND_TITLES,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -190,7 +194,7 @@ def _note(row: Any, kind: str, level: float) -> str:
 
 def draw_bounds(findings: Findings) -> "Figure":
     table, styles = findings.table("bounds").dropna(subset="bound"), plain_looks(findings)
-    figure, grid = canvas(1, 2, 3.8, findings.heading("fixed"))
+    figure, grid = canvas(1, 2, 3.8, findings.mark(findings.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         axes.set(
@@ -212,6 +216,39 @@ def draw_bounds(findings: Findings) -> "Figure":
         axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
     legend(figure, {name: look | {"ls": "none"} for name, look in styles.items()})
     return figure
+
+
+def section(findings: Findings) -> Section | None:
+    if (table := findings.optional("bounds")).empty:
+        return None
+    bounded = table.dropna(subset="bound").assign(
+        width=table["bound"] / table["mse"].clip(lower=EXACT)
+    )
+    columns, caveats = {}, []
+    for kind, title in KIND_TITLES.items():
+        groups = rows_where(bounded, kind=kind).groupby("method", sort=False)
+        columns[f"{title}: bound"] = groups["bound"].mean()
+        columns[f"bound / error, {kind}"] = groups["width"].median()
+        columns[f"covered, {kind}"] = groups["coverage"].mean().map("{:.0%}".format)
+        if not len(groups):
+            caveats.append(
+                f"{title} have no bound ({rows_where(table, kind=kind)['note'].iloc[0]})."
+            )
+    text = (
+        "A new perturbation's error should stay below the bound with probability "
+        f"{table['level'].iloc[0]:g}. The table has the mean bound over targets, and its median "
+        "ratio to the observed error."
+    )
+    grid = Grid.of(
+        "", pd.DataFrame(columns).rename(index=findings.labels).rename_axis("Method").reset_index()
+    )
+    return Section(
+        "Error bounds",
+        [text] * bool(len(bounded)),
+        caveats,
+        ["bounds"] * bool(len(bounded)),
+        [grid],
+    )
 
 
 FIGURES = {

@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from ..methods.instance import Instance, roles
 from ..study.choice import SELECTIONS
 from ..study.groups import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
-from .measured import Measured, Table
+from .findings import Findings
+from .measured import Measured, Table, rows_where
+from .section import Grid, Section
+from .words import (
+    KIND_TITLES,
+    REGIME_TITLES,
+    interval,
+    joined,
+)
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -149,3 +158,59 @@ def _log_ratios(
     rows = errors[errors["regime"] == regime].set_index("target")
     first, second = (rows[column][rows["method"] == roles.get(m, "")] for m in pair)
     return log_ratio(first.astype(float), second.astype(float))
+
+
+def held_out_share(findings: Findings) -> float:
+    """Of the identifiable predictor shifts, those that are further cells of one trained on."""
+    rows = findings.optional("rankings_by_training", kind="predictor", regime="identifiable")
+    if rows.empty or not (shifts := rows.groupby("shifts")["n_shifts"].max()).any():
+        return 0.0
+    return float(shifts["seen"] / shifts.sum())
+
+
+def empty_regimes(findings: Findings) -> list[str]:
+    """Such as "identifiable other shifts"."""
+    targets = findings.ranking.groupby(["kind", "regime"])["n_targets"].max()
+    return [
+        f"{REGIME_TITLES[r]} {kind} shifts"
+        for kind in KINDS
+        for r in MAIN_REGIMES
+        if not targets[kind, r]
+    ]
+
+
+def section(findings: Findings) -> Section:
+    table = findings.table("claims")
+    factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
+    table["ratio"] = [interval(*row) for row in factors.itertuples(index=False)]
+    compared = table.groupby("statement", sort=False)["n_targets"].transform("max") > 0
+    columns = {"Claim": table["statement"][compared].unique()}
+    for kind, title in KIND_TITLES.items():
+        rows = rows_where(table[compared], kind=kind)
+        columns |= {title: rows["verdict"].to_numpy(), f"Ratio, {kind}": rows["ratio"].to_numpy()}
+
+    caveats = []
+    if share := held_out_share(findings):
+        caveats.append(
+            f"Of the identifiable predictor shifts, {share:.0%} are held-out cells of the very "
+            "perturbation trained on, so a win there need not carry over to new perturbations."
+        )
+    if empty := empty_regimes(findings):
+        caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
+    reasons = table["reason"].dropna().astype(str)
+    if len(general := reasons[compared & reasons.str.match("training|only")].unique()):
+        caveats.append(f"Some claims get no verdict because {general[0]}.")
+    text = (
+        "The poster's claims are about non-identifiable shifts. A claim's ratio is the first "
+        "method's error over the second's; for a change between the regimes, it is the factor by "
+        "which the rival's error relative to Rob-ID's changes. Claims about DRIG leave out its "
+        "indefinite fits."
+    )
+    figures = ["comparisons"] * ("comparisons" in findings.tables)
+    return Section(
+        "Paired ratios and the poster's claims",
+        [text],
+        caveats,
+        figures,
+        [Grid.of("", pd.DataFrame(columns))],
+    )

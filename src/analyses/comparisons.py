@@ -1,15 +1,26 @@
 """How does each method compare with each other one, and how far is it ever behind the best?"""
 
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ..study.groups import GROUPS
+from ..methods.instance import roles
+from ..study.groups import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
 from ..study.trial import INFORMED
+from .drawing import Plot, bars, canvas, legend, plain_log, say
+from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .statuses import with_knowledge
+from .words import (
+    KIND_TITLES,
+    REGIME_TITLES,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TABLES = ("comparisons.tsv", "regret.tsv")
 COLUMNS = [
@@ -22,12 +33,6 @@ COLUMNS = [
     "ratio_high",
     "n_targets",
     "targets_won",
-]
-# Under `other` shifts the target may move directly, so there a shift's overlap says little.
-MAIN_ROWS = [
-    ("predictor", "identifiable"),
-    ("predictor", "non_identifiable"),
-    ("other", "non_identifiable"),
 ]
 
 
@@ -80,3 +85,52 @@ def _regret(
         worst = max(behind, key=behind.__getitem__, default=("", ""))
         rows.append((name, behind.get(worst, np.nan), *worst, note))
     return pd.DataFrame(rows, columns=["method", "regret", "kind", "regime", "note"])
+
+
+REGIME_LOOKS = {
+    "identifiable": {"color": "#0072B2", "marker": "o", "markerfacecolor": "white"},
+    "non_identifiable": {"color": "#D55E00", "marker": "s"},
+}
+
+
+def draw_forest(findings: Findings) -> "Figure":
+    methods = findings.about.plain_methods
+    versus = findings.method(roles(methods).get("rob_id", methods[0].name))
+    names = [method.name for method in methods if method.name != versus.name]
+    table = findings.table("comparisons", versus=versus.name)
+    table = table[table["method"].isin(names) & table["regime"].isin(MAIN_REGIMES)]
+    figure, grid = canvas(1, 2, 1.5 + 0.3 * len(names), findings.mark(methods), sharey=True)
+    styles = {
+        r: look | {"ls": "none", "label": REGIME_TITLES[r]} for r, look in REGIME_LOOKS.items()
+    }
+    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
+        own = rows_where(table, kind=kind)
+        axes.set(title=title, xlabel=f"Error / error of {versus.prose}")
+        if own.empty:
+            say(axes, "nothing to compare")
+            continue
+        for offset, (regime, look) in zip((-0.16, 0.16), styles.items(), strict=True):
+            rows = rows_where(own, regime=regime)
+            places = [names.index(name) + offset for name in rows["method"]]
+            axes.errorbar(rows["ratio"], places, xerr=bars(rows, "ratio"), **look)
+        axes.axvline(1, color="0.4", linewidth=0.8, zorder=0)
+        ends = pd.concat([own["ratio_low"], own["ratio_high"]]).clip(
+            own["ratio"].min() / 20, own["ratio"].max() * 20
+        )
+        plain_log(axes, "x", pd.concat([own["ratio"], ends, pd.Series([1.0])]))
+    grid[0, 0].set_yticks(range(len(names)), [findings.labels[name] for name in names])
+    grid[0, 0].set_ylim(max(len(names), 1) - 0.5, -0.5)
+    legend(figure, styles)
+    return figure
+
+
+FIGURES = {
+    "comparisons": Plot(
+        "Paired ratios",
+        "comparisons",
+        draw_forest,
+        "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
+        "Right of the line, the method on the left is worse. DRIG's indefinite fits are included.",
+        follows_selection=True,
+    ),
+}

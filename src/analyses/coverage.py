@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.instance import side_methods
+from ..methods.instance import roles, side_methods
 from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, group_means
 from ..study.statistics import intervals, log_ratio
 from ..study.trial import Trial
@@ -23,7 +23,11 @@ from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse
 from .rows import Rows, long
+from .section import Section
 from .sensitivity import unranked_under, variants
+from .words import (
+    interval,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,7 +83,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
 
 
 def draw_coverage(findings: Findings) -> "Figure":
-    heading = findings.heading("fixed")
+    heading = findings.mark()
     table, styles = (
         findings.table("coverage"),
         looks_of(findings, side_methods(findings.about.methods)),
@@ -109,6 +113,28 @@ def draw_coverage(findings: Findings) -> "Figure":
         axes.set_xlabel("Perturbations in training, k" if ks else "The study was not run")
     legend(figure, styles)
     return figure
+
+
+def section(findings: Findings) -> Section:
+    """Whether Rob-ID gains from more perturbations, and if only on those that it trained on."""
+    rows = findings.table(
+        "coverage", kind="predictor", method=roles(findings.about.methods).get("rob_id")
+    )
+    rows = rows[(rows["k"] > rows["k"].min()) & rows["log_change_high"].notna()]
+    text, caveats = [], []
+    for _, row in rows_where(rows, shifts="all").tail(1).iterrows():
+        first = findings.table("coverage")["k"].min()
+        factor = interval(*np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")]))
+        text.append(
+            f"With {row['k']} training perturbations, Rob-ID has {factor} times its error with "
+            f"{first}."
+        )
+        never = rows_where(rows, shifts="never_trained")
+        if row["log_change_high"] < 0 and len(never) and not (never["log_change_high"] < 0).any():
+            caveats.append(
+                "That gain is only on the perturbations trained on; the others show none."
+            )
+    return Section("Training on more perturbations", text, caveats, ["coverage"], folded=True)
 
 
 FIGURES = {

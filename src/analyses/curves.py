@@ -13,16 +13,18 @@ from ..study.statistics import intervals
 from ..study.trial import Trial
 from .drawing import (
     Plot,
+    band,
     canvas,
     legend,
-    log_if_wide,
-    plain_looks,
+    looks_of,
+    plain_log,
     say,
 )
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes
 from .rows import Rows, long
+from .section import Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,48 +72,55 @@ def tabulate(measured: Measured) -> dict[str, Table]:
 
 
 def draw_curves(findings: Findings) -> "Figure":
-    heading = findings.heading(findings.selection)
-    table, styles = findings.table("curves"), plain_looks(findings)
+    """The poster's figure, and so without this project's additions."""
+    methods = [method for method in findings.about.plain_methods if not method.about.addition]
+    table, styles = findings.table("curves"), looks_of(findings, methods)
+    table = table[table["method"].isin(list(styles))]
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
-    if len(table):
-        first = table.iloc[0]
-        heading += (
-            f" Targets: {first['n_targets']}. "
-            f"Draws left out for lack of a regime: {first['n_left_out']:,}."
-        )
     lines = math.ceil(len(shares) / 4)
-    figure, grid = canvas(lines, min(len(shares), 4), 1 + 2.1 * lines, heading, sharey=True)
+    figure, grid = canvas(
+        lines, min(len(shares), 4), 0.9 + 2.3 * lines, findings.mark(), sharey=True
+    )
     for axes, share in zip(grid.flat, shares, strict=False):
-        axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength\n(quantile of cells)")
+        axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, look) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            axes.plot(rows["strength"], rows["mse"], **look, markersize=3)
-            last = rows.tail(1)
-            place = last["strength"] + 0.08 + 0.2 * i / len(styles)
-            axes.vlines(place, last["mse_low"], last["mse_high"], look["color"], linewidth=0.8)
-        axes.set_xticks([0.1, 0.5, 0.9])
+            # Methods that tie stay visible: their markers take turns, and broken lines lie on top.
+            turn = (i % 3, 3) if len(rows) >= 6 else None
+            depth = {"-": 2, ":": 4}.get(look["ls"], 3)
+            band(axes, rows, "strength", "mse", look | {"markevery": turn, "zorder": depth})
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
-    if table["mse"].max() > 0:
-        top = np.clip(table["mse_high"].fillna(0).max(), *table["mse"].max() * np.array([1, 1.4]))
-        grid[0, 0].set_ylim(0, 1.03 * top)
-    log_if_wide(grid[0, 0], "y", table["mse"])
+    if table["mse"].max() > 12 * table["mse"].min():  # one wild method would flatten the others
+        plain_log(grid[0, 0], "y", pd.concat([table["mse"], table["mse_high"]]))
+    else:
+        grid[0, 0].set_ylim(0, None)
     legend(figure, styles)
     return figure
 
 
-FIGURES = {
-    "curves": Plot(
-        "Error against shift strength",
-        "curves",
-        draw_curves,
+def _caption(findings: Findings) -> str:
+    text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
-        "perturbed gene: it is a quantile of cells, not a dose. The bars on the right are 95 % "
-        "t intervals over targets at the largest strength, cut at the top of the panel. They "
-        "are wide because targets differ in scale; the verdicts compare within targets.",
-    ),
+        "perturbed gene: it is a quantile of cells, not a dose. Bands are 95 % t intervals over "
+        "targets, which are wide because targets differ in scale."
+    )
+    for row in findings.table("curves").head(1).itertuples():
+        left_out = f"; {row.n_left_out:,} more lack one of the regimes" * bool(row.n_left_out)
+        text += f" {row.n_targets} targets and {row.n_draws:,} draws{left_out}." * bool(row.n_draws)
+    return text
+
+
+def section(findings: Findings) -> Section:
+    return Section("The poster's figure", figures=["curves"])
+
+
+FIGURES = {
+    "curves": Plot(
+        "Error against shift strength", "curves", draw_curves, _caption, follows_selection=True
+    )
 }

@@ -11,8 +11,9 @@ import pandas as pd
 from ..methods.instance import Instance
 from ..methods.registry import METHODS
 from ..study.groups import MAIN_REGIMES
-from .findings import KIND_TITLES, REGIME_TITLES, Findings
+from .findings import Findings
 from .measured import rows_where
+from .words import KIND_TITLES, REGIME_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,12 +37,16 @@ Looks = dict[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn."""
+    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
+
+    It shows the fixed settings, unless it `follows_selection`.
+    """
 
     title: str
     table: str
     draw: Callable[[Findings], "Figure"]
-    caption: str
+    caption: str | Callable[[Findings], str]
+    follows_selection: bool = False
 
 
 def looks(methods: Sequence[Instance]) -> Looks:
@@ -56,16 +61,14 @@ def looks(methods: Sequence[Instance]) -> Looks:
 
 
 def canvas(
-    rows: int, columns: int, height: float, heading: str, **shared: Any
+    rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
 ) -> tuple["Figure", Any]:
-    """A grid of axes under a small heading that says what data it shows."""
-    import matplotlib as mpl
-
+    """A grid of axes, under a small `mark` if there is one."""
     from .sheet import Sheet
 
-    figure = Sheet((WIDTH, height), layout="constrained")
-    small = mpl.rcParams["font.size"] - 2
-    figure.suptitle(heading, x=0.01, ha="left", color="0.3", fontsize=small, wrap=True)
+    figure = Sheet((width, height), layout="constrained")
+    if mark:
+        figure.suptitle(mark, x=0.01, ha="left", color="0.3", fontsize="x-small", wrap=True)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
@@ -73,7 +76,7 @@ def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
     from matplotlib.lines import Line2D
 
     handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
-    columns = len(handles) if len(handles) <= 7 else 5
+    columns = len(handles) if len(handles) <= 7 else 4
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, columnspacing=1)
 
 
@@ -149,7 +152,9 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
 def rank_tables(table: pd.DataFrame, methods: Sequence[Instance], heading: str) -> "Figure":
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
     names, styles = list(dict.fromkeys(table["row"])), looks(methods)
-    figure, grid = canvas(2, 2, 1.9 + 0.42 * len(names), heading)
+    figure, grid = canvas(
+        2, 2, 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names), heading
+    )
     for row, regime in zip(grid, MAIN_REGIMES, strict=True):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             rows = rows_where(table, kind=kind, regime=regime)

@@ -18,10 +18,11 @@ from .drawing import (
     plain_looks,
     relative_errors,
 )
-from .findings import KIND_TITLES, Findings
+from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse
 from .rows import Rows, long
+from .words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +56,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
 
 
 def draw_error_by_overlap(findings: Findings) -> "Figure":
-    heading = findings.heading(findings.selection)
+    heading = findings.mark(findings.about.plain_methods)
     table, styles = findings.table("error_by_overlap"), plain_looks(findings)
     figure, grid = canvas(1, 2, 3.2, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
@@ -79,5 +80,6 @@ FIGURES = {
         "no_shift and no_span. Each target's error is divided by the control mean's on the same "
         "shifts. Bars are 95 % t intervals over the targets that reach the bin. A bin that "
         "fewer than three of them reach is left out.",
+        follows_selection=True,
     ),
 }

@@ -1,26 +1,16 @@
 """A study's finished tables. Figures and sentences are made from these alone."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from ..methods.instance import Instance
 from ..tables import read_tsv
 from .about import About
 from .measured import rows_where
 
-KIND_TITLES = {"predictor": "Predictor shifts", "other": "Other shifts"}
-REGIME_TITLES = {
-    "identifiable": "identifiable",
-    "non_identifiable": "non-identifiable",
-    "no_shift": "no shift",
-    "no_span": "no span",
-}
-SELECTION_TITLES = {
-    "fixed": "fixed settings",
-    "cross_target": "settings chosen on the other targets",
-    "oracle": "oracle settings, chosen on the test shifts themselves",
-}
+LARGE = ("shifts.parquet", "errors.parquet", "coefficients.parquet")  # no figure reads them
 
 
 class Findings:
@@ -61,13 +51,23 @@ class Findings:
     def labels(self) -> dict[str, str]:
         return {method.name: method.label for method in self.about.methods}
 
-    @property
-    def no_span(self) -> str:
-        none = self.table("draws")["span_rank"] == 0
-        return (
-            f"Training showed no shift in {none.sum():,} of {len(none):,} draws ({none.mean():.0%})"
-        )
+    def method(self, name: str) -> Instance:
+        return next(method for method in self.about.methods if method.name == name)
 
-    def heading(self, rule: str | None = None) -> str:
-        """What a figure says of the data that it shows."""
-        return f"{self.about.title}{f', {SELECTION_TITLES[rule]}' if rule else ''}."
+    @property
+    def no_span_share(self) -> float:
+        return float((self.table("draws")["span_rank"] == 0).mean())
+
+    def mark(self, methods: Sequence[Instance] = (), simulated: bool = True) -> str:
+        """What a figure of these methods must say even without its caption."""
+        marks = {
+            "Simulated data.": simulated and self.about.simulated,
+            "* This project's addition.": any(method.about.addition for method in methods),
+            "† Knows something of the test shift.": any(method.informed for method in methods),
+        }
+        return "  ".join(text for text, applies in marks.items() if applies)
+
+    def without_large_tables(self) -> "Findings":
+        """A copy that is cheap to send to another process."""
+        small = {name: content for name, content in self.files.items() if name not in LARGE}
+        return Findings(self.about, small)

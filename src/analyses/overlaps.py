@@ -10,10 +10,11 @@ from .drawing import (
     Plot,
     canvas,
 )
-from .findings import KIND_TITLES, Findings
+from .findings import Findings
 from .measured import Measured, Table
 from .rows import Rows, long
 from .tasks import draw_columns
+from .words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +61,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
 
 
 def draw_overlaps(findings: Findings) -> "Figure":
-    heading = findings.heading()
+    heading = findings.mark()
     figure, grid = canvas(1, 2, 2.7, heading)
     threshold = findings.about.settings.overlap_threshold
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):

@@ -5,8 +5,14 @@ import pandas as pd
 
 from ..study.groups import KINDS
 from ..study.trial import INFORMED, Trial
-from .measured import Measured, Table
+from .findings import Findings
+from .measured import Measured, Table, rows_where
 from .rows import Rows, long
+from .section import Grid, Section
+from .words import (
+    KIND_TITLES,
+    number,
+)
 
 TABLES = ("errors.parquet", "hardest.tsv")
 HARDEST = 10
@@ -54,3 +60,24 @@ def tabulate(measured: Measured) -> dict[str, Table]:
             )
             parts[-1].insert(2, "place", range(1, len(parts[-1]) + 1))
     return {"errors.parquet": rows, "hardest.tsv": pd.concat(parts)}
+
+
+def section(findings: Findings) -> Section | None:
+    if (table := findings.optional("hardest")).empty:
+        return None
+    table = table[
+        (table["place"] <= 3) & table["method"].isin([m.name for m in findings.about.plain_methods])
+    ]
+    table["text"] = [
+        f"{r.perturbation_symbol} ({number(r.mse)}; {r.overlap:.2f})" for r in table.itertuples()
+    ]
+    grids = []
+    for kind, title in KIND_TITLES.items():
+        own = rows_where(table, kind=kind)
+        wide = own.pivot(index="method", columns="place", values="text").reindex(
+            own["method"].unique()
+        )
+        wide = wide.rename(index=findings.labels, columns={1: "Hardest", 2: "Second", 3: "Third"})
+        grids.append(Grid.of(title, wide.rename_axis("Method").reset_index()))
+    text = "In brackets are the mean error over targets, and the overlap with the training span."
+    return Section("The hardest perturbations", [text], grids=grids)

@@ -13,8 +13,10 @@ from ..shifts.overlap import hotelling_p_value
 from ..study.cells import Cells, NotAdjustableError
 from ..study.trial import Trial
 from ..study.variant import adjustment_name
+from .findings import Findings
 from .measured import Measured, Table
 from .rows import Rows, long
+from .section import Grid, Section
 
 TABLES = ("placebo.tsv",)
 GROUPINGS = {"guide": "control guides", "batch": "batches"}
@@ -80,11 +82,8 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     )
     table["nominal_share"] = settings.shift_alpha
     table["in_use"] = table["adjustment"] == adjustment_name(settings.adjust)
-    unused = [
-        name
-        for name in ("batch", "depth")
-        if name not in (*settings.adjust, *measured.cells.covariates.lacks([name]))
-    ]
+    possible = set(table["adjustment"])
+    unused = [name for name in ("batch", "depth") if name in possible - set(settings.adjust)]
     remarks = [
         _remark(row, [*settings.adjust, *unused[:1]], bool(unused)) for _, row in table.iterrows()
     ]
@@ -113,3 +112,20 @@ def _remark(row: pd.Series, adjust: Sequence[str], can_adjust: bool) -> tuple[st
         f"where {100 * nominal:g}% is nominal."
     )
     return ("warning", f"{message} {remedy}") if row["in_use"] else ("note", message)
+
+
+def section(findings: Findings) -> Section | None:
+    table = findings.optional("placebo")
+    if table.empty or not table["n_tests"].any():
+        return None
+    table = table[
+        (table["n_tests"] > 0)
+        & ~((table["grouping"] == "batch") & table["adjustment"].str.contains("batch"))
+    ]
+    text = (
+        "Each control guide and each batch is tested against the other controls, as a perturbation "
+        f"would be. About {100 * findings.about.settings.shift_alpha:g}% should pass for a shift."
+    )
+    table["passed for a shift"] = table["false_shift_share"].map("{:.1%}".format)
+    grid = Grid.of("", table[["grouping", "adjustment", "passed for a shift", "n_tests"]])
+    return Section("Placebos", [text], grids=[grid], folded=True)

@@ -23,10 +23,16 @@ from .drawing import (
     plain_looks,
     say,
 )
-from .findings import KIND_TITLES, REGIME_TITLES, Findings
+from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import BY_GROUP, Rows, by_group, long, with_constant
+from .section import Grid, Section
 from .statuses import unranked_reasons, with_knowledge
+from .words import (
+    KIND_TITLES,
+    REGIME_TITLES,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -143,14 +149,14 @@ def with_notes(table: pd.DataFrame, unranked: Mapping[str, str]) -> pd.DataFrame
 
 
 def draw_ranks(findings: Findings) -> "Figure":
-    heading = findings.heading(findings.selection)
+    heading = findings.mark(findings.about.plain_methods)
     return _rank_grid(
         findings.ranking, findings.about.plain_methods, findings.about.methods, heading
     )
 
 
 def draw_targets(findings: Findings) -> "Figure":
-    heading = findings.heading(findings.selection)
+    heading = findings.mark(findings.about.plain_methods)
     table, styles = findings.table("targets", selection=findings.selection), plain_looks(findings)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
@@ -179,8 +185,7 @@ def draw_targets(findings: Findings) -> "Figure":
 
 
 def draw_ranks_informed(findings: Findings) -> "Figure":
-    heading = findings.heading("fixed")
-    heading += " † uses extra knowledge of the test shift."
+    heading = findings.mark(findings.about.methods)
     return _rank_grid(
         findings.table("rankings_informed"), findings.about.methods, findings.about.methods, heading
     )
@@ -216,6 +221,30 @@ def _rank_grid(
     return figure
 
 
+def section(findings: Findings) -> Section:
+    table = pd.concat(
+        [findings.ranking, findings.table("rankings_informed").query("extra_knowledge != 'none'")]
+    )
+    grids = []
+    for (kind, regime), rows in table[table["n_targets"] > 0].groupby(
+        ["kind", "regime"], sort=False
+    ):
+        plain = rows["extra_knowledge"] == "none"
+        columns = {
+            "Method": rows["method"].map(findings.labels),
+            "Mean rank": rows.apply(with_interval, axis=1, name="rank").where(plain),
+            "Error": rows.apply(with_interval, axis=1, name="mse"),
+            "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),
+            "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
+        }
+        title = f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]} ({rows['n_targets'].max()} targets)"
+        grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
+    text = "Means over targets, with 95 % t intervals."
+    return Section(
+        "Ranks and errors in every regime", [text], figures=["ranks"], grids=grids, folded=True
+    )
+
+
 FIGURES = {
     "ranks": Plot(
         "Ranks by regime",
@@ -225,12 +254,14 @@ FIGURES = {
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down any other gene, and may "
         "move the target directly, which the model excludes.",
+        follows_selection=True,
     ),
     "targets": Plot(
         "Target by target",
         "targets",
         draw_targets,
         "Each point is one target's error divided by the control mean's. Black bars are medians.",
+        follows_selection=True,
     ),
     "ranks_informed": Plot(
         "Ranks with extra knowledge",

@@ -14,15 +14,19 @@ from ..study.trial import Trial
 from .drawing import (
     Plot,
     canvas,
-    legend,
     plain_looks,
     say,
 )
-from .findings import KIND_TITLES, Findings
+from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import BY_GROUP, Rows, long
+from .section import Grid, Section
+from .words import (
+    KIND_TITLES,
+)
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 TABLES = ("selected.tsv", "paths.tsv")
@@ -95,30 +99,82 @@ def _at_edge(method: Instance, setting: Mapping[str, Any]) -> bool:
 
 
 def draw_paths(findings: Findings) -> "Figure":
-    heading = findings.heading()
-    table, styles = findings.table("paths"), plain_looks(findings)
-    figure, grid = canvas(1, 2, 3.6, heading)
-    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        every = rows_where(table, kind=kind)
-        errors = every[list(MAIN_REGIMES)]
-        shown = every[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
-        if hidden := len(every) - len(shown):
-            names = ", ".join(dict.fromkeys(every["method"].drop(shown.index).map(findings.labels)))
-            title += f"\n(too large to show: {hidden} of {names})"
-        for method in findings.about.plain_methods:
-            rows, look = rows_where(shown, method=method.name), styles[method.name]
-            for _, line in rows.groupby("line"):
-                line = line.sort_values("step")
-                thin = {"markersize": 2, "linewidth": 0.7, "alpha": 0.7}
-                axes.plot(line["identifiable"], line["non_identifiable"], **look | thin)
-            fixed = rows_where(rows, fixed=True)
-            large = {"markersize": 8, "zorder": 3}
-            axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look | large)
-        axes.set(title=title, xlabel="Error, identifiable", ylabel="Error, non-identifiable")
-        if shown.empty:
-            say(axes, "no target has both regimes")
-    legend(figure, styles)
+    """One row for each method that has a grid, since all in one frame could not be labelled."""
+    table, everyone = findings.table("paths"), plain_looks(findings)
+    names = [name for name in everyone if rows_where(table, method=name)["setting"].nunique() > 1]
+    figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), findings.mark())
+    for row, name in zip(grid, names, strict=False):
+        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
+            axes.set_title(f"{everyone[name]['label']}, {title.lower()}")
+            _draw_path(axes, rows_where(table, kind=kind, method=name), everyone[name])
+    for axes in grid.flat if not names else ():
+        say(axes, "no grid has results\nin both regimes")
+    figure.supxlabel("Error under identifiable shifts")
+    figure.supylabel("Error under non-identifiable shifts")
     return figure
+
+
+def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
+    if every.empty:
+        say(axes, "no target has both regimes")
+        return
+    errors = every[list(MAIN_REGIMES)]
+    shown = every[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
+    if hidden := len(every) - len(shown):
+        axes.set_title(f"{axes.get_title()} ({hidden} too large to show)")
+    for _, line in shown.sort_values("step").groupby("line"):
+        [drawn] = axes.plot(line["identifiable"], line["non_identifiable"], **look)
+        drawn.set(markersize=2.5, linewidth=0.7)
+    fixed = rows_where(shown, fixed=True)
+    [drawn] = axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look)
+    drawn.set(markersize=8)
+    axes.margins(0.15, 0.25)
+    axes.locator_params(nbins=4)
+    # The fixed setting is labelled first, and then each that lies clear of those before it.
+    places = (shown[list(MAIN_REGIMES)] - errors.min()) / (
+        shown[list(MAIN_REGIMES)].max() - errors.min()
+    ).clip(lower=1e-12)
+    taken: list[Any] = []
+    for index, row in shown.sort_values("fixed", ascending=False, kind="stable").iterrows():
+        x, y = places.loc[index]
+        if all(abs(x - a) > 0.4 or abs(y - b) > 0.22 for a, b in taken):
+            taken.append((x, y))
+            text = (
+                str(row["setting"])
+                .replace("gamma", "γ")
+                .replace("c_ker", "C")
+                .replace("=inf", "=∞")
+            )
+            place: dict[str, Any] = {
+                "textcoords": "offset points",
+                "ha": "center",
+                "fontsize": "x-small",
+            }
+            axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 5), **place)
+
+
+def section(findings: Findings) -> Section:
+    table = findings.table("claims_by_selection")
+    verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")[
+        list(SELECTIONS)
+    ]
+    differing = (
+        verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True]).reset_index()
+    )
+    chosen = findings.table("selected").dropna(subset="setting").query("selection != 'fixed'")
+    edge = chosen.groupby("method")["at_grid_edge"].mean()
+    caveats = [
+        f"{findings.labels[name]} is tuned to the edge of its grid in {share:.0%} of the choices."
+        for name, share in edge[edge > 0.1].items()
+    ]
+    grid = Grid.of("Verdicts that depend on the rule", differing)
+    return Section(
+        "Other settings of each method",
+        caveats=caveats,
+        figures=["paths"],
+        grids=[grid],
+        folded=True,
+    )
 
 
 FIGURES = {
@@ -126,7 +182,7 @@ FIGURES = {
         "Each method's grid of settings",
         "paths",
         draw_paths,
-        "The mean error of every setting under the two regimes, over the targets that have "
-        "both. The large marker is the fixed setting. Lower left is better.",
+        "The mean error of every setting under the two regimes, over the targets that have both. "
+        "The large marker is the fixed setting, and C is C_ker. Lower left is better.",
     ),
 }

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..methods.instance import side_methods
+from ..methods.instance import roles, side_methods
 from ..settings.study import Design
 from ..study.trial import Trial
-from ..study.variant import Variant, side_variants
+from ..study.variant import Variant, adjustment_name, side_variants
+from .claims import INCONCLUSIVE, claims
 from .drawing import (
     Plot,
     rank_tables,
@@ -18,11 +19,19 @@ from .findings import Findings
 from .measured import Measured, Table
 from .rankings import error_rows, ranking
 from .rows import Rows, long
+from .section import Grid, Section
+from .words import joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLES = ("sensitivity.tsv",)
+TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
+MAIN_CLAIMS = {
+    "ranking_changes": "The ranking reverses",
+    "rob_id_beats_ols": "Rob-ID beats OLS",
+    "rob_id_beats_anchor": "Rob-ID beats anchor",
+    "rob_id_beats_mean": "Rob-ID beats the mean",
+}
 NO_TASK = "no task can be trained this way"
 ERROR_COLUMNS = [
     *("variant", "target", "kind", "regime", "method", "n_shifts", "mse", "rank"),
@@ -66,26 +75,76 @@ def unranked_under(variant: Variant, measured: Measured) -> Mapping[str, str]:
 
 def tabulate(measured: Measured) -> dict[str, Table]:
     names, parts = [method.name for method in side_methods(measured.about.methods)], []
+    speakers, verdicts = roles(measured.about.methods), []
     for variant in variants(measured, coverage=False):
         errors = measured.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
         draws = measured.frame(
             "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
         )
         table = ranking(errors, names, unranked_under(variant, measured))
-        table.insert(0, "level", variant.level)
-        table.insert(0, "factor", variant.factor)
-        parts.append(
-            table.assign(
-                no_span_share=(draws["span_rank"] == 0).mean(),
-                cells_left_out=draws["cells_left_out"].max(),
-            )
-        )
-    nothing = pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
-    return {"sensitivity.tsv": pd.concat(parts) if parts else nothing}
+        no_span, left_out = (draws["span_rank"] == 0).mean(), draws["cells_left_out"].max()
+        parts.append(table.assign(no_span_share=no_span, cells_left_out=left_out))
+        verdicts.append(claims(errors, speakers, no_span))
+        for own in (parts[-1], verdicts[-1]):
+            own.insert(0, "level", variant.level)
+            own.insert(0, "factor", variant.factor)
+    if not parts:
+        parts = [
+            pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
+        ]
+        verdicts = [pd.DataFrame(columns=["factor", "level", "claim", "verdict"])]
+    return {"sensitivity.tsv": pd.concat(parts), "claims_by_sensitivity.tsv": pd.concat(verdicts)}
+
+
+def _verdicts(findings: Findings) -> pd.DataFrame:
+    """The main claims (columns) as run, and under each level that differs from that."""
+    table, settings = findings.optional("claims_by_sensitivity"), findings.about.settings
+    if table.empty:
+        return table
+    as_run = {f"{name}={value}" for name, value in settings} | {
+        f"adjust={adjustment_name(settings.adjust)}"
+    }
+    table["Design"] = table["factor"] + "=" + table["level"].astype(str)
+    main = findings.table("claims_by_selection", selection="fixed").assign(Design="as run")
+    table = pd.concat([main, table[~table["Design"].isin(as_run) & (table["n_targets"] > 0)]])
+    verdicts = table.pivot(index="Design", columns="claim", values="verdict")
+    return verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS)).fillna(
+        INCONCLUSIVE
+    )
+
+
+def overturning_levels(findings: Findings) -> list[str]:
+    """The levels under which a firm verdict on the ranking's change is lost or reversed."""
+    if (table := _verdicts(findings)).empty or findings.selection != "fixed":
+        return []
+    verdicts = table["ranking_changes"]
+    return (
+        []
+        if verdicts.iloc[0] == INCONCLUSIVE
+        else list(verdicts.index[verdicts != verdicts.iloc[0]])
+    )
+
+
+def section(findings: Findings) -> Section | None:
+    if len(table := _verdicts(findings)) < 2:
+        return None
+    differing = list(table.index[(table != table.iloc[0]).any(axis=1)])
+    text = (
+        f"A verdict changes with {joined(differing)}." if differing else "No verdict below changes."
+    )
+    how = "Each row changes one choice, for predictor shifts at the fixed settings."
+    targets, most = len(findings.table("tasks")), findings.about.settings.sample_targets
+    caveats = [f"The other rows rest on a sample of {most} of the {targets} targets."] * (
+        targets > most
+    )
+    grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())
+    return Section(
+        "Does the conclusion survive other choices?", [f"{how} {text}"], caveats, grids=[grid]
+    )
 
 
 def draw_sensitivity(findings: Findings) -> "Figure":
-    heading = findings.heading("fixed")
+    heading = findings.mark()
     table = findings.table("sensitivity")
     names = [
         f"{f.removeprefix('training_')}: {level}"

@@ -10,8 +10,10 @@ from ..methods.fit import Status
 from ..methods.instance import Instance
 from ..study.trial import Trial
 from ..text import listing
+from .findings import Findings
 from .measured import Measured, Table
 from .rows import Rows, long
+from .section import Grid, Section
 from .tasks import draw_columns
 
 TABLES = ("statuses.tsv", "failures.tsv", "coefficients.parquet")
@@ -81,3 +83,20 @@ def unranked_reasons(measured: Measured) -> dict[str, str]:
 def with_knowledge(table: pd.DataFrame, methods: Sequence[Instance]) -> pd.DataFrame:
     knows = {method.name: method.about.knows if method.informed else "none" for method in methods}
     return table.assign(extra_knowledge=table["method"].map(knows))
+
+
+def section(findings: Findings) -> Section:
+    table = findings.table("statuses").query("status != 'ok'")
+    shares = {
+        "Method": table["method"].map(findings.labels),
+        "Status": table["status"],
+        "Share of fits": table["share"].map("{:.1%}".format),
+    }
+    text = (
+        'Rob-ID "abstains" when it ignores the unseen directions altogether. DRIG is "indefinite" '
+        "when its stationary point is no minimum. ICP predicts the control mean when the accepted "
+        'sets share no predictor ("empty") or all are "rejected".'
+    )
+    failures = findings.table("failures").drop(columns="target")
+    grids = [Grid.of("", pd.DataFrame(shares)), Grid.of("Failed or skipped fits", failures)]
+    return Section("Unusual fits", [text], grids=grids, folded=True)

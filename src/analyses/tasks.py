@@ -3,9 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from ..study.groups import MAIN_ROWS
 from ..study.trial import Trial
-from .measured import Measured, Table
+from .findings import Findings
+from .measured import Measured, Table, rows_where
 from .rows import Rows, long
+from .section import Grid, Section
+from .words import (
+    KIND_TITLES,
+    REGIME_TITLES,
+)
 
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
@@ -48,3 +55,20 @@ def tabulate(measured: Measured) -> dict[str, Table]:
         "skipped.tsv": measured.with_symbol(skipped),
         "draws.tsv": measured.frame("draws"),
     }
+
+
+def section(findings: Findings) -> Section:
+    errors = findings.table("targets", selection=findings.selection)
+    predictors = (
+        findings.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
+    )
+    grids = [Grid.of("Skipped", findings.table("skipped").drop(columns="target"))]
+    for kind, regime in MAIN_ROWS:
+        rows = rows_where(errors, kind=kind, regime=regime)
+        wide = rows.pivot(index=["target", "symbol"], columns="method", values="mse")
+        wide = wide[rows["method"].unique()].rename(columns=findings.labels).reset_index("symbol")
+        wide.insert(1, "predictors", predictors, allow_duplicates=True)
+        grids.append(
+            Grid.of(f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}", wide.sort_values("symbol"))
+        )
+    return Section("Errors for each target", figures=["targets"], grids=grids, folded=True)

@@ -16,7 +16,7 @@ METHOD = Method(
     look=("#009E73", "^", "-"),
     settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
     source="Rothenhäusler, Meinshausen, Bühlmann and Peters (2021). Anchor regression: "
-    "heterogeneous data meet causality. JRSS B.",
+    "heterogeneous data meet causality. arXiv:1801.06229.",
 )
 
 

@@ -15,7 +15,7 @@ METHOD = Method(
     look=("#CC79A7", "D", "--"),
     settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
     source="Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general "
-    "additive interventions. arXiv:2307.10299.",
+    "additive interventions.",
 )
 
 

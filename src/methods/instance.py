@@ -37,7 +37,8 @@ class Instance:
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
-        return (self.about.prose or self.about.label) if self.name in METHODS else self.name
+        name = (self.about.prose or self.about.label) if self.name in METHODS else self.name
+        return name + "*" * self.about.addition
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:

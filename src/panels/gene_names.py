@@ -34,7 +34,7 @@ def genes_in_rows(rows: Sequence[Sequence[str]], genes: Genes, origin: str) -> d
     first = next((i for i, cell in enumerate(best) if genes.find(cell)), len(best))
     # Above the first known gene, only headings and titles are passed over: never a misspelling.
     start = max((i + 1 for i in range(first) if _is_heading(best[i], genes)), default=0)
-    if start:
+    if start > 1:  # one heading is the usual case
         log.info("%s: passed over as headings: %s.", origin, listing(map(repr, best[:start])))
     header, body = rows[start - 1] if start else [], rows[start:]
     if _is_a_run_of_names(body, genes):

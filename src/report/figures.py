@@ -1,12 +1,17 @@
 """Draw the figures that the analyses define."""
 
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..analyses import each
 from ..analyses.drawing import Plot
 from ..analyses.findings import Findings
+from ..analyses.words import SELECTION_TITLES
 from ..settings.config import Figures
-from .style import draw, figure_files
+from .style import figure_files, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,13 +23,34 @@ def plots_of(findings: Findings) -> dict[str, Plot]:
     return {name: plot for name, plot in plots if plot.table in findings.tables}
 
 
+def caption(findings: Findings, name: str) -> str:
+    plot = plots_of(findings)[name]
+    text = plot.caption(findings) if callable(plot.caption) else plot.caption
+    chosen = plot.follows_selection and findings.selection != "fixed"
+    return f"{text} With {SELECTION_TITLES[findings.selection]}." if chosen else text
+
+
 def one_figure(findings: Findings, name: str, font_size: float) -> "Figure":
-    return draw(lambda: plots_of(findings)[name].draw(findings), font_size)
+    with styled(font_size):
+        figure = plots_of(findings)[name].draw(findings)
+        figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
+    return figure
 
 
-def all_figures(findings: Findings, style: Figures) -> dict[str, bytes]:
+def all_figures(findings: Findings, style: Figures, cores: int = 1) -> dict[str, bytes]:
     """The content of every figure's files, by name."""
-    files: dict[str, bytes] = {}
-    for name in plots_of(findings):
-        files |= figure_files(one_figure(findings, name, style.font_size), name, style)
-    return files
+    names = list(plots_of(findings))
+    if cores == 1:
+        parts = [_files(findings, style, name) for name in names]
+    else:
+        import matplotlib.figure  # noqa: F401  (once, rather than in each process)
+
+        # Forking spares each process the imports, but is safe only on Linux.
+        start = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+        with ProcessPoolExecutor(min(cores, len(names)), start) as pool:
+            parts = list(pool.map(partial(_files, findings.without_large_tables(), style), names))
+    return {name: content for part in parts for name, content in part.items()}
+
+
+def _files(findings: Findings, style: Figures, name: str) -> dict[str, bytes]:
+    return figure_files(partial(plots_of(findings)[name].draw, findings), name, style)

@@ -10,27 +10,21 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def draw(make: Callable[[], "Figure"], font_size: float) -> "Figure":
-    """The figure in our style. Matplotlib makes ticks late, so it is laid out now."""
-    with _styled(font_size):
-        figure = make()
-        figure.draw_without_rendering()
-    return figure
-
-
-def figure_files(figure: "Figure", name: str, style: Figures) -> dict[str, bytes]:
-    """The content of its files by name, the same from run to run."""
+def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dict[str, bytes]:
+    """Draw a figure once, and return the content of its files, the same from run to run."""
     files = {}
-    with _styled(style.font_size):
+    with styled(style.font_size):
+        figure = draw()
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
         for ending in ("png", "pdf") if style.pdf else ("png",):
             undated, content = {"CreationDate": None} if ending == "pdf" else {}, io.BytesIO()
             figure.savefig(content, format=ending, dpi=style.dpi, metadata=undated)
-            figure.set_layout_engine("none")  # laying out once is enough
             files[f"{name}.{ending}"] = content.getvalue()
     return files
 
 
-def _styled(size: float) -> Any:
+def styled(size: float) -> Any:
     """Matplotlib's defaults, and not the user's, with ours on top."""
     import matplotlib.style
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..text import listing
 from .matrix import Array
-from .obs import column_names, index_name, read_labels
+from .obs import column_names, read_labels
 
 # The likeliest first. A `sample` is often a condition, so it is no batch unless the user says so.
 BATCH_NAMES = (
@@ -24,13 +24,6 @@ DEPTH_NAMES = re.compile(
     r"(source_)?total.?(counts?|umis?)|umi.?counts?|n.?(counts?(.rna)?|umis?)", re.I
 )
 MOST_BATCHES = 2000
-
-
-def cell_count(obs: h5py.Group) -> int:
-    index = obs[index_name(obs)]
-    if isinstance(index, h5py.Group):  # categories, or strings that may be missing
-        index = index["codes" if "codes" in index else "values"]
-    return len(index)
 
 
 def find_batch(obs: h5py.Group, given: str | None) -> str | None:

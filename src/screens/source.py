@@ -11,13 +11,13 @@ from ..errors import InputError
 from ..settings.dataset import ReadOptions
 from ..text import listing
 from .check import Check
-from .covariates import cell_count, find_batch, subset_mask
+from .covariates import find_batch, subset_mask
 from .expression import find_expression
 from .formats import Data, open_screen
 from .genes import Genes
 from .labels import Labels, find_labels
 from .matrix import Array, Matrix
-from .obs import column_names
+from .obs import column_names, row_count
 from .opened import Opened
 from .values import COUNTS
 
@@ -69,7 +69,7 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
 
 def understand(opened: Opened, options: ReadOptions, scratch: Path | None = None) -> Source:
     found, obs = find_expression(opened, options), opened.obs
-    if found.matrix.shape != (cell_count(obs), len(found.genes.ids)):
+    if found.matrix.shape != (row_count(obs), len(found.genes.ids)):
         raise InputError(
             f"The shape of {found.name} does not fit obs and var. Save the file again."
         )

@@ -14,6 +14,7 @@ def schema_text() -> str:
     one_or_more = [
         *(schema["properties"][key] for key in ("dataset", "panel")),
         schema["properties"]["train_on"]["anyOf"][1],
+        schema["$defs"]["DatasetSettings"]["properties"]["citation"],
         schema["$defs"]["DatasetSettings"]["properties"]["control"]["anyOf"][0],
     ]
     for part in one_or_more:

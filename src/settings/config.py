@@ -94,6 +94,7 @@ class Config(StudySettings):
 
     dataset: OneOrMore = ("k562",)
     panel: OneOrMore = ("auto",)
+    tag: Name | None = None
     methods: Levels[Text] = tuple(METHODS)
     datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
     panels: dict[Name, PanelSettings] = Field(default_factory=dict)

@@ -99,6 +99,7 @@ class DatasetSettings(Preprocessing, FileSettings):
     simulate: Simulation | None = None
     expected: Expected = Field(default_factory=Expected)
     panel: Text = "always_active"
+    citation: OneOrMore = ()
 
     @model_validator(mode="after")
     def _restores_only_what_it_can(self) -> Self:

@@ -39,6 +39,11 @@ def resolve_methods(
     return found
 
 
+def default_instance(method: Instance) -> Instance:
+    """What would run under that name if nothing were set. Another name has no defaults to show."""
+    return _built_in(method.name, {}) if method.name in METHODS else Instance(method.name)
+
+
 def _stem(entry: str) -> str:
     return name_of(Path(entry)) if entry.endswith(".py") else entry
 

@@ -7,8 +7,7 @@ cannot go stale.
 
 import logging
 import sys
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from .job import Job
 from .jobs_for_rules import JobsForRules
 from .plan import Invocation, Plan
 from .records import why_outdated
-from .terminal import after_run, before_run
+from .terminal import Brief, after_failure, after_success, before_run
 
 log = logging.getLogger("snakemake.logging")
 
@@ -37,7 +36,7 @@ def set_up(workflow: Any, config: Mapping[str, Any], launcher: Path) -> tuple[Pl
         sys.exit(1)
     if workflow.is_main_process:
         _rerun_outdated_jobs(workflow)
-        _around_the_run(workflow, partial(before_run, plan), partial(after_run, plan))
+        _speak_around_the_run(workflow, plan)
     conda = any(how.name == "CONDA" for how in workflow.deployment_settings.deployment_method)
     asked = workflow.dag_settings
     forced = bool(asked and (asked.forceall or asked.forcerun))
@@ -77,22 +76,26 @@ def _outdated_outputs(dag: Any) -> set[str]:
     return outputs
 
 
-def _around_the_run(
-    workflow: Any, before: Callable[[], None], after: Callable[[bool], None]
-) -> None:
-    """Call `before()` and `after(succeeded)` around a real run, even one with nothing to do."""
+def _speak_around_the_run(workflow: Any, plan: Plan) -> None:
+    """Show progress and then the answer, even with nothing to do. A dry run is left alone."""
     execute = workflow.execute
 
-    def execute_between(*, executor_plugin: Any, **kwargs: Any) -> Any:
+    def execute_and_speak(*, executor_plugin: Any, **kwargs: Any) -> Any:
         if executor_plugin.common_settings.dryrun_exec:
             return execute(executor_plugin=executor_plugin, **kwargs)
-        before()
+        brief, asked = Brief(), workflow.output_settings
+        if not (plan.invocation.is_module or asked.verbose or asked.printshellcmds):
+            for handler in log.handlers:
+                if type(handler).__name__ == "ColorizingTextHandler":
+                    handler.addFilter(brief)
+        before_run(plan)
         try:
             result = execute(executor_plugin=executor_plugin, **kwargs)
-        except BaseException:
-            after(False)
+        except Exception:
+            after_failure(brief.failed)
             raise
-        after(True)
+        outputs = (Path(file) for job in workflow.dag.jobs for file in job.output)
+        after_success(plan, sorted(file for file in outputs if file.name == "headline.txt"))
         return result
 
-    workflow.execute = execute_between
+    workflow.execute = execute_and_speak

@@ -50,7 +50,7 @@ class JobsForRules:
         """The function for a rule's `params.job`. `fixed` are settings that need no wildcard."""
         shared = {"results": str(self.plan.invocation.results), "errors": str(ERRORS)}
 
-        def job(wildcards: Wildcards, input: Any, output: Any) -> Job:
+        def job(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Job:
             return Job(
                 stage,
                 dict(input.items()),
@@ -58,7 +58,7 @@ class JobsForRules:
                 {**settings(wildcards), **fixed},
                 fingerprint(f"wiring.{stage}"),
                 library_versions(),
-                {**shared, **context(wildcards)},
+                {**shared, "threads": threads, **context(wildcards)},
                 parts(wildcards),
                 self.command,
             )

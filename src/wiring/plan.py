@@ -11,6 +11,7 @@ from ..home import HOME
 from ..methods.instance import Instance, side_methods
 from ..panels.entry import Entry, resolve_entry
 from ..paths import find
+from ..settings.changes import provenance
 from ..settings.config import Config
 from ..settings.layers import as_meant, load_config, read_yaml
 from ..settings.methods import resolve_methods
@@ -18,6 +19,7 @@ from .code import fingerprint, script_fingerprint
 from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE
 from .origins import Origin, check_origins
+from .siblings import siblings
 from .stand_in import StandIn, find_stand_in
 
 CONFIG_FILE = "config/config.yaml"
@@ -40,7 +42,7 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Plan:
-    """`panels` holds each dataset's panels, and `stored` the screens whose source is gone."""
+    """`panels` has each dataset's panels by folder, and `stored` the screens without a source."""
 
     config: Config
     invocation: Invocation
@@ -66,10 +68,11 @@ class Plan:
                     require_files(dataset, config.datasets, folder)
             names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
             entries = [resolve_entry(name, config.panels, folder) for name in names]
-            panels[dataset.name] = {entry.name: entry for entry in entries}
+            named = [(f"{e.name}.{config.tag}" if config.tag else e.name, e) for e in entries]
+            panels[dataset.name] = dict(named)
             origins += [
-                (f"{dataset.name}/{entry.name}", Origin.of("panels", entry.named, entry.path))
-                for entry in entries
+                (f"{dataset.name}/{name}", Origin.of("panels", entry.named, entry.path))
+                for name, entry in named
             ]
         return cls(
             config,
@@ -123,7 +126,20 @@ class Plan:
     def source(self, dataset: str, panel: str) -> dict[str, Any]:
         """The settings behind a study's cells, as its report gives them."""
         definition = self.panels[dataset][panel].definition
-        return {"dataset": self.datasets[dataset].recipe, "panel": definition}
+        return provenance(
+            self.config, self.methods, dataset, self.datasets[dataset].settings, definition
+        )
+
+    @cached_property
+    def compared(self) -> list[tuple[str, str]]:
+        """The studies, and the earlier runs of their panels under other tags."""
+        earlier = [
+            (dataset, folder)
+            for dataset, own in self.panels.items()
+            for entry in own.values()
+            for folder in siblings(self.invocation.results / dataset, entry.name)
+        ]
+        return sorted({*self.studies, *earlier}) if {*earlier} - {*self.studies} else self.studies
 
 
 def _config(given: Mapping[str, Any], invocation: Invocation) -> Config:

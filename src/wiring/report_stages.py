@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..analyses.names import MARKER
 from ..files import write_bytes, write_text
-from ..report.style import draw, figure_files
+from ..report.style import figure_files
 from ..settings.config import Figures
 from ..tables import read_tsv, write_tsv
 from .job import Job
@@ -12,12 +13,12 @@ from .job import Job
 
 def report(job: Job) -> None:
     from ..report.figures import all_figures
+    from ..report.headline import headline
     from ..report.page import render_page
-    from ..report.sentences import headline
     from ..results import Results
 
     results, page = Results.read(job.folder), job.output["page"]
-    images = all_figures(results, Figures(**job.settings["style"]))
+    images = all_figures(results, Figures(**job.settings["style"]), job.context["threads"])
     _write_figures(job, images)
     write_text(page, render_page(results, images, job.context["notices"]))
     write_text(job.output["headline"], f"{headline(results)}\nReport: {page}\n")
@@ -27,11 +28,12 @@ def compare_studies(job: Job) -> None:
     from ..report.comparison import compare, draw_comparison
     from ..results import Results
 
-    studies = [Results.read(Path(about).parent) for about in job.input["about"]]
+    folders = [Path(about).parent for about in job.input["about"]]
+    # This very run may have changed the screen under an earlier run of another tag.
+    studies = [Results.read(folder) for folder in folders if not (folder / MARKER).exists()]
     style = Figures(**job.settings["style"])
     write_tsv(job.output["table"], compare(studies))
-    figure = draw(lambda: draw_comparison(studies), style.font_size)
-    _write_figures(job, figure_files(figure, "rankings", style))
+    _write_figures(job, figure_files(lambda: draw_comparison(studies), "rankings", style))
 
 
 def simulate_theory(job: Job) -> None:
@@ -50,8 +52,7 @@ def plot_theory(job: Job) -> None:
     style = Figures(**job.settings["style"])
     images: dict[str, bytes] = {}
     for path in map(Path, job.input["tables"]):
-        figure = draw(partial(FIGURES[path.stem], read_tsv(path)), style.font_size)
-        images |= figure_files(figure, path.stem, style)
+        images |= figure_files(partial(FIGURES[path.stem], read_tsv(path)), path.stem, style)
     _write_figures(job, images)
 
 

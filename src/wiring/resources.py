@@ -4,13 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..files import size_and_time
 from ..screens import ENDINGS, STREAMED
 from .plan import Plan
 
 
 def by_input(base: float, per_gb: float = 0) -> Callable[..., int]:
     def amount(wildcards: Any, input: Any, attempt: int) -> int:
-        return int(attempt * (base + per_gb * input.size_mb / 1000))
+        return int(attempt * (base + per_gb * sum(_gb(Path(file)) for file in input)))
 
     return amount
 
@@ -43,4 +44,4 @@ def by_file(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
 
 
 def _gb(path: Path) -> float:
-    return path.stat().st_size / 1e9 if path.exists() else 0
+    return size_and_time(path)[0] / 1e9 if path.exists() else 0

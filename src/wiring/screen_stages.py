@@ -4,6 +4,7 @@ A stage loads its inputs, calls the library and saves the result. Each imports o
 since every job pays for its imports.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,6 +81,8 @@ def gather_panel(job: Job) -> None:
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:
         panel = resolve_panel(Entry(job.settings["name"], job.settings["definition"]), screen)
+        for note in panel.notes[len(screen.about["notes"]) :]:
+            logging.getLogger(__name__).warning("Panel %s: %s", panel.name, note)
         values = gather(screen, panel, lambda needed: _source(job, needed))
         sha256 = stamp_all([path], path.parent)[path].sha256
         write_cells(

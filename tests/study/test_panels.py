@@ -9,7 +9,7 @@ import pytest
 
 from robid.errors import InputError
 from robid.panels.gene_names import genes_in_rows
-from robid.panels.panel_file import read_rows
+from robid.name_table import read_rows
 from robid.screens.genes import Genes
 from robid.tables import write_tsv
 from robid.wiring.job import Job

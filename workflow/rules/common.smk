@@ -27,8 +27,8 @@ wildcard_constraints:
     key="[^/]+",
 
 
-def for_each_study(pattern):
-    return [pattern.format(dataset=dataset, panel=panel) for dataset, panel in PLAN.studies]
+def for_each_study(pattern, studies=PLAN.studies):
+    return [pattern.format(dataset=dataset, panel=panel) for dataset, panel in studies]
 
 
 def for_each_shard(pattern, *more):

@@ -13,9 +13,9 @@ rule write_report:
         f"{LOGS}/report.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: 8
     resources:
-        mem_mb=by_input(1500, 10000),
+        mem_mb=by_input(3000, 10000),
         runtime=by_input(10, 20),
     params:
         job=JOBS.call(
@@ -23,7 +23,7 @@ rule write_report:
             JOBS.caveat,
             context=JOBS.notices,
             style=STYLE.plain(),
-            analyses=analyses_code("FIGURES"),
+            analyses=analyses_code("FIGURES", "section"),
             template=template_code(),
             methods=PLAN.method_code,
         ),
@@ -34,8 +34,8 @@ rule write_report:
 rule compare_studies:
     """Set the rankings of several datasets or panels side by side."""
     input:
-        about=for_each_study(rules.summarise.output.about),
-        rankings=for_each_study(f"{STUDY}/rankings.tsv"),
+        about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
+        rankings=for_each_study(f"{STUDY}/rankings.tsv", PLAN.compared),
     output:
         figures=figure_files("results/comparison", ["rankings"], "comparison"),
         table="results/comparison/rankings.tsv",
@@ -52,7 +52,7 @@ rule compare_studies:
         job=JOBS.call(
             "report_stages:compare_studies",
             style=STYLE.plain(),
-            studies=PLAN.studies,
+            studies=PLAN.compared,
             methods=PLAN.method_code,
         ),
     shell:

@@ -155,6 +155,12 @@ $defs:
         default: null
       expected: {$ref: '#/$defs/Expected'}
       panel: {default: always_active, minLength: 1, title: Panel, type: string}
+      citation:
+        default: []
+        items: {minLength: 1, type: string}
+        minItems: 1
+        title: Citation
+        type: [string, array]
     title: DatasetSettings
     type: object
   Expected:
@@ -557,6 +563,12 @@ properties:
     minItems: 1
     title: Panel
     type: [string, array]
+  tag:
+    anyOf:
+    - {pattern: '^\w[\w .+-]*$', type: string}
+    - {type: 'null'}
+    default: null
+    title: Tag
   methods:
     default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gate, rob_id_gene, rob_id_adapt]
     items: {minLength: 1, type: string}

@@ -1,0 +1,52 @@
+"""An analysis's part of the page, as plain text. The template escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from .words import number
+
+MOST_ROWS = 700
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table to show."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    @classmethod
+    def of(cls, title: str, table: pd.DataFrame) -> "Grid":
+        """Without the columns that are empty, or zero throughout."""
+        shown = (
+            table.drop(columns="data", errors="ignore").head(MOST_ROWS).astype(object).map(_cell)
+        )
+        shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
+        if len(table) > MOST_ROWS:
+            title += f" (the first {MOST_ROWS} of {len(table):,})"
+        return cls(
+            title, [str(name).replace("_", " ") for name in shown], shown.to_numpy().tolist()
+        )
+
+
+@dataclass(frozen=True)
+class Section:
+    """`caveats` limit what it shows. `figures` are names, and a `folded` section starts closed."""
+
+    title: str
+    text: Sequence[str] = ()
+    caveats: Sequence[str] = ()
+    figures: Sequence[str] = ()
+    grids: Sequence[Grid] = ()
+    folded: bool = False
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return f"{int(value):,}" if float(value).is_integer() else number(value)
+    return str(value)

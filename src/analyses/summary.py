@@ -1,0 +1,173 @@
+"""What did the study find? A few sentences and one figure, from the other analyses' tables."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..study.groups import MAIN_REGIMES, MAIN_ROWS
+from ..study.statistics import EXACT, TIE
+from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
+from .drawing import Plot, canvas, say
+from .findings import Findings
+from .sensitivity import overturning_levels
+from .words import behind, capitalised, joined, number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROW_TITLES = (
+    "Predictor shift,\nidentifiable",
+    "Predictor shift,\nnon-identifiable",
+    "Other shift,\nnon-identifiable",
+)
+DARKEST = 3  # times the best error
+
+
+def main_errors(findings: Findings) -> pd.DataFrame:
+    """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
+    errors = findings.ranking.pivot(index="method", columns=["kind", "regime"], values="mse")
+    errors = errors.reindex([m.name for m in findings.about.plain_methods])[MAIN_ROWS].dropna(
+        how="all"
+    )
+    return errors.loc[_ratios(errors).max(axis=1).sort_values(kind="stable").index]
+
+
+def _ratios(errors: pd.DataFrame) -> pd.DataFrame:
+    return errors.clip(lower=EXACT) / errors.min().clip(lower=EXACT)
+
+
+def sentences(findings: Findings) -> dict[str, str]:
+    """The answer, by the question that each sentence answers."""
+    errors = main_errors(findings)
+    found = {
+        "Does the ranking change?": _ranking_changes(findings),
+        "Lowest error": _best(findings, errors),
+        "Safest overall": _safest(findings, errors),
+        "Main doubt": next(_doubts(findings, errors)),
+    }
+    return {question: answer for question, answer in found.items() if answer}
+
+
+def _ranking_changes(findings: Findings) -> str:
+    claim = findings.table("claims", claim="ranking_changes").iloc[0]
+    if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
+        return f"Inconclusive: {claim['reason']}."
+    pair = ["anchor regression", "Rob-ID"][:: 1 if claim["identifiable"] < 0 else -1]
+    if claim["verdict"] == CONTRADICTED:
+        return f"No. {capitalised(pair[0])} beats {pair[1]} in both regimes."
+    return (
+        f"Yes. {capitalised(pair[0])} beats {pair[1]} under identifiable shifts, and loses under "
+        "non-identifiable ones."
+    )
+
+
+def _leaders(values: pd.Series) -> list[str]:
+    return list(values.index[values <= values.min() * (1 + TIE)])
+
+
+def _names(findings: Findings, methods: list[str]) -> str:
+    if len(methods) > 2:
+        return f"{len(methods)} methods in a tie"
+    return joined([findings.method(name).prose for name in methods])
+
+
+def _best(findings: Findings, errors: pd.DataFrame) -> str:
+    places = ("if identifiable", "if not", "if another gene is knocked down")
+    if errors[MAIN_ROWS[0]].isna().all():
+        places = ("", "if non-identifiable", places[2])
+    parts = [
+        f"{_names(findings, _leaders(errors[row]))} {place}"
+        for row, place in zip(MAIN_ROWS, places, strict=True)
+        if errors[row].notna().any()
+    ]
+    return f"{capitalised('; '.join(parts))}." if parts else ""
+
+
+def _safest(findings: Findings, errors: pd.DataFrame) -> str:
+    if len(errors) < 2:
+        return ""
+    regret = _ratios(errors).max(axis=1)
+    gap = behind(regret.min()).lstrip("+")
+    return f"{capitalised(_names(findings, _leaders(regret)))}, " + (
+        "never behind the best." if regret.min() < 1.005 else f"at most {gap} behind the best."
+    )
+
+
+def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
+    """Reasons for doubt, the most important first."""
+    targets, no_span = len(findings.table("tasks")), findings.no_span_share
+    if errors.empty:
+        yield "No method has a result under an identifiable or a non-identifiable shift."
+    if findings.selection == "oracle":
+        yield "Settings were chosen on the test shifts, so all errors are optimistic."
+    if no_span > 0.5:
+        yield (
+            f"These results rest on the {1 - no_span:.0%} of draws in which training showed a "
+            "shift."
+        )
+    if targets < MIN_TARGETS:
+        yield f"With {targets} target{'s' * (targets > 1)}, no comparison is firm."
+    if empty := [name for name in empty_regimes(findings) if "predictor" in name]:
+        yield f"There are no {joined(empty)}."
+    if levels := overturning_levels(findings):
+        yield (
+            "The first answer does not hold with "
+            f"{joined(levels[:3])}{' and more' * (len(levels) > 3)}."
+        )
+    if _mean_is_unbeaten(findings):
+        yield "Under non-identifiable shifts no method clearly beats predicting the control mean."
+    if (held_out := held_out_share(findings)) > 0.5:
+        yield (
+            f"{held_out:.0%} of the identifiable shifts are just held-out cells of a perturbation "
+            "trained on."
+        )
+    yield f"The {targets} targets share cells, so the intervals may be too narrow."
+
+
+def _mean_is_unbeaten(findings: Findings) -> bool:
+    where: dict[str, Any] = {"kind": "predictor", "regime": MAIN_REGIMES[1], "versus": "mean"}
+    rows = findings.optional("comparisons", extra_knowledge="none", **where)
+    return len(rows) > 0 and not (rows["ratio_high"] < 1).any()
+
+
+def draw_summary(findings: Findings) -> "Figure":
+    errors = main_errors(findings)
+    mark = findings.mark([findings.method(name) for name in errors.index])
+    figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=5.8)
+    axes.spines[:].set_visible(False)
+    if errors.empty:
+        axes.set(xticks=[], yticks=[])
+        say(axes, "no shift is identifiable or non-identifiable")
+        return figure
+    ratios = _ratios(errors).to_numpy()
+    ratios = np.column_stack([ratios, np.nanmax(ratios, axis=1)])
+    shades = np.sqrt(np.log(ratios) / np.log(DARKEST))
+    axes.pcolormesh(shades, vmin=0, vmax=1.45, cmap="Oranges", edgecolors="white", lw=1.5)
+    for (y, x), ratio in np.ndenumerate(ratios):
+        text = behind(ratio) if x == len(MAIN_ROWS) else number(errors.iloc[y, x])
+        weight = "bold" if ratio <= ratios[:, x].min() * (1 + TIE) else "normal"
+        axes.text(x + 0.5, y + 0.5, text or "no shifts", ha="center", va="center", weight=weight)
+    axes.axvline(len(MAIN_ROWS), color="0.2", linewidth=0.8)
+    axes.set_xticks(
+        np.arange(len(MAIN_ROWS) + 1) + 0.5, [*ROW_TITLES, "At worst,\nagainst the best"]
+    )
+    axes.set_yticks(np.arange(len(errors)) + 0.5, errors.index.map(findings.labels))
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.set_xlabel(
+        "Mean squared test error. Bold is lowest; darker is further behind.", size="small"
+    )
+    axes.invert_yaxis()
+    return figure
+
+
+FIGURES = {
+    "summary": Plot(
+        "Summary",
+        "rankings_by_selection",
+        draw_summary,
+        "Mean errors over targets. A predictor shift knocks down one of a task's predictors, and "
+        "an other shift any other gene. The last column is the regret.",
+    ),
+}

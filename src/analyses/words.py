@@ -1,0 +1,46 @@
+"""Numbers and names as a reader meets them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+KIND_TITLES = {"predictor": "Predictor shifts", "other": "Other shifts"}
+REGIME_TITLES = {
+    "identifiable": "identifiable",
+    "non_identifiable": "non-identifiable",
+    "no_shift": "no shift",
+    "no_span": "no span",
+}
+SELECTION_TITLES = {
+    "fixed": "fixed settings",
+    "cross_target": "settings chosen on the other targets",
+    "oracle": "oracle settings, chosen on the test shifts themselves",
+}
+
+
+def number(value: float) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:#.3g}".removesuffix(".") if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def interval(value: float, low: float, high: float) -> str:
+    return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
+
+
+def with_interval(row: Any, name: str) -> str:
+    return interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+
+
+def behind(ratio: float) -> str:
+    """An error's ratio to the best one, such as "+5%" or "3.2×"."""
+    return f"+{ratio - 1:.0%}" if ratio < 2 else f"{ratio:,.{int(ratio < 100)}f}×"
+
+
+def joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

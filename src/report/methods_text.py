@@ -1,0 +1,97 @@
+"""A methods paragraph for a paper, from the run's own settings, with its references."""
+
+from typing import Any
+
+from ..analyses.about import About
+from ..analyses.findings import Findings
+from ..analyses.words import joined
+from ..methods.instance import Instance
+from ..methods.registry import description
+
+SCALES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
+SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
+COVARIATES = {"batch": "batch", "depth": "log total count"}
+SELECTIONS = {
+    "fixed": "",
+    "cross_target": " Each target's settings were then chosen from grids, on the other targets.",
+    "oracle": " Settings were then chosen from grids on the test shifts, which is optimistic.",
+}
+
+
+def paragraph(findings: Findings) -> str:
+    about, settings = findings.about, findings.about.settings
+    cells = (
+        "all cells"
+        if settings.training_cells == "all"
+        else f"{settings.training_cells} random cells"
+    )
+    source = {
+        "each": "of one predictor's perturbation at a time",
+        "predictors": "of each predictor's perturbation",
+    }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
+    repeats = (
+        ""
+        if settings.training_cells == "all"
+        else f", in {settings.repeats} draws (seed {settings.seed})"
+    )
+    adjusted = joined([COVARIATES[name] for name in settings.adjust])
+    weights = "by their cells" if settings.weights == "cells" else "equally"
+    return (
+        f"{_preprocessing(findings)} Genes were analysed on the {SCALES[settings.scale]} scale"
+        f"{adjusted and f', less their least-squares fit on {adjusted} in the controls'}. Each of "
+        f"{len(findings.table('tasks'))} target genes was predicted from {settings.predictors} "
+        "others, chosen by a cross-validated Lasso on the controls. Methods were trained on all "
+        f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
+        "tested on the remaining cells of every perturbation that does not aim at the target. A "
+        "perturbation counted as a shift if Hotelling's test rejected at "
+        f"{settings.shift_alpha:g}, and as identifiable if it was trained on or at least "
+        f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
+        f"training perturbations' {SPANS[settings.span]} (found at level "
+        f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
+        f"{joined([_method(method) for method in about.methods])}.{SELECTIONS[settings.selection]} "
+        "Errors were averaged within and then over targets, and compared as geometric means of "
+        "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
+        f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
+        "perturbations."
+    )
+
+
+def _preprocessing(findings: Findings) -> str:
+    about, steps = findings.about, findings.optional("preprocessing")
+    given: dict[str, Any] = about.source.get("dataset", {})
+    options = given.get("preprocessing", {})
+    size = (
+        f" ({steps['cells'].iloc[-1]:,} cells, {steps['perturbations'].iloc[-1]:,} perturbations)"
+        if len(steps)
+        else ""
+    )
+    text = f"We analysed the {'simulated ' * about.simulated}screen {about.dataset}{size}."
+    for column, values in options.get("subset", {}).items():
+        text += f" Only cells with {column} {' or '.join(values)} were used."
+    if given.get("sheet"):
+        text += " Only the strong perturbations of Table S2 of Replogle et al. (2022) were kept."
+    if "knockdown_percentile" in options:
+        text += (
+            " Perturbed cells were kept if their gene's value was at most percentile "
+            f"{options['knockdown_percentile']:g} of the controls."
+        )
+    if options.get("restore_zeros"):
+        text += " Each gene's most frequent value, which appears to stand for zero, was set to 0."
+    if "not empty" in set(steps.get("step", ())):
+        text += " Counts were scaled to the median total and transformed by log1p."
+    return text
+
+
+def _method(method: Instance) -> str:
+    details = [method.describe(method.fixed)]
+    details += ["an addition of robid"] * method.about.addition
+    details += ["with knowledge of the test shift"] * method.informed
+    name = method.prose.removesuffix("*")
+    if method.method and method.name != method.method:
+        details.insert(0, description(method.method).label)
+    return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name
+
+
+def references(about: About) -> list[str]:
+    sources = [description("rob_id").source, *(method.about.source for method in about.methods)]
+    return list(dict.fromkeys(filter(None, [*about.source.get("citation", ()), *sources])))
