@@ -18,7 +18,6 @@ dependencies:
   - scanpy=1.12.4
   - scikit-learn=1.9.1
   - scipy=1.18.1
-  - seaborn=0.13.2
   - tenacity=9.2.1
   - tqdm=4.70.1
   - urllib3=2.8.0

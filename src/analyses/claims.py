@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..methods.instance import Instance, roles
+from ..shifts.linalg import Array
 from ..study.choice import SELECTIONS
 from ..study.groups import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
@@ -24,6 +25,7 @@ TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
 MIN_TARGETS = 5
 RIVALS = ("ols", "anchor", "drig", "icp")
+ROLES = (*RIVALS, "mean", "rob_id")
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,10 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float)
     """Every claim under both kinds of shift. `roles` names the instance for each method."""
     rows: list[dict[str, object]] = []
     for kind in KINDS:
+        own = _ByTarget.of(rows_where(errors, kind=kind), roles)
         for claim in CLAIMS:
             name = claim.name if kind == KINDS[0] else f"{claim.name}_under_{kind}"
-            found = _judge(claim, errors[errors["kind"] == kind], roles, no_span_share)
+            found = _judge(claim, own, no_span_share)
             about = {"kind": kind, "statement": claim.statement, "test": claim.test}
             rows.append(
                 {"claim": name, **found, **about, "first": claim.first, "second": claim.second}
@@ -102,15 +105,38 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float)
     return pd.DataFrame(rows)
 
 
-def _judge(
-    claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float
-) -> dict[str, object]:
-    seen, unseen = (_log_ratios(claim, errors, roles, regime) for regime in MAIN_REGIMES)
-    values = unseen
+@dataclass(frozen=True)
+class _ByTarget:
+    """One kind's errors (regime, target, role), NaN where unknown, and the unranked roles."""
+
+    mse: Array
+    definite_mse: Array
+    absent: set[str]
+
+    @classmethod
+    def of(cls, errors: pd.DataFrame, roles: Mapping[str, str]) -> "_ByTarget":
+        names = [roles.get(role, f" no {role}") for role in ROLES]
+        axes = {"regime": MAIN_REGIMES, "target": errors["target"].unique(), "method": names}
+        places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
+        known = (places >= 0).all(0)
+        values = np.full((*map(len, axes.values()), 2), np.nan)
+        values[*places[:, known]] = errors[["mse", "definite_mse"]].to_numpy(float)[known]
+        present = set(errors["method"])
+        absent = {role for role in ROLES if present and roles.get(role) not in present}
+        return cls(values[..., 0], values[..., 1], absent)
+
+    def log_ratios(self, first: str, second: str) -> Array:
+        # No claim about DRIG rests on its indefinite fits: both methods lose those draws.
+        values = self.definite_mse if "drig" in (first, second) else self.mse
+        return log_ratio(values[..., ROLES.index(first)], values[..., ROLES.index(second)])
+
+
+def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, object]:
+    ratios, changes = errors.log_ratios(claim.first, claim.second), claim.test in ("grows", "flips")
+    seen, unseen = ratios[:, ~np.isnan(ratios if changes else ratios[1:]).any(0)]
+    values = unseen - seen if changes else unseen
     by_regime: dict[str, float] = {}
-    if claim.test in ("grows", "flips"):
-        seen, unseen = seen.align(unseen, join="inner")
-        values = unseen - seen
+    if changes:
         for regime, own in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
             by_regime |= {regime: own.mean, f"{regime}_low": own.low, f"{regime}_high": own.high}
     estimate = Estimate.of(values)
@@ -127,8 +153,7 @@ def _judge(
         side, holds = -Estimate.of(seen).side * Estimate.of(unseen).side, seen * unseen < 0
         unclear = "in at least one regime the order is not clear"
 
-    ranked = set(errors["method"])
-    absent = [m for m in (claim.first, claim.second) if ranked and roles.get(m) not in ranked]
+    absent = [m for m in (claim.first, claim.second) if m in errors.absent]
     if no_span_share > 0.5:
         reason = f"training showed no shift in {no_span_share:.0%} of the draws"
     elif absent:
@@ -147,17 +172,6 @@ def _judge(
         "targets_won": int(holds.sum()),
         **by_regime,
     }
-
-
-def _log_ratios(
-    claim: Claim, errors: pd.DataFrame, roles: Mapping[str, str], regime: str
-) -> pd.Series:
-    pair = (claim.first, claim.second)
-    # No claim about DRIG rests on its indefinite fits: those draws are dropped for both methods.
-    column = "definite_mse" if "drig" in pair else "mse"
-    rows = errors[errors["regime"] == regime].set_index("target")
-    first, second = (rows[column][rows["method"] == roles.get(m, "")] for m in pair)
-    return log_ratio(first.astype(float), second.astype(float))
 
 
 def held_out_share(findings: Findings) -> float:

@@ -63,8 +63,10 @@ def _comparisons(by_group: dict[tuple[str, str], pd.DataFrame], names: list[str]
     """The geometric mean over targets of the ratio of two methods' errors."""
     rows = []
     for group, errors in by_group.items():
-        for method, versus in permutations([name for name in names if name in errors], 2):
-            if len(ratios := log_ratio(errors[method], errors[versus])):
+        columns = {name: errors[name].to_numpy(float) for name in names if name in errors}
+        for method, versus in permutations(columns, 2):
+            ratios = log_ratio(columns[method], columns[versus])
+            if len(ratios := ratios[~np.isnan(ratios)]):
                 found = Estimate.of(ratios)
                 factors = np.exp(np.clip([found.mean, found.low, found.high], -700, 700))
                 rows.append((*group, method, versus, *factors, len(ratios), (ratios < 0).sum()))

@@ -65,7 +65,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measured.frame("coverage", columns)).astype({"mse": float})
     first = errors.groupby(["target", *KEYS[1:]])["mse"].transform("first")
-    errors["log_change"] = log_ratio(errors["mse"], first)
+    errors["log_change"] = log_ratio(errors["mse"].to_numpy(), first.to_numpy())
     parts = [
         intervals(errors, KEYS, "mse"),
         intervals(errors, KEYS, "relative_mse"),

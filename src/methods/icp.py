@@ -4,11 +4,13 @@ The tests are those of the `causalicp` package: Welch's t-test and a two-sided F
 environment's residuals against all the others', with a Bonferroni correction.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import fdtr, stdtr
 
-from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, outer, quadratic
-from ..shifts.moments import Moments, environment_weights, residual_weights
+from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, apply, outer, quadratic
+from ..shifts.moments import Moments, environment_weights
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit, NotApplicableError, Status
@@ -73,7 +75,7 @@ def intersection(accepted: Array, d: int) -> Array:
 
 def p_values(moments: Moments) -> Array:
     """The p-value (..., 2^d) of each of `subsets(d)` being invariant."""
-    candidates = subsets(moments.d)
+    subsets(moments.d)  # refuses too many predictors
     if moments.n.shape[-1] < 2 or not ((moments.n >= 2) & np.isfinite(moments.n)).all():
         raise NotApplicableError(
             "ICP needs two or more environments, each a sample of at least 2 cells. "
@@ -84,14 +86,30 @@ def p_values(moments: Moments) -> Array:
     within = moments.covariance  # small, since d is at most MAX_PREDICTORS
     negligible = RELATIVE_ZERO * covariance[..., -1:, -1] + np.finfo(float).tiny ** 0.25
     found = []
-    for subset in candidates:
-        coef, used = np.zeros((*share.shape[:-1], moments.d)), np.append(subset, True)
-        if subset.any():
-            coef[..., subset] = least_squares(covariance[..., used, :][..., used]).coef
-        v = residual_weights(coef)[..., None, :]
+    variables = np.broadcast_to(np.eye(moments.d + 1), covariance.shape)
+    for residual in _residuals(variables, covariance):
+        v = residual[..., None, :]
         mean, variance = (moments.mean * v).sum(-1), quadratic(within, v)
         found.append(_invariance_test(moments.n, mean, variance, negligible))
     return np.stack(found, axis=-1)
+
+
+def _residuals(variables: Array, covariance: Array) -> Iterator[Array]:
+    """The weights (..., d + 1) of Y's residual on each of `subsets(d)`, by Gram-Schmidt.
+
+    The rows of `variables` are the weights of the predictors still to be decided on, and of Y.
+    """
+    if (last := variables.shape[-2] - 2) < 0:
+        yield variables[..., 0, :]
+        return
+    predictor, others = variables[..., last, :], np.delete(variables, last, axis=-2)
+    yield from _residuals(others, covariance)
+    cross = apply(covariance, predictor)
+    left = (cross * predictor).sum(-1, keepdims=True)
+    # A predictor that repeats those in the set changes no residual.
+    left[left <= RELATIVE_ZERO * covariance[..., last, last, None]] = np.inf
+    slopes = apply(others, cross) / left
+    yield from _residuals(others - slopes[..., None] * predictor[..., None, :], covariance)
 
 
 def _restrict(moment: Array, chosen: Array) -> Array:

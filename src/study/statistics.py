@@ -26,10 +26,10 @@ def ranks(errors: Array) -> Array:
     return np.asarray((len(errors) + 1 + balance) / 2)
 
 
-def log_ratio(first: pd.Series, second: pd.Series) -> pd.Series:
-    """log(first / second) where both are known, and exactly 0 for a tie."""
-    ratio = np.log(first.clip(lower=EXACT) / second.clip(lower=EXACT)).dropna()
-    return ratio.where(ratio.abs() > TIE, 0.0)
+def log_ratio(first: Array, second: Array) -> Array:
+    """log(first / second), which is exactly 0 for a tie, and NaN where either is unknown."""
+    ratio = np.log(np.maximum(first, EXACT) / np.maximum(second, EXACT))
+    return np.where(np.abs(ratio) <= TIE, 0.0, ratio)
 
 
 def half_width(spread: Array, n: Array) -> Array:
@@ -47,9 +47,11 @@ class Estimate:
     high: float
 
     @classmethod
-    def of(cls, values: pd.Series) -> "Estimate":
-        half = float(half_width(np.asarray(values.std()), np.asarray(len(values))))
-        return cls(values.mean(), values.mean() - half, values.mean() + half)
+    def of(cls, values: Array) -> "Estimate":
+        if len(values) < 2:
+            return cls(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
+        mean, half = values.mean(), half_width(values.std(ddof=1), np.asarray(len(values)))
+        return cls(float(mean), float(mean - half), float(mean + half))
 
     @property
     def side(self) -> int:
@@ -61,12 +63,10 @@ def intervals(
     table: pd.DataFrame, by: Sequence[str], value: str, low: float = 0.0, high: float = np.inf
 ) -> pd.DataFrame:
     """Each group's mean of `value`, with its interval cut to the possible range."""
-    found = table.groupby(list(by), sort=False)[value].agg(["mean", "std", "count"]).astype(float)
-    half = half_width(found["std"].to_numpy(), found["count"].to_numpy())
+    groups = table[value].astype(float).groupby([table[key] for key in by], sort=False)
+    means = groups.mean()
+    mean, half = means.to_numpy(), half_width(groups.std().to_numpy(), groups.count().to_numpy())
+    ends = {f"{value}_low": mean - half, f"{value}_high": mean + half}
     return pd.DataFrame(
-        {
-            value: found["mean"],
-            f"{value}_low": (found["mean"] - half).clip(low, high),
-            f"{value}_high": (found["mean"] + half).clip(low, high),
-        }
+        {value: mean} | {name: end.clip(low, high) for name, end in ends.items()}, means.index
     )

@@ -11,6 +11,7 @@ from ..settings.study import Design, Scoring, SideStudies, StudySettings
 from ..study.cells import Cells
 from ..study.experiment import Experiment, experiments
 from ..study.fits import Fits
+from ..study.scores import Scores
 from ..study.tasks import Tasks, list_tasks
 from ..study.variant import Variant, side_variants
 from .job import SIDE, Job
@@ -66,17 +67,15 @@ def fit(job: Job) -> None:
 
 
 def score(job: Job) -> None:
-    from ..pipeline import score_targets
-
-    with _fitted(job) as fitted:
-        scores = score_targets(fitted, _methods(job), Scoring(**job.settings["scoring"]))
-    write_scores(job.output["scores"], scores)
+    write_scores(job.output["scores"], _scores(job))
 
 
 def rank(job: Job) -> None:
+    """Settings are chosen across all targets. A shard that has them all scores them itself."""
     from ..pipeline import measure_main
 
-    scores, rule = read_scores(job.input["scores"]), Scoring(**job.settings["scoring"])
+    rule = Scoring(**job.settings["scoring"])
+    scores = read_scores(job.input["scores"]) if job.input.get("scores") else _scores(job)
     with _fitted(job) as fitted:
         write_rows(job.output["rows"], measure_main(fitted, _methods(job), scores, rule))
 
@@ -105,6 +104,13 @@ def summarise(job: Job) -> None:
     for name, content in files.items():
         write_bytes(paths[name], content)
     write_text(job.output["about"], about.text)
+
+
+def _scores(job: Job) -> dict[str, Scores]:
+    from ..pipeline import score_targets
+
+    with _fitted(job) as fitted:
+        return score_targets(fitted, _methods(job), Scoring(**job.settings["scoring"]))
 
 
 def _methods(job: Job) -> list[Instance]:

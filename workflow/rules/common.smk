@@ -39,6 +39,10 @@ def for_each_shard(pattern, *more):
     return files
 
 
+def if_sharded(files):
+    return lambda wildcards: [] if wildcards.shard == "1of1" else files(wildcards)
+
+
 def for_each_group(pattern):
     def files(wildcards):
         return [pattern.format(**wildcards, group=group) for group in PLAN.groups(wildcards.shard)]

@@ -29,7 +29,7 @@ rule rank_methods:
         cells=rules.gather_panel.output.cells,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         fits=for_each_group(rules.fit_methods.output.index),
-        scores=for_each_shard(rules.score_fits.output.scores),
+        scores=if_sharded(for_each_shard(rules.score_fits.output.scores)),
     output:
         rows=f"{WORK}/rows/{{shard}}.zip",
         record=f"{MADE_FROM}/rank.{{shard}}.json",
