@@ -50,6 +50,7 @@ class About:
         methods: list[Instance],
         source: dict[str, Any],
     ) -> "About":
+        source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
         return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
 
     @classmethod

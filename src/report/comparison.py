@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..analyses.drawing import rank_tables
 from ..analyses.findings import Findings
+from ..settings.changes import changes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,17 +16,27 @@ if TYPE_CHECKING:
 
 def compare(studies: Sequence[Findings]) -> pd.DataFrame:
     """`settings` gives each study's value of every setting in which the studies differ."""
-    changed = [study.about.changed for study in studies]
+    changed = [study.about.changed | _own_genes(study, studies) for study in studies]
     keys = sorted(
         {key for own in changed for key in own if any(own[key] != o.get(key) for o in changed)}
     )
     parts = []
     for study, own in zip(studies, changed, strict=True):
-        settings = ", ".join(f"{key}={own.get(key, 'default')}" for key in keys)
+        values = changes(study.about.settings.plain()) | own
+        settings = ", ".join(f"{key}={values.get(key, 'default')}" for key in keys)
         parts.append(study.table("rankings").assign(tag=study.about.tag, settings=settings))
         parts[-1].insert(0, "panel", study.about.folder)
         parts[-1].insert(0, "dataset", study.about.dataset)
     return pd.concat(parts, ignore_index=True)
+
+
+def _own_genes(study: Findings, studies: Sequence[Findings]) -> dict[str, str]:
+    """The panel's definition, if it was edited between the runs of two tags."""
+    mine = study.about
+    namesakes = (s.about for s in studies if s.about.panel == mine.panel)
+    if all(other.source.get("panel") == mine.source.get("panel") for other in namesakes):
+        return {}
+    return changes({"panel": mine.source.get("panel")})
 
 
 def draw_comparison(studies: Sequence[Findings]) -> "Figure":

@@ -15,6 +15,7 @@ from .model import (
     Number,
     OneOrMore,
     Positive,
+    Tag,
     Text,
     Texts,
     Whole,
@@ -94,7 +95,7 @@ class Config(StudySettings):
 
     dataset: OneOrMore = ("k562",)
     panel: OneOrMore = ("auto",)
-    tag: Name | None = None
+    tag: Tag | None = None
     methods: Levels[Text] = tuple(METHODS)
     datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
     panels: dict[Name, PanelSettings] = Field(default_factory=dict)

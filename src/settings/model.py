@@ -54,6 +54,7 @@ Finite = Annotated[Number, Field(ge=0, le=1e12)]
 Positive = Annotated[Number, Field(gt=0, le=1e12)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+Tag = Annotated[Name, Field(max_length=100)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 OneOrMore = Annotated[Texts, BeforeValidator(_listed)]
 Levels = Annotated[

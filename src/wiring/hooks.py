@@ -94,8 +94,7 @@ def _speak_around_the_run(workflow: Any, plan: Plan) -> None:
         except Exception:
             after_failure(brief.failed)
             raise
-        outputs = (Path(file) for job in workflow.dag.jobs for file in job.output)
-        after_success(plan, sorted(file for file in outputs if file.name == "headline.txt"))
+        after_success(plan, {Path(file) for job in workflow.dag.jobs for file in job.output})
         return result
 
     workflow.execute = execute_and_speak

@@ -3,15 +3,17 @@
 import logging
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from ..settings.changes import changes
+from .leftovers import COMPARISON
 from .origins import record_origins
 from .plan import Plan
 
 ERRORS = Path("logs/errors")
-NO_NUMBERS = {"shards", "figures", "download"}  # a headline names only what decides its numbers
+# A headline names only the settings that decide its numbers.
+NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
 
 
 class Brief(logging.Filter):
@@ -46,13 +48,16 @@ def before_run(plan: Plan) -> None:
     record_origins(plan.origins, plan.invocation.results)
 
 
-def after_success(plan: Plan, headlines: Iterable[Path]) -> None:
+def after_success(plan: Plan, outputs: Collection[Path]) -> None:
+    """`outputs` are all files that the run was asked for, whether or not it had to make them."""
     for stored in plan.stored.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
-    if others := changes(plan.config.model_dump(include=NO_NUMBERS, exclude_defaults=True)):
+    if others := changes(plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
-    for headline in filter(Path.exists, headlines):
+    for headline in sorted(f for f in outputs if f.name == "headline.txt" and f.exists()):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
+    if (comparison := plan.invocation.results / COMPARISON / "rankings.tsv") in outputs:
+        print(f"\nComparison: {comparison}")
 
 
 def after_failure(failed_logs: list[str]) -> None:

@@ -56,6 +56,7 @@ def plan(tmp_path, monkeypatch):
         ({"predictors": 30, "repeats": 1000}, "coefficients"),
         ({"method_settings": {"anchor": {"method": "drig"}}}, "under the name of the built-in"),
         ({"seed": True}, "`seed`"),
+        *(({"tag": tag}, "`tag`") for tag in ("../up", "a/b", "{x}", "", True, ["a"], "x" * 101)),
     ],
 )
 def test_a_bad_config_is_refused_by_key(config, message, plan):
@@ -68,6 +69,35 @@ def test_numbers_may_arrive_as_text(plan):
     assert as_text.config.shift_alpha == 0.001
     assert as_text.methods[3].settings == [{"gamma": 5.0}]
     assert plan(datasets={"k562": {"control": 0}}).datasets["k562"].settings.control == ("0",)
+
+
+@pytest.mark.parametrize("tag", ["linear", 50, 0.5])
+def test_a_tag_names_the_folder_of_every_panel(tag, plan):
+    found = plan(panel=["always_active", "perturbed"], tag=tag)
+    assert found.studies == [("k562", f"always_active.{tag}"), ("k562", f"perturbed.{tag}")]
+    assert found.compared == found.studies
+
+
+def test_every_setting_that_differs_from_its_default_is_named(plan):
+    def changed(**config):
+        return plan(**config).source("k562", "always_active")["changed"]
+
+    assert changed() == changed(scale="log1p", method_settings={"anchor": {}}) == {}
+    assert changed(
+        scale="linear",
+        coverage={"repeats": 3},
+        sensitivity=None,
+        methods=["ols", "anchor"],
+        method_settings={"anchor": {"gamma": 7}},
+        datasets={"k562": {"min_cells": 7}},
+    ) == {
+        "scale": "linear",
+        "coverage.repeats": "3",
+        "sensitivity": "null",
+        "methods": "[ols,anchor]",
+        "anchor.gamma": "7",
+        "min_cells": "7",
+    }
 
 
 def test_the_catalogue(plan):

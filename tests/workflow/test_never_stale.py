@@ -3,16 +3,11 @@
 import pytest
 
 from tests.workflow.runs import jobs
-from tests.workflow.walk import START, STUDY, CleanRuns, lay_out, walk
+from tests.workflow.walk import START, STUDY, lay_out, walk
 
 pytestmark = pytest.mark.xdist_group("stale")
 
 RESEEDED, OTHER_DATA = START | {"seed": 5}, START | {"data": 1}
-
-
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return CleanRuns(tmp_path_factory.mktemp("clean"))
 
 
 @pytest.fixture
@@ -21,9 +16,9 @@ def run(clean, tmp_path):
     return clean[START].copy(tmp_path / "run")
 
 
-def test_a_random_walk(clean, tmp_path):
-    done = [action for step in walk(tmp_path / "walk", clean, 3, seed=0) for action in step]
-    assert len(set(done)) >= 6
+def test_a_step_of_the_random_walk(clean, tmp_path):
+    """With one key it needs no further clean run. See walk.py for a long walk."""
+    assert len(list(walk(tmp_path / "walk", clean, 1, seed=0, keys=["seed"]))) == 1
 
 
 def test_a_killed_job(run, clean):
@@ -40,12 +35,24 @@ def test_broken_data_are_refused_every_time(run):
         assert "Error: Cannot use cells.csv" in broken(succeeds=False)
 
 
-@pytest.mark.parametrize("state", [RESEEDED, OTHER_DATA], ids=["setting", "data"])
-def test_a_change_is_seen_without_snakemakes_memory_and_a_dry_run_does_nothing(state, run):
-    assert jobs(run("--dry-run")) == []
+def test_a_copy_is_current_and_gives_the_answer_again(run):
+    before, output = run.snapshot(), run()
+    assert "Nothing to be done" in output
+    assert output.endswith((run.folder / f"results/{STUDY}/headline.txt").read_text())
+    assert run.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [(RESEEDED, "seed changed"), (OTHER_DATA, "verify_file")],
+    ids=["setting", "data"],
+)
+def test_a_dry_run_gives_reasons_without_snakemakes_memory_and_does_nothing(state, reason, run):
     changed, before = lay_out(run.folder, state), run.snapshot()
     planned = changed(f"results/{STUDY}/rankings.tsv", "--dry-run", "--rerun-triggers", "mtime")
     assert "is outdated: " in planned
+    assert reason in planned
+    assert "    reason: " in planned
     assert "summarise" in jobs(planned)
     assert run.snapshot() == before
 
@@ -61,17 +68,3 @@ def test_a_table_that_was_edited_is_made_again(run, clean):
     table.write_text(table.read_text().replace("1", "2"))
     run()
     clean.check(run, START)
-
-
-def test_leftovers_are_removed_or_marked(run):
-    results = run.folder / "results"
-    run(panel=["genes.txt", "perturbed"], figures={"dpi": 40, "pdf": True})
-    assert (results / "comparison/rankings.tsv").exists()
-    assert list(results.glob(f"{STUDY}/figures/*.pdf"))
-    other = run.tables("cells/perturbed")
-
-    lay_out(run.folder, OTHER_DATA)(f"results/{STUDY}/rankings.tsv")
-    assert not (results / "comparison").exists()
-    assert not [*results.glob(f"{STUDY}/figures/*"), *results.glob(f"{STUDY}/*.html")]
-    assert [file.parent.name for file in results.rglob("OUTDATED.txt")] == ["perturbed"]
-    assert run.tables("cells/perturbed") == other

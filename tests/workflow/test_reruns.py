@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("reruns")
 
 REPORT = ["write_report"]
 TABLES = ["summarise", *REPORT]
-SCORES = ["score_fits", "rank_methods", *TABLES]
+SCORES = ["rank_methods", *TABLES]
 FITS = ["fit_methods", *SCORES]
 PANEL = ["gather_panel", "choose_predictors", *FITS]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
@@ -73,15 +73,20 @@ def test_the_default_dataset_and_panel_run_to_the_report(run):
     results = run.folder / "results/k562"
     assert list(read_tsv(results / "always_active/tasks.tsv").symbol) == [f"G{i}" for i in range(8)]
     assert read_tsv(results / "preprocessing.tsv").perturbations_removed.sum() == 1
-    assert "differ from the known figures" in (results / "always_active/headline.txt").read_text()
+
+
+def test_with_nothing_to_do_the_warnings_are_shown_again(run):
+    output = run()
+    assert "Nothing to be done" in output
+    assert "Warning: These differ from the known figures" in output
+    assert output.endswith("Report: results/k562/always_active/report.html\n")
 
 
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({}, []),
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
-        ({"panel": "most_expressed_6"}, PANEL),
+        ({"panel": ["always_active", "most_expressed_6"]}, [*PANEL, "compare_studies"]),
         ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
         ({"overlap_threshold": 0.8}, SCORES),
         ({"selection": "oracle"}, TABLES),
@@ -102,8 +107,6 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
 @pytest.mark.parametrize(
     ("file", "function", "expected"),
     [
-        ("screens/download.py", "obtain", []),
-        ("methods/drig.py", "fit", []),
         ("theory/saddle.py", "minimax_coef", FITS),
         ("analyses/curves.py", "measure", ["rank_methods", *TABLES]),
         ("analyses/curves.py", "tabulate", TABLES),
@@ -117,9 +120,11 @@ def test_edited_code(file, function, expected, run):
         assert jobs(run("--dry-run")) == sorted(expected)
 
 
-def test_comments_and_docstrings_rerun_nothing(run):
+def test_comments_docstrings_and_code_that_made_no_result_rerun_nothing(run):
     files = [f for end in ("py", "smk") for f in run.home.rglob(f"*.{end}")]
     with ExitStack() as stack:
+        for file, function in [("screens/download.py", "obtain"), ("methods/drig.py", "fit")]:
+            stack.enter_context(edited(run.home / "src" / file, f"{function} = {function}"))
         for file in [*files, run.home / "config/config.yaml"]:
             stack.enter_context(edited(file, '"""Text."""' * (file.suffix == ".py") + "# Text."))
         assert jobs(run("--dry-run")) == []
@@ -146,7 +151,8 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
     panel.write_text("\n".join(["# the same genes", *GENES]))
     assert jobs(run(table, "--dry-run", panel="mine.txt")) == []
     panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
-    assert "gather_panel" in run.remade(table, panel="mine.txt")
+    fits = "results/k562/mine/work/fits/1of1/built-in.json"
+    assert "gather_panel" in run.remade(fits, panel="mine.txt")
     final = {
         "panel": str(panel),
         "methods": ["ols", "rob_id", "drig"],

@@ -1,5 +1,8 @@
 """Cores, shards, kills and bad input change no result."""
 
+import re
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -28,9 +31,14 @@ def reference(tmp_path_factory):
     return run
 
 
-def test_cores_and_shards_change_nothing(reference, tmp_path):
+def test_cores_shards_and_a_power_cut_in_every_stage_change_nothing(reference, tmp_path):
     other = Run(tmp_path, reference.config | {"shards": 2})
-    other(f"results/{STUDY}/rankings.tsv", f"results/{STUDY}/sensitivity.tsv", cores=8)
+    for stage in STAGES:
+        shutil.rmtree(tmp_path / ".snakemake/locks", ignore_errors=True)  # as --unlock does
+        assert other.harmed(stage, "cut", cores=8) != 0
+    assert "cannot be locked" in other(succeeds=False)
+    other("--unlock")
+    assert f"Report: results/{STUDY}/report.html" in other(cores=8)
     assert len(other.tables(STUDY)) > 15
     assert other.tables(STUDY) == reference.tables(STUDY)
     for name in ("shifts", "coefficients"):
@@ -50,15 +58,6 @@ def test_run_study_gives_the_same_tables(reference):
         assert_same_table(found.table(name), expected.table(name))
 
 
-def test_a_run_that_is_killed_in_every_stage_ends_with_the_same_tables(reference, tmp_path):
-    run = Run(tmp_path, reference.config)
-    for stage in STAGES:
-        assert run.harmed(stage, "cut") != 0
-        run("--unlock")
-    assert "Report: results/cells/perturbed/report.html" in run()
-    assert run.tables(STUDY) == reference.tables(STUDY)
-
-
 def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
     before = reference.tables(STUDY)
     (reference.folder / "broken.h5ad").write_text("<html>")
@@ -68,7 +67,9 @@ def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
         ({"repeat": 3}, "Error: Unknown config key `repeat`"),
     ]:
         output = reference(succeeds=False, **change)
-        assert output.count(message) == 1
+        assert output.count("Error") == 1
+        assert message in output[output.index("Error") :]
+        assert not re.search("Exiting|Shutting down|Complete log|Report:", output)
     assert reference.tables(STUDY) == before
 
 

@@ -64,14 +64,14 @@ class CleanRuns:
         }
 
 
-def walk(folder, clean, steps, seed):
-    """Yield what each step did. It starts from a finished run."""
+def walk(folder, clean, steps, seed, keys=tuple(EDITS)):
+    """Yield what each step did. It starts from a finished run, and edits only `keys`."""
     rng, states = random.Random(seed), [START]
     clean[START].copy(folder)
     for _ in range(steps):
         done, flags = rng.sample(ACTIONS, 3), []
         for action in done:
-            key = rng.choice(list(EDITS))
+            key = rng.choice(keys)
             edit = states[-1] | {key: next(v for v in EDITS[key] if v != states[-1][key])}
             if action == "go back":
                 states.append(rng.choice(states))

@@ -565,7 +565,7 @@ properties:
     type: [string, array]
   tag:
     anyOf:
-    - {pattern: '^\w[\w .+-]*$', type: string}
+    - {maxLength: 100, pattern: '^\w[\w .+-]*$', type: string}
     - {type: 'null'}
     default: null
     title: Tag
