@@ -1,17 +1,19 @@
 """Order each target's candidate predictors by a cross-validated Lasso on control cells.
 
-This is scikit-learn's `LassoCV(cv=5)` with the same solver, penalties and folds, except that the
-folds' Gram matrices are computed once for all targets.
+This has the solver, penalties and folds of scikit-learn's `LassoCV(cv=5)`, with three savings. The
+folds' Gram matrices serve all targets. The solver sees only the candidates that may enter. And the
+path ends once its error has turned upwards, which spares the small penalties, the slowest to solve.
 """
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
-from sklearn.model_selection import KFold
 
 from ..settings.study import MAX_PREDICTORS
 from ..shifts.linalg import Array
@@ -20,47 +22,127 @@ from .cells import Cells
 FOLDS = 5
 PENALTIES = 100
 SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zero
+PATIENCE = 8  # the path ends when this many penalties in a row have not lowered the error
+# These only change the speed.
+STRIDE = 6  # penalties in one call of the solver
+MARGIN = 0.85  # a candidate joins the working set when its gradient is this share of the penalty
+JOINING = 20  # a working set at most doubles at a time, plus this many
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """All that a regression on n cells depends on: XᵀX, Xᵀy and yᵀy."""
+
+    n: int
+    xx: Array
+    xy: Array
+    yy: float
+
+    def only(self, columns: Array) -> "_Sums":
+        return _Sums(self.n, self.xx[columns].take(columns, 1), self.xy[columns], self.yy)
+
+    def errors(self, coefs: Array) -> Array:
+        """The mean squared error of each column of coefficients."""
+        used = np.flatnonzero(coefs.any(1))
+        part, coefs = self.only(used), coefs[used]
+        squares = part.yy - 2 * part.xy @ coefs + (coefs * (part.xx @ coefs)).sum(0)
+        return np.asarray(squares / self.n)
+
+    def gradients(self, coefs: Array) -> Array:
+        """The penalty below which each candidate would leave zero, for each column."""
+        used = np.flatnonzero(coefs.any(1))
+        return np.asarray(np.abs(self.xy[:, None] - self.xx[used].T @ coefs[used]) / self.n)
+
+    def rows(self) -> tuple[Array, Array]:
+        """An X and a y of few rows that have these sums: a pivoted Cholesky factor."""
+        joint = np.block([[self.xx, self.xy[:, None]], [self.xy, self.yy]])
+        factor, pivots, rank, _ = dpstrf(joint.T, overwrite_a=True)
+        rows = np.tril(factor.T)[np.argsort(pivots), :rank].T
+        return rows[:, :-1], rows[:, -1].copy()
 
 
 @dataclass(frozen=True)
 class _Fold:
-    """A mask of the training rows, their mean, and the Gram matrices about that mean."""
+    """The test rows, and both sides' XᵀX about the training mean. X and y must be centred."""
 
-    train: Array
+    rows: Array
     mean: Array
-    gram: Array
-    test_gram: Array
+    test_x: Array
+    test_xx: Array
+    train_xx: Array
 
     @classmethod
-    def of(cls, x: Array, train: Array) -> "_Fold":
-        mask = np.isin(np.arange(len(x)), train)
-        part, rest = x[mask], x[~mask]
-        mean = part.mean(0)
-        part -= mean
-        rest -= mean
-        return cls(mask, mean, part.T @ part, rest.T @ rest)
+    def of(cls, x: Array, xx: Array, rows: Array) -> "_Fold":
+        mean = -x[rows].sum(0) / (len(x) - len(rows))
+        test_x = x[rows] - mean
+        test_xx = test_x.T @ test_x
+        return cls(rows, mean, test_x, test_xx, xx + len(x) * np.outer(mean, mean) - test_xx)
 
-    def path(self, x: Array, y: Array, use: Array, penalties: Array) -> Array:
-        """Coefficients for every candidate and penalty, zero for those not in `use`."""
-        centred = (y - y[self.train].mean()) * self.train
-        coefs = np.zeros((x.shape[1], len(penalties)))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            coefs[use] = lasso_path(
-                np.broadcast_to(0.0, (self.train.sum(), len(use))),  # only its shape is read
-                centred[self.train],
-                alphas=penalties,
-                precompute=self.gram.take(use, 0).take(use, 1),
-                Xy=(centred @ x)[use],
-                check_input=False,
-            )[1]
-        return coefs
+    def split(self, whole: _Sums, y: Array) -> tuple[_Sums, _Sums]:
+        """The training sums are those of all cells about the training mean, less the test sums."""
+        n = whole.n - len(self.rows)
+        mean = -y[self.rows].sum() / n
+        test_y = y[self.rows] - mean
+        test = _Sums(len(test_y), self.test_xx, test_y @ self.test_x, test_y @ test_y)
+        xy = whole.xy + whole.n * mean * self.mean - test.xy
+        return _Sums(n, self.train_xx, xy, whole.yy + whole.n * mean**2 - test.yy), test
 
-    def test_errors(self, x: Array, y: Array, coefs: Array) -> Array:
-        rest = (y - y[self.train].mean()) * ~self.train
-        cross = rest @ x - rest.sum() * self.mean
-        squares = rest @ rest - 2 * cross @ coefs + (coefs * (self.test_gram @ coefs)).sum(0)
-        return np.asarray(squares / (~self.train).sum())
+
+def _solve(sums: _Sums, penalties: Array, start: Array) -> Array:
+    x, y = sums.rows()
+    with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        _, coefs, _ = lasso_path(
+            x,
+            y,
+            alphas=penalties * sums.n / len(y),  # the solver divides the loss by its own rows
+            precompute=sums.xx,
+            Xy=sums.xy,
+            coef_init=start,
+            check_input=False,
+        )
+    return np.asarray(coefs)
+
+
+def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
+    """Coefficients (candidates × penalties), a stride at a time.
+
+    Each stride is solved on a working set, which grows until no other candidate would leave zero.
+    The path is linear in pieces, so continuing its last piece gives a good guess at that set.
+    """
+    last = slope = np.zeros(len(allowed))
+    for first in range(0, len(penalties), STRIDE):
+        stride = penalties[first : first + STRIDE]
+        guess = last + slope * (stride[-1] - penalties[max(first - 1, 0)])
+        pull = sums.gradients(guess[:, None])[:, 0] / stride[-1]
+        coefs, working = np.zeros((len(allowed), len(stride))), last != 0
+        while True:
+            waiting = np.flatnonzero(allowed & ~working & (pull > MARGIN))
+            working[waiting[np.argsort(-pull[waiting])][: JOINING + working.sum()]] = True
+            if working.any():
+                coefs[working] = _solve(sums.only(np.flatnonzero(working)), stride, last[working])
+            pull = (sums.gradients(coefs) / stride).max(1)
+            if not (pull[allowed & ~working] > 1).any():
+                break
+        yield coefs
+        last = coefs[:, -1]
+        if len(stride) > 1:
+            slope = (last - coefs[:, -2]) / (stride[-1] - stride[-2])
+
+
+def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: Array) -> Array:
+    """The coefficients on all cells, at the penalty with the least error over the folds."""
+    largest = np.abs(whole.xy[allowed]).max(initial=0) / whole.n
+    if not largest:
+        return np.zeros(len(allowed))
+    penalties = np.geomspace(largest, largest * SMALLEST_PENALTY, PENALTIES)
+    paths = [map(test.errors, _path(train, allowed, penalties)) for train, test in splits]
+    errors = np.empty(0)
+    for by_fold in zip(*paths, strict=True):
+        errors = np.append(errors, np.mean(by_fold, 0))
+        if len(errors) - errors.argmin() > PATIENCE:
+            break
+    return next(_path(whole, allowed, penalties[[errors.argmin()]]))[:, 0]
 
 
 def order_predictors(
@@ -73,21 +155,17 @@ def order_predictors(
     candidates = cells.panel.candidates
     controls = cells.only_controls().view("log1p", adjust)
     x = controls.of(candidates) if candidates else np.zeros((controls.perturbations.sizes[0], 0))
-    folds = [_Fold.of(x, train) for train, _ in KFold(FOLDS).split(x)]
-    whole = _Fold.of(x, np.arange(len(x)))
-    spread = np.sqrt(np.diag(whole.gram))
+    xx = x.T @ x
+    folds = [_Fold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), FOLDS)]
+    spread = np.sqrt(np.diag(xx))
     found: dict[str, list[str] | None] = {}
     for target in targets:
         y = controls.of([target])[:, 0]
-        use = np.flatnonzero([gene != target for gene in candidates])
-        covariance = np.abs(y @ x)[use]
-        size = np.zeros(len(use))
-        if covariance.any():
-            largest = covariance.max() / len(y)
-            penalties = np.geomspace(largest, largest * SMALLEST_PENALTY, PENALTIES)
-            errors = np.mean([f.test_errors(x, y, f.path(x, y, use, penalties)) for f in folds], 0)
-            size = np.abs(whole.path(x, y, use, penalties[[errors.argmin()]])[use, 0])
-        correlation = covariance / np.where(spread[use] > 0, spread[use], np.inf)
-        order = use[np.lexsort((-correlation, -size))][:MAX_PREDICTORS]
-        found[target] = [candidates[i] for i in order] if y.any() else None
+        whole = _Sums(len(y), xx, y @ x, float(y @ y))
+        allowed = np.array([gene != target for gene in candidates], bool)
+        size = np.abs(_cross_validated(whole, [fold.split(whole, y) for fold in folds], allowed))
+        correlation = np.abs(whole.xy) / np.where(spread > 0, spread, np.inf)
+        order = np.lexsort((-correlation, -size))
+        best = order[allowed[order]][:MAX_PREDICTORS]
+        found[target] = [candidates[i] for i in best] if y.any() else None
     return found
