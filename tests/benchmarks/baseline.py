@@ -6,6 +6,7 @@ from sklearn.linear_model import LassoCV, LinearRegression, Ridge
 from tests import peers
 
 GAMMA = 50
+METHODS = ("mean", "ols", "ridge", "anchor", "drig", "icp", "rob_id")
 
 
 def predictors(controls, target, count=3):
@@ -34,8 +35,11 @@ def fit(x, y, labels, span):
     }
 
 
-def errors(values, label, starts, draws):
-    """The error (methods, draws, labels) of one task, on the cells that each draw leaves over."""
+def errors(experiment):
+    """The error (methods, draws, shifts) of one task, on the cells that each draw leaves over."""
+    values, draws = experiment.cells.of(experiment.genes), experiment.draws
+    counts = experiment.cells.perturbations.sizes
+    label, starts = np.repeat(np.arange(len(counts)), counts), np.cumsum([0, *counts])
     x, y, found = values[:, :-1], values[:, -1], []
     for i, ([trained_on], [rows]) in enumerate(zip(draws.trained_on, draws.rows, strict=True)):
         train = np.r_[: starts[1], starts[trained_on] + rows]
@@ -44,4 +48,4 @@ def errors(values, label, starts, draws):
         sizes = np.maximum(np.bincount(label, test), 1)
         coefs = fit(x[train], y[train], label[train], draws.training[i].span)
         found.append([np.bincount(label, test * (y - x @ c) ** 2) / sizes for c in coefs.values()])
-    return np.swapaxes(found, 0, 1)
+    return np.swapaxes(found, 0, 1)[..., experiment.shifts.labels]

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from tests.support import DATA, ROOT
 
-SNAKEMAKE = [sys.executable, "-m", "snakemake"]
-
 
 @dataclass(frozen=True)
 class Cost:
@@ -34,13 +32,24 @@ def measure(*command, log=os.devnull):
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e9)
 
 
-def arguments(description):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("scratch", type=Path, help="a folder with 35 GB free")
-    parser.add_argument("--table-s2", type=Path, default=DATA / "replogle_table_s2.xlsx")
-    found = parser.parse_args()
+def arguments(description, steps, parser=None):
+    """The options that the benchmarks share. Without a step's name, all steps run."""
+    parser = parser or argparse.ArgumentParser()
+    parser.description = description
+    parser.add_argument("scratch", type=absolute, help="a folder with 35 GB free")
+    parser.add_argument("steps", nargs="*", metavar="step", help=f"any of {', '.join(steps)}")
+    parser.add_argument("--table-s2", type=absolute, default=DATA / "replogle_table_s2.xlsx")
+    found = parser.parse_intermixed_args()
+    if unknown := set(found.steps) - set(steps):
+        parser.error(f"no such step: {', '.join(sorted(unknown))}; choose from {', '.join(steps)}")
+    found.steps = found.steps or list(steps)
     found.scratch.mkdir(parents=True, exist_ok=True)
-    return found.scratch.resolve(), found.table_s2.resolve()
+    sys.stdout.reconfigure(line_buffering=True)
+    return found
+
+
+def absolute(path):
+    return Path(path).resolve()
 
 
 def standin(scratch, table_s2, name="standin", *options):

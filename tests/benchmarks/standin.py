@@ -19,6 +19,13 @@ SHEET = "TabB_K562_day6_summary_stat"
 CELLS, GENES, CONTROLS = 310_385, 8_563, 10_691
 PERTURBED, ALWAYS_ACTIVE = 622, 28
 FACTORS, BLOCK = 8, 2000
+# How the catalogue preprocesses K562
+SETTINGS = {
+    "label": "gene",
+    "control": "non-targeting",
+    "knockdown_percentile": 10,
+    "min_cells": 101,
+}
 
 
 def write_old_frame(file, name, frame):

@@ -1,138 +1,115 @@
-"""The study's stages against the baseline and against size, in one process with one thread.
+"""The study's stages on the stand-in, in CPU time of one process with one thread.
 
-python -m tests.benchmarks.study SCRATCH
+python -m tests.benchmarks.study SCRATCH [fit] [gate] [lasso]
 """
 
 import time
-from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from robid.screens.options import Filters, ReadOptions
-from robid.screens.preprocess import preprocess
-from robid.screens.strong import strong_perturbations
+from robid.panels.entry import Entry
+from robid.panels.panel import resolve_panel
+from robid.pipeline import score_targets
+from robid.screens.screen import Screen
+from robid.settings.layers import load_config
+from robid.settings.methods import resolve_methods
+from robid.settings.study import Design, Scoring
 from robid.study.cells import Cells
-from robid.study.design import Design
-from robid.study.fit import fit_tasks
-from robid.study.gather import SourceFile, gather_panel
+from robid.study.experiment import experiments
+from robid.study.fit_methods import fit_methods
+from robid.study.gather import covariates_of, gather, perturbations_of
 from robid.study.groups import GROUPS, group_means
-from robid.study.instances import SELECTIONS
 from robid.study.lasso import order_predictors
-from robid.study.moments import experiments
-from robid.study.rank import COLUMNS, rank_shard
-from robid.study.score import score
-from robid.study.selection import Choice
-from robid.study.shard import Task
 from robid.study.split import split
-from tests.benchmarks import baseline
+from robid.study.variant import Variant
+from tests.benchmarks import baseline, preprocessing
 from tests.benchmarks.measure import arguments, standin
-from tests.benchmarks.standin import SHEET
-from tests.study.pipeline import PLAIN, Files
+from tests.support import ROOT
 
-STRENGTHS = np.arange(1, 10) / 10
-
-
-@contextmanager
-def timed(times, name):
-    start = time.perf_counter()
-    yield
-    times[name] = time.perf_counter() - start
+BASELINE_TARGETS, LASSO_TARGETS = 4, 100
 
 
-def stages(cells, orders, times):
-    cells = Cells(cells.info, cells.stored)  # with nothing cached
-    with timed(times, "moments"):
-        pairs = list(experiments(cells, orders, [Design()], STRENGTHS))
-    with timed(times, "split"):
-        splits = [split(*pair) for pair in pairs]
-    with timed(times, "fit"):
-        fits = {m.name: list(fit_tasks(m, [draws for draws, _ in pairs])) for m in PLAIN}
-    tasks = [
-        Task(*pair, splits[i], {name: own[i] for name, own in fits.items()})
-        for i, pair in enumerate(pairs)
-    ]
-    with timed(times, "score"):
-        scores = list(map(score, tasks))
-    return tasks, scores
+def timed(work):
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
-def fit_and_score(cells, sample=4):
-    orders, runs = order_predictors(cells, cells.info.targets), [{}, {}, {}]
-    for times in runs:
-        tasks, scores = stages(cells, orders, times)
-    ours = pd.DataFrame(runs).median()
-    label, times, gaps = np.repeat(np.arange(len(cells.info.sizes)), cells.info.sizes), {}, []
-    for task, scored in zip(tasks[:sample], scores, strict=False):
-        values = cells.of(task.draws.genes)
-        with timed(times, task.draws.target):
-            errors = baseline.errors(values, label, cells.info.starts, task.draws)
-        theirs = group_means(errors[..., task.shifts.labels], task.split.group, len(GROUPS))
-        gaps.append(np.nanmax(np.abs(theirs / scored.mse - 1)))
-    theirs = np.mean(list(times.values())) * len(tasks)
-    print(f"{len(tasks)} targets, seconds: {ours.round(3).to_dict()}")
+def cells_of(path, rule):
+    with Screen.open(path) as screen:
+        panel = resolve_panel(Entry(rule, {"rule": rule}), screen)
+        values = dict(gather(screen, panel, None))
+        return Cells(panel, perturbations_of(screen), values, covariates_of(screen))
+
+
+def fitted(cells, orders, methods):
+    return list(fit_methods(experiments(cells, orders, [Variant(Design())]), methods, orders))
+
+
+def built_in(names):
+    return resolve_methods(load_config({"methods": list(names)}), ROOT)
+
+
+def fit(screen):
+    """robid also fits every setting of each grid, which the baseline is spared."""
+    cells, methods = cells_of(screen, "always_active"), built_in(baseline.METHODS)
+    orders = order_predictors(cells, cells.panel.targets)
+    fitted(cells, dict([*orders.items()][:1]), methods)  # the methods are imported on first use
+    pairs, fitting = timed(lambda: fitted(cells, orders, methods))
+    scores, scoring = timed(lambda: score_targets(pairs, methods, Scoring()))
+    times, gaps = [], []
+    for experiment, _ in pairs[:BASELINE_TARGETS]:
+        errors, seconds = timed(lambda one=experiment: baseline.errors(one))
+        theirs = group_means(errors, split(experiment, Scoring()).group, len(GROUPS))
+        ours = np.array([scores[experiment.target].mse[name][0] for name in baseline.METHODS])
+        gaps.append(np.nanmax(np.abs(theirs / ours - 1)))
+        times.append(seconds)
+    ours, theirs = fitting + scoring, np.mean(times) * len(pairs)
     print(
-        f"Baseline: {theirs:.1f} s, from {sample} targets; errors differ by {max(gaps):.0e} at most"
-    )
-    print(f"  fit and score: {theirs / (ours['fit'] + ours['score']):.0f} times faster")
-    print(f"  with moments and split as well: {theirs / ours.sum():.0f} times faster")
-
-
-def lasso(cells):
-    targets, times = cells.info.targets[::31], {}
-    controls = pd.DataFrame(cells.controls(cells.info.candidates), columns=cells.info.candidates)
-    with timed(times, "ours"):
-        ours = [order[:3] for order in order_predictors(cells, targets).values()]
-    with timed(times, "theirs"):
-        theirs = [baseline.predictors(controls, target) for target in targets]
-    same = sum(a == b for a, b in zip(ours, theirs, strict=True))
-    print(
-        f"Lasso for {len(targets)} of {controls.shape[1]} genes: {times['ours']:.1f} s against "
-        f"{times['theirs']:.1f} s, {times['theirs'] / times['ours']:.1f} times faster; "
-        f"the same predictors for {same}"
+        f"Draw, fit and score {len(pairs)} targets: {ours:.2f} s; baseline {theirs:.1f} s, "
+        f"{theirs / ours:.0f} times as long; errors differ by a relative {max(gaps):.0e} at most"
     )
 
 
-def scaling(cells, candidates, files):
-    def seconds(cells, targets):
-        times, cells = {}, replace(cells, info=replace(cells.info, candidates=candidates))
-        with timed(times, "all"):
-            tasks, _ = stages(cells, order_predictors(cells, targets), {})
-            fixed = np.zeros((len(PLAIN), len(SELECTIONS), len(GROUPS)), dtype=int)
-            outputs = {name: files[name] for name in COLUMNS}
-            rank_shard(cells.info, tasks, PLAIN, [Choice(t, fixed) for t in targets], outputs)
-        return times["all"]
+def gate(screen):
+    cells = cells_of(screen, "always_active")
+    orders = order_predictors(cells, cells.panel.targets)
+    ready = list(experiments(cells, orders, [Variant(Design())]))
 
-    info, targets = cells.info, cells.info.targets
-    few, many = seconds(cells, targets[:28]), seconds(cells, targets[:280])
-    print(f"28 targets {few:.1f} s, 280 targets {many:.1f} s: {many / few:.1f} times")
+    def cost(name):
+        methods = built_in([name])
+        list(fit_methods(ready[:1], methods, orders))  # the method is imported on first use
+        return timed(lambda: list(fit_methods(ready, methods, orders)))[1] / len(ready)
 
-    needed = {0, *(info.own[gene] for gene in candidates)}
-    others = [e for e in range(len(info.labels)) if e not in needed]
-    kept = sorted([*needed, *others[: len(info.labels) // 10 - len(needed) + 1]])
-    columns = np.concatenate([np.arange(*info.starts[e : e + 2]) for e in kept])
-    parts = {name: [getattr(info, name)[e] for e in kept] for name in ("labels", "sizes", "aims")}
-    tenth = seconds(Cells(replace(info, **parts), cells.stored.take(columns, 1)), targets[:28])
+    plain, gated = cost("rob_id"), cost("rob_id_gate")
+    print(f"CPU for each target: Gated Rob-ID {gated:.3f} s; Rob-ID with its grid {plain:.3f} s")
+
+
+def lasso(screen):
+    cells = cells_of(screen, "perturbed")
+    genes = cells.panel.candidates
+    targets = np.random.default_rng(0).choice(genes, min(LASSO_TARGETS, len(genes)), replace=False)
+    controls = pd.DataFrame(cells.only_controls().of(genes), columns=genes)
+    orders, ours = timed(lambda: order_predictors(cells, targets.tolist()))
+    chosen, theirs = timed(lambda: {t: baseline.predictors(controls, t) for t in orders})
+    same = sum(orders[target][:3] == chosen[target] for target in orders)
     print(
-        f"{len(kept) - 1} perturbations {tenth:.1f} s, {len(info.labels) - 1} perturbations "
-        f"{few:.1f} s: {few / tenth:.1f} times"
+        f"Predictors for {len(orders)} of {len(genes)} genes: {ours:.1f} s; LassoCV {theirs:.1f} "
+        f"s, {theirs / ours:.1f} times as long; the same three for {same}"
     )
 
 
 def main():
-    scratch, table = arguments(__doc__)
-    source, screen, panels = standin(scratch, table), scratch / "screen.h5ad", {}
-    preprocess(source, screen, ReadOptions(), Filters(strong_perturbations(table, SHEET), 10, 101))
-    for rule in ("always_active", "perturbed"):
-        files = Files(scratch / rule)
-        gather_panel(rule, {"rule": rule}, screen, SourceFile(source, ReadOptions()), files)
-        panels[rule] = Cells.read(files["panel"], files["cells"])
+    steps = {step.__name__: step for step in (fit, gate, lasso)}
+    options = arguments(__doc__, steps)
+    screen = options.scratch / "screen.h5ad"
+    if not screen.exists():
+        source = standin(options.scratch, options.table_s2)
+        preprocessing.run(preprocessing.ROBID, source, options.table_s2, screen.name)
     with threadpool_limits(1):
-        fit_and_score(panels["always_active"])
-        lasso(panels["perturbed"])
-        scaling(panels["perturbed"], panels["always_active"].info.candidates, files)
+        for name in options.steps:
+            steps[name](screen)
 
 
 if __name__ == "__main__":

@@ -1,62 +1,200 @@
-"""The whole workflow on the full-size stand-in, downloaded from a server on loopback.
+"""The workflow on the stand-in, beside commit 257fcd5. The screens are kept for the next call.
 
-python -m tests.benchmarks.workflow SCRATCH
+python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores N]
 """
 
-import filecmp
-import hashlib
+import argparse
 import shutil
 import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+import h5py
 import yaml
+from anndata.io import read_elem
 
-from tests.benchmarks.measure import SNAKEMAKE, arguments, measure, standin
-from tests.server import serve
+from tests.benchmarks.measure import absolute, arguments, measure, standin
+from tests.benchmarks.standin import SETTINGS, SHEET
+from tests.support import ROOT
+
+COMMIT = "257fcd5"
+STEPS = ("preprocess", "swap", "demo", "library", "nothing", "perturbed", "wide", "gate")
+SCREEN = "results/standin/screen.h5ad"
+SWAP_GENES, WIDE_GENES = 28, 60
+LIBRARY = """
+import sys, time, anndata
+from robid import run_study
+screen, genes = anndata.read_h5ad(sys.argv[1]), open(sys.argv[2]).read().split()
+start = time.perf_counter()
+run_study(screen, panel=genes)
+print(time.perf_counter() - start)
+"""
+GATE = """
+import sys, pathlib, threadpoolctl
+from tests.benchmarks.study import gate
+with threadpoolctl.threadpool_limits(1):
+    gate(pathlib.Path(sys.argv[1]))
+"""
+
+
+@dataclass(frozen=True)
+class Version:
+    """A checkout, its interpreter, and the folder that it works in."""
+
+    checkout: Path
+    python: Path
+    folder: Path
+    cores: int
+
+    def snakemake(self, *options, snakefile=None, folder=None):
+        command = [self.python, "-m", "snakemake", "--cores", self.cores]
+        command += ["--snakefile", snakefile or self.checkout / "Snakefile"]
+        command += ["--directory", folder or self.folder]
+        return measure(*command, *options, log=self.folder / "last.log")
+
+    def run(self, *options):
+        return self.snakemake(*options, "--configfile", self.folder / "standin.yaml")
+
+    def results(self, panel):
+        return self.folder / "results/standin" / Path(panel).stem
+
+    def study(self, panel, *options):
+        """From the screen to the report."""
+        self.run(SCREEN)
+        shutil.rmtree(self.results(panel), ignore_errors=True)
+        return self.run("--config", f"panel={panel}", *options)
+
+
+def old_checkout(scratch):
+    """The commit from this repository, with an environment of its own."""
+    checkout = scratch / COMMIT
+    if not (checkout / ".venv/bin/snakemake").exists():
+        checkout.mkdir(exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
+        subprocess.run(["tar", "x"], input=archive, cwd=checkout, check=True)
+        install = ["uv", "sync", "--quiet", "--no-dev", "--python", sys.executable]
+        subprocess.run(install, cwd=checkout, check=True)
+    return checkout
+
+
+def megabytes(folder):
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def compare(name, old, new):
+    print(f"{name}: old {old}; new {new}; {new.seconds / old.seconds:.2f} of the time")
+
+
+class Benchmark:
+    """Each of `STEPS` is a method."""
+
+    def __init__(self, options):
+        self.scratch = scratch = options.scratch
+        old = options.old or old_checkout(scratch)
+        self.old = Version(old, old / ".venv/bin/python", scratch / "old", options.cores)
+        self.new = Version(ROOT, Path(sys.executable), scratch / "new", options.cores)
+        self.both = (self.old, self.new)
+        source = standin(scratch, options.table_s2)
+        strong = {"path": str(options.table_s2), "sheet": SHEET}
+        dataset = SETTINGS | {"path": str(source), "strong_perturbations": strong}
+        for version, more in ((self.old, {}), (self.new, {"batch": "gem_group"})):
+            version.folder.mkdir(exist_ok=True)
+            config = {"dataset": "standin", "datasets": {"standin": dataset | more}}
+            (version.folder / "standin.yaml").write_text(yaml.safe_dump(config))
+
+    def panel(self, size):
+        """A file of genes, taken at even steps from the screen's."""
+        self.new.run(SCREEN)
+        with h5py.File(self.new.folder / SCREEN) as file:
+            genes = read_elem(file["var"]).index
+        path = self.scratch / f"genes_{size}.txt"
+        path.write_text("\n".join(genes[:: max(len(genes) // size, 1)][:size]))
+        return path
+
+    @cached_property
+    def another(self):
+        return self.panel(SWAP_GENES)
+
+    @cached_property
+    def old_swap(self):
+        return self.old.study(self.another)
+
+    def preprocess(self):
+        def cost(version):
+            version.run("download")  # hashing is not counted, and fills the page cache
+            shutil.rmtree(version.folder / "results/standin", ignore_errors=True)
+            return version.run(SCREEN)
+
+        compare("Preprocessing", *map(cost, self.both))
+
+    def swap(self):
+        compare(f"Another {SWAP_GENES} genes", self.old_swap, self.new.study(self.another))
+
+    def demo(self):
+        def cost(version):
+            shutil.rmtree(folder := version.folder / "demo", ignore_errors=True)
+            return version.snakemake("--config", "dataset=demo", folder=folder)
+
+        compare("The demo", *map(cost, self.both))
+
+    def library(self):
+        old, log = self.old_swap.seconds, self.new.folder / "last.log"
+        command = [sys.executable, "-c", LIBRARY, self.new.folder / SCREEN, self.another]
+        whole = measure(*command, log=log)
+        seconds = float(log.read_text().split()[-1])
+        print(
+            f"run_study on {SWAP_GENES} genes: {seconds:.1f} s, {seconds / old:.2f} of the old "
+            f"swap's {old:.1f} s; with imports and reading the screen {whole}"
+        )
+
+    def nothing(self, repeats=5):
+        empty = self.scratch / "empty/Snakefile"
+        empty.parent.mkdir(exist_ok=True)
+        empty.write_text("rule all:\n    input: 'Snakefile',\n")  # it exists, so no job runs
+        config = ("--config", f"panel={self.another}")
+        for name, version in (("old", self.old), ("new", self.new)):
+            version.run(*config)
+            pairs = [
+                (version.run(*config), version.snakemake(snakefile=empty, folder=empty.parent))
+                for _ in range(repeats)
+            ]
+            ours, bare = (
+                statistics.median(c.seconds for c in side) for side in zip(*pairs, strict=True)
+            )
+            print(
+                f"Nothing to do, {name}: {ours:.2f} s; empty {bare:.2f} s; {ours / bare:.2f} times"
+            )
+
+    def perturbed(self):
+        new = self.new.study("perturbed")
+        print(f"panel=perturbed, new: {new}")
+        compare("panel=perturbed", self.old.study("perturbed"), new)
+        old, new = (megabytes(version.results("perturbed")) for version in self.both)
+        print(f"Left on disk: old {old:.0f} MB; new {new:.0f} MB; {new / old:.2f} as much")
+
+    def wide(self):
+        panel = self.panel(WIDE_GENES)
+        cost = self.new.study(panel, "predictors=30", "--notemp")
+        targets = len(panel.read_text().split())
+        each = megabytes(self.new.results(panel) / "work") / targets
+        print(f"predictors=30, {targets} targets: {cost}; working files {each:.1f} MB for each")
+
+    def gate(self):
+        self.new.run(SCREEN)
+        subprocess.run([sys.executable, "-c", GATE, self.new.folder / SCREEN], cwd=ROOT, check=True)
 
 
 def main():
-    scratch, table = arguments(__doc__)
-    source, folder = standin(scratch, table), scratch / "run"
-    shutil.rmtree(folder, ignore_errors=True)
-    with source.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-
-    def run(name, cores, *config):
-        options = ["--cores", cores, "--directory", folder, "--configfile", scratch / "urls.yaml"]
-        options += ["--config", *config] if config else []
-        return measure(*SNAKEMAKE, *options, log=scratch / f"{name}.log")
-
-    with serve({"k562": source, "s2": table}) as server:
-        strong = {"urls": [f"{server.url}/s2"]}
-        k562 = {"urls": [f"{server.url}/k562"], "sha256": sha256, "strong_perturbations": strong}
-        (scratch / "urls.yaml").write_text(yaml.safe_dump({"datasets": {"k562": k562}}))
-        print(f"Default run, from download to report: {run('default', 8)}", flush=True)
-    print((folder / "results/k562/known_figures.tsv").read_text())
-
-    empty = scratch / "empty" / "Snakefile"
-    empty.parent.mkdir(exist_ok=True)
-    empty.write_text("rule all:\n    input: 'Snakefile',\n")  # it exists, so no job runs
-    bare = [*SNAKEMAKE, "--cores", 8, "--snakefile", empty, "--directory", empty.parent]
-    pairs = [(run("nothing", 8).seconds, measure(*bare).seconds) for _ in range(7)]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    print(f"Nothing to do: {ours:.2f} s; empty workflow {theirs:.2f} s; {ours / theirs:.2f} times")
-
-    rows = (folder / "results/k562/always_active/tasks.tsv").read_text().splitlines()[1:]
-    print(f"The default panel has {len(rows)} targets.")
-    results = folder / "results/k562/perturbed"
-    two = run("two_cores", 2, "panel=perturbed")
-    print(f"panel=perturbed on 2 cores: {two}", flush=True)
-    print(f"Its report has {(results / 'report.html').stat().st_size / 1e6:.1f} MB.")
-
-    rows = (results / "tasks.tsv").read_text().splitlines()[1:]
-    (scratch / "another.txt").write_text("\n".join(row.split("\t")[0] for row in rows[::22][:28]))
-    print(f"Another 28 genes: {run('swap', 2, f'panel={scratch}/another.txt')}", flush=True)
-
-    first = results.rename(results.with_name("two_cores"))
-    one = run("one_core", 1, "panel=perturbed")
-    print(f"panel=perturbed on 1 core: {one}; {one.seconds / two.seconds:.2f} times as long")
-    same = all(filecmp.cmp(t, results / t.name, shallow=False) for t in first.glob("*.tsv"))
-    print(f"The tables of the two runs are {'identical' if same else 'DIFFERENT'}.")
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--old", type=absolute, help=f"a checkout of {COMMIT} that has a .venv")
+    parser.add_argument("--cores", type=int, default=2)
+    options = arguments(__doc__, STEPS, parser)
+    benchmark = Benchmark(options)
+    for step in options.steps:
+        getattr(benchmark, step)()
 
 
 if __name__ == "__main__":
