@@ -23,7 +23,7 @@ def fit(training: Training, test_x: Moments, c_ker: Numbers = METHOD["c_ker"]) -
     `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. `c_ker` is as
     in `rob_id.fit`, and the coefficients are (..., d).
     """
-    bound = estimated_bound(training.moments.reference.without_target(), test_x)
+    bound = estimated_bound(training.moments.reference.once().without_target(), test_x)
     return minimise_worst_case(training, bound, c_ker)
 
 

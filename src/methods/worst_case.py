@@ -13,5 +13,6 @@ def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit
 
     M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`.
     """
-    coef, abstains = minimax_coef(training.reference, training.span, bound, c_ker)
+    reference = training.moments.reference.once().second  # draws share their controls
+    coef, abstains = minimax_coef(reference, training.span, bound, c_ker)
     return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

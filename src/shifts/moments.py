@@ -57,6 +57,12 @@ class Moments:
     def reference(self) -> "Moments":
         return Moments(self.n[..., 0], self.mean[..., 0, :], self.second[..., 0, :, :])
 
+    def once(self) -> "Moments":
+        """If the whole batch is the same, a batch of one that broadcasts to it. That saves work."""
+        first = self[(slice(1),) * self.n.ndim]
+        same = all((whole == one).all() for whole, one in _fields([self, first]))
+        return first if same else self
+
     @property
     def covariance(self) -> Array:
         """The covariance about the environment's own mean, divided by n."""
