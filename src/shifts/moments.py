@@ -133,8 +133,3 @@ def environment_weights(n: Array, scheme: str = "cells") -> Array:
 def pool(weights: Array, matrices: Array) -> Array:
     """The weighted sum of one matrix for each environment."""
     return np.asarray((weights[..., None, None] * matrices).sum(-3))
-
-
-def excess_moment(moments: Moments, weights: Array) -> Array:
-    """`Moments.excess` as a function."""
-    return moments.excess(weights)
