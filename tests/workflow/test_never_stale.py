@@ -39,7 +39,8 @@ def test_a_copy_is_current_and_gives_the_answer_again(run):
     before, output = run.snapshot(), run()
     assert "Nothing to be done" in output
     assert output.endswith((run.folder / f"results/{STUDY}/headline.txt").read_text())
-    assert run.snapshot() == before
+    written = [file.name for file, time in run.snapshot().items() if before.get(file) != time]
+    assert written == [".origins.json"]  # it notes where the input files now lie
 
 
 @pytest.mark.parametrize(
