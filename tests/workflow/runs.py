@@ -48,7 +48,8 @@ class Run:
         "interrupt" the run as Ctrl-C does, or "cut" the power. Returns the exit code."""
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         command = self.command(*arguments, **options)
-        with subprocess.Popen(command, cwd=self.home, start_new_session=True, **quiet) as process:
+        own = {"cwd": self.home, "start_new_session": True, "preexec_fn": heed_ctrl_c}
+        with subprocess.Popen(command, **own, **quiet) as process:
             while process.poll() is None and not (job := running_job(process.pid, stage)):
                 time.sleep(0.05)
             with suppress(ProcessLookupError, psutil.Error):
@@ -79,6 +80,11 @@ class Run:
         """As `cp -a run/*` makes it: without `.snakemake`."""
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake"))
         return Run(folder, self.config, self.home)
+
+
+def heed_ctrl_c():
+    """A suite that a script starts with `&` ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def running_job(pid, stage):
