@@ -1,19 +1,19 @@
 """How does the error grow with the strength of a shift, and with its unseen share?"""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..methods.instance import roles
 from ..study.choice import SELECTIONS
 from ..study.groups import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
 from ..study.trial import Trial
 from .drawing import (
     Plot,
-    band,
     canvas,
     legend,
     looks_of,
@@ -27,6 +27,7 @@ from .rows import Rows, long
 from .section import Section
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 TABLES = ("curves.tsv",)
@@ -77,18 +78,15 @@ def draw_curves(findings: Findings) -> "Figure":
     table, styles = findings.table("curves"), looks_of(findings, methods)
     table = table[table["method"].isin(list(styles))]
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
-    lines = math.ceil(len(shares) / 4)
+    lines, rob_id = math.ceil(len(shares) / 4), roles(methods).get("rob_id")
     figure, grid = canvas(
-        lines, min(len(shares), 4), 0.9 + 2.3 * lines, findings.mark(), sharey=True
+        lines, min(len(shares), 4), 0.9 + 2.5 * lines, findings.mark(), sharey=True
     )
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, look) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            # Methods that tie stay visible: their markers take turns, and broken lines lie on top.
-            turn = (i % 3, 3) if len(rows) >= 6 else None
-            depth = {"-": 2, ":": 4}.get(look["ls"], 3)
-            band(axes, rows, "strength", "mse", look | {"markevery": turn, "zorder": depth})
+            _draw_curve(axes, rows, look, (i + 0.5) / len(styles), wide=name == rob_id)
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
@@ -96,18 +94,36 @@ def draw_curves(findings: Findings) -> "Figure":
     grid[0, 0].set_ylabel("Test mean squared error")
     if table["mse"].max() > 12 * table["mse"].min():  # one wild method would flatten the others
         plain_log(grid[0, 0], "y", pd.concat([table["mse"], table["mse_high"]]))
-    else:
-        grid[0, 0].set_ylim(0, None)
     legend(figure, styles)
     return figure
+
+
+def _draw_curve(
+    axes: "Axes", rows: pd.DataFrame, look: dict[str, Any], turn: float, wide: bool
+) -> None:
+    """A line, with its marker and its interval at the share `turn` of its length.
+
+    Methods that tie stay visible: they take turns, broken lines lie on top, and a `wide` one below.
+    """
+    if rows.empty:
+        return
+    at, colour = int(turn * len(rows)), look["color"]
+    depth = 1.5 if wide else {"-": 2, ":": 4}.get(look["ls"], 3)
+    line = look | {"marker": "", "zorder": depth, "linewidth": 2.8 if wide else 1.1}
+    axes.plot(rows["strength"], rows["mse"], **line)
+    row = rows.iloc[at]
+    bar = {"color": colour, "marker": look["marker"], "markevery": [1], "linewidth": 0.7}
+    bar |= {"markerfacecolor": look.get("markerfacecolor", colour), "markersize": 5, "zorder": 5}
+    axes.plot([row["strength"]] * 3, [row["mse_low"], row["mse"], row["mse_high"]], **bar)
 
 
 def _caption(findings: Findings) -> str:
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
-        "perturbed gene: it is a quantile of cells, not a dose. Bands are 95 % t intervals over "
-        "targets, which are wide because targets differ in scale."
+        "perturbed gene: it is a quantile of cells, not a dose. Bars are 95 % t intervals over "
+        "targets, which are wide because targets differ in scale; the paired ratios compare "
+        "methods more sharply. Each method has its bar at one strength, and curves.tsv has all."
     )
     for row in findings.table("curves").head(1).itertuples():
         left_out = f"; {row.n_left_out:,} more lack one of the regimes" * bool(row.n_left_out)

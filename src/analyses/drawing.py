@@ -30,7 +30,8 @@ SPARE = (
     ("#777777", "d", "-"),
     ("#661100", "8", "--"),
 )
-
+# The leading digits of a log axis's ticks, by the ratio of its ends that they need.
+LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
 
 Looks = dict[str, dict[str, Any]]
 
@@ -106,7 +107,7 @@ def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
     low, high = values.min() / 1.15, values.max() * 1.15
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 5, 7)
+    steps = next(steps for ratio, steps in LOG_TICKS.items() if high > ratio * low)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())

@@ -78,8 +78,8 @@ FIGURES = {
         draw_error_by_overlap,
         "Shifts in bins of their overlap with the training span, without those of the regimes "
         "no_shift and no_span. Each target's error is divided by the control mean's on the same "
-        "shifts. Bars are 95 % t intervals over the targets that reach the bin. A bin that "
-        "fewer than three of them reach is left out.",
+        "shifts. Bars are 95 % t intervals over the targets that reach the bin, cut at the "
+        "frame. A bin that fewer than three of them reach is left out.",
         follows_selection=True,
     ),
 }

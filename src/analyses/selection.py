@@ -128,7 +128,7 @@ def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
     fixed = rows_where(shown, fixed=True)
     [drawn] = axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look)
     drawn.set(markersize=8)
-    axes.margins(0.15, 0.25)
+    axes.margins(0.17, 0.3)
     axes.locator_params(nbins=4)
     # The fixed setting is labelled first, and then each that lies clear of those before it.
     places = (shown[list(MAIN_REGIMES)] - errors.min()) / (
@@ -149,8 +149,10 @@ def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
                 "textcoords": "offset points",
                 "ha": "center",
                 "fontsize": "x-small",
+                "in_layout": False,
+                "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
             }
-            axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 5), **place)
+            axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
 
 
 def section(findings: Findings) -> Section:

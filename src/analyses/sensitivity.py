@@ -20,7 +20,7 @@ from .measured import Measured, Table
 from .rankings import error_rows, ranking
 from .rows import Rows, long
 from .section import Grid, Section
-from .words import joined
+from .words import design_in_words, joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -121,17 +121,15 @@ def overturning_levels(findings: Findings) -> list[str]:
     return (
         []
         if verdicts.iloc[0] == INCONCLUSIVE
-        else list(verdicts.index[verdicts != verdicts.iloc[0]])
+        else [design_in_words(name) for name in verdicts.index[verdicts != verdicts.iloc[0]]]
     )
 
 
 def section(findings: Findings) -> Section | None:
     if len(table := _verdicts(findings)) < 2:
         return None
-    differing = list(table.index[(table != table.iloc[0]).any(axis=1)])
-    text = (
-        f"A verdict changes with {joined(differing)}." if differing else "No verdict below changes."
-    )
+    differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
+    text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets, most = len(findings.table("tasks")), findings.about.settings.sample_targets
     caveats = [f"The other rows rest on a sample of {most} of the {targets} targets."] * (

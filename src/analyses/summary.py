@@ -22,6 +22,7 @@ ROW_TITLES = (
     "Predictor shift,\nnon-identifiable",
     "Other shift,\nnon-identifiable",
 )
+MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
 
@@ -55,12 +56,10 @@ def _ranking_changes(findings: Findings) -> str:
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
     pair = ["anchor regression", "Rob-ID"][:: 1 if claim["identifiable"] < 0 else -1]
+    lead = f"When a predictor is knocked down, {pair[0]} beats {pair[1]}"
     if claim["verdict"] == CONTRADICTED:
-        return f"No. {capitalised(pair[0])} beats {pair[1]} in both regimes."
-    return (
-        f"Yes. {capitalised(pair[0])} beats {pair[1]} under identifiable shifts, and loses under "
-        "non-identifiable ones."
-    )
+        return f"No. {lead} whether or not the shift is identifiable."
+    return f"Yes. {lead} if the shift is identifiable, and loses if not."
 
 
 def _leaders(values: pd.Series) -> list[str]:
@@ -74,25 +73,36 @@ def _names(findings: Findings, methods: list[str]) -> str:
 
 
 def _best(findings: Findings, errors: pd.DataFrame) -> str:
-    places = ("if identifiable", "if not", "if another gene is knocked down")
-    if errors[MAIN_ROWS[0]].isna().all():
-        places = ("", "if non-identifiable", places[2])
-    parts = [
-        f"{_names(findings, _leaders(errors[row]))} {place}"
-        for row, place in zip(MAIN_ROWS, places, strict=True)
-        if errors[row].notna().any()
-    ]
-    return f"{capitalised('; '.join(parts))}." if parts else ""
+    seen, unseen, other = (_leaders(errors[row]) for row in MAIN_ROWS)
+    if seen and unseen:
+        predictor = _names(findings, seen) + (
+            ", identifiable or not"
+            if seen == unseen
+            else f" if identifiable, and {_names(findings, unseen)} if not"
+        )
+    else:
+        predictor = f"{_names(findings, seen or unseen)} if {'non-' * (not seen)}identifiable"
+    parts = [f"When a predictor is knocked down, {predictor}."] * bool(seen or unseen)
+    if other:
+        when = "When another gene is" + " knocked down" * (not parts)
+        parts.append(f"{when} (non-identifiable), {_names(findings, other)}.")
+    return " ".join(parts)
 
 
 def _safest(findings: Findings, errors: pd.DataFrame) -> str:
     if len(errors) < 2:
         return ""
     regret = _ratios(errors).max(axis=1)
-    gap = behind(regret.min()).lstrip("+")
-    return f"{capitalised(_names(findings, _leaders(regret)))}, " + (
-        "never behind the best." if regret.min() < 1.005 else f"at most {gap} behind the best."
-    )
+    least = regret.min()
+    if least <= 1 + TIE:
+        gap = "never behind the best"
+    elif least < 1.01:
+        gap = "always within 1% of the best"
+    elif least < 2:
+        gap = f"at worst {least - 1:.0%} behind the best"
+    else:
+        gap = f"at worst with {behind(least)} the best error"
+    return f"{capitalised(_names(findings, _leaders(regret)))}, {gap}."
 
 
 def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
@@ -112,10 +122,11 @@ def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
     if empty := [name for name in empty_regimes(findings) if "predictor" in name]:
         yield f"There are no {joined(empty)}."
     if levels := overturning_levels(findings):
-        yield (
-            "The first answer does not hold with "
-            f"{joined(levels[:3])}{' and more' * (len(levels) > 3)}."
-        )
+        verdict = findings.table("claims", claim="ranking_changes")["verdict"].iloc[0]
+        answer = "The reversal" if verdict == SUPPORTED else "The unchanged order"
+        if len(levels) > MOST_LEVELS:
+            levels[MOST_LEVELS - 1 :] = [f"with {len(levels) - MOST_LEVELS + 1} other choices"]
+        yield f"{answer} is not confirmed {joined(levels, 'or')}."
     if _mean_is_unbeaten(findings):
         yield "Under non-identifiable shifts no method clearly beats predicting the control mean."
     if (held_out := held_out_share(findings)) > 0.5:
@@ -137,18 +148,21 @@ def draw_summary(findings: Findings) -> "Figure":
     mark = findings.mark([findings.method(name) for name in errors.index])
     figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=5.8)
     axes.spines[:].set_visible(False)
+    for heading in figure.texts:  # it explains the * of the sentences beside it, too
+        heading.set_fontsize("small")
     if errors.empty:
         axes.set(xticks=[], yticks=[])
         say(axes, "no shift is identifiable or non-identifiable")
         return figure
     ratios = _ratios(errors).to_numpy()
     ratios = np.column_stack([ratios, np.nanmax(ratios, axis=1)])
-    shades = np.sqrt(np.log(ratios) / np.log(DARKEST))
-    axes.pcolormesh(shades, vmin=0, vmax=1.45, cmap="Oranges", edgecolors="white", lw=1.5)
+    shades = np.sqrt(np.log(ratios) / np.log(DARKEST)).clip(max=1)  # black stays legible
+    axes.pcolormesh(shades, vmin=0, vmax=1.6, cmap="Oranges", edgecolors="white", lw=1.5)
     for (y, x), ratio in np.ndenumerate(ratios):
         text = behind(ratio) if x == len(MAIN_ROWS) else number(errors.iloc[y, x])
-        weight = "bold" if ratio <= ratios[:, x].min() * (1 + TIE) else "normal"
-        axes.text(x + 0.5, y + 0.5, text or "no shifts", ha="center", va="center", weight=weight)
+        weight = "bold" if ratio <= np.fmin.reduce(ratios[:, x]) * (1 + TIE) else "normal"
+        place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
+        axes.text(x + 0.5, y + 0.5, text or "no shifts", weight=weight, **place)
     axes.axvline(len(MAIN_ROWS), color="0.2", linewidth=0.8)
     axes.set_xticks(
         np.arange(len(MAIN_ROWS) + 1) + 0.5, [*ROW_TITLES, "At worst,\nagainst the best"]
@@ -167,7 +181,9 @@ FIGURES = {
         "Summary",
         "rankings_by_selection",
         draw_summary,
-        "Mean errors over targets. A predictor shift knocks down one of a task's predictors, and "
-        "an other shift any other gene. The last column is the regret.",
+        "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
+        "predictors, and an “other” shift any other gene. The last column is the regret: how far a "
+        "method is behind the best one in its worst column.",
+        follows_selection=True,
     ),
 }

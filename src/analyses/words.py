@@ -12,6 +12,7 @@ REGIME_TITLES = {
     "no_shift": "no shift",
     "no_span": "no span",
 }
+SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "cross_target": "settings chosen on the other targets",
@@ -38,8 +39,19 @@ def behind(ratio: float) -> str:
     return f"+{ratio - 1:.0%}" if ratio < 2 else f"{ratio:,.{int(ratio < 100)}f}×"
 
 
-def joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def joined(names: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def design_in_words(design: str) -> str:
+    """Such as "on the linear scale" for "scale=linear"."""
+    factor, _, level = design.partition("=")
+    return {
+        "scale": f"on the {SCALE_TITLES.get(level)} scale",
+        "training_cells": f"with {level} training cells",
+        "weights": "with uniform weights" if level == "uniform" else "with weights by cells",
+        "adjust": "without adjustment" if level == "none" else f"after adjusting for {level}",
+    }.get(factor, f"with {design}")
 
 
 def capitalised(text: str) -> str:

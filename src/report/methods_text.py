@@ -4,11 +4,10 @@ from typing import Any
 
 from ..analyses.about import About
 from ..analyses.findings import Findings
-from ..analyses.words import joined
+from ..analyses.words import SCALE_TITLES, joined
 from ..methods.instance import Instance
 from ..methods.registry import description
 
-SCALES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
 SELECTIONS = {
@@ -37,7 +36,7 @@ def paragraph(findings: Findings) -> str:
     adjusted = joined([COVARIATES[name] for name in settings.adjust])
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
-        f"{_preprocessing(findings)} Genes were analysed on the {SCALES[settings.scale]} scale"
+        f"{_preprocessing(findings)} Genes were analysed on the {SCALE_TITLES[settings.scale]} scale"
         f"{adjusted and f', less their least-squares fit on {adjusted} in the controls'}. Each of "
         f"{len(findings.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls. Methods were trained on all "

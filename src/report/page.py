@@ -18,7 +18,7 @@ from .figures import caption, plots_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
-FIRST_SCREEN_WORDS = 145
+FIRST_SCREEN_WORDS = 150
 
 
 def render_page(
@@ -36,14 +36,13 @@ def render_page(
     sections.append(_screen(findings))
 
     answers, doubts = sentences(findings), [*notices, *warnings_of(findings)]
+    targets = len(findings.table("tasks"))
     lead = (
-        f"{len(findings.table('tasks'))} genes, each predicted from {about.settings.predictors} "
-        "others. A shift is identifiable if training showed its direction."
+        f"{targets} gene{'s, each' * (targets > 1)} predicted from {about.settings.predictors} "
+        "others. A knock-down shifts the cells, and the shift is identifiable if training showed "
+        "its direction."
     )
-    notes = [findings.mark(about.plain_methods, simulated=False)] * any(
-        "*" in a for a in answers.values()
-    )
-    used = " ".join([about.title, lead, *answers, *answers.values(), *notes])
+    used = " ".join([about.title, lead, *answers, *answers.values()])
     brief = _shortened(doubts, FIRST_SCREEN_WORDS - len(used.split()))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -56,7 +55,6 @@ def render_page(
         about=about,
         lead=lead,
         answers=answers,
-        notes=notes,
         brief=brief,
         doubts=doubts if brief != doubts else [],
         sections=sections,
