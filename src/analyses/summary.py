@@ -22,6 +22,7 @@ ROW_TITLES = (
     "Predictor shift,\nnon-identifiable",
     "Other shift,\nnon-identifiable",
 )
+NARROW = 1.02  # the second error over the first
 MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
@@ -84,8 +85,10 @@ def _best(findings: Findings, errors: pd.DataFrame) -> str:
         predictor = f"{_names(findings, seen or unseen)} if {'non-' * (not seen)}identifiable"
     parts = [f"When a predictor is knocked down, {predictor}."] * bool(seen or unseen)
     if other:
-        when = "When another gene is" + " knocked down" * (not parts)
-        parts.append(f"{when} (non-identifiable), {_names(findings, other)}.")
+        parts.append(f"For other knock-downs, if non-identifiable, {_names(findings, other)}.")
+    leads = (np.sort(_ratios(errors)[row].dropna())[1:2] for row in MAIN_ROWS)
+    if any(1 + TIE < lead < NARROW for own in leads for lead in own):
+        parts.append(f"Some leads are under {NARROW - 1:.0%}.")
     return " ".join(parts)
 
 
@@ -112,6 +115,8 @@ def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
         yield "No method has a result under an identifiable or a non-identifiable shift."
     if findings.selection == "oracle":
         yield "Settings were chosen on the test shifts, so all errors are optimistic."
+    if len(findings.optional("placebo", level="warning")):
+        yield "Groups of control cells differ too, so a shift may not be the knock-down's doing."
     if no_span > 0.5:
         yield (
             f"These results rest on the {1 - no_span:.0%} of draws in which training showed a "
@@ -176,14 +181,18 @@ def draw_summary(findings: Findings) -> "Figure":
     return figure
 
 
-FIGURES = {
-    "summary": Plot(
-        "Summary",
-        "rankings_by_selection",
-        draw_summary,
+def _caption(findings: Findings) -> str:
+    text = (
         "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
         "predictors, and an “other” shift any other gene. The last column is the regret: how far a "
-        "method is behind the best one in its worst column.",
-        follows_selection=True,
+        "method is behind the best one in its worst column. Columns have different test cells."
+    )
+    gated = any(method.method == "rob_id_gate" for method in findings.about.methods)
+    return text + " Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi cells." * gated
+
+
+FIGURES = {
+    "summary": Plot(
+        "Summary", "rankings_by_selection", draw_summary, _caption, follows_selection=True
     ),
 }
