@@ -1,7 +1,6 @@
 """Run one job in this process: keep its log, do its stage, and record what it made."""
 
 import errno
-import gc
 import json
 import logging
 import sys
@@ -22,7 +21,6 @@ SYSTEM_ERRORS = {
 
 def main(log_path: Path) -> int:
     """Run the job on standard input. A user's mistake is left in a file, to be shown once."""
-    gc.set_threshold(200_000)  # a short job otherwise spends much of its time collecting
     job = Job(**json.load(sys.stdin))
     log = logging.getLogger("robid")
     log.setLevel(logging.INFO)
@@ -42,7 +40,6 @@ def main(log_path: Path) -> int:
         message = f"{error}. {remedy} and run again." if remedy else str(error)
         write_text(Path(job.context["errors"], f"{'.'.join(log_path.parts[1:])}.txt"), message)
         return 1
-    gc.freeze()  # and nothing needs collecting at exit
     return 0
 
 

@@ -4,6 +4,8 @@ A conda job has no installed copy, and any other copy would not be the code that
 fingerprint. In a checkout the library is src/; in a wheel it is the folder around the workflow.
 """
 
+import atexit
+import gc
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
@@ -22,6 +24,9 @@ class LibraryFinder:
 
 
 sys.meta_path.insert(0, LibraryFinder)
+# Imports and syntax trees make many objects and no garbage, so collect seldom, and not at exit.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 if __name__ == "__main__":
     from robid.wiring.runner import main
