@@ -144,6 +144,7 @@ FIGURES = {
         draw_coverage,
         "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "
         "are over all regimes, relative to the control mean, with 95 % t intervals over "
-        "targets, cut at the frame. The share of identifiable shifts is among those that shifted at all.",
+        "targets, cut at the frame. The share of identifiable shifts is among those that "
+        "shifted at all.",
     ),
 }

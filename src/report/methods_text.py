@@ -36,7 +36,8 @@ def paragraph(findings: Findings) -> str:
     adjusted = joined([COVARIATES[name] for name in settings.adjust])
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
-        f"{_preprocessing(findings)} Genes were analysed on the {SCALE_TITLES[settings.scale]} scale"
+        f"{_preprocessing(findings)} Genes were analysed on the "
+        f"{SCALE_TITLES[settings.scale]} scale"
         f"{adjusted and f', less their least-squares fit on {adjusted} in the controls'}. Each of "
         f"{len(findings.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls. Methods were trained on all "

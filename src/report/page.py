@@ -18,7 +18,7 @@ from .figures import caption, plots_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
-FIRST_SCREEN_WORDS = 150
+FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
 
 
 def render_page(
@@ -80,7 +80,8 @@ def _shortened(doubts: list[str], words: int) -> list[str]:
         for n in reversed(range(len(doubts)))
     )
     for version in (doubts, firsts, *fewer):
-        if sum(len(text.split()) + 1 for text in version) <= words:
+        length = sum(len(text.split()) + 1 for text in version)
+        if length <= words and len(version) <= FIRST_SCREEN_WARNINGS:
             break
     return version
 

@@ -1,4 +1,4 @@
-"""The page and the tables with hostile names, a failing method and two panels."""
+"""The page in a browser, with hostile names and a failing method."""
 
 import os
 import shutil
@@ -6,9 +6,13 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from robid.tables import read_tsv
+from robid import Results
+from robid.report.figures import all_figures
+from robid.report.page import render_page
+from robid.settings.config import Figures
+from tests.report.tables import encoded
 from tests.screens.files import small_table
-from tests.workflow.runs import QUICK, Run
+from tests.study.studies import PLAIN, study
 
 pytestmark = pytest.mark.xdist_group("page")
 
@@ -17,55 +21,89 @@ BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+MANY = [f"Check {i} found <b>a problem</b>. " + "It takes many words. " * 8 for i in range(12)]
+TEXT_BEFORE = """selector => {
+    const range = document.createRange();
+    range.setStart(document.body, 0);
+    range.setEndBefore(document.querySelector(selector));
+    return range.toString();
+}"""
+
+
+def faulty(training):
+    raise ValueError("<b>no</b>")
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("page")
-    small_table().rename(columns=NAMES).replace(NAMES).to_csv(folder / "a $b;{c}.csv", index=False)
-    (folder / "faulty.py").write_text("def fit(training):\n    raise ValueError('<b>no</b>')\n")
-    config = QUICK | {
-        "dataset": "a $b;{c}.csv",
-        "panel": ["perturbed", "most_expressed_4"],
-        "methods": ["anchor", "anchor_2", "faulty.py"],
-        "method_settings": {"anchor_2": {"method": "anchor", "gamma": 2}},
-    }
-    study = "results/a _b__c_/perturbed"
-    output = Run(folder, config)(f"{study}/report.html", "results/comparison/rankings.tsv")
-    assert "faulty is unranked: failed on" in output
-    return folder / study
+def results():
+    table = small_table().rename(columns=NAMES).replace(NAMES)
+    methods = [*PLAIN, "rob_id_gate", "anchor_2", ("faulty", faulty)]
+    with pytest.warns(match="faulty is unranked"):
+        return study(table, methods, method_settings={"anchor_2": {"method": "anchor", "gamma": 2}})
 
 
-@pytest.mark.skipif(not (BROWSER or os.environ.get("CI")), reason="no Chromium on the PATH")
-def test_the_page_in_a_browser(results):
-    requests, problems = [], []
+@pytest.fixture(scope="module")
+def show(results, tmp_path_factory):
+    """Opens the page, with some tables replaced. It may neither fetch nor log anything."""
+    if not (BROWSER or os.environ.get("CI")):
+        pytest.skip("no Chromium on the PATH")
+    images = all_figures(results, Figures(dpi=30, pdf=False))
+    file = tmp_path_factory.mktemp("page") / "report.html"
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE).new_page()
+        requests, problems = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: problems.append(message.text))
-        page.goto((results / "report.html").as_uri())
-        assert page.locator("h2").first.inner_text() == "Verdicts"
-        assert page.locator("script, b").count() == 0
-        assert set(NAMES.values()) <= set(page.locator("td").all_text_contents())
-        assert "ValueError: <b>no</b>" in page.locator(".notice").first.inner_text()
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 9
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
-    assert problems == []
+
+        def open_page(width=1280, **tables):
+            changed = Results(results.about, results.files | encoded(tables))
+            file.write_text(render_page(changed, images), encoding="utf-8")
+            page.set_viewport_size({"width": width, "height": 900})
+            page.goto(file.as_uri())
+            assert {url for url in requests if not url.startswith("data:")} == {page.url}
+            assert problems == []
+            return page
+
+        yield open_page
+
+
+@pytest.mark.parametrize("warnings", [[], MANY, ["Bad."] * 30], ids=["few", "long", "short"])
+def test_the_first_screen_holds_the_answer_after_the_warnings(show, warnings):
+    placebo = {"level": "warning", "message": ["The placebo failed."], "n_tests": 0}
+    page = show(checks={"level": "warning", "message": warnings}, placebo=placebo)
+    box = page.locator("#summary").bounding_box()
+    assert box["y"] + box["height"] <= 900
+    assert page.locator("#summary dd").count() == 4
+    assert len(page.evaluate(TEXT_BEFORE, "figure").split()) <= 150
+    assert "Warning:" in page.evaluate(TEXT_BEFORE, "#summary")
+    before_results = page.evaluate(TEXT_BEFORE, "main figure")
+    for warning in [*warnings, "The placebo failed.", "ValueError: <b>no</b>"]:
+        assert warning in before_results
+    assert page.locator("b").count() == 0
+
+
+def test_names_stay_text_and_every_figure_is_shown_once(show, results):
+    page = show()
+    assert page.locator("script, b").count() == 0
+    assert set(NAMES.values()) <= set(page.locator("td").all_text_contents())
+    loaded = page.evaluate("[...document.images].map(i => i.naturalWidth > 0)")
+    assert loaded == [True] * len(results.figures)
+    assert "anchor_2 (Anchor; gamma=2)" in page.locator("#methods").inner_text()
+
+
+def test_a_phone_needs_no_sideways_scrolling(show):
+    page = show(width=400)
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 def test_no_cell_of_any_table_is_a_formula(results):
-    text = "".join(table.read_text() for table in results.glob("*.tsv"))
+    text = b"".join(own for name, own in results.files.items() if name.endswith(".tsv")).decode()
     cells = text.replace("\n", "\t").split("\t")
     assert "'=SUM(A1)" in cells
     assert not [cell for cell in cells if cell.startswith(("=", '"='))]
 
 
-def test_named_instances_and_the_comparison(results):
-    table = read_tsv(results.parents[1] / "comparison/rankings.tsv")
-    own = table[table.panel == "perturbed"]
-    assert own.mse.equals(read_tsv(results / "rankings.tsv").mse)
-    assert set(table.panel) == {"perturbed", "most_expressed_4"}
-    errors = own.groupby("method").mse.mean()
+def test_named_instances_have_their_own_results(results):
+    errors = results.rankings.groupby("method").mse.mean()
     assert errors["anchor"] != pytest.approx(errors["anchor_2"])
-    assert (results.parents[1] / "comparison/rankings.png").stat().st_size > 1000

@@ -9,12 +9,12 @@ from tests.screens.files import small_table
 from tests.study.studies import study
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::robid.errors.ScreenWarning")
 @pytest.mark.parametrize(
     ("case", "sentence"),
     [
-        ("no span", "There are no identifiable shifts"),
-        ("one target", "one target, so no interval"),
+        ("no span", "No method has a result under an identifiable"),
+        ("one target", "With 1 target, no comparison is firm"),
         ("nothing ranked", "mine is unranked"),
     ],
 )

@@ -1,0 +1,52 @@
+"""Hand-made result tables, small enough that each sentence can be worked out by eye."""
+
+import numpy as np
+import pandas as pd
+
+from robid import Results
+from robid.analyses.about import About
+from robid.methods.instance import Instance
+from robid.settings.study import StudySettings
+from robid.study.groups import MAIN_ROWS
+from robid.tables import file_bytes
+
+NAN = np.nan
+# Predictor shifts, identifiable and not; then non-identifiable other shifts.
+ERRORS = {"ols": (3.0, 4.0, 2.0), "anchor": (1.0, 5.0, 2.2), "rob_id": (1.1, 2.0, 2.6)}
+
+
+def encoded(tables):
+    return {f"{name}.tsv": file_bytes(".tsv", pd.DataFrame(rows)) for name, rows in tables.items()}
+
+
+def claims(verdict="supported", identifiable=-0.1, reason=""):
+    own = {"verdict": verdict, "identifiable": identifiable, "reason": reason, "n_targets": 6}
+    own |= {"statement": "Places change", "estimate": 0.5, "low": 0.2, "high": 0.8}
+    return [
+        own | {"claim": "ranking_changes", "kind": "predictor"},
+        own | {"claim": "ranking_changes_under_other", "kind": "other"},
+    ]
+
+
+def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **tables):
+    """Results without any reason for doubt, unless the arguments give one."""
+    settings = StudySettings.checked(settings or {})
+    methods = [Instance(name, name) for name in errors]
+    rows = [*MAIN_ROWS, ("other", "identifiable")]
+    ranking = pd.DataFrame(
+        [
+            (*row, name, mse, targets * (not np.isnan(mse)))
+            for name, own in errors.items()
+            for row, mse in zip(rows, (*own, 9.0), strict=True)
+        ],
+        columns=["kind", "regime", "method", "mse", "n_targets"],
+    )
+    usual = {
+        "rankings_by_selection": ranking.assign(selection=settings.selection, note=""),
+        "claims": claims(*claim),
+        "claims_by_selection": pd.DataFrame(claims(*claim)).assign(selection="fixed"),
+        "tasks": {"target": [f"g{i}" for i in range(targets)]},
+        "draws": {"span_rank": [1] * 10},
+    }
+    about = About("screen", "panel", settings, methods, source=source or {})
+    return Results(about, encoded(usual | tables))

@@ -1,0 +1,78 @@
+"""The main figures draw the values of the tables, each under its own label."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import same_color
+
+from tests.report.tables import ERRORS, NAN, made
+
+WITH_MEAN = {"mean": (2.0, 2.0, 3.0)} | ERRORS
+LABELS = {"mean": "Control mean", "ols": "OLS", "anchor": "Anchor", "rob_id": "Rob-ID"}
+
+
+def random_table(value, **keys):
+    table = pd.DataFrame(product(*keys.values()), columns=list(keys))
+    low, middle, high = np.sort(np.random.default_rng(0).uniform(0.5, 2, (3, len(table))), axis=0)
+    return table.assign(**{f"{value}_low": low, value: middle, f"{value}_high": high})
+
+
+def test_the_summary():
+    [axes] = made(ERRORS | {"anchor": (1.0, 5.0, NAN)}).figure("summary").axes
+    rows = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
+    drawn = {}
+    for text in sorted(axes.texts, key=lambda text: text.get_position()[::-1]):
+        bold = "!" * (text.get_weight() == "bold")
+        drawn.setdefault(rows[text.get_position()[1]], []).append(text.get_text() + bold)
+    assert list(drawn.items()) == [
+        ("Rob-ID", ["1.10", "2.00!", "2.60", "+30%!"]),
+        ("Anchor", ["1.00!", "5.00", "no shifts", "2.5×"]),
+        ("OLS", ["3.00", "4.00", "2.00!", "3.0×"]),
+    ]
+    assert [label.get_text().split() for label in axes.get_xticklabels()][:3] == [
+        ["Predictor", "shift,", "identifiable"],
+        ["Predictor", "shift,", "non-identifiable"],
+        ["Other", "shift,", "non-identifiable"],
+    ]
+
+
+def test_the_curves_and_their_intervals():
+    table = random_table("mse", unseen=[0, 1], strength=[0.9, 0.1, 0.3, 0.5], method=LABELS)
+    figure = made(WITH_MEAN, curves=table).figure("curves")
+    for axes, share in zip(figure.axes, (0, 1), strict=True):
+        assert axes.get_title() == f"Unseen share {share:.0%}"
+        lines, places = {line.get_label(): line for line in axes.lines}, set()
+        for name, label in LABELS.items():
+            rows = table[(table.unseen == share) & (table.method == name)].sort_values("strength")
+            line = lines[label]
+            np.testing.assert_allclose(line.get_xydata(), rows[["strength", "mse"]])
+            [bar] = [b for b in axes.lines if b is not line and same_color(b.get_c(), line.get_c())]
+            [place] = set(bar.get_xdata())
+            [expected] = rows[rows.strength == place][["mse_low", "mse", "mse_high"]].to_numpy()
+            np.testing.assert_allclose(bar.get_ydata(), expected)
+            assert axes.get_ylim()[0] < expected[0] < expected[2] < axes.get_ylim()[1]
+            places.add(place)
+        # In a tie, neither markers nor lines cover each other.
+        assert len(places) == len(LABELS)
+        assert lines["Rob-ID"].get_zorder() < lines["Control mean"].get_zorder()
+        assert lines["Rob-ID"].get_linewidth() > 2 * lines["Control mean"].get_linewidth()
+
+
+def test_the_forest_plot():
+    kinds, regimes = ["predictor", "other"], ["identifiable", "non_identifiable"]
+    table = random_table("ratio", kind=kinds, regime=regimes, method=sorted(LABELS), versus=LABELS)
+    figure = made(WITH_MEAN, comparisons=table[table.method != table.versus]).figure("comparisons")
+    names = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    table = table.replace({"method": LABELS}).set_index(["kind", "regime", "method", "versus"])
+    for axes, kind in zip(figure.axes, kinds, strict=True):
+        assert axes.get_title() == f"{kind.title()} shifts"
+        assert axes.get_xlabel() == "Error / error of Rob-ID"
+        assert len(axes.containers) == 2
+        for drawn in axes.containers:
+            points, _, [bars] = drawn
+            regime = drawn.get_label().replace("-", "_")
+            assert len(points.get_xydata()) == 3
+            for (x, y), bar in zip(points.get_xydata(), bars.get_segments(), strict=True):
+                expected = table.loc[kind, regime, names[round(y)], "rob_id"]
+                np.testing.assert_allclose([bar[0, 0], x, bar[1, 0]], expected)

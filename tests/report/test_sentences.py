@@ -1,0 +1,188 @@
+"""Each sentence and each caveat follows the tables, and can come out the other way."""
+
+import pytest
+
+from robid.analyses import claims, coverage, sensitivity
+from robid.analyses.summary import sentences
+from robid.report.doubts import warnings_of
+from robid.report.methods_text import paragraph, references
+from tests.report.tables import ERRORS, NAN, made
+
+WHEN = "When a predictor is knocked down, "
+OTHER = " For other knock-downs, if non-identifiable, "
+NONE_IDENTIFIABLE = {name: (NAN, *own[1:]) for name, own in ERRORS.items()}
+
+
+def levels(**verdicts):
+    rows = [(*name.rsplit("_", 1), verdict) for name, verdict in verdicts.items()]
+    same = {"claim": "ranking_changes", "n_targets": 6}
+    rows = [same | {"factor": f, "level": level, "verdict": v} for f, level, v in rows]
+    return {"claims_by_sensitivity": rows}
+
+
+def held_out(seen):
+    where = {"kind": "predictor", "regime": "identifiable"}
+    counts = {"shifts": ["seen", "never_trained"], "n_shifts": [seen, 10 - seen]}
+    return {"rankings_by_training": where | counts}
+
+
+def against_the_mean(high):
+    where = {"kind": "predictor", "regime": "non_identifiable", "extra_knowledge": "none"}
+    return {"comparisons": where | {"versus": "mean", "ratio_high": [1.4, high]}}
+
+
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        (("supported", -1), f"Yes. {WHEN}anchor regression beats Rob-ID if the shift is ident"),
+        (("supported", 1), f"Yes. {WHEN}Rob-ID beats anchor regression if the shift is ident"),
+        (("contradicted", -1), f"No. {WHEN}anchor regression beats Rob-ID whether or not"),
+        (("contradicted", 1), f"No. {WHEN}Rob-ID beats anchor regression whether or not"),
+        (("inconclusive", 1, "too few"), "Inconclusive: too few."),
+    ],
+)
+def test_whether_the_ranking_changes(claim, expected):
+    assert sentences(made(claim=claim))["Does the ranking change?"].startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"),
+    [
+        (ERRORS, f"{WHEN}anchor regression if identifiable, and Rob-ID if not.{OTHER}OLS."),
+        (
+            ERRORS | {"ols": (0.5, 1, 3)},
+            f"{WHEN}OLS, identifiable or not.{OTHER}anchor regression.",
+        ),
+        (NONE_IDENTIFIABLE, f"{WHEN}Rob-ID if non-identifiable.{OTHER}OLS."),
+        ({"ols": (1, NAN, NAN), "icp": (1, NAN, NAN)}, f"{WHEN}OLS and ICP if identifiable."),
+        (dict.fromkeys(ERRORS, (1, 1, NAN)), f"{WHEN}3 methods in a tie, identifiable or not."),
+        ({"ols": (NAN, NAN, 1)}, f"{OTHER.lstrip()}OLS."),
+        (
+            {"ols": (1, 1, NAN), "icp": (1.01, 2, NAN)},
+            f"{WHEN}OLS, identifiable or not. Some leads are under 2%.",
+        ),
+    ],
+)
+def test_the_lowest_error(errors, expected):
+    assert sentences(made(errors))["Lowest error"] == expected
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"),
+    [
+        (ERRORS, "Rob-ID, at worst 30% behind the best."),
+        (ERRORS | {"ols": (1, 2, 2)}, "OLS, never behind the best."),
+        (ERRORS | {"ols": (1.003, 2, 2)}, "OLS, always within 1% of the best."),
+        ({"ols": (1, 9, 1), "icp": (3, 1, 1)}, "ICP, at worst with 3.0× the best error."),
+        ({"ols": (1, 1, 1)}, None),
+    ],
+)
+def test_the_safest_method(errors, expected):
+    assert sentences(made(errors)).get("Safest overall") == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, "The 6 targets share cells"),
+        ({"errors": {"ols": (NAN, NAN, NAN)}}, "No method has a result"),
+        ({"settings": {"selection": "oracle"}}, "all errors are optimistic"),
+        ({"draws": {"span_rank": [0, 0, 0, 1]}}, "rest on the 25% of draws"),
+        ({"draws": {"span_rank": [0, 1]}}, "share cells"),
+        ({"placebo": {"level": ["warning"]}}, "Groups of control cells differ too"),
+        ({"placebo": {"level": ["ok"]}}, "share cells"),
+        ({"targets": 4}, "With 4 targets, no comparison is firm"),
+        ({"errors": NONE_IDENTIFIABLE}, "There are no identifiable predictor shifts"),
+        (levels(scale_linear="supported"), "share cells"),
+        (
+            levels(scale_sqrt="supported", scale_linear="inconclusive", training_cells_10="x"),
+            "The reversal is not confirmed on the linear scale or with 10 training cells.",
+        ),
+        (
+            levels(adjust_batch="supported") | {"claim": ("contradicted",)},
+            "The unchanged order is not confirmed after adjusting for batch.",
+        ),
+        (
+            levels(**{f"training_cells_{n}": "inconclusive" for n in range(5, 10)}),
+            "with 7 training cells or with 2 other choices.",
+        ),
+        (against_the_mean(1.01), "no method clearly beats predicting the control mean"),
+        (against_the_mean(0.99), "share cells"),
+        (held_out(8), "80% of the identifiable shifts are just held-out cells"),
+        (held_out(3), "share cells"),
+        (held_out(8) | {"targets": 4}, "With 4 targets"),
+    ],
+)
+def test_the_main_doubt(change, expected):
+    assert expected in sentences(made(**change))["Main doubt"]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (held_out(3), "30% are held-out cells"),
+        ({"errors": NONE_IDENTIFIABLE}, "Nothing can be said of identifiable predictor shifts"),
+        ({"claim": ("inconclusive", 0, "only 2 targets")}, "no verdict because only 2 targets"),
+    ],
+)
+def test_the_caveats_of_the_claims(change, expected):
+    assert claims.section(made(**held_out(0))).caveats == []
+    [caveat] = claims.section(made(**change)).caveats
+    assert expected in caveat
+
+
+@pytest.mark.parametrize(
+    ("overall", "never_trained", "limited"),
+    [(-0.1, 0.1, True), (-0.1, -0.1, False), (0.1, 0.1, False)],
+)
+def test_whether_more_perturbations_help_only_where_trained_on(overall, never_trained, limited):
+    table = {"kind": "predictor", "method": "rob_id", "log_change": -0.2, "log_change_low": -0.3}
+    table |= {"k": [1, 4, 4], "shifts": ["all", "all", "never_trained"]}
+    table |= {"log_change_high": [0, overall, never_trained]}
+    section = coverage.section(made(coverage=table))
+    assert "With 4 training perturbations, Rob-ID has 0.819 (0.741 to" in section.text[0]
+    assert bool(section.caveats) == limited
+
+
+def test_whether_the_conclusion_survives():
+    stable = sensitivity.section(made(**levels(scale_linear="supported")))
+    assert stable.text[0].endswith("No verdict below changes.")
+    assert not stable.caveats
+    frail = sensitivity.section(made(targets=40, **levels(scale_linear="contradicted")))
+    assert frail.text[0].endswith("A verdict changes on the linear scale.")
+    assert "30 of the 40 targets" in frail.caveats[0]
+
+
+@pytest.mark.parametrize(("available", "warned"), [(200, True), (30, False)])
+def test_more_training_cells_are_advised_only_if_there_are_some(available, warned):
+    draws = {"span_rank": [0, 1], "training_cells": 20, "available_cells": available}
+    assert ("`training_cells=100`" in " ".join(warnings_of(made(draws=draws)))) == warned
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"scale": "linear"}, "on the linear scale"),
+        ({"adjust": ["batch"]}, "fit on batch in the controls"),
+        ({"predictors": 5}, "from 5 others"),
+        ({"training_cells": "all"}, "all controls and all cells"),
+        ({"training_cells": 35}, "35 random cells"),
+        ({"train_on": "predictors"}, "of each predictor's perturbation"),
+        ({"repeats": 7, "seed": 4}, "7 draws (seed 4)"),
+        ({"weights": "uniform"}, "weighted equally"),
+        ({"shift_alpha": 0.02}, "rejected at 0.02"),
+        ({"overlap_threshold": 0.75}, "at least 75%"),
+        ({"span": "second_moment"}, "second moments"),
+        ({"selection": "cross_target"}, "on the other targets"),
+        ({"bound_level": 0.8}, "calibrated at level 0.8"),
+    ],
+)
+def test_the_methods_paragraph_follows_the_settings(settings, words):
+    assert words in paragraph(made(settings=settings))
+    assert words not in paragraph(made())
+
+
+def test_only_the_methods_and_data_used_are_cited():
+    cited = " ".join(references(made(source={"citation": ["A screen (2020)"]}).about))
+    assert [name in cited for name in ("A screen", "Rothenhäusler", "Peters,")] == [1, 1, 0]
+    assert "Rothenhäusler" not in " ".join(references(made({"ols": (1, 1, 1)}).about))
