@@ -109,7 +109,7 @@ def _draw_curve(
         return
     at, colour = int(turn * len(rows)), look["color"]
     depth = 1.5 if wide else {"-": 2, ":": 4}.get(look["ls"], 3)
-    line = look | {"marker": "", "zorder": depth, "linewidth": 2.8 if wide else 1.1}
+    line: dict[str, Any] = look | {"marker": "", "zorder": depth, "linewidth": 2.8 if wide else 1.1}
     axes.plot(rows["strength"], rows["mse"], **line)
     row = rows.iloc[at]
     bar = {"color": colour, "marker": look["marker"], "markevery": [1], "linewidth": 0.7}

@@ -63,7 +63,8 @@ def test_a_clean_case(name):
 @pytest.mark.parametrize("name", WARNED)
 def test_a_doubtful_case(name):
     check, words, clean = WARNED[name]
-    said = " ".join(checks(loaded(name)).query(f"check == '{check}' and level == 'warning'").message)
+    warned = checks(loaded(name)).query(f"check == '{check}' and level == 'warning'")
+    said = " ".join(warned.message)
     assert said
     assert [word for word in words if word not in said] == []
     if clean:

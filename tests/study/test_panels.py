@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.panels.gene_names import genes_in_rows
 from robid.name_table import read_rows
+from robid.panels.gene_names import genes_in_rows
 from robid.screens.genes import Genes
 from robid.tables import write_tsv
 from robid.wiring.job import Job

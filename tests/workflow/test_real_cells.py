@@ -77,10 +77,13 @@ def test_rpe1_shows_the_four_findings(rpe1):
 def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_path):
     folder = tmp_path / "mes données, été"
     folder.mkdir()
-    shutil.copyfile(DATA / "tapseq.h5ad", folder / "tap séq.h5ad")
+    shutil.copyfile(DATA / "tapseq.h5ad", folder / "tap $é;{c}.h5ad")
+    (folder / "faulty.py").write_text("def fit(training):\n    raise ValueError('no')\n")
     config = QUICK | {"repeats": 10, "figures": {"dpi": 40, "pdf": True}}
-    output = Run(folder, config)(dataset="tap séq.h5ad", panel="perturbed")
-    results = folder / "results/tap séq/perturbed"
+    config["methods"] = [*QUICK["methods"], "faulty.py"]
+    output = Run(folder, config)(dataset="tap $é;{c}.h5ad", panel="perturbed")
+    assert "faulty is unranked: failed on" in output
+    results = folder / "results/tap _é__c_/perturbed"
     no_span = read_tsv(results / "draws.tsv").span_rank == 0
     assert 0.4 <= no_span.mean() <= 0.6
     assert read_tsv(results / "rankings.tsv").no_span_share[0] == pytest.approx(no_span.mean())
