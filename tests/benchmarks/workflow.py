@@ -23,7 +23,7 @@ from tests.support import ROOT
 COMMIT = "257fcd5"
 STEPS = ("preprocess", "swap", "demo", "library", "nothing", "perturbed", "wide", "gate")
 SCREEN = "results/standin/screen.h5ad"
-SWAP_GENES, WIDE_GENES = 28, 60
+SWAP_GENES, WIDE_GENES = 28, 32
 LIBRARY = """
 import sys, time, anndata
 from robid import run_study
@@ -177,7 +177,7 @@ class Benchmark:
 
     def wide(self):
         panel = self.panel(WIDE_GENES)
-        cost = self.new.study(panel, "predictors=30", "--notemp")
+        cost = self.new.study(panel, "predictors=30", "sample_targets=2")
         targets = len(panel.read_text().split())
         each = megabytes(self.new.results(panel) / "work") / targets
         print(f"predictors=30, {targets} targets: {cost}; working files {each:.1f} MB for each")
