@@ -4,6 +4,7 @@ python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores
 """
 
 import argparse
+import json
 import shutil
 import statistics
 import subprocess
@@ -23,7 +24,7 @@ from tests.support import ROOT
 COMMIT = "257fcd5"
 STEPS = ("preprocess", "swap", "demo", "library", "nothing", "perturbed", "wide", "gate")
 SCREEN = "results/standin/screen.h5ad"
-SWAP_GENES, WIDE_GENES = 28, 32
+SWAP_GENES, WIDE_GENES, WIDE_TARGETS = 28, 32, 2
 LIBRARY = """
 import sys, time, anndata
 from robid import run_study
@@ -176,10 +177,10 @@ class Benchmark:
         print(f"Left on disk: old {old:.0f} MB; new {new:.0f} MB; {new / old:.2f} as much")
 
     def wide(self):
-        panel = self.panel(WIDE_GENES)
-        cost = self.new.study(panel, "predictors=30", "sample_targets=2")
-        targets = len(panel.read_text().split())
-        each = megabytes(self.new.results(panel) / "work") / targets
+        genes, targets = self.panel(WIDE_GENES).read_text().split(), WIDE_TARGETS
+        panels = json.dumps({"wide": {"genes": genes, "targets": genes[:targets]}})
+        cost = self.new.study("wide", f"panels={panels}", "predictors=30")
+        each = megabytes(self.new.results("wide") / "work") / targets
         print(f"predictors=30, {targets} targets: {cost}; working files {each:.1f} MB for each")
 
     def gate(self):
