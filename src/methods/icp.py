@@ -1,19 +1,13 @@
-"""Invariant causal prediction (Peters, Bühlmann and Meinshausen 2016).
-
-The tests are those of the `causalicp` package: Welch's t-test and a two-sided F-test of each
-environment's residuals against all the others', with a Bonferroni correction.
-"""
-
-from collections.abc import Iterator
+"""Invariant causal prediction (Peters, Bühlmann and Meinshausen 2016)."""
 
 import numpy as np
-from scipy.special import fdtr, stdtr
 
-from ..shifts.linalg import RELATIVE_ZERO, Array, Numbers, apply, outer, quadratic
-from ..shifts.moments import Moments, environment_weights
+from ..shifts.linalg import Array, Numbers, outer
+from ..shifts.moments import Moments
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit, NotApplicableError, Status
+from .invariance import p_values
 from .least_squares import least_squares
 from .method import Method, Setting
 from .moment_regressor import MomentRegressor
@@ -38,7 +32,9 @@ def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
 
     `alpha` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
-    return fit_accepted(training, accept(p_values(training.moments), alpha))
+    _check(training.moments)
+    p = p_values(training.moments, float(np.min(alpha)), float(np.max(alpha)))
+    return fit_accepted(training, accept(p, alpha))
 
 
 def accept(p: Array, alpha: Numbers) -> Array:
@@ -59,12 +55,6 @@ def fit_accepted(training: Training, accepted: Array) -> Fit:
 
 def subsets(d: int) -> Array:
     """Every set of predictors, as the rows of a 2^d × d mask."""
-    if d > MAX_PREDICTORS:
-        count = f"{2**d:,}" if d <= 40 else f"2^{d}"
-        raise NotApplicableError(
-            f"ICP would test {count} subsets of {d} predictors. "
-            f"Use at most {MAX_PREDICTORS} predictors."
-        )
     return np.asarray(np.arange(2**d)[:, None] >> np.arange(d) & 1, dtype=bool)
 
 
@@ -73,69 +63,24 @@ def intersection(accepted: Array, d: int) -> Array:
     return np.asarray(~(accepted @ ~subsets(d)) & accepted.any(-1, keepdims=True))
 
 
-def p_values(moments: Moments) -> Array:
-    """The p-value (..., 2^d) of each of `subsets(d)` being invariant."""
-    subsets(moments.d)  # refuses too many predictors
+def _check(moments: Moments) -> None:
+    if (d := moments.d) > MAX_PREDICTORS:
+        count = f"{2**d:,}" if d <= 40 else f"2^{d}"
+        raise NotApplicableError(
+            f"ICP would test {count} subsets of {d} predictors. "
+            f"Use at most {MAX_PREDICTORS} predictors."
+        )
     if moments.n.shape[-1] < 2 or not ((moments.n >= 2) & np.isfinite(moments.n)).all():
         raise NotApplicableError(
             "ICP needs two or more environments, each a sample of at least 2 cells. "
             "Check environment, and drop or merge the smallest."
         )
-    share = environment_weights(moments.n)
-    covariance = moments.pooled(share) - outer((share[..., None] * moments.mean).sum(-2))
-    within = moments.covariance  # small, since d is at most MAX_PREDICTORS
-    negligible = RELATIVE_ZERO * covariance[..., -1:, -1] + np.finfo(float).tiny ** 0.25
-    found = []
-    variables = np.broadcast_to(np.eye(moments.d + 1), covariance.shape)
-    for residual in _residuals(variables, covariance):
-        v = residual[..., None, :]
-        mean, variance = (moments.mean * v).sum(-1), quadratic(within, v)
-        found.append(_invariance_test(moments.n, mean, variance, negligible))
-    return np.stack(found, axis=-1)
-
-
-def _residuals(variables: Array, covariance: Array) -> Iterator[Array]:
-    """The weights (..., d + 1) of Y's residual on each of `subsets(d)`, by Gram-Schmidt.
-
-    The rows of `variables` are the weights of the predictors still to be decided on, and of Y.
-    """
-    if (last := variables.shape[-2] - 2) < 0:
-        yield variables[..., 0, :]
-        return
-    predictor, others = variables[..., last, :], np.delete(variables, last, axis=-2)
-    yield from _residuals(others, covariance)
-    cross = apply(covariance, predictor)
-    left = (cross * predictor).sum(-1, keepdims=True)
-    # A predictor that repeats those in the set changes no residual.
-    left[left <= RELATIVE_ZERO * covariance[..., last, last, None]] = np.inf
-    slopes = apply(others, cross) / left
-    yield from _residuals(others - slopes[..., None] * predictor[..., None, :], covariance)
 
 
 def _restrict(moment: Array, chosen: Array) -> Array:
     """Cut the other predictors loose, which makes their coefficients zero."""
     kept = np.concatenate([chosen, np.ones((*chosen.shape[:-1], 1), dtype=bool)], axis=-1)
     return np.where(outer(kept), moment, np.eye(kept.shape[-1]))
-
-
-def _invariance_test(n: Array, mean: Array, variance: Array, negligible: Array) -> Array:
-    """Compare each environment's residuals with the rest. Exact fits count as equal variances."""
-
-    def rest(values: Array) -> Array:
-        return np.asarray(values.sum(-1, keepdims=True) - values)
-
-    m = rest(n)
-    rest_mean = rest(n * mean) / m
-    rest_variance = (rest(n * (variance + mean**2)) - m * rest_mean**2) / (m - 1)
-    own = np.maximum(variance * n / (n - 1), negligible)
-    others = np.maximum(rest_variance, negligible)
-
-    a, b = own / n, others / m
-    freedom = (a + b) ** 2 / (a**2 / (n - 1) + b**2 / (m - 1))
-    t_test = 2 * stdtr(freedom, -np.abs(mean - rest_mean) / np.sqrt(a + b))
-    below = fdtr(n - 1, m - 1, own / others)
-    f_test = 2 * np.minimum(below, 1 - below)
-    return np.asarray(np.minimum(np.minimum(t_test, f_test).min(-1) * 2 * (n.shape[-1] - 1), 1))
 
 
 class ICP(MomentRegressor):
@@ -167,6 +112,7 @@ class ICP(MomentRegressor):
         self.weights = weights
 
     def _solve(self, training: Training) -> Fit:
+        _check(training.moments)
         found = p_values(training.moments)
         accepted = accept(found, check_number(self.alpha, "alpha", most=1))
         sets = [tuple(np.flatnonzero(mask).tolist()) for mask in subsets(training.d)]

@@ -21,7 +21,7 @@ class Method:
     """The `METHOD` of a module in `robid.methods`, beside which stands its function `fit`.
 
     `fit(training, **settings)` takes a batch of training draws. A setting may be an array that
-    broadcasts against the batch, which fits a whole grid in one call.
+    broadcasts against the batch and the others, which fits a whole grid in one call.
 
     The registry reads `METHOD` without importing the module, so it may use no name but `Method`,
     `Setting` and `inf`.

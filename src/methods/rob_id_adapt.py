@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..shifts.linalg import Array, Numbers, as_matrices, outer, whitening
+from ..shifts.linalg import Array, whitening
 from ..shifts.moments import Moments
 from ..shifts.training import Training
-from .fit import Fit
+from ..theory.saddle import low_rank_minimax_coef
+from .fit import Fit, Status
 from .method import Method, Setting
-from .worst_case import minimise_worst_case
 
 METHOD = Method(
     "Rob-ID adapt",
@@ -17,22 +17,38 @@ METHOD = Method(
 )
 
 
-def fit(training: Training, test_x: Moments, c_ker: Numbers = METHOD["c_ker"]) -> Fit:
+def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> Fit:
     """Use the bound that the moments `test_x` of the test cells' predictors suggest.
 
-    `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. `c_ker` is as
-    in `rob_id.fit`, and the coefficients are (..., d).
+    `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. It broadcasts
+    against the batch of `training`. `c_ker` is as in `rob_id.fit`. The result is (..., d).
     """
-    bound = estimated_bound(training.moments.reference.once().without_target(), test_x)
-    return minimise_worst_case(training, bound, c_ker)
+    reference = training.moments.reference.once()  # draws share their controls
+    factor = bound_factor(reference.without_target(), test_x)
+    ranks = np.maximum(factor.any(-2).sum(-1), 1)
+
+    def solve(columns: Array) -> tuple[Array, Array]:
+        return low_rank_minimax_coef(reference.second, training.span, columns, c_ker)
+
+    if training.weights.shape[-2:-1] == (1,) and ranks.size == ranks.shape[-1] > 1:
+        # Every draw meets every shift. Most shifts have rank one, and should not pay for the rest.
+        coef = np.empty((*training.weights.shape[:-2], ranks.size, training.d))
+        abstains = np.empty(coef.shape[:-1], bool)
+        for rank in np.unique(ranks):
+            own = ranks.ravel() == rank
+            coef[..., own, :], abstains[..., own] = solve(factor[..., own, :, :rank])
+    else:
+        coef, abstains = solve(factor[..., : ranks.max()])
+    return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))
 
 
-def estimated_bound(reference_x: Moments, test_x: Moments) -> Array:
-    """E[AAᵀ] (..., d, d) from the test cells' mean and extra variance, less the sampling noise.
+def bound_factor(reference_x: Moments, test_x: Moments) -> Array:
+    """F (..., d, d + 1), its columns of zeros last, for which FFᵀ estimates E[AAᵀ].
 
-    After whitening by the reference, the squared mean shift loses the length that noise alone
-    would give it. A direction's extra variance counts only above the Marchenko-Pastur edge,
-    the largest eigenvalue to expect of unshifted cells.
+    The columns are the test cells' mean and extra variance, less the sampling noise. After
+    whitening by the reference, the squared mean shift loses the length that noise alone would give
+    it. A direction's extra variance counts only above the Marchenko-Pastur edge, the largest
+    eigenvalue to expect of unshifted cells.
     """
     whiten, colour = whitening(reference_x.covariance)
     d = whiten.shape[-1]
@@ -41,5 +57,7 @@ def estimated_bound(reference_x: Moments, test_x: Moments) -> Array:
     real = np.maximum(length - noise, 0) / np.where(length > 0, length, 1)
     values, vectors = np.linalg.eigh(whiten @ test_x.covariance @ whiten.mT)
     extra = np.where(values > (1 + np.sqrt(noise[..., None])) ** 2, values - 1, 0)
-    axes = colour @ vectors
-    return np.asarray(as_matrices(real) * outer(test_x.mean) + axes * extra[..., None, :] @ axes.mT)
+    mean = np.sqrt(real)[..., None] * test_x.mean
+    factor = np.concatenate([mean[..., None], colour @ vectors * np.sqrt(extra)[..., None, :]], -1)
+    order = np.argsort(~factor.any(-2, keepdims=True), kind="stable")
+    return np.take_along_axis(factor, order, -1)

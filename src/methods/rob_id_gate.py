@@ -1,6 +1,5 @@
-"""Gated Rob-ID, this project's own addition to the poster's methods. docs/methods.md derives it."""
+"""Gated Rob-ID, this project's own addition to the poster's methods."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
-from ..shifts.linalg import Array, Spectrum, apply, whitening
+from ..shifts.linalg import Array, Spectrum, whitening
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from . import inputs
 from .environment_regressor import EnvironmentRegressor
+from .gate import Components, Gate
 from .method import Method, Setting
 
 METHOD = Method(
@@ -23,116 +23,6 @@ METHOD = Method(
     takes="cells",
     addition=True,
 )
-BLOCK_VALUES = 1 << 15  # so that the temporaries stay in the processor's cache
-FAR = 1e100  # beyond it the weights no longer change, and squares would overflow
-LARGEST_EXPONENT = 300  # leaves room to multiply a weight by FAR
-
-
-@dataclass(frozen=True)
-class Components:
-    """Shifts with location s·m and covariance mmᵀ, for directions m (…, J, d) and one number s.
-
-    With u a whitened row and z = `axes`·u + `offset`, Sherman-Morrison gives each component's
-    squared distance as ‖u‖² + s² − z², and what it adds to the prediction of OLS as `gain`·z.
-    `log_weight` has its prior against "no shift", and its determinant.
-    """
-
-    s: float
-    axes: Array
-    offset: Array
-    gain: Array
-    log_weight: Array
-
-    @classmethod
-    def of(cls, m: Array, s: float, whiten: Array, miss: Array, log_prior: Array) -> "Components":
-        """`miss` (D, d) is β^S less the coefficients of OLS on the controls."""
-        whitened = m @ whiten.T
-        stretch = np.sqrt(1 + (whitened**2).sum(-1))
-        axes, gain = whitened / stretch[..., None], apply(m, miss) / stretch
-        return cls(s, axes, s / stretch, gain, log_prior - np.log(stretch))
-
-    def log_odds(self, u: Array, reach: Array, power: float) -> tuple[Array, Array]:
-        """The log density (…, J, n) against "no shift", and z. `reach` is df + ‖u‖²."""
-        z = (self.axes.reshape(-1, len(u)) @ u).reshape(*self.offset.shape, u.shape[1])
-        z += self.offset[..., None]
-        closer = np.subtract(self.s**2, z * z)
-        closer /= reach
-        # Rounding may put a row that is very far away at less than no distance.
-        odds = np.log1p(np.maximum(closer, 1e-16 - 1, out=closer), out=closer)
-        odds *= -power
-        odds += self.log_weight[..., None]
-        return odds, z
-
-
-@dataclass(frozen=True)
-class Gate:
-    """The fits of D draws that share their controls.
-
-    `single` has a component for each predictor, and `trained` (D, K) one for each perturbation.
-    `share` (D) is the prior of each of them against "no shift".
-    """
-
-    whiten: Array
-    ols: Array
-    df: float
-    single: Components
-    trained: Components
-    share: Array
-
-    def predict(self, x: Array) -> Array:
-        """The predictions (D, n) for centred rows x (n, d)."""
-        found = np.empty((len(self.share), len(x)))
-        step = max(BLOCK_VALUES // max(self.trained.offset.size, len(self.share)), 256)
-        for start in range(0, len(x), step):
-            rows = x[start : start + step]
-            np.add(self._correction(rows), rows @ self.ols, out=found[:, start : start + step])
-        return found
-
-    def weights(self, x: Array) -> Array:
-        """The weights (D, n, 1 + d + K) of "no shift", each predictor and each perturbation."""
-        u, reach, _ = self._whitened(x)
-        single = self.single.log_odds(u, reach, self._power)[0]
-        none = np.broadcast_to(-np.log(self.share)[:, None, None], (len(self.share), 1, len(x)))
-        parts = [
-            none,
-            np.repeat(single[None], len(none), 0),
-            self.trained.log_odds(u, reach, self._power)[0],
-        ]
-        odds = np.concatenate(parts, axis=1).mT
-        weights = np.exp(odds - odds.max(-1, keepdims=True))
-        return np.asarray(weights / weights.sum(-1, keepdims=True))
-
-    def _correction(self, x: Array) -> Array:
-        """The weighted mean (D, n) of what the components add to the prediction of OLS."""
-        u, reach, shrink = self._whitened(x)
-        odds, z = self.single.log_odds(u, reach, self._power)
-        top = np.maximum(odds.max(0), 0)
-        weights = np.exp(odds - top)
-        none, single = np.exp(-top) / self.share[:, None], weights.sum(0)
-        correction = self.single.gain @ (weights * z)
-
-        odds, z = self.trained.log_odds(u, reach, self._power)
-        odds -= top
-        if odds.size and odds.max() > LARGEST_EXPONENT:
-            excess = np.maximum(odds.max(1) - LARGEST_EXPONENT, 0)
-            odds -= excess[:, None]
-            none, single, correction = (
-                part * np.exp(-excess) for part in (none, single, correction)
-            )
-        trained = np.exp(odds, out=odds)
-        z *= self.trained.gain[..., None]
-        correction += np.multiply(z, trained, out=z).sum(1)
-        correction /= none + single + trained.sum(1)
-        return np.asarray(correction if shrink.min() == 1 else correction / shrink)
-
-    def _whitened(self, x: Array) -> tuple[Array, Array, Array]:
-        shrink = FAR / np.maximum(np.abs(x.T).max(0), FAR)
-        u = self.whiten @ (x.T * shrink)
-        return u, self.df + (u * u).sum(0), shrink
-
-    @property
-    def _power(self) -> float:
-        return (self.df + len(self.ols)) / 2
 
 
 def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD["df"]) -> Gate:
@@ -141,13 +31,11 @@ def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD
     reference = training.reference.reshape(-1, d + 1, d + 1)[0]
     covariance = reference[:-1, :-1]
     whiten, ols = whitening(covariance)[0], Spectrum.of(covariance).solve(reference[:-1, -1])
-    miss, active = span.identified.reshape(-1, d) - ols, span.rank.reshape(-1) > 0
     shifts = training.moments.mean[..., 1:, :-1] @ span.seen
-    shifts = shifts.reshape(len(miss), shifts.shape[-2], d)
-    one_gene = np.diag(np.sqrt(spread * np.diag(covariance)))
-    single = Components.of(one_gene, 0, whiten, miss, np.zeros(d))
-    trained = Components.of(shifts / 2, 2, whiten, miss, np.where(active, 0, -np.inf)[:, None])
-    return Gate(whiten, ols, df, single, trained, 1 / (d + shifts.shape[1] * active))
+    by_draw = zip(shifts.reshape(span.rank.size, shifts.shape[-2], d), span.rank.flat, strict=True)
+    trained = [Components.of((own if rank else own[:0]) / 2, 2, whiten) for own, rank in by_draw]
+    single = Components.of(np.diag(np.sqrt(spread * np.diag(covariance))), 0, whiten)
+    return Gate(whiten, ols, span.identified.reshape(-1, d) - ols, df, single, trained)
 
 
 class GatedRobID(EnvironmentRegressor):
@@ -219,7 +107,7 @@ class GatedRobID(EnvironmentRegressor):
         """For each row, how likely each of `components_` is. A feature's column is the chance
         that this gene alone was perturbed, in a way that training did not show."""
         x, rows = self._centred(X), X.obs if hasattr(type(X), "obs") else X
-        weights = self._gate.weights(x)[0, :, : len(self.components_)]
+        weights = self._gate.weights(x).T
         return pd.DataFrame(
             weights, rows.index if isinstance(rows, pd.DataFrame) else None, self.components_
         )

@@ -21,11 +21,39 @@ def outer(vector: Array) -> Array:
 
 
 def apply(matrix: Array, vector: Array) -> Array:
-    return np.asarray((matrix @ vector[..., None])[..., 0])
+    return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))
 
 
 def quadratic(matrix: Array, vector: Array) -> Array:
-    return np.asarray((apply(matrix, vector) * vector).sum(-1))
+    return np.asarray(np.einsum("...i,...i->...", apply(matrix, vector), vector))
+
+
+def raised_to(floor: float, values: Array) -> Array:
+    """`np.maximum` in place. It is several times faster where few values lie below the floor."""
+    if values.min(initial=floor) < floor:
+        values[values < floor] = floor
+    return values
+
+
+def eigh(matrix: Array) -> tuple[Array, Array]:
+    """`np.linalg.eigh`, whose cost for the smallest matrices is nearly all overhead."""
+    if matrix.shape[-1] == 1:
+        return matrix[..., 0], np.ones_like(matrix)
+    if matrix.shape[-1] > 2:
+        return np.linalg.eigh(matrix)
+    a, b, c = matrix[..., 0, 0], matrix[..., 1, 0], matrix[..., 1, 1]
+    # One Jacobi rotation, by the smaller angle, so that a diagonal matrix keeps every digit.
+    half = (c - a) / 2
+    span = half + np.copysign(np.hypot(half, b), half)
+    tan = b / np.where(span == 0, 1, span)
+    cos = 1 / np.sqrt(1 + tan**2)
+    values = np.stack([a - tan * b, c + tan * b], -1)
+    vectors = np.stack([cos, cos * tan, -cos * tan, cos], -1).reshape(matrix.shape)
+    swapped = values[..., :1] > values[..., 1:]
+    return (
+        np.where(swapped, values[..., ::-1], values),
+        np.where(swapped[..., None], vectors[..., ::-1], vectors),
+    )
 
 
 def as_matrices(numbers: Numbers) -> Array:

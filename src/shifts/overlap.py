@@ -11,10 +11,10 @@ from .span import Span
 def overlap(span: Span, shifts: Array) -> Array:
     """‖Sᵀm‖² / ‖m‖² for each row m of `shifts` (..., shifts, d). A zero shift has overlap 0."""
     total = (shifts**2).sum(-1)
-    inside = ((shifts @ span.seen) ** 2).sum(-1)
-    share = np.minimum(inside / np.where(total > 0, total, 1), 1)
-    whole = span.rank[..., None] == shifts.shape[-1]
-    return np.where(whole & (total > 0), 1.0, share)
+    inside = np.square(span.seen @ np.ascontiguousarray(shifts.mT)).sum(-2)
+    share = inside / np.where(total > 0, total, 1)
+    share[(share > 1) | ((span.rank[..., None] == shifts.shape[-1]) & (total > 0))] = 1
+    return np.asarray(share)
 
 
 def hotelling_p_value(reference: Moments, other: Moments) -> Array:

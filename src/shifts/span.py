@@ -1,6 +1,7 @@
 """The span of the training shifts, and the coefficients that it identifies."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +46,10 @@ class Span:
         inside = Spectrum.of(moment, units(moment, (1e-10 * scale.min(-1, keepdims=True)) ** 2))
         coordinates = inside.solve(apply(basis.mT, shift_moment[..., :-1, -1]))
         return cls(frame, rank, apply(basis, coordinates))
+
+    def __getitem__(self, index: Any) -> "Span":
+        """Index the leading batch axes."""
+        return Span(self.frame[index], self.rank[index], self.identified[index])
 
     @property
     def basis(self) -> Array:

@@ -78,8 +78,7 @@ class Training:
 
     def __getitem__(self, index: Any) -> "Training":
         """Index the leading batch axes."""
-        span = Span(self.span.frame[index], self.span.rank[index], self.span.identified[index])
-        return Training(self.moments[index], self.weights[index], span)
+        return Training(self.moments[index], self.weights[index], self.span[index])
 
     @property
     def d(self) -> int:

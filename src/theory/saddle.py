@@ -10,10 +10,14 @@ from ..shifts.linalg import (
     apply,
     as_matrices,
     diagonal,
+    eigh,
     units,
 )
 from ..shifts.span import Span
 from .trust_region import trust_region
+
+# Up to this share of M's trace, its reach outside the span is rounding.
+UNEXPOSED = 1e-14
 
 
 def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> tuple[Array, Array]:
@@ -29,27 +33,63 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     """
     gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
     unseen, identified = span.unseen, span.identified
-    # Rounding in M must not lend a scale to a constant predictor.
-    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True) * (diagonal(gram) == 0)
-    hessian = gram + bound
-    inverse = Spectrum.of(hessian, units(hessian, rounding)).inverse()
+    inverse = _inverse_hessian(gram, bound)
     reach = bound @ unseen
     exposure = unseen @ reach
-    strengths, directions = np.linalg.eigh(exposure)
+    strengths, directions = eigh(exposure)
     strongest = strengths[..., -1]
-    exposed = strongest > 1e-14 * np.trace(bound, axis1=-2, axis2=-1)
+    exposed = strongest > UNEXPOSED * np.trace(bound, axis1=-2, axis2=-1)
 
     curvature = as_matrices(strongest) * np.eye(gram.shape[-1]) - exposure
-    values, vectors = np.linalg.eigh(curvature + reach.mT @ inverse @ reach)
     step = apply(inverse, cross - apply(gram, identified))
-    pull = -apply(vectors.mT, apply(reach.mT, step)) * exposed[..., None]
-    floor = np.finfo(float).eps * strongest[..., None]
-    w, multiplier = trust_region(np.maximum(values, floor), pull, c_ker)
-    step = step + apply(inverse, apply(reach, apply(vectors, w)))
+    pull = -apply(reach.mT, step) * exposed[..., None]
+    w, slack = _adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
+    step = step + apply(inverse, apply(reach, w))
 
-    abstains = exposed & (multiplier == 0)
+    abstains = exposed & slack
     top = strengths >= strongest[..., None] * (1 - RELATIVE_ZERO)
     # Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q; remove the rounding.
     frame = np.linalg.qr((reach @ directions)[..., ::-1]).Q * ~top[..., None, ::-1]
     step = np.where(abstains[..., None], apply(frame, apply(frame.mT, step)), step)
     return identified + step, abstains
+
+
+def low_rank_minimax_coef(
+    reference: Array, span: Span, factor: Array, c_ker: Numbers
+) -> tuple[Array, Array]:
+    """`minimax_coef` for M = FFᵀ, with F = `factor` (..., d, r). It is much faster for small r.
+
+    The adversary's w lies in the range of NNᵀF, so its problem has r dimensions instead of d. With
+    FᵀNNᵀF = VΣ²Vᵀ and w = NNᵀFVΣ⁻¹u, the shift bound acts on u as Mw = FVΣu.
+    """
+    gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
+    response = _inverse_hessian(gram, factor @ factor.mT) @ factor
+    outside = span.unseen @ factor
+    strengths, directions = eigh(outside.mT @ outside)
+    strengths = np.maximum(strengths, 0)
+    strongest, reach = strengths[..., -1], directions * np.sqrt(strengths)[..., None, :]
+    exposed = strongest > UNEXPOSED * (factor**2).sum((-2, -1))
+
+    unbounded = Spectrum.of(gram).solve(cross - apply(gram, span.identified))
+    along, damping = apply(factor.mT, unbounded), factor.mT @ response
+    curvature = (strongest[..., None] - strengths)[..., None] * np.eye(factor.shape[-1])
+    pull = apply(reach.mT, apply(damping, along) - along) * exposed[..., None]
+    u, slack = _adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
+    return span.identified + unbounded + apply(response, apply(reach, u) - along), exposed & slack
+
+
+def _inverse_hessian(gram: Array, bound: Array) -> Array:
+    # Rounding in M must not lend a scale to a constant predictor.
+    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True) * (diagonal(gram) == 0)
+    hessian = gram + bound
+    return Spectrum.of(hessian, units(hessian, rounding)).inverse()
+
+
+def _adversary(
+    curvature: Array, pull: Array, strongest: Array, c_ker: Numbers
+) -> tuple[Array, Array]:
+    """The solution of the trust-region problem, and whether its multiplier is zero."""
+    values, vectors = eigh(curvature)
+    floor = np.finfo(float).eps * strongest[..., None]
+    w, multiplier = trust_region(np.maximum(values, floor), apply(vectors.mT, pull), c_ker)
+    return apply(vectors, w), multiplier == 0

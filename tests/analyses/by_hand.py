@@ -13,7 +13,7 @@ from scipy import stats
 from sklearn.linear_model import LassoCV
 
 from robid import methods
-from robid.methods.rob_id_adapt import estimated_bound
+from robid.methods.rob_id_adapt import bound_factor
 from robid.shifts.moments import Moments
 from robid.study.seeds import rng_for, sample_of
 from tests.analyses.example import CELLS, DESIGN, GRIDS, LINEAR, PLAIN, SAMPLE_TARGETS, TARGETS
@@ -139,7 +139,8 @@ def shown_span(x, labels, trained_on):
 def informed_models(target, train, perturbed, test_x, control_x):
     bounds = {"rob_id_gene": 50.0 * np.diag(perturbed)}
     if target in SAMPLE:
-        bounds["rob_id_adapt"] = estimated_bound(Moments.of(control_x), Moments.of(test_x))
+        factor = bound_factor(Moments.of(control_x), Moments.of(test_x))
+        bounds["rob_id_adapt"] = factor @ factor.T
     return {(name, 0): methods.RobID(shift_bound=m).fit(*train) for name, m in bounds.items()}
 
 

@@ -81,16 +81,21 @@ def test_rob_id_gene_bounds_the_perturbed_genes_only(perturbed):
     np.testing.assert_allclose(fitted.coef, expected.coef)
 
 
+def estimated_bound(reference, test):
+    factor = rob_id_adapt.bound_factor(reference, test)
+    return factor @ factor.mT
+
+
 def test_adapt_recovers_the_shift_and_removes_noise():
     rng = np.random.default_rng(1)
     reference = Moments.of(MODEL.sample(50_000, rng)).without_target()
     shift = Shift([1, -2, 0], np.diag([0, 0, 3]))
     shifted = Moments.of(MODEL.sample(50_000, rng, shift)).without_target()
     truth = np.outer(shift.mean, shift.mean) + shift.covariance
-    np.testing.assert_allclose(rob_id_adapt.estimated_bound(reference, shifted), truth, atol=0.1)
+    np.testing.assert_allclose(estimated_bound(reference, shifted), truth, atol=0.1)
 
     unshifted = Moments.of(MODEL.sample(100 * 200, rng).reshape(200, 100, 4)).without_target()
-    cleaned = np.linalg.norm(rob_id_adapt.estimated_bound(reference, unshifted), axis=(1, 2))
+    cleaned = np.linalg.norm(estimated_bound(reference, unshifted), axis=(1, 2))
     raw = np.linalg.norm(unshifted.second - reference.second, axis=(1, 2))
     assert np.median(cleaned) == 0
     assert cleaned.mean() < 0.15 * raw.mean()

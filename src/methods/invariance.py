@@ -1,0 +1,129 @@
+"""ICP's test of each set of predictors: are its residuals alike in all environments?
+
+The tests are those of the `causalicp` package: Welch's t-test and a two-sided F-test of each
+environment's residuals against all the others', with a Bonferroni correction.
+
+There are thousands of tiny problems, so arrays here end in the axes (environments, batch).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtr, fdtri, ndtri, stdtr, stdtrit
+
+from ..shifts.linalg import RELATIVE_ZERO, Array, outer
+from ..shifts.moments import Moments, environment_weights
+
+BLOCK_VALUES = 1 << 17
+MARGIN = 1.01  # by which a p-value must clear the levels for a critical value to settle it
+
+
+def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
+    """The p-value (..., 2^d) of each set. Predictor k is in the sets whose number has bit k.
+
+    Outside the levels from `lowest` to `highest`, a p-value is only sure to lie on the right side
+    of them. That spares most of the distribution functions, which take most of the time.
+    """
+    share = environment_weights(moments.n)
+    pooled = moments.pooled(share) - outer((share[..., None] * moments.mean).sum(-2))
+    batch, count = moments.n.shape[:-1], moments.n.shape[-1]
+
+    def batch_last(values: Array) -> Array:
+        return np.ascontiguousarray(values.reshape(-1, *values.shape[len(batch) :]).T)
+
+    n, pooled = batch_last(moments.n), batch_last(pooled)[:, :, None]
+    spread = np.diagonal(pooled[:, :, 0]).T
+    test = _Test.of(n[:, :1] if (n == n[:, :1]).all() else n, lowest, highest)
+    start = batch_last(moments.mean)[None], batch_last(moments.covariance)[None], pooled[None]
+    negligible = RELATIVE_ZERO * spread[-1] + np.finfo(float).tiny ** 0.25
+    least = [test.least_p(*own, negligible) for own in _residuals(*start, spread)]
+    return np.minimum(np.concatenate(least).T * 2 * (count - 1), 1).reshape(*batch, -1)
+
+
+def _residuals(
+    mean: Array, within: Array, pooled: Array, spread: Array
+) -> Iterator[tuple[Array, Array]]:
+    """The mean and the variance (sets, …) of Y's residual on each set, some sets at a time.
+
+    For each set so far, `mean` (sets, j, …) and the covariances (sets, j, j, …) describe what it
+    leaves of Y and of the predictors still to be decided on. Each step of Gram-Schmidt doubles
+    the sets: the last of those predictors is left out, or taken in.
+    """
+    if (last := mean.shape[1] - 2) < 0:
+        yield mean[:, 0], within[:, 0, 0]
+    elif len(mean) > 1 and within.size > BLOCK_VALUES:
+        for half in (slice(len(mean) // 2), slice(len(mean) // 2, None)):
+            yield from _residuals(mean[half], within[half], pooled[half], spread)
+    else:
+        others, left = [*range(last), last + 1], pooled[:, last, last, None]
+        # A predictor that repeats those in the set changes no residual.
+        slopes = pooled[:, last, others] / np.where(
+            left > RELATIVE_ZERO * spread[last], left, np.inf
+        )
+
+        def both(values: Array, axis: int) -> tuple[Array, Array]:
+            rest = values.take(others, axis)
+            return rest, rest - np.expand_dims(slopes, 3 - axis) * values.take([last], axis)
+
+        def doubled(without: Array, taken: Array) -> Array:
+            return np.stack([without, taken], 1).reshape(-1, *taken.shape[1:])
+
+        def covariances(values: Array) -> Array:
+            without, taken = both(values, 1)
+            return doubled(without.take(others, 2), both(taken, 2)[1])
+
+        means = doubled(mean[:, others], mean[:, others] - slopes * mean[:, last, None])
+        yield from _residuals(means, covariances(within), covariances(pooled), spread)
+
+
+@dataclass(frozen=True)
+class _Test:
+    """For environments of `n` cells against the `m` others, the critical values of |t| and of the
+    variance ratio. A test surely passes `inside` the first, and surely fails `beyond` the rest."""
+
+    n: Array
+    m: Array
+    inside: tuple[Array, Array, Array]
+    beyond: tuple[Array, Array, Array]
+
+    @classmethod
+    def of(cls, n: Array, lowest: float, highest: float) -> "_Test":
+        m, tails = n.sum(0) - n, 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
+        high, low = highest * MARGIN / tails, lowest / MARGIN / tails
+
+        def ratios(tail: float) -> tuple[Array, Array]:
+            with np.errstate(divide="ignore"):
+                return fdtri(n - 1, m - 1, tail), 1 / fdtri(m - 1, n - 1, tail)
+
+        # Welch's degrees of freedom lie between the smaller side's and infinity.
+        widest = np.abs(stdtrit(np.minimum(n, m) - 1, low))
+        return cls(n, m, (-ndtri(high), *ratios(high)), (widest, *ratios(low)))
+
+    def least_p(self, mean: Array, variance: Array, negligible: Array) -> Array:
+        """The least p-value (sets, batch) of any test. Exact fits count as equal variances."""
+        n, m = self.n, self.m
+
+        def rest(values: Array) -> Array:
+            return np.asarray(values.sum(1, keepdims=True) - values)
+
+        rest_mean = rest(n * mean) / m
+        rest_variance = (rest(n * (variance + mean**2)) - m * rest_mean**2) / (m - 1)
+        own = np.maximum(variance * (n / (n - 1)), negligible)
+        others = np.maximum(rest_variance, negligible)
+        a, b = own / n, others / m
+        t, ratio = np.abs(mean - rest_mean) / np.sqrt(a + b), own / others
+
+        def outside(limits: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+            return t > limits[0], (ratio < limits[1]) | (ratio > limits[2])
+
+        fails = np.logical_or(*outside(self.beyond)).any(1, keepdims=True)
+        by_t, by_f = (np.nonzero(doubt & ~fails) for doubt in outside(self.inside))
+        n, m = (np.broadcast_to(sizes, t.shape) for sizes in (n, m))
+        p = np.ones(t.shape)
+        a, b = a[by_t], b[by_t]
+        freedom = (a + b) ** 2 / (a**2 / (n[by_t] - 1) + b**2 / (m[by_t] - 1))
+        p[by_t] = 2 * stdtr(freedom, -t[by_t])
+        below = fdtr(n[by_f] - 1, m[by_f] - 1, ratio[by_f])
+        p[by_f] = np.minimum(p[by_f], 2 * np.minimum(below, 1 - below))
+        return np.where(fails[:, 0], 0, p.min(1))
