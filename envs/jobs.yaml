@@ -7,6 +7,7 @@ dependencies:
   - h5py=3.16.0
   - hdf5plugin=6.0.0
   - jinja2=3.1.6
+  - joblib=1.6.0
   - matplotlib-base=3.11.2
   - numpy=2.5.4
   - pandas=3.0.6
@@ -19,6 +20,7 @@ dependencies:
   - scikit-learn=1.9.1
   - scipy=1.18.1
   - tenacity=9.2.1
+  - threadpoolctl=3.7.0
   - tqdm=4.70.1
   - urllib3=2.8.0
   - zarr=3.4.1

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -13,11 +13,9 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem
 
-from . import pipeline
 from .analyses.about import About
-from .analyses.measured import Measured
 from .errors import InputError, ScreenWarning
-from .methods.instance import side_methods
+from .in_memory import study_files
 from .methods.user_code import loaded
 from .panels.entry import Entry, resolve_entry
 from .panels.panel import resolve_panel
@@ -38,15 +36,9 @@ from .settings.config import Config
 from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .settings.layers import load_config
 from .settings.methods import resolve_methods
-from .settings.study import Design, StudySettings
+from .settings.study import StudySettings
 from .study.cells import Cells
-from .study.experiment import experiments
-from .study.fit_methods import fit_methods
 from .study.gather import SourceOpener, covariates_of, gather, perturbations_of
-from .study.lasso import order_predictors
-from .study.progress import progress
-from .study.tasks import list_tasks
-from .study.variant import Variant, side_variants
 from .tables import file_bytes
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
@@ -117,7 +109,7 @@ def run_study(data: Input, **settings: Any) -> Results:
     )
     source = provenance(config, methods, call.name, call.dataset, entry.definition)
     about = About.of(call.name, panel, config.part(StudySettings), methods, source)
-    files = pipeline.tabulate(_measure(about, cells))
+    files = study_files(about, cells)
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
     results = Results(about, files)
@@ -129,32 +121,6 @@ def run_study(data: Input, **settings: Any) -> Results:
 def _warn(checks: pd.DataFrame) -> None:
     for row in checks[checks["level"] == "warning"].itertuples():
         warnings.warn(f"{row.check}: {row.message}", ScreenWarning, stacklevel=3)
-
-
-def _measure(about: About, cells: Cells) -> Measured:
-    settings, methods = about.settings, about.methods
-    design = settings.part(Design)
-    orders = order_predictors(
-        cells, progress(cells.panel.targets, "Choosing predictors"), design.adjust
-    )
-    tasks = list_tasks(cells, orders, design)
-
-    def main() -> Iterator[Any]:
-        return experiments(cells, tasks.orders, [Variant(design)])
-
-    count = len(tasks.orders)
-    fitted = progress(fit_methods(main(), methods, tasks.sample), "Fitting", count)
-    fits = [own for _, own in fitted]
-    scores = pipeline.score_targets(zip(main(), fits, strict=True), methods, settings)
-    again = progress(zip(main(), fits, strict=True), "Ranking", count)
-    rows = pipeline.measure_main(again, methods, scores, settings)
-
-    fixed = side_methods(methods)
-    side = experiments(
-        cells, tasks.sampled, side_variants(design, settings, cells.covariates) if fixed else []
-    )
-    fitted = progress(fit_methods(side, fixed, tasks.sample), "Side studies")
-    return Measured(about, cells, tasks, rows | pipeline.measure_side(fitted, fixed, settings))
 
 
 @dataclass(frozen=True)

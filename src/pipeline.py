@@ -7,47 +7,44 @@ The workflow stores what lies between them, and gives each job a share of the ta
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 
 from .analyses import each
-from .analyses.measured import Measured
+from .analyses.measured import Measured, Table
 from .analyses.rows import Rows, with_constant
 from .analyses.symbols import with_symbols
 from .methods.instance import Instance
 from .settings.study import Scoring
-from .study.choice import Choice, choose_all
+from .study.choice import Choice, keep_fixed
 from .study.experiment import Experiment
 from .study.fits import Fits
-from .study.scores import Scores, score
-from .study.split import split
+from .study.scores import Scores
 from .study.trial import Trial
 from .tables import file_bytes
 
 Fitted = tuple[Experiment, Mapping[str, Fits]]
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 def score_targets(
     fitted: Iterable[Fitted], methods: Sequence[Instance], rule: Scoring
 ) -> dict[str, Scores]:
-    plain = [method.name for method in methods if not method.informed]
-    return {
-        experiment.target: score(
-            experiment.shifts.cells, split(experiment, rule).group, {m: fits[m] for m in plain}
-        )
-        for experiment, fits in fitted
-    }
+    return {one.target: Trial(one, rule, methods, fits).scores for one, fits in fitted}
 
 
 def measure_main(
     fitted: Iterable[Fitted],
     methods: Sequence[Instance],
-    scores: Mapping[str, Scores],
+    choices: Mapping[str, Mapping[str, Choice]],
     rule: Scoring,
 ) -> dict[str, Rows]:
-    """`scores` must cover all targets of the study, even if `fitted` has only some."""
-    return _measure(_trials(fitted, methods, scores, choose_all(scores), rule), each("measure"))
+    """`choices` come from the scores of all targets, even if `fitted` has only some."""
+    trials = (Trial(one, rule, methods, fits, choices[one.target]) for one, fits in fitted)
+    return _measure(trials, each("measure"))
 
 
 def measure_side(
@@ -56,25 +53,12 @@ def measure_side(
     parts = []
     for name, alike in groupby(fitted, lambda pair: pair[0].variant.name):
         batch = list(alike)
-        scores = score_targets(batch, methods, rule)
-        rows = _measure(
-            _trials(batch, methods, scores, choose_all(scores), rule), each("measure_side")
-        )
+        fixed = {m.name: keep_fixed(fits[m.name].complete for _, fits in batch) for m in methods}
+        # A copy of an experiment takes with it the memory that measuring needs.
+        trials = (Trial(replace(one), rule, methods, fits, fixed) for one, fits in batch)
+        rows = _measure(trials, each("measure_side"))
         parts.append({key: with_constant(own, "variant", name) for key, own in rows.items()})
     return join_rows(parts)
-
-
-def _trials(
-    fitted: Iterable[Fitted],
-    methods: Sequence[Instance],
-    scores: Mapping[str, Scores],
-    choices: Mapping[str, Mapping[str, Choice]],
-    rule: Scoring,
-) -> Iterator[Trial]:
-    for one, fits in fitted:
-        yield Trial(
-            one, rule, split(one, rule), methods, fits, scores[one.target], choices[one.target]
-        )
 
 
 def _measure(
@@ -101,10 +85,12 @@ def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
     }
 
 
-def tabulate(measured: Measured) -> dict[str, bytes]:
-    """The content of every result table, by the name of its file."""
-    return {
-        name: file_bytes(name, with_symbols(table, measured.cells), measured.about.simulated)
-        for tables_of in each("tabulate")
-        for name, table in tables_of(measured).items()
-    }
+def tabulate(measured: Measured, apply: Map = map) -> dict[str, bytes]:
+    """The content of every result table, by the name of its file. `apply` may use threads."""
+
+    def file(named: tuple[str, Table]) -> tuple[str, bytes]:
+        name, table = named
+        return name, file_bytes(name, with_symbols(table, measured.cells), measured.about.simulated)
+
+    tables = (named for tables_of in each("tabulate") for named in tables_of(measured).items())
+    return dict(apply(file, tables))

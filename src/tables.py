@@ -78,6 +78,8 @@ def _parquet(table: pa.Table, simulated: bool) -> bytes:
         marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
         table = table.append_column("data", marks)
     sink = pa.BufferOutputStream()
-    # Without the Arrow schema, readers get plain text columns.
-    pq.write_table(table, sink, store_schema=False, compression="zstd")
+    texts = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    # Without the Arrow schema, readers get plain text columns. Statistics would triple the time.
+    plain = {"store_schema": False, "write_statistics": False, "use_dictionary": texts}
+    pq.write_table(table, sink, compression="zstd", **plain)
     return bytes(sink.getvalue())

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.instance import roles, side_methods
-from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, group_means
+from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from ..study.trial import Trial
 from .drawing import (
@@ -46,13 +46,14 @@ def measure_side(trial: Trial) -> dict[str, Rows]:
     for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
         kind = np.where(split.tested & member, split.kind, len(KINDS))
         shifted = np.where(split.regime == NO_SHIFT, len(KINDS), kind)
-        share = group_means(split.regime == IDENTIFIABLE, shifted, len(KINDS))[:, None]
-        baseline = group_means(trial.control_mean_errors, kind, len(KINDS))[:, None]
+        kinds = Grouping.of(kind, len(KINDS))
+        share = Grouping.of(shifted, len(KINDS)).means(split.regime == IDENTIFIABLE)[:, None]
+        baseline = kinds.means(trial.control_mean_errors)[:, None]
         rows = long(
             {"shifts": [subset], "kind": KINDS, "method": outcome.names},
             ~np.isnan(baseline),
             k=k,
-            mse=group_means(outcome.errors, kind, len(KINDS)).T,
+            mse=kinds.means(outcome.errors).T,
             control_mean_mse=baseline,
             identifiable_share=share,
         )

@@ -39,17 +39,17 @@ def measure(trial: Trial) -> dict[str, Rows]:
 
 def _rows(trial: Trial, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
-    shifts, settings = trial.experiment.shifts, trial.settings(rule)
+    one, settings = trial.experiment, trial.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
-    cells = [(trial.split.group[:, shifts.own, None] == g) * shifts.curves.n for g in groups]
+    cells = [(trial.split.group[:, one.shifts.own, None] == g) * one.curves.n for g in groups]
     both = cells[0].any(axis=(1, 2)) & cells[1].any(axis=(1, 2))
-    means = np.full((len(groups), len(settings), len(shifts.strengths)), np.nan)
+    means = np.full((len(groups), len(settings), len(one.strengths)), np.nan)
     for m, (name, by_group) in enumerate(settings.items() if both.any() else ()):
         for r, (g, n) in enumerate(zip(groups, cells, strict=True)):
-            errors = trial.fits[name].strength_errors(by_group[g], shifts)
+            errors = trial.fits[name].strength_errors(by_group[g], one.curves)
             means[r, m] = ((n * errors)[both].sum(1) / n[both].sum(1)).mean(0)
     return long(
-        {"selection": [rule], "method": list(settings), "strength": shifts.strengths},
+        {"selection": [rule], "method": list(settings), "strength": one.strengths},
         **dict(zip(MAIN_REGIMES, means, strict=True)),
         n_draws=both.sum(),
         n_left_out=(~both).sum(),

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..study.choice import SELECTIONS
-from ..study.groups import KINDS, group_means
+from ..study.groups import KINDS, Grouping
 from ..study.statistics import intervals
 from ..study.trial import Trial
 from .drawing import (
@@ -34,12 +34,12 @@ BINS = 10
 def measure(trial: Trial) -> dict[str, Rows]:
     split, total = trial.split, len(KINDS) * BINS
     step = np.minimum((split.overlap * BINS).astype(np.intp), BINS - 1)
-    place = np.where(split.in_main_regime, split.kind * BINS + step, total)
-    baseline = group_means(trial.control_mean_errors, place, total).reshape(len(KINDS), BINS, 1)
+    bins = Grouping.of(np.where(split.in_main_regime, split.kind * BINS + step, total), total)
+    baseline = bins.means(trial.control_mean_errors).reshape(len(KINDS), BINS, 1)
     axes, parts = {"kind": KINDS, "overlap": (np.arange(BINS) + 0.5) / BINS}, []
     for rule in SELECTIONS:
         names, errors = trial.outcome(rule).names, trial.outcome(rule).errors
-        mse = group_means(errors, place, total).T.reshape(len(KINDS), BINS, len(names))
+        mse = bins.means(errors).T.reshape(len(KINDS), BINS, len(names))
         every = {"selection": [rule], **axes, "method": names}
         parts.append(long(every, ~np.isnan(baseline), mse=mse, control_mean_mse=baseline))
     return {"by_overlap": pa.concat_tables(parts)}

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..methods.fit import Status
 from ..methods.instance import Instance, roles
 from ..study.choice import SELECTIONS
-from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, group_means, group_sizes
+from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from ..study.trial import INFORMED, Trial
 from .drawing import (
@@ -63,29 +63,35 @@ def measure(trial: Trial) -> dict[str, Rows]:
 def error_rows(trial: Trial, rule: str, among: np.ndarray | bool = True) -> Rows:
     """Means within each group. `definite_mse` omits the draws in which DRIG is indefinite."""
     outcome, drig = trial.outcome(rule), roles(trial.methods).get("drig")
-    definite = group = np.where(among, trial.split.group, UNTESTED)
-    if drig in outcome.names:
-        indefinite = outcome.status[outcome.names.index(drig)] == Status.INDEFINITE
-        definite = np.where(indefinite, UNTESTED, group)
 
-    def means(values: np.ndarray, within: np.ndarray = group) -> np.ndarray:
-        return by_group(group_means(values, within, len(GROUPS)))
+    def grouped(kept: np.ndarray | bool) -> Grouping:
+        if np.all(kept):
+            return trial.split.groups
+        return Grouping.of(np.where(kept, trial.split.group, np.int8(UNTESTED)), len(GROUPS))
+
+    groups, indefinite = grouped(among), outcome.has(Status.INDEFINITE)
+    mse = definite_mse = by_group(groups.means(outcome.errors))
+    if drig in outcome.names and (unfit := indefinite[outcome.names.index(drig)]).any():
+        definite_mse = by_group(grouped(among & ~unfit).means(outcome.errors))
+
+    def means(values: np.ndarray) -> np.ndarray:
+        return by_group(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
     partial = rule == INFORMED and any(
         m.informed and m.name not in outcome.names for m in trial.methods
     )
-    sizes = by_group(group_sizes(group, len(GROUPS))[None])
+    sizes = by_group(groups.sizes[None])
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
         sizes > 0,
         n_shifts=sizes,
-        mse=means(outcome.errors),
+        mse=mse,
         rank=np.nan if partial else means(outcome.ranks),
         control_mean_mse=means(trial.control_mean_errors[None]),
-        definite_mse=means(outcome.errors, definite),
-        indefinite_share=means(outcome.status == Status.INDEFINITE),
-        abstain_share=means(outcome.status == Status.ABSTAINS),
+        definite_mse=definite_mse,
+        indefinite_share=means(indefinite),
+        abstain_share=means(outcome.has(Status.ABSTAINS)),
     )
 
 

@@ -1,6 +1,7 @@
 """Turn the arrays of one trial into rows. They are Arrow tables, in which a name costs a number."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,7 +37,12 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
 
 def named(codes: Array, names: Sequence[str]) -> pa.Array:
     width = np.min_scalar_type(-max(len(names), 1))
-    return pa.DictionaryArray.from_arrays(codes.astype(width), pa.array(names, pa.string()))
+    return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)), safe=False)
+
+
+@lru_cache(256)
+def _texts(names: tuple[str, ...]) -> pa.Array:
+    return pa.array(names, pa.string())
 
 
 def with_constant(rows: Rows, name: str, text: str) -> Rows:

@@ -1,5 +1,6 @@
 """A panel's cells, sorted by perturbation."""
 
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 # exp overflows long before a value on a log scale could get here.
 LARGEST_LOG = 50
-CACHED_VALUES = 1 << 24
+CACHED_VALUES, FEWEST_CACHED = 1 << 24, 16
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
     "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
@@ -33,7 +34,7 @@ class NotAdjustableError(InputError):
 class Cells:
     """Values on one scale, centred on the control mean, and their moments in each environment.
 
-    `stored` has each gene's log values, as an array or as a dataset that is read on demand.
+    `stored` has each gene's log values, which it may read on demand.
     `kept` picks from them the cells in use.
     The sums for a pair of genes are computed once, and from those two genes alone. So no genes ×
     genes matrix is ever held, and no bit of a result depends on which other genes are in use.
@@ -41,13 +42,13 @@ class Cells:
 
     panel: "Panel"
     perturbations: Perturbations
-    stored: Mapping[str, Any]
+    stored: Mapping[str, Array]
     covariates: Covariates = field(default_factory=Covariates)
     scale: str = "log1p"
     adjust: tuple[str, ...] = ()
     kept: Array | slice = field(default_factory=lambda: slice(None))
-    _values: dict[str, Array] = field(default_factory=dict, init=False)
-    _means: dict[tuple[str, ...], Array] = field(default_factory=dict, init=False)
+    _values: OrderedDict[str, Array] = field(default_factory=OrderedDict, init=False)
+    _means: OrderedDict[tuple[str, ...], Array] = field(default_factory=OrderedDict, init=False)
 
     def view(self, scale: str, adjust: tuple[str, ...]) -> "Cells":
         """These stored cells on a scale and adjusted, less those that cannot be adjusted."""
@@ -76,7 +77,7 @@ class Cells:
 
     def is_logged(self, genes: Sequence[str]) -> bool:
         """Whether the values can be log1p of something, which the other scales assume."""
-        values = (self.stored[gene][:] for gene in genes)
+        values = (self.stored[gene] for gene in genes)
         return all(own.min() >= 0 and own.max() <= LARGEST_LOG for own in values)
 
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
@@ -92,34 +93,34 @@ class Cells:
         return Moments(sizes, mean, second.transpose(2, 0, 1).copy())
 
     def _mean(self, *genes: str) -> Array:
-        if genes not in self._means:
-            product, known = self._gene(genes[0]), self.perturbations
-            product = product if len(genes) == 1 else product * self._gene(genes[1])
-            _remember(self._means, genes, known.sums(product) / np.maximum(known.sizes, 1))
-        return self._means[genes]
+        if (means := self._means.get(genes)) is not None:
+            return means
+        product, known = self._gene(genes[0]), self.perturbations
+        product = product if len(genes) == 1 else product * self._gene(genes[1])
+        return _remember(self._means, genes, known.sums(product) / known.divisors)
 
     def _gene(self, gene: str) -> Array:
-        if gene not in self._values:
-            controls, stored = self.perturbations.rows(0), self.stored[gene]
-            values = stored[self.kept] if isinstance(self.kept, slice) else stored[:][self.kept]
-            values = values.astype(float)
-            if self.scale != "log1p":
-                # Keep the controls' spread, so that γ, λ and C_ker keep their meaning.
-                spread = values[controls].std()
-                values = np.expm1(values) if self.scale == "linear" else np.sqrt(np.expm1(values))
-                values *= spread / values[controls].std() if np.ptp(values[controls]) else 1
-            values -= centre_of(values[controls])
-            _remember(
-                self._values, gene, self._adjuster.residuals(values) if self.adjust else values
-            )
-        return self._values[gene]
+        if (values := self._values.get(gene)) is not None:
+            return values
+        controls = self.perturbations.rows(0)
+        values = self.stored[gene][self.kept].astype(float)
+        if self.scale != "log1p":
+            # Keep the controls' spread, so that γ, λ and C_ker keep their meaning.
+            spread = values[controls].std()
+            values = np.expm1(values) if self.scale == "linear" else np.sqrt(np.expm1(values))
+            values *= spread / values[controls].std() if np.ptp(values[controls]) else 1
+        values -= centre_of(values[controls])
+        values = self._adjuster.residuals(values) if self.adjust else values
+        return _remember(self._values, gene, values)
 
     @cached_property
     def _adjuster(self) -> Adjuster:
         return Adjuster(self.covariates, self.adjust, self.perturbations.sizes[0])
 
 
-def _remember(cache: dict[Any, Array], key: Any, values: Array) -> None:
-    if len(cache) * values.size > CACHED_VALUES:
-        del cache[next(iter(cache))]
+def _remember(cache: OrderedDict[Any, Array], key: Any, values: Array) -> Array:
+    """Each step is atomic, so threads may share a cache."""
     cache[key] = values
+    if len(cache) > max(CACHED_VALUES // values.size, FEWEST_CACHED):
+        cache.popitem(last=False)
+    return values

@@ -1,6 +1,6 @@
 """Pick each method's setting by three rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +37,12 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
         for target, setting in zip(targets, choose(mse, sizes, usable), strict=True):
             found[target][method] = Choice(setting, usable)
     return found
+
+
+def keep_fixed(complete: Iterable[Array]) -> Choice:
+    """The choice among a single setting, which needs no scores, from each target's `complete`."""
+    usable = np.all(list(complete), axis=0)
+    return Choice(np.full((len(SELECTIONS), len(GROUPS)), 0 if usable[0] else NONE), usable)
 
 
 def choose(mse: Array, sizes: Array, usable: Array) -> Array:

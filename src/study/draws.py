@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Draws:
     def held_out(self, label: int, size: int) -> Array:
         """The mask (D, size) of a label's cells that each draw did not train on."""
         mask = np.ones((len(self), size), dtype=bool)
-        for draw, slot in np.argwhere(self.trained_on == label):
+        for draw, slot in np.argwhere(self.trained_on == label).tolist():
             mask[draw, self.rows[draw][slot]] = False
         return mask
 
@@ -53,17 +54,24 @@ def draw(cells: Cells, genes: Sequence[str], every: Moments, variant: Variant) -
             trained_on, repeat, whole, on_all_cells(cells, genes, every, trained_on, design)
         )
 
-    def pick(label: int, repeat: int) -> Array:
-        rng = rng_for(design.seed, target, known.labels[label], repeat)
-        return rng.permutation(known.sizes[label])[: int(design.training_cells)]
-
-    rows = np.array([[pick(e, repeat) for e in labels] for repeat, labels in plan])
+    count, seed = int(design.training_cells), design.seed
+    rows = np.array(
+        [
+            [_pick(known.sizes[e], count, seed, target, known.labels[e], repeat) for e in labels]
+            for repeat, labels in plan
+        ]
+    )
     values = np.empty((*rows.shape, len(genes)))
     for label in np.unique(trained_on):
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]
     reference = every[np.zeros((len(plan), 1), dtype=int)]
     moments = Moments.concatenate([reference, Moments.of(values)], axis=1)
     return Draws(trained_on, repeat, list(rows), _training(moments, cells, genes, design))
+
+
+@lru_cache(1 << 13)  # the side studies draw the same cells again and again
+def _pick(cells: int, count: int, *names: str | int) -> Array:
+    return rng_for(*names).permutation(cells)[:count].copy()
 
 
 def on_all_cells(

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
+from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
 from .draws import Draws, draw, on_all_cells
-from .shifts import Shifts, shifts_of
+from .held_out import HeldOut
+from .shifts import Shifts, curves_of, shifts_of
 from .variant import Variant
 
 
@@ -47,8 +49,15 @@ class Experiment:
 
     @cached_property
     def shifts(self) -> Shifts:
-        strengths = np.array(self.variant.design.strengths, float)
-        return shifts_of(self.cells, self.genes, self.every, self.draws, strengths)
+        return shifts_of(self.cells, self.genes, self.every, self.draws)
+
+    @property
+    def strengths(self) -> Array:
+        return np.array(self.variant.design.strengths, float)
+
+    @cached_property
+    def curves(self) -> HeldOut:
+        return curves_of(self.cells, self.genes, self.draws, self.strengths)
 
 
 def experiments(

@@ -1,7 +1,8 @@
 """Fit every method, at every setting, on every draw."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..methods.fit import NotApplicableError, Status
 from ..methods.instance import Instance
 from ..methods.registry import fit_function
 from ..shifts.linalg import Array
+from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .experiment import Experiment
 from .fit_user_code import fit_users_method
@@ -17,7 +19,7 @@ from .on_cells import cell_errors
 
 BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32
-PREDICTIONS = 1 << 23  # held at a time
+DRAWS_ON_CELLS = 64  # that predict at a time
 
 
 def fit_methods(
@@ -47,8 +49,10 @@ def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
 def _fit(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
     if method.method is None:
         return [fit_users_method(method, experiment) for experiment in batch]
-    if method.informed:
-        return [_fit_informed(method, experiment, sample) for experiment in batch]
+    if method.about.knows == "gene":
+        return [_fit_knowing_gene(method, experiment) for experiment in batch]
+    if method.about.knows == "test_x":
+        return [_fit_knowing_test_x(method, experiment, sample) for experiment in batch]
     if method.about.takes == "cells":
         return [_fit_on_cells(method, experiment) for experiment in batch]
     sizes = [len(experiment.draws) for experiment in batch]
@@ -61,54 +65,73 @@ def _fit(method: Instance, batch: list[Experiment], sample: Container[str]) -> l
 
 
 def _fit_grid(method: Instance, training: Training) -> tuple[Array, Array]:
+    """Each name gets an axis of its own, so that what depends on only one is worked out once."""
     settings, fit = method.settings, fit_function(str(method.method))
-    grid = {name: np.array([[s[name]] for s in settings], dtype=float) for name in settings[0]}
-    total = len(training.weights)
-    coef = np.empty((len(settings), total, training.d))
-    status = np.empty((len(settings), total), np.int8)
-    step = max(BATCH_VALUES // (len(settings) * (training.d + 1) ** 2), 1)
-    for start in range(0, total, step):
-        part = slice(start, start + step)
+    axes = {
+        name: np.unique([s[name] for s in settings], return_inverse=True) for name in settings[0]
+    }
+    values = np.ix_(*(distinct.astype(float) for distinct, _ in axes.values()))
+    grid = {name: own[..., None] for name, own in zip(axes, values, strict=True)}
+    shape, points = tuple(own.size for own in values), tuple(place for _, place in axes.values())
+    coef = np.empty((len(settings), len(training.weights), training.d))
+    status = np.empty(coef.shape[:-1], np.int8)
+    for part in _slices(coef.shape[1], BATCH_VALUES // (len(settings) * (training.d + 1) ** 2)):
         fitted = fit(training[part], **grid)
-        coef[:, part], status[:, part] = fitted.coef, fitted.status
+        coef[:, part] = np.broadcast_to(fitted.coef, shape + coef[0, part].shape)[points]
+        status[:, part] = np.broadcast_to(fitted.status, shape + status[0, part].shape)[points]
     return coef, status
 
 
 def _fit_on_cells(method: Instance, experiment: Experiment) -> Fits:
     fit, values = fit_function(str(method.method)), experiment.cells.of(experiment.genes)
-    draws, step = range(len(experiment.draws)), max(PREDICTIONS // len(values), 1)
+    x, y, draws = values[:, :-1], values[:, -1], len(experiment.draws)
+
+    def errors_of(some: slice, setting: Mapping[str, Any]) -> dict[str, Array]:
+        fitted = fit(experiment.draws.training[some], **setting)
+        return cell_errors(experiment, lambda rows: fitted.predict(x[rows]), y, some)
+
     by_setting = []
     for setting in method.settings:
-        parts = []
-        for some in (draws[start : start + step] for start in draws[::step]):
-            predicted = fit(experiment.draws.training[some], **setting).predict(values[:, :-1])
-            parts.append(cell_errors(experiment, predicted, values[:, -1], some))
+        parts = [errors_of(some, setting) for some in _slices(draws, DRAWS_ON_CELLS)]
         by_setting.append({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
     errors = {name: np.stack([own[name] for own in by_setting]) for name in by_setting[0]}
-    return Fits(np.full((len(by_setting), len(draws), 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
+    return Fits(np.full((len(by_setting), draws, 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
 
 
-def _fit_informed(method: Instance, experiment: Experiment, sample: Container[str]) -> Fits:
-    """The method is told something of each test shift, but never a test cell's Y."""
+def _fit_knowing_gene(method: Instance, experiment: Experiment) -> Fits:
+    """One version of the fit for each set of predictors that some shift perturbs."""
     fit, training = fit_function(str(method.method)), experiment.draws.training
-    if method.about.knows == "test_x" and experiment.target not in sample:
+    told, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
+    step = BATCH_VALUES // (len(told) * training.d**2)
+    parts = [
+        fit(training[some, None], told, **method.fixed)
+        for some in _slices(len(experiment.draws), step)
+    ]
+    return Fits(
+        np.concatenate([part.status for part in parts]).astype(np.int8)[None],
+        version=version.ravel(),
+        coef_by_version=np.concatenate([part.coef for part in parts]),
+    )
+
+
+def _fit_knowing_test_x(method: Instance, experiment: Experiment, sample: Container[str]) -> Fits:
+    """One fit for each draw and test shift. It never sees a test cell's Y."""
+    fit, training = fit_function(str(method.method)), experiment.draws.training
+    if experiment.target not in sample:
         return Fits.absent(1, len(experiment.draws), Status.NOT_SAMPLED, "not in the sample")
     cells = experiment.shifts.cells
-    if method.about.knows == "gene":
-        told, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
-        width = len(told)
-    else:
-        told, width = cells.whole.without_target(), len(cells.whole.n)  # type: ignore[assignment]
-        version = np.arange(width)
-    step = max(BATCH_VALUES // (width * training.d**2), 1)
-    parts = [
-        fit(training[start : start + step, None], told, **method.fixed)
-        for start in range(0, cells.draws, step)
-    ]
-    coef = np.concatenate([part.coef for part in parts])
-    status = np.concatenate([part.status for part in parts]).astype(np.int8)
-    if method.about.knows == "test_x":  # a draw's own training cells are no test cells
-        rest = fit(training[cells.draw], cells.rest.without_target(), **method.fixed)
-        coef[cells.draw, cells.place], status[cells.draw, cells.place] = rest.coef, rest.status
-    errors = cells.errors_of_each(coef[:, version.ravel()])
-    return Fits(status[None], version=version.ravel(), errors=errors[None])
+    errors, status = np.empty(cells.n.shape), np.empty(cells.n.shape, np.int8)
+
+    def answer(place: Any, draws: Training, tested: Moments) -> None:
+        fitted = fit(draws, tested.without_target(), **method.fixed)
+        errors[place], status[place] = tested.error(fitted.coef), fitted.status
+
+    for some in _slices(len(cells.whole.n), BATCH_VALUES // (4 * cells.draws * training.d)):
+        answer(np.s_[:, some], training[:, None], cells.whole[some])
+    # A draw's own training cells are no test cells.
+    answer((cells.draw, cells.place), training[cells.draw], cells.rest)
+    return Fits(status[None], version=np.arange(len(cells.whole.n)), errors=errors[None])
+
+
+def _slices(total: int, step: int) -> list[slice]:
+    return [slice(start, start + max(step, 1)) for start in range(0, total, max(step, 1))]

@@ -72,7 +72,10 @@ def _on_cells(code: UserCode, experiment: Experiment) -> Fitter:
         model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
         predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
         found = cell_errors(
-            experiment, predicted[None].copy(), values[:, -1], range(draw, draw + 1)
+            experiment,
+            lambda rows: predicted[None, rows].copy(),
+            values[:, -1],
+            slice(draw, draw + 1),
         )
         return {name: errors[0] for name, errors in found.items()}
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..methods.fit import Status
 from ..shifts.linalg import Array
+from .held_out import HeldOut
 from .shifts import Shifts
 
 
@@ -18,15 +19,17 @@ class Fits:
     """`coef` (S, D, d) with `status` (S, D, V). `message` says why some are lacking.
 
     V is 1 unless the method knows something of the test shift. Then it has V fits for each draw,
-    and `version` (E) says which of them answers each shift.
+    and `version` (E) says which of them answers each shift. A few are kept, in `coef_by_version`
+    (D, V, d).
 
-    A method without one set of coefficients brings its errors instead: `errors` (S, D, E) under
+    A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
     the shifts, `curve_errors` (S, D, d, T), and `control_errors` (S, D) on the controls.
     """
 
     status: Array
     coef: Array = field(default_factory=_nothing)
     version: Array = field(default_factory=_nothing)
+    coef_by_version: Array = field(default_factory=_nothing)
     errors: Array = field(default_factory=_nothing)
     curve_errors: Array = field(default_factory=_nothing)
     control_errors: Array = field(default_factory=_nothing)
@@ -50,12 +53,14 @@ class Fits:
         """The mean squared error (D, E) of each draw under each shift."""
         if self.coef.size:
             return shifts.cells.errors(self.coef[setting])
+        if self.coef_by_version.size:
+            return shifts.cells.errors_by_version(self.coef_by_version, self.version)
         return np.asarray(self.errors[setting])
 
-    def strength_errors(self, setting: int, shifts: Shifts) -> Array:
+    def strength_errors(self, setting: int, curves: HeldOut) -> Array:
         """The error (D, d, T) on the weakest cells of each predictor's perturbation."""
         if self.coef.size:
-            return shifts.curves.errors(self.coef[setting])
+            return curves.errors(self.coef[setting])
         return np.asarray(self.curve_errors[setting])
 
     def control_error(self, shifts: Shifts) -> Array:

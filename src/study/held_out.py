@@ -1,10 +1,11 @@
 """Sets of test cells, less the cells that each draw trained on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..shifts.linalg import Array, outer
+from ..shifts.linalg import Array, outer, raised_to
 from ..shifts.moments import Moments, residual_weights
 
 
@@ -28,11 +29,11 @@ class HeldOut:
         spread[self.draw, self.place] = of_rest
         return spread
 
-    @property
+    @cached_property
     def n(self) -> Array:
         return self.by_draw(self.whole.n, self.rest.n)
 
-    @property
+    @cached_property
     def seen(self) -> Array:
         """Whether (D, N) the draw trained on cells of the set."""
         return self.by_draw(np.zeros(len(self.whole.n), bool), np.ones(len(self.draw), bool))
@@ -40,17 +41,20 @@ class HeldOut:
     def errors(self, coef: Array) -> Array:
         """The mean squared error (D, N, …) of each draw's coefficients (D, d)."""
         weights = flat(outer(residual_weights(coef)))
-        errors = np.tensordot(weights, flat(self.whole.second), (1, -1))
+        whole = weights @ self.whole.second.reshape(-1, weights.shape[1]).T
+        errors = whole.reshape(self.draws, *self.whole.n.shape)
         rest = np.einsum("pk,p...k->p...", weights[self.draw], flat(self.rest.second))
         errors[self.draw, self.place] = rest
-        return np.asarray(np.maximum(errors, 0, out=errors))
+        return raised_to(0, errors)
 
-    def errors_of_each(self, coef: Array) -> Array:
-        """The error (D, N) where each set has coefficients (D, N, d) of its own."""
-        v = residual_weights(coef).swapaxes(0, 1)
-        errors = np.maximum(((v @ self.whole.second) * v).sum(-1).T, 0)
-        errors[self.draw, self.place] = self.rest.error(coef[self.draw, self.place])
-        return np.asarray(errors)
+    def errors_by_version(self, coef: Array, version: Array) -> Array:
+        """The error (D, N) where `version` (N) picks each set's coefficients from (D, V, d)."""
+        errors = np.empty(self.n.shape)
+        for number in range(coef.shape[1]):
+            weights, own = flat(outer(residual_weights(coef[:, number]))), version == number
+            errors[:, own] = weights @ flat(self.whole.second[own]).T
+        errors[self.draw, self.place] = self.rest.error(coef[self.draw, version[self.place]])
+        return raised_to(0, errors)
 
 
 def flat(matrices: Array) -> Array:

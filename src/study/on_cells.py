@@ -1,10 +1,14 @@
 """Score predictions cell by cell, for methods whose error does not follow from moments."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..shifts.linalg import Array
 from .experiment import Experiment
 from .shifts import weakest_cells
+
+BLOCK_CELLS = 1 << 14
 
 
 def training_rows(experiment: Experiment, draw: int) -> Array:
@@ -15,25 +19,35 @@ def training_rows(experiment: Experiment, draw: int) -> Array:
 
 
 def cell_errors(
-    experiment: Experiment, predicted: Array, y: Array, draws: range
+    experiment: Experiment, predict: Callable[[slice], Array], y: Array, draws: slice
 ) -> dict[str, Array]:
-    """The error fields of `Fits` for some draws, from their predictions (draws, all cells) of y.
+    """The error fields of `Fits` for some draws.
 
-    The predictions are overwritten.
+    `predict(rows)` gives their predictions (draws, rows) of `y[rows]`, as an array of its own.
     """
     shifts, known = experiment.shifts, experiment.cells.perturbations
-    squares = np.square(np.subtract(predicted, y, out=predicted), out=predicted)
-    for row, draw in enumerate(draws):
-        squares[row, training_rows(experiment, draw)] = 0
-    sums = known.sums(squares)
+    sizes = shifts.cells.n[draws]
+
+    def squares(rows: slice) -> Array:
+        residuals = predict(rows)
+        residuals -= y[rows]
+        return np.square(residuals, out=residuals)
+
+    def held_out(label: int) -> Array:
+        return experiment.draws.held_out(label, known.sizes[label])[draws]
+
+    sums = np.zeros((len(sizes), len(known.sizes)))
+    for rows, labels, starts in known.blocks(BLOCK_CELLS):
+        sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
+    for label in np.unique(experiment.draws.trained_on[draws]):
+        sums[:, label] = (squares(known.rows(label)) * held_out(label)).sum(1)
     curves = []
     for gene, label in zip(experiment.predictors, shifts.labels[shifts.own], strict=True):
         values = experiment.cells.of([gene], label)[:, 0]
-        held_out = experiment.draws.held_out(label, len(values))[draws]
-        kept = weakest_cells(values, held_out, shifts.strengths)
-        curves.append((kept @ squares[:, known.rows(label), None])[..., 0])
+        kept = weakest_cells(values, held_out(label), experiment.strengths)
+        curves.append((kept @ squares(known.rows(label))[..., None])[..., 0])
     return {
-        "errors": sums[:, shifts.labels] / np.maximum(shifts.cells.n[draws], 1),
-        "curve_errors": np.stack(curves, axis=1) / np.maximum(shifts.curves.n[draws], 1),
+        "errors": sums[:, shifts.labels] / np.maximum(sizes, 1),
+        "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
         "control_errors": sums[:, 0] / known.sizes[0],
     }

@@ -1,6 +1,7 @@
 """A screen's environments: the controls, then each perturbation."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,12 +29,28 @@ class Perturbations:
     def rows(self, label: int) -> slice:
         return slice(self.starts[label], self.starts[label + 1])
 
+    @cached_property
+    def filled(self) -> Array:
+        """The labels that have cells. Adjusting may leave one without."""
+        return np.flatnonzero(self.sizes)
+
+    @cached_property
+    def divisors(self) -> Array:
+        """What turns `sums` into means."""
+        return np.asarray(np.maximum(self.sizes, 1))
+
     def sums(self, values: Array) -> Array:
-        """From (…, cells) to (…, labels). A label may have no cells left."""
-        filled = np.flatnonzero(self.sizes)
-        sums = np.zeros((*values.shape[:-1], len(self.sizes)), values.dtype)
-        sums[..., filled] = np.add.reduceat(values, self.starts[filled], axis=-1)
+        """From one value for each cell to one for each label."""
+        sums = np.zeros(len(self.sizes), values.dtype)
+        sums[self.filled] = np.add.reduceat(values, self.starts[self.filled])
         return sums
+
+    def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
+        """All rows, so many at a time, with the labels among them and where each starts there."""
+        starts = self.starts[self.filled]
+        for first in range(0, self.starts[-1], cells):
+            own = slice(*starts.searchsorted([first + 1, first + cells]) - [1, 0])
+            yield slice(first, first + cells), self.filled[own], (starts[own] - first).clip(0)
 
     @cached_property
     def own(self) -> dict[str, int]:

@@ -10,4 +10,4 @@ Item = TypeVar("Item")
 
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
     """A bar that appears only if the work takes a while."""
-    return tqdm(items, title, total, leave=False, unit="target", delay=3, mininterval=1)
+    return tqdm(items, title, total, leave=False, delay=3, mininterval=1)

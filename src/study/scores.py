@@ -8,8 +8,9 @@ import numpy as np
 from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
 from .fits import Fits
-from .groups import GROUPS, UNTESTED, group_means, group_sizes
+from .groups import GROUPS, UNTESTED
 from .held_out import HeldOut, flat
+from .split import Split
 
 
 @dataclass(frozen=True)
@@ -24,23 +25,27 @@ class Scores:
     mse: dict[str, Array]
 
 
-def score(cells: HeldOut, group: Array, fits: Mapping[str, Fits]) -> Scores:
-    sizes, summed = group_sizes(group, len(GROUPS)), _summed_moments(cells, group)
+def score(cells: HeldOut, split: Split, fits: Mapping[str, Fits]) -> Scores:
+    sizes, summed = split.groups.sizes, _summed_moments(cells, split)
     mse = {}
     for name, own in fits.items():
         mse[name] = np.full((len(own.status), len(GROUPS)), np.nan)
-        for setting in np.flatnonzero(own.complete):
-            if own.coef.size:
-                total = outer(residual_weights(own.coef[setting])).ravel() @ summed
-                mse[name][setting] = np.maximum(total, 0) / np.where(sizes > 0, sizes, np.nan)
-            else:
-                mse[name][setting] = group_means(own.errors[setting], group, len(GROUPS))
+        if own.coef.size:
+            weights = residual_weights(own.coef[own.complete]).swapaxes(0, 1)
+            totals = sum(
+                flat(outer(v)) @ moments for v, moments in zip(weights, summed, strict=True)
+            )
+            mse[name][own.complete] = np.maximum(totals, 0) / np.where(sizes > 0, sizes, np.nan)
+        elif own.complete.any():
+            mse[name][own.complete] = split.groups.means(own.errors[own.complete])
     return Scores(sizes, {name: own.complete for name, own in fits.items()}, mse)
 
 
-def _summed_moments(cells: HeldOut, group: Array) -> Array:
-    """An error is linear in the second moment, so each draw's are summed by group first."""
-    member = (group[:, None] == np.arange(UNTESTED + 1)[:, None]) & ~cells.seen[:, None]
-    summed = member.astype(float) @ flat(cells.whole.second)
+def _summed_moments(cells: HeldOut, split: Split) -> Array:
+    """An error is linear in the second moment, so it is summed by group first: (D, (d + 1)², G)."""
+    whole, group = flat(cells.whole.second), split.group
+    summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
+    for g in np.flatnonzero(split.groups.sizes):
+        summed[:, g] = ((group == g) & ~cells.seen).astype(float) @ whole
     np.add.at(summed, (cells.draw, group[cells.draw, cells.place]), flat(cells.rest.second))
-    return np.asarray(summed[:, :UNTESTED].mT.reshape(-1, len(GROUPS)))
+    return np.asarray(summed[:, :UNTESTED].mT)

@@ -17,8 +17,7 @@ class Shifts:
     """E test shifts with their `labels`, their `cells`, and the `reference` that they shift from.
 
     `perturbed` (E, d) marks the predictors that a shift aims at, and `direct` (E) the shifts that
-    aim at nothing else. `own` (d) points to each predictor's own shift. Its weakest cells, at each
-    of the T `strengths`, are the sets of `curves` (d, T).
+    aim at nothing else. `own` (d) points to each predictor's own shift.
     """
 
     labels: Array
@@ -27,13 +26,9 @@ class Shifts:
     reference: Moments
     cells: HeldOut
     own: Array
-    strengths: Array
-    curves: HeldOut
 
 
-def shifts_of(
-    cells: Cells, genes: Sequence[str], every: Moments, draws: Draws, strengths: Array
-) -> Shifts:
+def shifts_of(cells: Cells, genes: Sequence[str], every: Moments, draws: Draws) -> Shifts:
     """`every` has the moments of `genes`, the target last, under every label."""
     known, predictors = cells.perturbations, genes[:-1]
     labels = np.delete(np.arange(len(known.labels)), [0, *known.hitting[genes[-1]]])
@@ -50,13 +45,11 @@ def shifts_of(
         pairs += [(draw, np.searchsorted(labels, label)) for draw in used]
     tested = HeldOut(len(draws), every[labels], *np.array(pairs).T, Moments.concatenate(rests))  # type: ignore[call-arg]
     own = np.searchsorted(labels, [known.own[gene] for gene in predictors])
-    curves = _curves(cells, genes, draws, strengths)
-    return Shifts(
-        labels, perturbed[labels], direct[labels], every[0], tested, own, strengths, curves
-    )
+    return Shifts(labels, perturbed[labels], direct[labels], every[0], tested, own)
 
 
-def _curves(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
+def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
+    """The weakest cells of each predictor's own shift, at each of the T strengths: (d, T) sets."""
     wholes, rests, used_by = [], [], []
     for k, gene in enumerate(genes[:-1]):
         label = cells.perturbations.own[gene]

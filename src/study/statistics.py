@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, raised_to
 
 TIE = 1e-6
 # An error below this is rounding: the target is predicted exactly.
@@ -16,14 +16,13 @@ EXACT = 1e-12
 
 def ranks(errors: Array) -> Array:
     """Ranks along the first axis, from 1. Errors within a relative TIE share the average rank."""
-    errors = np.maximum(errors, EXACT)
-    reach = errors * (1 + TIE)
-    balance = np.zeros(errors.shape, np.int16)
-    for i in range(len(errors)):
-        beats = reach[i] < errors
-        balance += beats
-        balance[i] -= beats.sum(0, dtype=np.int16)
-    return np.asarray((len(errors) + 1 + balance) / 2)
+    small = np.min_scalar_type(-2 * len(errors) - 1)
+    doubled = np.full(errors.shape, len(errors) + 1, small)
+    for i, own in enumerate(errors):
+        beats = (raised_to(EXACT * (1 + TIE), own * (1 + TIE)) < errors).view(np.int8)
+        doubled += beats
+        doubled[i] -= beats.sum(0, dtype=small)
+    return np.asarray(doubled * 0.5)
 
 
 def log_ratio(first: Array, second: Array) -> Array:

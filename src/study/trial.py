@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..methods.fit import Status
 from ..methods.instance import Instance
 from ..settings.study import Scoring
 from ..shifts.linalg import Array
@@ -13,8 +14,8 @@ from .choice import NONE, SELECTIONS, Choice
 from .experiment import Experiment
 from .fits import Fits
 from .groups import GROUPS
-from .scores import Scores
-from .split import Split
+from .scores import Scores, score
+from .split import Split, split
 from .statistics import ranks
 
 # A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.
@@ -33,20 +34,33 @@ class Outcome:
     def ranks(self) -> Array:
         return ranks(self.errors)
 
+    def has(self, status: Status) -> Array:
+        return np.asarray(self.status == status.value)  # NumPy would widen an enum to 64 bits
+
 
 @dataclass(frozen=True)
 class Trial:
-    """`choices` and `scores` cover the methods without extra knowledge."""
+    """`choices` cover the methods without extra knowledge.
+
+    All targets' `scores` decide them.
+    """
 
     experiment: Experiment
     scoring: Scoring
-    split: Split
     methods: Sequence[Instance]
     fits: Mapping[str, Fits]
-    scores: Scores
-    choices: Mapping[str, Choice]
+    choices: Mapping[str, Choice] = field(default_factory=dict)
     _errors: dict[tuple[str, int], Array] = field(default_factory=dict)
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    @cached_property
+    def split(self) -> Split:
+        return split(self.experiment, self.scoring)
+
+    @cached_property
+    def scores(self) -> Scores:
+        plain = {m.name: self.fits[m.name] for m in self.methods if not m.informed}
+        return score(self.experiment.shifts.cells, self.split, plain)
 
     def settings(self, rule: str) -> dict[str, Array]:
         """The setting (G) of each method that is ranked under a rule."""

@@ -73,11 +73,14 @@ def score(job: Job) -> None:
 def rank(job: Job) -> None:
     """Settings are chosen across all targets. A shard that has them all scores them itself."""
     from ..pipeline import measure_main
+    from ..study.choice import choose_all
 
     rule = Scoring(**job.settings["scoring"])
     scores = read_scores(job.input["scores"]) if job.input.get("scores") else _scores(job)
     with _fitted(job) as fitted:
-        write_rows(job.output["rows"], measure_main(fitted, _methods(job), scores, rule))
+        write_rows(
+            job.output["rows"], measure_main(fitted, _methods(job), choose_all(scores), rule)
+        )
 
 
 def rank_side(job: Job) -> None:

@@ -20,7 +20,6 @@ from robid.study.cells import Cells
 from robid.study.experiment import experiments
 from robid.study.fit_methods import fit_methods
 from robid.study.gather import covariates_of, gather, perturbations_of
-from robid.study.groups import GROUPS, group_means
 from robid.study.lasso import order_predictors
 from robid.study.split import split
 from robid.study.variant import Variant
@@ -61,7 +60,7 @@ def fit(screen):
     times, gaps = [], []
     for experiment, _ in pairs[:BASELINE_TARGETS]:
         errors, seconds = timed(lambda one=experiment: baseline.errors(one))
-        theirs = group_means(errors, split(experiment, Scoring()).group, len(GROUPS))
+        theirs = split(experiment, Scoring()).groups.means(errors)
         ours = np.array([scores[experiment.target].mse[name][0] for name in baseline.METHODS])
         gaps.append(np.nanmax(np.abs(theirs / ours - 1)))
         times.append(seconds)

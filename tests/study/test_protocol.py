@@ -10,8 +10,8 @@ from sklearn.linear_model import LassoCV
 from robid.methods.instance import Instance
 from robid.methods.registry import description
 from robid.settings.study import Scoring
+from robid.shifts.moments import Moments
 from robid.study.fit_methods import fit_methods
-from robid.study.held_out import HeldOut
 from robid.study.lasso import order_predictors
 from robid.study.scores import score
 from robid.study.split import split
@@ -32,8 +32,8 @@ def fitted(experiment, methods):
 def test_scores_of_a_grid_match_errors_shift_by_shift():
     grid = Instance("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 3.0, np.inf]})
     experiment = experiment_of(cells_of(TABLE), "ACTB", repeats=10)
-    fits, groups = fitted(experiment, [grid]), split(experiment, Scoring()).group
-    mse = score(experiment.shifts.cells, groups, fits).mse["anchor"]
+    fits, regimes = fitted(experiment, [grid]), split(experiment, Scoring())
+    mse, groups = score(experiment.shifts.cells, regimes, fits).mse["anchor"], regimes.group
     assert len(mse) == 4
     for setting, scores in enumerate(mse):
         errors = fits["anchor"].shift_errors(setting, experiment.shifts)
@@ -82,16 +82,15 @@ def test_no_test_cells_y_reaches_a_fit_a_predictor_or_a_regime(span):
         errors = new[name].shift_errors(0, after.shifts)
         assert (errors != old[name].shift_errors(0, before.shifts)).all()
 
-    # An informed method's coefficients are not kept, so they are read where they are scored.
-    for method in methods[len(PLAIN) :]:
-        np.testing.assert_array_equal(scored_coef(after, method), scored_coef(before, method))
+    np.testing.assert_array_equal(*(f["rob_id_gene"].coef_by_version for f in (old, new)))
+    np.testing.assert_array_equal(*(scored_coef(one, methods[-1]) for one in (before, after)))
 
 
 def scored_coef(experiment, method):
-    original = HeldOut.errors_of_each
-    with patch.object(HeldOut, "errors_of_each", autospec=True, side_effect=original) as spy:
+    """The coefficients of rob_id_adapt are not kept, so they are read where they are scored."""
+    with patch.object(Moments, "error", autospec=True, side_effect=Moments.error) as spy:
         fitted(experiment, [method])
-    return spy.call_args.args[1]
+    return np.concatenate([call.args[1].ravel() for call in spy.call_args_list])
 
 
 def test_a_draw_depends_on_names_and_the_seed_only():
