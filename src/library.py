@@ -104,7 +104,7 @@ def run_study(data: Input, **settings: Any) -> Results:
     cells = Cells(
         panel,
         perturbations_of(screen),
-        dict(gather(screen, panel, open_its_source)),
+        dict(gather(screen, panel, open_its_source)).__getitem__,
         covariates_of(screen),
     )
     source = provenance(config, methods, call.name, call.dataset, entry.definition)

@@ -36,6 +36,7 @@ def styled(size: float) -> Any:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
+        "axes.titley": 1,  # which spares the search for a free place, each time it is drawn
         "lines.linewidth": 1.2,
         "lines.markersize": 4,
         "legend.frameon": False,

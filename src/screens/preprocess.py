@@ -12,6 +12,7 @@ from anndata.io import write_elem
 
 from ..files import atomic
 from . import obs
+from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen
 from .formats import Data
 from .label_table import label_table
@@ -39,23 +40,25 @@ def write_screen(data: Data, request: Request, path: Path) -> None:
     ):
         scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
         with h5py.File(scratch, "w", locking=False) as file:
-            _preprocess(source, request, file, spill)
+            _preprocess(source, request, file, spill, by_gene=True)
 
 
 def screen_in_memory(data: Data, request: Request) -> h5py.File:
     file = in_memory()
     with open_source(data, request.settings) as source, in_memory() as spill:
-        _preprocess(source, request, file, spill)
+        _preprocess(source, request, file, spill, by_gene=False)
     return file
 
 
-def _preprocess(source: Source, request: Request, file: h5py.File, spill: h5py.File) -> None:
+def _preprocess(
+    source: Source, request: Request, file: h5py.File, spill: h5py.File, by_gene: bool
+) -> None:
     for note in source.notes:
         log.info(note)
     shortlist = _shortlist(source, request, spill)
     found = scan(source, request.settings.knockdown_percentile, shortlist)
     selection = select(source, found, request.settings, request.strong)
-    _write(file, source, shortlist, selection, found.totals[selection.keep])
+    _write(file, source, shortlist, selection, found.totals[selection.keep], by_gene)
     history = file["uns/robid"].create_group("history")
     obs.encode(history, "dict", "0.1.0")
     obs.write_frame(history, "steps", selection.steps)
@@ -80,7 +83,12 @@ def _shortlist(source: Source, request: Request, spill: h5py.File) -> Shortlist:
 
 
 def _write(
-    file: h5py.File, source: Source, shortlist: Shortlist, selection: Selection, totals: Array
+    file: h5py.File,
+    source: Source,
+    shortlist: Shortlist,
+    selection: Selection,
+    totals: Array,
+    by_gene: bool,
 ) -> None:
     rows, counts = np.flatnonzero(selection.keep), source.values == COUNTS
     columns = np.flatnonzero(selection.genes["perturbed"] | _keeps_all_genes(source))
@@ -105,12 +113,12 @@ def _write(
 
     obs.encode(file, "anndata", "0.1.0")
     precision = np.float32 if counts else np.result_type(source.matrix.dtype, np.float32)
-    x = file.create_dataset("X", (len(rows), len(columns)), precision)
+    shape = len(rows), len(columns)
+    x = file.create_dataset(
+        "X", shape, precision, chunks=chunks_by_gene(*shape) if by_gene else None
+    )
     obs.encode(x, "array")
-    done = 0
-    for block in blocks:
-        x[done : done + len(block)] = block
-        done += len(block)
+    write_rows(x, blocks)
     obs.write_frame(file, "var", selection.genes.iloc[columns])
     present = np.flatnonzero(source.labels.counts(selection.keep))
     copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)

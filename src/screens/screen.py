@@ -1,6 +1,6 @@
 """A preprocessed screen, in the layout of `screen.h5ad`. docs/outputs.md describes it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .by_gene import is_by_gene
 from .formats import from_hdf5
 from .genes import Genes
 from .labels import CONTROL
@@ -100,6 +101,12 @@ class Screen:
             and (own == self.measured["perturbed_cells"]).all()
             and self.measured.index[self.measured["perturbed"]].isin(self.stored).all()
         )
+
+    def columns_by_gene(self, ids: Iterable[str]) -> dict[str, int]:
+        """The columns of those genes that can be read one at a time, without a pass over all."""
+        if not is_by_gene(self.matrix.element):
+            return {}
+        return {gene: int(self.stored.get_loc(gene)) for gene in ids if gene in self.stored}
 
     def stored_values(self, ids: list[str]) -> Array:
         """Cells × genes, for genes that the screen holds."""

@@ -1,7 +1,7 @@
 """A panel's cells, sorted by perturbation."""
 
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -34,7 +34,7 @@ class NotAdjustableError(InputError):
 class Cells:
     """Values on one scale, centred on the control mean, and their moments in each environment.
 
-    `stored` has each gene's log values, which it may read on demand.
+    `stored` gives a gene's log values, which it may read on demand.
     `kept` picks from them the cells in use.
     The sums for a pair of genes are computed once, and from those two genes alone. So no genes ×
     genes matrix is ever held, and no bit of a result depends on which other genes are in use.
@@ -42,7 +42,7 @@ class Cells:
 
     panel: "Panel"
     perturbations: Perturbations
-    stored: Mapping[str, Array]
+    stored: Callable[[str], Array]
     covariates: Covariates = field(default_factory=Covariates)
     scale: str = "log1p"
     adjust: tuple[str, ...] = ()
@@ -77,8 +77,7 @@ class Cells:
 
     def is_logged(self, genes: Sequence[str]) -> bool:
         """Whether the values can be log1p of something, which the other scales assume."""
-        values = (self.stored[gene] for gene in genes)
-        return all(own.min() >= 0 and own.max() <= LARGEST_LOG for own in values)
+        return all(own.min() >= 0 and own.max() <= LARGEST_LOG for own in map(self.stored, genes))
 
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
         """Cells × genes, for one label or for all."""
@@ -103,7 +102,7 @@ class Cells:
         if (values := self._values.get(gene)) is not None:
             return values
         controls = self.perturbations.rows(0)
-        values = self.stored[gene][self.kept].astype(float)
+        values = self.stored(gene)[self.kept].astype(float)
         if self.scale != "log1p":
             # Keep the controls' spread, so that γ, λ and C_ker keep their meaning.
             spread = values[controls].std()

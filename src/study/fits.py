@@ -42,7 +42,7 @@ class Fits:
     @property
     def complete(self) -> Array:
         """For each setting, whether every draw has a fit."""
-        return np.asarray((self.status < Status.SKIPPED).all(axis=(1, 2)))
+        return np.asarray((self.status < Status.SKIPPED.value).all(axis=(1, 2)))
 
     def shift_status(self, setting: int) -> Array:
         """The status of the fit that answers each shift. It broadcasts to (D, E)."""

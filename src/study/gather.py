@@ -1,6 +1,6 @@
 """Take a panel's cells from a screen and, for genes that it does not hold, from its source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -24,6 +24,11 @@ def perturbations_of(screen: Screen) -> Perturbations:
     return Perturbations(list(screen.labels), sizes, [list(genes) for genes in screen.aims])
 
 
+def order_of(screen: Screen) -> Array:
+    """The screen's rows, sorted by label."""
+    return np.argsort(screen.codes, kind="stable")
+
+
 def covariates_of(screen: Screen) -> Covariates:
     """With the cells sorted by label. A missing batch or guide counts as one more level."""
     named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
@@ -36,12 +41,14 @@ def covariates_of(screen: Screen) -> Covariates:
     found = Covariates(
         codes.get("batch"), None if totals is None else np.log(totals), codes.get("guide")
     )
-    return found[np.argsort(screen.codes, kind="stable")]
+    return found[order_of(screen)]
 
 
-def gather(screen: Screen, panel: Panel, open_source: SourceOpener) -> Iterator[tuple[str, Array]]:
-    """Each gene with its values, the cells sorted by label. Only a few are held at a time."""
-    order, step = np.argsort(screen.codes, kind="stable"), max(GROUP_VALUES // len(screen.codes), 1)
+def gather(
+    screen: Screen, panel: Panel, open_source: SourceOpener, spared: Container[str] = ()
+) -> Iterator[tuple[str, Array]]:
+    """Each gene but the `spared`, with the values of the sorted cells. Few are held at a time."""
+    order, step = order_of(screen), max(GROUP_VALUES // len(screen.codes), 1)
 
     def in_groups(
         genes: list[str], read: Callable[[list[str]], Array]
@@ -52,4 +59,5 @@ def gather(screen: Screen, panel: Panel, open_source: SourceOpener) -> Iterator[
     if others := [gene for gene in panel.symbols if gene not in screen.stored]:
         with open_source([panel.symbols[gene] for gene in others]) as source:
             yield from in_groups(others, lambda genes: screen.fetched_values(genes, source))
-    yield from in_groups([g for g in panel.symbols if g in screen.stored], screen.stored_values)
+    stored = [gene for gene in panel.symbols if gene in screen.stored and gene not in spared]
+    yield from in_groups(stored, screen.stored_values)

@@ -18,25 +18,22 @@ UNTESTED = len(GROUPS)  # training used up all of the perturbation's cells
 
 @dataclass(frozen=True)
 class Grouping:
-    """Shifts sorted into groups: each group's `sizes`, and their places in that `order`."""
+    """Shifts in groups: each group's `sizes`, and a row of `members` for each that has any."""
 
     sizes: Array
-    order: Array
+    members: Array
 
     @classmethod
     def of(cls, group: Array, groups: int) -> "Grouping":
         """From the group (D, E) of each shift. Those whose number is `groups` are left out."""
-        codes = group.astype(np.int8).ravel()
-        order = np.argsort(codes, kind="stable")
-        starts = codes[order].searchsorted(np.arange(groups + 1, dtype=np.int8))
-        return cls(np.diff(starts), order[: starts[-1]])
+        members = group.astype(np.int8).ravel() == np.arange(groups, dtype=np.int8)[:, None]
+        sizes = np.array([np.count_nonzero(own) for own in members])
+        return cls(sizes, members[sizes > 0].astype(float))
 
     def means(self, values: Array) -> Array:
-        """The mean (…, groups) of values (…, D, E) in each group, NaN for an empty one."""
-        filled, means = np.flatnonzero(self.sizes), np.zeros((*values.shape[:-2], len(self.sizes)))
-        starts = (self.sizes.cumsum() - self.sizes)[filled]
-        for row in np.ndindex(values.shape[:-2]) if len(filled) else ():
+        """The mean (…, groups) of finite values (…, D, E) in each group, NaN for an empty one."""
+        sums, filled = np.zeros((*values.shape[:-2], len(self.sizes))), self.sizes > 0
+        for row in np.ndindex(values.shape[:-2]):  # so that no bit depends on the other rows
             if values.dtype != bool or values[row].any():  # most statuses never occur
-                in_order = values[row].take(self.order)
-                means[row][filled] = np.add.reduceat(in_order, starts, dtype=float)
-        return np.asarray(means / np.where(self.sizes > 0, self.sizes, np.nan))
+                sums[row][filled] = self.members @ values[row].ravel().astype(float, copy=False)
+        return np.asarray(sums / np.where(filled, self.sizes, np.nan))

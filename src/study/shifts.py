@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def shifts_of(cells: Cells, genes: Sequence[str], every: Moments, draws: Draws) 
         held_out = draws.held_out(label, known.sizes[label])
         used = np.flatnonzero(~held_out.all(-1))
         rests.append(Moments.of_subsets(cells.of(genes, label), held_out[used]))
-        pairs += [(draw, np.searchsorted(labels, label)) for draw in used]
+        pairs += product(used, [labels.searchsorted(label)])
     tested = HeldOut(len(draws), every[labels], *np.array(pairs).T, Moments.concatenate(rests))  # type: ignore[call-arg]
     own = np.searchsorted(labels, [known.own[gene] for gene in predictors])
     return Shifts(labels, perturbed[labels], direct[labels], every[0], tested, own)

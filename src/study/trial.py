@@ -86,7 +86,7 @@ class Trial:
             errors = np.empty((len(settings), *group.shape))
             status = np.empty(errors.shape, np.int8)
             for m, (name, by_group) in enumerate(settings.items()):
-                for i, setting in enumerate(np.unique(by_group)):
+                for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.
                     where = np.append(by_group == setting, False)[group] if i else True
                     np.copyto(errors[m], self.errors(name, setting), where=where)

@@ -8,6 +8,7 @@ import ast
 import hashlib
 import json
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from ..declared import syntax
 from ..home import PACKAGE
+from .memo import remembered
 
 EVERYTHING = "*"
 ON_IMPORT = ""  # the statements that define no name
@@ -24,8 +26,19 @@ Definition = tuple[Path, str]
 
 def fingerprint(*definitions: str) -> str:
     """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
-    pairs = (definition.split(":") for definition in definitions)
-    return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), name)[0] for path, name in pairs)
+
+    def compute() -> str:
+        pairs = (definition.split(":") for definition in definitions)
+        return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs)
+
+    return remembered(compute, definitions, _all_text(PACKAGE), sys.version)
+
+
+@cache
+def _all_text(package: Path) -> str:
+    """Reading every file takes a hundredth of the time of following their syntax."""
+    files = sorted(package.rglob("*.py"))
+    return digest(*((str(file.relative_to(package)), file_digest(file)) for file in files))
 
 
 def script_fingerprint(path: Path) -> str:

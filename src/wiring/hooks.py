@@ -14,6 +14,7 @@ from typing import Any
 from ..errors import InputError
 from .job import Job
 from .jobs_for_rules import JobsForRules
+from .memo import start_remembering
 from .plan import Invocation, Plan
 from .records import why_outdated
 from .terminal import Brief, after_failure, after_success, before_run
@@ -29,6 +30,7 @@ def set_up(workflow: Any, config: Mapping[str, Any], launcher: Path) -> tuple[Pl
         not workflow.modifier.is_main_snakefile(),
         workflow.config_settings.config,
     )
+    start_remembering()
     try:
         plan = Plan.of(config, invocation)
     except InputError as error:

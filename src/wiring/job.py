@@ -67,7 +67,7 @@ class Job:
     def part(self, name: str) -> "Job":
         index = Path(self.output["index"])
         output = {
-            "file": str(index.with_suffix("") / f"{name}.h5"),
+            "file": str(index.with_suffix("") / f"{name}.npz"),
             "record": str(self.record.with_suffix(f".{name}.json")),
         }
         return replace(

@@ -7,7 +7,7 @@ inputs and outputs, and a result counts as current only while all three still ho
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,8 +15,10 @@ from typing import Any
 
 from ..files import read_json, size_and_time, write_json
 from .job import Job
+from .memo import remembered
 
 FOLDER = "made_from"
+LARGE = 1 << 20  # bytes, from which a hash is remembered
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Stamp:
     @classmethod
     def of(cls, path: Path) -> "Stamp":
         stat = path.stat()
-        return cls(stat.st_size, stat.st_mtime_ns, _sha256(path, stat.st_size, stat.st_mtime_ns))
+        version = stat.st_size, stat.st_mtime_ns
+        return cls(*version, _sha256(path, *version, stat.st_ctime_ns))
 
     def untouched(self, path: Path) -> bool:
         return size_and_time(path) == (self.bytes, self.mtime_ns)
@@ -42,9 +45,14 @@ class Stamp:
 
 
 @cache
-def _sha256(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _sha256(path: Path, size: int, *version: int) -> str:
+    """Snakemake touches a job's outputs after its record is written, so their times never fit."""
+
+    def compute() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    return remembered(compute, str(path.resolve()), size, version) if size > LARGE else compute()
 
 
 @dataclass(frozen=True)
@@ -87,12 +95,6 @@ class Record:
 def records_in(*folders: Path) -> list[Record]:
     paths = (path for folder in folders for path in sorted((folder / FOLDER).glob("[!.]*.json")))
     return [record for record in map(Record.read, paths) if record]
-
-
-def stamp_all(files: Iterable[Path], folder: Path) -> dict[Path, Stamp]:
-    """Stamps, taken over from the records in `folder` and above it where these still hold."""
-    known = {f: s for r in records_in(folder, folder.parent) for f, s in r.outputs.items()}
-    return {f: known[f] if f in known and known[f].untouched(f) else Stamp.of(f) for f in files}
 
 
 def why_outdated(job: Job) -> str | None:

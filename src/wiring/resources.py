@@ -8,10 +8,23 @@ from ..files import size_and_time
 from ..screens import ENDINGS, STREAMED
 from .plan import Plan
 
+GB_PER_SHARD = 1  # 80 genes of 3 million cells
+
 
 def by_input(base: float, per_gb: float = 0) -> Callable[..., int]:
     def amount(wildcards: Any, input: Any, attempt: int) -> int:
         return int(attempt * (base + per_gb * sum(_gb(Path(file)) for file in input)))
+
+    return amount
+
+
+def by_cells(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
+    """For a job that reads a panel's genes from the screen, which may hold many more."""
+
+    def amount(wildcards: Any, input: Any, attempt: int) -> int:
+        most = GB_PER_SHARD * len(plan.shards(wildcards.dataset, wildcards.panel))
+        unread = max(_gb(Path(input.screen)) - most, 0)
+        return by_input(base - per_gb * unread, per_gb)(wildcards, input, attempt)
 
     return amount
 

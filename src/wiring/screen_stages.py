@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..files import read_json
 from ..text import listing
 from .job import PINNED, Job
-from .records import stamp_all, verified_hash
+from .records import verified_hash
 
 
 def supply(job: Job) -> None:
@@ -74,24 +74,23 @@ def gather_panel(job: Job) -> None:
     from ..panels.entry import Entry
     from ..panels.panel import resolve_panel
     from ..screens.screen import Screen
-    from ..study.gather import covariates_of, gather, perturbations_of
+    from ..study.gather import covariates_of, gather, order_of, perturbations_of
     from .leftovers import start_afresh
     from .working_files import write_cells
 
-    path = Path(job.input["screen"])
-    with Screen.open(path) as screen:
+    with Screen.open(Path(job.input["screen"])) as screen:
         panel = resolve_panel(Entry(job.settings["name"], job.settings["definition"]), screen)
         for note in panel.notes[len(screen.about["notes"]) :]:
             logging.getLogger(__name__).warning("Panel %s: %s", panel.name, note)
-        values = gather(screen, panel, lambda needed: _source(job, needed))
-        sha256 = stamp_all([path], path.parent)[path].sha256
+        columns = screen.columns_by_gene(panel.symbols)
         write_cells(
             job.output["cells"],
             panel,
             perturbations_of(screen),
             covariates_of(screen),
-            values,
-            sha256,
+            gather(screen, panel, lambda needed: _source(job, needed), spared=columns),
+            order_of(screen),
+            columns,
         )
     start_afresh(job.folder, job.context["files"], job.products, Path(job.context["results"]))
 

@@ -1,7 +1,7 @@
 """The stages from a panel's cells to its tables. Each calls a step of `robid.pipeline`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ..study.tasks import Tasks, list_tasks
 from ..study.variant import Variant, side_variants
 from .job import SIDE, Job
 from .recording import recording
-from .records import stamp_all, why_outdated
+from .records import Stamp, why_outdated
 from .working_files import (
     open_cells,
     open_fits,
@@ -32,7 +32,7 @@ def choose_predictors(job: Job) -> None:
     from ..study.lasso import order_predictors
     from ..study.progress import progress
 
-    with open_cells(job.input["cells"]) as cells:
+    with _cells(job) as cells:
         targets = progress(_in_shard(cells, job.settings["shard"]), "Choosing predictors")
         write_json(
             job.output["orders"], order_predictors(cells, targets, tuple(job.settings["adjust"]))
@@ -50,20 +50,20 @@ def fit(job: Job) -> None:
     }
     files = {name: Path(path) for name, path in job.context["files"].items()}
     methods = [replace(Instance(**job.parts[name]["method"]), code=files.get(name)) for name in due]
-    with recording(*due.values()), open_cells(job.input["cells"]) as cells:
+    with recording(*due.values()), _cells(job) as cells:
         tasks = _tasks(job, cells)
         fitted = fit_methods(
             _experiments(job, cells, tasks), list(map(loaded, methods)), tasks.sample
         )
         write_fits({name: part.products[0] for name, part in due.items()}, fitted if due else ())
-    index, stamps = (
-        Path(job.output["index"]),
-        stamp_all((p.products[0] for p in parts.values()), job.folder),
-    )
-    entries = (
-        {"file": str(f.relative_to(index.parent)), "sha256": s.sha256} for f, s in stamps.items()
-    )
-    write_json(index, dict(zip(parts, entries, strict=True)))
+    index, entries = Path(job.output["index"]), {}
+    for name, part in parts.items():
+        [file] = part.products
+        entries[name] = {
+            "file": str(file.relative_to(index.parent)),
+            "sha256": Stamp.of(file).sha256,
+        }
+    write_json(index, entries)
 
 
 def score(job: Job) -> None:
@@ -98,7 +98,7 @@ def summarise(job: Job) -> None:
 
     given, rows = job.settings, join_rows(map(read_rows, job.input["rows"]))
     settings = StudySettings(**given["study"])
-    with open_cells(job.input["cells"]) as cells:
+    with _cells(job) as cells:
         about = About.of(given["dataset"], cells.panel, settings, _methods(job), given["source"])
         files = tabulate(Measured(about, cells, _tasks(job, cells), rows))
     paths = {Path(path).name: path for path in job.output["tables"]}
@@ -114,6 +114,10 @@ def _scores(job: Job) -> dict[str, Scores]:
 
     with _fitted(job) as fitted:
         return score_targets(fitted, _methods(job), Scoring(**job.settings["scoring"]))
+
+
+def _cells(job: Job) -> AbstractContextManager[Cells]:
+    return open_cells(job.input["cells"], job.input["screen"])
 
 
 def _methods(job: Job) -> list[Instance]:
@@ -156,5 +160,5 @@ def _fitted(job: Job) -> Iterator[Iterator[tuple[Experiment, dict[str, Fits]]]]:
         for name, entry in read_json(index).items()
     }
     wanted = {method.name: files[method.name] for method in _methods(job)}
-    with open_cells(job.input["cells"]) as cells, open_fits(wanted) as fits_of:
+    with _cells(job) as cells, open_fits(wanted) as fits_of:
         yield ((one, fits_of(one)) for one in _experiments(job, cells, _tasks(job, cells)))

@@ -20,6 +20,10 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.peak_gb:.2f} GB"
 
 
+# As for users, Python keeps the compiled code of both versions.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
 def measure(*command, log=os.devnull):
     """A child inherits its parent's peak, so call this before the parent has grown."""
     with Path(log).open("w") as output:

@@ -39,7 +39,7 @@ def cells_of(path, rule):
     with Screen.open(path) as screen:
         panel = resolve_panel(Entry(rule, {"rule": rule}), screen)
         values = dict(gather(screen, panel, None))
-        return Cells(panel, perturbations_of(screen), values, covariates_of(screen))
+        return Cells(panel, perturbations_of(screen), values.__getitem__, covariates_of(screen))
 
 
 def fitted(cells, orders, methods):

@@ -33,7 +33,7 @@ def cells_of(table, **definition):
     screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
     panel = resolve_panel(Entry("test", definition or {"rule": "perturbed"}), screen)
     values = dict(gather(screen, panel, None))
-    return Cells(panel, perturbations_of(screen), values, covariates_of(screen))
+    return Cells(panel, perturbations_of(screen), values.__getitem__, covariates_of(screen))
 
 
 def experiment_of(cells, target, **design):

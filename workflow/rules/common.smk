@@ -6,7 +6,7 @@ from robid.analyses.names import figure_names, table_files
 from robid.screens import SCREEN_TABLES
 from robid.wiring.job import PINNED, SIDE
 from robid.wiring.jobs_for_rules import analyses_code, template_code
-from robid.wiring.resources import by_file, by_input, by_source
+from robid.wiring.resources import by_cells, by_file, by_input, by_source
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"

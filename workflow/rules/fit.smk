@@ -1,7 +1,7 @@
 rule fit_methods:
     """Fit the built-in methods, or one of the user's, on every draw. A current fit is kept."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
         orders=for_each_shard(rules.choose_predictors.output.orders),
     output:
         index=f"{WORK}/fits/{{shard}}/{{group}}.json",
@@ -12,8 +12,8 @@ rule fit_methods:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(2000, 1000),
-        runtime=by_input(120, 600),
+        mem_mb=by_cells(PLAN, 2000, 1000),
+        runtime=by_cells(PLAN, 120, 600),
     params:
         job=JOBS.call(
             "study_stages:fit", JOBS.experiments, context=JOBS.method_files, parts=JOBS.methods

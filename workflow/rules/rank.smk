@@ -1,7 +1,7 @@
 rule score_fits:
     """Split the test shifts by overlap, and average each setting's error in each regime."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         fits=for_each_group(rules.fit_methods.output.index),
     output:
@@ -15,8 +15,8 @@ rule score_fits:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(1000, 1000),
-        runtime=by_input(10, 20),
+        mem_mb=by_cells(PLAN, 1000, 1000),
+        runtime=by_cells(PLAN, 10, 20),
     params:
         job=JOBS.call("study_stages:score", JOBS.trials),
     shell:
@@ -26,7 +26,7 @@ rule score_fits:
 rule rank_methods:
     """Select each method's setting, and let every analysis measure every target."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         fits=for_each_group(rules.fit_methods.output.index),
         scores=if_sharded(for_each_shard(rules.score_fits.output.scores)),
@@ -41,8 +41,8 @@ rule rank_methods:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(1500, 1000),
-        runtime=by_input(10, 20),
+        mem_mb=by_cells(PLAN, 1500, 1000),
+        runtime=by_cells(PLAN, 10, 20),
     params:
         job=JOBS.call("study_stages:rank", JOBS.trials, analyses=analyses_code("measure")),
     shell:
@@ -52,7 +52,7 @@ rule rank_methods:
 rule rank_side_studies:
     """The same at the fixed settings, under the designs of the side studies."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         fits=for_each_group(rules.fit_methods.output.index),
     output:
@@ -66,8 +66,8 @@ rule rank_side_studies:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(1500, 1000),
-        runtime=by_input(10, 20),
+        mem_mb=by_cells(PLAN, 1500, 1000),
+        runtime=by_cells(PLAN, 10, 20),
     params:
         job=JOBS.call("study_stages:rank_side", JOBS.trials, analyses=analyses_code("measure_side")),
     shell:
@@ -77,7 +77,7 @@ rule rank_side_studies:
 rule summarise:
     """Turn the measurements of all targets into the result tables."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         rows=for_each_shard(f"{WORK}/rows/{{shard}}.zip", *[SIDE] * PLAN.has_side_studies),
     output:
@@ -90,8 +90,8 @@ rule summarise:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(1500, 5000),
-        runtime=by_input(10, 20),
+        mem_mb=by_cells(PLAN, 1500, 5000),
+        runtime=by_cells(PLAN, 10, 20),
     params:
         job=JOBS.call("study_stages:summarise", JOBS.study, analyses=analyses_code("tabulate")),
     shell:

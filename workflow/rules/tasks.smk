@@ -1,5 +1,5 @@
 rule gather_panel:
-    """Find the panel's genes and store their cells. Only genes outside the screen need the source."""
+    """Find the panel's genes and sort their cells. Only genes outside the screen need the source."""
     input:
         screen=rules.preprocess_screen.output.screen,
         inputs="results/{dataset}/inputs.tsv",
@@ -20,10 +20,14 @@ rule gather_panel:
         RUN_JOB
 
 
+# The cells of most genes stay in the screen, and cells.h5 says where.
+CELLS = {"cells": rules.gather_panel.output.cells, "screen": rules.preprocess_screen.output.screen}
+
+
 rule choose_predictors:
     """Order each target's candidates by a cross-validated Lasso on the controls."""
     input:
-        cells=rules.gather_panel.output.cells,
+        **CELLS,
     output:
         orders=f"{WORK}/predictors/{{shard}}.json",
         record=f"{MADE_FROM}/predictors.{{shard}}.json",
@@ -35,8 +39,8 @@ rule choose_predictors:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=by_input(1000, 1000),
-        runtime=by_input(10, 100),
+        mem_mb=by_cells(PLAN, 1000, 1000),
+        runtime=by_cells(PLAN, 10, 100),
     params:
         job=JOBS.call(
             "study_stages:choose_predictors",

@@ -1,0 +1,48 @@
+"""A matrix that is stored gene by gene, so that a panel can be read from it without a copy."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+
+from .matrix import BAND_VALUES, Array
+
+FEWEST_ROWS = 2048  # in a chunk. A matrix too wide for that is stored cell by cell.
+
+
+def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
+    """Each chunk holds one gene, and a band of chunks across all genes fits in memory."""
+    if not cells * genes or (rows := BAND_VALUES // genes) < min(FEWEST_ROWS, cells):
+        return None
+    bands = -(-cells // rows)
+    return -(-cells // bands), 1
+
+
+def is_by_gene(matrix: Any) -> bool:
+    return isinstance(matrix, h5py.Dataset) and (matrix.chunks or ())[1:] == (1,)
+
+
+def write_rows(matrix: h5py.Dataset, blocks: Iterable[Array]) -> None:
+    """Fill a matrix of either layout from the top."""
+    done = 0
+    for band in _bands(blocks, matrix.chunks[0]) if is_by_gene(matrix) else blocks:
+        if is_by_gene(matrix):  # HDF5 would transpose it value by value
+            for gene, values in enumerate(band.T):
+                matrix[done : done + len(band), gene] = values
+        else:
+            matrix[done : done + len(band)] = band
+        done += len(band)
+
+
+def _bands(blocks: Iterable[Array], rows: int) -> Iterator[Array]:
+    """The same rows, so many at a time, and in memory gene by gene."""
+    pending: list[Array] = []
+    for block in blocks:
+        pending.append(np.asfortranarray(block))
+        while sum(map(len, pending)) >= rows:
+            joined = np.concatenate(pending)
+            yield joined[:rows]
+            pending = [joined[rows:]]
+    if sum(map(len, pending)):
+        yield np.concatenate(pending)
