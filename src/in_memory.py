@@ -1,18 +1,18 @@
-"""The steps of `pipeline` in one process, on several cores."""
+"""The steps of `pipeline` without files between them, on several cores."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from . import pipeline
+from .analyses import each
 from .analyses.about import About
 from .analyses.measured import Measured
 from .analyses.rows import Rows
 from .methods.instance import side_methods
+from .methods.registry import fit_function
+from .processes import FORKS, in_processes
 from .settings.study import Design
 from .study.cells import Cells
 from .study.choice import choose_all
@@ -25,52 +25,59 @@ from .study.scores import Scores
 from .study.tasks import list_tasks
 from .study.variant import Variant, side_variants
 
-MOST_THREADS = 4  # NumPy lets go of Python's lock, but more threads would mostly wait for it
+SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
+LASSO_TARGETS = 40  # at most, that share the work of setting up the folds
 
 
-def study_files(about: About, cells: Cells) -> dict[str, bytes]:
+def study_files(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
-    with _workers(any(method.code for method in about.methods)) as each:
-        return pipeline.tabulate(_measure(about, cells, each), each)
+    if any(method.code for method in about.methods):  # it may not survive a fork, or use the cores
+        return pipeline.tabulate(_measure(about, cells, 1))
+    if not FORKS or len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
+        cores = 1
+    for method in about.methods:  # import once, rather than in each process
+        fit_function(str(method.method))
+    each("measure")
+    with threadpool_limits(1 if cores > 1 else None):
+        return pipeline.tabulate(_measure(about, cells, cores), cores)
 
 
-@contextmanager
-def _workers(users_code: bool) -> Iterator[pipeline.Map]:
-    """A user's code need not be safe in threads, and may want the cores for itself."""
-    if users_code:
-        yield map
-        return
-    with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as pool:
-        yield pool.map
-
-
-def _measure(about: About, cells: Cells, each: pipeline.Map) -> Measured:
+def _measure(about: About, cells: Cells, cores: int) -> Measured:
     settings, methods, fixed = about.settings, about.methods, side_methods(about.methods)
     design = settings.part(Design)
-    targets = progress(cells.panel.targets, "Choosing predictors")
-    tasks = list_tasks(cells, order_predictors(cells, targets, design.adjust), design)
 
-    def main(target: str) -> Iterator[Experiment]:
-        return experiments(cells, {target: tasks.orders[target]}, [Variant(design)])
+    def run(title: str, step: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return list(progress(in_processes(step, items, cores), title, len(items)))
+
+    def main(target: str) -> Experiment:
+        [found] = experiments(cells, {target: tasks.orders[target]}, [Variant(design)])
+        return found
 
     def fit(target: str) -> tuple[dict[str, Fits], Scores]:
-        [fitted] = fit_methods(main(target), methods, tasks.sample)
+        [fitted] = fit_methods([main(target)], methods, tasks.sample)
         return fitted[1], pipeline.score_targets([fitted], methods, settings)[target]
 
     def rank(target: str) -> dict[str, Rows]:
-        fitted = zip(main(target), [found.pop(target)[0]], strict=True)
-        return pipeline.measure_main(fitted, methods, choices, settings)
+        fitted = main(target), found[target][0]
+        return pipeline.measure_main([fitted], methods, choices, settings)
 
     def side(variant: Variant) -> dict[str, Rows]:
         fitted = fit_methods(experiments(cells, tasks.sampled, [variant]), fixed, tasks.sample)
         return pipeline.measure_side(fitted, fixed, settings)
 
-    def shown(step: Callable[[Any], Any], items: Sequence[Any], title: str) -> Iterable[Any]:
-        return progress(each(step, items), title, len(items))
-
+    shares = _shares(cells.panel.targets, cores)
+    orders = run(
+        "Choosing predictors", lambda own: order_predictors(cells, own, design.adjust), shares
+    )
+    tasks = list_tasks(cells, {key: own for part in orders for key, own in part.items()}, design)
     targets = list(tasks.orders)
-    found = dict(zip(targets, shown(fit, targets, "Fitting"), strict=True))
+    found = dict(zip(targets, run("Fitting", fit, targets), strict=True))
     choices = choose_all({target: scores for target, (_, scores) in found.items()})
     variants = {v.name: v for v in side_variants(design, settings, cells.covariates) if fixed}
-    rows = [*shown(rank, targets, "Ranking"), *shown(side, [*variants.values()], "Side studies")]
+    rows = run("Ranking", rank, targets) + run("Side studies", side, list(variants.values()))
     return Measured(about, cells, tasks, pipeline.join_rows(rows))
+
+
+def _shares(targets: list[str], cores: int) -> list[list[str]]:
+    step = min(len(targets) // cores + 1, LASSO_TARGETS)
+    return [targets[start : start + step] for start in range(0, len(targets), step)]

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem
+from joblib import cpu_count
 
 from .analyses.about import About
 from .errors import InputError, ScreenWarning
@@ -43,6 +45,7 @@ from .tables import file_bytes
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
 DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
+MOST_CORES = 8  # that are taken unasked
 
 
 def load_screen(data: Input, **settings: Any) -> AnnData:
@@ -71,12 +74,14 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     return screen
 
 
-def run_study(data: Input, **settings: Any) -> Results:
+def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Results:
     """Rank regression methods on one panel of one screen.
 
     Parameters
     ----------
     data : what `load_screen` takes, or what it returned. It is never changed.
+    cores : how many processes share a large study; by default one for each core, up to 8. They
+        are used only on Linux, and only if all methods are built in. No result depends on them.
     **settings : any key of the config or of an entry under `datasets`, such as `predictors=3`,
         `seed=0` or `label="gene"`. Beyond what the config allows:
 
@@ -94,6 +99,8 @@ def run_study(data: Input, **settings: Any) -> Results:
     >>> results = run_study("demo", methods=["ols", "rob_id"])
     >>> results.rankings, results.figure("curves")
     """
+    if not (cores is None or (isinstance(cores, Integral) and cores >= 1)):
+        raise InputError(f"cores must be a whole number from 1, or None, not {cores!r}.")
     call = _Call.of(data, settings)
     config, entry = call.config, call.panel()
     methods = [loaded(method) for method in resolve_methods(config, Path(), call.objects)]
@@ -109,7 +116,7 @@ def run_study(data: Input, **settings: Any) -> Results:
     )
     source = provenance(config, methods, call.name, call.dataset, entry.definition)
     about = About.of(call.name, panel, config.part(StudySettings), methods, source)
-    files = study_files(about, cells)
+    files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
     results = Results(about, files)

@@ -6,10 +6,9 @@ The workflow stores what lies between them, and gives each job a share of the ta
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 import pyarrow as pa
 
@@ -18,6 +17,7 @@ from .analyses.measured import Measured, Table
 from .analyses.rows import Rows, with_constant
 from .analyses.symbols import with_symbols
 from .methods.instance import Instance
+from .processes import FORKS, in_processes
 from .settings.study import Scoring
 from .study.choice import Choice, keep_fixed
 from .study.experiment import Experiment
@@ -27,7 +27,6 @@ from .study.trial import Trial
 from .tables import file_bytes
 
 Fitted = tuple[Experiment, Mapping[str, Fits]]
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 def score_targets(
@@ -64,14 +63,12 @@ def measure_side(
 def _measure(
     trials: Iterable[Trial], measures: Sequence[Callable[[Trial], Mapping[str, Rows]]]
 ) -> dict[str, Rows]:
-    return join_rows(
-        {
-            name: with_constant(rows, "target", trial.experiment.target)
-            for name, rows in found.items()
-        }
-        for trial in trials
-        for found in (measure(trial) for measure in measures)
-    )
+    def rows_of(trial: Trial) -> dict[str, Rows]:
+        found = join_rows(measure(trial) for measure in measures)
+        target = trial.experiment.target
+        return {name: with_constant(rows, "target", target) for name, rows in found.items()}
+
+    return join_rows(map(rows_of, trials))  # which lets go of each trial before the next
 
 
 def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
@@ -85,12 +82,14 @@ def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
     }
 
 
-def tabulate(measured: Measured, apply: Map = map) -> dict[str, bytes]:
-    """The content of every result table, by the name of its file. `apply` may use threads."""
+def tabulate(measured: Measured, cores: int = 1) -> dict[str, bytes]:
+    """The content of every result table, by the name of its file."""
 
-    def file(named: tuple[str, Table]) -> tuple[str, bytes]:
-        name, table = named
-        return name, file_bytes(name, with_symbols(table, measured.cells), measured.about.simulated)
+    def files(tables_of: Callable[[Measured], Mapping[str, Table]]) -> dict[str, bytes]:
+        return {
+            name: file_bytes(name, with_symbols(table, measured.cells), measured.about.simulated)
+            for name, table in tables_of(measured).items()
+        }
 
-    tables = (named for tables_of in each("tabulate") for named in tables_of(measured).items())
-    return dict(apply(file, tables))
+    parts = in_processes(files, each("tabulate"), cores if FORKS else 1)
+    return {name: content for part in parts for name, content in part.items()}

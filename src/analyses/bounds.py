@@ -53,7 +53,8 @@ def measure(trial: Trial) -> dict[str, Rows]:
     axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct)
     span = one.draws.training.span
     linear = [m.name for m in trial.methods if m.method == "rob_id" and m.name in outcome.names]
-    arrays = {"reference": one.draws.training.reference[0], **vars(span)}
+    arrays = {"reference": one.draws.training.reference[0], "basis": span.padded_basis}
+    arrays |= {"rank": span.rank, "identified": span.identified}
     arrays |= {f"coef {name}": trial.fits[name].coef[0] for name in linear}
     return {
         "other_bounds": long(axes, n=len(other), **found),
@@ -171,7 +172,8 @@ def _posters_terms(
             for key in (f"coef {name}", "identified")
         )
         d = coef.shape[-1]
-        span = Span(fits[target, "frame"].reshape(-1, d, d)[draws], rank[draws], identified)
+        basis = fits[target, "basis"].reshape(len(rank), d, -1)[draws]
+        span = Span(np.linalg.qr(basis, mode="complete").Q, rank[draws], identified)
         reference = fits[target, "reference"].reshape(d + 1, d + 1)
         c_ker, risk = in_posters_terms(
             reference, span, coef, rows["bound"].to_numpy(), rows["gamma"].to_numpy()

@@ -10,8 +10,6 @@ from ..tables import read_tsv
 from .about import About
 from .measured import rows_where
 
-LARGE = ("shifts.parquet", "errors.parquet", "coefficients.parquet")  # no figure reads them
-
 
 class Findings:
     """`files` holds each table as the bytes of its file, so memory and disk can never differ."""
@@ -66,8 +64,3 @@ class Findings:
             "† Knows something of the test shift.": any(method.informed for method in methods),
         }
         return "  ".join(text for text, applies in marks.items() if applies)
-
-    def without_large_tables(self) -> "Findings":
-        """A copy that is cheap to send to another process."""
-        small = {name: content for name, content in self.files.items() if name not in LARGE}
-        return Findings(self.about, small)

@@ -1,8 +1,5 @@
 """Draw the figures that the analyses define."""
 
-import multiprocessing
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +7,7 @@ from ..analyses import each
 from ..analyses.drawing import Plot
 from ..analyses.findings import Findings
 from ..analyses.words import SELECTION_TITLES
+from ..processes import in_processes
 from ..settings.config import Figures
 from .style import figure_files, styled
 
@@ -39,16 +37,9 @@ def one_figure(findings: Findings, name: str, font_size: float) -> "Figure":
 
 def all_figures(findings: Findings, style: Figures, cores: int = 1) -> dict[str, bytes]:
     """The content of every figure's files, by name."""
-    names = list(plots_of(findings))
-    if cores == 1:
-        parts = [_files(findings, style, name) for name in names]
-    else:
-        import matplotlib.figure  # noqa: F401  (once, rather than in each process)
+    import matplotlib.figure  # noqa: F401  (once, rather than in each process)
 
-        # Forking spares each process the imports, but is safe only on Linux.
-        start = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-        with ProcessPoolExecutor(min(cores, len(names)), start) as pool:
-            parts = list(pool.map(partial(_files, findings.without_large_tables(), style), names))
+    parts = in_processes(partial(_files, findings, style), list(plots_of(findings)), cores)
     return {name: content for part in parts for name, content in part.items()}
 
 

@@ -11,7 +11,7 @@ from .span import Span
 def overlap(span: Span, shifts: Array) -> Array:
     """‖Sᵀm‖² / ‖m‖² for each row m of `shifts` (..., shifts, d). A zero shift has overlap 0."""
     total = (shifts**2).sum(-1)
-    inside = np.square(span.seen @ np.ascontiguousarray(shifts.mT)).sum(-2)
+    inside = np.square(span.padded_basis.mT @ np.ascontiguousarray(shifts.mT)).sum(-2)
     share = inside / np.where(total > 0, total, 1)
     share[(share > 1) | ((span.rank[..., None] == shifts.shape[-1]) & (total > 0))] = 1
     return np.asarray(share)

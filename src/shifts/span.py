@@ -57,6 +57,12 @@ class Span:
         return self.frame[:, : int(self.rank)]
 
     @property
+    def padded_basis(self) -> Array:
+        """S for a batch, (..., d, k), with columns of zeros up to the largest rank or 1."""
+        most = int(self.rank.max(initial=1))
+        return np.asarray(self.frame[..., :most] * _leading(self.rank, most))
+
+    @property
     def complement(self) -> Array:
         """N, with shape d × (d − rank). Not for a batch."""
         return self.frame[:, int(self.rank) :]

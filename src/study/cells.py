@@ -1,6 +1,5 @@
 """A panel's cells, sorted by perturbation."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 # exp overflows long before a value on a log scale could get here.
 LARGEST_LOG = 50
-CACHED_VALUES, FEWEST_CACHED = 1 << 24, 16
+CACHED_VALUES = 1 << 24
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
     "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
@@ -47,8 +46,8 @@ class Cells:
     scale: str = "log1p"
     adjust: tuple[str, ...] = ()
     kept: Array | slice = field(default_factory=lambda: slice(None))
-    _values: OrderedDict[str, Array] = field(default_factory=OrderedDict, init=False)
-    _means: OrderedDict[tuple[str, ...], Array] = field(default_factory=OrderedDict, init=False)
+    _values: dict[str, Array] = field(default_factory=dict, init=False)
+    _means: dict[tuple[str, ...], Array] = field(default_factory=dict, init=False)
 
     def view(self, scale: str, adjust: tuple[str, ...]) -> "Cells":
         """These stored cells on a scale and adjusted, less those that cannot be adjusted."""
@@ -117,9 +116,8 @@ class Cells:
         return Adjuster(self.covariates, self.adjust, self.perturbations.sizes[0])
 
 
-def _remember(cache: OrderedDict[Any, Array], key: Any, values: Array) -> Array:
-    """Each step is atomic, so threads may share a cache."""
+def _remember(cache: dict[Any, Array], key: Any, values: Array) -> Array:
+    if len(cache) * values.size > CACHED_VALUES:
+        del cache[next(iter(cache))]
     cache[key] = values
-    if len(cache) > max(CACHED_VALUES // values.size, FEWEST_CACHED):
-        cache.popitem(last=False)
     return values

@@ -39,15 +39,13 @@ class Draws:
         return mask
 
 
-def draw(cells: Cells, genes: Sequence[str], every: Moments, variant: Variant) -> Draws | None:
-    """The draws for the predictors and the target in `genes`, or None if there can be none.
-
-    `every` has their moments under every label.
-    """
+def draw(cells: Cells, genes: Sequence[str], variant: Variant) -> Draws | None:
+    """The draws for the predictors and the target in `genes`, or None if there can be none."""
     design, known, target = variant.design, cells.perturbations, genes[-1]
     if not (plan := training_sets(cells, genes, variant)):
         return None
     repeat, trained_on = (np.array(column) for column in zip(*plan, strict=True))
+    every = cells.moments(genes)
     if design.training_cells == "all":
         whole = [[np.arange(known.sizes[e]) for e in labels] for labels in trained_on]
         return Draws(

@@ -29,12 +29,16 @@ class Experiment:
     predictors: tuple[str, ...]
     stored: Cells
     cells: Cells
-    every: Moments
     draws: Draws
 
     @property
     def genes(self) -> tuple[str, ...]:
         return (*self.predictors, self.target)
+
+    @cached_property
+    def every(self) -> Moments:
+        """The genes' moments under every label."""
+        return self.cells.moments(self.genes)
 
     @cached_property
     def shown(self) -> Span:
@@ -81,6 +85,5 @@ def experiments(
                     f"scale={design.scale} undoes log1p, but these values are negative or too "
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
-            every = scaled.moments(genes)
-            if draws := draw(scaled, genes, every, variant):
-                yield Experiment(variant, target, genes[:-1], cells, scaled, every, draws)
+            if draws := draw(scaled, genes, variant):
+                yield Experiment(variant, target, genes[:-1], cells, scaled, draws)

@@ -38,8 +38,11 @@ def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
         batch: list[Experiment] = []
         for experiment in alike:
             batch.append(experiment)
-            size = experiment.draws.training.moments.second.size + experiment.every.second.size
-            if len(batch) == BATCH_EXPERIMENTS or len(batch) * size > 8 * BATCH_VALUES:
+            size = len(experiment.draws) * len(
+                experiment.cells.perturbations.labels
+            )  # of its errors
+            size += experiment.draws.training.moments.second.size
+            if len(batch) == BATCH_EXPERIMENTS or len(batch) * size > 2 * BATCH_VALUES:
                 yield batch
                 batch = []
         if batch:

@@ -22,7 +22,7 @@ def ranks(errors: Array) -> Array:
         beats = (raised_to(EXACT * (1 + TIE), own * (1 + TIE)) < errors).view(np.int8)
         doubled += beats
         doubled[i] -= beats.sum(0, dtype=small)
-    return np.asarray(doubled * 0.5)
+    return np.asarray(doubled * np.float32(0.5))
 
 
 def log_ratio(first: Array, second: Array) -> Array:

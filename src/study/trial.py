@@ -50,7 +50,6 @@ class Trial:
     methods: Sequence[Instance]
     fits: Mapping[str, Fits]
     choices: Mapping[str, Choice] = field(default_factory=dict)
-    _errors: dict[tuple[str, int], Array] = field(default_factory=dict)
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
 
     @cached_property
@@ -72,13 +71,6 @@ class Trial:
         chosen = {name: own.setting[SELECTIONS.index(rule)] for name, own in self.choices.items()}
         return {name: setting for name, setting in chosen.items() if setting[0] != NONE}
 
-    def errors(self, name: str, setting: int = 0) -> Array:
-        """A method's errors (D, E) at one setting. Setting 0 is the fixed one."""
-        if (name, setting) not in self._errors:
-            found = self.fits[name].shift_errors(setting, self.experiment.shifts)
-            self._errors[name, setting] = found
-        return self._errors[name, setting]
-
     def outcome(self, rule: str) -> Outcome:
         """Each shift under the setting that the rule chose for its group."""
         if rule not in self._outcomes:
@@ -86,11 +78,12 @@ class Trial:
             errors = np.empty((len(settings), *group.shape))
             status = np.empty(errors.shape, np.int8)
             for m, (name, by_group) in enumerate(settings.items()):
+                fits, shifts = self.fits[name], self.experiment.shifts
                 for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.
                     where = np.append(by_group == setting, False)[group] if i else True
-                    np.copyto(errors[m], self.errors(name, setting), where=where)
-                    np.copyto(status[m], self.fits[name].shift_status(setting), where=where)
+                    np.copyto(errors[m], fits.shift_errors(setting, shifts), where=where)
+                    np.copyto(status[m], fits.shift_status(setting), where=where)
             self._outcomes[rule] = Outcome(list(settings), errors, status)
         return self._outcomes[rule]
 

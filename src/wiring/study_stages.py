@@ -100,7 +100,7 @@ def summarise(job: Job) -> None:
     settings = StudySettings(**given["study"])
     with _cells(job) as cells:
         about = About.of(given["dataset"], cells.panel, settings, _methods(job), given["source"])
-        files = tabulate(Measured(about, cells, _tasks(job, cells), rows))
+        files = tabulate(Measured(about, cells, _tasks(job, cells), rows), job.context["threads"])
     paths = {Path(path).name: path for path in job.output["tables"]}
     if undeclared := files.keys() ^ paths.keys():
         raise RuntimeError(f"An analysis's TABLES and its tabulate() disagree on {undeclared}.")

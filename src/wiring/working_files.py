@@ -34,7 +34,7 @@ from ..study.scores import Scores
 if TYPE_CHECKING:
     from ..analyses.rows import Rows
 
-COMPRESSED_FROM = 1 << 16  # values; below that, compression costs more than it saves
+COMPRESSED_FROM = 1 << 12  # values; below that, compression costs more than it saves
 RECENT_GENES = 40  # kept in memory as they are stored
 
 
@@ -163,9 +163,9 @@ def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
 
 
 def write_rows(path: PathLike, rows: Mapping[str, "Rows"]) -> None:
-    from pyarrow import ipc
+    from pyarrow import Codec, ipc
 
-    packed = ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    packed = ipc.IpcWriteOptions(compression=Codec("zstd", 3), use_threads=False)
     with _create_zip(path) as archive:
         for name, table in rows.items():
             with (

@@ -1,6 +1,6 @@
 """The workflow on the stand-in, beside commit 257fcd5. The screens are kept for the next call.
 
-python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores N]
+python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores N] [--rounds N]
 """
 
 import argparse
@@ -10,27 +10,27 @@ import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import h5py
 import yaml
 from anndata.io import read_elem
 
-from tests.benchmarks.measure import absolute, arguments, measure, standin
+from tests.benchmarks.measure import Cost, absolute, arguments, measure, standin
 from tests.benchmarks.standin import SETTINGS, SHEET
 from tests.support import ROOT
 
 COMMIT = "257fcd5"
-STEPS = ("preprocess", "swap", "demo", "library", "nothing", "perturbed", "wide", "gate")
+STEPS = ("preprocess", "swap", "demo", "nothing", "perturbed", "wide", "gate")
 SCREEN = "results/standin/screen.h5ad"
-SWAP_GENES, WIDE_GENES, WIDE_TARGETS = 28, 32, 2
+SWAP_GENES, WIDE_GENES = 28, 32
 LIBRARY = """
 import sys, time, anndata
 from robid import run_study
 screen, genes = anndata.read_h5ad(sys.argv[1]), open(sys.argv[2]).read().split()
 start = time.perf_counter()
-run_study(screen, panel=genes)
+run_study(screen, panel=genes, cores=int(sys.argv[3]))
 print(time.perf_counter() - start)
 """
 GATE = """
@@ -85,8 +85,16 @@ def megabytes(folder):
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
 
 
+def median(costs):
+    seconds = statistics.median(cost.seconds for cost in costs)
+    return Cost(seconds, max(cost.peak_gb for cost in costs))
+
+
 def compare(name, old, new):
-    print(f"{name}: old {old}; new {new}; {new.seconds / old.seconds:.2f} of the time")
+    """Of lists of costs, which were measured in turns."""
+    rounds = ", ".join(f"{b.seconds / a.seconds:.2f}" for a, b in zip(old, new, strict=True))
+    old, new = median(old), median(new)
+    print(f"{name}: old {old}; new {new}; {new.seconds / old.seconds:.2f} of the time ({rounds})")
 
 
 class Benchmark:
@@ -94,6 +102,7 @@ class Benchmark:
 
     def __init__(self, options):
         self.scratch = scratch = options.scratch
+        self.rounds, self.wide_targets = options.rounds, options.wide_targets
         old = options.old or old_checkout(scratch)
         self.old = Version(old, old / ".venv/bin/python", scratch / "old", options.cores)
         self.new = Version(ROOT, Path(sys.executable), scratch / "new", options.cores)
@@ -119,9 +128,9 @@ class Benchmark:
     def another(self):
         return self.panel(SWAP_GENES)
 
-    @cached_property
-    def old_swap(self):
-        return self.old.study(self.another)
+    def in_turns(self, *costs):
+        """A list of costs for each function. Taking turns evens out the machine's moods."""
+        return zip(*([cost() for cost in costs] for _ in range(self.rounds)), strict=True)
 
     def preprocess(self):
         def cost(version):
@@ -129,27 +138,29 @@ class Benchmark:
             shutil.rmtree(version.folder / "results/standin", ignore_errors=True)
             return version.run(SCREEN)
 
-        compare("Preprocessing", *map(cost, self.both))
+        compare("Preprocessing", [cost(self.old)], [cost(self.new)])
 
     def swap(self):
-        compare(f"Another {SWAP_GENES} genes", self.old_swap, self.new.study(self.another))
+        swaps = (partial(version.study, self.another) for version in self.both)
+        old, new, library = self.in_turns(*swaps, self.library)
+        compare(f"Another {SWAP_GENES} genes", old, new)
+        self.compare_disk(self.another)
+        compare("run_study on them, against the old swap", old, library)
+
+    def library(self):
+        """The time of the call alone, and the memory with the screen that it is given."""
+        log, screen = self.new.folder / "last.log", self.new.folder / SCREEN
+        whole = measure(
+            sys.executable, "-c", LIBRARY, screen, self.another, self.new.cores, log=log
+        )
+        return Cost(float(log.read_text().split()[-1]), whole.peak_gb)
 
     def demo(self):
         def cost(version):
             shutil.rmtree(folder := version.folder / "demo", ignore_errors=True)
             return version.snakemake("--config", "dataset=demo", folder=folder)
 
-        compare("The demo", *map(cost, self.both))
-
-    def library(self):
-        old, log = self.old_swap.seconds, self.new.folder / "last.log"
-        command = [sys.executable, "-c", LIBRARY, self.new.folder / SCREEN, self.another]
-        whole = measure(*command, log=log)
-        seconds = float(log.read_text().split()[-1])
-        print(
-            f"run_study on {SWAP_GENES} genes: {seconds:.1f} s, {seconds / old:.2f} of the old "
-            f"swap's {old:.1f} s; with imports and reading the screen {whole}"
-        )
+        compare("The demo", *self.in_turns(*(partial(cost, version) for version in self.both)))
 
     def nothing(self, repeats=5):
         empty = self.scratch / "empty/Snakefile"
@@ -158,8 +169,12 @@ class Benchmark:
         config = ("--config", f"panel={self.another}")
         for name, version in (("old", self.old), ("new", self.new)):
             version.run(*config)
+            greedy = ("--scheduler", "greedy")  # as ours, since the default looks for a solver
             pairs = [
-                (version.run(*config), version.snakemake(snakefile=empty, folder=empty.parent))
+                (
+                    version.run(*config),
+                    version.snakemake(*greedy, snakefile=empty, folder=empty.parent),
+                )
                 for _ in range(repeats)
             ]
             ours, bare = (
@@ -171,13 +186,16 @@ class Benchmark:
 
     def perturbed(self):
         new = self.new.study("perturbed")
-        print(f"panel=perturbed, new: {new}")
-        compare("panel=perturbed", self.old.study("perturbed"), new)
-        old, new = (megabytes(version.results("perturbed")) for version in self.both)
+        print(f"panel=perturbed, new: {new}, {megabytes(self.new.results('perturbed')):.0f} MB")
+        compare("panel=perturbed", [self.old.study("perturbed")], [new])
+        self.compare_disk("perturbed")
+
+    def compare_disk(self, panel):
+        old, new = (megabytes(version.results(panel)) for version in self.both)
         print(f"Left on disk: old {old:.0f} MB; new {new:.0f} MB; {new / old:.2f} as much")
 
     def wide(self):
-        genes, targets = self.panel(WIDE_GENES).read_text().split(), WIDE_TARGETS
+        genes, targets = self.panel(WIDE_GENES).read_text().split(), self.wide_targets
         panels = json.dumps({"wide": {"genes": genes, "targets": genes[:targets]}})
         cost = self.new.study("wide", f"panels={panels}", "predictors=30")
         each = megabytes(self.new.results("wide") / "work") / targets
@@ -192,6 +210,8 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--old", type=absolute, help=f"a checkout of {COMMIT} that has a .venv")
     parser.add_argument("--cores", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3, help="of the swap and the demo")
+    parser.add_argument("--wide-targets", type=int, default=WIDE_GENES)
     options = arguments(__doc__, STEPS, parser)
     benchmark = Benchmark(options)
     for step in options.steps:

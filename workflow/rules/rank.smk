@@ -88,7 +88,7 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: 4
     resources:
         mem_mb=by_cells(PLAN, 1500, 5000),
         runtime=by_cells(PLAN, 10, 20),

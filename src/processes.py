@@ -1,0 +1,35 @@
+"""Spread work over several cores."""
+
+import gc
+import multiprocessing
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+# A forked process needs no imports and no copy of the data, but only on Linux is that safe.
+FORKS = sys.platform == "linux"
+_functions: list[Callable[[Any], Any]] = []  # in a worker, the last one is its own
+
+
+def in_processes(
+    function: Callable[[Item], Result], items: Sequence[Item], cores: int
+) -> Iterator[Result]:
+    """`map`, on so many cores. Unless `FORKS`, `function` is pickled once for each."""
+    if min(cores, len(items)) < 2 or multiprocessing.current_process().daemon:
+        yield from map(function, items)
+        return
+    start = multiprocessing.get_context("fork" if FORKS else None)
+    with ProcessPoolExecutor(min(cores, len(items)), start, _keep, (function,)) as pool:
+        yield from pool.map(_call, items)
+
+
+def _keep(function: Callable[[Any], Any]) -> None:
+    _functions.append(function)
+    gc.freeze()  # what it inherited is no garbage, and searching that would copy its pages
+
+
+def _call(item: Any) -> Any:
+    return _functions[-1](item)
