@@ -82,16 +82,15 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
         return found | dict.fromkeys(
             ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
         )
-    fold = np.arange(n) % max(-(-n // (n - needed)), 2)
-    bounds, gammas = np.empty(errors.shape), np.empty(n)
-    for held in (fold == i for i in range(fold.max() + 1)):
-        bounds[..., held] = conformal_bound(errors[..., ~held], level)[..., None]
-        gammas[held] = conformal_bound(lengths[~held], level)
-    return found | {
-        "bound": bounds.mean(-1),
-        "coverage": (errors <= bounds).mean(-1),
-        "gamma": gammas.mean(),
-    }
+    folds = max(-(-n // (n - needed)), 2)
+    bound, covered, gamma = np.zeros(errors.shape[:-1]), np.zeros(errors.shape[:-1]), 0.0
+    for fold in range(folds):
+        held, others = errors[..., fold::folds], np.flatnonzero(np.arange(n) % folds != fold)
+        limit, share = conformal_bound(errors.take(others, -1), level), held.shape[-1] / n
+        bound += share * limit
+        covered += np.count_nonzero(held <= limit[..., None], axis=-1)
+        gamma += share * float(conformal_bound(lengths[others], level))
+    return found | {"bound": bound, "coverage": covered / n, "gamma": np.asarray(gamma)}
 
 
 def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:

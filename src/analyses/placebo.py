@@ -56,13 +56,14 @@ def _against_the_rest(x: Array, codes: Array) -> Array:
     n = np.bincount(codes).astype(float)
     if not len(tested := np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))):
         return np.zeros(0)
-    groups = [
-        x[rows] for rows in np.split(np.argsort(codes, kind="stable"), n.cumsum().astype(int))
-    ]
-    own = Moments.stack([Moments.of(groups[code]) for code in tested])
-    rest = len(x) - own.n
-    mean = (x.sum(0) - own.n[:, None] * own.mean) / rest[:, None]
-    second = (x.T @ x - own.n[:, None, None] * own.second) / rest[:, None, None]
+    in_order = x[np.argsort(codes.astype(np.min_scalar_type(len(n))), kind="stable")]
+    sizes, ends = n[tested], n.cumsum().astype(int)[tested]
+    groups = [in_order[end - int(size) : end] for end, size in zip(ends, sizes, strict=True)]
+    sums = np.array([np.bincount(codes, gene)[tested] for gene in x.T]).T
+    squares = np.array([group.T @ group for group in groups])
+    own = Moments(sizes, sums / sizes[:, None], squares / sizes[:, None, None])
+    rest = len(x) - sizes
+    mean, second = (x.sum(0) - sums) / rest[:, None], (x.T @ x - squares) / rest[:, None, None]
     return hotelling_p_value(Moments(rest, mean, second), own)
 
 

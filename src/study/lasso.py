@@ -25,7 +25,7 @@ SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zer
 PATIENCE = 8  # the path ends when this many penalties in a row have not lowered the error
 # These only change the speed.
 STRIDE = 6  # penalties in one call of the solver
-MARGIN = 0.85  # a candidate joins the working set when its gradient is this share of the penalty
+MARGIN = 0.95  # a candidate joins the working set when its gradient is this share of the penalty
 JOINING = 20  # a working set at most doubles at a time, plus this many
 
 

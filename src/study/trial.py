@@ -81,7 +81,7 @@ class Trial:
                 fits, shifts = self.fits[name], self.experiment.shifts
                 for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.
-                    where = np.append(by_group == setting, False)[group] if i else True
+                    where = np.append(by_group == setting, False).take(group) if i else True
                     np.copyto(errors[m], fits.shift_errors(setting, shifts), where=where)
                     np.copyto(status[m], fits.shift_status(setting), where=where)
             self._outcomes[rule] = Outcome(list(settings), errors, status)

@@ -34,7 +34,7 @@ from ..study.scores import Scores
 if TYPE_CHECKING:
     from ..analyses.rows import Rows
 
-COMPRESSED_FROM = 1 << 12  # values; below that, compression costs more than it saves
+COMPRESSED_FROM = 1 << 16  # values; below that, compression costs more than it saves
 RECENT_GENES = 40  # kept in memory as they are stored
 
 
@@ -88,7 +88,9 @@ def open_cells(path: PathLike, screen: PathLike) -> Iterator[Cells]:
 
         @lru_cache(RECENT_GENES)
         def read(gene: str) -> Array:
-            stored = x[:, columns[gene]][rows] if gene in columns else file["values"][_key(gene)]
+            stored = (
+                x[:, columns[gene]].take(rows) if gene in columns else file["values"][_key(gene)]
+            )
             return np.asarray(stored)
 
         yield Cells(panel, perturbations, read, covariates)
