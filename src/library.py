@@ -25,13 +25,14 @@ from .paths import name_of, require
 from .report.doubts import study_warnings
 from .results import Results
 from .screens.checksums import Expected, verify_existing
-from .screens.formats import Data, from_anndata, from_hdf5
+from .screens.formats import Data, from_anndata
 from .screens.preprocess import screen_in_memory
 from .screens.renames import with_renames
 from .screens.request import Request, prepare
 from .screens.screen import Screen
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
+from .screens.stores import from_store
 from .screens.tables import screen_tables
 from .settings.changes import provenance
 from .settings.config import Config
@@ -198,7 +199,7 @@ class _Call:
         if as_it_is and (ready := _as_screen(self.data)):
             return ready, _no_source
         data, request = self.prepared()
-        screen = Screen.of(from_hdf5(screen_in_memory(data, request)))
+        screen = Screen.of(from_store(screen_in_memory(data, request)))
         return screen, lambda _: open_source(data, request.settings)
 
 

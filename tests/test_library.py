@@ -1,7 +1,9 @@
 """The study from Python."""
 
+import os
 import subprocess
 import sys
+from unittest.mock import patch
 
 import anndata as ad
 import numpy as np
@@ -11,7 +13,9 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import robid
+from robid import in_memory
 from robid.errors import InputError
+from robid.processes import FORKS
 from tests.screens.files import GENES, IDS, processed, save, small_screen
 from tests.support import assert_same_table
 
@@ -67,6 +71,16 @@ def test_a_loaded_screen_gives_the_same_study_and_can_be_saved(results, tmp_path
     assert set(fewer.tasks.symbol) == set(results.tasks.symbol) - {"PKM"}
 
 
+def test_no_byte_depends_on_the_cores(monkeypatch):
+    side = {"coverage": {"perturbations": [2], "repeats": 2}, "sensitivity": {"adjust": None}}
+    settings = {"panel": "perturbed", "repeats": 2, **side}
+    monkeypatch.setattr(in_memory, "SMALL_STUDY", 0)
+    alone = robid.run_study(RAW, cores=1, **settings)
+    with patch("os.fork", side_effect=os.fork) as fork:
+        assert robid.run_study(RAW, cores=3, **settings).files == alone.files
+    assert fork.called == FORKS
+
+
 def test_a_panel_may_be_a_list_and_may_need_the_source():
     tasks = robid.run_study(RAW, panel=pd.Index(GENES[2:]), **QUICK).tasks
     assert list(tasks.symbol) == GENES[2:]
@@ -112,6 +126,7 @@ def test_results_are_written_read_drawn_and_shown(results, tmp_path):
         ({"repeat": 3}, "Did you mean `repeats`"),
         ({"label": "none"}, "There is no column 'none'"),
         ({"restore_zeros": True}, "only for the two files"),
+        ({"cores": 0}, "cores must be"),
         ({"min_cells": 0}, "min_cells"),
         ({"methods": ["ols", 3]}, "neither an estimator nor a function"),
     ],

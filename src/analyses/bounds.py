@@ -28,9 +28,7 @@ from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import Rows, long
 from .section import Grid, Section
-from .words import (
-    KIND_TITLES,
-)
+from .words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

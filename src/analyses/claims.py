@@ -14,12 +14,7 @@ from ..study.statistics import Estimate, log_ratio
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .section import Grid, Section
-from .words import (
-    KIND_TITLES,
-    REGIME_TITLES,
-    interval,
-    joined,
-)
+from .words import KIND_TITLES, REGIME_TITLES, interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"

@@ -14,10 +14,7 @@ from .drawing import Plot, bars, canvas, legend, plain_log, say
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .statuses import with_knowledge
-from .words import (
-    KIND_TITLES,
-    REGIME_TITLES,
-)
+from .words import KIND_TITLES, REGIME_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

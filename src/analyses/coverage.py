@@ -10,24 +10,14 @@ from ..methods.instance import roles, side_methods
 from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from ..study.trial import Trial
-from .drawing import (
-    RELATIVE,
-    Plot,
-    band,
-    canvas,
-    legend,
-    looks_of,
-    relative_errors,
-)
+from .drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse
 from .rows import Rows, long
 from .section import Section
 from .sensitivity import unranked_under, variants
-from .words import (
-    interval,
-)
+from .words import interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

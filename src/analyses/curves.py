@@ -12,14 +12,7 @@ from ..study.choice import SELECTIONS
 from ..study.groups import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
 from ..study.trial import Trial
-from .drawing import (
-    Plot,
-    canvas,
-    legend,
-    looks_of,
-    plain_log,
-    say,
-)
+from .drawing import Plot, canvas, legend, looks_of, plain_log, say
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes

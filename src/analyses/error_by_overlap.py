@@ -10,14 +10,7 @@ from ..study.choice import SELECTIONS
 from ..study.groups import KINDS, Grouping
 from ..study.statistics import intervals
 from ..study.trial import Trial
-from .drawing import (
-    RELATIVE,
-    Plot,
-    canvas,
-    legend,
-    plain_looks,
-    relative_errors,
-)
+from .drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -52,6 +53,5 @@ class Measured:
 
 
 def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    for column, value in values.items():
-        table = table[table[column] == value]
-    return table
+    masks = [(table[column] == value).to_numpy() for column, value in values.items()]
+    return table.take(np.flatnonzero(np.all(masks, axis=0))) if masks else table

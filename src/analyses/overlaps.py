@@ -6,10 +6,7 @@ import numpy as np
 
 from ..study.groups import KINDS, REGIMES
 from ..study.trial import Trial
-from .drawing import (
-    Plot,
-    canvas,
-)
+from .drawing import Plot, canvas
 from .findings import Findings
 from .measured import Measured, Table
 from .rows import Rows, long

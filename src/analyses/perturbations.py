@@ -9,10 +9,7 @@ from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import Rows, long
 from .section import Grid, Section
-from .words import (
-    KIND_TITLES,
-    number,
-)
+from .words import KIND_TITLES, number
 
 TABLES = ("errors.parquet", "hardest.tsv")
 HARDEST = 10

@@ -13,26 +13,13 @@ from ..study.choice import SELECTIONS
 from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from ..study.trial import INFORMED, Trial
-from .drawing import (
-    RELATIVE,
-    Plot,
-    bars,
-    canvas,
-    looks,
-    plain_log,
-    plain_looks,
-    say,
-)
+from .drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import BY_GROUP, Rows, by_group, long, with_constant
 from .section import Grid, Section
 from .statuses import unranked_reasons, with_knowledge
-from .words import (
-    KIND_TITLES,
-    REGIME_TITLES,
-    with_interval,
-)
+from .words import KIND_TITLES, REGIME_TITLES, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,19 +11,12 @@ from ..methods.instance import Instance
 from ..study.choice import NONE, SELECTIONS
 from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES
 from ..study.trial import Trial
-from .drawing import (
-    Plot,
-    canvas,
-    plain_looks,
-    say,
-)
+from .drawing import Plot, canvas, plain_looks, say
 from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import BY_GROUP, Rows, long
 from .section import Grid, Section
-from .words import (
-    KIND_TITLES,
-)
+from .words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

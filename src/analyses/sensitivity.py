@@ -11,10 +11,7 @@ from ..settings.study import Design
 from ..study.trial import Trial
 from ..study.variant import Variant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
-from .drawing import (
-    Plot,
-    rank_tables,
-)
+from .drawing import Plot, rank_tables
 from .findings import Findings
 from .measured import Measured, Table
 from .rankings import error_rows, ranking

@@ -9,10 +9,7 @@ from .findings import Findings
 from .measured import Measured, Table, rows_where
 from .rows import Rows, long
 from .section import Grid, Section
-from .words import (
-    KIND_TITLES,
-    REGIME_TITLES,
-)
+from .words import KIND_TITLES, REGIME_TITLES
 
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 

@@ -38,7 +38,7 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
     start = batch_last(moments.mean)[None], batch_last(moments.covariance)[None], pooled[None]
     negligible = RELATIVE_ZERO * spread[-1] + np.finfo(float).tiny ** 0.25
     least = [test.least_p(*own, negligible) for own in _residuals(*start, spread)]
-    return np.minimum(np.concatenate(least).T * 2 * (count - 1), 1).reshape(*batch, -1)
+    return np.asarray(np.concatenate(least).T * 2 * (count - 1)).clip(max=1).reshape(*batch, -1)
 
 
 def _residuals(
@@ -117,7 +117,7 @@ class _Test:
         def outside(limits: tuple[Array, Array, Array]) -> tuple[Array, Array]:
             return t > limits[0], (ratio < limits[1]) | (ratio > limits[2])
 
-        fails = np.logical_or(*outside(self.beyond)).any(1, keepdims=True)
+        fails = np.asarray(np.logical_or(*outside(self.beyond)).any(1, keepdims=True))
         by_t, by_f = (np.nonzero(doubt & ~fails) for doubt in outside(self.inside))
         n, m = (np.broadcast_to(sizes, t.shape) for sizes in (n, m))
         p = np.ones(t.shape)

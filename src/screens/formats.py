@@ -54,10 +54,6 @@ def from_anndata(cells: AnnData) -> Opened:
     )
 
 
-def from_hdf5(file: h5py.Group) -> Opened:
-    return from_store(file)
-
-
 def _from_table(table: CellTable) -> Opened:
     matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
     return Opened(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)

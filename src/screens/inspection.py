@@ -7,11 +7,11 @@ import numpy as np
 
 from ..settings.dataset import Preprocessing, ReadOptions
 from ..text import listing
-from .checks import check_screen
 from .glimpse import Glimpse, Watcher
 from .matrix import Array, take
 from .selection import own_cells
 from .source import Source, open_source
+from .value_checks import check_screen
 from .values import COUNTS
 
 VALUES_TO_READ = 200_000_000

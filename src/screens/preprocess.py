@@ -13,7 +13,6 @@ from anndata.io import write_elem
 from ..files import atomic
 from . import obs
 from .by_gene import chunks_by_gene, write_rows
-from .checks import check_screen
 from .formats import Data
 from .label_table import label_table
 from .matrix import Array, Matrix
@@ -24,6 +23,7 @@ from .scan import Shortlist, scan
 from .screen import FORMAT_VERSION
 from .selection import Selection, label_tests, own_cells, select
 from .source import Source, open_source
+from .value_checks import check_screen
 from .values import COUNTS
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,6 @@ import pandas as pd
 
 from ..errors import InputError
 from .by_gene import is_by_gene
-from .formats import from_hdf5
 from .genes import Genes
 from .labels import CONTROL
 from .matrix import Array, Matrix
@@ -20,6 +19,7 @@ from .normalise import normalised_blocks
 from .obs import read_labels
 from .opened import Opened
 from .source import Source
+from .stores import from_store
 from .values import COUNTS
 
 FORMAT_VERSION = 1
@@ -70,7 +70,7 @@ class Screen:
     @contextmanager
     def open(cls, path: Path) -> Iterator["Screen"]:
         with h5py.File(path, "r", locking=False) as file:
-            yield cls.of(from_hdf5(file))
+            yield cls.of(from_store(file))
 
     @property
     def measured(self) -> pd.DataFrame:

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from .linalg import Array
+from .mean_span import mean_span
 from .moments import Moments, environment_weights
+from .second_moment_span import resampled_noise_level, second_moment_span
 from .span import Span, given_span
 
 
@@ -41,10 +43,6 @@ class Training:
         resamples the reference cells `reference_x`, and needs the same sample sizes throughout
         a batch. Population moments give their exact span under either name.
         """
-        # Imported here, so that jobs that only fit need not load SciPy.
-        from .mean_span import mean_span
-        from .second_moment_span import resampled_noise_level, second_moment_span
-
         if not moments.finite:
             raise InputError("moments contains NaN or infinity. Remove or impute those cells.")
         if not 0 < alpha < 1:

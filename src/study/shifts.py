@@ -38,12 +38,13 @@ def shifts_of(cells: Cells, genes: Sequence[str], every: Moments, draws: Draws) 
         perturbed[known.hitting[gene], k] = True
     direct = perturbed.sum(-1) == known.genes_hit
 
-    rests, pairs = [], []
+    rests = []
+    pairs: list[tuple[int, int]] = []
     for label in np.unique(draws.trained_on):
         held_out = draws.held_out(label, known.sizes[label])
         used = np.flatnonzero(~held_out.all(-1))
         rests.append(Moments.of_subsets(cells.of(genes, label), held_out[used]))
-        pairs += product(used, [labels.searchsorted(label)])
+        pairs += product(used.tolist(), [int(labels.searchsorted(label))])
     tested = HeldOut(len(draws), every[labels], *np.array(pairs).T, Moments.concatenate(rests))  # type: ignore[call-arg]
     own = np.searchsorted(labels, [known.own[gene] for gene in predictors])
     return Shifts(labels, perturbed[labels], direct[labels], every[0], tested, own)

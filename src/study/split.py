@@ -43,7 +43,7 @@ class Split:
 
     @cached_property
     def regime(self) -> Array:
-        return self.group - self.kind * len(REGIMES)
+        return np.asarray(self.group - self.kind * len(REGIMES))
 
     @cached_property
     def in_main_regime(self) -> Array:

@@ -33,7 +33,7 @@ class Stamp:
     def of(cls, path: Path) -> "Stamp":
         stat = path.stat()
         version = stat.st_size, stat.st_mtime_ns
-        return cls(*version, _sha256(path, *version, stat.st_ctime_ns))
+        return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
 
     def untouched(self, path: Path) -> bool:
         return size_and_time(path) == (self.bytes, self.mtime_ns)

@@ -75,8 +75,8 @@ def gather_panel(job: Job) -> None:
     from ..panels.panel import resolve_panel
     from ..screens.screen import Screen
     from ..study.gather import covariates_of, gather, order_of, perturbations_of
+    from .cells_file import write_cells
     from .leftovers import start_afresh
-    from .working_files import write_cells
 
     with Screen.open(Path(job.input["screen"])) as screen:
         panel = resolve_panel(Entry(job.settings["name"], job.settings["definition"]), screen)

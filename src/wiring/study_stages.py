@@ -14,18 +14,11 @@ from ..study.fits import Fits
 from ..study.scores import Scores
 from ..study.tasks import Tasks, list_tasks
 from ..study.variant import Variant, side_variants
+from .cells_file import open_cells
 from .job import SIDE, Job
 from .recording import recording
 from .records import Stamp, why_outdated
-from .working_files import (
-    open_cells,
-    open_fits,
-    read_rows,
-    read_scores,
-    write_fits,
-    write_rows,
-    write_scores,
-)
+from .working_files import open_fits, read_rows, read_scores, write_fits, write_rows, write_scores
 
 
 def choose_predictors(job: Job) -> None:

@@ -14,7 +14,7 @@ from tests.benchmarks.measure import measure
 
 REFERENCE_ROWS, RANK = 5000, 3
 MOST_SECONDS, MOST_GB = 60, 2
-ESTIMATORS = ["ControlMean", "OLS", "Ridge", "AnchorRegression", "DRIG", "RobID"]
+ESTIMATORS = ["ControlMean", "OLS", "Ridge", "AnchorRegression", "DRIG", "RobID", "GatedRobID"]
 # Predictors, environments, and rows in each environment.
 SIZES = [(100, 100, 10), (200, 1000, 10), (3, 20_000, 1), (600, 1000, 10)]
 CASES = [(name, *size) for size in SIZES for name in ESTIMATORS] + [("ICP", 3, 20_000, 5)]
@@ -38,8 +38,8 @@ def fit(name, d, environments, rows):
     y = x @ rng.standard_normal(d) / np.sqrt(d) + hidden + rng.standard_normal(len(labels))
     name, _, span = name.partition(":")
     model = getattr(methods, name)(**({"span": span} if span else {})).fit(x, y, labels, 0)
-    assert np.isfinite(model.coef_).all()
-    if name == "RobID":
+    assert np.isfinite(model.predict(x[:100])).all()
+    if name.endswith("RobID"):
         found = model.span_.shape[1]
         cosine = np.linalg.svd(planted.T @ model.span_, compute_uv=False).min(initial=1)
         print(f"rank {found} of {rank}, least cosine {cosine:.3f}")

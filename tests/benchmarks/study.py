@@ -1,26 +1,30 @@
 """The study's stages on the stand-in, in CPU time of one process with one thread.
 
-python -m tests.benchmarks.study SCRATCH [fit] [gate] [lasso]
+python -m tests.benchmarks.study SCRATCH [fit] [gate] [lasso] [scaling]
 """
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from robid.methods.registry import METHODS
 from robid.panels.entry import Entry
 from robid.panels.panel import resolve_panel
-from robid.pipeline import score_targets
+from robid.pipeline import measure_main, score_targets
 from robid.screens.screen import Screen
 from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
 from robid.settings.study import Design, Scoring
 from robid.study.cells import Cells
+from robid.study.choice import choose_all
 from robid.study.experiment import experiments
 from robid.study.fit_methods import fit_methods
 from robid.study.gather import covariates_of, gather, perturbations_of
 from robid.study.lasso import order_predictors
+from robid.study.perturbations import Perturbations
 from robid.study.split import split
 from robid.study.variant import Variant
 from tests.benchmarks import baseline, preprocessing
@@ -99,8 +103,39 @@ def lasso(screen):
     )
 
 
+def scaling(screen):
+    """From the draws to the measured rows, with every method but rob_id_adapt."""
+    cells, methods = cells_of(screen, "perturbed"), built_in(METHODS)
+    genes, known = cells.panel.candidates, cells.perturbations
+
+    def seconds(cells, targets):
+        orders = dict.fromkeys(genes[3 : 3 + targets], genes[:3])
+
+        def work():
+            ready = experiments(replace(cells), orders, [Variant(Design())])
+            pairs = list(fit_methods(ready, methods, sample=()))
+            choices = choose_all(score_targets(pairs, methods, Scoring()))
+            return measure_main(pairs, methods, choices, Scoring())
+
+        return timed(work)[1]
+
+    seconds(cells, 1)  # the methods and the analyses are imported on first use
+    few, many = seconds(cells, 28), seconds(cells, 280)
+    print(f"28 targets {few:.1f} s; 280 targets {many:.1f} s; {many / few:.1f} times")
+    kept = sorted({*range(len(known.labels) // 10), *(known.own[gene] for gene in genes[:3])})
+    rows = np.r_[*map(known.rows, kept)]
+    fewer = Perturbations(
+        *([own[e] for e in kept] for own in (known.labels, known.sizes, known.aims))
+    )
+    tenth = Cells(cells.panel, fewer, lambda gene: cells.stored(gene)[rows], cells.covariates[rows])
+    less = seconds(tenth, 28)
+    print(
+        f"{len(kept)} labels {less:.1f} s; {len(known.labels)} {few:.1f} s; {few / less:.1f} times"
+    )
+
+
 def main():
-    steps = {step.__name__: step for step in (fit, gate, lasso)}
+    steps = {step.__name__: step for step in (fit, gate, lasso, scaling)}
     options = arguments(__doc__, steps)
     screen = options.scratch / "screen.h5ad"
     if not screen.exists():

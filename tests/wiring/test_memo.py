@@ -1,0 +1,49 @@
+"""Remembered hashes save time, and never hide a change."""
+
+import hashlib
+import os
+
+import pytest
+
+from robid.wiring import code, memo, records
+
+
+@pytest.fixture(autouse=True)
+def in_a_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    memo.start_remembering()
+
+
+def test_a_large_file_is_hashed_once_and_again_after_any_write(tmp_path, monkeypatch):
+    file, content = tmp_path / "large", bytes(records.LARGE + 1)
+    file.write_bytes(content)
+    stamp = records.Stamp.of(file)
+    assert stamp.sha256 == hashlib.sha256(content).hexdigest()
+    records._sha256.cache_clear()  # as in the next invocation
+    with monkeypatch.context() as patched:
+        patched.delattr(hashlib, "file_digest")
+        assert records.Stamp.of(file) == stamp
+
+    (other := tmp_path / "other").write_bytes(b"x" + content[1:])
+    os.utime(other, ns=(0, stamp.mtime_ns))
+    assert records.Stamp.of(other.replace(file)).sha256 != stamp.sha256
+
+
+def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatch):
+    def fingerprint(folder, text):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "stage.py").write_text(text)
+        monkeypatch.setattr(code, "PACKAGE", tmp_path / folder)
+        return code.fingerprint("stage:run")
+
+    first = fingerprint("a", "run = 1")
+    assert fingerprint("b", "run = 2") != first
+    monkeypatch.delattr(code, "_hash")
+    assert fingerprint("c", "run = 1") == first
+
+
+def test_an_entry_that_was_cut_short_is_worked_out_again():
+    assert memo.remembered(lambda: "abc", 1) == "abc"
+    [entry] = memo.FOLDER.iterdir()
+    entry.write_text("")
+    assert memo.remembered(lambda: "abc", 1) == "abc"
