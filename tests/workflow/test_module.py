@@ -35,12 +35,20 @@ def parent(folder, snakefile):
 
 def test_the_dataset_may_be_an_output_of_the_parent(tmp_path):
     parent(tmp_path, str(ROOT / "workflow/Snakefile"))
-    target, errors = "study/results/cells/perturbed/rankings.tsv", []
-    for seed in (0, 1):
+    results = tmp_path / "study/results/cells"
+
+    def run(seed, target):
         small_table(seed).to_csv(tmp_path / f"{seed}.csv", index=False)
-        printed([*SNAKEMAKE, target, "--config", f"samples={seed}.csv"], tmp_path)
-        errors.append(read_tsv(tmp_path / target).mse.sum())
-    assert 0 < errors[0] != errors[1]
+        printed(
+            [*SNAKEMAKE, f"study/results/cells/{target}", "--config", f"samples={seed}.csv"],
+            tmp_path,
+        )
+        return read_tsv(results / "inputs.tsv").sha256[0]
+
+    first = run(0, "perturbed/rankings.tsv")
+    assert read_tsv(results / "perturbed/rankings.tsv").mse.sum() > 0
+    assert run(1, "screen.h5ad") != first
+    assert (results / "perturbed/OUTDATED.txt").exists()
 
 
 def test_a_remote_module_says_what_to_do(tmp_path):

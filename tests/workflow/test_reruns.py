@@ -140,16 +140,16 @@ def test_a_verified_file_is_never_fetched_again(run, server):
 
 def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_path):
     raw, panel = next((run.folder / "resources").glob("*.h5ad")), run.folder / "mine.txt"
-    table = "results/k562/mine/rankings.tsv"
+    table, cells = "results/k562/mine/rankings.tsv", "results/k562/mine/work/cells.h5"
 
     panel.write_text("\n".join(GENES))
     away = raw.rename(tmp_path / raw.name)  # a panel of perturbed genes does not need it
-    assert "preprocess" not in run.remade(table, panel="mine.txt")
+    assert run.remade(cells, panel="mine.txt") == ["gather_panel"]
     assert run.remade() == []
     away.rename(raw)
 
     panel.write_text("\n".join(["# the same genes", *GENES]))
-    assert jobs(run(table, "--dry-run", panel="mine.txt")) == []
+    assert jobs(run(cells, "--dry-run", panel="mine.txt")) == []
     panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
     fits = "results/k562/mine/work/fits/1of1/built-in.json"
     assert "gather_panel" in run.remade(fits, panel="mine.txt")
