@@ -10,8 +10,14 @@ from pathlib import Path
 
 
 @cache
+def source_of(path: Path) -> bytes:
+    """Read once, so that a process sees one version of a file even while it is being edited."""
+    return path.read_bytes()
+
+
+@cache
 def syntax(path: Path) -> ast.Module:
-    return ast.parse(path.read_bytes(), path)
+    return ast.parse(source_of(path), path)
 
 
 def declaration(path: Path, name: str) -> ast.expr | None:

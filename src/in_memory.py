@@ -38,7 +38,7 @@ def study_files(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
     for method in about.methods:  # import once, rather than in each process
         fit_function(str(method.method))
     each("measure")
-    with threadpool_limits(1 if cores > 1 else None):
+    with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
         return pipeline.tabulate(_measure(about, cells, cores), cores)
 
 

@@ -2,7 +2,9 @@
 
 import gc
 import multiprocessing
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
@@ -23,13 +25,20 @@ def in_processes(
         yield from map(function, items)
         return
     start = multiprocessing.get_context("fork" if FORKS else None)
-    with ProcessPoolExecutor(min(cores, len(items)), start, _keep, (function,)) as pool:
+    with ProcessPoolExecutor(min(cores, len(items)), start, _start_worker, (function,)) as pool:
         yield from pool.map(_call, items)
 
 
-def _keep(function: Callable[[Any], Any]) -> None:
+def _start_worker(function: Callable[[Any], Any]) -> None:
     _functions.append(function)
     gc.freeze()  # what it inherited is no garbage, and searching that would copy its pages
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """If a job is killed, its workers would wait for their next item for ever."""
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)
 
 
 def _call(item: Any) -> Any:

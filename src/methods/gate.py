@@ -21,8 +21,7 @@ class Components:
     """Shifts with location s·m and covariance mmᵀ, for directions m (J, d) and one number s.
 
     With z = `axes`·u, Sherman-Morrison gives each component's squared distance as ‖u‖² + s² − z².
-    `height` (J, 1) is its density's constant factor, and `lift`·z the shift that it infers. Along
-    that shift it replaces the coefficients of OLS by β^S.
+    `height` (J, 1) is its density's constant factor, and `lift`·z the shift that it infers.
     """
 
     s: float
@@ -58,7 +57,8 @@ class Gate:
     """The fits of D draws that share their controls.
 
     `single` has a component for each predictor, and each draw's `trained` one for each
-    perturbation. `miss` (D, d) is β^S less `ols`, the coefficients of OLS on the controls.
+    perturbation. `miss` (D, d) is β^S less `ols`, the coefficients of OLS on the controls. A
+    component adds `miss` times the shift that it infers to the prediction of OLS.
     """
 
     whiten: Array
@@ -102,7 +102,7 @@ class Gate:
         return np.asarray(x @ self.ols + np.array(added) / shrink)
 
     def _plainly(self, u: Array, reach: Array, ols: Array, power: int) -> Array:
-        """The same for usual settings and rows, in a third of the time. A study spends more time
+        """`_by_weights` for usual settings and rows, several times faster. A study spends more time
         here than anywhere else, so the draws share what they can, and work in place."""
         single, weighted = self.single.densities(u, reach, power)
         found, moved_reach = (

@@ -17,6 +17,7 @@ from ..shifts.moments import Moments, environment_weights
 
 BLOCK_VALUES = 1 << 17
 MARGIN = 1.01  # by which a p-value must clear the levels for a critical value to settle it
+SMALLEST_TAIL = 1e-10  # at which the inverse F distribution is trusted to let a test pass
 
 
 def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
@@ -63,8 +64,9 @@ def _residuals(
         )
 
         def both(values: Array, axis: int) -> tuple[Array, Array]:
-            rest = values.take(others, axis)
-            return rest, rest - np.expand_dims(slopes, 3 - axis) * values.take([last], axis)
+            """Covariances as they are, and less the predictor's part along one axis."""
+            rest, along = values.take(others, axis), np.expand_dims(slopes, 2 if axis == 1 else 1)
+            return rest, rest - along * values.take([last], axis)
 
         def doubled(without: Array, taken: Array) -> Array:
             return np.stack([without, taken], 1).reshape(-1, *taken.shape[1:])
@@ -79,8 +81,11 @@ def _residuals(
 
 @dataclass(frozen=True)
 class _Test:
-    """For environments of `n` cells against the `m` others, the critical values of |t| and of the
-    variance ratio. A test surely passes `inside` the first, and surely fails `beyond` the rest."""
+    """The tests of environments of `n` cells against the `m` others.
+
+    Limits are the largest |t|, and the least and the largest variance ratio. A test surely passes
+    within the limits `inside`, and surely fails outside the limits `beyond`.
+    """
 
     n: Array
     m: Array
@@ -90,7 +95,7 @@ class _Test:
     @classmethod
     def of(cls, n: Array, lowest: float, highest: float) -> "_Test":
         m, tails = n.sum(0) - n, 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
-        high, low = highest * MARGIN / tails, lowest / MARGIN / tails
+        high, low = max(highest * MARGIN / tails, SMALLEST_TAIL), lowest / MARGIN / tails
 
         def ratios(tail: float) -> tuple[Array, Array]:
             with np.errstate(divide="ignore"):

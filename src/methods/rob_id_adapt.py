@@ -30,8 +30,10 @@ def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> 
     def solve(columns: Array) -> tuple[Array, Array]:
         return low_rank_minimax_coef(reference.second, training.span, columns, c_ker)
 
-    if training.weights.shape[-2:-1] == (1,) and ranks.size == ranks.shape[-1] > 1:
-        # Every draw meets every shift. Most shifts have rank one, and should not pay for the rest.
+    each_draw_meets_each_shift = training.weights.shape[-2:-1] == (1,) and ranks.shape[-1:] == (
+        ranks.size,
+    )
+    if each_draw_meets_each_shift:  # most have rank one, and should not pay for the rest
         coef = np.empty((*training.weights.shape[:-2], ranks.size, training.d))
         abstains = np.empty(coef.shape[:-1], bool)
         for rank in np.unique(ranks):

@@ -38,10 +38,8 @@ def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
         batch: list[Experiment] = []
         for experiment in alike:
             batch.append(experiment)
-            size = len(experiment.draws) * len(
-                experiment.cells.perturbations.labels
-            )  # of its errors
-            size += experiment.draws.training.moments.second.size
+            errors = len(experiment.draws) * len(experiment.cells.perturbations.labels)
+            size = errors + experiment.draws.training.moments.second.size
             if len(batch) == BATCH_EXPERIMENTS or len(batch) * size > 2 * BATCH_VALUES:
                 yield batch
                 batch = []

@@ -49,7 +49,8 @@ class Perturbations:
         """All rows, so many at a time, with the labels among them and where each starts there."""
         starts = self.starts[self.filled]
         for first in range(0, self.starts[-1], cells):
-            own = slice(*starts.searchsorted([first + 1, first + cells]) - [1, 0])
+            running = starts.searchsorted(first, "right") - 1  # it may have begun before
+            own = slice(running, starts.searchsorted(first + cells))
             yield slice(first, first + cells), self.filled[own], (starts[own] - first).clip(0)
 
     @cached_property

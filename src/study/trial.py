@@ -40,10 +40,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """`choices` cover the methods without extra knowledge.
-
-    All targets' `scores` decide them.
-    """
+    """`choices` and `scores` cover the methods without extra knowledge."""
 
     experiment: Experiment
     scoring: Scoring

@@ -34,8 +34,11 @@ def write_cells(
     values: Iterable[tuple[str, Array]],
     rows: Array,
     columns: Mapping[str, int],
+    screen_sha256: str,
 ) -> None:
     with create_hdf5(path) as file:
+        # So that this file changes with the values too, and what was made from it is retired.
+        file.attrs["screen_sha256"] = screen_sha256
         file["rows"], file["columns"] = rows, json.dumps(columns)
         file["panel"], file["perturbations"] = map(json.dumps, map(asdict, (panel, perturbations)))  # type: ignore[arg-type]
         known = {name: own for name, own in vars(covariates).items() if own is not None}

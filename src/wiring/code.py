@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..declared import syntax
+from ..declared import source_of, syntax
 from ..home import PACKAGE
 from .memo import remembered
 
@@ -36,9 +36,10 @@ def fingerprint(*definitions: str) -> str:
 
 @cache
 def _all_text(package: Path) -> str:
-    """Reading every file takes a hundredth of the time of following their syntax."""
+    """Of the very bytes that are parsed, at a hundredth of the cost."""
     files = sorted(package.rglob("*.py"))
-    return digest(*((str(file.relative_to(package)), file_digest(file)) for file in files))
+    hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
+    return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
 
 
 def script_fingerprint(path: Path) -> str:
@@ -133,7 +134,7 @@ class _Module:
         try:
             body = syntax(self.path).body
         except (SyntaxError, ValueError):  # the job that loads the file will explain
-            return [ast.Expr(ast.Constant(self.path.read_bytes()))]
+            return [ast.Expr(ast.Constant(source_of(self.path)))]
         return [s for s in body if not (_is_docstring(s) or _for_type_checkers(s))]
 
 

@@ -19,8 +19,9 @@ def start_remembering() -> None:
 def remembered(compute: Callable[[], str], *key: object) -> str:
     """`key` must change whenever the result can."""
     file = FOLDER / hashlib.sha256(json.dumps(key).encode()).hexdigest()
-    if file.exists() and (found := file.read_text()):
-        return found
+    with suppress(OSError):
+        if found := file.read_text():
+            return found
     found = compute()
     if FOLDER.is_dir():
         with suppress(OSError):  # another job may be writing the same

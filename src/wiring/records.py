@@ -46,7 +46,8 @@ class Stamp:
 
 @cache
 def _sha256(path: Path, size: int, *version: int) -> str:
-    """Snakemake touches a job's outputs after its record is written, so their times never fit."""
+    """A large file's hash is remembered for its `version`. The time in a record cannot spare that
+    work, because Snakemake touches a job's outputs after the record is written."""
 
     def compute() -> str:
         with path.open("rb") as file:

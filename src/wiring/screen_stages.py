@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..files import read_json
 from ..text import listing
 from .job import PINNED, Job
-from .records import verified_hash
+from .records import Stamp, verified_hash
 
 
 def supply(job: Job) -> None:
@@ -91,6 +91,7 @@ def gather_panel(job: Job) -> None:
             gather(screen, panel, lambda needed: _source(job, needed), spared=columns),
             order_of(screen),
             columns,
+            Stamp.of(Path(job.input["screen"])).sha256,
         )
     start_afresh(job.folder, job.context["files"], job.products, Path(job.context["results"]))
 

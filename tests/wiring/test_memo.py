@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 
 import pytest
 
@@ -47,3 +48,16 @@ def test_an_entry_that_was_cut_short_is_worked_out_again():
     [entry] = memo.FOLDER.iterdir()
     entry.write_text("")
     assert memo.remembered(lambda: "abc", 1) == "abc"
+
+
+def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, monkeypatch):
+    found = []
+    for folder, edit in [("edited", "run = 2"), ("clean", "run = 1")]:
+        (file := tmp_path / folder / "stage.py").parent.mkdir()
+        file.write_text("run = 1")
+        monkeypatch.setattr(code, "PACKAGE", file.parent)
+        code._all_text(file.parent)
+        file.write_text(edit)
+        found.append(code.fingerprint("stage:run"))
+        shutil.rmtree(memo.FOLDER, ignore_errors=True)
+    assert found[0] == found[1]

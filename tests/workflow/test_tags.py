@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from robid import Results
@@ -86,6 +87,14 @@ def test_a_new_screen_removes_the_comparison_and_marks_every_tag(run):
     assert run.tables(STUDY) == before
     (run.folder / f"results/{STUDY}/OUTDATED.txt").unlink()  # the record decides, not the marker
     assert compared(run) == ["genes.linear"]
+
+
+def test_new_values_alone_retire_a_panels_results_with_its_first_job(run):
+    cells = pd.read_csv("cells.csv")
+    cells.assign(ACTB=cells.ACTB[::-1].to_numpy()).to_csv("cells.csv", index=False)
+    run(f"results/{TAGGED}/work/cells.h5")
+    assert marked(run) == ["genes"]
+    assert not [*run.folder.glob(f"results/{TAGGED}/*.*")]
 
 
 def test_the_run_that_changes_the_screen_drops_the_other_tag_and_its_own_leftovers(run):
