@@ -99,7 +99,7 @@ def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
 
 def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
     """A log axis with plain numbers, fitted to the values rather than to their intervals."""
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
     values = values[values > 0]
     if values.empty:
@@ -108,7 +108,7 @@ def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
     axis = axes.xaxis if which == "x" else axes.yaxis
     steps = next(steps for ratio, steps in LOG_TICKS.items() if high > ratio * low)
-    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_locator(LogLocator(subs=steps) if high > 2 * low else MaxNLocator(5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
     axis.set_minor_locator(LogLocator(subs=(1,)))
