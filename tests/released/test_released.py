@@ -1,4 +1,4 @@
-"""What the first release wrote, named and computed still holds."""
+"""What the releases wrote, named and computed still holds."""
 
 import shutil
 import zipfile
@@ -17,19 +17,22 @@ from tests.workflow.runs import QUICK, Run, jobs
 
 HERE = Path(__file__).parent
 SMALL = {"panel": "perturbed", "methods": ["ols", "anchor", "rob_id", "rob_id_gene"], "repeats": 2}
+FIRST, SECOND = "257fcd5", "4702921"
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND])
 
 
-def unpacked(name, folder):
-    with zipfile.ZipFile(HERE / f"{name}.zip") as archive:
+def unpacked(release, name, folder):
+    with zipfile.ZipFile(HERE / release / f"{name}.zip") as archive:
         archive.extractall(folder)
     return folder
 
 
 @pytest.mark.xdist_group("default studies")
 @pytest.mark.parametrize("name", ["demo", pytest.param("rpe1", marks=needs_data)])
-def test_the_pinned_tables(name, tmp_path):
+@each_release
+def test_the_pinned_tables(release, name, tmp_path):
     results = default_study(name)
-    for file in unpacked(f"{name}_tables", tmp_path).iterdir():
+    for file in unpacked(release, f"{name}_tables", tmp_path).iterdir():
         pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
         found = results.table(file.stem)
         if "method" in pinned:
@@ -37,8 +40,9 @@ def test_the_pinned_tables(name, tmp_path):
         assert_same_table(found[list(pinned)], pinned)
 
 
-def test_its_results_open_whole(tmp_path):
-    folder = unpacked("small_run", tmp_path) / "results/small/perturbed"
+@each_release
+def test_its_results_open_whole(release, tmp_path):
+    folder = unpacked(release, "small_run", tmp_path) / "results/small/perturbed"
     results = robid.Results.read(folder)
     stored = [*folder.glob("*.tsv"), *folder.glob("*.parquet"), *folder.parent.glob("*.tsv")]
     assert results.tables == sorted(file.stem for file in stored)
@@ -48,8 +52,9 @@ def test_its_results_open_whole(tmp_path):
     assert (tmp_path / "again/figures/curves.png").exists()
 
 
-def test_its_screen_gives_its_results_and_every_column_is_still_there(tmp_path):
-    folder = unpacked("small_run", tmp_path) / "results/small"
+@each_release
+def test_its_screen_gives_its_results_and_every_column_is_still_there(release, tmp_path):
+    folder = unpacked(release, "small_run", tmp_path) / "results/small"
     old = robid.Results.read(folder / "perturbed")
     new = robid.run_study(ad.read_h5ad(folder / "screen.h5ad"), **QUICK | SMALL)
     for name in set(old.tables) - {"preprocessing", "inputs"}:
@@ -58,7 +63,7 @@ def test_its_screen_gives_its_results_and_every_column_is_still_there(tmp_path):
 
 
 def test_its_screen_stands_in_for_a_source_that_is_gone(tmp_path):
-    folder = unpacked("small_run", tmp_path) / "results/small"
+    folder = unpacked(FIRST, "small_run", tmp_path) / "results/small"
     (folder / "known_figures.tsv").unlink()
     sha256, screen = (
         read_tsv(folder / "inputs.tsv").sha256[0],
@@ -76,14 +81,15 @@ def test_its_screen_stands_in_for_a_source_that_is_gone(tmp_path):
     assert "download_file" in jobs(run("--dry-run", datasets=other))
 
 
-def test_its_config_still_means_the_same(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("release", "methods"), [(FIRST, 9), (SECOND, 10)])
+def test_its_config_still_means_the_same(release, methods, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     now = Plan.of({}, Invocation(tmp_path))
     (tmp_path / "config").mkdir()
-    shutil.copy(HERE / "config.yaml", tmp_path / "config")
+    shutil.copy(HERE / release / "config.yaml", tmp_path / "config")
     then = Plan.of({}, Invocation(tmp_path))
     assert then.studies == now.studies
-    assert len(then.methods) == 9
+    assert len(then.methods) == methods
     assert all(method in now.methods for method in then.methods)
     differing = {key for key, value in then.config if value != getattr(now.config, key)}
     assert differing <= {"panel", "methods", "method_settings"}
