@@ -5,11 +5,10 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from .errors import InputError
-from .home import HOME, builtin_panels
+from .home import HOME, VERSION, builtin_panels
 from .screens import ENDINGS
 
 
@@ -36,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="robid", description="Rank regression methods under shifts that training never showed."
     )
-    parser.add_argument("--version", action="version", version=f"robid {version('robid')}")
+    parser.add_argument("--version", action="version", version=f"robid {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser(
         "run",

@@ -18,7 +18,6 @@ import tenacity
 from ..errors import InputError
 from ..settings.config import Patience
 from .checksums import Expected, WrongFileError, progress, verify, verify_existing
-from .connection import new_session
 from .replies import NoConnectionError, PassingError, UrlError, ask, extent
 
 log = logging.getLogger(__name__)
@@ -180,7 +179,7 @@ class _Transfer:
             _require_space(self.part, size - have)
         timeout = (self._connect_seconds, self.source.patience.timeout)
         try:
-            with new_session() as session, ask(session, self.source.url, have, timeout) as response:
+            with ask(self.source.url, have, timeout) as response:
                 self.reached = True
                 if response.status_code == 416 and have and size is None:
                     return self._verify_at_416(response, have)

@@ -9,6 +9,8 @@ from pathlib import Path
 import requests
 import urllib3
 
+from ..home import VERSION
+
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")  # the first set wins
 OUT_OF_DATE = (9, 10)  # OpenSSL's codes for a certificate that is not yet or no longer valid
 OTHER_HOST = (62, 64)  # and for one that was issued to another name or address
@@ -35,16 +37,17 @@ class NoConnectionError(PassingError):
     """No server took the connection."""
 
 
-def ask(
-    session: requests.Session, url: str, start: int, timeout: tuple[float, float]
-) -> requests.Response:
+def ask(url: str, start: int, timeout: tuple[float, float]) -> requests.Response:
     """Request the file from byte `start` on. The body is yet to be read."""
     replies: list[requests.Response] = []
     variable = next((name for name in BUNDLE_VARIABLES if os.environ.get(name)), None)
+    headers = {"User-Agent": f"robid/{VERSION}", "Accept-Encoding": "identity"}
+    if start:
+        headers["Range"] = f"bytes={start}-"
     try:
-        return session.get(
+        return requests.get(
             url,
-            headers={"Range": f"bytes={start}-"} if start else {},
+            headers=headers,
             stream=True,
             timeout=timeout,
             verify=os.environ[variable] if variable else True,

@@ -1,18 +1,14 @@
 """A connection that fails is tried again in time, and the true cause is named."""
 
 import shutil
-import socket
 import ssl
 import subprocess
-import threading
 import time
-from types import SimpleNamespace
 
 import pytest
-import urllib3
+from urllib3.util import connection
 
 from robid.errors import InputError
-from robid.screens import connection
 from robid.screens.download import Patience, obtain
 from robid.screens.replies import BUNDLE_VARIABLES
 from tests.screens.downloads import EXPECTED, HASTY, fetch
@@ -21,14 +17,14 @@ from tests.server import serve
 
 @pytest.mark.parametrize("error", [ConnectionRefusedError, TimeoutError])
 def test_a_first_connection_is_tried_again(error, files, target, monkeypatch):
-    errors, connect = [error], connection.connect
+    errors, connect = [error], connection.create_connection
 
-    def flaky(*args):
+    def flaky(*args, **options):
         if errors:
             raise errors.pop()
-        return connect(*args)
+        return connect(*args, **options)
 
-    monkeypatch.setattr(connection, "connect", flaky)
+    monkeypatch.setattr(connection, "create_connection", flaky)
     with serve(files) as server:
         assert fetch(target, server) == EXPECTED.sha256
     assert not errors
@@ -39,12 +35,12 @@ def test_a_first_connection_is_tried_again(error, files, target, monkeypatch):
 def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, monkeypatch):
     waits, ports = [], []  # the clock is simulated: it is the sum of the waits
 
-    def offline(_, port, seconds):
-        ports.append(port)
+    def offline(address, seconds, **_):
+        ports.append(address[1])
         waits.append(seconds if error is TimeoutError else 0)
         raise error
 
-    monkeypatch.setattr(connection, "connect", offline)
+    monkeypatch.setattr(connection, "create_connection", offline)
     monkeypatch.setattr(time, "sleep", waits.append)
     monkeypatch.setattr(time, "monotonic", lambda: sum(waits))
     with serve({}) as first, serve({}) as second, pytest.raises(InputError) as caught:
@@ -54,33 +50,6 @@ def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, m
     for words in ("no connection", f"put it at {target}", "--config dataset=demo"):
         assert words in str(caught.value)
     assert "dataset=copy" not in str(caught.value)
-
-
-def test_silent_addresses_and_a_slow_resolver_share_one_time_out(monkeypatch):
-    resolved, over, lookups = threading.Event(), threading.Event(), []
-    live = SimpleNamespace(settimeout=lambda _: None)
-
-    def resolve(host, port, *_):
-        lookups.append(host)
-        resolved.wait(20)
-        return [(0, 0, 0, "", (name, port)) for name in ("silent", host)]
-
-    def dial(address, _):
-        if address[0] == "live":
-            return live
-        over.wait(20)
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    monkeypatch.setattr(urllib3.util.connection, "create_connection", dial)
-    with pytest.raises(TimeoutError, match="look-up"):
-        connection.connect("live", 1, 0.01)
-    resolved.set()
-    assert connection.connect("live", 1, 10) is live
-    assert lookups == ["live"]
-    with pytest.raises(TimeoutError):
-        connection.connect("dead", 1, 0.05)
-    over.set()
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 import time
-from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from robid.errors import InputError
+from robid.home import VERSION
 from robid.screens.checksums import Expected
 from tests.screens.downloads import CONTENT, EXPECTED, fetch
 from tests.server import serve
@@ -159,16 +159,10 @@ def test_a_refusal_suggests_the_alternative(fault, expected, files, target):
     assert not list(target.parent.iterdir())
 
 
-def test_a_download_names_itself(files, target, monkeypatch):
-    def absent(name):
-        raise metadata.PackageNotFoundError(name)
-
+def test_a_download_names_itself(files, target):
     with serve(files, ["redirect"]) as server:
-        for version in (lambda _: "1.2", absent):
-            monkeypatch.setattr(metadata, "version", version)
-            fetch(target, server)
-            target.unlink()
-    assert server.agents == {"robid/1.2", "robid/unknown"}
+        fetch(target, server)
+    assert server.agents == {f"robid/{VERSION}"}
 
 
 def test_free_space_is_checked_first(files, target, monkeypatch):
