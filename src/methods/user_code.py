@@ -4,6 +4,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,19 @@ from sklearn.utils.validation import has_fit_parameter
 from ..errors import InputError
 from ..shifts.linalg import Array
 from .instance import Instance
+from .user_imports import UserImports
 
 
 @dataclass(frozen=True)
 class UserCode:
-    """`function` is `make_regressor(**settings)` if `on_cells`, else `fit(training, …)`."""
+    """`function` is `make_regressor(**settings)` if `on_cells`, else `fit(training, …)`.
+
+    It must be called within `imports()`.
+    """
 
     function: Callable[..., Any]
     on_cells: bool
+    imports: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def fitted(
         self,
@@ -79,19 +85,19 @@ def _from_file(name: str, file: Path) -> UserCode:
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
     if spec is None or spec.loader is None:
         raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    if (folder := str(file.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # it may import modules that lie beside it
+    imports = UserImports.of(file).active
     try:
-        exec(compile(file.read_bytes(), file, "exec"), vars(module))  # never a cached .pyc
+        with imports():
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))  # never a cached .pyc
     except (Exception, SystemExit) as error:
         raise InputError(
             f"The method {name!r} cannot be loaded from {file}: {error!r}. Fix the file."
         ) from error
     if hasattr(module, "make_regressor"):
-        return UserCode(module.make_regressor, on_cells=True)
+        return UserCode(module.make_regressor, on_cells=True, imports=imports)
     if hasattr(module, "fit"):
-        return UserCode(module.fit, on_cells=False)
+        return UserCode(module.fit, on_cells=False, imports=imports)
     raise InputError(
         f"{file} must define fit(training, **settings) or make_regressor(**settings) "
         f"to serve as the method {name!r}."

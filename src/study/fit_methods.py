@@ -49,7 +49,8 @@ def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
 
 def _fit(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
     if method.method is None:
-        return [fit_users_method(method, experiment) for experiment in batch]
+        with method.code.imports():
+            return [fit_users_method(method, experiment) for experiment in batch]
     if method.about.knows == "gene":
         return [_fit_knowing_gene(method, experiment) for experiment in batch]
     if method.about.knows == "test_x":

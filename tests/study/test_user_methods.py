@@ -1,10 +1,14 @@
 """Methods from a user's file."""
 
+import importlib
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from robid.errors import InputError
+from robid.files import write_text
 from tests.screens.files import small_table
 from tests.study.studies import study
 from tests.support import ROOT
@@ -105,3 +109,45 @@ def test_a_failure_in_the_grid_costs_only_that_setting(tmp_path):
     assert set(results.table("failures").status) == {"failed_in_grid"}
     assert results.table("statuses").query("method == 'mine'").status.tolist() == ["ok"]
     assert set(results.table("selected").query("method == 'mine'").setting) == {"n=9"}
+
+
+HELPERS = {
+    "at the top": ("utils.py", "import utils", "utils.COEF"),
+    "in the function": ("utils.py", "", "__import__('utils').COEF"),
+    "in a folder": ("lib/utils.py", "from lib import utils", "utils.COEF"),
+    "by sys.path": (
+        "lib/utils.py",
+        "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/lib')",
+        "__import__('utils').COEF",
+    ),
+}
+
+
+@pytest.mark.parametrize("how", HELPERS)
+def test_each_method_has_its_own_helper_as_it_now_is(how, tmp_path, monkeypatch):
+    helper, imports, value = HELPERS[how]
+
+    def coefficients(**given):
+        for name, coef in given.items():
+            write_text(tmp_path / name / helper, f"COEF = {coef}")
+            code = f"{imports}\ndef fit(training):\n    return [{value}] * 3"
+            write_text(tmp_path / name / f"{name}.py", code)
+        table = study(
+            small_table(), [tmp_path / name / f"{name}.py" for name in given]
+        ).coefficients
+        return dict(zip(table.method, table.coef.str[0], strict=True))
+
+    if helper == "utils.py":  # the notebook has a module of that name too
+        write_text(tmp_path / "utils.py", "COEF = 9")
+        monkeypatch.syspath_prepend(tmp_path)
+        importlib.import_module("utils")
+    path, notebooks = list(sys.path), sys.modules.get("utils")
+    assert coefficients(a=1, b=2) == {"a": 1, "b": 2}
+    assert coefficients(a=3, b=2) == {"a": 3, "b": 2}
+    assert (sys.path, sys.modules.pop("utils", None)) == (path, notebooks)
+
+
+def test_a_file_may_have_the_name_of_the_package_that_it_imports(tmp_path):
+    code = "import cvxpy\ndef fit(training):\n    return [cvxpy.Constant(2).value] * 3"
+    (tmp_path / "cvxpy.py").write_text(code)
+    assert set(study(small_table(), [tmp_path / "cvxpy.py"]).coefficients.coef.str[0]) == {2}

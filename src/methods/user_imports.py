@@ -1,0 +1,81 @@
+"""Give a user's file the modules beside it, apart from other files' and fresh from the disk."""
+
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from types import ModuleType
+
+from ..home import is_installed
+
+
+@dataclass
+class UserImports:
+    """The `sys.path` of a file in `folder`, and the user's modules that it has imported so far.
+
+    Python keeps one module for each name. Without this, two methods with a `utils.py` each would
+    share the first one's, and an edited helper would be ignored until Python restarts.
+    """
+
+    folder: Path
+    path: list[str]
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, file: Path) -> "UserImports":
+        """Installed packages come first, so that a file `xgboost.py` can import xgboost."""
+        importlib.invalidate_caches()
+        folder = file.resolve().parent
+        installed = [entry for entry in sys.path if is_installed(Path(entry))]
+        others = [entry for entry in sys.path if entry not in installed]
+        return cls(folder, [*installed, str(folder), *others])
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Run the user's code in this block. Afterwards Python's imports are as they were."""
+        names = {entry.stem for entry in self.folder.iterdir()} - {"__main__"}
+        names |= {_top_level(name) for name in self.modules}
+        namesakes = [name for name in sys.modules if _top_level(name) in names]
+        hidden = _take_users_modules(namesakes)
+        before, outer = set(sys.modules), (sys.path, sys.dont_write_bytecode)
+        sys.modules.update(self.modules)
+        # A .pyc file would miss an edit within the same second.
+        sys.path, sys.dont_write_bytecode = self.path, True
+        try:
+            yield
+        finally:
+            self.path = sys.path
+            sys.path, sys.dont_write_bytecode = outer
+            self.modules = _take_users_modules([name for name in sys.modules if name not in before])
+            sys.modules.update(hidden)
+
+
+def _take_users_modules(names: list[str]) -> dict[str, ModuleType]:
+    """Take them out of `sys.modules`, but for compiled packages, which cannot load twice."""
+    places = {name: place for name in names if (place := _place_of(sys.modules[name]))}
+    compiled = {
+        _top_level(name)
+        for name, place in places.items()
+        if place.endswith(tuple(EXTENSION_SUFFIXES))
+    }
+    return {
+        name: sys.modules.pop(name)
+        for name, place in places.items()
+        if _top_level(name) not in compiled and not is_installed(Path(place))
+    }
+
+
+def _place_of(module: ModuleType) -> str | None:
+    """Its file, or its folder if it is a package without `__init__.py`."""
+    spec = getattr(module, "__spec__", None)
+    if spec is None:
+        return None
+    places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
+    return places[0] if places else None
+
+
+def _top_level(name: str) -> str:
+    return name.partition(".")[0]
