@@ -120,7 +120,7 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
-    results = Results(about, files)
+    results = Results(about, files, call.input_files(entry))
     for doubt in study_warnings(results):
         warnings.warn(doubt, ScreenWarning, stacklevel=2)
     return results
@@ -175,6 +175,12 @@ class _Call:
         return resolve_entry(
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
+
+    def input_files(self, panel: Entry) -> list[Path]:
+        """Those that could be results of an earlier study, and so be written over."""
+        rename = self.config.datasets[self.name].rename
+        inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
+        return [path.expanduser() for path in inputs if isinstance(path, Path)]
 
     def prepared(self) -> tuple[Data, Request]:
         """Further files are found as the workflow keeps them, and every known hash is checked."""

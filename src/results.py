@@ -1,6 +1,7 @@
 """The results of one study, in memory."""
 
 import warnings
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from . import ownership
 from .analyses.about import FILE, About
 from .analyses.findings import Findings
-from .analyses.names import MARKER, figure_names, table_files
+from .analyses.names import MARKER, panel_files, table_files
 from .errors import InputError
 from .files import write_bytes
 from .methods.instance import Instance
@@ -33,6 +35,12 @@ class Results(Findings):
     `results.shifts` and so on. `tables` and `figures` list the names, and docs/outputs.md
     describes the columns. `about` has the settings and the methods.
     """
+
+    def __init__(
+        self, about: About, files: Mapping[str, bytes], input_files: Iterable[Path] = ()
+    ) -> None:
+        super().__init__(about, files)
+        self.input_files = [path.resolve() for path in input_files]
 
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> "Results":
@@ -58,20 +66,19 @@ class Results(Findings):
         """Write the tables, the figures and `report.html`.
 
         `style` takes the keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
+        It replaces what robid wrote there before, and refuses to replace any other file.
         """
+        folder = Path(folder).expanduser().resolve()
         images = all_figures(self, Figures.checked(style))
         files = self.files | {f"figures/{name}": content for name, content in images.items()}
         files |= {FILE: self.about.text.encode(), "report.html": render_page(self, images).encode()}
-        ours = [f"figures/{name}.{end}" for name in figure_names() for end in ("png", "pdf")]
-        for name in {
-            *ours,
-            *table_files(),
-            "headline.txt",
-            MARKER,
-        } - files.keys():  # from other results
-            Path(folder, name).unlink(missing_ok=True)
-        for name, content in files.items():
-            write_bytes(Path(folder, name), content)
+        paths = {folder / name: content for name, content in files.items()}
+        ownership.require_ours(folder, paths, self.input_files)
+        ownership.claim(folder, "write", paths, self.input_files)
+        of_other_results = {folder / name for name in panel_files()} - paths.keys()
+        ownership.remove(folder, of_other_results, self.input_files)
+        for path, content in paths.items():
+            write_bytes(path, content)
 
     @property
     def figures(self) -> list[str]:
