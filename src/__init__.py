@@ -9,10 +9,13 @@ Names load on first use, because every workflow job pays for this file.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .home import VERSION
+
 if TYPE_CHECKING:
     from .library import load_screen, run_study
     from .results import Results
 
+__version__ = VERSION
 __all__ = ["Results", "load_screen", "run_study"]
 _HOMES = {"Results": ".results", "load_screen": ".library", "run_study": ".library"}
 

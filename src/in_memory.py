@@ -1,6 +1,7 @@
-"""The steps of `pipeline` without files between them, on several cores."""
+"""The stages of `pipeline` in a row, without files between them, on several cores."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -8,76 +9,92 @@ from threadpoolctl import threadpool_limits
 from . import pipeline
 from .analyses import each
 from .analyses.about import About
-from .analyses.measured import Measured
 from .analyses.rows import Rows
 from .methods.instance import side_methods
 from .methods.registry import fit_function
 from .processes import FORKS, in_processes
 from .settings.study import Design
 from .study.cells import Cells
-from .study.choice import choose_all
-from .study.experiment import Experiment, experiments
-from .study.fit_methods import fit_methods
+from .study.experiment import experiments, main_experiments
 from .study.fits import Fits
-from .study.lasso import order_predictors
 from .study.progress import progress
 from .study.scores import Scores
+from .study.split import Split
 from .study.tasks import list_tasks
-from .study.variant import Variant, side_variants
+from .study.variant import Variant, distinct, side_variants
 
 SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
-LASSO_TARGETS = 40  # at most, that share the work of setting up the folds
+SHARD_TARGETS = 40  # at most, that share the work of setting up the Lasso or choosing settings
 
 
 def study_files(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
     if any(method.code for method in about.methods):  # it may not survive a fork, or use the cores
-        return pipeline.tabulate(_measure(about, cells, 1))
+        return _run_stages(about, cells, 1)
     if not FORKS or len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
     for method in about.methods:  # import once, rather than in each process
         fit_function(str(method.method))
     each("measure")
     with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
-        return pipeline.tabulate(_measure(about, cells, cores), cores)
+        return _run_stages(about, cells, cores)
 
 
-def _measure(about: About, cells: Cells, cores: int) -> Measured:
-    settings, methods, fixed = about.settings, about.methods, side_methods(about.methods)
+def _run_stages(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
+    settings, methods = about.settings, about.methods
     design = settings.part(Design)
 
-    def run(title: str, step: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def for_each(title: str, step: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         return list(progress(in_processes(step, items, cores), title, len(items)))
 
-    def main(target: str) -> Experiment:
-        [found] = experiments(cells, {target: tasks.orders[target]}, [Variant(design)])
-        return found
+    def choose(targets: list[str]) -> Any:
+        return pipeline.choose_predictors(cells, targets, design.adjust)
 
-    def fit(target: str) -> tuple[dict[str, Fits], Scores]:
-        [fitted] = fit_methods([main(target)], methods, tasks.sample)
-        return fitted[1], pipeline.score_targets([fitted], methods, settings)[target]
-
-    def rank(target: str) -> dict[str, Rows]:
-        fitted = main(target), found[target][0]
-        return pipeline.measure_main([fitted], methods, choices, settings)
-
-    def side(variant: Variant) -> dict[str, Rows]:
-        fitted = fit_methods(experiments(cells, tasks.sampled, [variant]), fixed, tasks.sample)
-        return pipeline.measure_side(fitted, fixed, settings)
-
-    shares = _shares(cells.panel.targets, cores)
-    orders = run(
-        "Choosing predictors", lambda own: order_predictors(cells, own, design.adjust), shares
+    orders = for_each("Choosing predictors", choose, _shards(cells.panel.targets, cores))
+    tasks = list_tasks(
+        cells, {key: order for part in orders for key, order in part.items()}, design
     )
-    tasks = list_tasks(cells, {key: own for part in orders for key, own in part.items()}, design)
+
+    def split_fit_and_score(target: str) -> tuple[Split, dict[str, Fits], Scores]:
+        one = list(main_experiments(cells, tasks, design, [target]))
+        [split] = pipeline.split_shifts(one, settings)
+        [fitted] = pipeline.fit_methods(one, methods, tasks.sample)
+        # A copy of a split takes with it the memory that scoring or ranking needs.
+        return split, fitted, pipeline.score_fits(one, [replace(split)], [fitted], methods)[target]
+
     targets = list(tasks.orders)
-    found = dict(zip(targets, run("Fitting", fit, targets), strict=True))
-    choices = choose_all({target: scores for target, (_, scores) in found.items()})
-    variants = {v.name: v for v in side_variants(design, settings, cells.covariates) if fixed}
-    rows = run("Ranking", rank, targets) + run("Side studies", side, list(variants.values()))
-    return Measured(about, cells, tasks, pipeline.join_rows(rows))
+    splits, fits, scores = (
+        dict(zip(targets, column, strict=True))
+        for column in zip(*for_each("Fitting", split_fit_and_score, targets), strict=True)
+    )
+
+    def rank(shard: list[str]) -> dict[str, Rows]:
+        return pipeline.rank_methods(
+            main_experiments(cells, tasks, design, shard),
+            (replace(splits[target]) for target in shard),
+            (fits[target] for target in shard),
+            scores,
+            methods,
+            settings,
+        )
+
+    def side_study(variant: Variant) -> dict[str, Rows]:
+        under_variant = list(experiments(cells, tasks.sampled, [variant]))
+        return pipeline.rank_side_studies(
+            under_variant,
+            pipeline.split_shifts(under_variant, settings),
+            pipeline.fit_methods(under_variant, side_methods(methods), tasks.sample),
+            side_methods(methods),
+            settings,
+        )
+
+    rows = for_each("Ranking", rank, _shards(targets, cores))
+    if side_methods(methods):
+        variants = distinct(side_variants(design, settings, cells.covariates))
+        rows += for_each("Side studies", side_study, variants)
+    return pipeline.summarise(about, cells, tasks, rows, cores)
 
 
-def _shares(targets: list[str], cores: int) -> list[list[str]]:
-    step = min(len(targets) // cores + 1, LASSO_TARGETS)
+def _shards(targets: list[str], cores: int) -> list[list[str]]:
+    step = min(len(targets) // cores + 1, SHARD_TARGETS)
     return [targets[start : start + step] for start in range(0, len(targets), step)]

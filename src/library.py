@@ -20,8 +20,8 @@ from .errors import InputError, ScreenWarning
 from .in_memory import study_files
 from .methods.user_code import loaded
 from .panels.entry import Entry, resolve_entry
-from .panels.panel import resolve_panel
 from .paths import name_of, require
+from .pipeline import gather_panel
 from .report.doubts import study_warnings
 from .results import Results
 from .screens.checksums import Expected, verify_existing
@@ -40,8 +40,7 @@ from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preproc
 from .settings.layers import load_config
 from .settings.methods import resolve_methods
 from .settings.study import StudySettings
-from .study.cells import Cells
-from .study.gather import SourceOpener, covariates_of, gather, perturbations_of
+from .study.gather import SourceOpener
 from .tables import file_bytes
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
@@ -108,15 +107,9 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     screen, open_its_source = call.screen()
     tables = screen_tables(screen, call.dataset.expected.plain())
     _warn(tables["checks"])
-    panel = resolve_panel(entry, screen)
-    cells = Cells(
-        panel,
-        perturbations_of(screen),
-        dict(gather(screen, panel, open_its_source)).__getitem__,
-        covariates_of(screen),
-    )
+    cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, methods, call.name, call.dataset, entry.definition)
-    about = About.of(call.name, panel, config.part(StudySettings), methods, source)
+    about = About.of(call.name, cells.panel, config.part(StudySettings), methods, source)
     files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)

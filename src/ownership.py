@@ -45,7 +45,7 @@ def foreign(folder: Path, files: Iterable[Path]) -> list[Path]:
     existing = [file for file in files if os.path.lexists(file)]
     if not existing or is_from_earlier_release(folder):
         return []
-    ours = claimed(folder)
+    ours = _claimed(folder)
     return [file for file in existing if file not in ours]
 
 
@@ -71,15 +71,25 @@ def remove(folder: Path, files: Collection[Path], inputs: Collection[Path]) -> N
             file.unlink(missing_ok=True)
 
 
-def claimed(folder: Path) -> set[Path]:
-    """All files that the folder's writers have listed."""
-    return set().union(*_claims(folder).values())
+def take_over(folder: Path, files: Iterable[Path], inputs: Collection[Path]) -> None:
+    """Delete these files of an earlier release. From then on the folder's lists alone count."""
+    remove(folder, set(files) - _claimed(folder), inputs)
+    (folder / CLAIMS / EARLIER_RELEASE).unlink(missing_ok=True)
+
+
+def has_results(folder: Path) -> bool:
+    """Whether robid has written into the folder."""
+    return (folder / CLAIMS).is_dir() or is_from_earlier_release(folder)
 
 
 def is_from_earlier_release(folder: Path) -> bool:
     if (folder / CLAIMS).is_dir():
         return (folder / CLAIMS / EARLIER_RELEASE).exists()
     return any(all(any(folder.glob(pattern)) for pattern in sign) for sign in SIGNS)
+
+
+def _claimed(folder: Path) -> set[Path]:
+    return set().union(*_claims(folder).values())
 
 
 def _claims(folder: Path) -> dict[str, set[Path]]:

@@ -1,5 +1,6 @@
 """The user's paths, and the folder names that follow from them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -24,3 +25,9 @@ def require(path: str, launch_folder: Path, key: str) -> Path:
 def name_of(path: Path) -> str:
     """The file's stem, without the characters that Snakemake or a shell would act on."""
     return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem)
+
+
+def from_here(path: Path) -> str:
+    """Relative if it lies in the run folder, so that a copy of that folder means its own file."""
+    path, here = Path(os.path.normpath(path.absolute())), Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

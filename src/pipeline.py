@@ -1,95 +1,173 @@
-"""The steps from a panel's cells to its tables. `run_study` and the workflow both call these.
+"""The stages of a study, in order. The workflow's scripts and `run_study` both call these.
 
-    order_predictors → list_tasks → fit → score → choose_all → measure → tabulate
+    gather_panel → choose_predictors → split_shifts ─┐
+                                     └ fit_methods ──┴→ score_fits → rank_methods → summarise
+                                                     └→ rank_side_studies ───────┘   → write_report
 
-The workflow stores what lies between them, and gives each job a share of the targets.
+The stages from the split to the ranks take any share of the experiments, and their splits and fits
+in the same order. A stage imports what only it needs, because every job pays for its imports.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from .analyses import each
-from .analyses.measured import Measured, Table
-from .analyses.rows import Rows, with_constant
-from .analyses.symbols import with_symbols
 from .methods.instance import Instance
-from .processes import FORKS, in_processes
-from .settings.study import Scoring
-from .study.choice import Choice, keep_fixed
+from .settings.config import Figures
+from .settings.study import Scoring, Splitting
+from .study.choice import choose_all, keep_fixed
 from .study.experiment import Experiment
+from .study.fit_methods import fit_batch, in_batches
 from .study.fits import Fits
-from .study.scores import Scores
-from .study.trial import Trial
-from .tables import file_bytes
+from .study.scores import Scores, score
+from .study.split import Split, split
 
-Fitted = tuple[Experiment, Mapping[str, Fits]]
+if TYPE_CHECKING:
+    from .analyses.about import About
+    from .analyses.findings import Findings
+    from .analyses.measured import Measured, Table
+    from .analyses.rows import Rows
+    from .panels.entry import Entry
+    from .screens.screen import Screen
+    from .study.cells import Cells
+    from .study.gather import Gathered, SourceOpener
+    from .study.tasks import Orders, Tasks
 
 
-def score_targets(
-    fitted: Iterable[Fitted], methods: Sequence[Instance], rule: Scoring
-) -> dict[str, Scores]:
-    return {one.target: Trial(one, rule, methods, fits).scores for one, fits in fitted}
+def gather_panel(
+    screen: Screen, entry: Entry, open_source: SourceOpener, leave_in_screen: bool = False
+) -> Gathered:
+    """The panel's genes and their cells. Genes that the screen reads quickly may be left in it."""
+    from .panels.panel import resolve_panel
+    from .study.gather import Gathered, covariates_of, gather, perturbations_of
+
+    panel = resolve_panel(entry, screen)
+    columns = screen.columns_by_gene(panel.symbols) if leave_in_screen else {}
+    values = gather(screen, panel, open_source, spared=columns)
+    return Gathered(panel, perturbations_of(screen), covariates_of(screen), values, columns)
 
 
-def measure_main(
-    fitted: Iterable[Fitted],
+def choose_predictors(cells: Cells, targets: Iterable[str], adjust: Sequence[str]) -> Orders:
+    """Each target's candidate predictors, the best first."""
+    from .study.lasso import order_predictors
+
+    return order_predictors(cells, targets, tuple(adjust))
+
+
+def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator[Split]:
+    """For each experiment, the overlap and the regime of its test shifts."""
+    return (split(experiment, rule) for experiment in experiments)
+
+
+def fit_methods(
+    experiments: Iterable[Experiment], methods: Sequence[Instance], sample: Container[str]
+) -> Iterator[dict[str, Fits]]:
+    """For each experiment, the fits of each method. The slowest runs only on the `sample`."""
+    for batch in in_batches(experiments):
+        by_method = {method.name: fit_batch(method, batch, sample) for method in methods}
+        for place in range(len(batch)):
+            yield {name: fits[place] for name, fits in by_method.items()}
+
+
+def score_fits(
+    experiments: Iterable[Experiment],
+    splits: Iterable[Split],
+    fits: Iterable[Mapping[str, Fits]],
     methods: Sequence[Instance],
-    choices: Mapping[str, Mapping[str, Choice]],
-    rule: Scoring,
-) -> dict[str, Rows]:
-    """`choices` come from the scores of all targets, even if `fitted` has only some."""
-    trials = (Trial(one, rule, methods, fits, choices[one.target]) for one, fits in fitted)
-    return _measure(trials, each("measure"))
-
-
-def measure_side(
-    fitted: Iterable[Fitted], methods: Sequence[Instance], rule: Scoring
-) -> dict[str, Rows]:
-    parts = []
-    for name, alike in groupby(fitted, lambda pair: pair[0].variant.name):
-        batch = list(alike)
-        fixed = {m.name: keep_fixed(fits[m.name].complete for _, fits in batch) for m in methods}
-        # A copy of an experiment takes with it the memory that measuring needs.
-        trials = (Trial(replace(one), rule, methods, fits, fixed) for one, fits in batch)
-        rows = _measure(trials, each("measure_side"))
-        parts.append({key: with_constant(own, "variant", name) for key, own in rows.items()})
-    return join_rows(parts)
-
-
-def _measure(
-    trials: Iterable[Trial], measures: Sequence[Callable[[Trial], Mapping[str, Rows]]]
-) -> dict[str, Rows]:
-    def rows_of(trial: Trial) -> dict[str, Rows]:
-        found = join_rows(measure(trial) for measure in measures)
-        target = trial.experiment.target
-        return {name: with_constant(rows, "target", target) for name, rows in found.items()}
-
-    return join_rows(map(rows_of, trials))  # which lets go of each trial before the next
-
-
-def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
-    found = defaultdict(list)
-    for part in parts:
-        for name, rows in part.items():
-            found[name].append(rows)
+) -> dict[str, Scores]:
+    """For each target, the mean error of every setting in each kind and regime of shift."""
     return {
-        name: pa.concat_tables(tables, promote_options="permissive")
-        for name, tables in found.items()
+        experiment.target: score(experiment, regimes, fitted, methods)
+        for experiment, regimes, fitted in zip(experiments, splits, fits, strict=True)
     }
 
 
-def tabulate(measured: Measured, cores: int = 1) -> dict[str, bytes]:
-    """The content of every result table, by the name of its file."""
+def rank_methods(
+    experiments: Iterable[Experiment],
+    splits: Iterable[Split],
+    fits: Iterable[Mapping[str, Fits]],
+    scores: Mapping[str, Scores],
+    methods: Sequence[Instance],
+    rule: Scoring,
+) -> dict[str, Rows]:
+    """The rows that the analyses measure. Settings are chosen by the `scores` of all targets."""
+    from .analyses import each
+    from .analyses.rows import measure_all
+    from .study.trial import Trial
 
-    def files(tables_of: Callable[[Measured], Mapping[str, Table]]) -> dict[str, bytes]:
+    choices = choose_all(scores)
+    trials = (
+        Trial(one, regimes, fitted, methods, rule, choices[one.target], scores[one.target])
+        for one, regimes, fitted in zip(experiments, splits, fits, strict=True)
+    )
+    return measure_all(trials, each("measure"))
+
+
+def rank_side_studies(
+    experiments: Iterable[Experiment],
+    splits: Iterable[Split],
+    fits: Iterable[Mapping[str, Fits]],
+    methods: Sequence[Instance],
+    rule: Scoring,
+) -> dict[str, Rows]:
+    """The rows that the analyses measure under each side study, at the fixed settings."""
+    from .analyses import each
+    from .analyses.rows import join_rows, measure_all, with_constant
+    from .study.trial import Trial
+
+    parts = []
+    together = zip(experiments, splits, fits, strict=True)
+    for variant, members in groupby(together, lambda member: member[0].variant.name):
+        batch = list(members)
+        choices = {
+            method.name: keep_fixed(fitted[method.name].complete for _, _, fitted in batch)
+            for method in methods
+        }
+        # The copies take with them the memory that measuring needs.
+        trials = (
+            Trial(replace(one), replace(regimes), fitted, methods, rule, choices)
+            for one, regimes, fitted in batch
+        )
+        measured = measure_all(trials, each("measure_side"))
+        parts.append(
+            {key: with_constant(rows, "variant", variant) for key, rows in measured.items()}
+        )
+    return join_rows(parts)
+
+
+def summarise(
+    about: About, cells: Cells, tasks: Tasks, rows: Iterable[Mapping[str, Rows]], cores: int = 1
+) -> dict[str, bytes]:
+    """The content of every result table, by the name of its file."""
+    from .analyses import each
+    from .analyses.measured import Measured
+    from .analyses.rows import join_rows
+    from .analyses.symbols import with_symbols
+    from .processes import FORKS, in_processes
+    from .tables import file_bytes
+
+    measured = Measured(about, cells, tasks, join_rows(rows))
+
+    def files_of(tabulate: Callable[[Measured], Mapping[str, Table]]) -> dict[str, bytes]:
         return {
-            name: file_bytes(name, with_symbols(table, measured.cells), measured.about.simulated)
-            for name, table in tables_of(measured).items()
+            name: file_bytes(name, with_symbols(table, cells), about.simulated)
+            for name, table in tabulate(measured).items()
         }
 
-    parts = in_processes(files, each("tabulate"), cores if FORKS else 1)
+    parts = in_processes(files_of, each("tabulate"), cores if FORKS else 1)
     return {name: content for part in parts for name, content in part.items()}
+
+
+def write_report(
+    findings: Findings, style: Figures, notices: Sequence[str] = (), cores: int = 1
+) -> dict[str, bytes]:
+    """The content of the figures' files and of the page, by their paths in a panel's folder."""
+    from .report.figures import all_figures
+    from .report.page import render_page
+
+    images = all_figures(findings, style, cores)
+    files = {f"figures/{name}": content for name, content in images.items()}
+    return files | {"report.html": render_page(findings, images, notices).encode()}

@@ -17,9 +17,9 @@ from .errors import InputError
 from .files import write_bytes
 from .methods.instance import Instance
 from .methods.registry import METHODS
-from .report.figures import all_figures, caption, one_figure, plots_of
+from .pipeline import write_report
+from .report.figures import caption, one_figure, plots_of
 from .report.headline import headline
-from .report.page import render_page
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
 from .settings.study import StudySettings
@@ -69,9 +69,8 @@ class Results(Findings):
         It replaces what robid wrote there before, and refuses to replace any other file.
         """
         folder = Path(folder).expanduser().resolve()
-        images = all_figures(self, Figures.checked(style))
-        files = self.files | {f"figures/{name}": content for name, content in images.items()}
-        files |= {FILE: self.about.text.encode(), "report.html": render_page(self, images).encode()}
+        files = self.files | {FILE: self.about.text.encode()}
+        files |= write_report(self, Figures.checked(style))
         paths = {folder / name: content for name, content in files.items()}
         ownership.require_ours(folder, paths, self.input_files)
         ownership.claim(folder, "write", paths, self.input_files)

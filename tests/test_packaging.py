@@ -8,6 +8,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from robid.home import VERSION
 from tests.support import ROOT
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -72,3 +73,12 @@ def test_the_lock_file_is_not_tracked():
     assert "uv.lock" in lines(".gitignore")
     if (ROOT / ".git").exists():
         assert not subprocess.check_output(["git", "ls-files", "uv.lock"], cwd=ROOT)
+
+
+def test_the_version_and_the_oldest_snakemake_stand_alike_everywhere():
+    [snakemake] = (needed for needed in DEPENDENCIES if needed.name == "snakemake")
+    [oldest] = (bound.version for bound in snakemake.specifier if bound.operator == ">=")
+    assert f'min_version("{oldest}")' in lines("workflow/Snakefile")
+    assert f"snakemake=={oldest}" in (ROOT / ".ci/run").read_text()
+    assert f'VERSION = "{VERSION}"' in (ROOT / "workflow/Snakefile").read_text()
+    assert f"version: {VERSION}" in lines("CITATION.cff")

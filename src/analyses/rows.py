@@ -1,6 +1,7 @@
 """Turn the arrays of one trial into rows. They are Arrow tables, in which a name costs a number."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from ..shifts.linalg import Array
 from ..study.groups import KINDS, REGIMES
+from ..study.trial import Trial
 
 Rows: TypeAlias = pa.Table
 BY_GROUP = {"kind": KINDS, "regime": REGIMES}
@@ -53,3 +55,28 @@ def with_constant(rows: Rows, name: str, text: str) -> Rows:
 def by_group(values: Array) -> Array:
     """From (M, G) to (kinds, regimes, M), which fits `BY_GROUP` followed by the methods."""
     return values.T.reshape(len(KINDS), len(REGIMES), len(values))
+
+
+def measure_all(
+    trials: Iterable[Trial], measures: Sequence[Callable[[Trial], Mapping[str, Rows]]]
+) -> dict[str, Rows]:
+    """What each of the `measures` finds in each trial, led by the target."""
+
+    def rows_of(trial: Trial) -> dict[str, Rows]:
+        joined = join_rows(measure(trial) for measure in measures)
+        target = trial.experiment.target
+        return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
+
+    return join_rows(map(rows_of, trials))  # which lets go of each trial before the next
+
+
+def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
+    """The rows of each name, from all parts in turn."""
+    by_name = defaultdict(list)
+    for part in parts:
+        for name, rows in part.items():
+            by_name[name].append(rows)
+    return {
+        name: pa.concat_tables(tables, promote_options="permissive")
+        for name, tables in by_name.items()
+    }

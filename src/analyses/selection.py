@@ -28,6 +28,7 @@ PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets"
 
 
 def measure(trial: Trial) -> dict[str, Rows]:
+    assert trial.scores, "only the main study is measured here"
     by_kind = (-1, len(KINDS), len(REGIMES))
     present = trial.scores.sizes.reshape(by_kind) > 0
     chosen = np.array([own.setting for own in trial.choices.values()])

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..study.choice import TIE
 from ..study.groups import MAIN_REGIMES, MAIN_ROWS
-from ..study.statistics import EXACT, TIE
+from ..study.statistics import EXACT
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .drawing import Plot, canvas, say
 from .findings import Findings

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,19 @@ def load_config(*layers: Mapping[str, Any]) -> Config:
         if isinstance(entries := merged.get(section), Mapping):
             merged[section] = {name: entry for name, entry in entries.items() if entry is not None}
     return Config.checked(merged)
+
+
+def load_with_own_keys(
+    layers: Sequence[Mapping[str, Any]], defaults: Mapping[str, Any]
+) -> tuple[Config, dict[str, Any]]:
+    """The config, and apart from it the values of further keys, which have these `defaults`."""
+    for key in defaults.keys() & Config.model_fields.keys():
+        raise InputError(f"OWN_SETTINGS has `{key}`, which is a setting already. Rename it.")
+    added = dict(defaults)
+    for layer in layers:
+        added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
+    usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
+    return load_config(*usual), added
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -73,11 +73,16 @@ class SideStudies(Model):
     sensitivity: Sensitivity | None = Field(default_factory=Sensitivity)
 
 
-class Scoring(Model):
-    """How test shifts are sorted and measured. A change needs no new fit."""
+class Splitting(Model):
+    """How test shifts are split into regimes. A change needs no new fit."""
 
     overlap_threshold: Share = 0.9
     shift_alpha: Alpha = 0.01
+
+
+class Scoring(Splitting):
+    """How the errors in each regime are measured."""
+
     bound_level: Annotated[Number, Field(gt=0, lt=1)] = 0.9
 
 

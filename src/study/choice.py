@@ -8,10 +8,10 @@ import numpy as np
 from ..shifts.linalg import Array
 from .groups import GROUPS, KINDS, REGIMES
 from .scores import Scores
-from .statistics import TIE
 
 SELECTIONS = ("fixed", "cross_target", "oracle")
 NONE = -1
+TIE = 1e-6  # errors within this ratio count as equal
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
+from ..settings.study import Design
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
@@ -14,7 +15,8 @@ from .cells import Cells, NotAdjustableError
 from .draws import Draws, draw, on_all_cells
 from .held_out import HeldOut
 from .shifts import Shifts, curves_of, shifts_of
-from .variant import Variant
+from .tasks import Tasks
+from .variant import Variant, distinct
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def experiments(
     cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[Variant]
 ) -> Iterator[Experiment]:
     """Each task under each distinct variant. A side study passes over what it cannot run."""
-    for variant in {variant.name: variant for variant in variants}.values():
+    for variant in distinct(variants):
         design = variant.design
         try:
             scaled = cells.view(design.scale, design.adjust)
@@ -87,3 +89,11 @@ def experiments(
                 )
             if draws := draw(scaled, genes, variant):
                 yield Experiment(variant, target, genes[:-1], cells, scaled, draws)
+
+
+def main_experiments(
+    cells: Cells, tasks: Tasks, design: Design, targets: Iterable[str]
+) -> Iterator[Experiment]:
+    """Those of the targets that can run, under the main design."""
+    orders = {target: tasks.orders[target] for target in targets if target in tasks.orders}
+    return experiments(cells, orders, [Variant(design)])

@@ -1,6 +1,6 @@
 """Fit every method, at every setting, on every draw."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +13,6 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .experiment import Experiment
-from .fit_user_code import fit_users_method
 from .fits import Fits
 from .on_cells import cell_errors
 
@@ -22,17 +21,7 @@ BATCH_EXPERIMENTS = 32
 DRAWS_ON_CELLS = 64  # that predict at a time
 
 
-def fit_methods(
-    experiments: Iterable[Experiment], methods: Sequence[Instance], sample: Container[str]
-) -> Iterator[tuple[Experiment, dict[str, Fits]]]:
-    """A method that needs a solve for each test shift runs on the `sample` of targets only."""
-    for batch in _batches(experiments):
-        found = {method.name: _fit(method, batch, sample) for method in methods}
-        for i, experiment in enumerate(batch):
-            yield experiment, {name: fits[i] for name, fits in found.items()}
-
-
-def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
+def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
     """Neighbours of one shape, so that a method's overhead is paid once for them all."""
     for _, alike in groupby(experiments, lambda one: one.draws.training.moments.mean.shape[1:]):
         batch: list[Experiment] = []
@@ -47,8 +36,11 @@ def _batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
             yield batch
 
 
-def _fit(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
+def fit_batch(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
+    """A method that needs a solve for each test shift runs on the `sample` of targets only."""
     if method.method is None:
+        from .fit_user_code import fit_users_method  # the jobs that fit nothing spare scikit-learn
+
         with method.code.imports():
             return [fit_users_method(method, experiment) for experiment in batch]
     if method.about.knows == "gene":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,12 +12,27 @@ from ..screens.obs import read_labels
 from ..screens.screen import Screen
 from ..screens.source import Source
 from ..shifts.linalg import Array
+from .cells import Cells
 from .covariates import Covariates
 from .perturbations import Perturbations
 
 GROUP_VALUES = 1 << 26
 # Given the symbols of the genes that are needed, it opens the source or says why it cannot.
 SourceOpener = Callable[[list[str]], AbstractContextManager[Source]]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A panel's cells. `values` reads the genes that do not stay in the screen's `columns`."""
+
+    panel: Panel
+    perturbations: Perturbations
+    covariates: Covariates
+    values: Iterator[tuple[str, Array]]
+    columns: dict[str, int]
+
+    def in_memory(self) -> Cells:
+        return Cells(self.panel, self.perturbations, dict(self.values).__getitem__, self.covariates)
 
 
 def perturbations_of(screen: Screen) -> Perturbations:

@@ -1,12 +1,14 @@
 """The mean error of every setting in every group of shifts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..methods.instance import Instance
 from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
+from .experiment import Experiment
 from .fits import Fits
 from .groups import GROUPS, UNTESTED
 from .held_out import HeldOut, flat
@@ -25,8 +27,12 @@ class Scores:
     mse: dict[str, Array]
 
 
-def score(cells: HeldOut, split: Split, fits: Mapping[str, Fits]) -> Scores:
-    sizes, summed = split.groups.sizes, _summed_moments(cells, split)
+def score(
+    experiment: Experiment, split: Split, fits: Mapping[str, Fits], methods: Iterable[Instance]
+) -> Scores:
+    """Of the methods without extra knowledge."""
+    fits = {method.name: fits[method.name] for method in methods if not method.informed}
+    sizes, summed = split.groups.sizes, _summed_moments(experiment.shifts.cells, split)
     mse = {}
     for name, own in fits.items():
         mse[name] = np.full((len(own.status), len(GROUPS)), np.nan)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..settings.study import Scoring
+from ..settings.study import Splitting
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
 from .experiment import Experiment
@@ -51,7 +51,7 @@ class Split:
         return np.asarray(self.tested & (self.regime < len(MAIN_REGIMES)))
 
 
-def split(experiment: Experiment, rule: Scoring) -> Split:
+def split(experiment: Experiment, rule: Splitting) -> Split:
     shifts, span = experiment.shifts, experiment.draws.training.span
     cells, control = shifts.cells, shifts.reference.without_target()
     whole, rest = cells.whole.without_target(), cells.rest.without_target()

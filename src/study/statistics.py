@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..shifts.linalg import Array, raised_to
+from .choice import TIE
 
-TIE = 1e-6
 # An error below this is rounding: the target is predicted exactly.
 EXACT = 1e-12
 

@@ -14,8 +14,8 @@ from .choice import NONE, SELECTIONS, Choice
 from .experiment import Experiment
 from .fits import Fits
 from .groups import GROUPS
-from .scores import Scores, score
-from .split import Split, split
+from .scores import Scores
+from .split import Split
 from .statistics import ranks
 
 # A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.
@@ -40,23 +40,19 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """`choices` and `scores` cover the methods without extra knowledge."""
+    """`choices` and `scores` cover the methods without extra knowledge.
+
+    A side study has only fixed settings, and so no scores.
+    """
 
     experiment: Experiment
-    scoring: Scoring
-    methods: Sequence[Instance]
+    split: Split
     fits: Mapping[str, Fits]
-    choices: Mapping[str, Choice] = field(default_factory=dict)
+    methods: Sequence[Instance]
+    scoring: Scoring
+    choices: Mapping[str, Choice]
+    scores: Scores | None = None
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
-
-    @cached_property
-    def split(self) -> Split:
-        return split(self.experiment, self.scoring)
-
-    @cached_property
-    def scores(self) -> Scores:
-        plain = {m.name: self.fits[m.name] for m in self.methods if not m.informed}
-        return score(self.experiment.shifts.cells, self.split, plain)
 
     def settings(self, rule: str) -> dict[str, Array]:
         """The setting (G) of each method that is ranked under a rule."""

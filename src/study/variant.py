@@ -1,6 +1,6 @@
 """The designs under which a study runs: the main one, and those of its side studies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..settings.study import Design, SideStudies
@@ -26,6 +26,11 @@ class Variant:
     @property
     def perturbations(self) -> int:
         return int(self.level) if self.factor == COVERAGE else 0
+
+
+def distinct(variants: Iterable[Variant]) -> list[Variant]:
+    """One variant of each name."""
+    return list({variant.name: variant for variant in variants}.values())
 
 
 def adjustment_name(adjust: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""What the Snakefile needs: a checked config, turned into files, names and params.
+"""What only Snakemake needs: the plan, the jobs and their records, and the working files.
 
-All of it runs on every invocation, so nothing here imports NumPy or pandas.
+All but `working_files` is loaded by every invocation, and so imports no NumPy.
 """

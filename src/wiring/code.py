@@ -1,4 +1,4 @@
-"""Fingerprints of code, so that an edit reruns just the stages whose result it can change.
+"""Fingerprints of robid's code, so that an edit reruns just the stages whose result it can change.
 
 A fingerprint covers a definition and every definition that it names, across modules. It is taken
 from syntax trees without docstrings, so comments, docstrings and layout do not count.
@@ -6,8 +6,6 @@ from syntax trees without docstrings, so comments, docstrings and layout do not 
 
 import ast
 import hashlib
-import json
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,7 +15,7 @@ from pathlib import Path
 
 from ..declared import source_of, syntax
 from ..home import PACKAGE
-from .memo import remembered
+from .hashes import digest, remembered
 
 EVERYTHING = "*"
 ON_IMPORT = ""  # the statements that define no name
@@ -31,7 +29,19 @@ def fingerprint(*definitions: str) -> str:
         pairs = (definition.split(":") for definition in definitions)
         return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs)
 
-    return remembered(compute, definitions, _all_text(PACKAGE), sys.version)
+    return remembered(compute, definitions, library_text(), sys.version)
+
+
+@cache
+def script_fingerprint(script: Path) -> str:
+    """A hash of a rule's script, and of all that it uses of the library."""
+    text = hashlib.sha256(source_of(script)).hexdigest()
+    return remembered(lambda: _hash([(script, EVERYTHING)]), text, library_text(), sys.version)
+
+
+def library_text() -> str:
+    """A hash of the whole library, comments and all."""
+    return _all_text(PACKAGE)
 
 
 @cache
@@ -40,19 +50,6 @@ def _all_text(package: Path) -> str:
     files = sorted(package.rglob("*.py"))
     hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
     return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
-
-
-def script_fingerprint(path: Path) -> str:
-    """A hash of a user's file, and of what it imports from its folder, PYTHONPATH and robid."""
-    return _hash([(path.resolve(), EVERYTHING)])
-
-
-def file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def _hash(roots: Iterable[Definition]) -> str:
@@ -120,14 +117,7 @@ class _Module:
         parts = dotted.split(".")
         if level:
             return [self.path.parents[level - 1].joinpath(*parts)]
-        if parts[0] == "robid":
-            return [PACKAGE.joinpath(*parts[1:])]
-        if self.path.is_relative_to(PACKAGE):
-            return []
-        # A user's module may sit anywhere in a package, and each step of the name runs code.
-        on_path = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
-        folders = [*self.path.parents, *(Path(folder).resolve() for folder in on_path)]
-        return [folder.joinpath(*parts[: i + 1]) for folder in folders for i in range(len(parts))]
+        return [PACKAGE.joinpath(*parts[1:])] if parts[0] == "robid" else []
 
     @cached_property
     def _body(self) -> list[ast.stmt]:
@@ -171,15 +161,17 @@ def _uses(path: Path, name: str) -> list[Definition]:
 @cache
 def _text(path: Path, name: str) -> str:
     module, names = _module(path), _names(path, name)
+    if name == EVERYTHING:  # the order of the definitions
+        return digest(*module.statements)
     imports = sorted(line for line in module.import_lines if line.split()[0] in names)
     return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
 
 
 def _definitions(place: Path, name: str) -> list[Definition]:
-    """A name in the module or package at `place`, if any. Of a user's module, all counts."""
+    """A name in the module or package at `place`, if any."""
     for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
         if file.is_file():
-            return [(file, name if file.is_relative_to(PACKAGE) else EVERYTHING)]
+            return [(file, name)]
     return []
 
 

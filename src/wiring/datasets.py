@@ -8,12 +8,12 @@ from typing import Any, Literal
 from urllib.parse import urlparse
 
 from ..errors import InputError
-from ..files import size_and_time
 from ..paths import find, name_of, require
 from ..screens import ENDINGS
 from ..screens.renames import with_renames
 from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
-from .code import digest, fingerprint
+from .code import fingerprint
+from .hashes import digest
 from .origins import Origin
 
 RESOURCES = Path("resources")
@@ -49,12 +49,16 @@ class File:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`files` has the `source`, and those of `COMPANIONS` that it needs."""
+    """`files` has the `source`, and those of `COMPANIONS` that it needs.
+
+    `users_files` are all that the user supplied, with a table of renames.
+    """
 
     name: str
     settings: DatasetSettings
     files: dict[str, File]
     origin: Origin
+    users_files: list[Path]
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -65,13 +69,6 @@ class Dataset:
             "sheet": self.settings.sheet,
             "expected": self.settings.expected.changed(),
         }
-
-    @property
-    def bytes(self) -> int | None:
-        """The source's size, if it is known."""
-        source = self.files["source"]
-        local = source.how == "verified" and source.path.exists()
-        return size_and_time(source.path)[0] if local else self.settings.bytes
 
 
 Defined = Mapping[str, DatasetSettings]
@@ -91,6 +88,7 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
         raise InputError(
             f"results/{name} is taken. Give the dataset another name under `datasets`."
         )
+    renames = find(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
     settings = with_renames(settings, launch_folder)
     files = {"source": _file(f"datasets.{name}", settings, f"{name}.h5ad", launch_folder)}
     for role, (key, ending) in COMPANIONS.items():
@@ -98,7 +96,9 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
             where = f"datasets.{name}.{key}"
             files[role] = _file(where, part, f"{name}_{key}{ending}", launch_folder)
     local = files["source"].path if settings.path else None
-    return Dataset(name, settings, files, Origin.of("datasets", entry in defined, local))
+    supplied = [file.path for file in files.values() if file.how == "verified"]
+    origin = Origin.of("datasets", entry in defined, local)
+    return Dataset(name, settings, files, origin, [*supplied, *filter(None, [renames])])
 
 
 def require_files(dataset: Dataset, defined: Defined, launch_folder: Path) -> None:

@@ -1,50 +1,72 @@
-"""One job of the workflow, as the Snakefile hands it to the process that runs it."""
+"""One job of the workflow, as its script gets it."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..files import write_bytes
+from ..methods.instance import Instance
+
+if TYPE_CHECKING:
+    from ..settings.model import Model
+
+Group = TypeVar("Group", bound="Model")
+Files = Mapping[str, Any]  # a path, or a list of paths, under each name
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "anndata", "scanpy", "matplotlib")
-# An input with this prefix is a receipt for content that the settings name by its hash.
-PINNED = "pinned_"
 SIDE = "side"  # the shard that holds the side studies
-Files = Mapping[str, Any]  # a path, or a list of paths, under each name
 
 
 @dataclass(frozen=True)
 class Job:
-    """A call of the function `stage`, such as "study_stages:fit", with its files.
+    """A rule's named `input` and `output`, its `wildcards` and its `threads`.
 
-    `settings`, `code` and `libraries` are all that its result depends on, beyond its inputs.
-    `context` holds what must trigger no rerun, such as URLs, and `command` starts its process.
-
-    A job may have `parts`, each with further settings and one file, and kept up to date apart.
-    Their files lie in a folder beside the job's `index`, where Snakemake does not delete them.
+    `settings`, `code` and `software` are all that its result depends on, beyond its inputs.
+    `context` holds what must trigger no rerun, such as URLs. `results` is the folder of all
+    results, and `users_files` are the run's inputs, which no job may delete.
     """
 
-    stage: str
     input: Files
     output: Files
-    settings: Mapping[str, Any]
-    code: str
-    libraries: Mapping[str, str]
-    context: Mapping[str, Any]
-    parts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    command: Sequence[str] = ()
+    wildcards: Mapping[str, str] = field(default_factory=dict)
+    threads: int = 1
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    context: Mapping[str, Any] = field(default_factory=dict)
+    code: str = ""
+    software: Mapping[str, str] = field(default_factory=dict)
+    results: str = "results"
+    users_files: Iterable[str] = ()
+
+    def group(self, model: type[Group]) -> Group:
+        """The settings of a typed group, such as `Design`. The rule must name all of them."""
+        return model(**{key: self.settings[key] for key in model.model_fields})
+
+    @property
+    def methods(self) -> list[Instance]:
+        """The setting `methods`, without a user's code."""
+        return [Instance(**method) for method in self.settings["methods"]]
+
+    def write(self, outputs: Iterable[str], contents: Mapping[str, bytes]) -> None:
+        """Write these outputs from their `contents`, which are named by their paths in `folder`."""
+        names = {Path(file).relative_to(self.folder).as_posix(): file for file in outputs}
+        if differing := names.keys() ^ contents.keys():
+            raise RuntimeError(f"The rule and its script disagree on the files {differing}.")
+        for name, content in contents.items():
+            write_bytes(names[name], content)
 
     @property
     def json(self) -> str:
-        return json.dumps(vars(self) | {"command": []}, default=str)
+        return json.dumps(vars(self), default=str)
 
     @property
     def recipe(self) -> dict[str, Any]:
         """How the result is made, in the form in which a record holds it."""
-        found = json.loads(self.json)
-        return {key: found[key] for key in ("settings", "parts", "code", "libraries") if found[key]}
+        plain = json.loads(self.json)
+        return {key: plain[key] for key in ("settings", "code", "software")}
 
     @property
     def record(self) -> Path:
@@ -56,23 +78,17 @@ class Job:
         return self.record.parents[1]
 
     @property
-    def sources(self) -> list[Path]:
-        """The inputs whose content matters."""
-        return _paths(files for name, files in self.input.items() if not name.startswith(PINNED))
+    def input_files(self) -> list[Path]:
+        return _paths(self.input.values())
 
     @property
-    def products(self) -> list[Path]:
+    def output_files(self) -> list[Path]:
+        """Without the record."""
         return _paths(files for name, files in self.output.items() if name != "record")
 
-    def part(self, name: str) -> "Job":
-        index = Path(self.output["index"])
-        output = {
-            "file": str(index.with_suffix("") / f"{name}.npz"),
-            "record": str(self.record.with_suffix(f".{name}.json")),
-        }
-        return replace(
-            self, output=output, settings={**self.settings, **self.parts[name]}, parts={}
-        )
+    @property
+    def protected(self) -> list[Path]:
+        return _paths(self.users_files)
 
 
 def _paths(groups: Iterable[Any]) -> list[Path]:
@@ -82,6 +98,6 @@ def _paths(groups: Iterable[Any]) -> list[Path]:
 
 @cache
 def library_versions() -> dict[str, str]:
-    """Of those that are installed. With conda for each job, Snakemake's Python has few of them."""
-    found = (next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES)
-    return {name: one.version for name, one in zip(LIBRARIES, found, strict=True) if one}
+    """The versions of those of `LIBRARIES` that this Python has."""
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
+    return {name: package.version for name, package in installed.items() if package}

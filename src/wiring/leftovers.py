@@ -4,12 +4,13 @@ Beside the new result and in the comparison, such files are removed. The folders
 may have taken long, and may become current again, so they are only marked.
 """
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..analyses.names import MARKER
+from .. import ownership
+from ..analyses.names import MARKER, panel_files
 from ..files import write_text
+from .job import Job
 from .records import FOLDER, Record, records_in
 
 COMPARISON = "comparison"
@@ -20,39 +21,35 @@ Run this panel again to bring them up to date, which removes this file.
 """
 
 
-def retire_leftovers(new: Record, results: Path) -> None:
+def retire_leftovers(new: Record, job: Job) -> None:
     """Deal with all that was made from earlier versions of the outputs in `new`."""
-    panels = []
-    if new.folder.parent == results and new.folder / "screen.h5ad" in new.outputs:
-        panels = [f for f in new.folder.iterdir() if f.is_dir() and f.name != FOLDER]
-    outdated = _made_from_older(new, records_in(new.folder, *panels, results / COMPARISON))
+    comparison, panels = Path(job.results, COMPARISON), []
+    if new.folder / "screen.h5ad" in new.outputs:
+        panels = [folder for folder in new.folder.iterdir() if ownership.has_results(folder)]
+    outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
-            _remove([record.path, *record.outputs])
-            _prune(record.folder)
-    for figure in (file for file in new.outputs if file.suffix == ".png"):
-        if figure.with_suffix(".pdf") not in new.outputs:
-            _remove([figure.with_suffix(".pdf")])
+            ownership.remove(record.folder, [record.path, *record.outputs], job.protected)
+            ownership.claim(record.folder, record.path.stem, [], job.protected)
+    if any(record.folder == comparison for record in outdated):
+        _remove_if_empty(comparison)
     for panel in panels:
-        unrecorded = not records_in(panel) and any(panel.glob("*.tsv"))
-        if unrecorded or any(record.folder == panel for record in outdated):
-            write_text(panel / MARKER, NOTICE)
-        else:
-            (panel / MARKER).unlink(missing_ok=True)
+        marked = not records_in(panel) or any(record.folder == panel for record in outdated)
+        _mark(panel, marked, job)
 
 
-def start_afresh(folder: Path, names: Iterable[str], keep: Iterable[Path], results: Path) -> None:
-    """Clear a panel's folder of its marker, and of results that came without records.
-
-    `names` are the files that a panel can have, and `keep` those that await their record.
-    """
-    ours = {folder / name for name in (MARKER, *names)}
-    if not records_in(folder):
-        ours |= {file for file in (folder / "work").rglob("*") if file.is_file()}
-    ours |= {results / COMPARISON / f"rankings.{end}" for end in ("tsv", "png", "pdf")}
-    recorded = {f for record in records_in(folder, results / COMPARISON) for f in record.outputs}
-    _remove(ours - recorded - set(keep))
-    _prune(results / COMPARISON)
+def start_afresh(job: Job) -> None:
+    """For a panel's first job: unmark its folder, and clear what an earlier release left in it."""
+    folder, comparison = job.folder, Path(job.results, COMPARISON)
+    _mark(folder, False, job)
+    if ownership.is_from_earlier_release(folder):
+        working = [file for name in ("work", FOLDER) for file in (folder / name).rglob("*.*")]
+        results = [folder / name for name in panel_files()]
+        ownership.take_over(folder, [*results, *filter(Path.is_file, working)], job.protected)
+    if ownership.is_from_earlier_release(comparison):
+        names = ["rankings.tsv", "rankings.png", "rankings.pdf", f"{FOLDER}/comparison.json"]
+        ownership.take_over(comparison, [comparison / name for name in names], job.protected)
+        _remove_if_empty(comparison)
 
 
 def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
@@ -69,14 +66,17 @@ def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
     return outdated
 
 
-def _remove(files: Iterable[Path]) -> None:
-    for file in files:
-        file.unlink(missing_ok=True)
+def _mark(panel: Path, outdated: bool, job: Job) -> None:
+    marker = panel / MARKER
+    if not outdated:
+        ownership.remove(panel, [marker], job.protected)
+        ownership.claim(panel, "outdated", [], job.protected)
+    elif not ownership.foreign(panel, [marker]):
+        ownership.claim(panel, "outdated", [marker], job.protected)
+        write_text(marker, NOTICE)
 
 
-def _prune(folder: Path) -> None:
-    """Remove the comparison's folder once it is empty."""
-    if folder.name == COMPARISON:
-        for empty in (folder / FOLDER, folder):
-            with suppress(OSError):
-                empty.rmdir()
+def _remove_if_empty(folder: Path) -> None:
+    for empty in (folder / FOLDER, folder / ownership.CLAIMS, folder):
+        with suppress(OSError):
+            empty.rmdir()

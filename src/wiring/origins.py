@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..files import read_json, write_json
@@ -39,7 +38,7 @@ class Origin:
 
 def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[str, Origin]:
     """The origin of each folder, unless two would share one, now or with earlier results."""
-    earlier = {folder: Origin(**origin) for folder, origin in _recorded(results).items()}
+    earlier = _recorded(results)
     current: dict[str, Origin] = {}
     for folder, origin in origins:
         used = {name: first for name, first in earlier.items() if _is_same(results, name, folder)}
@@ -55,12 +54,20 @@ def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[
 def record_origins(origins: dict[str, Origin], results: Path) -> None:
     earlier = _recorded(results)
     kept = {n: o for n, o in earlier.items() if not any(_is_same(results, n, f) for f in origins)}
-    if (now := kept | {folder: asdict(origin) for folder, origin in origins.items()}) != earlier:
-        write_json(results / RECORD, now)
+    if (now := kept | origins) != earlier:
+        write_json(results / RECORD, {folder: asdict(origin) for folder, origin in now.items()})
 
 
-def _recorded(results: Path) -> dict[str, Any]:
-    return dict(read_json(results / RECORD)) if (results / RECORD).exists() else {}
+def _recorded(results: Path) -> dict[str, Origin]:
+    try:
+        return {folder: Origin(**origin) for folder, origin in read_json(results / RECORD).items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{results / RECORD} is damaged. It only notes which file each folder of results "
+            "came from, so delete it and run again."
+        ) from error
 
 
 def _is_same(results: Path, first: str, second: str) -> bool:

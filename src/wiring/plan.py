@@ -1,7 +1,8 @@
 """Everything that one invocation is asked for."""
 
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,38 +14,49 @@ from ..panels.entry import Entry, resolve_entry
 from ..paths import find
 from ..settings.changes import provenance
 from ..settings.config import Config
-from ..settings.layers import as_meant, load_config, read_yaml
+from ..settings.layers import as_meant, load_with_own_keys, read_yaml
 from ..settings.methods import resolve_methods
-from .code import fingerprint, script_fingerprint
 from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE
 from .origins import Origin, check_origins
 from .siblings import siblings
-from .stand_in import StandIn, find_stand_in
+from .stand_in import StandIn, find_stand_in, source_bytes
 
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
-SHARDS_IF_UNKNOWN = 8
+MOST_SHARDS = 8  # where only the screen can tell the number of targets
 
 
 @dataclass(frozen=True)
 class Invocation:
-    """Where the command was typed, where results go, whether another workflow calls us, and
-    which settings came from `--config`."""
+    """Where the command was typed, where results go, and how Snakemake was called.
+
+    `typed` are the settings from `--config`. Whether it `runs_jobs`, rather than drawing the graph
+    or the like, is known only after the Snakefile was read.
+    """
 
     launch_folder: Path
     results: Path = Path("results")
     is_module: bool = False
     typed: Mapping[str, Any] = field(default_factory=dict)
+    in_cluster_job: bool = False
+    uses_conda: bool = False
+    is_dry_run: bool = False
+    is_verbose: bool = False
+    runs_jobs: Callable[[], bool] = bool
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`panels` has each dataset's panels by folder, and `stored` the screens without a source."""
+    """`settings` is the config as plain values, with the keys that rule files have added.
+
+    `panels` has each dataset's panels by folder, and `stored` the screens without a source.
+    """
 
     config: Config
+    settings: dict[str, Any]
     invocation: Invocation
     datasets: dict[str, Dataset]
     stored: dict[str, StandIn]
@@ -53,8 +65,15 @@ class Plan:
     origins: dict[str, Origin]
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], invocation: Invocation) -> "Plan":
-        config, folder = _config(given, invocation), invocation.launch_folder
+    def of(
+        cls,
+        given: Mapping[str, Any],
+        invocation: Invocation,
+        own_settings: Mapping[str, Any] | None = None,
+    ) -> "Plan":
+        """`own_settings` are further keys of the config, with their defaults."""
+        config, added = load_with_own_keys(_layers(given, invocation), own_settings or {})
+        folder = invocation.launch_folder
         datasets = [resolve_dataset(entry, config.datasets, folder) for entry in config.dataset]
         stored, panels, origins = {}, {}, []
         for dataset in datasets:
@@ -76,6 +95,7 @@ class Plan:
             ]
         return cls(
             config,
+            json.loads(json.dumps(config.plain())) | added,
             invocation,
             {dataset.name: dataset for dataset in datasets},
             stored,
@@ -100,8 +120,22 @@ class Plan:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""
         count = self.config.shards
         if count == "auto":
-            count = _guess_shards(self.datasets[dataset], self.panels[dataset][panel])
+            count = self._guess_shards(self.datasets[dataset], self.panels[dataset][panel])
         return [f"{i + 1}of{count}" for i in range(count)]
+
+    def _guess_shards(self, dataset: Dataset, panel: Entry) -> int:
+        """It must not depend on whether the source is there: a cluster job plans again, later."""
+        targets = panel.size
+        if targets is None and panel.definition["rule"] == "perturbed":
+            targets = dataset.settings.expected.genes
+            if targets is None and not dataset.settings.simulate:
+                size = dataset.settings.bytes
+                if size is None and dataset.files["source"].how == "verified":
+                    if self.invocation.is_module:  # the parent may have yet to make the file
+                        return 1
+                    size = source_bytes(dataset, self.invocation.results / dataset.name)
+                return min(math.ceil(size / BYTES_PER_SHARD), MOST_SHARDS) if size else MOST_SHARDS
+        return math.ceil((targets or 1) / TARGETS_PER_SHARD)
 
     def methods_of(self, shard: str) -> list[Instance]:
         return side_methods(self.methods) if shard == SIDE else self.methods
@@ -114,14 +148,11 @@ class Plan:
         return found
 
     @cached_property
-    def method_code(self) -> dict[str, str]:
-        """For each method, a fingerprint that changes with its source and with no other's."""
-        return {
-            m.name: script_fingerprint(m.code)
-            if m.code
-            else fingerprint(*(f"methods.{m.method}:{part}" for part in ("fit", "METHOD")))
-            for m in self.methods
-        }
+    def users_files(self) -> list[Path]:
+        """Every file of the user's that the run reads."""
+        data = [path for dataset in self.datasets.values() for path in dataset.users_files]
+        panels = [entry.path for entries in self.panels.values() for entry in entries.values()]
+        return [*data, *filter(None, panels), *(m.code for m in self.methods if m.code)]
 
     def source(self, dataset: str, panel: str) -> dict[str, Any]:
         """The settings behind a study's cells, as its report gives them."""
@@ -142,21 +173,11 @@ class Plan:
         return sorted({*self.studies, *earlier}) if {*earlier} - {*self.studies} else self.studies
 
 
-def _config(given: Mapping[str, Any], invocation: Invocation) -> Config:
+def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
     """The shipped config, the user's config folder, then --configfile and --config."""
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}
     if not invocation.is_module:  # there, the config folder and the command line are the parent's
         files += filter(None, [find(CONFIG_FILE, invocation.launch_folder)])
         typed = as_meant(invocation.typed, on_command_line=True)
-    return load_config(*map(as_meant, [*map(read_yaml, files), given]), typed)
-
-
-def _guess_shards(dataset: Dataset, panel: Entry) -> int:
-    size = panel.size
-    if size is None and panel.definition["rule"] == "perturbed":
-        size = dataset.settings.expected.genes
-        if size is None and not dataset.settings.simulate:
-            by_bytes = math.ceil(dataset.bytes / BYTES_PER_SHARD) if dataset.bytes else None
-            return min(by_bytes or SHARDS_IF_UNKNOWN, SHARDS_IF_UNKNOWN)
-    return math.ceil((size or 1) / TARGETS_PER_SHARD)
+    return [*map(as_meant, [*map(read_yaml, files), given]), typed]

@@ -1,69 +1,38 @@
-"""What each result was made from, kept beside it in `made_from/`.
+"""What each result was made from, kept beside it in `made_from/`, and whether that still holds.
 
 Snakemake's own memory of what is up to date misleads after a killed job, in a copied folder and
-with `--rerun-triggers mtime`. So a job's last act is to record its recipe and the hashes of its
-inputs and outputs, and a result counts as current only while all three still hold.
+with `--rerun-triggers mtime`. So a job's last act is to write a record, and `why_outdated` is the
+one place that decides from it whether the job must run again.
 """
 
-import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..files import read_json, size_and_time, write_json
+from ..files import read_json, write_json
+from .hashes import Stamp, file_digest
 from .job import Job
-from .memo import remembered
 
 FOLDER = "made_from"
-LARGE = 1 << 20  # bytes, from which a hash is remembered
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """A file's content. While its size and time are the same, it is not hashed again."""
-
-    bytes: int
-    mtime_ns: int
-    sha256: str
-
-    @classmethod
-    def of(cls, path: Path) -> "Stamp":
-        stat = path.stat()
-        version = stat.st_size, stat.st_mtime_ns
-        return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
-
-    def untouched(self, path: Path) -> bool:
-        return size_and_time(path) == (self.bytes, self.mtime_ns)
-
-    def fits(self, path: Path) -> bool:
-        if not path.is_file() or path.stat().st_size != self.bytes:
-            return False
-        return self.untouched(path) or Stamp.of(path).sha256 == self.sha256
-
-
-@cache
-def _sha256(path: Path, size: int, *version: int) -> str:
-    """A large file's hash is remembered for its `version`. The time in a record cannot spare that
-    work, because Snakemake touches a job's outputs after the record is written."""
-
-    def compute() -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    return remembered(compute, str(path.resolve()), size, version) if size > LARGE else compute()
+UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
 class Record:
-    """On disk, its paths start at the folder that it describes, so that `results/` may move."""
+    """`loaded` has the hash of each source file of the user's that the job loaded, and `libraries`
+    the versions that it ran with.
+
+    On disk, inputs and outputs start at the folder that it describes, so that `results/` may move.
+    """
 
     path: Path
     recipe: dict[str, Any]
     inputs: dict[Path, Stamp]
     outputs: dict[Path, Stamp]
+    loaded: dict[str, str] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> "Record | None":
@@ -76,9 +45,11 @@ class Record:
             }
 
         try:
-            found = read_json(path)
-            return cls(path, found["recipe"], stamps(found["inputs"]), stamps(found["outputs"]))
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            stored = read_json(path)
+            files = stamps(stored["inputs"]), stamps(stored["outputs"])
+            more = dict(stored.get("loaded", {})), dict(stored.get("libraries", {}))
+            return cls(path, dict(stored["recipe"]), *files, *more)
+        except UNREADABLE:
             return None
 
     def write(self) -> None:
@@ -86,11 +57,20 @@ class Record:
             return {os.path.relpath(file, self.folder): vars(files[file]) for file in files}
 
         files = {"inputs": plain(self.inputs), "outputs": plain(self.outputs)}
-        write_json(self.path, {"recipe": self.recipe, **files})
+        more = {"loaded": self.loaded, "libraries": self.libraries}
+        write_json(self.path, {"recipe": self.recipe, **files, **more})
 
     @property
     def folder(self) -> Path:
         return self.path.parents[1]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.recipe.get("settings", {}))
+
+    def made(self, file: Path) -> bool:
+        """Whether the file is an output, and still as it was written."""
+        return file in self.outputs and self.outputs[file].fits(file)
 
 
 def records_in(*folders: Path) -> list[Record]:
@@ -109,22 +89,26 @@ def why_outdated(job: Job) -> str | None:
         return "nothing records how it was made"
     if changed := differences(record.recipe, job.recipe):
         return f"{', '.join(changed[:5])} changed"
-    for recorded, files in ((record.inputs, job.sources), (record.outputs, job.products)):
+    for recorded, files in ((record.inputs, job.input_files), (record.outputs, job.output_files)):
         if other := recorded.keys() ^ set(files):
             return f"{min(other)} was added or dropped"
         for file in files:
             if not recorded[file].fits(file):
                 return f"{file} {'changed' if file.exists() else 'is missing'}"
-    return next(filter(None, (why_outdated(job.part(name)) for name in job.parts)), None)
+    for name, sha256 in record.loaded.items():
+        if not Path(name).is_file() or file_digest(Path(name)) != sha256:
+            return f"{name} changed"
+    return None
 
 
 def verified_hash(receipt: Path, file: Path) -> str | None:
     """The hash in an input's receipt, unless it was touched since. It may be too big to hash."""
-    if not (receipt.exists() and file.exists()):
+    try:
+        stored = read_json(receipt)
+        stamp = Stamp(stored["bytes"], stored["mtime_ns"], stored["sha256"])
+        return stamp.sha256 if stored["file"] == str(file) and stamp.untouched(file) else None
+    except UNREADABLE:
         return None
-    found = read_json(receipt)
-    stamp = Stamp(found["bytes"], found["mtime_ns"], found["sha256"])
-    return stamp.sha256 if found["file"] == str(file) and stamp.untouched(file) else None
 
 
 def differences(old: Any, new: Any, key: str = "") -> list[str]:

@@ -1,50 +1,96 @@
-"""Run one job in this process: keep its log, do its stage, and record what it made."""
+"""Run one job in this process: keep its log, call its script, and record what it made."""
 
 import errno
 import json
 import logging
+import runpy
 import sys
-from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from .. import ownership
 from ..errors import InputError
-from ..files import write_text
-from .job import Job
-from .recording import recording
+from ..home import HOME, is_installed
+from ..paths import from_here
+from .hashes import Stamp, file_digest
+from .job import Job, library_versions
+from .leftovers import retire_leftovers
+from .records import Record
 
-SYSTEM_ERRORS = {
+ERROR = "Error: "  # starts the last message in the log of a job that failed
+REMEDIES = {
     errno.EACCES: "Fix the permissions",
     errno.ENOSPC: "Free some disk space",
     errno.EDQUOT: "Free some quota",
+    errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
 }
 
 
-def main(log_path: Path) -> int:
-    """Run the job on standard input. A user's mistake is left in a file, to be shown once."""
+def main(script: str, log_file: str = "") -> int:
+    """Run the job that is on standard input. Notes go to the terminal and to the log."""
     job = Job(**json.load(sys.stdin))
-    log = logging.getLogger("robid")
+    log, terminal = logging.getLogger("robid"), logging.StreamHandler(sys.stderr)
     log.setLevel(logging.INFO)
     log.propagate = False
-    terminal = logging.StreamHandler(sys.stderr)
-    log.handlers = [logging.FileHandler(log_path, "w", encoding="utf-8"), terminal]
+    log.addHandler(terminal)
+    if log_file:
+        log.addHandler(logging.FileHandler(log_file, "w", encoding="utf-8"))
     try:
-        run(job)
+        run(script, job)
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        log.removeHandler(terminal)
+        if log_file:  # the run shows the message at its end, once for all jobs that it stopped
+            log.removeHandler(terminal)
         log.exception("The job failed.")
-        remedy = SYSTEM_ERRORS.get(getattr(error, "errno", None) or 0)
-        if not (isinstance(error, InputError) or remedy):
-            raise
-        message = f"{error}. {remedy} and run again." if remedy else str(error)
-        write_text(Path(job.context["errors"], f"{'.'.join(log_path.parts[1:])}.txt"), message)
+        log.error(ERROR + _explanation(error, log_file))
         return 1
     return 0
 
 
-def run(job: Job) -> None:
-    module, name = job.stage.split(":")
-    stage = getattr(import_module(f".{module}", __package__), name)
-    with recording(*[job] * ("record" in job.output)):  # a supplied file has a receipt instead
-        stage(job)
+def _explanation(error: Exception, log_file: str) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in REMEDIES:
+        return f"{error}. {REMEDIES[error.errno]} and run again."
+    return f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
+
+
+def run(script: str, job: Job) -> None:
+    """Call the script's `main`. If it succeeds, retire what it outdated and write its record."""
+    path = HOME / "workflow" / script
+    if "record" not in job.output:  # a supplied file has a receipt instead
+        runpy.run_path(str(path))["main"](job)
+        return
+    ownership.claim(job.folder, job.record.stem, [*job.output_files, job.record], job.protected)
+    inputs = {file: Stamp.of(file) for file in job.input_files}
+    loaded = _watch_source_files()
+    runpy.run_path(str(path))["main"](job)
+    hashes = {name: sha256 for name, sha256 in loaded.items() if name != from_here(path)}
+    outputs = {file: Stamp.of(file) for file in job.output_files}
+    record = Record(job.record, job.recipe, inputs, outputs, hashes, library_versions())
+    retire_leftovers(record, job)
+    record.write()
+
+
+def _watch_source_files() -> dict[str, str]:
+    """The hash of each of the user's Python files that this process opens or runs from now on.
+
+    It is taken at that moment, so an edit while the job runs makes the job outdated.
+    """
+    hashes: dict[str, str] = {}
+    seen: set[str] = set()
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":  # a module whose .pyc file is current is run without being opened
+            name = getattr(arguments[0], "co_filename", "")
+        elif event == "open" and str(arguments[0]).endswith(".py"):
+            name = str(arguments[0])
+        else:
+            return
+        if name not in seen and not is_installed(Path(name)) and Path(name).is_file():
+            seen.add(name)
+            hashes[from_here(Path(name))] = file_digest(Path(name))
+
+    sys.addaudithook(note)
+    return hashes

@@ -18,10 +18,6 @@ def siblings(dataset: Path, panel: str) -> Iterator[str]:
         if not (gathered and tables) or (folder / MARKER).exists():
             continue
         screen, wanted = dataset / "screen.h5ad", (folder / "rankings.tsv", folder / "study.yaml")
-        whole = all(file in tables.outputs and tables.outputs[file].fits(file) for file in wanted)
-        if (
-            whole
-            and gathered.recipe["settings"]["name"] == panel
-            and gathered.inputs[screen].fits(screen)
-        ):
+        current = screen in gathered.inputs and gathered.inputs[screen].fits(screen)
+        if current and gathered.settings.get("name") == panel and all(map(tables.made, wanted)):
             yield folder.name

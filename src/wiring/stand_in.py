@@ -5,10 +5,15 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files import size_and_time
+from ..home import HOME
 from ..screens import SCREEN_TABLES
-from .code import file_digest, fingerprint
+from .code import script_fingerprint
 from .datasets import Dataset
+from .hashes import file_digest
 from .records import FOLDER, Record, differences
+
+PREPROCESSING = HOME / "workflow" / "scripts" / "preprocess_screen.py"
 
 
 @dataclass(frozen=True)
@@ -40,15 +45,22 @@ def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
             f"by {evidence} in inputs.tsv, and today's preprocessing settings may not apply to it."
         )
         return StandIn(notice, False, _lacking(folder, None, []))
-    changed = differences(record.recipe["settings"], json.loads(json.dumps(dataset.recipe)))
-    if not record.outputs[screen].fits(screen) or any(
-        not c.startswith("expected") for c in changed
-    ):
+    recorded = {key: record.settings.get(key) for key in dataset.recipe}
+    changed = differences(recorded, json.loads(json.dumps(dataset.recipe)))
+    if not record.made(screen) or any(not key.startswith("expected") for key in changed):
         return None
-    as_fresh = record.recipe["code"] == fingerprint("wiring.screen_stages:preprocess")
+    as_fresh = record.recipe.get("code") == script_fingerprint(PREPROCESSING)
     notice = f"{gone} Its recorded source and settings match"
     notice += "." if as_fresh else ", but another version of the code made it."
     return StandIn(notice, as_fresh, _lacking(folder, record, changed))
+
+
+def source_bytes(dataset: Dataset, folder: Path) -> int | None:
+    """The size of a source of the user's, also once it is gone and only `inputs.tsv` tells."""
+    if (path := dataset.files["source"].path).exists():
+        return size_and_time(path)[0]
+    size = next((row.get("bytes") or "" for row in _rows(folder / "inputs.tsv")), "")
+    return int(size) if size.isdecimal() else None
 
 
 def _rows(table: Path) -> list[dict[str, str]]:
@@ -83,6 +95,6 @@ def _lacking(folder: Path, record: Record | None, changed: list[str]) -> tuple[s
             return False
         if record is None:
             return table.exists()
-        return table in record.outputs and record.outputs[table].fits(table)
+        return record.made(table)
 
     return tuple(name for name in SCREEN_TABLES if not holds(name))

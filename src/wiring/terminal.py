@@ -1,72 +1,126 @@
-"""What a run says: a line for each job, and then the answer or one error."""
+"""What a run says: a line for each job, and at the end the answer or the reason for its failure.
+
+This listens to Snakemake's logger, whose records have the fields that logger plugins get.
+"""
 
 import logging
-import shutil
+import re
 import sys
-from collections.abc import Collection
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from ..home import HOME
 from ..settings.changes import changes
+from .job import Job
 from .leftovers import COMPARISON
-from .origins import record_origins
 from .plan import Plan
+from .records import why_outdated
+from .runner import ERROR
 
-ERRORS = Path("logs/errors")
+LOGGER = logging.getLogger("snakemake.logging")
+LAUNCHER = HOME / "workflow" / "scripts" / "run_job.py"
 # A headline names only the settings that decide its numbers.
 NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
+REPEATS_THE_FAILURE = re.compile("Exiting because a job|At least one job did not complete")
+HOW_IT_ENDED = re.compile(r"(died with .*|returned non-zero exit status \d+)\.\s*$")
 
 
-class Brief(logging.Filter):
-    """For the terminal alone: Snakemake's own log keeps its lists of files."""
+class Terminal(logging.Handler):
+    """`failed` is true from an error on, until all jobs are done after all."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.started, self.total = 0, 0
-        self.failed: list[str] = []
+        self.failed = False
+        self._started = self._total = 0
+        self._failures: dict[int, dict[str, Any]] = {}  # the `job_error` events of robid's jobs
+        self._exits: list[str] = []  # Snakemake's messages on how their commands ended
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        event, message = str(getattr(record, "event", "")).lower(), str(record.msg)
-        if event.endswith("run_info"):
-            self.total = getattr(record, "stats", {}).get("total", 0)
-        elif event.endswith("job_info"):
-            self.started += 1
-            words = [
-                getattr(record, "rule_name", ""),
-                *dict(getattr(record, "wildcards", {})).values(),
-            ]
-            print(f"[{self.started}/{self.total}]", *words, file=sys.stderr)
-        elif event.endswith("job_error"):
-            self.failed += getattr(record, "log", ())
-        elif record.levelno >= logging.WARNING:
-            # What follows a failed job only repeats that it failed.
-            return not (self.failed or "CalledProcessError" in message)
-        return message.startswith(("Nothing to be done", "Terminating", "Will exit"))
+    def listen(self) -> None:
+        LOGGER.addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event, fields = _event_of(record), vars(record)
+        if event == "run_info":
+            self._total = fields.get("stats", {}).get("total", 0)
+        elif event == "job_finished":
+            self._failures.pop(fields.get("job_id", -1), None)  # a second attempt succeeded
+        elif event == "progress" and fields["done"] == fields["total"]:
+            self.failed = False
+        elif record.levelno >= logging.ERROR:
+            self.failed = True
+            if event == "job_error" and _is_ours(record):
+                self._failures[fields["jobid"]] = fields
+            elif _is_ours(record):
+                self._exits.append(str(record.msg))
+
+    def shorten(self) -> None:
+        """From now on Snakemake's lists of files go only to its log file."""
+        for handler in LOGGER.handlers:
+            if getattr(handler, "stream", None) in (sys.stdout, sys.stderr):
+                handler.addFilter(self.is_shown)
+
+    def is_shown(self, record: logging.LogRecord) -> bool:
+        """Errors always are, but for those whose reason `conclude` gives."""
+        if _event_of(record) == "job_info":
+            self._started += 1
+            print(f"[{self._started}/{self._total}] {_title(vars(record))}", file=sys.stderr)
+            return False
+        if record.levelno < logging.WARNING:
+            return str(record.msg).startswith(("Terminating", "Will exit", "Trying to restart"))
+        return not (_is_ours(record) or REPEATS_THE_FAILURE.search(str(record.msg)))
+
+    def conclude(self, plan: Plan, jobs: Sequence[Job]) -> None:
+        """A mistake is shown once, however many jobs it stopped. An answer must be current."""
+        if self.failed:
+            for reason in dict.fromkeys(map(self._reason, self._failures.values())):
+                print(f"\n{ERROR}{reason}", file=sys.stderr)
+        elif not any(map(why_outdated, jobs)):
+            _print_answer(plan, {file for job in jobs for file in job.output_files})
+
+    def _reason(self, failure: dict[str, Any]) -> str:
+        """What the job itself said, what the cluster said, and else how its command ended."""
+        logs = [str(log).removesuffix(" (log)") for log in failure.get("log", ())]
+        reasons = [_last_error(Path(logs[0])) if logs else "", failure.get("rule_msg") or ""]
+        if reasons[0] and not reasons[1]:
+            return str(reasons[0])
+        exits = [HOW_IT_ENDED.search(text) for text in self._exits if logs and logs[0] in text]
+        if not reasons[0] and exits and exits[-1]:
+            reasons.append(f"Its command {exits[-1][1]}.")
+            if re.search("SIGKILL|status 137", exits[-1][1]):
+                reasons.append("It was killed, by somebody or for lack of memory.")
+        said = " ".join(filter(None, [f"The job {failure['rule_name']} failed.", *reasons]))
+        return f"{said} See {', '.join(logs)}, and run again: finished jobs are kept."
 
 
-def before_run(plan: Plan) -> None:
-    shutil.rmtree(ERRORS, ignore_errors=True)
-    record_origins(plan.origins, plan.invocation.results)
+def _event_of(record: logging.LogRecord) -> str:
+    return str(getattr(getattr(record, "event", ""), "value", ""))
 
 
-def after_success(plan: Plan, outputs: Collection[Path]) -> None:
+def _is_ours(record: logging.LogRecord) -> bool:
+    """Whether it is about the command of one of robid's jobs. Others are left to Snakemake."""
+    return LAUNCHER.name in f"{record.msg} {getattr(record, 'shellcmd', '')}"
+
+
+def _title(job: dict[str, Any]) -> str:
+    return " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
+
+
+def _last_error(log: Path) -> str:
+    with suppress(OSError):
+        _, marker, message = log.read_text("utf-8", "replace").rpartition(f"\n{ERROR}")
+        return message.strip() if marker else ""
+    return ""
+
+
+def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     """`outputs` are all files that the run was asked for, whether or not it had to make them."""
     for stored in plan.stored.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
     if others := changes(plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
-    for headline in sorted(f for f in outputs if f.name == "headline.txt" and f.exists()):
+    for headline in sorted(file for file in outputs if file.name == "headline.txt"):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
     if (comparison := plan.invocation.results / COMPARISON / "rankings.tsv") in outputs:
         print(f"\nComparison: {comparison}")
-
-
-def after_failure(failed_logs: list[str]) -> None:
-    """A user's mistake is shown once, however many jobs it stopped."""
-    messages = sorted({path.read_text(encoding="utf-8") for path in ERRORS.glob("*.txt")})
-    if failed_logs and not messages:
-        messages = [
-            f"A job crashed, or was killed, perhaps for lack of memory. See {failed_logs[0]}, "
-            "and run again: finished jobs are kept."
-        ]
-    for message in messages:
-        print(f"\nError: {message}", file=sys.stderr)

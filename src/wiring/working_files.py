@@ -1,108 +1,211 @@
-"""Fits, scores and rows between stages. Each file has a standard format, and named contents.
+"""What lies between a panel's jobs, in `work/`.
 
-fits/….npz       <variant>/<target>/<field of Fits>, one file for each method
-scores/….h5      targets, sizes, and complete/<method> and mse/<method> with a row for each
-rows/….zip       <name>.arrows, an Arrow stream for each name that the analyses measure
+Arrays are in NumPy's .npz files. The splits and the fits of a shard's experiments are numbered in
+the order of these.
+
+    cells.npz          panel, perturbations and columns as JSON; rows; covariates/…; values/…
+    predictors/….npz   <target>: its candidates, the best first
+    shifts/….npz       <number>/<field of Split>
+    fits/….npz         <number>/<method>/<field of Fits>
+    scores/….npz       <target>/sizes, and <target>/<method>/complete and mse
+
+Rows are Arrow streams, in a zip archive.
+
+    rows/….zip         <name>.arrows, for each name that the analyses measure
 """
 
+import json
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import h5py
 import numpy as np
 
-from ..files import PathLike
+from ..files import PathLike, atomic
+from ..panels.panel import Panel
+from ..settings.study import Design, SideStudies
 from ..shifts.linalg import Array
-from ..study.experiment import Experiment
+from ..study.cells import Cells
+from ..study.covariates import Covariates
+from ..study.experiment import Experiment, experiments, main_experiments
 from ..study.fits import Fits
+from ..study.perturbations import Perturbations
 from ..study.scores import Scores
-from .containers import create_hdf5, create_zip, key, open_hdf5
+from ..study.split import Split
+from ..study.tasks import Orders, Tasks, list_tasks
+from ..study.variant import side_variants
+from .job import SIDE, Job
 
 if TYPE_CHECKING:
     from ..analyses.rows import Rows
+    from ..study.gather import Gathered
 
-COMPRESSED_FROM = 1 << 16  # values; below that, compression costs more than it saves
-
-
-def _place(experiment: Experiment) -> str:
-    return f"{key(experiment.variant.name)}/{key(experiment.target)}"
-
-
-def write_fits(
-    paths: Mapping[str, Path], fitted: Iterable[tuple[Experiment, Mapping[str, Fits]]]
-) -> None:
-    """The side studies have thousands of small arrays, for which HDF5 is several times slower."""
-    with ExitStack() as stack:
-        files = {method: stack.enter_context(create_zip(path)) for method, path in paths.items()}
-        for experiment, fits in fitted:
-            for method, own in fits.items():
-                for name, value in vars(own).items():
-                    if name == "status" or (value if name == "message" else value.size):
-                        _add(files[method], f"{_place(experiment)}/{name}", np.asarray(value))
+RECENT_GENES = 40  # kept in memory as they are stored
+COMPRESSED_FROM = 1 << 14  # values; below that, compression costs more than it saves
+Name = tuple[str, ...]
 
 
-def _add(archive: zipfile.ZipFile, name: str, values: Array) -> None:
-    entry = zipfile.ZipInfo(f"{name}.npy")
-    if values.size >= COMPRESSED_FROM:
-        # With the settings innermost, since neighbours in a grid often fit alike.
-        entry.compress_type, values = zipfile.ZIP_DEFLATED, np.asfortranarray(values)
-    with archive.open(entry, "w", force_zip64=True) as member:
-        np.save(member, values, allow_pickle=False)
+def _write_arrays(path: PathLike, arrays: Iterable[tuple[Name, Any]], compress: bool) -> None:
+    """One at a time, and the same bytes from run to run, neither of which `np.savez` gives."""
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, values in arrays:
+            entry = zipfile.ZipInfo("/".join(quote(part, safe="") for part in name) + ".npy")
+            if compress and np.size(values) >= COMPRESSED_FROM:
+                entry.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+
+
+def _read_groups(path: PathLike) -> Iterator[tuple[str, dict[Name, Array]]]:
+    """The arrays in the order of the file, grouped by the first part of their names."""
+    with np.load(path) as file:
+        for first, keys in groupby(file, lambda key: key.partition("/")[0]):
+            arrays = {tuple(map(unquote, key.split("/")[1:])): file[key] for key in keys}
+            yield unquote(first), arrays
+
+
+def write_cells(path: PathLike, gathered: "Gathered", rows: Array, screen_sha256: str) -> None:
+    """With the screen's hash, so that this file changes whenever the values that stay there do."""
+
+    def arrays() -> Iterator[tuple[Name, Any]]:
+        yield ("screen_sha256",), screen_sha256
+        yield ("panel",), json.dumps(asdict(gathered.panel))
+        yield ("perturbations",), json.dumps(asdict(gathered.perturbations))
+        yield ("columns",), json.dumps(gathered.columns)
+        yield ("rows",), rows
+        for name, values in vars(gathered.covariates).items():
+            if values is not None:
+                yield ("covariates", name), values
+        for gene, values in gathered.values:
+            yield ("values", gene), values
+
+    _write_arrays(path, arrays(), compress=False)
 
 
 @contextmanager
-def open_fits(paths: Mapping[str, Path]) -> Iterator[Callable[[Experiment], dict[str, Fits]]]:
-    """Yield a function from an experiment to each method's fits for it."""
+def open_cells(job: Job) -> Iterator[Cells]:
+    """The job's inputs `cells` and `screen`. Genes are read on demand."""
+    with (
+        np.load(job.input["cells"]) as file,
+        h5py.File(job.input["screen"], "r", locking=False) as screen,
+    ):
+        panel, perturbations, columns = (
+            json.loads(file[key].item()) for key in ("panel", "perturbations", "columns")
+        )
+        covariates = {key.split("/")[1]: file[key] for key in file if key.startswith("covariates/")}
+        x, rows = screen["X"], file["rows"]
 
-    def read(method: str, place: str) -> Fits:
-        found = {name: files[method][f"{place}/{name}"] for name in fields[method, place]}
-        arrays: dict[str, Any] = {name: np.ascontiguousarray(own) for name, own in found.items()}
-        arrays["message"] = str(found.get("message", ""))
-        return Fits(**arrays)
+        @lru_cache(RECENT_GENES)
+        def read(gene: str) -> Array:
+            if gene in columns:
+                return np.asarray(x[:, columns[gene]].take(rows))
+            return np.asarray(file[f"values/{quote(gene, safe='')}"])
 
-    with ExitStack() as stack:
-        files = {method: stack.enter_context(np.load(path)) for method, path in paths.items()}
-        fields = defaultdict(list)
-        for method, file in files.items():
-            for place, name in (entry.rsplit("/", 1) for entry in file):
-                fields[method, place].append(name)
-        yield lambda one: {method: read(method, _place(one)) for method in files}
+        yield Cells(Panel(**panel), Perturbations(**perturbations), read, Covariates(**covariates))
 
 
-def write_scores(path: PathLike, scores: Mapping[str, Scores]) -> None:
-    with create_hdf5(path) as file:
-        file["targets"] = np.array(list(scores), h5py.string_dtype())
-        file["sizes"] = [own.sizes for own in scores.values()]
-        for part in ("complete", "mse"):
-            group, rows = (
-                file.create_group(part, track_order=True),
-                [getattr(own, part) for own in scores.values()],
-            )
-            for method in rows[0] if rows else ():
-                group[key(method)] = [row[method] for row in rows]
+def targets_of(job: Job, cells: Cells) -> list[str]:
+    """Those of the job's shard, such as "2of8". The shards in turn give all targets in order."""
+    number, shards = map(int, job.wildcards["shard"].split("of"))
+    targets = cells.panel.targets
+    return targets[len(targets) * (number - 1) // shards : len(targets) * number // shards]
+
+
+def write_orders(path: PathLike, orders: Orders) -> None:
+    """A constant target has no order, which an array of no dimensions stands for."""
+    arrays = {
+        (target,): "" if order is None else np.array(order, str) for target, order in orders.items()
+    }
+    _write_arrays(path, arrays.items(), compress=False)
+
+
+def read_tasks(job: Job, cells: Cells) -> Tasks:
+    """From the job's input `orders`, and its design."""
+    orders = {
+        target: arrays[()].tolist() if arrays[()].ndim else None
+        for path in job.input["orders"]
+        for target, arrays in _read_groups(path)
+    }
+    return list_tasks(cells, orders, job.group(Design))
+
+
+def experiments_of(job: Job, cells: Cells) -> Iterator[Experiment]:
+    """Those of the job's shard. They are quick to draw again, so no job stores them."""
+    design, tasks = job.group(Design), read_tasks(job, cells)
+    if job.wildcards["shard"] != SIDE:
+        return main_experiments(cells, tasks, design, targets_of(job, cells))
+    variants = side_variants(design, SideStudies(**job.settings["side_studies"]), cells.covariates)
+    return experiments(cells, tasks.sampled, variants)
+
+
+def write_splits(path: PathLike, splits: Iterable[Split]) -> None:
+    arrays = (
+        ((str(number), name), values)
+        for number, split in enumerate(splits)
+        for name, values in (("overlap", split.overlap), ("group", split.group))
+    )
+    _write_arrays(path, arrays, compress=True)
+
+
+def read_splits(path: PathLike) -> Iterator[Split]:
+    return (Split(arrays["overlap",], arrays["group",]) for _, arrays in _read_groups(path))
+
+
+def write_fits(path: PathLike, fitted: Iterable[Mapping[str, Fits]]) -> None:
+    """With the settings innermost, since neighbours in a grid often fit alike."""
+    arrays = (
+        ((str(number), method, name), np.asarray(values, order="F"))
+        for number, by_method in enumerate(fitted)
+        for method, fits in by_method.items()
+        for name, values in vars(fits).items()
+        if len(values)
+    )
+    _write_arrays(path, arrays, compress=True)
+
+
+def read_fits(job: Job) -> Iterator[dict[str, Fits]]:
+    """For each experiment, the fits in all files of the job's input `fits`."""
+    for groups in zip(*map(_read_groups, job.input["fits"]), strict=True):
+        fields: dict[str, dict[str, Any]] = defaultdict(dict)
+        for _, arrays in groups:
+            for (method, name), values in arrays.items():
+                fields[method][name] = np.ascontiguousarray(values) if values.ndim else str(values)
+        yield {method.name: Fits(**fields[method.name]) for method in job.methods}
+
+
+def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:
+    arrays: dict[Name, Array] = {}
+    for target, scores in by_target.items():
+        arrays[target, "sizes"] = scores.sizes
+        for method in scores.mse:
+            arrays[target, method, "complete"] = scores.complete[method]
+            arrays[target, method, "mse"] = scores.mse[method]
+    _write_arrays(path, arrays.items(), compress=False)
 
 
 def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
-    found = {}
-    for path in paths:
-        with open_hdf5(path) as file:
-            sizes = file["sizes"][()]
-            parts = [{unquote(k): v[()] for k, v in file[p].items()} for p in ("complete", "mse")]
-            for i, target in enumerate(file["targets"].asstr()):
-                found[target] = Scores(sizes[i], *({k: v[i] for k, v in p.items()} for p in parts))
-    return found
+    def by_method(arrays: Mapping[Name, Array], field: str) -> dict[str, Array]:
+        return {name[0]: values for name, values in arrays.items() if name[1:] == (field,)}
+
+    return {
+        target: Scores(arrays["sizes",], by_method(arrays, "complete"), by_method(arrays, "mse"))
+        for path in paths
+        for target, arrays in _read_groups(path)
+    }
 
 
 def write_rows(path: PathLike, rows: Mapping[str, "Rows"]) -> None:
     from pyarrow import Codec, ipc
 
     packed = ipc.IpcWriteOptions(compression=Codec("zstd", 3), use_threads=False)
-    with create_zip(path) as archive:
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, table in rows.items():
             with (
                 archive.open(zipfile.ZipInfo(f"{name}.arrows"), "w", force_zip64=True) as member,

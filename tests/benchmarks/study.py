@@ -12,17 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from robid.methods.registry import METHODS
 from robid.panels.entry import Entry
-from robid.panels.panel import resolve_panel
-from robid.pipeline import measure_main, score_targets
+from robid.pipeline import fit_methods, gather_panel, rank_methods, score_fits, split_shifts
 from robid.screens.screen import Screen
 from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
 from robid.settings.study import Design, Scoring
 from robid.study.cells import Cells
-from robid.study.choice import choose_all
 from robid.study.experiment import experiments
-from robid.study.fit_methods import fit_methods
-from robid.study.gather import covariates_of, gather, perturbations_of
 from robid.study.lasso import order_predictors
 from robid.study.perturbations import Perturbations
 from robid.study.split import split
@@ -41,13 +37,12 @@ def timed(work):
 
 def cells_of(path, rule):
     with Screen.open(path) as screen:
-        panel = resolve_panel(Entry(rule, {"rule": rule}), screen)
-        values = dict(gather(screen, panel, None))
-        return Cells(panel, perturbations_of(screen), values.__getitem__, covariates_of(screen))
+        return gather_panel(screen, Entry(rule, {"rule": rule}), None).in_memory()
 
 
 def fitted(cells, orders, methods):
-    return list(fit_methods(experiments(cells, orders, [Variant(Design())]), methods, orders))
+    ready = list(experiments(cells, orders, [Variant(Design())]))
+    return ready, list(fit_methods(ready, methods, orders))
 
 
 def built_in(names):
@@ -59,18 +54,20 @@ def fit(screen):
     cells, methods = cells_of(screen, "always_active"), built_in(baseline.METHODS)
     orders = order_predictors(cells, cells.panel.targets)
     fitted(cells, dict([*orders.items()][:1]), methods)  # the methods are imported on first use
-    pairs, fitting = timed(lambda: fitted(cells, orders, methods))
-    scores, scoring = timed(lambda: score_targets(pairs, methods, Scoring()))
+    (ready, fits), fitting = timed(lambda: fitted(cells, orders, methods))
+    scores, scoring = timed(
+        lambda: score_fits(ready, split_shifts(ready, Scoring()), fits, methods)
+    )
     times, gaps = [], []
-    for experiment, _ in pairs[:BASELINE_TARGETS]:
+    for experiment in ready[:BASELINE_TARGETS]:
         errors, seconds = timed(lambda one=experiment: baseline.errors(one))
         theirs = split(experiment, Scoring()).groups.means(errors)
         ours = np.array([scores[experiment.target].mse[name][0] for name in baseline.METHODS])
         gaps.append(np.nanmax(np.abs(theirs / ours - 1)))
         times.append(seconds)
-    ours, theirs = fitting + scoring, np.mean(times) * len(pairs)
+    ours, theirs = fitting + scoring, np.mean(times) * len(ready)
     print(
-        f"Draw, fit and score {len(pairs)} targets: {ours:.2f} s; baseline {theirs:.1f} s, "
+        f"Draw, fit and score {len(ready)} targets: {ours:.2f} s; baseline {theirs:.1f} s, "
         f"{theirs / ours:.0f} times as long; errors differ by a relative {max(gaps):.0e} at most"
     )
 
@@ -112,10 +109,13 @@ def scaling(screen):
         orders = dict.fromkeys(genes[3 : 3 + targets], genes[:3])
 
         def work():
-            ready = experiments(replace(cells), orders, [Variant(Design())])
-            pairs = list(fit_methods(ready, methods, sample=()))
-            choices = choose_all(score_targets(pairs, methods, Scoring()))
-            return measure_main(pairs, methods, choices, Scoring())
+            ready = list(experiments(replace(cells), orders, [Variant(Design())]))
+            splits, fits = (
+                list(split_shifts(ready, Scoring())),
+                list(fit_methods(ready, methods, ())),
+            )
+            scores = score_fits(ready, splits, fits, methods)
+            return rank_methods(ready, splits, fits, scores, methods, Scoring())
 
         return timed(work)[1]
 

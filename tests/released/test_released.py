@@ -62,21 +62,29 @@ def test_its_screen_gives_its_results_and_every_column_is_still_there(release, t
     np.testing.assert_allclose(*(np.stack(r.coefficients.coef) for r in (new, old)), atol=1e-9)
 
 
-def test_its_screen_stands_in_for_a_source_that_is_gone(tmp_path):
-    folder = unpacked(FIRST, "small_run", tmp_path) / "results/small"
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "notice"),
+    [(FIRST, "recorded no settings"), (SECOND, "another version of the code")],
+)
+def test_its_folder_is_robids_and_its_screen_stands_in_for_the_source(release, notice, tmp_path):
+    folder = unpacked(release, "small_run", tmp_path) / "results/small"
     (folder / "known_figures.tsv").unlink()
-    sha256, screen = (
-        read_tsv(folder / "inputs.tsv").sha256[0],
-        (folder / "screen.h5ad").read_bytes(),
-    )
+    (folder / "perturbed/notes.txt").write_text("mine")
+    sha256 = read_tsv(folder / "inputs.tsv").sha256[0]
+    screen, work = (folder / "screen.h5ad").read_bytes(), [*folder.glob("perturbed/work/**/*.*")]
     source = {"urls": ["http://127.0.0.1:9/small.h5ad"], "sha256": sha256}
-    run = Run(tmp_path, QUICK | SMALL | {"dataset": "small", "datasets": {"small": source}})
+    config = {"dataset": "small", "datasets": {"small": source}, "shards": 1}
+    run = Run(tmp_path, QUICK | SMALL | config)
     for text in (run(), (folder / "perturbed/report.html").read_text()):
-        assert "recorded no settings" in " ".join(text.split())
+        assert notice in " ".join(text.split())
     assert (folder / "screen.h5ad").read_bytes() == screen
+    assert (folder / "perturbed/notes.txt").read_text() == "mine"
     known = read_tsv(folder / "known_figures.tsv").set_index("figure")
-    assert (known.found["controls"], known.outcome["source_cells"]) == (150, "needs the source")
-    assert not list(folder.rglob("*.npys"))
+    assert known.found["controls"] == 150
+    assert (known.outcome["source_cells"] == "needs the source") == (release == FIRST)
+    assert {file.name for file in work if file.exists()} <= {"1of1.zip"}  # that name is still used
+    assert jobs(run("--dry-run")) == []
     other = {"small": source | {"sha256": "0" * 64}}
     assert "download_file" in jobs(run("--dry-run", datasets=other))
 

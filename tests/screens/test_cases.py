@@ -1,5 +1,6 @@
 """Files that each differ from a clean screen in one way that users' files do."""
 
+import runpy
 from functools import cache
 
 import numpy as np
@@ -10,8 +11,6 @@ import robid
 from robid.errors import InputError
 from robid.screens.screen import Screen
 from robid.screens.tables import screen_tables
-from robid.settings.config import Patience
-from robid.wiring import runner
 from robid.wiring.datasets import resolve_dataset
 from robid.wiring.job import Job
 from tests.support import DATA, ROOT, needs_data
@@ -93,23 +92,20 @@ def test_the_cases_with_results_of_their_own():
         assert_clean(repeated)
 
 
+def script(name):
+    return runpy.run_path(str(ROOT / f"workflow/scripts/{name}.py"))["main"]
+
+
 @pytest.mark.parametrize("name", sorted(set(FILES) - set(REFUSED)))
 def test_the_workflows_stages_agree(name, tmp_path, monkeypatch):
     """They run in this process, since Snakemake would take minutes for so many files."""
     monkeypatch.chdir(tmp_path)
     dataset = resolve_dataset(str(CASES / name), {}, ROOT)
     file = dataset.files["source"]
-    context = {
-        "path": str(file.path),
-        "file": file.settings.plain(),
-        "download": Patience().plain(),
-    }
-    runner.run(Job("screen_stages:supply", {}, {"receipt": "receipt"}, {}, "", {}, context))
-    output = {"screen": "d/screen.h5ad", "tables": ["d/checks.tsv"], "record": "d/made_from/r.json"}
-    inputs = {"source": "receipt"}
-    runner.run(
-        Job("screen_stages:preprocess", inputs, output, dataset.recipe, "", {}, {"results": "."})
-    )
+    context = {"path": str(file.path), "file": file.settings.plain()}
+    script("verify_file")(Job({}, {"receipt": "receipt"}, context=context))
+    output, context = {"screen": "d/screen.h5ad", "tables": []}, {"receipts": {"source": "receipt"}}
+    script("preprocess_screen")(Job({}, output, settings=dataset.recipe, context=context))
     with Screen.open(tmp_path / "d/screen.h5ad") as screen:
         np.testing.assert_array_equal(screen.stored_values(list(screen.stored)), loaded(name).X)
         pd.testing.assert_frame_equal(screen_tables(screen, {})["checks"], checks(loaded(name)))

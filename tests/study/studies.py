@@ -2,13 +2,11 @@
 
 from robid import load_screen, run_study
 from robid.panels.entry import Entry
-from robid.panels.panel import resolve_panel
+from robid.pipeline import gather_panel
 from robid.screens.formats import from_anndata
 from robid.screens.screen import Screen
 from robid.settings.study import Design
-from robid.study.cells import Cells
 from robid.study.experiment import experiments
-from robid.study.gather import covariates_of, gather, perturbations_of
 from robid.study.lasso import order_predictors
 from robid.study.variant import Variant
 
@@ -31,9 +29,9 @@ def study(table, methods=PLAIN, **settings):
 
 def cells_of(table, **definition):
     screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
-    panel = resolve_panel(Entry("test", definition or {"rule": "perturbed"}), screen)
-    values = dict(gather(screen, panel, None))
-    return Cells(panel, perturbations_of(screen), values.__getitem__, covariates_of(screen))
+    return gather_panel(
+        screen, Entry("test", definition or {"rule": "perturbed"}), None
+    ).in_memory()
 
 
 def experiment_of(cells, target, **design):

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import runpy
 
 import openpyxl
 import pandas as pd
@@ -13,9 +14,9 @@ from robid.panels.gene_names import genes_in_rows
 from robid.screens.genes import Genes
 from robid.tables import write_tsv
 from robid.wiring.job import Job
-from robid.wiring.screen_stages import _source
 from tests.screens.files import GENES, IDS, save, small_screen, small_table
 from tests.study.studies import cells_of, study
+from tests.support import ROOT
 
 MEASURED = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
 
@@ -114,17 +115,16 @@ def test_other_genes_are_not_read_from_a_source_that_changed_or_is_gone(tmp_path
     path, inputs = save(small_screen(), tmp_path / "raw.h5ad"), tmp_path / "inputs.tsv"
     write_tsv(inputs, pd.DataFrame({"sha256": [hashlib.sha256(path.read_bytes()).hexdigest()]}))
     job = Job(
-        "screen_stages:gather_panel",
         input={"inputs": str(inputs)},
         output={"record": str(tmp_path / "records" / "panel.json")},
         settings={"options": {}},
-        code="",
-        libraries={},
-        context={"source": str(path), "receipt": str(tmp_path / "receipt.json")},
+        context={"source": str(path), "receipts": {"source": str(tmp_path / "receipt.json")}},
     )
 
+    same_source = runpy.run_path(str(ROOT / "workflow/scripts/gather_panel.py"))["same_source"]
+
     def open_source():
-        with _source(job, ["MALAT1"]):
+        with same_source(job, ["MALAT1"]):
             pass
 
     open_source()

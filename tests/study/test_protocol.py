@@ -9,9 +9,9 @@ from sklearn.linear_model import LassoCV
 
 from robid.methods.instance import Instance
 from robid.methods.registry import description
+from robid.pipeline import fit_methods
 from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
-from robid.study.fit_methods import fit_methods
 from robid.study.lasso import order_predictors
 from robid.study.scores import score
 from robid.study.split import split
@@ -25,7 +25,7 @@ TABLE = small_table().replace("non-targeting", "control")
 
 
 def fitted(experiment, methods):
-    [(_, fits)] = fit_methods([experiment], methods, {experiment.target})
+    [fits] = fit_methods([experiment], methods, {experiment.target})
     return fits
 
 
@@ -33,7 +33,7 @@ def test_scores_of_a_grid_match_errors_shift_by_shift():
     grid = Instance("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 3.0, np.inf]})
     experiment = experiment_of(cells_of(TABLE), "ACTB", repeats=10)
     fits, regimes = fitted(experiment, [grid]), split(experiment, Scoring())
-    mse, groups = score(experiment.shifts.cells, regimes, fits).mse["anchor"], regimes.group
+    mse, groups = score(experiment, regimes, fits, [grid]).mse["anchor"], regimes.group
     assert len(mse) == 4
     for setting, scores in enumerate(mse):
         errors = fits["anchor"].shift_errors(setting, experiment.shifts)

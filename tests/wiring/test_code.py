@@ -52,18 +52,15 @@ def test_what_can(edit, fingerprint):
 
 
 @pytest.mark.parametrize(
-    ("line", "others", "edited"),
+    ("before", "after", "differs"),
     [
-        ("import helper", {"helper/data.txt": ""}, "helper.py"),
-        ("from helper import y", {"helper.py": "from more import *"}, "more.py"),
-        ("from pack.a import y", {"pack/a.py": "from pack.b import x as y"}, "pack/b.py"),
-        ("import pack.a", {"pack/a.py": ""}, "pack/__init__.py"),
+        ("x = 1", "x = 1  # one", False),
+        ("from a import b as f\nx = f", "from a import c as f\nx = f", True),
+        ("x = []\ny = x.pop()\nz = len(x)", "x = []\nz = len(x)\ny = x.pop()", True),
     ],
 )
-def test_a_users_file_counts_with_the_modules_beside_it(line, others, edited, tmp_path):
-    found = []
-    for folder, text in [("a", "x = 1"), ("b", "x = 1  # one"), ("c", "x = 2")]:
-        for name, content in {"mine.py": line, **others, edited: text}.items():
-            write_text(tmp_path / folder / name, content)
-        found.append(code.script_fingerprint(tmp_path / folder / "mine.py"))
-    assert found[0] == found[1] != found[2]
+def test_a_rules_script(before, after, differs, tmp_path):
+    for name, text in (("before.py", before), ("after.py", after)):
+        write_text(tmp_path / name, text)
+    first, second = (code.script_fingerprint(tmp_path / name) for name in ("before.py", "after.py"))
+    assert (first != second) == differs

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from robid.errors import InputError
+from robid.files import write_text
 from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
@@ -225,3 +226,28 @@ def test_names_that_differ_by_case_clash_only_where_the_disk_ignores_it(
     (tmp_path / "results/K562").symlink_to("k562")
     with pytest.raises(InputError, match="ignores letter case"):
         plan(dataset="K562.h5ad")
+
+
+def test_a_rule_file_may_add_settings(tmp_path):
+    plan = Plan.of({"seed": 3, "mine": {"a": 2}}, Invocation(tmp_path), {"mine": {"a": 1, "b": 1}})
+    assert (plan.settings["mine"], plan.settings["seed"]) == ({"a": 2, "b": 1}, 3)
+    with pytest.raises(InputError, match="`seed`, which is a setting already"):
+        Plan.of({}, Invocation(tmp_path), {"seed": 1})
+
+
+def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monkeypatch):
+    def shards(is_module):
+        config = {"dataset": "cells.csv", "panel": "perturbed"}
+        return Plan.of(config, Invocation(tmp_path, is_module=is_module)).shards(
+            "cells", "perturbed"
+        )
+
+    monkeypatch.chdir(tmp_path)
+    awaited = shards(True)
+    with (tmp_path / "cells.csv").open("wb") as file:
+        file.truncate(50_000_000)
+    assert (shards(True), len(shards(False))) == (awaited, 3)
+    write_text("results/cells/screen.h5ad", "")
+    write_text("results/cells/inputs.tsv", "file\tbytes\tsha256\ncells.csv\t50000000\t0\n")
+    (tmp_path / "cells.csv").unlink()
+    assert len(shards(False)) == 3

@@ -1,59 +1,72 @@
-"""What is said around a run, and what is cleared away after a job."""
+"""What is said of a run, from Snakemake's log events."""
 
 import logging
 
 import pytest
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from robid.files import write_text
-from robid.wiring.leftovers import retire_leftovers
-from robid.wiring.records import Record, Stamp
-from robid.wiring.terminal import ERRORS, Brief, after_failure
+from robid.wiring.terminal import Terminal
+
+OURS = "python run_job.py scripts/fit_methods.py"
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
+@pytest.fixture
+def terminal(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    return Terminal()
 
 
-def shown(brief, level=logging.INFO, **fields):
-    return brief.filter(logging.makeLogRecord({"levelno": level, **fields}))
+def shown(terminal, level=logging.INFO, **fields):
+    record = logging.makeLogRecord({"levelno": level, **fields})
+    terminal.emit(record)
+    return terminal.is_shown(record)
 
 
-def test_a_job_is_one_line(capsys):
-    brief = Brief()
-    assert not shown(brief, event="run_info", stats={"total": 7})
-    assert not shown(brief, event="job_info", rule_name="summarise", wildcards={"dataset": "demo"})
-    assert capsys.readouterr().err == "[1/7] summarise demo\n"
+def fail(terminal, number, command=OURS, **fields):
+    job = {"jobid": number, "rule_name": "fit_methods", "log": [f"{number}.log"], **fields}
+    return shown(terminal, logging.ERROR, event=LogEvent.JOB_ERROR, shellcmd=command, **job)
 
 
-def test_snakemakes_errors_show_unless_they_repeat_that_a_job_failed():
-    brief = Brief()
-    assert shown(brief, logging.ERROR, msg="Directory cannot be locked.")
-    assert not shown(brief, logging.ERROR, event="job_error", log=["logs/fit.log"])
-    assert not shown(brief, logging.ERROR, msg="Exiting because a job execution failed.")
-    assert brief.failed == ["logs/fit.log"]
+def ending(terminal, capsys):
+    terminal.conclude(None, [])
+    return capsys.readouterr().err
 
 
-def test_a_mistake_that_stops_two_jobs_is_shown_once(capsys):
-    for job in "ab":
-        write_text(ERRORS / f"{job}.txt", "No such gene.")
-    after_failure(["a.log", "b.log"])
-    assert capsys.readouterr().err == "\nError: No such gene.\n"
+def test_a_job_is_one_line(terminal, capsys):
+    assert not shown(terminal, event=LogEvent.RUN_INFO, stats={"total": 7})
+    assert not shown(terminal, event=LogEvent.JOB_INFO, rule_name="rank", wildcards={"a": "demo"})
+    assert capsys.readouterr().err == "[1/7] rank demo\n"
 
 
-def test_a_crash_names_its_log(capsys):
-    after_failure([])
-    assert capsys.readouterr().err == ""
-    after_failure(["logs/fit.log"])
-    assert "See logs/fit.log" in capsys.readouterr().err
+def test_errors_show_unless_the_end_gives_their_reason(terminal):
+    assert not fail(terminal, 1)
+    assert not shown(terminal, logging.ERROR, msg="Exiting because a job execution failed.")
+    assert shown(terminal, logging.ERROR, msg="Directory cannot be locked.")
+    assert fail(terminal, 2, command="a rule of the user's")
 
 
-@pytest.mark.parametrize("made", [["png"], ["png", "pdf"]], ids="+".join)
-def test_a_pdf_stays_only_if_it_was_drawn_with_its_png(made, tmp_path):
-    folder = tmp_path / "results/cells/genes"
-    files = {end: folder / f"figures/ranks.{end}" for end in ("png", "pdf")}
-    for file in files.values():
-        write_text(file, "figure")
-    outputs = {files[end]: Stamp.of(files[end]) for end in made}
-    retire_leftovers(Record(folder / "made_from/report.json", {}, {}, outputs), folder.parents[1])
-    assert [end for end, file in files.items() if file.exists()] == made
+def test_a_mistake_that_stops_two_jobs_is_shown_once(terminal, capsys):
+    for number in (1, 2):
+        write_text(f"{number}.log", "Traceback\nInputError: No gene.\nError: No gene.\nAdd one.\n")
+        fail(terminal, number)
+    assert ending(terminal, capsys) == "\nError: No gene.\nAdd one.\n"
+
+
+@pytest.mark.parametrize("log", [None, "\nError: from an earlier run"])
+def test_the_clusters_reason_is_given(log, terminal, capsys):
+    if log:
+        write_text("1.log", log)
+    fail(terminal, 1, rule_msg="sbatch: error: Invalid account.")
+    said = ending(terminal, capsys)
+    assert "Invalid account" in said
+    assert "memory" not in said
+
+
+def test_a_job_that_succeeds_at_the_second_attempt_has_not_failed(terminal, capsys):
+    fail(terminal, 1)
+    fail(terminal, 2, rule_name="summarise")
+    shown(terminal, event=LogEvent.JOB_FINISHED, job_id=1)
+    assert "fit_methods" not in ending(terminal, capsys)
+    shown(terminal, event=LogEvent.PROGRESS, done=2, total=2)
+    assert not terminal.failed

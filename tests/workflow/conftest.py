@@ -1,9 +1,21 @@
 import pytest
 
-from tests.workflow.walk import CleanRuns
+from tests.workflow.walk import START, StubStages
 
 
 @pytest.fixture(scope="session")
-def clean(tmp_path_factory):
-    """Finished runs, to copy and to compare with. Their users share the xdist group "stale"."""
-    return CleanRuns(tmp_path_factory.mktemp("clean"))
+def stubs(tmp_path_factory):
+    return StubStages(tmp_path_factory.mktemp("stubs"))
+
+
+@pytest.fixture(scope="session")
+def finished(stubs):
+    run = stubs.at(stubs.scratch / "finished", START)
+    run()
+    return run
+
+
+@pytest.fixture
+def stubbed(finished, tmp_path):
+    """A finished run of the stub stages, copied without `.snakemake`."""
+    return finished.copy(tmp_path / "run")

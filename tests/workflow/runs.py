@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +23,20 @@ QUICK = {
     "coverage": None,
     "sensitivity": None,
     "figures": {"dpi": 40, "pdf": False},
+}
+
+
+def heed_ctrl_c():
+    """A suite that a script starts with `&` ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+# For a run that is to be harmed, without harming the tests.
+APART = {
+    "start_new_session": True,
+    "preexec_fn": heed_ctrl_c,
+    "stdout": subprocess.DEVNULL,
+    "stderr": subprocess.DEVNULL,
 }
 
 
@@ -44,12 +58,11 @@ class Run:
         return printed(self.command(*arguments, **options), self.home, succeeds)
 
     def harmed(self, stage, how, *arguments, **options):
-        """Run until a job whose log has `stage` in its name starts, then "kill" that job,
+        """Run until a job whose script has `stage` in its name starts, then "kill" that job,
         "interrupt" the run as Ctrl-C does, or "cut" the power. Returns the exit code."""
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        command = self.command(*arguments, **options)
-        own = {"cwd": self.home, "start_new_session": True, "preexec_fn": heed_ctrl_c}
-        with subprocess.Popen(command, **own, **quiet) as process:
+        with subprocess.Popen(
+            self.command(*arguments, **options), cwd=self.home, **APART
+        ) as process:
             while process.poll() is None and not (job := running_job(process.pid, stage)):
                 time.sleep(0.05)
             with suppress(ProcessLookupError, psutil.Error):
@@ -79,19 +92,14 @@ class Run:
     def copy(self, folder):
         """As `cp -a run/*` makes it: without `.snakemake`."""
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake"))
-        return Run(folder, self.config, self.home)
-
-
-def heed_ctrl_c():
-    """A suite that a script starts with `&` ignores it, and so would its children."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+        return replace(self, folder=folder)
 
 
 def running_job(pid, stage):
     with suppress(psutil.Error):
         for child in psutil.Process(pid).children(recursive=True):
             words = child.cmdline()
-            if len(words) == 3 and words[1].endswith("run_job.py") and stage in Path(words[2]).stem:
+            if len(words) == 4 and words[1].endswith("run_job.py") and stage in words[2]:
                 return child
     return None
 
@@ -115,6 +123,7 @@ def jobs(output):
     """The rules whose jobs would run, by a dry run's output. The side studies' are marked."""
     found = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
     names = (
-        rule + " side" * (rule == "fit_methods" and "shard=side" in body) for rule, body in found
+        f"{rule} side" if "shard=side" in body and "side" not in rule else rule
+        for rule, body in found
     )
     return sorted(name for name in names if name != "default")

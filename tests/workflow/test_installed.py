@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import pandas as pd
+import pytest
 import yaml
 from setuptools import build_meta
 
@@ -28,6 +29,7 @@ CONFIG = {
 }
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_and_the_theory(tmp_path, monkeypatch):
     project, site, folder = tmp_path / "project", tmp_path / "site", tmp_path / "empty"
     ignored = shutil.ignore_patterns(

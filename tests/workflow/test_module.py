@@ -1,18 +1,23 @@
-"""The workflow as a module of another one."""
+"""The workflow as a module of another one, and on a cluster."""
 
+import shutil
+import subprocess
 import sys
 
+import pytest
+
+from robid.files import write_text
+from robid.home import VERSION
 from robid.tables import read_tsv
 from tests.screens.files import small_table
-from tests.server import serve
 from tests.support import ROOT
-from tests.workflow.runs import QUICK, printed
+from tests.workflow.runs import QUICK, copy_project, printed
 
 PARENT = """
 configfile: "config/config.yaml"
 
 module robid:
-    snakefile: {snakefile!r}
+    snakefile: {snakefile}
     config: {config!r}
     prefix: "study"
 
@@ -23,36 +28,75 @@ rule make_cells:
     params: source=config["samples"]
     shell: "cp {{params.source}} {{output}}"
 """
-SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2", "--scheduler", "greedy"]
+CLUSTER = ["--executor", "cluster-generic", "--jobs", "4", "--seconds-between-status-checks", "1"]
+RESULTS = "study/results/cells"
 
 
 def parent(folder, snakefile):
-    (folder / "config").mkdir()
-    (folder / "config/config.yaml").write_text("samples: 0.csv")
+    write_text(folder / "config/config.yaml", "samples: 0.csv")
     config = QUICK | {"dataset": "made/cells.csv", "panel": "perturbed"}
     (folder / "Snakefile").write_text(PARENT.format(snakefile=snakefile, config=config))
+    return folder
 
 
-def test_the_dataset_may_be_an_output_of_the_parent(tmp_path):
-    parent(tmp_path, str(ROOT / "workflow/Snakefile"))
-    results = tmp_path / "study/results/cells"
+def test_the_dataset_may_be_an_output_of_the_parent(stubs, tmp_path):
+    parent(tmp_path, repr(str(stubs.home / "workflow/Snakefile")))
+    write_text(log := tmp_path / "logs/errors/slurm-1.txt", "mine")
 
-    def run(seed, target):
-        small_table(seed).to_csv(tmp_path / f"{seed}.csv", index=False)
-        printed(
-            [*SNAKEMAKE, f"study/results/cells/{target}", "--config", f"samples={seed}.csv"],
-            tmp_path,
-        )
-        return read_tsv(results / "inputs.tsv").sha256[0]
+    def run(data, *targets):
+        (tmp_path / f"{data}.csv").write_text(str(data))
+        return printed([*SNAKEMAKE, *targets, "--config", f"samples={data}.csv"], tmp_path)
 
-    first = run(0, "perturbed/rankings.tsv")
-    assert read_tsv(results / "perturbed/rankings.tsv").mse.sum() > 0
-    assert run(1, "screen.h5ad") != first
-    assert (results / "perturbed/OUTDATED.txt").exists()
+    assert "fact data=0" in run(0, "robid_all")
+    assert "Nothing to be done" in run(0, "robid_all")
+    run(1, f"{RESULTS}/screen.h5ad")
+    assert (tmp_path / RESULTS / "screen.h5ad").read_text() == "fact data=1"
+    assert (tmp_path / RESULTS / "perturbed/OUTDATED.txt").exists()
+    assert log.read_text() == "mine"
 
 
-def test_a_remote_module_says_what_to_do(tmp_path):
-    files = [ROOT / "workflow/Snakefile", *ROOT.glob("workflow/*/*.*")]
-    with serve({file.name: file for file in files}) as server:
-        parent(tmp_path, f"{server.url}/workflow/Snakefile")
-        assert "Clone it" in printed([*SNAKEMAKE, "--dry-run"], tmp_path, succeeds=False)
+@pytest.mark.slow
+def test_a_modules_jobs_run_on_a_cluster(stubs, tmp_path):
+    """Each job reads the Snakefile again, when the parent has long made the dataset."""
+    parent(tmp_path, repr(str(stubs.home / "workflow/Snakefile")))
+    (tmp_path / "0.csv").write_text("0")
+    command = [*SNAKEMAKE, "robid_all", *CLUSTER, "--cluster-generic-submit-cmd", "bash"]
+    assert "fact data=0" in printed(command, tmp_path)
+    assert "Nothing to be done" in printed(command, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """It has a tag for this version of the rules, and one for another."""
+    folder = copy_project(tmp_path_factory.mktemp("repository"))
+    shutil.rmtree(folder / "src")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-C", folder]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for tag, version in (("same", VERSION), ("other", "0.0.1")):
+        text = (ROOT / "workflow/Snakefile").read_text()
+        (folder / "workflow/Snakefile").write_text(text.replace(f'"{VERSION}"', f'"{version}"'))
+        for command in (["add", "."], ["commit", "-qm", tag], ["tag", tag]):
+            subprocess.run([*git, *command], check=True)
+    return folder
+
+
+def remote(repository, tag):
+    return f"gitfile({str(repository)!r}, path='workflow/Snakefile', tag={tag!r})"
+
+
+@pytest.mark.slow
+def test_a_remote_module_runs_the_installed_library(repository, tmp_path):
+    small_table().to_csv(parent(tmp_path, remote(repository, "same")) / "0.csv", index=False)
+    output = printed([*SNAKEMAKE, "robid_all"], tmp_path)
+    assert output.endswith(f"Report: {RESULTS}/perturbed/report.html\n")
+    assert read_tsv(tmp_path / RESULTS / "perturbed/rankings.tsv").mse.sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("tag", "flags", "message"),
+    [("other", [], "needs version 0.0.1"), ("same", ["--sdm", "conda"], "Leave out `--sdm conda`")],
+)
+def test_a_remote_module_refuses_other_code(tag, flags, message, repository, tmp_path):
+    parent(tmp_path, remote(repository, tag))
+    assert message in printed([*SNAKEMAKE, "--dry-run", *flags], tmp_path, succeeds=False)

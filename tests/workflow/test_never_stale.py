@@ -1,71 +1,146 @@
 """When a run exits 0, all that it was asked for exists and equals the result of a clean run."""
 
+import os
+import py_compile
+import time
+
 import pytest
 
+from robid.files import read_json, write_text
+from robid.wiring.job import library_versions
 from tests.workflow.runs import jobs
-from tests.workflow.walk import START, STUDY, lay_out, walk
+from tests.workflow.walk import START, STUDY, RealStages, walk
 
-pytestmark = pytest.mark.xdist_group("stale")
-
-RESEEDED, OTHER_DATA = START | {"seed": 5}, START | {"data": 1}
-
-
-@pytest.fixture
-def run(clean, tmp_path):
-    """A finished run, copied without `.snakemake`."""
-    return clean[START].copy(tmp_path / "run")
+RESEEDED = START | {"seed": 5}
+AFTER_A_FIT = ["score_fits", "rank_methods", "summarise", "write_report"]
 
 
-def test_a_step_of_the_random_walk(clean, tmp_path):
-    """With one key it needs no further clean run. See walk.py for a long walk."""
-    assert len(list(walk(tmp_path / "walk", clean, 1, seed=0, keys=["seed"]))) == 1
+@pytest.mark.parametrize("steps", [2, pytest.param(40, marks=pytest.mark.slow)])
+def test_the_random_walk(steps, stubs, tmp_path):
+    """See walk.py for a longer one, and for one on the real stages."""
+    assert len(list(walk(stubs, tmp_path, steps, seed=steps))) == steps
 
 
-def test_a_killed_job(run, clean):
-    reseeded = lay_out(run.folder, RESEEDED)
-    assert reseeded.harmed("fit", "kill") != 0
+@pytest.mark.slow
+def test_a_real_job_that_is_killed(tmp_path):
+    real = RealStages(tmp_path)
+    run = real.at(real.clean(START).copy(tmp_path / "run").folder, RESEEDED)
+    assert real.harm(run, "fit_methods", "kill") != 0
+    run()
+    real.check(run, RESEEDED)
+    assert run.tables(STUDY) != real.clean(START).tables(STUDY)
+
+
+@pytest.mark.parametrize(("stage", "how"), [("fit_methods", "kill"), ("summarise", "interrupt")])
+def test_going_back_after_a_job_was_stopped(stage, how, stubs, stubbed):
+    assert stubs.harm(stubs.at(stubbed.folder, RESEEDED), stage, how) != 0
+    stubbed()
+    stubs.check(stubbed, START)
+
+
+def test_a_power_cut_between_two_outputs(stubs, stubbed):
+    reseeded = stubs.at(stubbed.folder, RESEEDED)
+    assert stubs.harm(reseeded, "summarise", "cut") != 0
+    assert "cannot be locked" in reseeded(succeeds=False)
+    assert "fact" not in reseeded("--unlock")
     reseeded()
-    clean.check(reseeded, RESEEDED)
-    assert clean[RESEEDED].tables(STUDY) != clean[START].tables(STUDY)
+    stubs.check(reseeded, RESEEDED)
 
 
-def test_broken_data_are_refused_every_time(run):
-    broken = lay_out(run.folder, START | {"data": None})
+def test_broken_data_are_refused_every_time(stubs, stubbed):
     for _ in range(2):
-        assert "Error: Cannot use cells.csv" in broken(succeeds=False)
+        output = stubs.at(stubbed.folder, START | {"data": None})(succeeds=False)
+        assert output.endswith("\nError: Cannot use cells.csv\n")
+        assert output.count("Error") == 1
 
 
-def test_a_copy_is_current_and_gives_the_answer_again(run):
-    before, output = run.snapshot(), run()
+def test_a_copy_is_current_and_gives_the_answer_again(stubbed):
+    before, output = stubbed.snapshot(), stubbed()
     assert "Nothing to be done" in output
-    assert output.endswith((run.folder / f"results/{STUDY}/headline.txt").read_text())
-    written = [file.name for file, time in run.snapshot().items() if before.get(file) != time]
+    assert output.endswith((stubbed.folder / f"results/{STUDY}/headline.txt").read_text())
+    written = [file.name for file, time in stubbed.snapshot().items() if before.get(file) != time]
     assert written == [".origins.json"]  # it notes where the input files now lie
+    assert stubbed("--rulegraph").rstrip().endswith("}")
 
 
 @pytest.mark.parametrize(
-    ("state", "reason"),
-    [(RESEEDED, "seed changed"), (OTHER_DATA, "verify_file")],
+    ("change", "reason"),
+    [({"seed": 5}, "settings.seed changed"), ({"data": 1}, "cells.csv is missing, changed")],
     ids=["setting", "data"],
 )
-def test_a_dry_run_gives_reasons_without_snakemakes_memory_and_does_nothing(state, reason, run):
-    changed, before = lay_out(run.folder, state), run.snapshot()
-    planned = changed(f"results/{STUDY}/rankings.tsv", "--dry-run", "--rerun-triggers", "mtime")
-    assert "is outdated: " in planned
-    assert reason in planned
-    assert "    reason: " in planned
+def test_a_dry_run_gives_reasons_and_does_nothing(change, reason, stubs, stubbed):
+    changed, before = stubs.at(stubbed.folder, START | change), stubbed.snapshot()
+    planned = changed("--dry-run", "--rerun-triggers", "mtime")
+    assert f"is outdated: {reason}" in planned
     assert "summarise" in jobs(planned)
-    assert run.snapshot() == before
+    assert stubbed.snapshot() == before
 
 
-def test_going_back_after_ctrl_c(run, clean):
-    assert run.harmed("summarise", "interrupt", selection="oracle") != 0
-    run()
-    clean.check(run, START)
+def test_an_edited_table_and_a_damaged_record_or_receipt_are_made_again(stubs, stubbed):
+    (stubbed.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
+    assert stubbed.remade() == ["summarise", "write_report"]
+    for damage in ("", "[1]", '{"recipe": 3, "inputs": {}, "outputs": {}}'):
+        [receipt] = stubbed.folder.glob("resources/receipts/*/*.json")
+        for file in (receipt, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
+            file.write_text(damage)
+        assert {"verify_file", "summarise"} <= set(jobs(stubbed("--dry-run")))
 
 
-def test_a_table_that_was_edited_is_made_again(run, clean):
-    table = run.folder / f"results/{STUDY}/rankings.tsv"
-    table.write_text(table.read_text().replace("1", "2"))
-    run()
-    clean.check(run, START)
+def test_touch_prints_no_old_answer_and_leaves_it_outdated(stubs, stubbed):
+    reseeded = stubs.at(stubbed.folder, RESEEDED)
+    assert "fact" not in reseeded("--touch")
+    assert "fact seed=5" in reseeded()
+
+
+def test_an_outdated_result_that_is_dated_in_the_future_is_not_kept_in_silence(stubs, stubbed):
+    for file in stubbed.folder.glob("results/**/*"):
+        os.utime(file, (time.time() + 3600,) * 2)
+    assert "dated in the future" in stubs.at(stubbed.folder, RESEEDED)(succeeds=False)
+
+
+@pytest.mark.parametrize("flags", [["--forceall"], ["-R", "fit_methods"]], ids=" ".join)
+def test_forcing_refits_a_method_that_reads_a_data_file(flags, stubs, stubbed):
+    (stubbed.folder / "mine.py").write_text("def fit(_):\n    return [open('prior.txt').read()]")
+    for value, more in (("1", []), ("2", flags)):
+        (stubbed.folder / "prior.txt").write_text(value)
+        stubbed(*more)
+        stubs.check(stubbed, START | {"helper": value})
+
+
+def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stubbed):
+    files = {
+        "models.py": ("from math import floor as model", "from math import ceil as model"),
+        "lib/helper.py": ("a = 1\nb = 2\nb = a", "b = a = 1\na = 1\nb = 2"),
+        "far/spec.py": ("x = 1", "x = 2"),
+        "far/late.py": ("x = 1", "x = 1  # a comment"),
+    }
+    for name, (text, _) in files.items():
+        write_text(stubbed.folder / name, text)
+    py_compile.compile(stubbed.folder / "models.py")  # so that importing it does not open it
+    write_text(
+        stubbed.folder / "mine.py",
+        "import importlib.util, sys\n"
+        "sys.path += ['.', 'lib', 'far']\n"
+        "import helper, models\n"
+        "spec = importlib.util.spec_from_file_location('any', 'far/spec.py')\n"
+        "spec.loader.exec_module(importlib.util.module_from_spec(spec))\n"
+        "def fit(_):\n    return [importlib.import_module('late').x]\n",
+    )
+    stubbed()
+    record = read_json(stubbed.folder / f"results/{STUDY}/made_from/fit_methods.1of1.own-mine.json")
+    assert record["loaded"].keys() == {"mine.py", *files}
+    assert record["libraries"] == library_versions()
+    for name, (text, edited) in files.items():
+        write_text(stubbed.folder / name, edited)
+        planned = stubbed("--dry-run")
+        assert jobs(planned) == sorted(["fit_methods", *AFTER_A_FIT])
+        assert f"own-mine is outdated: {name} changed" in planned
+        write_text(stubbed.folder / name, text)
+
+
+def test_deleting_the_source_reruns_nothing(stubbed):
+    stubbed(panel="perturbed")
+    (stubbed.folder / "cells.csv").unlink()
+    output = stubbed(panel="perturbed")
+    assert "Nothing to be done" in output
+    assert "cells.csv is gone" in output

@@ -74,6 +74,7 @@ def test_rpe1_shows_the_four_findings(rpe1):
     assert coverage.log_change_high[4, "predictor", "all", "rob_id"] < 0
 
 
+@pytest.mark.slow
 def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_path):
     folder = tmp_path / "mes données, été"
     folder.mkdir()

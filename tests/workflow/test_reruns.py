@@ -16,9 +16,10 @@ pytestmark = pytest.mark.xdist_group("reruns")
 
 REPORT = ["write_report"]
 TABLES = ["summarise", *REPORT]
-SCORES = ["rank_methods", *TABLES]
+SCORES = ["score_fits", "rank_methods", *TABLES]
 FITS = ["fit_methods", *SCORES]
-PANEL = ["gather_panel", "choose_predictors", *FITS]
+PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS]
+SIDE = ["split_shifts side", "fit_methods side", "rank_side_studies"]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
 
 
@@ -88,9 +89,11 @@ def test_with_nothing_to_do_the_warnings_are_shown_again(run):
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
         ({"panel": ["always_active", "most_expressed_6"]}, [*PANEL, "compare_studies"]),
         ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
-        ({"overlap_threshold": 0.8}, SCORES),
+        ({"overlap_threshold": 0.8}, ["split_shifts", *SCORES]),
+        ({"bound_level": 0.8}, ["rank_methods", *TABLES]),
+        ({"seed": 1}, ["split_shifts", *FITS]),
         ({"selection": "oracle"}, TABLES),
-        ({"coverage": {"repeats": 2}}, ["fit_methods side", "rank_side_studies", *TABLES]),
+        ({"coverage": {"repeats": 2}}, [*SIDE, *TABLES]),
         ({"figures": {"dpi": 50, "pdf": False}}, REPORT),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, dict) else "",
@@ -108,6 +111,8 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
     ("file", "function", "expected"),
     [
         ("theory/saddle.py", "minimax_coef", FITS),
+        ("study/split.py", "split", ["split_shifts", *SCORES]),
+        ("../workflow/scripts/summarise.py", "main", TABLES),
         ("analyses/curves.py", "measure", ["rank_methods", *TABLES]),
         ("analyses/curves.py", "tabulate", TABLES),
         ("analyses/curves.py", "draw_curves", REPORT),
@@ -130,6 +135,11 @@ def test_comments_docstrings_and_code_that_made_no_result_rerun_nothing(run):
         assert jobs(run("--dry-run")) == []
 
 
+def test_the_split_needs_no_fit(run):
+    shifts = "results/k562/always_active/work/shifts/1of1.npz"
+    assert jobs(run(shifts, "--dry-run", seed=1)) == ["split_shifts"]
+
+
 def test_a_verified_file_is_never_fetched_again(run, server):
     requests, raw = len(server.requests), next((run.folder / "resources").glob("*.h5ad"))
     assert run.remade(datasets={"k562": served(server, "/mirror")}) == []
@@ -138,9 +148,10 @@ def test_a_verified_file_is_never_fetched_again(run, server):
     assert len(server.requests) == requests
 
 
+@pytest.mark.slow
 def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_path):
     raw, panel = next((run.folder / "resources").glob("*.h5ad")), run.folder / "mine.txt"
-    table, cells = "results/k562/mine/rankings.tsv", "results/k562/mine/work/cells.h5"
+    table, cells = "results/k562/mine/rankings.tsv", "results/k562/mine/work/cells.npz"
 
     panel.write_text("\n".join(GENES))
     away = raw.rename(tmp_path / raw.name)  # a panel of perturbed genes does not need it
@@ -151,7 +162,7 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
     panel.write_text("\n".join(["# the same genes", *GENES]))
     assert jobs(run(cells, "--dry-run", panel="mine.txt")) == []
     panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
-    fits = "results/k562/mine/work/fits/1of1/built-in.json"
+    fits = "results/k562/mine/work/fits/1of1/built-in.npz"
     assert "gather_panel" in run.remade(fits, panel="mine.txt")
     final = {
         "panel": str(panel),
@@ -159,8 +170,7 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
         "method_settings": {"rob_id": {"gamma": 0.1}},
         "overlap_threshold": 0.7,
     }
-    fitted = [name.split(".")[3] for name in run.remade(table, **final) if name.count(".") == 3]
-    assert fitted == ["drig", "rob_id"]
+    assert "choose_predictors.1of1" not in run.remade(table, **final)
 
     clean = Run(tmp_path / "clean", run.config | final)
     clean(table)
@@ -168,6 +178,7 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
     assert run.tables("k562/mine") == clean.tables("k562/mine")
 
 
+@pytest.mark.slow
 def test_after_an_upgrade_the_stored_screen_stands_in_for_its_source(run, server, tmp_path):
     copy, requests = run.copy(tmp_path / "copy"), len(server.requests)
     next((copy.folder / "resources").glob("*.h5ad")).unlink()

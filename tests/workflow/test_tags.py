@@ -2,27 +2,27 @@
 
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 
-from robid import Results
+from robid import Results, run_study
 from robid.report.comparison import compare
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
-from tests.workflow.runs import Run, jobs
-from tests.workflow.walk import START, STUDY, lay_out
+from tests.screens.files import small_table
+from tests.workflow.runs import QUICK, jobs
+from tests.workflow.walk import START, STUDY, RealStages
 
-pytestmark = pytest.mark.xdist_group("stale")
+pytestmark = pytest.mark.xdist_group("tags")
 
-LINEAR = {"tag": "linear", "scale": "linear"}
-TAGGED, COMPARISON = f"{STUDY}.linear", "results/comparison/rankings.tsv"
+RESEEDED = {"tag": "again", "seed": 5}
+TAGGED, COMPARISON = f"{STUDY}.again", "results/comparison/rankings.tsv"
 
 
 @pytest.fixture(scope="module")
-def both(clean, tmp_path_factory):
+def both(finished, tmp_path_factory):
     """A run without a tag and then one with a tag, and what the second printed."""
-    run = clean[START].copy(tmp_path_factory.mktemp("tags") / "run")
-    run = Run(run.folder, run.config | LINEAR)
+    run = finished.copy(tmp_path_factory.mktemp("tags") / "run")
+    run.config = run.config | RESEEDED
     return run, run()
 
 
@@ -41,66 +41,68 @@ def marked(run):
     return sorted(file.parent.name for file in run.folder.glob("results/*/*/OUTDATED.txt"))
 
 
-def test_a_tag_leaves_the_other_run_as_it_was(both, clean):
+def test_a_tag_leaves_the_other_run_as_it_was(both, stubs):
     run, output = both
-    clean.check(run, START)
-    assert run.tables(TAGGED)["rankings.tsv"] != run.tables(STUDY)["rankings.tsv"]
+    stubs.check(run, START)
+    stubs.check(run, START | {"seed": 5}, TAGGED)
     assert marked(run) == []
-    assert "scale=linear" in output
-    assert output.endswith(f"Report: results/{TAGGED}/report.html\n\nComparison: {COMPARISON}\n")
-    assert jobs(run("--dry-run", tag=None, scale="log1p")) == []
+    assert output.endswith(f"\nComparison: {COMPARISON}\n")
+    assert jobs(run("--dry-run", tag=None, seed=0)) == []
 
 
-def test_the_comparison_names_the_settings_that_differ(run):
-    table = read_tsv(COMPARISON).fillna({"tag": ""})
-    assert set(zip(table.panel, table.tag, table.settings, strict=True)) == {
-        ("genes", "", "scale=log1p"),
-        ("genes.linear", "linear", "scale=linear"),
-    }
-    own = read_tsv(f"results/{TAGGED}/rankings.tsv").mse
-    assert list(table.query("tag == 'linear'").mse.dropna()) == list(own.dropna())
-
-
-def test_the_comparison_names_a_panel_that_was_edited_between_two_tags(run):
-    first, second = (Results.read(f"results/{study}") for study in (STUDY, TAGGED))
-    edited = second.about.source["panel"] | {"targets": ["RPL5"]}
-    second = Results(
-        replace(second.about, source=second.about.source | {"panel": edited}), second.files
+def test_the_comparison_names_the_settings_and_the_genes_that_differ():
+    first, second = (
+        run_study(small_table(), panel="perturbed", **QUICK | more)
+        for more in ({}, {"tag": "linear", "scale": "linear"})
     )
-    settings = compare([first, second]).groupby("tag").settings.first()
+    table = compare([first, second])
+    assert set(zip(table.panel, table.tag, table.settings, strict=True)) == {
+        ("perturbed", "", "scale=log1p"),
+        ("perturbed.linear", "linear", "scale=linear"),
+    }
+    assert list(table.query("tag == 'linear'").mse.dropna()) == list(second.rankings.mse.dropna())
+
+    source = second.about.source | {"panel": {"rule": "perturbed", "targets": ["RPL5"]}}
+    edited = Results(replace(second.about, source=source), second.files)
+    settings = compare([first, edited]).groupby("tag").settings.first()
     assert "panel.targets=[RPL5]" in settings["linear"]
     assert "panel.targets=[RPL5]" not in settings[""]
 
 
 def test_only_whole_runs_of_the_same_panel_are_compared(run):
-    assert compared(run, tag="third") == ["genes", "genes.linear", "genes.third"]
-    assert compared(run, panel="perturbed") == ["perturbed.linear"]
+    assert compared(run, tag="third") == ["genes", "genes.again", "genes.third"]
+    assert compared(run, panel="perturbed") == ["perturbed.again"]
     (run.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
-    assert compared(run) == ["genes.linear"]
+    assert compared(run) == ["genes.again"]
 
 
-def test_a_new_screen_removes_the_comparison_and_marks_every_tag(run):
-    before = run.tables(STUDY)
-    lay_out(run.folder, START | {"data": 1})("results/cells/screen.h5ad")
+def test_a_new_screen_marks_every_tag_and_a_panels_first_job_retires_its_results(run, stubs):
+    changed = stubs.at(run.folder, START | {"data": 1})
+    changed("results/cells/screen.h5ad")
     assert not (run.folder / "results/comparison").exists()
-    assert marked(run) == ["genes", "genes.linear"]
-    assert run.tables(STUDY) == before
+    assert marked(run) == ["genes", "genes.again"]
+    assert "fact data=0" in (run.folder / f"results/{STUDY}/rankings.tsv").read_text()
+    changed(f"results/{TAGGED}/work/cells.npz", **RESEEDED)
+    assert marked(run) == ["genes"]
+    assert not [*run.folder.glob(f"results/{TAGGED}/[!.]*.*")]
     (run.folder / f"results/{STUDY}/OUTDATED.txt").unlink()  # the record decides, not the marker
-    assert compared(run) == ["genes.linear"]
+    assert compared(run) == ["genes.again"]
 
 
-def test_new_values_alone_retire_a_panels_results_with_its_first_job(run):
-    cells = pd.read_csv("cells.csv")
-    cells.assign(ACTB=cells.ACTB[::-1].to_numpy()).to_csv("cells.csv", index=False)
-    run(f"results/{TAGGED}/work/cells.h5")
+@pytest.mark.slow
+def test_the_run_that_changes_the_screen_drops_the_other_tag(tmp_path):
+    real = RealStages(tmp_path)
+    run = real.clean(START)
+    run(COMPARISON, **RESEEDED)
+    assert set(read_tsv(run.folder / COMPARISON).settings) == {"seed=0", "seed=5"}
+    # The same cells and labels, so that only the values tell that the panel's cells are new.
+    cells = small_table()
+    cells.assign(ACTB=cells.ACTB[::-1].to_numpy()).to_csv(run.folder / "cells.csv", index=False)
+    run(f"results/{STUDY}/work/cells.npz")
+    assert not [*run.folder.glob(f"results/{STUDY}/[!.]*.*")]
+    small_table().to_csv(run.folder / "cells.csv", index=False)
+    run(f"results/{STUDY}/rankings.tsv")
+    small_table(1).to_csv(run.folder / "cells.csv", index=False)
+    run(COMPARISON, **RESEEDED)
+    assert set(read_tsv(run.folder / COMPARISON).panel) == {"genes.again"}
     assert marked(run) == ["genes"]
-    assert not [*run.folder.glob(f"results/{TAGGED}/*.*")]
-
-
-def test_the_run_that_changes_the_screen_drops_the_other_tag_and_its_own_leftovers(run):
-    tagged = run.folder / "results" / TAGGED
-    assert list(tagged.glob("figures/*"))
-    lay_out(run.folder, START | {"data": 1})(COMPARISON, **LINEAR)
-    assert set(read_tsv(COMPARISON).panel) == {"genes.linear"}
-    assert marked(run) == ["genes"]
-    assert not [*tagged.glob("figures/*"), *tagged.glob("*.html")]

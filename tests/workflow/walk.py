@@ -1,104 +1,202 @@
 """A random walk through what users and machines do to a run folder.
 
-    python -m tests.workflow.walk SCRATCH [--steps N] [--seed N]
+    python -m tests.workflow.walk SCRATCH [--real] [--steps N] [--seed N]
 
-After every run that exits 0, the tables must equal those of a clean run.
+After every run that exits 0, the results must be those of a clean run.
 """
 
 import argparse
+import os
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 from tests.screens.files import GENES, small_table
-from tests.workflow.runs import QUICK, Run
+from tests.workflow.runs import APART, QUICK, Run, copy_project
 
-CONFIG = QUICK | {"dataset": "cells.csv", "panel": "genes.txt"}
+CONFIG = QUICK | {
+    "dataset": "cells.csv",
+    "panel": "genes.txt",
+    "methods": ["mine.py", "ols", "rob_id"],
+}
 STUDY = "cells/genes"
 EDITS = {
     "data": [0, 1],
     "genes": [5, 6],
     "seed": [0, 5],
     "overlap_threshold": [0.9, 0.5],
-    "gamma": [50, 0.01],
+    "gamma": [50.0, 0.01],
+    "helper": [0.1, 0.2],
 }
 START = {key: values[0] for key, values in EDITS.items()}
-STAGES = ["preprocess", "predictors", "fit", "score", "rank", "summarise", "report"]
-ACTIONS = ["edit", "go back", "break", "kill", "interrupt", "delete", "forget", "mtime only"]
+STAGES = [
+    "preprocess_screen",
+    "gather_panel",
+    "choose_predictors",
+    "split_shifts",
+    "fit_methods",
+    "score_fits",
+    "rank_methods",
+    "summarise",
+    "write_report",
+]
+HARMS = ["kill", "interrupt", "cut"]
+ACTIONS = [
+    *HARMS,
+    "edit",
+    "edit the helper",
+    "go back",
+    "break",
+    "delete a result",
+    "delete the source",
+    "forget",
+    "mtime only",
+    "force",
+    "touch",
+]
+METHOD = """\
+import os, sys
+sys.path.insert(0, os.path.join(os.path.dirname(__file__), "lib"))
+sys.dont_write_bytecode = True
+import helper
+def fit(training):
+    return [helper.COEF] * 3
+"""
 
 
-def lay_out(folder, state):
-    """Write the inputs for a state, touching only those that differ."""
-    table = small_table(state["data"] or 0).to_csv(index=False)
+def lay_out(run, state, data):
+    """Write the inputs for a state, touching only those that differ. Returns the run for it."""
     files = {
-        "cells.csv": table[:-30] if state["data"] is None else table,
+        "cells.csv": data,
         "genes.txt": "\n".join(GENES[: state["genes"]]),
+        "mine.py": METHOD,
+        "lib/helper.py": f"COEF = {state['helper']}",
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        if not (folder / name).exists() or (folder / name).read_text() != text:
-            (folder / name).write_text(text)
-    settings = {key: state[key] for key in ("seed", "overlap_threshold")}
-    settings["method_settings"] = {"rob_id": {"gamma": state["gamma"]}}
-    return Run(folder, CONFIG | settings)
+        (file := run.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if not file.exists() or file.read_text() != text:
+            file.write_text(text)
+    run.config = CONFIG | {key: state[key] for key in ("seed", "overlap_threshold")}
+    run.config["method_settings"] = {"rob_id": {"gamma": state["gamma"]}}
+    return run
 
 
-class CleanRuns:
-    def __init__(self, folder):
-        self.folder, self.runs = folder, {}
+class RealStages:
+    """The results are compared with those of a clean run for each state."""
 
-    def __getitem__(self, state):
-        if (key := repr(state)) not in self.runs:
-            self.runs[key] = lay_out(self.folder / f"clean{len(self.runs)}", state)
-            self.runs[key]()
-        return self.runs[key]
+    def __init__(self, scratch):
+        self.scratch, self.clean_runs = scratch, {}
+
+    def at(self, folder, state):
+        table = small_table(state["data"] or 0).to_csv(index=False)
+        return lay_out(Run(folder), state, table[:-30] if state["data"] is None else table)
+
+    def clean(self, state):
+        if (key := repr(state)) not in self.clean_runs:
+            self.clean_runs[key] = self.at(self.scratch / f"clean{len(self.clean_runs)}", state)
+            self.clean_runs[key]()
+        return self.clean_runs[key]
+
+    def harm(self, run, stage, how):
+        return run.harmed(stage, how)
 
     def check(self, run, state):
-        clean = self[state]
+        clean = self.clean(state)
         assert run.tables("cells") == clean.tables("cells")
         assert run.tables(STUDY) == clean.tables(STUDY)
         mine, theirs = (r.folder / "results" / STUDY for r in (run, clean))
-        assert (mine / "report.html").read_text() == (theirs / "report.html").read_text()
-        assert {p.relative_to(mine) for p in mine.rglob("[!.]*")} == {
-            p.relative_to(theirs) for p in theirs.rglob("*")
-        }
+        if (run.folder / "cells.csv").exists():  # else the page says that it is gone
+            assert (mine / "report.html").read_text() == (theirs / "report.html").read_text()
+        assert visible(mine) == visible(theirs)
 
 
-def walk(folder, clean, steps, seed, keys=tuple(EDITS)):
-    """Yield what each step did. It starts from a finished run, and edits only `keys`."""
+class StubStages:
+    """The real rules and records, around scripts that only pass on facts. See stub.py."""
+
+    def __init__(self, scratch):
+        self.scratch, self.home = scratch, copy_project(scratch / "stub project")
+        for name in (*STAGES, "rank_side_studies", "compare_studies"):
+            shutil.copy(
+                Path(__file__).with_name("stub.py"), self.home / f"workflow/scripts/{name}.py"
+            )
+
+    def at(self, folder, state):
+        return lay_out(Run(folder, home=self.home), state, str(state["data"]))
+
+    def harm(self, run, stage, how):
+        environment = os.environ | {f"HARM_{stage}": how}
+        return subprocess.run(run.command(), cwd=run.home, env=environment, **APART).returncode
+
+    def check(self, run, state, study=STUDY):
+        folder = run.folder / "results" / study
+        facts = "\n".join(sorted(f"fact {name}={value}" for name, value in state.items()))
+        results = [*folder.glob("[!.]*.*"), *folder.glob("figures/[!.]*")]
+        assert {"rankings.tsv", "report.html", "ranks.png"} <= {file.name for file in results}
+        assert {file.read_text() for file in results} == {facts}
+
+
+def visible(folder):
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path for path in paths if not any(part.startswith(".") for part in path.parts)}
+
+
+def walk(stages, folder, steps, seed):
+    """Yield what each step did."""
     rng, states = random.Random(seed), [START]
-    clean[START].copy(folder)
+
+    def edited(*keys):
+        key = rng.choice(keys or list(EDITS))
+        return states[-1] | {key: next(v for v in EDITS[key] if v != states[-1][key])}
+
+    stages.at(folder, START)()
     for _ in range(steps):
-        done, flags = rng.sample(ACTIONS, 3), []
-        for action in done:
-            key = rng.choice(keys)
-            edit = states[-1] | {key: next(v for v in EDITS[key] if v != states[-1][key])}
+        actions, flags = rng.sample(ACTIONS, 3), []
+        for action in actions:
             if action == "go back":
                 states.append(rng.choice(states))
             elif action == "break":
-                lay_out(folder, states[-1] | {"data": None})(succeeds=False)
-            elif action in ("kill", "interrupt"):
-                states.append(edit)
-                lay_out(folder, edit).harmed(rng.choice(STAGES), action)
-            elif action == "delete":
-                rng.choice(sorted(f for f in folder.glob("results/*/**/*") if f.is_file())).unlink()
+                stages.at(folder, states[-1] | {"data": None})(succeeds=False)
+            elif action in HARMS:
+                states.append(edited())
+                stages.harm(stages.at(folder, states[-1]), rng.choice(STAGES), action)
+                shutil.rmtree(folder / ".snakemake/locks", ignore_errors=True)  # as --unlock does
+            elif action == "delete a result":
+                if files := sorted(visible(folder / "results")):
+                    (folder / "results" / rng.choice(files)).unlink()
+            elif action == "delete the source":
+                stages.at(folder, states[-1])("results/cells/screen.h5ad")
+                states.append(edited(*sorted(EDITS.keys() - {"data"})))
+                run = stages.at(folder, states[-1])
+                (folder / "cells.csv").unlink()
+                run(*flags)
+                stages.check(run, states[-1])
             elif action == "forget":
                 shutil.rmtree(folder / ".snakemake", ignore_errors=True)
+            elif action == "force":
+                flags += ["--forceall"]
+            elif action == "touch":
+                states.append(edited())
+                run = stages.at(folder, states[-1])
+                subprocess.run(run.command("--touch"), cwd=run.home, **APART)
             else:
-                states.append(edit)
-                flags = ["--rerun-triggers", "mtime"] if action == "mtime only" else flags
-        run = lay_out(folder, states[-1])
+                states.append(edited("helper") if action == "edit the helper" else edited())
+                flags += ["--rerun-triggers", "mtime"] if action == "mtime only" else []
+        run = stages.at(folder, states[-1])
         run(*flags)
-        clean.check(run, states[-1])
-        yield done
+        stages.check(run, states[-1])
+        yield actions
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
-    parser.add_argument("--steps", type=int, default=50)
+    parser.add_argument("--real", action="store_true", help="run the real stages, and not stubs")
+    parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()
-    found = walk(asked.scratch / "walk", CleanRuns(asked.scratch), asked.steps, asked.seed)
-    for number, actions in enumerate(found, 1):
-        print(f"Step {number} held after: {', '.join(actions)}", flush=True)
+    stages = (RealStages if asked.real else StubStages)(asked.scratch.resolve())
+    for number, done in enumerate(
+        walk(stages, stages.scratch / "walk", asked.steps, asked.seed), 1
+    ):
+        print(f"Step {number} held after: {', '.join(done)}", flush=True)

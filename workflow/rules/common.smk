@@ -1,18 +1,32 @@
-# The paths and the lists of files that the rules share.
+# The paths, the groups of settings and the lists of files that the rules share.
 
 import re
 
+from robid.analyses import ANALYSES
 from robid.analyses.names import figure_names, table_files
+from robid.home import PACKAGE
+from robid.paths import from_here
 from robid.screens import SCREEN_TABLES
-from robid.wiring.job import PINNED, SIDE
-from robid.wiring.jobs_for_rules import analyses_code, template_code
+from robid.settings.dataset import ReadOptions
+from robid.settings.study import Design, Scoring, SideStudies, StudySettings
+from robid.wiring.code import fingerprint, library_text
+from robid.wiring.hashes import file_digest
+from robid.wiring.job import SIDE
 from robid.wiring.resources import by_cells, by_file, by_input, by_source
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
 MADE_FROM = f"{STUDY}/made_from"
-LOGS = "logs/{dataset}/{panel}"
-STYLE = PLAN.config.figures
+LOGS = "logs/robid/{dataset}/{panel}"
+ENVIRONMENT = "../../envs/jobs.yaml"
+
+# The keys of the config, as src/settings/study.py groups them.
+DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repeats, scale, …
+SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level
+STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
+
+# A shard is a share of the targets, such as 2of8, or else all side studies.
+MAIN_SHARD = r"\d+of\d+"
 
 
 def any_of(names):
@@ -22,28 +36,37 @@ def any_of(names):
 wildcard_constraints:
     dataset=any_of(PLAN.datasets),
     panel=any_of(panel for _, panel in PLAN.studies),
-    shard=rf"\d+of\d+|{SIDE}",
+    shard=f"{MAIN_SHARD}|{SIDE}",
     group="[^/]+",
     key="[^/]+",
 
 
+# Lists of files
+
+
 def for_each_study(pattern, studies=PLAN.studies):
+    """The file for each dataset and panel of the config."""
     return [pattern.format(dataset=dataset, panel=panel) for dataset, panel in studies]
 
 
-def for_each_shard(pattern, *more):
+def for_each_shard(pattern):
     def files(wildcards):
-        shards = [*PLAN.shards(wildcards.dataset, wildcards.panel), *more]
+        shards = PLAN.shards(wildcards.dataset, wildcards.panel)
         return [pattern.format(**{**wildcards, "shard": shard}) for shard in shards]
 
     return files
 
 
-def if_sharded(files):
-    return lambda wildcards: [] if wildcards.shard == "1of1" else files(wildcards)
+def for_side_studies(pattern):
+    def files(wildcards):
+        return [pattern.format(**wildcards, shard=SIDE)] if PLAN.has_side_studies else []
+
+    return files
 
 
 def for_each_group(pattern):
+    """The built-in methods are one group, and each of a user's methods is another."""
+
     def files(wildcards):
         return [pattern.format(**wildcards, group=group) for group in PLAN.groups(wildcards.shard)]
 
@@ -52,7 +75,7 @@ def for_each_group(pattern):
 
 def figure_files(folder, names, category):
     """Each figure in each format. The PNG files also go into `snakemake --report`."""
-    files = [f"{folder}/{name}.pdf" for name in names if STYLE.pdf]
+    files = [f"{folder}/{name}.pdf" for name in names if config["figures"]["pdf"]]
     for name in names:
         files.append(report(f"{folder}/{name}.png", category=category, labels={"figure": name}))
     return files
@@ -65,14 +88,109 @@ def table_file(name):
     return report(f"{STUDY}/{name}", category="{dataset}, {panel}", labels={"table": name})
 
 
-def receipts(wildcards):
-    """A receipt for content that is known beforehand is ancient: checking again reruns nothing."""
-    return {
-        PINNED * file.pinned + role: ancient(file.receipt) if file.pinned else file.receipt
-        for role, file in PLAN.datasets[wildcards.dataset].files.items()
-    }
+def receipts_of_own_files(wildcards):
+    """A receipt holds the file's hash, so the screen is made again whenever it changes."""
+    files = PLAN.datasets[wildcards.dataset].files.values()
+    return [file.receipt for file in files if not file.pinned]
+
+
+def receipts_of_known_files(wildcards):
+    """The config has the hash of these, so checking them again must rerun nothing."""
+    files = PLAN.datasets[wildcards.dataset].files.values()
+    return [ancient(file.receipt) for file in files if file.pinned]
 
 
 def made_by_parent(wildcards):
     """In a module, one of the parent's rules may make the file."""
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
+
+
+# Settings that depend on the wildcards
+
+
+def file_path(wildcards):
+    return str(PLAN.files[wildcards.key].path)
+
+
+def file_settings(wildcards):
+    return PLAN.files[wildcards.key].settings.plain()
+
+
+def of_dataset(part):
+    """One part of the dataset's recipe: files, preprocessing, sheet or expected."""
+    return lambda wildcards: PLAN.datasets[wildcards.dataset].recipe[part]
+
+
+def receipts(wildcards):
+    """Those of the source and of any further file, by role."""
+    made_by = {
+        "downloaded": rules.download_file,
+        "verified": rules.verify_file,
+        "simulated": rules.simulate_screen,
+    }
+    files = PLAN.datasets[wildcards.dataset].files.items()
+    return {role: made_by[file.how].output.receipt.format(key=file.key) for role, file in files}
+
+
+def source_path(wildcards):
+    return str(PLAN.datasets[wildcards.dataset].files["source"].path)
+
+
+def read_options(wildcards):
+    return PLAN.datasets[wildcards.dataset].settings.part(ReadOptions).changed()
+
+
+def panel_entry(wildcards):
+    return PLAN.panels[wildcards.dataset][wildcards.panel]
+
+
+def side_studies(wildcards):
+    """`coverage` and `sensitivity`, which decide nothing in the other shards."""
+    return PLAN.config.part(SideStudies).plain() if wildcards.shard == SIDE else None
+
+
+def all_methods(wildcards):
+    return [method.plain() for method in PLAN.methods]
+
+
+def shard_methods(wildcards):
+    return [method.plain() for method in PLAN.methods_of(wildcards.shard)]
+
+
+def group_methods(wildcards):
+    return [method.plain() for method in PLAN.groups(wildcards.shard)[wildcards.group]]
+
+
+def users_method_file(wildcards):
+    """None for the built-in methods. The job's record notes what else that file loads."""
+    file = PLAN.groups(wildcards.shard)[wildcards.group][0].code
+    return from_here(file) if file else None
+
+
+def stored_screen_notice(wildcards):
+    stored = PLAN.stored.get(wildcards.dataset)
+    return stored.notice if stored else None
+
+
+def screen_may_differ(wildcards):
+    """From the one that a clean run would make. The report must then say so."""
+    stored = PLAN.stored.get(wildcards.dataset)
+    return bool(stored and not stored.as_fresh)
+
+
+# Code that a script reaches by name, so that the script's own fingerprint does not cover it
+
+
+def group_code(wildcards):
+    """A user's method may call anything in the library."""
+    methods = PLAN.groups(wildcards.shard)[wildcards.group]
+    return library_text() if methods[0].code else methods_code(methods, "fit", "METHOD")
+
+
+def methods_code(methods, *parts):
+    names = sorted({method.method for method in methods if method.method})
+    return fingerprint(*(f"methods.{name}:{part}" for name in names for part in parts))
+
+
+def analyses_code(*parts):
+    return fingerprint(*(f"analyses.{name}:{part}" for name in ANALYSES for part in parts))

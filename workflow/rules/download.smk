@@ -4,59 +4,61 @@
 
 rule download_file:
     """Fetch and verify a file, unless it is already in resources/."""
+    input:
+        unless_current("download_file"),
     output:
         receipt="resources/receipts/downloaded/{key}.json",
     log:
-        "logs/download/{key}.log",
+        "logs/robid/download.{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=500,
         runtime=by_file(PLAN, 10, per_gb=20),
     params:
-        job=JOBS.call("screen_stages:supply", context=JOBS.whereabouts),
+        settings=settings("download", context={"path": file_path, "file": file_settings}),
     shell:
-        RUN_JOB
+        run("scripts/download_file.py")
 
 
 rule verify_file:
     """Hash a file that the user supplied, and check it if its hash is known."""
     input:
-        file=made_by_parent,
+        unless_current("verify_file"),
+        made_by_parent,
     output:
         receipt="resources/receipts/verified/{key}.json",
     log:
-        "logs/verify/{key}.log",
+        "logs/robid/verify.{key}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=500,
         runtime=by_file(PLAN, 10, per_gb=1),
     params:
-        job=JOBS.call("screen_stages:supply", context=JOBS.whereabouts),
+        settings=settings(context={"path": file_path, "file": file_settings}),
     shell:
-        RUN_JOB
+        run("scripts/verify_file.py")
 
 
 rule simulate_screen:
-    """Simulate raw counts."""
+    """Simulate raw counts. The key changes with the simulation's settings and code."""
+    input:
+        unless_current("simulate_screen"),
     output:
         receipt="resources/receipts/simulated/{key}.json",
     log:
-        "logs/simulate/{key}.log",
+        "logs/robid/simulate.{key}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
         runtime=10,
     params:
-        job=JOBS.call("screen_stages:simulate", context=JOBS.whereabouts),
+        settings=settings(context={"path": file_path, "file": file_settings}),
     shell:
-        RUN_JOB
+        run("scripts/simulate_screen.py")
 
 
 rule download:

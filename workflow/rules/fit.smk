@@ -1,22 +1,27 @@
 rule fit_methods:
-    """Fit the built-in methods, or one of the user's, on every draw. A current fit is kept."""
+    """Fit the built-in methods, or one of the user's, at every setting and on every draw."""
     input:
-        **CELLS,
+        unless_current("fit_methods"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(rules.choose_predictors.output.orders),
     output:
-        index=f"{WORK}/fits/{{shard}}/{{group}}.json",
-        record=f"{MADE_FROM}/fit.{{shard}}.{{group}}.json",
+        fits=f"{WORK}/fits/{{shard}}/{{group}}.npz",
+        record=f"{MADE_FROM}/fit_methods.{{shard}}.{{group}}.json",
     log:
-        f"{LOGS}/fit.{{shard}}.{{group}}.log",
+        f"{LOGS}/fit_methods.{{shard}}.{{group}}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),
     params:
-        job=JOBS.call(
-            "study_stages:fit", JOBS.experiments, context=JOBS.method_files, parts=JOBS.methods
+        settings=settings(
+            *DRAW_KEYS,
+            side_studies=side_studies,
+            methods=group_methods,
+            file=users_method_file,
+            methods_code=group_code,
         ),
     shell:
-        RUN_JOB
+        run("scripts/fit_methods.py")

@@ -1,6 +1,7 @@
 rule write_report:
     """Draw the figures, and put them on one page with the verdicts and the provenance."""
     input:
+        unless_current("write_report"),
         tables=rules.summarise.output.tables,
         about=rules.summarise.output.about,
         screen_tables=rules.preprocess_screen.output.tables,
@@ -8,9 +9,9 @@ rule write_report:
         figures=figure_files(f"{STUDY}/figures", figure_names(), "{dataset}, {panel}"),
         page=f"{STUDY}/report.html",
         headline=f"{STUDY}/headline.txt",
-        record=f"{MADE_FROM}/report.json",
+        record=f"{MADE_FROM}/write_report.json",
     log:
-        f"{LOGS}/report.log",
+        f"{LOGS}/write_report.log",
     conda:
         ENVIRONMENT
     threads: 8
@@ -18,22 +19,22 @@ rule write_report:
         mem_mb=by_input(3000, 10000),
         runtime=by_input(10, 20),
     params:
-        job=JOBS.call(
-            "report_stages:report",
-            JOBS.caveat,
-            context=JOBS.notices,
-            style=STYLE.plain(),
-            analyses=analyses_code("FIGURES", "section"),
-            template=template_code(),
-            methods=PLAN.method_code,
+        settings=settings(
+            "figures",
+            screen_may_differ=screen_may_differ,
+            methods_code=methods_code(PLAN.methods, "METHOD"),
+            analyses_code=analyses_code("FIGURES", "section"),
+            template_code=file_digest(PACKAGE / "report" / "page.html.j2"),
+            context={"notice": stored_screen_notice},
         ),
     shell:
-        RUN_JOB
+        run("scripts/write_report.py")
 
 
 rule compare_studies:
     """Set the rankings of several datasets or panels side by side."""
     input:
+        unless_current("compare_studies"),
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
         rankings=for_each_study(f"{STUDY}/rankings.tsv", PLAN.compared),
     output:
@@ -41,19 +42,15 @@ rule compare_studies:
         table="results/comparison/rankings.tsv",
         record="results/comparison/made_from/comparison.json",
     log:
-        "logs/comparison.log",
+        "logs/robid/compare_studies.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1500,
         runtime=10,
     params:
-        job=JOBS.call(
-            "report_stages:compare_studies",
-            style=STYLE.plain(),
-            studies=PLAN.compared,
-            methods=PLAN.method_code,
+        settings=settings(
+            "figures", studies=PLAN.compared, methods_code=methods_code(PLAN.methods, "METHOD")
         ),
     shell:
-        RUN_JOB
+        run("scripts/compare_studies.py")

@@ -1,21 +1,32 @@
-# Find the library, make the plan, and have Snakemake rerun whatever its records say is outdated.
+# Find the library, check the config, and define the three helpers that every rule uses:
+#
+#   unless_current("NAME")   an input that reruns the rule NAME unless its record still holds
+#   settings("KEY", …)       the keys of the config that decide its result, for its script
+#   run("scripts/NAME.py")   the shell command that calls `main(job)` in that script
 
 import runpy
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 LAUNCHER = Path(str(workflow.current_basedir)).parent / "scripts" / "run_job.py"
-if not LAUNCHER.is_file():
+IS_REMOTE = not LAUNCHER.is_file()
+if not IS_REMOTE:
+    runpy.run_path(str(LAUNCHER))  # from here on, `robid` is the library beside these rules
+elif not find_spec("robid") or getattr(__import__("robid"), "__version__", "") != VERSION:
     sys.exit(
-        "Error: robid cannot be a remote module, because its rules need the library in src/. "
-        "Clone it, and give `snakefile` the path of workflow/Snakefile in the clone."
+        f"Error: As a remote module robid needs version {VERSION} of its library beside Snakemake. "
+        "Install that with pip, from the same repository and tag as the module."
     )
-runpy.run_path(str(LAUNCHER))
 
-from robid.wiring.hooks import set_up
+from robid.wiring.rules import Rules
 
-PLAN, JOBS = set_up(workflow, config, LAUNCHER)
+ROBID = Rules.set_up(workflow, rules, config, OWN_SETTINGS, IS_REMOTE)
+unless_current, settings, run = ROBID.unless_current, ROBID.settings, ROBID.run
+PLAN = ROBID.plan
+config = PLAN.settings  # now with every default
 
-# Not `script:`, which fails on a space in Python's path and reruns on an edited comment.
-RUN_JOB = "{params.job.command:q} {log:q} <<< {params.job.json:q}"
-ENVIRONMENT = "../../envs/jobs.yaml"
+
+onstart:
+    if not PLAN.invocation.is_verbose:
+        ROBID.terminal.shorten()

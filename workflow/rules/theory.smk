@@ -3,45 +3,43 @@ SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
 
 rule simulate_theory:
     """Run the poster's simulations."""
+    input:
+        unless_current("simulate_theory"),
     output:
         tables=expand("results/theory/{name}.tsv", name=SIMULATIONS),
         record="results/theory/made_from/simulate.json",
     log:
-        "logs/theory/simulate.log",
+        "logs/robid/simulate_theory.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=2000,
         runtime=30,
     params:
-        job=JOBS.call(
-            "report_stages:simulate_theory",
-            world=PLAN.config.theory.plain() | {"seed": PLAN.config.seed},
-        ),
+        settings=settings("theory", "seed"),
     shell:
-        RUN_JOB
+        run("scripts/simulate_theory.py")
 
 
 rule plot_theory:
     """Draw the simulations."""
     input:
+        unless_current("plot_theory"),
         tables=rules.simulate_theory.output.tables,
     output:
         figures=figure_files("results/theory/figures", SIMULATIONS, "theory"),
         record="results/theory/made_from/plot.json",
     log:
-        "logs/theory/plot.log",
+        "logs/robid/plot_theory.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
         mem_mb=1000,
         runtime=10,
     params:
-        job=JOBS.call("report_stages:plot_theory", style=STYLE.plain()),
+        settings=settings("figures"),
     shell:
-        RUN_JOB
+        run("scripts/plot_theory.py")
 
 
 rule theory:

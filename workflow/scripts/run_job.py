@@ -1,4 +1,4 @@
-"""Run one job with the library that came with this workflow.
+"""Run a rule's script with the library that came with this workflow.
 
 A conda job has no installed copy, and any other copy would not be the code that the rules
 fingerprint. In a checkout the library is src/; in a wheel it is the folder around the workflow.
@@ -31,4 +31,4 @@ atexit.register(gc.freeze)
 if __name__ == "__main__":
     from robid.wiring.runner import main
 
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(*sys.argv[1:]))

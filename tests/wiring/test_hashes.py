@@ -6,28 +6,28 @@ import shutil
 
 import pytest
 
-from robid.wiring import code, memo, records
+from robid.wiring import code, hashes
 
 
 @pytest.fixture(autouse=True)
 def in_a_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    memo.start_remembering()
+    hashes.CACHE.mkdir(parents=True)
 
 
 def test_a_large_file_is_hashed_once_and_again_after_any_write(tmp_path, monkeypatch):
-    file, content = tmp_path / "large", bytes(records.LARGE + 1)
+    file, content = tmp_path / "large", bytes(hashes.LARGE + 1)
     file.write_bytes(content)
-    stamp = records.Stamp.of(file)
+    stamp = hashes.Stamp.of(file)
     assert stamp.sha256 == hashlib.sha256(content).hexdigest()
-    records._sha256.cache_clear()  # as in the next invocation
+    hashes._sha256.cache_clear()  # as in the next invocation
     with monkeypatch.context() as patched:
         patched.delattr(hashlib, "file_digest")
-        assert records.Stamp.of(file) == stamp
+        assert hashes.Stamp.of(file) == stamp
 
     (other := tmp_path / "other").write_bytes(b"x" + content[1:])
     os.utime(other, ns=(0, stamp.mtime_ns))
-    assert records.Stamp.of(other.replace(file)).sha256 != stamp.sha256
+    assert hashes.Stamp.of(other.replace(file)).sha256 != stamp.sha256
 
 
 def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatch):
@@ -44,10 +44,10 @@ def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatc
 
 
 def test_an_entry_that_was_cut_short_is_worked_out_again():
-    assert memo.remembered(lambda: "abc", 1) == "abc"
-    [entry] = memo.FOLDER.iterdir()
+    assert hashes.remembered(lambda: "abc", 1) == "abc"
+    [entry] = hashes.CACHE.iterdir()
     entry.write_text("")
-    assert memo.remembered(lambda: "abc", 1) == "abc"
+    assert hashes.remembered(lambda: "abc", 1) == "abc"
 
 
 def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, monkeypatch):
@@ -59,5 +59,5 @@ def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, mon
         code._all_text(file.parent)
         file.write_text(edit)
         found.append(code.fingerprint("stage:run"))
-        shutil.rmtree(memo.FOLDER, ignore_errors=True)
+        shutil.rmtree(hashes.CACHE, ignore_errors=True)
     assert found[0] == found[1]

@@ -1,0 +1,70 @@
+"""Hashes of files. Slow ones are kept from one invocation to the next, and losing them is safe."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ..files import size_and_time, write_text
+
+CACHE = Path(".snakemake/robid")
+LARGE = 1 << 20  # bytes, from which a file's hash is remembered
+
+
+def digest(*parts: object) -> str:
+    """A short hash of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file as it is now."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remembered(compute: Callable[[], str], *key: object) -> str:
+    """What `compute` returns, or once returned. `key` must change whenever the result can."""
+    file = CACHE / hashlib.sha256(json.dumps(key).encode()).hexdigest()
+    with suppress(OSError):
+        if known := file.read_text():
+            return known
+    value = compute()
+    if CACHE.is_dir():
+        with suppress(OSError):  # another job may be writing the same
+            write_text(file, value)
+    return value
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A file's content. While its size and time are the same, it is not hashed again."""
+
+    bytes: int
+    mtime_ns: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        stat = path.stat()
+        version = stat.st_size, stat.st_mtime_ns
+        return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
+
+    def untouched(self, path: Path) -> bool:
+        return size_and_time(path) == (self.bytes, self.mtime_ns)
+
+    def fits(self, path: Path) -> bool:
+        if not path.is_file() or path.stat().st_size != self.bytes:
+            return False
+        return self.untouched(path) or Stamp.of(path).sha256 == self.sha256
+
+
+@cache
+def _sha256(path: Path, size: int, *version: int) -> str:
+    """A large file's hash is remembered for its `version`. The time in a record cannot spare that
+    work, because Snakemake touches a job's outputs after the record is written."""
+    if size <= LARGE:
+        return file_digest(path)
+    return remembered(lambda: file_digest(path), str(path.resolve()), size, version)

@@ -1,0 +1,235 @@
+"""The three helpers that tie a rule to its script: `unless_current`, `settings` and `run`.
+
+Snakemake reruns a job whose input is newer than its outputs, unless that input is `ancient`. So
+every invocation rewrites one small file, and `unless_current` gives it to each job: plain if the
+job's record no longer holds, and ancient if it does.
+"""
+
+import atexit
+import shlex
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient, local
+
+from .. import ownership
+from ..errors import InputError
+from ..home import HOME
+from .code import script_fingerprint
+from .hashes import CACHE, file_digest
+from .job import Job, library_versions
+from .origins import record_origins
+from .plan import Invocation, Plan
+from .records import why_outdated
+from .terminal import LAUNCHER, Terminal
+
+NOW = CACHE / "record_does_not_hold"  # Snakemake names it as the reason for a job
+Wildcards = Any
+
+
+def invocation_of(workflow: Any) -> Invocation:
+    """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
+    output = workflow.output_settings
+    return Invocation(
+        launch_folder=Path(workflow.workdir_init),
+        results=Path(workflow.modifier.modify_path("results/")),
+        is_module=workflow.modifier.base_snakefile is not None,
+        typed=workflow.config_settings.config,
+        in_cluster_job=not workflow.is_main_process,
+        uses_conda=any(
+            how.name == "CONDA" for how in workflow.deployment_settings.deployment_method
+        ),
+        is_dry_run=output.dryrun,
+        is_verbose=output.verbose or output.printshellcmds,
+        runs_jobs=lambda: workflow.execution_settings is not None and not output.dryrun,
+    )
+
+
+@dataclass(frozen=True)
+class Call:
+    """What `params.settings` holds for one job. Indexed by a script, it is the shell command."""
+
+    job: Job
+    python: str
+
+    def of(self, script: str) -> Job:
+        return replace(self.job, code=script_fingerprint(HOME / "workflow" / script))
+
+    def __getitem__(self, script: str) -> str:
+        command = shlex.join([self.python, str(LAUNCHER), script])
+        return f"{command} <<< {shlex.quote(self.of(script).json)}"
+
+    def __repr__(self) -> str:
+        return repr(self.job.settings)
+
+
+@dataclass
+class Rules:
+    """`rules` is the Snakefile's variable of that name, and `jobs` those that Snakemake planned."""
+
+    plan: Plan
+    rules: Any
+    terminal: Terminal
+    jobs: dict[tuple[str, ...], Job] = field(default_factory=dict)
+    _names: set[str] = field(default_factory=set)
+    _scripts: set[str] = field(default_factory=set)
+
+    @classmethod
+    def set_up(
+        cls,
+        workflow: Any,
+        rules: Any,
+        config: Mapping[str, Any],
+        own_settings: Mapping[str, Any],
+        is_remote: bool,
+    ) -> "Rules":
+        """Make the plan. A bad config ends the run here, with one message."""
+        invocation, terminal = invocation_of(workflow), Terminal()
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with _refusing(terminal):
+            if is_remote and invocation.uses_conda:
+                raise InputError(
+                    "As a remote module robid runs the installed library, which a conda job lacks. "
+                    "Leave out `--sdm conda`, or give `snakefile` the path of a clone."
+                )
+            made = cls(Plan.of(config, invocation, own_settings), rules, terminal)
+        if not invocation.in_cluster_job:
+            NOW.write_text(uuid.uuid4().hex)
+            terminal.listen()
+            atexit.register(made._conclude, Path.cwd())
+        return made
+
+    def unless_current(self, rule: str, script: str = "") -> Callable[[Wildcards], str]:
+        """An input that makes the rule run unless its record holds. `rule` is the rule's own name.
+
+        The rule's script is scripts/<rule>.py, unless `script` names another.
+        """
+        with _refusing(self.terminal):
+            if rule in self._names:
+                raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
+        self._names.add(rule)
+
+        def trigger(wildcards: Wildcards) -> str:
+            if self.plan.invocation.in_cluster_job:  # it was decided before the job was sent
+                return ancient(local(str(NOW)))
+            with _refusing(self.terminal):
+                job = self._job(rule, script or f"scripts/{rule}.py", wildcards)
+                outdated = self._must_run(" ".join([rule, *wildcards]), job)
+            return local(str(NOW)) if outdated else ancient(local(str(NOW)))
+
+        return trigger
+
+    def settings(
+        self, *keys: str, context: Mapping[str, Any] | None = None, **more: Any
+    ) -> Callable[..., Call]:
+        """The rule's `params.settings`: these keys of the config, and `more`. A change reruns it.
+
+        `context` holds what must rerun nothing. A value may be a function of the wildcards.
+        """
+        with _refusing(self.terminal):
+            for key in set(keys) - self.plan.settings.keys():
+                raise InputError(f"A rule asks for the setting `{key}`. Add it to OWN_SETTINGS.")
+        given = {key: self.plan.settings[key] for key in keys} | more
+        python = "python" if self.plan.invocation.uses_conda else sys.executable
+
+        # Snakemake does not compare params that take `input`, which leaves that to the records.
+        def call(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Call:
+            job = Job(
+                dict(input.items()),
+                dict(output.items()),
+                dict(wildcards.items()),
+                threads,
+                _evaluated(given, wildcards),
+                _evaluated(context or {}, wildcards),
+                software=self._software,
+                results=str(self.plan.invocation.results),
+                users_files=[str(path) for path in self.plan.users_files],
+            )
+            return Call(job, python)
+
+        return call
+
+    def run(self, script: str) -> str:
+        """The rule's shell command, which calls `main(job)` of a script in workflow/.
+
+        Snakemake's `script:` fails on a space in Python's path, and reruns on an edited comment.
+        """
+        self._scripts.add(script)
+        return f"{{params.settings[{script}]}} {{log:q}}"
+
+    @cached_property
+    def _software(self) -> Mapping[str, str]:
+        if self.plan.invocation.uses_conda:  # that file pins every version
+            return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
+        return library_versions()
+
+    def _job(self, name: str, script: str, wildcards: Wildcards) -> Job:
+        """The job as its script would get it."""
+        rule = getattr(self.rules, name)
+        inputs, outputs = (_filled(files, wildcards) for files in (rule.input, rule.output))
+        needs = {
+            "an output named `record`": outputs.keys() & {"record", "receipt"},
+            "`params: settings=settings(…)`": callable(rule.params.get("settings")),
+            f'`shell: run("{script}")`': script in self._scripts,
+            f"the file workflow/{script}": (HOME / "workflow" / script).is_file(),
+        }
+        if lacking := [need for need, met in needs.items() if not met]:
+            raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
+        job: Job = rule.params.settings(wildcards, inputs, outputs, 1).of(script)
+        if not self.jobs and not self.plan.invocation.is_dry_run:
+            record_origins(self.plan.origins, self.plan.invocation.results)
+        self.jobs[name, *wildcards] = job
+        return job
+
+    def _must_run(self, title: str, job: Job) -> bool:
+        """Whether the job is outdated. Snakemake would delete its outputs, so they must be ours."""
+        if "record" in job.output:
+            ownership.require_ours(job.folder, [*job.output_files, job.record], job.protected)
+        if not (reason := why_outdated(job)):
+            return False
+        existing = [file for file in job.output_files if file.exists()]
+        if existing and min(f.stat().st_mtime_ns for f in existing) >= NOW.stat().st_mtime_ns:
+            raise InputError(
+                f"{existing[0]} is outdated ({reason}), but it is dated in the future, so "
+                "Snakemake would keep it. Check this machine's clock, or `touch` that file."
+            )
+        if existing and self.plan.invocation.is_dry_run:
+            print(f"{title} is outdated: {reason}.", file=sys.stderr)
+        return True
+
+    def _conclude(self, run_folder: Path) -> None:
+        """At the exit, since `onsuccess` runs neither in a module nor with nothing to do."""
+        if self.plan.invocation.runs_jobs():
+            with chdir(run_folder):
+                self.terminal.conclude(self.plan, list(self.jobs.values()))
+
+
+@contextmanager
+def _refusing(terminal: Terminal) -> Iterator[None]:
+    """End the run on the message of an `InputError`, which Snakemake would wrap in a traceback."""
+    try:
+        yield
+    except InputError as error:
+        terminal.failed = True
+        sys.exit(f"Error: {error}")
+
+
+def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
+    return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
+
+
+def _filled(files: Any, wildcards: Wildcards) -> dict[str, list[str] | str]:
+    """A rule's named inputs or outputs for these wildcards."""
+
+    def fill(item: Any) -> Any:
+        if callable(item):
+            return item(wildcards)
+        return str(item).format(**wildcards) if isinstance(item, str) else list(map(fill, item))
+
+    return {name: fill(item) for name, item in files.items()}

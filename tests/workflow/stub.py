@@ -1,0 +1,63 @@
+"""Stands in for every script of a study, under the real rules.
+
+A stub computes nothing. It copies the facts in its inputs to its outputs, and adds what it was told
+itself. So a stale file shows as a fact that is no longer true.
+"""
+
+import os
+import runpy
+import signal
+import time
+from pathlib import Path
+
+from robid.errors import InputError
+from robid.files import read_json, write_text
+from robid.wiring.job import Job
+from robid.wiring.leftovers import start_afresh
+
+STAGE = Path(__file__).stem
+
+
+def main(job: Job) -> None:
+    lines = (line for file in job.input_files for line in file.read_text().splitlines())
+    facts = {line for line in lines if line.startswith("fact ")}
+    facts |= {f"fact {name}={value}" for name, value in told(job).items()}
+    for file in job.output_files:
+        write_text(
+            file, inputs_table(job) if file.name == "inputs.tsv" else "\n".join(sorted(facts))
+        )
+        harm(os.getenv(f"HARM_{STAGE}"))
+    if STAGE == "gather_panel":
+        start_afresh(job)
+
+
+def told(job):
+    settings = job.settings
+    facts = {key: settings[key] for key in ("seed", "overlap_threshold") if key in settings}
+    if STAGE == "preprocess_screen":
+        facts["data"] = Path(source(job)["file"]).read_text().strip()
+        if facts["data"] == "None":
+            raise InputError("Cannot use cells.csv")
+    if STAGE == "gather_panel":
+        facts["genes"] = len(settings["definition"].get("rows", ()))
+    if STAGE == "fit_methods" and settings["file"]:
+        facts["helper"] = runpy.run_path(settings["file"])["fit"](None)[0]
+    elif STAGE == "fit_methods":
+        facts["gamma"] = float(settings["methods"][-1]["fixed"]["gamma"])
+    return facts
+
+
+def source(job):
+    return read_json(job.context["receipts"]["source"])
+
+
+def inputs_table(job):
+    return "file\tbytes\tsha256\n{file}\t{bytes}\t{sha256}\n".format(**source(job))
+
+
+def harm(how):
+    if how == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
+    elif how:
+        os.killpg(0, signal.SIGINT if how == "interrupt" else signal.SIGKILL)
+        time.sleep(60)

@@ -1,0 +1,43 @@
+"""A run that fails ends on the real reason."""
+
+import os
+import resource
+
+from robid.files import write_text
+from tests.workflow.runs import Run, printed
+from tests.workflow.walk import START, STUDY
+
+
+def last_line(output):
+    return output.splitlines()[-1]
+
+
+def test_a_killed_job_is_said_to_be_killed(stubs, stubbed):
+    command, environment = stubbed.command(seed=5), os.environ | {"HARM_split_shifts": "kill"}
+    reason = last_line(printed(command, stubs.home, succeeds=False, env=environment))
+    assert "split_shifts failed" in reason
+    assert "killed" in reason
+    assert f"logs/robid/{STUDY}/split_shifts.1of1.log" in reason
+
+
+def test_a_crash_is_named_and_its_traceback_is_in_the_log(stubbed):
+    (stubbed.folder / "lib/helper.py").write_text("1 / 0")
+    reason = last_line(stubbed(succeeds=False))
+    log = f"logs/robid/{STUDY}/fit_methods.1of1.own-mine.log"
+    assert reason == f"Error: ZeroDivisionError: division by zero. The traceback is in {log}."
+    assert "helper.py" in (stubbed.folder / log).read_text()
+
+
+def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    run = Run(tmp_path)
+    output = printed(run.command(dataset="demo"), run.home, succeeds=False, preexec_fn=limit)
+    assert "File too large" in output[output.index("\nError: ") :]
+    assert "memory" not in output
+
+
+def test_a_damaged_list_of_origins_gets_a_message(stubs, tmp_path):
+    write_text(tmp_path / "results/.origins.json", '{"cells": ')
+    assert "Error: results/.origins.json is damaged" in stubs.at(tmp_path, START)(succeeds=False)

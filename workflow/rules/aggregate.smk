@@ -1,0 +1,124 @@
+rule score_fits:
+    """Average each setting's error in each kind and regime of shift."""
+    input:
+        unless_current("score_fits"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        shifts=rules.split_shifts.output.shifts,
+        fits=for_each_group(rules.fit_methods.output.fits),
+    output:
+        scores=f"{WORK}/scores/{{shard}}.npz",
+        record=f"{MADE_FROM}/score_fits.{{shard}}.json",
+    log:
+        f"{LOGS}/score_fits.{{shard}}.log",
+    wildcard_constraints:
+        shard=MAIN_SHARD,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 1000, 1000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(*DRAW_KEYS, methods=shard_methods),
+    shell:
+        run("scripts/score_fits.py")
+
+
+rule rank_methods:
+    """Select each method's setting by all targets' scores, and let every analysis measure."""
+    input:
+        unless_current("rank_methods"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        shifts=rules.split_shifts.output.shifts,
+        fits=for_each_group(rules.fit_methods.output.fits),
+        scores=for_each_shard(rules.score_fits.output.scores),
+    output:
+        rows=f"{WORK}/rows/{{shard}}.zip",
+        record=f"{MADE_FROM}/rank_methods.{{shard}}.json",
+    log:
+        f"{LOGS}/rank_methods.{{shard}}.log",
+    wildcard_constraints:
+        shard=MAIN_SHARD,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 1500, 1000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(
+            *DRAW_KEYS,
+            *SCORING_KEYS,
+            methods=shard_methods,
+            analyses_code=analyses_code("measure"),
+        ),
+    shell:
+        run("scripts/rank_methods.py")
+
+
+rule rank_side_studies:
+    """The same at the fixed settings, under the designs of the side studies."""
+    input:
+        unless_current("rank_side_studies"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        shifts=rules.split_shifts.output.shifts,
+        fits=for_each_group(rules.fit_methods.output.fits),
+    output:
+        rows=f"{WORK}/rows/{{shard}}.zip",
+        record=f"{MADE_FROM}/rank_side_studies.{{shard}}.json",
+    log:
+        f"{LOGS}/rank_side_studies.{{shard}}.log",
+    wildcard_constraints:
+        shard=SIDE,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 1500, 1000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(
+            *DRAW_KEYS,
+            *SCORING_KEYS,
+            side_studies=side_studies,
+            methods=shard_methods,
+            analyses_code=analyses_code("measure_side"),
+        ),
+    shell:
+        run("scripts/rank_side_studies.py")
+
+
+rule summarise:
+    """Turn the measurements of all targets into the result tables."""
+    input:
+        unless_current("summarise"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        rows=for_each_shard(rules.rank_methods.output.rows),
+        side_rows=for_side_studies(rules.rank_side_studies.output.rows),
+    output:
+        tables=[table_file(name) for name in table_files()],
+        about=f"{STUDY}/study.yaml",
+        record=f"{MADE_FROM}/summarise.json",
+    log:
+        f"{LOGS}/summarise.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=by_cells(PLAN, 1500, 5000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(
+            *STUDY_KEYS,
+            methods=all_methods,
+            source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
+            methods_code=methods_code(PLAN.methods, "METHOD"),
+            analyses_code=analyses_code("tabulate"),
+        ),
+    shell:
+        run("scripts/summarise.py")

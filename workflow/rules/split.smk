@@ -1,0 +1,21 @@
+rule split_shifts:
+    """Call each test shift identifiable or not, by its overlap with the training span."""
+    input:
+        unless_current("split_shifts"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+    output:
+        shifts=f"{WORK}/shifts/{{shard}}.npz",
+        record=f"{MADE_FROM}/split_shifts.{{shard}}.json",
+    log:
+        f"{LOGS}/split_shifts.{{shard}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 1000, 1000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha", side_studies=side_studies),
+    shell:
+        run("scripts/split_shifts.py")

@@ -1,0 +1,43 @@
+import logging
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from robid.errors import InputError
+from robid.panels.entry import Entry
+from robid.pipeline import gather_panel
+from robid.screens.checksums import Expected, verify_existing
+from robid.screens.screen import Screen
+from robid.screens.source import Source, open_source
+from robid.settings.dataset import ReadOptions
+from robid.study.gather import order_of
+from robid.tables import read_tsv
+from robid.text import listing
+from robid.wiring.hashes import Stamp
+from robid.wiring.job import Job
+from robid.wiring.leftovers import start_afresh
+from robid.wiring.records import verified_hash
+from robid.wiring.working_files import write_cells
+
+
+def main(job: Job) -> None:
+    entry, path = Entry(job.settings["name"], job.settings["definition"]), Path(job.input["screen"])
+    with Screen.open(path) as screen:
+        gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
+        for note in gathered.panel.notes[len(screen.about["notes"]) :]:
+            logging.getLogger("robid").warning("Panel %s: %s", entry.name, note)
+        write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
+    start_afresh(job)
+
+
+def same_source(job: Job, needed: list[str]) -> AbstractContextManager[Source]:
+    """Open the screen's source, after making sure that it is still the same file."""
+    path, sha256 = Path(job.context["source"]), read_tsv(job.input["inputs"])["sha256"][0]
+    if not path.exists():
+        raise InputError(
+            f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "
+            "or run `snakemake --cores 1 download` with the same config."
+        )
+    if verified_hash(Path(job.context["receipts"]["source"]), path) != sha256:
+        verify_existing(path, Expected(sha256=sha256))
+    return open_source(path, ReadOptions(**job.settings["options"]), job.folder)

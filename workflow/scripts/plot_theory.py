@@ -1,0 +1,16 @@
+from functools import partial
+from pathlib import Path
+
+from robid.report.style import figure_files
+from robid.report.theory import FIGURES
+from robid.settings.config import Figures
+from robid.tables import read_tsv
+from robid.wiring.job import Job
+
+
+def main(job: Job) -> None:
+    style, images = Figures(**job.settings["figures"]), {}
+    for path in map(Path, job.input["tables"]):
+        draw = partial(FIGURES[path.stem], read_tsv(path))
+        images |= figure_files(draw, f"figures/{path.stem}", style)
+    job.write(job.output["figures"], images)

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from robid.files import read_json
+from robid.screens.preprocess import write_screen
+from robid.screens.request import prepare
+from robid.screens.screen import Screen
+from robid.screens.tables import screen_tables
+from robid.settings.dataset import Preprocessing
+from robid.tables import write_tsv
+from robid.wiring.job import Job
+
+
+def main(job: Job) -> None:
+    receipts = {role: read_json(file) for role, file in job.context["receipts"].items()}
+    data, request = prepare(
+        {role: Path(receipt["file"]) for role, receipt in receipts.items()},
+        {role: receipt["sha256"] for role, receipt in receipts.items()},
+        Preprocessing(**job.settings["preprocessing"]),
+        job.settings["sheet"],
+    )
+    write_screen(data, request, Path(job.output["screen"]))
+    with Screen.open(Path(job.output["screen"])) as screen:
+        tables = screen_tables(screen, job.settings["expected"])
+    for file in map(Path, job.output["tables"]):
+        write_tsv(file, tables[file.stem], screen.simulated)

@@ -1,0 +1,16 @@
+from robid.analyses.about import About
+from robid.files import write_text
+from robid.pipeline import summarise
+from robid.settings.study import StudySettings
+from robid.wiring.job import Job
+from robid.wiring.working_files import open_cells, read_rows, read_tasks
+
+
+def main(job: Job) -> None:
+    dataset, settings = job.wildcards["dataset"], job.group(StudySettings)
+    rows = map(read_rows, [*job.input["rows"], *job.input["side_rows"]])
+    with open_cells(job) as cells:
+        about = About.of(dataset, cells.panel, settings, job.methods, job.settings["source"])
+        tables = summarise(about, cells, read_tasks(job, cells), rows, job.threads)
+    job.write(job.output["tables"], tables)
+    write_text(job.output["about"], about.text)
