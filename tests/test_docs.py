@@ -10,7 +10,8 @@ import robid
 from robid import analyses
 from tests.screens.files import processed, small_table
 from tests.support import DATA, ROOT, needs_data
-from tests.workflow.runs import QUICK
+from tests.workflow.runs import QUICK, Run
+from tests.workflow.walk import START, STUDY, StubStages, lay_out
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -73,3 +74,31 @@ def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
     monkeypatch.setattr(analyses, "ANALYSES", (*analyses.ANALYSES, "sizes"))
     sizes = robid.run_study(small_table(), panel="perturbed", **QUICK).sizes
     assert (len(sizes), set(sizes.n_cells)) == (6 * 6, {45})
+
+
+def test_the_manuals_rule_is_added_from_the_rule_files_alone(tmp_path):
+    own_settings, rule, script, target = python_blocks("workflow.md")
+    home = StubStages(tmp_path).home
+    (home / "workflow/rules/mine.smk").write_text(rule)
+    (home / "workflow/scripts/list_hard_targets.py").write_text(script)
+    snakefile = (home / "workflow/Snakefile").read_text()
+    snakefile = snakefile.replace("OWN_SETTINGS = {}", own_settings) + f"        {target}"
+    (home / "workflow/Snakefile").write_text(
+        snakefile.replace("\n\nrule all:", 'include: "rules/mine.smk"\nrule all:')
+    )
+    with (home / "workflow/scripts/summarise.py").open("a") as stub:
+        stub.write("def main(job):\n    for file in job.output_files:\n")
+        stub.write("        write_text(file, 'mse\\n0.05\\n0.15\\n0.25\\n')\n")
+    run = lay_out(Run(tmp_path / "run", home=home), START, "0")
+    run()
+    table = run.folder / "results" / STUDY / "hard_targets.tsv"
+    assert table.read_text() == "mse\n0.15\n0.25\n"
+    assert run.remade("--rerun-triggers", "mtime", worst_error=0.2) == ["list_hard_targets"]
+    assert table.read_text() == "mse\n0.25\n"
+
+
+def test_the_manual_names_and_draws_every_rule():
+    rules = {script.stem for script in ROOT.glob("workflow/scripts/*.py")} - {"run_job"}
+    for page in ("workflow.md", "figures/rules.svg"):
+        text = (ROOT / "docs" / page).read_text()
+        assert {rule for rule in rules if rule not in text} == {"restore_table"}

@@ -41,7 +41,13 @@ def load_with_own_keys(
     for layer in layers:
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
     usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
-    return load_config(*usual), added
+    try:
+        return load_config(*usual), added
+    except InputError as error:
+        if not re.match(r"Unknown config key `\w+`\. Known", str(error)):
+            raise
+        hint = "A key for a rule of your own goes into OWN_SETTINGS in workflow/Snakefile."
+        raise InputError(f"{error} {hint}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

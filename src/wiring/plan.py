@@ -45,7 +45,7 @@ class Invocation:
     uses_conda: bool = False
     is_dry_run: bool = False
     is_verbose: bool = False
-    runs_jobs: Callable[[], bool] = bool
+    runs_jobs: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True)

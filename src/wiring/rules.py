@@ -76,7 +76,7 @@ class Rules:
     plan: Plan
     rules: Any
     terminal: Terminal
-    jobs: dict[tuple[str, ...], Job] = field(default_factory=dict)
+    jobs: list[Job] = field(default_factory=list)
     _names: set[str] = field(default_factory=set)
     _scripts: set[str] = field(default_factory=set)
 
@@ -105,7 +105,7 @@ class Rules:
             atexit.register(made._conclude, Path.cwd())
         return made
 
-    def unless_current(self, rule: str, script: str = "") -> Callable[[Wildcards], str]:
+    def unless_current(self, rule: str, script: str = "") -> Callable[[Wildcards], Any]:
         """An input that makes the rule run unless its record holds. `rule` is the rule's own name.
 
         The rule's script is scripts/<rule>.py, unless `script` names another.
@@ -115,13 +115,16 @@ class Rules:
                 raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
         self._names.add(rule)
 
-        def trigger(wildcards: Wildcards) -> str:
-            if self.plan.invocation.in_cluster_job:  # it was decided before the job was sent
-                return ancient(local(str(NOW)))
-            with _refusing(self.terminal):
-                job = self._job(rule, script or f"scripts/{rule}.py", wildcards)
-                outdated = self._must_run(" ".join([rule, *wildcards]), job)
-            return local(str(NOW)) if outdated else ancient(local(str(NOW)))
+        outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job
+
+        def trigger(wildcards: Wildcards) -> Any:
+            key = (rule, *wildcards)
+            # For a cluster job it was decided before the job was sent.
+            if key not in outdated and not self.plan.invocation.in_cluster_job:
+                with _refusing(self.terminal):
+                    job = self._job(rule, script or f"scripts/{rule}.py", wildcards)
+                    outdated[key] = self._must_run(" ".join(key), job)
+            return local(str(NOW)) if outdated.get(key) else ancient(local(str(NOW)))
 
         return trigger
 
@@ -182,9 +185,9 @@ class Rules:
         if lacking := [need for need, met in needs.items() if not met]:
             raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
         job: Job = rule.params.settings(wildcards, inputs, outputs, 1).of(script)
-        if not self.jobs and not self.plan.invocation.is_dry_run:
+        if not self.jobs and self.plan.invocation.runs_jobs():
             record_origins(self.plan.origins, self.plan.invocation.results)
-        self.jobs[name, *wildcards] = job
+        self.jobs.append(job)
         return job
 
     def _must_run(self, title: str, job: Job) -> bool:
@@ -207,7 +210,7 @@ class Rules:
         """At the exit, since `onsuccess` runs neither in a module nor with nothing to do."""
         if self.plan.invocation.runs_jobs():
             with chdir(run_folder):
-                self.terminal.conclude(self.plan, list(self.jobs.values()))
+                self.terminal.conclude(self.plan, self.jobs)
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    style, images = Figures(**job.settings["figures"]), {}
+    style = Figures(**job.settings["figures"])
+    images: dict[str, bytes] = {}
     for path in map(Path, job.input["tables"]):
         draw = partial(FIGURES[path.stem], read_tsv(path))
         images |= figure_files(draw, f"figures/{path.stem}", style)
