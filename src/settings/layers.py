@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import create_model
 
 from ..errors import InputError
 from ..home import HOME
 from .config import Config
+from .model import Model
 
 NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}
@@ -34,12 +36,16 @@ def load_config(*layers: Mapping[str, Any]) -> Config:
 def load_with_own_keys(
     layers: Sequence[Mapping[str, Any]], defaults: Mapping[str, Any]
 ) -> tuple[Config, dict[str, Any]]:
-    """The config, and apart from it the values of further keys, which have these `defaults`."""
+    """The config, and apart from it the values of further keys, typed as their `defaults`."""
     for key in defaults.keys() & Config.model_fields.keys():
         raise InputError(f"OWN_SETTINGS has `{key}`, which is a setting already. Rename it.")
     added = dict(defaults)
     for layer in layers:
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
+    for key, default in defaults.items():
+        kind = object if default is None else type(default)
+        typed = create_model("Own", __base__=Model, **{key: (kind, default)})  # type: ignore[call-overload]
+        added[key] = getattr(typed.checked({key: added[key]}), key)
     usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
     try:
         return load_config(*usual), added

@@ -50,13 +50,13 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Plan:
-    """`settings` is the config as plain values, with the keys that rule files have added.
+    """`added_settings` are the keys of the config that rule files have added.
 
     `panels` has each dataset's panels by folder, and `stored` the screens without a source.
     """
 
     config: Config
-    settings: dict[str, Any]
+    added_settings: dict[str, Any]
     invocation: Invocation
     datasets: dict[str, Dataset]
     stored: dict[str, StandIn]
@@ -95,7 +95,7 @@ class Plan:
             ]
         return cls(
             config,
-            json.loads(json.dumps(config.plain())) | added,
+            added,
             invocation,
             {dataset.name: dataset for dataset in datasets},
             stored,
@@ -103,6 +103,11 @@ class Plan:
             resolve_methods(config, folder),
             check_origins(origins, invocation.results),
         )
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The whole config as plain values."""
+        return dict(json.loads(json.dumps(self.config.plain()))) | self.added_settings
 
     @property
     def studies(self) -> list[tuple[str, str]]:

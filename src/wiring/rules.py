@@ -57,11 +57,14 @@ class Call:
 
     job: Job
     python: str
+    is_watched: Callable[[Job], bool]
 
     def of(self, script: str) -> Job:
         return replace(self.job, code=script_fingerprint(HOME / "workflow" / script))
 
     def __getitem__(self, script: str) -> str:
+        if not self.is_watched(self.job):  # nothing would ever run it again
+            raise InputError(f"The rule that runs {script} needs `unless_current(…)` as an input")
         command = shlex.join([self.python, str(LAUNCHER), script])
         return f"{command} <<< {shlex.quote(self.of(script).json)}"
 
@@ -154,7 +157,7 @@ class Rules:
                 results=str(self.plan.invocation.results),
                 users_files=[str(path) for path in self.plan.users_files],
             )
-            return Call(job, python)
+            return Call(job, python, self._is_watched)
 
         return call
 
@@ -172,6 +175,11 @@ class Rules:
             return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
         return library_versions()
 
+    def _is_watched(self, job: Job) -> bool:
+        """Whether `unless_current` has been asked about the job."""
+        planned = (other.output_files for other in self.jobs)
+        return self.plan.invocation.in_cluster_job or job.output_files in planned
+
     def _job(self, name: str, script: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""
         rule = getattr(self.rules, name)
@@ -179,6 +187,7 @@ class Rules:
         needs = {
             "an output named `record`": outputs.keys() & {"record", "receipt"},
             "`params: settings=settings(…)`": callable(rule.params.get("settings")),
+            "its other params inside `settings(name=value)`": len(rule.params) <= 1,
             f'`shell: run("{script}")`': script in self._scripts,
             f"the file workflow/{script}": (HOME / "workflow" / script).is_file(),
         }

@@ -5,6 +5,7 @@ import json
 import logging
 import runpy
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -43,17 +44,23 @@ def main(script: str, log_file: str = "") -> int:
         if log_file:  # the run shows the message at its end, once for all jobs that it stopped
             log.removeHandler(terminal)
         log.exception("The job failed.")
-        log.error(ERROR + _explanation(error, log_file))
+        log.error(ERROR + _explanation(error, script, job, log_file))
         return 1
     return 0
 
 
-def _explanation(error: Exception, log_file: str) -> str:
+def _explanation(error: Exception, script: str, job: Job, log_file: str) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, OSError) and error.errno in REMEDIES:
         return f"{error}. {REMEDIES[error.errno]} and run again."
-    return f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
+    text = f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
+    in_script = traceback.extract_tb(error.__traceback__)[-1].filename.endswith(script)
+    if in_script and isinstance(error, KeyError | AttributeError | NameError):
+        parts = ("input", "output", "wildcards", "settings", "context")
+        offered = ", ".join(f"job.{part}{list(getattr(job, part))}" for part in parts)
+        text += f" A script's `main(job)` gets what its rule names: {offered}."
+    return text
 
 
 def run(script: str, job: Job) -> None:

@@ -33,7 +33,8 @@ class Terminal(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.failed = False
-        self._started = self._total = 0
+        self._total = 0
+        self._started: set[int] = set()
         self._failures: dict[int, dict[str, Any]] = {}  # the `job_error` events of robid's jobs
         self._exits: list[str] = []  # Snakemake's messages on how their commands ended
 
@@ -64,8 +65,8 @@ class Terminal(logging.Handler):
     def is_shown(self, record: logging.LogRecord) -> bool:
         """Errors always are, but for those whose reason `conclude` gives."""
         if _event_of(record) == "job_info":
-            self._started += 1
-            print(f"[{self._started}/{self._total}] {_title(vars(record))}", file=sys.stderr)
+            self._started.add(vars(record)["jobid"])
+            print(f"[{len(self._started)}/{self._total}] {_title(vars(record))}", file=sys.stderr)
             return False
         if record.levelno < logging.WARNING:
             return str(record.msg).startswith(("Terminating", "Will exit", "Trying to restart"))
@@ -81,7 +82,7 @@ class Terminal(logging.Handler):
 
     def _reason(self, failure: dict[str, Any]) -> str:
         """What the job itself said, what the cluster said, and else how its command ended."""
-        logs = [str(log).removesuffix(" (log)") for log in failure.get("log", ())]
+        logs = list(failure.get("log", ()))
         reasons = [_last_error(Path(logs[0])) if logs else "", failure.get("rule_msg") or ""]
         if reasons[0] and not reasons[1]:
             return str(reasons[0])
@@ -91,7 +92,7 @@ class Terminal(logging.Handler):
             if re.search("SIGKILL|status 137", exits[-1][1]):
                 reasons.append("It was killed, by somebody or for lack of memory.")
         said = " ".join(filter(None, [f"The job {failure['rule_name']} failed.", *reasons]))
-        return f"{said} See {', '.join(logs)}, and run again: finished jobs are kept."
+        return f"{said} See {', '.join(logs) or 'above'}, and run again: finished jobs are kept."
 
 
 def _event_of(record: logging.LogRecord) -> str:
@@ -118,7 +119,8 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     """`outputs` are all files that the run was asked for, whether or not it had to make them."""
     for stored in plan.stored.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
-    if others := changes(plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)):
+    unnamed = plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)
+    if others := changes(unnamed | plan.added_settings):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
     for headline in sorted(file for file in outputs if file.name == "headline.txt"):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")

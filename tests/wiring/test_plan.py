@@ -231,6 +231,10 @@ def test_names_that_differ_by_case_clash_only_where_the_disk_ignores_it(
 def test_a_rule_file_may_add_settings(tmp_path):
     plan = Plan.of({"seed": 3, "mine": {"a": 2}}, Invocation(tmp_path), {"mine": {"a": 1, "b": 1}})
     assert (plan.settings["mine"], plan.settings["seed"]) == ({"a": 2, "b": 1}, 3)
+    with pytest.raises(InputError, match=r"`mine` \(abc\): it should be a valid number"):
+        Plan.of({"mine": "abc"}, Invocation(tmp_path), {"mine": 0.5})
+    with pytest.raises(InputError, match="goes into OWN_SETTINGS"):
+        Plan.of({"mine": 1}, Invocation(tmp_path))
     with pytest.raises(InputError, match="`seed`, which is a setting already"):
         Plan.of({}, Invocation(tmp_path), {"seed": 1})
 

@@ -35,7 +35,9 @@ def ending(terminal, capsys):
 
 def test_a_job_is_one_line(terminal, capsys):
     assert not shown(terminal, event=LogEvent.RUN_INFO, stats={"total": 7})
-    assert not shown(terminal, event=LogEvent.JOB_INFO, rule_name="rank", wildcards={"a": "demo"})
+    assert not shown(
+        terminal, event=LogEvent.JOB_INFO, jobid=4, rule_name="rank", wildcards={"a": "demo"}
+    )
     assert capsys.readouterr().err == "[1/7] rank demo\n"
 
 

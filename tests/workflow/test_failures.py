@@ -3,8 +3,10 @@
 import os
 import resource
 
+import pytest
+
 from robid.files import write_text
-from tests.workflow.runs import Run, printed
+from tests.workflow.runs import Run, copy_project, printed
 from tests.workflow.walk import START, STUDY
 
 
@@ -41,3 +43,32 @@ def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
 def test_a_damaged_list_of_origins_gets_a_message(stubs, tmp_path):
     write_text(tmp_path / "results/.origins.json", '{"cells": ')
     assert "Error: results/.origins.json is damaged" in stubs.at(tmp_path, START)(succeeds=False)
+
+
+RULE = """
+rule mine:
+    input: unless_current("mine")
+    output: table="results/mine/a.tsv", record="results/mine/made_from/mine.json"
+    log: "mine.log"
+    params: settings=settings("seed")
+    shell: run("scripts/mine.py")
+"""
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (('unless_current("mine")', "[]"), "needs `unless_current(…)` as an input"),
+        (('current("mine")', 'current("summarise")'), "Two rules have"),
+        (('("seed")', '("seed"), k=3'), "other params inside `settings(name=value)`"),
+        (('"seed"', '"sed"'), "Add it to OWN_SETTINGS"),
+        (('"seed"', '"repeats"'), "job.settings['repeats']"),
+    ],
+    ids=["unwatched", "copied", "plain param", "unknown key", "key not named"],
+)
+def test_a_slip_in_a_new_rule_is_explained(slip, message, tmp_path):
+    home = copy_project(tmp_path)
+    with (home / "workflow/Snakefile").open("a") as snakefile:
+        snakefile.write(RULE.replace(*slip))
+    (home / "workflow/scripts/mine.py").write_text("def main(job):\n    job.settings['seed']")
+    assert message in Run(home, home=home)("mine", succeeds=False)

@@ -1,8 +1,13 @@
-# Find the library, check the config, and define the three helpers that every rule uses:
+# Find the library, check the config, and define the three helpers. A rule NAME has:
 #
-#   unless_current("NAME")   an input that reruns the rule NAME unless its record still holds
-#   settings("KEY", …)       the keys of the config that decide its result, for its script
-#   run("scripts/NAME.py")   the shell command that calls `main(job)` in that script
+#   input:   unless_current("NAME")        which reruns it unless its record still holds
+#   output:  record=f"{MADE_FROM}/…json"   that record: what its result was made from
+#   params:  settings=settings("KEY", …)   keys of the config, and further values as name=value.
+#                                          Those under context={…}, such as URLs, rerun nothing.
+#   shell:   run("scripts/NAME.py")        which calls `main(job)` in that script
+#
+# The script finds them in job.input["name"], job.output["name"], job.settings["KEY"],
+# job.context["name"], job.wildcards["name"] and job.threads. A plain Snakemake rule works too.
 
 import runpy
 import sys
