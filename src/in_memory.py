@@ -8,11 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from . import pipeline
 from .analyses import each
-from .analyses.about import About
-from .analyses.rows import Rows
+from .analyses.shared.metadata import About
+from .analyses.shared.rows import Rows
 from .methods.instance import side_methods
 from .methods.registry import fit_function
-from .processes import FORKS, in_processes
+from .parallel import FORKS, in_processes
 from .settings.study import Design
 from .study.cells import Cells
 from .study.experiment import experiments, main_experiments
@@ -21,7 +21,7 @@ from .study.progress import progress
 from .study.scores import Scores
 from .study.split import Split
 from .study.tasks import list_tasks
-from .study.variant import Variant, distinct, side_variants
+from .study.variants import Variant, distinct, side_variants
 
 SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
 SHARD_TARGETS = 40  # at most, that share the work of setting up the Lasso or choosing settings

@@ -15,25 +15,25 @@ from anndata import AnnData
 from anndata.io import read_elem
 from joblib import cpu_count
 
-from .analyses.about import About
+from .analyses.shared.metadata import About
 from .errors import InputError, ScreenWarning
+from .files.paths import name_of, require
 from .in_memory import study_files
 from .methods.user_code import loaded
 from .panels.entry import Entry, resolve_entry
-from .paths import name_of, require
 from .pipeline import gather_panel
 from .report.doubts import study_warnings
 from .results import Results
-from .screens.checksums import Expected, verify_existing
-from .screens.formats import Data, from_anndata
+from .screens.download.checksums import Expected, verify_existing
 from .screens.preprocess import screen_in_memory
+from .screens.read.formats import Data, from_anndata
+from .screens.read.stores import from_store
 from .screens.renames import with_renames
 from .screens.request import Request, prepare
 from .screens.screen import Screen
+from .screens.screen_tables import screen_tables
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
-from .screens.stores import from_store
-from .screens.tables import screen_tables
 from .settings.changes import provenance
 from .settings.config import Config
 from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing

@@ -20,16 +20,16 @@ from .settings.config import Figures
 from .settings.study import Scoring, Splitting
 from .study.choice import choose_all, keep_fixed
 from .study.experiment import Experiment
-from .study.fit_methods import fit_batch, in_batches
 from .study.fits import Fits
+from .study.fitting import fit_batch, in_batches
 from .study.scores import Scores, score
 from .study.split import Split, split
 
 if TYPE_CHECKING:
-    from .analyses.about import About
-    from .analyses.findings import Findings
-    from .analyses.measured import Measured, Table
-    from .analyses.rows import Rows
+    from .analyses.shared.measurements import Measured, Table
+    from .analyses.shared.metadata import About
+    from .analyses.shared.result_tables import Findings
+    from .analyses.shared.rows import Rows
     from .panels.entry import Entry
     from .screens.screen import Screen
     from .study.cells import Cells
@@ -95,8 +95,8 @@ def rank_methods(
 ) -> dict[str, Rows]:
     """The rows that the analyses measure. Settings are chosen by the `scores` of all targets."""
     from .analyses import each
-    from .analyses.rows import measure_all
-    from .study.trial import Trial
+    from .analyses.shared.rows import measure_all
+    from .study.evaluated_task import Trial
 
     choices = choose_all(scores)
     trials = (
@@ -115,8 +115,8 @@ def rank_side_studies(
 ) -> dict[str, Rows]:
     """The rows that the analyses measure under each side study, at the fixed settings."""
     from .analyses import each
-    from .analyses.rows import join_rows, measure_all, with_constant
-    from .study.trial import Trial
+    from .analyses.shared.rows import join_rows, measure_all, with_constant
+    from .study.evaluated_task import Trial
 
     parts = []
     together = zip(experiments, splits, fits, strict=True)
@@ -143,10 +143,10 @@ def summarise(
 ) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
     from .analyses import each
-    from .analyses.measured import Measured
-    from .analyses.rows import join_rows
-    from .analyses.symbols import with_symbols
-    from .processes import FORKS, in_processes
+    from .analyses.shared.measurements import Measured
+    from .analyses.shared.rows import join_rows
+    from .analyses.shared.symbols import with_symbols
+    from .parallel import FORKS, in_processes
     from .tables import file_bytes
 
     measured = Measured(about, cells, tasks, join_rows(rows))

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from . import ownership
-from .analyses.about import FILE, About
-from .analyses.findings import Findings
 from .analyses.names import MARKER, panel_files, table_files
+from .analyses.shared.metadata import FILE, About
+from .analyses.shared.result_tables import Findings
 from .errors import InputError
-from .files import write_bytes
+from .files import ownership
+from .files.writing import write_bytes
 from .methods.instance import Instance
 from .methods.registry import METHODS
 from .pipeline import write_report

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .files import PathLike, write_bytes
+from .files.writing import PathLike, write_bytes
 
 # A spreadsheet takes a cell that starts like this for a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")

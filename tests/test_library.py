@@ -15,7 +15,7 @@ from scipy import sparse
 import robid
 from robid import in_memory
 from robid.errors import InputError
-from robid.processes import FORKS
+from robid.parallel import FORKS
 from tests.screens.files import GENES, IDS, processed, save, small_screen
 from tests.support import assert_same_table
 

@@ -6,7 +6,7 @@ import pytest
 
 import robid
 from robid.errors import InputError
-from robid.files import write_text
+from robid.files.writing import write_text
 from tests.screens.files import small_table
 from tests.workflow.runs import QUICK
 

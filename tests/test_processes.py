@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from robid.errors import InputError
-from robid.processes import FORKS, in_processes
+from robid.parallel import FORKS, in_processes
 
 KILLED = """
 import os, signal, time

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from robid.files import atomic
+from robid.files.writing import atomic
 from robid.tables import read_tsv, write_tsv
 
 

@@ -22,7 +22,7 @@ ANALYSES = (
     "comparisons",
     "claims",
     "sensitivity",
-    "perturbations",
+    "hardest",
     "bounds",
     "coverage",
     "rankings",
@@ -31,8 +31,8 @@ ANALYSES = (
     "placebo",
     "statuses",
     "error_by_overlap",
-    "overlaps",
-    "spans",
+    "by_overlap",
+    "span_loadings",
 )
 
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from ..shifts.linalg import Array
 from ..shifts.span import Span
+from ..study.evaluated_task import Trial
 from ..study.groups import KINDS
 from ..study.seeds import rng_for
 from ..study.statistics import EXACT
-from ..study.trial import Trial
 from ..theory.calibration import (
     NO_C_KER,
     conformal_bound,
@@ -23,12 +23,12 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .drawing import Plot, canvas, legend, plain_log, plain_looks, say
-from .findings import Findings
-from .measured import Measured, Table, rows_where
-from .rows import Rows, long
-from .section import Grid, Section
-from .words import KIND_TITLES
+from .shared.drawing import Plot, canvas, legend, plain_log, plain_looks, say
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,10 +11,10 @@ from ..shifts.linalg import Array
 from ..study.choice import SELECTIONS
 from ..study.groups import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
-from .findings import Findings
-from .measured import Measured, Table, rows_where
-from .section import Grid, Section
-from .words import KIND_TITLES, REGIME_TITLES, interval, joined
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..methods.instance import roles
+from ..study.evaluated_task import INFORMED
 from ..study.groups import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from ..study.trial import INFORMED
-from .drawing import Plot, bars, canvas, legend, plain_log, say
-from .findings import Findings
-from .measured import Measured, Table, rows_where
+from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.words import KIND_TITLES, REGIME_TITLES
 from .statuses import with_knowledge
-from .words import KIND_TITLES, REGIME_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

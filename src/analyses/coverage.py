@@ -7,17 +7,17 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.instance import roles, side_methods
+from ..study.evaluated_task import Trial
 from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
-from ..study.trial import Trial
-from .drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
-from .findings import Findings
-from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse
-from .rows import Rows, long
-from .section import Section
 from .sensitivity import unranked_under, variants
-from .words import interval
+from .shared.drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Section
+from .shared.words import interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

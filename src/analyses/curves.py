@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from ..methods.instance import roles
 from ..study.choice import SELECTIONS
+from ..study.evaluated_task import Trial
 from ..study.groups import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
-from ..study.trial import Trial
-from .drawing import Plot, canvas, legend, looks_of, plain_log, say
-from .findings import Findings
-from .measured import Measured, Table, rows_where
 from .rankings import with_notes
-from .rows import Rows, long
-from .section import Section
+from .shared.drawing import Plot, canvas, legend, looks_of, plain_log, say
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 
 from ..study.choice import SELECTIONS
+from ..study.evaluated_task import Trial
 from ..study.groups import KINDS, Grouping
 from ..study.statistics import intervals
-from ..study.trial import Trial
-from .drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
-from .findings import Findings
-from .measured import Measured, Table, rows_where
 from .rankings import with_notes, with_relative_mse
-from .rows import Rows, long
-from .words import KIND_TITLES
+from .shared.drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

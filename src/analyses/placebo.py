@@ -11,12 +11,12 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.overlap import hotelling_p_value
 from ..study.cells import Cells, NotAdjustableError
-from ..study.trial import Trial
-from ..study.variant import adjustment_name
-from .findings import Findings
-from .measured import Measured, Table
-from .rows import Rows, long
-from .section import Grid, Section
+from ..study.evaluated_task import Trial
+from ..study.variants import adjustment_name
+from .shared.measurements import Measured, Table
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Grid, Section
 
 TABLES = ("placebo.tsv",)
 GROUPINGS = {"guide": "control guides", "batch": "batches"}

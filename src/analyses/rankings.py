@@ -10,16 +10,16 @@ import pyarrow as pa
 from ..methods.fit import Status
 from ..methods.instance import Instance, roles
 from ..study.choice import SELECTIONS
+from ..study.evaluated_task import INFORMED, Trial
 from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from ..study.trial import INFORMED, Trial
-from .drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
-from .findings import Findings
-from .measured import Measured, Table, rows_where
-from .rows import BY_GROUP, Rows, by_group, long, with_constant
-from .section import Grid, Section
+from .shared.drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES, REGIME_TITLES, with_interval
 from .statuses import unranked_reasons, with_knowledge
-from .words import KIND_TITLES, REGIME_TITLES, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

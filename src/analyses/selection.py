@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from ..methods.instance import Instance
 from ..study.choice import NONE, SELECTIONS
+from ..study.evaluated_task import Trial
 from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from ..study.trial import Trial
-from .drawing import Plot, canvas, plain_looks, say
-from .findings import Findings
-from .measured import Measured, Table, rows_where
-from .rows import BY_GROUP, Rows, long
-from .section import Grid, Section
-from .words import KIND_TITLES
+from .shared.drawing import Plot, canvas, plain_looks, say
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import BY_GROUP, Rows, long
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,16 +8,16 @@ import pandas as pd
 
 from ..methods.instance import roles, side_methods
 from ..settings.study import Design
-from ..study.trial import Trial
-from ..study.variant import Variant, adjustment_name, side_variants
+from ..study.evaluated_task import Trial
+from ..study.variants import Variant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
-from .drawing import Plot, rank_tables
-from .findings import Findings
-from .measured import Measured, Table
 from .rankings import error_rows, ranking
-from .rows import Rows, long
-from .section import Grid, Section
-from .words import design_in_words, joined
+from .shared.drawing import Plot, rank_tables
+from .shared.measurements import Measured, Table
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Grid, Section
+from .shared.words import design_in_words, joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

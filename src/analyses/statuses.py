@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..files.text import listing
 from ..methods.fit import Status
 from ..methods.instance import Instance
-from ..study.trial import Trial
-from ..text import listing
-from .findings import Findings
-from .measured import Measured, Table
-from .rows import Rows, long
-from .section import Grid, Section
+from ..study.evaluated_task import Trial
+from .shared.measurements import Measured, Table
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Grid, Section
 from .tasks import draw_columns
 
 TABLES = ("statuses.tsv", "failures.tsv", "coefficients.parquet")

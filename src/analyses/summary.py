@@ -10,10 +10,10 @@ from ..study.choice import TIE
 from ..study.groups import MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
-from .drawing import Plot, canvas, say
-from .findings import Findings
 from .sensitivity import overturning_levels
-from .words import behind, capitalised, joined, number
+from .shared.drawing import Plot, canvas, say
+from .shared.result_tables import Findings
+from .shared.words import behind, capitalised, joined, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from ..study.evaluated_task import Trial
 from ..study.groups import MAIN_ROWS
-from ..study.trial import Trial
-from .findings import Findings
-from .measured import Measured, Table, rows_where
-from .rows import Rows, long
-from .section import Grid, Section
-from .words import KIND_TITLES, REGIME_TITLES
+from .shared.measurements import Measured, Table, rows_where
+from .shared.result_tables import Findings
+from .shared.rows import Rows, long
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES, REGIME_TITLES
 
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 

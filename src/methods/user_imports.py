@@ -9,7 +9,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
-from ..home import is_installed
+from ..files.home import is_installed
 
 
 @dataclass

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..home import builtin_panels
-from ..name_table import read_rows
-from ..paths import find, name_of, require
+from ..files.home import builtin_panels
+from ..files.name_table import read_rows
+from ..files.paths import find, name_of, require
 from ..settings.config import PanelSettings
 
 MAX_PANEL_GENES = 3000

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from ..errors import InputError
-from ..screens.genes import Genes, is_ensembl, key
-from ..text import listing
+from ..files.text import listing
+from ..screens.read.genes import Genes, is_ensembl, key
 
 log = logging.getLogger(__name__)
 

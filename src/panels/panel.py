@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..screens.genes import always_active, is_ensembl
-from ..text import listing
+from ..files.text import listing
+from ..screens.read.genes import always_active, is_ensembl
 from .entry import MAX_PANEL_GENES, Entry
 from .gene_names import genes_in_rows, resolve
 

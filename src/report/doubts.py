@@ -1,6 +1,6 @@
 """What may undermine a study's results, from its tables. Each doubt names its remedy."""
 
-from ..analyses.findings import Findings
+from ..analyses.shared.result_tables import Findings
 
 MANY_WITHOUT_SPAN = 0.2
 

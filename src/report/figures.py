@@ -4,10 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..analyses import each
-from ..analyses.drawing import Plot
-from ..analyses.findings import Findings
-from ..analyses.words import SELECTION_TITLES
-from ..processes import in_processes
+from ..analyses.shared.drawing import Plot
+from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.words import SELECTION_TITLES
+from ..parallel import in_processes
 from ..settings.config import Figures
 from .style import figure_files, styled
 

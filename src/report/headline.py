@@ -2,10 +2,10 @@
 
 from textwrap import fill
 
-from ..analyses.findings import Findings
-from ..analyses.measured import rows_where
+from ..analyses.shared.measurements import rows_where
+from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
 from ..analyses.summary import sentences
-from ..analyses.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
 from ..study.groups import MAIN_REGIMES
 from .doubts import warnings_of
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..analyses.about import About
-from ..analyses.findings import Findings
-from ..analyses.words import SCALE_TITLES, joined
+from ..analyses.shared.metadata import About
+from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.words import SCALE_TITLES, joined
 from ..methods.instance import Instance
 from ..methods.registry import description
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import jinja2
 
 from ..analyses import each
-from ..analyses.findings import Findings
-from ..analyses.section import Grid, Section
+from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.section import Grid, Section
 from ..analyses.summary import sentences
 from .doubts import warnings_of
 from .figures import caption, plots_of

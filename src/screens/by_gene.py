@@ -6,7 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from .matrix import BAND_VALUES, Array
+from .read.matrix import BAND_VALUES, Array
 
 FEWEST_ROWS = 2048  # in a chunk. A matrix too wide for that is stored cell by cell.
 

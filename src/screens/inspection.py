@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..files.text import listing
 from ..settings.dataset import Preprocessing, ReadOptions
-from ..text import listing
-from .glimpse import Glimpse, Watcher
-from .matrix import Array, take
-from .selection import own_cells
+from .checks import check_screen
+from .checks.sample import Glimpse, Watcher
+from .filters import own_cells
+from .read.matrix import Array, take
+from .read.values import COUNTS
 from .source import Source, open_source
-from .value_checks import check_screen
-from .values import COUNTS
 
 VALUES_TO_READ = 200_000_000
 

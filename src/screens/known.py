@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .genes import always_active
+from .read.genes import always_active
 from .screen import Screen
 
 log = logging.getLogger(__name__)

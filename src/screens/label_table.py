@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .glimpse import Glimpse
+from .checks.sample import Glimpse
 from .source import Source
 
 COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .matrix import Array, Matrix
+from .read.matrix import Array, Matrix
 
 
 def normalised_blocks(

@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 from anndata.io import write_elem
 
-from ..files import atomic
-from . import obs
+from ..files.writing import atomic
 from .by_gene import chunks_by_gene, write_rows
-from .formats import Data
+from .checks import check_screen
+from .filters import Selection, label_tests, own_cells, select
 from .label_table import label_table
-from .matrix import Array, Matrix
 from .normalise import normalised_blocks
-from .opened import in_memory
+from .read import obs
+from .read.formats import Data
+from .read.lazy_anndata import in_memory
+from .read.matrix import Array, Matrix
+from .read.values import COUNTS
 from .request import Request
 from .scan import Shortlist, scan
 from .screen import FORMAT_VERSION
-from .selection import Selection, label_tests, own_cells, select
 from .source import Source, open_source
-from .value_checks import check_screen
-from .values import COUNTS
 
 log = logging.getLogger(__name__)
 

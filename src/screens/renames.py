@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError
-from ..name_table import read_rows
-from ..paths import require
+from ..files.name_table import read_rows
+from ..files.paths import require
+from ..files.text import listing
 from ..settings.dataset import ReadOptions
-from ..text import listing
 
 Settings = TypeVar("Settings", bound=ReadOptions)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..files import size_and_time
+from ..files.writing import size_and_time
 from ..settings.dataset import Preprocessing
-from .formats import Data
-from .rpe1_small import read_rpe1_small
-from .strong import strong_perturbations
+from .read.formats import Data
+from .read.rpe1_small import read_rpe1_small
+from .read.strong import strong_perturbations
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError
-from .glimpse import Glimpse, Watcher
-from .matrix import BLOCK_VALUES, Array, Block, dense, take
+from .checks.sample import Glimpse, Watcher
+from .read.matrix import BLOCK_VALUES, Array, Block, dense, take
+from .read.values import COUNTS
 from .source import Source
-from .values import COUNTS
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ import pandas as pd
 
 from ..errors import InputError
 from .by_gene import is_by_gene
-from .genes import Genes
 from .labels import CONTROL
-from .matrix import Array, Matrix
 from .normalise import normalised_blocks
-from .obs import read_labels
-from .opened import Opened
+from .read.genes import Genes
+from .read.lazy_anndata import Opened
+from .read.matrix import Array, Matrix
+from .read.obs import read_labels
+from .read.stores import from_store
+from .read.values import COUNTS
 from .source import Source
-from .stores import from_store
-from .values import COUNTS
 
 FORMAT_VERSION = 1
 

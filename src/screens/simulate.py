@@ -13,9 +13,9 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
 
-from ..files import atomic
+from ..files.writing import atomic
 from ..settings.dataset import Simulation
-from .obs import encode, write_frame
+from .read.obs import encode, write_frame
 
 CONFOUNDERS = 3
 FAINT_GENES = 4  # perturbed, but too faint to be non-zero in every control

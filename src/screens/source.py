@@ -8,18 +8,18 @@ from pathlib import Path
 import h5py
 
 from ..errors import InputError
+from ..files.text import listing
 from ..settings.dataset import ReadOptions
-from ..text import listing
 from .check import Check
-from .covariates import find_batch, subset_mask
-from .expression import find_expression
-from .formats import Data, open_screen
-from .genes import Genes
 from .labels import Labels, find_labels
-from .matrix import Array, Matrix
-from .obs import column_names, row_count
-from .opened import Opened
-from .values import COUNTS
+from .read.covariates import find_batch, subset_mask
+from .read.expression import find_expression
+from .read.formats import Data, open_screen
+from .read.genes import Genes
+from .read.lazy_anndata import Opened
+from .read.matrix import Array, Matrix
+from .read.obs import column_names, row_count
+from .read.values import COUNTS
 
 CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ..methods.registry import METHODS
-from .dataset import DatasetSettings
-from .model import (
+from .base import (
     Count,
     Finite,
     Levels,
@@ -20,6 +19,7 @@ from .model import (
     Texts,
     Whole,
 )
+from .dataset import DatasetSettings
 from .study import Repeats, SampleSize, StudySettings
 
 MAX_THEORY_SAMPLE = 50_000_000

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .model import Count, Model, Name, Number, OneOrMore, Seed, Text, Texts, Whole
+from .base import Count, Model, Name, Number, OneOrMore, Seed, Text, Texts, Whole
 
 MAX_SIMULATED_VALUES = 100_000_000
 

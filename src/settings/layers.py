@@ -10,9 +10,9 @@ import yaml
 from pydantic import create_model
 
 from ..errors import InputError
-from ..home import HOME
+from ..files.home import HOME
+from .base import Model
 from .config import Config
-from .model import Model
 
 NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 
 from ..errors import InputError
+from ..files.paths import name_of, require
 from ..methods.instance import Instance
 from ..methods.registry import METHODS, description
-from ..paths import name_of, require
+from .base import Levels, Model, Number
 from .config import Config
-from .model import Levels, Model, Number
 
 MAX_SETTINGS = 10_000
 MAX_COEFFICIENTS = 20_000_000

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from .model import Count, Levels, Model, Number, OneOrMore, Seed, Share, Whole
+from .base import Count, Levels, Model, Number, OneOrMore, Seed, Share, Whole
 
 MAX_PREDICTORS = 30
 

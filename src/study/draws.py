@@ -13,7 +13,7 @@ from ..shifts.training import Training
 from .cells import Cells
 from .seeds import rng_for
 from .training_sets import training_sets
-from .variant import Variant
+from .variants import Variant
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from .draws import Draws, draw, on_all_cells
 from .held_out import HeldOut
 from .shifts import Shifts, curves_of, shifts_of
 from .tasks import Tasks
-from .variant import Variant, distinct
+from .variants import Variant, distinct
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..panels.panel import Panel
-from ..screens.covariates import find_batch, recorded_depth
-from ..screens.obs import read_labels
+from ..screens.read.covariates import find_batch, recorded_depth
+from ..screens.read.obs import read_labels
 from ..screens.screen import Screen
 from ..screens.source import Source
 from ..shifts.linalg import Array

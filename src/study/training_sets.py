@@ -4,11 +4,11 @@ import difflib
 from collections.abc import Sequence
 
 from ..errors import InputError
+from ..files.text import listing
 from ..settings.study import Design
-from ..text import listing
 from .cells import Cells
 from .seeds import rng_for
-from .variant import Variant
+from .variants import Variant
 
 
 def fewest_cells(design: Design) -> int:

@@ -8,11 +8,11 @@ from typing import Any, Literal
 from urllib.parse import urlparse
 
 from ..errors import InputError
-from ..paths import find, name_of, require
+from ..files.paths import find, name_of, require
 from ..screens import ENDINGS
 from ..screens.renames import with_renames
 from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
-from .code import fingerprint
+from .fingerprints import fingerprint
 from .hashes import digest
 from .origins import Origin
 

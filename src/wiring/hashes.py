@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..files import size_and_time, write_text
+from ..files.writing import size_and_time, write_text
 
 CACHE = Path(".snakemake/robid")
 LARGE = 1 << 20  # bytes, from which a file's hash is remembered

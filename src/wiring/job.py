@@ -8,11 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..files import write_bytes
+from ..files.writing import write_bytes
 from ..methods.instance import Instance
 
 if TYPE_CHECKING:
-    from ..settings.model import Model
+    from ..settings.base import Model
 
 Group = TypeVar("Group", bound="Model")
 Files = Mapping[str, Any]  # a path, or a list of paths, under each name

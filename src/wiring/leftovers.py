@@ -7,9 +7,9 @@ may have taken long, and may become current again, so they are only marked.
 from contextlib import suppress
 from pathlib import Path
 
-from .. import ownership
 from ..analyses.names import MARKER, panel_files
-from ..files import write_text
+from ..files import ownership
+from ..files.writing import write_text
 from .job import Job
 from .records import FOLDER, Record, records_in
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import read_json, write_json
+from ..files.writing import read_json, write_json
 
 RECORD = ".origins.json"
 RESULT_ENDINGS = (".h5ad", ".tsv", ".html")

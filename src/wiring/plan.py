@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..home import HOME
+from ..files.home import HOME
+from ..files.paths import find
 from ..methods.instance import Instance, side_methods
 from ..panels.entry import Entry, resolve_entry
-from ..paths import find
 from ..settings.changes import provenance
 from ..settings.config import Config
 from ..settings.layers import as_meant, load_with_own_keys, read_yaml

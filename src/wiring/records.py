@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..files import read_json, write_json
+from ..files.writing import read_json, write_json
 from .hashes import Stamp, file_digest
 from .job import Job
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..files import size_and_time
+from ..files.writing import size_and_time
 from ..screens import ENDINGS, STREAMED
 from .plan import Plan
 

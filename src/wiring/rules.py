@@ -18,10 +18,10 @@ from typing import Any
 
 from snakemake.io import ancient, local
 
-from .. import ownership
 from ..errors import InputError
-from ..home import HOME
-from .code import script_fingerprint
+from ..files import ownership
+from ..files.home import HOME
+from .fingerprints import script_fingerprint
 from .hashes import CACHE, file_digest
 from .job import Job, library_versions
 from .origins import record_origins

@@ -9,10 +9,10 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .. import ownership
 from ..errors import InputError
-from ..home import HOME, is_installed
-from ..paths import from_here
+from ..files import ownership
+from ..files.home import HOME, is_installed
+from ..files.paths import from_here
 from .hashes import Stamp, file_digest
 from .job import Job, library_versions
 from .leftovers import retire_leftovers

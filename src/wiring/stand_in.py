@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files import size_and_time
-from ..home import HOME
+from ..files.home import HOME
+from ..files.writing import size_and_time
 from ..screens import SCREEN_TABLES
-from .code import script_fingerprint
 from .datasets import Dataset
+from .fingerprints import script_fingerprint
 from .hashes import file_digest
 from .records import FOLDER, Record, differences
 

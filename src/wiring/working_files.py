@@ -28,7 +28,7 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from ..files import PathLike, atomic
+from ..files.writing import PathLike, atomic
 from ..panels.panel import Panel
 from ..settings.study import Design, SideStudies
 from ..shifts.linalg import Array
@@ -40,11 +40,11 @@ from ..study.perturbations import Perturbations
 from ..study.scores import Scores
 from ..study.split import Split
 from ..study.tasks import Orders, Tasks, list_tasks
-from ..study.variant import side_variants
+from ..study.variants import side_variants
 from .job import SIDE, Job
 
 if TYPE_CHECKING:
-    from ..analyses.rows import Rows
+    from ..analyses.shared.rows import Rows
     from ..study.gather import Gathered
 
 RECENT_GENES = 40  # kept in memory as they are stored

@@ -22,7 +22,7 @@ from robid.study.experiment import experiments
 from robid.study.lasso import order_predictors
 from robid.study.perturbations import Perturbations
 from robid.study.split import split
-from robid.study.variant import Variant
+from robid.study.variants import Variant
 from tests.benchmarks import baseline, preprocessing
 from tests.benchmarks.measure import arguments, standin
 from tests.support import ROOT

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from robid import Results
-from robid.analyses.about import About
+from robid.analyses.shared.metadata import About
 from robid.methods.instance import Instance
 from robid.settings.study import StudySettings
 from robid.study.groups import MAIN_ROWS

@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from robid.screens.checksums import Expected
-from robid.screens.download import Patience, obtain
+from robid.screens.download.checksums import Expected
+from robid.screens.download.transfer import Patience, obtain
 
 CONTENT = np.random.default_rng(0).bytes(6 << 20)
 EXPECTED = Expected(len(CONTENT), hashlib.sha256(CONTENT).hexdigest())

@@ -10,7 +10,7 @@ import pytest
 import robid
 from robid.errors import InputError
 from robid.screens.screen import Screen
-from robid.screens.tables import screen_tables
+from robid.screens.screen_tables import screen_tables
 from robid.wiring.datasets import resolve_dataset
 from robid.wiring.job import Job
 from tests.support import DATA, ROOT, needs_data

@@ -9,8 +9,8 @@ import pytest
 from urllib3.util import connection
 
 from robid.errors import InputError
-from robid.screens.download import Patience, obtain
-from robid.screens.replies import BUNDLE_VARIABLES
+from robid.screens.download.replies import BUNDLE_VARIABLES
+from robid.screens.download.transfer import Patience, obtain
 from tests.screens.downloads import EXPECTED, HASTY, fetch
 from tests.server import serve
 

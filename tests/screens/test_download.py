@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 from robid.errors import InputError
-from robid.home import VERSION
-from robid.screens.checksums import Expected
+from robid.files.home import VERSION
+from robid.screens.download.checksums import Expected
 from tests.screens.downloads import CONTENT, EXPECTED, fetch
 from tests.server import serve
 
@@ -185,7 +185,7 @@ def test_a_disk_that_fills_up_is_explained(files, target, monkeypatch):
 
 def test_a_killed_download_resumes(files, target):
     code = (
-        "import sys, pathlib; from robid.screens.download import *; "
+        "import sys, pathlib; from robid.screens.download.transfer import *; "
         f"obtain(pathlib.Path(sys.argv[1]), sys.argv[2:], {EXPECTED!r}, Patience())"
     )
     with serve(files, ["stall"]) as server:

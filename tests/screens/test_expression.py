@@ -8,10 +8,10 @@ import pytest
 from scipy import sparse
 
 from robid.errors import InputError
-from robid.screens import matrix
-from robid.screens.expression import find_expression
-from robid.screens.formats import open_screen
-from robid.screens.genes import Genes
+from robid.screens.read import matrix
+from robid.screens.read.expression import find_expression
+from robid.screens.read.formats import open_screen
+from robid.screens.read.genes import Genes
 from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, IDS, log_normalised, processed, save, small_screen
 from tests.support import DATA, needs_data

@@ -10,11 +10,12 @@ import pytest
 from scipy import sparse
 
 from robid.errors import InputError
-from robid.screens import matrix, obs, scan
+from robid.screens import scan
+from robid.screens.read import matrix, obs
+from robid.screens.read.strong import strong_perturbations
 from robid.screens.screen import Screen
+from robid.screens.screen_tables import screen_tables
 from robid.screens.source import open_source
-from robid.screens.strong import strong_perturbations
-from robid.screens.tables import screen_tables
 from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, IDS, log_normalised, processed, save, small_screen
 from tests.support import DATA, needs_data

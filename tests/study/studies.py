@@ -3,12 +3,12 @@
 from robid import load_screen, run_study
 from robid.panels.entry import Entry
 from robid.pipeline import gather_panel
-from robid.screens.formats import from_anndata
+from robid.screens.read.formats import from_anndata
 from robid.screens.screen import Screen
 from robid.settings.study import Design
 from robid.study.experiment import experiments
 from robid.study.lasso import order_predictors
-from robid.study.variant import Variant
+from robid.study.variants import Variant
 
 PLAIN = ["mean", "ols", "ridge", "anchor", "drig", "icp", "rob_id"]
 INFORMED = ["rob_id_gene", "rob_id_adapt"]

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.name_table import read_rows
+from robid.files.name_table import read_rows
 from robid.panels.gene_names import genes_in_rows
-from robid.screens.genes import Genes
+from robid.screens.read.genes import Genes
 from robid.tables import write_tsv
 from robid.wiring.job import Job
 from tests.screens.files import GENES, IDS, save, small_screen, small_table

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.files import write_text
+from robid.files.writing import write_text
 from tests.screens.files import small_table
 from tests.study.studies import study
 from tests.support import ROOT

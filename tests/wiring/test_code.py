@@ -2,8 +2,8 @@
 
 import pytest
 
-from robid.files import write_text
-from robid.wiring import code
+from robid.files.writing import write_text
+from robid.wiring import fingerprints as code
 
 FILES = {
     "stage.py": '''"""About."""

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from robid.wiring import code, hashes
+from robid.wiring import fingerprints as code
+from robid.wiring import hashes
 
 
 @pytest.fixture(autouse=True)

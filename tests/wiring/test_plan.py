@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from robid.errors import InputError
-from robid.files import write_text
+from robid.files.writing import write_text
 from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml

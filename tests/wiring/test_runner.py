@@ -3,7 +3,7 @@
 import os
 import sys
 
-from robid.files import read_json, write_text
+from robid.files.writing import read_json, write_text
 from robid.wiring.job import Job
 from robid.wiring.terminal import LAUNCHER
 from tests.workflow.runs import printed

@@ -5,7 +5,7 @@ import logging
 import pytest
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from robid.files import write_text
+from robid.files.writing import write_text
 from robid.wiring.terminal import Terminal
 
 OURS = "python run_job.py scripts/fit_methods.py"

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from robid.errors import InputError
-from robid.files import read_json, write_text
+from robid.files.writing import read_json, write_text
 from robid.wiring.job import Job
 from robid.wiring.leftovers import start_afresh
 

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from robid.files import write_text
+from robid.files.writing import write_text
 from tests.workflow.runs import Run, copy_project, printed
 from tests.workflow.walk import START, STUDY
 

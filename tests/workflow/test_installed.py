@@ -11,8 +11,8 @@ import yaml
 from setuptools import build_meta
 
 from robid import Results
+from robid.analyses.shared.words import KIND_TITLES
 from robid.analyses.summary import sentences
-from robid.analyses.words import KIND_TITLES
 from robid.tables import read_tsv
 from tests.support import ROOT
 from tests.workflow.runs import QUICK, printed

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from robid.files import write_text
-from robid.home import VERSION
+from robid.files.home import VERSION
+from robid.files.writing import write_text
 from robid.tables import read_tsv
 from tests.screens.files import small_table
 from tests.support import ROOT

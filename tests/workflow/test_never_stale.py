@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from robid.files import read_json, write_text
+from robid.files.writing import read_json, write_text
 from robid.wiring.job import library_versions
 from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, walk

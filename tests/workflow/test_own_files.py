@@ -2,7 +2,7 @@
 
 import pytest
 
-from robid.files import write_text
+from robid.files.writing import write_text
 from tests.workflow.walk import START, STUDY
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from robid import Results, run_study
-from robid.report.comparison import compare
+from robid.report.across_studies import compare
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
 from tests.screens.files import small_table

@@ -4,12 +4,12 @@ import re
 
 from robid.analyses import ANALYSES
 from robid.analyses.names import figure_names, table_files
-from robid.home import PACKAGE
-from robid.paths import from_here
+from robid.files.home import PACKAGE
+from robid.files.paths import from_here
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
-from robid.wiring.code import fingerprint, library_text
+from robid.wiring.fingerprints import fingerprint, library_text
 from robid.wiring.hashes import file_digest
 from robid.wiring.job import SIDE
 from robid.wiring.resources import by_cells, by_file, by_input, by_source

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from robid.analyses.names import MARKER
-from robid.report.comparison import compare, draw_comparison
+from robid.report.across_studies import compare, draw_comparison
 from robid.report.style import figure_files
 from robid.results import Results
 from robid.settings.config import Figures

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from robid.screens.checksums import Expected, write_receipt
-from robid.screens.download import obtain
+from robid.screens.download.checksums import Expected, write_receipt
+from robid.screens.download.transfer import obtain
 from robid.settings.config import Patience
 from robid.wiring.job import Job
 

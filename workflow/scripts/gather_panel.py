@@ -4,15 +4,15 @@ from functools import partial
 from pathlib import Path
 
 from robid.errors import InputError
+from robid.files.text import listing
 from robid.panels.entry import Entry
 from robid.pipeline import gather_panel
-from robid.screens.checksums import Expected, verify_existing
+from robid.screens.download.checksums import Expected, verify_existing
 from robid.screens.screen import Screen
 from robid.screens.source import Source, open_source
 from robid.settings.dataset import ReadOptions
 from robid.study.gather import order_of
 from robid.tables import read_tsv
-from robid.text import listing
 from robid.wiring.hashes import Stamp
 from robid.wiring.job import Job
 from robid.wiring.leftovers import start_afresh

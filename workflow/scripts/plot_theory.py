@@ -2,7 +2,7 @@ from functools import partial
 from pathlib import Path
 
 from robid.report.style import figure_files
-from robid.report.theory import FIGURES
+from robid.report.theory_figures import FIGURES
 from robid.settings.config import Figures
 from robid.tables import read_tsv
 from robid.wiring.job import Job

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from robid.files import read_json
+from robid.files.writing import read_json
 from robid.screens.preprocess import write_screen
 from robid.screens.request import prepare
 from robid.screens.screen import Screen
-from robid.screens.tables import screen_tables
+from robid.screens.screen_tables import screen_tables
 from robid.settings.dataset import Preprocessing
 from robid.tables import write_tsv
 from robid.wiring.job import Job

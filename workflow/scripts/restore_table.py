@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from robid.screens.screen import Screen
-from robid.screens.tables import screen_tables
+from robid.screens.screen_tables import screen_tables
 from robid.tables import write_tsv
 from robid.wiring.job import Job
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from robid.screens.checksums import Expected, verify, write_receipt
+from robid.screens.download.checksums import Expected, verify, write_receipt
 from robid.screens.simulate import simulate_screen, write_simulated
 from robid.settings.dataset import Simulation
 from robid.wiring.job import Job

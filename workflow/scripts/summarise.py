@@ -1,5 +1,5 @@
-from robid.analyses.about import About
-from robid.files import write_text
+from robid.analyses.shared.metadata import About
+from robid.files.writing import write_text
 from robid.pipeline import summarise
 from robid.settings.study import StudySettings
 from robid.wiring.job import Job

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from robid.screens.checksums import Expected, verify_existing, write_receipt
+from robid.screens.download.checksums import Expected, verify_existing, write_receipt
 from robid.wiring.job import Job
 
 

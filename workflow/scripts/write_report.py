@@ -1,4 +1,4 @@
-from robid.files import write_text
+from robid.files.writing import write_text
 from robid.pipeline import write_report
 from robid.report.headline import headline
 from robid.results import Results

@@ -1,0 +1,189 @@
+"""What the figures share. Matplotlib is imported only once something is drawn."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ...methods.instance import Instance
+from ...methods.registry import METHODS
+from ...study.groups import MAIN_REGIMES
+from .measurements import rows_where
+from .result_tables import Findings
+from .words import KIND_TITLES, REGIME_TITLES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+WIDTH = 7.2  # inches: two journal columns
+RELATIVE = "Error / control mean's"
+# Built-in methods have the Okabe-Ito colours, and others Tol's. Marker and dash repeat the colour.
+SPARE = (
+    ("#999933", "<", "-"),
+    ("#AA4499", ">", "--"),
+    ("#44AA99", "H", "-."),
+    ("#777777", "d", "-"),
+    ("#661100", "8", "--"),
+)
+# The leading digits of a log axis's ticks, by the ratio of its ends that they need.
+LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
+
+Looks = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
+
+    It shows the fixed settings, unless it `follows_selection`.
+    """
+
+    title: str
+    table: str
+    draw: Callable[[Findings], "Figure"]
+    caption: str | Callable[[Findings], str]
+    follows_selection: bool = False
+
+
+def looks(methods: Sequence[Instance]) -> Looks:
+    """Matplotlib's keywords for each method."""
+    spare, found = cycle(SPARE), {}
+    for method in methods:
+        colour, marker, dash = (method.name in METHODS and method.about.look) or next(spare)
+        found[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
+        if method.name == "drig":  # it often lies right on top of anchor regression
+            found[method.name]["markerfacecolor"] = "none"
+    return found
+
+
+def canvas(
+    rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
+) -> tuple["Figure", Any]:
+    """A grid of axes, under a small `mark` if there is one."""
+    from .sheet import Sheet
+
+    figure = Sheet((width, height), layout="constrained")
+    if mark:
+        figure.suptitle(mark, x=0.01, ha="left", color="0.3", fontsize="x-small", wrap=True)
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
+    from matplotlib.lines import Line2D
+
+    handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
+    columns = len(handles) if len(handles) <= 7 else 4
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns, columnspacing=1)
+
+
+def say(axes: "Axes", text: str) -> None:
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
+
+
+def band(axes: "Axes", rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
+    """A line with its interval as a band."""
+    axes.plot(rows[x], rows[y], **look)
+    low, high = rows[f"{y}_low"], rows[f"{y}_high"]
+    axes.fill_between(rows[x], low, high, color=look["color"], alpha=0.08, linewidth=0)
+
+
+def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
+    """The lengths of the two error bars."""
+    return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
+
+
+def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
+    """A log axis with plain numbers, fitted to the values rather than to their intervals."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+    values = values[values > 0]
+    if values.empty:
+        return
+    low, high = values.min() / 1.15, values.max() * 1.15
+    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    steps = next(steps for ratio, steps in LOG_TICKS.items() if high > ratio * low)
+    axis.set_major_locator(LogLocator(subs=steps) if high > 2 * low else MaxNLocator(5))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(LogLocator(subs=(1,)))
+
+
+def log_if_wide(axes: "Axes", which: str, values: pd.Series, ratio: float = 12) -> None:
+    """Keep one wild method, such as an indefinite DRIG, from flattening the others."""
+    if values.max() > ratio * values.min():
+        plain_log(axes, which, values)
+
+
+def looks_of(findings: Findings, methods: Sequence[Instance]) -> Looks:
+    """A method looks the same in every figure, whichever others are beside it."""
+    styles = looks(findings.about.methods)
+    return {method.name: styles[method.name] for method in methods}
+
+
+def plain_looks(findings: Findings) -> Looks:
+    """Those of the methods without extra knowledge."""
+    return looks_of(findings, findings.about.plain_methods)
+
+
+def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:
+    """Points with intervals, joined by lines only where they are one `step` apart."""
+    values = table["relative_mse"].dropna()
+    if values.empty:
+        say(axes, "no shifts")
+        return
+    for i, (name, look) in enumerate(styles.items()):
+        rows = rows_where(table, method=name).dropna(subset="relative_mse")
+        for _, run in rows.groupby((rows[x].diff() > 1.5 * step).cumsum()):
+            places = run[x] + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
+            axes.errorbar(
+                places, run["relative_mse"], bars(run, "relative_mse"), elinewidth=0.5, **look
+            )
+    # Intervals from two or three targets would otherwise set the range.
+    margin = 0.25 * (values.max() - values.min()) + 0.02
+    axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
+    log_if_wide(axes, "y", values)
+
+
+def rank_tables(table: pd.DataFrame, methods: Sequence[Instance], heading: str) -> "Figure":
+    """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
+    names, styles = list(dict.fromkeys(table["row"])), looks(methods)
+    figure, grid = canvas(
+        2, 2, 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names), heading
+    )
+    for row, regime in zip(grid, MAIN_REGIMES, strict=True):
+        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
+            rows = rows_where(table, kind=kind, regime=regime)
+            values = rows.pivot(index="row", columns="method", values="rank").astype(float)
+            values = values.reindex(index=names, columns=list(styles))
+            _heat_map(axes, values.rename(columns=lambda name: styles[name]["label"]))
+            axes.set(title=f"{title}, {REGIME_TITLES[regime]}", xlabel="", ylabel="")
+            axes.tick_params(
+                length=0, labelleft=axes is row[0], labelbottom=regime != MAIN_REGIMES[0]
+            )
+    figure.supxlabel("Mean rank (1 is best, and lightest); blank where there are no shifts")
+    return figure
+
+
+def _heat_map(axes: "Axes", values: pd.DataFrame) -> None:
+    if values.empty:
+        axes.set(xticks=[], yticks=[])
+        say(axes, "not run")
+        return
+    worst = max(values.shape[1], 2)
+    axes.pcolormesh(values, vmin=1, vmax=worst, cmap="cividis_r", edgecolors="white", lw=0.5)
+    for (y, x), rank in np.ndenumerate(values.to_numpy()):
+        if not np.isnan(rank):
+            colour = "white" if rank > (1 + worst) / 2 else "black"
+            place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
+            axes.text(x + 0.5, y + 0.5, f"{rank:.1f}", color=colour, fontsize="small", **place)
+    rows, columns = (np.arange(size) + 0.5 for size in values.shape)
+    axes.set_yticks(rows, values.index)
+    axes.set_xticks(columns, values.columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.spines[:].set_visible(False)
+    axes.invert_yaxis()

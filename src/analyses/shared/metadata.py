@@ -1,0 +1,79 @@
+"""What a study was: all that its tables do not say themselves. It is kept in `study.yaml`."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from ...methods.instance import Instance
+from ...panels.panel import Panel
+from ...settings.study import StudySettings
+
+FILE = "study.yaml"
+
+
+@dataclass(frozen=True)
+class About:
+    """`notes` say how the screen and the panel were read, and `source` holds their settings.
+
+    `source` also has the run's `tag`, the data's `citation`, and which settings were `changed`.
+    """
+
+    dataset: str
+    panel: str
+    settings: StudySettings
+    methods: list[Instance]
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)
+    source: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def changed(self) -> dict[str, str]:
+        """The settings that differ from their defaults."""
+        return dict(self.source.get("changed", {}))
+
+    @property
+    def tag(self) -> str:
+        return str(self.source.get("tag") or "")
+
+    @property
+    def folder(self) -> str:
+        return f"{self.panel}.{self.tag}" if self.tag else self.panel
+
+    @classmethod
+    def of(
+        cls,
+        dataset: str,
+        panel: Panel,
+        settings: StudySettings,
+        methods: list[Instance],
+        source: dict[str, Any],
+    ) -> "About":
+        source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
+        return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
+
+    @classmethod
+    def parse(cls, text: bytes) -> "About":
+        found = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        found["settings"] = StudySettings.checked(found["settings"])
+        found["methods"] = [Instance(**method) for method in found["methods"]]
+        return cls(**found)
+
+    @property
+    def text(self) -> str:
+        methods = [method.plain() for method in self.methods]
+        plain = vars(self) | {"settings": self.settings.plain(), "methods": methods}
+        plain = json.loads(json.dumps(plain, default=repr))  # a setting may be any Python object
+        options: dict[str, Any] = {"default_flow_style": None, "allow_unicode": True, "width": 100}
+        return str(yaml.safe_dump(plain, sort_keys=False, **options))
+
+    @property
+    def plain_methods(self) -> list[Instance]:
+        """Those without extra knowledge."""
+        return [method for method in self.methods if not method.informed]
+
+    @property
+    def title(self) -> str:
+        data = f"{self.dataset} (simulated data)" if self.simulated else self.dataset
+        return f"{data}, panel {self.panel}" + (f", tag {self.tag}" if self.tag else "")

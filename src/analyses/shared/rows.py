@@ -1,0 +1,82 @@
+"""Turn the arrays of one trial into rows. They are Arrow tables, in which a name costs a number."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ...shifts.linalg import Array
+from ...study.evaluated_task import Trial
+from ...study.groups import KINDS, REGIMES
+
+Rows: TypeAlias = pa.Table
+BY_GROUP = {"kind": KINDS, "regime": REGIMES}
+
+
+def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
+    """One row for each combination of the `axes` at which `where` holds, the last axis fastest.
+
+    An axis is a list of texts or an array of numbers. Each value broadcasts to the axes, and one
+    that is text is given as (codes, names).
+    """
+    shape = tuple(map(len, axes.values()))
+    places = np.nonzero(np.broadcast_to(where, shape))
+
+    def column(value: Any) -> pa.Array:
+        if isinstance(value, tuple):
+            return named(np.broadcast_to(value[0], shape)[places], value[1])
+        return pa.array(np.broadcast_to(value, shape)[places])
+
+    columns = {
+        name: pa.array(labels[place]) if isinstance(labels, np.ndarray) else named(place, labels)
+        for (name, labels), place in zip(axes.items(), places, strict=True)
+    }
+    return pa.table(columns | {name: column(value) for name, value in values.items()})
+
+
+def named(codes: Array, names: Sequence[str]) -> pa.Array:
+    width = np.min_scalar_type(-max(len(names), 1))
+    return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)), safe=False)
+
+
+@lru_cache(256)
+def _texts(names: tuple[str, ...]) -> pa.Array:
+    return pa.array(names, pa.string())
+
+
+def with_constant(rows: Rows, name: str, text: str) -> Rows:
+    """The rows with a new first column that has one text throughout."""
+    return rows.add_column(0, name, named(np.zeros(len(rows)), [text]))
+
+
+def by_group(values: Array) -> Array:
+    """From (M, G) to (kinds, regimes, M), which fits `BY_GROUP` followed by the methods."""
+    return values.T.reshape(len(KINDS), len(REGIMES), len(values))
+
+
+def measure_all(
+    trials: Iterable[Trial], measures: Sequence[Callable[[Trial], Mapping[str, Rows]]]
+) -> dict[str, Rows]:
+    """What each of the `measures` finds in each trial, led by the target."""
+
+    def rows_of(trial: Trial) -> dict[str, Rows]:
+        joined = join_rows(measure(trial) for measure in measures)
+        target = trial.experiment.target
+        return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
+
+    return join_rows(map(rows_of, trials))  # which lets go of each trial before the next
+
+
+def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
+    """The rows of each name, from all parts in turn."""
+    by_name = defaultdict(list)
+    for part in parts:
+        for name, rows in part.items():
+            by_name[name].append(rows)
+    return {
+        name: pa.concat_tables(tables, promote_options="permissive")
+        for name, tables in by_name.items()
+    }

@@ -1,0 +1,74 @@
+"""Figures of the simulations in the linear model."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..analyses.shared.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
+from ..analyses.shared.measurements import rows_where
+from ..methods.instance import Instance
+
+HEADING = "Simulated data from the linear model."
+LOOKS = looks([Instance(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
+MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
+
+
+def strength(table: pd.DataFrame) -> Figure:
+    indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
+    heading = (
+        f"{HEADING} Each fit is tested in its worst equivalent model. "
+        f"DRIG is indefinite in {indefinite:.0%} of its fits."
+    )
+    figure, grid = canvas(1, 2, 3.3, heading)
+    titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
+    for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
+        for name, look in LOOKS.items():
+            rows = rows_where(table, case=case, method=name).sort_values("strength")
+            band(axes, rows, "strength", "mse", look)
+        axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
+        axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
+        log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
+    legend(figure, LOOKS, Line2D([], [], color="black", linestyle=":", label="Minimax risk"))
+    return figure
+
+
+def interval(table: pd.DataFrame) -> Figure:
+    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
+    colour, rank = LOOKS["ols"]["color"], table["rank"]
+    axes.vlines(
+        rank, table["lower"], table["upper"], colour, lw=7, alpha=0.4, label="Risk interval"
+    )
+    axes.plot(rank, table["true_risk"], "_", color=colour, markersize=14, label="True robust risk")
+    axes.plot(rank, table["minimax_risk"], **MINIMAX)
+    axes.set(xlabel="Rank of the training shifts", ylabel="Robust risk", ylim=(0, None))
+    axes.locator_params(axis="x", integer=True)
+    axes.legend()
+    return figure
+
+
+def abstention(table: pd.DataFrame) -> Figure:
+    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} Population moments.")
+    for name, look in LOOKS.items():
+        rows = rows_where(table, method=name)
+        axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **look, markevery=4)
+    threshold = table["threshold"].iloc[0]
+    line = axes.axvline(threshold, color="0.4", linestyle=":", label=f"Threshold {threshold:.3g}")
+    axes.set(xlabel="Strength γ′ of the unseen shifts", ylabel="Unseen coefficients, ‖Rᵀβ‖")
+    legend(figure, LOOKS, line)
+    return figure
+
+
+def sample_size(table: pd.DataFrame) -> Figure:
+    risk = table["minimax_risk"].iloc[0]
+    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
+    table = table.sort_values("n")
+    axes.errorbar(table["n"], table["excess"], bars(table, "excess"), **LOOKS["rob_id"])
+    plain_log(axes, "x", table["n"])
+    plain_log(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
+    axes.set(
+        xlabel="Cells in each training environment", ylabel="Rob-ID's excess over minimax risk"
+    )
+    return figure
+
+
+FIGURES = {figure.__name__: figure for figure in (strength, interval, abstention, sample_size)}

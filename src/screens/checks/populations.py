@@ -1,0 +1,82 @@
+"""Are cell lines or conditions mixed in one file?"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...files.text import listing
+from ..check import Check
+from ..read.covariates import grouping
+from ..read.matrix import Array
+from ..read.obs import column_names
+from ..source import Source
+from .sample import Glimpse
+
+DESIGNED = re.compile(
+    r"cell.?(line|type)s?|line|condition|treat(ment|ed)?|stim(ulation|ulus|ulated)?|drug|dose"
+    r"|time(.?point)?|day|tissue|genotype|species|organism|perturbation.2",
+    re.IGNORECASE,
+)
+# These were computed from the expression, so of course it differs between their levels.
+DERIVED = re.compile(
+    r".*(cluster|leiden|louvain|snn|phase|cycle|mixscape|doublet).*", re.IGNORECASE
+)
+MOST_LEVELS = 30
+# The share of the controls' variance from which a column counts, by name and otherwise.
+SUSPECTED, EVIDENT = 0.01, 0.1
+
+
+def check_populations(source: Source, glimpse: Glimpse) -> list[Check]:
+    found = list(_mixtures(source, glimpse))
+    return found or [Check("populations", "ok", "No column splits the cells into populations.")]
+
+
+def _mixtures(source: Source, glimpse: Glimpse) -> Iterator[Check]:
+    labels = source.labels
+    control = labels.codes[glimpse.rows] == 0
+    for name in column_names(source.obs):
+        if name in (labels.column, labels.guide_column) or DERIVED.fullmatch(name):
+            continue
+        if (groups := grouping(source.obs, name, MOST_LEVELS)) is None:
+            continue
+        codes, texts = groups
+        levels, sizes = np.unique(codes[(labels.codes >= 0) & (codes >= 0)], return_counts=True)
+        if len(levels) < 2:
+            continue
+        of_controls = codes[glimpse.rows][control]
+        share = explained_share(glimpse.values[control], of_controls)
+        # Where the controls all have one level, only the name can tell.
+        one_sided = len(np.unique(of_controls)) == 1 and _cuts_across(labels.codes, codes)
+        if share < EVIDENT and not (DESIGNED.fullmatch(name) and (share >= SUSPECTED or one_sided)):
+            continue
+        why = f"explains {share:.0%} of the controls' variance"
+        largest = texts[levels[sizes.argmax()]]
+        remedy = f"Study one at a time, with the dataset's `subset: {{{name}: {largest}}}`"
+        yield Check(
+            "populations",
+            "warning",
+            f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
+            f"{'has levels without any control' if one_sided else why}, so the cells seem to be a "
+            f"mix of populations. {remedy}"
+            + (", or set `adjust: [batch]`." if name == source.batch else "."),
+        )
+
+
+def _cuts_across(labels: Array, codes: Array) -> bool:
+    """Whether some label has cells of several levels, so that the column is no mere annotation."""
+    pairs = np.unique(labels[labels >= 0] * (MOST_LEVELS + 1) + codes[labels >= 0] + 1)
+    return len(pairs) > len(np.unique(labels[labels >= 0]))
+
+
+def explained_share(values: Array, groups: Array) -> float:
+    """The share of the genes' total variance that lies between the groups, less that of chance."""
+    levels, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if not 1 < len(levels) < len(values) / 2:
+        return 0.0
+    centred = values - values.mean(0)
+    total = np.square(centred).sum(dtype=float)
+    sums = (codes == np.arange(len(levels))[:, None]) @ centred
+    between = (np.square(sums).sum(1) / sizes).sum()
+    within = (total - between) / (len(values) - len(levels))
+    return float(max(1 - within * (len(values) - 1) / total, 0)) if total > 0 else 0.0

@@ -1,0 +1,1 @@
+"""Fetch a dataset's files, and tell whether they are the expected ones."""

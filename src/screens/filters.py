@@ -1,0 +1,90 @@
+"""Which cells and genes stay, by the recipe of CausalBench."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..settings.dataset import Preprocessing
+from .labels import Labels
+from .read.matrix import Array
+from .read.values import COUNTS
+from .scan import Scan
+from .source import Source
+
+MIN_CONTROLS = 10
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A mask of cells, the number of controls, all measured genes, and what each step removed."""
+
+    keep: Array
+    controls: int
+    genes: pd.DataFrame
+    steps: pd.DataFrame
+
+
+def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
+    """The steps that need no expression value, each as the mask of the cells that pass it."""
+    labels, tests = source.labels, {"read": np.ones(len(source.labels.codes), dtype=bool)}
+    if source.within is not None:
+        tests["in the subset"] = source.within
+    tests["has a label"] = labels.codes >= 0
+    if strong is not None:
+        passes = [True, *(name in strong for name in labels.names[1:]), False]
+        tests["strong perturbation"] = np.array(passes)[labels.codes]
+    return tests
+
+
+def select(
+    source: Source, found: Scan, filters: Preprocessing, strong: Collection[str] | None
+) -> Selection:
+    labels = source.labels
+    tests = label_tests(source, strong)
+    if filters.knockdown_percentile is not None:
+        tests["target knocked down"] = found.knocked_down
+    if source.values == COUNTS:
+        tests["not empty"] = found.totals > 0
+    keep, left = tests["read"], []
+    for step, passes in tests.items():
+        keep = keep & passes
+        left.append((step, keep.sum(), np.count_nonzero(labels.counts(keep)[1:])))
+    steps = pd.DataFrame(left, columns=["step", "cells", "perturbations"])
+    for name in ("cells", "perturbations"):
+        steps[f"{name}_removed"] = steps[name].shift(fill_value=steps[name][0]) - steps[name]
+
+    controls, own = labels.counts(keep)[0], own_cells(labels, len(source.genes.ids), keep)
+    if controls < MIN_CONTROLS:
+        raise InputError(
+            f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
+            "Check the dataset's `control`."
+        )
+    if own.max() < filters.min_cells:
+        raise InputError(
+            f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the "
+            f"most is {own.max()}. Lower the dataset's `min_cells`, loosen its filters, or check "
+            f"that the labels in {labels.column!r} name genes as the columns do."
+        )
+    genes = pd.DataFrame(
+        {
+            "symbol": source.genes.symbols,
+            "perturbed": own >= filters.min_cells,
+            "perturbed_cells": own,
+            "control_mean": found.control_mean,
+            "control_detected": found.control_detected / controls,
+        },
+        index=source.genes.ids,
+    )
+    return Selection(keep, int(controls), genes, steps)
+
+
+def own_cells(labels: Labels, width: int, keep: Array | None = None) -> Array:
+    """For each gene, the number of cells in which it alone is perturbed."""
+    cells = np.zeros(width, dtype=np.int64)
+    for targets, count in zip(labels.targets, labels.counts(keep), strict=True):
+        if len(targets) == 1 and targets[0] >= 0:
+            cells[targets[0]] += count
+    return cells

@@ -1,0 +1,224 @@
+"""Which columns of `obs` hold the labels and the guides."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import h5py
+import numpy as np
+
+from ...errors import InputError
+from ...files.text import listing
+from ...settings.dataset import ReadOptions
+from ..read.genes import Genes, mostly_ensembl
+from ..read.matrix import Array
+from ..read.obs import column_names, is_text, read_labels
+from .reading import Reading, name_of, read_texts
+from .words import BLANK, CONTROL, CONTROL_WORDS, control_word
+
+USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
+GUIDE_COLUMNS = re.compile(
+    r"(source_)?(guide(.?rna)?|s?grna|sg|protospacer|crispr.?guide)s?"
+    r"([-_ .]?(id(entity)?|name|call|assignment|label)s?)?(_ab)?|feature.?call",
+    re.I,
+)
+MANY_LABELS = 1000
+
+
+@dataclass(frozen=True)
+class Column:
+    """`codes` points each cell into the distinct `texts`, or is −1 outside the subset."""
+
+    name: str
+    codes: Array
+    texts: list[str]
+
+    @classmethod
+    def read(cls, obs: h5py.Group, name: str, within: Array | None) -> "Column":
+        codes, texts = read_labels(obs, name)
+        texts = [*texts, ""]
+        used = np.zeros(len(texts), dtype=bool)
+        used[codes if within is None else codes[within]] = True
+        position: dict[str, int] = {}
+        new = np.full(len(texts), -1, dtype=np.int32)
+        for code in np.flatnonzero(used):
+            new[code] = position.setdefault(texts[code], len(position))
+        codes = new[codes]
+        if within is not None:
+            codes[~within] = -1
+        return cls(name, codes, list(position))
+
+    def spread(self, values: list[int]) -> Array:
+        """For each cell the value of its text, and −1 outside the subset."""
+        return np.array([*values, -1], dtype=np.int32)[self.codes]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column, read as labels. `blank_controls` marks cells that only their guide calls so."""
+
+    column: Column
+    reading: Reading
+    controls: list[str]
+    blank_controls: Array | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return CONTROL, *sorted(set(map(name_of, self.reading.parts.values())) - {CONTROL, ""})
+
+    @cached_property
+    def text_codes(self) -> list[int]:
+        position = {name: i for i, name in enumerate(self.names)}
+        return [position.get(name_of(self.reading.parts[t]), -1) for t in self.column.texts]
+
+    def codes(self) -> Array:
+        codes = self.column.spread(self.text_codes)
+        if self.blank_controls is not None:
+            codes[self.blank_controls] = 0
+        return codes
+
+
+def tally(codes: Array, size: int) -> Array:
+    """How often each code but −1 occurs. Unlike bincount, this makes no 64-bit copy of them."""
+    counts = np.zeros(size + 1, dtype=np.int64)
+    np.add.at(counts, codes, 1)
+    return counts[:-1]
+
+
+def label_column(
+    obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
+) -> Candidate:
+    """The column that the user named, or the one that has controls and names measured genes."""
+
+    def read(name: str) -> Candidate:
+        column = Column.read(obs, name, within)
+        reading = read_texts(column.texts, genes, options)
+        if reading.controls and not reading.unused:
+            return Candidate(column, reading, reading.controls)
+        return _with_blank_controls(Candidate(column, reading, []), obs, genes, options, within)
+
+    if options.label is not None:
+        if options.label not in column_names(obs):
+            raise InputError(
+                f"There is no column {options.label!r} to take labels from. "
+                f"Set the dataset's `label` to one of: {listing(column_names(obs), 20)}."
+            )
+        return _choose([read(options.label)], options)
+    columns = [name for name in column_names(obs) if is_text(obs, name)]
+    columns.sort(key=lambda name: (*USUAL_COLUMNS, name).index(name))
+    bare, plain, others = [], [], []
+    for name in columns:
+        column = Column.read(obs, name, within)
+        if len(column.texts) > max(MANY_LABELS, len(column.codes) / 2):  # such as barcodes
+            continue
+        if not any(genes.find(part) for text in column.texts for part in text.split("+")):
+            others.append(name)
+            continue
+        bare.append(name)
+        if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts):
+            plain.append(name)
+    # Plain genes beside a plain control need no guess, so no other column has a say.
+    if found := [candidate for candidate in map(read, plain) if candidate.controls]:
+        return _choose(found, options)
+    if found := [c for c in map(read, bare + others) if _names_genes(c.reading, genes)]:
+        return _choose(found, options)
+    raise InputError(
+        "No column names the perturbed genes. Each cell needs a label that is a control label, "
+        f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
+        f"The text columns are: {listing(columns, 20) or 'none'}. Add such a column, or name it "
+        "as the dataset's `label`, with a table of guides and their targets as its `rename`."
+    )
+
+
+def guide_column(
+    obs: h5py.Group, chosen: Candidate, codes: Array, options: ReadOptions, within: Array | None
+) -> str | None:
+    """The finest column of guides in which no guide has two perturbations."""
+    names, reading = _guide_names(obs, options), chosen.reading
+    numbered = any(control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls)
+    merged = reading.renamed and len(reading.parts) >= 2 * len(chosen.names)
+    if options.guide is None and (reading.guides or numbered or merged):
+        names.append(chosen.column.name)
+    levels = {}
+    for name in names:
+        column = Column.read(obs, name, within)
+        guides = column.spread(
+            [-1 if BLANK.fullmatch(t) else i for i, t in enumerate(column.texts)]
+        )
+        if (guides >= 0).any() and _determines(guides, codes):
+            levels[name] = len(column.texts)
+    return max(levels, key=levels.__getitem__, default=None)
+
+
+def _guide_names(obs: h5py.Group, options: ReadOptions) -> list[str]:
+    if options.guide is None:
+        return list(filter(GUIDE_COLUMNS.fullmatch, column_names(obs)))
+    if options.guide not in column_names(obs):
+        raise InputError(
+            f"There is no column {options.guide!r} to take guides from. "
+            f"Set the dataset's `guide` to one of: {listing(column_names(obs), 20)}."
+        )
+    return [options.guide]
+
+
+def _names_genes(reading: Reading, genes: Genes) -> bool:
+    return any(genes.find(gene) for parts in reading.parts.values() for gene in parts or ())
+
+
+def _with_blank_controls(
+    found: Candidate, obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
+) -> Candidate:
+    """A column of targets may be blank for controls, which another column then calls so."""
+    blank = found.column.spread([bool(BLANK.fullmatch(t)) for t in found.column.texts]) == 1
+    if not (blank.any() and _names_genes(found.reading, genes)):
+        return found
+    usual = [name for name in USUAL_COLUMNS if name in column_names(obs)]
+    for name in _guide_names(obs, options) + usual:
+        other = Column.read(obs, name, within)
+        reading = read_texts(other.texts, genes, options)
+        controls = other.spread([reading.parts[text] == () for text in other.texts]) == 1
+        if controls.any() and blank[controls].all() and not reading.unused:
+            return Candidate(found.column, found.reading, reading.controls, controls)
+    return found
+
+
+def _choose(candidates: list[Candidate], options: ReadOptions) -> Candidate:
+    found = [candidate for candidate in candidates if candidate.controls]
+    if not found:
+        raise _no_controls(candidates[0].column, options)
+    # Symbols before ids: where ids are missing, one id stands for several perturbations.
+    found.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
+    best, codes = found[0], found[0].codes()
+    for other in found[1:]:
+        theirs = other.codes()
+        finer = mostly_ensembl(other.names[1:]) or _determines(theirs, codes)
+        if not (finer and _determines(codes, theirs)):
+            raise InputError(
+                f"Several columns could hold the perturbation labels, and they disagree: "
+                f"{listing(repr(candidate.column.name) for candidate in found)}. "
+                "Set the dataset's `label` to one of them."
+            )
+    return best
+
+
+def _determines(first: Array, second: Array) -> bool:
+    """Whether the second code follows from the first, in the cells that have both."""
+    both = (first >= 0) & (second >= 0)
+    first, second = first[both], second[both]
+    follows = np.zeros(int(first.max(initial=0)) + 1, dtype=second.dtype)
+    follows[first] = second
+    return bool(both.any() and (follows[first] == second).all())
+
+
+def _no_controls(column: Column, options: ReadOptions) -> InputError:
+    common = np.argsort(-tally(column.codes, len(column.texts)), kind="stable")
+    sought = (
+        f"labelled {listing(map(repr, options.control))}"
+        if options.control
+        else "such as 'non-targeting'"
+    )
+    return InputError(
+        f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
+        f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "
+        "Set the dataset's `control` to the label of the unperturbed cells."
+    )

@@ -1,0 +1,141 @@
+"""The `labels` check: what was dropped, what matches no measured gene, and what is doubtful."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+
+from ...files.text import listing
+from ...settings.dataset import ReadOptions
+from ..check import Check
+from ..read.genes import Genes, is_ensembl
+from .guide_patterns import hits
+from .reading import Reading
+from .words import LIKE_CONTROL, control_word, is_numbered
+
+# Symbols that HGNC changed by the family, and those that a spreadsheet turns into dates.
+RESPELLINGS = (
+    (r"([A-Z]{4,})", r"\g<1>1"),
+    (r"([A-Z]{4,})1", r"\1"),
+    (r"H2AF([A-Z])", r"H2A\1"),
+    (r"H2AF([A-Z])", r"H2A\g<1>1"),
+    (r"H2A([A-Z])1?", r"H2AF\1"),
+    (r"(MARCH)F(\d+)|(SEPT)IN(\d+)", r"\1\2\3\4"),
+    (r"MARCH(\d+)|0?(\d+)MAR", r"MARCHF\1\2"),
+    (r"SEPT(\d+)|0?(\d+)SEPT?", r"SEPTIN\1\2"),
+    (r"0?(\d+)MAR", r"MARCH\1"),
+    (r"0?(\d+)SEPT?", r"SEPT\1"),
+)
+MOST_SEARCHED = 60
+MOST_NAMED = 20
+
+
+def check_labels(
+    reading: Reading,
+    written: Sequence[tuple[str, int, int]],
+    columns: Mapping[str, int],
+    by_id: Collection[str],
+    genes: Genes,
+    options: ReadOptions,
+) -> list[Check]:
+    """`columns` places each gene that a label names. For those in `by_id`, an id decided."""
+    unmeasured = sorted(gene for gene, column in columns.items() if column < 0)
+    suspects = {
+        gene for gene in unmeasured if LIKE_CONTROL.search(gene) and gene not in reading.renamed
+    }
+    rest = [gene for gene in unmeasured if gene not in suspects]
+    checks = [
+        *_controls(reading, suspects, options),
+        *_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
+    ]
+    if repeated := [g for g in sorted(columns) if g not in by_id and len(genes.find(g)) > 1]:
+        checks.append(
+            _warning(
+                f"These targets have more than one column, and the first was taken: "
+                f"{listing(repeated)}. To take another, map the label to its id with `rename`."
+            )
+        )
+    if dropped := [f"{repr(t) if t else 'blank'} ({n:,})" for t, code, n in written if code < 0]:
+        message = f"Cells without one assigned perturbation are dropped: {listing(dropped)}."
+        checks.append(Check("labels", "note", message))
+    return checks or [Check("labels", "ok", "Every label is a control or names measured genes.")]
+
+
+def _warning(message: str) -> Check:
+    return Check("labels", "warning", message)
+
+
+def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Iterator[Check]:
+    if texts := [text for text, parts in reading.parts.items() if parts and {*parts} <= suspects]:
+        given = options.control or ()
+        chosen = given and not any(is_numbered(text, word) for text in texts for word in given)
+        yield Check(
+            "labels",
+            "note" if chosen else "warning",
+            f"These labels look like controls, but count as perturbations: "
+            f"{listing(texts, MOST_NAMED)}. The controls are {listing(reading.controls)}. "
+            "Set the dataset's `control` to the list of all true controls.",
+        )
+    words = {control_word(text): text for text in reversed(reading.controls)}
+    kinds = {_kind(word): text for word, text in words.items() if word}
+    if len(kinds) > 1 and options.control is None:
+        yield _warning(
+            f"Several kinds of label were pooled as controls: {listing(sorted(kinds.values()))}. "
+            "If one means something else, such as no guide, set the dataset's `control`."
+        )
+
+
+def _kind(word: str) -> str:
+    return "nt" if word.startswith(("no", "nt")) else "control" if word[0] == "c" else word[:3]
+
+
+def _unmeasured(
+    names: list[str], settled: set[str], targeted: set[int], genes: Genes
+) -> Iterator[Check]:
+    if not names:
+        return
+    free = {_letters(s): s for column, s in enumerate(genes.symbols) if column not in targeted}
+    likely = {n: s for n in names if n not in settled and (s := _other_name(n, free, genes))}
+    if likely:
+        named = listing((f"{name} (close to {s})" for name, s in likely.items()), MOST_NAMED)
+        yield _warning(
+            f"These labels match no measured gene, but probably mean one: {named}. Map each to "
+            "its gene with the dataset's `rename`, or to itself if it is right as it stands."
+        )
+    if rest := [name for name in names if name not in likely]:
+        close = _close_matches([name for name in rest if not is_ensembl(name)], free)
+        shown = [f"{name} (close to {' or '.join(found)})" for name, found in close.items()]
+        shown += [name for name in rest if name not in close]
+        yield Check(
+            "labels",
+            "note",
+            f"Taken as perturbations of unmeasured genes: {listing(shown, MOST_NAMED)}. "
+            "If one is a measured gene under another name, map it with the dataset's `rename`.",
+        )
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).upper()
+
+
+def _other_name(name: str, free: Mapping[str, str], genes: Genes) -> str | None:
+    """The measured gene that the name very likely means. Its neighbours in a family are not."""
+    letters = _letters(name)
+    respelt = [m.expand(new) for old, new in RESPELLINGS if (m := re.fullmatch(old, letters))]
+    if found := next((free[s] for s in (letters, *respelt) if s in free), None):
+        return found
+    if re.fullmatch(r"[A-Z0-9][A-Za-z0-9]*([-.][A-Z][A-Za-z0-9]*)*", name):  # a symbol itself
+        return None
+    return max((hit.gene for hit in hits(name, genes)), key=len, default=None)
+
+
+def _close_matches(names: list[str], free: Mapping[str, str]) -> dict[str, list[str]]:
+    starts = defaultdict(list)
+    for letters in free:
+        starts[letters[:2]].append(letters)
+    found = {}
+    for name in names[:MOST_SEARCHED]:
+        letters = _letters(name)
+        if close := get_close_matches(letters, starts[letters[:2]][:2000], n=2, cutoff=0.75):
+            found[name] = [free[match] for match in close]
+    return found

@@ -1,0 +1,218 @@
+"""How a column spells its guides and pairs, learnt from the labels that hold a measured gene."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from ..read.genes import Genes
+from .words import LIKE_CONTROL, control_word
+
+# A plus between other signs is a strand, and a comma before a transcript continues a list.
+JOINS = re.compile(r"(?<=[^\W_]|\))\s*\+\s*(?=[^\W_])|\s*(?:[|;&/]|,(?!ENS[A-Z]*T\d)|__| and )\s*")
+GUIDE_NUMBER = re.compile(r"(sg|g|guide|s?gRNA)?\d{1,2}|[ACGT]{12,}")
+# These also occur within the name of one guide or gene.
+WEAK_JOINS = re.compile(r"[_ ]x[_ ]|[_ :.-]")
+STARTS = re.compile(r"[\W_]+|(?<![A-Za-z0-9])(?i:s?grna|guide|sg|sh|si|g)\d*|[a-z](?=[A-Z])")
+ENDS = re.compile(r"(?=[\W_]|(?i:sg|g|s?grna|guide)\d+(?![A-Za-z]))|(?<=[A-Z\d])(?=[a-z])")
+RELATED_GENE = re.compile(r"[-.](AS|IT|OT|DT|PS)\d*(?![a-z])|orf\d", re.I)
+PLAIN_PREFIX = re.compile(r"|sg(RNA)?[-_]?")
+PLAIN_SUFFIX = re.compile(r"|_\d+|[-_. ](sg|g|guide|s?gRNA)[-_]?\d+|_[-+]_\d.*")
+TOKENS = re.compile(r"[ACGTacgt]{12,}|\d+|(?<=_)[-+](?=_)|[A-Za-z]+|.")
+SYMBOL = r"[A-Za-z0-9][A-Za-z0-9.@-]*"
+PARTNER = r"(?!S?[GP]\d)[A-Z][A-Za-z0-9.-]+"
+LOCUS = re.compile(r"chr(\d+|[XYM])(?![a-z])", re.I)
+MOST_PATTERNS = 12
+LONGEST = 120
+FEW_LABELS = 1000
+
+Shape = tuple[str, str]
+BARE: Shape = ("", "")
+
+
+class Hit(NamedTuple):
+    """A measured gene within a text."""
+
+    before: str
+    gene: str
+    after: str
+
+    def shape(self) -> Shape:
+        """Expressions for what surrounds the gene, with any numbers, strand and sequence."""
+        return _shape(self.before), _shape(self.after)
+
+    def fields(self) -> Shape:
+        """Looser expressions, which keep only the signs between fields."""
+        return _fields(self.before, -1), _fields(self.after, 0)
+
+
+def split(text: str) -> list[str]:
+    """The pieces of a label between signs that can only join two perturbations."""
+    pieces, start = [], 0
+    for sign in JOINS.finditer(text):
+        if not GUIDE_NUMBER.fullmatch(JOINS.split(text[sign.end() :], maxsplit=1)[0]):
+            pieces.append(text[start : sign.start()])
+            start = sign.end()
+    return [piece for piece in (*pieces, text[start:]) if piece] or [text]
+
+
+class Patterns:
+    """The patterns in the distinct pieces of one column's labels."""
+
+    def __init__(
+        self, pieces: Collection[str], genes: Genes, is_control: Callable[[str], bool]
+    ) -> None:
+        self._genes, self._is_control, self._pieces = genes, is_control, set(pieces)
+        self._found: dict[str, list[Hit]] = {}
+        self.pairs = self._find_pairs()
+        singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
+        self._learn(sorted(piece for piece in singles if not is_control(piece)))
+
+    def gene(self, piece: str) -> str:
+        """The gene of a guide, measured or not. Any other piece comes back as it is."""
+        measured = bool(self._genes.find(piece))
+        if not self._rank or (measured and not self._mostly_guides):
+            return piece
+        ranked = [
+            (rank, -len(hit.gene), hit.gene)
+            for hit in self.hits(piece)
+            for rank in (self._rank.get(hit.shape()), self._rank.get(hit.fields()))
+            if rank is not None
+        ]
+        if ranked:
+            return min(ranked)[2]
+        if measured or (LOCUS.match(piece) and not piece.isupper()):
+            return piece
+        for expressions in self._tiers[: 2 if LIKE_CONTROL.search(piece) else 3]:
+            names = [found[1] for rule in expressions if (found := rule.fullmatch(piece))]
+            if names := [name for name in names if self._mostly_guides or name[0].isupper()]:
+                return min(names, key=len)
+        return piece
+
+    def hits(self, piece: str) -> list[Hit]:
+        """The measured genes that are a proper part of the piece."""
+        if piece not in self._found:
+            self._found[piece] = hits(piece, self._genes)
+        return self._found[piece]
+
+    def _learn(self, pieces: list[str]) -> None:
+        guides = [piece for piece in pieces if self.hits(piece)]
+        bare = sum(bool(self._genes.find(piece)) and not self.hits(piece) for piece in pieces)
+        self._mostly_guides = len(guides) > bare
+        strict: dict[Shape, set[str]] = defaultdict(set)
+        loose: dict[Shape, set[str]] = defaultdict(set)
+        plain = set()
+        for hit in (hit for piece in guides for hit in self.hits(piece)):
+            shape = hit.shape()
+            strict[shape].add(hit.gene.upper())
+            loose[hit.fields()].add(hit.gene.upper())
+            if PLAIN_PREFIX.fullmatch(hit.before) and PLAIN_SUFFIX.fullmatch(hit.after):
+                plain.update([shape] * hit.gene[0].isupper())
+        most = max(map(len, strict.values()), default=0)
+
+        def convincing(shape: Shape, genes: int) -> bool:
+            if self._mostly_guides:
+                return genes >= min(2, most)
+            return shape in (("", r"\-\d+"), ("", r"\.\d+")) and genes >= max(2, bare / 4)
+
+        exact = [s for s in strict if s in plain or convincing(s, len(strict[s]))]
+        exact.sort(key=lambda shape: -len(strict[shape]))
+        rough = [s for s in loose if self._mostly_guides and len(loose[s]) > 1 and s not in exact]
+        rough.sort(key=lambda shape: -len(loose[shape]))
+        self._rank = {s: (0, -len(strict[s])) for s in exact}
+        self._rank |= {s: (1, -len(loose[s])) for s in rough}
+        self._tiers = [
+            [re.compile(f"{before}({name}){after}") for before, after in shapes[:MOST_PATTERNS]]
+            for shapes, name in ((exact, SYMBOL), (exact, ".+"), (rough, SYMBOL))
+        ]
+
+    def _find_pairs(self) -> dict[str, list[str]]:
+        """The pieces that are two or more perturbations, joined by a sign that names may hold."""
+        open_ = [
+            piece
+            for piece in sorted(self._pieces)
+            if len(piece) <= LONGEST
+            and WEAK_JOINS.search(piece)
+            and not (self._genes.find(piece) or self._is_control(piece))
+        ]
+        found = {piece: pair for piece in open_ if (pair := self._pair(piece))}
+        styles = Counter((sign, shape) for sign, shape, _ in found.values())
+        if len(self._pieces) > max(FEW_LABELS, 20 * styles["-", BARE]):
+            del styles["-", BARE]  # among so many genes these are read-throughs, like NME1-NME2
+        pairs = {piece: parts for piece, (*style, parts) in found.items() if tuple(style) in styles}
+        for (sign, (before, after)), _ in styles.most_common(MOST_PATTERNS):
+            if sign in "-." and (before, after) == BARE:
+                continue
+            half = f"({before}{PARTNER}{after})"
+            rule = re.compile(half + re.escape(sign) + half)
+            for piece in open_:
+                if piece not in pairs and (halves := rule.fullmatch(piece)):
+                    pairs[piece] = list(halves.groups())
+        return pairs
+
+    def _pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
+        signs = list(WEAK_JOINS.finditer(piece))
+        for sign in dict.fromkeys(found[0] for found in signs):
+            parts = piece.split(sign)
+            if len(parts) > 2 and all(map(self._known, parts)):
+                return sign, BARE, parts
+        for found in signs:
+            left, right = piece[: found.start()], piece[found.end() :]
+            if left == right and left[:1].isalpha():
+                return found[0], BARE, [left, right]
+            if self._known(left) and self._known(right):
+                same = set(self._genes.find(left)) & set(self._genes.find(right))
+                return None if same else (found[0], BARE, [left, right])
+        if len({hit.gene for hit in self.hits(piece)}) + bool(LIKE_CONTROL.search(piece)) > 1:
+            for found in signs:
+                halves = [piece[: found.start()], piece[found.end() :]]
+                shapes = [{h.shape() for h in self.hits(x)} for x in halves if not control_word(x)]
+                if shapes and (shared := set.intersection(*shapes)):
+                    return found[0], min(shared), halves
+        return None
+
+    def _known(self, name: str) -> bool:
+        there = name in self._pieces and name[:1].isalpha() and len(name) > 1
+        return there or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
+
+
+def hits(text: str, genes: Genes) -> list[Hit]:
+    """The measured genes that are a proper part of the text, and end where a name can end."""
+    if len(text) > LONGEST:
+        return []
+    starts = sorted({0, *(found.end() for found in STARTS.finditer(text))})
+    ends = sorted({len(text), *(found.start() for found in ENDS.finditer(text))})
+    spans = [
+        (start, end)
+        for start in starts
+        for end in ends
+        if 1 < end - start < min(len(text), 25) and genes.find(text[start:end])
+    ]
+    return [
+        Hit(text[:start], text[start:end], text[end:])
+        for start, end in spans
+        if not RELATED_GENE.match(text, end)
+    ]
+
+
+def _shape(text: str) -> str:
+    parts = []
+    for found in TOKENS.finditer(text):
+        token = found[0]
+        if token.isdigit():
+            parts.append(r"\d+")
+        elif len(token) >= 12 and not token.upper().strip("ACGT"):
+            parts.append("[ACGTacgt]+")
+        elif token == text.lstrip("-_. ") and token in "abcdefABCDEF" and len(token) == 1:
+            parts.append("[a-f]" if token.islower() else "[A-F]")
+        elif text[max(found.start() - 1, 0) : found.end() + 1] in ("_+_", "_-_"):
+            parts.append("[-+]")
+        else:
+            parts.append(re.escape(token))
+    return "".join(parts)
+
+
+def _fields(text: str, beside_gene: int) -> str:
+    if not text or text[beside_gene] not in "_ :":
+        return _shape(text)
+    return re.sub(r"[^_ :]+", "[^_ :]+", text)

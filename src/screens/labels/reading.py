@@ -1,0 +1,178 @@
+"""What each distinct label of a column means: a control, one or more genes, or nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from ...settings.dataset import ReadOptions
+from ..read.genes import Genes, key
+from .guide_patterns import JOINS, Patterns, split
+from .words import BLANK, CONTROL, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
+
+Parts = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`parts` gives each label's genes, sorted: none for a control, and None if it is dropped.
+
+    `guides` maps guides to their genes, `renamed` holds the genes that came from `rename`, and
+    `unused` the entries of `control` that match nothing.
+    """
+
+    parts: dict[str, Parts | None]
+    guides: dict[str, str]
+    renamed: frozenset[str]
+    unused: tuple[str, ...]
+
+    @property
+    def controls(self) -> list[str]:
+        return sorted(text for text, parts in self.parts.items() if parts == ())
+
+
+def name_of(parts: Parts | None) -> str:
+    """The name of a perturbation, which is empty for a label that is dropped."""
+    if parts is None:
+        return ""
+    return f"{CONTROL} (not the reference)" if parts == (CONTROL,) else "+".join(parts) or CONTROL
+
+
+def read_texts(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
+    return _Reader(sorted(set(texts)), genes, options).read()
+
+
+class _Reader:
+    def __init__(self, texts: list[str], genes: Genes, options: ReadOptions) -> None:
+        if isinstance(options.rename, str):
+            raise TypeError("`rename` is still a path; pass the settings through `with_renames`")
+        self.genes, self.given = genes, options.control
+        self.rename = {key(old): new for old, new in options.rename.items()} | options.rename
+        self.pieces = {text: self._split(text) for text in texts}
+        every = {piece for pieces in self.pieces.values() for piece in pieces}
+        self.stems = [word for word in self.given or () if word not in every]
+        self.not_controls = self._genes_like_controls(every)
+        self.used: set[str] = set()
+        self.guides: dict[str, str] = {}
+        self.renamed: set[str] = set()
+        # A gene that `rename` knows shows a pattern as well as a measured one does.
+        old = tuple(name for name in options.rename if name not in every and not genes.find(name))
+        known = Genes(genes.ids + old, genes.symbols + old) if old else genes
+        open_ = [p for p in every if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
+        self.patterns = Patterns(open_, known, self._is_control)
+
+    def read(self) -> Reading:
+        found = {text: self._label(pieces) for text, pieces in self.pieces.items()}
+        written = {part for text in found for part in map(str.strip, text.split("+"))}
+        names = {name for parts in found.values() for name in parts or ()}
+        spelt = _one_spelling(names, written, self.genes)
+        parts = {
+            text: None if names is None else tuple(sorted({spelt[name] for name in names}))
+            for text, names in found.items()
+        }
+        return Reading(
+            parts,
+            self.guides,
+            frozenset(spelt[name] for name in self.renamed & set(spelt)),
+            tuple(word for word in self.given or () if word not in self.used),
+        )
+
+    def _split(self, text: str) -> list[str]:
+        named = text in (self.given or ()) or self._new_name(text) is not None
+        if named or BLANK.fullmatch(text) or self.genes.find(text):
+            return [text]
+        # Guides that are called g1 and g2 look like the numbers of guides.
+        listed = JOINS.split(text) if self.rename else []
+        return listed if listed and all(map(self._new_name, listed)) else split(text)
+
+    def _new_name(self, text: str) -> str | None:
+        return self.rename.get(text, self.rename.get(key(text))) if self.rename else None
+
+    def _genes_like_controls(self, pieces: Collection[str]) -> set[str]:
+        """CTRL is a gene too. It is taken as one if the controls have another word."""
+        words = {piece: word for piece in pieces if (word := control_word(piece, anywhere=True))}
+        spelt = {*self.genes.symbols, "CTRL"}
+        others = {word for piece, word in words.items() if piece not in spelt}
+        return {
+            piece
+            for piece, word in words.items()
+            if (others - {word} and (piece in spelt or (word == "ctrl" and "CTRL" in piece)))
+            or (piece in spelt and not CONTROL_WORDS.fullmatch(piece))
+        }
+
+    def _is_control(self, text: str) -> bool:
+        if self.given is None:
+            return text not in self.not_controls and control_word(text) is not None
+        words = [text] if text in self.given else [w for w in self.stems if is_numbered(text, w)]
+        self.used.update(words)
+        return bool(words)
+
+    def _label(self, pieces: list[str]) -> list[str] | None:
+        filled = [piece for piece in pieces if self._claimed(piece) or not BLANK.fullmatch(piece)]
+        return _together(map(self._piece, filled)) if filled else None
+
+    def _claimed(self, text: str) -> bool:
+        return self._new_name(text) is not None or self._is_control(text)
+
+    def _piece(self, piece: str) -> list[str] | None:
+        if self._claimed(piece) or UNASSIGNED.fullmatch(piece):
+            return self._name(piece)
+        if piece in self.patterns.pairs:
+            return _together(map(self._single, self.patterns.pairs[piece]))
+        return self._single(piece)
+
+    def _single(self, piece: str) -> list[str] | None:
+        if self._claimed(piece):
+            return self._name(piece)
+        gene = self.patterns.gene(piece)
+        named = self._claimed(gene) or self.genes.find(gene) or piece in self.not_controls
+        if self.given is None and not named and control_word(piece, anywhere=True):
+            return []
+        if gene != piece:
+            self.guides[piece] = gene
+        if piece in self.not_controls and self._new_name(gene) is None:
+            return [gene]
+        return self._name(gene)
+
+    def _name(self, name: str) -> list[str] | None:
+        new = self._new_name(name)
+        if new is None:
+            return [] if self._is_control(name) else None if UNASSIGNED.fullmatch(name) else [name]
+        self.used.add(name)
+        if not self._is_control(new) and (BLANK.fullmatch(new) or UNASSIGNED.fullmatch(new)):
+            return None
+        names = [
+            part
+            for part in split(new)
+            if not self._is_control(part)
+            and (not control_word(part, anywhere=True) or part in self.genes.symbols)
+        ]
+        self.renamed.update(names)
+        return names
+
+
+def _together(pieces: Iterable[list[str] | None]) -> list[str] | None:
+    found = list(pieces)
+    return None if None in found else [name for names in found for name in names or ()]
+
+
+def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
+    """One spelling for all the names of a gene.
+
+    A gene that the labels spell in one way keeps that spelling, since names seed the draws.
+    """
+    groups: dict[int | str, list[str]] = defaultdict(list)
+    for name in sorted(names):
+        column = genes.first(name)
+        groups[column if column >= 0 else key(name).replace(".", "-")].append(name)
+    capitals = 2 * sum(map(str.isupper, genes.symbols)) > len(genes.symbols)
+    spelt: dict[str, str] = {}
+    for gene, group in groups.items():
+        own, choices = "", group
+        if isinstance(gene, int):
+            own = genes.symbols[gene]
+            settled = len(group) == 1 and group[0] in written and "." not in group[0]
+            if not settled and any(key(name) == key(own) for name in group):
+                choices = [own, *group]
+        best = min(choices, key=lambda n: ("." in n, n != own, n.isupper() != capitals))
+        spelt |= dict.fromkeys(group, best)
+    return spelt

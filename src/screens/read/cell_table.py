@@ -1,0 +1,121 @@
+"""Split a plain table of cells into expression values, metadata and cell names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...files.text import listing
+from ...settings.dataset import ReadOptions
+from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
+from .genes import mostly_ensembl
+from .matrix import Array
+
+
+@dataclass(frozen=True)
+class CellTable:
+    values: pd.DataFrame
+    obs: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
+    table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
+    table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
+    headings = table.columns
+    numbers_at = [_numbers(column) for _, column in table.items()]
+    pairs = zip(table.items(), numbers_at, strict=True)
+    is_numeric = np.array([_is_numeric(column, found) for (_, column), found in pairs], bool)
+    _refuse_transposed(table, numbers_at, is_numeric, options)
+    repeated = headings[headings.duplicated(keep=False) & ~(is_numeric & (headings != ""))].unique()
+    if len(repeated):
+        raise InputError(
+            f"These names head more than one column: {listing(map(repr, repeated))}. "
+            "Remove or rename the duplicates."
+        )
+    whole, first = table, ~headings.duplicated()
+    table = table.loc[:, first] if not first.all() else table
+    unknown = {*options.metadata_columns, *options.gene_columns} - set(table.columns)
+    if unknown:
+        raise InputError(
+            f"It has no column {listing(sorted(unknown))}. "
+            "Correct the dataset's `metadata_columns` or `gene_columns`."
+        )
+    numbers = {headings[i]: numbers_at[i] for i in np.flatnonzero(first)}
+    genes, unperturbed = gene_columns(table, numbers, set(headings[is_numeric]), options)
+    if not genes:
+        raise InputError(
+            "None of its columns holds a gene's values. It needs one row for each cell and one "
+            "numeric column for each gene; name them as `gene_columns` if they are not detected."
+        )
+    places = np.flatnonzero(headings.isin(genes))
+    for i in places:
+        _require_finite(headings[i], whole.iloc[:, i], numbers_at[i])
+
+    obs = table.drop(columns=genes)
+    obs_numbers = [name for name in obs if _is_numeric(obs[name], numbers[name])]
+    index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
+    if index is not None:
+        obs = obs.set_index(index)
+    notes = []
+    if aside := [name for name in obs_numbers if name != index]:
+        notes.append(
+            f"Numeric columns taken as metadata: {listing(aside, 20)}. "
+            "List any that are genes under `gene_columns`."
+        )
+    if unperturbed:
+        notes.append(
+            f"Taken as genes, though no label names them: {listing(unperturbed, 20)}. "
+            "List any that are not genes under `metadata_columns`."
+        )
+    if not first.all():
+        notes.append(f"These names head more than one column: {listing(headings[~first])}.")
+    values = pd.DataFrame({i: numbers_at[i] for i in places})
+    values.columns = headings[places]
+    return CellTable(values, obs, tuple(notes))
+
+
+def _refuse_transposed(
+    table: pd.DataFrame, numbers: list[pd.Series], is_numeric: Array, options: ReadOptions
+) -> None:
+    """A table of genes has names for its rows, and no column of labels, which would recur."""
+    texts = [table.iloc[:, i].dropna() for i in np.flatnonzero(~is_numeric)]
+    texts = [column for column in texts if len(column)]
+    if not texts or not is_numeric.any() or options.label in table.columns[is_numeric]:
+        return
+    distinct = [column.nunique() > 0.9 * len(table) for column in texts]
+    if not distinct[0]:
+        return
+    unread = sum(numbers[i].isna() & table.iloc[:, i].notna() for i in np.flatnonzero(is_numeric))
+    if all(distinct) or mostly_ensembl(texts[0]):
+        has_label_row = bool(np.any(unread > 0.9 * is_numeric.sum()))
+        refuse_genes_in_rows(texts[0].map(str).tolist(), has_label_row)
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    """The column as floats, with NaN for what is no number."""
+    if column.dtype.kind in "iuf":
+        return column.astype(float)
+    text = column.astype(object).map(str).str.strip().str.replace("−", "-")
+    # pandas leaves a column as text, decimal commas included, if one value is no number.
+    return pd.to_numeric(
+        text.str.replace(r"^(\d+),(?!\d{3}$)", r"\1.", regex=True), errors="coerce"
+    )
+
+
+def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
+    """Whether most of the values that are there are numbers."""
+    return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
+
+
+def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
+    bad = np.flatnonzero(~np.isfinite(numbers.to_numpy(float)))
+    if len(bad):
+        value = written.iloc[bad[0]]
+        shown = "an empty or NaN value" if pd.isna(value) else f"the value {str(value)!r}"
+        raise InputError(
+            f"The gene {name} has {shown} in data row {bad[0] + 1:,} ({len(bad):,} such rows in "
+            "all), where a number is needed. Correct or remove those rows; if the file was cut "
+            "short, copy it again."
+        )

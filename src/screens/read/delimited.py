@@ -1,0 +1,103 @@
+"""Read a CSV or TSV table of cells as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import InputError
+from ...files.text import read_text
+from .gene_columns import refuse_genes_in_rows
+
+SNIFFED_LINES = 300
+COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+COMMENT = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row numbers
+THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def read_delimited(path: Path) -> pd.DataFrame:
+    """The table under its header. Repeated names stay, and an unnamed column is called ""."""
+    lines = [
+        line
+        for line in io.StringIO(read_text(path), newline=None)
+        if line.strip(' \t\n,;|"\x1a') and not COMMENT.match(line)
+    ]
+    delimiter, rows, width = _sniff(lines[:SNIFFED_LINES])
+    # A title has few cells, even where a spreadsheet padded it with delimiters.
+    filled = [sum(map(bool, row)) for row in rows]
+    start = next(
+        i for i, row in enumerate(rows) if len(row) >= width - 1 and 2 * filled[i] > max(filled)
+    )
+    header = rows[start]
+    if 2 * _count_numbers(header) > len(header):
+        if len({row[0] for row in rows}) > 0.9 * len(rows):
+            refuse_genes_in_rows([row[0] for row in rows[start:]])
+        raise InputError(
+            f"No header names its {width} columns. Add one; or, if the numbers have decimal "
+            "commas, save it with semicolons or tabs between the columns."
+        )
+    if len(header) == width - 1:  # R leaves out the row names' heading; a final delimiter adds one
+        header = [*header, ""] if all(not row[-1] for row in rows[start + 1 :]) else ["", *header]
+    try:
+        table = _parse(
+            io.StringIO("".join(lines[start + 1 :])),
+            sep=delimiter,
+            header=None,
+            names=range(len(header)),
+            index_col=False,
+            decimal=_decimal_mark(rows[start + 1 :]),
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+    except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
+        raise InputError(
+            f"Its rows do not fit its header ({str(error).strip()}). "
+            "Save it with one header row and the same number of columns in every row."
+        ) from error
+    return table.set_axis(header, axis=1)
+
+
+def _parse(text: io.StringIO, **options: object) -> pd.DataFrame:
+    with warnings.catch_warnings():  # of a first row that is too long, pandas only warns
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        return pd.read_csv(text, **options)
+
+
+def _sniff(lines: list[str]) -> tuple[str, list[list[str]], int]:
+    """The first delimiter that cuts most lines into the same cells, with numbers among them."""
+    for delimiter in "\t;|, ":
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            rows = [[cell.strip() for cell in row] for row in islice(reader, SNIFFED_LINES)]
+        except csv.Error:
+            continue
+        widths = Counter(len(row) for row in rows if _count_numbers(row) >= 2)
+        for width, count in widths.most_common(1):
+            if width >= 3 and 2 * count > len(rows) > 1:
+                return delimiter, rows, width
+    raise InputError(
+        "It is not a table of cells. That needs a header row, then one row for each cell, "
+        "with a column for each gene and a column of perturbation labels."
+    )
+
+
+def _count_numbers(row: list[str]) -> int:
+    return sum(NUMBER.fullmatch(cell) is not None for cell in row)
+
+
+def _decimal_mark(rows: list[list[str]]) -> str:
+    with_comma = [cell for row in rows for cell in row if COMMA_NUMBER.fullmatch(cell)]
+    if with_comma and all(THOUSANDS.fullmatch(cell) for cell in with_comma):
+        raise InputError(
+            f"The number {with_comma[0]!r} may have a decimal comma or a thousands separator. "
+            "Save the table with decimal points and without thousands separators."
+        )
+    return "," if with_comma else "."

@@ -1,0 +1,161 @@
+"""From `var` to the columns that are genes, with their ids and symbols."""
+
+import re
+from collections.abc import Callable, Collection
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...files.text import listing
+from ...settings.dataset import ReadOptions
+from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
+from .matrix import Array
+
+ID_COLUMNS = ("ensembl_id", "gene_id", "gene_ids", "ensembl", "ensembl_gene_id", "feature_id")
+SYMBOL_COLUMNS = (
+    "symbol",
+    "gene_name",
+    "gene_symbol",
+    "gene_symbols",
+    "gene_names",
+    "feature_name",
+)
+SYMBOL = re.compile(r"(?!chr)(?=.*[A-Za-z])(?!.*\d{7}$)[\w.()-]{1,24}")
+EXPRESSION = re.compile(r"gene.?expression|gex", re.IGNORECASE)
+RNA = re.compile(rf"{EXPRESSION.pattern}|(sc|m)?rna(.?seq)?|genes?|expression", re.IGNORECASE)
+OTHER_TYPE = re.compile(
+    r".*(antibod|crispr|guide|capture|hashtag|multiplex).*"
+    r"|(adt|ab|hto|cmo|gdo|s?grna|prot(ein)?|peak|atac|cite)s?",
+    re.IGNORECASE,
+)
+OTHER_NAME = re.compile(
+    r"(?i:total.?seq|hashtag|non.?targeting|(^|[-_.])(adt|hto|s?grna)\d*([-_.]|$))"
+    r"|^sg[A-Z]|[-_.]sg\d+$|^CMO\d{3}$"
+)
+MOST_TYPES = 12
+
+
+def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]:
+    """A mask of the antibodies, guides and the like, and the evidence for it."""
+    names = var.index.map(str)
+    other, evidence = np.array([bool(OTHER_NAME.search(n)) for n in names], bool), "their names"
+    for name, types in _text_columns(var).items():
+        kinds = set(types) - {""}
+        genes = set(filter(RNA.fullmatch, kinds))
+        others = set(filter(OTHER_TYPE.fullmatch, kinds))
+        if any(map(EXPRESSION.fullmatch, kinds)):
+            others = kinds - genes
+        elif not (others and (genes or re.search("type|modality|assay", name, re.IGNORECASE))):
+            continue
+        if len(kinds) <= MOST_TYPES:
+            other = np.isin(types, list(others)) | (other & (np.array(types) == ""))
+            evidence = f"var[{name!r}]"
+            break
+    other |= names.isin(options.metadata_columns)
+    return other & ~names.isin(options.gene_columns), evidence
+
+
+def completed(bare: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
+    """The `var` of `raw`, with the text columns that only the main `var` has."""
+    names, known = bare.index.map(str), _text_columns(var)
+    index = [str(name) for name in var.index]
+    if len(bare) == len(var) and all(map(str.isdigit, names)) and not _text_columns(bare):
+        return var
+    shared = max([index, *known.values()], key=lambda column: names.isin(column).sum())
+    if shared is not index:
+        known["var_names"] = index
+    table = pd.DataFrame(known, index=shared)
+    if list(names) != shared:
+        table = table[~table.index.duplicated()].reindex(names)
+    return bare.assign(**{name: table[name].to_numpy() for name in table if name not in bare})
+
+
+def name_genes(
+    var: pd.DataFrame, given: str | None, labels: Collection[str]
+) -> tuple[list[str], list[str], str | None]:
+    """Ids and symbols, either of which may repeat, and the column that held the symbols."""
+    index, columns = [str(name).strip() for name in var.index], _text_columns(var)
+    if given is not None and given not in columns:
+        raise InputError(
+            f"There is no text column {given!r} in var. Remove the dataset's `symbols`, "
+            f"or set it to one of: {listing(columns, 20) or 'none'}."
+        )
+    words = label_words(labels)
+
+    def named(names: list[str]) -> int:
+        return len(words.intersection(key(without_id(name)) for name in names))
+
+    source = given or _symbol_column(index, columns, named)
+    written = zip(columns[source] if source else index, index, strict=True)
+    symbols = [without_id(symbol or name) for symbol, name in written]
+    ids = index
+    if not mostly_ensembl(index):
+        for name in sorted(columns, key=lambda name: _place(name, ID_COLUMNS)):
+            if mostly_ensembl(columns[name]) and (
+                name.lower() in ID_COLUMNS
+                or len(set(index)) < len(index)
+                or named(columns[name]) > named(symbols)
+            ):
+                ids = [i if is_ensembl(i) else n for i, n in zip(columns[name], index, strict=True)]
+                break
+    return ids, _as_labelled(symbols, labels), source
+
+
+def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -> Genes:
+    """Number the ids that repeat. The `empty` columns leave their symbol to its other column."""
+    columns = pd.Series(ids, dtype=object)
+    number = columns.groupby(columns).cumcount() + 1
+    aside = columns.index.isin(empty)
+    rivals = columns.map(columns[~aside].value_counts()).fillna(0) - ~aside
+    numbered = (rivals > 0) | (aside & columns.duplicated(keep=False))
+    unique = columns.where(~numbered, columns + "#" + number.astype(str)).tolist()
+    shown = (i if a else s for i, s, a in zip(unique, symbols, aside, strict=True))
+    return Genes(tuple(unique), tuple(shown))
+
+
+def _symbol_column(
+    index: list[str], columns: dict[str, list[str]], named: Callable[[list[str]], int]
+) -> str | None:
+    """The column that most labels name, or else one that looks right. None is the index."""
+    options: dict[str | None, list[str]] = {}
+    if not mostly_ensembl(index):
+        options[None] = index
+    for name in sorted(columns, key=lambda name: _place(name, SYMBOL_COLUMNS)):
+        there = [text for text in columns[name] if text]
+        varied = 2 * len(set(there)) > len(there) and not mostly_ensembl(there)
+        if there and (varied or name.lower() in SYMBOL_COLUMNS):
+            options[name] = there
+    if list(options) == [None]:
+        return None
+
+    def merit(name: str | None) -> tuple[int, bool]:
+        texts = options[name]
+        looks = 2 * sum(bool(SYMBOL.fullmatch(text)) for text in texts) > len(texts)
+        return named(texts), looks or str(name).lower() in SYMBOL_COLUMNS
+
+    best = max(options, key=merit, default=None)
+    return best if best is not None and any(merit(best)) else None
+
+
+def _as_labelled(symbols: list[str], labels: Collection[str]) -> list[str]:
+    """Where a symbol became HLA.A or HLA_A and the labels still say HLA-A, take their spelling."""
+    taken = set(map(str.upper, symbols))
+    spelt = {label.upper(): label for label in sorted(labels) if label.upper() not in taken}
+    return [spelt.get(hyphenated(symbol).upper(), symbol) for symbol in symbols]
+
+
+def _place(name: str, usual: tuple[str, ...]) -> int:
+    return (*usual, name.lower()).index(name.lower())
+
+
+def _text_columns(var: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns with any text, in which a missing value is ""."""
+    found = {}
+    for name, column in var.items():
+        if column.dtype.kind in "OSU":
+            texts = [text.strip() if isinstance(text, str) else "" for text in column.tolist()]
+            texts = ["" if text in ("nan", "NA", "None") else text for text in texts]
+            if any(texts):
+                found[str(name)] = texts
+    return found

@@ -1,0 +1,150 @@
+"""One reader for each format. Each returns an `Opened`, and changes nothing that it is given."""
+
+import errno
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ...errors import InputError
+from ...settings.dataset import ReadOptions
+from .. import ENDINGS
+from .cell_table import CellTable, split_table
+from .delimited import read_delimited
+from .frames import plain_table, read_parquet
+from .lazy_anndata import UNS_KEYS, Opened, obs_group
+from .matrix import Matrix
+from .stores import from_mudata, from_store, is_anndata, load_plugins, modalities
+from .unsupported_formats import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
+
+CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
+ZARR_MARKS = ("zarr.json", ".zgroup")
+Data = Any  # a Path, an AnnData or a DataFrame
+# From a path and the options to the opened screen. What must stay open goes on the stack.
+Reader = Callable[[Path, ReadOptions, ExitStack], Opened]
+
+
+@contextmanager
+def open_screen(data: Data, options: ReadOptions) -> Iterator[Opened]:
+    with ExitStack() as stack:
+        if isinstance(data, AnnData):
+            yield from_anndata(data)
+        elif isinstance(data, pd.DataFrame):
+            yield _from_table(split_table(plain_table(data), options))
+        else:
+            yield _reader_for(data)(data, options, stack)
+
+
+def from_anndata(cells: AnnData) -> Opened:
+    if cells.isbacked:
+        import hdf5plugin  # noqa: F401
+    elements = {"X": cells.X, "raw/X": cells.raw and cells.raw.X}
+    elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
+    return Opened(
+        obs_group(cells.obs),
+        {name: Matrix.of(element) for name, element in elements.items() if element is not None},
+        lambda name: cells.raw.var if name == "raw/X" else cells.var,
+        {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
+    )
+
+
+def _from_table(table: CellTable) -> Opened:
+    matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
+    return Opened(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
+
+
+def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    if not h5py.is_hdf5(path):
+        raise InputError(
+            "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
+            "web page instead. Download it again, or give it the ending of its real format."
+        )
+    try:
+        file = stack.enter_context(h5py.File(path, "r"))
+    except OSError as error:
+        if "unable to lock" in str(error) and error.errno != errno.EAGAIN:
+            raise InputError(
+                "Its file system cannot lock files, as some network drives cannot. The file is "
+                "fine. Set the environment variable HDF5_USE_FILE_LOCKING=FALSE and run again."
+            ) from error
+        raise InputError(
+            f"It is truncated, damaged or being written ({error}). Copy or download it again."
+        ) from error
+    load_plugins(file)
+    if modalities(file):
+        return from_mudata(file, options.matrix)
+    if not is_anndata(file):
+        raise unknown_hdf5(file)
+    return from_store(file)
+
+
+def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    import zarr
+
+    try:
+        store = zarr.open_group(path, mode="r", use_consolidated=False)
+        if modalities(store):
+            return from_mudata(store, options.matrix)
+        if is_anndata(store):
+            return from_store(store)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"It is not a whole Zarr store ({error}). Copy the folder again, with its hidden files."
+        ) from error
+    raise InputError("It is a Zarr store without obs and var. Save the screen with `write_zarr`.")
+
+
+def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    return _from_table(split_table(read_delimited(path), options))
+
+
+def _read_parquet(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    return _from_table(split_table(plain_table(read_parquet(path)), options))
+
+
+def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)
+            obs = pd.DataFrame({"interventions": labels}, index=arrays.get("cell_barcode"))
+        return _from_table(CellTable(pd.DataFrame(values, obs.index, genes), obs, ()))
+    except (KeyError, ValueError, OSError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"It is not a whole CausalBench file ({error}). That holds the plain arrays "
+            f"{', '.join(CAUSALBENCH_ARRAYS)}, without pickled objects."
+        ) from error
+
+
+READERS: dict[str, Reader] = {
+    "hdf5": _read_hdf5,
+    "mudata": _read_hdf5,
+    "zarr": _read_zarr,
+    "text": _read_text,
+    "parquet": _read_parquet,
+    "causalbench": _read_causalbench,
+}
+
+
+def _reader_for(path: Path) -> Reader:
+    if path.is_dir():
+        if path.suffix.lower() == ".zarr" or any((path / mark).exists() for mark in ZARR_MARKS):
+            return _read_zarr
+        raise unknown_folder(path)
+    if not path.is_file():
+        raise InputError("There is no such file. Check the path.")
+    if path.stat().st_size == 0:
+        raise InputError("The file is empty. Copy or download it again.")
+    if h5py.is_hdf5(path):
+        return _read_hdf5
+    for name, endings in ENDINGS.items():
+        if path.name.lower().endswith(endings) and not is_cell_ranger_part(path):
+            return READERS[name]
+    raise unknown_file(path)

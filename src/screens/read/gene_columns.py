@@ -1,0 +1,120 @@
+"""Which columns of a plain table are genes, and whether its rows are genes instead."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import pandas as pd
+
+from ...errors import InputError
+from ...files.text import listing
+from ...settings.dataset import ReadOptions
+from .genes import hyphenated, is_ensembl, key, label_words, without_id
+from .values import LARGEST_LOG
+
+CELL_NAMES = re.compile(
+    r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
+    re.IGNORECASE,
+)
+METADATA = re.compile(
+    r"(batch|gem.?group|lane|rep(licate)?|sample|donor|plate|well|day|time(point)?|dose|age|sex|run"
+    r"|cluster|leiden|louvain|phase|guide|depth|moi|umis?|reads|counts?|total|score|year|count)"
+    r"([-_ .]?(id|no|num(ber)?))?|n_?(counts?|genes?|features?|umis?|guides?)([_.].*)?"
+    r"|(umap|tsne|pca?)[_.]?\d+|.*(percent|pct_|[_.]score|[_.]counts?|size.?factor).*",
+    re.IGNORECASE,
+)
+MISSING = ("NA", "NaN", "nan", "N/A", "#N/A")
+HUMAN = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
+MOUSE = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
+# Riken clones, the histocompatibility genes, and genes named by their clone or accession.
+ALSO_MOUSE = re.compile(r"\w+\dRik\d*|(H2|RP2\d)[-.][\w.-]+|[A-Z]{1,2}\d{5,}(\.\d+)?")
+BARCODE = re.compile(r"[ACGT]{8}")
+# In a table of at least so many genes, one with an odd name is known by its place among them.
+MANY_GENES = 20
+
+
+def gene_columns(
+    table: pd.DataFrame,
+    numbers: Mapping[str, pd.Series],
+    numeric: Collection[str],
+    options: ReadOptions,
+) -> tuple[list[str], list[str]]:
+    """The gene columns, and those of them that no label names.
+
+    A column that a label names is a gene. Any other must be named in the same style, or lie among
+    many genes and hold values like theirs.
+    """
+    free = [
+        name
+        for name in table.columns
+        if name not in (*options.metadata_columns, options.label, options.guide, options.batch)
+        and name not in options.subset
+        and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
+    ]
+    sure = set(filter(is_ensembl, free))
+    for name in table.columns:
+        if name not in numeric:
+            sure |= _named(table[name], free)
+    styles = {_style(name) for name in sure or free}
+    if sure and len(styles) > 1:  # one oddly written gene does not make a gene of all else
+        styles = {_style(name if _style(name) != "other" else hyphenated(name)) for name in sure}
+    possible = {
+        name
+        for name in free
+        if name in numeric
+        and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
+        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
+    }
+    genes = {*sure, *options.gene_columns} | {
+        name
+        for name in possible
+        if _style(name) in styles or ("mouse" in styles and ALSO_MOUSE.fullmatch(name))
+    }
+    if len(genes) >= MANY_GENES:
+        places = [i for i, name in enumerate(table.columns) if name in genes]
+        between = possible.intersection(table.columns[places[0] : places[-1]]) - genes
+        counts = bool(between) and all((numbers[name] % 1 == 0).all() for name in genes)
+        genes |= {name for name in between if _could_be_a_gene(name, numbers[name], counts)}
+    found = [name for name in table.columns if name in genes]
+    return found, [name for name in found if name not in sure and name not in options.gene_columns]
+
+
+def refuse_genes_in_rows(names: Sequence[str], has_label_row: bool = False) -> None:
+    """Raise if the names of a table's rows are those of genes rather than of cells."""
+    genes = [n for n in names if _style(n) != "other" and not BARCODE.search(n)]
+    stems = {re.sub(r"\d+", "", name) for name in genes}
+    varied = 5 * len(stems) > min(len(genes), 100) and len(stems) > 2
+    if has_label_row or (2 * len(genes) > len(names) and (varied or is_ensembl(genes[0]))):
+        raise InputError(
+            f"It seems to have genes in rows ({listing(genes or names, 3)}) and cells in columns. "
+            "Transpose it, so that each cell has a row, with a column for each gene and a column "
+            "of perturbation labels."
+        )
+
+
+def _named(labels: pd.Series, columns: list[str]) -> set[str]:
+    """The columns that these labels name: outright, or several as parts of guides' names."""
+    texts = set(map(str, labels.dropna().unique()))
+    whole = {key(part) for text in texts for part in text.split("+")}
+    words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
+    within = {
+        name
+        for name in columns
+        if key(without_id(name)) in words
+        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
+    }
+    outright = {name for name in columns if whole & {key(name), key(hyphenated(name))}}
+    return outright | (within if len(within) > 1 else set())
+
+
+def _style(name: str) -> str:
+    if is_ensembl(name):
+        return "ensembl"
+    name = without_id(name)
+    if HUMAN.fullmatch(name):
+        return "human"
+    return "mouse" if MOUSE.fullmatch(name) or name.endswith("Rik") else "other"
+
+
+def _could_be_a_gene(name: str, values: pd.Series, counts: bool) -> bool:
+    alike = (values % 1 == 0).all() if counts else values.max() <= LARGEST_LOG
+    return bool(alike and values.min() >= 0 and " " not in name and not name.islower())

@@ -1,0 +1,109 @@
+"""AnnData and MuData as they are stored, in an HDF5 file or in a Zarr folder."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import h5py
+import pandas as pd
+from anndata.io import read_elem
+
+from ...errors import InputError
+from ...files.text import listing
+from .features import OTHER_TYPE, RNA
+from .lazy_anndata import UNS_KEYS, Opened, obs_group
+from .matrix import Matrix
+from .obs import read_frame
+
+Store = Any  # a group of h5py or of zarr
+
+
+def from_store(store: Store, obs: h5py.Group | None = None) -> Opened:
+    """An AnnData group, with its own `obs` unless another is given."""
+    if obs is None:
+        obs = store["obs"] if isinstance(store, h5py.Group) else obs_group(_frame(store["obs"]))
+    names = ["X", "raw/X", *(f"layers/{name}" for name in _members(store.get("layers")))]
+    raw = "raw/var" if "var" in _members(store.get("raw")) else "var"
+    if "X" not in _members(store.get("raw")):
+        names.remove("raw/X")
+    uns = _members(store.get("uns"))
+    return Opened(
+        obs,
+        {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
+        lambda name: _frame(store[raw if name == "raw/X" else "var"]),
+        {key: _quietly(read_elem, store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
+    )
+
+
+def is_anndata(store: Store) -> bool:
+    return all(name in store and not hasattr(store[name], "dtype") for name in ("obs", "var"))
+
+
+def modalities(store: Store) -> list[str]:
+    return [name for name in _members(store.get("mod")) if is_anndata(store[f"mod/{name}"])]
+
+
+def from_mudata(store: Store, matrix: str | None) -> Opened:
+    """The modality that holds gene expression, with all that the file knows of its cells."""
+    names = modalities(store)
+    name = _expression_modality(store, names, matrix)
+    frames = {each: _frame(store[f"mod/{each}/obs"]) for each in names}
+    obs = frames.pop(name)
+    if "obs" in store:
+        shared = _frame(store["obs"])
+        copies = {f"{each}:{c}" for each, frame in (frames | {name: obs}).items() for c in frame}
+        frames = {"mudata": shared.drop(columns=list(copies), errors="ignore")} | frames
+    for origin, frame in frames.items():
+        if not frame.index.equals(obs.index):
+            frame = frame[~frame.index.duplicated(keep=False)].reindex(obs.index)
+        for heading, column in frame.items():
+            if heading not in obs:
+                obs[heading] = column.array
+            elif not column.astype(object).equals(obs[heading].astype(object)):
+                obs[f"{origin}:{heading}"] = column.array
+    note = f"Of the modalities {listing(names)}, {name} is read (`matrix: mod/NAME` overrules)."
+    opened = from_store(store[f"mod/{name}"], obs_group(obs))
+    return replace(opened, notes=(note,), prefix=f"mod/{name}/")
+
+
+def load_plugins(file: h5py.Group) -> None:
+    """Make the filters of hdf5plugin known, if any dataset needs one that HDF5 lacks."""
+
+    def lacks_filter(_: str, element: Any) -> bool | None:
+        if not isinstance(element, h5py.Dataset):
+            return None
+        options = element.id.get_create_plist()
+        codes = (options.get_filter(i)[0] for i in range(options.get_nfilters()))
+        return None if all(map(h5py.h5z.filter_avail, codes)) else True
+
+    if file.visititems(lacks_filter):
+        import hdf5plugin  # noqa: F401
+
+
+def _expression_modality(store: Store, names: list[str], matrix: str | None) -> str:
+    if matrix is not None and matrix.startswith("mod/"):
+        found = [name for name in names if name == matrix.split("/")[1]]
+    else:
+        found = [name for name in names if RNA.fullmatch(name)]
+        found = found or [name for name in names if not OTHER_TYPE.fullmatch(name)]
+    if not found:
+        raise InputError(
+            "It is not clear which modality holds the gene expression. Set the dataset's "
+            f"`matrix` to one of: {listing(f'mod/{name}' for name in names)}."
+        )
+    return max(found, key=lambda name: len(_frame(store[f"mod/{name}/var"])))
+
+
+def _members(group: Store | None) -> list[str]:
+    """The names in a group. One that is absent or null has none."""
+    return [] if group is None or hasattr(group, "dtype") else sorted(group)
+
+
+def _frame(group: Store) -> pd.DataFrame:
+    return _quietly(read_frame, group)
+
+
+def _quietly(read: Any, element: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Element .* was written without encoding metadata")
+        return read(element)

@@ -1,0 +1,113 @@
+"""Tell raw counts from log-normalised values, and both from scaled ones."""
+
+import numpy as np
+
+from ...errors import InputError
+from .matrix import Array, Matrix
+
+COUNTS, NORMALISED = "counts", "normalised"
+SIGNED, SCALED, UNCLEAR = "signed", "scaled", "unclear"
+DESCRIPTIONS = {
+    COUNTS: "counts",
+    NORMALISED: "log-normalised",
+    SIGNED: "centred or z-scored",
+    SCALED: "scaled gene by gene",
+    UNCLEAR: "neither counts nor logs",
+}
+# log1p of a million counts is 13.8, and its log2 is 20.
+LARGEST_LOG = 25
+PATCH_GENES = 200
+
+
+def look_of(matrix: Matrix, sample: Array) -> str:
+    """One of the `DESCRIPTIONS`, from the matrix and its `sample()`."""
+    finite = sample[np.isfinite(sample)]  # the full pass reports what is not
+    whole = finite == np.rint(finite)
+    if whole.all():
+        return COUNTS
+    if finite.min() < 0:
+        return SIGNED
+    logged = finite.max() <= LARGEST_LOG and whole[finite != 0].mean() < 0.9
+    if (logged and _is_clipped(finite)) or _has_unit_variance(matrix):
+        return SCALED
+    return NORMALISED if logged else UNCLEAR
+
+
+def spread(width: int) -> Array:
+    """Evenly spaced positions, few enough for a patch."""
+    return np.unique(np.linspace(0, width - 1, min(width, PATCH_GENES)).astype(int))
+
+
+def _is_clipped(values: Array) -> bool:
+    """Whether values pile up at a round maximum, as scaling with a `max_value` leaves them."""
+    top = values.max()
+    below = ((values > 0.9 * top) & (values < top)).sum()
+    return bool(top == round(top) and (values == top).sum() > max(below, 10))
+
+
+def _has_unit_variance(matrix: Matrix) -> bool:
+    """Whether nearly every gene has variance 1, or as R scales without centring, mean square 1."""
+    values = matrix.patch(spread(matrix.shape[1]))
+    values = values[:, np.isfinite(values).all(axis=0) & ((values != 0).mean(axis=0) > 0.05)]
+    if values.shape[1] < 3 or len(values) < 30:
+        return False
+    for squares in ((values - values.mean(axis=0)) ** 2, values**2):
+        error = squares.std(axis=0) / np.sqrt(len(squares))
+        if (abs(squares.mean(axis=0) - 1) < np.minimum(3 * error + 0.02, 0.3)).mean() >= 0.8:
+            return True
+    return False
+
+
+def agreement(first: Array, second: Array, shared: int) -> float:
+    """The median correlation, over cells, of the first `shared` genes of two patches.
+
+    Both are on a log scale. Either may have been scaled for depth, so each cell's mean is also
+    taken out, and the better result counts. It is NaN if there is too little to compare.
+    """
+    found = []
+    for level in (False, True):
+        a, b = (_standardised(patch, level)[:, :shared] for patch in (first, second))
+        correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
+        if len(correlations) < 3 or len(a) < 30:
+            return float("nan")
+        found.append(float(np.median(correlations)))
+    return max(found)
+
+
+def _standardised(patch: Array, level: bool) -> Array:
+    """Unit columns, after regressing out the cells' means if they are to be `level`."""
+    values = np.where(np.isfinite(patch), patch, 0)
+    values = values - values.mean(axis=0)
+    depth = values.mean(axis=1)
+    if level and depth.any():
+        values = values - np.outer(depth, depth @ values / (depth @ depth))
+    deviation = values.std(axis=0)
+    return np.asarray(values / np.where(deviation > 1e-9, deviation, np.inf))
+
+
+def refuse_unless_declared(look: str, declared: str | None, logged: bool, there: str) -> None:
+    """Raise unless the config may overrule the values' look. `there` lists the matrices."""
+    if look in (SIGNED, SCALED) and declared != NORMALISED:
+        problem = (
+            "It has negative values that are not whole numbers, as z-scored data do"
+            if look == SIGNED
+            else "Its genes were each scaled to the same variance, or clipped"
+        )
+        if look == SIGNED or declared is None:
+            raise InputError(
+                f"{problem}, so they are neither counts nor logs. {there} Use the raw counts, or "
+                "set the dataset's `values: normalised` to take them as they are."
+            )
+    if declared is None:
+        raise InputError(
+            "Its values are neither whole counts nor on a log scale: some are fractions, yet "
+            f"nearly all are whole or some exceed {LARGEST_LOG}. {there} "
+            "Remove any row of totals or means. Otherwise, set the dataset's `values: counts` "
+            "to scale and log them, or `values: normalised` "
+            "to take them as they are."
+        )
+    if declared == COUNTS and logged:
+        raise InputError(
+            "The file records that X is already log-normalised, and `values: counts` would "
+            f"normalise it twice. {there} Remove that setting, or point `matrix` at the raw counts."
+        )

@@ -1,0 +1,190 @@
+"""Fingerprints of robid's code, so that an edit reruns just the stages whose result it can change.
+
+A fingerprint covers a definition and every definition that it names, across modules. It is taken
+from syntax trees without docstrings, so comments, docstrings and layout do not count.
+"""
+
+import ast
+import hashlib
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from ..declared import source_of, syntax
+from ..files.home import PACKAGE
+from .hashes import digest, remembered
+
+EVERYTHING = "*"
+ON_IMPORT = ""  # the statements that define no name
+Definition = tuple[Path, str]
+
+
+def fingerprint(*definitions: str) -> str:
+    """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
+
+    def compute() -> str:
+        pairs = (definition.split(":") for definition in definitions)
+        return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs)
+
+    return remembered(compute, definitions, library_text(), sys.version)
+
+
+@cache
+def script_fingerprint(script: Path) -> str:
+    """A hash of a rule's script, and of all that it uses of the library."""
+    text = hashlib.sha256(source_of(script)).hexdigest()
+    return remembered(lambda: _hash([(script, EVERYTHING)]), text, library_text(), sys.version)
+
+
+def library_text() -> str:
+    """A hash of the whole library, comments and all."""
+    return _all_text(PACKAGE)
+
+
+@cache
+def _all_text(package: Path) -> str:
+    """Of the very bytes that are parsed, at a hundredth of the cost."""
+    files = sorted(package.rglob("*.py"))
+    hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
+    return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
+
+
+def _hash(roots: Iterable[Definition]) -> str:
+    seen: set[Definition] = set()
+    waiting = list(roots)
+    while waiting:
+        if (definition := waiting.pop()) not in seen:
+            seen.add(definition)
+            waiting += _uses(*definition)
+    return digest(*sorted({_text(*definition) for definition in seen}))
+
+
+@dataclass(frozen=True)
+class _Module:
+    path: Path
+
+    @cached_property
+    def statements(self) -> dict[str, list[ast.stmt]]:
+        """The top-level statements that bind each name, but for imports."""
+        found: dict[str, list[ast.stmt]] = defaultdict(list)
+        for statement in self._body:
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                found[statement.name].append(statement)
+            elif name := _assigned(statement):
+                found[name].append(statement)
+            elif not isinstance(statement, ast.Import | ast.ImportFrom):
+                found[ON_IMPORT].append(statement)
+        return dict(found)
+
+    @cached_property
+    def imports(self) -> dict[str, list[Definition]]:
+        """Where each name that is imported at the top comes from, if from code that we follow."""
+        found = defaultdict(list)
+        for statement in self._body:
+            for name, source in self.imported(statement):
+                found[name].append(source)
+        return dict(found)
+
+    @cached_property
+    def import_lines(self) -> list[str]:
+        """The imports as written: `from a import x` and `from b import x` are different code."""
+        lines = (line for line in self._body if isinstance(line, ast.Import | ast.ImportFrom))
+        return [
+            f"{alias.asname or alias.name.split('.')[0]} {getattr(line, 'module', '')}.{alias.name}"
+            for line in lines
+            for alias in line.names
+        ]
+
+    def imported(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                for place in self._places(alias.name, 0):
+                    name = alias.asname or alias.name.split(".")[0]
+                    yield from ((name, found) for found in _definitions(place, EVERYTHING))
+        elif isinstance(node, ast.ImportFrom):
+            for place in self._places(node.module or "", node.level):
+                for alias in node.names:
+                    every = [
+                        *_definitions(place / alias.name, EVERYTHING),
+                        *_definitions(place, alias.name),
+                    ]
+                    yield from ((alias.asname or alias.name, found) for found in every)
+
+    def _places(self, dotted: str, level: int) -> list[Path]:
+        parts = dotted.split(".")
+        if level:
+            return [self.path.parents[level - 1].joinpath(*parts)]
+        return [PACKAGE.joinpath(*parts[1:])] if parts[0] == "robid" else []
+
+    @cached_property
+    def _body(self) -> list[ast.stmt]:
+        try:
+            body = syntax(self.path).body
+        except (SyntaxError, ValueError):  # the job that loads the file will explain
+            return [ast.Expr(ast.Constant(source_of(self.path)))]
+        return [s for s in body if not (_is_docstring(s) or _for_type_checkers(s))]
+
+
+_module = cache(_Module)
+
+
+@cache
+def _nodes(path: Path, name: str) -> list[ast.AST]:
+    """All nodes of a definition, after its docstrings were cut."""
+    nodes = [node for part in _module(path).statements.get(name, ()) for node in ast.walk(part)]
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    return nodes
+
+
+def _names(path: Path, name: str) -> set[str]:
+    return {node.id for node in _nodes(path, name) if isinstance(node, ast.Name)}
+
+
+@cache
+def _uses(path: Path, name: str) -> list[Definition]:
+    module = _module(path)
+    known = {*module.statements, *module.imports}
+    names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
+    inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
+    if "__getattr__" in known and name not in (*known, ON_IMPORT):  # a package of lazy names
+        lazy = path.parent.rglob("*.py") if name == EVERYTHING else path.parent.glob("[!_]*.py")
+        inner = [] if _definitions(path.parent / name, name) else [(file, name) for file in lazy]
+    imported = module.imports.get(name, [])
+    return [*((path, other) for other in names), *imported, *inner]
+
+
+@cache
+def _text(path: Path, name: str) -> str:
+    module, names = _module(path), _names(path, name)
+    if name == EVERYTHING:  # the order of the definitions
+        return digest(*module.statements)
+    imports = sorted(line for line in module.import_lines if line.split()[0] in names)
+    return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
+
+
+def _definitions(place: Path, name: str) -> list[Definition]:
+    """A name in the module or package at `place`, if any."""
+    for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
+        if file.is_file():
+            return [(file, name)]
+    return []
+
+
+def _assigned(statement: ast.stmt) -> str | None:
+    """The name in `name = …` or `name: type = …`."""
+    if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
+        return getattr(statement.targets[0], "id", None)
+    return getattr(statement.target, "id", None) if isinstance(statement, ast.AnnAssign) else None
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _for_type_checkers(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and getattr(statement.test, "id", "") == "TYPE_CHECKING"
