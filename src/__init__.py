@@ -9,7 +9,7 @@ Names load on first use, because every workflow job pays for this file.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .files.home import VERSION
+from .files.paths import VERSION
 
 if TYPE_CHECKING:
     from .library import load_screen, run_study

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import InputError
-from .files.home import HOME, VERSION, builtin_panels
+from .files.paths import HOME, VERSION, builtin_panels
 from .screens import ENDINGS
 
 
@@ -87,7 +87,7 @@ def _init(folder: Path) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> None:
-    from .files.name_table import read_rows
+    from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
     from .settings.dataset import ReadOptions

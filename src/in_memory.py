@@ -10,15 +10,13 @@ from . import pipeline
 from .analyses import each
 from .analyses.shared.metadata import About
 from .analyses.shared.rows import Rows
-from .methods.instance import side_methods
-from .methods.registry import fit_function
-from .parallel import FORKS, in_processes
+from .methods.registry import fit_function, side_methods
+from .parallel import FORKS, in_processes, progress
 from .settings.study import Design
 from .study.cells import Cells
 from .study.experiment import experiments, main_experiments
-from .study.fits import Fits
-from .study.progress import progress
-from .study.scores import Scores
+from .study.fitting import Fits
+from .study.selection import Scores
 from .study.split import Split
 from .study.tasks import list_tasks
 from .study.variants import Variant, distinct, side_variants

@@ -22,14 +22,13 @@ from .in_memory import study_files
 from .methods.user_code import loaded
 from .panels.entry import Entry, resolve_entry
 from .pipeline import gather_panel
-from .report.doubts import study_warnings
+from .report.headline import study_warnings
 from .results import Results
 from .screens.download.checksums import Expected, verify_existing
-from .screens.preprocess import screen_in_memory
+from .screens.preprocess import Request, prepare, screen_in_memory
 from .screens.read.formats import Data, from_anndata
 from .screens.read.stores import from_store
 from .screens.renames import with_renames
-from .screens.request import Request, prepare
 from .screens.screen import Screen
 from .screens.screen_tables import screen_tables
 from .screens.simulate import simulate_screen

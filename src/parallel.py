@@ -1,13 +1,15 @@
-"""Spread work over several cores."""
+"""Spread work over several cores, and show its progress."""
 
 import gc
 import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
+
+from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,3 +45,8 @@ def _end_with_parent() -> None:
 
 def _call(item: Any) -> Any:
     return _functions[-1](item)
+
+
+def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
+    """A bar that appears only if the work takes a while."""
+    return tqdm(items, title, total, leave=False, delay=3, mininterval=1)

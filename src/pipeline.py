@@ -15,14 +15,12 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .methods.instance import Instance
+from .methods.registry import Instance
 from .settings.config import Figures
 from .settings.study import Scoring, Splitting
-from .study.choice import choose_all, keep_fixed
 from .study.experiment import Experiment
-from .study.fits import Fits
-from .study.fitting import fit_batch, in_batches
-from .study.scores import Scores, score
+from .study.fitting import Fits, fit_batch, in_batches
+from .study.selection import Scores, choose_all, keep_fixed, score
 from .study.split import Split, split
 
 if TYPE_CHECKING:
@@ -143,9 +141,8 @@ def summarise(
 ) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
     from .analyses import each
-    from .analyses.shared.measurements import Measured
+    from .analyses.shared.measurements import Measured, with_symbols
     from .analyses.shared.rows import join_rows
-    from .analyses.shared.symbols import with_symbols
     from .parallel import FORKS, in_processes
     from .tables import file_bytes
 

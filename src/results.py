@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .analyses.names import MARKER, panel_files, table_files
+from .analyses import MARKER, panel_files, table_files
 from .analyses.shared.metadata import FILE, About
 from .analyses.shared.result_tables import Findings
 from .errors import InputError
 from .files import ownership
 from .files.writing import write_bytes
-from .methods.instance import Instance
-from .methods.registry import METHODS
+from .methods.registry import METHODS, Instance
 from .pipeline import write_report
 from .report.figures import caption, one_figure, plots_of
 from .report.headline import headline

@@ -12,8 +12,12 @@ A module may define any of these. docs/contributing.md has an example.
 The workflow reads the names without importing the modules.
 """
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+from ..declared import declaration
 
 # In the order of the page.
 ANALYSES = (
@@ -34,9 +38,29 @@ ANALYSES = (
     "by_overlap",
     "span_loadings",
 )
+MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
 
 
 def each(part: str) -> list[Any]:
     """What the analyses define under that name."""
     modules = (import_module(f".{name}", __name__) for name in ANALYSES)
     return [getattr(module, part) for module in modules if hasattr(module, part)]
+
+
+def table_files() -> list[str]:
+    return [name for found in _declared("TABLES") for name in ast.literal_eval(found)]
+
+
+def figure_names() -> list[str]:
+    return [ast.literal_eval(key) for found in _declared("FIGURES") for key in found.keys]  # type: ignore[attr-defined]
+
+
+def panel_files() -> list[str]:
+    """Every result that a panel's folder can hold."""
+    figures = [f"figures/{name}.{ending}" for name in figure_names() for ending in ("png", "pdf")]
+    return [*table_files(), *figures, "study.yaml", "report.html", "headline.txt", MARKER]
+
+
+def _declared(name: str) -> list[ast.expr]:
+    found = (declaration(Path(__file__).with_name(f"{module}.py"), name) for module in ANALYSES)
+    return [expression for expression in found if expression]

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from ..shifts.linalg import Array
 from ..shifts.span import Span
+from ..study.draws import rng_for
 from ..study.evaluated_task import Trial
-from ..study.groups import KINDS
-from ..study.seeds import rng_for
+from ..study.split import KINDS
 from ..study.statistics import EXACT
 from ..theory.calibration import (
     NO_C_KER,

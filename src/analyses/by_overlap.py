@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..study.evaluated_task import Trial
-from ..study.groups import KINDS, REGIMES
+from ..study.split import KINDS, REGIMES
 from .shared.drawing import Plot, canvas
 from .shared.measurements import Measured, Table
 from .shared.result_tables import Findings

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..methods.instance import Instance, roles
+from ..methods.registry import Instance, roles
 from ..shifts.linalg import Array
-from ..study.choice import SELECTIONS
-from ..study.groups import KINDS, MAIN_REGIMES
+from ..study.selection import SELECTIONS
+from ..study.split import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import Measured, Table, rows_where
 from .shared.result_tables import Findings

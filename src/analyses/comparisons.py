@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..methods.instance import roles
+from ..methods.registry import roles
 from ..study.evaluated_task import INFORMED
-from ..study.groups import GROUPS, MAIN_REGIMES, MAIN_ROWS
+from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
 from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
 from .shared.measurements import Measured, Table, rows_where

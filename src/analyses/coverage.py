@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.instance import roles, side_methods
+from ..methods.registry import roles, side_methods
 from ..study.evaluated_task import Trial
-from ..study.groups import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
+from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import unranked_under, variants

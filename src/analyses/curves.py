@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.instance import roles
-from ..study.choice import SELECTIONS
+from ..methods.registry import roles
 from ..study.evaluated_task import Trial
-from ..study.groups import GROUPS, MAIN_REGIMES
+from ..study.selection import SELECTIONS
+from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
 from .rankings import with_notes
 from .shared.drawing import Plot, canvas, legend, looks_of, plain_log, say

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..study.choice import SELECTIONS
 from ..study.evaluated_task import Trial
-from ..study.groups import KINDS, Grouping
+from ..study.selection import SELECTIONS
+from ..study.split import KINDS, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
 from .shared.drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..study.evaluated_task import INFORMED, Trial
-from ..study.groups import KINDS
+from ..study.split import KINDS
 from .shared.measurements import Measured, Table, rows_where
 from .shared.result_tables import Findings
 from .shared.rows import Rows, long

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.fit import Status
-from ..methods.instance import Instance, roles
-from ..study.choice import SELECTIONS
+from ..methods.registry import Instance, roles
 from ..study.evaluated_task import INFORMED, Trial
-from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
+from ..study.selection import SELECTIONS
+from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from .shared.drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
 from .shared.measurements import Measured, Table, rows_where

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.instance import Instance
-from ..study.choice import NONE, SELECTIONS
+from ..methods.registry import Instance
 from ..study.evaluated_task import Trial
-from ..study.groups import GROUPS, KINDS, MAIN_REGIMES, REGIMES
+from ..study.selection import NONE, SELECTIONS
+from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
 from .shared.drawing import Plot, canvas, plain_looks, say
 from .shared.measurements import Measured, Table, rows_where
 from .shared.result_tables import Findings

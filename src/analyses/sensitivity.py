@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..methods.instance import roles, side_methods
+from ..methods.registry import roles, side_methods
 from ..settings.study import Design
 from ..study.evaluated_task import Trial
 from ..study.variants import Variant, adjustment_name, side_variants

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..files.text import listing
 from ..methods.fit import Status
-from ..methods.instance import Instance
+from ..methods.registry import Instance
 from ..study.evaluated_task import Trial
 from .shared.measurements import Measured, Table
 from .shared.result_tables import Findings

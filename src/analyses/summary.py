@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..study.choice import TIE
-from ..study.groups import MAIN_REGIMES, MAIN_ROWS
+from ..study.selection import TIE
+from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .sensitivity import overturning_levels

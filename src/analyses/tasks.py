@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..study.evaluated_task import Trial
-from ..study.groups import MAIN_ROWS
+from ..study.split import MAIN_ROWS
 from .shared.measurements import Measured, Table, rows_where
 from .shared.result_tables import Findings
 from .shared.rows import Rows, long

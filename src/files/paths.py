@@ -1,10 +1,27 @@
-"""The user's paths, and the folder names that follow from them."""
+"""Where robid's own files are, where the user's are, and the names that follow from them."""
 
 import os
 import re
+import sysconfig
 from pathlib import Path
 
 from ..errors import InputError
+
+VERSION = "0.3.0"
+PACKAGE = Path(__file__).resolve().parents[1]
+HOME = PACKAGE if (PACKAGE / "workflow").is_dir() else PACKAGE.parent
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+
+
+def builtin_panels() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("*.tsv"))}
+
+
+def is_installed(path: Path) -> bool:
+    """Whether it belongs to Python, to an installed package or to robid, and not to the user."""
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return True
+    return any(path.resolve().is_relative_to(root) for root in (STANDARD_LIBRARY, PACKAGE))
 
 
 def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:

@@ -1,8 +1,10 @@
-"""Text as people save it, and lists as people read them."""
+"""Text and small tables of names, read as people save them."""
 
 import bz2
+import csv
 import gzip
 import lzma
+import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterable
@@ -15,6 +17,9 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+COMMENT = re.compile(r"\s*#")
+LARGEST_FILE = 20_000_000
 
 
 def read_text(path: Path) -> str:
@@ -39,3 +44,43 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    """The non-empty rows, without comments. A workbook gives its first sheet that has any."""
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{path} is too large to be a list of names. Check the path.")
+    sheets = _workbook(path) if path.suffix.lower() in WORKBOOKS else [_delimited(path)]
+    for sheet in sheets:
+        if rows := [row for row in map(_without_comment, sheet) if any(row)]:
+            return rows
+    raise InputError(f"{path} names no genes. Write one gene on each line.")
+
+
+def _workbook(path: Path) -> list[list[list[str]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"{path} is no workbook ({error}). Save it again.") from error
+    return [[[str(cell).removesuffix(".0") for cell in row] for row in sheet] for sheet in sheets]
+
+
+def _delimited(path: Path) -> list[list[str]]:
+    lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
+    delimiter = max("\t;|,", key=lambda mark: sum(mark in line.split("#")[0] for line in lines))
+    try:
+        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
+
+
+def _without_comment(row: list[str]) -> list[str]:
+    cells = []
+    for cell in row:
+        cells.append(cell.split("#")[0].strip().strip("\u200b\x1a'\""))
+        if "#" in cell and cell.strip() != "#":
+            break
+    return cells

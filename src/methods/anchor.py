@@ -7,8 +7,8 @@ from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit
 from .least_squares import penalised
-from .method import Method, Setting
 from .moment_regressor import MomentRegressor
+from .registry import Method, Setting
 
 METHOD = Method(
     "Anchor",

@@ -9,8 +9,8 @@ from ..theory.checks import check_number
 from .fit import Fit, NotApplicableError, Status
 from .invariance import p_values
 from .least_squares import least_squares
-from .method import Method, Setting
 from .moment_regressor import MomentRegressor
+from .registry import Method, Setting
 
 METHOD = Method(
     "ICP",

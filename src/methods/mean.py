@@ -4,8 +4,8 @@ import numpy as np
 
 from ..shifts.training import Training
 from .fit import Fit, Status
-from .method import Method
 from .moment_regressor import MomentRegressor
+from .registry import Method
 
 METHOD = Method("Control mean", "the control mean", look=("#000000", "X", ":"))
 

@@ -3,8 +3,8 @@
 from ..shifts.training import Training
 from .fit import Fit
 from .least_squares import least_squares
-from .method import Method
 from .moment_regressor import MomentRegressor
+from .registry import Method
 
 METHOD = Method("OLS", look=("#0072B2", "s", "-"))
 

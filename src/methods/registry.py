@@ -1,15 +1,16 @@
-"""The built-in methods. Each has a module of its name, which describes it in `METHOD`."""
+"""The built-in methods, and a method as one study runs it."""
 
 import ast
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from importlib import import_module
+from itertools import product
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ..declared import declaration
-from .method import Method, Setting
 
 # Each method's module with its estimator class, in the order of the tables.
 METHODS = {
@@ -26,6 +27,53 @@ METHODS = {
 }
 
 
+@dataclass(frozen=True)
+class Setting:
+    """A number from `least` to `most`, with its default and the default grid of other values."""
+
+    default: float
+    grid: tuple[float, ...] = ()
+    least: float = 0
+    most: float = inf
+
+
+@dataclass(frozen=True)
+class Method:
+    """The `METHOD` of a module in `robid.methods`, beside which stands its function `fit`.
+
+    `fit(training, **settings)` takes a batch of training draws. A setting may be an array that
+    broadcasts against the batch and the others, which fits a whole grid in one call.
+
+    The registry reads `METHOD` without importing the module, so it may use no name but `Method`,
+    `Setting` and `inf`.
+
+    Attributes
+    ----------
+    label, prose : its name in a table, and within a sentence if that differs.
+    look : its colour, marker and dash in figures.
+    knows : what `fit` is told about a test shift, as its second argument: "nothing", the mask of
+        the perturbed predictors ("gene"), or the moments of the test cells' X ("test_x").
+    takes : what it is scored on. On "moments", `fit` returns a `Fit` with coefficients. On "cells",
+        it gets one task's draws at one setting, and returns something whose `predict(x)` gives
+        each draw's predictions (draws, rows). Those are slow, and left out of the side studies.
+    addition : whether it is this project's own, which a report then says.
+    source : the paper that a report cites for it.
+    """
+
+    label: str
+    prose: str = ""
+    look: tuple[str, str, str] | None = None
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    knows: Literal["nothing", "gene", "test_x"] = "nothing"
+    takes: Literal["moments", "cells"] = "moments"
+    addition: bool = False
+    source: str = ""
+
+    def __getitem__(self, setting: str) -> float:
+        """A setting's default."""
+        return float(self.settings[setting].default)
+
+
 @cache
 def description(name: str) -> Method:
     """A method's `METHOD`, without the cost of importing its module."""
@@ -40,3 +88,73 @@ def description(name: str) -> Method:
 def fit_function(name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = import_module(f".{name}", __package__).fit
     return function
+
+
+@dataclass(frozen=True)
+class Instance:
+    """`method` names a built-in method. A user's has `code`: a file, an estimator or a function."""
+
+    name: str
+    method: str | None = None
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    code: Any = None
+
+    @property
+    def about(self) -> Method:
+        return description(self.method) if self.method else Method(self.name)
+
+    @property
+    def informed(self) -> bool:
+        """Whether it knows something of the test shift."""
+        return self.about.knows != "nothing"
+
+    @property
+    def label(self) -> str:
+        name = self.about.label if self.name in METHODS else self.name
+        return name + " †" * self.informed + "*" * self.about.addition
+
+    @property
+    def prose(self) -> str:
+        """Its name within a sentence."""
+        name = (self.about.prose or self.about.label) if self.name in METHODS else self.name
+        return name + "*" * self.about.addition
+
+    @cached_property
+    def settings(self) -> list[dict[str, Any]]:
+        """The fixed setting, then every other point of the grid. 1 and 1.0 are two points."""
+        names = sorted(self.grid)
+        points = (dict(zip(names, p, strict=True)) for p in product(*map(self.grid.get, names)))  # type: ignore[arg-type]
+        every = [dict(self.fixed), *({**self.fixed, **point} for point in points)]
+        return list({repr(setting): setting for setting in every}.values())
+
+    def describe(self, setting: Mapping[str, Any]) -> str:
+        """Such as "c_ker=1, gamma=50". Settings that differ get texts that differ."""
+
+        def text(value: Any) -> str:
+            short = isinstance(value, float) and self.method and float(f"{value:g}") == value
+            return f"{value:g}" if short else str(value)
+
+        return ", ".join(f"{name}={text(setting[name])}" for name in sorted(setting))
+
+    def plain(self) -> dict[str, Any]:
+        """All but the code."""
+        return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
+
+
+def side_methods(methods: Iterable[Instance]) -> list[Instance]:
+    """Those that the side studies run, at their fixed settings. A user's method always runs."""
+    return [
+        replace(method, grid={})
+        for method in methods
+        if not method.informed and method.about.takes == "moments"
+    ]
+
+
+def roles(methods: Iterable[Instance]) -> dict[str, str]:
+    """The instance that speaks for each built-in method: the one of its name, else the first."""
+    found: dict[str, str] = {}
+    for instance in methods:
+        if instance.method and (instance.method not in found or instance.name == instance.method):
+            found[instance.method] = instance.name
+    return found

@@ -9,8 +9,8 @@ from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit, Status
 from .least_squares import least_squares
-from .method import Method, Setting
 from .moment_regressor import MomentRegressor
+from .registry import Method, Setting
 
 METHOD = Method(
     "Ridge",

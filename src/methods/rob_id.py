@@ -17,8 +17,8 @@ from ..theory.equivalence import EquivalentModels
 from ..theory.extended_bound import ExtendedBound
 from ..theory.risk import Certificate
 from .fit import Fit, Status
-from .method import Method, Setting
 from .moment_regressor import MomentRegressor
+from .registry import Method, Setting
 from .worst_case import minimise_worst_case
 
 METHOD = Method(

@@ -7,7 +7,7 @@ from ..shifts.moments import Moments
 from ..shifts.training import Training
 from ..theory.saddle import low_rank_minimax_coef
 from .fit import Fit, Status
-from .method import Method, Setting
+from .registry import Method, Setting
 
 METHOD = Method(
     "Rob-ID adapt",

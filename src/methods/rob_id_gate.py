@@ -14,7 +14,7 @@ from ..theory.checks import check_number
 from . import inputs
 from .environment_regressor import EnvironmentRegressor
 from .gate import Components, Gate
-from .method import Method, Setting
+from .registry import Method, Setting
 
 METHOD = Method(
     "Gated Rob-ID",

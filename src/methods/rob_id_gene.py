@@ -5,7 +5,7 @@ import numpy as np
 from ..shifts.linalg import Array, Numbers, as_matrices
 from ..shifts.training import Training
 from .fit import Fit
-from .method import Method, Setting
+from .registry import Method, Setting
 from .worst_case import minimise_worst_case
 
 METHOD = Method(

@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..errors import InputError
 from ..shifts.linalg import Array
-from .instance import Instance
+from .registry import Instance
 from .user_imports import UserImports
 
 

@@ -9,7 +9,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
-from ..files.home import is_installed
+from ..files.paths import is_installed
 
 
 @dataclass

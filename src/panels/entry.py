@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files.home import builtin_panels
-from ..files.name_table import read_rows
-from ..files.paths import find, name_of, require
+from ..files.paths import builtin_panels, find, name_of, require
+from ..files.text import read_rows
 from ..settings.config import PanelSettings
 
 MAX_PANEL_GENES = 3000

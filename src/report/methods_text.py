@@ -5,8 +5,7 @@ from typing import Any
 from ..analyses.shared.metadata import About
 from ..analyses.shared.result_tables import Findings
 from ..analyses.shared.words import SCALE_TITLES, joined
-from ..methods.instance import Instance
-from ..methods.registry import description
+from ..methods.registry import Instance, description
 
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}

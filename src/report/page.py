@@ -13,8 +13,8 @@ from ..analyses import each
 from ..analyses.shared.result_tables import Findings
 from ..analyses.shared.section import Grid, Section
 from ..analyses.summary import sentences
-from .doubts import warnings_of
 from .figures import caption, plots_of
+from .headline import warnings_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")

@@ -1,5 +1,8 @@
 """Files in, one normalised screen out. Nothing here knows of regression."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 # The tables that lie beside screen.h5ad. `tables.screen_tables` makes them.
 SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
 
@@ -17,3 +20,13 @@ ENDINGS = {
     "causalbench": (".npz",),
 }
 STREAMED = ("hdf5", "mudata", "zarr")  # the other formats are read whole
+CHECKS = ("knockdown", "labels", "populations", "matrix", "depth", "batch")
+
+
+@dataclass(frozen=True)
+class Check:
+    """A `warning` says that results may mislead, and names the remedy. A `note` only informs."""
+
+    check: str
+    level: Literal["ok", "note", "warning"]
+    message: str

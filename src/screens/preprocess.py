@@ -1,7 +1,9 @@
-"""From a user's file to `screen.h5ad`, in one pass over the matrix."""
+"""From a user's files to `screen.h5ad`, in one pass over the matrix."""
 
 import logging
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +12,52 @@ import numpy as np
 import pandas as pd
 from anndata.io import write_elem
 
-from ..files.writing import atomic
+from ..files.writing import atomic, size_and_time
+from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
-from .checks import check_screen
+from .checks import check_screen, label_table
 from .filters import Selection, label_tests, own_cells, select
-from .label_table import label_table
-from .normalise import normalised_blocks
 from .read import obs
 from .read.formats import Data
-from .read.lazy_anndata import in_memory
 from .read.matrix import Array, Matrix
+from .read.published_tables import read_rpe1_small, strong_perturbations
+from .read.stores import in_memory
 from .read.values import COUNTS
-from .request import Request
 from .scan import Shortlist, scan
-from .screen import FORMAT_VERSION
+from .screen import FORMAT_VERSION, normalised_blocks
 from .source import Source, open_source
 
 log = logging.getLogger(__name__)
 
 # A larger normalised screen keeps only its perturbed genes, as raw counts do.
 KEEP_ALL_VALUES = 1 << 29
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings, the symbols of the `strong` perturbations, and the table of input files."""
+
+    settings: Preprocessing
+    strong: frozenset[str] | None = None
+    inputs: pd.DataFrame | None = None
+
+
+def prepare(
+    sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
+) -> tuple[Data, Request]:
+    """`sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's."""
+    rows = [
+        (file.name, size_and_time(file)[0], hashes[role])
+        if role in hashes
+        else (file.name if isinstance(file, Path) else "(in memory)", None, None)
+        for role, file in sources.items()
+    ]
+    data, strong = sources["source"], None
+    if "test_cells" in sources:
+        data = read_rpe1_small(data, sources["test_cells"], settings.restore_zeros)
+    if "strong" in sources:
+        strong = strong_perturbations(Path(sources["strong"]), sheet)
+    return data, Request(settings, strong, pd.DataFrame(rows, columns=["file", "bytes", "sha256"]))
 
 
 def write_screen(data: Data, request: Request, path: Path) -> None:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError
-from ..files.name_table import read_rows
 from ..files.paths import require
-from ..files.text import listing
+from ..files.text import listing, read_rows
 from ..settings.dataset import ReadOptions
 
 Settings = TypeVar("Settings", bound=ReadOptions)

@@ -13,12 +13,10 @@ import pandas as pd
 from ..errors import InputError
 from .by_gene import is_by_gene
 from .labels import CONTROL
-from .normalise import normalised_blocks
 from .read.genes import Genes
-from .read.lazy_anndata import Opened
 from .read.matrix import Array, Matrix
 from .read.obs import read_labels
-from .read.stores import from_store
+from .read.stores import Opened, from_store
 from .read.values import COUNTS
 from .source import Source
 
@@ -127,3 +125,20 @@ class Screen:
             values[done : done + len(block)] = block
             done += len(block)
         return values
+
+
+def normalised_blocks(
+    matrix: Matrix, rows: Array, columns: Array, totals: Array, target_sum: float
+) -> Iterator[Array]:
+    """Scale the `rows` from their `totals` over all genes to `target_sum`, and take log1p."""
+    import scanpy  # two seconds, which screens that are already normalised need not pay
+
+    done = 0
+    for counts in matrix.gather(rows, columns):
+        # One more column stands for all other genes, so that scanpy sees each cell's true total.
+        others = totals[done : done + len(counts)] - counts.sum(axis=1, dtype=totals.dtype)
+        cells = scanpy.AnnData(np.column_stack([counts, others]))
+        scanpy.pp.normalize_total(cells, target_sum=target_sum)
+        # Within 1e-7 of log1p, which NumPy computes more slowly.
+        yield np.log(np.add(cells.X[:, :-1], 1, dtype=np.float32))
+        done += len(counts)

@@ -10,15 +10,15 @@ import h5py
 from ..errors import InputError
 from ..files.text import listing
 from ..settings.dataset import ReadOptions
-from .check import Check
+from . import Check
 from .labels import Labels, find_labels
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
 from .read.formats import Data, open_screen
 from .read.genes import Genes
-from .read.lazy_anndata import Opened
 from .read.matrix import Array, Matrix
 from .read.obs import column_names, row_count
+from .read.stores import Opened
 from .read.values import COUNTS
 
 CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}

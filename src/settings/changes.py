@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from ..methods.instance import Instance
+from ..methods.registry import Instance
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
 from .layers import load_config

@@ -10,7 +10,7 @@ import yaml
 from pydantic import create_model
 
 from ..errors import InputError
-from ..files.home import HOME
+from ..files.paths import HOME
 from .base import Model
 from .config import Config
 

@@ -10,8 +10,7 @@ from pydantic import Field, create_model
 
 from ..errors import InputError
 from ..files.paths import name_of, require
-from ..methods.instance import Instance
-from ..methods.registry import METHODS, description
+from ..methods.registry import METHODS, Instance, description
 from .base import Levels, Model, Number
 from .config import Config
 

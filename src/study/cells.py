@@ -1,7 +1,8 @@
-"""A panel's cells, sorted by perturbation."""
+"""A panel's cells, sorted by perturbation, with their batches and depths."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,11 @@ import numpy as np
 from ..errors import InputError
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, centre_of
-from .covariates import FEWEST_CONTROLS, Adjuster, Covariates
-from .perturbations import Perturbations
 
 if TYPE_CHECKING:
     from ..panels.panel import Panel
 
+FEWEST_CONTROLS = 10  # in a batch whose cells are adjusted
 # exp overflows long before a value on a log scale could get here.
 LARGEST_LOG = 50
 CACHED_VALUES = 1 << 24
@@ -23,6 +23,125 @@ REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
     "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
 }
+
+
+@dataclass(frozen=True)
+class Perturbations:
+    """For each label, its number of cells and the ids of its genes ("" for an unmeasured one).
+
+    Elsewhere a label is known by its place here, and the controls are label 0.
+    """
+
+    labels: list[str]
+    sizes: list[int]
+    aims: list[list[str]]
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each label's cells start, and at the end their total."""
+        return np.cumsum([0, *self.sizes])
+
+    def rows(self, label: int) -> slice:
+        return slice(self.starts[label], self.starts[label + 1])
+
+    @cached_property
+    def filled(self) -> Array:
+        """The labels that have cells. Adjusting may leave one without."""
+        return np.flatnonzero(self.sizes)
+
+    @cached_property
+    def divisors(self) -> Array:
+        """What turns `sums` into means."""
+        return np.asarray(np.maximum(self.sizes, 1))
+
+    def sums(self, values: Array) -> Array:
+        """From one value for each cell to one for each label."""
+        sums = np.zeros(len(self.sizes), values.dtype)
+        sums[self.filled] = np.add.reduceat(values, self.starts[self.filled])
+        return sums
+
+    def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
+        """All rows, so many at a time, with the labels among them and where each starts there."""
+        starts = self.starts[self.filled]
+        for first in range(0, self.starts[-1], cells):
+            running = starts.searchsorted(first, "right") - 1  # it may have begun before
+            own = slice(running, starts.searchsorted(first + cells))
+            yield slice(first, first + cells), self.filled[own], (starts[own] - first).clip(0)
+
+    @cached_property
+    def own(self) -> dict[str, int]:
+        """The label that perturbs a gene alone. Of several, the one with the most cells."""
+        by_size = np.argsort(self.sizes, kind="stable").tolist()
+        return {self.aims[e][0]: e for e in by_size if len(self.aims[e]) == 1}
+
+    @cached_property
+    def hitting(self) -> dict[str, list[int]]:
+        """All labels that perturb a gene, alone or with others."""
+        found = defaultdict(list)
+        for e, genes in enumerate(self.aims):
+            for gene in set(genes):
+                found[gene].append(e)
+        return found
+
+    @cached_property
+    def genes_hit(self) -> Array:
+        return np.array([len(set(genes) - {""}) + genes.count("") for genes in self.aims])
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Codes of the `batch` and the `guide`, and the log total count. None is not known."""
+
+    batch: Array | None = None
+    depth: Array | None = None
+    guide: Array | None = None
+
+    def __getitem__(self, cells: Array | slice) -> "Covariates":
+        known = (getattr(self, field.name) for field in fields(self))
+        return Covariates(*(None if values is None else values[cells] for values in known))
+
+    def lacks(self, adjust: Sequence[str]) -> list[str]:
+        return [name for name in adjust if getattr(self, name) is None]
+
+    def adjustable(self, controls: int) -> Array:
+        """The mask of the cells whose batch has enough controls. The controls come first."""
+        batch = np.asarray(self.batch)
+        return np.asarray(
+            np.bincount(batch[:controls], minlength=batch.max() + 1)[batch] >= FEWEST_CONTROLS
+        )
+
+
+@dataclass(frozen=True)
+class Adjuster:
+    """Takes from a gene its least-squares fit on `adjust`, fitted on the first `controls` cells."""
+
+    covariates: Covariates
+    adjust: Sequence[str]
+    controls: int
+
+    def residuals(self, values: Array) -> Array:
+        values = self._within_batch(values)
+        if "depth" in self.adjust and (spread := self._own_depth @ self._own_depth) > 1e-12:
+            values = values - self._depth * (self._own_depth @ values[: self.controls] / spread)
+        return values
+
+    def _within_batch(self, values: Array) -> Array:
+        if "batch" not in self.adjust:
+            return np.asarray(values - values[: self.controls].mean())
+        batch = np.asarray(self.covariates.batch)
+        own, levels = batch[: self.controls], batch.max() + 1
+        means = np.bincount(own, values[: self.controls], levels) / np.maximum(
+            np.bincount(own, None, levels), 1
+        )
+        return np.asarray(values - means[batch])
+
+    @cached_property
+    def _depth(self) -> Array:
+        return self._within_batch(np.asarray(self.covariates.depth))
+
+    @property
+    def _own_depth(self) -> Array:
+        return self._depth[: self.controls]
 
 
 class NotAdjustableError(InputError):

@@ -7,15 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ..methods.fit import Status
-from ..methods.instance import Instance
+from ..methods.registry import Instance
 from ..settings.study import Scoring
 from ..shifts.linalg import Array
-from .choice import NONE, SELECTIONS, Choice
 from .experiment import Experiment
-from .fits import Fits
-from .groups import GROUPS
-from .scores import Scores
-from .split import Split
+from .fitting import Fits
+from .selection import NONE, SELECTIONS, Choice, Scores
+from .split import GROUPS, Split
 from .statistics import ranks
 
 # A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.

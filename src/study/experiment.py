@@ -13,8 +13,7 @@ from ..shifts.moments import Moments
 from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
 from .draws import Draws, draw, on_all_cells
-from .held_out import HeldOut
-from .shifts import Shifts, curves_of, shifts_of
+from .held_out import HeldOut, Shifts, curves_of, shifts_of
 from .tasks import Tasks
 from .variants import Variant, distinct
 

@@ -1,24 +1,97 @@
-"""Fit every method, at every setting, on every draw."""
+"""Fit every method, at every setting, on every draw, and keep what gives its test errors."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+import copy
+import logging
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..methods.fit import NotApplicableError, Status
-from ..methods.instance import Instance
-from ..methods.registry import fit_function
+from ..methods.registry import Instance, fit_function
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.training import Training
+from .draws import rng_for
 from .experiment import Experiment
-from .fits import Fits
-from .on_cells import cell_errors
+from .held_out import HeldOut, Shifts, weakest_cells
+
+if TYPE_CHECKING:  # it imports scikit-learn, which only the jobs that fit need
+    from ..methods.user_code import UserCode
 
 BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32
 DRAWS_ON_CELLS = 64  # that predict at a time
+BLOCK_CELLS = 1 << 14
+log = logging.getLogger(__name__)
+
+# From a draw's number and a setting to fields of `Fits`.
+Fitter = Callable[[int, dict[str, Any]], dict[str, Array]]
+
+
+def _nothing() -> Array:
+    return np.zeros(0)
+
+
+@dataclass(frozen=True)
+class Fits:
+    """`coef` (S, D, d) with `status` (S, D, V). `message` says why some are lacking.
+
+    V is 1 unless the method knows something of the test shift. Then it has V fits for each draw,
+    and `version` (E) says which of them answers each shift. A few are kept, in `coef_by_version`
+    (D, V, d).
+
+    A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
+    the shifts, `curve_errors` (S, D, d, T), and `control_errors` (S, D) on the controls.
+    """
+
+    status: Array
+    coef: Array = field(default_factory=_nothing)
+    version: Array = field(default_factory=_nothing)
+    coef_by_version: Array = field(default_factory=_nothing)
+    errors: Array = field(default_factory=_nothing)
+    curve_errors: Array = field(default_factory=_nothing)
+    control_errors: Array = field(default_factory=_nothing)
+    message: str = ""
+
+    @classmethod
+    def absent(cls, settings: int, draws: int, status: Status, message: str) -> "Fits":
+        return cls(np.full((settings, draws, 1), status, np.int8), message=message)
+
+    @property
+    def complete(self) -> Array:
+        """For each setting, whether every draw has a fit."""
+        return np.asarray((self.status < Status.SKIPPED.value).all(axis=(1, 2)))
+
+    def shift_status(self, setting: int) -> Array:
+        """The status of the fit that answers each shift. It broadcasts to (D, E)."""
+        status = self.status[setting]
+        return np.asarray(status[:, self.version] if self.version.size else status)
+
+    def shift_errors(self, setting: int, shifts: Shifts) -> Array:
+        """The mean squared error (D, E) of each draw under each shift."""
+        if self.coef.size:
+            return shifts.cells.errors(self.coef[setting])
+        if self.coef_by_version.size:
+            return shifts.cells.errors_by_version(self.coef_by_version, self.version)
+        return np.asarray(self.errors[setting])
+
+    def strength_errors(self, setting: int, curves: HeldOut) -> Array:
+        """The error (D, d, T) on the weakest cells of each predictor's perturbation."""
+        if self.coef.size:
+            return curves.errors(self.coef[setting])
+        return np.asarray(self.curve_errors[setting])
+
+    def control_error(self, shifts: Shifts) -> Array:
+        """L_0 (D) at the fixed setting."""
+        return (
+            shifts.reference.error(self.coef[0])
+            if self.coef.size
+            else np.asarray(self.control_errors[0])
+        )
 
 
 def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
@@ -39,8 +112,6 @@ def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
 def fit_batch(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
     """A method that needs a solve for each test shift runs on the `sample` of targets only."""
     if method.method is None:
-        from .fit_user_code import fit_users_method  # the jobs that fit nothing spare scikit-learn
-
         with method.code.imports():
             return [fit_users_method(method, experiment) for experiment in batch]
     if method.about.knows == "gene":
@@ -129,3 +200,113 @@ def _fit_knowing_test_x(method: Instance, experiment: Experiment, sample: Contai
 
 def _slices(total: int, step: int) -> list[slice]:
     return [slice(start, start + max(step, 1)) for start in range(0, total, max(step, 1))]
+
+
+def training_rows(experiment: Experiment, draw: int) -> Array:
+    """The rows of a draw's perturbed training cells, among all cells."""
+    draws, starts = experiment.draws, experiment.cells.perturbations.starts
+    pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
+    return np.concatenate([starts[label] + rows for label, rows in pairs])
+
+
+def cell_errors(
+    experiment: Experiment, predict: Callable[[slice], Array], y: Array, draws: slice
+) -> dict[str, Array]:
+    """The error fields of `Fits` for some draws.
+
+    `predict(rows)` gives their predictions (draws, rows) of `y[rows]`, as an array of its own.
+    """
+    shifts, known = experiment.shifts, experiment.cells.perturbations
+    sizes = shifts.cells.n[draws]
+
+    def squares(rows: slice) -> Array:
+        residuals = predict(rows)
+        residuals -= y[rows]
+        return np.square(residuals, out=residuals)
+
+    def held_out(label: int) -> Array:
+        return experiment.draws.held_out(label, known.sizes[label])[draws]
+
+    sums = np.zeros((len(sizes), len(known.sizes)))
+    for rows, labels, starts in known.blocks(BLOCK_CELLS):
+        sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
+    for label in np.unique(experiment.draws.trained_on[draws]):
+        sums[:, label] = (squares(known.rows(label)) * held_out(label)).sum(1)
+    curves = []
+    for gene, label in zip(experiment.predictors, shifts.labels[shifts.own], strict=True):
+        values = experiment.cells.of([gene], label)[:, 0]
+        kept = weakest_cells(values, held_out(label), experiment.strengths)
+        curves.append((kept @ squares(known.rows(label))[..., None])[..., 0])
+    return {
+        "errors": sums[:, shifts.labels] / np.maximum(sizes, 1),
+        "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
+        "control_errors": sums[:, 0] / known.sizes[0],
+    }
+
+
+def fit_users_method(method: Instance, experiment: Experiment) -> Fits:
+    """An exception or a non-finite result is recorded as the status `failed`."""
+    code, shape = method.code, (len(method.settings), len(experiment.draws))
+    fitter = (
+        _on_cells(code, experiment) if code.on_cells else partial(_on_moments, code, experiment)
+    )
+    arrays: dict[str, Array] = {}
+    status, message = np.full((*shape, 1), Status.OK, np.int8), ""
+    for place in np.ndindex(shape):
+        try:
+            found = fitter(place[1], copy.deepcopy(method.settings[place[0]]))
+        except (Exception, SystemExit) as error:
+            status[place] = Status.FAILED
+            message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
+            continue
+        for name, values in found.items():
+            if name not in arrays:
+                arrays[name] = np.full((*shape, *values.shape), np.nan)
+            arrays[name][place] = values
+    if message:
+        symbol = experiment.cells.panel.symbols[experiment.target]
+        log.info("The method %s failed on %s: %s", method.name, symbol, message)
+    return Fits(status, **arrays, message=message)
+
+
+def _on_moments(
+    code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
+) -> dict[str, Array]:
+    coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
+    return {"coef": _checked(coef, len(experiment.predictors), "coefficients")}
+
+
+def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
+    known, draws = experiment.cells.perturbations, experiment.draws
+    values = experiment.cells.of(experiment.genes)
+    names = np.array(known.labels, dtype=object)
+
+    def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
+        train = values[np.r_[known.rows(0), training_rows(experiment, draw)]]
+        n, weights = draws.training.moments.n[draw], draws.training.weights[draw]
+        environments = names[[0, *draws.trained_on[draw]]]
+        weight = np.repeat(weights / n * n.sum(), n.astype(int))
+        extras = {"environment": np.repeat(environments, n.astype(int))}
+        extras |= {} if np.allclose(weight, 1) else {"sample_weight": weight}
+        seed, repeat = experiment.variant.design.seed, int(draws.repeat[draw])
+        rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
+        model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
+        predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
+        found = cell_errors(
+            experiment,
+            lambda rows: predicted[None, rows].copy(),
+            values[:, -1],
+            slice(draw, draw + 1),
+        )
+        return {name: errors[0] for name, errors in found.items()}
+
+    return fit
+
+
+def _checked(result: Any, length: int, what: str) -> Array:
+    values = np.asarray(result, dtype=float).ravel()
+    if len(values) != length:
+        raise ValueError(f"it returned {len(values)} {what} instead of {length}")
+    if not (np.abs(values) < 1e100).all():  # their squares must be finite too
+        raise ValueError(f"it returned NaN or infinite {what}")
+    return values

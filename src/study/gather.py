@@ -12,9 +12,7 @@ from ..screens.read.obs import read_labels
 from ..screens.screen import Screen
 from ..screens.source import Source
 from ..shifts.linalg import Array
-from .cells import Cells
-from .covariates import Covariates
-from .perturbations import Perturbations
+from .cells import Cells, Covariates, Perturbations
 
 GROUP_VALUES = 1 << 26
 # Given the symbols of the genes that are needed, it opens the source or says why it cannot.

@@ -19,7 +19,7 @@ from ..theory.equivalence import EquivalentModels
 from ..theory.minimax import abstention_threshold, minimax
 from ..theory.model import LinearModel, Shift
 from ..theory.risk import certify, risk_interval, worst_case
-from .seeds import rng_for
+from .draws import rng_for
 from .statistics import intervals
 
 Row = dict[str, Any]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..shifts.linalg import Array, raised_to
-from .choice import TIE
+from .selection import TIE
 
 # An error below this is rounding: the target is predicted exactly.
 EXACT = 1e-12

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..settings.study import Design
-from .cells import Cells
-from .covariates import FEWEST_CONTROLS
-from .seeds import sample_of
-from .training_sets import fewest_cells, wanted_labels
+from .cells import FEWEST_CONTROLS, Cells
+from .draws import fewest_cells, sample_of, wanted_labels
 
 # Each target's candidate predictors, the best first. A constant target has None.
 Orders = Mapping[str, list[str] | None]

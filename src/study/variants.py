@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..settings.study import Design, SideStudies
-from .covariates import Covariates
+from .cells import Covariates
 
 MAIN = "main"
 COVERAGE = "perturbations"

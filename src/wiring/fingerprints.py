@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..declared import source_of, syntax
-from ..files.home import PACKAGE
+from ..files.paths import PACKAGE
 from .hashes import digest, remembered
 
 EVERYTHING = "*"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..files.writing import write_bytes
-from ..methods.instance import Instance
+from ..methods.registry import Instance
 
 if TYPE_CHECKING:
     from ..settings.base import Model

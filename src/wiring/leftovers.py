@@ -7,7 +7,7 @@ may have taken long, and may become current again, so they are only marked.
 from contextlib import suppress
 from pathlib import Path
 
-from ..analyses.names import MARKER, panel_files
+from ..analyses import MARKER, panel_files
 from ..files import ownership
 from ..files.writing import write_text
 from .job import Job

@@ -2,15 +2,15 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..files.home import HOME
-from ..files.paths import find
-from ..methods.instance import Instance, side_methods
+from ..analyses import MARKER
+from ..files.paths import HOME, find
+from ..methods.registry import Instance, side_methods
 from ..panels.entry import Entry, resolve_entry
 from ..settings.changes import provenance
 from ..settings.config import Config
@@ -19,7 +19,7 @@ from ..settings.methods import resolve_methods
 from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE
 from .origins import Origin, check_origins
-from .siblings import siblings
+from .records import FOLDER, Record
 from .stand_in import StandIn, find_stand_in, source_bytes
 
 CONFIG_FILE = "config/config.yaml"
@@ -186,3 +186,19 @@ def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[st
         files += filter(None, [find(CONFIG_FILE, invocation.launch_folder)])
         typed = as_meant(invocation.typed, on_command_line=True)
     return [*map(as_meant, [*map(read_yaml, files), given]), typed]
+
+
+def siblings(dataset: Path, panel: str) -> Iterator[str]:
+    """The names of the panel's folders whose tables are whole and come from the current screen."""
+    folders = sorted(dataset.iterdir()) if dataset.is_dir() else []
+    for folder in (f for f in folders if f.name == panel or f.name.startswith(f"{panel}.")):
+        gathered, tables = (
+            Record.read(folder / FOLDER / f"{stage}.json")
+            for stage in ("gather_panel", "summarise")
+        )
+        if not (gathered and tables) or (folder / MARKER).exists():
+            continue
+        screen, wanted = dataset / "screen.h5ad", (folder / "rankings.tsv", folder / "study.yaml")
+        current = screen in gathered.inputs and gathered.inputs[screen].fits(screen)
+        if current and gathered.settings.get("name") == panel and all(map(tables.made, wanted)):
+            yield folder.name

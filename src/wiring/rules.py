@@ -20,7 +20,7 @@ from snakemake.io import ancient, local
 
 from ..errors import InputError
 from ..files import ownership
-from ..files.home import HOME
+from ..files.paths import HOME
 from .fingerprints import script_fingerprint
 from .hashes import CACHE, file_digest
 from .job import Job, library_versions

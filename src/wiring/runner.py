@@ -11,8 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import ownership
-from ..files.home import HOME, is_installed
-from ..files.paths import from_here
+from ..files.paths import HOME, from_here, is_installed
 from .hashes import Stamp, file_digest
 from .job import Job, library_versions
 from .leftovers import retire_leftovers

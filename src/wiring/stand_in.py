@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files.home import HOME
+from ..files.paths import HOME
 from ..files.writing import size_and_time
 from ..screens import SCREEN_TABLES
 from .datasets import Dataset

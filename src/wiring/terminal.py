@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..files.home import HOME
+from ..files.paths import HOME
 from ..settings.changes import changes
 from .job import Job
 from .leftovers import COMPARISON

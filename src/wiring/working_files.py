@@ -32,12 +32,10 @@ from ..files.writing import PathLike, atomic
 from ..panels.panel import Panel
 from ..settings.study import Design, SideStudies
 from ..shifts.linalg import Array
-from ..study.cells import Cells
-from ..study.covariates import Covariates
+from ..study.cells import Cells, Covariates, Perturbations
 from ..study.experiment import Experiment, experiments, main_experiments
-from ..study.fits import Fits
-from ..study.perturbations import Perturbations
-from ..study.scores import Scores
+from ..study.fitting import Fits
+from ..study.selection import Scores
 from ..study.split import Split
 from ..study.tasks import Orders, Tasks, list_tasks
 from ..study.variants import side_variants

@@ -15,7 +15,7 @@ from sklearn.linear_model import LassoCV
 from robid import methods
 from robid.methods.rob_id_adapt import bound_factor
 from robid.shifts.moments import Moments
-from robid.study.seeds import rng_for, sample_of
+from robid.study.draws import rng_for, sample_of
 from tests.analyses.example import CELLS, DESIGN, GRIDS, LINEAR, PLAIN, SAMPLE_TARGETS, TARGETS
 
 SAMPLE = sorted(sample_of(TARGETS, SAMPLE_TARGETS, 0))

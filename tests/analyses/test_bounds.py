@@ -10,7 +10,7 @@ import pytest
 
 from robid.analyses.bounds import _across_targets, _cross_calibrate
 from robid.methods import OLS, GatedRobID, RobID
-from robid.study.seeds import rng_for
+from robid.study.draws import rng_for
 from robid.theory import minimax, risk_interval
 from tests.study.studies import study
 

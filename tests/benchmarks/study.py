@@ -17,10 +17,9 @@ from robid.screens.screen import Screen
 from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
 from robid.settings.study import Design, Scoring
-from robid.study.cells import Cells
+from robid.study.cells import Cells, Perturbations
 from robid.study.experiment import experiments
 from robid.study.lasso import order_predictors
-from robid.study.perturbations import Perturbations
 from robid.study.split import split
 from robid.study.variants import Variant
 from tests.benchmarks import baseline, preprocessing

@@ -5,9 +5,9 @@ import pandas as pd
 
 from robid import Results
 from robid.analyses.shared.metadata import About
-from robid.methods.instance import Instance
+from robid.methods.registry import Instance
 from robid.settings.study import StudySettings
-from robid.study.groups import MAIN_ROWS
+from robid.study.split import MAIN_ROWS
 from robid.tables import file_bytes
 
 NAN = np.nan

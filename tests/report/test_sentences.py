@@ -4,7 +4,7 @@ import pytest
 
 from robid.analyses import claims, coverage, sensitivity
 from robid.analyses.summary import sentences
-from robid.report.doubts import warnings_of
+from robid.report.headline import warnings_of
 from robid.report.methods_text import paragraph, references
 from tests.report.tables import ERRORS, NAN, made
 

@@ -4,8 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from robid.screens.preprocess import write_screen
-from robid.screens.request import Request
+from robid.screens.preprocess import Request, write_screen
 from robid.settings.dataset import Preprocessing
 
 GENES = ["RPL5", "RPS3", "ACTB", "TPT1", "PKM", "CFL1", "MALAT1"]

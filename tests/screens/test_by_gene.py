@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robid.screens import by_gene
-from robid.screens.read.lazy_anndata import in_memory
+from robid.screens.read.stores import in_memory
 
 
 @pytest.mark.parametrize(("cells", "genes"), [(1, 1), (20, 5), (21, 5), (97, 7), (97, 30)])

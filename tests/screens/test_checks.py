@@ -8,7 +8,7 @@ import pytest
 
 import robid
 from robid.errors import InputError, ScreenWarning
-from robid.screens.check import CHECKS
+from robid.screens import CHECKS
 from robid.screens.simulate import simulate_screen
 from robid.settings.dataset import Simulation
 from tests.support import DATA, needs_data

@@ -14,8 +14,7 @@ from anndata.io import write_elem
 from scipy import sparse
 
 from robid.errors import InputError
-from robid.screens.read.cell_table import split_table
-from robid.screens.read.frames import plain_table
+from robid.screens.read.cell_table import plain_table, split_table
 from robid.screens.source import open_source
 from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, log_normalised, processed, save, small_screen, small_table

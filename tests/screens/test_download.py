@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from robid.errors import InputError
-from robid.files.home import VERSION
+from robid.files.paths import VERSION
 from robid.screens.download.checksums import Expected
 from tests.screens.downloads import CONTENT, EXPECTED, fetch
 from tests.server import serve

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError, ScreenWarning
-from robid.report.doubts import study_warnings
+from robid.report.headline import study_warnings
 from robid.study.lasso import order_predictors
 from tests.study.simulated import GENES, batch_screen, screen_of
 from tests.study.studies import INFORMED, cells_of, study

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robid.study.groups import Grouping
-from robid.study.perturbations import Perturbations
+from robid.study.cells import Perturbations
+from robid.study.split import Grouping
 
 
 @pytest.mark.parametrize("present", [[0, 1, 2, 3, 4], [1, 3], [0, 4], [4]])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.files.name_table import read_rows
+from robid.files.text import read_rows
 from robid.panels.gene_names import genes_in_rows
 from robid.screens.read.genes import Genes
 from robid.tables import write_tsv

@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LassoCV
 
-from robid.methods.instance import Instance
-from robid.methods.registry import description
+from robid.methods.registry import Instance, description
 from robid.pipeline import fit_methods
 from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
 from robid.study.lasso import order_predictors
-from robid.study.scores import score
+from robid.study.selection import score
 from robid.study.split import split
 from robid.study.statistics import ranks
 from tests.screens.files import GENES, small_table

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robid.study.choice import NONE, choose
+from robid.study.selection import NONE, choose
 from tests.screens.files import small_table
 from tests.study.studies import study
 

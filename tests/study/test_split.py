@@ -6,8 +6,7 @@ import pytest
 
 from robid.settings.study import Design, Scoring
 from robid.study.experiment import experiments
-from robid.study.groups import IDENTIFIABLE, NON_IDENTIFIABLE
-from robid.study.split import split
+from robid.study.split import IDENTIFIABLE, NON_IDENTIFIABLE, split
 from robid.study.variants import Variant
 from tests.study.simulated import GENES, batch_screen, screen_of
 from tests.study.studies import cells_of, experiment_of, study

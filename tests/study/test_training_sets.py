@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from robid import run_study
 from robid.errors import InputError, ScreenWarning
 from robid.methods import AnchorRegression, GatedRobID, RobID
-from robid.report.doubts import too_few_training_cells
+from robid.report.headline import too_few_training_cells
 from robid.wiring.plan import Invocation, Plan
 from tests.analyses.example import CELLS, ID, SYMBOL, TARGETS, example_study
 from tests.study.simulated import GENES, batch_screen

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from robid.files.home import VERSION
+from robid.files.paths import VERSION
 from robid.files.writing import write_text
 from robid.tables import read_tsv
 from tests.screens.files import small_table

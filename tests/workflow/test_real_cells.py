@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import robid
-from robid.analyses.names import figure_names
-from robid.screens.read.rpe1_small import read_rpe1_small
+from robid.analyses import figure_names
+from robid.screens.read.published_tables import read_rpe1_small
 from robid.tables import read_tsv
 from tests.support import DATA, default_study, needs_data
 from tests.workflow.runs import QUICK, Run

@@ -128,7 +128,10 @@ def test_edited_code(file, function, expected, run):
 def test_comments_docstrings_and_code_that_made_no_result_rerun_nothing(run):
     files = [f for end in ("py", "smk") for f in run.home.rglob(f"*.{end}")]
     with ExitStack() as stack:
-        for file, function in [("screens/download/transfer.py", "obtain"), ("methods/drig.py", "fit")]:
+        for file, function in [
+            ("screens/download/transfer.py", "obtain"),
+            ("methods/drig.py", "fit"),
+        ]:
             stack.enter_context(edited(run.home / "src" / file, f"{function} = {function}"))
         for file in [*files, run.home / "config/config.yaml"]:
             stack.enter_context(edited(file, '"""Text."""' * (file.suffix == ".py") + "# Text."))

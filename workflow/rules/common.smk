@@ -3,8 +3,8 @@
 import re
 
 from robid.analyses import ANALYSES
-from robid.analyses.names import figure_names, table_files
-from robid.files.home import PACKAGE
+from robid.analyses import figure_names, table_files
+from robid.files.paths import PACKAGE
 from robid.files.paths import from_here
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions

@@ -1,5 +1,5 @@
+from robid.parallel import progress
 from robid.pipeline import choose_predictors
-from robid.study.progress import progress
 from robid.wiring.job import Job
 from robid.wiring.working_files import open_cells, targets_of, write_orders
 

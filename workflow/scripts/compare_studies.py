@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from robid.analyses.names import MARKER
+from robid.analyses import MARKER
 from robid.report.across_studies import compare, draw_comparison
-from robid.report.style import figure_files
+from robid.report.figures import figure_files
 from robid.results import Results
 from robid.settings.config import Figures
 from robid.tables import write_tsv

@@ -1,7 +1,7 @@
 from functools import partial
 from pathlib import Path
 
-from robid.report.style import figure_files
+from robid.report.figures import figure_files
 from robid.report.theory_figures import FIGURES
 from robid.settings.config import Figures
 from robid.tables import read_tsv

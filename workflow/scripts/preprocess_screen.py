@@ -1,8 +1,7 @@
 from pathlib import Path
 
 from robid.files.writing import read_json
-from robid.screens.preprocess import write_screen
-from robid.screens.request import prepare
+from robid.screens.preprocess import prepare, write_screen
 from robid.screens.screen import Screen
 from robid.screens.screen_tables import screen_tables
 from robid.settings.dataset import Preprocessing

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ...methods.instance import Instance
-from ...methods.registry import METHODS
-from ...study.groups import MAIN_REGIMES
+from ...methods.registry import METHODS, Instance
+from ...study.split import MAIN_REGIMES
 from .measurements import rows_where
 from .result_tables import Findings
 from .words import KIND_TITLES, REGIME_TITLES

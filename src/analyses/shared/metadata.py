@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ...methods.instance import Instance
+from ...methods.registry import Instance
 from ...panels.panel import Panel
 from ...settings.study import StudySettings
 

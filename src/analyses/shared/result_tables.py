@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ...methods.instance import Instance
+from ...methods.registry import Instance
 from ...tables import read_tsv
 from .measurements import rows_where
 from .metadata import About

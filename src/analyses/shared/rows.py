@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...shifts.linalg import Array
 from ...study.evaluated_task import Trial
-from ...study.groups import KINDS, REGIMES
+from ...study.split import KINDS, REGIMES
 
 Rows: TypeAlias = pa.Table
 BY_GROUP = {"kind": KINDS, "regime": REGIMES}

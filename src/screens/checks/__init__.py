@@ -1,14 +1,16 @@
 """Checks of a screen that need its values. Those of labels and matrix arise while it is read."""
 
+import numpy as np
 import pandas as pd
 
-from ..check import CHECKS
+from .. import CHECKS
 from ..source import Source
-from .batch import check_batch
-from .depth import check_depth
+from .confounding import check_batch, check_depth
 from .knockdown import check_knockdown
 from .populations import check_populations
 from .sample import Glimpse
+
+COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 
 
 def check_screen(source: Source, glimpse: Glimpse) -> pd.DataFrame:
@@ -21,3 +23,16 @@ def check_screen(source: Source, glimpse: Glimpse) -> pd.DataFrame:
         *check_batch(source),
     ]
     return pd.DataFrame(sorted(found, key=lambda finding: CHECKS.index(finding.check)))
+
+
+def label_table(source: Source, glimpse: Glimpse) -> pd.DataFrame:
+    """`genes` has the symbols of the measured genes that a label aims at."""
+    labels, rows = source.labels, []
+    for text, code, cells in sorted(labels.written, key=lambda row: (row[1] < 0, row[1], row[0])):
+        if code < 0:
+            rows.append((text, "dropped", "", "", cells, np.nan))
+            continue
+        genes = ",".join(source.genes.symbols[c] for c in labels.targets[code] if c >= 0)
+        role = "perturbation" if code else "control"
+        rows.append((text, role, labels.names[code], genes, cells, glimpse.own_shift[code]))
+    return pd.DataFrame(rows, columns=COLUMNS)

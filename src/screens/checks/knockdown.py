@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtrc
 
-from ..check import Check
+from .. import Check
 from ..source import Source
 from .sample import Glimpse
 

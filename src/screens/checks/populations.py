@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...files.text import listing
-from ..check import Check
+from .. import Check
 from ..read.covariates import grouping
 from ..read.matrix import Array
 from ..read.obs import column_names

@@ -9,7 +9,7 @@ from pathlib import Path
 import requests
 import urllib3
 
-from ...files.home import VERSION
+from ...files.paths import VERSION
 
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")  # the first set wins
 OUT_OF_DATE = (9, 10)  # OpenSSL's codes for a certificate that is not yet or no longer valid

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...files.text import listing
 from ...settings.dataset import ReadOptions
-from ..check import Check
+from .. import Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import column_names, read_labels

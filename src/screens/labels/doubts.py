@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from ...files.text import listing
 from ...settings.dataset import ReadOptions
-from ..check import Check
+from .. import Check
 from ..read.genes import Genes, is_ensembl
 from .guide_patterns import hits
 from .reading import Reading

@@ -15,12 +15,19 @@ from anndata import AnnData
 from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
-from .cell_table import CellTable, split_table
+from .cell_table import CellTable, plain_table, read_parquet, split_table
 from .delimited import read_delimited
-from .frames import plain_table, read_parquet
-from .lazy_anndata import UNS_KEYS, Opened, obs_group
 from .matrix import Matrix
-from .stores import from_mudata, from_store, is_anndata, load_plugins, modalities
+from .stores import (
+    UNS_KEYS,
+    Opened,
+    from_mudata,
+    from_store,
+    is_anndata,
+    load_plugins,
+    modalities,
+    obs_group,
+)
 from .unsupported_formats import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")

@@ -1,7 +1,9 @@
-"""AnnData and MuData as they are stored, in an HDF5 file or in a Zarr folder."""
+"""AnnData and MuData as they are stored, in an HDF5 file or a Zarr folder, and read on demand."""
 
+import io
 import warnings
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import h5py
@@ -11,11 +13,41 @@ from anndata.io import read_elem
 from ...errors import InputError
 from ...files.text import listing
 from .features import OTHER_TYPE, RNA
-from .lazy_anndata import UNS_KEYS, Opened, obs_group
 from .matrix import Matrix
-from .obs import read_frame
+from .obs import read_frame, write_frame
 
 Store = Any  # a group of h5py or of zarr
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The parts of an AnnData, none of them read yet.
+
+    `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` describes the columns of
+    each. `obs` is laid out as in an .h5ad file, so that it can be read one column at a time.
+    `uns` has only the keys of `UNS_KEYS`, and `notes` say how the file was read.
+    `prefix` is the path of the modality that was taken from a MuData file, such as "mod/rna/".
+    """
+
+    obs: h5py.Group
+    matrices: Mapping[str, Matrix]
+    var: Callable[[str], pd.DataFrame]
+    uns: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    prefix: str = ""
+
+
+UNS_KEYS = ("log1p", "robid", "simulated")
+
+
+def in_memory() -> h5py.File:
+    return h5py.File(io.BytesIO(), "w")
+
+
+def obs_group(frame: pd.DataFrame) -> h5py.Group:
+    file = in_memory()
+    write_frame(file, "obs", frame)
+    return file["obs"]
 
 
 def from_store(store: Store, obs: h5py.Group | None = None) -> Opened:

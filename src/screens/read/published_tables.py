@@ -1,9 +1,10 @@
-"""Join the two public tables of RPE1 cells that Shen, Bühlmann and Taeb prepared."""
+"""Readers for single published files: the RPE1 cells, and Table S2 of Replogle et al. 2022."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineError
 
 from ...errors import InputError
 
@@ -52,3 +53,20 @@ def read_rpe1_small(training: Path, test: Path, restore_zeros: bool = True) -> p
     if restore_zeros:
         cells = cells.mask(cells == cells.mode().iloc[0], 0.0)
     return cells.assign(interventions=labels)
+
+
+def strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
+    """Symbols with over 50 differential genes, a knock-down of 30 % or more and over 25 cells."""
+    try:
+        table = pd.read_excel(path, sheet_name=sheet, engine="calamine")
+        strong = table[
+            (table["Number of DEGs (anderson-darling)"] > 50)
+            & (table["percent knockdown"] <= -0.3)
+            & (table["number of cells (filtered)"] > 25)
+        ]
+        return frozenset(strong["genetic perturbation"].str.split("_").str[1])
+    except (KeyError, ValueError, TypeError, CalamineError) as error:
+        raise InputError(
+            f"Cannot read the sheet {sheet!r} of {path} ({error}). `strong_perturbations` needs "
+            "a workbook with the columns of Table S2 of Replogle et al. 2022."
+        ) from error
