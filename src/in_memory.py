@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from . import pipeline
 from .analyses import each
-from .analyses.shared.metadata import About
+from .analyses.shared.metadata import StudyMetadata
 from .analyses.shared.rows import Rows
 from .methods.registry import fit_function, side_methods
 from .parallel import FORKS, in_processes, progress
@@ -19,13 +19,13 @@ from .study.fitting import Fits
 from .study.selection import Scores
 from .study.split import Split
 from .study.tasks import list_tasks
-from .study.variants import Variant, distinct, side_variants
+from .study.variants import DesignVariant, distinct, side_variants
 
 SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
 SHARD_TARGETS = 40  # at most, that share the work of setting up the Lasso or choosing settings
 
 
-def study_files(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
+def study_files(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
     if any(method.code for method in about.methods):  # it may not survive a fork, or use the cores
         return _run_stages(about, cells, 1)
@@ -38,7 +38,7 @@ def study_files(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
         return _run_stages(about, cells, cores)
 
 
-def _run_stages(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
+def _run_stages(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
     settings, methods = about.settings, about.methods
     design = settings.part(Design)
 
@@ -76,7 +76,7 @@ def _run_stages(about: About, cells: Cells, cores: int) -> dict[str, bytes]:
             settings,
         )
 
-    def side_study(variant: Variant) -> dict[str, Rows]:
+    def side_study(variant: DesignVariant) -> dict[str, Rows]:
         under_variant = list(experiments(cells, tasks.sampled, [variant]))
         return pipeline.rank_side_studies(
             under_variant,

@@ -15,17 +15,17 @@ from anndata import AnnData
 from anndata.io import read_elem
 from joblib import cpu_count
 
-from .analyses.shared.metadata import About
+from .analyses.shared.metadata import StudyMetadata
 from .errors import InputError, ScreenWarning
 from .files.paths import name_of, require
 from .in_memory import study_files
 from .methods.user_code import loaded
-from .panels.entry import Entry, resolve_entry
+from .panels.entry import PanelDefinition, resolve_entry
 from .pipeline import gather_panel
 from .report.headline import study_warnings
 from .results import Results
-from .screens.download.checksums import Expected, verify_existing
-from .screens.preprocess import Request, prepare, screen_in_memory
+from .screens.download.checksums import ExpectedFile, verify_existing
+from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
 from .screens.read.formats import Data, from_anndata
 from .screens.read.stores import from_store
 from .screens.renames import with_renames
@@ -108,7 +108,7 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     _warn(tables["checks"])
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, methods, call.name, call.dataset, entry.definition)
-    about = About.of(call.name, cells.panel, config.part(StudySettings), methods, source)
+    about = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
     files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
@@ -162,19 +162,19 @@ class _Call:
     def dataset(self) -> DatasetSettings:
         return with_renames(self.config.datasets[self.name], Path())
 
-    def panel(self) -> Entry:
+    def panel(self) -> PanelDefinition:
         [name] = self.config.panel
         return resolve_entry(
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
 
-    def input_files(self, panel: Entry) -> list[Path]:
+    def input_files(self, panel: PanelDefinition) -> list[Path]:
         """Those that could be results of an earlier study, and so be written over."""
         rename = self.config.datasets[self.name].rename
         inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
         return [path.expanduser() for path in inputs if isinstance(path, Path)]
 
-    def prepared(self) -> tuple[Data, Request]:
+    def prepared(self) -> tuple[Data, PreprocessingRequest]:
         """Further files are found as the workflow keeps them, and every known hash is checked."""
         dataset = self.dataset
         sources, known = {"source": self.data}, {"source": dataset.part(FileSettings)}
@@ -184,7 +184,7 @@ class _Call:
                 sources[role], known[role] = path, file
         hashes = {
             role: verify_existing(
-                path, Expected(known[role].bytes, known[role].sha256, known[role].md5)
+                path, ExpectedFile(known[role].bytes, known[role].sha256, known[role].md5)
             )
             for role, path in sources.items()
             if isinstance(path, Path) and path.exists()

@@ -15,7 +15,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .methods.registry import Instance
+from .methods.registry import ConfiguredMethod
 from .settings.config import Figures
 from .settings.study import Scoring, Splitting
 from .study.experiment import Experiment
@@ -24,28 +24,28 @@ from .study.selection import Scores, choose_all, keep_fixed, score
 from .study.split import Split, split
 
 if TYPE_CHECKING:
-    from .analyses.shared.measurements import Measured, Table
-    from .analyses.shared.metadata import About
-    from .analyses.shared.result_tables import Findings
+    from .analyses.shared.measurements import StudyMeasurements, Table
+    from .analyses.shared.metadata import StudyMetadata
+    from .analyses.shared.result_tables import ResultTables
     from .analyses.shared.rows import Rows
-    from .panels.entry import Entry
+    from .panels.entry import PanelDefinition
     from .screens.screen import Screen
     from .study.cells import Cells
-    from .study.gather import Gathered, SourceOpener
+    from .study.gather import PanelCells, SourceOpener
     from .study.tasks import Orders, Tasks
 
 
 def gather_panel(
-    screen: Screen, entry: Entry, open_source: SourceOpener, leave_in_screen: bool = False
-) -> Gathered:
+    screen: Screen, entry: PanelDefinition, open_source: SourceOpener, leave_in_screen: bool = False
+) -> PanelCells:
     """The panel's genes and their cells. Genes that the screen reads quickly may be left in it."""
     from .panels.panel import resolve_panel
-    from .study.gather import Gathered, covariates_of, gather, perturbations_of
+    from .study.gather import PanelCells, covariates_of, gather, perturbations_of
 
     panel = resolve_panel(entry, screen)
     columns = screen.columns_by_gene(panel.symbols) if leave_in_screen else {}
     values = gather(screen, panel, open_source, spared=columns)
-    return Gathered(panel, perturbations_of(screen), covariates_of(screen), values, columns)
+    return PanelCells(panel, perturbations_of(screen), covariates_of(screen), values, columns)
 
 
 def choose_predictors(cells: Cells, targets: Iterable[str], adjust: Sequence[str]) -> Orders:
@@ -61,7 +61,7 @@ def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator
 
 
 def fit_methods(
-    experiments: Iterable[Experiment], methods: Sequence[Instance], sample: Container[str]
+    experiments: Iterable[Experiment], methods: Sequence[ConfiguredMethod], sample: Container[str]
 ) -> Iterator[dict[str, Fits]]:
     """For each experiment, the fits of each method. The slowest runs only on the `sample`."""
     for batch in in_batches(experiments):
@@ -74,7 +74,7 @@ def score_fits(
     experiments: Iterable[Experiment],
     splits: Iterable[Split],
     fits: Iterable[Mapping[str, Fits]],
-    methods: Sequence[Instance],
+    methods: Sequence[ConfiguredMethod],
 ) -> dict[str, Scores]:
     """For each target, the mean error of every setting in each kind and regime of shift."""
     return {
@@ -88,17 +88,17 @@ def rank_methods(
     splits: Iterable[Split],
     fits: Iterable[Mapping[str, Fits]],
     scores: Mapping[str, Scores],
-    methods: Sequence[Instance],
+    methods: Sequence[ConfiguredMethod],
     rule: Scoring,
 ) -> dict[str, Rows]:
     """The rows that the analyses measure. Settings are chosen by the `scores` of all targets."""
     from .analyses import each
     from .analyses.shared.rows import measure_all
-    from .study.evaluated_task import Trial
+    from .study.evaluated_task import EvaluatedTask
 
     choices = choose_all(scores)
     trials = (
-        Trial(one, regimes, fitted, methods, rule, choices[one.target], scores[one.target])
+        EvaluatedTask(one, regimes, fitted, methods, rule, choices[one.target], scores[one.target])
         for one, regimes, fitted in zip(experiments, splits, fits, strict=True)
     )
     return measure_all(trials, each("measure"))
@@ -108,13 +108,13 @@ def rank_side_studies(
     experiments: Iterable[Experiment],
     splits: Iterable[Split],
     fits: Iterable[Mapping[str, Fits]],
-    methods: Sequence[Instance],
+    methods: Sequence[ConfiguredMethod],
     rule: Scoring,
 ) -> dict[str, Rows]:
     """The rows that the analyses measure under each side study, at the fixed settings."""
     from .analyses import each
     from .analyses.shared.rows import join_rows, measure_all, with_constant
-    from .study.evaluated_task import Trial
+    from .study.evaluated_task import EvaluatedTask
 
     parts = []
     together = zip(experiments, splits, fits, strict=True)
@@ -126,7 +126,7 @@ def rank_side_studies(
         }
         # The copies take with them the memory that measuring needs.
         trials = (
-            Trial(replace(one), replace(regimes), fitted, methods, rule, choices)
+            EvaluatedTask(replace(one), replace(regimes), fitted, methods, rule, choices)
             for one, regimes, fitted in batch
         )
         measured = measure_all(trials, each("measure_side"))
@@ -137,18 +137,22 @@ def rank_side_studies(
 
 
 def summarise(
-    about: About, cells: Cells, tasks: Tasks, rows: Iterable[Mapping[str, Rows]], cores: int = 1
+    about: StudyMetadata,
+    cells: Cells,
+    tasks: Tasks,
+    rows: Iterable[Mapping[str, Rows]],
+    cores: int = 1,
 ) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
     from .analyses import each
-    from .analyses.shared.measurements import Measured, with_symbols
+    from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
     from .parallel import FORKS, in_processes
     from .tables import file_bytes
 
-    measured = Measured(about, cells, tasks, join_rows(rows))
+    measured = StudyMeasurements(about, cells, tasks, join_rows(rows))
 
-    def files_of(tabulate: Callable[[Measured], Mapping[str, Table]]) -> dict[str, bytes]:
+    def files_of(tabulate: Callable[[StudyMeasurements], Mapping[str, Table]]) -> dict[str, bytes]:
         return {
             name: file_bytes(name, with_symbols(table, cells), about.simulated)
             for name, table in tabulate(measured).items()
@@ -159,7 +163,7 @@ def summarise(
 
 
 def write_report(
-    findings: Findings, style: Figures, notices: Sequence[str] = (), cores: int = 1
+    findings: ResultTables, style: Figures, notices: Sequence[str] = (), cores: int = 1
 ) -> dict[str, bytes]:
     """The content of the figures' files and of the page, by their paths in a panel's folder."""
     from .report.figures import all_figures

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .analyses import MARKER, panel_files, table_files
-from .analyses.shared.metadata import FILE, About
-from .analyses.shared.result_tables import Findings
+from .analyses.shared.metadata import FILE, StudyMetadata
+from .analyses.shared.result_tables import ResultTables
 from .errors import InputError
 from .files import ownership
 from .files.writing import write_bytes
-from .methods.registry import METHODS, Instance
+from .methods.registry import METHODS, ConfiguredMethod
 from .pipeline import write_report
 from .report.figures import caption, one_figure, plots_of
 from .report.headline import headline
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Results(Findings):
+class Results(ResultTables):
     """The tables and figures of one panel of one screen.
 
     Each table is an attribute that is named as its file: `results.rankings`, `results.claims`,
@@ -36,7 +36,7 @@ class Results(Findings):
     """
 
     def __init__(
-        self, about: About, files: Mapping[str, bytes], input_files: Iterable[Path] = ()
+        self, about: StudyMetadata, files: Mapping[str, bytes], input_files: Iterable[Path] = ()
     ) -> None:
         super().__init__(about, files)
         self.input_files = [path.resolve() for path in input_files]
@@ -58,7 +58,7 @@ class Results(Findings):
             paths = [*(folder.parent / name for name in of_screen), *paths]
         files = {path.name: path.read_bytes() for path in paths if path.is_file()}
         if (folder / FILE).exists():
-            return cls(About.parse((folder / FILE).read_bytes()), files)
+            return cls(StudyMetadata.parse((folder / FILE).read_bytes()), files)
         return cls(_infer_about(folder, files), files)
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
@@ -110,16 +110,16 @@ class Results(Findings):
         )
 
 
-def _infer_about(folder: Path, files: dict[str, bytes]) -> About:
+def _infer_about(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
     """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
-    tables = Findings(About("", "", StudySettings(), []), files)
+    tables = ResultTables(StudyMetadata("", "", StudySettings(), []), files)
     rows, claims = tables.table("rankings_informed"), tables.table("claims")
     knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
     methods = [
-        Instance(name, name if name in METHODS else knowing.get(knows))
+        ConfiguredMethod(name, name if name in METHODS else knowing.get(knows))
         for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
     ]
     predictors = len(tables.table("tasks")["predictors"][0].split(","))
     settings = StudySettings(selection=claims["selection"][0], predictors=predictors)
     note = "These results record no settings. Where one is named, it is the default."
-    return About(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])
+    return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..shifts.linalg import Array
 from ..shifts.span import Span
 from ..study.draws import rng_for
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS
 from ..study.statistics import EXACT
 from ..theory.calibration import (
@@ -24,8 +24,8 @@ from ..theory.calibration import (
     in_posters_terms,
 )
 from .shared.drawing import Plot, canvas, legend, plain_log, plain_looks, say
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES
@@ -38,7 +38,7 @@ VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
     one, outcome = trial.experiment, trial.outcome("fixed")
     shifts, draws = one.shifts, np.arange(len(one.draws))
@@ -127,7 +127,7 @@ def _without(scores: Array, left_out: list[Array], level: float) -> Array:
     return found
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     level, parts = measured.about.settings.bound_level, []
     fits = measured.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
     for method in measured.about.plain_methods:
@@ -191,7 +191,7 @@ def _note(row: Any, kind: str, level: float) -> str:
     return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
 
 
-def draw_bounds(findings: Findings) -> "Figure":
+def draw_bounds(findings: ResultTables) -> "Figure":
     table, styles = findings.table("bounds").dropna(subset="bound"), plain_looks(findings)
     figure, grid = canvas(1, 2, 3.8, findings.mark(findings.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
@@ -217,7 +217,7 @@ def draw_bounds(findings: Findings) -> "Figure":
     return figure
 
 
-def section(findings: Findings) -> Section | None:
+def section(findings: ResultTables) -> Section | None:
     if (table := findings.optional("bounds")).empty:
         return None
     bounded = table.dropna(subset="bound").assign(
@@ -239,7 +239,11 @@ def section(findings: Findings) -> Section | None:
         "ratio to the observed error."
     )
     grid = Grid.of(
-        "", pd.DataFrame(columns).rename(index=findings.labels).rename_axis("Method").reset_index()
+        "",
+        pd.DataFrame(columns)
+        .rename(index=findings.method_labels)
+        .rename_axis("Method")
+        .reset_index(),
     )
     return Section(
         "Error bounds",

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES
 from .shared.drawing import Plot, canvas
-from .shared.measurements import Measured, Table
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.words import KIND_TITLES
 from .tasks import draw_columns
@@ -20,7 +20,7 @@ TABLES = ("shifts.parquet", "overlaps.tsv")
 EDGES = np.linspace(0, 1, 51)
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     split, shifts = trial.split, trial.experiment.shifts
     labels = trial.experiment.cells.perturbations.labels
     draw = draw_columns(trial, extra_axes=1)
@@ -49,7 +49,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     }
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     bins = measured.frame("overlaps").groupby(["kind", "overlap_from", "overlap_to"], sort=False)
     return {
         "shifts.parquet": measured.rows["shifts"],
@@ -57,7 +57,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     }
 
 
-def draw_overlaps(findings: Findings) -> "Figure":
+def draw_overlaps(findings: ResultTables) -> "Figure":
     heading = findings.mark()
     figure, grid = canvas(1, 2, 2.7, heading)
     threshold = findings.about.settings.overlap_threshold

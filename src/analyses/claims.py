@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import Instance, roles
+from ..methods.registry import ConfiguredMethod, roles
 from ..shifts.linalg import Array
 from ..study.selection import SELECTIONS
 from ..study.split import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
 
@@ -39,7 +39,7 @@ class Claim:
 
 
 def _label(method: str) -> str:
-    return Instance(method, method).prose
+    return ConfiguredMethod(method, method).prose
 
 
 CLAIMS = [
@@ -71,7 +71,7 @@ CLAIMS = [
 ]
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     speakers, no_span = roles(measured.about.methods), measured.no_span_share
     found = {
         rule: claims(measured.frame("errors", selection=rule), speakers, no_span).assign(
@@ -169,7 +169,7 @@ def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, o
     }
 
 
-def held_out_share(findings: Findings) -> float:
+def held_out_share(findings: ResultTables) -> float:
     """Of the identifiable predictor shifts, those that are further cells of one trained on."""
     rows = findings.optional("rankings_by_training", kind="predictor", regime="identifiable")
     if rows.empty or not (shifts := rows.groupby("shifts")["n_shifts"].max()).any():
@@ -177,7 +177,7 @@ def held_out_share(findings: Findings) -> float:
     return float(shifts["seen"] / shifts.sum())
 
 
-def empty_regimes(findings: Findings) -> list[str]:
+def empty_regimes(findings: ResultTables) -> list[str]:
     """Such as "identifiable other shifts"."""
     targets = findings.ranking.groupby(["kind", "regime"])["n_targets"].max()
     return [
@@ -188,7 +188,7 @@ def empty_regimes(findings: Findings) -> list[str]:
     ]
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     table = findings.table("claims")
     factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
     table["ratio"] = [interval(*row) for row in factors.itertuples(index=False)]

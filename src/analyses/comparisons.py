@@ -11,8 +11,8 @@ from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
 from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.words import KIND_TITLES, REGIME_TITLES
 from .statuses import with_knowledge
 
@@ -33,7 +33,7 @@ COLUMNS = [
 ]
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     methods, selection = measured.about.methods, measured.about.settings.selection
     informed = measured.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
@@ -92,7 +92,7 @@ REGIME_LOOKS = {
 }
 
 
-def draw_forest(findings: Findings) -> "Figure":
+def draw_forest(findings: ResultTables) -> "Figure":
     methods = findings.about.plain_methods
     versus = findings.method(roles(methods).get("rob_id", methods[0].name))
     names = [method.name for method in methods if method.name != versus.name]
@@ -117,7 +117,7 @@ def draw_forest(findings: Findings) -> "Figure":
             own["ratio"].min() / 20, own["ratio"].max() * 20
         )
         plain_log(axes, "x", pd.concat([own["ratio"], ends, pd.Series([1.0])]))
-    grid[0, 0].set_yticks(range(len(names)), [findings.labels[name] for name in names])
+    grid[0, 0].set_yticks(range(len(names)), [findings.method_labels[name] for name in names])
     grid[0, 0].set_ylim(max(len(names), 1) - 0.5, -0.5)
     legend(figure, styles)
     return figure

@@ -7,14 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.registry import roles, side_methods
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import unranked_under, variants
 from .shared.drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
 from .shared.words import interval
@@ -27,7 +27,7 @@ SUBSETS = ("all", "trained", "never_trained")
 KEYS = ["k", "kind", "shifts", "method"]
 
 
-def measure_side(trial: Trial) -> dict[str, Rows]:
+def measure_side(trial: EvaluatedTask) -> dict[str, Rows]:
     """Errors over all regimes: k moves shifts between regimes, which is the point of it."""
     if not (k := trial.experiment.variant.perturbations):
         return {}
@@ -51,7 +51,7 @@ def measure_side(trial: Trial) -> dict[str, Rows]:
     return {"coverage": pa.concat_tables(parts)}
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     """`log_change` compares each target's error with its own at the smallest k."""
     columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measured.frame("coverage", columns)).astype({"mse": float})
@@ -73,7 +73,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     return {"coverage.tsv": pd.concat(noted) if noted else table.assign(note="")}
 
 
-def draw_coverage(findings: Findings) -> "Figure":
+def draw_coverage(findings: ResultTables) -> "Figure":
     heading = findings.mark()
     table, styles = (
         findings.table("coverage"),
@@ -106,7 +106,7 @@ def draw_coverage(findings: Findings) -> "Figure":
     return figure
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     """Whether Rob-ID gains from more perturbations, and if only on those that it trained on."""
     rows = findings.table(
         "coverage", kind="predictor", method=roles(findings.about.methods).get("rob_id")

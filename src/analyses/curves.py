@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.registry import roles
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
 from .rankings import with_notes
 from .shared.drawing import Plot, canvas, legend, looks_of, plain_log, say
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
 
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 TABLES = ("curves.tsv",)
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     return {"curves": pa.concat_tables(_rows(trial, rule) for rule in SELECTIONS)}
 
 
-def _rows(trial: Trial, rule: str) -> Rows:
+def _rows(trial: EvaluatedTask, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
     one, settings = trial.experiment, trial.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
@@ -49,7 +49,7 @@ def _rows(trial: Trial, rule: str) -> Rows:
     )
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     settings, keys, parts = measured.about.settings, ["strength", "method"], []
     by_target = measured.frame("curves", selection=settings.selection)
     for share in settings.unseen_shares:
@@ -65,9 +65,9 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
-def draw_curves(findings: Findings) -> "Figure":
+def draw_curves(findings: ResultTables) -> "Figure":
     """The poster's figure, and so without this project's additions."""
-    methods = [method for method in findings.about.plain_methods if not method.about.addition]
+    methods = [method for method in findings.about.plain_methods if not method.description.addition]
     table, styles = findings.table("curves"), looks_of(findings, methods)
     table = table[table["method"].isin(list(styles))]
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
@@ -110,7 +110,7 @@ def _draw_curve(
     axes.plot([row["strength"]] * 3, [row["mse_low"], row["mse"], row["mse_high"]], **bar)
 
 
-def _caption(findings: Findings) -> str:
+def _caption(findings: ResultTables) -> str:
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
@@ -124,7 +124,7 @@ def _caption(findings: Findings) -> str:
     return text
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     return Section("The poster's figure", figures=["curves"])
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import KINDS, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
 from .shared.drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.words import KIND_TITLES
 
@@ -24,7 +24,7 @@ TABLES = ("error_by_overlap.tsv",)
 BINS = 10
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     split, total = trial.split, len(KINDS) * BINS
     step = np.minimum((split.overlap * BINS).astype(np.intp), BINS - 1)
     bins = Grouping.of(np.where(split.in_main_regime, split.kind * BINS + step, total), total)
@@ -38,7 +38,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     return {"by_overlap": pa.concat_tables(parts)}
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     keys, selection = ["kind", "overlap", "method"], measured.about.settings.selection
     errors = with_relative_mse(measured.frame("by_overlap", selection=selection))
     parts = [intervals(errors, keys, "mse"), intervals(errors, keys, "relative_mse")]
@@ -48,7 +48,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     return {"error_by_overlap.tsv": with_notes(table, {}).assign(selection=selection)}
 
 
-def draw_error_by_overlap(findings: Findings) -> "Figure":
+def draw_error_by_overlap(findings: ResultTables) -> "Figure":
     heading = findings.mark(findings.about.plain_methods)
     table, styles = findings.table("error_by_overlap"), plain_looks(findings)
     figure, grid = canvas(1, 2, 3.2, heading)

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ..study.evaluated_task import INFORMED, Trial
+from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import KINDS
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, number
@@ -15,7 +15,7 @@ TABLES = ("errors.parquet", "hardest.tsv")
 HARDEST = 10
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     """Means over the draws that test a perturbation, at the fixed settings."""
     shifts, known = trial.experiment.shifts, trial.experiment.cells.perturbations
     tested, outcome = trial.split.tested, trial.outcome(INFORMED)
@@ -36,7 +36,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     }
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     rows, keys = measured.rows["by_perturbation"], ["kind", "method", "perturbation"]
     wanted = [("mse", "mean"), ("overlap", "mean"), ("n_cells", "max"), ("mse", "count")]
     groups = (
@@ -59,7 +59,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     return {"errors.parquet": rows, "hardest.tsv": pd.concat(parts)}
 
 
-def section(findings: Findings) -> Section | None:
+def section(findings: ResultTables) -> Section | None:
     if (table := findings.optional("hardest")).empty:
         return None
     table = table[
@@ -74,7 +74,9 @@ def section(findings: Findings) -> Section | None:
         wide = own.pivot(index="method", columns="place", values="text").reindex(
             own["method"].unique()
         )
-        wide = wide.rename(index=findings.labels, columns={1: "Hardest", 2: "Second", 3: "Third"})
+        wide = wide.rename(
+            index=findings.method_labels, columns={1: "Hardest", 2: "Second", 3: "Third"}
+        )
         grids.append(Grid.of(title, wide.rename_axis("Method").reset_index()))
     text = "In brackets are the mean error over targets, and the overlap with the training span."
     return Section("The hardest perturbations", [text], grids=grids)

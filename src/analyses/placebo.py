@@ -11,10 +11,10 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.overlap import hotelling_p_value
 from ..study.cells import Cells, NotAdjustableError
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import adjustment_name
-from .shared.measurements import Measured, Table
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 
@@ -25,7 +25,7 @@ FEWEST_CELLS = 20
 WELL_ABOVE = 3  # times the nominal share
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     one, parts = trial.experiment, []
     for controls in _adjusted_controls(one.stored, one.variant.design.scale):
         x = controls.of(one.predictors)
@@ -67,7 +67,7 @@ def _against_the_rest(x: Array, codes: Array) -> Array:
     return hotelling_p_value(Moments(rest, mean, second), own)
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     settings, keys = measured.about.settings, ["grouping", "adjustment"]
     table = (
         measured.frame("placebo")
@@ -115,7 +115,7 @@ def _remark(row: pd.Series, adjust: Sequence[str], can_adjust: bool) -> tuple[st
     return ("warning", f"{message} {remedy}") if row["in_use"] else ("note", message)
 
 
-def section(findings: Findings) -> Section | None:
+def section(findings: ResultTables) -> Section | None:
     table = findings.optional("placebo")
     if table.empty or not table["n_tests"].any():
         return None

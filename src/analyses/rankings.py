@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.fit import Status
-from ..methods.registry import Instance, roles
-from ..study.evaluated_task import INFORMED, Trial
+from ..methods.registry import ConfiguredMethod, roles
+from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from .shared.drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, with_interval
@@ -35,7 +35,7 @@ SUBSETS = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     seen = trial.experiment.shifts.cells.seen
     apart = (
         with_constant(error_rows(trial, "fixed", seen == own), "shifts", name)
@@ -47,7 +47,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     }
 
 
-def error_rows(trial: Trial, rule: str, among: np.ndarray | bool = True) -> Rows:
+def error_rows(trial: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
     """Means within each group. `definite_mse` omits the draws in which DRIG is indefinite."""
     outcome, drig = trial.outcome(rule), roles(trial.methods).get("drig")
 
@@ -82,7 +82,7 @@ def error_rows(trial: Trial, rule: str, among: np.ndarray | bool = True) -> Rows
     )
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     methods, unranked = measured.about.methods, unranked_reasons(measured)
 
     def under(rule: str) -> pd.DataFrame:
@@ -141,14 +141,14 @@ def with_notes(table: pd.DataFrame, unranked: Mapping[str, str]) -> pd.DataFrame
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
 
-def draw_ranks(findings: Findings) -> "Figure":
+def draw_ranks(findings: ResultTables) -> "Figure":
     heading = findings.mark(findings.about.plain_methods)
     return _rank_grid(
         findings.ranking, findings.about.plain_methods, findings.about.methods, heading
     )
 
 
-def draw_targets(findings: Findings) -> "Figure":
+def draw_targets(findings: ResultTables) -> "Figure":
     heading = findings.mark(findings.about.plain_methods)
     table, styles = findings.table("targets", selection=findings.selection), plain_looks(findings)
     table = table[table["regime"].isin(MAIN_REGIMES)]
@@ -177,7 +177,7 @@ def draw_targets(findings: Findings) -> "Figure":
     return figure
 
 
-def draw_ranks_informed(findings: Findings) -> "Figure":
+def draw_ranks_informed(findings: ResultTables) -> "Figure":
     heading = findings.mark(findings.about.methods)
     return _rank_grid(
         findings.table("rankings_informed"), findings.about.methods, findings.about.methods, heading
@@ -185,7 +185,10 @@ def draw_ranks_informed(findings: Findings) -> "Figure":
 
 
 def _rank_grid(
-    table: pd.DataFrame, methods: Sequence[Instance], everyone: Sequence[Instance], heading: str
+    table: pd.DataFrame,
+    methods: Sequence[ConfiguredMethod],
+    everyone: Sequence[ConfiguredMethod],
+    heading: str,
 ) -> "Figure":
     styles = looks(everyone)
     regimes = list(MAIN_REGIMES)
@@ -214,7 +217,7 @@ def _rank_grid(
     return figure
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     table = pd.concat(
         [findings.ranking, findings.table("rankings_informed").query("extra_knowledge != 'none'")]
     )
@@ -224,7 +227,7 @@ def section(findings: Findings) -> Section:
     ):
         plain = rows["extra_knowledge"] == "none"
         columns = {
-            "Method": rows["method"].map(findings.labels),
+            "Method": rows["method"].map(findings.method_labels),
             "Mean rank": rows.apply(with_interval, axis=1, name="rank").where(plain),
             "Error": rows.apply(with_interval, axis=1, name="mse"),
             "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),

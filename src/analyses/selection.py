@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.registry import Instance
-from ..study.evaluated_task import Trial
+from ..methods.registry import ConfiguredMethod
+from ..study.evaluated_task import EvaluatedTask
 from ..study.selection import NONE, SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
 from .shared.drawing import Plot, canvas, plain_looks, say
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES
@@ -27,7 +27,7 @@ FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten th
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     assert trial.scores, "only the main study is measured here"
     by_kind = (-1, len(KINDS), len(REGIMES))
     present = trial.scores.sizes.reshape(by_kind) > 0
@@ -51,7 +51,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     }
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     selected, paths = [], []
     for method in measured.about.plain_methods:
         points = _points(method)
@@ -68,7 +68,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     }
 
 
-def _points(method: Instance) -> pd.DataFrame:
+def _points(method: ConfiguredMethod) -> pd.DataFrame:
     """Each setting of the grid. Along a `line` only the last name varies, in `step`s."""
     moving, rows = max(method.grid, default=""), []
     steps = {repr(value): i for i, value in enumerate(method.grid.get(moving, []))}
@@ -80,10 +80,10 @@ def _points(method: Instance) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["setting", "fixed", "at_edge", "line", "step"])
 
 
-def _at_edge(method: Instance, setting: Mapping[str, Any]) -> bool:
+def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
     """Whether a value is the first or last of a numeric grid, short of its range's own limit."""
     for name, grid in method.grid.items():
-        known = method.about.settings.get(name)
+        known = method.description.settings.get(name)
         limits = {known.least, known.most} if known else {0, np.inf}
         values = [*grid, method.fixed[name]]
         numeric = all(isinstance(value, int | float) for value in values)
@@ -92,7 +92,7 @@ def _at_edge(method: Instance, setting: Mapping[str, Any]) -> bool:
     return False
 
 
-def draw_paths(findings: Findings) -> "Figure":
+def draw_paths(findings: ResultTables) -> "Figure":
     """One row for each method that has a grid, since all in one frame could not be labelled."""
     table, everyone = findings.table("paths"), plain_looks(findings)
     names = [name for name in everyone if rows_where(table, method=name)["setting"].nunique() > 1]
@@ -149,7 +149,7 @@ def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
             axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     table = findings.table("claims_by_selection")
     verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")[
         list(SELECTIONS)
@@ -160,7 +160,7 @@ def section(findings: Findings) -> Section:
     chosen = findings.table("selected").dropna(subset="setting").query("selection != 'fixed'")
     edge = chosen.groupby("method")["at_grid_edge"].mean()
     caveats = [
-        f"{findings.labels[name]} is tuned to the edge of its grid in {share:.0%} of the choices."
+        f"{findings.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the choices."
         for name, share in edge[edge > 0.1].items()
     ]
     grid = Grid.of("Verdicts that depend on the rule", differing)

@@ -8,13 +8,13 @@ import pandas as pd
 
 from ..methods.registry import roles, side_methods
 from ..settings.study import Design
-from ..study.evaluated_task import Trial
-from ..study.variants import Variant, adjustment_name, side_variants
+from ..study.evaluated_task import EvaluatedTask
+from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import error_rows, ranking
 from .shared.drawing import Plot, rank_tables
-from .shared.measurements import Measured, Table
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import design_in_words, joined
@@ -36,7 +36,7 @@ ERROR_COLUMNS = [
 ]
 
 
-def measure_side(trial: Trial) -> dict[str, Rows]:
+def measure_side(trial: EvaluatedTask) -> dict[str, Rows]:
     one, fits = trial.experiment, trial.fits
     ranks = one.draws.training.span.rank
     left_out = one.stored.perturbations.starts[-1] - one.cells.perturbations.starts[-1]
@@ -53,7 +53,7 @@ def measure_side(trial: Trial) -> dict[str, Rows]:
     return found
 
 
-def variants(measured: Measured, coverage: bool) -> list[Variant]:
+def variants(measured: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
     """Those of the coverage study, or of the sensitivity study."""
     settings = measured.about.settings
     found = side_variants(settings.part(Design), settings, measured.cells.covariates)
@@ -61,7 +61,7 @@ def variants(measured: Measured, coverage: bool) -> list[Variant]:
     return [variant for variant in found if bool(variant.perturbations) == coverage]
 
 
-def unranked_under(variant: Variant, measured: Measured) -> Mapping[str, str]:
+def unranked_under(variant: DesignVariant, measured: StudyMeasurements) -> Mapping[str, str]:
     """The reason for each method that has no results under the variant."""
     fits = measured.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
@@ -70,7 +70,7 @@ def unranked_under(variant: Variant, measured: Measured) -> Mapping[str, str]:
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     names, parts = [method.name for method in side_methods(measured.about.methods)], []
     speakers, verdicts = roles(measured.about.methods), []
     for variant in variants(measured, coverage=False):
@@ -93,7 +93,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     return {"sensitivity.tsv": pd.concat(parts), "claims_by_sensitivity.tsv": pd.concat(verdicts)}
 
 
-def _verdicts(findings: Findings) -> pd.DataFrame:
+def _verdicts(findings: ResultTables) -> pd.DataFrame:
     """The main claims (columns) as run, and under each level that differs from that."""
     table, settings = findings.optional("claims_by_sensitivity"), findings.about.settings
     if table.empty:
@@ -110,7 +110,7 @@ def _verdicts(findings: Findings) -> pd.DataFrame:
     )
 
 
-def overturning_levels(findings: Findings) -> list[str]:
+def overturning_levels(findings: ResultTables) -> list[str]:
     """The levels under which a firm verdict on the ranking's change is lost or reversed."""
     if (table := _verdicts(findings)).empty or findings.selection != "fixed":
         return []
@@ -122,7 +122,7 @@ def overturning_levels(findings: Findings) -> list[str]:
     )
 
 
-def section(findings: Findings) -> Section | None:
+def section(findings: ResultTables) -> Section | None:
     if len(table := _verdicts(findings)) < 2:
         return None
     differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
@@ -138,7 +138,7 @@ def section(findings: Findings) -> Section | None:
     )
 
 
-def draw_sensitivity(findings: Findings) -> "Figure":
+def draw_sensitivity(findings: ResultTables) -> "Figure":
     heading = findings.mark()
     table = findings.table("sensitivity")
     names = [

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from ..files.text import listing
 from ..methods.fit import Status
-from ..methods.registry import Instance
-from ..study.evaluated_task import Trial
-from .shared.measurements import Measured, Table
-from .shared.result_tables import Findings
+from ..methods.registry import ConfiguredMethod
+from ..study.evaluated_task import EvaluatedTask
+from .shared.measurements import StudyMeasurements, Table
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .tasks import draw_columns
@@ -22,11 +22,11 @@ STATUSES = [status.label for status in Status]
 MISSING = [Status.FAILED.label, Status.SKIPPED.label]
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     return {"statuses": _status_rows(trial), "coefficients": _coefficient_rows(trial)}
 
 
-def _status_rows(trial: Trial) -> Rows:
+def _status_rows(trial: EvaluatedTask) -> Rows:
     """The failures anywhere in the grid, and the statuses at the fixed setting."""
     counts = np.array(
         [
@@ -47,7 +47,7 @@ def _status_rows(trial: Trial) -> Rows:
     )
 
 
-def _coefficient_rows(trial: Trial) -> Rows:
+def _coefficient_rows(trial: EvaluatedTask) -> Rows:
     draws, d = len(trial.experiment.draws), len(trial.experiment.predictors)
     linear = {name: own for name, own in trial.fits.items() if own.coef.size and own.complete[0]}
     status = np.array([own.status[0, :, 0] for own in linear.values()], int).reshape(-1, draws)
@@ -58,7 +58,7 @@ def _coefficient_rows(trial: Trial) -> Rows:
     return rows.select(["trained_on", "repeat", "method", "status"]).append_column("coef", lists)
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     statuses = measured.frame("statuses")
     attempted = statuses[~statuses["status"].isin([Status.NOT_SAMPLED.label, FAILED_IN_GRID])]
     shares = attempted.groupby(["method", "status"], sort=False)["n_fits"].sum().reset_index()
@@ -71,7 +71,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     }
 
 
-def unranked_reasons(measured: Measured) -> dict[str, str]:
+def unranked_reasons(measured: StudyMeasurements) -> dict[str, str]:
     """For each method that lacks a fit at its fixed setting, where and why."""
     statuses, found = measured.frame("statuses"), {}
     for name, rows in statuses[statuses["status"].isin(MISSING)].groupby("method"):
@@ -80,15 +80,17 @@ def unranked_reasons(measured: Measured) -> dict[str, str]:
     return found
 
 
-def with_knowledge(table: pd.DataFrame, methods: Sequence[Instance]) -> pd.DataFrame:
-    knows = {method.name: method.about.knows if method.informed else "none" for method in methods}
+def with_knowledge(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:
+    knows = {
+        method.name: method.description.knows if method.informed else "none" for method in methods
+    }
     return table.assign(extra_knowledge=table["method"].map(knows))
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     table = findings.table("statuses").query("status != 'ok'")
     shares = {
-        "Method": table["method"].map(findings.labels),
+        "Method": table["method"].map(findings.method_labels),
         "Status": table["status"],
         "Share of fits": table["share"].map("{:.1%}".format),
     }

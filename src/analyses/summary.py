@@ -12,7 +12,7 @@ from ..study.statistics import EXACT
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .sensitivity import overturning_levels
 from .shared.drawing import Plot, canvas, say
-from .shared.result_tables import Findings
+from .shared.result_tables import ResultTables
 from .shared.words import behind, capitalised, joined, number
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
 
-def main_errors(findings: Findings) -> pd.DataFrame:
+def main_errors(findings: ResultTables) -> pd.DataFrame:
     """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
     errors = findings.ranking.pivot(index="method", columns=["kind", "regime"], values="mse")
     errors = errors.reindex([m.name for m in findings.about.plain_methods])[MAIN_ROWS].dropna(
@@ -41,7 +41,7 @@ def _ratios(errors: pd.DataFrame) -> pd.DataFrame:
     return errors.clip(lower=EXACT) / errors.min().clip(lower=EXACT)
 
 
-def sentences(findings: Findings) -> dict[str, str]:
+def sentences(findings: ResultTables) -> dict[str, str]:
     """The answer, by the question that each sentence answers."""
     errors = main_errors(findings)
     found = {
@@ -53,7 +53,7 @@ def sentences(findings: Findings) -> dict[str, str]:
     return {question: answer for question, answer in found.items() if answer}
 
 
-def _ranking_changes(findings: Findings) -> str:
+def _ranking_changes(findings: ResultTables) -> str:
     claim = findings.table("claims", claim="ranking_changes").iloc[0]
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
@@ -68,13 +68,13 @@ def _leaders(values: pd.Series) -> list[str]:
     return list(values.index[values <= values.min() * (1 + TIE)])
 
 
-def _names(findings: Findings, methods: list[str]) -> str:
+def _names(findings: ResultTables, methods: list[str]) -> str:
     if len(methods) > 2:
         return f"{len(methods)} methods in a tie"
     return joined([findings.method(name).prose for name in methods])
 
 
-def _best(findings: Findings, errors: pd.DataFrame) -> str:
+def _best(findings: ResultTables, errors: pd.DataFrame) -> str:
     seen, unseen, other = (_leaders(errors[row]) for row in MAIN_ROWS)
     if seen and unseen:
         predictor = _names(findings, seen) + (
@@ -93,7 +93,7 @@ def _best(findings: Findings, errors: pd.DataFrame) -> str:
     return " ".join(parts)
 
 
-def _safest(findings: Findings, errors: pd.DataFrame) -> str:
+def _safest(findings: ResultTables, errors: pd.DataFrame) -> str:
     if len(errors) < 2:
         return ""
     regret = _ratios(errors).max(axis=1)
@@ -109,7 +109,7 @@ def _safest(findings: Findings, errors: pd.DataFrame) -> str:
     return f"{capitalised(_names(findings, _leaders(regret)))}, {gap}."
 
 
-def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
+def _doubts(findings: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     """Reasons for doubt, the most important first."""
     targets, no_span = len(findings.table("tasks")), findings.no_span_share
     if errors.empty:
@@ -143,13 +143,13 @@ def _doubts(findings: Findings, errors: pd.DataFrame) -> Iterator[str]:
     yield f"The {targets} targets share cells, so the intervals may be too narrow."
 
 
-def _mean_is_unbeaten(findings: Findings) -> bool:
+def _mean_is_unbeaten(findings: ResultTables) -> bool:
     where: dict[str, Any] = {"kind": "predictor", "regime": MAIN_REGIMES[1], "versus": "mean"}
     rows = findings.optional("comparisons", extra_knowledge="none", **where)
     return len(rows) > 0 and not (rows["ratio_high"] < 1).any()
 
 
-def draw_summary(findings: Findings) -> "Figure":
+def draw_summary(findings: ResultTables) -> "Figure":
     errors = main_errors(findings)
     mark = findings.mark([findings.method(name) for name in errors.index])
     figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=5.8)
@@ -173,7 +173,7 @@ def draw_summary(findings: Findings) -> "Figure":
     axes.set_xticks(
         np.arange(len(MAIN_ROWS) + 1) + 0.5, [*ROW_TITLES, "At worst,\nagainst the best"]
     )
-    axes.set_yticks(np.arange(len(errors)) + 0.5, errors.index.map(findings.labels))
+    axes.set_yticks(np.arange(len(errors)) + 0.5, errors.index.map(findings.method_labels))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.set_xlabel(
         "Mean squared test error. Bold is lowest; darker is further behind.", size="small"
@@ -182,7 +182,7 @@ def draw_summary(findings: Findings) -> "Figure":
     return figure
 
 
-def _caption(findings: Findings) -> str:
+def _caption(findings: ResultTables) -> str:
     text = (
         "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
         "predictors, and an “other” shift any other gene. The last column is the regret: how far a "

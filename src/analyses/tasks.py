@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ..study.evaluated_task import Trial
+from ..study.evaluated_task import EvaluatedTask
 from ..study.split import MAIN_ROWS
-from .shared.measurements import Measured, Table, rows_where
-from .shared.result_tables import Findings
+from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES
@@ -14,7 +14,7 @@ from .shared.words import KIND_TITLES, REGIME_TITLES
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
-def draw_columns(trial: Trial, extra_axes: int = 0) -> dict[str, object]:
+def draw_columns(trial: EvaluatedTask, extra_axes: int = 0) -> dict[str, object]:
     """The values that name a draw, for rows whose first axis runs over the draws."""
     draws, labels = trial.experiment.draws, trial.experiment.cells.perturbations.labels
     sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
@@ -23,7 +23,7 @@ def draw_columns(trial: Trial, extra_axes: int = 0) -> dict[str, object]:
     return {"trained_on": (which.reshape(shape), names), "repeat": draws.repeat.reshape(shape)}
 
 
-def measure(trial: Trial) -> dict[str, Rows]:
+def measure(trial: EvaluatedTask) -> dict[str, Rows]:
     draws = trial.experiment.draws
     axes = {"draw": np.arange(len(draws))}
     rows = long(
@@ -38,7 +38,7 @@ def measure(trial: Trial) -> dict[str, Rows]:
     return {"draws": rows.drop_columns("draw")}
 
 
-def tabulate(measured: Measured) -> dict[str, Table]:
+def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     symbols, count = measured.cells.panel.symbols, measured.about.settings.predictors
     chosen = {target: order[:count] for target, order in measured.tasks.orders.items()}
     rows = [
@@ -54,7 +54,7 @@ def tabulate(measured: Measured) -> dict[str, Table]:
     }
 
 
-def section(findings: Findings) -> Section:
+def section(findings: ResultTables) -> Section:
     errors = findings.table("targets", selection=findings.selection)
     predictors = (
         findings.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
@@ -63,7 +63,11 @@ def section(findings: Findings) -> Section:
     for kind, regime in MAIN_ROWS:
         rows = rows_where(errors, kind=kind, regime=regime)
         wide = rows.pivot(index=["target", "symbol"], columns="method", values="mse")
-        wide = wide[rows["method"].unique()].rename(columns=findings.labels).reset_index("symbol")
+        wide = (
+            wide[rows["method"].unique()]
+            .rename(columns=findings.method_labels)
+            .reset_index("symbol")
+        )
         wide.insert(1, "predictors", predictors, allow_duplicates=True)
         grids.append(
             Grid.of(f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}", wide.sort_values("symbol"))

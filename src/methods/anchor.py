@@ -8,9 +8,9 @@ from ..theory.checks import check_number
 from .fit import Fit
 from .least_squares import penalised
 from .moment_regressor import MomentRegressor
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 
-METHOD = Method(
+METHOD = MethodDescription(
     "Anchor",
     "anchor regression",
     look=("#009E73", "^", "-"),

@@ -8,9 +8,9 @@ from ..theory.checks import check_number
 from .fit import Fit
 from .least_squares import penalised
 from .moment_regressor import MomentRegressor
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 
-METHOD = Method(
+METHOD = MethodDescription(
     "DRIG",
     look=("#CC79A7", "D", "--"),
     settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},

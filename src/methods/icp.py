@@ -10,9 +10,9 @@ from .fit import Fit, NotApplicableError, Status
 from .invariance import p_values
 from .least_squares import least_squares
 from .moment_regressor import MomentRegressor
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 
-METHOD = Method(
+METHOD = MethodDescription(
     "ICP",
     look=("#E69F00", "P", "-."),
     settings={

@@ -5,9 +5,9 @@ import numpy as np
 from ..shifts.training import Training
 from .fit import Fit, Status
 from .moment_regressor import MomentRegressor
-from .registry import Method
+from .registry import MethodDescription
 
-METHOD = Method("Control mean", "the control mean", look=("#000000", "X", ":"))
+METHOD = MethodDescription("Control mean", "the control mean", look=("#000000", "X", ":"))
 
 
 def fit(training: Training) -> Fit:

@@ -38,13 +38,13 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodDescription:
     """The `METHOD` of a module in `robid.methods`, beside which stands its function `fit`.
 
     `fit(training, **settings)` takes a batch of training draws. A setting may be an array that
     broadcasts against the batch and the others, which fits a whole grid in one call.
 
-    The registry reads `METHOD` without importing the module, so it may use no name but `Method`,
+    The registry reads `METHOD` without importing the module, so it may use no name but `MethodDescription`,
     `Setting` and `inf`.
 
     Attributes
@@ -75,13 +75,15 @@ class Method:
 
 
 @cache
-def description(name: str) -> Method:
+def description(name: str) -> MethodDescription:
     """A method's `METHOD`, without the cost of importing its module."""
     path = Path(__file__).with_name(f"{name}.py")
     if (expression := declaration(path, "METHOD")) is None:
-        raise ImportError(f"{path} must have a line `METHOD = Method(…)`.")
+        raise ImportError(f"{path} must have a line `METHOD = MethodDescription(…)`.")
     code = compile(ast.Expression(expression), path, "eval")
-    method: Method = eval(code, {"Method": Method, "Setting": Setting, "inf": inf})
+    method: MethodDescription = eval(
+        code, {"MethodDescription": MethodDescription, "Setting": Setting, "inf": inf}
+    )
     return method
 
 
@@ -91,7 +93,7 @@ def fit_function(name: str) -> Callable[..., Any]:
 
 
 @dataclass(frozen=True)
-class Instance:
+class ConfiguredMethod:
     """`method` names a built-in method. A user's has `code`: a file, an estimator or a function."""
 
     name: str
@@ -101,24 +103,28 @@ class Instance:
     code: Any = None
 
     @property
-    def about(self) -> Method:
-        return description(self.method) if self.method else Method(self.name)
+    def description(self) -> MethodDescription:
+        return description(self.method) if self.method else MethodDescription(self.name)
 
     @property
     def informed(self) -> bool:
         """Whether it knows something of the test shift."""
-        return self.about.knows != "nothing"
+        return self.description.knows != "nothing"
 
     @property
     def label(self) -> str:
-        name = self.about.label if self.name in METHODS else self.name
-        return name + " †" * self.informed + "*" * self.about.addition
+        name = self.description.label if self.name in METHODS else self.name
+        return name + " †" * self.informed + "*" * self.description.addition
 
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
-        name = (self.about.prose or self.about.label) if self.name in METHODS else self.name
-        return name + "*" * self.about.addition
+        name = (
+            (self.description.prose or self.description.label)
+            if self.name in METHODS
+            else self.name
+        )
+        return name + "*" * self.description.addition
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:
@@ -142,16 +148,16 @@ class Instance:
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
 
 
-def side_methods(methods: Iterable[Instance]) -> list[Instance]:
+def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
     """Those that the side studies run, at their fixed settings. A user's method always runs."""
     return [
         replace(method, grid={})
         for method in methods
-        if not method.informed and method.about.takes == "moments"
+        if not method.informed and method.description.takes == "moments"
     ]
 
 
-def roles(methods: Iterable[Instance]) -> dict[str, str]:
+def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
     """The instance that speaks for each built-in method: the one of its name, else the first."""
     found: dict[str, str] = {}
     for instance in methods:

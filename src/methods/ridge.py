@@ -10,9 +10,9 @@ from ..theory.checks import check_number
 from .fit import Fit, Status
 from .least_squares import least_squares
 from .moment_regressor import MomentRegressor
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 
-METHOD = Method(
+METHOD = MethodDescription(
     "Ridge",
     "ridge regression",
     look=("#56B4E9", "v", "--"),

@@ -18,10 +18,10 @@ from ..theory.extended_bound import ExtendedBound
 from ..theory.risk import Certificate
 from .fit import Fit, Status
 from .moment_regressor import MomentRegressor
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 from .worst_case import minimise_worst_case
 
-METHOD = Method(
+METHOD = MethodDescription(
     "Rob-ID",
     look=("#D55E00", "o", "-"),
     settings={

@@ -7,9 +7,9 @@ from ..shifts.moments import Moments
 from ..shifts.training import Training
 from ..theory.saddle import low_rank_minimax_coef
 from .fit import Fit, Status
-from .registry import Method, Setting
+from .registry import MethodDescription, Setting
 
-METHOD = Method(
+METHOD = MethodDescription(
     "Rob-ID adapt",
     look=("#332288", "h", "-."),
     settings={"c_ker": Setting(1)},

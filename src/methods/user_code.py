@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..errors import InputError
 from ..shifts.linalg import Array
-from .registry import Instance
+from .registry import ConfiguredMethod
 from .user_imports import UserImports
 
 
@@ -51,7 +51,7 @@ class UserCode:
         return model
 
 
-def loaded(method: Instance) -> Instance:
+def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
     """The instance with its code made ready to call."""
     code = method.code
     if code is None or isinstance(code, UserCode):

@@ -17,7 +17,7 @@ MOST_EXPRESSED = re.compile(r"most_expressed_([1-9]\d*)")
 
 
 @dataclass(frozen=True)
-class Entry:
+class PanelDefinition:
     """`definition` has the keys of `PanelSettings`, with a file's `rows` in place of its path.
 
     So only a change of its genes reruns a panel. `named` is false if the name is a file's stem.
@@ -41,7 +41,9 @@ class Entry:
         return size
 
 
-def resolve_entry(entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path) -> Entry:
+def resolve_entry(
+    entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
+) -> PanelDefinition:
     name, path, named = entry, None, True
     definition: dict[str, Any] = {}
     if entry in defined:
@@ -64,7 +66,7 @@ def resolve_entry(entry: str, defined: Mapping[str, PanelSettings], launch_folde
         )
     if path:
         definition["rows"] = read_rows(path)
-    found = Entry(name, definition, path, named)
+    found = PanelDefinition(name, definition, path, named)
     # Rows may be titles or repeats, so the exact count has to wait for the screen.
     if (found.size or 0) > MAX_PANEL_GENES * (2 if path else 1):
         raise InputError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..files.text import listing
 from ..screens.read.genes import always_active, is_ensembl
-from .entry import MAX_PANEL_GENES, Entry
+from .entry import MAX_PANEL_GENES, PanelDefinition
 from .gene_names import genes_in_rows, resolve
 
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
@@ -33,7 +33,7 @@ class Panel:
     simulated: bool
 
 
-def resolve_panel(entry: Entry, screen: "Screen") -> Panel:
+def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     name, definition = entry.name, entry.definition
     origin, genes, measured = f"The panel {name!r}", screen.genes, screen.measured
     if "rows" in definition:

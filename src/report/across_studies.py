@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..analyses.shared.drawing import rank_tables
-from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.result_tables import ResultTables
 from ..settings.changes import changes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def compare(studies: Sequence[Findings]) -> pd.DataFrame:
+def compare(studies: Sequence[ResultTables]) -> pd.DataFrame:
     """`settings` gives each study's value of every setting in which the studies differ."""
     changed = [study.about.changed | _own_genes(study, studies) for study in studies]
     keys = sorted(
@@ -30,7 +30,7 @@ def compare(studies: Sequence[Findings]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _own_genes(study: Findings, studies: Sequence[Findings]) -> dict[str, str]:
+def _own_genes(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
     """The panel's definition, if it was edited between the runs of two tags."""
     mine = study.about
     namesakes = (s.about for s in studies if s.about.panel == mine.panel)
@@ -39,7 +39,7 @@ def _own_genes(study: Findings, studies: Sequence[Findings]) -> dict[str, str]:
     return changes({"panel": mine.source.get("panel")})
 
 
-def draw_comparison(studies: Sequence[Findings]) -> "Figure":
+def draw_comparison(studies: Sequence[ResultTables]) -> "Figure":
     table = compare(studies)
     table["row"] = table["dataset"] + ", " + table["panel"]
     if "data" in table:

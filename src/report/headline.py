@@ -3,7 +3,7 @@
 from textwrap import fill
 
 from ..analyses.shared.measurements import rows_where
-from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
 from ..analyses.summary import sentences
 from ..study.split import MAIN_REGIMES
@@ -12,7 +12,7 @@ WIDTH, COLUMN = 100, 18
 MANY_WITHOUT_SPAN = 0.2
 
 
-def headline(findings: Findings) -> str:
+def headline(findings: ResultTables) -> str:
     about = findings.about
     doubts = [f"Warning: {doubt}" for doubt in warnings_of(findings)]
     answers = [f"{q}{'' if q.endswith('?') else ':'} {a}" for q, a in sentences(findings).items()]
@@ -36,7 +36,7 @@ def _wrapped(text: str) -> str:
     )
 
 
-def _errors(findings: Findings) -> list[str]:
+def _errors(findings: ResultTables) -> list[str]:
     """Each method's mean error under both kinds of shift."""
     ranking, labels = findings.ranking, {m.name: m.label for m in findings.about.plain_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
@@ -59,12 +59,12 @@ def _errors(findings: Findings) -> list[str]:
     ]
 
 
-def warnings_of(findings: Findings) -> list[str]:
+def warnings_of(findings: ResultTables) -> list[str]:
     """Those about the screen, then those about the study."""
     return [*screen_warnings(findings), *study_warnings(findings)]
 
 
-def screen_warnings(findings: Findings) -> list[str]:
+def screen_warnings(findings: ResultTables) -> list[str]:
     found = [
         str(message) for message in findings.optional("checks", level="warning").get("message", ())
     ]
@@ -73,15 +73,15 @@ def screen_warnings(findings: Findings) -> list[str]:
     return found
 
 
-def study_warnings(findings: Findings) -> list[str]:
+def study_warnings(findings: ResultTables) -> list[str]:
     placebos = findings.optional("placebo", level="warning").get("message", ())
     rows = findings.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
-    notes = zip(rows["method"].map(findings.labels), rows["note"], strict=True)
+    notes = zip(rows["method"].map(findings.method_labels), rows["note"], strict=True)
     unranked = [f"{name} is {note}." for name, note in notes if note.startswith("unranked")]
     return [*placebos, *filter(None, [too_few_training_cells(findings)]), *unranked]
 
 
-def too_few_training_cells(findings: Findings) -> str | None:
+def too_few_training_cells(findings: ResultTables) -> str | None:
     """If many draws have no span, and their perturbations have cells to spare."""
     draws = findings.table("draws")
     blind = draws[draws["span_rank"] == 0]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..analyses.shared.metadata import About
-from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.metadata import StudyMetadata
+from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SCALE_TITLES, joined
-from ..methods.registry import Instance, description
+from ..methods.registry import ConfiguredMethod, description
 
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
@@ -16,7 +16,7 @@ SELECTIONS = {
 }
 
 
-def paragraph(findings: Findings) -> str:
+def paragraph(findings: ResultTables) -> str:
     about, settings = findings.about, findings.about.settings
     cells = (
         "all cells"
@@ -55,7 +55,7 @@ def paragraph(findings: Findings) -> str:
     )
 
 
-def _preprocessing(findings: Findings) -> str:
+def _preprocessing(findings: ResultTables) -> str:
     about, steps = findings.about, findings.optional("preprocessing")
     given: dict[str, Any] = about.source.get("dataset", {})
     options = given.get("preprocessing", {})
@@ -81,9 +81,9 @@ def _preprocessing(findings: Findings) -> str:
     return text
 
 
-def _method(method: Instance) -> str:
+def _method(method: ConfiguredMethod) -> str:
     details = [method.describe(method.fixed)]
-    details += ["an addition of robid"] * method.about.addition
+    details += ["an addition of robid"] * method.description.addition
     details += ["with knowledge of the test shift"] * method.informed
     name = method.prose.removesuffix("*")
     if method.method and method.name != method.method:
@@ -91,6 +91,9 @@ def _method(method: Instance) -> str:
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name
 
 
-def references(about: About) -> list[str]:
-    sources = [description("rob_id").source, *(method.about.source for method in about.methods)]
+def references(about: StudyMetadata) -> list[str]:
+    sources = [
+        description("rob_id").source,
+        *(method.description.source for method in about.methods),
+    ]
     return list(dict.fromkeys(filter(None, [*about.source.get("citation", ()), *sources])))

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from ..analyses import each
-from ..analyses.shared.result_tables import Findings
+from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
 from ..analyses.summary import sentences
 from .figures import caption, plots_of
@@ -22,7 +22,7 @@ FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
 
 
 def render_page(
-    findings: Findings, images: Mapping[str, bytes], notices: Sequence[str] = ()
+    findings: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
 ) -> str:
     """`images` has the content of the figures' files by name. `notices` join the warnings."""
     plots, about = plots_of(findings), findings.about
@@ -86,7 +86,7 @@ def _shortened(doubts: list[str], words: int) -> list[str]:
     return version
 
 
-def _screen(findings: Findings) -> Section:
+def _screen(findings: ResultTables) -> Section:
     checks, known = findings.optional("checks"), findings.optional("known_figures")
     grids = [
         Grid.of("Checks", checks[checks["level"] != "warning"] if len(checks) else checks),

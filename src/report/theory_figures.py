@@ -6,10 +6,10 @@ from matplotlib.lines import Line2D
 
 from ..analyses.shared.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
 from ..analyses.shared.measurements import rows_where
-from ..methods.registry import Instance
+from ..methods.registry import ConfiguredMethod
 
 HEADING = "Simulated data from the linear model."
-LOOKS = looks([Instance(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
+LOOKS = looks([ConfiguredMethod(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
 MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 

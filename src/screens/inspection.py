@@ -8,7 +8,7 @@ import numpy as np
 from ..files.text import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
-from .checks.sample import Glimpse, Watcher
+from .checks.sample import CheckSample, CheckSampler
 from .filters import own_cells
 from .read.matrix import Array, take
 from .read.values import COUNTS
@@ -23,7 +23,7 @@ class _Look:
 
     cells: int
     active: Array
-    glimpse: Glimpse
+    glimpse: CheckSample
 
 
 def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]]) -> str:
@@ -87,7 +87,7 @@ def _look(source: Source, columns: Array) -> _Look:
     matrix = source.matrix
     too_long = matrix.layout == "csc" and matrix.shape[0] * matrix.shape[1] > VALUES_TO_READ
     cells = 0 if too_long else min(matrix.shape[0], VALUES_TO_READ // matrix.shape[1])
-    watcher = Watcher(source, cells)
+    watcher = CheckSampler(source, cells)
     for rows, whole in matrix.blocks() if cells else ():
         span = slice(rows.start, min(rows.stop, cells))
         block = whole[: span.stop - span.start]

@@ -34,7 +34,7 @@ KEEP_ALL_VALUES = 1 << 29
 
 
 @dataclass(frozen=True)
-class Request:
+class PreprocessingRequest:
     """The settings, the symbols of the `strong` perturbations, and the table of input files."""
 
     settings: Preprocessing
@@ -44,7 +44,7 @@ class Request:
 
 def prepare(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
-) -> tuple[Data, Request]:
+) -> tuple[Data, PreprocessingRequest]:
     """`sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's."""
     rows = [
         (file.name, size_and_time(file)[0], hashes[role])
@@ -57,10 +57,12 @@ def prepare(
         data = read_rpe1_small(data, sources["test_cells"], settings.restore_zeros)
     if "strong" in sources:
         strong = strong_perturbations(Path(sources["strong"]), sheet)
-    return data, Request(settings, strong, pd.DataFrame(rows, columns=["file", "bytes", "sha256"]))
+    return data, PreprocessingRequest(
+        settings, strong, pd.DataFrame(rows, columns=["file", "bytes", "sha256"])
+    )
 
 
-def write_screen(data: Data, request: Request, path: Path) -> None:
+def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
     with (
         atomic(path) as scratch,
         open_source(data, request.settings, scratch.parent) as source,
@@ -71,7 +73,7 @@ def write_screen(data: Data, request: Request, path: Path) -> None:
             _preprocess(source, request, file, spill, by_gene=True)
 
 
-def screen_in_memory(data: Data, request: Request) -> h5py.File:
+def screen_in_memory(data: Data, request: PreprocessingRequest) -> h5py.File:
     file = in_memory()
     with open_source(data, request.settings) as source, in_memory() as spill:
         _preprocess(source, request, file, spill, by_gene=False)
@@ -79,7 +81,7 @@ def screen_in_memory(data: Data, request: Request) -> h5py.File:
 
 
 def _preprocess(
-    source: Source, request: Request, file: h5py.File, spill: h5py.File, by_gene: bool
+    source: Source, request: PreprocessingRequest, file: h5py.File, spill: h5py.File, by_gene: bool
 ) -> None:
     for note in source.notes:
         log.info(note)
@@ -102,7 +104,7 @@ def _keeps_all_genes(source: Source) -> bool:
     return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
 
 
-def _shortlist(source: Source, request: Request, spill: h5py.File) -> Shortlist:
+def _shortlist(source: Source, request: PreprocessingRequest, spill: h5py.File) -> Shortlist:
     cells = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
     enough = own_cells(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
     columns = np.flatnonzero(enough | _keeps_all_genes(source))

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError
-from .checks.sample import Glimpse, Watcher
+from .checks.sample import CheckSample, CheckSampler
 from .read.matrix import BLOCK_VALUES, Array, Block, dense, take
 from .read.values import COUNTS
 from .source import Source
@@ -22,7 +22,7 @@ class Scan:
     knocked_down: Array
     control_mean: Array
     control_detected: Array
-    glimpse: Glimpse
+    glimpse: CheckSample
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
     if knockdown_percentile is None:
         own_column[:] = -1
     watched = np.unique(own_column[own_column >= 0])
-    tally, watcher, copied = _Tally(), Watcher(source, cells), 0
+    tally, watcher, copied = _Tally(), CheckSampler(source, cells), 0
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals, own = np.zeros(cells, precision), np.zeros(cells, np.float32)
     summed, detected = np.zeros(width), np.zeros(width, np.int64)

@@ -16,7 +16,7 @@ from .labels import CONTROL
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
 from .read.obs import read_labels
-from .read.stores import Opened, from_store
+from .read.stores import LazyAnnData, from_store
 from .read.values import COUNTS
 from .source import Source
 
@@ -41,7 +41,7 @@ class Screen:
     about: Mapping[str, Any]
 
     @classmethod
-    def of(cls, opened: Opened) -> "Screen":
+    def of(cls, opened: LazyAnnData) -> "Screen":
         about = opened.uns.get("robid", {})
         if about.get("format_version") != FORMAT_VERSION:
             raise InputError(

@@ -18,7 +18,7 @@ from .read.formats import Data, open_screen
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
 from .read.obs import column_names, row_count
-from .read.stores import Opened
+from .read.stores import LazyAnnData
 from .read.values import COUNTS
 
 CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
@@ -67,7 +67,7 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
         raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def understand(opened: Opened, options: ReadOptions, scratch: Path | None = None) -> Source:
+def understand(opened: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
     found, obs = find_expression(opened, options), opened.obs
     if found.matrix.shape != (row_count(obs), len(found.genes.ids)):
         raise InputError(

@@ -19,7 +19,7 @@ from pydantic import (
 from ..errors import InputError
 
 Item = TypeVar("Item", bound=Hashable)
-Part = TypeVar("Part", bound="Model")
+Part = TypeVar("Part", bound="Settings")
 
 
 def _number(value: Any) -> Any:
@@ -62,7 +62,7 @@ Levels = Annotated[
 ]
 
 
-class Model(BaseModel):
+class Settings(BaseModel):
     """`null` gives a key its default back, or turns it off if it is listed in `switches`."""
 
     model_config = ConfigDict(
@@ -98,7 +98,7 @@ class Model(BaseModel):
         return self.model_dump(warnings=False)
 
 
-def _explain(model: type[Model], error: Mapping[str, Any], within: Sequence[str]) -> str:
+def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[str]) -> str:
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
     key = ".".join([*within, *path])
@@ -115,15 +115,15 @@ def _explain(model: type[Model], error: Mapping[str, Any], within: Sequence[str]
     return f"{where}{value}: {reason}."
 
 
-def _keys_at(model: type[Model], path: Sequence[str]) -> list[str]:
+def _keys_at(model: type[Settings], path: Sequence[str]) -> list[str]:
     for key in path:
         if key in model.model_fields:  # else it is a name of the user's, such as a dataset's
             model = next(_models_in(model.model_fields[key].annotation), model)
     return list(model.model_fields)
 
 
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
-    if isinstance(annotation, type) and issubclass(annotation, Model):
+def _models_in(annotation: Any) -> Iterator[type[Settings]]:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
         yield annotation
     for inner in get_args(annotation):
         yield from _models_in(inner)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from ..methods.registry import Instance
+from ..methods.registry import ConfiguredMethod
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
 from .layers import load_config
@@ -16,7 +16,7 @@ _defaults = cache(load_config)
 
 
 def changed_settings(
-    config: Config, methods: Sequence[Instance], name: str, dataset: DatasetSettings
+    config: Config, methods: Sequence[ConfiguredMethod], name: str, dataset: DatasetSettings
 ) -> dict[str, str]:
     """All that decides a study's numbers. The catalogue's values count as a dataset's defaults."""
     usual = _defaults()
@@ -65,7 +65,7 @@ def _typed(value: Any) -> str:
 
 def provenance(
     config: Config,
-    methods: Sequence[Instance],
+    methods: Sequence[ConfiguredMethod],
     name: str,
     dataset: DatasetSettings,
     panel: Mapping[str, Any],

@@ -9,11 +9,11 @@ from .base import (
     Count,
     Finite,
     Levels,
-    Model,
     Name,
     Number,
     OneOrMore,
     Positive,
+    Settings,
     Tag,
     Text,
     Texts,
@@ -26,7 +26,7 @@ MAX_THEORY_SAMPLE = 50_000_000
 MAX_THEORY_VALUES = 20_000_000_000
 
 
-class PanelSettings(Model):
+class PanelSettings(Settings):
     """A panel's genes. `targets` and `predictors` replace them in that role."""
 
     genes: Texts | None = None
@@ -43,7 +43,7 @@ class PanelSettings(Model):
         return self
 
 
-class Figures(Model):
+class Figures(Settings):
     """How figures are drawn and saved."""
 
     dpi: Annotated[Whole, Field(ge=30, le=1200)] = 200
@@ -51,7 +51,7 @@ class Figures(Model):
     pdf: bool = True
 
 
-class Patience(Model):
+class RetrySettings(Settings):
     """Attempts in a row without progress, the first pause, and the longest silence, in seconds."""
 
     attempts: Count = 5
@@ -59,7 +59,7 @@ class Patience(Model):
     timeout: Positive = 60.0
 
 
-class Theory(Model):
+class Theory(Settings):
     """The simulations in the linear model."""
 
     dimension: Annotated[Whole, Field(ge=2, le=100)] = 10
@@ -102,5 +102,5 @@ class Config(StudySettings):
     method_settings: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     shards: Annotated[Whole, Field(ge=1, le=256)] | Literal["auto"] = "auto"
     figures: Figures = Field(default_factory=Figures)
-    download: Patience = Field(default_factory=Patience)
+    download: RetrySettings = Field(default_factory=RetrySettings)
     theory: Theory = Field(default_factory=Theory)

@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .base import Count, Model, Name, Number, OneOrMore, Seed, Text, Texts, Whole
+from .base import Count, Name, Number, OneOrMore, Seed, Settings, Text, Texts, Whole
 
 MAX_SIMULATED_VALUES = 100_000_000
 
 
-class ReadOptions(Model):
+class ReadOptions(Settings):
     """How to read a screen. What is None or empty is detected.
 
     `rename` may be the path of a table, which `with_renames` reads before a screen is opened.
@@ -36,7 +36,7 @@ class Preprocessing(ReadOptions):
     restore_zeros: bool = False
 
 
-class FileSettings(Model):
+class FileSettings(Settings):
     """A file that the user has, or where to download it, and what is known of its content."""
 
     path: Text | None = None
@@ -54,7 +54,7 @@ class StrongPerturbations(FileSettings):
     sheet: Text
 
 
-class Expected(Model):
+class Expected(Settings):
     """Known figures, with which the preprocessing is compared."""
 
     source_cells: Count | None = None
@@ -67,7 +67,7 @@ class Expected(Model):
     always_active_include: Texts | None = None
 
 
-class Simulation(Model):
+class Simulation(Settings):
     """A simulated screen with `cells` cells for each knock-down."""
 
     seed: Seed = 0

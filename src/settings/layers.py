@@ -11,7 +11,7 @@ from pydantic import create_model
 
 from ..errors import InputError
 from ..files.paths import HOME
-from .base import Model
+from .base import Settings
 from .config import Config
 
 NAMED = ("datasets", "panels", "method_settings")
@@ -44,7 +44,7 @@ def load_with_own_keys(
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
     for key, default in defaults.items():
         kind = object if default is None else type(default)
-        typed = create_model("Own", __base__=Model, **{key: (kind, default)})  # type: ignore[call-overload]
+        typed = create_model("Own", __base__=Settings, **{key: (kind, default)})  # type: ignore[call-overload]
         added[key] = getattr(typed.checked({key: added[key]}), key)
     usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
     try:

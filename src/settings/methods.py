@@ -10,8 +10,8 @@ from pydantic import Field, create_model
 
 from ..errors import InputError
 from ..files.paths import name_of, require
-from ..methods.registry import METHODS, Instance, description
-from .base import Levels, Model, Number
+from ..methods.registry import METHODS, ConfiguredMethod, description
+from .base import Levels, Number, Settings
 from .config import Config
 
 MAX_SETTINGS = 10_000
@@ -20,7 +20,7 @@ MAX_COEFFICIENTS = 20_000_000
 
 def resolve_methods(
     config: Config, launch_folder: Path, objects: Mapping[str, Any] | None = None
-) -> list[Instance]:
+) -> list[ConfiguredMethod]:
     """`objects` are estimators and functions from Python, by their names in `methods`."""
     objects, defined = objects or {}, config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
@@ -38,16 +38,18 @@ def resolve_methods(
     return found
 
 
-def default_instance(method: Instance) -> Instance:
+def default_instance(method: ConfiguredMethod) -> ConfiguredMethod:
     """What would run under that name if nothing were set. Another name has no defaults to show."""
-    return _built_in(method.name, {}) if method.name in METHODS else Instance(method.name)
+    return _built_in(method.name, {}) if method.name in METHODS else ConfiguredMethod(method.name)
 
 
 def _stem(entry: str) -> str:
     return name_of(Path(entry)) if entry.endswith(".py") else entry
 
 
-def _instance(entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any) -> Instance:
+def _instance(
+    entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any
+) -> ConfiguredMethod:
     name = entry if entry in defined else _stem(entry)
     given = dict(defined.get(name, {})) | ({"file": entry} if name != entry else {})
     if code is None and given.get("file") is None:
@@ -64,14 +66,14 @@ def _instance(entry: str, defined: Mapping[str, Any], launch_folder: Path, code:
     grid = {setting: list(values) for setting, values in grid.items() if values is not None}
     if missing := sorted(set(grid) - set(given)):
         raise InputError(f"`{key}.grid` varies {missing[0]}, so also give `{key}.{missing[0]}`.")
-    return Instance(name, None, given, grid, code)
+    return ConfiguredMethod(name, None, given, grid, code)
 
 
 def _is_axis(values: Any) -> bool:
     return values is None or (isinstance(values, list | tuple) and len(values) > 0)
 
 
-def _built_in(name: str, given: Mapping[str, Any]) -> Instance:
+def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
     key, method = f"method_settings.{name}", given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise _undefined(name)
@@ -87,11 +89,11 @@ def _built_in(name: str, given: Mapping[str, Any]) -> Instance:
         grid = defaults | {setting: grid.get(setting) for setting in given.get("grid", ())}
     del found["method"]
     grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
-    return Instance(name, method, found, grid)
+    return ConfiguredMethod(name, method, found, grid)
 
 
 @cache
-def _model(method: str) -> type[Model]:
+def _model(method: str) -> type[Settings]:
     about = description(method)
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
@@ -99,8 +101,8 @@ def _model(method: str) -> type[Model]:
         kind = Annotated[Number, Field(ge=setting.least, le=setting.most)]
         fields[name], axes[name] = (kind, about[name]), (Levels[kind] | None, None)
     if axes and about.knows == "nothing":
-        fields["grid"] = (create_model("Grid", __base__=Model, **axes) | None, None)
-    return create_model(method, __base__=Model, **fields)
+        fields["grid"] = (create_model("Grid", __base__=Settings, **axes) | None, None)
+    return create_model(method, __base__=Settings, **fields)
 
 
 def _undefined(name: str) -> InputError:
@@ -110,7 +112,7 @@ def _undefined(name: str) -> InputError:
     )
 
 
-def _check_size(instance: Instance, config: Config) -> None:
+def _check_size(instance: ConfiguredMethod, config: Config) -> None:
     points = prod(map(len, instance.grid.values()))
     key = f"`method_settings.{instance.name}.grid`"
     if points > MAX_SETTINGS:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from .base import Count, Levels, Model, Number, OneOrMore, Seed, Share, Whole
+from .base import Count, Levels, Number, OneOrMore, Seed, Settings, Share, Whole
 
 MAX_PREDICTORS = 30
 
@@ -28,7 +28,7 @@ def _adjustment(value: Any) -> Any:
 Adjustment = Annotated[tuple[Literal["batch", "depth"], ...], BeforeValidator(_adjustment)]
 
 
-class Design(Model):
+class Design(Settings):
     """What is trained and tested on. A change fits every method again."""
 
     seed: Seed = 0
@@ -45,7 +45,7 @@ class Design(Model):
     sample_targets: Count = 30
 
 
-class Coverage(Model):
+class Coverage(Settings):
     """Training on several perturbations at once."""
 
     predictors: Predictors = 8
@@ -53,7 +53,7 @@ class Coverage(Model):
     repeats: Repeats = 20
 
 
-class Sensitivity(Model):
+class Sensitivity(Settings):
     """The levels to try of each field of `Design`, one field at a time."""
 
     switches = ("adjust", "scale", "training_cells", "weights")
@@ -64,7 +64,7 @@ class Sensitivity(Model):
     weights: Levels[Weights] | None = ("cells", "uniform")
 
 
-class SideStudies(Model):
+class SideStudies(Settings):
     """The other designs under which the fixed settings are tried."""
 
     switches = ("coverage", "sensitivity")
@@ -73,7 +73,7 @@ class SideStudies(Model):
     sensitivity: Sensitivity | None = Field(default_factory=Sensitivity)
 
 
-class Splitting(Model):
+class Splitting(Settings):
     """How test shifts are split into regimes. A change needs no new fit."""
 
     overlap_threshold: Share = 0.9
@@ -86,7 +86,7 @@ class Scoring(Splitting):
     bound_level: Annotated[Number, Field(gt=0, lt=1)] = 0.9
 
 
-class Summary(Model):
+class Summary(Settings):
     """How the measurements become tables."""
 
     selection: Literal["fixed", "cross_target", "oracle"] = "fixed"

@@ -16,7 +16,7 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .cells import Cells
-from .variants import Variant
+from .variants import DesignVariant
 
 
 def rng_for(*names: str | int) -> np.random.Generator:
@@ -47,7 +47,7 @@ def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[s
 
 
 def training_sets(
-    cells: Cells, genes: Sequence[str], variant: Variant
+    cells: Cells, genes: Sequence[str], variant: DesignVariant
 ) -> list[tuple[int, list[int]]]:
     """The repeat and the labels of each draw."""
     design, k = variant.design, variant.perturbations
@@ -114,7 +114,7 @@ class Draws:
         return mask
 
 
-def draw(cells: Cells, genes: Sequence[str], variant: Variant) -> Draws | None:
+def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
     """The draws for the predictors and the target in `genes`, or None if there can be none."""
     design, known, target = variant.design, cells.perturbations, genes[-1]
     if not (plan := training_sets(cells, genes, variant)):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..methods.fit import Status
-from ..methods.registry import Instance
+from ..methods.registry import ConfiguredMethod
 from ..settings.study import Scoring
 from ..shifts.linalg import Array
 from .experiment import Experiment
@@ -21,7 +21,7 @@ INFORMED = "informed"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MethodErrors:
     """The `errors` and the `status` (M, D, E) of the methods in `names`."""
 
     names: list[str]
@@ -37,7 +37,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluatedTask:
     """`choices` and `scores` cover the methods without extra knowledge.
 
     A side study has only fixed settings, and so no scores.
@@ -46,11 +46,11 @@ class Trial:
     experiment: Experiment
     split: Split
     fits: Mapping[str, Fits]
-    methods: Sequence[Instance]
+    methods: Sequence[ConfiguredMethod]
     scoring: Scoring
     choices: Mapping[str, Choice]
     scores: Scores | None = None
-    _outcomes: dict[str, Outcome] = field(default_factory=dict)
+    _outcomes: dict[str, MethodErrors] = field(default_factory=dict)
 
     def settings(self, rule: str) -> dict[str, Array]:
         """The setting (G) of each method that is ranked under a rule."""
@@ -62,7 +62,7 @@ class Trial:
         chosen = {name: own.setting[SELECTIONS.index(rule)] for name, own in self.choices.items()}
         return {name: setting for name, setting in chosen.items() if setting[0] != NONE}
 
-    def outcome(self, rule: str) -> Outcome:
+    def outcome(self, rule: str) -> MethodErrors:
         """Each shift under the setting that the rule chose for its group."""
         if rule not in self._outcomes:
             settings, group = self.settings(rule), self.split.group
@@ -75,7 +75,7 @@ class Trial:
                     where = np.append(by_group == setting, False).take(group) if i else True
                     np.copyto(errors[m], fits.shift_errors(setting, shifts), where=where)
                     np.copyto(status[m], fits.shift_status(setting), where=where)
-            self._outcomes[rule] = Outcome(list(settings), errors, status)
+            self._outcomes[rule] = MethodErrors(list(settings), errors, status)
         return self._outcomes[rule]
 
     @cached_property

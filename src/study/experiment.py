@@ -15,7 +15,7 @@ from .cells import Cells, NotAdjustableError
 from .draws import Draws, draw, on_all_cells
 from .held_out import HeldOut, Shifts, curves_of, shifts_of
 from .tasks import Tasks
-from .variants import Variant, distinct
+from .variants import DesignVariant, distinct
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Experiment:
     It is quick to set up again from the cells, so no stage stores it.
     """
 
-    variant: Variant
+    variant: DesignVariant
     target: str
     predictors: tuple[str, ...]
     stored: Cells
@@ -37,24 +37,26 @@ class Experiment:
         return (*self.predictors, self.target)
 
     @cached_property
-    def every(self) -> Moments:
+    def label_moments(self) -> Moments:
         """The genes' moments under every label."""
         return self.cells.moments(self.genes)
 
     @cached_property
-    def shown(self) -> Span:
+    def population_span(self) -> Span:
         """For each draw, the span of all cells of the perturbations that it trains on.
 
         The regime is a fact about those perturbations, not about the few cells drawn. No method
         sees this span, and its `identified` coefficients, which rest on test cells' Y, are blanked.
         """
         design = self.variant.design
-        span = on_all_cells(self.cells, self.genes, self.every, self.draws.trained_on, design).span
+        span = on_all_cells(
+            self.cells, self.genes, self.label_moments, self.draws.trained_on, design
+        ).span
         return replace(span, identified=np.full_like(span.identified, np.nan))
 
     @cached_property
     def shifts(self) -> Shifts:
-        return shifts_of(self.cells, self.genes, self.every, self.draws)
+        return shifts_of(self.cells, self.genes, self.label_moments, self.draws)
 
     @property
     def strengths(self) -> Array:
@@ -66,7 +68,7 @@ class Experiment:
 
 
 def experiments(
-    cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[Variant]
+    cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[DesignVariant]
 ) -> Iterator[Experiment]:
     """Each task under each distinct variant. A side study passes over what it cannot run."""
     for variant in distinct(variants):
@@ -95,4 +97,4 @@ def main_experiments(
 ) -> Iterator[Experiment]:
     """Those of the targets that can run, under the main design."""
     orders = {target: tasks.orders[target] for target in targets if target in tasks.orders}
-    return experiments(cells, orders, [Variant(design)])
+    return experiments(cells, orders, [DesignVariant(design)])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..methods.fit import NotApplicableError, Status
-from ..methods.registry import Instance, fit_function
+from ..methods.registry import ConfiguredMethod, fit_function
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.training import Training
@@ -109,16 +109,18 @@ def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
             yield batch
 
 
-def fit_batch(method: Instance, batch: list[Experiment], sample: Container[str]) -> list[Fits]:
+def fit_batch(
+    method: ConfiguredMethod, batch: list[Experiment], sample: Container[str]
+) -> list[Fits]:
     """A method that needs a solve for each test shift runs on the `sample` of targets only."""
     if method.method is None:
         with method.code.imports():
             return [fit_users_method(method, experiment) for experiment in batch]
-    if method.about.knows == "gene":
+    if method.description.knows == "gene":
         return [_fit_knowing_gene(method, experiment) for experiment in batch]
-    if method.about.knows == "test_x":
+    if method.description.knows == "test_x":
         return [_fit_knowing_test_x(method, experiment, sample) for experiment in batch]
-    if method.about.takes == "cells":
+    if method.description.takes == "cells":
         return [_fit_on_cells(method, experiment) for experiment in batch]
     sizes = [len(experiment.draws) for experiment in batch]
     try:
@@ -129,7 +131,7 @@ def fit_batch(method: Instance, batch: list[Experiment], sample: Container[str])
     return list(map(Fits, np.split(status[..., None], cuts, 1), np.split(coef, cuts, 1)))
 
 
-def _fit_grid(method: Instance, training: Training) -> tuple[Array, Array]:
+def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Array]:
     """Each name gets an axis of its own, so that what depends on only one is worked out once."""
     settings, fit = method.settings, fit_function(str(method.method))
     axes = {
@@ -147,7 +149,7 @@ def _fit_grid(method: Instance, training: Training) -> tuple[Array, Array]:
     return coef, status
 
 
-def _fit_on_cells(method: Instance, experiment: Experiment) -> Fits:
+def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     fit, values = fit_function(str(method.method)), experiment.cells.of(experiment.genes)
     x, y, draws = values[:, :-1], values[:, -1], len(experiment.draws)
 
@@ -163,7 +165,7 @@ def _fit_on_cells(method: Instance, experiment: Experiment) -> Fits:
     return Fits(np.full((len(by_setting), draws, 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
 
 
-def _fit_knowing_gene(method: Instance, experiment: Experiment) -> Fits:
+def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """One version of the fit for each set of predictors that some shift perturbs."""
     fit, training = fit_function(str(method.method)), experiment.draws.training
     told, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
@@ -179,7 +181,9 @@ def _fit_knowing_gene(method: Instance, experiment: Experiment) -> Fits:
     )
 
 
-def _fit_knowing_test_x(method: Instance, experiment: Experiment, sample: Container[str]) -> Fits:
+def _fit_knowing_test_x(
+    method: ConfiguredMethod, experiment: Experiment, sample: Container[str]
+) -> Fits:
     """One fit for each draw and test shift. It never sees a test cell's Y."""
     fit, training = fit_function(str(method.method)), experiment.draws.training
     if experiment.target not in sample:
@@ -244,7 +248,7 @@ def cell_errors(
     }
 
 
-def fit_users_method(method: Instance, experiment: Experiment) -> Fits:
+def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """An exception or a non-finite result is recorded as the status `failed`."""
     code, shape = method.code, (len(method.settings), len(experiment.draws))
     fitter = (

@@ -20,7 +20,7 @@ SourceOpener = Callable[[list[str]], AbstractContextManager[Source]]
 
 
 @dataclass(frozen=True)
-class Gathered:
+class PanelCells:
     """A panel's cells. `values` reads the genes that do not stay in the screen's `columns`."""
 
     panel: Panel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..methods.registry import Instance
+from ..methods.registry import ConfiguredMethod
 from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
 from .experiment import Experiment
@@ -31,7 +31,10 @@ class Scores:
 
 
 def score(
-    experiment: Experiment, split: Split, fits: Mapping[str, Fits], methods: Iterable[Instance]
+    experiment: Experiment,
+    split: Split,
+    fits: Mapping[str, Fits],
+    methods: Iterable[ConfiguredMethod],
 ) -> Scores:
     """Of the methods without extra knowledge."""
     fits = {method.name: fits[method.name] for method in methods if not method.informed}

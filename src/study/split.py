@@ -77,8 +77,10 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
     cells, control = shifts.cells, shifts.reference.without_target()
     whole, rest = cells.whole.without_target(), cells.rest.without_target()
     shifted = [hotelling_p_value(control, own) < rule.shift_alpha for own in (whole, rest)]
-    share = overlap(experiment.shown, whole.mean)
-    share[cells.draw, cells.place] = overlap(experiment.shown[cells.draw], rest.mean[:, None])[:, 0]
+    share = overlap(experiment.population_span, whole.mean)
+    share[cells.draw, cells.place] = overlap(
+        experiment.population_span[cells.draw], rest.mean[:, None]
+    )[:, 0]
     regime = np.full(share.shape, NON_IDENTIFIABLE, np.int8)
     regime[(share >= rule.overlap_threshold) | cells.seen] = IDENTIFIABLE
     regime[~cells.by_draw(*shifted)] = NO_SHIFT

@@ -11,7 +11,7 @@ COVERAGE = "perturbations"
 
 
 @dataclass(frozen=True)
-class Variant:
+class DesignVariant:
     """The main design with one `factor` set to `level`. Variants of one `name` are the same.
 
     In the coverage study each draw trains on `level` perturbations, and the design's `predictors`
@@ -28,7 +28,7 @@ class Variant:
         return int(self.level) if self.factor == COVERAGE else 0
 
 
-def distinct(variants: Iterable[Variant]) -> list[Variant]:
+def distinct(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
     """One variant of each name."""
     return list({variant.name: variant for variant in variants}.values())
 
@@ -37,7 +37,9 @@ def adjustment_name(adjust: Sequence[str]) -> str:
     return "+".join(adjust) or "none"
 
 
-def side_variants(main: Design, studies: SideStudies, covariates: Covariates) -> list[Variant]:
+def side_variants(
+    main: Design, studies: SideStudies, covariates: Covariates
+) -> list[DesignVariant]:
     """The levels of the sensitivity study, then those of the coverage study. None has curves."""
     main, found = main.model_copy(update={"strengths": ()}), []
     for factor, levels in sorted(studies.sensitivity or ()):
@@ -48,8 +50,10 @@ def side_variants(main: Design, studies: SideStudies, covariates: Covariates) ->
             design = main.model_copy(update={factor: value})
             level = adjustment_name(value) if factor == "adjust" else value
             name = MAIN if design == main else f"{factor}={level}"
-            found.append(Variant(design, name, factor, level))
+            found.append(DesignVariant(design, name, factor, level))
     if coverage := studies.coverage:
         design = main.model_copy(update=coverage.model_dump(include={"predictors", "repeats"}))
-        found += [Variant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)]
+        found += [
+            DesignVariant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)
+        ]
     return found

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..files.writing import write_bytes
-from ..methods.registry import Instance
+from ..methods.registry import ConfiguredMethod
 
 if TYPE_CHECKING:
-    from ..settings.base import Model
+    from ..settings.base import Settings
 
-Group = TypeVar("Group", bound="Model")
+Group = TypeVar("Group", bound="Settings")
 Files = Mapping[str, Any]  # a path, or a list of paths, under each name
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "anndata", "scanpy", "matplotlib")
@@ -46,9 +46,9 @@ class Job:
         return model(**{key: self.settings[key] for key in model.model_fields})
 
     @property
-    def methods(self) -> list[Instance]:
+    def methods(self) -> list[ConfiguredMethod]:
         """The setting `methods`, without a user's code."""
-        return [Instance(**method) for method in self.settings["methods"]]
+        return [ConfiguredMethod(**method) for method in self.settings["methods"]]
 
     def write(self, outputs: Iterable[str], contents: Mapping[str, bytes]) -> None:
         """Write these outputs from their `contents`, which are named by their paths in `folder`."""

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..analyses import MARKER
 from ..files.paths import HOME, find
-from ..methods.registry import Instance, side_methods
-from ..panels.entry import Entry, resolve_entry
+from ..methods.registry import ConfiguredMethod, side_methods
+from ..panels.entry import PanelDefinition, resolve_entry
 from ..settings.changes import provenance
 from ..settings.config import Config
 from ..settings.layers import as_meant, load_with_own_keys, read_yaml
@@ -60,8 +60,8 @@ class Plan:
     invocation: Invocation
     datasets: dict[str, Dataset]
     stored: dict[str, StandIn]
-    panels: dict[str, dict[str, Entry]]
-    methods: list[Instance]
+    panels: dict[str, dict[str, PanelDefinition]]
+    methods: list[ConfiguredMethod]
     origins: dict[str, Origin]
 
     @classmethod
@@ -128,7 +128,7 @@ class Plan:
             count = self._guess_shards(self.datasets[dataset], self.panels[dataset][panel])
         return [f"{i + 1}of{count}" for i in range(count)]
 
-    def _guess_shards(self, dataset: Dataset, panel: Entry) -> int:
+    def _guess_shards(self, dataset: Dataset, panel: PanelDefinition) -> int:
         """It must not depend on whether the source is there: a cluster job plans again, later."""
         targets = panel.size
         if targets is None and panel.definition["rule"] == "perturbed":
@@ -142,12 +142,12 @@ class Plan:
                 return min(math.ceil(size / BYTES_PER_SHARD), MOST_SHARDS) if size else MOST_SHARDS
         return math.ceil((targets or 1) / TARGETS_PER_SHARD)
 
-    def methods_of(self, shard: str) -> list[Instance]:
+    def methods_of(self, shard: str) -> list[ConfiguredMethod]:
         return side_methods(self.methods) if shard == SIDE else self.methods
 
-    def groups(self, shard: str) -> dict[str, list[Instance]]:
+    def groups(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
         """The methods of each job that fits a shard."""
-        found: dict[str, list[Instance]] = {}
+        found: dict[str, list[ConfiguredMethod]] = {}
         for method in self.methods_of(shard):
             found.setdefault(f"own-{method.name}" if method.code else BUILT_IN, []).append(method)
         return found

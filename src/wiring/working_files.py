@@ -43,7 +43,7 @@ from .job import SIDE, Job
 
 if TYPE_CHECKING:
     from ..analyses.shared.rows import Rows
-    from ..study.gather import Gathered
+    from ..study.gather import PanelCells
 
 RECENT_GENES = 40  # kept in memory as they are stored
 COMPRESSED_FROM = 1 << 14  # values; below that, compression costs more than it saves
@@ -69,7 +69,7 @@ def _read_groups(path: PathLike) -> Iterator[tuple[str, dict[Name, Array]]]:
             yield unquote(first), arrays
 
 
-def write_cells(path: PathLike, gathered: "Gathered", rows: Array, screen_sha256: str) -> None:
+def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha256: str) -> None:
     """With the screen's hash, so that this file changes whenever the values that stay there do."""
 
     def arrays() -> Iterator[tuple[Name, Any]]:

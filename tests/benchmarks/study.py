@@ -11,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from robid.methods.registry import METHODS
-from robid.panels.entry import Entry
+from robid.panels.entry import PanelDefinition
 from robid.pipeline import fit_methods, gather_panel, rank_methods, score_fits, split_shifts
 from robid.screens.screen import Screen
 from robid.settings.layers import load_config
@@ -21,7 +21,7 @@ from robid.study.cells import Cells, Perturbations
 from robid.study.experiment import experiments
 from robid.study.lasso import order_predictors
 from robid.study.split import split
-from robid.study.variants import Variant
+from robid.study.variants import DesignVariant
 from tests.benchmarks import baseline, preprocessing
 from tests.benchmarks.measure import arguments, standin
 from tests.support import ROOT
@@ -36,11 +36,11 @@ def timed(work):
 
 def cells_of(path, rule):
     with Screen.open(path) as screen:
-        return gather_panel(screen, Entry(rule, {"rule": rule}), None).in_memory()
+        return gather_panel(screen, PanelDefinition(rule, {"rule": rule}), None).in_memory()
 
 
 def fitted(cells, orders, methods):
-    ready = list(experiments(cells, orders, [Variant(Design())]))
+    ready = list(experiments(cells, orders, [DesignVariant(Design())]))
     return ready, list(fit_methods(ready, methods, orders))
 
 
@@ -74,7 +74,7 @@ def fit(screen):
 def gate(screen):
     cells = cells_of(screen, "always_active")
     orders = order_predictors(cells, cells.panel.targets)
-    ready = list(experiments(cells, orders, [Variant(Design())]))
+    ready = list(experiments(cells, orders, [DesignVariant(Design())]))
 
     def cost(name):
         methods = built_in([name])
@@ -108,7 +108,7 @@ def scaling(screen):
         orders = dict.fromkeys(genes[3 : 3 + targets], genes[:3])
 
         def work():
-            ready = list(experiments(replace(cells), orders, [Variant(Design())]))
+            ready = list(experiments(replace(cells), orders, [DesignVariant(Design())]))
             splits, fits = (
                 list(split_shifts(ready, Scoring())),
                 list(fit_methods(ready, methods, ())),

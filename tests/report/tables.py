@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from robid import Results
-from robid.analyses.shared.metadata import About
-from robid.methods.registry import Instance
+from robid.analyses.shared.metadata import StudyMetadata
+from robid.methods.registry import ConfiguredMethod
 from robid.settings.study import StudySettings
 from robid.study.split import MAIN_ROWS
 from robid.tables import file_bytes
@@ -31,7 +31,7 @@ def claims(verdict="supported", identifiable=-0.1, reason=""):
 def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **tables):
     """Results without any reason for doubt, unless the arguments give one."""
     settings = StudySettings.checked(settings or {})
-    methods = [Instance(name, name) for name in errors]
+    methods = [ConfiguredMethod(name, name) for name in errors]
     rows = [*MAIN_ROWS, ("other", "identifiable")]
     ranking = pd.DataFrame(
         [
@@ -48,5 +48,5 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         "tasks": {"target": [f"g{i}" for i in range(targets)]},
         "draws": {"span_rank": [1] * 10},
     }
-    about = About("screen", "panel", settings, methods, source=source or {})
+    about = StudyMetadata("screen", "panel", settings, methods, source=source or {})
     return Results(about, encoded(usual | tables))

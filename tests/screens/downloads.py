@@ -4,12 +4,12 @@ import hashlib
 
 import numpy as np
 
-from robid.screens.download.checksums import Expected
-from robid.screens.download.transfer import Patience, obtain
+from robid.screens.download.checksums import ExpectedFile
+from robid.screens.download.transfer import RetrySettings, obtain
 
 CONTENT = np.random.default_rng(0).bytes(6 << 20)
-EXPECTED = Expected(len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
-HASTY = Patience(attempts=3, backoff=0.001, timeout=1)
+EXPECTED = ExpectedFile(len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
+HASTY = RetrySettings(attempts=3, backoff=0.001, timeout=1)
 
 
 def fetch(target, *servers, expected=EXPECTED, **options):

@@ -4,7 +4,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from robid.screens.preprocess import Request, write_screen
+from robid.screens.preprocess import PreprocessingRequest, write_screen
 from robid.settings.dataset import Preprocessing
 
 GENES = ["RPL5", "RPS3", "ACTB", "TPT1", "PKM", "CFL1", "MALAT1"]
@@ -48,5 +48,7 @@ def save(screen, path):
 
 
 def processed(path, tmp_path, strong=None, **settings):
-    write_screen(path, Request(Preprocessing(**settings), strong), tmp_path / "screen.h5ad")
+    write_screen(
+        path, PreprocessingRequest(Preprocessing(**settings), strong), tmp_path / "screen.h5ad"
+    )
     return ad.read_h5ad(tmp_path / "screen.h5ad")

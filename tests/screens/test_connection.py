@@ -10,7 +10,7 @@ from urllib3.util import connection
 
 from robid.errors import InputError
 from robid.screens.download.replies import BUNDLE_VARIABLES
-from robid.screens.download.transfer import Patience, obtain
+from robid.screens.download.transfer import RetrySettings, obtain
 from tests.screens.downloads import EXPECTED, HASTY, fetch
 from tests.server import serve
 
@@ -30,7 +30,7 @@ def test_a_first_connection_is_tried_again(error, files, target, monkeypatch):
     assert not errors
 
 
-@pytest.mark.parametrize("patience", [Patience(), Patience(attempts=99, backoff=60)])
+@pytest.mark.parametrize("patience", [RetrySettings(), RetrySettings(attempts=99, backoff=60)])
 @pytest.mark.parametrize("error", [ConnectionRefusedError, TimeoutError])
 def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, monkeypatch):
     waits, ports = [], []  # the clock is simulated: it is the sum of the waits

@@ -14,12 +14,12 @@ import pytest
 
 from robid.errors import InputError
 from robid.files.paths import VERSION
-from robid.screens.download.checksums import Expected
+from robid.screens.download.checksums import ExpectedFile
 from tests.screens.downloads import CONTENT, EXPECTED, fetch
 from tests.server import serve
 
 MIB = 1 << 20
-HASH_ONLY = Expected(sha256=EXPECTED.sha256)
+HASH_ONLY = ExpectedFile(sha256=EXPECTED.sha256)
 NO_LENGTH = {"Content-Length": None}
 JSON = (200, {"Content-Type": "application/json"}, b'{"message": "Forbidden"}')
 TEXT = (200, {"Content-Type": "text/plain"}, b"Try later")
@@ -51,7 +51,7 @@ def partial(target, content):
     [[], [202], [500, 503], ["hang up"], ["cut"] * 5, ["stall"], ["cut", "no range"], ["redirect"]],
     ids=str,
 )
-@pytest.mark.parametrize("expected", [EXPECTED, Expected(md5=hashlib.md5(CONTENT).hexdigest())])
+@pytest.mark.parametrize("expected", [EXPECTED, ExpectedFile(md5=hashlib.md5(CONTENT).hexdigest())])
 def test_a_passing_fault_is_overcome(faults, expected, files, target):
     with serve(files, faults) as server:
         assert fetch(target, server, expected=expected) == EXPECTED.sha256
@@ -98,7 +98,7 @@ def test_retry_after_is_honoured(files, target):
 
 def test_another_size_is_refused_before_any_byte_is_kept(files, target):
     with serve(files) as server, pytest.raises(InputError, match="6,291,456 bytes instead of 99"):
-        fetch(target, server, expected=Expected(99, EXPECTED.sha256))
+        fetch(target, server, expected=ExpectedFile(99, EXPECTED.sha256))
     assert not list(target.parent.iterdir())
 
 

@@ -1,14 +1,14 @@
 """Small studies, and the steps inside one for tests of what no table shows."""
 
 from robid import load_screen, run_study
-from robid.panels.entry import Entry
+from robid.panels.entry import PanelDefinition
 from robid.pipeline import gather_panel
 from robid.screens.read.formats import from_anndata
 from robid.screens.screen import Screen
 from robid.settings.study import Design
 from robid.study.experiment import experiments
 from robid.study.lasso import order_predictors
-from robid.study.variants import Variant
+from robid.study.variants import DesignVariant
 
 PLAIN = ["mean", "ols", "ridge", "anchor", "drig", "icp", "rob_id"]
 INFORMED = ["rob_id_gene", "rob_id_adapt"]
@@ -30,12 +30,12 @@ def study(table, methods=PLAIN, **settings):
 def cells_of(table, **definition):
     screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
     return gather_panel(
-        screen, Entry("test", definition or {"rule": "perturbed"}), None
+        screen, PanelDefinition("test", definition or {"rule": "perturbed"}), None
     ).in_memory()
 
 
 def experiment_of(cells, target, **design):
-    variant = Variant(Design(**{"repeats": 2} | design))
+    variant = DesignVariant(Design(**{"repeats": 2} | design))
     orders = order_predictors(cells, [target], variant.design.adjust)
     [found] = experiments(cells, orders, [variant])
     return found

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LassoCV
 
-from robid.methods.registry import Instance, description
+from robid.methods.registry import ConfiguredMethod, description
 from robid.pipeline import fit_methods
 from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
@@ -29,7 +29,7 @@ def fitted(experiment, methods):
 
 
 def test_scores_of_a_grid_match_errors_shift_by_shift():
-    grid = Instance("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 3.0, np.inf]})
+    grid = ConfiguredMethod("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 3.0, np.inf]})
     experiment = experiment_of(cells_of(TABLE), "ACTB", repeats=10)
     fits, regimes = fitted(experiment, [grid]), split(experiment, Scoring())
     mse, groups = score(experiment, regimes, fits, [grid]).mse["anchor"], regimes.group
@@ -69,7 +69,9 @@ def test_no_test_cells_y_reaches_a_fit_a_predictor_or_a_regime(span):
     np.testing.assert_array_equal(new.group, old.group)
     np.testing.assert_array_equal(new.overlap, old.overlap)
     methods = [
-        Instance(name, name, {key: description(name)[key] for key in description(name).settings})
+        ConfiguredMethod(
+            name, name, {key: description(name)[key] for key in description(name).settings}
+        )
         for name in PLAIN + INFORMED
     ]
     old, new = fitted(before, methods), fitted(after, methods)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from robid.errors import InputError
 from robid.files.text import listing
-from robid.panels.entry import Entry
+from robid.panels.entry import PanelDefinition
 from robid.pipeline import gather_panel
-from robid.screens.download.checksums import Expected, verify_existing
+from robid.screens.download.checksums import ExpectedFile, verify_existing
 from robid.screens.screen import Screen
 from robid.screens.source import Source, open_source
 from robid.settings.dataset import ReadOptions
@@ -21,7 +21,10 @@ from robid.wiring.working_files import write_cells
 
 
 def main(job: Job) -> None:
-    entry, path = Entry(job.settings["name"], job.settings["definition"]), Path(job.input["screen"])
+    entry, path = (
+        PanelDefinition(job.settings["name"], job.settings["definition"]),
+        Path(job.input["screen"]),
+    )
     with Screen.open(path) as screen:
         gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
@@ -39,5 +42,5 @@ def same_source(job: Job, needed: list[str]) -> AbstractContextManager[Source]:
             "or run `snakemake --cores 1 download` with the same config."
         )
     if verified_hash(Path(job.context["receipts"]["source"]), path) != sha256:
-        verify_existing(path, Expected(sha256=sha256))
+        verify_existing(path, ExpectedFile(sha256=sha256))
     return open_source(path, ReadOptions(**job.settings["options"]), job.folder)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from robid.screens.download.checksums import Expected, verify, write_receipt
+from robid.screens.download.checksums import ExpectedFile, verify, write_receipt
 from robid.screens.simulate import simulate_screen, write_simulated
 from robid.settings.dataset import Simulation
 from robid.wiring.job import Job
@@ -9,4 +9,4 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     path = Path(job.context["path"])
     write_simulated(simulate_screen(Simulation(**job.context["file"]["simulate"])), path)
-    write_receipt(job.output["receipt"], path, verify(path, Expected()))
+    write_receipt(job.output["receipt"], path, verify(path, ExpectedFile()))

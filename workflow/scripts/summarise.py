@@ -1,4 +1,4 @@
-from robid.analyses.shared.metadata import About
+from robid.analyses.shared.metadata import StudyMetadata
 from robid.files.writing import write_text
 from robid.pipeline import summarise
 from robid.settings.study import StudySettings
@@ -10,7 +10,9 @@ def main(job: Job) -> None:
     dataset, settings = job.wildcards["dataset"], job.group(StudySettings)
     rows = map(read_rows, [*job.input["rows"], *job.input["side_rows"]])
     with open_cells(job) as cells:
-        about = About.of(dataset, cells.panel, settings, job.methods, job.settings["source"])
+        about = StudyMetadata.of(
+            dataset, cells.panel, settings, job.methods, job.settings["source"]
+        )
         tables = summarise(about, cells, read_tasks(job, cells), rows, job.threads)
     job.write(job.output["tables"], tables)
     write_text(job.output["about"], about.text)

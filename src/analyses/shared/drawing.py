@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ...methods.registry import METHODS, Instance
+from ...methods.registry import METHODS, ConfiguredMethod
 from ...study.split import MAIN_REGIMES
 from .measurements import rows_where
-from .result_tables import Findings
+from .result_tables import ResultTables
 from .words import KIND_TITLES, REGIME_TITLES
 
 if TYPE_CHECKING:
@@ -44,16 +44,16 @@ class Plot:
 
     title: str
     table: str
-    draw: Callable[[Findings], "Figure"]
-    caption: str | Callable[[Findings], str]
+    draw: Callable[[ResultTables], "Figure"]
+    caption: str | Callable[[ResultTables], str]
     follows_selection: bool = False
 
 
-def looks(methods: Sequence[Instance]) -> Looks:
+def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
     """Matplotlib's keywords for each method."""
     spare, found = cycle(SPARE), {}
     for method in methods:
-        colour, marker, dash = (method.name in METHODS and method.about.look) or next(spare)
+        colour, marker, dash = (method.name in METHODS and method.description.look) or next(spare)
         found[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
         if method.name == "drig":  # it often lies right on top of anchor regression
             found[method.name]["markerfacecolor"] = "none"
@@ -64,9 +64,9 @@ def canvas(
     rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
 ) -> tuple["Figure", Any]:
     """A grid of axes, under a small `mark` if there is one."""
-    from .sheet import Sheet
+    from .sheet import NotebookFigure
 
-    figure = Sheet((width, height), layout="constrained")
+    figure = NotebookFigure((width, height), layout="constrained")
     if mark:
         figure.suptitle(mark, x=0.01, ha="left", color="0.3", fontsize="x-small", wrap=True)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
@@ -119,13 +119,13 @@ def log_if_wide(axes: "Axes", which: str, values: pd.Series, ratio: float = 12) 
         plain_log(axes, which, values)
 
 
-def looks_of(findings: Findings, methods: Sequence[Instance]) -> Looks:
+def looks_of(findings: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
     """A method looks the same in every figure, whichever others are beside it."""
     styles = looks(findings.about.methods)
     return {method.name: styles[method.name] for method in methods}
 
 
-def plain_looks(findings: Findings) -> Looks:
+def plain_looks(findings: ResultTables) -> Looks:
     """Those of the methods without extra knowledge."""
     return looks_of(findings, findings.about.plain_methods)
 
@@ -149,7 +149,7 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
     log_if_wide(axes, "y", values)
 
 
-def rank_tables(table: pd.DataFrame, methods: Sequence[Instance], heading: str) -> "Figure":
+def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> "Figure":
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
     names, styles = list(dict.fromkeys(table["row"])), looks(methods)
     figure, grid = canvas(

@@ -10,20 +10,20 @@ import pyarrow as pa
 
 from ...study.cells import Cells
 from ...study.tasks import Tasks
-from .metadata import About
+from .metadata import StudyMetadata
 from .rows import Rows
 
 Table: TypeAlias = pd.DataFrame | Rows
 
 
 @dataclass(frozen=True)
-class Measured:
+class StudyMeasurements:
     """`rows` holds what every `measure` returned, each with the `target`, in the targets' order.
 
     Those of `measure_side` also have the name of the `variant`.
     """
 
-    about: About
+    about: StudyMetadata
     cells: Cells
     tasks: Tasks
     rows: Mapping[str, Rows]

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ...methods.registry import Instance
+from ...methods.registry import ConfiguredMethod
 from ...panels.panel import Panel
 from ...settings.study import StudySettings
 
@@ -14,7 +14,7 @@ FILE = "study.yaml"
 
 
 @dataclass(frozen=True)
-class About:
+class StudyMetadata:
     """`notes` say how the screen and the panel were read, and `source` holds their settings.
 
     `source` also has the run's `tag`, the data's `citation`, and which settings were `changed`.
@@ -23,7 +23,7 @@ class About:
     dataset: str
     panel: str
     settings: StudySettings
-    methods: list[Instance]
+    methods: list[ConfiguredMethod]
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     source: dict[str, Any] = field(default_factory=dict)
@@ -47,17 +47,17 @@ class About:
         dataset: str,
         panel: Panel,
         settings: StudySettings,
-        methods: list[Instance],
+        methods: list[ConfiguredMethod],
         source: dict[str, Any],
-    ) -> "About":
+    ) -> "StudyMetadata":
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
         return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
 
     @classmethod
-    def parse(cls, text: bytes) -> "About":
+    def parse(cls, text: bytes) -> "StudyMetadata":
         found = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         found["settings"] = StudySettings.checked(found["settings"])
-        found["methods"] = [Instance(**method) for method in found["methods"]]
+        found["methods"] = [ConfiguredMethod(**method) for method in found["methods"]]
         return cls(**found)
 
     @property
@@ -69,7 +69,7 @@ class About:
         return str(yaml.safe_dump(plain, sort_keys=False, **options))
 
     @property
-    def plain_methods(self) -> list[Instance]:
+    def plain_methods(self) -> list[ConfiguredMethod]:
         """Those without extra knowledge."""
         return [method for method in self.methods if not method.informed]
 

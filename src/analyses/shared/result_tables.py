@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ...methods.registry import Instance
+from ...methods.registry import ConfiguredMethod
 from ...tables import read_tsv
 from .measurements import rows_where
-from .metadata import About
+from .metadata import StudyMetadata
 
 
-class Findings:
+class ResultTables:
     """`files` holds each table as the bytes of its file, so memory and disk can never differ."""
 
-    def __init__(self, about: About, files: Mapping[str, bytes]) -> None:
+    def __init__(self, about: StudyMetadata, files: Mapping[str, bytes]) -> None:
         self.about, self.files = about, dict(files)
         self._names = {name.rpartition(".")[0]: name for name in files}
         self._tables: dict[str, pd.DataFrame] = {}
@@ -46,21 +46,21 @@ class Findings:
         return self.table("rankings_by_selection", selection=self.selection)
 
     @property
-    def labels(self) -> dict[str, str]:
+    def method_labels(self) -> dict[str, str]:
         return {method.name: method.label for method in self.about.methods}
 
-    def method(self, name: str) -> Instance:
+    def method(self, name: str) -> ConfiguredMethod:
         return next(method for method in self.about.methods if method.name == name)
 
     @property
     def no_span_share(self) -> float:
         return float((self.table("draws")["span_rank"] == 0).mean())
 
-    def mark(self, methods: Sequence[Instance] = (), simulated: bool = True) -> str:
+    def mark(self, methods: Sequence[ConfiguredMethod] = (), simulated: bool = True) -> str:
         """What a figure of these methods must say even without its caption."""
         marks = {
             "Simulated data.": simulated and self.about.simulated,
-            "* This project's addition.": any(method.about.addition for method in methods),
+            "* This project's addition.": any(method.description.addition for method in methods),
             "† Knows something of the test shift.": any(method.informed for method in methods),
         }
         return "  ".join(text for text, applies in marks.items() if applies)

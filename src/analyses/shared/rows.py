@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...shifts.linalg import Array
-from ...study.evaluated_task import Trial
+from ...study.evaluated_task import EvaluatedTask
 from ...study.split import KINDS, REGIMES
 
 Rows: TypeAlias = pa.Table
@@ -58,11 +58,12 @@ def by_group(values: Array) -> Array:
 
 
 def measure_all(
-    trials: Iterable[Trial], measures: Sequence[Callable[[Trial], Mapping[str, Rows]]]
+    trials: Iterable[EvaluatedTask],
+    measures: Sequence[Callable[[EvaluatedTask], Mapping[str, Rows]]],
 ) -> dict[str, Rows]:
     """What each of the `measures` finds in each trial, led by the target."""
 
-    def rows_of(trial: Trial) -> dict[str, Rows]:
+    def rows_of(trial: EvaluatedTask) -> dict[str, Rows]:
         joined = join_rows(measure(trial) for measure in measures)
         target = trial.experiment.target
         return {name: with_constant(rows, "target", target) for name, rows in joined.items()}

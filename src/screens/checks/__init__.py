@@ -8,12 +8,12 @@ from ..source import Source
 from .confounding import check_batch, check_depth
 from .knockdown import check_knockdown
 from .populations import check_populations
-from .sample import Glimpse
+from .sample import CheckSample
 
 COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 
 
-def check_screen(source: Source, glimpse: Glimpse) -> pd.DataFrame:
+def check_screen(source: Source, glimpse: CheckSample) -> pd.DataFrame:
     """The table `checks.tsv`, with at least one row for each check."""
     found = [
         *source.checks,
@@ -25,7 +25,7 @@ def check_screen(source: Source, glimpse: Glimpse) -> pd.DataFrame:
     return pd.DataFrame(sorted(found, key=lambda finding: CHECKS.index(finding.check)))
 
 
-def label_table(source: Source, glimpse: Glimpse) -> pd.DataFrame:
+def label_table(source: Source, glimpse: CheckSample) -> pd.DataFrame:
     """`genes` has the symbols of the measured genes that a label aims at."""
     labels, rows = source.labels, []
     for text, code, cells in sorted(labels.written, key=lambda row: (row[1] < 0, row[1], row[0])):

@@ -9,7 +9,7 @@ from ..read.covariates import recorded_depth
 from ..read.matrix import Array
 from ..read.obs import read_labels
 from ..source import Source
-from .sample import Glimpse
+from .sample import CheckSample
 
 # The share of a perturbation's cells that would have to change batch to match the controls.
 BATCH_EXCESS = 0.3
@@ -52,7 +52,7 @@ def check_batch(source: Source) -> list[Check]:
     return [Check("batch", "warning", message)]
 
 
-def check_depth(source: Source, glimpse: Glimpse) -> list[Check]:
+def check_depth(source: Source, glimpse: CheckSample) -> list[Check]:
     found = []
     if glimpse.totals is None and _are_logs_of_counts(glimpse.values):
         message = (

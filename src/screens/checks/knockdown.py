@@ -5,14 +5,14 @@ from scipy.special import bdtrc
 
 from .. import Check
 from ..source import Source
-from .sample import Glimpse
+from .sample import CheckSample
 
 FEWEST_CELLS = 5
 CLEAR = 3  # standard errors
 TOP_SHARE = 0.05
 
 
-def check_knockdown(source: Source, glimpse: Glimpse) -> Check:
+def check_knockdown(source: Source, glimpse: CheckSample) -> Check:
     """A perturbation hits if its own gene moves clearly, and is among the genes that move most.
 
     Knock-outs often leave the transcript alone, so fewer hits suffice if, beyond chance, they move

@@ -11,7 +11,7 @@ from ..read.covariates import grouping
 from ..read.matrix import Array
 from ..read.obs import column_names
 from ..source import Source
-from .sample import Glimpse
+from .sample import CheckSample
 
 DESIGNED = re.compile(
     r"cell.?(line|type)s?|line|condition|treat(ment|ed)?|stim(ulation|ulus|ulated)?|drug|dose"
@@ -27,12 +27,12 @@ MOST_LEVELS = 30
 SUSPECTED, EVIDENT = 0.01, 0.1
 
 
-def check_populations(source: Source, glimpse: Glimpse) -> list[Check]:
+def check_populations(source: Source, glimpse: CheckSample) -> list[Check]:
     found = list(_mixtures(source, glimpse))
     return found or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 
-def _mixtures(source: Source, glimpse: Glimpse) -> Iterator[Check]:
+def _mixtures(source: Source, glimpse: CheckSample) -> Iterator[Check]:
     labels = source.labels
     control = labels.codes[glimpse.rows] == 0
     for name in column_names(source.obs):

@@ -16,7 +16,7 @@ CONTROL_VALUES = 1 << 24
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class CheckSample:
     """Log-normalised `values` of some cells (`rows`) and genes (`columns`).
 
     For each label, `own_column` is its one measured gene or −1, and `own_shift` is how far its
@@ -31,7 +31,7 @@ class Glimpse:
     totals: Array | None
 
 
-class Watcher:
+class CheckSampler:
     """Watches the first `cells` cells."""
 
     def __init__(self, source: Source, cells: int) -> None:
@@ -67,7 +67,7 @@ class Watcher:
             if part.stop > part.start:
                 into[part] = take(block, rows[part] - span.start, wanted)
 
-    def glimpse(self) -> Glimpse:
+    def glimpse(self) -> CheckSample:
         usable = (self.codes >= 0) & ((self.totals > 0) | (not self.counts))
         depth = np.median(self.totals[usable]) if usable.any() else 1
 
@@ -88,7 +88,7 @@ class Watcher:
                     shift[code] = (sums[code] / sizes[code] - mean[place]) / spread[place]
         rows, values = self.rows[usable[self.rows]], logged(self.values, self.rows)
         totals = self.totals if self.counts else None
-        return Glimpse(rows, self.columns, values, self.own_column[:-1], shift, totals)
+        return CheckSample(rows, self.columns, values, self.own_column[:-1], shift, totals)
 
 
 def _evenly(items: Array, most: int) -> Array:

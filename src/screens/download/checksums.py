@@ -12,7 +12,7 @@ from ...files.writing import PathLike, files_of, size_and_time, write_json
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedFile:
     """What is known about a file beforehand."""
 
     size: int | None = None
@@ -24,7 +24,7 @@ class WrongFileError(InputError):
     """The size or a hash differs from the expected one."""
 
 
-def verify(path: Path, expected: Expected) -> str:
+def verify(path: Path, expected: ExpectedFile) -> str:
     """Check the size and the hashes in one pass, and return the SHA-256."""
     size, _ = size_and_time(path)
     if expected.size is not None and size != expected.size:
@@ -53,7 +53,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield from iter(lambda: file.read(1 << 22), b"")
 
 
-def verify_existing(path: Path, expected: Expected) -> str:
+def verify_existing(path: Path, expected: ExpectedFile) -> str:
     """`verify` for a file that is not ours to delete."""
     try:
         return verify(path, expected)

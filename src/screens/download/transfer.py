@@ -16,8 +16,8 @@ import requests
 import tenacity
 
 from ...errors import InputError
-from ...settings.config import Patience
-from .checksums import Expected, WrongFileError, progress, verify, verify_existing
+from ...settings.config import RetrySettings
+from .checksums import ExpectedFile, WrongFileError, progress, verify, verify_existing
 from .replies import NoConnectionError, PassingError, UrlError, ask, extent
 
 log = logging.getLogger(__name__)
@@ -38,8 +38,8 @@ class _DoubtError(PassingError):
 def obtain(
     path: Path,
     urls: Sequence[str],
-    expected: Expected,
-    patience: Patience,
+    expected: ExpectedFile,
+    patience: RetrySettings,
     alternative: str | None = None,
 ) -> str:
     """Verify the file at `path`, downloading it first if it is absent. Returns its SHA-256.
@@ -83,8 +83,8 @@ class _Source:
 
     url: str
     name: str
-    expected: Expected
-    patience: Patience
+    expected: ExpectedFile
+    patience: RetrySettings
     offline_seconds: float
 
 

@@ -12,7 +12,7 @@ from .. import Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import column_names, read_labels
-from .columns import Candidate, guide_column, label_column, tally
+from .columns import LabelCandidate, guide_column, label_column, tally
 from .doubts import check_labels
 from .reading import name_of
 from .words import CONTROL
@@ -83,7 +83,7 @@ def find_labels(
     )
 
 
-def _written(chosen: Candidate) -> Iterator[tuple[str, int, int]]:
+def _written(chosen: LabelCandidate) -> Iterator[tuple[str, int, int]]:
     column = chosen.column
     cells = tally(column.codes, len(column.texts))
     if chosen.blank_controls is not None:
@@ -94,7 +94,7 @@ def _written(chosen: Candidate) -> Iterator[tuple[str, int, int]]:
     yield from ((text, code, int(n)) for text, code, n in rows if n)
 
 
-def _notes(chosen: Candidate, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
+def _notes(chosen: LabelCandidate, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
     reading = chosen.reading
     if reading.guides:
         examples = listing((f"{guide} as {gene}" for guide, gene in reading.guides.items()), 3)

@@ -54,7 +54,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class LabelCandidate:
     """A column, read as labels. `blank_controls` marks cells that only their guide calls so."""
 
     column: Column
@@ -87,15 +87,17 @@ def tally(codes: Array, size: int) -> Array:
 
 def label_column(
     obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
-) -> Candidate:
+) -> LabelCandidate:
     """The column that the user named, or the one that has controls and names measured genes."""
 
-    def read(name: str) -> Candidate:
+    def read(name: str) -> LabelCandidate:
         column = Column.read(obs, name, within)
         reading = read_texts(column.texts, genes, options)
         if reading.controls and not reading.unused:
-            return Candidate(column, reading, reading.controls)
-        return _with_blank_controls(Candidate(column, reading, []), obs, genes, options, within)
+            return LabelCandidate(column, reading, reading.controls)
+        return _with_blank_controls(
+            LabelCandidate(column, reading, []), obs, genes, options, within
+        )
 
     if options.label is not None:
         if options.label not in column_names(obs):
@@ -131,7 +133,11 @@ def label_column(
 
 
 def guide_column(
-    obs: h5py.Group, chosen: Candidate, codes: Array, options: ReadOptions, within: Array | None
+    obs: h5py.Group,
+    chosen: LabelCandidate,
+    codes: Array,
+    options: ReadOptions,
+    within: Array | None,
 ) -> str | None:
     """The finest column of guides in which no guide has two perturbations."""
     names, reading = _guide_names(obs, options), chosen.reading
@@ -166,8 +172,8 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
 
 
 def _with_blank_controls(
-    found: Candidate, obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
-) -> Candidate:
+    found: LabelCandidate, obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
+) -> LabelCandidate:
     """A column of targets may be blank for controls, which another column then calls so."""
     blank = found.column.spread([bool(BLANK.fullmatch(t)) for t in found.column.texts]) == 1
     if not (blank.any() and _names_genes(found.reading, genes)):
@@ -178,11 +184,11 @@ def _with_blank_controls(
         reading = read_texts(other.texts, genes, options)
         controls = other.spread([reading.parts[text] == () for text in other.texts]) == 1
         if controls.any() and blank[controls].all() and not reading.unused:
-            return Candidate(found.column, found.reading, reading.controls, controls)
+            return LabelCandidate(found.column, found.reading, reading.controls, controls)
     return found
 
 
-def _choose(candidates: list[Candidate], options: ReadOptions) -> Candidate:
+def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCandidate:
     found = [candidate for candidate in candidates if candidate.controls]
     if not found:
         raise _no_controls(candidates[0].column, options)

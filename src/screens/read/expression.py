@@ -18,7 +18,7 @@ from .features import completed, distinct_genes, name_genes, other_features
 from .genes import Genes, key, label_words
 from .matrix import Array, Matrix
 from .obs import row_count, some_labels
-from .stores import Opened
+from .stores import LazyAnnData
 from .values import (
     COUNTS,
     DESCRIPTIONS,
@@ -41,7 +41,7 @@ UNRELATED, ALIKE = 0.3, 0.7
 
 
 @dataclass(frozen=True)
-class Candidate:
+class MatrixCandidate:
     """`matrix` and `var` hold genes alone, without the features that are `left_out`.
 
     `fault` says why the matrix cannot be used at all.
@@ -81,28 +81,28 @@ class Candidate:
         return f"{self.name} ({cells:,} × {genes:,}, {self.fault or DESCRIPTIONS[self.look]})"
 
 
-def candidates(opened: Opened, options: ReadOptions) -> list[Candidate]:
+def candidates(opened: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
     """Every matrix, with the usual ones first."""
     var, cells, found = opened.var("X"), row_count(opened.obs), []
     for name in sorted(opened.matrices, key=lambda name: (*USUAL, name).index(name)):
         matrix = opened.matrices[name]
         own = completed(opened.var(name), var) if name == "raw/X" else var
         if 0 in matrix.shape:
-            found.append(Candidate(name, matrix, own, "empty"))
+            found.append(MatrixCandidate(name, matrix, own, "empty"))
         elif matrix.shape != (cells, len(own)):
             fault = f"does not fit the {cells:,} cells of obs and the {len(own):,} genes of var"
-            found.append(Candidate(name, matrix, own, fault))
+            found.append(MatrixCandidate(name, matrix, own, fault))
         else:
             other, evidence = other_features(own, options)
             if other.any():
                 matrix = replace(matrix, columns=np.flatnonzero(~other))
             fault = f"no gene expression, by {evidence}" if other.all() else ""
             left_out = tuple(map(str, own.index[other]))
-            found.append(Candidate(name, matrix, own[~other], fault, left_out, evidence))
+            found.append(MatrixCandidate(name, matrix, own[~other], fault, left_out, evidence))
     return found
 
 
-def ranked(usable: list[Candidate]) -> list[Candidate]:
+def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
     """Those with all the genes first, and of those the counts.
 
     Of matrices that are cut, logs go first: they were scaled when the totals were still known.
@@ -111,7 +111,7 @@ def ranked(usable: list[Candidate]) -> list[Candidate]:
         return usable
     widest = max(candidate.matrix.shape[1] for candidate in usable)
 
-    def rank(candidate: Candidate) -> tuple[float, ...]:
+    def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
         width, sample = candidate.matrix.shape[1], candidate.sample
         cut = width < WHOLE * widest or candidate.only_variable
         counts = candidate.look == COUNTS
@@ -122,7 +122,7 @@ def ranked(usable: list[Candidate]) -> list[Candidate]:
     return sorted(usable, key=rank)
 
 
-def compare(candidate: Candidate, x: Candidate, labels: Collection[str]) -> float:
+def compare(candidate: MatrixCandidate, x: MatrixCandidate, labels: Collection[str]) -> float:
     """How well a matrix agrees with X, cell by cell, in the genes that both have."""
     if candidate.var.index.equals(x.var.index):
         pairs = [(column, column) for column in range(len(x.var))]
@@ -156,7 +156,7 @@ class Expression:
     notes: tuple[str, ...] = ()
 
 
-def find_expression(opened: Opened, options: ReadOptions) -> Expression:
+def find_expression(opened: LazyAnnData, options: ReadOptions) -> Expression:
     found, labels = candidates(opened, options), some_labels(opened.obs)
     chosen, checks = _agreeing(_acceptable(found, opened, options), found, labels)
     name, matrix, notes = opened.prefix + chosen.name, chosen.matrix, []
@@ -190,7 +190,9 @@ def find_expression(opened: Opened, options: ReadOptions) -> Expression:
     return Expression(name, matrix, values, genes, tuple(checks), tuple(notes))
 
 
-def _acceptable(found: list[Candidate], opened: Opened, options: ReadOptions) -> list[Candidate]:
+def _acceptable(
+    found: list[MatrixCandidate], opened: LazyAnnData, options: ReadOptions
+) -> list[MatrixCandidate]:
     """The matrices that the settings allow, the best first."""
     wanted = f"{options.matrix or ''}/".removeprefix(opened.prefix).strip("/")
     allowed = [c for c in found if not wanted or c.name in (wanted, f"{wanted}/X")]
@@ -221,8 +223,8 @@ def _acceptable(found: list[Candidate], opened: Opened, options: ReadOptions) ->
 
 
 def _agreeing(
-    best: list[Candidate], found: list[Candidate], labels: Collection[str]
-) -> tuple[Candidate, list[Check]]:
+    best: list[MatrixCandidate], found: list[MatrixCandidate], labels: Collection[str]
+) -> tuple[MatrixCandidate, list[Check]]:
     """The first matrix whose cells are those of X, to which the labels belong."""
     x = next((c for c in found if c.name == "X" and not c.fault), None)
     unrelated: dict[str, float] = {}
@@ -252,7 +254,7 @@ def _agreeing(
 
 
 def _doubts(
-    chosen: Candidate, found: list[Candidate], values: str, options: ReadOptions
+    chosen: MatrixCandidate, found: list[MatrixCandidate], values: str, options: ReadOptions
 ) -> Iterator[Check]:
     others = [c for c in found if c is not chosen]
     widest = max(c.matrix.shape[1] for c in found)
@@ -282,11 +284,11 @@ def _doubts(
             yield Check("matrix", "note", f"{other} is not used.")
 
 
-def _there(found: list[Candidate]) -> str:
+def _there(found: list[MatrixCandidate]) -> str:
     return f"The file has {listing(found, 20) or 'no matrix'}."
 
 
-def _log_base(opened: Opened) -> float | None:
+def _log_base(opened: LazyAnnData) -> float | None:
     """The base that scanpy recorded, unless it is e."""
     record = opened.uns.get("log1p")
     base = np.ravel(record.get("base", []) if isinstance(record, dict) else [])

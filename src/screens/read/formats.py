@@ -1,4 +1,4 @@
-"""One reader for each format. Each returns an `Opened`, and changes nothing that it is given."""
+"""One reader for each format. Each returns a `LazyAnnData`, and leaves its input as it is."""
 
 import errno
 import zipfile
@@ -20,7 +20,7 @@ from .delimited import read_delimited
 from .matrix import Matrix
 from .stores import (
     UNS_KEYS,
-    Opened,
+    LazyAnnData,
     from_mudata,
     from_store,
     is_anndata,
@@ -34,11 +34,11 @@ CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
 Data = Any  # a Path, an AnnData or a DataFrame
 # From a path and the options to the opened screen. What must stay open goes on the stack.
-Reader = Callable[[Path, ReadOptions, ExitStack], Opened]
+Reader = Callable[[Path, ReadOptions, ExitStack], LazyAnnData]
 
 
 @contextmanager
-def open_screen(data: Data, options: ReadOptions) -> Iterator[Opened]:
+def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
     with ExitStack() as stack:
         if isinstance(data, AnnData):
             yield from_anndata(data)
@@ -48,12 +48,12 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[Opened]:
             yield _reader_for(data)(data, options, stack)
 
 
-def from_anndata(cells: AnnData) -> Opened:
+def from_anndata(cells: AnnData) -> LazyAnnData:
     if cells.isbacked:
         import hdf5plugin  # noqa: F401
     elements = {"X": cells.X, "raw/X": cells.raw and cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
-    return Opened(
+    return LazyAnnData(
         obs_group(cells.obs),
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
@@ -61,12 +61,12 @@ def from_anndata(cells: AnnData) -> Opened:
     )
 
 
-def _from_table(table: CellTable) -> Opened:
+def _from_table(table: CellTable) -> LazyAnnData:
     matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
-    return Opened(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
+    return LazyAnnData(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
 
 
-def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
     if not h5py.is_hdf5(path):
         raise InputError(
             "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
@@ -91,7 +91,7 @@ def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
     return from_store(file)
 
 
-def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
     import zarr
 
     try:
@@ -109,15 +109,15 @@ def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
     raise InputError("It is a Zarr store without obs and var. Save the screen with `write_zarr`.")
 
 
-def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+def _read_text(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
     return _from_table(split_table(read_delimited(path), options))
 
 
-def _read_parquet(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+def _read_parquet(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
     return _from_table(split_table(plain_table(read_parquet(path)), options))
 
 
-def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> Opened:
+def _read_causalbench(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)

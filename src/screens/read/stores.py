@@ -20,7 +20,7 @@ Store = Any  # a group of h5py or of zarr
 
 
 @dataclass(frozen=True)
-class Opened:
+class LazyAnnData:
     """The parts of an AnnData, none of them read yet.
 
     `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` describes the columns of
@@ -50,7 +50,7 @@ def obs_group(frame: pd.DataFrame) -> h5py.Group:
     return file["obs"]
 
 
-def from_store(store: Store, obs: h5py.Group | None = None) -> Opened:
+def from_store(store: Store, obs: h5py.Group | None = None) -> LazyAnnData:
     """An AnnData group, with its own `obs` unless another is given."""
     if obs is None:
         obs = store["obs"] if isinstance(store, h5py.Group) else obs_group(_frame(store["obs"]))
@@ -59,7 +59,7 @@ def from_store(store: Store, obs: h5py.Group | None = None) -> Opened:
     if "X" not in _members(store.get("raw")):
         names.remove("raw/X")
     uns = _members(store.get("uns"))
-    return Opened(
+    return LazyAnnData(
         obs,
         {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
         lambda name: _frame(store[raw if name == "raw/X" else "var"]),
@@ -75,7 +75,7 @@ def modalities(store: Store) -> list[str]:
     return [name for name in _members(store.get("mod")) if is_anndata(store[f"mod/{name}"])]
 
 
-def from_mudata(store: Store, matrix: str | None) -> Opened:
+def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
     """The modality that holds gene expression, with all that the file knows of its cells."""
     names = modalities(store)
     name = _expression_modality(store, names, matrix)
