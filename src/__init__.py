@@ -12,21 +12,38 @@ from typing import TYPE_CHECKING, Any
 from .files.paths import VERSION
 
 if TYPE_CHECKING:
+    from . import methods, theory
+    from .errors import InputError, ScreenWarning
     from .library import load_screen, run_study
     from .results import Results
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("methods", "theory"):
+            return import_module(f".{name}", __name__)
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
 
 __version__ = VERSION
-__all__ = ["Results", "load_screen", "run_study"]
-_HOMES = {"Results": ".results", "load_screen": ".library", "run_study": ".library"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name], __name__), name)
-    if name in ("methods", "theory"):
-        return import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "InputError",
+    "Results",
+    "ScreenWarning",
+    "load_screen",
+    "methods",
+    "run_study",
+    "theory",
+]
+_MODULES = {
+    "InputError": "errors",
+    "Results": "results",
+    "ScreenWarning": "errors",
+    "load_screen": "library",
+    "run_study": "library",
+}
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "methods", "theory"]
+    return __all__

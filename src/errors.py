@@ -1,5 +1,7 @@
 """The errors and warnings that a user can do something about."""
 
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
@@ -7,3 +9,10 @@ class InputError(ValueError):
 
 class ScreenWarning(UserWarning):
     """A check doubts the screen, so results may mislead. The message names the remedy."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first few items for a message, as in "A, B and 7 more"."""
+    names = [str(item) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

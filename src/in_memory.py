@@ -13,6 +13,7 @@ from .analyses.shared.rows import Rows
 from .methods.registry import fit_function, side_methods
 from .parallel import FORKS, in_processes, progress
 from .settings.study import Design
+from .shifts.linalg import slices
 from .study.cells import Cells
 from .study.experiment import experiments, main_experiments
 from .study.fitting import Fits
@@ -95,4 +96,4 @@ def _run_stages(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, byt
 
 def _shards(targets: list[str], cores: int) -> list[list[str]]:
     step = min(len(targets) // cores + 1, SHARD_TARGETS)
-    return [targets[start : start + step] for start in range(0, len(targets), step)]
+    return [targets[part] for part in slices(len(targets), step)]

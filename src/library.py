@@ -112,7 +112,8 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
-    results = Results(about, files, call.input_files(entry))
+    # As it would be read back: without the methods' code, which may not be picklable.
+    results = Results(StudyMetadata.parse(about.text.encode()), files, call.input_files(entry))
     for doubt in study_warnings(results):
         warnings.warn(doubt, ScreenWarning, stacklevel=2)
     return results
@@ -149,8 +150,11 @@ class _Call:
             if not simulated and name in load_config().datasets:
                 name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
         elif not isinstance(data, AnnData | pd.DataFrame):
-            kind = type(data).__name__
-            raise InputError(f"The data must be an AnnData, a DataFrame or a path, not {kind}.")
+            kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
+            remedy = " Convert it with `.to_pandas()`." if hasattr(data, "to_pandas") else ""
+            raise InputError(
+                f"The data must be an AnnData, a pandas DataFrame or a path, not {kind}.{remedy}"
+            )
         name = str(keys.pop("dataset", name))
         config = load_config(keys, {"datasets": {name: own}})
         simulation = config.datasets[name].simulate

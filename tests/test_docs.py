@@ -66,14 +66,17 @@ def test_choosing_gamma_and_c_ker(tmp_path, monkeypatch):
     assert found["model"].minimax_risk_ == pytest.approx(50, abs=1)
 
 
-def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
+@pytest.mark.parametrize("shared", [".shared.", "."], ids=["now", "as in version 0.2"])
+def test_the_contributors_analysis_needs_one_more_line(shared, monkeypatch):
     module = types.ModuleType("robid.analyses.sizes")
     module.__package__ = "robid.analyses"
-    exec(python_blocks("contributing.md")[0], vars(module))
+    for block in python_blocks("contributing.md"):
+        exec(block.replace(".shared.", shared), vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(analyses, "ANALYSES", (*analyses.ANALYSES, "sizes"))
-    sizes = robid.run_study(small_table(), panel="perturbed", **QUICK).sizes
-    assert (len(sizes), set(sizes.n_cells)) == (6 * 6, {45})
+    results = robid.run_study(small_table(), panel="perturbed", **QUICK)
+    assert (len(results.sizes), set(results.sizes.n_cells)) == (6 * 6, {45})
+    assert len(module.section(results).grids[0].rows) == 6 * 6
 
 
 def test_the_manuals_rule_is_added_from_the_rule_files_alone(tmp_path):

@@ -22,9 +22,10 @@ ORDER = [
 def test_no_package_imports_a_later_one():
     found = set()
     for package in ORDER:
-        for file in (ROOT / "src" / package).glob("*.py"):
+        for file in (ROOT / "src" / package).rglob("*.py"):
+            level = len(file.relative_to(ROOT / "src").parts)
             nodes = ast.walk(ast.parse(file.read_text()))
-            imports = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.level == 2)
-            found |= {(package, node.module.split(".")[0]) for node in imports}
+            imports = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.level == level)
+            found |= {(package, (node.module or "").split(".")[0]) for node in imports}
     assert ("analyses", "study") in found
     assert [(a, b) for a, b in found if b in ORDER and ORDER.index(b) > ORDER.index(a)] == []

@@ -55,7 +55,7 @@ def test_each_requirement_has_one_pin_within_its_bounds(python):
 
 def test_the_conda_jobs_have_each_library_within_its_bounds():
     versions = dict(line.split("=") for line in conda_dependencies("envs/jobs.yaml"))
-    versions["matplotlib"] = versions.pop("matplotlib-base")
+    versions = {name.removesuffix("-base"): version for name, version in versions.items()}
     assert versions["python"] in TESTED_PYTHONS
     for needed in DEPENDENCIES:
         if needed.name not in {"snakemake", "jsonschema"}:  # these run outside the jobs

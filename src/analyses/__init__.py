@@ -9,15 +9,14 @@ A module may define any of these. docs/contributing.md has an example.
     FIGURES               its `Plot`s by name, as a dict with literal keys
     section(findings)     its part of the page; without one, its figures are listed under Details
 
-The workflow reads the names without importing the modules.
+The workflow reads the names without importing the modules. `shared/` has what they have in common.
 """
 
 import ast
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-from ..declared import declaration
 
 # In the order of the page.
 ANALYSES = (
@@ -48,11 +47,13 @@ def each(part: str) -> list[Any]:
 
 
 def table_files() -> list[str]:
-    return [name for found in _declared("TABLES") for name in ast.literal_eval(found)]
+    """The file names in every `TABLES`."""
+    return [name for tables in _declared("TABLES") for name in ast.literal_eval(tables)]
 
 
 def figure_names() -> list[str]:
-    return [ast.literal_eval(key) for found in _declared("FIGURES") for key in found.keys]  # type: ignore[attr-defined]
+    """The keys of every `FIGURES`."""
+    return [ast.literal_eval(key) for figures in _declared("FIGURES") for key in figures.keys]
 
 
 def panel_files() -> list[str]:
@@ -61,6 +62,16 @@ def panel_files() -> list[str]:
     return [*table_files(), *figures, "study.yaml", "report.html", "headline.txt", MARKER]
 
 
-def _declared(name: str) -> list[ast.expr]:
-    found = (declaration(Path(__file__).with_name(f"{module}.py"), name) for module in ANALYSES)
-    return [expression for expression in found if expression]
+def _declared(name: str) -> list[Any]:
+    """The syntax of each analysis's `name = …`."""
+    return [
+        statement.value
+        for module in ANALYSES
+        for statement in _statements(module)
+        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == name
+    ]
+
+
+@cache
+def _statements(module: str) -> list[ast.stmt]:
+    return ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes()).body

@@ -160,7 +160,8 @@ def section(findings: ResultTables) -> Section:
     chosen = findings.table("selected").dropna(subset="setting").query("selection != 'fixed'")
     edge = chosen.groupby("method")["at_grid_edge"].mean()
     caveats = [
-        f"{findings.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the choices."
+        f"{findings.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the "
+        "choices."
         for name, share in edge[edge > 0.1].items()
     ]
     grid = Grid.of("Verdicts that depend on the rule", differing)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..files.text import listing
+from ..errors import listing
 from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask

@@ -7,7 +7,7 @@ import lzma
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError
@@ -38,12 +38,6 @@ def read_text(path: Path) -> str:
     if decoded is None:
         raise InputError(f"{path} is not a text file. Check that its ending matches its format.")
     return unicodedata.normalize("NFC", str(decoded))
-
-
-def listing(items: Iterable[object], most: int = 8) -> str:
-    names = [str(item) for item in items]
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def read_rows(path: Path) -> list[list[str]]:

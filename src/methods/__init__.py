@@ -1,21 +1,39 @@
-"""Regression methods. Each module has a description, a function `fit` and a scikit-learn class.
+"""Regression methods as scikit-learn estimators. Each module also has a function `fit`.
 
 The classes load on first use, so that what only needs their names does not pay for scikit-learn.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .registry import METHODS
+if TYPE_CHECKING:
+    from .anchor import AnchorRegression
+    from .drig import DRIG
+    from .icp import ICP
+    from .mean import ControlMean
+    from .ols import OLS
+    from .ridge import Ridge
+    from .rob_id import RobID
+    from .rob_id_gate import GatedRobID
+else:
 
-_MODULES = {estimator: module for module, estimator in METHODS.items() if estimator}
-__all__ = list(_MODULES)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+__all__ = ["DRIG", "ICP", "OLS", "AnchorRegression", "ControlMean", "GatedRobID", "Ridge", "RobID"]
+_MODULES = {
+    "AnchorRegression": "anchor",
+    "ControlMean": "mean",
+    "DRIG": "drig",
+    "GatedRobID": "rob_id_gate",
+    "ICP": "icp",
+    "OLS": "ols",
+    "Ridge": "ridge",
+    "RobID": "rob_id",
+}
 
 
 def __dir__() -> list[str]:

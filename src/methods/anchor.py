@@ -1,23 +1,14 @@
 """Anchor regression (Rothenhäusler, Meinshausen, Bühlmann and Peters 2021)."""
 
-from math import inf
-
 from ..shifts.linalg import Numbers
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit
 from .least_squares import penalised
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "Anchor",
-    "anchor regression",
-    look=("#009E73", "^", "-"),
-    settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
-    source="Rothenhäusler, Meinshausen, Bühlmann and Peters (2021). Anchor regression: "
-    "heterogeneous data meet causality. arXiv:1801.06229.",
-)
+METHOD = METHODS["anchor"]
 
 
 def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:

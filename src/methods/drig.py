@@ -1,22 +1,14 @@
 """Distributional robustness via invariant gradients (Shen, Bühlmann and Taeb 2023)."""
 
-from math import inf
-
 from ..shifts.linalg import Numbers
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from .fit import Fit
 from .least_squares import penalised
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "DRIG",
-    look=("#CC79A7", "D", "--"),
-    settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
-    source="Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general "
-    "additive interventions.",
-)
+METHOD = METHODS["drig"]
 
 
 def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:

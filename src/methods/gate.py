@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, slices
 
 BLOCK_VALUES = 1 << 14  # so that the temporaries stay in the processor's cache
 FAR = 1e100  # beyond it the weights no longer change, and squares would overflow
@@ -72,7 +72,7 @@ class Gate:
         """The predictions (D, n) for centred rows x (n, d)."""
         step = max(BLOCK_VALUES // max(1, *(len(own.axes) for own in self.trained)), 256)
         if len(x) > step:
-            return np.hstack([self.predict(x[i : i + step]) for i in range(0, len(x), step)])
+            return np.hstack([self.predict(x[rows]) for rows in slices(len(x), step)])
         power = self.df + x.shape[1]
         if power % 1 or power > PLAIN_POWER:
             return self._by_weights(x)

@@ -10,19 +10,9 @@ from .fit import Fit, NotApplicableError, Status
 from .invariance import p_values
 from .least_squares import least_squares
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "ICP",
-    look=("#E69F00", "P", "-."),
-    settings={
-        "alpha": Setting(
-            0.05, (0, 1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5, 0.9, 1), most=1
-        )
-    },
-    source="Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant "
-    "prediction: identification and confidence intervals. JRSS B.",
-)
+METHOD = METHODS["icp"]
 
 MAX_PREDICTORS = 12
 

@@ -1,13 +1,12 @@
 """The control mean: a baseline that uses no predictor."""
 
+from typing import Any
+
 import numpy as np
 
 from ..shifts.training import Training
 from .fit import Fit, Status
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription
-
-METHOD = MethodDescription("Control mean", "the control mean", look=("#000000", "X", ":"))
 
 
 def fit(training: Training) -> Fit:
@@ -23,6 +22,11 @@ class ControlMean(MomentRegressor):
     """
 
     _needs_environments = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags
 
     def _solve(self, training: Training) -> Fit:
         return fit(training)

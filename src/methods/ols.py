@@ -4,9 +4,6 @@ from ..shifts.training import Training
 from .fit import Fit
 from .least_squares import least_squares
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription
-
-METHOD = MethodDescription("OLS", look=("#0072B2", "s", "-"))
 
 
 def fit(training: Training) -> Fit:

@@ -1,30 +1,12 @@
 """The built-in methods, and a method as one study runs it."""
 
-import ast
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import import_module
 from itertools import product
 from math import inf
-from pathlib import Path
 from typing import Any, Literal
-
-from ..declared import declaration
-
-# Each method's module with its estimator class, in the order of the tables.
-METHODS = {
-    "mean": "ControlMean",
-    "ols": "OLS",
-    "ridge": "Ridge",
-    "anchor": "AnchorRegression",
-    "drig": "DRIG",
-    "icp": "ICP",
-    "rob_id": "RobID",
-    "rob_id_gate": "GatedRobID",
-    "rob_id_gene": None,
-    "rob_id_adapt": None,
-}
 
 
 @dataclass(frozen=True)
@@ -39,13 +21,10 @@ class Setting:
 
 @dataclass(frozen=True)
 class MethodDescription:
-    """The `METHOD` of a module in `robid.methods`, beside which stands its function `fit`.
+    """A built-in method. Its function `fit` is in the module of its name in `robid.methods`.
 
     `fit(training, **settings)` takes a batch of training draws. A setting may be an array that
     broadcasts against the batch and the others, which fits a whole grid in one call.
-
-    The registry reads `METHOD` without importing the module, so it may use no name but `MethodDescription`,
-    `Setting` and `inf`.
 
     Attributes
     ----------
@@ -74,17 +53,74 @@ class MethodDescription:
         return float(self.settings[setting].default)
 
 
-@cache
-def description(name: str) -> MethodDescription:
-    """A method's `METHOD`, without the cost of importing its module."""
-    path = Path(__file__).with_name(f"{name}.py")
-    if (expression := declaration(path, "METHOD")) is None:
-        raise ImportError(f"{path} must have a line `METHOD = MethodDescription(…)`.")
-    code = compile(ast.Expression(expression), path, "eval")
-    method: MethodDescription = eval(
-        code, {"MethodDescription": MethodDescription, "Setting": Setting, "inf": inf}
-    )
-    return method
+# In the order of the tables. The plan reads these, so they stand apart from what imports NumPy.
+METHODS = {
+    "mean": MethodDescription("Control mean", "the control mean", look=("#000000", "X", ":")),
+    "ols": MethodDescription("OLS", look=("#0072B2", "s", "-")),
+    "ridge": MethodDescription(
+        "Ridge",
+        "ridge regression",
+        look=("#56B4E9", "v", "--"),
+        settings={
+            "penalty": Setting(1, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, inf))
+        },
+    ),
+    "anchor": MethodDescription(
+        "Anchor",
+        "anchor regression",
+        look=("#009E73", "^", "-"),
+        settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
+        source="Rothenhäusler, Meinshausen, Bühlmann and Peters (2021). Anchor regression: "
+        "heterogeneous data meet causality. arXiv:1801.06229.",
+    ),
+    "drig": MethodDescription(
+        "DRIG",
+        look=("#CC79A7", "D", "--"),
+        settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
+        source="Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting "
+        "general noise interventions.",
+    ),
+    "icp": MethodDescription(
+        "ICP",
+        look=("#E69F00", "P", "-."),
+        settings={
+            "alpha": Setting(
+                0.05, (0, 1e-12, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5, 0.9, 1), most=1
+            )
+        },
+        source="Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant "
+        "prediction: identification and confidence intervals. JRSS B.",
+    ),
+    "rob_id": MethodDescription(
+        "Rob-ID",
+        look=("#D55E00", "o", "-"),
+        settings={
+            "gamma": Setting(50, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 50, inf)),
+            "c_ker": Setting(1, (0, 0.03, 0.1, 0.3, 1, 3, inf)),
+        },
+        source="Kostin, Gnecco and Yang (2024). Achievable distributional robustness when the "
+        "robust risk is only partially identified. NeurIPS, arXiv:2502.02710.",
+    ),
+    "rob_id_gate": MethodDescription(
+        "Gated Rob-ID",
+        look=("#117733", "*", "-"),
+        settings={"spread": Setting(400, most=1e12), "df": Setting(4, least=0.001, most=1e9)},
+        takes="cells",
+        addition=True,
+    ),
+    "rob_id_gene": MethodDescription(
+        "Rob-ID gene",
+        look=("#882255", "p", "--"),
+        settings={"gamma": Setting(50, most=1e12), "c_ker": Setting(1)},
+        knows="gene",
+    ),
+    "rob_id_adapt": MethodDescription(
+        "Rob-ID adapt",
+        look=("#332288", "h", "-."),
+        settings={"c_ker": Setting(1)},
+        knows="test_x",
+    ),
+}
 
 
 def fit_function(name: str) -> Callable[..., Any]:
@@ -104,7 +140,7 @@ class ConfiguredMethod:
 
     @property
     def description(self) -> MethodDescription:
-        return description(self.method) if self.method else MethodDescription(self.name)
+        return METHODS[self.method] if self.method else MethodDescription(self.name)
 
     @property
     def informed(self) -> bool:

@@ -1,7 +1,5 @@
 """Ridge regression: a baseline that shows whether a win is more than shrinkage."""
 
-from math import inf
-
 import numpy as np
 
 from ..shifts.linalg import Array, Numbers, as_matrices, is_wide, outer, units
@@ -10,16 +8,9 @@ from ..theory.checks import check_number
 from .fit import Fit, Status
 from .least_squares import least_squares
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "Ridge",
-    "ridge regression",
-    look=("#56B4E9", "v", "--"),
-    settings={
-        "penalty": Setting(1, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, inf))
-    },
-)
+METHOD = METHODS["ridge"]
 
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:

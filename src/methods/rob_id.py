@@ -1,6 +1,5 @@
 """Rob-ID, the minimiser of the identifiable robust risk (Kostin, Gnecco and Yang 2024)."""
 
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -18,19 +17,10 @@ from ..theory.extended_bound import ExtendedBound
 from ..theory.risk import Certificate
 from .fit import Fit, Status
 from .moment_regressor import MomentRegressor
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 from .worst_case import minimise_worst_case
 
-METHOD = MethodDescription(
-    "Rob-ID",
-    look=("#D55E00", "o", "-"),
-    settings={
-        "gamma": Setting(50, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 50, inf)),
-        "c_ker": Setting(1, (0, 0.03, 0.1, 0.3, 1, 3, inf)),
-    },
-    source="Kostin, Gnecco and Yang (2024). Achievable distributional robustness when the robust "
-    "risk is only partially identified. NeurIPS, arXiv:2502.02710.",
-)
+METHOD = METHODS["rob_id"]
 
 
 def fit(

@@ -7,14 +7,9 @@ from ..shifts.moments import Moments
 from ..shifts.training import Training
 from ..theory.saddle import low_rank_minimax_coef
 from .fit import Fit, Status
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "Rob-ID adapt",
-    look=("#332288", "h", "-."),
-    settings={"c_ker": Setting(1)},
-    knows="test_x",
-)
+METHOD = METHODS["rob_id_adapt"]
 
 
 def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> Fit:

@@ -14,15 +14,9 @@ from ..theory.checks import check_number
 from . import inputs
 from .environment_regressor import EnvironmentRegressor
 from .gate import Components, Gate
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 
-METHOD = MethodDescription(
-    "Gated Rob-ID",
-    look=("#117733", "*", "-"),
-    settings={"spread": Setting(400, most=1e12), "df": Setting(4, least=0.001, most=1e9)},
-    takes="cells",
-    addition=True,
-)
+METHOD = METHODS["rob_id_gate"]
 
 
 def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD["df"]) -> Gate:

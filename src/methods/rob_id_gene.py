@@ -5,15 +5,10 @@ import numpy as np
 from ..shifts.linalg import Array, Numbers, as_matrices
 from ..shifts.training import Training
 from .fit import Fit
-from .registry import MethodDescription, Setting
+from .registry import METHODS
 from .worst_case import minimise_worst_case
 
-METHOD = MethodDescription(
-    "Rob-ID gene",
-    look=("#882255", "p", "--"),
-    settings={"gamma": Setting(50, most=1e12), "c_ker": Setting(1)},
-    knows="gene",
-)
+METHOD = METHODS["rob_id_gene"]
 
 
 def fit(

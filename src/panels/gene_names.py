@@ -6,8 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ..errors import InputError
-from ..files.text import listing
+from ..errors import InputError, listing
 from ..screens.read.genes import Genes, is_ensembl, key
 
 log = logging.getLogger(__name__)

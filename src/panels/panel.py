@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
-from ..files.text import listing
+from ..errors import InputError, listing
 from ..screens.read.genes import always_active, is_ensembl
 from .entry import MAX_PANEL_GENES, PanelDefinition
 from .gene_names import genes_in_rows, resolve

@@ -5,7 +5,7 @@ from typing import Any
 from ..analyses.shared.metadata import StudyMetadata
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SCALE_TITLES, joined
-from ..methods.registry import ConfiguredMethod, description
+from ..methods.registry import METHODS, ConfiguredMethod
 
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
@@ -87,13 +87,13 @@ def _method(method: ConfiguredMethod) -> str:
     details += ["with knowledge of the test shift"] * method.informed
     name = method.prose.removesuffix("*")
     if method.method and method.name != method.method:
-        details.insert(0, description(method.method).label)
+        details.insert(0, METHODS[method.method].label)
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name
 
 
 def references(about: StudyMetadata) -> list[str]:
     sources = [
-        description("rob_id").source,
+        METHODS["rob_id"].source,
         *(method.description.source for method in about.methods),
     ]
     return list(dict.fromkeys(filter(None, [*about.source.get("citation", ()), *sources])))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files.text import listing
+from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
 from .checks.sample import CheckSample, CheckSampler

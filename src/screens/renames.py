@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..files.paths import require
-from ..files.text import listing, read_rows
+from ..files.text import read_rows
 from ..settings.dataset import ReadOptions
 
 Settings = TypeVar("Settings", bound=ReadOptions)

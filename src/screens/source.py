@@ -7,8 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from ..errors import InputError
-from ..files.text import listing
+from ..errors import InputError, listing
 from ..settings.dataset import ReadOptions
 from . import Check
 from .labels import Labels, find_labels

@@ -107,12 +107,25 @@ def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[s
         close = difflib.get_close_matches(path[-1], known, 1)
         hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known)}."
         return f"Unknown config key `{key}`. {hint}"
-    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if error["type"] == "string_pattern_mismatch" and "[key]" in error["loc"]:
-        reason = "a name has letters, digits, spaces and _ . + - and starts with a letter or digit"
+    reason = _reason(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
     where = f"Bad value for the config key `{key}`" if key else "Bad config"
     return f"{where}{value}: {reason}."
+
+
+def _reason(error: Mapping[str, Any], key: str) -> str:
+    """For the common slips, how to write it. Else pydantic's words, which are plain enough."""
+    given = error["input"]
+    if str(given).lower() in ("none", "false", "off") and error["type"] != "value_error":
+        return "write `null` to leave it out, or to give it its default"
+    if error["type"] == "tuple_type":
+        items = ", ".join(item.strip() for item in str(given).split(","))[:80]
+        return f"write a list in brackets, on the command line as '{key}=[{items}]' with the quotes"
+    if error["type"] in ("model_type", "dict_type"):
+        return "it has keys of its own, so write it as {KEY: VALUE}, in quotes on the command line"
+    if error["type"] == "string_pattern_mismatch" and ("[key]" in error["loc"] or key == "tag"):
+        return "a name has letters, digits, spaces and _ . + - and starts with a letter or digit"
+    return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
 
 
 def _keys_at(model: type[Settings], path: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 
 from ..errors import InputError
 from ..files.paths import name_of, require
-from ..methods.registry import METHODS, ConfiguredMethod, description
+from ..methods.registry import METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
 from .config import Config
 
@@ -85,7 +85,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
     found = _model(method).checked(given, ("method_settings", name)).plain()
     grid = found.pop("grid", None) or {}
     if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
-        defaults = {setting: own.grid for setting, own in description(name).settings.items()}
+        defaults = {setting: own.grid for setting, own in METHODS[name].settings.items()}
         grid = defaults | {setting: grid.get(setting) for setting in given.get("grid", ())}
     del found["method"]
     grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
@@ -94,7 +94,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
 
 @cache
 def _model(method: str) -> type[Settings]:
-    about = description(method)
+    about = METHODS[method]
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
     for name, setting in about.settings.items():

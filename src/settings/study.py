@@ -1,12 +1,14 @@
 """The settings that decide a study's numbers, grouped by the first stage that reads them."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from .base import Count, Levels, Number, OneOrMore, Seed, Settings, Share, Whole
 
 MAX_PREDICTORS = 30
+MAX_CURVE_POINTS = 20_000
 
 Predictors = Annotated[Whole, Field(ge=1, le=MAX_PREDICTORS)]
 Repeats = Annotated[Whole, Field(ge=1, le=1000)]
@@ -21,7 +23,7 @@ Strength = Annotated[Number, Field(ge=0.001, le=1)]
 def _adjustment(value: Any) -> Any:
     """A set of covariates in one order. It may also be written as "none" or "batch+depth"."""
     if isinstance(value, str):
-        value = [] if value == "none" else value.split("+")
+        value = [] if value == "none" else re.split(r"[+,] *", value)
     return sorted(set(map(str, value))) if isinstance(value, list | tuple) else value
 
 
@@ -43,6 +45,15 @@ class Design(Settings):
     span_alpha: Alpha = 0.01
     strengths: Levels[Strength] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
     sample_targets: Count = 30
+
+    @model_validator(mode="after")
+    def _curves_fit_in_memory(self) -> Self:
+        if (points := self.repeats * len(self.strengths)) > MAX_CURVE_POINTS:
+            raise ValueError(
+                f"`repeats` × the number of `strengths` is {points:,}, and the limit is "
+                f"{MAX_CURVE_POINTS:,}; lower `repeats`, or give fewer `strengths`"
+            )
+        return self
 
 
 class Coverage(Settings):

@@ -140,3 +140,9 @@ def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array,
     spread = np.sqrt(np.maximum(spectrum.values, RELATIVE_ZERO))[..., None, :]
     colour = spectrum.vectors * spread * spectrum.scale[..., :, None]
     return (spectrum.axes / spread).mT, colour
+
+
+def slices(total: int, step: int) -> list[slice]:
+    """Cut range(total) into slices of `step` items. A step below 1 counts as 1."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, total)) for start in range(0, total, step)]

@@ -9,8 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..errors import InputError
-from ..files.text import listing
+from ..errors import InputError, listing
 from ..settings.study import Design
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments

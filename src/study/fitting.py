@@ -12,7 +12,7 @@ import numpy as np
 
 from ..methods.fit import NotApplicableError, Status
 from ..methods.registry import ConfiguredMethod, fit_function
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .draws import rng_for
@@ -142,7 +142,7 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
     shape, points = tuple(own.size for own in values), tuple(place for _, place in axes.values())
     coef = np.empty((len(settings), len(training.weights), training.d))
     status = np.empty(coef.shape[:-1], np.int8)
-    for part in _slices(coef.shape[1], BATCH_VALUES // (len(settings) * (training.d + 1) ** 2)):
+    for part in slices(coef.shape[1], BATCH_VALUES // (len(settings) * (training.d + 1) ** 2)):
         fitted = fit(training[part], **grid)
         coef[:, part] = np.broadcast_to(fitted.coef, shape + coef[0, part].shape)[points]
         status[:, part] = np.broadcast_to(fitted.status, shape + status[0, part].shape)[points]
@@ -159,7 +159,7 @@ def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 
     by_setting = []
     for setting in method.settings:
-        parts = [errors_of(some, setting) for some in _slices(draws, DRAWS_ON_CELLS)]
+        parts = [errors_of(some, setting) for some in slices(draws, DRAWS_ON_CELLS)]
         by_setting.append({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
     errors = {name: np.stack([own[name] for own in by_setting]) for name in by_setting[0]}
     return Fits(np.full((len(by_setting), draws, 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
@@ -172,7 +172,7 @@ def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     step = BATCH_VALUES // (len(told) * training.d**2)
     parts = [
         fit(training[some, None], told, **method.fixed)
-        for some in _slices(len(experiment.draws), step)
+        for some in slices(len(experiment.draws), step)
     ]
     return Fits(
         np.concatenate([part.status for part in parts]).astype(np.int8)[None],
@@ -195,15 +195,11 @@ def _fit_knowing_test_x(
         fitted = fit(draws, tested.without_target(), **method.fixed)
         errors[place], status[place] = tested.error(fitted.coef), fitted.status
 
-    for some in _slices(len(cells.whole.n), BATCH_VALUES // (4 * cells.draws * training.d)):
+    for some in slices(len(cells.whole.n), BATCH_VALUES // (4 * cells.draws * training.d)):
         answer(np.s_[:, some], training[:, None], cells.whole[some])
     # A draw's own training cells are no test cells.
     answer((cells.draw, cells.place), training[cells.draw], cells.rest)
     return Fits(status[None], version=np.arange(len(cells.whole.n)), errors=errors[None])
-
-
-def _slices(total: int, step: int) -> list[slice]:
-    return [slice(start, start + max(step, 1)) for start in range(0, total, max(step, 1))]
 
 
 def training_rows(experiment: Experiment, draw: int) -> Array:

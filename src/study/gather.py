@@ -11,7 +11,7 @@ from ..screens.read.covariates import find_batch, recorded_depth
 from ..screens.read.obs import read_labels
 from ..screens.screen import Screen
 from ..screens.source import Source
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, slices
 from .cells import Cells, Covariates, Perturbations
 
 GROUP_VALUES = 1 << 26
@@ -67,7 +67,7 @@ def gather(
     def in_groups(
         genes: list[str], read: Callable[[list[str]], Array]
     ) -> Iterator[tuple[str, Array]]:
-        for group in (genes[i : i + step] for i in range(0, len(genes), step)):
+        for group in (genes[part] for part in slices(len(genes), step)):
             yield from zip(group, (values[order] for values in read(group).T), strict=True)
 
     if others := [gene for gene in panel.symbols if gene not in screen.stored]:

@@ -40,8 +40,8 @@ def adjustment_name(adjust: Sequence[str]) -> str:
 def side_variants(
     main: Design, studies: SideStudies, covariates: Covariates
 ) -> list[DesignVariant]:
-    """The levels of the sensitivity study, then those of the coverage study. None has curves."""
-    main, found = main.model_copy(update={"strengths": ()}), []
+    """The levels of the sensitivity study, then those of the coverage study."""
+    found = []
     for factor, levels in sorted(studies.sensitivity or ()):
         if factor == "adjust" and levels:  # only where the screen has something to adjust for
             levels = [level for level in levels if not covariates.lacks(level)]

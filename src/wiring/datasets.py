@@ -114,7 +114,8 @@ def require_files(dataset: Dataset, defined: Defined, launch_folder: Path) -> No
 def _neither(entry: str, defined: Defined) -> InputError:
     return InputError(
         f"`dataset` is {entry!r}, which is neither a file nor a name under `datasets` "
-        f"({', '.join(defined)}). Correct the path or the name."
+        f"({', '.join(defined)}). Correct the path or the name. Several go in brackets, as in "
+        "'dataset=[demo, rpe1_small]'."
     )
 
 

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..declared import source_of, syntax
 from ..files.paths import PACKAGE
 from .hashes import digest, remembered
 
@@ -50,6 +49,12 @@ def _all_text(package: Path) -> str:
     files = sorted(package.rglob("*.py"))
     hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
     return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
+
+
+@cache
+def source_of(path: Path) -> bytes:
+    """Read once, so that a process sees one version of a file even while it is being edited."""
+    return path.read_bytes()
 
 
 def _hash(roots: Iterable[Definition]) -> str:
@@ -122,10 +127,17 @@ class _Module:
     @cached_property
     def _body(self) -> list[ast.stmt]:
         try:
-            body = syntax(self.path).body
+            body = ast.parse(source_of(self.path), self.path).body
         except (SyntaxError, ValueError):  # the job that loads the file will explain
             return [ast.Expr(ast.Constant(source_of(self.path)))]
-        return [s for s in body if not (_is_docstring(s) or _for_type_checkers(s))]
+        statements: list[ast.stmt] = []
+        for statement in body:
+            if isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING":
+                if self.path.name == "__init__.py":  # there it names what loads on first use
+                    statements += statement.body
+            elif not _is_docstring(statement):
+                statements.append(statement)
+        return statements
 
 
 _module = cache(_Module)
@@ -151,9 +163,6 @@ def _uses(path: Path, name: str) -> list[Definition]:
     known = {*module.statements, *module.imports}
     names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
     inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
-    if "__getattr__" in known and name not in (*known, ON_IMPORT):  # a package of lazy names
-        lazy = path.parent.rglob("*.py") if name == EVERYTHING else path.parent.glob("[!_]*.py")
-        inner = [] if _definitions(path.parent / name, name) else [(file, name) for file in lazy]
     imported = module.imports.get(name, [])
     return [*((path, other) for other in names), *imported, *inner]
 
@@ -184,7 +193,3 @@ def _assigned(statement: ast.stmt) -> str | None:
 
 def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-
-
-def _for_type_checkers(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and getattr(statement.test, "id", "") == "TYPE_CHECKING"

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..files.writing import write_bytes
-from ..methods.registry import ConfiguredMethod
 
 if TYPE_CHECKING:
     from ..settings.base import Settings
@@ -44,11 +43,6 @@ class Job:
     def group(self, model: type[Group]) -> Group:
         """The settings of a typed group, such as `Design`. The rule must name all of them."""
         return model(**{key: self.settings[key] for key in model.model_fields})
-
-    @property
-    def methods(self) -> list[ConfiguredMethod]:
-        """The setting `methods`, without a user's code."""
-        return [ConfiguredMethod(**method) for method in self.settings["methods"]]
 
     def write(self, outputs: Iterable[str], contents: Mapping[str, bytes]) -> None:
         """Write these outputs from their `contents`, which are named by their paths in `folder`."""

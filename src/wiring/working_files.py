@@ -29,6 +29,7 @@ import h5py
 import numpy as np
 
 from ..files.writing import PathLike, atomic
+from ..methods.registry import ConfiguredMethod
 from ..panels.panel import Panel
 from ..settings.study import Design, SideStudies
 from ..shifts.linalg import Array
@@ -109,6 +110,11 @@ def open_cells(job: Job) -> Iterator[Cells]:
         yield Cells(Panel(**panel), Perturbations(**perturbations), read, Covariates(**covariates))
 
 
+def methods_of(job: Job) -> list[ConfiguredMethod]:
+    """The job's setting `methods`, without a user's code."""
+    return [ConfiguredMethod(**method) for method in job.settings["methods"]]
+
+
 def targets_of(job: Job, cells: Cells) -> list[str]:
     """Those of the job's shard, such as "2of8". The shards in turn give all targets in order."""
     number, shards = map(int, job.wildcards["shard"].split("of"))
@@ -175,7 +181,7 @@ def read_fits(job: Job) -> Iterator[dict[str, Fits]]:
         for _, arrays in groups:
             for (method, name), values in arrays.items():
                 fields[method][name] = np.ascontiguousarray(values) if values.ndim else str(values)
-        yield {method.name: Fits(**fields[method.name]) for method in job.methods}
+        yield {method.name: Fits(**fields[method.name]) for method in methods_of(job)}
 
 
 def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:

@@ -1,12 +1,10 @@
 """What every registered method owes the workflow."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
 
 from robid.methods import rob_id, rob_id_adapt, rob_id_gene
-from robid.methods.registry import METHODS, description, fit_function
+from robid.methods.registry import METHODS, fit_function
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training
 from robid.theory import EquivalentModels, Shift, minimax
@@ -30,8 +28,7 @@ KNOWLEDGE = {
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_batch_of_mixed_ranks_equals_single_fits(name):
-    method, fit = description(name), fit_function(name)
-    assert method == import_module(f"robid.methods.{name}").METHOD
+    method, fit = METHODS[name], fit_function(name)
     assert list(BATCH.span.rank) == [0, 1, 2, 3]
     if method.takes == "cells":
         x = 3 * np.random.default_rng(0).standard_normal((50, 3))

@@ -186,7 +186,7 @@ def test_a_disk_that_fills_up_is_explained(files, target, monkeypatch):
 def test_a_killed_download_resumes(files, target):
     code = (
         "import sys, pathlib; from robid.screens.download.transfer import *; "
-        f"obtain(pathlib.Path(sys.argv[1]), sys.argv[2:], {EXPECTED!r}, Patience())"
+        f"obtain(pathlib.Path(sys.argv[1]), sys.argv[2:], {EXPECTED!r}, RetrySettings())"
     )
     with serve(files, ["stall"]) as server:
         process = subprocess.Popen([sys.executable, "-c", code, target, f"{server.url}/screen"])

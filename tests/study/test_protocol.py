@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LassoCV
 
-from robid.methods.registry import ConfiguredMethod, description
+from robid.methods.registry import METHODS, ConfiguredMethod
 from robid.pipeline import fit_methods
 from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
@@ -69,9 +69,7 @@ def test_no_test_cells_y_reaches_a_fit_a_predictor_or_a_regime(span):
     np.testing.assert_array_equal(new.group, old.group)
     np.testing.assert_array_equal(new.overlap, old.overlap)
     methods = [
-        ConfiguredMethod(
-            name, name, {key: description(name)[key] for key in description(name).settings}
-        )
+        ConfiguredMethod(name, name, {key: METHODS[name][key] for key in METHODS[name].settings})
         for name in PLAIN + INFORMED
     ]
     old, new = fitted(before, methods), fitted(after, methods)

@@ -6,8 +6,7 @@ import shutil
 
 import pytest
 
-from robid.wiring import fingerprints as code
-from robid.wiring import hashes
+from robid.wiring import fingerprints, hashes
 
 
 @pytest.fixture(autouse=True)
@@ -35,12 +34,12 @@ def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatc
     def fingerprint(folder, text):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "stage.py").write_text(text)
-        monkeypatch.setattr(code, "PACKAGE", tmp_path / folder)
-        return code.fingerprint("stage:run")
+        monkeypatch.setattr(fingerprints, "PACKAGE", tmp_path / folder)
+        return fingerprints.fingerprint("stage:run")
 
     first = fingerprint("a", "run = 1")
     assert fingerprint("b", "run = 2") != first
-    monkeypatch.delattr(code, "_hash")
+    monkeypatch.delattr(fingerprints, "_hash")
     assert fingerprint("c", "run = 1") == first
 
 
@@ -56,9 +55,9 @@ def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, mon
     for folder, edit in [("edited", "run = 2"), ("clean", "run = 1")]:
         (file := tmp_path / folder / "stage.py").parent.mkdir()
         file.write_text("run = 1")
-        monkeypatch.setattr(code, "PACKAGE", file.parent)
-        code._all_text(file.parent)
+        monkeypatch.setattr(fingerprints, "PACKAGE", file.parent)
+        fingerprints._all_text(file.parent)
         file.write_text(edit)
-        found.append(code.fingerprint("stage:run"))
+        found.append(fingerprints.fingerprint("stage:run"))
         shutil.rmtree(hashes.CACHE, ignore_errors=True)
     assert found[0] == found[1]

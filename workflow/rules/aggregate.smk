@@ -117,7 +117,6 @@ rule summarise:
             *STUDY_KEYS,
             methods=all_methods,
             source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
-            methods_code=methods_code(PLAN.methods, "METHOD"),
             analyses_code=analyses_code("tabulate"),
         ),
     shell:

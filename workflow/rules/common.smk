@@ -184,12 +184,9 @@ def screen_may_differ(wildcards):
 def group_code(wildcards):
     """A user's method may call anything in the library."""
     methods = PLAN.groups(wildcards.shard)[wildcards.group]
-    return library_text() if methods[0].code else methods_code(methods, "fit", "METHOD")
-
-
-def methods_code(methods, *parts):
-    names = sorted({method.method for method in methods if method.method})
-    return fingerprint(*(f"methods.{name}:{part}" for name in names for part in parts))
+    if methods[0].code:
+        return library_text()
+    return fingerprint(*sorted({f"methods.{method.method}:fit" for method in methods}))
 
 
 def analyses_code(*parts):

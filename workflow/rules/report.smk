@@ -22,7 +22,6 @@ rule write_report:
         settings=settings(
             "figures",
             screen_may_differ=screen_may_differ,
-            methods_code=methods_code(PLAN.methods, "METHOD"),
             analyses_code=analyses_code("FIGURES", "section"),
             template_code=file_digest(PACKAGE / "report" / "page.html.j2"),
             context={"notice": stored_screen_notice},
@@ -50,7 +49,8 @@ rule compare_studies:
         runtime=10,
     params:
         settings=settings(
-            "figures", studies=PLAN.compared, methods_code=methods_code(PLAN.methods, "METHOD")
+            "figures",
+            studies=PLAN.compared,
         ),
     shell:
         run("scripts/compare_studies.py")

@@ -324,14 +324,14 @@ $defs:
         title: Predictors
     title: PanelSettings
     type: object
-  Patience:
+  RetrySettings:
     additionalProperties: false
     description: Attempts in a row without progress, the first pause, and the longest silence, in seconds.
     properties:
       attempts: {default: 5, ge: 1, title: Attempts, type: integer}
       backoff: {default: 1.0, ge: 0, le: 1000000000000.0, title: Backoff, type: number}
       timeout: {default: 60.0, gt: 0, le: 1000000000000.0, title: Timeout, type: number}
-    title: Patience
+    title: RetrySettings
     type: object
   Sensitivity:
     additionalProperties: false
@@ -598,7 +598,7 @@ properties:
     default: auto
     title: Shards
   figures: {$ref: '#/$defs/Figures'}
-  download: {$ref: '#/$defs/Patience'}
+  download: {$ref: '#/$defs/RetrySettings'}
   theory: {$ref: '#/$defs/Theory'}
 title: Config
 type: object

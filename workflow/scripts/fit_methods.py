@@ -4,11 +4,17 @@ from pathlib import Path
 from robid.methods.user_code import loaded
 from robid.pipeline import fit_methods
 from robid.wiring.job import Job
-from robid.wiring.working_files import experiments_of, open_cells, read_tasks, write_fits
+from robid.wiring.working_files import (
+    experiments_of,
+    methods_of,
+    open_cells,
+    read_tasks,
+    write_fits,
+)
 
 
 def main(job: Job) -> None:
-    methods = job.methods
+    methods = methods_of(job)
     if file := job.settings["file"]:
         methods = [loaded(replace(method, code=Path(file))) for method in methods]
     with open_cells(job) as cells:

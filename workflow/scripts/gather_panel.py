@@ -3,8 +3,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from robid.errors import InputError
-from robid.files.text import listing
+from robid.errors import InputError, listing
 from robid.panels.entry import PanelDefinition
 from robid.pipeline import gather_panel
 from robid.screens.download.checksums import ExpectedFile, verify_existing

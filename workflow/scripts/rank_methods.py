@@ -3,6 +3,7 @@ from robid.settings.study import Scoring
 from robid.wiring.job import Job
 from robid.wiring.working_files import (
     experiments_of,
+    methods_of,
     open_cells,
     read_fits,
     read_scores,
@@ -18,7 +19,7 @@ def main(job: Job) -> None:
             read_splits(job.input["shifts"]),
             read_fits(job),
             read_scores(job.input["scores"]),
-            job.methods,
+            methods_of(job),
             job.group(Scoring),
         )
     write_rows(job.output["rows"], rows)

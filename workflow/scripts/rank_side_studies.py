@@ -3,6 +3,7 @@ from robid.settings.study import Scoring
 from robid.wiring.job import Job
 from robid.wiring.working_files import (
     experiments_of,
+    methods_of,
     open_cells,
     read_fits,
     read_splits,
@@ -16,7 +17,7 @@ def main(job: Job) -> None:
             experiments_of(job, cells),
             read_splits(job.input["shifts"]),
             read_fits(job),
-            job.methods,
+            methods_of(job),
             job.group(Scoring),
         )
     write_rows(job.output["rows"], rows)

@@ -3,7 +3,7 @@ from robid.files.writing import write_text
 from robid.pipeline import summarise
 from robid.settings.study import StudySettings
 from robid.wiring.job import Job
-from robid.wiring.working_files import open_cells, read_rows, read_tasks
+from robid.wiring.working_files import methods_of, open_cells, read_rows, read_tasks
 
 
 def main(job: Job) -> None:
@@ -11,7 +11,7 @@ def main(job: Job) -> None:
     rows = map(read_rows, [*job.input["rows"], *job.input["side_rows"]])
     with open_cells(job) as cells:
         about = StudyMetadata.of(
-            dataset, cells.panel, settings, job.methods, job.settings["source"]
+            dataset, cells.panel, settings, methods_of(job), job.settings["source"]
         )
         tables = summarise(about, cells, read_tasks(job, cells), rows, job.threads)
     job.write(job.output["tables"], tables)

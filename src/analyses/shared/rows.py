@@ -39,7 +39,7 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
 
 def named(codes: Array, names: Sequence[str]) -> pa.Array:
     width = np.min_scalar_type(-max(len(names), 1))
-    return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)), safe=False)
+    return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)))
 
 
 @lru_cache(256)

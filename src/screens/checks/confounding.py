@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from ...files.text import listing
+from ...errors import listing
 from .. import Check
 from ..read.covariates import recorded_depth
 from ..read.matrix import Array

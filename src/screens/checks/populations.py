@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...files.text import listing
+from ...errors import listing
 from .. import Check
 from ..read.covariates import grouping
 from ..read.matrix import Array

@@ -7,8 +7,7 @@ from functools import cached_property
 import h5py
 import numpy as np
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from ..read.genes import Genes, mostly_ensembl
 from ..read.matrix import Array

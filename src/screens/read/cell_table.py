@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
 from .genes import mostly_ensembl

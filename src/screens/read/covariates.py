@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 import h5py
 import numpy as np
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from .matrix import Array
 from .obs import column_names, read_labels
 

@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from .features import completed, distinct_genes, name_genes, other_features

@@ -6,8 +6,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
 from .matrix import Array

@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .genes import hyphenated, is_ensembl, key, label_words, without_id
 from .values import LARGEST_LOG

@@ -10,8 +10,7 @@ import h5py
 import pandas as pd
 from anndata.io import read_elem
 
-from ...errors import InputError
-from ...files.text import listing
+from ...errors import InputError, listing
 from .features import OTHER_TYPE, RNA
 from .matrix import Matrix
 from .obs import read_frame, write_frame

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import h5py
 
-from ...errors import InputError
-from ...files.text import UNPACK, listing
+from ...errors import InputError, listing
+from ...files.text import UNPACK
 from .. import ENDINGS
 
 CELL_RANGER_FILES = ("matrix.mtx", "barcodes.tsv", "features.tsv", "genes.tsv")

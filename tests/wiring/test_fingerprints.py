@@ -3,7 +3,7 @@
 import pytest
 
 from robid.files.writing import write_text
-from robid.wiring import fingerprints as code
+from robid.wiring import fingerprints
 
 FILES = {
     "stage.py": '''"""About."""
@@ -31,8 +31,8 @@ def fingerprint(tmp_path, monkeypatch):
         assert any(old in text for text in FILES.values())
         for name, text in FILES.items():
             (folder / name).write_text(text.replace(old, new) if old else text)
-        monkeypatch.setattr(code, "PACKAGE", folder)
-        return code.fingerprint("stage:run")
+        monkeypatch.setattr(fingerprints, "PACKAGE", folder)
+        return fingerprints.fingerprint("stage:run")
 
     return after
 
@@ -62,5 +62,7 @@ def test_what_can(edit, fingerprint):
 def test_a_rules_script(before, after, differs, tmp_path):
     for name, text in (("before.py", before), ("after.py", after)):
         write_text(tmp_path / name, text)
-    first, second = (code.script_fingerprint(tmp_path / name) for name in ("before.py", "after.py"))
+    first, second = (
+        fingerprints.script_fingerprint(tmp_path / name) for name in ("before.py", "after.py")
+    )
     assert (first != second) == differs

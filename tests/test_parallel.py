@@ -10,7 +10,7 @@ from robid.parallel import FORKS, in_processes
 
 KILLED = """
 import os, signal, time
-from robid.processes import in_processes
+from robid.parallel import in_processes
 for _ in in_processes(time.sleep, [0, 600, 600], 2):
     os.kill(os.getpid(), signal.SIGKILL)
 """
