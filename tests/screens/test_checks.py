@@ -97,6 +97,26 @@ def test_a_fault_is_named(fault):
     assert words in found[check]
 
 
+@pytest.mark.parametrize(
+    ("factor", "direction"), [(4, "upwards as in an activation screen"), (0.2, "downwards")]
+)
+def test_the_knock_down_check_names_the_direction(factor, direction):
+    checks = history(with_own_gene_times(factor))["checks"].set_index("check")
+    assert checks.message["knockdown"].endswith(f"more than most others, {direction}.")
+
+
+def test_warnings_count_the_perturbations_at_fault():
+    perturbations = len(set(LABELS)) - 1
+    assert doubts(FAULTS["confounded"][0])["batch"].startswith(f"1 of {perturbations} pert")
+    assert f" 1 of {perturbations} pert" in doubts(FAULTS["shallow"][0])["depth"]
+
+
+def test_the_largest_population_is_suggested():
+    origin = np.where(HALF, "large", np.resize(["small", "tiny"], SOUND.n_obs))
+    message = doubts(changed(two_kinds(0.5), origin=origin))["populations"]
+    assert "`subset: {origin: large}`" in message
+
+
 def test_the_knock_down_filter_does_not_hide_shuffled_labels():
     assert "knockdown" in doubts(FAULTS["shuffled labels"][0], knockdown_percentile=10, min_cells=2)
 
