@@ -13,6 +13,7 @@ from .screens import ENDINGS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     if rest and arguments.command != "run":
@@ -87,18 +88,19 @@ def _init(folder: Path) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> None:
+    # These load pydantic and anndata, which `robid run` and `robid init` need not wait for.
     from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
     from .settings.dataset import ReadOptions
 
-    given = {
+    settings = {
         key: value for key, value in vars(arguments).items() if key in ReadOptions.model_fields
     }
-    given["subset"] = {}
+    settings["subset"] = {}
     for column, _, value in (pair.partition("=") for pair in arguments.subset):
-        given["subset"].setdefault(column, []).append(value)
-    options = with_renames(ReadOptions.checked(given), Path())
+        settings["subset"].setdefault(column, []).append(value)
+    options = with_renames(ReadOptions.checked(settings), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
     text = describe(arguments.file, options, panels)
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

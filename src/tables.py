@@ -68,7 +68,8 @@ def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFra
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         texts = (value for value in table[name].unique() if isinstance(value, str))
-        if changed := {text: new for text in texts if (new := change(text)) != text}:
+        changed = {text: change(text) for text in texts if change(text) != text}
+        if changed:
             table[name] = table[name].map(lambda value, changed=changed: changed.get(value, value))
     return table
 
@@ -78,8 +79,8 @@ def _parquet(table: pa.Table, simulated: bool) -> bytes:
         marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
         table = table.append_column("data", marks)
     sink = pa.BufferOutputStream()
-    texts = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    text_columns = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
     # Without the Arrow schema, readers get plain text columns. Statistics would triple the time.
-    plain = {"store_schema": False, "write_statistics": False, "use_dictionary": texts}
-    pq.write_table(table, sink, compression="zstd", **plain)
+    options = {"store_schema": False, "write_statistics": False, "use_dictionary": text_columns}
+    pq.write_table(table, sink, compression="zstd", **options)
     return bytes(sink.getvalue())

@@ -33,10 +33,10 @@ def require_ours(folder: Path, files: Collection[Path], inputs: Collection[Path]
                 f"{file} is an input, and also where robid would write a result. It was left as "
                 "it is. Move the input out of that folder, or have the results go elsewhere."
             )
-    for file in foreign(folder, files):
+    if not_ours := foreign(folder, files):
         raise InputError(
-            f"{file} was not written by robid, which would write a result there. It was left as "
-            "it is. Move it away, or have the results go elsewhere."
+            f"{not_ours[0]} was not written by robid, which would write a result there. "
+            "It was left as it is. Move it away, or have the results go elsewhere."
         )
 
 
@@ -83,6 +83,7 @@ def has_results(folder: Path) -> bool:
 
 
 def is_from_earlier_release(folder: Path) -> bool:
+    """Whether a release that kept no lists wrote the folder."""
     if (folder / CLAIMS).is_dir():
         return (folder / CLAIMS / EARLIER_RELEASE).exists()
     return any(all(any(folder.glob(pattern)) for pattern in sign) for sign in SIGNS)

@@ -14,6 +14,7 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
 def builtin_panels() -> dict[str, Path]:
+    """The file of each panel that comes with robid, by name."""
     return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("*.tsv"))}
 
 
@@ -25,18 +26,23 @@ def is_installed(path: Path) -> bool:
 
 
 def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
-    """A relative path starts at the run folder or, failing that, where the command was typed."""
+    """The file (or, with `folders`, the folder) that the path names, or None.
+
+    A relative path starts at the run folder or, failing that, where the command was typed.
+    """
     for base in (Path(), launch_folder):
-        if (found := base / Path(path).expanduser()).is_file() or (folders and found.is_dir()):
-            return found
+        candidate = base / Path(path).expanduser()
+        if candidate.is_file() or (folders and candidate.is_dir()):
+            return candidate
     return None
 
 
 def require(path: str, launch_folder: Path, key: str) -> Path:
-    if (found := find(path, launch_folder)) is None:
+    """The file that `find` gives. Without one, the error names the setting `key`."""
+    if (file := find(path, launch_folder)) is None:
         where = Path(path).expanduser().absolute()
         raise InputError(f"`{key}` names {where}, which is not a file. Correct the path.")
-    return found
+    return file
 
 
 def name_of(path: Path) -> str:

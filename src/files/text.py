@@ -10,6 +10,9 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook
+
 from ..errors import InputError
 
 UNPACK: dict[str, Callable[[bytes], bytes]] = {
@@ -24,8 +27,6 @@ LARGEST_FILE = 20_000_000
 
 def read_text(path: Path) -> str:
     """The file's text, in whichever encoding it was saved, and unpacked if its ending says so."""
-    from charset_normalizer import from_bytes  # most jobs never need it
-
     content = path.read_bytes()
     try:
         content = UNPACK.get(path.suffix.lower(), bytes)(content)
@@ -52,8 +53,6 @@ def read_rows(path: Path) -> list[list[str]]:
 
 
 def _workbook(path: Path) -> list[list[list[str]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_path(path)
         sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]

@@ -36,6 +36,7 @@ def write_json(path: PathLike, value: Any) -> None:
 
 
 def read_json(path: PathLike) -> Any:
+    """The value in a JSON file."""
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
 

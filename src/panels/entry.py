@@ -44,6 +44,7 @@ class PanelDefinition:
 def resolve_entry(
     entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
 ) -> PanelDefinition:
+    """The definition behind one entry of `panel`: a name, a rule or a path."""
     name, path, named = entry, None, True
     definition: dict[str, Any] = {}
     if entry in defined:
@@ -52,8 +53,8 @@ def resolve_entry(
             path = require(definition.pop("path"), launch_folder, f"panels.{entry}.path")
     elif entry in RULES:
         definition = {"rule": entry}
-    elif top := MOST_EXPRESSED.fullmatch(entry):
-        definition = {"most_expressed": int(top[1])}
+    elif most_expressed := MOST_EXPRESSED.fullmatch(entry):
+        definition = {"most_expressed": int(most_expressed[1])}
     elif entry in builtin_panels():
         path = builtin_panels()[entry]
     elif path := find(entry, launch_folder):
@@ -66,11 +67,12 @@ def resolve_entry(
         )
     if path:
         definition["rows"] = read_rows(path)
-    found = PanelDefinition(name, definition, path, named)
+    panel = PanelDefinition(name, definition, path, named)
     # Rows may be titles or repeats, so the exact count has to wait for the screen.
-    if (found.size or 0) > MAX_PANEL_GENES * (2 if path else 1):
+    limit = 2 * MAX_PANEL_GENES if path else MAX_PANEL_GENES
+    if panel.size is not None and panel.size > limit:
         raise InputError(
-            f"The panel {name!r} lists about {found.size:,} genes, and the limit is "
+            f"The panel {name!r} lists about {panel.size:,} genes, and the limit is "
             f"{MAX_PANEL_GENES:,}. Use a smaller one."
         )
-    return found
+    return panel

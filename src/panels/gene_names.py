@@ -71,8 +71,8 @@ def resolve(names: Sequence[str], genes: Genes, origin: str) -> list[str]:
 
 
 def _explain(name: str, genes: Genes) -> str:
-    if found := genes.find(name):
-        return f"{name!r} is ambiguous; write one of {listing(genes.ids[c] for c in found)}."
+    if columns := genes.find(name):
+        return f"{name!r} is ambiguous; write one of {listing(genes.ids[c] for c in columns)}."
     if DATE.fullmatch(name):
         return (
             f"{name!r} looks like a gene that a spreadsheet turned into a date, as happens to "
@@ -106,8 +106,8 @@ def _known(cells: Sequence[str], genes: Genes) -> int:
     return sum(len(genes.find(cell)) == 1 for cell in cells)
 
 
-def _disagree(a: str, b: str, genes: Genes) -> bool:
-    first, second = set(genes.find(a)), set(genes.find(b))
+def _disagree(name: str, other_name: str, genes: Genes) -> bool:
+    first, second = set(genes.find(name)), set(genes.find(other_name))
     return bool(first and second and not first & second)
 
 

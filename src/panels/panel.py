@@ -33,19 +33,22 @@ class Panel:
 
 
 def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
+    """The panel's genes in this screen, with notes on those that are of little use."""
     name, definition = entry.name, entry.definition
     origin, genes, measured = f"The panel {name!r}", screen.genes, screen.measured
     if "rows" in definition:
-        given = genes_in_rows(definition["rows"], genes, origin)
+        listed_symbols = genes_in_rows(definition["rows"], genes, origin)
     elif "genes" in definition:
-        given = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
+        listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
     else:
-        given = dict.fromkeys(_by_rule(definition, screen), "")
-    targets = resolve(definition.get("targets", list(given)), genes, f"{origin}, under targets,")
-    wanted = resolve(
-        definition.get("predictors", list(given)), genes, f"{origin}, under predictors,"
+        listed_symbols = dict.fromkeys(_by_rule(definition, screen), "")
+    targets = resolve(
+        definition.get("targets", list(listed_symbols)), genes, f"{origin}, under targets,"
     )
-    ids = sorted({*targets, *wanted})
+    predictors = resolve(
+        definition.get("predictors", list(listed_symbols)), genes, f"{origin}, under predictors,"
+    )
+    ids = sorted({*targets, *predictors})
     if len(ids) > MAX_PANEL_GENES:
         raise InputError(
             f"{origin} has {len(ids):,} genes, and the limit is {MAX_PANEL_GENES:,}. "
@@ -53,21 +56,27 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         )
     # The data's own symbols go first. Where the data have none, the symbol is the id.
     symbols = {
-        i: (given.get(i) or i) if symbol == i else symbol
-        for i, symbol in measured["symbol"].loc[ids].items()
+        gene_id: (listed_symbols.get(gene_id) or gene_id) if symbol == gene_id else symbol
+        for gene_id, symbol in measured["symbol"].loc[ids].items()
     }
-    candidates = sorted({i for i in wanted if measured["perturbed_cells"][i] > 0})
+    candidates = sorted(
+        {gene_id for gene_id in predictors if measured["perturbed_cells"][gene_id] > 0}
+    )
     notes = [str(note) for note in screen.about["notes"]]
-    if rare := [symbols[i] for i in ids if measured["control_detected"][i] < RARELY_DETECTED]:
+    if rare := [
+        symbols[gene_id]
+        for gene_id in ids
+        if measured["control_detected"][gene_id] < RARELY_DETECTED
+    ]:
         notes.append(
             f"Detected in fewer than {RARELY_DETECTED:.0%} of the controls, so that a knock-down "
             f"can hardly show: {listing(rare, 12)}."
         )
-    if unperturbed := [symbols[i] for i in sorted(set(wanted) - set(candidates))]:
+    if unperturbed := [symbols[gene_id] for gene_id in sorted(set(predictors) - set(candidates))]:
         notes.append(f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}.")
-    known = {**measured["symbol"], **symbols}
+    all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
-        label: "+".join(known[gene] for gene in genes)
+        label: "+".join(all_symbols[gene] for gene in genes)
         for label, genes in zip(screen.labels, screen.aims, strict=True)
         if genes and all(genes) and is_ensembl(label.split("+")[0])
     }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# The tables that lie beside screen.h5ad. `tables.screen_tables` makes them.
+# The tables that lie beside screen.h5ad. `screen_tables.py` makes them.
 SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
 
 # The endings of each format, the usual one first. `formats.READERS` has a reader for each.

@@ -1,5 +1,6 @@
 """A matrix that is stored gene by gene, so that a panel can be read from it without a copy."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,15 +13,24 @@ FEWEST_ROWS = 2048  # in a chunk. A matrix too wide for that is stored cell by c
 
 
 def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
-    """Each chunk holds one gene, and a band of chunks across all genes fits in memory."""
-    if not cells * genes or (rows := BAND_VALUES // genes) < min(FEWEST_ROWS, cells):
+    """The shape of a chunk, or None if the matrix is to be stored cell by cell.
+
+    Each chunk holds one gene, and a band of chunks across all genes fits in memory.
+    """
+    if cells == 0 or genes == 0:
         return None
-    bands = -(-cells // rows)
-    return -(-cells // bands), 1
+    rows = BAND_VALUES // genes
+    if rows < min(FEWEST_ROWS, cells):
+        return None
+    bands = math.ceil(cells / rows)
+    return math.ceil(cells / bands), 1
 
 
 def is_by_gene(matrix: Any) -> bool:
-    return isinstance(matrix, h5py.Dataset) and (matrix.chunks or ())[1:] == (1,)
+    """Whether it is an HDF5 dataset with one gene in each chunk."""
+    if not isinstance(matrix, h5py.Dataset) or matrix.chunks is None:
+        return False
+    return bool(matrix.chunks[1:] == (1,))
 
 
 def write_rows(matrix: h5py.Dataset, blocks: Iterable[Array]) -> None:

@@ -40,48 +40,50 @@ def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Arr
 
 
 def select(
-    source: Source, found: Scan, filters: Preprocessing, strong: Collection[str] | None
+    source: Source, scanned: Scan, filters: Preprocessing, strong: Collection[str] | None
 ) -> Selection:
+    """The cells and genes that pass the filters. Raises if too few are left."""
     labels = source.labels
     tests = label_tests(source, strong)
     if filters.knockdown_percentile is not None:
-        tests["target knocked down"] = found.knocked_down
+        tests["target knocked down"] = scanned.knocked_down
     if source.values == COUNTS:
-        tests["not empty"] = found.totals > 0
-    keep, left = tests["read"], []
+        tests["not empty"] = scanned.totals > 0
+    keep, remaining = tests["read"], []
     for step, passes in tests.items():
         keep = keep & passes
-        left.append((step, keep.sum(), np.count_nonzero(labels.counts(keep)[1:])))
-    steps = pd.DataFrame(left, columns=["step", "cells", "perturbations"])
+        remaining.append((step, keep.sum(), np.count_nonzero(labels.counts(keep)[1:])))
+    steps = pd.DataFrame(remaining, columns=["step", "cells", "perturbations"])
     for name in ("cells", "perturbations"):
         steps[f"{name}_removed"] = steps[name].shift(fill_value=steps[name][0]) - steps[name]
 
-    controls, own = labels.counts(keep)[0], own_cells(labels, len(source.genes.ids), keep)
+    controls = labels.counts(keep)[0]
+    perturbed_cells = cells_per_gene(labels, len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
         raise InputError(
             f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
             "Check the dataset's `control`."
         )
-    if own.max() < filters.min_cells:
+    if perturbed_cells.max() < filters.min_cells:
         raise InputError(
             f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the "
-            f"most is {own.max()}. Lower the dataset's `min_cells`, loosen its filters, or check "
-            f"that the labels in {labels.column!r} name genes as the columns do."
+            f"most is {perturbed_cells.max()}. Lower the dataset's `min_cells`, loosen its "
+            f"filters, or check that the labels in {labels.column!r} name genes as the columns do."
         )
     genes = pd.DataFrame(
         {
             "symbol": source.genes.symbols,
-            "perturbed": own >= filters.min_cells,
-            "perturbed_cells": own,
-            "control_mean": found.control_mean,
-            "control_detected": found.control_detected / controls,
+            "perturbed": perturbed_cells >= filters.min_cells,
+            "perturbed_cells": perturbed_cells,
+            "control_mean": scanned.control_mean,
+            "control_detected": scanned.control_detected / controls,
         },
         index=source.genes.ids,
     )
     return Selection(keep, int(controls), genes, steps)
 
 
-def own_cells(labels: Labels, width: int, keep: Array | None = None) -> Array:
+def cells_per_gene(labels: Labels, width: int, keep: Array | None = None) -> Array:
     """For each gene, the number of cells in which it alone is perturbed."""
     cells = np.zeros(width, dtype=np.int64)
     for targets, count in zip(labels.targets, labels.counts(keep), strict=True):

@@ -9,7 +9,7 @@ from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
 from .checks.sample import CheckSample, CheckSampler
-from .filters import own_cells
+from .filters import cells_per_gene
 from .read.matrix import Array, take
 from .read.values import COUNTS
 from .source import Source, open_source
@@ -18,12 +18,12 @@ VALUES_TO_READ = 200_000_000
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Preview:
     """What the first `cells` cells show. The `active` columns have no zero in their controls."""
 
     cells: int
     active: Array
-    glimpse: CheckSample
+    sample: CheckSample
 
 
 def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]]) -> str:
@@ -35,7 +35,8 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         cells, width = source.matrix.shape
         counts, labels = source.labels.counts(), source.labels
         lines = [f"{path}: {cells:,} cells × {width:,} genes, {source.matrix.layout}"]
-        lines += ["The data are simulated."] if source.simulated else []
+        if source.simulated:
+            lines.append("The data are simulated.")
         lines += source.notes
         lines += ["", f"Cells for each of {len(counts) - 1:,} perturbations"]
         for code in np.argsort(-counts, kind="stable"):
@@ -43,26 +44,31 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             lines.append(f"{counts[code]:>9,}  {labels.names[code]}{remark}")
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
-        own = own_cells(labels, width)
-        look = _look(source, np.flatnonzero(own >= Preprocessing().min_cells))
-        lines += ["", "Panels, before any filter", *_panel_lines(source, own, look, panels)]
-        return "\n".join([*lines, "", *_check_lines(source, look)])
+        perturbed_cells = cells_per_gene(labels, width)
+        preview = _preview(source, np.flatnonzero(perturbed_cells >= Preprocessing().min_cells))
+        lines += [
+            "",
+            "Panels, before any filter",
+            *_panel_lines(source, perturbed_cells, preview, panels),
+        ]
+        return "\n".join([*lines, "", *_check_lines(source, preview)])
 
 
 def _panel_lines(
-    source: Source, own: Array, look: _Look, panels: dict[str, list[list[str]]]
+    source: Source, perturbed_cells: Array, preview: _Preview, panels: dict[str, list[list[str]]]
 ) -> list[str]:
-    perturbed = np.flatnonzero(own >= Preprocessing().min_cells)
+    perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
+    whole = preview.cells == source.matrix.shape[0]
     lines = [
         f"  perturbed: {_verdict(source, perturbed)}",
-        f"  always_active: {_verdict(source, look.active, look.cells == source.matrix.shape[0])}",
+        f"  always_active: {_verdict(source, preview.active, sure=whole)}",
     ]
     for name, genes in panels.items():
         columns = np.array([max(map(source.genes.first, names)) for names in genes])
         if (columns < 0).any():
             lines.append(f"  {name}: does not work, {(columns < 0).sum()} genes are not measured")
         else:
-            lines.append(f"  {name}: {_verdict(source, columns[own[columns] > 0])}")
+            lines.append(f"  {name}: {_verdict(source, columns[perturbed_cells[columns] > 0])}")
     return lines
 
 
@@ -75,28 +81,28 @@ def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
     return f"may work, at most {len(columns):,} genes (not all controls were read){names}"
 
 
-def _check_lines(source: Source, look: _Look) -> list[str]:
-    whole = look.cells == source.matrix.shape[0]
-    rows = check_screen(source, look.glimpse).itertuples()
-    title = "Checks" if whole else f"Checks, with the values of the first {look.cells:,} cells"
+def _check_lines(source: Source, preview: _Preview) -> list[str]:
+    whole = preview.cells == source.matrix.shape[0]
+    rows = check_screen(source, preview.sample).itertuples()
+    title = "Checks" if whole else f"Checks, with the values of the first {preview.cells:,} cells"
     return [title, *(f"  {row.check}: {row.level}. {row.message}" for row in rows)]
 
 
-def _look(source: Source, columns: Array) -> _Look:
+def _preview(source: Source, columns: Array) -> _Preview:
     """Read the start of the matrix. A large CSC matrix has no start, so none of it is read."""
     matrix = source.matrix
     too_long = matrix.layout == "csc" and matrix.shape[0] * matrix.shape[1] > VALUES_TO_READ
     cells = 0 if too_long else min(matrix.shape[0], VALUES_TO_READ // matrix.shape[1])
-    watcher = CheckSampler(source, cells)
+    sampler = CheckSampler(source, cells)
     for rows, whole in matrix.blocks() if cells else ():
         span = slice(rows.start, min(rows.stop, cells))
         block = whole[: span.stop - span.start]
         totals = block @ np.ones(block.shape[1], np.float32)
-        watcher.add(span, block, totals)
+        sampler.add(span, block, totals)
         control = np.flatnonzero(
             (source.labels.codes[span] == 0) & ((totals > 0) | (source.values != COUNTS))
         )
         columns = columns[(take(block, control, columns) != 0).all(axis=0)]
         if span.stop == cells:
             break
-    return _Look(cells, columns, watcher.glimpse())
+    return _Preview(cells, columns, sampler.sample())

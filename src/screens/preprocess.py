@@ -16,7 +16,7 @@ from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
-from .filters import Selection, label_tests, own_cells, select
+from .filters import Selection, cells_per_gene, label_tests, select
 from .read import obs
 from .read.formats import Data
 from .read.matrix import Array, Matrix
@@ -45,7 +45,10 @@ class PreprocessingRequest:
 def prepare(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
 ) -> tuple[Data, PreprocessingRequest]:
-    """`sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's."""
+    """The data to preprocess, and the request that goes with them.
+
+    `sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's.
+    """
     rows = [
         (file.name, size_and_time(file)[0], hashes[role])
         if role in hashes
@@ -74,6 +77,7 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
 
 
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> h5py.File:
+    """The preprocessed screen, as an open HDF5 file in memory."""
     file = in_memory()
     with open_source(data, request.settings) as source, in_memory() as spill:
         _preprocess(source, request, file, spill, by_gene=False)
@@ -86,28 +90,33 @@ def _preprocess(
     for note in source.notes:
         log.info(note)
     shortlist = _shortlist(source, request, spill)
-    found = scan(source, request.settings.knockdown_percentile, shortlist)
-    selection = select(source, found, request.settings, request.strong)
-    _write(file, source, shortlist, selection, found.totals[selection.keep], by_gene)
+    scanned = scan(source, request.settings.knockdown_percentile, shortlist)
+    selection = select(source, scanned, request.settings, request.strong)
+    _write(file, source, shortlist, selection, scanned.totals[selection.keep], by_gene)
     history = file["uns/robid"].create_group("history")
     obs.encode(history, "dict", "0.1.0")
     obs.write_frame(history, "steps", selection.steps)
-    obs.write_frame(history, "checks", check_screen(source, found.glimpse))
-    obs.write_frame(history, "labels", label_table(source, found.glimpse))
+    obs.write_frame(history, "checks", check_screen(source, scanned.sample))
+    obs.write_frame(history, "labels", label_table(source, scanned.sample))
     if request.inputs is not None:
         obs.write_frame(history, "inputs", request.inputs)
     if request.strong is not None:
         write_elem(history, "strong_perturbations", len(request.strong))
 
 
-def _keeps_all_genes(source: Source) -> bool:
-    return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
+def _stored_columns(source: Source, perturbed: Array) -> Array:
+    """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
+    if source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES:
+        return np.arange(len(perturbed))
+    return np.flatnonzero(perturbed)
 
 
 def _shortlist(source: Source, request: PreprocessingRequest, spill: h5py.File) -> Shortlist:
     cells = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
-    enough = own_cells(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
-    columns = np.flatnonzero(enough | _keeps_all_genes(source))
+    enough = (
+        cells_per_gene(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
+    )
+    columns = _stored_columns(source, enough)
     values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
     return Shortlist(cells, columns, values)
 
@@ -121,8 +130,8 @@ def _write(
     by_gene: bool,
 ) -> None:
     rows, counts = np.flatnonzero(selection.keep), source.values == COUNTS
-    columns = np.flatnonzero(selection.genes["perturbed"] | _keeps_all_genes(source))
-    listed = Matrix(shortlist.values)
+    columns = _stored_columns(source, selection.genes["perturbed"].to_numpy())
+    shortlisted = Matrix(shortlist.values)
     within = (
         np.flatnonzero(selection.keep[shortlist.cells]),
         np.searchsorted(shortlist.columns, columns),
@@ -137,9 +146,9 @@ def _write(
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(listed, *within, totals, target_sum)
+        blocks = normalised_blocks(shortlisted, *within, totals, target_sum)
     else:
-        blocks = listed.gather(*within)
+        blocks = shortlisted.gather(*within)
 
     obs.encode(file, "anndata", "0.1.0")
     precision = np.float32 if counts else np.result_type(source.matrix.dtype, np.float32)
@@ -152,9 +161,12 @@ def _write(
     obs.write_frame(file, "var", selection.genes.iloc[columns])
     present = np.flatnonzero(source.labels.counts(selection.keep))
     copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)
-    named = {"batch": source.batch, "guide": source.labels.guide_column}
-    about["columns"] = {role: copied[name] for role, name in named.items() if name}
-    write_elem(file, "uns", {"robid": about} | ({"simulated": True} if source.simulated else {}))
+    column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
+    about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
+    uns: dict[str, Any] = {"robid": about}
+    if source.simulated:
+        uns["simulated"] = True
+    write_elem(file, "uns", uns)
     obs.write_frame(file["uns/robid"], "measured", selection.genes)
     aims = [
         (source.labels.names[code], source.genes.ids[column] if column >= 0 else "")

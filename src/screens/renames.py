@@ -63,5 +63,7 @@ def _read(path: Path) -> dict[str, str]:
 
 
 def _heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
-    found = (i for p in patterns for i, cell in enumerate(row) if re.fullmatch(p, cell, re.I))
-    return next(found, None)
+    columns = (
+        i for pattern in patterns for i, cell in enumerate(row) if re.fullmatch(pattern, cell, re.I)
+    )
+    return next(columns, None)

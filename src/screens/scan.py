@@ -22,7 +22,7 @@ class Scan:
     knocked_down: Array
     control_mean: Array
     control_detected: Array
-    glimpse: CheckSample
+    sample: CheckSample
 
 
 @dataclass(frozen=True)
@@ -35,48 +35,53 @@ class Shortlist:
 
 
 def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlist) -> Scan:
-    """Also copies the shortlist's values, which spares a second pass over the whole file."""
+    """What the filters and the checks need to know of the values.
+
+    Also copies the shortlist's values, which spares a second pass over the whole file.
+    """
     cells, width = source.matrix.shape
     codes = source.labels.codes
     # By the label's own name, the first column that has it: the rule that CausalBench follows.
-    own_column = np.array([-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1])
+    target_column = np.array(
+        [-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1]
+    )
     if knockdown_percentile is None:
-        own_column[:] = -1
-    watched = np.unique(own_column[own_column >= 0])
-    tally, watcher, copied = _Tally(), CheckSampler(source, cells), 0
+        target_column[:] = -1
+    targeted = np.unique(target_column[target_column >= 0])
+    tally, sampler, copied = _Tally(), CheckSampler(source, cells), 0
     precision = np.result_type(source.matrix.dtype, np.float32)
-    totals, own = np.zeros(cells, precision), np.zeros(cells, np.float32)
+    totals, target_values = np.zeros(cells, precision), np.zeros(cells, np.float32)
     summed, detected = np.zeros(width), np.zeros(width, np.int64)
 
     with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
         for rows, block in source.matrix.blocks():
             totals[rows] = block @ np.ones(width, precision)
             _check(block, totals[rows], rows.start, source)
-            watcher.add(rows, block, totals[rows])
-            aimed = np.flatnonzero(own_column[codes[rows]] >= 0)
+            sampler.add(rows, block, totals[rows])
+            aimed = np.flatnonzero(target_column[codes[rows]] >= 0)
             if len(aimed):
-                own[rows][aimed] = block[aimed, own_column[codes[rows][aimed]]]
+                target_values[rows][aimed] = block[aimed, target_column[codes[rows][aimed]]]
             control = np.flatnonzero(codes[rows] == 0)
-            tally.add(take(block, control, watched))
+            tally.add(take(block, control, targeted))
             scale = np.ones(len(control))
             if source.values == COUNTS:
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
             summed += scale @ block[control]
             detected += (block[control] != 0).sum(axis=0)
-            listed = take(block, np.flatnonzero(shortlist.cells[rows]), shortlist.columns)
-            shortlist.values[copied : copied + len(listed)] = listed
-            copied += len(listed)
+            shortlisted = take(block, np.flatnonzero(shortlist.cells[rows]), shortlist.columns)
+            shortlist.values[copied : copied + len(shortlisted)] = shortlisted
+            copied += len(shortlisted)
             bar.update(rows.stop - rows.start)
 
     limit = np.full(width + 1, np.inf)
-    limit[watched] = tally.percentiles(knockdown_percentile or 0)
+    limit[targeted] = tally.percentiles(knockdown_percentile or 0)
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
     return Scan(
         totals,
-        own <= limit[own_column][codes],
+        target_values <= limit[target_column][codes],
         summed / max(controls, 1),
         detected,
-        watcher.glimpse(),
+        sampler.sample(),
     )
 
 
@@ -85,7 +90,8 @@ def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
         return
     values = dense(block)
     bad = ~np.isfinite(values) | ((values < 0) & (source.values == COUNTS))
-    for row, column in np.argwhere(bad)[:1]:
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
         value = values[row, column]
         problem = "the negative count" if np.isfinite(value) else "a NaN or infinite value:"
         raise InputError(

@@ -41,32 +41,34 @@ class Screen:
     about: Mapping[str, Any]
 
     @classmethod
-    def of(cls, opened: LazyAnnData) -> "Screen":
-        about = opened.uns.get("robid", {})
+    def of(cls, stored: LazyAnnData) -> "Screen":
+        """The screen in an opened `screen.h5ad`. Raises if its format is of another version."""
+        about = stored.uns.get("robid", {})
         if about.get("format_version") != FORMAT_VERSION:
             raise InputError(
                 f"The screen has the format version {about.get('format_version')}, and this "
                 f"release reads {FORMAT_VERSION}. Upgrade robid, or move screen.h5ad away to "
                 "have it rebuilt."
             )
-        codes, names = read_labels(opened.obs, "perturbation")
+        codes, names = read_labels(stored.obs, "perturbation")
         order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))
         labels = tuple(names[i] for i in order)
         aims = about["aims"].astype(object).groupby("perturbation")["gene"].agg(tuple)
         return cls(
-            opened.obs,
-            opened.matrices["X"],
-            opened.var("X").index,
+            stored.obs,
+            stored.matrices["X"],
+            stored.var("X").index,
             np.append(np.argsort(order), -1)[codes],
             labels,
             tuple(aims.get(label, ()) for label in labels),
-            bool(opened.uns.get("simulated")),
+            bool(stored.uns.get("simulated")),
             about,
         )
 
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["Screen"]:
+        """Yield the screen in this file, which stays open for the block."""
         with h5py.File(path, "r", locking=False) as file:
             yield cls.of(from_store(file))
 
@@ -78,25 +80,30 @@ class Screen:
     @property
     def history(self) -> Mapping[str, Any]:
         """What only the source could tell. A screen from the first release has none."""
-        found: Mapping[str, Any] = self.about.get("history", {})
-        return found
+        history: Mapping[str, Any] = self.about.get("history", {})
+        return history
 
     @property
     def genes(self) -> Genes:
+        """The ids and symbols of all measured genes."""
         return Genes(tuple(self.measured.index), tuple(self.measured["symbol"]))
 
     @property
     def is_intact(self) -> bool:
         """Whether no cell, label or perturbed gene was removed or changed since preprocessing."""
         sizes = np.bincount(self.codes + 1, minlength=len(self.labels) + 1)
-        own = pd.Series(sizes[1:], [genes[0] if len(genes) == 1 else "" for genes in self.aims])
-        own = own.groupby(level=0).sum().reindex(self.measured.index, fill_value=0)
+        perturbed_cells = pd.Series(
+            sizes[1:], [genes[0] if len(genes) == 1 else "" for genes in self.aims]
+        )
+        perturbed_cells = (
+            perturbed_cells.groupby(level=0).sum().reindex(self.measured.index, fill_value=0)
+        )
         cells = self.history["steps"]["cells"].iloc[-1] if "steps" in self.history else sizes.sum()
         return bool(
             sizes[0] == 0
             and all(self.aims[1:])
             and cells == len(self.codes)
-            and (own == self.measured["perturbed_cells"]).all()
+            and (perturbed_cells == self.measured["perturbed_cells"]).all()
             and self.measured.index[self.measured["perturbed"]].isin(self.stored).all()
         )
 
@@ -130,7 +137,7 @@ class Screen:
 def normalised_blocks(
     matrix: Matrix, rows: Array, columns: Array, totals: Array, target_sum: float
 ) -> Iterator[Array]:
-    """Scale the `rows` from their `totals` over all genes to `target_sum`, and take log1p."""
+    """Blocks of the `rows`, scaled from their `totals` to `target_sum`, after log1p."""
     import scanpy  # two seconds, which screens that are already normalised need not pay
 
     done = 0

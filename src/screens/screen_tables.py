@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
-    """By file name. For a screen of the first release, each table names what it lacks."""
+    """The tables by file name. For a screen of the first release, each names what it lacks."""
     kept = {"cells": len(screen.codes), "perturbations": len(screen.labels) - 1}
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
@@ -37,18 +37,22 @@ def _checks(screen: Screen) -> pd.DataFrame:
 def _labels(screen: Screen) -> pd.DataFrame:
     """The labels that are left, with their cells and shifts after the filters."""
     symbols, rows = screen.measured["symbol"], []
-    single = {
-        e: aim[0] for e, aim in enumerate(screen.aims) if len(aim) == 1 and aim[0] in screen.stored
+    gene_of_label = {
+        code: aim[0]
+        for code, aim in enumerate(screen.aims)
+        if len(aim) == 1 and aim[0] in screen.stored
     }
-    values = dict(zip(single, screen.stored_values(list(single.values())).T, strict=True))
+    values = dict(
+        zip(gene_of_label, screen.stored_values(list(gene_of_label.values())).T, strict=True)
+    )
     for code, (label, aim) in enumerate(zip(screen.labels, screen.aims, strict=True)):
         shift, cells = np.nan, screen.codes == code
-        if code in values and (controls := values[code][screen.codes == 0]).std() > 0:
-            shift = (values[code][cells].mean() - controls.mean()) / controls.std(ddof=1)
-        genes, role = (
-            ",".join(symbols[gene] for gene in aim if gene),
-            "perturbation" if code else "control",
-        )
+        if code in values:
+            controls = values[code][screen.codes == 0]
+            if controls.std() > 0:
+                shift = (values[code][cells].mean() - controls.mean()) / controls.std(ddof=1)
+        genes = ",".join(symbols[gene] for gene in aim if gene)
+        role = "perturbation" if code else "control"
         rows.append((label, role, label, genes, cells.sum(), shift))
     note = f"after the filters; the source's own labels are {LACKING}"
     return pd.DataFrame(rows, columns=COLUMNS).assign(note=note)
@@ -58,7 +62,7 @@ def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFr
     """One row for each figure. A mismatch is a warning, since a user may change the filters."""
     genes, history = screen.measured, screen.history
     active = genes["symbol"][always_active(genes)]
-    found = {
+    figures = {
         "source_cells": history["steps"]["cells"].iloc[0] if "steps" in history else None,
         "source_genes": len(genes),
         "controls": (screen.codes == 0).sum(),
@@ -67,13 +71,15 @@ def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFr
         "always_active": len(active),
     }
     known = {name: value for name, value in expected.items() if value is not None}
-    if "strong_perturbations" in (history if "steps" in history else known):
-        found["strong_perturbations"] = history.get("strong_perturbations")
+    # Without a history, only the known figures tell that the screen was filtered by strength.
+    recorded = history if "steps" in history else known
+    if "strong_perturbations" in recorded:
+        figures["strong_perturbations"] = history.get("strong_perturbations")
     if named := known.pop("always_active_include", None):
         known["named_always_active"] = len(named)
-        found["named_always_active"] = len(set(named) & set(active))
+        figures["named_always_active"] = len(set(named) & set(active))
     rows = []
-    for figure, value in found.items():
+    for figure, value in figures.items():
         outcome = "unknown"
         if value is None:
             outcome = "needs the source"

@@ -51,8 +51,8 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
     """
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
-        with open_screen(data, options) as opened:
-            yield understand(opened, options, scratch)
+        with open_screen(data, options) as stored:
+            yield understand(stored, options, scratch)
     except InputError as error:
         hint = ""
         if "dataset's" in str(error) and options.part(ReadOptions) == ReadOptions():
@@ -66,11 +66,12 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
         raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def understand(opened: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
-    found, obs = find_expression(opened, options), opened.obs
-    if found.matrix.shape != (row_count(obs), len(found.genes.ids)):
+def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
+    """The source, with its matrix, genes, labels and batch detected or taken from `options`."""
+    expression, obs = find_expression(stored, options), stored.obs
+    if expression.matrix.shape != (row_count(obs), len(expression.genes.ids)):
         raise InputError(
-            f"The shape of {found.name} does not fit obs and var. Save the file again."
+            f"The shape of {expression.name} does not fit obs and var. Save the file again."
         )
     # The catalogue names these, and a user's copy of its screen may have dropped them.
     absent = [
@@ -83,31 +84,32 @@ def understand(opened: LazyAnnData, options: ReadOptions, scratch: Path | None =
     ]
     options = options.model_copy(update=dict.fromkeys(absent))
     within = subset_mask(obs, options.subset)
-    labels = find_labels(obs, found.genes, options, within)
+    labels = find_labels(obs, expression.genes, options, within)
     batch = find_batch(obs, options.batch)
 
     def origin(setting: str) -> str:
         given = getattr(options, setting) is not None
         return f"set by `{setting}`" if given else f"detected; `{setting}` overrules"
 
-    kind = "raw counts" if found.values == COUNTS else "already normalised values"
+    kind = "raw counts" if expression.values == COUNTS else "already normalised values"
     notes = [
-        f"{found.name} holds {kind} ({origin('values')}).",
+        f"{expression.name} holds {kind} ({origin('values')}).",
         f"The labels are in the column {labels.column!r} ({origin('label')}).",
         f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
     ]
     for setting, column in (("guide", labels.guide_column), ("batch", batch)):
-        notes += [f"The {setting} is in the column {column!r} ({origin(setting)})."] * bool(column)
+        if column:
+            notes.append(f"The {setting} is in the column {column!r} ({origin(setting)}).")
     return Source(
         obs,
-        found.name,
-        replace(found.matrix, scratch=scratch),
-        found.values,
-        found.genes,
+        expression.name,
+        replace(expression.matrix, scratch=scratch),
+        expression.values,
+        expression.genes,
         labels,
         within,
         batch,
-        bool(opened.uns.get("simulated")),
-        (*notes, *lacking, *opened.notes, *found.notes, *labels.notes),
-        (*labels.checks, *found.checks),
+        bool(stored.uns.get("simulated")),
+        (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),
+        (*labels.checks, *expression.checks),
     )

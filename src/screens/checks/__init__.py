@@ -13,20 +13,23 @@ from .sample import CheckSample
 COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 
 
-def check_screen(source: Source, glimpse: CheckSample) -> pd.DataFrame:
+def check_screen(source: Source, sample: CheckSample) -> pd.DataFrame:
     """The table `checks.tsv`, with at least one row for each check."""
-    found = [
+    checks = [
         *source.checks,
-        check_knockdown(source, glimpse),
-        *check_populations(source, glimpse),
-        *check_depth(source, glimpse),
+        check_knockdown(source, sample),
+        *check_populations(source, sample),
+        *check_depth(source, sample),
         *check_batch(source),
     ]
-    return pd.DataFrame(sorted(found, key=lambda finding: CHECKS.index(finding.check)))
+    return pd.DataFrame(sorted(checks, key=lambda check: CHECKS.index(check.check)))
 
 
-def label_table(source: Source, glimpse: CheckSample) -> pd.DataFrame:
-    """`genes` has the symbols of the measured genes that a label aims at."""
+def label_table(source: Source, sample: CheckSample) -> pd.DataFrame:
+    """The table `labels.tsv`, with a row for each label as the source writes it.
+
+    `genes` has the symbols of the measured genes that a label aims at.
+    """
     labels, rows = source.labels, []
     for text, code, cells in sorted(labels.written, key=lambda row: (row[1] < 0, row[1], row[0])):
         if code < 0:
@@ -34,5 +37,5 @@ def label_table(source: Source, glimpse: CheckSample) -> pd.DataFrame:
             continue
         genes = ",".join(source.genes.symbols[c] for c in labels.targets[code] if c >= 0)
         role = "perturbation" if code else "control"
-        rows.append((text, role, labels.names[code], genes, cells, glimpse.own_shift[code]))
+        rows.append((text, role, labels.names[code], genes, cells, sample.target_shift[code]))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -20,6 +20,7 @@ CLEAR = 5  # standard errors
 
 
 def check_batch(source: Source) -> list[Check]:
+    """One check, which warns of perturbations that lie in other batches than the controls."""
     if source.batch is None:
         message = "No batch column was found, so nothing is checked. Set the dataset's `batch`."
         return [Check("batch", "note", message)]
@@ -52,25 +53,26 @@ def check_batch(source: Source) -> list[Check]:
     return [Check("batch", "warning", message)]
 
 
-def check_depth(source: Source, glimpse: CheckSample) -> list[Check]:
-    found = []
-    if glimpse.totals is None and _are_logs_of_counts(glimpse.values):
+def check_depth(source: Source, sample: CheckSample) -> list[Check]:
+    """Warnings of unscaled values and of perturbations of odd depth, or else one other check."""
+    checks = []
+    if sample.totals is None and _are_logs_of_counts(sample.values):
         message = (
             "The values are logs of whole counts, so they were never scaled for depth, and depth "
             "moves all genes together. Give the raw counts instead, which are then scaled."
         )
-        found.append(Check("depth", "warning", message))
-    totals = recorded_depth(source.obs) if glimpse.totals is None else glimpse.totals
+        checks.append(Check("depth", "warning", message))
+    totals = recorded_depth(source.obs) if sample.totals is None else sample.totals
     if totals is None:
         message = "The file has no total counts, so the perturbations' depth is not checked."
-        return found or [Check("depth", "note", message)]
+        return checks or [Check("depth", "note", message)]
     if odd := _odd_depths(source, totals):
         message = (
             f"The depth of {len(odd):,} of {len(source.labels.names) - 1:,} perturbations differs "
             f"much from the controls': {listing(odd, 6)}. Try `adjust: [depth]`."
         )
-        found.append(Check("depth", "warning", message))
-    return found or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
+        checks.append(Check("depth", "warning", message))
+    return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 
 def _are_logs_of_counts(values: Array) -> bool:

@@ -27,14 +27,15 @@ MOST_LEVELS = 30
 SUSPECTED, EVIDENT = 0.01, 0.1
 
 
-def check_populations(source: Source, glimpse: CheckSample) -> list[Check]:
-    found = list(_mixtures(source, glimpse))
-    return found or [Check("populations", "ok", "No column splits the cells into populations.")]
+def check_populations(source: Source, sample: CheckSample) -> list[Check]:
+    """A warning for each column that splits the cells into populations, or else one "ok"."""
+    checks = list(_mixtures(source, sample))
+    return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 
-def _mixtures(source: Source, glimpse: CheckSample) -> Iterator[Check]:
+def _mixtures(source: Source, sample: CheckSample) -> Iterator[Check]:
     labels = source.labels
-    control = labels.codes[glimpse.rows] == 0
+    control = labels.codes[sample.rows] == 0
     for name in column_names(source.obs):
         if name in (labels.column, labels.guide_column) or DERIVED.fullmatch(name):
             continue
@@ -44,20 +45,23 @@ def _mixtures(source: Source, glimpse: CheckSample) -> Iterator[Check]:
         levels, sizes = np.unique(codes[(labels.codes >= 0) & (codes >= 0)], return_counts=True)
         if len(levels) < 2:
             continue
-        of_controls = codes[glimpse.rows][control]
-        share = explained_share(glimpse.values[control], of_controls)
+        of_controls = codes[sample.rows][control]
+        share = explained_share(sample.values[control], of_controls)
         # Where the controls all have one level, only the name can tell.
         one_sided = len(np.unique(of_controls)) == 1 and _cuts_across(labels.codes, codes)
         if share < EVIDENT and not (DESIGNED.fullmatch(name) and (share >= SUSPECTED or one_sided)):
             continue
-        why = f"explains {share:.0%} of the controls' variance"
+        if one_sided:
+            why = "has levels without any control"
+        else:
+            why = f"explains {share:.0%} of the controls' variance"
         largest = texts[levels[sizes.argmax()]]
         remedy = f"Study one at a time, with the dataset's `subset: {{{name}: {largest}}}`"
         yield Check(
             "populations",
             "warning",
             f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
-            f"{'has levels without any control' if one_sided else why}, so the cells seem to be a "
+            f"{why}, so the cells seem to be a "
             f"mix of populations. {remedy}"
             + (", or set `adjust: [batch]`." if name == source.batch else "."),
         )

@@ -54,7 +54,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def verify_existing(path: Path, expected: ExpectedFile) -> str:
-    """`verify` for a file that is not ours to delete."""
+    """The SHA-256, as from `verify`, of a file that is not ours to delete."""
     try:
         return verify(path, expected)
     except WrongFileError as error:
@@ -71,6 +71,7 @@ def write_receipt(receipt: PathLike, path: Path, sha256: str) -> None:
 
 
 def progress(title: str, total: int | None, done: int = 0) -> "tqdm[None]":
+    """A progress bar in bytes, which shows only if the work takes a while."""
     return tqdm(  # type: ignore[return-value]
         desc=title, total=total, initial=done, unit="B", unit_scale=True, delay=2, mininterval=2
     )

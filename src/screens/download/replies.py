@@ -38,7 +38,7 @@ class NoConnectionError(PassingError):
 
 
 def ask(url: str, start: int, timeout: tuple[float, float]) -> requests.Response:
-    """Request the file from byte `start` on. The body is yet to be read."""
+    """The reply to a request for the file from byte `start` on. Its body is yet to be read."""
     replies: list[requests.Response] = []
     variable = next((name for name in BUNDLE_VARIABLES if os.environ.get(name)), None)
     headers = {"User-Agent": f"robid/{VERSION}", "Accept-Encoding": "identity"}

@@ -84,7 +84,7 @@ class _Source:
     url: str
     name: str
     expected: ExpectedFile
-    patience: RetrySettings
+    retries: RetrySettings
     offline_seconds: float
 
 
@@ -154,7 +154,7 @@ class _Transfer:
         return max((self.source.offline_seconds - FIRST_PAUSE) / 2, SHORTEST_CONNECT)
 
     def _stop(self, state: tenacity.RetryCallState) -> bool:
-        if self.hopeless or self.fruitless >= self.source.patience.attempts:
+        if self.hopeless or self.fruitless >= self.source.retries.attempts:
             return True
         if self.reached or state.attempt_number == 1:
             return False
@@ -165,7 +165,7 @@ class _Transfer:
         error = state.outcome.exception() if state.outcome else None
         asked = error.retry_after if isinstance(error, PassingError) else 0
         longest = LONGEST_WAIT if self.reached or state.attempt_number > 1 else FIRST_PAUSE
-        return min(max(asked, self.source.patience.backoff * 2.0 ** (self.fruitless - 1)), longest)
+        return min(max(asked, self.source.retries.backoff * 2.0 ** (self.fruitless - 1)), longest)
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         error = state.outcome.exception() if state.outcome else None
@@ -177,7 +177,7 @@ class _Transfer:
             if have >= size and self.part.exists():
                 return self._verify()
             _require_space(self.part, size - have)
-        timeout = (self._connect_seconds, self.source.patience.timeout)
+        timeout = (self._connect_seconds, self.source.retries.timeout)
         try:
             with ask(self.source.url, have, timeout) as response:
                 self.reached = True
@@ -187,7 +187,8 @@ class _Transfer:
         except requests.RequestException as error:
             raise PassingError("the connection broke or fell silent") from error
         except PassingError as error:
-            self.reached |= not isinstance(error, NoConnectionError)
+            if not isinstance(error, NoConnectionError):
+                self.reached = True
             raise
         finally:
             self.fruitless = 0 if _size(self.part) > self.furthest else self.fruitless + 1
@@ -205,7 +206,7 @@ class _Transfer:
     def _receive(self, response: requests.Response, have: int) -> str:
         size = self.source.expected.size
         start, offered = extent(response, have)
-        if None not in (offered, size) and offered != size:
+        if offered is not None and size is not None and offered != size:
             raise UrlError(f"it offers {offered:,} bytes instead of {size:,}", refused=True)
         total = size if offered is None else offered
         if total is not None:

@@ -49,7 +49,10 @@ class Labels:
 def find_labels(
     obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None = None
 ) -> Labels:
-    """Cells outside the mask `within` get no label, and count for nothing."""
+    """Each cell's perturbation, and the genes that each perturbation aims at.
+
+    Cells outside the mask `within` get no label, and count for nothing.
+    """
     chosen = label_column(obs, genes, options, within)
     reading, names, codes = chosen.reading, chosen.names, chosen.codes()
     aims = {name_of(parts): parts for parts in reading.parts.values() if parts is not None}
@@ -89,9 +92,11 @@ def _written(chosen: LabelCandidate) -> Iterator[tuple[str, int, int]]:
     if chosen.blank_controls is not None:
         controls = tally(column.codes[chosen.blank_controls], len(column.texts))
         cells -= controls
-        yield from ((t, 0, int(n)) for t, n in zip(column.texts, controls, strict=True) if n)
+        yield from (
+            (t, 0, int(count)) for t, count in zip(column.texts, controls, strict=True) if count
+        )
     rows = zip(column.texts, chosen.text_codes, cells, strict=True)
-    yield from ((text, code, int(n)) for text, code, n in rows if n)
+    yield from ((text, code, int(count)) for text, code, count in rows if count)
 
 
 def _notes(chosen: LabelCandidate, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
@@ -106,8 +111,8 @@ def _notes(chosen: LabelCandidate, by_id: dict[str, int], genes: Genes) -> Itera
     ]
     if pairs:
         yield f"These labels aim at several genes: {listing(pairs, 3)} (`rename` overrules)."
-    if others := [name for name, column in by_id.items() if column < 0 and genes.find(name)]:
-        yield f"Taken as unmeasured, because obs gives them another id than var: {listing(others)}."
+    if names := [name for name, column in by_id.items() if column < 0 and genes.find(name)]:
+        yield f"Taken as unmeasured, because obs gives them another id than var: {listing(names)}."
 
 
 def _target_ids(

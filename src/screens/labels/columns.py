@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
+from ..read.features import place_among
 from ..read.genes import Genes, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import column_names, is_text, read_labels
@@ -71,6 +72,7 @@ class LabelCandidate:
         return [position.get(name_of(self.reading.parts[t]), -1) for t in self.column.texts]
 
     def codes(self) -> Array:
+        """Each cell's position in `names`, or −1 without a label."""
         codes = self.column.spread(self.text_codes)
         if self.blank_controls is not None:
             codes[self.blank_controls] = 0
@@ -106,8 +108,8 @@ def label_column(
             )
         return _choose([read(options.label)], options)
     columns = [name for name in column_names(obs) if is_text(obs, name)]
-    columns.sort(key=lambda name: (*USUAL_COLUMNS, name).index(name))
-    bare, plain, others = [], [], []
+    columns.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
+    with_genes, with_controls, others = [], [], []
     for name in columns:
         column = Column.read(obs, name, within)
         if len(column.texts) > max(MANY_LABELS, len(column.codes) / 2):  # such as barcodes
@@ -115,14 +117,14 @@ def label_column(
         if not any(genes.find(part) for text in column.texts for part in text.split("+")):
             others.append(name)
             continue
-        bare.append(name)
+        with_genes.append(name)
         if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts):
-            plain.append(name)
+            with_controls.append(name)
     # Plain genes beside a plain control need no guess, so no other column has a say.
-    if found := [candidate for candidate in map(read, plain) if candidate.controls]:
-        return _choose(found, options)
-    if found := [c for c in map(read, bare + others) if _names_genes(c.reading, genes)]:
-        return _choose(found, options)
+    if candidates := [candidate for candidate in map(read, with_controls) if candidate.controls]:
+        return _choose(candidates, options)
+    if candidates := [c for c in map(read, with_genes + others) if _names_genes(c.reading, genes)]:
+        return _choose(candidates, options)
     raise InputError(
         "No column names the perturbed genes. Each cell needs a label that is a control label, "
         f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
@@ -171,36 +173,40 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
 
 
 def _with_blank_controls(
-    found: LabelCandidate, obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
+    candidate: LabelCandidate,
+    obs: h5py.Group,
+    genes: Genes,
+    options: ReadOptions,
+    within: Array | None,
 ) -> LabelCandidate:
     """A column of targets may be blank for controls, which another column then calls so."""
-    blank = found.column.spread([bool(BLANK.fullmatch(t)) for t in found.column.texts]) == 1
-    if not (blank.any() and _names_genes(found.reading, genes)):
-        return found
+    blank = candidate.column.spread([bool(BLANK.fullmatch(t)) for t in candidate.column.texts]) == 1
+    if not (blank.any() and _names_genes(candidate.reading, genes)):
+        return candidate
     usual = [name for name in USUAL_COLUMNS if name in column_names(obs)]
     for name in _guide_names(obs, options) + usual:
         other = Column.read(obs, name, within)
         reading = read_texts(other.texts, genes, options)
         controls = other.spread([reading.parts[text] == () for text in other.texts]) == 1
         if controls.any() and blank[controls].all() and not reading.unused:
-            return LabelCandidate(found.column, found.reading, reading.controls, controls)
-    return found
+            return LabelCandidate(candidate.column, candidate.reading, reading.controls, controls)
+    return candidate
 
 
 def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCandidate:
-    found = [candidate for candidate in candidates if candidate.controls]
-    if not found:
+    with_controls = [candidate for candidate in candidates if candidate.controls]
+    if not with_controls:
         raise _no_controls(candidates[0].column, options)
     # Symbols before ids: where ids are missing, one id stands for several perturbations.
-    found.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
-    best, codes = found[0], found[0].codes()
-    for other in found[1:]:
-        theirs = other.codes()
-        finer = mostly_ensembl(other.names[1:]) or _determines(theirs, codes)
-        if not (finer and _determines(codes, theirs)):
+    with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
+    best, codes = with_controls[0], with_controls[0].codes()
+    for other in with_controls[1:]:
+        other_codes = other.codes()
+        finer = mostly_ensembl(other.names[1:]) or _determines(other_codes, codes)
+        if not (finer and _determines(codes, other_codes)):
             raise InputError(
                 f"Several columns could hold the perturbation labels, and they disagree: "
-                f"{listing(repr(candidate.column.name) for candidate in found)}. "
+                f"{listing(repr(candidate.column.name) for candidate in with_controls)}. "
                 "Set the dataset's `label` to one of them."
             )
     return best

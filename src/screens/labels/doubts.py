@@ -38,7 +38,10 @@ def check_labels(
     genes: Genes,
     options: ReadOptions,
 ) -> list[Check]:
-    """`columns` places each gene that a label names. For those in `by_id`, an id decided."""
+    """The warnings and notes on the labels, or else one "ok".
+
+    `columns` places each gene that a label names. For those in `by_id`, an id decided.
+    """
     unmeasured = sorted(gene for gene, column in columns.items() if column < 0)
     suspects = {
         gene for gene in unmeasured if LIKE_CONTROL.search(gene) and gene not in reading.renamed
@@ -86,7 +89,9 @@ def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Ite
 
 
 def _kind(word: str) -> str:
-    return "nt" if word.startswith(("no", "nt")) else "control" if word[0] == "c" else word[:3]
+    if word.startswith(("no", "nt")):
+        return "nt"
+    return "control" if word.startswith("c") else word[:3]
 
 
 def _unmeasured(
@@ -94,17 +99,22 @@ def _unmeasured(
 ) -> Iterator[Check]:
     if not names:
         return
-    free = {_letters(s): s for column, s in enumerate(genes.symbols) if column not in targeted}
-    likely = {n: s for n in names if n not in settled and (s := _other_name(n, free, genes))}
+    untargeted = {
+        _letters(s): s for column, s in enumerate(genes.symbols) if column not in targeted
+    }
+    guesses = {name: _other_name(name, untargeted, genes) for name in names if name not in settled}
+    likely = {name: symbol for name, symbol in guesses.items() if symbol}
     if likely:
-        named = listing((f"{name} (close to {s})" for name, s in likely.items()), MOST_NAMED)
+        named = listing(
+            (f"{name} (close to {symbol})" for name, symbol in likely.items()), MOST_NAMED
+        )
         yield _warning(
             f"These labels match no measured gene, but probably mean one: {named}. Map each to "
             "its gene with the dataset's `rename`, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
-        close = _close_matches([name for name in rest if not is_ensembl(name)], free)
-        shown = [f"{name} (close to {' or '.join(found)})" for name, found in close.items()]
+        close = _close_matches([name for name in rest if not is_ensembl(name)], untargeted)
+        shown = [f"{name} (close to {' or '.join(symbols)})" for name, symbols in close.items()]
         shown += [name for name in rest if name not in close]
         yield Check(
             "labels",
@@ -118,24 +128,25 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).upper()
 
 
-def _other_name(name: str, free: Mapping[str, str], genes: Genes) -> str | None:
+def _other_name(name: str, untargeted: Mapping[str, str], genes: Genes) -> str | None:
     """The measured gene that the name very likely means. Its neighbours in a family are not."""
     letters = _letters(name)
-    respelt = [m.expand(new) for old, new in RESPELLINGS if (m := re.fullmatch(old, letters))]
-    if found := next((free[s] for s in (letters, *respelt) if s in free), None):
-        return found
+    respelt = [re.sub(f"^(?:{old})$", new, letters) for old, new in RESPELLINGS]
+    for spelling in (letters, *respelt):
+        if untargeted.get(spelling):
+            return untargeted[spelling]
     if re.fullmatch(r"[A-Z0-9][A-Za-z0-9]*([-.][A-Z][A-Za-z0-9]*)*", name):  # a symbol itself
         return None
     return max((hit.gene for hit in hits(name, genes)), key=len, default=None)
 
 
-def _close_matches(names: list[str], free: Mapping[str, str]) -> dict[str, list[str]]:
+def _close_matches(names: list[str], untargeted: Mapping[str, str]) -> dict[str, list[str]]:
     starts = defaultdict(list)
-    for letters in free:
+    for letters in untargeted:
         starts[letters[:2]].append(letters)
-    found = {}
+    matches = {}
     for name in names[:MOST_SEARCHED]:
         letters = _letters(name)
         if close := get_close_matches(letters, starts[letters[:2]][:2000], n=2, cutoff=0.75):
-            found[name] = [free[match] for match in close]
-    return found
+            matches[name] = [untargeted[match] for match in close]
+    return matches

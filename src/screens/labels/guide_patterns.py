@@ -63,7 +63,7 @@ class Patterns:
         self, pieces: Collection[str], genes: Genes, is_control: Callable[[str], bool]
     ) -> None:
         self._genes, self._is_control, self._pieces = genes, is_control, set(pieces)
-        self._found: dict[str, list[Hit]] = {}
+        self._hits: dict[str, list[Hit]] = {}
         self.pairs = self._find_pairs()
         singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
         self._learn(sorted(piece for piece in singles if not is_control(piece)))
@@ -83,17 +83,21 @@ class Patterns:
             return min(ranked)[2]
         if measured or (LOCUS.match(piece) and not piece.isupper()):
             return piece
-        for expressions in self._tiers[: 2 if LIKE_CONTROL.search(piece) else 3]:
-            names = [found[1] for rule in expressions if (found := rule.fullmatch(piece))]
-            if names := [name for name in names if self._mostly_guides or name[0].isupper()]:
+        tiers = self._tiers[:2] if LIKE_CONTROL.search(piece) else self._tiers
+        for expressions in tiers:
+            matches = (rule.fullmatch(piece) for rule in expressions)
+            names = [match[1] for match in matches if match]
+            if not self._mostly_guides:
+                names = [name for name in names if name[0].isupper()]
+            if names:
                 return min(names, key=len)
         return piece
 
     def hits(self, piece: str) -> list[Hit]:
         """The measured genes that are a proper part of the piece."""
-        if piece not in self._found:
-            self._found[piece] = hits(piece, self._genes)
-        return self._found[piece]
+        if piece not in self._hits:
+            self._hits[piece] = hits(piece, self._genes)
+        return self._hits[piece]
 
     def _learn(self, pieces: list[str]) -> None:
         guides = [piece for piece in pieces if self.hits(piece)]
@@ -106,8 +110,9 @@ class Patterns:
             shape = hit.shape()
             strict[shape].add(hit.gene.upper())
             loose[hit.fields()].add(hit.gene.upper())
-            if PLAIN_PREFIX.fullmatch(hit.before) and PLAIN_SUFFIX.fullmatch(hit.after):
-                plain.update([shape] * hit.gene[0].isupper())
+            is_plain = PLAIN_PREFIX.fullmatch(hit.before) and PLAIN_SUFFIX.fullmatch(hit.after)
+            if is_plain and hit.gene[0].isupper():
+                plain.add(shape)
         most = max(map(len, strict.values()), default=0)
 
         def convincing(shape: Shape, genes: int) -> bool:
@@ -128,60 +133,69 @@ class Patterns:
 
     def _find_pairs(self) -> dict[str, list[str]]:
         """The pieces that are two or more perturbations, joined by a sign that names may hold."""
-        open_ = [
+        undecided = [
             piece
             for piece in sorted(self._pieces)
             if len(piece) <= LONGEST
             and WEAK_JOINS.search(piece)
             and not (self._genes.find(piece) or self._is_control(piece))
         ]
-        found = {piece: pair for piece in open_ if (pair := self._pair(piece))}
-        styles = Counter((sign, shape) for sign, shape, _ in found.values())
+        splits = {piece: pair for piece in undecided if (pair := self._pair(piece))}
+        styles = Counter((sign, shape) for sign, shape, _ in splits.values())
         if len(self._pieces) > max(FEW_LABELS, 20 * styles["-", BARE]):
             del styles["-", BARE]  # among so many genes these are read-throughs, like NME1-NME2
-        pairs = {piece: parts for piece, (*style, parts) in found.items() if tuple(style) in styles}
+        pairs = {
+            piece: parts for piece, (*style, parts) in splits.items() if tuple(style) in styles
+        }
         for (sign, (before, after)), _ in styles.most_common(MOST_PATTERNS):
             if sign in "-." and (before, after) == BARE:
                 continue
             half = f"({before}{PARTNER}{after})"
             rule = re.compile(half + re.escape(sign) + half)
-            for piece in open_:
+            for piece in undecided:
                 if piece not in pairs and (halves := rule.fullmatch(piece)):
                     pairs[piece] = list(halves.groups())
         return pairs
 
     def _pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
         signs = list(WEAK_JOINS.finditer(piece))
-        for sign in dict.fromkeys(found[0] for found in signs):
+        for sign in dict.fromkeys(join[0] for join in signs):
             parts = piece.split(sign)
             if len(parts) > 2 and all(map(self._known, parts)):
                 return sign, BARE, parts
-        for found in signs:
-            left, right = piece[: found.start()], piece[found.end() :]
+        for join in signs:
+            left, right = piece[: join.start()], piece[join.end() :]
             if left == right and left[:1].isalpha():
-                return found[0], BARE, [left, right]
+                return join[0], BARE, [left, right]
             if self._known(left) and self._known(right):
                 same = set(self._genes.find(left)) & set(self._genes.find(right))
-                return None if same else (found[0], BARE, [left, right])
-        if len({hit.gene for hit in self.hits(piece)}) + bool(LIKE_CONTROL.search(piece)) > 1:
-            for found in signs:
-                halves = [piece[: found.start()], piece[found.end() :]]
-                shapes = [{h.shape() for h in self.hits(x)} for x in halves if not control_word(x)]
+                return None if same else (join[0], BARE, [left, right])
+        genes = {hit.gene for hit in self.hits(piece)}
+        if len(genes) > 1 or (genes and LIKE_CONTROL.search(piece)):
+            for join in signs:
+                halves = [piece[: join.start()], piece[join.end() :]]
+                shapes = [
+                    {h.shape() for h in self.hits(half)}
+                    for half in halves
+                    if not control_word(half)
+                ]
                 if shapes and (shared := set.intersection(*shapes)):
-                    return found[0], min(shared), halves
+                    return join[0], min(shared), halves
         return None
 
     def _known(self, name: str) -> bool:
-        there = name in self._pieces and name[:1].isalpha() and len(name) > 1
-        return there or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
+        is_piece = name in self._pieces and name[:1].isalpha() and len(name) > 1
+        return (
+            is_piece or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
+        )
 
 
 def hits(text: str, genes: Genes) -> list[Hit]:
     """The measured genes that are a proper part of the text, and end where a name can end."""
     if len(text) > LONGEST:
         return []
-    starts = sorted({0, *(found.end() for found in STARTS.finditer(text))})
-    ends = sorted({len(text), *(found.start() for found in ENDS.finditer(text))})
+    starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
+    ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
     spans = [
         (start, end)
         for start in starts
@@ -197,15 +211,15 @@ def hits(text: str, genes: Genes) -> list[Hit]:
 
 def _shape(text: str) -> str:
     parts = []
-    for found in TOKENS.finditer(text):
-        token = found[0]
+    for match in TOKENS.finditer(text):
+        token = match[0]
         if token.isdigit():
             parts.append(r"\d+")
         elif len(token) >= 12 and not token.upper().strip("ACGT"):
             parts.append("[ACGTacgt]+")
         elif token == text.lstrip("-_. ") and token in "abcdefABCDEF" and len(token) == 1:
             parts.append("[a-f]" if token.islower() else "[A-F]")
-        elif text[max(found.start() - 1, 0) : found.end() + 1] in ("_+_", "_-_"):
+        elif text[max(match.start() - 1, 0) : match.end() + 1] in ("_+_", "_-_"):
             parts.append("[-+]")
         else:
             parts.append(re.escape(token))

@@ -34,10 +34,13 @@ def name_of(parts: Parts | None) -> str:
     """The name of a perturbation, which is empty for a label that is dropped."""
     if parts is None:
         return ""
-    return f"{CONTROL} (not the reference)" if parts == (CONTROL,) else "+".join(parts) or CONTROL
+    if parts == (CONTROL,):
+        return f"{CONTROL} (not the reference)"
+    return "+".join(parts) or CONTROL
 
 
 def read_texts(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
+    """What each of these labels means."""
     return _Reader(sorted(set(texts)), genes, options).read()
 
 
@@ -48,26 +51,28 @@ class _Reader:
         self.genes, self.given = genes, options.control
         self.rename = {key(old): new for old, new in options.rename.items()} | options.rename
         self.pieces = {text: self._split(text) for text in texts}
-        every = {piece for pieces in self.pieces.values() for piece in pieces}
-        self.stems = [word for word in self.given or () if word not in every]
-        self.not_controls = self._genes_like_controls(every)
+        all_pieces = {piece for pieces in self.pieces.values() for piece in pieces}
+        self.stems = [word for word in self.given or () if word not in all_pieces]
+        self.not_controls = self._genes_like_controls(all_pieces)
         self.used: set[str] = set()
         self.guides: dict[str, str] = {}
         self.renamed: set[str] = set()
         # A gene that `rename` knows shows a pattern as well as a measured one does.
-        old = tuple(name for name in options.rename if name not in every and not genes.find(name))
+        old = tuple(
+            name for name in options.rename if name not in all_pieces and not genes.find(name)
+        )
         known = Genes(genes.ids + old, genes.symbols + old) if old else genes
-        open_ = [p for p in every if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
-        self.patterns = Patterns(open_, known, self._is_control)
+        assigned = [p for p in all_pieces if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
+        self.patterns = Patterns(assigned, known, self._is_control)
 
     def read(self) -> Reading:
-        found = {text: self._label(pieces) for text, pieces in self.pieces.items()}
-        written = {part for text in found for part in map(str.strip, text.split("+"))}
-        names = {name for parts in found.values() for name in parts or ()}
+        names_by_label = {text: self._label(pieces) for text, pieces in self.pieces.items()}
+        written = {part for text in names_by_label for part in map(str.strip, text.split("+"))}
+        names = {name for parts in names_by_label.values() for name in parts or ()}
         spelt = _one_spelling(names, written, self.genes)
         parts = {
             text: None if names is None else tuple(sorted({spelt[name] for name in names}))
-            for text, names in found.items()
+            for text, names in names_by_label.items()
         }
         return Reading(
             parts,
@@ -136,7 +141,9 @@ class _Reader:
     def _name(self, name: str) -> list[str] | None:
         new = self._new_name(name)
         if new is None:
-            return [] if self._is_control(name) else None if UNASSIGNED.fullmatch(name) else [name]
+            if self._is_control(name):
+                return []
+            return None if UNASSIGNED.fullmatch(name) else [name]
         self.used.add(name)
         if not self._is_control(new) and (BLANK.fullmatch(new) or UNASSIGNED.fullmatch(new)):
             return None
@@ -151,8 +158,12 @@ class _Reader:
 
 
 def _together(pieces: Iterable[list[str] | None]) -> list[str] | None:
-    found = list(pieces)
-    return None if None in found else [name for names in found for name in names or ()]
+    names_by_piece = list(pieces)
+    return (
+        None
+        if None in names_by_piece
+        else [name for names in names_by_piece for name in names or ()]
+    )
 
 
 def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
@@ -167,12 +178,12 @@ def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes
     capitals = 2 * sum(map(str.isupper, genes.symbols)) > len(genes.symbols)
     spelt: dict[str, str] = {}
     for gene, group in groups.items():
-        own, choices = "", group
+        symbol, choices = "", group
         if isinstance(gene, int):
-            own = genes.symbols[gene]
+            symbol = genes.symbols[gene]
             settled = len(group) == 1 and group[0] in written and "." not in group[0]
-            if not settled and any(key(name) == key(own) for name in group):
-                choices = [own, *group]
-        best = min(choices, key=lambda n: ("." in n, n != own, n.isupper() != capitals))
+            if not settled and any(key(name) == key(symbol) for name in group):
+                choices = [symbol, *group]
+        best = min(choices, key=lambda n: ("." in n, n != symbol, n.isupper() != capitals))
         spelt |= dict.fromkeys(group, best)
     return spelt

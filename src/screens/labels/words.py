@@ -35,8 +35,8 @@ def control_word(text: str, anywhere: bool = False) -> str | None:
 
     With `anywhere`, a word that can mean nothing else counts in the middle of the text too.
     """
-    found = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
-    return re.sub(r"[\W_]", "", found[1]).lower() if found else None
+    match = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
+    return re.sub(r"[\W_]", "", match[1]).lower() if match else None
 
 
 def is_numbered(text: str, word: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyarrow import ArrowException, parquet
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
@@ -22,12 +23,13 @@ class CellTable:
 
 
 def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
+    """The genes' values and the other columns, with notes on how they were told apart."""
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
     headings = table.columns
     numbers_at = [_numbers(column) for _, column in table.items()]
     pairs = zip(table.items(), numbers_at, strict=True)
-    is_numeric = np.array([_is_numeric(column, found) for (_, column), found in pairs], bool)
+    is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
     _refuse_transposed(table, numbers_at, is_numeric, options)
     repeated = headings[headings.duplicated(keep=False) & ~(is_numeric & (headings != ""))].unique()
     if len(repeated):
@@ -60,9 +62,9 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
     if index is not None:
         obs = obs.set_index(index)
     notes = []
-    if aside := [name for name in obs_numbers if name != index]:
+    if numeric_metadata := [name for name in obs_numbers if name != index]:
         notes.append(
-            f"Numeric columns taken as metadata: {listing(aside, 20)}. "
+            f"Numeric columns taken as metadata: {listing(numeric_metadata, 20)}. "
             "List any that are genes under `gene_columns`."
         )
     if unperturbed:
@@ -123,8 +125,7 @@ def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow import ArrowException, parquet
-
+    """The table in the file, with the index that pandas recorded."""
     try:
         stored = parquet.read_table(path)
         # pandas cannot restore every type that it records, such as Arrow's lists.

@@ -71,6 +71,7 @@ def _spelling(value: str) -> str:
 
 
 def require_column(obs: h5py.Group, name: str, setting: str) -> str:
+    """The name, if `obs` has such a column. Otherwise the error names the `setting`."""
     if name not in column_names(obs):
         raise InputError(
             f"There is no column {name!r}. "

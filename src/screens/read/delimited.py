@@ -80,7 +80,8 @@ def _sniff(lines: list[str]) -> tuple[str, list[list[str]], int]:
         except csv.Error:
             continue
         widths = Counter(len(row) for row in rows if _count_numbers(row) >= 2)
-        for width, count in widths.most_common(1):
+        if widths:
+            width, count = widths.most_common(1)[0]
             if width >= 3 and 2 * count > len(rows) > 1:
                 return delimiter, rows, width
     raise InputError(

@@ -13,7 +13,7 @@ import pandas as pd
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
-from .features import completed, distinct_genes, name_genes, other_features
+from .features import completed, distinct_genes, name_genes, other_features, place_among
 from .genes import Genes, key, label_words
 from .matrix import Array, Matrix
 from .obs import row_count, some_labels
@@ -80,25 +80,30 @@ class MatrixCandidate:
         return f"{self.name} ({cells:,} × {genes:,}, {self.fault or DESCRIPTIONS[self.look]})"
 
 
-def candidates(opened: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
+def candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
     """Every matrix, with the usual ones first."""
-    var, cells, found = opened.var("X"), row_count(opened.obs), []
-    for name in sorted(opened.matrices, key=lambda name: (*USUAL, name).index(name)):
-        matrix = opened.matrices[name]
-        own = completed(opened.var(name), var) if name == "raw/X" else var
+    var, cells = stored.var("X"), row_count(stored.obs)
+    matrices = []
+    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
+        matrix = stored.matrices[name]
+        matrix_var = completed(stored.var(name), var) if name == "raw/X" else var
         if 0 in matrix.shape:
-            found.append(MatrixCandidate(name, matrix, own, "empty"))
-        elif matrix.shape != (cells, len(own)):
-            fault = f"does not fit the {cells:,} cells of obs and the {len(own):,} genes of var"
-            found.append(MatrixCandidate(name, matrix, own, fault))
+            matrices.append(MatrixCandidate(name, matrix, matrix_var, "empty"))
+        elif matrix.shape != (cells, len(matrix_var)):
+            fault = (
+                f"does not fit the {cells:,} cells of obs and the {len(matrix_var):,} genes of var"
+            )
+            matrices.append(MatrixCandidate(name, matrix, matrix_var, fault))
         else:
-            other, evidence = other_features(own, options)
+            other, evidence = other_features(matrix_var, options)
             if other.any():
                 matrix = replace(matrix, columns=np.flatnonzero(~other))
             fault = f"no gene expression, by {evidence}" if other.all() else ""
-            left_out = tuple(map(str, own.index[other]))
-            found.append(MatrixCandidate(name, matrix, own[~other], fault, left_out, evidence))
-    return found
+            left_out = tuple(map(str, matrix_var.index[other]))
+            matrices.append(
+                MatrixCandidate(name, matrix, matrix_var[~other], fault, left_out, evidence)
+            )
+    return matrices
 
 
 def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
@@ -116,7 +121,8 @@ def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
         counts = candidate.look == COUNTS
         blank = counts and not (sample > 1).any()  # a placeholder or a mask
         size = 0.0 if candidate.is_usual else float(np.nansum(sample))
-        return blank, cut, not candidate.is_usual, counts == cut, -width, -size
+        worse_kind = counts if cut else not counts
+        return blank, cut, not candidate.is_usual, worse_kind, -width, -size
 
     return sorted(usable, key=rank)
 
@@ -126,14 +132,24 @@ def compare(candidate: MatrixCandidate, x: MatrixCandidate, labels: Collection[s
     if candidate.var.index.equals(x.var.index):
         pairs = [(column, column) for column in range(len(x.var))]
     else:
-        mine, theirs = (_columns_by_name(each.var, labels) for each in (candidate, x))
-        pairs = sorted({(column, theirs[name]) for name, column in mine.items() if name in theirs})
+        candidate_columns, x_columns = (
+            _columns_by_name(compared.var, labels) for compared in (candidate, x)
+        )
+        pairs = sorted(
+            {
+                (column, x_columns[name])
+                for name, column in candidate_columns.items()
+                if name in x_columns
+            }
+        )
     if not pairs:
         return float("nan")
     shared, patches = np.array(pairs)[spread(len(pairs))], []
-    for each, columns in zip((candidate, x), shared.T, strict=True):
-        patch = each.matrix.patch(np.append(columns, np.setdiff1d(spread(len(each.var)), columns)))
-        linear = each.look == COUNTS or (patch.min() >= 0 and each.look != NORMALISED)
+    for compared, columns in zip((candidate, x), shared.T, strict=True):
+        patch = compared.matrix.patch(
+            np.append(columns, np.setdiff1d(spread(len(compared.var)), columns))
+        )
+        linear = compared.look == COUNTS or (patch.min() >= 0 and compared.look != NORMALISED)
         patches.append(np.log1p(abs(patch)) if linear else patch)
     return agreement(patches[0], patches[1], len(shared))
 
@@ -155,20 +171,21 @@ class Expression:
     notes: tuple[str, ...] = ()
 
 
-def find_expression(opened: LazyAnnData, options: ReadOptions) -> Expression:
-    found, labels = candidates(opened, options), some_labels(opened.obs)
-    chosen, checks = _agreeing(_acceptable(found, opened, options), found, labels)
-    name, matrix, notes = opened.prefix + chosen.name, chosen.matrix, []
+def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
+    """The best matrix that `options` allow, with its genes and any doubts about it."""
+    matrices, labels = candidates(stored, options), some_labels(stored.obs)
+    chosen, checks = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
+    name, matrix, notes = stored.prefix + chosen.name, chosen.matrix, []
     values = options.values or (COUNTS if chosen.look == COUNTS else NORMALISED)
-    checks += _doubts(chosen, found, values, options)
-    if len(found) > 1:
-        notes.append(f"{_there(found)} {chosen.name} is used (`matrix` overrules).")
+    checks += _doubts(chosen, matrices, values, options)
+    if len(matrices) > 1:
+        notes.append(f"{_inventory(matrices)} {chosen.name} is used (`matrix` overrules).")
     if chosen.left_out:
         notes.append(
             f"Left out as no gene expression, by {chosen.evidence}: {listing(chosen.left_out)}. "
             "List any that are genes under `gene_columns`."
         )
-    if values == NORMALISED and chosen.look == NORMALISED and (base := _log_base(opened)):
+    if values == NORMALISED and chosen.look == NORMALISED and (base := _log_base(stored)):
         matrix = replace(matrix, factor=math.log(base))
         notes.append(f"The file records logs to the base {base:g}, which are read as natural logs.")
 
@@ -190,25 +207,25 @@ def find_expression(opened: LazyAnnData, options: ReadOptions) -> Expression:
 
 
 def _acceptable(
-    found: list[MatrixCandidate], opened: LazyAnnData, options: ReadOptions
+    matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
 ) -> list[MatrixCandidate]:
     """The matrices that the settings allow, the best first."""
-    wanted = f"{options.matrix or ''}/".removeprefix(opened.prefix).strip("/")
-    allowed = [c for c in found if not wanted or c.name in (wanted, f"{wanted}/X")]
-    allowed = allowed or [c for c in found if c.name == f"layers/{wanted}"]
+    wanted = f"{options.matrix or ''}/".removeprefix(stored.prefix).strip("/")
+    allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
+    allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
     if wanted and not allowed:
         raise InputError(
             f"There is no matrix {options.matrix!r}. Set the dataset's `matrix` to one of: "
-            f"{listing(sorted(opened.matrices)) or 'none'}."
+            f"{listing(sorted(stored.matrices)) or 'none'}."
         )
     sound = [c for c in allowed if not c.fault]
     if not sound:
         raise InputError(
-            f"It holds no expression values that can be used. {_there(found)} "
+            f"It holds no expression values that can be used. {_inventory(matrices)} "
             "Save the screen with its counts as the matrix X."
         )
     first = sound[0]
-    if first.name == "X" and "robid" in opened.uns and first.look == SCALED and not options.values:
+    if first.name == "X" and "robid" in stored.uns and first.look == SCALED and not options.values:
         return [first]
     usable = [c for c in sound if c.is_usable and options.values in (None, c.look)]
     # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
@@ -216,22 +233,22 @@ def _acceptable(
         return ranked(usable)
     if usable and (first.look, options.values) in ((SIGNED, COUNTS), (NORMALISED, COUNTS)):
         return ranked(usable)
-    logged = first.name == "X" and bool({"log1p", "robid"} & set(opened.uns))
-    refuse_unless_declared(first.look, options.values, logged, _there(found))
+    logged = first.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
+    refuse_unless_declared(first.look, options.values, logged, _inventory(matrices))
     return [first]
 
 
 def _agreeing(
-    best: list[MatrixCandidate], found: list[MatrixCandidate], labels: Collection[str]
+    best: list[MatrixCandidate], matrices: list[MatrixCandidate], labels: Collection[str]
 ) -> tuple[MatrixCandidate, list[Check]]:
     """The first matrix whose cells are those of X, to which the labels belong."""
-    x = next((c for c in found if c.name == "X" and not c.fault), None)
+    x = next((c for c in matrices if c.name == "X" and not c.fault), None)
     unrelated: dict[str, float] = {}
     for chosen in best:
-        alike = math.nan if x is None or chosen is x else compare(chosen, x, labels)
-        if not alike < UNRELATED:
+        correlation = math.nan if x is None or chosen is x else compare(chosen, x, labels)
+        if math.isnan(correlation) or correlation >= UNRELATED:
             break
-        unrelated[chosen.name] = alike
+        unrelated[chosen.name] = correlation
     else:
         chosen = best[0]
     messages = [
@@ -244,19 +261,20 @@ def _agreeing(
         )
         for name, value in unrelated.items()
     ]
-    if x is not None and x.is_usable and UNRELATED <= alike < ALIKE:
+    if x is not None and x.is_usable and UNRELATED <= correlation < ALIKE:
         messages.append(
-            f"{chosen.name} is used, but matches X only in part (median correlation {alike:.2f}). "
+            f"{chosen.name} is used, but matches X only in part "
+            f"(median correlation {correlation:.2f}). "
             "If X was not corrected or imputed, some cells are out of order: set `matrix: X`."
         )
     return chosen, [Check("matrix", "warning", message) for message in messages]
 
 
 def _doubts(
-    chosen: MatrixCandidate, found: list[MatrixCandidate], values: str, options: ReadOptions
+    chosen: MatrixCandidate, matrices: list[MatrixCandidate], values: str, options: ReadOptions
 ) -> Iterator[Check]:
-    others = [c for c in found if c is not chosen]
-    widest = max(c.matrix.shape[1] for c in found)
+    others = [c for c in matrices if c is not chosen]
+    widest = max(c.matrix.shape[1] for c in matrices)
     if values == COUNTS and (chosen.only_variable or chosen.matrix.shape[1] < WHOLE * widest):
         yield Check(
             "matrix",
@@ -283,13 +301,13 @@ def _doubts(
             yield Check("matrix", "note", f"{other} is not used.")
 
 
-def _there(found: list[MatrixCandidate]) -> str:
-    return f"The file has {listing(found, 20) or 'no matrix'}."
+def _inventory(matrices: list[MatrixCandidate]) -> str:
+    return f"The file has {listing(matrices, 20) or 'no matrix'}."
 
 
-def _log_base(opened: LazyAnnData) -> float | None:
+def _log_base(stored: LazyAnnData) -> float | None:
     """The base that scanpy recorded, unless it is e."""
-    record = opened.uns.get("log1p")
+    record = stored.uns.get("log1p")
     base = np.ravel(record.get("base", []) if isinstance(record, dict) else [])
     if base.size != 1 or base.dtype.kind not in "iuf" or not base[0] > 1:
         return None

@@ -55,11 +55,11 @@ def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]
     return other & ~names.isin(options.gene_columns), evidence
 
 
-def completed(bare: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
+def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     """The `var` of `raw`, with the text columns that only the main `var` has."""
-    names, known = bare.index.map(str), _text_columns(var)
+    names, known = raw_var.index.map(str), _text_columns(var)
     index = [str(name) for name in var.index]
-    if len(bare) == len(var) and all(map(str.isdigit, names)) and not _text_columns(bare):
+    if len(raw_var) == len(var) and all(map(str.isdigit, names)) and not _text_columns(raw_var):
         return var
     shared = max([index, *known.values()], key=lambda column: names.isin(column).sum())
     if shared is not index:
@@ -67,7 +67,7 @@ def completed(bare: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(known, index=shared)
     if list(names) != shared:
         table = table[~table.index.duplicated()].reindex(names)
-    return bare.assign(**{name: table[name].to_numpy() for name in table if name not in bare})
+    return raw_var.assign(**{name: table[name].to_numpy() for name in table if name not in raw_var})
 
 
 def name_genes(
@@ -90,7 +90,7 @@ def name_genes(
     symbols = [without_id(symbol or name) for symbol, name in written]
     ids = index
     if not mostly_ensembl(index):
-        for name in sorted(columns, key=lambda name: _place(name, ID_COLUMNS)):
+        for name in sorted(columns, key=lambda name: place_among(ID_COLUMNS, name.lower())):
             if mostly_ensembl(columns[name]) and (
                 name.lower() in ID_COLUMNS
                 or len(set(index)) < len(index)
@@ -102,11 +102,15 @@ def name_genes(
 
 
 def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -> Genes:
-    """Number the ids that repeat. The `empty` columns leave their symbol to its other column."""
+    """The genes, with unique ids.
+
+    Number the ids that repeat. The `empty` columns leave their symbol to its other column.
+    """
     columns = pd.Series(ids, dtype=object)
     number = columns.groupby(columns).cumcount() + 1
     aside = columns.index.isin(empty)
-    rivals = columns.map(columns[~aside].value_counts()).fillna(0) - ~aside
+    in_use = columns.map(columns[~aside].value_counts()).fillna(0)
+    rivals = in_use.where(aside, in_use - 1)  # a column is not its own rival
     numbered = (rivals > 0) | (aside & columns.duplicated(keep=False))
     unique = columns.where(~numbered, columns + "#" + number.astype(str)).tolist()
     shown = (i if a else s for i, s, a in zip(unique, symbols, aside, strict=True))
@@ -120,11 +124,11 @@ def _symbol_column(
     options: dict[str | None, list[str]] = {}
     if not mostly_ensembl(index):
         options[None] = index
-    for name in sorted(columns, key=lambda name: _place(name, SYMBOL_COLUMNS)):
-        there = [text for text in columns[name] if text]
-        varied = 2 * len(set(there)) > len(there) and not mostly_ensembl(there)
-        if there and (varied or name.lower() in SYMBOL_COLUMNS):
-            options[name] = there
+    for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
+        filled = [text for text in columns[name] if text]
+        varied = 2 * len(set(filled)) > len(filled) and not mostly_ensembl(filled)
+        if filled and (varied or name.lower() in SYMBOL_COLUMNS):
+            options[name] = filled
     if list(options) == [None]:
         return None
 
@@ -144,17 +148,18 @@ def _as_labelled(symbols: list[str], labels: Collection[str]) -> list[str]:
     return [spelt.get(hyphenated(symbol).upper(), symbol) for symbol in symbols]
 
 
-def _place(name: str, usual: tuple[str, ...]) -> int:
-    return (*usual, name.lower()).index(name.lower())
+def place_among(usual: tuple[str, ...], name: str) -> int:
+    """A sort key that puts the usual names first, in their order, and all others after them."""
+    return usual.index(name) if name in usual else len(usual)
 
 
 def _text_columns(var: pd.DataFrame) -> dict[str, list[str]]:
     """The columns with any text, in which a missing value is ""."""
-    found = {}
+    columns = {}
     for name, column in var.items():
         if column.dtype.kind in "OSU":
             texts = [text.strip() if isinstance(text, str) else "" for text in column.tolist()]
             texts = ["" if text in ("nan", "NA", "None") else text for text in texts]
             if any(texts):
-                found[str(name)] = texts
-    return found
+                columns[str(name)] = texts
+    return columns

@@ -39,6 +39,7 @@ Reader = Callable[[Path, ReadOptions, ExitStack], LazyAnnData]
 
 @contextmanager
 def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
+    """Yield the parts of a file, an AnnData or a data frame, readable within the block."""
     with ExitStack() as stack:
         if isinstance(data, AnnData):
             yield from_anndata(data)
@@ -49,9 +50,10 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
 
 
 def from_anndata(cells: AnnData) -> LazyAnnData:
+    """The parts of an AnnData, in memory or backed."""
     if cells.isbacked:
         import hdf5plugin  # noqa: F401
-    elements = {"X": cells.X, "raw/X": cells.raw and cells.raw.X}
+    elements = {"X": cells.X, "raw/X": None if cells.raw is None else cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
     return LazyAnnData(
         obs_group(cells.obs),
@@ -92,7 +94,7 @@ def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnDat
 
 
 def _read_zarr(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
-    import zarr
+    import zarr  # slow to load, and few screens need it
 
     try:
         store = zarr.open_group(path, mode="r", use_consolidated=False)

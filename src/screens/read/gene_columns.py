@@ -42,28 +42,28 @@ def gene_columns(
     A column that a label names is a gene. Any other must be named in the same style, or lie among
     many genes and hold values like theirs.
     """
-    free = [
+    eligible = [
         name
         for name in table.columns
         if name not in (*options.metadata_columns, options.label, options.guide, options.batch)
         and name not in options.subset
         and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
     ]
-    sure = set(filter(is_ensembl, free))
+    certain = set(filter(is_ensembl, eligible))
     for name in table.columns:
         if name not in numeric:
-            sure |= _named(table[name], free)
-    styles = {_style(name) for name in sure or free}
-    if sure and len(styles) > 1:  # one oddly written gene does not make a gene of all else
-        styles = {_style(name if _style(name) != "other" else hyphenated(name)) for name in sure}
+            certain |= _named(table[name], eligible)
+    styles = {_style(name) for name in certain or eligible}
+    if certain and len(styles) > 1:  # one oddly written gene does not make a gene of all else
+        styles = {_style(name if _style(name) != "other" else hyphenated(name)) for name in certain}
     possible = {
         name
-        for name in free
+        for name in eligible
         if name in numeric
         and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
         and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
     }
-    genes = {*sure, *options.gene_columns} | {
+    genes = {*certain, *options.gene_columns} | {
         name
         for name in possible
         if _style(name) in styles or ("mouse" in styles and ALSO_MOUSE.fullmatch(name))
@@ -73,8 +73,10 @@ def gene_columns(
         between = possible.intersection(table.columns[places[0] : places[-1]]) - genes
         counts = bool(between) and all((numbers[name] % 1 == 0).all() for name in genes)
         genes |= {name for name in between if _could_be_a_gene(name, numbers[name], counts)}
-    found = [name for name in table.columns if name in genes]
-    return found, [name for name in found if name not in sure and name not in options.gene_columns]
+    ordered = [name for name in table.columns if name in genes]
+    return ordered, [
+        name for name in ordered if name not in certain and name not in options.gene_columns
+    ]
 
 
 def refuse_genes_in_rows(names: Sequence[str], has_label_row: bool = False) -> None:

@@ -17,12 +17,14 @@ GUIDE_AFFIX = re.compile(r"^(sg|sh|g)(RNA)?(?=[A-Z0-9])|s?g\d+$")
 
 
 def is_ensembl(name: str) -> bool:
+    """Whether it is an Ensembl gene id, with or without a version."""
     return ENSEMBL.fullmatch(name) is not None
 
 
 def mostly_ensembl(names: Iterable[object]) -> bool:
-    found = [is_ensembl(str(name)) for name in names]
-    return 2 * sum(found) > len(found)
+    """Whether more than half of the names are Ensembl gene ids."""
+    are_ids = [is_ensembl(str(name)) for name in names]
+    return 2 * sum(are_ids) > len(are_ids)
 
 
 def always_active(genes: pd.DataFrame) -> pd.Series:
@@ -73,24 +75,24 @@ class Genes:
 
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
-        found = defaultdict(list)
+        columns = defaultdict(list)
         for column, names in enumerate(zip(self.ids, self.symbols, strict=True)):
             for name in {key(name) for name in (*names, *_id_within(names[0]))}:
-                found[name].append(column)
-        return dict(found)
+                columns[name].append(column)
+        return dict(columns)
 
     def find(self, name: str) -> list[int]:
         """The columns with this id or symbol, in file order. An exact spelling goes first."""
-        found = self._columns.get(key(name), [])
-        if not found and without_id(name) != name and (joined := ENSEMBL.search(name)):
+        columns = self._columns.get(key(name), [])
+        if not columns and without_id(name) != name and (joined := ENSEMBL.search(name)):
             return self.find(joined[0])
-        if len(found) < 2:
-            return found
+        if len(columns) < 2:
+            return columns
         for spell in (str, str.upper):
-            same = [c for c in found if spell(name) in map(spell, (self.ids[c], self.symbols[c]))]
+            same = [c for c in columns if spell(name) in map(spell, (self.ids[c], self.symbols[c]))]
             if same:
                 return same
-        return found
+        return columns
 
     def first(self, name: str) -> int:
         """The first column with this name, or −1."""

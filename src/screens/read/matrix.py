@@ -10,6 +10,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from ...shifts.linalg import slices
+
 Array = NDArray[Any]
 Block = Any  # a NumPy array, or a SciPy CSR array
 
@@ -19,6 +21,7 @@ PLACES = 8
 
 
 def dense(block: Block) -> Array:
+    """The block as a NumPy array."""
     return block if isinstance(block, np.ndarray) else np.asarray(block.toarray())
 
 
@@ -72,6 +75,7 @@ class Matrix:
 
     @property
     def layout(self) -> str:
+        """One of "dense", "csr" and "csc"."""
         if hasattr(self.element, "dtype"):
             return "dense"
         attrs = self.element.attrs
@@ -80,6 +84,7 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of cells and of the genes that show."""
         rows, width = self._stored_shape
         return rows, width if self.columns is None else len(self.columns)
 
@@ -127,8 +132,8 @@ class Matrix:
     def patch(self, columns: Array, each: int = 256) -> Array:
         """A few columns, in runs of `each` rows that depend on the number of rows alone."""
         cells = self.shape[0]
-        starts = range(0, cells, max(cells // PLACES, each))
-        spans = [slice(i, min(i + each, cells)) for i in starts]
+        stretches = slices(cells, max(cells // PLACES, each))
+        spans = [slice(part.start, min(part.start + each, cells)) for part in stretches]
         stored = columns if self.columns is None else self.columns[columns]
         if self.layout == "csc":
             values = np.column_stack([self._csc_column(c)[np.r_[*spans]] for c in stored])
@@ -164,30 +169,29 @@ class Matrix:
         if sum(len(part) for part in pending):
             yield np.concatenate(pending)
 
-    def _spans(self, step: int) -> list[slice]:
-        return [slice(i, min(i + step, self.shape[0])) for i in range(0, self.shape[0], step)]
-
     def _dense_blocks(self) -> Iterator[tuple[slice, Block]]:
         cells, width = self._stored_shape
         step = max(BLOCK_VALUES // width, 1)
-        chunk = (getattr(self.element, "chunks", None) or [None])[0]
+        chunks = getattr(self.element, "chunks", None)
+        chunk = chunks[0] if chunks else None
         if isinstance(chunk, int):  # whole chunks, so that none is decompressed twice
             step = max(step // chunk, 1) * chunk
         if not isinstance(self.element, h5py.Dataset):
-            yield from ((s, np.array(self.element[s], self.dtype)) for s in self._spans(step))
+            for span in slices(cells, step):
+                yield span, np.array(self.element[span], self.dtype)
             return
         buffer = np.empty((min(step, cells), width), self.dtype)
-        for span in self._spans(step):
+        for span in slices(cells, step):
             block = buffer[: span.stop - span.start]
             self.element.read_direct(block, span)
             yield span, block
 
     def _csr_blocks(self) -> Iterator[tuple[slice, Block]]:
-        for span in self._spans(max(4 * BLOCK_VALUES // self._stored_shape[1], 1)):
+        for span in slices(self.shape[0], 4 * BLOCK_VALUES // self._stored_shape[1]):
             yield span, self._csr_rows(span)
 
     def _csr_rows(self, span: slice) -> Block:
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array  # most jobs import this module, and read no CSR
 
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
@@ -211,23 +215,23 @@ class Matrix:
             yield from Matrix.of(csc_array(parts, self._stored_shape)).blocks()
             return
         band = max(self.shape[0] * BAND_VALUES // max(int(pointers[-1]), BAND_VALUES), 1)
-        spans = self._spans(band)
+        spans = slices(self.shape[0], band)
         entry = np.dtype([("row", "i4"), ("column", "i4"), ("value", self.dtype)])
         with tempfile.TemporaryDirectory(prefix=".csc-", dir=self.scratch) as folder:
             files = [Path(folder, str(i)) for i in range(len(spans))]
-            for start in range(0, pointers[-1], BLOCK_VALUES):
-                stop = min(start + BLOCK_VALUES, int(pointers[-1]))
-                entries = np.empty(stop - start, entry)
-                entries["row"] = self.element["indices"][start:stop]
-                entries["column"] = np.searchsorted(pointers, np.arange(start, stop), "right") - 1
-                entries["value"] = self.element["data"][start:stop]
+            for run in slices(int(pointers[-1]), BLOCK_VALUES):
+                positions = np.arange(run.start, run.stop)
+                entries = np.empty(len(positions), entry)
+                entries["row"] = self.element["indices"][run]
+                entries["column"] = np.searchsorted(pointers, positions, "right") - 1
+                entries["value"] = self.element["data"][run]
                 entries = entries[np.argsort(entries["row"] // band, kind="stable")]
                 cuts = np.searchsorted(entries["row"] // band, np.arange(1, len(spans)))
                 for file, part in zip(files, np.split(entries, cuts), strict=True):
                     with file.open("ab") as handle:
                         part.tofile(handle)
             for span, file in zip(spans, files, strict=True):
-                found = np.fromfile(file, entry) if file.exists() else np.empty(0, entry)
-                where = (found["row"] - span.start, found["column"])
+                band_entries = np.fromfile(file, entry) if file.exists() else np.empty(0, entry)
+                where = (band_entries["row"] - span.start, band_entries["column"])
                 shape = (span.stop - span.start, self._stored_shape[1])
-                yield span, csr_array((found["value"], where), shape)
+                yield span, csr_array((band_entries["value"], where), shape)

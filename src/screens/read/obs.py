@@ -8,6 +8,7 @@ import pandas as pd
 from anndata.io import read_elem, write_elem
 
 from ...errors import InputError
+from ...shifts.linalg import slices
 from .matrix import Array
 
 SLICE = 1 << 16
@@ -15,6 +16,7 @@ LEVELS = "__categories"
 
 
 def column_names(obs: h5py.Group) -> list[str]:
+    """The names of the columns in order, without the index."""
     if "column-order" not in obs.attrs:
         return [name for name in obs if name not in (index_name(obs), LEVELS)]
     order = obs.attrs["column-order"]
@@ -22,10 +24,12 @@ def column_names(obs: h5py.Group) -> list[str]:
 
 
 def index_name(obs: h5py.Group) -> str:
+    """The name of the element that holds the cells' names."""
     return _text(np.ravel(obs.attrs.get("_index", "_index"))[0])
 
 
 def row_count(obs: h5py.Group) -> int:
+    """The number of cells."""
     index = obs[index_name(obs)]
     if isinstance(index, h5py.Group):  # categories, or strings that may be missing
         index = index["codes" if "codes" in index else "values"]
@@ -55,7 +59,7 @@ def read_labels(obs: h5py.Group, name: str) -> tuple[Array, list[str]]:
 
 def some_labels(obs: h5py.Group) -> set[str]:
     """Texts that recur in any column: its categories, or the strings in its first rows."""
-    found: set[str] = set()
+    labels: set[str] = set()
     for name in column_names(obs):
         if not is_text(obs, name):
             continue
@@ -66,8 +70,8 @@ def some_labels(obs: h5py.Group) -> set[str]:
             element = element["values"]
         texts = set(element[:SLICE].tolist())
         if 2 * len(texts) <= min(row_count(obs), SLICE):
-            found |= {_text(text).strip() for text in texts}
-    return found
+            labels |= {_text(text).strip() for text in texts}
+    return labels
 
 
 def read_frame(group: Any) -> pd.DataFrame:
@@ -183,8 +187,8 @@ def _copy_array(source: h5py.Dataset, keep: Array, into: h5py.Group, name: str) 
     copy = into.create_dataset(name, (keep.sum(),), h5py.string_dtype() if text else source.dtype)
     encode(copy, "string-array" if text else "array")
     done = 0
-    for start in range(0, len(keep), SLICE):
-        values = source[start : start + SLICE][keep[start : start + SLICE]]
+    for rows in slices(len(keep), SLICE):
+        values = source[rows][keep[rows]]
         copy[done : done + len(values)] = values.astype(object) if text else values
         done += len(values)
 

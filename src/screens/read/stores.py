@@ -40,10 +40,12 @@ UNS_KEYS = ("log1p", "robid", "simulated")
 
 
 def in_memory() -> h5py.File:
+    """A new, empty HDF5 file in memory."""
     return h5py.File(io.BytesIO(), "w")
 
 
 def obs_group(frame: pd.DataFrame) -> h5py.Group:
+    """The frame as an HDF5 group in memory, laid out as `obs` is in an .h5ad file."""
     file = in_memory()
     write_frame(file, "obs", frame)
     return file["obs"]
@@ -67,10 +69,12 @@ def from_store(store: Store, obs: h5py.Group | None = None) -> LazyAnnData:
 
 
 def is_anndata(store: Store) -> bool:
+    """Whether the group has the `obs` and `var` of an AnnData."""
     return all(name in store and not hasattr(store[name], "dtype") for name in ("obs", "var"))
 
 
 def modalities(store: Store) -> list[str]:
+    """The names of the modalities of a MuData store. Any other store has none."""
     return [name for name in _members(store.get("mod")) if is_anndata(store[f"mod/{name}"])]
 
 
@@ -78,11 +82,13 @@ def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
     """The modality that holds gene expression, with all that the file knows of its cells."""
     names = modalities(store)
     name = _expression_modality(store, names, matrix)
-    frames = {each: _frame(store[f"mod/{each}/obs"]) for each in names}
+    frames = {modality: _frame(store[f"mod/{modality}/obs"]) for modality in names}
     obs = frames.pop(name)
     if "obs" in store:
         shared = _frame(store["obs"])
-        copies = {f"{each}:{c}" for each, frame in (frames | {name: obs}).items() for c in frame}
+        copies = {
+            f"{modality}:{c}" for modality, frame in (frames | {name: obs}).items() for c in frame
+        }
         frames = {"mudata": shared.drop(columns=list(copies), errors="ignore")} | frames
     for origin, frame in frames.items():
         if not frame.index.equals(obs.index):
@@ -93,8 +99,8 @@ def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
             elif not column.astype(object).equals(obs[heading].astype(object)):
                 obs[f"{origin}:{heading}"] = column.array
     note = f"Of the modalities {listing(names)}, {name} is read (`matrix: mod/NAME` overrules)."
-    opened = from_store(store[f"mod/{name}"], obs_group(obs))
-    return replace(opened, notes=(note,), prefix=f"mod/{name}/")
+    expression = from_store(store[f"mod/{name}"], obs_group(obs))
+    return replace(expression, notes=(note,), prefix=f"mod/{name}/")
 
 
 def load_plugins(file: h5py.Group) -> None:
@@ -113,16 +119,16 @@ def load_plugins(file: h5py.Group) -> None:
 
 def _expression_modality(store: Store, names: list[str], matrix: str | None) -> str:
     if matrix is not None and matrix.startswith("mod/"):
-        found = [name for name in names if name == matrix.split("/")[1]]
+        candidates = [name for name in names if name == matrix.split("/")[1]]
     else:
-        found = [name for name in names if RNA.fullmatch(name)]
-        found = found or [name for name in names if not OTHER_TYPE.fullmatch(name)]
-    if not found:
+        candidates = [name for name in names if RNA.fullmatch(name)]
+        candidates = candidates or [name for name in names if not OTHER_TYPE.fullmatch(name)]
+    if not candidates:
         raise InputError(
             "It is not clear which modality holds the gene expression. Set the dataset's "
             f"`matrix` to one of: {listing(f'mod/{name}' for name in names)}."
         )
-    return max(found, key=lambda name: len(_frame(store[f"mod/{name}/var"])))
+    return max(candidates, key=lambda name: len(_frame(store[f"mod/{name}/var"])))
 
 
 def _members(group: Store | None) -> list[str]:

@@ -16,6 +16,7 @@ SEURAT = (
 
 
 def is_cell_ranger_part(path: Path) -> bool:
+    """Whether it is one of the files of Cell Ranger's matrix folder."""
     name = path.name.lower().removesuffix(".gz")
     return name.endswith(".mtx") or (
         name in CELL_RANGER_FILES and any(path.parent.glob("matrix.mtx*"))
@@ -23,6 +24,7 @@ def is_cell_ranger_part(path: Path) -> bool:
 
 
 def unknown_folder(path: Path) -> InputError:
+    """The error to raise for a folder that is no Zarr store."""
     if any(any(path.glob(f"{depth}*.mtx*")) for depth in ("", "*/", "outs/*/")):
         return _cell_ranger("read_10x_mtx")
     screens = sorted(file.name for file in path.iterdir() if _has_known_ending(file.name))
@@ -33,6 +35,7 @@ def unknown_folder(path: Path) -> InputError:
 
 
 def unknown_file(path: Path) -> InputError:
+    """The error to raise for a file whose ending has no reader."""
     if is_cell_ranger_part(path):
         return _cell_ranger("read_10x_mtx")
     if path.suffix.lower() in (*UNPACK, ".zip", ".tar", ".tgz", ".zst"):
@@ -47,6 +50,7 @@ def unknown_file(path: Path) -> InputError:
 
 
 def unknown_hdf5(file: h5py.File) -> InputError:
+    """The error to raise for an HDF5 file that is neither AnnData nor MuData."""
     groups = [group for group in file.values() if isinstance(group, h5py.Group)]
     if any("barcodes" in group and "indptr" in group for group in groups):
         return _cell_ranger("read_10x_h5")

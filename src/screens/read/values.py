@@ -64,29 +64,29 @@ def agreement(first: Array, second: Array, shared: int) -> float:
     Both are on a log scale. Either may have been scaled for depth, so each cell's mean is also
     taken out, and the better result counts. It is NaN if there is too little to compare.
     """
-    found = []
-    for level in (False, True):
-        a, b = (_standardised(patch, level)[:, :shared] for patch in (first, second))
+    medians = []
+    for without_depth in (False, True):
+        a, b = (_standardised(patch, without_depth)[:, :shared] for patch in (first, second))
         correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
         if len(correlations) < 3 or len(a) < 30:
             return float("nan")
-        found.append(float(np.median(correlations)))
-    return max(found)
+        medians.append(float(np.median(correlations)))
+    return max(medians)
 
 
-def _standardised(patch: Array, level: bool) -> Array:
-    """Unit columns, after regressing out the cells' means if they are to be `level`."""
+def _standardised(patch: Array, without_depth: bool) -> Array:
+    """Unit columns, after regressing out the cells' means if `without_depth`."""
     values = np.where(np.isfinite(patch), patch, 0)
     values = values - values.mean(axis=0)
     depth = values.mean(axis=1)
-    if level and depth.any():
+    if without_depth and depth.any():
         values = values - np.outer(depth, depth @ values / (depth @ depth))
     deviation = values.std(axis=0)
     return np.asarray(values / np.where(deviation > 1e-9, deviation, np.inf))
 
 
-def refuse_unless_declared(look: str, declared: str | None, logged: bool, there: str) -> None:
-    """Raise unless the config may overrule the values' look. `there` lists the matrices."""
+def refuse_unless_declared(look: str, declared: str | None, logged: bool, inventory: str) -> None:
+    """Raise unless the config may overrule the values' look. `inventory` lists the matrices."""
     if look in (SIGNED, SCALED) and declared != NORMALISED:
         problem = (
             "It has negative values that are not whole numbers, as z-scored data do"
@@ -95,13 +95,13 @@ def refuse_unless_declared(look: str, declared: str | None, logged: bool, there:
         )
         if look == SIGNED or declared is None:
             raise InputError(
-                f"{problem}, so they are neither counts nor logs. {there} Use the raw counts, or "
-                "set the dataset's `values: normalised` to take them as they are."
+                f"{problem}, so they are neither counts nor logs. {inventory} Use the raw counts, "
+                "or set the dataset's `values: normalised` to take them as they are."
             )
     if declared is None:
         raise InputError(
             "Its values are neither whole counts nor on a log scale: some are fractions, yet "
-            f"nearly all are whole or some exceed {LARGEST_LOG}. {there} "
+            f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
             "Remove any row of totals or means. Otherwise, set the dataset's `values: counts` "
             "to scale and log them, or `values: normalised` "
             "to take them as they are."
@@ -109,5 +109,6 @@ def refuse_unless_declared(look: str, declared: str | None, logged: bool, there:
     if declared == COUNTS and logged:
         raise InputError(
             "The file records that X is already log-normalised, and `values: counts` would "
-            f"normalise it twice. {there} Remove that setting, or point `matrix` at the raw counts."
+            f"normalise it twice. {inventory} "
+            "Remove that setting, or point `matrix` at the raw counts."
         )
