@@ -64,10 +64,12 @@ class LabelCandidate:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The names of the perturbations, sorted, after the control."""
         return CONTROL, *sorted(set(map(name_of, self.reading.parts.values())) - {CONTROL, ""})
 
     @cached_property
     def text_codes(self) -> list[int]:
+        """For each of the column's texts its position in `names`, or −1 if it is dropped."""
         position = {name: i for i, name in enumerate(self.names)}
         return [position.get(name_of(self.reading.parts[t]), -1) for t in self.column.texts]
 

@@ -100,7 +100,9 @@ def _unmeasured(
     if not names:
         return
     untargeted = {
-        _letters(s): s for column, s in enumerate(genes.symbols) if column not in targeted
+        _letters(symbol): symbol
+        for column, symbol in enumerate(genes.symbols)
+        if column not in targeted
     }
     guesses = {name: _other_name(name, untargeted, genes) for name in names if name not in settled}
     likely = {name: symbol for name, symbol in guesses.items() if symbol}

@@ -27,6 +27,7 @@ class Reading:
 
     @property
     def controls(self) -> list[str]:
+        """The labels that mean a control, sorted."""
         return sorted(text for text, parts in self.parts.items() if parts == ())
 
 
