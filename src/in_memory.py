@@ -26,21 +26,23 @@ SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does
 SHARD_TARGETS = 40  # at most, that share the work of setting up the Lasso or choosing settings
 
 
-def study_files(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
+def study_files(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
-    if any(method.code for method in about.methods):  # it may not survive a fork, or use the cores
-        return _run_stages(about, cells, 1)
+    if any(
+        method.code for method in metadata.methods
+    ):  # it may not survive a fork, or use the cores
+        return _run_stages(metadata, cells, 1)
     if not FORKS or len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
-    for method in about.methods:  # import once, rather than in each process
+    for method in metadata.methods:  # import once, rather than in each process
         fit_function(str(method.method))
     each("measure")
     with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
-        return _run_stages(about, cells, cores)
+        return _run_stages(metadata, cells, cores)
 
 
-def _run_stages(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
-    settings, methods = about.settings, about.methods
+def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
+    settings, methods = metadata.settings, metadata.methods
     design = settings.part(Design)
 
     def for_each(title: str, step: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -55,11 +57,15 @@ def _run_stages(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, byt
     )
 
     def split_fit_and_score(target: str) -> tuple[Split, dict[str, Fits], Scores]:
-        one = list(main_experiments(cells, tasks, design, [target]))
-        [split] = pipeline.split_shifts(one, settings)
-        [fitted] = pipeline.fit_methods(one, methods, tasks.sample)
+        of_target = list(main_experiments(cells, tasks, design, [target]))
+        [split] = pipeline.split_shifts(of_target, settings)
+        [fitted] = pipeline.fit_methods(of_target, methods, tasks.sample)
         # A copy of a split takes with it the memory that scoring or ranking needs.
-        return split, fitted, pipeline.score_fits(one, [replace(split)], [fitted], methods)[target]
+        return (
+            split,
+            fitted,
+            pipeline.score_fits(of_target, [replace(split)], [fitted], methods)[target],
+        )
 
     targets = list(tasks.orders)
     splits, fits, scores = (
@@ -91,7 +97,7 @@ def _run_stages(about: StudyMetadata, cells: Cells, cores: int) -> dict[str, byt
     if side_methods(methods):
         variants = distinct(side_variants(design, settings, cells.covariates))
         rows += for_each("Side studies", side_study, variants)
-    return pipeline.summarise(about, cells, tasks, rows, cores)
+    return pipeline.summarise(metadata, cells, tasks, rows, cores)
 
 
 def _shards(targets: list[str], cores: int) -> list[list[str]]:

@@ -65,7 +65,7 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     `ScreenWarning`; `uns["robid"]["history"]` has the tables `checks` and `labels`.
     """
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
-        DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
+        DatasetSettings.checked({unknown[0]: settings[unknown[0]]})  # raises, with a close match
     call = _Call.of(data, settings)
     with screen_in_memory(*call.prepared()) as file:
         screen: AnnData = read_elem(file)
@@ -108,12 +108,12 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     _warn(tables["checks"])
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, methods, call.name, call.dataset, entry.definition)
-    about = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
-    files = study_files(about, cells, cores or min(cpu_count(), MOST_CORES))
+    metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
+    files = study_files(metadata, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
     # As it would be read back: without the methods' code, which may not be picklable.
-    results = Results(StudyMetadata.parse(about.text.encode()), files, call.input_files(entry))
+    results = Results(StudyMetadata.parse(metadata.text.encode()), files, call.input_files(entry))
     for doubt in study_warnings(results):
         warnings.warn(doubt, ScreenWarning, stacklevel=2)
     return results
@@ -136,7 +136,9 @@ class _Call:
     @classmethod
     def of(cls, data: Input, settings: Mapping[str, Any]) -> "_Call":
         keys = {key: _plain(value) for key, value in settings.items() if key not in DATASET_KEYS}
-        own = {key: _plain(value) for key, value in settings.items() if key in DATASET_KEYS}
+        dataset_keys = {
+            key: _plain(value) for key, value in settings.items() if key in DATASET_KEYS
+        }
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
             keys["methods"], objects = _named_methods(settings["methods"])
@@ -156,7 +158,7 @@ class _Call:
                 f"The data must be an AnnData, a pandas DataFrame or a path, not {kind}.{remedy}"
             )
         name = str(keys.pop("dataset", name))
-        config = load_config(keys, {"datasets": {name: own}})
+        config = load_config(keys, {"datasets": {name: dataset_keys}})
         simulation = config.datasets[name].simulate
         return cls(
             simulate_screen(simulation) if simulated and simulation else data, name, config, objects
@@ -181,14 +183,14 @@ class _Call:
     def prepared(self) -> tuple[Data, PreprocessingRequest]:
         """Further files are found as the workflow keeps them, and every known hash is checked."""
         dataset = self.dataset
-        sources, known = {"source": self.data}, {"source": dataset.part(FileSettings)}
+        sources, files = {"source": self.data}, {"source": dataset.part(FileSettings)}
         for role, (key, _) in COMPANIONS.items():
             if file := getattr(dataset, key):
                 path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
-                sources[role], known[role] = path, file
+                sources[role], files[role] = path, file
         hashes = {
             role: verify_existing(
-                path, ExpectedFile(known[role].bytes, known[role].sha256, known[role].md5)
+                path, ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
             )
             for role, path in sources.items()
             if isinstance(path, Path) and path.exists()
@@ -234,13 +236,15 @@ def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
     objects: dict[str, Any] = {}
     for item in items if isinstance(items, list | tuple) else [items]:
         if isinstance(item, Mapping):
-            more = _named_methods(item)
-            names, objects = names + more[0], objects | more[1]
+            inner_names, inner_objects = _named_methods(item)
+            names += inner_names
+            objects |= inner_objects
         elif isinstance(item, str | PathLike):
             names.append(str(item))
         else:
             usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
-            name, objects[name] = item if isinstance(item, tuple) else (usual, item)
+            name, code = item if isinstance(item, tuple) else (usual, item)
+            objects[name] = code
             names.append(name)
     if len(set(names)) < len(names):
         raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")

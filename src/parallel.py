@@ -22,7 +22,7 @@ _functions: list[Callable[[Any], Any]] = []  # in a worker, the last one is its 
 def in_processes(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int
 ) -> Iterator[Result]:
-    """`map`, on so many cores. Unless `FORKS`, `function` is pickled once for each."""
+    """The results of `map`, from so many cores. Unless `FORKS`, `function` is pickled for each."""
     if min(cores, len(items)) < 2 or multiprocessing.current_process().daemon:
         yield from map(function, items)
         return
@@ -48,5 +48,5 @@ def _call(item: Any) -> Any:
 
 
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
-    """A bar that appears only if the work takes a while."""
+    """The same items, with a bar that appears only if the work takes a while."""
     return tqdm(items, title, total, leave=False, delay=3, mininterval=1)

@@ -97,11 +97,19 @@ def rank_methods(
     from .study.evaluated_task import EvaluatedTask
 
     choices = choose_all(scores)
-    trials = (
-        EvaluatedTask(one, regimes, fitted, methods, rule, choices[one.target], scores[one.target])
-        for one, regimes, fitted in zip(experiments, splits, fits, strict=True)
+    tasks = (
+        EvaluatedTask(
+            experiment,
+            regimes,
+            fitted,
+            methods,
+            rule,
+            choices[experiment.target],
+            scores[experiment.target],
+        )
+        for experiment, regimes, fitted in zip(experiments, splits, fits, strict=True)
     )
-    return measure_all(trials, each("measure"))
+    return measure_all(tasks, each("measure"))
 
 
 def rank_side_studies(
@@ -125,19 +133,19 @@ def rank_side_studies(
             for method in methods
         }
         # The copies take with them the memory that measuring needs.
-        trials = (
-            EvaluatedTask(replace(one), replace(regimes), fitted, methods, rule, choices)
-            for one, regimes, fitted in batch
+        tasks = (
+            EvaluatedTask(replace(experiment), replace(regimes), fitted, methods, rule, choices)
+            for experiment, regimes, fitted in batch
         )
-        measured = measure_all(trials, each("measure_side"))
+        rows_by_name = measure_all(tasks, each("measure_side"))
         parts.append(
-            {key: with_constant(rows, "variant", variant) for key, rows in measured.items()}
+            {key: with_constant(rows, "variant", variant) for key, rows in rows_by_name.items()}
         )
     return join_rows(parts)
 
 
 def summarise(
-    about: StudyMetadata,
+    metadata: StudyMetadata,
     cells: Cells,
     tasks: Tasks,
     rows: Iterable[Mapping[str, Rows]],
@@ -150,12 +158,12 @@ def summarise(
     from .parallel import FORKS, in_processes
     from .tables import file_bytes
 
-    measured = StudyMeasurements(about, cells, tasks, join_rows(rows))
+    measurements = StudyMeasurements(metadata, cells, tasks, join_rows(rows))
 
     def files_of(tabulate: Callable[[StudyMeasurements], Mapping[str, Table]]) -> dict[str, bytes]:
         return {
-            name: file_bytes(name, with_symbols(table, cells), about.simulated)
-            for name, table in tabulate(measured).items()
+            name: file_bytes(name, with_symbols(table, cells), metadata.simulated)
+            for name, table in tabulate(measurements).items()
         }
 
     parts = in_processes(files_of, each("tabulate"), cores if FORKS else 1)
@@ -163,12 +171,12 @@ def summarise(
 
 
 def write_report(
-    findings: ResultTables, style: Figures, notices: Sequence[str] = (), cores: int = 1
+    tables: ResultTables, style: Figures, notices: Sequence[str] = (), cores: int = 1
 ) -> dict[str, bytes]:
     """The content of the figures' files and of the page, by their paths in a panel's folder."""
     from .report.figures import all_figures
     from .report.page import render_page
 
-    images = all_figures(findings, style, cores)
+    images = all_figures(tables, style, cores)
     files = {f"figures/{name}": content for name, content in images.items()}
-    return files | {"report.html": render_page(findings, images, notices).encode()}
+    return files | {"report.html": render_page(tables, images, notices).encode()}

@@ -59,7 +59,7 @@ class Results(ResultTables):
         files = {path.name: path.read_bytes() for path in paths if path.is_file()}
         if (folder / FILE).exists():
             return cls(StudyMetadata.parse((folder / FILE).read_bytes()), files)
-        return cls(_infer_about(folder, files), files)
+        return cls(_infer_metadata(folder, files), files)
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
@@ -110,7 +110,7 @@ class Results(ResultTables):
         )
 
 
-def _infer_about(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
+def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
     """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
     tables = ResultTables(StudyMetadata("", "", StudySettings(), []), files)
     rows, claims = tables.table("rankings_informed"), tables.table("claims")

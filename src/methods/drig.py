@@ -34,7 +34,7 @@ class DRIG(MomentRegressor):
 
     References
     ----------
-    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general additive
+    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general noise
     interventions. arXiv:2307.10299.
     """
 

@@ -46,7 +46,8 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             labels, reference = np.zeros(len(target), int), 0
         codes = inputs.environment_codes(labels, reference, len(target))
         cells, self.centre_ = inputs.group(x, target, codes)
-        return cells, list(np.asarray(labels, object)[np.unique(codes, return_index=True)[1]])
+        _, first_rows = np.unique(codes, return_index=True)
+        return cells, list(np.asarray(labels, object)[first_rows])
 
     def _with_span(self, cells: GroupedCells) -> Training:
         """For a class with the parameters `span`, `span_alpha` and `random_state`."""

@@ -31,6 +31,7 @@ class Components:
 
     @classmethod
     def of(cls, m: Array, s: float, whiten: Array) -> "Components":
+        """The components for the directions m, in the coordinates that `whiten` gives."""
         whitened = m @ whiten.T
         stretch = np.sqrt(1 + (whitened**2).sum(-1, keepdims=True))
         axes = np.column_stack([whitened, np.full(len(m), s)]) / stretch
@@ -70,24 +71,28 @@ class Gate:
 
     def predict(self, x: Array) -> Array:
         """The predictions (D, n) for centred rows x (n, d)."""
-        step = max(BLOCK_VALUES // max(1, *(len(own.axes) for own in self.trained)), 256)
+        step = max(
+            BLOCK_VALUES // max(1, *(len(components.axes) for components in self.trained)), 256
+        )
         if len(x) > step:
             return np.hstack([self.predict(x[rows]) for rows in slices(len(x), step)])
         power = self.df + x.shape[1]
-        if power % 1 or power > PLAIN_POWER:
+        if power % 1 != 0 or power > PLAIN_POWER:
             return self._by_weights(x)
         with np.errstate(all="ignore"):
             u, reach = self._whitened(x)
-            found = self._plainly(u, reach, x @ self.ols, int(power))
+            predictions = self._plainly(u, reach, x @ self.ols, int(power))
         if (far := ~(reach < PLAIN_REACH * self.df)).any():
-            found[:, far] = self._by_weights(x[far])
-        return found
+            predictions[:, far] = self._by_weights(x[far])
+        return predictions
 
     def weights(self, x: Array, draw: int = 0) -> Array:
         """The weights (1 + d + K, n) of "no shift", each predictor and each perturbation."""
         u, reach = self._whitened(x * _shrinking(x)[:, None])
         parts = (self.single, self.trained[draw])
-        odds = np.vstack([own.log_odds(u, reach, self.df + x.shape[1]) for own in parts])
+        odds = np.vstack(
+            [components.log_odds(u, reach, self.df + x.shape[1]) for components in parts]
+        )
         odds = np.insert(odds, 0, np.log(len(odds)), axis=0)  # its prior is that of all others
         weights = np.exp(odds - odds.max(0))
         return np.asarray(weights / weights.sum(0))
@@ -97,7 +102,10 @@ class Gate:
         shrink, added = _shrinking(x), []
         u, _ = self._whitened(x * shrink[:, None])
         for draw, (miss, trained) in enumerate(zip(self.miss, self.trained, strict=True)):
-            each = [(own.lift @ miss)[:, None] * (own.axes @ u) for own in (self.single, trained)]
+            each = [
+                (components.lift @ miss)[:, None] * (components.axes @ u)
+                for components in (self.single, trained)
+            ]
             added.append((self.weights(x, draw)[1:] * np.vstack(each)).sum(0))
         return np.asarray(x @ self.ols + np.array(added) / shrink)
 
@@ -105,19 +113,18 @@ class Gate:
         """`_by_weights` for usual settings and rows, several times faster. A study spends more time
         here than anywhere else, so the draws share what they can, and work in place."""
         single, weighted = self.single.densities(u, reach, power)
-        found, moved_reach = (
-            self.miss @ self.single.lift.T @ weighted,
-            reach + self.trained[0].s ** 2,
-        )
-        none, counts = 1 / _half_power(reach, power), {len(own.axes) for own in self.trained}
+        predictions = self.miss @ self.single.lift.T @ weighted
+        moved_reach = reach + self.trained[0].s ** 2
+        none = 1 / _half_power(reach, power)  # the density of "no shift"
+        counts = {len(components.axes) for components in self.trained}
         shared = {count: single.sum(0) + (len(single) + count) * none for count in counts}
-        for added, miss, trained in zip(found, self.miss, self.trained, strict=True):
+        for added, miss, trained in zip(predictions, self.miss, self.trained, strict=True):
             density, weighted = trained.densities(u, moved_reach, power)
             weighted *= (trained.lift @ miss)[:, None]
             added += _summed(weighted)
             added /= shared[len(density)] + _summed(density)
             added += ols
-        return np.asarray(found)
+        return np.asarray(predictions)
 
     def _whitened(self, x: Array) -> tuple[Array, Array]:
         """u, and df + ‖u‖²."""
@@ -133,10 +140,10 @@ def _shrinking(x: Array) -> Array:
 
 def _half_power(values: Array, power: int) -> Array:
     """values^(power / 2). A few products are much faster than `np.power`."""
-    found = np.sqrt(values) if power % 2 else values.copy()
+    product = np.sqrt(values) if power % 2 else values.copy()
     for _ in range((power - 1) // 2):
-        found *= values
-    return np.asarray(found)
+        product *= values
+    return np.asarray(product)
 
 
 def _summed(values: Array) -> Array:

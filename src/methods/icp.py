@@ -40,17 +40,19 @@ def fit_accepted(training: Training, accepted: Array) -> Fit:
     status = np.select(
         [~accepted.any(-1), ~chosen.any(-1)], [Status.REJECTED, Status.EMPTY], fitted.status
     )
-    return Fit(fitted.coef * chosen, status)
+    return Fit(np.where(chosen, fitted.coef, 0), status)
 
 
 def subsets(d: int) -> Array:
     """Every set of predictors, as the rows of a 2^d × d mask."""
-    return np.asarray(np.arange(2**d)[:, None] >> np.arange(d) & 1, dtype=bool)
+    bits = (np.arange(2**d)[:, None] >> np.arange(d)) & 1  # set i has predictor k if i has bit k
+    return np.asarray(bits, dtype=bool)
 
 
 def intersection(accepted: Array, d: int) -> Array:
     """The mask (..., d) of the predictors in every accepted set, or of none if there is none."""
-    return np.asarray(~(accepted @ ~subsets(d)) & accepted.any(-1, keepdims=True))
+    left_out = accepted @ ~subsets(d)  # by some accepted set
+    return np.asarray(~left_out & accepted.any(-1, keepdims=True))
 
 
 def _check(moments: Moments) -> None:
@@ -103,9 +105,9 @@ class ICP(MomentRegressor):
 
     def _solve(self, training: Training) -> Fit:
         _check(training.moments)
-        found = p_values(training.moments)
-        accepted = accept(found, check_number(self.alpha, "alpha", most=1))
+        p = p_values(training.moments)
+        accepted = accept(p, check_number(self.alpha, "alpha", most=1))
         sets = [tuple(np.flatnonzero(mask).tolist()) for mask in subsets(training.d)]
-        self.p_values_ = dict(zip(sets, found.tolist(), strict=True))
+        self.p_values_ = dict(zip(sets, p.tolist(), strict=True))
         self.selected_ = np.flatnonzero(intersection(accepted, training.d))
         return fit_accepted(training, accepted)

@@ -60,24 +60,24 @@ def environment_labels(X: Any, environment: Any) -> Any:
 
 
 def environment_codes(environment: Any, reference: Any, rows: int) -> Array:
-    """Number each row's environment: 0 for the reference, the rest in order of appearance."""
+    """Each row's environment as a number: 0 for the reference, the rest as they first appear."""
     labels = np.asarray(environment, dtype=object)
     if labels.shape != (rows,):
         raise InputError(
             f"environment must hold one label for each of the {rows} rows of X, "
             f"but its shape is {labels.shape}."
         )
-    codes, found = pd.factorize(labels)
+    codes, distinct = pd.factorize(labels)
     if (codes < 0).any():
         raise InputError("environment contains NaN or None. Label those rows or drop them.")
-    names = list(found)
+    names = list(distinct)
     if reference not in names:
         raise InputError(
             f"reference={reference!r} is not among the labels in environment "
             f"({', '.join(map(repr, names[:8]))}). Pass the label of the unshifted rows."
         )
     first = names.index(reference)
-    return np.where(codes == first, 0, codes + (codes < first))
+    return np.select([codes == first, codes < first], [0, codes + 1], codes)
 
 
 def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:

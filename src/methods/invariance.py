@@ -38,7 +38,7 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
     test = _Test.of(n[:, :1] if (n == n[:, :1]).all() else n, lowest, highest)
     start = batch_last(moments.mean)[None], batch_last(moments.covariance)[None], pooled[None]
     negligible = RELATIVE_ZERO * spread[-1] + np.finfo(float).tiny ** 0.25
-    least = [test.least_p(*own, negligible) for own in _residuals(*start, spread)]
+    least = [test.least_p(*residuals, negligible) for residuals in _residuals(*start, spread)]
     return np.asarray(np.concatenate(least).T * 2 * (count - 1)).clip(max=1).reshape(*batch, -1)
 
 
@@ -114,10 +114,10 @@ class _Test:
 
         rest_mean = rest(n * mean) / m
         rest_variance = (rest(n * (variance + mean**2)) - m * rest_mean**2) / (m - 1)
-        own = np.maximum(variance * (n / (n - 1)), negligible)
-        others = np.maximum(rest_variance, negligible)
-        a, b = own / n, others / m
-        t, ratio = np.abs(mean - rest_mean) / np.sqrt(a + b), own / others
+        own_variance = np.maximum(variance * (n / (n - 1)), negligible)
+        other_variance = np.maximum(rest_variance, negligible)
+        a, b = own_variance / n, other_variance / m
+        t, ratio = np.abs(mean - rest_mean) / np.sqrt(a + b), own_variance / other_variance
 
         def outside(limits: tuple[Array, Array, Array]) -> tuple[Array, Array]:
             return t > limits[0], (ratio < limits[1]) | (ratio > limits[2])

@@ -37,7 +37,9 @@ def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
     fit = least_squares(base + as_matrices(np.where(large, 0, strength)) * penalty)
     if (large & ~infinite).any():
         return _strong(base, penalty, np.maximum(strength, LARGE)).where(large, fit)
-    return _strong(base, penalty, np.inf).where(infinite, fit) if infinite.any() else fit
+    if infinite.any():
+        return _strong(base, penalty, np.inf).where(infinite, fit)
+    return fit
 
 
 def _status(spectrum: Spectrum) -> Array:

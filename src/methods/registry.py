@@ -124,6 +124,7 @@ METHODS = {
 
 
 def fit_function(name: str) -> Callable[..., Any]:
+    """The function `fit` of a built-in method. Its module is imported only now."""
     function: Callable[..., Any] = import_module(f".{name}", __package__).fit
     return function
 
@@ -140,6 +141,7 @@ class ConfiguredMethod:
 
     @property
     def description(self) -> MethodDescription:
+        """What is known of the built-in method. A user's has only its name."""
         return METHODS[self.method] if self.method else MethodDescription(self.name)
 
     @property
@@ -149,29 +151,32 @@ class ConfiguredMethod:
 
     @property
     def label(self) -> str:
+        """Its name in a table. † marks extra knowledge, and * an addition of this project."""
         name = self.description.label if self.name in METHODS else self.name
-        return name + " †" * self.informed + "*" * self.description.addition
+        return f"{name} †{self._star}" if self.informed else f"{name}{self._star}"
 
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
-        name = (
-            (self.description.prose or self.description.label)
-            if self.name in METHODS
-            else self.name
-        )
-        return name + "*" * self.description.addition
+        if self.name not in METHODS:
+            return self.name + self._star
+        return (self.description.prose or self.description.label) + self._star
+
+    @property
+    def _star(self) -> str:
+        return "*" if self.description.addition else ""
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:
         """The fixed setting, then every other point of the grid. 1 and 1.0 are two points."""
         names = sorted(self.grid)
-        points = (dict(zip(names, p, strict=True)) for p in product(*map(self.grid.get, names)))  # type: ignore[arg-type]
+        axes = [self.grid[name] for name in names]
+        points = (dict(zip(names, values, strict=True)) for values in product(*axes))
         every = [dict(self.fixed), *({**self.fixed, **point} for point in points)]
         return list({repr(setting): setting for setting in every}.values())
 
     def describe(self, setting: Mapping[str, Any]) -> str:
-        """Such as "c_ker=1, gamma=50". Settings that differ get texts that differ."""
+        """A setting as text, such as "c_ker=1, gamma=50". Settings that differ get other texts."""
 
         def text(value: Any) -> str:
             short = isinstance(value, float) and self.method and float(f"{value:g}") == value
@@ -180,7 +185,7 @@ class ConfiguredMethod:
         return ", ".join(f"{name}={text(setting[name])}" for name in sorted(setting))
 
     def plain(self) -> dict[str, Any]:
-        """All but the code."""
+        """All fields but the code, as a dict."""
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
 
 
@@ -194,9 +199,11 @@ def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
 
 
 def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
-    """The instance that speaks for each built-in method: the one of its name, else the first."""
-    found: dict[str, str] = {}
-    for instance in methods:
-        if instance.method and (instance.method not in found or instance.name == instance.method):
-            found[instance.method] = instance.name
-    return found
+    """For each built-in method, the name that speaks for it: its own if used, else the first."""
+    names: dict[str, str] = {}
+    for configured in methods:
+        if configured.method and (
+            configured.method not in names or configured.name == configured.method
+        ):
+            names[configured.method] = configured.name
+    return names

@@ -109,7 +109,7 @@ class RobID(MomentRegressor):
         """
         check_is_fitted(self, "coef_")
         names = [getattr(fitted, "feature_names_in_", None) for fitted in (self, model)]
-        if all(own is not None for own in names) and not np.array_equal(*names):  # type: ignore[arg-type]
+        if all(columns is not None for columns in names) and not np.array_equal(*names):  # type: ignore[arg-type]
             raise InputError("model was fitted on other columns, or in another order. Refit it.")
         coef = check_array(np.ravel(getattr(model, "coef_", model)), self.coef_.shape, "model")
         offset = 0.0

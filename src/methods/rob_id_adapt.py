@@ -13,10 +13,10 @@ METHOD = METHODS["rob_id_adapt"]
 
 
 def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> Fit:
-    """Use the bound that the moments `test_x` of the test cells' predictors suggest.
+    """The fit under the bound that the moments `test_x` of the test cells' predictors suggest.
 
     `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. It broadcasts
-    against the batch of `training`. `c_ker` is as in `rob_id.fit`. The result is (..., d).
+    against the batch of `training`. `c_ker` is as in `rob_id.fit`. The coefficients are (..., d).
     """
     reference = training.moments.reference.once()  # draws share their controls
     factor = bound_factor(reference.without_target(), test_x)
@@ -25,15 +25,15 @@ def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> 
     def solve(columns: Array) -> tuple[Array, Array]:
         return low_rank_minimax_coef(reference.second, training.span, columns, c_ker)
 
-    each_draw_meets_each_shift = training.weights.shape[-2:-1] == (1,) and ranks.shape[-1:] == (
-        ranks.size,
-    )
-    if each_draw_meets_each_shift:  # most have rank one, and should not pay for the rest
+    draws_broadcast = training.weights.shape[-2:-1] == (1,)
+    one_axis_of_shifts = ranks.shape[-1:] == (ranks.size,)
+    if draws_broadcast and one_axis_of_shifts:
+        # Every draw meets every shift. Most shifts have rank one, and should not pay for the rest.
         coef = np.empty((*training.weights.shape[:-2], ranks.size, training.d))
         abstains = np.empty(coef.shape[:-1], bool)
         for rank in np.unique(ranks):
-            own = ranks.ravel() == rank
-            coef[..., own, :], abstains[..., own] = solve(factor[..., own, :, :rank])
+            of_rank = ranks.ravel() == rank
+            coef[..., of_rank, :], abstains[..., of_rank] = solve(factor[..., of_rank, :, :rank])
     else:
         coef, abstains = solve(factor[..., : ranks.max()])
     return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

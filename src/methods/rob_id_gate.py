@@ -27,7 +27,10 @@ def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD
     whiten, ols = whitening(covariance)[0], Spectrum.of(covariance).solve(reference[:-1, -1])
     shifts = training.moments.mean[..., 1:, :-1] @ span.seen
     by_draw = zip(shifts.reshape(span.rank.size, shifts.shape[-2], d), span.rank.flat, strict=True)
-    trained = [Components.of((own if rank else own[:0]) / 2, 2, whiten) for own, rank in by_draw]
+    trained = []
+    for means, rank in by_draw:
+        directions = means / 2 if rank > 0 else np.empty((0, d))  # without a span, no component
+        trained.append(Components.of(directions, 2, whiten))
     single = Components.of(np.diag(np.sqrt(spread * np.diag(covariance))), 0, whiten)
     return Gate(whiten, ols, span.identified.reshape(-1, d) - ols, df, single, trained)
 
@@ -98,8 +101,11 @@ class GatedRobID(EnvironmentRegressor):
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])
 
     def component_weights(self, X: Any) -> pd.DataFrame:
-        """For each row, how likely each of `components_` is. A feature's column is the chance
-        that this gene alone was perturbed, in a way that training did not show."""
+        """For each row, how likely each of `components_` is.
+
+        A feature's column is the chance that this gene alone was perturbed, in a way that training
+        did not show.
+        """
         x, rows = self._centred(X), X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x).T
         return pd.DataFrame(

@@ -21,5 +21,5 @@ def fit(
 
     `gamma` is finite. Otherwise the settings and the result are as in `rob_id.fit`.
     """
-    bound = as_matrices(gamma) * (perturbed[..., None] * np.eye(training.d))
+    bound = as_matrices(gamma) * np.where(perturbed[..., None], np.eye(training.d), 0)
     return minimise_worst_case(training, bound, c_ker)

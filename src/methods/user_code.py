@@ -52,7 +52,7 @@ class UserCode:
 
 
 def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
-    """The instance with its code made ready to call."""
+    """The method with its code made ready to call."""
     code = method.code
     if code is None or isinstance(code, UserCode):
         return method

@@ -26,7 +26,7 @@ class UserImports:
 
     @classmethod
     def of(cls, file: Path) -> "UserImports":
-        """Installed packages come first, so that a file `xgboost.py` can import xgboost."""
+        """A file's imports. Installed packages come first, so `xgboost.py` can import xgboost."""
         importlib.invalidate_caches()
         folder = file.resolve().parent
         installed = [entry for entry in sys.path if is_installed(Path(entry))]

@@ -11,7 +11,8 @@ from .fit import Fit, Status
 def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit:
     """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over the equivalent models.
 
-    M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`.
+    M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`. The
+    coefficients are (..., d).
     """
     reference = training.moments.reference.once().second  # draws share their controls
     coef, abstains = minimax_coef(reference, training.span, bound, c_ker)

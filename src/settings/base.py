@@ -95,10 +95,12 @@ class Settings(BaseModel):
         return self.model_dump(exclude_defaults=True, warnings=False)
 
     def plain(self) -> dict[str, Any]:
+        """All settings, as a dict."""
         return self.model_dump(warnings=False)
 
 
 def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[str]) -> str:
+    """One sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
     key = ".".join([*within, *path])

@@ -8,7 +8,7 @@ from ..methods.registry import ConfiguredMethod
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
 from .layers import load_config
-from .methods import default_instance
+from .methods import default_method
 from .study import StudySettings
 
 LONGEST = 80
@@ -18,43 +18,48 @@ _defaults = cache(load_config)
 def changed_settings(
     config: Config, methods: Sequence[ConfiguredMethod], name: str, dataset: DatasetSettings
 ) -> dict[str, str]:
-    """All that decides a study's numbers. The catalogue's values count as a dataset's defaults."""
+    """The changed settings, of all that decide a study's numbers, as `changes` gives them.
+
+    The catalogue's values count as a dataset's defaults.
+    """
     usual = _defaults()
-    found = _differing(config.part(StudySettings).plain(), usual.part(StudySettings).plain())
+    changed = _differing(config.part(StudySettings).plain(), usual.part(StudySettings).plain())
     if (names := [method.name for method in methods]) != list(usual.methods):
-        found["methods"] = names
+        changed["methods"] = names
     for method in methods:
-        default = default_instance(method)
+        default = default_method(method)
         grid = {key: method.grid.get(key) for key in {**default.grid, **method.grid}}
-        own = _differing({**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid})
-        found[method.name] = own
+        changed[method.name] = _differing(
+            {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
+        )
     keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
     mine, theirs = (
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(found) | changes(_differing(mine, theirs))
+    return changes(changed) | changes(_differing(mine, theirs))
 
 
 def _differing(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
-    found = {}
+    differing = {}
     for key, value in given.items():
         if isinstance(value, Mapping) and isinstance(usual.get(key), Mapping):
-            found[key] = _differing(value, usual[key])
+            differing[key] = _differing(value, usual[key])
         elif key not in usual or value != usual[key]:
-            found[key] = value
-    return found
+            differing[key] = value
+    return differing
 
 
 def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    found: dict[str, str] = {}
+    """Nested settings by their dotted keys, each value as a user would type it, but cut short."""
+    texts: dict[str, str] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping) and len(value) <= 10:
-            found |= changes(value, f"{prefix}{key}.")
+            texts |= changes(value, f"{prefix}{key}.")
         else:
             text = _typed(value)
-            found[f"{prefix}{key}"] = text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
-    return found
+            texts[f"{prefix}{key}"] = text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
+    return texts
 
 
 def _typed(value: Any) -> str:

@@ -109,4 +109,5 @@ class DatasetSettings(Preprocessing, FileSettings):
 
     @property
     def sheet(self) -> str:
+        """The sheet of `strong_perturbations` to use, or "" if there is none."""
         return self.strong_perturbations.sheet if self.strong_perturbations else ""

@@ -23,7 +23,10 @@ WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 
 def load_config(*layers: Mapping[str, Any]) -> Config:
-    """Later layers win. Mappings merge, other values replace, and null removes a key."""
+    """The config that these layers give, over the catalogue.
+
+    Later layers win. Mappings merge, other values replace, and null removes a key.
+    """
     merged = read_yaml(HOME / "config" / "catalogue.yaml")
     for layer in layers:
         merged = _merge(merged, {k: v for k, v in layer.items() if k not in NAMED or v})
@@ -37,8 +40,8 @@ def load_with_own_keys(
     layers: Sequence[Mapping[str, Any]], defaults: Mapping[str, Any]
 ) -> tuple[Config, dict[str, Any]]:
     """The config, and apart from it the values of further keys, typed as their `defaults`."""
-    for key in defaults.keys() & Config.model_fields.keys():
-        raise InputError(f"OWN_SETTINGS has `{key}`, which is a setting already. Rename it.")
+    if taken := defaults.keys() & Config.model_fields.keys():
+        raise InputError(f"OWN_SETTINGS has `{min(taken)}`, which is a setting already. Rename it.")
     added = dict(defaults)
     for layer in layers:
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
@@ -57,6 +60,7 @@ def load_with_own_keys(
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML file. An empty file gives an empty one."""
     try:
         content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
     except yaml.YAMLError as error:
@@ -67,7 +71,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = ()) -> Any:
-    """Undo what YAML and `--config` did to values for which we know no type.
+    """The value, without what YAML and `--config` did to those for which we know no type.
 
     Those are null, and the settings of a user's method. Text such as "007" stays text.
     """

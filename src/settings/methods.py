@@ -1,4 +1,4 @@
-"""From `methods` and `method_settings` to the instances that a study runs."""
+"""From `methods` and `method_settings` to the methods that a study runs."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -21,24 +21,29 @@ MAX_COEFFICIENTS = 20_000_000
 def resolve_methods(
     config: Config, launch_folder: Path, objects: Mapping[str, Any] | None = None
 ) -> list[ConfiguredMethod]:
-    """`objects` are estimators and functions from Python, by their names in `methods`."""
+    """The config's methods, each with its settings, its grid and any code of the user's.
+
+    `objects` are estimators and functions from Python, by their names in `methods`.
+    """
     objects, defined = objects or {}, config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
         if name in METHODS or "method" in defined[name]:
             _built_in(name, defined[name])
         elif "file" not in defined[name] and name not in map(_stem, config.methods):
             raise _undefined(name)
-    found = [_instance(name, defined, launch_folder, objects.get(name)) for name in config.methods]
-    if len({instance.name for instance in found}) < len(found):
+    methods = [
+        _configured(name, defined, launch_folder, objects.get(name)) for name in config.methods
+    ]
+    if len({method.name for method in methods}) < len(methods):
         raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
-    if all(instance.informed for instance in found):
+    if all(method.informed for method in methods):
         raise InputError("`methods` needs a method without extra knowledge, such as ols or rob_id.")
-    for instance in found:
-        _check_size(instance, config)
-    return found
+    for method in methods:
+        _check_size(method, config)
+    return methods
 
 
-def default_instance(method: ConfiguredMethod) -> ConfiguredMethod:
+def default_method(method: ConfiguredMethod) -> ConfiguredMethod:
     """What would run under that name if nothing were set. Another name has no defaults to show."""
     return _built_in(method.name, {}) if method.name in METHODS else ConfiguredMethod(method.name)
 
@@ -47,7 +52,7 @@ def _stem(entry: str) -> str:
     return name_of(Path(entry)) if entry.endswith(".py") else entry
 
 
-def _instance(
+def _configured(
     entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any
 ) -> ConfiguredMethod:
     name = entry if entry in defined else _stem(entry)
@@ -74,33 +79,33 @@ def _is_axis(values: Any) -> bool:
 
 
 def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
-    key, method = f"method_settings.{name}", given.get("method") or name
+    method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise _undefined(name)
     if name in METHODS and method != name:
         raise InputError(
-            f"`{key}` would run {method} under the name of the built-in {name}. "
+            f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
             "Give the entry a name of its own."
         )
-    found = _model(method).checked(given, ("method_settings", name)).plain()
-    grid = found.pop("grid", None) or {}
+    fixed = _model(method).checked(given, ("method_settings", name)).plain()
+    grid = fixed.pop("grid", None) or {}
     if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
-        defaults = {setting: own.grid for setting, own in METHODS[name].settings.items()}
+        defaults = {key: setting.grid for key, setting in METHODS[name].settings.items()}
         grid = defaults | {setting: grid.get(setting) for setting in given.get("grid", ())}
-    del found["method"]
+    del fixed["method"]
     grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
-    return ConfiguredMethod(name, method, found, grid)
+    return ConfiguredMethod(name, method, fixed, grid)
 
 
 @cache
 def _model(method: str) -> type[Settings]:
-    about = METHODS[method]
+    description = METHODS[method]
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
-    for name, setting in about.settings.items():
+    for name, setting in description.settings.items():
         kind = Annotated[Number, Field(ge=setting.least, le=setting.most)]
-        fields[name], axes[name] = (kind, about[name]), (Levels[kind] | None, None)
-    if axes and about.knows == "nothing":
+        fields[name], axes[name] = (kind, description[name]), (Levels[kind] | None, None)
+    if axes and description.knows == "nothing":
         fields["grid"] = (create_model("Grid", __base__=Settings, **axes) | None, None)
     return create_model(method, __base__=Settings, **fields)
 
@@ -112,9 +117,9 @@ def _undefined(name: str) -> InputError:
     )
 
 
-def _check_size(instance: ConfiguredMethod, config: Config) -> None:
-    points = prod(map(len, instance.grid.values()))
-    key = f"`method_settings.{instance.name}.grid`"
+def _check_size(method: ConfiguredMethod, config: Config) -> None:
+    points = prod(map(len, method.grid.values()))
+    key = f"`method_settings.{method.name}.grid`"
     if points > MAX_SETTINGS:
         raise InputError(
             f"{key} has {points:,} points, and the limit is {MAX_SETTINGS:,}. Thin it."

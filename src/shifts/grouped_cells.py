@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .linalg import Array
+from .linalg import Array, slices
 from .moments import Moments
 
 # How many numbers a temporary copy of some rows may hold.
@@ -83,7 +83,6 @@ class GroupedCells(Moments):
             yield self.cells[rows], environment[rows]
 
 
-def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
-    """Split the rows from `start` to `stop`, of `width` numbers each, into blocks of `BLOCK`."""
-    step = max(BLOCK // width, 1)
-    return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
+def row_blocks(start: int, stop: int, width: int) -> list[slice]:
+    """The rows from `start` to `stop`, of `width` numbers each, in slices of `BLOCK` numbers."""
+    return slices(stop, BLOCK // width, start)

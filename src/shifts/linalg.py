@@ -17,26 +17,29 @@ WIDE = 1e4
 
 
 def outer(vector: Array) -> Array:
+    """vvᵀ (..., d, d) for vectors (..., d)."""
     return np.asarray(vector[..., :, None] * vector[..., None, :])
 
 
 def apply(matrix: Array, vector: Array) -> Array:
+    """Mv (..., k) for matrices (..., k, d) and vectors (..., d)."""
     return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))
 
 
 def quadratic(matrix: Array, vector: Array) -> Array:
+    """vᵀMv (...) for matrices (..., d, d) and vectors (..., d)."""
     return np.asarray(np.einsum("...i,...i->...", apply(matrix, vector), vector))
 
 
 def raised_to(floor: float, values: Array) -> Array:
-    """`np.maximum` in place. It is several times faster where few values lie below the floor."""
+    """`values`, raised to `floor` in place. If few lie below, it is faster than `np.maximum`."""
     if values.min(initial=floor) < floor:
         values[values < floor] = floor
     return values
 
 
 def eigh(matrix: Array) -> tuple[Array, Array]:
-    """`np.linalg.eigh`, whose cost for the smallest matrices is nearly all overhead."""
+    """Eigenvalues and eigenvectors as from `np.linalg.eigh`, but faster for sizes 1 and 2."""
     if matrix.shape[-1] == 1:
         return matrix[..., 0], np.ones_like(matrix)
     if matrix.shape[-1] > 2:
@@ -57,7 +60,7 @@ def eigh(matrix: Array) -> tuple[Array, Array]:
 
 
 def as_matrices(numbers: Numbers) -> Array:
-    """Give a batch of numbers two more axes, so that it multiplies a batch of matrices."""
+    """A batch of numbers with two more axes, so that it multiplies a batch of matrices."""
     return np.asarray(numbers, dtype=float)[..., None, None]
 
 
@@ -72,12 +75,12 @@ def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = No
     A variable whose second moment is at most `negligible` borrows the largest scale. If it has a
     second moment (..., d) `elsewhere`, it borrows at most 1,000 times the scale that it has there.
     """
-    own = diagonal(matrix)
-    largest = own.max(-1, keepdims=True)
+    moments = diagonal(matrix)
+    largest = moments.max(-1, keepdims=True)
     borrowed = np.where(largest > 0, largest, 1.0)
     if elsewhere is not None:
         borrowed = np.where(elsewhere > 0, np.minimum(borrowed, 1e6 * elsewhere), borrowed)
-    return np.asarray(np.sqrt(np.where(own > negligible, own, borrowed)))
+    return np.asarray(np.sqrt(np.where(moments > negligible, moments, borrowed)))
 
 
 def is_wide(scale: Array) -> Array:
@@ -95,21 +98,25 @@ class Spectrum:
 
     @classmethod
     def of(cls, matrix: Array, scale: Array | None = None) -> "Spectrum":
+        """The spectrum of matrices (..., d, d), by default in their own `units`."""
         scale = units(matrix) if scale is None else scale
         values, vectors = np.linalg.eigh(matrix / outer(scale))
         return cls(scale, values, vectors)
 
     @property
     def nonzero(self) -> Array:
+        """The mask (..., d) of the eigenvalues that are more than rounding."""
         size = np.abs(self.values)
         return np.asarray(size > RELATIVE_ZERO * size.max(-1, keepdims=True))
 
     @property
     def singular(self) -> Array:
+        """Whether (...) an eigenvalue is zero."""
         return np.asarray(~self.nonzero.all(-1))
 
     @property
     def indefinite(self) -> Array:
+        """Whether (...) an eigenvalue is negative."""
         return np.asarray((self.nonzero & (self.values < 0)).any(-1))
 
     @property
@@ -126,6 +133,7 @@ class Spectrum:
         return np.asarray((axes * self._reciprocals()[..., None, :]) @ axes.mT)
 
     def solve(self, vector: Array) -> Array:
+        """`inverse()` times the vectors (..., d)."""
         axes = self.axes
         return apply(axes, self._reciprocals() * apply(axes.mT, vector))
 
@@ -142,7 +150,7 @@ def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array,
     return (spectrum.axes / spread).mT, colour
 
 
-def slices(total: int, step: int) -> list[slice]:
-    """Cut range(total) into slices of `step` items. A step below 1 counts as 1."""
+def slices(stop: int, step: int, start: int = 0) -> list[slice]:
+    """range(start, stop) in slices of `step` items. A step below 1 counts as 1."""
     step = max(step, 1)
-    return [slice(start, min(start + step, total)) for start in range(0, total, step)]
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]

@@ -10,7 +10,7 @@ from .span import Span, predictor_units
 
 
 def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
-    """Keep the singular directions of the whitened mean shifts that noise cannot explain.
+    """The span of the singular directions of the whitened mean shifts that noise cannot explain.
 
     A direction must pass two tests at level `alpha`: Roy's largest root, which takes every
     environment to vary as the reference does, and a Welch-type version of it, which uses the

@@ -39,10 +39,12 @@ class Moments:
 
     @classmethod
     def stack(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
+        """The parts along a new batch axis."""
         return cls(*(np.stack(field, axis) for field in _fields(parts)))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
+        """The parts joined along a batch axis."""
         return cls(*(np.concatenate(field, axis) for field in _fields(parts)))
 
     def __getitem__(self, index: Any) -> "Moments":
@@ -51,16 +53,18 @@ class Moments:
 
     @property
     def d(self) -> int:
+        """The number of predictors."""
         return int(self.mean.shape[-1]) - 1
 
     @property
     def reference(self) -> "Moments":
+        """Of training moments, those of the reference environment."""
         return Moments(self.n[..., 0], self.mean[..., 0, :], self.second[..., 0, :, :])
 
     def once(self) -> "Moments":
         """If the whole batch is the same, a batch of one that broadcasts to it. That saves work."""
         first = self[(slice(1),) * self.n.ndim]
-        same = all((whole == one).all() for whole, one in _fields([self, first]))
+        same = all((whole == single).all() for whole, single in _fields([self, first]))
         return first if same else self
 
     @property
@@ -70,6 +74,7 @@ class Moments:
 
     @property
     def finite(self) -> bool:
+        """Whether no moment is NaN or infinite."""
         return bool(np.isfinite(self.mean).all() and np.isfinite(self.second).all())
 
     def pooled(self, weights: Array) -> Array:

@@ -18,7 +18,7 @@ def overlap(span: Span, shifts: Array) -> Array:
 
 
 def hotelling_p_value(reference: Moments, other: Moments) -> Array:
-    """The two-sample Hotelling test of equal means, in the directions in which cells vary."""
+    """The p-value of Hotelling's test of equal means, in the directions in which cells vary."""
     n0, n = reference.n, other.n
     scatter = as_matrices(n0) * reference.covariance + as_matrices(n) * other.covariance
     difference = other.mean - reference.mean

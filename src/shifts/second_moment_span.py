@@ -12,7 +12,7 @@ ROUNDING = 1e-10
 
 
 def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -> Span:
-    """Keep the eigenvectors of the whitened Δ_XX whose eigenvalue exceeds `noise_level`.
+    """The span of the eigenvectors of the whitened Δ_XX whose eigenvalue exceeds `noise_level`.
 
     `weights` is (..., environments), and `noise_level` a number or (...).
     """

@@ -25,6 +25,7 @@ class Span:
 
     @classmethod
     def empty(cls, d: int) -> "Span":
+        """The span of no shift, among d predictors."""
         return cls(np.eye(d), np.asarray(0), np.zeros(d))
 
     @classmethod
@@ -40,7 +41,7 @@ class Span:
         order = np.argsort(~keep, axis=-1, kind="stable")
         frame = _frame(np.take_along_axis(directions, order[..., None, :], -1), scale)
         rank = np.asarray(keep.sum(-1))
-        basis = frame * _leading(rank, frame.shape[-1])
+        basis = np.where(_leading(rank, frame.shape[-1]), frame, 0)
         moment = basis.mT @ shift_moment[..., :-1, :-1] @ basis
         # Along a constant predictor there is only what rounding in the frame lets in of the rest.
         inside = Spectrum.of(moment, units(moment, (1e-10 * scale.min(-1, keepdims=True)) ** 2))
@@ -60,7 +61,7 @@ class Span:
     def padded_basis(self) -> Array:
         """S for a batch, (..., d, k), with columns of zeros up to the largest rank or 1."""
         most = int(self.rank.max(initial=1))
-        return np.asarray(self.frame[..., :most] * _leading(self.rank, most))
+        return np.where(_leading(self.rank, most), self.frame[..., :most], 0)
 
     @property
     def complement(self) -> Array:
@@ -70,12 +71,14 @@ class Span:
     @property
     def seen(self) -> Array:
         """The projector SSᵀ."""
-        return np.asarray((self.frame * _leading(self.rank, self.frame.shape[-1])) @ self.frame.mT)
+        inside = _leading(self.rank, self.frame.shape[-1])
+        return np.asarray(np.where(inside, self.frame, 0) @ self.frame.mT)
 
     @property
     def unseen(self) -> Array:
         """The projector NNᵀ."""
-        return np.asarray((self.frame * ~_leading(self.rank, self.frame.shape[-1])) @ self.frame.mT)
+        inside = _leading(self.rank, self.frame.shape[-1])
+        return np.asarray(np.where(inside, 0, self.frame) @ self.frame.mT)
 
 
 def predictor_units(moments: Moments) -> Array:
@@ -95,6 +98,7 @@ def _frame(columns: Array, scale: Array) -> Array:
 
 
 def _leading(rank: Array, d: int) -> Array:
+    """The mask (..., 1, d) of the first `rank` columns."""
     return np.asarray(np.arange(d) < rank[..., None, None])
 
 

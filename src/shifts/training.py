@@ -37,7 +37,7 @@ class Training:
         reference_x: Array | None = None,
         rng: np.random.Generator | None = None,
     ) -> "Training":
-        """Weigh the environments and find the span.
+        """The training with these moments, its environments weighed and its span found.
 
         `span` is "mean", "second_moment" or a d × q array of known directions. "second_moment"
         resamples the reference cells `reference_x`, and needs the same sample sizes throughout
@@ -66,6 +66,7 @@ class Training:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Training"]) -> "Training":
+        """The parts' draws as one batch."""
         span = Span(
             np.concatenate([part.span.frame for part in parts]),
             np.concatenate([part.span.rank for part in parts]),
@@ -80,6 +81,7 @@ class Training:
 
     @property
     def d(self) -> int:
+        """The number of predictors."""
         return self.moments.d
 
     @property

@@ -2,7 +2,7 @@
 
 A *task* is a target with its predictors, and a *variant* is a design to run it under. The two make
 an *experiment*: training *draws* and test *shifts*. With its *fits*, its *split* into regimes and
-the *choice* of settings it is a *trial*, which the analyses measure.
+the *choice* of settings it is an *evaluated task*, which the analyses measure.
 
 Shapes are written with these letters throughout:
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, centre_of
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class Perturbations:
         return np.cumsum([0, *self.sizes])
 
     def rows(self, label: int) -> slice:
+        """The rows of a label's cells, among all cells."""
         return slice(self.starts[label], self.starts[label + 1])
 
     @cached_property
@@ -63,10 +64,10 @@ class Perturbations:
     def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
         """All rows, so many at a time, with the labels among them and where each starts there."""
         starts = self.starts[self.filled]
-        for first in range(0, self.starts[-1], cells):
-            running = starts.searchsorted(first, "right") - 1  # it may have begun before
-            own = slice(running, starts.searchsorted(first + cells))
-            yield slice(first, first + cells), self.filled[own], (starts[own] - first).clip(0)
+        for rows in slices(self.starts[-1], cells):
+            running = starts.searchsorted(rows.start, "right") - 1  # it may have begun before
+            present = slice(running, starts.searchsorted(rows.stop))
+            yield rows, self.filled[present], (starts[present] - rows.start).clip(0)
 
     @cached_property
     def own(self) -> dict[str, int]:
@@ -77,14 +78,15 @@ class Perturbations:
     @cached_property
     def hitting(self) -> dict[str, list[int]]:
         """All labels that perturb a gene, alone or with others."""
-        found = defaultdict(list)
+        labels_by_gene = defaultdict(list)
         for e, genes in enumerate(self.aims):
             for gene in set(genes):
-                found[gene].append(e)
-        return found
+                labels_by_gene[gene].append(e)
+        return labels_by_gene
 
     @cached_property
     def genes_hit(self) -> Array:
+        """For each label, the number of genes that it perturbs, measured or not."""
         return np.array([len(set(genes) - {""}) + genes.count("") for genes in self.aims])
 
 
@@ -97,10 +99,11 @@ class Covariates:
     guide: Array | None = None
 
     def __getitem__(self, cells: Array | slice) -> "Covariates":
-        known = (getattr(self, field.name) for field in fields(self))
-        return Covariates(*(None if values is None else values[cells] for values in known))
+        covariates = (getattr(self, field.name) for field in fields(self))
+        return Covariates(*(None if values is None else values[cells] for values in covariates))
 
     def lacks(self, adjust: Sequence[str]) -> list[str]:
+        """The names in `adjust` of the covariates that are not known."""
         return [name for name in adjust if getattr(self, name) is None]
 
     def adjustable(self, controls: int) -> Array:
@@ -120,28 +123,26 @@ class Adjuster:
     controls: int
 
     def residuals(self, values: Array) -> Array:
+        """One gene's values in every cell, less that fit."""
         values = self._within_batch(values)
-        if "depth" in self.adjust and (spread := self._own_depth @ self._own_depth) > 1e-12:
-            values = values - self._depth * (self._own_depth @ values[: self.controls] / spread)
+        if "depth" in self.adjust:
+            control_depth = self._depth[: self.controls]
+            if (spread := control_depth @ control_depth) > 1e-12:
+                values = values - self._depth * (control_depth @ values[: self.controls] / spread)
         return values
 
     def _within_batch(self, values: Array) -> Array:
         if "batch" not in self.adjust:
             return np.asarray(values - values[: self.controls].mean())
         batch = np.asarray(self.covariates.batch)
-        own, levels = batch[: self.controls], batch.max() + 1
-        means = np.bincount(own, values[: self.controls], levels) / np.maximum(
-            np.bincount(own, None, levels), 1
-        )
+        control_batch, levels = batch[: self.controls], batch.max() + 1
+        sums = np.bincount(control_batch, weights=values[: self.controls], minlength=levels)
+        means = sums / np.maximum(np.bincount(control_batch, minlength=levels), 1)
         return np.asarray(values - means[batch])
 
     @cached_property
     def _depth(self) -> Array:
         return self._within_batch(np.asarray(self.covariates.depth))
-
-    @property
-    def _own_depth(self) -> Array:
-        return self._depth[: self.controls]
 
 
 class NotAdjustableError(InputError):
@@ -176,26 +177,32 @@ class Cells:
             raise NotAdjustableError(REMEDIES[lacking[0]])
         if "batch" not in adjust:
             return replace(self, scale=scale, adjust=adjust)
-        known = self.perturbations
-        usable = self.covariates.adjustable(known.sizes[0])
+        perturbations = self.perturbations
+        usable = self.covariates.adjustable(perturbations.sizes[0])
         if not usable.any():
             raise NotAdjustableError(
                 f"No batch has the {FEWEST_CONTROLS} controls that `adjust: [batch]` needs. "
                 "Name a coarser column as the dataset's `batch`, or do not adjust for it."
             )
-        known = replace(known, sizes=known.sums(usable.astype(int)).tolist())
+        perturbations = replace(
+            perturbations, sizes=perturbations.sums(usable.astype(int)).tolist()
+        )
         kept = self.kept if usable.all() else np.flatnonzero(usable)
-        return Cells(self.panel, known, self.stored, self.covariates[usable], scale, adjust, kept)
+        return Cells(
+            self.panel, perturbations, self.stored, self.covariates[usable], scale, adjust, kept
+        )
 
     def only_controls(self) -> "Cells":
-        """Of the cells as they are stored."""
-        known, rows = self.perturbations, self.perturbations.rows(0)
-        controls = Perturbations(known.labels[:1], known.sizes[:1], known.aims[:1])
+        """The control cells alone, as they are stored."""
+        stored, rows = self.perturbations, self.perturbations.rows(0)
+        controls = Perturbations(stored.labels[:1], stored.sizes[:1], stored.aims[:1])
         return Cells(self.panel, controls, self.stored, self.covariates[rows], kept=rows)
 
     def is_logged(self, genes: Sequence[str]) -> bool:
         """Whether the values can be log1p of something, which the other scales assume."""
-        return all(own.min() >= 0 and own.max() <= LARGEST_LOG for own in map(self.stored, genes))
+        return all(
+            values.min() >= 0 and values.max() <= LARGEST_LOG for values in map(self.stored, genes)
+        )
 
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
         """Cells × genes, for one label or for all."""
@@ -212,9 +219,9 @@ class Cells:
     def _mean(self, *genes: str) -> Array:
         if (means := self._means.get(genes)) is not None:
             return means
-        product, known = self._gene(genes[0]), self.perturbations
+        product, perturbations = self._gene(genes[0]), self.perturbations
         product = product if len(genes) == 1 else product * self._gene(genes[1])
-        return _remember(self._means, genes, known.sums(product) / known.divisors)
+        return _remember(self._means, genes, perturbations.sums(product) / perturbations.divisors)
 
     def _gene(self, gene: str) -> Array:
         if (values := self._values.get(gene)) is not None:
@@ -225,9 +232,11 @@ class Cells:
             # Keep the controls' spread, so that γ, λ and C_ker keep their meaning.
             spread = values[controls].std()
             values = np.expm1(values) if self.scale == "linear" else np.sqrt(np.expm1(values))
-            values *= spread / values[controls].std() if np.ptp(values[controls]) else 1
+            if np.ptp(values[controls]) > 0:
+                values *= spread / values[controls].std()
         values -= centre_of(values[controls])
-        values = self._adjuster.residuals(values) if self.adjust else values
+        if self.adjust:
+            values = self._adjuster.residuals(values)
         return _remember(self._values, gene, values)
 
     @cached_property
@@ -236,6 +245,7 @@ class Cells:
 
 
 def _remember(cache: dict[Any, Array], key: Any, values: Array) -> Array:
+    """Return `values`, and keep them in the cache. If it is full, its oldest entry goes."""
     if len(cache) * values.size > CACHED_VALUES:
         del cache[next(iter(cache))]
     cache[key] = values

@@ -33,16 +33,21 @@ def _digest(*names: str | int) -> int:
 
 
 def fewest_cells(design: Design) -> int:
-    """What a perturbation needs to be trained on."""
+    """The number of cells that a perturbation needs to be trained on."""
     return 2 if design.training_cells == "all" else design.training_cells
 
 
 def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[str]) -> list[int]:
-    """Those for the predictors and the target in `genes`, of any size. None aims at the target."""
-    known = cells.perturbations
+    """The labels that `train_on` asks for, of any size. None of them aims at the target.
+
+    `genes` are the predictors, then the target.
+    """
+    perturbations = cells.perturbations
     if isinstance(train_on, str):
-        return sorted(known.own[gene] for gene in genes[:-1])
-    return sorted({_label(name, cells) for name in train_on} - set(known.hitting[genes[-1]]))
+        return sorted(perturbations.own[gene] for gene in genes[:-1])
+    return sorted(
+        {_label(name, cells) for name in train_on} - set(perturbations.hitting[genes[-1]])
+    )
 
 
 def training_sets(
@@ -62,27 +67,28 @@ def training_sets(
         ]
     else:
         sets = [[e] for e in labels] if design.train_on == "each" else [labels]
-        plan = [(repeat, own) for own in sets for repeat in repeats]
+        plan = [(repeat, trained_on) for trained_on in sets for repeat in repeats]
     if design.training_cells == "all":  # then repeats of one set would be the same draw
-        return [(0, list(own)) for own in dict.fromkeys(tuple(sorted(own)) for _, own in plan)]
+        distinct = dict.fromkeys(tuple(sorted(trained_on)) for _, trained_on in plan)
+        return [(0, list(trained_on)) for trained_on in distinct]
     return plan
 
 
 def _label(name: str, cells: Cells) -> int:
     """A perturbation by its label, or by the symbol or id of its gene, in any letter case."""
-    known, spelt = cells.perturbations, cells.panel.label_symbols
-    if name in known.labels[1:]:
-        return known.labels.index(name)
-    names = {_key(gene): e for gene, e in known.own.items() if gene}
-    for e, label in enumerate(known.labels[1:], 1):
+    perturbations, spelt = cells.perturbations, cells.panel.label_symbols
+    if name in perturbations.labels[1:]:
+        return perturbations.labels.index(name)
+    names = {_key(gene): e for gene, e in perturbations.own.items() if gene}
+    for e, label in enumerate(perturbations.labels[1:], 1):
         names[_key(label)] = names[_key(spelt.get(label, label))] = e
-    if (found := names.get(_key(name))) is None:
+    if (label_number := names.get(_key(name))) is None:
         close = difflib.get_close_matches(_key(name), names)
         raise InputError(
             f"`train_on` names {name!r}, which is no perturbation of this screen"
             f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
         )
-    return found
+    return label_number
 
 
 def _key(name: str) -> str:
@@ -115,28 +121,31 @@ class Draws:
 
 def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
     """The draws for the predictors and the target in `genes`, or None if there can be none."""
-    design, known, target = variant.design, cells.perturbations, genes[-1]
+    design, perturbations, target = variant.design, cells.perturbations, genes[-1]
     if not (plan := training_sets(cells, genes, variant)):
         return None
     repeat, trained_on = (np.array(column) for column in zip(*plan, strict=True))
-    every = cells.moments(genes)
+    label_moments = cells.moments(genes)
     if design.training_cells == "all":
-        whole = [[np.arange(known.sizes[e]) for e in labels] for labels in trained_on]
+        whole = [[np.arange(perturbations.sizes[e]) for e in labels] for labels in trained_on]
         return Draws(
-            trained_on, repeat, whole, on_all_cells(cells, genes, every, trained_on, design)
+            trained_on, repeat, whole, on_all_cells(cells, genes, label_moments, trained_on, design)
         )
 
     count, seed = int(design.training_cells), design.seed
     rows = np.array(
         [
-            [_pick(known.sizes[e], count, seed, target, known.labels[e], repeat) for e in labels]
+            [
+                _pick(perturbations.sizes[e], count, seed, target, perturbations.labels[e], repeat)
+                for e in labels
+            ]
             for repeat, labels in plan
         ]
     )
     values = np.empty((*rows.shape, len(genes)))
     for label in np.unique(trained_on):
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]
-    reference = every[np.zeros((len(plan), 1), dtype=int)]
+    reference = label_moments[np.zeros((len(plan), 1), dtype=int)]
     moments = Moments.concatenate([reference, Moments.of(values)], axis=1)
     return Draws(trained_on, repeat, list(rows), _training(moments, cells, genes, design))
 
@@ -147,16 +156,16 @@ def _pick(cells: int, count: int, *names: str | int) -> Array:
 
 
 def on_all_cells(
-    cells: Cells, genes: Sequence[str], every: Moments, trained_on: Array, design: Design
+    cells: Cells, genes: Sequence[str], label_moments: Moments, trained_on: Array, design: Design
 ) -> Training:
     """For each set of labels (D, K), the training on the controls and all cells of those labels."""
     sets, which = np.unique(trained_on, axis=0, return_inverse=True)
-    moments = every[np.insert(sets, 0, 0, axis=1)]
+    with_controls = np.insert(sets, 0, values=0, axis=1)
+    moments = label_moments[with_controls]
     # Resampling for `second_moment` needs the same sizes throughout a batch.
     batches = [moments] if design.span == "mean" else [moments[i, None] for i in range(len(sets))]
-    return Training.concatenate([_training(b, cells, genes, design) for b in batches])[
-        which.ravel()
-    ]
+    by_set = Training.concatenate([_training(batch, cells, genes, design) for batch in batches])
+    return by_set[which.ravel()]
 
 
 def _training(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:

@@ -30,9 +30,11 @@ class MethodErrors:
 
     @cached_property
     def ranks(self) -> Array:
+        """Each method's rank (M, D, E) under each draw and shift, from 1."""
         return ranks(self.errors)
 
     def has(self, status: Status) -> Array:
+        """The mask (M, D, E) of the fits that have this status."""
         return np.asarray(self.status == status.value)  # NumPy would widen an enum to 64 bits
 
 
@@ -59,11 +61,13 @@ class EvaluatedTask:
                 m.name for m in self.methods if m.informed and self.fits[m.name].complete[0]
             )
             return self.settings("fixed") | dict.fromkeys(informed, np.zeros(len(GROUPS), int))
-        chosen = {name: own.setting[SELECTIONS.index(rule)] for name, own in self.choices.items()}
+        chosen = {
+            name: choice.setting[SELECTIONS.index(rule)] for name, choice in self.choices.items()
+        }
         return {name: setting for name, setting in chosen.items() if setting[0] != NONE}
 
     def outcome(self, rule: str) -> MethodErrors:
-        """Each shift under the setting that the rule chose for its group."""
+        """The errors of each shift, under the setting that the rule chose for its group."""
         if rule not in self._outcomes:
             settings, group = self.settings(rule), self.split.group
             errors = np.empty((len(settings), *group.shape))
@@ -72,7 +76,8 @@ class EvaluatedTask:
                 fits, shifts = self.fits[name], self.experiment.shifts
                 for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.
-                    where = np.append(by_group == setting, False).take(group) if i else True
+                    chosen = np.append(by_group == setting, False)  # the last group is UNTESTED
+                    where = True if i == 0 else chosen.take(group)
                     np.copyto(errors[m], fits.shift_errors(setting, shifts), where=where)
                     np.copyto(status[m], fits.shift_status(setting), where=where)
             self._outcomes[rule] = MethodErrors(list(settings), errors, status)

@@ -34,6 +34,7 @@ class Experiment:
 
     @property
     def genes(self) -> tuple[str, ...]:
+        """The predictors, then the target."""
         return (*self.predictors, self.target)
 
     @cached_property
@@ -56,21 +57,24 @@ class Experiment:
 
     @cached_property
     def shifts(self) -> Shifts:
+        """The test shifts, with the cells that each draw left for testing."""
         return shifts_of(self.cells, self.genes, self.label_moments, self.draws)
 
     @property
     def strengths(self) -> Array:
+        """The shares (T) of a shift's cells at which the curves are measured."""
         return np.array(self.variant.design.strengths, float)
 
     @cached_property
     def curves(self) -> HeldOut:
+        """The weakest cells of each predictor's own shift, at each strength."""
         return curves_of(self.cells, self.genes, self.draws, self.strengths)
 
 
 def experiments(
     cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[DesignVariant]
 ) -> Iterator[Experiment]:
-    """Each task under each distinct variant. A side study passes over what it cannot run."""
+    """An experiment for each task and distinct variant. A side study omits what it cannot run."""
     for variant in distinct(variants):
         design = variant.design
         try:
@@ -95,6 +99,6 @@ def experiments(
 def main_experiments(
     cells: Cells, tasks: Tasks, design: Design, targets: Iterable[str]
 ) -> Iterator[Experiment]:
-    """Those of the targets that can run, under the main design."""
+    """The experiments under the main design, for those of the targets that can run."""
     orders = {target: tasks.orders[target] for target in targets if target in tasks.orders}
     return experiments(cells, orders, [DesignVariant(design)])

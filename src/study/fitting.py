@@ -59,6 +59,7 @@ class Fits:
 
     @classmethod
     def absent(cls, settings: int, draws: int, status: Status, message: str) -> "Fits":
+        """The record of a method that has no fit on any draw, and why."""
         return cls(np.full((settings, draws, 1), status, np.int8), message=message)
 
     @property
@@ -87,16 +88,18 @@ class Fits:
 
     def control_error(self, shifts: Shifts) -> Array:
         """L_0 (D) at the fixed setting."""
-        return (
-            shifts.reference.error(self.coef[0])
-            if self.coef.size
-            else np.asarray(self.control_errors[0])
-        )
+        if self.coef.size:
+            return shifts.reference.error(self.coef[0])
+        return np.asarray(self.control_errors[0])
 
 
 def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
-    """Neighbours of one shape, so that a method's overhead is paid once for them all."""
-    for _, alike in groupby(experiments, lambda one: one.draws.training.moments.mean.shape[1:]):
+    """Lists of neighbours of one shape, so that a method's overhead is paid once for each list."""
+
+    def shape(experiment: Experiment) -> tuple[int, ...]:
+        return experiment.draws.training.moments.mean.shape[1:]
+
+    for _, alike in groupby(experiments, shape):
         batch: list[Experiment] = []
         for experiment in alike:
             batch.append(experiment)
@@ -112,7 +115,10 @@ def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
 def fit_batch(
     method: ConfiguredMethod, batch: list[Experiment], sample: Container[str]
 ) -> list[Fits]:
-    """A method that needs a solve for each test shift runs on the `sample` of targets only."""
+    """The method's fits for each experiment of the batch.
+
+    A method that needs a solve for each test shift runs on the `sample` of targets only.
+    """
     if method.method is None:
         with method.code.imports():
             return [fit_users_method(method, experiment) for experiment in batch]
@@ -128,18 +134,23 @@ def fit_batch(
     except NotApplicableError as error:
         return [Fits.absent(len(method.settings), n, Status.SKIPPED, str(error)) for n in sizes]
     cuts = np.cumsum(sizes)[:-1]
-    return list(map(Fits, np.split(status[..., None], cuts, 1), np.split(coef, cuts, 1)))
+    statuses, coefs = np.split(status[..., None], cuts, axis=1), np.split(coef, cuts, axis=1)
+    return [Fits(status, coef) for status, coef in zip(statuses, coefs, strict=True)]
 
 
 def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Array]:
-    """Each name gets an axis of its own, so that what depends on only one is worked out once."""
+    """The coefficients (S, D, d) and the status (S, D) at all settings.
+
+    Each name gets an axis of its own, so that what depends on only one is worked out once.
+    """
     settings, fit = method.settings, fit_function(str(method.method))
     axes = {
         name: np.unique([s[name] for s in settings], return_inverse=True) for name in settings[0]
     }
     values = np.ix_(*(distinct.astype(float) for distinct, _ in axes.values()))
-    grid = {name: own[..., None] for name, own in zip(axes, values, strict=True)}
-    shape, points = tuple(own.size for own in values), tuple(place for _, place in axes.values())
+    grid = {name: axis[..., None] for name, axis in zip(axes, values, strict=True)}
+    shape = tuple(axis.size for axis in values)
+    points = tuple(place for _, place in axes.values())  # where each setting lies in the grid
     coef = np.empty((len(settings), len(training.weights), training.d))
     status = np.empty(coef.shape[:-1], np.int8)
     for part in slices(coef.shape[1], BATCH_VALUES // (len(settings) * (training.d + 1) ** 2)):
@@ -153,26 +164,26 @@ def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     fit, values = fit_function(str(method.method)), experiment.cells.of(experiment.genes)
     x, y, draws = values[:, :-1], values[:, -1], len(experiment.draws)
 
-    def errors_of(some: slice, setting: Mapping[str, Any]) -> dict[str, Array]:
-        fitted = fit(experiment.draws.training[some], **setting)
-        return cell_errors(experiment, lambda rows: fitted.predict(x[rows]), y, some)
+    def errors_of(part: slice, setting: Mapping[str, Any]) -> dict[str, Array]:
+        fitted = fit(experiment.draws.training[part], **setting)
+        return cell_errors(experiment, lambda rows: fitted.predict(x[rows]), y, part)
 
     by_setting = []
     for setting in method.settings:
-        parts = [errors_of(some, setting) for some in slices(draws, DRAWS_ON_CELLS)]
+        parts = [errors_of(part, setting) for part in slices(draws, DRAWS_ON_CELLS)]
         by_setting.append({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-    errors = {name: np.stack([own[name] for own in by_setting]) for name in by_setting[0]}
+    errors = {name: np.stack([fields[name] for fields in by_setting]) for name in by_setting[0]}
     return Fits(np.full((len(by_setting), draws, 1), Status.OK, np.int8), **errors)  # type: ignore[arg-type]
 
 
 def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """One version of the fit for each set of predictors that some shift perturbs."""
     fit, training = fit_function(str(method.method)), experiment.draws.training
-    told, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
-    step = BATCH_VALUES // (len(told) * training.d**2)
+    perturbed, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
+    step = BATCH_VALUES // (len(perturbed) * training.d**2)
     parts = [
-        fit(training[some, None], told, **method.fixed)
-        for some in slices(len(experiment.draws), step)
+        fit(training[draws, None], perturbed, **method.fixed)
+        for draws in slices(len(experiment.draws), step)
     ]
     return Fits(
         np.concatenate([part.status for part in parts]).astype(np.int8)[None],
@@ -195,11 +206,80 @@ def _fit_knowing_test_x(
         fitted = fit(draws, tested.without_target(), **method.fixed)
         errors[place], status[place] = tested.error(fitted.coef), fitted.status
 
-    for some in slices(len(cells.whole.n), BATCH_VALUES // (4 * cells.draws * training.d)):
-        answer(np.s_[:, some], training[:, None], cells.whole[some])
+    for shifts in slices(len(cells.whole.n), BATCH_VALUES // (4 * cells.draws * training.d)):
+        answer(np.s_[:, shifts], training[:, None], cells.whole[shifts])
     # A draw's own training cells are no test cells.
     answer((cells.draw, cells.place), training[cells.draw], cells.rest)
     return Fits(status[None], version=np.arange(len(cells.whole.n)), errors=errors[None])
+
+
+def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
+    """The fits of a user's method. An exception or a non-finite result has the status `failed`."""
+    code, shape = method.code, (len(method.settings), len(experiment.draws))
+    fitter = (
+        _on_cells(code, experiment) if code.on_cells else partial(_on_moments, code, experiment)
+    )
+    arrays: dict[str, Array] = {}
+    status, message = np.full((*shape, 1), Status.OK, np.int8), ""
+    for setting, draw in np.ndindex(shape):
+        try:
+            fields = fitter(draw, copy.deepcopy(method.settings[setting]))
+        except (Exception, SystemExit) as error:
+            status[setting, draw] = Status.FAILED
+            message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
+            continue
+        for name, values in fields.items():
+            if name not in arrays:
+                arrays[name] = np.full((*shape, *values.shape), np.nan)
+            arrays[name][setting, draw] = values
+    if message:
+        symbol = experiment.cells.panel.symbols[experiment.target]
+        log.info("The method %s failed on %s: %s", method.name, symbol, message)
+    return Fits(status, **arrays, message=message)
+
+
+def _on_moments(
+    code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
+) -> dict[str, Array]:
+    coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
+    return {"coef": _checked(coef, len(experiment.predictors), "coefficients")}
+
+
+def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
+    perturbations, draws = experiment.cells.perturbations, experiment.draws
+    values = experiment.cells.of(experiment.genes)
+    names = np.array(perturbations.labels, dtype=object)
+
+    def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
+        train = values[np.r_[perturbations.rows(0), training_rows(experiment, draw)]]
+        n, weights = draws.training.moments.n[draw], draws.training.weights[draw]
+        environments = names[[0, *draws.trained_on[draw]]]
+        weight = np.repeat(weights / n * n.sum(), n.astype(int))
+        extras = {"environment": np.repeat(environments, n.astype(int))}
+        if not np.allclose(weight, 1):
+            extras["sample_weight"] = weight
+        seed, repeat = experiment.variant.design.seed, int(draws.repeat[draw])
+        rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
+        model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
+        predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
+        error_fields = cell_errors(
+            experiment,
+            lambda rows: predicted[None, rows].copy(),
+            values[:, -1],
+            slice(draw, draw + 1),
+        )
+        return {name: errors[0] for name, errors in error_fields.items()}
+
+    return fit
+
+
+def _checked(result: Any, length: int, what: str) -> Array:
+    values = np.asarray(result, dtype=float).ravel()
+    if len(values) != length:
+        raise ValueError(f"it returned {len(values)} {what} instead of {length}")
+    if not (np.abs(values) < 1e100).all():  # their squares must be finite too
+        raise ValueError(f"it returned NaN or infinite {what}")
+    return values
 
 
 def training_rows(experiment: Experiment, draw: int) -> Array:
@@ -216,7 +296,7 @@ def cell_errors(
 
     `predict(rows)` gives their predictions (draws, rows) of `y[rows]`, as an array of its own.
     """
-    shifts, known = experiment.shifts, experiment.cells.perturbations
+    shifts, perturbations = experiment.shifts, experiment.cells.perturbations
     sizes = shifts.cells.n[draws]
 
     def squares(rows: slice) -> Array:
@@ -225,88 +305,20 @@ def cell_errors(
         return np.square(residuals, out=residuals)
 
     def held_out(label: int) -> Array:
-        return experiment.draws.held_out(label, known.sizes[label])[draws]
+        return experiment.draws.held_out(label, perturbations.sizes[label])[draws]
 
-    sums = np.zeros((len(sizes), len(known.sizes)))
-    for rows, labels, starts in known.blocks(BLOCK_CELLS):
+    sums = np.zeros((len(sizes), len(perturbations.sizes)))
+    for rows, labels, starts in perturbations.blocks(BLOCK_CELLS):
         sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
     for label in np.unique(experiment.draws.trained_on[draws]):
-        sums[:, label] = (squares(known.rows(label)) * held_out(label)).sum(1)
+        sums[:, label] = (squares(perturbations.rows(label)) * held_out(label)).sum(1)
     curves = []
     for gene, label in zip(experiment.predictors, shifts.labels[shifts.own], strict=True):
         values = experiment.cells.of([gene], label)[:, 0]
         kept = weakest_cells(values, held_out(label), experiment.strengths)
-        curves.append((kept @ squares(known.rows(label))[..., None])[..., 0])
+        curves.append((kept @ squares(perturbations.rows(label))[..., None])[..., 0])
     return {
         "errors": sums[:, shifts.labels] / np.maximum(sizes, 1),
         "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
-        "control_errors": sums[:, 0] / known.sizes[0],
+        "control_errors": sums[:, 0] / perturbations.sizes[0],
     }
-
-
-def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
-    """An exception or a non-finite result is recorded as the status `failed`."""
-    code, shape = method.code, (len(method.settings), len(experiment.draws))
-    fitter = (
-        _on_cells(code, experiment) if code.on_cells else partial(_on_moments, code, experiment)
-    )
-    arrays: dict[str, Array] = {}
-    status, message = np.full((*shape, 1), Status.OK, np.int8), ""
-    for place in np.ndindex(shape):
-        try:
-            found = fitter(place[1], copy.deepcopy(method.settings[place[0]]))
-        except (Exception, SystemExit) as error:
-            status[place] = Status.FAILED
-            message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
-            continue
-        for name, values in found.items():
-            if name not in arrays:
-                arrays[name] = np.full((*shape, *values.shape), np.nan)
-            arrays[name][place] = values
-    if message:
-        symbol = experiment.cells.panel.symbols[experiment.target]
-        log.info("The method %s failed on %s: %s", method.name, symbol, message)
-    return Fits(status, **arrays, message=message)
-
-
-def _on_moments(
-    code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
-) -> dict[str, Array]:
-    coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
-    return {"coef": _checked(coef, len(experiment.predictors), "coefficients")}
-
-
-def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
-    known, draws = experiment.cells.perturbations, experiment.draws
-    values = experiment.cells.of(experiment.genes)
-    names = np.array(known.labels, dtype=object)
-
-    def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
-        train = values[np.r_[known.rows(0), training_rows(experiment, draw)]]
-        n, weights = draws.training.moments.n[draw], draws.training.weights[draw]
-        environments = names[[0, *draws.trained_on[draw]]]
-        weight = np.repeat(weights / n * n.sum(), n.astype(int))
-        extras = {"environment": np.repeat(environments, n.astype(int))}
-        extras |= {} if np.allclose(weight, 1) else {"sample_weight": weight}
-        seed, repeat = experiment.variant.design.seed, int(draws.repeat[draw])
-        rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
-        model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
-        predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
-        found = cell_errors(
-            experiment,
-            lambda rows: predicted[None, rows].copy(),
-            values[:, -1],
-            slice(draw, draw + 1),
-        )
-        return {name: errors[0] for name, errors in found.items()}
-
-    return fit
-
-
-def _checked(result: Any, length: int, what: str) -> Array:
-    values = np.asarray(result, dtype=float).ravel()
-    if len(values) != length:
-        raise ValueError(f"it returned {len(values)} {what} instead of {length}")
-    if not (np.abs(values) < 1e100).all():  # their squares must be finite too
-        raise ValueError(f"it returned NaN or infinite {what}")
-    return values

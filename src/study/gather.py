@@ -30,10 +30,12 @@ class PanelCells:
     columns: dict[str, int]
 
     def in_memory(self) -> Cells:
+        """The cells, with every gene's values read now."""
         return Cells(self.panel, self.perturbations, dict(self.values).__getitem__, self.covariates)
 
 
 def perturbations_of(screen: Screen) -> Perturbations:
+    """The screen's labels, with their numbers of cells and their genes."""
     sizes = np.bincount(screen.codes, minlength=len(screen.labels)).tolist()
     return Perturbations(list(screen.labels), sizes, [list(genes) for genes in screen.aims])
 
@@ -44,7 +46,7 @@ def order_of(screen: Screen) -> Array:
 
 
 def covariates_of(screen: Screen) -> Covariates:
-    """With the cells sorted by label. A missing batch or guide counts as one more level."""
+    """The covariates of the cells, sorted by label. A missing batch or guide is one more level."""
     named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
     codes = {
         role: read_labels(screen.obs, name)[0].astype(np.int32) + 1
@@ -52,10 +54,10 @@ def covariates_of(screen: Screen) -> Covariates:
         if name
     }
     totals = recorded_depth(screen.obs)
-    found = Covariates(
+    covariates = Covariates(
         codes.get("batch"), None if totals is None else np.log(totals), codes.get("guide")
     )
-    return found[order_of(screen)]
+    return covariates[order_of(screen)]
 
 
 def gather(

@@ -35,6 +35,7 @@ class HeldOut:
 
     @cached_property
     def n(self) -> Array:
+        """The number (D, N, …) of cells that each draw leaves of each set."""
         return self.by_draw(self.whole.n, self.rest.n)
 
     @cached_property
@@ -55,14 +56,11 @@ class HeldOut:
         """The error (D, N) where `version` (N) picks each set's coefficients from (D, V, d)."""
         errors = np.empty(self.n.shape)
         for number in range(coef.shape[1]):
-            weights, own = flat(outer(residual_weights(coef[:, number]))), version == number
-            errors[:, own] = weights @ flat(self.whole.second[own]).T
+            weights = flat(outer(residual_weights(coef[:, number])))
+            answered = version == number
+            errors[:, answered] = weights @ flat(self.whole.second[answered]).T
         errors[self.draw, self.place] = self.rest.error(coef[self.draw, version[self.place]])
         return raised_to(0, errors)
-
-
-def flat(matrices: Array) -> Array:
-    return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)
 
 
 @dataclass(frozen=True)
@@ -81,25 +79,29 @@ class Shifts:
     own: Array
 
 
-def shifts_of(cells: Cells, genes: Sequence[str], every: Moments, draws: Draws) -> Shifts:
-    """`every` has the moments of `genes`, the target last, under every label."""
-    known, predictors = cells.perturbations, genes[:-1]
-    labels = np.delete(np.arange(len(known.labels)), [0, *known.hitting[genes[-1]]])
-    perturbed = np.zeros((len(known.labels), len(predictors)), dtype=bool)
+def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws: Draws) -> Shifts:
+    """A task's test shifts.
+
+    `label_moments` has the moments of `genes`, the target last, under every label.
+    """
+    perturbations, predictors = cells.perturbations, genes[:-1]
+    labels = np.delete(np.arange(len(perturbations.labels)), [0, *perturbations.hitting[genes[-1]]])
+    perturbed = np.zeros((len(perturbations.labels), len(predictors)), dtype=bool)
     for k, gene in enumerate(predictors):
-        perturbed[known.hitting[gene], k] = True
-    direct = perturbed.sum(-1) == known.genes_hit
+        perturbed[perturbations.hitting[gene], k] = True
+    direct = perturbed.sum(-1) == perturbations.genes_hit
 
     rests = []
     pairs: list[tuple[int, int]] = []
     for label in np.unique(draws.trained_on):
-        held_out = draws.held_out(label, known.sizes[label])
+        held_out = draws.held_out(label, perturbations.sizes[label])
         used = np.flatnonzero(~held_out.all(-1))
         rests.append(Moments.of_subsets(cells.of(genes, label), held_out[used]))
         pairs += product(used.tolist(), [int(labels.searchsorted(label))])
-    tested = HeldOut(len(draws), every[labels], *np.array(pairs).T, Moments.concatenate(rests))  # type: ignore[call-arg]
-    own = np.searchsorted(labels, [known.own[gene] for gene in predictors])
-    return Shifts(labels, perturbed[labels], direct[labels], every[0], tested, own)
+    draw, place = np.array(pairs).T
+    tested = HeldOut(len(draws), label_moments[labels], draw, place, Moments.concatenate(rests))
+    own_shifts = np.searchsorted(labels, [perturbations.own[gene] for gene in predictors])
+    return Shifts(labels, perturbed[labels], direct[labels], label_moments[0], tested, own_shifts)
 
 
 def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
@@ -126,3 +128,8 @@ def weakest_cells(values: Array, held_out: Array, strengths: Array) -> Array:
     place[:, order] = held_out[:, order].cumsum(-1)
     wanted = np.ceil(strengths * held_out.sum(-1, keepdims=True) - 1e-9).astype(np.int32)
     return np.asarray(held_out[:, None] & (place[:, None] <= wanted[..., None]))
+
+
+def flat(matrices: Array) -> Array:
+    """Each square matrix (…, k, k) as one row (…, k²)."""
+    return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from ..settings.study import MAX_PREDICTORS
-from ..shifts.linalg import Array
+from ..shifts.linalg import Array, slices
 from .cells import Cells
 
 FOLDS = 5
@@ -111,9 +111,9 @@ def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
     The path is linear in pieces, so continuing its last piece gives a good guess at that set.
     """
     last = slope = np.zeros(len(allowed))
-    for first in range(0, len(penalties), STRIDE):
-        stride = penalties[first : first + STRIDE]
-        guess = last + slope * (stride[-1] - penalties[max(first - 1, 0)])
+    for part in slices(len(penalties), STRIDE):
+        stride = penalties[part]
+        guess = last + slope * (stride[-1] - penalties[max(part.start - 1, 0)])
         pull = sums.gradients(guess[:, None])[:, 0] / stride[-1]
         coefs, working = np.zeros((len(allowed), len(stride))), last != 0
         while True:
@@ -158,7 +158,7 @@ def order_predictors(
     xx = x.T @ x
     folds = [_Fold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), FOLDS)]
     spread = np.sqrt(np.diag(xx))
-    found: dict[str, list[str] | None] = {}
+    orders: dict[str, list[str] | None] = {}
     for target in targets:
         y = controls.of([target])[:, 0]
         whole = _Sums(len(y), xx, y @ x, float(y @ y))
@@ -167,5 +167,5 @@ def order_predictors(
         correlation = np.abs(whole.xy) / np.where(spread > 0, spread, np.inf)
         order = np.lexsort((-correlation, -size))
         best = order[allowed[order]][:MAX_PREDICTORS]
-        found[target] = [candidates[i] for i in best] if y.any() else None
-    return found
+        orders[target] = [candidates[i] for i in best] if y.any() else None
+    return orders

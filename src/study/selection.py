@@ -30,39 +30,6 @@ class Scores:
     mse: dict[str, Array]
 
 
-def score(
-    experiment: Experiment,
-    split: Split,
-    fits: Mapping[str, Fits],
-    methods: Iterable[ConfiguredMethod],
-) -> Scores:
-    """Of the methods without extra knowledge."""
-    fits = {method.name: fits[method.name] for method in methods if not method.informed}
-    sizes, summed = split.groups.sizes, _summed_moments(experiment.shifts.cells, split)
-    mse = {}
-    for name, own in fits.items():
-        mse[name] = np.full((len(own.status), len(GROUPS)), np.nan)
-        if own.coef.size:
-            weights = residual_weights(own.coef[own.complete]).swapaxes(0, 1)
-            totals = sum(
-                flat(outer(v)) @ moments for v, moments in zip(weights, summed, strict=True)
-            )
-            mse[name][own.complete] = np.maximum(totals, 0) / np.where(sizes > 0, sizes, np.nan)
-        elif own.complete.any():
-            mse[name][own.complete] = split.groups.means(own.errors[own.complete])
-    return Scores(sizes, {name: own.complete for name, own in fits.items()}, mse)
-
-
-def _summed_moments(cells: HeldOut, split: Split) -> Array:
-    """An error is linear in the second moment, so it is summed by group first: (D, (d + 1)², G)."""
-    whole, group = flat(cells.whole.second), split.group
-    summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
-    for g in np.flatnonzero(split.groups.sizes):
-        summed[:, g] = ((group == g) & ~cells.seen).astype(float) @ whole
-    np.add.at(summed, (cells.draw, group[cells.draw, cells.place]), flat(cells.rest.second))
-    return np.asarray(summed[:, :UNTESTED].mT)
-
-
 @dataclass(frozen=True)
 class Choice:
     """For one target and method, the `setting` (SELECTIONS, G) of each rule, or NONE.
@@ -75,17 +42,50 @@ class Choice:
     usable: Array
 
 
+def score(
+    experiment: Experiment,
+    split: Split,
+    fits: Mapping[str, Fits],
+    methods: Iterable[ConfiguredMethod],
+) -> Scores:
+    """The mean error of each setting in each group, for the methods without extra knowledge."""
+    fits = {method.name: fits[method.name] for method in methods if not method.informed}
+    sizes, summed = split.groups.sizes, _summed_moments(experiment.shifts.cells, split)
+    mse = {}
+    for name, fitted in fits.items():
+        mse[name] = np.full((len(fitted.status), len(GROUPS)), np.nan)
+        if fitted.coef.size:
+            weights = residual_weights(fitted.coef[fitted.complete]).swapaxes(0, 1)
+            totals = sum(
+                flat(outer(v)) @ moments for v, moments in zip(weights, summed, strict=True)
+            )
+            mse[name][fitted.complete] = np.maximum(totals, 0) / np.where(sizes > 0, sizes, np.nan)
+        elif fitted.complete.any():
+            mse[name][fitted.complete] = split.groups.means(fitted.errors[fitted.complete])
+    return Scores(sizes, {name: fitted.complete for name, fitted in fits.items()}, mse)
+
+
+def _summed_moments(cells: HeldOut, split: Split) -> Array:
+    """An error is linear in the second moment, so it is summed by group first: (D, (d + 1)², G)."""
+    whole, group = flat(cells.whole.second), split.group
+    summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
+    for g in np.flatnonzero(split.groups.sizes):
+        summed[:, g] = ((group == g) & ~cells.seen).astype(float) @ whole
+    np.add.at(summed, (cells.draw, group[cells.draw, cells.place]), flat(cells.rest.second))
+    return np.asarray(summed[:, :UNTESTED].mT)
+
+
 def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
     """From each target's scores to each target's choice for each method."""
     targets = sorted(scores)
     sizes = np.array([scores[target].sizes for target in targets])
-    found: dict[str, dict[str, Choice]] = {target: {} for target in targets}
+    choices: dict[str, dict[str, Choice]] = {target: {} for target in targets}
     for method in scores[targets[0]].mse:
         usable = np.all([scores[target].complete[method] for target in targets], axis=0)
         mse = np.array([scores[target].mse[method] for target in targets])
         for target, setting in zip(targets, choose(mse, sizes, usable), strict=True):
-            found[target][method] = Choice(setting, usable)
-    return found
+            choices[target][method] = Choice(setting, usable)
+    return choices
 
 
 def keep_fixed(complete: Iterable[Array]) -> Choice:

@@ -75,18 +75,22 @@ class World(Theory):
 
 
 def error_against_strength(world: World) -> pd.DataFrame:
-    """Fit on samples, and test on cells from each estimator's own worst model and shift."""
+    """The mean error of each method at each strength, with its interval.
+
+    It fits on samples, and tests on cells from each estimator's own worst model and shift.
+    """
 
     def rows() -> Iterator[Row]:
         for repeat in range(world.repeats):
             rng = rng_for(world.seed, "strength", repeat)
             training = world.sample(world.training_cells, rng)
-            for case, unseen in (("identifiable", 0), ("partially_identifiable", 1)):
+            for case, reaches_unseen in (("identifiable", False), ("partially_identifiable", True)):
                 for gamma in world.strengths:
-                    bound = split_bound(gamma, unseen * gamma, world.models.span)
+                    gamma_unseen = gamma if reaches_unseen else 0.0
+                    bound = split_bound(gamma, gamma_unseen, world.models.span)
                     shared = {"case": case, "strength": gamma}
                     shared["minimax_risk"] = minimax(world.models, bound).risk
-                    for method, fit in world.fits(training, gamma, unseen * gamma).items():
+                    for method, fit in world.fits(training, gamma, gamma_unseen).items():
                         worst = worst_case(world.models, fit.coef, bound)
                         test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
                         yield shared | {
@@ -126,13 +130,14 @@ def abstention(world: World) -> pd.DataFrame:
 
 
 def excess_against_sample_size(world: World) -> pd.DataFrame:
+    """By how much Rob-ID's worst risk exceeds the minimax risk, at each sample size."""
     bound, rows = world.gamma * np.eye(world.dimension), []
     for n in world.sample_sizes:
         for repeat in range(world.repeats):
             training = world.sample(n, rng_for(world.seed, "size", n, repeat))
             coef = minimise_worst_case(training, bound, world.c_ker).coef
-            found = certify(world.models, coef, bound)
-            rows.append((n, found.minimax_risk, found.excess))
+            certificate = certify(world.models, coef, bound)
+            rows.append((n, certificate.minimax_risk, certificate.excess))
     table = pd.DataFrame(rows, columns=["n", "minimax_risk", "excess"])
     return intervals(table, ["n", "minimax_risk"], "excess").reset_index()
 

@@ -11,6 +11,7 @@ from ..shifts.overlap import hotelling_p_value, overlap
 from .experiment import Experiment
 
 KINDS = ("predictor", "other")
+PREDICTOR, OTHER = range(len(KINDS))
 REGIMES = ("identifiable", "non_identifiable", "no_shift", "no_span")
 MAIN_REGIMES = REGIMES[:2]
 IDENTIFIABLE, NON_IDENTIFIABLE, NO_SHIFT, NO_SPAN = range(len(REGIMES))
@@ -31,7 +32,7 @@ class Grouping:
     def of(cls, group: Array, groups: int) -> "Grouping":
         """From the group (D, E) of each shift. Those whose number is `groups` are left out."""
         members = group.astype(np.int8).ravel() == np.arange(groups, dtype=np.int8)[:, None]
-        sizes = np.array([np.count_nonzero(own) for own in members])
+        sizes = np.array([np.count_nonzero(mask) for mask in members])
         return cls(sizes, members[sizes > 0].astype(float))
 
     def means(self, values: Array) -> Array:
@@ -52,18 +53,22 @@ class Split:
 
     @cached_property
     def groups(self) -> Grouping:
+        """The shifts by kind and regime."""
         return Grouping.of(self.group, len(GROUPS))
 
     @cached_property
     def tested(self) -> Array:
+        """The mask (D, E) of the shifts that have cells left to test on."""
         return np.asarray(self.group != UNTESTED)
 
     @cached_property
     def kind(self) -> Array:
+        """The position (D, E) in KINDS, where `tested`."""
         return self.group // len(REGIMES)
 
     @cached_property
     def regime(self) -> Array:
+        """The position (D, E) in REGIMES, where `tested`."""
         return np.asarray(self.group - self.kind * len(REGIMES))
 
     @cached_property
@@ -73,10 +78,11 @@ class Split:
 
 
 def split(experiment: Experiment, rule: Splitting) -> Split:
+    """The overlap of each test shift with the training span, and its kind and regime."""
     shifts, span = experiment.shifts, experiment.draws.training.span
     cells, control = shifts.cells, shifts.reference.without_target()
     whole, rest = cells.whole.without_target(), cells.rest.without_target()
-    shifted = [hotelling_p_value(control, own) < rule.shift_alpha for own in (whole, rest)]
+    shifted = [hotelling_p_value(control, tested) < rule.shift_alpha for tested in (whole, rest)]
     share = overlap(experiment.population_span, whole.mean)
     share[cells.draw, cells.place] = overlap(
         experiment.population_span[cells.draw], rest.mean[:, None]
@@ -85,6 +91,7 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
     regime[(share >= rule.overlap_threshold) | cells.seen] = IDENTIFIABLE
     regime[~cells.by_draw(*shifted)] = NO_SHIFT
     regime[span.rank == 0] = NO_SPAN
-    regime += len(REGIMES) * ~shifts.direct
-    regime[cells.n == 0] = UNTESTED
-    return Split(share, regime)
+    kind = np.where(shifts.direct, PREDICTOR, OTHER).astype(np.int8)
+    group = kind * len(REGIMES) + regime  # the position in GROUPS
+    group[cells.n == 0] = UNTESTED
+    return Split(share, group)

@@ -16,10 +16,11 @@ EXACT = 1e-12
 
 def ranks(errors: Array) -> Array:
     """Ranks along the first axis, from 1. Errors within a relative TIE share the average rank."""
+    # Twice a rank is a whole number. From the middle rank, each win and loss is half a place.
     small = np.min_scalar_type(-2 * len(errors) - 1)
     doubled = np.full(errors.shape, len(errors) + 1, small)
-    for i, own in enumerate(errors):
-        beats = (raised_to(EXACT * (1 + TIE), own * (1 + TIE)) < errors).view(np.int8)
+    for i, method_errors in enumerate(errors):
+        beats = (raised_to(EXACT * (1 + TIE), method_errors * (1 + TIE)) < errors).view(np.int8)
         doubled += beats
         doubled[i] -= beats.sum(0, dtype=small)
     return np.asarray(doubled * np.float32(0.5))
@@ -47,6 +48,7 @@ class Estimate:
 
     @classmethod
     def of(cls, values: Array) -> "Estimate":
+        """The estimate from these values. Fewer than two give no interval."""
         if len(values) < 2:
             return cls(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
         mean, half = values.mean(), half_width(values.std(ddof=1), np.asarray(len(values)))
@@ -55,7 +57,9 @@ class Estimate:
     @property
     def side(self) -> int:
         """1 if the interval lies above zero, −1 if below, else 0."""
-        return int(self.low > 0) - int(self.high < 0)
+        if self.low > 0:
+            return 1
+        return -1 if self.high < 0 else 0
 
 
 def intervals(

@@ -15,6 +15,8 @@ AIMED_AT = "every perturbation in train_on aims at it"
 
 @dataclass(frozen=True)
 class Skipped:
+    """An `item` that was left out for a `target`, or for all if that is empty."""
+
     target: str
     item: str
     reason: str
@@ -31,10 +33,12 @@ class Tasks:
 
     @property
     def sampled(self) -> dict[str, list[str]]:
+        """The `orders` of the targets in the `sample`."""
         return {target: order for target, order in self.orders.items() if target in self.sample}
 
 
 def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
+    """The tasks that can run under the design, and why others cannot. If none can, it raises."""
     usable, skipped, adjusted = {}, [], cells.view(design.scale, design.adjust)
     for target, order in sorted(orders.items()):
         reasons = _obstacles(adjusted, target, order, design)
@@ -57,17 +61,17 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
     if len(order) < design.predictors:
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
         return [Skipped(target, "task", reason)]
-    known, needed = cells.perturbations, fewest_cells(design)
+    perturbations, needed = cells.perturbations, fewest_cells(design)
     if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
         return [Skipped(target, "task", AIMED_AT)]
     small = [
         Skipped(
             target,
-            f"training on {known.labels[e]}",
-            f"it has {known.sizes[e]} cells, and training_cells is {design.training_cells}",
+            f"training on {perturbations.labels[e]}",
+            f"it has {perturbations.sizes[e]} cells, and training_cells is {design.training_cells}",
         )
         for e in labels
-        if known.sizes[e] < needed
+        if perturbations.sizes[e] < needed
     ]
     if len(small) == len(labels):
         which = (

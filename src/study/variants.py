@@ -25,7 +25,31 @@ class DesignVariant:
 
     @property
     def perturbations(self) -> int:
+        """How many perturbations a draw of the coverage study trains on, and else 0."""
         return int(self.level) if self.factor == COVERAGE else 0
+
+
+def side_variants(
+    main: Design, studies: SideStudies, covariates: Covariates
+) -> list[DesignVariant]:
+    """The levels of the sensitivity study, then those of the coverage study."""
+    variants = []
+    for factor, levels in sorted(studies.sensitivity or ()):
+        if factor == "adjust" and levels:  # only where the screen has something to adjust for
+            levels = [level for level in levels if not covariates.lacks(level)]
+            if not any(levels):
+                continue
+        for value in levels or ():
+            design = main.model_copy(update={factor: value})
+            level = adjustment_name(value) if factor == "adjust" else value
+            name = MAIN if design == main else f"{factor}={level}"
+            variants.append(DesignVariant(design, name, factor, level))
+    if coverage := studies.coverage:
+        design = main.model_copy(update=coverage.model_dump(include={"predictors", "repeats"}))
+        variants += [
+            DesignVariant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)
+        ]
+    return variants
 
 
 def distinct(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
@@ -34,26 +58,5 @@ def distinct(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
 
 
 def adjustment_name(adjust: Sequence[str]) -> str:
+    """The level's name in tables, such as "batch+depth" or "none"."""
     return "+".join(adjust) or "none"
-
-
-def side_variants(
-    main: Design, studies: SideStudies, covariates: Covariates
-) -> list[DesignVariant]:
-    """The levels of the sensitivity study, then those of the coverage study."""
-    found = []
-    for factor, levels in sorted(studies.sensitivity or ()):
-        if factor == "adjust" and levels:  # only where the screen has something to adjust for
-            levels = [level for level in levels if not covariates.lacks(level)]
-            levels = levels if any(levels) else None
-        for value in levels or ():
-            design = main.model_copy(update={factor: value})
-            level = adjustment_name(value) if factor == "adjust" else value
-            name = MAIN if design == main else f"{factor}={level}"
-            found.append(DesignVariant(design, name, factor, level))
-    if coverage := studies.coverage:
-        design = main.model_copy(update=coverage.model_dump(include={"predictors", "repeats"}))
-        found += [
-            DesignVariant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)
-        ]
-    return found

@@ -76,7 +76,8 @@ def in_posters_terms(
     c_ker = np.maximum(reach - outside, 0)
     best, _ = minimax_coef(reference, span, as_matrices(gamma) * np.eye(coef.shape[-1]), c_ker)
     known, outside = parts(best)
-    return np.where(matters, c_ker, np.nan), known + matters * gamma * (c_ker + outside) ** 2
+    unknown = np.where(matters, gamma * (c_ker + outside) ** 2, 0)
+    return np.where(matters, c_ker, np.nan), known + unknown
 
 
 def calibrate(
@@ -101,7 +102,7 @@ def calibrate(
     level : between 0 and 1.
     reference : the label of unshifted rows, which are left out if there are any.
     """
-    import pandas as pd
+    import pandas as pd  # here, because the jobs that only fit import this package
 
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, not {level}.")

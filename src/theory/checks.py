@@ -10,7 +10,7 @@ from ..shifts.linalg import Array
 
 
 def check_number(value: object, name: str, *, finite: bool = False, most: float = np.inf) -> float:
-    """A number from 0 to `most`."""
+    """`value` as a float. It must be a number from 0 to `most`."""
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
         raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
     if finite and np.isinf(float(value)):
@@ -19,6 +19,7 @@ def check_number(value: object, name: str, *, finite: bool = False, most: float 
 
 
 def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    """`value` as a new array of floats. It must be finite, and have this shape."""
     try:
         array = np.array(value, dtype=float)
     except (TypeError, ValueError) as error:
@@ -31,6 +32,7 @@ def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
 
 
 def check_semidefinite(value: ArrayLike, d: int, name: str) -> Array:
+    """`value` as an exactly symmetric matrix (d, d). It must be positive semi-definite."""
     matrix = check_array(value, (d, d), name)
     rounding = 1e-10 * np.abs(matrix).max()
     if np.abs(matrix - matrix.T).max() > rounding:

@@ -31,20 +31,24 @@ class ExtendedBound:
 
     @classmethod
     def of(cls, shift_bound: ArrayLike, d: int) -> "ExtendedBound":
+        """A finite bound M (d, d)."""
         return cls(check_bound(shift_bound, d), np.zeros((d, 0)))
 
     @classmethod
     def isotropic(cls, gamma: float, d: int) -> "ExtendedBound":
+        """M = γI."""
         strength, unlimited = _parts(gamma, "gamma", np.eye(d))
         return cls(isotropic_bound(strength, d), unlimited)
 
     @classmethod
     def subspace(cls, gamma: float, subspace: ArrayLike, d: int) -> "ExtendedBound":
+        """M = γΠ, where Π projects on the subspace."""
         strength, unlimited = _parts(gamma, "gamma", orthonormal(subspace, d, "subspace"))
         return cls(subspace_bound(strength, subspace, d), unlimited)
 
     @classmethod
     def split(cls, gamma: float, gamma_unseen: float, span: Span) -> "ExtendedBound":
+        """M = γSSᵀ + γ′NNᵀ."""
         seen, inside = _parts(gamma, "gamma", span.basis)
         unseen, outside = _parts(gamma_unseen, "gamma_unseen", span.complement)
         return cls(split_bound(seen, unseen, span), np.hstack([inside, outside]))

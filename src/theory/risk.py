@@ -106,7 +106,8 @@ def risk_interval(
         size = _length(causal - beta, bound)
         return float(models.reference.error(beta)) + (size + abs(offset)) ** 2
 
-    return RiskInterval(risk(False), np.inf if exposed and np.isinf(models.c_ker) else risk(True))
+    unbounded = exposed and np.isinf(models.c_ker)
+    return RiskInterval(risk(largest=False), np.inf if unbounded else risk(largest=True))
 
 
 def certify(

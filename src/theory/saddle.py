@@ -42,14 +42,15 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
 
     curvature = as_matrices(strongest) * np.eye(gram.shape[-1]) - exposure
     step = apply(inverse, cross - apply(gram, identified))
-    pull = -apply(reach.mT, step) * exposed[..., None]
+    pull = np.where(exposed[..., None], -apply(reach.mT, step), 0)
     w, slack = _adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
     step = step + apply(inverse, apply(reach, w))
 
     abstains = exposed & slack
     top = strengths >= strongest[..., None] * (1 - RELATIVE_ZERO)
     # Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q; remove the rounding.
-    frame = np.linalg.qr((reach @ directions)[..., ::-1]).Q * ~top[..., None, ::-1]
+    frame = np.linalg.qr((reach @ directions)[..., ::-1]).Q  # the strongest first
+    frame = np.where(top[..., None, ::-1], 0, frame)
     step = np.where(abstains[..., None], apply(frame, apply(frame.mT, step)), step)
     return identified + step, abstains
 
@@ -73,16 +74,18 @@ def low_rank_minimax_coef(
     unbounded = Spectrum.of(gram).solve(cross - apply(gram, span.identified))
     along, damping = apply(factor.mT, unbounded), factor.mT @ response
     curvature = (strongest[..., None] - strengths)[..., None] * np.eye(factor.shape[-1])
-    pull = apply(reach.mT, apply(damping, along) - along) * exposed[..., None]
+    pull = np.where(exposed[..., None], apply(reach.mT, apply(damping, along) - along), 0)
     u, slack = _adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
     return span.identified + unbounded + apply(response, apply(reach, u) - along), exposed & slack
 
 
 def _inverse_hessian(gram: Array, bound: Array) -> Array:
     # Rounding in M must not lend a scale to a constant predictor.
-    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True) * (diagonal(gram) == 0)
+    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
-    return Spectrum.of(hessian, units(hessian, rounding)).inverse()
+    return Spectrum.of(
+        hessian, units(hessian, np.where(diagonal(gram) == 0, rounding, 0))
+    ).inverse()
 
 
 def _adversary(

@@ -34,6 +34,7 @@ class File:
 
     @property
     def receipt(self) -> str:
+        """The path of the receipt."""
         return f"{RESOURCES}/receipts/{self.how}/{self.key}.json"
 
     @property
@@ -75,7 +76,10 @@ Defined = Mapping[str, DatasetSettings]
 
 
 def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Dataset:
-    """A user's file need not exist yet, or any more. `require_files` insists on it."""
+    """The dataset that an entry of `dataset` means: a name under `datasets`, or a path.
+
+    A user's file need not exist yet, or any more. `require_files` insists on it.
+    """
     if entry in defined:
         name, settings = entry, defined[entry]
     elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
@@ -98,7 +102,9 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
     local = files["source"].path if settings.path else None
     supplied = [file.path for file in files.values() if file.how == "verified"]
     origin = Origin.of("datasets", entry in defined, local)
-    return Dataset(name, settings, files, origin, [*supplied, *filter(None, [renames])])
+    if renames:
+        supplied.append(renames)
+    return Dataset(name, settings, files, origin, supplied)
 
 
 def require_files(dataset: Dataset, defined: Defined, launch_folder: Path) -> None:

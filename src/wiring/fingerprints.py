@@ -53,11 +53,12 @@ def _all_text(package: Path) -> str:
 
 @cache
 def source_of(path: Path) -> bytes:
-    """Read once, so that a process sees one version of a file even while it is being edited."""
+    """A file's bytes, read once, so that a process sees one version even while it is edited."""
     return path.read_bytes()
 
 
 def _hash(roots: Iterable[Definition]) -> str:
+    """A hash of these definitions, and of all that they use, however indirectly."""
     seen: set[Definition] = set()
     waiting = list(roots)
     while waiting:
@@ -67,31 +68,68 @@ def _hash(roots: Iterable[Definition]) -> str:
     return digest(*sorted({_text(*definition) for definition in seen}))
 
 
+@cache
+def _uses(path: Path, name: str) -> list[Definition]:
+    """The definitions that a definition names."""
+    module = _module(path)
+    known = {*module.statements, *module.imports}
+    names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
+    inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
+    imported = module.imports.get(name, [])
+    return [*((path, other) for other in names), *imported, *inner]
+
+
+@cache
+def _text(path: Path, name: str) -> str:
+    """A hash of one definition, with the imports that it names."""
+    module, names = _module(path), _names(path, name)
+    if name == EVERYTHING:  # the order of the definitions
+        return digest(*module.statements)
+    imports = sorted(line for line in module.import_lines if line.split()[0] in names)
+    return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
+
+
+def _names(path: Path, name: str) -> set[str]:
+    return {node.id for node in _nodes(path, name) if isinstance(node, ast.Name)}
+
+
+@cache
+def _nodes(path: Path, name: str) -> list[ast.AST]:
+    """All nodes of a definition, after its docstrings were cut."""
+    nodes = [node for part in _module(path).statements.get(name, ()) for node in ast.walk(part)]
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    return nodes
+
+
 @dataclass(frozen=True)
 class _Module:
+    """One source file, as its definitions and its imports."""
+
     path: Path
 
     @cached_property
     def statements(self) -> dict[str, list[ast.stmt]]:
         """The top-level statements that bind each name, but for imports."""
-        found: dict[str, list[ast.stmt]] = defaultdict(list)
+        by_name: dict[str, list[ast.stmt]] = defaultdict(list)
         for statement in self._body:
             if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-                found[statement.name].append(statement)
+                by_name[statement.name].append(statement)
             elif name := _assigned(statement):
-                found[name].append(statement)
+                by_name[name].append(statement)
             elif not isinstance(statement, ast.Import | ast.ImportFrom):
-                found[ON_IMPORT].append(statement)
-        return dict(found)
+                by_name[ON_IMPORT].append(statement)
+        return dict(by_name)
 
     @cached_property
     def imports(self) -> dict[str, list[Definition]]:
         """Where each name that is imported at the top comes from, if from code that we follow."""
-        found = defaultdict(list)
+        sources = defaultdict(list)
         for statement in self._body:
             for name, source in self.imported(statement):
-                found[name].append(source)
-        return dict(found)
+                sources[name].append(source)
+        return dict(sources)
 
     @cached_property
     def import_lines(self) -> list[str]:
@@ -104,19 +142,20 @@ class _Module:
         ]
 
     def imported(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
+        """Each name that an import statement binds, with each definition that it may stand for."""
         if isinstance(node, ast.Import):
             for alias in node.names:
                 for place in self._places(alias.name, 0):
                     name = alias.asname or alias.name.split(".")[0]
-                    yield from ((name, found) for found in _definitions(place, EVERYTHING))
+                    yield from ((name, source) for source in _definitions(place, EVERYTHING))
         elif isinstance(node, ast.ImportFrom):
             for place in self._places(node.module or "", node.level):
                 for alias in node.names:
-                    every = [
+                    sources = [
                         *_definitions(place / alias.name, EVERYTHING),
                         *_definitions(place, alias.name),
                     ]
-                    yield from ((alias.asname or alias.name, found) for found in every)
+                    yield from ((alias.asname or alias.name, source) for source in sources)
 
     def _places(self, dotted: str, level: int) -> list[Path]:
         parts = dotted.split(".")
@@ -141,39 +180,6 @@ class _Module:
 
 
 _module = cache(_Module)
-
-
-@cache
-def _nodes(path: Path, name: str) -> list[ast.AST]:
-    """All nodes of a definition, after its docstrings were cut."""
-    nodes = [node for part in _module(path).statements.get(name, ()) for node in ast.walk(part)]
-    for node in nodes:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            node.body = [statement for statement in node.body if not _is_docstring(statement)]
-    return nodes
-
-
-def _names(path: Path, name: str) -> set[str]:
-    return {node.id for node in _nodes(path, name) if isinstance(node, ast.Name)}
-
-
-@cache
-def _uses(path: Path, name: str) -> list[Definition]:
-    module = _module(path)
-    known = {*module.statements, *module.imports}
-    names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
-    inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
-    imported = module.imports.get(name, [])
-    return [*((path, other) for other in names), *imported, *inner]
-
-
-@cache
-def _text(path: Path, name: str) -> str:
-    module, names = _module(path), _names(path, name)
-    if name == EVERYTHING:  # the order of the definitions
-        return digest(*module.statements)
-    imports = sorted(line for line in module.import_lines if line.split()[0] in names)
-    return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
 
 
 def _definitions(place: Path, name: str) -> list[Definition]:

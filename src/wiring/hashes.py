@@ -29,8 +29,8 @@ def remembered(compute: Callable[[], str], *key: object) -> str:
     """What `compute` returns, or once returned. `key` must change whenever the result can."""
     file = CACHE / hashlib.sha256(json.dumps(key).encode()).hexdigest()
     with suppress(OSError):
-        if known := file.read_text():
-            return known
+        if stored := file.read_text():
+            return stored
     value = compute()
     if CACHE.is_dir():
         with suppress(OSError):  # another job may be writing the same
@@ -48,14 +48,17 @@ class Stamp:
 
     @classmethod
     def of(cls, path: Path) -> "Stamp":
+        """The stamp of a file as it is now."""
         stat = path.stat()
         version = stat.st_size, stat.st_mtime_ns
         return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
 
     def untouched(self, path: Path) -> bool:
+        """Whether the file still has this size and time."""
         return size_and_time(path) == (self.bytes, self.mtime_ns)
 
     def fits(self, path: Path) -> bool:
+        """Whether the file still has this content."""
         if not path.is_file() or path.stat().st_size != self.bytes:
             return False
         return self.untouched(path) or Stamp.of(path).sha256 == self.sha256

@@ -54,6 +54,7 @@ class Job:
 
     @property
     def json(self) -> str:
+        """The whole job as JSON, as its process reads it."""
         return json.dumps(vars(self), default=str)
 
     @property
@@ -64,6 +65,7 @@ class Job:
 
     @property
     def record(self) -> Path:
+        """The path of the job's record."""
         return Path(self.output["record"])
 
     @property
@@ -73,15 +75,17 @@ class Job:
 
     @property
     def input_files(self) -> list[Path]:
+        """The paths of all inputs."""
         return _paths(self.input.values())
 
     @property
     def output_files(self) -> list[Path]:
-        """Without the record."""
+        """The paths of all outputs but the record."""
         return _paths(files for name, files in self.output.items() if name != "record")
 
     @property
     def protected(self) -> list[Path]:
+        """`users_files`, as paths."""
         return _paths(self.users_files)
 
 

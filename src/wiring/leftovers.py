@@ -55,14 +55,16 @@ def start_afresh(job: Job) -> None:
 def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
     hashes: dict[Path, str | None] = {file: stamp.sha256 for file, stamp in new.outputs.items()}
     outdated: list[Record] = []
-    while found := [
+    while stale := [
         record
         for record in records
         if record not in outdated
-        and any(hashes.get(f, s.sha256) != s.sha256 for f, s in record.inputs.items())
+        and any(
+            hashes.get(file, stamp.sha256) != stamp.sha256 for file, stamp in record.inputs.items()
+        )
     ]:
-        outdated += found
-        hashes |= {file: None for record in found for file in record.outputs}
+        outdated += stale
+        hashes |= {file: None for record in stale for file in record.outputs}
     return outdated
 
 

@@ -23,12 +23,16 @@ class Origin:
 
     @classmethod
     def of(cls, section: str, named: bool, path: Path | None) -> "Origin":
+        """The origin of a file, or of an entry of the config that has none."""
         if path is None:
             return cls(section, named)
         return cls(section, named, str(path.resolve()), os.path.relpath(path.resolve()))
 
     def conflicts_with(self, other: "Origin") -> bool:
-        """A name in the config may be pointed elsewhere, and a run folder may be moved."""
+        """Whether the two must not share a folder.
+
+        A name in the config may be pointed elsewhere, and a run folder may be moved.
+        """
         same_file = self.path == other.path or self.relative == other.relative
         return not (same_file or (self.named and other.named))
 
@@ -52,8 +56,13 @@ def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[
 
 
 def record_origins(origins: dict[str, Origin], results: Path) -> None:
+    """Note these origins in the folder of results, beside those of its other folders."""
     earlier = _recorded(results)
-    kept = {n: o for n, o in earlier.items() if not any(_is_same(results, n, f) for f in origins)}
+    kept = {
+        name: origin
+        for name, origin in earlier.items()
+        if not any(_is_same(results, name, folder) for folder in origins)
+    }
     if (now := kept | origins) != earlier:
         write_json(results / RECORD, {folder: asdict(origin) for folder, origin in now.items()})
 
@@ -80,6 +89,7 @@ def _is_same(results: Path, first: str, second: str) -> bool:
 
 
 def ignores_case(folder: Path) -> bool:
+    """Whether the folder's disk takes names in any letter case for the same."""
     for entry in (*folder.iterdir(), folder):
         if (other := entry.with_name(entry.name.swapcase())) != entry:
             return other.exists() and other.samefile(entry)

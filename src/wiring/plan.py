@@ -71,7 +71,7 @@ class Plan:
         invocation: Invocation,
         own_settings: Mapping[str, Any] | None = None,
     ) -> "Plan":
-        """`own_settings` are further keys of the config, with their defaults."""
+        """The plan for a config. `own_settings` are further keys of it, with their defaults."""
         config, added = load_with_own_keys(_layers(given, invocation), own_settings or {})
         folder = invocation.launch_folder
         datasets = [resolve_dataset(entry, config.datasets, folder) for entry in config.dataset]
@@ -79,8 +79,10 @@ class Plan:
         for dataset in datasets:
             # In a module, a file that is not there is one that the parent has yet to make.
             awaited = invocation.is_module and dataset.files["source"].how == "verified"
-            if not awaited and (found := find_stand_in(dataset, invocation.results / dataset.name)):
-                stored[dataset.name] = found
+            if not awaited and (
+                stand_in := find_stand_in(dataset, invocation.results / dataset.name)
+            ):
+                stored[dataset.name] = stand_in
             else:
                 origins.append((dataset.name, dataset.origin))
                 if not invocation.is_module:
@@ -111,14 +113,19 @@ class Plan:
 
     @property
     def studies(self) -> list[tuple[str, str]]:
-        return [(dataset, panel) for dataset, own in self.panels.items() for panel in own]
+        """The dataset and the panel's folder of each study."""
+        return [(dataset, panel) for dataset, panels in self.panels.items() for panel in panels]
 
     @property
     def files(self) -> dict[str, File]:
-        return {file.key: file for own in self.datasets.values() for file in own.files.values()}
+        """The input files of all datasets, by their keys."""
+        return {
+            file.key: file for dataset in self.datasets.values() for file in dataset.files.values()
+        }
 
     @property
     def has_side_studies(self) -> bool:
+        """Whether a side study is asked for, and some method takes part in it."""
         return bool((self.config.coverage or self.config.sensitivity) and self.methods_of(SIDE))
 
     def shards(self, dataset: str, panel: str) -> list[str]:
@@ -143,14 +150,15 @@ class Plan:
         return math.ceil((targets or 1) / TARGETS_PER_SHARD)
 
     def methods_of(self, shard: str) -> list[ConfiguredMethod]:
+        """The methods that run on a shard."""
         return side_methods(self.methods) if shard == SIDE else self.methods
 
     def groups(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
         """The methods of each job that fits a shard."""
-        found: dict[str, list[ConfiguredMethod]] = {}
+        groups: dict[str, list[ConfiguredMethod]] = {}
         for method in self.methods_of(shard):
-            found.setdefault(f"own-{method.name}" if method.code else BUILT_IN, []).append(method)
-        return found
+            groups.setdefault(f"own-{method.name}" if method.code else BUILT_IN, []).append(method)
+        return groups
 
     @cached_property
     def users_files(self) -> list[Path]:
@@ -171,11 +179,13 @@ class Plan:
         """The studies, and the earlier runs of their panels under other tags."""
         earlier = [
             (dataset, folder)
-            for dataset, own in self.panels.items()
-            for entry in own.values()
+            for dataset, panels in self.panels.items()
+            for entry in panels.values()
             for folder in siblings(self.invocation.results / dataset, entry.name)
         ]
-        return sorted({*self.studies, *earlier}) if {*earlier} - {*self.studies} else self.studies
+        if set(earlier) <= set(self.studies):
+            return self.studies
+        return sorted({*self.studies, *earlier})
 
 
 def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
@@ -183,7 +193,8 @@ def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[st
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}
     if not invocation.is_module:  # there, the config folder and the command line are the parent's
-        files += filter(None, [find(CONFIG_FILE, invocation.launch_folder)])
+        if users_config := find(CONFIG_FILE, invocation.launch_folder):
+            files.append(users_config)
         typed = as_meant(invocation.typed, on_command_line=True)
     return [*map(as_meant, [*map(read_yaml, files), given]), typed]
 

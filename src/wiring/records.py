@@ -36,7 +36,7 @@ class Record:
 
     @classmethod
     def read(cls, path: Path) -> "Record | None":
-        """None if it is absent or damaged: then nothing is known, and the result is made again."""
+        """The record, or None if it is absent or damaged: then the result is made again."""
 
         def stamps(files: Mapping[str, Any]) -> dict[Path, Stamp]:
             return {
@@ -62,10 +62,12 @@ class Record:
 
     @property
     def folder(self) -> Path:
+        """The folder of results that it describes."""
         return self.path.parents[1]
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The settings that the job ran with."""
         return dict(self.recipe.get("settings", {}))
 
     def made(self, file: Path) -> bool:
@@ -74,6 +76,7 @@ class Record:
 
 
 def records_in(*folders: Path) -> list[Record]:
+    """All readable records of these folders of results."""
     paths = (path for folder in folders for path in sorted((folder / FOLDER).glob("[!.]*.json")))
     return [record for record in map(Record.read, paths) if record]
 
@@ -116,7 +119,9 @@ def differences(old: Any, new: Any, key: str = "") -> list[str]:
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return [] if repr(old) == repr(new) else [key]
     return [
-        found
+        dotted
         for name in {**old, **new}
-        for found in differences(old.get(name, ...), new.get(name, ...), f"{key}.{name}".strip("."))
+        for dotted in differences(
+            old.get(name, ...), new.get(name, ...), f"{key}.{name}".strip(".")
+        )
     ]

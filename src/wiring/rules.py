@@ -60,6 +60,7 @@ class Call:
     is_watched: Callable[[Job], bool]
 
     def of(self, script: str) -> Job:
+        """The job, with the fingerprint of the script that runs it."""
         return replace(self.job, code=script_fingerprint(HOME / "workflow" / script))
 
     def __getitem__(self, script: str) -> str:
@@ -92,7 +93,7 @@ class Rules:
         own_settings: Mapping[str, Any],
         is_remote: bool,
     ) -> "Rules":
-        """Make the plan. A bad config ends the run here, with one message."""
+        """The helpers, with the plan for this config. A bad one ends the run, with one message."""
         invocation, terminal = invocation_of(workflow), Terminal()
         CACHE.mkdir(parents=True, exist_ok=True)
         with _refusing(terminal):
@@ -139,8 +140,10 @@ class Rules:
         `context` holds what must rerun nothing. A value may be a function of the wildcards.
         """
         with _refusing(self.terminal):
-            for key in set(keys) - self.plan.settings.keys():
-                raise InputError(f"A rule asks for the setting `{key}`. Add it to OWN_SETTINGS.")
+            if unknown := set(keys) - self.plan.settings.keys():
+                raise InputError(
+                    f"A rule asks for the setting `{min(unknown)}`. Add it to OWN_SETTINGS."
+                )
         given = {key: self.plan.settings[key] for key in keys} | more
         python = "python" if self.plan.invocation.uses_conda else sys.executable
 

@@ -27,7 +27,10 @@ REMEDIES = {
 
 
 def main(script: str, log_file: str = "") -> int:
-    """Run the job that is on standard input. Notes go to the terminal and to the log."""
+    """Run the job that is on standard input, and return the exit status.
+
+    Notes go to the terminal and to the log.
+    """
     job = Job(**json.load(sys.stdin))
     log, terminal = logging.getLogger("robid"), logging.StreamHandler(sys.stderr)
     log.setLevel(logging.INFO)

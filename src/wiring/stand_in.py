@@ -30,6 +30,7 @@ class StandIn:
 
 
 def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
+    """The stand-in for a source that is gone, or None if the screen in `folder` cannot be one."""
     source, screen = dataset.files["source"], folder / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
         return None
@@ -71,8 +72,10 @@ def _rows(table: Path) -> list[dict[str, str]]:
 def _companion_changed(dataset: Dataset, table: Path) -> bool:
     """Whether a further file of the user's, which is still there, differs from the one used."""
     used = {row.get("sha256") for row in _rows(table)}
-    own = (file.path for file in dataset.files.values() if not file.pinned and file.path.exists())
-    return any(file_digest(path) not in used for path in own)
+    unpinned = (
+        file.path for file in dataset.files.values() if not file.pinned and file.path.exists()
+    )
+    return any(file_digest(path) not in used for path in unpinned)
 
 
 def _match_by_inputs(dataset: Dataset, table: Path) -> str | None:

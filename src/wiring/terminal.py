@@ -39,6 +39,7 @@ class Terminal(logging.Handler):
         self._exits: list[str] = []  # Snakemake's messages on how their commands ended
 
     def listen(self) -> None:
+        """From now on, hear what Snakemake logs."""
         LOGGER.addHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -63,7 +64,7 @@ class Terminal(logging.Handler):
                 handler.addFilter(self.is_shown)
 
     def is_shown(self, record: logging.LogRecord) -> bool:
-        """Errors always are, but for those whose reason `conclude` gives."""
+        """Whether the terminal shows a record. Errors it does, unless `conclude` explains them."""
         if _event_of(record) == "job_info":
             self._started.add(vars(record)["jobid"])
             print(f"[{len(self._started)}/{self._total}] {_title(vars(record))}", file=sys.stderr)
@@ -73,7 +74,7 @@ class Terminal(logging.Handler):
         return not (_is_ours(record) or REPEATS_THE_FAILURE.search(str(record.msg)))
 
     def conclude(self, plan: Plan, jobs: Sequence[Job]) -> None:
-        """A mistake is shown once, however many jobs it stopped. An answer must be current."""
+        """Print why the run failed, each mistake once, or else its answer if that is current."""
         if self.failed:
             for reason in dict.fromkeys(map(self._reason, self._failures.values())):
                 print(f"\n{ERROR}{reason}", file=sys.stderr)

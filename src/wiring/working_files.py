@@ -90,7 +90,7 @@ def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha2
 
 @contextmanager
 def open_cells(job: Job) -> Iterator[Cells]:
-    """The job's inputs `cells` and `screen`. Genes are read on demand."""
+    """The cells in the job's inputs `cells` and `screen`. Genes are read on demand."""
     with (
         np.load(job.input["cells"]) as file,
         h5py.File(job.input["screen"], "r", locking=False) as screen,
@@ -116,7 +116,7 @@ def methods_of(job: Job) -> list[ConfiguredMethod]:
 
 
 def targets_of(job: Job, cells: Cells) -> list[str]:
-    """Those of the job's shard, such as "2of8". The shards in turn give all targets in order."""
+    """The targets of the job's shard, such as "2of8". The shards in turn give all, in order."""
     number, shards = map(int, job.wildcards["shard"].split("of"))
     targets = cells.panel.targets
     return targets[len(targets) * (number - 1) // shards : len(targets) * number // shards]
@@ -131,7 +131,7 @@ def write_orders(path: PathLike, orders: Orders) -> None:
 
 
 def read_tasks(job: Job, cells: Cells) -> Tasks:
-    """From the job's input `orders`, and its design."""
+    """The tasks, from the job's input `orders` and its design."""
     orders = {
         target: arrays[()].tolist() if arrays[()].ndim else None
         for path in job.input["orders"]
@@ -141,7 +141,7 @@ def read_tasks(job: Job, cells: Cells) -> Tasks:
 
 
 def experiments_of(job: Job, cells: Cells) -> Iterator[Experiment]:
-    """Those of the job's shard. They are quick to draw again, so no job stores them."""
+    """The experiments of the job's shard. They are quick to draw again, so no job stores them."""
     design, tasks = job.group(Design), read_tasks(job, cells)
     if job.wildcards["shard"] != SIDE:
         return main_experiments(cells, tasks, design, targets_of(job, cells))
@@ -159,7 +159,8 @@ def write_splits(path: PathLike, splits: Iterable[Split]) -> None:
 
 
 def read_splits(path: PathLike) -> Iterator[Split]:
-    return (Split(arrays["overlap",], arrays["group",]) for _, arrays in _read_groups(path))
+    """The split of each experiment, in turn."""
+    return (Split(arrays[("overlap",)], arrays[("group",)]) for _, arrays in _read_groups(path))
 
 
 def write_fits(path: PathLike, fitted: Iterable[Mapping[str, Fits]]) -> None:
@@ -195,11 +196,13 @@ def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:
 
 
 def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
+    """The scores in all these files, by target."""
+
     def by_method(arrays: Mapping[Name, Array], field: str) -> dict[str, Array]:
         return {name[0]: values for name, values in arrays.items() if name[1:] == (field,)}
 
     return {
-        target: Scores(arrays["sizes",], by_method(arrays, "complete"), by_method(arrays, "mse"))
+        target: Scores(arrays[("sizes",)], by_method(arrays, "complete"), by_method(arrays, "mse"))
         for path in paths
         for target, arrays in _read_groups(path)
     }
@@ -219,6 +222,7 @@ def write_rows(path: PathLike, rows: Mapping[str, "Rows"]) -> None:
 
 
 def read_rows(path: PathLike) -> dict[str, "Rows"]:
+    """The rows, by the name under which an analysis measured them."""
     from pyarrow import ipc
 
     with zipfile.ZipFile(path) as archive:

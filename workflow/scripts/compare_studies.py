@@ -10,7 +10,7 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    folders = [Path(about).parent for about in job.input["about"]]
+    folders = [Path(file).parent for file in job.input["about"]]
     # This very run may have changed the screen under an earlier run of another tag.
     studies = [Results.read(folder) for folder in folders if not (folder / MARKER).exists()]
     write_tsv(job.output["table"], compare(studies))

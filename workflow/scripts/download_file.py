@@ -9,6 +9,6 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     file, path = job.context["file"], Path(job.context["path"])
     expected = ExpectedFile(file["bytes"], file["sha256"], file["md5"])
-    patience = RetrySettings(**job.settings["download"])
-    sha256 = obtain(path, file["urls"], expected, patience, file["alternative"])
+    retries = RetrySettings(**job.settings["download"])
+    sha256 = obtain(path, file["urls"], expected, retries, file["alternative"])
     write_receipt(job.output["receipt"], path, sha256)

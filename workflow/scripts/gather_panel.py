@@ -20,10 +20,8 @@ from robid.wiring.working_files import write_cells
 
 
 def main(job: Job) -> None:
-    entry, path = (
-        PanelDefinition(job.settings["name"], job.settings["definition"]),
-        Path(job.input["screen"]),
-    )
+    entry = PanelDefinition(job.settings["name"], job.settings["definition"])
+    path = Path(job.input["screen"])
     with Screen.open(path) as screen:
         gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:

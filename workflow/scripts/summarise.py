@@ -10,9 +10,9 @@ def main(job: Job) -> None:
     dataset, settings = job.wildcards["dataset"], job.group(StudySettings)
     rows = map(read_rows, [*job.input["rows"], *job.input["side_rows"]])
     with open_cells(job) as cells:
-        about = StudyMetadata.of(
+        metadata = StudyMetadata.of(
             dataset, cells.panel, settings, methods_of(job), job.settings["source"]
         )
-        tables = summarise(about, cells, read_tasks(job, cells), rows, job.threads)
+        tables = summarise(metadata, cells, read_tasks(job, cells), rows, job.threads)
     job.write(job.output["tables"], tables)
-    write_text(job.output["about"], about.text)
+    write_text(job.output["about"], metadata.text)
