@@ -52,17 +52,25 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
 
     Parameters
     ----------
-    data : an AnnData (dense, sparse, backed or a view), a DataFrame with one row for each cell,
-        the path of a file, or "demo" for a simulated screen. It is never changed.
-    **settings : any key of an entry under `datasets` in the config, such as `label="gene"`,
-        `control="NT"` or `min_cells=50`. What is not given is detected. `dataset="k562"` takes
-        the settings of that catalogue entry.
+    data
+        An AnnData (dense, sparse, backed or a view), a DataFrame with one row for each cell, the
+        path of a file, or "demo" for a simulated screen. It is never changed.
+    **settings
+        Any key of an entry under `datasets` in the config, such as `label="gene"`, `control="NT"`
+        or `min_cells=50`. What is not given is detected. `dataset="k562"` takes the settings of
+        that catalogue entry.
 
     Returns
     -------
-    A new AnnData in the layout of `screen.h5ad`: log-normalised values of the perturbed genes,
-    with each cell's label in `obs["perturbation"]`. What the checks doubt is raised as a
-    `ScreenWarning`; `uns["robid"]["history"]` has the tables `checks` and `labels`.
+    AnnData
+        A new one in the layout of `screen.h5ad`: log-normalised values of the perturbed genes,
+        with each cell's label in `obs["perturbation"]`. `uns["robid"]["history"]` has the tables
+        `checks` and `labels`.
+
+    Warns
+    -----
+    ScreenWarning
+        For each doubt that the checks have.
     """
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})  # raises, with a close match
@@ -78,11 +86,14 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
 
     Parameters
     ----------
-    data : what `load_screen` takes, or what it returned. It is never changed.
-    cores : how many processes share a large study; by default one for each core, up to 8. They
-        are used only on Linux, and only if all methods are built in. No result depends on them.
-    **settings : any key of the config or of an entry under `datasets`, such as `predictors=3`,
-        `seed=0` or `label="gene"`. Beyond what the config allows:
+    data
+        What `load_screen` takes, or what it returned. It is never changed.
+    cores
+        How many processes share a large study; by default one for each core, up to 8. They are used
+        only on Linux, and only if all methods are built in. No result depends on them.
+    **settings
+        Any key of the config or of an entry under `datasets`, such as `predictors=3`, `seed=0` or
+        `label="gene"`. Beyond what the config allows:
 
         - `panel` may be a list of genes, or a dict such as `{"genes": …, "targets": …}`.
         - `methods` may hold scikit-learn regressors, functions `fit(training, **settings)` that
@@ -91,7 +102,8 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
 
     Returns
     -------
-    The `Results`, with the same tables as the workflow writes.
+    Results
+        The same tables as the workflow writes.
 
     Examples
     --------

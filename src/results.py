@@ -43,7 +43,13 @@ class Results(ResultTables):
 
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> "Results":
-        """Open a panel's folder under `results/`, or one that `write` made, of any release."""
+        """Open the results that are stored in a folder.
+
+        Parameters
+        ----------
+        folder
+            A panel's folder under `results/`, or one that `write` made, of any release.
+        """
         folder = Path(folder).resolve()
         if not (folder / "rankings.tsv").is_file():
             raise InputError(
@@ -64,8 +70,14 @@ class Results(ResultTables):
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
 
-        `style` takes the keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
         It replaces what robid wrote there before, and refuses to replace any other file.
+
+        Parameters
+        ----------
+        folder
+            Where to write them.
+        **style
+            The keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
         """
         folder = Path(folder).expanduser().resolve()
         files = self.files | {FILE: self.about.text.encode()}
@@ -84,7 +96,7 @@ class Results(ResultTables):
         return list(plots_of(self))
 
     def figure(self, name: str, font_size: float = Figures().font_size) -> "Figure":
-        """Draw one of `figures`, as a new Matplotlib figure."""
+        """A new Matplotlib figure of the one of `figures` that has this name."""
         if name not in self.figures:
             raise InputError(
                 f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."

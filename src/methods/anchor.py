@@ -27,8 +27,10 @@ class AnchorRegression(MomentRegressor):
 
     Parameters
     ----------
-    gamma : γ from 0 to inf. 1 is OLS, and inf fits the environments' means first.
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    gamma
+        γ from 0 to inf. 1 is OLS, and inf fits the environments' means first.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
 
     References
     ----------

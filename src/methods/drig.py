@@ -29,8 +29,10 @@ class DRIG(MomentRegressor):
 
     Parameters
     ----------
-    gamma : γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    gamma
+        γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
 
     References
     ----------

@@ -84,14 +84,18 @@ class ICP(MomentRegressor):
 
     Parameters
     ----------
-    alpha : the level from 0 to 1. A set is accepted if its p-value is larger, and at 0 always.
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    alpha
+        The level from 0 to 1. A set is accepted if its p-value is larger, and at 0 always.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
 
     Attributes
     ----------
-    p_values_ : the p-value of each set, keyed by its tuple of column numbers.
-    selected_ : the columns in all accepted sets. If there are none, `status_` tells "empty"
-        from "rejected" (no set was accepted), and the prediction is the reference mean.
+    p_values_ : dict
+        The p-value of each set, keyed by its tuple of column numbers.
+    selected_ : ndarray of int
+        The columns in all accepted sets. If there are none, `status_` tells "empty" from "rejected"
+        (no set was accepted), and the prediction is the reference mean.
 
     References
     ----------

@@ -22,10 +22,16 @@ class MomentRegressor(EnvironmentRegressor):
 
     Attributes
     ----------
-    coef_, intercept_ : the prediction is `intercept_ + X @ coef_`, with `coef_` of shape (d).
-    coef_by_feature_ : `coef_` as a Series, indexed by `feature_names_in_` or else x0, x1, …
-    centre_ : the reference mean (d + 1) of (X, y).
-    status_ : "ok", or what was unusual about the fit (see `Status`).
+    coef_ : ndarray of shape (d,)
+        The coefficients. The prediction is `intercept_ + X @ coef_`.
+    intercept_ : float
+        The constant that takes the prediction through the reference mean.
+    coef_by_feature_ : Series
+        `coef_` as a Series, indexed by `feature_names_in_` or else x0, x1, …
+    centre_ : ndarray of shape (d + 1,)
+        The reference mean of (X, y).
+    status_ : str
+        "ok", or what was unusual about the fit (see `Status`).
     """
 
     def fit(
@@ -39,11 +45,21 @@ class MomentRegressor(EnvironmentRegressor):
 
         Parameters
         ----------
-        X : (rows, d), an array, data frame, sparse matrix or AnnData. An AnnData may be a view
-            or backed, and its `var_names` are the feature names. One dense copy is made.
-        y : (rows), or one column of a sparse matrix or an AnnData.
-        environment : (rows) labels, or the name of an AnnData's `obs` column that holds them.
-        reference : the label of the unshifted rows.
+        X
+            The predictors (rows, d), as an array, data frame, sparse matrix or AnnData. An AnnData
+            may be a view or backed, and its `var_names` are the feature names. One dense copy is
+            made.
+        y
+            The target (rows), or one column of a sparse matrix or an AnnData.
+        environment
+            One label for each row, or the name of an AnnData's `obs` column that holds them.
+        reference
+            The label of the unshifted rows.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
         """
         cells, _ = self._grouped(X, y, environment, reference)
         fit = self._solve(self._training(cells))

@@ -18,7 +18,8 @@ class OLS(MomentRegressor):
 
     Parameters
     ----------
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
     """
 
     _needs_environments = False

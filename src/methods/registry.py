@@ -28,15 +28,21 @@ class MethodDescription:
 
     Attributes
     ----------
-    label, prose : its name in a table, and within a sentence if that differs.
-    look : its colour, marker and dash in figures.
-    knows : what `fit` is told about a test shift, as its second argument: "nothing", the mask of
-        the perturbed predictors ("gene"), or the moments of the test cells' X ("test_x").
-    takes : what it is scored on. On "moments", `fit` returns a `Fit` with coefficients. On "cells",
-        it gets one task's draws at one setting, and returns something whose `predict(x)` gives
-        each draw's predictions (draws, rows). Those are slow, and left out of the side studies.
-    addition : whether it is this project's own, which a report then says.
-    source : the paper that a report cites for it.
+    label, prose
+        Its name in a table, and within a sentence if that differs.
+    look
+        Its colour, marker and dash in figures.
+    knows
+        What `fit` is told about a test shift, as its second argument: "nothing", the mask of the
+        perturbed predictors ("gene"), or the moments of the test cells' X ("test_x").
+    takes
+        What it is scored on. On "moments", `fit` returns a `Fit` with coefficients. On "cells", it
+        gets one task's draws at one setting, and returns something whose `predict(x)` gives each
+        draw's predictions (draws, rows). Those are slow, and left out of the side studies.
+    addition
+        Whether it is this project's own, which a report then says.
+    source
+        The paper that a report cites for it.
     """
 
     label: str
@@ -172,8 +178,8 @@ class ConfiguredMethod:
         names = sorted(self.grid)
         axes = [self.grid[name] for name in names]
         points = (dict(zip(names, values, strict=True)) for values in product(*axes))
-        every = [dict(self.fixed), *({**self.fixed, **point} for point in points)]
-        return list({repr(setting): setting for setting in every}.values())
+        settings = [dict(self.fixed), *({**self.fixed, **point} for point in points)]
+        return list({repr(setting): setting for setting in settings}.values())
 
     def describe(self, setting: Mapping[str, Any]) -> str:
         """A setting as text, such as "c_ker=1, gamma=50". Settings that differ get other texts."""

@@ -48,8 +48,10 @@ class Ridge(MomentRegressor):
 
     Parameters
     ----------
-    penalty : λ from 0 to inf. It weighs against the mean squared error, not the sum.
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    penalty
+        λ from 0 to inf. It weighs against the mean squared error, not the sum.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
 
     References
     ----------

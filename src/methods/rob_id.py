@@ -48,27 +48,46 @@ class RobID(MomentRegressor):
 
     Parameters
     ----------
-    gamma : the test shift obeys E[AAᵀ] ⪯ γI, unless one of the next three says otherwise.
-    gamma_unseen : a separate strength for the directions outside the training span.
-    subspace : d × k directions to which the test shift, of strength γ, is confined.
-    shift_bound : any positive semi-definite d × d matrix in place of γI.
-    c_ker : a bound on the norm of the causal coefficients outside the training span.
-    c : a bound on their whole norm. It replaces `c_ker`.
-    span : "mean", "second_moment", or d × q directions that are known to span the shifts.
-    span_alpha : the chance of finding a direction where there is no shift.
-    weights : w_e is the environment's share of the "cells", or "uniform".
-    random_state : seeds the resampling of "second_moment".
+    gamma
+        The test shift obeys E[AAᵀ] ⪯ γI, unless one of the next three says otherwise.
+    gamma_unseen
+        A separate strength for the directions outside the training span.
+    subspace
+        d × k directions to which the test shift, of strength γ, is confined.
+    shift_bound
+        Any positive semi-definite d × d matrix in place of γI.
+    c_ker
+        A bound on the norm of the causal coefficients outside the training span.
+    c
+        A bound on their whole norm. It replaces `c_ker`.
+    span
+        "mean", "second_moment", or d × q directions that are known to span the shifts.
+    span_alpha
+        The chance of finding a direction where there is no shift.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+    random_state
+        Seeds the resampling of "second_moment".
 
     Attributes
     ----------
-    span_ : d × q, an orthonormal basis of the training shifts.
-    span_by_feature_ : `span_` as a DataFrame with a row for each feature.
-    identified_coef_ : β^S (d), the causal coefficients inside the span.
-    abstains_ : whether the fit ignores the strongest unseen directions.
-    risk_interval_ : the smallest and largest robust risk of `coef_` over the models that fit.
-    minimax_risk_ : the upper end of that interval. No predictor has a lower one.
-    models_, shift_bound_ : the equivalent models and the matrix M, for use with `robid.theory`.
-        Its functions take only a finite M, whereas `certify` here takes any.
+    span_ : ndarray of shape (d, q)
+        An orthonormal basis of the training shifts.
+    span_by_feature_ : DataFrame
+        `span_` as a DataFrame with a row for each feature.
+    identified_coef_ : ndarray of shape (d,)
+        β^S, the causal coefficients inside the span.
+    abstains_ : bool
+        Whether the fit ignores the strongest unseen directions.
+    risk_interval_ : RiskInterval
+        The smallest and largest robust risk of `coef_` over the models that fit.
+    minimax_risk_ : float
+        The upper end of that interval. No predictor has a lower one.
+    models_ : EquivalentModels
+        The equivalent models, for use with `robid.theory`.
+    shift_bound_ : ndarray of shape (d, d)
+        The matrix M. The functions of `robid.theory` take only a finite M, whereas `certify` here
+        takes any.
 
     References
     ----------
@@ -104,8 +123,11 @@ class RobID(MomentRegressor):
     def certify(self, model: Any) -> Certificate:
         """The risk interval of another linear model under this bound, beside the minimax risk.
 
-        `model` is a fitted estimator with `coef_` and `intercept_` for the same columns, or a
-        vector (d) of coefficients for a prediction through the reference mean.
+        Parameters
+        ----------
+        model
+            A fitted estimator with `coef_` and `intercept_` for the same columns, or a vector (d)
+            of coefficients for a prediction through the reference mean.
         """
         check_is_fitted(self, "coef_")
         names = [getattr(fitted, "feature_names_in_", None) for fitted in (self, model)]

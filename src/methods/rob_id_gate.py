@@ -50,15 +50,25 @@ class GatedRobID(EnvironmentRegressor):
 
     Parameters
     ----------
-    spread : the variance of a shift of one feature, in units of its own variance.
-    df : the degrees of freedom of the t densities.
-    span, span_alpha, weights, random_state : as for `RobID`.
+    spread
+        The variance of a shift of one feature, in units of its own variance.
+    df
+        The degrees of freedom of the t densities.
+    span, span_alpha, weights, random_state
+        As for `RobID`.
 
     Attributes
     ----------
-    span_, span_by_feature_, identified_coef_ : as for `RobID`.
-    centre_ : the reference mean (d + 1) of (X, y).
-    components_ : the names of the components.
+    span_ : ndarray of shape (d, q)
+        An orthonormal basis of the training shifts.
+    span_by_feature_ : DataFrame
+        `span_` with a row for each feature.
+    identified_coef_ : ndarray of shape (d,)
+        β^S, the causal coefficients inside the span.
+    centre_ : ndarray of shape (d + 1,)
+        The reference mean of (X, y).
+    components_ : list of str
+        The names of the components.
     """
 
     def __init__(

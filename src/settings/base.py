@@ -45,6 +45,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+# The kinds of value, as annotations for the fields of a group.
 Whole = Annotated[int, BeforeValidator(_number)]
 Number = Annotated[float, BeforeValidator(_number)]
 Count = Annotated[Whole, Field(ge=1)]
@@ -105,9 +106,9 @@ def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[s
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
     key = ".".join([*within, *path])
     if error["type"] == "extra_forbidden":
-        known = _keys_at(model, path[:-1])
-        close = difflib.get_close_matches(path[-1], known, 1)
-        hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(known)}."
+        keys = _keys_at(model, path[:-1])
+        close = difflib.get_close_matches(path[-1], keys, 1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(keys)}."
         return f"Unknown config key `{key}`. {hint}"
     reason = _reason(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"

@@ -33,11 +33,11 @@ def changed_settings(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
         )
     keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
-    mine, theirs = (
+    given, catalogued = (
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(changed) | changes(_differing(mine, theirs))
+    return changes(changed) | changes(_differing(given, catalogued))
 
 
 def _differing(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class GroupedCells(Moments):
 
     @property
     def reference_cells(self) -> Array:
+        """The rows of the reference environment."""
         return self.cells[: self.sizes[0]]
 
     @cached_property

@@ -36,11 +36,13 @@ class World(Theory):
 
     @cached_property
     def frame(self) -> Array:
+        """Random orthonormal columns (d, d). Training shifts along the first `rank`."""
         rng = rng_for(self.seed, "directions")
         return np.linalg.qr(rng.standard_normal((self.dimension, self.dimension))).Q
 
     @cached_property
     def model(self) -> LinearModel:
+        """The true model. Its coefficients have norm 1 inside the span, and `c_ker` outside."""
         rng, d = rng_for(self.seed, "model"), self.dimension
         coordinates = rng.standard_normal(d)
         coordinates[: self.rank] /= np.linalg.norm(coordinates[: self.rank])
@@ -50,21 +52,26 @@ class World(Theory):
         return LinearModel(self.frame @ coordinates, noise)
 
     def shifts(self, rank: int) -> list[Shift]:
+        """A mean shift along each of the first `rank` columns of `frame`."""
         return [Shift(np.sqrt(rank + 1) * direction) for direction in self.frame.T[:rank]]
 
     @cached_property
     def population(self) -> Training:
+        """The training on population moments."""
         return Training.of(self.model.moments(self.shifts(self.rank)))
 
     @cached_property
     def models(self) -> EquivalentModels:
+        """The models that the population cannot tell apart."""
         return EquivalentModels.of(self.population, c_ker=self.c_ker)
 
     def sample(self, n: int, rng: np.random.Generator) -> Training:
+        """The training on n cells of each environment."""
         shifts = [None, *self.shifts(self.rank)]
         return Training.of(environment_moments([self.model.sample(n, rng, s) for s in shifts]))
 
     def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Fit]:
+        """Each method's fit, by its name."""
         bound = split_bound(gamma, gamma_unseen, training.span)
         return {
             "ols": ols.fit(training),

@@ -23,9 +23,12 @@ def subspace_bound(gamma: float, subspace: ArrayLike, d: int) -> Array:
 
     Parameters
     ----------
-    gamma : γ, the shift's finite strength.
-    subspace : columns (d, k) that span the subspace. They need not be orthonormal.
-    d : the number of predictors.
+    gamma
+        γ, the shift's finite strength.
+    subspace
+        Columns (d, k) that span the subspace. They need not be orthonormal.
+    d
+        The number of predictors.
     """
     basis = orthonormal(subspace, d, "subspace")
     return check_number(gamma, "gamma", finite=True) * basis @ basis.T
@@ -36,9 +39,12 @@ def split_bound(gamma: float, gamma_unseen: float, span: Span) -> Array:
 
     Parameters
     ----------
-    gamma : γ, the finite strength along the directions S that training has seen.
-    gamma_unseen : γ′, the finite strength along the other directions N.
-    span : the span of the training shifts, such as `EquivalentModels.span`.
+    gamma
+        γ, the finite strength along the directions S that training has seen.
+    gamma_unseen
+        γ′, the finite strength along the other directions N.
+    span
+        The span of the training shifts, such as `EquivalentModels.span`.
     """
     seen = check_number(gamma, "gamma", finite=True) * span.seen
     return seen + check_number(gamma_unseen, "gamma_unseen", finite=True) * span.unseen

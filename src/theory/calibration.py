@@ -24,12 +24,20 @@ class Calibration:
 
     Attributes
     ----------
-    bound : infinite if there are too few perturbations.
-    errors : the error under each calibration perturbation, by its label.
-    gamma, c_ker : for a `RobID`, the bound in the poster's terms. `gamma` bounds the squared length
-        of a mean shift in the same way, and with `c_ker` the model's worst risk reaches `bound`.
-    minimax_risk : the least worst risk that any linear predictor has at those two.
-    reason : why any of these is None or infinite.
+    bound
+        Infinite if there are too few perturbations.
+    level
+        The probability with which the bound holds.
+    errors
+        The error under each calibration perturbation, by its label.
+    gamma
+        For a `RobID`, a bound of the same kind on the squared length of a mean shift.
+    c_ker
+        For a `RobID`, the C_ker at which its worst risk under `gamma` reaches `bound`.
+    minimax_risk
+        The least worst risk that any linear predictor has at `gamma` and `c_ker`.
+    reason
+        Why any of these is None or infinite.
     """
 
     bound: float
@@ -62,22 +70,24 @@ def conformal_bound(scores: Array, level: float) -> Array:
 def in_posters_terms(
     reference: Array, span: Span, coef: Array, bound: Numbers, gamma: Numbers
 ) -> tuple[Array, Array]:
-    """The least C_ker at which the worst risk of `coef` under γI reaches `bound`, and the minimax
-    risk there. All may be batches. C_ker is NaN where it has no effect: at full rank or γ = 0."""
+    """The least C_ker at which the worst risk under γI reaches `bound`, and the minimax risk there.
+
+    All may be batches. C_ker is NaN where it has no effect: at full rank or γ = 0.
+    """
 
     def parts(beta: Array) -> tuple[Array, Array]:
         inside = (apply(span.seen, beta - span.identified) ** 2).sum(-1)
-        known = quadratic(reference, residual_weights(beta)) + gamma * inside
-        return known, np.linalg.norm(apply(span.unseen, beta), axis=-1)
+        seen_risk = quadratic(reference, residual_weights(beta)) + gamma * inside
+        return seen_risk, np.linalg.norm(apply(span.unseen, beta), axis=-1)
 
     matters = (span.rank < coef.shape[-1]) & (np.asarray(gamma) > 0)
-    known, outside = parts(coef)
-    reach = np.sqrt(np.maximum(bound - known, 0) / np.where(matters, gamma, np.inf))
+    seen_risk, outside = parts(coef)
+    reach = np.sqrt(np.maximum(bound - seen_risk, 0) / np.where(matters, gamma, np.inf))
     c_ker = np.maximum(reach - outside, 0)
     best, _ = minimax_coef(reference, span, as_matrices(gamma) * np.eye(coef.shape[-1]), c_ker)
-    known, outside = parts(best)
-    unknown = np.where(matters, gamma * (c_ker + outside) ** 2, 0)
-    return np.where(matters, c_ker, np.nan), known + unknown
+    seen_risk, outside = parts(best)
+    unseen_risk = np.where(matters, gamma * (c_ker + outside) ** 2, 0)
+    return np.where(matters, c_ker, np.nan), seen_risk + unseen_risk
 
 
 def calibrate(
@@ -96,11 +106,21 @@ def calibrate(
 
     Parameters
     ----------
-    model : any fitted regressor. It must not have been trained on these perturbations.
-    X, y : their cells, in a form that the model takes. A scikit-learn model may get an AnnData.
-    environment : each row's perturbation, or the name of that column in an AnnData's `obs`.
-    level : between 0 and 1.
-    reference : the label of unshifted rows, which are left out if there are any.
+    model
+        Any fitted regressor. It must not have been trained on these perturbations.
+    X, y
+        Their cells, in a form that the model takes. A scikit-learn model may get an AnnData.
+    environment
+        Each row's perturbation, or the name of that column in an AnnData's `obs`.
+    level
+        Between 0 and 1.
+    reference
+        The label of unshifted rows, which are left out if there are any.
+
+    Returns
+    -------
+    Calibration
+        The bound, and the error under each of these perturbations.
     """
     import pandas as pd  # here, because the jobs that only fit import this package
 

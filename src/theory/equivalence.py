@@ -21,9 +21,12 @@ class EquivalentModels:
 
     Attributes
     ----------
-    reference : the moments of (X, Y) in the reference environment.
-    span : the span of the training shifts, which gives β^S (d) and N (d, d − rank).
-    c_ker : the bound on ‖a‖. It may be infinite.
+    reference
+        The moments of (X, Y) in the reference environment.
+    span
+        The span of the training shifts, which gives β^S (d) and N (d, d − rank).
+    c_ker
+        The bound on ‖a‖. It may be infinite.
     """
 
     reference: Moments
@@ -34,21 +37,28 @@ class EquivalentModels:
     def of(
         cls, training: Training | Moments, *, c_ker: float | None = None, c: float | None = None
     ) -> "EquivalentModels":
-        """From population or sample moments, bounding either ‖a‖ ≤ `c_ker` or ‖β⋆‖ ≤ `c`.
+        """The models that fit population or sample moments.
 
-        `training` is one training set, not a batch. `c` gives c_ker² = c² − ‖β^S‖².
+        Parameters
+        ----------
+        training
+            One training set, not a batch, or its moments.
+        c_ker
+            The bound on ‖a‖. Give either this or `c`.
+        c
+            The bound on ‖β⋆‖, which gives c_ker² = c² − ‖β^S‖².
         """
         if (c_ker is None) == (c is None):
             raise InputError("Give exactly one of c_ker and c.")
         training = Training.of(training) if isinstance(training, Moments) else training
         if c is not None:
-            known = float(np.linalg.norm(training.span.identified))
-            if check_number(c, "c") < known * (1 - 1e-12):
+            identified_norm = float(np.linalg.norm(training.span.identified))
+            if check_number(c, "c") < identified_norm * (1 - 1e-12):
                 raise InputError(
-                    f"c = {c:g} is below {known:.6g}, the norm of the identified coefficients, "
+                    f"c = {c:g} is below {identified_norm:.6g}, the norm of the identified coefficients, "
                     "so no model fits the data. Raise c, or give c_ker."
                 )
-            c_ker = np.sqrt(max(c**2 - known**2, 0.0))
+            c_ker = np.sqrt(max(c**2 - identified_norm**2, 0.0))
         radius = check_number(c_ker, "c_ker")
         return cls(training.moments.reference, training.span, radius)
 

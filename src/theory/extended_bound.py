@@ -100,9 +100,9 @@ class ExtendedBound:
         size = np.abs(span.identified) + np.abs(coef)
         miss[miss <= 1e-12 * np.abs(axes.T) @ size + 1e-14 * size.max()] = 0
         shortest = np.linalg.norm(miss[:moving] / cosines)
-        some = not miss[moving:].any() and shortest <= models.c_ker * (1 + 1e-12)
-        every = not miss.any() and (moving == 0 or models.c_ker == 0)
-        return RiskInterval(lower if some else np.inf, upper if every else np.inf)
+        some_finite = not miss[moving:].any() and shortest <= models.c_ker * (1 + 1e-12)
+        all_finite = not miss.any() and (moving == 0 or models.c_ker == 0)
+        return RiskInterval(lower if some_finite else np.inf, upper if all_finite else np.inf)
 
 
 def _parts(strength: float, name: str, basis: Array) -> tuple[float, Array]:

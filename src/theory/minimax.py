@@ -21,9 +21,12 @@ class Minimax:
 
     Attributes
     ----------
-    coef : the minimiser β (d).
-    risk : its identifiable robust risk, which is the minimax risk.
-    abstains : whether it ignores the strongest unseen directions.
+    coef
+        The minimiser β (d).
+    risk
+        Its identifiable robust risk, which is the minimax risk.
+    abstains
+        Whether it ignores the strongest unseen directions.
     """
 
     coef: Array
@@ -38,8 +41,15 @@ def minimax(models: EquivalentModels, shift_bound: ArrayLike) -> Minimax:
 
     Parameters
     ----------
-    models : the models that fit the training data.
-    shift_bound : M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
+    models
+        The models that fit the training data.
+    shift_bound
+        M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
+
+    Returns
+    -------
+    Minimax
+        The minimiser, its risk, and whether it abstains.
     """
     bound = check_bound(shift_bound, models.d)
     coef, abstains = minimax_coef(models.reference.second, models.span, bound, models.c_ker)
@@ -59,10 +69,14 @@ def abstention_threshold(
 
     Parameters
     ----------
-    models : the models that fit the training data.
-    gamma : γ, the strength of the shift along S₁.
-    seen : columns (d, k) that span S₁. The default is the whole span of the training shifts.
-    unseen : columns (d, l) that span R. The default is that span's complement.
+    models
+        The models that fit the training data.
+    gamma
+        γ, the strength of the shift along S₁.
+    seen
+        Columns (d, k) that span S₁. The default is the whole span of the training shifts.
+    unseen
+        Columns (d, l) that span R. The default is that span's complement.
     """
     span, d = models.span, models.d
     s = span.basis if seen is None else orthonormal(seen, d, "seen")

@@ -18,8 +18,10 @@ class Shift:
 
     Parameters
     ----------
-    mean : E[A], with shape (d).
-    covariance : Cov(A), with shape (d, d). Without it the shift moves the mean alone.
+    mean
+        E[A], with shape (d).
+    covariance
+        Cov(A), with shape (d, d). Without it the shift moves the mean alone.
     """
 
     mean: ArrayLike
@@ -37,8 +39,10 @@ class LinearModel:
 
     Parameters
     ----------
-    coef : the causal coefficients β⋆ (d).
-    noise_covariance : the covariance (d + 1, d + 1) of (η, ξ), with ξ last.
+    coef
+        The causal coefficients β⋆ (d).
+    noise_covariance
+        The covariance (d + 1, d + 1) of (η, ξ), with ξ last.
     """
 
     coef: Array

@@ -29,9 +29,12 @@ class WorstCase:
 
     Attributes
     ----------
-    risk : the identifiable robust risk.
-    model : the equivalent model under which the robust risk is largest.
-    shift : the mean shift ±Mδ / √(δᵀMδ), with δ = β⋆ − β of that model.
+    risk
+        The identifiable robust risk.
+    model
+        The equivalent model under which the robust risk is largest.
+    shift
+        The mean shift ±Mδ / √(δᵀMδ), with δ = β⋆ − β of that model.
     """
 
     risk: float
@@ -45,8 +48,12 @@ class Certificate:
 
     Attributes
     ----------
-    lower, upper : the ends of the predictor's `RiskInterval`.
-    minimax_risk : the least `upper` of any predictor.
+    lower
+        The lower end of the predictor's `RiskInterval`.
+    upper
+        Its upper end, the identifiable robust risk.
+    minimax_risk
+        The least `upper` of any predictor.
     """
 
     lower: float
@@ -91,10 +98,14 @@ def risk_interval(
 
     Parameters
     ----------
-    models : the models that fit the training data.
-    coef : β (d), for the prediction b + Xᵀβ on data centred on the reference mean.
-    shift_bound : M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
-    offset : b, by which the prediction misses the reference mean.
+    models
+        The models that fit the training data.
+    coef
+        β (d), for the prediction b + Xᵀβ on data centred on the reference mean.
+    shift_bound
+        M (d, d), which bounds the test shift by E[AAᵀ] ⪯ M.
+    offset
+        b, by which the prediction misses the reference mean.
     """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
     exposed = _exposed(models, bound)

@@ -149,8 +149,8 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
     if not (settings.urls and checksum):
         raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
     served, usual = urlparse(settings.urls[0]).path.lower(), RESOURCES / usual_name
-    known = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
-    usual = usual.with_name(usual.stem + next(filter(served.endswith, known), usual.suffix))
+    known_endings = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
+    usual = usual.with_name(usual.stem + next(filter(served.endswith, known_endings), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual
     return File(
         "downloaded", f"{name_of(path)}-{content}", usual if usual.exists() else path, settings

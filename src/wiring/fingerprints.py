@@ -72,8 +72,8 @@ def _hash(roots: Iterable[Definition]) -> str:
 def _uses(path: Path, name: str) -> list[Definition]:
     """The definitions that a definition names."""
     module = _module(path)
-    known = {*module.statements, *module.imports}
-    names = known if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & known
+    top_level = {*module.statements, *module.imports}
+    names = top_level if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & top_level
     inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
     imported = module.imports.get(name, [])
     return [*((path, other) for other in names), *imported, *inner]
