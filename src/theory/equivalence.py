@@ -55,8 +55,8 @@ class EquivalentModels:
             identified_norm = float(np.linalg.norm(training.span.identified))
             if check_number(c, "c") < identified_norm * (1 - 1e-12):
                 raise InputError(
-                    f"c = {c:g} is below {identified_norm:.6g}, the norm of the identified coefficients, "
-                    "so no model fits the data. Raise c, or give c_ker."
+                    f"c = {c:g} is below {identified_norm:.6g}, the norm of the identified "
+                    "coefficients, so no model fits the data. Raise c, or give c_ker."
                 )
             c_ker = np.sqrt(max(c**2 - identified_norm**2, 0.0))
         radius = check_number(c_ker, "c_ker")
