@@ -36,11 +36,13 @@ class World(Theory):
 
     @cached_property
     def frame(self) -> Array:
+        """Random orthonormal columns (d, d). Training shifts along the first `rank`."""
         rng = rng_for(self.seed, "directions")
         return np.linalg.qr(rng.standard_normal((self.dimension, self.dimension))).Q
 
     @cached_property
     def model(self) -> LinearModel:
+        """The true model. Its coefficients have norm 1 inside the span, and `c_ker` outside."""
         rng, d = rng_for(self.seed, "model"), self.dimension
         coordinates = rng.standard_normal(d)
         coordinates[: self.rank] /= np.linalg.norm(coordinates[: self.rank])
@@ -50,21 +52,26 @@ class World(Theory):
         return LinearModel(self.frame @ coordinates, noise)
 
     def shifts(self, rank: int) -> list[Shift]:
+        """A mean shift along each of the first `rank` columns of `frame`."""
         return [Shift(np.sqrt(rank + 1) * direction) for direction in self.frame.T[:rank]]
 
     @cached_property
     def population(self) -> Training:
+        """The training on population moments."""
         return Training.of(self.model.moments(self.shifts(self.rank)))
 
     @cached_property
     def models(self) -> EquivalentModels:
+        """The models that the population cannot tell apart."""
         return EquivalentModels.of(self.population, c_ker=self.c_ker)
 
     def sample(self, n: int, rng: np.random.Generator) -> Training:
+        """The training on n cells of each environment."""
         shifts = [None, *self.shifts(self.rank)]
         return Training.of(environment_moments([self.model.sample(n, rng, s) for s in shifts]))
 
     def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Fit]:
+        """Each method's fit, by its name."""
         bound = split_bound(gamma, gamma_unseen, training.span)
         return {
             "ols": ols.fit(training),
@@ -75,18 +82,22 @@ class World(Theory):
 
 
 def error_against_strength(world: World) -> pd.DataFrame:
-    """Fit on samples, and test on cells from each estimator's own worst model and shift."""
+    """The mean error of each method at each strength, with its interval.
+
+    It fits on samples, and tests on cells from each estimator's own worst model and shift.
+    """
 
     def rows() -> Iterator[Row]:
         for repeat in range(world.repeats):
             rng = rng_for(world.seed, "strength", repeat)
             training = world.sample(world.training_cells, rng)
-            for case, unseen in (("identifiable", 0), ("partially_identifiable", 1)):
+            for case, reaches_unseen in (("identifiable", False), ("partially_identifiable", True)):
                 for gamma in world.strengths:
-                    bound = split_bound(gamma, unseen * gamma, world.models.span)
+                    gamma_unseen = gamma if reaches_unseen else 0.0
+                    bound = split_bound(gamma, gamma_unseen, world.models.span)
                     shared = {"case": case, "strength": gamma}
                     shared["minimax_risk"] = minimax(world.models, bound).risk
-                    for method, fit in world.fits(training, gamma, unseen * gamma).items():
+                    for method, fit in world.fits(training, gamma, gamma_unseen).items():
                         worst = worst_case(world.models, fit.coef, bound)
                         test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
                         yield shared | {
@@ -126,13 +137,14 @@ def abstention(world: World) -> pd.DataFrame:
 
 
 def excess_against_sample_size(world: World) -> pd.DataFrame:
+    """By how much Rob-ID's worst risk exceeds the minimax risk, at each sample size."""
     bound, rows = world.gamma * np.eye(world.dimension), []
     for n in world.sample_sizes:
         for repeat in range(world.repeats):
             training = world.sample(n, rng_for(world.seed, "size", n, repeat))
             coef = minimise_worst_case(training, bound, world.c_ker).coef
-            found = certify(world.models, coef, bound)
-            rows.append((n, found.minimax_risk, found.excess))
+            certificate = certify(world.models, coef, bound)
+            rows.append((n, certificate.minimax_risk, certificate.excess))
     table = pd.DataFrame(rows, columns=["n", "minimax_risk", "excess"])
     return intervals(table, ["n", "minimax_risk"], "excess").reset_index()
 

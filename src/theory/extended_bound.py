@@ -31,20 +31,24 @@ class ExtendedBound:
 
     @classmethod
     def of(cls, shift_bound: ArrayLike, d: int) -> "ExtendedBound":
+        """A finite bound M (d, d)."""
         return cls(check_bound(shift_bound, d), np.zeros((d, 0)))
 
     @classmethod
     def isotropic(cls, gamma: float, d: int) -> "ExtendedBound":
+        """M = γI."""
         strength, unlimited = _parts(gamma, "gamma", np.eye(d))
         return cls(isotropic_bound(strength, d), unlimited)
 
     @classmethod
     def subspace(cls, gamma: float, subspace: ArrayLike, d: int) -> "ExtendedBound":
+        """M = γΠ, where Π projects on the subspace."""
         strength, unlimited = _parts(gamma, "gamma", orthonormal(subspace, d, "subspace"))
         return cls(subspace_bound(strength, subspace, d), unlimited)
 
     @classmethod
     def split(cls, gamma: float, gamma_unseen: float, span: Span) -> "ExtendedBound":
+        """M = γSSᵀ + γ′NNᵀ."""
         seen, inside = _parts(gamma, "gamma", span.basis)
         unseen, outside = _parts(gamma_unseen, "gamma_unseen", span.complement)
         return cls(split_bound(seen, unseen, span), np.hstack([inside, outside]))
@@ -96,9 +100,9 @@ class ExtendedBound:
         size = np.abs(span.identified) + np.abs(coef)
         miss[miss <= 1e-12 * np.abs(axes.T) @ size + 1e-14 * size.max()] = 0
         shortest = np.linalg.norm(miss[:moving] / cosines)
-        some = not miss[moving:].any() and shortest <= models.c_ker * (1 + 1e-12)
-        every = not miss.any() and (moving == 0 or models.c_ker == 0)
-        return RiskInterval(lower if some else np.inf, upper if every else np.inf)
+        some_finite = not miss[moving:].any() and shortest <= models.c_ker * (1 + 1e-12)
+        all_finite = not miss.any() and (moving == 0 or models.c_ker == 0)
+        return RiskInterval(lower if some_finite else np.inf, upper if all_finite else np.inf)
 
 
 def _parts(strength: float, name: str, basis: Array) -> tuple[float, Array]:

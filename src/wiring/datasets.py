@@ -34,6 +34,7 @@ class File:
 
     @property
     def receipt(self) -> str:
+        """The path of the receipt."""
         return f"{RESOURCES}/receipts/{self.how}/{self.key}.json"
 
     @property
@@ -75,7 +76,10 @@ Defined = Mapping[str, DatasetSettings]
 
 
 def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Dataset:
-    """A user's file need not exist yet, or any more. `require_files` insists on it."""
+    """The dataset that an entry of `dataset` means: a name under `datasets`, or a path.
+
+    A user's file need not exist yet, or any more. `require_files` insists on it.
+    """
     if entry in defined:
         name, settings = entry, defined[entry]
     elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
@@ -98,7 +102,9 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
     local = files["source"].path if settings.path else None
     supplied = [file.path for file in files.values() if file.how == "verified"]
     origin = Origin.of("datasets", entry in defined, local)
-    return Dataset(name, settings, files, origin, [*supplied, *filter(None, [renames])])
+    if renames:
+        supplied.append(renames)
+    return Dataset(name, settings, files, origin, supplied)
 
 
 def require_files(dataset: Dataset, defined: Defined, launch_folder: Path) -> None:
@@ -143,8 +149,8 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
     if not (settings.urls and checksum):
         raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
     served, usual = urlparse(settings.urls[0]).path.lower(), RESOURCES / usual_name
-    known = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
-    usual = usual.with_name(usual.stem + next(filter(served.endswith, known), usual.suffix))
+    known_endings = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
+    usual = usual.with_name(usual.stem + next(filter(served.endswith, known_endings), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual
     return File(
         "downloaded", f"{name_of(path)}-{content}", usual if usual.exists() else path, settings
