@@ -76,9 +76,9 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         notes.append(f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}.")
     all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
-        label: "+".join(all_symbols[gene] for gene in genes)
-        for label, genes in zip(screen.labels, screen.aims, strict=True)
-        if genes and all(genes) and is_ensembl(label.split("+")[0])
+        label: label.replace(pooled, "+".join(all_symbols[gene] for gene in genes))
+        for label, pooled, genes in zip(screen.labels, screen.pooled, screen.aims, strict=True)
+        if genes and all(genes) and is_ensembl(pooled.split("+")[0])
     }
     perturbed = int(measured["perturbed"].sum())
     return Panel(

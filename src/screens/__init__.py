@@ -20,7 +20,7 @@ ENDINGS = {
     "causalbench": (".npz",),
 }
 STREAMED = ("hdf5", "mudata", "zarr")  # the other formats are read whole
-CHECKS = ("knockdown", "labels", "populations", "matrix", "depth", "batch")
+CHECKS = ("knockdown", "labels", "populations", "pooling", "matrix", "depth", "batch")
 
 
 @dataclass(frozen=True)

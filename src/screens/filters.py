@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..settings.dataset import Preprocessing
 from .labels import Labels
+from .labels.columns import SUBSET_WITHOUT_CONTROLS
 from .read.matrix import Array
 from .read.values import COUNTS
 from .scan import Scan
@@ -60,9 +61,10 @@ def select(
     controls = labels.counts(keep)[0]
     perturbed_cells = cells_per_gene(labels, len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
+        remedy = SUBSET_WITHOUT_CONTROLS if filters.subset else "Check the dataset's `control`."
         raise InputError(
             f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
-            "Check the dataset's `control`."
+            f"{remedy}"
         )
     if perturbed_cells.max() < filters.min_cells:
         raise InputError(

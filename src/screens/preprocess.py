@@ -159,7 +159,7 @@ def _write(
     obs.encode(x, "array")
     write_rows(x, blocks)
     obs.write_frame(file, "var", selection.genes.iloc[columns])
-    present = np.flatnonzero(source.labels.counts(selection.keep))
+    present = np.unique(source.environments.codes[selection.keep])
     copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
     about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
@@ -168,20 +168,27 @@ def _write(
         uns["simulated"] = True
     write_elem(file, "uns", uns)
     obs.write_frame(file["uns/robid"], "measured", selection.genes)
-    aims = [
-        (source.labels.names[code], source.genes.ids[column] if column >= 0 else "")
-        for code in present
-        for column in source.labels.targets[code]
+    obs.write_frame(file["uns/robid"], "aims", _aims(source, present))
+
+
+def _aims(source: Source, present: Array) -> pd.DataFrame:
+    """A row for each environment and gene. Under `split_by`, siblings have the same `pooled`."""
+    labels, environments = source.labels, source.environments
+    rows = [
+        (environments.names[code], source.genes.ids[gene] if gene >= 0 else "", labels.names[label])
+        for code, label in zip(present, environments.pooled[present], strict=True)
+        for gene in labels.targets[label]
     ]
-    obs.write_frame(file["uns/robid"], "aims", pd.DataFrame(aims, columns=["perturbation", "gene"]))
+    aims = pd.DataFrame(rows, columns=["perturbation", "gene", "pooled"])
+    return aims if source.options.split_by else aims.drop(columns="pooled")
 
 
 def _write_obs(
     group: h5py.Group, source: Source, keep: Array, present: Array, added: dict[str, Array]
 ) -> dict[str, str]:
     """Returns the name that each column of the source got."""
-    names = np.array(source.labels.names, dtype=object)[present]
-    codes = np.searchsorted(present, source.labels.codes[keep]).astype(np.int32)
+    names = np.array(source.environments.names, dtype=object)[present]
+    codes = np.searchsorted(present, source.environments.codes[keep]).astype(np.int32)
     write_elem(obs.categorical_group(group, "perturbation", names, False), "codes", codes)
     for name, values in added.items():
         write_elem(group, name, values)

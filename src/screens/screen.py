@@ -78,6 +78,13 @@ class Screen:
         return self.about["measured"]
 
     @property
+    def pooled(self) -> list[str]:
+        """For each label, its name without `split_by`. Labels that share it are siblings."""
+        aims = self.about["aims"]
+        names = dict(zip(aims["perturbation"], aims.get("pooled", ()), strict=False))
+        return [names.get(label, label) for label in self.labels]
+
+    @property
     def history(self) -> Mapping[str, Any]:
         """What only the source could tell. A screen from the first release has none."""
         history: Mapping[str, Any] = self.about.get("history", {})

@@ -11,6 +11,7 @@ from ..errors import InputError, listing
 from ..settings.dataset import ReadOptions
 from . import Check
 from .labels import Labels, find_labels
+from .labels.environments import Environments, find_environments
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
 from .read.formats import Data, open_screen
@@ -36,7 +37,9 @@ class Source:
     values: str
     genes: Genes
     labels: Labels
+    environments: Environments
     within: Array | None
+    options: ReadOptions
     batch: str | None
     simulated: bool
     notes: tuple[str, ...]
@@ -85,6 +88,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     options = options.model_copy(update=dict.fromkeys(absent))
     within = subset_mask(obs, options.subset)
     labels = find_labels(obs, expression.genes, options, within)
+    environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)
 
     def origin(setting: str) -> str:
@@ -100,6 +104,11 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     for setting, column in (("guide", labels.guide_column), ("batch", batch)):
         if column:
             notes.append(f"The {setting} is in the column {column!r} ({origin(setting)}).")
+    if options.split_by:
+        notes.append(
+            f"`split_by` keeps {len(environments.names) - 1:,} environments of "
+            f"{len(labels.names) - 1:,} perturbations apart. The controls stay one."
+        )
     return Source(
         obs,
         expression.name,
@@ -107,7 +116,9 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         expression.values,
         expression.genes,
         labels,
+        environments,
         within,
+        options,
         batch,
         bool(stored.uns.get("simulated")),
         (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),

@@ -25,6 +25,7 @@ class ReadOptions(Settings):
     guide: Text | None = None
     batch: Text | None = None
     subset: dict[Text, OneOrMore] = Field(default_factory=dict)
+    split_by: OneOrMore = ()
     rename: dict[Text, Text] | Text = Field(default_factory=dict)
 
 

@@ -29,12 +29,14 @@ REMEDIES = {
 class Perturbations:
     """For each label, its number of cells and the ids of its genes ("" for an unmeasured one).
 
+    `pooled` has its name without `split_by`; labels that share it are siblings.
     Elsewhere a label is known by its place here, and the controls are label 0.
     """
 
     labels: list[str]
     sizes: list[int]
     aims: list[list[str]]
+    pooled: list[str]
 
     @cached_property
     def starts(self) -> Array:
@@ -70,10 +72,18 @@ class Perturbations:
             yield rows, self.filled[present], (starts[present] - rows.start).clip(0)
 
     @cached_property
-    def own(self) -> dict[str, int]:
-        """The label that perturbs a gene alone. Of several, the one with the most cells."""
-        by_size = np.argsort(self.sizes, kind="stable").tolist()
-        return {self.aims[e][0]: e for e in by_size if len(self.aims[e]) == 1}
+    def siblings(self) -> dict[str, list[int]]:
+        """The labels of each name in `pooled`."""
+        labels_by_name = defaultdict(list)
+        for e, name in enumerate(self.pooled):
+            labels_by_name[name].append(e)
+        return dict(labels_by_name)
+
+    @cached_property
+    def alone(self) -> dict[str, list[int]]:
+        """The siblings that perturb a gene alone. Of several sets, the one with the most cells."""
+        by_size = sorted(self.siblings.values(), key=lambda es: sum(self.sizes[e] for e in es))
+        return {self.aims[es[0]][0]: es for es in by_size if len(self.aims[es[0]]) == 1}
 
     @cached_property
     def hitting(self) -> dict[str, list[int]]:
@@ -195,7 +205,9 @@ class Cells:
     def only_controls(self) -> "Cells":
         """The control cells alone, as they are stored."""
         stored, rows = self.perturbations, self.perturbations.rows(0)
-        controls = Perturbations(stored.labels[:1], stored.sizes[:1], stored.aims[:1])
+        controls = Perturbations(
+            stored.labels[:1], stored.sizes[:1], stored.aims[:1], stored.pooled[:1]
+        )
         return Cells(self.panel, controls, self.stored, self.covariates[rows], kept=rows)
 
     def is_logged(self, genes: Sequence[str]) -> bool:

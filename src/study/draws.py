@@ -44,10 +44,9 @@ def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[s
     """
     perturbations = cells.perturbations
     if isinstance(train_on, str):
-        return sorted(perturbations.own[gene] for gene in genes[:-1])
-    return sorted(
-        {_label(name, cells) for name in train_on} - set(perturbations.hitting[genes[-1]])
-    )
+        return sorted(e for gene in genes[:-1] for e in perturbations.alone[gene])
+    named = {e for name in train_on for e in _labels(name, cells)}
+    return sorted(named - set(perturbations.hitting[genes[-1]]))
 
 
 def training_sets(
@@ -57,14 +56,13 @@ def training_sets(
     design, k = variant.design, variant.perturbations
     wanted = wanted_labels(cells, genes, "each" if k else design.train_on)
     labels = [e for e in wanted if cells.perturbations.sizes[e] >= fewest_cells(design)]
-    if len(labels) < max(k, 1):
+    pooled = cells.perturbations.pooled
+    if len({pooled[e] for e in labels}) < max(k, 1):
         return []
     repeats = range(design.repeats)
     if k:  # within a repeat the sets are nested, so that a larger k only adds perturbations
-        plan = [
-            (r, rng_for(design.seed, genes[-1], r).permutation(labels)[:k].tolist())
-            for r in repeats
-        ]
+        shuffled = (rng_for(design.seed, genes[-1], r).permutation(labels) for r in repeats)
+        plan = [(r, _no_siblings(order, pooled)[:k]) for r, order in enumerate(shuffled)]
     else:
         sets = [[e] for e in labels] if design.train_on == "each" else [labels]
         plan = [(repeat, trained_on) for trained_on in sets for repeat in repeats]
@@ -74,21 +72,35 @@ def training_sets(
     return plan
 
 
-def _label(name: str, cells: Cells) -> int:
-    """A perturbation by its label, or by the symbol or id of its gene, in any letter case."""
+def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
+    """The labels in their order, less each whose sibling came before it."""
+    first: dict[str, int] = {}
+    for e in labels.tolist():
+        first.setdefault(pooled[e], e)
+    return list(first.values())
+
+
+def _labels(name: str, cells: Cells) -> list[int]:
+    """One label, or all that have this name, symbol or id without `split_by`, in any case."""
     perturbations, spelt = cells.perturbations, cells.panel.label_symbols
     if name in perturbations.labels[1:]:
-        return perturbations.labels.index(name)
-    names = {_key(gene): e for gene, e in perturbations.own.items() if gene}
+        return [perturbations.labels.index(name)]
+    names = {_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
+    names |= {
+        _key(symbol): perturbations.alone[gene]
+        for gene, symbol in cells.panel.symbols.items()
+        if gene in perturbations.alone
+    }
+    names |= {_key(pooled): es for pooled, es in perturbations.siblings.items() if es != [0]}
     for e, label in enumerate(perturbations.labels[1:], 1):
-        names[_key(label)] = names[_key(spelt.get(label, label))] = e
-    if (label_number := names.get(_key(name))) is None:
+        names[_key(label)] = names[_key(spelt.get(label, label))] = [e]
+    if (labels := names.get(_key(name))) is None:
         close = difflib.get_close_matches(_key(name), names)
         raise InputError(
             f"`train_on` names {name!r}, which is no perturbation of this screen"
             f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
         )
-    return label_number
+    return labels
 
 
 def _key(name: str) -> str:

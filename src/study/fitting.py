@@ -17,7 +17,7 @@ from ..shifts.moments import Moments
 from ..shifts.training import Training
 from .draws import rng_for
 from .experiment import Experiment
-from .held_out import HeldOut, Shifts, weakest_cells
+from .held_out import HeldOut, Shifts, own_labels, weakest_cells
 
 if TYPE_CHECKING:  # it imports scikit-learn, which only the jobs that fit need
     from ..methods.user_code import UserCode
@@ -45,7 +45,7 @@ class Fits:
     (D, V, d).
 
     A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
-    the shifts, `curve_errors` (S, D, d, T), and `control_errors` (S, D) on the controls.
+    the shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls.
     """
 
     status: Array
@@ -81,7 +81,7 @@ class Fits:
         return np.asarray(self.errors[setting])
 
     def strength_errors(self, setting: int, curves: HeldOut) -> Array:
-        """The error (D, d, T) on the weakest cells of each predictor's perturbation."""
+        """The error (D, O, T) on the weakest cells of each predictor's perturbation."""
         if self.coef.size:
             return curves.errors(self.coef[setting])
         return np.asarray(self.curve_errors[setting])
@@ -313,8 +313,8 @@ def cell_errors(
     for label in np.unique(experiment.draws.trained_on[draws]):
         sums[:, label] = (squares(perturbations.rows(label)) * held_out(label)).sum(1)
     curves = []
-    for gene, label in zip(experiment.predictors, shifts.labels[shifts.own], strict=True):
-        values = experiment.cells.of([gene], label)[:, 0]
+    for k, label in own_labels(experiment.cells, experiment.predictors):
+        values = experiment.cells.of([experiment.predictors[k]], label)[:, 0]
         kept = weakest_cells(values, held_out(label), experiment.strengths)
         curves.append((kept @ squares(perturbations.rows(label))[..., None])[..., 0])
     return {

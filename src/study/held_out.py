@@ -68,7 +68,7 @@ class Shifts:
     """E test shifts with their `labels`, their `cells`, and the `reference` that they shift from.
 
     `perturbed` (E, d) marks the predictors that a shift aims at, and `direct` (E) the shifts that
-    aim at nothing else. `own` (d) points to each predictor's own shift.
+    aim at nothing else. `own` (O) points to the predictors' own shifts, as `own_labels` orders them.
     """
 
     labels: Array
@@ -100,15 +100,20 @@ def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws:
         pairs += product(used.tolist(), [int(labels.searchsorted(label))])
     draw, place = np.array(pairs).T
     tested = HeldOut(len(draws), label_moments[labels], draw, place, Moments.concatenate(rests))
-    own_shifts = np.searchsorted(labels, [perturbations.own[gene] for gene in predictors])
+    own_shifts = np.searchsorted(labels, [label for _, label in own_labels(cells, predictors)])
     return Shifts(labels, perturbed[labels], direct[labels], label_moments[0], tested, own_shifts)
 
 
+def own_labels(cells: Cells, predictors: Sequence[str]) -> list[tuple[int, int]]:
+    """The labels that perturb one predictor alone, each after that predictor's position."""
+    alone = cells.perturbations.alone
+    return [(k, label) for k, gene in enumerate(predictors) for label in alone[gene]]
+
+
 def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
-    """The weakest cells of each predictor's own shift, at each of the T strengths: (d, T) sets."""
+    """The weakest cells of the predictors' own shifts, at each of the T strengths: (O, T) sets."""
     wholes, rests, used_by = [], [], []
-    for k, gene in enumerate(genes[:-1]):
-        label = cells.perturbations.own[gene]
+    for k, label in own_labels(cells, genes[:-1]):
         values = cells.of(genes, label)
         held_out = draws.held_out(label, len(values))
         used_by.append(np.flatnonzero(~held_out.all(-1)))

@@ -4,7 +4,7 @@ python -m tests.benchmarks.study SCRATCH [fit] [gate] [lasso] [scaling]
 """
 
 import time
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
@@ -121,11 +121,9 @@ def scaling(screen):
     seconds(cells, 1)  # the methods and the analyses are imported on first use
     few, many = seconds(cells, 28), seconds(cells, 280)
     print(f"28 targets {few:.1f} s; 280 targets {many:.1f} s; {many / few:.1f} times")
-    kept = sorted({*range(len(known.labels) // 10), *(known.own[gene] for gene in genes[:3])})
+    kept = sorted({*range(len(known.labels) // 10), *(known.alone[gene][0] for gene in genes[:3])})
     rows = np.r_[*map(known.rows, kept)]
-    fewer = Perturbations(
-        *([own[e] for e in kept] for own in (known.labels, known.sizes, known.aims))
-    )
+    fewer = Perturbations(*([field[e] for e in kept] for field in astuple(known)))
     tenth = Cells(cells.panel, fewer, lambda gene: cells.stored(gene)[rows], cells.covariates[rows])
     less = seconds(tenth, 28)
     print(

@@ -22,7 +22,7 @@ def test_means_with_empty_groups_and_shifts_left_out(present):
 @pytest.mark.parametrize("cells", [1, 3, 5, 7, 100])
 def test_blocks_cover_each_label_once(cells):
     sizes = [5, 0, 1, 1, 8, 0, 0, 3, 0]
-    known, values = Perturbations(list("abcdefghi"), sizes, []), np.arange(18.0) ** 2
+    known, values = Perturbations(list("abcdefghi"), sizes, [], []), np.arange(18.0) ** 2
     sums = np.zeros(len(sizes))
     for rows, labels, starts in known.blocks(cells):
         sums[labels] += np.add.reduceat(values[rows], starts)

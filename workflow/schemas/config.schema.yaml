@@ -123,6 +123,12 @@ $defs:
         propertyNames: {minLength: 1}
         title: Subset
         type: object
+      split_by:
+        default: []
+        items: {minLength: 1, type: string}
+        minItems: 1
+        title: Split By
+        type: array
       rename:
         anyOf:
         - additionalProperties: {minLength: 1, type: string}

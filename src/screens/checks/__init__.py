@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from .. import CHECKS
+from ..labels.columns import Column
 from ..source import Source
 from .confounding import check_batch, check_depth
 from .knockdown import check_knockdown
+from .pooling import check_pooling
 from .populations import check_populations
 from .sample import CheckSample
 
@@ -19,6 +21,7 @@ def check_screen(source: Source, sample: CheckSample) -> pd.DataFrame:
         *source.checks,
         check_knockdown(source, sample),
         *check_populations(source, sample),
+        *check_pooling(source, sample),
         *check_depth(source, sample),
         *check_batch(source),
     ]
@@ -26,16 +29,20 @@ def check_screen(source: Source, sample: CheckSample) -> pd.DataFrame:
 
 
 def label_table(source: Source, sample: CheckSample) -> pd.DataFrame:
-    """The table `labels.tsv`, with a row for each label as the source writes it.
+    """The table `labels.tsv`, with a row for each environment and label as the source writes it.
 
     `genes` has the symbols of the measured genes that a label aims at.
     """
-    labels, rows = source.labels, []
-    for text, code, cells in sorted(labels.written, key=lambda row: (row[1] < 0, row[1], row[0])):
+    labels, environments, rows = source.labels, source.environments, []
+    column = Column.read(source.obs, labels.column, source.within)
+    cells = pd.DataFrame({"code": environments.codes, "text": column.codes})[column.codes >= 0]
+    written = [(code, column.texts[text], n) for (code, text), n in cells.value_counts().items()]
+    for code, text, n in sorted(written, key=lambda row: (row[0] < 0, *row)):
         if code < 0:
-            rows.append((text, "dropped", "", "", cells, np.nan))
+            rows.append((text, "dropped", "", "", n, np.nan))
             continue
-        genes = ",".join(source.genes.symbols[c] for c in labels.targets[code] if c >= 0)
+        targets = labels.targets[environments.pooled[code]]
+        genes = ",".join(source.genes.symbols[c] for c in targets if c >= 0)
         role = "perturbation" if code else "control"
-        rows.append((text, role, labels.names[code], genes, cells, sample.target_shift[code]))
+        rows.append((text, role, environments.names[code], genes, n, sample.target_shift[code]))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -19,9 +19,9 @@ CONTROL_VALUES = 1 << 24
 class CheckSample:
     """Log-normalised `values` of some cells (`rows`) and genes (`columns`).
 
-    For each label, `target_column` is its one measured gene or −1, and `target_shift` is how far
-    its cells move it, in standard deviations of the controls. `totals` is None for normalised
-    values.
+    For each label, `target_column` is its one measured gene or −1. For each environment,
+    `target_shift` is how far its cells move that gene, in standard deviations of the controls.
+    `totals` is None for normalised values.
     """
 
     rows: Array
@@ -37,6 +37,7 @@ class CheckSampler:
 
     def __init__(self, source: Source, cells: int) -> None:
         self.are_counts, self.codes = source.values == COUNTS, source.labels.codes[:cells]
+        self.environments = source.environments
         aims = (aim[0] if len(aim) == 1 else -1 for aim in source.labels.targets)
         self.target_column = np.array([*aims, -1])
         self.targeted = np.unique(self.target_column[self.target_column >= 0])
@@ -84,14 +85,16 @@ class CheckSampler:
             scale = depth / self.totals[rows[usable[rows]], None]
             return np.log(kept * scale + 1)
 
-        all_rows, codes = np.arange(len(self.codes)), self.codes[usable]
-        labels, controls = len(self.target_column) - 1, logged(self.control_values, self.controls)
-        sums = np.bincount(codes, logged(self.target_values[:, None], all_rows)[:, 0], labels)
-        sizes, shift = np.bincount(codes, minlength=labels), np.full(labels, np.nan)
+        all_rows = np.arange(len(self.codes))
+        codes = self.environments.codes[: len(self.codes)][usable]
+        target = self.target_column[self.environments.pooled]
+        controls = logged(self.control_values, self.controls)
+        sums = np.bincount(codes, logged(self.target_values[:, None], all_rows)[:, 0], len(target))
+        sizes, shift = np.bincount(codes, minlength=len(target)), np.full(len(target), np.nan)
         if len(controls) > 1:
             mean, spread = controls.mean(0, dtype=float), controls.std(0, ddof=1, dtype=float)
-            for code in np.flatnonzero((self.target_column[:-1] >= 0) & (sizes > 0)):
-                place = np.searchsorted(self.targeted, self.target_column[code])
+            for code in np.flatnonzero((target >= 0) & (sizes > 0)):
+                place = np.searchsorted(self.targeted, target[code])
                 if spread[place] > 0:
                     shift[code] = (sums[code] / sizes[code] - mean[place]) / spread[place]
         rows, values = self.rows[usable[self.rows]], logged(self.values, self.rows)

@@ -23,6 +23,10 @@ GUIDE_COLUMNS = re.compile(
     re.I,
 )
 MANY_LABELS = 1000
+SUBSET_WITHOUT_CONTROLS = (
+    "If `subset` removed the controls, add their level to it, or use `split_by` instead, which "
+    "keeps them all. Otherwise check the dataset's `control`."
+)
 
 
 @dataclass(frozen=True)
@@ -230,6 +234,11 @@ def _no_controls(column: Column, options: ReadOptions) -> InputError:
         if options.control
         else "such as 'non-targeting'"
     )
+    if options.subset:
+        return InputError(
+            f"Within the dataset's `subset`, the column {column.name!r} has no control cells "
+            f"({sought}). {SUBSET_WITHOUT_CONTROLS}"
+        )
     return InputError(
         f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
         f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "

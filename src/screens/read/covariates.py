@@ -19,6 +19,7 @@ BATCH_NAMES = (
     r".+[-_ .]batch",
     r"library|run|plate|orig\.ident",
 )
+BATCH_ENDING = r"([-_ .]?(id|no|num(ber)?|name))?"
 DEPTH_NAMES = re.compile(
     r"(source_)?total.?(counts?|umis?)|umi.?counts?|n.?(counts?(.rna)?|umis?)", re.I
 )
@@ -31,11 +32,16 @@ def find_batch(obs: h5py.Group, given: str | None) -> str | None:
         return require_column(obs, given, "batch")
     for pattern in BATCH_NAMES:
         for name in column_names(obs):
-            if re.fullmatch(rf"({pattern})([-_ .]?(id|no|num(ber)?|name))?", name, re.I):
+            if re.fullmatch(f"({pattern}){BATCH_ENDING}", name, re.I):
                 codes, _ = read_labels(obs, name)
                 if 1 < len(np.unique(codes)) <= min(MOST_BATCHES, len(codes) // 2):
                     return name
     return None
+
+
+def is_batch_name(name: str) -> bool:
+    """Whether a column has one of the usual names of a batch."""
+    return bool(re.fullmatch(f"({'|'.join(BATCH_NAMES)}){BATCH_ENDING}", name, re.I))
 
 
 def recorded_depth(obs: h5py.Group) -> Array | None:
@@ -53,17 +59,26 @@ def subset_mask(obs: h5py.Group, subset: Mapping[str, Sequence[str]]) -> Array |
     masks = []
     for name, wanted in subset.items():
         codes, texts = read_labels(obs, require_column(obs, name, "subset"))
-        spelt = [_spelling(text) for text in texts]
-        if absent := [value for value in wanted if _spelling(value) not in spelt]:
+        matches = {value: _matching(value, texts) for value in wanted}
+        if absent := [value for value in wanted if not any(matches[value])]:
             raise InputError(
                 f"No cell has {listing(map(repr, absent))} in the column {name!r}. "
                 f"Set the dataset's `subset` to one of its values: {listing(map(repr, texts), 12)}."
             )
-        masks.append(np.append(np.isin(spelt, list(map(_spelling, wanted))), False)[codes])
+        masks.append(np.append(np.any(list(matches.values()), axis=0), False)[codes])
     return np.logical_and.reduce(masks) if masks else None
 
 
-def _spelling(value: str) -> str:
+def _matching(value: str, texts: list[str]) -> list[bool]:
+    """Which texts are this value. Where none is, a star in it stands for any characters."""
+    equal = [spelling(text) == spelling(value) for text in texts]
+    if any(equal):
+        return equal
+    pattern = re.compile(".*".join(map(re.escape, value.split("*"))))
+    return [bool(pattern.fullmatch(text)) for text in texts]
+
+
+def spelling(value: str) -> str:
     """YAML and HDF5 write the same whole number, or the same truth value, in different ways."""
     return (
         value.lower() if value.lower() in ("true", "false") else re.sub(r"^(\d+)\.0$", r"\1", value)

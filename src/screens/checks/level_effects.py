@@ -1,0 +1,143 @@
+"""Do the cells of one level differ from the others, among the controls or across genes?
+
+A level is a mask of the sampled cells. Genes are the units of the tests, so guides that merely
+differ in strength are noise.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, stdtr
+
+from ..read.matrix import Array
+from ..source import Source
+from .sample import CheckSample
+
+FEWEST_CELLS, FEWEST_GENES = 5, 3  # on each side of a comparison, and that show it
+CLEAR = 3  # standard errors, from which a gene is part of a perturbation's effect
+RELATIVE_CHANGE = 0.25  # of the effect, below which pooling does little harm
+SHARE = 0.01  # of the variance, from which a shift of all genes counts
+CHANCE = 0.001  # that like controls are taken to be divided
+
+
+@dataclass(frozen=True)
+class LevelEffect:
+    """What a level does to `genes` perturbations, by the least `p_value` of three tests.
+
+    `inside` and `outside` are the mean shifts of their own genes, with the level and without.
+    """
+
+    p_value: float
+    genes: int
+    inside: float
+    outside: float
+
+
+@dataclass(frozen=True)
+class StandardisedCells:
+    """The sampled `values`, in standard deviations of the controls and centred on them.
+
+    For each cell: its `environment`, its `label`, and the column of its `target` in `values`.
+    """
+
+    values: Array
+    environment: Array
+    label: Array
+    target: Array
+
+    @classmethod
+    def of(cls, source: Source, sample: CheckSample) -> "StandardisedCells":
+        """The cells of a sample that has controls. A gene that is constant in them is 0."""
+        label = source.labels.codes[sample.rows]
+        controls = sample.values[label == 0]
+        spread = np.where(np.ptp(controls, axis=0) > 0, controls.std(0), np.inf)
+        target = np.searchsorted(sample.columns, sample.target_column[label])
+        environment = source.environments.codes[sample.rows]
+        return cls((sample.values - controls.mean(0)) / spread, environment, label, target)
+
+    @cached_property
+    def controls(self) -> Array:
+        """The values of the control cells."""
+        return np.asarray(self.values[self.label == 0])
+
+    @cached_property
+    def _covariance(self) -> Array:
+        return np.asarray(self.controls.T @ self.controls / len(self.controls))
+
+    def control_gap(self, level: Array) -> Array | None:
+        """The mean of the level's controls less that of the others. None if either are too few."""
+        inside = level[self.label == 0]
+        if min(inside.sum(), (~inside).sum()) < FEWEST_CELLS:
+            return None
+        return np.asarray(self.controls[inside].mean(0) - self.controls[~inside].mean(0))
+
+    def share_of_controls(self, level: Array) -> float:
+        """The share of the controls' variance that the level explains, or 0 if that is chance."""
+        genes = np.trace(self._covariance)
+        if (gap := self.control_gap(level)) is None or genes == 0:
+            return 0.0
+        n, inside = len(self.controls), level[self.label == 0].mean()
+        ratio = n * inside * (1 - inside) * (gap @ gap) / genes  # about 1 by chance
+        freedom = genes**2 / np.square(self._covariance).sum()  # Satterthwaite's
+        share = (ratio - 1) / n
+        return float(share) if share >= SHARE and chdtrc(freedom, ratio * freedom) < CHANCE else 0.0
+
+    def effect_of(self, level: Array) -> LevelEffect | None:
+        """Compare the level with the other cells of each environment. None if too few have both."""
+        sizes = np.bincount(self.environment)
+        inside_sizes = np.bincount(self.environment[level], minlength=len(sizes))
+        mixed = np.flatnonzero(np.minimum(inside_sizes, sizes - inside_sizes) >= FEWEST_CELLS)
+        mixed = mixed[mixed > 0]
+        rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
+        first = [cells[0] for cells in rows]
+        label, target = self.label[first], (np.arange(len(mixed)), self.target[first])
+        if len(set(label)) < FEWEST_GENES:
+            return None
+        inside = np.array([self.values[cells[level[cells]]].mean(0) for cells in rows])
+        outside = np.array([self.values[cells[~level[cells]]].mean(0) for cells in rows])
+        if divided := self.share_of_controls(level):  # then each side has its own reference
+            inside -= self.controls[level[self.label == 0]].mean(0)
+            outside -= self.controls[~level[self.label == 0]].mean(0)
+
+        gap, share = inside - outside, (inside_sizes / np.maximum(sizes, 1))[mixed, None]
+        effect = share * inside + (1 - share) * outside  # by chance, it is independent of the gap
+        error = np.sqrt(1 / sizes[mixed, None] + 1 / len(self.controls))
+        clear = np.where(np.abs(effect) >= CLEAR * error, effect, 0)
+        length = np.linalg.norm(clear, axis=1)
+        along = (gap * clear).sum(1) / np.where(length > 0, length, np.nan)
+        p_values = [
+            _consistent_change(gap[target], np.abs(effect[target]), label),
+            _consistent_change(along, length, label),
+            1.0 if divided else _common_shift(gap, label, self.control_gap(level)),
+        ]
+        p_value = min(p_values) * len(p_values)
+        return LevelEffect(p_value, len(set(label)), inside[target].mean(), outside[target].mean())
+
+
+def _consistent_change(gap: Array, effect: Array, label: Array) -> float:
+    """The p-value of a gap that, relative to the effect, has one sign across genes."""
+    relative = gap / np.maximum(effect + np.abs(gap) / 2, 1e-12)
+    by_gene = pd.Series(relative).groupby(label).mean().dropna().to_numpy()
+    if len(by_gene) < FEWEST_GENES or abs(by_gene.mean()) < RELATIVE_CHANGE:
+        return 1.0
+    return _t_test(by_gene)
+
+
+def _common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
+    """The p-value of a gap that all genes' perturbations share, and that the controls lack."""
+    gaps = pd.DataFrame(gap).groupby(label).mean().to_numpy()
+    common = gaps.mean(0)
+    of_others = (gaps.sum(0) - gaps) / (len(gaps) - 1)
+    agreement = (gaps * of_others).mean(1)  # estimates the common gap's mean square without bias
+    if agreement.mean() / 4 < SHARE:
+        return 1.0
+    if control_gap is not None and control_gap @ common > common @ common / 2:
+        return 1.0
+    return _t_test(agreement, inflation=2)  # each gene is also among the others of the rest
+
+
+def _t_test(values: Array, inflation: float = 1) -> float:
+    error = inflation * values.std(ddof=1) / np.sqrt(len(values))
+    return float(2 * stdtr(len(values) - 1, -abs(values.mean()) / max(error, 1e-12)))

@@ -1,0 +1,166 @@
+"""Are cells pooled that had different treatments, such as doses, days, or CRISPRi and CRISPRa?"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ...errors import listing
+from .. import Check
+from ..labels.columns import Column
+from ..read.covariates import grouping, is_batch_name, spelling
+from ..read.matrix import Array
+from ..read.obs import column_names
+from ..source import Source
+from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells
+from .populations import DERIVED, MOST_LEVELS
+from .sample import CheckSample
+
+LEVEL = 0.01  # for all columns and parts of labels together
+WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")  # such as day7 or 0.5uM
+# Cramér's V between perturbation and column, from which the column is an outcome and no design.
+OUTCOME = 0.5
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column, or the parts of labels or guides, with the mask of sampled cells for each level.
+
+    `key` is what `split_by` calls it.
+    """
+
+    title: str
+    key: str
+    levels: dict[str, Array]
+
+
+def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
+    """A warning for each factor that changes the effects or divides the controls, or one "ok"."""
+    if (source.labels.codes[sample.rows] == 0).sum() < 2 * FEWEST_CELLS:
+        return [Check("pooling", "note", "There are too few controls to check.")]
+    cells, labels = StandardisedCells.of(source, sample), source.labels
+    of_labels = _parts(source, sample.rows, labels.column, "label")
+    factors = [of_labels, *_columns(source, sample.rows, cells)]
+    if labels.guide_column not in (None, labels.column):
+        factors.append(_parts(source, sample.rows, str(labels.guide_column), "guide"))
+    effects = [
+        {name: effect for name, level in f.levels.items() if (effect := cells.effect_of(level))}
+        for f in factors
+    ]
+    limit = LEVEL / max(sum(map(len, effects)), 1)
+    checks = list(_divided_controls(source, of_labels, cells))
+    for factor, by_level in zip(factors, effects, strict=True):
+        if clear := {name: effect for name, effect in by_level.items() if effect.p_value < limit}:
+            checks.append(_changed_effects(source, factor, clear))
+    message = "No column, and no part of the labels, changes the effects alike across genes."
+    return checks or [Check("pooling", "ok", message)]
+
+
+def _columns(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
+    """The columns with few levels, but for batches and what was made from the expression."""
+    exempt = (source.labels.column, source.labels.guide_column, source.batch)
+    for name in column_names(source.obs):
+        if name in exempt or is_batch_name(name) or DERIVED.fullmatch(name):
+            continue
+        if (groups := grouping(source.obs, name, MOST_LEVELS)) is None:
+            continue
+        codes, texts = groups[0][rows], [*map(spelling, groups[1]), "missing"]
+        levels = {texts[code]: codes == code for code in np.unique(codes)}
+        if len(levels) > 1 and not _is_outcome(codes, levels, cells):
+            yield Factor(f"The column {name!r}", name, levels)
+
+
+def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells) -> bool:
+    """Whether the perturbations decide a cell's level, as they do its cluster.
+
+    They must do so strongly, unless the levels also differ among the controls.
+    """
+    table = pd.crosstab(cells.label, codes).to_numpy()
+    divides_controls = any(map(cells.share_of_controls, levels.values()))
+    if not divides_controls:  # a design may give the controls, or some genes, only one level
+        table = table[1:][np.count_nonzero(table[1:], axis=1) > 1]
+    table = table[:, table.any(0)]
+    if min(table.shape) < 2:
+        return False
+    expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
+    statistic = (np.square(table - expected) / expected).sum()
+    if chdtrc((table.shape[0] - 1) * (table.shape[1] - 1), statistic) > LEVEL:
+        return False
+    return bool(divides_controls or statistic / table.sum() / (min(table.shape) - 1) > OUTCOME**2)
+
+
+def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
+    """The words that stand beside the gene in a column's texts, with and without their numbers."""
+    column, labels = Column.read(source.obs, name, source.within), source.labels
+    codes = column.codes[rows]
+    texts_with = defaultdict(list)
+    for code, first in zip(*np.unique(codes, return_index=True), strict=True):
+        gene = re.escape(labels.names[labels.codes[rows[first]]])
+        rest = re.sub(gene, " ", column.texts[code], count=1, flags=re.I)
+        for word in dict.fromkeys([*WORD.findall(rest), *re.findall(r"[^\W\d_]+", rest)]):
+            texts_with[word].append(code)
+    # Of words that always come together, the longest stands for all.
+    words = {tuple(texts_with[word]): word for word in sorted(texts_with, key=len)}
+    sizes, label_of = np.bincount(codes), dict(zip(codes, labels.codes[rows], strict=True))
+    levels = {
+        word: np.isin(codes, texts)
+        for texts, word in words.items()
+        if sizes[list(texts)].sum() >= FEWEST_CELLS and (len(texts) > 1 or label_of[texts[0]] == 0)
+    }
+    key = name if key in column_names(source.obs) else key
+    return Factor(f"A part of the texts in {name!r}", key, dict(sorted(levels.items())))
+
+
+def _changed_effects(source: Source, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
+    name = min(effects, key=lambda name: effects[name].p_value)
+    effect, keys = effects[name], [*source.options.split_by, factor.key]
+    message = (
+        f"{factor.title} ({listing(effects, 8)}) changes the perturbations' effect in the same way "
+        f"across {effect.genes:,} genes, yet its levels are pooled. On average the perturbed gene "
+        f"moves by {effect.inside:.1f} standard deviations with {name}, and by "
+        f"{effect.outside:.1f} without. Keep the levels apart with the dataset's "
+        f"`split_by: [{', '.join(keys)}]`."
+    )
+    return Check("pooling", "warning", message)
+
+
+def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -> Iterator[Check]:
+    """The controls stay one reference under `split_by`, so the remedy is to keep one kind."""
+    shares = {word: cells.share_of_controls(level) for word, level in parts.levels.items()}
+    if not (words := [word for word, share in shares.items() if share]):
+        return
+    control, column = cells.label == 0, source.labels.column
+    shared = [word for word in words if parts.levels[word][~control].any()]
+    if shared:
+        largest = max(shared, key=lambda word: parts.levels[word].sum())
+        patterns = _patterns(largest, [text for text, _, _ in source.labels.written])
+        remedy = f"Study one at a time, with the dataset's `subset: {{{column}: {patterns}}}`."
+    else:
+        rarest = min(words, key=lambda word: parts.levels[word].sum())
+        dropped = {text: "excluded" for text in source.labels.controls if _around(rarest, text)}
+        remedy = f"Leave one kind out, with the dataset's `rename: {json.dumps(dropped)}`."
+    message = (
+        f"{parts.title} ({listing(words, 8)}) divides the controls, and explains "
+        f"{max(shares.values()):.0%} of their variance. {remedy}"
+    )
+    yield Check("pooling", "warning", message)
+
+
+def _patterns(word: str, texts: list[str]) -> str:
+    """The values of `subset`, such as "*_day7", that pick the texts with this word."""
+    patterns = set()
+    for match in filter(None, (_around(word, text) for text in texts)):
+        before, after = match.groups()
+        patterns.add(f"{'*' if before else ''}{before}{word}{after}{'*' if after else ''}")
+    return json.dumps(sorted(patterns), ensure_ascii=False)
+
+
+def _around(word: str, text: str) -> re.Match[str] | None:
+    """The characters before and after the word in the text. They must not continue it."""
+    before, after = (r"\D" if end.isdigit() else r"[\W\d_]" for end in (word[0], word[-1]))
+    return re.search(rf"(^|{before}){re.escape(word)}($|{after})", text)

@@ -1,0 +1,84 @@
+"""The environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import h5py
+import numpy as np
+
+from ...errors import InputError, listing
+from ..read.covariates import require_column, spelling
+from ..read.matrix import Array
+from ..read.obs import column_names
+from . import CONTROL, Labels
+from .columns import Column
+
+FEWEST_CELLS = 5  # in the environment of a typical cell; with fewer the column is a measurement
+
+
+@dataclass(frozen=True)
+class Environments:
+    """`codes` points each cell into `names`, which starts with the control; −1 is no label.
+
+    `pooled` gives each environment's position in `Labels.names`. Siblings share it.
+    """
+
+    codes: Array
+    names: tuple[str, ...]
+    pooled: Array
+
+
+def find_environments(obs: h5py.Group, labels: Labels, split_by: Sequence[str]) -> Environments:
+    """One environment for the controls, and one for each perturbation and level of `split_by`."""
+    if not split_by:
+        return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
+    perturbed = labels.codes > 0
+    columns = [Column.read(obs, _column_name(obs, labels, key), perturbed) for key in split_by]
+    table = np.column_stack([labels.codes, *(column.codes for column in columns)])[perturbed]
+    rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
+    if len(rows) and np.median(sizes[row_of_cell]) < FEWEST_CELLS:
+        raise InputError(
+            f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
+            f"under {FEWEST_CELLS} cells. Set the dataset's `split_by` to columns with few levels."
+        )
+    names = _names(labels, columns, rows)
+    order = np.argsort(names, kind="stable")
+    codes = labels.codes.copy()
+    codes[perturbed] = 1 + np.argsort(order)[row_of_cell.ravel()]
+    return Environments(codes, (CONTROL, *sorted(names)), np.append(0, rows[order, 0]))
+
+
+def _column_name(obs: h5py.Group, labels: Labels, key: str) -> str:
+    """A column of that very name goes before the words `label` and `guide`."""
+    if key in column_names(obs) or key not in ("label", "guide"):
+        return require_column(obs, key, "split_by")
+    if key == "label":
+        return labels.column
+    if labels.guide_column is None:
+        raise InputError(
+            "`split_by: guide` needs each cell's guide, and no column of guides was found. "
+            f"Set the dataset's `guide` to one of: {listing(column_names(obs), 20)}."
+        )
+    return labels.guide_column
+
+
+def _names(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
+    """A label or guide as it is spelt, if that tells which environment it is. Else `A (dose=1)`."""
+    levels = [[column.texts[row[i]] for i, column in enumerate(columns, 1)] for row in rows]
+    if len(columns) == 1 and columns[0].name in (labels.column, labels.guide_column):
+        spelt = [text for [text] in levels]
+        if max(Counter(["", CONTROL, *spelt]).values()) == 1:
+            return spelt
+    names = []
+    for row, texts in zip(rows, levels, strict=True):
+        settings = (
+            f"{column.name}={spelling(text)}" for column, text in zip(columns, texts, strict=True)
+        )
+        names.append(f"{labels.names[row[0]]} ({'; '.join(settings)})")
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"One level of {listing(repr(column.name) for column in columns)} is spelt in two "
+            "ways, such as 1 and 1.0. Give it one spelling."
+        )
+    return names
