@@ -2,12 +2,12 @@
 
 A module may define any of these. docs/contributing.md has an example.
 
-    TABLES                the names of its files, as a literal tuple
-    measure(trial)        rows for one target of the main study, by a name of its choice
-    measure_side(trial)   the same for one target under one variant of the side studies
-    tabulate(measured)    its tables by file name, from all rows of all analyses
-    FIGURES               its `Plot`s by name, as a dict with literal keys
-    section(findings)     its part of the page; without one, its figures are listed under Details
+    TABLES                  the names of its files, as a literal tuple
+    measure(task)           rows for one target of the main study, by a name of its choice
+    measure_side(task)      the same for one target under one variant of the side studies
+    tabulate(measurements)  its tables by file name, from all rows of all analyses
+    FIGURES                 its `Plot`s by name, as a dict with literal keys
+    section(results)        its part of the page; without one, its figures go under Details
 
 The workflow reads the names without importing the modules. `shared/` has what they have in common.
 """
@@ -33,7 +33,6 @@ ANALYSES = (
     "selection",
     "placebo",
     "statuses",
-    "error_by_overlap",
     "by_overlap",
     "span_loadings",
 )
@@ -41,7 +40,7 @@ MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
 
 
 def each(part: str) -> list[Any]:
-    """What the analyses define under that name."""
+    """A list of what the analyses define under that name, in the order of the page."""
     modules = (import_module(f".{name}", __name__) for name in ANALYSES)
     return [getattr(module, part) for module in modules if hasattr(module, part)]
 

@@ -3,6 +3,7 @@
 No perturbation's errors enter a bound that it is checked against.
 """
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -38,24 +39,29 @@ VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
-    one, outcome = trial.experiment, trial.outcome("fixed")
-    shifts, draws = one.shifts, np.arange(len(one.draws))
-    untrained = trial.split.tested & ~shifts.cells.seen
+    experiment, outcome = task.experiment, task.outcome("fixed")
+    shifts, draws = experiment.shifts, np.arange(len(experiment.draws))
+    untrained = task.split.tested & ~shifts.cells.seen
     length = (shifts.cells.whole.mean[:, :-1] ** 2).sum(-1)
     other = np.flatnonzero(~shifts.direct & untrained.all(0))
-    other = rng_for(one.variant.design.seed, one.target, "calibration").permutation(other)
-    found = _cross_calibrate(outcome.errors[..., other], length[other], trial.scoring.bound_level)
-    on_controls = [trial.fits[name].control_error(shifts) for name in outcome.names]
+    rng = rng_for(experiment.variant.design.seed, experiment.target, "calibration")
+    other = rng.permutation(other)
+    calibrated = _cross_calibrate(
+        outcome.errors[..., other], length[other], task.scoring.bound_level
+    )
+    on_controls = [task.fits[name].control_error(shifts) for name in outcome.names]
     axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct)
-    span = one.draws.training.span
-    linear = [m.name for m in trial.methods if m.method == "rob_id" and m.name in outcome.names]
-    arrays = {"reference": one.draws.training.reference[0], "basis": span.padded_basis}
+    span = experiment.draws.training.span
+    rob_id_names = [
+        m.name for m in task.methods if m.method == "rob_id" and m.name in outcome.names
+    ]
+    arrays = {"reference": experiment.draws.training.reference[0], "basis": span.padded_basis}
     arrays |= {"rank": span.rank, "identified": span.identified}
-    arrays |= {f"coef {name}": trial.fits[name].coef[0] for name in linear}
+    arrays |= {f"coef {name}": task.fits[name].coef[0] for name in rob_id_names}
     return {
-        "other_bounds": long(axes, n=len(other), **found),
+        "other_bounds": long(axes, n=len(other), **calibrated),
         "direct_errors": long(
             axes | {"perturbation": shifts.labels[direct]},
             untrained[:, direct],
@@ -75,12 +81,12 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
     `errors` is (M, D, n). Results are means over the n shifts, and NaN if n is too small.
     """
     n = len(lengths)
-    found = {"mse": errors.mean(-1) if n else np.full(errors.shape[:-1], np.nan)}
+    observed = {"mse": errors.mean(-1) if n else np.full(errors.shape[:-1], np.nan)}
     if n <= (needed := fewest_scores(level)):
-        return found | dict.fromkeys(
+        return observed | dict.fromkeys(
             ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
         )
-    folds = max(-(-n // (n - needed)), 2)
+    folds = max(math.ceil(n / (n - needed)), 2)
     bound, covered, gamma = np.zeros(errors.shape[:-1]), np.zeros(errors.shape[:-1]), 0.0
     for fold in range(folds):
         held, others = errors[..., fold::folds], np.flatnonzero(np.arange(n) % folds != fold)
@@ -88,7 +94,7 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
         bound += share * limit
         covered += np.count_nonzero(held <= limit[..., None], axis=-1)
         gamma += share * float(conformal_bound(lengths[others], level))
-    return found | {"bound": bound, "coverage": covered / n, "gamma": np.asarray(gamma)}
+    return observed | {"bound": bound, "coverage": covered / n, "gamma": np.asarray(gamma)}
 
 
 def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
@@ -97,12 +103,12 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     keys = ["target", "perturbation"]
     scored = errors.assign(score=errors["mse"] / errors["on_controls"])
     pairs = scored.groupby(keys)[["score", "length"]].mean()
-    groups = [pairs.groupby(level=key).indices for key in keys]
-    shared = [np.union1d(groups[0][target], groups[1][label]) for target, label in pairs.index]
+    by_target, by_label = (pairs.groupby(level=key).indices for key in keys)
+    shared = [np.union1d(by_target[target], by_label[label]) for target, label in pairs.index]
     limits = {
         "factor": _without(pairs["score"].to_numpy(), shared, level),
         "gamma": _without(pairs["length"].to_numpy(), shared, level),
-        "n": [len(pairs) - len(own) for own in shared],
+        "n": [len(pairs) - len(left_out) for left_out in shared],
     }
     rows = errors.join(pd.DataFrame(limits, pairs.index), on=keys)
     rows["bound"] = rows["factor"] * rows["on_controls"]
@@ -119,22 +125,24 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
 def _without(scores: Array, left_out: list[Array], level: float) -> Array:
     """The conformal bound without each set of places in turn, from one sorting."""
     order = np.argsort(scores, kind="stable")
-    places, found = np.argsort(order), np.full(len(left_out), np.nan)
-    for i, own in enumerate(left_out):
-        if (rank := conformal_rank(len(scores) - len(own), level)) <= len(scores) - len(own):
-            skipped = (np.sort(places[own]) - np.arange(len(own)) < rank).sum()
-            found[i] = scores[order[rank - 1 + skipped]]
-    return found
+    places, bounds = np.argsort(order), np.full(len(left_out), np.nan)
+    for i, omitted in enumerate(left_out):
+        remaining = len(scores) - len(omitted)
+        rank = conformal_rank(remaining, level)
+        if rank <= remaining:
+            skipped = (np.sort(places[omitted]) - np.arange(len(omitted)) < rank).sum()
+            bounds[i] = scores[order[rank - 1 + skipped]]
+    return bounds
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    level, parts = measured.about.settings.bound_level, []
-    fits = measured.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
-    for method in measured.about.plain_methods:
-        direct = measured.frame("direct_errors", method=method.name)
-        other = measured.frame("other_bounds", method=method.name)
-        by_kind = (_across_targets(direct, level) if len(direct) else other[:0], other)
-        for kind, by_draw in zip(KINDS, by_kind, strict=True):
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    level, parts = measurements.about.settings.bound_level, []
+    fits = measurements.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
+    for method in measurements.about.plain_methods:
+        direct = measurements.frame("direct_errors", method=method.name)
+        other = measurements.frame("other_bounds", method=method.name)
+        predictor = _across_targets(direct, level) if len(direct) else other.head(0)
+        for kind, by_draw in zip(KINDS, (predictor, other), strict=True):
             if method.method == "rob_id" and by_draw["bound"].notna().any():
                 by_draw = by_draw.join(pd.concat(_posters_terms(by_draw, method.name, fits)))
             else:
@@ -142,7 +150,7 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
             means = (
                 by_draw.groupby("target")[[*VALUES, "n"]]
                 .mean()
-                .reindex(list(measured.tasks.orders))
+                .reindex(list(measurements.tasks.orders))
             )
             notes = [
                 _note(row, kind, level) if len(other) else "unranked" for row in means.itertuples()
@@ -153,7 +161,7 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     table = pd.concat(parts).rename_axis("target").reset_index()
     table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
     return {
-        "bounds.tsv": measured.with_symbol(
+        "bounds.tsv": measurements.with_symbol(
             table[["target", "kind", "method", "level", *VALUES, "note"]]
         )
     }
@@ -191,24 +199,24 @@ def _note(row: Any, kind: str, level: float) -> str:
     return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
 
 
-def draw_bounds(findings: ResultTables) -> "Figure":
-    table, styles = findings.table("bounds").dropna(subset="bound"), plain_looks(findings)
-    figure, grid = canvas(1, 2, 3.8, findings.mark(findings.about.plain_methods))
+def draw_bounds(results: ResultTables) -> "Figure":
+    table, styles = results.table("bounds").dropna(subset="bound"), plain_looks(results)
+    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         axes.set(
             title=title,
             xlabel="Observed mean error",
-            ylabel=f"Bound at level {findings.about.settings.bound_level:g}",
+            ylabel=f"Bound at level {results.about.settings.bound_level:g}",
         )
         if rows.empty:
             say(axes, "too few perturbations\nfor a bound")
             continue
         many = rows["target"].nunique() > 60
         for name, look in styles.items():
-            own = rows_where(rows, method=name)
+            of_method = rows_where(rows, method=name)
             dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
-            axes.plot(own["mse"], own["bound"], **look | dots)
+            axes.plot(of_method["mse"], of_method["bound"], **look | dots)
         for which in "xy":
             plain_log(axes, which, pd.concat([rows["mse"], rows["bound"]]))
         axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
@@ -217,8 +225,8 @@ def draw_bounds(findings: ResultTables) -> "Figure":
     return figure
 
 
-def section(findings: ResultTables) -> Section | None:
-    if (table := findings.optional("bounds")).empty:
+def section(results: ResultTables) -> Section | None:
+    if (table := results.optional("bounds")).empty:
         return None
     bounded = table.dropna(subset="bound").assign(
         width=table["bound"] / table["mse"].clip(lower=EXACT)
@@ -241,17 +249,13 @@ def section(findings: ResultTables) -> Section | None:
     grid = Grid.of(
         "",
         pd.DataFrame(columns)
-        .rename(index=findings.method_labels)
+        .rename(index=results.method_labels)
         .rename_axis("Method")
         .reset_index(),
     )
-    return Section(
-        "Error bounds",
-        [text] * bool(len(bounded)),
-        caveats,
-        ["bounds"] * bool(len(bounded)),
-        [grid],
-    )
+    if bounded.empty:
+        return Section("Error bounds", caveats=caveats, grids=[grid])
+    return Section("Error bounds", [text], caveats, ["bounds"], [grid])
 
 
 FIGURES = {

@@ -1,13 +1,18 @@
-"""How much of each test shift did training show?"""
+"""How much of each test shift did training show, and how does the error change with that?"""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from ..study.evaluated_task import EvaluatedTask
-from ..study.split import KINDS, REGIMES
-from .shared.drawing import Plot, canvas
-from .shared.measurements import StudyMeasurements, Table
+from ..study.selection import SELECTIONS
+from ..study.split import KINDS, REGIMES, Grouping
+from ..study.statistics import intervals
+from .rankings import with_notes, with_relative_mse
+from .shared.drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
+from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.words import KIND_TITLES
@@ -16,15 +21,24 @@ from .tasks import draw_columns
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLES = ("shifts.parquet", "overlaps.tsv")
-EDGES = np.linspace(0, 1, 51)
+TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
+ERROR_BINS = 10
+EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    split, shifts = trial.split, trial.experiment.shifts
-    labels = trial.experiment.cells.perturbations.labels
-    draw = draw_columns(trial, extra_axes=1)
-    every = long(
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    return {
+        "shifts": _shift_rows(task),
+        "overlaps": _count_rows(task),
+        "by_overlap": _error_rows(task),
+    }
+
+
+def _shift_rows(task: EvaluatedTask) -> Rows:
+    split, shifts = task.split, task.experiment.shifts
+    labels = task.experiment.cells.perturbations.labels
+    draw = draw_columns(task, extra_axes=1)
+    rows = long(
         {"draw": np.arange(shifts.cells.draws), "shift": shifts.labels},
         split.tested,
         trained_on=draw["trained_on"],
@@ -36,33 +50,73 @@ def measure(trial: EvaluatedTask) -> dict[str, Rows]:
         overlap=split.overlap,
         n_cells=shifts.cells.n.astype(np.int32),
     )
-    counts = [
-        np.histogram(
-            split.overlap[(split.kind == kind) & split.in_main_regime], len(EDGES) - 1, (0, 1)
-        )[0]
-        for kind in range(len(KINDS))
-    ]
+    return rows.drop_columns(["draw", "shift"])
+
+
+def _count_rows(task: EvaluatedTask) -> Rows:
+    split, counts = task.split, []
+    for kind in range(len(KINDS)):
+        overlaps = split.overlap[(split.kind == kind) & split.in_main_regime]
+        counts.append(np.histogram(overlaps, bins=len(EDGES) - 1, range=(0, 1))[0])
     bins = {"kind": KINDS, "overlap_from": EDGES[:-1]}
-    return {
-        "shifts": every.drop_columns(["draw", "shift"]),
-        "overlaps": long(bins, overlap_to=EDGES[1:], n_shifts=np.array(counts)),
-    }
+    return long(bins, overlap_to=EDGES[1:], n_shifts=np.array(counts))
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    bins = measured.frame("overlaps").groupby(["kind", "overlap_from", "overlap_to"], sort=False)
+def _error_rows(task: EvaluatedTask) -> Rows:
+    split, total = task.split, len(KINDS) * ERROR_BINS
+    step = np.minimum((split.overlap * ERROR_BINS).astype(np.intp), ERROR_BINS - 1)
+    bins = Grouping.of(np.where(split.in_main_regime, split.kind * ERROR_BINS + step, total), total)
+    baseline = bins.means(task.control_mean_errors).reshape(len(KINDS), ERROR_BINS, 1)
+    axes, parts = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}, []
+    for rule in SELECTIONS:
+        names, errors = task.outcome(rule).names, task.outcome(rule).errors
+        mse = bins.means(errors).T.reshape(len(KINDS), ERROR_BINS, len(names))
+        row_axes = {"selection": [rule], **axes, "method": names}
+        parts.append(long(row_axes, ~np.isnan(baseline), mse=mse, control_mean_mse=baseline))
+    return pa.concat_tables(parts)
+
+
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    bins = measurements.frame("overlaps").groupby(
+        ["kind", "overlap_from", "overlap_to"], sort=False
+    )
     return {
-        "shifts.parquet": measured.rows["shifts"],
+        "error_by_overlap.tsv": _error_table(measurements),
+        "shifts.parquet": measurements.rows["shifts"],
         "overlaps.tsv": bins["n_shifts"].sum().reset_index(),
     }
 
 
-def draw_overlaps(findings: ResultTables) -> "Figure":
-    heading = findings.mark()
-    figure, grid = canvas(1, 2, 2.7, heading)
-    threshold = findings.about.settings.overlap_threshold
+def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
+    keys, selection = ["kind", "overlap", "method"], measurements.about.settings.selection
+    errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
+    parts = [intervals(errors, keys, "mse"), intervals(errors, keys, "relative_mse")]
+    sizes = errors.groupby(keys, sort=False).size().rename("n_targets")
+    table = pd.concat([*parts, sizes], axis=1).reset_index()
+    table = table.sort_values(keys[:2], ascending=[False, True], kind="stable")
+    return with_notes(table, {}).assign(selection=selection)
+
+
+def draw_error_by_overlap(results: ResultTables) -> "Figure":
+    heading = results.mark(results.about.plain_methods)
+    table, styles = results.table("error_by_overlap"), plain_looks(results)
+    figure, grid = canvas(1, 2, 3.2, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        rows = findings.table("overlaps", kind=kind)
+        rows = rows_where(table, kind=kind)
+        rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
+        relative_errors(axes, rows, "overlap", 0.1, styles)
+        axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
+        axes.set(title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE)
+    legend(figure, styles)
+    return figure
+
+
+def draw_overlaps(results: ResultTables) -> "Figure":
+    heading = results.mark()
+    figure, grid = canvas(1, 2, 2.7, heading)
+    threshold = results.about.settings.overlap_threshold
+    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
+        rows = results.table("overlaps", kind=kind)
         total = rows["n_shifts"].sum()
         edges = [*rows["overlap_from"], 1]
         axes.stairs(100 * rows["n_shifts"] / max(total, 1), edges, fill=True, color="0.55")
@@ -75,6 +129,16 @@ def draw_overlaps(findings: ResultTables) -> "Figure":
 
 
 FIGURES = {
+    "error_by_overlap": Plot(
+        "Error against overlap",
+        "error_by_overlap",
+        draw_error_by_overlap,
+        "Shifts in bins of their overlap with the training span, without those of the regimes "
+        "no_shift and no_span. Each target's error is divided by the control mean's on the same "
+        "shifts. Bars are 95 % t intervals over the targets that reach the bin, cut at the "
+        "frame. A bin that fewer than three of them reach is left out.",
+        follows_selection=True,
+    ),
     "overlaps": Plot(
         "Distribution of overlaps",
         "overlaps",

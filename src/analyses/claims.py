@@ -11,7 +11,7 @@ from ..shifts.linalg import Array
 from ..study.selection import SELECTIONS
 from ..study.split import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
-from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
@@ -71,31 +71,41 @@ CLAIMS = [
 ]
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    speakers, no_span = roles(measured.about.methods), measured.no_span_share
-    found = {
-        rule: claims(measured.frame("errors", selection=rule), speakers, no_span).assign(
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    names_by_role = roles(measurements.about.methods)
+    no_span = no_span_share(measurements.frame("draws"))
+    by_rule = {
+        rule: claims(measurements.frame("errors", selection=rule), names_by_role, no_span).assign(
             selection=rule
         )
         for rule in SELECTIONS
     }
     return {
-        "claims.tsv": found[measured.about.settings.selection],
-        "claims_by_selection.tsv": pd.concat(found.values()),
+        "claims.tsv": by_rule[measurements.about.settings.selection],
+        "claims_by_selection.tsv": pd.concat(by_rule.values()),
     }
 
 
-def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span_share: float) -> pd.DataFrame:
-    """Every claim under both kinds of shift. `roles` names the instance for each method."""
+def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd.DataFrame:
+    """A row with the verdict on each claim under each kind of shift.
+
+    `roles` names the configured method for each role, and `no_span` is the `no_span_share`.
+    """
     rows: list[dict[str, object]] = []
     for kind in KINDS:
-        own = _ByTarget.of(rows_where(errors, kind=kind), roles)
+        by_target = _ByTarget.of(rows_where(errors, kind=kind), roles)
         for claim in CLAIMS:
-            name = claim.name if kind == KINDS[0] else f"{claim.name}_under_{kind}"
-            found = _judge(claim, own, no_span_share)
-            about = {"kind": kind, "statement": claim.statement, "test": claim.test}
+            name = claim.name if kind == "predictor" else f"{claim.name}_under_{kind}"
+            judgement = _judge(claim, by_target, no_span)
+            description = {"kind": kind, "statement": claim.statement, "test": claim.test}
             rows.append(
-                {"claim": name, **found, **about, "first": claim.first, "second": claim.second}
+                {
+                    "claim": name,
+                    **judgement,
+                    **description,
+                    "first": claim.first,
+                    "second": claim.second,
+                }
             )
     return pd.DataFrame(rows)
 
@@ -126,14 +136,22 @@ class _ByTarget:
         return log_ratio(values[..., ROLES.index(first)], values[..., ROLES.index(second)])
 
 
-def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, object]:
+def _judge(claim: Claim, errors: _ByTarget, no_span: float) -> dict[str, object]:
     ratios, changes = errors.log_ratios(claim.first, claim.second), claim.test in ("grows", "flips")
-    seen, unseen = ratios[:, ~np.isnan(ratios if changes else ratios[1:]).any(0)]
+    seen, unseen = ratios
+    comparable = ~np.isnan(unseen)
+    if changes:
+        comparable &= ~np.isnan(seen)
+    seen, unseen = seen[comparable], unseen[comparable]
     values = unseen - seen if changes else unseen
     by_regime: dict[str, float] = {}
     if changes:
-        for regime, own in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
-            by_regime |= {regime: own.mean, f"{regime}_low": own.low, f"{regime}_high": own.high}
+        for regime, in_regime in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
+            by_regime |= {
+                regime: in_regime.mean,
+                f"{regime}_low": in_regime.low,
+                f"{regime}_high": in_regime.high,
+            }
     estimate = Estimate.of(values)
 
     # `side` is 1 for the claim, −1 against it; `holds` is the claim for each target.
@@ -141,7 +159,8 @@ def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, o
     if claim.test == "lower":
         side, holds = -estimate.side, values < 0
     elif claim.test == "not_lower":
-        side, holds = 1 if estimate.low >= 0 else estimate.side, values >= 0
+        side = 1 if estimate.low >= 0 else estimate.side
+        holds = values >= 0
     elif claim.test == "grows":
         side, holds = estimate.side, values > 0
     else:
@@ -149,19 +168,23 @@ def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, o
         unclear = "in at least one regime the order is not clear"
 
     absent = [m for m in (claim.first, claim.second) if m in errors.absent]
-    if no_span_share > 0.5:
-        reason = f"training showed no shift in {no_span_share:.0%} of the draws"
+    if no_span > 0.5:
+        reason = f"training showed no shift in {no_span:.0%} of the draws"
     elif absent:
         reason = f"{_label(absent[0])} was not ranked"
     elif len(values) < MIN_TARGETS:
         reason = f"only {len(values)} targets can be compared, and {MIN_TARGETS} are needed"
     else:
         reason = "" if side else unclear
+    if reason:
+        verdict = INCONCLUSIVE
+    else:
+        verdict = SUPPORTED if side > 0 else CONTRADICTED
     return {
         "estimate": estimate.mean,
         "low": estimate.low,
         "high": estimate.high,
-        "verdict": INCONCLUSIVE if reason else SUPPORTED if side > 0 else CONTRADICTED,
+        "verdict": verdict,
         "reason": reason,
         "n_targets": len(values),
         "targets_won": int(holds.sum()),
@@ -169,17 +192,18 @@ def _judge(claim: Claim, errors: _ByTarget, no_span_share: float) -> dict[str, o
     }
 
 
-def held_out_share(findings: ResultTables) -> float:
-    """Of the identifiable predictor shifts, those that are further cells of one trained on."""
-    rows = findings.optional("rankings_by_training", kind="predictor", regime="identifiable")
-    if rows.empty or not (shifts := rows.groupby("shifts")["n_shifts"].max()).any():
+def held_out_share(results: ResultTables) -> float:
+    """The share of the identifiable predictor shifts that are further cells of one trained on."""
+    rows = results.optional("rankings_by_training", kind="predictor", regime="identifiable")
+    if rows.empty:
         return 0.0
-    return float(shifts["seen"] / shifts.sum())
+    shifts = rows.groupby("shifts")["n_shifts"].max()
+    return float(shifts["seen"] / shifts.sum()) if shifts.any() else 0.0
 
 
-def empty_regimes(findings: ResultTables) -> list[str]:
-    """Such as "identifiable other shifts"."""
-    targets = findings.ranking.groupby(["kind", "regime"])["n_targets"].max()
+def empty_regimes(results: ResultTables) -> list[str]:
+    """The names of the groups without a shift, such as "identifiable other shifts"."""
+    targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
     return [
         f"{REGIME_TITLES[r]} {kind} shifts"
         for kind in KINDS
@@ -188,8 +212,8 @@ def empty_regimes(findings: ResultTables) -> list[str]:
     ]
 
 
-def section(findings: ResultTables) -> Section:
-    table = findings.table("claims")
+def section(results: ResultTables) -> Section:
+    table = results.table("claims")
     factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
     table["ratio"] = [interval(*row) for row in factors.itertuples(index=False)]
     compared = table.groupby("statement", sort=False)["n_targets"].transform("max") > 0
@@ -199,15 +223,16 @@ def section(findings: ResultTables) -> Section:
         columns |= {title: rows["verdict"].to_numpy(), f"Ratio, {kind}": rows["ratio"].to_numpy()}
 
     caveats = []
-    if share := held_out_share(findings):
+    if share := held_out_share(results):
         caveats.append(
             f"Of the identifiable predictor shifts, {share:.0%} are held-out cells of the very "
             "perturbation trained on, so a win there need not carry over to new perturbations."
         )
-    if empty := empty_regimes(findings):
+    if empty := empty_regimes(results):
         caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
     reasons = table["reason"].dropna().astype(str)
-    if len(general := reasons[compared & reasons.str.match("training|only")].unique()):
+    general = reasons[compared & reasons.str.match("training|only")].unique()
+    if len(general):
         caveats.append(f"Some claims get no verdict because {general[0]}.")
     text = (
         "The poster's claims are about non-identifiable shifts. A claim's ratio is the first "
@@ -215,7 +240,7 @@ def section(findings: ResultTables) -> Section:
         "which the rival's error relative to Rob-ID's changes. Claims about DRIG leave out its "
         "indefinite fits."
     )
-    figures = ["comparisons"] * ("comparisons" in findings.tables)
+    figures = ["comparisons"] if "comparisons" in results.tables else []
     return Section(
         "Paired ratios and the poster's claims",
         [text],

@@ -33,11 +33,11 @@ COLUMNS = [
 ]
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    methods, selection = measured.about.methods, measured.about.settings.selection
-    informed = measured.frame("errors", selection=INFORMED)
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    methods, selection = measurements.about.methods, measurements.about.settings.selection
+    informed = measurements.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
-    errors = pd.concat([measured.frame("errors", selection=selection), informed])
+    errors = pd.concat([measurements.frame("errors", selection=selection), informed])
     by_group = {
         (kind, regime): rows_where(errors, kind=kind, regime=regime).pivot(
             index="target", columns="method", values="mse"
@@ -45,10 +45,10 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
         for kind, regime in GROUPS
     }
     names = [method.name for method in methods if method.name in set(errors["method"])]
-    plain = [method.name for method in measured.about.plain_methods if method.name in names]
+    plain = [method.name for method in measurements.about.plain_methods if method.name in names]
     tables = {
         "comparisons.tsv": _comparisons(by_group, names),
-        "regret.tsv": _regret(by_group, names, plain),
+        "regret.tsv": _regret_table(by_group, names, plain),
     }
     return {
         file: with_knowledge(table, methods).assign(selection=selection)
@@ -63,26 +63,43 @@ def _comparisons(by_group: dict[tuple[str, str], pd.DataFrame], names: list[str]
         columns = {name: errors[name].to_numpy(float) for name in names if name in errors}
         for method, versus in permutations(columns, 2):
             ratios = log_ratio(columns[method], columns[versus])
-            if len(ratios := ratios[~np.isnan(ratios)]):
-                found = Estimate.of(ratios)
-                factors = np.exp(np.clip([found.mean, found.low, found.high], -700, 700))
+            ratios = ratios[~np.isnan(ratios)]
+            if len(ratios):
+                estimate = Estimate.of(ratios)
+                factors = np.exp(np.clip([estimate.mean, estimate.low, estimate.high], -700, 700))
                 rows.append((*group, method, versus, *factors, len(ratios), (ratios < 0).sum()))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _regret(
+def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
+    """Each mean error (methods, groups of shifts) over the lowest in its column.
+
+    Only the `rivals` can be the lowest. By default these are all the methods.
+    """
+    errors = errors.clip(lower=EXACT)
+    return errors / (errors if rivals is None else errors.loc[rivals]).min()
+
+
+def regret(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.Series:
+    """Each method's largest ratio to the best, over the groups in which it has an error."""
+    return ratios_to_best(errors, rivals).max(axis=1)
+
+
+def _regret_table(
     by_group: dict[tuple[str, str], pd.DataFrame], names: list[str], plain: list[str]
 ) -> pd.DataFrame:
-    """A method's mean error over the best plain one's on the same targets, in its worst row."""
-    empty = [" ".join(row) for row in MAIN_ROWS if by_group[row].empty]
-    note, rows = f"no shifts in: {'; '.join(empty)}" if empty else "", []
+    """Each method's regret against the plain ones, on the targets that it was fitted for."""
+    empty = [" ".join(group) for group in MAIN_ROWS if by_group[group].empty]
+    note = f"no shifts in: {'; '.join(empty)}" if empty else ""
+    rows = []
     for name in names:
-        behind = {}
-        for row in (row for row in MAIN_ROWS if plain and name in by_group[row]):
-            means = by_group[row].dropna(subset=name).mean().clip(lower=EXACT)
-            behind[row] = means[name] / means[plain].min()
-        worst = max(behind, key=behind.__getitem__, default=("", ""))
-        rows.append((name, behind.get(worst, np.nan), *worst, note))
+        groups = [group for group in MAIN_ROWS if name in by_group[group]]
+        if not (plain and groups):
+            rows.append((name, np.nan, "", "", note))
+            continue
+        errors = pd.DataFrame({g: by_group[g].dropna(subset=name).mean() for g in groups})
+        kind, regime = ratios_to_best(errors, plain).loc[name].idxmax()
+        rows.append((name, regret(errors, plain)[name], kind, regime, note))
     return pd.DataFrame(rows, columns=["method", "regret", "kind", "regime", "note"])
 
 
@@ -92,32 +109,33 @@ REGIME_LOOKS = {
 }
 
 
-def draw_forest(findings: ResultTables) -> "Figure":
-    methods = findings.about.plain_methods
-    versus = findings.method(roles(methods).get("rob_id", methods[0].name))
+def draw_forest(results: ResultTables) -> "Figure":
+    methods = results.about.plain_methods
+    versus = results.method(roles(methods).get("rob_id", methods[0].name))
     names = [method.name for method in methods if method.name != versus.name]
-    table = findings.table("comparisons", versus=versus.name)
+    table = results.table("comparisons", versus=versus.name)
     table = table[table["method"].isin(names) & table["regime"].isin(MAIN_REGIMES)]
-    figure, grid = canvas(1, 2, 1.5 + 0.3 * len(names), findings.mark(methods), sharey=True)
+    figure, grid = canvas(1, 2, 1.5 + 0.3 * len(names), results.mark(methods), sharey=True)
     styles = {
-        r: look | {"ls": "none", "label": REGIME_TITLES[r]} for r, look in REGIME_LOOKS.items()
+        regime: look | {"ls": "none", "label": REGIME_TITLES[regime]}
+        for regime, look in REGIME_LOOKS.items()
     }
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        own = rows_where(table, kind=kind)
+        of_kind = rows_where(table, kind=kind)
         axes.set(title=title, xlabel=f"Error / error of {versus.prose}")
-        if own.empty:
+        if of_kind.empty:
             say(axes, "nothing to compare")
             continue
         for offset, (regime, look) in zip((-0.16, 0.16), styles.items(), strict=True):
-            rows = rows_where(own, regime=regime)
+            rows = rows_where(of_kind, regime=regime)
             places = [names.index(name) + offset for name in rows["method"]]
             axes.errorbar(rows["ratio"], places, xerr=bars(rows, "ratio"), **look)
         axes.axvline(1, color="0.4", linewidth=0.8, zorder=0)
-        ends = pd.concat([own["ratio_low"], own["ratio_high"]]).clip(
-            own["ratio"].min() / 20, own["ratio"].max() * 20
+        ends = pd.concat([of_kind["ratio_low"], of_kind["ratio_high"]]).clip(
+            of_kind["ratio"].min() / 20, of_kind["ratio"].max() * 20
         )
-        plain_log(axes, "x", pd.concat([own["ratio"], ends, pd.Series([1.0])]))
-    grid[0, 0].set_yticks(range(len(names)), [findings.method_labels[name] for name in names])
+        plain_log(axes, "x", pd.concat([of_kind["ratio"], ends, pd.Series([1.0])]))
+    grid[0, 0].set_yticks(range(len(names)), [results.method_labels[name] for name in names])
     grid[0, 0].set_ylim(max(len(names), 1) - 0.5, -0.5)
     legend(figure, styles)
     return figure

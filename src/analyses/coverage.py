@@ -27,18 +27,19 @@ SUBSETS = ("all", "trained", "never_trained")
 KEYS = ["k", "kind", "shifts", "method"]
 
 
-def measure_side(trial: EvaluatedTask) -> dict[str, Rows]:
+def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     """Errors over all regimes: k moves shifts between regimes, which is the point of it."""
-    if not (k := trial.experiment.variant.perturbations):
+    k = task.experiment.variant.perturbations
+    if not k:
         return {}
-    split, seen, parts = trial.split, trial.experiment.shifts.cells.seen, []
-    outcome = trial.outcome("fixed")
+    split, seen, parts = task.split, task.experiment.shifts.cells.seen, []
+    outcome = task.outcome("fixed")
     for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
         kind = np.where(split.tested & member, split.kind, len(KINDS))
         shifted = np.where(split.regime == NO_SHIFT, len(KINDS), kind)
         kinds = Grouping.of(kind, len(KINDS))
         share = Grouping.of(shifted, len(KINDS)).means(split.regime == IDENTIFIABLE)[:, None]
-        baseline = kinds.means(trial.control_mean_errors)[:, None]
+        baseline = kinds.means(task.control_mean_errors)[:, None]
         rows = long(
             {"shifts": [subset], "kind": KINDS, "method": outcome.names},
             ~np.isnan(baseline),
@@ -51,10 +52,10 @@ def measure_side(trial: EvaluatedTask) -> dict[str, Rows]:
     return {"coverage": pa.concat_tables(parts)}
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     """`log_change` compares each target's error with its own at the smallest k."""
     columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
-    errors = with_relative_mse(measured.frame("coverage", columns)).astype({"mse": float})
+    errors = with_relative_mse(measurements.frame("coverage", columns)).astype({"mse": float})
     first = errors.groupby(["target", *KEYS[1:]])["mse"].transform("first")
     errors["log_change"] = log_ratio(errors["mse"].to_numpy(), first.to_numpy())
     parts = [
@@ -64,21 +65,22 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
         intervals(errors, KEYS, "identifiable_share", high=1),
         errors.groupby(KEYS).size().rename("n_targets"),
     ]
-    reasons = {v.level: unranked_under(v, measured) for v in variants(measured, coverage=True)}
-    names = [method.name for method in side_methods(measured.about.methods)]
-    every = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
-    table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()
+    reasons = {
+        variant.level: unranked_under(variant, measurements)
+        for variant in variants(measurements, coverage=True)
+    }
+    names = [method.name for method in side_methods(measurements.about.methods)]
+    all_rows = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
+    table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
     noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
     return {"coverage.tsv": pd.concat(noted) if noted else table.assign(note="")}
 
 
-def draw_coverage(findings: ResultTables) -> "Figure":
-    heading = findings.mark()
-    table, styles = (
-        findings.table("coverage"),
-        looks_of(findings, side_methods(findings.about.methods)),
-    )
+def draw_coverage(results: ResultTables) -> "Figure":
+    heading = results.mark()
+    table = results.table("coverage")
+    styles = looks_of(results, side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
     figure, grid = canvas(2, 2, 5.2, heading, sharex=True)
@@ -106,16 +108,20 @@ def draw_coverage(findings: ResultTables) -> "Figure":
     return figure
 
 
-def section(findings: ResultTables) -> Section:
+def section(results: ResultTables) -> Section:
     """Whether Rob-ID gains from more perturbations, and if only on those that it trained on."""
-    rows = findings.table(
-        "coverage", kind="predictor", method=roles(findings.about.methods).get("rob_id")
+    rows = results.table(
+        "coverage", kind="predictor", method=roles(results.about.methods).get("rob_id")
     )
     rows = rows[(rows["k"] > rows["k"].min()) & rows["log_change_high"].notna()]
+    over_all_shifts = rows_where(rows, shifts="all")
     text, caveats = [], []
-    for _, row in rows_where(rows, shifts="all").tail(1).iterrows():
-        first = findings.table("coverage")["k"].min()
-        factor = interval(*np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")]))
+    if not over_all_shifts.empty:
+        row = over_all_shifts.iloc[-1]  # that of the largest k
+        first = results.table("coverage")["k"].min()
+        factor = interval(
+            *np.exp([row["log_change"], row["log_change_low"], row["log_change_high"]])
+        )
         text.append(
             f"With {row['k']} training perturbations, Rob-ID has {factor} times its error with "
             f"{first}."

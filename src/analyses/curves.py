@@ -26,54 +26,57 @@ if TYPE_CHECKING:
 TABLES = ("curves.tsv",)
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    return {"curves": pa.concat_tables(_rows(trial, rule) for rule in SELECTIONS)}
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    return {"curves": pa.concat_tables(_rows(task, rule) for rule in SELECTIONS)}
 
 
-def _rows(trial: EvaluatedTask, rule: str) -> Rows:
+def _rows(task: EvaluatedTask, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
-    one, settings = trial.experiment, trial.settings(rule)
+    experiment, settings = task.experiment, task.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
-    cells = [(trial.split.group[:, one.shifts.own, None] == g) * one.curves.n for g in groups]
+    group_of_shift = task.split.group[:, experiment.shifts.own, None]
+    cells = [np.where(group_of_shift == group, experiment.curves.n, 0) for group in groups]
     both = cells[0].any(axis=(1, 2)) & cells[1].any(axis=(1, 2))
-    means = np.full((len(groups), len(settings), len(one.strengths)), np.nan)
-    for m, (name, by_group) in enumerate(settings.items() if both.any() else ()):
-        for r, (g, n) in enumerate(zip(groups, cells, strict=True)):
-            errors = trial.fits[name].strength_errors(by_group[g], one.curves)
-            means[r, m] = ((n * errors)[both].sum(1) / n[both].sum(1)).mean(0)
+    means = np.full((len(groups), len(settings), len(experiment.strengths)), np.nan)
+    if both.any():
+        for method, (name, by_group) in enumerate(settings.items()):
+            for regime, (group, n) in enumerate(zip(groups, cells, strict=True)):
+                errors = task.fits[name].strength_errors(by_group[group], experiment.curves)
+                means[regime, method] = ((n * errors)[both].sum(1) / n[both].sum(1)).mean(0)
     return long(
-        {"selection": [rule], "method": list(settings), "strength": one.strengths},
+        {"selection": [rule], "method": list(settings), "strength": experiment.strengths},
         **dict(zip(MAIN_REGIMES, means, strict=True)),
         n_draws=both.sum(),
         n_left_out=(~both).sum(),
     )
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    settings, keys, parts = measured.about.settings, ["strength", "method"], []
-    by_target = measured.frame("curves", selection=settings.selection)
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    settings, keys, parts = measurements.about.settings, ["strength", "method"], []
+    by_target = measurements.frame("curves", selection=settings.selection)
     for share in settings.unseen_shares:
         mse = (1 - share) * by_target["identifiable"] + share * by_target["non_identifiable"]
         mixed = by_target.assign(mse=mse)
         counts = mixed.groupby(keys, sort=False).agg(
             n_targets=("mse", "count"), n_draws=("n_draws", "sum"), n_left_out=("n_left_out", "sum")
         )
-        parts.append(intervals(mixed, keys, "mse").join(counts).reset_index())
-        parts[-1].insert(0, "unseen", share)
+        curve = intervals(mixed, keys, "mse").join(counts).reset_index()
+        curve.insert(0, "unseen", share)
+        parts.append(curve)
     table = with_notes(pd.concat(parts), {})
     table = table.replace({"note": {"no shifts": "no draw has both regimes"}})
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
-def draw_curves(findings: ResultTables) -> "Figure":
+def draw_curves(results: ResultTables) -> "Figure":
     """The poster's figure, and so without this project's additions."""
-    methods = [method for method in findings.about.plain_methods if not method.description.addition]
-    table, styles = findings.table("curves"), looks_of(findings, methods)
+    methods = [method for method in results.about.plain_methods if not method.description.addition]
+    table, styles = results.table("curves"), looks_of(results, methods)
     table = table[table["method"].isin(list(styles))]
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines, rob_id = math.ceil(len(shares) / 4), roles(methods).get("rob_id")
     figure, grid = canvas(
-        lines, min(len(shares), 4), 0.9 + 2.5 * lines, findings.mark(), sharey=True
+        lines, min(len(shares), 4), 0.9 + 2.5 * lines, results.mark(), sharey=True
     )
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
@@ -110,7 +113,7 @@ def _draw_curve(
     axes.plot([row["strength"]] * 3, [row["mse_low"], row["mse"], row["mse_high"]], **bar)
 
 
-def _caption(findings: ResultTables) -> str:
+def _caption(results: ResultTables) -> str:
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
@@ -118,13 +121,17 @@ def _caption(findings: ResultTables) -> str:
         "targets, which are wide because targets differ in scale; the paired ratios compare "
         "methods more sharply. Each method has its bar at one strength, and curves.tsv has all."
     )
-    for row in findings.table("curves").head(1).itertuples():
-        left_out = f"; {row.n_left_out:,} more lack one of the regimes" * bool(row.n_left_out)
-        text += f" {row.n_targets} targets and {row.n_draws:,} draws{left_out}." * bool(row.n_draws)
-    return text
+    table = results.table("curves")
+    if table.empty or table["n_draws"].iloc[0] == 0:
+        return text
+    row = table.iloc[0]  # the counts are the same in every row
+    text += f" {row['n_targets']} targets and {row['n_draws']:,} draws"
+    if row["n_left_out"]:
+        text += f"; {row['n_left_out']:,} more lack one of the regimes"
+    return f"{text}."
 
 
-def section(findings: ResultTables) -> Section:
+def section(results: ResultTables) -> Section:
     return Section("The poster's figure", figures=["curves"])
 
 

@@ -1,6 +1,6 @@
 """Do control guides and batches, which should shift nothing, come out as no shift?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,13 @@ GROUPINGS = {"guide": "control guides", "batch": "batches"}
 ADJUSTMENTS = ((), ("batch",), ("depth",), ("batch", "depth"))
 FEWEST_CELLS = 20
 WELL_ABOVE = 3  # times the nominal share
+WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warning
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    one, parts = trial.experiment, []
-    for controls in _adjusted_controls(one.stored, one.variant.design.scale):
-        x = controls.of(one.predictors)
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    experiment, parts = task.experiment, []
+    for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
+        x = controls.of(experiment.predictors)
         groups = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
         p_values = [
             np.zeros(0) if codes is None else _against_the_rest(x, codes) for codes in groups
@@ -36,8 +37,10 @@ def measure(trial: EvaluatedTask) -> dict[str, Rows]:
         parts.append(
             long(
                 {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)},
-                n_tests=[len(own) for own in p_values],
-                n_rejected=[(own < trial.scoring.shift_alpha).sum() for own in p_values],
+                n_tests=[len(of_grouping) for of_grouping in p_values],
+                n_rejected=[
+                    (of_grouping < task.scoring.shift_alpha).sum() for of_grouping in p_values
+                ],
             )
         )
     return {"placebo": pa.concat_tables(parts)}
@@ -54,23 +57,24 @@ def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
 def _against_the_rest(x: Array, codes: Array) -> Array:
     """The p-value of each large group against all other cells, by the test behind `no_shift`."""
     n = np.bincount(codes).astype(float)
-    if not len(tested := np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))):
+    tested = np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))
+    if not len(tested):
         return np.zeros(0)
     in_order = x[np.argsort(codes.astype(np.min_scalar_type(len(n))), kind="stable")]
     sizes, ends = n[tested], n.cumsum().astype(int)[tested]
     groups = [in_order[end - int(size) : end] for end, size in zip(ends, sizes, strict=True)]
     sums = np.array([np.bincount(codes, gene)[tested] for gene in x.T]).T
     squares = np.array([group.T @ group for group in groups])
-    own = Moments(sizes, sums / sizes[:, None], squares / sizes[:, None, None])
+    group_moments = Moments(sizes, sums / sizes[:, None], squares / sizes[:, None, None])
     rest = len(x) - sizes
     mean, second = (x.sum(0) - sums) / rest[:, None], (x.T @ x - squares) / rest[:, None, None]
-    return hotelling_p_value(Moments(rest, mean, second), own)
+    return hotelling_p_value(Moments(rest, mean, second), group_moments)
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    settings, keys = measured.about.settings, ["grouping", "adjustment"]
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    settings, keys = measurements.about.settings, ["grouping", "adjustment"]
     table = (
-        measured.frame("placebo")
+        measurements.frame("placebo")
         .groupby(keys, sort=False)[["n_tests", "n_rejected"]]
         .sum()
         .reset_index()
@@ -85,29 +89,26 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     table["in_use"] = table["adjustment"] == adjustment_name(settings.adjust)
     possible = set(table["adjustment"])
     unused = [name for name in ("batch", "depth") if name in possible - set(settings.adjust)]
-    remarks = [
-        _remark(row, [*settings.adjust, *unused[:1]], bool(unused)) for _, row in table.iterrows()
-    ]
-    return {
-        "placebo.tsv": table.assign(level=[r[0] for r in remarks], message=[r[1] for r in remarks])
-    }
+    if unused:
+        remedy = f"Set `adjust: [{', '.join([*settings.adjust, unused[0]])}]`."
+    else:
+        remedy = "Lower `shift_alpha`."
+    levels, messages = zip(*(_remark(row, remedy) for _, row in table.iterrows()), strict=True)
+    return {"placebo.tsv": table.assign(level=levels, message=messages)}
 
 
-def _remark(row: pd.Series, adjust: Sequence[str], can_adjust: bool) -> tuple[str, str]:
+def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:
     """The row's level and message. Only the adjustment in use can raise a warning."""
-    groups, share, nominal = (
-        GROUPINGS[row["grouping"]],
-        row["false_shift_share"],
-        row["nominal_share"],
-    )
+    groups = GROUPINGS[row["grouping"]]
+    share, nominal = row["false_shift_share"], row["nominal_share"]
     if not row["n_tests"]:
         return "note", f"The screen has no two {groups} with {FEWEST_CELLS} controls each."
     if row["grouping"] == "batch" and "batch" in row["adjustment"]:
         return "note", "This is zero by construction, and no evidence."
-    by_chance = bdtrc(round(share * row["n_tests"]) - 1, row["n_tests"], nominal)
-    if share < WELL_ABOVE * nominal or by_chance > 0.001:
+    rejected = round(share * row["n_tests"])
+    by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # binomial: of at least so many
+    if share < WELL_ABOVE * nominal or by_chance > WARNING_ALPHA:
         return "ok", ""
-    remedy = f"Set `adjust: [{', '.join(adjust)}]`." if can_adjust else "Lower `shift_alpha`."
     message = (
         f"{groups.capitalize()} pass for shifts in {share:.0%} of the placebo tests, "
         f"where {100 * nominal:g}% is nominal."
@@ -115,8 +116,8 @@ def _remark(row: pd.Series, adjust: Sequence[str], can_adjust: bool) -> tuple[st
     return ("warning", f"{message} {remedy}") if row["in_use"] else ("note", message)
 
 
-def section(findings: ResultTables) -> Section | None:
-    table = findings.optional("placebo")
+def section(results: ResultTables) -> Section | None:
+    table = results.optional("placebo")
     if table.empty or not table["n_tests"].any():
         return None
     table = table[
@@ -125,7 +126,7 @@ def section(findings: ResultTables) -> Section | None:
     ]
     text = (
         "Each control guide and each batch is tested against the other controls, as a perturbation "
-        f"would be. About {100 * findings.about.settings.shift_alpha:g}% should pass for a shift."
+        f"would be. About {100 * results.about.settings.shift_alpha:g}% should pass for a shift."
     )
     table["passed for a shift"] = table["false_shift_share"].map("{:.1%}".format)
     grid = Grid.of("", table[["grouping", "adjustment", "passed for a shift", "n_tests"]])

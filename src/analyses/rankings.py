@@ -13,8 +13,8 @@ from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import RELATIVE, Plot, bars, canvas, looks, plain_log, plain_looks, say
-from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.drawing import RELATIVE, Plot, bars, canvas, looks_of, plain_log, plain_looks, say
+from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
@@ -35,38 +35,43 @@ SUBSETS = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    seen = trial.experiment.shifts.cells.seen
-    apart = (
-        with_constant(error_rows(trial, "fixed", seen == own), "shifts", name)
-        for name, own in SUBSETS.items()
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    seen = task.experiment.shifts.cells.seen
+    by_training = (
+        with_constant(error_rows(task, "fixed", seen == was_seen), "shifts", name)
+        for name, was_seen in SUBSETS.items()
     )
     return {
-        "errors": pa.concat_tables(error_rows(trial, rule) for rule in (*SELECTIONS, INFORMED)),
-        "errors_by_training": pa.concat_tables(apart),
+        "errors": pa.concat_tables(error_rows(task, rule) for rule in (*SELECTIONS, INFORMED)),
+        "errors_by_training": pa.concat_tables(by_training),
     }
 
 
-def error_rows(trial: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
-    """Means within each group. `definite_mse` omits the draws in which DRIG is indefinite."""
-    outcome, drig = trial.outcome(rule), roles(trial.methods).get("drig")
+def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
+    """A row of means for each kind, regime and method, over the shifts `among`.
+
+    `definite_mse` omits the draws in which DRIG is indefinite.
+    """
+    outcome, drig = task.outcome(rule), roles(task.methods).get("drig")
 
     def grouped(kept: np.ndarray | bool) -> Grouping:
         if np.all(kept):
-            return trial.split.groups
-        return Grouping.of(np.where(kept, trial.split.group, np.int8(UNTESTED)), len(GROUPS))
+            return task.split.groups
+        return Grouping.of(np.where(kept, task.split.group, np.int8(UNTESTED)), len(GROUPS))
 
     groups, indefinite = grouped(among), outcome.has(Status.INDEFINITE)
     mse = definite_mse = by_group(groups.means(outcome.errors))
-    if drig in outcome.names and (unfit := indefinite[outcome.names.index(drig)]).any():
-        definite_mse = by_group(grouped(among & ~unfit).means(outcome.errors))
+    if drig in outcome.names:
+        drig_is_indefinite = indefinite[outcome.names.index(drig)]
+        if drig_is_indefinite.any():
+            definite_mse = by_group(grouped(among & ~drig_is_indefinite).means(outcome.errors))
 
     def means(values: np.ndarray) -> np.ndarray:
         return by_group(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
     partial = rule == INFORMED and any(
-        m.informed and m.name not in outcome.names for m in trial.methods
+        m.informed and m.name not in outcome.names for m in task.methods
     )
     sizes = by_group(groups.sizes[None])
     return long(
@@ -75,34 +80,38 @@ def error_rows(trial: EvaluatedTask, rule: str, among: np.ndarray | bool = True)
         n_shifts=sizes,
         mse=mse,
         rank=np.nan if partial else means(outcome.ranks),
-        control_mean_mse=means(trial.control_mean_errors[None]),
+        control_mean_mse=means(task.control_mean_errors[None]),
         definite_mse=definite_mse,
         indefinite_share=means(indefinite),
         abstain_share=means(outcome.has(Status.ABSTAINS)),
     )
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    methods, unranked = measured.about.methods, unranked_reasons(measured)
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    methods, unranked = measurements.about.methods, unranked_reasons(measurements)
+    no_span = no_span_share(measurements.frame("draws"))
 
     def under(rule: str) -> pd.DataFrame:
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
-        table = ranking(measured.frame("errors", selection=rule), names, unranked).assign(
-            no_span_share=measured.no_span_share, selection="fixed" if rule == INFORMED else rule
+        table = ranking(measurements.frame("errors", selection=rule), names, unranked).assign(
+            no_span_share=no_span, selection="fixed" if rule == INFORMED else rule
         )
         return with_knowledge(table, methods)
 
-    plain, apart = [method.name for method in measured.about.plain_methods], []
+    plain, by_training = [method.name for method in measurements.about.plain_methods], []
     for name in SUBSETS:
-        apart.append(ranking(measured.frame("errors_by_training", shifts=name), plain, unranked))
-        apart[-1].insert(0, "shifts", name)
-    ranked = [under(rule) for rule in SELECTIONS]
+        subset = ranking(measurements.frame("errors_by_training", shifts=name), plain, unranked)
+        subset.insert(0, "shifts", name)
+        by_training.append(subset)
+    ranked = {rule: under(rule) for rule in SELECTIONS}
     return {
-        "rankings.tsv": ranked[0],
+        "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
-        "rankings_by_selection.tsv": pd.concat(ranked),
-        "rankings_by_training.tsv": pd.concat(apart),
-        "targets.tsv": measured.with_symbol(with_knowledge(measured.frame("errors"), methods)),
+        "rankings_by_selection.tsv": pd.concat(ranked.values()),
+        "rankings_by_training.tsv": pd.concat(by_training),
+        "targets.tsv": measurements.with_symbol(
+            with_knowledge(measurements.frame("errors"), methods)
+        ),
     }
 
 
@@ -123,34 +132,33 @@ def ranking(
         groups["n_shifts"].sum(),
         groups[["indefinite_share", "abstain_share"]].mean().astype(float),
     ]
-    every = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
-    table = pd.concat([part.reindex(every) for part in parts], axis=1).reset_index()
+    all_rows = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
+    table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     counts = ["n_targets", "n_shifts"]
     table[counts] = table[counts].astype(float).fillna(0).astype(int)
     return with_notes(table, {m: unranked[m] for m in set(unranked) - set(errors["method"])})
 
 
 def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with `relative_mse`: each error over the control mean's."""
     baseline = table["control_mean_mse"].astype(float).clip(lower=EXACT)
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
 
 def with_notes(table: pd.DataFrame, unranked: Mapping[str, str]) -> pd.DataFrame:
+    """The table with a `note` that says why a row lacks its value or its interval."""
     few = {0: "no shifts", 1: "one target, so no interval"}
     rows = zip(table["method"], table["n_targets"], strict=True)
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
 
-def draw_ranks(findings: ResultTables) -> "Figure":
-    heading = findings.mark(findings.about.plain_methods)
-    return _rank_grid(
-        findings.ranking, findings.about.plain_methods, findings.about.methods, heading
-    )
+def draw_ranks(results: ResultTables) -> "Figure":
+    return _rank_grid(results, results.ranking, results.about.plain_methods)
 
 
-def draw_targets(findings: ResultTables) -> "Figure":
-    heading = findings.mark(findings.about.plain_methods)
-    table, styles = findings.table("targets", selection=findings.selection), plain_looks(findings)
+def draw_targets(results: ResultTables) -> "Figure":
+    heading = results.mark(results.about.plain_methods)
+    table, styles = results.table("targets", selection=results.selection), plain_looks(results)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
     figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
@@ -177,22 +185,17 @@ def draw_targets(findings: ResultTables) -> "Figure":
     return figure
 
 
-def draw_ranks_informed(findings: ResultTables) -> "Figure":
-    heading = findings.mark(findings.about.methods)
-    return _rank_grid(
-        findings.table("rankings_informed"), findings.about.methods, findings.about.methods, heading
-    )
+def draw_ranks_informed(results: ResultTables) -> "Figure":
+    return _rank_grid(results, results.table("rankings_informed"), results.about.methods)
 
 
 def _rank_grid(
-    table: pd.DataFrame,
-    methods: Sequence[ConfiguredMethod],
-    everyone: Sequence[ConfiguredMethod],
-    heading: str,
+    results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
 ) -> "Figure":
-    styles = looks(everyone)
+    styles, heading = looks_of(results, methods), results.mark(methods)
     regimes = list(MAIN_REGIMES)
-    regimes += ["no_span"] if rows_where(table, regime="no_span")["n_targets"].any() else []
+    if rows_where(table, regime="no_span")["n_targets"].any():
+        regimes.append("no_span")
     height = 0.7 + len(regimes) * (0.35 + 0.17 * len(methods))
     figure, grid = canvas(len(regimes), 2, height, heading, sharex=True, sharey=True)
     for row, regime in zip(grid, regimes, strict=True):
@@ -202,10 +205,10 @@ def _rank_grid(
             axes.set_title(f"{title}, {REGIME_TITLES[regime]} ({targets} targets)")
             axes.grid(axis="x", color="0.92")
             for y, method in enumerate(methods):
-                own = rows_where(rows, method=method.name)
-                if own["n_targets"].any():
+                of_method = rows_where(rows, method=method.name)
+                if of_method["n_targets"].any():
                     look = styles[method.name] | {"ls": "none", "markersize": 5}
-                    axes.errorbar(own["rank"], [y], xerr=bars(own, "rank"), **look)
+                    axes.errorbar(of_method["rank"], [y], xerr=bars(of_method, "rank"), **look)
                 elif targets:
                     axes.text(1, y, "unranked", va="center", color="0.4")
             if not targets:
@@ -217,9 +220,9 @@ def _rank_grid(
     return figure
 
 
-def section(findings: ResultTables) -> Section:
+def section(results: ResultTables) -> Section:
     table = pd.concat(
-        [findings.ranking, findings.table("rankings_informed").query("extra_knowledge != 'none'")]
+        [results.ranking, results.table("rankings_informed").query("extra_knowledge != 'none'")]
     )
     grids = []
     for (kind, regime), rows in table[table["n_targets"] > 0].groupby(
@@ -227,7 +230,7 @@ def section(findings: ResultTables) -> Section:
     ):
         plain = rows["extra_knowledge"] == "none"
         columns = {
-            "Method": rows["method"].map(findings.method_labels),
+            "Method": rows["method"].map(results.method_labels),
             "Mean rank": rows.apply(with_interval, axis=1, name="rank").where(plain),
             "Error": rows.apply(with_interval, axis=1, name="mse"),
             "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),

@@ -27,37 +27,41 @@ FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten th
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    assert trial.scores, "only the main study is measured here"
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    assert task.scores, "only the main study is measured here"
     by_kind = (-1, len(KINDS), len(REGIMES))
-    present = trial.scores.sizes.reshape(by_kind) > 0
-    chosen = np.array([own.setting for own in trial.choices.values()])
+    present = task.scores.sizes.reshape(by_kind) > 0
+    chosen = np.array([choice.setting for choice in task.choices.values()])
     chosen = chosen.reshape(len(chosen), *by_kind)
-    axes = {"method": list(trial.choices), "selection": SELECTIONS, **BY_GROUP}
+    axes = {"method": list(task.choices), "selection": SELECTIONS, **BY_GROUP}
 
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
-    both, paths = np.asarray((trial.scores.sizes[pairs] > 0).all(-1)), []
-    for name, own in trial.choices.items():
-        errors = dict(zip(MAIN_REGIMES, trial.scores.mse[name][:, pairs].T, strict=True))
+    both, paths = np.asarray((task.scores.sizes[pairs] > 0).all(-1)), []
+    for name, choice in task.choices.items():
+        errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
         points: dict[str, Any] = {
             "method": [name],
             "kind": KINDS,
-            "point": np.arange(len(own.usable)),
+            "point": np.arange(len(choice.usable)),
         }
-        paths.append(long(points, both[:, None] & own.usable, **errors))
+        paths.append(long(points, both[:, None] & choice.usable, **errors))
     return {
         "selected": long(axes, (chosen != NONE) & present, point=chosen),
         "paths": pa.concat_tables(paths),
     }
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     selected, paths = [], []
-    for method in measured.about.plain_methods:
+    for method in measurements.about.plain_methods:
         points = _points(method)
-        own = measured.frame("selected", method=method.name).join(points, on="point")
-        selected.append(own.assign(at_grid_edge=own["at_edge"] & (own["selection"] != "fixed")))
-        groups = measured.frame("paths", method=method.name).groupby(["method", "kind", "point"])
+        chosen = measurements.frame("selected", method=method.name).join(points, on="point")
+        selected.append(
+            chosen.assign(at_grid_edge=chosen["at_edge"] & (chosen["selection"] != "fixed"))
+        )
+        groups = measurements.frame("paths", method=method.name).groupby(
+            ["method", "kind", "point"]
+        )
         means = groups[list(MAIN_REGIMES)].mean().assign(n_targets=groups.size()).reset_index()
         means = means.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
         paths.append(means.join(points, on="point"))
@@ -83,8 +87,8 @@ def _points(method: ConfiguredMethod) -> pd.DataFrame:
 def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
     """Whether a value is the first or last of a numeric grid, short of its range's own limit."""
     for name, grid in method.grid.items():
-        known = method.description.settings.get(name)
-        limits = {known.least, known.most} if known else {0, np.inf}
+        allowed = method.description.settings.get(name)
+        limits = {allowed.least, allowed.most} if allowed else {0, np.inf}
         values = [*grid, method.fixed[name]]
         numeric = all(isinstance(value, int | float) for value in values)
         if numeric and setting[name] in {min(values), max(values)} - limits:
@@ -92,29 +96,30 @@ def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
     return False
 
 
-def draw_paths(findings: ResultTables) -> "Figure":
+def draw_paths(results: ResultTables) -> "Figure":
     """One row for each method that has a grid, since all in one frame could not be labelled."""
-    table, everyone = findings.table("paths"), plain_looks(findings)
-    names = [name for name in everyone if rows_where(table, method=name)["setting"].nunique() > 1]
-    figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), findings.mark())
+    table, styles = results.table("paths"), plain_looks(results)
+    names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
+    figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
     for row, name in zip(grid, names, strict=False):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            axes.set_title(f"{everyone[name]['label']}, {title.lower()}")
-            _draw_path(axes, rows_where(table, kind=kind, method=name), everyone[name])
-    for axes in grid.flat if not names else ():
-        say(axes, "no grid has results\nin both regimes")
+            axes.set_title(f"{styles[name]['label']}, {title.lower()}")
+            _draw_path(axes, rows_where(table, kind=kind, method=name), styles[name])
+    if not names:
+        for axes in grid.flat:
+            say(axes, "no grid has results\nin both regimes")
     figure.supxlabel("Error under identifiable shifts")
     figure.supylabel("Error under non-identifiable shifts")
     return figure
 
 
-def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
-    if every.empty:
+def _draw_path(axes: "Axes", settings: pd.DataFrame, look: dict[str, Any]) -> None:
+    if settings.empty:
         say(axes, "no target has both regimes")
         return
-    errors = every[list(MAIN_REGIMES)]
-    shown = every[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
-    if hidden := len(every) - len(shown):
+    errors = settings[list(MAIN_REGIMES)]
+    shown = settings[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
+    if hidden := len(settings) - len(shown):
         axes.set_title(f"{axes.get_title()} ({hidden} too large to show)")
     for _, line in shown.sort_values("step").groupby("line"):
         [drawn] = axes.plot(line["identifiable"], line["non_identifiable"], **look)
@@ -125,9 +130,8 @@ def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
     axes.margins(0.17, 0.3)
     axes.locator_params(nbins=4)
     # The fixed setting is labelled first, and then each that lies clear of those before it.
-    places = (shown[list(MAIN_REGIMES)] - errors.min()) / (
-        shown[list(MAIN_REGIMES)].max() - errors.min()
-    ).clip(lower=1e-12)
+    above_lowest = shown[list(MAIN_REGIMES)] - errors.min()
+    places = above_lowest / above_lowest.max().clip(lower=1e-12)
     taken: list[Any] = []
     for index, row in shown.sort_values("fixed", ascending=False, kind="stable").iterrows():
         x, y = places.loc[index]
@@ -149,18 +153,18 @@ def _draw_path(axes: "Axes", every: pd.DataFrame, look: dict[str, Any]) -> None:
             axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
 
 
-def section(findings: ResultTables) -> Section:
-    table = findings.table("claims_by_selection")
+def section(results: ResultTables) -> Section:
+    table = results.table("claims_by_selection")
     verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")[
         list(SELECTIONS)
     ]
     differing = (
         verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True]).reset_index()
     )
-    chosen = findings.table("selected").dropna(subset="setting").query("selection != 'fixed'")
+    chosen = results.table("selected").dropna(subset="setting").query("selection != 'fixed'")
     edge = chosen.groupby("method")["at_grid_edge"].mean()
     caveats = [
-        f"{findings.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the "
+        f"{results.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the "
         "choices."
         for name, share in edge[edge > 0.1].items()
     ]

@@ -13,7 +13,7 @@ from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import error_rows, ranking
 from .shared.drawing import Plot, rank_tables
-from .shared.measurements import StudyMeasurements, Table
+from .shared.measurements import StudyMeasurements, Table, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -36,55 +36,58 @@ ERROR_COLUMNS = [
 ]
 
 
-def measure_side(trial: EvaluatedTask) -> dict[str, Rows]:
-    one, fits = trial.experiment, trial.fits
-    ranks = one.draws.training.span.rank
-    left_out = one.stored.perturbations.starts[-1] - one.cells.perturbations.starts[-1]
-    found = {
+def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
+    experiment, fits = task.experiment, task.fits
+    ranks = experiment.draws.training.span.rank
+    left_out = (
+        experiment.stored.perturbations.starts[-1] - experiment.cells.perturbations.starts[-1]
+    )
+    rows = {
         "side_fits": long(
             {"method": list(fits)},
-            complete=np.array([own.complete[0] for own in fits.values()], bool),
-            message=(np.arange(len(fits)), [own.message for own in fits.values()]),
+            complete=np.array([method_fits.complete[0] for method_fits in fits.values()], bool),
+            message=(np.arange(len(fits)), [method_fits.message for method_fits in fits.values()]),
         ),
         "side_draws": long({"span_rank": ranks}, cells_left_out=left_out),
     }
-    if not trial.experiment.variant.perturbations:
-        found["side_errors"] = error_rows(trial, "fixed")
-    return found
+    if not task.experiment.variant.perturbations:
+        rows["side_errors"] = error_rows(task, "fixed")
+    return rows
 
 
-def variants(measured: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
-    """Those of the coverage study, or of the sensitivity study."""
-    settings = measured.about.settings
-    found = side_variants(settings.part(Design), settings, measured.cells.covariates)
-    found = found if side_methods(measured.about.methods) else []
-    return [variant for variant in found if bool(variant.perturbations) == coverage]
+def variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
+    """The variants of the coverage study, or else those of the sensitivity study."""
+    settings = measurements.about.settings
+    if not side_methods(measurements.about.methods):
+        return []
+    all_variants = side_variants(settings.part(Design), settings, measurements.cells.covariates)
+    return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
 
 
-def unranked_under(variant: DesignVariant, measured: StudyMeasurements) -> Mapping[str, str]:
+def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> Mapping[str, str]:
     """The reason for each method that has no results under the variant."""
-    fits = measured.frame("side_fits", ["variant"], variant=variant.name)
+    fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
-        return {method.name: NO_TASK for method in side_methods(measured.about.methods)}
+        return {method.name: NO_TASK for method in side_methods(measurements.about.methods)}
     lacking = fits[~fits["complete"]]
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    names, parts = [method.name for method in side_methods(measured.about.methods)], []
-    speakers, verdicts = roles(measured.about.methods), []
-    for variant in variants(measured, coverage=False):
-        errors = measured.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
-        draws = measured.frame(
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    names, parts = [method.name for method in side_methods(measurements.about.methods)], []
+    names_by_role, verdicts = roles(measurements.about.methods), []
+    for variant in variants(measurements, coverage=False):
+        errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
+        draws = measurements.frame(
             "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
         )
-        table = ranking(errors, names, unranked_under(variant, measured))
-        no_span, left_out = (draws["span_rank"] == 0).mean(), draws["cells_left_out"].max()
+        table = ranking(errors, names, unranked_under(variant, measurements))
+        no_span, left_out = no_span_share(draws), draws["cells_left_out"].max()
         parts.append(table.assign(no_span_share=no_span, cells_left_out=left_out))
-        verdicts.append(claims(errors, speakers, no_span))
-        for own in (parts[-1], verdicts[-1]):
-            own.insert(0, "level", variant.level)
-            own.insert(0, "factor", variant.factor)
+        verdicts.append(claims(errors, names_by_role, no_span))
+        for part in (parts[-1], verdicts[-1]):
+            part.insert(0, "level", variant.level)
+            part.insert(0, "factor", variant.factor)
     if not parts:
         parts = [
             pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
@@ -93,16 +96,16 @@ def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
     return {"sensitivity.tsv": pd.concat(parts), "claims_by_sensitivity.tsv": pd.concat(verdicts)}
 
 
-def _verdicts(findings: ResultTables) -> pd.DataFrame:
+def _verdicts(results: ResultTables) -> pd.DataFrame:
     """The main claims (columns) as run, and under each level that differs from that."""
-    table, settings = findings.optional("claims_by_sensitivity"), findings.about.settings
+    table, settings = results.optional("claims_by_sensitivity"), results.about.settings
     if table.empty:
         return table
     as_run = {f"{name}={value}" for name, value in settings} | {
         f"adjust={adjustment_name(settings.adjust)}"
     }
     table["Design"] = table["factor"] + "=" + table["level"].astype(str)
-    main = findings.table("claims_by_selection", selection="fixed").assign(Design="as run")
+    main = results.table("claims_by_selection", selection="fixed").assign(Design="as run")
     table = pd.concat([main, table[~table["Design"].isin(as_run) & (table["n_targets"] > 0)]])
     verdicts = table.pivot(index="Design", columns="claim", values="verdict")
     return verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS)).fillna(
@@ -110,42 +113,41 @@ def _verdicts(findings: ResultTables) -> pd.DataFrame:
     )
 
 
-def overturning_levels(findings: ResultTables) -> list[str]:
+def overturning_levels(results: ResultTables) -> list[str]:
     """The levels under which a firm verdict on the ranking's change is lost or reversed."""
-    if (table := _verdicts(findings)).empty or findings.selection != "fixed":
+    if (table := _verdicts(results)).empty or results.selection != "fixed":
         return []
     verdicts = table["ranking_changes"]
-    return (
-        []
-        if verdicts.iloc[0] == INCONCLUSIVE
-        else [design_in_words(name) for name in verdicts.index[verdicts != verdicts.iloc[0]]]
-    )
+    as_run = verdicts.iloc[0]
+    if as_run == INCONCLUSIVE:
+        return []
+    return [design_in_words(design) for design, verdict in verdicts.items() if verdict != as_run]
 
 
-def section(findings: ResultTables) -> Section | None:
-    if len(table := _verdicts(findings)) < 2:
+def section(results: ResultTables) -> Section | None:
+    if len(table := _verdicts(results)) < 2:
         return None
     differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
     text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
-    targets, most = len(findings.table("tasks")), findings.about.settings.sample_targets
-    caveats = [f"The other rows rest on a sample of {most} of the {targets} targets."] * (
-        targets > most
-    )
+    targets, most = len(results.table("tasks")), results.about.settings.sample_targets
+    caveats = []
+    if targets > most:
+        caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")
     grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())
     return Section(
         "Does the conclusion survive other choices?", [f"{how} {text}"], caveats, grids=[grid]
     )
 
 
-def draw_sensitivity(findings: ResultTables) -> "Figure":
-    heading = findings.mark()
-    table = findings.table("sensitivity")
+def draw_sensitivity(results: ResultTables) -> "Figure":
+    heading = results.mark()
+    table = results.table("sensitivity")
     names = [
-        f"{f.removeprefix('training_')}: {level}"
-        for f, level in zip(table["factor"], table["level"], strict=True)
+        f"{factor.removeprefix('training_')}: {level}"
+        for factor, level in zip(table["factor"], table["level"], strict=True)
     ]
-    return rank_tables(table.assign(row=names), side_methods(findings.about.methods), heading)
+    return rank_tables(table.assign(row=names), side_methods(results.about.methods), heading)
 
 
 FIGURES = {

@@ -22,75 +22,75 @@ STATUSES = [status.label for status in Status]
 MISSING = [Status.FAILED.label, Status.SKIPPED.label]
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    return {"statuses": _status_rows(trial), "coefficients": _coefficient_rows(trial)}
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    return {"statuses": _status_rows(task), "coefficients": _coefficient_rows(task)}
 
 
-def _status_rows(trial: EvaluatedTask) -> Rows:
+def _status_rows(task: EvaluatedTask) -> Rows:
     """The failures anywhere in the grid, and the statuses at the fixed setting."""
-    counts = np.array(
-        [
-            [
-                (own.status[1:] == Status.FAILED).sum(),
-                *np.bincount(own.status[0].ravel(), None, len(Status)),
-            ]
-            for own in trial.fits.values()
-        ]
-    )
+    by_method = []
+    for fits in task.fits.values():
+        failed_in_grid = (fits.status[1:] == Status.FAILED).sum()
+        at_fixed_setting = np.bincount(fits.status[0].ravel(), minlength=len(Status))
+        by_method.append([failed_in_grid, *at_fixed_setting])
+    counts = np.array(by_method)
     explained = np.array([True, *(status >= Status.SKIPPED for status in Status)])
-    messages = ["", *(own.message for own in trial.fits.values())]
+    messages = ["", *(fits.message for fits in task.fits.values())]
+    message_of_method = np.arange(1, len(messages))
     return long(
-        {"method": list(trial.fits), "status": [FAILED_IN_GRID, *STATUSES]},
+        {"method": list(task.fits), "status": [FAILED_IN_GRID, *STATUSES]},
         counts > 0,
         n_fits=counts,
-        message=(np.arange(1, len(messages))[:, None] * explained, messages),
+        message=(np.where(explained, message_of_method[:, None], 0), messages),
     )
 
 
-def _coefficient_rows(trial: EvaluatedTask) -> Rows:
-    draws, d = len(trial.experiment.draws), len(trial.experiment.predictors)
-    linear = {name: own for name, own in trial.fits.items() if own.coef.size and own.complete[0]}
-    status = np.array([own.status[0, :, 0] for own in linear.values()], int).reshape(-1, draws)
-    coef = np.array([own.coef[0] for own in linear.values()], float).ravel()
+def _coefficient_rows(task: EvaluatedTask) -> Rows:
+    draws, d = len(task.experiment.draws), len(task.experiment.predictors)
+    linear = {name: fits for name, fits in task.fits.items() if fits.coef.size and fits.complete[0]}
+    status = np.array([fits.status[0, :, 0] for fits in linear.values()], int).reshape(-1, draws)
+    coef = np.array([fits.coef[0] for fits in linear.values()], float).ravel()
     axes = {"method": list(linear), "draw": np.arange(draws)}
-    rows = long(axes, **draw_columns(trial), status=(status, STATUSES))
+    rows = long(axes, **draw_columns(task), status=(status, STATUSES))
     lists = pa.ListArray.from_arrays(np.arange(0, len(coef) + 1, d, dtype=np.int32), coef)
     return rows.select(["trained_on", "repeat", "method", "status"]).append_column("coef", lists)
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    statuses = measured.frame("statuses")
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    statuses = measurements.frame("statuses")
     attempted = statuses[~statuses["status"].isin([Status.NOT_SAMPLED.label, FAILED_IN_GRID])]
     shares = attempted.groupby(["method", "status"], sort=False)["n_fits"].sum().reset_index()
     shares["share"] = shares["n_fits"] / shares.groupby("method")["n_fits"].transform("sum")
     failures = statuses[statuses["status"].isin([*MISSING, FAILED_IN_GRID])]
     return {
-        "statuses.tsv": with_knowledge(shares, measured.about.methods),
-        "failures.tsv": measured.with_symbol(failures),
-        "coefficients.parquet": measured.rows["coefficients"],
+        "statuses.tsv": with_knowledge(shares, measurements.about.methods),
+        "failures.tsv": measurements.with_symbol(failures),
+        "coefficients.parquet": measurements.rows["coefficients"],
     }
 
 
-def unranked_reasons(measured: StudyMeasurements) -> dict[str, str]:
+def unranked_reasons(measurements: StudyMeasurements) -> dict[str, str]:
     """For each method that lacks a fit at its fixed setting, where and why."""
-    statuses, found = measured.frame("statuses"), {}
+    statuses, reasons = measurements.frame("statuses"), {}
     for name, rows in statuses[statuses["status"].isin(MISSING)].groupby("method"):
-        first, targets = rows.iloc[0], listing(rows["target"].map(measured.cells.panel.symbols), 4)
-        found[name] = f"unranked: {first['status']} on {targets} ({first['message']})"
-    return found
+        first = rows.iloc[0]
+        targets = listing(rows["target"].map(measurements.cells.panel.symbols), 4)
+        reasons[name] = f"unranked: {first['status']} on {targets} ({first['message']})"
+    return reasons
 
 
 def with_knowledge(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:
+    """The table with `extra_knowledge`: what each method knows of the test shift, or "none"."""
     knows = {
         method.name: method.description.knows if method.informed else "none" for method in methods
     }
     return table.assign(extra_knowledge=table["method"].map(knows))
 
 
-def section(findings: ResultTables) -> Section:
-    table = findings.table("statuses").query("status != 'ok'")
+def section(results: ResultTables) -> Section:
+    table = results.table("statuses").query("status != 'ok'")
     shares = {
-        "Method": table["method"].map(findings.method_labels),
+        "Method": table["method"].map(results.method_labels),
         "Status": table["status"],
         "Share of fits": table["share"].map("{:.1%}".format),
     }
@@ -99,6 +99,6 @@ def section(findings: ResultTables) -> Section:
         "when its stationary point is no minimum. ICP predicts the control mean when the accepted "
         'sets share no predictor ("empty") or all are "rejected".'
     )
-    failures = findings.table("failures").drop(columns="target")
+    failures = results.table("failures").drop(columns="target")
     grids = [Grid.of("", pd.DataFrame(shares)), Grid.of("Failed or skipped fits", failures)]
     return Section("Unusual fits", [text], grids=grids, folded=True)

@@ -14,58 +14,58 @@ from .shared.words import KIND_TITLES, REGIME_TITLES
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
-def draw_columns(trial: EvaluatedTask, extra_axes: int = 0) -> dict[str, object]:
+def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, object]:
     """The values that name a draw, for rows whose first axis runs over the draws."""
-    draws, labels = trial.experiment.draws, trial.experiment.cells.perturbations.labels
+    draws, labels = task.experiment.draws, task.experiment.cells.perturbations.labels
     sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
-    shape = (len(draws), *[1] * extra_axes)
-    names = [",".join(labels[e] for e in own) for own in sets]
+    shape = (len(draws),) + (1,) * extra_axes
+    names = [",".join(labels[label] for label in training_set) for training_set in sets]
     return {"trained_on": (which.reshape(shape), names), "repeat": draws.repeat.reshape(shape)}
 
 
-def measure(trial: EvaluatedTask) -> dict[str, Rows]:
-    draws = trial.experiment.draws
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    draws = task.experiment.draws
     axes = {"draw": np.arange(len(draws))}
     rows = long(
         axes,
-        **draw_columns(trial),
+        **draw_columns(task),
         span_rank=draws.training.span.rank,
         training_cells=draws.training.moments.n[:, 1:].sum(-1).astype(int),
-        available_cells=np.take(trial.experiment.cells.perturbations.sizes, draws.trained_on).sum(
+        available_cells=np.take(task.experiment.cells.perturbations.sizes, draws.trained_on).sum(
             -1
         ),
     )
     return {"draws": rows.drop_columns("draw")}
 
 
-def tabulate(measured: StudyMeasurements) -> dict[str, Table]:
-    symbols, count = measured.cells.panel.symbols, measured.about.settings.predictors
-    chosen = {target: order[:count] for target, order in measured.tasks.orders.items()}
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    symbols, count = measurements.cells.panel.symbols, measurements.about.settings.predictors
+    chosen = {target: order[:count] for target, order in measurements.tasks.orders.items()}
     rows = [
         (target, ",".join(genes), symbols[target], ",".join(symbols[gene] for gene in genes))
         for target, genes in chosen.items()
     ]
     tasks = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
-    skipped = pd.DataFrame(measured.tasks.skipped, columns=["target", "item", "reason"])
+    skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,
-        "skipped.tsv": measured.with_symbol(skipped),
-        "draws.tsv": measured.frame("draws"),
+        "skipped.tsv": measurements.with_symbol(skipped),
+        "draws.tsv": measurements.frame("draws"),
     }
 
 
-def section(findings: ResultTables) -> Section:
-    errors = findings.table("targets", selection=findings.selection)
+def section(results: ResultTables) -> Section:
+    errors = results.table("targets", selection=results.selection)
     predictors = (
-        findings.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
+        results.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
     )
-    grids = [Grid.of("Skipped", findings.table("skipped").drop(columns="target"))]
+    grids = [Grid.of("Skipped", results.table("skipped").drop(columns="target"))]
     for kind, regime in MAIN_ROWS:
         rows = rows_where(errors, kind=kind, regime=regime)
         wide = rows.pivot(index=["target", "symbol"], columns="method", values="mse")
         wide = (
             wide[rows["method"].unique()]
-            .rename(columns=findings.method_labels)
+            .rename(columns=results.method_labels)
             .reset_index("symbol")
         )
         wide.insert(1, "predictors", predictors, allow_duplicates=True)

@@ -15,37 +15,45 @@ if TYPE_CHECKING:
 
 
 def compare(studies: Sequence[ResultTables]) -> pd.DataFrame:
-    """`settings` gives each study's value of every setting in which the studies differ."""
-    changed = [study.about.changed | _own_genes(study, studies) for study in studies]
-    keys = sorted(
-        {key for own in changed for key in own if any(own[key] != o.get(key) for o in changed)}
-    )
+    """The studies' rankings in one table.
+
+    `settings` gives each study's value of every setting in which the studies differ.
+    """
+    changed = [study.about.changed | _edited_panel(study, studies) for study in studies]
+    all_keys = sorted({key for of_study in changed for key in of_study})
+    keys = [
+        key
+        for key in all_keys
+        if any(of_study.get(key) != changed[0].get(key) for of_study in changed)
+    ]
     parts = []
-    for study, own in zip(studies, changed, strict=True):
-        values = changes(study.about.settings.plain()) | own
+    for study, of_study in zip(studies, changed, strict=True):
+        values = changes(study.about.settings.plain()) | of_study
         settings = ", ".join(f"{key}={values.get(key, 'default')}" for key in keys)
-        parts.append(study.table("rankings").assign(tag=study.about.tag, settings=settings))
-        parts[-1].insert(0, "panel", study.about.folder)
-        parts[-1].insert(0, "dataset", study.about.dataset)
+        rankings = study.table("rankings").assign(tag=study.about.tag, settings=settings)
+        rankings.insert(0, "panel", study.about.folder)
+        rankings.insert(0, "dataset", study.about.dataset)
+        parts.append(rankings)
     return pd.concat(parts, ignore_index=True)
 
 
-def _own_genes(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
+def _edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
     """The panel's definition, if it was edited between the runs of two tags."""
-    mine = study.about
-    namesakes = (s.about for s in studies if s.about.panel == mine.panel)
-    if all(other.source.get("panel") == mine.source.get("panel") for other in namesakes):
+    metadata = study.about
+    namesakes = (s.about for s in studies if s.about.panel == metadata.panel)
+    if all(other.source.get("panel") == metadata.source.get("panel") for other in namesakes):
         return {}
-    return changes({"panel": mine.source.get("panel")})
+    return changes({"panel": metadata.source.get("panel")})
 
 
 def draw_comparison(studies: Sequence[ResultTables]) -> "Figure":
+    """Heat maps of the mean ranks, with a line for each study."""
     table = compare(studies)
     table["row"] = table["dataset"] + ", " + table["panel"]
     if "data" in table:
         table.loc[table["data"] == "simulated", "row"] += " (simulated)"
     table["row"] += table["settings"].map(
-        lambda text: text and f"\n{shorten(text, 40, placeholder=' …')}"
+        lambda text: f"\n{shorten(text, 40, placeholder=' …')}" if text else ""
     )
     methods = list({m.name: m for study in studies for m in study.about.plain_methods}.values())
     return rank_tables(

@@ -17,36 +17,38 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plots_of(findings: ResultTables) -> dict[str, Plot]:
-    """Those that its tables allow. Results from an earlier release lack some."""
-    plots = (item for own in each("FIGURES") for item in own.items())
-    return {name: plot for name, plot in plots if plot.table in findings.tables}
+def plots_of(results: ResultTables) -> dict[str, Plot]:
+    """The plots that the tables allow, by name. Results from an earlier release lack some."""
+    plots = (item for figures in each("FIGURES") for item in figures.items())
+    return {name: plot for name, plot in plots if plot.table in results.tables}
 
 
-def caption(findings: ResultTables, name: str) -> str:
-    plot = plots_of(findings)[name]
-    text = plot.caption(findings) if callable(plot.caption) else plot.caption
-    chosen = plot.follows_selection and findings.selection != "fixed"
-    return f"{text} With {SELECTION_TITLES[findings.selection]}." if chosen else text
+def caption(results: ResultTables, name: str) -> str:
+    """The figure's caption, which names the selection rule if the figure depends on it."""
+    plot = plots_of(results)[name]
+    text = plot.caption(results) if callable(plot.caption) else plot.caption
+    chosen = plot.follows_selection and results.selection != "fixed"
+    return f"{text} With {SELECTION_TITLES[results.selection]}." if chosen else text
 
 
-def one_figure(findings: ResultTables, name: str, font_size: float) -> "Figure":
+def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
+    """The figure of that name, drawn in our style."""
     with styled(font_size):
-        figure = plots_of(findings)[name].draw(findings)
+        figure = plots_of(results)[name].draw(results)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
     return figure
 
 
-def all_figures(findings: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
+def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
     """The content of every figure's files, by name."""
     import matplotlib.figure  # noqa: F401  (once, rather than in each process)
 
-    parts = in_processes(partial(_files, findings, style), list(plots_of(findings)), cores)
+    parts = in_processes(partial(_files, results, style), list(plots_of(results)), cores)
     return {name: content for part in parts for name, content in part.items()}
 
 
-def _files(findings: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
-    return figure_files(partial(plots_of(findings)[name].draw, findings), name, style)
+def _files(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
+    return figure_files(partial(plots_of(results)[name].draw, results), name, style)
 
 
 def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dict[str, bytes]:
@@ -83,7 +85,7 @@ def _without_shaping_tables() -> Iterator[None]:
 
 
 def styled(size: float) -> Any:
-    """Matplotlib's defaults, and not the user's, with ours on top."""
+    """A context with Matplotlib's defaults, and not the user's, and with ours on top."""
     import matplotlib.style
 
     large = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")

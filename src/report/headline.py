@@ -1,5 +1,6 @@
 """The answer and the doubts as plain text, for the end of a run and for a notebook."""
 
+from itertools import product
 from textwrap import fill
 
 from ..analyses.shared.measurements import rows_where
@@ -12,17 +13,28 @@ WIDTH, COLUMN = 100, 18
 MANY_WITHOUT_SPAN = 0.2
 
 
-def headline(findings: ResultTables) -> str:
-    about = findings.about
-    doubts = [f"Warning: {doubt}" for doubt in warnings_of(findings)]
-    answers = [f"{q}{'' if q.endswith('?') else ':'} {a}" for q, a in sentences(findings).items()]
-    changed = ", ".join(f"{key}={value}" for key, value in about.changed.items())
-    closing = [
-        findings.mark(about.plain_methods, simulated=False),
-        changed and f"Not at the default: {changed}",
-    ]
-    lines = [about.title, *map(_wrapped, [*doubts, *answers]), "", *_errors(findings)]
-    return "\n".join([*lines, *map(_wrapped, filter(None, closing))])
+def headline(results: ResultTables) -> str:
+    """The title, the warnings, the answers and a table of errors, as lines for a terminal."""
+    metadata = results.about
+    opening = [f"Warning: {doubt}" for doubt in warnings_of(results)]
+    for question, answer in sentences(results).items():
+        opening.append(
+            f"{question} {answer}" if question.endswith("?") else f"{question}: {answer}"
+        )
+    closing = []
+    if mark := results.mark(metadata.plain_methods, simulated=False):
+        closing.append(mark)
+    if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
+        closing.append(f"Not at the default: {changed}")
+    return "\n".join(
+        [
+            metadata.title,
+            *map(_wrapped, opening),
+            "",
+            *_error_table(results),
+            *map(_wrapped, closing),
+        ]
+    )
 
 
 def _wrapped(text: str) -> str:
@@ -36,9 +48,9 @@ def _wrapped(text: str) -> str:
     )
 
 
-def _errors(findings: ResultTables) -> list[str]:
+def _error_table(results: ResultTables) -> list[str]:
     """Each method's mean error under both kinds of shift."""
-    ranking, labels = findings.ranking, {m.name: m.label for m in findings.about.plain_methods}
+    ranking, labels = results.ranking, {m.name: m.label for m in results.about.plain_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
     def line(name: str, cells: list[str], width: int = COLUMN) -> str:
@@ -50,51 +62,51 @@ def _errors(findings: ResultTables) -> list[str]:
     ]
     for name, label in labels.items():
         errors = rows_where(ranking, method=name).set_index(["kind", "regime"])["mse"]
-        lines.append(
-            line(label, [number(errors[k, r]) or "-" for k in KIND_TITLES for r in MAIN_REGIMES])
-        )
+        columns = product(KIND_TITLES, MAIN_REGIMES)
+        lines.append(line(label, [number(errors[column]) or "-" for column in columns]))
     return [
         *lines,
-        f"  {len(findings.table('tasks'))} targets, {SELECTION_TITLES[findings.selection]}.",
+        f"  {len(results.table('tasks'))} targets, {SELECTION_TITLES[results.selection]}.",
     ]
 
 
-def warnings_of(findings: ResultTables) -> list[str]:
-    """Those about the screen, then those about the study."""
-    return [*screen_warnings(findings), *study_warnings(findings)]
+def warnings_of(results: ResultTables) -> list[str]:
+    """The warnings about the screen, then those about the study."""
+    return [*screen_warnings(results), *study_warnings(results)]
 
 
-def screen_warnings(findings: ResultTables) -> list[str]:
-    found = [
-        str(message) for message in findings.optional("checks", level="warning").get("message", ())
+def screen_warnings(results: ResultTables) -> list[str]:
+    """A sentence for each failed check of the screen, and one for differing known figures."""
+    warnings = [
+        str(message) for message in results.optional("checks", level="warning").get("message", ())
     ]
-    if differing := list(findings.optional("known_figures", outcome="differs").get("figure", ())):
-        found.append(f"These differ from the known figures: {', '.join(differing)}.")
-    return found
+    if differing := list(results.optional("known_figures", outcome="differs").get("figure", ())):
+        warnings.append(f"These differ from the known figures: {', '.join(differing)}.")
+    return warnings
 
 
-def study_warnings(findings: ResultTables) -> list[str]:
-    placebos = findings.optional("placebo", level="warning").get("message", ())
-    rows = findings.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
-    notes = zip(rows["method"].map(findings.method_labels), rows["note"], strict=True)
+def study_warnings(results: ResultTables) -> list[str]:
+    """Sentences on failed placebos, too few training cells and unranked methods."""
+    placebos = results.optional("placebo", level="warning").get("message", ())
+    rows = results.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
+    notes = zip(rows["method"].map(results.method_labels), rows["note"], strict=True)
     unranked = [f"{name} is {note}." for name, note in notes if note.startswith("unranked")]
-    return [*placebos, *filter(None, [too_few_training_cells(findings)]), *unranked]
+    too_few = too_few_training_cells(results)
+    return [*placebos, too_few, *unranked] if too_few else [*placebos, *unranked]
 
 
-def too_few_training_cells(findings: ResultTables) -> str | None:
-    """If many draws have no span, and their perturbations have cells to spare."""
-    draws = findings.table("draws")
-    blind = draws[draws["span_rank"] == 0]
-    if len(blind) < MANY_WITHOUT_SPAN * len(draws) or "available_cells" not in draws:
+def too_few_training_cells(results: ResultTables) -> str | None:
+    """A warning if many draws have no span and their perturbations have cells to spare."""
+    draws, share = results.table("draws"), results.no_span_share
+    if share < MANY_WITHOUT_SPAN or "available_cells" not in draws:
         return None
-    now, times = (
-        findings.about.settings.training_cells,
-        (blind["available_cells"] / blind["training_cells"]).median(),
-    )
+    without_span = rows_where(draws, span_rank=0)
+    now = results.about.settings.training_cells
+    times = (without_span["available_cells"] / without_span["training_cells"]).median()
     if now == "all" or times < 3:
         return None
     more = int(now * min(times / 2, 10))  # at least half of the cells stay for the test
     return (
-        f"Training showed no shift in {len(blind) / len(draws):.0%} of the draws, which may hide a "
+        f"Training showed no shift in {share:.0%} of the draws, which may hide a "
         f"result. More cells are to be had: try `training_cells={more}`."
     )

@@ -16,29 +16,29 @@ SELECTIONS = {
 }
 
 
-def paragraph(findings: ResultTables) -> str:
-    about, settings = findings.about, findings.about.settings
-    cells = (
-        "all cells"
-        if settings.training_cells == "all"
-        else f"{settings.training_cells} random cells"
-    )
+def paragraph(results: ResultTables) -> str:
+    """The paragraph, as plain text."""
+    metadata, settings = results.about, results.about.settings
+    if settings.training_cells == "all":
+        cells, repeats = "all cells", ""
+    else:
+        cells = f"{settings.training_cells} random cells"
+        repeats = f", in {settings.repeats} draws (seed {settings.seed})"
     source = {
         "each": "of one predictor's perturbation at a time",
         "predictors": "of each predictor's perturbation",
     }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
-    repeats = (
-        ""
-        if settings.training_cells == "all"
-        else f", in {settings.repeats} draws (seed {settings.seed})"
+    covariates = joined([COVARIATES[name] for name in settings.adjust])
+    adjusted = (
+        f", less their least-squares fit on {covariates} in the controls" if covariates else ""
     )
-    adjusted = joined([COVARIATES[name] for name in settings.adjust])
+    methods = joined([_method(method) for method in metadata.methods])
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
-        f"{_preprocessing(findings)} Genes were analysed on the "
+        f"{_preprocessing(results)} Genes were analysed on the "
         f"{SCALE_TITLES[settings.scale]} scale"
-        f"{adjusted and f', less their least-squares fit on {adjusted} in the controls'}. Each of "
-        f"{len(findings.table('tasks'))} target genes was predicted from {settings.predictors} "
+        f"{adjusted}. Each of "
+        f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls. Methods were trained on all "
         f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
         "tested on the remaining cells of every perturbation that does not aim at the target. A "
@@ -47,7 +47,7 @@ def paragraph(findings: ResultTables) -> str:
         f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
         f"training perturbations' {SPANS[settings.span]} (found at level "
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
-        f"{joined([_method(method) for method in about.methods])}.{SELECTIONS[settings.selection]} "
+        f"{methods}.{SELECTIONS[settings.selection]} "
         "Errors were averaged within and then over targets, and compared as geometric means of "
         "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
@@ -55,16 +55,17 @@ def paragraph(findings: ResultTables) -> str:
     )
 
 
-def _preprocessing(findings: ResultTables) -> str:
-    about, steps = findings.about, findings.optional("preprocessing")
-    given: dict[str, Any] = about.source.get("dataset", {})
+def _preprocessing(results: ResultTables) -> str:
+    metadata, steps = results.about, results.optional("preprocessing")
+    given: dict[str, Any] = metadata.source.get("dataset", {})
     options = given.get("preprocessing", {})
     size = (
         f" ({steps['cells'].iloc[-1]:,} cells, {steps['perturbations'].iloc[-1]:,} perturbations)"
         if len(steps)
         else ""
     )
-    text = f"We analysed the {'simulated ' * about.simulated}screen {about.dataset}{size}."
+    screen = "simulated screen" if metadata.simulated else "screen"
+    text = f"We analysed the {screen} {metadata.dataset}{size}."
     for column, values in options.get("subset", {}).items():
         text += f" Only cells with {column} {' or '.join(values)} were used."
     if given.get("sheet"):
@@ -83,17 +84,20 @@ def _preprocessing(findings: ResultTables) -> str:
 
 def _method(method: ConfiguredMethod) -> str:
     details = [method.describe(method.fixed)]
-    details += ["an addition of robid"] * method.description.addition
-    details += ["with knowledge of the test shift"] * method.informed
+    if method.description.addition:
+        details.append("an addition of robid")
+    if method.informed:
+        details.append("with knowledge of the test shift")
     name = method.prose.removesuffix("*")
     if method.method and method.name != method.method:
         details.insert(0, METHODS[method.method].label)
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name
 
 
-def references(about: StudyMetadata) -> list[str]:
+def references(metadata: StudyMetadata) -> list[str]:
+    """The citations of the data and of the methods used, each once."""
     sources = [
         METHODS["rob_id"].source,
-        *(method.description.source for method in about.methods),
+        *(method.description.source for method in metadata.methods),
     ]
-    return list(dict.fromkeys(filter(None, [*about.source.get("citation", ()), *sources])))
+    return list(dict.fromkeys(filter(None, [*metadata.source.get("citation", ()), *sources])))

@@ -4,7 +4,8 @@ import base64
 import platform
 import re
 from collections.abc import Mapping, Sequence
-from importlib import metadata
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import jinja2
@@ -22,27 +23,29 @@ FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
 
 
 def render_page(
-    findings: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
+    results: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
 ) -> str:
-    """`images` has the content of the figures' files by name. `notices` join the warnings."""
-    plots, about = plots_of(findings), findings.about
-    sections = [found for found in (section(findings) for section in each("section")) if found]
+    """The page's HTML. `images` has the figures' files by name. `notices` join the warnings."""
+    plots, metadata = plots_of(results), results.about
+    offered = [make_section(results) for make_section in each("section")]
+    sections = [section for section in offered if section is not None]
     shown = {"summary", *(name for section in sections for name in section.figures)}
     sections += [
         Section(plots[name].title, figures=[name], folded=True)
         for name in plots
         if name not in shown
     ]
-    sections.append(_screen(findings))
+    sections.append(_screen(results))
 
-    answers, doubts = sentences(findings), [*notices, *warnings_of(findings)]
-    targets = len(findings.table("tasks"))
+    answers, doubts = sentences(results), [*notices, *warnings_of(results)]
+    targets = len(results.table("tasks"))
+    genes = f"{targets} genes, each" if targets > 1 else f"{targets} gene"
     lead = (
-        f"{targets} gene{'s, each' * (targets > 1)} predicted from {about.settings.predictors} "
+        f"{genes} predicted from {metadata.settings.predictors} "
         "others. A knock-down shifts the cells, and the shift is identifiable if training showed "
         "its direction."
     )
-    used = " ".join([about.title, lead, *answers, *answers.values()])
+    used = " ".join([metadata.title, lead, *answers, *answers.values()])
     brief = _shortened(doubts, FIRST_SCREEN_WORDS - len(used.split()))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -52,7 +55,7 @@ def render_page(
         lstrip_blocks=True,
     )
     return templates.get_template("page.html.j2").render(
-        about=about,
+        about=metadata,
         lead=lead,
         answers=answers,
         brief=brief,
@@ -61,13 +64,13 @@ def render_page(
         figures={
             name: (
                 plot.title,
-                caption(findings, name),
+                caption(results, name),
                 base64.b64encode(images[f"{name}.png"]).decode(),
             )
             for name, plot in plots.items()
         },
-        methods=paragraph(findings),
-        references=references(about),
+        methods=paragraph(results),
+        references=references(metadata),
         versions=_versions(),
     )
 
@@ -75,29 +78,36 @@ def render_page(
 def _shortened(doubts: list[str], words: int) -> list[str]:
     """The warnings in so many words: whole, or by their first sentences, or only some of those."""
     firsts = [re.split(r"(?<=[.:]) ", doubt)[0].rstrip(":.") + "." for doubt in doubts]
-    fewer = (
-        [*firsts[:n], f"{len(doubts) - n} {'more ' * bool(n)}below."]
-        for n in reversed(range(len(doubts)))
-    )
-    for version in (doubts, firsts, *fewer):
-        length = sum(len(text.split()) + 1 for text in version)
-        if length <= words and len(version) <= FIRST_SCREEN_WARNINGS:
-            break
-    return version
+    wordings = [doubts, firsts]
+    for shown in reversed(range(len(doubts))):
+        rest = f"{len(doubts) - shown} more below." if shown else f"{len(doubts)} below."
+        wordings.append([*firsts[:shown], rest])
+    for wording in wordings:
+        length = sum(len(text.split()) + 1 for text in wording)  # each begins with "Warning:"
+        if length <= words and len(wording) <= FIRST_SCREEN_WARNINGS:
+            return wording
+    return wordings[-1]
 
 
-def _screen(findings: ResultTables) -> Section:
-    checks, known = findings.optional("checks"), findings.optional("known_figures")
+def _screen(results: ResultTables) -> Section:
+    checks, known_figures = results.optional("checks"), results.optional("known_figures")
     grids = [
         Grid.of("Checks", checks[checks["level"] != "warning"] if len(checks) else checks),
-        Grid.of("Cells and perturbations left after each step", findings.optional("preprocessing")),
-        Grid.of("Known figures", known[known["outcome"] != "unknown"] if len(known) else known),
-        Grid.of("Input files", findings.optional("inputs")),
+        Grid.of("Cells and perturbations left after each step", results.optional("preprocessing")),
+        Grid.of(
+            "Known figures",
+            known_figures[known_figures["outcome"] != "unknown"]
+            if len(known_figures)
+            else known_figures,
+        ),
+        Grid.of("Input files", results.optional("inputs")),
     ]
-    return Section("How the screen was read", findings.about.notes, grids=grids, folded=True)
+    return Section("How the screen was read", results.about.notes, grids=grids, folded=True)
 
 
 def _versions() -> str:
-    found = (next(iter(metadata.distributions(name=name)), None) for name in PACKAGES)
-    known = (f"{name} {one.version}" for name, one in zip(PACKAGES, found, strict=True) if one)
-    return ", ".join([f"Python {platform.python_version()}", *known])
+    versions = [f"Python {platform.python_version()}"]
+    for name in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions.append(f"{name} {version(name)}")
+    return ", ".join(versions)

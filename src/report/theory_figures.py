@@ -14,6 +14,7 @@ MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 
 def strength(table: pd.DataFrame) -> Figure:
+    """Each method's error against the shift's strength, beside the minimax risk."""
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
     heading = (
         f"{HEADING} Each fit is tested in its worst equivalent model. "
@@ -33,6 +34,7 @@ def strength(table: pd.DataFrame) -> Figure:
 
 
 def interval(table: pd.DataFrame) -> Figure:
+    """The interval for the robust risk against the rank of the training shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
     colour, rank = LOOKS["ols"]["color"], table["rank"]
     axes.vlines(
@@ -47,6 +49,7 @@ def interval(table: pd.DataFrame) -> Figure:
 
 
 def abstention(table: pd.DataFrame) -> Figure:
+    """The size of the unseen coefficients against the strength of the unseen shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} Population moments.")
     for name, look in LOOKS.items():
         rows = rows_where(table, method=name)
@@ -59,6 +62,7 @@ def abstention(table: pd.DataFrame) -> Figure:
 
 
 def sample_size(table: pd.DataFrame) -> Figure:
+    """Rob-ID's excess over the minimax risk against the number of cells."""
     risk = table["minimax_risk"].iloc[0]
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
     table = table.sort_values("n")
@@ -71,4 +75,9 @@ def sample_size(table: pd.DataFrame) -> Figure:
     return figure
 
 
-FIGURES = {figure.__name__: figure for figure in (strength, interval, abstention, sample_size)}
+FIGURES = {
+    "strength": strength,
+    "interval": interval,
+    "abstention": abstention,
+    "sample_size": sample_size,
+}

@@ -1,7 +1,9 @@
 """What the figures share. Matplotlib is imported only once something is drawn."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -50,29 +52,39 @@ class Plot:
 
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
-    """Matplotlib's keywords for each method."""
-    spare, found = cycle(SPARE), {}
+    """Matplotlib's keywords for each method, by its name."""
+    spare, styles = cycle(SPARE), {}
     for method in methods:
-        colour, marker, dash = (method.name in METHODS and method.description.look) or next(spare)
-        found[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
+        built_in_look = method.description.look if method.name in METHODS else None
+        colour, marker, dash = built_in_look or next(spare)
+        styles[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
         if method.name == "drig":  # it often lies right on top of anchor regression
-            found[method.name]["markerfacecolor"] = "none"
-    return found
+            styles[method.name]["markerfacecolor"] = "none"
+    return styles
 
 
 def canvas(
     rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
 ) -> tuple["Figure", Any]:
-    """A grid of axes, under a small `mark` if there is one."""
-    from .sheet import NotebookFigure
+    """A figure and its 2-D array of axes, under a small `mark` if there is one."""
+    from matplotlib.figure import Figure
 
-    figure = NotebookFigure((width, height), layout="constrained")
+    figure = Figure((width, height), layout="constrained")
+    # With this a notebook shows the figure, even if pyplot has never drawn there.
+    figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
     if mark:
         figure.suptitle(mark, x=0.01, ha="left", color="0.3", fontsize="x-small", wrap=True)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
+def _png(figure: "Figure") -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    return image.getvalue()
+
+
 def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
+    """Put one legend of the `styles` and the `extra` lines below the figure."""
     from matplotlib.lines import Line2D
 
     handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
@@ -81,18 +93,19 @@ def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
 
 
 def say(axes: "Axes", text: str) -> None:
+    """Write a text in the middle of empty axes."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
 
 
 def band(axes: "Axes", rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
-    """A line with its interval as a band."""
+    """Draw a line with its interval as a band."""
     axes.plot(rows[x], rows[y], **look)
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
     axes.fill_between(rows[x], low, high, color=look["color"], alpha=0.08, linewidth=0)
 
 
 def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
-    """The lengths of the two error bars."""
+    """The lengths of each row's error bars: the lower ones, then the upper ones."""
     return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
 
 
@@ -119,15 +132,15 @@ def log_if_wide(axes: "Axes", which: str, values: pd.Series, ratio: float = 12) 
         plain_log(axes, which, values)
 
 
-def looks_of(findings: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
-    """A method looks the same in every figure, whichever others are beside it."""
-    styles = looks(findings.about.methods)
+def looks_of(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
+    """The looks of these methods. Each is the same in every figure, whichever are beside it."""
+    styles = looks(results.about.methods)
     return {method.name: styles[method.name] for method in methods}
 
 
-def plain_looks(findings: ResultTables) -> Looks:
-    """Those of the methods without extra knowledge."""
-    return looks_of(findings, findings.about.plain_methods)
+def plain_looks(results: ResultTables) -> Looks:
+    """The looks of the methods without extra knowledge."""
+    return looks_of(results, results.about.plain_methods)
 
 
 def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:

@@ -47,18 +47,20 @@ class StudyMeasurements:
         named = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
         return named[["target", "symbol", *table.columns.drop("target")]]
 
-    @property
-    def no_span_share(self) -> float:
-        return float((self.frame("draws")["span_rank"] == 0).mean())
+
+def no_span_share(draws: pd.DataFrame) -> float:
+    """The share of the draws in which training showed no shift. NaN if there are no draws."""
+    return float((draws["span_rank"] == 0).mean())
 
 
 def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+    """The rows in which each named column has the given value."""
     masks = [(table[column] == value).to_numpy() for column, value in values.items()]
     return table.take(np.flatnonzero(np.all(masks, axis=0))) if masks else table
 
 
 def with_symbols(table: Table, cells: Cells) -> Table:
-    """Append `symbol` for the target, and a column of symbols for each column of perturbations."""
+    """The table with `symbol` for its target, and symbols for each column of perturbations."""
     labels = cells.panel.label_symbols
 
     def of_labels(text: str) -> str:
@@ -82,11 +84,13 @@ def with_symbols(table: Table, cells: Cells) -> Table:
 
 def _renamed(column: pa.ChunkedArray, symbol: Callable[[str], str]) -> pa.ChunkedArray:
     """The same codes with other names, which takes no memory for each row."""
-    known: dict[bytes, pa.Array] = {}
+    symbols_by_dictionary: dict[bytes, pa.Array] = {}
     chunks = []
     for chunk in column.chunks:
         key = b"".join(buffer.to_pybytes() for buffer in chunk.dictionary.buffers() if buffer)
-        if key not in known:
-            known[key] = pa.array(list(map(symbol, chunk.dictionary.to_pylist())), pa.string())
-        chunks.append(pa.DictionaryArray.from_arrays(chunk.indices, known[key]))
+        if key not in symbols_by_dictionary:
+            symbols_by_dictionary[key] = pa.array(
+                list(map(symbol, chunk.dictionary.to_pylist())), pa.string()
+            )
+        chunks.append(pa.DictionaryArray.from_arrays(chunk.indices, symbols_by_dictionary[key]))
     return pa.chunked_array(chunks, column.type)

@@ -35,10 +35,12 @@ class StudyMetadata:
 
     @property
     def tag(self) -> str:
+        """The run's tag, or an empty text."""
         return str(self.source.get("tag") or "")
 
     @property
     def folder(self) -> str:
+        """The name of the study's folder, within that of its dataset."""
         return f"{self.panel}.{self.tag}" if self.tag else self.panel
 
     @classmethod
@@ -50,18 +52,21 @@ class StudyMetadata:
         methods: list[ConfiguredMethod],
         source: dict[str, Any],
     ) -> "StudyMetadata":
+        """The metadata of a study that is about to run on this panel."""
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
         return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
 
     @classmethod
     def parse(cls, text: bytes) -> "StudyMetadata":
-        found = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        found["settings"] = StudySettings.checked(found["settings"])
-        found["methods"] = [ConfiguredMethod(**method) for method in found["methods"]]
-        return cls(**found)
+        """The metadata in the content of a `study.yaml`."""
+        stored = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        stored["settings"] = StudySettings.checked(stored["settings"])
+        stored["methods"] = [ConfiguredMethod(**method) for method in stored["methods"]]
+        return cls(**stored)
 
     @property
     def text(self) -> str:
+        """The content of `study.yaml`."""
         methods = [method.plain() for method in self.methods]
         plain = vars(self) | {"settings": self.settings.plain(), "methods": methods}
         plain = json.loads(json.dumps(plain, default=repr))  # a setting may be any Python object
@@ -70,10 +75,11 @@ class StudyMetadata:
 
     @property
     def plain_methods(self) -> list[ConfiguredMethod]:
-        """Those without extra knowledge."""
+        """The methods without extra knowledge."""
         return [method for method in self.methods if not method.informed]
 
     @property
     def title(self) -> str:
+        """Such as "k562, panel always_active"."""
         data = f"{self.dataset} (simulated data)" if self.simulated else self.dataset
         return f"{data}, panel {self.panel}" + (f", tag {self.tag}" if self.tag else "")

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from ...errors import InputError
 from ...methods.registry import ConfiguredMethod
 from ...tables import read_tsv
-from .measurements import rows_where
+from .measurements import no_span_share, rows_where
 from .metadata import StudyMetadata
 
 
@@ -25,7 +26,20 @@ class ResultTables:
         return sorted(self._names)
 
     def table(self, name: str, **values: object) -> pd.DataFrame:
-        """A table, named as its file without the ending, or its rows with the given values."""
+        """A copy of a table, or of some of its rows.
+
+        Parameters
+        ----------
+        name
+            One of `tables`: the name of the table's file, without the ending.
+        **values
+            Keep only the rows with these values, such as `kind="predictor"`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows, with the columns of the file.
+        """
         if name not in self._tables:
             file = self._names[name]
             read = pd.read_parquet if file.endswith(".parquet") else read_tsv
@@ -33,11 +47,12 @@ class ResultTables:
         return rows_where(self._tables[name], **values).copy()
 
     def optional(self, name: str, **values: object) -> pd.DataFrame:
-        """The same, but empty if the table is absent, as some are from an earlier release's."""
+        """As `table`, but empty if it is absent, as some are from an earlier release's results."""
         return self.table(name, **values) if name in self._names else pd.DataFrame()
 
     @property
     def selection(self) -> str:
+        """The rule that chose each method's settings: "fixed", "cross_target" or "oracle"."""
         return self.about.settings.selection
 
     @property
@@ -47,14 +62,36 @@ class ResultTables:
 
     @property
     def method_labels(self) -> dict[str, str]:
+        """Each method's label in tables and figures, by its name."""
         return {method.name: method.label for method in self.about.methods}
 
     def method(self, name: str) -> ConfiguredMethod:
-        return next(method for method in self.about.methods if method.name == name)
+        """One of the study's methods, as it was configured.
+
+        Parameters
+        ----------
+        name
+            The method's name, as in the `method` column of the tables.
+
+        Returns
+        -------
+        ConfiguredMethod
+            It has the method's `label`, its `fixed` settings and its `grid`.
+
+        Raises
+        ------
+        InputError
+            If the study has no method of that name.
+        """
+        methods = {method.name: method for method in self.about.methods}
+        if name not in methods:
+            raise InputError(f"There is no method {name!r}. Choose from: {', '.join(methods)}.")
+        return methods[name]
 
     @property
     def no_span_share(self) -> float:
-        return float((self.table("draws")["span_rank"] == 0).mean())
+        """The share of the draws, from 0 to 1, in which training showed no shift."""
+        return no_span_share(self.table("draws"))
 
     def mark(self, methods: Sequence[ConfiguredMethod] = (), simulated: bool = True) -> str:
         """What a figure of these methods must say even without its caption."""

@@ -1,4 +1,4 @@
-"""Turn the arrays of one trial into rows. They are Arrow tables, in which a name costs a number."""
+"""Turn the arrays of one task into rows. They are Arrow tables, in which a name costs a number."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -38,6 +38,7 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
 
 
 def named(codes: Array, names: Sequence[str]) -> pa.Array:
+    """A column of texts, each given by its position in `names`."""
     width = np.min_scalar_type(-max(len(names), 1))
     return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)))
 
@@ -58,17 +59,17 @@ def by_group(values: Array) -> Array:
 
 
 def measure_all(
-    trials: Iterable[EvaluatedTask],
+    tasks: Iterable[EvaluatedTask],
     measures: Sequence[Callable[[EvaluatedTask], Mapping[str, Rows]]],
 ) -> dict[str, Rows]:
-    """What each of the `measures` finds in each trial, led by the target."""
+    """The rows of all `measures` on all tasks, by name. Their first column is the target."""
 
-    def rows_of(trial: EvaluatedTask) -> dict[str, Rows]:
-        joined = join_rows(measure(trial) for measure in measures)
-        target = trial.experiment.target
+    def rows_of(task: EvaluatedTask) -> dict[str, Rows]:
+        joined = join_rows(measure(task) for measure in measures)
+        target = task.experiment.target
         return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
 
-    return join_rows(map(rows_of, trials))  # which lets go of each trial before the next
+    return join_rows(map(rows_of, tasks))  # which lets go of each task before the next
 
 
 def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:

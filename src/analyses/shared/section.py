@@ -20,7 +20,7 @@ class Grid:
 
     @classmethod
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
-        """Without the columns that are empty, or zero throughout."""
+        """The table's first rows as text, without the columns that are empty or all zero."""
         shown = (
             table.drop(columns="data", errors="ignore").head(MOST_ROWS).astype(object).map(_cell)
         )

@@ -21,26 +21,34 @@ SELECTION_TITLES = {
 
 
 def number(value: float) -> str:
+    """Three significant digits, a whole number from 1,000 on, and an empty text for NaN."""
     if pd.isna(value):
         return ""
     return f"{value:#.3g}".removesuffix(".") if abs(value) < 1000 else f"{value:,.0f}"
 
 
 def interval(value: float, low: float, high: float) -> str:
+    """Such as "1.20 (1.10 to 1.30)", or the value alone if it has no interval."""
     return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
 
 
 def with_interval(row: Any, name: str) -> str:
+    """The `interval` of a row's column `name`, from `<name>_low` to `<name>_high`."""
     return interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
 
 def behind(ratio: float) -> str:
     """An error's ratio to the best one, such as "+5%" or "3.2×"."""
-    return f"+{ratio - 1:.0%}" if ratio < 2 else f"{ratio:,.{int(ratio < 100)}f}×"
+    if ratio < 2:
+        return f"+{ratio - 1:.0%}"
+    return f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
 
 
 def joined(names: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    """Such as "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
 def design_in_words(design: str) -> str:
@@ -55,4 +63,5 @@ def design_in_words(design: str) -> str:
 
 
 def capitalised(text: str) -> str:
+    """The text with a capital first letter, and the others as they are."""
     return text[:1].upper() + text[1:]
