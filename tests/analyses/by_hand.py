@@ -55,8 +55,8 @@ def cross_target(errors, target, kind, regime):
 
 
 def oracle(errors, target, kind, regime):
-    own = errors[(errors.target == target) & (errors.kind == kind) & (errors.regime == regime)]
-    return first_best(own.groupby("point").mse.mean())
+    subset = errors[(errors.target == target) & (errors.kind == kind) & (errors.regime == regime)]
+    return first_best(subset.groupby("point").mse.mean())
 
 
 def first_best(mse):
@@ -210,7 +210,7 @@ def protocol(**changes):
         for repeat, trained_on in draws_of(target, design, cells.perturbation.value_counts()):
             for name, row in one_draw(target, repeat, trained_on, cells, design, not changes):
                 rows.setdefault(name, []).append(row)
-    return SimpleNamespace(**{name: pd.DataFrame(own) for name, own in rows.items()})
+    return SimpleNamespace(**{name: pd.DataFrame(subset) for name, subset in rows.items()})
 
 
 @cache
@@ -219,8 +219,8 @@ def choices(rule):
     errors = protocol().errors[[*GROUP, "method", "point", "mse"]]
     groups = errors[GROUP].drop_duplicates().to_numpy()
     rows = [
-        (*group, method, RULES[rule](own, *group) if method in GRIDS else 0)
-        for method, own in errors[errors.method.isin(PLAIN)].groupby("method")
+        (*group, method, RULES[rule](subset, *group) if method in GRIDS else 0)
+        for method, subset in errors[errors.method.isin(PLAIN)].groupby("method")
         for group in groups
     ]
     return pd.DataFrame(rows, columns=[*GROUP, "method", "point"])

@@ -82,9 +82,9 @@ def claims_from(table):
     for kind in KINDS:
         for name, statement, test, first, second in CLAIMS:
             claim = name if kind == "predictor" else f"{name}_under_other"
-            about = {"claim": claim, "kind": kind, "statement": statement, "test": test}
-            found = judged(test, log_ratios(table[table.kind == kind], first, second))
-            rows.append(about | found | {"first": first, "second": second})
+            description = {"claim": claim, "kind": kind, "statement": statement, "test": test}
+            judgement = judged(test, log_ratios(table[table.kind == kind], first, second))
+            rows.append(description | judgement | {"first": first, "second": second})
     return pd.DataFrame(rows)
 
 

@@ -31,10 +31,10 @@ def marked(rows, rule):
 
 
 def comparisons(rule):
-    rows, found = [], errors_by_group(rule)
-    for ((kind, regime, method), own), versus in product(found.items(), KNOWLEDGE):
-        if method != versus and (kind, regime, versus) in found:
-            logs = np.log(own / found[kind, regime, versus]).dropna().to_numpy()
+    rows, by_group = [], errors_by_group(rule)
+    for ((kind, regime, method), mse), versus in product(by_group.items(), KNOWLEDGE):
+        if method != versus and (kind, regime, versus) in by_group:
+            logs = np.log(mse / by_group[kind, regime, versus]).dropna().to_numpy()
             logs = np.where(abs(logs) <= TIE, 0, logs)
             ratio = {k: np.exp(v) for k, v in interval("ratio", logs, least=-np.inf).items()}
             key = {"kind": kind, "regime": regime, "method": method, "versus": versus}
@@ -43,13 +43,13 @@ def comparisons(rule):
 
 
 def regret(rule):
-    rows, found = [], errors_by_group(rule)
+    rows, by_group = [], errors_by_group(rule)
     for method in KNOWLEDGE:
         behind = []
         for row in MAIN_ROWS:
-            own = found[*row, method]
-            best = min(found[*row, rival][own.index].mean() for rival in PLAIN)
-            behind.append((own.mean() / best, *row))
+            mse = by_group[*row, method]
+            best = min(by_group[*row, rival][mse.index].mean() for rival in PLAIN)
+            behind.append((mse.mean() / best, *row))
         worst = dict(zip(["regret", "kind", "regime"], max(behind), strict=True))
         rows.append(worst | {"method": method, "note": ""})
     return marked(rows, rule)
@@ -74,9 +74,10 @@ def placebo():
         controls = centred_cells("log1p", adjust).query("perturbation == 'control'")
         groups = [controls[grouping] == level for level in set(controls[grouping])]
         rejected = [
-            hotelling(controls[genes][own].to_numpy(), controls[genes][~own].to_numpy()) < 0.01
-            for genes, own in product(chosen_predictors().values(), groups)
-            if own.sum() >= 20
+            hotelling(controls[genes][in_group].to_numpy(), controls[genes][~in_group].to_numpy())
+            < 0.01
+            for genes, in_group in product(chosen_predictors().values(), groups)
+            if in_group.sum() >= 20
         ]
         key = {"grouping": grouping, "adjustment": adjust, "in_use": adjust == "none"}
         counts = {"false_shift_share": np.mean(rejected), "n_tests": len(rejected)}

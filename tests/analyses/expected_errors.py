@@ -53,10 +53,10 @@ def counted(n):
     return {"n_targets": n, "note": {0: "no shifts", 1: "one target, so no interval"}.get(n, "")}
 
 
-def summary(own):
+def summary(subset):
     """The columns that most tables share, from one row for each target."""
-    relative = interval("relative_mse", own.mse.to_numpy() / own.control_mean_mse.to_numpy())
-    return interval("mse", own.mse) | relative | counted(len(own))
+    relative = interval("relative_mse", subset.mse.to_numpy() / subset.control_mean_mse.to_numpy())
+    return interval("mse", subset.mse) | relative | counted(len(subset))
 
 
 def cells_of(table, **axes):
@@ -69,8 +69,8 @@ def cells_of(table, **axes):
 def places(mse):
     mse = mse.to_numpy()
     return [
-        1 + np.sum(mse * (1 + TIE) < own) + (np.sum(abs(mse - own) <= TIE * own) - 1) / 2
-        for own in mse
+        1 + np.sum(mse * (1 + TIE) < error) + (np.sum(abs(mse - error) <= TIE * error) - 1) / 2
+        for error in mse
     ]
 
 
@@ -102,11 +102,11 @@ def targets():
 def ranking(table, methods, draws):
     return pd.DataFrame(
         key
-        | summary(own)
-        | interval("rank", own["rank"], 1, len(methods))
-        | {"n_shifts": own.n_shifts.sum(), "no_span_share": np.mean(draws.span_rank == 0)}
-        | {name: own[name].mean() for name in ("indefinite_share", "abstain_share")}
-        for key, own in cells_of(table, kind=KINDS, regime=REGIMES, method=methods)
+        | summary(subset)
+        | interval("rank", subset["rank"], 1, len(methods))
+        | {"n_shifts": subset.n_shifts.sum(), "no_span_share": np.mean(draws.span_rank == 0)}
+        | {name: subset[name].mean() for name in ("indefinite_share", "abstain_share")}
+        for key, subset in cells_of(table, kind=KINDS, regime=REGIMES, method=methods)
     )
 
 
@@ -128,8 +128,8 @@ def rankings_by_training():
 
 
 def rankings_informed():
-    own = targets_under("informed")
-    table = ranking(own[own.target.isin(SAMPLE)], list(KNOWLEDGE), protocol().draws)
+    subset = targets_under("informed")
+    table = ranking(subset[subset.target.isin(SAMPLE)], list(KNOWLEDGE), protocol().draws)
     return table.assign(selection="fixed", extra_knowledge=table.method.map(KNOWLEDGE))
 
 
@@ -147,9 +147,9 @@ def curves(rule):
     errors = errors_under(rule)
     errors = errors[(errors.kind == "predictor") & errors.regime.isin(MAIN)]
     rows = []
-    for method, own in errors.groupby("method"):
+    for method, subset in errors.groupby("method"):
         draws = {}
-        for row in own.itertuples():
+        for row in subset.itertuples():
             regimes = draws.setdefault((row.target, row.trained_on, row.repeat), {})
             regimes.setdefault(row.regime, []).append(row.squares)
         draws = {key: regimes for key, regimes in draws.items() if len(regimes) == 2}
@@ -166,7 +166,7 @@ def curves(rule):
 
 
 def pooled(shifts, strength):
-    return np.concatenate([own[: math.ceil(strength * len(own))] for own in shifts]).mean()
+    return np.concatenate([cells[: math.ceil(strength * len(cells))] for cells in shifts]).mean()
 
 
 def error_by_overlap(rule):
@@ -176,8 +176,8 @@ def error_by_overlap(rule):
     keys = ["kind", "overlap", "method"]
     groups = errors.assign(overlap=middles).groupby([*keys, "target"])
     return pd.DataFrame(
-        dict(zip(keys, key, strict=True)) | summary(own) | {"selection": rule}
-        for key, own in groups[["mse", "control_mean_mse"]].mean().groupby(keys)
+        dict(zip(keys, key, strict=True)) | summary(subset) | {"selection": rule}
+        for key, subset in groups[["mse", "control_mean_mse"]].mean().groupby(keys)
     )
 
 
@@ -197,8 +197,8 @@ def coverage():
     subsets = ["all", "trained", "never_trained"]
     return pd.DataFrame(
         key
-        | summary(own)
-        | interval("log_change", np.log(own.mse / own.start), least=-np.inf)
-        | interval("identifiable_share", own.share, most=1)
-        for key, own in cells_of(table, k=ks, kind=KINDS, shifts=subsets, method=LINEAR)
+        | summary(subset)
+        | interval("log_change", np.log(subset.mse / subset.start), least=-np.inf)
+        | interval("identifiable_share", subset.share, most=1)
+        for key, subset in cells_of(table, k=ks, kind=KINDS, shifts=subsets, method=LINEAR)
     )

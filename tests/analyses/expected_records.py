@@ -48,9 +48,9 @@ def shifts():
 
 
 def overlaps():
-    rows, every = [], shifts()
+    rows, all_shifts = [], shifts()
     for kind in KINDS:
-        values = every.overlap[(every.kind == kind) & every.regime.isin(MAIN)]
+        values = all_shifts.overlap[(all_shifts.kind == kind) & all_shifts.regime.isin(MAIN)]
         for step in range(50):
             low, high = step / 50, (step + 1) / 50
             n = sum(low <= value and (value < high or high == 1) for value in values)
@@ -88,11 +88,11 @@ def statuses():
         {
             "method": method,
             "status": status,
-            "n_fits": len(own),
-            "share": len(own) / sum(fits.method == method),
+            "n_fits": len(subset),
+            "share": len(subset) / sum(fits.method == method),
             "extra_knowledge": KNOWLEDGE[method],
         }
-        for (method, status), own in fits.groupby(["method", "status"])
+        for (method, status), subset in fits.groupby(["method", "status"])
     )
 
 
@@ -127,16 +127,16 @@ def paths():
     errors, keys, rows = protocol().errors, ["method", "kind", "point"], []
     errors = errors[errors.method.isin(PLAIN)]
     both = errors.groupby([*keys, "target", "regime"]).mse.mean().unstack()[MAIN].dropna()
-    for (method, kind, point), own in both.groupby(keys):
+    for (method, kind, point), subset in both.groupby(keys):
         value, varied = value_at(method, point), method in GRIDS
         row = {
             "method": method,
             "kind": kind,
             "setting": setting_text(method, value),
             "fixed": point == 0,
-            "n_targets": len(own),
+            "n_targets": len(subset),
             "line": setting_text(method, "any") if varied else "fixed",
             "step": sorted(GRIDS[method][1]).index(value) if varied else 0,
         }
-        rows.append(row | dict(own.mean()))
+        rows.append(row | dict(subset.mean()))
     return pd.DataFrame(rows)

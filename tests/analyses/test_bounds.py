@@ -108,9 +108,9 @@ def posters_terms(model, bound, gamma):
 def test_the_workflows_errors_are_the_estimators():
     keys = ["target", "perturbation", "method"]
     expected = by_hand()[0].groupby(keys).mse.mean()
-    found = results().errors.astype(dict.fromkeys(keys, str)).set_index(keys).mse
-    assert len(found) == len(expected)
-    np.testing.assert_allclose(found[expected.index], expected, rtol=1e-6)
+    actual = results().errors.astype(dict.fromkeys(keys, str)).set_index(keys).mse
+    assert len(actual) == len(expected)
+    np.testing.assert_allclose(actual[expected.index], expected, rtol=1e-6)
 
 
 def test_every_column():
@@ -123,11 +123,11 @@ def test_every_column():
             terms = row.gamma, *posters_terms(by_hand()[1][*draw], row.bound, row.gamma)
         draws.loc[(kind, *draw), VALUES[3:]] = terms
     keys = ["target", "kind", "method"]
-    expected, found = draws.groupby(keys).mean(), results().bounds.set_index(keys).sort_index()
-    pd.testing.assert_frame_equal(found[VALUES], expected, rtol=1e-6, atol=1e-9)
+    expected, actual = draws.groupby(keys).mean(), results().bounds.set_index(keys).sort_index()
+    pd.testing.assert_frame_equal(actual[VALUES], expected, rtol=1e-6, atol=1e-9)
     assert (expected.c_ker > 0.01).any()
-    assert set(found.level) == {LEVEL}
-    assert set(found.note.fillna("")) == {""}
+    assert set(actual.level) == {LEVEL}
+    assert set(actual.note.fillna("")) == {""}
 
 
 @pytest.mark.parametrize(
@@ -162,5 +162,5 @@ def test_predictor_shifts_never_set_their_own_bound(key):
     rows = pairs.to_frame(index=False).assign(mse=1.0, on_controls=0.5, length=1.0)
     rows["draw"] = rows.perturbation  # so that each pair keeps a row
     rows.loc[rows[key] == 2, "mse"] = 1e6
-    found = _across_targets(rows, 0.9)
-    np.testing.assert_array_equal(found.bound, np.where(rows[key] == 2, 1, 1e6))
+    actual = _across_targets(rows, 0.9)
+    np.testing.assert_array_equal(actual.bound, np.where(rows[key] == 2, 1, 1e6))

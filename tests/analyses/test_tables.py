@@ -77,14 +77,18 @@ def comparable(table, keys):
     return table.mask(table.eq("")).sort_index(axis=1)
 
 
-def assert_same(found, expected, keys):
+def assert_same(actual, expected, keys):
     assert len(expected)
     for column, name in SYMBOL_COLUMNS.items():
         if column in expected:
             expected = expected.assign(**{name: expected[column].replace(SYMBOL)})
-    assert sorted(found.columns) == sorted(expected.columns)
+    assert sorted(actual.columns) == sorted(expected.columns)
     pd.testing.assert_frame_equal(
-        comparable(found, keys), comparable(expected, keys), check_dtype=False, rtol=1e-6, atol=1e-9
+        comparable(actual, keys),
+        comparable(expected, keys),
+        check_dtype=False,
+        rtol=1e-6,
+        atol=1e-9,
     )
 
 

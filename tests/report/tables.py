@@ -20,11 +20,11 @@ def encoded(tables):
 
 
 def claims(verdict="supported", identifiable=-0.1, reason=""):
-    own = {"verdict": verdict, "identifiable": identifiable, "reason": reason, "n_targets": 6}
-    own |= {"statement": "Places change", "estimate": 0.5, "low": 0.2, "high": 0.8}
+    shared = {"verdict": verdict, "identifiable": identifiable, "reason": reason, "n_targets": 6}
+    shared |= {"statement": "Places change", "estimate": 0.5, "low": 0.2, "high": 0.8}
     return [
-        own | {"claim": "ranking_changes", "kind": "predictor"},
-        own | {"claim": "ranking_changes_under_other", "kind": "other"},
+        shared | {"claim": "ranking_changes", "kind": "predictor"},
+        shared | {"claim": "ranking_changes_under_other", "kind": "other"},
     ]
 
 
@@ -36,8 +36,8 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
     ranking = pd.DataFrame(
         [
             (*row, name, mse, targets * (not np.isnan(mse)))
-            for name, own in errors.items()
-            for row, mse in zip(rows, (*own, 9.0), strict=True)
+            for name, by_row in errors.items()
+            for row, mse in zip(rows, (*by_row, 9.0), strict=True)
         ],
         columns=["kind", "regime", "method", "mse", "n_targets"],
     )
@@ -48,5 +48,5 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         "tasks": {"target": [f"g{i}" for i in range(targets)]},
         "draws": {"span_rank": [1] * 10},
     }
-    about = StudyMetadata("screen", "panel", settings, methods, source=source or {})
-    return Results(about, encoded(usual | tables))
+    metadata = StudyMetadata("screen", "panel", settings, methods, source=source or {})
+    return Results(metadata, encoded(usual | tables))

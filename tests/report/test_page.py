@@ -98,7 +98,9 @@ def test_a_phone_needs_no_sideways_scrolling(show):
 
 
 def test_no_cell_of_any_table_is_a_formula(results):
-    text = b"".join(own for name, own in results.files.items() if name.endswith(".tsv")).decode()
+    text = b"".join(
+        content for name, content in results.files.items() if name.endswith(".tsv")
+    ).decode()
     cells = text.replace("\n", "\t").split("\t")
     assert "'=SUM(A1)" in cells
     assert not [cell for cell in cells if cell.startswith(("=", '"='))]

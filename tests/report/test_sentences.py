@@ -10,7 +10,7 @@ from tests.report.tables import ERRORS, NAN, made
 
 WHEN = "When a predictor is knocked down, "
 OTHER = " For other knock-downs, if non-identifiable, "
-NONE_IDENTIFIABLE = {name: (NAN, *own[1:]) for name, own in ERRORS.items()}
+NONE_IDENTIFIABLE = {name: (NAN, *errors[1:]) for name, errors in ERRORS.items()}
 
 
 def levels(**verdicts):
