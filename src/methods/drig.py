@@ -29,12 +29,14 @@ class DRIG(MomentRegressor):
 
     Parameters
     ----------
-    gamma : γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
-    weights : w_e is the environment's share of the "cells", or "uniform".
+    gamma
+        γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
 
     References
     ----------
-    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general additive
+    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general noise
     interventions. arXiv:2307.10299.
     """
 

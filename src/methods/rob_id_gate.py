@@ -27,7 +27,10 @@ def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD
     whiten, ols = whitening(covariance)[0], Spectrum.of(covariance).solve(reference[:-1, -1])
     shifts = training.moments.mean[..., 1:, :-1] @ span.seen
     by_draw = zip(shifts.reshape(span.rank.size, shifts.shape[-2], d), span.rank.flat, strict=True)
-    trained = [Components.of((own if rank else own[:0]) / 2, 2, whiten) for own, rank in by_draw]
+    trained = []
+    for means, rank in by_draw:
+        directions = means / 2 if rank > 0 else np.empty((0, d))  # without a span, no component
+        trained.append(Components.of(directions, 2, whiten))
     single = Components.of(np.diag(np.sqrt(spread * np.diag(covariance))), 0, whiten)
     return Gate(whiten, ols, span.identified.reshape(-1, d) - ols, df, single, trained)
 
@@ -47,15 +50,25 @@ class GatedRobID(EnvironmentRegressor):
 
     Parameters
     ----------
-    spread : the variance of a shift of one feature, in units of its own variance.
-    df : the degrees of freedom of the t densities.
-    span, span_alpha, weights, random_state : as for `RobID`.
+    spread
+        The variance of a shift of one feature, in units of its own variance.
+    df
+        The degrees of freedom of the t densities.
+    span, span_alpha, weights, random_state
+        As for `RobID`.
 
     Attributes
     ----------
-    span_, span_by_feature_, identified_coef_ : as for `RobID`.
-    centre_ : the reference mean (d + 1) of (X, y).
-    components_ : the names of the components.
+    span_ : ndarray of shape (d, q)
+        An orthonormal basis of the training shifts.
+    span_by_feature_ : DataFrame
+        `span_` with a row for each feature.
+    identified_coef_ : ndarray of shape (d,)
+        β^S, the causal coefficients inside the span.
+    centre_ : ndarray of shape (d + 1,)
+        The reference mean of (X, y).
+    components_ : list of str
+        The names of the components.
     """
 
     def __init__(
@@ -98,8 +111,11 @@ class GatedRobID(EnvironmentRegressor):
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])
 
     def component_weights(self, X: Any) -> pd.DataFrame:
-        """For each row, how likely each of `components_` is. A feature's column is the chance
-        that this gene alone was perturbed, in a way that training did not show."""
+        """For each row, how likely each of `components_` is.
+
+        A feature's column is the chance that this gene alone was perturbed, in a way that training
+        did not show.
+        """
         x, rows = self._centred(X), X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x).T
         return pd.DataFrame(

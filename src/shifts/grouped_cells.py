@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .linalg import Array
+from .linalg import Array, slices
 from .moments import Moments
 
 # How many numbers a temporary copy of some rows may hold.
@@ -39,6 +39,7 @@ class GroupedCells(Moments):
 
     @property
     def reference_cells(self) -> Array:
+        """The rows of the reference environment."""
         return self.cells[: self.sizes[0]]
 
     @cached_property
@@ -83,7 +84,6 @@ class GroupedCells(Moments):
             yield self.cells[rows], environment[rows]
 
 
-def row_blocks(start: int, stop: int, width: int) -> Iterator[slice]:
-    """Split the rows from `start` to `stop`, of `width` numbers each, into blocks of `BLOCK`."""
-    step = max(BLOCK // width, 1)
-    return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
+def row_blocks(start: int, stop: int, width: int) -> list[slice]:
+    """The rows from `start` to `stop`, of `width` numbers each, in slices of `BLOCK` numbers."""
+    return slices(stop, BLOCK // width, start)
