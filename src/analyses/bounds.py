@@ -1,6 +1,7 @@
 """How large can the error under a new perturbation be? docs/theory.md explains both calibrations.
 
-No perturbation's errors enter a bound that it is checked against.
+No perturbation's errors enter a bound that it is checked against. Under `split_by` a perturbation
+is all its siblings together, as they are not exchangeable with strangers.
 """
 
 import math
@@ -43,16 +44,21 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
     experiment, outcome = task.experiment, task.outcome("fixed")
     shifts, draws = experiment.shifts, np.arange(len(experiment.draws))
-    untrained = task.split.tested & ~shifts.cells.seen
-    length = (shifts.cells.whole.mean[:, :-1] ** 2).sum(-1)
-    other = np.flatnonzero(~shifts.direct & untrained.all(0))
+    pooled = np.take(experiment.cells.perturbations.first_sibling, shifts.labels)
+    labels, first, unit = np.unique(pooled, return_index=True, return_inverse=True)
+
+    def by_unit(values: Array) -> Array:
+        return _pool(values, unit, shifts.cells.whole.n)
+
+    untrained = (by_unit(task.split.tested) > 0) & (by_unit(shifts.cells.seen) == 0)
+    errors = by_unit(outcome.errors)
+    length = by_unit((shifts.cells.whole.mean[:, :-1] ** 2).sum(-1))
+    other = np.flatnonzero(~shifts.direct[first] & untrained.all(0))
     rng = rng_for(experiment.variant.design.seed, experiment.target, "calibration")
     other = rng.permutation(other)
-    calibrated = _cross_calibrate(
-        outcome.errors[..., other], length[other], task.scoring.bound_level
-    )
+    calibrated = _cross_calibrate(errors[..., other], length[other], task.scoring.bound_level)
     on_controls = [task.fits[name].control_error(shifts) for name in outcome.names]
-    axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct)
+    axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct[first])
     span = experiment.draws.training.span
     rob_id_names = [
         m.name for m in task.methods if m.method == "rob_id" and m.name in outcome.names
@@ -63,9 +69,9 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     return {
         "other_bounds": long(axes, n=len(other), **calibrated),
         "direct_errors": long(
-            axes | {"perturbation": shifts.labels[direct]},
+            axes | {"perturbation": labels[direct]},
             untrained[:, direct],
-            mse=outcome.errors[..., direct],
+            mse=errors[..., direct],
             on_controls=np.maximum(np.reshape(on_controls, (-1, len(draws), 1)), EXACT),
             length=length[direct],
         ),
@@ -73,6 +79,16 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
             {"name": list(arrays), "values": [a.astype(float).ravel() for a in arrays.values()]}
         ),
     }
+
+
+def _pool(values: Array, unit: Array, sizes: Array) -> Array:
+    """From a value for each shift (…, E) to the mean over the cells of each `unit`."""
+    if unit.max(initial=-1) + 1 == len(unit):  # no siblings
+        return values
+    order = np.argsort(unit, kind="stable")
+    starts = np.searchsorted(unit[order], np.arange(unit.max() + 1))
+    sums = np.add.reduceat((values * sizes)[..., order], starts, axis=-1)
+    return np.asarray(sums / np.maximum(np.bincount(unit, sizes), 1))
 
 
 def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, Array]:

@@ -34,7 +34,7 @@ def _rows(task: EvaluatedTask, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
     experiment, settings = task.experiment, task.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
-    group_of_shift = task.split.group[:, experiment.shifts.own, None]
+    group_of_shift = task.split.group[:, experiment.shifts.of_one_predictor, None]
     cells = [np.where(group_of_shift == group, experiment.curves.n, 0) for group in groups]
     both = cells[0].any(axis=(1, 2)) & cells[1].any(axis=(1, 2))
     means = np.full((len(groups), len(settings), len(experiment.strengths)), np.nan)

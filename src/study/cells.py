@@ -80,6 +80,11 @@ class Perturbations:
         return dict(labels_by_name)
 
     @cached_property
+    def first_sibling(self) -> list[int]:
+        """For each label, the first of its siblings, which may be itself."""
+        return [self.siblings[name][0] for name in self.pooled]
+
+    @cached_property
     def alone(self) -> dict[str, list[int]]:
         """The siblings that perturb a gene alone. Of several sets, the one with the most cells."""
         by_size = sorted(self.siblings.values(), key=lambda es: sum(self.sizes[e] for e in es))

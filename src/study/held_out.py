@@ -68,7 +68,8 @@ class Shifts:
     """E test shifts with their `labels`, their `cells`, and the `reference` that they shift from.
 
     `perturbed` (E, d) marks the predictors that a shift aims at, and `direct` (E) the shifts that
-    aim at nothing else. `own` (O) points to the predictors' own shifts, as `own_labels` orders them.
+    aim at nothing else. `of_one_predictor` (O) points to those that aim at one predictor alone, in
+    the order of `own_labels`.
     """
 
     labels: Array
@@ -76,7 +77,7 @@ class Shifts:
     direct: Array
     reference: Moments
     cells: HeldOut
-    own: Array
+    of_one_predictor: Array
 
 
 def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws: Draws) -> Shifts:
