@@ -11,7 +11,7 @@ from ..study.split import MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .comparisons import ratios_to_best, regret
 from .sensitivity import overturning_levels
-from .shared.drawing import Plot, canvas, say
+from .shared.drawing import Plot, canvas, heat_map, say
 from .shared.result_tables import ResultTables
 from .shared.words import behind, capitalised, joined, number
 
@@ -170,24 +170,22 @@ def draw_summary(results: ResultTables) -> "Figure":
         axes.set(xticks=[], yticks=[])
         say(axes, "no shift is identifiable or non-identifiable")
         return figure
-    ratios = np.column_stack([ratios_to_best(errors), regret(errors)])
-    shades = np.sqrt(np.log(ratios) / np.log(DARKEST)).clip(max=1)  # black stays legible
-    axes.pcolormesh(shades, vmin=0, vmax=1.6, cmap="Oranges", edgecolors="white", lw=1.5)
-    for (y, x), ratio in np.ndenumerate(ratios):
-        text = behind(ratio) if x == len(MAIN_ROWS) else number(errors.iloc[y, x])
-        weight = "bold" if ratio <= np.fmin.reduce(ratios[:, x]) * (1 + TIE) else "normal"
-        place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
-        axes.text(x + 0.5, y + 0.5, text or "no shifts", weight=weight, **place)
-    axes.axvline(len(MAIN_ROWS), color="0.2", linewidth=0.8)
-    axes.set_xticks(
-        np.arange(len(MAIN_ROWS) + 1) + 0.5, [*ROW_TITLES, "At worst,\nagainst the best"]
+    ratios = ratios_to_best(errors).set_axis(ROW_TITLES, axis=1)
+    ratios["At worst,\nagainst the best"] = regret(errors)
+    texts = np.column_stack(
+        [errors.map(number).replace("", "no shifts"), regret(errors).map(behind)]
     )
-    axes.set_yticks(np.arange(len(errors)) + 0.5, errors.index.map(results.method_labels))
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    shades = np.sqrt(np.log(ratios.fillna(1)) / np.log(DARKEST)).clip(upper=1)
+    shades = shades.rename(index=results.method_labels).rename_axis(index=None)
+    heat_map(axes, shades, texts)
+    lowest = np.ravel(ratios <= ratios.min() * (1 + TIE))
+    for text, is_lowest in zip(axes.texts, lowest, strict=True):
+        text.set(weight="bold" if is_lowest else "normal")
+    axes.axvline(len(MAIN_ROWS), color="0.2", linewidth=0.8)
+    axes.tick_params(labeltop=True, labelbottom=False)
     axes.set_xlabel(
         "Mean squared test error. Bold is lowest; darker is further behind.", size="small"
     )
-    axes.invert_yaxis()
     return figure
 
 

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from ...methods.registry import METHODS, ConfiguredMethod
@@ -175,9 +174,7 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], headin
             values = values.reindex(index=names, columns=list(styles))
             _heat_map(axes, values.rename(columns=lambda name: styles[name]["label"]))
             axes.set(title=f"{title}, {REGIME_TITLES[regime]}", xlabel="", ylabel="")
-            axes.tick_params(
-                length=0, labelleft=axes is row[0], labelbottom=regime != MAIN_REGIMES[0]
-            )
+            axes.tick_params(labelleft=axes is row[0], labelbottom=regime != MAIN_REGIMES[0])
     figure.supxlabel("Mean rank (1 is best, and lightest); blank where there are no shifts")
     return figure
 
@@ -187,15 +184,27 @@ def _heat_map(axes: "Axes", values: pd.DataFrame) -> None:
         axes.set(xticks=[], yticks=[])
         say(axes, "not run")
         return
-    worst = max(values.shape[1], 2)
-    axes.pcolormesh(values, vmin=1, vmax=worst, cmap="cividis_r", edgecolors="white", lw=0.5)
-    for (y, x), rank in np.ndenumerate(values.to_numpy()):
-        if not np.isnan(rank):
-            colour = "white" if rank > (1 + worst) / 2 else "black"
-            place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
-            axes.text(x + 0.5, y + 0.5, f"{rank:.1f}", color=colour, fontsize="small", **place)
-    rows, columns = (np.arange(size) + 0.5 for size in values.shape)
-    axes.set_yticks(rows, values.index)
-    axes.set_xticks(columns, values.columns, rotation=35, ha="right", rotation_mode="anchor")
-    axes.spines[:].set_visible(False)
-    axes.invert_yaxis()
+    shades = (values - 1) / max(values.shape[1] - 1, 1)
+    heat_map(axes, shades, values.map("{:.1f}".format), size="small")
+    axes.set_xticks(axes.get_xticks(), values.columns, rotation=35, ha="right")
+
+
+def heat_map(axes: "Axes", shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
+    """A table of `texts` on `shades` from 0 (light) to 1. A cell without a shade stays blank."""
+    import seaborn
+
+    seaborn.heatmap(
+        shades,
+        ax=axes,
+        cmap="Oranges",
+        vmin=0,
+        vmax=1.6,  # the darkest third stays unused, so that black is legible
+        cbar=False,
+        linewidths=1,
+        annot=texts,
+        fmt="",
+        annot_kws={"size": size, "color": "black", "in_layout": False},
+        xticklabels=True,
+        yticklabels=True,
+    )
+    axes.tick_params(length=0, labelrotation=0)
