@@ -22,7 +22,7 @@ datasets:
       - &replogle >-
         Replogle et al. (2022). Mapping information-rich genotype-phenotype landscapes with
         genome-scale Perturb-seq. Cell, doi:10.1016/j.cell.2022.05.013. Data under CC BY 4.0.
-      - "Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general additive interventions."
+      - "Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general noise interventions."
     expected: {source_cells: 30322, source_genes: 10, controls: 11485}
 
   # Replogle et al. 2022, doi:10.25452/figshare.plus.20029387.v1, CC BY 4.0

@@ -105,3 +105,18 @@ def test_the_manual_names_and_draws_every_rule():
     for page in ("workflow.md", "figures/rules.svg"):
         text = (ROOT / "docs" / page).read_text()
         assert {rule for rule in rules if rule not in text} == {"restore_table"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"`(\w+(?:/\w+)+\.(?:py|smk))`", page.read_text())
+    invented = {"workflow/rules/mine.smk", "workflow/scripts/list_hard_targets.py"}
+    homes = (ROOT, ROOT / "src", ROOT / "workflow")
+    assert {name for name in named if not any((h / name).exists() for h in homes)} <= invented
+
+
+def test_the_reference_has_every_public_name():
+    listed = set(re.findall(r"^::: (.*)", (ROOT / "docs/api.md").read_text(), re.MULTILINE))
+    modules = (robid, robid.methods, robid.theory)
+    public = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
+    assert listed == public - {"robid.methods", "robid.theory"}

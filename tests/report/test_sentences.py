@@ -1,10 +1,13 @@
 """Each sentence and each caveat follows the tables, and can come out the other way."""
 
+from types import SimpleNamespace
+
+import pandas as pd
 import pytest
 
-from robid.analyses import claims, coverage, sensitivity
+from robid.analyses import claims, coverage, placebo, sensitivity
 from robid.analyses.summary import sentences
-from robid.report.headline import warnings_of
+from robid.report.headline import headline, warnings_of
 from robid.report.methods_text import paragraph, references
 from tests.report.tables import ERRORS, NAN, made
 
@@ -186,3 +189,27 @@ def test_only_the_methods_and_data_used_are_cited():
     cited = " ".join(references(made(source={"citation": ["A screen (2020)"]}).about))
     assert [name in cited for name in ("A screen", "Rothenhäusler", "Peters,")] == [1, 1, 0]
     assert "Rothenhäusler" not in " ".join(references(made({"ols": (1, 1, 1)}).about))
+
+
+def test_the_terminals_table_has_each_error_under_its_heading():
+    kinds, regimes, *rows = headline(made()).split("\n\n")[1].splitlines()
+    assert kinds.split() == ["Mean", "error", "Predictor", "shifts", "Other", "shifts"]
+    assert regimes.split() == ["identifiable", "non-identifiable"] * 2
+    assert rows[0].split() == ["OLS", "3.00", "4.00", "9.00", "2.00"]
+    assert rows[0].index("9.00") == kinds.index("Other")
+    assert rows[-1].strip() == "6 targets, fixed settings."
+
+
+@pytest.mark.parametrize(
+    ("rejected", "tests", "level"),
+    [(1, 9, "ok"), (2, 9, "ok"), (3, 9, "warning"), (250, 10_000, "ok"), (350, 10_000, "warning")],
+)
+def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tests, level):
+    """Of 9 tests at 1 %, two or more reject with chance 0.0034, and three with 0.00008."""
+    counts = {"grouping": ["guide"], "adjustment": "none", "n_tests": tests, "n_rejected": rejected}
+    measurements = SimpleNamespace(about=made().about, frame=lambda _: pd.DataFrame(counts))
+    [row] = placebo.tabulate(measurements)["placebo.tsv"].itertuples()
+    assert row.level == level
+    assert (f"in {rejected / tests:.0%} of the placebo tests, where 1% is" in row.message) == (
+        level == "warning"
+    )
