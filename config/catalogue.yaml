@@ -25,6 +25,45 @@ datasets:
       - "Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general noise interventions."
     expected: {source_cells: 30322, source_genes: 10, controls: 11485}
 
+  # A physical device, whose six light sensors do not cause each other
+  light_tunnel:
+    file: lt_interventions_standard_v1.zip
+    bytes: 3909455
+    sha256: 8781960b5fff5d752f57566393d4b0f8706cac9b2cd2a3d3226442f17c7bab60
+    urls:
+      - https://causalchamber.s3.eu-central-1.amazonaws.com/downloadables/lt_interventions_standard_v1.zip
+    values: normalised
+    label: target
+    control: reference
+    guide: experiment
+    split_by: guide
+    panel: sensors
+    terms:
+      gene: sensor
+      cell: reading
+      guide: experiment
+      knock-down: experiment
+      knockdown: effect
+      knocked down: perturbed
+      screen: dataset
+    citation: >-
+      Gamella, Peters and Bühlmann (2025). Causal chambers as a real-world physical testbed for AI
+      methodology. Nature Machine Intelligence. Data under CC BY 4.0.
+    expected: {source_cells: 68000, source_genes: 6, controls: 10000}
+
+  # Its repository states no licence, so it is downloaded and never passed on.
+  gasperini_small:
+    file: gasperini_inference_input.h5mu
+    bytes: 3312230
+    sha256: 0f516b674da2558dbac1c1fb813a8b1bc3d94e55593b5b0efb364aeb584840a5
+    urls:
+      - https://raw.githubusercontent.com/IGVF-CRISPR/CRISPR-JAMBOREE/56d31fd4bc56966500c30b51b1c9b3923cf5e1b0/single-cell/inference/sceptre/nextflow/data/gasperini_inference_input.h5mu
+    guide_matrix: mod/guide/layers/guide_assignment
+    batch: prep_batch
+    panel: perturbed
+    citation: Gasperini et al. (2019). Cell, doi:10.1016/j.cell.2018.11.029. As prepared by the IGVF consortium.
+    expected: {source_cells: 9704, source_genes: 112, controls: 3516}
+
   # Replogle et al. 2022, doi:10.25452/figshare.plus.20029387.v1, CC BY 4.0
   k562:
     file: K562_essential_raw_singlecell_01.h5ad
@@ -90,12 +129,13 @@ datasets:
     urls:
       - https://ndownloader.figshare.com/files/35775507
       - https://api.figshare.com/v2/file/download/35775507
+    alternative: k562_gwps_scperturb
     <<: *figshare
     panel: most_expressed_30
-    strong_perturbations:
+    strong_perturbations: &gwps_strong
       <<: *k562_strong
       sheet: TabA_K562_day8_summary_stat
-    expected: {source_cells: 1989578, source_genes: 8248, controls: 75328}
+    expected: &gwps_expected {source_cells: 1989578, source_genes: 8248, controls: 75328}
 
   # The same counts, compressed by scPerturb (Zenodo record 13350497)
   k562_scperturb:
@@ -124,6 +164,17 @@ datasets:
     strong_perturbations: *rpe1_strong
     expected: *rpe1_expected
 
+  # Its columns are presumed to be those of the two above.
+  k562_gwps_scperturb:
+    file: ReplogleWeissman2022_K562_gwps.h5ad
+    bytes: 8805466154
+    md5: 13db594f8f1d2ccb88fec44a13e414dc
+    urls: [https://zenodo.org/api/records/13350497/files/ReplogleWeissman2022_K562_gwps.h5ad/content]
+    <<: *scperturb
+    panel: most_expressed_30
+    strong_perturbations: *gwps_strong
+    expected: *gwps_expected
+
   # Nadig et al. 2025, from scPerturb. Table S2 does not cover them.
   hepg2:
     file: NadigOConner2024_hepg2.h5ad
@@ -146,3 +197,6 @@ datasets:
     citation: *nadig
     <<: *scperturb
     panel: most_expressed_30
+
+panels:
+  sensors: {rule: perturbed} # of the light tunnel

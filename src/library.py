@@ -26,7 +26,7 @@ from .report.headline import study_warnings
 from .results import Results
 from .screens.download.checksums import ExpectedFile, verify_existing
 from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
-from .screens.read.formats import Data, from_anndata
+from .screens.read.formats import Data, from_anndata, is_mudata
 from .screens.read.stores import from_store
 from .screens.renames import with_renames
 from .screens.screen import Screen
@@ -53,8 +53,8 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     Parameters
     ----------
     data
-        An AnnData (dense, sparse, backed or a view), a DataFrame with one row for each cell, the
-        path of a file, or "demo" for a simulated screen. It is never changed.
+        An AnnData (dense, sparse, backed or a view), a MuData, a DataFrame with one row for each
+        cell, the path of a file, or "demo" for a simulated screen. It is never changed.
     **settings
         Any key of an entry under `datasets` in the config, such as `label="gene"`, `control="NT"`
         or `min_cells=50`. What is not given is detected. `dataset="k562"` takes the settings of
@@ -163,7 +163,7 @@ class _Call:
             name = name_of(data)
             if not simulated and name in load_config().datasets:
                 name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
-        elif not isinstance(data, AnnData | pd.DataFrame):
+        elif not (isinstance(data, AnnData | pd.DataFrame) or is_mudata(data)):
             kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
             remedy = " Convert it with `.to_pandas()`." if hasattr(data, "to_pandas") else ""
             raise InputError(

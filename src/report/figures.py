@@ -27,6 +27,7 @@ def caption(results: ResultTables, name: str) -> str:
     """The figure's caption, which names the selection rule if the figure depends on it."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
+    text = results.about.worded(text)
     chosen = plot.follows_selection and results.selection != "fixed"
     return f"{text} With {SELECTION_TITLES[results.selection]}." if chosen else text
 
@@ -34,8 +35,18 @@ def caption(results: ResultTables, name: str) -> str:
 def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
     """The figure of that name, drawn in our style."""
     with styled(font_size):
-        figure = plots_of(results)[name].draw(results)
+        figure = _draw(results, name)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
+    return figure
+
+
+def _draw(results: ResultTables, name: str) -> "Figure":
+    from matplotlib.text import Text
+
+    figure = plots_of(results)[name].draw(results)
+    if results.about.source.get("terms"):
+        for text in figure.findobj(Text):
+            text.set_text(results.about.worded(text.get_text()))
     return figure
 
 
@@ -48,7 +59,7 @@ def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[s
 
 
 def _files(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
-    return figure_files(partial(plots_of(results)[name].draw, results), name, style)
+    return figure_files(partial(_draw, results, name), name, style)
 
 
 def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dict[str, bytes]:

@@ -29,7 +29,7 @@ def headline(results: ResultTables) -> str:
     return "\n".join(
         [
             metadata.title,
-            *map(_wrapped, opening),
+            *map(_wrapped, map(metadata.worded, opening)),
             "",
             *_error_table(results),
             *map(_wrapped, closing),

@@ -68,6 +68,8 @@ def _preprocessing(results: ResultTables) -> str:
     text = f"We analysed the {screen} {metadata.dataset}{size}."
     for column, values in options.get("subset", {}).items():
         text += f" Only cells with {column} {' or '.join(values)} were used."
+    if split_by := options.get("split_by"):
+        text += f" Each perturbation gave one environment for each {joined(split_by)}."
     if given.get("sheet"):
         text += " Only the strong perturbations of Table S2 of Replogle et al. (2022) were kept."
     if "knockdown_percentile" in options:

@@ -54,6 +54,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["worded"] = metadata.worded
     return templates.get_template("page.html.j2").render(
         about=metadata,
         lead=lead,

@@ -94,9 +94,11 @@ def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
         row, column = np.argwhere(bad)[0]
         value = values[row, column]
         problem = "the negative count" if np.isfinite(value) else "a NaN or infinite value:"
+        others = [f"set `matrix: {name}`" for name in source.alternatives]
         raise InputError(
             f"Cell {first_row + row + 1:,} has {problem} {value:g} for the gene "
-            f"{source.genes.ids[column]}. Correct or remove such cells, or use the raw counts."
+            f"{source.genes.ids[column]}. Correct or remove such cells, or "
+            f"{others[0] if others else 'use the raw counts'}."
         )
 
 

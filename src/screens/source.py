@@ -1,6 +1,6 @@
 """A user's file, opened and understood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +10,9 @@ import h5py
 from ..errors import InputError, listing
 from ..settings.dataset import ReadOptions
 from . import Check
-from .labels import Labels, find_labels
+from .labels import Labels
 from .labels.environments import Environments, find_environments
+from .labels.guide_matrices import labelled
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
 from .read.formats import Data, open_screen
@@ -28,12 +29,14 @@ CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 class Source:
     """`within` marks the cells of the `subset`, and `batch` names a column of `obs`.
 
+    `alternatives` are the file's other usable matrices, by name.
     `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
     """
 
     obs: h5py.Group
     matrix_name: str
     matrix: Matrix
+    alternatives: Mapping[str, Matrix]
     values: str
     genes: Genes
     labels: Labels
@@ -87,7 +90,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     ]
     options = options.model_copy(update=dict.fromkeys(absent))
     within = subset_mask(obs, options.subset)
-    labels = find_labels(obs, expression.genes, options, within)
+    obs, labels = labelled(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)
 
@@ -113,6 +116,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         obs,
         expression.name,
         replace(expression.matrix, scratch=scratch),
+        expression.alternatives,
         expression.values,
         expression.genes,
         labels,

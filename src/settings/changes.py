@@ -80,6 +80,7 @@ def provenance(
         "dataset": {"preprocessing": dataset.part(Preprocessing).changed(), "sheet": dataset.sheet},
         "panel": panel,
         "citation": dataset.citation,
+        "terms": dataset.terms,
         "tag": config.tag,
         "changed": changed_settings(config, methods, name, dataset),
     }

@@ -23,6 +23,7 @@ class ReadOptions(Settings):
     gene_columns: tuple[Text, ...] = ()
     symbols: Text | None = None
     guide: Text | None = None
+    guide_matrix: Text | None = None
     batch: Text | None = None
     subset: dict[Text, OneOrMore] = Field(default_factory=dict)
     split_by: OneOrMore = ()
@@ -101,6 +102,7 @@ class DatasetSettings(Preprocessing, FileSettings):
     expected: Expected = Field(default_factory=Expected)
     panel: Text = "always_active"
     citation: OneOrMore = ()
+    terms: dict[Text, Text] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _restores_only_what_it_can(self) -> Self:

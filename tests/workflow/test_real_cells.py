@@ -10,7 +10,9 @@ import pytest
 import robid
 from robid.analyses import figure_names
 from robid.screens.read.published_tables import read_rpe1_small
+from robid.settings.layers import load_config
 from robid.tables import read_tsv
+from tests.server import serve
 from tests.support import DATA, default_study, needs_data
 from tests.workflow.runs import QUICK, Run
 
@@ -100,3 +102,18 @@ def test_a_narrow_grid_shows_at_its_edge():
     tuned = chosen[chosen.selection != "fixed"]
     assert list(tuned.at_grid_edge) == list(tuned.setting != "gamma=20")
     assert tuned.query("regime == 'non_identifiable'").at_grid_edge.mean() > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "panel", "targets"),
+    [("light_tunnel", "sensors", 6), ("gasperini_small", "perturbed", 10)],
+)
+def test_a_small_dataset_runs_from_its_download_to_its_report(name, panel, targets, tmp_path):
+    file = load_config().datasets[name].file
+    with serve({file: DATA / file}) as server:
+        Run(tmp_path, QUICK)(dataset=name, datasets={name: {"urls": [f"{server.url}/{file}"]}})
+    results = robid.Results.read(tmp_path / "results" / name / panel)
+    assert len(results.tasks) == targets
+    assert "differs" not in set(results.known_figures.outcome)
+    assert (tmp_path / "results" / name / panel / "report.html").exists()

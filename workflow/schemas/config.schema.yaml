@@ -109,6 +109,12 @@ $defs:
         - {type: 'null'}
         default: null
         title: Guide
+      guide_matrix:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Guide Matrix
       batch:
         anyOf:
         - {minLength: 1, type: string}
@@ -167,6 +173,11 @@ $defs:
         minItems: 1
         title: Citation
         type: [string, array]
+      terms:
+        additionalProperties: {minLength: 1, type: string}
+        propertyNames: {minLength: 1}
+        title: Terms
+        type: object
     title: DatasetSettings
     type: object
   Expected:

@@ -1,6 +1,7 @@
 """What a study was: all that its tables do not say themselves. It is kept in `study.yaml`."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +18,7 @@ FILE = "study.yaml"
 class StudyMetadata:
     """`notes` say how the screen and the panel were read, and `source` holds their settings.
 
-    `source` also has the run's `tag`, the data's `citation`, and which settings were `changed`.
+    `source` also has the run's `tag`, the data's `citation` and `terms`, and what was `changed`.
     """
 
     dataset: str
@@ -42,6 +43,23 @@ class StudyMetadata:
     def folder(self) -> str:
         """The name of the study's folder, within that of its dataset."""
         return f"{self.panel}.{self.tag}" if self.tag else self.panel
+
+    def worded(self, text: str) -> str:
+        """The text in the dataset's `terms`, such as "sensors" for "genes". Code stays as it is."""
+        if not (terms := self.source.get("terms")):
+            return text
+        terms = {old.lower(): new for old, new in terms.items()}
+
+        def replaced(match: re.Match[str]) -> str:
+            if match["term"] is None:
+                return match[0]
+            new: str = terms[match["term"].lower()] + match["plural"]
+            if article := match["article"]:
+                new = f"{article[0]}{'n' if new[0] in 'aeiou' else ''} {new}"
+            return new[0].upper() + new[1:] if match[0][0].isupper() else new
+
+        term = f"(?P<term>{'|'.join(map(re.escape, terms))})(?P<plural>s?)"
+        return re.sub(rf"`[^`]*`|\b(?P<article>an? )?{term}\b", replaced, text, flags=re.I)
 
     @classmethod
     def of(

@@ -11,6 +11,7 @@ from .knockdown import check_knockdown
 from .pooling import check_pooling
 from .populations import check_populations
 from .sample import CheckSample
+from .values import check_values
 
 COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 
@@ -19,12 +20,15 @@ def check_screen(source: Source, sample: CheckSample) -> pd.DataFrame:
     """The table `checks.tsv`, with at least one row for each check."""
     checks = [
         *source.checks,
+        *check_values(source, sample),
         check_knockdown(source, sample),
         *check_populations(source, sample),
         *check_pooling(source, sample),
         *check_depth(source, sample),
         *check_batch(source),
     ]
+    warned = {check.check for check in checks if check.level == "warning"}
+    checks = [check for check in checks if check.level != "ok" or check.check not in warned]
     return pd.DataFrame(sorted(checks, key=lambda check: CHECKS.index(check.check)))
 
 

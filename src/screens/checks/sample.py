@@ -21,7 +21,7 @@ class CheckSample:
 
     For each label, `target_column` is its one measured gene or −1. For each environment,
     `target_shift` is how far its cells move that gene, in standard deviations of the controls.
-    `totals` is None for normalised values.
+    `totals` is None for normalised values, and `empty` lists labelled cells without any value.
     """
 
     rows: Array
@@ -30,6 +30,7 @@ class CheckSample:
     target_column: Array
     target_shift: Array
     totals: Array | None
+    empty: Array
 
 
 class CheckSampler:
@@ -99,7 +100,9 @@ class CheckSampler:
                     shift[code] = (sums[code] / sizes[code] - mean[place]) / spread[place]
         rows, values = self.rows[usable[self.rows]], logged(self.values, self.rows)
         totals = self.totals if self.are_counts else None
-        return CheckSample(rows, self.columns, values, self.target_column[:-1], shift, totals)
+        empty = np.flatnonzero((self.totals == 0) & (self.codes >= 0))
+        targets = self.target_column[:-1]
+        return CheckSample(rows, self.columns, values, targets, shift, totals, empty)
 
 
 def _evenly(items: Array, most: int) -> Array:

@@ -29,6 +29,10 @@ SUBSET_WITHOUT_CONTROLS = (
 )
 
 
+class NoLabelColumnError(InputError):
+    """No column of `obs` names perturbed genes. A guide matrix still may."""
+
+
 @dataclass(frozen=True)
 class Column:
     """`codes` points each cell into the distinct `texts`, or is −1 outside the subset."""
@@ -131,11 +135,12 @@ def label_column(
         return _choose(candidates, options)
     if candidates := [c for c in map(read, with_genes + others) if _names_genes(c.reading, genes)]:
         return _choose(candidates, options)
-    raise InputError(
+    raise NoLabelColumnError(
         "No column names the perturbed genes. Each cell needs a label that is a control label, "
         f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
         f"The text columns are: {listing(columns, 20) or 'none'}. Add such a column, or name it "
-        "as the dataset's `label`, with a table of guides and their targets as its `rename`."
+        "as the dataset's `label`, with a table of guides and their targets as its `rename`. "
+        "A DataFrame of guide calls in obsm serves too, as its `guide_matrix`."
     )
 
 

@@ -1,7 +1,7 @@
 """The `labels` check: what was dropped, what matches no measured gene, and what is doubtful."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
@@ -49,6 +49,7 @@ def check_labels(
     rest = [gene for gene in unmeasured if gene not in suspects]
     checks = [
         *_controls(reading, suspects, options),
+        *_swallowed_partners(reading, columns, genes),
         *_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
     ]
     if repeated := [g for g in sorted(columns) if g not in by_id and len(genes.find(g)) > 1]:
@@ -85,6 +86,31 @@ def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Ite
         yield _warning(
             f"Several kinds of label were pooled as controls: {listing(sorted(kinds.values()))}. "
             "If one means something else, such as no guide, set the dataset's `control`."
+        )
+
+
+def _swallowed_partners(
+    reading: Reading, columns: Mapping[str, int], genes: Genes
+) -> Iterator[Check]:
+    """A label such as A_B_vector7 may be a pair, where it was read as a guide of A."""
+    partners = {}
+    for guide, gene in reading.guides.items():
+        for word in re.split(r"[_ :]", guide.replace(gene, " ", 1)):
+            is_gene = word in columns or (len(word) > 2 and word.isupper() and genes.find(word))
+            if is_gene and word != gene and not {*genes.find(word)} & {*genes.find(gene)}:
+                partners[guide] = word
+    # A word that most guides have belongs to their pattern, even if a gene is called so.
+    uses = Counter(partners.values())
+    pairs = {
+        guide: f"{reading.guides[guide]}+{word}"
+        for guide, word in partners.items()
+        if word in columns or 2 * uses[word] <= len(reading.guides)
+    }
+    if pairs:
+        shown = listing((f"{guide}: {pair}" for guide, pair in pairs.items()), MOST_NAMED)
+        yield _warning(
+            f"These labels are read as one gene's guide, yet name a second gene: {listing(pairs)}. "
+            f"If they are pairs, set the dataset's `rename: {{{shown}}}`."
         )
 
 

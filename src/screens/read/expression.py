@@ -24,6 +24,7 @@ from .values import (
     NORMALISED,
     SCALED,
     SIGNED,
+    UNCLEAR,
     agreement,
     look_of,
     refuse_unless_declared,
@@ -161,12 +162,16 @@ def _columns_by_name(var: pd.DataFrame, labels: Collection[str]) -> dict[str, in
 
 @dataclass(frozen=True)
 class Expression:
-    """`matrix` has one column for each of `genes`, and holds counts or natural logs (`values`)."""
+    """`matrix` has one column for each of `genes`, and holds counts or natural logs (`values`).
+
+    `alternatives` are the file's other usable matrices, by name.
+    """
 
     name: str
     matrix: Matrix
     values: str
     genes: Genes
+    alternatives: dict[str, Matrix]
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -203,7 +208,10 @@ def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
     if not any(check.level == "warning" for check in checks):
         kind = "raw counts" if values == COUNTS else "normalised values"
         checks.insert(0, Check("matrix", "ok", f"{name} holds {kind} of {len(ids):,} genes."))
-    return Expression(name, matrix, values, genes, tuple(checks), tuple(notes))
+    alternatives = {
+        stored.prefix + c.name: c.matrix for c in matrices if c is not chosen and c.is_usable
+    }
+    return Expression(name, matrix, values, genes, alternatives, tuple(checks), tuple(notes))
 
 
 def _acceptable(
@@ -234,7 +242,8 @@ def _acceptable(
     if usable and (first.look, options.values) in ((SIGNED, COUNTS), (NORMALISED, COUNTS)):
         return ranked(usable)
     logged = first.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
-    refuse_unless_declared(first.look, options.values, logged, _inventory(matrices))
+    unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.look == UNCLEAR]
+    refuse_unless_declared(first.look, options.values, logged, _inventory(matrices), unlogged)
     return [first]
 
 

@@ -2,7 +2,7 @@
 
 import errno
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,21 +18,24 @@ from .. import ENDINGS
 from .cell_table import CellTable, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
+from .published_tables import is_light_tunnel, read_light_tunnel
 from .stores import (
     UNS_KEYS,
     LazyAnnData,
+    from_modalities,
     from_mudata,
     from_store,
     is_anndata,
     load_plugins,
     modalities,
     obs_group,
+    obsm_tables,
 )
 from .unsupported_formats import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
-Data = Any  # a Path, an AnnData or a DataFrame
+Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 # From a path and the options to the opened screen. What must stay open goes on the stack.
 Reader = Callable[[Path, ReadOptions, ExitStack], LazyAnnData]
 
@@ -43,10 +46,18 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
     with ExitStack() as stack:
         if isinstance(data, AnnData):
             yield from_anndata(data)
+        elif is_mudata(data):
+            parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
+            yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix)
         elif isinstance(data, pd.DataFrame):
             yield _from_table(split_table(plain_table(data), options))
         else:
             yield _reader_for(data)(data, options, stack)
+
+
+def is_mudata(data: Data) -> bool:
+    """Whether it is a MuData in memory. Its package need not be installed otherwise."""
+    return isinstance(getattr(data, "mod", None), Mapping)
 
 
 def from_anndata(cells: AnnData) -> LazyAnnData:
@@ -55,12 +66,22 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
         import hdf5plugin  # noqa: F401
     elements = {"X": cells.X, "raw/X": None if cells.raw is None else cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
+    if not isinstance(cells.obs, pd.DataFrame) or any(map(_is_sparse_dask, elements.values())):
+        raise InputError(
+            "It is lazy, as `read_lazy` and sparse dask arrays are. Pass the path of its file, "
+            "which is streamed, or else what `.to_memory()` returns."
+        )
     return LazyAnnData(
         obs_group(cells.obs),
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
         {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
+        other_matrices=lambda: obsm_tables(cells.obsm),
     )
+
+
+def _is_sparse_dask(element: Any) -> bool:
+    return hasattr(element, "dask") and hasattr(element[:1, :1].compute(), "tocsr")
 
 
 def _from_table(table: CellTable) -> LazyAnnData:
@@ -153,6 +174,8 @@ def _reader_for(path: Path) -> Reader:
         raise InputError("The file is empty. Copy or download it again.")
     if h5py.is_hdf5(path):
         return _read_hdf5
+    if is_light_tunnel(path):
+        return lambda *_: from_anndata(read_light_tunnel(path))
     for name, endings in ENDINGS.items():
         if path.name.lower().endswith(endings) and not is_cell_ranger_part(path):
             return READERS[name]

@@ -84,8 +84,10 @@ class Genes:
     def find(self, name: str) -> list[int]:
         """The columns with this id or symbol, in file order. An exact spelling goes first."""
         columns = self._columns.get(key(name), [])
-        if not columns and without_id(name) != name and (joined := ENSEMBL.search(name)):
-            return self.find(joined[0])
+        if not columns and without_id(name) != name and len(ids := _id_within(name)) == 1:
+            by_id, by_symbol = self.find(ids[0]), self.find(without_id(name))
+            is_pair = by_symbol and not {*by_id} & {*by_symbol}
+            return [] if is_pair else by_id
         if len(columns) < 2:
             return columns
         for spell in (str, str.upper):

@@ -1,9 +1,12 @@
-"""Readers for single published files: the RPE1 cells, and Table S2 of Replogle et al. 2022."""
+"""Readers for single published files: the RPE1 cells, Replogle's Table S2, the light tunnel."""
 
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from python_calamine import CalamineError
 
 from ...errors import InputError
@@ -33,6 +36,8 @@ RUNS = {
     "RPL7": 116,
     "PFN1": 122,
 }
+SENSORS = ["ir_1", "vis_1", "ir_2", "vis_2", "ir_3", "vis_3"]
+TUNNEL_TABLE = re.compile(r"lt_interventions_standard_v1/uniform_(\w+)\.csv")
 
 
 def read_rpe1_small(training: Path, test: Path, restore_zeros: bool = True) -> pd.DataFrame:
@@ -70,3 +75,29 @@ def strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
             f"Cannot read the sheet {sheet!r} of {path} ({error}). `strong_perturbations` needs "
             "a workbook with the columns of Table S2 of Replogle et al. 2022."
         ) from error
+
+
+def is_light_tunnel(path: Path) -> bool:
+    """Whether the file is the archive of Gamella, Peters and Bühlmann (2025)."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(map(TUNNEL_TABLE.fullmatch, archive.namelist()))
+
+
+def read_light_tunnel(path: Path) -> AnnData:
+    """The six sensors, standardised by the reference, with each row's `experiment` and `target`.
+
+    The target is the sensor whose exposure or diode was changed, or else the part of the device.
+    """
+    with zipfile.ZipFile(path) as archive:
+        tables = {
+            match[1]: pd.read_csv(archive.open(match[0]), usecols=SENSORS)[SENSORS]
+            for match in filter(None, map(TUNNEL_TABLE.fullmatch, sorted(archive.namelist())))
+        }
+    rows, reference = pd.concat(tables), tables["reference"]
+    experiment = rows.index.get_level_values(0)
+    target = experiment.str.replace(r"^(t|diode)_|_(weak|mid|strong)$", "", regex=True)
+    obs = pd.DataFrame({"experiment": experiment, "target": target}).rename(index=str)
+    values = (rows - reference.mean()) / reference.std()
+    return AnnData(values.to_numpy(), obs, pd.DataFrame(index=SENSORS))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 from anndata.io import read_elem
 
@@ -19,6 +20,15 @@ Store = Any  # a group of h5py or of zarr
 
 
 @dataclass(frozen=True)
+class CellMatrix:
+    """Numbers beside the expression, such as guide calls. `var` describes the columns."""
+
+    values: Matrix
+    cells: pd.Index
+    var: pd.DataFrame
+
+
+@dataclass(frozen=True)
 class LazyAnnData:
     """The parts of an AnnData, none of them read yet.
 
@@ -26,6 +36,7 @@ class LazyAnnData:
     each. `obs` is laid out as in an .h5ad file, so that it can be read one column at a time.
     `uns` has only the keys of `UNS_KEYS`, and `notes` say how the file was read.
     `prefix` is the path of the modality that was taken from a MuData file, such as "mod/rna/".
+    `other_matrices()` gives the tables in `obsm` and the other modalities' matrices, by path.
     """
 
     obs: h5py.Group
@@ -34,6 +45,7 @@ class LazyAnnData:
     uns: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     prefix: str = ""
+    other_matrices: Callable[[], dict[str, CellMatrix]] = dict
 
 
 UNS_KEYS = ("log1p", "robid", "simulated")
@@ -51,10 +63,9 @@ def obs_group(frame: pd.DataFrame) -> h5py.Group:
     return file["obs"]
 
 
-def from_store(store: Store, obs: h5py.Group | None = None) -> LazyAnnData:
-    """An AnnData group, with its own `obs` unless another is given."""
-    if obs is None:
-        obs = store["obs"] if isinstance(store, h5py.Group) else obs_group(_frame(store["obs"]))
+def from_store(store: Store) -> LazyAnnData:
+    """The parts of an AnnData group."""
+    obs = store["obs"] if isinstance(store, h5py.Group) else obs_group(_frame(store["obs"]))
     names = ["X", "raw/X", *(f"layers/{name}" for name in _members(store.get("layers")))]
     raw = "raw/var" if "var" in _members(store.get("raw")) else "var"
     if "X" not in _members(store.get("raw")):
@@ -65,7 +76,28 @@ def from_store(store: Store, obs: h5py.Group | None = None) -> LazyAnnData:
         {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
         lambda name: _frame(store[raw if name == "raw/X" else "var"]),
         {key: _quietly(read_elem, store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
+        other_matrices=lambda: obsm_tables(_obsm_frames(store)),
     )
+
+
+def obsm_tables(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
+    """The entries that are data frames of numbers, by path."""
+    return {
+        f"obsm/{name}": CellMatrix(
+            Matrix(frame.to_numpy(np.float32, na_value=np.nan)),
+            frame.index,
+            pd.DataFrame(index=frame.columns),
+        )
+        for name, frame in obsm.items()
+        if isinstance(frame, pd.DataFrame)
+        and frame.size
+        and all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    }
+
+
+def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
+    entries = {name: store[f"obsm/{name}"] for name in _members(store.get("obsm"))}
+    return {name: _frame(entry) for name, entry in entries.items() if "column-order" in entry.attrs}
 
 
 def is_anndata(store: Store) -> bool:
@@ -79,18 +111,25 @@ def modalities(store: Store) -> list[str]:
 
 
 def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
-    """The modality that holds gene expression, with all that the file knows of its cells."""
-    names = modalities(store)
-    name = _expression_modality(store, names, matrix)
-    frames = {modality: _frame(store[f"mod/{modality}/obs"]) for modality in names}
+    """The gene expression in a MuData group, as `from_modalities` gives it."""
+    parts = {name: from_store(store[f"mod/{name}"]) for name in modalities(store)}
+    shared = _frame(store["obs"]) if "obs" in store else pd.DataFrame()
+    return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix)
+
+
+def from_modalities(
+    parts: Mapping[str, LazyAnnData],
+    shared_obs: pd.DataFrame,
+    shared_obsm: Callable[[], Mapping[str, Any]],
+    matrix: str | None,
+) -> LazyAnnData:
+    """The modality that holds gene expression, with all that the others know of its cells."""
+    name = _expression_modality(parts, matrix)
+    frames = {modality: _frame(part.obs) for modality, part in parts.items()}
+    copies = [f"{modality}:{column}" for modality, frame in frames.items() for column in frame]
     obs = frames.pop(name)
-    if "obs" in store:
-        shared = _frame(store["obs"])
-        copies = {
-            f"{modality}:{c}" for modality, frame in (frames | {name: obs}).items() for c in frame
-        }
-        frames = {"mudata": shared.drop(columns=list(copies), errors="ignore")} | frames
-    for origin, frame in frames.items():
+    others = {"mudata": shared_obs.drop(columns=copies, errors="ignore")} | frames
+    for origin, frame in others.items():
         if not frame.index.equals(obs.index):
             frame = frame[~frame.index.duplicated(keep=False)].reindex(obs.index)
         for heading, column in frame.items():
@@ -98,9 +137,25 @@ def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
                 obs[heading] = column.array
             elif not column.astype(object).equals(obs[heading].astype(object)):
                 obs[f"{origin}:{heading}"] = column.array
-    note = f"Of the modalities {listing(names)}, {name} is read (`matrix: mod/NAME` overrules)."
-    expression = from_store(store[f"mod/{name}"], obs_group(obs))
-    return replace(expression, notes=(note,), prefix=f"mod/{name}/")
+
+    def other_matrices() -> dict[str, CellMatrix]:
+        matrices = obsm_tables(shared_obsm())
+        for modality, part in parts.items():
+            tables = part.other_matrices()
+            if modality != name:
+                for path, values in part.matrices.items():
+                    tables[path] = CellMatrix(values, frames[modality].index, part.var(path))
+            matrices |= {f"mod/{modality}/{path}": table for path, table in tables.items()}
+        return matrices
+
+    note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
+    return replace(
+        parts[name],
+        obs=obs_group(obs),
+        notes=(note,),
+        prefix=f"mod/{name}/",
+        other_matrices=other_matrices,
+    )
 
 
 def load_plugins(file: h5py.Group) -> None:
@@ -117,7 +172,8 @@ def load_plugins(file: h5py.Group) -> None:
         import hdf5plugin  # noqa: F401
 
 
-def _expression_modality(store: Store, names: list[str], matrix: str | None) -> str:
+def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:
+    names = list(parts)
     if matrix is not None and matrix.startswith("mod/"):
         candidates = [name for name in names if name == matrix.split("/")[1]]
     else:
@@ -128,7 +184,7 @@ def _expression_modality(store: Store, names: list[str], matrix: str | None) -> 
             "It is not clear which modality holds the gene expression. Set the dataset's "
             f"`matrix` to one of: {listing(f'mod/{name}' for name in names)}."
         )
-    return max(candidates, key=lambda name: len(_frame(store[f"mod/{name}/var"])))
+    return max(candidates, key=lambda name: len(parts[name].var("X")))
 
 
 def _members(group: Store | None) -> list[str]:

@@ -85,8 +85,13 @@ def _standardised(patch: Array, without_depth: bool) -> Array:
     return np.asarray(values / np.where(deviation > 1e-9, deviation, np.inf))
 
 
-def refuse_unless_declared(look: str, declared: str | None, logged: bool, inventory: str) -> None:
-    """Raise unless the config may overrule the values' look. `inventory` lists the matrices."""
+def refuse_unless_declared(
+    look: str, declared: str | None, logged: bool, inventory: str, unlogged: list[str]
+) -> None:
+    """Raise unless the config may overrule the values' look. `inventory` lists the matrices.
+
+    `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
+    """
     if look in (SIGNED, SCALED) and declared != NORMALISED:
         problem = (
             "It has negative values that are not whole numbers, as z-scored data do"
@@ -94,9 +99,14 @@ def refuse_unless_declared(look: str, declared: str | None, logged: bool, invent
             else "Its genes were each scaled to the same variance, or clipped"
         )
         if look == SIGNED or declared is None:
+            remedy = "Save the screen with its raw counts, or with their logs before scaling."
+            if unlogged:
+                remedy = (
+                    f"If {unlogged[0]} holds counts that were scaled for depth, set the dataset's "
+                    f"`matrix: {unlogged[0]}` and `values: counts`. Or else: {remedy}"
+                )
             raise InputError(
-                f"{problem}, so they are neither counts nor logs. {inventory} Use the raw counts, "
-                "or set the dataset's `values: normalised` to take them as they are."
+                f"{problem}, so they are neither counts nor logs. {inventory} {remedy}"
             )
     if declared is None:
         raise InputError(

@@ -1,0 +1,68 @@
+"""Faults of the chosen matrix that only its values show: empty cells, and logs taken twice."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from .. import Check
+from ..read.matrix import Array, Matrix
+from ..read.values import COUNTS, LARGEST_LOG
+from ..source import Source
+from .sample import CheckSample
+
+FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
+
+
+def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
+    """Warnings, if there are any."""
+    for name, matrix in source.alternatives.items():
+        if filled := _filled(matrix, sample.empty):
+            fate = "are lost" if source.values == COUNTS else "count as all zeros"
+            message = (
+                f"{filled:,} cells {fate}: they are empty in {source.matrix_name}, but have values "
+                f"in {name}, as an outer join leaves them. Set the dataset's `matrix: {name}`."
+            )
+            yield Check("matrix", "warning", message)
+            break
+    if source.values != COUNTS and _is_logged_twice(sample.values.astype(float)):
+        message = (
+            f"{source.matrix_name} seems to have had log1p applied twice: only undoing it twice "
+            "gives counts scaled for depth. Give the raw counts, or undo one with `numpy.expm1`."
+        )
+        yield Check("matrix", "warning", message)
+
+
+def _filled(matrix: Matrix, cells: Array) -> int:
+    """How many of these cells have a value in the matrix. It is read only as far as they lie."""
+    if not len(cells):
+        return 0
+    filled = 0
+    for rows, block in matrix.blocks():
+        inside = cells[(cells >= rows.start) & (cells < rows.stop)] - rows.start
+        filled += int(np.count_nonzero((block[inside] > 0).sum(axis=1)))
+        if rows.stop > cells[-1]:
+            break
+    return filled
+
+
+def _is_logged_twice(values: Array) -> bool:
+    if not values.size or values.min() < 0 or values.max() > np.log2(1 + LARGEST_LOG):
+        return False
+    bases = (np.e, 2)
+    if any(_are_scaled_counts(base**values - 1) for base in bases):
+        return False
+    return any(_are_scaled_counts(a ** (b**values - 1) - 1) for a, b in product(bases, repeat=2))
+
+
+def _are_scaled_counts(values: Array) -> bool:
+    """Whether all cells have one total, or each cell's values are multiples of its smallest."""
+    values = values[values.any(axis=1)]
+    if len(values) < 2:
+        return False
+    totals = values.sum(axis=1)
+    if totals.std() < 0.002 * totals.mean():
+        return True
+    multiples = values / np.where(values > 0, values, np.inf).min(axis=1, keepdims=True)
+    small = multiples[(multiples > 1.1) & (multiples < FEW_COUNTS)]
+    return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)

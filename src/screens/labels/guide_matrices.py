@@ -1,0 +1,140 @@
+"""Labels from a matrix of guide calls: a table in `obsm`, or a modality of a MuData."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, listing
+from ...settings.dataset import ReadOptions
+from ..read.genes import Genes
+from ..read.matrix import Array
+from ..read.obs import read_frame
+from ..read.stores import CellMatrix, LazyAnnData, obs_group
+from ..renames import NEW_HEADINGS
+from . import Labels, find_labels
+from .columns import NoLabelColumnError
+from .words import BLANK
+
+GUIDES, TARGETS = "called_guides", "called_targets"  # the columns that `obs` gains
+LIKE_GUIDES = re.compile(r"guide|grna|crispr|gdo|protospacer", re.I)
+OTHER_ASSAY = re.compile(r"mod/(adt|ab|prot(ein)?|cite|atac|peak|hto|cmo)s?/", re.I)
+TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
+
+
+@dataclass(frozen=True)
+class _Calls:
+    """For each cell, its guides and their targets, each joined by +. Blank without a guide."""
+
+    guides: pd.Series
+    targets: pd.Series
+
+
+def labelled(
+    stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
+) -> tuple[h5py.Group, Labels]:
+    """`obs` and the labels. A column of labels goes before a guide matrix that nobody named."""
+    if options.guide_matrix is not None:
+        matrices = _named(stored, options.guide_matrix)
+    else:
+        try:
+            return stored.obs, find_labels(stored.obs, genes, options, within)
+        except NoLabelColumnError:
+            if not (matrices := _detected(stored, genes)):
+                raise
+    name, calls = _only_calls(matrices)
+    obs = _with_calls(stored.obs, calls)
+    columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
+    labels = find_labels(obs, genes, options.model_copy(update=columns), within)
+    note = f"The guide calls in {name} give {GUIDES!r} and {TARGETS!r} (`guide_matrix` overrules)."
+    return obs, replace(labels, notes=(note, *labels.notes))
+
+
+def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
+    """The matrices with this name, of which the user may give the last part or the modality."""
+    matrices = stored.other_matrices()
+    matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
+    if not matches:
+        raise InputError(
+            f"There is no guide matrix {wanted!r}. One in obsm must be a DataFrame of numbers, "
+            "with a column for each guide. Set the dataset's `guide_matrix` to one of: "
+            f"{listing(matrices) or 'none'}."
+        )
+    return matches
+
+
+def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
+    """The matrices whose name speaks of guides, or whose columns are named after genes."""
+
+    def names_genes(var: pd.DataFrame) -> bool:
+        words = (word for guide in _targets(var) for word in re.split(r"^sg|[\W_]", guide))
+        return any(genes.find(word) for word in words if len(word) > 1)
+
+    return {
+        name: matrix
+        for name, matrix in stored.other_matrices().items()
+        if LIKE_GUIDES.search(name) or (not OTHER_ASSAY.match(name) and names_genes(matrix.var))
+    }
+
+
+def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, _Calls]:
+    """The one matrix that holds calls, or the first of several equal ones."""
+    calls = {name: found for name, m in matrices.items() if (found := _calls(m)) is not None}
+    if not calls:
+        raise InputError(
+            f"{listing(matrices)} holds guide counts, and no calls of 0 and 1. Stray reads make "
+            "counts a poor label. Call the guides first, with crispat, sceptre or pertpy's "
+            "`GuideAssignment`, and store the calls in obsm or as a layer of the guides' modality."
+        )
+    first, *others = calls
+    if not all(calls[name].targets.equals(calls[first].targets) for name in others):
+        raise InputError(
+            f"Several matrices could hold the guide calls, and they disagree: {listing(calls)}. "
+            "Set the dataset's `guide_matrix` to one of them."
+        )
+    return first, calls[first]
+
+
+def _calls(matrix: CellMatrix) -> _Calls | None:
+    """None unless every value is 0, 1 or missing, and some are 1."""
+    from scipy.sparse import csr_array
+
+    called: list[tuple[int, ...]] = []
+    for _, block in matrix.values.blocks():
+        rows = csr_array(block, dtype=np.float32)
+        rows.data = np.nan_to_num(rows.data)
+        rows.eliminate_zeros()
+        rows.sort_indices()
+        if (rows.data != 1).any():
+            return None
+        called += (tuple(row.tolist()) for row in np.split(rows.indices, rows.indptr[1:-1]))
+    if not any(called):
+        return None
+
+    def spelt(names: list[str]) -> pd.Series:
+        texts = {row: "+".join(sorted({names[guide] for guide in row})) for row in set(called)}
+        return pd.Series([texts[row] for row in called], matrix.cells, "category")
+
+    return _Calls(spelt(list(map(str, matrix.var.index))), spelt(_targets(matrix.var)))
+
+
+def _targets(var: pd.DataFrame) -> list[str]:
+    """What each guide aims at, as `var` says. Where it does not, the guide's own name must tell."""
+    guides = list(map(str, var.index))
+    headings = (h for rule in TARGET_HEADINGS for h in var if re.fullmatch(rule, str(h), re.I))
+    if (heading := next(headings, None)) is None:
+        return guides
+    pairs = zip(guides, map(str, var[heading]), strict=True)
+    return [guide if BLANK.fullmatch(target) else target for guide, target in pairs]
+
+
+def _with_calls(obs: h5py.Group, calls: _Calls) -> h5py.Group:
+    frame = read_frame(obs)
+    for column, texts in ((GUIDES, calls.guides), (TARGETS, calls.targets)):
+        if not texts.index.equals(frame.index):  # a modality may have other cells
+            texts = texts[~texts.index.duplicated(keep=False)].reindex(frame.index)
+        frame[column] = texts.array
+    return obs_group(frame)
