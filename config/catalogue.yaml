@@ -45,6 +45,7 @@ datasets:
       knock-down: experiment
       knockdown: effect
       knocked down: perturbed
+      knocks down: perturbs
       screen: dataset
     citation: >-
       Gamella, Peters and Bühlmann (2025). Causal chambers as a real-world physical testbed for AI

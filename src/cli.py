@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--values", choices=["counts", "normalised"])
     inspect.add_argument("--symbols", help="the column of var that holds the gene symbols")
     inspect.add_argument("--guide", help="the column of guides")
+    inspect.add_argument("--guide-matrix", help="a matrix of guide calls, such as obsm/NAME")
     inspect.add_argument("--batch", help="the column of batches")
     inspect.add_argument("--rename", help="a table of labels and their genes")
     inspect.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")

@@ -58,6 +58,7 @@ Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
 Tag = Annotated[Name, Field(max_length=100)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 OneOrMore = Annotated[Texts, BeforeValidator(_listed)]
+NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Levels = Annotated[
     tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)
 ]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .base import Count, Name, Number, OneOrMore, Seed, Settings, Text, Texts, Whole
+from .base import Count, Name, NoneOrMore, Number, OneOrMore, Seed, Settings, Text, Texts, Whole
 
 MAX_SIMULATED_VALUES = 100_000_000
 
@@ -26,7 +26,7 @@ class ReadOptions(Settings):
     guide_matrix: Text | None = None
     batch: Text | None = None
     subset: dict[Text, OneOrMore] = Field(default_factory=dict)
-    split_by: OneOrMore = ()
+    split_by: NoneOrMore = ()
     rename: dict[Text, Text] | Text = Field(default_factory=dict)
 
 

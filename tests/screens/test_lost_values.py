@@ -32,7 +32,7 @@ def test_cells_that_only_another_matrix_has_are_counted(layout):
     cells = changed(LOGS)
     cells.X = layout(cells.X)
     cells.layers["umi"] = layout(SOUND.X * (np.arange(SOUND.n_obs) % 50 != 0)[:, None])
-    assert re.match("18 cells are lost.*`matrix: X`", doubts(cells)["matrix"])
+    assert re.match(f"{len(SOUND.X[::50])} cells are lost.*`matrix: X`", doubts(cells)["matrix"])
     assert doubts(cells, matrix="X") == {}
 
 

@@ -132,7 +132,6 @@ $defs:
       split_by:
         default: []
         items: {minLength: 1, type: string}
-        minItems: 1
         title: Split By
         type: array
       rename:
