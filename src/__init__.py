@@ -1,7 +1,8 @@
 """Which regression method still predicts well under shifts that training never showed?
 
 `run_study` ranks methods on a Perturb-seq screen and returns `Results`, and `load_screen` only
-preprocesses one. The estimators are in `robid.methods` and the risks in `robid.theory`.
+preprocesses one. `fit_model` gives one `Model` to take away.
+The estimators are in `robid.methods` and the risks in `robid.theory`.
 
 Names load on first use, because every workflow job pays for this file.
 """
@@ -13,8 +14,11 @@ from .files.paths import VERSION
 
 if TYPE_CHECKING:
     from . import methods, theory
-    from .errors import InputError, ScreenWarning
+    from .errors import InputError, ModelWarning, ScreenWarning
     from .library import load_screen, run_study
+    from .model.evaluation import Evaluation
+    from .model.fit import fit_model
+    from .model.model import Model
     from .results import Results
 else:
 
@@ -28,18 +32,26 @@ else:
 
 __version__ = VERSION
 __all__ = [
+    "Evaluation",
     "InputError",
+    "Model",
+    "ModelWarning",
     "Results",
     "ScreenWarning",
+    "fit_model",
     "load_screen",
     "methods",
     "run_study",
     "theory",
 ]
 _MODULES = {
+    "Evaluation": "model.evaluation",
     "InputError": "errors",
+    "Model": "model.model",
+    "ModelWarning": "errors",
     "Results": "results",
     "ScreenWarning": "errors",
+    "fit_model": "model.fit",
     "load_screen": "library",
     "run_study": "library",
 }

@@ -4,8 +4,10 @@ import argparse
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
 from .files.paths import HOME, VERSION, builtin_panels
@@ -24,7 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif arguments.command == "init":
             _init(arguments.folder)
         else:
-            _inspect(arguments)
+            command = {"inspect": _inspect, "fit": _fit, "predict": _predict}[arguments.command]
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
+                command(arguments)
     except (InputError, OSError) as error:
         if not isinstance(error, BrokenPipeError):
             print(f"Error: {error}", file=sys.stderr)
@@ -48,21 +53,39 @@ def _parser() -> argparse.ArgumentParser:
     )
     init = commands.add_parser("init", help="write a config folder to edit")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
-    inspect = commands.add_parser("inspect", help="say what a screen file holds")
-    inspect.add_argument(
-        "file", type=Path, help=", ".join(endings[0] for endings in ENDINGS.values())
-    )
-    inspect.add_argument("--label", help="the column of perturbation labels")
-    inspect.add_argument("--control", action="append", help="a label of the control cells")
-    inspect.add_argument("--matrix", help="X, raw or layers/NAME")
-    inspect.add_argument("--values", choices=["counts", "normalised"])
-    inspect.add_argument("--symbols", help="the column of var that holds the gene symbols")
-    inspect.add_argument("--guide", help="the column of guides")
-    inspect.add_argument("--guide-matrix", help="a matrix of guide calls, such as obsm/NAME")
-    inspect.add_argument("--batch", help="the column of batches")
-    inspect.add_argument("--rename", help="a table of labels and their genes")
-    inspect.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
+    _add_screen(commands.add_parser("inspect", help="say what a screen file holds"))
+
+    fit = commands.add_parser("fit", help="fit, validate and save one predictor")
+    fit.add_argument("--target", required=True, help="a gene, or a numeric column of obs")
+    fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
+    fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
+    fit.add_argument("--seed", type=int, default=0, help="seeds the folds")
+    fit.add_argument("--min-cells", type=int, help="that some gene's perturbation must have")
+    fit.add_argument("--split-by", action="append", help="a column of obs, guide or label")
+    _add_screen(fit)
+
+    predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
+    predict.add_argument("model", type=Path, help="the file that `robid fit` wrote")
+    predict.add_argument("--output", required=True, type=Path, help="a .tsv file, by cell")
+    predict.add_argument("--no-rescale", action="store_true", help="take logs as they are")
+    _add_screen(predict)
     return parser
+
+
+def _add_screen(command: argparse.ArgumentParser) -> None:
+    """The file of cells, and the options for reading it."""
+    endings = ", ".join(endings[0] for endings in ENDINGS.values())
+    command.add_argument("file", type=Path, help=endings)
+    command.add_argument("--label", help="the column of perturbation labels")
+    command.add_argument("--control", action="append", help="a label of the control cells")
+    command.add_argument("--matrix", help="X, raw or layers/NAME")
+    command.add_argument("--values", choices=["counts", "normalised"])
+    command.add_argument("--symbols", help="the column of var that holds the gene symbols")
+    command.add_argument("--guide", help="the column of guides")
+    command.add_argument("--guide-matrix", help="a matrix of guide calls, such as obsm/NAME")
+    command.add_argument("--batch", help="the column of batches")
+    command.add_argument("--rename", help="a table of labels and their genes")
+    command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
 
 
 def _run(arguments: list[str]) -> None:
@@ -88,20 +111,57 @@ def _init(folder: Path) -> None:
     print(f"Edit config/config.yaml, then type `robid run --cores 8` in {folder.resolve()}")
 
 
+# The commands below load pydantic and anndata, which `run` and `init` need not wait for.
+def _dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
+    from .settings.dataset import Preprocessing
+
+    given = {key: value for key, value in vars(arguments).items() if value is not None}
+    settings = {key: value for key, value in given.items() if key in Preprocessing.model_fields}
+    settings["subset"] = {}
+    for column, _, value in (pair.partition("=") for pair in arguments.subset):
+        settings["subset"].setdefault(column, []).append(value)
+    return settings
+
+
 def _inspect(arguments: argparse.Namespace) -> None:
-    # These load pydantic and anndata, which `robid run` and `robid init` need not wait for.
     from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
     from .settings.dataset import ReadOptions
 
-    settings = {
-        key: value for key, value in vars(arguments).items() if key in ReadOptions.model_fields
-    }
-    settings["subset"] = {}
-    for column, _, value in (pair.partition("=") for pair in arguments.subset):
-        settings["subset"].setdefault(column, []).append(value)
-    options = with_renames(ReadOptions.checked(settings), Path())
+    options = with_renames(ReadOptions.checked(_dataset_keys(arguments)), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
-    text = describe(arguments.file, options, panels)
+    _say(describe(arguments.file, options, panels))
+
+
+def _fit(arguments: argparse.Namespace) -> None:
+    from .model.fit import fit_model
+    from .model.storage import require_free
+
+    require_free(arguments.output)
+    given = arguments.predictors
+    predictors = int(given) if given.isdecimal() else given.replace(",", " ").split()
+    data = "demo" if arguments.file == Path("demo") else arguments.file
+    settings = _dataset_keys(arguments)
+    model = fit_model(data, arguments.target, predictors, seed=arguments.seed, **settings)
+    model.save(arguments.output)
+    _say(f"{model}\nWrote {arguments.output}")
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    from .files import ownership
+    from .model.model import Model
+    from .tables import write_tsv
+
+    output, inputs = arguments.output.resolve(), [arguments.model, arguments.file]
+    ownership.require_ours(output.parent, [output], inputs)
+    model, settings = Model.load(arguments.model), _dataset_keys(arguments)
+    data = "demo" if arguments.file == Path("demo") else arguments.file
+    predictions = model.predict(data, rescale=not arguments.no_rescale, **settings)
+    ownership.claim(output.parent, f"predict.{output.name}", [output], inputs)
+    write_tsv(output, predictions.rename("prediction").rename_axis("cell").reset_index())
+    _say(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
+
+
+def _say(text: str) -> None:
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

@@ -11,6 +11,10 @@ class ScreenWarning(UserWarning):
     """A check doubts the screen, so results may mislead. The message names the remedy."""
 
 
+class ModelWarning(UserWarning):
+    """A fitted model's assumptions fail, on its training data or on the cells that it is given."""
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few items for a message, as in "A, B and 7 more"."""
     names = [str(item) for item in items]

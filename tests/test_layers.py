@@ -15,6 +15,7 @@ ORDER = [
     "study",
     "analyses",
     "report",
+    "model",
     "wiring",
 ]
 

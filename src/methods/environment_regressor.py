@@ -1,5 +1,6 @@
 """What all estimator classes share: rows in environments, one of which is the reference."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,10 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from ..errors import InputError
+from ..errors import InputError, ModelWarning
 from ..shifts.grouped_cells import GroupedCells
+from ..shifts.model_test import sargan_test
 from ..shifts.training import Training
 from . import inputs
+
+REJECTION = 0.001
 
 
 class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,7 +54,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return cells, list(np.asarray(labels, object)[first_rows])
 
     def _with_span(self, cells: GroupedCells) -> Training:
-        """For a class with the parameters `span`, `span_alpha` and `random_state`."""
+        """Find the span by `span`, `span_alpha` and `random_state`, and test the model in it."""
         training = Training.of(
             cells,
             weights=self.weights,
@@ -62,4 +66,14 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.span_, self.identified_coef_ = training.span.basis, training.span.identified
         by_feature = pd.DataFrame(self.span_, self._features(), copy=True)
         self.span_by_feature_ = by_feature.rename_axis(columns="direction")
+        self.model_statistic_, self.model_p_value_ = sargan_test(cells, training.span)
+        if self.model_p_value_ < REJECTION:
+            warnings.warn(
+                f"The training data reject the model (p = {self.model_p_value_:.1g}): some "
+                "environments move y otherwise than through X. So β^S is not causal, and risks and "
+                "certificates promise nothing. Train only on perturbations of the predictors, as "
+                "`robid.fit_model` does.",
+                ModelWarning,
+                stacklevel=2,
+            )
         return training

@@ -3,7 +3,7 @@
 Rows are whitened by the controls, and are the columns of u (d + 1, n), which ends in a row of ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,6 +85,26 @@ class Gate:
         if (far := ~(reach < PLAIN_REACH * self.df)).any():
             predictions[:, far] = self._by_weights(x[far])
         return predictions
+
+    def predict_by(self, base: Callable[[Array], Array], x: Array) -> Array:
+        """The first draw's predictions (n), with another regression than OLS for unshifted rows.
+
+        Each component takes the shift that it infers off x, gives the rest to `base`, and adds
+        β^S times that shift.
+        """
+        if len(x) > BLOCK_VALUES:
+            blocks = slices(len(x), BLOCK_VALUES)
+            return np.concatenate([self.predict_by(base, x[rows]) for rows in blocks])
+        causal, weights = self.miss[0] + self.ols, self.weights(x)
+        u, _ = self._whitened(x)
+        parts = (self.single, self.trained[0])
+        lifts = np.vstack([components.lift for components in parts])
+        sizes = np.vstack([components.axes @ u for components in parts])
+        predictions = weights[0] * base(x)
+        for weight, size, lift in zip(weights[1:], sizes, lifts, strict=True):
+            shift = np.outer(size, lift)
+            predictions += weight * (base(x - shift) + shift @ causal)
+        return np.asarray(predictions)
 
     def weights(self, x: Array, draw: int = 0) -> Array:
         """The weights (1 + d + K, n) of "no shift", each predictor and each perturbation."""

@@ -83,6 +83,11 @@ class RobID(MomentRegressor):
         The smallest and largest robust risk of `coef_` over the models that fit.
     minimax_risk_ : float
         The upper end of that interval. No predictor has a lower one.
+    model_p_value_ : float
+        Of Sargan's test that one β^S explains every environment's mean shift. Below 0.001, `fit`
+        warns. NaN unless there are more perturbations than the span has directions.
+    model_statistic_ : float
+        That test's χ² statistic.
     models_ : EquivalentModels
         The equivalent models, for use with `robid.theory`.
     shift_bound_ : ndarray of shape (d, d)

@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError
 from ..shifts.linalg import Array, Spectrum, whitening
+from ..shifts.span import Span
 from ..shifts.training import Training
 from ..theory.checks import check_number
 from . import inputs
@@ -21,11 +23,15 @@ METHOD = METHODS["rob_id_gate"]
 
 def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD["df"]) -> Gate:
     """The gate for a batch (D) of draws that share their controls, or for one draw."""
-    d, span = training.d, training.span
-    reference = training.reference.reshape(-1, d + 1, d + 1)[0]
-    covariance = reference[:-1, :-1]
+    reference = training.reference.reshape(-1, training.d + 1, training.d + 1)[0]
+    return gate_of(reference, training.moments.mean[..., 1:, :-1], training.span, spread, df)
+
+
+def gate_of(reference: Array, mean_shifts: Array, span: Span, spread: float, df: float) -> Gate:
+    """The gate from G_0, the training perturbations' mean shifts (..., K, d), and their span."""
+    covariance, d = reference[:-1, :-1], len(reference) - 1
     whiten, ols = whitening(covariance)[0], Spectrum.of(covariance).solve(reference[:-1, -1])
-    shifts = training.moments.mean[..., 1:, :-1] @ span.seen
+    shifts = mean_shifts @ span.seen
     by_draw = zip(shifts.reshape(span.rank.size, shifts.shape[-2], d), span.rank.flat, strict=True)
     trained = []
     for means, rank in by_draw:
@@ -54,6 +60,9 @@ class GatedRobID(EnvironmentRegressor):
         The variance of a shift of one feature, in units of its own variance.
     df
         The degrees of freedom of the t densities.
+    base
+        A scikit-learn regressor to use in place of least squares for a row without its shift. A
+        clone of it is fitted on the reference rows, as an array.
     span, span_alpha, weights, random_state
         As for `RobID`.
 
@@ -69,6 +78,10 @@ class GatedRobID(EnvironmentRegressor):
         The reference mean of (X, y).
     components_ : list of str
         The names of the components.
+    base_ : regressor or None
+        The fitted `base`.
+    model_p_value_, model_statistic_ : float
+        As for `RobID`.
     """
 
     def __init__(
@@ -76,6 +89,7 @@ class GatedRobID(EnvironmentRegressor):
         spread: float = METHOD["spread"],
         df: float = METHOD["df"],
         *,
+        base: Any = None,
         span: str | ArrayLike = "mean",
         span_alpha: float = 0.01,
         weights: str = "cells",
@@ -83,6 +97,7 @@ class GatedRobID(EnvironmentRegressor):
     ) -> None:
         self.spread = spread
         self.df = df
+        self.base = base
         self.span = span
         self.span_alpha = span_alpha
         self.weights = weights
@@ -101,6 +116,10 @@ class GatedRobID(EnvironmentRegressor):
         cells, names = self._grouped(X, y, environment, reference)
         training = self._with_span(cells)
         self._gate = fit(training, spread, df)
+        self.base_ = None
+        if self.base is not None:
+            rows = cells.reference_cells + self.centre_
+            self.base_ = clone(self.base).fit(rows[:, :-1], rows[:, -1])
         trained = [f"trained on {name}" for name in names[1:]] if training.span.rank else []
         self.components_ = ["no shift", *self._features(), *trained]
         return self
@@ -108,6 +127,10 @@ class GatedRobID(EnvironmentRegressor):
     def predict(self, X: Any) -> Array:
         """The weighted mean (rows) of the components' predictions."""
         x = self._centred(X)
+        if (
+            base := getattr(self, "base_", None)
+        ) is not None:  # an earlier release's pickle has none
+            return self._gate.predict_by(lambda rows: base.predict(rows + self.centre_[:-1]), x)
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])
 
     def component_weights(self, X: Any) -> pd.DataFrame:

@@ -36,6 +36,12 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     """The panel's genes in this screen, with notes on those that are of little use."""
     name, definition = entry.name, entry.definition
     origin, genes, measured = f"The panel {name!r}", screen.genes, screen.measured
+    named = [*definition.get("genes", ()), *definition.get("targets", ())]
+    if scores := [name for name in named if name in screen.obs and not genes.find(name)]:
+        raise InputError(
+            f"{origin} names {listing(scores)}, a column of obs, and a study predicts only genes. "
+            f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."
+        )
     if "rows" in definition:
         listed_symbols = genes_in_rows(definition["rows"], genes, origin)
     elif "genes" in definition:
@@ -73,7 +79,10 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
             f"can hardly show: {listing(rare, 12)}."
         )
     if unperturbed := [symbols[gene_id] for gene_id in sorted(set(predictors) - set(candidates))]:
-        notes.append(f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}.")
+        notes.append(
+            f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}. "
+            "`robid.fit_model` takes any gene as one."
+        )
     all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
         label: label.replace(pooled, "+".join(all_symbols[gene] for gene in genes))

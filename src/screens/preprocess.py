@@ -35,11 +35,15 @@ KEEP_ALL_VALUES = 1 << 29
 
 @dataclass(frozen=True)
 class PreprocessingRequest:
-    """The settings, the symbols of the `strong` perturbations, and the table of input files."""
+    """The settings, the symbols of the `strong` perturbations, and the table of input files.
+
+    Without `stores_values` the screen has its cells, labels and checks, but no column of X.
+    """
 
     settings: Preprocessing
     strong: frozenset[str] | None = None
     inputs: pd.DataFrame | None = None
+    stores_values: bool = True
 
 
 def prepare(
@@ -92,7 +96,7 @@ def _preprocess(
     shortlist = _shortlist(source, request, spill)
     scanned = scan(source, request.settings.knockdown_percentile, shortlist)
     selection = select(source, scanned, request.settings, request.strong)
-    _write(file, source, shortlist, selection, scanned.totals[selection.keep], by_gene)
+    _write(file, source, request, shortlist, selection, scanned.totals[selection.keep], by_gene)
     history = file["uns/robid"].create_group("history")
     obs.encode(history, "dict", "0.1.0")
     obs.write_frame(history, "steps", selection.steps)
@@ -104,8 +108,10 @@ def _preprocess(
         write_elem(history, "strong_perturbations", len(request.strong))
 
 
-def _stored_columns(source: Source, perturbed: Array) -> Array:
+def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
     """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
+    if not request.stores_values:
+        return np.zeros(0, int)
     if source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES:
         return np.arange(len(perturbed))
     return np.flatnonzero(perturbed)
@@ -116,7 +122,7 @@ def _shortlist(source: Source, request: PreprocessingRequest, spill: h5py.File) 
     enough = (
         cells_per_gene(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
     )
-    columns = _stored_columns(source, enough)
+    columns = _stored_columns(source, request, enough)
     values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
     return Shortlist(cells, columns, values)
 
@@ -124,13 +130,14 @@ def _shortlist(source: Source, request: PreprocessingRequest, spill: h5py.File) 
 def _write(
     file: h5py.File,
     source: Source,
+    request: PreprocessingRequest,
     shortlist: Shortlist,
     selection: Selection,
     totals: Array,
     by_gene: bool,
 ) -> None:
     rows, counts = np.flatnonzero(selection.keep), source.values == COUNTS
-    columns = _stored_columns(source, selection.genes["perturbed"].to_numpy())
+    columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
     shortlisted = Matrix(shortlist.values)
     within = (
         np.flatnonzero(selection.keep[shortlist.cells]),
@@ -157,7 +164,8 @@ def _write(
         "X", shape, precision, chunks=chunks_by_gene(*shape) if by_gene else None
     )
     obs.encode(x, "array")
-    write_rows(x, blocks)
+    if len(columns):
+        write_rows(x, blocks)
     obs.write_frame(file, "var", selection.genes.iloc[columns])
     present = np.unique(source.environments.codes[selection.keep])
     copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)

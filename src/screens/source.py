@@ -51,14 +51,18 @@ class Source:
 
 @contextmanager
 def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -> Iterator[Source]:
-    """Open a screen for reading. Any `InputError` in the block gets the file's name.
+    """Open a screen for reading. Without a `scratch` folder, no temporary file is written."""
+    with open_data(data, options) as stored:
+        yield understand(stored, options, scratch)
 
-    `scratch` is a folder for temporary files. Without one, none is written.
-    """
+
+@contextmanager
+def open_data(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
+    """As `open_screen`, but any `InputError` in the block gets the file's name."""
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
         with open_screen(data, options) as stored:
-            yield understand(stored, options, scratch)
+            yield stored
     except InputError as error:
         hint = ""
         if "dataset's" in str(error) and options.part(ReadOptions) == ReadOptions():

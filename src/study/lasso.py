@@ -6,7 +6,7 @@ path ends once its error has turned upwards, which spares the small penalties, t
 """
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -148,24 +148,33 @@ def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: A
 def order_predictors(
     cells: Cells, targets: Iterable[str], adjust: tuple[str, ...] = ()
 ) -> dict[str, list[str] | None]:
-    """The best candidates for each target, or None for a target that is constant in the controls.
-
-    Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
-    """
+    """The best candidates for each target, or None for one that is constant in the controls."""
     candidates = cells.panel.candidates
     controls = cells.only_controls().view("log1p", adjust)
     x = controls.of(candidates) if candidates else np.zeros((controls.perturbations.sizes[0], 0))
-    xx = x.T @ x
-    folds = [_Fold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), FOLDS)]
-    spread = np.sqrt(np.diag(xx))
+    best_columns = column_order(x)
     orders: dict[str, list[str] | None] = {}
     for target in targets:
         y = controls.of([target])[:, 0]
+        best = best_columns(y, np.array([gene != target for gene in candidates], bool))
+        orders[target] = [candidates[i] for i in best[:MAX_PREDICTORS]] if y.any() else None
+    return orders
+
+
+def column_order(x: Array) -> Callable[[Array, Array], Array]:
+    """A function from a centred y and a mask of allowed columns of the centred x to their order.
+
+    Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
+    """
+    xx = x.T @ x
+    folds = [_Fold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), FOLDS)]
+    spread = np.sqrt(np.diag(xx))
+
+    def order_for(y: Array, allowed: Array) -> Array:
         whole = _Sums(len(y), xx, y @ x, float(y @ y))
-        allowed = np.array([gene != target for gene in candidates], bool)
         size = np.abs(_cross_validated(whole, [fold.split(whole, y) for fold in folds], allowed))
         correlation = np.abs(whole.xy) / np.where(spread > 0, spread, np.inf)
         order = np.lexsort((-correlation, -size))
-        best = order[allowed[order]][:MAX_PREDICTORS]
-        orders[target] = [candidates[i] for i in best] if y.any() else None
-    return orders
+        return np.asarray(order[allowed[order]])
+
+    return order_for

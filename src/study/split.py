@@ -87,11 +87,18 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
     share[cells.draw, cells.place] = overlap(
         experiment.population_span[cells.draw], rest.mean[:, None]
     )[:, 0]
-    regime = np.full(share.shape, NON_IDENTIFIABLE, np.int8)
-    regime[(share >= rule.overlap_threshold) | cells.seen] = IDENTIFIABLE
-    regime[~cells.by_draw(*shifted)] = NO_SHIFT
-    regime[span.rank == 0] = NO_SPAN
+    in_span = (share >= rule.overlap_threshold) | cells.seen
+    regime = regimes(in_span, cells.by_draw(*shifted), span.rank)
     kind = np.where(shifts.direct, PREDICTOR, OTHER).astype(np.int8)
     group = kind * len(REGIMES) + regime  # the position in GROUPS
     group[cells.n == 0] = UNTESTED
     return Split(share, group)
+
+
+def regimes(in_span: Array, shifted: Array, span_rank: Array) -> Array:
+    """The position in REGIMES of each shift (..., E), for training spans of these ranks (...)."""
+    regime = np.full(in_span.shape, NON_IDENTIFIABLE, np.int8)
+    regime[in_span] = IDENTIFIABLE
+    regime[~shifted] = NO_SHIFT
+    regime[span_rank == 0] = NO_SPAN
+    return regime

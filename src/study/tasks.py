@@ -101,5 +101,6 @@ def _no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
     return (
         f"The panel {panel.name!r} has too few usable genes: {usable} with a perturbation of their "
         f"own, where a target and {design.predictors} predictors need {design.predictors + 1}. "
-        f"To go on, {', or '.join(remedies)}."
+        f"To go on, {', or '.join(remedies)}. To predict from genes that are not perturbed, use "
+        "`robid.fit_model`."
     )

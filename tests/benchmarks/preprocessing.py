@@ -20,8 +20,7 @@ for start in range(0, len(x), 250):
 """
 ROBID = f"""
 import sys, pathlib
-from robid.screens.preprocess import write_screen
-from robid.screens.request import prepare
+from robid.screens.preprocess import prepare, write_screen
 from robid.settings.dataset import Preprocessing
 path, table, out = map(pathlib.Path, sys.argv[1:])
 files = dict(source=path, strong=table)

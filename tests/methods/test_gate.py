@@ -4,6 +4,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from robid import methods
 from robid.methods import OLS, GatedRobID
@@ -105,3 +106,10 @@ def test_the_weights_name_the_gene_that_was_knocked_down(form):
 def test_a_bad_setting_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be (a number from|above)"):
         GatedRobID(**options).fit(X, Y, LABELS)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_least_squares_as_the_base_is_the_gate_without_one(seed):
+    x, y, labels = random_cells(seed, 1 + seed, 3)
+    plain, based = (GatedRobID(base=base).fit(x, y, labels) for base in (None, LinearRegression()))
+    np.testing.assert_allclose(based.predict(3 * x), plain.predict(3 * x), rtol=1e-9, atol=1e-9)

@@ -46,7 +46,7 @@ def gene_columns(
         name
         for name in table.columns
         if name not in (*options.metadata_columns, options.label, options.guide, options.batch)
-        and name not in options.subset
+        and name not in (*options.subset, *options.split_by)
         and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
     ]
     certain = set(filter(is_ensembl, eligible))

@@ -18,6 +18,7 @@ Block = Any  # a NumPy array, or a SciPy CSR array
 BLOCK_VALUES = 1 << 21
 BAND_VALUES = 1 << 23
 PLACES = 8
+FEW_ROWS = 0.1  # of all, below which they are read one by one
 
 
 def dense(block: Block) -> Array:
@@ -159,6 +160,13 @@ class Matrix:
 
     def gather(self, rows: Array, columns: Array) -> Iterator[Array]:
         """The values at the ascending `rows` and at `columns`, some rows at a time."""
+        unchunked = isinstance(self.element, h5py.Dataset) and not self.element.chunks
+        if unchunked and len(rows) < FEW_ROWS * self.shape[0]:
+            stored = columns if self.columns is None else self.columns[columns]
+            for part in slices(len(rows), BLOCK_VALUES // self._stored_shape[1]):
+                values = self.element[rows[part]].take(stored, axis=1) * self.factor
+                yield values.astype(self.dtype)
+            return
         pending: list[Array] = []
         for span, block in self.blocks():
             first, last = np.searchsorted(rows, [span.start, span.stop])

@@ -1,0 +1,177 @@
+"""The arguments of a call from Python, as the config that says the same."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+from anndata import AnnData
+
+from .errors import InputError, ScreenWarning
+from .files.paths import name_of, require
+from .panels.entry import PanelDefinition, resolve_entry
+from .screens.download.checksums import ExpectedFile, verify_existing
+from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
+from .screens.read.formats import Data, from_anndata, is_mudata
+from .screens.read.stores import from_store
+from .screens.renames import with_renames
+from .screens.screen import Screen
+from .screens.simulate import simulate_screen
+from .screens.source import open_source
+from .settings.config import Config
+from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
+from .settings.layers import load_config
+from .study.gather import SourceOpener
+
+Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
+DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
+
+
+@dataclass(frozen=True)
+class Call:
+    """`name` is that of the dataset, and `objects` are the methods that are Python objects."""
+
+    data: Data
+    name: str
+    config: Config
+    objects: dict[str, Any]
+
+    @classmethod
+    def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
+        keys = {key: _plain(value) for key, value in settings.items() if key not in DATASET_KEYS}
+        dataset_keys = {
+            key: _plain(value) for key, value in settings.items() if key in DATASET_KEYS
+        }
+        objects: dict[str, Any] = {}
+        if keys.get("methods") is not None:
+            keys["methods"], objects = _named_methods(settings["methods"])
+        if isinstance(panel := keys.get("panel"), list | Mapping):
+            definition = panel if isinstance(panel, Mapping) else {"genes": panel}
+            keys |= {"panel": "genes", "panels": {"genes": definition}}
+        name, simulated = "data", isinstance(data, str) and data == "demo"
+        if isinstance(data, str | PathLike):
+            data = Path(data).expanduser()
+            name = name_of(data)
+            if not simulated and name in load_config().datasets:
+                name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
+        elif not (isinstance(data, AnnData | pd.DataFrame) or is_mudata(data)):
+            kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
+            remedy = " Convert it with `.to_pandas()`." if hasattr(data, "to_pandas") else ""
+            raise InputError(
+                f"The data must be an AnnData, a pandas DataFrame or a path, not {kind}.{remedy}"
+            )
+        name = str(keys.pop("dataset", name))
+        config = load_config(keys, {"datasets": {name: dataset_keys}})
+        simulation = config.datasets[name].simulate
+        return cls(
+            simulate_screen(simulation) if simulated and simulation else data, name, config, objects
+        )
+
+    @cached_property
+    def dataset(self) -> DatasetSettings:
+        return with_renames(self.config.datasets[self.name], Path())
+
+    def panel(self) -> PanelDefinition:
+        [name] = self.config.panel
+        return resolve_entry(
+            self.dataset.panel if name == "auto" else name, self.config.panels, Path()
+        )
+
+    def input_files(self, panel: PanelDefinition) -> list[Path]:
+        """Those that could be results of an earlier study, and so be written over."""
+        rename = self.config.datasets[self.name].rename
+        inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
+        return [path.expanduser() for path in inputs if isinstance(path, Path)]
+
+    def prepared(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
+        """Further files are found as the workflow keeps them, and every known hash is checked."""
+        dataset = self.dataset
+        sources, files = {"source": self.data}, {"source": dataset.part(FileSettings)}
+        for role, (key, _) in COMPANIONS.items():
+            if file := getattr(dataset, key):
+                path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
+                sources[role], files[role] = path, file
+        hashes = {
+            role: verify_existing(
+                path, ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
+            )
+            for role, path in sources.items()
+            if isinstance(path, Path)
+            and path.exists()
+            and (record_hashes or files[role].sha256 or files[role].md5)
+        }
+        return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
+
+    def ready_screen(self) -> Screen | None:
+        """The data as a screen, if `load_screen` made them and no setting asks for more."""
+        as_it_is = not (self.dataset.part(Preprocessing).changed() or self.dataset.sheet)
+        return _as_screen(self.data) if as_it_is else None
+
+    def screen(self) -> tuple[Screen, SourceOpener]:
+        """The screen, and how to open its source. One that is preprocessed is taken as it is."""
+        if ready := self.ready_screen():
+            return ready, _no_source
+        data, request = self.prepared()
+        screen = Screen.of(from_store(screen_in_memory(data, request)))
+        return screen, lambda _: open_source(data, request.settings)
+
+
+def require_dataset_keys(settings: Mapping[str, Any]) -> None:
+    """Refuse a keyword that is no key of a dataset, and name a close match."""
+    if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
+        DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
+
+
+def _as_screen(data: Data) -> Screen | None:
+    """None unless these are the very cells, labels and genes that preprocessing left."""
+    if not (isinstance(data, AnnData) and "robid" in data.uns and "perturbation" in data.obs):
+        return None
+    screen = Screen.of(from_anndata(data))
+    return screen if screen.is_intact else None
+
+
+def _no_source(needed: list[str]) -> Any:
+    raise InputError(
+        f"The screen holds only perturbed genes, and the panel needs {', '.join(needed[:8])}. "
+        "Pass the original data to `run_study`, with the settings that you gave `load_screen`."
+    )
+
+
+def _plain(value: Any) -> Any:
+    """An array, an Index, a range or a tuple as the list that a config file would have."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, tuple | range | set) else value
+
+
+def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
+    """The entries of `methods` as the config has them, and the Python objects behind some."""
+    items = list(methods.items()) if isinstance(methods, Mapping) else methods
+    names: list[str] = []
+    objects: dict[str, Any] = {}
+    for item in items if isinstance(items, list | tuple) else [items]:
+        if isinstance(item, Mapping):
+            inner_names, inner_objects = _named_methods(item)
+            names += inner_names
+            objects |= inner_objects
+        elif isinstance(item, str | PathLike):
+            names.append(str(item))
+        else:
+            usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
+            name, code = item if isinstance(item, tuple) else (usual, item)
+            objects[name] = code
+            names.append(name)
+    if len(set(names)) < len(names):
+        raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")
+    return names, objects
+
+
+def warn_of(checks: pd.DataFrame) -> None:
+    """Raise a `ScreenWarning` for each check that has one, at the user's own line."""
+    for row in checks[checks["level"] == "warning"].itertuples():
+        warnings.warn(f"{row.check}: {row.message}", ScreenWarning, stacklevel=3)

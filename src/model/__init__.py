@@ -1,0 +1,1 @@
+"""One predictor for one response: fit, validate, save and apply. docs/model.md explains it."""

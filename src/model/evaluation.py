@@ -1,0 +1,112 @@
+"""How a model fares on a labelled screen, perturbation by perturbation."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ..analyses.comparisons import REGIME_LOOKS
+from ..analyses.shared.drawing import canvas, legend, log_if_wide, say
+from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES
+from ..report.figures import styled
+from ..settings.config import Figures
+from ..settings.study import Splitting
+from ..shifts.grouped_cells import GroupedCells
+from ..shifts.linalg import Array
+from ..shifts.overlap import hotelling_p_value, overlap
+from ..study.split import KINDS, REGIMES, regimes
+from .recipe import LabelledCells, Predictor
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LOOKS = REGIME_LOOKS | {
+    "no_shift": {"color": "0.5", "marker": "."},
+    "no_span": {"color": "0.2", "marker": "x"},
+}
+
+
+class Evaluation(pd.DataFrame):  # type: ignore[misc]
+    """A DataFrame with a row for each perturbation, which is shown under `about_controls`.
+
+    Attributes
+    ----------
+    control_distance : float
+        How far the screen's controls lie from the training controls: the root mean square over
+        the predictors, in standard deviations of the latter.
+    about_controls : str
+        The same as a sentence.
+    """
+
+    _metadata: ClassVar = ["control_distance", "about_controls"]
+
+    def __repr__(self) -> str:
+        return f"{self.about_controls}\n{super().__repr__()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self.about_controls}</p>{super()._repr_html_()}"
+
+    def figure(self) -> "Figure":
+        """Each perturbation's error, against the model's bound for its kind."""
+        with styled(Figures().font_size):
+            figure, grid = canvas(1, 2, 3.6, "", sharey=True)
+            for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
+                rows = self[self["kind"] == kind].dropna(subset="mse")
+                axes.set(title=title, xlabel="Overlap with the training span", xlim=(-0.04, 1.04))
+                for regime, points in rows.groupby("regime"):
+                    axes.plot(points["overlap"], points["mse"], ls="none", **LOOKS[regime])
+                if rows.empty:
+                    say(axes, "no errors")
+                elif np.isnan(bound := rows["bound"].iloc[0]):
+                    axes.set_title(f"{title}: too few in training for a bound")
+                else:
+                    axes.axhline(bound, color="black", linewidth=0.8, ls="--")
+                    axes.set_title(
+                        f"{title}: {(rows['mse'] <= bound).sum()} of {len(rows)} covered"
+                    )
+            grid[0, 0].set_ylabel("Mean squared error")
+            log_if_wide(grid[0, 0], "y", pd.concat([self["mse"], self["bound"]]).dropna())
+            styles = {
+                regime: LOOKS[regime] | {"ls": "none", "label": REGIME_TITLES[regime]}
+                for regime in REGIMES
+                if regime in set(self["regime"])
+            }
+            legend(figure, styles | {"bound": {"color": "black", "ls": "--", "label": "bound"}})
+            figure.draw_without_rendering()
+        return figure
+
+
+def control_distance(predictor: Predictor, controls: Array) -> Array:
+    """The new controls' mean less that in training, in the latter's standard deviations (d + 1)."""
+    spread = np.sqrt(np.diag(predictor.controls.second))
+    return np.asarray((controls.mean(0) - predictor.centre) / np.where(spread > 0, spread, np.inf))
+
+
+def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
+    """Each perturbation's kind, regime and errors. Shifts are from the screen's own controls."""
+    present = np.flatnonzero(cells.sizes)
+    values = cells.values[np.argsort(cells.codes, kind="stable")]
+    own_centre = values[: cells.sizes[0]].mean(0)
+    grouped = GroupedCells(values - own_centre, cells.sizes[present])
+    x = grouped.without_target()
+    share, rule = overlap(predictor.span, x.mean[1:]), Splitting()
+    shifted = hotelling_p_value(x.reference, x[1:]) < rule.shift_alpha
+    regime = regimes(share >= rule.overlap_threshold, shifted, predictor.span.rank)
+    if centre:
+        values = grouped.cells + predictor.centre
+
+    def mean_squares(residuals: Array) -> Array:
+        return np.asarray(np.add.reduceat(residuals**2, grouped.starts) / grouped.n)[1:]
+
+    labels = cells.labels.iloc[present[1:]]
+    return pd.DataFrame(
+        {
+            "perturbation": labels["name"].to_numpy(),
+            "kind": np.where(labels["own"], *KINDS),
+            "regime": np.take(REGIMES, regime),
+            "overlap": share,
+            "n_cells": grouped.sizes[1:],
+            "mse": mean_squares(values[:, -1] - predictor.predict(values[:, :-1])),
+            "control_mean_mse": mean_squares(values[:, -1] - predictor.centre[-1]),
+        }
+    )

@@ -1,0 +1,120 @@
+"""The recipe: a base from all cells whose predictors were left alone, behind the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..methods.least_squares import least_squares
+from ..methods.registry import ConfiguredMethod
+from ..methods.rob_id_gate import METHOD, gate_of
+from ..methods.user_code import loaded
+from ..shifts.linalg import Array
+from ..shifts.moments import Moments, centre_of, environment_moments
+from ..shifts.span import Span
+from ..shifts.training import Training
+
+
+@dataclass(frozen=True)
+class LabelledCells:
+    """`values` (cells, d + 1) has the response last, and `codes` each cell's row of `labels`.
+
+    Label 0 is the controls. `labels` has a `name`, the `pooled` name that siblings share, the ids
+    that it `aims` at ("" for an unmeasured gene), and whether it is `own`: aims only at predictors.
+    """
+
+    values: Array
+    codes: Array
+    labels: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        values: Array,
+        codes: Array,
+        labels: pd.DataFrame,
+        predictors: Sequence[str],
+        target: str,
+    ) -> "LabelledCells":
+        """Without cells that lack a label or a value, or whose perturbation aims at the target."""
+        own = [bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]]
+        usable = np.array([*(target not in aims for aims in labels["aims"]), False])
+        kept = usable[codes] & ~np.isnan(values).any(axis=1)
+        return cls(values[kept], codes[kept], labels.assign(own=own))
+
+    def only(self, labels: Array) -> "LabelledCells":
+        """The cells of the labels in this mask."""
+        kept = labels[self.codes]
+        return LabelledCells(self.values[kept], self.codes[kept], self.labels)
+
+    @property
+    def sizes(self) -> Array:
+        """The number of cells of each label."""
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    @property
+    def own_labels(self) -> Array:
+        """The own labels that have cells."""
+        return np.flatnonzero(self.labels["own"].to_numpy() & (self.sizes > 0))
+
+    def own_training(self) -> Training:
+        """The controls and the own perturbations, with their span."""
+        groups = [self.values[self.codes == label] for label in (0, *self.own_labels)]
+        return Training.of(environment_moments(groups))
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A linear prediction."""
+
+    coef: Array
+    intercept: float
+
+    @classmethod
+    def fit(cls, values: Array) -> "Linear":
+        """Least squares with an intercept, for the last column on the others."""
+        centre = centre_of(values)
+        coef = least_squares(Moments.of(values - centre).second).coef
+        return cls(coef, float(centre[-1] - centre[:-1] @ coef))
+
+    def predict(self, x: Array) -> Array:
+        return np.asarray(self.intercept + x @ self.coef)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The controls' mean `centre` and their moments about it, the own perturbations' mean `shifts`
+    (K, d) with their `span`, and the fitted `base`."""
+
+    centre: Array
+    controls: Moments
+    shifts: Array
+    span: Span
+    base: Any
+    spread: float = METHOD["spread"]
+    df: float = METHOD["df"]
+
+    @classmethod
+    def fit(cls, cells: LabelledCells, base: Any = None, seed: int = 0) -> "Predictor":
+        """`base` is a regressor to clone, or None for least squares."""
+        training, rows = cells.own_training(), cells.only(~cells.labels["own"].to_numpy()).values
+        if base is None:
+            fitted = Linear.fit(rows)
+        else:
+            code = loaded(ConfiguredMethod("base", code=base)).code
+            fitted = code.fitted({}, rows[:, :-1], rows[:, -1], {}, np.random.default_rng(seed))
+        centre, shifts = centre_of(cells.values[cells.codes == 0]), training.moments.mean[1:, :-1]
+        return cls(centre, training.moments.reference, shifts, training.span, fitted)
+
+    def predict(self, x: Array) -> Array:
+        """The predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
+        gate = gate_of(self.controls.second, self.shifts, self.span, self.spread, self.df)
+        centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
+        predictions = np.full(len(x), np.nan)
+        if known.any():
+            predictions[known] = gate.predict_by(
+                lambda rows: np.ravel(self.base.predict(rows + centre)), x[known] - centre
+            )
+        return predictions

@@ -1,0 +1,64 @@
+"""Sargan's test of the poster's model: do the same coefficients explain every mean shift?"""
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.sparse import csr_array
+from scipy.special import chdtrc
+
+from .grouped_cells import GroupedCells
+from .linalg import Array
+from .span import Span
+
+FEWEST_ROWS = 5  # in an environment whose variance is to be estimated
+
+
+def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
+    """The statistic and its p-value. Both are NaN unless perturbations outnumber the span's rank.
+
+    Each environment's mean residual, the reference's too, is compared with a common level in its
+    own standard errors. Each t then becomes the normal score of the same tail, as in Alexander and
+    Govern's test. The statistic is their sum of squares, at the β^S and level that make it least.
+    """
+    used, rank = cells.sizes >= FEWEST_ROWS, int(span.rank)
+    freedom = used.sum() - 1 - rank
+    unit = np.sqrt(np.mean(cells.cells[:, -1] ** 2))
+    if freedom < 1 or unit == 0:
+        return np.nan, np.nan
+    n, basis = cells.n[used], span.basis
+    design = np.column_stack([cells.mean[used, :-1] @ basis, np.ones(len(n))])
+    pointers = np.append(cells.starts, len(cells.cells))
+
+    def t_values(parameters: Array) -> tuple[Array, Array]:
+        """The t of each environment, and its derivatives."""
+        residuals = cells.cells @ np.append(-basis @ parameters[:-1], 1)
+        residuals -= np.repeat(np.add.reduceat(residuals, cells.starts) / cells.n, cells.sizes)
+        by_environment = csr_array((residuals, np.arange(len(residuals)), pointers))
+        # Rounding is no evidence, so a variance has a floor.
+        squares = np.maximum((by_environment @ residuals)[used], n * (1e-7 * unit) ** 2)
+        error = np.sqrt(squares / (n * (n - 1)))
+        t = (cells.mean[used, -1] - design @ parameters) / error
+        slopes = -design / error[:, None]
+        slopes[:, :-1] += (t / squares)[:, None] * (
+            (by_environment @ cells.cells)[used, :-1] @ basis
+        )
+        return t, slopes
+
+    def scores(parameters: Array) -> Array:
+        return _normal_scores(t_values(parameters)[0], n - 1)[0]
+
+    def jacobian(parameters: Array) -> Array:
+        t, slopes = t_values(parameters)
+        return np.asarray(_normal_scores(t, n - 1)[1][:, None] * slopes)
+
+    start = np.append(basis.T @ span.identified, 0)
+    best = least_squares(scores, start, jacobian, x_scale="jac", ftol=1e-6, max_nfev=50)
+    statistic = 2 * float(best.cost)
+    return statistic, float(chdtrc(freedom, statistic))
+
+
+def _normal_scores(t: Array, df: Array) -> tuple[Array, Array]:
+    """Wallace's approximation of the normal value with the tail of t, and its derivative."""
+    factor = (8 * df + 1) / (8 * df + 3)
+    size = np.sqrt(df * np.log1p(t**2 / df))
+    ratio = np.divide(np.abs(t), size, out=np.ones_like(t), where=size > 0)
+    return factor * np.sign(t) * size, factor * ratio / (1 + t**2 / df)

@@ -1,0 +1,77 @@
+"""The test of the poster's model: its level, its power, and a peer's statistic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from ivmodels.tests import j_test
+
+from robid import ModelWarning
+from robid.methods import GatedRobID, RobID
+from tests.support import DATA, needs_data
+
+pytestmark = pytest.mark.filterwarnings("ignore::robid.ModelWarning")
+
+
+def sample(seed, k, n, rank=2, controls=500, unequal=False, direct=0.0):
+    """k environments of n rows, shifted within `rank` of three directions."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(k + 1), [controls] + [n] * k)
+    shifts = np.vstack([np.zeros(rank), rng.normal(0, 2, (k, rank))]) @ rng.normal(size=(rank, 3))
+    spread = np.append(1, rng.uniform(0.5, 3, k) if unequal else np.ones(k))[labels]
+    hidden = rng.normal(size=len(labels))
+    x = shifts[labels] + hidden[:, None] + rng.normal(size=(len(labels), 3))
+    y = x @ [1, -0.5, 0.3] + spread * (hidden + rng.normal(size=len(labels)))
+    return x, y + direct * (labels == 1), labels
+
+
+def p_value(*data):
+    return RobID().fit(*data, reference=0).model_p_value_
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"k": 8, "n": 50},
+        {"k": 8, "n": 20, "unequal": True, "controls": 30},
+        pytest.param({"k": 1000, "n": 10}, marks=pytest.mark.slow),
+        pytest.param({"k": 1000, "n": 10, "unequal": True}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_the_level(design):
+    """At 10 %, the share of 300 rejections has a standard error of 1.7 %."""
+    p_values = np.array([p_value(*sample(seed, **design)) for seed in range(300)])
+    assert 0.05 <= (p_values < 0.1).mean() <= 0.15
+    assert (p_values < 0.01).mean() <= 0.03
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_statistic_nears_that_of_ivmodels(seed):
+    x, y, labels = sample(seed, 12, 3000, rank=3, controls=3000)
+    instruments = pd.get_dummies(labels, drop_first=True).to_numpy(float)
+    expected, _ = j_test(instruments, x, y, estimator="liml")
+    assert RobID().fit(x, y, labels, 0).model_statistic_ == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("estimator", [RobID, GatedRobID])
+def test_a_direct_effect_is_rejected_with_a_warning(estimator):
+    with pytest.warns(ModelWarning, match="reject the model"):
+        fitted = estimator().fit(*sample(0, 8, 200, direct=1.5), reference=0)
+    assert fitted.model_p_value_ < 0.001
+
+
+def test_there_is_no_test_without_a_perturbation_to_spare():
+    assert np.isnan(p_value(*sample(0, 2, 200)))
+
+
+def test_an_exact_fit_is_not_rejected_for_its_rounding():
+    x, _, labels = sample(0, 8, 50, rank=3)
+    assert p_value(x, x @ [1, 2, 3], labels) > 0.5
+
+
+@needs_data
+def test_all_rpe1_perturbations_reject_it():
+    cells = pd.read_csv(DATA / "rpe1_drig10.csv")
+    labels = cells.pop("interventions")
+    fitted = RobID().fit(cells.iloc[:, :-1], cells.iloc[:, -1], labels, "non-targeting")
+    assert fitted.model_p_value_ < 1e-12
