@@ -1,12 +1,12 @@
 """How a model fares on a labelled screen, perturbation by perturbation."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from ..analyses.comparisons import REGIME_LOOKS
-from ..analyses.shared.drawing import canvas, legend, log_if_wide, say
+from ..analyses.shared.drawing import canvas, legend, plain_log, say
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES
 from ..report.figures import styled
 from ..settings.config import Figures
@@ -18,12 +18,15 @@ from ..study.split import KINDS, REGIMES, regimes
 from .recipe import LabelledCells, Predictor
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 LOOKS = REGIME_LOOKS | {
     "no_shift": {"color": "0.5", "marker": "."},
     "no_span": {"color": "0.2", "marker": "x"},
 }
+BOUND: dict[str, Any] = {"color": "black", "ls": "--", "linewidth": 0.8, "label": "bound"}
+EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal errors"}
 
 
 class Evaluation(pd.DataFrame):  # type: ignore[misc]
@@ -47,33 +50,36 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         return f"<p>{self.about_controls}</p>{super()._repr_html_()}"
 
     def figure(self) -> "Figure":
-        """Each perturbation's error, against the model's bound for its kind."""
+        """Each perturbation's error beside the control mean's, and the model's bounds."""
         with styled(Figures().font_size):
-            figure, grid = canvas(1, 2, 3.6, "", sharey=True)
+            figure, grid = canvas(1, 2, 3.8, "")
             for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-                rows = self[self["kind"] == kind].dropna(subset="mse")
-                axes.set(title=title, xlabel="Overlap with the training span", xlim=(-0.04, 1.04))
-                for regime, points in rows.groupby("regime"):
-                    axes.plot(points["overlap"], points["mse"], ls="none", **LOOKS[regime])
-                if rows.empty:
-                    say(axes, "no errors")
-                elif np.isnan(bound := rows["bound"].iloc[0]):
-                    axes.set_title(f"{title}: too few in training for a bound")
-                else:
-                    axes.axhline(bound, color="black", linewidth=0.8, ls="--")
-                    axes.set_title(
-                        f"{title}: {(rows['mse'] <= bound).sum()} of {len(rows)} covered"
-                    )
-            grid[0, 0].set_ylabel("Mean squared error")
-            log_if_wide(grid[0, 0], "y", pd.concat([self["mse"], self["bound"]]).dropna())
+                _draw_kind(axes, self[self["kind"] == kind].dropna(subset="mse"), title)
             styles = {
                 regime: LOOKS[regime] | {"ls": "none", "label": REGIME_TITLES[regime]}
                 for regime in REGIMES
                 if regime in set(self["regime"])
             }
-            legend(figure, styles | {"bound": {"color": "black", "ls": "--", "label": "bound"}})
+            legend(figure, styles | {"bound": BOUND, "equal": EQUAL})
             figure.draw_without_rendering()
         return figure
+
+
+def _draw_kind(axes: "Axes", rows: pd.DataFrame, title: str) -> None:
+    axes.set(title=title, xlabel="Control mean's error", ylabel="Model's error")
+    if rows.empty:
+        say(axes, "no errors")
+        return
+    for regime, points in rows.groupby("regime"):
+        axes.plot(points["control_mean_mse"], points["mse"], ls="none", **LOOKS[regime])
+    for which in "xy":
+        plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
+    axes.plot(axes.get_xlim(), axes.get_xlim(), zorder=0, **EQUAL)
+    if np.isnan(bound := rows["bound"].iloc[0]):
+        axes.set_title(f"{title}: too few in training for a bound")
+    else:
+        axes.axhline(bound, **BOUND)
+        axes.set_title(f"{title}: {(rows['mse'] <= bound).sum()} of {len(rows)} covered")
 
 
 def control_distance(predictor: Predictor, controls: Array) -> Array:

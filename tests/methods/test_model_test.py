@@ -61,11 +61,12 @@ def test_a_direct_effect_is_rejected_with_a_warning(estimator):
 
 
 def test_there_is_no_test_without_a_perturbation_to_spare():
-    assert np.isnan(p_value(*sample(0, 2, 200)))
+    assert np.isnan(p_value(*sample(0, 1, 200)))
 
 
 def test_an_exact_fit_is_not_rejected_for_its_rounding():
-    x, _, labels = sample(0, 8, 50, rank=3)
+    x, _, labels = sample(0, 8, 50)
+    x += 5 * np.eye(9, 3, -1)[labels]  # so that the span is full
     assert p_value(x, x @ [1, 2, 3], labels) > 0.5
 
 

@@ -118,7 +118,7 @@ def test_a_score_is_a_response_and_the_study_points_here():
     with pytest.raises(InputError, match="fit_model"):
         robid.run_study(cells, panel={"rule": "perturbed", "targets": ["stress"]})
     with pytest.raises(InputError, match="fit_model"):
-        robid.run_study(cells, panel=["RPL5", *PREDICTORS])
+        robid.run_study(cells, panel={"genes": PREDICTORS, "targets": ["RPL5"]})
 
 
 @pytest.mark.parametrize(
