@@ -15,12 +15,13 @@ from .analyses.shared.result_tables import ResultTables
 from .errors import InputError
 from .files import ownership
 from .files.writing import write_bytes
-from .methods.registry import METHODS, ConfiguredMethod
+from .methods.registry import DEFAULT_METHODS, ConfiguredMethod
 from .pipeline import write_report
 from .report.figures import caption, one_figure, plots_of
 from .report.headline import headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
+from .settings.methods import default_method
 from .settings.study import StudySettings
 
 if TYPE_CHECKING:
@@ -128,7 +129,9 @@ def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
     rows, claims = tables.table("rankings_informed"), tables.table("claims")
     knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
     methods = [
-        ConfiguredMethod(name, name if name in METHODS else knowing.get(knows))
+        default_method(ConfiguredMethod(name, name))
+        if name in DEFAULT_METHODS
+        else ConfiguredMethod(name, knowing.get(knows))
         for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
     ]
     predictors = len(tables.table("tasks")["predictors"][0].split(","))

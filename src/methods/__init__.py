@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .anchor import AnchorRegression
     from .drig import DRIG
+    from .group_dro import GroupDRO
     from .icp import ICP
+    from .irm import IRM
     from .mean import ControlMean
     from .ols import OLS
     from .ridge import Ridge
     from .rob_id import RobID
     from .rob_id_gate import GatedRobID
+    from .vrex import VREx
 else:
 
     def __getattr__(name: str) -> Any:
@@ -23,16 +26,31 @@ else:
         return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 
-__all__ = ["DRIG", "ICP", "OLS", "AnchorRegression", "ControlMean", "GatedRobID", "Ridge", "RobID"]
+__all__ = [
+    "DRIG",
+    "ICP",
+    "IRM",
+    "OLS",
+    "AnchorRegression",
+    "ControlMean",
+    "GatedRobID",
+    "GroupDRO",
+    "Ridge",
+    "RobID",
+    "VREx",
+]
 _MODULES = {
     "AnchorRegression": "anchor",
     "ControlMean": "mean",
     "DRIG": "drig",
     "GatedRobID": "rob_id_gate",
+    "GroupDRO": "group_dro",
     "ICP": "icp",
+    "IRM": "irm",
     "OLS": "ols",
     "Ridge": "ridge",
     "RobID": "rob_id",
+    "VREx": "vrex",
 }
 
 

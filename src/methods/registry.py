@@ -38,7 +38,10 @@ class MethodDescription:
     takes
         What it is scored on. On "moments", `fit` returns a `Fit` with coefficients. On "cells", it
         gets one task's draws at one setting, and returns something whose `predict(x)` gives each
-        draw's predictions (draws, rows). Those are slow, and left out of the side studies.
+        draw's predictions (draws, rows). As a "regressor" it has a `make_regressor` in place of
+        `fit`, as a user's may. The last two are slow, and left out of the side studies.
+    by_default
+        Whether it runs unasked. If not, a user's own method may have its name.
     addition
         Whether it is this project's own, which a report then says.
     source
@@ -50,9 +53,15 @@ class MethodDescription:
     look: tuple[str, str, str] | None = None
     settings: Mapping[str, Setting] = field(default_factory=dict)
     knows: Literal["nothing", "gene", "test_x"] = "nothing"
-    takes: Literal["moments", "cells"] = "moments"
+    takes: Literal["moments", "cells", "regressor"] = "moments"
+    by_default: bool = True
     addition: bool = False
     source: str = ""
+
+    @property
+    def function(self) -> str:
+        """The name of the function in its module."""
+        return "make_regressor" if self.takes == "regressor" else "fit"
 
     def __getitem__(self, setting: str) -> float:
         """A setting's default."""
@@ -126,12 +135,40 @@ METHODS = {
         settings={"c_ker": Setting(1)},
         knows="test_x",
     ),
+    "group_dro": MethodDescription(
+        "Group DRO",
+        look=("#8C510A", "d", "-"),
+        by_default=False,
+        source="Sagawa, Koh, Hashimoto and Liang (2020). Distributionally robust neural networks "
+        "for group shifts. ICLR, arXiv:1911.08731.",
+    ),
+    "vrex": MethodDescription(
+        "V-REx",
+        look=("#6A3D9A", "<", "--"),
+        settings={"penalty": Setting(10, (0, 1, 10, 100, 1000), most=1e9)},
+        by_default=False,
+        source="Krueger et al. (2021). Out-of-distribution generalization via risk extrapolation "
+        "(REx). ICML, arXiv:2003.00688.",
+    ),
+    "irm": MethodDescription(
+        "IRM",
+        look=("#B2182B", ">", "-."),
+        settings={"penalty": Setting(10, (0, 1, 10, 100, 1000), most=1e9)},
+        by_default=False,
+        source="Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019). Invariant risk minimization. "
+        "arXiv:1907.02893.",
+    ),
+    "boosting": MethodDescription(
+        "Boosting", "boosting", look=("#7F7F7F", "8", ":"), takes="regressor", by_default=False
+    ),
 }
+DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
 
 
 def fit_function(name: str) -> Callable[..., Any]:
-    """The function `fit` of a built-in method. Its module is imported only now."""
-    function: Callable[..., Any] = import_module(f".{name}", __package__).fit
+    """A built-in method's `fit` or `make_regressor`. Its module is imported only now."""
+    module = import_module(f".{name}", __package__)
+    function: Callable[..., Any] = getattr(module, METHODS[name].function)
     return function
 
 
@@ -158,13 +195,13 @@ class ConfiguredMethod:
     @property
     def label(self) -> str:
         """Its name in a table. † marks extra knowledge, and * an addition of this project."""
-        name = self.description.label if self.name in METHODS else self.name
+        name = self.description.label if self.name == self.method else self.name
         return f"{name} †{self._star}" if self.informed else f"{name}{self._star}"
 
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
-        if self.name not in METHODS:
+        if self.name != self.method:
             return self.name + self._star
         return (self.description.prose or self.description.label) + self._star
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-LOOKS = REGIME_LOOKS | {
+LOOKS: dict[str, Any] = REGIME_LOOKS | {
     "no_shift": {"color": "0.5", "marker": "."},
     "no_span": {"color": "0.2", "marker": "x"},
 }

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..methods.registry import METHODS
+from ..methods.registry import DEFAULT_METHODS
 from .base import (
     Count,
     Finite,
@@ -96,7 +96,7 @@ class Config(StudySettings):
     dataset: OneOrMore = ("k562",)
     panel: OneOrMore = ("auto",)
     tag: Tag | None = None
-    methods: Levels[Text] = tuple(METHODS)
+    methods: Levels[Text] = DEFAULT_METHODS
     datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
     panels: dict[Name, PanelSettings] = Field(default_factory=dict)
     method_settings: dict[Name, dict[str, Any]] = Field(default_factory=dict)

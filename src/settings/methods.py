@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 
 from ..errors import InputError
 from ..files.paths import name_of, require
-from ..methods.registry import METHODS, ConfiguredMethod
+from ..methods.registry import DEFAULT_METHODS, METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
 from .config import Config
 
@@ -27,10 +27,9 @@ def resolve_methods(
     """
     objects, defined = objects or {}, config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
-        if name in METHODS or "method" in defined[name]:
+        is_users = "file" in defined[name] or name in map(_stem, config.methods)
+        if name in DEFAULT_METHODS or "method" in defined[name] or not is_users:
             _built_in(name, defined[name])
-        elif "file" not in defined[name] and name not in map(_stem, config.methods):
-            raise _undefined(name)
     methods = [
         _configured(name, defined, launch_folder, objects.get(name)) for name in config.methods
     ]
@@ -38,6 +37,9 @@ def resolve_methods(
         raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
     if all(method.informed for method in methods):
         raise InputError("`methods` needs a method without extra knowledge, such as ols or rob_id.")
+    plain = [method.name for method in methods if not method.informed]
+    if config.focus not in (*plain, Config().focus):
+        raise InputError(f"`focus` is {config.focus!r}. Set it to one of: {', '.join(plain)}.")
     for method in methods:
         _check_size(method, config)
     return methods
@@ -45,7 +47,8 @@ def resolve_methods(
 
 def default_method(method: ConfiguredMethod) -> ConfiguredMethod:
     """What would run under that name if nothing were set. Another name has no defaults to show."""
-    return _built_in(method.name, {}) if method.name in METHODS else ConfiguredMethod(method.name)
+    is_built_in = method.name == method.method
+    return _built_in(method.name, {}) if is_built_in else ConfiguredMethod(method.name)
 
 
 def _stem(entry: str) -> str:
@@ -59,7 +62,7 @@ def _configured(
     given = dict(defined.get(name, {})) | ({"file": entry} if name != entry else {})
     if code is None and given.get("file") is None:
         return _built_in(name, given)
-    if name in METHODS:
+    if name in DEFAULT_METHODS:
         raise InputError(f"{name!r} is a built-in method. Give your own another name.")
     key, grid = f"method_settings.{name}", given.pop("grid", None) or {}
     if "method" in given:
@@ -82,7 +85,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
     method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise _undefined(name)
-    if name in METHODS and method != name:
+    if name in DEFAULT_METHODS and method != name:
         raise InputError(
             f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
             "Give the entry a name of its own."

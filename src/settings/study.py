@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from .base import Count, Levels, Number, OneOrMore, Seed, Settings, Share, Whole
+from .base import Count, Levels, Number, OneOrMore, Seed, Settings, Share, Text, Whole
 
 MAX_PREDICTORS = 30
 MAX_CURVE_POINTS = 20_000
@@ -101,6 +101,7 @@ class Summary(Settings):
     """How the measurements become tables."""
 
     selection: Literal["fixed", "cross_target", "oracle"] = "fixed"
+    focus: Text = "rob_id"
     unseen_shares: Levels[Share] = (0.0, 0.33, 0.67, 1.0)
 
 

@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -122,6 +122,11 @@ def fit_batch(
     if method.method is None:
         with method.code.imports():
             return [fit_users_method(method, experiment) for experiment in batch]
+    if method.description.takes == "regressor":
+        from ..methods.user_code import UserCode
+
+        as_users = replace(method, code=UserCode(fit_function(method.method), on_cells=True))
+        return [fit_users_method(as_users, experiment) for experiment in batch]
     if method.description.knows == "gene":
         return [_fit_knowing_gene(method, experiment) for experiment in batch]
     if method.description.knows == "test_x":

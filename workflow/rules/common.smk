@@ -186,7 +186,7 @@ def group_code(wildcards):
     methods = PLAN.groups(wildcards.shard)[wildcards.group]
     if methods[0].code:
         return library_text()
-    return fingerprint(*sorted({f"methods.{method.method}:fit" for method in methods}))
+    return fingerprint(*sorted({f"methods.{m.method}:{m.description.function}" for m in methods}))
 
 
 def analyses_code(*parts):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ...methods.registry import METHODS, ConfiguredMethod
+from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_REGIMES
 from .measurements import rows_where
 from .result_tables import ResultTables
@@ -54,7 +54,7 @@ def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
     """Matplotlib's keywords for each method, by its name."""
     spare, styles = cycle(SPARE), {}
     for method in methods:
-        built_in_look = method.description.look if method.name in METHODS else None
+        built_in_look = method.description.look if method.name == method.method else None
         colour, marker, dash = built_in_look or next(spare)
         styles[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
         if method.name == "drig":  # it often lies right on top of anchor regression

@@ -1,0 +1,124 @@
+"""Minimise a smooth function of the environments' errors, for a whole batch at once.
+
+Group DRO, V-REx and IRM share this. Predictors are whitened and errors are relative to L_0(0), so
+no tolerance here depends on the data's units.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..shifts.linalg import Array, Numbers, Spectrum, apply
+from ..shifts.training import Training
+from .fit import Fit, Status
+
+MOST_STEPS, MOST_HALVINGS = 200, 50
+CONVERGED = 1e-14  # the gain that a Newton step promises, relative to the objective
+
+
+@dataclass(frozen=True)
+class Risks:
+    """L_e(b) = bᵀAb − 2gᵀb + c, for A (B, E, d, d), g (B, E, d) and c (B, E).
+
+    `weight` (B) is the one number that an objective has, such as its penalty.
+    """
+
+    a: Array
+    g: Array
+    c: Array
+    weight: Array
+
+    def __getitem__(self, problems: Array) -> "Risks":
+        return Risks(self.a[problems], self.g[problems], self.c[problems], self.weight[problems])
+
+    def at(self, b: Array) -> tuple[Array, Array]:
+        """The errors (B, E) and their gradients (B, E, d) at b (B, d)."""
+        half = apply(self.a, b[:, None]) - self.g
+        return ((half - self.g) * b[:, None]).sum(-1) + self.c, 2 * half
+
+    def curvature(self, shares: Array) -> Array:
+        """The Hessian (B, d, d) of Σ shares_e L_e."""
+        return np.asarray(2 * np.einsum("be,beij->bij", shares, self.a))
+
+
+# From the risks and b to the value (B), the gradient (B, d) and the Hessian (B, d, d).
+Objective = Callable[[Risks, Array], tuple[Array, Array, Array]]
+
+
+@dataclass(frozen=True)
+class Problems:
+    """A batch of training draws, flattened. The coefficients are `to_coef` times b."""
+
+    risks: Risks
+    to_coef: Array
+    from_coef: Array
+    status: Array
+
+    @classmethod
+    def of(cls, training: Training, weight: Numbers) -> "Problems":
+        second = training.moments.second
+        batch = np.broadcast_shapes(second.shape[:-3], np.shape(weight))
+        second = np.broadcast_to(second, batch + second.shape[-3:]).reshape(-1, *second.shape[-3:])
+        unit = np.where(second[:, 0, -1, -1] > 0, second[:, 0, -1, -1], 1)[:, None]
+        second = second / unit[..., None, None]
+        mean = second[..., :-1, :-1].mean(1)
+        spectrum = Spectrum.of(mean)
+        # A direction in which no environment varies is left out.
+        spread = np.sqrt(np.where(spectrum.nonzero, np.abs(spectrum.values), np.inf))
+        to_coef = spectrum.axes / spread[:, None]
+        risks = Risks(
+            to_coef.mT[:, None] @ second[..., :-1, :-1] @ to_coef[:, None],
+            apply(to_coef.mT[:, None], second[..., :-1, -1]),
+            second[..., -1, -1],
+            np.broadcast_to(weight, batch).ravel().astype(float),
+        )
+        status = np.where(spectrum.singular, Status.SINGULAR, Status.OK).reshape(batch)
+        return cls(risks, to_coef, to_coef.mT @ mean, status)
+
+    @property
+    def ols(self) -> Array:
+        """The b that minimises the plain mean of the errors."""
+        return np.asarray(self.risks.g.mean(1))
+
+    def fit(self, b: Array) -> Fit:
+        """The coefficients in the predictors' own units, in the shape of the batch."""
+        return Fit(apply(self.to_coef, b).reshape(*self.status.shape, -1), self.status)
+
+
+def lowest_of_three(objective: Objective, training: Training, penalty: Numbers) -> Fit:
+    """For an objective that is not convex: the best of the minima reached from OLS, β^S and 0."""
+    problems = Problems.of(training, penalty)
+    identified = np.broadcast_to(training.span.identified, (*problems.status.shape, training.d))
+    starts = (
+        problems.ols,
+        apply(problems.from_coef, identified.reshape(-1, training.d)),
+        np.zeros_like(problems.ols),
+    )
+    ends = np.array([newton(objective, problems.risks, start) for start in starts])
+    values = np.array([objective(problems.risks, end)[0] for end in ends])
+    return problems.fit(ends[values.argmin(0), np.arange(values.shape[1])])
+
+
+def newton(objective: Objective, risks: Risks, start: Array) -> Array:
+    """A local minimum (B, d), by Newton steps that go downhill whatever the curvature's sign."""
+    b, active = start.copy(), np.arange(len(start))
+    for _ in range(MOST_STEPS):
+        value, gradient, hessian = objective(risks[active], b[active])
+        curvatures, axes = np.linalg.eigh(hessian)
+        step = -apply(axes, apply(axes.mT, gradient) / np.maximum(np.abs(curvatures), 1e-8))
+        promised = -(gradient * step).sum(-1)
+        waiting = np.flatnonzero(promised > CONVERGED * np.abs(value))
+        moved = np.zeros(len(active), bool)
+        for length in 0.5 ** np.arange(MOST_HALVINGS):
+            if not len(waiting):
+                break
+            tried = b[active[waiting]] + length * step[waiting]
+            reached = objective(risks[active[waiting]], tried)[0]
+            better = reached < value[waiting] - 1e-4 * length * promised[waiting]
+            b[active[waiting[better]]] = tried[better]
+            moved[waiting[better]] = True
+            waiting = waiting[~better]
+        if not len(active := active[moved]):
+            break
+    return b

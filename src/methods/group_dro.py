@@ -1,0 +1,50 @@
+"""Group distributionally robust optimisation (Sagawa, Koh, Hashimoto and Liang 2020)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..shifts.linalg import Array
+from ..shifts.training import Training
+from .environment_risks import Problems, Risks, newton
+from .fit import Fit
+from .moment_regressor import MomentRegressor
+
+TEMPERATURES = 10.0 ** -np.arange(11)  # relative to the largest error of OLS
+
+
+def fit(training: Training) -> Fit:
+    """Minimise max_e L_e(β), as the limit of ever sharper soft maxima."""
+    problems = Problems.of(training, 1.0)
+    b = problems.ols
+    largest = np.maximum(problems.risks.at(b)[0].max(-1), 1e-12)
+    for temperature in TEMPERATURES:
+        b = newton(_soft_maximum, replace(problems.risks, weight=temperature * largest), b)
+    return problems.fit(b)
+
+
+def _soft_maximum(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
+    errors, gradients = risks.at(b)
+    largest, temperature = errors.max(-1), risks.weight
+    shares = np.exp((errors - largest[:, None]) / temperature[:, None])
+    value = largest + temperature * np.log(shares.sum(-1))
+    shares /= shares.sum(-1, keepdims=True)
+    gradient = (shares[..., None] * gradients).sum(1)
+    apart = gradients - gradient[:, None]
+    spread = (shares[..., None] * apart).mT @ apart
+    return value, gradient, risks.curvature(shares) + spread / temperature[:, None, None]
+
+
+class GroupDRO(MomentRegressor):
+    """Minimise the largest error of any environment, max_e L_e. The reference is one of them.
+
+    `MomentRegressor` lists the attributes.
+
+    References
+    ----------
+    Sagawa, Koh, Hashimoto and Liang (2020). Distributionally robust neural networks for group
+    shifts. ICLR, arXiv:1911.08731.
+    """
+
+    def _solve(self, training: Training) -> Fit:
+        return fit(training)
