@@ -12,7 +12,8 @@ datasets:
 panels:
 #  ribosome: {genes: [RPL5, RPL15, RPL18, RPS3, RPS5, RPS19]}
 
-# Every built-in method runs, at its own fixed setting and with its own grid, unless you say:
+# All built-in methods but group_dro, vrex, irm and boosting run, each at its own fixed setting
+# and with its own grid, unless you say:
 # methods: [mean, ols, anchor, rob_id]
 # method_settings:
 #   rob_id: {gamma: 5, grid: {gamma: [1, 5, 50]}}
@@ -37,6 +38,7 @@ unseen_shares: [0, 0.33, 0.67, 1]
 
 # The rule by which a setting is picked from each grid
 selection: fixed
+focus: rob_id # the method that the others are compared with
 
 # Side studies. They and rob_id_adapt run on at most `sample_targets` targets.
 sample_targets: 30

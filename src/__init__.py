@@ -1,7 +1,7 @@
 """Which regression method still predicts well under shifts that training never showed?
 
 `run_study` ranks methods on a Perturb-seq screen and returns `Results`, and `load_screen` only
-preprocesses one. `fit_model` gives one `Model` to take away.
+preprocesses one. `compare` pools studies, and `fit_model` gives one `Model` to take away.
 The estimators are in `robid.methods` and the risks in `robid.theory`.
 
 Names load on first use, because every workflow job pays for this file.
@@ -14,6 +14,7 @@ from .files.paths import VERSION
 
 if TYPE_CHECKING:
     from . import methods, theory
+    from .comparison import Comparison, compare
     from .errors import InputError, ModelWarning, ScreenWarning
     from .library import load_screen, run_study
     from .model.evaluation import Evaluation
@@ -32,12 +33,14 @@ else:
 
 __version__ = VERSION
 __all__ = [
+    "Comparison",
     "Evaluation",
     "InputError",
     "Model",
     "ModelWarning",
     "Results",
     "ScreenWarning",
+    "compare",
     "fit_model",
     "load_screen",
     "methods",
@@ -45,12 +48,14 @@ __all__ = [
     "theory",
 ]
 _MODULES = {
+    "Comparison": "comparison",
     "Evaluation": "model.evaluation",
     "InputError": "errors",
     "Model": "model.model",
     "ModelWarning": "errors",
     "Results": "results",
     "ScreenWarning": "errors",
+    "compare": "comparison",
     "fit_model": "model.fit",
     "load_screen": "library",
     "run_study": "library",

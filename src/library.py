@@ -93,12 +93,13 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
         raise InputError(f"cores must be a whole number from 1, or None, not {cores!r}.")
     call = Call.of(data, settings)
     config, entry = call.config, call.panel()
-    methods = [loaded(method) for method in resolve_methods(config, Path(), call.objects)]
+    configured = resolve_methods(config, Path(), call.objects)
+    methods = [loaded(method) for method in configured]
     screen, open_its_source = call.screen()
     tables = screen_tables(screen, call.dataset.expected.plain())
     warn_of(tables["checks"])
     cells = gather_panel(screen, entry, open_its_source).in_memory()
-    source = provenance(config, methods, call.name, call.dataset, entry.definition)
+    source = provenance(config, configured, call.name, call.dataset, entry.definition)
     metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
     files = study_files(metadata, cells, cores or min(cpu_count(), MOST_CORES))
     for name, table in tables.items():

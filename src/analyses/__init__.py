@@ -13,10 +13,14 @@ The workflow reads the names without importing the modules. `shared/` has what t
 """
 
 import ast
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from ..methods.registry import ConfiguredMethod, side_methods
+from ..settings.study import SideStudies
 
 # In the order of the page.
 ANALYSES = (
@@ -53,6 +57,17 @@ def table_files() -> list[str]:
 def figure_names() -> list[str]:
     """The keys of every `FIGURES`."""
     return [ast.literal_eval(key) for figures in _declared("FIGURES") for key in figures.keys]
+
+
+def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:
+    """The figures of the studies that these settings and methods do not run."""
+    has_levels = any(levels for _, levels in settings.sensitivity or ())
+    runs = {
+        "coverage": settings.coverage and side_methods(methods),
+        "sensitivity": has_levels and side_methods(methods),
+        "paths": any(len(method.settings) > 1 for method in methods),
+    }
+    return {name for name, is_run in runs.items() if not is_run}
 
 
 def panel_files() -> list[str]:

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..errors import listing
 from ..shifts.linalg import Array
 from ..shifts.span import Span
 from ..study.draws import rng_for
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS
-from ..study.statistics import EXACT
+from ..study.statistics import EXACT, intervals
 from ..theory.calibration import (
     NO_C_KER,
     conformal_bound,
@@ -26,7 +27,7 @@ from ..theory.calibration import (
     in_posters_terms,
 )
 from .shared.drawing import Plot, canvas, legend, plain_log, plain_looks, say
-from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 TABLES = ("bounds.tsv",)
 VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
+SHORTFALL = 0.05  # of coverage, from which it is a warning if its interval is under the level too
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
@@ -176,11 +178,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             )
     table = pd.concat(parts).rename_axis("target").reset_index()
     table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
-    return {
-        "bounds.tsv": measurements.with_symbol(
-            table[["target", "kind", "method", "level", *VALUES, "note"]]
-        )
-    }
+    table = table[["target", "kind", "method", "level", *VALUES, "note"]]
+    return {"bounds.tsv": at_fixed_settings(measurements.with_symbol(table))}
 
 
 def _posters_terms(
@@ -213,6 +212,24 @@ def _note(row: Any, kind: str, level: float) -> str:
         }
         return f"too few for a bound: it needs {needs[kind]}, and there are {row.n:.0f}"
     return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
+
+
+def undercoverage(results: ResultTables) -> list[str]:
+    """A sentence for each kind under which some bounds cover clearly less than their level."""
+    if (table := results.optional("bounds")).empty:
+        return []
+    level, sentences = table["level"].iloc[0], []
+    for kind in KINDS:
+        covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
+        short = (covered["coverage"] < level - SHORTFALL) & (covered["coverage_high"] < level)
+        shares = covered["coverage"][short].rename(results.method_labels)
+        if len(shares):
+            named = listing((f"{name} {share:.0%}" for name, share in shares.items()), 4)
+            sentences.append(
+                f"Some bounds cover clearly less than {level:.0%} of the {kind} shifts: {named}, "
+                "at the fixed settings. Do not rely on them."
+            )
+    return sentences
 
 
 def draw_bounds(results: ResultTables) -> "Figure":
@@ -271,7 +288,7 @@ def section(results: ResultTables) -> Section | None:
     )
     if bounded.empty:
         return Section("Error bounds", caveats=caveats, grids=[grid])
-    return Section("Error bounds", [text], caveats, ["bounds"], [grid])
+    return Section("Error bounds", [text], caveats, ["bounds"], [grid], at_fixed_settings=True)
 
 
 FIGURES = {

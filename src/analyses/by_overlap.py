@@ -137,7 +137,7 @@ FIGURES = {
         "no_shift and no_span. Each target's error is divided by the control mean's on the same "
         "shifts. Bars are 95 % t intervals over the targets that reach the bin, cut at the "
         "frame. A bin that fewer than three of them reach is left out.",
-        follows_selection=True,
+        settings="selected",
     ),
     "overlaps": Plot(
         "Distribution of overlaps",
@@ -145,5 +145,6 @@ FIGURES = {
         draw_overlaps,
         "The share of a test shift's squared length that lies in the training span, over all "
         "draws. Shifts from the threshold upwards are identifiable.",
+        settings="any",
     ),
 }

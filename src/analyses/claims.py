@@ -240,11 +240,6 @@ def section(results: ResultTables) -> Section:
         "which the rival's error relative to Rob-ID's changes. Claims about DRIG leave out its "
         "indefinite fits."
     )
-    figures = ["comparisons"] if "comparisons" in results.tables else []
     return Section(
-        "Paired ratios and the poster's claims",
-        [text],
-        caveats,
-        figures,
-        [Grid.of("", pd.DataFrame(columns))],
+        "The poster's claims", [text], caveats, grids=[Grid.of("", pd.DataFrame(columns))]
     )

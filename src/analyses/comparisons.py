@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import roles
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
 from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
-from .shared.words import KIND_TITLES, REGIME_TITLES
+from .shared.section import Grid, Section
+from .shared.words import KIND_TITLES, REGIME_TITLES, with_interval
 from .statuses import with_knowledge
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ REGIME_LOOKS = {
 
 def draw_forest(results: ResultTables) -> "Figure":
     methods = results.about.plain_methods
-    versus = results.method(roles(methods).get("rob_id", methods[0].name))
+    versus = results.about.focus
     names = [method.name for method in methods if method.name != versus.name]
     table = results.table("comparisons", versus=versus.name)
     table = table[table["method"].isin(names) & table["regime"].isin(MAIN_REGIMES)]
@@ -141,6 +141,20 @@ def draw_forest(results: ResultTables) -> "Figure":
     return figure
 
 
+def section(results: ResultTables) -> Section | None:
+    focus, plain = results.about.focus, [m.name for m in results.about.plain_methods]
+    if (table := results.optional("comparisons", versus=focus.name)).empty:
+        return None
+    columns = {}
+    for kind, regime in MAIN_ROWS:
+        rows = rows_where(table[table["method"].isin(plain)], kind=kind, regime=regime)
+        ratios = {row["method"]: with_interval(row, "ratio") for _, row in rows.iterrows()}
+        columns[f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"] = ratios
+    wide = pd.DataFrame(columns).rename(index=results.method_labels).rename_axis("Method")
+    title = f"Each method's error over that of {focus.prose}"
+    return Section(title, figures=["comparisons"], grids=[Grid.of("", wide.reset_index())])
+
+
 FIGURES = {
     "comparisons": Plot(
         "Paired ratios",
@@ -148,6 +162,6 @@ FIGURES = {
         draw_forest,
         "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
         "Right of the line, the method on the left is worse. DRIG's indefinite fits are included.",
-        follows_selection=True,
+        settings="selected",
     ),
 }

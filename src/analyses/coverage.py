@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.registry import roles, side_methods
+from ..methods.registry import side_methods
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import unranked_under, variants
 from .shared.drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
-from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
@@ -74,7 +74,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
     noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
-    return {"coverage.tsv": pd.concat(noted) if noted else table.assign(note="")}
+    return {"coverage.tsv": at_fixed_settings(pd.concat(noted) if noted else table.assign(note=""))}
 
 
 def draw_coverage(results: ResultTables) -> "Figure":
@@ -103,16 +103,17 @@ def draw_coverage(results: ResultTables) -> "Figure":
     share_axes.legend(fontsize="x-small", loc="upper left")
     for axes in grid[1]:
         axes.set_xticks(range(len(ks)), [str(k) for k in ks])
-        axes.set_xlabel("Perturbations in training, k" if ks else "The study was not run")
+        axes.set_xlabel("Perturbations in training, k")
     legend(figure, styles)
     return figure
 
 
-def section(results: ResultTables) -> Section:
-    """Whether Rob-ID gains from more perturbations, and if only on those that it trained on."""
-    rows = results.table(
-        "coverage", kind="predictor", method=roles(results.about.methods).get("rob_id")
-    )
+def section(results: ResultTables) -> Section | None:
+    """Whether the focus gains from more perturbations, and if only on those that it trained on."""
+    if results.table("coverage").empty:
+        return None
+    focus = results.about.focus
+    rows = results.table("coverage", kind="predictor", method=focus.name)
     rows = rows[(rows["k"] > rows["k"].min()) & rows["log_change_high"].notna()]
     over_all_shifts = rows_where(rows, shifts="all")
     text, caveats = [], []
@@ -123,15 +124,22 @@ def section(results: ResultTables) -> Section:
             *np.exp([row["log_change"], row["log_change_low"], row["log_change_high"]])
         )
         text.append(
-            f"With {row['k']} training perturbations, Rob-ID has {factor} times its error with "
-            f"{first}."
+            f"With {row['k']} training perturbations, {focus.prose} has {factor} times its error "
+            f"with {first}."
         )
         never = rows_where(rows, shifts="never_trained")
         if row["log_change_high"] < 0 and len(never) and not (never["log_change_high"] < 0).any():
             caveats.append(
                 "That gain is only on the perturbations trained on; the others show none."
             )
-    return Section("Training on more perturbations", text, caveats, ["coverage"], folded=True)
+    return Section(
+        "Training on more perturbations",
+        text,
+        caveats,
+        ["coverage"],
+        folded=True,
+        at_fixed_settings=True,
+    )
 
 
 FIGURES = {

@@ -137,6 +137,6 @@ def section(results: ResultTables) -> Section:
 
 FIGURES = {
     "curves": Plot(
-        "Error against shift strength", "curves", draw_curves, _caption, follows_selection=True
+        "Error against shift strength", "curves", draw_curves, _caption, settings="selected"
     )
 }

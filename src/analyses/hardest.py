@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import KINDS
-from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -60,7 +60,10 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             hardest = rows_where(means, kind=kind, method=method.name).head(HARDEST)
             hardest.insert(2, "place", range(1, len(hardest) + 1))
             parts.append(hardest)
-    return {"errors.parquet": rows, "hardest.tsv": pd.concat(parts)}
+    return {
+        "errors.parquet": at_fixed_settings(rows),
+        "hardest.tsv": at_fixed_settings(pd.concat(parts)),
+    }
 
 
 def section(results: ResultTables) -> Section | None:
@@ -84,4 +87,4 @@ def section(results: ResultTables) -> Section | None:
         )
         grids.append(Grid.of(title, wide.rename_axis("Method").reset_index()))
     text = "In brackets are the mean error over targets, and the overlap with the training span."
-    return Section("The hardest perturbations", [text], grids=grids)
+    return Section("The hardest perturbations", [text], grids=grids, at_fixed_settings=True)

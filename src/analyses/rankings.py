@@ -14,11 +14,17 @@ from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from .shared.drawing import RELATIVE, Plot, bars, canvas, looks_of, plain_log, plain_looks, say
-from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
+from .shared.measurements import (
+    StudyMeasurements,
+    Table,
+    at_fixed_settings,
+    no_span_share,
+    rows_where,
+)
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, with_interval
+from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, with_interval
 from .statuses import unranked_reasons, with_knowledge
 
 if TYPE_CHECKING:
@@ -108,7 +114,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
         "rankings_by_selection.tsv": pd.concat(ranked.values()),
-        "rankings_by_training.tsv": pd.concat(by_training),
+        "rankings_by_training.tsv": at_fixed_settings(pd.concat(by_training)),
         "targets.tsv": measurements.with_symbol(
             with_knowledge(measurements.frame("errors"), methods)
         ),
@@ -238,7 +244,7 @@ def section(results: ResultTables) -> Section:
         }
         title = f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]} ({rows['n_targets'].max()} targets)"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
-    text = "Means over targets, with 95 % t intervals."
+    text = f"Means over targets, with 95 % t intervals, at {SELECTION_TITLES[results.selection]}."
     return Section(
         "Ranks and errors in every regime", [text], figures=["ranks"], grids=grids, folded=True
     )
@@ -253,14 +259,14 @@ FIGURES = {
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down any other gene, and may "
         "move the target directly, which the model excludes.",
-        follows_selection=True,
+        settings="selected",
     ),
     "targets": Plot(
         "Target by target",
         "targets",
         draw_targets,
         "Each point is one target's error divided by the control mean's. Black bars are medians.",
-        follows_selection=True,
+        settings="selected",
     ),
     "ranks_informed": Plot(
         "Ranks with extra knowledge",

@@ -185,5 +185,6 @@ FIGURES = {
         draw_paths,
         "The mean error of every setting under the two regimes, over the targets that have both. "
         "The large marker is the fixed setting, and C is C_ker. Lower left is better.",
+        settings="any",
     ),
 }

@@ -13,7 +13,7 @@ from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import error_rows, ranking
 from .shared.drawing import Plot, rank_tables
-from .shared.measurements import StudyMeasurements, Table, no_span_share
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -93,7 +93,10 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
         ]
         verdicts = [pd.DataFrame(columns=["factor", "level", "claim", "verdict"])]
-    return {"sensitivity.tsv": pd.concat(parts), "claims_by_sensitivity.tsv": pd.concat(verdicts)}
+    return {
+        "sensitivity.tsv": at_fixed_settings(pd.concat(parts)),
+        "claims_by_sensitivity.tsv": at_fixed_settings(pd.concat(verdicts)),
+    }
 
 
 def _verdicts(results: ResultTables) -> pd.DataFrame:
@@ -113,15 +116,14 @@ def _verdicts(results: ResultTables) -> pd.DataFrame:
     )
 
 
-def overturning_levels(results: ResultTables) -> list[str]:
-    """The levels under which a firm verdict on the ranking's change is lost or reversed."""
+def other_verdicts(results: ResultTables) -> dict[str, str]:
+    """The verdict on the ranking's change under each other level, which is given in words.
+
+    They are at the fixed settings, so they say nothing of a tuned answer.
+    """
     if (table := _verdicts(results)).empty or results.selection != "fixed":
-        return []
-    verdicts = table["ranking_changes"]
-    as_run = verdicts.iloc[0]
-    if as_run == INCONCLUSIVE:
-        return []
-    return [design_in_words(design) for design, verdict in verdicts.items() if verdict != as_run]
+        return {}
+    return table["ranking_changes"].iloc[1:].rename(design_in_words).to_dict()
 
 
 def section(results: ResultTables) -> Section | None:

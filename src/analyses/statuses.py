@@ -10,7 +10,7 @@ from ..errors import listing
 from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
-from .shared.measurements import StudyMeasurements, Table
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -63,9 +63,9 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     shares["share"] = shares["n_fits"] / shares.groupby("method")["n_fits"].transform("sum")
     failures = statuses[statuses["status"].isin([*MISSING, FAILED_IN_GRID])]
     return {
-        "statuses.tsv": with_knowledge(shares, measurements.about.methods),
+        "statuses.tsv": at_fixed_settings(with_knowledge(shares, measurements.about.methods)),
         "failures.tsv": measurements.with_symbol(failures),
-        "coefficients.parquet": measurements.rows["coefficients"],
+        "coefficients.parquet": at_fixed_settings(measurements.rows["coefficients"]),
     }
 
 
@@ -101,4 +101,4 @@ def section(results: ResultTables) -> Section:
     )
     failures = results.table("failures").drop(columns="target")
     grids = [Grid.of("", pd.DataFrame(shares)), Grid.of("Failed or skipped fits", failures)]
-    return Section("Unusual fits", [text], grids=grids, folded=True)
+    return Section("Unusual fits", [text], grids=grids, folded=True, at_fixed_settings=True)

@@ -7,22 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ..study.selection import TIE
-from ..study.split import MAIN_ROWS
+from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .comparisons import ratios_to_best, regret
-from .sensitivity import overturning_levels
+from .sensitivity import other_verdicts
 from .shared.drawing import Plot, canvas, heat_map, say
 from .shared.result_tables import ResultTables
-from .shared.words import behind, capitalised, joined, number
+from .shared.words import REGIME_TITLES, SELECTION_TITLES, behind, capitalised, joined, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ROW_TITLES = (
-    "Predictor shift,\nidentifiable",
-    "Predictor shift,\nnon-identifiable",
-    "Other shift,\nnon-identifiable",
-)
+ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 NARROW = 1.02  # the second error over the first
 MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
@@ -53,14 +49,12 @@ def _ranking_changes(results: ResultTables) -> str:
     claim = results.table("claims", claim="ranking_changes").iloc[0]
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
-    if claim["identifiable"] < 0:
-        winner, loser = "anchor regression", "Rob-ID"
-    else:
-        winner, loser = "Rob-ID", "anchor regression"
-    lead = f"When a predictor is knocked down, {winner} beats {loser}"
-    if claim["verdict"] == CONTRADICTED:
-        return f"No. {lead} whether or not the shift is identifiable."
-    return f"Yes. {lead} if the shift is identifiable, and loses if not."
+    seen, unseen = (number(np.exp(claim[regime])) for regime in MAIN_REGIMES)
+    return (
+        f"{'Yes' if claim['verdict'] == SUPPORTED else 'No'}. When a predictor is knocked down, "
+        f"anchor regression has {seen} times Rob-ID's error if the shift is identifiable, and "
+        f"{unseen} times if not."
+    )
 
 
 def _leaders(values: pd.Series) -> list[str]:
@@ -73,23 +67,24 @@ def _names(results: ResultTables, methods: list[str]) -> str:
     return joined([results.method(name).prose for name in methods])
 
 
+def _leaders_by_regime(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
+    seen, unseen = (_names(results, _leaders(errors[kind, regime])) for regime in MAIN_REGIMES)
+    if not unseen:
+        return f"{seen} if identifiable" if seen else ""
+    if not seen:
+        return f"{unseen} if non-identifiable"
+    if _leaders(errors[kind, MAIN_REGIMES[0]]) == _leaders(errors[kind, MAIN_REGIMES[1]]):
+        return f"{seen}, identifiable or not"
+    return f"{seen} if identifiable, and {unseen} if not"
+
+
 def _best(results: ResultTables, errors: pd.DataFrame) -> str:
-    seen, unseen, other = (_leaders(errors[row]) for row in MAIN_ROWS)
-    parts = []
-    if seen or unseen:
-        if seen == unseen:
-            leaders = f"{_names(results, seen)}, identifiable or not"
-        elif not unseen:
-            leaders = f"{_names(results, seen)} if identifiable"
-        elif not seen:
-            leaders = f"{_names(results, unseen)} if non-identifiable"
-        else:
-            leaders = (
-                f"{_names(results, seen)} if identifiable, and {_names(results, unseen)} if not"
-            )
-        parts.append(f"When a predictor is knocked down, {leaders}.")
-    if other:
-        parts.append(f"For other knock-downs, if non-identifiable, {_names(results, other)}.")
+    openings = {"predictor": "When a predictor is knocked down", "other": "For other knock-downs"}
+    parts = [
+        f"{opening}, {leaders}."
+        for kind, opening in openings.items()
+        if (leaders := _leaders_by_regime(results, errors, kind))
+    ]
     ratios = ratios_to_best(errors)
     if any(_lead_is_narrow(ratios[row]) for row in MAIN_ROWS):
         parts.append(f"Some leads are under {NARROW - 1:.0%}.")
@@ -106,16 +101,21 @@ def _safest(results: ResultTables, errors: pd.DataFrame) -> str:
     if len(errors) < 2:
         return ""
     regrets = regret(errors)
-    least = regrets.min()
-    if least <= 1 + TIE:
-        gap = "never behind the best"
-    elif least < 1.01:
-        gap = "always within 1% of the best"
-    elif least < 2:
-        gap = f"at worst {least - 1:.0%} behind the best"
-    else:
-        gap = f"at worst with {behind(least)} the best error"
-    return f"{capitalised(_names(results, _leaders(regrets)))}, {gap}."
+    safest, focus = _leaders(regrets), results.about.settings.focus
+    text = f"{capitalised(_names(results, safest))}, {_gap(regrets.min())}."
+    if focus != "rob_id" and focus in regrets and focus not in safest:
+        text += f" For {results.method(focus).prose}: {_gap(regrets[focus])}."
+    return text
+
+
+def _gap(regret: float) -> str:
+    if regret <= 1 + TIE:
+        return "never behind the best"
+    if regret < 1.01:
+        return "always within 1% of the best"
+    if regret < 2:
+        return f"at worst {regret - 1:.0%} behind the best"
+    return f"at worst with {behind(regret)} the best error"
 
 
 def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
@@ -125,6 +125,15 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
         yield "No method has a result under an identifiable or a non-identifiable shift."
     if results.selection == "oracle":
         yield "Settings were chosen on the test shifts, so all errors are optimistic."
+    verdict = results.table("claims", claim="ranking_changes")["verdict"].iloc[0]
+    answer = "The reversal" if verdict == SUPPORTED else "The unchanged order"
+    opposite = {SUPPORTED: CONTRADICTED, CONTRADICTED: SUPPORTED}.get(verdict)
+    by_rule = results.table("claims_by_selection", claim="ranking_changes", verdict=opposite)
+    if rules := [SELECTION_TITLES[rule] for rule in by_rule["selection"] if rule != "oracle"]:
+        yield f"{answer} is contradicted with {rules[0]}."
+    by_level = other_verdicts(results) if opposite else {}
+    if levels := [level for level, other in by_level.items() if other == opposite]:
+        yield f"{answer} is contradicted {_some(levels)}."
     if len(results.optional("placebo", level="warning")):
         yield "Groups of control cells differ too, so a shift may not be the knock-down's doing."
     if no_span > 0.5:
@@ -137,12 +146,8 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
         yield f"With {targets} {noun}, no comparison is firm."
     if empty := [name for name in empty_regimes(results) if "predictor" in name]:
         yield f"There are no {joined(empty)}."
-    if levels := overturning_levels(results):
-        verdict = results.table("claims", claim="ranking_changes")["verdict"].iloc[0]
-        answer = "The reversal" if verdict == SUPPORTED else "The unchanged order"
-        if len(levels) > MOST_LEVELS:
-            levels[MOST_LEVELS - 1 :] = [f"with {len(levels) - MOST_LEVELS + 1} other choices"]
-        yield f"{answer} is not confirmed {joined(levels, 'or')}."
+    if levels := [level for level, other in by_level.items() if other != verdict]:
+        yield f"{answer} is not confirmed {_some(levels)}."
     if _mean_is_unbeaten(results):
         yield "Under non-identifiable shifts no method clearly beats predicting the control mean."
     if (held_out := held_out_share(results)) > 0.5:
@@ -151,6 +156,12 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
             "trained on."
         )
     yield f"The {targets} targets share cells, so the intervals may be too narrow."
+
+
+def _some(levels: list[str]) -> str:
+    if len(levels) > MOST_LEVELS:
+        levels = [*levels[: MOST_LEVELS - 1], f"with {len(levels) - MOST_LEVELS + 1} other choices"]
+    return joined(levels, "or")
 
 
 def _mean_is_unbeaten(results: ResultTables) -> bool:
@@ -162,10 +173,8 @@ def _mean_is_unbeaten(results: ResultTables) -> bool:
 def draw_summary(results: ResultTables) -> "Figure":
     errors = main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
-    figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=5.8)
+    figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)
     axes.spines[:].set_visible(False)
-    for heading in figure.texts:  # it explains the * of the sentences beside it, too
-        heading.set_fontsize("small")
     if errors.empty:
         axes.set(xticks=[], yticks=[])
         say(axes, "no shift is identifiable or non-identifiable")
@@ -202,6 +211,6 @@ def _caption(results: ResultTables) -> str:
 
 FIGURES = {
     "summary": Plot(
-        "Summary", "rankings_by_selection", draw_summary, _caption, follows_selection=True
+        "Summary", "rankings_by_selection", draw_summary, _caption, settings="selected"
     ),
 }

@@ -86,15 +86,22 @@ class Problems:
         return Fit(apply(self.to_coef, b).reshape(*self.status.shape, -1), self.status)
 
 
-def lowest_of_three(objective: Objective, training: Training, penalty: Numbers) -> Fit:
-    """For an objective that is not convex: the best of the minima reached from OLS, β^S and 0."""
+def lowest_minimum(
+    objective: Objective, training: Training, penalty: Numbers, around_ols: bool = False
+) -> Fit:
+    """For an objective that is not convex: the best of the minima reached from OLS, β^S and 0.
+
+    `around_ols` adds 2d starts on the sphere whose poles are 0 and OLS.
+    """
     problems = Problems.of(training, penalty)
     identified = np.broadcast_to(training.span.identified, (*problems.status.shape, training.d))
-    starts = (
-        problems.ols,
-        apply(problems.from_coef, identified.reshape(-1, training.d)),
-        np.zeros_like(problems.ols),
-    )
+    ols = problems.ols
+    starts = [ols, apply(problems.from_coef, identified.reshape(ols.shape)), np.zeros_like(ols)]
+    if around_ols:
+        radius = np.linalg.norm(ols, axis=-1, keepdims=True) / 2
+        starts += [
+            ols / 2 + sign * radius * axis for axis in np.eye(training.d) for sign in (1, -1)
+        ]
     ends = np.array([newton(objective, problems.risks, start) for start in starts])
     values = np.array([objective(problems.risks, end)[0] for end in ends])
     return problems.fit(ends[values.argmin(0), np.arange(values.shape[1])])

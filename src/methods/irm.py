@@ -4,7 +4,7 @@ from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
 from ..theory.checks import check_number
-from .environment_risks import Risks, lowest_of_three
+from .environment_risks import Risks, lowest_minimum
 from .fit import Fit
 from .moment_regressor import MomentRegressor
 from .registry import METHODS
@@ -14,7 +14,8 @@ METHOD = METHODS["irm"]
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     """Minimise L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)², with λ = `penalty` / L_0(0)."""
-    return lowest_of_three(_objective, training, penalty)
+    # The mean slope is 0 on that sphere, so a strong penalty's minima lie near it.
+    return lowest_minimum(_objective, training, penalty, around_ols=True)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
@@ -34,8 +35,8 @@ class IRM(MomentRegressor):
     """Minimise L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)².
 
     L_e is the mean squared error in environment e, and L̄ their plain mean. This is not convex, so
-    the result is the lowest of the minima reached from OLS, β^S and 0. `MomentRegressor` lists the
-    attributes.
+    the result is the lowest of the minima reached from OLS, β^S, 0 and two more points for each
+    predictor. `MomentRegressor` lists the attributes.
 
     Parameters
     ----------

@@ -250,3 +250,9 @@ def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
         ):
             names[configured.method] = configured.name
     return names
+
+
+def focus_of(name: str, methods: Iterable[ConfiguredMethod]) -> ConfiguredMethod:
+    """The method that the setting `focus` means. Where its default did not run, the first."""
+    plain = {method.name: method for method in methods if not method.informed}
+    return plain[name if name in plain else roles(plain.values()).get(name, next(iter(plain)))]

@@ -4,7 +4,7 @@ from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
 from ..theory.checks import check_number
-from .environment_risks import Risks, lowest_of_three
+from .environment_risks import Risks, lowest_minimum
 from .fit import Fit
 from .moment_regressor import MomentRegressor
 from .registry import METHODS
@@ -14,7 +14,7 @@ METHOD = METHODS["vrex"]
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     """Minimise L̄ + λ · the variance of the L_e, with λ = `penalty` / L_0(0)."""
-    return lowest_of_three(_objective, training, penalty)
+    return lowest_minimum(_objective, training, penalty)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:

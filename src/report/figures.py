@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..analyses import each
-from ..analyses.shared.drawing import Plot
+from ..analyses import each, left_out
+from ..analyses.shared.drawing import Plot, mark_with
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SELECTION_TITLES
 from ..parallel import in_processes
@@ -20,16 +20,24 @@ if TYPE_CHECKING:
 def plots_of(results: ResultTables) -> dict[str, Plot]:
     """The plots that the tables allow, by name. Results from an earlier release lack some."""
     plots = (item for figures in each("FIGURES") for item in figures.items())
-    return {name: plot for name, plot in plots if plot.table in results.tables}
+    not_run = left_out(results.about.settings, results.about.methods)
+    return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
 def caption(results: ResultTables, name: str) -> str:
-    """The figure's caption, which names the selection rule if the figure depends on it."""
+    """The figure's caption, which in a tuned study says what settings it shows."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
-    text = results.about.worded(text)
-    chosen = plot.follows_selection and results.selection != "fixed"
-    return f"{text} With {SELECTION_TITLES[results.selection]}." if chosen else text
+    return f"{results.about.worded(text)} {_rule(results, plot)}".rstrip()
+
+
+def _rule(results: ResultTables, plot: Plot) -> str:
+    """In a tuned study, a sentence on the settings that the plot shows."""
+    if results.selection == "fixed" or plot.settings == "any":
+        return ""
+    return (
+        f"With {SELECTION_TITLES[results.selection if plot.settings == 'selected' else 'fixed']}."
+    )
 
 
 def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
@@ -43,7 +51,10 @@ def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
 def _draw(results: ResultTables, name: str) -> "Figure":
     from matplotlib.text import Text
 
-    figure = plots_of(results)[name].draw(results)
+    plot = plots_of(results)[name]
+    figure = plot.draw(results)
+    if rule := _rule(results, plot):
+        mark_with(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
     if results.about.source.get("terms"):
         for text in figure.findobj(Text):
             text.set_text(results.about.worded(text.get_text()))

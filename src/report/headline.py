@@ -3,6 +3,7 @@
 from itertools import product
 from textwrap import fill
 
+from ..analyses.bounds import undercoverage
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
@@ -86,13 +87,13 @@ def screen_warnings(results: ResultTables) -> list[str]:
 
 
 def study_warnings(results: ResultTables) -> list[str]:
-    """Sentences on failed placebos, too few training cells and unranked methods."""
+    """Sentences on failed placebos, too few training cells, failing bounds and unranked methods."""
     placebos = results.optional("placebo", level="warning").get("message", ())
     rows = results.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
     notes = zip(rows["method"].map(results.method_labels), rows["note"], strict=True)
     unranked = [f"{name} is {note}." for name, note in notes if note.startswith("unranked")]
-    too_few = too_few_training_cells(results)
-    return [*placebos, too_few, *unranked] if too_few else [*placebos, *unranked]
+    doubts = [*placebos, too_few_training_cells(results), *undercoverage(results), *unranked]
+    return [doubt for doubt in doubts if doubt]
 
 
 def too_few_training_cells(results: ResultTables) -> str | None:

@@ -32,7 +32,10 @@ def paragraph(results: ResultTables) -> str:
     adjusted = (
         f", less their least-squares fit on {covariates} in the controls" if covariates else ""
     )
-    methods = joined([_method(method) for method in metadata.methods])
+    methods = joined([_method(method, metadata) for method in metadata.methods])
+    made_by = (
+        f" We used robid {metadata.source['version']}." if "version" in metadata.source else ""
+    )
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
         f"{_preprocessing(results)} Genes were analysed on the "
@@ -51,7 +54,7 @@ def paragraph(results: ResultTables) -> str:
         "Errors were averaged within and then over targets, and compared as geometric means of "
         "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
-        "perturbations."
+        f"perturbations, at the fixed settings.{made_by}"
     )
 
 
@@ -84,8 +87,9 @@ def _preprocessing(results: ResultTables) -> str:
     return text
 
 
-def _method(method: ConfiguredMethod) -> str:
-    details = [method.describe(method.fixed)]
+def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+    code = metadata.source.get("code", {}).get(method.name, {})
+    details = [code.get("class", ""), method.describe(method.fixed)]
     if method.description.addition:
         details.append("an addition of robid")
     if method.informed:

@@ -3,10 +3,12 @@
 import base64
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -19,6 +21,7 @@ from .headline import warnings_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
+SIMULATED = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
 
 
@@ -47,6 +50,38 @@ def render_page(
     )
     used = " ".join([metadata.title, lead, *answers, *answers.values()])
     brief = _shortened(doubts, FIRST_SCREEN_WORDS - len(used.split()))
+    return fill_template(
+        metadata.title,
+        lead,
+        answers,
+        [_titled(section, results) for section in sections],
+        {
+            name: (p.title, caption(results, name), images[f"{name}.png"])
+            for name, p in plots.items()
+        },
+        worded=metadata.worded,
+        brief=brief,
+        doubts=doubts if brief != doubts else [],
+        simulated=SIMULATED if metadata.simulated else "",
+        methods=paragraph(results),
+        references=references(metadata),
+        settings=metadata.text,
+    )
+
+
+def fill_template(
+    title: str,
+    lead: str,
+    answers: Mapping[str, str],
+    sections: Sequence[Section],
+    figures: Mapping[str, tuple[str, str, bytes]],
+    worded: Callable[[str], str] = str,
+    **parts: Any,
+) -> str:
+    """A page. `figures` have a title, a caption and a PNG, and "summary" stands beside the answers.
+
+    The template names the further `parts`.
+    """
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -54,26 +89,16 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["worded"] = metadata.worded
-    return templates.get_template("page.html.j2").render(
-        about=metadata,
-        lead=lead,
-        answers=answers,
-        brief=brief,
-        doubts=doubts if brief != doubts else [],
-        sections=sections,
-        figures={
-            name: (
-                plot.title,
-                caption(results, name),
-                base64.b64encode(images[f"{name}.png"]).decode(),
-            )
-            for name, plot in plots.items()
-        },
-        methods=paragraph(results),
-        references=references(metadata),
-        versions=_versions(),
-    )
+    templates.filters |= {"worded": worded, "base64": lambda png: base64.b64encode(png).decode()}
+    given = {"title": title, "lead": lead, "answers": answers, "sections": sections}
+    template = templates.get_template("page.html.j2")
+    return template.render(given, figures=figures, versions=_versions(), **parts)
+
+
+def _titled(section: Section, results: ResultTables) -> Section:
+    if section.at_fixed_settings and results.selection != "fixed":
+        return replace(section, title=f"{section.title}, at the fixed settings")
+    return section
 
 
 def _shortened(doubts: list[str], words: int) -> list[str]:

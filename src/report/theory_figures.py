@@ -1,11 +1,14 @@
 """Figures of the simulations in the linear model."""
 
+from collections.abc import Callable
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..analyses.shared.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
 from ..analyses.shared.measurements import rows_where
+from ..errors import listing
 from ..methods.registry import ConfiguredMethod
 
 HEADING = "Simulated data from the linear model."
@@ -13,23 +16,37 @@ LOOKS = looks([ConfiguredMethod(name, name) for name in ("ols", "anchor", "drig"
 MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 
-def strength(table: pd.DataFrame) -> Figure:
-    """Each method's error against the shift's strength, beside the minimax risk."""
+def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
+    """Each method's error against the shift's strength, beside the minimax risk.
+
+    `guests` is methods.tsv: the methods beyond the defaults, with a note for each that was left out.
+    """
+    ran = guests[guests["note"].isna()]
+    styles = LOOKS | looks(
+        [
+            ConfiguredMethod(row.method, row.built_in if isinstance(row.built_in, str) else None)
+            for row in ran.itertuples()
+        ]
+    )
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
     heading = (
         f"{HEADING} Each fit is tested in its worst equivalent model. "
         f"DRIG is indefinite in {indefinite:.0%} of its fits."
     )
-    figure, grid = canvas(1, 2, 3.3, heading)
+    if len(ran):
+        heading += f" At their fixed settings, whatever γ: {listing(ran['method'])}."
+    if len(ran) < len(guests):
+        heading += f" Left out: {listing(guests['method'].drop(ran.index))}."
+    figure, grid = canvas(1, 2, 3.5, heading)
     titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
     for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
-        for name, look in LOOKS.items():
+        for name, look in styles.items():
             rows = rows_where(table, case=case, method=name).sort_values("strength")
             band(axes, rows, "strength", "mse", look)
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
         log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
-    legend(figure, LOOKS, Line2D([], [], color="black", linestyle=":", label="Minimax risk"))
+    legend(figure, styles, Line2D([], [], color="black", linestyle=":", label="Minimax risk"))
     return figure
 
 
@@ -75,7 +92,7 @@ def sample_size(table: pd.DataFrame) -> Figure:
     return figure
 
 
-FIGURES = {
+FIGURES: dict[str, Callable[..., Figure]] = {
     "strength": strength,
     "interval": interval,
     "abstention": abstention,

@@ -1,6 +1,6 @@
 """The poster's simulations, in the linear model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..methods import anchor, drig, ols
 from ..methods.fit import Fit, Status
+from ..methods.registry import ConfiguredMethod, fit_function
 from ..methods.worst_case import minimise_worst_case
 from ..settings.config import Theory
 from ..shifts.linalg import Array
@@ -65,10 +66,13 @@ class World(Theory):
         """The models that the population cannot tell apart."""
         return EquivalentModels.of(self.population, c_ker=self.c_ker)
 
+    def cells(self, n: int, rng: np.random.Generator) -> list[Array]:
+        """n cells of each training environment, the reference first."""
+        return [self.model.sample(n, rng, shift) for shift in (None, *self.shifts(self.rank))]
+
     def sample(self, n: int, rng: np.random.Generator) -> Training:
-        """The training on n cells of each environment."""
-        shifts = [None, *self.shifts(self.rank)]
-        return Training.of(environment_moments([self.model.sample(n, rng, s) for s in shifts]))
+        """The training on such cells."""
+        return Training.of(environment_moments(self.cells(n, rng)))
 
     def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Fit]:
         """Each method's fit, by its name."""
@@ -81,10 +85,11 @@ class World(Theory):
         }
 
 
-def error_against_strength(world: World) -> pd.DataFrame:
+def error_against_strength(world: World, guests: Mapping[str, Array] | None = None) -> pd.DataFrame:
     """The mean error of each method at each strength, with its interval.
 
     It fits on samples, and tests on cells from each estimator's own worst model and shift.
+    `guests` has further methods' `linear_fits`.
     """
 
     def rows() -> Iterator[Row]:
@@ -105,10 +110,53 @@ def error_against_strength(world: World) -> pd.DataFrame:
                             "mse": float(test.error(fit.coef)),
                             "indefinite_share": float(fit.status == Status.INDEFINITE),
                         }
+                    for method, fits in (guests or {}).items():
+                        coef, intercept = fits[repeat, :-1], fits[repeat, -1]
+                        worst = worst_case(world.models, coef, bound)
+                        own_rng = rng_for(world.seed, method, case, repeat)  # others' rows stay
+                        cells = worst.model.sample(world.test_cells, own_rng, worst.shift)
+                        mse = np.mean((cells[:, -1] - cells[:, :-1] @ coef - intercept) ** 2)
+                        yield shared | {"method": method, "mse": mse}
 
     table, keys = pd.DataFrame(rows()), ["case", "strength", "minimax_risk", "method"]
     indefinite = table.groupby(keys)["indefinite_share"].mean()
     return intervals(table, keys, "mse").join(indefinite).reset_index()
+
+
+def linear_fits(world: World, method: ConfiguredMethod) -> Array:
+    """The coefficients and then the intercept (repeats, d + 1), on the samples of `strength`.
+
+    The method is at its fixed setting. A ValueError says why it has no linear fit.
+    """
+    if method.informed:
+        raise ValueError("it needs knowledge of the test shift")
+    if method.description.takes != "moments":
+        raise ValueError("it is not linear")
+    fits = []
+    for repeat in range(world.repeats):
+        rng = rng_for(world.seed, "strength", repeat)
+        cells = world.cells(world.training_cells, rng)
+        if method.method:
+            training = Training.of(environment_moments(cells))
+            fits.append([*fit_function(method.method)(training, **method.fixed).coef, 0])
+        else:
+            with method.code.imports():
+                fits.append(_users_fit(method, cells, rng))
+    return np.asarray_chkfinite(fits, float).reshape(world.repeats, world.dimension + 1)
+
+
+def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Generator) -> list[Any]:
+    if not method.code.on_cells:
+        training = Training.of(environment_moments(cells))
+        return [*np.ravel(method.code.function(training, **method.fixed)), 0]
+    rows = np.vstack(cells) - cells[0].mean(0)
+    x, labels = rows[:, :-1], np.repeat(["control", *map(str, range(1, len(cells)))], len(cells[0]))
+    model = method.code.fitted(method.fixed, x, rows[:, -1], {"environment": labels}, rng)
+    intercept, *on_axes = np.ravel(model.predict(np.eye(x.shape[1] + 1, x.shape[1], -1)))
+    coef = np.array(on_axes) - intercept
+    if not np.allclose(np.ravel(model.predict(x)), x @ coef + intercept, atol=1e-4):
+        raise ValueError("it is not linear")
+    return [*coef, intercept]
 
 
 def interval_against_rank(world: World) -> pd.DataFrame:
@@ -149,7 +197,7 @@ def excess_against_sample_size(world: World) -> pd.DataFrame:
     return intervals(table, ["n", "minimax_risk"], "excess").reset_index()
 
 
-SIMULATIONS = {
+SIMULATIONS: dict[str, Callable[[World], pd.DataFrame]] = {
     "strength": error_against_strength,
     "interval": interval_against_rank,
     "abstention": abstention,

@@ -16,8 +16,7 @@ REGIMES = ("identifiable", "non_identifiable", "no_shift", "no_span")
 MAIN_REGIMES = REGIMES[:2]
 IDENTIFIABLE, NON_IDENTIFIABLE, NO_SHIFT, NO_SPAN = range(len(REGIMES))
 GROUPS = [(kind, regime) for kind in KINDS for regime in REGIMES]
-# The groups by which methods are judged overall. Identifiable `other` shifts are rare.
-MAIN_ROWS = [GROUPS[0], GROUPS[1], ("other", "non_identifiable")]
+MAIN_ROWS = [(kind, regime) for kind in KINDS for regime in MAIN_REGIMES]  # that regret covers
 UNTESTED = len(GROUPS)  # training used up all of the perturbation's cells
 
 

@@ -24,6 +24,8 @@ from .stand_in import StandIn, find_stand_in, source_bytes
 
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
+# What the comparison reads of each study: its numbers, and the tables behind its warnings.
+COMPARED = ("targets.tsv", "rankings_by_selection.tsv", "bounds.tsv", "placebo.tsv", "draws.tsv")
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
 MOST_SHARDS = 8  # where only the screen can tell the number of targets
@@ -209,7 +211,8 @@ def siblings(dataset: Path, panel: str) -> Iterator[str]:
         )
         if not (gathered and tables) or (folder / MARKER).exists():
             continue
-        screen, wanted = dataset / "screen.h5ad", (folder / "rankings.tsv", folder / "study.yaml")
+        screen = dataset / "screen.h5ad"
+        wanted = [folder / name for name in ("study.yaml", *COMPARED)]
         current = screen in gathered.inputs and gathered.inputs[screen].fits(screen)
         if current and gathered.settings.get("name") == panel and all(map(tables.made, wanted)):
             yield folder.name

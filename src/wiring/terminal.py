@@ -123,7 +123,9 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     unnamed = plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)
     if others := changes(unnamed | plan.added_settings):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
-    for headline in sorted(file for file in outputs if file.name == "headline.txt"):
+    comparison = plan.invocation.results / COMPARISON
+    headlines = sorted(file for file in outputs if file.name == "headline.txt")
+    for headline in sorted(headlines, key=lambda file: file.parent == comparison):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
-    if (comparison := plan.invocation.results / COMPARISON / "rankings.tsv") in outputs:
-        print(f"\nComparison: {comparison}")
+    if comparison / "report.html" in outputs:
+        print(f"Comparison: {comparison / 'report.html'}")

@@ -3,15 +3,17 @@
 import re
 
 from robid.analyses import ANALYSES
-from robid.analyses import figure_names, table_files
+from robid.analyses import figure_names, left_out, table_files
 from robid.files.paths import PACKAGE
 from robid.files.paths import from_here
+from robid.methods.registry import DEFAULT_METHODS, focus_of
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
 from robid.wiring.fingerprints import fingerprint, library_text
 from robid.wiring.hashes import file_digest
 from robid.wiring.job import SIDE
+from robid.wiring.plan import COMPARED
 from robid.wiring.resources import by_cells, by_file, by_input, by_source
 
 STUDY = "results/{dataset}/{panel}"
@@ -24,6 +26,10 @@ ENVIRONMENT = "../../envs/jobs.yaml"
 DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repeats, scale, …
 SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level
 STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
+
+FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
+
+COMPARED_TABLES = [f"{STUDY}/{name}" for name in COMPARED]
 
 # A shard is a share of the targets, such as 2of8, or else all side studies.
 MAIN_SHARD = r"\d+of\d+"

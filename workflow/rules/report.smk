@@ -1,3 +1,6 @@
+TEMPLATE_CODE = file_digest(PACKAGE / "report" / "page.html.j2")
+
+
 rule write_report:
     """Draw the figures, and put them on one page with the verdicts and the provenance."""
     input:
@@ -6,7 +9,7 @@ rule write_report:
         about=rules.summarise.output.about,
         screen_tables=rules.preprocess_screen.output.tables,
     output:
-        figures=figure_files(f"{STUDY}/figures", figure_names(), "{dataset}, {panel}"),
+        figures=figure_files(f"{STUDY}/figures", FIGURE_NAMES, "{dataset}, {panel}"),
         page=f"{STUDY}/report.html",
         headline=f"{STUDY}/headline.txt",
         record=f"{MADE_FROM}/write_report.json",
@@ -23,7 +26,7 @@ rule write_report:
             "figures",
             screen_may_differ=screen_may_differ,
             analyses_code=analyses_code("FIGURES", "section"),
-            template_code=file_digest(PACKAGE / "report" / "page.html.j2"),
+            template_code=TEMPLATE_CODE,
             context={"notice": stored_screen_notice},
         ),
     shell:
@@ -31,14 +34,18 @@ rule write_report:
 
 
 rule compare_studies:
-    """Set the rankings of several datasets or panels side by side."""
+    """Compare the methods over several datasets or panels, each under its selection rule."""
     input:
         unless_current("compare_studies"),
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
-        rankings=for_each_study(f"{STUDY}/rankings.tsv", PLAN.compared),
+        tables=[file for name in COMPARED_TABLES for file in for_each_study(name, PLAN.compared)],
     output:
-        figures=figure_files("results/comparison", ["rankings"], "comparison"),
+        figures=figure_files("results/comparison", ["ratios", "rankings"], "comparison"),
         table="results/comparison/rankings.tsv",
+        ratios="results/comparison/ratios.tsv",
+        latex="results/comparison/table.tex",
+        page="results/comparison/report.html",
+        headline="results/comparison/headline.txt",
         record="results/comparison/made_from/comparison.json",
     log:
         "logs/robid/compare_studies.log",
@@ -50,7 +57,9 @@ rule compare_studies:
     params:
         settings=settings(
             "figures",
+            focus=focus_of(PLAN.config.focus, PLAN.methods).name,
             studies=PLAN.compared,
+            template_code=TEMPLATE_CODE,
         ),
     shell:
         run("scripts/compare_studies.py")

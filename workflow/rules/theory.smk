@@ -1,12 +1,14 @@
 SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
+GUESTS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
 
 rule simulate_theory:
-    """Run the poster's simulations."""
+    """Run the poster's simulations, with the config's linear methods beyond the defaults."""
     input:
         unless_current("simulate_theory"),
     output:
         tables=expand("results/theory/{name}.tsv", name=SIMULATIONS),
+        methods="results/theory/methods.tsv",
         record="results/theory/made_from/simulate.json",
     log:
         "logs/robid/simulate_theory.log",
@@ -16,7 +18,13 @@ rule simulate_theory:
         mem_mb=2000,
         runtime=30,
     params:
-        settings=settings("theory", "seed"),
+        settings=settings(
+            "theory",
+            "seed",
+            methods=[method.plain() for method in GUESTS],
+            files={method.name: from_here(method.code) for method in GUESTS if method.code},
+            methods_code=library_text() if GUESTS else None,
+        ),
     shell:
         run("scripts/simulate_theory.py")
 
@@ -26,6 +34,7 @@ rule plot_theory:
     input:
         unless_current("plot_theory"),
         tables=rules.simulate_theory.output.tables,
+        methods=rules.simulate_theory.output.methods,
     output:
         figures=figure_files("results/theory/figures", SIMULATIONS, "theory"),
         record="results/theory/made_from/plot.json",

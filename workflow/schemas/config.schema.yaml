@@ -560,6 +560,7 @@ properties:
     enum: [fixed, cross_target, oracle]
     title: Selection
     type: string
+  focus: {default: rob_id, minLength: 1, title: Focus, type: string}
   unseen_shares:
     default: [0.0, 0.33, 0.67, 1.0]
     items: {ge: 0, le: 1, type: number}

@@ -13,5 +13,7 @@ def main(job: Job) -> None:
     images: dict[str, bytes] = {}
     for path in map(Path, job.input["tables"]):
         draw = partial(FIGURES[path.stem], read_tsv(path))
+        if path.stem == "strength":
+            draw = partial(draw, read_tsv(job.input["methods"]))
         images |= figure_files(draw, f"figures/{path.stem}", style)
     job.write(job.output["figures"], images)

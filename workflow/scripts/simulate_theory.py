@@ -1,11 +1,30 @@
+import logging
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from robid.study.simulations import SIMULATIONS, World
+import pandas as pd
+
+from robid.methods.user_code import loaded
+from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
 from robid.wiring.job import Job
+from robid.wiring.working_files import methods_of
 
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
+    guests, rows = {}, []
+    for method in methods_of(job):
+        if file := job.settings["files"].get(method.name):
+            method = loaded(replace(method, code=Path(file)))
+        try:
+            guests[method.name], note = linear_fits(world, method), ""
+        except Exception as error:  # a user's code may raise anything
+            note = str(error) or type(error).__name__
+            logging.getLogger("robid").warning("The theory leaves out %s: %s.", method.name, note)
+        rows.append((method.name, method.method, note))
+    write_tsv(job.output["methods"], pd.DataFrame(rows, columns=["method", "built_in", "note"]))
+    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=guests)}
     for path in map(Path, job.output["tables"]):
-        write_tsv(path, SIMULATIONS[path.stem](world), simulated=True)
+        write_tsv(path, simulations[path.stem](world), simulated=True)

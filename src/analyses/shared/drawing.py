@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -40,14 +40,14 @@ Looks = dict[str, dict[str, Any]]
 class Plot:
     """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
 
-    It shows the fixed settings, unless it `follows_selection`.
+    It shows the methods at their "fixed" or their "selected" `settings`, or holds for "any".
     """
 
     title: str
     table: str
     draw: Callable[[ResultTables], "Figure"]
     caption: str | Callable[[ResultTables], str]
-    follows_selection: bool = False
+    settings: Literal["fixed", "selected", "any"] = "fixed"
 
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
@@ -72,8 +72,13 @@ def canvas(
     # With this a notebook shows the figure, even if pyplot has never drawn there.
     figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
     if mark:
-        figure.suptitle(mark, x=0.01, ha="left", color="0.3", fontsize="x-small", wrap=True)
+        mark_with(figure, mark)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def mark_with(figure: "Figure", text: str) -> None:
+    """Put what a figure must say even without its caption at its top left."""
+    figure.suptitle(text, x=0.01, ha="left", color="0.3", fontsize="small", wrap=True)
 
 
 def _png(figure: "Figure") -> bytes:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...study.cells import Cells
 from ...study.tasks import Tasks
 from .metadata import StudyMetadata
-from .rows import Rows
+from .rows import Rows, named
 
 Table: TypeAlias = pd.DataFrame | Rows
 
@@ -46,6 +46,13 @@ class StudyMeasurements:
         """The table led by the target and its symbol."""
         named = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
         return named[["target", "symbol", *table.columns.drop("target")]]
+
+
+def at_fixed_settings(table: Table) -> Table:
+    """The table with a column `selection` that says so, for one that does not follow the rule."""
+    if isinstance(table, pd.DataFrame):
+        return table.assign(selection="fixed")
+    return table.append_column("selection", named(np.zeros(len(table), np.int8), ["fixed"]))
 
 
 def no_span_share(draws: pd.DataFrame) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from ...methods.registry import ConfiguredMethod
+from ...methods.registry import ConfiguredMethod, focus_of
 from ...panels.panel import Panel
 from ...settings.study import StudySettings
 
@@ -95,6 +95,11 @@ class StudyMetadata:
     def plain_methods(self) -> list[ConfiguredMethod]:
         """The methods without extra knowledge."""
         return [method for method in self.methods if not method.informed]
+
+    @property
+    def focus(self) -> ConfiguredMethod:
+        """The method that the others are compared with."""
+        return focus_of(self.settings.focus, self.methods)
 
     @property
     def title(self) -> str:

@@ -34,7 +34,10 @@ class Grid:
 
 @dataclass(frozen=True)
 class Section:
-    """`caveats` limit what it shows. `figures` are names, and a `folded` section starts closed."""
+    """`caveats` limit what it shows. `figures` are names, and a `folded` section starts closed.
+
+    One that is `at_fixed_settings` says so in its title, if the study has another rule.
+    """
 
     title: str
     text: Sequence[str] = ()
@@ -42,6 +45,7 @@ class Section:
     figures: Sequence[str] = ()
     grids: Sequence[Grid] = ()
     folded: bool = False
+    at_fixed_settings: bool = False
 
 
 def _cell(value: object) -> str:

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..analyses.shared.drawing import rank_tables
-from ..analyses.shared.result_tables import ResultTables
-from ..settings.changes import changes
+from ...analyses.shared.drawing import rank_tables
+from ...analyses.shared.result_tables import ResultTables
+from ...settings.changes import changes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def compare(studies: Sequence[ResultTables]) -> pd.DataFrame:
-    """The studies' rankings in one table.
+def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
+    """The studies' rankings in one table, each under its selection rule.
 
     `settings` gives each study's value of every setting in which the studies differ.
     """
@@ -27,10 +27,11 @@ def compare(studies: Sequence[ResultTables]) -> pd.DataFrame:
         if any(of_study.get(key) != changed[0].get(key) for of_study in changed)
     ]
     parts = []
-    for study, of_study in zip(studies, changed, strict=True):
+    for study, of_study, rule in zip(studies, changed, rules, strict=True):
         values = changes(study.about.settings.plain()) | of_study
         settings = ", ".join(f"{key}={values.get(key, 'default')}" for key in keys)
-        rankings = study.table("rankings").assign(tag=study.about.tag, settings=settings)
+        rankings = study.table("rankings_by_selection", selection=rule)
+        rankings = rankings.assign(tag=study.about.tag, settings=settings)
         rankings.insert(0, "panel", study.about.folder)
         rankings.insert(0, "dataset", study.about.dataset)
         parts.append(rankings)
@@ -46,9 +47,9 @@ def _edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[
     return changes({"panel": metadata.source.get("panel")})
 
 
-def draw_comparison(studies: Sequence[ResultTables]) -> "Figure":
+def draw_rankings(studies: Sequence[ResultTables], rules: Sequence[str], mark: str) -> "Figure":
     """Heat maps of the mean ranks, with a line for each study."""
-    table = compare(studies)
+    table = joined_rankings(studies, rules)
     table["row"] = table["dataset"] + ", " + table["panel"]
     if "data" in table:
         table.loc[table["data"] == "simulated", "row"] += " (simulated)"
@@ -56,6 +57,4 @@ def draw_comparison(studies: Sequence[ResultTables]) -> "Figure":
         lambda text: f"\n{shorten(text, 40, placeholder=' …')}" if text else ""
     )
     methods = list({m.name: m for study in studies for m in study.about.plain_methods}.values())
-    return rank_tables(
-        table, methods, f"Fixed settings.  {studies[0].mark(methods, simulated=False)}"
-    )
+    return rank_tables(table, methods, mark)
