@@ -9,6 +9,7 @@ exclude_docs: |
 nav:
   - Home: README.md
   - Tutorial: docs/tutorial.md
+  - A predictor: docs/model.md
   - Using it:
       - Running: docs/running.md
       - Settings: config/README.md

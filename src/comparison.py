@@ -12,7 +12,7 @@ import pandas as pd
 
 from .analyses.shared.measurements import rows_where
 from .analyses.shared.section import Grid, Section
-from .analyses.shared.words import SELECTION_TITLES, joined
+from .analyses.shared.words import SELECTION_TITLES, joined, number
 from .errors import InputError, listing
 from .files import ownership
 from .files.writing import write_bytes
@@ -114,12 +114,12 @@ class Comparison:
         self._methods = {m.name: m for study in studies for m in study.about.plain_methods}
         if focus not in self._methods:
             raise InputError(
-                f"No study has the method {focus!r}. Set `focus` to one of: {', '.join(self._methods)}."
+                f"No study ran {focus!r}. Set `focus` to one of: {listing(self._methods, 20)}."
             )
         folders = [f"{study.about.dataset}/{study.about.folder}" for study in studies]
         if repeated := {folder for folder in folders if folders.count(folder) > 1}:
             raise InputError(
-                f"{min(repeated)} is given twice. To compare two runs on one screen, give each a `tag`."
+                f"{min(repeated)} is given twice. Give each run on one screen its own `tag`."
             )
         self._studies, self.focus = studies, focus
         self._rules = [selection or study.selection for study in studies]
@@ -215,7 +215,8 @@ class Comparison:
         if rows.empty:
             return "Nothing to compare."
         best, names = rows.loc[rows["ratio"].idxmin()], rows["method"].map(self._labels)
-        text = f"The best of the others is {self._methods[best['method']].prose}, at {best['ratio']:.2f}."
+        leader = self._methods[best["method"]].prose
+        text = f"The best of the others is {leader}, at {number(best['ratio'])}."
         if rows["ratio_low"].isna().all():
             return f"{text} There are too few screens for an interval."
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}

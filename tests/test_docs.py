@@ -120,3 +120,15 @@ def test_the_reference_has_every_public_name():
     modules = (robid, robid.methods, robid.theory)
     public = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
     assert listed == public - {"robid.methods", "robid.theory"}
+
+
+@needs_data
+def test_the_models_tutorial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    processed(DATA / "rpe1_drig10.csv", tmp_path / "results/rpe1_small")
+    found = {}
+    for block in python_blocks("model.md"):
+        exec(block, found)
+    evaluation = found["evaluation"]
+    assert (len(evaluation), evaluation.n_cells.sum()) == (10, len(found["predictions"]))
+    assert evaluation.mse.mean() < evaluation.control_mean_mse.mean()

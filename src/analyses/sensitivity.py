@@ -123,7 +123,7 @@ def other_verdicts(results: ResultTables) -> dict[str, str]:
     """
     if (table := _verdicts(results)).empty or results.selection != "fixed":
         return {}
-    return table["ranking_changes"].iloc[1:].rename(design_in_words).to_dict()
+    return dict(table["ranking_changes"].iloc[1:].rename(design_in_words))
 
 
 def section(results: ResultTables) -> Section | None:

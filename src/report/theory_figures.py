@@ -19,7 +19,7 @@ MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
     """Each method's error against the shift's strength, beside the minimax risk.
 
-    `guests` is methods.tsv: the methods beyond the defaults, with a note for each that was left out.
+    `guests` is methods.tsv: the methods beyond the defaults, with a note if one was left out.
     """
     ran = guests[guests["note"].isna()]
     styles = LOOKS | looks(

@@ -33,6 +33,8 @@ def unpacked(release, name, folder):
 def test_the_pinned_tables(release, name, tmp_path):
     results = default_study(name)
     for file in unpacked(release, f"{name}_tables", tmp_path).iterdir():
+        if (corrected := HERE / "corrected" / name / file.name).exists():
+            file = corrected
         pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
         found = results.table(file.stem)
         if "method" in pinned:

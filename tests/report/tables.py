@@ -11,7 +11,7 @@ from robid.study.split import MAIN_ROWS
 from robid.tables import file_bytes
 
 NAN = np.nan
-# Predictor shifts, identifiable and not; then non-identifiable other shifts.
+# Predictor shifts, identifiable and not; then other shifts, non-identifiable and identifiable.
 ERRORS = {"ols": (3.0, 4.0, 2.0), "anchor": (1.0, 5.0, 2.2), "rob_id": (1.1, 2.0, 2.6)}
 
 
@@ -21,7 +21,13 @@ def encoded(tables):
 
 def claims(verdict="supported", identifiable=-0.1, reason=""):
     shared = {"verdict": verdict, "identifiable": identifiable, "reason": reason, "n_targets": 6}
-    shared |= {"statement": "Places change", "estimate": 0.5, "low": 0.2, "high": 0.8}
+    shared |= {
+        "statement": "Places change",
+        "estimate": 0.5,
+        "non_identifiable": 0.4,
+        "low": 0.2,
+        "high": 0.8,
+    }
     return [
         shared | {"claim": "ranking_changes", "kind": "predictor"},
         shared | {"claim": "ranking_changes_under_other", "kind": "other"},
@@ -32,12 +38,12 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
     """Results without any reason for doubt, unless the arguments give one."""
     settings = StudySettings.checked(settings or {})
     methods = [ConfiguredMethod(name, name) for name in errors]
-    rows = [*MAIN_ROWS, ("other", "identifiable")]
+    rows = [*MAIN_ROWS[:2], MAIN_ROWS[3], MAIN_ROWS[2]]
     ranking = pd.DataFrame(
         [
             (*row, name, mse, targets * (not np.isnan(mse)))
             for name, by_row in errors.items()
-            for row, mse in zip(rows, (*by_row, 9.0), strict=True)
+            for row, mse in zip(rows, (*by_row, NAN)[:4], strict=True)
         ],
         columns=["kind", "regime", "method", "mse", "n_targets"],
     )

@@ -19,20 +19,25 @@ def random_table(value, **keys):
 
 
 def test_the_summary():
-    [axes] = made(ERRORS | {"anchor": (1.0, 5.0, NAN)}).figure("summary").axes
+    [axes] = (
+        made({"ols": (3, 4, 2, 1), "anchor": (1, 5, NAN, 1.1), "rob_id": (1.1, 2, 2.6, 1.4)})
+        .figure("summary")
+        .axes
+    )
     rows = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
     drawn = {}
     for text in sorted(axes.texts, key=lambda text: text.get_position()[::-1]):
         bold = "!" * (text.get_weight() == "bold")
         drawn.setdefault(rows[text.get_position()[1]], []).append(text.get_text() + bold)
     assert list(drawn.items()) == [
-        ("Rob-ID", ["1.10", "2.00!", "2.60", "+30%!"]),
-        ("Anchor", ["1.00!", "5.00", "no shifts", "2.5×"]),
-        ("OLS", ["3.00", "4.00", "2.00!", "3.0×"]),
+        ("Rob-ID", ["1.10", "2.00!", "1.40", "2.60", "+40%!"]),
+        ("Anchor", ["1.00!", "5.00", "1.10", "no shifts", "2.5×"]),
+        ("OLS", ["3.00", "4.00", "1.00!", "2.00!", "3.0×"]),
     ]
-    assert [label.get_text().split() for label in axes.get_xticklabels()][:3] == [
+    assert [label.get_text().split() for label in axes.get_xticklabels()][:4] == [
         ["Predictor", "shift,", "identifiable"],
         ["Predictor", "shift,", "non-identifiable"],
+        ["Other", "shift,", "identifiable"],
         ["Other", "shift,", "non-identifiable"],
     ]
 

@@ -12,7 +12,9 @@ from robid.report.methods_text import paragraph, references
 from tests.report.tables import ERRORS, NAN, made
 
 WHEN = "When a predictor is knocked down, "
-OTHER = " For other knock-downs, if non-identifiable, "
+OTHER = " For other knock-downs, "
+UNSEEN = " if non-identifiable."
+SIZES = "times Rob-ID's error if the shift is identifiable, and 1.49 times if not."
 NONE_IDENTIFIABLE = {name: (NAN, *errors[1:]) for name, errors in ERRORS.items()}
 
 
@@ -21,6 +23,11 @@ def levels(**verdicts):
     same = {"claim": "ranking_changes", "n_targets": 6}
     rows = [same | {"factor": f, "level": level, "verdict": v} for f, level, v in rows]
     return {"claims_by_sensitivity": rows}
+
+
+def tuned(verdict, rule="cross_target"):
+    rows = {"claim": "ranking_changes", "n_targets": 6, "selection": ["fixed", rule]}
+    return {"claims_by_selection": rows | {"verdict": ["supported", verdict]}}
 
 
 def held_out(seen):
@@ -37,10 +44,8 @@ def against_the_mean(high):
 @pytest.mark.parametrize(
     ("claim", "expected"),
     [
-        (("supported", -1), f"Yes. {WHEN}anchor regression beats Rob-ID if the shift is ident"),
-        (("supported", 1), f"Yes. {WHEN}Rob-ID beats anchor regression if the shift is ident"),
-        (("contradicted", -1), f"No. {WHEN}anchor regression beats Rob-ID whether or not"),
-        (("contradicted", 1), f"No. {WHEN}Rob-ID beats anchor regression whether or not"),
+        (("supported", -1), f"Yes. {WHEN}anchor regression has 0.368 {SIZES}"),
+        (("contradicted", 0.01), f"No. {WHEN}anchor regression has 1.01 {SIZES}"),
         (("inconclusive", 1, "too few"), "Inconclusive: too few."),
     ],
 )
@@ -51,15 +56,18 @@ def test_whether_the_ranking_changes(claim, expected):
 @pytest.mark.parametrize(
     ("errors", "expected"),
     [
-        (ERRORS, f"{WHEN}anchor regression if identifiable, and Rob-ID if not.{OTHER}OLS."),
+        (ERRORS, f"{WHEN}anchor regression if identifiable, and Rob-ID if not.{OTHER}OLS{UNSEEN}"),
         (
             ERRORS | {"ols": (0.5, 1, 3)},
-            f"{WHEN}OLS, identifiable or not.{OTHER}anchor regression.",
+            f"{WHEN}OLS, identifiable or not.{OTHER}anchor regression{UNSEEN}",
         ),
-        (NONE_IDENTIFIABLE, f"{WHEN}Rob-ID if non-identifiable.{OTHER}OLS."),
+        (NONE_IDENTIFIABLE, f"{WHEN}Rob-ID if non-identifiable.{OTHER}OLS{UNSEEN}"),
         ({"ols": (1, NAN, NAN), "icp": (1, NAN, NAN)}, f"{WHEN}OLS and ICP if identifiable."),
         (dict.fromkeys(ERRORS, (1, 1, NAN)), f"{WHEN}3 methods in a tie, identifiable or not."),
-        ({"ols": (NAN, NAN, 1)}, f"{OTHER.lstrip()}OLS."),
+        (
+            {"ols": (NAN, NAN, 1, 2), "icp": (NAN, NAN, 2, 1)},
+            f"{OTHER.lstrip()}ICP if identifiable, and OLS if not.",
+        ),
         (
             {"ols": (1, 1, NAN), "icp": (1.01, 2, NAN)},
             f"{WHEN}OLS, identifiable or not. Some leads are under 2%.",
@@ -77,6 +85,7 @@ def test_the_lowest_error(errors, expected):
         (ERRORS | {"ols": (1, 2, 2)}, "OLS, never behind the best."),
         (ERRORS | {"ols": (1.003, 2, 2)}, "OLS, always within 1% of the best."),
         ({"ols": (1, 9, 1), "icp": (3, 1, 1)}, "ICP, at worst with 3.0× the best error."),
+        ({"ols": (1, 1, 1, 1.5), "icp": (1.2, 1, 1, 1)}, "ICP, at worst 20% behind the best."),
         ({"ols": (1, 1, 1)}, None),
     ],
 )
@@ -103,11 +112,21 @@ def test_the_safest_method(errors, expected):
         ),
         (
             levels(adjust_batch="supported") | {"claim": ("contradicted",)},
-            "The unchanged order is not confirmed after adjusting for batch.",
+            "The unchanged order is contradicted after adjusting for batch.",
         ),
         (
             levels(**{f"training_cells_{n}": "inconclusive" for n in range(5, 10)}),
             "with 7 training cells or with 2 other choices.",
+        ),
+        (
+            tuned("contradicted") | levels(scale_sqrt="contradicted") | {"targets": 4},
+            "The reversal is contradicted with settings chosen on the other targets.",
+        ),
+        (tuned("inconclusive"), "share cells"),
+        (tuned("contradicted", "oracle"), "share cells"),
+        (
+            levels(scale_sqrt="inconclusive", scale_linear="contradicted"),
+            "The reversal is contradicted on the linear scale.",
         ),
         (against_the_mean(1.01), "no method clearly beats predicting the control mean"),
         (against_the_mean(0.99), "share cells"),
@@ -129,8 +148,9 @@ def test_the_main_doubt(change, expected):
     ],
 )
 def test_the_caveats_of_the_claims(change, expected):
-    assert claims.section(made(**held_out(0))).caveats == []
-    [caveat] = claims.section(made(**change)).caveats
+    errors = {name: (*errors, 1) for name, errors in change.get("errors", ERRORS).items()}
+    assert claims.section(made({"ols": (1, 1, 1, 1)}, **held_out(0))).caveats == []
+    [caveat] = claims.section(made(**change | {"errors": errors})).caveats
     assert expected in caveat
 
 
@@ -192,7 +212,9 @@ def test_only_the_methods_and_data_used_are_cited():
 
 
 def test_the_terminals_table_has_each_error_under_its_heading():
-    kinds, regimes, *rows = headline(made()).split("\n\n")[1].splitlines()
+    kinds, regimes, *rows = (
+        headline(made(ERRORS | {"ols": (3, 4, 2, 9)})).split("\n\n")[1].splitlines()
+    )
     assert kinds.split() == ["Mean", "error", "Predictor", "shifts", "Other", "shifts"]
     assert regimes.split() == ["identifiable", "non-identifiable"] * 2
     assert rows[0].split() == ["OLS", "3.00", "4.00", "9.00", "2.00"]
@@ -213,3 +235,20 @@ def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tes
     assert (f"in {rejected / tests:.0%} of the placebo tests, where 1% is" in row.message) == (
         level == "warning"
     )
+
+
+@pytest.mark.parametrize(
+    ("coverages", "warned"),
+    [([0.6, 0.7, 0.65], True), ([0.87, 0.88, 0.87], False), ([0.3, 1, 1], False), ([0.5], False)],
+)
+def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
+    bounds = {"kind": "other", "method": "ols", "level": 0.9, "coverage": coverages}
+    expected = "Some bounds cover clearly less than 90% of the other shifts: OLS 65%, at the fixed"
+    assert [text.startswith(expected) for text in warnings_of(made(bounds=bounds))] == [
+        True
+    ] * warned
+
+
+def test_the_focus_learns_its_own_regret():
+    safest = sentences(made(settings={"focus": "ols"}))["Safest overall"]
+    assert safest.endswith("behind the best. For OLS: at worst with 3.0× the best error.")

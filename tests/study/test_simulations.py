@@ -2,7 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeRegressor
 
+from robid.methods import ols
+from robid.methods.registry import ConfiguredMethod
+from robid.methods.user_code import loaded
 from robid.study import simulations
 
 WORLD = simulations.World(
@@ -43,3 +48,31 @@ def test_unseen_coefficients_vanish_at_the_threshold():
 def test_the_excess_falls_with_the_sample_size():
     small, large = simulations.excess_against_sample_size(WORLD).excess
     assert 0 < large < small / 4
+
+
+def test_further_linear_methods_meet_the_same_samples_and_change_no_other_row():
+    methods = [
+        ConfiguredMethod("function", code=lambda training: ols.fit(training).coef),
+        ConfiguredMethod("regressor", code=LinearRegression(fit_intercept=False)),
+        ConfiguredMethod("vrex", "vrex", {"penalty": 0}),
+    ]
+    guests = {method.name: simulations.linear_fits(WORLD, loaded(method)) for method in methods}
+    table = simulations.error_against_strength(WORLD, guests)
+    errors = table.pivot(index=["case", "strength"], columns="method", values="mse")
+    for name in guests:
+        np.testing.assert_allclose(guests[name], guests["function"], atol=1e-6)
+        np.testing.assert_allclose(errors[name], errors["ols"], rtol=0.03)
+    alone = simulations.error_against_strength(WORLD)
+    assert list(table[~table.method.isin(list(guests))].mse) == list(alone.mse)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        ConfiguredMethod("boosting", "boosting"),
+        ConfiguredMethod("tree", code=DecisionTreeRegressor(max_depth=2)),
+    ],
+)
+def test_a_method_that_is_not_linear_is_left_out(method):
+    with pytest.raises(ValueError, match="not linear"):
+        simulations.linear_fits(WORLD, loaded(method))

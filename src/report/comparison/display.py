@@ -121,7 +121,7 @@ def _escaped(text: str) -> str:
     """Text that any LaTeX sets. A character that its usual fonts lack is given by its number."""
     parts = []
     for character in " ".join(text.split()):
-        letter, *accents = unicodedata.normalize("NFD", character)
+        letter, *accents = list(unicodedata.normalize("NFD", character))
         if character.isascii() and character.isprintable():
             parts.append(LATEX.get(character, character))
         elif letter.isascii() and len(accents) == 1 and accents[0] in ACCENTS:

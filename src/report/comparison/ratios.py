@@ -78,8 +78,8 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
     """Screens weigh the same, and a screen's panels are averaged first."""
     if rows["selection"].nunique() > 1:
         raise InputError(
-            f"These studies were tuned by different rules ({joined(list(rows['selection'].unique()))}), "
-            "so they cannot be pooled. Pass one as `selection`, or give the studies different tags."
+            f"Studies under {joined(list(rows['selection'].unique()))} settings cannot be pooled. "
+            "Pass one rule as `selection`, or give the studies different tags."
         )
     known = rows.dropna(subset="ratio")
     screens = known.assign(mse=np.log(known["mse"].clip(lower=1e-300))).groupby("dataset")
@@ -106,7 +106,7 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
 
 
 def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:
-    """The table with `study`: the shortest name that tells each study, or each pool, from the rest."""
+    """The table with `study`: a short name for each study and each pool."""
     panels = ratios.groupby("dataset")["panel"].transform("nunique")
     title = ratios["dataset"].where(panels == 1, ratios["dataset"] + ", " + ratios["panel"])
     return ratios.assign(study=title.where(~ratios["simulated"], title + " (simulated)"))
