@@ -28,9 +28,8 @@ SHARD_TARGETS = 40  # at most, that share the work of setting up the Lasso or ch
 
 def study_files(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
     """The content of every result table, by the name of its file."""
-    if any(
-        method.code for method in metadata.methods
-    ):  # it may not survive a fork, or use the cores
+    # A user's code may not survive a fork, and may use the cores itself.
+    if any(method.code for method in metadata.methods):
         return _run_stages(metadata, cells, 1)
     if not FORKS or len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
@@ -94,10 +93,12 @@ def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, 
         )
 
     rows = for_each("Ranking", rank, _shards(targets, cores))
+    side_rows = []
     if side_methods(methods):
         variants = distinct(side_variants(design, settings, cells.covariates))
-        rows += for_each("Side studies", side_study, variants)
-    return pipeline.summarise(metadata, cells, tasks, rows, cores)
+        side_rows = for_each("Side studies", side_study, variants)
+    tables = pipeline.summarise(metadata, cells, tasks, rows, cores)
+    return tables | pipeline.summarise(metadata, cells, tasks, side_rows, side=True)
 
 
 def _shards(targets: list[str], cores: int) -> list[list[str]]:

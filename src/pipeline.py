@@ -150,8 +150,9 @@ def summarise(
     tasks: Tasks,
     rows: Iterable[Mapping[str, Rows]],
     cores: int = 1,
+    side: bool = False,
 ) -> dict[str, bytes]:
-    """The content of every result table, by the name of its file."""
+    """The content of the main tables, or of the `side` studies', by the name of each file."""
     from .analyses import each
     from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
@@ -166,7 +167,8 @@ def summarise(
             for name, table in tabulate(measurements).items()
         }
 
-    parts = in_processes(files_of, each("tabulate"), cores if FORKS else 1)
+    makers = each("tabulate_side" if side else "tabulate")
+    parts = in_processes(files_of, makers, cores if FORKS else 1)
     return {name: content for part in parts for name, content in part.items()}
 
 

@@ -4,8 +4,9 @@ A module may define any of these. docs/contributing.md has an example.
 
     TABLES                  the names of its files, as a literal tuple
     measure(task)           rows for one target of the main study, by a name of its choice
-    measure_side(task)      the same for one target under one variant of the side studies
     tabulate(measurements)  its tables by file name, from all rows of all analyses
+    SIDE_TABLES, measure_side, tabulate_side
+                            the same for the side studies, with a task for each variant
     FIGURES                 its `Plot`s by name, as a dict with literal keys
     section(results)        its part of the page; without one, its figures go under Details
 
@@ -49,9 +50,10 @@ def each(part: str) -> list[Any]:
     return [getattr(module, part) for module in modules if hasattr(module, part)]
 
 
-def table_files() -> list[str]:
-    """The file names in every `TABLES`."""
-    return [name for tables in _declared("TABLES") for name in ast.literal_eval(tables)]
+def table_files(lists: Sequence[str] = ("TABLES", "SIDE_TABLES")) -> list[str]:
+    """The file names in those lists of every analysis."""
+    declared = (tables for name in lists for tables in _declared(name))
+    return [file for tables in declared for file in ast.literal_eval(tables)]
 
 
 def figure_names() -> list[str]:
@@ -73,7 +75,15 @@ def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[
 def panel_files() -> list[str]:
     """Every result that a panel's folder can hold."""
     figures = [f"figures/{name}.{ending}" for name in figure_names() for ending in ("png", "pdf")]
-    return [*table_files(), *figures, "study.yaml", "report.html", "headline.txt", MARKER]
+    return [
+        *table_files(),
+        *figures,
+        "study.yaml",
+        "report.html",
+        "headline.txt",
+        "answer.txt",
+        MARKER,
+    ]
 
 
 def _declared(name: str) -> list[Any]:

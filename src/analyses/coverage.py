@@ -22,7 +22,7 @@ from .shared.words import interval
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLES = ("coverage.tsv",)
+SIDE_TABLES = ("coverage.tsv",)
 SUBSETS = ("all", "trained", "never_trained")
 KEYS = ["k", "kind", "shifts", "method"]
 
@@ -52,7 +52,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     return {"coverage": pa.concat_tables(parts)}
 
 
-def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     """`log_change` compares each target's error with its own at the smallest k."""
     columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measurements.frame("coverage", columns)).astype({"mse": float})
@@ -110,7 +110,7 @@ def draw_coverage(results: ResultTables) -> "Figure":
 
 def section(results: ResultTables) -> Section | None:
     """Whether the focus gains from more perturbations, and if only on those that it trained on."""
-    if results.table("coverage").empty:
+    if results.optional("coverage").empty:
         return None
     focus = results.about.focus
     rows = results.table("coverage", kind="predictor", method=focus.name)

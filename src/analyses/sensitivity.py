@@ -22,7 +22,7 @@ from .shared.words import design_in_words, joined
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
+SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
 MAIN_CLAIMS = {
     "ranking_changes": "The ranking reverses",
     "rob_id_beats_ols": "Rob-ID beats OLS",
@@ -73,7 +73,7 @@ def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> M
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
 
-def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     names, parts = [method.name for method in side_methods(measurements.about.methods)], []
     names_by_role, verdicts = roles(measurements.about.methods), []
     for variant in variants(measurements, coverage=False):

@@ -12,6 +12,10 @@ from ..study.split import MAIN_REGIMES
 
 WIDTH, COLUMN = 100, 18
 MANY_WITHOUT_SPAN = 0.2
+NOT_CHECKED = (
+    "Not checked: whether this survives another scale, number of training cells, weighting or "
+    "adjustment, or training on more perturbations. A full run adds those side studies."
+)
 
 
 def headline(results: ResultTables) -> str:
@@ -22,6 +26,8 @@ def headline(results: ResultTables) -> str:
         opening.append(
             f"{question} {answer}" if question.endswith("?") else f"{question}: {answer}"
         )
+    if "claims_by_sensitivity" not in results.tables:
+        opening.append(NOT_CHECKED)
     closing = []
     if mark := results.mark(metadata.plain_methods, simulated=False):
         closing.append(mark)

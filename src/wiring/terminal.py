@@ -124,8 +124,9 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     if others := changes(unnamed | plan.added_settings):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
     comparison = plan.invocation.results / COMPARISON
-    headlines = sorted(file for file in outputs if file.name == "headline.txt")
-    for headline in sorted(headlines, key=lambda file: file.parent == comparison):
+    texts = (file for file in sorted(outputs) if file.name in ("answer.txt", "headline.txt"))
+    by_folder = {file.parent: file for file in texts}  # a report's headline replaces the answer
+    for headline in sorted(by_folder.values(), key=lambda file: file.parent == comparison):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
     if comparison / "report.html" in outputs:
         print(f"Comparison: {comparison / 'report.html'}")

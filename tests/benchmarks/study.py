@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from robid.methods.registry import METHODS
+from robid.methods.registry import DEFAULT_METHODS
 from robid.panels.entry import PanelDefinition
 from robid.pipeline import fit_methods, gather_panel, rank_methods, score_fits, split_shifts
 from robid.screens.screen import Screen
@@ -100,8 +100,8 @@ def lasso(screen):
 
 
 def scaling(screen):
-    """From the draws to the measured rows, with every method but rob_id_adapt."""
-    cells, methods = cells_of(screen, "perturbed"), built_in(METHODS)
+    """From the draws to the measured rows, with the default methods but rob_id_adapt."""
+    cells, methods = cells_of(screen, "perturbed"), built_in(DEFAULT_METHODS)
     genes, known = cells.panel.candidates, cells.perturbations
 
     def seconds(cells, targets):

@@ -1,4 +1,4 @@
-"""The workflow on the stand-in, beside commit 257fcd5. The screens are kept for the next call.
+"""The workflow on the stand-in, beside an earlier commit. The screens are kept for the next call.
 
 python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores N] [--rounds N]
 """
@@ -9,7 +9,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -21,24 +21,10 @@ from tests.benchmarks.measure import Cost, absolute, arguments, measure, standin
 from tests.benchmarks.standin import SETTINGS, SHEET
 from tests.support import ROOT
 
-COMMIT = "257fcd5"
-STEPS = ("preprocess", "swap", "demo", "nothing", "perturbed", "wide", "gate")
+COMMIT = "4702921"
+STEPS = ("preprocess", "swap", "cores", "perturbed", "wide")
 SCREEN = "results/standin/screen.h5ad"
 SWAP_GENES, WIDE_GENES = 28, 32
-LIBRARY = """
-import sys, time, anndata
-from robid import run_study
-screen, genes = anndata.read_h5ad(sys.argv[1]), open(sys.argv[2]).read().split()
-start = time.perf_counter()
-run_study(screen, panel=genes, cores=int(sys.argv[3]))
-print(time.perf_counter() - start)
-"""
-GATE = """
-import sys, pathlib, threadpoolctl
-from tests.benchmarks.study import gate
-with threadpoolctl.threadpool_limits(1):
-    gate(pathlib.Path(sys.argv[1]))
-"""
 
 
 @dataclass(frozen=True)
@@ -50,10 +36,10 @@ class Version:
     folder: Path
     cores: int
 
-    def snakemake(self, *options, snakefile=None, folder=None):
+    def snakemake(self, *options):
         command = [self.python, "-m", "snakemake", "--cores", self.cores]
-        command += ["--snakefile", snakefile or self.checkout / "Snakefile"]
-        command += ["--directory", folder or self.folder]
+        command += ["--snakefile", self.checkout / "Snakefile"]
+        command += ["--directory", self.folder]
         return measure(*command, *options, log=self.folder / "last.log")
 
     def run(self, *options):
@@ -62,11 +48,11 @@ class Version:
     def results(self, panel):
         return self.folder / "results/standin" / Path(panel).stem
 
-    def study(self, panel, *options):
-        """From the screen to the report."""
+    def study(self, panel, *options, target="all"):
+        """From the screen to the target."""
         self.run(SCREEN)
         shutil.rmtree(self.results(panel), ignore_errors=True)
-        return self.run("--config", f"panel={panel}", *options)
+        return self.run(target, "--config", f"panel={panel}", *options)
 
 
 def old_checkout(scratch):
@@ -76,7 +62,7 @@ def old_checkout(scratch):
         checkout.mkdir(exist_ok=True)
         archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
         subprocess.run(["tar", "x"], input=archive, cwd=checkout, check=True)
-        install = ["uv", "sync", "--quiet", "--no-dev", "--python", sys.executable]
+        install = ["uv", "sync", "--quiet", "--python", sys.executable]
         subprocess.run(install, cwd=checkout, check=True)
     return checkout
 
@@ -110,9 +96,12 @@ class Benchmark:
         source = standin(scratch, options.table_s2)
         strong = {"path": str(options.table_s2), "sheet": SHEET}
         dataset = SETTINGS | {"path": str(source), "strong_perturbations": strong}
-        for version, more in ((self.old, {}), (self.new, {"batch": "gem_group"})):
+        for version in self.both:
             version.folder.mkdir(exist_ok=True)
-            config = {"dataset": "standin", "datasets": {"standin": dataset | more}}
+            config = {
+                "dataset": "standin",
+                "datasets": {"standin": dataset | {"batch": "gem_group"}},
+            }
             (version.folder / "standin.yaml").write_text(yaml.safe_dump(config))
 
     def panel(self, size):
@@ -138,80 +127,43 @@ class Benchmark:
             shutil.rmtree(version.folder / "results/standin", ignore_errors=True)
             return version.run(SCREEN)
 
-        compare("Preprocessing", [cost(self.old)], [cost(self.new)])
+        compare("Preprocessing", *self.in_turns(*(partial(cost, version) for version in self.both)))
 
     def swap(self):
         swaps = (partial(version.study, self.another) for version in self.both)
-        old, new, library = self.in_turns(*swaps, self.library)
-        compare(f"Another {SWAP_GENES} genes", old, new)
-        self.compare_disk(self.another)
-        compare("run_study on them, against the old swap", old, library)
-
-    def library(self):
-        """The time of the call alone, and the memory with the screen that it is given."""
-        log, screen = self.new.folder / "last.log", self.new.folder / SCREEN
-        whole = measure(
-            sys.executable, "-c", LIBRARY, screen, self.another, self.new.cores, log=log
+        old, new, answer = self.in_turns(
+            *swaps, partial(self.new.study, self.another, target="answer")
         )
-        return Cost(float(log.read_text().split()[-1]), whole.peak_gb)
+        compare(f"Another {SWAP_GENES} genes", old, new)
+        compare("`answer`, against the old run to the report", old, answer)
 
-    def demo(self):
-        def cost(version):
-            shutil.rmtree(folder := version.folder / "demo", ignore_errors=True)
-            return version.snakemake("--config", "dataset=demo", folder=folder)
-
-        compare("The demo", *self.in_turns(*(partial(cost, version) for version in self.both)))
-
-    def nothing(self, repeats=5):
-        empty = self.scratch / "empty/Snakefile"
-        empty.parent.mkdir(exist_ok=True)
-        empty.write_text("rule all:\n    input: 'Snakefile',\n")  # it exists, so no job runs
-        config = ("--config", f"panel={self.another}")
-        for name, version in (("old", self.old), ("new", self.new)):
-            version.run(*config)
-            greedy = ("--scheduler", "greedy")  # as ours, since the default looks for a solver
-            pairs = [
-                (
-                    version.run(*config),
-                    version.snakemake(*greedy, snakefile=empty, folder=empty.parent),
-                )
-                for _ in range(repeats)
-            ]
-            ours, bare = (
-                statistics.median(c.seconds for c in side) for side in zip(*pairs, strict=True)
-            )
-            print(
-                f"Nothing to do, {name}: {ours:.2f} s; empty {bare:.2f} s; {ours / bare:.2f} times"
+    def cores(self):
+        for target in ("answer", "all"):
+            versions = (replace(self.new, cores=1), self.new)
+            runs = (partial(version.study, self.another, target=target) for version in versions)
+            compare(
+                f"`{target}` on 1 core (old) and on {self.new.cores} (new)", *self.in_turns(*runs)
             )
 
     def perturbed(self):
-        new = self.new.study("perturbed")
-        print(f"panel=perturbed, new: {new}, {megabytes(self.new.results('perturbed')):.0f} MB")
-        compare("panel=perturbed", [self.old.study("perturbed")], [new])
-        self.compare_disk("perturbed")
-
-    def compare_disk(self, panel):
-        old, new = (megabytes(version.results(panel)) for version in self.both)
-        print(f"Left on disk: old {old:.0f} MB; new {new:.0f} MB; {new / old:.2f} as much")
+        runs = (partial(version.study, "perturbed") for version in self.both)
+        compare("panel=perturbed", *self.in_turns(*runs))
+        print(f"It leaves {megabytes(self.new.results('perturbed')):.0f} MB on disk")
 
     def wide(self):
         genes, targets = self.panel(WIDE_GENES).read_text().split(), self.wide_targets
         panels = json.dumps({"wide": {"genes": genes, "targets": genes[:targets]}})
-        cost = self.new.study("wide", f"panels={panels}", "predictors=30")
-        each = megabytes(self.new.results("wide") / "work") / targets
-        print(f"predictors=30, {targets} targets: {cost}; working files {each:.1f} MB for each")
-
-    def gate(self):
-        self.new.run(SCREEN)
-        subprocess.run([sys.executable, "-c", GATE, self.new.folder / SCREEN], cwd=ROOT, check=True)
+        options = ("wide", f"panels={panels}", "predictors=30")
+        runs = (partial(version.study, *options) for version in self.both)
+        compare(f"predictors=30, {targets} targets", *self.in_turns(*runs))
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--old", type=absolute, help=f"a checkout of {COMMIT} that has a .venv")
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3, help="of the swap and the demo")
-    parser.add_argument("--wide-targets", type=int, default=WIDE_GENES)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--wide-targets", type=int, default=4)
     options = arguments(__doc__, STEPS, parser)
     benchmark = Benchmark(options)
     for step in options.steps:

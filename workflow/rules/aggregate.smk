@@ -92,17 +92,18 @@ rule rank_side_studies:
 
 
 rule summarise:
-    """Turn the measurements of all targets into the result tables."""
+    """Turn the measurements of all targets into the main tables, and the answer in words."""
     input:
         unless_current("summarise"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(rules.choose_predictors.output.orders),
         rows=for_each_shard(rules.rank_methods.output.rows),
-        side_rows=for_side_studies(rules.rank_side_studies.output.rows),
+        screen_tables=rules.preprocess_screen.output.tables,
     output:
-        tables=[table_file(name) for name in table_files()],
+        tables=[table_file(name) for name in table_files(["TABLES"])],
         about=f"{STUDY}/study.yaml",
+        answer=f"{STUDY}/answer.txt",
         record=f"{MADE_FROM}/summarise.json",
     log:
         f"{LOGS}/summarise.log",
@@ -121,3 +122,35 @@ rule summarise:
         ),
     shell:
         run("scripts/summarise.py")
+
+
+rule summarise_side_studies:
+    """The side studies' tables. They follow the main ones, so that they never outlast those."""
+    input:
+        unless_current("summarise_side_studies"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        rows=for_side_studies(rules.rank_side_studies.output.rows),
+        about=rules.summarise.output.about,
+        rankings=f"{STUDY}/rankings.tsv",
+    output:
+        tables=[table_file(name) for name in table_files(["SIDE_TABLES"])],
+        record=f"{MADE_FROM}/summarise_side_studies.json",
+    log:
+        f"{LOGS}/summarise_side_studies.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 1500, 1000),
+        runtime=by_cells(PLAN, 10, 20),
+    params:
+        settings=settings(*DRAW_KEYS, analyses_code=analyses_code("tabulate_side")),
+    shell:
+        run("scripts/summarise_side_studies.py")
+
+
+rule answer:
+    """The main tables and the terminal's summary, without side studies or figures."""
+    input:
+        for_each_study(rules.summarise.output.answer),
