@@ -13,7 +13,7 @@ from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import RELATIVE, Plot, bars, canvas, looks_of, plain_log, plain_looks, say
+from .shared.drawing import RELATIVE, Plot, canvas, looks_of, plain_log, plain_looks, say
 from .shared.measurements import (
     StudyMeasurements,
     Table,
@@ -213,8 +213,9 @@ def _rank_grid(
             for y, method in enumerate(methods):
                 of_method = rows_where(rows, method=method.name)
                 if of_method["n_targets"].any():
-                    look = styles[method.name] | {"ls": "none", "markersize": 5}
-                    axes.errorbar(of_method["rank"], [y], xerr=bars(of_method, "rank"), **look)
+                    look = styles[method.name] | {"ls": "-", "markersize": 5, "markevery": [1]}
+                    ranks = of_method[["rank_low", "rank", "rank_high"]].iloc[0]
+                    axes.plot(ranks.to_numpy(float), [y] * 3, **look)
                 elif targets:
                     axes.text(1, y, "unranked", va="center", color="0.4")
             if not targets:

@@ -17,7 +17,6 @@ from ..call import Call, Input, require_dataset_keys, warn_of
 from ..errors import InputError, ModelWarning
 from ..screens.filters import MIN_CONTROLS
 from ..screens.read.covariates import subset_mask
-from ..screens.source import understand
 from ..settings.study import Splitting
 from . import storage
 from .evaluation import Evaluation, by_perturbation, control_distance
@@ -178,7 +177,7 @@ class Model:
             if screen := call.ready_screen():
                 codes, labels = screen.codes, labels_of_screen(screen)
             else:
-                source = understand(opened.stored, call.dataset)
+                source = opened.labelled(call.dataset)
                 codes, labels = source.environments.codes, labels_of_source(source)
                 warn_of(pd.DataFrame(source.checks))
             is_measured = not self.is_score and bool(self.response.columns(opened.genes))

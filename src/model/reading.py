@@ -12,6 +12,7 @@ from anndata.io import read_elem
 from ..errors import InputError, listing
 from ..files.paths import builtin_panels
 from ..files.text import read_rows
+from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
 from ..screens.read.expression import Expression, find_expression
 from ..screens.read.formats import Data
 from ..screens.read.genes import Genes
@@ -19,7 +20,7 @@ from ..screens.read.matrix import Array
 from ..screens.read.obs import column_names, index_name, is_text, read_labels
 from ..screens.read.stores import LazyAnnData
 from ..screens.screen import Screen
-from ..screens.source import Source, open_data
+from ..screens.source import Source, open_data, understand
 from ..settings.dataset import ReadOptions
 from .normalisation import Gene
 
@@ -56,6 +57,15 @@ class OpenedCells:
         if repeated := [gene.symbol for gene in wanted if len(columns[gene]) > 1]:
             raise InputError(f"It has several columns for {listing(repeated)}. Keep one of each.")
         return np.array([columns[gene][0] for gene in wanted])
+
+    def labelled(self, options: ReadOptions) -> Source:
+        """The cells with their labels. A test screen may perturb none of its measured genes."""
+        try:
+            return understand(self.stored, options)
+        except NoLabelColumnError:
+            if not (usual := [name for name in USUAL_COLUMNS if name in self.stored.obs]):
+                raise
+        return understand(self.stored, options.model_copy(update={"label": usual[0]}))
 
     def score(self, name: str) -> Array | None:
         """A numeric column of `obs`, with NaN for what is missing. None if there is none."""

@@ -1,9 +1,9 @@
 """Draw the figures that the analyses define, in one style, and turn them into files."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..analyses import each, left_out
@@ -15,6 +15,12 @@ from ..settings.config import Figures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},  # twice as fast as the usual 6
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 
 def plots_of(results: ResultTables) -> dict[str, Plot]:
@@ -78,32 +84,30 @@ def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dic
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     files = {}
-    with styled(style.font_size), _without_shaping_tables():
+    with styled(style.font_size):
         figure = draw()
         figure.set_dpi(style.dpi)
         FigureCanvasAgg(figure)  # the layout and the PNG then measure each text once
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if not axis.get_label_text():  # or each drawing would measure all ticks to place it
+                axis.set_label_coords(0, 0)
         for ending in ("png", "pdf") if style.pdf else ("png",):
-            undated, content = {"CreationDate": None} if ending == "pdf" else {}, io.BytesIO()
-            figure.savefig(content, format=ending, dpi=style.dpi, metadata=undated)
+            content = io.BytesIO()
+            figure.savefig(content, format=ending, dpi=style.dpi, **SAVING[ending])
             files[f"{name}.{ending}"] = content.getvalue()
     return files
 
 
-@contextmanager
-def _without_shaping_tables() -> Iterator[None]:
-    """A PDF's text is already shaped, yet cutting a font's tables for that down to the glyphs in
-    use takes a sixth of a figure's time. Should fontTools rename this list, only speed is lost."""
-    from fontTools.subset import Options
+@cache
+def _fonts() -> list[str]:
+    """A small cut of DejaVu Sans, which goes into a PDF many times faster, and then the whole."""
+    from matplotlib.font_manager import fontManager
 
-    dropped = getattr(Options, "_drop_tables_default", [])
-    usual = len(dropped)
-    dropped += ["GDEF", "GPOS", "GSUB", "MATH"]
-    try:
-        yield
-    finally:
-        del dropped[usual:]
+    for file in Path(__file__).with_name("fonts").glob("*.ttf"):
+        fontManager.addfont(file)
+    return ["robid Sans", "DejaVu Sans"]
 
 
 def styled(size: float) -> Any:
@@ -115,6 +119,7 @@ def styled(size: float) -> Any:
     ours = {
         **dict.fromkeys(large, size),
         **dict.fromkeys(small, size - 1),
+        "font.family": _fonts(),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,

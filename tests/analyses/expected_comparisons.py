@@ -14,6 +14,7 @@ from tests.analyses.expected_records import chosen_predictors
 MAIN_ROWS = [
     ("predictor", "identifiable"),
     ("predictor", "non_identifiable"),
+    ("other", "identifiable"),
     ("other", "non_identifiable"),
 ]
 

@@ -22,6 +22,10 @@ pytestmark = pytest.mark.xdist_group("by_hand")
 SELECTION = "cross_target"
 RANKED = ["kind", "regime", "method"]
 # For each table, the columns that name a row, and the function that makes it.
+AT_FIXED_SETTINGS = (
+    *("rankings_by_training", "errors", "hardest", "statuses", "coefficients"),
+    *("coverage", "sensitivity", "claims_by_sensitivity"),
+)
 FOLLOW_THE_SELECTION = {
     "claims": (["claim"], claims.claims),
     "comparisons": ([*RANKED, "versus"], comparisons.comparisons),
@@ -100,7 +104,8 @@ def test_no_table_goes_unchecked(results):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_table(name, results):
     keys, expected = EXPECTED[name]
-    assert_same(results.table(name), expected(), keys)
+    at_fixed_settings = {"selection": "fixed"} if name in AT_FIXED_SETTINGS else {}
+    assert_same(results.table(name), expected().assign(**at_fixed_settings), keys)
 
 
 @pytest.mark.parametrize("rule", ["fixed", "oracle"])

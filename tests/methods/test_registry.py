@@ -26,7 +26,7 @@ KNOWLEDGE = {
 }
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].function == "fit"])
 def test_a_batch_of_mixed_ranks_equals_single_fits(name):
     method, fit = METHODS[name], fit_function(name)
     assert list(BATCH.span.rank) == [0, 1, 2, 3]

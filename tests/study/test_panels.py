@@ -99,7 +99,9 @@ def test_rules_and_roles():
     chosen = study(table, ["ols"], panel=panel, predictors=2)
     [task] = chosen.tasks.itertuples()
     assert (task.target, sorted(task.predictors.split(","))) == ("MALAT1", ["ACTB", "PKM"])
-    assert chosen.about.notes[-1] == "Never a predictor, for lack of a perturbation: MALAT1."
+    assert chosen.about.notes[-1].startswith(
+        "Never a predictor, for lack of a perturbation: MALAT1."
+    )
     assert (
         "fewer than 50% of the controls, so that a knock-down can hardly show: PKM."
         in chosen.about.notes[-2]

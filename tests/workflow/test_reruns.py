@@ -15,7 +15,7 @@ from tests.workflow.runs import QUICK, Run, copy_project, jobs
 pytestmark = pytest.mark.xdist_group("reruns")
 
 REPORT = ["write_report"]
-TABLES = ["summarise", *REPORT]
+TABLES = ["summarise", "summarise_side_studies", *REPORT]
 SCORES = ["score_fits", "rank_methods", *TABLES]
 FITS = ["fit_methods", *SCORES]
 PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS]

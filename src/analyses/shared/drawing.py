@@ -1,15 +1,18 @@
 """What the figures share. Matplotlib is imported only once something is drawn."""
 
 import io
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from ...methods.registry import ConfiguredMethod
+from ...shifts.linalg import Array
 from ...study.split import MAIN_REGIMES
 from .measurements import rows_where
 from .result_tables import ResultTables
@@ -67,8 +70,10 @@ def canvas(
 ) -> tuple["Figure", Any]:
     """A figure and its 2-D array of axes, under a small `mark` if there is one."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import TightLayoutEngine
 
-    figure = Figure((width, height), layout="constrained")
+    # The tight layout measures every text once, where the constrained one does so twice.
+    figure = Figure((width, height), layout=TightLayoutEngine(pad=0.5, h_pad=0.7, w_pad=0.7))
     # With this a notebook shows the figure, even if pyplot has never drawn there.
     figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
     if mark:
@@ -78,7 +83,7 @@ def canvas(
 
 def mark_with(figure: "Figure", text: str) -> None:
     """Put what a figure must say even without its caption at its top left."""
-    figure.suptitle(text, x=0.01, ha="left", color="0.3", fontsize="small", wrap=True)
+    figure.suptitle(text, x=0.01, y=0.995, ha="left", color="0.3", fontsize="small", wrap=True)
 
 
 def _png(figure: "Figure") -> bytes:
@@ -93,7 +98,10 @@ def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
 
     handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
     columns = len(handles) if len(handles) <= 7 else 4
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns, columnspacing=1)
+    box = figure.legend(handles=handles, loc="lower center", ncols=columns, columnspacing=1)
+    points = box.prop.get_size() * (1.5 * math.ceil(len(handles) / columns) + 0.7)
+    above = (0, points / 72 / figure.get_figheight(), 1, 1)
+    figure.get_layout_engine().set(rect=above)  # type: ignore[union-attr, call-arg]
 
 
 def say(axes: "Axes", text: str) -> None:
@@ -111,6 +119,11 @@ def band(axes: "Axes", rows: pd.DataFrame, x: str, y: str, look: dict[str, Any])
 def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
     """The lengths of each row's error bars: the lower ones, then the upper ones."""
     return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
+
+
+def whiskers(places: Any, low: Any, high: Any) -> tuple[Array, Array]:
+    """The places and the values of one broken line that draws all these intervals."""
+    return np.repeat(places, 3), np.column_stack([low, high, np.full(len(low), np.nan)]).ravel()
 
 
 def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
@@ -155,11 +168,11 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
         return
     for i, (name, look) in enumerate(styles.items()):
         rows = rows_where(table, method=name).dropna(subset="relative_mse")
-        for _, run in rows.groupby((rows[x].diff() > 1.5 * step).cumsum()):
-            places = run[x] + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
-            axes.errorbar(
-                places, run["relative_mse"], bars(run, "relative_mse"), elinewidth=0.5, **look
-            )
+        places = rows[x].to_numpy() + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
+        gaps = np.flatnonzero(np.diff(places) > 1.5 * step) + 1
+        axes.plot(*(np.insert(v, gaps, np.nan) for v in (places, rows["relative_mse"])), **look)
+        ends = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
+        axes.plot(*whiskers(places, *ends), color=look["color"], linewidth=0.5)
     # Intervals from two or three targets would otherwise set the range.
     margin = 0.25 * (values.max() - values.min()) + 0.02
     axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
