@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from robid import Results, run_study
-from robid.report.across_studies import compare
+from robid import Results, compare, run_study
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
 from tests.screens.files import small_table
@@ -46,7 +45,7 @@ def test_a_tag_leaves_the_other_run_as_it_was(both, stubs):
     stubs.check(run, START)
     stubs.check(run, START | {"seed": 5}, TAGGED)
     assert marked(run) == []
-    assert output.endswith(f"\nComparison: {COMPARISON}\n")
+    assert output.endswith("\nComparison: results/comparison/report.html\n")
     assert jobs(run("--dry-run", tag=None, seed=0)) == []
 
 
@@ -55,7 +54,7 @@ def test_the_comparison_names_the_settings_and_the_genes_that_differ():
         run_study(small_table(), panel="perturbed", **QUICK | more)
         for more in ({}, {"tag": "linear", "scale": "linear"})
     )
-    table = compare([first, second])
+    table = compare([first, second]).rankings
     assert set(zip(table.panel, table.tag, table.settings, strict=True)) == {
         ("perturbed", "", "scale=log1p"),
         ("perturbed.linear", "linear", "scale=linear"),
@@ -64,7 +63,7 @@ def test_the_comparison_names_the_settings_and_the_genes_that_differ():
 
     source = second.about.source | {"panel": {"rule": "perturbed", "targets": ["RPL5"]}}
     edited = Results(replace(second.about, source=source), second.files)
-    settings = compare([first, edited]).groupby("tag").settings.first()
+    settings = compare([first, edited]).rankings.groupby("tag").settings.first()
     assert "panel.targets=[RPL5]" in settings["linear"]
     assert "panel.targets=[RPL5]" not in settings[""]
 

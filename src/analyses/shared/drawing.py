@@ -204,7 +204,9 @@ def _heat_map(axes: "Axes", values: pd.DataFrame) -> None:
         return
     shades = (values - 1) / max(values.shape[1] - 1, 1)
     heat_map(axes, shades, values.map("{:.1f}".format), size="small")
-    axes.set_xticks(axes.get_xticks(), values.columns, rotation=35, ha="right")
+    axes.set_xticks(
+        axes.get_xticks(), values.columns, rotation=35, ha="right", rotation_mode="anchor"
+    )
 
 
 def heat_map(axes: "Axes", shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
