@@ -125,11 +125,6 @@ class Plan:
             file.key: file for dataset in self.datasets.values() for file in dataset.files.values()
         }
 
-    @property
-    def has_side_studies(self) -> bool:
-        """Whether a side study is asked for, and some method takes part in it."""
-        return bool((self.config.coverage or self.config.sensitivity) and self.methods_of(SIDE))
-
     def shards(self, dataset: str, panel: str) -> list[str]:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""
         count = self.config.shards
@@ -153,13 +148,18 @@ class Plan:
 
     def methods_of(self, shard: str) -> list[ConfiguredMethod]:
         """The methods that run on a shard."""
-        return side_methods(self.methods) if shard == SIDE else self.methods
+        if shard != SIDE:
+            return self.methods
+        return side_methods(self.methods) if self.config.coverage or self.config.sensitivity else []
 
     def groups(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
-        """The methods of each job that fits a shard."""
+        """The methods of each job that fits a shard. In `side`, only a user's have a job."""
         groups: dict[str, list[ConfiguredMethod]] = {}
         for method in self.methods_of(shard):
-            groups.setdefault(f"own-{method.name}" if method.code else BUILT_IN, []).append(method)
+            if method.code:
+                groups[f"own-{method.name}"] = [method]
+            elif shard != SIDE:
+                groups.setdefault(BUILT_IN, []).append(method)
         return groups
 
     @cached_property

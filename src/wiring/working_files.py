@@ -7,6 +7,7 @@ the order of these.
     predictors/….npz   <target>: its candidates, the best first
     shifts/….npz       <number>/<field of Split>
     fits/….npz         <number>/<method>/<field of Fits>
+    side/….tsv         the side studies' tables
     scores/….npz       <target>/sizes, and <target>/<method>/complete and mse
 
 Rows are Arrow streams, in a zip archive.
@@ -53,11 +54,11 @@ Name = tuple[str, ...]
 
 def _write_arrays(path: PathLike, arrays: Iterable[tuple[Name, Any]], compress: bool) -> None:
     """One at a time, and the same bytes from run to run, neither of which `np.savez` gives."""
-    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w", compresslevel=1) as archive:
         for name, values in arrays:
-            entry = zipfile.ZipInfo("/".join(quote(part, safe="") for part in name) + ".npy")
-            if compress and np.size(values) >= COMPRESSED_FROM:
-                entry.compress_type = zipfile.ZIP_DEFLATED
+            entry = "/".join(quote(part, safe="") for part in name) + ".npy"
+            pays = compress and np.size(values) >= COMPRESSED_FROM
+            archive.compression = zipfile.ZIP_DEFLATED if pays else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)
 
@@ -176,13 +177,13 @@ def write_fits(path: PathLike, fitted: Iterable[Mapping[str, Fits]]) -> None:
 
 
 def read_fits(job: Job) -> Iterator[dict[str, Fits]]:
-    """For each experiment, the fits in all files of the job's input `fits`."""
+    """For each experiment, the fits in the job's input `fits`, in the methods' order."""
     for groups in zip(*map(_read_groups, job.input["fits"]), strict=True):
         fields: dict[str, dict[str, Any]] = defaultdict(dict)
         for _, arrays in groups:
             for (method, name), values in arrays.items():
                 fields[method][name] = np.ascontiguousarray(values) if values.ndim else str(values)
-        yield {method.name: Fits(**fields[method.name]) for method in methods_of(job)}
+        yield {m.name: Fits(**fields[m.name]) for m in methods_of(job) if m.name in fields}
 
 
 def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:

@@ -144,3 +144,22 @@ def test_deleting_the_source_reruns_nothing(stubbed):
     output = stubbed(panel="perturbed")
     assert "Nothing to be done" in output
     assert "cells.csv is gone" in output
+
+
+def test_answer_makes_only_the_main_tables_and_a_full_run_repeats_nothing(stages, tmp_path):
+    config = {"coverage": {"repeats": 2}}
+    stages.at(tmp_path, START)(**config)
+    run = stages.at(tmp_path, START | {"seed": 5})
+    assert "summarise" in run.remade("answer", **config)
+    names = {file.name for file in (tmp_path / "results" / STUDY).rglob("*.*")}
+    assert "rankings.tsv" in names
+    assert not {"report.html", "summary.png"} & names
+    assert not (tmp_path / "results" / STUDY / "coverage.tsv").exists()
+    rest = [
+        "copy_side_tables",
+        "fit_methods.side.own-mine",
+        "rank_side_studies.side",
+        "write_report",
+    ]
+    assert run.remade(**config) == rest
+    stages.check(run, START | {"seed": 5})

@@ -15,11 +15,11 @@ from tests.workflow.runs import QUICK, Run, copy_project, jobs
 pytestmark = pytest.mark.xdist_group("reruns")
 
 REPORT = ["write_report"]
-TABLES = ["summarise", "summarise_side_studies", *REPORT]
+TABLES = ["summarise", "copy_side_tables", *REPORT]
+SIDE = ["rank_side_studies"]
 SCORES = ["score_fits", "rank_methods", *TABLES]
 FITS = ["fit_methods", *SCORES]
-PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS]
-SIDE = ["split_shifts side", "fit_methods side", "rank_side_studies"]
+PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS, *SIDE]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
 
 
@@ -89,9 +89,9 @@ def test_with_nothing_to_do_the_warnings_are_shown_again(run):
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
         ({"panel": ["always_active", "most_expressed_6"]}, [*PANEL, "compare_studies"]),
         ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
-        ({"overlap_threshold": 0.8}, ["split_shifts", *SCORES]),
-        ({"bound_level": 0.8}, ["rank_methods", *TABLES]),
-        ({"seed": 1}, ["split_shifts", *FITS]),
+        ({"overlap_threshold": 0.8}, ["split_shifts", *SCORES, *SIDE]),
+        ({"bound_level": 0.8}, ["rank_methods", *TABLES, *SIDE]),
+        ({"seed": 1}, ["split_shifts", *FITS, *SIDE]),
         ({"selection": "oracle"}, TABLES),
         ({"coverage": {"repeats": 2}}, [*SIDE, *TABLES]),
         ({"figures": {"dpi": 50, "pdf": False}}, REPORT),
@@ -111,7 +111,7 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
     ("file", "function", "expected"),
     [
         ("theory/saddle.py", "minimax_coef", FITS),
-        ("study/split.py", "split", ["split_shifts", *SCORES]),
+        ("study/split.py", "split", ["split_shifts", *SCORES, *SIDE]),
         ("../workflow/scripts/summarise.py", "main", TABLES),
         ("analyses/curves.py", "measure", ["rank_methods", *TABLES]),
         ("analyses/curves.py", "tabulate", TABLES),
@@ -196,3 +196,10 @@ def test_after_an_upgrade_the_stored_screen_stands_in_for_its_source(run, server
     assert len(server.requests) == requests
     other_filter = {"k562": served(server) | {"min_cells": 50}}
     assert "download_file" in jobs(copy("--dry-run", datasets=other_filter))
+
+
+def test_answer_ends_on_the_summary_and_says_what_it_has_not_checked(run):
+    output = " ".join(run("answer").split())
+    assert "Does the ranking change?" in output
+    assert "Not checked: whether this survives another scale" in output
+    assert output.endswith("Tables: results/k562/always_active")

@@ -80,5 +80,5 @@ def test_without_a_network_the_run_says_what_to_do(tmp_path):
 def test_the_bare_command_plans_the_k562_study(tmp_path):
     output = Run(tmp_path)("--dry-run", seed=0)
     assert jobs(output).count("download_file") == 2
-    assert "fit_methods side" in jobs(output)
+    assert "rank_side_studies" in jobs(output)
     assert "results/k562/always_active/report.html" in output

@@ -116,7 +116,7 @@ class StubStages:
 
     def __init__(self, scratch):
         self.scratch, self.home = scratch, copy_project(scratch / "stub project")
-        for name in (*STAGES, "rank_side_studies", "compare_studies"):
+        for name in (*STAGES, "rank_side_studies", "copy_side_tables", "compare_studies"):
             shutil.copy(
                 Path(__file__).with_name("stub.py"), self.home / f"workflow/scripts/{name}.py"
             )

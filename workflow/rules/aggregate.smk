@@ -58,39 +58,6 @@ rule rank_methods:
         run("scripts/rank_methods.py")
 
 
-rule rank_side_studies:
-    """The same at the fixed settings, under the designs of the side studies."""
-    input:
-        unless_current("rank_side_studies"),
-        cells=rules.gather_panel.output.cells,
-        screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
-        shifts=rules.split_shifts.output.shifts,
-        fits=for_each_group(rules.fit_methods.output.fits),
-    output:
-        rows=f"{WORK}/rows/{{shard}}.zip",
-        record=f"{MADE_FROM}/rank_side_studies.{{shard}}.json",
-    log:
-        f"{LOGS}/rank_side_studies.{{shard}}.log",
-    wildcard_constraints:
-        shard=SIDE,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=by_cells(PLAN, 1500, 1000),
-        runtime=by_cells(PLAN, 10, 20),
-    params:
-        settings=settings(
-            *DRAW_KEYS,
-            *SCORING_KEYS,
-            side_studies=side_studies,
-            methods=shard_methods,
-            analyses_code=analyses_code("measure_side"),
-        ),
-    shell:
-        run("scripts/rank_side_studies.py")
-
-
 rule summarise:
     """Turn the measurements of all targets into the main tables, and the answer in words."""
     input:
@@ -122,32 +89,6 @@ rule summarise:
         ),
     shell:
         run("scripts/summarise.py")
-
-
-rule summarise_side_studies:
-    """The side studies' tables. They follow the main ones, so that they never outlast those."""
-    input:
-        unless_current("summarise_side_studies"),
-        cells=rules.gather_panel.output.cells,
-        screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
-        rows=for_side_studies(rules.rank_side_studies.output.rows),
-        about=rules.summarise.output.about,
-        rankings=f"{STUDY}/rankings.tsv",
-    output:
-        tables=[table_file(name) for name in table_files(["SIDE_TABLES"])],
-        record=f"{MADE_FROM}/summarise_side_studies.json",
-    log:
-        f"{LOGS}/summarise_side_studies.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=by_cells(PLAN, 1500, 1000),
-        runtime=by_cells(PLAN, 10, 20),
-    params:
-        settings=settings(*DRAW_KEYS, analyses_code=analyses_code("tabulate_side")),
-    shell:
-        run("scripts/summarise_side_studies.py")
 
 
 rule answer:

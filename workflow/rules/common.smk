@@ -63,13 +63,6 @@ def for_each_shard(pattern):
     return files
 
 
-def for_side_studies(pattern):
-    def files(wildcards):
-        return [pattern.format(**wildcards, shard=SIDE)] if PLAN.has_side_studies else []
-
-    return files
-
-
 def for_each_group(pattern):
     """The built-in methods are one group, and each of a user's methods is another."""
 
@@ -190,9 +183,12 @@ def screen_may_differ(wildcards):
 def group_code(wildcards):
     """A user's method may call anything in the library."""
     methods = PLAN.groups(wildcards.shard)[wildcards.group]
-    if methods[0].code:
-        return library_text()
-    return fingerprint(*sorted({f"methods.{m.method}:{m.description.function}" for m in methods}))
+    return library_text() if methods[0].code else built_in_code(methods)
+
+
+def built_in_code(methods):
+    functions = {f"methods.{m.method}:{m.description.function}" for m in methods if m.method}
+    return fingerprint(*sorted(functions))
 
 
 def analyses_code(*parts):

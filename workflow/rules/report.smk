@@ -6,7 +6,7 @@ rule write_report:
     input:
         unless_current("write_report"),
         tables=rules.summarise.output.tables,
-        side_tables=rules.summarise_side_studies.output.tables,
+        side_tables=rules.copy_side_tables.output.tables,
         about=rules.summarise.output.about,
         screen_tables=rules.preprocess_screen.output.tables,
     output:

@@ -10,12 +10,14 @@ rule split_shifts:
         record=f"{MADE_FROM}/split_shifts.{{shard}}.json",
     log:
         f"{LOGS}/split_shifts.{{shard}}.log",
+    wildcard_constraints:
+        shard=MAIN_SHARD,
     conda:
         ENVIRONMENT
     resources:
         mem_mb=by_cells(PLAN, 1000, 1000),
         runtime=by_cells(PLAN, 10, 20),
     params:
-        settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha", side_studies=side_studies),
+        settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha"),
     shell:
         run("scripts/split_shifts.py")

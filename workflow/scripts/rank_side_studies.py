@@ -1,23 +1,26 @@
-from robid.pipeline import rank_side_studies
-from robid.settings.study import Scoring
+from itertools import repeat, tee
+from pathlib import Path
+
+from robid.analyses.shared.metadata import StudyMetadata
+from robid.files.writing import write_bytes
+from robid.pipeline import fit_methods, rank_side_studies, split_shifts, summarise
+from robid.settings.study import Design, Scoring, StudySettings
 from robid.wiring.job import Job
-from robid.wiring.working_files import (
-    experiments_of,
-    methods_of,
-    open_cells,
-    read_fits,
-    read_splits,
-    write_rows,
-)
+from robid.wiring.working_files import experiments_of, methods_of, open_cells, read_fits, read_tasks
 
 
 def main(job: Job) -> None:
+    design = job.group(Design).plain() | job.group(Scoring).plain()
+    settings, methods = StudySettings(**design, **job.settings["side_studies"]), methods_of(job)
+    built_in = [method for method in methods if method.method]
     with open_cells(job) as cells:
-        rows = rank_side_studies(
-            experiments_of(job, cells),
-            read_splits(job.input["shifts"]),
-            read_fits(job),
-            methods_of(job),
-            job.group(Scoring),
-        )
-    write_rows(job.output["rows"], rows)
+        tasks = read_tasks(job, cells)
+        to_rank, to_split, to_fit = tee(experiments_of(job, cells) if methods else (), 3)
+        of_users = read_fits(job) if job.input["fits"] else repeat({})
+        fitted = zip(fit_methods(to_fit, built_in, tasks.sample), of_users, strict=False)
+        fits = ({m.name: (ours | theirs)[m.name] for m in methods} for ours, theirs in fitted)
+        rows = rank_side_studies(to_rank, split_shifts(to_split, settings), fits, methods, settings)
+        metadata = StudyMetadata.of(job.wildcards["dataset"], cells.panel, settings, methods, {})
+        tables = summarise(metadata, cells, tasks, [rows], side=True)
+    for file in map(Path, job.output["tables"]):
+        write_bytes(file, tables[file.name])

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:  # most jobs need a gene's name, and no pandas
+    import pandas as pd
 
 ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{6,})(\.\d+)?", re.IGNORECASE)
 JOINED = re.compile(
@@ -27,7 +29,7 @@ def mostly_ensembl(names: Iterable[object]) -> bool:
     return 2 * sum(are_ids) > len(are_ids)
 
 
-def always_active(genes: pd.DataFrame) -> pd.Series:
+def always_active(genes: "pd.DataFrame") -> "pd.Series":
     """In a screen's table of genes, the perturbed ones that are non-zero in every control cell."""
     return genes["perturbed"] & (genes["control_detected"] == 1)
 

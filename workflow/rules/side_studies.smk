@@ -1,0 +1,56 @@
+SIDE_TABLES = table_files(["SIDE_TABLES"])
+
+
+rule rank_side_studies:
+    """Split, fit and rank under each other design. Only a user's methods are fitted elsewhere."""
+
+    # Drawing the cells takes most of the time here, so one job does all that needs them.
+    input:
+        unless_current("rank_side_studies"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(rules.choose_predictors.output.orders),
+        fits=for_each_group(rules.fit_methods.output.fits),
+    output:
+        tables=[f"{WORK}/{{shard}}/{name}" for name in SIDE_TABLES],
+        record=f"{MADE_FROM}/rank_side_studies.{{shard}}.json",
+    log:
+        f"{LOGS}/rank_side_studies.{{shard}}.log",
+    wildcard_constraints:
+        shard=SIDE,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=by_cells(PLAN, 2000, 1000),
+        runtime=by_cells(PLAN, 120, 600),
+    params:
+        settings=settings(
+            *DRAW_KEYS,
+            *SCORING_KEYS,
+            side_studies=side_studies,
+            methods=shard_methods,
+            methods_code=built_in_code(PLAN.methods_of(SIDE)),
+            analyses_code=analyses_code("measure_side", "tabulate_side"),
+        ),
+    shell:
+        run("scripts/rank_side_studies.py")
+
+
+rule copy_side_tables:
+    """Put them beside the main tables. As they depend on those, a new `answer` removes them."""
+    input:
+        unless_current("copy_side_tables"),
+        tables=[f"{WORK}/{SIDE}/{name}" for name in SIDE_TABLES],
+        main=[rules.summarise.output.about, f"{STUDY}/rankings.tsv"],
+    output:
+        tables=[f"{STUDY}/{name}" for name in SIDE_TABLES],
+        record=f"{MADE_FROM}/copy_side_tables.json",
+    log:
+        f"{LOGS}/copy_side_tables.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings(),
+    shell:
+        run("scripts/copy_side_tables.py")
