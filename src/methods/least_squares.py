@@ -17,6 +17,8 @@ from .fit import Fit, Status
 
 # Beyond this strength, adding the penalty to the base would round away too much of the base.
 LARGE = 1e4
+# From so many predictors on, a plain solve is several times faster than the eigenvalues.
+MANY, CLEAR = 10, 1e-6
 
 
 def least_squares(moment: Array) -> Fit:
@@ -24,8 +26,23 @@ def least_squares(moment: Array) -> Fit:
 
     `moment` is Q (..., d + 1, d + 1), with the target last.
     """
-    spectrum = Spectrum.of(moment[..., :-1, :-1])
-    return Fit(spectrum.solve(moment[..., :-1, -1]), _status(spectrum))
+    gram, cross = moment[..., :-1, :-1], moment[..., :-1, -1]
+    if gram.shape[-1] >= MANY:
+        scale = units(gram)
+        if _is_clearly_definite(scaled := gram / outer(scale)):
+            coef = np.linalg.solve(scaled, (cross / scale)[..., None])[..., 0] / scale
+            return Fit(coef, np.full(gram.shape[:-2], Status.OK))
+    spectrum = Spectrum.of(gram)
+    return Fit(spectrum.solve(cross), _status(spectrum))
+
+
+def _is_clearly_definite(matrices: Array) -> bool:
+    """Whether no matrix of the batch has an eigenvalue under `CLEAR`."""
+    try:
+        np.linalg.cholesky(matrices - CLEAR * np.eye(matrices.shape[-1]))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:

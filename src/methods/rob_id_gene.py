@@ -4,9 +4,9 @@ import numpy as np
 
 from ..shifts.linalg import Array, Numbers, as_matrices
 from ..shifts.training import Training
-from .fit import Fit
+from ..theory.saddle import low_rank_minimax_coef
+from .fit import Fit, Status
 from .registry import METHODS
-from .worst_case import minimise_worst_case
 
 METHOD = METHODS["rob_id_gene"]
 
@@ -21,5 +21,11 @@ def fit(
 
     `gamma` is finite. Otherwise the settings and the result are as in `rob_id.fit`.
     """
-    bound = as_matrices(gamma) * np.where(perturbed[..., None], np.eye(training.d), 0)
-    return minimise_worst_case(training, bound, c_ker)
+    # M = FFᵀ has few columns, which spares a d × d problem for each draw and gene.
+    first = np.argsort(~perturbed, kind="stable")[..., : max(perturbed.sum(-1).max(), 1)]
+    factor = np.take_along_axis(np.eye(training.d) * perturbed[..., None], first[..., None, :], -1)
+    reference = training.moments.reference.once().second  # draws share their controls
+    coef, abstains = low_rank_minimax_coef(
+        reference, training.span, as_matrices(np.sqrt(gamma)) * factor, c_ker
+    )
+    return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

@@ -72,7 +72,12 @@ class EvaluatedTask:
             settings, group = self.settings(rule), self.split.group
             errors = np.empty((len(settings), *group.shape))
             status = np.empty(errors.shape, np.int8)
+            fixed = list(self.settings("fixed"))
             for m, (name, by_group) in enumerate(settings.items()):
+                if rule != "fixed" and name in fixed and not by_group.any():  # the same errors
+                    known, place = self.outcome("fixed"), fixed.index(name)
+                    errors[m], status[m] = known.errors[place], known.status[place]
+                    continue
                 fits, shifts = self.fits[name], self.experiment.shifts
                 for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.

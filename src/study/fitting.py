@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # it imports scikit-learn, which only the jobs that fit need
 
 BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32
-DRAWS_ON_CELLS = 64  # that predict at a time
+DRAWS_ON_CELLS = 320  # that predict at a time
 BLOCK_CELLS = 1 << 14
 log = logging.getLogger(__name__)
 

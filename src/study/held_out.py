@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -11,6 +11,8 @@ from ..shifts.linalg import Array, outer, raised_to
 from ..shifts.moments import Moments, residual_weights
 from .cells import Cells
 from .draws import Draws
+
+_upper_half = cache(np.triu_indices)
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,18 @@ class HeldOut:
 
     def errors(self, coef: Array) -> Array:
         """The mean squared error (D, N, …) of each draw's coefficients (D, d)."""
-        weights = flat(outer(residual_weights(coef)))
-        whole = weights @ self.whole.second.reshape(-1, weights.shape[1]).T
-        errors = whole.reshape(self.draws, *self.whole.n.shape)
-        rest = np.einsum("pk,p...k->p...", weights[self.draw], flat(self.rest.second))
-        errors[self.draw, self.place] = rest
+        v, (rows, columns) = residual_weights(coef), _upper_half(self.whole.d + 1)
+        weights = v[:, rows] * v[:, columns] * np.where(rows == columns, 1, 2)
+        whole, rest = self._upper_halves
+        errors = (weights @ whole.reshape(-1, len(rows)).T).reshape(self.draws, *whole.shape[:-1])
+        errors[self.draw, self.place] = np.einsum("pk,p...k->p...", weights[self.draw], rest)
         return raised_to(0, errors)
+
+    @cached_property
+    def _upper_halves(self) -> list[Array]:
+        """Of the second moments of `whole` and `rest`, which are symmetric."""
+        upper = _upper_half(self.whole.d + 1)
+        return [np.ascontiguousarray(part.second[..., *upper]) for part in (self.whole, self.rest)]
 
     def errors_by_version(self, coef: Array, version: Array) -> Array:
         """The error (D, N) where `version` (N) picks each set's coefficients from (D, V, d)."""

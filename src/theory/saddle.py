@@ -65,7 +65,8 @@ def low_rank_minimax_coef(
     """
     gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
     response = _inverse_hessian(gram, factor @ factor.mT) @ factor
-    outside = span.unseen @ factor
+    basis = span.padded_basis
+    outside = factor - basis @ (basis.mT @ factor)
     strengths, directions = eigh(outside.mT @ outside)
     strengths = np.maximum(strengths, 0)
     strongest, reach = strengths[..., -1], directions * np.sqrt(strengths)[..., None, :]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robid.methods import gate, invariance, rob_id_adapt, rob_id_gate
+from robid.methods import gate, invariance, least_squares, rob_id_adapt, rob_id_gate, rob_id_gene
 from robid.methods.worst_case import minimise_worst_case
 from robid.shifts.linalg import eigh
 from robid.shifts.moments import Moments, environment_moments
@@ -86,3 +86,23 @@ def test_the_gate_without_logarithms(d, perturbations, monkeypatch):
     quick = fitted.predict(x)
     monkeypatch.setattr(gate, "PLAIN_POWER", 0)
     np.testing.assert_allclose(quick, fitted.predict(x), rtol=1e-9, atol=1e-10)
+
+
+@pytest.mark.parametrize("fault", ["none", "singular", "indefinite"])
+def test_a_plain_solve_for_many_predictors(fault, monkeypatch):
+    moments = draws(0, 12, 2, 1).pooled
+    if fault == "singular":
+        moments[2, 0] = moments[2, :, 0] = 0
+    if fault == "indefinite":
+        moments[2, 0, 0] *= -1
+    quick = least_squares.least_squares(moments)
+    monkeypatch.setattr(least_squares, "MANY", 99)
+    general = least_squares.least_squares(moments)
+    np.testing.assert_allclose(quick.coef, general.coef, atol=1e-10)
+    assert list(quick.status) == list(general.status)
+
+
+def test_knowing_the_genes_is_a_bound_on_their_axes():
+    training, masks = draws(0, 4, 2, 2)[:, None], np.tri(5, 4, -1, bool)[:, ::-1]
+    expected = minimise_worst_case(training, 50 * np.eye(4) * masks[..., None], 1)
+    np.testing.assert_allclose(rob_id_gene.fit(training, masks).coef, expected.coef, atol=1e-9)

@@ -12,7 +12,7 @@ from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, walk
 
 RESEEDED = START | {"seed": 5}
-AFTER_A_FIT = ["score_fits", "rank_methods", "summarise", "write_report"]
+AFTER_A_FIT = ["score_fits", "rank_methods", "summarise", "copy_side_tables", "write_report"]
 
 
 @pytest.mark.parametrize("steps", [2, pytest.param(40, marks=pytest.mark.slow)])
@@ -146,10 +146,10 @@ def test_deleting_the_source_reruns_nothing(stubbed):
     assert "cells.csv is gone" in output
 
 
-def test_answer_makes_only_the_main_tables_and_a_full_run_repeats_nothing(stages, tmp_path):
+def test_answer_makes_only_the_main_tables_and_a_full_run_repeats_nothing(stubs, tmp_path):
     config = {"coverage": {"repeats": 2}}
-    stages.at(tmp_path, START)(**config)
-    run = stages.at(tmp_path, START | {"seed": 5})
+    stubs.at(tmp_path, START)(**config)
+    run = stubs.at(tmp_path, START | {"seed": 5})
     assert "summarise" in run.remade("answer", **config)
     names = {file.name for file in (tmp_path / "results" / STUDY).rglob("*.*")}
     assert "rankings.tsv" in names
@@ -162,4 +162,4 @@ def test_answer_makes_only_the_main_tables_and_a_full_run_repeats_nothing(stages
         "write_report",
     ]
     assert run.remade(**config) == rest
-    stages.check(run, START | {"seed": 5})
+    stubs.check(run, START | {"seed": 5})
