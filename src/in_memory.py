@@ -84,13 +84,8 @@ def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, 
 
     def side_study(variant: DesignVariant) -> dict[str, Rows]:
         under_variant = list(experiments(cells, tasks.sampled, [variant]))
-        return pipeline.rank_side_studies(
-            under_variant,
-            pipeline.split_shifts(under_variant, settings),
-            pipeline.fit_methods(under_variant, side_methods(methods), tasks.sample),
-            side_methods(methods),
-            settings,
-        )
+        fitted = list(pipeline.fit_methods(under_variant, side_methods(methods), tasks.sample))
+        return pipeline.rank_side_studies(under_variant, fitted, side_methods(methods), settings)
 
     rows = for_each("Ranking", rank, _shards(targets, cores))
     side_rows = []

@@ -1,8 +1,8 @@
 """The stages of a study, in order. The workflow's scripts and `run_study` both call these.
 
-    gather_panel → choose_predictors → split_shifts ─┐
-                                     └ fit_methods ──┴→ score_fits → rank_methods → summarise
-                                                     └→ rank_side_studies ───────┘   → write_report
+    gather_panel → choose_predictors ┬ split_shifts ┬ score_fits → rank_methods ┬ summarise
+                                     ├ fit_methods ─┘                           │   → write_report
+                                     └ rank_side_studies ───────────────────────┘
 
 The stages from the split to the ranks take any share of the experiments, and their splits and fits
 in the same order. A stage imports what only it needs, because every job pays for its imports.
@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from .methods.registry import ConfiguredMethod
@@ -113,35 +113,29 @@ def rank_methods(
 
 
 def rank_side_studies(
-    experiments: Iterable[Experiment],
-    splits: Iterable[Split],
-    fits: Iterable[Mapping[str, Fits]],
+    experiments: Sequence[Experiment],
+    fits: Sequence[Mapping[str, Fits]],
     methods: Sequence[ConfiguredMethod],
     rule: Scoring,
 ) -> dict[str, Rows]:
-    """The rows that the analyses measure under each side study, at the fixed settings."""
+    """The rows that the analyses measure under one side study's design, at the fixed settings."""
     from .analyses import each
-    from .analyses.shared.rows import join_rows, measure_all, with_constant
+    from .analyses.shared.rows import measure_all, with_constant
     from .study.evaluated_task import EvaluatedTask
 
-    parts = []
-    together = zip(experiments, splits, fits, strict=True)
-    for variant, members in groupby(together, lambda member: member[0].variant.name):
-        batch = list(members)
-        choices = {
-            method.name: keep_fixed(fitted[method.name].complete for _, _, fitted in batch)
-            for method in methods
-        }
-        # The copies take with them the memory that measuring needs.
-        tasks = (
-            EvaluatedTask(replace(experiment), replace(regimes), fitted, methods, rule, choices)
-            for experiment, regimes, fitted in batch
-        )
-        rows_by_name = measure_all(tasks, each("measure_side"))
-        parts.append(
-            {key: with_constant(rows, "variant", variant) for key, rows in rows_by_name.items()}
-        )
-    return join_rows(parts)
+    if not experiments:
+        return {}
+    choices = {m.name: keep_fixed(fitted[m.name].complete for fitted in fits) for m in methods}
+
+    def evaluated(drawn: Experiment, fitted: Mapping[str, Fits]) -> EvaluatedTask:
+        experiment = replace(drawn)  # a copy takes with it the memory that measuring needs
+        return EvaluatedTask(experiment, split(experiment, rule), fitted, methods, rule, choices)
+
+    rows_by_name = measure_all(
+        starmap(evaluated, zip(experiments, fits, strict=True)), each("measure_side")
+    )
+    variant = experiments[0].variant.name
+    return {key: with_constant(rows, "variant", variant) for key, rows in rows_by_name.items()}
 
 
 def summarise(

@@ -5,6 +5,7 @@ python -m tests.benchmarks.workflow SCRATCH [STEP ...] [--old CHECKOUT] [--cores
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -67,6 +68,14 @@ def old_checkout(scratch):
     return checkout
 
 
+def plain_python(scratch):
+    """This code without the test tools, some of which anndata would import."""
+    environment = os.environ | {"UV_PROJECT_ENVIRONMENT": str(scratch / "venv")}
+    install = ["uv", "sync", "--quiet", "--python", sys.executable]
+    subprocess.run(install, cwd=ROOT, env=environment, check=True)
+    return scratch / "venv/bin/python"
+
+
 def megabytes(folder):
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
 
@@ -91,7 +100,7 @@ class Benchmark:
         self.rounds, self.wide_targets = options.rounds, options.wide_targets
         old = options.old or old_checkout(scratch)
         self.old = Version(old, old / ".venv/bin/python", scratch / "old", options.cores)
-        self.new = Version(ROOT, Path(sys.executable), scratch / "new", options.cores)
+        self.new = Version(ROOT, plain_python(scratch), scratch / "new", options.cores)
         self.both = (self.old, self.new)
         source = standin(scratch, options.table_s2)
         strong = {"path": str(options.table_s2), "sheet": SHEET}

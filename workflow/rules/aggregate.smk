@@ -1,5 +1,5 @@
 rule score_fits:
-    """Average each setting's error in each kind and regime of shift."""
+    """Average each setting's error in each kind and regime of shift, for the other shards."""
     input:
         unless_current("score_fits"),
         cells=rules.gather_panel.output.cells,
@@ -34,7 +34,7 @@ rule rank_methods:
         orders=for_each_shard(rules.choose_predictors.output.orders),
         shifts=rules.split_shifts.output.shifts,
         fits=for_each_group(rules.fit_methods.output.fits),
-        scores=for_each_shard(rules.score_fits.output.scores),
+        scores=if_several_shards(rules.score_fits.output.scores),
     output:
         rows=f"{WORK}/rows/{{shard}}.zip",
         record=f"{MADE_FROM}/rank_methods.{{shard}}.json",

@@ -63,6 +63,14 @@ def for_each_shard(pattern):
     return files
 
 
+def if_several_shards(pattern):
+    def files(wildcards):
+        of_all = for_each_shard(pattern)(wildcards)
+        return of_all if len(of_all) > 1 else []
+
+    return files
+
+
 def for_each_group(pattern):
     """The built-in methods are one group, and each of a user's methods is another."""
 
