@@ -36,8 +36,7 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     inverse = _inverse_hessian(gram, bound)
     reach = bound @ unseen
     exposure = unseen @ reach
-    strengths, directions = eigh(exposure)
-    strongest = strengths[..., -1]
+    strongest, kept = _most_exposed(span, bound, reach, exposure)
     exposed = strongest > UNEXPOSED * np.trace(bound, axis1=-2, axis2=-1)
 
     curvature = as_matrices(strongest) * np.eye(gram.shape[-1]) - exposure
@@ -47,12 +46,23 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     step = step + apply(inverse, apply(reach, w))
 
     abstains = exposed & slack
-    top = strengths >= strongest[..., None] * (1 - RELATIVE_ZERO)
-    # Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q; remove the rounding.
+    step = np.where(abstains[..., None], apply(kept, step), step)  # which only removes rounding
+    return identified + step, abstains
+
+
+def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tuple[Array, Array]:
+    """The largest eigenvalue of NNᵀMNNᵀ, and the projector onto the steps β − β^S that abstain.
+
+    Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q.
+    """
+    d = bound.shape[-1]
+    if (bound == bound[..., :1, :1] * np.eye(d)).all():  # M = γI needs no decomposition
+        return np.where(span.rank < d, bound[..., 0, 0], 0), span.seen
+    strengths, directions = eigh(exposure)
+    top = strengths >= strengths[..., -1:] * (1 - RELATIVE_ZERO)
     frame = np.linalg.qr((reach @ directions)[..., ::-1]).Q  # the strongest first
     frame = np.where(top[..., None, ::-1], 0, frame)
-    step = np.where(abstains[..., None], apply(frame, apply(frame.mT, step)), step)
-    return identified + step, abstains
+    return strengths[..., -1], frame @ frame.mT
 
 
 def low_rank_minimax_coef(

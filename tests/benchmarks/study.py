@@ -26,7 +26,7 @@ from tests.benchmarks import baseline, preprocessing
 from tests.benchmarks.measure import arguments, standin
 from tests.support import ROOT
 
-BASELINE_TARGETS, LASSO_TARGETS = 4, 100
+BASELINE_TARGETS, LASSO_TARGETS = 4, 20
 
 
 def timed(work):
