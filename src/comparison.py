@@ -229,14 +229,15 @@ class Comparison:
         how = HOW.format(focus=self._prose)
         tables = wide_tables(self.ratios, self._labels)
         grids = [
-            Grid.of(title, t.rename_axis("Method").reset_index()) for title, t in tables.items()
+            Grid(title, ["Method", *table], table.reset_index().to_numpy().tolist())
+            for title, table in tables.items()
         ]
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self._studies
             for doubt in warnings_of(study)
         ]
-        brief = [f"The studies have {len(doubts)} warnings, below."] if doubts else []
+        brief = ["Some studies have warnings of their own. See below."] if doubts else []
         if self._gaps():
             brief.append("Some studies lack a method or a regime, so the pools differ. See below.")
         if any(method.method == "rob_id_gate" for method in self._methods.values()):
@@ -247,7 +248,7 @@ class Comparison:
             f"Each method's error over that of {self._prose}, pooled over screens. {self._mark}",
             self._answers(),
             [
-                Section("The ratios", [self._mark], self._gaps(), grids=grids),
+                Section("The ratios", [self._mark], self._gaps(), ["summary"], grids),
                 Section("Mean ranks in each study", figures=["rankings"], folded=True),
             ],
             {

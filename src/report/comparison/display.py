@@ -112,9 +112,11 @@ def latex_table(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
     lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline", line("Method", *studies)]
     for title, table in tables.items():
         lines += [r"\hline", rf"\multicolumn{{{width}}}{{l}}{{\emph{{{title}}}}} \\"]
-        lines += [line(method, *row) for method, row in table.iterrows()]
+        lines += [line(method, *row.str.replace(" to ", "--")) for method, row in table.iterrows()]
     note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{_escaped(footnote)}}} \\"
-    return "\n".join([r"{\footnotesize", *lines, r"\hline", note, r"\end{tabular}}", ""])
+    return "\n".join(
+        [r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines, r"\hline", note, r"\end{tabular}}", ""]
+    )
 
 
 def _escaped(text: str) -> str:
