@@ -74,6 +74,8 @@ def compare(
     items = list(studies.values()) if isinstance(studies, Mapping) else given
     opened = [item if isinstance(item, Results) else Results.read(item) for item in items]
     names = list(map(str, given)) if isinstance(studies, Mapping) else _screen_names(opened)
+    if POOLED in names:
+        raise InputError(f"{POOLED!r} names the mean over screens. Give that study another name.")
     renamed = [
         Results(replace(study.about, dataset=name), study.files, study.input_files)
         for study, name in zip(opened, names, strict=True)
@@ -105,7 +107,7 @@ class Comparison:
         with an interval. `dataset` is "pooled" for the mean over screens, and `note` explains
         what is lacking.
     rankings : DataFrame
-        The studies' rankings at the fixed settings.
+        The studies' `rankings`, which are at the fixed settings whatever the rule.
     focus : str
         The method that the others are compared with.
     """

@@ -116,7 +116,11 @@ def test_the_source_files_that_a_page_names_exist(page):
 
 
 def test_the_reference_has_every_public_name():
-    listed = set(re.findall(r"^::: (.*)", (ROOT / "docs/api.md").read_text(), re.MULTILINE))
+    listed = set(
+        re.findall(
+            r"^::: (.*)", (ROOT / "docs/api.md").read_text().replace(".minimax.", "."), re.MULTILINE
+        )
+    )
     modules = (robid, robid.methods, robid.theory)
     public = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
     assert listed == public - {"robid.methods", "robid.theory"}

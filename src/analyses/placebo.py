@@ -27,12 +27,14 @@ WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warni
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """For each adjustment and grouping, how many groups of controls were tested and rejected."""
     experiment, parts = task.experiment, []
     for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
         x = controls.of(experiment.predictors)
-        groups = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
+        codes_by_grouping = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
         p_values = [
-            np.zeros(0) if codes is None else _against_the_rest(x, codes) for codes in groups
+            np.zeros(0) if codes is None else _against_the_rest(x, codes)
+            for codes in codes_by_grouping
         ]
         parts.append(
             long(

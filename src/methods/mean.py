@@ -25,7 +25,7 @@ class ControlMean(MomentRegressor):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
+        tags.regressor_tags.poor_score = True  # a constant reaches no R²
         return tags
 
     def _solve(self, training: Training) -> Fit:

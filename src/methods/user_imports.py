@@ -26,8 +26,8 @@ class UserImports:
 
     @classmethod
     def of(cls, file: Path) -> "UserImports":
-        """A file's imports. Installed packages come first, so `xgboost.py` can import xgboost."""
-        importlib.invalidate_caches()
+        """A file's imports. Installed packages come first, so that a file's name hides none."""
+        importlib.invalidate_caches()  # to find helpers that were written since Python started
         folder = file.resolve().parent
         installed = [entry for entry in sys.path if is_installed(Path(entry))]
         others = [entry for entry in sys.path if entry not in installed]

@@ -89,7 +89,11 @@ def control_distance(predictor: Predictor, controls: Array) -> Array:
 
 
 def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
-    """Each perturbation's kind, regime and errors. Shifts are from the screen's own controls."""
+    """Each perturbation's kind, regime and errors.
+
+    Shifts are from the screen's own controls. Its overlap alone decides a regime, since a label of
+    another screen need not be the perturbation trained on.
+    """
     present = np.flatnonzero(cells.sizes)
     values = cells.values[np.argsort(cells.codes, kind="stable")]
     own_centre = values[: cells.sizes[0]].mean(0)

@@ -18,6 +18,7 @@ from ..errors import InputError, ModelWarning
 from ..screens.filters import MIN_CONTROLS
 from ..screens.read.covariates import subset_mask
 from ..settings.study import Splitting
+from ..shifts.overlap import overlap
 from . import storage
 from .evaluation import Evaluation, by_perturbation, control_distance
 from .normalisation import Gene, Normalisation
@@ -41,7 +42,8 @@ class Model:
         Whether the response is a column of `obs`.
     validation
         For each kind of perturbation and method, the error on perturbations that were left out:
-        `mse` and its `ratio` to the control mean's, with intervals, `n_perturbations` and `bound`.
+        the mean `mse`, the geometric mean `ratio` to the control mean's, their intervals,
+        `n_perturbations` and `bound`.
     normalisation
         The scale of the training values, with its `target_sum`.
     trained_on
@@ -77,7 +79,8 @@ class Model:
         """The effect on the response of each predictor whose own direction lies in the span."""
         span = self.predictor.span
         effects = pd.Series(span.identified, self.predictors, name="effect")
-        return effects[np.diag(span.seen) >= Splitting().overlap_threshold]
+        alone = np.eye(len(effects))  # the shift of each predictor by itself
+        return effects[overlap(span, alone) >= Splitting().overlap_threshold]
 
     def predict(self, data: Input, *, rescale: bool = True, **settings: Any) -> pd.Series:
         """Predict the response in each cell, on the scale that it had in training.
@@ -188,9 +191,10 @@ class Model:
         if not is_measured:
             values = np.column_stack([values, np.zeros(len(values)) if score is None else score])
             # Where the response is not measured, only its name tells its own perturbation.
-            codes = np.where(
-                np.isin(codes, labels.index[labels["pooled"].isin(self.response)]), -1, codes
-            )
+            aim_at_it = labels.index[
+                labels["pooled"].isin([self.response.id, self.response.symbol])
+            ]
+            codes = np.where(np.isin(codes, aim_at_it), -1, codes)
             ids.append(self.response.id)
         cells = LabelledCells.of(values, codes, labels, ids[:-1], ids[-1])
         if cells.sizes[0] < MIN_CONTROLS or not cells.sizes[1:].any():

@@ -14,6 +14,7 @@ from ..shifts.span import Span
 from .normalisation import Gene, Normalisation
 from .recipe import Linear, Predictor
 
+# A later version must still load every earlier one.
 FORMAT, FORMAT_VERSION = "robid model", 1
 PLAIN_FIELDS = ("is_score", "trained_on", "n_cells", "simulated", "settings", "version")
 MOST_BYTES = 1 << 26

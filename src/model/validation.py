@@ -38,6 +38,7 @@ def held_out_errors(cells: LabelledCells, base: Any, seed: int) -> pd.DataFrame:
     sums = np.zeros((len(METHODS), len(table)))
     for number in fold.unique():
         held = np.isin(unit, fold.index[fold == number])
+        # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
         genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
         pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
         test = cells.only(held)

@@ -4,6 +4,7 @@ import re
 
 CONTROL = "control"
 
+# A control's word: `_SURE` counts anywhere in a label, and `_WORD` only as the whole label.
 _SURE = (
     r"no[nt]?[-_ .]?target(?:ing|ed)?(?:[-_ .]?(?:control|ctrl))?"
     r"|neg(?:ative)?[-_ .]?(?:control|ctrl|ctl)s?|scrambled?|ntc"
@@ -14,6 +15,7 @@ _NUMBER = r"(?:[-_ .#]*(?:sg|g|guide|s?grna)?[-_ .]?\d+)?(?:[-_ .]\d+)*(?:[-_ ][
 CONTROL_WORDS = re.compile(_WORD, re.I)
 _NUMBERED = re.compile(rf"(?:(?:sg|sh|g|s?grna)[-_ .]?)?({_WORD}){_NUMBER}", re.I)
 _WITHIN = re.compile(rf"(?<![a-z])(?:sg)?(no[nt][-_ .]?targeting|(?:{_SURE})(?![a-z]))", re.I)
+# Labels that are only suspected, and get a warning.
 LIKE_CONTROL = re.compile(
     r"safe.?(harbou?r|target)|intergenic|no[nt]?.?(target|gen[ei]|essential|cutting)|control|scrambl"
     r"|(?<![a-z0-9])(sg)?(safe|ctrl|ctl|cntrl|ntc?|nc|neg(ative)?|scr|mock|empty|vehicle|dmso"
