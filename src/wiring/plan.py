@@ -25,7 +25,10 @@ from .stand_in import StandIn, find_stand_in, source_bytes
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
-COMPARED = ("targets.tsv", "rankings_by_selection.tsv", "bounds.tsv", "placebo.tsv", "draws.tsv")
+COMPARED = [
+    f"{name}.tsv"
+    for name in ("rankings", "rankings_by_selection", "targets", "bounds", "placebo", "draws")
+]
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
 MOST_SHARDS = 8  # where only the screen can tell the number of targets

@@ -129,4 +129,4 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     for headline in sorted(by_folder.values(), key=lambda file: file.parent == comparison):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
     if comparison / "report.html" in outputs:
-        print(f"Comparison: {comparison / 'report.html'}")
+        print(f"\nComparison: {comparison / 'report.html'}")

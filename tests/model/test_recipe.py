@@ -170,3 +170,10 @@ def test_evaluate_says_how_far_the_controls_lie_and_can_centre_on_them():
     other = home[home.kind == "other"]
     _, axes = home.figure().axes
     assert axes.get_title().endswith(f"{(other.mse <= other.bound).sum()} of {len(other)} covered")
+
+
+@pytest.mark.parametrize(("high", "doubted"), [(1.01, True), (0.99, False)])
+def test_a_lead_over_the_control_mean_must_be_clear(high, doubted):
+    model = robid.fit_model(problem(), "Y", ["E"])
+    model.validation["ratio_high"] = high
+    assert ("not clearly better" in " ".join(str(model).split())) == doubted

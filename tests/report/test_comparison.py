@@ -161,3 +161,13 @@ def test_results_say_how_to_make_them_again(studies, tmp_path):
     assert source["version"] == robid.__version__
     assert source["code"]["mine"]["class"].endswith(".Ridge")
     assert source["code"]["mine"]["parameters"] == Ridge(alpha=3).get_params()
+
+
+def test_the_table_has_each_ratio_in_its_row_and_column(studies):
+    board = robid.compare(studies[2:])
+    rows = board.ratios.query(
+        "kind == 'predictor' and regime == 'identifiable' and method == 'ols'"
+    )
+    first = next(line for line in board.to_latex().splitlines() if line.startswith("{OLS}"))
+    cells = [float(re.match(r" \{([\d.]+)", cell)[1]) for cell in first.split("&")[1:]]
+    np.testing.assert_allclose(cells, rows.ratio, rtol=0.005)

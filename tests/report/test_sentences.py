@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from robid.analyses import claims, coverage, placebo, sensitivity
+from robid.analyses import bounds, claims, comparisons, coverage, hardest, placebo, sensitivity
 from robid.analyses.summary import sentences
 from robid.report.headline import headline, warnings_of
 from robid.report.methods_text import paragraph, references
@@ -242,9 +242,9 @@ def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tes
     [([0.6, 0.7, 0.65], True), ([0.87, 0.88, 0.87], False), ([0.3, 1, 1], False), ([0.5], False)],
 )
 def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
-    bounds = {"kind": "other", "method": "ols", "level": 0.9, "coverage": coverages}
+    table = {"kind": "other", "method": "ols", "level": 0.9, "coverage": coverages}
     expected = "Some bounds cover clearly less than 90% of the other shifts: OLS 65%, at the fixed"
-    assert [text.startswith(expected) for text in warnings_of(made(bounds=bounds))] == [
+    assert [text.startswith(expected) for text in warnings_of(made(bounds=table))] == [
         True
     ] * warned
 
@@ -252,3 +252,31 @@ def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
 def test_the_focus_learns_its_own_regret():
     safest = sentences(made(settings={"focus": "ols"}))["Safest overall"]
     assert safest.endswith("behind the best. For OLS: at worst with 3.0× the best error.")
+
+
+def test_the_pages_table_of_bounds():
+    table = {"kind": "other", "method": "ols", "level": 0.9, "mse": 1.0, "note": ""}
+    table = pd.DataFrame(table | {"bound": [2.0, 3.0, 10.0], "coverage": [1, 0.9, 0.8]})
+    table = pd.concat([table, table.assign(kind="predictor", bound=NAN, note="too few")])
+    section = bounds.section(made(bounds=table))
+    assert section.grids[0].rows == [["OLS", "5", "3", "90%"]]
+    assert section.caveats == ["Predictor shifts have no bound (too few)."]
+
+
+def test_the_pages_table_of_ratios_is_against_the_focus():
+    table = {"kind": "other", "regime": "identifiable", "method": ["ols", "anchor"]}
+    table |= {"versus": ["anchor", "ols"], "ratio": [2, 0.5], "ratio_low": [1, 0.25]}
+    results = made(settings={"focus": "ols"}, comparisons=table | {"ratio_high": [4, 1]})
+    [grid] = comparisons.section(results).grids
+    assert grid.columns == ["Method", "Other shifts, identifiable"]
+    assert grid.rows == [["Anchor", "0.500 (0.250 to 1.00)"]]
+
+
+def test_the_pages_table_of_claims():
+    assert claims.section(made()).grids[0].rows[0][1:3] == ["supported", "1.65 (1.22 to 2.23)"]
+
+
+def test_the_pages_table_of_hardest_perturbations():
+    table = {"kind": "other", "method": "ols", "place": [1, 2], "perturbation_symbol": ["A", "B"]}
+    section = hardest.section(made(hardest=table | {"mse": [3, 2], "overlap": [0.1, 0.9]}))
+    assert section.grids[1].rows == [["OLS", "A (3.00; 0.10)", "B (2.00; 0.90)"]]

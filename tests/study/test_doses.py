@@ -75,6 +75,7 @@ def test_terms_replace_whole_words_and_leave_code_alone():
 
 
 @needs_data
+@pytest.mark.slow
 def test_the_light_tunnel(tmp_path):
     """The expected errors are from a separate implementation, with other draws."""
     tunnel = robid.run_study(DATA / "lt_interventions_standard_v1.zip", dataset="light_tunnel")

@@ -15,8 +15,8 @@ RESEEDED = START | {"seed": 5}
 AFTER_A_FIT = ["rank_methods", "summarise", "copy_side_tables", "write_report"]
 
 
-@pytest.mark.parametrize("steps", [2, pytest.param(40, marks=pytest.mark.slow)])
-def test_the_random_walk(steps, stubs, tmp_path):
+@pytest.mark.slow
+def test_the_random_walk(stubs, tmp_path, steps=40):
     """See walk.py for a longer one, and for one on the real stages."""
     assert len(list(walk(stubs, tmp_path, steps, seed=steps))) == steps
 
@@ -78,7 +78,7 @@ def test_a_dry_run_gives_reasons_and_does_nothing(change, reason, stubs, stubbed
 
 def test_an_edited_table_and_a_damaged_record_or_receipt_are_made_again(stubs, stubbed):
     (stubbed.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
-    assert stubbed.remade() == ["summarise", "write_report"]
+    assert stubbed.remade() == ["copy_side_tables", "summarise", "write_report"]
     for damage in ("", "[1]", '{"recipe": 3, "inputs": {}, "outputs": {}}'):
         [receipt] = stubbed.folder.glob("resources/receipts/*/*.json")
         for file in (receipt, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
