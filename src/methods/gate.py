@@ -159,17 +159,14 @@ def _shrinking(x: Array) -> Array:
 
 
 def _half_power(values: Array, power: int) -> Array:
-    """values^(power / 2). Repeated squaring is much faster than `np.power`."""
-    if power == 1:
-        return np.asarray(np.sqrt(values))
-    product = values.copy()
-    for digit in f"{power // 2:b}"[1:]:
-        product *= product
-        if digit == "1":
-            product *= values
-    if power % 2:
-        product *= np.sqrt(values)
-    return product
+    """values^(power / 2). A few products are much faster than `np.power`."""
+    if power >= 16:
+        product = np.square(_half_power(values, power // 4 * 2))
+        return np.asarray(product * _half_power(values, power % 4) if power % 4 else product)
+    product = np.sqrt(values) if power % 2 else values.copy()
+    for _ in range((power - 1) // 2):
+        product *= values
+    return np.asarray(product)
 
 
 def _summed(values: Array) -> Array:

@@ -8,7 +8,7 @@ the order of these.
     shifts/….npz       <number>/<field of Split>
     fits/….npz         <number>/<method>/<field of Fits>
     side/….tsv         the side studies' tables
-    scores/….npz       <target>/sizes, and <target>/<method>/complete and mse
+    scores/….npz       all/targets, all/sizes, all/complete/<method> and all/mse/<method>
 
 Rows are Arrow streams, in a zip archive.
 
@@ -187,25 +187,31 @@ def read_fits(job: Job) -> Iterator[dict[str, Fits]]:
 
 
 def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:
-    arrays: dict[Name, Array] = {}
-    for target, scores in by_target.items():
-        arrays[target, "sizes"] = scores.sizes
-        for method in scores.mse:
-            arrays[target, method, "complete"] = scores.complete[method]
-            arrays[target, method, "mse"] = scores.mse[method]
+    """Stacked over the targets, since every shard reads those of all."""
+    scores = list(by_target.values())
+    arrays: dict[Name, Any] = {("all", "targets"): np.array(list(by_target), str)}
+    arrays["all", "sizes"] = [of_target.sizes for of_target in scores]
+    for method in scores[0].mse if scores else ():
+        arrays["all", "complete", method] = [of_target.complete[method] for of_target in scores]
+        arrays["all", "mse", method] = [of_target.mse[method] for of_target in scores]
     _write_arrays(path, arrays.items(), compress=False)
 
 
 def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
     """The scores in all these files, by target."""
 
-    def by_method(arrays: Mapping[Name, Array], field: str) -> dict[str, Array]:
-        return {name[0]: values for name, values in arrays.items() if name[1:] == (field,)}
+    def by_method(arrays: Mapping[Name, Array], field: str, row: int) -> dict[str, Array]:
+        return {name[1]: values[row] for name, values in arrays.items() if name[0] == field}
 
     return {
-        target: Scores(arrays[("sizes",)], by_method(arrays, "complete"), by_method(arrays, "mse"))
+        target: Scores(
+            arrays[("sizes",)][row],
+            by_method(arrays, "complete", row),
+            by_method(arrays, "mse", row),
+        )
         for path in paths
-        for target, arrays in _read_groups(path)
+        for _, arrays in _read_groups(path)
+        for row, target in enumerate(arrays[("targets",)].tolist())
     }
 
 
