@@ -116,6 +116,13 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
             f"`split_by` keeps {len(environments.names) - 1:,} environments of "
             f"{len(labels.names) - 1:,} perturbations apart. The controls stay one."
         )
+    checks = [*labels.checks, *expression.checks]
+    if "pooled" in stored.uns.get("robid", {}).get("aims", ()) and not options.split_by:
+        message = (
+            "These cells were once kept apart by `split_by`. Their labels are now read anew, which "
+            "pools them. Give the dataset's `split_by` again."
+        )
+        checks.append(Check("pooling", "warning", message))
     return Source(
         obs,
         expression.name,
@@ -130,5 +137,5 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         batch,
         bool(stored.uns.get("simulated")),
         (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),
-        (*labels.checks, *expression.checks),
+        tuple(checks),
     )

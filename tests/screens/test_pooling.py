@@ -134,3 +134,11 @@ def test_the_reported_cases(name, word, environments):
 @pytest.mark.parametrize("name", ["tapseq.h5ad", "papalexi.h5ad", "gasperini_inference_input.h5mu"])
 def test_real_screens_raise_no_warning(name):
     assert "pooling" not in doubts(DATA / name)
+
+
+def test_part_of_a_split_screen_is_not_pooled_again_in_silence():
+    part = robid.load_screen(screen(dose=np.where(HALF, 1, 10)), split_by="dose")[10:]
+    assert "`split_by` again" in doubts(part)["pooling"]
+    assert history(part, split_by="dose")["labels"].perturbation.nunique() == 1 + 2 * (
+        len(set(GENE)) - 1
+    )
