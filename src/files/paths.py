@@ -28,7 +28,7 @@ def is_installed(path: Path) -> bool:
 def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
     """The file (or, with `folders`, the folder) that the path names, or None.
 
-    A relative path starts at the run folder or, failing that, where the command was typed.
+    A relative path starts at the run folder or, failing that, where it was before any `workdir:`.
     """
     for base in (Path(), launch_folder):
         candidate = base / Path(path).expanduser()
