@@ -92,7 +92,10 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     assert read_tsv(results / "rankings.tsv").no_span_share[0] == pytest.approx(no_span.mean())
     assert f"Warning: Training showed no shift in {no_span.mean():.0%}" in output
     for end in ("png", "pdf"):
-        assert {file.stem for file in results.glob(f"figures/*.{end}")} == set(figure_names())
+        assert {file.stem for file in results.glob(f"figures/*.{end}")} == set(figure_names()) - {
+            "coverage",
+            "sensitivity",
+        }
 
 
 def test_a_narrow_grid_shows_at_its_edge():

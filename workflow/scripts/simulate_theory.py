@@ -24,7 +24,8 @@ def main(job: Job) -> None:
             note = str(error) or type(error).__name__
             logging.getLogger("robid").warning("The theory leaves out %s: %s.", method.name, note)
         rows.append((method.name, method.method, note))
-    write_tsv(job.output["methods"], pd.DataFrame(rows, columns=["method", "built_in", "note"]))
+    methods = pd.DataFrame(rows, columns=["method", "built_in", "note"])
+    write_tsv(job.output["methods"], methods, simulated=True)
     simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=guests)}
     for path in map(Path, job.output["tables"]):
         write_tsv(path, simulations[path.stem](world), simulated=True)

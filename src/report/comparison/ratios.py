@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...study.split import MAIN_ROWS
 from ...study.statistics import Estimate, log_ratio
 
-POOLED = "pooled"
+POOLED, SIMULATED = "pooled", "simulated"
 FEWEST_SCREENS = 3  # for an interval over them
 KEYS = ["tag", "kind", "regime", "method"]
 RATIOS = ["ratio", "ratio_low", "ratio_high"]
@@ -70,7 +70,7 @@ def _row(
         "n_targets": np.isfinite(ratios).sum(),
         "n_screens": int(not np.isnan(estimate.mean)),
         "note": note,
-        "simulated": metadata.simulated,
+        "data": SIMULATED if metadata.simulated else "",
     }
 
 
@@ -101,7 +101,7 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
         "n_targets": known["n_targets"].sum(),
         "n_screens": len(means),
         "note": "; ".join(notes),
-        "simulated": rows["simulated"].any(),
+        "data": SIMULATED if SIMULATED in set(rows["data"]) else "",
     }
 
 
@@ -109,4 +109,4 @@ def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:
     """The table with `study`: a short name for each study and each pool."""
     panels = ratios.groupby("dataset")["panel"].transform("nunique")
     title = ratios["dataset"].where(panels == 1, ratios["dataset"] + ", " + ratios["panel"])
-    return ratios.assign(study=title.where(~ratios["simulated"], title + " (simulated)"))
+    return ratios.assign(study=title.where(ratios["data"] != SIMULATED, title + " (simulated)"))
