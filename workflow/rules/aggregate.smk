@@ -4,11 +4,11 @@ rule score_fits:
         unless_current("score_fits"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
+        orders=for_each_shard(ORDERS),
         shifts=rules.split_shifts.output.shifts,
-        fits=for_each_group(rules.fit_methods.output.fits),
+        fits=for_each_group(FITS),
     output:
-        scores=f"{WORK}/scores/{{shard}}.npz",
+        scores=SCORES,
         record=f"{MADE_FROM}/score_fits.{{shard}}.json",
     log:
         f"{LOGS}/score_fits.{{shard}}.log",
@@ -31,12 +31,12 @@ rule rank_methods:
         unless_current("rank_methods"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
+        orders=for_each_shard(ORDERS),
         shifts=rules.split_shifts.output.shifts,
-        fits=for_each_group(rules.fit_methods.output.fits),
-        scores=if_several_shards(rules.score_fits.output.scores),
+        fits=for_each_group(FITS),
+        scores=if_several_shards(SCORES),
     output:
-        rows=f"{WORK}/rows/{{shard}}.zip",
+        rows=ROWS,
         record=f"{MADE_FROM}/rank_methods.{{shard}}.json",
     log:
         f"{LOGS}/rank_methods.{{shard}}.log",
@@ -64,8 +64,8 @@ rule summarise:
         unless_current("summarise"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
-        rows=for_each_shard(rules.rank_methods.output.rows),
+        orders=for_each_shard(ORDERS),
+        rows=for_each_shard(ROWS),
         screen_tables=rules.preprocess_screen.output.tables,
     output:
         tables=[table_file(name) for name in table_files(["TABLES"])],
@@ -94,4 +94,4 @@ rule summarise:
 rule answer:
     """The main tables and the terminal's summary, without side studies or figures."""
     input:
-        for_each_study(rules.summarise.output.answer),
+        for_each_study(f"{STUDY}/answer.txt"),

@@ -22,6 +22,13 @@ MADE_FROM = f"{STUDY}/made_from"
 LOGS = "logs/robid/{dataset}/{panel}"
 ENVIRONMENT = "../../envs/jobs.yaml"
 
+# Files that a rule takes from several jobs. Filled in from `rules.NAME.output`, they would get a
+# module's `prefix` twice in older Snakemake.
+ORDERS = f"{WORK}/predictors/{{shard}}.npz"
+FITS = f"{WORK}/fits/{{shard}}/{{group}}.npz"
+SCORES = f"{WORK}/scores/{{shard}}.npz"
+ROWS = f"{WORK}/rows/{{shard}}.zip"
+
 # The keys of the config, as src/settings/study.py groups them.
 DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repeats, scale, …
 SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level

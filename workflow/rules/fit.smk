@@ -4,9 +4,9 @@ rule fit_methods:
         unless_current("fit_methods"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
+        orders=for_each_shard(ORDERS),
     output:
-        fits=f"{WORK}/fits/{{shard}}/{{group}}.npz",
+        fits=FITS,
         record=f"{MADE_FROM}/fit_methods.{{shard}}.{{group}}.json",
     log:
         f"{LOGS}/fit_methods.{{shard}}.{{group}}.log",

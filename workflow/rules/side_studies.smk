@@ -9,8 +9,8 @@ rule rank_side_studies:
         unless_current("rank_side_studies"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
-        fits=for_each_group(rules.fit_methods.output.fits),
+        orders=for_each_shard(ORDERS),
+        fits=for_each_group(FITS),
     output:
         tables=[f"{WORK}/{{shard}}/{name}" for name in SIDE_TABLES],
         record=f"{MADE_FROM}/rank_side_studies.{{shard}}.json",

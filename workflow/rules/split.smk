@@ -4,7 +4,7 @@ rule split_shifts:
         unless_current("split_shifts"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(rules.choose_predictors.output.orders),
+        orders=for_each_shard(ORDERS),
     output:
         shifts=f"{WORK}/shifts/{{shard}}.npz",
         record=f"{MADE_FROM}/split_shifts.{{shard}}.json",

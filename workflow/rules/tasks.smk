@@ -34,7 +34,7 @@ rule choose_predictors:
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
     output:
-        orders=f"{WORK}/predictors/{{shard}}.npz",
+        orders=ORDERS,
         record=f"{MADE_FROM}/choose_predictors.{{shard}}.json",
     log:
         f"{LOGS}/choose_predictors.{{shard}}.log",
