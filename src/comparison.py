@@ -12,11 +12,11 @@ import pandas as pd
 
 from .analyses.shared.measurements import rows_where
 from .analyses.shared.section import Grid, Section
-from .analyses.shared.words import SELECTION_TITLES, joined, number
+from .analyses.shared.words import SELECTION_TITLES, group_title, joined, number
 from .errors import InputError, listing
 from .files import ownership
 from .files.writing import write_bytes
-from .report.comparison.display import draw_forest, group_title, latex_table, wide_tables
+from .report.comparison.display import draw_forest, latex_table, wide_tables
 from .report.comparison.rankings import draw_rankings, joined_rankings
 from .report.comparison.ratios import POOLED, ratio_table, with_titles
 from .report.figures import figure_files, styled

@@ -13,7 +13,7 @@ from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, with_interval
+from .shared.words import KIND_TITLES, REGIME_TITLES, group_title, with_interval
 from .statuses import with_knowledge
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def section(results: ResultTables) -> Section | None:
     for kind, regime in MAIN_ROWS:
         rows = rows_where(table[table["method"].isin(plain)], kind=kind, regime=regime)
         ratios = {row["method"]: with_interval(row, "ratio") for _, row in rows.iterrows()}
-        columns[f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"] = ratios
+        columns[group_title(kind, regime)] = ratios
     wide = pd.DataFrame(columns).rename(index=results.method_labels).rename_axis("Method")
     title = f"Each method's error over that of {focus.prose}"
     return Section(title, figures=["comparisons"], grids=[Grid.of("", wide.reset_index())])

@@ -24,7 +24,7 @@ from .shared.measurements import (
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, with_interval
+from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
 
 if TYPE_CHECKING:
@@ -243,7 +243,7 @@ def section(results: ResultTables) -> Section:
             "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),
             "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
         }
-        title = f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]} ({rows['n_targets'].max()} targets)"
+        title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} targets)"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
     text = f"Means over targets, with 95 % t intervals, at {SELECTION_TITLES[results.selection]}."
     return Section(

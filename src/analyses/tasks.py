@@ -9,7 +9,7 @@ from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES
+from .shared.words import group_title
 
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
@@ -69,7 +69,5 @@ def section(results: ResultTables) -> Section:
             .reset_index("symbol")
         )
         wide.insert(1, "predictors", predictors, allow_duplicates=True)
-        grids.append(
-            Grid.of(f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}", wide.sort_values("symbol"))
-        )
+        grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
     return Section("Errors for each target", figures=["targets"], grids=grids, folded=True)

@@ -20,6 +20,11 @@ SELECTION_TITLES = {
 }
 
 
+def group_title(kind: str, regime: str) -> str:
+    """Such as "Other shifts, identifiable"."""
+    return f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"
+
+
 def number(value: float) -> str:
     """Three significant digits, a whole number from 1,000 on, and an empty text for NaN."""
     if pd.isna(value):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...analyses.shared.drawing import bars, canvas, legend, plain_log, say
 from ...analyses.shared.measurements import rows_where
-from ...analyses.shared.words import KIND_TITLES, REGIME_TITLES, with_interval
+from ...analyses.shared.words import group_title, with_interval
 from ...study.split import MAIN_ROWS
 from .ratios import POOLED, with_titles
 
@@ -27,11 +27,6 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "|": r"\textbar{}",
 }
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
-
-
-def group_title(kind: str, regime: str) -> str:
-    """Such as "Other shifts, identifiable"."""
-    return f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"
 
 
 def wide_tables(ratios: pd.DataFrame, labels: Mapping[str, str]) -> dict[str, pd.DataFrame]:
