@@ -12,7 +12,7 @@ import pandas as pd
 
 from .analyses.shared.measurements import rows_where
 from .analyses.shared.section import Grid, Section
-from .analyses.shared.words import SELECTION_TITLES, group_title, joined, number
+from .analyses.shared.words import GATE_ORIGIN, SELECTION_TITLES, group_title, joined, number
 from .errors import InputError, listing
 from .files import ownership
 from .files.writing import write_bytes
@@ -243,7 +243,7 @@ class Comparison:
         if self._gaps():
             brief.append("Some studies lack a method or a regime, so the pools differ. See below.")
         if any(method.method == "rob_id_gate" for method in self._methods.values()):
-            how += " Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi cells."
+            how += f" {GATE_ORIGIN}"
         simulated = sorted({s.about.dataset for s in self._studies if s.about.simulated})
         return fill_template(
             f"{len(self._studies)} studies, against {self._prose}",

@@ -258,7 +258,7 @@ FIGURES = {
         draw_ranks,
         "Methods are ranked within each test shift, and ranks are averaged within a target and "
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
-        "down one of the task's predictors. An other shift knocks down any other gene, and may "
+        "down one of the task's predictors. An other shift knocks down anything else, and may "
         "move the target directly, which the model excludes.",
         settings="selected",
     ),

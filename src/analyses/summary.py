@@ -13,7 +13,15 @@ from .comparisons import ratios_to_best, regret
 from .sensitivity import other_verdicts
 from .shared.drawing import Plot, canvas, heat_map, say
 from .shared.result_tables import ResultTables
-from .shared.words import REGIME_TITLES, SELECTION_TITLES, behind, capitalised, joined, number
+from .shared.words import (
+    GATE_ORIGIN,
+    REGIME_TITLES,
+    SELECTION_TITLES,
+    behind,
+    capitalised,
+    joined,
+    number,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -201,11 +209,11 @@ def draw_summary(results: ResultTables) -> "Figure":
 def _caption(results: ResultTables) -> str:
     text = (
         "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
-        "predictors, and an “other” shift any other gene. The last column is the regret: how far a "
+        "predictors, and an “other” shift anything else. The last column is the regret: how far a "
         "method is behind the best one in its worst column. Columns have different test cells."
     )
     if any(method.method == "rob_id_gate" for method in results.about.methods):
-        text += " Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi cells."
+        text += f" {GATE_ORIGIN}"
     return text
 
 

@@ -13,6 +13,7 @@ REGIME_TITLES = {
     "no_span": "no span",
 }
 SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
+GATE_ORIGIN = "Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi data."
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "cross_target": "settings chosen on the other targets",
