@@ -1,6 +1,8 @@
-"""Imports run one way."""
+"""Imports run one way, and a job imports only what it needs."""
 
 import ast
+import subprocess
+import sys
 
 from tests.support import ROOT
 
@@ -30,3 +32,14 @@ def test_no_package_imports_a_later_one():
             found |= {(package, (node.module or "").split(".")[0]) for node in imports}
     assert ("analyses", "study") in found
     assert [(a, b) for a, b in found if b in ORDER and ORDER.index(b) > ORDER.index(a)] == []
+
+
+def test_fitting_the_default_methods_imports_neither_scikit_learn_nor_pandas():
+    code = """
+import sys, robid.pipeline, robid.wiring.working_files
+from robid.methods.registry import DEFAULT_METHODS, fit_function
+list(map(fit_function, DEFAULT_METHODS))
+print(*sys.modules)
+"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert loaded & {"numpy", "sklearn", "pandas"} == {"numpy"}

@@ -36,6 +36,19 @@ def test_a_released_name_still_imports(module):
     assert [name for name in names if not hasattr(import_module(module), name)] == []
 
 
+@pytest.mark.parametrize(
+    "place",
+    [
+        *("mean:ControlMean", "ols:OLS", "ridge:Ridge", "anchor:AnchorRegression", "drig:DRIG"),
+        *("icp:ICP", "rob_id:RobID", "rob_id_gate:GatedRobID"),
+    ],
+)
+def test_a_pickle_of_4702921_finds_its_class(place):
+    module, name = place.split(":")
+    pickled_class = f"crobid.methods.{module}\n{name}\n.".encode()
+    assert pickle.loads(pickled_class) is getattr(robid.methods, name)
+
+
 @pytest.mark.slow
 def test_a_type_checker_sees_every_public_name_and_a_misspelt_one(tmp_path):
     (tmp_path / "robid").symlink_to(ROOT / "src")

@@ -1,30 +1,26 @@
-"""Regression methods as scikit-learn estimators. Each module also has a function `fit`.
+"""Regression methods. Each has a module with a function `fit`, and most have a scikit-learn class.
 
 The classes load on first use, so that what only needs their names does not pay for scikit-learn.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .anchor import AnchorRegression
-    from .drig import DRIG
-    from .group_dro import GroupDRO
-    from .icp import ICP
-    from .irm import IRM
-    from .mean import ControlMean
-    from .ols import OLS
-    from .ridge import Ridge
-    from .rob_id import RobID
-    from .rob_id_gate import GatedRobID
-    from .vrex import VREx
+    from .estimators.baselines import (
+        DRIG,
+        ICP,
+        IRM,
+        OLS,
+        AnchorRegression,
+        ControlMean,
+        GroupDRO,
+        Ridge,
+        VREx,
+    )
+    from .estimators.rob_id import RobID
+    from .estimators.rob_id_gate import GatedRobID
 else:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
-
+    from .estimators import __getattr__  # noqa: F401
 
 __all__ = [
     "DRIG",
@@ -39,19 +35,6 @@ __all__ = [
     "RobID",
     "VREx",
 ]
-_MODULES = {
-    "AnchorRegression": "anchor",
-    "ControlMean": "mean",
-    "DRIG": "drig",
-    "GatedRobID": "rob_id_gate",
-    "GroupDRO": "group_dro",
-    "ICP": "icp",
-    "IRM": "irm",
-    "OLS": "ols",
-    "Ridge": "ridge",
-    "RobID": "rob_id",
-    "VREx": "vrex",
-}
 
 
 def __dir__() -> list[str]:

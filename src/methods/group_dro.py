@@ -8,7 +8,6 @@ from ..shifts.linalg import Array
 from ..shifts.training import Training
 from .environment_risks import Problems, Risks, newton
 from .fit import Fit
-from .moment_regressor import MomentRegressor
 
 TEMPERATURES = 10.0 ** -np.arange(11)  # relative to the largest error of OLS
 
@@ -33,18 +32,3 @@ def _soft_maximum(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
     apart = gradients - gradient[:, None]
     spread = (shares[..., None] * apart).mT @ apart
     return value, gradient, risks.curvature(shares) + spread / temperature[:, None, None]
-
-
-class GroupDRO(MomentRegressor):
-    """Minimise the largest error of any environment, max_e L_e. The reference is one of them.
-
-    `MomentRegressor` lists the attributes.
-
-    References
-    ----------
-    Sagawa, Koh, Hashimoto and Liang (2020). Distributionally robust neural networks for group
-    shifts. ICLR, arXiv:1911.08731.
-    """
-
-    def _solve(self, training: Training) -> Fit:
-        return fit(training)

@@ -5,11 +5,10 @@ import numpy as np
 from ..shifts.linalg import Array, Numbers, outer
 from ..shifts.moments import Moments
 from ..shifts.training import Training
-from ..theory.checks import check_number
+from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit, NotApplicableError, Status
 from .invariance import p_values
 from .least_squares import least_squares
-from .moment_regressor import MomentRegressor
 from .registry import METHODS
 
 METHOD = METHODS["icp"]
@@ -22,7 +21,7 @@ def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
 
     `alpha` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
-    _check(training.moments)
+    check_applicable(training.moments)
     p = p_values(training.moments, float(np.min(alpha)), float(np.max(alpha)))
     return fit_accepted(training, accept(p, alpha))
 
@@ -55,7 +54,8 @@ def intersection(accepted: Array, d: int) -> Array:
     return np.asarray(~left_out & accepted.any(-1, keepdims=True))
 
 
-def _check(moments: Moments) -> None:
+def check_applicable(moments: Moments) -> None:
+    """Raise unless ICP can test every set on these training moments."""
     if (d := moments.d) > MAX_PREDICTORS:
         count = f"{2**d:,}" if d <= 40 else f"2^{d}"
         raise NotApplicableError(
@@ -73,45 +73,3 @@ def _restrict(moment: Array, chosen: Array) -> Array:
     """Cut the other predictors loose, which makes their coefficients zero."""
     kept = np.concatenate([chosen, np.ones((*chosen.shape[:-1], 1), dtype=bool)], axis=-1)
     return np.where(outer(kept), moment, np.eye(kept.shape[-1]))
-
-
-class ICP(MomentRegressor):
-    """Least squares on the predictors in every invariant set.
-
-    A set is invariant if the residuals of the pooled regression on it have the same mean and
-    variance in every environment. There may be at most 12 predictors, and each environment needs
-    2 rows. `MomentRegressor` lists further attributes.
-
-    Parameters
-    ----------
-    alpha
-        The level from 0 to 1. A set is accepted if its p-value is larger, and at 0 always.
-    weights
-        w_e is the environment's share of the "cells", or "uniform".
-
-    Attributes
-    ----------
-    p_values_ : dict
-        The p-value of each set, keyed by its tuple of column numbers.
-    selected_ : ndarray of int
-        The columns in all accepted sets. If there are none, `status_` tells "empty" from "rejected"
-        (no set was accepted), and the prediction is the reference mean.
-
-    References
-    ----------
-    Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant prediction:
-    identification and confidence intervals. JRSS B.
-    """
-
-    def __init__(self, alpha: float = METHOD["alpha"], weights: str = "cells") -> None:
-        self.alpha = alpha
-        self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        _check(training.moments)
-        p = p_values(training.moments)
-        accepted = accept(p, check_number(self.alpha, "alpha", most=1))
-        sets = [tuple(np.flatnonzero(mask).tolist()) for mask in subsets(training.d)]
-        self.p_values_ = dict(zip(sets, p.tolist(), strict=True))
-        self.selected_ = np.flatnonzero(intersection(accepted, training.d))
-        return fit_accepted(training, accepted)

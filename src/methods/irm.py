@@ -1,12 +1,9 @@
 """Invariant risk minimisation, in its penalised form (Arjovsky et al. 2019)."""
 
-from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
-from ..theory.checks import check_number
 from .environment_risks import Risks, lowest_minimum
 from .fit import Fit
-from .moment_regressor import MomentRegressor
 from .registry import METHODS
 
 METHOD = METHODS["irm"]
@@ -29,32 +26,3 @@ def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
         risks.curvature((1 + 4 * penalty * slopes) / count)
         + 2 * penalty[..., None] * (slope_gradients.mT @ slope_gradients) / count,
     )
-
-
-class IRM(MomentRegressor):
-    """Minimise L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)².
-
-    L_e is the mean squared error in environment e, and L̄ their plain mean. This is not convex, so
-    the result is the lowest of the minima reached from OLS, β^S, 0 and two more points for each
-    predictor. `MomentRegressor` lists the attributes.
-
-    Parameters
-    ----------
-    penalty
-        λ times the variance of y in the reference. 0 is OLS with uniform weights.
-
-    References
-    ----------
-    Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019). Invariant risk minimization.
-    arXiv:1907.02893.
-    """
-
-    def __init__(self, penalty: float = METHOD["penalty"]) -> None:
-        self.penalty = penalty
-
-    def _training(self, cells: GroupedCells) -> Training:
-        return Training.of(cells)
-
-    def _solve(self, training: Training) -> Fit:
-        most = METHOD.settings["penalty"].most
-        return fit(training, check_number(self.penalty, "penalty", most=most))

@@ -4,10 +4,9 @@ import numpy as np
 
 from ..shifts.linalg import Array, Numbers, as_matrices, is_wide, outer, units
 from ..shifts.training import Training
-from ..theory.checks import check_number
+from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit, Status
 from .least_squares import least_squares
-from .moment_regressor import MomentRegressor
 from .registry import METHODS
 
 METHOD = METHODS["ridge"]
@@ -39,31 +38,3 @@ def _eliminate(moment: Array) -> Array:
     scale = units(moment[:, :-1, :-1])
     gram, cross = moment[:, :-1, :-1] / outer(scale), moment[:, :-1, -1] / scale
     return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)
-
-
-class Ridge(MomentRegressor):
-    """Minimise Σ w_e L_e(β) + λ‖β‖².
-
-    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
-
-    Parameters
-    ----------
-    penalty
-        λ from 0 to inf. It weighs against the mean squared error, not the sum.
-    weights
-        w_e is the environment's share of the "cells", or "uniform".
-
-    References
-    ----------
-    Hoerl and Kennard (1970). Ridge regression: biased estimation for nonorthogonal problems.
-    Technometrics.
-    """
-
-    _needs_environments = False
-
-    def __init__(self, penalty: float = METHOD["penalty"], weights: str = "cells") -> None:
-        self.penalty = penalty
-        self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        return fit(training, check_number(self.penalty, "penalty"))

@@ -1,0 +1,246 @@
+"""The linear estimators that Rob-ID is compared with."""
+
+from typing import Any
+
+import numpy as np
+
+from ...shifts.grouped_cells import GroupedCells
+from ...shifts.training import Training
+from ...theory.checks import check_number
+from .. import anchor, drig, group_dro, icp, irm, mean, ols, ridge, vrex
+from ..fit import Fit
+from ..invariance import p_values
+from ..moment_regressor import MomentRegressor
+
+
+class ControlMean(MomentRegressor):
+    """Predict the reference mean of y, whatever X is: β = 0.
+
+    It has no parameters. `MomentRegressor` lists the attributes.
+    """
+
+    _needs_environments = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # a constant reaches no R²
+        return tags
+
+    def _solve(self, training: Training) -> Fit:
+        return mean.fit(training)
+
+
+class OLS(MomentRegressor):
+    """Ordinary least squares: minimise Σ w_e L_e(β).
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+
+    Parameters
+    ----------
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+    """
+
+    _needs_environments = False
+
+    def __init__(self, weights: str = "cells") -> None:
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return ols.fit(training)
+
+
+class Ridge(MomentRegressor):
+    """Minimise Σ w_e L_e(β) + λ‖β‖².
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+
+    Parameters
+    ----------
+    penalty
+        λ from 0 to inf. It weighs against the mean squared error, not the sum.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+
+    References
+    ----------
+    Hoerl and Kennard (1970). Ridge regression: biased estimation for nonorthogonal problems.
+    Technometrics.
+    """
+
+    _needs_environments = False
+
+    def __init__(self, penalty: float = ridge.METHOD["penalty"], weights: str = "cells") -> None:
+        self.penalty = penalty
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return ridge.fit(training, check_number(self.penalty, "penalty"))
+
+
+class AnchorRegression(MomentRegressor):
+    """Minimise Σ w_e L_e(β) + (γ − 1) Σ w_e (mean residual in e)².
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+
+    Parameters
+    ----------
+    gamma
+        γ from 0 to inf. 1 is OLS, and inf fits the environments' means first.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+
+    References
+    ----------
+    Rothenhäusler, Meinshausen, Bühlmann and Peters (2021). Anchor regression: heterogeneous data
+    meet causality. JRSS B.
+    """
+
+    def __init__(self, gamma: float = anchor.METHOD["gamma"], weights: str = "cells") -> None:
+        self.gamma = gamma
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return anchor.fit(training, check_number(self.gamma, "gamma"))
+
+
+class DRIG(MomentRegressor):
+    """The stationary point of L_0 + γ Σ w_e (L_e − L_0).
+
+    L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
+    `status_` is "indefinite" where that point is no minimum. Such fits can be far off.
+
+    Parameters
+    ----------
+    gamma
+        γ from 0 to inf. 0 is least squares on the reference, and 1 is OLS.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+
+    References
+    ----------
+    Shen, Bühlmann and Taeb (2023). Causality-oriented robustness: exploiting general noise
+    interventions. arXiv:2307.10299.
+    """
+
+    def __init__(self, gamma: float = drig.METHOD["gamma"], weights: str = "cells") -> None:
+        self.gamma = gamma
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        return drig.fit(training, check_number(self.gamma, "gamma"))
+
+
+class ICP(MomentRegressor):
+    """Least squares on the predictors in every invariant set.
+
+    A set is invariant if the residuals of the pooled regression on it have the same mean and
+    variance in every environment. There may be at most 12 predictors, and each environment needs
+    2 rows. `MomentRegressor` lists further attributes.
+
+    Parameters
+    ----------
+    alpha
+        The level from 0 to 1. A set is accepted if its p-value is larger, and at 0 always.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+
+    Attributes
+    ----------
+    p_values_ : dict
+        The p-value of each set, keyed by its tuple of column numbers.
+    selected_ : ndarray of int
+        The columns in all accepted sets. If there are none, `status_` tells "empty" from "rejected"
+        (no set was accepted), and the prediction is the reference mean.
+
+    References
+    ----------
+    Peters, Bühlmann and Meinshausen (2016). Causal inference by using invariant prediction:
+    identification and confidence intervals. JRSS B.
+    """
+
+    def __init__(self, alpha: float = icp.METHOD["alpha"], weights: str = "cells") -> None:
+        self.alpha = alpha
+        self.weights = weights
+
+    def _solve(self, training: Training) -> Fit:
+        icp.check_applicable(training.moments)
+        p = p_values(training.moments)
+        accepted = icp.accept(p, check_number(self.alpha, "alpha", most=1))
+        sets = [tuple(np.flatnonzero(mask).tolist()) for mask in icp.subsets(training.d)]
+        self.p_values_ = dict(zip(sets, p.tolist(), strict=True))
+        self.selected_ = np.flatnonzero(icp.intersection(accepted, training.d))
+        return icp.fit_accepted(training, accepted)
+
+
+class GroupDRO(MomentRegressor):
+    """Minimise the largest error of any environment, max_e L_e. The reference is one of them.
+
+    `MomentRegressor` lists the attributes.
+
+    References
+    ----------
+    Sagawa, Koh, Hashimoto and Liang (2020). Distributionally robust neural networks for group
+    shifts. ICLR, arXiv:1911.08731.
+    """
+
+    def _solve(self, training: Training) -> Fit:
+        return group_dro.fit(training)
+
+
+class VREx(MomentRegressor):
+    """Minimise L̄ + λ · the variance of the L_e.
+
+    L_e is the mean squared error in environment e, and L̄ their plain mean. This is not convex, so
+    the result is the lowest of the minima reached from OLS, β^S and 0. `MomentRegressor` lists the
+    attributes.
+
+    Parameters
+    ----------
+    penalty
+        λ times the variance of y in the reference. 0 is OLS with uniform weights.
+
+    References
+    ----------
+    Krueger et al. (2021). Out-of-distribution generalization via risk extrapolation (REx). ICML,
+    arXiv:2003.00688.
+    """
+
+    def __init__(self, penalty: float = vrex.METHOD["penalty"]) -> None:
+        self.penalty = penalty
+
+    def _training(self, cells: GroupedCells) -> Training:
+        return Training.of(cells)
+
+    def _solve(self, training: Training) -> Fit:
+        most = vrex.METHOD.settings["penalty"].most
+        return vrex.fit(training, check_number(self.penalty, "penalty", most=most))
+
+
+class IRM(MomentRegressor):
+    """Minimise L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)².
+
+    L_e is the mean squared error in environment e, and L̄ their plain mean. This is not convex, so
+    the result is the lowest of the minima reached from OLS, β^S, 0 and two more points for each
+    predictor. `MomentRegressor` lists the attributes.
+
+    Parameters
+    ----------
+    penalty
+        λ times the variance of y in the reference. 0 is OLS with uniform weights.
+
+    References
+    ----------
+    Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019). Invariant risk minimization.
+    arXiv:1907.02893.
+    """
+
+    def __init__(self, penalty: float = irm.METHOD["penalty"]) -> None:
+        self.penalty = penalty
+
+    def _training(self, cells: GroupedCells) -> Training:
+        return Training.of(cells)
+
+    def _solve(self, training: Training) -> Fit:
+        most = irm.METHOD.settings["penalty"].most
+        return irm.fit(training, check_number(self.penalty, "penalty", most=most))

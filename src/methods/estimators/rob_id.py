@@ -1,0 +1,151 @@
+"""Rob-ID as an estimator, with its risks and certificates."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ...errors import InputError
+from ...shifts.grouped_cells import GroupedCells
+from ...shifts.span import Span
+from ...shifts.training import Training
+from ...theory.checks import check_array
+from ...theory.equivalence import EquivalentModels
+from ...theory.extended_bound import ExtendedBound
+from ...theory.risk import Certificate
+from .. import rob_id
+from ..fit import Fit, Status
+from ..moment_regressor import MomentRegressor
+
+
+class RobID(MomentRegressor):
+    """Minimise the worst robust risk over all models that fit.
+
+    The objective is L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β), where L_0 is the mean squared error in the
+    reference, M bounds the test shift, and β⋆ = β^S + Na ranges over ‖a‖ ≤ `c_ker`. An infinite
+    `gamma`, `gamma_unseen`, `c_ker` or `c` gives the limit of the coefficients, and risks that
+    may be infinite. `MomentRegressor` lists further attributes.
+
+    Parameters
+    ----------
+    gamma
+        The test shift obeys E[AAᵀ] ⪯ γI, unless one of the next three says otherwise.
+    gamma_unseen
+        A separate strength for the directions outside the training span.
+    subspace
+        d × k directions to which the test shift, of strength γ, is confined.
+    shift_bound
+        Any positive semi-definite d × d matrix in place of γI.
+    c_ker
+        A bound on the norm of the causal coefficients outside the training span.
+    c
+        A bound on their whole norm. It replaces `c_ker`.
+    span
+        "mean", "second_moment", or d × q directions that are known to span the shifts.
+    span_alpha
+        The chance of finding a direction where there is no shift.
+    weights
+        w_e is the environment's share of the "cells", or "uniform".
+    random_state
+        Seeds the resampling of "second_moment".
+
+    Attributes
+    ----------
+    span_ : ndarray of shape (d, q)
+        An orthonormal basis of the training shifts.
+    span_by_feature_ : DataFrame
+        `span_` as a DataFrame with a row for each feature.
+    identified_coef_ : ndarray of shape (d,)
+        β^S, the causal coefficients inside the span.
+    abstains_ : bool
+        Whether the fit ignores the strongest unseen directions.
+    risk_interval_ : RiskInterval
+        The smallest and largest robust risk of `coef_` over the models that fit.
+    minimax_risk_ : float
+        The upper end of that interval. No predictor has a lower one.
+    model_p_value_ : float
+        Of Sargan's test that one β^S explains every environment's mean shift. Below 0.001, `fit`
+        warns. NaN unless there are more perturbations than the span has directions.
+    model_statistic_ : float
+        That test's χ² statistic.
+    models_ : EquivalentModels
+        The equivalent models, for use with `robid.theory`.
+    shift_bound_ : ndarray of shape (d, d)
+        The matrix M. The functions of `robid.theory` take only a finite M, whereas `certify` here
+        takes any.
+
+    References
+    ----------
+    Kostin, Gnecco and Yang (2024). Achievable distributional robustness when the robust risk is
+    only partially identified. NeurIPS, arXiv:2502.02710.
+    """
+
+    def __init__(
+        self,
+        gamma: float = rob_id.METHOD["gamma"],
+        c_ker: float = rob_id.METHOD["c_ker"],
+        *,
+        c: float | None = None,
+        gamma_unseen: float | None = None,
+        subspace: ArrayLike | None = None,
+        shift_bound: ArrayLike | None = None,
+        span: str | ArrayLike = "mean",
+        span_alpha: float = 0.01,
+        weights: str = "cells",
+        random_state: int | None = 0,
+    ) -> None:
+        self.gamma = gamma
+        self.c_ker = c_ker
+        self.c = c
+        self.gamma_unseen = gamma_unseen
+        self.subspace = subspace
+        self.shift_bound = shift_bound
+        self.span = span
+        self.span_alpha = span_alpha
+        self.weights = weights
+        self.random_state = random_state
+
+    def certify(self, model: Any) -> Certificate:
+        """The risk interval of another linear model under this bound, beside the minimax risk.
+
+        Parameters
+        ----------
+        model
+            A fitted estimator with `coef_` and `intercept_` for the same columns, or a vector (d)
+            of coefficients for a prediction through the reference mean.
+        """
+        check_is_fitted(self, "coef_")
+        names = [getattr(fitted, "feature_names_in_", None) for fitted in (self, model)]
+        if all(columns is not None for columns in names) and not np.array_equal(*names):  # type: ignore[arg-type]
+            raise InputError("model was fitted on other columns, or in another order. Refit it.")
+        coef = check_array(np.ravel(getattr(model, "coef_", model)), self.coef_.shape, "model")
+        offset = 0.0
+        if hasattr(model, "intercept_"):
+            offset = np.ravel(model.intercept_)[0] + self.centre_[:-1] @ coef - self.centre_[-1]
+        lower, upper = self._fitted_bound.risk_interval(self.models_, coef, float(offset))
+        return Certificate(lower, upper, self.minimax_risk_)
+
+    def _training(self, cells: GroupedCells) -> Training:
+        return self._with_span(cells)
+
+    def _solve(self, training: Training) -> Fit:
+        c_ker = self.c_ker if self.c is None else None
+        self.models_ = EquivalentModels.of(training, c_ker=c_ker, c=self.c)
+        self._fitted_bound = bound = self._bound(training.span, training.d)
+        self.shift_bound_ = bound.matrix
+        coef, self.abstains_ = bound.minimiser(self.models_)
+        self.risk_interval_ = bound.risk_interval(self.models_, coef)
+        self.minimax_risk_ = self.risk_interval_.upper
+        return Fit(coef, np.asarray(Status.ABSTAINS if self.abstains_ else Status.OK))
+
+    def _bound(self, span: Span, d: int) -> ExtendedBound:
+        if sum(x is not None for x in (self.shift_bound, self.subspace, self.gamma_unseen)) > 1:
+            raise InputError("Give at most one of shift_bound, subspace and gamma_unseen.")
+        if self.shift_bound is not None:
+            return ExtendedBound.of(self.shift_bound, d)
+        if self.subspace is not None:
+            return ExtendedBound.subspace(self.gamma, self.subspace, d)
+        if self.gamma_unseen is not None:
+            return ExtendedBound.split(self.gamma, self.gamma_unseen, span)
+        return ExtendedBound.isotropic(self.gamma, d)
