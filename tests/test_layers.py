@@ -36,10 +36,11 @@ def test_no_package_imports_a_later_one():
 
 def test_fitting_the_default_methods_imports_neither_scikit_learn_nor_pandas():
     code = """
-import sys, robid.pipeline, robid.wiring.working_files
+import runpy, sys
+runpy.run_path("workflow/scripts/fit_methods.py")
 from robid.methods.registry import DEFAULT_METHODS, fit_function
 list(map(fit_function, DEFAULT_METHODS))
 print(*sys.modules)
 """
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert loaded & {"numpy", "sklearn", "pandas"} == {"numpy"}
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+    assert set(loaded.split()) & {"numpy", "sklearn", "pandas"} == {"numpy"}

@@ -18,11 +18,12 @@ Rows are Arrow streams, in a zip archive.
 import json
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
@@ -48,16 +49,23 @@ if TYPE_CHECKING:
     from ..study.gather import PanelCells
 
 RECENT_GENES = 40  # kept in memory as they are stored
-COMPRESSED_FROM = 1 << 14  # values; below that, compression costs more than it saves
 Name = tuple[str, ...]
 
 
-def _write_arrays(path: PathLike, arrays: Iterable[tuple[Name, Any]], compress: bool) -> None:
-    """One at a time, and the same bytes from run to run, neither of which `np.savez` gives."""
-    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w", compresslevel=1) as archive:
+def _write_arrays(
+    path: PathLike, arrays: Iterable[tuple[Name, Any]], compressed: Container[str] = ()
+) -> None:
+    """One at a time, and the same bytes from run to run, neither of which `np.savez` gives.
+
+    Those whose names end in one of `compressed` are worth the time that it takes.
+    """
+    with (
+        atomic(path) as scratch,
+        zipfile.ZipFile(scratch, "w", compresslevel=1) as archive,
+    ):
         for name, values in arrays:
             entry = "/".join(quote(part, safe="") for part in name) + ".npy"
-            pays = compress and np.size(values) >= COMPRESSED_FROM
+            pays = name[-1] in compressed
             archive.compression = zipfile.ZIP_DEFLATED if pays else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)
@@ -86,7 +94,7 @@ def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha2
         for gene, values in gathered.values:
             yield ("values", gene), values
 
-    _write_arrays(path, arrays(), compress=False)
+    _write_arrays(path, arrays())
 
 
 @contextmanager
@@ -128,7 +136,7 @@ def write_orders(path: PathLike, orders: Orders) -> None:
     arrays = {
         (target,): "" if order is None else np.array(order, str) for target, order in orders.items()
     }
-    _write_arrays(path, arrays.items(), compress=False)
+    _write_arrays(path, arrays.items())
 
 
 def read_tasks(job: Job, cells: Cells) -> Tasks:
@@ -156,7 +164,7 @@ def write_splits(path: PathLike, splits: Iterable[Split]) -> None:
         for number, split in enumerate(splits)
         for name, values in (("overlap", split.overlap), ("group", split.group))
     )
-    _write_arrays(path, arrays, compress=True)
+    _write_arrays(path, arrays, compressed=("overlap", "group"))
 
 
 def read_splits(path: PathLike) -> Iterator[Split]:
@@ -173,7 +181,7 @@ def write_fits(path: PathLike, fitted: Iterable[Mapping[str, Fits]]) -> None:
         for name, values in vars(fits).items()
         if len(values)
     )
-    _write_arrays(path, arrays, compress=True)
+    _write_arrays(path, arrays, compressed=("coef",))
 
 
 def read_fits(job: Job) -> Iterator[dict[str, Fits]]:
@@ -194,7 +202,7 @@ def write_scores(path: PathLike, by_target: Mapping[str, Scores]) -> None:
     for method in scores[0].mse if scores else ():
         arrays["all", "complete", method] = [of_target.complete[method] for of_target in scores]
         arrays["all", "mse", method] = [of_target.mse[method] for of_target in scores]
-    _write_arrays(path, arrays.items(), compress=False)
+    _write_arrays(path, arrays.items())
 
 
 def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
@@ -216,9 +224,9 @@ def read_scores(paths: Iterable[PathLike]) -> dict[str, Scores]:
 
 
 def write_rows(path: PathLike, rows: Mapping[str, "Rows"]) -> None:
-    from pyarrow import Codec, ipc
+    from pyarrow import ipc
 
-    packed = ipc.IpcWriteOptions(compression=Codec("zstd", 3), use_threads=False)
+    packed = ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, table in rows.items():
             with (
@@ -232,8 +240,9 @@ def read_rows(path: PathLike) -> dict[str, "Rows"]:
     """The rows, by the name under which an analysis measured them."""
     from pyarrow import ipc
 
+    plain = ipc.IpcReadOptions(use_threads=False)  # which is faster for many small batches
     with zipfile.ZipFile(path) as archive:
         return {
-            name.removesuffix(".arrows"): ipc.open_stream(archive.read(name)).read_all()
+            Path(name).stem: ipc.open_stream(archive.read(name), options=plain).read_all()
             for name in archive.namelist()
         }
