@@ -1,5 +1,6 @@
 """Batched linear algebra on small symmetric matrices that may be singular."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,11 @@ def apply(matrix: Array, vector: Array) -> Array:
 
 def quadratic(matrix: Array, vector: Array) -> Array:
     """vᵀMv (...) for matrices (..., d, d) and vectors (..., d)."""
-    return np.asarray(np.einsum("...i,...i->...", apply(matrix, vector), vector))
+    if matrix.ndim == vector.ndim == 3:  # each matrix meets many vectors, in one product
+        applied = (vector.swapaxes(0, 1) @ matrix.mT).swapaxes(0, 1)
+    else:
+        applied = apply(matrix, vector)
+    return np.asarray(np.einsum("...i,...i->...", applied, vector))
 
 
 def raised_to(floor: float, values: Array) -> Array:
@@ -57,6 +62,16 @@ def eigh(matrix: Array) -> tuple[Array, Array]:
         np.where(swapped, values[..., ::-1], values),
         np.where(swapped[..., None], vectors[..., ::-1], vectors),
     )
+
+
+def _eigh_of_runs(matrix: Array) -> tuple[Array, Array]:
+    """`np.linalg.eigh`, once for each run of equal matrices: a task's draws share its controls."""
+    flat = matrix.reshape(math.prod(matrix.shape[:-2]), *matrix.shape[-2:])
+    is_first = np.ones(len(flat), bool)
+    is_first[1:] = (flat[1:] != flat[:-1]).any((1, 2))
+    values, vectors = np.linalg.eigh(flat[is_first])
+    run = is_first.cumsum() - 1
+    return values[run].reshape(matrix.shape[:-1]), vectors[run].reshape(matrix.shape)
 
 
 def as_matrices(numbers: Numbers) -> Array:
@@ -100,7 +115,7 @@ class Spectrum:
     def of(cls, matrix: Array, scale: Array | None = None) -> "Spectrum":
         """The spectrum of matrices (..., d, d), by default in their own `units`."""
         scale = units(matrix) if scale is None else scale
-        values, vectors = np.linalg.eigh(matrix / outer(scale))
+        values, vectors = _eigh_of_runs(matrix / outer(scale))
         return cls(scale, values, vectors)
 
     @property

@@ -74,7 +74,12 @@ def low_rank_minimax_coef(
     FᵀNNᵀF = VΣ²Vᵀ and w = NNᵀFVΣ⁻¹u, the shift bound acts on u as Mw = FVΣu.
     """
     gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
-    response = _inverse_hessian(gram, factor @ factor.mT) @ factor
+    spectrum = Spectrum.of(gram)
+    if spectrum.singular.any():
+        response = _inverse_hessian(gram, factor @ factor.mT) @ factor
+    else:  # the same by Woodbury's identity, without a d × d problem for each F
+        plain = spectrum.inverse() @ factor
+        response = plain @ np.linalg.inv(np.eye(factor.shape[-1]) + factor.mT @ plain)
     basis = span.padded_basis
     outside = factor - basis @ (basis.mT @ factor)
     strengths, directions = eigh(outside.mT @ outside)
@@ -82,7 +87,7 @@ def low_rank_minimax_coef(
     strongest, reach = strengths[..., -1], directions * np.sqrt(strengths)[..., None, :]
     exposed = strongest > UNEXPOSED * (factor**2).sum((-2, -1))
 
-    unbounded = Spectrum.of(gram).solve(cross - apply(gram, span.identified))
+    unbounded = spectrum.solve(cross - apply(gram, span.identified))
     along, damping = apply(factor.mT, unbounded), factor.mT @ response
     curvature = (strongest[..., None] - strengths)[..., None] * np.eye(factor.shape[-1])
     pull = np.where(exposed[..., None], apply(reach.mT, apply(damping, along) - along), 0)

@@ -5,7 +5,7 @@ import pytest
 
 from robid.methods import gate, invariance, least_squares, rob_id_adapt, rob_id_gate, rob_id_gene
 from robid.methods.worst_case import minimise_worst_case
-from robid.shifts.linalg import eigh
+from robid.shifts.linalg import Spectrum, eigh, quadratic
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training
 from robid.theory import Shift
@@ -43,6 +43,31 @@ def test_a_bound_of_low_rank(d, c_ker):
             np.testing.assert_array_equal(abstains, expected[1])
             outcomes |= set(abstains)
     assert outcomes == {False, c_ker > 0}
+
+
+def test_a_bound_of_low_rank_with_a_constant_predictor():
+    rng = np.random.default_rng(0)
+    models = random_population(rng, 4, 0)[2]
+    reference, factor = models.reference.second.copy(), rng.standard_normal((8, 4, 2))
+    reference[0], reference[:, 0] = 0, 0
+    coef, _ = low_rank_minimax_coef(reference, models.span, factor, 0.05)
+    expected, _ = minimax_coef(reference, models.span, factor @ factor.mT, 0.05)
+    np.testing.assert_allclose(coef, expected, atol=1e-8)
+
+
+def test_equal_matrices_in_a_row_share_a_spectrum():
+    roots = np.random.default_rng(0).standard_normal((3, 4, 6))
+    matrices = (roots @ roots.mT)[np.array([[0, 0, 1], [1, 2, 0]])]
+    matrices[0, 1, 3, 3] += 1e-3
+    np.testing.assert_allclose(Spectrum.of(matrices).inverse(), np.linalg.inv(matrices))
+
+
+@pytest.mark.parametrize(("settings", "count"), [(1, 5), (5, 5), (3, 5), (3, 1)])
+def test_quadratic_forms_of_a_grid(settings, count):
+    rng = np.random.default_rng(0)
+    matrices, vectors = rng.standard_normal((count, 4, 4)), rng.standard_normal((settings, 5, 4))
+    expected = np.einsum("...i,...ij,...j->...", vectors, matrices, vectors)
+    np.testing.assert_allclose(quadratic(matrices, vectors), expected)
 
 
 def test_adapt_sorts_the_shifts_by_rank():
