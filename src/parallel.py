@@ -47,6 +47,13 @@ def _call(item: Any) -> Any:
     return _functions[-1](item)
 
 
+def in_forks(
+    function: Callable[[Item], Result], items: Sequence[Item], cores: int, title: str
+) -> Iterator[Result]:
+    """As `in_processes`, for a function that holds data. Unless `FORKS`, it takes one core."""
+    yield from progress(in_processes(function, items, cores if FORKS else 1), title, len(items))
+
+
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
     """The same items, with a bar that appears only if the work takes a while."""
     return tqdm(items, title, total, leave=False, delay=3, mininterval=1)

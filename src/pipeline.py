@@ -1,27 +1,28 @@
 """The stages of a study, in order. The workflow's scripts and `run_study` both call these.
 
-    gather_panel → choose_predictors ┬ split_shifts ┬ score_fits → rank_methods ┬ summarise
-                                     ├ fit_methods ─┘                           │   → write_report
-                                     └ rank_side_studies ───────────────────────┘
+    gather_panel → choose_predictors ┬ split_shifts ┬ rank_methods ┬ summarise → write_report
+                                     ├ fit_methods ─┘              │
+                                     └ rank_side_studies ──────────┘
 
-The stages from the split to the ranks take any share of the experiments, and their splits and fits
-in the same order. A stage imports what only it needs, because every job pays for its imports.
+The predictors, the split and the fit take any share of the targets. A stage imports what only it
+needs, because every job pays for its imports.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import starmap
 from typing import TYPE_CHECKING
 
 from .methods.registry import ConfiguredMethod
+from .parallel import in_forks
 from .settings.config import Figures
-from .settings.study import Scoring, Splitting
-from .study.experiment import Experiment
-from .study.fitting import Fits, fit_batch, in_batches
+from .settings.study import Design, Splitting, StudySettings
+from .study.experiment import Experiment, experiments
+from .study.fitting import Fits, fit_all
 from .study.selection import Scores, choose_all, keep_fixed, score
 from .study.split import Split, split
+from .study.variants import DesignVariant, distinct, side_variants
 
 if TYPE_CHECKING:
     from .analyses.shared.measurements import StudyMeasurements, Table
@@ -48,94 +49,115 @@ def gather_panel(
     return PanelCells(panel, perturbations_of(screen), covariates_of(screen), values, columns)
 
 
-def choose_predictors(cells: Cells, targets: Iterable[str], adjust: Sequence[str]) -> Orders:
+def choose_predictors(
+    cells: Cells, targets: Sequence[str], adjust: Sequence[str], cores: int = 1
+) -> Orders:
     """Each target's candidate predictors, the best first."""
     from .study.lasso import order_predictors
 
-    return order_predictors(cells, targets, tuple(adjust))
+    return order_predictors(cells, targets, tuple(adjust), cores)
 
 
-def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator[Split]:
-    """For each experiment, the overlap and the regime of its test shifts."""
-    return (split(experiment, rule) for experiment in experiments)
+def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator[tuple[str, Split]]:
+    """By each experiment's name, the overlap and the regime of its test shifts."""
+    return ((experiment.name, split(experiment, rule)) for experiment in experiments)
 
 
 def fit_methods(
-    experiments: Iterable[Experiment], methods: Sequence[ConfiguredMethod], sample: Container[str]
-) -> Iterator[dict[str, Fits]]:
-    """For each experiment, the fits of each method. The slowest runs only on the `sample`."""
-    for batch in in_batches(experiments):
-        by_method = {method.name: fit_batch(method, batch, sample) for method in methods}
-        for place in range(len(batch)):
-            yield {name: fits[place] for name, fits in by_method.items()}
-
-
-def score_fits(
-    experiments: Iterable[Experiment],
-    splits: Iterable[Split],
-    fits: Iterable[Mapping[str, Fits]],
+    cells: Cells,
+    orders: Mapping[str, Sequence[str]],
+    variants: Sequence[DesignVariant],
     methods: Sequence[ConfiguredMethod],
-) -> dict[str, Scores]:
-    """For each target, the mean error of every setting in each kind and regime of shift."""
-    return {
-        experiment.target: score(experiment, regimes, fitted, methods)
-        for experiment, regimes, fitted in zip(experiments, splits, fits, strict=True)
-    }
+    sample: Container[str],
+    cores: int = 1,
+) -> Iterator[tuple[str, dict[str, Fits]]]:
+    """By each experiment's name, the fits of each method. The slowest runs only on the `sample`."""
+
+    def fitted(target: str) -> dict[str, dict[str, Fits]]:
+        return fit_all(experiments(cells, {target: orders[target]}, variants), methods, sample)
+
+    for of_target in in_forks(fitted, list(orders), cores, "Fitting"):
+        yield from of_target.items()
 
 
 def rank_methods(
-    experiments: Iterable[Experiment],
-    splits: Iterable[Split],
-    fits: Iterable[Mapping[str, Fits]],
-    scores: Mapping[str, Scores],
+    cells: Cells,
+    tasks: Tasks,
+    split_of: Callable[[str], Split],
+    fits_of: Callable[[str], Mapping[str, Fits]],
     methods: Sequence[ConfiguredMethod],
-    rule: Scoring,
-) -> dict[str, Rows]:
-    """The rows that the analyses measure. Settings are chosen by the `scores` of all targets."""
+    settings: StudySettings,
+    cores: int = 1,
+) -> Iterator[dict[str, Rows]]:
+    """For each target, the rows that the analyses measure.
+
+    Settings are chosen by the scores of all targets, so each is visited twice, and none is held.
+    """
     from .analyses import each
-    from .analyses.shared.rows import measure_all
+    from .analyses.shared.rows import measure_task
     from .study.evaluated_task import EvaluatedTask
 
+    targets, measures = list(tasks.orders), each("measure")
+    main = DesignVariant(settings.part(Design))
+
+    def load(target: str) -> tuple[Experiment, Split, Mapping[str, Fits]]:
+        [experiment] = experiments(cells, {target: tasks.orders[target]}, [main])
+        # A copy of a split takes with it the memory that scoring or measuring needs.
+        return experiment, replace(split_of(experiment.name)), fits_of(experiment.name)
+
+    def scored(target: str) -> Scores:
+        return score(*load(target), methods)
+
+    scores = dict(zip(targets, in_forks(scored, targets, cores, "Scoring"), strict=True))
     choices = choose_all(scores)
-    tasks = (
-        EvaluatedTask(
-            experiment,
-            regimes,
-            fitted,
-            methods,
-            rule,
-            choices[experiment.target],
-            scores[experiment.target],
-        )
-        for experiment, regimes, fitted in zip(experiments, splits, fits, strict=True)
-    )
-    return measure_all(tasks, each("measure"))
+
+    def measured(target: str) -> dict[str, Rows]:
+        task = EvaluatedTask(*load(target), methods, settings, choices[target], scores[target])
+        return measure_task(task, measures)
+
+    return in_forks(measured, targets, cores, "Ranking")
 
 
 def rank_side_studies(
-    experiments: Sequence[Experiment],
-    fits: Sequence[Mapping[str, Fits]],
+    cells: Cells,
+    tasks: Tasks,
+    fits_of: Callable[[str], Mapping[str, Fits]],
     methods: Sequence[ConfiguredMethod],
-    rule: Scoring,
-) -> dict[str, Rows]:
-    """The rows that the analyses measure under one side study's design, at the fixed settings."""
+    settings: StudySettings,
+    cores: int = 1,
+) -> Iterator[dict[str, Rows]]:
+    """For each side study's design, the rows that the analyses measure at the fixed settings.
+
+    `fits_of` need only have the fits of a user's methods that come without their code.
+    """
     from .analyses import each
-    from .analyses.shared.rows import measure_all, with_constant
+    from .analyses.shared.rows import join_rows, measure_task, with_constant
     from .study.evaluated_task import EvaluatedTask
 
-    if not experiments:
-        return {}
-    choices = {m.name: keep_fixed(fitted[m.name].complete for fitted in fits) for m in methods}
+    to_fit = [method for method in methods if method.method or method.code]
+    variants = side_variants(settings.part(Design), settings, cells.covariates) if methods else []
+    measures = each("measure_side")
 
-    def evaluated(drawn: Experiment, fitted: Mapping[str, Fits]) -> EvaluatedTask:
-        experiment = replace(drawn)  # a copy takes with it the memory that measuring needs
-        return EvaluatedTask(experiment, split(experiment, rule), fitted, methods, rule, choices)
+    def side_study(variant: DesignVariant) -> dict[str, Rows]:
+        drawn = list(experiments(cells, tasks.sampled, [variant]))
+        if not drawn:
+            return {}
+        fits = {}
+        for name, fitted_here in fit_all(drawn, to_fit, tasks.sample).items():
+            either = {**fitted_here, **fits_of(name)}
+            fits[name] = {method.name: either[method.name] for method in methods}
+        choices = {m.name: keep_fixed(f[m.name].complete for f in fits.values()) for m in methods}
 
-    rows_by_name = measure_all(
-        starmap(evaluated, zip(experiments, fits, strict=True)), each("measure_side")
-    )
-    variant = experiments[0].variant.name
-    return {key: with_constant(rows, "variant", variant) for key, rows in rows_by_name.items()}
+        def measured(experiment: Experiment) -> dict[str, Rows]:
+            regimes, fitted = split(experiment, settings), fits[experiment.name]
+            task = EvaluatedTask(experiment, regimes, fitted, methods, settings, choices)
+            return measure_task(task, measures)
+
+        # A copy of an experiment takes with it the memory that measuring needs.
+        joined = join_rows(measured(replace(experiment)) for experiment in drawn)
+        return {name: with_constant(rows, "variant", variant.name) for name, rows in joined.items()}
+
+    return in_forks(side_study, distinct(variants), cores, "Side studies")
 
 
 def summarise(
@@ -150,7 +172,6 @@ def summarise(
     from .analyses import each
     from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
-    from .parallel import FORKS, in_processes
     from .tables import file_bytes
 
     measurements = StudyMeasurements(metadata, cells, tasks, join_rows(rows))
@@ -162,7 +183,7 @@ def summarise(
         }
 
     makers = each("tabulate_side" if side else "tabulate")
-    parts = in_processes(files_of, makers, cores if FORKS else 1)
+    parts = in_forks(files_of, makers, cores, "Making the tables")
     return {name: content for part in parts for name, content in part.items()}
 
 

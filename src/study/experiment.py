@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
-from ..settings.study import Design
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
 from .draws import Draws, draw, on_all_cells
 from .held_out import HeldOut, Shifts, curves_of, shifts_of
-from .tasks import Tasks
 from .variants import DesignVariant, distinct
 
 
@@ -31,6 +29,11 @@ class Experiment:
     stored: Cells
     cells: Cells
     draws: Draws
+
+    @property
+    def name(self) -> str:
+        """What tells it from the study's other experiments."""
+        return f"{self.variant.name}: {self.target}"
 
     @property
     def genes(self) -> tuple[str, ...]:
@@ -94,11 +97,3 @@ def experiments(
                 )
             if draws := draw(scaled, genes, variant):
                 yield Experiment(variant, target, genes[:-1], cells, scaled, draws)
-
-
-def main_experiments(
-    cells: Cells, tasks: Tasks, design: Design, targets: Iterable[str]
-) -> Iterator[Experiment]:
-    """The experiments under the main design, for those of the targets that can run."""
-    orders = {target: tasks.orders[target] for target in targets if target in tasks.orders}
-    return experiments(cells, orders, [DesignVariant(design)])

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -93,7 +93,19 @@ class Fits:
         return np.asarray(self.control_errors[0])
 
 
-def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
+def fit_all(
+    experiments: Iterable[Experiment], methods: Sequence[ConfiguredMethod], sample: Container[str]
+) -> dict[str, dict[str, Fits]]:
+    """The fits by the experiment's name, and then by the method's."""
+    fits = {}
+    for batch in _in_batches(experiments):
+        by_method = {method.name: _fit_batch(method, batch, sample) for method in methods}
+        for place, experiment in enumerate(batch):
+            fits[experiment.name] = {name: of_batch[place] for name, of_batch in by_method.items()}
+    return fits
+
+
+def _in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
     """Lists of neighbours of one shape, so that a method's overhead is paid once for each list."""
 
     def shape(experiment: Experiment) -> tuple[int, ...]:
@@ -112,7 +124,7 @@ def in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
             yield batch
 
 
-def fit_batch(
+def _fit_batch(
     method: ConfiguredMethod, batch: list[Experiment], sample: Container[str]
 ) -> list[Fits]:
     """The method's fits for each experiment of the batch.

@@ -6,7 +6,7 @@ path ends once its error has turned upwards, which spares the small penalties, t
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
+from ..parallel import in_forks
 from ..settings.study import MAX_PREDICTORS
 from ..shifts.linalg import Array, slices
 from .cells import Cells
@@ -146,19 +147,21 @@ def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: A
 
 
 def order_predictors(
-    cells: Cells, targets: Iterable[str], adjust: tuple[str, ...] = ()
+    cells: Cells, targets: Sequence[str], adjust: tuple[str, ...] = (), cores: int = 1
 ) -> dict[str, list[str] | None]:
     """The best candidates for each target, or None for one that is constant in the controls."""
     candidates = cells.panel.candidates
     controls = cells.only_controls().view("log1p", adjust)
     x = controls.of(candidates) if candidates else np.zeros((controls.perturbations.sizes[0], 0))
     best_columns = column_order(x)
-    orders: dict[str, list[str] | None] = {}
-    for target in targets:
+
+    def order_for(target: str) -> list[str] | None:
         y = controls.of([target])[:, 0]
         best = best_columns(y, np.array([gene != target for gene in candidates], bool))
-        orders[target] = [candidates[i] for i in best[:MAX_PREDICTORS]] if y.any() else None
-    return orders
+        return [candidates[i] for i in best[:MAX_PREDICTORS]] if y.any() else None
+
+    orders = in_forks(order_for, targets, cores, "Choosing predictors")
+    return dict(zip(targets, orders, strict=True))
 
 
 def column_order(x: Array) -> Callable[[Array, Array], Array]:

@@ -3,6 +3,7 @@
 import errno
 import json
 import logging
+import os
 import runpy
 import sys
 import traceback
@@ -32,6 +33,8 @@ def main(script: str, log_file: str = "") -> int:
     Notes go to the terminal and to the log.
     """
     job = Job(**json.load(sys.stdin))
+    # A job's threads are for its processes. With one each, no bit of a result depends on them.
+    os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")})
     log, terminal = logging.getLogger("robid"), logging.StreamHandler(sys.stderr)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -12,15 +12,18 @@ from threadpoolctl import threadpool_limits
 
 from robid.methods.registry import DEFAULT_METHODS
 from robid.panels.entry import PanelDefinition
-from robid.pipeline import fit_methods, gather_panel, rank_methods, score_fits, split_shifts
+from robid.pipeline import gather_panel, rank_methods, split_shifts
 from robid.screens.screen import Screen
 from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
-from robid.settings.study import Design, Scoring
+from robid.settings.study import Design, Scoring, StudySettings
 from robid.study.cells import Cells, Perturbations
 from robid.study.experiment import experiments
+from robid.study.fitting import fit_all
 from robid.study.lasso import order_predictors
+from robid.study.selection import score
 from robid.study.split import split
+from robid.study.tasks import list_tasks
 from robid.study.variants import DesignVariant
 from tests.benchmarks import baseline, preprocessing
 from tests.benchmarks.measure import arguments, standin
@@ -41,7 +44,7 @@ def cells_of(path, rule):
 
 def fitted(cells, orders, methods):
     ready = list(experiments(cells, orders, [DesignVariant(Design())]))
-    return ready, list(fit_methods(ready, methods, orders))
+    return ready, fit_all(ready, methods, orders)
 
 
 def built_in(names):
@@ -55,7 +58,7 @@ def fit(screen):
     fitted(cells, dict([*orders.items()][:1]), methods)  # the methods are imported on first use
     (ready, fits), fitting = timed(lambda: fitted(cells, orders, methods))
     scores, scoring = timed(
-        lambda: score_fits(ready, split_shifts(ready, Scoring()), fits, methods)
+        lambda: {e.target: score(e, split(e, Scoring()), fits[e.name], methods) for e in ready}
     )
     times, gaps = [], []
     for experiment in ready[:BASELINE_TARGETS]:
@@ -78,8 +81,8 @@ def gate(screen):
 
     def cost(name):
         methods = built_in([name])
-        list(fit_methods(ready[:1], methods, orders))  # the method is imported on first use
-        return timed(lambda: list(fit_methods(ready, methods, orders)))[1] / len(ready)
+        fit_all(ready[:1], methods, orders)  # the method is imported on first use
+        return timed(lambda: fit_all(ready, methods, orders))[1] / len(ready)
 
     plain, gated = cost("rob_id"), cost("rob_id_gate")
     print(f"CPU for each target: Gated Rob-ID {gated:.3f} s; Rob-ID with its grid {plain:.3f} s")
@@ -108,13 +111,11 @@ def scaling(screen):
         orders = dict.fromkeys(genes[3 : 3 + targets], genes[:3])
 
         def work():
-            ready = list(experiments(replace(cells), orders, [DesignVariant(Design())]))
-            splits, fits = (
-                list(split_shifts(ready, Scoring())),
-                list(fit_methods(ready, methods, ())),
-            )
-            scores = score_fits(ready, splits, fits, methods)
-            return rank_methods(ready, splits, fits, scores, methods, Scoring())
+            fresh = replace(cells)
+            tasks = list_tasks(fresh, orders, Design())
+            ready = list(experiments(fresh, tasks.orders, [DesignVariant(Design())]))
+            splits, fits = dict(split_shifts(ready, Scoring())), fit_all(ready, methods, ())
+            return list(rank_methods(fresh, tasks, splits.get, fits.get, methods, StudySettings()))
 
         return timed(work)[1]
 

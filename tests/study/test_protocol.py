@@ -8,9 +8,9 @@ import pytest
 from sklearn.linear_model import LassoCV
 
 from robid.methods.registry import METHODS, ConfiguredMethod
-from robid.pipeline import fit_methods
 from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
+from robid.study.fitting import fit_all
 from robid.study.lasso import order_predictors
 from robid.study.selection import score
 from robid.study.split import split
@@ -24,8 +24,7 @@ TABLE = small_table().replace("non-targeting", "control")
 
 
 def fitted(experiment, methods):
-    [fits] = fit_methods([experiment], methods, {experiment.target})
-    return fits
+    return fit_all([experiment], methods, {experiment.target})[experiment.name]
 
 
 def test_scores_of_a_grid_match_errors_shift_by_shift():

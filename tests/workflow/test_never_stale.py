@@ -12,7 +12,7 @@ from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, walk
 
 RESEEDED = START | {"seed": 5}
-AFTER_A_FIT = ["rank_methods", "summarise", "copy_side_tables", "write_report"]
+AFTER_A_FIT = ["summarise", "copy_side_tables", "write_report"]
 
 
 @pytest.mark.slow

@@ -17,8 +17,7 @@ pytestmark = pytest.mark.xdist_group("reruns")
 REPORT = ["write_report"]
 TABLES = ["summarise", "copy_side_tables", *REPORT]
 SIDE = ["rank_side_studies"]
-SCORES = ["rank_methods", *TABLES]
-FITS = ["fit_methods", *SCORES]
+FITS = ["fit_methods", *TABLES]
 PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS, *SIDE]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
 
@@ -89,8 +88,8 @@ def test_with_nothing_to_do_the_warnings_are_shown_again(run):
         ({"panels": {"unused": {"genes": GENES}}, "download": {"attempts": 9}}, []),
         ({"panel": ["always_active", "most_expressed_6"]}, [*PANEL, "compare_studies"]),
         ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
-        ({"overlap_threshold": 0.8}, ["split_shifts", *SCORES, *SIDE]),
-        ({"bound_level": 0.8}, ["rank_methods", *TABLES, *SIDE]),
+        ({"overlap_threshold": 0.8}, ["split_shifts", *TABLES, *SIDE]),
+        ({"bound_level": 0.8}, [*TABLES, *SIDE]),
         ({"seed": 1}, ["split_shifts", *FITS, *SIDE]),
         ({"selection": "oracle"}, TABLES),
         ({"coverage": {"repeats": 2}}, [*SIDE, *TABLES]),
@@ -111,9 +110,9 @@ def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
     ("file", "function", "expected"),
     [
         ("theory/saddle.py", "minimax_coef", FITS),
-        ("study/split.py", "split", ["split_shifts", *SCORES, *SIDE]),
+        ("study/split.py", "split", ["split_shifts", *TABLES, *SIDE]),
         ("../workflow/scripts/summarise.py", "main", TABLES),
-        ("analyses/curves.py", "measure", ["rank_methods", *TABLES]),
+        ("analyses/curves.py", "measure", TABLES),
         ("analyses/curves.py", "tabulate", TABLES),
         ("analyses/curves.py", "draw_curves", REPORT),
         ("report/page.html.j2", "", REPORT),

@@ -36,8 +36,6 @@ STAGES = [
     "choose_predictors",
     "split_shifts",
     "fit_methods",
-    "score_fits",
-    "rank_methods",
     "summarise",
     "write_report",
 ]

@@ -1,71 +1,12 @@
-rule score_fits:
-    """Average each setting's error in each kind and regime of shift, for the other shards."""
-    input:
-        unless_current("score_fits"),
-        cells=rules.gather_panel.output.cells,
-        screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
-        shifts=rules.split_shifts.output.shifts,
-        fits=for_each_group(FITS),
-    output:
-        scores=SCORES,
-        record=f"{MADE_FROM}/score_fits.{{shard}}.json",
-    log:
-        f"{LOGS}/score_fits.{{shard}}.log",
-    wildcard_constraints:
-        shard=MAIN_SHARD,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=by_cells(PLAN, 1000, 1000),
-        runtime=by_cells(PLAN, 10, 20),
-    params:
-        settings=settings(*DRAW_KEYS, methods=shard_methods),
-    shell:
-        run("scripts/score_fits.py")
-
-
-rule rank_methods:
-    """Select each method's setting by all targets' scores, and let every analysis measure."""
-    input:
-        unless_current("rank_methods"),
-        cells=rules.gather_panel.output.cells,
-        screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
-        shifts=rules.split_shifts.output.shifts,
-        fits=for_each_group(FITS),
-        scores=if_several_shards(SCORES),
-    output:
-        rows=ROWS,
-        record=f"{MADE_FROM}/rank_methods.{{shard}}.json",
-    log:
-        f"{LOGS}/rank_methods.{{shard}}.log",
-    wildcard_constraints:
-        shard=MAIN_SHARD,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=by_cells(PLAN, 1500, 1000),
-        runtime=by_cells(PLAN, 10, 20),
-    params:
-        settings=settings(
-            *DRAW_KEYS,
-            *SCORING_KEYS,
-            methods=shard_methods,
-            analyses_code=analyses_code("measure"),
-        ),
-    shell:
-        run("scripts/rank_methods.py")
-
-
 rule summarise:
-    """Turn the measurements of all targets into the main tables, and the answer in words."""
+    """Select each method's setting and rank the methods, in the main tables and in words."""
     input:
         unless_current("summarise"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(ORDERS),
-        rows=for_each_shard(ROWS),
+        shifts=for_each_shard(SHIFTS),
+        fits=for_each_shard_and_group(FITS),
         screen_tables=rules.preprocess_screen.output.tables,
     output:
         tables=[table_file(name) for name in table_files(["TABLES"])],
@@ -76,16 +17,16 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: 4
+    threads: 8
     resources:
         mem_mb=by_cells(PLAN, 1500, 5000),
-        runtime=by_cells(PLAN, 10, 20),
+        runtime=by_cells(PLAN, 10, 100),
     params:
         settings=settings(
             *STUDY_KEYS,
             methods=all_methods,
             source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
-            analyses_code=analyses_code("tabulate"),
+            analyses_code=analyses_code("measure", "tabulate"),
         ),
     shell:
         run("scripts/summarise.py")

@@ -13,7 +13,7 @@ from robid.settings.study import Design, Scoring, SideStudies, StudySettings
 from robid.wiring.fingerprints import fingerprint, library_text
 from robid.wiring.hashes import file_digest
 from robid.wiring.job import SIDE
-from robid.wiring.plan import COMPARED
+from robid.wiring.plan import BUILT_IN, COMPARED
 from robid.wiring.resources import by_cells, by_file, by_input, by_source
 
 STUDY = "results/{dataset}/{panel}"
@@ -25,9 +25,8 @@ ENVIRONMENT = "../../envs/jobs.yaml"
 # Files that a rule takes from several jobs. Filled in from `rules.NAME.output`, they would get a
 # module's `prefix` twice in older Snakemake.
 ORDERS = f"{WORK}/predictors/{{shard}}.npz"
+SHIFTS = f"{WORK}/shifts/{{shard}}.npz"
 FITS = f"{WORK}/fits/{{shard}}/{{group}}.npz"
-SCORES = f"{WORK}/scores/{{shard}}.npz"
-ROWS = f"{WORK}/rows/{{shard}}.zip"
 
 # The keys of the config, as src/settings/study.py groups them.
 DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repeats, scale, …
@@ -70,19 +69,22 @@ def for_each_shard(pattern):
     return files
 
 
-def if_several_shards(pattern):
-    def files(wildcards):
-        of_all = for_each_shard(pattern)(wildcards)
-        return of_all if len(of_all) > 1 else []
-
-    return files
-
-
 def for_each_group(pattern):
     """The built-in methods are one group, and each of a user's methods is another."""
 
     def files(wildcards):
         return [pattern.format(**wildcards, group=group) for group in PLAN.groups(wildcards.shard)]
+
+    return files
+
+
+def for_each_shard_and_group(pattern):
+    def files(wildcards):
+        return [
+            pattern.format(**wildcards, shard=shard, group=group)
+            for shard in PLAN.shards(wildcards.dataset, wildcards.panel)
+            for group in PLAN.groups(shard)
+        ]
 
     return files
 
@@ -120,6 +122,11 @@ def made_by_parent(wildcards):
 
 
 # Settings that depend on the wildcards
+
+
+def threads_of_lone_shard(wildcards):
+    """Several shards already keep the cores busy, and a user's method runs in one process."""
+    return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
 
 
 def file_path(wildcards):

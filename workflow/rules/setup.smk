@@ -11,6 +11,7 @@
 
 import runpy
 import sys
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -35,3 +36,10 @@ config = PLAN.settings  # now with every default
 onstart:
     if not PLAN.invocation.is_verbose:
         ROBID.terminal.shorten()
+
+
+onsuccess:
+    # The scheduler leaves a timer running, for which the answer and the exit would wait a second.
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()

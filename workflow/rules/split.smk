@@ -6,7 +6,7 @@ rule split_shifts:
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(ORDERS),
     output:
-        shifts=f"{WORK}/shifts/{{shard}}.npz",
+        shifts=SHIFTS,
         record=f"{MADE_FROM}/split_shifts.{{shard}}.json",
     log:
         f"{LOGS}/split_shifts.{{shard}}.log",

@@ -1,12 +1,9 @@
-from robid.parallel import progress
 from robid.pipeline import choose_predictors
 from robid.wiring.job import Job
-from robid.wiring.working_files import open_cells, targets_of, write_orders
+from robid.wiring.working_files import read_cells, targets_of, write_orders
 
 
 def main(job: Job) -> None:
-    with open_cells(job) as cells:
-        targets = progress(targets_of(job, cells), "Choosing predictors")
-        write_orders(
-            job.output["orders"], choose_predictors(cells, targets, job.settings["adjust"])
-        )
+    cells = read_cells(job)
+    orders = choose_predictors(cells, targets_of(job, cells), job.settings["adjust"], job.threads)
+    write_orders(job.output["orders"], orders)

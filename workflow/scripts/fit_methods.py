@@ -3,21 +3,18 @@ from pathlib import Path
 
 from robid.pipeline import fit_methods
 from robid.wiring.job import Job
-from robid.wiring.working_files import (
-    experiments_of,
-    methods_of,
-    open_cells,
-    read_tasks,
-    write_fits,
-)
+from robid.wiring.working_files import methods_of, read_cells, read_tasks, share_of, write_fits
 
 
 def main(job: Job) -> None:
-    methods = methods_of(job)
+    methods, cores = methods_of(job), job.threads
     if file := job.settings["file"]:
         from robid.methods.user_code import loaded  # it imports scikit-learn
 
         methods = [loaded(replace(method, code=Path(file))) for method in methods]
-    with open_cells(job) as cells:
-        fits = fit_methods(experiments_of(job, cells), methods, read_tasks(job, cells).sample)
-        write_fits(job.output["fits"], fits)
+        cores = 1  # the record must learn of every file that a user's code loads
+    cells = read_cells(job)
+    tasks = read_tasks(job, cells)
+    orders, variants = share_of(job, cells, tasks)
+    fits = fit_methods(cells, orders, variants, methods, tasks.sample, cores)
+    write_fits(job.output["fits"], fits)

@@ -1,10 +1,12 @@
 from robid.pipeline import split_shifts
 from robid.settings.study import Splitting
+from robid.study.experiment import experiments
 from robid.wiring.job import Job
-from robid.wiring.working_files import experiments_of, open_cells, write_splits
+from robid.wiring.working_files import read_cells, read_tasks, share_of, write_splits
 
 
 def main(job: Job) -> None:
-    with open_cells(job) as cells:
-        splits = split_shifts(experiments_of(job, cells), job.group(Splitting))
-        write_splits(job.output["shifts"], splits)
+    cells = read_cells(job)
+    orders, variants = share_of(job, cells, read_tasks(job, cells))
+    splits = split_shifts(experiments(cells, orders, variants), job.group(Splitting))
+    write_splits(job.output["shifts"], splits)

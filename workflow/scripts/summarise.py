@@ -3,21 +3,21 @@ from pathlib import Path
 from robid.analyses.shared.metadata import StudyMetadata
 from robid.analyses.shared.result_tables import ResultTables
 from robid.files.writing import write_text
-from robid.pipeline import summarise
+from robid.pipeline import rank_methods, summarise
 from robid.report.headline import headline
 from robid.settings.study import StudySettings
 from robid.wiring.job import Job
-from robid.wiring.working_files import methods_of, open_cells, read_rows, read_tasks
+from robid.wiring.working_files import fits_reader, methods_of, read_cells, read_tasks, split_reader
 
 
 def main(job: Job) -> None:
-    dataset, settings = job.wildcards["dataset"], job.group(StudySettings)
-    rows = map(read_rows, job.input["rows"])
-    with open_cells(job) as cells:
-        metadata = StudyMetadata.of(
-            dataset, cells.panel, settings, methods_of(job), job.settings["source"]
-        )
-        tables = summarise(metadata, cells, read_tasks(job, cells), rows, job.threads)
+    settings, methods, cells = job.group(StudySettings), methods_of(job), read_cells(job)
+    metadata = StudyMetadata.of(
+        job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
+    )
+    tasks, splits, fits = read_tasks(job, cells), split_reader(job), fits_reader(job)
+    rows = rank_methods(cells, tasks, splits, fits, methods, settings, job.threads)
+    tables = summarise(metadata, cells, tasks, rows, job.threads)
     job.write(job.output["tables"], tables)
     write_text(job.output["about"], metadata.text)
     tables |= {file.name: file.read_bytes() for file in map(Path, job.input["screen_tables"])}

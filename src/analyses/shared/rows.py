@@ -58,18 +58,12 @@ def by_group(values: Array) -> Array:
     return values.T.reshape(len(KINDS), len(REGIMES), len(values))
 
 
-def measure_all(
-    tasks: Iterable[EvaluatedTask],
-    measures: Sequence[Callable[[EvaluatedTask], Mapping[str, Rows]]],
+def measure_task(
+    task: EvaluatedTask, measures: Iterable[Callable[[EvaluatedTask], Mapping[str, Rows]]]
 ) -> dict[str, Rows]:
-    """The rows of all `measures` on all tasks, by name. Their first column is the target."""
-
-    def rows_of(task: EvaluatedTask) -> dict[str, Rows]:
-        joined = join_rows(measure(task) for measure in measures)
-        target = task.experiment.target
-        return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
-
-    return join_rows(map(rows_of, tasks))  # which lets go of each task before the next
+    """The rows of all `measures`, by name. Their first column is the target."""
+    target, joined = task.experiment.target, join_rows(measure(task) for measure in measures)
+    return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
 
 
 def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
