@@ -7,6 +7,7 @@ import os
 import runpy
 import sys
 import traceback
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -91,18 +92,19 @@ def _watch_source_files() -> dict[str, str]:
     It is taken at that moment, so an edit while the job runs makes the job outdated.
     """
     hashes: dict[str, str] = {}
-    seen: set[str] = set()
+    seen: set[Path] = set()
+    is_installed_folder = cache(is_installed)  # a job's imports ask some thousand times
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":  # a module whose .pyc file is current is run without being opened
-            name = getattr(arguments[0], "co_filename", "")
+            file = Path(getattr(arguments[0], "co_filename", ""))
         elif event == "open" and str(arguments[0]).endswith(".py"):
-            name = str(arguments[0])
+            file = Path(str(arguments[0]))
         else:
             return
-        if name not in seen and not is_installed(Path(name)) and Path(name).is_file():
-            seen.add(name)
-            hashes[from_here(Path(name))] = file_digest(Path(name))
+        if not is_installed_folder(file.parent) and file not in seen and file.is_file():
+            seen.add(file)
+            hashes[from_here(file)] = file_digest(file)
 
     sys.addaudithook(note)
     return hashes
