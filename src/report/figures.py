@@ -88,11 +88,11 @@ def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dic
         figure = draw()
         figure.set_dpi(style.dpi)
         FigureCanvasAgg(figure)  # the layout and the PNG then measure each text once
-        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-        figure.set_layout_engine(None)
         for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
             if not axis.get_label_text():  # or each drawing would measure all ticks to place it
                 axis.set_label_coords(0, 0)
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
         for ending in ("png", "pdf") if style.pdf else ("png",):
             content = io.BytesIO()
             figure.savefig(content, format=ending, dpi=style.dpi, **SAVING[ending])
@@ -128,6 +128,7 @@ def styled(size: float) -> Any:
         "lines.markersize": 4,
         "legend.frameon": False,
         "pdf.fonttype": 42,
+        "text.hinting": "no_hinting",  # quicker, and the letters are as wide as in the PDF
         "text.parse_math": False,  # a gene or a file may have $ in its name
     }
     return matplotlib.style.context(["default", ours])
