@@ -69,7 +69,8 @@ def _draw(results: ResultTables, name: str) -> "Figure":
 
 def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
     """The content of every figure's files, by name."""
-    import matplotlib.figure  # noqa: F401  (once, rather than in each process)
+    import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
+    import seaborn  # noqa: F401
 
     parts = in_processes(partial(_files, results, style), list(plots_of(results)), cores)
     return {name: content for part in parts for name, content in part.items()}
