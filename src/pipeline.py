@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from .study.gather import PanelCells, SourceOpener
     from .study.tasks import Orders, Tasks
 
+LARGE_ROWS = 200_000_000  # bytes; making several tables of them at once would double the memory
+
 
 def gather_panel(
     screen: Screen, entry: PanelDefinition, open_source: SourceOpener, leave_in_screen: bool = False
@@ -183,7 +185,8 @@ def summarise(
         }
 
     makers = each("tabulate_side" if side else "tabulate")
-    parts = in_forks(files_of, makers, cores, "Making the tables")
+    is_large = sum(table.nbytes for table in measurements.rows.values()) > LARGE_ROWS
+    parts = in_forks(files_of, makers, 1 if is_large else cores, "Making the tables")
     return {name: content for part in parts for name, content in part.items()}
 
 

@@ -71,7 +71,7 @@ def test_a_loaded_screen_gives_the_same_study_and_can_be_saved(results, tmp_path
     assert set(fewer.tasks.symbol) == set(results.tasks.symbol) - {"PKM"}
 
 
-def test_no_byte_depends_on_the_cores(monkeypatch):
+def test_no_byte_depends_on_the_cores_or_on_sparing_memory(monkeypatch):
     side = {"coverage": {"perturbations": [2], "repeats": 2}, "sensitivity": {"adjust": None}}
     settings = {"panel": "perturbed", "repeats": 2, **side}
     monkeypatch.setattr(in_memory, "SMALL_STUDY", 0)
@@ -79,6 +79,9 @@ def test_no_byte_depends_on_the_cores(monkeypatch):
     with patch("os.fork", side_effect=os.fork) as fork:
         assert robid.run_study(RAW, cores=3, **settings).files == alone.files
     assert fork.called == FORKS
+    monkeypatch.setattr("robid.study.cells.CACHED_VALUES", 1)  # as for a large panel
+    monkeypatch.setattr("robid.pipeline.LARGE_ROWS", 1)
+    assert robid.run_study(RAW, cores=3, **settings).files == alone.files
 
 
 def test_a_panel_may_be_a_list_and_may_need_the_source():

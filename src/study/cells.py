@@ -228,6 +228,9 @@ class Cells:
 
     def moments(self, genes: Sequence[str]) -> Moments:
         """The moments of these genes under every label."""
+        if len(self.panel.symbols) * self.perturbations.starts[-1] > CACHED_VALUES:
+            # In so large a panel, another task's genes would seldom be wanted again in time.
+            self._values = {gene: self._values[gene] for gene in genes if gene in self._values}
         mean = np.stack([self._mean(gene) for gene in genes], axis=-1)
         second = np.array([[self._mean(*sorted((a, b))) for a in genes] for b in genes])
         sizes = np.array(self.perturbations.sizes, float)
