@@ -38,14 +38,16 @@ MOST_SHARDS = 8  # where only the screen can tell the number of targets
 class Invocation:
     """Where the command was typed, where results go, and how Snakemake was called.
 
-    `typed` are the settings from `--config`. Whether it `runs_jobs`, rather than drawing the graph
-    or the like, is known only after the Snakefile was read.
+    `typed` are the settings from `--config`, and `cores` those that the jobs must share. Whether it
+    `runs_jobs`, rather than drawing the graph or the like, is known only after the Snakefile was
+    read.
     """
 
     launch_folder: Path
     results: Path = Path("results")
     is_module: bool = False
     typed: Mapping[str, Any] = field(default_factory=dict)
+    cores: int | None = None
     in_cluster_job: bool = False
     uses_conda: bool = False
     is_dry_run: bool = False

@@ -41,6 +41,7 @@ def invocation_of(workflow: Any) -> Invocation:
         results=Path(workflow.modifier.modify_path("results/")),
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
+        cores=workflow.resource_settings.cores if workflow.is_main_process else None,
         in_cluster_job=not workflow.is_main_process,
         uses_conda=any(
             how.name == "CONDA" for how in workflow.deployment_settings.deployment_method

@@ -82,3 +82,10 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
     assert jobs(output).count("download_file") == 2
     assert "rank_side_studies" in jobs(output)
     assert "results/k562/always_active/report.html" in output
+
+
+@pytest.mark.parametrize(("target", "threads"), [("all", [2, 2]), ("answer", [4])])
+def test_the_tables_leave_cores_to_the_side_studies_only_if_those_run(target, threads, tmp_path):
+    planned = Run(tmp_path, {"dataset": "demo"})(target, "--dry-run", cores=4)
+    pattern = r"rule (?:summarise|rank_side_studies):\n(?:    .*\n)*?    threads: (\d+)"
+    assert list(map(int, re.findall(pattern, planned))) == threads

@@ -129,6 +129,19 @@ def threads_of_lone_shard(wildcards):
     return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
 
 
+def half_the_cores(most):
+    """A job spends its first and last second on one core, so two end sooner side by side."""
+    cores = PLAN.invocation.cores
+    return min(max(cores // 2, 1), most) if cores else most
+
+
+def threads_of_tables(wildcards):
+    """A small panel's tables take about as long as the side studies, which `answer` leaves out."""
+    is_small = len(PLAN.shards(wildcards.dataset, wildcards.panel)) == 1
+    with_side_studies = any(job.wildcards.get("shard") == SIDE for job in ROBID.jobs)
+    return half_the_cores(8) if is_small and with_side_studies else 8
+
+
 def file_path(wildcards):
     return str(PLAN.files[wildcards.key].path)
 
