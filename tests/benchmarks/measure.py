@@ -5,8 +5,12 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from tests.support import DATA, ROOT
 
@@ -14,7 +18,7 @@ from tests.support import DATA, ROOT
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    peak_gb: float  # of the largest single process
+    peak_gb: float  # of the largest process, or of the largest job with its workers
 
     def __str__(self):
         return f"{self.seconds:.1f} s, {self.peak_gb:.2f} GB"
@@ -29,11 +33,25 @@ def measure(*command, log=os.devnull):
     with Path(log).open("w") as output:
         start = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        with ThreadPoolExecutor() as watcher:
+            job_bytes = watcher.submit(largest_job, psutil.Process(process.pid))
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
     if status:
         raise RuntimeError(f"{command} failed; see {log}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e9)
+    return Cost(seconds, max(usage.ru_maxrss * 1024, job_bytes.result()) / 1e9)
+
+
+def largest_job(process):
+    """The most that any child held with its own children. A shared page counts once."""
+    peak = 0
+    while process.is_running():
+        with suppress(psutil.Error):
+            for job in process.children():
+                workers = job.children(recursive=True)
+                peak = max(peak, sum(p.memory_full_info().pss for p in (job, *workers)))
+        time.sleep(1)
+    return peak
 
 
 def arguments(description, steps, parser=None):

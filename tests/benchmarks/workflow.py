@@ -23,9 +23,18 @@ from tests.benchmarks.standin import SETTINGS, SHEET
 from tests.support import ROOT
 
 COMMIT = "4702921"
-STEPS = ("preprocess", "swap", "cores", "perturbed", "wide")
+STEPS = ("preprocess", "swap", "figures", "cores", "perturbed", "wide")
 SCREEN = "results/standin/screen.h5ad"
 SWAP_GENES, WIDE_GENES = 28, 32
+WIDE_TARGETS = (4, 12)
+WRITE_FIGURES = """
+import sys, tempfile, time, robid
+results = robid.Results.read(sys.argv[1])
+with tempfile.TemporaryDirectory() as folder:
+    start = time.process_time()
+    results.write(folder)
+    print(time.process_time() - start)
+"""
 
 
 @dataclass(frozen=True)
@@ -97,7 +106,7 @@ class Benchmark:
 
     def __init__(self, options):
         self.scratch = scratch = options.scratch
-        self.rounds, self.wide_targets = options.rounds, options.wide_targets
+        self.rounds = options.rounds
         old = options.old or old_checkout(scratch)
         self.old = Version(old, old / ".venv/bin/python", scratch / "old", options.cores)
         self.new = Version(ROOT, plain_python(scratch), scratch / "new", options.cores)
@@ -146,6 +155,18 @@ class Benchmark:
         compare(f"Another {SWAP_GENES} genes", old, new)
         compare("`answer`, against the old run to the report", old, answer)
 
+    def figures(self):
+        """Processor time, with the plotting libraries' imports and the page."""
+
+        def cost(version):
+            log = version.folder / "last.log"
+            command = [version.python, "-c", WRITE_FIGURES, version.results(self.another)]
+            return replace(measure(*command, log=log), seconds=float(log.read_text().split()[-1]))
+
+        for version in self.both:
+            version.study(self.another)
+        compare("Figures", *self.in_turns(*(partial(cost, version) for version in self.both)))
+
     def cores(self):
         for target in ("answer", "all"):
             versions = (replace(self.new, cores=1), self.new)
@@ -160,11 +181,23 @@ class Benchmark:
         print(f"It leaves {megabytes(self.new.results('perturbed')):.0f} MB on disk")
 
     def wide(self):
-        genes, targets = self.panel(WIDE_GENES).read_text().split(), self.wide_targets
-        panels = json.dumps({"wide": {"genes": genes, "targets": genes[:targets]}})
-        options = ("wide", f"panels={panels}", "predictors=30")
-        runs = (partial(version.study, *options) for version in self.both)
-        compare(f"predictors=30, {targets} targets", *self.in_turns(*runs))
+        genes = self.panel(WIDE_GENES).read_text().split()
+
+        def cost(version, targets):
+            panels = json.dumps({"wide": {"genes": genes, "targets": genes[:targets]}})
+            return version.study("wide", f"panels={panels}", "predictors=30")
+
+        def per_target(few, many):
+            """The difference leaves out what every run costs, such as imports and figures."""
+            added = WIDE_TARGETS[1] - WIDE_TARGETS[0]
+            pairs = zip(few, many, strict=True)
+            return [replace(b, seconds=(b.seconds - a.seconds) / added) for a, b in pairs]
+
+        runs = (partial(cost, version, n) for n in WIDE_TARGETS for version in self.both)
+        old_few, new_few, old, new = self.in_turns(*runs)
+        compare(f"predictors=30, {WIDE_TARGETS[0]} targets", old_few, new_few)
+        compare(f"predictors=30, {WIDE_TARGETS[1]} targets", old, new)
+        compare("Each further target", per_target(old_few, old), per_target(new_few, new))
 
 
 def main():
@@ -172,7 +205,6 @@ def main():
     parser.add_argument("--old", type=absolute, help=f"a checkout of {COMMIT} that has a .venv")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--wide-targets", type=int, default=4)
     options = arguments(__doc__, STEPS, parser)
     benchmark = Benchmark(options)
     for step in options.steps:
