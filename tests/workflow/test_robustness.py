@@ -84,8 +84,15 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
     assert "results/k562/always_active/report.html" in output
 
 
-@pytest.mark.parametrize(("target", "threads"), [("all", [2, 2]), ("answer", [4])])
-def test_the_tables_leave_cores_to_the_side_studies_only_if_those_run(target, threads, tmp_path):
-    planned = Run(tmp_path, {"dataset": "demo"})(target, "--dry-run", cores=4)
-    pattern = r"rule (?:summarise|rank_side_studies):\n(?:    .*\n)*?    threads: (\d+)"
-    assert list(map(int, re.findall(pattern, planned))) == threads
+@pytest.mark.parametrize(
+    ("target", "config", "threads"),
+    [
+        ("all", {}, {"fit_methods": 2, "summarise": 2, "rank_side_studies": 2}),
+        ("answer", {}, {"fit_methods": 4, "summarise": 4}),
+        ("all", {"predictors": 6}, {"fit_methods": 4, "summarise": 4, "rank_side_studies": 3}),
+    ],
+)
+def test_only_a_small_study_shares_the_cores_with_side_studies(target, config, threads, tmp_path):
+    planned = Run(tmp_path, {"dataset": "demo"} | config)(target, "--dry-run", cores=4)
+    pattern = r"rule (fit_methods|summarise|rank_side_studies):\n(?:    .*\n)*?    threads: (\d+)"
+    assert {rule: int(count) for rule, count in re.findall(pattern, planned)} == threads

@@ -129,17 +129,18 @@ def threads_of_lone_shard(wildcards):
     return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
 
 
-def half_the_cores(most):
-    """A job spends its first and last second on one core, so two end sooner side by side."""
+def sharing(threads, wildcards):
+    """So many threads, but only half of the cores if a small study has side studies to run.
+
+    Those take about as long as its fits and tables. As a job spends its first and last second on
+    one core, they all end sooner side by side.
+    """
     cores = PLAN.invocation.cores
-    return min(max(cores // 2, 1), most) if cores else most
-
-
-def threads_of_tables(wildcards):
-    """A small panel's tables take about as long as the side studies, which `answer` leaves out."""
-    is_small = len(PLAN.shards(wildcards.dataset, wildcards.panel)) == 1
-    with_side_studies = any(job.wildcards.get("shard") == SIDE for job in ROBID.jobs)
-    return half_the_cores(8) if is_small and with_side_studies else 8
+    are_wanted = any(job.wildcards.get("shard") == SIDE for job in ROBID.jobs)  # not by `answer`
+    is_small = PLAN.is_small(wildcards.dataset, wildcards.panel)
+    if cores and are_wanted and PLAN.methods_of(SIDE) and is_small:
+        return min(threads, max(cores // 2, 1))
+    return threads
 
 
 def file_path(wildcards):

@@ -13,7 +13,7 @@ rule fit_methods:
     priority: 1  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
-    threads: threads_of_lone_shard
+    threads: lambda wildcards: sharing(threads_of_lone_shard(wildcards), wildcards)
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),

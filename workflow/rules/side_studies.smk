@@ -20,7 +20,7 @@ rule rank_side_studies:
         shard=SIDE,
     conda:
         ENVIRONMENT
-    threads: half_the_cores(3)
+    threads: lambda wildcards: sharing(3, wildcards)
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),

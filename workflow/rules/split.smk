@@ -12,6 +12,7 @@ rule split_shifts:
         f"{LOGS}/split_shifts.{{shard}}.log",
     wildcard_constraints:
         shard=MAIN_SHARD,
+    priority: 1  # the tables need it, so it goes before the side studies
     conda:
         ENVIRONMENT
     resources:
