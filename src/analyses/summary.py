@@ -11,7 +11,7 @@ from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .comparisons import ratios_to_best, regret
 from .sensitivity import other_verdicts
-from .shared.drawing import Plot, canvas, heat_map, say
+from .shared.drawing import Plot, canvas, heat_map, middles, say
 from .shared.result_tables import ResultTables
 from .shared.words import (
     GATE_ORIGIN,
@@ -193,8 +193,9 @@ def draw_summary(results: ResultTables) -> "Figure":
         [errors.map(number).replace("", "no shifts"), regret(errors).map(behind)]
     )
     shades = np.sqrt(np.log(ratios.fillna(1)) / np.log(DARKEST)).clip(upper=1)
-    shades = shades.rename(index=results.method_labels).rename_axis(index=None)
-    heat_map(axes, shades, texts)
+    heat_map(axes, shades.rename_axis(index=None), texts)
+    axes.set_xticks(middles(ratios.columns), ratios.columns)
+    axes.set_yticks(middles(ratios.index), ratios.index.map(results.method_labels))
     lowest = np.ravel(ratios <= ratios.min() * (1 + TIE))
     for text, is_lowest in zip(axes.texts, lowest, strict=True):
         text.set(weight="bold" if is_lowest else "normal")

@@ -1,11 +1,15 @@
 """The main figures draw the values of the tables, each under its own label."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import same_color
 
+from robid.analyses.shared.drawing import rank_tables
+from robid.methods.registry import ConfiguredMethod
+from robid.report.figures import styled
+from robid.study.split import MAIN_ROWS
 from tests.report.tables import ERRORS, NAN, made
 
 WITH_MEAN = {"mean": (2.0, 2.0, 3.0)} | ERRORS
@@ -81,3 +85,23 @@ def test_the_forest_plot():
             for (x, y), bar in zip(points.get_xydata(), bars.get_segments(), strict=True):
                 expected = table.loc[kind, regime, names[round(y)], "rob_id"]
                 np.testing.assert_allclose([bar[0, 0], x, bar[1, 0]], expected)
+
+
+def test_the_ranks_of_many_methods_do_not_touch_and_stand_over_their_names():
+    names = [f"method {i}" for i in range(14)]
+    ranks = [
+        {"row": "a screen, and its panel", "kind": kind, "regime": regime}
+        | {"method": name, "rank": 10 + i / 10}
+        for kind, regime in MAIN_ROWS
+        for i, name in reversed(list(enumerate(names)))
+    ]
+    with styled(9):
+        figure = rank_tables(pd.DataFrame(ranks), list(map(ConfiguredMethod, names)), "")
+        figure.draw_without_rendering()
+    axes = figure.axes[2]
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert all(left.x1 + 2 < right.x0 for left, right in pairwise(boxes))
+    above = {text.get_position()[0]: text.get_text() for text in axes.texts}
+    shown = {label.get_text(): above[label.get_position()[0]] for label in axes.get_xticklabels()}
+    assert shown == {name: f"{10 + i / 10:.1f}" for i, name in enumerate(names)}
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["a screen, and its panel"]

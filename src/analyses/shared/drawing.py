@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
@@ -182,31 +182,38 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
 def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> "Figure":
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
     names, styles = list(dict.fromkeys(table["row"])), looks(methods)
-    figure, grid = canvas(
-        2, 2, 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names), heading
-    )
+    height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
+    figure, grid = canvas(2, 2, height, heading, width=max(WIDTH, 2.2 + 0.62 * len(styles)))
     for row, regime in zip(grid, MAIN_REGIMES, strict=True):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             rows = rows_where(table, kind=kind, regime=regime)
             values = rows.pivot(index="row", columns="method", values="rank").astype(float)
-            values = values.reindex(index=names, columns=list(styles))
-            _heat_map(axes, values.rename(columns=lambda name: styles[name]["label"]))
+            _rank_table(axes, values.reindex(index=names, columns=list(styles)))
             axes.set(title=f"{title}, {REGIME_TITLES[regime]}", xlabel="", ylabel="")
-            axes.tick_params(labelleft=axes is row[0], labelbottom=regime != MAIN_REGIMES[0])
+    if names and styles:
+        for axes in grid[:, 0]:
+            axes.set_yticks(middles(names), names)
+        labels = [look["label"] for look in styles.values()]
+        for axes in grid[-1]:
+            axes.set_xticks(
+                middles(labels), labels, rotation=35, ha="right", rotation_mode="anchor"
+            )
     figure.supxlabel("Mean rank (1 is best, and lightest); blank where there are no shifts")
     return figure
 
 
-def _heat_map(axes: "Axes", values: pd.DataFrame) -> None:
-    if values.empty:
+def _rank_table(axes: "Axes", ranks: pd.DataFrame) -> None:
+    if ranks.empty:
         axes.set(xticks=[], yticks=[])
         say(axes, "not run")
         return
-    shades = (values - 1) / max(values.shape[1] - 1, 1)
-    heat_map(axes, shades, values.map("{:.1f}".format), size="small")
-    axes.set_xticks(
-        axes.get_xticks(), values.columns, rotation=35, ha="right", rotation_mode="anchor"
-    )
+    shades = (ranks - 1) / max(ranks.shape[1] - 1, 1)
+    heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
+
+
+def middles(labels: Sized) -> Array:
+    """Where the labels of a heat map's rows or columns go."""
+    return np.arange(len(labels)) + 0.5
 
 
 def heat_map(axes: "Axes", shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
@@ -224,7 +231,7 @@ def heat_map(axes: "Axes", shades: pd.DataFrame, texts: Any, size: str = "medium
         annot=texts,
         fmt="",
         annot_kws={"size": size, "color": "black", "in_layout": False},
-        xticklabels=True,
-        yticklabels=True,
+        xticklabels=False,  # seaborn would measure each, even on a side that shows none
+        yticklabels=False,
     )
-    axes.tick_params(length=0, labelrotation=0)
+    axes.tick_params(length=0)
