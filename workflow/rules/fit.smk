@@ -10,7 +10,7 @@ rule fit_methods:
         record=f"{MADE_FROM}/fit_methods.{{shard}}.{{group}}.json",
     log:
         f"{LOGS}/fit_methods.{{shard}}.{{group}}.log",
-    priority: 1  # it is the longest job on the way to the answer
+    priority: 2  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
     threads: lambda wildcards: sharing(threads_of_lone_shard(wildcards), wildcards)
