@@ -90,9 +90,11 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
         ("all", {}, {"fit_methods": 2, "summarise": 2, "rank_side_studies": 2}),
         ("answer", {}, {"fit_methods": 4, "summarise": 4}),
         ("all", {"predictors": 6}, {"fit_methods": 4, "summarise": 4, "rank_side_studies": 3}),
+        ("all", {"predictors": 30}, {"fit_methods": 2, "summarise": 1, "rank_side_studies": 1}),
     ],
 )
-def test_only_a_small_study_shares_the_cores_with_side_studies(target, config, threads, tmp_path):
+def test_threads_follow_the_side_studies_and_the_predictors(target, config, threads, tmp_path):
     planned = Run(tmp_path, {"dataset": "demo"} | config)(target, "--dry-run", cores=4)
-    pattern = r"rule (fit_methods|summarise|rank_side_studies):\n(?:    .*\n)*?    threads: (\d+)"
-    assert {rule: int(count) for rule, count in re.findall(pattern, planned)} == threads
+    rules = re.findall(r"rule (fit_methods|summarise|rank_side_studies):\n((?:    .*\n)*)", planned)
+    shown = {rule: re.search(r"^    threads: (\d+)", lines, re.MULTILINE) for rule, lines in rules}
+    assert {rule: int(match[1]) if match else 1 for rule, match in shown.items()} == threads

@@ -129,6 +129,15 @@ def threads_of_lone_shard(wildcards):
     return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
 
 
+def within_memory(threads, predictors):
+    """Up to so many threads, whose workers together hold the draws of at most `predictors`."""
+    return min(threads, max(predictors // PLAN.config.predictors, 1))
+
+
+def threads_of_fits(wildcards):
+    return sharing(within_memory(threads_of_lone_shard(wildcards), predictors=60), wildcards)
+
+
 def sharing(threads, wildcards):
     """So many threads, but only half of the cores if a small study has side studies to run.
 

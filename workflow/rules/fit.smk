@@ -13,7 +13,7 @@ rule fit_methods:
     priority: 2  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: sharing(threads_of_lone_shard(wildcards), wildcards)
+    threads: threads_of_fits
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),
