@@ -84,12 +84,17 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
     assert "results/k562/always_active/report.html" in output
 
 
+UNSHARED = {"fit_methods": 4, "summarise": 4, "rank_side_studies": 3}
+
+
 @pytest.mark.parametrize(
     ("target", "config", "threads"),
     [
         ("all", {}, {"fit_methods": 2, "summarise": 2, "rank_side_studies": 2}),
         ("answer", {}, {"fit_methods": 4, "summarise": 4}),
-        ("all", {"predictors": 6}, {"fit_methods": 4, "summarise": 4, "rank_side_studies": 3}),
+        ("all", {"predictors": 6}, UNSHARED),
+        ("all", {"panel": "most_expressed_41"}, UNSHARED),
+        ("all", {"coverage": None, "sensitivity": None}, UNSHARED),
         ("all", {"predictors": 30}, {"fit_methods": 2, "summarise": 1, "rank_side_studies": 1}),
     ],
 )

@@ -129,27 +129,20 @@ def threads_of_lone_shard(wildcards):
     return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
 
 
-def within_memory(threads, predictors):
-    """Up to so many threads, whose workers together hold the draws of at most `predictors`."""
-    return min(threads, max(predictors // PLAN.config.predictors, 1))
+def threads_of(wildcards, most, room=40):
+    """Up to `most` threads, for workers that together have `room` for so many predictors' draws.
 
-
-def threads_of_fits(wildcards):
-    return sharing(within_memory(threads_of_lone_shard(wildcards), predictors=60), wildcards)
-
-
-def sharing(threads, wildcards):
-    """So many threads, but only half of the cores if a small study has side studies to run.
-
-    Those take about as long as its fits and tables. As a job spends its first and last second on
-    one core, they all end sooner side by side.
+    A small study's jobs take half of the cores if it has side studies to run. Those take about as
+    long as its fits and tables. As a job spends its first and last second on one core, they all
+    end sooner side by side.
     """
+    limits = [most, room // PLAN.config.predictors]
     cores = PLAN.invocation.cores
     are_wanted = any(job.wildcards.get("shard") == SIDE for job in ROBID.jobs)  # not by `answer`
     is_small = PLAN.is_small(wildcards.dataset, wildcards.panel)
     if cores and are_wanted and PLAN.methods_of(SIDE) and is_small:
-        return min(threads, max(cores // 2, 1))
-    return threads
+        limits.append(cores // 2)
+    return max(min(limits), 1)
 
 
 def file_path(wildcards):
