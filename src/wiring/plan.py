@@ -30,7 +30,6 @@ COMPARED = [
     for name in ("rankings", "rankings_by_selection", "targets", "bounds", "placebo", "draws")
 ]
 TARGETS_PER_SHARD = 80
-SMALL_TARGETS, SMALL_PREDICTORS = 40, 5
 BYTES_PER_SHARD = 20_000_000
 MOST_SHARDS = 8  # where only the screen can tell the number of targets
 
@@ -151,13 +150,6 @@ class Plan:
                     size = source_bytes(dataset, self.invocation.results / dataset.name)
                 return min(math.ceil(size / BYTES_PER_SHARD), MOST_SHARDS) if size else MOST_SHARDS
         return math.ceil((targets or 1) / TARGETS_PER_SHARD)
-
-    def is_small(self, dataset: str, panel: str) -> bool:
-        """Whether the study takes only seconds, as far as can be told before any job."""
-        targets = self.panels[dataset][panel].size or 0
-        has_one_shard = len(self.shards(dataset, panel)) == 1
-        has_few_predictors = self.config.predictors <= SMALL_PREDICTORS
-        return has_one_shard and targets <= SMALL_TARGETS and has_few_predictors
 
     def methods_of(self, shard: str) -> list[ConfiguredMethod]:
         """The methods that run on a shard."""

@@ -84,22 +84,16 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
     assert "results/k562/always_active/report.html" in output
 
 
-UNSHARED = {"fit_methods": 4, "summarise": 4, "rank_side_studies": 3}
-
-
 @pytest.mark.parametrize(
-    ("target", "config", "threads"),
+    ("config", "threads"),
     [
-        ("all", {}, {"fit_methods": 2, "summarise": 2, "rank_side_studies": 2}),
-        ("answer", {}, {"fit_methods": 4, "summarise": 4}),
-        ("all", {"predictors": 6}, UNSHARED),
-        ("all", {"panel": "most_expressed_41"}, UNSHARED),
-        ("all", {"coverage": None, "sensitivity": None}, UNSHARED),
-        ("all", {"predictors": 30}, {"fit_methods": 2, "summarise": 1, "rank_side_studies": 1}),
+        ({}, {"fit_methods": 4, "summarise": 8, "rank_side_studies": 3}),
+        ({"shards": 2}, {"fit_methods": 1, "summarise": 8, "rank_side_studies": 3}),
+        ({"predictors": 30}, {"fit_methods": 2, "summarise": 1, "rank_side_studies": 1}),
     ],
 )
-def test_threads_follow_the_side_studies_and_the_predictors(target, config, threads, tmp_path):
-    planned = Run(tmp_path, {"dataset": "demo"} | config)(target, "--dry-run", cores=4)
+def test_threads_follow_the_shards_and_the_predictors(config, threads, tmp_path):
+    planned = Run(tmp_path, {"dataset": "demo"} | config)("--dry-run", cores=8)
     rules = re.findall(r"rule (fit_methods|summarise|rank_side_studies):\n((?:    .*\n)*)", planned)
     shown = {rule: re.search(r"^    threads: (\d+)", lines, re.MULTILINE) for rule, lines in rules}
     assert {rule: int(match[1]) if match else 1 for rule, match in shown.items()} == threads

@@ -17,7 +17,7 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: threads_of(wildcards, most=8)
+    threads: within_memory(8)
     resources:
         mem_mb=by_cells(PLAN, 1500, 5000),
         runtime=by_cells(PLAN, 10, 100),

@@ -121,28 +121,25 @@ def made_by_parent(wildcards):
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
 
 
+# Threads. A cluster job works them out again, so they depend only on the config and the wildcards.
+
+
+def within_memory(threads, room=40):
+    """Fewer with many predictors: the workers together have `room` for so many predictors' draws."""
+    return max(min(threads, room // PLAN.config.predictors), 1)
+
+
+def for_lone_shard(threads):
+    """Else one: several shards already keep the cores busy, and a user's method is one process."""
+
+    def of_job(wildcards):
+        is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
+        return threads if wildcards.shard == "1of1" and is_built_in else 1
+
+    return of_job
+
+
 # Settings that depend on the wildcards
-
-
-def threads_of_lone_shard(wildcards):
-    """Several shards already keep the cores busy, and a user's method runs in one process."""
-    return 4 if wildcards.shard == "1of1" and wildcards.get("group", BUILT_IN) == BUILT_IN else 1
-
-
-def threads_of(wildcards, most, room=40):
-    """Up to `most` threads, for workers that together have `room` for so many predictors' draws.
-
-    A small study's jobs take half of the cores if it has side studies to run. Those take about as
-    long as its fits and tables. As a job spends its first and last second on one core, they all
-    end sooner side by side.
-    """
-    limits = [most, room // PLAN.config.predictors]
-    cores = PLAN.invocation.cores
-    are_wanted = any(job.wildcards.get("shard") == SIDE for job in ROBID.jobs)  # not by `answer`
-    is_small = PLAN.is_small(wildcards.dataset, wildcards.panel)
-    if cores and are_wanted and PLAN.methods_of(SIDE) and is_small:
-        limits.append(cores // 2)
-    return max(min(limits), 1)
 
 
 def file_path(wildcards):

@@ -13,7 +13,7 @@ rule fit_methods:
     priority: 2  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: threads_of(wildcards, most=threads_of_lone_shard(wildcards), room=60)
+    threads: for_lone_shard(within_memory(4, room=60))
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),

@@ -20,7 +20,7 @@ rule rank_side_studies:
         shard=SIDE,
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: threads_of(wildcards, most=3)
+    threads: within_memory(3)
     resources:
         mem_mb=by_cells(PLAN, 2000, 1000),
         runtime=by_cells(PLAN, 120, 600),

@@ -42,7 +42,7 @@ rule choose_predictors:
         shard=MAIN_SHARD,
     conda:
         ENVIRONMENT
-    threads: threads_of_lone_shard
+    threads: for_lone_shard(4)
     resources:
         mem_mb=by_cells(PLAN, 1000, 1000),
         runtime=by_cells(PLAN, 10, 100),
