@@ -151,15 +151,15 @@ def _fit(arguments: argparse.Namespace) -> None:
 def _predict(arguments: argparse.Namespace) -> None:
     from .files import ownership
     from .model.model import Model
-    from .tables import write_tsv
+    from .tables import file_bytes
 
-    output, inputs = arguments.output.resolve(), [arguments.model, arguments.file]
-    ownership.require_ours(output.parent, [output], inputs)
+    output = arguments.output.expanduser()
+    ownership.require_own_output(output, [arguments.model.resolve(), arguments.file.resolve()])
     model, settings = Model.load(arguments.model), _dataset_keys(arguments)
     data = "demo" if arguments.file == Path("demo") else arguments.file
     predictions = model.predict(data, rescale=not arguments.no_rescale, **settings)
-    ownership.claim(output.parent, f"predict.{output.name}", [output], inputs)
-    write_tsv(output, predictions.rename("prediction").rename_axis("cell").reset_index())
+    table = predictions.rename("prediction").rename_axis("cell").reset_index()
+    ownership.write_output(output, file_bytes(".tsv", table))
     _say(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from .errors import InputError, listing
 from .files import ownership
-from .files.writing import write_bytes
 from .report.comparison.display import draw_forest, latex_table, wide_tables
 from .report.comparison.rankings import draw_rankings, joined_rankings
 from .report.comparison.ratios import POOLED, ratio_table
@@ -127,18 +126,9 @@ class Comparison:
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`, as `Results.write` does."""
         folder = Path(folder).expanduser().resolve()
-        files = {
-            folder / name: content for name, content in self.files(Figures.checked(style)).items()
-        }
         inputs = [path for study in self._studies for path in study.input_files]
-        if (folder / "claims.tsv").exists():
-            raise InputError(
-                f"{folder} holds a study, whose files would be lost. Choose another folder."
-            )
-        ownership.require_ours(folder, files, inputs)
-        ownership.claim(folder, "compare", files, inputs)
-        for path, content in files.items():
-            write_bytes(path, content)
+        files = self.files(Figures.checked(style))
+        ownership.write_folder(folder, ownership.COMPARISON, files, inputs)
 
     def files(self, style: Figures) -> dict[str, bytes]:
         """The content of every file that `write` writes, by name."""

@@ -1,7 +1,7 @@
 """The results of one study, in memory."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .analyses import MARKER, panel_files, table_files
+from .analyses import MARKER, table_files
 from .analyses.shared.metadata import FILE, StudyMetadata
 from .analyses.shared.result_tables import ResultTables
 from .errors import InputError
 from .files import ownership
-from .files.writing import write_bytes
 from .methods.registry import DEFAULT_METHODS, ConfiguredMethod
 from .pipeline import write_report
 from .report.figures import caption, one_figure, plots_of
@@ -51,27 +50,26 @@ class Results(ResultTables):
         folder
             A panel's folder under `results/`, or one that `write` made, of any release.
         """
-        folder = Path(folder).resolve()
+        folder = Path(folder).expanduser().resolve()
         if not (folder / "rankings.tsv").is_file():
             raise InputError(
                 f"{folder} holds no rankings.tsv. Give a panel's folder, such as "
                 "results/demo/always_active."
             )
         of_screen = [f"{name}.tsv" for name in SCREEN_TABLES]
-        paths = [folder / name for name in (*table_files(), *of_screen)]
+        paths = [folder / name for name in (FILE, *table_files())]
+        # `write` puts the screen's tables beside the others. The workflow keeps them one level up.
+        has_its_own = (folder / "inputs.tsv").exists() and not (folder / "made_from").exists()
         if (folder / MARKER).exists():
             warnings.warn(f"{folder} is outdated: its screen has changed since.", stacklevel=2)
-        elif (folder.parent / "screen.h5ad").exists():
-            paths = [*(folder.parent / name for name in of_screen), *paths]
-        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
-        if (folder / FILE).exists():
-            return cls(StudyMetadata.parse((folder / FILE).read_bytes()), files)
-        return cls(_infer_metadata(folder, files), files)
+        elif has_its_own or (folder.parent / "screen.h5ad").exists():
+            paths += [(folder if has_its_own else folder.parent) / name for name in of_screen]
+        return results_in([path for path in paths if path.is_file()])
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
 
-        It replaces what robid wrote there before, and refuses to replace any other file.
+        It replaces what an earlier call wrote there, and refuses to replace any other file.
 
         Parameters
         ----------
@@ -83,13 +81,7 @@ class Results(ResultTables):
         folder = Path(folder).expanduser().resolve()
         files = self.files | {FILE: self.about.text.encode()}
         files |= write_report(self, Figures.checked(style))
-        paths = {folder / name: content for name, content in files.items()}
-        ownership.require_ours(folder, paths, self.input_files)
-        ownership.claim(folder, "write", paths, self.input_files)
-        of_other_results = {folder / name for name in panel_files()} - paths.keys()
-        ownership.remove(folder, of_other_results, self.input_files)
-        for path, content in paths.items():
-            write_bytes(path, content)
+        ownership.write_folder(folder, ownership.RESULTS, files, self.input_files)
 
     @property
     def figures(self) -> list[str]:
@@ -121,6 +113,14 @@ class Results(ResultTables):
         return "\n".join(
             [headline(self), *(fill(f"{k}: {', '.join(v)}", 100) for k, v in lists.items())]
         )
+
+
+def results_in(paths: Sequence[Path]) -> Results:
+    """The results in just these files, of which the first lies in the study's folder."""
+    files = {path.name: path.read_bytes() for path in paths}
+    if about := files.pop(FILE, None):
+        return Results(StudyMetadata.parse(about), files)
+    return Results(_infer_metadata(paths[0].parent, files), files)
 
 
 def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:

@@ -72,20 +72,6 @@ def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[
     return {name for name, is_run in runs.items() if not is_run}
 
 
-def panel_files() -> list[str]:
-    """Every result that a panel's folder can hold."""
-    figures = [f"figures/{name}.{ending}" for name in figure_names() for ending in ("png", "pdf")]
-    return [
-        *table_files(),
-        *figures,
-        "study.yaml",
-        "report.html",
-        "headline.txt",
-        "answer.txt",
-        MARKER,
-    ]
-
-
 def _declared(name: str) -> list[Any]:
     """The syntax of each analysis's `name = …`."""
     return [

@@ -1,107 +1,114 @@
 """robid deletes or overwrites only what it wrote, and never an input.
 
-Before it writes into a folder, a writer lists its files in `.robid/<writer>` there. A writer is a
-job of the workflow, or `Results.write`. Earlier releases kept no lists, so a folder that one of
-them wrote counts as robid's as a whole.
+Before it writes into a folder, a writer lists its files in `.robid/<writer>` there, and nothing
+else shows who wrote a file. The workflow is one writer with a list for each job.
+`inputs` are the resolved paths of all that the writer reads.
 """
 
 import os
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Container, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .writing import write_text
+from .writing import atomic, file_digest, write_bytes, write_text
 
-CLAIMS = ".robid"
-EARLIER_RELEASE = "earlier_release"  # an empty file among the claims
-# What an earlier release left in each kind of folder. All patterns of one line must match.
-SIGNS = (
-    ("screen.h5ad", "inputs.tsv"),
-    ("rankings.tsv", "claims_by_selection.tsv", "tasks.tsv"),
-    ("rankings.tsv", "rankings.png"),
-    ("abstention.tsv", "sample_size.tsv"),
-    ("made_from/*.json",),
-)
+LISTS = ".robid"
+# The writers outside the workflow: `Results.write`, `Comparison.write` and the shell's commands.
+RESULTS, COMPARISON, COMMAND = "write", "compare", "predict"
+KEYSTONE = "rankings.tsv"  # without which no folder of results opens
 
 
-def require_ours(folder: Path, files: Collection[Path], inputs: Collection[Path]) -> None:
-    """Refuse to write `files` into the folder if one of them is an input, or somebody else's."""
-    for file in files:
-        if _is_input(file, inputs):
-            raise InputError(
-                f"{file} is an input, and also where robid would write a result. It was left as "
-                "it is. Move the input out of that folder, or have the results go elsewhere."
-            )
-    if not_ours := foreign(folder, files):
+def listed(folder: Path, writer: str) -> set[Path]:
+    """The files on the writer's list."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        names = (folder / LISTS / writer).read_text("utf-8", "replace").splitlines()
+        return {Path(os.path.normpath(folder / name)) for name in names}
+    return set()
+
+
+def listed_by_jobs(folder: Path, but: str = "") -> set[Path]:
+    """The workflow's files in the folder, without the list of the job `but`."""
+    writers = (file.name for file in (folder / LISTS).glob("[!.]*") if file.name != but)
+    jobs = (name for name in writers if name.split(".")[0] not in (RESULTS, COMPARISON, COMMAND))
+    return {file for job in jobs for file in listed(folder, job)}
+
+
+def require_ours(
+    files: Collection[Path], ours: Collection[Path], inputs: Container[Path], whose: str
+) -> None:
+    """Refuse to write `files` if one is an input, or exists and is not among `ours`.
+
+    `whose` ends the sentence that the file "was not written by robid".
+    """
+    if needed := _inputs_among(files, inputs):
         raise InputError(
-            f"{not_ours[0]} was not written by robid, which would write a result there. "
-            "It was left as it is. Move it away, or have the results go elsewhere."
+            f"{needed[0]} is an input, and also where robid would write a result. It was left as "
+            "it is. Move the input out of that folder, or have the results go elsewhere."
         )
+    for file in files:
+        if file not in ours and os.path.lexists(file):
+            raise InputError(
+                f"{file} was not written by robid{whose}. It was left as it is. Move it away, or "
+                "have the results go elsewhere."
+            )
 
 
-def foreign(folder: Path, files: Iterable[Path]) -> list[Path]:
-    """Those that exist, and that robid did not write."""
-    existing = [file for file in files if os.path.lexists(file)]
-    if not existing or is_from_earlier_release(folder):
-        return []
-    ours = _claimed(folder)
-    return [file for file in existing if file not in ours]
-
-
-def claim(folder: Path, writer: str, files: Collection[Path], inputs: Collection[Path]) -> None:
+def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> None:
     """Note that `writer` is about to write these files, and delete the others that it once did."""
-    if is_from_earlier_release(folder) and not (folder / CLAIMS).is_dir():
-        (folder / CLAIMS).mkdir(exist_ok=True)
-        (folder / CLAIMS / EARLIER_RELEASE).touch()
-    claims = _claims(folder)
-    dropped = claims.pop(writer, set()).difference(files, *claims.values())
-    remove(folder, dropped, inputs)
+    if dropped := listed(folder, writer).difference(files):
+        remove(dropped - listed_by_jobs(folder, but=writer), inputs)
     if files:
         names = (f"{os.path.relpath(file, folder)}\n" for file in files)
-        write_text(folder / CLAIMS / writer, "".join(names))
+        write_text(folder / LISTS / writer, "".join(names))
     else:
-        (folder / CLAIMS / writer).unlink(missing_ok=True)
+        (folder / LISTS / writer).unlink(missing_ok=True)
 
 
-def remove(folder: Path, files: Collection[Path], inputs: Collection[Path]) -> None:
-    """Delete those of the files that robid wrote and that are no inputs."""
-    for file in set(files).difference(foreign(folder, files)):
-        if not _is_input(file, inputs):
-            file.unlink(missing_ok=True)
+def remove(files: Collection[Path], inputs: Container[Path]) -> None:
+    """Delete those of the files, which must be the caller's own, that are no inputs."""
+    for file in set(files).difference(_inputs_among(files, inputs)):
+        file.unlink(missing_ok=True)
 
 
-def take_over(folder: Path, files: Iterable[Path], inputs: Collection[Path]) -> None:
-    """Delete these files of an earlier release. From then on the folder's lists alone count."""
-    remove(folder, set(files) - _claimed(folder), inputs)
-    (folder / CLAIMS / EARLIER_RELEASE).unlink(missing_ok=True)
+def write_folder(
+    folder: Path, writer: str, contents: Mapping[str, bytes], inputs: Container[Path]
+) -> None:
+    """Replace the writer's files in the folder. Old and new ones can never be read together."""
+    files = {folder / name: contents[name] for name in (KEYSTONE, *contents)}
+    require_ours(files, listed(folder, writer), inputs, " in an earlier call of this `write`")
+    with ExitStack() as renames:  # they happen once all is written, and in reverse order
+        for file, content in files.items():
+            renames.enter_context(atomic(file)).write_bytes(content)
+        claim(folder, writer, {*files, *listed(folder, writer)}, inputs)
+        (folder / KEYSTONE).unlink(missing_ok=True)
+        claim(folder, writer, files, inputs)
 
 
-def has_results(folder: Path) -> bool:
-    """Whether robid has written into the folder."""
-    return (folder / CLAIMS).is_dir() or is_from_earlier_release(folder)
+def require_own_output(file: Path, inputs: Container[Path]) -> None:
+    """Refuse a command's output file, unless it is new or still as `write_output` left it."""
+    note = _note_of(file)
+    is_ours = note.is_file() and file.is_file() and note.read_text() == file_digest(file)
+    require_ours(
+        [file], [file] if is_ours else [], inputs, " as a command's output, or has changed"
+    )
 
 
-def is_from_earlier_release(folder: Path) -> bool:
-    """Whether a release that kept no lists wrote the folder."""
-    if (folder / CLAIMS).is_dir():
-        return (folder / CLAIMS / EARLIER_RELEASE).exists()
-    return any(all(any(folder.glob(pattern)) for pattern in sign) for sign in SIGNS)
+def write_output(file: Path, content: bytes) -> None:
+    """Write a command's output, and note its hash for `require_own_output`."""
+    write_bytes(file, content)
+    write_text(_note_of(file), file_digest(file))
 
 
-def _claimed(folder: Path) -> set[Path]:
-    return set().union(*_claims(folder).values())
+def _note_of(file: Path) -> Path:
+    return file.parent / LISTS / f"{COMMAND}.{file.name}"
 
 
-def _claims(folder: Path) -> dict[str, set[Path]]:
-    claims = {}
-    for file in (folder / CLAIMS).glob("[!.]*"):
-        with suppress(FileNotFoundError):  # another job may have withdrawn it just now
-            names = file.read_text(encoding="utf-8", errors="replace").splitlines()
-            claims[file.name] = {Path(os.path.normpath(folder / name)) for name in names}
-    return claims
-
-
-def _is_input(file: Path, inputs: Collection[Path]) -> bool:
+def _inputs_among(files: Iterable[Path], inputs: Container[Path]) -> list[Path]:
     """An input may be a folder, or be reached through a link."""
-    return any(file.resolve().is_relative_to(path.resolve()) for path in inputs)
+    places = {file: file.resolve() for file in files}
+    return [
+        file
+        for file, place in places.items()
+        if any(path in inputs for path in (place, *place.parents))
+    ]

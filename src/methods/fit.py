@@ -45,3 +45,13 @@ class Fit:
 
 class NotApplicableError(InputError):
     """The method cannot run on a problem of this size. A study skips it and gives the reason."""
+
+
+def require_a_result(method: str, error: BaseException) -> None:
+    """Raise if a user's method failed for what the machine lacks. That failure is no result."""
+    for cause in (error, error.__cause__):
+        if isinstance(cause, MemoryError | ImportError):
+            lacking = "more memory" if isinstance(cause, MemoryError) else "what it imports"
+            raise InputError(
+                f"The method {method!r} stopped on {cause!r}. Give it {lacking}, and run again."
+            ) from error

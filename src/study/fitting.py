@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..methods.fit import NotApplicableError, Status
+from ..methods.fit import NotApplicableError, Status, require_a_result
 from ..methods.registry import ConfiguredMethod, fit_function
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments
@@ -242,6 +242,7 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
         try:
             fields = fitter(draw, copy.deepcopy(method.settings[setting]))
         except (Exception, SystemExit) as error:
+            require_a_result(method.name, error)
             status[setting, draw] = Status.FAILED
             message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
             continue

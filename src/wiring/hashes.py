@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..files.writing import size_and_time, write_text
+from ..files.writing import file_digest, size_and_time, write_text
 
 CACHE = Path(".snakemake/robid")
 LARGE = 1 << 20  # bytes, from which a file's hash is remembered
@@ -17,12 +17,6 @@ LARGE = 1 << 20  # bytes, from which a file's hash is remembered
 def digest(*parts: object) -> str:
     """A short hash of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
-
-
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file as it is now."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def remembered(compute: Callable[[], str], *key: object) -> str:

@@ -60,8 +60,8 @@ class Job:
     @property
     def recipe(self) -> dict[str, Any]:
         """How the result is made, in the form in which a record holds it."""
-        plain = json.loads(self.json)
-        return {key: plain[key] for key in ("settings", "code", "software")}
+        recipe = {"settings": self.settings, "code": self.code, "software": self.software}
+        return dict(json.loads(json.dumps(recipe, default=str)))
 
     @property
     def record(self) -> Path:
@@ -76,20 +76,21 @@ class Job:
     @property
     def input_files(self) -> list[Path]:
         """The paths of all inputs."""
-        return _paths(self.input.values())
+        return paths_in(self.input.values())
 
     @property
     def output_files(self) -> list[Path]:
         """The paths of all outputs but the record."""
-        return _paths(files for name, files in self.output.items() if name != "record")
+        return paths_in(files for name, files in self.output.items() if name != "record")
 
     @property
     def protected(self) -> list[Path]:
         """`users_files`, as paths."""
-        return _paths(self.users_files)
+        return paths_in(self.users_files)
 
 
-def _paths(groups: Iterable[Any]) -> list[Path]:
+def paths_in(groups: Iterable[Any]) -> list[Path]:
+    """All paths, where each of the groups is one path or a list of them."""
     lists = ([files] if isinstance(files, str) else files for files in groups)
     return [Path(file) for files in lists for file in files]
 

@@ -4,10 +4,11 @@ Beside the new result and in the comparison, such files are removed. The folders
 may have taken long, and may become current again, so they are only marked.
 """
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..analyses import MARKER, panel_files
+from ..analyses import MARKER
 from ..files import ownership
 from ..files.writing import write_text
 from .job import Job
@@ -25,31 +26,18 @@ def retire_leftovers(new: Record, job: Job) -> None:
     """Deal with all that was made from earlier versions of the outputs in `new`."""
     comparison, panels = Path(job.results, COMPARISON), []
     if new.folder / "screen.h5ad" in new.outputs:
-        panels = [folder for folder in new.folder.iterdir() if ownership.has_results(folder)]
+        panels = [folder for folder in new.folder.iterdir() if ownership.listed_by_jobs(folder)]
     outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
-            ownership.remove(record.folder, [record.path, *record.outputs], job.protected)
             ownership.claim(record.folder, record.path.stem, [], job.protected)
     if any(record.folder == comparison for record in outdated):
         _remove_if_empty(comparison)
     for panel in panels:
         marked = not records_in(panel) or any(record.folder == panel for record in outdated)
         _mark(panel, marked, job)
-
-
-def start_afresh(job: Job) -> None:
-    """For a panel's first job: unmark its folder, and clear what an earlier release left in it."""
-    folder, comparison = job.folder, Path(job.results, COMPARISON)
-    _mark(folder, False, job)
-    if ownership.is_from_earlier_release(folder):
-        working = [file for name in ("work", FOLDER) for file in (folder / name).rglob("*.*")]
-        results = [folder / name for name in panel_files()]
-        ownership.take_over(folder, [*results, *filter(Path.is_file, working)], job.protected)
-    if ownership.is_from_earlier_release(comparison):
-        names = ["rankings.tsv", "rankings.png", "rankings.pdf", f"{FOLDER}/comparison.json"]
-        ownership.take_over(comparison, [comparison / name for name in names], job.protected)
-        _remove_if_empty(comparison)
+    if new.folder.parent / "screen.h5ad" in new.inputs:  # what remains here rests on this screen
+        _mark(new.folder, False, job)
 
 
 def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
@@ -71,14 +59,13 @@ def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
 def _mark(panel: Path, outdated: bool, job: Job) -> None:
     marker = panel / MARKER
     if not outdated:
-        ownership.remove(panel, [marker], job.protected)
         ownership.claim(panel, "outdated", [], job.protected)
-    elif not ownership.foreign(panel, [marker]):
+    elif not os.path.lexists(marker):
         ownership.claim(panel, "outdated", [marker], job.protected)
         write_text(marker, NOTICE)
 
 
 def _remove_if_empty(folder: Path) -> None:
-    for empty in (folder / FOLDER, folder / ownership.CLAIMS, folder):
+    for empty in (folder / FOLDER, folder / ownership.LISTS, folder):
         with suppress(OSError):
             empty.rmdir()

@@ -38,8 +38,8 @@ MOST_SHARDS = 8  # where only the screen can tell the number of targets
 class Invocation:
     """Where the command was typed, where results go, and how Snakemake was called.
 
-    `typed` are the settings from `--config`, and `cores` those that the jobs must share. Whether it
-    `runs_jobs`, rather than drawing the graph or the like, is known only after the Snakefile was
+    `typed` are the settings from `--config`. Whether it `has_rule_for` a file, and whether it
+    `runs_jobs` rather than drawing the graph or the like, is known only after the Snakefile was
     read.
     """
 
@@ -47,11 +47,11 @@ class Invocation:
     results: Path = Path("results")
     is_module: bool = False
     typed: Mapping[str, Any] = field(default_factory=dict)
-    cores: int | None = None
     in_cluster_job: bool = False
     uses_conda: bool = False
     is_dry_run: bool = False
     is_verbose: bool = False
+    has_rule_for: Callable[[str], bool] = lambda file: False
     runs_jobs: Callable[[], bool] = lambda: False
 
 
@@ -123,7 +123,7 @@ class Plan:
         """The dataset and the panel's folder of each study."""
         return [(dataset, panel) for dataset, panels in self.panels.items() for panel in panels]
 
-    @property
+    @cached_property
     def files(self) -> dict[str, File]:
         """The input files of all datasets, by their keys."""
         return {
@@ -168,11 +168,12 @@ class Plan:
         return groups
 
     @cached_property
-    def users_files(self) -> list[Path]:
-        """Every file of the user's that the run reads."""
+    def users_files(self) -> set[Path]:
+        """The resolved path of every file of the user's that the run reads."""
         data = [path for dataset in self.datasets.values() for path in dataset.users_files]
         panels = [entry.path for entries in self.panels.values() for entry in entries.values()]
-        return [*data, *filter(None, panels), *(m.code for m in self.methods if m.code)]
+        code = [method.code for method in self.methods]
+        return {path.resolve() for path in (*data, *panels, *code) if path}
 
     def source(self, dataset: str, panel: str) -> dict[str, Any]:
         """The settings behind a study's cells, as its report gives them."""

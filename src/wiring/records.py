@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ..files.writing import read_json, write_json
-from .hashes import Stamp, file_digest
+from .hashes import Stamp
 from .job import Job
+from .source_files import state_of
 
 FOLDER = "made_from"
 UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
@@ -21,8 +22,8 @@ UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError
 
 @dataclass(frozen=True)
 class Record:
-    """`loaded` has the hash of each source file of the user's that the job loaded, and `libraries`
-    the versions that it ran with.
+    """`loaded` has the state of each source file of the user's that the job loaded or looked for,
+    and `libraries` the versions that it ran with.
 
     On disk, inputs and outputs start at the folder that it describes, so that `results/` may move.
     """
@@ -99,7 +100,7 @@ def why_outdated(job: Job) -> str | None:
             if not recorded[file].fits(file):
                 return f"{file} {'changed' if file.exists() else 'is missing'}"
     for name, sha256 in record.loaded.items():
-        if not Path(name).is_file() or file_digest(Path(name)) != sha256:
+        if state_of(Path(name)) != sha256:
             return f"{name} changed"
     return None
 

@@ -8,6 +8,7 @@ job's record no longer holds, and ancient if it does.
 import atexit
 import shlex
 import sys
+import traceback
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
@@ -21,9 +22,10 @@ from snakemake.io import ancient, local
 from ..errors import InputError
 from ..files import ownership
 from ..files.paths import HOME
+from ..files.writing import file_digest
 from .fingerprints import script_fingerprint
-from .hashes import CACHE, file_digest
-from .job import Job, library_versions
+from .hashes import CACHE
+from .job import Job, library_versions, paths_in
 from .origins import record_origins
 from .plan import Invocation, Plan
 from .records import why_outdated
@@ -41,13 +43,13 @@ def invocation_of(workflow: Any) -> Invocation:
         results=Path(workflow.modifier.modify_path("results/")),
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
-        cores=workflow.resource_settings.cores if workflow.is_main_process else None,
         in_cluster_job=not workflow.is_main_process,
         uses_conda=any(
             how.name == "CONDA" for how in workflow.deployment_settings.deployment_method
         ),
         is_dry_run=output.dryrun,
         is_verbose=output.verbose or output.printshellcmds,
+        has_rule_for=lambda file: any(rule.is_producer(file) for rule in workflow.rules),
         runs_jobs=lambda: workflow.execution_settings is not None and not output.dryrun,
     )
 
@@ -84,6 +86,7 @@ class Rules:
     jobs: list[Job] = field(default_factory=list)
     _names: set[str] = field(default_factory=set)
     _scripts: set[str] = field(default_factory=set)
+    _watched: set[tuple[Path, ...]] = field(default_factory=set)
 
     @classmethod
     def set_up(
@@ -92,17 +95,11 @@ class Rules:
         rules: Any,
         config: Mapping[str, Any],
         own_settings: Mapping[str, Any],
-        is_remote: bool,
     ) -> "Rules":
         """The helpers, with the plan for this config. A bad one ends the run, with one message."""
         invocation, terminal = invocation_of(workflow), Terminal()
         CACHE.mkdir(parents=True, exist_ok=True)
         with _refusing(terminal):
-            if is_remote and invocation.uses_conda:
-                raise InputError(
-                    "As a remote module robid runs the installed library, which a conda job lacks. "
-                    "Leave out `--sdm conda`, or give `snakefile` the path of a clone."
-                )
             made = cls(Plan.of(config, invocation, own_settings), rules, terminal)
         if not invocation.in_cluster_job:
             NOW.write_text(uuid.uuid4().hex)
@@ -126,7 +123,8 @@ class Rules:
             key = (rule, *wildcards)
             # For a cluster job it was decided before the job was sent.
             if key not in outdated and not self.plan.invocation.in_cluster_job:
-                with _refusing(self.terminal):
+                outdated[key] = False  # `_job` fills in all inputs, and so this one too
+                with _refusing(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
                     job = self._job(rule, script or f"scripts/{rule}.py", wildcards)
                     outdated[key] = self._must_run(" ".join(key), job)
             return local(str(NOW)) if outdated.get(key) else ancient(local(str(NOW)))
@@ -159,7 +157,7 @@ class Rules:
                 _evaluated(context or {}, wildcards),
                 software=self._software,
                 results=str(self.plan.invocation.results),
-                users_files=[str(path) for path in self.plan.users_files],
+                users_files=self._users_files,
             )
             return Call(job, python, self._is_watched)
 
@@ -179,10 +177,13 @@ class Rules:
             return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
         return library_versions()
 
+    @cached_property
+    def _users_files(self) -> list[str]:
+        return sorted(map(str, self.plan.users_files))
+
     def _is_watched(self, job: Job) -> bool:
         """Whether `unless_current` has been asked about the job."""
-        planned = (other.output_files for other in self.jobs)
-        return self.plan.invocation.in_cluster_job or job.output_files in planned
+        return self.plan.invocation.in_cluster_job or tuple(job.output_files) in self._watched
 
     def _job(self, name: str, script: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""
@@ -197,16 +198,22 @@ class Rules:
         }
         if lacking := [need for need, met in needs.items() if not met]:
             raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
+        has_rule_for = self.plan.invocation.has_rule_for
+        # Snakemake would drop a job whose input cannot be had, and call its old outputs current.
+        for file in paths_in(_fill(rule.input, wildcards)):
+            if "record" in outputs and not (file.exists() or has_rule_for(str(file))):
+                raise InputError(f"The rule {name} needs {file}, and no rule makes that file.")
         job: Job = rule.params.settings(wildcards, inputs, outputs, 1).of(script)
         if not self.jobs and self.plan.invocation.runs_jobs():
             record_origins(self.plan.origins, self.plan.invocation.results)
         self.jobs.append(job)
+        self._watched.add(tuple(job.output_files))
         return job
 
     def _must_run(self, title: str, job: Job) -> bool:
         """Whether the job is outdated. Snakemake would delete its outputs, so they must be ours."""
         if "record" in job.output:
-            ownership.require_ours(job.folder, [*job.output_files, job.record], job.protected)
+            _require_ours(job, self.plan.users_files)
         if not (reason := why_outdated(job)):
             return False
         existing = [file for file in job.output_files if file.exists()]
@@ -226,14 +233,31 @@ class Rules:
                 self.terminal.conclude(self.plan, self.jobs)
 
 
+def _require_ours(job: Job, inputs: set[Path]) -> None:
+    ours, whose = ownership.listed_by_jobs(job.folder), "'s workflow"
+    if not ours:
+        whose += (
+            ", unless by version 0.1 or 0.2, which kept no list of their files. In that case move "
+            "the dataset's whole folder out of results/: `Results.read` still opens its studies, "
+            "and its screen.h5ad works as a dataset's `path`"
+        )
+    ownership.require_ours([*job.output_files, job.record], ours, inputs, whose)
+
+
 @contextmanager
-def _refusing(terminal: Terminal) -> Iterator[None]:
-    """End the run on the message of an `InputError`, which Snakemake would wrap in a traceback."""
+def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
+    """End the run on any error, with one message.
+
+    Snakemake would wrap it in a traceback or, if the rule's outputs exist, call those current.
+    """
     try:
         yield
-    except InputError as error:
+    except Exception as error:
         terminal.failed = True
-        sys.exit(f"Error: {error}")
+        if isinstance(error, InputError):
+            sys.exit(f"Error: {error}")
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")
 
 
 def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
@@ -242,10 +266,12 @@ def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any
 
 def _filled(files: Any, wildcards: Wildcards) -> dict[str, list[str] | str]:
     """A rule's named inputs or outputs for these wildcards."""
+    return {name: _fill(item, wildcards) for name, item in files.items()}
 
-    def fill(item: Any) -> Any:
-        if callable(item):
-            return item(wildcards)
-        return str(item).format(**wildcards) if isinstance(item, str) else list(map(fill, item))
 
-    return {name: fill(item) for name, item in files.items()}
+def _fill(item: Any, wildcards: Wildcards) -> Any:
+    if callable(item):
+        return item(wildcards)
+    if isinstance(item, str):
+        return str(item).format(**wildcards)
+    return [_fill(part, wildcards) for part in item]

@@ -7,17 +7,15 @@ import os
 import runpy
 import sys
 import traceback
-from functools import cache
-from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..files import ownership
-from ..files.paths import HOME, from_here, is_installed
-from .hashes import Stamp, file_digest
+from ..files.paths import HOME, from_here
+from .hashes import Stamp
 from .job import Job, library_versions
 from .leftovers import retire_leftovers
 from .records import Record
+from .source_files import watch_source_files
 
 ERROR = "Error: "  # starts the last message in the log of a job that failed
 REMEDIES = {
@@ -77,34 +75,10 @@ def run(script: str, job: Job) -> None:
         return
     ownership.claim(job.folder, job.record.stem, [*job.output_files, job.record], job.protected)
     inputs = {file: Stamp.of(file) for file in job.input_files}
-    loaded = _watch_source_files()
+    loaded = watch_source_files()
     runpy.run_path(str(path))["main"](job)
     hashes = {name: sha256 for name, sha256 in loaded.items() if name != from_here(path)}
     outputs = {file: Stamp.of(file) for file in job.output_files}
     record = Record(job.record, job.recipe, inputs, outputs, hashes, library_versions())
     retire_leftovers(record, job)
     record.write()
-
-
-def _watch_source_files() -> dict[str, str]:
-    """The hash of each of the user's Python files that this process opens or runs from now on.
-
-    It is taken at that moment, so an edit while the job runs makes the job outdated.
-    """
-    hashes: dict[str, str] = {}
-    seen: set[Path] = set()
-    is_installed_folder = cache(is_installed)  # a job's imports ask some thousand times
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "exec":  # a module whose .pyc file is current is run without being opened
-            file = Path(getattr(arguments[0], "co_filename", ""))
-        elif event == "open" and str(arguments[0]).endswith(".py"):
-            file = Path(str(arguments[0]))
-        else:
-            return
-        if not is_installed_folder(file.parent) and file not in seen and file.is_file():
-            seen.add(file)
-            hashes[from_here(file)] = file_digest(file)
-
-    sys.addaudithook(note)
-    return hashes

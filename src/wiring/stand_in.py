@@ -5,12 +5,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files.ownership import listed_by_jobs
 from ..files.paths import HOME
-from ..files.writing import size_and_time
+from ..files.writing import file_digest, size_and_time
 from ..screens import SCREEN_TABLES
 from .datasets import Dataset
 from .fingerprints import script_fingerprint
-from .hashes import file_digest
 from .records import FOLDER, Record, differences
 
 PREPROCESSING = HOME / "workflow" / "scripts" / "preprocess_screen.py"
@@ -36,22 +36,16 @@ def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
         return None
     if _companion_changed(dataset, folder / "inputs.tsv"):
         return None
-    gone = f"{source.path} is gone, so the stored {screen} is used."
     record = Record.read(folder / FOLDER / "preprocess.json")
-    if record is None:
-        if not (evidence := _match_by_inputs(dataset, folder / "inputs.tsv")):
-            return None
-        notice = (
-            f"{gone} An earlier release made it and recorded no settings, so it is matched only "
-            f"by {evidence} in inputs.tsv, and today's preprocessing settings may not apply to it."
-        )
-        return StandIn(notice, False, _lacking(folder, None, []))
+    if record is None or screen not in listed_by_jobs(folder):
+        return None
     recorded = {key: record.settings.get(key) for key in dataset.recipe}
     changed = differences(recorded, json.loads(json.dumps(dataset.recipe)))
     if not record.made(screen) or any(not key.startswith("expected") for key in changed):
         return None
     as_fresh = record.recipe.get("code") == script_fingerprint(PREPROCESSING)
-    notice = f"{gone} Its recorded source and settings match"
+    notice = f"{source.path} is gone, so the stored {screen} is used. "
+    notice += "Its recorded source and settings match"
     notice += "." if as_fresh else ", but another version of the code made it."
     return StandIn(notice, as_fresh, _lacking(folder, record, changed))
 
@@ -78,26 +72,11 @@ def _companion_changed(dataset: Dataset, table: Path) -> bool:
     return any(file_digest(path) not in used for path in unpinned)
 
 
-def _match_by_inputs(dataset: Dataset, table: Path) -> str | None:
-    """What shows that the first row of the table is the dataset's source."""
-    if not (rows := _rows(table)):
-        return None
-    row = rows[0]
-    source = dataset.files["source"]
-    if sha256 := source.settings.sha256:
-        return "the source's hash" if row.get("sha256") == sha256.lower() else None
-    size = str(source.settings.bytes or row.get("bytes"))
-    same = (row.get("file"), row.get("bytes")) == (source.path.name, size)
-    return "the source's name and size" if same else None
-
-
-def _lacking(folder: Path, record: Record | None, changed: list[str]) -> tuple[str, ...]:
+def _lacking(folder: Path, record: Record, changed: list[str]) -> tuple[str, ...]:
     def holds(name: str) -> bool:
         table = folder / f"{name}.tsv"
         if (folder / FOLDER / f"{name}.json").exists() or (name == "known_figures" and changed):
             return False
-        if record is None:
-            return table.exists()
         return record.made(table)
 
     return tuple(name for name in SCREEN_TABLES if not holds(name))

@@ -1,5 +1,6 @@
 """What the releases wrote, named and computed still holds."""
 
+import pickle
 import shutil
 import zipfile
 from pathlib import Path
@@ -12,13 +13,14 @@ import pytest
 import robid
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
+from tests.screens.files import log_normalised, small_screen
 from tests.support import assert_same_table, default_study, needs_data
 from tests.workflow.runs import QUICK, Run, jobs
 
 HERE = Path(__file__).parent
 SMALL = {"panel": "perturbed", "methods": ["ols", "anchor", "rob_id", "rob_id_gene"], "repeats": 2}
-FIRST, SECOND = "257fcd5", "4702921"
-each_release = pytest.mark.parametrize("release", [FIRST, SECOND])
+FIRST, SECOND, THIRD = "257fcd5", "4702921", "a70a46c"
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND, THIRD])
 
 
 def unpacked(release, name, folder):
@@ -64,34 +66,64 @@ def test_its_screen_gives_its_results_and_every_column_is_still_there(release, t
     np.testing.assert_allclose(*(np.stack(r.coefficients.coef) for r in (new, old)), atol=1e-9)
 
 
+def run_in(folder, **config):
+    sha256 = read_tsv(folder / "results/small/inputs.tsv").sha256[0]
+    source = {"urls": ["http://127.0.0.1:9/small.h5ad"], "sha256": sha256}
+    return Run(folder, QUICK | SMALL | {"dataset": "small", "datasets": {"small": source}} | config)
+
+
+@pytest.mark.parametrize("release", [FIRST, SECOND])
+def test_a_folder_without_a_list_is_refused_with_the_way_on(release, tmp_path):
+    run = run_in(unpacked(release, "small_run", tmp_path))
+    before = run.snapshot()
+    for target in ("all", "results/small/screen.h5ad"):
+        assert "move the dataset's whole folder out of results/" in run(target, succeeds=False)
+    assert {file for file, time in run.snapshot().items() if before.get(file) != time} <= {
+        tmp_path / "results/.origins.json"
+    }
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("release", "notice"),
-    [(FIRST, "recorded no settings"), (SECOND, "another version of the code")],
-)
-def test_its_folder_is_robids_and_its_screen_stands_in_for_the_source(release, notice, tmp_path):
-    folder = unpacked(release, "small_run", tmp_path) / "results/small"
+@pytest.mark.parametrize("release", [FIRST, SECOND])
+def test_its_screen_works_as_a_path(release, tmp_path):
+    old = (unpacked(release, "small_run", tmp_path) / "results/small").rename(tmp_path / "old")
+    source = {"path": "old/screen.h5ad"}
+    Run(tmp_path, QUICK | SMALL)("answer", dataset="small", datasets={"small": source})
+    both = map(robid.Results.read, (tmp_path / "results/small/perturbed", old / "perturbed"))
+    np.testing.assert_allclose(*(np.stack(r.coefficients.coef) for r in both), atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_source", [True, False])
+def test_a_folder_with_lists_is_reused(has_source, tmp_path):
+    folder = unpacked(THIRD, "small_run", tmp_path) / "results/small"
     (folder / "known_figures.tsv").unlink()
     (folder / "perturbed/notes.txt").write_text("mine")
-    sha256 = read_tsv(folder / "inputs.tsv").sha256[0]
-    screen, work = (folder / "screen.h5ad").read_bytes(), [*folder.glob("perturbed/work/**/*.*")]
-    source = {"urls": ["http://127.0.0.1:9/small.h5ad"], "sha256": sha256}
-    config = {"dataset": "small", "datasets": {"small": source}, "shards": 1}
-    run = Run(tmp_path, QUICK | SMALL | config)
-    for text in (run(), (folder / "perturbed/report.html").read_text()):
-        assert notice in " ".join(text.split())
-    assert (folder / "screen.h5ad").read_bytes() == screen
+    if not has_source:
+        (tmp_path / "resources/small.h5ad").unlink()
+    old = robid.Results.read(folder / "perturbed").rankings
+    run = run_in(tmp_path, panel=["perturbed", "most_expressed_5"], shards=1)
+    assert ("screen.h5ad is used" in " ".join(run().split())) != has_source
+    assert_same_table(robid.Results.read(folder / "perturbed").rankings[list(old)], old)
     assert (folder / "perturbed/notes.txt").read_text() == "mine"
-    known = read_tsv(folder / "known_figures.tsv").set_index("figure")
-    assert known.found["controls"] == 150
-    assert (known.outcome["source_cells"] == "needs the source") == (release == FIRST)
-    assert {file.name for file in work if file.exists()} <= {"1of1.zip"}  # that name is still used
+    assert read_tsv(folder / "known_figures.tsv").set_index("figure").found["controls"] == 150
     assert jobs(run("--dry-run")) == []
-    other = {"small": source | {"sha256": "0" * 64}}
-    assert "download_file" in jobs(run("--dry-run", datasets=other))
 
 
-@pytest.mark.parametrize(("release", "methods"), [(FIRST, 9), (SECOND, 10)])
+@pytest.mark.parametrize("stored", ["model.json", "model.pickle"])
+def test_its_model_predicts_as_it_did(stored, tmp_path):
+    file = unpacked(THIRD, "model", tmp_path) / stored
+    model = robid.Model.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    counts, logs = small_screen(1), small_screen(1)
+    logs.X = log_normalised(counts.X)
+    found = [model.predict(counts), model.predict(logs), model.predict(logs, rescale=False)]
+    pinned = pd.read_csv(tmp_path / "predictions.tsv", sep="\t", index_col="cell")
+    np.testing.assert_allclose(np.column_stack(found), pinned, rtol=1e-12)
+    pinned = read_tsv(tmp_path / "evaluation.tsv")
+    assert_same_table(pd.DataFrame(model.evaluate(counts))[list(pinned)], pinned)
+
+
+@pytest.mark.parametrize(("release", "methods"), [(FIRST, 9), (SECOND, 10), (THIRD, 10)])
 def test_its_config_still_means_the_same(release, methods, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     now = Plan.of({}, Invocation(tmp_path))

@@ -143,7 +143,7 @@ def test_a_tuned_study_says_what_is_at_the_fixed_settings(studies, tmp_path):
     assert "The hardest perturbations, at the fixed settings" in page
     assert not re.search("Training on more|Sensitivity of", page)
     assert not {"coverage", "sensitivity"} & {*results.figures}
-    with pytest.raises(InputError, match="holds a study"):
+    with pytest.raises(InputError, match="was not written by robid"):
         robid.compare(studies).write(tmp_path)
 
 

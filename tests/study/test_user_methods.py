@@ -151,3 +151,16 @@ def test_a_file_may_have_the_name_of_the_package_that_it_imports(tmp_path):
     code = "import cvxpy\ndef fit(training):\n    return [cvxpy.Constant(2).value] * 3"
     (tmp_path / "cvxpy.py").write_text(code)
     assert set(study(small_table(), [tmp_path / "cvxpy.py"]).coefficients.coef.str[0]) == {2}
+
+
+@pytest.mark.parametrize(
+    ("failure", "remedy"),
+    [
+        ("raise MemoryError", "more memory"),
+        ("import not_yet_written", "what it imports"),
+        ("raise RuntimeError from ImportError('xgboost')", "what it imports"),
+    ],
+)
+def test_what_the_machine_lacks_is_no_result(failure, remedy, tmp_path):
+    with pytest.raises(InputError, match=f"'mine' stopped on .* Give it {remedy}"):
+        study_with(f"def fit(training):\n    {failure}", tmp_path)

@@ -2,18 +2,22 @@
 
 import math
 import os
+from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 
 from robid.errors import InputError
+from robid.files.ownership import claim
 from robid.files.writing import write_text
 from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
+from robid.wiring.hashes import Stamp
 from robid.wiring.origins import record_origins
 from robid.wiring.plan import Invocation, Plan
+from robid.wiring.records import Record
 from tests.support import ROOT
 
 SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
@@ -261,7 +265,14 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     with (tmp_path / "cells.csv").open("wb") as file:
         file.truncate(50_000_000)
     assert (shards(True), len(shards(False))) == (awaited, 3)
-    write_text("results/cells/screen.h5ad", "")
+    screen, record = (
+        Path("results/cells/screen.h5ad"),
+        Path("results/cells/made_from/preprocess.json"),
+    )
+    write_text(screen, "")
     write_text("results/cells/inputs.tsv", "file\tbytes\tsha256\ncells.csv\t50000000\t0\n")
+    recipe = Plan.of({"dataset": "cells.csv"}, Invocation(tmp_path)).datasets["cells"].recipe
+    Record(record, {"settings": recipe}, {}, {screen: Stamp.of(screen)}).write()
+    claim(screen.parent, "preprocess", [screen], ())
     (tmp_path / "cells.csv").unlink()
     assert len(shards(False)) == 3

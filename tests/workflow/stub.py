@@ -13,7 +13,6 @@ from pathlib import Path
 from robid.errors import InputError
 from robid.files.writing import read_json, write_text
 from robid.wiring.job import Job
-from robid.wiring.leftovers import start_afresh
 
 STAGE = Path(__file__).stem
 
@@ -27,8 +26,6 @@ def main(job: Job) -> None:
             file, inputs_table(job) if file.name == "inputs.tsv" else "\n".join(sorted(facts))
         )
         harm(os.getenv(f"HARM_{STAGE}"))
-    if STAGE == "gather_panel":
-        start_afresh(job)
 
 
 def told(job):
@@ -41,7 +38,7 @@ def told(job):
     if STAGE == "gather_panel":
         facts["genes"] = len(settings["definition"].get("rows", ()))
     if STAGE == "fit_methods" and settings["file"]:
-        facts["helper"] = runpy.run_path(settings["file"])["fit"](None)[0]
+        facts["helper"] = runpy.run_path(settings["file"]["path"])["fit"](None)[0]
     elif STAGE == "fit_methods":
         facts["gamma"] = float(settings["methods"][-1]["fixed"]["gamma"])
     return facts

@@ -2,14 +2,17 @@
 
 import os
 import py_compile
+import shutil
 import time
 
 import pytest
 
+from robid import Results
 from robid.files.writing import read_json, write_text
 from robid.wiring.job import library_versions
+from robid.wiring.source_files import ABSENT
 from tests.workflow.runs import jobs
-from tests.workflow.walk import START, STUDY, RealStages, walk
+from tests.workflow.walk import START, STUDY, RealStages, StubStages, walk
 
 RESEEDED = START | {"seed": 5}
 AFTER_A_FIT = ["summarise", "copy_side_tables", "write_report"]
@@ -128,7 +131,10 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
     )
     stubbed()
     record = read_json(stubbed.folder / f"results/{STUDY}/made_from/fit_methods.1of1.own-mine.json")
-    assert record["loaded"].keys() == {"mine.py", *files}
+    assert {name for name, state in record["loaded"].items() if state != ABSENT} == {
+        "mine.py",
+        *files,
+    }
     assert record["libraries"] == library_versions()
     for name, (text, edited) in files.items():
         write_text(stubbed.folder / name, edited)
@@ -136,6 +142,65 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
         assert jobs(planned) == sorted(["fit_methods", *AFTER_A_FIT])
         assert f"own-mine is outdated: {name} changed" in planned
         write_text(stubbed.folder / name, text)
+
+
+def test_a_helper_that_was_looked_for_in_vain_refits_once_it_is_there(stubs, stubbed):
+    (stubbed.folder / "mine.py").write_text(
+        "import sys\nsys.path.append('lib')\n"
+        "try:\n    from prior import COEF\nexcept ImportError:\n    COEF = 0\n"
+        "def fit(_):\n    return [COEF]\n"
+    )
+    stubbed()
+    write_text(stubbed.folder / "lib/prior.py", "COEF = 7")
+    stubbed()
+    stubs.check(stubbed, START | {"helper": 7})
+
+
+def test_pointing_the_link_to_a_methods_folder_elsewhere_refits_it(stubs, stubbed):
+    for version in (1, 2):
+        write_text(stubbed.folder / f"v{version}/coef.py", f"COEF = {version}")
+        write_text(
+            stubbed.folder / f"v{version}/mine.py",
+            "import os, sys\nsys.path.append(os.path.dirname(os.path.realpath(__file__)))\n"
+            "from coef import COEF\ndef fit(_):\n    return [COEF]\n",
+        )
+        (link := stubbed.folder / "link").unlink(missing_ok=True)
+        link.symlink_to(f"v{version}")
+        stubbed(methods=["link/mine.py", "ols", "rob_id"])
+        stubs.check(stubbed, START | {"helper": version})
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (("rule split_shifts:", "rule split:"), "Cannot tell whether split_shifts"),
+        (('"shift_alpha"', 'alpha=lambda _: config["alhpa"]'), "KeyError in"),
+        (("cells=rules", "lambda w: w.pannel, cells=rules"), "AttributeError in"),
+        (("cells=rules", '"prior.tsv", cells=rules'), "needs prior.tsv, and no rule makes"),
+    ],
+    ids=["renamed", "setting", "input function", "lacking input"],
+)
+def test_an_error_in_a_rule_whose_outputs_exist_ends_the_run(slip, message, stubbed, tmp_path):
+    stubbed.home = StubStages(tmp_path).home
+    rule = stubbed.home / "workflow/rules/split.smk"
+    rule.write_text(rule.read_text().replace(*slip))
+    assert message in stubbed(succeeds=False, overlap_threshold=0.5)
+
+
+@pytest.mark.slow
+def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
+    """With copies of another screen's tables in a panel's folder, as `Results.write` once left."""
+    run = RealStages(tmp_path).clean(START)
+    run(tag="again")
+    folder = run.folder / "results" / STUDY
+    pages = [folder / "report.html", run.folder / "results/comparison/report.html"]
+    before = [page.read_text() for page in pages]
+    shutil.copy(folder.parent / "labels.tsv", folder / "labels.tsv")
+    write_text(folder / "inputs.tsv", "file\tbytes\tsha256\nold.csv\t1\t0ld\n")
+    write_text(folder / "checks.tsv", "check\tlevel\tmessage\ndepth\twarning\tOld doubt.\n")
+    run("-R", "write_report", "compare_studies")
+    assert [page.read_text() for page in pages] == before
+    assert Results.read(folder).inputs.file[0] == "cells.csv"
 
 
 def test_deleting_the_source_reruns_nothing(stubbed):

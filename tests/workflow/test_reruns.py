@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pstats
 from contextlib import ExitStack, contextmanager
 
 import pandas as pd
@@ -10,7 +11,8 @@ import pytest
 from robid.tables import read_tsv
 from tests.benchmarks.standin import SHEET, write_standin
 from tests.server import serve
-from tests.workflow.runs import QUICK, Run, copy_project, jobs
+from tests.workflow.runs import QUICK, Run, copy_project, jobs, printed
+from tests.workflow.walk import START
 
 pytestmark = pytest.mark.xdist_group("reruns")
 
@@ -202,3 +204,19 @@ def test_answer_ends_on_the_summary_and_says_what_it_has_not_checked(run):
     assert "Does the ranking change?" in output
     assert "Not checked: whether this survives another scale" in output
     assert output.endswith("Tables: results/k562/always_active")
+
+
+@pytest.mark.slow
+def test_planning_takes_as_many_calls_for_each_further_study(stubs, tmp_path):
+    def calls(studies):
+        run = stubs.at(tmp_path, START)
+        panels = [f"panel{number}.txt" for number in range(studies)]
+        for panel in panels:
+            (tmp_path / panel).write_text("RPL5")
+        python, *arguments = run.command("--dry-run", panel=panels)
+        printed([python, "-m", "cProfile", "-o", tmp_path / "profile", *arguments], run.home)
+        return pstats.Stats(str(tmp_path / "profile")).total_calls
+
+    calls(2)  # fingerprints are remembered from now on
+    few, more, many = map(calls, (2, 10, 50))
+    assert (many - more) / 40 < 1.15 * (more - few) / 8

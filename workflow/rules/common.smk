@@ -4,14 +4,13 @@ import re
 
 from robid.analyses import ANALYSES
 from robid.analyses import figure_names, left_out, table_files
-from robid.files.paths import PACKAGE
-from robid.files.paths import from_here
+from robid.files.paths import PACKAGE, from_here
+from robid.files.writing import file_digest
 from robid.methods.registry import DEFAULT_METHODS, focus_of
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
 from robid.wiring.fingerprints import fingerprint, library_text
-from robid.wiring.hashes import file_digest
 from robid.wiring.job import SIDE
 from robid.wiring.plan import BUILT_IN, COMPARED
 from robid.wiring.resources import by_cells, by_file, by_input, by_source
@@ -197,8 +196,12 @@ def group_methods(wildcards):
 
 def users_method_file(wildcards):
     """None for the built-in methods. The job's record notes what else that file loads."""
-    file = PLAN.groups(wildcards.shard)[wildcards.group][0].code
-    return from_here(file) if file else None
+    return place_of(PLAN.groups(wildcards.shard)[wildcards.group][0].code)
+
+
+def place_of(file):
+    """A method's file, and the folder of its helpers, which changes if a link on the way does."""
+    return {"path": from_here(file), "folder": from_here(file.resolve().parent)} if file else None
 
 
 def stored_screen_notice(wildcards):

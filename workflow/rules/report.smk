@@ -40,7 +40,11 @@ rule compare_studies:
         unless_current("compare_studies"),
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
         tables=[file for name in COMPARED_TABLES for file in for_each_study(name, PLAN.compared)],
-        checks=sorted({f"results/{dataset}/checks.tsv" for dataset, _ in PLAN.compared}),
+        screen_tables=expand(
+            "results/{dataset}/{name}.tsv",
+            dataset=sorted({dataset for dataset, _ in PLAN.compared}),
+            name=["checks", "known_figures"],
+        ),
     output:
         figures=figure_files("results/comparison", ["ratios", "rankings"], "comparison"),
         table="results/comparison/rankings.tsv",

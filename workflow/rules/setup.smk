@@ -16,8 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 LAUNCHER = Path(str(workflow.current_basedir)).parent / "scripts" / "run_job.py"
-IS_REMOTE = not LAUNCHER.is_file()
-if not IS_REMOTE:
+if LAUNCHER.is_file():
     runpy.run_path(str(LAUNCHER))  # from here on, `robid` is the library beside these rules
 elif not find_spec("robid") or getattr(__import__("robid"), "__version__", "") != VERSION:
     sys.exit(
@@ -27,7 +26,7 @@ elif not find_spec("robid") or getattr(__import__("robid"), "__version__", "") !
 
 from robid.wiring.rules import Rules
 
-ROBID = Rules.set_up(workflow, rules, config, OWN_SETTINGS, IS_REMOTE)
+ROBID = Rules.set_up(workflow, rules, config, OWN_SETTINGS)
 unless_current, settings, run = ROBID.unless_current, ROBID.settings, ROBID.run
 PLAN = ROBID.plan
 config = PLAN.settings  # now with every default

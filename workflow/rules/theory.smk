@@ -22,7 +22,7 @@ rule simulate_theory:
             "theory",
             "seed",
             methods=[method.plain() for method in GUESTS],
-            files={method.name: from_here(method.code) for method in GUESTS if method.code},
+            files={method.name: place_of(method.code) for method in GUESTS if method.code},
             methods_code=library_text() if GUESTS else None,
         ),
     shell:

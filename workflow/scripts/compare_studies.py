@@ -2,13 +2,17 @@ from pathlib import Path
 
 from robid.analyses import MARKER
 from robid.comparison import compare
+from robid.results import results_in
 from robid.settings.config import Figures
 from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    folders = [Path(file).parent for file in job.input["about"]]
-    # This very run may have changed the screen under an earlier run of another tag.
-    current = [folder for folder in folders if not (folder / MARKER).exists()]
-    files = compare(current, job.settings["focus"]).files(Figures(**job.settings["figures"]))
+    studies = []
+    for folder in (Path(file).parent for file in job.input["about"]):
+        # This very run may have changed the screen under an earlier run of another tag.
+        if not (folder / MARKER).exists():
+            its_own = [file for file in job.input_files if file.parent in (folder, folder.parent)]
+            studies.append(results_in(its_own))
+    files = compare(studies, job.settings["focus"]).files(Figures(**job.settings["figures"]))
     job.write(map(str, job.output_files), files)

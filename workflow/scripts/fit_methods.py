@@ -11,7 +11,7 @@ def main(job: Job) -> None:
     if file := job.settings["file"]:
         from robid.methods.user_code import loaded  # it imports scikit-learn
 
-        methods = [loaded(replace(method, code=Path(file))) for method in methods]
+        methods = [loaded(replace(method, code=Path(file["path"]))) for method in methods]
         cores = 1  # the record must learn of every file that a user's code loads
     cells = read_cells(job)
     tasks = read_tasks(job, cells)

@@ -14,7 +14,6 @@ from robid.study.gather import order_of
 from robid.tables import read_tsv
 from robid.wiring.hashes import Stamp
 from robid.wiring.job import Job
-from robid.wiring.leftovers import start_afresh
 from robid.wiring.records import verified_hash
 from robid.wiring.working_files import write_cells
 
@@ -27,7 +26,6 @@ def main(job: Job) -> None:
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
             logging.getLogger("robid").warning("Panel %s: %s", entry.name, note)
         write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
-    start_afresh(job)
 
 
 def same_source(job: Job, needed: list[str]) -> AbstractContextManager[Source]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from robid.methods.fit import require_a_result
 from robid.methods.user_code import loaded
 from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
@@ -17,10 +18,11 @@ def main(job: Job) -> None:
     guests, rows = {}, []
     for method in methods_of(job):
         if file := job.settings["files"].get(method.name):
-            method = loaded(replace(method, code=Path(file)))
+            method = loaded(replace(method, code=Path(file["path"])))
         try:
             guests[method.name], note = linear_fits(world, method), ""
         except Exception as error:  # a user's code may raise anything
+            require_a_result(method.name, error)
             note = str(error) or type(error).__name__
             logging.getLogger("robid").warning("The theory leaves out %s: %s.", method.name, note)
         rows.append((method.name, method.method, note))

@@ -1,13 +1,13 @@
 from robid.files.writing import write_text
 from robid.pipeline import write_report
 from robid.report.headline import headline
-from robid.results import Results
+from robid.results import results_in
 from robid.settings.config import Figures
 from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    results, page = Results.read(job.folder), job.output["page"]
+    results, page = results_in(job.input_files), job.output["page"]
     notices = [job.context["notice"]] if job.context["notice"] else []
     files = write_report(results, Figures(**job.settings["figures"]), notices, job.threads)
     job.write([*job.output["figures"], page], files)

@@ -1,0 +1,54 @@
+"""Which Python files of the user's a job loads, and which it looks for in vain."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from ..files.paths import HOME, from_here, is_installed
+from ..files.writing import file_digest
+
+ABSENT = "absent"
+
+
+def state_of(path: Path) -> str:
+    """The hash of a file, or else whether anything has that name."""
+    if path.is_file():
+        return file_digest(path)
+    return "a folder" if path.exists() else ABSENT
+
+
+def watch_source_files() -> dict[str, str]:
+    """The state of each such file from now on, outside the installed packages.
+
+    It is taken at that moment, so an edit while the job runs makes the job outdated.
+    """
+    states: dict[str, str] = {}
+    seen: set[Path] = set()
+    is_installed_folder = cache(is_installed)  # a job's imports ask some thousand times
+
+    def note(file: Path) -> None:
+        if file not in seen and not is_installed_folder(file.parent):
+            seen.add(file)
+            states[from_here(file)] = state_of(file)
+
+    def note_loaded(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":  # a module whose .pyc file is current is run without being opened
+            file = Path(getattr(arguments[0], "co_filename", ""))
+            if not is_installed_folder(file.parent) and file.is_file():
+                note(file)
+        elif event == "open" and str(arguments[0]).endswith(".py"):
+            note(Path(str(arguments[0])))
+
+    def note_missing(name: str, folders: Sequence[str] | None, *_: object) -> None:
+        """As the last finder, it hears of each import that fails, which a method may catch."""
+        for folder in map(Path, folders or sys.path):
+            if folder != HOME / "workflow" / "scripts":
+                note(folder / name.rpartition(".")[2])
+                note(folder / f"{name.rpartition('.')[2]}.py")
+
+    sys.addaudithook(note_loaded)
+    sys.meta_path.append(SimpleNamespace(find_spec=note_missing))
+    return states
