@@ -2,15 +2,15 @@
 
 import argparse
 import os
-import shutil
 import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .files.paths import HOME, VERSION, builtin_panels
+from .errors import INTERRUPTED, plain_message
+from .files.paths import HOME, VERSION, builtin_panels, ensure_a_cache, try_writing
+from .files.writing import write_bytes
 from .screens import ENDINGS
 
 
@@ -30,9 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
                 command(arguments)
-    except (InputError, OSError) as error:
-        if not isinstance(error, BrokenPipeError):
-            print(f"Error: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print(f"\nError: {INTERRUPTED}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        return 1
+    except Exception as error:
+        if not (plain_message(error) or isinstance(error, OSError)):
+            raise
+        print(f"Error: {plain_message(error) or error}", file=sys.stderr)
         return 1
     return 0
 
@@ -90,6 +96,12 @@ def _add_screen(command: argparse.ArgumentParser) -> None:
 
 def _run(arguments: list[str]) -> None:
     """Become Snakemake, so that signals and the exit code are its own."""
+    # Snakemake makes its cache and its folder before it reads the Snakefile.
+    ensure_a_cache()
+    parser = argparse.ArgumentParser(prog="robid run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--directory", "-d", type=Path)
+    if folder := parser.parse_known_args(arguments)[0].directory:
+        try_writing(folder)
     snakefile = str(HOME / "workflow" / "Snakefile")
     os.execv(
         sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", snakefile, *arguments]
@@ -98,15 +110,14 @@ def _run(arguments: list[str]) -> None:
 
 def _init(folder: Path) -> None:
     """Copy the config, its manual, examples and profiles. An existing file is never replaced."""
-    for source in sorted((HOME / "config").rglob("*.*")):
+    for source in sorted((HOME / "config").rglob("[!.]*.*")):
         target = folder / source.relative_to(HOME)
         if source.name == "catalogue.yaml" or "__pycache__" in source.parts:
             continue
         if target.exists():
             print(f"Kept {target}")
         else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
+            write_bytes(target, source.read_bytes())
             print(f"Wrote {target}")
     print(f"Edit config/config.yaml, then type `robid run --cores 8` in {folder.resolve()}")
 

@@ -1,6 +1,17 @@
 """The errors and warnings that a user can do something about."""
 
+import errno
 from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
+
+INTERRUPTED = "Interrupted. Run the same command again to finish."
+REMEDIES = {
+    errno.EACCES: "Fix the permissions",
+    errno.EROFS: "Choose a folder that you can write to",
+    errno.ENOSPC: "Free some disk space",
+    errno.EDQUOT: "Free some quota",
+    errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
+}
 
 
 class InputError(ValueError):
@@ -13,6 +24,15 @@ class ScreenWarning(UserWarning):
 
 class ModelWarning(UserWarning):
     """A fitted model's assumptions fail, on its training data or on the cells that it is given."""
+
+
+def plain_message(error: BaseException) -> str | None:
+    """The cause and the remedy, or None for an error that needs its traceback."""
+    if isinstance(error, InputError | BrokenExecutor):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in REMEDIES:
+        return f"{error}. {REMEDIES[error.errno]} and run again."
+    return None
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

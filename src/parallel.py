@@ -3,10 +3,13 @@
 import gc
 import multiprocessing
 import os
+import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
@@ -27,12 +30,25 @@ def in_processes(
         yield from map(function, items)
         return
     start = multiprocessing.get_context("fork" if FORKS else None)
-    with ProcessPoolExecutor(min(cores, len(items)), start, _start_worker, (function,)) as pool:
-        yield from pool.map(_call, items)
+    pool = ProcessPoolExecutor(min(cores, len(items)), start, _start_worker, (function,))
+    try:
+        # Not `pool.map`: it cancels from this thread, which crashes a pool whose workers just died.
+        waiting = deque(pool.submit(_call, item) for item in items)
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenProcessPool as error:
+        raise BrokenProcessPool(
+            "A worker process crashed or was killed, most often for lack of memory. "
+            "Run again with fewer cores or more memory."
+        ) from error.__cause__
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:
     _functions.append(function)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, without a traceback
     gc.freeze()  # what it inherited is no garbage, and searching that would copy its pages
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

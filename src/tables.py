@@ -13,6 +13,9 @@ from .files.writing import PathLike, write_bytes
 
 # A spreadsheet takes a cell that starts like this for a formula, unless an apostrophe comes first.
 FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
+# Before Python 3.13, `csv` quotes a carriage return only if the end of a row has one. No text that
+# UTF-8 can hold has the character in the middle.
+ROW_END = "\r\ud800\n"
 # Names are text even where they look like numbers.
 NAME_COLUMNS = (
     "target",
@@ -58,9 +61,8 @@ def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
 def _tsv(table: pd.DataFrame, simulated: bool) -> bytes:
     safe = _with_texts(table, lambda text: FORMULA.sub("'", text))
     safe = safe.assign(data="simulated") if simulated else safe
-    return str(
-        safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator="\n")
-    ).encode()
+    text: str = safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator=ROW_END)
+    return text.replace(ROW_END, "\n").encode()
 
 
 def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """Work on several cores."""
 
+import signal
 import subprocess
 import sys
+from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 
-from robid.errors import InputError
+from robid.errors import InputError, plain_message
 from robid.parallel import FORKS, in_processes
 
 KILLED = """
@@ -13,6 +15,16 @@ import os, signal, time
 from robid.parallel import in_processes
 for _ in in_processes(time.sleep, [0, 600, 600], 2):
     os.kill(os.getpid(), signal.SIGKILL)
+"""
+INTERRUPTED = """
+import os, signal, sys, time
+from robid.parallel import in_processes
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    for _ in in_processes(time.sleep, [0.2, *[600] * int(sys.argv[1])], 2):
+        os.killpg(0, signal.SIGINT)
+except KeyboardInterrupt:
+    sys.exit(130)
 """
 
 
@@ -31,3 +43,17 @@ def test_workers_end_when_their_job_is_killed():
     """The pipe stays open for as long as any of them lives."""
     done = subprocess.run([sys.executable, "-c", KILLED], stdout=subprocess.PIPE, timeout=120)
     assert done.returncode == -9
+
+
+def test_a_killed_worker_gets_a_plain_message():
+    with pytest.raises(BrokenProcessPool) as caught:
+        list(in_processes(signal.raise_signal, [signal.SIGKILL] * 2, 2))
+    assert "fewer cores" in plain_message(caught.value)
+
+
+@pytest.mark.skipif(not FORKS, reason="a new process may still be starting")
+@pytest.mark.parametrize("left", [1, 20], ids=["an idle worker", "items that wait"])
+def test_ctrl_c_ends_the_workers_without_a_word(left):
+    command = [sys.executable, "-c", INTERRUPTED, str(left)]
+    done = subprocess.run(command, capture_output=True, start_new_session=True, timeout=120)
+    assert (done.returncode, done.stderr) == (130, b"")

@@ -20,3 +20,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         scratch.write_text("half")
         raise RuntimeError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["A\rB", "A\r", "A\r\nB", "A\nB", 'A"\r\tB'])
+def test_a_line_break_in_a_name_does_not_split_its_row(name, tmp_path):
+    table = pd.DataFrame({"target": [name, "C"], name: [1.5, 2.5], "label": ["D", name]})
+    write_tsv(file := tmp_path / "t.tsv", table)
+    for back in (read_tsv(file), pd.read_csv(file, sep="\t")):
+        assert back.to_dict("list") == table.to_dict("list")

@@ -1,8 +1,11 @@
 """Where robid's own files are, where the user's are, and the names that follow from them."""
 
+import atexit
 import os
 import re
+import shutil
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from ..errors import InputError
@@ -15,7 +18,28 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 def builtin_panels() -> dict[str, Path]:
     """The file of each panel that comes with robid, by name."""
-    return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("*.tsv"))}
+    return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("[!.]*.tsv"))}
+
+
+def try_writing(folder: Path) -> None:
+    """Make the folder. Unless it takes a new file, raise an `OSError` that names it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(b"?")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder.absolute())) from error
+
+
+def ensure_a_cache() -> None:
+    """Snakemake, numba and Matplotlib keep caches at home. If they cannot, lend them a folder."""
+    try:
+        try_writing(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"))
+    except (OSError, RuntimeError):  # the latter for a user who has no home
+        spare = tempfile.mkdtemp(prefix="robid-cache-")
+        atexit.register(shutil.rmtree, spare, ignore_errors=True)
+        os.environ["XDG_CACHE_HOME"] = spare
+        os.environ.setdefault("MPLCONFIGDIR", spare)
 
 
 def is_installed(path: Path) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..files.paths import ensure_a_cache
 from .by_gene import is_by_gene
 from .labels import CONTROL
 from .read.genes import Genes
@@ -145,6 +146,7 @@ def normalised_blocks(
     matrix: Matrix, rows: Array, columns: Array, totals: Array, target_sum: float
 ) -> Iterator[Array]:
     """Blocks of the `rows`, scaled from their `totals` to `target_sum`, after log1p."""
+    ensure_a_cache()
     import scanpy  # two seconds, which screens that are already normalised need not pay
 
     done = 0

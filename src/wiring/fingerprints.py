@@ -46,7 +46,7 @@ def library_text() -> str:
 @cache
 def _all_text(package: Path) -> str:
     """Of the very bytes that are parsed, at a hundredth of the cost."""
-    files = sorted(package.rglob("*.py"))
+    files = sorted(package.rglob("[!.]*.py"))
     hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
     return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
 

@@ -19,9 +19,9 @@ from typing import Any
 
 from snakemake.io import ancient, local
 
-from ..errors import InputError
+from ..errors import InputError, plain_message
 from ..files import ownership
-from ..files.paths import HOME
+from ..files.paths import HOME, try_writing
 from ..files.writing import file_digest
 from .fingerprints import script_fingerprint
 from .hashes import CACHE
@@ -37,7 +37,13 @@ Wildcards = Any
 
 def invocation_of(workflow: Any) -> Invocation:
     """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
-    output = workflow.output_settings
+    output, storage = workflow.output_settings, workflow.storage_settings
+    shared = {usage.name for usage in storage.shared_fs_usage}
+    if storage.default_storage_provider or "INPUT_OUTPUT" not in shared:
+        raise InputError(
+            "robid needs a file system that all jobs share, and works with no storage plugin. "
+            "Leave out `--default-storage-provider` and `--shared-fs-usage`, in a profile too."
+        )
     return Invocation(
         launch_folder=Path(workflow.workdir_init),
         results=Path(workflow.modifier.modify_path("results/")),
@@ -97,9 +103,10 @@ class Rules:
         own_settings: Mapping[str, Any],
     ) -> "Rules":
         """The helpers, with the plan for this config. A bad one ends the run, with one message."""
-        invocation, terminal = invocation_of(workflow), Terminal()
-        CACHE.mkdir(parents=True, exist_ok=True)
+        terminal = Terminal()
         with _refusing(terminal):
+            invocation = invocation_of(workflow)
+            try_writing(CACHE)
             made = cls(Plan.of(config, invocation, own_settings), rules, terminal)
         if not invocation.in_cluster_job:
             NOW.write_text(uuid.uuid4().hex)
@@ -254,8 +261,8 @@ def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterato
         yield
     except Exception as error:
         terminal.failed = True
-        if isinstance(error, InputError):
-            sys.exit(f"Error: {error}")
+        if message := plain_message(error):
+            sys.exit(f"Error: {message}")
         place = traceback.extract_tb(error.__traceback__)[-1]
         sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")
 

@@ -1,16 +1,16 @@
 """Run one job in this process: keep its log, call its script, and record what it made."""
 
-import errno
 import json
 import logging
 import os
 import runpy
 import sys
 import traceback
+from pathlib import Path
 
-from ..errors import InputError
+from ..errors import plain_message
 from ..files import ownership
-from ..files.paths import HOME, from_here
+from ..files.paths import HOME, ensure_a_cache, from_here
 from .hashes import Stamp
 from .job import Job, library_versions
 from .leftovers import retire_leftovers
@@ -18,12 +18,12 @@ from .records import Record
 from .source_files import watch_source_files
 
 ERROR = "Error: "  # starts the last message in the log of a job that failed
-REMEDIES = {
-    errno.EACCES: "Fix the permissions",
-    errno.ENOSPC: "Free some disk space",
-    errno.EDQUOT: "Free some quota",
-    errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
-}
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 def main(script: str, log_file: str = "") -> int:
@@ -33,31 +33,33 @@ def main(script: str, log_file: str = "") -> int:
     """
     job = Job(**json.load(sys.stdin))
     # A job's threads are for its processes. With one each, no bit of a result depends on them.
-    os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")})
-    log, terminal = logging.getLogger("robid"), logging.StreamHandler(sys.stderr)
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    logging.raiseExceptions = False  # a full disk would add a traceback to each note
+    log = logging.getLogger("robid")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.addHandler(terminal)
-    if log_file:
-        log.addHandler(logging.FileHandler(log_file, "w", encoding="utf-8"))
+    log.addHandler(logging.StreamHandler(sys.stderr))
     try:
+        if log_file:
+            Path(log_file).write_bytes(b"")
+            log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
+        ensure_a_cache()
         run(script, job)
-    except KeyboardInterrupt:
-        return 130
     except Exception as error:
-        if log_file:  # the run shows the message at its end, once for all jobs that it stopped
-            log.removeHandler(terminal)
-        log.exception("The job failed.")
-        log.error(ERROR + _explanation(error, script, job, log_file))
+        message = ERROR + _explanation(error, script, job, log_file)
+        ending = f"The job failed.\n{traceback.format_exc()}{message}\n"
+        try:  # the run shows the message at its end, once for all jobs that it stopped
+            with Path(log_file).open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(ending)
+        except OSError:  # the rule has no log, or the disk no room for it
+            print(message if plain_message(error) else ending, file=sys.stderr)
         return 1
     return 0
 
 
 def _explanation(error: Exception, script: str, job: Job, log_file: str) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, OSError) and error.errno in REMEDIES:
-        return f"{error}. {REMEDIES[error.errno]} and run again."
+    if message := plain_message(error):
+        return message
     text = f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
     in_script = traceback.extract_tb(error.__traceback__)[-1].filename.endswith(script)
     if in_script and isinstance(error, KeyError | AttributeError | NameError):

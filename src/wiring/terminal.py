@@ -11,7 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..errors import INTERRUPTED
 from ..files.paths import HOME
+from ..files.writing import size_and_time
 from ..settings.changes import changes
 from .job import Job
 from .leftovers import COMPARISON
@@ -33,19 +35,35 @@ class Terminal(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.failed = False
+        self._interrupted = False
         self._total = 0
         self._started: set[int] = set()
         self._failures: dict[int, dict[str, Any]] = {}  # the `job_error` events of robid's jobs
+        self._old_logs: dict[str, tuple[int, int] | None] = {}  # as they were before their jobs
         self._exits: list[str] = []  # Snakemake's messages on how their commands ended
 
     def listen(self) -> None:
-        """From now on, hear what Snakemake logs."""
+        """From now on, hear what Snakemake logs, and of a Ctrl-C that it does not catch."""
         LOGGER.addHandler(self)
+        show_traceback = sys.excepthook
+
+        def uncaught(kind: type[BaseException], *details: Any) -> None:
+            self.failed = True
+            if kind is KeyboardInterrupt:
+                self._interrupted = True
+            else:
+                show_traceback(kind, *details)
+
+        sys.excepthook = uncaught
 
     def emit(self, record: logging.LogRecord) -> None:
         event, fields = _event_of(record), vars(record)
         if event == "run_info":
             self._total = fields.get("stats", {}).get("total", 0)
+        elif event == "job_info":
+            self._old_logs |= {log: _version(log) for log in fields.get("log", ())}
+        elif str(record.msg).startswith("Terminating processes on user request"):
+            self._interrupted = True
         elif event == "job_finished":
             self._failures.pop(fields.get("job_id", -1), None)  # a second attempt succeeded
         elif event == "progress" and fields["done"] == fields["total"]:
@@ -75,7 +93,9 @@ class Terminal(logging.Handler):
 
     def conclude(self, plan: Plan, jobs: Sequence[Job]) -> None:
         """Print why the run failed, each mistake once, or else its answer if that is current."""
-        if self.failed:
+        if self._interrupted:
+            print(f"\n{ERROR}{INTERRUPTED}", file=sys.stderr)
+        elif self.failed:
             for reason in dict.fromkeys(map(self._reason, self._failures.values())):
                 print(f"\n{ERROR}{reason}", file=sys.stderr)
         elif not any(map(why_outdated, jobs)):
@@ -83,11 +103,13 @@ class Terminal(logging.Handler):
 
     def _reason(self, failure: dict[str, Any]) -> str:
         """What the job itself said, what the cluster said, and else how its command ended."""
-        logs = list(failure.get("log", ()))
+        # A job that never started has no log, or that of an earlier run.
+        named = list(failure.get("log", ()))
+        logs = [log for log in named if _version(log) not in (None, self._old_logs.get(log))]
         reasons = [_last_error(Path(logs[0])) if logs else "", failure.get("rule_msg") or ""]
         if reasons[0] and not reasons[1]:
             return str(reasons[0])
-        exits = [HOW_IT_ENDED.search(text) for text in self._exits if logs and logs[0] in text]
+        exits = [HOW_IT_ENDED.search(text) for text in self._exits if named and named[0] in text]
         if not reasons[0] and exits and exits[-1]:
             reasons.append(f"Its command {exits[-1][1]}.")
             if re.search("SIGKILL|status 137", exits[-1][1]):
@@ -107,6 +129,12 @@ def _is_ours(record: logging.LogRecord) -> bool:
 
 def _title(job: dict[str, Any]) -> str:
     return " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
+
+
+def _version(log: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return size_and_time(Path(log))
+    return None
 
 
 def _last_error(log: Path) -> str:

@@ -1,12 +1,13 @@
 """What is said of a run, from Snakemake's log events."""
 
 import logging
+import sys
 
 import pytest
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from robid.files.writing import write_text
-from robid.wiring.terminal import Terminal
+from robid.wiring.terminal import LOGGER, Terminal
 
 OURS = "python run_job.py scripts/fit_methods.py"
 
@@ -72,3 +73,28 @@ def test_a_job_that_succeeds_at_the_second_attempt_has_not_failed(terminal, caps
     assert "fit_methods" not in ending(terminal, capsys)
     shown(terminal, event=LogEvent.PROGRESS, done=2, total=2)
     assert not terminal.failed
+
+
+@pytest.mark.parametrize("refusal", ["", "sbatch: error: Invalid account."])
+@pytest.mark.parametrize("log", [None, "\nError: from an earlier run"])
+def test_a_job_that_never_started_has_no_log(log, refusal, terminal, capsys):
+    if log:
+        write_text("1.log", log)
+    shown(terminal, event=LogEvent.JOB_INFO, jobid=1, rule_name="a", wildcards={}, log=["1.log"])
+    fail(terminal, 1, rule_msg=refusal)
+    said = ending(terminal, capsys)
+    assert refusal in said
+    assert "earlier" not in said
+    assert "1.log" not in said
+    write_text("1.log", "\nError: from this run")
+    assert "from this run" in ending(terminal, capsys)
+
+
+def test_ctrl_c_while_planning_gives_neither_a_traceback_nor_an_answer(
+    terminal, capsys, monkeypatch
+):
+    monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    monkeypatch.setattr(LOGGER, "handlers", [])
+    terminal.listen()
+    sys.excepthook(KeyboardInterrupt, KeyboardInterrupt(), None)
+    assert ending(terminal, capsys).startswith("\nError: Interrupted.")

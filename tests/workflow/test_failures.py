@@ -2,11 +2,13 @@
 
 import os
 import resource
+import signal
+import subprocess
 
 import pytest
 
 from robid.files.writing import write_text
-from tests.workflow.runs import Run, copy_project, printed
+from tests.workflow.runs import APART, Run, copy_project, printed
 from tests.workflow.walk import START, STUDY
 
 
@@ -38,6 +40,31 @@ def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
     output = printed(run.command(dataset="demo"), run.home, succeeds=False, preexec_fn=limit)
     assert "File too large" in output[output.index("\nError: ") :]
     assert "memory" not in output
+
+
+def test_a_folder_that_takes_no_file_at_the_start_is_named(tmp_path):
+    run = Run(tmp_path)
+    write_text(tmp_path / ".snakemake/robid", "a file, so that nothing can be written in it")
+    assert last_line(run(dataset="demo", succeeds=False)).startswith("Error: [Errno")
+
+
+def test_jobs_must_share_a_file_system(tmp_path):
+    output = Run(tmp_path)("-n", "--shared-fs-usage", "none", dataset="demo", succeeds=False)
+    assert last_line(output).startswith("Error: robid needs a file system that all jobs share")
+
+
+def test_ctrl_c_blames_no_job(stubbed):
+    (stubbed.folder / "lib/helper.py").write_text(
+        "import time; print('!', flush=True); time.sleep(600)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(stubbed.command(), cwd=stubbed.home, **APART | pipes) as process:
+        assert "!\n" in process.stdout
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.stdout.read()
+    assert process.returncode != 0
+    assert last_line(output).startswith("Error: Interrupted.")
+    assert "Traceback" not in output
 
 
 def test_a_damaged_list_of_origins_gets_a_message(stubs, tmp_path):

@@ -29,9 +29,12 @@ gc.set_threshold(200_000)
 atexit.register(gc.freeze)
 
 if __name__ == "__main__":
-    from robid.wiring.runner import main
-
     # Once glibc has freed so large a block, it reuses the memory of smaller arrays. Before that it
     # hands it back to the system each time. See M_MMAP_THRESHOLD in mallopt(3).
     bytes(16 << 20)
-    sys.exit(main(*sys.argv[1:]))
+    try:
+        from robid.wiring.runner import main
+
+        sys.exit(main(*sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

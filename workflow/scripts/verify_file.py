@@ -1,10 +1,13 @@
 from pathlib import Path
 
+from robid.files.writing import atomic
+from robid.screens.changing import unchanged
 from robid.screens.download.checksums import ExpectedFile, verify_existing, write_receipt
 from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
     file, path = job.context["file"], Path(job.context["path"])
-    sha256 = verify_existing(path, ExpectedFile(file["bytes"], file["sha256"], file["md5"]))
-    write_receipt(job.output["receipt"], path, sha256)
+    with atomic(job.output["receipt"]) as receipt, unchanged(path):
+        sha256 = verify_existing(path, ExpectedFile(file["bytes"], file["sha256"], file["md5"]))
+        write_receipt(receipt, path, sha256)

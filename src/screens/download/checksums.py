@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...files.writing import PathLike, files_of, size_and_time, write_json
+from ..changing import unchanged
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
     hashes = {"sha256": hashlib.sha256()}
     if expected.md5:
         hashes["md5"] = hashlib.md5(usedforsecurity=False)
-    with progress(f"Checking {path.name}", size) as bar:
+    with unchanged(path), progress(f"Checking {path.name}", size) as bar:
         for block in _blocks(path):
             for digest in hashes.values():
                 digest.update(block)

@@ -15,6 +15,7 @@ from anndata import AnnData
 from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
+from ..changing import unchanged
 from .cell_table import CellTable, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
@@ -52,7 +53,9 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
         elif isinstance(data, pd.DataFrame):
             yield _from_table(split_table(plain_table(data), options))
         else:
-            yield _reader_for(data)(data, options, stack)
+            read = _reader_for(data)
+            with unchanged(data):
+                yield read(data, options, stack)
 
 
 def is_mudata(data: Data) -> bool:
@@ -98,7 +101,12 @@ def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnDat
     try:
         file = stack.enter_context(h5py.File(path, "r"))
     except OSError as error:
-        if "unable to lock" in str(error) and error.errno != errno.EAGAIN:
+        if error.errno == errno.EAGAIN:
+            raise InputError(
+                "Another program has it open for writing. Let that finish, or close the file "
+                "there, and run again."
+            ) from error
+        if "unable to lock" in str(error):
             raise InputError(
                 "Its file system cannot lock files, as some network drives cannot. The file is "
                 "fine. Set the environment variable HDF5_USE_FILE_LOCKING=FALSE and run again."
