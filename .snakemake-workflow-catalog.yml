@@ -5,7 +5,7 @@ usage:
       setting it downloads the 10.7 GB K562 screen; `--config dataset=demo` runs offline.
     flags: ""
   software-stack-deployment:
-    conda: false # only in a clone
+    conda: true
     apptainer: false
     apptainer+conda: false
   report: true

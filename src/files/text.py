@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
 
 from ..errors import InputError
 
@@ -53,6 +52,13 @@ def read_rows(path: Path) -> list[list[str]]:
 
 
 def _workbook(path: Path) -> list[list[list[str]]]:
+    try:  # the Snakefile reads panels, and must plan without the jobs' libraries
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError as error:
+        raise InputError(
+            f"{path} is a workbook, which needs python-calamine. "
+            "Install that beside Snakemake, or save the sheet as CSV."
+        ) from error
     try:
         book = CalamineWorkbook.from_path(path)
         sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]

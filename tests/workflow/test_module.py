@@ -93,10 +93,6 @@ def test_a_remote_module_runs_the_installed_library(repository, tmp_path):
     assert read_tsv(tmp_path / RESULTS / "perturbed/rankings.tsv").mse.sum() > 0
 
 
-@pytest.mark.parametrize(
-    ("tag", "flags", "message"),
-    [("other", [], "needs version 0.0.1"), ("same", ["--sdm", "conda"], "Leave out `--sdm conda`")],
-)
-def test_a_remote_module_refuses_other_code(tag, flags, message, repository, tmp_path):
-    parent(tmp_path, remote(repository, tag))
-    assert message in printed([*SNAKEMAKE, "--dry-run", *flags], tmp_path, succeeds=False)
+def test_a_remote_module_refuses_another_version(repository, tmp_path):
+    parent(tmp_path, remote(repository, "other"))
+    assert "needs version 0.0.1" in printed([*SNAKEMAKE, "--dry-run"], tmp_path, succeeds=False)
