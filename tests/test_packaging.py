@@ -1,6 +1,8 @@
 """The files that say what to install agree with each other."""
 
+import os
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -8,7 +10,9 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from robid.errors import InputError
 from robid.files.paths import VERSION
+from robid.files.text import read_rows
 from tests.support import ROOT
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -62,6 +66,13 @@ def test_the_conda_jobs_have_each_library_within_its_bounds():
             assert versions[needed.name] in needed.specifier, needed
 
 
+def test_a_workbook_asks_for_its_reader_where_that_is_lacking(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    (panel := tmp_path / "genes.xlsx").touch()
+    with pytest.raises(InputError, match="needs python-calamine"):
+        read_rows(panel)
+
+
 def test_only_the_test_command_installs_test_tools():
     assert UV["default-groups"] == []
     tools = {Requirement(line).name for line in PYPROJECT["dependency-groups"]["dev"]}
@@ -73,6 +84,29 @@ def test_the_lock_file_is_not_tracked():
     assert "uv.lock" in lines(".gitignore")
     if (ROOT / ".git").exists():
         assert not subprocess.check_output(["git", "ls-files", "uv.lock"], cwd=ROOT)
+
+
+def test_git_reads_the_checkout_of_another_user_after_the_steps_on_github(tmp_path):
+    checkout = tmp_path / "checkout"
+    subprocess.run(["git", "init", "-q", checkout], check=True)
+    container = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(tmp_path),
+        "GITHUB_WORKSPACE": str(checkout),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+    }
+
+    def run(command):
+        options = {"cwd": checkout, "env": container, "capture_output": True, "text": True}
+        return subprocess.run(["sh", "-c", command], **options)
+
+    workflow = yaml.safe_load((ROOT / ".github/workflows/ci.yaml").read_text())
+    commands = [step["run"] for step in workflow["jobs"]["checks"]["steps"] if "run" in step]
+    assert "dubious ownership" in run("git ls-files").stderr
+    for command in commands[: commands.index(".ci/run")]:
+        run(command).check_returncode()
+    run("git ls-files").check_returncode()
 
 
 def test_the_version_and_the_oldest_snakemake_stand_alike_everywhere():
