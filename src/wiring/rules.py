@@ -66,15 +66,12 @@ class Call:
 
     job: Job
     python: str
-    is_watched: Callable[[Job], bool]
 
     def of(self, script: str) -> Job:
         """The job, with the fingerprint of the script that runs it."""
         return replace(self.job, code=script_fingerprint(HOME / "workflow" / script))
 
     def __getitem__(self, script: str) -> str:
-        if not self.is_watched(self.job):  # nothing would ever run it again
-            raise InputError(f"The rule that runs {script} needs `unless_current(…)` as an input")
         command = shlex.join([self.python, str(LAUNCHER), script])
         return f"{command} <<< {shlex.quote(self.of(script).json)}"
 
@@ -90,9 +87,8 @@ class Rules:
     rules: Any
     terminal: Terminal
     jobs: list[Job] = field(default_factory=list)
-    _names: set[str] = field(default_factory=set)
-    _scripts: set[str] = field(default_factory=set)
-    _watched: set[tuple[Path, ...]] = field(default_factory=set)
+    # Each rule's script by the rule's name. It is None from `unless_current` until `run`.
+    _scripts: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def set_up(
@@ -114,15 +110,15 @@ class Rules:
             atexit.register(made._conclude, Path.cwd())
         return made
 
-    def unless_current(self, rule: str, script: str = "") -> Callable[[Wildcards], Any]:
-        """An input that makes the rule run unless its record holds. `rule` is the rule's own name.
+    def unless_current(self, rule: str) -> Callable[[Wildcards], Any]:
+        """An input that makes the rule run unless its record holds.
 
-        The rule's script is scripts/<rule>.py, unless `script` names another.
+        `rule` is the rule's own name, which Snakemake does not tell an input function.
         """
         with _refusing(self.terminal):
-            if rule in self._names:
+            if rule in self._scripts:
                 raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
-        self._names.add(rule)
+        self._scripts[rule] = None
 
         outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job
 
@@ -132,7 +128,7 @@ class Rules:
             if key not in outdated and not self.plan.invocation.in_cluster_job:
                 outdated[key] = False  # `_job` fills in all inputs, and so this one too
                 with _refusing(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
-                    job = self._job(rule, script or f"scripts/{rule}.py", wildcards)
+                    job = self._job(rule, wildcards)
                     outdated[key] = self._must_run(" ".join(key), job)
             return local(str(NOW)) if outdated.get(key) else ancient(local(str(NOW)))
 
@@ -166,17 +162,22 @@ class Rules:
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
             )
-            return Call(job, python, self._is_watched)
+            return Call(job, python)
 
         return call
 
-    def run(self, script: str) -> str:
+    def run(self, script: str = "") -> str:
         """The rule's shell command, which calls `main(job)` of a script in workflow/.
 
-        Snakemake's `script:` fails on a space in Python's path, and reruns on an edited comment.
+        That is scripts/<rule>.py by default. Snakemake's `script:` fails on a space in Python's
+        path, and reruns on an edited comment.
         """
-        self._scripts.add(script)
-        return f"{{params.settings[{script}]}} {{log:q}}"
+        with _refusing(self.terminal):
+            rule = next(reversed(self._scripts))  # `shell` is the last part of its rule
+            if self._scripts[rule]:  # nothing would ever run it again
+                raise InputError(f"The rule after {rule} needs `unless_current(…)` as an input.")
+        self._scripts[rule] = script or f"scripts/{rule}.py"
+        return f"{{params.settings[{self._scripts[rule]}]}} {{log:q}}"
 
     @cached_property
     def _software(self) -> Mapping[str, str]:
@@ -188,20 +189,17 @@ class Rules:
     def _users_files(self) -> list[str]:
         return sorted(map(str, self.plan.users_files))
 
-    def _is_watched(self, job: Job) -> bool:
-        """Whether `unless_current` has been asked about the job."""
-        return self.plan.invocation.in_cluster_job or tuple(job.output_files) in self._watched
-
-    def _job(self, name: str, script: str, wildcards: Wildcards) -> Job:
+    def _job(self, name: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""
         rule = getattr(self.rules, name)
         inputs, outputs = (_filled(files, wildcards) for files in (rule.input, rule.output))
+        script = self._scripts[name] or ""
         needs = {
             "an output named `record`": outputs.keys() & {"record", "receipt"},
             "`params: settings=settings(…)`": callable(rule.params.get("settings")),
             "its other params inside `settings(name=value)`": len(rule.params) <= 1,
-            f'`shell: run("{script}")`': script in self._scripts,
-            f"the file workflow/{script}": (HOME / "workflow" / script).is_file(),
+            "`shell: run()`": script,
+            f"the file workflow/{script}": (HOME / "workflow" / script).exists(),
         }
         if lacking := [need for need, met in needs.items() if not met]:
             raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
@@ -214,7 +212,6 @@ class Rules:
         if not self.jobs and self.plan.invocation.runs_jobs():
             record_origins(self.plan.origins, self.plan.invocation.results)
         self.jobs.append(job)
-        self._watched.add(tuple(job.output_files))
         return job
 
     def _must_run(self, title: str, job: Job) -> bool:

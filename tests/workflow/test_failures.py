@@ -78,7 +78,7 @@ rule mine:
     output: table="results/mine/a.tsv", record="results/mine/made_from/mine.json"
     log: "mine.log"
     params: settings=settings("seed")
-    shell: run("scripts/mine.py")
+    shell: run()
 """
 
 

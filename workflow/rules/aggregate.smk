@@ -29,7 +29,7 @@ rule summarise:
             analyses_code=analyses_code("measure", "tabulate"),
         ),
     shell:
-        run("scripts/summarise.py")
+        run()
 
 
 rule answer:

@@ -19,7 +19,7 @@ rule download_file:
     params:
         settings=settings("download", context={"path": file_path, "file": file_settings}),
     shell:
-        run("scripts/download_file.py")
+        run()
 
 
 rule verify_file:
@@ -39,7 +39,7 @@ rule verify_file:
     params:
         settings=settings(context={"path": file_path, "file": file_settings}),
     shell:
-        run("scripts/verify_file.py")
+        run()
 
 
 rule simulate_screen:
@@ -58,7 +58,7 @@ rule simulate_screen:
     params:
         settings=settings(context={"path": file_path, "file": file_settings}),
     shell:
-        run("scripts/simulate_screen.py")
+        run()
 
 
 rule download:

@@ -26,4 +26,4 @@ rule fit_methods:
             methods_code=group_code,
         ),
     shell:
-        run("scripts/fit_methods.py")
+        run()

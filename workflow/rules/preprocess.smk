@@ -26,7 +26,7 @@ rule preprocess_screen:
             context={"receipts": receipts},
         ),
     shell:
-        run("scripts/preprocess_screen.py")
+        run()
 
 
 # Where the source is gone, the screen and its tables are no rule's outputs, so that Snakemake
@@ -38,7 +38,7 @@ for dataset, stored in PLAN.stored.items():
             name:
                 f"restore_{dataset}_{table}"
             input:
-                unless_current(f"restore_{dataset}_{table}", "scripts/restore_table.py"),
+                unless_current(f"restore_{dataset}_{table}"),
                 screen=f"results/{dataset}/screen.h5ad",
             output:
                 table=f"results/{dataset}/{table}.tsv",

@@ -31,7 +31,7 @@ rule write_report:
             context={"notice": stored_screen_notice},
         ),
     shell:
-        run("scripts/write_report.py")
+        run()
 
 
 rule compare_studies:
@@ -68,4 +68,4 @@ rule compare_studies:
             template_code=TEMPLATE_CODE,
         ),
     shell:
-        run("scripts/compare_studies.py")
+        run()

@@ -4,7 +4,7 @@
 #   output:  record=f"{MADE_FROM}/…json"   that record: what its result was made from
 #   params:  settings=settings("KEY", …)   keys of the config, and further values as name=value.
 #                                          Those under context={…}, such as URLs, rerun nothing.
-#   shell:   run("scripts/NAME.py")        which calls `main(job)` in that script
+#   shell:   run()                         which calls `main(job)` in scripts/NAME.py
 #
 # The script finds them in job.input["name"], job.output["name"], job.settings["KEY"],
 # job.context["name"], job.wildcards["name"] and job.threads. A plain Snakemake rule works too.

@@ -34,7 +34,7 @@ rule rank_side_studies:
             analyses_code=analyses_code("measure_side", "tabulate_side"),
         ),
     shell:
-        run("scripts/rank_side_studies.py")
+        run()
 
 
 rule copy_side_tables:
@@ -54,4 +54,4 @@ rule copy_side_tables:
     params:
         settings=settings(),
     shell:
-        run("scripts/copy_side_tables.py")
+        run()

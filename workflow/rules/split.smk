@@ -21,4 +21,4 @@ rule split_shifts:
     params:
         settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha"),
     shell:
-        run("scripts/split_shifts.py")
+        run()

@@ -22,7 +22,7 @@ rule gather_panel:
             context={"source": source_path, "receipts": receipts},
         ),
     shell:
-        run("scripts/gather_panel.py")
+        run()
 
 
 # The values of most genes stay in the screen, and cells.npz says where. So the rules that read
@@ -49,4 +49,4 @@ rule choose_predictors:
     params:
         settings=settings("adjust"),
     shell:
-        run("scripts/choose_predictors.py")
+        run()

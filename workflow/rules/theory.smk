@@ -26,7 +26,7 @@ rule simulate_theory:
             methods_code=library_text() if GUESTS else None,
         ),
     shell:
-        run("scripts/simulate_theory.py")
+        run()
 
 
 rule plot_theory:
@@ -48,7 +48,7 @@ rule plot_theory:
     params:
         settings=settings("figures"),
     shell:
-        run("scripts/plot_theory.py")
+        run()
 
 
 rule theory:
