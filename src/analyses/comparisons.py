@@ -62,12 +62,12 @@ def _comparisons(by_group: dict[tuple[str, str], pd.DataFrame], names: list[str]
     for group, errors in by_group.items():
         columns = {name: errors[name].to_numpy(float) for name in names if name in errors}
         for method, versus in permutations(columns, 2):
-            ratios = log_ratio(columns[method], columns[versus])
-            ratios = ratios[~np.isnan(ratios)]
-            if len(ratios):
-                estimate = Estimate.of(ratios)
-                factors = np.exp(np.clip([estimate.mean, estimate.low, estimate.high], -700, 700))
-                rows.append((*group, method, versus, *factors, len(ratios), (ratios < 0).sum()))
+            estimate = Estimate.paired(columns[method], columns[versus])
+            if estimate.n:
+                won = (log_ratio(columns[method], columns[versus]) < 0).sum()
+                rows.append(
+                    (*group, method, versus, *estimate.as_ratio().values(), estimate.n, won)
+                )
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

@@ -14,7 +14,7 @@ from ..settings.study import Splitting
 from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
-from ..study.split import KINDS, REGIMES, regimes
+from ..study.split import REGIMES, regimes
 from .recipe import LabelledCells, Predictor
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) ->
     return pd.DataFrame(
         {
             "perturbation": labels["name"].to_numpy(),
-            "kind": np.where(labels["own"], *KINDS),
+            "kind": np.where(labels["own"], "predictor", "other"),
             "regime": np.take(REGIMES, regime),
             "overlap": share,
             "n_cells": grouped.sizes[1:],

@@ -12,6 +12,7 @@ from ..errors import InputError, listing
 from ..files.paths import VERSION
 from ..panels.gene_names import resolve
 from ..screens.filters import MIN_CONTROLS
+from ..screens.normalise import log_normalised
 from ..screens.preprocess import screen_in_memory
 from ..screens.read.formats import Data
 from ..screens.read.matrix import Array
@@ -182,7 +183,7 @@ def _choose(
     x, done = np.empty((len(controls), matrix.shape[1]), np.float32), 0
     for block in matrix.gather(controls, np.arange(matrix.shape[1])):
         if opened.expression.values == COUNTS:
-            block = np.log1p(block * (screen.about["target_sum"] / block.sum(1, keepdims=True)))
+            block = log_normalised(block, block.sum(axis=1), screen.about["target_sum"])
         x[done : done + len(block)] = block
         done += len(block)
     y = (x[:, genes.ids.index(response.id)] if score is None else score[controls]).astype(float)

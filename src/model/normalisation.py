@@ -8,6 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError, ModelWarning
+from ..screens.normalise import log_normalised
 from ..screens.read.expression import Expression
 from ..screens.read.genes import Genes
 from ..screens.read.matrix import Array, take
@@ -111,9 +112,7 @@ class Normalisation:
         if totals.recorded:
             sums[:] = totals.common
         counts = values if expression.values == COUNTS else np.expm1(values)
-        return np.asarray(
-            np.log1p(counts * self.target_sum / np.where(sums > 0, sums, np.nan)[:, None])
-        )
+        return log_normalised(counts, sums, self.target_sum)
 
     def _check_genes(self, totals: Totals) -> None:
         columns = {

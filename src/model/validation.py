@@ -8,7 +8,7 @@ import pandas as pd
 from ..methods import rob_id
 from ..shifts.linalg import Array
 from ..study.split import KINDS
-from ..study.statistics import Estimate, log_ratio
+from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
 from .recipe import LabelledCells, Linear, Predictor
 
@@ -45,8 +45,12 @@ def held_out_errors(cells: LabelledCells, base: Any, seed: int) -> pd.DataFrame:
         predictions = _predictions(cells.only(~(held | pairs_with_them)), test.values, base, seed)
         for row, predicted in zip(sums, predictions, strict=True):
             row += np.bincount(unit[test.codes], (predicted - test.values[:, -1]) ** 2, len(table))
-    columns = {"perturbation": tested["pooled"], "kind": np.where(tested["own"], *KINDS)}
-    columns |= {"fold": fold[tested.index], "n_cells": tested["n_cells"]}
+    columns = {
+        "perturbation": tested["pooled"],
+        "kind": np.where(tested["own"], "predictor", "other"),
+        "fold": fold[tested.index],
+        "n_cells": tested["n_cells"],
+    }
     errors = dict(zip(METHODS, sums[:, tested.index] / tested["n_cells"].to_numpy(), strict=True))
     return pd.DataFrame(columns | errors).reset_index(drop=True)
 
@@ -72,12 +76,11 @@ def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
         for method in METHODS:
             values = of_kind[method].to_numpy()
             mse = Estimate.of(values)
-            ratio = Estimate.of(log_ratio(values, of_kind["mean"].to_numpy()))
+            ratio = Estimate.paired(values, of_kind["mean"]).as_ratio()
             bound = float(conformal_bound(values, level)) if n >= needed else np.nan
             note = "" if n >= needed else f"a bound needs {needed} perturbations, not {n}"
             interval = (mse.mean, np.maximum(mse.low, 0), mse.high)
-            ratios = np.exp([ratio.mean, ratio.low, ratio.high])
-            rows.append((kind, method, *interval, *ratios, n, bound, note))
+            rows.append((kind, method, *interval, *ratio.values(), n, bound, note))
     estimates = [name + end for name in ("mse", "ratio") for end in ("", "_low", "_high")]
     return pd.DataFrame(
         rows, columns=["kind", "method", *estimates, "n_perturbations", "bound", "note"]

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..files.paths import ensure_a_cache
 from .by_gene import is_by_gene
 from .labels import CONTROL
+from .normalise import log_normalised
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
 from .read.obs import read_labels
@@ -146,15 +146,8 @@ def normalised_blocks(
     matrix: Matrix, rows: Array, columns: Array, totals: Array, target_sum: float
 ) -> Iterator[Array]:
     """Blocks of the `rows`, scaled from their `totals` to `target_sum`, after log1p."""
-    ensure_a_cache()
-    import scanpy  # two seconds, which screens that are already normalised need not pay
-
     done = 0
     for counts in matrix.gather(rows, columns):
-        # One more column stands for all other genes, so that scanpy sees each cell's true total.
-        others = totals[done : done + len(counts)] - counts.sum(axis=1, dtype=totals.dtype)
-        cells = scanpy.AnnData(np.column_stack([counts, others]))
-        scanpy.pp.normalize_total(cells, target_sum=target_sum)
-        # Within 1e-7 of log1p, which NumPy computes more slowly.
-        yield np.log(np.add(cells.X[:, :-1], 1, dtype=np.float32))
+        logs = log_normalised(counts, totals[done : done + len(counts)], target_sum)
+        yield logs.astype(np.float32, copy=False)
         done += len(counts)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from ..shifts.linalg import Array, raised_to
@@ -40,19 +41,32 @@ def half_width(spread: Array, n: Array) -> Array:
 
 @dataclass(frozen=True)
 class Estimate:
-    """The mean of one number for each target, with its 95 % t interval."""
+    """The mean of `n` numbers, such as one for each target, with its 95 % t interval."""
 
     mean: float
     low: float
     high: float
+    n: int
 
     @classmethod
     def of(cls, values: Array) -> "Estimate":
-        """The estimate from these values. Fewer than two give no interval."""
+        """The estimate from those values that are known. Fewer than two give no interval."""
+        values = values[~np.isnan(values)]
         if len(values) < 2:
-            return cls(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
-        mean, half = values.mean(), half_width(values.std(ddof=1), np.asarray(len(values)))
-        return cls(float(mean), float(mean - half), float(mean + half))
+            return cls(float(values[0]) if len(values) else np.nan, np.nan, np.nan, len(values))
+        mean = values.mean()
+        half = half_width(values.std(ddof=1), np.asarray(len(values)))
+        return cls(float(mean), float(mean - half), float(mean + half), len(values))
+
+    @classmethod
+    def paired(cls, errors: ArrayLike, versus: ArrayLike) -> "Estimate":
+        """The mean log ratio of two methods' errors, over the pairs in which both are known."""
+        return cls.of(log_ratio(np.asarray(errors, float), np.asarray(versus, float)))
+
+    def as_ratio(self, name: str = "ratio") -> dict[str, float]:
+        """A mean log ratio as a table's columns: the ratio, and the ends of its interval."""
+        ratios = np.exp(np.clip([self.mean, self.low, self.high], -700, 700))
+        return dict(zip((name, f"{name}_low", f"{name}_high"), ratios, strict=True))
 
     @property
     def side(self) -> int:

@@ -119,6 +119,11 @@ def test_the_validation_is_that_of_models_fitted_by_hand(monkeypatch):
     np.testing.assert_allclose(table.mse, [*own.mean(), *other.mean()])
     np.testing.assert_allclose(table.bound, [np.nan] * 4 + list(other.max()))
     np.testing.assert_allclose(table.mse_high["other"], other.mean() + 2.262157 * other.sem())
+    logs = np.log(other.div(other["mean"], axis=0))
+    np.testing.assert_allclose(table.ratio["other"], np.exp(logs.mean()))
+    np.testing.assert_allclose(
+        table.ratio_low["other"], np.exp(logs.mean() - 2.262157 * logs.sem())
+    )
     assert list(table.n_perturbations) == [2] * 4 + [10] * 4
 
 
@@ -177,3 +182,10 @@ def test_a_lead_over_the_control_mean_must_be_clear(high, doubted):
     model = robid.fit_model(problem(), "Y", ["E"])
     model.validation["ratio_high"] = high
     assert ("not clearly better" in " ".join(str(model).split())) == doubted
+
+
+def test_evaluate_reports_the_models_own_bound():
+    model = robid.fit_model(problem(), "Y", ["A", "B", "E"])
+    bounds = model.validation.query("kind == 'other'").set_index("method").bound
+    assert bounds.is_unique
+    assert set(model.evaluate(problem(1)).query("kind == 'other'").bound) == {bounds["model"]}

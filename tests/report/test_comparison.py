@@ -56,6 +56,13 @@ def test_the_ratios_are_those_by_hand(rule, studies):
     np.testing.assert_allclose(pooled.ratio_low, np.exp(low), 1e-5)
     assert low.notna().sum() >= 8
 
+    first, second, *rest = (
+        np.log(results.targets.query("selection == @rule").groupby(KEYS).mse.mean())
+        for results in studies
+    )
+    screens = pd.concat([pd.concat([first, second], axis=1).mean(axis=1), *rest], axis=1)
+    np.testing.assert_allclose(pooled.mse, np.exp(screens.mean(axis=1))[pooled.index])
+
 
 def test_a_tuned_and_a_fixed_comparison_differ(studies):
     tuned, fixed = robid.compare(studies), robid.compare(studies, selection="fixed")

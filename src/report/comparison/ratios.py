@@ -10,12 +10,11 @@ from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.words import joined
 from ...errors import InputError
 from ...study.split import MAIN_ROWS
-from ...study.statistics import Estimate, log_ratio
+from ...study.statistics import Estimate
 
 POOLED, SIMULATED = "pooled", "simulated"
 FEWEST_SCREENS = 3  # for an interval over them
 KEYS = ["tag", "kind", "regime", "method"]
-RATIOS = ["ratio", "ratio_low", "ratio_high"]
 
 
 def ratio_table(
@@ -34,7 +33,6 @@ def ratio_table(
         for key, group in by_study.groupby(KEYS, sort=False)
     ]
     table = pd.concat([by_study, pd.DataFrame(pools)], ignore_index=True)
-    table[RATIOS] = np.exp(table[RATIOS].clip(-700, 700))
     return table.assign(versus=focus)
 
 
@@ -47,9 +45,8 @@ def _row(
     ours, theirs = (
         rows_where(targets, method=name).set_index("target")["mse"] for name in (method, focus)
     )
-    ratios = log_ratio(ours.to_numpy(float), theirs.reindex(ours.index).to_numpy(float))
-    estimate, were_run = Estimate.of(ratios[~np.isnan(ratios)]), study.method_labels
-    if absent := [name for name in (method, focus) if name not in were_run]:
+    estimate = Estimate.paired(ours, theirs.reindex(ours.index))
+    if absent := [name for name in (method, focus) if name not in study.method_labels]:
         note = f"{absent[0]} was not run"
     elif targets.empty:
         note = "no shifts"
@@ -66,8 +63,8 @@ def _row(
         "method": method,
         "selection": rule,
         "mse": ours.mean(),
-        **dict(zip(RATIOS, (estimate.mean, estimate.low, estimate.high), strict=True)),
-        "n_targets": np.isfinite(ratios).sum(),
+        **estimate.as_ratio(),
+        "n_targets": estimate.n,
         "n_screens": int(not np.isnan(estimate.mean)),
         "note": note,
         "data": SIMULATED if metadata.simulated else "",
@@ -82,9 +79,9 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
             "Pass one rule as `selection`, or give the studies different tags."
         )
     known = rows.dropna(subset="ratio")
-    screens = known.assign(mse=np.log(known["mse"].clip(lower=1e-300))).groupby("dataset")
-    means = screens[["ratio", "mse"]].mean()
-    estimate, enough = Estimate.of(means["ratio"].to_numpy()), len(means) >= FEWEST_SCREENS
+    means = np.log(known[["ratio", "mse"]].clip(lower=1e-300)).groupby(known["dataset"]).mean()
+    ratio = Estimate.of(means["ratio"].to_numpy()).as_ratio()
+    enough = len(means) >= FEWEST_SCREENS
     lacking = rows[rows["ratio"].isna()]
     notes = [f"without {row.dataset}, {row.panel} ({row.note})" for row in lacking.itertuples()]
     if len(means) and not enough:
@@ -95,9 +92,7 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
         "panel": f"all.{tag}" if tag else "all",
         "selection": rows["selection"].iloc[0],
         "mse": np.exp(means["mse"].mean()),
-        "ratio": estimate.mean,
-        "ratio_low": estimate.low if enough else np.nan,
-        "ratio_high": estimate.high if enough else np.nan,
+        **(ratio if enough else {"ratio": ratio["ratio"]}),
         "n_targets": known["n_targets"].sum(),
         "n_screens": len(means),
         "note": "; ".join(notes),

@@ -1,0 +1,24 @@
+"""The one normalisation: each cell's counts are scaled to a common total, and then logged."""
+
+import numpy as np
+
+from ..files.paths import ensure_a_cache
+from ..shifts.linalg import Array
+
+
+def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
+    """log(1 + counts · target_sum / total), for some genes of cells with these `totals`.
+
+    It keeps the precision of floats. A cell whose total is not positive gets NaN.
+    """
+    ensure_a_cache()
+    import scanpy  # two seconds, which values that are already normalised need not pay
+
+    is_empty = ~(totals > 0)
+    # One more column stands for all other genes, so that scanpy sees each cell's true total.
+    others = np.where(is_empty, 1, totals) - counts.sum(axis=1, dtype=totals.dtype)
+    cells = scanpy.AnnData(np.column_stack([counts, others]))
+    scanpy.pp.normalize_total(cells, target_sum=target_sum)
+    logs = np.log(cells.X[:, :-1] + 1)  # within rounding of log1p, which NumPy computes more slowly
+    logs[is_empty] = np.nan
+    return np.asarray(logs)
