@@ -18,7 +18,6 @@ from .panels.entry import PanelDefinition, resolve_entry
 from .screens.download.checksums import ExpectedFile, verify_existing
 from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
 from .screens.read.formats import Data, from_anndata, is_mudata
-from .screens.read.stores import from_store
 from .screens.renames import with_renames
 from .screens.screen import Screen
 from .screens.simulate import simulate_screen
@@ -53,7 +52,8 @@ class Call:
         if isinstance(panel := keys.get("panel"), list | Mapping):
             definition = panel if isinstance(panel, Mapping) else {"genes": panel}
             keys |= {"panel": "genes", "panels": {"genes": definition}}
-        name, simulated = "data", isinstance(data, str) and data == "demo"
+        name = "data"
+        simulated = isinstance(data, str) and data == "demo"
         if isinstance(data, str | PathLike):
             data = Path(data).expanduser()
             name = name_of(data)
@@ -91,11 +91,13 @@ class Call:
     def prepared(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
         """Further files are found as the workflow keeps them, and every known hash is checked."""
         dataset = self.dataset
-        sources, files = {"source": self.data}, {"source": dataset.part(FileSettings)}
+        sources = {"source": self.data}
+        files = {"source": dataset.part(FileSettings)}
         for role, (key, _) in COMPANIONS.items():
             if file := getattr(dataset, key):
                 path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
-                sources[role], files[role] = path, file
+                sources[role] = path
+                files[role] = file
         hashes = {
             role: verify_existing(
                 path, ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
@@ -117,7 +119,7 @@ class Call:
         if ready := self.ready_screen():
             return ready, _no_source
         data, request = self.prepared()
-        screen = Screen.of(from_store(screen_in_memory(data, request)))
+        screen = Screen.of(from_anndata(screen_in_memory(data, request)))
         return screen, lambda _: open_source(data, request.settings)
 
 

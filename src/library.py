@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from anndata import AnnData
-from anndata.io import read_elem
 from joblib import cpu_count
 
 from .analyses.shared.metadata import StudyMetadata
@@ -54,8 +53,7 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     """
     require_dataset_keys(settings)
     call = Call.of(data, settings)
-    with screen_in_memory(*call.prepared()) as file:
-        screen: AnnData = read_elem(file)
+    screen = screen_in_memory(*call.prepared())
     warn_of(screen.uns["robid"]["history"]["checks"])
     return screen
 
@@ -92,7 +90,8 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     if not (cores is None or (isinstance(cores, Integral) and cores >= 1)):
         raise InputError(f"cores must be a whole number from 1, or None, not {cores!r}.")
     call = Call.of(data, settings)
-    config, entry = call.config, call.panel()
+    config = call.config
+    entry = call.panel()
     configured = resolve_methods(config, Path(), call.objects)
     methods = [loaded(method) for method in configured]
     screen, open_its_source = call.screen()

@@ -21,6 +21,7 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 COMMENT = re.compile(r"\s*#")
+DELIMITERS = "\t;|,"  # the rarest in ordinary text first
 LARGEST_FILE = 20_000_000
 
 
@@ -51,6 +52,21 @@ def read_rows(path: Path) -> list[list[str]]:
     raise InputError(f"{path} names no genes. Write one gene on each line.")
 
 
+def find_delimiter(
+    lines: list[str], merit: Callable[[list[list[str]]], int], delimiters: str = DELIMITERS
+) -> tuple[str, list[list[str]]]:
+    """The first delimiter whose rows have the highest merit, and those rows."""
+
+    def rows(delimiter: str) -> list[list[str]]:
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            return [[cell.strip() for cell in row] for row in reader]
+        except csv.Error:
+            return []
+
+    return max(((mark, rows(mark)) for mark in delimiters), key=lambda found: merit(found[1]))
+
+
 def _workbook(path: Path) -> list[list[list[str]]]:
     try:  # the Snakefile reads panels, and must plan without the jobs' libraries
         from python_calamine import CalamineError, CalamineWorkbook
@@ -69,7 +85,8 @@ def _workbook(path: Path) -> list[list[list[str]]]:
 
 def _delimited(path: Path) -> list[list[str]]:
     lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
-    delimiter = max("\t;|,", key=lambda mark: sum(mark in line.split("#")[0] for line in lines))
+    uncommented = [line.split("#")[0] for line in lines]
+    delimiter, _ = find_delimiter(uncommented, lambda rows: sum(len(row) > 1 for row in rows))
     try:
         return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:

@@ -14,9 +14,8 @@ from ..panels.gene_names import resolve
 from ..screens.filters import MIN_CONTROLS
 from ..screens.normalise import log_normalised
 from ..screens.preprocess import screen_in_memory
-from ..screens.read.formats import Data
+from ..screens.read.formats import Data, from_anndata
 from ..screens.read.matrix import Array
-from ..screens.read.stores import from_store
 from ..screens.read.values import COUNTS
 from ..screens.screen import Screen
 from ..settings.dataset import Preprocessing
@@ -136,8 +135,8 @@ def _screen(call: Call) -> tuple[Screen, Data, Array]:
     if ready := call.ready_screen():
         return ready, call.data, np.arange(len(ready.codes))
     data, request = call.prepared(record_hashes=False)
-    screen = Screen.of(from_store(screen_in_memory(data, replace(request, stores_values=False))))
-    return screen, data, screen.obs["source_row"][:]
+    screen = Screen.of(from_anndata(screen_in_memory(data, replace(request, stores_values=False))))
+    return screen, data, screen.obs["source_row"].to_numpy()
 
 
 def _response(opened: OpenedCells, target: str) -> tuple[Gene, Array | None]:

@@ -8,12 +8,13 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError, ModelWarning
+from ..screens import LARGEST_LOG
 from ..screens.normalise import log_normalised
 from ..screens.read.expression import Expression
 from ..screens.read.genes import Genes
 from ..screens.read.matrix import Array, take
 from ..screens.read.stores import LazyAnnData
-from ..screens.read.values import COUNTS, LARGEST_LOG
+from ..screens.read.values import COUNTS
 
 LANDMARKS = 100
 SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total

@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from anndata.io import read_elem
 
 from ..errors import InputError, listing
 from ..files.paths import builtin_panels
@@ -17,7 +16,7 @@ from ..screens.read.expression import Expression, find_expression
 from ..screens.read.formats import Data
 from ..screens.read.genes import Genes
 from ..screens.read.matrix import Array
-from ..screens.read.obs import column_names, index_name, is_text, read_labels
+from ..screens.read.obs import is_text
 from ..screens.read.stores import LazyAnnData
 from ..screens.screen import Screen
 from ..screens.source import Source, open_data, understand
@@ -35,13 +34,14 @@ class OpenedCells:
     @property
     def names(self) -> pd.Index:
         """The cells' names."""
-        codes, texts = read_labels(self.stored.obs, index_name(self.stored.obs))
-        return pd.Index(np.array(texts, object)[codes], name="cell")
+        return self.stored.obs.index.str.strip().rename("cell")
 
     @property
     def genes(self) -> Genes:
         """The genes. Where the file has only an id, a built-in panel may know the symbol."""
-        ids, symbols, known = self.expression.genes.ids, self.expression.genes.symbols, _symbols()
+        ids = self.expression.genes.ids
+        symbols = self.expression.genes.symbols
+        known = _symbols()
         return Genes(ids, tuple(known.get(symbol, symbol) for symbol in symbols))
 
     def columns(self, wanted: Sequence[Gene]) -> Array:
@@ -69,9 +69,9 @@ class OpenedCells:
 
     def score(self, name: str) -> Array | None:
         """A numeric column of `obs`, with NaN for what is missing. None if there is none."""
-        if name not in column_names(self.stored.obs) or is_text(self.stored.obs, name):
+        if name not in self.stored.obs or is_text(self.stored.obs[name]):
             return None
-        values = pd.Series(read_elem(self.stored.obs[name])).to_numpy(float, na_value=np.nan)
+        values = self.stored.obs[name].to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -93,7 +93,9 @@ def labels_of_screen(screen: Screen) -> pd.DataFrame:
 
 def labels_of_source(source: Source) -> pd.DataFrame:
     """The same table, for the environments of a source."""
-    labels, pooled, ids = source.labels, source.environments.pooled, (*source.genes.ids, "")
+    labels = source.labels
+    pooled = source.environments.pooled
+    ids = (*source.genes.ids, "")
     return pd.DataFrame(
         {
             "name": source.environments.names,

@@ -45,7 +45,9 @@ def resolve_entry(
     entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
 ) -> PanelDefinition:
     """The definition behind one entry of `panel`: a name, a rule or a path."""
-    name, path, named = entry, None, True
+    name = entry
+    path = None
+    named = True
     definition: dict[str, Any] = {}
     if entry in defined:
         definition = defined[entry].model_dump(exclude_none=True)
@@ -58,7 +60,8 @@ def resolve_entry(
     elif entry in builtin_panels():
         path = builtin_panels()[entry]
     elif path := find(entry, launch_folder):
-        name, named = name_of(path), False
+        name = name_of(path)
+        named = False
     else:
         names = ", ".join([*RULES, "most_expressed_<N>", *builtin_panels(), *defined])
         raise InputError(

@@ -35,12 +35,14 @@ def genes_in_rows(rows: Sequence[Sequence[str]], genes: Genes, origin: str) -> d
     start = max((i + 1 for i in range(first) if _is_heading(best[i], genes)), default=0)
     if start > 1:  # one heading is the usual case
         log.info("%s: passed over as headings: %s.", origin, listing(map(repr, best[:start])))
-    header, body = rows[start - 1] if start else [], rows[start:]
+    header = rows[start - 1] if start else []
+    body = rows[start:]
     if _is_a_run_of_names(body, genes):
         names = [cell for row in body for cell in row if cell]
         return dict.fromkeys(resolve(names, genes, origin), "")
 
-    best, columns = best[start:], [cells[start:] for cells in columns]
+    best = best[start:]
+    columns = [cells[start:] for cells in columns]
     for other in columns:
         if any(_disagree(a, b, genes) for a, b in zip(best, other, strict=True)):
             raise InputError(

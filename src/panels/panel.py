@@ -34,10 +34,13 @@ class Panel:
 
 def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     """The panel's genes in this screen, with notes on those that are of little use."""
-    name, definition = entry.name, entry.definition
-    origin, genes, measured = f"The panel {name!r}", screen.genes, screen.measured
+    name = entry.name
+    definition = entry.definition
+    origin = f"The panel {name!r}"
+    genes = screen.genes
+    measured = screen.measured
     named = [*definition.get("genes", ()), *definition.get("targets", ())]
-    if scores := [name for name in named if name in screen.obs and not genes.find(name)]:
+    if scores := [name for name in named if name in screen.headings and not genes.find(name)]:
         raise InputError(
             f"{origin} names {listing(scores)}, a column of obs, and a study predicts only genes. "
             f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..errors import InputError
+
+CONTROL = "control"
+LARGEST_LOG = 25  # log1p of a million counts is 13.8, and its log2 is 20
+
 # The tables that lie beside screen.h5ad. `screen_tables.py` makes them.
 SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
 
@@ -21,6 +26,10 @@ ENDINGS = {
 }
 STREAMED = ("hdf5", "mudata", "zarr")  # the other formats are read whole
 CHECKS = ("knockdown", "labels", "populations", "pooling", "matrix", "depth", "batch")
+
+
+class SettingError(InputError):
+    """Bad input whose remedy is one of the dataset's settings."""
 
 
 @dataclass(frozen=True)

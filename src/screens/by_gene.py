@@ -33,8 +33,8 @@ def is_by_gene(matrix: Any) -> bool:
     return bool(matrix.chunks[1:] == (1,))
 
 
-def write_rows(matrix: h5py.Dataset, blocks: Iterable[Array]) -> None:
-    """Fill a matrix of either layout from the top."""
+def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:
+    """Fill an array, or an HDF5 dataset of either layout, from the top."""
     done = 0
     for band in _bands(blocks, matrix.chunks[0]) if is_by_gene(matrix) else blocks:
         if is_by_gene(matrix):  # HDF5 would transpose it value by value

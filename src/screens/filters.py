@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
 from ..settings.dataset import Preprocessing
+from . import SettingError
 from .labels import Labels
 from .labels.columns import SUBSET_WITHOUT_CONTROLS
 from .read.matrix import Array
@@ -30,7 +30,8 @@ class Selection:
 
 def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
     """The steps that need no expression value, each as the mask of the cells that pass it."""
-    labels, tests = source.labels, {"read": np.ones(len(source.labels.codes), dtype=bool)}
+    labels = source.labels
+    tests = {"read": np.ones(len(source.labels.codes), dtype=bool)}
     if source.within is not None:
         tests["in the subset"] = source.within
     tests["has a label"] = labels.codes >= 0
@@ -50,7 +51,8 @@ def select(
         tests["target knocked down"] = scanned.knocked_down
     if source.values == COUNTS:
         tests["not empty"] = scanned.totals > 0
-    keep, remaining = tests["read"], []
+    keep = tests["read"]
+    remaining = []
     for step, passes in tests.items():
         keep = keep & passes
         remaining.append((step, keep.sum(), np.count_nonzero(labels.counts(keep)[1:])))
@@ -62,12 +64,12 @@ def select(
     perturbed_cells = cells_per_gene(labels, len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
         remedy = SUBSET_WITHOUT_CONTROLS if filters.subset else "Check the dataset's `control`."
-        raise InputError(
+        raise SettingError(
             f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
             f"{remedy}"
         )
     if perturbed_cells.max() < filters.min_cells:
-        raise InputError(
+        raise SettingError(
             f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the "
             f"most is {perturbed_cells.max()}. Lower the dataset's `min_cells`, loosen its "
             f"filters, or check that the labels in {labels.column!r} name genes as the columns do."

@@ -33,7 +33,8 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
     """
     with open_source(path, options) as source:
         cells, width = source.matrix.shape
-        counts, labels = source.labels.counts(), source.labels
+        counts = source.labels.counts()
+        labels = source.labels
         lines = [f"{path}: {cells:,} cells × {width:,} genes, {source.matrix.layout}"]
         if source.simulated:
             lines.append("The data are simulated.")

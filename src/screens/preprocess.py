@@ -2,26 +2,26 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
-from anndata.io import write_elem
+from anndata import AnnData
 
 from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
 from .filters import Selection, cells_per_gene, label_tests, select
-from .read import obs
 from .read.formats import Data
 from .read.matrix import Array, Matrix
+from .read.obs import plain_frame, write_parts
 from .read.published_tables import read_rpe1_small, strong_perturbations
-from .read.stores import in_memory
 from .read.values import COUNTS
 from .scan import Shortlist, scan
 from .screen import FORMAT_VERSION, normalised_blocks
@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 # A larger normalised screen keeps only its perturbed genes, as raw counts do.
 KEEP_ALL_VALUES = 1 << 29
+# From a shape and a type to an empty array, in memory or in a file.
+Allocate = Callable[[tuple[int, int], np.dtype[Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ class PreprocessingRequest:
     stores_values: bool = True
 
 
+@dataclass(frozen=True)
+class _Parts:
+    """A screen whose X is still to be computed, as `blocks` of rows."""
+
+    blocks: Iterator[Array]
+    precision: np.dtype[Any]
+    obs: pd.DataFrame
+    var: pd.DataFrame
+    uns: dict[str, Any]
+
+
 def prepare(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
 ) -> tuple[Data, PreprocessingRequest]:
@@ -59,7 +72,8 @@ def prepare(
         else (file.name if isinstance(file, Path) else "(in memory)", None, None)
         for role, file in sources.items()
     ]
-    data, strong = sources["source"], None
+    data = sources["source"]
+    strong = None
     if "test_cells" in sources:
         data = read_rpe1_small(data, sources["test_cells"], settings.restore_zeros)
     if "strong" in sources:
@@ -76,36 +90,40 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
         h5py.File(scratch, "w", locking=False) as spill,
     ):
         scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
+        parts = _preprocess(source, request, partial(spill.create_dataset, "X"))
+        shape = len(parts.obs), len(parts.var)
         with h5py.File(scratch, "w", locking=False) as file:
-            _preprocess(source, request, file, spill, by_gene=True)
+            x = file.create_dataset("X", shape, parts.precision, chunks=chunks_by_gene(*shape))
+            x.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+            write_rows(x, parts.blocks)
+            write_parts(file, obs=parts.obs, var=parts.var, uns=parts.uns)
 
 
-def screen_in_memory(data: Data, request: PreprocessingRequest) -> h5py.File:
-    """The preprocessed screen, as an open HDF5 file in memory."""
-    file = in_memory()
-    with open_source(data, request.settings) as source, in_memory() as spill:
-        _preprocess(source, request, file, spill, by_gene=False)
-    return file
+def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
+    """The preprocessed screen, as `screen.h5ad` would hold it."""
+    with open_source(data, request.settings) as source:
+        parts = _preprocess(source, request, np.empty)
+        x = np.empty((len(parts.obs), len(parts.var)), parts.precision)
+        write_rows(x, parts.blocks)
+    return AnnData(x, parts.obs, parts.var, parts.uns)
 
 
-def _preprocess(
-    source: Source, request: PreprocessingRequest, file: h5py.File, spill: h5py.File, by_gene: bool
-) -> None:
+def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocate) -> _Parts:
     for note in source.notes:
         log.info(note)
-    shortlist = _shortlist(source, request, spill)
+    shortlist = _shortlist(source, request, allocate)
     scanned = scan(source, request.settings.knockdown_percentile, shortlist)
     selection = select(source, scanned, request.settings, request.strong)
-    _write(file, source, request, shortlist, selection, scanned.totals[selection.keep], by_gene)
-    history = file["uns/robid"].create_group("history")
-    obs.encode(history, "dict", "0.1.0")
-    obs.write_frame(history, "steps", selection.steps)
-    obs.write_frame(history, "checks", check_screen(source, scanned.sample))
-    obs.write_frame(history, "labels", label_table(source, scanned.sample))
+    history: dict[str, Any] = {
+        "steps": plain_frame(selection.steps),
+        "checks": plain_frame(check_screen(source, scanned.sample)),
+        "labels": plain_frame(label_table(source, scanned.sample)),
+    }
     if request.inputs is not None:
-        obs.write_frame(history, "inputs", request.inputs)
+        history["inputs"] = plain_frame(request.inputs)
     if request.strong is not None:
-        write_elem(history, "strong_perturbations", len(request.strong))
+        history["strong_perturbations"] = len(request.strong)
+    return _parts(source, request, shortlist, selection, scanned.totals[selection.keep], history)
 
 
 def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
@@ -117,26 +135,26 @@ def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
     return np.flatnonzero(perturbed)
 
 
-def _shortlist(source: Source, request: PreprocessingRequest, spill: h5py.File) -> Shortlist:
+def _shortlist(source: Source, request: PreprocessingRequest, allocate: Allocate) -> Shortlist:
     cells = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
     enough = (
         cells_per_gene(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
     )
     columns = _stored_columns(source, request, enough)
-    values = spill.create_dataset("X", (cells.sum(), len(columns)), source.matrix.dtype)
+    values = allocate((cells.sum(), len(columns)), source.matrix.dtype)
     return Shortlist(cells, columns, values)
 
 
-def _write(
-    file: h5py.File,
+def _parts(
     source: Source,
     request: PreprocessingRequest,
     shortlist: Shortlist,
     selection: Selection,
     totals: Array,
-    by_gene: bool,
-) -> None:
-    rows, counts = np.flatnonzero(selection.keep), source.values == COUNTS
+    history: dict[str, Any],
+) -> _Parts:
+    rows = np.flatnonzero(selection.keep)
+    counts = source.values == COUNTS
     columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
     shortlisted = Matrix(shortlist.values)
     within = (
@@ -148,6 +166,8 @@ def _write(
         "values": source.values,
         "matrix": source.matrix_name,
         "notes": np.array(source.notes, dtype=object),
+        "measured": plain_frame(selection.genes),
+        "history": history,
     }
     added = {"source_row": rows}
     if counts:
@@ -157,31 +177,23 @@ def _write(
     else:
         blocks = shortlisted.gather(*within)
 
-    obs.encode(file, "anndata", "0.1.0")
-    precision = np.float32 if counts else np.result_type(source.matrix.dtype, np.float32)
-    shape = len(rows), len(columns)
-    x = file.create_dataset(
-        "X", shape, precision, chunks=chunks_by_gene(*shape) if by_gene else None
-    )
-    obs.encode(x, "array")
-    if len(columns):
-        write_rows(x, blocks)
-    obs.write_frame(file, "var", selection.genes.iloc[columns])
+    precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
     present = np.unique(source.environments.codes[selection.keep])
-    copied = _write_obs(file.create_group("obs"), source, selection.keep, present, added)
+    about["aims"] = plain_frame(_aims(source, present))
+    obs, copied = _obs(source, rows, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
     about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
     uns: dict[str, Any] = {"robid": about}
     if source.simulated:
         uns["simulated"] = True
-    write_elem(file, "uns", uns)
-    obs.write_frame(file["uns/robid"], "measured", selection.genes)
-    obs.write_frame(file["uns/robid"], "aims", _aims(source, present))
+    var = plain_frame(selection.genes.iloc[columns])
+    return _Parts(blocks if len(columns) else iter(()), precision, obs, var, uns)
 
 
 def _aims(source: Source, present: Array) -> pd.DataFrame:
     """A row for each environment and gene. Under `split_by`, siblings have the same `pooled`."""
-    labels, environments = source.labels, source.environments
+    labels = source.labels
+    environments = source.environments
     rows = [
         (environments.names[code], source.genes.ids[gene] if gene >= 0 else "", labels.names[label])
         for code, label in zip(present, environments.pooled[present], strict=True)
@@ -191,22 +203,20 @@ def _aims(source: Source, present: Array) -> pd.DataFrame:
     return aims if source.options.split_by else aims.drop(columns="pooled")
 
 
-def _write_obs(
-    group: h5py.Group, source: Source, keep: Array, present: Array, added: dict[str, Array]
-) -> dict[str, str]:
-    """Returns the name that each column of the source got."""
+def _obs(
+    source: Source, rows: Array, present: Array, added: dict[str, Array]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The screen's `obs`, and the name that each column of the source has in it."""
     names = np.array(source.environments.names, dtype=object)[present]
-    codes = np.searchsorted(present, source.environments.codes[keep]).astype(np.int32)
-    write_elem(obs.categorical_group(group, "perturbation", names, False), "codes", codes)
-    for name, values in added.items():
-        write_elem(group, name, values)
-    copied, index = {}, obs.index_name(source.obs)
-    obs.copy_rows(source.obs, index, keep, group, "_index" if index in group else index)
-    for name in obs.column_names(source.obs):
+    codes = np.searchsorted(present, source.environments.codes[rows])
+    columns = {"perturbation": pd.Categorical.from_codes(codes, names), **added}
+    index_name = None if source.obs.index.name in columns else source.obs.index.name
+    copied = {}
+    for name, column in source.obs.items():
         copied[name] = name
-        while copied[name] in group:
+        while copied[name] in columns or copied[name] == index_name:
             copied[name] = f"source_{copied[name]}"
-        obs.copy_rows(source.obs, name, keep, group, copied[name])
-    columns = ["perturbation", *added, *copied.values()]
-    obs.finish_frame(group, "_index" if "_index" in group else index, columns)
-    return copied
+        columns[copied[name]] = column.array[rows]
+    obs = plain_frame(pd.DataFrame(columns, source.obs.index[rows], copy=False))
+    obs.index.name = index_name
+    return obs, copied

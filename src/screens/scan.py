@@ -31,7 +31,7 @@ class Shortlist:
 
     cells: Array
     columns: Array
-    values: h5py.Dataset
+    values: h5py.Dataset | Array
 
 
 def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlist) -> Scan:
@@ -48,10 +48,14 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
     if knockdown_percentile is None:
         target_column[:] = -1
     targeted = np.unique(target_column[target_column >= 0])
-    tally, sampler, copied = _Tally(), CheckSampler(source, cells), 0
+    tally = _Tally()
+    sampler = CheckSampler(source, cells)
+    copied = 0
     precision = np.result_type(source.matrix.dtype, np.float32)
-    totals, target_values = np.zeros(cells, precision), np.zeros(cells, np.float32)
-    summed, detected = np.zeros(width), np.zeros(width, np.int64)
+    totals = np.zeros(cells, precision)
+    target_values = np.zeros(cells, np.float32)
+    summed = np.zeros(width)
+    detected = np.zeros(width, np.int64)
 
     with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
         for rows, block in source.matrix.blocks():
@@ -123,7 +127,8 @@ class _Tally:
         keys, counts = np.unique(np.concatenate([self.keys[:0], *self.pending]), return_counts=True)
         self.keys, position = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
         self.counts = np.bincount(position, np.concatenate([self.counts, counts]))
-        self.pending, self.waiting = [], 0
+        self.pending = []
+        self.waiting = 0
 
     def percentiles(self, percent: float) -> Array:
         """The percentile of each column, as `numpy.percentile` gives it."""

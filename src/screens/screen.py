@@ -2,24 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from . import CONTROL
 from .by_gene import is_by_gene
-from .labels import CONTROL
 from .normalise import log_normalised
+from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
-from .read.obs import read_labels
+from .read.obs import column_names, label_codes, read_columns
 from .read.stores import LazyAnnData, from_store
 from .read.values import COUNTS
-from .source import Source
+
+if TYPE_CHECKING:  # a screen is mostly used without the readers of sources
+    from .source import Source
 
 FORMAT_VERSION = 1
 
@@ -30,9 +33,11 @@ class Screen:
 
     `aims` gives the ids of the genes that each label perturbs, "" for an unmeasured one.
     `stored` names the columns of `matrix`, and `about` is `uns["robid"]`.
+    `headings` names every column that the screen has for its cells, even if `obs` leaves it out.
     """
 
-    obs: h5py.Group
+    obs: pd.DataFrame
+    headings: tuple[str, ...]
     matrix: Matrix
     stored: pd.Index
     codes: Array
@@ -51,12 +56,13 @@ class Screen:
                 f"release reads {FORMAT_VERSION}. Upgrade robid, or move screen.h5ad away to "
                 "have it rebuilt."
             )
-        codes, names = read_labels(stored.obs, "perturbation")
+        codes, names = label_codes(stored.obs["perturbation"])
         order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))
         labels = tuple(names[i] for i in order)
         aims = about["aims"].astype(object).groupby("perturbation")["gene"].agg(tuple)
         return cls(
             stored.obs,
+            tuple(stored.obs.columns),
             stored.matrices["X"],
             stored.var("X").index,
             np.append(np.argsort(order), -1)[codes],
@@ -69,9 +75,23 @@ class Screen:
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["Screen"]:
-        """Yield the screen in this file, which stays open for the block."""
+        """Yield the screen in this file, which stays open for the block.
+
+        `obs` has only the columns that a study uses, and not the cells' names.
+        """
         with h5py.File(path, "r", locking=False) as file:
-            yield cls.of(from_store(file))
+            stored = from_store(file, obs=pd.DataFrame())
+            roles = stored.uns.get("robid", {}).get("columns", {})
+            headings = column_names(file["obs"])
+            used = [
+                name
+                for name in headings
+                if name in ("perturbation", "source_row", *roles.values())
+                or DEPTH_NAMES.fullmatch(name)
+                or is_batch_name(name)
+            ]
+            screen = cls.of(replace(stored, obs=read_columns(file["obs"], used)))
+            yield replace(screen, headings=tuple(headings))
 
     @property
     def measured(self) -> pd.DataFrame:
@@ -126,16 +146,17 @@ class Screen:
         rows = np.arange(len(self.codes))
         return self._join(self.matrix.gather(rows, self.stored.get_indexer(ids)), ids)
 
-    def fetched_values(self, ids: list[str], source: Source) -> Array:
+    def fetched_values(self, ids: list[str], source: "Source") -> Array:
         """Cells × genes, read from the source and normalised with the stored cell totals."""
-        rows, columns = self.obs["source_row"][:], self.measured.index.get_indexer(ids)
+        rows, columns = self.obs["source_row"].to_numpy(), self.measured.index.get_indexer(ids)
         if source.values != COUNTS:
             return self._join(source.matrix.gather(rows, columns), ids)
-        totals, target_sum = self.obs["total_counts"][:], self.about["target_sum"]
+        totals, target_sum = self.obs["total_counts"].to_numpy(), self.about["target_sum"]
         return self._join(normalised_blocks(source.matrix, rows, columns, totals, target_sum), ids)
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
-        values, done = np.empty((len(self.codes), len(ids)), self.matrix.dtype), 0
+        values = np.empty((len(self.codes), len(ids)), self.matrix.dtype)
+        done = 0
         for block in blocks:
             values[done : done + len(block)] = block
             done += len(block)

@@ -36,7 +36,8 @@ def _checks(screen: Screen) -> pd.DataFrame:
 
 def _labels(screen: Screen) -> pd.DataFrame:
     """The labels that are left, with their cells and shifts after the filters."""
-    symbols, rows = screen.measured["symbol"], []
+    symbols = screen.measured["symbol"]
+    rows = []
     gene_of_label = {
         code: aim[0]
         for code, aim in enumerate(screen.aims)
@@ -46,7 +47,8 @@ def _labels(screen: Screen) -> pd.DataFrame:
         zip(gene_of_label, screen.stored_values(list(gene_of_label.values())).T, strict=True)
     )
     for code, (label, aim) in enumerate(zip(screen.labels, screen.aims, strict=True)):
-        shift, cells = np.nan, screen.codes == code
+        shift = np.nan
+        cells = screen.codes == code
         if code in values:
             controls = values[code][screen.codes == 0]
             if controls.std() > 0:
@@ -60,7 +62,8 @@ def _labels(screen: Screen) -> pd.DataFrame:
 
 def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
     """One row for each figure. A mismatch is a warning, since a user may change the filters."""
-    genes, history = screen.measured, screen.history
+    genes = screen.measured
+    history = screen.history
     active = genes["symbol"][always_active(genes)]
     figures = {
         "source_cells": history["steps"]["cells"].iloc[0] if "steps" in history else None,

@@ -11,11 +11,10 @@ import h5py
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.io import write_elem
 
 from ..files.writing import atomic
 from ..settings.dataset import Simulation
-from .read.obs import encode, write_frame
+from .read.obs import plain_frame, write_parts
 
 CONFOUNDERS = 3
 FAINT_GENES = 4  # perturbed, but too faint to be non-zero in every control
@@ -24,8 +23,10 @@ BACKGROUND_GENES = 100
 
 def simulate_screen(settings: Simulation) -> AnnData:
     """Raw counts, with `cells` cells for each knock-down and `genes` well-expressed genes."""
-    genes, unmeasured = settings.genes, settings.unmeasured
-    controls, cells = settings.controls, settings.cells
+    genes = settings.genes
+    unmeasured = settings.unmeasured
+    controls = settings.controls
+    cells = settings.cells
     rng = np.random.default_rng(settings.seed)
     perturbed = genes + FAINT_GENES
     width = perturbed + BACKGROUND_GENES
@@ -39,7 +40,8 @@ def simulate_screen(settings: Simulation) -> AnnData:
     network = np.zeros((width, width))
     network[:perturbed, :perturbed] = edges * rng.normal(0.2, 0.25, edges.shape)
     loadings = rng.normal(0.06, 0.1, (CONFOUNDERS, width))
-    direct, hidden = np.zeros((len(names), width)), np.zeros((len(names), CONFOUNDERS))
+    direct = np.zeros((len(names), width))
+    hidden = np.zeros((len(names), CONFOUNDERS))
     direct[1 + np.arange(perturbed), np.arange(perturbed)] = -rng.uniform(1, 2.5, perturbed)
     hidden[1 + perturbed :] = rng.normal(0, 1.2, (unmeasured, CONFOUNDERS))
 
@@ -63,8 +65,5 @@ def simulate_screen(settings: Simulation) -> AnnData:
 
 def write_simulated(cells: AnnData, path: Path) -> None:
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
-        encode(file, "anndata", "0.1.0")
-        write_elem(file, "X", cells.X)
-        write_frame(file, "obs", cells.obs)
-        write_frame(file, "var", cells.var)
-        write_elem(file, "uns", dict(cells.uns))
+        obs = plain_frame(cells.obs)
+        write_parts(file, X=cells.X, obs=obs, var=plain_frame(cells.var), uns=dict(cells.uns))

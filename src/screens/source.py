@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import h5py
+import pandas as pd
 
 from ..errors import InputError, listing
 from ..settings.dataset import ReadOptions
-from . import Check
+from . import Check, SettingError
 from .labels import Labels
 from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
@@ -18,7 +18,6 @@ from .read.expression import find_expression
 from .read.formats import Data, open_screen
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
-from .read.obs import column_names, row_count
 from .read.stores import LazyAnnData
 from .read.values import COUNTS
 
@@ -33,7 +32,7 @@ class Source:
     `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
     """
 
-    obs: h5py.Group
+    obs: pd.DataFrame
     matrix_name: str
     matrix: Matrix
     alternatives: Mapping[str, Matrix]
@@ -65,7 +64,7 @@ def open_data(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
             yield stored
     except InputError as error:
         hint = ""
-        if "dataset's" in str(error) and options.part(ReadOptions) == ReadOptions():
+        if isinstance(error, SettingError) and options.part(ReadOptions) == ReadOptions():
             hint = " In Python such settings are keywords."
             if isinstance(data, Path):
                 hint += f" In the config they go under `datasets: {{{data.stem}: {{KEY: VALUE}}}}`."
@@ -78,8 +77,9 @@ def open_data(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
 
 def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
     """The source, with its matrix, genes, labels and batch detected or taken from `options`."""
-    expression, obs = find_expression(stored, options), stored.obs
-    if expression.matrix.shape != (row_count(obs), len(expression.genes.ids)):
+    expression = find_expression(stored, options)
+    obs = stored.obs
+    if expression.matrix.shape != (len(obs), len(expression.genes.ids)):
         raise InputError(
             f"The shape of {expression.name} does not fit obs and var. Save the file again."
         )
@@ -87,7 +87,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     absent = [
         key
         for key in ("guide", "batch")
-        if getattr(options, key) in CATALOGUE_COLUMNS - set(column_names(obs))
+        if getattr(options, key) in CATALOGUE_COLUMNS - set(obs.columns)
     ]
     lacking = [
         f"There is no column {getattr(options, key)!r} to take the {key} from." for key in absent

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError
+from ..screens import LARGEST_LOG
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, centre_of
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from ..panels.panel import Panel
 
 FEWEST_CONTROLS = 10  # in a batch whose cells are adjusted
-# exp overflows long before a value on a log scale could get here.
-LARGEST_LOG = 50
 CACHED_VALUES = 1 << 24
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",

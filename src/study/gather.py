@@ -3,20 +3,23 @@
 from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..panels.panel import Panel
 from ..screens.read.covariates import find_batch, recorded_depth
-from ..screens.read.obs import read_labels
+from ..screens.read.obs import label_codes
 from ..screens.screen import Screen
-from ..screens.source import Source
 from ..shifts.linalg import Array, slices
 from .cells import Cells, Covariates, Perturbations
 
+if TYPE_CHECKING:
+    from ..screens.source import Source
+
 GROUP_VALUES = 1 << 26
 # Given the symbols of the genes that are needed, it opens the source or says why it cannot.
-SourceOpener = Callable[[list[str]], AbstractContextManager[Source]]
+SourceOpener = Callable[[list[str]], AbstractContextManager["Source"]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def covariates_of(screen: Screen) -> Covariates:
     """The covariates of the cells, sorted by label. A missing batch or guide is one more level."""
     named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
     codes = {
-        role: read_labels(screen.obs, name)[0].astype(np.int32) + 1
+        role: label_codes(screen.obs[name])[0].astype(np.int32) + 1
         for role, name in named.items()
         if name
     }
@@ -66,7 +69,8 @@ def gather(
     screen: Screen, panel: Panel, open_source: SourceOpener, spared: Container[str] = ()
 ) -> Iterator[tuple[str, Array]]:
     """Each gene but the `spared`, with the values of the sorted cells. Few are held at a time."""
-    order, step = order_of(screen), max(GROUP_VALUES // len(screen.codes), 1)
+    order = order_of(screen)
+    step = max(GROUP_VALUES // len(screen.codes), 1)
 
     def in_groups(
         genes: list[str], read: Callable[[list[str]], Array]

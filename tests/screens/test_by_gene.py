@@ -1,10 +1,12 @@
 """A matrix holds the same values in either layout."""
 
+import io
+
+import h5py
 import numpy as np
 import pytest
 
 from robid.screens import by_gene
-from robid.screens.read.stores import in_memory
 
 
 @pytest.mark.parametrize(("cells", "genes"), [(1, 1), (20, 5), (21, 5), (97, 7), (97, 30)])
@@ -13,7 +15,7 @@ def test_blocks_of_any_size_fill_the_matrix(cells, genes, pieces, monkeypatch):
     monkeypatch.setattr(by_gene, "BAND_VALUES", 100)
     monkeypatch.setattr(by_gene, "FEWEST_ROWS", 4)
     values = np.random.default_rng(0).random((cells, genes))
-    with in_memory() as file:
+    with h5py.File(io.BytesIO(), "w") as file:
         x = file.create_dataset(
             "X", values.shape, float, chunks=by_gene.chunks_by_gene(cells, genes)
         )

@@ -28,7 +28,7 @@ def many_blocks(monkeypatch):
     for module in (matrix, scan):
         monkeypatch.setattr(module, "BLOCK_VALUES", 700)
     monkeypatch.setattr(matrix, "BAND_VALUES", 1500)
-    monkeypatch.setattr(obs, "SLICE", 100)
+    monkeypatch.setattr(obs, "FIRST_ROWS", 100)
 
 
 def with_layout(source, layout, tmp_path):

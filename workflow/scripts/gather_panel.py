@@ -2,20 +2,21 @@ import logging
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robid.errors import InputError, listing
 from robid.panels.entry import PanelDefinition
 from robid.pipeline import gather_panel
-from robid.screens.download.checksums import ExpectedFile, verify_existing
 from robid.screens.screen import Screen
-from robid.screens.source import Source, open_source
 from robid.settings.dataset import ReadOptions
 from robid.study.gather import order_of
-from robid.tables import read_tsv
 from robid.wiring.hashes import Stamp
 from robid.wiring.job import Job
 from robid.wiring.records import verified_hash
 from robid.wiring.working_files import write_cells
+
+if TYPE_CHECKING:
+    from robid.screens.source import Source
 
 
 def main(job: Job) -> None:
@@ -28,9 +29,14 @@ def main(job: Job) -> None:
         write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
 
 
-def same_source(job: Job, needed: list[str]) -> AbstractContextManager[Source]:
+def same_source(job: Job, needed: list[str]) -> AbstractContextManager["Source"]:
     """Open the screen's source, after making sure that it is still the same file."""
-    path, sha256 = Path(job.context["source"]), read_tsv(job.input["inputs"])["sha256"][0]
+    from robid.screens.download.checksums import ExpectedFile, verify_existing
+    from robid.screens.source import open_source
+    from robid.tables import read_tsv
+
+    path = Path(job.context["source"])
+    sha256 = read_tsv(job.input["inputs"])["sha256"][0]
     if not path.exists():
         raise InputError(
             f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "

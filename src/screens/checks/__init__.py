@@ -37,7 +37,9 @@ def label_table(source: Source, sample: CheckSample) -> pd.DataFrame:
 
     `genes` has the symbols of the measured genes that a label aims at.
     """
-    labels, environments, rows = source.labels, source.environments, []
+    labels = source.labels
+    environments = source.environments
+    rows = []
     column = Column.read(source.obs, labels.column, source.within)
     cells = pd.DataFrame({"code": environments.codes, "text": column.codes})[column.codes >= 0]
     written = [(code, column.texts[text], n) for (code, text), n in cells.value_counts().items()]

@@ -7,7 +7,7 @@ from ...errors import listing
 from .. import Check
 from ..read.covariates import recorded_depth
 from ..read.matrix import Array
-from ..read.obs import read_labels
+from ..read.obs import label_codes
 from ..source import Source
 from .sample import CheckSample
 
@@ -24,7 +24,8 @@ def check_batch(source: Source) -> list[Check]:
     if source.batch is None:
         message = "No batch column was found, so nothing is checked. Set the dataset's `batch`."
         return [Check("batch", "note", message)]
-    labels, (batch, texts) = source.labels, read_labels(source.obs, source.batch)
+    labels = source.labels
+    (batch, texts) = label_codes(source.obs[source.batch])
     usable = (labels.codes >= 0) & (batch >= 0)
     table = np.zeros((len(labels.names), len(texts)))
     np.add.at(table, (labels.codes[usable], batch[usable]), 1)
@@ -33,9 +34,12 @@ def check_batch(source: Source) -> list[Check]:
     if not (len(tested) and table[0].any()):
         return [Check("batch", "note", f"Too few cells have a value in {source.batch!r} to check.")]
 
-    cells, controls = table[tested], table[0]
-    n, n0 = cells.sum(1, keepdims=True), controls.sum()
-    gap, pooled = cells / n - controls / n0, (cells + controls) / (n + n0)
+    cells = table[tested]
+    controls = table[0]
+    n = cells.sum(1, keepdims=True)
+    n0 = controls.sum()
+    gap = cells / n - controls / n0
+    pooled = (cells + controls) / (n + n0)
     variance = pooled * (1 / n + 1 / n0)
     statistic = (gap**2 / np.where(pooled > 0, variance, np.inf)).sum(1)
     p_values = chdtrc(np.maximum((pooled > 0).sum(1) - 1, 1), statistic)
@@ -90,7 +94,8 @@ def _odd_depths(source: Source, totals: Array) -> list[str]:
     """The perturbations whose geometric mean depth is far from the controls', farthest first."""
     codes = source.labels.codes[: len(totals)]
     usable = (codes >= 0) & (totals > 0)
-    codes, depth = codes[usable], np.log(totals[usable])
+    codes = codes[usable]
+    depth = np.log(totals[usable])
     sizes = np.bincount(codes, minlength=len(source.labels.names))
     if sizes[0] < 2:
         return []

@@ -27,7 +27,8 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
         return Check("knockdown", "note", "Too few perturbations aim at a measured gene to check.")
     mean, variance = controls.mean(0, dtype=float), controls.var(0, dtype=float)
     top = max(round(TOP_SHARE * len(sample.columns)), 1)
-    hits, top_hits = [], 0
+    hits = []
+    top_hits = 0
     for code in tested:
         cells = sample.values[codes == code]
         pooled = (len(controls) * variance + len(cells) * cells.var(0)) / (

@@ -78,7 +78,8 @@ class StandardisedCells:
         genes = np.trace(self._covariance)
         if (gap := self.control_gap(level)) is None or genes == 0:
             return 0.0
-        n, inside = len(self.controls), level[self.label == 0].mean()
+        n = len(self.controls)
+        inside = level[self.label == 0].mean()
         ratio = n * inside * (1 - inside) * (gap @ gap) / genes  # about 1 by chance
         freedom = genes**2 / np.square(self._covariance).sum()  # Satterthwaite's
         share = (ratio - 1) / n
@@ -92,7 +93,8 @@ class StandardisedCells:
         mixed = mixed[mixed > 0]
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
-        label, target = self.label[first], (np.arange(len(mixed)), self.target[first])
+        label = self.label[first]
+        target = (np.arange(len(mixed)), self.target[first])
         if len(set(label)) < FEWEST_GENES:
             return None
         inside = np.array([self.values[cells[level[cells]]].mean(0) for cells in rows])
@@ -101,7 +103,8 @@ class StandardisedCells:
             inside -= self.controls[level[self.label == 0]].mean(0)
             outside -= self.controls[~level[self.label == 0]].mean(0)
 
-        gap, share = inside - outside, (inside_sizes / np.maximum(sizes, 1))[mixed, None]
+        gap = inside - outside
+        share = (inside_sizes / np.maximum(sizes, 1))[mixed, None]
         effect = share * inside + (1 - share) * outside  # by chance, it is independent of the gap
         error = np.sqrt(1 / sizes[mixed, None] + 1 / len(self.controls))
         clear = np.where(np.abs(effect) >= CLEAR * error, effect, 0)

@@ -15,7 +15,6 @@ from .. import Check
 from ..labels.columns import Column
 from ..read.covariates import grouping, is_batch_name, spelling
 from ..read.matrix import Array
-from ..read.obs import column_names
 from ..source import Source
 from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells
 from .populations import DERIVED, MOST_LEVELS
@@ -43,7 +42,8 @@ def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
     """A warning for each factor that changes the effects or divides the controls, or one "ok"."""
     if (source.labels.codes[sample.rows] == 0).sum() < 2 * FEWEST_CELLS:
         return [Check("pooling", "note", "There are too few controls to check.")]
-    cells, labels = StandardisedCells.of(source, sample), source.labels
+    cells = StandardisedCells.of(source, sample)
+    labels = source.labels
     of_labels = _parts(source, sample.rows, labels.column, "label")
     factors = [of_labels, *_columns(source, sample.rows, cells)]
     if labels.guide_column not in (None, labels.column):
@@ -64,12 +64,13 @@ def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
 def _columns(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
     """The columns with few levels, but for batches and what was made from the expression."""
     exempt = (source.labels.column, source.labels.guide_column, source.batch)
-    for name in column_names(source.obs):
+    for name in source.obs.columns:
         if name in exempt or is_batch_name(name) or DERIVED.fullmatch(name):
             continue
-        if (groups := grouping(source.obs, name, MOST_LEVELS)) is None:
+        if (groups := grouping(source.obs[name], MOST_LEVELS)) is None:
             continue
-        codes, texts = groups[0][rows], [*map(spelling, groups[1]), "missing"]
+        codes = groups[0][rows]
+        texts = [*map(spelling, groups[1]), "missing"]
         levels = {texts[code]: codes == code for code in np.unique(codes)}
         if len(levels) > 1 and not _is_outcome(codes, levels, cells):
             yield Factor(f"The column {name!r}", name, levels)
@@ -96,7 +97,8 @@ def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells
 
 def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
     """The words that stand beside the gene in a column's texts, with and without their numbers."""
-    column, labels = Column.read(source.obs, name, source.within), source.labels
+    column = Column.read(source.obs, name, source.within)
+    labels = source.labels
     codes = column.codes[rows]
     texts_with = defaultdict(list)
     for code, first in zip(*np.unique(codes, return_index=True), strict=True):
@@ -106,19 +108,21 @@ def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
             texts_with[word].append(code)
     # Of words that always come together, the longest stands for all.
     words = {tuple(texts_with[word]): word for word in sorted(texts_with, key=len)}
-    sizes, label_of = np.bincount(codes), dict(zip(codes, labels.codes[rows], strict=True))
+    sizes = np.bincount(codes)
+    label_of = dict(zip(codes, labels.codes[rows], strict=True))
     levels = {
         word: np.isin(codes, texts)
         for texts, word in words.items()
         if sizes[list(texts)].sum() >= FEWEST_CELLS and (len(texts) > 1 or label_of[texts[0]] == 0)
     }
-    key = name if key in column_names(source.obs) else key
+    key = name if key in source.obs.columns else key
     return Factor(f"A part of the texts in {name!r}", key, dict(sorted(levels.items())))
 
 
 def _changed_effects(source: Source, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
     name = min(effects, key=lambda name: effects[name].p_value)
-    effect, keys = effects[name], [*source.options.split_by, factor.key]
+    effect = effects[name]
+    keys = [*source.options.split_by, factor.key]
     message = (
         f"{factor.title} ({listing(effects, 8)}) changes the perturbations' effect in the same way "
         f"across {effect.genes:,} genes, yet its levels are pooled. On average the perturbed gene "
@@ -134,7 +138,8 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     shares = {word: cells.share_of_controls(level) for word, level in parts.levels.items()}
     if not (words := [word for word, share in shares.items() if share]):
         return
-    control, column = cells.label == 0, source.labels.column
+    control = cells.label == 0
+    column = source.labels.column
     shared = [word for word in words if parts.levels[word][~control].any()]
     if shared:
         largest = max(shared, key=lambda word: parts.levels[word].sum())

@@ -9,7 +9,6 @@ from ...errors import listing
 from .. import Check
 from ..read.covariates import grouping
 from ..read.matrix import Array
-from ..read.obs import column_names
 from ..source import Source
 from .sample import CheckSample
 
@@ -36,10 +35,10 @@ def check_populations(source: Source, sample: CheckSample) -> list[Check]:
 def _mixtures(source: Source, sample: CheckSample) -> Iterator[Check]:
     labels = source.labels
     control = labels.codes[sample.rows] == 0
-    for name in column_names(source.obs):
+    for name in source.obs.columns:
         if name in (labels.column, labels.guide_column) or DERIVED.fullmatch(name):
             continue
-        if (groups := grouping(source.obs, name, MOST_LEVELS)) is None:
+        if (groups := grouping(source.obs[name], MOST_LEVELS)) is None:
             continue
         codes, texts = groups
         levels, sizes = np.unique(codes[(labels.codes >= 0) & (codes >= 0)], return_counts=True)

@@ -37,7 +37,8 @@ class CheckSampler:
     """Collects a `CheckSample` from the blocks of the first `cells` cells."""
 
     def __init__(self, source: Source, cells: int) -> None:
-        self.are_counts, self.codes = source.values == COUNTS, source.labels.codes[:cells]
+        self.are_counts = source.values == COUNTS
+        self.codes = source.labels.codes[:cells]
         self.environments = source.environments
         aims = (aim[0] if len(aim) == 1 else -1 for aim in source.labels.targets)
         self.target_column = np.array([*aims, -1])
@@ -55,7 +56,8 @@ class CheckSampler:
         others = _evenly(np.arange(source.matrix.shape[1]), GENES)
         self.columns = np.union1d(self.target_column[largest], others)
 
-        self.totals, self.target_values = np.zeros(cells, np.float32), np.zeros(cells, np.float32)
+        self.totals = np.zeros(cells, np.float32)
+        self.target_values = np.zeros(cells, np.float32)
         self.values = np.zeros((len(self.rows), len(self.columns)), np.float32)
         self.control_values = np.zeros((len(self.controls), len(self.targeted)), np.float32)
 
@@ -91,14 +93,16 @@ class CheckSampler:
         target = self.target_column[self.environments.pooled]
         controls = logged(self.control_values, self.controls)
         sums = np.bincount(codes, logged(self.target_values[:, None], all_rows)[:, 0], len(target))
-        sizes, shift = np.bincount(codes, minlength=len(target)), np.full(len(target), np.nan)
+        sizes = np.bincount(codes, minlength=len(target))
+        shift = np.full(len(target), np.nan)
         if len(controls) > 1:
             mean, spread = controls.mean(0, dtype=float), controls.std(0, ddof=1, dtype=float)
             for code in np.flatnonzero((target >= 0) & (sizes > 0)):
                 place = np.searchsorted(self.targeted, target[code])
                 if spread[place] > 0:
                     shift[code] = (sums[code] / sizes[code] - mean[place]) / spread[place]
-        rows, values = self.rows[usable[self.rows]], logged(self.values, self.rows)
+        rows = self.rows[usable[self.rows]]
+        values = logged(self.values, self.rows)
         totals = self.totals if self.are_counts else None
         empty = np.flatnonzero((self.totals == 0) & (self.codes >= 0))
         targets = self.target_column[:-1]

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from .. import Check
+from .. import LARGEST_LOG, Check
 from ..read.matrix import Array, Matrix
-from ..read.values import COUNTS, LARGEST_LOG
+from ..read.values import COUNTS
 from ..source import Source
 from .sample import CheckSample
 

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import h5py
 import numpy as np
+import pandas as pd
 
 from ...errors import listing
 from ...settings.dataset import ReadOptions
-from .. import Check
+from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
-from ..read.obs import column_names, read_labels
+from ..read.obs import label_codes
 from .columns import LabelCandidate, guide_column, label_column, tally
 from .doubts import check_labels
 from .reading import name_of
-from .words import CONTROL
 
 __all__ = ["CONTROL", "Labels", "find_labels"]
 
@@ -47,14 +46,16 @@ class Labels:
 
 
 def find_labels(
-    obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None = None
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None = None
 ) -> Labels:
     """Each cell's perturbation, and the genes that each perturbation aims at.
 
     Cells outside the mask `within` get no label, and count for nothing.
     """
     chosen = label_column(obs, genes, options, within)
-    reading, names, codes = chosen.reading, chosen.names, chosen.codes()
+    reading = chosen.reading
+    names = chosen.names
+    codes = chosen.codes()
     aims = {name_of(parts): parts for parts in reading.parts.values() if parts is not None}
     aims[CONTROL] = ()
     columns = {gene: genes.first(gene) for parts in aims.values() for gene in parts}
@@ -116,13 +117,13 @@ def _notes(chosen: LabelCandidate, by_id: dict[str, int], genes: Genes) -> Itera
 
 
 def _target_ids(
-    obs: h5py.Group, codes: Array, names: tuple[str, ...], genes: Genes
+    obs: pd.DataFrame, codes: Array, names: tuple[str, ...], genes: Genes
 ) -> dict[str, str]:
     """The Ensembl id that the file gives for each perturbation. It beats the symbol."""
-    column = next((name for name in ID_COLUMNS if name in column_names(obs)), None)
+    column = next((name for name in ID_COLUMNS if name in obs.columns), None)
     if column is None or not mostly_ensembl(genes.ids):
         return {}
-    id_codes, ids = read_labels(obs, column)
+    id_codes, ids = label_codes(obs[column])
     known = np.array([*map(is_ensembl, ids), False])[id_codes]
     example = np.full(len(names) + 1, -1)
     example[codes[known]] = id_codes[known]

@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-import h5py
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
+from .. import CONTROL, SettingError
+from ..read.covariates import require_column
 from ..read.features import place_among
 from ..read.genes import Genes, mostly_ensembl
 from ..read.matrix import Array
-from ..read.obs import column_names, is_text, read_labels
+from ..read.obs import is_text, label_codes
 from .reading import Reading, name_of, read_texts
-from .words import BLANK, CONTROL, CONTROL_WORDS, control_word
+from .words import BLANK, CONTROL_WORDS, control_word
 
 USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
 GUIDE_COLUMNS = re.compile(
@@ -29,7 +31,7 @@ SUBSET_WITHOUT_CONTROLS = (
 )
 
 
-class NoLabelColumnError(InputError):
+class NoLabelColumnError(SettingError):
     """No column of `obs` names perturbed genes. A guide matrix still may."""
 
 
@@ -42,8 +44,8 @@ class Column:
     texts: list[str]
 
     @classmethod
-    def read(cls, obs: h5py.Group, name: str, within: Array | None) -> "Column":
-        codes, texts = read_labels(obs, name)
+    def read(cls, obs: pd.DataFrame, name: str, within: Array | None) -> "Column":
+        codes, texts = label_codes(obs[name])
         texts = [*texts, ""]
         used = np.zeros(len(texts), dtype=bool)
         used[codes if within is None else codes[within]] = True
@@ -97,7 +99,7 @@ def tally(codes: Array, size: int) -> Array:
 
 
 def label_column(
-    obs: h5py.Group, genes: Genes, options: ReadOptions, within: Array | None
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
 ) -> LabelCandidate:
     """The column that the user named, or the one that has controls and names measured genes."""
 
@@ -111,15 +113,12 @@ def label_column(
         )
 
     if options.label is not None:
-        if options.label not in column_names(obs):
-            raise InputError(
-                f"There is no column {options.label!r} to take labels from. "
-                f"Set the dataset's `label` to one of: {listing(column_names(obs), 20)}."
-            )
-        return _choose([read(options.label)], options)
-    columns = [name for name in column_names(obs) if is_text(obs, name)]
+        return _choose([read(require_column(obs, options.label, "label"))], options)
+    columns = [name for name in obs.columns if is_text(obs[name])]
     columns.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
-    with_genes, with_controls, others = [], [], []
+    with_genes = []
+    with_controls = []
+    others = []
     for name in columns:
         column = Column.read(obs, name, within)
         if len(column.texts) > max(MANY_LABELS, len(column.codes) / 2):  # such as barcodes
@@ -145,14 +144,15 @@ def label_column(
 
 
 def guide_column(
-    obs: h5py.Group,
+    obs: pd.DataFrame,
     chosen: LabelCandidate,
     codes: Array,
     options: ReadOptions,
     within: Array | None,
 ) -> str | None:
     """The finest column of guides in which no guide has two perturbations."""
-    names, reading = _guide_names(obs, options), chosen.reading
+    names = _guide_names(obs, options)
+    reading = chosen.reading
     numbered = any(control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls)
     merged = reading.renamed and len(reading.parts) >= 2 * len(chosen.names)
     if options.guide is None and (reading.guides or numbered or merged):
@@ -168,15 +168,10 @@ def guide_column(
     return max(levels, key=levels.__getitem__, default=None)
 
 
-def _guide_names(obs: h5py.Group, options: ReadOptions) -> list[str]:
+def _guide_names(obs: pd.DataFrame, options: ReadOptions) -> list[str]:
     if options.guide is None:
-        return list(filter(GUIDE_COLUMNS.fullmatch, column_names(obs)))
-    if options.guide not in column_names(obs):
-        raise InputError(
-            f"There is no column {options.guide!r} to take guides from. "
-            f"Set the dataset's `guide` to one of: {listing(column_names(obs), 20)}."
-        )
-    return [options.guide]
+        return list(filter(GUIDE_COLUMNS.fullmatch, obs.columns))
+    return [require_column(obs, options.guide, "guide")]
 
 
 def _names_genes(reading: Reading, genes: Genes) -> bool:
@@ -185,7 +180,7 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
 
 def _with_blank_controls(
     candidate: LabelCandidate,
-    obs: h5py.Group,
+    obs: pd.DataFrame,
     genes: Genes,
     options: ReadOptions,
     within: Array | None,
@@ -194,7 +189,7 @@ def _with_blank_controls(
     blank = candidate.column.spread([bool(BLANK.fullmatch(t)) for t in candidate.column.texts]) == 1
     if not (blank.any() and _names_genes(candidate.reading, genes)):
         return candidate
-    usual = [name for name in USUAL_COLUMNS if name in column_names(obs)]
+    usual = [name for name in USUAL_COLUMNS if name in obs.columns]
     for name in _guide_names(obs, options) + usual:
         other = Column.read(obs, name, within)
         reading = read_texts(other.texts, genes, options)
@@ -210,12 +205,13 @@ def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCand
         raise _no_controls(candidates[0].column, options)
     # Symbols before ids: where ids are missing, one id stands for several perturbations.
     with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
-    best, codes = with_controls[0], with_controls[0].codes()
+    best = with_controls[0]
+    codes = with_controls[0].codes()
     for other in with_controls[1:]:
         other_codes = other.codes()
         finer = mostly_ensembl(other.names[1:]) or _determines(other_codes, codes)
         if not (finer and _determines(codes, other_codes)):
-            raise InputError(
+            raise SettingError(
                 f"Several columns could hold the perturbation labels, and they disagree: "
                 f"{listing(repr(candidate.column.name) for candidate in with_controls)}. "
                 "Set the dataset's `label` to one of them."
@@ -240,11 +236,11 @@ def _no_controls(column: Column, options: ReadOptions) -> InputError:
         else "such as 'non-targeting'"
     )
     if options.subset:
-        return InputError(
+        return SettingError(
             f"Within the dataset's `subset`, the column {column.name!r} has no control cells "
             f"({sought}). {SUBSET_WITHOUT_CONTROLS}"
         )
-    return InputError(
+    return SettingError(
         f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
         f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "
         "Set the dataset's `control` to the label of the unperturbed cells."

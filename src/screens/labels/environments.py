@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import h5py
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError, listing
+from .. import SettingError
 from ..read.covariates import require_column, spelling
 from ..read.matrix import Array
-from ..read.obs import column_names
 from . import CONTROL, Labels
 from .columns import Column
 
@@ -29,7 +29,7 @@ class Environments:
     pooled: Array
 
 
-def find_environments(obs: h5py.Group, labels: Labels, split_by: Sequence[str]) -> Environments:
+def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]) -> Environments:
     """One environment for the controls, and one for each perturbation and level of `split_by`."""
     if not split_by:
         return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
@@ -38,7 +38,7 @@ def find_environments(obs: h5py.Group, labels: Labels, split_by: Sequence[str]) 
     table = np.column_stack([labels.codes, *(column.codes for column in columns)])[perturbed]
     rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
     if len(rows) and np.median(sizes[row_of_cell]) < FEWEST_CELLS:
-        raise InputError(
+        raise SettingError(
             f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
             f"under {FEWEST_CELLS} cells. Set the dataset's `split_by` to columns with few levels."
         )
@@ -49,16 +49,16 @@ def find_environments(obs: h5py.Group, labels: Labels, split_by: Sequence[str]) 
     return Environments(codes, (CONTROL, *sorted(names)), np.append(0, rows[order, 0]))
 
 
-def _column_name(obs: h5py.Group, labels: Labels, key: str) -> str:
+def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
     """A column of that very name goes before the words `label` and `guide`."""
-    if key in column_names(obs) or key not in ("label", "guide"):
+    if key in obs.columns or key not in ("label", "guide"):
         return require_column(obs, key, "split_by")
     if key == "label":
         return labels.column
     if labels.guide_column is None:
-        raise InputError(
+        raise SettingError(
             "`split_by: guide` needs each cell's guide, and no column of guides was found. "
-            f"Set the dataset's `guide` to one of: {listing(column_names(obs), 20)}."
+            f"Set the dataset's `guide` to one of: {listing(obs.columns, 20)}."
         )
     return labels.guide_column
 

@@ -4,16 +4,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import h5py
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
+from .. import SettingError
 from ..read.genes import Genes
 from ..read.matrix import Array
-from ..read.obs import read_frame
-from ..read.stores import CellMatrix, LazyAnnData, obs_group
+from ..read.stores import CellMatrix, LazyAnnData, for_cells
 from ..renames import NEW_HEADINGS
 from . import Labels, find_labels
 from .columns import NoLabelColumnError
@@ -35,7 +34,7 @@ class _Calls:
 
 def labelled(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
-) -> tuple[h5py.Group, Labels]:
+) -> tuple[pd.DataFrame, Labels]:
     """`obs` and the labels. A column of labels goes before a guide matrix that nobody named."""
     if options.guide_matrix is not None:
         matrices = _named(stored, options.guide_matrix)
@@ -58,7 +57,7 @@ def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
     matrices = stored.other_matrices()
     matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
     if not matches:
-        raise InputError(
+        raise SettingError(
             f"There is no guide matrix {wanted!r}. One in obsm must be a DataFrame of numbers, "
             "with a column for each guide. Set the dataset's `guide_matrix` to one of: "
             f"{listing(matrices) or 'none'}."
@@ -91,7 +90,7 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, _Calls]:
         )
     first, *others = calls
     if not all(calls[name].targets.equals(calls[first].targets) for name in others):
-        raise InputError(
+        raise SettingError(
             f"Several matrices could hold the guide calls, and they disagree: {listing(calls)}. "
             "Set the dataset's `guide_matrix` to one of them."
         )
@@ -131,10 +130,8 @@ def _targets(var: pd.DataFrame) -> list[str]:
     return [guide if BLANK.fullmatch(target) else target for guide, target in pairs]
 
 
-def _with_calls(obs: h5py.Group, calls: _Calls) -> h5py.Group:
-    frame = read_frame(obs)
+def _with_calls(obs: pd.DataFrame, calls: _Calls) -> pd.DataFrame:
+    frame = obs.copy(deep=False)
     for column, texts in ((GUIDES, calls.guides), (TARGETS, calls.targets)):
-        if not texts.index.equals(frame.index):  # a modality may have other cells
-            texts = texts[~texts.index.duplicated(keep=False)].reindex(frame.index)
-        frame[column] = texts.array
-    return obs_group(frame)
+        frame[column] = for_cells(texts.rename(index=str), obs.index).array
+    return frame

@@ -48,7 +48,8 @@ class Hit(NamedTuple):
 
 def split(text: str) -> list[str]:
     """The pieces of a label between signs that can only join two perturbations."""
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for sign in JOINS.finditer(text):
         if not GUIDE_NUMBER.fullmatch(JOINS.split(text[sign.end() :], maxsplit=1)[0]):
             pieces.append(text[start : sign.start()])
@@ -62,7 +63,9 @@ class Patterns:
     def __init__(
         self, pieces: Collection[str], genes: Genes, is_control: Callable[[str], bool]
     ) -> None:
-        self._genes, self._is_control, self._pieces = genes, is_control, set(pieces)
+        self._genes = genes
+        self._is_control = is_control
+        self._pieces = set(pieces)
         self._hits: dict[str, list[Hit]] = {}
         self.pairs = self._find_pairs()
         singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
@@ -164,7 +167,8 @@ class Patterns:
             if len(parts) > 2 and all(map(self._known, parts)):
                 return sign, BARE, parts
         for join in signs:
-            left, right = piece[: join.start()], piece[join.end() :]
+            left = piece[: join.start()]
+            right = piece[join.end() :]
             if left == right and left[:1].isalpha():
                 return join[0], BARE, [left, right]
             if self._known(left) and self._known(right):

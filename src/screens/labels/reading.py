@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ...settings.dataset import ReadOptions
+from .. import CONTROL
 from ..read.genes import Genes, key
 from .guide_patterns import JOINS, Patterns, split
-from .words import BLANK, CONTROL, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
+from .words import BLANK, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
 
 Parts = tuple[str, ...]
 
@@ -49,7 +50,8 @@ class _Reader:
     def __init__(self, texts: list[str], genes: Genes, options: ReadOptions) -> None:
         if isinstance(options.rename, str):
             raise TypeError("`rename` is still a path; pass the settings through `with_renames`")
-        self.genes, self.given = genes, options.control
+        self.genes = genes
+        self.given = options.control
         self.rename = {key(old): new for old, new in options.rename.items()} | options.rename
         self.pieces = {text: self._split(text) for text in texts}
         all_pieces = {piece for pieces in self.pieces.values() for piece in pieces}
@@ -179,7 +181,8 @@ def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes
     capitals = 2 * sum(map(str.isupper, genes.symbols)) > len(genes.symbols)
     spelt: dict[str, str] = {}
     for gene, group in groups.items():
-        symbol, choices = "", group
+        symbol = ""
+        choices = group
         if isinstance(gene, int):
             symbol = genes.symbols[gene]
             settled = len(group) == 1 and group[0] in written and "." not in group[0]

@@ -2,8 +2,6 @@
 
 import re
 
-CONTROL = "control"
-
 # A control's word: `_SURE` counts anywhere in a label, and `_WORD` only as the whole label.
 _SURE = (
     r"no[nt]?[-_ .]?target(?:ing|ed)?(?:[-_ .]?(?:control|ctrl))?"

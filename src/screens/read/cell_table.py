@@ -10,6 +10,8 @@ from pyarrow import ArrowException, parquet
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
+from .. import SettingError
+from .delimited import has_decimal_commas
 from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
 from .genes import mostly_ensembl
 from .matrix import Array
@@ -37,11 +39,12 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
             f"These names head more than one column: {listing(map(repr, repeated))}. "
             "Remove or rename the duplicates."
         )
-    whole, first = table, ~headings.duplicated()
+    whole = table
+    first = ~headings.duplicated()
     table = table.loc[:, first] if not first.all() else table
     unknown = {*options.metadata_columns, *options.gene_columns} - set(table.columns)
     if unknown:
-        raise InputError(
+        raise SettingError(
             f"It has no column {listing(sorted(unknown))}. "
             "Correct the dataset's `metadata_columns` or `gene_columns`."
         )
@@ -102,9 +105,9 @@ def _numbers(column: pd.Series) -> pd.Series:
         return column.astype(float)
     text = column.astype(object).map(str).str.strip().str.replace("−", "-")
     # pandas leaves a column as text, decimal commas included, if one value is no number.
-    return pd.to_numeric(
-        text.str.replace(r"^(\d+),(?!\d{3}$)", r"\1.", regex=True), errors="coerce"
-    )
+    if has_decimal_commas(text):
+        text = text.str.replace(",", ".")
+    return pd.to_numeric(text, errors="coerce")
 
 
 def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
-import h5py
 import numpy as np
+import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import listing
+from .. import SettingError
 from .matrix import Array
-from .obs import column_names, read_labels
+from .obs import label_codes
 
 # The likeliest first. A `sample` is often a condition, so it is no batch unless the user says so.
 BATCH_NAMES = (
@@ -26,14 +27,14 @@ DEPTH_NAMES = re.compile(
 MOST_BATCHES = 2000
 
 
-def find_batch(obs: h5py.Group, given: str | None) -> str | None:
+def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
     """The column that the user named, or one with a usual name and more than one level."""
     if given is not None:
         return require_column(obs, given, "batch")
     for pattern in BATCH_NAMES:
-        for name in column_names(obs):
+        for name in obs.columns:
             if re.fullmatch(f"({pattern}){BATCH_ENDING}", name, re.I):
-                codes, _ = read_labels(obs, name)
+                codes, _ = label_codes(obs[name])
                 if 1 < len(np.unique(codes)) <= min(MOST_BATCHES, len(codes) // 2):
                     return name
     return None
@@ -44,24 +45,24 @@ def is_batch_name(name: str) -> bool:
     return bool(re.fullmatch(f"({'|'.join(BATCH_NAMES)}){BATCH_ENDING}", name, re.I))
 
 
-def recorded_depth(obs: h5py.Group) -> Array | None:
+def recorded_depth(obs: pd.DataFrame) -> Array | None:
     """Each cell's total count, if a column of a usual name holds positive numbers."""
-    for name in filter(DEPTH_NAMES.fullmatch, column_names(obs)):
-        column = obs[name]
-        plain = isinstance(column, h5py.Dataset) and "categories" not in column.attrs
-        if plain and column.dtype.kind in "iuf" and (column[:] > 0).all():
-            return np.asarray(column[:], float)
+    for name in filter(DEPTH_NAMES.fullmatch, obs.columns):
+        if obs[name].dtype.kind in "iuf":
+            totals = obs[name].to_numpy(float, na_value=np.nan)
+            if (totals > 0).all():
+                return np.asarray(totals)
     return None
 
 
-def subset_mask(obs: h5py.Group, subset: Mapping[str, Sequence[str]]) -> Array | None:
+def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array | None:
     """The cells that have one of the wanted values in every named column."""
     masks = []
     for name, wanted in subset.items():
-        codes, texts = read_labels(obs, require_column(obs, name, "subset"))
+        codes, texts = label_codes(obs[require_column(obs, name, "subset")])
         matches = {value: _matching(value, texts) for value in wanted}
         if absent := [value for value in wanted if not any(matches[value])]:
-            raise InputError(
+            raise SettingError(
                 f"No cell has {listing(map(repr, absent))} in the column {name!r}. "
                 f"Set the dataset's `subset` to one of its values: {listing(map(repr, texts), 12)}."
             )
@@ -85,22 +86,20 @@ def spelling(value: str) -> str:
     )
 
 
-def require_column(obs: h5py.Group, name: str, setting: str) -> str:
+def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
     """The name, if `obs` has such a column. Otherwise the error names the `setting`."""
-    if name not in column_names(obs):
-        raise InputError(
-            f"There is no column {name!r}. "
-            f"Set the dataset's `{setting}` to one of: {listing(column_names(obs), 20)}."
+    if name not in obs.columns:
+        purpose = f" to take {setting}s from" if setting in ("label", "guide") else ""
+        raise SettingError(
+            f"There is no column {name!r}{purpose}. "
+            f"Set the dataset's `{setting}` to one of: {listing(obs.columns, 20)}."
         )
     return name
 
 
-def grouping(obs: h5py.Group, name: str, most_levels: int) -> tuple[Array, list[str]] | None:
+def grouping(column: pd.Series, most_levels: int) -> tuple[Array, list[str]] | None:
     """A column as codes and texts, unless it has too many levels. Its start is tried first."""
-    column = obs[name]
-    if isinstance(column, h5py.Dataset) and (
-        column.ndim > 1 or len(set(column[:500])) > most_levels
-    ):
+    if column.head(500).nunique() > most_levels:
         return None
-    codes, texts = read_labels(obs, name)
+    codes, texts = label_codes(column)
     return (codes, texts) if len(texts) <= most_levels else None

@@ -1,24 +1,24 @@
 """Read a CSV or TSV table of cells as people and spreadsheets save it."""
 
-import csv
 import io
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from ...errors import InputError
-from ...files.text import read_text
+from ...files.text import DELIMITERS, find_delimiter, read_text
 from .gene_columns import refuse_genes_in_rows
 
 SNIFFED_LINES = 300
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 COMMENT = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row numbers
-THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def read_delimited(path: Path) -> pd.DataFrame:
@@ -28,7 +28,15 @@ def read_delimited(path: Path) -> pd.DataFrame:
         for line in io.StringIO(read_text(path), newline=None)
         if line.strip(' \t\n,;|"\x1a') and not COMMENT.match(line)
     ]
-    delimiter, rows, width = _sniff(lines[:SNIFFED_LINES])
+    delimiter, rows = find_delimiter(
+        lines[:SNIFFED_LINES], lambda rows: _width(rows) > 0, DELIMITERS + " "
+    )
+    width = _width(rows)
+    if not width:
+        raise InputError(
+            "It is not a table of cells. That needs a header row, then one row for each cell, "
+            "with a column for each gene and a column of perturbation labels."
+        )
     # A title has few cells, even where a spreadsheet padded it with delimiters.
     filled = [sum(map(bool, row)) for row in rows]
     start = next(
@@ -71,32 +79,28 @@ def _parse(text: io.StringIO, **options: object) -> pd.DataFrame:
         return pd.read_csv(text, **options)
 
 
-def _sniff(lines: list[str]) -> tuple[str, list[list[str]], int]:
-    """The first delimiter that cuts most lines into the same cells, with numbers among them."""
-    for delimiter in "\t;|, ":
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [[cell.strip() for cell in row] for row in islice(reader, SNIFFED_LINES)]
-        except csv.Error:
-            continue
-        widths = Counter(len(row) for row in rows if _count_numbers(row) >= 2)
-        if widths:
-            width, count = widths.most_common(1)[0]
-            if width >= 3 and 2 * count > len(rows) > 1:
-                return delimiter, rows, width
-    raise InputError(
-        "It is not a table of cells. That needs a header row, then one row for each cell, "
-        "with a column for each gene and a column of perturbation labels."
-    )
+def _width(rows: list[list[str]]) -> int:
+    """The number of cells that most rows have, with numbers among them. 0 if they are no table."""
+    widths = Counter(len(row) for row in rows if _has_two_numbers(row))
+    return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) > 1), 0)
+
+
+def _has_two_numbers(row: list[str]) -> bool:
+    return len(list(islice(filter(NUMBER.fullmatch, row), 2))) == 2
 
 
 def _count_numbers(row: list[str]) -> int:
     return sum(NUMBER.fullmatch(cell) is not None for cell in row)
 
 
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """Whether some number has a comma that cannot be a thousands separator."""
+    return any(COMMA_NUMBER.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
+
+
 def _decimal_mark(rows: list[list[str]]) -> str:
     with_comma = [cell for row in rows for cell in row if COMMA_NUMBER.fullmatch(cell)]
-    if with_comma and all(THOUSANDS.fullmatch(cell) for cell in with_comma):
+    if with_comma and not has_decimal_commas(with_comma):
         raise InputError(
             f"The number {with_comma[0]!r} may have a decimal comma or a thousands separator. "
             "Save the table with decimal points and without thousands separators."

@@ -12,11 +12,11 @@ import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
-from .. import Check
+from .. import Check, SettingError
 from .features import completed, distinct_genes, name_genes, other_features, place_among
 from .genes import Genes, key, label_words
 from .matrix import Array, Matrix
-from .obs import row_count, some_labels
+from .obs import some_labels
 from .stores import LazyAnnData
 from .values import (
     COUNTS,
@@ -83,7 +83,8 @@ class MatrixCandidate:
 
 def candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
     """Every matrix, with the usual ones first."""
-    var, cells = stored.var("X"), row_count(stored.obs)
+    var = stored.var("X")
+    cells = len(stored.obs)
     matrices = []
     for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
         matrix = stored.matrices[name]
@@ -117,7 +118,8 @@ def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
     widest = max(candidate.matrix.shape[1] for candidate in usable)
 
     def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
-        width, sample = candidate.matrix.shape[1], candidate.sample
+        width = candidate.matrix.shape[1]
+        sample = candidate.sample
         cut = width < WHOLE * widest or candidate.only_variable
         counts = candidate.look == COUNTS
         blank = counts and not (sample > 1).any()  # a placeholder or a mask
@@ -145,7 +147,8 @@ def compare(candidate: MatrixCandidate, x: MatrixCandidate, labels: Collection[s
         )
     if not pairs:
         return float("nan")
-    shared, patches = np.array(pairs)[spread(len(pairs))], []
+    shared = np.array(pairs)[spread(len(pairs))]
+    patches = []
     for compared, columns in zip((candidate, x), shared.T, strict=True):
         patch = compared.matrix.patch(
             np.append(columns, np.setdiff1d(spread(len(compared.var)), columns))
@@ -178,9 +181,12 @@ class Expression:
 
 def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
     """The best matrix that `options` allow, with its genes and any doubts about it."""
-    matrices, labels = candidates(stored, options), some_labels(stored.obs)
+    matrices = candidates(stored, options)
+    labels = some_labels(stored.obs)
     chosen, checks = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
-    name, matrix, notes = stored.prefix + chosen.name, chosen.matrix, []
+    name = stored.prefix + chosen.name
+    matrix = chosen.matrix
+    notes = []
     values = options.values or (COUNTS if chosen.look == COUNTS else NORMALISED)
     checks += _doubts(chosen, matrices, values, options)
     if len(matrices) > 1:
@@ -222,7 +228,7 @@ def _acceptable(
     allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
     allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
     if wanted and not allowed:
-        raise InputError(
+        raise SettingError(
             f"There is no matrix {options.matrix!r}. Set the dataset's `matrix` to one of: "
             f"{listing(sorted(stored.matrices)) or 'none'}."
         )

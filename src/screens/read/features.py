@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import listing
 from ...settings.dataset import ReadOptions
+from .. import SettingError
 from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
 from .matrix import Array
 
@@ -38,7 +39,8 @@ MOST_TYPES = 12
 def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]:
     """A mask of the antibodies, guides and the like, and the evidence for it."""
     names = var.index.map(str)
-    other, evidence = np.array([bool(OTHER_NAME.search(n)) for n in names], bool), "their names"
+    other = np.array([bool(OTHER_NAME.search(n)) for n in names], bool)
+    evidence = "their names"
     for name, types in _text_columns(var).items():
         kinds = set(types) - {""}
         genes = set(filter(RNA.fullmatch, kinds))
@@ -57,7 +59,8 @@ def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]
 
 def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     """The `var` of `raw`, with the text columns that only the main `var` has."""
-    names, known = raw_var.index.map(str), _text_columns(var)
+    names = raw_var.index.map(str)
+    known = _text_columns(var)
     index = [str(name) for name in var.index]
     if len(raw_var) == len(var) and all(map(str.isdigit, names)) and not _text_columns(raw_var):
         return var
@@ -74,9 +77,10 @@ def name_genes(
     var: pd.DataFrame, given: str | None, labels: Collection[str]
 ) -> tuple[list[str], list[str], str | None]:
     """Ids and symbols, either of which may repeat, and the column that held the symbols."""
-    index, columns = [str(name).strip() for name in var.index], _text_columns(var)
+    index = [str(name).strip() for name in var.index]
+    columns = _text_columns(var)
     if given is not None and given not in columns:
-        raise InputError(
+        raise SettingError(
             f"There is no text column {given!r} in var. Remove the dataset's `symbols`, "
             f"or set it to one of: {listing(columns, 20) or 'none'}."
         )

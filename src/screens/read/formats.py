@@ -19,6 +19,7 @@ from ..changing import unchanged
 from .cell_table import CellTable, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
+from .obs import plain_frame
 from .published_tables import is_light_tunnel, read_light_tunnel
 from .stores import (
     UNS_KEYS,
@@ -29,7 +30,6 @@ from .stores import (
     is_anndata,
     load_plugins,
     modalities,
-    obs_group,
     obsm_tables,
 )
 from .unsupported_formats import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
@@ -75,7 +75,7 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
             "which is streamed, or else what `.to_memory()` returns."
         )
     return LazyAnnData(
-        obs_group(cells.obs),
+        plain_frame(cells.obs),
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
         {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
@@ -88,8 +88,9 @@ def _is_sparse_dask(element: Any) -> bool:
 
 
 def _from_table(table: CellTable) -> LazyAnnData:
-    matrices, var = {"X": Matrix(table.values.to_numpy())}, pd.DataFrame(index=table.values.columns)
-    return LazyAnnData(obs_group(table.obs), matrices, lambda _: var, notes=table.notes)
+    matrices = {"X": Matrix(table.values.to_numpy())}
+    var = pd.DataFrame(index=table.values.columns)
+    return LazyAnnData(plain_frame(table.obs), matrices, lambda _: var, notes=table.notes)
 
 
 def _read_hdf5(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
+from .. import LARGEST_LOG
 from .genes import hyphenated, is_ensembl, key, label_words, without_id
-from .values import LARGEST_LOG
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",

@@ -87,7 +87,8 @@ class Genes:
         """The columns with this id or symbol, in file order. An exact spelling goes first."""
         columns = self._columns.get(key(name), [])
         if not columns and without_id(name) != name and len(ids := _id_within(name)) == 1:
-            by_id, by_symbol = self.find(ids[0]), self.find(without_id(name))
+            by_id = self.find(ids[0])
+            by_symbol = self.find(without_id(name))
             is_pair = by_symbol and not {*by_id} & {*by_symbol}
             return [] if is_pair else by_id
         if len(columns) < 2:

@@ -95,7 +95,8 @@ def read_light_tunnel(path: Path) -> AnnData:
             match[1]: pd.read_csv(archive.open(match[0]), usecols=SENSORS)[SENSORS]
             for match in filter(None, map(TUNNEL_TABLE.fullmatch, sorted(archive.namelist())))
         }
-    rows, reference = pd.concat(tables), tables["reference"]
+    rows = pd.concat(tables)
+    reference = tables["reference"]
     experiment = rows.index.get_level_values(0)
     target = experiment.str.replace(r"^(t|diode)_|_(weak|mid|strong)$", "", regex=True)
     obs = pd.DataFrame({"experiment": experiment, "target": target}).rename(index=str)

@@ -1,7 +1,5 @@
 """AnnData and MuData as they are stored, in an HDF5 file or a Zarr folder, and read on demand."""
 
-import io
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,12 +7,12 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
-from anndata.io import read_elem
 
-from ...errors import InputError, listing
+from ...errors import listing
+from .. import SettingError
 from .features import OTHER_TYPE, RNA
 from .matrix import Matrix
-from .obs import read_frame, write_frame
+from .obs import plain_frame, read_element, read_frame
 
 Store = Any  # a group of h5py or of zarr
 
@@ -30,16 +28,16 @@ class CellMatrix:
 
 @dataclass(frozen=True)
 class LazyAnnData:
-    """The parts of an AnnData, none of them read yet.
+    """The parts of an AnnData, of which no matrix is read yet.
 
     `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` describes the columns of
-    each. `obs` is laid out as in an .h5ad file, so that it can be read one column at a time.
+    each. `obs` is as `plain_frame` gives it.
     `uns` has only the keys of `UNS_KEYS`, and `notes` say how the file was read.
     `prefix` is the path of the modality that was taken from a MuData file, such as "mod/rna/".
     `other_matrices()` gives the tables in `obsm` and the other modalities' matrices, by path.
     """
 
-    obs: h5py.Group
+    obs: pd.DataFrame
     matrices: Mapping[str, Matrix]
     var: Callable[[str], pd.DataFrame]
     uns: Mapping[str, Any] = field(default_factory=dict)
@@ -51,21 +49,12 @@ class LazyAnnData:
 UNS_KEYS = ("log1p", "robid", "simulated")
 
 
-def in_memory() -> h5py.File:
-    """A new, empty HDF5 file in memory."""
-    return h5py.File(io.BytesIO(), "w")
-
-
-def obs_group(frame: pd.DataFrame) -> h5py.Group:
-    """The frame as an HDF5 group in memory, laid out as `obs` is in an .h5ad file."""
-    file = in_memory()
-    write_frame(file, "obs", frame)
-    return file["obs"]
-
-
-def from_store(store: Store) -> LazyAnnData:
-    """The parts of an AnnData group."""
-    obs = store["obs"] if isinstance(store, h5py.Group) else obs_group(_frame(store["obs"]))
+def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
+    """The parts of an AnnData group. Its `obs` is read unless one is given."""
+    if obs is None:
+        frame = read_frame(store["obs"])
+        obs = plain_frame(frame)
+        obs.index.name = frame.index.name
     names = ["X", "raw/X", *(f"layers/{name}" for name in _members(store.get("layers")))]
     raw = "raw/var" if "var" in _members(store.get("raw")) else "var"
     if "X" not in _members(store.get("raw")):
@@ -74,8 +63,8 @@ def from_store(store: Store) -> LazyAnnData:
     return LazyAnnData(
         obs,
         {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
-        lambda name: _frame(store[raw if name == "raw/X" else "var"]),
-        {key: _quietly(read_elem, store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
+        lambda name: read_frame(store[raw if name == "raw/X" else "var"]),
+        {key: read_element(store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
         other_matrices=lambda: obsm_tables(_obsm_frames(store)),
     )
 
@@ -97,7 +86,9 @@ def obsm_tables(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
 
 def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
     entries = {name: store[f"obsm/{name}"] for name in _members(store.get("obsm"))}
-    return {name: _frame(entry) for name, entry in entries.items() if "column-order" in entry.attrs}
+    return {
+        name: read_frame(entry) for name, entry in entries.items() if "column-order" in entry.attrs
+    }
 
 
 def is_anndata(store: Store) -> bool:
@@ -113,7 +104,7 @@ def modalities(store: Store) -> list[str]:
 def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
     """The gene expression in a MuData group, as `from_modalities` gives it."""
     parts = {name: from_store(store[f"mod/{name}"]) for name in modalities(store)}
-    shared = _frame(store["obs"]) if "obs" in store else pd.DataFrame()
+    shared = read_frame(store["obs"]) if "obs" in store else pd.DataFrame()
     return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix)
 
 
@@ -125,14 +116,12 @@ def from_modalities(
 ) -> LazyAnnData:
     """The modality that holds gene expression, with all that the others know of its cells."""
     name = _expression_modality(parts, matrix)
-    frames = {modality: _frame(part.obs) for modality, part in parts.items()}
+    frames = {modality: part.obs for modality, part in parts.items()}
     copies = [f"{modality}:{column}" for modality, frame in frames.items() for column in frame]
-    obs = frames.pop(name)
+    obs = frames.pop(name).copy(deep=False)
     others = {"mudata": shared_obs.drop(columns=copies, errors="ignore")} | frames
     for origin, frame in others.items():
-        if not frame.index.equals(obs.index):
-            frame = frame[~frame.index.duplicated(keep=False)].reindex(obs.index)
-        for heading, column in frame.items():
+        for heading, column in for_cells(frame, obs.index).items():
             if heading not in obs:
                 obs[heading] = column.array
             elif not column.astype(object).equals(obs[heading].astype(object)):
@@ -151,11 +140,18 @@ def from_modalities(
     note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
     return replace(
         parts[name],
-        obs=obs_group(obs),
+        obs=plain_frame(obs),
         notes=(note,),
         prefix=f"mod/{name}/",
         other_matrices=other_matrices,
     )
+
+
+def for_cells(table: pd.DataFrame | pd.Series, cells: pd.Index) -> Any:
+    """The table's rows for these cells. A modality may have other cells, or another order."""
+    if table.index.equals(cells):
+        return table
+    return table[~table.index.duplicated(keep=False)].reindex(cells)
 
 
 def load_plugins(file: h5py.Group) -> None:
@@ -180,7 +176,7 @@ def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -
         candidates = [name for name in names if RNA.fullmatch(name)]
         candidates = candidates or [name for name in names if not OTHER_TYPE.fullmatch(name)]
     if not candidates:
-        raise InputError(
+        raise SettingError(
             "It is not clear which modality holds the gene expression. Set the dataset's "
             f"`matrix` to one of: {listing(f'mod/{name}' for name in names)}."
         )
@@ -190,13 +186,3 @@ def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -
 def _members(group: Store | None) -> list[str]:
     """The names in a group. One that is absent or null has none."""
     return [] if group is None or hasattr(group, "dtype") else sorted(group)
-
-
-def _frame(group: Store) -> pd.DataFrame:
-    return _quietly(read_frame, group)
-
-
-def _quietly(read: Any, element: Any) -> Any:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Element .* was written without encoding metadata")
-        return read(element)

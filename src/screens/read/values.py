@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...errors import InputError
+from .. import LARGEST_LOG, SettingError
 from .matrix import Array, Matrix
 
 COUNTS, NORMALISED = "counts", "normalised"
@@ -14,8 +15,6 @@ DESCRIPTIONS = {
     SCALED: "scaled gene by gene",
     UNCLEAR: "neither counts nor logs",
 }
-# log1p of a million counts is 13.8, and its log2 is 20.
-LARGEST_LOG = 25
 PATCH_GENES = 200
 
 
@@ -100,16 +99,16 @@ def refuse_unless_declared(
         )
         if look == SIGNED or declared is None:
             remedy = "Save the screen with its raw counts, or with their logs before scaling."
+            problem = f"{problem}, so they are neither counts nor logs. {inventory}"
             if unlogged:
-                remedy = (
+                raise SettingError(
+                    f"{problem} "
                     f"If {unlogged[0]} holds counts that were scaled for depth, set the dataset's "
                     f"`matrix: {unlogged[0]}` and `values: counts`. Or else: {remedy}"
                 )
-            raise InputError(
-                f"{problem}, so they are neither counts nor logs. {inventory} {remedy}"
-            )
+            raise InputError(f"{problem} {remedy}")
     if declared is None:
-        raise InputError(
+        raise SettingError(
             "Its values are neither whole counts nor on a log scale: some are fractions, yet "
             f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
             "Remove any row of totals or means. Otherwise, set the dataset's `values: counts` "
