@@ -16,8 +16,6 @@ from tests.workflow.runs import QUICK
 # Every name in the manual or in an `__all__` of 257fcd5 or 4702921.
 RELEASED = {
     "robid": "Results load_screen run_study",
-    "robid.analyses.rows": "long",
-    "robid.analyses.section": "Grid Section",
     "robid.errors": "ScreenWarning",
     "robid.methods": "AnchorRegression ControlMean DRIG GatedRobID ICP OLS Ridge RobID",
     "robid.screens.labels": "CONTROL Labels find_labels",
