@@ -20,7 +20,6 @@ dependencies:
   - scikit-learn=1.9.1
   - scipy=1.18.1
   - seaborn-base=0.13.2
-  - tenacity=9.2.1
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   - urllib3=2.8.0

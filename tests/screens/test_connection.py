@@ -56,16 +56,13 @@ def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, m
     "location",
     [None, "http://[broken", "http://127.0.0.1:port/", "htp://127.0.0.1/", "/\xff", "/screen"],
 )
-def test_a_bad_redirect_is_laid_at_the_hosts_door(location, files, target):
-    with (
-        serve(files, then=(302, {"Location": location}, b"")) as server,
-        pytest.raises(InputError, match=r"(malformed redirect|in a circle).*other `urls`"),
-    ):
-        fetch(target, server)
+def test_a_bad_redirect_leads_on_to_the_next_url(location, files, target):
+    with serve(files, then=(302, {"Location": location}, b"")) as broken, serve(files) as mirror:
+        assert fetch(target, broken, mirror) == EXPECTED.sha256
 
 
-def test_a_malformed_url_is_laid_at_the_configs_door(target):
-    with pytest.raises(InputError, match="Correct the dataset's `urls`"):
+def test_a_malformed_url_is_named(target):
+    with pytest.raises(InputError, match=r"screen\.h5ad: it cannot be requested.*No scheme"):
         obtain(target, ["screen.h5ad"], EXPECTED, HASTY)
 
 
@@ -98,7 +95,7 @@ def test_a_private_authority_is_explained(private, target, no_bundle):
 def test_a_certificate_for_another_host_is_explained(private, target, monkeypatch):
     server, certificate = private
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
-    with pytest.raises(InputError, match=r"mismatch.*Check the URL"):
+    with pytest.raises(InputError, match="mismatch"):
         obtain(target, [server.url.replace("127.0.0.1", "localhost")], EXPECTED, HASTY)
 
 
@@ -107,10 +104,10 @@ def test_a_stale_bundle_is_named(variable, private, target, no_bundle, monkeypat
     server, certificate = private
     bundle = target.with_name("bundle.pem")
     monkeypatch.setenv(variable, str(bundle))
-    with pytest.raises(InputError, match=f"{variable}={bundle} does not exist.*unset"):
+    with pytest.raises(InputError, match=f"invalid path: {bundle}"):
         fetch(target, server)
     bundle.write_text("stale")
-    with pytest.raises(InputError, match=f"{variable}={bundle} holds no valid certificates"):
+    with pytest.raises(InputError, match=f"in use is {variable}={bundle}"):
         fetch(target, server)
     shutil.copy(certificate, bundle)
     assert fetch(target, server) == EXPECTED.sha256

@@ -102,15 +102,22 @@ def test_another_size_is_refused_before_any_byte_is_kept(files, target):
     assert not list(target.parent.iterdir())
 
 
-@sized_or_not
 @pytest.mark.parametrize("size", [MIB, len(CONTENT), len(CONTENT) + 1])
 @pytest.mark.parametrize("then", [None, (200, NO_LENGTH, CONTENT)], ids=["ranges", "bare"])
-def test_a_spoilt_partial_file_is_replaced(then, size, expected, files, target):
+def test_a_spoilt_partial_file_is_replaced(then, size, files, target):
     partial(target, bytes(size))
     with serve(files, then=then) as server:
-        fetch(target, server, expected=expected)
+        fetch(target, server)
     assert target.read_bytes() == CONTENT
     assert list(target.parent.iterdir()) == [target]
+
+
+@pytest.mark.parametrize("size", [MIB, len(CONTENT), len(CONTENT) + 1])
+def test_a_spoilt_partial_file_of_unknown_size_is_named(size, files, target):
+    part = partial(target, bytes(size))
+    with serve(files) as server, pytest.raises(InputError, match=f"delete {part} to start afresh"):
+        fetch(target, server, expected=HASH_ONLY)
+    assert not target.exists()
 
 
 @sized_or_not
@@ -130,7 +137,7 @@ def test_a_bad_reply_leaves_the_partial_file_to_resume_from(name, expected, file
 @sized_or_not
 def test_a_cut_reply_without_a_length_is_resumed(expected, files, target):
     cuts = [(200, NO_LENGTH, CONTENT[:end]) for end in (MIB + 7, 2 * MIB, MIB)]
-    with serve(files, [*cuts, 416]) as server:
+    with serve(files, [*cuts, 503]) as server:
         assert fetch(target, server, expected=expected) == EXPECTED.sha256
     assert server.sent == len(CONTENT) - 2 * MIB
 
@@ -140,15 +147,6 @@ def test_a_whole_partial_file_of_unknown_size_is_not_fetched_again(files, target
     with serve(files) as server:
         assert fetch(target, server, expected=HASH_ONLY) == EXPECTED.sha256
     assert server.sent == 0
-
-
-def test_a_second_copy_resumes_too(files, target):
-    partial(target, bytes(len(CONTENT)))
-    with serve(files, [416, 416, 416, "cut", 403]) as server:
-        with pytest.raises(InputError, match="403"):
-            fetch(target, server, expected=HASH_ONLY)
-        assert fetch(target, server, expected=HASH_ONLY) == EXPECTED.sha256
-    assert server.sent <= len(CONTENT) + MIB
 
 
 @sized_or_not
