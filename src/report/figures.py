@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..analyses import each, left_out
@@ -101,16 +100,6 @@ def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dic
     return files
 
 
-@cache
-def _fonts() -> list[str]:
-    """A small cut of DejaVu Sans, which goes into a PDF many times faster, and then the whole."""
-    from matplotlib.font_manager import fontManager
-
-    for file in Path(__file__).with_name("fonts").glob("*.ttf"):
-        fontManager.addfont(file)
-    return ["robid Sans", "DejaVu Sans"]
-
-
 def styled(size: float) -> Any:
     """A context with Matplotlib's defaults, and not the user's, and with ours on top."""
     import matplotlib.style
@@ -120,7 +109,6 @@ def styled(size: float) -> Any:
     ours = {
         **dict.fromkeys(large, size),
         **dict.fromkeys(small, size - 1),
-        "font.family": _fonts(),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,

@@ -1,10 +1,13 @@
 """The main figures draw the values of the tables, each under its own label."""
 
+import io
+import re
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import same_color
+from matplotlib.figure import Figure
 
 from robid.analyses.shared.drawing import rank_tables
 from robid.methods.registry import ConfiguredMethod
@@ -105,3 +108,20 @@ def test_the_ranks_of_many_methods_do_not_touch_and_stand_over_their_names():
     shown = {label.get_text(): above[label.get_position()[0]] for label in axes.get_xticklabels()}
     assert shown == {name: f"{10 + i / 10:.1f}" for i, name in enumerate(names)}
     assert [label.get_text() for label in axes.get_yticklabels()] == ["a screen, and its panel"]
+
+
+def test_text_in_an_svg_has_the_glyphs_of_matplotlibs_own_font():
+    def glyphs(figure):
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg")
+        shapes = dict(re.findall(r'<path id="(DejaVu[^"]*)" d="([^"]*)"', svg.getvalue()))
+        ours = svg.getvalue().partition("<!-- Figure 2: best method -->")[2].partition("</g>")[0]
+        return [shapes.get(name) for name in re.findall(r'href="#([^"]*)"', ours)]
+
+    plain = Figure()
+    plain.text(0, 0, "Figure 2: best method")
+    expected = glyphs(plain)
+    figure = made(ERRORS).figure("summary")
+    figure.text(0, 0, "Figure 2: best method")
+    assert len(expected) > 15
+    assert glyphs(figure) == expected
