@@ -99,7 +99,8 @@ def rank_methods(
     from .analyses.shared.rows import measure_task
     from .study.evaluated_task import EvaluatedTask
 
-    targets, measures = list(tasks.orders), each("measure")
+    targets = list(tasks.orders)
+    measures = each("measure")
     main = DesignVariant(settings.part(Design))
 
     def load(target: str) -> tuple[Experiment, Split, Mapping[str, Fits]]:
@@ -151,7 +152,8 @@ def rank_side_studies(
         choices = {m.name: keep_fixed(f[m.name].complete for f in fits.values()) for m in methods}
 
         def measured(experiment: Experiment) -> dict[str, Rows]:
-            regimes, fitted = split(experiment, settings), fits[experiment.name]
+            regimes = split(experiment, settings)
+            fitted = fits[experiment.name]
             task = EvaluatedTask(experiment, regimes, fitted, methods, settings, choices)
             return measure_task(task, measures)
 

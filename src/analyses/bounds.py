@@ -44,8 +44,10 @@ NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
-    experiment, outcome = task.experiment, task.outcome("fixed")
-    shifts, draws = experiment.shifts, np.arange(len(experiment.draws))
+    experiment = task.experiment
+    outcome = task.outcome("fixed")
+    shifts = experiment.shifts
+    draws = np.arange(len(experiment.draws))
     pooled = np.take(experiment.cells.perturbations.first_sibling, shifts.labels)
     labels, first, unit = np.unique(pooled, return_index=True, return_inverse=True)
 
@@ -60,7 +62,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     other = rng.permutation(other)
     calibrated = _cross_calibrate(errors[..., other], length[other], task.scoring.bound_level)
     on_controls = [task.fits[name].control_error(shifts) for name in outcome.names]
-    axes, direct = {"method": outcome.names, "draw": draws}, np.flatnonzero(shifts.direct[first])
+    axes = {"method": outcome.names, "draw": draws}
+    direct = np.flatnonzero(shifts.direct[first])
     span = experiment.draws.training.span
     rob_id_names = [
         m.name for m in task.methods if m.method == "rob_id" and m.name in outcome.names
@@ -105,10 +108,14 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
             ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
         )
     folds = max(math.ceil(n / (n - needed)), 2)
-    bound, covered, gamma = np.zeros(errors.shape[:-1]), np.zeros(errors.shape[:-1]), 0.0
+    bound = np.zeros(errors.shape[:-1])
+    covered = np.zeros(errors.shape[:-1])
+    gamma = 0.0
     for fold in range(folds):
-        held, others = errors[..., fold::folds], np.flatnonzero(np.arange(n) % folds != fold)
-        limit, share = conformal_bound(errors.take(others, -1), level), held.shape[-1] / n
+        held = errors[..., fold::folds]
+        others = np.flatnonzero(np.arange(n) % folds != fold)
+        limit = conformal_bound(errors.take(others, -1), level)
+        share = held.shape[-1] / n
         bound += share * limit
         covered += np.count_nonzero(held <= limit[..., None], axis=-1)
         gamma += share * float(conformal_bound(lengths[others], level))
@@ -143,7 +150,8 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
 def _without(scores: Array, left_out: list[Array], level: float) -> Array:
     """The conformal bound without each set of places in turn, from one sorting."""
     order = np.argsort(scores, kind="stable")
-    places, bounds = np.argsort(order), np.full(len(left_out), np.nan)
+    places = np.argsort(order)
+    bounds = np.full(len(left_out), np.nan)
     for i, omitted in enumerate(left_out):
         remaining = len(scores) - len(omitted)
         rank = conformal_rank(remaining, level)
@@ -154,7 +162,8 @@ def _without(scores: Array, left_out: list[Array], level: float) -> Array:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    level, parts = measurements.about.settings.bound_level, []
+    level = measurements.about.settings.bound_level
+    parts = []
     fits = measurements.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
     for method in measurements.about.plain_methods:
         direct = measurements.frame("direct_errors", method=method.name)
@@ -186,7 +195,8 @@ def _posters_terms(
     by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
 ) -> Iterator[pd.DataFrame]:
     for target, rows in by_draw.dropna(subset="bound").groupby("target"):
-        draws, rank = rows["draw"].to_numpy(), fits[target, "rank"].astype(int)
+        draws = rows["draw"].to_numpy()
+        rank = fits[target, "rank"].astype(int)
         coef, identified = (
             fits[target, key].reshape(len(rank), -1)[draws]
             for key in (f"coef {name}", "identified")
@@ -218,7 +228,8 @@ def undercoverage(results: ResultTables) -> list[str]:
     """A sentence for each kind under which some bounds cover clearly less than their level."""
     if (table := results.optional("bounds")).empty:
         return []
-    level, sentences = table["level"].iloc[0], []
+    level = table["level"].iloc[0]
+    sentences = []
     for kind in KINDS:
         covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
         short = (covered["coverage"] < level - SHORTFALL) & (covered["coverage_high"] < level)
@@ -233,7 +244,8 @@ def undercoverage(results: ResultTables) -> list[str]:
 
 
 def draw_bounds(results: ResultTables) -> "Figure":
-    table, styles = results.table("bounds").dropna(subset="bound"), plain_looks(results)
+    table = results.table("bounds").dropna(subset="bound")
+    styles = plain_looks(results)
     figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
@@ -264,7 +276,8 @@ def section(results: ResultTables) -> Section | None:
     bounded = table.dropna(subset="bound").assign(
         width=table["bound"] / table["mse"].clip(lower=EXACT)
     )
-    columns, caveats = {}, []
+    columns = {}
+    caveats = []
     for kind, title in KIND_TITLES.items():
         groups = rows_where(bounded, kind=kind).groupby("method", sort=False)
         columns[f"{title}: bound"] = groups["bound"].mean()

@@ -35,7 +35,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _shift_rows(task: EvaluatedTask) -> Rows:
-    split, shifts = task.split, task.experiment.shifts
+    split = task.split
+    shifts = task.experiment.shifts
     labels = task.experiment.cells.perturbations.labels
     draw = draw_columns(task, extra_axes=1)
     rows = long(
@@ -54,7 +55,8 @@ def _shift_rows(task: EvaluatedTask) -> Rows:
 
 
 def _count_rows(task: EvaluatedTask) -> Rows:
-    split, counts = task.split, []
+    split = task.split
+    counts = []
     for kind in range(len(KINDS)):
         overlaps = split.overlap[(split.kind == kind) & split.in_main_regime]
         counts.append(np.histogram(overlaps, bins=len(EDGES) - 1, range=(0, 1))[0])
@@ -63,13 +65,16 @@ def _count_rows(task: EvaluatedTask) -> Rows:
 
 
 def _error_rows(task: EvaluatedTask) -> Rows:
-    split, total = task.split, len(KINDS) * ERROR_BINS
+    split = task.split
+    total = len(KINDS) * ERROR_BINS
     step = np.minimum((split.overlap * ERROR_BINS).astype(np.intp), ERROR_BINS - 1)
     bins = Grouping.of(np.where(split.in_main_regime, split.kind * ERROR_BINS + step, total), total)
     baseline = bins.means(task.control_mean_errors).reshape(len(KINDS), ERROR_BINS, 1)
-    axes, parts = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}, []
+    axes = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}
+    parts = []
     for rule in SELECTIONS:
-        names, errors = task.outcome(rule).names, task.outcome(rule).errors
+        names = task.outcome(rule).names
+        errors = task.outcome(rule).errors
         mse = bins.means(errors).T.reshape(len(KINDS), ERROR_BINS, len(names))
         row_axes = {"selection": [rule], **axes, "method": names}
         parts.append(long(row_axes, ~np.isnan(baseline), mse=mse, control_mean_mse=baseline))
@@ -88,7 +93,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
-    keys, selection = ["kind", "overlap", "method"], measurements.about.settings.selection
+    keys = ["kind", "overlap", "method"]
+    selection = measurements.about.settings.selection
     errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
     parts = [intervals(errors, keys, "mse"), intervals(errors, keys, "relative_mse")]
     sizes = errors.groupby(keys, sort=False).size().rename("n_targets")
@@ -99,7 +105,8 @@ def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
 
 def draw_error_by_overlap(results: ResultTables) -> "Figure":
     heading = results.mark(results.about.plain_methods)
-    table, styles = results.table("error_by_overlap"), plain_looks(results)
+    table = results.table("error_by_overlap")
+    styles = plain_looks(results)
     figure, grid = canvas(1, 2, 3.2, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)

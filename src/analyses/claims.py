@@ -1,6 +1,6 @@
 """Do the poster's claims hold? docs/protocol.md defines each test."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
+MOST_WITHOUT_SPAN = 0.5  # of the draws, for a verdict
 MIN_TARGETS = 5
 RIVALS = ("ols", "anchor", "drig", "icp")
 ROLES = (*RIVALS, "mean", "rob_id")
@@ -168,7 +169,7 @@ def _judge(claim: Claim, errors: _ByTarget, no_span: float) -> dict[str, object]
         unclear = "in at least one regime the order is not clear"
 
     absent = [m for m in (claim.first, claim.second) if m in errors.absent]
-    if no_span > 0.5:
+    if no_span > MOST_WITHOUT_SPAN:
         reason = f"training showed no shift in {no_span:.0%} of the draws"
     elif absent:
         reason = f"{_label(absent[0])} was not ranked"
@@ -201,12 +202,12 @@ def held_out_share(results: ResultTables) -> float:
     return float(shifts["seen"] / shifts.sum()) if shifts.any() else 0.0
 
 
-def empty_regimes(results: ResultTables) -> list[str]:
+def empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
     """The names of the groups without a shift, such as "identifiable other shifts"."""
     targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
     return [
         f"{REGIME_TITLES[r]} {kind} shifts"
-        for kind in KINDS
+        for kind in kinds
         for r in MAIN_REGIMES
         if not targets[kind, r]
     ]
@@ -230,8 +231,8 @@ def section(results: ResultTables) -> Section:
         )
     if empty := empty_regimes(results):
         caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
-    reasons = table["reason"].dropna().astype(str)
-    general = reasons[compared & reasons.str.match("training|only")].unique()
+    too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MOST_WITHOUT_SPAN)
+    general = table["reason"][compared & too_little].dropna().unique()
     if len(general):
         caveats.append(f"Some claims get no verdict because {general[0]}.")
     text = (

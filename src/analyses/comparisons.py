@@ -142,7 +142,8 @@ def draw_forest(results: ResultTables) -> "Figure":
 
 
 def section(results: ResultTables) -> Section | None:
-    focus, plain = results.about.focus, [m.name for m in results.about.plain_methods]
+    focus = results.about.focus
+    plain = [m.name for m in results.about.plain_methods]
     if (table := results.optional("comparisons", versus=focus.name)).empty:
         return None
     columns = {}

@@ -32,7 +32,9 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     k = task.experiment.variant.perturbations
     if not k:
         return {}
-    split, seen, parts = task.split, task.experiment.shifts.cells.seen, []
+    split = task.split
+    seen = task.experiment.shifts.cells.seen
+    parts = []
     outcome = task.outcome("fixed")
     for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
         kind = np.where(split.tested & member, split.kind, len(KINDS))
@@ -116,7 +118,8 @@ def section(results: ResultTables) -> Section | None:
     rows = results.table("coverage", kind="predictor", method=focus.name)
     rows = rows[(rows["k"] > rows["k"].min()) & rows["log_change_high"].notna()]
     over_all_shifts = rows_where(rows, shifts="all")
-    text, caveats = [], []
+    text = []
+    caveats = []
     if not over_all_shifts.empty:
         row = over_all_shifts.iloc[-1]  # that of the largest k
         first = results.table("coverage")["k"].min()

@@ -32,7 +32,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 def _rows(task: EvaluatedTask, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
-    experiment, settings = task.experiment, task.settings(rule)
+    experiment = task.experiment
+    settings = task.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
     group_of_shift = task.split.group[:, experiment.shifts.of_one_predictor, None]
     cells = [np.where(group_of_shift == group, experiment.curves.n, 0) for group in groups]
@@ -52,7 +53,9 @@ def _rows(task: EvaluatedTask, rule: str) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    settings, keys, parts = measurements.about.settings, ["strength", "method"], []
+    settings = measurements.about.settings
+    keys = ["strength", "method"]
+    parts = []
     by_target = measurements.frame("curves", selection=settings.selection)
     for share in settings.unseen_shares:
         mse = (1 - share) * by_target["identifiable"] + share * by_target["non_identifiable"]
@@ -63,18 +66,19 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         curve = intervals(mixed, keys, "mse").join(counts).reset_index()
         curve.insert(0, "unseen", share)
         parts.append(curve)
-    table = with_notes(pd.concat(parts), {})
-    table = table.replace({"note": {"no shifts": "no draw has both regimes"}})
+    table = with_notes(pd.concat(parts), {}, no_targets="no draw has both regimes")
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
 def draw_curves(results: ResultTables) -> "Figure":
     """The poster's figure, and so without this project's additions."""
     methods = [method for method in results.about.plain_methods if not method.description.addition]
-    table, styles = results.table("curves"), looks_of(results, methods)
+    table = results.table("curves")
+    styles = looks_of(results, methods)
     table = table[table["method"].isin(list(styles))]
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
-    lines, rob_id = math.ceil(len(shares) / 4), roles(methods).get("rob_id")
+    lines = math.ceil(len(shares) / 4)
+    rob_id = roles(methods).get("rob_id")
     figure, grid = canvas(
         lines, min(len(shares), 4), 0.9 + 2.5 * lines, results.mark(), sharey=True
     )
@@ -103,7 +107,8 @@ def _draw_curve(
     """
     if rows.empty:
         return
-    at, colour = int(turn * len(rows)), look["color"]
+    at = int(turn * len(rows))
+    colour = look["color"]
     depth = 1.5 if wide else {"-": 2, ":": 4}.get(look["ls"], 3)
     line: dict[str, Any] = look | {"marker": "", "zorder": depth, "linewidth": 2.8 if wide else 1.1}
     axes.plot(rows["strength"], rows["mse"], **line)

@@ -17,8 +17,10 @@ HARDEST = 10
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """Means over the draws that test a perturbation, at the fixed settings."""
-    shifts, perturbations = task.experiment.shifts, task.experiment.cells.perturbations
-    tested, outcome = task.split.tested, task.outcome(INFORMED)
+    shifts = task.experiment.shifts
+    perturbations = task.experiment.cells.perturbations
+    tested = task.split.tested
+    outcome = task.outcome(INFORMED)
     share = tested / np.maximum(tested.sum(0), 1)
     kind = np.where(shifts.direct, KINDS.index("predictor"), KINDS.index("other"))
     rows = long(
@@ -38,7 +40,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    rows, keys = measurements.rows["by_perturbation"], ["kind", "method", "perturbation"]
+    rows = measurements.rows["by_perturbation"]
+    keys = ["kind", "method", "perturbation"]
     aggregates = [("mse", "mean"), ("overlap", "mean"), ("n_cells", "max"), ("mse", "count")]
     names = {
         "mse_mean": "mse",

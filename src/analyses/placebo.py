@@ -28,7 +28,8 @@ WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warni
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """For each adjustment and grouping, how many groups of controls were tested and rejected."""
-    experiment, parts = task.experiment, []
+    experiment = task.experiment
+    parts = []
     for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
         x = controls.of(experiment.predictors)
         codes_by_grouping = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
@@ -74,7 +75,8 @@ def _against_the_rest(x: Array, codes: Array) -> Array:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    settings, keys = measurements.about.settings, ["grouping", "adjustment"]
+    settings = measurements.about.settings
+    keys = ["grouping", "adjustment"]
     table = (
         measurements.frame("placebo")
         .groupby(keys, sort=False)[["n_tests", "n_rejected"]]
@@ -95,8 +97,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         remedy = f"Set `adjust: [{', '.join([*settings.adjust, unused[0]])}]`."
     else:
         remedy = "Lower `shift_alpha`."
-    levels, messages = zip(*(_remark(row, remedy) for _, row in table.iterrows()), strict=True)
-    return {"placebo.tsv": table.assign(level=levels, message=messages)}
+    table[["level", "message"]] = [_remark(row, remedy) for _, row in table.iterrows()]
+    return {"placebo.tsv": table}
 
 
 def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:

@@ -58,14 +58,16 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
 
     `definite_mse` omits the draws in which DRIG is indefinite.
     """
-    outcome, drig = task.outcome(rule), roles(task.methods).get("drig")
+    outcome = task.outcome(rule)
+    drig = roles(task.methods).get("drig")
 
     def grouped(kept: np.ndarray | bool) -> Grouping:
         if np.all(kept):
             return task.split.groups
         return Grouping.of(np.where(kept, task.split.group, np.int8(UNTESTED)), len(GROUPS))
 
-    groups, indefinite = grouped(among), outcome.has(Status.INDEFINITE)
+    groups = grouped(among)
+    indefinite = outcome.has(Status.INDEFINITE)
     mse = definite_mse = by_group(groups.means(outcome.errors))
     if drig in outcome.names:
         drig_is_indefinite = indefinite[outcome.names.index(drig)]
@@ -94,7 +96,8 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    methods, unranked = measurements.about.methods, unranked_reasons(measurements)
+    methods = measurements.about.methods
+    unranked = unranked_reasons(measurements)
     no_span = no_span_share(measurements.frame("draws"))
 
     def under(rule: str) -> pd.DataFrame:
@@ -104,7 +107,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         )
         return with_knowledge(table, methods)
 
-    plain, by_training = [method.name for method in measurements.about.plain_methods], []
+    plain = [method.name for method in measurements.about.plain_methods]
+    by_training = []
     for name in SUBSETS:
         subset = ranking(measurements.frame("errors_by_training", shifts=name), plain, unranked)
         subset.insert(0, "shifts", name)
@@ -151,9 +155,11 @@ def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
 
-def with_notes(table: pd.DataFrame, unranked: Mapping[str, str]) -> pd.DataFrame:
+def with_notes(
+    table: pd.DataFrame, unranked: Mapping[str, str], no_targets: str = "no shifts"
+) -> pd.DataFrame:
     """The table with a `note` that says why a row lacks its value or its interval."""
-    few = {0: "no shifts", 1: "one target, so no interval"}
+    few = {0: no_targets, 1: "one target, so no interval"}
     rows = zip(table["method"], table["n_targets"], strict=True)
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
@@ -164,7 +170,8 @@ def draw_ranks(results: ResultTables) -> "Figure":
 
 def draw_targets(results: ResultTables) -> "Figure":
     heading = results.mark(results.about.plain_methods)
-    table, styles = results.table("targets", selection=results.selection), plain_looks(results)
+    table = results.table("targets", selection=results.selection)
+    styles = plain_looks(results)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
     figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
@@ -198,7 +205,8 @@ def draw_ranks_informed(results: ResultTables) -> "Figure":
 def _rank_grid(
     results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
 ) -> "Figure":
-    styles, heading = looks_of(results, methods), results.mark(methods)
+    styles = looks_of(results, methods)
+    heading = results.mark(methods)
     regimes = list(MAIN_REGIMES)
     if rows_where(table, regime="no_span")["n_targets"].any():
         regimes.append("no_span")

@@ -36,7 +36,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     axes = {"method": list(task.choices), "selection": SELECTIONS, **BY_GROUP}
 
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
-    both, paths = np.asarray((task.scores.sizes[pairs] > 0).all(-1)), []
+    both = np.asarray((task.scores.sizes[pairs] > 0).all(-1))
+    paths = []
     for name, choice in task.choices.items():
         errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
         points: dict[str, Any] = {
@@ -52,7 +53,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    selected, paths = [], []
+    selected = []
+    paths = []
     for method in measurements.about.plain_methods:
         points = _points(method)
         chosen = measurements.frame("selected", method=method.name).join(points, on="point")
@@ -74,7 +76,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 def _points(method: ConfiguredMethod) -> pd.DataFrame:
     """Each setting of the grid. Along a `line` only the last name varies, in `step`s."""
-    moving, rows = max(method.grid, default=""), []
+    moving = max(method.grid, default="")
+    rows = []
     steps = {repr(value): i for i, value in enumerate(method.grid.get(moving, []))}
     for point, setting in enumerate(method.settings):
         step = steps.get(repr(setting.get(moving)))
@@ -98,7 +101,8 @@ def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
 
 def draw_paths(results: ResultTables) -> "Figure":
     """One row for each method that has a grid, since all in one frame could not be labelled."""
-    table, styles = results.table("paths"), plain_looks(results)
+    table = results.table("paths")
+    styles = plain_looks(results)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
     figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
     for row, name in zip(grid, names, strict=False):

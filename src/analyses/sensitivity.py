@@ -37,7 +37,8 @@ ERROR_COLUMNS = [
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
-    experiment, fits = task.experiment, task.fits
+    experiment = task.experiment
+    fits = task.fits
     ranks = experiment.draws.training.span.rank
     left_out = (
         experiment.stored.perturbations.starts[-1] - experiment.cells.perturbations.starts[-1]
@@ -74,15 +75,18 @@ def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> M
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
-    names, parts = [method.name for method in side_methods(measurements.about.methods)], []
-    names_by_role, verdicts = roles(measurements.about.methods), []
+    names = [method.name for method in side_methods(measurements.about.methods)]
+    parts = []
+    names_by_role = roles(measurements.about.methods)
+    verdicts = []
     for variant in variants(measurements, coverage=False):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
         draws = measurements.frame(
             "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
         )
         table = ranking(errors, names, unranked_under(variant, measurements))
-        no_span, left_out = no_span_share(draws), draws["cells_left_out"].max()
+        no_span = no_span_share(draws)
+        left_out = draws["cells_left_out"].max()
         parts.append(table.assign(no_span_share=no_span, cells_left_out=left_out))
         verdicts.append(claims(errors, names_by_role, no_span))
         for part in (parts[-1], verdicts[-1]):
@@ -101,7 +105,8 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 
 def _verdicts(results: ResultTables) -> pd.DataFrame:
     """The main claims (columns) as run, and under each level that differs from that."""
-    table, settings = results.optional("claims_by_sensitivity"), results.about.settings
+    table = results.optional("claims_by_sensitivity")
+    settings = results.about.settings
     if table.empty:
         return table
     as_run = {f"{name}={value}" for name, value in settings} | {
@@ -132,7 +137,8 @@ def section(results: ResultTables) -> Section | None:
     differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
     text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
-    targets, most = len(results.table("tasks")), results.about.settings.sample_targets
+    targets = len(results.table("tasks"))
+    most = results.about.settings.sample_targets
     caveats = []
     if targets > most:
         caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")

@@ -13,7 +13,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """The span that decides the regimes. Each direction points the way that the cells moved."""
     experiment = task.experiment
     sets, first = np.unique(experiment.draws.trained_on, axis=0, return_index=True)
-    directions, d = experiment.population_span.frame[first].mT, len(experiment.predictors)
+    directions = experiment.population_span.frame[first].mT
+    d = len(experiment.predictors)
     moved = experiment.label_moments.mean[sets, :-1].sum(1)
     sign = np.where((directions * moved[:, None]).sum(-1, keepdims=True) < 0, -1, 1)
     names = [

@@ -46,7 +46,8 @@ def _status_rows(task: EvaluatedTask) -> Rows:
 
 
 def _coefficient_rows(task: EvaluatedTask) -> Rows:
-    draws, d = len(task.experiment.draws), len(task.experiment.predictors)
+    draws = len(task.experiment.draws)
+    d = len(task.experiment.predictors)
     linear = {name: fits for name, fits in task.fits.items() if fits.coef.size and fits.complete[0]}
     status = np.array([fits.status[0, :, 0] for fits in linear.values()], int).reshape(-1, draws)
     coef = np.array([fits.coef[0] for fits in linear.values()], float).ravel()
@@ -71,7 +72,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 def unranked_reasons(measurements: StudyMeasurements) -> dict[str, str]:
     """For each method that lacks a fit at its fixed setting, where and why."""
-    statuses, reasons = measurements.frame("statuses"), {}
+    statuses = measurements.frame("statuses")
+    reasons = {}
     for name, rows in statuses[statuses["status"].isin(MISSING)].groupby("method"):
         first = rows.iloc[0]
         targets = listing(rows["target"].map(measurements.cells.panel.symbols), 4)

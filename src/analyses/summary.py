@@ -109,7 +109,8 @@ def _safest(results: ResultTables, errors: pd.DataFrame) -> str:
     if len(errors) < 2:
         return ""
     regrets = regret(errors)
-    safest, focus = _leaders(regrets), results.about.settings.focus
+    safest = _leaders(regrets)
+    focus = results.about.settings.focus
     text = f"{capitalised(_names(results, safest))}, {_gap(regrets.min())}."
     if focus != "rob_id" and focus in regrets and focus not in safest:
         text += f" For {results.method(focus).prose}: {_gap(regrets[focus])}."
@@ -128,7 +129,8 @@ def _gap(regret: float) -> str:
 
 def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     """Reasons for doubt, the most important first."""
-    targets, no_span = len(results.table("tasks")), results.no_span_share
+    targets = len(results.table("tasks"))
+    no_span = results.no_span_share
     if errors.empty:
         yield "No method has a result under an identifiable or a non-identifiable shift."
     if results.selection == "oracle":
@@ -152,7 +154,7 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     if targets < MIN_TARGETS:
         noun = "targets" if targets > 1 else "target"
         yield f"With {targets} {noun}, no comparison is firm."
-    if empty := [name for name in empty_regimes(results) if "predictor" in name]:
+    if empty := empty_regimes(results, ["predictor"]):
         yield f"There are no {joined(empty)}."
     if levels := [level for level, other in by_level.items() if other != verdict]:
         yield f"{answer} is not confirmed {_some(levels)}."

@@ -16,7 +16,8 @@ TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, object]:
     """The values that name a draw, for rows whose first axis runs over the draws."""
-    draws, labels = task.experiment.draws, task.experiment.cells.perturbations.labels
+    draws = task.experiment.draws
+    labels = task.experiment.cells.perturbations.labels
     sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
     shape = (len(draws),) + (1,) * extra_axes
     names = [",".join(labels[label] for label in training_set) for training_set in sets]
@@ -39,7 +40,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    symbols, count = measurements.cells.panel.symbols, measurements.about.settings.predictors
+    symbols = measurements.cells.panel.symbols
+    count = measurements.about.settings.predictors
     chosen = {target: order[:count] for target, order in measurements.tasks.orders.items()}
     rows = [
         (target, ",".join(genes), symbols[target], ",".join(symbols[gene] for gene in genes))

@@ -47,7 +47,8 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if labels is None and self._needs_environments:
             raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
         if labels is None:
-            labels, reference = np.zeros(len(target), int), 0
+            labels = np.zeros(len(target), int)
+            reference = 0
         codes = inputs.environment_codes(labels, reference, len(target))
         cells, self.centre_ = inputs.group(x, target, codes)
         _, first_rows = np.unique(codes, return_index=True)
@@ -63,7 +64,8 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             reference_x=cells.reference_cells[:, :-1],
             rng=np.random.default_rng(self.random_state),
         )
-        self.span_, self.identified_coef_ = training.span.basis, training.span.identified
+        self.span_ = training.span.basis
+        self.identified_coef_ = training.span.identified
         by_feature = pd.DataFrame(self.span_, self._features(), copy=True)
         self.span_by_feature_ = by_feature.rename_axis(columns="direction")
         self.model_statistic_, self.model_p_value_ = sargan_test(cells, training.span)

@@ -109,7 +109,8 @@ def lowest_minimum(
 
 def newton(objective: Objective, risks: Risks, start: Array) -> Array:
     """A local minimum (B, d), by Newton steps that go downhill whatever the curvature's sign."""
-    b, active = start.copy(), np.arange(len(start))
+    b = start.copy()
+    active = np.arange(len(start))
     for _ in range(MOST_STEPS):
         value, gradient, hessian = objective(risks[active], b[active])
         curvatures, axes = np.linalg.eigh(hessian)

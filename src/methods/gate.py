@@ -95,7 +95,8 @@ class Gate:
         if len(x) > BLOCK_VALUES:
             blocks = slices(len(x), BLOCK_VALUES)
             return np.concatenate([self.predict_by(base, x[rows]) for rows in blocks])
-        causal, weights = self.miss[0] + self.ols, self.weights(x)
+        causal = self.miss[0] + self.ols
+        weights = self.weights(x)
         u, _ = self._whitened(x)
         parts = (self.single, self.trained[0])
         lifts = np.vstack([components.lift for components in parts])
@@ -119,7 +120,8 @@ class Gate:
 
     def _by_weights(self, x: Array) -> Array:
         """OLS plus the weighted mean of what the components add. "No shift" adds nothing."""
-        shrink, added = _shrinking(x), []
+        shrink = _shrinking(x)
+        added = []
         u, _ = self._whitened(x * shrink[:, None])
         for draw, (miss, trained) in enumerate(zip(self.miss, self.trained, strict=True)):
             each = [

@@ -24,7 +24,8 @@ def fit(training: Training) -> Fit:
 
 def _soft_maximum(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
     errors, gradients = risks.at(b)
-    largest, temperature = errors.max(-1), risks.weight
+    largest = errors.max(-1)
+    temperature = risks.weight
     shares = np.exp((errors - largest[:, None]) / temperature[:, None])
     value = largest + temperature * np.log(shares.sum(-1))
     shares /= shares.sum(-1, keepdims=True)

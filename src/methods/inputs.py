@@ -82,7 +82,8 @@ def environment_codes(environment: Any, reference: Any, rows: int) -> Array:
 
 def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
     """The centred rows (X, y) sorted by `codes`, and the reference mean (d + 1)."""
-    order, n = np.argsort(codes, kind="stable"), np.bincount(codes)
+    order = np.argsort(codes, kind="stable")
+    n = np.bincount(codes)
     cells = np.empty((len(y), x.shape[1] + 1))
     for rows in row_blocks(0, *cells.shape):
         cells[rows, :-1] = _dense(x[order[rows]])

@@ -28,17 +28,21 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
     """
     share = environment_weights(moments.n)
     pooled = moments.pooled(share) - outer((share[..., None] * moments.mean).sum(-2))
-    batch, count = moments.n.shape[:-1], moments.n.shape[-1]
+    batch = moments.n.shape[:-1]
+    count = moments.n.shape[-1]
 
     def batch_last(values: Array) -> Array:
         return np.ascontiguousarray(values.reshape(-1, *values.shape[len(batch) :]).T)
 
-    n, pooled = batch_last(moments.n), batch_last(pooled)[:, :, None]
+    n = batch_last(moments.n)
+    pooled = batch_last(pooled)[:, :, None]
     spread = np.diagonal(pooled[:, :, 0]).T
     test = _Test.of(n[:, :1] if (n == n[:, :1]).all() else n, lowest, highest)
-    start = batch_last(moments.mean)[None], batch_last(moments.covariance)[None], pooled[None]
+    mean = batch_last(moments.mean)[None]
+    covariance = batch_last(moments.covariance)[None]
     negligible = RELATIVE_ZERO * spread[-1] + np.finfo(float).tiny ** 0.25
-    least = [test.least_p(*residuals, negligible) for residuals in _residuals(*start, spread)]
+    by_set = _residuals(mean, covariance, pooled[None], spread)
+    least = [test.least_p(*residuals, negligible) for residuals in by_set]
     return np.asarray(np.concatenate(least).T * 2 * (count - 1)).clip(max=1).reshape(*batch, -1)
 
 
@@ -57,7 +61,8 @@ def _residuals(
         for half in (slice(len(mean) // 2), slice(len(mean) // 2, None)):
             yield from _residuals(mean[half], within[half], pooled[half], spread)
     else:
-        others, left = [*range(last), last + 1], pooled[:, last, last, None]
+        others = [*range(last), last + 1]
+        left = pooled[:, last, last, None]
         # A predictor that repeats those in the set changes no residual.
         slopes = pooled[:, last, others] / np.where(
             left > RELATIVE_ZERO * spread[last], left, np.inf
@@ -65,7 +70,8 @@ def _residuals(
 
         def both(values: Array, axis: int) -> tuple[Array, Array]:
             """Covariances as they are, and less the predictor's part along one axis."""
-            rest, along = values.take(others, axis), np.expand_dims(slopes, 2 if axis == 1 else 1)
+            rest = values.take(others, axis)
+            along = np.expand_dims(slopes, 2 if axis == 1 else 1)
             return rest, rest - along * values.take([last], axis)
 
         def doubled(without: Array, taken: Array) -> Array:
@@ -94,7 +100,8 @@ class _Test:
 
     @classmethod
     def of(cls, n: Array, lowest: float, highest: float) -> "_Test":
-        m, tails = n.sum(0) - n, 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
+        m = n.sum(0) - n
+        tails = 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
         high, low = max(highest * MARGIN / tails, SMALLEST_TAIL), lowest / MARGIN / tails
 
         def ratios(tail: float) -> tuple[Array, Array]:
@@ -117,7 +124,8 @@ class _Test:
         own_variance = np.maximum(variance * (n / (n - 1)), negligible)
         other_variance = np.maximum(rest_variance, negligible)
         a, b = own_variance / n, other_variance / m
-        t, ratio = np.abs(mean - rest_mean) / np.sqrt(a + b), own_variance / other_variance
+        t = np.abs(mean - rest_mean) / np.sqrt(a + b)
+        ratio = own_variance / other_variance
 
         def outside(limits: tuple[Array, Array, Array]) -> tuple[Array, Array]:
             return t > limits[0], (ratio < limits[1]) | (ratio > limits[2])

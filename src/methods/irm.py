@@ -17,7 +17,8 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
     errors, gradients = risks.at(b)
-    count, penalty = errors.shape[-1], risks.weight[:, None]
+    count = errors.shape[-1]
+    penalty = risks.weight[:, None]
     slopes = (gradients * b[:, None]).sum(-1)  # d/dw L_e(wb)
     slope_gradients = 2 * (gradients + risks.g)
     return (

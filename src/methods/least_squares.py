@@ -18,7 +18,8 @@ from .fit import Fit, Status
 # Beyond this strength, adding the penalty to the base would round away too much of the base.
 LARGE = 1e4
 # From so many predictors on, a plain solve is several times faster than the eigenvalues.
-MANY, CLEAR = 10, 1e-6
+MANY = 10
+CLEAR = 1e-6
 
 
 def least_squares(moment: Array) -> Fit:
@@ -72,7 +73,8 @@ def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     √(1 + |sλ|) keeps every term bounded, up to s = inf, where `base` decides only the directions
     that the penalty leaves free.
     """
-    gram, pull = base[..., :-1, :-1], penalty[..., :-1, :-1]
+    gram = base[..., :-1, :-1]
+    pull = penalty[..., :-1, :-1]
     first = Spectrum.of(pull, units(gram, elsewhere=diagonal(pull)))
     axes = first.axes
     bound = first.nonzero & (np.abs(first.values) > RELATIVE_ZERO**2)

@@ -201,9 +201,14 @@ class ConfiguredMethod:
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
+        return self.unmarked + self._star
+
+    @property
+    def unmarked(self) -> str:
+        """As `prose`, without the *."""
         if self.name != self.method:
-            return self.name + self._star
-        return (self.description.prose or self.description.label) + self._star
+            return self.name
+        return self.description.prose or self.description.label
 
     @property
     def _star(self) -> str:

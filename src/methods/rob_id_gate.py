@@ -20,8 +20,10 @@ def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD
 
 def gate_of(reference: Array, mean_shifts: Array, span: Span, spread: float, df: float) -> Gate:
     """The gate from G_0, the training perturbations' mean shifts (..., K, d), and their span."""
-    covariance, d = reference[:-1, :-1], len(reference) - 1
-    whiten, ols = whitening(covariance)[0], Spectrum.of(covariance).solve(reference[:-1, -1])
+    covariance = reference[:-1, :-1]
+    d = len(reference) - 1
+    whiten = whitening(covariance)[0]
+    ols = Spectrum.of(covariance).solve(reference[:-1, -1])
     shifts = mean_shifts @ span.seen
     by_draw = zip(shifts.reshape(span.rank.size, shifts.shape[-2], d), span.rank.flat, strict=True)
     trained = []

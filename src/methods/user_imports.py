@@ -40,10 +40,12 @@ class UserImports:
         names |= {_top_level(name) for name in self.modules}
         namesakes = [name for name in sys.modules if _top_level(name) in names]
         hidden = _take_users_modules(namesakes)
-        before, outer = set(sys.modules), (sys.path, sys.dont_write_bytecode)
+        before = set(sys.modules)
+        outer = (sys.path, sys.dont_write_bytecode)
         sys.modules.update(self.modules)
         # A .pyc file would miss an edit within the same second.
-        sys.path, sys.dont_write_bytecode = self.path, True
+        sys.path = self.path
+        sys.dont_write_bytecode = True
         try:
             yield
         finally:

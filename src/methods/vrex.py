@@ -16,7 +16,8 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
     errors, gradients = risks.at(b)
-    count, penalty = errors.shape[-1], risks.weight[:, None]
+    count = errors.shape[-1]
+    penalty = risks.weight[:, None]
     shares = (1 + 2 * penalty * (errors - errors.mean(-1, keepdims=True))) / count
     apart = gradients - gradients.mean(1, keepdims=True)
     return (

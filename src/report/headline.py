@@ -7,10 +7,12 @@ from ..analyses.bounds import undercoverage
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
+from ..analyses.statuses import MISSING
 from ..analyses.summary import sentences
 from ..study.split import MAIN_REGIMES
 
-WIDTH, COLUMN = 100, 18
+WIDTH = 100
+COLUMN = 18
 MANY_WITHOUT_SPAN = 0.2
 NOT_CHECKED = (
     "Not checked: whether this survives another scale, number of training cells, weighting or "
@@ -57,7 +59,8 @@ def _wrapped(text: str) -> str:
 
 def _error_table(results: ResultTables) -> list[str]:
     """Each method's mean error under both kinds of shift."""
-    ranking, labels = results.ranking, {m.name: m.label for m in results.about.plain_methods}
+    ranking = results.ranking
+    labels = {m.name: m.label for m in results.about.plain_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
     def line(name: str, cells: list[str], width: int = COLUMN) -> str:
@@ -95,16 +98,28 @@ def screen_warnings(results: ResultTables) -> list[str]:
 def study_warnings(results: ResultTables) -> list[str]:
     """Sentences on failed placebos, too few training cells, failing bounds and unranked methods."""
     placebos = results.optional("placebo", level="warning").get("message", ())
-    rows = results.ranking.dropna(subset="note").drop_duplicates(["method", "note"])
-    notes = zip(rows["method"].map(results.method_labels), rows["note"], strict=True)
-    unranked = [f"{name} is {note}." for name, note in notes if note.startswith("unranked")]
-    doubts = [*placebos, too_few_training_cells(results), *undercoverage(results), *unranked]
+    doubts = [
+        *placebos,
+        too_few_training_cells(results),
+        *undercoverage(results),
+        *_unranked(results),
+    ]
     return [doubt for doubt in doubts if doubt]
+
+
+def _unranked(results: ResultTables) -> list[str]:
+    """A sentence for each method that has no errors because fits are missing."""
+    failures = results.table("failures")
+    lacks_fits = failures["method"][failures["status"].isin(MISSING)]
+    rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
+    notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
+    return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]
 
 
 def too_few_training_cells(results: ResultTables) -> str | None:
     """A warning if many draws have no span and their perturbations have cells to spare."""
-    draws, share = results.table("draws"), results.no_span_share
+    draws = results.table("draws")
+    share = results.no_span_share
     if share < MANY_WITHOUT_SPAN or "available_cells" not in draws:
         return None
     without_span = rows_where(draws, span_rank=0)

@@ -18,9 +18,11 @@ SELECTIONS = {
 
 def paragraph(results: ResultTables) -> str:
     """The paragraph, as plain text."""
-    metadata, settings = results.about, results.about.settings
+    metadata = results.about
+    settings = results.about.settings
     if settings.training_cells == "all":
-        cells, repeats = "all cells", ""
+        cells = "all cells"
+        repeats = ""
     else:
         cells = f"{settings.training_cells} random cells"
         repeats = f", in {settings.repeats} draws (seed {settings.seed})"
@@ -59,7 +61,8 @@ def paragraph(results: ResultTables) -> str:
 
 
 def _preprocessing(results: ResultTables) -> str:
-    metadata, steps = results.about, results.optional("preprocessing")
+    metadata = results.about
+    steps = results.optional("preprocessing")
     given: dict[str, Any] = metadata.source.get("dataset", {})
     options = given.get("preprocessing", {})
     size = (
@@ -94,7 +97,7 @@ def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
         details.append("an addition of robid")
     if method.informed:
         details.append("with knowledge of the test shift")
-    name = method.prose.removesuffix("*")
+    name = method.unmarked
     if method.method and method.name != method.method:
         details.insert(0, METHODS[method.method].label)
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name

@@ -2,7 +2,6 @@
 
 import base64
 import platform
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,13 +22,15 @@ from .methods_text import paragraph, references
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
+FEWEST_WORDS = 12  # for a warning that is cut short
 
 
 def render_page(
     results: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
 ) -> str:
     """The page's HTML. `images` has the figures' files by name. `notices` join the warnings."""
-    plots, metadata = plots_of(results), results.about
+    plots = plots_of(results)
+    metadata = results.about
     offered = [make_section(results) for make_section in each("section")]
     sections = [section for section in offered if section is not None]
     shown = {"summary", *(name for section in sections for name in section.figures)}
@@ -40,7 +41,8 @@ def render_page(
     ]
     sections.append(_screen(results))
 
-    answers, doubts = sentences(results), [*notices, *warnings_of(results)]
+    answers = sentences(results)
+    doubts = [*notices, *warnings_of(results)]
     targets = len(results.table("tasks"))
     genes = f"{targets} genes, each" if targets > 1 else f"{targets} gene"
     lead = (
@@ -102,21 +104,28 @@ def _titled(section: Section, results: ResultTables) -> Section:
 
 
 def _shortened(doubts: list[str], words: int) -> list[str]:
-    """The warnings in so many words: whole, or by their first sentences, or only some of those."""
-    firsts = [re.split(r"(?<=[.:]) ", doubt)[0].rstrip(":.") + "." for doubt in doubts]
-    wordings = [doubts, firsts]
-    for shown in reversed(range(len(doubts))):
-        rest = f"{len(doubts) - shown} more below." if shown else f"{len(doubts)} below."
-        wordings.append([*firsts[:shown], rest])
-    for wording in wordings:
-        length = sum(len(text.split()) + 1 for text in wording)  # each begins with "Warning:"
-        if length <= words and len(wording) <= FIRST_SCREEN_WARNINGS:
-            return wording
-    return wordings[-1]
+    """The warnings in so many words: whole, or else the first few by their first words."""
+    length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
+    if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
+        return doubts
+    words -= 4  # for "Warning: 2 more below."
+    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // FEWEST_WORDS)
+    if shown < 1:
+        return [f"{len(doubts)} below."]
+    brief = [_first_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
+    if shown < len(doubts):
+        brief.append(f"{len(doubts) - shown} more below.")
+    return brief
+
+
+def _first_words(text: str, most: int) -> str:
+    words = text.split()
+    return text if len(words) <= most else " ".join(words[:most]) + "…"
 
 
 def _screen(results: ResultTables) -> Section:
-    checks, known_figures = results.optional("checks"), results.optional("known_figures")
+    checks = results.optional("checks")
+    known_figures = results.optional("known_figures")
     grids = [
         Grid.of("Checks", checks[checks["level"] != "warning"] if len(checks) else checks),
         Grid.of("Cells and perturbations left after each step", results.optional("preprocessing")),

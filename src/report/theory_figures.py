@@ -53,7 +53,8 @@ def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
 def interval(table: pd.DataFrame) -> Figure:
     """The interval for the robust risk against the rank of the training shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
-    colour, rank = LOOKS["ols"]["color"], table["rank"]
+    colour = LOOKS["ols"]["color"]
+    rank = table["rank"]
     axes.vlines(
         rank, table["lower"], table["upper"], colour, lw=7, alpha=0.4, label="Risk interval"
     )

@@ -80,12 +80,17 @@ class Settings(BaseModel):
         return {k: v for k, v in given.items() if v is not None or k in cls.switches}
 
     @classmethod
-    def checked(cls, given: Mapping[str, Any], within: Sequence[str] = ()) -> Self:
-        """The settings, or one error that names the key. `within` is the key of `given` itself."""
+    def checked(
+        cls, given: Mapping[str, Any], within: Sequence[str] = (), advice: str = ""
+    ) -> Self:
+        """The settings, or one error that names the key. `within` is the key of `given` itself.
+
+        `advice` is given for a key of `given` that is like no known one.
+        """
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            problem = _explain(cls, error.errors()[0], within)
+            problem = _explain(cls, error.errors()[0], within, advice)
             raise InputError(f"{problem} config/README.md describes every setting.") from None
 
     def part(self, group: type[Part]) -> Part:
@@ -101,7 +106,9 @@ class Settings(BaseModel):
         return self.model_dump(warnings=False)
 
 
-def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[str]) -> str:
+def _explain(
+    model: type[Settings], error: Mapping[str, Any], within: Sequence[str], advice: str
+) -> str:
     """One sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
@@ -110,6 +117,8 @@ def _explain(model: type[Settings], error: Mapping[str, Any], within: Sequence[s
         keys = _keys_at(model, path[:-1])
         close = difflib.get_close_matches(path[-1], keys, 1)
         hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(keys)}."
+        if advice and not close and len(path) == 1:
+            hint += f" {advice}"
         return f"Unknown config key `{key}`. {hint}"
     reason = _reason(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"

@@ -22,10 +22,11 @@ NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
 WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 
-def load_config(*layers: Mapping[str, Any]) -> Config:
+def load_config(*layers: Mapping[str, Any], advice: str = "") -> Config:
     """The config that these layers give, over the catalogue.
 
-    Later layers win. Mappings merge, other values replace, and null removes a key.
+    Later layers win. Mappings merge, other values replace, and null removes a key. `advice` is
+    given for an unknown key.
     """
     merged = read_yaml(HOME / "config" / "catalogue.yaml")
     for layer in layers:
@@ -33,7 +34,7 @@ def load_config(*layers: Mapping[str, Any]) -> Config:
     for section in NAMED:
         if isinstance(entries := merged.get(section), Mapping):
             merged[section] = {name: entry for name, entry in entries.items() if entry is not None}
-    return Config.checked(merged)
+    return Config.checked(merged, advice=advice)
 
 
 def load_with_own_keys(
@@ -50,13 +51,8 @@ def load_with_own_keys(
         typed = create_model("Own", __base__=Settings, **{key: (kind, default)})  # type: ignore[call-overload]
         added[key] = getattr(typed.checked({key: added[key]}), key)
     usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
-    try:
-        return load_config(*usual), added
-    except InputError as error:
-        if not re.match(r"Unknown config key `\w+`\. Known", str(error)):
-            raise
-        hint = "A key for a rule of your own goes into OWN_SETTINGS in workflow/Snakefile."
-        raise InputError(f"{error} {hint}") from None
+    advice = "A key for a rule of your own goes into OWN_SETTINGS in workflow/Snakefile."
+    return load_config(*usual, advice=advice), added
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def resolve_methods(
 
     `objects` are estimators and functions from Python, by their names in `methods`.
     """
-    objects, defined = objects or {}, config.method_settings
+    objects = objects or {}
+    defined = config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
         is_users = "file" in defined[name] or name in map(_stem, config.methods)
         if name in DEFAULT_METHODS or "method" in defined[name] or not is_users:
@@ -64,7 +65,8 @@ def _configured(
         return _built_in(name, given)
     if name in DEFAULT_METHODS:
         raise InputError(f"{name!r} is a built-in method. Give your own another name.")
-    key, grid = f"method_settings.{name}", given.pop("grid", None) or {}
+    key = f"method_settings.{name}"
+    grid = given.pop("grid", None) or {}
     if "method" in given:
         raise InputError(f"`{key}` has both a `method` and code of its own. Remove one.")
     if code is None:
@@ -107,7 +109,8 @@ def _model(method: str) -> type[Settings]:
     axes: dict[str, Any] = {}
     for name, setting in description.settings.items():
         kind = Annotated[Number, Field(ge=setting.least, le=setting.most)]
-        fields[name], axes[name] = (kind, description[name]), (Levels[kind] | None, None)
+        fields[name] = (kind, description[name])
+        axes[name] = (Levels[kind] | None, None)
     if axes and description.knows == "nothing":
         fields["grid"] = (create_model("Grid", __base__=Settings, **axes) | None, None)
     return create_model(method, __base__=Settings, **fields)

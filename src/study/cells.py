@@ -149,7 +149,8 @@ class Adjuster:
         if "batch" not in self.adjust:
             return np.asarray(values - values[: self.controls].mean())
         batch = np.asarray(self.covariates.batch)
-        control_batch, levels = batch[: self.controls], batch.max() + 1
+        control_batch = batch[: self.controls]
+        levels = batch.max() + 1
         sums = np.bincount(control_batch, weights=values[: self.controls], minlength=levels)
         means = sums / np.maximum(np.bincount(control_batch, minlength=levels), 1)
         return np.asarray(values - means[batch])
@@ -208,7 +209,8 @@ class Cells:
 
     def only_controls(self) -> "Cells":
         """The control cells alone, as they are stored."""
-        stored, rows = self.perturbations, self.perturbations.rows(0)
+        stored = self.perturbations
+        rows = self.perturbations.rows(0)
         controls = Perturbations(
             stored.labels[:1], stored.sizes[:1], stored.aims[:1], stored.pooled[:1]
         )
@@ -238,7 +240,8 @@ class Cells:
     def _mean(self, *genes: str) -> Array:
         if (means := self._means.get(genes)) is not None:
             return means
-        product, perturbations = self._gene(genes[0]), self.perturbations
+        product = self._gene(genes[0])
+        perturbations = self.perturbations
         product = product if len(genes) == 1 else product * self._gene(genes[1])
         return _remember(self._means, genes, perturbations.sums(product) / perturbations.divisors)
 

@@ -53,7 +53,8 @@ def training_sets(
     cells: Cells, genes: Sequence[str], variant: DesignVariant
 ) -> list[tuple[int, list[int]]]:
     """The repeat and the labels of each draw."""
-    design, k = variant.design, variant.perturbations
+    design = variant.design
+    k = variant.perturbations
     wanted = wanted_labels(cells, genes, "each" if k else design.train_on)
     labels = [e for e in wanted if cells.perturbations.sizes[e] >= fewest_cells(design)]
     pooled = cells.perturbations.pooled
@@ -82,7 +83,8 @@ def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
 
 def _labels(name: str, cells: Cells) -> list[int]:
     """One label, or all that have this name, symbol or id without `split_by`, in any case."""
-    perturbations, spelt = cells.perturbations, cells.panel.label_symbols
+    perturbations = cells.perturbations
+    spelt = cells.panel.label_symbols
     if name in perturbations.labels[1:]:
         return [perturbations.labels.index(name)]
     names = {_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
@@ -133,10 +135,13 @@ class Draws:
 
 def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
     """The draws for the predictors and the target in `genes`, or None if there can be none."""
-    design, perturbations, target = variant.design, cells.perturbations, genes[-1]
+    design = variant.design
+    perturbations = cells.perturbations
+    target = genes[-1]
     if not (plan := training_sets(cells, genes, variant)):
         return None
-    repeat, trained_on = (np.array(column) for column in zip(*plan, strict=True))
+    repeat = np.array([number for number, _ in plan])
+    trained_on = np.array([labels for _, labels in plan])
     label_moments = cells.moments(genes)
     if design.training_cells == "all":
         whole = [[np.arange(perturbations.sizes[e]) for e in labels] for labels in trained_on]
@@ -144,7 +149,8 @@ def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | 
             trained_on, repeat, whole, on_all_cells(cells, genes, label_moments, trained_on, design)
         )
 
-    count, seed = int(design.training_cells), design.seed
+    count = int(design.training_cells)
+    seed = design.seed
     rows = np.array(
         [
             [

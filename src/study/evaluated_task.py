@@ -69,16 +69,19 @@ class EvaluatedTask:
     def outcome(self, rule: str) -> MethodErrors:
         """The errors of each shift, under the setting that the rule chose for its group."""
         if rule not in self._outcomes:
-            settings, group = self.settings(rule), self.split.group
+            settings = self.settings(rule)
+            group = self.split.group
             errors = np.empty((len(settings), *group.shape))
             status = np.empty(errors.shape, np.int8)
             fixed = list(self.settings("fixed"))
             for m, (name, by_group) in enumerate(settings.items()):
                 if rule != "fixed" and name in fixed and not by_group.any():  # the same errors
-                    known, place = self.outcome("fixed"), fixed.index(name)
+                    known = self.outcome("fixed")
+                    place = fixed.index(name)
                     errors[m], status[m] = known.errors[place], known.status[place]
                     continue
-                fits, shifts = self.fits[name], self.experiment.shifts
+                fits = self.fits[name]
+                shifts = self.experiment.shifts
                 for i, setting in enumerate(sorted(set(by_group.tolist()))):
                     # The first setting fills every shift, and later ones overwrite their groups.
                     chosen = np.append(by_group == setting, False)  # the last group is UNTESTED

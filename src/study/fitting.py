@@ -160,7 +160,8 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
 
     Each name gets an axis of its own, so that what depends on only one is worked out once.
     """
-    settings, fit = method.settings, fit_function(str(method.method))
+    settings = method.settings
+    fit = fit_function(str(method.method))
     axes = {
         name: np.unique([s[name] for s in settings], return_inverse=True) for name in settings[0]
     }
@@ -178,8 +179,11 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
 
 
 def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
-    fit, values = fit_function(str(method.method)), experiment.cells.of(experiment.genes)
-    x, y, draws = values[:, :-1], values[:, -1], len(experiment.draws)
+    fit = fit_function(str(method.method))
+    values = experiment.cells.of(experiment.genes)
+    x = values[:, :-1]
+    y = values[:, -1]
+    draws = len(experiment.draws)
 
     def errors_of(part: slice, setting: Mapping[str, Any]) -> dict[str, Array]:
         fitted = fit(experiment.draws.training[part], **setting)
@@ -195,7 +199,8 @@ def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 
 def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """One version of the fit for each set of predictors that some shift perturbs."""
-    fit, training = fit_function(str(method.method)), experiment.draws.training
+    fit = fit_function(str(method.method))
+    training = experiment.draws.training
     perturbed, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
     step = BATCH_VALUES // (len(perturbed) * training.d**2)
     parts = [
@@ -213,11 +218,13 @@ def _fit_knowing_test_x(
     method: ConfiguredMethod, experiment: Experiment, sample: Container[str]
 ) -> Fits:
     """One fit for each draw and test shift. It never sees a test cell's Y."""
-    fit, training = fit_function(str(method.method)), experiment.draws.training
+    fit = fit_function(str(method.method))
+    training = experiment.draws.training
     if experiment.target not in sample:
         return Fits.absent(1, len(experiment.draws), Status.NOT_SAMPLED, "not in the sample")
     cells = experiment.shifts.cells
-    errors, status = np.empty(cells.n.shape), np.empty(cells.n.shape, np.int8)
+    errors = np.empty(cells.n.shape)
+    status = np.empty(cells.n.shape, np.int8)
 
     def answer(place: Any, draws: Training, tested: Moments) -> None:
         fitted = fit(draws, tested.without_target(), **method.fixed)
@@ -232,12 +239,14 @@ def _fit_knowing_test_x(
 
 def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """The fits of a user's method. An exception or a non-finite result has the status `failed`."""
-    code, shape = method.code, (len(method.settings), len(experiment.draws))
+    code = method.code
+    shape = (len(method.settings), len(experiment.draws))
     fitter = (
         _on_cells(code, experiment) if code.on_cells else partial(_on_moments, code, experiment)
     )
     arrays: dict[str, Array] = {}
-    status, message = np.full((*shape, 1), Status.OK, np.int8), ""
+    status = np.full((*shape, 1), Status.OK, np.int8)
+    message = ""
     for setting, draw in np.ndindex(shape):
         try:
             fields = fitter(draw, copy.deepcopy(method.settings[setting]))
@@ -264,19 +273,22 @@ def _on_moments(
 
 
 def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
-    perturbations, draws = experiment.cells.perturbations, experiment.draws
+    perturbations = experiment.cells.perturbations
+    draws = experiment.draws
     values = experiment.cells.of(experiment.genes)
     names = np.array(perturbations.labels, dtype=object)
 
     def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
         train = values[np.r_[perturbations.rows(0), training_rows(experiment, draw)]]
-        n, weights = draws.training.moments.n[draw], draws.training.weights[draw]
+        n = draws.training.moments.n[draw]
+        weights = draws.training.weights[draw]
         environments = names[[0, *draws.trained_on[draw]]]
         weight = np.repeat(weights / n * n.sum(), n.astype(int))
         extras = {"environment": np.repeat(environments, n.astype(int))}
         if not np.allclose(weight, 1):
             extras["sample_weight"] = weight
-        seed, repeat = experiment.variant.design.seed, int(draws.repeat[draw])
+        seed = experiment.variant.design.seed
+        repeat = int(draws.repeat[draw])
         rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
         model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
         predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
@@ -302,7 +314,8 @@ def _checked(result: Any, length: int, what: str) -> Array:
 
 def training_rows(experiment: Experiment, draw: int) -> Array:
     """The rows of a draw's perturbed training cells, among all cells."""
-    draws, starts = experiment.draws, experiment.cells.perturbations.starts
+    draws = experiment.draws
+    starts = experiment.cells.perturbations.starts
     pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
     return np.concatenate([starts[label] + rows for label, rows in pairs])
 
@@ -314,7 +327,8 @@ def cell_errors(
 
     `predict(rows)` gives their predictions (draws, rows) of `y[rows]`, as an array of its own.
     """
-    shifts, perturbations = experiment.shifts, experiment.cells.perturbations
+    shifts = experiment.shifts
+    perturbations = experiment.cells.perturbations
     sizes = shifts.cells.n[draws]
 
     def squares(rows: slice) -> Array:

@@ -47,7 +47,8 @@ class HeldOut:
 
     def errors(self, coef: Array) -> Array:
         """The mean squared error (D, N, …) of each draw's coefficients (D, d)."""
-        v, (rows, columns) = residual_weights(coef), _upper_half(self.whole.d + 1)
+        v = residual_weights(coef)
+        (rows, columns) = _upper_half(self.whole.d + 1)
         weights = v[:, rows] * v[:, columns] * np.where(rows == columns, 1, 2)
         whole, rest = self._upper_halves
         errors = (weights @ whole.reshape(-1, len(rows)).T).reshape(self.draws, *whole.shape[:-1])
@@ -93,7 +94,8 @@ def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws:
 
     `label_moments` has the moments of `genes`, the target last, under every label.
     """
-    perturbations, predictors = cells.perturbations, genes[:-1]
+    perturbations = cells.perturbations
+    predictors = genes[:-1]
     labels = np.delete(np.arange(len(perturbations.labels)), [0, *perturbations.hitting[genes[-1]]])
     perturbed = np.zeros((len(perturbations.labels), len(predictors)), dtype=bool)
     for k, gene in enumerate(predictors):
@@ -121,7 +123,9 @@ def own_labels(cells: Cells, predictors: Sequence[str]) -> list[tuple[int, int]]
 
 def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
     """The weakest cells of the predictors' own shifts, at each of the T strengths: (O, T) sets."""
-    wholes, rests, used_by = [], [], []
+    wholes = []
+    rests = []
+    used_by = []
     for k, label in own_labels(cells, genes[:-1]):
         values = cells.of(genes, label)
         held_out = draws.held_out(label, len(values))

@@ -50,7 +50,8 @@ def score(
 ) -> Scores:
     """The mean error of each setting in each group, for the methods without extra knowledge."""
     fits = {method.name: fits[method.name] for method in methods if not method.informed}
-    sizes, summed = split.groups.sizes, _summed_moments(experiment.shifts.cells, split)
+    sizes = split.groups.sizes
+    summed = _summed_moments(experiment.shifts.cells, split)
     mse = {}
     for name, fitted in fits.items():
         mse[name] = np.full((len(fitted.status), len(GROUPS)), np.nan)
@@ -67,7 +68,8 @@ def score(
 
 def _summed_moments(cells: HeldOut, split: Split) -> Array:
     """An error is linear in the second moment, so it is summed by group first: (D, (d + 1)², G)."""
-    whole, group = flat(cells.whole.second), split.group
+    whole = flat(cells.whole.second)
+    group = split.group
     summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
     for g in np.flatnonzero(split.groups.sizes):
         summed[:, g] = ((group == g) & ~cells.seen).astype(float) @ whole

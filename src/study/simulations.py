@@ -44,7 +44,8 @@ class World(Theory):
     @cached_property
     def model(self) -> LinearModel:
         """The true model. Its coefficients have norm 1 inside the span, and `c_ker` outside."""
-        rng, d = rng_for(self.seed, "model"), self.dimension
+        rng = rng_for(self.seed, "model")
+        d = self.dimension
         coordinates = rng.standard_normal(d)
         coordinates[: self.rank] /= np.linalg.norm(coordinates[: self.rank])
         coordinates[self.rank :] *= self.c_ker / np.linalg.norm(coordinates[self.rank :])
@@ -118,7 +119,8 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
                         mse = np.mean((cells[:, -1] - cells[:, :-1] @ coef - intercept) ** 2)
                         yield shared | {"method": method, "mse": mse}
 
-    table, keys = pd.DataFrame(rows()), ["case", "strength", "minimax_risk", "method"]
+    table = pd.DataFrame(rows())
+    keys = ["case", "strength", "minimax_risk", "method"]
     indefinite = table.groupby(keys)["indefinite_share"].mean()
     return intervals(table, keys, "mse").join(indefinite).reset_index()
 
@@ -150,7 +152,8 @@ def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Gene
         training = Training.of(environment_moments(cells))
         return [*np.ravel(method.code.function(training, **method.fixed)), 0]
     rows = np.vstack(cells) - cells[0].mean(0)
-    x, labels = rows[:, :-1], np.repeat(["control", *map(str, range(1, len(cells)))], len(cells[0]))
+    x = rows[:, :-1]
+    labels = np.repeat(["control", *map(str, range(1, len(cells)))], len(cells[0]))
     model = method.code.fitted(method.fixed, x, rows[:, -1], {"environment": labels}, rng)
     intercept, *on_axes = np.ravel(model.predict(np.eye(x.shape[1] + 1, x.shape[1], -1)))
     coef = np.array(on_axes) - intercept
@@ -163,7 +166,8 @@ def interval_against_rank(world: World) -> pd.DataFrame:
     """The risk interval of least squares on the controls, as training shifts fill the space."""
     bound = world.gamma * np.eye(world.dimension)
     coef = ols.fit(Training.of(world.model.moments())).coef
-    c, rows = float(np.linalg.norm(world.model.coef)), []
+    c = float(np.linalg.norm(world.model.coef))
+    rows = []
     for rank in range(world.dimension + 1):
         models = EquivalentModels.of(world.model.moments(world.shifts(rank)), c=c)
         lower, upper = risk_interval(models, coef, bound)
@@ -186,7 +190,8 @@ def abstention(world: World) -> pd.DataFrame:
 
 def excess_against_sample_size(world: World) -> pd.DataFrame:
     """By how much Rob-ID's worst risk exceeds the minimax risk, at each sample size."""
-    bound, rows = world.gamma * np.eye(world.dimension), []
+    bound = world.gamma * np.eye(world.dimension)
+    rows = []
     for n in world.sample_sizes:
         for repeat in range(world.repeats):
             training = world.sample(n, rng_for(world.seed, "size", n, repeat))

@@ -36,7 +36,8 @@ class Grouping:
 
     def means(self, values: Array) -> Array:
         """The mean (…, groups) of finite values (…, D, E) in each group, NaN for an empty one."""
-        sums, filled = np.zeros((*values.shape[:-2], len(self.sizes))), self.sizes > 0
+        sums = np.zeros((*values.shape[:-2], len(self.sizes)))
+        filled = self.sizes > 0
         for row in np.ndindex(values.shape[:-2]):  # so that no bit depends on the other rows
             if values.dtype != bool or values[row].any():  # most statuses never occur
                 sums[row][filled] = self.members @ values[row].ravel().astype(float, copy=False)
@@ -78,8 +79,10 @@ class Split:
 
 def split(experiment: Experiment, rule: Splitting) -> Split:
     """The overlap of each test shift with the training span, and its kind and regime."""
-    shifts, span = experiment.shifts, experiment.draws.training.span
-    cells, control = shifts.cells, shifts.reference.without_target()
+    shifts = experiment.shifts
+    span = experiment.draws.training.span
+    cells = shifts.cells
+    control = shifts.reference.without_target()
     whole, rest = cells.whole.without_target(), cells.rest.without_target()
     shifted = [hotelling_p_value(control, tested) < rule.shift_alpha for tested in (whole, rest)]
     share = overlap(experiment.population_span, whole.mean)

@@ -39,7 +39,9 @@ class Tasks:
 
 def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     """The tasks that can run under the design, and why others cannot. If none can, it raises."""
-    usable, skipped, adjusted = {}, [], cells.view(design.scale, design.adjust)
+    usable = {}
+    skipped = []
+    adjusted = cells.view(design.scale, design.adjust)
     for target, order in sorted(orders.items()):
         reasons = _obstacles(adjusted, target, order, design)
         skipped += reasons
@@ -61,7 +63,8 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
     if len(order) < design.predictors:
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
         return [Skipped(target, "task", reason)]
-    perturbations, needed = cells.perturbations, fewest_cells(design)
+    perturbations = cells.perturbations
+    needed = fewest_cells(design)
     if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
         return [Skipped(target, "task", AIMED_AT)]
     small = [
@@ -84,7 +87,8 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
 
 
 def _no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
-    panel, usable = cells.panel, len(cells.panel.candidates)
+    panel = cells.panel
+    usable = len(cells.panel.candidates)
     if usable > design.predictors and skipped:
         aimed = skipped[0].reason == AIMED_AT
         remedy = "Name other perturbations in `train_on`" if aimed else "Lower `training_cells`"

@@ -7,7 +7,8 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    file, path = job.context["file"], Path(job.context["path"])
+    file = job.context["file"]
+    path = Path(job.context["path"])
     expected = ExpectedFile(file["bytes"], file["sha256"], file["md5"])
     retries = RetrySettings(**job.settings["download"])
     sha256 = obtain(path, file["urls"], expected, retries, file["alternative"])

@@ -7,7 +7,8 @@ from robid.wiring.working_files import methods_of, read_cells, read_tasks, share
 
 
 def main(job: Job) -> None:
-    methods, cores = methods_of(job), job.threads
+    methods = methods_of(job)
+    cores = job.threads
     if file := job.settings["file"]:
         from robid.methods.user_code import loaded  # it imports scikit-learn
 

@@ -15,12 +15,14 @@ from robid.wiring.working_files import methods_of
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
-    guests, rows = {}, []
+    guests = {}
+    rows = []
     for method in methods_of(job):
         if file := job.settings["files"].get(method.name):
             method = loaded(replace(method, code=Path(file["path"])))
         try:
-            guests[method.name], note = linear_fits(world, method), ""
+            guests[method.name] = linear_fits(world, method)
+            note = ""
         except Exception as error:  # a user's code may raise anything
             require_a_result(method.name, error)
             note = str(error) or type(error).__name__

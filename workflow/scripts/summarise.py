@@ -11,11 +11,15 @@ from robid.wiring.working_files import fits_reader, methods_of, read_cells, read
 
 
 def main(job: Job) -> None:
-    settings, methods, cells = job.group(StudySettings), methods_of(job), read_cells(job)
+    settings = job.group(StudySettings)
+    methods = methods_of(job)
+    cells = read_cells(job)
     metadata = StudyMetadata.of(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
     )
-    tasks, splits, fits = read_tasks(job, cells), split_reader(job), fits_reader(job)
+    tasks = read_tasks(job, cells)
+    splits = split_reader(job)
+    fits = fits_reader(job)
     rows = rank_methods(cells, tasks, splits, fits, methods, settings, job.threads)
     tables = summarise(metadata, cells, tasks, rows, job.threads)
     job.write(job.output["tables"], tables)

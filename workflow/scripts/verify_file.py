@@ -7,7 +7,8 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    file, path = job.context["file"], Path(job.context["path"])
+    file = job.context["file"]
+    path = Path(job.context["path"])
     with atomic(job.output["receipt"]) as receipt, unchanged(path):
         sha256 = verify_existing(path, ExpectedFile(file["bytes"], file["sha256"], file["md5"]))
         write_receipt(receipt, path, sha256)

@@ -7,7 +7,8 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    results, page = results_in(job.input_files), job.output["page"]
+    results = results_in(job.input_files)
+    page = job.output["page"]
     notices = [job.context["notice"]] if job.context["notice"] else []
     files = write_report(results, Figures(**job.settings["figures"]), notices, job.threads)
     job.write([*job.output["figures"], page], files)

@@ -55,7 +55,8 @@ class Plot:
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
     """Matplotlib's keywords for each method, by its name."""
-    spare, styles = cycle(SPARE), {}
+    spare = cycle(SPARE)
+    styles = {}
     for method in methods:
         built_in_look = method.description.look if method.name == method.method else None
         colour, marker, dash = built_in_look or next(spare)
@@ -170,9 +171,10 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
         rows = rows_where(table, method=name).dropna(subset="relative_mse")
         places = rows[x].to_numpy() + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
         gaps = np.flatnonzero(np.diff(places) > 1.5 * step) + 1
-        axes.plot(*(np.insert(v, gaps, np.nan) for v in (places, rows["relative_mse"])), **look)
-        ends = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
-        axes.plot(*whiskers(places, *ends), color=look["color"], linewidth=0.5)
+        heights = np.insert(rows["relative_mse"], gaps, np.nan)
+        axes.plot(np.insert(places, gaps, np.nan), heights, **look)
+        low, high = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
+        axes.plot(*whiskers(places, low, high), color=look["color"], linewidth=0.5)
     # Intervals from two or three targets would otherwise set the range.
     margin = 0.25 * (values.max() - values.min()) + 0.02
     axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
@@ -181,7 +183,8 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
 
 def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> "Figure":
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
-    names, styles = list(dict.fromkeys(table["row"])), looks(methods)
+    names = list(dict.fromkeys(table["row"]))
+    styles = looks(methods)
     height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
     figure, grid = canvas(2, 2, height, heading, width=max(WIDTH, 2.2 + 0.62 * len(styles)))
     for row, regime in zip(grid, MAIN_REGIMES, strict=True):

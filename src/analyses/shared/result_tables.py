@@ -16,7 +16,8 @@ class ResultTables:
     """`files` holds each table as the bytes of its file, so memory and disk can never differ."""
 
     def __init__(self, about: StudyMetadata, files: Mapping[str, bytes]) -> None:
-        self.about, self.files = about, dict(files)
+        self.about = about
+        self.files = dict(files)
         self._names = {name.rpartition(".")[0]: name for name in files}
         self._tables: dict[str, pd.DataFrame] = {}
 

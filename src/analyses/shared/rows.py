@@ -62,7 +62,8 @@ def measure_task(
     task: EvaluatedTask, measures: Iterable[Callable[[EvaluatedTask], Mapping[str, Rows]]]
 ) -> dict[str, Rows]:
     """The rows of all `measures`, by name. Their first column is the target."""
-    target, joined = task.experiment.target, join_rows(measure(task) for measure in measures)
+    target = task.experiment.target
+    joined = join_rows(measure(task) for measure in measures)
     return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
 
 

@@ -33,14 +33,14 @@ def number(value: float) -> str:
     return f"{value:#.3g}".removesuffix(".") if abs(value) < 1000 else f"{value:,.0f}"
 
 
-def interval(value: float, low: float, high: float) -> str:
+def interval(value: float, low: float, high: float, to: str = " to ") -> str:
     """Such as "1.20 (1.10 to 1.30)", or the value alone if it has no interval."""
-    return number(value) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
+    return number(value) + ("" if pd.isna(low) else f" ({number(low)}{to}{number(high)})")
 
 
-def with_interval(row: Any, name: str) -> str:
+def with_interval(row: Any, name: str, to: str = " to ") -> str:
     """The `interval` of a row's column `name`, from `<name>_low` to `<name>_high`."""
-    return interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+    return interval(row[name], row[f"{name}_low"], row[f"{name}_high"], to)
 
 
 def behind(ratio: float) -> str:

@@ -116,8 +116,9 @@ class RobID(MomentRegressor):
             of coefficients for a prediction through the reference mean.
         """
         check_is_fitted(self, "coef_")
-        names = [getattr(fitted, "feature_names_in_", None) for fitted in (self, model)]
-        if all(columns is not None for columns in names) and not np.array_equal(*names):  # type: ignore[arg-type]
+        ours = getattr(self, "feature_names_in_", None)
+        theirs = getattr(model, "feature_names_in_", None)
+        if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
             raise InputError("model was fitted on other columns, or in another order. Refit it.")
         coef = check_array(np.ravel(getattr(model, "coef_", model)), self.coef_.shape, "model")
         offset = 0.0

@@ -113,7 +113,8 @@ class GatedRobID(EnvironmentRegressor):
         A feature's column is the chance that this gene alone was perturbed, in a way that training
         did not show.
         """
-        x, rows = self._centred(X), X.obs if hasattr(type(X), "obs") else X
+        x = self._centred(X)
+        rows = X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x).T
         return pd.DataFrame(
             weights, rows.index if isinstance(rows, pd.DataFrame) else None, self.components_

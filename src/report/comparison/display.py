@@ -29,16 +29,16 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
 
 
-def wide_tables(ratios: pd.DataFrame, labels: Mapping[str, str]) -> dict[str, pd.DataFrame]:
-    """For each kind and regime by its title, the ratios of the methods in `labels` by study."""
+def wide_tables(
+    ratios: pd.DataFrame, labels: Mapping[str, str], to: str = "--"
+) -> dict[str, pd.DataFrame]:
+    """For each kind and regime by its title, the ratios of the methods in `labels` by study.
+
+    `to` stands between the ends of an interval, and by default is LaTeX's dash.
+    """
     table = with_titles(ratios)
-    texts = table.apply(with_interval, axis=1, name="ratio")
-    reasons = (
-        table["note"]
-        .where(table["dataset"] != POOLED, "none")
-        .str.replace(r".* (was|is) ", "", regex=True)
-    )
-    table["text"] = texts.where(texts != "", reasons)
+    texts = table.apply(with_interval, axis=1, name="ratio", to=to)
+    table["text"] = texts.where(table["ratio"].notna(), table["status"])
     return {
         group_title(kind, regime): rows_where(table, kind=kind, regime=regime)
         .pivot(index="method", columns="study", values="text")
@@ -81,7 +81,8 @@ def draw_forest(ratios: pd.DataFrame, labels: Mapping[str, str], focus: str, mar
 
 
 def _study_looks(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    looks, shapes = {}, zip(cycle(COLOURS), cycle(MARKERS))
+    looks = {}
+    shapes = zip(cycle(COLOURS), cycle(MARKERS))
     greys = cycle(("black", "0.45", "0.7"))
     for study, dataset in dict(zip(table["study"], table["dataset"], strict=True)).items():
         colour, marker = (next(greys), "D") if dataset == POOLED else next(shapes)
@@ -107,7 +108,7 @@ def latex_table(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
     lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline", line("Method", *studies)]
     for title, table in tables.items():
         lines += [r"\hline", rf"\multicolumn{{{width}}}{{l}}{{\emph{{{title}}}}} \\"]
-        lines += [line(method, *row.str.replace(" to ", "--")) for method, row in table.iterrows()]
+        lines += [line(method, *row) for method, row in table.iterrows()]
     note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{_escaped(footnote)}}} \\"
     return "\n".join(
         [r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines, r"\hline", note, r"\end{tabular}}", ""]

@@ -13,6 +13,7 @@ from ...study.split import MAIN_ROWS
 from ...study.statistics import Estimate
 
 POOLED, SIMULATED = "pooled", "simulated"
+NO_SHIFTS = "no shifts"
 FEWEST_SCREENS = 3  # for an interval over them
 KEYS = ["tag", "kind", "regime", "method"]
 
@@ -20,7 +21,10 @@ KEYS = ["tag", "kind", "regime", "method"]
 def ratio_table(
     studies: Sequence[ResultTables], rules: Sequence[str], methods: Sequence[str], focus: str
 ) -> pd.DataFrame:
-    """The table `ratios.tsv`. `note` explains every blank, and every screen that a pool lacks."""
+    """The table `ratios.tsv`. `note` explains every blank, and every screen that a pool lacks.
+
+    `status` is what a table shows in place of a blank ratio.
+    """
     rows = [
         _row(study, rule, kind, regime, method, focus)
         for study, rule in zip(studies, rules, strict=True)
@@ -47,12 +51,15 @@ def _row(
     )
     estimate = Estimate.paired(ours, theirs.reindex(ours.index))
     if absent := [name for name in (method, focus) if name not in study.method_labels]:
+        status = "not run"
         note = f"{absent[0]} was not run"
     elif targets.empty:
-        note = "no shifts"
+        status = note = NO_SHIFTS
     elif np.isnan(estimate.mean):
+        status = "unranked"
         note = f"{focus if len(ours) else method} is unranked"
     else:
+        status = "ok"
         note = "one target, so no interval" if np.isnan(estimate.low) else ""
     return {
         "dataset": metadata.dataset,
@@ -68,6 +75,7 @@ def _row(
         "n_screens": int(not np.isnan(estimate.mean)),
         "note": note,
         "data": SIMULATED if metadata.simulated else "",
+        "status": status,
     }
 
 
@@ -97,6 +105,7 @@ def _pooled(rows: pd.DataFrame) -> dict[str, object]:
         "n_screens": len(means),
         "note": "; ".join(notes),
         "data": SIMULATED if SIMULATED in set(rows["data"]) else "",
+        "status": "ok" if len(means) else "none",
     }
 
 

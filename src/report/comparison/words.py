@@ -16,7 +16,7 @@ from ..headline import warnings_of
 from ..methods_text import references
 from ..page import fill_template
 from .display import wide_tables
-from .ratios import POOLED, with_titles
+from .ratios import NO_SHIFTS, POOLED, with_titles
 
 HOW = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
@@ -67,7 +67,7 @@ class ComparisonWords:
         rows = rows[(rows["dataset"] != POOLED) & rows["ratio"].isna()]
         sentences = (
             f"{row.study} has no {group_title(row.kind, row.regime).lower()}."
-            if row.note == "no shifts"
+            if row.status == NO_SHIFTS
             else f"On {row.study}, {row.note}."
             for row in rows.itertuples()
         )
@@ -89,7 +89,8 @@ class ComparisonWords:
     def _answer(self, rows: pd.DataFrame) -> str:
         if rows.empty:
             return "Nothing to compare."
-        best, names = rows.loc[rows["ratio"].idxmin()], rows["method"].map(self.labels)
+        best = rows.loc[rows["ratio"].idxmin()]
+        names = rows["method"].map(self.labels)
         leader = self.methods[best["method"]].prose
         text = f"The best of the others is {leader}, at {number(best['ratio'])}."
         if rows["ratio_low"].isna().all():
@@ -103,7 +104,7 @@ class ComparisonWords:
     def page(self, images: Mapping[str, bytes]) -> str:
         """The HTML page, with the `images` that are named as their files."""
         how = HOW.format(focus=self.prose)
-        tables = wide_tables(self.ratios, self.labels)
+        tables = wide_tables(self.ratios, self.labels, to=" to ")
         grids = [
             Grid(title, ["Method", *table], table.reset_index().to_numpy().tolist())
             for title, table in tables.items()
