@@ -7,7 +7,7 @@ import lzma
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -65,6 +65,12 @@ def find_delimiter(
             return []
 
     return max(((mark, rows(mark)) for mark in delimiters), key=lambda found: merit(found[1]))
+
+
+def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str = "") -> list[str]:
+    """The names that fit one of the patterns, in any letter case, in the order of the patterns."""
+    rules = (re.compile(f"({pattern}){ending}", re.I) for pattern in patterns)
+    return [name for rule in rules for name in names if rule.fullmatch(name)]
 
 
 def _workbook(path: Path) -> list[list[list[str]]]:

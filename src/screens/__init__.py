@@ -11,7 +11,7 @@ LARGEST_LOG = 25  # log1p of a million counts is 13.8, and its log2 is 20
 # The tables that lie beside screen.h5ad. `screen_tables.py` makes them.
 SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
 
-# The endings of each format, the usual one first. `formats.READERS` has a reader for each.
+# The endings of each format, the usual one first.
 ENDINGS = {
     "hdf5": (".h5ad", ".h5"),
     "mudata": (".h5mu",),

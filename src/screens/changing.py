@@ -26,7 +26,5 @@ def unchanged(path: Path, since: tuple[int, int] | None = None) -> Iterator[None
     check()
     try:
         yield
-    except Exception:
+    finally:
         check()
-        raise
-    check()

@@ -20,10 +20,9 @@ MIN_CONTROLS = 10
 
 @dataclass(frozen=True)
 class Selection:
-    """A mask of cells, the number of controls, all measured genes, and what each step removed."""
+    """A mask of cells, all measured genes, and what each step removed."""
 
     keep: Array
-    controls: int
     genes: pd.DataFrame
     steps: pd.DataFrame
 
@@ -84,7 +83,7 @@ def select(
         },
         index=source.genes.ids,
     )
-    return Selection(keep, int(controls), genes, steps)
+    return Selection(keep, genes, steps)
 
 
 def cells_per_gene(labels: Labels, width: int, keep: Array | None = None) -> Array:

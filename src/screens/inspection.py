@@ -1,6 +1,5 @@
 """Describe a screen without reading all of it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,6 @@ from .read.values import COUNTS
 from .source import Source, open_source
 
 VALUES_TO_READ = 200_000_000
-
-
-@dataclass(frozen=True)
-class _Preview:
-    """What the first `cells` cells show. The `active` columns have no zero in their controls."""
-
-    cells: int
-    active: Array
-    sample: CheckSample
 
 
 def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]]) -> str:
@@ -46,31 +36,28 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
         perturbed_cells = cells_per_gene(labels, width)
-        preview = _preview(source, np.flatnonzero(perturbed_cells >= Preprocessing().min_cells))
+        perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
+        read, active, sample = _preview(source, perturbed)
+        whole = read == cells
         lines += [
             "",
             "Panels, before any filter",
-            *_panel_lines(source, perturbed_cells, preview, panels),
+            f"  perturbed: {_verdict(source, perturbed)}",
+            f"  always_active: {_verdict(source, active, sure=whole)}",
+            *(f"  {name}: {_listed(source, perturbed_cells, panels[name])}" for name in panels),
+            "",
+            "Checks" if whole else f"Checks, with the values of the first {read:,} cells",
         ]
-        return "\n".join([*lines, "", *_check_lines(source, preview)])
+        for row in check_screen(source, sample).itertuples():
+            lines.append(f"  {row.check}: {row.level}. {row.message}")
+        return "\n".join(lines)
 
 
-def _panel_lines(
-    source: Source, perturbed_cells: Array, preview: _Preview, panels: dict[str, list[list[str]]]
-) -> list[str]:
-    perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
-    whole = preview.cells == source.matrix.shape[0]
-    lines = [
-        f"  perturbed: {_verdict(source, perturbed)}",
-        f"  always_active: {_verdict(source, preview.active, sure=whole)}",
-    ]
-    for name, genes in panels.items():
-        columns = np.array([max(map(source.genes.first, names)) for names in genes])
-        if (columns < 0).any():
-            lines.append(f"  {name}: does not work, {(columns < 0).sum()} genes are not measured")
-        else:
-            lines.append(f"  {name}: {_verdict(source, columns[perturbed_cells[columns] > 0])}")
-    return lines
+def _listed(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
+    columns = np.array([max(map(source.genes.first, names)) for names in genes])
+    if (columns < 0).any():
+        return f"does not work, {(columns < 0).sum()} genes are not measured"
+    return _verdict(source, columns[perturbed_cells[columns] > 0])
 
 
 def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
@@ -82,15 +69,9 @@ def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
     return f"may work, at most {len(columns):,} genes (not all controls were read){names}"
 
 
-def _check_lines(source: Source, preview: _Preview) -> list[str]:
-    whole = preview.cells == source.matrix.shape[0]
-    rows = check_screen(source, preview.sample).itertuples()
-    title = "Checks" if whole else f"Checks, with the values of the first {preview.cells:,} cells"
-    return [title, *(f"  {row.check}: {row.level}. {row.message}" for row in rows)]
-
-
-def _preview(source: Source, columns: Array) -> _Preview:
-    """Read the start of the matrix. A large CSC matrix has no start, so none of it is read."""
+def _preview(source: Source, columns: Array) -> tuple[int, Array, CheckSample]:
+    """How many cells were read from the start, the columns with no zero in their controls, and
+    the checks' sample. A large CSC matrix has no start, so none of it is read."""
     matrix = source.matrix
     too_long = matrix.layout == "csc" and matrix.shape[0] * matrix.shape[1] > VALUES_TO_READ
     cells = 0 if too_long else min(matrix.shape[0], VALUES_TO_READ // matrix.shape[1])
@@ -106,4 +87,4 @@ def _preview(source: Source, columns: Array) -> _Preview:
         columns = columns[(take(block, control, columns) != 0).all(axis=0)]
         if span.stop == cells:
             break
-    return _Preview(cells, columns, sampler.sample())
+    return cells, columns, sampler.sample()

@@ -23,7 +23,7 @@ from .read.matrix import Array, Matrix
 from .read.obs import plain_frame, write_parts
 from .read.published_tables import read_rpe1_small, strong_perturbations
 from .read.values import COUNTS
-from .scan import Shortlist, scan
+from .scan import Scan, Shortlist, scan
 from .screen import FORMAT_VERSION, normalised_blocks
 from .source import Source, open_source
 
@@ -114,16 +114,42 @@ def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocat
     shortlist = _shortlist(source, request, allocate)
     scanned = scan(source, request.settings.knockdown_percentile, shortlist)
     selection = select(source, scanned, request.settings, request.strong)
-    history: dict[str, Any] = {
-        "steps": plain_frame(selection.steps),
-        "checks": plain_frame(check_screen(source, scanned.sample)),
-        "labels": plain_frame(label_table(source, scanned.sample)),
+    rows = np.flatnonzero(selection.keep)
+    totals = scanned.totals[rows]
+    counts = source.values == COUNTS
+    columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
+    shortlisted = Matrix(shortlist.values)
+    within = (
+        np.flatnonzero(selection.keep[shortlist.cells]),
+        np.searchsorted(shortlist.columns, columns),
+    )
+    about: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "values": source.values,
+        "matrix": source.matrix_name,
+        "notes": np.array(source.notes, dtype=object),
+        "measured": plain_frame(selection.genes),
+        "history": _history(source, request, scanned, selection),
     }
-    if request.inputs is not None:
-        history["inputs"] = plain_frame(request.inputs)
-    if request.strong is not None:
-        history["strong_perturbations"] = len(request.strong)
-    return _parts(source, request, shortlist, selection, scanned.totals[selection.keep], history)
+    added = {"source_row": rows}
+    if counts:
+        about["target_sum"] = target_sum = float(np.median(totals))
+        added |= {"total_counts": totals, "size_factor": totals / target_sum}
+        blocks = normalised_blocks(shortlisted, *within, totals, target_sum)
+    else:
+        blocks = shortlisted.gather(*within)
+
+    precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
+    present = np.unique(source.environments.codes[selection.keep])
+    about["aims"] = plain_frame(_aims(source, present))
+    obs, copied = _obs(source, rows, present, added)
+    column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
+    about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
+    uns: dict[str, Any] = {"robid": about}
+    if source.simulated:
+        uns["simulated"] = True
+    var = plain_frame(selection.genes.iloc[columns])
+    return _Parts(blocks if len(columns) else iter(()), precision, obs, var, uns)
 
 
 def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
@@ -145,49 +171,19 @@ def _shortlist(source: Source, request: PreprocessingRequest, allocate: Allocate
     return Shortlist(cells, columns, values)
 
 
-def _parts(
-    source: Source,
-    request: PreprocessingRequest,
-    shortlist: Shortlist,
-    selection: Selection,
-    totals: Array,
-    history: dict[str, Any],
-) -> _Parts:
-    rows = np.flatnonzero(selection.keep)
-    counts = source.values == COUNTS
-    columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
-    shortlisted = Matrix(shortlist.values)
-    within = (
-        np.flatnonzero(selection.keep[shortlist.cells]),
-        np.searchsorted(shortlist.columns, columns),
-    )
-    about: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "values": source.values,
-        "matrix": source.matrix_name,
-        "notes": np.array(source.notes, dtype=object),
-        "measured": plain_frame(selection.genes),
-        "history": history,
+def _history(
+    source: Source, request: PreprocessingRequest, scanned: Scan, selection: Selection
+) -> dict[str, Any]:
+    history: dict[str, Any] = {
+        "steps": plain_frame(selection.steps),
+        "checks": plain_frame(check_screen(source, scanned.sample)),
+        "labels": plain_frame(label_table(source, scanned.sample)),
     }
-    added = {"source_row": rows}
-    if counts:
-        about["target_sum"] = target_sum = float(np.median(totals))
-        added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(shortlisted, *within, totals, target_sum)
-    else:
-        blocks = shortlisted.gather(*within)
-
-    precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
-    present = np.unique(source.environments.codes[selection.keep])
-    about["aims"] = plain_frame(_aims(source, present))
-    obs, copied = _obs(source, rows, present, added)
-    column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
-    about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
-    uns: dict[str, Any] = {"robid": about}
-    if source.simulated:
-        uns["simulated"] = True
-    var = plain_frame(selection.genes.iloc[columns])
-    return _Parts(blocks if len(columns) else iter(()), precision, obs, var, uns)
+    if request.inputs is not None:
+        history["inputs"] = plain_frame(request.inputs)
+    if request.strong is not None:
+        history["strong_perturbations"] = len(request.strong)
+    return history
 
 
 def _aims(source: Source, present: Array) -> pd.DataFrame:

@@ -1,12 +1,11 @@
 """Read the table of guides and their targets that `rename` may name."""
 
-import re
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError, listing
 from ..files.paths import require
-from ..files.text import read_rows
+from ..files.text import likeliest_first, read_rows
 from ..settings.dataset import ReadOptions
 
 Settings = TypeVar("Settings", bound=ReadOptions)
@@ -63,7 +62,4 @@ def _read(path: Path) -> dict[str, str]:
 
 
 def _heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
-    columns = (
-        i for pattern in patterns for i, cell in enumerate(row) if re.fullmatch(pattern, cell, re.I)
-    )
-    return next(columns, None)
+    return next(map(row.index, likeliest_first(row, patterns)), None)

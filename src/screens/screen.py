@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import InputError
 from . import CONTROL
-from .by_gene import is_by_gene
+from .by_gene import is_by_gene, write_rows
 from .normalise import log_normalised
 from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
@@ -156,10 +156,7 @@ class Screen:
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
         values = np.empty((len(self.codes), len(ids)), self.matrix.dtype)
-        done = 0
-        for block in blocks:
-            values[done : done + len(block)] = block
-            done += len(block)
+        write_rows(values, blocks)
         return values
 
 

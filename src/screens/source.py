@@ -79,10 +79,6 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     """The source, with its matrix, genes, labels and batch detected or taken from `options`."""
     expression = find_expression(stored, options)
     obs = stored.obs
-    if expression.matrix.shape != (len(obs), len(expression.genes.ids)):
-        raise InputError(
-            f"The shape of {expression.name} does not fit obs and var. Save the file again."
-        )
     # The catalogue names these, and a user's copy of its screen may have dropped them.
     absent = [
         key

@@ -146,7 +146,7 @@ def test_guides_tell_the_gene_columns_of_a_mouse_table(style):
     targets = dict(zip(GENES, ["Rpl5", "Nkx2-1", "Actb"], strict=False))
     guides = [style.replace("{}", targets.get(g, "NTC")) for g in TABLE["perturbation"]]
     table = TABLE[GENES].set_axis(names, axis=1).assign(guide=guides, BMI=21.5, doublets=0.1)
-    assert list(split_table(plain_table(table), ReadOptions()).values) == names
+    assert list(split_table(plain_table(table), ReadOptions()).var("X").index) == names
 
 
 @pytest.mark.parametrize("form", ["labels last", "no labels", "numbered", "labels as header"])

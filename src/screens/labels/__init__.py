@@ -16,8 +16,6 @@ from .columns import LabelCandidate, guide_column, label_column, tally
 from .doubts import check_labels
 from .reading import name_of
 
-__all__ = ["CONTROL", "Labels", "find_labels"]
-
 ID_COLUMNS = ("gene_id", "target_gene_id", "ensembl_id")
 
 

@@ -108,9 +108,7 @@ def label_column(
         reading = read_texts(column.texts, genes, options)
         if reading.controls and not reading.unused:
             return LabelCandidate(column, reading, reading.controls)
-        return _with_blank_controls(
-            LabelCandidate(column, reading, []), obs, genes, options, within
-        )
+        return _with_blank_controls(column, reading, obs, genes, options, within)
 
     if options.label is not None:
         return _choose([read(require_column(obs, options.label, "label"))], options)
@@ -179,24 +177,24 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
 
 
 def _with_blank_controls(
-    candidate: LabelCandidate,
+    column: Column,
+    reading: Reading,
     obs: pd.DataFrame,
     genes: Genes,
     options: ReadOptions,
     within: Array | None,
 ) -> LabelCandidate:
     """A column of targets may be blank for controls, which another column then calls so."""
-    blank = candidate.column.spread([bool(BLANK.fullmatch(t)) for t in candidate.column.texts]) == 1
-    if not (blank.any() and _names_genes(candidate.reading, genes)):
-        return candidate
-    usual = [name for name in USUAL_COLUMNS if name in obs.columns]
-    for name in _guide_names(obs, options) + usual:
-        other = Column.read(obs, name, within)
-        reading = read_texts(other.texts, genes, options)
-        controls = other.spread([reading.parts[text] == () for text in other.texts]) == 1
-        if controls.any() and blank[controls].all() and not reading.unused:
-            return LabelCandidate(candidate.column, candidate.reading, reading.controls, controls)
-    return candidate
+    blank = column.spread([bool(BLANK.fullmatch(text)) for text in column.texts]) == 1
+    if blank.any() and _names_genes(reading, genes):
+        usual = [name for name in USUAL_COLUMNS if name in obs.columns]
+        for name in _guide_names(obs, options) + usual:
+            other = Column.read(obs, name, within)
+            its = read_texts(other.texts, genes, options)
+            controls = other.spread([its.parts[text] == () for text in other.texts]) == 1
+            if controls.any() and blank[controls].all() and not its.unused:
+                return LabelCandidate(column, reading, its.controls, controls)
+    return LabelCandidate(column, reading, [])
 
 
 def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCandidate:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listing
-from .. import SettingError
+from .. import CONTROL, SettingError
 from ..read.covariates import require_column, spelling
 from ..read.matrix import Array
-from . import CONTROL, Labels
+from . import Labels
 from .columns import Column
 
 FEWEST_CELLS = 5  # in the environment of a typical cell; with fewer the column is a measurement

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, listing
+from ...files.text import likeliest_first
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from ..read.genes import Genes
@@ -24,14 +25,6 @@ OTHER_ASSAY = re.compile(r"mod/(adt|ab|prot(ein)?|cite|atac|peak|hto|cmo)s?/", r
 TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
 
 
-@dataclass(frozen=True)
-class _Calls:
-    """For each cell, its guides and their targets, each joined by +. Blank without a guide."""
-
-    guides: pd.Series
-    targets: pd.Series
-
-
 def labelled(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
@@ -45,7 +38,9 @@ def labelled(
             if not (matrices := _detected(stored, genes)):
                 raise
     name, calls = _only_calls(matrices)
-    obs = _with_calls(stored.obs, calls)
+    obs = stored.obs.copy(deep=False)
+    for heading, column in for_cells(calls.rename(index=str), obs.index).items():
+        obs[heading] = column.array
     columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
     labels = find_labels(obs, genes, options.model_copy(update=columns), within)
     note = f"The guide calls in {name} give {GUIDES!r} and {TARGETS!r} (`guide_matrix` overrules)."
@@ -79,7 +74,7 @@ def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
     }
 
 
-def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, _Calls]:
+def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     """The one matrix that holds calls, or the first of several equal ones."""
     calls = {name: found for name, m in matrices.items() if (found := _calls(m)) is not None}
     if not calls:
@@ -89,7 +84,7 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, _Calls]:
             "`GuideAssignment`, and store the calls in obsm or as a layer of the guides' modality."
         )
     first, *others = calls
-    if not all(calls[name].targets.equals(calls[first].targets) for name in others):
+    if not all(calls[name][TARGETS].equals(calls[first][TARGETS]) for name in others):
         raise SettingError(
             f"Several matrices could hold the guide calls, and they disagree: {listing(calls)}. "
             "Set the dataset's `guide_matrix` to one of them."
@@ -97,8 +92,11 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, _Calls]:
     return first, calls[first]
 
 
-def _calls(matrix: CellMatrix) -> _Calls | None:
-    """None unless every value is 0, 1 or missing, and some are 1."""
+def _calls(matrix: CellMatrix) -> pd.DataFrame | None:
+    """For each cell, its guides and their targets, each joined by +. Blank without a guide.
+
+    None unless every value is 0, 1 or missing, and some are 1.
+    """
     from scipy.sparse import csr_array
 
     called: list[tuple[int, ...]] = []
@@ -113,25 +111,18 @@ def _calls(matrix: CellMatrix) -> _Calls | None:
     if not any(called):
         return None
 
-    def spelt(names: list[str]) -> pd.Series:
+    def spelt(names: list[str]) -> pd.Categorical:
         texts = {row: "+".join(sorted({names[guide] for guide in row})) for row in set(called)}
-        return pd.Series([texts[row] for row in called], matrix.cells, "category")
+        return pd.Categorical([texts[row] for row in called])
 
-    return _Calls(spelt(list(map(str, matrix.var.index))), spelt(_targets(matrix.var)))
+    guides = list(map(str, matrix.var.index))
+    return pd.DataFrame({GUIDES: spelt(guides), TARGETS: spelt(_targets(matrix.var))}, matrix.cells)
 
 
 def _targets(var: pd.DataFrame) -> list[str]:
     """What each guide aims at, as `var` says. Where it does not, the guide's own name must tell."""
     guides = list(map(str, var.index))
-    headings = (h for rule in TARGET_HEADINGS for h in var if re.fullmatch(rule, str(h), re.I))
-    if (heading := next(headings, None)) is None:
+    if not (headings := likeliest_first(var.columns.map(str), TARGET_HEADINGS)):
         return guides
-    pairs = zip(guides, map(str, var[heading]), strict=True)
+    pairs = zip(guides, map(str, var[headings[0]]), strict=True)
     return [guide if BLANK.fullmatch(target) else target for guide, target in pairs]
-
-
-def _with_calls(obs: pd.DataFrame, calls: _Calls) -> pd.DataFrame:
-    frame = obs.copy(deep=False)
-    for column, texts in ((GUIDES, calls.guides), (TARGETS, calls.targets)):
-        frame[column] = for_cells(texts.rename(index=str), obs.index).array
-    return frame

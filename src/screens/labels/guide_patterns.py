@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from functools import cache, partial
 from typing import NamedTuple
 
 from ..read.genes import Genes
@@ -66,7 +67,7 @@ class Patterns:
         self._genes = genes
         self._is_control = is_control
         self._pieces = set(pieces)
-        self._hits: dict[str, list[Hit]] = {}
+        self.hits = cache(partial(hits, genes=genes))
         self.pairs = self._find_pairs()
         singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
         self._learn(sorted(piece for piece in singles if not is_control(piece)))
@@ -95,12 +96,6 @@ class Patterns:
             if names:
                 return min(names, key=len)
         return piece
-
-    def hits(self, piece: str) -> list[Hit]:
-        """The measured genes that are a proper part of the piece."""
-        if piece not in self._hits:
-            self._hits[piece] = hits(piece, self._genes)
-        return self._hits[piece]
 
     def _learn(self, pieces: list[str]) -> None:
         guides = [piece for piece in pieces if self.hits(piece)]

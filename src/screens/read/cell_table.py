@@ -1,6 +1,6 @@
 """From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,19 @@ from .. import SettingError
 from .delimited import has_decimal_commas
 from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
 from .genes import mostly_ensembl
-from .matrix import Array
+from .matrix import Array, Matrix
+from .obs import plain_frame
+from .stores import LazyAnnData
 
 
-@dataclass(frozen=True)
-class CellTable:
-    values: pd.DataFrame
-    obs: pd.DataFrame
-    notes: tuple[str, ...]
+def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
+    """The screen whose genes are the columns of `values`."""
+    matrices = {"X": Matrix(values.to_numpy())}
+    var = pd.DataFrame(index=values.columns)
+    return LazyAnnData(plain_frame(obs), matrices, lambda _: var, notes=tuple(notes))
 
 
-def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
+def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
     """The genes' values and the other columns, with notes on how they were told apart."""
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
@@ -49,7 +51,8 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
             "Correct the dataset's `metadata_columns` or `gene_columns`."
         )
     numbers = {headings[i]: numbers_at[i] for i in np.flatnonzero(first)}
-    genes, unperturbed = gene_columns(table, numbers, set(headings[is_numeric]), options)
+    numeric = set(headings[is_numeric])
+    genes, unperturbed = gene_columns(table, numbers, numeric, options)
     if not genes:
         raise InputError(
             "None of its columns holds a gene's values. It needs one row for each cell and one "
@@ -60,12 +63,11 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
         _require_finite(headings[i], whole.iloc[:, i], numbers_at[i])
 
     obs = table.drop(columns=genes)
-    obs_numbers = [name for name in obs if _is_numeric(obs[name], numbers[name])]
     index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
     if index is not None:
         obs = obs.set_index(index)
     notes = []
-    if numeric_metadata := [name for name in obs_numbers if name != index]:
+    if numeric_metadata := [name for name in obs if name in numeric]:
         notes.append(
             f"Numeric columns taken as metadata: {listing(numeric_metadata, 20)}. "
             "List any that are genes under `gene_columns`."
@@ -79,7 +81,7 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> CellTable:
         notes.append(f"These names head more than one column: {listing(headings[~first])}.")
     values = pd.DataFrame({i: numbers_at[i] for i in places})
     values.columns = headings[places]
-    return CellTable(values, obs, tuple(notes))
+    return from_table(values, obs, notes)
 
 
 def _refuse_transposed(

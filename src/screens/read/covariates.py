@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import listing
+from ...files.text import likeliest_first
 from .. import SettingError
 from .matrix import Array
 from .obs import label_codes
@@ -31,18 +32,16 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
     """The column that the user named, or one with a usual name and more than one level."""
     if given is not None:
         return require_column(obs, given, "batch")
-    for pattern in BATCH_NAMES:
-        for name in obs.columns:
-            if re.fullmatch(f"({pattern}){BATCH_ENDING}", name, re.I):
-                codes, _ = label_codes(obs[name])
-                if 1 < len(np.unique(codes)) <= min(MOST_BATCHES, len(codes) // 2):
-                    return name
+    for name in likeliest_first(obs.columns, BATCH_NAMES, BATCH_ENDING):
+        codes, _ = label_codes(obs[name])
+        if 1 < len(np.unique(codes)) <= min(MOST_BATCHES, len(codes) // 2):
+            return name
     return None
 
 
 def is_batch_name(name: str) -> bool:
     """Whether a column has one of the usual names of a batch."""
-    return bool(re.fullmatch(f"({'|'.join(BATCH_NAMES)}){BATCH_ENDING}", name, re.I))
+    return bool(likeliest_first([name], BATCH_NAMES, BATCH_ENDING))
 
 
 def recorded_depth(obs: pd.DataFrame) -> Array | None:

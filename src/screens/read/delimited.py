@@ -43,7 +43,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
         i for i, row in enumerate(rows) if len(row) >= width - 1 and 2 * filled[i] > max(filled)
     )
     header = rows[start]
-    if 2 * _count_numbers(header) > len(header):
+    if 2 * len(list(filter(NUMBER.fullmatch, header))) > len(header):
         if len({row[0] for row in rows}) > 0.9 * len(rows):
             refuse_genes_in_rows([row[0] for row in rows[start:]])
         raise InputError(
@@ -53,30 +53,26 @@ def read_delimited(path: Path) -> pd.DataFrame:
     if len(header) == width - 1:  # R leaves out the row names' heading; a final delimiter adds one
         header = [*header, ""] if all(not row[-1] for row in rows[start + 1 :]) else ["", *header]
     try:
-        table = _parse(
-            io.StringIO("".join(lines[start + 1 :])),
-            sep=delimiter,
-            header=None,
-            names=range(len(header)),
-            index_col=False,
-            decimal=_decimal_mark(rows[start + 1 :]),
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        # Of a first row that is too long, pandas only warns.
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            table = pd.read_csv(
+                io.StringIO("".join(lines[start + 1 :])),
+                sep=delimiter,
+                header=None,
+                names=range(len(header)),
+                index_col=False,
+                decimal=_decimal_mark(rows[start + 1 :]),
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+            )
     except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
         raise InputError(
             f"Its rows do not fit its header ({str(error).strip()}). "
             "Save it with one header row and the same number of columns in every row."
         ) from error
     return table.set_axis(header, axis=1)
-
-
-def _parse(text: io.StringIO, **options: object) -> pd.DataFrame:
-    with warnings.catch_warnings():  # of a first row that is too long, pandas only warns
-        warnings.simplefilter("error", pd.errors.ParserWarning)
-        return pd.read_csv(text, **options)
 
 
 def _width(rows: list[list[str]]) -> int:
@@ -87,10 +83,6 @@ def _width(rows: list[list[str]]) -> int:
 
 def _has_two_numbers(row: list[str]) -> bool:
     return len(list(islice(filter(NUMBER.fullmatch, row), 2))) == 2
-
-
-def _count_numbers(row: list[str]) -> int:
-    return sum(NUMBER.fullmatch(cell) is not None for cell in row)
 
 
 def has_decimal_commas(cells: Iterable[str]) -> bool:

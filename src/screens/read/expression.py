@@ -113,8 +113,6 @@ def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
 
     Of matrices that are cut, logs go first: they were scaled when the totals were still known.
     """
-    if len(usable) < 2:
-        return usable
     widest = max(candidate.matrix.shape[1] for candidate in usable)
 
     def rank(candidate: MatrixCandidate) -> tuple[float, ...]:

@@ -119,13 +119,17 @@ def column_names(group: h5py.Group) -> list[str]:
     """The names of a stored frame's columns in order, without the index."""
     if "column-order" not in group.attrs:
         return [name for name in group if name not in (_index_name(group), LEVELS)]
-    order = group.attrs["column-order"]
-    names = [] if isinstance(order, h5py.Empty) else map(_text, np.ravel(order))
-    return [name for name in names if name in group]
+    return [name for name in _attribute_texts(group.attrs["column-order"]) if name in group]
 
 
 def _index_name(group: h5py.Group) -> str:
-    return _text(np.ravel(group.attrs.get("_index", "_index"))[0])
+    return _attribute_texts(group.attrs.get("_index", "_index"))[0]
+
+
+def _attribute_texts(value: Any) -> list[str]:
+    if isinstance(value, h5py.Empty):
+        return []
+    return [text.decode() if isinstance(text, bytes) else str(text) for text in np.ravel(value)]
 
 
 def _read_column(group: h5py.Group, name: str) -> Any:
@@ -161,7 +165,3 @@ def _factor(element: h5py.Dataset, levels: h5py.Dataset) -> pd.Categorical:
             f"The column {element.name} has more codes than categories. Save the file again."
         )
     return _categorical(codes, _read_values(levels), levels.attrs.get("ordered", False))
-
-
-def _text(value: object) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import h5py
 import numpy as np
 import pandas as pd
 
@@ -91,21 +90,18 @@ def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
     }
 
 
-def is_anndata(store: Store) -> bool:
-    """Whether the group has the `obs` and `var` of an AnnData."""
-    return all(name in store and not hasattr(store[name], "dtype") for name in ("obs", "var"))
-
-
-def modalities(store: Store) -> list[str]:
-    """The names of the modalities of a MuData store. Any other store has none."""
-    return [name for name in _members(store.get("mod")) if is_anndata(store[f"mod/{name}"])]
-
-
-def from_mudata(store: Store, matrix: str | None) -> LazyAnnData:
-    """The gene expression in a MuData group, as `from_modalities` gives it."""
-    parts = {name: from_store(store[f"mod/{name}"]) for name in modalities(store)}
+def from_container(store: Store, matrix: str | None) -> LazyAnnData | None:
+    """The AnnData in a file or folder, or its MuData's gene expression. None if it has neither."""
+    groups = {name: store[f"mod/{name}"] for name in _members(store.get("mod"))}
+    parts = {name: from_store(group) for name, group in groups.items() if _is_anndata(group)}
+    if not parts:
+        return from_store(store) if _is_anndata(store) else None
     shared = read_frame(store["obs"]) if "obs" in store else pd.DataFrame()
     return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix)
+
+
+def _is_anndata(store: Store) -> bool:
+    return all(name in store and not hasattr(store[name], "dtype") for name in ("obs", "var"))
 
 
 def from_modalities(
@@ -147,25 +143,11 @@ def from_modalities(
     )
 
 
-def for_cells(table: pd.DataFrame | pd.Series, cells: pd.Index) -> Any:
+def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
     """The table's rows for these cells. A modality may have other cells, or another order."""
     if table.index.equals(cells):
         return table
     return table[~table.index.duplicated(keep=False)].reindex(cells)
-
-
-def load_plugins(file: h5py.Group) -> None:
-    """Make the filters of hdf5plugin known, if any dataset needs one that HDF5 lacks."""
-
-    def lacks_filter(_: str, element: Any) -> bool | None:
-        if not isinstance(element, h5py.Dataset):
-            return None
-        options = element.id.get_create_plist()
-        codes = (options.get_filter(i)[0] for i in range(options.get_nfilters()))
-        return None if all(map(h5py.h5z.filter_avail, codes)) else True
-
-    if file.visititems(lacks_filter):
-        import hdf5plugin  # noqa: F401
 
 
 def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:

@@ -91,22 +91,20 @@ def refuse_unless_declared(
 
     `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
     """
-    if look in (SIGNED, SCALED) and declared != NORMALISED:
+    if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
         problem = (
             "It has negative values that are not whole numbers, as z-scored data do"
             if look == SIGNED
             else "Its genes were each scaled to the same variance, or clipped"
         )
-        if look == SIGNED or declared is None:
-            remedy = "Save the screen with its raw counts, or with their logs before scaling."
-            problem = f"{problem}, so they are neither counts nor logs. {inventory}"
-            if unlogged:
-                raise SettingError(
-                    f"{problem} "
-                    f"If {unlogged[0]} holds counts that were scaled for depth, set the dataset's "
-                    f"`matrix: {unlogged[0]}` and `values: counts`. Or else: {remedy}"
-                )
-            raise InputError(f"{problem} {remedy}")
+        remedy = "Save the screen with its raw counts, or with their logs before scaling."
+        problem = f"{problem}, so they are neither counts nor logs. {inventory}"
+        if unlogged:
+            raise SettingError(
+                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set the "
+                f"dataset's `matrix: {unlogged[0]}` and `values: counts`. Or else: {remedy}"
+            )
+        raise InputError(f"{problem} {remedy}")
     if declared is None:
         raise SettingError(
             "Its values are neither whole counts nor on a log scale: some are fractions, yet "
