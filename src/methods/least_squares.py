@@ -28,13 +28,17 @@ def least_squares(moment: Array) -> Fit:
     `moment` is Q (..., d + 1, d + 1), with the target last.
     """
     gram, cross = moment[..., :-1, :-1], moment[..., :-1, -1]
-    if gram.shape[-1] >= MANY:
-        scale = units(gram)
-        if _is_clearly_definite(scaled := gram / outer(scale)):
-            coef = np.linalg.solve(scaled, (cross / scale)[..., None])[..., 0] / scale
-            return Fit(coef, np.full(gram.shape[:-2], Status.OK))
+    if gram.shape[-1] >= MANY and _is_clearly_definite(gram / outer(units(gram))):
+        return Fit(eliminate(moment), np.full(gram.shape[:-2], Status.OK))
     spectrum = Spectrum.of(gram)
     return Fit(spectrum.solve(cross), _status(spectrum))
+
+
+def eliminate(moment: Array) -> Array:
+    """Least squares (..., d) on regular moments, by Gaussian elimination."""
+    scale = units(moment[..., :-1, :-1])
+    gram, cross = moment[..., :-1, :-1] / outer(scale), moment[..., :-1, -1] / scale
+    return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)
 
 
 def _is_clearly_definite(matrices: Array) -> bool:

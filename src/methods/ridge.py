@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..shifts.linalg import Array, Numbers, as_matrices, is_wide, outer, units
+from ..shifts.linalg import Numbers, as_matrices, is_wide, units
 from ..shifts.training import Training
 from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit, Status
-from .least_squares import least_squares
+from .least_squares import eliminate, least_squares
 from .registry import METHODS
 
 METHOD = METHODS["ridge"]
@@ -25,16 +25,7 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     fitted = least_squares(pooled + ridge)
     delicate = is_wide(units(pooled[..., :-1, :-1]))[..., 0] & (fitted.status == Status.OK)
     if delicate.any():
-        fitted.coef[delicate] = _eliminate((pooled + ridge)[delicate])
+        # The penalty makes the coefficients of small predictors tiny. Elimination keeps their
+        # digits, whereas eigenvectors mix the others' rounding into them.
+        fitted.coef[delicate] = eliminate((pooled + ridge)[delicate])
     return limit.where(infinite, fitted)
-
-
-def _eliminate(moment: Array) -> Array:
-    """Least squares (k, d) on regular moments (k, d + 1, d + 1), by Gaussian elimination.
-
-    The penalty makes the coefficients of small predictors tiny. Elimination keeps their digits,
-    whereas eigenvectors mix the others' rounding into them.
-    """
-    scale = units(moment[:, :-1, :-1])
-    gram, cross = moment[:, :-1, :-1] / outer(scale), moment[:, :-1, -1] / scale
-    return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..shifts.linalg import Numbers, as_matrices
+from ..shifts.linalg import Array, Numbers, as_matrices
 from ..shifts.training import Training
+from ..theory.saddle import minimax_coef
 from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit, Status
 from .registry import METHODS
-from .worst_case import minimise_worst_case
 
 METHOD = METHODS["rob_id"]
 
@@ -25,3 +25,14 @@ def fit(
     fitted = minimise_worst_case(training, bound, c_ker)
     limit_status = np.where(training.span.rank < training.d, Status.ABSTAINS, Status.OK)
     return Fit(training.span.identified, limit_status).where(infinite, fitted)
+
+
+def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit:
+    """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over the equivalent models.
+
+    M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`. The
+    coefficients are (..., d).
+    """
+    reference = training.moments.reference.once().second  # draws share their controls
+    coef, abstains = minimax_coef(reference, training.span, bound, c_ker)
+    return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

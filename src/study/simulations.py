@@ -10,7 +10,7 @@ import pandas as pd
 from ..methods import anchor, drig, ols
 from ..methods.fit import Fit, Status
 from ..methods.registry import ConfiguredMethod, fit_function
-from ..methods.worst_case import minimise_worst_case
+from ..methods.rob_id import minimise_worst_case
 from ..settings.config import Theory
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, environment_moments

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robid.methods import gate, invariance, least_squares, rob_id_adapt, rob_id_gate, rob_id_gene
-from robid.methods.worst_case import minimise_worst_case
+from robid.methods.rob_id import minimise_worst_case
 from robid.shifts.linalg import Spectrum, eigh, quadratic
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training

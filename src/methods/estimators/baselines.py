@@ -10,7 +10,7 @@ from ...theory.checks import check_number
 from .. import anchor, drig, group_dro, icp, irm, mean, ols, ridge, vrex
 from ..fit import Fit
 from ..invariance import p_values
-from ..moment_regressor import MomentRegressor
+from .base import MomentRegressor
 
 
 class ControlMean(MomentRegressor):

@@ -16,7 +16,7 @@ from ...theory.extended_bound import ExtendedBound
 from ...theory.risk import Certificate
 from .. import rob_id
 from ..fit import Fit, Status
-from ..moment_regressor import MomentRegressor
+from .base import MomentRegressor
 
 
 class RobID(MomentRegressor):

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...shifts.linalg import Array
 from ...theory.checks import check_number
 from .. import inputs, rob_id_gate
-from ..environment_regressor import EnvironmentRegressor
+from .base import EnvironmentRegressor
 
 
 class GatedRobID(EnvironmentRegressor):
