@@ -6,7 +6,7 @@ is all its siblings together, as they are not exchangeable with strangers.
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,15 +26,12 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .shared.drawing import Plot, canvas, legend, plain_log, plain_looks, say
+from .shared.drawing import Figure, Plot, canvas, legend, looks_of, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLES = ("bounds.tsv",)
 VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
@@ -243,9 +240,9 @@ def undercoverage(results: ResultTables) -> list[str]:
     return sentences
 
 
-def draw_bounds(results: ResultTables) -> "Figure":
+def draw_bounds(results: ResultTables) -> Figure:
     table = results.table("bounds").dropna(subset="bound")
-    styles = plain_looks(results)
+    styles = looks_of(results, results.about.plain_methods)
     figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
@@ -292,13 +289,7 @@ def section(results: ResultTables) -> Section | None:
         f"{table['level'].iloc[0]:g}. The table has the mean bound over targets, and its median "
         "ratio to the observed error."
     )
-    grid = Grid.of(
-        "",
-        pd.DataFrame(columns)
-        .rename(index=results.method_labels)
-        .rename_axis("Method")
-        .reset_index(),
-    )
+    grid = Grid.by_method("", pd.DataFrame(columns), results.method_labels)
     if bounded.empty:
         return Section("Error bounds", caveats=caveats, grids=[grid])
     return Section("Error bounds", [text], caveats, ["bounds"], [grid], at_fixed_settings=True)

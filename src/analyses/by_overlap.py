@@ -1,7 +1,5 @@
 """How much of each test shift did training show, and how does the error change with that?"""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,15 +9,12 @@ from ..study.selection import SELECTIONS
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.drawing import RELATIVE, Plot, canvas, legend, plain_looks, relative_errors
+from .shared.drawing import RELATIVE, Figure, Plot, canvas, legend, looks_of, relative_errors
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.words import KIND_TITLES
 from .tasks import draw_columns
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
 ERROR_BINS = 10
@@ -103,10 +98,10 @@ def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
     return with_notes(table, {}).assign(selection=selection)
 
 
-def draw_error_by_overlap(results: ResultTables) -> "Figure":
+def draw_error_by_overlap(results: ResultTables) -> Figure:
     heading = results.mark(results.about.plain_methods)
     table = results.table("error_by_overlap")
-    styles = plain_looks(results)
+    styles = looks_of(results, results.about.plain_methods)
     figure, grid = canvas(1, 2, 3.2, heading)
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
@@ -118,7 +113,7 @@ def draw_error_by_overlap(results: ResultTables) -> "Figure":
     return figure
 
 
-def draw_overlaps(results: ResultTables) -> "Figure":
+def draw_overlaps(results: ResultTables) -> Figure:
     heading = results.mark()
     figure, grid = canvas(1, 2, 2.7, heading)
     threshold = results.about.settings.overlap_threshold

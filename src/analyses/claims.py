@@ -94,52 +94,36 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd
     """
     rows: list[dict[str, object]] = []
     for kind in KINDS:
-        by_target = _ByTarget.of(rows_where(errors, kind=kind), roles)
+        of_kind = rows_where(errors, kind=kind)
+        by_role = _by_role(of_kind, roles)
+        present = set(of_kind["method"])
+        unranked = {role for role in ROLES if present and roles.get(role) not in present}
         for claim in CLAIMS:
             name = claim.name if kind == "predictor" else f"{claim.name}_under_{kind}"
-            judgement = _judge(claim, by_target, no_span)
-            description = {"kind": kind, "statement": claim.statement, "test": claim.test}
-            rows.append(
-                {
-                    "claim": name,
-                    **judgement,
-                    **description,
-                    "first": claim.first,
-                    "second": claim.second,
-                }
-            )
+            judgement = _judge(claim, by_role, unranked, no_span)
+            description = {key: value for key, value in vars(claim).items() if key != "name"}
+            rows.append({"claim": name, **judgement, "kind": kind, **description})
     return pd.DataFrame(rows)
 
 
-@dataclass(frozen=True)
-class _ByTarget:
-    """One kind's errors (regime, target, role), NaN where unknown, and the unranked roles."""
-
-    mse: Array
-    definite_mse: Array
-    absent: set[str]
-
-    @classmethod
-    def of(cls, errors: pd.DataFrame, roles: Mapping[str, str]) -> "_ByTarget":
-        names = [roles.get(role, f" no {role}") for role in ROLES]
-        axes = {"regime": MAIN_REGIMES, "target": errors["target"].unique(), "method": names}
-        places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
-        known = (places >= 0).all(0)
-        values = np.full((*map(len, axes.values()), 2), np.nan)
-        values[*places[:, known]] = errors[["mse", "definite_mse"]].to_numpy(float)[known]
-        present = set(errors["method"])
-        absent = {role for role in ROLES if present and roles.get(role) not in present}
-        return cls(values[..., 0], values[..., 1], absent)
-
-    def log_ratios(self, first: str, second: str) -> Array:
-        # No claim about DRIG rests on its indefinite fits: both methods lose those draws.
-        values = self.definite_mse if "drig" in (first, second) else self.mse
-        return log_ratio(values[..., ROLES.index(first)], values[..., ROLES.index(second)])
+def _by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
+    """Each role's `mse` and `definite_mse` (regime, target, 2), NaN where unknown."""
+    names = [roles.get(role, f" no {role}") for role in ROLES]
+    axes = {"method": names, "regime": MAIN_REGIMES, "target": errors["target"].unique()}
+    places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
+    known = (places >= 0).all(0)
+    values = np.full((*map(len, axes.values()), 2), np.nan)
+    values[*places[:, known]] = errors[["mse", "definite_mse"]].to_numpy(float)[known]
+    return dict(zip(ROLES, values, strict=True))
 
 
-def _judge(claim: Claim, errors: _ByTarget, no_span: float) -> dict[str, object]:
-    ratios, changes = errors.log_ratios(claim.first, claim.second), claim.test in ("grows", "flips")
-    seen, unseen = ratios
+def _judge(
+    claim: Claim, errors: Mapping[str, Array], unranked: set[str], no_span: float
+) -> dict[str, object]:
+    mse, definite_mse = np.moveaxis(log_ratio(errors[claim.first], errors[claim.second]), -1, 0)
+    # No claim about DRIG rests on its indefinite fits: both methods lose those draws.
+    seen, unseen = definite_mse if "drig" in (claim.first, claim.second) else mse
+    changes = claim.test in ("grows", "flips")
     comparable = ~np.isnan(unseen)
     if changes:
         comparable &= ~np.isnan(seen)
@@ -168,7 +152,7 @@ def _judge(claim: Claim, errors: _ByTarget, no_span: float) -> dict[str, object]
         side, holds = -Estimate.of(seen).side * Estimate.of(unseen).side, seen * unseen < 0
         unclear = "in at least one regime the order is not clear"
 
-    absent = [m for m in (claim.first, claim.second) if m in errors.absent]
+    absent = [m for m in (claim.first, claim.second) if m in unranked]
     if no_span > MOST_WITHOUT_SPAN:
         reason = f"training showed no shift in {no_span:.0%} of the draws"
     elif absent:

@@ -1,7 +1,6 @@
 """How does each method compare with each other one, and how far is it ever behind the best?"""
 
 from itertools import permutations
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,15 +8,12 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from .shared.drawing import Plot, bars, canvas, legend, plain_log, say
+from .shared.drawing import Figure, Plot, bars, canvas, legend, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, group_title, with_interval
 from .statuses import with_knowledge
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLES = ("comparisons.tsv", "regret.tsv")
 COLUMNS = [
@@ -80,9 +76,9 @@ def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.
     return errors / (errors if rivals is None else errors.loc[rivals]).min()
 
 
-def regret(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.Series:
+def regret(errors: pd.DataFrame) -> pd.Series:
     """Each method's largest ratio to the best, over the groups in which it has an error."""
-    return ratios_to_best(errors, rivals).max(axis=1)
+    return ratios_to_best(errors).max(axis=1)
 
 
 def _regret_table(
@@ -98,8 +94,9 @@ def _regret_table(
             rows.append((name, np.nan, "", "", note))
             continue
         errors = pd.DataFrame({g: by_group[g].dropna(subset=name).mean() for g in groups})
-        kind, regime = ratios_to_best(errors, plain).loc[name].idxmax()
-        rows.append((name, regret(errors, plain)[name], kind, regime, note))
+        ratios = ratios_to_best(errors, plain).loc[name]
+        kind, regime = ratios.idxmax()
+        rows.append((name, ratios.max(), kind, regime, note))
     return pd.DataFrame(rows, columns=["method", "regret", "kind", "regime", "note"])
 
 
@@ -109,7 +106,7 @@ REGIME_LOOKS = {
 }
 
 
-def draw_forest(results: ResultTables) -> "Figure":
+def draw_forest(results: ResultTables) -> Figure:
     methods = results.about.plain_methods
     versus = results.about.focus
     names = [method.name for method in methods if method.name != versus.name]
@@ -151,9 +148,9 @@ def section(results: ResultTables) -> Section | None:
         rows = rows_where(table[table["method"].isin(plain)], kind=kind, regime=regime)
         ratios = {row["method"]: with_interval(row, "ratio") for _, row in rows.iterrows()}
         columns[group_title(kind, regime)] = ratios
-    wide = pd.DataFrame(columns).rename(index=results.method_labels).rename_axis("Method")
+    grid = Grid.by_method("", pd.DataFrame(columns), results.method_labels)
     title = f"Each method's error over that of {focus.prose}"
-    return Section(title, figures=["comparisons"], grids=[Grid.of("", wide.reset_index())])
+    return Section(title, figures=["comparisons"], grids=[grid])
 
 
 FIGURES = {

@@ -1,7 +1,5 @@
 """How many training perturbations are enough?"""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,15 +10,12 @@ from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import unranked_under, variants
-from .shared.drawing import RELATIVE, Plot, band, canvas, legend, looks_of, relative_errors
+from .shared.drawing import RELATIVE, Figure, Plot, band, canvas, legend, looks_of, relative_errors
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
 from .shared.words import interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SIDE_TABLES = ("coverage.tsv",)
 SUBSETS = ("all", "trained", "never_trained")
@@ -79,7 +74,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     return {"coverage.tsv": at_fixed_settings(pd.concat(noted) if noted else table.assign(note=""))}
 
 
-def draw_coverage(results: ResultTables) -> "Figure":
+def draw_coverage(results: ResultTables) -> Figure:
     heading = results.mark()
     table = results.table("coverage")
     styles = looks_of(results, side_methods(results.about.methods))

@@ -1,7 +1,7 @@
 """How does the error grow with the strength of a shift, and with its unseen share?"""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,11 @@ from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import intervals
 from .rankings import with_notes
-from .shared.drawing import Plot, canvas, legend, looks_of, plain_log, say
+from .shared.drawing import Axes, Figure, Plot, canvas, legend, looks_of, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 TABLES = ("curves.tsv",)
 
@@ -70,7 +66,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
-def draw_curves(results: ResultTables) -> "Figure":
+def draw_curves(results: ResultTables) -> Figure:
     """The poster's figure, and so without this project's additions."""
     methods = [method for method in results.about.plain_methods if not method.description.addition]
     table = results.table("curves")
@@ -99,7 +95,7 @@ def draw_curves(results: ResultTables) -> "Figure":
 
 
 def _draw_curve(
-    axes: "Axes", rows: pd.DataFrame, look: dict[str, Any], turn: float, wide: bool
+    axes: Axes, rows: pd.DataFrame, look: dict[str, Any], turn: float, wide: bool
 ) -> None:
     """A line, with its marker and its interval at the share `turn` of its length.
 

@@ -43,19 +43,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     rows = measurements.rows["by_perturbation"]
     keys = ["kind", "method", "perturbation"]
     aggregates = [("mse", "mean"), ("overlap", "mean"), ("n_cells", "max"), ("mse", "count")]
-    names = {
-        "mse_mean": "mse",
-        "overlap_mean": "overlap",
-        "n_cells_max": "n_cells",
-        "mse_count": "n_targets",
-    }
-    groups = (
-        rows.select([*keys, "mse", "overlap", "n_cells"])
-        .unify_dictionaries()
-        .group_by(keys, use_threads=False)
-    )
-    means = groups.aggregate(aggregates).to_pandas().astype(dict.fromkeys(keys, object))
-    means = means.rename(columns=names)
+    needed = rows.select([*keys, "mse", "overlap", "n_cells"])
+    groups = needed.unify_dictionaries().group_by(keys, use_threads=False)
+    names = [*keys, "mse", "overlap", "n_cells", "n_targets"]
+    means = groups.aggregate(aggregates).rename_columns(names).to_pandas()
+    means = means.astype(dict.fromkeys(keys, object))
     means = means.sort_values(["mse", "perturbation"], ascending=[False, True])
     parts = []
     for kind in KINDS:
@@ -85,9 +77,7 @@ def section(results: ResultTables) -> Section | None:
         wide = of_kind.pivot(index="method", columns="place", values="text").reindex(
             of_kind["method"].unique()
         )
-        wide = wide.rename(
-            index=results.method_labels, columns={1: "Hardest", 2: "Second", 3: "Third"}
-        )
-        grids.append(Grid.of(title, wide.rename_axis("Method").reset_index()))
+        wide = wide.rename(columns={1: "Hardest", 2: "Second", 3: "Third"})
+        grids.append(Grid.by_method(title, wide, results.method_labels))
     text = "In brackets are the mean error over targets, and the overlap with the training span."
     return Section("The hardest perturbations", [text], grids=grids, at_fixed_settings=True)

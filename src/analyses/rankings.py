@@ -1,7 +1,6 @@
 """How do the methods rank in each kind and regime of shift?"""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import RELATIVE, Plot, canvas, looks_of, plain_log, plain_looks, say
+from .shared.drawing import RELATIVE, Figure, Plot, canvas, looks_of, plain_log, say
 from .shared.measurements import (
     StudyMeasurements,
     Table,
@@ -26,9 +25,6 @@ from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLES = (
     "rankings.tsv",
@@ -164,14 +160,10 @@ def with_notes(
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
 
-def draw_ranks(results: ResultTables) -> "Figure":
-    return _rank_grid(results, results.ranking, results.about.plain_methods)
-
-
-def draw_targets(results: ResultTables) -> "Figure":
+def draw_targets(results: ResultTables) -> Figure:
     heading = results.mark(results.about.plain_methods)
     table = results.table("targets", selection=results.selection)
-    styles = plain_looks(results)
+    styles = looks_of(results, results.about.plain_methods)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
     figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
@@ -198,13 +190,9 @@ def draw_targets(results: ResultTables) -> "Figure":
     return figure
 
 
-def draw_ranks_informed(results: ResultTables) -> "Figure":
-    return _rank_grid(results, results.table("rankings_informed"), results.about.methods)
-
-
 def _rank_grid(
     results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
-) -> "Figure":
+) -> Figure:
     styles = looks_of(results, methods)
     heading = results.mark(methods)
     regimes = list(MAIN_REGIMES)
@@ -263,7 +251,7 @@ FIGURES = {
     "ranks": Plot(
         "Ranks by regime",
         "rankings",
-        draw_ranks,
+        lambda results: _rank_grid(results, results.ranking, results.about.plain_methods),
         "Methods are ranked within each test shift, and ranks are averaged within a target and "
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down anything else, and may "
@@ -280,7 +268,9 @@ FIGURES = {
     "ranks_informed": Plot(
         "Ranks with extra knowledge",
         "rankings_informed",
-        draw_ranks_informed,
+        lambda results: _rank_grid(
+            results, results.table("rankings_informed"), results.about.methods
+        ),
         "Methods marked † use information that no other method has: the perturbed gene, or the "
         "test cells' predictors. They are ranked only here, at the fixed settings.",
     ),

@@ -1,7 +1,7 @@
 """Which settings do the rules choose, and what would the others have given?"""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,12 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.selection import NONE, SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Plot, canvas, plain_looks, say
+from .shared.drawing import Axes, Figure, Plot, canvas, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 TABLES = ("selected.tsv", "paths.tsv")
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
@@ -99,10 +95,10 @@ def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
     return False
 
 
-def draw_paths(results: ResultTables) -> "Figure":
+def draw_paths(results: ResultTables) -> Figure:
     """One row for each method that has a grid, since all in one frame could not be labelled."""
     table = results.table("paths")
-    styles = plain_looks(results)
+    styles = looks_of(results, results.about.plain_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
     figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
     for row, name in zip(grid, names, strict=False):
@@ -117,7 +113,7 @@ def draw_paths(results: ResultTables) -> "Figure":
     return figure
 
 
-def _draw_path(axes: "Axes", settings: pd.DataFrame, look: dict[str, Any]) -> None:
+def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None:
     if settings.empty:
         say(axes, "no target has both regimes")
         return

@@ -1,7 +1,6 @@
 """Does the ranking survive another choice of adjustment, scale, training cells or weights?"""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,12 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import error_rows, ranking
-from .shared.drawing import Plot, rank_tables
+from .shared.drawing import Figure, Plot, rank_tables
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 from .shared.words import design_in_words, joined
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
 MAIN_CLAIMS = {
@@ -148,7 +144,7 @@ def section(results: ResultTables) -> Section | None:
     )
 
 
-def draw_sensitivity(results: ResultTables) -> "Figure":
+def draw_sensitivity(results: ResultTables) -> Figure:
     heading = results.mark()
     table = results.table("sensitivity")
     names = [

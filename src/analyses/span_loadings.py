@@ -5,6 +5,7 @@ import numpy as np
 from ..study.evaluated_task import EvaluatedTask
 from .shared.measurements import StudyMeasurements, Table
 from .shared.rows import Rows, long
+from .tasks import draw_columns
 
 TABLES = ("spans.tsv",)
 
@@ -17,10 +18,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     d = len(experiment.predictors)
     moved = experiment.label_moments.mean[sets, :-1].sum(1)
     sign = np.where((directions * moved[:, None]).sum(-1, keepdims=True) < 0, -1, 1)
-    names = [
-        ",".join(experiment.cells.perturbations.labels[label] for label in training_set)
-        for training_set in sets
-    ]
+    _, names = draw_columns(task)["trained_on"]
     axes = {
         "trained_on": names,
         "direction": np.arange(1, d + 1),

@@ -1,7 +1,7 @@
 """What did the study find? A few sentences and one figure, from the other analyses' tables."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .comparisons import ratios_to_best, regret
 from .sensitivity import other_verdicts
-from .shared.drawing import Plot, canvas, heat_map, middles, say
+from .shared.drawing import Figure, Plot, canvas, heat_map, middles, say
 from .shared.result_tables import ResultTables
 from .shared.words import (
     GATE_ORIGIN,
@@ -22,9 +22,6 @@ from .shared.words import (
     joined,
     number,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 NARROW = 1.02  # the second error over the first
@@ -180,7 +177,7 @@ def _mean_is_unbeaten(results: ResultTables) -> bool:
     return len(rows) > 0 and not (rows["ratio_high"] < 1).any()
 
 
-def draw_summary(results: ResultTables) -> "Figure":
+def draw_summary(results: ResultTables) -> Figure:
     errors = main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
     figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)

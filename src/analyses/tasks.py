@@ -1,5 +1,7 @@
 """Which targets were predicted from which genes, and on what each draw was trained?"""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -14,7 +16,7 @@ from .shared.words import group_title
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
-def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, object]:
+def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
     """The values that name a draw, for rows whose first axis runs over the draws."""
     draws = task.experiment.draws
     labels = task.experiment.cells.perturbations.labels

@@ -3,18 +3,14 @@
 import io
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..analyses import each, left_out
-from ..analyses.shared.drawing import Plot, mark_with
+from ..analyses.shared.drawing import Figure, Plot, mark_with
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SELECTION_TITLES
 from ..parallel import in_processes
 from ..settings.config import Figures
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 SAVING: dict[str, dict[str, Any]] = {
     "png": {"pil_kwargs": {"compress_level": 3}},  # twice as fast as the usual 6
@@ -45,7 +41,7 @@ def _rule(results: ResultTables, plot: Plot) -> str:
     )
 
 
-def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
+def one_figure(results: ResultTables, name: str, font_size: float) -> Figure:
     """The figure of that name, drawn in our style."""
     with styled(font_size):
         figure = _draw(results, name)
@@ -53,7 +49,7 @@ def one_figure(results: ResultTables, name: str, font_size: float) -> "Figure":
     return figure
 
 
-def _draw(results: ResultTables, name: str) -> "Figure":
+def _draw(results: ResultTables, name: str) -> Figure:
     from matplotlib.text import Text
 
     plot = plots_of(results)[name]
@@ -79,7 +75,7 @@ def _files(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]
     return figure_files(partial(_draw, results, name), name, style)
 
 
-def figure_files(draw: Callable[[], "Figure"], name: str, style: Figures) -> dict[str, bytes]:
+def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
     """Draw a figure once, and return the content of its files, the same from run to run."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 

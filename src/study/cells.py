@@ -128,38 +128,6 @@ class Covariates:
         )
 
 
-@dataclass(frozen=True)
-class Adjuster:
-    """Takes from a gene its least-squares fit on `adjust`, fitted on the first `controls` cells."""
-
-    covariates: Covariates
-    adjust: Sequence[str]
-    controls: int
-
-    def residuals(self, values: Array) -> Array:
-        """One gene's values in every cell, less that fit."""
-        values = self._within_batch(values)
-        if "depth" in self.adjust:
-            control_depth = self._depth[: self.controls]
-            if (spread := control_depth @ control_depth) > 1e-12:
-                values = values - self._depth * (control_depth @ values[: self.controls] / spread)
-        return values
-
-    def _within_batch(self, values: Array) -> Array:
-        if "batch" not in self.adjust:
-            return np.asarray(values - values[: self.controls].mean())
-        batch = np.asarray(self.covariates.batch)
-        control_batch = batch[: self.controls]
-        levels = batch.max() + 1
-        sums = np.bincount(control_batch, weights=values[: self.controls], minlength=levels)
-        means = sums / np.maximum(np.bincount(control_batch, minlength=levels), 1)
-        return np.asarray(values - means[batch])
-
-    @cached_property
-    def _depth(self) -> Array:
-        return self._within_batch(np.asarray(self.covariates.depth))
-
-
 class NotAdjustableError(InputError):
     """The screen lacks what the adjustment needs. A side study passes over it."""
 
@@ -258,12 +226,32 @@ class Cells:
                 values *= spread / values[controls].std()
         values -= centre_of(values[controls])
         if self.adjust:
-            values = self._adjuster.residuals(values)
+            values = self._adjusted(values)
         return _remember(self._values, gene, values)
 
+    def _adjusted(self, values: Array) -> Array:
+        """One gene's values, less their least-squares fit on `adjust` in the controls."""
+        controls = self.perturbations.rows(0)
+        values = self._within_batch(values)
+        if "depth" in self.adjust:
+            control_depth = self._depth[controls]
+            if (spread := control_depth @ control_depth) > 1e-12:
+                values = values - self._depth * (control_depth @ values[controls] / spread)
+        return values
+
+    def _within_batch(self, values: Array) -> Array:
+        controls = self.perturbations.rows(0)
+        if "batch" not in self.adjust:
+            return np.asarray(values - values[controls].mean())
+        batch = np.asarray(self.covariates.batch)
+        levels = batch.max() + 1
+        sums = np.bincount(batch[controls], weights=values[controls], minlength=levels)
+        means = sums / np.maximum(np.bincount(batch[controls], minlength=levels), 1)
+        return np.asarray(values - means[batch])
+
     @cached_property
-    def _adjuster(self) -> Adjuster:
-        return Adjuster(self.covariates, self.adjust, self.perturbations.sizes[0])
+    def _depth(self) -> Array:
+        return self._within_batch(np.asarray(self.covariates.depth))
 
 
 def _remember(cache: dict[Any, Array], key: Any, values: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,12 @@ from .result_tables import ResultTables
 from .words import KIND_TITLES, REGIME_TITLES
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    import matplotlib.axes
+    import matplotlib.figure
     from matplotlib.lines import Line2D
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
+Figure: TypeAlias = "matplotlib.figure.Figure"
 
 WIDTH = 7.2  # inches: two journal columns
 RELATIVE = "Error / control mean's"
@@ -48,7 +51,7 @@ class Plot:
 
     title: str
     table: str
-    draw: Callable[[ResultTables], "Figure"]
+    draw: Callable[[ResultTables], Figure]
     caption: str | Callable[[ResultTables], str]
     settings: Literal["fixed", "selected", "any"] = "fixed"
 
@@ -68,7 +71,7 @@ def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
 
 def canvas(
     rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
-) -> tuple["Figure", Any]:
+) -> tuple[Figure, Any]:
     """A figure and its 2-D array of axes, under a small `mark` if there is one."""
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import TightLayoutEngine
@@ -82,18 +85,18 @@ def canvas(
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def mark_with(figure: "Figure", text: str) -> None:
+def mark_with(figure: Figure, text: str) -> None:
     """Put what a figure must say even without its caption at its top left."""
     figure.suptitle(text, x=0.01, y=0.995, ha="left", color="0.3", fontsize="small", wrap=True)
 
 
-def _png(figure: "Figure") -> bytes:
+def _png(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     return image.getvalue()
 
 
-def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
+def legend(figure: Figure, styles: Looks, *extra: "Line2D") -> None:
     """Put one legend of the `styles` and the `extra` lines below the figure."""
     from matplotlib.lines import Line2D
 
@@ -105,12 +108,12 @@ def legend(figure: "Figure", styles: Looks, *extra: "Line2D") -> None:
     figure.get_layout_engine().set(rect=above)  # type: ignore[union-attr, call-arg]
 
 
-def say(axes: "Axes", text: str) -> None:
+def say(axes: Axes, text: str) -> None:
     """Write a text in the middle of empty axes."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
 
 
-def band(axes: "Axes", rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
+def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
     """Draw a line with its interval as a band."""
     axes.plot(rows[x], rows[y], **look)
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
@@ -122,12 +125,7 @@ def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
     return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
 
 
-def whiskers(places: Any, low: Any, high: Any) -> tuple[Array, Array]:
-    """The places and the values of one broken line that draws all these intervals."""
-    return np.repeat(places, 3), np.column_stack([low, high, np.full(len(low), np.nan)]).ravel()
-
-
-def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
+def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
     """A log axis with plain numbers, fitted to the values rather than to their intervals."""
     from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -144,7 +142,7 @@ def plain_log(axes: "Axes", which: str, values: pd.Series) -> None:
     axis.set_minor_locator(LogLocator(subs=(1,)))
 
 
-def log_if_wide(axes: "Axes", which: str, values: pd.Series, ratio: float = 12) -> None:
+def log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
     """Keep one wild method, such as an indefinite DRIG, from flattening the others."""
     if values.max() > ratio * values.min():
         plain_log(axes, which, values)
@@ -156,12 +154,7 @@ def looks_of(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Look
     return {method.name: styles[method.name] for method in methods}
 
 
-def plain_looks(results: ResultTables) -> Looks:
-    """The looks of the methods without extra knowledge."""
-    return looks_of(results, results.about.plain_methods)
-
-
-def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:
+def relative_errors(axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:
     """Points with intervals, joined by lines only where they are one `step` apart."""
     values = table["relative_mse"].dropna()
     if values.empty:
@@ -174,14 +167,14 @@ def relative_errors(axes: "Axes", table: pd.DataFrame, x: str, step: float, styl
         heights = np.insert(rows["relative_mse"], gaps, np.nan)
         axes.plot(np.insert(places, gaps, np.nan), heights, **look)
         low, high = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
-        axes.plot(*whiskers(places, low, high), color=look["color"], linewidth=0.5)
+        axes.vlines(places, low, high, color=look["color"], linewidth=0.5)
     # Intervals from two or three targets would otherwise set the range.
     margin = 0.25 * (values.max() - values.min()) + 0.02
     axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
     log_if_wide(axes, "y", values)
 
 
-def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> "Figure":
+def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> Figure:
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
     names = list(dict.fromkeys(table["row"]))
     styles = looks(methods)
@@ -191,7 +184,13 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], headin
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             rows = rows_where(table, kind=kind, regime=regime)
             values = rows.pivot(index="row", columns="method", values="rank").astype(float)
-            _rank_table(axes, values.reindex(index=names, columns=list(styles)))
+            ranks = values.reindex(index=names, columns=list(styles))
+            if ranks.empty:
+                axes.set(xticks=[], yticks=[])
+                say(axes, "not run")
+            else:
+                shades = (ranks - 1) / max(len(styles) - 1, 1)
+                heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
             axes.set(title=f"{title}, {REGIME_TITLES[regime]}", xlabel="", ylabel="")
     if names and styles:
         for axes in grid[:, 0]:
@@ -205,21 +204,12 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], headin
     return figure
 
 
-def _rank_table(axes: "Axes", ranks: pd.DataFrame) -> None:
-    if ranks.empty:
-        axes.set(xticks=[], yticks=[])
-        say(axes, "not run")
-        return
-    shades = (ranks - 1) / max(ranks.shape[1] - 1, 1)
-    heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
-
-
 def middles(labels: Sized) -> Array:
     """Where the labels of a heat map's rows or columns go."""
     return np.arange(len(labels)) + 0.5
 
 
-def heat_map(axes: "Axes", shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
+def heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
     """A table of `texts` on `shades` from 0 (light) to 1. A cell without a shade stays blank."""
     import seaborn
 

@@ -1,6 +1,6 @@
 """An analysis's part of the page, as plain text. The template escapes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -30,6 +30,11 @@ class Grid:
         return cls(
             title, [str(name).replace("_", " ") for name in shown], shown.to_numpy().tolist()
         )
+
+    @classmethod
+    def by_method(cls, title: str, table: pd.DataFrame, labels: Mapping[str, str]) -> "Grid":
+        """As `of`, for a table whose index has the methods' names."""
+        return cls.of(title, table.rename(index=labels).rename_axis("Method").reset_index())
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Are cell lines or conditions mixed in one file?"""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,11 +27,7 @@ SUSPECTED, EVIDENT = 0.01, 0.1
 
 def check_populations(source: Source, sample: CheckSample) -> list[Check]:
     """A warning for each column that splits the cells into populations, or else one "ok"."""
-    checks = list(_mixtures(source, sample))
-    return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
-
-
-def _mixtures(source: Source, sample: CheckSample) -> Iterator[Check]:
+    checks = []
     labels = source.labels
     control = labels.codes[sample.rows] == 0
     for name in source.obs.columns:
@@ -56,14 +51,13 @@ def _mixtures(source: Source, sample: CheckSample) -> Iterator[Check]:
             why = f"explains {share:.0%} of the controls' variance"
         largest = texts[levels[sizes.argmax()]]
         remedy = f"Study one at a time, with the dataset's `subset: {{{name}: {largest}}}`"
-        yield Check(
-            "populations",
-            "warning",
+        message = (
             f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
-            f"{why}, so the cells seem to be a "
-            f"mix of populations. {remedy}"
-            + (", or set `adjust: [batch]`." if name == source.batch else "."),
+            f"{why}, so the cells seem to be a mix of populations. {remedy}"
+            + (", or set `adjust: [batch]`." if name == source.batch else ".")
         )
+        checks.append(Check("populations", "warning", message))
+    return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 
 def _cuts_across(labels: Array, codes: Array) -> bool:
