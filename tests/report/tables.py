@@ -19,9 +19,10 @@ def encoded(tables):
     return {f"{name}.tsv": file_bytes(".tsv", pd.DataFrame(rows)) for name, rows in tables.items()}
 
 
-def claims(verdict="supported", identifiable=-0.1, reason=""):
-    shared = {"verdict": verdict, "identifiable": identifiable, "reason": reason, "n_targets": 6}
+def claims(verdict="supported", identifiable=-0.1, reason="", targets=6):
+    shared = {"verdict": verdict, "identifiable": identifiable, "reason": reason}
     shared |= {
+        "n_targets": targets,
         "statement": "Places change",
         "estimate": 0.5,
         "non_identifiable": 0.4,
@@ -52,6 +53,7 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         "claims": claims(*claim),
         "claims_by_selection": pd.DataFrame(claims(*claim)).assign(selection="fixed"),
         "tasks": {"target": [f"g{i}" for i in range(targets)]},
+        "failures": {"method": [], "status": []},
         "draws": {"span_rank": [1] * 10},
     }
     metadata = StudyMetadata("screen", "panel", settings, methods, source=source or {})

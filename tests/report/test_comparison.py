@@ -57,7 +57,7 @@ def test_the_ratios_are_those_by_hand(rule, studies):
     assert low.notna().sum() >= 8
 
     first, second, *rest = (
-        np.log(results.targets.query("selection == @rule").groupby(KEYS).mse.mean())
+        np.log(results.table("targets", selection=rule).groupby(KEYS).mse.mean())
         for results in studies
     )
     screens = pd.concat([pd.concat([first, second], axis=1).mean(axis=1), *rest], axis=1)

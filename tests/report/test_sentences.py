@@ -144,7 +144,7 @@ def test_the_main_doubt(change, expected):
     [
         (held_out(3), "30% are held-out cells"),
         ({"errors": NONE_IDENTIFIABLE}, "Nothing can be said of identifiable predictor shifts"),
-        ({"claim": ("inconclusive", 0, "only 2 targets")}, "no verdict because only 2 targets"),
+        ({"claim": ("inconclusive", 0, "only 2 targets", 2)}, "no verdict because only 2 targets"),
     ],
 )
 def test_the_caveats_of_the_claims(change, expected):
