@@ -17,7 +17,7 @@ from .normalise import log_normalised
 from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
-from .read.obs import column_names, label_codes, read_columns
+from .read.obs import column_names, label_codes, read_columns, read_element
 from .read.stores import LazyAnnData, from_store
 from .read.values import COUNTS
 
@@ -80,8 +80,7 @@ class Screen:
         `obs` has only the columns that a study uses, and not the cells' names.
         """
         with h5py.File(path, "r", locking=False) as file:
-            stored = from_store(file, obs=pd.DataFrame())
-            roles = stored.uns.get("robid", {}).get("columns", {})
+            roles = read_element(file["uns/robid/columns"]) if "uns/robid/columns" in file else {}
             headings = column_names(file["obs"])
             used = [
                 name
@@ -90,7 +89,7 @@ class Screen:
                 or DEPTH_NAMES.fullmatch(name)
                 or is_batch_name(name)
             ]
-            screen = cls.of(replace(stored, obs=read_columns(file["obs"], used)))
+            screen = cls.of(from_store(file, read_columns(file["obs"], used)))
             yield replace(screen, headings=tuple(headings))
 
     @property

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
@@ -39,7 +39,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
                 digest.update(block)
             bar.update(len(block))
     for name, digest in hashes.items():
-        wanted = asdict(expected)[name]
+        wanted = getattr(expected, name)
         if wanted and digest.hexdigest() != wanted.lower():
             raise WrongFileError(f"its {name} is {digest.hexdigest()} instead of {wanted}")
     return hashes["sha256"].hexdigest()

@@ -204,7 +204,7 @@ def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCand
     # Symbols before ids: where ids are missing, one id stands for several perturbations.
     with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
     best = with_controls[0]
-    codes = with_controls[0].codes()
+    codes = best.codes()
     for other in with_controls[1:]:
         other_codes = other.codes()
         finer = mostly_ensembl(other.names[1:]) or _determines(other_codes, codes)

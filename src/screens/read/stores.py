@@ -54,15 +54,14 @@ def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
         frame = read_frame(store["obs"])
         obs = plain_frame(frame)
         obs.index.name = frame.index.name
-    names = ["X", "raw/X", *(f"layers/{name}" for name in _members(store.get("layers")))]
-    raw = "raw/var" if "var" in _members(store.get("raw")) else "var"
-    if "X" not in _members(store.get("raw")):
-        names.remove("raw/X")
+    raw = ["raw/X"] if "X" in _members(store.get("raw")) else []
+    names = ["X", *raw, *(f"layers/{name}" for name in _members(store.get("layers")))]
+    raw_var = "raw/var" if "var" in _members(store.get("raw")) else "var"
     uns = _members(store.get("uns"))
     return LazyAnnData(
         obs,
         {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
-        lambda name: read_frame(store[raw if name == "raw/X" else "var"]),
+        lambda name: read_frame(store[raw_var if name == "raw/X" else "var"]),
         {key: read_element(store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
         other_matrices=lambda: obsm_tables(_obsm_frames(store)),
     )
