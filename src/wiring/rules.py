@@ -12,7 +12,7 @@ import traceback
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -62,18 +62,15 @@ def invocation_of(workflow: Any) -> Invocation:
 
 @dataclass(frozen=True)
 class Call:
-    """What `params.settings` holds for one job. Indexed by a script, it is the shell command."""
+    """What `params.settings` holds for one job. Within `shell`, it is the job's command."""
 
     job: Job
     python: str
+    script: str
 
-    def of(self, script: str) -> Job:
-        """The job, with the fingerprint of the script that runs it."""
-        return replace(self.job, code=script_fingerprint(HOME / "workflow" / script))
-
-    def __getitem__(self, script: str) -> str:
-        command = shlex.join([self.python, str(LAUNCHER), script])
-        return f"{command} <<< {shlex.quote(self.of(script).json)}"
+    def __format__(self, spec: str) -> str:
+        command = shlex.join([self.python, str(LAUNCHER), self.script])
+        return f"{command} <<< {shlex.quote(self.job.json)}"
 
     def __repr__(self) -> str:
         return repr(self.job.settings)
@@ -151,6 +148,8 @@ class Rules:
 
         # Snakemake does not compare params that take `input`, which leaves that to the records.
         def call(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Call:
+            with _refusing(self.terminal):
+                script = self._script_of(call)
             job = Job(
                 dict(input.items()),
                 dict(output.items()),
@@ -158,11 +157,12 @@ class Rules:
                 threads,
                 _evaluated(given, wildcards),
                 _evaluated(context or {}, wildcards),
+                code=script_fingerprint(HOME / "workflow" / script),
                 software=self._software,
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
             )
-            return Call(job, python)
+            return Call(job, python, script)
 
         return call
 
@@ -172,12 +172,17 @@ class Rules:
         That is scripts/<rule>.py by default. Snakemake's `script:` fails on a space in Python's
         path, and reruns on an edited comment.
         """
-        with _refusing(self.terminal):
-            rule = next(reversed(self._scripts))  # `shell` is the last part of its rule
-            if self._scripts[rule]:  # nothing would ever run it again
-                raise InputError(f"The rule after {rule} needs `unless_current(…)` as an input.")
-        self._scripts[rule] = script or f"scripts/{rule}.py"
-        return f"{{params.settings[{self._scripts[rule]}]}} {{log:q}}"
+        rule = next(reversed(self._scripts))  # `shell` is the last part of its rule
+        if self._scripts[rule] is None:  # Snakemake calls this again when a job starts
+            self._scripts[rule] = script or f"scripts/{rule}.py"
+        return "{params.settings} {log:q}"
+
+    def _script_of(self, settings: Callable[..., Call]) -> str:
+        """The script of the rule that has these `params.settings`."""
+        for name, script in self._scripts.items():
+            if script and getattr(self.rules, name).params.get("settings") is settings:
+                return script
+        raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
 
     @cached_property
     def _software(self) -> Mapping[str, str]:
@@ -208,7 +213,7 @@ class Rules:
         for file in paths_in(_fill(rule.input, wildcards)):
             if "record" in outputs and not (file.exists() or has_rule_for(str(file))):
                 raise InputError(f"The rule {name} needs {file}, and no rule makes that file.")
-        job: Job = rule.params.settings(wildcards, inputs, outputs, 1).of(script)
+        job: Job = rule.params.settings(wildcards, inputs, outputs, 1).job
         if not self.jobs and self.plan.invocation.runs_jobs():
             record_origins(self.plan.origins, self.plan.invocation.results)
         self.jobs.append(job)
