@@ -166,7 +166,8 @@ def _predict(arguments: argparse.Namespace) -> None:
 
     output = arguments.output.expanduser()
     ownership.require_own_output(output, [arguments.model.resolve(), arguments.file.resolve()])
-    model, settings = Model.load(arguments.model), _dataset_keys(arguments)
+    model = Model.load(arguments.model)
+    settings = _dataset_keys(arguments)
     data = "demo" if arguments.file == Path("demo") else arguments.file
     predictions = model.predict(data, rescale=not arguments.no_rescale, **settings)
     table = predictions.rename("prediction").rename_axis("cell").reset_index()

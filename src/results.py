@@ -126,7 +126,7 @@ def results_in(paths: Sequence[Path]) -> Results:
 def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
     """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
     tables = ResultTables(StudyMetadata("", "", StudySettings(), []), files)
-    rows, claims = tables.table("rankings_informed"), tables.table("claims")
+    rows = tables.table("rankings_informed")
     knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
     methods = [
         default_method(ConfiguredMethod(name, name))
@@ -135,6 +135,8 @@ def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
         for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
     ]
     predictors = len(tables.table("tasks")["predictors"][0].split(","))
-    settings = StudySettings(selection=claims["selection"][0], predictors=predictors)
+    settings = StudySettings(
+        selection=tables.table("claims")["selection"][0], predictors=predictors
+    )
     note = "These results record no settings. Where one is named, it is the default."
     return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])

@@ -15,7 +15,9 @@ from .writing import atomic, file_digest, write_bytes, write_text
 
 LISTS = ".robid"
 # The writers outside the workflow: `Results.write`, `Comparison.write` and the shell's commands.
-RESULTS, COMPARISON, COMMAND = "write", "compare", "predict"
+RESULTS = "write"
+COMPARISON = "compare"
+COMMAND = "predict"
 KEYSTONE = "rankings.tsv"  # without which no folder of results opens
 
 

@@ -81,7 +81,8 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
     A user's file need not exist yet, or any more. `require_files` insists on it.
     """
     if entry in defined:
-        name, settings = entry, defined[entry]
+        name = entry
+        settings = defined[entry]
     elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
         name = name_of(Path(entry))
         named = _settings_for(path or Path(entry), defined.get(name), launch_folder)
@@ -148,7 +149,8 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
         return File("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
     if not (settings.urls and checksum):
         raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
-    served, usual = urlparse(settings.urls[0]).path.lower(), RESOURCES / usual_name
+    served = urlparse(settings.urls[0]).path.lower()
+    usual = RESOURCES / usual_name
     known_endings = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
     usual = usual.with_name(usual.stem + next(filter(served.endswith, known_endings), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual

@@ -24,7 +24,8 @@ Run this panel again to bring them up to date, which removes this file.
 
 def retire_leftovers(new: Record, job: Job) -> None:
     """Deal with all that was made from earlier versions of the outputs in `new`."""
-    comparison, panels = Path(job.results, COMPARISON), []
+    comparison = Path(job.results, COMPARISON)
+    panels = []
     if new.folder / "screen.h5ad" in new.outputs:
         panels = [folder for folder in new.folder.iterdir() if ownership.listed_by_jobs(folder)]
     outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))

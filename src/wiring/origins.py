@@ -97,7 +97,8 @@ def ignores_case(folder: Path) -> bool:
 
 
 def _conflict(folder: Path, first: Origin, second: Origin, by_case: bool) -> InputError:
-    path, section = second.path or first.path or "FILE", second.section
+    path = second.path or first.path or "FILE"
+    section = second.section
     return InputError(
         f"{folder} belongs to {first}, and {second} would mix its results with it"
         f"{', since this disk ignores letter case' if by_case else ''}. "

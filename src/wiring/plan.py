@@ -82,7 +82,9 @@ class Plan:
         config, added = load_with_own_keys(_layers(given, invocation), own_settings or {})
         folder = invocation.launch_folder
         datasets = [resolve_dataset(entry, config.datasets, folder) for entry in config.dataset]
-        stored, panels, origins = {}, {}, []
+        stored = {}
+        panels = {}
+        origins = []
         for dataset in datasets:
             # In a module, a file that is not there is one that the parent has yet to make.
             awaited = invocation.is_module and dataset.files["source"].how == "verified"

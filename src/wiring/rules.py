@@ -37,7 +37,8 @@ Wildcards = Any
 
 def invocation_of(workflow: Any) -> Invocation:
     """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
-    output, storage = workflow.output_settings, workflow.storage_settings
+    output = workflow.output_settings
+    storage = workflow.storage_settings
     shared = {usage.name for usage in storage.shared_fs_usage}
     if storage.default_storage_provider or "INPUT_OUTPUT" not in shared:
         raise InputError(
@@ -243,7 +244,8 @@ class Rules:
 
 
 def _require_ours(job: Job, inputs: set[Path]) -> None:
-    ours, whose = ownership.listed_by_jobs(job.folder), "'s workflow"
+    ours = ownership.listed_by_jobs(job.folder)
+    whose = "'s workflow"
     if not ours:
         whose += (
             ", unless by version 0.1 or 0.2, which kept no list of their files. In that case move "

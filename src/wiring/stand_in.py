@@ -31,7 +31,8 @@ class StandIn:
 
 def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
     """The stand-in for a source that is gone, or None if the screen in `folder` cannot be one."""
-    source, screen = dataset.files["source"], folder / "screen.h5ad"
+    source = dataset.files["source"]
+    screen = folder / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
         return None
     if _companion_changed(dataset, folder / "inputs.tsv"):
@@ -59,8 +60,10 @@ def source_bytes(dataset: Dataset, folder: Path) -> int | None:
 
 
 def _rows(table: Path) -> list[dict[str, str]]:
-    lines = table.read_text(encoding="utf-8").splitlines() if table.exists() else []
-    return list(csv.DictReader(lines, delimiter="\t"))
+    if not table.exists():
+        return []
+    with table.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
 def _companion_changed(dataset: Dataset, table: Path) -> bool:

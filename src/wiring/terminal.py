@@ -57,7 +57,8 @@ class Terminal(logging.Handler):
         sys.excepthook = uncaught
 
     def emit(self, record: logging.LogRecord) -> None:
-        event, fields = _event_of(record), vars(record)
+        event = _event_of(record)
+        fields = vars(record)
         if event == "run_info":
             self._total = fields.get("stats", {}).get("total", 0)
         elif event == "job_info":

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import jsonschema
+import pandas as pd
 import pytest
 import yaml
 
@@ -14,10 +15,12 @@ from robid.files.writing import write_text
 from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
+from robid.tables import write_tsv
 from robid.wiring.hashes import Stamp
 from robid.wiring.origins import record_origins
 from robid.wiring.plan import Invocation, Plan
 from robid.wiring.records import Record
+from robid.wiring.stand_in import _rows
 from tests.support import ROOT
 
 SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
@@ -276,3 +279,9 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     claim(screen.parent, "preprocess", [screen], ())
     (tmp_path / "cells.csv").unlink()
     assert len(shards(False)) == 3
+
+
+def test_a_carriage_return_in_a_name_splits_no_row_of_the_inputs(tmp_path):
+    rows = [{"file": name, "bytes": "7"} for name in ("a\rb.csv", "c\u2028d.csv")]
+    write_tsv(tmp_path / "inputs.tsv", pd.DataFrame(rows))
+    assert _rows(tmp_path / "inputs.tsv") == rows

@@ -27,7 +27,9 @@ elif not find_spec("robid") or getattr(__import__("robid"), "__version__", "") !
 from robid.wiring.rules import Rules
 
 ROBID = Rules.set_up(workflow, rules, config, OWN_SETTINGS)
-unless_current, settings, run = ROBID.unless_current, ROBID.settings, ROBID.run
+unless_current = ROBID.unless_current
+settings = ROBID.settings
+run = ROBID.run
 PLAN = ROBID.plan
 config = PLAN.settings  # now with every default
 
