@@ -13,14 +13,19 @@ from typing import TYPE_CHECKING, Any
 from .files.paths import VERSION
 
 if TYPE_CHECKING:
-    from . import methods, theory
-    from .comparison import Comparison, compare
-    from .errors import InputError, ModelWarning, ScreenWarning
-    from .library import load_screen, run_study
-    from .model.evaluation import Evaluation
-    from .model.fit import fit_model
-    from .model.model import Model
-    from .results import Results
+    from . import methods as methods
+    from . import theory as theory
+    from .comparison import Comparison as Comparison
+    from .comparison import compare as compare
+    from .errors import InputError as InputError
+    from .errors import ModelWarning as ModelWarning
+    from .errors import ScreenWarning as ScreenWarning
+    from .library import load_screen as load_screen
+    from .library import run_study as run_study
+    from .model.evaluation import Evaluation as Evaluation
+    from .model.fit import fit_model as fit_model
+    from .model.model import Model as Model
+    from .results import Results as Results
 else:
 
     def __getattr__(name: str) -> Any:
@@ -32,21 +37,6 @@ else:
 
 
 __version__ = VERSION
-__all__ = [
-    "Comparison",
-    "Evaluation",
-    "InputError",
-    "Model",
-    "ModelWarning",
-    "Results",
-    "ScreenWarning",
-    "compare",
-    "fit_model",
-    "load_screen",
-    "methods",
-    "run_study",
-    "theory",
-]
 _MODULES = {
     "Comparison": "comparison",
     "Evaluation": "model.evaluation",
@@ -60,6 +50,7 @@ _MODULES = {
     "load_screen": "library",
     "run_study": "library",
 }
+__all__ = sorted([*_MODULES, "methods", "theory"])
 
 
 def __dir__() -> list[str]:

@@ -59,18 +59,14 @@ def require_ours(
 def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> None:
     """Note that `writer` is about to write these files, and delete the others that it once did."""
     if dropped := listed(folder, writer).difference(files):
-        remove(dropped - listed_by_jobs(folder, but=writer), inputs)
+        dropped -= listed_by_jobs(folder, but=writer)
+        for file in dropped.difference(_inputs_among(dropped, inputs)):
+            file.unlink(missing_ok=True)
     if files:
         names = (f"{os.path.relpath(file, folder)}\n" for file in files)
         write_text(folder / LISTS / writer, "".join(names))
     else:
         (folder / LISTS / writer).unlink(missing_ok=True)
-
-
-def remove(files: Collection[Path], inputs: Container[Path]) -> None:
-    """Delete those of the files, which must be the caller's own, that are no inputs."""
-    for file in set(files).difference(_inputs_among(files, inputs)):
-        file.unlink(missing_ok=True)
 
 
 def write_folder(

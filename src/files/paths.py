@@ -76,6 +76,6 @@ def name_of(path: Path) -> str:
 
 def from_here(path: Path) -> str:
     """Relative if it lies in the run folder, so that a copy of that folder means its own file."""
-    path = Path(os.path.abspath(path))
+    path = Path(os.path.normpath(path.absolute()))
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -57,7 +57,7 @@ Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
 Tag = Annotated[Name, Field(max_length=100)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
-OneOrMore = Annotated[Texts, BeforeValidator(_listed)]
+OneOrMore = Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=Text | Texts)]
 NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Levels = Annotated[
     tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)

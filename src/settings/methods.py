@@ -86,7 +86,10 @@ def _is_axis(values: Any) -> bool:
 def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
     method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
-        raise _undefined(name)
+        raise InputError(
+            f"The method {name!r} is not built in ({', '.join(METHODS)}). Correct it, "
+            f"or define it as `method_settings.{name}` with a built-in `method` or a `file`."
+        )
     if name in DEFAULT_METHODS and method != name:
         raise InputError(
             f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
@@ -114,13 +117,6 @@ def _model(method: str) -> type[Settings]:
     if axes and description.knows == "nothing":
         fields["grid"] = (create_model("Grid", __base__=Settings, **axes) | None, None)
     return create_model(method, __base__=Settings, **fields)
-
-
-def _undefined(name: str) -> InputError:
-    return InputError(
-        f"The method {name!r} is not built in ({', '.join(METHODS)}). Correct it, "
-        f"or define it as `method_settings.{name}` with a built-in `method` or a `file`."
-    )
 
 
 def _check_size(method: ConfiguredMethod, config: Config) -> None:

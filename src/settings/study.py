@@ -27,7 +27,10 @@ def _adjustment(value: Any) -> Any:
     return sorted(set(map(str, value))) if isinstance(value, list | tuple) else value
 
 
-Adjustment = Annotated[tuple[Literal["batch", "depth"], ...], BeforeValidator(_adjustment)]
+Adjusted = tuple[Literal["batch", "depth"], ...]
+Adjustment = Annotated[
+    Adjusted, BeforeValidator(_adjustment, json_schema_input_type=Adjusted | str)
+]
 
 
 class Design(Settings):
@@ -97,15 +100,12 @@ class Scoring(Splitting):
     bound_level: Annotated[Number, Field(gt=0, lt=1)] = 0.9
 
 
-class Summary(Settings):
-    """How the measurements become tables."""
+class StudySettings(Scoring, SideStudies, Design):
+    """All that decides a study's numbers, beyond its cells and its methods.
+
+    Its own fields say how the measurements become tables.
+    """
 
     selection: Literal["fixed", "cross_target", "oracle"] = "fixed"
     focus: Text = "rob_id"
     unseen_shares: Levels[Share] = (0.0, 0.33, 0.67, 1.0)
-
-
-class StudySettings(Summary, Scoring, SideStudies, Design):
-    """All that decides a study's numbers, beyond its cells and its methods."""
-
-    switches = SideStudies.switches

@@ -33,7 +33,9 @@ def retire_leftovers(new: Record, job: Job) -> None:
         if record.folder not in panels:
             ownership.claim(record.folder, record.path.stem, [], job.protected)
     if any(record.folder == comparison for record in outdated):
-        _remove_if_empty(comparison)
+        for folder in (comparison / FOLDER, comparison / ownership.LISTS, comparison):
+            with suppress(OSError):  # it is not empty
+                folder.rmdir()
     for panel in panels:
         marked = not records_in(panel) or any(record.folder == panel for record in outdated)
         _mark(panel, marked, job)
@@ -64,9 +66,3 @@ def _mark(panel: Path, outdated: bool, job: Job) -> None:
     elif not os.path.lexists(marker):
         ownership.claim(panel, "outdated", [marker], job.protected)
         write_text(marker, NOTICE)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    for empty in (folder / FOLDER, folder / ownership.LISTS, folder):
-        with suppress(OSError):
-            empty.rmdir()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
@@ -64,7 +64,7 @@ def record_origins(origins: dict[str, Origin], results: Path) -> None:
         if not any(_is_same(results, name, folder) for folder in origins)
     }
     if (now := kept | origins) != earlier:
-        write_json(results / RECORD, {folder: asdict(origin) for folder, origin in now.items()})
+        write_json(results / RECORD, {folder: vars(origin) for folder, origin in now.items()})
 
 
 def _recorded(results: Path) -> dict[str, Origin]:

@@ -1,4 +1,10 @@
-"""Memory in MB and minutes on a cluster. Both grow with the job and with each retry."""
+"""What a job asks for: threads, memory in MB and minutes.
+
+Memory and time grow with the job and with each retry. A cluster job works its threads out again,
+so they depend only on the config and the wildcards. The tables and the report ask for 8, and the
+side studies for 3. The predictors and the built-in fits ask for 4 if there is only one shard, and
+all else for one. Each thread is a worker process, and no result depends on their number.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,27 +12,35 @@ from typing import Any
 
 from ..files.writing import size_and_time
 from ..screens import ENDINGS, STREAMED
-from .plan import Plan
+from .plan import BUILT_IN, Plan
 
 GB_PER_SHARD = 1  # 80 genes of 3 million cells
 
 
-def by_input(base: float, per_gb: float = 0) -> Callable[..., int]:
+def within_memory(plan: Plan, threads: int, room: int = 40) -> int:
+    """Fewer with many predictors: all workers share `room` for so many predictors' draws."""
+    return max(min(threads, room // plan.config.predictors), 1)
+
+
+def for_lone_shard(threads: int) -> Callable[[Any], int]:
+    """Else one: several shards already keep the cores busy, and a user's method is one process."""
+
+    def of_job(wildcards: Any) -> int:
+        is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
+        return threads if wildcards.shard == "1of1" and is_built_in else 1
+
+    return of_job
+
+
+def by_input(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
     """A function for a rule's `resources`: `base`, and `per_gb` for each GB of the job's input."""
 
     def amount(wildcards: Any, input: Any, attempt: int) -> int:
-        return int(attempt * (base + per_gb * sum(_gb(Path(file)) for file in input)))
-
-    return amount
-
-
-def by_cells(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
-    """As `by_input`, for a job that reads only a panel's genes from the screen."""
-
-    def amount(wildcards: Any, input: Any, attempt: int) -> int:
-        most = GB_PER_SHARD * len(plan.shards(wildcards.dataset, wildcards.panel))
-        unread = max(_gb(Path(input.screen)) - most, 0)
-        return by_input(base - per_gb * unread, per_gb)(wildcards, input, attempt)
+        gb = sum(_gb(Path(file)) for file in input)
+        if screen := input.get("screen"):  # of which the job reads only the panel's genes
+            most = GB_PER_SHARD * len(plan.shards(wildcards.dataset, wildcards.panel))
+            gb -= max(_gb(Path(screen)) - most, 0)
+        return int(attempt * (base + per_gb * gb))
 
     return amount
 
@@ -44,7 +58,7 @@ def by_source(plan: Plan, base: float, streamed: float, whole: float) -> Callabl
 
 
 def by_file(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
-    """As `by_input`, for a job that fetches or verifies one file."""
+    """As `by_input`, for a job that verifies one file."""
 
     def amount(wildcards: Any, attempt: int) -> int:
         file = plan.files[wildcards.key]

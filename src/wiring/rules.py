@@ -198,7 +198,8 @@ class Rules:
     def _job(self, name: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""
         rule = getattr(self.rules, name)
-        inputs, outputs = (_filled(files, wildcards) for files in (rule.input, rule.output))
+        inputs = {key: _fill(item, wildcards) for key, item in rule.input.items()}
+        outputs = {key: _fill(item, wildcards) for key, item in rule.output.items()}
         script = self._scripts[name] or ""
         needs = {
             "an output named `record`": outputs.keys() & {"record", "receipt"},
@@ -275,12 +276,8 @@ def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any
     return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
 
 
-def _filled(files: Any, wildcards: Wildcards) -> dict[str, list[str] | str]:
-    """A rule's named inputs or outputs for these wildcards."""
-    return {name: _fill(item, wildcards) for name, item in files.items()}
-
-
 def _fill(item: Any, wildcards: Wildcards) -> Any:
+    """An input or an output of a rule, for these wildcards."""
     if callable(item):
         return item(wildcards)
     if isinstance(item, str):

@@ -85,8 +85,10 @@ class Terminal(logging.Handler):
     def is_shown(self, record: logging.LogRecord) -> bool:
         """Whether the terminal shows a record. Errors it does, unless `conclude` explains them."""
         if _event_of(record) == "job_info":
-            self._started.add(vars(record)["jobid"])
-            print(f"[{len(self._started)}/{self._total}] {_title(vars(record))}", file=sys.stderr)
+            job = vars(record)
+            self._started.add(job["jobid"])
+            title = " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
+            print(f"[{len(self._started)}/{self._total}] {title}", file=sys.stderr)
             return False
         if record.levelno < logging.WARNING:
             return str(record.msg).startswith(("Terminating", "Will exit", "Trying to restart"))
@@ -126,10 +128,6 @@ def _event_of(record: logging.LogRecord) -> str:
 def _is_ours(record: logging.LogRecord) -> bool:
     """Whether it is about the command of one of robid's jobs. Others are left to Snakemake."""
     return LAUNCHER.name in f"{record.msg} {getattr(record, 'shellcmd', '')}"
-
-
-def _title(job: dict[str, Any]) -> str:
-    return " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
 
 
 def _version(log: str) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ rule summarise:
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(ORDERS),
         shifts=for_each_shard(SHIFTS),
-        fits=for_each_shard_and_group(FITS),
+        fits=for_each_shard(FITS),
         screen_tables=rules.preprocess_screen.output.tables,
     output:
         tables=[table_file(name) for name in table_files(["TABLES"])],
@@ -17,14 +17,14 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: within_memory(8)
+    threads: within_memory(PLAN, 8)
     resources:
-        mem_mb=by_cells(PLAN, 1500, 5000),
-        runtime=by_cells(PLAN, 10, 100),
+        mem_mb=by_input(PLAN, 1500, 5000),
+        runtime=by_input(PLAN, 10, 100),
     params:
         settings=settings(
             *STUDY_KEYS,
-            methods=all_methods,
+            methods=plain(PLAN.methods),
             source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
             analyses_code=analyses_code("measure", "tabulate"),
         ),

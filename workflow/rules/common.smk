@@ -2,8 +2,7 @@
 
 import re
 
-from robid.analyses import ANALYSES
-from robid.analyses import figure_names, left_out, table_files
+from robid.analyses import ANALYSES, figure_names, left_out, table_files
 from robid.files.paths import PACKAGE, from_here
 from robid.files.writing import file_digest
 from robid.methods.registry import DEFAULT_METHODS, focus_of
@@ -12,8 +11,8 @@ from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
 from robid.wiring.fingerprints import fingerprint, library_text
 from robid.wiring.job import SIDE
-from robid.wiring.plan import BUILT_IN, COMPARED
-from robid.wiring.resources import by_cells, by_file, by_input, by_source
+from robid.wiring.plan import COMPARED
+from robid.wiring.resources import by_file, by_input, by_source, for_lone_shard, within_memory
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
@@ -32,11 +31,13 @@ DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repea
 SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level
 STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
 
+SIDE_STUDIES = PLAN.config.part(SideStudies).plain()  # they decide nothing in the other shards
+
 FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
 
 COMPARED_TABLES = [f"{STUDY}/{name}" for name in COMPARED]
 
-# A shard is a share of the targets, such as 2of8, or else all side studies.
+# A shard is a share of the targets, such as 2of8. Only a user's methods are also fitted on `side`.
 MAIN_SHARD = r"\d+of\d+"
 
 
@@ -47,7 +48,7 @@ def any_of(names):
 wildcard_constraints:
     dataset=any_of(PLAN.datasets),
     panel=any_of(panel for _, panel in PLAN.studies),
-    shard=f"{MAIN_SHARD}|{SIDE}",
+    shard=MAIN_SHARD,
     group="[^/]+",
     key="[^/]+",
 
@@ -61,29 +62,12 @@ def for_each_study(pattern, studies=PLAN.studies):
 
 
 def for_each_shard(pattern):
+    """And for each group, if it has one: the built-in methods, and each of a user's methods."""
+
     def files(wildcards):
         shards = PLAN.shards(wildcards.dataset, wildcards.panel)
-        return [pattern.format(**{**wildcards, "shard": shard}) for shard in shards]
-
-    return files
-
-
-def for_each_group(pattern):
-    """The built-in methods are one group, and each of a user's methods is another."""
-
-    def files(wildcards):
-        return [pattern.format(**wildcards, group=group) for group in PLAN.groups(wildcards.shard)]
-
-    return files
-
-
-def for_each_shard_and_group(pattern):
-    def files(wildcards):
-        return [
-            pattern.format(**wildcards, shard=shard, group=group)
-            for shard in PLAN.shards(wildcards.dataset, wildcards.panel)
-            for group in PLAN.groups(shard)
-        ]
+        known = {**wildcards, "shard": shards, "group": list(PLAN.groups(shards[0]))}
+        return expand(pattern, **known)
 
     return files
 
@@ -120,33 +104,13 @@ def made_by_parent(wildcards):
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
 
 
-# Threads. A cluster job works them out again, so they depend only on the config and the wildcards.
-
-
-def within_memory(threads, room=40):
-    """Fewer with many predictors: the workers together have `room` for so many predictors' draws."""
-    return max(min(threads, room // PLAN.config.predictors), 1)
-
-
-def for_lone_shard(threads):
-    """Else one: several shards already keep the cores busy, and a user's method is one process."""
-
-    def of_job(wildcards):
-        is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
-        return threads if wildcards.shard == "1of1" and is_built_in else 1
-
-    return of_job
-
-
 # Settings that depend on the wildcards
 
 
-def file_path(wildcards):
-    return str(PLAN.files[wildcards.key].path)
-
-
-def file_settings(wildcards):
-    return PLAN.files[wildcards.key].settings.plain()
+FILE_CONTEXT = {
+    "path": lambda wildcards: str(PLAN.files[wildcards.key].path),
+    "file": lambda wildcards: PLAN.files[wildcards.key].settings.plain(),
+}
 
 
 def of_dataset(part):
@@ -177,30 +141,19 @@ def panel_entry(wildcards):
     return PLAN.panels[wildcards.dataset][wildcards.panel]
 
 
-def side_studies(wildcards):
-    """`coverage` and `sensitivity`, which decide nothing in the other shards."""
-    return PLAN.config.part(SideStudies).plain() if wildcards.shard == SIDE else None
+def plain(methods):
+    return [method.plain() for method in methods]
 
 
-def all_methods(wildcards):
-    return [method.plain() for method in PLAN.methods]
-
-
-def shard_methods(wildcards):
-    return [method.plain() for method in PLAN.methods_of(wildcards.shard)]
-
-
-def group_methods(wildcards):
-    return [method.plain() for method in PLAN.groups(wildcards.shard)[wildcards.group]]
-
-
-def users_method_file(wildcards):
-    """None for the built-in methods. The job's record notes what else that file loads."""
-    return place_of(PLAN.groups(wildcards.shard)[wildcards.group][0].code)
+def group_of(wildcards):
+    return PLAN.groups(wildcards.shard)[wildcards.group]
 
 
 def place_of(file):
-    """A method's file, and the folder of its helpers, which changes if a link on the way does."""
+    """A method's file, and the folder of its helpers, which changes if a link on the way does.
+
+    None for the built-in methods. The job's record notes what else that file loads.
+    """
     return {"path": from_here(file), "folder": from_here(file.resolve().parent)} if file else None
 
 
@@ -220,7 +173,7 @@ def screen_may_differ(wildcards):
 
 def group_code(wildcards):
     """A user's method may call anything in the library."""
-    methods = PLAN.groups(wildcards.shard)[wildcards.group]
+    methods = group_of(wildcards)
     return library_text() if methods[0].code else built_in_code(methods)
 
 

@@ -15,9 +15,8 @@ rule download_file:
         ENVIRONMENT
     resources:
         mem_mb=500,
-        runtime=by_file(PLAN, 10, per_gb=20),
     params:
-        settings=settings("download", context={"path": file_path, "file": file_settings}),
+        settings=settings("download", context=FILE_CONTEXT),
     shell:
         run()
 
@@ -37,7 +36,7 @@ rule verify_file:
         mem_mb=500,
         runtime=by_file(PLAN, 10, per_gb=1),
     params:
-        settings=settings(context={"path": file_path, "file": file_settings}),
+        settings=settings(context=FILE_CONTEXT),
     shell:
         run()
 
@@ -56,7 +55,7 @@ rule simulate_screen:
         mem_mb=2000,
         runtime=10,
     params:
-        settings=settings(context={"path": file_path, "file": file_settings}),
+        settings=settings(context=FILE_CONTEXT),
     shell:
         run()
 

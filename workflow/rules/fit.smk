@@ -10,19 +10,21 @@ rule fit_methods:
         record=f"{MADE_FROM}/fit_methods.{{shard}}.{{group}}.json",
     log:
         f"{LOGS}/fit_methods.{{shard}}.{{group}}.log",
+    wildcard_constraints:
+        shard=f"{MAIN_SHARD}|{SIDE}",
     priority: 2  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
-    threads: for_lone_shard(within_memory(4, room=60))
+    threads: for_lone_shard(within_memory(PLAN, 4, room=60))
     resources:
-        mem_mb=by_cells(PLAN, 2000, 1000),
-        runtime=by_cells(PLAN, 120, 600),
+        mem_mb=by_input(PLAN, 2000, 1000),
+        runtime=by_input(PLAN, 120, 600),
     params:
         settings=settings(
             *DRAW_KEYS,
-            side_studies=side_studies,
-            methods=group_methods,
-            file=users_method_file,
+            side_studies=lambda wildcards: SIDE_STUDIES if wildcards.shard == SIDE else None,
+            methods=lambda wildcards: plain(group_of(wildcards)),
+            file=lambda wildcards: place_of(group_of(wildcards)[0].code),
             methods_code=group_code,
         ),
     shell:

@@ -20,8 +20,8 @@ rule write_report:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=by_input(3000, 10000),
-        runtime=by_input(10, 20),
+        mem_mb=by_input(PLAN, 3000, 10000),
+        runtime=by_input(PLAN, 10, 20),
     params:
         settings=settings(
             "figures",

@@ -10,26 +10,24 @@ rule rank_side_studies:
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(ORDERS),
-        fits=for_each_group(FITS),
+        fits=expand(FITS, shard=SIDE, group=list(PLAN.groups(SIDE)), allow_missing=True),
     output:
-        tables=[f"{WORK}/{{shard}}/{name}" for name in SIDE_TABLES],
-        record=f"{MADE_FROM}/rank_side_studies.{{shard}}.json",
+        tables=[f"{WORK}/{SIDE}/{name}" for name in SIDE_TABLES],
+        record=f"{MADE_FROM}/rank_side_studies.{SIDE}.json",
     log:
-        f"{LOGS}/rank_side_studies.{{shard}}.log",
-    wildcard_constraints:
-        shard=SIDE,
+        f"{LOGS}/rank_side_studies.{SIDE}.log",
     conda:
         ENVIRONMENT
-    threads: within_memory(3)
+    threads: within_memory(PLAN, 3)
     resources:
-        mem_mb=by_cells(PLAN, 2000, 1000),
-        runtime=by_cells(PLAN, 120, 600),
+        mem_mb=by_input(PLAN, 2000, 1000),
+        runtime=by_input(PLAN, 120, 600),
     params:
         settings=settings(
             *DRAW_KEYS,
             *SCORING_KEYS,
-            side_studies=side_studies,
-            methods=shard_methods,
+            side_studies=SIDE_STUDIES,
+            methods=plain(PLAN.methods_of(SIDE)),
             methods_code=built_in_code(PLAN.methods_of(SIDE)),
             analyses_code=analyses_code("measure_side", "tabulate_side"),
         ),
@@ -41,7 +39,7 @@ rule copy_side_tables:
     """Put them beside the main tables. As they depend on those, a new `answer` removes them."""
     input:
         unless_current("copy_side_tables"),
-        tables=[f"{WORK}/{SIDE}/{name}" for name in SIDE_TABLES],
+        tables=rules.rank_side_studies.output.tables,
         main=[rules.summarise.output.about, f"{STUDY}/rankings.tsv"],
     output:
         tables=[f"{STUDY}/{name}" for name in SIDE_TABLES],

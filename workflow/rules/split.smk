@@ -10,14 +10,12 @@ rule split_shifts:
         record=f"{MADE_FROM}/split_shifts.{{shard}}.json",
     log:
         f"{LOGS}/split_shifts.{{shard}}.log",
-    wildcard_constraints:
-        shard=MAIN_SHARD,
     priority: 1  # the tables need it, so it goes before the side studies
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=by_cells(PLAN, 1000, 1000),
-        runtime=by_cells(PLAN, 10, 20),
+        mem_mb=by_input(PLAN, 1000, 1000),
+        runtime=by_input(PLAN, 10, 20),
     params:
         settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha"),
     shell:

@@ -38,14 +38,12 @@ rule choose_predictors:
         record=f"{MADE_FROM}/choose_predictors.{{shard}}.json",
     log:
         f"{LOGS}/choose_predictors.{{shard}}.log",
-    wildcard_constraints:
-        shard=MAIN_SHARD,
     conda:
         ENVIRONMENT
     threads: for_lone_shard(4)
     resources:
-        mem_mb=by_cells(PLAN, 1000, 1000),
-        runtime=by_cells(PLAN, 10, 100),
+        mem_mb=by_input(PLAN, 1000, 1000),
+        runtime=by_input(PLAN, 10, 100),
     params:
         settings=settings("adjust"),
     shell:

@@ -21,7 +21,7 @@ rule simulate_theory:
         settings=settings(
             "theory",
             "seed",
-            methods=[method.plain() for method in GUESTS],
+            methods=plain(GUESTS),
             files={method.name: place_of(method.code) for method in GUESTS if method.code},
             methods_code=library_text() if GUESTS else None,
         ),

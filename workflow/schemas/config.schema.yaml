@@ -68,9 +68,10 @@ $defs:
         title: Label
       control:
         anyOf:
+        - {minLength: 1, type: string}
         - items: {minLength: 1, type: string}
           minItems: 1
-          type: [string, array]
+          type: array
         - {type: 'null'}
         default: null
         title: Control
@@ -123,9 +124,11 @@ $defs:
         title: Batch
       subset:
         additionalProperties:
-          items: {minLength: 1, type: string}
-          minItems: 1
-          type: array
+          anyOf:
+          - {minLength: 1, type: string}
+          - items: {minLength: 1, type: string}
+            minItems: 1
+            type: array
         propertyNames: {minLength: 1}
         title: Subset
         type: object
@@ -167,11 +170,13 @@ $defs:
       expected: {$ref: '#/$defs/Expected'}
       panel: {default: always_active, minLength: 1, title: Panel, type: string}
       citation:
+        anyOf:
+        - {minLength: 1, type: string}
+        - items: {minLength: 1, type: string}
+          minItems: 1
+          type: array
         default: []
-        items: {minLength: 1, type: string}
-        minItems: 1
         title: Citation
-        type: [string, array]
       terms:
         additionalProperties: {minLength: 1, type: string}
         propertyNames: {minLength: 1}
@@ -356,10 +361,12 @@ $defs:
       adjust:
         anyOf:
         - items:
-            items:
-              enum: [batch, depth]
-              type: string
-            type: [string, array]
+            anyOf:
+            - items:
+                enum: [batch, depth]
+                type: string
+              type: array
+            - {type: string}
           maxItems: 10000
           minItems: 1
           type: array
@@ -508,9 +515,10 @@ properties:
     anyOf:
     - enum: [each, predictors]
       type: string
+    - {minLength: 1, type: string}
     - items: {minLength: 1, type: string}
       minItems: 1
-      type: [string, array]
+      type: array
     default: each
     title: Train On
   weights:
@@ -524,12 +532,14 @@ properties:
     title: Scale
     type: string
   adjust:
+    anyOf:
+    - items:
+        enum: [batch, depth]
+        type: string
+      type: array
+    - {type: string}
     default: []
-    items:
-      enum: [batch, depth]
-      type: string
     title: Adjust
-    type: array
   span:
     default: mean
     enum: [mean, second_moment]
@@ -569,17 +579,21 @@ properties:
     title: Unseen Shares
     type: array
   dataset:
+    anyOf:
+    - {minLength: 1, type: string}
+    - items: {minLength: 1, type: string}
+      minItems: 1
+      type: array
     default: [k562]
-    items: {minLength: 1, type: string}
-    minItems: 1
     title: Dataset
-    type: [string, array]
   panel:
+    anyOf:
+    - {minLength: 1, type: string}
+    - items: {minLength: 1, type: string}
+      minItems: 1
+      type: array
     default: [auto]
-    items: {minLength: 1, type: string}
-    minItems: 1
     title: Panel
-    type: [string, array]
   tag:
     anyOf:
     - {maxLength: 100, pattern: '^\w[\w .+-]*$', type: string}
