@@ -8,6 +8,7 @@ INTERRUPTED = "Interrupted. Run the same command again to finish."
 REMEDIES = {
     errno.EACCES: "Fix the permissions",
     errno.EROFS: "Choose a folder that you can write to",
+    errno.EEXIST: "Move that file away",
     errno.ENOSPC: "Free some disk space",
     errno.EDQUOT: "Free some quota",
     errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
