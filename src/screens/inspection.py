@@ -1,5 +1,6 @@
 """Describe a screen without reading all of it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
-from .checks.sample import CheckSample, CheckSampler
 from .filters import cells_per_gene
-from .read.matrix import Array, take
-from .read.values import COUNTS
+from .read.matrix import Array, Block, Matrix
+from .scan import scan
 from .source import Source, open_source
 
 VALUES_TO_READ = 200_000_000
@@ -37,7 +37,11 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
         perturbed_cells = cells_per_gene(labels, width)
         perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
-        read, active, sample = _preview(source, perturbed)
+        read = min(cells, VALUES_TO_READ // width)
+        if read < cells and source.matrix.layout == "csc":  # which has no first cells
+            read = 0
+        scanned = scan(source, _first_blocks(source.matrix, read), read, None)
+        active = perturbed[scanned.control_detected[perturbed] == scanned.controls]
         whole = read == cells
         lines += [
             "",
@@ -48,7 +52,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             "",
             "Checks" if whole else f"Checks, with the values of the first {read:,} cells",
         ]
-        for row in check_screen(source, sample).itertuples():
+        for row in check_screen(source, scanned.sample).itertuples():
             lines.append(f"  {row.check}: {row.level}. {row.message}")
         return "\n".join(lines)
 
@@ -69,22 +73,8 @@ def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
     return f"may work, at most {len(columns):,} genes (not all controls were read){names}"
 
 
-def _preview(source: Source, columns: Array) -> tuple[int, Array, CheckSample]:
-    """How many cells were read from the start, the columns with no zero in their controls, and
-    the checks' sample. A large CSC matrix has no start, so none of it is read."""
-    matrix = source.matrix
-    too_long = matrix.layout == "csc" and matrix.shape[0] * matrix.shape[1] > VALUES_TO_READ
-    cells = 0 if too_long else min(matrix.shape[0], VALUES_TO_READ // matrix.shape[1])
-    sampler = CheckSampler(source, cells)
-    for rows, whole in matrix.blocks() if cells else ():
-        span = slice(rows.start, min(rows.stop, cells))
-        block = whole[: span.stop - span.start]
-        totals = block @ np.ones(block.shape[1], np.float32)
-        sampler.add(span, block, totals)
-        control = np.flatnonzero(
-            (source.labels.codes[span] == 0) & ((totals > 0) | (source.values != COUNTS))
-        )
-        columns = columns[(take(block, control, columns) != 0).all(axis=0)]
-        if span.stop == cells:
-            break
-    return cells, columns, sampler.sample()
+def _first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
+    for rows, block in matrix.blocks() if cells else ():
+        yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
+        if rows.stop >= cells:
+            return

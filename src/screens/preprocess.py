@@ -17,13 +17,13 @@ from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
-from .filters import Selection, cells_per_gene, label_tests, select
+from .filters import cells_per_gene, label_tests, select
 from .read.formats import Data
-from .read.matrix import Array, Matrix
+from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
 from .read.published_tables import read_rpe1_small, strong_perturbations
 from .read.values import COUNTS
-from .scan import Scan, Shortlist, scan
+from .scan import scan
 from .screen import FORMAT_VERSION, normalised_blocks
 from .source import Source, open_source
 
@@ -111,33 +111,43 @@ def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
 def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocate) -> _Parts:
     for note in source.notes:
         log.info(note)
-    shortlist = _shortlist(source, request, allocate)
-    scanned = scan(source, request.settings.knockdown_percentile, shortlist)
+    # The values that may pass the filters are copied on the way, which spares a second pass.
+    may_stay = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
+    perturbed_cells = cells_per_gene(source.labels, source.matrix.shape[1], may_stay)
+    shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
+    spill = allocate((may_stay.sum(), len(shortlist)), source.matrix.dtype)
+    passing = _copying(source.matrix, may_stay, shortlist, spill)
+    scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
     selection = select(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(selection.keep)
     totals = scanned.totals[rows]
     counts = source.values == COUNTS
     columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
-    shortlisted = Matrix(shortlist.values)
-    within = (
-        np.flatnonzero(selection.keep[shortlist.cells]),
-        np.searchsorted(shortlist.columns, columns),
-    )
+    within = np.flatnonzero(selection.keep[may_stay]), np.searchsorted(shortlist, columns)
+    history: dict[str, Any] = {
+        "steps": plain_frame(selection.steps),
+        "checks": plain_frame(check_screen(source, scanned.sample)),
+        "labels": plain_frame(label_table(source, scanned.sample)),
+    }
+    if request.inputs is not None:
+        history["inputs"] = plain_frame(request.inputs)
+    if request.strong is not None:
+        history["strong_perturbations"] = len(request.strong)
     about: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "values": source.values,
         "matrix": source.matrix_name,
         "notes": np.array(source.notes, dtype=object),
         "measured": plain_frame(selection.genes),
-        "history": _history(source, request, scanned, selection),
+        "history": history,
     }
     added = {"source_row": rows}
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(shortlisted, *within, totals, target_sum)
+        blocks = normalised_blocks(Matrix(spill), *within, totals, target_sum)
     else:
-        blocks = shortlisted.gather(*within)
+        blocks = Matrix(spill).gather(*within)
 
     precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
     present = np.unique(source.environments.codes[selection.keep])
@@ -161,29 +171,16 @@ def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
     return np.flatnonzero(perturbed)
 
 
-def _shortlist(source: Source, request: PreprocessingRequest, allocate: Allocate) -> Shortlist:
-    cells = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
-    enough = (
-        cells_per_gene(source.labels, source.matrix.shape[1], cells) >= request.settings.min_cells
-    )
-    columns = _stored_columns(source, request, enough)
-    values = allocate((cells.sum(), len(columns)), source.matrix.dtype)
-    return Shortlist(cells, columns, values)
-
-
-def _history(
-    source: Source, request: PreprocessingRequest, scanned: Scan, selection: Selection
-) -> dict[str, Any]:
-    history: dict[str, Any] = {
-        "steps": plain_frame(selection.steps),
-        "checks": plain_frame(check_screen(source, scanned.sample)),
-        "labels": plain_frame(label_table(source, scanned.sample)),
-    }
-    if request.inputs is not None:
-        history["inputs"] = plain_frame(request.inputs)
-    if request.strong is not None:
-        history["strong_perturbations"] = len(request.strong)
-    return history
+def _copying(
+    matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array
+) -> Iterator[tuple[slice, Block]]:
+    """The matrix's blocks. As they pass, the `columns` of the masked `cells` are copied."""
+    copied = 0
+    for rows, block in matrix.blocks():
+        values = take(block, np.flatnonzero(cells[rows]), columns)
+        into[copied : copied + len(values)] = values
+        copied += len(values)
+        yield rows, block
 
 
 def _aims(source: Source, present: Array) -> pd.DataFrame:

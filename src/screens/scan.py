@@ -1,8 +1,8 @@
 """The one pass over a screen: check every value, and gather what the filters need."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import h5py
 import numpy as np
 from tqdm.auto import tqdm
 
@@ -16,41 +16,34 @@ from .source import Source
 @dataclass(frozen=True)
 class Scan:
     """For each cell, its total and whether it shows the knock-down. For each gene, its mean
-    share (or normalised value) in the non-empty controls and in how many it is non-zero."""
+    share (or normalised value) in the non-empty `controls` and in how many it is non-zero."""
 
     totals: Array
     knocked_down: Array
+    controls: int
     control_mean: Array
     control_detected: Array
     sample: CheckSample
 
 
-@dataclass(frozen=True)
-class Shortlist:
-    """The cells (a mask) and columns that may pass the filters, and a dataset for their values."""
+def scan(
+    source: Source, blocks: Iterable[tuple[slice, Block]], cells: int, percentile: float | None
+) -> Scan:
+    """What the filters and the checks need to know of the `blocks` of the first `cells` cells.
 
-    cells: Array
-    columns: Array
-    values: h5py.Dataset | Array
-
-
-def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlist) -> Scan:
-    """What the filters and the checks need to know of the values.
-
-    Also copies the shortlist's values, which spares a second pass over the whole file.
+    A cell shows the knock-down if its target is at most that `percentile` of the controls.
     """
-    cells, width = source.matrix.shape
-    codes = source.labels.codes
+    width = source.matrix.shape[1]
+    codes = source.labels.codes[:cells]
     # By the label's own name, the first column that has it: the rule that CausalBench follows.
     target_column = np.array(
         [-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1]
     )
-    if knockdown_percentile is None:
+    if percentile is None:
         target_column[:] = -1
     targeted = np.unique(target_column[target_column >= 0])
     tally = _Tally()
     sampler = CheckSampler(source, cells)
-    copied = 0
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals = np.zeros(cells, precision)
     target_values = np.zeros(cells, np.float32)
@@ -58,7 +51,7 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
     detected = np.zeros(width, np.int64)
 
     with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
-        for rows, block in source.matrix.blocks():
+        for rows, block in blocks:
             totals[rows] = block @ np.ones(width, precision)
             _check(block, totals[rows], rows.start, source)
             sampler.add(rows, block, totals[rows])
@@ -72,21 +65,14 @@ def scan(source: Source, knockdown_percentile: float | None, shortlist: Shortlis
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
             summed += scale @ block[control]
             detected += (block[control] != 0).sum(axis=0)
-            shortlisted = take(block, np.flatnonzero(shortlist.cells[rows]), shortlist.columns)
-            shortlist.values[copied : copied + len(shortlisted)] = shortlisted
-            copied += len(shortlisted)
             bar.update(rows.stop - rows.start)
 
     limit = np.full(width + 1, np.inf)
-    limit[targeted] = tally.percentiles(knockdown_percentile or 0)
+    limit[targeted] = tally.percentiles(percentile or 0)
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
-    return Scan(
-        totals,
-        target_values <= limit[target_column][codes],
-        summed / max(controls, 1),
-        detected,
-        sampler.sample(),
-    )
+    knocked_down = target_values <= limit[target_column][codes]
+    mean = summed / max(controls, 1)
+    return Scan(totals, knocked_down, controls, mean, detected, sampler.sample())
 
 
 def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:

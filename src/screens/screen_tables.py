@@ -21,38 +21,29 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
     kept = {"cells": len(screen.codes), "perturbations": len(screen.labels) - 1}
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
+    checks = pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
     return {
         "preprocessing": screen.history.get("steps", steps),
         "known_figures": compare_with_known(screen, expected),
         "inputs": screen.history.get("inputs", inputs),
-        "checks": screen.history["checks"] if "checks" in screen.history else _checks(screen),
+        "checks": screen.history.get("checks", checks),
         "labels": screen.history["labels"] if "labels" in screen.history else _labels(screen),
     }
-
-
-def _checks(screen: Screen) -> pd.DataFrame:
-    return pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
 
 
 def _labels(screen: Screen) -> pd.DataFrame:
     """The labels that are left, with their cells and shifts after the filters."""
     symbols = screen.measured["symbol"]
     rows = []
-    gene_of_label = {
-        code: aim[0]
-        for code, aim in enumerate(screen.aims)
-        if len(aim) == 1 and aim[0] in screen.stored
-    }
-    values = dict(
-        zip(gene_of_label, screen.stored_values(list(gene_of_label.values())).T, strict=True)
-    )
+    ids = [aim[0] for aim in screen.aims if len(aim) == 1 and aim[0] in screen.stored]
+    values = dict(zip(ids, screen.stored_values(ids).T, strict=True))
     for code, (label, aim) in enumerate(zip(screen.labels, screen.aims, strict=True)):
         shift = np.nan
         cells = screen.codes == code
-        if code in values:
-            controls = values[code][screen.codes == 0]
+        if len(aim) == 1 and aim[0] in values:
+            controls = values[aim[0]][screen.codes == 0]
             if controls.std() > 0:
-                shift = (values[code][cells].mean() - controls.mean()) / controls.std(ddof=1)
+                shift = (values[aim[0]][cells].mean() - controls.mean()) / controls.std(ddof=1)
         genes = ",".join(symbols[gene] for gene in aim if gene)
         role = "perturbation" if code else "control"
         rows.append((label, role, label, genes, cells.sum(), shift))

@@ -80,15 +80,11 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     expression = find_expression(stored, options)
     obs = stored.obs
     # The catalogue names these, and a user's copy of its screen may have dropped them.
-    absent = [
-        key
-        for key in ("guide", "batch")
-        if getattr(options, key) in CATALOGUE_COLUMNS - set(obs.columns)
-    ]
-    lacking = [
-        f"There is no column {getattr(options, key)!r} to take the {key} from." for key in absent
-    ]
-    options = options.model_copy(update=dict.fromkeys(absent))
+    lacking = []
+    for key, name in (("guide", options.guide), ("batch", options.batch)):
+        if name in CATALOGUE_COLUMNS and name not in obs.columns:
+            lacking.append(f"There is no column {name!r} to take the {key} from.")
+            options = options.model_copy(update={key: None})
     within = subset_mask(obs, options.subset)
     obs, labels = labelled(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)

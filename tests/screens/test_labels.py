@@ -123,7 +123,7 @@ def test_pairs_of_guides():
 def test_cells_without_one_perturbation_are_dropped_and_listed():
     labels = read([*MEASURED, "NT", "Multiplets", "no_guide", "no_guide", None])
     assert cells(labels)[-4:] == [None] * 4
-    assert {("", -1, 1), ("no_guide", -1, 2), ("NT", 0, 1)} < set(labels.written)
+    assert "dropped: blank (1), 'Multiplets' (1), 'no_guide' (2)." in labels.checks[-1].message
 
 
 def test_case_and_dots_do_not_split_a_gene():
@@ -142,7 +142,7 @@ def test_other_names_are_named_and_can_be_renamed():
 def test_a_blank_target_is_a_control_if_its_guide_is():
     labels = read({"target": ["RPL5", "SGK1", None, None], "sgRNA": ["a1", "a2", "NT_1", None]})
     assert (cells(labels), labels.guide_column) == (["RPL5", "SGK1", "control", None], "sgRNA")
-    assert labels.written[:2] == (("", -1, 1), ("", 0, 1))
+    assert "dropped: blank (1)." in labels.checks[-1].message
 
 
 def test_a_guide_belongs_to_one_perturbation():
@@ -159,7 +159,7 @@ def test_cells_outside_the_subset_count_for_nothing():
     }
     labels = read(columns, subset={"line": "a"})
     assert (cells(labels), said(labels)) == (["RPL5", "control", None, None], "")
-    assert labels.written == (("NT", 0, 1), ("RPL5", 1, 1))
+    assert labels.written == ("NT", "RPL5")
 
 
 def test_a_repeated_target_is_named_unless_an_id_decides():

@@ -143,7 +143,7 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     shared = [word for word in words if parts.levels[word][~control].any()]
     if shared:
         largest = max(shared, key=lambda word: parts.levels[word].sum())
-        patterns = _patterns(largest, [text for text, _, _ in source.labels.written])
+        patterns = _patterns(largest, list(source.labels.written))
         remedy = f"Study one at a time, with the dataset's `subset: {{{column}: {patterns}}}`."
     else:
         rarest = min(words, key=lambda word: parts.levels[word].sum())

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -65,30 +65,13 @@ class Column:
 
 @dataclass(frozen=True)
 class LabelCandidate:
-    """A column, read as labels. `blank_controls` marks cells that only their guide calls so."""
+    """A column, read as labels. `names` and `codes` are as in `Labels`."""
 
     column: Column
     reading: Reading
     controls: list[str]
-    blank_controls: Array | None = None
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """The names of the perturbations, sorted, after the control."""
-        return CONTROL, *sorted(set(map(name_of, self.reading.parts.values())) - {CONTROL, ""})
-
-    @cached_property
-    def text_codes(self) -> list[int]:
-        """For each of the column's texts its position in `names`, or −1 if it is dropped."""
-        position = {name: i for i, name in enumerate(self.names)}
-        return [position.get(name_of(self.reading.parts[t]), -1) for t in self.column.texts]
-
-    def codes(self) -> Array:
-        """Each cell's position in `names`, or −1 without a label."""
-        codes = self.column.spread(self.text_codes)
-        if self.blank_controls is not None:
-            codes[self.blank_controls] = 0
-        return codes
+    names: tuple[str, ...]
+    codes: Array
 
 
 def tally(codes: Array, size: int) -> Array:
@@ -102,14 +85,7 @@ def label_column(
     obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
 ) -> LabelCandidate:
     """The column that the user named, or the one that has controls and names measured genes."""
-
-    def read(name: str) -> LabelCandidate:
-        column = Column.read(obs, name, within)
-        reading = read_texts(column.texts, genes, options)
-        if reading.controls and not reading.unused:
-            return LabelCandidate(column, reading, reading.controls)
-        return _with_blank_controls(column, reading, obs, genes, options, within)
-
+    read = partial(_candidate, obs, genes, options, within)
     if options.label is not None:
         return _choose([read(require_column(obs, options.label, "label"))], options)
     columns = [name for name in obs.columns if is_text(obs[name])]
@@ -142,11 +118,7 @@ def label_column(
 
 
 def guide_column(
-    obs: pd.DataFrame,
-    chosen: LabelCandidate,
-    codes: Array,
-    options: ReadOptions,
-    within: Array | None,
+    obs: pd.DataFrame, chosen: LabelCandidate, options: ReadOptions, within: Array | None
 ) -> str | None:
     """The finest column of guides in which no guide has two perturbations."""
     names = _guide_names(obs, options)
@@ -161,7 +133,7 @@ def guide_column(
         guides = column.spread(
             [-1 if BLANK.fullmatch(t) else i for i, t in enumerate(column.texts)]
         )
-        if (guides >= 0).any() and _determines(guides, codes):
+        if _determines(guides, chosen.codes):
             levels[name] = len(column.texts)
     return max(levels, key=levels.__getitem__, default=None)
 
@@ -176,25 +148,28 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
     return any(genes.find(gene) for parts in reading.parts.values() for gene in parts or ())
 
 
-def _with_blank_controls(
-    column: Column,
-    reading: Reading,
-    obs: pd.DataFrame,
-    genes: Genes,
-    options: ReadOptions,
-    within: Array | None,
+def _candidate(
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None, name: str
 ) -> LabelCandidate:
-    """A column of targets may be blank for controls, which another column then calls so."""
+    column = Column.read(obs, name, within)
+    reading = read_texts(column.texts, genes, options)
+    names = CONTROL, *sorted(set(map(name_of, reading.parts.values())) - {CONTROL, ""})
+    position = {name: i for i, name in enumerate(names)}
+    codes = column.spread([position.get(name_of(reading.parts[t]), -1) for t in column.texts])
+    if reading.controls and not reading.unused:
+        return LabelCandidate(column, reading, reading.controls, names, codes)
+    # A column of targets may be blank for controls, which another column then calls so.
     blank = column.spread([bool(BLANK.fullmatch(text)) for text in column.texts]) == 1
     if blank.any() and _names_genes(reading, genes):
-        usual = [name for name in USUAL_COLUMNS if name in obs.columns]
-        for name in _guide_names(obs, options) + usual:
-            other = Column.read(obs, name, within)
+        usual = [heading for heading in USUAL_COLUMNS if heading in obs.columns]
+        for heading in _guide_names(obs, options) + usual:
+            other = Column.read(obs, heading, within)
             its = read_texts(other.texts, genes, options)
             controls = other.spread([its.parts[text] == () for text in other.texts]) == 1
             if controls.any() and blank[controls].all() and not its.unused:
-                return LabelCandidate(column, reading, its.controls, controls)
-    return LabelCandidate(column, reading, [])
+                codes[controls] = 0
+                return LabelCandidate(column, reading, its.controls, names, codes)
+    return LabelCandidate(column, reading, [], names, codes)
 
 
 def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCandidate:
@@ -204,11 +179,9 @@ def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCand
     # Symbols before ids: where ids are missing, one id stands for several perturbations.
     with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
     best = with_controls[0]
-    codes = best.codes()
     for other in with_controls[1:]:
-        other_codes = other.codes()
-        finer = mostly_ensembl(other.names[1:]) or _determines(other_codes, codes)
-        if not (finer and _determines(codes, other_codes)):
+        finer = mostly_ensembl(other.names[1:]) or _determines(other.codes, best.codes)
+        if not (finer and _determines(best.codes, other.codes)):
             raise SettingError(
                 f"Several columns could hold the perturbation labels, and they disagree: "
                 f"{listing(repr(candidate.column.name) for candidate in with_controls)}. "
@@ -228,18 +201,10 @@ def _determines(first: Array, second: Array) -> bool:
 
 def _no_controls(column: Column, options: ReadOptions) -> InputError:
     common = np.argsort(-tally(column.codes, len(column.texts)), kind="stable")
-    sought = (
-        f"labelled {listing(map(repr, options.control))}"
-        if options.control
-        else "such as 'non-targeting'"
-    )
-    if options.subset:
-        return SettingError(
-            f"Within the dataset's `subset`, the column {column.name!r} has no control cells "
-            f"({sought}). {SUBSET_WITHOUT_CONTROLS}"
-        )
+    sought = listing(map(repr, options.control)) if options.control else "such as 'non-targeting'"
+    remedy = "Set the dataset's `control` to the label of the unperturbed cells."
     return SettingError(
         f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
         f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "
-        "Set the dataset's `control` to the label of the unperturbed cells."
+        + (SUBSET_WITHOUT_CONTROLS if options.subset else remedy)
     )

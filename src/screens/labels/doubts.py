@@ -1,14 +1,15 @@
 """The `labels` check: what was dropped, what matches no measured gene, and what is doubtful."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
 from ...errors import listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
+from .columns import LabelCandidate, tally
 from .guide_patterns import hits
 from .reading import Reading
 from .words import LIKE_CONTROL, control_word, is_numbered
@@ -26,13 +27,11 @@ RESPELLINGS = (
     (r"0?(\d+)MAR", r"MARCH\1"),
     (r"0?(\d+)SEPT?", r"SEPT\1"),
 )
-MOST_SEARCHED = 60
 MOST_NAMED = 20
 
 
 def check_labels(
-    reading: Reading,
-    written: Sequence[tuple[str, int, int]],
+    chosen: LabelCandidate,
     columns: Mapping[str, int],
     by_id: Collection[str],
     genes: Genes,
@@ -42,6 +41,7 @@ def check_labels(
 
     `columns` places each gene that a label names. For those in `by_id`, an id decided.
     """
+    reading = chosen.reading
     unmeasured = sorted(gene for gene, column in columns.items() if column < 0)
     suspects = {
         gene for gene in unmeasured if LIKE_CONTROL.search(gene) and gene not in reading.renamed
@@ -59,7 +59,9 @@ def check_labels(
                 f"{listing(repeated)}. To take another, map the label to its id with `rename`."
             )
         )
-    if dropped := [f"{repr(t) if t else 'blank'} ({n:,})" for t, code, n in written if code < 0]:
+    texts = chosen.column.texts
+    lost = sorted(zip(texts, tally(chosen.column.codes[chosen.codes < 0], len(texts)), strict=True))
+    if dropped := [f"{repr(text) if text else 'blank'} ({n:,})" for text, n in lost if n]:
         message = f"Cells without one assigned perturbation are dropped: {listing(dropped)}."
         checks.append(Check("labels", "note", message))
     return checks or [Check("labels", "ok", "Every label is a control or names measured genes.")]
@@ -141,9 +143,8 @@ def _unmeasured(
             "its gene with the dataset's `rename`, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
-        close = _close_matches([name for name in rest if not is_ensembl(name)], untargeted)
-        shown = [f"{name} (close to {' or '.join(symbols)})" for name, symbols in close.items()]
-        shown += [name for name in rest if name not in close]
+        shown = [_with_close_genes(name, untargeted) for name in rest[:MOST_NAMED]]
+        shown += rest[MOST_NAMED:]
         yield Check(
             "labels",
             "note",
@@ -168,13 +169,8 @@ def _other_name(name: str, untargeted: Mapping[str, str], genes: Genes) -> str |
     return max((hit.gene for hit in hits(name, genes)), key=len, default=None)
 
 
-def _close_matches(names: list[str], untargeted: Mapping[str, str]) -> dict[str, list[str]]:
-    starts = defaultdict(list)
-    for letters in untargeted:
-        starts[letters[:2]].append(letters)
-    matches = {}
-    for name in names[:MOST_SEARCHED]:
-        letters = _letters(name)
-        if close := get_close_matches(letters, starts[letters[:2]][:2000], n=2, cutoff=0.75):
-            matches[name] = [untargeted[match] for match in close]
-    return matches
+def _with_close_genes(name: str, untargeted: Mapping[str, str]) -> str:
+    letters = _letters(name)
+    alike = [other for other in untargeted if other[:2] == letters[:2] and not is_ensembl(name)]
+    close = [untargeted[match] for match in get_close_matches(letters, alike, n=2, cutoff=0.75)]
+    return f"{name} (close to {' or '.join(close)})" if close else name

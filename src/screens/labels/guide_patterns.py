@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from functools import cache, partial
+from itertools import product
 from typing import NamedTuple
 
 from ..read.genes import Genes
@@ -195,16 +196,12 @@ def hits(text: str, genes: Genes) -> list[Hit]:
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
     ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
-    spans = [
-        (start, end)
-        for start in starts
-        for end in ends
-        if 1 < end - start < min(len(text), 25) and genes.find(text[start:end])
-    ]
     return [
         Hit(text[:start], text[start:end], text[end:])
-        for start, end in spans
-        if not RELATED_GENE.match(text, end)
+        for start, end in product(starts, ends)
+        if 1 < end - start < min(len(text), 25)
+        and genes.find(text[start:end])
+        and not RELATED_GENE.match(text, end)
     ]
 
 

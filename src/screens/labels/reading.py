@@ -116,20 +116,19 @@ class _Reader:
 
     def _label(self, pieces: list[str]) -> list[str] | None:
         filled = [piece for piece in pieces if self._claimed(piece) or not BLANK.fullmatch(piece)]
-        return _together(map(self._piece, filled)) if filled else None
+        singles = []
+        for piece in filled:
+            singles += [piece] if self._claimed(piece) else self.patterns.pairs.get(piece, [piece])
+        meanings = [self._single(piece) for piece in singles]
+        if not meanings or None in meanings:
+            return None
+        return [name for names in meanings for name in names or ()]
 
     def _claimed(self, text: str) -> bool:
         return self._new_name(text) is not None or self._is_control(text)
 
-    def _piece(self, piece: str) -> list[str] | None:
-        if self._claimed(piece) or UNASSIGNED.fullmatch(piece):
-            return self._name(piece)
-        if piece in self.patterns.pairs:
-            return _together(map(self._single, self.patterns.pairs[piece]))
-        return self._single(piece)
-
     def _single(self, piece: str) -> list[str] | None:
-        if self._claimed(piece):
+        if self._claimed(piece) or UNASSIGNED.fullmatch(piece):
             return self._name(piece)
         gene = self.patterns.gene(piece)
         named = self._claimed(gene) or self.genes.find(gene) or piece in self.not_controls
@@ -158,15 +157,6 @@ class _Reader:
         ]
         self.renamed.update(names)
         return names
-
-
-def _together(pieces: Iterable[list[str] | None]) -> list[str] | None:
-    names_by_piece = list(pieces)
-    return (
-        None
-        if None in names_by_piece
-        else [name for names in names_by_piece for name in names or ()]
-    )
 
 
 def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
