@@ -28,9 +28,7 @@ def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
 
 def is_by_gene(matrix: Any) -> bool:
     """Whether it is an HDF5 dataset with one gene in each chunk."""
-    if not isinstance(matrix, h5py.Dataset) or matrix.chunks is None:
-        return False
-    return bool(matrix.chunks[1:] == (1,))
+    return isinstance(matrix, h5py.Dataset) and (matrix.chunks or ())[1:] == (1,)
 
 
 def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:

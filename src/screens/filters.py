@@ -1,14 +1,12 @@
 """Which cells and genes stay, by the recipe of CausalBench."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..settings.dataset import Preprocessing
 from . import SettingError
-from .labels import Labels
 from .labels.columns import SUBSET_WITHOUT_CONTROLS
 from .read.matrix import Array
 from .read.values import COUNTS
@@ -16,15 +14,6 @@ from .scan import Scan
 from .source import Source
 
 MIN_CONTROLS = 10
-
-
-@dataclass(frozen=True)
-class Selection:
-    """A mask of cells, all measured genes, and what each step removed."""
-
-    keep: Array
-    genes: pd.DataFrame
-    steps: pd.DataFrame
 
 
 def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
@@ -42,8 +31,8 @@ def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Arr
 
 def select(
     source: Source, scanned: Scan, filters: Preprocessing, strong: Collection[str] | None
-) -> Selection:
-    """The cells and genes that pass the filters. Raises if too few are left."""
+) -> tuple[Array, pd.DataFrame, pd.DataFrame]:
+    """A mask of cells, all measured genes, and what each step removed. Raises if too few stay."""
     labels = source.labels
     tests = label_tests(source, strong)
     if filters.knockdown_percentile is not None:
@@ -60,7 +49,7 @@ def select(
         steps[f"{name}_removed"] = steps[name].shift(fill_value=steps[name][0]) - steps[name]
 
     controls = labels.counts(keep)[0]
-    perturbed_cells = cells_per_gene(labels, len(source.genes.ids), keep)
+    perturbed_cells = labels.cells_per_gene(len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
         remedy = SUBSET_WITHOUT_CONTROLS if filters.subset else "Check the dataset's `control`."
         raise SettingError(
@@ -83,13 +72,4 @@ def select(
         },
         index=source.genes.ids,
     )
-    return Selection(keep, genes, steps)
-
-
-def cells_per_gene(labels: Labels, width: int, keep: Array | None = None) -> Array:
-    """For each gene, the number of cells in which it alone is perturbed."""
-    cells = np.zeros(width, dtype=np.int64)
-    for targets, count in zip(labels.targets, labels.counts(keep), strict=True):
-        if len(targets) == 1 and targets[0] >= 0:
-            cells[targets[0]] += count
-    return cells
+    return keep, genes, steps

@@ -8,7 +8,6 @@ import numpy as np
 from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
-from .filters import cells_per_gene
 from .read.matrix import Array, Block, Matrix
 from .scan import scan
 from .source import Source, open_source
@@ -35,7 +34,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             lines.append(f"{counts[code]:>9,}  {labels.names[code]}{remark}")
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
-        perturbed_cells = cells_per_gene(labels, width)
+        perturbed_cells = labels.cells_per_gene(width)
         perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
         read = min(cells, VALUES_TO_READ // width)
         if read < cells and source.matrix.layout == "csc":  # which has no first cells

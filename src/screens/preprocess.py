@@ -17,7 +17,7 @@ from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
-from .filters import cells_per_gene, label_tests, select
+from .filters import label_tests, select
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
@@ -46,17 +46,6 @@ class PreprocessingRequest:
     strong: frozenset[str] | None = None
     inputs: pd.DataFrame | None = None
     stores_values: bool = True
-
-
-@dataclass(frozen=True)
-class _Parts:
-    """A screen whose X is still to be computed, as `blocks` of rows."""
-
-    blocks: Iterator[Array]
-    precision: np.dtype[Any]
-    obs: pd.DataFrame
-    var: pd.DataFrame
-    uns: dict[str, Any]
 
 
 def prepare(
@@ -90,42 +79,44 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
         h5py.File(scratch, "w", locking=False) as spill,
     ):
         scratch.unlink()  # the spill lives on without a name, so not even a kill leaves it behind
-        parts = _preprocess(source, request, partial(spill.create_dataset, "X"))
-        shape = len(parts.obs), len(parts.var)
         with h5py.File(scratch, "w", locking=False) as file:
-            x = file.create_dataset("X", shape, parts.precision, chunks=chunks_by_gene(*shape))
+
+            def allocate(shape: tuple[int, int], dtype: np.dtype[Any]) -> h5py.Dataset:
+                return file.create_dataset("X", shape, dtype, chunks=chunks_by_gene(*shape))
+
+            x, parts = _preprocess(source, request, partial(spill.create_dataset, "X"), allocate)
             x.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
-            write_rows(x, parts.blocks)
-            write_parts(file, obs=parts.obs, var=parts.var, uns=parts.uns)
+            write_parts(file, **parts)
 
 
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
     """The preprocessed screen, as `screen.h5ad` would hold it."""
     with open_source(data, request.settings) as source:
-        parts = _preprocess(source, request, np.empty)
-        x = np.empty((len(parts.obs), len(parts.var)), parts.precision)
-        write_rows(x, parts.blocks)
-    return AnnData(x, parts.obs, parts.var, parts.uns)
+        x, parts = _preprocess(source, request, np.empty, np.empty)
+    return AnnData(x, **parts)
 
 
-def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocate) -> _Parts:
+def _preprocess(
+    source: Source, request: PreprocessingRequest, allocate_spill: Allocate, allocate_x: Allocate
+) -> tuple[Any, dict[str, Any]]:
+    """The screen's X, and its `obs`, `var` and `uns` by name."""
     for note in source.notes:
         log.info(note)
     # The values that may pass the filters are copied on the way, which spares a second pass.
     may_stay = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
-    perturbed_cells = cells_per_gene(source.labels, source.matrix.shape[1], may_stay)
+    perturbed_cells = source.labels.cells_per_gene(source.matrix.shape[1], may_stay)
     shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
-    spill = allocate((may_stay.sum(), len(shortlist)), source.matrix.dtype)
+    spill = allocate_spill((may_stay.sum(), len(shortlist)), source.matrix.dtype)
     passing = _copying(source.matrix, may_stay, shortlist, spill)
     scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
-    selection = select(source, scanned, request.settings, request.strong)
-    rows = np.flatnonzero(selection.keep)
+    keep, genes, steps = select(source, scanned, request.settings, request.strong)
+    rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
     counts = source.values == COUNTS
-    columns = _stored_columns(source, request, selection.genes["perturbed"].to_numpy())
-    within = np.flatnonzero(selection.keep[may_stay]), np.searchsorted(shortlist, columns)
+    columns = _stored_columns(source, request, genes["perturbed"].to_numpy())
+    blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
     history: dict[str, Any] = {
-        "steps": plain_frame(selection.steps),
+        "steps": plain_frame(steps),
         "checks": plain_frame(check_screen(source, scanned.sample)),
         "labels": plain_frame(label_table(source, scanned.sample)),
     }
@@ -138,19 +129,19 @@ def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocat
         "values": source.values,
         "matrix": source.matrix_name,
         "notes": np.array(source.notes, dtype=object),
-        "measured": plain_frame(selection.genes),
+        "measured": plain_frame(genes),
         "history": history,
     }
     added = {"source_row": rows}
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(Matrix(spill), *within, totals, target_sum)
-    else:
-        blocks = Matrix(spill).gather(*within)
+        blocks = normalised_blocks(blocks, totals, target_sum)
 
     precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
-    present = np.unique(source.environments.codes[selection.keep])
+    x = allocate_x((len(rows), len(columns)), precision)
+    write_rows(x, blocks if len(columns) else ())
+    present = np.unique(source.environments.codes[keep])
     about["aims"] = plain_frame(_aims(source, present))
     obs, copied = _obs(source, rows, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
@@ -158,8 +149,7 @@ def _preprocess(source: Source, request: PreprocessingRequest, allocate: Allocat
     uns: dict[str, Any] = {"robid": about}
     if source.simulated:
         uns["simulated"] = True
-    var = plain_frame(selection.genes.iloc[columns])
-    return _Parts(blocks if len(columns) else iter(()), precision, obs, var, uns)
+    return x, {"obs": obs, "var": plain_frame(genes.iloc[columns]), "uns": uns}
 
 
 def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:

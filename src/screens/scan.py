@@ -54,7 +54,7 @@ def scan(
         for rows, block in blocks:
             totals[rows] = block @ np.ones(width, precision)
             _check(block, totals[rows], rows.start, source)
-            sampler.add(rows, block, totals[rows])
+            sampler.add(rows, block)
             aimed = np.flatnonzero(target_column[codes[rows]] >= 0)
             if len(aimed):
                 target_values[rows][aimed] = block[aimed, target_column[codes[rows][aimed]]]
@@ -72,7 +72,9 @@ def scan(
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
     knocked_down = target_values <= limit[target_column][codes]
     mean = summed / max(controls, 1)
-    return Scan(totals, knocked_down, controls, mean, detected, sampler.sample())
+    return Scan(
+        totals, knocked_down, controls, mean, detected, sampler.sample(totals.astype(np.float32))
+    )
 
 
 def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:

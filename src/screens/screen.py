@@ -148,10 +148,11 @@ class Screen:
     def fetched_values(self, ids: list[str], source: "Source") -> Array:
         """Cells × genes, read from the source and normalised with the stored cell totals."""
         rows, columns = self.obs["source_row"].to_numpy(), self.measured.index.get_indexer(ids)
-        if source.values != COUNTS:
-            return self._join(source.matrix.gather(rows, columns), ids)
-        totals, target_sum = self.obs["total_counts"].to_numpy(), self.about["target_sum"]
-        return self._join(normalised_blocks(source.matrix, rows, columns, totals, target_sum), ids)
+        blocks = source.matrix.gather(rows, columns)
+        if source.values == COUNTS:
+            totals = self.obs["total_counts"].to_numpy()
+            blocks = normalised_blocks(blocks, totals, self.about["target_sum"])
+        return self._join(blocks, ids)
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
         values = np.empty((len(self.codes), len(ids)), self.matrix.dtype)
@@ -159,12 +160,10 @@ class Screen:
         return values
 
 
-def normalised_blocks(
-    matrix: Matrix, rows: Array, columns: Array, totals: Array, target_sum: float
-) -> Iterator[Array]:
-    """Blocks of the `rows`, scaled from their `totals` to `target_sum`, after log1p."""
+def normalised_blocks(blocks: Iterable[Array], totals: Array, target_sum: float) -> Iterator[Array]:
+    """The blocks of counts, scaled from their rows' `totals` to `target_sum`, after log1p."""
     done = 0
-    for counts in matrix.gather(rows, columns):
+    for counts in blocks:
         logs = log_normalised(counts, totals[done : done + len(counts)], target_sum)
         yield logs.astype(np.float32, copy=False)
         done += len(counts)

@@ -36,7 +36,7 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
         )
         error = np.sqrt(pooled * (1 / len(cells) + 1 / len(controls)))
         z = (cells.mean(0) - mean) / np.maximum(error, 1e-12)
-        target_z = z[np.searchsorted(sample.columns, sample.target_column[code])]
+        target_z = z[np.searchsorted(sample.columns, source.labels.target_column[code])]
         if abs(target_z) >= CLEAR and (np.abs(z) > abs(target_z)).sum() < top:
             hits.append(target_z)
             if abs(target_z) == np.abs(z).max():

@@ -53,7 +53,7 @@ class StandardisedCells:
         label = source.labels.codes[sample.rows]
         controls = sample.values[label == 0]
         spread = np.where(np.ptp(controls, axis=0) > 0, controls.std(0), np.inf)
-        target = np.searchsorted(sample.columns, sample.target_column[label])
+        target = np.searchsorted(sample.columns, source.labels.target_column[label])
         environment = source.environments.codes[sample.rows]
         return cls((sample.values - controls.mean(0)) / spread, environment, label, target)
 

@@ -19,15 +19,14 @@ CONTROL_VALUES = 1 << 24
 class CheckSample:
     """Log-normalised `values` of some cells (`rows`) and genes (`columns`).
 
-    For each label, `target_column` is its one measured gene or −1. For each environment,
-    `target_shift` is how far its cells move that gene, in standard deviations of the controls.
+    For each environment, `target_shift` is how far its cells move its one measured gene, in
+    standard deviations of the controls.
     `totals` is None for normalised values, and `empty` lists labelled cells without any value.
     """
 
     rows: Array
     columns: Array
     values: Array
-    target_column: Array
     target_shift: Array
     totals: Array | None
     empty: Array
@@ -40,8 +39,7 @@ class CheckSampler:
         self.are_counts = source.values == COUNTS
         self.codes = source.labels.codes[:cells]
         self.environments = source.environments
-        aims = (aim[0] if len(aim) == 1 else -1 for aim in source.labels.targets)
-        self.target_column = np.array([*aims, -1])
+        self.target_column = np.append(source.labels.target_column, -1)
         self.targeted = np.unique(self.target_column[self.target_column >= 0])
         controls = np.flatnonzero(self.codes == 0)
         self.controls = _evenly(controls, CONTROL_VALUES // max(len(self.targeted), 1))
@@ -56,14 +54,12 @@ class CheckSampler:
         others = _evenly(np.arange(source.matrix.shape[1]), GENES)
         self.columns = np.union1d(self.target_column[largest], others)
 
-        self.totals = np.zeros(cells, np.float32)
         self.target_values = np.zeros(cells, np.float32)
         self.values = np.zeros((len(self.rows), len(self.columns)), np.float32)
         self.control_values = np.zeros((len(self.controls), len(self.targeted)), np.float32)
 
-    def add(self, span: slice, block: Block, totals: Array) -> None:
+    def add(self, span: slice, block: Block) -> None:
         """Take what is needed from the block that holds the rows `span`."""
-        self.totals[span] = totals
         columns = self.target_column[self.codes[span]]
         aimed = np.flatnonzero(columns >= 0)
         if len(aimed):
@@ -76,16 +72,16 @@ class CheckSampler:
             if part.stop > part.start:
                 into[part] = take(block, rows[part] - span.start, wanted)
 
-    def sample(self) -> CheckSample:
+    def sample(self, totals: Array) -> CheckSample:
         """The sample of the blocks that were added, without empty and unlabelled cells."""
-        usable = (self.codes >= 0) & ((self.totals > 0) | (not self.are_counts))
-        depth = np.median(self.totals[usable]) if usable.any() else 1
+        usable = (self.codes >= 0) & ((totals > 0) | (not self.are_counts))
+        depth = np.median(totals[usable]) if usable.any() else 1
 
         def logged(values: Array, rows: Array) -> Array:
             kept = values[usable[rows]]
             if not self.are_counts:
                 return kept
-            scale = depth / self.totals[rows[usable[rows]], None]
+            scale = depth / totals[rows[usable[rows]], None]
             return np.log(kept * scale + 1)
 
         all_rows = np.arange(len(self.codes))
@@ -103,10 +99,9 @@ class CheckSampler:
                     shift[code] = (sums[code] / sizes[code] - mean[place]) / spread[place]
         rows = self.rows[usable[self.rows]]
         values = logged(self.values, self.rows)
-        totals = self.totals if self.are_counts else None
-        empty = np.flatnonzero((self.totals == 0) & (self.codes >= 0))
-        targets = self.target_column[:-1]
-        return CheckSample(rows, self.columns, values, targets, shift, totals, empty)
+        depths = totals if self.are_counts else None
+        empty = np.flatnonzero((totals == 0) & (self.codes >= 0))
+        return CheckSample(rows, self.columns, values, shift, depths, empty)
 
 
 def _evenly(items: Array, most: int) -> Array:

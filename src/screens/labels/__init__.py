@@ -41,6 +41,15 @@ class Labels:
         """The number of cells, or of kept cells, for each name."""
         return tally(self.codes if keep is None else self.codes[keep], len(self.names))
 
+    @property
+    def target_column(self) -> Array:
+        """For each name the column of its one measured gene, or −1."""
+        return np.array([aim[0] if len(aim) == 1 else -1 for aim in self.targets])
+
+    def cells_per_gene(self, width: int, keep: Array | None = None) -> Array:
+        """For each gene, the number of cells in which it alone is perturbed."""
+        return np.bincount(self.target_column + 1, self.counts(keep), width + 1)[1:].astype(int)
+
 
 def find_labels(
     obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None = None

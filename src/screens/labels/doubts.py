@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
+from functools import partial
 
 from ...errors import listing
 from ...settings.dataset import ReadOptions
@@ -28,6 +29,7 @@ RESPELLINGS = (
     (r"0?(\d+)SEPT?", r"SEPT\1"),
 )
 MOST_NAMED = 20
+_warning = partial(Check, "labels", "warning")
 
 
 def check_labels(
@@ -65,10 +67,6 @@ def check_labels(
         message = f"Cells without one assigned perturbation are dropped: {listing(dropped)}."
         checks.append(Check("labels", "note", message))
     return checks or [Check("labels", "ok", "Every label is a control or names measured genes.")]
-
-
-def _warning(message: str) -> Check:
-    return Check("labels", "warning", message)
 
 
 def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Iterator[Check]:
