@@ -1,6 +1,5 @@
 """Describe a screen without reading all of it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
-from .read.matrix import Array, Block, Matrix
+from .checks.sample import first_blocks
+from .read.matrix import Array
 from .scan import scan
 from .source import Source, open_source
 
@@ -39,7 +39,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         read = min(cells, VALUES_TO_READ // width)
         if read < cells and source.matrix.layout == "csc":  # which has no first cells
             read = 0
-        scanned = scan(source, _first_blocks(source.matrix, read), read, None)
+        scanned = scan(source, first_blocks(source.matrix, read), read, None)
         active = perturbed[scanned.control_detected[perturbed] == scanned.controls]
         whole = read == cells
         lines += [
@@ -70,10 +70,3 @@ def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
     if sure:
         return f"works, {len(columns):,} usable genes{names}"
     return f"may work, at most {len(columns):,} genes (not all controls were read){names}"
-
-
-def _first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
-    for rows, block in matrix.blocks() if cells else ():
-        yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
-        if rows.stop >= cells:
-            return

@@ -119,12 +119,9 @@ class Screen:
     def is_intact(self) -> bool:
         """Whether no cell, label or perturbed gene was removed or changed since preprocessing."""
         sizes = np.bincount(self.codes + 1, minlength=len(self.labels) + 1)
-        perturbed_cells = pd.Series(
-            sizes[1:], [genes[0] if len(genes) == 1 else "" for genes in self.aims]
-        )
-        perturbed_cells = (
-            perturbed_cells.groupby(level=0).sum().reindex(self.measured.index, fill_value=0)
-        )
+        aimed = [genes[0] if len(genes) == 1 else "" for genes in self.aims]
+        by_gene = pd.Series(sizes[1:], aimed).groupby(level=0).sum()
+        perturbed_cells = by_gene.reindex(self.measured.index, fill_value=0)
         cells = self.history["steps"]["cells"].iloc[-1] if "steps" in self.history else sizes.sum()
         return bool(
             sizes[0] == 0

@@ -5,7 +5,6 @@ differ in strength are noise.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,36 +34,22 @@ class LevelEffect:
     outside: float
 
 
-@dataclass(frozen=True)
 class StandardisedCells:
     """The sampled `values`, in standard deviations of the controls and centred on them.
 
     For each cell: its `environment`, its `label`, and the column of its `target` in `values`.
     """
 
-    values: Array
-    environment: Array
-    label: Array
-    target: Array
-
-    @classmethod
-    def of(cls, source: Source, sample: CheckSample) -> "StandardisedCells":
-        """The cells of a sample that has controls. A gene that is constant in them is 0."""
-        label = source.labels.codes[sample.rows]
-        controls = sample.values[label == 0]
+    def __init__(self, source: Source, sample: CheckSample) -> None:
+        """The sample must have controls. A gene that is constant in them is 0."""
+        self.label = source.labels.codes[sample.rows]
+        self.environment = source.environments.codes[sample.rows]
+        self.target = np.searchsorted(sample.columns, source.labels.target_column[self.label])
+        controls = sample.values[self.label == 0]
         spread = np.where(np.ptp(controls, axis=0) > 0, controls.std(0), np.inf)
-        target = np.searchsorted(sample.columns, source.labels.target_column[label])
-        environment = source.environments.codes[sample.rows]
-        return cls((sample.values - controls.mean(0)) / spread, environment, label, target)
-
-    @cached_property
-    def controls(self) -> Array:
-        """The values of the control cells."""
-        return np.asarray(self.values[self.label == 0])
-
-    @cached_property
-    def _covariance(self) -> Array:
-        return np.asarray(self.controls.T @ self.controls / len(self.controls))
+        self.values = (sample.values - controls.mean(0)) / spread
+        self.controls = self.values[self.label == 0]
+        self._covariance = self.controls.T @ self.controls / len(self.controls)
 
     def control_gap(self, level: Array) -> Array | None:
         """The mean of the level's controls less that of the others. None if either are too few."""

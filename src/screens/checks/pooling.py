@@ -42,7 +42,7 @@ def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
     """A warning for each factor that changes the effects or divides the controls, or one "ok"."""
     if (source.labels.codes[sample.rows] == 0).sum() < 2 * FEWEST_CELLS:
         return [Check("pooling", "note", "There are too few controls to check.")]
-    cells = StandardisedCells.of(source, sample)
+    cells = StandardisedCells(source, sample)
     labels = source.labels
     of_labels = _parts(source, sample.rows, labels.column, "label")
     factors = [of_labels, *_columns(source, sample.rows, cells)]

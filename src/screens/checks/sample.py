@@ -3,11 +3,12 @@
 It is taken before any filter: the knock-down filter would make even shuffled labels look right.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..read.matrix import Array, Block, take
+from ..read.matrix import Array, Block, Matrix, take
 from ..read.values import COUNTS
 from ..source import Source
 
@@ -102,6 +103,14 @@ class CheckSampler:
         depths = totals if self.are_counts else None
         empty = np.flatnonzero((totals == 0) & (self.codes >= 0))
         return CheckSample(rows, self.columns, values, shift, depths, empty)
+
+
+def first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
+    """The blocks of the first `cells` cells. The matrix is read no further."""
+    for rows, block in matrix.blocks() if cells else ():
+        yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
+        if rows.stop >= cells:
+            return
 
 
 def _evenly(items: Array, most: int) -> Array:

@@ -9,7 +9,7 @@ from .. import LARGEST_LOG, Check
 from ..read.matrix import Array, Matrix
 from ..read.values import COUNTS
 from ..source import Source
-from .sample import CheckSample
+from .sample import CheckSample, first_blocks
 
 FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
 
@@ -35,14 +35,10 @@ def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
 
 def _filled(matrix: Matrix, cells: Array) -> int:
     """How many of these cells have a value in the matrix. It is read only as far as they lie."""
-    if not len(cells):
-        return 0
     filled = 0
-    for rows, block in matrix.blocks():
+    for rows, block in first_blocks(matrix, cells.max(initial=-1) + 1):
         inside = cells[(cells >= rows.start) & (cells < rows.stop)] - rows.start
         filled += int(np.count_nonzero((block[inside] > 0).sum(axis=1)))
-        if rows.stop > cells[-1]:
-            break
     return filled
 
 

@@ -12,7 +12,7 @@ from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import label_codes
-from .columns import LabelCandidate, guide_column, label_column, tally
+from .columns import LabelCandidate, guide_column, label_column
 from .doubts import check_labels
 from .reading import Reading, name_of
 
@@ -39,7 +39,8 @@ class Labels:
 
     def counts(self, keep: Array | None = None) -> Array:
         """The number of cells, or of kept cells, for each name."""
-        return tally(self.codes if keep is None else self.codes[keep], len(self.names))
+        codes = self.codes if keep is None else self.codes[keep]
+        return np.bincount(codes[codes >= 0], minlength=len(self.names))
 
     @property
     def target_column(self) -> Array:

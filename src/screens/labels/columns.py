@@ -49,14 +49,10 @@ class Column:
         texts = [*texts, ""]
         used = np.zeros(len(texts), dtype=bool)
         used[codes if within is None else codes[within]] = True
-        position: dict[str, int] = {}
         new = np.full(len(texts), -1, dtype=np.int32)
-        for code in np.flatnonzero(used):
-            new[code] = position.setdefault(texts[code], len(position))
-        codes = new[codes]
-        if within is not None:
-            codes[~within] = -1
-        return cls(name, codes, list(position))
+        new[used], distinct = pd.factorize(np.array(texts, dtype=object)[used])
+        codes = new[codes] if within is None else np.where(within, new[codes], -1)
+        return cls(name, codes, list(distinct))
 
     def spread(self, values: list[int]) -> Array:
         """For each cell the value of its text, and −1 outside the subset."""
@@ -72,13 +68,6 @@ class LabelCandidate:
     controls: list[str]
     names: tuple[str, ...]
     codes: Array
-
-
-def tally(codes: Array, size: int) -> Array:
-    """How often each code but −1 occurs. Unlike bincount, this makes no 64-bit copy of them."""
-    counts = np.zeros(size + 1, dtype=np.int64)
-    np.add.at(counts, codes, 1)
-    return counts[:-1]
 
 
 def label_column(
@@ -200,7 +189,7 @@ def _determines(first: Array, second: Array) -> bool:
 
 
 def _no_controls(column: Column, options: ReadOptions) -> InputError:
-    common = np.argsort(-tally(column.codes, len(column.texts)), kind="stable")
+    common = np.argsort(-np.bincount(column.codes[column.codes >= 0]), kind="stable")
     sought = listing(map(repr, options.control)) if options.control else "such as 'non-targeting'"
     remedy = "Set the dataset's `control` to the label of the unperturbed cells."
     return SettingError(

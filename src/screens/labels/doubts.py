@@ -10,7 +10,7 @@ from ...errors import listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
-from .columns import LabelCandidate, tally
+from .columns import LabelCandidate
 from .guide_patterns import hits
 from .reading import Reading
 from .words import LIKE_CONTROL, control_word, is_numbered
@@ -61,9 +61,9 @@ def check_labels(
                 f"{listing(repeated)}. To take another, map the label to its id with `rename`."
             )
         )
-    texts = chosen.column.texts
-    lost = sorted(zip(texts, tally(chosen.column.codes[chosen.codes < 0], len(texts)), strict=True))
-    if dropped := [f"{repr(text) if text else 'blank'} ({n:,})" for text, n in lost if n]:
+    lost = Counter(chosen.column.codes[(chosen.codes < 0) & (chosen.column.codes >= 0)].tolist())
+    cells = sorted((chosen.column.texts[code], n) for code, n in lost.items())
+    if dropped := [f"{repr(text) if text else 'blank'} ({n:,})" for text, n in cells]:
         message = f"Cells without one assigned perturbation are dropped: {listing(dropped)}."
         checks.append(Check("labels", "note", message))
     return checks or [Check("labels", "ok", "Every label is a control or names measured genes.")]
@@ -123,8 +123,6 @@ def _kind(word: str) -> str:
 def _unmeasured(
     names: list[str], settled: set[str], targeted: set[int], genes: Genes
 ) -> Iterator[Check]:
-    if not names:
-        return
     untargeted = {
         _letters(symbol): symbol
         for column, symbol in enumerate(genes.symbols)
