@@ -42,10 +42,8 @@ class Call:
 
     @classmethod
     def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
-        keys = {key: _plain(value) for key, value in settings.items() if key not in DATASET_KEYS}
-        dataset_keys = {
-            key: _plain(value) for key, value in settings.items() if key in DATASET_KEYS
-        }
+        keys = {key: _plain(value) for key, value in settings.items()}
+        dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
             keys["methods"], objects = _named_methods(settings["methods"])
@@ -61,16 +59,15 @@ class Call:
                 name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
         elif not (isinstance(data, AnnData | pd.DataFrame) or is_mudata(data)):
             kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
-            remedy = " Convert it with `.to_pandas()`." if hasattr(data, "to_pandas") else ""
             raise InputError(
-                f"The data must be an AnnData, a pandas DataFrame or a path, not {kind}.{remedy}"
+                f"The data must be an AnnData, a pandas DataFrame or a path, not {kind}. "
+                "Another library's table may have `.to_pandas()`."
             )
         name = str(keys.pop("dataset", name))
         config = load_config(keys, {"datasets": {name: dataset_keys}})
-        simulation = config.datasets[name].simulate
-        return cls(
-            simulate_screen(simulation) if simulated and simulation else data, name, config, objects
-        )
+        if simulated and (simulation := config.datasets[name].simulate):
+            data = simulate_screen(simulation)
+        return cls(data, name, config, objects)
 
     @cached_property
     def dataset(self) -> DatasetSettings:
@@ -110,9 +107,17 @@ class Call:
         return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
     def ready_screen(self) -> Screen | None:
-        """The data as a screen, if `load_screen` made them and no setting asks for more."""
-        as_it_is = not (self.dataset.part(Preprocessing).changed() or self.dataset.sheet)
-        return _as_screen(self.data) if as_it_is else None
+        """The data as a screen, if `load_screen` made them and no setting asks for more.
+
+        They must still be the very cells, labels and genes that preprocessing left.
+        """
+        data = self.data
+        if self.dataset.part(Preprocessing).changed() or self.dataset.sheet:
+            return None
+        if not (isinstance(data, AnnData) and "robid" in data.uns and "perturbation" in data.obs):
+            return None
+        screen = Screen.of(from_anndata(data))
+        return screen if screen.is_intact else None
 
     def screen(self) -> tuple[Screen, SourceOpener]:
         """The screen, and how to open its source. One that is preprocessed is taken as it is."""
@@ -127,14 +132,6 @@ def require_dataset_keys(settings: Mapping[str, Any]) -> None:
     """Refuse a keyword that is no key of a dataset, and name a close match."""
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
-
-
-def _as_screen(data: Data) -> Screen | None:
-    """None unless these are the very cells, labels and genes that preprocessing left."""
-    if not (isinstance(data, AnnData) and "robid" in data.uns and "perturbation" in data.obs):
-        return None
-    screen = Screen.of(from_anndata(data))
-    return screen if screen.is_intact else None
 
 
 def _no_source(needed: list[str]) -> Any:

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
@@ -66,10 +66,9 @@ def _call(item: Any) -> Any:
 def in_forks(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int, title: str
 ) -> Iterator[Result]:
-    """As `in_processes`, for a function that holds data. Unless `FORKS`, it takes one core."""
-    yield from progress(in_processes(function, items, cores if FORKS else 1), title, len(items))
+    """As `in_processes`, for a function that holds data. Unless `FORKS`, it takes one core.
 
-
-def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
-    """The same items, with a bar that appears only if the work takes a while."""
-    return tqdm(items, title, total, leave=False, delay=3, mininterval=1)
+    A bar appears only if the work takes a while.
+    """
+    results = in_processes(function, items, cores if FORKS else 1)
+    yield from tqdm(results, title, len(items), leave=False, delay=3, mininterval=1)

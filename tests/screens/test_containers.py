@@ -1,5 +1,6 @@
 """The formats that other tools write give the same screen, or the true cause."""
 
+import gzip
 import subprocess
 import sys
 
@@ -154,14 +155,14 @@ def test_a_transposed_table_is_named(form, tmp_path):
     cells = TABLE.set_axis(RAW.obs_names)
     forms = {"no labels": cells[GENES], "numbered": TABLE, "labels last": cells}
     forms.get(form, TABLE.set_index("perturbation")).T.to_csv(tmp_path / "in.csv")
-    with pytest.raises(InputError, match=r"genes in rows.*Transpose"):
+    with pytest.raises(InputError, match=r"genes in rows.*[Tt]ranspose"):
         processed(tmp_path / "in.csv", tmp_path)
 
 
 def test_folders_and_files_of_other_tools_are_named(tmp_path):
     (tmp_path / "run/outs/raw").mkdir(parents=True)
     for name in ("matrix.mtx.gz", "features.tsv.gz"):
-        (tmp_path / "run/outs/raw" / name).write_text("x")
+        (tmp_path / "run/outs/raw" / name).write_bytes(gzip.compress(b"ENSG1\tRPL5\tGene\n"))
     for name, parts in {
         "10x.h5": "matrix/barcodes matrix/indptr",
         "s": "assays cell.names",
@@ -175,11 +176,11 @@ def test_folders_and_files_of_other_tools_are_named(tmp_path):
     for name, message in {
         "run": no_labels,
         "run/outs/raw/matrix.mtx.gz": no_labels,
-        "run/outs/raw/features.tsv.gz": no_labels,
+        "run/outs/raw/features.tsv.gz": "not a table of cells",
         "10x.h5": no_labels,
         "s": "Seurat object",
         "other": "is a folder",
-        "other/a.h5ad.gz": "Unpack it",
+        "other/a.h5ad.gz": "Unpack an archive",
         "cut.zarr": "not a whole Zarr store",
     }.items():
         with pytest.raises(InputError, match=message):

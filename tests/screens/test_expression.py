@@ -150,9 +150,13 @@ def test_the_right_matrix_is_chosen(form, tmp_path):
 @pytest.mark.parametrize(
     ("cells", "name", "message"),
     [
-        (screen(LOGS, counts=SHUFFLED), "X", "layers/counts does not match X.*X is used instead"),
-        (screen(Z, raw=SHUFFLED), "raw/X", "does not match X.*used all the same"),
-        (screen(Z, raw=COUNTS, counts=SHUFFLED), "raw/X", "raw/X is used instead"),
+        (screen(LOGS, counts=SHUFFLED), "X", "layers/counts does not match X.*[.] X is used"),
+        (screen(Z, raw=SHUFFLED), "raw/X", "does not match X.*raw/X is used"),
+        (
+            screen(Z, raw=COUNTS, counts=SHUFFLED),
+            "raw/X",
+            "layers/counts does not match X.*raw/X is used",
+        ),
         (screen(var=RAW.var.assign(highly_variable=True)), "X", "cut to 7 selected genes"),
         (screen(Z, a=COUNTS // 2, b=COUNTS), "layers/b", "layers/a would do as well"),
     ],

@@ -158,7 +158,7 @@ def test_doubtful_columns_are_announced_and_can_be_overruled(tmp_path):
 
 
 BAD_SCREENS = {
-    "z-scored data": changed(X=z_scored(EXPECTED)),
+    "z-scored, and so neither": changed(X=z_scored(EXPECTED)),
     "neither whole counts nor on a log scale": changed(X=RAW.X * 1.37),
     "nearly all are whole": changed(X=np.minimum(with_value(0.5).X, 20)),
     "Cell 201 has a NaN": with_value(np.nan),

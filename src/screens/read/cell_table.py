@@ -13,8 +13,7 @@ from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .delimited import has_decimal_commas
 from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
-from .genes import mostly_ensembl
-from .matrix import Array, Matrix
+from .matrix import Matrix
 from .obs import plain_frame
 from .stores import LazyAnnData
 
@@ -34,17 +33,17 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
     numbers_at = [_numbers(column) for _, column in table.items()]
     pairs = zip(table.items(), numbers_at, strict=True)
     is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
-    _refuse_transposed(table, numbers_at, is_numeric, options)
+    if is_numeric.any() and options.label not in headings[is_numeric]:
+        texts = (column.dropna() for _, column in table.loc[:, ~is_numeric].items())
+        refuse_genes_in_rows([column for column in texts if len(column)], len(table))
     repeated = headings[headings.duplicated(keep=False) & ~(is_numeric & (headings != ""))].unique()
     if len(repeated):
         raise InputError(
             f"These names head more than one column: {listing(map(repr, repeated))}. "
             "Remove or rename the duplicates."
         )
-    whole = table
     first = ~headings.duplicated()
-    table = table.loc[:, first] if not first.all() else table
-    unknown = {*options.metadata_columns, *options.gene_columns} - set(table.columns)
+    unknown = {*options.metadata_columns, *options.gene_columns} - set(headings)
     if unknown:
         raise SettingError(
             f"It has no column {listing(sorted(unknown))}. "
@@ -52,7 +51,7 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
         )
     numbers = {headings[i]: numbers_at[i] for i in np.flatnonzero(first)}
     numeric = set(headings[is_numeric])
-    genes, unperturbed = gene_columns(table, numbers, numeric, options)
+    genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
     if not genes:
         raise InputError(
             "None of its columns holds a gene's values. It needs one row for each cell and one "
@@ -60,9 +59,9 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
         )
     places = np.flatnonzero(headings.isin(genes))
     for i in places:
-        _require_finite(headings[i], whole.iloc[:, i], numbers_at[i])
+        _require_finite(headings[i], table.iloc[:, i], numbers_at[i])
 
-    obs = table.drop(columns=genes)
+    obs = table.loc[:, first & ~headings.isin(genes)]
     index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
     if index is not None:
         obs = obs.set_index(index)
@@ -79,26 +78,7 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
         )
     if not first.all():
         notes.append(f"These names head more than one column: {listing(headings[~first])}.")
-    values = pd.DataFrame({i: numbers_at[i] for i in places})
-    values.columns = headings[places]
-    return from_table(values, obs, notes)
-
-
-def _refuse_transposed(
-    table: pd.DataFrame, numbers: list[pd.Series], is_numeric: Array, options: ReadOptions
-) -> None:
-    """A table of genes has names for its rows, and no column of labels, which would recur."""
-    texts = [table.iloc[:, i].dropna() for i in np.flatnonzero(~is_numeric)]
-    texts = [column for column in texts if len(column)]
-    if not texts or not is_numeric.any() or options.label in table.columns[is_numeric]:
-        return
-    distinct = [column.nunique() > 0.9 * len(table) for column in texts]
-    if not distinct[0]:
-        return
-    unread = sum(numbers[i].isna() & table.iloc[:, i].notna() for i in np.flatnonzero(is_numeric))
-    if all(distinct) or mostly_ensembl(texts[0]):
-        has_label_row = bool(np.any(unread > 0.9 * is_numeric.sum()))
-        refuse_genes_in_rows(texts[0].map(str).tolist(), has_label_row)
+    return from_table(pd.concat([numbers_at[i] for i in places], axis=1), obs, notes)
 
 
 def _numbers(column: pd.Series) -> pd.Series:
@@ -164,11 +144,8 @@ def _plain(column: pd.Series) -> pd.Series:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) or (isinstance(dtype, np.dtype) and dtype != "O"):
         return pd.Series(column.array)
-    if dtype.kind in "iuf":
-        whole = dtype.kind != "f" and not column.hasnans
-        return pd.Series(column.to_numpy(int) if whole else column.to_numpy(float, na_value=np.nan))
-    if dtype.kind == "b" and not column.hasnans:
-        return pd.Series(column.to_numpy(bool))
+    if dtype.kind in "iuf" or (dtype.kind == "b" and not column.hasnans):
+        return pd.Series(column.to_numpy())
     return pd.Series([_scalar(value) for value in column.tolist()], dtype=object)
 
 

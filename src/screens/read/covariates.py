@@ -88,9 +88,8 @@ def spelling(value: str) -> str:
 def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
     """The name, if `obs` has such a column. Otherwise the error names the `setting`."""
     if name not in obs.columns:
-        purpose = f" to take {setting}s from" if setting in ("label", "guide") else ""
         raise SettingError(
-            f"There is no column {name!r}{purpose}. "
+            f"There is no column {name!r}. "
             f"Set the dataset's `{setting}` to one of: {listing(obs.columns, 20)}."
         )
     return name

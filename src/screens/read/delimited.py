@@ -5,14 +5,12 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from ...errors import InputError
 from ...files.text import DELIMITERS, find_delimiter, read_text
-from .gene_columns import refuse_genes_in_rows
 
 SNIFFED_LINES = 300
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
@@ -44,11 +42,9 @@ def read_delimited(path: Path) -> pd.DataFrame:
     )
     header = rows[start]
     if 2 * len(list(filter(NUMBER.fullmatch, header))) > len(header):
-        if len({row[0] for row in rows}) > 0.9 * len(rows):
-            refuse_genes_in_rows([row[0] for row in rows[start:]])
         raise InputError(
-            f"No header names its {width} columns. Add one; or, if the numbers have decimal "
-            "commas, save it with semicolons or tabs between the columns."
+            f"No header names its {width} columns. Add one. If it has genes in rows, transpose it; "
+            "if the numbers have decimal commas, save it with semicolons or tabs between columns."
         )
     if len(header) == width - 1:  # R leaves out the row names' heading; a final delimiter adds one
         header = [*header, ""] if all(not row[-1] for row in rows[start + 1 :]) else ["", *header]
@@ -77,12 +73,8 @@ def read_delimited(path: Path) -> pd.DataFrame:
 
 def _width(rows: list[list[str]]) -> int:
     """The number of cells that most rows have, with numbers among them. 0 if they are no table."""
-    widths = Counter(len(row) for row in rows if _has_two_numbers(row))
+    widths = Counter(len(row) for row in rows if len(list(filter(NUMBER.fullmatch, row))) >= 2)
     return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) > 1), 0)
-
-
-def _has_two_numbers(row: list[str]) -> bool:
-    return len(list(islice(filter(NUMBER.fullmatch, row), 2))) == 2
 
 
 def has_decimal_commas(cells: Iterable[str]) -> bool:

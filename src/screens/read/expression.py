@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,7 +51,6 @@ class MatrixCandidate:
     var: pd.DataFrame
     fault: str = ""
     left_out: tuple[str, ...] = ()
-    evidence: str = ""
 
     @cached_property
     def sample(self) -> Array:
@@ -89,22 +87,16 @@ def candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCandidat
     for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
         matrix = stored.matrices[name]
         matrix_var = completed(stored.var(name), var) if name == "raw/X" else var
-        if 0 in matrix.shape:
-            matrices.append(MatrixCandidate(name, matrix, matrix_var, "empty"))
-        elif matrix.shape != (cells, len(matrix_var)):
-            fault = (
-                f"does not fit the {cells:,} cells of obs and the {len(matrix_var):,} genes of var"
-            )
+        if 0 in matrix.shape or matrix.shape != (cells, len(matrix_var)):
+            fault = f"empty or unlike the {cells:,} cells of obs × {len(matrix_var):,} genes of var"
             matrices.append(MatrixCandidate(name, matrix, matrix_var, fault))
-        else:
-            other, evidence = other_features(matrix_var, options)
-            if other.any():
-                matrix = replace(matrix, columns=np.flatnonzero(~other))
-            fault = f"no gene expression, by {evidence}" if other.all() else ""
-            left_out = tuple(map(str, matrix_var.index[other]))
-            matrices.append(
-                MatrixCandidate(name, matrix, matrix_var[~other], fault, left_out, evidence)
-            )
+            continue
+        other = other_features(matrix_var, options)
+        if other.any():
+            matrix = replace(matrix, columns=np.flatnonzero(~other))
+        fault = "no gene expression, by the types or names in var" if other.all() else ""
+        left_out = tuple(map(str, matrix_var.index[other]))
+        matrices.append(MatrixCandidate(name, matrix, matrix_var[~other], fault, left_out))
     return matrices
 
 
@@ -133,16 +125,9 @@ def compare(candidate: MatrixCandidate, x: MatrixCandidate, labels: Collection[s
     if candidate.var.index.equals(x.var.index):
         pairs = [(column, column) for column in range(len(x.var))]
     else:
-        candidate_columns, x_columns = (
-            _columns_by_name(compared.var, labels) for compared in (candidate, x)
-        )
-        pairs = sorted(
-            {
-                (column, x_columns[name])
-                for name, column in candidate_columns.items()
-                if name in x_columns
-            }
-        )
+        own = _columns_by_name(candidate.var, labels)
+        in_x = _columns_by_name(x.var, labels)
+        pairs = sorted({(own[name], in_x[name]) for name in own.keys() & in_x.keys()})
     if not pairs:
         return float("nan")
     shared = np.array(pairs)[spread(len(pairs))]
@@ -181,17 +166,17 @@ def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
     """The best matrix that `options` allow, with its genes and any doubts about it."""
     matrices = candidates(stored, options)
     labels = some_labels(stored.obs)
-    chosen, checks = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
+    chosen, doubts = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
     name = stored.prefix + chosen.name
     matrix = chosen.matrix
     notes = []
     values = options.values or (COUNTS if chosen.look == COUNTS else NORMALISED)
-    checks += _doubts(chosen, matrices, values, options)
+    doubts += _doubts(chosen, matrices, values, options)
     if len(matrices) > 1:
         notes.append(f"{_inventory(matrices)} {chosen.name} is used (`matrix` overrules).")
     if chosen.left_out:
         notes.append(
-            f"Left out as no gene expression, by {chosen.evidence}: {listing(chosen.left_out)}. "
+            f"Left out as no gene expression, by type or name: {listing(chosen.left_out)}. "
             "List any that are genes under `gene_columns`."
         )
     if values == NORMALISED and chosen.look == NORMALISED and (base := _log_base(stored)):
@@ -200,8 +185,7 @@ def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
 
     ids, symbols, column = name_genes(chosen.var, options.symbols, labels)
     if column is not None:
-        origin = "set by `symbols`" if options.symbols else "detected; `symbols` overrules"
-        notes.append(f"The gene symbols are in the var column {column!r} ({origin}).")
+        notes.append(f"The gene symbols are in the var column {column!r} (`symbols` overrules).")
     empty = _empty_twins(matrix, symbols, labels)
     if empty:
         notes.append(
@@ -209,9 +193,14 @@ def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
             "those without any expression in a sample of cells are passed over."
         )
     genes = distinct_genes(ids, symbols, empty)
-    if not any(check.level == "warning" for check in checks):
+    checks = [Check("matrix", "warning", doubt) for doubt in doubts]
+    if not doubts:
         kind = "raw counts" if values == COUNTS else "normalised values"
-        checks.insert(0, Check("matrix", "ok", f"{name} holds {kind} of {len(ids):,} genes."))
+        checks.append(Check("matrix", "ok", f"{name} holds {kind} of {len(ids):,} genes."))
+    if chosen.look in (SIGNED, SCALED) and options.values:
+        remark = f"{chosen.name} looks {DESCRIPTIONS[chosen.look]}, and is taken as `values` says."
+        checks.append(Check("matrix", "note", remark))
+    checks += [Check("matrix", "note", f"{c} is not used.") for c in matrices if c.fault]
     alternatives = {
         stored.prefix + c.name: c.matrix for c in matrices if c is not chosen and c.is_usable
     }
@@ -241,9 +230,8 @@ def _acceptable(
         return [first]
     usable = [c for c in sound if c.is_usable and options.values in (None, c.look)]
     # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
-    if usable and (options.values is None or any(c.is_usual or wanted for c in usable)):
-        return ranked(usable)
-    if usable and (first.look, options.values) in ((SIGNED, COUNTS), (NORMALISED, COUNTS)):
+    contradicted = options.values == COUNTS and first.look in (SIGNED, NORMALISED)
+    if usable and (not options.values or wanted or contradicted or any(c.is_usual for c in usable)):
         return ranked(usable)
     logged = first.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
     unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.look == UNCLEAR]
@@ -253,8 +241,8 @@ def _acceptable(
 
 def _agreeing(
     best: list[MatrixCandidate], matrices: list[MatrixCandidate], labels: Collection[str]
-) -> tuple[MatrixCandidate, list[Check]]:
-    """The first matrix whose cells are those of X, to which the labels belong."""
+) -> tuple[MatrixCandidate, list[str]]:
+    """The first matrix whose cells are those of X, to which the labels belong, and any doubts."""
     x = next((c for c in matrices if c.name == "X" and not c.fault), None)
     unrelated: dict[str, float] = {}
     for chosen in best:
@@ -266,12 +254,8 @@ def _agreeing(
         chosen = best[0]
     messages = [
         f"{name} does not match X cell by cell (median correlation {value:.2f}), so its cells or "
-        "genes may be in another order than their names. "
-        + (
-            "It is used all the same. Check how it was made, or set `matrix` to another one."
-            if name == chosen.name
-            else f"{chosen.name} is used instead; `matrix` overrules."
-        )
+        f"genes may be in another order than their names. {chosen.name} is used. "
+        f"Check how {name} was made; `matrix` overrules."
         for name, value in unrelated.items()
     ]
     if x is not None and x.is_usable and UNRELATED <= correlation < ALIKE:
@@ -280,38 +264,25 @@ def _agreeing(
             f"(median correlation {correlation:.2f}). "
             "If X was not corrected or imputed, some cells are out of order: set `matrix: X`."
         )
-    return chosen, [Check("matrix", "warning", message) for message in messages]
+    return chosen, messages
 
 
 def _doubts(
     chosen: MatrixCandidate, matrices: list[MatrixCandidate], values: str, options: ReadOptions
-) -> Iterator[Check]:
-    others = [c for c in matrices if c is not chosen]
+) -> Iterator[str]:
     widest = max(c.matrix.shape[1] for c in matrices)
     if values == COUNTS and (chosen.only_variable or chosen.matrix.shape[1] < WHOLE * widest):
-        yield Check(
-            "matrix",
-            "warning",
+        yield (
             f"{chosen.name} is cut to {chosen.matrix.shape[1]:,} selected genes, so each cell is "
-            "scaled by the total of those alone. Use a file with the counts of all genes.",
+            "scaled by the total of those alone. Use a file with the counts of all genes."
         )
+    others = [c for c in matrices if c is not chosen]
     rivals = [c.name for c in others if c.is_usable and c.look == chosen.look and not c.is_usual]
     if rivals and not (chosen.is_usual or options.matrix):
-        yield Check(
-            "matrix",
-            "warning",
+        yield (
             f"{chosen.name} is used, but {listing(rivals)} would do as well. "
-            "Set `matrix` to the one that holds the expression.",
+            "Set `matrix` to the one that holds the expression."
         )
-    if chosen.look in (SIGNED, SCALED) and options.values:
-        yield Check(
-            "matrix",
-            "note",
-            f"{chosen.name} looks {DESCRIPTIONS[chosen.look]}, and is taken as `values` says.",
-        )
-    for other in others:
-        if other.fault:
-            yield Check("matrix", "note", f"{other} is not used.")
 
 
 def _inventory(matrices: list[MatrixCandidate]) -> str:
@@ -329,9 +300,8 @@ def _log_base(stored: LazyAnnData) -> float | None:
 
 def _empty_twins(matrix: Matrix, symbols: list[str], labels: Collection[str]) -> list[int]:
     """Columns that look empty, where a label names their symbol and another column has it too."""
-    columns = defaultdict(list)
-    for column, symbol in enumerate(symbols):
-        columns[symbol].append(column)
+    names = pd.Series(symbols, dtype=object)
+    columns = names.groupby(names).indices
     words = label_words(labels)
     groups = [group for name, group in columns.items() if len(group) > 1 and key(name) in words]
     if not groups:

@@ -36,11 +36,10 @@ OTHER_NAME = re.compile(
 MOST_TYPES = 12
 
 
-def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]:
-    """A mask of the antibodies, guides and the like, and the evidence for it."""
+def other_features(var: pd.DataFrame, options: ReadOptions) -> Array:
+    """A mask of the antibodies, guides and the like, by a column of types or else by name."""
     names = var.index.map(str)
     other = np.array([bool(OTHER_NAME.search(n)) for n in names], bool)
-    evidence = "their names"
     for name, types in _text_columns(var).items():
         kinds = set(types) - {""}
         genes = set(filter(RNA.fullmatch, kinds))
@@ -51,10 +50,9 @@ def other_features(var: pd.DataFrame, options: ReadOptions) -> tuple[Array, str]
             continue
         if len(kinds) <= MOST_TYPES:
             other = np.isin(types, list(others)) | (other & (np.array(types) == ""))
-            evidence = f"var[{name!r}]"
             break
     other |= names.isin(options.metadata_columns)
-    return other & ~names.isin(options.gene_columns), evidence
+    return np.asarray(other & ~names.isin(options.gene_columns))
 
 
 def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
@@ -113,9 +111,8 @@ def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -
     columns = pd.Series(ids, dtype=object)
     number = columns.groupby(columns).cumcount() + 1
     aside = columns.index.isin(empty)
-    in_use = columns.map(columns[~aside].value_counts()).fillna(0)
-    rivals = in_use.where(aside, in_use - 1)  # a column is not its own rival
-    numbered = (rivals > 0) | (aside & columns.duplicated(keep=False))
+    rivalled = columns.mask(aside).duplicated(keep=False)  # an empty column is no rival
+    numbered = columns.duplicated(keep=False) & (aside | rivalled)
     unique = columns.where(~numbered, columns + "#" + number.astype(str)).tolist()
     shown = (i if a else s for i, s, a in zip(unique, symbols, aside, strict=True))
     return Genes(tuple(unique), tuple(shown))
@@ -125,16 +122,12 @@ def _symbol_column(
     index: list[str], columns: dict[str, list[str]], named: Callable[[list[str]], int]
 ) -> str | None:
     """The column that most labels name, or else one that looks right. None is the index."""
-    options: dict[str | None, list[str]] = {}
-    if not mostly_ensembl(index):
-        options[None] = index
+    options: dict[str | None, list[str]] = {} if mostly_ensembl(index) else {None: index}
     for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
         filled = [text for text in columns[name] if text]
         varied = 2 * len(set(filled)) > len(filled) and not mostly_ensembl(filled)
         if filled and (varied or name.lower() in SYMBOL_COLUMNS):
             options[name] = filled
-    if list(options) == [None]:
-        return None
 
     def merit(name: str | None) -> tuple[int, bool]:
         texts = options[name]

@@ -21,9 +21,8 @@ from .cell_table import from_table, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
-from .published_tables import is_light_tunnel, read_light_tunnel
+from .published_tables import read_light_tunnel
 from .stores import UNS_KEYS, LazyAnnData, from_container, from_modalities, obsm_tables
-from .unsupported_formats import is_cell_ranger_part, unknown_file, unknown_folder, unknown_hdf5
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -45,7 +44,10 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
             if not data.exists():
                 raise InputError("There is no such file. Check the path.")
             with unchanged(data):
-                yield _read_path(data, options, stack)
+                stored = _read_path(data, options, stack)
+                if stored is None:
+                    raise InputError(_why_unreadable(data))
+                yield stored
 
 
 def is_mudata(data: Data) -> bool:
@@ -75,31 +77,40 @@ def _is_sparse_dask(element: Any) -> bool:
     return hasattr(element, "dask") and hasattr(element[:1, :1].compute(), "tocsr")
 
 
-def _read_path(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData:
-    """What must stay open goes on the stack."""
+def _read_path(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData | None:
+    """None for a format that has no reader. What must stay open goes on the stack."""
     name = path.name.lower()
     if path.is_dir():
-        if name.endswith(ENDINGS["zarr"]) or any((path / mark).exists() for mark in ZARR_MARKS):
-            return _read_zarr(path, options)
-        raise unknown_folder(path)
+        marked = any((path / mark).exists() for mark in ZARR_MARKS)
+        return _read_zarr(path, options) if marked or name.endswith(ENDINGS["zarr"]) else None
     if path.stat().st_size == 0:
         raise InputError("The file is empty. Copy or download it again.")
     if h5py.is_hdf5(path):
-        file = stack.enter_context(_open_hdf5(path))
-        if stored := from_container(file, options.matrix):
-            return stored
-        raise unknown_hdf5(file)
-    if is_light_tunnel(path):
-        return from_anndata(read_light_tunnel(path))
-    if name.endswith(ENDINGS["text"]) and not is_cell_ranger_part(path):
+        return from_container(stack.enter_context(_open_hdf5(path)), options.matrix)
+    if zipfile.is_zipfile(path) and (tunnel := read_light_tunnel(path)) is not None:
+        return from_anndata(tunnel)
+    if name.endswith(ENDINGS["text"]):
         return split_table(read_delimited(path), options)
     if name.endswith(ENDINGS["parquet"]):
         return split_table(plain_table(read_parquet(path)), options)
-    if name.endswith(ENDINGS["causalbench"]):
-        return _read_causalbench(path)
-    if name.endswith(ENDINGS["zarr"]):
-        return _read_zarr(path, options)
-    raise unknown_file(path)
+    return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
+
+
+def _why_unreadable(path: Path) -> str:
+    if path.name.lower().endswith(ENDINGS["hdf5"] + ENDINGS["mudata"]) and not h5py.is_hdf5(path):
+        return (
+            "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
+            "web page instead. Download it again, or give it the ending of its real format."
+        )
+    usual = ", ".join(endings[0] for endings in ENDINGS.values())
+    return (
+        f"It is {'a folder, and ' if path.is_dir() else ''}not a known format. Give the path of "
+        f"one screen ({usual}), from anndata 0.7 on. Unpack an archive first, and export a Seurat "
+        "object as .h5ad with SeuratDisk. A count matrix of Cell Ranger has no perturbation "
+        "labels: read it with `scanpy.read_10x_mtx` or `read_10x_h5`, add each cell's guide as a "
+        "column of `obs` (`feature_call` in crispr_analysis/protospacer_calls_per_cell.csv), and "
+        "save it with `write_h5ad`."
+    )
 
 
 def _open_hdf5(path: Path) -> h5py.File:
@@ -121,20 +132,18 @@ def _open_hdf5(path: Path) -> h5py.File:
         ) from error
 
 
-def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData:
+def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
     import zarr  # slow to load, and few screens need it
 
     try:
         store = zarr.open_group(path, mode="r", use_consolidated=False)
-        if stored := from_container(store, options.matrix):
-            return stored
+        return from_container(store, options.matrix)
     except InputError:
         raise
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(
             f"It is not a whole Zarr store ({error}). Copy the folder again, with its hidden files."
         ) from error
-    raise InputError("It is a Zarr store without obs and var. Save the screen with `write_zarr`.")
 
 
 def _read_causalbench(path: Path) -> LazyAnnData:

@@ -1,14 +1,14 @@
 """Which columns of a plain table are genes, and whether its rows are genes instead."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import LARGEST_LOG
-from .genes import hyphenated, is_ensembl, key, label_words, without_id
+from .genes import hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
@@ -63,7 +63,8 @@ def gene_columns(
         and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
         and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
     }
-    genes = {*certain, *options.gene_columns} | {
+    certain.update(options.gene_columns)
+    genes = certain | {
         name
         for name in possible
         if _style(name) in styles or ("mouse" in styles and ALSO_MOUSE.fullmatch(name))
@@ -74,19 +75,21 @@ def gene_columns(
         counts = bool(between) and all((numbers[name] % 1 == 0).all() for name in genes)
         genes |= {name for name in between if _could_be_a_gene(name, numbers[name], counts)}
     ordered = [name for name in table.columns if name in genes]
-    return ordered, [
-        name for name in ordered if name not in certain and name not in options.gene_columns
-    ]
+    return ordered, [name for name in ordered if name not in certain]
 
 
-def refuse_genes_in_rows(names: Sequence[str], has_label_row: bool = False) -> None:
-    """Raise if the names of a table's rows are those of genes rather than of cells."""
+def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
+    """Raise if a table's columns of text name genes, and none has labels, which would recur."""
+    distinct = [column.nunique() > 0.9 * rows for column in texts]
+    if not (texts and distinct[0] and (all(distinct) or mostly_ensembl(texts[0]))):
+        return
+    names = texts[0].map(str)
     genes = [n for n in names if _style(n) != "other" and not BARCODE.search(n)]
     stems = {re.sub(r"\d+", "", name) for name in genes}
     varied = 5 * len(stems) > min(len(genes), 100) and len(stems) > 2
-    if has_label_row or (2 * len(genes) > len(names) and (varied or is_ensembl(genes[0]))):
+    if 2 * len(genes) > len(names) and (varied or is_ensembl(genes[0])):
         raise InputError(
-            f"It seems to have genes in rows ({listing(genes or names, 3)}) and cells in columns. "
+            f"It seems to have genes in rows ({listing(genes, 3)}) and cells in columns. "
             "Transpose it, so that each cell has a row, with a column for each gene and a column "
             "of perturbation labels."
         )

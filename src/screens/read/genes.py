@@ -91,8 +91,6 @@ class Genes:
             by_symbol = self.find(without_id(name))
             is_pair = by_symbol and not {*by_id} & {*by_symbol}
             return [] if is_pair else by_id
-        if len(columns) < 2:
-            return columns
         for spell in (str, str.upper):
             same = [c for c in columns if spell(name) in map(spell, (self.ids[c], self.symbols[c]))]
             if same:

@@ -77,24 +77,19 @@ def strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
         ) from error
 
 
-def is_light_tunnel(path: Path) -> bool:
-    """Whether the file is the archive of Gamella, Peters and Bühlmann (2025)."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return any(map(TUNNEL_TABLE.fullmatch, archive.namelist()))
-
-
-def read_light_tunnel(path: Path) -> AnnData:
+def read_light_tunnel(path: Path) -> AnnData | None:
     """The six sensors, standardised by the reference, with each row's `experiment` and `target`.
 
     The target is the sensor whose exposure or diode was changed, or else the part of the device.
+    None unless the archive is that of Gamella, Peters and Bühlmann (2025).
     """
     with zipfile.ZipFile(path) as archive:
         tables = {
             match[1]: pd.read_csv(archive.open(match[0]), usecols=SENSORS)[SENSORS]
             for match in filter(None, map(TUNNEL_TABLE.fullmatch, sorted(archive.namelist())))
         }
+    if not tables:
+        return None
     rows = pd.concat(tables)
     reference = tables["reference"]
     experiment = rows.index.get_level_values(0)

@@ -93,12 +93,9 @@ def refuse_unless_declared(
     """
     if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
         problem = (
-            "It has negative values that are not whole numbers, as z-scored data do"
-            if look == SIGNED
-            else "Its genes were each scaled to the same variance, or clipped"
+            f"Its values are {DESCRIPTIONS[look]}, and so neither counts nor logs. {inventory}"
         )
         remedy = "Save the screen with its raw counts, or with their logs before scaling."
-        problem = f"{problem}, so they are neither counts nor logs. {inventory}"
         if unlogged:
             raise SettingError(
                 f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set the "
