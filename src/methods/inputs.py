@@ -46,21 +46,17 @@ def environment_labels(X: Any, environment: Any) -> Any:
     """One label for each row. A string names a column of an AnnData's `obs`."""
     if not isinstance(environment, str):
         return environment
-    if not _is_anndata(X):
+    columns = list(X.obs.columns) if _is_anndata(X) else []
+    if environment not in columns:
         raise InputError(
-            f"environment={environment!r} can name a column only if X is an AnnData. "
-            "Pass one label for each row."
-        )
-    if environment not in X.obs.columns:
-        raise InputError(
-            f"environment={environment!r} is not among the columns of X.obs "
-            f"({', '.join(map(repr, X.obs.columns[:20]))})."
+            f"environment={environment!r} is not among the columns of X.obs {columns[:20]}. "
+            "Name one if X is an AnnData, or else pass one label for each row."
         )
     return X.obs[environment]
 
 
-def environment_codes(environment: Any, reference: Any, rows: int) -> Array:
-    """Each row's environment as a number: 0 for the reference, the rest as they first appear."""
+def environment_codes(environment: Any, reference: Any, rows: int) -> tuple[Array, list[Any]]:
+    """Each row's environment as a number, and their labels: the reference, then as they appear."""
     labels = np.asarray(environment, dtype=object)
     if labels.shape != (rows,):
         raise InputError(
@@ -77,7 +73,8 @@ def environment_codes(environment: Any, reference: Any, rows: int) -> Array:
             f"({', '.join(map(repr, names[:8]))}). Pass the label of the unshifted rows."
         )
     first = names.index(reference)
-    return np.select([codes == first, codes < first], [0, codes + 1], codes)
+    names.insert(0, names.pop(first))
+    return np.select([codes == first, codes < first], [0, codes + 1], codes), names
 
 
 def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:

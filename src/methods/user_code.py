@@ -85,7 +85,7 @@ def _from_file(name: str, file: Path) -> UserCode:
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
     if spec is None or spec.loader is None:
         raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
-    imports = UserImports.of(file).active
+    imports = UserImports(file).active
     try:
         with imports():
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -4,7 +4,6 @@ import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +11,6 @@ from types import ModuleType
 from ..files.paths import is_installed
 
 
-@dataclass
 class UserImports:
     """The `sys.path` of a file in `folder`, and the user's modules that it has imported so far.
 
@@ -20,18 +18,14 @@ class UserImports:
     share the first one's, and an edited helper would be ignored until Python restarts.
     """
 
-    folder: Path
-    path: list[str]
-    modules: dict[str, ModuleType] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, file: Path) -> "UserImports":
-        """A file's imports. Installed packages come first, so that a file's name hides none."""
+    def __init__(self, file: Path) -> None:
+        """Installed packages come first, so that a file's name hides none."""
         importlib.invalidate_caches()  # to find helpers that were written since Python started
-        folder = file.resolve().parent
+        self.folder = file.resolve().parent
         installed = [entry for entry in sys.path if is_installed(Path(entry))]
         others = [entry for entry in sys.path if entry not in installed]
-        return cls(folder, [*installed, str(folder), *others])
+        self.path = [*installed, str(self.folder), *others]
+        self.modules: dict[str, ModuleType] = {}
 
     @contextmanager
     def active(self) -> Iterator[None]:

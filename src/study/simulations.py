@@ -1,6 +1,6 @@
 """The poster's simulations, in the linear model."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -22,8 +22,6 @@ from ..theory.model import LinearModel, Shift
 from ..theory.risk import certify, risk_interval, worst_case
 from .draws import rng_for
 from .statistics import intervals
-
-Row = dict[str, Any]
 
 
 class World(Theory):
@@ -92,34 +90,30 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
     It fits on samples, and tests on cells from each estimator's own worst model and shift.
     `guests` has further methods' `linear_fits`.
     """
-
-    def rows() -> Iterator[Row]:
-        for repeat in range(world.repeats):
-            rng = rng_for(world.seed, "strength", repeat)
-            training = world.sample(world.training_cells, rng)
-            for case, reaches_unseen in (("identifiable", False), ("partially_identifiable", True)):
-                for gamma in world.strengths:
-                    gamma_unseen = gamma if reaches_unseen else 0.0
-                    bound = split_bound(gamma, gamma_unseen, world.models.span)
-                    shared = {"case": case, "strength": gamma}
-                    shared["minimax_risk"] = minimax(world.models, bound).risk
-                    for method, fit in world.fits(training, gamma, gamma_unseen).items():
-                        worst = worst_case(world.models, fit.coef, bound)
-                        test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
-                        yield shared | {
-                            "method": method,
-                            "mse": float(test.error(fit.coef)),
-                            "indefinite_share": float(fit.status == Status.INDEFINITE),
-                        }
-                    for method, fits in (guests or {}).items():
-                        coef, intercept = fits[repeat, :-1], fits[repeat, -1]
-                        worst = worst_case(world.models, coef, bound)
-                        own_rng = rng_for(world.seed, method, case, repeat)  # others' rows stay
-                        cells = worst.model.sample(world.test_cells, own_rng, worst.shift)
-                        mse = np.mean((cells[:, -1] - cells[:, :-1] @ coef - intercept) ** 2)
-                        yield shared | {"method": method, "mse": mse}
-
-    table = pd.DataFrame(rows())
+    rows = []
+    for repeat in range(world.repeats):
+        rng = rng_for(world.seed, "strength", repeat)
+        training = world.sample(world.training_cells, rng)
+        for case, reaches_unseen in (("identifiable", False), ("partially_identifiable", True)):
+            for gamma in world.strengths:
+                gamma_unseen = gamma if reaches_unseen else 0.0
+                bound = split_bound(gamma, gamma_unseen, world.models.span)
+                shared = {"case": case, "strength": gamma}
+                shared["minimax_risk"] = minimax(world.models, bound).risk
+                for method, fit in world.fits(training, gamma, gamma_unseen).items():
+                    worst = worst_case(world.models, fit.coef, bound)
+                    test = Moments.of(worst.model.sample(world.test_cells, rng, worst.shift))
+                    mse = float(test.error(fit.coef))
+                    share = float(fit.status == Status.INDEFINITE)
+                    rows.append(shared | {"method": method, "mse": mse, "indefinite_share": share})
+                for method, fits in (guests or {}).items():
+                    coef, intercept = fits[repeat, :-1], fits[repeat, -1]
+                    worst = worst_case(world.models, coef, bound)
+                    own_rng = rng_for(world.seed, method, case, repeat)  # others' rows stay
+                    cells = worst.model.sample(world.test_cells, own_rng, worst.shift)
+                    mse = np.mean((cells[:, -1] - cells[:, :-1] @ coef - intercept) ** 2)
+                    rows.append(shared | {"method": method, "mse": mse})
+    table = pd.DataFrame(rows)
     keys = ["case", "strength", "minimax_risk", "method"]
     indefinite = table.groupby(keys)["indefinite_share"].mean()
     return intervals(table, keys, "mse").join(indefinite).reset_index()

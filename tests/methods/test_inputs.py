@@ -66,8 +66,8 @@ def test_bad_anndata_is_named():
     with pytest.warns(UserWarning, match="not unique"):
         repeated = annotated(X, list("abca"))
     for arguments, message in [
-        ((data, Y, "gene"), r"not among the columns of X.obs \('guide'\)"),
-        ((X, Y, "guide"), "only if X is an AnnData"),
+        ((data, Y, "gene"), r"not among the columns of X.obs \['guide'\]"),
+        ((X, Y, "guide"), "if X is an AnnData, or else pass one label"),
         ((annotated(None), Y), "has no X"),
         ((annotated(X * np.nan), Y), "X contains NaN"),
         ((data, data), "y must be one column"),

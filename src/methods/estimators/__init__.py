@@ -6,23 +6,12 @@ They stand apart from the functions `fit`, so that a study's jobs need not impor
 from importlib import import_module
 from typing import Any
 
-_MODULES = {
-    "AnchorRegression": "baselines",
-    "ControlMean": "baselines",
-    "DRIG": "baselines",
-    "GatedRobID": "rob_id_gate",
-    "GroupDRO": "baselines",
-    "ICP": "baselines",
-    "IRM": "baselines",
-    "OLS": "baselines",
-    "Ridge": "baselines",
-    "RobID": "rob_id",
-    "VREx": "baselines",
-}
+from ... import methods
 
 
 def __getattr__(name: str) -> Any:
     """A class, whose module is imported only now."""
-    if name not in _MODULES:
+    if name not in methods.__all__:
         raise AttributeError(f"robid.methods has no estimator {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    module = {"RobID": ".rob_id", "GatedRobID": ".rob_id_gate"}.get(name, ".baselines")
+    return getattr(import_module(module, __name__), name)

@@ -16,10 +16,13 @@ from ...shifts.model_test import sargan_test
 from ...shifts.moments import environment_weights
 from ...shifts.span import Span
 from ...shifts.training import Training
+from ...theory.checks import check_number
 from .. import inputs
 from ..fit import Fit, Status
+from ..registry import METHODS, fit_function
 
 REJECTION = 0.001
+POOLED = ("mean", "ols", "ridge")  # these methods need no environments
 
 
 class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -27,7 +30,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     # With metadata routing on, Pipeline and GridSearchCV pass these on without being asked.
     __metadata_request__fit: ClassVar = {"environment": True, "reference": True}
-    _needs_environments: ClassVar[bool] = True
+    _method: ClassVar[str]  # its name in the registry
     weights: str = "cells"
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -39,6 +42,13 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
+    def _settings(self) -> dict[str, float]:
+        """The parameters that are the method's settings, checked against their limits."""
+        return {
+            name: check_number(getattr(self, name), name, most=setting.most)
+            for name, setting in METHODS[self._method].settings.items()
+        }
+
     def _features(self) -> pd.Index:
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]
         return pd.Index(getattr(self, "feature_names_in_", unnamed), name="feature")
@@ -49,15 +59,14 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The centred rows by environment, and the environments' labels. Sets `centre_`."""
         labels = inputs.environment_labels(X, environment)
         x, target = inputs.training_data(self, X, y)
-        if labels is None and self._needs_environments:
+        if labels is None and self._method not in POOLED:
             raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
         if labels is None:
             labels = np.zeros(len(target), int)
             reference = 0
-        codes = inputs.environment_codes(labels, reference, len(target))
+        codes, names = inputs.environment_codes(labels, reference, len(target))
         cells, self.centre_ = inputs.group(x, target, codes)
-        _, first_rows = np.unique(codes, return_index=True)
-        return cells, list(np.asarray(labels, object)[first_rows])
+        return cells, names
 
     def _with_span(self, cells: GroupedCells) -> Training:
         """Find the span by `span`, `span_alpha` and `random_state`, and test the model in it."""
@@ -144,7 +153,10 @@ class MomentRegressor(EnvironmentRegressor):
         return np.asarray(self.intercept_ + inputs.prediction_data(self, X) @ self.coef_)
 
     def _training(self, cells: GroupedCells) -> Training:
+        if self._method in ("vrex", "irm"):  # their search also starts from β^S
+            return Training.of(cells)
         return Training(cells, environment_weights(cells.n, self.weights), Span.empty(cells.d))
 
     def _solve(self, training: Training) -> Fit:
-        raise NotImplementedError
+        fit: Fit = fit_function(self._method)(training, **self._settings())
+        return fit

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...shifts.grouped_cells import GroupedCells
 from ...shifts.training import Training
-from ...theory.checks import check_number
-from .. import anchor, drig, group_dro, icp, irm, mean, ols, ridge, vrex
+from .. import anchor, drig, icp, irm, ridge, vrex
 from ..fit import Fit
 from ..invariance import p_values
 from .base import MomentRegressor
@@ -19,15 +17,12 @@ class ControlMean(MomentRegressor):
     It has no parameters. `MomentRegressor` lists the attributes.
     """
 
-    _needs_environments = False
+    _method = "mean"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # a constant reaches no R²
         return tags
-
-    def _solve(self, training: Training) -> Fit:
-        return mean.fit(training)
 
 
 class OLS(MomentRegressor):
@@ -41,13 +36,10 @@ class OLS(MomentRegressor):
         w_e is the environment's share of the "cells", or "uniform".
     """
 
-    _needs_environments = False
+    _method = "ols"
 
     def __init__(self, weights: str = "cells") -> None:
         self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        return ols.fit(training)
 
 
 class Ridge(MomentRegressor):
@@ -68,14 +60,11 @@ class Ridge(MomentRegressor):
     Technometrics.
     """
 
-    _needs_environments = False
+    _method = "ridge"
 
     def __init__(self, penalty: float = ridge.METHOD["penalty"], weights: str = "cells") -> None:
         self.penalty = penalty
         self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        return ridge.fit(training, check_number(self.penalty, "penalty"))
 
 
 class AnchorRegression(MomentRegressor):
@@ -96,12 +85,11 @@ class AnchorRegression(MomentRegressor):
     meet causality. JRSS B.
     """
 
+    _method = "anchor"
+
     def __init__(self, gamma: float = anchor.METHOD["gamma"], weights: str = "cells") -> None:
         self.gamma = gamma
         self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        return anchor.fit(training, check_number(self.gamma, "gamma"))
 
 
 class DRIG(MomentRegressor):
@@ -123,12 +111,11 @@ class DRIG(MomentRegressor):
     interventions. arXiv:2307.10299.
     """
 
+    _method = "drig"
+
     def __init__(self, gamma: float = drig.METHOD["gamma"], weights: str = "cells") -> None:
         self.gamma = gamma
         self.weights = weights
-
-    def _solve(self, training: Training) -> Fit:
-        return drig.fit(training, check_number(self.gamma, "gamma"))
 
 
 class ICP(MomentRegressor):
@@ -159,6 +146,8 @@ class ICP(MomentRegressor):
     identification and confidence intervals. JRSS B.
     """
 
+    _method = "icp"
+
     def __init__(self, alpha: float = icp.METHOD["alpha"], weights: str = "cells") -> None:
         self.alpha = alpha
         self.weights = weights
@@ -166,7 +155,7 @@ class ICP(MomentRegressor):
     def _solve(self, training: Training) -> Fit:
         icp.check_applicable(training.moments)
         p = p_values(training.moments)
-        accepted = icp.accept(p, check_number(self.alpha, "alpha", most=1))
+        accepted = icp.accept(p, self._settings()["alpha"])
         sets = [tuple(np.flatnonzero(mask).tolist()) for mask in icp.subsets(training.d)]
         self.p_values_ = dict(zip(sets, p.tolist(), strict=True))
         self.selected_ = np.flatnonzero(icp.intersection(accepted, training.d))
@@ -184,8 +173,7 @@ class GroupDRO(MomentRegressor):
     shifts. ICLR, arXiv:1911.08731.
     """
 
-    def _solve(self, training: Training) -> Fit:
-        return group_dro.fit(training)
+    _method = "group_dro"
 
 
 class VREx(MomentRegressor):
@@ -206,15 +194,10 @@ class VREx(MomentRegressor):
     arXiv:2003.00688.
     """
 
+    _method = "vrex"
+
     def __init__(self, penalty: float = vrex.METHOD["penalty"]) -> None:
         self.penalty = penalty
-
-    def _training(self, cells: GroupedCells) -> Training:
-        return Training.of(cells)
-
-    def _solve(self, training: Training) -> Fit:
-        most = vrex.METHOD.settings["penalty"].most
-        return vrex.fit(training, check_number(self.penalty, "penalty", most=most))
 
 
 class IRM(MomentRegressor):
@@ -235,12 +218,7 @@ class IRM(MomentRegressor):
     arXiv:1907.02893.
     """
 
+    _method = "irm"
+
     def __init__(self, penalty: float = irm.METHOD["penalty"]) -> None:
         self.penalty = penalty
-
-    def _training(self, cells: GroupedCells) -> Training:
-        return Training.of(cells)
-
-    def _solve(self, training: Training) -> Fit:
-        most = irm.METHOD.settings["penalty"].most
-        return irm.fit(training, check_number(self.penalty, "penalty", most=most))

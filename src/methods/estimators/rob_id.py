@@ -81,6 +81,8 @@ class RobID(MomentRegressor):
     only partially identified. NeurIPS, arXiv:2502.02710.
     """
 
+    _method = "rob_id"
+
     def __init__(
         self,
         gamma: float = rob_id.METHOD["gamma"],

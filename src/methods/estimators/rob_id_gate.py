@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InputError
 from ...shifts.linalg import Array
-from ...theory.checks import check_number
 from .. import inputs, rob_id_gate
 from .base import EnvironmentRegressor
 
@@ -58,6 +57,9 @@ class GatedRobID(EnvironmentRegressor):
         As for `RobID`.
     """
 
+    _method = "rob_id_gate"
+    base_: Any = None  # an earlier release's pickle has none
+
     def __init__(
         self,
         spread: float = rob_id_gate.METHOD["spread"],
@@ -81,15 +83,12 @@ class GatedRobID(EnvironmentRegressor):
         self, X: Any, y: Any, environment: ArrayLike | str | None = None, reference: Any = "control"
     ) -> Self:
         """Fit on rows from several environments. The arguments are those of `RobID.fit`."""
-        spread, df = (
-            check_number(getattr(self, name), name, most=setting.most)
-            for name, setting in rob_id_gate.METHOD.settings.items()
-        )
-        if df == 0:
+        settings = self._settings()
+        if settings["df"] == 0:
             raise InputError("df must be above 0.")
         cells, names = self._grouped(X, y, environment, reference)
         training = self._with_span(cells)
-        self._gate = rob_id_gate.fit(training, spread, df)
+        self._gate = rob_id_gate.fit(training, **settings)
         self.base_ = None
         if self.base is not None:
             rows = cells.reference_cells + self.centre_
@@ -101,10 +100,10 @@ class GatedRobID(EnvironmentRegressor):
     def predict(self, X: Any) -> Array:
         """The weighted mean (rows) of the components' predictions."""
         x = self._centred(X)
-        if (
-            base := getattr(self, "base_", None)
-        ) is not None:  # an earlier release's pickle has none
-            return self._gate.predict_by(lambda rows: base.predict(rows + self.centre_[:-1]), x)
+        if self.base_ is not None:
+            return self._gate.predict_by(
+                lambda rows: self.base_.predict(rows + self.centre_[:-1]), x
+            )
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])
 
     def component_weights(self, X: Any) -> pd.DataFrame:
