@@ -1,10 +1,10 @@
 """The base of all groups of settings, the kinds of value that they share, and their errors."""
 
 import difflib
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from ..errors import InputError
 
@@ -74,10 +75,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
+    def _known_keys_without_nulls(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        return {k: v for k, v in given.items() if v is not None or k in cls.switches}
+        given = {k: v for k, v in given.items() if v is not None or k in cls.switches}
+        if unknown := [str(key) for key in given if key not in cls.model_fields]:
+            facts = {"key": unknown[0], "known": list(cls.model_fields)}
+            raise PydanticCustomError("unknown_key", "Unknown key {key}", facts)
+        return given
 
     @classmethod
     def checked(
@@ -90,7 +95,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            problem = _explain(cls, error.errors()[0], within, advice)
+            problem = _explain(error.errors()[0], within, advice)
             raise InputError(f"{problem} config/README.md describes every setting.") from None
 
     def part(self, group: type[Part]) -> Part:
@@ -106,20 +111,18 @@ class Settings(BaseModel):
         return self.model_dump(warnings=False)
 
 
-def _explain(
-    model: type[Settings], error: Mapping[str, Any], within: Sequence[str], advice: str
-) -> str:
+def _explain(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
     """One sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
+    if error["type"] == "unknown_key":
+        key = error["ctx"]["key"]
+        known = error["ctx"]["known"]
+        others = f"Known here: {', '.join(known)}. {'' if path else advice}".strip()
+        close = difflib.get_close_matches(key, known, 1)
+        hint = f"Did you mean `{close[0]}`?" if close else others
+        return f"Unknown config key `{'.'.join([*within, *path, key])}`. {hint}"
     key = ".".join([*within, *path])
-    if error["type"] == "extra_forbidden":
-        keys = _keys_at(model, path[:-1])
-        close = difflib.get_close_matches(path[-1], keys, 1)
-        hint = f"Did you mean `{close[0]}`?" if close else f"Known here: {', '.join(keys)}."
-        if advice and not close and len(path) == 1:
-            hint += f" {advice}"
-        return f"Unknown config key `{key}`. {hint}"
     reason = _reason(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
     where = f"Bad value for the config key `{key}`" if key else "Bad config"
@@ -139,17 +142,3 @@ def _reason(error: Mapping[str, Any], key: str) -> str:
     if error["type"] == "string_pattern_mismatch" and ("[key]" in error["loc"] or key == "tag"):
         return "a name has letters, digits, spaces and _ . + - and starts with a letter or digit"
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
-
-
-def _keys_at(model: type[Settings], path: Sequence[str]) -> list[str]:
-    for key in path:
-        if key in model.model_fields:  # else it is a name of the user's, such as a dataset's
-            model = next(_models_in(model.model_fields[key].annotation), model)
-    return list(model.model_fields)
-
-
-def _models_in(annotation: Any) -> Iterator[type[Settings]]:
-    if isinstance(annotation, type) and issubclass(annotation, Settings):
-        yield annotation
-    for inner in get_args(annotation):
-        yield from _models_in(inner)

@@ -46,10 +46,8 @@ def load_with_own_keys(
     added = dict(defaults)
     for layer in layers:
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
-    for key, default in defaults.items():
-        kind = object if default is None else type(default)
-        typed = create_model("Own", __base__=Settings, **{key: (kind, default)})  # type: ignore[call-overload]
-        added[key] = getattr(typed.checked({key: added[key]}), key)
+    fields: Any = {key: (object if v is None else type(v), v) for key, v in defaults.items()}
+    added = dict(create_model("Own", __base__=Settings, **fields).checked(added))
     usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
     advice = "A key for a rule of your own goes into OWN_SETTINGS in workflow/Snakefile."
     return load_config(*usual, advice=advice), added
