@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from .errors import INTERRUPTED, plain_message
 from .files.paths import HOME, VERSION, builtin_panels, ensure_a_cache, try_writing
@@ -16,6 +16,7 @@ from .screens import ENDINGS
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     if rest and arguments.command != "run":
@@ -23,13 +24,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments.command == "run":
             _run(rest)
-        elif arguments.command == "init":
-            _init(arguments.folder)
-        else:
-            command = {"inspect": _inspect, "fit": _fit, "predict": _predict}[arguments.command]
-            with warnings.catch_warnings():
-                warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
-                command(arguments)
+        command = {"init": _init, "inspect": _inspect, "fit": _fit, "predict": _predict}
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
+            command[arguments.command](arguments)
     except KeyboardInterrupt:
         print(f"\nError: {INTERRUPTED}", file=sys.stderr)
         return 130
@@ -94,7 +92,7 @@ def _add_screen(command: argparse.ArgumentParser) -> None:
     command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
 
 
-def _run(arguments: list[str]) -> None:
+def _run(arguments: list[str]) -> NoReturn:
     """Become Snakemake, so that signals and the exit code are its own."""
     # Snakemake makes its cache and its folder before it reads the Snakefile.
     ensure_a_cache()
@@ -108,10 +106,10 @@ def _run(arguments: list[str]) -> None:
     )
 
 
-def _init(folder: Path) -> None:
+def _init(arguments: argparse.Namespace) -> None:
     """Copy the config, its manual, examples and profiles. An existing file is never replaced."""
     for source in sorted((HOME / "config").rglob("[!.]*.*")):
-        target = folder / source.relative_to(HOME)
+        target = arguments.folder / source.relative_to(HOME)
         if source.name == "catalogue.yaml" or "__pycache__" in source.parts:
             continue
         if target.exists():
@@ -119,7 +117,9 @@ def _init(folder: Path) -> None:
         else:
             write_bytes(target, source.read_bytes())
             print(f"Wrote {target}")
-    print(f"Edit config/config.yaml, then type `robid run --cores 8` in {folder.resolve()}")
+    print(
+        f"Edit config/config.yaml, then type `robid run --cores 8` in {arguments.folder.resolve()}"
+    )
 
 
 # The commands below load pydantic and anndata, which `run` and `init` need not wait for.
@@ -142,7 +142,7 @@ def _inspect(arguments: argparse.Namespace) -> None:
 
     options = with_renames(ReadOptions.checked(_dataset_keys(arguments)), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
-    _say(describe(arguments.file, options, panels))
+    print(describe(arguments.file, options, panels))
 
 
 def _fit(arguments: argparse.Namespace) -> None:
@@ -156,7 +156,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     settings = _dataset_keys(arguments)
     model = fit_model(data, arguments.target, predictors, seed=arguments.seed, **settings)
     model.save(arguments.output)
-    _say(f"{model}\nWrote {arguments.output}")
+    print(f"{model}\nWrote {arguments.output}")
 
 
 def _predict(arguments: argparse.Namespace) -> None:
@@ -172,8 +172,4 @@ def _predict(arguments: argparse.Namespace) -> None:
     predictions = model.predict(data, rescale=not arguments.no_rescale, **settings)
     table = predictions.rename("prediction").rename_axis("cell").reset_index()
     ownership.write_output(output, file_bytes(".tsv", table))
-    _say(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
-
-
-def _say(text: str) -> None:
-    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    print(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")

@@ -6,7 +6,7 @@ else shows who wrote a file. The workflow is one writer with a list for each job
 """
 
 import os
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def require_ours(
 
     `whose` ends the sentence that the file "was not written by robid".
     """
-    if needed := _inputs_among(files, inputs):
+    if needed := [file for file in files if _is_input(file, inputs)]:
         raise InputError(
             f"{needed[0]} is an input, and also where robid would write a result. It was left as "
             "it is. Move the input out of that folder, or have the results go elsewhere."
@@ -59,9 +59,9 @@ def require_ours(
 def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> None:
     """Note that `writer` is about to write these files, and delete the others that it once did."""
     if dropped := listed(folder, writer).difference(files):
-        dropped -= listed_by_jobs(folder, but=writer)
-        for file in dropped.difference(_inputs_among(dropped, inputs)):
-            file.unlink(missing_ok=True)
+        for file in dropped - listed_by_jobs(folder, but=writer):
+            if not _is_input(file, inputs):
+                file.unlink(missing_ok=True)
     if files:
         names = (f"{os.path.relpath(file, folder)}\n" for file in files)
         write_text(folder / LISTS / writer, "".join(names))
@@ -102,11 +102,7 @@ def _note_of(file: Path) -> Path:
     return file.parent / LISTS / f"{COMMAND}.{file.name}"
 
 
-def _inputs_among(files: Iterable[Path], inputs: Container[Path]) -> list[Path]:
+def _is_input(file: Path, inputs: Container[Path]) -> bool:
     """An input may be a folder, or be reached through a link."""
-    places = {file: file.resolve() for file in files}
-    return [
-        file
-        for file, place in places.items()
-        if any(path in inputs for path in (place, *place.parents))
-    ]
+    place = file.resolve()
+    return any(path in inputs for path in (place, *place.parents))

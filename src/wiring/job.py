@@ -83,11 +83,6 @@ class Job:
         """The paths of all outputs but the record."""
         return paths_in(files for name, files in self.output.items() if name != "record")
 
-    @property
-    def protected(self) -> list[Path]:
-        """`users_files`, as paths."""
-        return paths_in(self.users_files)
-
 
 def paths_in(groups: Iterable[Any]) -> list[Path]:
     """All paths, where each of the groups is one path or a list of them."""

@@ -11,7 +11,6 @@ from pathlib import Path
 from ..analyses import MARKER
 from ..files import ownership
 from ..files.writing import write_text
-from .job import Job
 from .records import FOLDER, Record, records_in
 
 COMPARISON = "comparison"
@@ -22,25 +21,25 @@ Run this panel again to bring them up to date, which removes this file.
 """
 
 
-def retire_leftovers(new: Record, job: Job) -> None:
+def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> None:
     """Deal with all that was made from earlier versions of the outputs in `new`."""
-    comparison = Path(job.results, COMPARISON)
+    comparison = results / COMPARISON
     panels = []
     if new.folder / "screen.h5ad" in new.outputs:
         panels = [folder for folder in new.folder.iterdir() if ownership.listed_by_jobs(folder)]
     outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
-            ownership.claim(record.folder, record.path.stem, [], job.protected)
+            ownership.claim(record.folder, record.path.stem, [], protected)
     if any(record.folder == comparison for record in outdated):
         for folder in (comparison / FOLDER, comparison / ownership.LISTS, comparison):
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
     for panel in panels:
         marked = not records_in(panel) or any(record.folder == panel for record in outdated)
-        _mark(panel, marked, job)
+        _mark(panel, marked, protected)
     if new.folder.parent / "screen.h5ad" in new.inputs:  # what remains here rests on this screen
-        _mark(new.folder, False, job)
+        _mark(new.folder, False, protected)
 
 
 def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
@@ -59,10 +58,10 @@ def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
     return outdated
 
 
-def _mark(panel: Path, outdated: bool, job: Job) -> None:
+def _mark(panel: Path, outdated: bool, protected: list[Path]) -> None:
     marker = panel / MARKER
     if not outdated:
-        ownership.claim(panel, "outdated", [], job.protected)
+        ownership.claim(panel, "outdated", [], protected)
     elif not os.path.lexists(marker):
-        ownership.claim(panel, "outdated", [marker], job.protected)
+        ownership.claim(panel, "outdated", [marker], protected)
         write_text(marker, NOTICE)

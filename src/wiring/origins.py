@@ -1,7 +1,7 @@
 """Keep two files with the same stem from sharing a results folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,14 +42,15 @@ class Origin:
 
 def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[str, Origin]:
     """The origin of each folder, unless two would share one, now or with earlier results."""
+    on_disk = _name_on_disk(results)
     earlier = _recorded(results)
     current: dict[str, Origin] = {}
     for folder, origin in origins:
-        used = {name: first for name, first in earlier.items() if _is_same(results, name, folder)}
-        if used and not any(f.suffix in RESULT_ENDINGS for f in (results / folder).rglob("*")):
-            used = {}
-        for name, first in [*used.items(), *current.items()]:
-            if _is_same(results, name, folder) and (name != folder or first.conflicts_with(origin)):
+        has_results = any(file.suffix in RESULT_ENDINGS for file in (results / folder).rglob("*"))
+        for name, first in [*(earlier.items() if has_results else ()), *current.items()]:
+            if on_disk(name) != on_disk(folder):
+                continue
+            if name != folder or first.conflicts_with(origin):
                 raise _conflict(results / name, first, origin, name != folder)
         current[folder] = origin
     return current
@@ -57,12 +58,10 @@ def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[
 
 def record_origins(origins: dict[str, Origin], results: Path) -> None:
     """Note these origins in the folder of results, beside those of its other folders."""
+    on_disk = _name_on_disk(results)
     earlier = _recorded(results)
-    kept = {
-        name: origin
-        for name, origin in earlier.items()
-        if not any(_is_same(results, name, folder) for folder in origins)
-    }
+    replaced = set(map(on_disk, origins))
+    kept = {name: origin for name, origin in earlier.items() if on_disk(name) not in replaced}
     if (now := kept | origins) != earlier:
         write_json(results / RECORD, {folder: vars(origin) for folder, origin in now.items()})
 
@@ -79,13 +78,9 @@ def _recorded(results: Path) -> dict[str, Origin]:
         ) from error
 
 
-def _is_same(results: Path, first: str, second: str) -> bool:
-    """Whether two names mean one folder, as they do in any letter case on some disks."""
-    if first == second or first.casefold() != second.casefold():
-        return first == second
-    if (results / first).exists() and (results / second).exists():
-        return (results / first).samefile(results / second)
-    return ignores_case(Path.cwd())
+def _name_on_disk(results: Path) -> Callable[[str], str]:
+    """What makes two names equal if they mean one folder."""
+    return str.casefold if ignores_case(results if results.is_dir() else Path.cwd()) else str
 
 
 def ignores_case(folder: Path) -> bool:

@@ -46,24 +46,14 @@ def by_input(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
 
 
 def by_source(plan: Plan, base: float, streamed: float, whole: float) -> Callable[..., int]:
-    """As `by_input`, for a job that reads a source, which Snakemake knows only by its receipt."""
+    """As `by_input`, for a job that reads a file which Snakemake knows only by its receipt."""
 
     def amount(wildcards: Any, attempt: int) -> int:
-        source = plan.datasets[wildcards.dataset].files["source"].path
+        key = wildcards.get("key") or plan.datasets[wildcards.dataset].files["source"].key
+        source = plan.files[key].path
         is_streamed = any(source.suffix in ENDINGS[name] for name in STREAMED)
         per_gb = streamed if is_streamed else whole
         return int(attempt * (base + per_gb * _gb(source)))
-
-    return amount
-
-
-def by_file(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
-    """As `by_input`, for a job that verifies one file."""
-
-    def amount(wildcards: Any, attempt: int) -> int:
-        file = plan.files[wildcards.key]
-        gb = max((file.settings.bytes or 0) / 1e9, _gb(file.path))
-        return int(attempt * (base + per_gb * gb))
 
     return amount
 

@@ -12,8 +12,7 @@ import traceback
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -77,36 +76,33 @@ class Call:
         return repr(self.job.settings)
 
 
-@dataclass
 class Rules:
-    """`rules` is the Snakefile's variable of that name, and `jobs` those that Snakemake planned."""
+    """The helpers, with the plan for a config. A bad one ends the run, with one message.
 
-    plan: Plan
-    rules: Any
-    terminal: Terminal
-    jobs: list[Job] = field(default_factory=list)
-    # Each rule's script by the rule's name. It is None from `unless_current` until `run`.
-    _scripts: dict[str, str | None] = field(default_factory=dict)
+    `rules` is the Snakefile's variable of that name, and `jobs` those that Snakemake planned.
+    """
 
-    @classmethod
-    def set_up(
-        cls,
-        workflow: Any,
-        rules: Any,
-        config: Mapping[str, Any],
-        own_settings: Mapping[str, Any],
-    ) -> "Rules":
-        """The helpers, with the plan for this config. A bad one ends the run, with one message."""
-        terminal = Terminal()
-        with _refusing(terminal):
+    def __init__(
+        self, workflow: Any, rules: Any, config: Mapping[str, Any], own_settings: Mapping[str, Any]
+    ) -> None:
+        self.rules = rules
+        self.terminal = Terminal()
+        self.jobs: list[Job] = []
+        # Each rule's script by the rule's name. It is None from `unless_current` until `run`.
+        self._scripts: dict[str, str | None] = {}
+        with _refusing(self.terminal):
             invocation = invocation_of(workflow)
             try_writing(CACHE)
-            made = cls(Plan.of(config, invocation, own_settings), rules, terminal)
+            self.plan = Plan.of(config, invocation, own_settings)
+            self._users_files = sorted(map(str, self.plan.users_files))
+            if invocation.uses_conda:  # that file pins every version
+                self._software = {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
+            else:
+                self._software = library_versions()
         if not invocation.in_cluster_job:
             NOW.write_text(uuid.uuid4().hex)
-            terminal.listen()
-            atexit.register(made._conclude, Path.cwd())
-        return made
+            self.terminal.listen()
+            atexit.register(self._conclude, Path.cwd())
 
     def unless_current(self, rule: str) -> Callable[[Wildcards], Any]:
         """An input that makes the rule run unless its record holds.
@@ -184,16 +180,6 @@ class Rules:
             if script and getattr(self.rules, name).params.get("settings") is settings:
                 return script
         raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
-
-    @cached_property
-    def _software(self) -> Mapping[str, str]:
-        if self.plan.invocation.uses_conda:  # that file pins every version
-            return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
-        return library_versions()
-
-    @cached_property
-    def _users_files(self) -> list[str]:
-        return sorted(map(str, self.plan.users_files))
 
     def _job(self, name: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""

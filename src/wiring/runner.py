@@ -12,7 +12,7 @@ from ..errors import plain_message
 from ..files import ownership
 from ..files.paths import HOME, ensure_a_cache, from_here
 from .hashes import Stamp
-from .job import Job, library_versions
+from .job import Job, library_versions, paths_in
 from .leftovers import retire_leftovers
 from .records import Record
 from .source_files import watch_source_files
@@ -75,12 +75,13 @@ def run(script: str, job: Job) -> None:
     if "record" not in job.output:  # a supplied file has a receipt instead
         runpy.run_path(str(path))["main"](job)
         return
-    ownership.claim(job.folder, job.record.stem, [*job.output_files, job.record], job.protected)
+    protected = paths_in(job.users_files)
+    ownership.claim(job.folder, job.record.stem, [*job.output_files, job.record], protected)
     inputs = {file: Stamp.of(file) for file in job.input_files}
     loaded = watch_source_files()
     runpy.run_path(str(path))["main"](job)
     hashes = {name: sha256 for name, sha256 in loaded.items() if name != from_here(path)}
     outputs = {file: Stamp.of(file) for file in job.output_files}
     record = Record(job.record, job.recipe, inputs, outputs, hashes, library_versions())
-    retire_leftovers(record, job)
+    retire_leftovers(record, Path(job.results), protected)
     record.write()

@@ -26,7 +26,7 @@ LAUNCHER = HOME / "workflow" / "scripts" / "run_job.py"
 # A headline names only the settings that decide its numbers.
 NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
 REPEATS_THE_FAILURE = re.compile("Exiting because a job|At least one job did not complete")
-HOW_IT_ENDED = re.compile(r"(died with .*|returned non-zero exit status \d+)\.\s*$")
+SILENT = "It left no message, so it crashed or was killed, by somebody or for lack of memory."
 
 
 class Terminal(logging.Handler):
@@ -40,7 +40,6 @@ class Terminal(logging.Handler):
         self._started: set[int] = set()
         self._failures: dict[int, dict[str, Any]] = {}  # the `job_error` events of robid's jobs
         self._old_logs: dict[str, tuple[int, int] | None] = {}  # as they were before their jobs
-        self._exits: list[str] = []  # Snakemake's messages on how their commands ended
 
     def listen(self) -> None:
         """From now on, hear what Snakemake logs, and of a Ctrl-C that it does not catch."""
@@ -73,8 +72,6 @@ class Terminal(logging.Handler):
             self.failed = True
             if event == "job_error" and _is_ours(record):
                 self._failures[fields["jobid"]] = fields
-            elif _is_ours(record):
-                self._exits.append(str(record.msg))
 
     def shorten(self) -> None:
         """From now on Snakemake's lists of files go only to its log file."""
@@ -105,20 +102,17 @@ class Terminal(logging.Handler):
             _print_answer(plan, {file for job in jobs for file in job.output_files})
 
     def _reason(self, failure: dict[str, Any]) -> str:
-        """What the job itself said, what the cluster said, and else how its command ended."""
+        """What the job itself said, and what the cluster said."""
         # A job that never started has no log, or that of an earlier run.
-        named = list(failure.get("log", ()))
+        named = failure.get("log", ())
         logs = [log for log in named if _version(log) not in (None, self._old_logs.get(log))]
-        reasons = [_last_error(Path(logs[0])) if logs else "", failure.get("rule_msg") or ""]
-        if reasons[0] and not reasons[1]:
-            return str(reasons[0])
-        exits = [HOW_IT_ENDED.search(text) for text in self._exits if named and named[0] in text]
-        if not reasons[0] and exits and exits[-1]:
-            reasons.append(f"Its command {exits[-1][1]}.")
-            if re.search("SIGKILL|status 137", exits[-1][1]):
-                reasons.append("It was killed, by somebody or for lack of memory.")
-        said = " ".join(filter(None, [f"The job {failure['rule_name']} failed.", *reasons]))
-        return f"{said} See {', '.join(logs) or 'above'}, and run again: finished jobs are kept."
+        own = _last_error(Path(logs[0])) if logs else ""
+        clusters = failure.get("rule_msg") or ""
+        if own and not clusters:
+            return own
+        reason = f"{own} {clusters}".strip() or SILENT
+        remedy = f"See {', '.join(logs) or 'above'}, and run again: finished jobs are kept."
+        return f"The job {failure['rule_name']} failed. {reason} {remedy}"
 
 
 def _event_of(record: logging.LogRecord) -> str:

@@ -12,7 +12,7 @@ from robid.settings.study import Design, Scoring, SideStudies, StudySettings
 from robid.wiring.fingerprints import fingerprint, library_text
 from robid.wiring.job import SIDE
 from robid.wiring.plan import COMPARED
-from robid.wiring.resources import by_file, by_input, by_source, for_lone_shard, within_memory
+from robid.wiring.resources import by_input, by_source, for_lone_shard, within_memory
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"

@@ -34,7 +34,7 @@ rule verify_file:
         ENVIRONMENT
     resources:
         mem_mb=500,
-        runtime=by_file(PLAN, 10, per_gb=1),
+        runtime=by_source(PLAN, 10, streamed=1, whole=1),
     params:
         settings=settings(context=FILE_CONTEXT),
     shell:

@@ -26,7 +26,7 @@ elif not find_spec("robid") or getattr(__import__("robid"), "__version__", "") !
 
 from robid.wiring.rules import Rules
 
-ROBID = Rules.set_up(workflow, rules, config, OWN_SETTINGS)
+ROBID = Rules(workflow, rules, config, OWN_SETTINGS)
 unless_current = ROBID.unless_current
 settings = ROBID.settings
 run = ROBID.run

@@ -7,23 +7,16 @@ fingerprint. In a checkout the library is src/; in a wheel it is the folder arou
 import atexit
 import gc
 import sys
-from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_file_location
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 HOME = Path(__file__).resolve().parents[2]
 LIBRARY = HOME if (HOME / "__init__.py").exists() else HOME / "src"
 
-
-class LibraryFinder:
-    """Answers `import robid`."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object) -> ModuleSpec | None:
-        return spec_from_file_location(name, LIBRARY / "__init__.py") if name == "robid" else None
-
-
-sys.meta_path.insert(0, LibraryFinder)
+spec = spec_from_file_location("robid", LIBRARY / "__init__.py")
+assert spec and spec.loader
+sys.modules["robid"] = module_from_spec(spec)
+spec.loader.exec_module(sys.modules["robid"])
 # Imports and syntax trees make many objects and no garbage, so collect seldom, and not at exit.
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)
