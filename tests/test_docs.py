@@ -66,12 +66,11 @@ def test_choosing_gamma_and_c_ker(tmp_path, monkeypatch):
     assert found["model"].minimax_risk_ == pytest.approx(50, abs=1)
 
 
-@pytest.mark.parametrize("shared", [".shared.", "."], ids=["now", "as in version 0.2"])
-def test_the_contributors_analysis_needs_one_more_line(shared, monkeypatch):
+def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
     module = types.ModuleType("robid.analyses.sizes")
     module.__package__ = "robid.analyses"
     for block in python_blocks("contributing.md"):
-        exec(block.replace(".shared.", shared), vars(module))
+        exec(block, vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(analyses, "ANALYSES", (*analyses.ANALYSES, "sizes"))
     results = robid.run_study(small_table(), panel="perturbed", **QUICK)

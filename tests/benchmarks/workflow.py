@@ -22,7 +22,7 @@ from tests.benchmarks.measure import Cost, absolute, arguments, measure, standin
 from tests.benchmarks.standin import SETTINGS, SHEET
 from tests.support import ROOT
 
-COMMIT = "4702921"
+COMMIT = "a70a46c"
 STEPS = ("preprocess", "swap", "figures", "cores", "perturbed", "wide")
 SCREEN = "results/standin/screen.h5ad"
 SWAP_GENES, WIDE_GENES = 28, 32
@@ -148,12 +148,9 @@ class Benchmark:
         compare("Preprocessing", *self.in_turns(*(partial(cost, version) for version in self.both)))
 
     def swap(self):
-        swaps = (partial(version.study, self.another) for version in self.both)
-        old, new, answer = self.in_turns(
-            *swaps, partial(self.new.study, self.another, target="answer")
-        )
-        compare(f"Another {SWAP_GENES} genes", old, new)
-        compare("`answer`, against the old run to the report", old, answer)
+        for target in ("answer", "all"):
+            runs = (partial(version.study, self.another, target=target) for version in self.both)
+            compare(f"`{target}` for another {SWAP_GENES} genes", *self.in_turns(*runs))
 
     def figures(self):
         """Processor time, with the plotting libraries' imports and the page."""

@@ -173,7 +173,7 @@ def test_pointing_the_link_to_a_methods_folder_elsewhere_refits_it(stubs, stubbe
 @pytest.mark.parametrize(
     ("slip", "message"),
     [
-        (("rule split_shifts:", "rule split:"), "Cannot tell whether split_shifts"),
+        (("rule split_shifts:", "rule split:"), "split_shifts is not defined"),
         (('"shift_alpha"', 'alpha=lambda _: config["alhpa"]'), "KeyError in"),
         (("cells=rules", "lambda w: w.pannel, cells=rules"), "AttributeError in"),
         (("cells=rules", '"prior.tsv", cells=rules'), "needs prior.tsv, and no rule makes"),
