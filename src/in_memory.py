@@ -34,7 +34,12 @@ def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, 
     tasks = list_tasks(cells, orders, design)
     main = [DesignVariant(design)]
     splits = dict(pipeline.split_shifts(experiments(cells, tasks.orders, main), settings))
-    fits = dict(pipeline.fit_methods(cells, tasks.orders, main, methods, tasks.sample, cores))
+    cross_validate = settings.selection == "training"
+    fits = dict(
+        pipeline.fit_methods(
+            cells, tasks.orders, main, methods, tasks.sample, cores, cross_validate
+        )
+    )
     rows = pipeline.rank_methods(
         cells, tasks, splits.__getitem__, fits.__getitem__, methods, settings, cores
     )

@@ -18,6 +18,7 @@ from .methods.registry import ConfiguredMethod
 from .parallel import in_forks
 from .settings.config import Figures
 from .settings.study import Design, Splitting, StudySettings
+from .study.cross_validation import with_choices
 from .study.experiment import Experiment, experiments
 from .study.fitting import Fits, fit_all
 from .study.selection import Scores, choose_all, keep_fixed, score
@@ -72,11 +73,21 @@ def fit_methods(
     methods: Sequence[ConfiguredMethod],
     sample: Container[str],
     cores: int = 1,
+    cross_validate: bool = False,
 ) -> Iterator[tuple[str, dict[str, Fits]]]:
-    """By each experiment's name, the fits of each method. The slowest runs only on the `sample`."""
+    """By each experiment's name, the fits of each method. The slowest runs only on the `sample`.
+
+    The rule `training` needs them to `cross_validate` their settings.
+    """
 
     def fitted(target: str) -> dict[str, dict[str, Fits]]:
-        return fit_all(experiments(cells, {target: orders[target]}, variants), methods, sample)
+        drawn = experiments(cells, {target: orders[target]}, variants)
+        if not cross_validate:
+            return fit_all(drawn, methods, sample)
+        return {
+            one.name: with_choices(one, fit_all([one], methods, sample)[one.name], methods)
+            for one in drawn
+        }
 
     for of_target in in_forks(fitted, list(orders), cores, "Fitting"):
         yield from of_target.items()

@@ -28,6 +28,7 @@ ANALYSES = (
     "summary",
     "curves",
     "comparisons",
+    "worst_case",
     "claims",
     "sensitivity",
     "hardest",

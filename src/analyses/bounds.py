@@ -57,7 +57,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     other = np.flatnonzero(~shifts.direct[first] & untrained.all(0))
     rng = rng_for(experiment.variant.design.seed, experiment.target, "calibration")
     other = rng.permutation(other)
-    calibrated = _cross_calibrate(errors[..., other], length[other], task.scoring.bound_level)
+    calibrated = _cross_calibrate(errors[..., other], length[other], task.study.bound_level)
     on_controls = [task.fits[name].control_error(shifts) for name in outcome.names]
     axes = {"method": outcome.names, "draw": draws}
     direct = np.flatnonzero(shifts.direct[first])

@@ -5,7 +5,6 @@ import pandas as pd
 import pyarrow as pa
 
 from ..study.evaluated_task import EvaluatedTask
-from ..study.selection import SELECTIONS
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
@@ -67,7 +66,7 @@ def _error_rows(task: EvaluatedTask) -> Rows:
     baseline = bins.means(task.control_mean_errors).reshape(len(KINDS), ERROR_BINS, 1)
     axes = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}
     parts = []
-    for rule in SELECTIONS:
+    for rule in task.study.rules:
         names = task.outcome(rule).names
         errors = task.outcome(rule).errors
         mse = bins.means(errors).T.reshape(len(KINDS), ERROR_BINS, len(names))

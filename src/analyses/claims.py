@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..methods.registry import ConfiguredMethod, roles
 from ..shifts.linalg import Array
-from ..study.selection import SELECTIONS
 from ..study.split import KINDS, MAIN_REGIMES
 from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
@@ -79,7 +78,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         rule: claims(measurements.frame("errors", selection=rule), names_by_role, no_span).assign(
             selection=rule
         )
-        for rule in SELECTIONS
+        for rule in measurements.about.settings.rules
     }
     return {
         "claims.tsv": by_rule[measurements.about.settings.selection],

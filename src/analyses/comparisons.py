@@ -26,7 +26,12 @@ COLUMNS = [
     "ratio_high",
     "n_targets",
     "targets_won",
+    "worst_ratio",
+    "worst_ratio_low",
+    "worst_ratio_high",
 ]
+
+ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by kind and regime
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
@@ -34,16 +39,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     informed = measurements.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
     errors = pd.concat([measurements.frame("errors", selection=selection), informed])
-    by_group = {
-        (kind, regime): rows_where(errors, kind=kind, regime=regime).pivot(
-            index="target", columns="method", values="mse"
-        )
-        for kind, regime in GROUPS
-    }
+    by_group = _by_group(errors, "mse")
     names = [method.name for method in methods if method.name in set(errors["method"])]
     plain = [method.name for method in measurements.about.plain_methods if method.name in names]
     tables = {
-        "comparisons.tsv": _comparisons(by_group, names),
+        "comparisons.tsv": _comparisons(by_group, _by_group(errors, "worst_mse"), names),
         "regret.tsv": _regret_table(by_group, names, plain),
     }
     return {
@@ -52,18 +52,28 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     }
 
 
-def _comparisons(by_group: dict[tuple[str, str], pd.DataFrame], names: list[str]) -> pd.DataFrame:
+def _by_group(errors: pd.DataFrame, column: str) -> ByGroup:
+    return {
+        (kind, regime): rows_where(errors, kind=kind, regime=regime).pivot(
+            index="target", columns="method", values=column
+        )
+        for kind, regime in GROUPS
+    }
+
+
+def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
     """The geometric mean over targets of the ratio of two methods' errors."""
     rows = []
-    for group, errors in by_group.items():
-        columns = {name: errors[name].to_numpy(float) for name in names if name in errors}
-        for method, versus in permutations(columns, 2):
-            estimate = Estimate.paired(columns[method], columns[versus])
+    for group in GROUPS:
+        mean = {name: mse[group][name].to_numpy(float) for name in names if name in mse[group]}
+        worst = {name: worst_mse[group][name].to_numpy(float) for name in mean}
+        for method, versus in permutations(mean, 2):
+            estimate = Estimate.paired(mean[method], mean[versus])
             if estimate.n:
-                won = (log_ratio(columns[method], columns[versus]) < 0).sum()
-                rows.append(
-                    (*group, method, versus, *estimate.as_ratio().values(), estimate.n, won)
-                )
+                won = (log_ratio(mean[method], mean[versus]) < 0).sum()
+                ratio = estimate.as_ratio().values()
+                worst_ratio = Estimate.paired(worst[method], worst[versus]).as_ratio().values()
+                rows.append((*group, method, versus, *ratio, estimate.n, won, *worst_ratio))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -81,9 +91,7 @@ def regret(errors: pd.DataFrame) -> pd.Series:
     return ratios_to_best(errors).max(axis=1)
 
 
-def _regret_table(
-    by_group: dict[tuple[str, str], pd.DataFrame], names: list[str], plain: list[str]
-) -> pd.DataFrame:
+def _regret_table(by_group: ByGroup, names: list[str], plain: list[str]) -> pd.DataFrame:
     """Each method's regret against the plain ones, on the targets that it was fitted for."""
     empty = [" ".join(group) for group in MAIN_ROWS if by_group[group].empty]
     note = f"no shifts in: {'; '.join(empty)}" if empty else ""
@@ -138,19 +146,24 @@ def draw_forest(results: ResultTables) -> Figure:
     return figure
 
 
-def section(results: ResultTables) -> Section | None:
-    focus = results.about.focus
-    plain = [m.name for m in results.about.plain_methods]
-    if (table := results.optional("comparisons", versus=focus.name)).empty:
-        return None
+def ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
+    """One of the ratios of `comparisons`, for each method against the focus."""
+    table = results.table("comparisons", versus=results.about.focus.name)
+    table = table[table["method"].isin([method.name for method in results.about.plain_methods])]
     columns = {}
     for kind, regime in MAIN_ROWS:
-        rows = rows_where(table[table["method"].isin(plain)], kind=kind, regime=regime)
-        ratios = {row["method"]: with_interval(row, "ratio") for _, row in rows.iterrows()}
+        rows = rows_where(table, kind=kind, regime=regime)
+        ratios = {row["method"]: with_interval(row, ratio) for _, row in rows.iterrows()}
         columns[group_title(kind, regime)] = ratios
-    grid = Grid.by_method("", pd.DataFrame(columns), results.method_labels)
+    return Grid.by_method(title, pd.DataFrame(columns), results.method_labels)
+
+
+def section(results: ResultTables) -> Section | None:
+    focus = results.about.focus
+    if results.optional("comparisons", versus=focus.name).empty:
+        return None
     title = f"Each method's error over that of {focus.prose}"
-    return Section(title, figures=["comparisons"], grids=[grid])
+    return Section(title, figures=["comparisons"], grids=[ratio_grid(results, "ratio")])
 
 
 FIGURES = {

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.registry import roles
 from ..study.evaluated_task import EvaluatedTask
-from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, MAIN_REGIMES
-from ..study.statistics import intervals
+from ..study.statistics import EXACT, intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, Plot, canvas, legend, looks_of, plain_log, say
+from .shared.drawing import Axes, Figure, Plot, canvas, legend, log_if_wide, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -23,7 +21,7 @@ TABLES = ("curves.tsv",)
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    return {"curves": pa.concat_tables(_rows(task, rule) for rule in SELECTIONS)}
+    return {"curves": pa.concat_tables(_rows(task, rule) for rule in task.study.rules)}
 
 
 def _rows(task: EvaluatedTask, rule: str) -> Rows:
@@ -59,70 +57,88 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         counts = mixed.groupby(keys, sort=False).agg(
             n_targets=("mse", "count"), n_draws=("n_draws", "sum"), n_left_out=("n_left_out", "sum")
         )
-        curve = intervals(mixed, keys, "mse").join(counts).reset_index()
+        curve = intervals(mixed, keys, "mse").join(counts)
+        factor = _band_factor(mixed)
+        curve = curve.assign(band_low=curve["mse"] / factor, band_high=curve["mse"] * factor)
+        curve = curve.reset_index()
         curve.insert(0, "unseen", share)
         parts.append(curve)
     table = with_notes(pd.concat(parts), {}, no_targets="no draw has both regimes")
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
+def _band_factor(errors: pd.DataFrame) -> pd.Series:
+    """By strength and method, half of a 95 % interval from which the targets' levels are gone.
+
+    A target's level is its mean log error over the methods. Taking it out shrinks the variance by
+    (M − 1) / M, which is put back: the within-subject interval of Cousineau and Morey.
+    """
+    logs = np.log(errors["mse"].astype(float).clip(lower=EXACT))
+    levels = logs.groupby([errors["target"], errors["strength"]]).transform("mean")
+    methods = errors["method"].nunique()
+    correction = math.sqrt(methods / (methods - 1)) if methods > 1 else np.nan
+    rest = errors.assign(rest=(logs - levels) * correction)
+    interval = intervals(rest, ["strength", "method"], "rest", low=-np.inf)
+    return np.exp(interval["rest_high"] - interval["rest"])
+
+
 def draw_curves(results: ResultTables) -> Figure:
-    """The poster's figure, and so without this project's additions."""
-    methods = [method for method in results.about.plain_methods if not method.description.addition]
     table = results.table("curves")
-    styles = looks_of(results, methods)
-    table = table[table["method"].isin(list(styles))]
+    methods = [m for m in results.about.plain_methods if m.name in set(table["method"])]
+    methods = methods or results.about.plain_methods
+    focus = results.about.focus.name
+    styles = {
+        name: look | {"linewidth": 2.8 if name == focus else 1.1}
+        for name, look in looks_of(results, methods).items()
+    }
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
-    rob_id = roles(methods).get("rob_id")
     figure, grid = canvas(
-        lines, min(len(shares), 4), 0.9 + 2.5 * lines, results.mark(), sharey=True
+        lines, min(len(shares), 4), 1.1 + 2.9 * lines, results.mark(methods), sharey=True
     )
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, look) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            _draw_curve(axes, rows, look, (i + 0.5) / len(styles), wide=name == rob_id)
+            _draw_curve(axes, rows, look, (i + 0.5) / len(styles), is_focus=name == focus)
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
-    if table["mse"].max() > 12 * table["mse"].min():  # one wild method would flatten the others
-        plain_log(grid[0, 0], "y", pd.concat([table["mse"], table["mse_high"]]))
+    log_if_wide(grid[0, 0], "y", table["mse"])
     legend(figure, styles)
     return figure
 
 
 def _draw_curve(
-    axes: Axes, rows: pd.DataFrame, look: dict[str, Any], turn: float, wide: bool
+    axes: Axes, rows: pd.DataFrame, look: dict[str, Any], turn: float, is_focus: bool
 ) -> None:
-    """A line, with its marker and its interval at the share `turn` of its length.
+    """A line in its band, with its marker at the share `turn` of its length.
 
-    Methods that tie stay visible: they take turns, broken lines lie on top, and a `wide` one below.
+    Methods that tie stay visible: they take turns, broken lines lie on top, and the focus below.
     """
-    if rows.empty:
-        return
-    at = int(turn * len(rows))
-    colour = look["color"]
-    depth = 1.5 if wide else {"-": 2, ":": 4}.get(look["ls"], 3)
-    line: dict[str, Any] = look | {"marker": "", "zorder": depth, "linewidth": 2.8 if wide else 1.1}
-    axes.plot(rows["strength"], rows["mse"], **line)
-    row = rows.iloc[at]
-    bar = {"color": colour, "marker": look["marker"], "markevery": [1], "linewidth": 0.7}
-    bar |= {"markerfacecolor": look.get("markerfacecolor", colour), "markersize": 5, "zorder": 5}
-    axes.plot([row["strength"]] * 3, [row["mse_low"], row["mse"], row["mse_high"]], **bar)
+    depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(look["ls"], 3)
+    marked = [int(turn * len(rows))]
+    axes.plot(rows["strength"], rows["mse"], **look, zorder=depth, markevery=marked, markersize=5)
+    if "band_low" in rows:
+        shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2 if is_focus else 0.07}
+        axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
 
 
 def _caption(results: ResultTables) -> str:
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
-        "perturbed gene: it is a quantile of cells, not a dose. Bars are 95 % t intervals over "
-        "targets, which are wide because targets differ in scale; the paired ratios compare "
-        "methods more sharply. Each method has its bar at one strength, and curves.tsv has all."
+        "perturbed gene: it is a quantile of cells, not a dose. The thick line is "
+        f"{results.about.focus.prose}."
     )
     table = results.table("curves")
+    if "band_low" in table:
+        text += (
+            " Bands are 95 % t intervals over targets, with each target's own level of error taken "
+            "out. They serve to compare methods; the level of all curves is less certain."
+        )
     if table.empty or table["n_draws"].iloc[0] == 0:
         return text
     row = table.iloc[0]  # the counts are the same in every row

@@ -42,7 +42,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
                 {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)},
                 n_tests=[len(of_grouping) for of_grouping in p_values],
                 n_rejected=[
-                    (of_grouping < task.scoring.shift_alpha).sum() for of_grouping in p_values
+                    (of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values
                 ],
             )
         )

@@ -9,7 +9,6 @@ import pyarrow as pa
 from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod, roles
 from ..study.evaluated_task import INFORMED, EvaluatedTask
-from ..study.selection import SELECTIONS
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from .shared.drawing import RELATIVE, Figure, Plot, canvas, looks_of, plain_log, say
@@ -25,6 +24,7 @@ from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
+from .worst_case import FEWEST_CELLS
 
 TABLES = (
     "rankings.tsv",
@@ -35,6 +35,7 @@ TABLES = (
 )
 SUBSETS = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
+CHOICE_FAILED = "unranked: a setting that the folds chose failed on the whole draw"
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
@@ -44,7 +45,9 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
         for name, was_seen in SUBSETS.items()
     )
     return {
-        "errors": pa.concat_tables(error_rows(task, rule) for rule in (*SELECTIONS, INFORMED)),
+        "errors": pa.concat_tables(
+            error_rows(task, rule) for rule in (*task.study.rules, INFORMED)
+        ),
         "errors_by_training": pa.concat_tables(by_training),
     }
 
@@ -52,7 +55,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
     """A row of means for each kind, regime and method, over the shifts `among`.
 
-    `definite_mse` omits the draws in which DRIG is indefinite.
+    `definite_mse` omits the draws in which DRIG, or the method itself, is indefinite.
     """
     outcome = task.outcome(rule)
     drig = roles(task.methods).get("drig")
@@ -64,11 +67,14 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
 
     groups = grouped(among)
     indefinite = outcome.has(Status.INDEFINITE)
-    mse = definite_mse = by_group(groups.means(outcome.errors))
-    if drig in outcome.names:
-        drig_is_indefinite = indefinite[outcome.names.index(drig)]
-        if drig_is_indefinite.any():
-            definite_mse = by_group(grouped(among & ~drig_is_indefinite).means(outcome.errors))
+    mse = groups.means(outcome.errors)
+    definite_mse = mse.copy()
+    definite = np.True_
+    if drig in outcome.names and indefinite[outcome.names.index(drig)].any():
+        definite = ~indefinite[outcome.names.index(drig)]
+        definite_mse = grouped(among & definite).means(outcome.errors)
+    for m in np.flatnonzero((indefinite & definite).any(axis=(1, 2))):
+        definite_mse[m] = grouped(among & definite & ~indefinite[m]).means(outcome.errors[m])
 
     def means(values: np.ndarray) -> np.ndarray:
         return by_group(groups.means(values))
@@ -78,16 +84,18 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         m.informed and m.name not in outcome.names for m in task.methods
     )
     sizes = by_group(groups.sizes[None])
+    is_large = task.experiment.shifts.cells.whole.n >= FEWEST_CELLS
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
         sizes > 0,
         n_shifts=sizes,
-        mse=mse,
+        mse=by_group(mse),
         rank=np.nan if partial else means(outcome.ranks),
         control_mean_mse=means(task.control_mean_errors[None]),
-        definite_mse=definite_mse,
+        definite_mse=by_group(definite_mse),
         indefinite_share=means(indefinite),
         abstain_share=means(outcome.has(Status.ABSTAINS)),
+        worst_mse=by_group(groups.worst(outcome.errors, is_large)),
     )
 
 
@@ -98,7 +106,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
     def under(rule: str) -> pd.DataFrame:
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
-        table = ranking(measurements.frame("errors", selection=rule), names, unranked).assign(
+        reasons = dict.fromkeys(names if rule == "training" else (), CHOICE_FAILED) | unranked
+        table = ranking(measurements.frame("errors", selection=rule), names, reasons).assign(
             no_span_share=no_span, selection="fixed" if rule == INFORMED else rule
         )
         return with_knowledge(table, methods)
@@ -109,7 +118,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         subset = ranking(measurements.frame("errors_by_training", shifts=name), plain, unranked)
         subset.insert(0, "shifts", name)
         by_training.append(subset)
-    ranked = {rule: under(rule) for rule in SELECTIONS}
+    ranked = {rule: under(rule) for rule in measurements.about.settings.rules}
     return {
         "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
@@ -137,6 +146,7 @@ def ranking(
         intervals(errors, KEYS, "relative_mse"),
         groups["n_shifts"].sum(),
         groups[["indefinite_share", "abstain_share"]].mean().astype(float),
+        intervals(errors, KEYS, "worst_mse"),
     ]
     all_rows = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()

@@ -9,28 +9,23 @@ import pyarrow as pa
 
 from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
-from ..study.selection import NONE, SELECTIONS
+from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
 from .shared.drawing import Axes, Figure, Plot, canvas, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES
+from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised
 
 TABLES = ("selected.tsv", "paths.tsv")
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
+FEW_CHOICES = 0.005  # a share that would be printed as 0%
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     assert task.scores, "only the main study is measured here"
-    by_kind = (-1, len(KINDS), len(REGIMES))
-    present = task.scores.sizes.reshape(by_kind) > 0
-    chosen = np.array([choice.setting for choice in task.choices.values()])
-    chosen = chosen.reshape(len(chosen), *by_kind)
-    axes = {"method": list(task.choices), "selection": SELECTIONS, **BY_GROUP}
-
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
     both = np.asarray((task.scores.sizes[pairs] > 0).all(-1))
     paths = []
@@ -42,10 +37,27 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
             "point": np.arange(len(choice.usable)),
         }
         paths.append(long(points, both[:, None] & choice.usable, **errors))
-    return {
-        "selected": long(axes, (chosen != NONE) & present, point=chosen),
-        "paths": pa.concat_tables(paths),
-    }
+    selected = [_chosen_rows(task, name) for name in task.choices]
+    return {"selected": pa.concat_tables(selected), "paths": pa.concat_tables(paths)}
+
+
+def _chosen_rows(task: EvaluatedTask, name: str) -> Rows:
+    """For each rule and group with shifts, the share of the draws that use each setting."""
+    choice = task.choices[name]
+    points = np.arange(len(choice.usable))
+    shares = np.zeros((len(task.study.rules), len(GROUPS), len(points)))
+    for of_rule, rule in zip(shares, task.study.rules, strict=True):
+        if (setting := choice.setting.get(rule)) is None:
+            continue
+        if setting[0] == BY_DRAW:
+            chosen = task.fits[name].chosen
+            of_rule[:] = np.bincount(chosen, minlength=len(points)) / len(chosen)
+        else:
+            of_rule[:] = setting[:, None] == points
+    shares[:, task.split.groups.sizes == 0] = 0
+    by_kind = shares.reshape(-1, len(KINDS), len(REGIMES), len(points))
+    axes = {"method": [name], "selection": task.study.rules, **BY_GROUP, "point": points}
+    return long(axes, by_kind > 0, share=by_kind)
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
@@ -63,7 +75,16 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         means = groups[list(MAIN_REGIMES)].mean().assign(n_targets=groups.size()).reset_index()
         means = means.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
         paths.append(means.join(points, on="point"))
-    columns = ["method", "target", "selection", "kind", "regime", "setting", "at_grid_edge"]
+    columns = [
+        "method",
+        "target",
+        "selection",
+        "kind",
+        "regime",
+        "setting",
+        "at_grid_edge",
+        "share",
+    ]
     return {
         "selected.tsv": pd.concat(selected)[columns],
         "paths.tsv": pd.concat(paths)[PATH_COLUMNS],
@@ -153,27 +174,52 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None
             axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
 
 
+def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Series) -> float:
+    """The share of a rule's choices for a method that are `among` the rows of `selected`."""
+    rows = rows_where(results.table("selected").assign(among=among), selection=rule, method=name)
+    weights = rows.get("share")  # an earlier release has one choice in each row
+    return float(np.average(rows["among"], weights=weights)) if len(rows) else 0.0
+
+
+def unseen_term_off(results: ResultTables, rule: str) -> list[str]:
+    """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea."""
+    if rule == "fixed" or "selected" not in results.tables:
+        return []
+    sentences = []
+    for method in (m for m in results.about.methods if m.method == "rob_id"):
+        off = [
+            method.describe(setting)
+            for setting in method.settings
+            if setting["gamma"] < np.inf and 0 in (setting["gamma"], setting["c_ker"])
+        ]
+        is_off = results.table("selected")["setting"].isin(off)
+        if (share := _share_of_choices(results, rule, method.name, is_off)) >= FEW_CHOICES:
+            sentences.append(
+                f"With {SELECTION_TITLES[rule]}, {method.prose}'s term for unseen directions is "
+                f"switched off (γ · C_ker = 0) in {share:.0%} of the choices."
+            )
+    return sentences
+
+
 def section(results: ResultTables) -> Section:
+    rules = results.about.settings.rules
     table = results.table("claims_by_selection")
-    verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")[
-        list(SELECTIONS)
-    ]
-    differing = (
-        verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True]).reset_index()
-    )
-    chosen = results.table("selected").dropna(subset="setting").query("selection != 'fixed'")
-    edge = chosen.groupby("method")["at_grid_edge"].mean()
-    caveats = [
-        f"{results.method_labels[name]} is tuned to the edge of its grid in {share:.0%} of the "
-        "choices."
-        for name, share in edge[edge > 0.1].items()
-    ]
-    grid = Grid.of("Verdicts that depend on the rule", differing)
+    verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")
+    differing = verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True])
+    titles = {rule: capitalised(SELECTION_TITLES[rule]) for rule in rules}
+    shown = differing[rules].rename(columns=titles).reset_index()
+    caveats = [sentence for rule in rules for sentence in unseen_term_off(results, rule)]
+    at_edge = results.table("selected")["at_grid_edge"]
+    for method in results.about.plain_methods:
+        if (share := _share_of_choices(results, results.selection, method.name, at_edge)) > 0.1:
+            caveats.append(
+                f"{method.label} is tuned to the edge of its grid in {share:.0%} of the choices."
+            )
     return Section(
         "Other settings of each method",
         caveats=caveats,
         figures=["paths"],
-        grids=[grid],
+        grids=[Grid.of("Verdicts that depend on the rule", shown)],
         folded=True,
     )
 

@@ -28,7 +28,7 @@ MAIN_CLAIMS = {
 NO_TASK = "no task can be trained this way"
 ERROR_COLUMNS = [
     *("variant", "target", "kind", "regime", "method", "n_shifts", "mse", "rank"),
-    *("control_mean_mse", "definite_mse", "indefinite_share", "abstain_share"),
+    *("control_mean_mse", "definite_mse", "indefinite_share", "abstain_share", "worst_mse"),
 ]
 
 

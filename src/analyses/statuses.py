@@ -10,7 +10,8 @@ from ..errors import listing
 from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings
+from ..study.split import MAIN_ROWS
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
@@ -20,6 +21,9 @@ TABLES = ("statuses.tsv", "failures.tsv", "coefficients.parquet")
 FAILED_IN_GRID = "failed_in_grid"
 STATUSES = [status.label for status in Status]
 MISSING = [Status.FAILED.label, Status.SKIPPED.label]
+DRIVEN_UP = 1.1  # times the error without the indefinite fits
+INDEFINITE_MARK = "‡"
+INDEFINITE_NOTE = f"{INDEFINITE_MARK} Driven up by indefinite fits, in which DRIG has no minimum."
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
@@ -79,6 +83,23 @@ def unranked_reasons(measurements: StudyMeasurements) -> dict[str, str]:
         targets = listing(rows["target"].map(measurements.cells.panel.symbols), 4)
         reasons[name] = f"unranked: {first['status']} on {targets} ({first['message']})"
     return reasons
+
+
+def driven_up_errors(results: ResultTables, rule: str) -> list[tuple[str, str, str]]:
+    """The method, kind and regime of each mean error that indefinite fits have raised.
+
+    Where no fit is definite, the best method's error stands in for the one without them.
+    """
+    driven_up = []
+    targets = results.optional("targets", selection=rule)
+    for kind, regime in MAIN_ROWS if len(targets) else ():
+        rows = rows_where(targets, kind=kind, regime=regime)
+        best = rows.groupby("target")["mse"].transform("min")
+        rows = rows.assign(without=rows["definite_mse"].fillna(best))
+        means = rows.groupby("method")[["mse", "without", "indefinite_share"]].mean()
+        raised = (means["indefinite_share"] > 0) & (means["mse"] > DRIVEN_UP * means["without"])
+        driven_up += [(name, kind, regime) for name in means.index[raised]]
+    return driven_up
 
 
 def with_knowledge(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:

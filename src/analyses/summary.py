@@ -10,6 +10,7 @@ from ..study.selection import TIE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
 from .comparisons import ratios_to_best, regret
+from .selection import unseen_term_off
 from .sensitivity import other_verdicts
 from .shared.drawing import Figure, Plot, canvas, heat_map, middles, say
 from .shared.result_tables import ResultTables
@@ -22,6 +23,7 @@ from .shared.words import (
     joined,
     number,
 )
+from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, driven_up_errors
 
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 NARROW = 1.02  # the second error over the first
@@ -29,9 +31,9 @@ MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
 
-def main_errors(results: ResultTables) -> pd.DataFrame:
+def main_errors(results: ResultTables, column: str = "mse") -> pd.DataFrame:
     """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
-    errors = results.ranking.pivot(index="method", columns=["kind", "regime"], values="mse")
+    errors = results.ranking.pivot(index="method", columns=["kind", "regime"], values=column)
     errors = errors.reindex([m.name for m in results.about.plain_methods])[MAIN_ROWS].dropna(
         how="all"
     )
@@ -44,6 +46,7 @@ def sentences(results: ResultTables) -> dict[str, str]:
     answers = {
         "Does the ranking change?": _ranking_changes(results),
         "Lowest error": _best(results, errors),
+        "In the worst case": _worst_case(results, errors),
         "Safest overall": _safest(results, errors),
         "Main doubt": next(_doubts(results, errors)),
     }
@@ -96,6 +99,21 @@ def _best(results: ResultTables, errors: pd.DataFrame) -> str:
     return " ".join(parts)
 
 
+def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
+    """Who leads under the hardest perturbation, where that is another than on the mean."""
+    if "worst_mse" not in results.ranking:
+        return ""
+    worst = main_errors(results, "worst_mse")
+    groups_by_leader: dict[str, list[str]] = {}
+    for kind, regime in MAIN_ROWS:
+        leaders = _leaders(worst[kind, regime])
+        if leaders and set(leaders).isdisjoint(_leaders(errors[kind, regime])):
+            groups = groups_by_leader.setdefault(_names(results, leaders), [])
+            groups.append(f"{REGIME_TITLES[regime]} {kind}")
+    leads = [f"{name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()]
+    return f"The lead passes to {joined(leads, 'and to')}." if leads else ""
+
+
 def _lead_is_narrow(ratios: pd.Series) -> bool:
     """Whether the second method is close behind the best, yet not tied with it."""
     in_order = sorted(ratios.dropna())
@@ -137,7 +155,7 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     opposite = {SUPPORTED: CONTRADICTED, CONTRADICTED: SUPPORTED}.get(verdict)
     by_rule = results.table("claims_by_selection", claim="ranking_changes", verdict=opposite)
     if rules := [SELECTION_TITLES[rule] for rule in by_rule["selection"] if rule != "oracle"]:
-        yield f"{answer} is contradicted with {rules[0]}."
+        yield f"{answer} is contradicted with {joined(rules, 'and with')}."
     by_level = other_verdicts(results) if opposite else {}
     if levels := [level for level, other in by_level.items() if other == opposite]:
         yield f"{answer} is contradicted {_some(levels)}."
@@ -188,9 +206,11 @@ def draw_summary(results: ResultTables) -> Figure:
         return figure
     ratios = ratios_to_best(errors).set_axis(ROW_TITLES, axis=1)
     ratios["At worst,\nagainst the best"] = regret(errors)
-    texts = np.column_stack(
-        [errors.map(number).replace("", "no shifts"), regret(errors).map(behind)]
-    )
+    numbers = errors.map(number).replace("", "no shifts")
+    driven_up = driven_up_errors(results, results.selection)
+    for name, kind, regime in driven_up:
+        numbers.loc[name, (kind, regime)] += INDEFINITE_MARK
+    texts = np.column_stack([numbers, regret(errors).map(behind)])
     shades = np.sqrt(np.log(ratios.fillna(1)) / np.log(DARKEST)).clip(upper=1)
     heat_map(axes, shades.rename_axis(index=None), texts)
     axes.set_xticks(middles(ratios.columns), ratios.columns)
@@ -200,9 +220,8 @@ def draw_summary(results: ResultTables) -> Figure:
         text.set(weight="bold" if is_lowest else "normal")
     axes.axvline(len(MAIN_ROWS), color="0.2", linewidth=0.8)
     axes.tick_params(labeltop=True, labelbottom=False)
-    axes.set_xlabel(
-        "Mean squared test error. Bold is lowest; darker is further behind.", size="small"
-    )
+    legend = "Mean squared test error. Bold is lowest; darker is further behind."
+    axes.set_xlabel(f"{legend}\n{INDEFINITE_NOTE}" if driven_up else legend, size="small")
     return figure
 
 
@@ -214,7 +233,7 @@ def _caption(results: ResultTables) -> str:
     )
     if any(method.method == "rob_id_gate" for method in results.about.methods):
         text += f" {GATE_ORIGIN}"
-    return text
+    return " ".join([text, *unseen_term_off(results, results.selection)])
 
 
 FIGURES = {

@@ -174,13 +174,17 @@ def fit_function(name: str) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class ConfiguredMethod:
-    """`method` names a built-in method. A user's has `code`: a file, an estimator or a function."""
+    """`method` names a built-in method. A user's has `code`: a file, an estimator or a function.
+
+    `title` is its entry in `method_labels`.
+    """
 
     name: str
     method: str | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     code: Any = None
+    title: str = ""
 
     @property
     def description(self) -> MethodDescription:
@@ -195,7 +199,7 @@ class ConfiguredMethod:
     @property
     def label(self) -> str:
         """Its name in a table. † marks extra knowledge, and * an addition of this project."""
-        name = self.description.label if self.name == self.method else self.name
+        name = self.title or (self.description.label if self.name == self.method else self.name)
         return f"{name} †{self._star}" if self.informed else f"{name}{self._star}"
 
     @property
@@ -206,8 +210,8 @@ class ConfiguredMethod:
     @property
     def unmarked(self) -> str:
         """As `prose`, without the *."""
-        if self.name != self.method:
-            return self.name
+        if self.title or self.name != self.method:
+            return self.title or self.name
         return self.description.prose or self.description.label
 
     @property
@@ -233,7 +237,7 @@ class ConfiguredMethod:
         return ", ".join(f"{name}={text(setting[name])}" for name in sorted(setting))
 
     def plain(self) -> dict[str, Any]:
-        """All fields but the code, as a dict."""
+        """What decides its fits, but for the code, as a dict."""
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
 
 

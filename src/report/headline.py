@@ -1,15 +1,21 @@
 """The answer and the doubts as plain text, for the end of a run and for a notebook."""
 
-from itertools import product
 from textwrap import fill
 
 from ..analyses.bounds import undercoverage
+from ..analyses.selection import unseen_term_off
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
-from ..analyses.statuses import MISSING
+from ..analyses.statuses import (
+    FAILED_IN_GRID,
+    INDEFINITE_MARK,
+    INDEFINITE_NOTE,
+    MISSING,
+    driven_up_errors,
+)
 from ..analyses.summary import sentences
-from ..study.split import MAIN_REGIMES
+from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
 WIDTH = 100
 COLUMN = 18
@@ -30,7 +36,7 @@ def headline(results: ResultTables) -> str:
         )
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
-    closing = []
+    closing = unseen_term_off(results, results.selection)
     if mark := results.mark(metadata.plain_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
@@ -70,14 +76,16 @@ def _error_table(results: ResultTables) -> list[str]:
         line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN),
         line("", [REGIME_TITLES[regime] for regime in MAIN_REGIMES] * len(KIND_TITLES)),
     ]
+    driven_up = driven_up_errors(results, results.selection)
     for name, label in labels.items():
         errors = rows_where(ranking, method=name).set_index(["kind", "regime"])["mse"]
-        columns = product(KIND_TITLES, MAIN_REGIMES)
-        lines.append(line(label, [number(errors[column]) or "-" for column in columns]))
-    return [
-        *lines,
-        f"  {len(results.table('tasks'))} targets, {SELECTION_TITLES[results.selection]}.",
-    ]
+        cells = []
+        for group in MAIN_ROWS:
+            mark = INDEFINITE_MARK if (name, *group) in driven_up else ""
+            cells.append(number(errors[group]) + mark or "-")
+        lines.append(line(label, cells))
+    lines.append(f"  {len(results.table('tasks'))} targets, {SELECTION_TITLES[results.selection]}.")
+    return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines
 
 
 def warnings_of(results: ResultTables) -> list[str]:
@@ -110,7 +118,7 @@ def study_warnings(results: ResultTables) -> list[str]:
 def _unranked(results: ResultTables) -> list[str]:
     """A sentence for each method that has no errors because fits are missing."""
     failures = results.table("failures")
-    lacks_fits = failures["method"][failures["status"].isin(MISSING)]
+    lacks_fits = failures["method"][failures["status"].isin([*MISSING, FAILED_IN_GRID])]
     rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]

@@ -11,7 +11,10 @@ SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
 SELECTIONS = {
     "fixed": "",
-    "cross_target": " Each target's settings were then chosen from grids, on the other targets.",
+    "training": " In each draw, settings were then chosen from grids by five-fold "
+    "cross-validation on its training cells.",
+    "cross_target": " Each target's settings were then chosen from grids, by the errors under the "
+    "other targets' test shifts.",
     "oracle": " Settings were then chosen from grids on the test shifts, which is optimistic.",
 }
 

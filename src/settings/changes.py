@@ -1,11 +1,11 @@
 """Which settings differ from their defaults, by dotted key and as a user would type them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 from ..files.paths import VERSION
+from ..methods.origin import origin_of
 from ..methods.registry import ConfiguredMethod
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
@@ -26,6 +26,7 @@ def changed_settings(
     """
     usual = _defaults()
     changed = _differing(config.part(StudySettings).plain(), usual.part(StudySettings).plain())
+    changed.pop("method_labels", None)  # they change no number
     if (names := [method.name for method in methods]) != list(usual.methods):
         changed["methods"] = names
     for method in methods:
@@ -86,19 +87,7 @@ def provenance(
         "tag": config.tag,
         "version": VERSION,
         "code": {
-            method.name: _origin(method.code) for method in methods if method.code is not None
+            method.name: origin_of(method.code) for method in methods if method.code is not None
         },
         "changed": changed_settings(config, methods, name, dataset),
     }
-
-
-def _origin(code: Any) -> dict[str, Any]:
-    """How to make a user's method again: its file, its function, or its class and parameters."""
-    if isinstance(code, Path):
-        return {"file": code.name}
-    if isinstance(code, partial):
-        return _origin(code.func) | {"parameters": code.keywords}
-    if hasattr(code, "__qualname__"):
-        return {"function": f"{code.__module__}.{code.__qualname__}"}
-    parameters = code.get_params() if hasattr(code, "get_params") else {}
-    return {"class": f"{type(code).__module__}.{type(code).__qualname__}", "parameters": parameters}

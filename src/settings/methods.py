@@ -1,6 +1,7 @@
 """From `methods` and `method_settings` to the methods that a study runs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from math import prod
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..files.paths import name_of, require
 from ..methods.registry import DEFAULT_METHODS, METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
@@ -43,6 +44,30 @@ def resolve_methods(
         raise InputError(f"`focus` is {config.focus!r}. Set it to one of: {', '.join(plain)}.")
     for method in methods:
         _check_size(method, config)
+    require_known_labels(config.method_labels, [*(method.name for method in methods), *defined])
+    return labelled(methods, config.method_labels)
+
+
+def require_known_labels(labels: Mapping[str, str], names: Collection[str]) -> None:
+    """Refuse a label for what is neither one of these `names` nor a built-in method."""
+    if unknown := labels.keys() - {*names, *METHODS}:
+        raise InputError(
+            f"`method_labels` has {min(unknown)!r}, which is no method. "
+            f"Use these names: {listing(dict.fromkeys(names), 20)}."
+        )
+
+
+def labelled(
+    methods: Iterable[ConfiguredMethod], labels: Mapping[str, str]
+) -> list[ConfiguredMethod]:
+    """The methods with the user's names to print, which must tell them apart."""
+    methods = [replace(m, title=labels.get(m.name, m.title)) for m in methods]
+    printed = [method.label for method in methods]
+    for method in methods:
+        if method.title and printed.count(method.label) > 1:
+            raise InputError(
+                f"Two methods have the label {method.title!r}. Change `method_labels`."
+            )
     return methods
 
 

@@ -1,7 +1,7 @@
 """The settings that decide a study's numbers, grouped by the first stage that reads them."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -16,6 +16,8 @@ SampleSize = Annotated[Whole, Field(ge=2)]
 TrainingCells = SampleSize | Literal["all"]
 Weights = Literal["cells", "uniform"]
 Scale = Literal["log1p", "sqrt", "linear"]
+Selection = Literal["fixed", "training", "cross_target", "oracle"]
+SELECTIONS: tuple[str, ...] = get_args(Selection)
 Alpha = Annotated[Number, Field(ge=0.0001, le=0.5)]
 Strength = Annotated[Number, Field(ge=0.001, le=1)]
 
@@ -106,6 +108,12 @@ class StudySettings(Scoring, SideStudies, Design):
     Its own fields say how the measurements become tables.
     """
 
-    selection: Literal["fixed", "cross_target", "oracle"] = "fixed"
+    selection: Selection = "fixed"
     focus: Text = "rob_id"
     unseen_shares: Levels[Share] = (0.0, 0.33, 0.67, 1.0)
+    method_labels: dict[Text, Text] = Field(default_factory=dict)
+
+    @property
+    def rules(self) -> list[str]:
+        """The selection rules in the tables. `training` takes more fits, so it must be asked."""
+        return [rule for rule in SELECTIONS if rule != "training" or rule == self.selection]

@@ -165,7 +165,7 @@ def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | 
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]
     reference = label_moments[np.zeros((len(plan), 1), dtype=int)]
     moments = Moments.concatenate([reference, Moments.of(values)], axis=1)
-    return Draws(trained_on, repeat, list(rows), _training(moments, cells, genes, design))
+    return Draws(trained_on, repeat, list(rows), training_of(moments, cells, genes, design))
 
 
 @lru_cache(1 << 13)  # the side studies draw the same cells again and again
@@ -179,14 +179,15 @@ def on_all_cells(
     """For each set of labels (D, K), the training on the controls and all cells of those labels."""
     sets, which = np.unique(trained_on, axis=0, return_inverse=True)
     with_controls = np.insert(sets, 0, values=0, axis=1)
-    moments = label_moments[with_controls]
+    return training_of(label_moments[with_controls], cells, genes, design)[which.ravel()]
+
+
+def training_of(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:
+    """The training of draws with these moments (D, 1 + K), under the design."""
     # Resampling for `second_moment` needs the same sizes throughout a batch.
-    batches = [moments] if design.span == "mean" else [moments[i, None] for i in range(len(sets))]
-    by_set = Training.concatenate([_training(batch, cells, genes, design) for batch in batches])
-    return by_set[which.ravel()]
-
-
-def _training(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:
+    if design.span == "second_moment" and (moments.n != moments.n[0]).any():
+        singles = (moments[draw, None] for draw in range(len(moments.n)))
+        return Training.concatenate([training_of(one, cells, genes, design) for one in singles])
     return Training.of(
         moments,
         weights=design.weights,

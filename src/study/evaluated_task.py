@@ -8,15 +8,15 @@ import numpy as np
 
 from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
-from ..settings.study import Scoring
+from ..settings.study import StudySettings
 from ..shifts.linalg import Array
 from .experiment import Experiment
 from .fitting import Fits
-from .selection import NONE, SELECTIONS, Choice, Scores
+from .selection import Choice, Scores
 from .split import GROUPS, Split
 from .statistics import ranks
 
-# A fourth way to rank: at the fixed settings, with the methods that have extra knowledge.
+# A further way to rank: at the fixed settings, with the methods that have extra knowledge.
 INFORMED = "informed"
 
 
@@ -49,7 +49,7 @@ class EvaluatedTask:
     split: Split
     fits: Mapping[str, Fits]
     methods: Sequence[ConfiguredMethod]
-    scoring: Scoring
+    study: StudySettings
     choices: Mapping[str, Choice]
     scores: Scores | None = None
     _outcomes: dict[str, MethodErrors] = field(default_factory=dict)
@@ -61,10 +61,8 @@ class EvaluatedTask:
                 m.name for m in self.methods if m.informed and self.fits[m.name].complete[0]
             )
             return self.settings("fixed") | dict.fromkeys(informed, np.zeros(len(GROUPS), int))
-        chosen = {
-            name: choice.setting[SELECTIONS.index(rule)] for name, choice in self.choices.items()
-        }
-        return {name: setting for name, setting in chosen.items() if setting[0] != NONE}
+        choices = self.choices.items()
+        return {name: choice.setting[rule] for name, choice in choices if rule in choice.setting}
 
     def outcome(self, rule: str) -> MethodErrors:
         """The errors of each shift, under the setting that the rule chose for its group."""

@@ -13,7 +13,7 @@ import numpy as np
 from ..methods.fit import NotApplicableError, Status, require_a_result
 from ..methods.registry import ConfiguredMethod, fit_function
 from ..shifts.linalg import Array, slices
-from ..shifts.moments import Moments
+from ..shifts.moments import Moments, environment_weights
 from ..shifts.training import Training
 from .draws import rng_for
 from .experiment import Experiment
@@ -26,6 +26,7 @@ BATCH_VALUES = 1 << 19
 BATCH_EXPERIMENTS = 32
 DRAWS_ON_CELLS = 320  # that predict at a time
 BLOCK_CELLS = 1 << 14
+BY_DRAW = -2  # in place of a setting's number: in each draw, the one that was `chosen` there
 log = logging.getLogger(__name__)
 
 # From a draw's number and a setting to fields of `Fits`.
@@ -46,6 +47,8 @@ class Fits:
 
     A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
     the shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls.
+
+    Under the rule `training`, `chosen` (D) has the setting that each draw's own cells prefer.
     """
 
     status: Array
@@ -55,6 +58,7 @@ class Fits:
     errors: Array = field(default_factory=_nothing)
     curve_errors: Array = field(default_factory=_nothing)
     control_errors: Array = field(default_factory=_nothing)
+    chosen: Array = field(default_factory=_nothing)
     message: str = ""
 
     @classmethod
@@ -67,24 +71,35 @@ class Fits:
         """For each setting, whether every draw has a fit."""
         return np.asarray((self.status < Status.SKIPPED.value).all(axis=(1, 2)))
 
+    @property
+    def complete_by_draw(self) -> bool:
+        """Whether every draw has chosen a setting, and has a fit at it."""
+        return bool(self.chosen.size and self.shift_status(BY_DRAW).max() < Status.SKIPPED)
+
+    def _at(self, setting: int, values: Array) -> Array:
+        """From (S, D, …) to (D, …)."""
+        if setting == BY_DRAW:
+            return np.asarray(values[self.chosen, np.arange(len(self.chosen))])
+        return np.asarray(values[setting])
+
     def shift_status(self, setting: int) -> Array:
         """The status of the fit that answers each shift. It broadcasts to (D, E)."""
-        status = self.status[setting]
+        status = self._at(setting, self.status)
         return np.asarray(status[:, self.version] if self.version.size else status)
 
     def shift_errors(self, setting: int, shifts: Shifts) -> Array:
         """The mean squared error (D, E) of each draw under each shift."""
         if self.coef.size:
-            return shifts.cells.errors(self.coef[setting])
+            return shifts.cells.errors(self._at(setting, self.coef))
         if self.coef_by_version.size:
             return shifts.cells.errors_by_version(self.coef_by_version, self.version)
-        return np.asarray(self.errors[setting])
+        return self._at(setting, self.errors)
 
     def strength_errors(self, setting: int, curves: HeldOut) -> Array:
         """The error (D, O, T) on the weakest cells of each predictor's perturbation."""
         if self.coef.size:
-            return curves.errors(self.coef[setting])
-        return np.asarray(self.curve_errors[setting])
+            return curves.errors(self._at(setting, self.coef))
+        return self._at(setting, self.curve_errors)
 
     def control_error(self, shifts: Shifts) -> Array:
         """L_0 (D) at the fixed setting."""
@@ -99,7 +114,7 @@ def fit_all(
     """The fits by the experiment's name, and then by the method's."""
     fits = {}
     for batch in _in_batches(experiments):
-        by_method = {method.name: _fit_batch(method, batch, sample) for method in methods}
+        by_method = {method.name: fit_batch(method, batch, sample) for method in methods}
         for place, experiment in enumerate(batch):
             fits[experiment.name] = {name: of_batch[place] for name, of_batch in by_method.items()}
     return fits
@@ -124,7 +139,7 @@ def _in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]
             yield batch
 
 
-def _fit_batch(
+def fit_batch(
     method: ConfiguredMethod, batch: list[Experiment], sample: Container[str]
 ) -> list[Fits]:
     """The method's fits for each experiment of the batch.
@@ -273,25 +288,11 @@ def _on_moments(
 
 
 def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
-    perturbations = experiment.cells.perturbations
-    draws = experiment.draws
     values = experiment.cells.of(experiment.genes)
-    names = np.array(perturbations.labels, dtype=object)
 
     def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
-        train = values[np.r_[perturbations.rows(0), training_rows(experiment, draw)]]
-        n = draws.training.moments.n[draw]
-        weights = draws.training.weights[draw]
-        environments = names[[0, *draws.trained_on[draw]]]
-        weight = np.repeat(weights / n * n.sum(), n.astype(int))
-        extras = {"environment": np.repeat(environments, n.astype(int))}
-        if not np.allclose(weight, 1):
-            extras["sample_weight"] = weight
-        seed = experiment.variant.design.seed
-        repeat = int(draws.repeat[draw])
-        rng = rng_for(seed, "regressor", experiment.target, *environments, repeat)
-        model = code.fitted(setting, train[:, :-1], train[:, -1], extras, rng)
-        predicted = _checked(model.predict(values[:, :-1].copy()), len(values), "predictions")
+        train = [values[rows] for rows in training_rows(experiment, draw)]
+        predicted = predict_with(code, setting, experiment, draw, train, values[:, :-1])
         error_fields = cell_errors(
             experiment,
             lambda rows: predicted[None, rows].copy(),
@@ -303,6 +304,30 @@ def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
     return fit
 
 
+def predict_with(
+    code: "UserCode",
+    setting: Mapping[str, Any],
+    experiment: Experiment,
+    draw: int,
+    train: Sequence[Array],
+    x: Array,
+) -> Array:
+    """A regressor's predictions for `x`, after a fit on cells of each of a draw's environments."""
+    design = experiment.variant.design
+    labels = experiment.cells.perturbations.labels
+    environments = np.array([labels[e] for e in (0, *experiment.draws.trained_on[draw])], object)
+    n = np.array([len(cells) for cells in train])
+    weight = np.repeat(environment_weights(n, design.weights) / n * n.sum(), n)
+    extras = {"environment": np.repeat(environments, n)}
+    if not np.allclose(weight, 1):
+        extras["sample_weight"] = weight
+    repeat = int(experiment.draws.repeat[draw])
+    rng = rng_for(design.seed, "regressor", experiment.target, *environments, repeat)
+    cells = np.concatenate(train)
+    model = code.fitted(setting, cells[:, :-1], cells[:, -1], extras, rng)
+    return _checked(model.predict(x.copy()), len(x), "predictions")
+
+
 def _checked(result: Any, length: int, what: str) -> Array:
     values = np.asarray(result, dtype=float).ravel()
     if len(values) != length:
@@ -312,12 +337,12 @@ def _checked(result: Any, length: int, what: str) -> Array:
     return values
 
 
-def training_rows(experiment: Experiment, draw: int) -> Array:
-    """The rows of a draw's perturbed training cells, among all cells."""
+def training_rows(experiment: Experiment, draw: int) -> list[Array]:
+    """The rows among all cells that a draw trains on, for the controls and each perturbation."""
     draws = experiment.draws
     starts = experiment.cells.perturbations.starts
     pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
-    return np.concatenate([starts[label] + rows for label, rows in pairs])
+    return [np.arange(starts[1]), *(starts[label] + rows for label, rows in pairs)]
 
 
 def cell_errors(

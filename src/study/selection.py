@@ -1,4 +1,4 @@
-"""Score every setting of a method in every group of shifts, and select one by three rules."""
+"""Score every setting of a method in every group of shifts, and select one by each rule."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from ..methods.registry import ConfiguredMethod
 from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
 from .experiment import Experiment
-from .fitting import Fits
+from .fitting import BY_DRAW, Fits
 from .held_out import HeldOut, flat
 from .split import GROUPS, KINDS, REGIMES, UNTESTED, Split
 
-SELECTIONS = ("fixed", "cross_target", "oracle")
+BY_SCORES = ("fixed", "cross_target", "oracle")  # `training` has chosen already, with the fits
 NONE = -1
 TIE = 1e-6  # errors within this ratio count as equal
 
@@ -27,18 +27,19 @@ class Scores:
 
     sizes: Array
     complete: dict[str, Array]
+    complete_by_draw: dict[str, bool]
     mse: dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """For one target and method, the `setting` (SELECTIONS, G) of each rule, or NONE.
+    """For one target and method, the `setting` (G) by each rule under which it is ranked.
 
     A setting is `usable` (S) only if it has a fit for every draw of every target: otherwise a
     method could gain by failing on the hard ones.
     """
 
-    setting: Array
+    setting: dict[str, Array]
     usable: Array
 
 
@@ -63,7 +64,9 @@ def score(
             mse[name][fitted.complete] = np.maximum(totals, 0) / np.where(sizes > 0, sizes, np.nan)
         elif fitted.complete.any():
             mse[name][fitted.complete] = split.groups.means(fitted.errors[fitted.complete])
-    return Scores(sizes, {name: fitted.complete for name, fitted in fits.items()}, mse)
+    complete = {name: fitted.complete for name, fitted in fits.items()}
+    by_draw = {name: fitted.complete_by_draw for name, fitted in fits.items()}
+    return Scores(sizes, complete, by_draw, mse)
 
 
 def _summed_moments(cells: HeldOut, split: Split) -> Array:
@@ -85,22 +88,26 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
     for method in scores[targets[0]].mse:
         usable = np.all([scores[target].complete[method] for target in targets], axis=0)
         mse = np.array([scores[target].mse[method] for target in targets])
-        for target, setting in zip(targets, choose(mse, sizes, usable), strict=True):
-            choices[target][method] = Choice(setting, usable)
+        by_draw = all(scores[target].complete_by_draw[method] for target in targets)
+        for target, settings in zip(targets, choose(mse, sizes, usable), strict=True):
+            by_rule = dict(zip(BY_SCORES, settings, strict=True))
+            by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NONE)
+            ranked = {rule: setting for rule, setting in by_rule.items() if setting[0] != NONE}
+            choices[target][method] = Choice(ranked, usable)
     return choices
 
 
 def keep_fixed(complete: Iterable[Array]) -> Choice:
     """The choice among a single setting, which needs no scores, from each target's `complete`."""
     usable = np.all(list(complete), axis=0)
-    return Choice(np.full((len(SELECTIONS), len(GROUPS)), 0 if usable[0] else NONE), usable)
+    return Choice({"fixed": np.zeros(len(GROUPS), int)} if usable[0] else {}, usable)
 
 
 def choose(mse: Array, sizes: Array, usable: Array) -> Array:
-    """From `mse` (targets, S, G) to setting numbers (targets, SELECTIONS, G)."""
+    """From `mse` (targets, S, G) to setting numbers (targets, BY_SCORES, G)."""
     targets = len(mse)
     if not usable.any():
-        return np.full((targets, len(SELECTIONS), len(GROUPS)), NONE)
+        return np.full((targets, len(BY_SCORES), len(GROUPS)), NONE)
     mse = np.where(usable[:, None], np.nan_to_num(mse), 0)
     fixed = np.full((targets, len(GROUPS)), 0 if usable[0] else NONE)
     best = _best(_others_error(mse, sizes)[..., None], usable)
@@ -129,6 +136,9 @@ def _sum_of_others(values: Array) -> Array:
 
 
 def _best(errors: Array, usable: Array) -> Array:
+    return first_best(np.where(usable[:, None], errors, np.inf), axis=1)
+
+
+def first_best(errors: Array, axis: int = 0) -> Array:
     """The first setting that ties with the best. The fixed setting comes first."""
-    errors = np.where(usable[:, None], errors, np.inf)
-    return np.asarray((errors <= errors.min(1, keepdims=True) * (1 + TIE)).argmax(1))
+    return np.asarray((errors <= errors.min(axis, keepdims=True) * (1 + TIE)).argmax(axis))

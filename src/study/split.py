@@ -43,6 +43,20 @@ class Grouping:
                 sums[row][filled] = self.members @ values[row].ravel().astype(float, copy=False)
         return np.asarray(sums / np.where(filled, self.sizes, np.nan))
 
+    def worst(self, errors: Array, eligible: Array) -> Array:
+        """From errors (M, D, E), the largest (M, groups) of an `eligible` (E) shift, or NaN.
+
+        A shift's error is its mean over the draws in which it belongs to the group.
+        """
+        worst = np.full((len(errors), len(self.sizes)), np.nan)
+        for group, members in zip(np.flatnonzero(self.sizes), self.members, strict=True):
+            members = members.reshape(errors.shape[1:])
+            draws = members.sum(0)
+            if (counted := eligible & (draws > 0)).any():
+                sums = np.einsum("mde,de->me", errors, members)
+                worst[:, group] = (sums[:, counted] / draws[counted]).max(1)
+        return worst
+
 
 @dataclass(frozen=True)
 class Split:

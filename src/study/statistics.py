@@ -41,22 +41,50 @@ def half_width(spread: Array, n: Array) -> Array:
 
 @dataclass(frozen=True)
 class Estimate:
-    """The mean of `n` numbers, such as one for each target, with its 95 % t interval."""
+    """The mean of `n` numbers, such as one for each target, with its 95 % t interval.
+
+    `error` is its standard error, on `freedom` degrees of freedom.
+    """
 
     mean: float
-    low: float
-    high: float
+    error: float
+    freedom: float
     n: int
 
     @classmethod
     def of(cls, values: Array) -> "Estimate":
         """The estimate from those values that are known. Fewer than two give no interval."""
         values = values[~np.isnan(values)]
-        if len(values) < 2:
-            return cls(float(values[0]) if len(values) else np.nan, np.nan, np.nan, len(values))
-        mean = values.mean()
-        half = half_width(values.std(ddof=1), np.asarray(len(values)))
-        return cls(float(mean), float(mean - half), float(mean + half), len(values))
+        n = len(values)
+        if n < 2:
+            return cls(float(values[0]) if n else np.nan, np.nan, np.nan, n)
+        return cls(float(values.mean()), float(values.std(ddof=1) / np.sqrt(n)), n - 1, n)
+
+    @classmethod
+    def of_dependent(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """The mean of estimates that may share all their noise, as a screen's panels do."""
+        mean, error = np.mean([(part.mean, part.error) for part in parts], axis=0)
+        n = min(part.n for part in parts)
+        return cls(float(mean), float(error), n - 1, n)
+
+    @classmethod
+    def of_independent(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """The mean of independent estimates, with Satterthwaite's degrees of freedom."""
+        if not parts:
+            return cls.of(np.zeros(0))
+        means, errors, freedoms = np.array([(p.mean, p.error, p.freedom) for p in parts]).T
+        variance = np.sum(errors**2)
+        freedom = variance**2 / np.sum(errors**4 / freedoms) if variance else 1
+        error = np.sqrt(variance) / len(parts)
+        return cls(float(means.mean()), float(error), float(freedom), sum(p.n for p in parts))
+
+    @property
+    def low(self) -> float:
+        return float(self.mean - stdtrit(self.freedom, 0.975) * self.error)
+
+    @property
+    def high(self) -> float:
+        return float(self.mean + stdtrit(self.freedom, 0.975) * self.error)
 
     @classmethod
     def paired(cls, errors: ArrayLike, versus: ArrayLike) -> "Estimate":

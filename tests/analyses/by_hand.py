@@ -5,6 +5,7 @@ own. The cached frames are shared, so copy one before changing it.
 """
 
 from functools import cache
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -64,6 +65,7 @@ def first_best(mse):
 
 
 RULES = {"fixed": lambda *_: 0, "cross_target": cross_target, "oracle": oracle}
+ALL_RULES = [*RULES, "training"]
 
 
 def overlap_of(test_x, control_x, span):
@@ -130,6 +132,18 @@ def status_of(model):
     return getattr(model, "status_", "ok") if model else "failed"
 
 
+def cross_validated(method, x, y, labels, drawn, design):
+    """The point of the grid that the rule `training` picks. `drawn` has each label's rows."""
+    control, total = np.flatnonzero(labels == "control"), {}
+    for point, fold in product(range(len(GRIDS[method][1])), range(5)):
+        held = [rows[fold::5] for rows in drawn]
+        used = np.setdiff1d(np.concatenate([control, *drawn]), np.concatenate(held))
+        model = fitted(method, point, (x[used], y[used], labels[used]), design)
+        squares = (y - x @ model.coef_) ** 2 if model else np.full(len(y), np.inf)
+        total[point] = total.get(point, 0) + sum(squares[rows].mean() for rows in (control, *held))
+    return first_best(pd.Series(total))
+
+
 def shown_span(x, labels, trained_on):
     """The span of all cells of those perturbations. It is given no Y."""
     used = np.isin(labels, ["control", *trained_on])
@@ -149,9 +163,11 @@ def one_draw(target, repeat, trained_on, cells, design, main):
     genes, labels = predictors_of(target)[: design.predictors], cells.perturbation.to_numpy()
     x, y = cells[genes].to_numpy(), cells[target].to_numpy()
     control, used = labels == "control", labels == "control"
+    drawn = []
     for label in trained_on:
         picked = rng_for(0, target, label, repeat).permutation(sum(labels == label))
-        used[np.flatnonzero(labels == label)[picked[: design.training_cells]]] = True
+        drawn.append(np.flatnonzero(labels == label)[picked[: design.training_cells]])
+        used[drawn[-1]] = True
     train = x[used], y[used], labels[used]
     models = {
         (method, point): fitted(method, point, train, design)
@@ -167,6 +183,9 @@ def one_draw(target, repeat, trained_on, cells, design, main):
     }
     yield "draws", draw | counts | {"span_rank": span.shape[1]}
     yield "spans", draw | {"basis": shown, "moved": x[np.isin(labels, trained_on)].mean(0)}
+    for method in PLAIN if main else ():
+        point = cross_validated(method, x, y, labels, drawn, design) if method in GRIDS else 0
+        yield "chosen", draw | {"method": method, "point": point}
     for (method, point), model in models.items():
         fit = {"status": status_of(model), "coef": getattr(model, "coef_", None)}
         yield "fits", draw | {"method": method, "point": point} | fit
@@ -199,7 +218,7 @@ def one_draw(target, repeat, trained_on, cells, design, main):
 
 @cache
 def protocol(**changes):
-    """The frames `draws`, `spans`, `fits`, `shifts` and `errors`; with `changes`, a side study's.
+    """The frames `draws`, `spans`, `fits`, `chosen`, `shifts` and `errors`, or a side study's.
 
     `errors` has a row for each draw, shift, method and `point` of its grid. Its `squares` are the
     test cells' squared errors, and under a predictor's shift the weakest cell comes first.
@@ -230,4 +249,6 @@ def choices(rule):
 def errors_under(rule):
     """The errors at the points that a rule chooses. "informed" has every method, at point 0."""
     errors = protocol().errors
+    if rule == "training":
+        return errors.merge(protocol().chosen)
     return errors[errors.point == 0] if rule == "informed" else errors.merge(choices(rule))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from tests.analyses.by_hand import RULES, TIE, protocol
+from tests.analyses.by_hand import ALL_RULES, TIE, protocol
 from tests.analyses.example import SENSITIVITY
 from tests.analyses.expected_errors import KINDS, MAIN, by_target, interval, targets_under
 
@@ -103,4 +103,4 @@ def claims_by_sensitivity():
 
 
 def claims_by_selection():
-    return pd.concat(map(claims, RULES))
+    return pd.concat(map(claims, ALL_RULES))

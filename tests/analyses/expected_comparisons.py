@@ -19,11 +19,11 @@ MAIN_ROWS = [
 ]
 
 
-def errors_by_group(rule):
+def errors_by_group(rule, column="mse"):
     """For each kind, regime and method, the error of each target."""
     informed = targets_under("informed").query("extra_knowledge != 'none'")
     table = pd.concat([targets_under(rule), informed]).set_index("target")
-    return dict(list(table.groupby(["kind", "regime", "method"]).mse))
+    return dict(list(table.groupby(["kind", "regime", "method"])[column]))
 
 
 def marked(rows, rule):
@@ -31,13 +31,19 @@ def marked(rows, rule):
     return table.assign(selection=rule, extra_knowledge=table.method.map(KNOWLEDGE))
 
 
+def paired(name, errors, versus):
+    logs = np.log(errors / versus).dropna().to_numpy()
+    logs = np.where(abs(logs) <= TIE, 0, logs)
+    return logs, {k: np.exp(v) for k, v in interval(name, logs, least=-np.inf).items()}
+
+
 def comparisons(rule):
-    rows, by_group = [], errors_by_group(rule)
-    for ((kind, regime, method), mse), versus in product(by_group.items(), KNOWLEDGE):
-        if method != versus and (kind, regime, versus) in by_group:
-            logs = np.log(mse / by_group[kind, regime, versus]).dropna().to_numpy()
-            logs = np.where(abs(logs) <= TIE, 0, logs)
-            ratio = {k: np.exp(v) for k, v in interval("ratio", logs, least=-np.inf).items()}
+    rows, mean, worst = [], errors_by_group(rule), errors_by_group(rule, "worst_mse")
+    for ours, versus in product(mean, KNOWLEDGE):
+        kind, regime, method = ours
+        if method != versus and (theirs := (kind, regime, versus)) in mean:
+            logs, ratio = paired("ratio", mean[ours], mean[theirs])
+            ratio |= paired("worst_ratio", worst[ours], worst[theirs])[1]
             key = {"kind": kind, "regime": regime, "method": method, "versus": versus}
             rows.append(key | ratio | {"n_targets": len(logs), "targets_won": sum(logs < 0)})
     return marked(rows, rule)

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from tests.analyses.by_hand import (
+    ALL_RULES,
     DRAW,
     GROUP,
-    RULES,
     SAMPLE,
+    SIZES,
     TIE,
     centred_cells,
     errors_under,
@@ -74,7 +75,7 @@ def places(mse):
     ]
 
 
-def by_target(errors):
+def by_target(errors, sizes=SIZES):
     shifts = errors.assign(drig=(errors.method == "drig") & (errors.status == "indefinite"))
     shifts = shifts.groupby([*DRAW, "perturbation"])
     groups = errors.assign(
@@ -84,7 +85,10 @@ def by_target(errors):
         abstain_share=errors.status == "abstains",
     ).groupby([*GROUP, "method"])
     means = ["mse", "rank", "control_mean_mse", "definite_mse", "indefinite_share", "abstain_share"]
-    return groups[means].mean().assign(n_shifts=groups.size()).reset_index()
+    large = errors[errors.perturbation.map(sizes) >= 20]
+    by_shift = large.groupby([*GROUP, "method", "perturbation"]).mse.mean()
+    worst = by_shift.groupby([*GROUP, "method"]).max()
+    return groups[means].mean().assign(n_shifts=groups.size(), worst_mse=worst).reset_index()
 
 
 @cache
@@ -96,13 +100,14 @@ def targets_under(rule):
 
 
 def targets():
-    return pd.concat(map(targets_under, [*RULES, "informed"]))
+    return pd.concat(map(targets_under, [*ALL_RULES, "informed"]))
 
 
 def ranking(table, methods, draws):
     return pd.DataFrame(
         key
         | summary(subset)
+        | interval("worst_mse", subset.worst_mse)
         | interval("rank", subset["rank"], 1, len(methods))
         | {"n_shifts": subset.n_shifts.sum(), "no_span_share": np.mean(draws.span_rank == 0)}
         | {name: subset[name].mean() for name in ("indefinite_share", "abstain_share")}
@@ -116,7 +121,7 @@ def rankings(rule="fixed"):
 
 
 def rankings_by_selection():
-    return pd.concat(map(rankings, RULES))
+    return pd.concat(map(rankings, ALL_RULES))
 
 
 def rankings_by_training():
@@ -137,8 +142,10 @@ def sensitivity():
     parts = []
     for factor, [level] in SENSITIVITY.items():
         side = protocol(**{factor: level})
-        table = ranking(by_target(side.errors), LINEAR, side.draws)
-        left_out = len(CELLS) - len(centred_cells("log1p", level)) if factor == "adjust" else 0
+        cells = centred_cells("log1p", level if factor == "adjust" else "none")
+        errors = by_target(side.errors, cells.perturbation.value_counts())
+        table = ranking(errors, LINEAR, side.draws)
+        left_out = len(CELLS) - len(cells)
         parts.append(table.assign(factor=factor, level=str(level), cells_left_out=left_out))
     return pd.concat(parts)
 
@@ -161,8 +168,19 @@ def curves(rule):
                 mixed.setdefault(target, []).append((1 - unseen) * first + unseen * second)
             key = {"unseen": unseen, "strength": strength, "method": method, "selection": rule}
             mse = interval("mse", map(np.mean, mixed.values()))
-            rows.append(key | mse | counts | counted(len(mixed)))
-    return pd.DataFrame(rows)
+            logs = {target: np.log(np.mean(values)) for target, values in mixed.items()}
+            rows.append(key | mse | counts | counted(len(mixed)) | {"logs": logs})
+    return pd.concat(
+        with_bands(rows) for _, rows in pd.DataFrame(rows).groupby(["unseen", "strength"])
+    )
+
+
+def with_bands(rows):
+    logs = pd.DataFrame(list(rows.logs)).to_numpy()  # methods, targets
+    methods, targets = logs.shape
+    variance = (logs - logs.mean(0)).var(1, ddof=1) * methods / (methods - 1)
+    factor = np.exp(t_quantile(targets) * np.sqrt(variance / targets))
+    return rows.drop(columns="logs").assign(band_low=rows.mse / factor, band_high=rows.mse * factor)
 
 
 def pooled(shifts, strength):

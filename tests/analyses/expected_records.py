@@ -114,8 +114,12 @@ def value_at(method, point):
 
 def selected():
     rows = []
-    for rule in RULES:
-        for row in choices(rule).to_dict("records"):
+    chosen = protocol().chosen.groupby(["target", "method"]).point
+    shares = chosen.value_counts(normalize=True).rename("share").reset_index()
+    by_rule = {rule: choices(rule).assign(share=1) for rule in RULES}
+    by_rule["training"] = choices("fixed").drop(columns="point").merge(shares)
+    for rule, points in by_rule.items():
+        for row in points.to_dict("records"):
             method, value = row["method"], value_at(row["method"], row.pop("point"))
             edge = rule != "fixed" and value in EDGES.get(method, [])
             setting = setting_text(method, value)

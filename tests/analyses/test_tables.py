@@ -19,7 +19,7 @@ from tests.analyses.example import SYMBOL, example_study
 
 pytestmark = pytest.mark.xdist_group("by_hand")
 
-SELECTION = "cross_target"
+SELECTION = "training"
 RANKED = ["kind", "regime", "method"]
 # For each table, the columns that name a row, and the function that makes it.
 AT_FIXED_SETTINGS = (
@@ -51,7 +51,7 @@ EXPECTED = {
     "rankings": (RANKED, errors.rankings),
     "rankings_by_selection": (["selection", *RANKED], errors.rankings_by_selection),
     "rankings_informed": (RANKED, errors.rankings_informed),
-    "selected": (["selection", *GROUP, "method"], records.selected),
+    "selected": (["selection", *GROUP, "method", "setting"], records.selected),
     "sensitivity": (["factor", "level", *RANKED], errors.sensitivity),
     "shifts": ([*DRAW, "perturbation"], records.shifts),
     "skipped": (["target", "item"], records.skipped),
@@ -108,7 +108,7 @@ def test_table(name, results):
     assert_same(results.table(name), expected().assign(**at_fixed_settings), keys)
 
 
-@pytest.mark.parametrize("rule", ["fixed", "oracle"])
+@pytest.mark.parametrize("rule", ["fixed", "cross_target", "oracle"])
 def test_tables_follow_the_selection(rule):
     results = example_study(selection=rule, coverage=None, sensitivity=None)
     for name, (keys, expected) in FOLLOW_THE_SELECTION.items():
@@ -132,6 +132,8 @@ def test_the_example_leaves_no_column_idle(results):
         assert list(numbers.columns[numbers.nunique() < 2]) in ([], ["no_span_share"])
     assert results.placebo.false_shift_share.nunique() > 2
     assert results.sensitivity.cells_left_out.max() > 0
+    assert results.selected.share.nunique() > 3
+    assert results.targets.worst_mse.isna().any()  # a group with only a small perturbation
     assert results.regret.kind.nunique() == 2
     targets = results.targets.dropna(subset="definite_mse")
     assert not np.allclose(targets.definite_mse, targets.mse)

@@ -49,26 +49,38 @@ def test_the_summary():
     ]
 
 
-def test_the_curves_and_their_intervals():
+def test_the_curves_and_their_bands():
     table = random_table("mse", unseen=[0, 1], strength=[0.9, 0.1, 0.3, 0.5], method=LABELS)
-    figure = made(WITH_MEAN, curves=table).figure("curves")
+    table = table.assign(band_low=table.mse / 1.1, band_high=table.mse * 1.1)
+    figure = made(WITH_MEAN, {"focus": "anchor"}, curves=table).figure("curves")
     for axes, share in zip(figure.axes, (0, 1), strict=True):
         assert axes.get_title() == f"Unseen share {share:.0%}"
-        lines, places = {line.get_label(): line for line in axes.lines}, set()
+        lines = {line.get_label(): line for line in axes.lines}
         for name, label in LABELS.items():
             rows = table[(table.unseen == share) & (table.method == name)].sort_values("strength")
-            line = lines[label]
-            np.testing.assert_allclose(line.get_xydata(), rows[["strength", "mse"]])
-            [bar] = [b for b in axes.lines if b is not line and same_color(b.get_c(), line.get_c())]
-            [place] = set(bar.get_xdata())
-            [expected] = rows[rows.strength == place][["mse_low", "mse", "mse_high"]].to_numpy()
-            np.testing.assert_allclose(bar.get_ydata(), expected)
-            assert axes.get_ylim()[0] < expected[0] < expected[2] < axes.get_ylim()[1]
-            places.add(place)
+            np.testing.assert_allclose(lines[label].get_xydata(), rows[["strength", "mse"]])
+            colour = lines[label].get_c()
+            [band] = [b for b in axes.collections if same_color(b.get_facecolor()[0][:3], colour)]
+            edges = np.unique(band.get_paths()[0].vertices[:, 1])
+            np.testing.assert_allclose(edges, np.unique(rows[["band_low", "band_high"]]))
         # In a tie, neither markers nor lines cover each other.
-        assert len(places) == len(LABELS)
-        assert lines["Rob-ID"].get_zorder() < lines["Control mean"].get_zorder()
-        assert lines["Rob-ID"].get_linewidth() > 2 * lines["Control mean"].get_linewidth()
+        assert len({line.get_markevery()[0] for line in lines.values()}) == len(LABELS)
+        assert lines["Anchor"].get_zorder() < lines["Control mean"].get_zorder()
+        assert lines["Anchor"].get_linewidth() > 2 * lines["Rob-ID"].get_linewidth()
+
+
+def test_the_worst_case_under_each_rule():
+    rules = ["fixed", "training", "cross_target", "oracle"]
+    where = {"kind": ["other"], "regime": ["identifiable"]}
+    table = random_table("mse", selection=rules, **where, method=LABELS)
+    table = table.assign(worst_mse=table.mse_high)
+    results = made(WITH_MEAN, {"selection": "training"}, rankings_by_selection=table)
+    figure = results.figure("worst_case")
+    assert figure.axes[1].get_title() == "Other shifts, identifiable"
+    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    for rule, line in zip(rules, figure.axes[1].lines, strict=True):
+        np.testing.assert_allclose(line.get_xdata(), table.worst_mse[table.selection == rule])
+        assert [labels[round(y)] for y in line.get_ydata()] == list(LABELS.values())
 
 
 def test_the_forest_plot():

@@ -1,15 +1,29 @@
 """Each sentence and each caveat follows the tables, and can come out the other way."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from robid.analyses import bounds, claims, comparisons, coverage, hardest, placebo, sensitivity
+from robid import Results
+from robid.analyses import (
+    bounds,
+    claims,
+    comparisons,
+    coverage,
+    hardest,
+    placebo,
+    selection,
+    sensitivity,
+)
 from robid.analyses.summary import sentences
+from robid.methods.registry import ConfiguredMethod
 from robid.report.headline import headline, warnings_of
 from robid.report.methods_text import paragraph, references
-from tests.report.tables import ERRORS, NAN, made
+from robid.settings.study import SELECTIONS
+from tests.report.tables import ERRORS, NAN, encoded, made
+from tests.report.tables import claims as hand_made_claims
 
 WHEN = "When a predictor is knocked down, "
 OTHER = " For other knock-downs, "
@@ -120,7 +134,7 @@ def test_the_safest_method(errors, expected):
         ),
         (
             tuned("contradicted") | levels(scale_sqrt="contradicted") | {"targets": 4},
-            "The reversal is contradicted with settings chosen on the other targets.",
+            "The reversal is contradicted with settings chosen on the other targets' test shifts.",
         ),
         (tuned("inconclusive"), "share cells"),
         (tuned("contradicted", "oracle"), "share cells"),
@@ -196,7 +210,7 @@ def test_more_training_cells_are_advised_only_if_there_are_some(available, warne
         ({"shift_alpha": 0.02}, "rejected at 0.02"),
         ({"overlap_threshold": 0.75}, "at least 75%"),
         ({"span": "second_moment"}, "second moments"),
-        ({"selection": "cross_target"}, "on the other targets"),
+        ({"selection": "cross_target"}, "other targets' test shifts"),
         ({"bound_level": 0.8}, "calibrated at level 0.8"),
     ],
 )
@@ -280,3 +294,62 @@ def test_the_pages_table_of_hardest_perturbations():
     table = {"kind": "other", "method": "ols", "place": [1, 2], "perturbation_symbol": ["A", "B"]}
     section = hardest.section(made(hardest=table | {"mse": [3, 2], "overlap": [0.1, 0.9]}))
     assert section.grids[1].rows == [["OLS", "A (3.00; 0.10)", "B (2.00; 0.90)"]]
+
+
+def test_the_worst_case_is_named_only_where_another_method_leads():
+    ranking = made().table("rankings_by_selection")
+    same = ranking.assign(worst_mse=2 * ranking.mse)
+    assert "In the worst case" not in sentences(made(rankings_by_selection=same))
+    other = same.assign(worst_mse=same.worst_mse.mask(same.method == "rob_id", same.mse))
+    assert sentences(made(rankings_by_selection=other))["In the worst case"] == (
+        "The lead passes to Rob-ID under identifiable predictor and non-identifiable other shifts."
+    )
+
+
+@pytest.mark.parametrize(
+    ("share", "definite", "is_marked"),
+    [(0.2, 1.0, True), (1, NAN, True), (0.2, 4.9, False), (0, 1.0, False)],
+)
+def test_an_error_that_indefinite_fits_drove_up_is_marked(share, definite, is_marked):
+    rows = {"selection": "fixed", "kind": "predictor", "regime": "non_identifiable", "target": "g"}
+    rows |= {"method": ["ols", "drig"], "mse": [4.0, 5.0], "indefinite_share": [0, share]}
+    rows |= {"definite_mse": [1, definite]}
+    results = made({"ols": ERRORS["ols"], "drig": ERRORS["anchor"]})
+    results = Results(results.about, results.files | encoded({"targets": rows}))
+    text = headline(results)
+    assert ("5.00‡" in text, "‡ Driven up" in text, "4.00‡" in text) == (
+        is_marked,
+        is_marked,
+        False,
+    )
+    assert ("5.00‡" in [t.get_text() for t in results.figure("summary").axes[0].texts]) == is_marked
+
+
+def chosen(rule):
+    grid = {"gamma": [0.0, 1.0, 50.0, 99.0], "c_ker": [0.0, 1.0]}
+    method = ConfiguredMethod("rob_id", "rob_id", {"gamma": 50.0, "c_ker": 1.0}, grid)
+    rows = [
+        ("training", "c_ker=1, gamma=0", False, 0.5),
+        ("training", "c_ker=0, gamma=1", False, 0.3),
+        ("training", "c_ker=1, gamma=99", True, 0.2),
+        ("oracle", "c_ker=1, gamma=99", True, 1.0),
+    ]
+    rows = pd.DataFrame(rows, columns=["selection", "setting", "at_grid_edge", "share"])
+    verdicts = [pd.DataFrame(hand_made_claims()).assign(selection=name) for name in SELECTIONS]
+    results = made(
+        {"rob_id": ERRORS["rob_id"]},
+        {"selection": rule},
+        selected=rows.assign(method="rob_id"),
+        claims_by_selection=pd.concat(verdicts),
+    )
+    return Results(replace(results.about, methods=[method]), results.files)
+
+
+def test_the_shares_of_choices_follow_the_rule_that_is_shown():
+    off = "term for unseen directions is switched off (γ · C_ker = 0) in 80% of the choices."
+    first, second = selection.section(chosen("training")).caveats
+    assert first == f"With settings chosen on the training cells alone, Rob-ID's {off}"
+    assert "edge of its grid in 20%" in second
+    assert off in " ".join(headline(chosen("training")).split())
+    assert selection.section(chosen("oracle")).caveats == [second.replace("20%", "100%")]
+    assert selection.section(chosen("fixed")).caveats == []

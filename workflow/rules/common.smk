@@ -145,6 +145,11 @@ def plain(methods):
     return [method.plain() for method in methods]
 
 
+def cross_validates(wildcards):
+    """Only the rule `training` changes what is fitted, and the side studies use no rule."""
+    return PLAN.config.selection == "training" and wildcards.shard != SIDE
+
+
 def group_of(wildcards):
     return PLAN.groups(wildcards.shard)[wildcards.group]
 

@@ -23,6 +23,7 @@ rule fit_methods:
         settings=settings(
             *DRAW_KEYS,
             side_studies=lambda wildcards: SIDE_STUDIES if wildcards.shard == SIDE else None,
+            cross_validate=cross_validates,
             methods=lambda wildcards: plain(group_of(wildcards)),
             file=lambda wildcards: place_of(group_of(wildcards)[0].code),
             methods_code=group_code,

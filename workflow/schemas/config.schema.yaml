@@ -567,7 +567,7 @@ properties:
   bound_level: {default: 0.9, gt: 0, lt: 1, title: Bound Level, type: number}
   selection:
     default: fixed
-    enum: [fixed, cross_target, oracle]
+    enum: [fixed, training, cross_target, oracle]
     title: Selection
     type: string
   focus: {default: rob_id, minLength: 1, title: Focus, type: string}
@@ -578,6 +578,11 @@ properties:
     minItems: 1
     title: Unseen Shares
     type: array
+  method_labels:
+    additionalProperties: {minLength: 1, type: string}
+    propertyNames: {minLength: 1}
+    title: Method Labels
+    type: object
   dataset:
     anyOf:
     - {minLength: 1, type: string}

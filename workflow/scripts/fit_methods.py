@@ -17,5 +17,6 @@ def main(job: Job) -> None:
     cells = read_cells(job)
     tasks = read_tasks(job, cells)
     orders, variants = share_of(job, cells, tasks)
-    fits = fit_methods(cells, orders, variants, methods, tasks.sample, cores)
+    cross_validate = job.settings["cross_validate"]
+    fits = fit_methods(cells, orders, variants, methods, tasks.sample, cores, cross_validate)
     write_fits(job.output["fits"], fits)

@@ -47,6 +47,7 @@ class Plot:
     """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
 
     It shows the methods at their "fixed" or their "selected" `settings`, or holds for "any".
+    `column` is one that it needs, and that the table of an earlier release lacks.
     """
 
     title: str
@@ -54,6 +55,12 @@ class Plot:
     draw: Callable[[ResultTables], Figure]
     caption: str | Callable[[ResultTables], str]
     settings: Literal["fixed", "selected", "any"] = "fixed"
+    column: str = ""
+
+    def can_be_drawn(self, results: ResultTables) -> bool:
+        if self.table not in results.tables:
+            return False
+        return not self.column or self.column in results.table(self.table)
 
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
@@ -96,12 +103,12 @@ def _png(figure: Figure) -> bytes:
     return image.getvalue()
 
 
-def legend(figure: Figure, styles: Looks, *extra: "Line2D") -> None:
+def legend(figure: Figure, styles: Looks, *extra: "Line2D", columns: int = 0) -> None:
     """Put one legend of the `styles` and the `extra` lines below the figure."""
     from matplotlib.lines import Line2D
 
     handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
-    columns = len(handles) if len(handles) <= 7 else 4
+    columns = columns or (len(handles) if len(handles) <= 7 else 4)
     box = figure.legend(handles=handles, loc="lower center", ncols=columns, columnspacing=1)
     points = box.prop.get_size() * (1.5 * math.ceil(len(handles) / columns) + 0.7)
     above = (0, points / 72 / figure.get_figheight(), 1, 1)

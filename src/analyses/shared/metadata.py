@@ -9,6 +9,7 @@ import yaml
 
 from ...methods.registry import ConfiguredMethod, focus_of
 from ...panels.panel import Panel
+from ...settings.methods import labelled
 from ...settings.study import StudySettings
 
 FILE = "study.yaml"
@@ -72,6 +73,7 @@ class StudyMetadata:
     ) -> "StudyMetadata":
         """The metadata of a study that is about to run on this panel."""
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
+        methods = labelled(methods, settings.method_labels)
         return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
 
     @classmethod
@@ -79,7 +81,8 @@ class StudyMetadata:
         """The metadata in the content of a `study.yaml`."""
         stored = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         stored["settings"] = StudySettings.checked(stored["settings"])
-        stored["methods"] = [ConfiguredMethod(**method) for method in stored["methods"]]
+        methods = [ConfiguredMethod(**method) for method in stored["methods"]]
+        stored["methods"] = labelled(methods, stored["settings"].method_labels)
         return cls(**stored)
 
     @property

@@ -53,7 +53,7 @@ class ResultTables:
 
     @property
     def selection(self) -> str:
-        """The rule that chose each method's settings: "fixed", "cross_target" or "oracle"."""
+        """The rule that chose each method's settings, such as "fixed"."""
         return self.about.settings.selection
 
     @property

@@ -16,7 +16,8 @@ SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
 GATE_ORIGIN = "Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi data."
 SELECTION_TITLES = {
     "fixed": "fixed settings",
-    "cross_target": "settings chosen on the other targets",
+    "training": "settings chosen on the training cells alone",
+    "cross_target": "settings chosen on the other targets' test shifts",
     "oracle": "oracle settings, chosen on the test shifts themselves",
 }
 

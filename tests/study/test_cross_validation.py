@@ -1,0 +1,105 @@
+"""The rule `training` sees a draw's training cells, and nothing else.
+
+tests/analyses holds it equal to a plain implementation for the methods that fit moments.
+"""
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+
+from robid import methods
+from robid.methods.registry import ConfiguredMethod
+from robid.methods.user_code import loaded
+from robid.study.cross_validation import with_choices
+from robid.study.fitting import fit_all, training_rows
+from tests.screens.files import GENES, small_table
+from tests.study.studies import cells_of, experiment_of, study
+
+NEIGHBOURS = [1, 4, 15, 60]
+SPREADS = [400.0, 0.1, 5.0]
+TUNED = [
+    ConfiguredMethod("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 1.0, 3.0, 10.0]}),
+    ConfiguredMethod("rob_id", "rob_id", {"gamma": 50.0}, {"gamma": [0.0, 0.01, 0.1, 1.0]}),
+    ConfiguredMethod("gate", "rob_id_gate", {"spread": 400.0}, {"spread": SPREADS}),
+    loaded(
+        ConfiguredMethod(
+            "knn", None, {"n_neighbors": 1}, {"n_neighbors": NEIGHBOURS}, KNeighborsRegressor()
+        )
+    ),
+]
+
+
+def chosen(experiment, tuned=TUNED):
+    [fits] = fit_all([experiment], tuned, ()).values()
+    return np.array([f.chosen for f in with_choices(experiment, fits, tuned).values()])
+
+
+def test_no_test_cell_changes_a_choice_and_training_cells_do():
+    table = small_table().sort_values("perturbation", kind="stable")
+    cells = cells_of(table)
+    experiment = experiment_of(cells, "RPL5", repeats=1)
+    before = chosen(experiment)
+    drawn = training_rows(experiment, 0)
+    rng = np.random.default_rng(0)
+
+    def after_changing(rows):
+        noise = {gene: np.zeros(len(table)) for gene in GENES}
+        for values in noise.values():
+            values[rows] = rng.normal(2, 1, len(rows))
+        spoilt = cells_of(table)
+        spoilt.stored = lambda gene: cells.stored(gene) + noise[gene]
+        return chosen(experiment_of(spoilt, "RPL5", repeats=1))
+
+    tested = after_changing(np.setdiff1d(np.arange(len(table)), np.concatenate(drawn)))
+    np.testing.assert_array_equal(tested[:, 0], before[:, 0])
+    assert (tested[:, 1:] != before[:, 1:]).any()  # they are the other draws' training cells
+    assert (after_changing(drawn[1])[:, 0] != before[:, 0]).any()
+
+
+@pytest.mark.parametrize(("seed", "train_on"), [(0, "each"), (1, "predictors")])
+def test_methods_that_predict_cells_against_a_plain_implementation(seed, train_on):
+    cells = cells_of(small_table(seed))
+    experiment = experiment_of(cells, "RPS3", train_on=train_on, training_cells=23, repeats=1)
+    values = cells.of(experiment.genes)
+    x, y = values[:, :-1], values[:, -1]
+    labels = np.repeat(cells.perturbations.labels, cells.perturbations.sizes)
+    expected = np.zeros((2, len(experiment.draws)))
+    for draw in range(len(experiment.draws)):
+        control, *drawn = training_rows(experiment, draw)
+        gate, knn = np.zeros(len(SPREADS)), np.zeros(len(NEIGHBOURS))
+        for fold in range(5):
+            held = [rows[fold::5] for rows in drawn]
+            used = np.setdiff1d(np.concatenate([control, *drawn]), np.concatenate(held))
+            for i, spread in enumerate(SPREADS):
+                model = methods.GatedRobID(spread=spread).fit(x[used], y[used], labels[used])
+                squares = (y - model.predict(x)) ** 2
+                gate[i] += sum(squares[rows].mean() for rows in (control, *held))
+            used = np.setdiff1d(used, control[fold::5])
+            for i, k in enumerate(NEIGHBOURS):
+                squares = (y - KNeighborsRegressor(k).fit(x[used], y[used]).predict(x)) ** 2
+                knn[i] += sum(squares[rows].mean() for rows in (control[fold::5], *held))
+        expected[:, draw] = gate.argmin(), knn.argmin()
+    np.testing.assert_array_equal(chosen(experiment, TUNED[2:]), expected)
+    assert expected[1].all()  # one neighbour would win if the controls were not folded
+
+
+@pytest.mark.parametrize(
+    "design", [{"training_cells": 2}, {"training_cells": "all", "span": "second_moment"}]
+)
+def test_few_cells_and_unequal_draws_still_choose(design):
+    table = small_table().drop(index=range(9))
+    experiment = experiment_of(cells_of(table), "RPL5", span_alpha=0.1, **design)
+    assert chosen(experiment, TUNED[:2]).any()
+
+
+def test_a_choice_that_fails_on_the_whole_draw_leaves_the_method_unranked():
+    def shy(training, slope):
+        if slope == 0 and training.moments.n[1] == 20:
+            raise ValueError("too many cells")
+        return np.full(training.d, slope)
+
+    settings = {"shy": {"slope": 9, "grid": {"slope": [0]}}}
+    with pytest.warns(UserWarning, match="shy is unranked: a setting that the folds chose failed"):
+        results = study(small_table(), ["ols", shy], method_settings=settings, selection="training")
+    assert set(results.table("targets", method="shy").selection) >= {"fixed"}
+    assert results.table("targets", method="shy", selection="training").empty
