@@ -1,22 +1,25 @@
 """`compare`: several studies against one method, screen by screen and pooled."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from .errors import InputError, listing
+from .errors import InputError, ScreenWarning, listing
 from .files import ownership
-from .report.comparison.display import draw_forest, latex_table, wide_tables
+from .report.comparison.display import draw_forest
+from .report.comparison.latex import error_tabular, ratio_tabular
 from .report.comparison.rankings import draw_rankings, joined_rankings
 from .report.comparison.ratios import POOLED, ratio_table
 from .report.comparison.words import ComparisonWords
 from .report.figures import figure_files, styled
 from .results import Results
 from .settings.config import Figures
-from .study.selection import SELECTIONS
+from .settings.methods import labelled, require_known_labels
+from .settings.study import SELECTIONS
 from .tables import file_bytes
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ def compare(
     studies: Iterable[Study] | Mapping[str, Study],
     focus: str | None = None,
     selection: str | None = None,
+    method_labels: Mapping[str, str] | None = None,
 ) -> "Comparison":
     """Compare methods over several screens or panels.
 
@@ -39,17 +43,25 @@ def compare(
     focus
         The method that the others are compared with. By default, the first study's `focus`.
     selection
-        "fixed", "cross_target" or "oracle". By default, each study's own rule.
+        By default, each study's own rule. Else "fixed"; "training", if every study ran under it;
+        "cross_target", which sees the other targets' test shifts; or "oracle".
+    method_labels
+        The names to print, by each method's name. By default, those of the studies.
 
     Returns
     -------
     Comparison
         What the workflow writes to `results/comparison`.
 
+    Warns
+    -----
+    ScreenWarning
+        If pooled studies differ in their protocol, or in what one method's name stands for.
+
     Examples
     --------
     >>> board = compare([results, "results/light_tunnel/sensors"], focus="ols")
-    >>> board.ratios, board.figure(), board.to_latex()
+    >>> board.ratios, board.figure(), board.to_latex("errors")
     """
     if isinstance(studies, Results | str | PathLike) or not (given := list(studies)):
         raise InputError("compare needs a list of studies: Results, or their folders.")
@@ -64,7 +76,17 @@ def compare(
         Results(replace(study.about, dataset=name), study.files, study.input_files)
         for study, name in zip(opened, names, strict=True)
     ]
-    return Comparison(renamed, focus or opened[0].about.focus.name, selection)
+    for study in renamed:
+        if selection and selection not in study.about.settings.rules:
+            raise InputError(
+                f"{study.about.title} has no fits for the rule {selection!r}. Run that study "
+                f"again with `selection={selection}`."
+            )
+    focus = focus or opened[0].about.focus.name
+    comparison = Comparison(renamed, focus, selection, method_labels or {})
+    for warning in comparison.warnings:
+        warnings.warn(warning, ScreenWarning, stacklevel=2)
+    return comparison
 
 
 def _screen_names(studies: Sequence[Results]) -> list[str]:
@@ -88,16 +110,30 @@ class Comparison:
     ----------
     ratios : DataFrame
         For each dataset, panel, kind, regime and method, its `mse` and its `ratio` to the focus,
-        with an interval. `dataset` is "pooled" for the mean over screens, and `note` explains
-        what is lacking.
+        with an interval, and the `worst_ratio`. `dataset` is "pooled" for the mean over screens,
+        and `note` explains what is lacking.
     rankings : DataFrame
         The studies' `rankings`, which are at the fixed settings whatever the rule.
     focus : str
         The method that the others are compared with.
+    warnings : list of str
+        How the pooled studies differ where they should not.
     """
 
-    def __init__(self, studies: Sequence[Results], focus: str, selection: str | None) -> None:
-        self._methods = {m.name: m for study in studies for m in study.about.plain_methods}
+    def __init__(
+        self,
+        studies: Sequence[Results],
+        focus: str,
+        selection: str | None,
+        method_labels: Mapping[str, str],
+    ) -> None:
+        methods = {m.name: m for study in studies for m in study.about.plain_methods}
+        require_known_labels(method_labels, [m.name for s in studies for m in s.about.methods])
+        labels = {
+            name: text for s in studies for name, text in s.about.settings.method_labels.items()
+        }
+        labels |= method_labels
+        self._methods = {m.name: m for m in labelled(methods.values(), labels)}
         if focus not in self._methods:
             raise InputError(
                 f"No study ran {focus!r}. Set `focus` to one of: {listing(self._methods, 20)}."
@@ -107,21 +143,29 @@ class Comparison:
             raise InputError(
                 f"{min(repeated)} is given twice. Give each run on one screen its own `tag`."
             )
-        self._studies, self.focus = studies, focus
+        self._studies = studies
+        self.focus = focus
         self._rules = [selection or study.selection for study in studies]
         self.ratios = ratio_table(studies, self._rules, list(self._methods), focus)
         self.rankings = joined_rankings(studies, ["fixed"] * len(studies))
+        self.warnings = self._words.warnings
 
-    def figure(self, font_size: float = Figures().font_size) -> "Figure":
-        """The forest plot of `ratios`, as a new Matplotlib figure."""
+    def figure(self, font_size: float = Figures().font_size, worst_case: bool = False) -> "Figure":
+        """The forest plot of `ratios`, or of their `worst_case`, as a new Matplotlib figure."""
         with styled(font_size):
-            figure = self._forest()
+            figure = self._forest(worst_case)
             figure.draw_without_rendering()
         return figure
 
-    def to_latex(self) -> str:
-        """`ratios` as a LaTeX `tabular`, which needs no package."""
-        return latex_table(wide_tables(self.ratios, self._words.labels), self._words.footnote())
+    def to_latex(self, table: Literal["ratios", "errors"] = "ratios") -> str:
+        """The ratios, or each method's mean errors, as a LaTeX `tabular` that needs no package."""
+        words = self._words
+        if table == "ratios":
+            return ratio_tabular(words.table, words.labels, words.ratio_footnote())
+        if table != "errors":
+            raise InputError(f"The table must be 'ratios' or 'errors', not {table!r}.")
+        labels = {name: method.label for name, method in self._methods.items()}
+        return error_tabular(words.errors, labels, words.error_footnote())
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`, as `Results.write` does."""
@@ -132,12 +176,16 @@ class Comparison:
 
     def files(self, style: Figures) -> dict[str, bytes]:
         """The content of every file that `write` writes, by name."""
-        ranks = partial(draw_rankings, self._studies, self._rules, self._words.mark)
-        files = figure_files(self._forest, "ratios", style) | figure_files(ranks, "rankings", style)
+        methods = list(self._methods.values())
+        ranks = partial(draw_rankings, self._studies, self._rules, methods, self._words.mark)
+        files = figure_files(ranks, "rankings", style)
+        files |= figure_files(partial(self._forest, False), "ratios", style)
+        files |= figure_files(partial(self._forest, True), "worst_ratios", style)
         return files | {
             "ratios.tsv": file_bytes(".tsv", self.ratios),
             "rankings.tsv": file_bytes(".tsv", self.rankings),
             "table.tex": self.to_latex().encode(),
+            "errors.tex": self.to_latex("errors").encode(),
             "report.html": self._words.page(files).encode(),
             "headline.txt": f"{self}\n".encode(),
         }
@@ -146,9 +194,14 @@ class Comparison:
     def _words(self) -> ComparisonWords:
         return ComparisonWords(self._studies, self._rules, self._methods, self.focus, self.ratios)
 
-    def _forest(self) -> "Figure":
+    def _forest(self, worst_case: bool) -> "Figure":
         words = self._words
-        return draw_forest(self.ratios, words.labels, words.prose, words.mark)
+        ratio = "worst_ratio" if worst_case else "ratio"
+        xlabel = f"Error / error of {words.prose}"
+        if worst_case:
+            xlabel = f"Worst-case error / that of {words.prose}"
+        mark = f"{words.mark}\nBars are 95% intervals. A pooled one is for these screens only."
+        return draw_forest(words.table, ratio, words.labels, xlabel, mark)
 
     def __repr__(self) -> str:
         return self._words.headline()

@@ -27,7 +27,10 @@ BUILT_IN = "built-in"  # the group of methods that share a job. A user's method 
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
 COMPARED = [
     f"{name}.tsv"
-    for name in ("rankings", "rankings_by_selection", "targets", "bounds", "placebo", "draws")
+    for name in (
+        *("rankings", "rankings_by_selection", "targets", "selected"),
+        *("bounds", "placebo", "draws", "failures"),
+    )
 ]
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,13 @@ from sklearn.linear_model import Ridge
 
 import robid
 from robid import InputError
+from robid.analyses.shared.metadata import StudyMetadata
+from robid.methods.origin import origin_of
+from tests.report.tables import encoded
 from tests.screens.files import GENES, small_table
 from tests.study.studies import study
 
-ODD = "r_1&x%é{γ}"
+ODD = "r_1&x%é{β}"
 METHODS = ["ols", "anchor", "drig", "rob_id"]
 KEYS = ["kind", "regime", "method"]
 pytestmark = pytest.mark.xdist_group("comparison")
@@ -24,7 +28,7 @@ pytestmark = pytest.mark.xdist_group("comparison")
 @pytest.fixture(scope="module")
 def studies():
     """Three screens. The first has two panels, and the last one more method."""
-    tuned = {"selection": "cross_target"}
+    tuned = {"selection": "training"}
     return [
         study(small_table(0), METHODS, **tuned),
         study(small_table(0), METHODS, panel=GENES[:5], **tuned),
@@ -33,35 +37,143 @@ def studies():
     ]
 
 
-def log_ratios(results, rule):
+def log_ratios(results, rule, column="mse"):
     errors = results.targets.query("selection == @rule")
-    errors = errors.pivot(index=["kind", "regime", "target"], columns="method", values="mse")
-    return np.log(errors.div(errors["anchor"], axis=0)).stack().groupby(KEYS)
+    errors = errors.pivot(index=["kind", "regime", "target"], columns="method", values=column)
+    return np.log(errors.div(errors["anchor"], axis=0)).stack().dropna().groupby(KEYS)
 
 
-@pytest.mark.parametrize("rule", ["fixed", "cross_target", "oracle"])
-def test_the_ratios_are_those_by_hand(rule, studies):
-    ratios = robid.compare(studies, "anchor", rule).ratios.dropna(subset="ratio").set_index(KEYS)
+def pooled_by_hand(studies, rule, column):
+    """For each of KEYS and each screen, the `mean` log ratio, its `sem`, and the `count`."""
+    parts = [log_ratios(results, rule, column).agg(["mean", "sem", "count"]) for results in studies]
+    rows = pd.concat(parts, keys=[0, 0, 1, 2], names=["screen"]).query("count >= 5")
+    return rows.groupby([*KEYS, "screen"]).agg({"mean": "mean", "sem": "mean", "count": "min"})
+
+
+@pytest.mark.parametrize(("column", "ratio"), [("mse", "ratio"), ("worst_mse", "worst_ratio")])
+@pytest.mark.parametrize("rule", ["fixed", "training", "cross_target", "oracle"])
+def test_the_ratios_are_those_by_hand(rule, column, ratio, studies):
+    ratios = robid.compare(studies, "anchor", rule).ratios.dropna(subset=ratio).set_index(KEYS)
     assert set(ratios.selection) == {rule}
-    last, by_target = ratios.query("dataset == 'data 3'"), log_ratios(studies[3], rule)
+    last, by_target = ratios.query("dataset == 'data 3'"), log_ratios(studies[3], rule, column)
     half = by_target.sem() * stats.t.ppf(0.975, by_target.count() - 1)
-    np.testing.assert_allclose(last.ratio_high, np.exp(by_target.mean() + half)[last.index], 1e-5)
+    high = np.exp(by_target.mean() + half)
+    np.testing.assert_allclose(last[f"{ratio}_high"], high[last.index], 1e-5)
 
-    first, second, *rest = (log_ratios(results, rule).mean() for results in studies)
-    screens = pd.concat([pd.concat([first, second], axis=1).mean(axis=1), *rest], axis=1)
-    pooled = ratios.query("dataset == 'pooled'")
-    screens = screens.loc[pooled.index]
-    low = (screens.mean(axis=1) - 4.302653 * screens.sem(axis=1)).where(screens.count(axis=1) == 3)
-    np.testing.assert_allclose(pooled.ratio, np.exp(screens.mean(axis=1)), 1e-5)
-    np.testing.assert_allclose(pooled.ratio_low, np.exp(low), 1e-5)
-    assert low.notna().sum() >= 8
+    pooled = ratios.query("dataset == 'pooled' and method != 'anchor'")
+    by_screen = pooled_by_hand(studies, rule, column)
+    assert len(pooled) >= 8
+    for key, row in pooled.iterrows():
+        m, s, n = by_screen.loc[key].to_numpy().T
+        freedom = (s**2).sum() ** 2 / (s**4 / (n - 1)).sum()
+        half = stats.t.ppf(0.975, freedom) * np.sqrt((s**2).sum()) / len(m)
+        found = row[[ratio, f"{ratio}_low", f"{ratio}_high"]].to_numpy(float)
+        np.testing.assert_allclose(found, np.exp(m.mean() + np.array([0, -half, half])), 1e-5)
+        if ratio == "ratio":
+            own = stats.t.ppf(0.975, n - 1) * s
+            assert (row.screens_better, row.screens_worse) == (sum(m < -own), sum(m > own))
+            low = m.mean() - 4.302653 * stats.sem(m) if len(m) == 3 else np.nan
+            np.testing.assert_allclose(row.over_screens_low, np.exp(low), 1e-5)
 
-    first, second, *rest = (
-        np.log(results.table("targets", selection=rule).groupby(KEYS).mse.mean())
-        for results in studies
+
+def test_the_pooled_error_is_the_geometric_mean_over_screens(studies):
+    ratios = robid.compare(studies).ratios
+    rows = ratios.query("dataset != 'pooled' and n_targets >= 5")
+    logs = np.log(rows.mse).groupby([rows[key] for key in (*KEYS, "dataset")]).mean()
+    pooled = ratios.query("dataset == 'pooled' and n_screens > 0").set_index(KEYS)
+    np.testing.assert_allclose(pooled.mse, np.exp(logs.groupby(KEYS).mean())[pooled.index])
+
+
+def edited(results, targets=None, **about):
+    files = results.files | ({} if targets is None else encoded({"targets": targets}))
+    return robid.Results(replace(results.about, **about), files)
+
+
+def test_a_larger_loss_on_one_screen_is_never_less_clear(studies):
+    before = robid.compare(studies).ratios.query("dataset == 'pooled' and ratio_low > 1")
+    assert len(before)
+    for method in before.method.unique():
+        targets = studies[2].targets
+        targets.loc[targets.method == method, "mse"] *= 10
+        after = robid.compare([*studies[:2], edited(studies[2], targets), studies[3]]).ratios
+        lost = before[before.method == method]
+        assert (after.ratio_low[lost.index] >= lost.ratio_low * (1 - 1e-9)).all()
+
+
+def test_a_screen_with_few_targets_stays_out_of_the_pool_and_is_named(studies):
+    few = edited(studies[2], studies[2].targets.query(f"target in {GENES[:4]}"))
+    board = robid.compare({"few": few, "whole": studies[3]})
+    rows = board.ratios.query(
+        "kind == 'predictor' and regime == 'identifiable' and method == 'ols'"
     )
-    screens = pd.concat([pd.concat([first, second], axis=1).mean(axis=1), *rest], axis=1)
-    np.testing.assert_allclose(pooled.mse, np.exp(screens.mean(axis=1))[pooled.index])
+    assert rows.ratio_low.iloc[2] == pytest.approx(rows.ratio_low.iloc[1])
+    assert "without few, perturbed (fewer than 5 targets)" in rows.note.iloc[2]
+    assert "With fewer than 5 targets, few is not pooled" in str(board)
+
+
+def test_a_rule_that_a_study_lacks_is_refused(studies):
+    with pytest.raises(InputError, match="again with `selection=training`"):
+        robid.compare([studies[0], study(small_table(1), ["ols"])], selection="training")
+
+
+def test_studies_that_differ_are_pooled_with_a_warning(studies, tmp_path):
+    assert robid.compare(studies).warnings == []
+    about = studies[3].about
+    linear = about.settings.model_copy(update={"scale": "linear", "seed": 3})
+    code = {"mine": origin_of(Ridge(alpha=4))}
+    other = edited(studies[3], settings=linear, source=about.source | {"code": code})
+    with pytest.warns(robid.ScreenWarning) as caught:
+        board = robid.compare({"a": studies[3], "b": other})
+    expected = [
+        "The pooled studies differ in `scale`: log1p in a/perturbed; linear in b/perturbed.",
+        "The method `mine` has other code or settings in a/perturbed than in b/perturbed.",
+    ]
+    assert [str(warning.message) for warning in caught] == expected
+    assert all(f"Warning: {text}" in " ".join(str(board).split()) for text in expected)
+    board.write(tmp_path, dpi=30, pdf=False)
+    assert "differ in <code>scale</code>" in (tmp_path / "report.html").read_text()
+    apart = edited(other, source=other.about.source | {"tag": "b"})
+    assert robid.compare([studies[3], apart]).warnings == []
+
+
+def test_two_methods_of_one_name_are_told_apart(tmp_path):
+    def clip(limit):
+        def helper(value):
+            return min(value, limit)
+
+        return lambda training: [helper(1.0)] * training.d
+
+    assert origin_of(clip(1)) == origin_of(clip(1)) != origin_of(clip(2))
+    assert origin_of(lambda training: [0]) != origin_of(lambda training: [1])
+    file, origins = tmp_path / "clip.py", []
+    for limit in (1, 2, 1):
+        file.write_text(f"LIMIT = {limit}")
+        origins.append(origin_of(file))
+    assert origins[0] == origins[2] != origins[1]
+
+
+def test_the_table_of_errors_has_every_method_and_the_best_in_bold(studies):
+    board = robid.compare(studies[2:], method_labels={"mine": "Ours"})
+    block = board.to_latex("errors").split(r"\hline")[2].splitlines()[2:]
+    cells = {line.split(" & ")[0][1:-1]: line[:-3].split(" & ")[1:] for line in block}
+    assert list(cells) == ["OLS", "Anchor", "DRIG", "Rob-ID", "Ours", "Targets"]
+    ranking = studies[3].ranking.query("kind == 'predictor' and regime == 'identifiable'")
+    assert cells.pop("Targets")[1] == f"{{{ranking.n_targets.max()}}}"
+    assert cells["Ours"][0] == "{not run}"
+    printed = np.array([float(re.search(r"[\d.]+", row[1])[0]) for row in cells.values()])
+    np.testing.assert_allclose(printed, ranking.mse, rtol=0.005)
+    assert ["textbf" in row[1] for row in cells.values()] == list(printed == printed.min())
+
+
+def test_labels_are_printed_and_stored():
+    results = study(small_table(), ["ols", "rob_id"], method_labels={"rob_id": "Ours"})
+    stored = robid.Results(StudyMetadata.parse(results.about.text.encode()), results.files)
+    assert stored.method_labels == {"ols": "OLS", "rob_id": "Ours"}
+    assert "{Ours}" in robid.compare([stored]).to_latex("errors")
+    assert set(stored.rankings.method) == {"ols", "rob_id"}
+    for labels, words in (({"robid": "Ours"}, "is no method"), ({"rob_id": "OLS"}, "Two methods")):
+        with pytest.raises(InputError, match=words):
+            study(small_table(), ["ols", "rob_id"], method_labels=labels)
 
 
 def test_a_tuned_and_a_fixed_comparison_differ(studies):
@@ -71,7 +183,7 @@ def test_a_tuned_and_a_fixed_comparison_differ(studies):
     rows = tuned.ratios.query("dataset == 'data 2' and method != 'mine'").set_index(KEYS)
     np.testing.assert_allclose(rows.mse, own[rows.index])
     assert tuned.rankings.equals(fixed.rankings)
-    for board, words in ((tuned, "chosen on the other targets"), (fixed, "With fixed settings")):
+    for board, words in ((tuned, "chosen on the training cells"), (fixed, "With fixed settings")):
         assert all(
             words in t for t in (board.to_latex(), board.figure().get_suptitle(), str(board))
         )
@@ -83,8 +195,10 @@ def test_what_a_screen_lacks_is_named(studies, tmp_path):
     for text in (str(board), board.to_latex(), (tmp_path / "report.html").read_text()):
         assert "On data, mine was not run." in text
     row = board.ratios.query("dataset == 'pooled' and method == 'mine'").iloc[0]
-    assert (row.n_screens, np.isnan(row.ratio_low)) == (1, True)
-    assert row.note == "without data, perturbed (mine was not run); an interval needs 3 screens"
+    assert (row.n_screens, np.isnan(row.over_screens_low)) == (1, True)
+    assert (
+        row.note == "without data, perturbed (mine was not run); an interval over screens needs 3"
+    )
 
 
 def test_tags_are_pooled_apart_and_rules_are_never_mixed(studies):
@@ -92,7 +206,7 @@ def test_tags_are_pooled_apart_and_rules_are_never_mixed(studies):
         robid.compare([studies[0], study(small_table(1), METHODS)])
     ratios = robid.compare([studies[0], study(small_table(0), METHODS, tag="b")]).ratios
     pools = ratios.query("dataset == 'pooled'").groupby("panel").selection.first()
-    assert pools.to_dict() == {"all": "cross_target", "all.b": "fixed"}
+    assert pools.to_dict() == {"all": "training", "all.b": "fixed"}
     with pytest.raises(InputError, match="given twice"):
         robid.compare([studies[0], studies[0]])
 
@@ -119,7 +233,12 @@ def test_the_answer_follows_the_pooled_intervals(studies):
         [0.5, 0.4, 0.9],
         [0.4, 0.1, 1.1],
     ]
-    expected = "is DRIG, at 0.400. Clearly better: Anchor. Clearly worse: OLS."
+    board.ratios.loc[rows.index[2], ["n_screens", "screens_better", "screens_worse"]] = [3, 2, 1]
+    board.ratios.loc[rows.index[:3], "worst_ratio"] = [0.2, 0.5, 0.4]
+    expected = (
+        "is DRIG, at 0.400 (0.100 to 1.10); of 3 screens it won 2 and lost 1. Clearly better: "
+        "Anchor. Clearly worse: OLS. In the worst case the lead passes to OLS."
+    )
     assert f"shifts, identifiable: The best of the others {expected}" in " ".join(
         str(board).split()
     )
@@ -128,8 +247,8 @@ def test_the_answer_follows_the_pooled_intervals(studies):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 def test_the_table_compiles_whatever_the_names(studies, tmp_path):
     board = robid.compare({ODD: studies[2], "[a] \\input{x} <$^~#>": studies[3]})
-    table = board.to_latex()
-    assert r"r\_1\&x\%\'{e}\{[U+03B3]\}" in table
+    table = board.to_latex() + "\n" + board.to_latex("errors")
+    assert table.count(r"{r\_1\&x\%\'{e}\{[U+03B2]\}}") == 2
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
     )
@@ -144,7 +263,7 @@ def test_a_tuned_study_says_what_is_at_the_fixed_settings(studies, tmp_path):
         if {"mse", "rank", "coef", "ratio"} & set(table):
             assert "selection" in table, name
     assert results.figure("bounds").get_suptitle().startswith("With fixed settings")
-    assert results.figure("summary").get_suptitle().startswith("With settings chosen on the other")
+    assert results.figure("summary").get_suptitle().startswith("With settings chosen on the")
     results.write(tmp_path, dpi=30, pdf=False)
     page = (tmp_path / "report.html").read_text()
     assert "The hardest perturbations, at the fixed settings" in page

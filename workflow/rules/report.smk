@@ -1,4 +1,5 @@
 TEMPLATE_CODE = file_digest(PACKAGE / "report" / "page.html.j2")
+COMPARISON_FIGURES = ["ratios", "worst_ratios", "rankings"]
 
 
 rule write_report:
@@ -46,10 +47,11 @@ rule compare_studies:
             name=["checks", "known_figures"],
         ),
     output:
-        figures=figure_files("results/comparison", ["ratios", "rankings"], "comparison"),
+        figures=figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
         table="results/comparison/rankings.tsv",
         ratios="results/comparison/ratios.tsv",
         latex="results/comparison/table.tex",
+        errors="results/comparison/errors.tex",
         page="results/comparison/report.html",
         headline="results/comparison/headline.txt",
         record="results/comparison/made_from/comparison.json",
@@ -64,6 +66,7 @@ rule compare_studies:
         settings=settings(
             "figures",
             focus=focus_of(PLAN.config.focus, PLAN.methods).name,
+            method_labels={method.name: method.title for method in PLAN.methods if method.title},
             studies=PLAN.compared,
             template_code=TEMPLATE_CODE,
         ),

@@ -14,5 +14,6 @@ def main(job: Job) -> None:
         if not (folder / MARKER).exists():
             its_own = [file for file in job.input_files if file.parent in (folder, folder.parent)]
             studies.append(results_in(its_own))
-    files = compare(studies, job.settings["focus"]).files(Figures(**job.settings["figures"]))
+    comparison = compare(studies, job.settings["focus"], None, job.settings["method_labels"])
+    files = comparison.files(Figures(**job.settings["figures"]))
     job.write(map(str, job.output_files), files)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...analyses.shared.drawing import rank_tables
 from ...analyses.shared.result_tables import ResultTables
+from ...methods.registry import ConfiguredMethod
 from ...settings.changes import changes
 
 if TYPE_CHECKING:
@@ -47,7 +48,12 @@ def _edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[
     return changes({"panel": metadata.source.get("panel")})
 
 
-def draw_rankings(studies: Sequence[ResultTables], rules: Sequence[str], mark: str) -> "Figure":
+def draw_rankings(
+    studies: Sequence[ResultTables],
+    rules: Sequence[str],
+    methods: Sequence[ConfiguredMethod],
+    mark: str,
+) -> "Figure":
     """Heat maps of the mean ranks, with a line for each study."""
     table = joined_rankings(studies, rules)
     table["row"] = table["dataset"] + ", " + table["panel"]
@@ -56,5 +62,4 @@ def draw_rankings(studies: Sequence[ResultTables], rules: Sequence[str], mark: s
     table["row"] += table["settings"].map(
         lambda text: f"\n{shorten(text, 40, placeholder=' …')}" if text else ""
     )
-    methods = list({m.name: m for study in studies for m in study.about.plain_methods}.values())
     return rank_tables(table, methods, mark)

@@ -1,111 +1,145 @@
 """Each method's error over that of one method: for each study, and pooled over screens."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ...analyses.claims import MIN_TARGETS
 from ...analyses.shared.measurements import rows_where
+from ...analyses.shared.metadata import StudyMetadata
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.words import joined
 from ...errors import InputError
 from ...study.split import MAIN_ROWS
-from ...study.statistics import Estimate
+from ...study.statistics import EXACT, Estimate
 
 POOLED, SIMULATED = "pooled", "simulated"
-NO_SHIFTS = "no shifts"
+OK, NO_SHIFTS = "ok", "no shifts"
 FEWEST_SCREENS = 3  # for an interval over them
-KEYS = ["tag", "kind", "regime", "method"]
+
+
+@dataclass(frozen=True)
+class Paired:
+    """One method in one study: its `mse`, and the log ratios of its `mean` and `worst` errors.
+
+    `status` is what a table shows in place of a blank ratio, and `note` explains it.
+    """
+
+    study: StudyMetadata
+    mse: float
+    mean: Estimate
+    worst: Estimate
+    status: str
+    note: str
 
 
 def ratio_table(
     studies: Sequence[ResultTables], rules: Sequence[str], methods: Sequence[str], focus: str
 ) -> pd.DataFrame:
-    """The table `ratios.tsv`. `note` explains every blank, and every screen that a pool lacks.
+    """The table `ratios.tsv`. `note` explains every blank, and every screen that a pool lacks."""
+    rows = []
+    pools: dict[tuple[str, ...], list[Paired]] = {}
+    for study, rule in zip(studies, rules, strict=True):
+        about = study.about
+        for kind, regime in MAIN_ROWS:
+            targets = study.table("targets", selection=rule, kind=kind, regime=regime)
+            for method in methods:
+                paired = _paired(about, targets, method, focus)
+                key = (about.tag, kind, regime, method, rule)
+                rows.append(_place(about.dataset, about.folder, *key) | _of_study(paired))
+                pools.setdefault(key, []).append(paired)
+    _require_one_rule(studies, rules)
+    for (tag, *rest), members in pools.items():
+        rows.append(_place(POOLED, f"all.{tag}" if tag else "all", tag, *rest) | _pooled(members))
+    return pd.DataFrame(rows).assign(versus=focus)
 
-    `status` is what a table shows in place of a blank ratio.
-    """
-    rows = [
-        _row(study, rule, kind, regime, method, focus)
-        for study, rule in zip(studies, rules, strict=True)
-        for kind, regime in MAIN_ROWS
-        for method in methods
-    ]
-    by_study = pd.DataFrame(rows)
-    pools = [
-        dict(zip(KEYS, key, strict=True)) | _pooled(group)
-        for key, group in by_study.groupby(KEYS, sort=False)
-    ]
-    table = pd.concat([by_study, pd.DataFrame(pools)], ignore_index=True)
-    return table.assign(versus=focus)
+
+def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> None:
+    for tag in {study.about.tag for study in studies}:
+        used = {rule for study, rule in zip(studies, rules, strict=True) if study.about.tag == tag}
+        if len(used) > 1:
+            raise InputError(
+                f"Studies under {joined(sorted(used))} settings cannot be pooled. "
+                "Pass one rule as `selection`, or give the studies different tags."
+            )
 
 
-def _row(
-    study: ResultTables, rule: str, kind: str, regime: str, method: str, focus: str
-) -> dict[str, object]:
-    """One study's mean log ratio over its targets."""
-    metadata = study.about
-    targets = study.table("targets", selection=rule, kind=kind, regime=regime)
-    ours, theirs = (
-        rows_where(targets, method=name).set_index("target")["mse"] for name in (method, focus)
-    )
-    estimate = Estimate.paired(ours, theirs.reindex(ours.index))
-    if absent := [name for name in (method, focus) if name not in study.method_labels]:
+def _place(*values: str) -> dict[str, object]:
+    columns = ("dataset", "panel", "tag", "kind", "regime", "method", "selection")
+    return dict(zip(columns, values, strict=True))
+
+
+def _paired(study: StudyMetadata, targets: pd.DataFrame, method: str, focus: str) -> Paired:
+    columns = ["mse", "worst_mse"]  # an earlier release lacks the second
+    ours = rows_where(targets, method=method).set_index("target").reindex(columns=columns)
+    theirs = rows_where(targets, method=focus).set_index("target").reindex_like(ours)
+    mean = Estimate.paired(ours["mse"], theirs["mse"])
+    worst = Estimate.paired(ours["worst_mse"], theirs["worst_mse"])
+    run = [configured.name for configured in study.methods]
+    if absent := [name for name in (method, focus) if name not in run]:
         status = "not run"
         note = f"{absent[0]} was not run"
     elif targets.empty:
         status = note = NO_SHIFTS
-    elif np.isnan(estimate.mean):
+    elif not mean.n:
         status = "unranked"
         note = f"{focus if len(ours) else method} is unranked"
     else:
-        status = "ok"
-        note = "one target, so no interval" if np.isnan(estimate.low) else ""
+        status = OK
+        gaps = {"one target, so no interval": mean.n == 1, "no worst case": not worst.n}
+        note = "; ".join(gap for gap, applies in gaps.items() if applies)
+    return Paired(study, ours["mse"].mean(), mean, worst, status, note)
+
+
+def _of_study(paired: Paired) -> dict[str, object]:
     return {
-        "dataset": metadata.dataset,
-        "panel": metadata.folder,
-        "tag": metadata.tag,
-        "kind": kind,
-        "regime": regime,
-        "method": method,
-        "selection": rule,
-        "mse": ours.mean(),
-        **estimate.as_ratio(),
-        "n_targets": estimate.n,
-        "n_screens": int(not np.isnan(estimate.mean)),
-        "note": note,
-        "data": SIMULATED if metadata.simulated else "",
-        "status": status,
+        "mse": paired.mse,
+        **paired.mean.as_ratio(),
+        **paired.worst.as_ratio("worst_ratio"),
+        "n_targets": paired.mean.n,
+        "n_screens": int(paired.mean.n > 0),
+        "note": paired.note,
+        "data": SIMULATED if paired.study.simulated else "",
+        "status": paired.status,
     }
 
 
-def _pooled(rows: pd.DataFrame) -> dict[str, object]:
+def _pooled(members: Sequence[Paired]) -> dict[str, object]:
     """Screens weigh the same, and a screen's panels are averaged first."""
-    if rows["selection"].nunique() > 1:
-        raise InputError(
-            f"Studies under {joined(list(rows['selection'].unique()))} settings cannot be pooled. "
-            "Pass one rule as `selection`, or give the studies different tags."
-        )
-    known = rows.dropna(subset="ratio")
-    means = np.log(known[["ratio", "mse"]].clip(lower=1e-300)).groupby(known["dataset"]).mean()
-    ratio = Estimate.of(means["ratio"].to_numpy()).as_ratio()
-    enough = len(means) >= FEWEST_SCREENS
-    lacking = rows[rows["ratio"].isna()]
-    notes = [f"without {row.dataset}, {row.panel} ({row.note})" for row in lacking.itertuples()]
-    if len(means) and not enough:
-        notes.append(f"an interval needs {FEWEST_SCREENS} screens")
-    tag = rows["tag"].iloc[0]
+    notes = []
+    by_screen: dict[str, list[Paired]] = {}
+    for paired in members:
+        name = f"{paired.study.dataset}, {paired.study.folder}"
+        if paired.mean.n < MIN_TARGETS:
+            reason = f"fewer than {MIN_TARGETS} targets" if paired.mean.n else paired.note
+            notes.append(f"without {name} ({reason})")
+            continue
+        by_screen.setdefault(paired.study.dataset, []).append(paired)
+        if paired.worst.n < MIN_TARGETS:
+            notes.append(f"the worst case is without {name}")
+    screens = [Estimate.of_dependent([p.mean for p in panels]) for panels in by_screen.values()]
+    worst = [[p.worst for p in panels if p.worst.n >= MIN_TARGETS] for panels in by_screen.values()]
+    worst_screens = [Estimate.of_dependent(panels) for panels in worst if panels]
+    over_screens = Estimate.of(np.array([screen.mean for screen in screens])).as_ratio()
+    enough = len(screens) >= FEWEST_SCREENS
+    if screens and not enough:
+        notes.append(f"an interval over screens needs {FEWEST_SCREENS}")
+    logs = [np.log([max(p.mse, EXACT) for p in panels]).mean() for panels in by_screen.values()]
     return {
-        "dataset": POOLED,
-        "panel": f"all.{tag}" if tag else "all",
-        "selection": rows["selection"].iloc[0],
-        "mse": np.exp(means["mse"].mean()),
-        **(ratio if enough else {"ratio": ratio["ratio"]}),
-        "n_targets": known["n_targets"].sum(),
-        "n_screens": len(means),
+        "mse": np.exp(np.mean(logs)) if screens else np.nan,
+        **Estimate.of_independent(screens).as_ratio(),
+        **Estimate.of_independent(worst_screens).as_ratio("worst_ratio"),
+        "n_targets": sum(paired.mean.n for panels in by_screen.values() for paired in panels),
+        "n_screens": len(screens),
         "note": "; ".join(notes),
-        "data": SIMULATED if SIMULATED in set(rows["data"]) else "",
-        "status": "ok" if len(means) else "none",
+        "data": SIMULATED if any(paired.study.simulated for paired in members) else "",
+        "status": OK if screens else "none",
+        "screens_better": sum(screen.side < 0 for screen in screens),
+        "screens_worse": sum(screen.side > 0 for screen in screens),
+        "over_screens_low": over_screens["ratio_low"] if enough else np.nan,
+        "over_screens_high": over_screens["ratio_high"] if enough else np.nan,
     }
 
 

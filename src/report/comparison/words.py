@@ -2,27 +2,49 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from textwrap import fill
 
 import pandas as pd
 
+from ...analyses.claims import MIN_TARGETS
+from ...analyses.selection import unseen_term_off
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.section import Grid, Section
-from ...analyses.shared.words import GATE_ORIGIN, SELECTION_TITLES, group_title, joined, number
+from ...analyses.shared.words import (
+    GATE_ORIGIN,
+    SELECTION_TITLES,
+    group_title,
+    interval,
+    joined,
+    with_interval,
+)
+from ...analyses.statuses import INDEFINITE_NOTE, driven_up_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
 from ..headline import warnings_of
 from ..methods_text import references
 from ..page import fill_template
-from .display import wide_tables
+from .differences import differences
+from .display import ratio_texts, wide_tables
 from .ratios import NO_SHIFTS, POOLED, with_titles
 
+COVERS = (
+    "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
+    "takes targets as independent, though they share cells."
+)
 HOW = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
     "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
-    "the geometric mean over screens, after a screen's panels were averaged, and its interval is "
-    "over screens."
+    "the geometric mean over screens, after a screen's panels were averaged. Its standard error "
+    "comes from those of the screens, with Satterthwaite's degrees of freedom. Nothing corrects "
+    "for multiplicity. The worst case is the error under each target's hardest perturbation."
+)
+BY_SCREEN = (
+    "Won and lost count the screens whose own interval lies below or above 1. The interval over "
+    "screens asks what holds for screens like these in general. With few screens it is very wide, "
+    "even where a method loses on each."
 )
 
 
@@ -35,6 +57,11 @@ class ComparisonWords:
     methods: Mapping[str, ConfiguredMethod]
     focus: str
     ratios: pd.DataFrame
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The ratios, with each study's title."""
+        return with_titles(self.ratios)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -56,15 +83,39 @@ class ComparisonWords:
         star = self.studies[0].mark(list(self.methods.values()), simulated=False)
         return f"With {joined(named if len(rules) > 1 else list(rules))}.  {star}".rstrip()
 
-    def footnote(self) -> str:
-        """What stands under the LaTeX table."""
-        meaning = f"Error over that of {self.prose}, with 95% intervals. {self.mark}"
-        return " ".join([meaning, *self._gaps()])
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each way in which the pools mix what differs."""
+        return differences([study.about for study in self.studies], self.rules)
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """The studies' rows, with all their `targets`, and whether the `mse` is `driven_up`."""
+        parts = []
+        for study, rule in zip(self.studies, self.rules, strict=True):
+            rows = rows_where(self.table, dataset=study.about.dataset, panel=study.about.folder)
+            keys = rows.set_index(["method", "kind", "regime"]).index
+            counts = study.table("targets", selection=rule).value_counts(keys.names)
+            raised = driven_up_errors(study, rule)
+            targets = counts.reindex(keys, fill_value=0).to_numpy()
+            parts.append(rows.assign(targets=targets, driven_up=[key in raised for key in keys]))
+        return pd.concat(parts)
+
+    def ratio_footnote(self) -> str:
+        meaning = f"Error over that of {self.prose}, with 95% intervals. {COVERS} {self.mark}"
+        return " ".join([meaning, *self.warnings, *self._gaps(), *self._out_of_the_pool()])
+
+    def error_footnote(self) -> str:
+        meaning = (
+            "Mean squared test error, averaged over targets. Bold is the lowest, and what equals "
+            f"it in the digits shown; that is no test. {self.mark}"
+        )
+        indefinite = [INDEFINITE_NOTE] if self.errors["driven_up"].any() else []
+        return " ".join([meaning, *indefinite, *self.warnings, *self._gaps()])
 
     def _gaps(self) -> list[str]:
         """A sentence for each method and each regime that a study lacks."""
-        rows = with_titles(self.ratios)
-        rows = rows[(rows["dataset"] != POOLED) & rows["ratio"].isna()]
+        rows = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].isna()]
         sentences = (
             f"{row.study} has no {group_title(row.kind, row.regime).lower()}."
             if row.status == NO_SHIFTS
@@ -73,9 +124,34 @@ class ComparisonWords:
         )
         return list(dict.fromkeys(sentences))
 
+    def _out_of_the_pool(self) -> list[str]:
+        """A sentence for each study with too few targets, and each without a worst case."""
+        sentences = []
+        known = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].notna()]
+        for study, rows in known.groupby("study", sort=False):
+            few = rows[rows["n_targets"] < MIN_TARGETS].drop_duplicates(["kind", "regime"])
+            if groups := [group_title(row.kind, row.regime).lower() for row in few.itertuples()]:
+                sentences.append(
+                    f"With fewer than {MIN_TARGETS} targets, {study} is not pooled for: "
+                    f"{'; '.join(groups)}."
+                )
+            if rows["worst_ratio"].isna().all():
+                sentences.append(f"{study} has no worst case.")
+        return sentences
+
+    def _caveats(self) -> list[str]:
+        switched_off = [
+            f"{study.about.dataset}/{study.about.folder}: {sentence}"
+            for study, rule in zip(self.studies, self.rules, strict=True)
+            for sentence in unseen_term_off(study, rule)
+        ]
+        return [*self._gaps(), *self._out_of_the_pool(), *switched_off]
+
     def _answers(self) -> dict[str, str]:
         """For each kind and regime, the pooled ratios in words."""
-        pooled = with_titles(self.ratios).query("dataset == @POOLED and method != @self.focus")
+        pooled = self.table[
+            (self.table["dataset"] == POOLED) & (self.table["method"] != self.focus)
+        ]
         answers = {}
         for pool, of_pool in pooled.groupby("study", sort=False):
             for kind, regime in MAIN_ROWS:
@@ -88,52 +164,85 @@ class ComparisonWords:
 
     def _answer(self, rows: pd.DataFrame) -> str:
         if rows.empty:
-            return "Nothing to compare."
+            return "Nothing to pool."
         best = rows.loc[rows["ratio"].idxmin()]
+        sentences = [
+            f"The best of the others is {self.methods[best['method']].prose}, at "
+            f"{with_interval(best, 'ratio')}; {_won_and_lost(best)}."
+        ]
         names = rows["method"].map(self.labels)
-        leader = self.methods[best["method"]].prose
-        text = f"The best of the others is {leader}, at {number(best['ratio'])}."
-        if rows["ratio_low"].isna().all():
-            return f"{text} There are too few screens for an interval."
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}
         verdicts = [
             f"Clearly {word}: {joined(list(some))}." for word, some in clear.items() if len(some)
         ]
-        return " ".join([text, *(verdicts or ["No difference is clear over screens."])])
+        sentences += verdicts or ["No difference is clear."]
+        if (leader := self._leader(rows, "worst_ratio")) not in (None, self._leader(rows, "ratio")):
+            sentences.append(f"In the worst case the lead passes to {leader}.")
+        return " ".join(sentences)
+
+    def _leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
+        """The method with the lowest ratio, which may be the focus. None if no ratio is known."""
+        ratios = rows.set_index("method")[ratio].dropna()
+        if ratios.empty:
+            return None
+        return self.methods[ratios.idxmin() if ratios.min() < 1 else self.focus].prose
+
+    def _grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
+        return [
+            Grid(title, ["Method", *wide], wide.reset_index().to_numpy().tolist())
+            for title, wide in wide_tables(table, texts, self.labels).items()
+        ]
+
+    def _sections(self) -> list[Section]:
+        table = self.table
+        pooled = table[table["dataset"] == POOLED]
+        return [
+            Section(
+                "The ratios",
+                [f"{self.mark} {COVERS}"],
+                self._caveats(),
+                ["summary"],
+                grids=self._grids(table, ratio_texts(table, "ratio")),
+            ),
+            Section(
+                "The worst case",
+                figures=["worst_ratios"],
+                grids=self._grids(table, ratio_texts(table, "worst_ratio")),
+            ),
+            Section(
+                "Screens won and lost, and the interval over screens",
+                [BY_SCREEN],
+                grids=self._grids(pooled, pooled.apply(_over_screens, axis=1)),
+                folded=True,
+            ),
+            Section("Mean ranks in each study", figures=["rankings"], folded=True),
+        ]
 
     def page(self, images: Mapping[str, bytes]) -> str:
         """The HTML page, with the `images` that are named as their files."""
         how = HOW.format(focus=self.prose)
-        tables = wide_tables(self.ratios, self.labels, to=" to ")
-        grids = [
-            Grid(title, ["Method", *table], table.reset_index().to_numpy().tolist())
-            for title, table in tables.items()
-        ]
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
             for doubt in warnings_of(study)
         ]
-        brief = ["Some studies have warnings of their own. See below."] if doubts else []
-        if self._gaps():
-            brief.append("Some studies lack a method or a regime, so the pools differ. See below.")
+        brief = self.warnings
+        if doubts:
+            brief.append("Some studies have warnings of their own. See below.")
+        if self._gaps() or self._out_of_the_pool():
+            brief.append("Not every study is in every pool. See below.")
         if any(method.method == "rob_id_gate" for method in self.methods.values()):
             how += f" {GATE_ORIGIN}"
         simulated = sorted({s.about.dataset for s in self.studies if s.about.simulated})
+        caption = "Intervals are cut at the frame."
         return fill_template(
             f"{len(self.studies)} studies, against {self.prose}",
-            f"Each method's error over that of {self.prose}, pooled over screens. {self.mark}",
+            f"Each method's error over that of {self.prose}, pooled. {COVERS} {self.mark}",
             self._answers(),
-            [
-                Section("The ratios", [self.mark], self._gaps(), ["summary"], grids),
-                Section("Mean ranks in each study", figures=["rankings"], folded=True),
-            ],
+            self._sections(),
             {
-                "summary": (
-                    "Paired ratios",
-                    "Intervals are cut at the frame.",
-                    images["ratios.png"],
-                ),
+                "summary": ("Paired ratios", caption, images["ratios.png"]),
+                "worst_ratios": ("Worst-case ratios", caption, images["worst_ratios.png"]),
                 "rankings": ("Mean ranks", self.mark, images["rankings.png"]),
             },
             brief=brief,
@@ -146,11 +255,27 @@ class ComparisonWords:
 
     def headline(self) -> str:
         """The pooled answer, for the terminal."""
-        lines = [f"{title}: {answer}" for title, answer in self._answers().items()]
+        lines = [f"Warning: {warning}" for warning in self.warnings]
+        lines += [f"{title}: {answer}" for title, answer in self._answers().items()]
         lines = [
             fill(line, 100, initial_indent="  ", subsequent_indent="    ")
-            for line in lines + self._gaps()
+            for line in (*lines, COVERS, *self._caveats())
         ]
         return "\n".join(
             [fill(f"Errors over that of {self.prose}, pooled. {self.mark}", 100), *lines]
         )
+
+
+def _won_and_lost(row: pd.Series) -> str:
+    screens = "screen" if row["n_screens"] == 1 else "screens"
+    return (
+        f"of {row['n_screens']} {screens} it won {row['screens_better']:.0f} and lost "
+        f"{row['screens_worse']:.0f}"
+    )
+
+
+def _over_screens(row: pd.Series) -> str:
+    if not row["n_screens"]:
+        return "none"
+    ratio = interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
+    return f"{ratio}; {_won_and_lost(row)}"

@@ -1,0 +1,45 @@
+"""What differs between studies that are pooled, and should not."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...analyses.shared.metadata import StudyMetadata
+from ...analyses.shared.words import joined
+from ...settings.changes import changes
+from ...settings.study import Design, Splitting
+
+# Another seed is another sample of the same protocol, and the others change no ratio.
+HARMLESS = {"seed", "strengths", "sample_targets"}
+PROTOCOL = [key for key in (*Design.model_fields, *Splitting.model_fields) if key not in HARMLESS]
+
+
+def differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:
+    """A sentence for each setting and each method that is not the same throughout a pool."""
+    names: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
+    for study, rule in zip(studies, rules, strict=True):
+        for sort, name, value in _facts(study, rule):
+            title = f"{study.dataset}/{study.folder}"
+            names[study.tag, sort, name].setdefault(value, []).append(title)
+    sentences = []
+    for (_, sort, name), by_value in names.items():
+        if len(by_value) == 1:
+            continue
+        if sort == "setting":
+            values = "; ".join(f"{value} in {joined(some)}" for value, some in by_value.items())
+            sentences.append(f"The pooled studies differ in `{name}`: {values}.")
+        else:
+            versions = " than in ".join(map(joined, by_value.values()))
+            sentences.append(f"The method `{name}` has other code or settings in {versions}.")
+    return sentences
+
+
+def _facts(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, str]]:
+    settings = study.settings.plain()
+    for key, value in changes({key: settings[key] for key in PROTOCOL}).items():
+        yield "setting", key, value
+    for method in study.plain_methods:
+        code: dict[str, Any] = study.source.get("code", {}).get(method.name, {})
+        tried = [method.fixed] if rule == "fixed" else method.settings
+        described = sorted(map(method.describe, tried))
+        yield "method", method.name, repr([method.method, code, described])

@@ -1,0 +1,75 @@
+"""The comparison's two tables for a paper. Each is a `tabular` that needs no package."""
+
+import unicodedata
+from collections.abc import Mapping
+
+import pandas as pd
+
+from ...analyses.shared.words import number
+from ...analyses.statuses import INDEFINITE_MARK
+from .display import ratio_texts, wide_tables
+
+LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "‡": r"\ddag{}",
+}
+ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
+
+
+def ratio_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+    """The ratios of the methods in `labels`. `table` is `ratios.tsv` with its titles."""
+    return _tabular(wide_tables(table, ratio_texts(table, "ratio", "--"), labels), footnote)
+
+
+def error_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+    """Each study's mean errors, with the lowest in bold, and its number of targets."""
+    groups = [table["study"], table["kind"], table["regime"]]
+    texts = table["mse"].map(number)
+    is_lowest = texts == table["mse"].groupby(groups).transform("min").map(number)
+    texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escaped)
+    texts = texts.mask(is_lowest, r"\textbf{" + texts + "}")
+    tables = wide_tables(table, texts.where(table["mse"].notna(), table["status"]), labels)
+    counts = wide_tables(table, table["targets"], labels)
+    for title, errors in tables.items():
+        targets = counts[title].max().astype(int).astype(str).to_frame("Targets").T
+        tables[title] = pd.concat([errors, targets])
+    return _tabular(tables, footnote)
+
+
+def _tabular(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
+    """The tables' cells are LaTeX already, and all else is plain text."""
+    studies = next(iter(tables.values())).columns
+    width = 1 + len(studies)
+
+    def line(*cells: str) -> str:  # braces keep a leading [ or * from being read as an option
+        return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
+
+    lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline"]
+    lines.append(line("Method", *map(_escaped, studies)))
+    for title, table in tables.items():
+        lines += [r"\hline", rf"\multicolumn{{{width}}}{{l}}{{\emph{{{title}}}}} \\"]
+        lines += [line(_escaped(method), *row) for method, row in table.iterrows()]
+    text = _escaped(footnote.replace("`", ""))
+    note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{text}}} \\"
+    return "\n".join(
+        [r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines, r"\hline", note, r"\end{tabular}}", ""]
+    )
+
+
+def _escaped(text: str) -> str:
+    """Text that any LaTeX sets. A character that its usual fonts lack is given by its number."""
+    parts = []
+    for character in " ".join(text.split()):
+        letter, *accents = list(unicodedata.normalize("NFD", character))
+        if character.isascii() and character.isprintable():
+            parts.append(LATEX.get(character, character))
+        elif letter.isascii() and len(accents) == 1 and accents[0] in ACCENTS:
+            parts.append(f"\\{ACCENTS[accents[0]]}{{{letter}}}")
+        else:
+            parts.append(f"[U+{ord(character):04X}]")
+    return "".join(parts)
