@@ -16,7 +16,7 @@ from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised
+from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
@@ -181,24 +181,33 @@ def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Ser
     return float(np.average(rows["among"], weights=weights)) if len(rows) else 0.0
 
 
-def unseen_term_off(results: ResultTables, rule: str) -> list[str]:
-    """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea."""
-    if rule == "fixed" or "selected" not in results.tables:
-        return []
-    sentences = []
-    for method in (m for m in results.about.methods if m.method == "rob_id"):
-        off = [
-            method.describe(setting)
-            for setting in method.settings
-            if setting["gamma"] < np.inf and 0 in (setting["gamma"], setting["c_ker"])
-        ]
-        is_off = results.table("selected")["setting"].isin(off)
-        if (share := _share_of_choices(results, rule, method.name, is_off)) >= FEW_CHOICES:
-            sentences.append(
-                f"With {SELECTION_TITLES[rule]}, {method.prose}'s term for unseen directions is "
-                f"switched off (γ · C_ker = 0) in {share:.0%} of the choices."
-            )
-    return sentences
+def unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
+    """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea.
+
+    Several studies are told apart by their keys.
+    """
+    shares: dict[str, list[str]] = {}
+    for title, results in studies.items():
+        where = f" on {title}" if len(studies) > 1 else ""
+        for method in results.about.methods:
+            if (share := _share_without_term(results, rule, method)) >= FEW_CHOICES:
+                shares.setdefault(method.prose, []).append(f"{share:.0%} of the choices{where}")
+    return [
+        f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in {joined(some)}."
+        for name, some in shares.items()
+    ]
+
+
+def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMethod) -> float:
+    if method.method != "rob_id" or rule == "fixed" or "selected" not in results.tables:
+        return 0.0
+    off = [
+        method.describe(setting)
+        for setting in method.settings
+        if setting["gamma"] < np.inf and 0 in (setting["gamma"], setting["c_ker"])
+    ]
+    is_off = results.table("selected")["setting"].isin(off)
+    return _share_of_choices(results, rule, method.name, is_off)
 
 
 def section(results: ResultTables) -> Section:
@@ -208,7 +217,11 @@ def section(results: ResultTables) -> Section:
     differing = verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True])
     titles = {rule: capitalised(SELECTION_TITLES[rule]) for rule in rules}
     shown = differing[rules].rename(columns=titles).reset_index()
-    caveats = [sentence for rule in rules for sentence in unseen_term_off(results, rule)]
+    caveats = [
+        f"With {SELECTION_TITLES[rule]}, {sentence}"
+        for rule in rules
+        for sentence in unseen_term_off({"": results}, rule)
+    ]
     at_edge = results.table("selected")["at_grid_edge"]
     for method in results.about.plain_methods:
         if (share := _share_of_choices(results, results.selection, method.name, at_edge)) > 0.1:

@@ -104,12 +104,15 @@ def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     if "worst_mse" not in results.ranking:
         return ""
     worst = main_errors(results, "worst_mse")
+    ratios = ratios_to_best(worst)
     groups_by_leader: dict[str, list[str]] = {}
     for kind, regime in MAIN_ROWS:
         leaders = _leaders(worst[kind, regime])
-        if leaders and set(leaders).isdisjoint(_leaders(errors[kind, regime])):
-            groups = groups_by_leader.setdefault(_names(results, leaders), [])
-            groups.append(f"{REGIME_TITLES[regime]} {kind}")
+        former = _leaders(errors[kind, regime])
+        if leaders and set(leaders).isdisjoint(former):
+            by_a_hair = ratios.loc[former, (kind, regime)].min() < NARROW
+            name = _names(results, leaders) + (f" (by under {NARROW - 1:.0%})" if by_a_hair else "")
+            groups_by_leader.setdefault(name, []).append(f"{REGIME_TITLES[regime]} {kind}")
     leads = [f"{name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()]
     return f"The lead passes to {joined(leads, 'and to')}." if leads else ""
 
@@ -233,7 +236,7 @@ def _caption(results: ResultTables) -> str:
     )
     if any(method.method == "rob_id_gate" for method in results.about.methods):
         text += f" {GATE_ORIGIN}"
-    return " ".join([text, *unseen_term_off(results, results.selection)])
+    return " ".join([text, *unseen_term_off({"": results}, results.selection)])
 
 
 FIGURES = {

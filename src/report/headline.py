@@ -36,7 +36,7 @@ def headline(results: ResultTables) -> str:
         )
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
-    closing = unseen_term_off(results, results.selection)
+    closing = unseen_term_off({"": results}, results.selection)
     if mark := results.mark(metadata.plain_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):

@@ -1,8 +1,8 @@
 """How often does the pooled interval cover the truth, where targets share cells?
 
-python -m tests.benchmarks.coverage [--screens N]
+python -m tests.benchmarks.coverage {panels,networks}
 
-"cells": three screens keep their genes and networks, and get new cells.
+"panels": three screens stay the same, and each gives new cells and a random 10 of its 60 genes.
 "networks": every screen is another one, with a network and knock-downs of its own.
 The truth is the mean of all the estimates, and pools are drawn from the screens at random.
 """
@@ -23,18 +23,21 @@ METHODS = ["mean", "ols", "ridge", "anchor", "rob_id"]
 KEYS = ["kind", "regime", "method"]
 SIZE = {"genes": 10, "unmeasured": 20, "controls": 1500, "cells": 120}
 PARTS = 20  # into which a large screen is cut
+NETWORKS = 60
 POOLS = 150
 
 
-def study(cells):
+def study(screen, genes):
     settings = {"methods": METHODS, "coverage": None, "sensitivity": None, "strengths": [1]}
     settings["method_settings"] = {name: {"grid": None} for name in METHODS[2:]}
-    return robid.run_study(cells, panel=list(cells.var_names[:10]), training_cells=20, **settings)
+    return robid.run_study(
+        screen, panel=list(screen.var_names[genes]), training_cells=20, **settings
+    )
 
 
 def large_screen(seed):
-    larger = {name: PARTS * SIZE[name] for name in ("controls", "cells")}
-    return simulate_screen(Simulation(seed=seed, **SIZE | larger))
+    larger = {name: PARTS * SIZE[name] for name in ("controls", "cells")} | {"genes": 60}
+    return simulate_screen(Simulation(seed=seed, **SIZE).model_copy(update=larger))
 
 
 def pooled(studies):
@@ -53,18 +56,27 @@ def report(name, pools):
     print(f"{name}: {table.covered.mean():.1%} of {len(table):,} intervals\n{by_comparison}")
 
 
+def panels(rng):
+    parts = [
+        [study(screen[i::PARTS].copy(), rng.choice(60, 10, replace=False)) for i in range(PARTS)]
+        for screen in map(large_screen, range(3))
+    ]
+    return [pooled([of[rng.integers(PARTS)] for of in parts]) for _ in range(POOLS)]
+
+
+def networks(rng):
+    screens = (simulate_screen(Simulation(seed=seed, **SIZE)) for seed in range(NETWORKS))
+    studies = [study(screen, slice(10)) for screen in screens]
+    trios = (rng.choice(NETWORKS, 3, replace=False) for _ in range(POOLS))
+    return [pooled([studies[i] for i in trio]) for trio in trios]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screens", type=int, default=120, help="for `networks`")
-    screens = parser.parse_args().screens
+    parser.add_argument("design", choices=["panels", "networks"])
+    design = parser.parse_args().design
     warnings.simplefilter("ignore", robid.ScreenWarning)
-    rng = np.random.default_rng(0)
-    large = map(large_screen, range(3))
-    parts = [[study(cells[i::PARTS].copy()) for i in range(PARTS)] for cells in large]
-    report("cells", [pooled([of[rng.integers(PARTS)] for of in parts]) for _ in range(POOLS)])
-    others = [study(simulate_screen(Simulation(seed=seed, **SIZE))) for seed in range(screens)]
-    trios = (rng.choice(screens, 3, replace=False) for _ in range(POOLS))
-    report("networks", [pooled([others[i] for i in trio]) for trio in trios])
+    report(design, {"panels": panels, "networks": networks}[design](np.random.default_rng(0)))
 
 
 if __name__ == "__main__":

@@ -140,11 +140,10 @@ class ComparisonWords:
         return sentences
 
     def _caveats(self) -> list[str]:
-        switched_off = [
-            f"{study.about.dataset}/{study.about.folder}: {sentence}"
-            for study, rule in zip(self.studies, self.rules, strict=True)
-            for sentence in unseen_term_off(study, rule)
-        ]
+        by_rule: dict[str, dict[str, ResultTables]] = {}
+        for study, rule in zip(self.studies, self.rules, strict=True):
+            by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
+        switched_off = [text for rule in by_rule for text in unseen_term_off(by_rule[rule], rule)]
         return [*self._gaps(), *self._out_of_the_pool(), *switched_off]
 
     def _answers(self) -> dict[str, str]:
