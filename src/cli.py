@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .errors import INTERRUPTED, plain_message
+from .errors import IN_SHELL, INTERRUPTED, plain_message
+from .files.ownership import require_own_output, write_output
 from .files.paths import HOME, VERSION, builtin_panels, ensure_a_cache, try_writing
 from .files.writing import write_bytes
 from .screens import ENDINGS
@@ -21,10 +22,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments, rest = parser.parse_known_args(argv)
     if rest and arguments.command != "run":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    outside = IN_SHELL.set(True)
     try:
         if arguments.command == "run":
             _run(rest)
-        command = {"init": _init, "inspect": _inspect, "fit": _fit, "predict": _predict}
+        command = {
+            "init": _init,
+            "inspect": _inspect,
+            "fit": _fit,
+            "predict": _predict,
+            "evaluate": _evaluate,
+        }
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
             command[arguments.command](arguments)
@@ -38,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(f"Error: {plain_message(error) or error}", file=sys.stderr)
         return 1
+    finally:
+        IN_SHELL.reset(outside)
     return 0
 
 
@@ -60,20 +70,45 @@ def _parser() -> argparse.ArgumentParser:
     _add_screen(commands.add_parser("inspect", help="say what a screen file holds"))
 
     fit = commands.add_parser("fit", help="fit, validate and save one predictor")
-    fit.add_argument("--target", required=True, help="a gene, or a numeric column of obs")
+    fit.add_argument(
+        "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
+    )
     fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
+    _add_names(fit, "--exclude", "genes to keep out of the predictors and their total")
     fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
     fit.add_argument("--seed", type=int, default=0, help="seeds the folds")
     fit.add_argument("--min-cells", type=int, help="that some gene's perturbation must have")
-    fit.add_argument("--split-by", action="append", help="a column of obs, guide or label")
     _add_screen(fit)
 
     predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
-    predict.add_argument("model", type=Path, help="the file that `robid fit` wrote")
-    predict.add_argument("--output", required=True, type=Path, help="a .tsv file, by cell")
-    predict.add_argument("--no-rescale", action="store_true", help="take logs as they are")
-    _add_screen(predict)
+    _add_model(predict, "a .tsv file, by cell")
+    predict.add_argument(
+        "--no-check-scale", action="store_true", help="predict even if the scale seems wrong"
+    )
+    evaluate = commands.add_parser("evaluate", help="check a saved model on a labelled screen")
+    _add_model(evaluate, "a .tsv file, by perturbation")
+    evaluate.add_argument(
+        "--centre", action="store_true", help="move its controls onto the training controls"
+    )
     return parser
+
+
+def _add_model(command: argparse.ArgumentParser, output: str) -> None:
+    """A saved model, the cells to apply it to, and the table to write."""
+    command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
+    command.add_argument("--output", required=True, type=Path, help=output)
+    command.add_argument(
+        "--no-rescale", action="store_true", help="the logs were scaled as the training data were"
+    )
+    _add_screen(command)
+
+
+def _add_names(command: argparse.ArgumentParser, flag: str, text: str) -> None:
+    command.add_argument(flag, action="extend", type=_names, metavar="A,B,C", help=text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _add_screen(command: argparse.ArgumentParser) -> None:
@@ -90,6 +125,9 @@ def _add_screen(command: argparse.ArgumentParser) -> None:
     command.add_argument("--batch", help="the column of batches")
     command.add_argument("--rename", help="a table of labels and their genes")
     command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
+    command.add_argument("--split-by", action="append", help="a column of obs, guide or label")
+    _add_names(command, "--gene-columns", "columns or features that are genes")
+    _add_names(command, "--metadata-columns", "columns or features that are no genes")
 
 
 def _run(arguments: list[str]) -> NoReturn:
@@ -152,24 +190,59 @@ def _fit(arguments: argparse.Namespace) -> None:
     require_free(arguments.output)
     given = arguments.predictors
     predictors = int(given) if given.isdecimal() else given.replace(",", " ").split()
-    data = "demo" if arguments.file == Path("demo") else arguments.file
-    settings = _dataset_keys(arguments)
-    model = fit_model(data, arguments.target, predictors, seed=arguments.seed, **settings)
+    model = fit_model(
+        _data(arguments),
+        _names(arguments.target),
+        predictors,
+        exclude=arguments.exclude or (),
+        seed=arguments.seed,
+        **_dataset_keys(arguments),
+    )
     model.save(arguments.output)
     print(f"{model}\nWrote {arguments.output}")
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    from .files import ownership
     from .model.model import Model
+
+    output = _own_output(arguments)
+    model = Model.load(arguments.model)
+    predictions = model.predict(
+        _data(arguments),
+        rescale=not arguments.no_rescale,
+        check_scale=not arguments.no_check_scale,
+        **_dataset_keys(arguments),
+    )
+    _write_table(output, predictions.rename("prediction").rename_axis("cell").reset_index())
+    print(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from .model.model import Model
+
+    output = _own_output(arguments)
+    evaluation = Model.load(arguments.model).evaluate(
+        _data(arguments),
+        centre=arguments.centre,
+        rescale=not arguments.no_rescale,
+        **_dataset_keys(arguments),
+    )
+    _write_table(output, evaluation)
+    print(f"{evaluation}\nWrote {arguments.output}")
+
+
+def _data(arguments: argparse.Namespace) -> Path | str:
+    return "demo" if arguments.file == Path("demo") else Path(arguments.file)
+
+
+def _own_output(arguments: argparse.Namespace) -> Path:
+    output: Path = arguments.output.expanduser()
+    inputs = (arguments.model, arguments.file, arguments.rename)
+    require_own_output(output, [Path(path).expanduser().resolve() for path in inputs if path])
+    return output
+
+
+def _write_table(output: Path, table: Any) -> None:
     from .tables import file_bytes
 
-    output = arguments.output.expanduser()
-    ownership.require_own_output(output, [arguments.model.resolve(), arguments.file.resolve()])
-    model = Model.load(arguments.model)
-    settings = _dataset_keys(arguments)
-    data = "demo" if arguments.file == Path("demo") else arguments.file
-    predictions = model.predict(data, rescale=not arguments.no_rescale, **settings)
-    table = predictions.rename("prediction").rename_axis("cell").reset_index()
-    ownership.write_output(output, file_bytes(".tsv", table))
-    print(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
+    write_output(output, file_bytes(".tsv", table))

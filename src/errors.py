@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
+from contextvars import ContextVar
 
 INTERRUPTED = "Interrupted. Run the same command again to finish."
 REMEDIES = {
@@ -13,6 +14,8 @@ REMEDIES = {
     errno.EDQUOT: "Free some quota",
     errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
 }
+# Whether the settings came as flags of the `robid` command, so that messages name those.
+IN_SHELL = ContextVar("in_shell", default=False)
 
 
 class InputError(ValueError):
@@ -41,3 +44,29 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def argument(name: str, value: object = None) -> str:
+    """An argument as the user writes it: `rescale=False`, or in the shell `--no-rescale`."""
+    if IN_SHELL.get():
+        return _flag(name, value)
+    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+
+
+def setting(name: str, value: object = None) -> str:
+    """A setting as the user writes it: `values: counts`, or in the shell `--values counts`."""
+    if IN_SHELL.get():
+        return _flag(name, value)
+    return f"`{name}`" if value is None else f"`{name}: {value}`"
+
+
+def dataset_key(name: str, value: object = None) -> str:
+    """A `setting`, with where it belongs in the config."""
+    return setting(name, value) if IN_SHELL.get() else f"the dataset's {setting(name, value)}"
+
+
+def _flag(name: str, value: object) -> str:
+    flag = name.replace("_", "-")
+    if value is False:
+        return f"`--no-{flag}`"
+    return f"`--{flag}`" if value is None or value is True else f"`--{flag} {value}`"

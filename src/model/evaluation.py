@@ -1,36 +1,35 @@
 """How a model fares on a labelled screen, perturbation by perturbation."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+import html
+import warnings
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ..analyses.comparisons import REGIME_LOOKS
-from ..analyses.shared.drawing import canvas, legend, plain_log, say
-from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES
-from ..report.figures import styled
-from ..settings.config import Figures
+from ..analyses.shared.drawing import Figure
+from ..analyses.shared.words import number
+from ..errors import ModelWarning, argument
 from ..settings.study import Splitting
 from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
 from ..study.split import REGIMES, regimes
+from .figure import draw
 from .recipe import LabelledCells, Predictor
+from .summary import paragraphs, worst_shifts
+from .validation import is_hit
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .model import Model
 
-LOOKS: dict[str, Any] = REGIME_LOOKS | {
-    "no_shift": {"color": "0.5", "marker": "."},
-    "no_span": {"color": "0.2", "marker": "x"},
-}
-BOUND: dict[str, Any] = {"color": "black", "ls": "--", "linewidth": 0.8, "label": "bound"}
-EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal errors"}
+FAR_CONTROLS = 0.5  # standard deviations, from which `evaluate` warns
+PRINTED_ROWS = 30
+PRINTED = ["perturbation", "n_cells", "hit", "shift", "predicted_shift", "mse", "control_mean_mse"]
 
 
 class Evaluation(pd.DataFrame):  # type: ignore[misc]
-    """A DataFrame with a row for each perturbation, which is shown under `about_controls`.
+    """A DataFrame with a row for each perturbation. Printed, it leads with the errors.
 
     Attributes
     ----------
@@ -39,57 +38,101 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         the predictors, in standard deviations of the latter.
     about_controls : str
         The same as a sentence.
+    doubts : list of str
+        Why `predict` would refuse the screen's scale.
+    target : str
+        The response's name.
     """
 
-    _metadata: ClassVar = ["control_distance", "about_controls"]
+    _metadata: ClassVar = ["control_distance", "about_controls", "doubts", "target"]
 
     def __repr__(self) -> str:
-        return f"{self.about_controls}\n{super().__repr__()}"
+        if not self._is_whole:
+            return str(super().__repr__())
+        rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
+        rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
+        table = rows[[*PRINTED, "bound"]].head(PRINTED_ROWS)
+        text = table.to_string(index=False, float_format=number, na_rep="")
+        more = len(self) - len(table)
+        end = f"\nand {more:,} more, with smaller shifts" if more else ""
+        return f"{paragraphs(self._summary())}\n{text}{end}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{self.about_controls}</p>{super()._repr_html_()}"
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._summary())
+        return f"{lines}{super()._repr_html_()}"
 
-    def figure(self) -> "Figure":
-        """Each perturbation's error beside the control mean's, and the model's bounds."""
-        with styled(Figures().font_size):
-            figure, grid = canvas(1, 2, 3.8, "")
-            for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-                _draw_kind(axes, self[self["kind"] == kind].dropna(subset="mse"), title)
-            styles = {
-                regime: LOOKS[regime] | {"ls": "none", "label": REGIME_TITLES[regime]}
-                for regime in REGIMES
-                if regime in set(self["regime"])
-            }
-            legend(figure, styles | {"bound": BOUND, "equal": EQUAL})
-            figure.draw_without_rendering()
-        return figure
+    def figure(self) -> Figure:
+        """Each perturbation's predicted mean shift against the observed one, with the strongest
+        hits named. Beside it, its error against the control mean's, and the model's bounds."""
+        return draw(self, self.target)
 
+    @property
+    def _is_whole(self) -> bool:
+        """A user may have dropped columns, and an earlier release's pickle lacks some."""
+        return {*PRINTED, "bound"} <= set(self.columns)
 
-def _draw_kind(axes: "Axes", rows: pd.DataFrame, title: str) -> None:
-    axes.set(title=title, xlabel="Control mean's error", ylabel="Model's error")
-    if rows.empty:
-        say(axes, "no errors")
-        return
-    for regime, points in rows.groupby("regime"):
-        axes.plot(points["control_mean_mse"], points["mse"], ls="none", **LOOKS[regime])
-    for which in "xy":
-        plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
-    axes.plot(axes.get_xlim(), axes.get_xlim(), zorder=0, **EQUAL)
-    if np.isnan(bound := rows["bound"].iloc[0]):
-        axes.set_title(f"{title}: too few in training for a bound")
-    else:
-        axes.axhline(bound, **BOUND)
-        axes.set_title(f"{title}: {(rows['mse'] <= bound).sum()} of {len(rows)} covered")
+    def _summary(self) -> list[str]:
+        if not self._is_whole:
+            return []
+        lines = [self.about_controls, *self.doubts]
+        if self["mse"].isna().all():
+            return [*lines, f"The screen lacks {self.target}, so there are no errors."]
+        hits = self[self["hit"]]
+        if hits.empty:
+            lines.append(f"There are no hits: no perturbation clearly moves {self.target}.")
+        else:
+            lines += [_errors(hits, "the hits"), worst_shifts(hits)]
+        return [*lines, _errors(self, "all perturbations")]
 
 
-def control_distance(predictor: Predictor, controls: Array) -> Array:
+def _errors(rows: pd.DataFrame, which: str) -> str:
+    text = (
+        f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
+        f"and the control mean's {number(rows['control_mean_mse'].mean())}."
+    )
+    if bounded := rows["bound"].count():
+        covered = (rows["mse"] <= rows["bound"]).sum()
+        text += f" Of the {bounded:,} with a bound, {covered:,} stay under it."
+    return text
+
+
+def evaluation_of(
+    model: "Model", cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
+) -> Evaluation:
+    """The model's evaluation. If the cells lack the response, zeros stand for it."""
+    table = _by_perturbation(model.predictor, cells, centre)
+    if not has_response:
+        table[["mse", "control_mean_mse", "shift"]] = np.nan
+    bounds = model.validation[model.validation["method"] == "model"].set_index("kind")["bound"]
+    kinds = table["kind"].mask(table["hit"] & ("hit" in bounds), "hit")
+    table.insert(table.columns.get_loc("shift"), "bound", kinds.map(bounds))
+
+    gaps = _control_gaps(model.predictor, cells.values[cells.codes == 0])
+    distance = float(np.sqrt(np.mean(gaps[:-1] ** 2)))
+    response_gap = abs(gaps[-1]) if has_response else 0
+    text = f"These controls lie {distance:.2f} standard deviations from the training controls"
+    text += f" in the predictors, and {response_gap:.2f} in the response." if has_response else "."
+    if centre:
+        text += " That gap was taken out."
+    elif max(distance, response_gap) >= FAR_CONTROLS:
+        text += f" That gap is part of every error. {argument('centre', True)} takes it out."
+        warnings.warn(text, ModelWarning, stacklevel=3)
+    evaluation = Evaluation(table)
+    evaluation.control_distance = distance
+    evaluation.about_controls = text
+    evaluation.doubts = doubts
+    evaluation.target = "the signature" if model.signature else model.target
+    return evaluation
+
+
+def _control_gaps(predictor: Predictor, controls: Array) -> Array:
     """The new controls' mean less that in training, in the latter's standard deviations (d + 1)."""
     spread = np.sqrt(np.diag(predictor.controls.second))
     return np.asarray((controls.mean(0) - predictor.centre) / np.where(spread > 0, spread, np.inf))
 
 
-def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
-    """Each perturbation's kind, regime and errors.
+def _by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
+    """Each perturbation's kind, regime, errors and mean shifts.
 
     Shifts are from the screen's own controls. Its overlap alone decides a regime, since a label of
     another screen need not be the perturbation trained on.
@@ -99,15 +142,19 @@ def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) ->
     own_centre = values[: cells.sizes[0]].mean(0)
     grouped = GroupedCells(values - own_centre, cells.sizes[present])
     x = grouped.without_target()
-    share, rule = overlap(predictor.span, x.mean[1:]), Splitting()
+    share = overlap(predictor.span, x.mean[1:])
+    rule = Splitting()
     shifted = hotelling_p_value(x.reference, x[1:]) < rule.shift_alpha
     regime = regimes(share >= rule.overlap_threshold, shifted, predictor.span.rank)
     if centre:
         values = grouped.cells + predictor.centre
+    y = values[:, -1]
+    predicted = predictor.predict(values[:, :-1])
 
-    def mean_squares(residuals: Array) -> Array:
-        return np.asarray(np.add.reduceat(residuals**2, grouped.starts) / grouped.n)[1:]
+    def means(of_cells: Array) -> Array:
+        return np.asarray(np.add.reduceat(of_cells, grouped.starts) / grouped.n)
 
+    shift = means(y)[1:] - means(y)[0]
     labels = cells.labels.iloc[present[1:]]
     return pd.DataFrame(
         {
@@ -116,7 +163,10 @@ def by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) ->
             "regime": np.take(REGIMES, regime),
             "overlap": share,
             "n_cells": grouped.sizes[1:],
-            "mse": mean_squares(values[:, -1] - predictor.predict(values[:, :-1])),
-            "control_mean_mse": mean_squares(values[:, -1] - predictor.centre[-1]),
+            "mse": means((y - predicted) ** 2)[1:],
+            "control_mean_mse": means((y - predictor.centre[-1]) ** 2)[1:],
+            "shift": shift,
+            "predicted_shift": means(predicted)[1:] - means(predicted)[0],
+            "hit": is_hit(shift, grouped.sizes[1:], y[: cells.sizes[0]]),
         }
     )

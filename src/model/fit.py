@@ -1,6 +1,7 @@
 """`fit_model`: from a screen to a validated `Model`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -8,35 +9,39 @@ from typing import Any
 import numpy as np
 
 from ..call import Call, Input, require_dataset_keys, warn_of
-from ..errors import InputError, listing
+from ..errors import InputError, argument, listing
 from ..files.paths import VERSION
-from ..panels.gene_names import resolve
 from ..screens.filters import MIN_CONTROLS
-from ..screens.normalise import log_normalised
-from ..screens.preprocess import screen_in_memory
-from ..screens.read.formats import Data, from_anndata
+from ..screens.preprocess import preprocessed
+from ..screens.read.cell_table import Expected
+from ..screens.read.formats import from_anndata
+from ..screens.read.genes import Gene, mask_of
 from ..screens.read.matrix import Array
-from ..screens.read.values import COUNTS
 from ..screens.screen import Screen
+from ..screens.source import understand
 from ..settings.dataset import Preprocessing
 from ..settings.study import MAX_PREDICTORS
-from ..shifts.moments import centre_of
-from ..study.lasso import column_order
+from .choice import Candidates
+from .effects import effect_intervals
 from .model import Model
-from .normalisation import Gene, Normalisation, Totals
+from .normalisation import Normalisation, Totals
 from .reading import OpenedCells, labels_of_screen, open_cells
-from .recipe import LabelledCells, Predictor
-from .validation import held_out_errors, validation_table
+from .recipe import LabelledCells, Linear, Predictor
+from .response import Response
+from .scale_check import ScaleCheck
+from .scaling import Part, Scaling
+from .validation import deal, held_out_errors, hits_table, validation_table
 
-MOST_CANDIDATES = 500  # that the Lasso sees
-CONTROL_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced controls
+MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
+REPRODUCED = 0.99  # of a column's variance, from which it must have been made of the predictors
 
 
 def fit_model(
     data: Input,
-    target: str,
+    target: str | Sequence[str],
     predictors: int | Sequence[str] = 10,
     *,
+    exclude: Sequence[str] = (),
     base: Any = None,
     seed: int = 0,
     bound_level: float = 0.9,
@@ -49,14 +54,18 @@ def fit_model(
     data
         What `load_screen` takes, or what it returned. It is never changed.
     target
-        The response: a gene, or a numeric column of `obs`.
+        The response: a gene, a numeric column of `obs`, or a signature, which is a list of genes
+        whose mean is predicted. Its genes are neither predictors nor in the predictors' total.
     predictors
-        A list of measured genes, or how many the Lasso on the controls is to choose. At most 30.
+        A list of measured genes, or how many the Lasso is to choose. At most 30.
+    exclude
+        More genes to keep out of the predictors and their total. For a column of `obs`, name those
+        from which it was computed.
     base
         A scikit-learn regressor to use in place of least squares. Such a model cannot be saved as
         JSON.
     seed
-        Seeds the folds, and a `base` whose `random_state` is None.
+        Seeds the folds, the effects' intervals, and a `base` whose `random_state` is None.
     bound_level
         The chance with which a bound should hold for a new perturbation.
     **settings
@@ -73,48 +82,86 @@ def fit_model(
     >>> model.predict("demo")
     """
     require_dataset_keys(settings)
-    _check_arguments(target, predictors, base)
+    targets = _names(target, "target")
+    exclude = _names(exclude, "exclude")
+    _check_arguments(targets, predictors, base)
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
-    screen, data, rows = _screen(call)
-    with open_cells(data, call.dataset) as opened:
-        totals = Totals.of(opened.stored, opened.expression)
-        are_counts = opened.expression.values == COUNTS
-        scale = Normalisation.of(
-            totals, screen.about["target_sum"] if are_counts else totals.common
-        )
-        response, score = _response(opened, target)
+    seed = call.config.seed
+    with _opened(call, targets) as (opened, screen, rows):
+        response = Response.named(opened, targets, exclude)
+        totals = Totals.of(opened)
+        target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
+        normalisation = Normalisation.of(totals, target_sum, response.excluded)
+        scaling, _ = normalisation.scaling(opened)
+
+        labels = labels_of_screen(screen)
+        usable = response.usable_cells(opened, screen.codes, labels)
+        if (score := response.score(opened)) is not None:
+            usable &= ~np.isnan(score[rows])
+        rows = rows[usable]
+        codes = screen.codes[usable]
+
+        genes, candidates = _candidates(scaling, response, rows, codes)
+        named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
+        sizes = np.bincount(codes, minlength=len(labels))
+        folds = deal(labels, sizes, [gene.id for gene in named], seed)
+        trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
         if isinstance(predictors, Integral):
-            chosen = _choose(opened, screen, rows, response, score, int(predictors))
+            choices = _choices(genes, candidates, int(predictors), trainings)
         else:
-            chosen = _named(opened, predictors, response)
-        columns = opened.columns(chosen if score is not None else [*chosen, response])
-        values = scale.read(opened.stored, opened.expression, columns, rescale=are_counts)
-    values = values if score is None else np.column_stack([values, score])
-    ids = [gene.id for gene in chosen]
-    cells = LabelledCells.of(values[rows], screen.codes, labels_of_screen(screen), ids, response.id)
-    _require_variation(cells.values[cells.codes == 0, -1], response)
+            choices = [named] * len(trainings)
+
+        needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
+        x, y = scaling.read(Part(rows, opened.columns(needed)), response.part(opened, rows))
+        y = response.values(opened, rows, y)
+
+    def cells_with(choice: list[Gene]) -> LabelledCells:
+        values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
+        return LabelledCells.of(values, codes, labels, [gene.id for gene in choice])
+
+    chosen = choices[0]
+    cells = cells_with(chosen)
+    if response.is_score:
+        _refuse_reproduced(cells, response, chosen)
     if "checks" in screen.history:
         warn_of(screen.history["checks"])
-    errors = held_out_errors(cells, base, call.config.seed)
-    recorded = {"seed": call.config.seed, "bound_level": call.config.bound_level}
+    errors = held_out_errors(zip(folds, map(cells_with, choices[1:]), strict=True), base, seed)
+    predictor = Predictor.fit(cells, base, seed)
+    is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
+    recorded = {"seed": seed, "bound_level": call.config.bound_level}
     return Model(
-        response=response,
-        is_score=score is not None,
+        response=response.name,
+        is_score=response.is_score,
         genes=chosen,
-        predictor=Predictor.fit(cells, base, call.config.seed),
-        normalisation=scale,
+        predictor=predictor,
+        normalisation=normalisation,
         validation=validation_table(errors, call.config.bound_level),
         trained_on=list(cells.labels["name"][cells.own_labels]),
         n_cells=len(cells.values),
         simulated=screen.simulated,
         settings={"dataset": call.name, **call.dataset.part(Preprocessing).changed(), **recorded},
         version=VERSION,
+        signature=response.genes if len(response.genes) > 1 else (),
+        hits=hits_table(errors),
+        effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
+        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells),
+        kept_candidates=len(genes) if is_cut else None,
     )
 
 
-def _check_arguments(target: Any, predictors: Any, base: Any) -> None:
-    if not isinstance(target, str):
-        raise InputError(f"target must name one gene or one column of obs, not {target!r}.")
+def _names(given: Any, name: str) -> list[str]:
+    """An argument that is one name or several."""
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    names = sorted(given, key=str) if isinstance(given, set) else given
+    if np.ndim(names) != 1 or not all(isinstance(item, str) for item in names):
+        raise InputError(f"{argument(name)} must be a name or a list of genes, not {given!r}.")
+    return [str(item) for item in names]
+
+
+def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
+    if not targets:
+        raise InputError(f"{argument('target')} must name a gene, several, or a column of obs.")
     listed = np.ndim(predictors) == 1 and all(isinstance(name, str) for name in predictors)
     count = len(predictors) if listed else predictors
     if (
@@ -123,89 +170,84 @@ def _check_arguments(target: Any, predictors: Any, base: Any) -> None:
         or count not in range(1, MAX_PREDICTORS + 1)
     ):
         raise InputError(
-            f"predictors must be a number from 1 to {MAX_PREDICTORS}, or a list of so many genes, "
-            f"not {predictors!r}."
+            f"{argument('predictors')} must be a number from 1 to {MAX_PREDICTORS}, or a list of "
+            f"so many genes, not {predictors!r}."
         )
     if base is not None and (isinstance(base, type) or not hasattr(base, "fit")):
         raise InputError("base must be a scikit-learn regressor, such as `Ridge()`.")
 
 
-def _screen(call: Call) -> tuple[Screen, Data, Array]:
-    """The checked and filtered cells, the data that hold their values, and their rows there."""
-    if ready := call.ready_screen():
-        return ready, call.data, np.arange(len(ready.codes))
+@contextmanager
+def _opened(call: Call, targets: list[str]) -> Iterator[tuple[OpenedCells, Screen, Array]]:
+    """The data, their checked and filtered cells, and the rows of those in the data."""
     data, request = call.prepared(record_hashes=False)
-    screen = Screen.of(from_anndata(screen_in_memory(data, replace(request, stores_values=False))))
-    return screen, data, screen.obs["source_row"].to_numpy()
+    expected = Expected(response=targets[0] if len(targets) == 1 else None)
+    with open_cells(data, request.settings, expected) as opened:
+        if ready := call.ready_screen():
+            yield opened, ready, np.arange(len(ready.codes))
+        else:
+            source = understand(opened.stored, request.settings)
+            cells = preprocessed(source, replace(request, stores_values=False))
+            yield opened, Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
 
-def _response(opened: OpenedCells, target: str) -> tuple[Gene, Array | None]:
-    """The response, and its values if it is a column of `obs`."""
-    score = opened.score(target)
-    if score is None:
-        try:
-            return _genes(opened, [target], "`target`")[0], None
-        except InputError as error:
-            raise InputError(f"{error} Nor is it a numeric column of obs.") from None
-    if target in opened.genes.symbols:
-        raise InputError(f"{target} is both a gene and a column of obs. Rename that column.")
-    return Gene(target, target), score
-
-
-def _genes(opened: OpenedCells, names: Sequence[str], origin: str) -> list[Gene]:
-    genes = opened.genes
-    symbols = dict(zip(genes.ids, genes.symbols, strict=True))
-    return [Gene(gene_id, symbols[gene_id]) for gene_id in resolve(names, genes, origin)]
-
-
-def _named(opened: OpenedCells, names: Any, response: Gene) -> list[Gene]:
-    genes = list(dict.fromkeys(_genes(opened, list(names), "`predictors`")))
-    if response in genes:
-        raise InputError(f"{response.symbol} is the target. Take it out of `predictors`.")
+def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
+    genes = opened.named(list(names), "predictors")
+    for gene in genes:
+        if gene in response.excluded:
+            role = "the target, or part of it" if gene in response.genes else "excluded"
+            raise InputError(f"{gene.symbol} is {role}. Take it out of {argument('predictors')}.")
     return genes
 
 
-def _choose(
-    opened: OpenedCells,
-    screen: Screen,
-    rows: Array,
-    response: Gene,
-    score: Array | None,
-    count: int,
-) -> list[Gene]:
-    """The genes that the study's Lasso puts first on the controls."""
-    matrix, genes = opened.expression.matrix, opened.genes
-    controls = rows[screen.codes == 0]
-    if score is not None:
-        controls = controls[~np.isnan(score[controls])]
-    controls = controls[:: 1 + len(controls) * matrix.shape[1] // CONTROL_VALUES]
-    x, done = np.empty((len(controls), matrix.shape[1]), np.float32), 0
-    for block in matrix.gather(controls, np.arange(matrix.shape[1])):
-        if opened.expression.values == COUNTS:
-            block = log_normalised(block, block.sum(axis=1), screen.about["target_sum"])
-        x[done : done + len(block)] = block
-        done += len(block)
-    y = (x[:, genes.ids.index(response.id)] if score is None else score[controls]).astype(float)
-    _require_variation(y, response)
-    y -= centre_of(y)
-
-    usable = np.flatnonzero((np.ptp(x, axis=0) > 0) & (np.array(genes.ids) != response.id))
-    if len(usable) < count:
+def _candidates(
+    scaling: Scaling, response: Response, rows: Array, codes: Array
+) -> tuple[list[Gene], Candidates]:
+    """The genes that may be predictors, and their values in as many cells as memory allows."""
+    opened = scaling.opened
+    genes = list(opened.genes)
+    columns = np.flatnonzero(~np.array(mask_of(response.excluded, opened.genes)))
+    if not len(columns):
+        raise InputError("No gene is left to predict from. Name fewer.")
+    step = 1 + len(rows) * len(genes) // MOST_VALUES
+    controls = np.flatnonzero(codes == 0)
+    control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
+    sample = np.union1d(controls[::control_step], np.flatnonzero(codes)[::step])
+    x, y = scaling.read_wide(rows[sample], columns, opened.columns(response.genes))
+    y = response.values(opened, rows[sample], y)
+    codes = codes[sample]
+    if not (known := ~np.isnan(x[:, 0] + y)).all():
+        x, y, codes = x[known], y[known], codes[known]
+    if (codes == 0).sum() < MIN_CONTROLS or np.ptp(y[codes == 0]) == 0:
         raise InputError(
-            f"Only {len(usable)} other genes vary in the controls "
-            f"({listing(genes.symbols[c] for c in usable)}). Set `predictors` to at most that."
+            f"{response.name.symbol} is constant in the controls, or fewer than {MIN_CONTROLS} of "
+            f"them have a value. Choose another {argument('target')}."
         )
-    x -= x.mean(axis=0, dtype=float)
-    spread = np.sqrt(np.einsum("ij,ij->j", x, x))
-    correlation = np.abs(y.astype(np.float32) @ x)[usable] / spread[usable]
-    candidates = np.sort(usable[np.argsort(-correlation, kind="stable")[:MOST_CANDIDATES]])
-    order = column_order(x[:, candidates].astype(float))(y, np.ones(len(candidates), bool))
-    return [Gene(genes.ids[column], genes.symbols[column]) for column in candidates[order[:count]]]
+    return [genes[column] for column in columns], Candidates(x, y, codes)
 
 
-def _require_variation(control_values: Array, response: Gene) -> None:
-    if len(control_values) < MIN_CONTROLS or np.ptp(control_values) == 0:
+def _choices(
+    genes: list[Gene], candidates: Candidates, count: int, trainings: list[Array]
+) -> list[list[Gene]]:
+    """The predictors for each mask of labels to train on."""
+    if len(candidates.usable) < count:
         raise InputError(
-            f"{response.symbol} is constant in the controls, or fewer than {MIN_CONTROLS} of them "
-            "have a value. Choose another `target`."
+            f"Only {len(candidates.usable)} other genes vary in the controls "
+            f"({listing(genes[c].symbol for c in candidates.usable)}). "
+            f"Set {argument('predictors')} to at most that."
+        )
+    return [[genes[c] for c in candidates.choose(count, labels)] for labels in trainings]
+
+
+def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: list[Gene]) -> None:
+    x, y = cells.values[:, :-1], cells.values[:, -1]
+    fitted = Linear.fit(cells.values)
+    freedom = len(y) - len(predictors) - 1
+    unexplained = ((y - fitted.predict(x)) ** 2).sum()
+    if unexplained < (1 - REPRODUCED) * y.var() * freedom:
+        weightiest = np.argsort(-abs(fitted.coef) * x.std(axis=0))
+        raise InputError(
+            f"The predictors all but reproduce {response.name.symbol}, above all "
+            f"{listing((predictors[i].symbol for i in weightiest), 5)}, so it seems to have been "
+            f"computed from them. Name all of its own genes in {argument('exclude')}."
         )

@@ -1,164 +1,192 @@
-"""Bring a file's values to the scale on which a model was trained, or say why that cannot be."""
+"""The scale on which a model was trained: which genes make up a cell's total, and how large."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from ..errors import InputError, ModelWarning
+from ..errors import InputError, ModelWarning, argument, listing
 from ..screens import LARGEST_LOG
-from ..screens.normalise import log_normalised
-from ..screens.read.expression import Expression
-from ..screens.read.genes import Genes
-from ..screens.read.matrix import Array, take
-from ..screens.read.stores import LazyAnnData
-from ..screens.read.values import COUNTS
+from ..screens.read.genes import Gene, Genes, mask_of
+from ..screens.read.matrix import Array, Matrix
+from .reading import GIVE_THE_SOURCE, OpenedCells
+from .scaling import Scaling
 
 LANDMARKS = 100
 SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total
+RUN = 32  # cells in each run of the sample
+ENOUGH_CELLS = 20  # to take a landmark that is zero in all of them as absent
 # Factors by which totals, or the numbers of genes, may differ before a warning and before an error.
-DOUBTFUL_TOTALS, WRONG_TOTALS, DOUBTFUL_GENES = 1.2, 2, 1.5
-AS_THEY_ARE = "If they are on the training scale already, pass `rescale=False`."
-
-
-class Gene(NamedTuple):
-    """Its id, which is Ensembl's where known, and its symbol."""
-
-    id: str
-    symbol: str
-
-    def columns(self, genes: Genes) -> list[int]:
-        """Where it stands among these genes, by its id or else by its symbol."""
-        return genes.find(self.id) or genes.find(self.symbol)
+DOUBTFUL_TOTALS = 1.2
+WRONG_TOTALS = 2
+DOUBTFUL_GENES = 1.5
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What a file's totals are made of: each of the `genes` has its mean share of them.
+    """What a file's totals are made of: a `sample` of its cells × `genes`, with any logs undone.
 
     `common` is the total to which logs were scaled, if that is known. It is `recorded` for a screen
-    from `load_screen`, whose other genes are gone.
+    from `load_screen`, whose other genes are gone, and whose sample is the controls' mean.
     """
 
     genes: Genes
-    shares: Array
+    sample: Array
     common: float | None = None
     recorded: bool = False
 
     @classmethod
-    def of(cls, stored: LazyAnnData, expression: Expression) -> "Totals":
-        about, matrix = stored.uns.get("robid", {}), expression.matrix
-        if "target_sum" in about and expression.values != COUNTS:
-            measured = about["measured"]
-            genes = Genes(tuple(measured.index), tuple(measured["symbol"]))
-            return cls(genes, measured["control_mean"].to_numpy(), float(about["target_sum"]), True)
-        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=32))
-        is_logged = expression.values != COUNTS and 0 <= values.min() <= values.max() <= LARGEST_LOG
-        values = np.expm1(values) if is_logged else values
+    def of(cls, opened: OpenedCells) -> "Totals":
+        matrix = opened.expression.matrix
+        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=RUN))
+        if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
+            return cls(opened.genes, values)
+        values = np.expm1(values)
+        about = opened.stored.uns.get("robid", {})
+        if "target_sum" in about and _is_as_loaded(opened, values, about["target_sum"]):
+            means = about["measured"]["control_mean"].to_numpy()
+            return cls(opened.measured, means[None], float(about["target_sum"]), recorded=True)
+        totals = values.sum(axis=1)[values.any(axis=1)]
+        is_common = len(totals) and totals.std() <= SAME_TOTAL * totals.mean()
+        return cls(opened.genes, values, float(np.median(totals)) if is_common else None)
+
+    def shares(self, counted: Array) -> Array:
+        """Each gene's mean share of a total over the mask `counted`."""
+        values = self.sample * counted
         values = values[values.sum(axis=1) > 0]
-        if not len(values):
-            return cls(expression.genes, np.zeros(matrix.shape[1]))
-        totals = values.sum(axis=1)
-        common = is_logged and totals.std() <= SAME_TOTAL * totals.mean()
-        shares = (values / totals[:, None]).mean(axis=0)
-        return cls(expression.genes, shares, float(np.median(totals)) if common else None)
+        shares = values / values.sum(axis=1, keepdims=True)
+        return np.asarray(shares.sum(axis=0) / max(len(shares), 1))
+
+
+def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool:
+    """Whether a screen's values still give back its counts, and so were not scaled afterwards."""
+    if values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
+        return False
+    if (factors := opened.score("size_factor")) is None:
+        return True
+    factors = Matrix(factors[:, None]).patch(np.array([0]), each=RUN)
+    return _are_whole(values * factors) or not _are_whole(target_sum * factors)
+
+
+def _are_whole(values: Array) -> bool:
+    values = values[values > 0]
+    beyond_rounding = abs(values - np.rint(values)) - 1e-5 * values
+    return not len(values) or bool(np.mean(beyond_rounding < 0.1) > 0.8)
 
 
 @dataclass(frozen=True)
 class Normalisation:
-    """Values are log1p of counts, scaled to `target_sum` over `n_genes` genes. None is unknown.
+    """Values are log1p of counts that are scaled to `target_sum`, which is None if unknown.
 
-    The `landmarks` are the most expressed genes with their shares of the total. They show whether
-    another file's totals are over like genes.
+    The predictors' total is over `genes`, of which there are `n_genes`. The response's total also
+    has the `excluded` ones. A model of format 1 names neither, and adds up all that a file has.
+
+    The `landmarks` are the most expressed of `genes`, with their shares of the total. They show
+    whether another file's totals are over like genes.
     """
 
     target_sum: float | None
     n_genes: int
     landmarks: dict[Gene, float]
+    genes: Sequence[Gene] = ()
+    excluded: Sequence[Gene] = ()
 
     @classmethod
-    def of(cls, totals: Totals, target_sum: float | None) -> "Normalisation":
-        largest = np.argsort(-totals.shares, kind="stable")[: LANDMARKS if target_sum else 0]
-        ids, symbols = totals.genes.ids, totals.genes.symbols
-        landmarks = {Gene(ids[c], symbols[c]): round(float(totals.shares[c]), 8) for c in largest}
-        return cls(target_sum, len(ids), landmarks)
+    def of(
+        cls, totals: Totals, target_sum: float | None, excluded: Sequence[Gene]
+    ) -> "Normalisation":
+        counted = ~np.array(mask_of(excluded, totals.genes))
+        genes = tuple(compress(totals.genes, counted))
+        shares = totals.shares(counted)[counted]
+        largest = np.argsort(-shares, kind="stable")[: LANDMARKS if target_sum else 0]
+        landmarks = {genes[i]: round(float(shares[i]), 8) for i in largest}
+        return cls(target_sum, len(genes), landmarks, genes, tuple(excluded))
 
-    def read(
-        self, stored: LazyAnnData, expression: Expression, columns: Array, rescale: bool = True
-    ) -> Array:
-        """These columns of every cell, on this scale. A cell without any count gets NaN."""
+    def scaling(self, opened: OpenedCells, rescale: bool = True) -> tuple[Scaling, list[str]]:
+        """How to bring a file to this scale, and any grave doubt that its totals are like ours."""
         if self.target_sum is None or not rescale:
-            if expression.values == COUNTS:
+            return self._without_rescaling(opened), []
+        totals = Totals.of(opened)
+        excluded = np.array(mask_of(self.excluded, opened.genes))
+        lacking = opened.lacking(self.excluded)
+        if totals.recorded and totals.common:
+            if hidden := [gene.symbol for gene in lacking if gene.columns(totals.genes)]:
                 raise InputError(
-                    "It holds raw counts, which cannot be brought to the training scale "
-                    + (
-                        "with `rescale=False`."
-                        if self.target_sum
-                        else "since its totals are unknown."
-                    )
-                    + " Normalise them as the training data were, or train on raw counts."
+                    f"Its totals include {listing(hidden)}, which `load_screen` did not keep, so "
+                    f"the predictors cannot be scaled without that. {GIVE_THE_SOURCE}"
                 )
-            return read_columns(expression, columns)[0]
-        totals = Totals.of(stored, expression)
-        if expression.values != COUNTS and totals.common is None:
+            counted = ~np.array(mask_of(self.excluded, totals.genes))
+            scaling = Scaling.from_total(opened, self.target_sum, totals.common, excluded)
+        elif opened.are_counts or totals.common:
+            counted = ~excluded
+            if self.genes:
+                counted &= mask_of(self.genes, opened.genes)
+            scaling = Scaling.from_genes(opened, self.target_sum, counted, excluded)
+        else:
+            such_as = f", such as {listing(gene.symbol for gene in lacking)}," if lacking else ""
             raise InputError(
                 "Its logs cannot be brought to the training scale: undone, they do not add up to "
-                "one total in every cell. Genes may have been removed, or the logs have another "
-                f"base. Give the raw counts of all genes. {AS_THEY_ARE}"
+                f"one total in every cell. Genes{such_as} may have been removed, the logs may have "
+                "another base, or they were scaled afterwards. Give the source, with the raw "
+                "counts of all genes. If they are on the training scale already, pass "
+                f"{argument('rescale', False)}."
             )
-        self._check_genes(totals)
-        values, sums = read_columns(expression, columns, with_totals=not totals.recorded)
-        if totals.recorded:
-            sums[:] = totals.common
-        counts = values if expression.values == COUNTS else np.expm1(values)
-        return log_normalised(counts, sums, self.target_sum)
+        return scaling, self._doubts(totals, counted)
 
-    def _check_genes(self, totals: Totals) -> None:
-        columns = {
-            gene: found[0] for gene in self.landmarks if (found := gene.columns(totals.genes))
-        }
-        count = len(totals.genes.ids)
-        if count == self.n_genes and len(columns) == len(self.landmarks):
-            return
-        here = totals.shares[list(columns.values())].sum()
-        in_training = sum(self.landmarks[gene] for gene in columns)
+    def _without_rescaling(self, opened: OpenedCells) -> Scaling:
+        """Logs are taken to have the training total, which then holds the excluded genes too."""
+        if opened.are_counts:
+            why = "since its totals are unknown"
+            if self.target_sum:
+                why = f"with {argument('rescale', False)}"
+            raise InputError(
+                f"It holds raw counts, which cannot be brought to the training scale {why}. "
+                "Normalise them as the training data were, or train on raw counts."
+            )
+        if self.target_sum is None or not self.excluded:
+            return Scaling(opened)
+        if lacking := opened.lacking(self.excluded):
+            warnings.warn(
+                f"It lacks {listing(gene.symbol for gene in lacking)}. Its logs are on the "
+                "training scale only if their totals lacked that too. Otherwise give raw counts.",
+                ModelWarning,
+                stacklevel=4,
+            )
+        excluded = np.array(mask_of(self.excluded, opened.genes))
+        return Scaling.from_total(opened, self.target_sum, self.target_sum, excluded)
+
+    def _doubts(self, totals: Totals, counted: Array) -> list[str]:
+        shares = totals.shares(counted)
+        here = {gene: shares[gene.columns(totals.genes)].sum() for gene in self.landmarks}
+        is_telling = len(totals.sample) >= ENOUGH_CELLS
+        present = [
+            gene
+            for gene, share in self.landmarks.items()
+            if gene.columns(totals.genes) and (here[gene] or not (share and is_telling))
+        ]
+        count = int(counted.sum()) - sum(
+            len(gene.columns(totals.genes)) for gene in self.landmarks.keys() - present
+        )
+        if count == self.n_genes and len(present) == len(self.landmarks):
+            return []
+        share_here = sum(here[gene] for gene in present)
+        in_training = sum(self.landmarks[gene] for gene in present)
         message = (
-            f"The totals are over {count:,} genes, and were over {self.n_genes:,} in training. The "
-            f"most expressed genes that both have make up {here:.0%} of them here, and "
-            f"{in_training:.0%} there, so values may be off by that factor. Give counts of the "
-            "same genes as in training, or train on the genes that both have."
+            f"The totals are over {count:,} genes, and were over {self.n_genes:,} in training; "
+            "those filled with zeros do not count. The most expressed genes that both have make "
+            f"up {share_here:.0%} of them here, and {in_training:.0%} there, so the scale may be "
+            "off by that factor. Give counts of the same genes as in training, or train on the "
+            "genes that both have."
         )
-        if _differ(here, in_training, WRONG_TOTALS):
-            raise InputError(message)
-        if _differ(here, in_training, DOUBTFUL_TOTALS) or _differ(
-            count, self.n_genes, DOUBTFUL_GENES
-        ):
-            warnings.warn(message, ModelWarning, stacklevel=2)
+        factor = _factor(share_here, in_training)
+        if factor >= WRONG_TOTALS:
+            return [message]
+        if factor >= DOUBTFUL_TOTALS or _factor(count, self.n_genes) >= DOUBTFUL_GENES:
+            warnings.warn(message, ModelWarning, stacklevel=4)
+        return []
 
 
-def _differ(first: float, second: float, factor: float) -> bool:
-    return max(first, second) >= factor * min(first, second)
-
-
-def read_columns(
-    expression: Expression, columns: Array, with_totals: bool = False
-) -> tuple[Array, Array]:
-    """One pass, for these columns as stored, and for each cell's total with any logs undone."""
-    matrix, are_counts = expression.matrix, expression.values == COUNTS
-    values, totals = np.empty((matrix.shape[0], len(columns))), np.zeros(matrix.shape[0])
-    ones = np.ones(matrix.shape[1], np.result_type(matrix.dtype, np.float32))
-    with tqdm(desc="Reading genes", total=len(values), unit="cell", delay=3, mininterval=3) as bar:
-        for rows, block in matrix.blocks():
-            values[rows] = take(block, np.arange(block.shape[0]), columns)
-            if with_totals:
-                totals[rows] = (block if are_counts else np.expm1(block)) @ ones
-            bar.update(block.shape[0])
-    bad = ~np.isfinite(values.sum(axis=1) + totals) | (are_counts & (values < 0).any(axis=1))
-    if bad.any():
-        raise InputError(
-            f"Cell {np.argmax(bad) + 1:,} has a NaN, an infinite value or a negative count. "
-            "Correct or remove such cells."
-        )
-    return values, totals
+def _factor(first: float, second: float) -> float:
+    return max(first, second) / min(first, second) if min(first, second) > 0 else np.inf

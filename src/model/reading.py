@@ -3,25 +3,31 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
+from ..errors import InputError, argument, listing
 from ..files.paths import builtin_panels
 from ..files.text import read_rows
+from ..panels.gene_names import resolve
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
+from ..screens.read.cell_table import Expected, as_numbers
 from ..screens.read.expression import Expression, find_expression
 from ..screens.read.formats import Data
-from ..screens.read.genes import Genes
+from ..screens.read.gene_columns import MISSING
+from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
 from ..screens.read.obs import is_text
 from ..screens.read.stores import LazyAnnData
+from ..screens.read.values import COUNTS
 from ..screens.screen import Screen
 from ..screens.source import Source, open_data, understand
 from ..settings.dataset import ReadOptions
-from .normalisation import Gene
+
+R_MISSING_INTEGER = -(2**31)
+GIVE_THE_SOURCE = "Give the source from which it was made."
 
 
 @dataclass(frozen=True)
@@ -37,26 +43,48 @@ class OpenedCells:
         return self.stored.obs.index.str.strip().rename("cell")
 
     @property
+    def are_counts(self) -> bool:
+        """Whether the matrix holds counts, and not logs."""
+        return self.expression.values == COUNTS
+
+    @cached_property
     def genes(self) -> Genes:
-        """The genes. Where the file has only an id, a built-in panel may know the symbol."""
-        ids = self.expression.genes.ids
-        symbols = self.expression.genes.symbols
-        known = _symbols()
-        return Genes(ids, tuple(known.get(symbol, symbol) for symbol in symbols))
+        """The matrix's genes."""
+        return _with_symbols(self.expression.genes.ids, self.expression.genes.symbols)
+
+    @cached_property
+    def measured(self) -> Genes:
+        """All that were measured. The output of `load_screen` names more genes than it holds."""
+        table = self.stored.uns.get("robid", {}).get("measured")
+        if table is None or self.are_counts:
+            return self.genes
+        return _with_symbols(table.index, table["symbol"])
+
+    def named(self, names: Sequence[str], origin: str) -> list[Gene]:
+        """The distinct genes that a user's argument names."""
+        absent = [name for name in names if not self.genes.find(name)]
+        self._require_kept([name for name in absent if self.measured.find(name)])
+        by_id = {gene.id: gene for gene in self.genes}
+        ids = resolve(names, self.genes, argument(origin))
+        return [by_id[gene_id] for gene_id in dict.fromkeys(ids)]
+
+    def lacking(self, wanted: Sequence[Gene]) -> list[Gene]:
+        """Those of the genes that have no column."""
+        return [gene for gene in wanted if not gene.columns(self.genes)]
 
     def columns(self, wanted: Sequence[Gene]) -> Array:
         """The one column of each gene."""
-        genes = self.genes
-        columns = {gene: gene.columns(genes) for gene in wanted}
-        if missing := [gene.symbol for gene in wanted if not columns[gene]]:
+        if missing := self.lacking(wanted):
+            self._require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
             raise InputError(
-                f"It lacks {listing(missing)}, which the model needs, by id and by symbol. Its "
-                f"genes are named like {listing(genes.symbols, 3)}. Rename them, or fit a model on "
-                "`predictors` that it has."
+                f"It lacks {listing(gene.symbol for gene in missing)}, which the model needs, by "
+                f"id and by symbol. Its genes are named like {listing(self.genes.symbols, 3)}. "
+                f"Rename them, or fit a model on {argument('predictors')} that it has."
             )
+        columns = {gene: gene.columns(self.genes) for gene in wanted}
         if repeated := [gene.symbol for gene in wanted if len(columns[gene]) > 1]:
             raise InputError(f"It has several columns for {listing(repeated)}. Keep one of each.")
-        return np.array([columns[gene][0] for gene in wanted])
+        return np.array([columns[gene][0] for gene in wanted], int)
 
     def labelled(self, options: ReadOptions) -> Source:
         """The cells with their labels. A test screen may perturb none of its measured genes."""
@@ -68,17 +96,37 @@ class OpenedCells:
         return understand(self.stored, options.model_copy(update={"label": usual[0]}))
 
     def score(self, name: str) -> Array | None:
-        """A numeric column of `obs`, with NaN for what is missing. None if there is none."""
-        if name not in self.stored.obs or is_text(self.stored.obs[name]):
+        """A column of numbers in `obs`, with NaN for what is missing. None if there is none."""
+        if name not in self.stored.obs:
             return None
-        values = self.stored.obs[name].to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
+        column = self.stored.obs[name]
+        if is_text(column):  # one NA makes text of a column
+            written = column[column.notna() & ~column.isin([*MISSING, ""])]
+            if as_numbers(written).hasnans:
+                return None
+            column = as_numbers(column)
+        values = column.to_numpy(float, na_value=np.nan)
+        return np.where(np.isfinite(values) & (values != R_MISSING_INTEGER), values, np.nan)
+
+    @staticmethod
+    def _require_kept(dropped: list[str]) -> None:
+        if dropped:
+            raise InputError(
+                f"It lacks {listing(dropped)}, since `load_screen` keeps only the perturbed genes. "
+                f"{GIVE_THE_SOURCE}"
+            )
 
 
 @contextmanager
-def open_cells(data: Data, options: ReadOptions) -> Iterator[OpenedCells]:
-    with open_data(data, options) as stored:
+def open_cells(data: Data, options: ReadOptions, expected: Expected) -> Iterator[OpenedCells]:
+    with open_data(data, options, expected) as stored:
         yield OpenedCells(stored, find_expression(stored, options))
+
+
+def _with_symbols(ids: Sequence[str], symbols: Sequence[str]) -> Genes:
+    """Where a file has only an id, a built-in panel may know the symbol."""
+    known = _symbols()
+    return Genes(tuple(ids), tuple(known.get(symbol, symbol) for symbol in symbols))
 
 
 @cache

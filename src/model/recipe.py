@@ -1,6 +1,6 @@
 """The recipe: a base from all cells whose predictors were left alone, behind the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,18 +31,11 @@ class LabelledCells:
 
     @classmethod
     def of(
-        cls,
-        values: Array,
-        codes: Array,
-        labels: pd.DataFrame,
-        predictors: Sequence[str],
-        target: str,
+        cls, values: Array, codes: Array, labels: pd.DataFrame, predictors: Collection[str]
     ) -> "LabelledCells":
-        """Without cells that lack a label or a value, or whose perturbation aims at the target."""
-        own = [bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]]
-        usable = np.array([*(target not in aims for aims in labels["aims"]), False])
-        kept = usable[codes] & ~np.isnan(values).any(axis=1)
-        return cls(values[kept], codes[kept], labels.assign(own=own))
+        """Without the cells that lack a value. `predictors` are ids."""
+        kept = ~np.isnan(values).any(axis=1)
+        return cls(values[kept], codes[kept], labels.assign(own=are_own(labels, predictors)))
 
     def only(self, labels: Array) -> "LabelledCells":
         """The cells of the labels in this mask."""
@@ -59,10 +52,18 @@ class LabelledCells:
         """The own labels that have cells."""
         return np.flatnonzero(self.labels["own"].to_numpy() & (self.sizes > 0))
 
+    def own_groups(self) -> list[Array]:
+        """The values of the controls, and of each own perturbation."""
+        return [self.values[self.codes == label] for label in (0, *self.own_labels)]
+
     def own_training(self) -> Training:
         """The controls and the own perturbations, with their span."""
-        groups = [self.values[self.codes == label] for label in (0, *self.own_labels)]
-        return Training.of(environment_moments(groups))
+        return Training.of(environment_moments(self.own_groups()))
+
+
+def are_own(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
+    """The mask of the labels that aim only at genes with these ids."""
+    return np.array([bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]])
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,31 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from ..errors import InputError
 from ..files.writing import write_text
+from ..screens.read.genes import Gene
 from ..shifts.moments import Moments
 from ..shifts.span import Span
-from .normalisation import Gene, Normalisation
+from . import schema
+from .normalisation import Normalisation
 from .recipe import Linear, Predictor
+from .scale_check import Level, ScaleCheck
 
-# A later version must still load every earlier one.
-FORMAT, FORMAT_VERSION = "robid model", 1
-PLAIN_FIELDS = ("is_score", "trained_on", "n_cells", "simulated", "settings", "version")
+if TYPE_CHECKING:
+    from .model import Model
+
+FORMAT = "robid model"
+FORMAT_VERSION = 2  # a later release must still load every earlier one
+PLAIN_FIELDS = (
+    *("response", "signature", "genes", "is_score", "trained_on", "n_cells", "kept_candidates"),
+    *("simulated", "version"),
+)
 MOST_BYTES = 1 << 26
 
 
@@ -28,22 +38,26 @@ def require_free(path: Path) -> None:
         )
 
 
-def save(fields: dict[str, Any], path: Path) -> None:
-    predictor, scale, table = fields["predictor"], fields["normalisation"], fields["validation"]
+def save(model: "Model", path: Path) -> None:
+    predictor = model.predictor
+    scale = model.normalisation
     if not isinstance(predictor.base, Linear):
         raise InputError(
             "A model with a `base` of your own cannot be saved as JSON. Fit it without `base`, or "
             "keep it with `pickle` or `joblib.dump`, and then load only files that you trust."
         )
     require_free(path)
-    landmarks = [[*gene, share] for gene, share in scale.landmarks.items()]
     parts = {name: vars(getattr(predictor, name)) for name in ("controls", "span", "base")}
-    stored = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    stored |= {name: fields[name] for name in ("response", "genes", *PLAIN_FIELDS)}
-    stored |= {
-        "validation": table.astype(object).where(table.notna(), None).to_dict("list"),
+    stored = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        **{name: getattr(model, name) for name in (*PLAIN_FIELDS, "settings", "effect_intervals")},
+        "validation": _columns(model.validation),
+        "hits": None if model.hits is None else _columns(model.hits),
         "predictor": vars(predictor) | parts,
-        "normalisation": vars(scale) | {"landmarks": landmarks},
+        "scale_check": vars(model.scale_check),
+        "normalisation": {name: getattr(scale, name) for name in schema.Normalisation.model_fields}
+        | {"landmarks": [[*gene, share] for gene, share in scale.landmarks.items()]},
     }
     lines = (
         f" {json.dumps(key)}: {json.dumps(value, default=lambda array: array.tolist())}"
@@ -57,25 +71,37 @@ def load(path: Path) -> dict[str, Any]:
     if (stored := _stored(path)) is None:
         problem = "is no whole robid model" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Give a file that `Model.save` or `robid fit` wrote.")
-    if stored.get("format_version") != FORMAT_VERSION:
+    if (version := stored.get("format_version")) not in (1, FORMAT_VERSION):
         raise InputError(
-            f"{path} has the format version {stored.get('format_version')}, and this release reads "
+            f"{path} has the format version {version}, and this release reads 1 and "
             f"{FORMAT_VERSION}. Upgrade robid."
         )
     try:
-        genes, scale = [Gene(*gene) for gene in stored["genes"]], stored["normalisation"]
-        landmarks = {Gene(*gene): float(share) for *gene, share in scale["landmarks"]}
-        table = pd.DataFrame(stored["validation"])
-        numbers = table.columns.drop(["kind", "method", "n_perturbations", "note"])
-        return {name: stored[name] for name in PLAIN_FIELDS} | {
-            "response": Gene(*stored["response"]),
-            "genes": genes,
-            "predictor": _predictor(stored["predictor"], len(genes)),
-            "normalisation": Normalisation(scale["target_sum"], int(scale["n_genes"]), landmarks),
-            "validation": table.astype(dict.fromkeys(numbers, float)),
-        }
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Save the model again.") from error
+        saved = schema.SavedModel.model_validate(_upgraded(stored) if version == 1 else stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        reason = first.get("ctx", {}).get("error", first["msg"])
+        problem = f"{place}: {reason}" if place else reason
+        raise InputError(f"{path} is damaged ({problem}). Save the model again.") from None
+    scale = saved.normalisation
+    landmarks = {Gene(gene_id, symbol): share for gene_id, symbol, share in scale.landmarks}
+    levels = tuple(Level(*level) for level in saved.scale_check.levels)
+    validation = pd.DataFrame(dict(saved.validation))
+    numbers = validation.columns.drop(["kind", "method", "n_perturbations", "note"])
+    return {name: getattr(saved, name) for name in PLAIN_FIELDS} | {
+        "settings": stored["settings"],
+        "validation": validation.astype(dict.fromkeys(numbers, float)),
+        "hits": saved.hits and pd.DataFrame(dict(saved.hits)),
+        "predictor": _predictor(saved.predictor),
+        "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
+        "normalisation": Normalisation(**dict(scale) | {"landmarks": landmarks}),
+        "scale_check": ScaleCheck(levels, saved.scale_check.zero_chances),
+    }
+
+
+def _columns(table: pd.DataFrame) -> Any:
+    return table.astype(object).where(table.notna(), None).to_dict("list")
 
 
 def _stored(path: Path) -> dict[str, Any] | None:
@@ -88,23 +114,23 @@ def _stored(path: Path) -> dict[str, Any] | None:
     return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else None
 
 
-def _predictor(stored: dict[str, Any], d: int) -> Predictor:
-    def array(values: Any, *shape: int) -> Any:
-        return np.asarray_chkfinite(values, float).reshape(shape)
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """A model of format 1 is one that excludes no gene, and has no scale to check."""
+    if isinstance(scale := stored.get("normalisation"), dict):
+        stored = stored | {"normalisation": {"genes": [], "excluded": []} | scale}
+    nothing = dict.fromkeys(("hits", "effect_intervals", "kept_candidates"))
+    return {"signature": [], "scale_check": vars(ScaleCheck()), **nothing, **stored}
 
-    controls, span, base = stored["controls"], stored["span"], stored["base"]
+
+def _predictor(saved: schema.Predictor) -> Predictor:
+    controls = saved.controls
+    span = saved.span
     return Predictor(
-        array(stored["centre"], d + 1),
-        Moments(
-            array(controls["n"]),
-            array(controls["mean"], d + 1),
-            array(controls["second"], d + 1, d + 1),
-        ),
-        array(stored["shifts"], -1, d),
-        Span(
-            array(span["frame"], d, d), np.asarray(int(span["rank"])), array(span["identified"], d)
-        ),
-        Linear(array(base["coef"], d), float(array(base["intercept"]))),
-        float(stored["spread"]),
-        float(stored["df"]),
+        np.array(saved.centre),
+        Moments(np.array(controls.n), np.array(controls.mean), np.array(controls.second)),
+        np.reshape(saved.shifts, (-1, len(span.identified))),
+        Span(np.array(span.frame), np.array(span.rank), np.array(span.identified)),
+        Linear(np.array(saved.base.coef), saved.base.intercept),
+        saved.spread,
+        saved.df,
     )

@@ -1,5 +1,7 @@
 """Errors on perturbations that were left out whole, beside those of three simpler methods."""
 
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,74 +9,114 @@ import pandas as pd
 
 from ..methods import rob_id
 from ..shifts.linalg import Array
-from ..study.split import KINDS
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
-from .recipe import LabelledCells, Linear, Predictor
+from .recipe import LabelledCells, Linear, Predictor, are_own
 
 FOLDS = 5
 FEWEST_CELLS = 5  # of a perturbation that is scored
+HIT = 4  # standard errors, by which a hit moves the response's mean
+KINDS = ("predictor", "other", "hit")
 METHODS = ("model", "mean", "ols", "rob_id")
+HELD_OUT = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift", *METHODS]
 
 
-def held_out_errors(cells: LabelledCells, base: Any, seed: int) -> pd.DataFrame:
-    """A row for each perturbation, with its `kind`, `fold`, `n_cells` and each method's error.
+@dataclass(frozen=True)
+class Fold:
+    """The mask of the labels to train on, and the labels of each perturbation that is `held`."""
+
+    training: Array
+    held: list[Array]
+
+
+def deal(labels: pd.DataFrame, sizes: Array, named: Collection[str], seed: int) -> list[Fold]:
+    """The folds. Perturbations of the predictors that the user `named` are dealt evenly.
 
     All labels that aim at the same genes are one perturbation here, and so are siblings.
     """
-    labels = cells.labels
     keys = [
         "+".join(sorted(aims)) if aims and all(aims) else pooled
         for aims, pooled in zip(labels["aims"], labels["pooled"], strict=True)
     ]
     unit, _ = pd.factorize(pd.Series(keys))
-    table = labels.assign(n_cells=cells.sizes).groupby(unit)
-    table = table.agg({"pooled": "first", "own": "first", "n_cells": "sum"})
+    table = pd.DataFrame({"own": are_own(labels, named), "n_cells": sizes}).groupby(unit)
+    table = table.agg({"own": "first", "n_cells": "sum"})
     tested = table[(table.index > 0) & (table["n_cells"] >= FEWEST_CELLS)]
     dealt = tested.sample(frac=1, random_state=np.random.default_rng(seed))
-    dealt = dealt.sort_values("own", ascending=False, kind="stable")
-    fold = pd.Series(np.arange(len(dealt)) % FOLDS, dealt.index)
-
-    sums = np.zeros((len(METHODS), len(table)))
-    for number in fold.unique():
-        held = np.isin(unit, fold.index[fold == number])
+    dealt = dealt.sort_values("own", ascending=False, kind="stable").index
+    folds = []
+    for number in range(min(FOLDS, len(dealt))):
+        units = dealt[number::FOLDS]
+        held = np.isin(unit, units)
         # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
         genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
         pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-        test = cells.only(held)
-        predictions = _predictions(cells.only(~(held | pairs_with_them)), test.values, base, seed)
-        for row, predicted in zip(sums, predictions, strict=True):
-            row += np.bincount(unit[test.codes], (predicted - test.values[:, -1]) ** 2, len(table))
-    columns = {
-        "perturbation": tested["pooled"],
-        "kind": np.where(tested["own"], "predictor", "other"),
-        "fold": fold[tested.index],
-        "n_cells": tested["n_cells"],
-    }
-    errors = dict(zip(METHODS, sums[:, tested.index] / tested["n_cells"].to_numpy(), strict=True))
-    return pd.DataFrame(columns | errors).reset_index(drop=True)
+        folds.append(Fold(~(held | pairs_with_them), [np.flatnonzero(unit == u) for u in units]))
+    return folds
 
 
-def _predictions(training: LabelledCells, test: Array, base: Any, seed: int) -> list[Array]:
-    """Those of each of `METHODS`."""
-    x, predictor = test[:, :-1], Predictor.fit(training, base, seed)
+def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
+    """Whether mean shifts of the response stand out, by its spread in the `controls`."""
+    error = controls.std(ddof=1) * np.sqrt(1 / n_cells + 1 / len(controls))
+    return np.asarray(abs(shift) > HIT * error)
+
+
+def held_out_errors(
+    folds: Iterable[tuple[Fold, LabelledCells]], base: Any, seed: int
+) -> pd.DataFrame:
+    """A row of `HELD_OUT` for each perturbation. Each fold comes with its own predictors."""
+    rows = []
+    for fold, cells in folds:
+        controls = cells.values[cells.codes == 0]
+        training = cells.only(fold.training)
+        test = cells.only(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
+        predictor = Predictor.fit(training, base, seed)
+        predictions = _predictions(predictor, training, test.values[:, :-1])
+        baseline = predictor.predict(controls[:, :-1]).mean()
+        for labels in fold.held:
+            within = np.isin(test.codes, labels)
+            y = test.values[within, -1]
+            if len(y) < FEWEST_CELLS:
+                continue
+            label = cells.labels.iloc[labels[0]]
+            kind = "predictor" if label["own"] else "other"
+            shift = y.mean() - controls[:, -1].mean()
+            hit = bool(is_hit(shift, np.asarray(len(y)), controls[:, -1]))
+            predicted_shift = predictions[0, within].mean() - baseline
+            errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
+            rows.append((label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors))
+    return pd.DataFrame(rows, columns=HELD_OUT).astype({"hit": bool})
+
+
+def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
+    """A row for each of `METHODS`."""
     centre = predictor.centre
-    return [
-        predictor.predict(x),
-        np.full(len(x), centre[-1]),
-        Linear.fit(training.values).predict(x),
-        centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.own_training()).coef,
-    ]
+    return np.array(
+        [
+            predictor.predict(x),
+            np.full(len(x), centre[-1]),
+            Linear.fit(training.values).predict(x),
+            centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.own_training()).coef,
+        ]
+    )
+
+
+def hits_table(errors: pd.DataFrame) -> pd.DataFrame:
+    """The hits among held-out errors, with the columns of an evaluation, the strongest first."""
+    hits = errors[errors["hit"]].drop(columns=["hit", "ols", "rob_id"])
+    hits = hits.rename(columns={"model": "mse", "mean": "control_mean_mse"})
+    return hits.sort_values("shift", key=abs, ascending=False, ignore_index=True)
 
 
 def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     """For each kind and method, the mean error, its ratio to the control mean's, and the bound."""
+    needed = fewest_scores(level)
     rows = []
     for kind in KINDS:
-        of_kind = errors[errors["kind"] == kind]
-        n, needed = len(of_kind), fewest_scores(level)
+        of_kind = errors[errors["hit"] if kind == "hit" else errors["kind"] == kind]
+        n = len(of_kind)
         for method in METHODS:
-            values = of_kind[method].to_numpy()
+            values = of_kind[method].to_numpy(float)
             mse = Estimate.of(values)
             ratio = Estimate.paired(values, of_kind["mean"]).as_ratio()
             bound = float(conformal_bound(values, level)) if n >= needed else np.nan

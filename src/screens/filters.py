@@ -5,9 +5,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ..errors import dataset_key
 from ..settings.dataset import Preprocessing
 from . import SettingError
-from .labels.columns import SUBSET_WITHOUT_CONTROLS
+from .labels.columns import subset_without_controls
 from .read.matrix import Array
 from .read.values import COUNTS
 from .scan import Scan
@@ -51,7 +52,7 @@ def select(
     controls = labels.counts(keep)[0]
     perturbed_cells = labels.cells_per_gene(len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
-        remedy = SUBSET_WITHOUT_CONTROLS if filters.subset else "Check the dataset's `control`."
+        remedy = subset_without_controls() if filters.subset else f"Check {dataset_key('control')}."
         raise SettingError(
             f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
             f"{remedy}"
@@ -59,7 +60,7 @@ def select(
     if perturbed_cells.max() < filters.min_cells:
         raise SettingError(
             f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the "
-            f"most is {perturbed_cells.max()}. Lower the dataset's `min_cells`, loosen its "
+            f"most is {perturbed_cells.max()}. Lower {dataset_key('min_cells')}, loosen its "
             f"filters, or check that the labels in {labels.column!r} name genes as the columns do."
         )
     genes = pd.DataFrame(

@@ -92,7 +92,12 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
     """The preprocessed screen, as `screen.h5ad` would hold it."""
     with open_source(data, request.settings) as source:
-        x, parts = _preprocess(source, request, np.empty, np.empty)
+        return preprocessed(source, request)
+
+
+def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
+    """The same, of a source that is open already."""
+    x, parts = _preprocess(source, request, np.empty, np.empty)
     return AnnData(x, **parts)
 
 

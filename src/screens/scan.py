@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..errors import InputError
+from ..errors import InputError, setting
 from .checks.sample import CheckSample, CheckSampler
 from .read.matrix import BLOCK_VALUES, Array, Block, dense, take
 from .read.values import COUNTS
@@ -86,7 +86,7 @@ def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
         row, column = np.argwhere(bad)[0]
         value = values[row, column]
         problem = "the negative count" if np.isfinite(value) else "a NaN or infinite value:"
-        others = [f"set `matrix: {name}`" for name in source.alternatives]
+        others = [f"set {setting('matrix', name)}" for name in source.alternatives]
         raise InputError(
             f"Cell {first_row + row + 1:,} has {problem} {value:g} for the gene "
             f"{source.genes.ids[column]}. Correct or remove such cells, or "

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError, listing
+from ..errors import IN_SHELL, InputError, dataset_key, listing
 from ..settings.dataset import ReadOptions
 from . import Check, SettingError
 from .labels import Labels
 from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
+from .read.cell_table import NOTHING, Expected
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
 from .read.formats import Data, open_screen
@@ -56,15 +57,18 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
 
 
 @contextmanager
-def open_data(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
+def open_data(
+    data: Data, options: ReadOptions, expected: Expected = NOTHING
+) -> Iterator[LazyAnnData]:
     """As `open_screen`, but any `InputError` in the block gets the file's name."""
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
-        with open_screen(data, options) as stored:
+        with open_screen(data, options, expected) as stored:
             yield stored
     except InputError as error:
         hint = ""
-        if isinstance(error, SettingError) and options.part(ReadOptions) == ReadOptions():
+        has_settings = options.part(ReadOptions) != ReadOptions()
+        if isinstance(error, SettingError) and not (has_settings or IN_SHELL.get()):
             hint = " In Python such settings are keywords."
             if isinstance(data, Path):
                 hint += f" In the config they go under `datasets: {{{data.stem}: {{KEY: VALUE}}}}`."
@@ -112,7 +116,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     if "pooled" in stored.uns.get("robid", {}).get("aims", ()) and not options.split_by:
         message = (
             "These cells were once kept apart by `split_by`. Their labels are now read anew, which "
-            "pools them. Give the dataset's `split_by` again."
+            f"pools them. Give {dataset_key('split_by')} again."
         )
         checks.append(Check("pooling", "warning", message))
     return Source(

@@ -25,29 +25,35 @@ model.save(sys.argv[3])
 PREDICT = "import sys, robid; robid.Model.load(sys.argv[3]).predict(sys.argv[1])"
 
 
-def logs_of(name):
-    """All genes of the screen's cells as logs, with their labels, and up to ten targets."""
+def screen_of(name):
+    """The screen's source with plain labels, all its genes as logs, and up to ten targets."""
     screen = robid.load_screen(DATA / name)
     targets = list(screen.var.query("perturbed or @screen.n_vars == 10").index[:10])
+    values = screen.to_df()
     if name.endswith(".h5ad"):
-        counts = ad.read_h5ad(DATA / name)[screen.obs["source_row"].to_numpy()].to_df()
-        values = np.log1p(counts.div(screen.obs["size_factor"].to_numpy(), axis=0))
-    else:
-        values = screen.to_df()
+        values = ad.read_h5ad(DATA / name)[screen.obs["source_row"].to_numpy()].to_df()
     return ad.AnnData(values, screen.obs[["perturbation"]]), targets
 
 
 def rob_id_on_all(cells, model):
-    """The obvious recipe, in five folds of its own."""
-    label, genes = cells.obs["perturbation"].astype(str), [gene.id for gene in model.genes]
-    x, y = cells[:, genes].X, cells[:, model.response.id].X[:, 0]
+    """The obvious recipe on the model's predictors, in five folds of its own."""
+    label = cells.obs["perturbation"].astype(str)
+    genes = [gene.id for gene in model.genes]
+    table = cells.to_df()
+    x, y = table[genes].to_numpy(), table[[model.response.id]].to_numpy()
+    if target_sum := model.normalisation.target_sum:
+        totals = table.to_numpy().sum(axis=1, keepdims=True)
+        x, y = np.log1p(target_sum * x / (totals - y)), np.log1p(target_sum * y / totals)
+    y = y[:, 0]
     names = sorted(set(label) - {"control", model.response.id}, key=lambda n: (n not in genes, n))
     errors = {}
     for held in (names[fold::5] for fold in range(5)):
         train = ~label.isin([*held, model.response.id])
         squares = (RobID().fit(x[train], y[train], label[train]).predict(x) - y) ** 2
         errors |= {name: squares[label == name].mean() for name in held}
-    return pd.Series(errors).groupby(lambda name: "predictor" if name in genes else "other").mean()
+    errors = pd.Series(errors)
+    by_kind = errors.groupby(lambda name: "predictor" if name in genes else "other").mean()
+    return pd.concat([by_kind, pd.Series({"hit": errors[list(model.hits.perturbation)].mean()})])
 
 
 def table(*_):
@@ -58,51 +64,51 @@ def table(*_):
         ("tapseq.h5ad", 10),
     ]
     for name, count in screens:
-        (cells, targets), parts = logs_of(name), []
+        cells, targets = screen_of(name)
+        parts = []
         for target in targets:
             model = robid.fit_model(cells, target, count)
             errors = model.validation.pivot(index="kind", columns="method", values="mse")
-            parts.append(
-                errors.assign(rob_id_on_all=rob_id_on_all(cells, model), n=errors["model"])
-            )
-        means = (
-            pd.concat(parts).groupby("kind").agg(dict.fromkeys(parts[0], "mean") | {"n": "count"})
+            parts.append(errors.assign(rob_id_on_all=rob_id_on_all(cells, model)).dropna())
+        by_kind = pd.concat(parts).groupby("kind")
+        print(
+            f"{name}, {count} predictors\n{by_kind.mean().assign(targets=by_kind.size()).round(3)}"
         )
-        print(f"{name}, {count} predictors\n{means.round(3)}")
+
+
+def with_coverage(evaluations):
+    """The rows of evaluations, with the hits as a kind of their own."""
+    rows = pd.concat(evaluations, ignore_index=True)
+    covered = (rows["mse"] <= rows["bound"]).astype(float).where(rows["bound"].notna())
+    return rows.assign(covered=covered, kind=rows["kind"].mask(rows["hit"], "hit"))
 
 
 def coverage(*_):
     """Each fifth of the RPE1 perturbations in turn is withheld from `fit_model` altogether."""
-    cells, targets = logs_of("rpe1_drig10.csv")
-    label, rows = cells.obs["perturbation"], []
+    cells, targets = screen_of("rpe1_drig10.csv")
+    label = cells.obs["perturbation"]
     names = np.random.default_rng(0).permutation(sorted(set(label) - {"control"}))
+    rows = []
     for target in targets:
         for held in (names[fold::5] for fold in range(5)):
             model = robid.fit_model(cells[~label.isin(held)], target, 3)
             rows.append(model.evaluate(cells[label.isin([*held, "control"])], label="perturbation"))
-    rows = pd.concat(rows).dropna(subset="bound")
-    print((rows["mse"] <= rows["bound"]).groupby(rows["kind"]).agg(["mean", "size"]))
+    print(with_coverage(rows).groupby("kind")["covered"].agg(["mean", "count", "size"]))
 
 
 def replicates(*_):
     cells = ad.read_h5ad(DATA / "papalexi.h5ad")
     rows = []
-    for target in logs_of("papalexi.h5ad")[1]:
+    for target in screen_of("papalexi.h5ad")[1]:
         model = robid.fit_model(cells, target, subset={"bio_rep": "rep_1"})
         for replicate in ("rep_2", "rep_3"):
             for centre in (False, True):
                 found = model.evaluate(cells, centre=centre, subset={"bio_rep": replicate})
-                covered = (
-                    (found["mse"] <= found["bound"]).where(found["bound"].notna()).astype(float)
-                )
-                about = {
-                    "replicate": replicate,
-                    "centre": centre,
-                    "distance": found.control_distance,
-                }
-                rows.append(found.assign(covered=covered, **about))
-    columns = ["distance", "mse", "control_mean_mse", "covered"]
-    print(pd.concat(rows).groupby(["kind", "replicate", "centre"])[columns].mean().round(3))
+                about = {"distance": found.control_distance, "doubted": bool(found.doubts)}
+                rows.append(found.assign(replicate=replicate, centre=centre, **about))
+    groups = with_coverage(rows).groupby(["kind", "replicate", "centre"])
+    means = groups[["distance", "doubted", "mse", "control_mean_mse", "covered"]].mean().round(3)
+    print(means.assign(bounded=groups["covered"].count(), n=groups.size()).to_string())
 
 
 def cost(scratch, table):

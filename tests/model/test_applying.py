@@ -3,6 +3,9 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 
 import anndata as ad
 import numpy as np
@@ -16,6 +19,7 @@ from robid import InputError, Model, ModelWarning
 from robid.cli import main
 from robid.tables import read_tsv
 from tests.screens.files import GENES, log_normalised, save, small_screen
+from tests.support import assert_same_table
 
 TRAINING, NEW = small_screen(), small_screen(1)
 PREDICTORS = ["RPS3", "ACTB", "MALAT1"]  # the last has no perturbation
@@ -30,9 +34,22 @@ def bare(x, var=NEW.var):
     return ad.AnnData(x, NEW.obs[[]], var)
 
 
-def scaled(total):
-    return np.log1p(NEW.X / NEW.X.sum(1, keepdims=True) * total)
+def scaled(total, over=slice(None)):
+    return np.log1p(NEW.X / NEW.X[:, over].sum(1, keepdims=True) * total)
 
+
+def with_response(counts):
+    cells = NEW.copy()
+    cells.X[:, 0] = counts
+    return cells
+
+
+def numbered(cells):
+    return bare(cells.X, cells.var.set_axis(map(str, range(cells.n_vars))))
+
+
+TABLE = pd.DataFrame(NEW.X, NEW.obs_names, GENES)
+SHUFFLED = with_response(5 * NEW.X[::-1, 0])
 
 FORMS = {
     "no labels": bare(NEW.X),
@@ -42,13 +59,21 @@ FORMS = {
     "shuffled": NEW[:, ::-1],
     "symbols": bare(NEW.X, pd.DataFrame(index=[gene.title() for gene in GENES])),
     "ids": bare(NEW.X, pd.DataFrame(index=NEW.var_names + ".7")),
-    "a table": pd.DataFrame(NEW.X, NEW.obs_names, GENES),
+    "a table": TABLE,
+    "numbered": numbered(NEW[:, ::-1]),
+    "another response": SHUFFLED,
+    "logs with another response": bare(log_normalised(SHUFFLED.X)),
+    "no response": NEW[:, 1:],
+    "an unknown response": with_response(np.nan),
+    "logs without the response": bare(scaled(1e4, slice(1, None)))[:, 1:],
+    "more genes": bare(np.hstack([NEW.X, NEW.X[:, -1:]]), pd.DataFrame(index=[*GENES, "NEAT1"])),
+    "a table with other numbers": TABLE.assign(GFP=900, X=np.linspace(0, 1, len(TABLE)), RPL5="NA"),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_same_cells_get_the_same_predictions(form, model):
-    x = scaled(np.median(TRAINING.X.sum(1)))[:, [1, 2, 6]]
+    x = scaled(np.median(TRAINING.X.sum(1)), slice(1, None))[:, [1, 2, 6]]
     predictions = model.predict(FORMS[form])
     np.testing.assert_allclose(predictions, model.predictor.predict(x), rtol=1e-5)
     assert list(predictions.index) == list(NEW.obs_names)
@@ -59,8 +84,8 @@ def test_training_on_a_screens_logs_is_training_on_its_counts(form):
     logs = form(NEW)
     logs.obs["gene"] = NEW.obs["gene"]
     from_logs, from_counts = (robid.fit_model(d, "RPL5", PREDICTORS[:2]) for d in (logs, NEW))
-    for cells in (TRAINING, robid.load_screen(TRAINING)):
-        np.testing.assert_allclose(from_logs.predict(cells), from_counts.predict(TRAINING), 1e-4)
+    for cells in (NEW, robid.load_screen(NEW), robid.load_screen(SHUFFLED)):
+        np.testing.assert_allclose(from_logs.predict(cells), from_counts.predict(NEW), 1e-4)
 
 
 def test_logs_without_known_totals_are_taken_as_they_are():
@@ -70,11 +95,7 @@ def test_logs_without_known_totals_are_taken_as_they_are():
     np.testing.assert_allclose(model.predict(logs), model.predictor.predict(logs.X[:, 1:3]))
     with pytest.raises(InputError, match=r"raw counts.*totals are unknown"):
         model.predict(NEW)
-
-
-def with_more_genes(level):
-    more = np.random.default_rng(0).poisson(level, (NEW.n_obs, 1))
-    return bare(np.hstack([NEW.X, more]), pd.DataFrame(index=[*GENES, "NEAT1"]))
+    assert "could not be scaled without RPL5" in " ".join(str(model).split())
 
 
 @pytest.mark.parametrize(
@@ -82,7 +103,10 @@ def with_more_genes(level):
     [
         (NEW[:, [0, 1, 6]], "lacks ACTB"),
         (bare(scaled(1e4) / np.log(2)), "do not add up to one total"),
-        (with_more_genes(5000), "totals are over 8 genes, and were over 7"),
+        (bare(scaled(1e4))[:, 1:], "such as RPL5, may have been removed.*Give the source"),
+        (bare(NEW.X * (np.arange(7) != 2)), "ACTB is zero in all 465 cells.*check_scale=False"),
+        (pd.concat([TABLE, TABLE.sum().to_frame("all").T]), r"row 466 \(all\) sums up"),
+        (pd.concat([TABLE.mean().round().to_frame("Mean").T, TABLE]), r"row 1 \(Mean\)"),
         (bare(np.where(np.eye(*NEW.shape, 3), np.nan, NEW.X)), "Cell 1 has a NaN"),
         (bare(scaled(1e4) - scaled(1e4).mean(0)), "z-scored"),
     ],
@@ -93,32 +117,99 @@ def test_what_cannot_be_matched_is_refused(cells, words, model):
 
 
 def test_what_is_doubtful_warns(model):
-    with pytest.warns(ModelWarning, match="totals are over 8 genes"):
-        model.predict(with_more_genes(500))
+    with pytest.warns(ModelWarning, match="totals are over 3 genes, and were over 6"):
+        model.predict(NEW[:, [1, 2, 6]])
+    with pytest.warns(ModelWarning, match="ACTB is zero in every cell"):
+        model.predict(bare(NEW.X * (np.arange(7) != 2))[:3])
     with pytest.warns(ModelWarning, match="1 cells have no counts"):
         predictions = model.predict(bare(NEW.X * (np.arange(NEW.n_obs) > 0)[:, None]))
     assert list(predictions.isna()) == [True] + [False] * (NEW.n_obs - 1)
 
 
 def test_logs_of_a_few_genes_need_the_users_word(model):
-    few = bare(scaled(model.normalisation.target_sum))[:, [1, 2, 6]]
+    few = bare(scaled(model.normalisation.target_sum))[:, [0, 1, 2, 6]]
     with pytest.raises(InputError, match="rescale=False"):
         model.predict(few)
     np.testing.assert_allclose(model.predict(few, rescale=False), model.predict(NEW), rtol=1e-5)
+    with pytest.warns(ModelWarning, match="lacks RPL5"):
+        model.predict(few[:, 1:], rescale=False)
+
+
+def test_a_row_number_is_no_id(model):
+    training = TRAINING.copy()
+    training.var_names = list(map(str, range(7)))
+    by_number = robid.fit_model(training, "RPL5", PREDICTORS)
+    np.testing.assert_allclose(by_number.predict(numbered(NEW[:, ::-1])), model.predict(NEW))
+    with pytest.raises(InputError, match="lacks RPS3, ACTB, MALAT1"):
+        by_number.predict(numbered(bare(NEW.X, NEW.var[[]])))
+
+
+@pytest.mark.parametrize("heading", ["", "barcode", "CB"])
+def test_one_row_is_a_table_and_keeps_its_name(heading, model, tmp_path):
+    TABLE[5:6].assign(x=3).rename_axis(heading).to_csv(tmp_path / "one.csv")
+    pd.testing.assert_series_equal(
+        model.predict(tmp_path / "one.csv"), model.predict(NEW)[5:6], check_index_type=False
+    )
+
+
+def test_a_screen_from_load_screen_says_what_it_lacks():
+    screen = robid.load_screen(TRAINING)
+    assert "Only the 5 genes that `load_screen` kept" in str(robid.fit_model(screen, "RPL5", 2))
+    for arguments in (("MALAT1", 2), ("RPL5", ["MALAT1"])):
+        with pytest.raises(InputError, match=r"keeps only the perturbed genes\. Give the source"):
+            robid.fit_model(screen, *arguments)
+    with pytest.raises(InputError, match=r"totals include MALAT1.*Give the source"):
+        robid.fit_model(TRAINING, "MALAT1", ["RPS3"]).predict(screen)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda x: x / x.std(0), np.log1p, lambda x: x / np.log(10), lambda x: 0.98 * x]
+)
+def test_a_screen_that_was_scaled_afterwards_is_refused(change):
+    screen = robid.load_screen(NEW)
+    screen.X = change(screen.X)
+    with pytest.raises(InputError, match="scale"):
+        robid.fit_model(TRAINING, "RPL5", PREDICTORS[:2]).predict(screen)
 
 
 def test_a_score_is_a_response_and_the_study_points_here():
     cells = TRAINING.copy()
     cells.obs["stress"] = 2 * log_normalised(cells.X)[:, 2] + 1
-    cells.obs.iloc[:9, -1] = np.nan
+    with pytest.raises(InputError, match=r"reproduce stress, above all ACTB.*`exclude`"):
+        robid.fit_model(cells, "stress", 6)
+    cells.obs["stress"] += np.random.default_rng(0).normal(0, 0.5, cells.n_obs)
     model = robid.fit_model(cells, "stress", 1)
-    assert (model.predictors, model.n_cells) == (["ACTB"], cells.n_obs - 9)
-    np.testing.assert_allclose(model.predict(TRAINING)[9:], cells.obs["stress"][9:], rtol=1e-5)
-    assert model.evaluate(cells).mse.max() < 1e-8
+    assert model.predictors == ["ACTB"]
+    assert "its own genes may be among the predictors" in " ".join(str(model).split())
     with pytest.raises(InputError, match="fit_model"):
         robid.run_study(cells, panel={"rule": "perturbed", "targets": ["stress"]})
     with pytest.raises(InputError, match="fit_model"):
         robid.run_study(cells, panel={"genes": PREDICTORS, "targets": ["RPL5"]})
+
+
+def test_a_signature_is_a_score_whose_genes_are_excluded():
+    cells = TRAINING.copy()
+    cells.obs["score"] = log_normalised(cells.X)[:, [0, 3]].mean(1)
+    signature = robid.fit_model(cells, ["RPL5", "TPT1"], 5)
+    score = robid.fit_model(cells, "score", 5, exclude=["RPL5", "TPT1"])
+    assert set(signature.predictors) == set(GENES) - {"RPL5", "TPT1"}
+    assert signature.n_cells == cells.n_obs - 2 * 45
+    np.testing.assert_allclose(signature.predict(NEW[:, [1, 2, 4, 5, 6]]), score.predict(NEW))
+    pd.testing.assert_frame_equal(signature.evaluate(cells), score.evaluate(cells))
+
+
+@pytest.mark.parametrize("missing", [np.nan, -(2**31), "NA"])
+def test_a_response_may_have_missing_values(missing):
+    values = np.random.default_rng(0).integers(0, 99, TRAINING.n_obs).astype(type(missing))
+    values[:9] = missing
+    cells = TRAINING.copy()
+    cells.obs["GFP"] = values
+    expected = robid.fit_model(cells[9:], "GFP", PREDICTORS).predictor.centre[-1]
+    table = TRAINING.to_df().set_axis(GENES, axis=1).join(cells.obs)
+    for data in (cells, table):
+        model = robid.fit_model(data, "GFP", PREDICTORS)
+        assert (model.n_cells, model.normalisation.n_genes) == (cells.n_obs - 9, 7)
+        assert model.predictor.centre[-1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +217,9 @@ def test_a_score_is_a_response_and_the_study_points_here():
     [
         ({"target": "RPL55"}, "close matches: RPL5"),
         ({"predictors": ["RPL5", "ACTB"]}, "RPL5 is the target"),
+        ({"predictors": ["ACTB"], "exclude": "ACTB"}, "ACTB is excluded"),
+        ({"target": []}, "must name a gene"),
+        ({"exclude": 3}, "list of genes"),
         ({"predictors": 7}, "Only 6 other genes"),
         ({"predictors": 0}, "from 1 to 30"),
         ({"predictors": "ACTB"}, "a list"),
@@ -143,6 +237,7 @@ def test_a_saved_model_is_the_same_in_a_new_process(model, tmp_path):
     again = Model.load(tmp_path / "model.json")
     assert repr(again) == repr(model)
     pd.testing.assert_frame_equal(again.validation, model.validation)
+    assert (again.normalisation, again.scale_check) == (model.normalisation, model.scale_check)
     save(NEW[:, ::-1].copy(), tmp_path / "new.h5ad")
     command = ["predict", "model.json", "new.h5ad", "--output", "out.tsv"]
     subprocess.run([sys.executable, "-m", "robid", *command], cwd=tmp_path, check=True)
@@ -156,7 +251,7 @@ def test_what_cannot_be_saved_or_loaded(model, tmp_path):
     model.save(path)
     stored = json.loads(path.read_text())
     damaged = {
-        "Upgrade robid": json.dumps(stored | {"format_version": 2}),
+        "Upgrade robid": json.dumps(stored | {"format_version": 3}),
         "damaged": json.dumps(stored | {"genes": stored["genes"][1:]}),
         "no whole robid model": json.dumps(stored)[:-9],
     }
@@ -164,6 +259,67 @@ def test_what_cannot_be_saved_or_loaded(model, tmp_path):
         path.write_text(text)
         with pytest.raises(InputError, match=words):
             Model.load(path)
+
+
+def places(value, path=()):
+    """The path of every field, and of the first item of every list."""
+    items = value.items() if isinstance(value, dict) else ()
+    for key, item in enumerate(value[:1]) if isinstance(value, list) else items:
+        yield (*path, key)
+        yield from places(item, (*path, key))
+
+
+def test_no_edit_of_a_saved_model_gives_a_traceback(model, tmp_path):
+    path = tmp_path / "model.json"
+    model.save(path)
+    text = path.read_text()
+    loaded = set()
+    for *parents, key in places(json.loads(text)):
+        for edit in (None, "text", -1, 0, [], float("nan"), "removed"):
+            stored = json.loads(text)
+            parent = reduce(getitem, parents, stored)
+            parent[key] = edit
+            if edit == "removed":
+                del parent[key]
+            path.write_text(json.dumps(stored))
+            with suppress(InputError):
+                again = Model.load(path)
+                assert np.isfinite(again.predictor.predict(np.ones((1, 3)))).all()
+                loaded.add((key, str(edit)))
+    for key in ("target_sum", "excluded", "genes", "df", "spread", "hits", "bound_level", "frame"):
+        assert {edit for name, edit in loaded if name == key} == set(), key
+
+
+def test_evaluate_in_the_shell_writes_the_evaluation(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    model.save("model.json")
+    save(NEW.copy(), "new.h5ad")
+    command = ["evaluate", "model.json", "new.h5ad", "--centre", "--output"]
+    assert [main([*command, name]) for name in ("out.tsv", "out.tsv", "new.h5ad")] == [0, 0, 1]
+    evaluation = model.evaluate(NEW, centre=True)
+    assert repr(evaluation) in capsys.readouterr().out
+    assert_same_table(read_tsv("out.tsv"), pd.DataFrame(evaluation))
+
+
+@pytest.mark.parametrize(
+    ("cells", "flag"),
+    [
+        (bare(NEW.X * (np.arange(7) != 2)), "--no-check-scale"),
+        (bare(scaled(1226))[:, [0, 1, 2, 6]], "--no-rescale"),
+        (bare(NEW.X + 0.5), "--values counts"),
+    ],
+)
+def test_the_shell_names_the_flag_that_goes_on(cells, flag, model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    model.save("model.json")
+    save(cells.copy(), "new.h5ad")
+    command = ["predict", "model.json", "new.h5ad", "--output", "out.tsv"]
+    assert main(command) == 1
+    assert f"`{flag}`" in capsys.readouterr().err
+    assert main([*command, *flag.split()]) == 0
+    with pytest.raises(InputError) as in_python:
+        model.predict(cells)
+    assert "--" not in str(in_python.value)
 
 
 def test_the_commands_replace_only_their_own_files(model, tmp_path, monkeypatch, capsys):

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import robid
 from robid.methods import RobID
-from robid.model import fit, validation
+from robid.model import choice, validation
 from robid.model.recipe import Predictor
 from tests.methods.plain_gate import plain_gate
 from tests.study.simulated import screen_of
@@ -67,11 +67,11 @@ def test_it_is_the_plain_recipe(seed, tree, predictors):
 
 @pytest.mark.parametrize("most", [500, 3])
 def test_predictors_are_the_lassos_among_the_most_correlated(most, monkeypatch):
-    monkeypatch.setattr(fit, "MOST_CANDIDATES", most)
+    monkeypatch.setattr(choice, "MOST_CANDIDATES", most)
     cells = problem()
-    controls = cells[cells.obs["perturbation"] == "control"].to_df()
-    y = controls.pop("Y")
-    x = controls[controls.corrwith(y).abs().nlargest(most).index]
+    table = cells[cells.obs["perturbation"] != "Y"].to_df()
+    y = table.pop("Y")
+    x = table[table.corrwith(y).abs().nlargest(most).index]
     size = pd.Series(abs(LassoCV(cv=5).fit(x, y).coef_), x.columns)
     assert robid.fit_model(cells, "Y", 2).predictors == list(size.nlargest(2).index)
 
@@ -79,15 +79,15 @@ def test_predictors_are_the_lassos_among_the_most_correlated(most, monkeypatch):
 def test_no_cell_of_a_held_out_gene_reaches_its_fit(monkeypatch):
     folds = []
 
-    def spy(training, test, *rest):
-        assert not {row.tobytes() for row in test} & {row.tobytes() for row in training.values}
-        folds.append((set(training.labels.pooled[training.codes]), test))
-        return predictions(training, test, *rest)
+    def spy(predictor, training, x):
+        assert not {row.tobytes() for row in x} & {row.tobytes() for row in training.values[:, :-1]}
+        folds.append((set(training.labels.pooled[training.codes]), x))
+        return predictions(predictor, training, x)
 
     predictions, cells = validation._predictions, problem()
     monkeypatch.setattr(validation, "_predictions", spy)
     robid.fit_model(cells, "Y", ["A", "B", "C"], split_by="dose")
-    label_of = dict(zip(cells[:, "Y"].X[:, 0].tolist(), cells.obs["perturbation"], strict=True))
+    label_of = dict(zip(cells[:, "C"].X[:, 0].tolist(), cells.obs["perturbation"], strict=True))
     tested = [{label_of[y] for y in test[:, -1]} for _, test in folds]
     assert sorted(name for names in tested for name in names) == sorted(
         ["A", "B", "A+C", "D", *FAR]
@@ -103,6 +103,7 @@ def test_the_validation_is_that_of_models_fitted_by_hand(monkeypatch):
     monkeypatch.setattr(validation, "FOLDS", 100)
     cells, predictors = problem(labels=("A", "B", *FAR[:10])), ["A", "B", "C"]
     table = robid.fit_model(cells, "Y", predictors).validation.set_index(["kind", "method"])
+    table = table.drop(index="hit")
     errors = []
     for name in ("A", "B", *FAR[:10]):
         test, training = (cells[(cells.obs["perturbation"] == name) == held] for held in (1, 0))
@@ -135,7 +136,9 @@ def test_the_summary_says_how_it_did():
     assert f"under {other.bound.iloc[0]:#.3g} (level 0.9)" in text
     assert "A bound needs 9 perturbations, not 2" in text
     assert model.identified.to_dict() == pytest.approx({"A": 0.6, "B": -0.3}, abs=0.15)
-    assert text.endswith(f"B ({model.identified['B']:+.2g}), and of no other predictor.")
+    effect, low, high, _ = model.effects.loc["B"]
+    assert f"B {effect:+#.2g} ({low:+#.2g} to {high:+#.2g}), and of no other predictor." in text
+    assert "holds the other predictors fixed" in text
 
 
 def test_it_owns_up_when_it_is_no_better_than_the_control_mean(monkeypatch):
@@ -172,9 +175,11 @@ def test_evaluate_says_how_far_the_controls_lie_and_can_centre_on_them():
     np.testing.assert_allclose(
         centred[["mse", "control_mean_mse"]], home[["mse", "control_mean_mse"]]
     )
-    other = home[home.kind == "other"]
-    _, axes = home.figure().axes
-    assert axes.get_title().endswith(f"{(other.mse <= other.bound).sum()} of {len(other)} covered")
+    shifts, errors = home.figure().axes
+    assert f"{(home.mse <= home.bound).sum()} of {home.bound.count()}" in errors.get_title()
+    assert {text.get_text() for text in shifts.texts} == set(home.perturbation[home.hit])
+    points = np.vstack([line.get_xydata() for line in shifts.lines[:-1]])
+    assert set(map(tuple, points)) == set(zip(home["shift"], home.predicted_shift, strict=True))
 
 
 @pytest.mark.parametrize(("high", "doubted"), [(1.01, True), (0.99, False)])
@@ -185,7 +190,9 @@ def test_a_lead_over_the_control_mean_must_be_clear(high, doubted):
 
 
 def test_evaluate_reports_the_models_own_bound():
-    model = robid.fit_model(problem(), "Y", ["A", "B", "E"])
-    bounds = model.validation.query("kind == 'other'").set_index("method").bound
-    assert bounds.is_unique
-    assert set(model.evaluate(problem(1)).query("kind == 'other'").bound) == {bounds["model"]}
+    model = robid.fit_model(problem(), "Y", ["A", "B", "E"], bound_level=0.7)
+    bounds = model.validation.query("method == 'model'").set_index("kind").bound
+    assert bounds["hit"] != bounds["other"]
+    table = model.evaluate(problem(1, ("idle", *FAR)))
+    assert set(table.bound[table.hit]) == {bounds["hit"]}
+    assert set(table.bound[~table.hit]) == {bounds["other"]}

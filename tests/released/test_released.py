@@ -111,9 +111,18 @@ def test_a_folder_with_lists_is_reused(has_source, tmp_path):
 
 
 @pytest.mark.parametrize("stored", ["model.json", "model.pickle"])
-def test_its_model_predicts_as_it_did(stored, tmp_path):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_its_model_predicts_as_it_did(stored, saved_again, tmp_path):
     file = unpacked(THIRD, "model", tmp_path) / stored
-    model = robid.Model.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    with pytest.warns(robid.ModelWarning, match="Refit it"):
+        model = (
+            robid.Model.load(file) if stored == "model.json" else pickle.loads(file.read_bytes())
+        )
+    if saved_again:
+        model.save(tmp_path / "again.json")
+        with pytest.warns(robid.ModelWarning, match="Refit it"):
+            model = robid.Model.load(tmp_path / "again.json")
+    assert "Refit it" in repr(model)
     counts, logs = small_screen(1), small_screen(1)
     logs.X = log_normalised(counts.X)
     found = [model.predict(counts), model.predict(logs), model.predict(logs, rescale=False)]

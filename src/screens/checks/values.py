@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from ...errors import dataset_key
 from .. import LARGEST_LOG, Check
 from ..read.matrix import Array, Matrix
 from ..read.values import COUNTS
@@ -21,7 +22,7 @@ def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
             fate = "are lost" if source.values == COUNTS else "count as all zeros"
             message = (
                 f"{filled:,} cells {fate}: they are empty in {source.matrix_name}, but have values "
-                f"in {name}, as an outer join leaves them. Set the dataset's `matrix: {name}`."
+                f"in {name}, as an outer join leaves them. Set {dataset_key('matrix', name)}."
             )
             yield Check("matrix", "warning", message)
             break

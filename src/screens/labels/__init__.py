@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...errors import listing
+from ...errors import dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
@@ -75,7 +75,7 @@ def find_labels(
     if options.guide is not None and guide is None:
         message = (
             f"The column {options.guide!r} is not used for the guides, because its values do not "
-            "each belong to one perturbation. Check the dataset's `guide` and `label`."
+            f"each belong to one perturbation. Check {dataset_key('guide')} and {setting('label')}."
         )
         checks.insert(0, Check("labels", "warning", message))
     return Labels(

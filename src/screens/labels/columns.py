@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import CONTROL, SettingError
 from ..read.covariates import require_column
@@ -25,10 +25,6 @@ GUIDE_COLUMNS = re.compile(
     re.I,
 )
 MANY_LABELS = 1000
-SUBSET_WITHOUT_CONTROLS = (
-    "If `subset` removed the controls, add their level to it, or use `split_by` instead, which "
-    "keeps them all. Otherwise check the dataset's `control`."
-)
 
 
 class NoLabelColumnError(SettingError):
@@ -101,8 +97,9 @@ def label_column(
         "No column names the perturbed genes. Each cell needs a label that is a control label, "
         f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
         f"The text columns are: {listing(columns, 20) or 'none'}. Add such a column, or name it "
-        "as the dataset's `label`, with a table of guides and their targets as its `rename`. "
-        "A DataFrame of guide calls in obsm serves too, as its `guide_matrix`."
+        f"as {dataset_key('label')}, with a table of guides and their targets as its "
+        f"{setting('rename')}. A DataFrame of guide calls in obsm serves too, as its "
+        f"{setting('guide_matrix')}."
     )
 
 
@@ -174,7 +171,7 @@ def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCand
             raise SettingError(
                 f"Several columns could hold the perturbation labels, and they disagree: "
                 f"{listing(repr(candidate.column.name) for candidate in with_controls)}. "
-                "Set the dataset's `label` to one of them."
+                f"Set {dataset_key('label')} to one of them."
             )
     return best
 
@@ -188,12 +185,21 @@ def _determines(first: Array, second: Array) -> bool:
     return bool(both.any() and (follows[first] == second).all())
 
 
+def subset_without_controls() -> str:
+    """The remedy for too few controls in a subset."""
+    return (
+        f"If {setting('subset')} removed the controls, add their level to it, or use "
+        f"{setting('split_by')} instead, which keeps them all. Otherwise check "
+        f"{dataset_key('control')}."
+    )
+
+
 def _no_controls(column: Column, options: ReadOptions) -> InputError:
     common = np.argsort(-np.bincount(column.codes[column.codes >= 0]), kind="stable")
     sought = listing(map(repr, options.control)) if options.control else "such as 'non-targeting'"
-    remedy = "Set the dataset's `control` to the label of the unperturbed cells."
+    remedy = f"Set {dataset_key('control')} to the label of the unperturbed cells."
     return SettingError(
         f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
         f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "
-        + (SUBSET_WITHOUT_CONTROLS if options.subset else remedy)
+        + (subset_without_controls() if options.subset else remedy)
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
@@ -78,14 +78,14 @@ def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Ite
             "note" if chosen else "warning",
             f"These labels look like controls, but count as perturbations: "
             f"{listing(texts, MOST_NAMED)}. The controls are {listing(reading.controls)}. "
-            "Set the dataset's `control` to the list of all true controls.",
+            f"Set {dataset_key('control')} to the list of all true controls.",
         )
     words = {control_word(text): text for text in reversed(reading.controls)}
     kinds = {_kind(word): text for word, text in words.items() if word}
     if len(kinds) > 1 and options.control is None:
         yield _warning(
             f"Several kinds of label were pooled as controls: {listing(sorted(kinds.values()))}. "
-            "If one means something else, such as no guide, set the dataset's `control`."
+            f"If one means something else, such as no guide, set {dataset_key('control')}."
         )
 
 
@@ -136,7 +136,7 @@ def _unmeasured(
         )
         yield _warning(
             f"These labels match no measured gene, but probably mean one: {named}. Map each to "
-            "its gene with the dataset's `rename`, or to itself if it is right as it stands."
+            f"its gene with {dataset_key('rename')}, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
         shown = [_with_close_genes(name, untargeted) for name in rest[:MOST_NAMED]]
@@ -145,7 +145,7 @@ def _unmeasured(
             "labels",
             "note",
             f"Taken as perturbations of unmeasured genes: {listing(shown, MOST_NAMED)}. "
-            "If one is a measured gene under another name, map it with the dataset's `rename`.",
+            f"If one is a measured gene under another name, map it with {dataset_key('rename')}.",
         )
 
 

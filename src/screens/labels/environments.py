@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import dataset_key, listing, setting
 from .. import CONTROL, SettingError
 from ..read.covariates import require_column, spelling
 from ..read.matrix import Array
@@ -34,19 +34,28 @@ def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]
     if not split_by:
         return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
     perturbed = labels.codes > 0
-    columns = [Column.read(obs, _column_name(obs, labels, key), perturbed) for key in split_by]
+    columns = [_levels(obs, _column_name(obs, labels, key), perturbed) for key in split_by]
     table = np.column_stack([labels.codes, *(column.codes for column in columns)])[perturbed]
     rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
     if len(rows) and np.median(sizes[row_of_cell]) < FEWEST_CELLS:
         raise SettingError(
             f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
-            f"under {FEWEST_CELLS} cells. Set the dataset's `split_by` to columns with few levels."
+            f"under {FEWEST_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
+            "levels."
         )
     names = _names(labels, columns, rows)
     order = np.argsort(names, kind="stable")
     codes = labels.codes.copy()
     codes[perturbed] = 1 + np.argsort(order)[row_of_cell.ravel()]
     return Environments(codes, (CONTROL, *sorted(names)), np.append(0, rows[order, 0]))
+
+
+def _levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
+    """The column, in which all spellings of a number are one level."""
+    column = Column.read(obs, name, within)
+    first: dict[str, int] = {}
+    levels = [first.setdefault(spelling(text), code) for code, text in enumerate(column.texts)]
+    return Column(name, column.spread(levels), column.texts)
 
 
 def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
@@ -57,8 +66,8 @@ def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
         return labels.column
     if labels.guide_column is None:
         raise SettingError(
-            "`split_by: guide` needs each cell's guide, and no column of guides was found. "
-            f"Set the dataset's `guide` to one of: {listing(obs.columns, 20)}."
+            f"{setting('split_by', 'guide')} needs each cell's guide, and no column of guides was "
+            f"found. Set {dataset_key('guide')} to one of: {listing(obs.columns, 20)}."
         )
     return labels.guide_column
 
@@ -76,9 +85,4 @@ def _names(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
             f"{column.name}={spelling(text)}" for column, text in zip(columns, texts, strict=True)
         )
         names.append(f"{labels.names[row[0]]} ({'; '.join(settings)})")
-    if len(set(names)) < len(names):
-        raise InputError(
-            f"One level of {listing(repr(column.name) for column in columns)} is spelt in two "
-            "ways, such as 1 and 1.0. Give it one spelling."
-        )
     return names

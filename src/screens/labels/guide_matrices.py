@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import InputError, dataset_key, listing
 from ...files.text import likeliest_first
 from ...settings.dataset import ReadOptions
 from .. import SettingError
@@ -54,7 +54,7 @@ def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
     if not matches:
         raise SettingError(
             f"There is no guide matrix {wanted!r}. One in obsm must be a DataFrame of numbers, "
-            "with a column for each guide. Set the dataset's `guide_matrix` to one of: "
+            f"with a column for each guide. Set {dataset_key('guide_matrix')} to one of: "
             f"{listing(matrices) or 'none'}."
         )
     return matches
@@ -78,6 +78,12 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     """The one matrix that holds calls, or the first of several equal ones."""
     calls = {name: found for name, m in matrices.items() if (found := _calls(m)) is not None}
     if not calls:
+        values = np.concatenate([matrix.values.sample() for matrix in matrices.values()])
+        if (values > 0).any() and not ((values < 0) | (values > 1)).any():
+            raise InputError(
+                f"{listing(matrices)} holds probabilities or shares between 0 and 1, and no calls "
+                "of 0 and 1. Choose a threshold, such as 0.9, and store whether each exceeds it."
+            )
         raise InputError(
             f"{listing(matrices)} holds guide counts, and no calls of 0 and 1. Stray reads make "
             "counts a poor label. Call the guides first, with crispat, sceptre or pertpy's "
@@ -87,7 +93,7 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     if not all(calls[name][TARGETS].equals(calls[first][TARGETS]) for name in others):
         raise SettingError(
             f"Several matrices could hold the guide calls, and they disagree: {listing(calls)}. "
-            "Set the dataset's `guide_matrix` to one of them."
+            f"Set {dataset_key('guide_matrix')} to one of them."
         )
     return first, calls[first]
 

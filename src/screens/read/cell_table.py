@@ -1,6 +1,9 @@
 """From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +11,33 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException, parquet
 
-from ...errors import InputError, listing
+from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .delimited import has_decimal_commas
-from .gene_columns import CELL_NAMES, MISSING, gene_columns, refuse_genes_in_rows
+from .gene_columns import CELL_NAMES, MISSING, gene_columns, is_measurement, refuse_genes_in_rows
+from .genes import Gene, Genes, mask_of, without_id
 from .matrix import Matrix
 from .obs import plain_frame
 from .stores import LazyAnnData
+
+SUMMARY = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model knows of a table before it is read.
+
+    Its `response` may be a measurement that is only named like a gene. Once fitted, its `genes`
+    are the table's, and so are the `optional` ones, whose values may be missing.
+    """
+
+    response: str | None = None
+    genes: Sequence[Gene] | None = None
+    optional: Sequence[Gene] = ()
+
+
+NOTHING = Expected()
 
 
 def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
@@ -25,15 +47,22 @@ def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = (
     return LazyAnnData(plain_frame(obs), matrices, lambda _: var, notes=tuple(notes))
 
 
-def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
+def split_table(
+    table: pd.DataFrame, options: ReadOptions, expected: Expected = NOTHING
+) -> LazyAnnData:
     """The genes' values and the other columns, with notes on how they were told apart."""
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
     headings = table.columns
-    numbers_at = [_numbers(column) for _, column in table.items()]
+    numbers_at = [as_numbers(column) for _, column in table.items()]
     pairs = zip(table.items(), numbers_at, strict=True)
     is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
-    if is_numeric.any() and options.label not in headings[is_numeric]:
+    optional = _headings_of(expected.optional, headings)
+    known = _headings_of(expected.genes or (), headings) - {
+        *options.metadata_columns,
+        options.label,
+    }
+    if not known and is_numeric.any() and options.label not in headings[is_numeric]:
         texts = (column.dropna() for _, column in table.loc[:, ~is_numeric].items())
         refuse_genes_in_rows([column for column in texts if len(column)], len(table))
     repeated = headings[headings.duplicated(keep=False) & ~(is_numeric & (headings != ""))].unique()
@@ -47,23 +76,37 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
     if unknown:
         raise SettingError(
             f"It has no column {listing(sorted(unknown))}. "
-            "Correct the dataset's `metadata_columns` or `gene_columns`."
+            f"Correct {dataset_key('metadata_columns')} or {setting('gene_columns')}."
         )
     numbers = {headings[i]: numbers_at[i] for i in np.flatnonzero(first)}
     numeric = set(headings[is_numeric])
-    genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
+    unperturbed: list[str] = []
+    if known:
+        genes = list(known | optional | set(options.gene_columns))
+    else:
+        genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
+    response = expected.response
+    if response in unperturbed and is_measurement(response, list(numbers), genes, numbers):
+        genes.remove(response)
+        unperturbed.remove(response)
     if not genes:
         raise InputError(
             "None of its columns holds a gene's values. It needs one row for each cell and one "
-            "numeric column for each gene; name them as `gene_columns` if they are not detected."
+            f"numeric column for each gene; name them as {setting('gene_columns')} if they are "
+            "not detected."
         )
     places = np.flatnonzero(headings.isin(genes))
     for i in places:
-        _require_finite(headings[i], table.iloc[:, i], numbers_at[i])
+        if headings[i] not in optional:
+            _require_finite(headings[i], table.iloc[:, i], numbers_at[i])
+    values = pd.concat([numbers_at[i] for i in places], axis=1)
 
     obs = table.loc[:, first & ~headings.isin(genes)]
     index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
-    if index is not None:
+    if expected.genes is not None:
+        obs = obs.set_axis(_cell_names(obs, numeric))
+        _refuse_summaries(values, obs.index)
+    elif index is not None:
         obs = obs.set_index(index)
     notes = []
     if numeric_metadata := [name for name in obs if name in numeric]:
@@ -78,10 +121,40 @@ def split_table(table: pd.DataFrame, options: ReadOptions) -> LazyAnnData:
         )
     if not first.all():
         notes.append(f"These names head more than one column: {listing(headings[~first])}.")
-    return from_table(pd.concat([numbers_at[i] for i in places], axis=1), obs, notes)
+    return from_table(values, obs, notes)
 
 
-def _numbers(column: pd.Series) -> pd.Series:
+def _headings_of(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
+    named = Genes(tuple(headings), tuple(map(without_id, headings)))
+    return set(compress(headings, mask_of(genes, named)))
+
+
+def _cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
+    """The column that best tells the cells apart, even if names repeat. Text beats numbers."""
+    headed = [name for name in obs if CELL_NAMES.fullmatch(name)]
+    texts = [name for name in headed if name not in numeric]
+    texts += [name for name in obs.columns[:1] if name not in numeric and obs[name].is_unique]
+    numbers = [
+        name for name in headed if name in numeric and (as_numbers(obs[name]) % 1 == 0).all()
+    ]
+    if not (candidates := texts or numbers):
+        return obs.index
+    return pd.Index(obs[max(candidates, key=lambda name: obs[name].nunique())].to_numpy())
+
+
+def _refuse_summaries(values: pd.DataFrame, names: pd.Index) -> None:
+    """A spreadsheet's row of totals has no label, so only a model would take it for a cell."""
+    sums = values.sum().to_numpy()
+    is_sum = np.isclose(2 * values, sums, rtol=1e-4, equal_nan=True).all(axis=1)
+    is_sum &= np.count_nonzero(values.any(axis=1)) > 2
+    for row, name in enumerate(map(str, names)):
+        if is_sum[row] or SUMMARY.fullmatch(name.strip()):
+            raise InputError(
+                f"Data row {row + 1:,} ({name}) sums up the other rows, and is no cell. Remove it."
+            )
+
+
+def as_numbers(column: pd.Series) -> pd.Series:
     """The column as floats, with NaN for what is no number."""
     if column.dtype.kind in "iuf":
         return column.astype(float)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from ...files.text import likeliest_first
 from .. import SettingError
 from .matrix import Array
@@ -26,6 +27,7 @@ DEPTH_NAMES = re.compile(
     r"(source_)?total.?(counts?|umis?)|umi.?counts?|n.?(counts?(.rna)?|umis?)", re.I
 )
 MOST_BATCHES = 2000
+NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")  # 007 is a name
 
 
 def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
@@ -63,7 +65,8 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
         if absent := [value for value in wanted if not any(matches[value])]:
             raise SettingError(
                 f"No cell has {listing(map(repr, absent))} in the column {name!r}. "
-                f"Set the dataset's `subset` to one of its values: {listing(map(repr, texts), 12)}."
+                f"Set {dataset_key('subset')} to one of its values: "
+                f"{listing(map(repr, texts), 12)}."
             )
         masks.append(np.append(np.any(list(matches.values()), axis=0), False)[codes])
     return np.logical_and.reduce(masks) if masks else None
@@ -71,18 +74,28 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
 
 def _matching(value: str, texts: list[str]) -> list[bool]:
     """Which texts are this value. Where none is, a star in it stands for any characters."""
-    equal = [spelling(text) == spelling(value) for text in texts]
-    if any(equal):
-        return equal
+    spellings = [spelling(value)]
+    if NUMBER.fullmatch(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
+        spellings.append(spelling(str(np.float32(value))))
+    for wanted in spellings:
+        if any(equal := [spelling(text) == wanted for text in texts]):
+            return equal
     pattern = re.compile(".*".join(map(re.escape, value.split("*"))))
     return [bool(pattern.fullmatch(text)) for text in texts]
 
 
 def spelling(value: str) -> str:
-    """YAML and HDF5 write the same whole number, or the same truth value, in different ways."""
-    return (
-        value.lower() if value.lower() in ("true", "false") else re.sub(r"^(\d+)\.0$", r"\1", value)
-    )
+    """One text for each number or truth value, which YAML, R and HDF5 write in different ways."""
+    if value.lower() in ("true", "false"):
+        return value.lower()
+    if not NUMBER.fullmatch(value):
+        return value
+    number = float(value)
+    if number.is_integer():
+        return str(int(Decimal(value)))
+    # A number of single precision that was widened, as by joining two files, has spurious digits.
+    single = np.float32(number)
+    return repr(float(str(single)) if float(single) == number else number)
 
 
 def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
@@ -90,7 +103,7 @@ def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
     if name not in obs.columns:
         raise SettingError(
             f"There is no column {name!r}. "
-            f"Set the dataset's `{setting}` to one of: {listing(obs.columns, 20)}."
+            f"Set {dataset_key(setting)} to one of: {listing(obs.columns, 20)}."
         )
     return name
 

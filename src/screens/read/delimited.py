@@ -74,7 +74,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
 def _width(rows: list[list[str]]) -> int:
     """The number of cells that most rows have, with numbers among them. 0 if they are no table."""
     widths = Counter(len(row) for row in rows if len(list(filter(NUMBER.fullmatch, row))) >= 2)
-    return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) > 1), 0)
+    return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) - 1 > 0), 0)
 
 
 def has_decimal_commas(cells: Iterable[str]) -> bool:

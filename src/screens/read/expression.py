@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, listing
+from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import Check, SettingError
 from .features import completed, distinct_genes, name_genes, other_features, place_among
@@ -216,7 +216,7 @@ def _acceptable(
     allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
     if wanted and not allowed:
         raise SettingError(
-            f"There is no matrix {options.matrix!r}. Set the dataset's `matrix` to one of: "
+            f"There is no matrix {options.matrix!r}. Set {dataset_key('matrix')} to one of: "
             f"{listing(sorted(stored.matrices)) or 'none'}."
         )
     sound = [c for c in allowed if not c.fault]
@@ -255,14 +255,15 @@ def _agreeing(
     messages = [
         f"{name} does not match X cell by cell (median correlation {value:.2f}), so its cells or "
         f"genes may be in another order than their names. {chosen.name} is used. "
-        f"Check how {name} was made; `matrix` overrules."
+        f"Check how {name} was made; {setting('matrix')} overrules."
         for name, value in unrelated.items()
     ]
     if x is not None and x.is_usable and UNRELATED <= correlation < ALIKE:
         messages.append(
             f"{chosen.name} is used, but matches X only in part "
             f"(median correlation {correlation:.2f}). "
-            "If X was not corrected or imputed, some cells are out of order: set `matrix: X`."
+            "If X was not corrected or imputed, some cells are out of order: "
+            f"set {setting('matrix', 'X')}."
         )
     return chosen, messages
 
@@ -281,7 +282,7 @@ def _doubts(
     if rivals and not (chosen.is_usual or options.matrix):
         yield (
             f"{chosen.name} is used, but {listing(rivals)} would do as well. "
-            "Set `matrix` to the one that holds the expression."
+            f"Set {setting('matrix')} to the one that holds the expression."
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
@@ -79,7 +79,7 @@ def name_genes(
     columns = _text_columns(var)
     if given is not None and given not in columns:
         raise SettingError(
-            f"There is no text column {given!r} in var. Remove the dataset's `symbols`, "
+            f"There is no text column {given!r} in var. Remove {dataset_key('symbols')}, "
             f"or set it to one of: {listing(columns, 20) or 'none'}."
         )
     words = label_words(labels)

@@ -17,7 +17,7 @@ from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
 from ..changing import unchanged
-from .cell_table import from_table, plain_table, read_parquet, split_table
+from .cell_table import NOTHING, Expected, from_table, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
@@ -30,7 +30,9 @@ Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 
 
 @contextmanager
-def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
+def open_screen(
+    data: Data, options: ReadOptions, expected: Expected = NOTHING
+) -> Iterator[LazyAnnData]:
     """Yield the parts of a file, an AnnData or a data frame, readable within the block."""
     with ExitStack() as stack:
         if isinstance(data, AnnData):
@@ -39,12 +41,12 @@ def open_screen(data: Data, options: ReadOptions) -> Iterator[LazyAnnData]:
             parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
             yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix)
         elif isinstance(data, pd.DataFrame):
-            yield split_table(plain_table(data), options)
+            yield split_table(plain_table(data), options, expected)
         else:
             if not data.exists():
                 raise InputError("There is no such file. Check the path.")
             with unchanged(data):
-                stored = _read_path(data, options, stack)
+                stored = _read_path(data, options, expected, stack)
                 if stored is None:
                     raise InputError(_why_unreadable(data))
                 yield stored
@@ -77,7 +79,9 @@ def _is_sparse_dask(element: Any) -> bool:
     return hasattr(element, "dask") and hasattr(element[:1, :1].compute(), "tocsr")
 
 
-def _read_path(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnData | None:
+def _read_path(
+    path: Path, options: ReadOptions, expected: Expected, stack: ExitStack
+) -> LazyAnnData | None:
     """None for a format that has no reader. What must stay open goes on the stack."""
     name = path.name.lower()
     if path.is_dir():
@@ -90,9 +94,9 @@ def _read_path(path: Path, options: ReadOptions, stack: ExitStack) -> LazyAnnDat
     if zipfile.is_zipfile(path) and (tunnel := read_light_tunnel(path)) is not None:
         return from_anndata(tunnel)
     if name.endswith(ENDINGS["text"]):
-        return split_table(read_delimited(path), options)
+        return split_table(read_delimited(path), options, expected)
     if name.endswith(ENDINGS["parquet"]):
-        return split_table(plain_table(read_parquet(path)), options)
+        return split_table(plain_table(read_parquet(path)), options, expected)
     return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
 
 

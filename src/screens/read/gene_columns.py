@@ -21,7 +21,7 @@ METADATA = re.compile(
     r"|(umap|tsne|pca?)[_.]?\d+|.*(percent|pct_|[_.]score|[_.]counts?|size.?factor).*",
     re.IGNORECASE,
 )
-MISSING = ("NA", "NaN", "nan", "N/A", "#N/A")
+MISSING = ("NA", "NaN", "nan", "N/A", "#N/A", "<NA>")
 HUMAN = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
 MOUSE = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
 # Riken clones, the histocompatibility genes, and genes named by their clone or accession.
@@ -78,6 +78,20 @@ def gene_columns(
     return ordered, [name for name in ordered if name not in certain]
 
 
+def is_measurement(
+    name: str, headings: list[str], genes: list[str], numbers: Mapping[str, pd.Series]
+) -> bool:
+    """Whether a column that is named like `genes` stands apart from them, or has other values."""
+    others = [gene for gene in genes if gene != name]
+    place = headings.index(name)
+    if not set(others).intersection(headings[max(place - 1, 0) : place + 2]):
+        return True
+    counts = all((numbers[gene] % 1 == 0).all() for gene in others)
+    signed = any(numbers[gene].min() < 0 for gene in others)
+    alike = signed or _has_values_of_a_gene(numbers[name], counts)
+    return bool(numbers[name].hasnans or not alike)
+
+
 def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
     """Raise if a table's columns of text name genes, and none has labels, which would recur."""
     distinct = [column.nunique() > 0.9 * rows for column in texts]
@@ -120,5 +134,9 @@ def _style(name: str) -> str:
 
 
 def _could_be_a_gene(name: str, values: pd.Series, counts: bool) -> bool:
+    return _has_values_of_a_gene(values, counts) and " " not in name and not name.islower()
+
+
+def _has_values_of_a_gene(values: pd.Series, counts: bool) -> bool:
     alike = (values % 1 == 0).all() if counts else values.max() <= LARGEST_LOG
-    return bool(alike and values.min() >= 0 and " " not in name and not name.islower())
+    return bool(alike and values.min() >= 0)

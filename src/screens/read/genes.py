@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # most jobs need a gene's name, and no pandas
     import pandas as pd
@@ -100,3 +100,32 @@ class Genes:
     def first(self, name: str) -> int:
         """The first column with this name, or −1."""
         return next(iter(self.find(name)), -1)
+
+    def __iter__(self) -> Iterator["Gene"]:
+        return map(Gene, self.ids, self.symbols)
+
+
+class Gene(NamedTuple):
+    """Its id, which is Ensembl's where known, and its symbol."""
+
+    id: str
+    symbol: str
+
+    def columns(self, genes: Genes) -> list[int]:
+        """Where it stands among another file's genes, by its id or else by its symbol.
+
+        Any id but Ensembl's may only number the rows, so it counts where the symbol agrees.
+        """
+        columns = genes.find(self.id)
+        if not ENSEMBL.search(self.id):
+            names = {key(self.symbol)} if self.id.isdigit() else {key(self.symbol), key(self.id)}
+            columns = [column for column in columns if key(genes.symbols[column]) in names]
+        if columns or self.symbol.isdigit():
+            return columns
+        return genes.find(self.symbol) or genes.find(self.symbol.replace("-", "_"))
+
+
+def mask_of(wanted: Iterable[Gene], genes: Genes) -> list[bool]:
+    """For each of `genes`, whether it is one of the `wanted`."""
+    columns = {column for gene in wanted for column in gene.columns(genes)}
+    return [column in columns for column in range(len(genes.ids))]

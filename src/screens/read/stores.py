@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from .. import SettingError
 from .features import OTHER_TYPE, RNA
 from .matrix import Matrix
@@ -158,8 +158,8 @@ def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -
         candidates = candidates or [name for name in names if not OTHER_TYPE.fullmatch(name)]
     if not candidates:
         raise SettingError(
-            "It is not clear which modality holds the gene expression. Set the dataset's "
-            f"`matrix` to one of: {listing(f'mod/{name}' for name in names)}."
+            "It is not clear which modality holds the gene expression. Set "
+            f"{dataset_key('matrix')} to one of: {listing(f'mod/{name}' for name in names)}."
         )
     return max(candidates, key=lambda name: len(parts[name].var("X")))
 

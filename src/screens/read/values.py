@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, dataset_key, setting
 from .. import LARGEST_LOG, SettingError
 from .matrix import Array, Matrix
 
@@ -98,21 +98,21 @@ def refuse_unless_declared(
         remedy = "Save the screen with its raw counts, or with their logs before scaling."
         if unlogged:
             raise SettingError(
-                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set the "
-                f"dataset's `matrix: {unlogged[0]}` and `values: counts`. Or else: {remedy}"
+                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set "
+                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. "
+                f"Or else: {remedy}"
             )
         raise InputError(f"{problem} {remedy}")
     if declared is None:
         raise SettingError(
             "Its values are neither whole counts nor on a log scale: some are fractions, yet "
             f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
-            "Remove any row of totals or means. Otherwise, set the dataset's `values: counts` "
-            "to scale and log them, or `values: normalised` "
-            "to take them as they are."
+            f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
+            f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
         )
     if declared == COUNTS and logged:
         raise InputError(
-            "The file records that X is already log-normalised, and `values: counts` would "
-            f"normalise it twice. {inventory} "
-            "Remove that setting, or point `matrix` at the raw counts."
+            f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
+            f"would normalise it twice. {inventory} "
+            f"Remove that setting, or point {setting('matrix')} at the raw counts."
         )

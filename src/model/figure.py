@@ -1,0 +1,98 @@
+"""The figure of an evaluation: mean shifts on the left, and errors on the right."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analyses.shared.drawing import Axes, Figure, Looks, canvas, legend, plain_log, say
+from ..report.figures import styled
+from ..settings.config import Figures
+
+NAMED_HITS = 20
+POINTS: Looks = {
+    "other": {"color": "0.55", "marker": "o", "label": "other perturbation"},
+    "predictor": {"color": "#0072B2", "marker": "s", "label": "of a predictor"},
+    "hit": {"color": "#D55E00", "marker": "D", "label": "hit"},
+}
+BOUND: dict[str, Any] = {"color": "black", "ls": "--", "linewidth": 0.8, "label": "bound"}
+EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
+# The room that a name takes, as shares of the axes.
+LETTER_WIDTH = 0.022
+LINE_HEIGHT = 0.045
+
+
+def draw(evaluation: pd.DataFrame, target: str) -> Figure:
+    rows = evaluation.dropna(subset="mse")
+    rows = rows.assign(group=rows["kind"].mask(rows["hit"], "hit"))
+    with styled(Figures().font_size):
+        figure, [[shifts, errors]] = canvas(1, 2, 3.8, "")
+        shifts.set(xlabel="Observed", ylabel="Predicted")
+        shifts.set_title(f"Mean shift of {target}", parse_math=False)
+        errors.set(xlabel="Control mean's", ylabel="Model's", title="Mean squared error")
+        if rows.empty:
+            say(shifts, "not measured")
+            say(errors, "no errors")
+        else:
+            _draw_shifts(shifts, rows)
+            _draw_errors(errors, rows)
+        shown = {name: POINTS[name] | {"ls": "none"} for name in POINTS if name in set(rows.group)}
+        legend(figure, shown | {"bound": BOUND, "equal": EQUAL})
+        figure.draw_without_rendering()
+    return figure
+
+
+def _draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
+    for group, look in POINTS.items():
+        points = rows[rows["group"] == group]
+        axes.plot(points[x], points[y], ls="none", **look)
+    axes.plot(axes.get_xlim(), axes.get_xlim(), zorder=0, **EQUAL)
+
+
+def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
+    values = np.append(rows[["shift", "predicted_shift"]], 0)
+    margin = 0.12 * np.ptp(values) or 1
+    limits = (values.min() - margin, values.max() + margin)
+    axes.set(xlim=limits, ylim=limits)
+    _draw_points(axes, rows, "shift", "predicted_shift")
+    hits = rows[rows["hit"]].sort_values("shift", key=abs, ascending=False).head(NAMED_HITS)
+    places = (hits[["shift", "predicted_shift"]].to_numpy() - limits[0]) / np.ptp(limits)
+    taken = [(x, y, LETTER_WIDTH) for x, y in places]
+    for hit, (x, y) in zip(hits.itertuples(), places, strict=True):
+        taken.append(_free_place(x, y, LETTER_WIDTH * len(hit.perturbation), taken))
+        axes.annotate(
+            hit.perturbation,
+            (hit.shift, hit.predicted_shift),
+            taken[-1][:2],
+            textcoords="axes fraction",
+            ha="center",
+            va="center",
+            fontsize="small",
+            parse_math=False,
+            arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
+        )
+
+
+def _free_place(
+    x: float, y: float, width: float, taken: list[tuple[float, float, float]]
+) -> tuple[float, float, float]:
+    """The middle and the width of a name, as near above or below a point as there is room."""
+    x = float(np.clip(x, width / 2, 1 - width / 2))
+    beside = [
+        other_y for other_x, other_y, other in taken if abs(x - other_x) < (width + other) / 2
+    ]
+    heights = sorted(np.arange(LINE_HEIGHT, 1, LINE_HEIGHT / 2), key=lambda h: abs(h - y))
+    free = (h for h in heights if all(abs(h - other_y) >= LINE_HEIGHT for other_y in beside))
+    return x, float(next(free, y)), width
+
+
+def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
+    for which in "xy":
+        plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
+    _draw_points(axes, rows, "control_mean_mse", "mse")
+    bounded = rows.dropna(subset="bound")
+    for group, bound in bounded.groupby("group")["bound"].first().items():
+        axes.axhline(bound, **BOUND | {"color": POINTS[group]["color"]})
+    if len(bounded):
+        covered = (bounded["mse"] <= bounded["bound"]).sum()
+        axes.set_title(f"Mean squared error: {covered} of {len(bounded)} bounds hold")

@@ -1,0 +1,78 @@
+"""What a model predicts: a gene, the mean of a signature's genes, or a column of `obs`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..screens.read.genes import Gene, key
+from ..screens.read.matrix import Array
+from .reading import OpenedCells
+from .scaling import Part
+
+
+@dataclass(frozen=True)
+class Response:
+    """It is the mean of `genes`, or without any the column `name`.
+
+    The `excluded` genes, which include those, are neither predictors nor in their total.
+    """
+
+    name: Gene
+    genes: Sequence[Gene]
+    excluded: Sequence[Gene]
+
+    @classmethod
+    def named(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":
+        """The response that the arguments of `fit_model` name."""
+        excluded = tuple(opened.named(exclude, "exclude"))
+        name = targets[0]
+        if len(targets) == 1 and opened.score(name) is not None:
+            if name in opened.genes.symbols:
+                raise InputError(f"{name} is both a gene and a column of obs. Rename that column.")
+            return cls(Gene(name, name), (), excluded)
+        try:
+            genes = tuple(opened.named(targets, "target"))
+        except InputError as error:
+            if len(targets) > 1 or opened.measured.find(name):
+                raise
+            raise InputError(f"{error} Nor is it a numeric column of obs.") from None
+        name = "+".join(gene.symbol for gene in genes)
+        excluded = tuple(dict.fromkeys(genes + excluded))
+        return cls(Gene(name, name) if len(genes) > 1 else genes[0], genes, excluded)
+
+    @property
+    def is_score(self) -> bool:
+        """Whether it is a column of `obs`."""
+        return not self.genes
+
+    def usable_cells(self, opened: OpenedCells, codes: Array, labels: pd.DataFrame) -> Array:
+        """The mask of the cells that have a label, which aims at none of the response's genes.
+
+        Those of a column are the excluded ones. Where a file lacks a gene, only names can tell.
+        """
+        own = self.genes or self.excluded
+        ids = {opened.measured.ids[c] for gene in own for c in gene.columns(opened.measured)}
+        names = {key(name) for gene in opened.lacking(own) for name in gene}
+        usable = [
+            ids.isdisjoint(aims) and names.isdisjoint(map(key, pooled.split("+")))
+            for aims, pooled in zip(labels["aims"], labels["pooled"], strict=True)
+        ]
+        return np.asarray(np.array([*usable, False])[codes])
+
+    def score(self, opened: OpenedCells) -> Array | None:
+        """Its column in this file, if it is one."""
+        return opened.score(self.name.symbol) if self.is_score else None
+
+    def part(self, opened: OpenedCells, rows: Array) -> Part:
+        """What to read of the matrix. That is nothing if the file lacks one of the genes."""
+        genes = () if opened.lacking(self.genes) else self.genes
+        return Part(rows, opened.columns(genes), is_response=True)
+
+    def values(self, opened: OpenedCells, rows: Array, of_part: Array) -> Array:
+        """The response in these rows, given the values of its `part`. NaN where it is unknown."""
+        if (score := self.score(opened)) is not None:
+            return np.asarray(score[rows])
+        return np.asarray(of_part.mean(axis=1)) if of_part.size else np.full(len(rows), np.nan)

@@ -1,0 +1,155 @@
+"""A model, and its errors on a screen, in words."""
+
+from collections.abc import Iterator
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..analyses.shared.words import capitalised, joined, number
+from ..errors import argument, listing
+from .scale_check import FEWEST_JUDGES
+
+if TYPE_CHECKING:
+    from .model import Model
+
+KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
+NAMED_HITS = 3
+OUTDATED = (
+    "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
+    "scaled by totals that hold the response, so its errors may be too small and its predictions "
+    "wrong on a file without the response. Nor was it validated on hits, nor can it check a scale."
+)
+
+
+def paragraphs(lines: list[str], indent: str = "") -> str:
+    """The lines, wrapped for a terminal. All but the first get the `indent`."""
+    wrapped = (
+        fill(line, 98, subsequent_indent=f"{indent}  ", break_on_hyphens=False) for line in lines
+    )
+    return f"\n{indent}".join(wrapped)
+
+
+def describe(model: "Model") -> str:
+    """How well the model did, what it identified, and what it cannot promise."""
+    data = "simulated cells" if model.simulated else "cells"
+    target = model.target
+    if model.signature:
+        target = f"the mean of {listing(gene.symbol for gene in model.signature)}"
+    lines = [
+        f"Model of {target} from {joined(model.predictors)}, on {model.n_cells:,} {data}",
+        *_on_hits(model),
+        *(_on_kind(model, kind) for kind in KINDS),
+        _identification(model),
+        *_caveats(model),
+    ]
+    return paragraphs(lines, "  ")
+
+
+def worst_shifts(hits: pd.DataFrame) -> str:
+    """A sentence on the hits whose mean shift is predicted worst."""
+    missed = (hits["shift"] - hits["predicted_shift"]).abs()
+    worst = hits.loc[missed.nlargest(NAMED_HITS).index]
+    shifts = [
+        f"{hit.perturbation} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
+        for hit in worst.itertuples()
+    ]
+    which = " that it predicts worst" if len(hits) > NAMED_HITS else ""
+    return f"The hits' mean shifts{which}: {joined(shifts)}."
+
+
+def _on_hits(model: "Model") -> Iterator[str]:
+    if model.hits is None:
+        yield OUTDATED
+    elif model.hits.empty:
+        yield (
+            "The screen had no hits: no perturbation clearly moved the response. So the model is "
+            "untested under those that do, and no bound below holds for them."
+        )
+    else:
+        text = _verdict(model, "hit", "the hits, which clearly move the response")
+        if np.isnan(_rows(model, "hit")["bound"]["model"]):
+            worst = model.hits.loc[model.hits["mse"].idxmax()]
+            text += f" The largest error was {number(worst['mse'])}, under {worst['perturbation']}."
+        yield text
+        yield worst_shifts(model.hits)
+
+
+def _on_kind(model: "Model", kind: str) -> str:
+    if _rows(model, kind)["n_perturbations"]["model"]:
+        return _verdict(model, kind, KINDS[kind])
+    if kind == "predictor" and model.trained_on:
+        return f"No {KINDS[kind]} were left out, so the model is untested under them."
+    return f"The screen had no {KINDS[kind]}, so the model is untested under them."
+
+
+def _rows(model: "Model", kind: str) -> pd.DataFrame:
+    return model.validation[model.validation["kind"] == kind].set_index("method")
+
+
+def _verdict(model: "Model", kind: str, perturbations: str) -> str:
+    rows = _rows(model, kind)
+    ours = rows.loc["model"]
+    errors = rows["mse"]
+    text = (
+        f"Under {perturbations} ({ours['n_perturbations']:,} left out), its "
+        f"{'mean squared ' if kind == 'hit' else ''}error is {number(errors['model'])}, the "
+        f"control mean's {number(errors['mean'])} and OLS's {number(errors['ols'])}."
+    )
+    if errors["model"] >= errors["mean"]:
+        text += " It is no better than the control mean."
+    elif not ours["ratio_high"] < 1:
+        text += " It is not clearly better than the control mean."
+    if np.isnan(ours["bound"]):
+        return f"{text} {capitalised(ours['note'])}."
+    text += f" A new one's error should stay under {number(ours['bound'])}"
+    unless = "" if kind == "hit" else ", unless it is a hit"
+    return f"{text} (level {model.settings['bound_level']:g}){unless}."
+
+
+def _identification(model: "Model") -> str:
+    effects = model.effects[model.effects["identified"]].dropna()
+    if effects.empty:
+        if model.effect_intervals is None:
+            return "Its effects have no intervals."
+        rank = int(model.predictor.span.rank)
+        combined = f", only effects along {rank} of their combinations" if rank else ""
+        return f"Training identified no predictor's effect{combined}."
+    known = joined(
+        [
+            f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
+            for row in effects.itertuples()
+        ]
+    )
+    others = "" if len(effects) == len(model.genes) else ", and of no other predictor"
+    return (
+        f"Training identified the effect of {known}{others}. An effect holds the other predictors "
+        "fixed, so it is not all that a knock-down does. Intervals are at 95 %."
+    )
+
+
+def _caveats(model: "Model") -> Iterator[str]:
+    if model.hits is None:
+        return
+    normalisation = model.normalisation
+    excluded = listing(gene.symbol for gene in normalisation.excluded)
+    if excluded and normalisation.target_sum:
+        yield f"The predictors are scaled by totals without {excluded}."
+    elif excluded:
+        yield (
+            f"The cells' totals are unknown, so the predictors could not be scaled without "
+            f"{excluded}. If that is a large share of the counts, these errors are too small."
+        )
+    else:
+        yield (
+            f"If {model.target} was computed from genes, its own genes may be among the "
+            f"predictors, and these errors too small. Name them in {argument('exclude')}."
+        )
+    if model.kept_candidates:
+        yield (
+            f"Only the {model.kept_candidates:,} genes that `load_screen` kept were candidates. "
+            "Fit on its source to choose among all."
+        )
+    if len(model.scale_check.levels) < FEWEST_JUDGES:
+        yield f"With under {FEWEST_JUDGES} other genes, it cannot check a new file's scale."
