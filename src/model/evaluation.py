@@ -90,10 +90,10 @@ def _errors(rows: pd.DataFrame, which: str) -> str:
         f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
         f"and the control mean's {number(rows['control_mean_mse'].mean())}."
     )
-    if bounded := rows["bound"].count():
-        covered = (rows["mse"] <= rows["bound"]).sum()
-        text += f" Of the {bounded:,} with a bound, {covered:,} stay under it."
-    return text
+    if not (bounded := rows["bound"].count()):
+        return f"{text} Training had too few of them for a bound."
+    covered = (rows["mse"] <= rows["bound"]).sum()
+    return f"{text} Of the {bounded:,} with a bound, {covered:,} stay under it."
 
 
 def evaluation_of(

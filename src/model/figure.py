@@ -15,7 +15,12 @@ POINTS: Looks = {
     "predictor": {"color": "#0072B2", "marker": "s", "label": "of a predictor"},
     "hit": {"color": "#D55E00", "marker": "D", "label": "hit"},
 }
-BOUND: dict[str, Any] = {"color": "black", "ls": "--", "linewidth": 0.8, "label": "bound"}
+BOUND: dict[str, Any] = {
+    "color": "black",
+    "ls": "--",
+    "linewidth": 0.8,
+    "label": "bound, by colour",
+}
 EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.
 LETTER_WIDTH = 0.022
@@ -29,7 +34,7 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
         figure, [[shifts, errors]] = canvas(1, 2, 3.8, "")
         shifts.set(xlabel="Observed", ylabel="Predicted")
         shifts.set_title(f"Mean shift of {target}", parse_math=False)
-        errors.set(xlabel="Control mean's", ylabel="Model's", title="Mean squared error")
+        errors.set(xlabel="Control mean's error", ylabel="Model's error")
         if rows.empty:
             say(shifts, "not measured")
             say(errors, "no errors")
@@ -93,6 +98,8 @@ def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
     bounded = rows.dropna(subset="bound")
     for group, bound in bounded.groupby("group")["bound"].first().items():
         axes.axhline(bound, **BOUND | {"color": POINTS[group]["color"]})
-    if len(bounded):
-        covered = (bounded["mse"] <= bounded["bound"]).sum()
-        axes.set_title(f"Mean squared error: {covered} of {len(bounded)} bounds hold")
+    covered = (bounded["mse"] <= bounded["bound"]).sum()
+    counts = [f"{covered} of {len(bounded)} covered"] if len(bounded) else []
+    if len(bounded) < len(rows):
+        counts.append(f"{len(rows) - len(bounded)} without a bound")
+    axes.set_title(", ".join(counts))

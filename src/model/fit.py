@@ -206,7 +206,8 @@ def _candidates(
     """The genes that may be predictors, and their values in as many cells as memory allows."""
     opened = scaling.opened
     genes = list(opened.genes)
-    columns = np.flatnonzero(~np.array(mask_of(response.excluded, opened.genes)))
+    has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
+    columns = np.flatnonzero(has_own_name & ~np.array(mask_of(response.excluded, opened.genes)))
     if not len(columns):
         raise InputError("No gene is left to predict from. Name fewer.")
     step = 1 + len(rows) * len(genes) // MOST_VALUES

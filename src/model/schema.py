@@ -174,10 +174,8 @@ class SavedModel(Fields):
         low, high = self.effect_intervals or ([], [])
         is_ordered = len(low) == len(high) == d and np.less_equal(low, high).all()
         _require(is_ordered, f"effect_intervals needs {d} lower ends and as many upper ones")
-        counted = set(scale.genes)
-        is_whole = len(scale.genes) == scale.n_genes and counted >= set(self.genes)
-        _require(is_whole, "normalisation.genes lacks a predictor, or differs from n_genes")
+        _require(len(scale.genes) == scale.n_genes, "normalisation.genes differs from n_genes")
         own = () if self.is_score else self.signature or (self.response,)
-        is_apart = set(own) <= set(scale.excluded) and counted.isdisjoint(scale.excluded)
+        is_apart = set(own) <= set(scale.excluded) and set(scale.genes).isdisjoint(scale.excluded)
         _require(is_apart, "normalisation.excluded must keep the response out of the total")
         return self

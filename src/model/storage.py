@@ -95,7 +95,9 @@ def load(path: Path) -> dict[str, Any]:
         "hits": saved.hits and pd.DataFrame(dict(saved.hits)),
         "predictor": _predictor(saved.predictor),
         "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
-        "normalisation": Normalisation(**dict(scale) | {"landmarks": landmarks}),
+        "normalisation": Normalisation(
+            scale.target_sum, scale.n_genes, landmarks, scale.genes, scale.excluded
+        ),
         "scale_check": ScaleCheck(levels, saved.scale_check.zero_chances),
     }
 

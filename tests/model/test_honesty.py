@@ -50,7 +50,7 @@ def test_the_response_does_not_leak_through_the_total():
 @pytest.mark.parametrize("seed", range(2))
 def test_noise_gives_no_gain_in_validation(seed):
     label = idle_labels(50, 15, 10)
-    cells = named(np.random.default_rng(seed).normal(8, 1, (200, 501)), label)
+    cells = named(np.random.default_rng(seed).normal(8, 0.5, (200, 501)), label)
     table = robid.fit_model(cells, "Y", min_cells=10).validation
     errors = table.query("kind == 'other'").set_index("method").mse
     assert min(errors["model"], errors["ols"]) > errors["mean"]

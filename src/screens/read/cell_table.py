@@ -58,10 +58,8 @@ def split_table(
     pairs = zip(table.items(), numbers_at, strict=True)
     is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
     optional = _headings_of(expected.optional, headings)
-    known = _headings_of(expected.genes or (), headings) - {
-        *options.metadata_columns,
-        options.label,
-    }
+    known = _headings_of(expected.genes or (), headings[is_numeric])
+    known -= {*options.metadata_columns, options.label}
     if not known and is_numeric.any() and options.label not in headings[is_numeric]:
         texts = (column.dropna() for _, column in table.loc[:, ~is_numeric].items())
         refuse_genes_in_rows([column for column in texts if len(column)], len(table))
