@@ -1,6 +1,7 @@
 """The errors and warnings that a user can do something about."""
 
 import errno
+import shlex
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
 from contextvars import ContextVar
@@ -57,6 +58,10 @@ def setting(name: str, value: object = None) -> str:
     """A setting as the user writes it: `values: counts`, or in the shell `--values counts`."""
     if IN_SHELL.get():
         return _flag(name, value)
+    if isinstance(value, dict):
+        value = "{" + ", ".join(f"{key}: {item}" for key, item in value.items()) + "}"
+    elif isinstance(value, list):
+        value = f"[{', '.join(value)}]"
     return f"`{name}`" if value is None else f"`{name}: {value}`"
 
 
@@ -69,4 +74,9 @@ def _flag(name: str, value: object) -> str:
     flag = name.replace("_", "-")
     if value is False:
         return f"`--no-{flag}`"
-    return f"`--{flag}`" if value is None or value is True else f"`--{flag} {value}`"
+    if value is None or value is True:
+        return f"`--{flag}`"
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    items = value if isinstance(value, list) else [value]
+    return "`" + " ".join(f"--{flag} {shlex.quote(str(item))}" for item in items) + "`"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from .. import Check
 from ..labels.columns import Column
 from ..read.covariates import grouping, is_batch_name, spelling
@@ -127,8 +127,8 @@ def _changed_effects(source: Source, factor: Factor, effects: dict[str, LevelEff
         f"{factor.title} ({listing(effects, 8)}) changes the perturbations' effect in the same way "
         f"across {effect.genes:,} genes, yet its levels are pooled. On average the perturbed gene "
         f"moves by {effect.inside:.1f} standard deviations with {name}, and by "
-        f"{effect.outside:.1f} without. Keep the levels apart with the dataset's "
-        f"`split_by: [{', '.join(keys)}]`."
+        f"{effect.outside:.1f} without. Keep the levels apart with "
+        f"{dataset_key('split_by', keys)}."
     )
     return Check("pooling", "warning", message)
 

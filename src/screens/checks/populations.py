@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...errors import listing
+from ...errors import dataset_key, listing
 from .. import Check
 from ..read.covariates import grouping
 from ..read.matrix import Array
@@ -50,7 +50,7 @@ def check_populations(source: Source, sample: CheckSample) -> list[Check]:
         else:
             why = f"explains {share:.0%} of the controls' variance"
         largest = texts[levels[sizes.argmax()]]
-        remedy = f"Study one at a time, with the dataset's `subset: {{{name}: {largest}}}`"
+        remedy = f"Study one at a time, with {dataset_key('subset', {name: largest})}"
         message = (
             f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
             f"{why}, so the cells seem to be a mix of populations. {remedy}"
