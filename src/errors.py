@@ -1,6 +1,7 @@
 """The errors and warnings that a user can do something about."""
 
 import errno
+import json
 import shlex
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
@@ -59,7 +60,9 @@ def setting(name: str, value: object = None) -> str:
     if IN_SHELL.get():
         return _flag(name, value)
     if isinstance(value, dict):
-        value = "{" + ", ".join(f"{key}: {item}" for key, item in value.items()) + "}"
+        [(key, item)] = value.items()
+        written = json.dumps(item, ensure_ascii=False) if isinstance(item, list) else item
+        value = f"{{{key}: {written}}}"
     elif isinstance(value, list):
         value = f"[{', '.join(value)}]"
     return f"`{name}`" if value is None else f"`{name}: {value}`"
@@ -76,7 +79,9 @@ def _flag(name: str, value: object) -> str:
         return f"`--no-{flag}`"
     if value is None or value is True:
         return f"`--{flag}`"
+    prefix = ""
     if isinstance(value, dict):
-        value = [f"{key}={item}" for key, item in value.items()]
+        [(key, value)] = value.items()
+        prefix = f"{key}="
     items = value if isinstance(value, list) else [value]
-    return "`" + " ".join(f"--{flag} {shlex.quote(str(item))}" for item in items) + "`"
+    return "`" + " ".join(f"--{flag} {shlex.quote(f'{prefix}{item}')}" for item in items) + "`"

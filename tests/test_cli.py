@@ -33,6 +33,14 @@ def test_inspect_explains_a_missing_file(tmp_path, capsys):
     assert "no such file" in capsys.readouterr().err
 
 
+def test_a_remedy_is_written_as_flags(tmp_path, capsys):
+    screen = small_screen()
+    screen.obs["cell line"] = ["a", "a", "b"] * 155
+    screen.X[2::3, :3] *= 4
+    assert main(["inspect", str(save(screen, tmp_path / "s.h5ad"))]) == 0
+    assert "`--subset 'cell line=a'`" in " ".join(capsys.readouterr().out.split())
+
+
 def test_init_never_replaces_a_file(tmp_path):
     main(["init", str(tmp_path)])
     assert (tmp_path / "config/profiles/slurm/config.yaml").exists()

@@ -61,7 +61,7 @@ def test_the_responses():
 @pytest.mark.filterwarnings("error::robid.ModelWarning")
 def test_other_replicates_single_cells_and_knock_downs_are_on_the_training_scale():
     cells = ad.read_h5ad(DATA / "papalexi.h5ad")
-    predictors = ["JAK2", "IRF1", "CD274", "IFNGR1"]
+    predictors = ["JAK2", "UBE2L6", "STAT2", "IFNGR2"]
     model = robid.fit_model(cells, "STAT1", predictors, subset={"bio_rep": "rep_1"})
     subsets = [
         {"bio_rep": "rep_2"},

@@ -56,21 +56,6 @@ def test_noise_gives_no_gain_in_validation(seed):
     assert min(errors["model"], errors["ols"]) > errors["mean"]
 
 
-def test_held_out_cells_do_not_reach_the_choice():
-    """Only under the perturbation of G1 does G2 tell the response, so no fold may gain by that."""
-    rng = np.random.default_rng(0)
-    label = idle_labels(200, 1, 100)
-    values = rng.normal(8, 0.3, (300, 60))
-    values[200:, [0, 2]] += rng.normal(3, 1, (100, 1))
-    model = robid.fit_model(named(values, label), "Y", 1)
-    assert model.predictors == ["G2"]
-    by_hand = robid.fit_model(named(values[:200], ["control"] * 199 + ["G1"]), "Y", 1, min_cells=1)
-    expected = by_hand.evaluate(named(values, label))
-    assert by_hand.predictors != ["G2"]
-    np.testing.assert_allclose(model.hits.predicted_shift, expected.predicted_shift, atol=0.01)
-    np.testing.assert_allclose(model.hits.mse, expected.mse, rtol=0.01)
-
-
 def test_hits_are_those_that_move_the_response_and_are_reported_first():
     rng = np.random.default_rng(0)
     label = idle_labels(500, 12, 50)

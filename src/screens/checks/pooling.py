@@ -144,7 +144,7 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     if shared:
         largest = max(shared, key=lambda word: parts.levels[word].sum())
         patterns = _patterns(largest, list(source.labels.written))
-        remedy = f"Study one at a time, with the dataset's `subset: {{{column}: {patterns}}}`."
+        remedy = f"Study one at a time, with {dataset_key('subset', {column: patterns})}."
     else:
         rarest = min(words, key=lambda word: parts.levels[word].sum())
         dropped = {text: "excluded" for text in source.labels.controls if _around(rarest, text)}
@@ -156,13 +156,13 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     yield Check("pooling", "warning", message)
 
 
-def _patterns(word: str, texts: list[str]) -> str:
+def _patterns(word: str, texts: list[str]) -> list[str]:
     """The values of `subset`, such as "*_day7", that pick the texts with this word."""
     patterns = set()
     for match in filter(None, (_around(word, text) for text in texts)):
         before, after = match.groups()
         patterns.add(f"{'*' if before else ''}{before}{word}{after}{'*' if after else ''}")
-    return json.dumps(sorted(patterns), ensure_ascii=False)
+    return sorted(patterns)
 
 
 def _around(word: str, text: str) -> re.Match[str] | None:
