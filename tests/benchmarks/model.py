@@ -26,7 +26,7 @@ PREDICT = "import sys, robid; robid.Model.load(sys.argv[3]).predict(sys.argv[1])
 
 
 def screen_of(name):
-    """The screen's source with plain labels, all its genes as logs, and up to ten targets."""
+    """The source's values of all genes, with plain labels, and up to ten targets."""
     screen = robid.load_screen(DATA / name)
     targets = list(screen.var.query("perturbed or @screen.n_vars == 10").index[:10])
     values = screen.to_df()
