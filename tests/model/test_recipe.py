@@ -103,7 +103,7 @@ def test_the_validation_is_that_of_models_fitted_by_hand(monkeypatch):
     monkeypatch.setattr(validation, "FOLDS", 100)
     cells, predictors = problem(labels=("A", "B", *FAR[:10])), ["A", "B", "C"]
     table = robid.fit_model(cells, "Y", predictors).validation.set_index(["kind", "method"])
-    table = table.drop(index="hit")
+    table = table.drop(index="hit", level="kind")
     errors = []
     for name in ("A", "B", *FAR[:10]):
         test, training = (cells[(cells.obs["perturbation"] == name) == held] for held in (1, 0))
