@@ -50,6 +50,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         for target, genes in chosen.items()
     ]
     tasks = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
+    tasks["count_share"] = tasks["target"].map(measurements.cells.count_share)
     skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens import LARGEST_LOG
+from ..screens.normalise import SAME_TOTAL, common_total
 from ..screens.read.genes import Gene, Genes, mask_of
 from ..screens.read.matrix import Array, Matrix
 from .reading import GIVE_THE_SOURCE, OpenedCells
 from .scaling import Scaling
 
 LANDMARKS = 100
-SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total
 RUN = 32  # cells in each run of the sample
 ENOUGH_CELLS = 20  # to take a landmark that is zero in all of them as absent
 # Factors by which totals, or the numbers of genes, may differ before a warning and before an error.
@@ -43,14 +43,13 @@ class Totals:
         values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
             return cls(opened.genes, values)
+        common = common_total(values)
         values = np.expm1(values)
         about = opened.stored.uns.get("robid", {})
         if "target_sum" in about and _is_as_loaded(opened, values, about["target_sum"]):
             means = about["measured"]["control_mean"].to_numpy()
             return cls(opened.measured, means[None], float(about["target_sum"]), recorded=True)
-        totals = values.sum(axis=1)[values.any(axis=1)]
-        is_common = len(totals) and totals.std() <= SAME_TOTAL * totals.mean()
-        return cls(opened.genes, values, float(np.median(totals)) if is_common else None)
+        return cls(opened.genes, values, common)
 
     def shares(self, counted: Array) -> Array:
         """Each gene's mean share of a total over the mask `counted`."""

@@ -20,6 +20,7 @@ class Panel:
     """Gene ids, sorted so that the order of a definition never matters.
 
     `label_symbols` spells out the perturbations whose labels are gene ids.
+    `total` is what each cell's values add up to with their logs undone, if that is known.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Panel:
     perturbed_in_screen: int
     label_symbols: dict[str, str]
     simulated: bool
+    total: float | None
 
 
 def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
@@ -102,6 +104,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         perturbed,
         label_symbols,
         screen.simulated,
+        screen.total,
     )
 
 

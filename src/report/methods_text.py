@@ -6,6 +6,7 @@ from ..analyses.shared.metadata import StudyMetadata
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SCALE_TITLES, joined
 from ..methods.registry import METHODS, ConfiguredMethod
+from ..study.cells import LARGE_SHARE
 
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
@@ -47,7 +48,8 @@ def paragraph(results: ResultTables) -> str:
         f"{SCALE_TITLES[settings.scale]} scale"
         f"{adjusted}. Each of "
         f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
-        "others, chosen by a cross-validated Lasso on the controls. Methods were trained on all "
+        "others, chosen by a cross-validated Lasso on the controls."
+        f"{_without_the_target(results)} Methods were trained on all "
         f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
         "tested on the remaining cells of every perturbation that does not aim at the target. A "
         "perturbation counted as a shift if Hotelling's test rejected at "
@@ -60,6 +62,16 @@ def paragraph(results: ResultTables) -> str:
         "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
         f"perturbations, at the fixed settings.{made_by}"
+    )
+
+
+def _without_the_target(results: ResultTables) -> str:
+    shares = results.table("tasks").get("count_share", ())
+    if not (large := sum(share > LARGE_SHARE for share in shares)):
+        return ""
+    return (
+        f" For each target with over {LARGE_SHARE:.0%} of the controls' counts ({large} in all), "
+        "the other genes were scaled by totals without it."
     )
 
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from ..files.paths import ensure_a_cache
 from ..shifts.linalg import Array
+from . import LARGEST_LOG
+
+SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total
 
 
 def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
@@ -22,3 +25,12 @@ def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
     logs = np.log(cells.X[:, :-1] + 1)  # within rounding of log1p, which NumPy computes more slowly
     logs[is_empty] = np.nan
     return np.asarray(logs)
+
+
+def common_total(logs: Array) -> float | None:
+    """The total to which these cells were scaled before log1p. None if they show none."""
+    if logs.min() < 0 or logs.max() > LARGEST_LOG:
+        return None
+    totals = np.expm1(logs).sum(axis=1)[logs.any(axis=1)]
+    is_common = len(totals) and totals.std() <= SAME_TOTAL * totals.mean()
+    return float(np.median(totals)) if is_common else None

@@ -18,6 +18,7 @@ from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
 from .filters import label_tests, select
+from .normalise import common_total
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
@@ -142,6 +143,8 @@ def _preprocess(
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
         blocks = normalised_blocks(blocks, totals, target_sum)
+    elif total := common_total(source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)):
+        about["common_total"] = total
 
     precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
     x = allocate_x((len(rows), len(columns)), precision)

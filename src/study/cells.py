@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..panels.panel import Panel
 
 FEWEST_CONTROLS = 10  # in a batch whose cells are adjusted
+LARGE_SHARE = 0.02  # of the controls' counts, above which a target shows in the cells' totals
 CACHED_VALUES = 1 << 24
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
@@ -151,6 +152,30 @@ class Cells:
     kept: Array | slice = field(default_factory=lambda: slice(None))
     _values: dict[str, Array] = field(default_factory=dict, init=False)
     _means: dict[tuple[str, ...], Array] = field(default_factory=dict, init=False)
+
+    def count_share(self, gene: str) -> float:
+        """The gene's mean share of a control cell's counts. NaN if the totals are unknown."""
+        controls = self.stored(gene)[self.perturbations.rows(0)]
+        return float(np.expm1(controls).mean() / self.panel.total) if self.panel.total else np.nan
+
+    def for_target(self, target: str) -> "Cells":
+        """These stored cells, with the other genes scaled by totals that lack a large target.
+
+        Dividing by a total that holds the target would give it away to its own predictors.
+        """
+        if not self.count_share(target) > LARGE_SHARE:
+            return self
+        share = np.expm1(self.stored(target).astype(float)) / self.panel.total
+        rest = np.maximum(1 - share, np.finfo(np.float32).eps)  # a cell may have nothing else
+
+        def stored(gene: str) -> Array:
+            values = self.stored(gene).astype(float)
+            return values if gene == target else np.asarray(np.log1p(np.expm1(values) / rest))
+
+        covariates = self.covariates
+        if covariates.depth is not None:
+            covariates = replace(covariates, depth=covariates.depth + np.log(rest))
+        return replace(self, stored=stored, covariates=covariates)
 
     def view(self, scale: str, adjust: tuple[str, ...]) -> "Cells":
         """These stored cells on a scale and adjusted, less those that cannot be adjusted."""

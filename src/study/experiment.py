@@ -88,12 +88,14 @@ def experiments(
             raise
         for target, order in orders.items():
             genes = (*order[: design.predictors], target)
-            if design.scale != "log1p" and not cells.is_logged(genes):
+            stored = cells.for_target(target)
+            if design.scale != "log1p" and not stored.is_logged(genes):
                 if variant.factor:
                     continue
                 raise InputError(
                     f"scale={design.scale} undoes log1p, but these values are negative or too "
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
-            if draws := draw(scaled, genes, variant):
-                yield Experiment(variant, target, genes[:-1], cells, scaled, draws)
+            in_use = scaled if stored is cells else stored.view(design.scale, design.adjust)
+            if draws := draw(in_use, genes, variant):
+                yield Experiment(variant, target, genes[:-1], stored, in_use, draws)

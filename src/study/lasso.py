@@ -151,11 +151,17 @@ def order_predictors(
 ) -> dict[str, list[str] | None]:
     """The best candidates for each target, or None for one that is constant in the controls."""
     candidates = cells.panel.candidates
-    controls = cells.only_controls().view("log1p", adjust)
-    x = controls.of(candidates) if candidates else np.zeros((controls.perturbations.sizes[0], 0))
-    best_columns = column_order(x)
+
+    def prepared(stored: Cells) -> tuple[Cells, Callable[[Array, Array], Array]]:
+        controls = stored.only_controls().view("log1p", adjust)
+        empty = np.zeros((controls.perturbations.sizes[0], 0))
+        return controls, column_order(controls.of(candidates) if candidates else empty)
+
+    shared = prepared(cells)
 
     def order_for(target: str) -> list[str] | None:
+        stored = cells.for_target(target)
+        controls, best_columns = shared if stored is cells else prepared(stored)
         y = controls.of([target])[:, 0]
         best = best_columns(y, np.array([gene != target for gene in candidates], bool))
         return [candidates[i] for i in best[:MAX_PREDICTORS]] if y.any() else None
