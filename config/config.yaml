@@ -21,7 +21,7 @@ panels:
 # Tasks and training
 predictors: 3
 train_on: each # predictors, or a list of perturbations
-training_cells: 20 # or all
+training_cells: auto # a number, or all
 repeats: 10
 weights: cells
 scale: log1p

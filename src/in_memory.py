@@ -1,9 +1,12 @@
 """The stages of `pipeline` in a row, without files between them, on several cores."""
 
+from dataclasses import replace
+
 from threadpoolctl import threadpool_limits
 
 from . import pipeline
 from .analyses.shared.metadata import StudyMetadata
+from .analyses.shared.result_tables import ResultTables
 from .methods.registry import fit_function, side_methods
 from .settings.study import Design
 from .study.cells import Cells
@@ -14,25 +17,26 @@ from .study.variants import DesignVariant
 SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
 
 
-def study_files(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
-    """The content of every result table, by the name of its file."""
+def run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
+    """Every result table, with the metadata in which `training_cells` is settled."""
     # A user's code may not survive a fork, and may use the cores itself.
     if any(method.code for method in metadata.methods):
-        return _run_stages(metadata, cells, 1)
+        return _in_a_row(metadata, cells, 1)
     if len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
     for method in metadata.methods:  # import once, rather than in each process
         fit_function(str(method.method))
     with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
-        return _run_stages(metadata, cells, cores)
+        return _in_a_row(metadata, cells, cores)
 
 
-def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, bytes]:
-    settings, methods = metadata.settings, metadata.methods
-    design = settings.part(Design)
-    orders = pipeline.choose_predictors(cells, cells.panel.targets, design.adjust, cores)
-    tasks = list_tasks(cells, orders, design)
-    main = [DesignVariant(design)]
+def _in_a_row(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
+    methods = metadata.methods
+    orders = pipeline.choose_predictors(cells, cells.panel.targets, metadata.settings.adjust, cores)
+    tasks = list_tasks(cells, orders, metadata.settings.part(Design))
+    settings = tasks.settled(metadata.settings)
+    metadata = replace(metadata, settings=settings)
+    main = [DesignVariant(settings.part(Design))]
     splits = dict(pipeline.split_shifts(experiments(cells, tasks.orders, main), settings))
     cross_validate = settings.selection == "training"
     fits = dict(
@@ -47,4 +51,5 @@ def _run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> dict[str, 
     side_rows = pipeline.rank_side_studies(
         cells, tasks, lambda name: {}, side_methods(methods), settings, cores
     )
-    return tables | pipeline.summarise(metadata, cells, tasks, side_rows, cores, side=True)
+    tables |= pipeline.summarise(metadata, cells, tasks, side_rows, cores, side=True)
+    return ResultTables(metadata, tables)

@@ -11,7 +11,7 @@ from joblib import cpu_count
 from .analyses.shared.metadata import StudyMetadata
 from .call import Call, Input, require_dataset_keys, warn_of
 from .errors import InputError, ScreenWarning
-from .in_memory import study_files
+from .in_memory import run_stages
 from .methods.user_code import loaded
 from .pipeline import gather_panel
 from .report.headline import study_warnings
@@ -100,11 +100,14 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, configured, call.name, call.dataset, entry.definition)
     metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
-    files = study_files(metadata, cells, cores or min(cpu_count(), MOST_CORES))
+    study = run_stages(metadata, cells, cores or min(cpu_count(), MOST_CORES))
+    files = study.files
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
     # As it would be read back: without the methods' code, which may not be picklable.
-    results = Results(StudyMetadata.parse(metadata.text.encode()), files, call.input_files(entry))
+    results = Results(
+        StudyMetadata.parse(study.about.text.encode()), files, call.input_files(entry)
+    )
     for doubt in study_warnings(results):
         warnings.warn(doubt, ScreenWarning, stacklevel=2)
     return results

@@ -136,7 +136,7 @@ def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
     ]
     predictors = len(tables.table("tasks")["predictors"][0].split(","))
     settings = StudySettings(
-        selection=tables.table("claims")["selection"][0], predictors=predictors
+        selection=tables.table("claims")["selection"][0], predictors=predictors, training_cells=20
     )
-    note = "These results record no settings. Where one is named, it is the default."
+    note = "These results record no settings. Where one is named, it was the default."
     return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])

@@ -84,7 +84,10 @@ def _error_table(results: ResultTables) -> list[str]:
             mark = INDEFINITE_MARK if (name, *group) in driven_up else ""
             cells.append(number(errors[group]) + mark or "-")
         lines.append(line(label, cells))
-    lines.append(f"  {len(results.table('tasks'))} targets, {SELECTION_TITLES[results.selection]}.")
+    lines.append(
+        f"  {len(results.table('tasks'))} targets, {results.about.settings.training_cells} "
+        f"training cells, {SELECTION_TITLES[results.selection]}."
+    )
     return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines
 
 
@@ -125,18 +128,19 @@ def _unranked(results: ResultTables) -> list[str]:
 
 
 def too_few_training_cells(results: ResultTables) -> str | None:
-    """A warning if many draws have no span and their perturbations have cells to spare."""
+    """A warning if many draws have no span, with more cells to try or the reason for none."""
     draws = results.table("draws")
     share = results.no_span_share
-    if share < MANY_WITHOUT_SPAN or "available_cells" not in draws:
+    if share <= MANY_WITHOUT_SPAN or "available_cells" not in draws:
         return None
     without_span = rows_where(draws, span_rank=0)
     now = results.about.settings.training_cells
     times = (without_span["available_cells"] / without_span["training_cells"]).median()
+    fact = f"With {now} training cells, {share:.0%} of the draws showed no shift"
     if now == "all" or times < 3:
-        return None
-    more = int(now * min(times / 2, 10))  # at least half of the cells stay for the test
-    return (
-        f"Training showed no shift in {share:.0%} of the draws, which may hide a "
-        f"result. More cells are to be had: try `training_cells={more}`."
-    )
+        return (
+            f"{fact}. Those knock-downs are weak, and have too few cells to train on more and "
+            "still be tested."
+        )
+    more = int(int(now) * min(times / 2, 10))  # at least half of the cells stay for the test
+    return f"{fact}, which may hide a result. More are to be had: try `training_cells={more}`."

@@ -40,7 +40,7 @@ class Design(Settings):
 
     seed: Seed = 0
     predictors: Predictors = 3
-    training_cells: TrainingCells = 20
+    training_cells: TrainingCells | Literal["auto"] = "auto"  # `list_tasks` settles "auto"
     repeats: Repeats = 10
     train_on: Literal["each", "predictors"] | OneOrMore = "each"
     weights: Weights = "cells"

@@ -34,7 +34,7 @@ def _digest(*names: str | int) -> int:
 
 def fewest_cells(design: Design) -> int:
     """The number of cells that a perturbation needs to be trained on."""
-    return 2 if design.training_cells == "all" else design.training_cells
+    return 2 if design.training_cells == "all" else int(design.training_cells)
 
 
 def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[str]) -> list[int]:

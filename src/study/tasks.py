@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..errors import InputError
 from ..settings.study import Design
 from .cells import FEWEST_CONTROLS, Cells
 from .draws import fewest_cells, sample_of, wanted_labels
+from .training_cells import LEVELS, enough_cells
 
+SomeDesign = TypeVar("SomeDesign", bound=Design)
 # Each target's candidate predictors, the best first. A constant target has None.
 Orders = Mapping[str, list[str] | None]
 AIMED_AT = "every perturbation in train_on aims at it"
@@ -25,20 +28,29 @@ class Skipped:
 @dataclass(frozen=True)
 class Tasks:
     """The `orders` of the targets that can run, the `sample` of them that slow parts keep to,
-    and what was skipped."""
+    what was skipped, and the `training_cells` that the design means here."""
 
     orders: dict[str, list[str]]
     sample: set[str]
     skipped: list[Skipped]
+    training_cells: int | str
 
     @property
     def sampled(self) -> dict[str, list[str]]:
         """The `orders` of the targets in the `sample`."""
         return {target: order for target, order in self.orders.items() if target in self.sample}
 
+    def settled(self, design: SomeDesign) -> SomeDesign:
+        """The settings with a number in place of `training_cells: auto`."""
+        return design.model_copy(update={"training_cells": self.training_cells})
+
 
 def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     """The tasks that can run under the design, and why others cannot. If none can, it raises."""
+    if design.training_cells == "auto":
+        fewest = design.model_copy(update={"training_cells": LEVELS[0]})
+        count = enough_cells(cells, list_tasks(cells, orders, fewest).orders, fewest)
+        design = design.model_copy(update={"training_cells": count})
     usable = {}
     skipped = []
     adjusted = cells.view(design.scale, design.adjust)
@@ -54,7 +66,8 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
             f"{left_out:,} cells are left out, as their batch has under {FEWEST_CONTROLS} controls"
         )
         skipped.append(Skipped("", "cells", reason))
-    return Tasks(usable, sample_of(usable, design.sample_targets, design.seed), skipped)
+    sample = sample_of(usable, design.sample_targets, design.seed)
+    return Tasks(usable, sample, skipped, design.training_cells)
 
 
 def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Design) -> list[Skipped]:

@@ -148,7 +148,7 @@ def share_of(
 
     Their experiments are quick to draw again, so no job stores them.
     """
-    design = job.group(Design)
+    design = tasks.settled(job.group(Design))
     if job.wildcards["shard"] == SIDE:
         studies = SideStudies(**job.settings["side_studies"])
         return tasks.sampled, side_variants(design, studies, cells.covariates)

@@ -37,7 +37,7 @@ def claims(verdict="supported", identifiable=-0.1, reason="", targets=6):
 
 def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **tables):
     """Results without any reason for doubt, unless the arguments give one."""
-    settings = StudySettings.checked(settings or {})
+    settings = StudySettings.checked({"training_cells": 20} | (settings or {}))
     methods = [ConfiguredMethod(name, name) for name in errors]
     rows = [*MAIN_ROWS[:2], MAIN_ROWS[3], MAIN_ROWS[2]]
     ranking = pd.DataFrame(

@@ -35,7 +35,7 @@ def cells_of(table, **definition):
 
 
 def experiment_of(cells, target, **design):
-    variant = DesignVariant(Design(**{"repeats": 2} | design))
+    variant = DesignVariant(Design(**{"repeats": 2, "training_cells": 20} | design))
     orders = order_predictors(cells, [target], variant.design.adjust)
     [found] = experiments(cells, orders, [variant])
     return found

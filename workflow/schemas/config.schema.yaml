@@ -508,7 +508,8 @@ properties:
     anyOf:
     - {ge: 2, type: integer}
     - {const: all, type: string}
-    default: 20
+    - {const: auto, type: string}
+    default: auto
     title: Training Cells
   repeats: {default: 10, ge: 1, le: 1000, title: Repeats, type: integer}
   train_on:

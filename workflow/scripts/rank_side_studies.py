@@ -10,10 +10,10 @@ from robid.wiring.working_files import fits_reader, methods_of, read_cells, read
 
 def main(job: Job) -> None:
     design = job.group(Design).plain() | job.group(Scoring).plain()
-    settings = StudySettings(**design, **job.settings["side_studies"])
     cells = read_cells(job)
     methods = methods_of(job)
     tasks = read_tasks(job, cells)
+    settings = tasks.settled(StudySettings(**design, **job.settings["side_studies"]))
     rows = rank_side_studies(cells, tasks, fits_reader(job), methods, settings, job.threads)
     metadata = StudyMetadata.of(job.wildcards["dataset"], cells.panel, settings, methods, {})
     tables = summarise(metadata, cells, tasks, rows, side=True)

@@ -11,13 +11,13 @@ from robid.wiring.working_files import fits_reader, methods_of, read_cells, read
 
 
 def main(job: Job) -> None:
-    settings = job.group(StudySettings)
     methods = methods_of(job)
     cells = read_cells(job)
+    tasks = read_tasks(job, cells)
+    settings = tasks.settled(job.group(StudySettings))
     metadata = StudyMetadata.of(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
     )
-    tasks = read_tasks(job, cells)
     splits = split_reader(job)
     fits = fits_reader(job)
     rows = rank_methods(cells, tasks, splits, fits, methods, settings, job.threads)

@@ -1,0 +1,44 @@
+"""`training_cells: auto`: as few cells as show their shift. Only the predictors are looked at."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..settings.study import Design
+from .cells import Cells
+from .draws import sample_of, wanted_labels
+from .experiment import experiments
+from .variants import DesignVariant
+
+LEVELS = (20, 50, 100, 200)
+WITH_SPAN = 0.8  # of the trial draws
+TRIAL_TARGETS = 30
+TRIAL_REPEATS = 10
+
+
+def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Design) -> int:
+    """The least of `LEVELS` at which enough trial draws have a span, or else the largest.
+
+    Beyond the first, a level must leave half of the median training perturbation's cells to test.
+    `orders` are those of the tasks that can run at the first level.
+    """
+    scaled = cells.view(design.scale, design.adjust)
+    trained_on = {
+        label
+        for target, order in orders.items()
+        for label in wanted_labels(scaled, [*order[: design.predictors], target], design.train_on)
+    }
+    median = np.median(np.take(scaled.perturbations.sizes, list(trained_on)))
+    levels = [LEVELS[0], *(level for level in LEVELS[1:] if 2 * level <= median)]
+    trial = {
+        target: orders[target] for target in sorted(sample_of(orders, TRIAL_TARGETS, design.seed))
+    }
+    draws = 0
+    for level in levels[:-1]:
+        tried = design.model_copy(update={"training_cells": level, "repeats": TRIAL_REPEATS})
+        drawn = experiments(cells, trial, [DesignVariant(tried)])
+        ranks = [rank for experiment in drawn for rank in experiment.draws.training.span.rank]
+        draws = max(draws, len(ranks))  # a draw that has become impossible has no span
+        if np.count_nonzero(ranks) >= WITH_SPAN * draws:
+            return level
+    return levels[-1]
