@@ -39,8 +39,7 @@ unseen_shares: [0, 0.33, 0.67, 1]
 # The rule by which a setting is picked from each grid
 selection: fixed # training, cross_target (which sees other targets' test shifts) or oracle
 focus: rob_id # the method that the others are compared with
-method_labels: # the names to print
-#  rob_id: Ours
+method_labels: {} # the names to print, as in {rob_id: Ours}
 
 # Side studies. They and rob_id_adapt run on at most `sample_targets` targets.
 sample_targets: 30

@@ -1,7 +1,7 @@
 """Ranks with ties, and intervals over targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,11 @@ class Estimate:
         freedom = variance**2 / np.sum(errors**4 / freedoms) if variance else 1
         error = np.sqrt(variance) / len(parts)
         return cls(float(means.mean()), float(error), float(freedom), sum(p.n for p in parts))
+
+    def correlated(self, correlation: float) -> "Estimate":
+        """The estimate if any two of its values have this correlation, which its spread hides."""
+        inflation = (1 + (self.n - 1) * correlation) / (1 - correlation)
+        return replace(self, error=self.error * inflation**0.5)
 
     @property
     def low(self) -> float:

@@ -10,12 +10,13 @@ The truth is the mean of all the estimates, and pools are drawn from the screens
 import argparse
 import warnings
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import robid
-from robid.report.comparison.ratios import POOLED, ratio_table
+from robid.report.comparison import ratios
 from robid.screens.simulate import simulate_screen
 from robid.settings.dataset import Simulation
 
@@ -44,16 +45,21 @@ def pooled(studies):
     named = [
         robid.Results(replace(s.about, dataset=str(i)), s.files) for i, s in enumerate(studies)
     ]
-    table = ratio_table(named, ["fixed"] * len(named), METHODS[:-1], "rob_id")
-    return table[(table.dataset == POOLED) & (table.n_screens == len(studies))]
+    tables = []
+    for correlation in (0, ratios.CORRELATION):
+        with mock.patch.object(ratios, "CORRELATION", correlation):
+            table = ratios.ratio_table(named, ["fixed"] * len(named), METHODS[:-1], "rob_id")
+        whole = (table.dataset == ratios.POOLED) & (table.n_screens == len(studies))
+        tables.append(table[whole].assign(pool=f"correlation {correlation}"))
+    return pd.concat(tables)
 
 
 def report(name, pools):
     table = pd.concat(pools, ignore_index=True)
     truth = np.exp(np.log(table.ratio).groupby([table[key] for key in KEYS]).transform("mean"))
     table["covered"] = (table.ratio_low <= truth) & (truth <= table.ratio_high)
-    by_comparison = table.groupby(KEYS).covered.agg(["mean", "size"])
-    print(f"{name}: {table.covered.mean():.1%} of {len(table):,} intervals\n{by_comparison}")
+    by_comparison = table.groupby(["pool", *KEYS]).covered.mean().unstack("pool")
+    print(f"{name}: {by_comparison.mean().round(3).to_dict()}\n{by_comparison}")
 
 
 def panels(rng):

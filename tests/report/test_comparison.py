@@ -15,6 +15,7 @@ import robid
 from robid import InputError
 from robid.analyses.shared.metadata import StudyMetadata
 from robid.methods.origin import origin_of
+from robid.study.statistics import Estimate
 from tests.report.tables import encoded
 from tests.screens.files import GENES, small_table
 from tests.study.studies import study
@@ -47,7 +48,8 @@ def pooled_by_hand(studies, rule, column):
     """For each of KEYS and each screen, the `mean` log ratio, its `sem`, and the `count`."""
     parts = [log_ratios(results, rule, column).agg(["mean", "sem", "count"]) for results in studies]
     rows = pd.concat(parts, keys=[0, 0, 1, 2], names=["screen"]).query("count >= 5")
-    return rows.groupby([*KEYS, "screen"]).agg({"mean": "mean", "sem": "mean", "count": "min"})
+    rows["wider"] = rows["sem"] * np.sqrt(1 + rows["count"] * 0.05 / 0.95)
+    return rows.groupby([*KEYS, "screen"]).agg(dict.fromkeys(rows, "mean") | {"count": "min"})
 
 
 @pytest.mark.parametrize(("column", "ratio"), [("mse", "ratio"), ("worst_mse", "worst_ratio")])
@@ -64,13 +66,13 @@ def test_the_ratios_are_those_by_hand(rule, column, ratio, studies):
     by_screen = pooled_by_hand(studies, rule, column)
     assert len(pooled) >= 8
     for key, row in pooled.iterrows():
-        m, s, n = by_screen.loc[key].to_numpy().T
+        m, sem, n, s = by_screen.loc[key].to_numpy().T
         freedom = (s**2).sum() ** 2 / (s**4 / (n - 1)).sum()
         half = stats.t.ppf(0.975, freedom) * np.sqrt((s**2).sum()) / len(m)
         found = row[[ratio, f"{ratio}_low", f"{ratio}_high"]].to_numpy(float)
         np.testing.assert_allclose(found, np.exp(m.mean() + np.array([0, -half, half])), 1e-5)
         if ratio == "ratio":
-            own = stats.t.ppf(0.975, n - 1) * s
+            own = stats.t.ppf(0.975, n - 1) * sem
             assert (row.screens_better, row.screens_worse) == (sum(m < -own), sum(m > own))
             low = m.mean() - 4.302653 * stats.sem(m) if len(m) == 3 else np.nan
             np.testing.assert_allclose(row.over_screens_low, np.exp(low), 1e-5)
@@ -106,7 +108,7 @@ def test_a_screen_with_few_targets_stays_out_of_the_pool_and_is_named(studies):
     rows = board.ratios.query(
         "kind == 'predictor' and regime == 'identifiable' and method == 'ols'"
     )
-    assert rows.ratio_low.iloc[2] == pytest.approx(rows.ratio_low.iloc[1])
+    assert rows.ratio.iloc[2] == pytest.approx(rows.ratio.iloc[1])
     assert "without few, perturbed (fewer than 5 targets)" in rows.note.iloc[2]
     assert "With fewer than 5 targets, few is not pooled" in str(board)
 
@@ -297,3 +299,10 @@ def test_the_table_has_each_ratio_in_its_row_and_column(studies):
     first = next(line for line in board.to_latex().splitlines() if line.startswith("{OLS}"))
     cells = [float(re.match(r" \{([\d.]+)", cell)[1]) for cell in first.split("&")[1:]]
     np.testing.assert_allclose(cells, rows.ratio, rtol=0.005)
+
+
+def test_the_widened_error_is_right_for_correlated_targets():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 0.2**0.5, (4000, 1)) + rng.normal(0, 0.8**0.5, (4000, 10))
+    errors = np.array([Estimate.of(row).correlated(0.2).error for row in values])
+    assert np.mean(errors**2) == pytest.approx(values.mean(1).var(), rel=0.07)

@@ -60,7 +60,7 @@ def test_no_test_cell_changes_a_choice_and_training_cells_do():
 def test_methods_that_predict_cells_against_a_plain_implementation(seed, train_on):
     cells = cells_of(small_table(seed))
     experiment = experiment_of(cells, "RPS3", train_on=train_on, training_cells=23, repeats=1)
-    values = cells.of(experiment.genes)
+    values = experiment.cells.of(experiment.genes)
     x, y = values[:, :-1], values[:, -1]
     labels = np.repeat(cells.perturbations.labels, cells.perturbations.sizes)
     expected = np.zeros((2, len(experiment.draws)))

@@ -61,3 +61,8 @@ def test_the_targets_counts_in_the_total_do_not_choose_its_predictors():
     cells.X[:, 4] = rng.poisson(5 * cells.X[:, 0] / 4000)
     tasks = study(cells, ["ols"], predictors=1).tasks
     assert tasks.set_index("target").predictors["BIG"] == "GD"
+
+
+def test_the_depth_that_is_adjusted_for_lacks_the_target_too():
+    depth = cells_of(counts()).for_target("BIG").covariates.depth
+    np.testing.assert_allclose(depth, np.log(6000), rtol=1e-5)

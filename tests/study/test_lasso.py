@@ -102,5 +102,5 @@ def test_every_target_of_the_real_screens(file, panel):
     assert len(targets) >= 9
     for target, order in order_predictors(cells, targets).items():
         genes = list(dict.fromkeys([*candidates, target]))
-        controls = pd.DataFrame(cells.of(genes, 0), columns=genes)
+        controls = pd.DataFrame(cells.for_target(target).of(genes, 0), columns=genes)
         assert order[:3] == by_lasso_cv(controls, target)[:3]

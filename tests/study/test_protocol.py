@@ -54,11 +54,14 @@ def test_the_informed_ranking_keeps_to_the_sample():
 
 @pytest.mark.parametrize("span", ["mean", "second_moment"])
 def test_no_test_cells_y_reaches_a_fit_a_predictor_or_a_regime(span):
-    before = experiment_of(cells_of(TABLE), "ACTB", repeats=1, span=span)
+    table = TABLE.drop(
+        columns="MALAT1"
+    )  # with totals known, Y would say how the others were scaled
+    before = experiment_of(cells_of(table), "ACTB", repeats=1, span=span)
     training, labels = TABLE.perturbation == "control", before.cells.perturbations.labels
     for [label], [rows] in zip(before.draws.trained_on, before.draws.rows, strict=True):
         training[TABLE.index[TABLE.perturbation == labels[label]][rows]] = True
-    spoilt = TABLE.assign(
+    spoilt = table.assign(
         ACTB=TABLE.ACTB.where(training, np.random.default_rng(0).uniform(0, 9, len(TABLE)))
     )
     after = experiment_of(cells_of(spoilt), "ACTB", repeats=1, span=span)

@@ -37,7 +37,7 @@ def called_identifiable(d, seed):
     )
     cells = cells_of(screen, genes=[*genes, "Y"])
     ids = {symbol: gene for gene, symbol in cells.panel.symbols.items()}
-    design = Design(predictors=d, train_on=["G0"], repeats=3)
+    design = Design(predictors=d, train_on=["G0"], repeats=3, training_cells=20)
     [one] = experiments(cells, {ids["Y"]: [ids[gene] for gene in genes]}, [DesignVariant(design)])
     names = np.take(cells.perturbations.labels, one.shifts.labels)
     regimes = pd.DataFrame(split(one, Scoring()).regime, columns=names)

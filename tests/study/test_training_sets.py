@@ -184,13 +184,13 @@ def test_many_draws_without_a_span_bring_a_hint_that_helps():
     for k, gene in enumerate(GENES[:4]):
         screen.X[screen.obs.perturbation == gene, k] += 1.25
     settings = {"methods": ["ols"], "repeats": 10, **ONE_TARGET}
-    with pytest.warns(ScreenWarning, match="Training showed no shift in"):
+    with pytest.warns(ScreenWarning, match="of the draws showed no shift"):
         few = study(screen, training_cells=5, **settings)
-    share, more = map(int, re.findall(r"\d+", too_few_training_cells(few)))
+    _, share, more = map(int, re.findall(r"\d+", too_few_training_cells(few)))
     assert (share, more) == (round(100 * np.mean(few.draws.span_rank == 0)), 40)
     assert too_few_training_cells(study(screen, training_cells=more, **settings)) is None
 
     scarce = screen[(screen.obs.perturbation == "control") | (np.arange(screen.n_obs) % 8 == 0)]
     results = study(scarce, training_cells=5, **settings)
     assert np.mean(results.draws.span_rank == 0) > 0.5
-    assert too_few_training_cells(results) is None
+    assert "too few cells to train on more" in too_few_training_cells(results)

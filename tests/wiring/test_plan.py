@@ -141,7 +141,8 @@ def test_a_file_named_in_the_config_keeps_the_catalogues_checks(plan, tmp_path):
     "example", sorted((ROOT / "config" / "examples").glob("*.yaml")), ids=lambda p: p.stem
 )
 def test_the_examples_are_valid(example, plan):
-    assert plan(**yaml.safe_load(example.read_text())).studies[0][0] in ("demo", "rpe1_small")
+    first, _ = plan(**yaml.safe_load(example.read_text())).studies[0]
+    assert first in ("demo", "rpe1_small", "k562_scperturb")
 
 
 @pytest.mark.parametrize(("key", "folder"), [("dataset", "same"), ("panel", "k562/same")])

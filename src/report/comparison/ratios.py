@@ -18,6 +18,9 @@ from ...study.statistics import EXACT, Estimate
 POOLED, SIMULATED = "pooled", "simulated"
 OK, NO_SHIFTS = "ok", "no shifts"
 FEWEST_SCREENS = 3  # for an interval over them
+# Between the log ratios of two targets, which share cells and knock-downs. One screen cannot tell
+# it, so it is the mean over simulated ones: see tests/benchmarks/coverage.py.
+CORRELATION = 0.05
 
 
 @dataclass(frozen=True)
@@ -119,9 +122,9 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
         by_screen.setdefault(paired.study.dataset, []).append(paired)
         if paired.worst.n < MIN_TARGETS:
             notes.append(f"the worst case is without {name}")
-    screens = [Estimate.of_dependent([p.mean for p in panels]) for panels in by_screen.values()]
+    means = [[paired.mean for paired in panels] for panels in by_screen.values()]
     worst = [[p.worst for p in panels if p.worst.n >= MIN_TARGETS] for panels in by_screen.values()]
-    worst_screens = [Estimate.of_dependent(panels) for panels in worst if panels]
+    screens = [Estimate.of_dependent(panels) for panels in means]
     over_screens = Estimate.of(np.array([screen.mean for screen in screens])).as_ratio()
     enough = len(screens) >= FEWEST_SCREENS
     if screens and not enough:
@@ -129,8 +132,8 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
     logs = [np.log([max(p.mse, EXACT) for p in panels]).mean() for panels in by_screen.values()]
     return {
         "mse": np.exp(np.mean(logs)) if screens else np.nan,
-        **Estimate.of_independent(screens).as_ratio(),
-        **Estimate.of_independent(worst_screens).as_ratio("worst_ratio"),
+        **_on_these_screens(means).as_ratio(),
+        **_on_these_screens(worst).as_ratio("worst_ratio"),
         "n_targets": sum(paired.mean.n for panels in by_screen.values() for paired in panels),
         "n_screens": len(screens),
         "note": "; ".join(notes),
@@ -141,6 +144,12 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
         "over_screens_low": over_screens["ratio_low"] if enough else np.nan,
         "over_screens_high": over_screens["ratio_high"] if enough else np.nan,
     }
+
+
+def _on_these_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:
+    """From the estimates of each screen's panels."""
+    widened = ([panel.correlated(CORRELATION) for panel in panels] for panels in screens if panels)
+    return Estimate.of_independent([Estimate.of_dependent(panels) for panels in widened])
 
 
 def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:

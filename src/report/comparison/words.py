@@ -28,17 +28,18 @@ from ..methods_text import references
 from ..page import fill_template
 from .differences import differences
 from .display import ratio_texts, wide_tables
-from .ratios import NO_SHIFTS, POOLED, with_titles
+from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
 
 COVERS = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
-    "takes targets as independent, though they share cells."
+    "allows for targets that share cells, and covered the truth in XX% of simulated pools."
 )
 HOW = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
     "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
     "the geometric mean over screens, after a screen's panels were averaged. Its standard error "
-    "comes from those of the screens, with Satterthwaite's degrees of freedom. Nothing corrects "
+    "comes from those of the screens, widened for a correlation of {correlation:g} between "
+    "targets, with Satterthwaite's degrees of freedom. Nothing corrects "
     "for multiplicity. The worst case is the error under each target's hardest perturbation."
 )
 BY_SCREEN = (
@@ -219,7 +220,7 @@ class ComparisonWords:
 
     def page(self, images: Mapping[str, bytes]) -> str:
         """The HTML page, with the `images` that are named as their files."""
-        how = HOW.format(focus=self.prose)
+        how = HOW.format(focus=self.prose, correlation=CORRELATION)
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
