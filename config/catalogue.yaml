@@ -47,6 +47,9 @@ datasets:
       knocked down: perturbed
       knocks down: perturbs
       screen: dataset
+      source_cell: source reading
+      source_gene: source sensor
+      analysed on the log scale: analysed as given
     citation: >-
       Gamella, Peters and Bühlmann (2025). Causal chambers as a real-world physical testbed for AI
       methodology. Nature Machine Intelligence. Data under CC BY 4.0.

@@ -26,6 +26,7 @@ from .settings.config import Config
 from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .settings.layers import load_config
 from .study.gather import SourceOpener
+from .terms import worded
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
 DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
@@ -170,7 +171,9 @@ def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
     return names, objects
 
 
-def warn_of(checks: pd.DataFrame) -> None:
+def warn_of(checks: pd.DataFrame, terms: Mapping[str, str] | None = None) -> None:
     """Raise a `ScreenWarning` for each check that has one, at the user's own line."""
     for row in checks[checks["level"] == "warning"].itertuples():
-        warnings.warn(f"{row.check}: {row.message}", ScreenWarning, stacklevel=3)
+        warnings.warn(
+            worded(f"{row.check}: {row.message}", terms or {}), ScreenWarning, stacklevel=3
+        )

@@ -224,6 +224,7 @@ def section(results: ResultTables) -> Section:
         "which the rival's error relative to Rob-ID's changes. Claims about DRIG leave out its "
         "indefinite fits."
     )
-    return Section(
-        "The poster's claims", [text], caveats, grids=[Grid.of("", pd.DataFrame(columns))]
-    )
+    undecided = bool((table["verdict"] == INCONCLUSIVE).all())
+    title = "The poster's claims" + (", none of them decided" if undecided else "")
+    grids = [Grid.of("", pd.DataFrame(columns))]
+    return Section(title, [text], caveats, grids=grids, folded=undecided)

@@ -9,10 +9,10 @@ from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, ro
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, number
+from .shared.words import KIND_TITLES
 
 TABLES = ("errors.parquet", "hardest.tsv")
-HARDEST = 10
+HARDEST, ON_THE_PAGE = 10, 3
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
@@ -62,22 +62,27 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Those of one method, the focus if it has any, and how many methods agree."""
     if (table := results.optional("hardest")).empty:
         return None
-    table = table[
-        (table["place"] <= 3) & table["method"].isin([m.name for m in results.about.plain_methods])
-    ]
-    table["text"] = [
-        f"{row.perturbation_symbol} ({number(row.mse)}; {row.overlap:.2f})"
-        for row in table.itertuples()
-    ]
-    grids = []
-    for kind, title in KIND_TITLES.items():
-        of_kind = rows_where(table, kind=kind)
-        wide = of_kind.pivot(index="method", columns="place", values="text").reindex(
-            of_kind["method"].unique()
-        )
-        wide = wide.rename(columns={1: "Hardest", 2: "Second", 3: "Third"})
-        grids.append(Grid.by_method(title, wide, results.method_labels))
-    text = "In brackets are the mean error over targets, and the overlap with the training span."
-    return Section("The hardest perturbations", [text], grids=grids, at_fixed_settings=True)
+    plain = [method.name for method in results.about.plain_methods]
+    table = table[(table["place"] <= ON_THE_PAGE) & table["method"].isin(plain)]
+    if not (methods := list(table["method"].unique())):
+        return None
+    focus = results.about.focus.name
+    method = results.method(focus if focus in methods else methods[0])
+    table["agreeing"] = table.groupby(["kind", "perturbation"])["method"].transform("size")
+    rows = rows_where(table, method=method.name)
+    columns = {
+        "Kind": rows["kind"].map(KIND_TITLES),
+        "Perturbation": rows["perturbation_symbol"],
+        "Mean error": rows["mse"],
+        "Overlap with the span": rows["overlap"].map("{:.2f}".format),
+        "Methods": rows["agreeing"].map(lambda count: f"{count} of {len(methods)}"),
+    }
+    text = (
+        f"For {method.prose}. The last column counts the methods that have it among their "
+        f"{ON_THE_PAGE} hardest."
+    )
+    grid = Grid.of("", pd.DataFrame(columns))
+    return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

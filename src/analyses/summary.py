@@ -26,6 +26,7 @@ from .shared.words import (
 from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, driven_up_errors
 
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
+WORST_CASE = "In the worst case"
 NARROW = 1.02  # the second error over the first
 MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
@@ -46,7 +47,7 @@ def sentences(results: ResultTables) -> dict[str, str]:
     answers = {
         "Does the ranking change?": _ranking_changes(results),
         "Lowest error": _best(results, errors),
-        "In the worst case": _worst_case(results, errors),
+        WORST_CASE: _worst_case(results, errors),
         "Safest overall": _safest(results, errors),
         "Main doubt": next(_doubts(results, errors)),
     }

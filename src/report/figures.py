@@ -29,7 +29,7 @@ def caption(results: ResultTables, name: str) -> str:
     """The figure's caption, which in a tuned study says what settings it shows."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
-    return f"{results.about.worded(text)} {_rule(results, plot)}".rstrip()
+    return results.about.worded(f"{text} {_rule(results, plot)}".rstrip())
 
 
 def _rule(results: ResultTables, plot: Plot) -> str:
@@ -50,16 +50,26 @@ def one_figure(results: ResultTables, name: str, font_size: float) -> Figure:
 
 
 def _draw(results: ResultTables, name: str) -> Figure:
-    from matplotlib.text import Text
-
     plot = plots_of(results)[name]
     figure = plot.draw(results)
     if rule := _rule(results, plot):
         mark_with(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
-    if results.about.source.get("terms"):
-        for text in figure.findobj(Text):
-            text.set_text(results.about.worded(text.get_text()))
+    if results.about.terms:
+        _reword(figure, results.about.worded)
     return figure
+
+
+def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
+    from matplotlib.text import Text
+    from matplotlib.ticker import FuncFormatter
+
+    for text in figure.findobj(Text):
+        text.set_text(worded(text.get_text()))
+    # Each drawing asks anew for the labels of ticks. Shared axes have one formatter.
+    axes = (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis))
+    for formatter, axis in {axis.get_major_formatter(): axis for axis in axes}.items():
+        if isinstance(formatter, FuncFormatter):
+            axis.set_major_formatter(lambda x, place, old=formatter: worded(old(x, place)))
 
 
 def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:

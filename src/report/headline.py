@@ -36,7 +36,7 @@ def headline(results: ResultTables) -> str:
         )
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
-    closing = unseen_term_off({"": results}, results.selection)
+    closing = list(map(metadata.worded, unseen_term_off({"": results}, results.selection)))
     if mark := results.mark(metadata.plain_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
@@ -66,7 +66,7 @@ def _wrapped(text: str) -> str:
 def _error_table(results: ResultTables) -> list[str]:
     """Each method's mean error under both kinds of shift."""
     ranking = results.ranking
-    labels = {m.name: m.label for m in results.about.plain_methods}
+    labels = {m.name: results.about.worded(m.label) for m in results.about.plain_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
     def line(name: str, cells: list[str], width: int = COLUMN) -> str:
@@ -84,10 +84,11 @@ def _error_table(results: ResultTables) -> list[str]:
             mark = INDEFINITE_MARK if (name, *group) in driven_up else ""
             cells.append(number(errors[group]) + mark or "-")
         lines.append(line(label, cells))
-    lines.append(
+    design = (
         f"  {len(results.table('tasks'))} targets, {results.about.settings.training_cells} "
         f"training cells, {SELECTION_TITLES[results.selection]}."
     )
+    lines.append(results.about.worded(design))
     return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines
 
 

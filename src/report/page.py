@@ -14,7 +14,7 @@ import jinja2
 from ..analyses import each
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
-from ..analyses.summary import sentences
+from ..analyses.summary import WORST_CASE, sentences
 from .figures import caption, plots_of
 from .headline import warnings_of
 from .methods_text import paragraph, references
@@ -23,6 +23,7 @@ PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "a
 SIMULATED = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
 FEWEST_WORDS = 12  # for a warning that is cut short
+MORE_BELOW = 4  # the words of "Warning: 2 more below."
 
 
 def render_page(
@@ -50,8 +51,17 @@ def render_page(
         "others. A knock-down shifts the cells, and the shift is identifiable if training showed "
         "its direction."
     )
-    used = " ".join([metadata.title, lead, *answers, *answers.values()])
-    brief = _shortened(doubts, FIRST_SCREEN_WORDS - len(used.split()))
+
+    def words_left() -> int:
+        used = " ".join([metadata.title, lead, *answers, *answers.values()])
+        return FIRST_SCREEN_WORDS - len(metadata.worded(used).split())
+
+    # The worst case gives way to the other answers, and to the start of a warning. Its own
+    # section then says it.
+    if WORST_CASE in answers and words_left() < (FEWEST_WORDS + MORE_BELOW if doubts else 0):
+        text = [answers.pop(WORST_CASE)]
+        sections = [replace(s, text=text) if "worst_case" in s.figures else s for s in sections]
+    brief = _shortened(doubts, words_left())
     return fill_template(
         metadata.title,
         lead,
@@ -67,7 +77,7 @@ def render_page(
         simulated=SIMULATED if metadata.simulated else "",
         methods=paragraph(results),
         references=references(metadata),
-        settings=metadata.text,
+        settings=replace(metadata, notes=list(map(metadata.worded, metadata.notes))).text,
     )
 
 
@@ -108,7 +118,7 @@ def _shortened(doubts: list[str], words: int) -> list[str]:
     length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
     if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
         return doubts
-    words -= 4  # for "Warning: 2 more below."
+    words -= MORE_BELOW
     shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // FEWEST_WORDS)
     if shown < 1:
         return [f"{len(doubts)} below."]

@@ -39,6 +39,7 @@ class Job:
     software: Mapping[str, str] = field(default_factory=dict)
     results: str = "results"
     users_files: Iterable[str] = ()
+    terms: Mapping[str, str] = field(default_factory=dict)  # of its dataset, for its notes
 
     def group(self, model: type[Group]) -> Group:
         """The settings of a typed group, such as `Design`. The rule must name all of them."""

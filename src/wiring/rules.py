@@ -147,6 +147,7 @@ class Rules:
         def call(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Call:
             with _refusing(self.terminal):
                 script = self._script_of(call)
+            dataset = self.plan.config.datasets.get(wildcards.get("dataset"))
             job = Job(
                 dict(input.items()),
                 dict(output.items()),
@@ -158,6 +159,7 @@ class Rules:
                 software=self._software,
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
+                terms=dataset.terms if dataset else {},
             )
             return Call(job, python, script)
 

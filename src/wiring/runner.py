@@ -6,11 +6,13 @@ import os
 import runpy
 import sys
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..errors import plain_message
 from ..files import ownership
 from ..files.paths import HOME, ensure_a_cache, from_here
+from ..terms import worded
 from .hashes import Stamp
 from .job import Job, library_versions, paths_in
 from .leftovers import retire_leftovers
@@ -26,6 +28,15 @@ THREAD_LIMITS = (
 )
 
 
+class _InTerms(logging.Formatter):
+    def __init__(self, terms: Mapping[str, str]) -> None:
+        super().__init__()
+        self.terms = terms
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return worded(super().formatMessage(record), self.terms)
+
+
 def main(script: str, log_file: str = "") -> int:
     """Run the job that is on standard input, and return the exit status.
 
@@ -38,11 +49,16 @@ def main(script: str, log_file: str = "") -> int:
     log = logging.getLogger("robid")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.addHandler(logging.StreamHandler(sys.stderr))
+
+    def log_to(handler: logging.Handler) -> None:
+        handler.setFormatter(_InTerms(job.terms))
+        log.addHandler(handler)
+
+    log_to(logging.StreamHandler(sys.stderr))
     try:
         if log_file:
             Path(log_file).write_bytes(b"")
-            log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
+            log_to(logging.FileHandler(log_file, encoding="utf-8"))
         ensure_a_cache()
         run(script, job)
     except Exception as error:

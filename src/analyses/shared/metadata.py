@@ -1,7 +1,6 @@
 """What a study was: all that its tables do not say themselves. It is kept in `study.yaml`."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +10,7 @@ from ...methods.registry import ConfiguredMethod, focus_of
 from ...panels.panel import Panel
 from ...settings.methods import labelled
 from ...settings.study import StudySettings
+from ...terms import worded
 
 FILE = "study.yaml"
 
@@ -45,22 +45,14 @@ class StudyMetadata:
         """The name of the study's folder, within that of its dataset."""
         return f"{self.panel}.{self.tag}" if self.tag else self.panel
 
+    @property
+    def terms(self) -> dict[str, str]:
+        """The dataset's own words, by the words that they replace."""
+        return dict(self.source.get("terms") or {})
+
     def worded(self, text: str) -> str:
         """The text in the dataset's `terms`, such as "sensors" for "genes". Code stays as it is."""
-        if not (terms := self.source.get("terms")):
-            return text
-        terms = {old.lower(): new for old, new in terms.items()}
-
-        def replaced(match: re.Match[str]) -> str:
-            if match["term"] is None:
-                return match[0]
-            new: str = terms[match["term"].lower()] + match["plural"]
-            if article := match["article"]:
-                new = f"{article[0]}{'n' if new[0] in 'aeiou' else ''} {new}"
-            return new[0].upper() + new[1:] if match[0][0].isupper() else new
-
-        term = f"(?P<term>{'|'.join(map(re.escape, terms))})(?P<plural>s?)"
-        return re.sub(rf"`[^`]*`|\b(?P<article>an? )?{term}\b", replaced, text, flags=re.I)
+        return worded(text, self.terms)
 
     @classmethod
     def of(

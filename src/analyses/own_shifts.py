@@ -1,0 +1,168 @@
+"""How far does each perturbation move its own gene, and which ones are weak?
+
+This reads `labels.tsv`, whose shifts are from before any filter. The knock-down filter picks the
+cells in which the gene is low, so after it even a guide that does nothing would look strong.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from .shared.drawing import Axes, Figure, Plot, canvas, legend, say
+from .shared.result_tables import ResultTables
+from .shared.section import Section
+
+WEAK = 0.5  # standard deviations of the controls. A test has 80 % power for it at 32 cells.
+Z = 1.96
+MOST_NAMES = 25  # on one axis
+LONGEST_NAME = 28
+ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d+(\.\d+)?")
+LOOKS = {
+    "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Clear"},
+    "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Undecided"},
+    "weak": {"color": "#D55E00", "marker": "D", "ls": "", "label": "Weak"},
+}
+
+
+def own_shifts(results: ResultTables) -> pd.DataFrame:
+    """The perturbations that have a `shift`, with `name`, `gene`, `low`, `high` and `verdict`.
+
+    The interval takes their cells to vary as the controls do, as those of an idle one would.
+    """
+    labels = results.table("labels")
+    columns = ["perturbation", "genes", "n_cells", "own_shift_sd"]
+    rows = labels[labels["role"] == "perturbation"].reindex(columns=columns)
+    table = (
+        rows.dropna(subset="own_shift_sd")
+        .groupby("perturbation")  # several labels may have become one perturbation
+        .agg(gene=("genes", "first"), n_cells=("n_cells", "sum"), shift=("own_shift_sd", "first"))
+        .astype({"gene": str, "shift": float})
+    )
+    tasks = results.table("tasks")
+    symbols = dict(zip(tasks["target"], tasks.get("symbol", ()), strict=False))
+    table["gene"] = [symbols.get(gene, gene) for gene in table["gene"]]
+    table["name"] = list(map(_name, table.index, table["gene"]))
+    controls = labels["n_cells"][labels["role"] == "control"].sum()
+    margin = Z * np.sqrt(1 / table["n_cells"] + 1 / controls)
+    size = table["shift"].abs()
+    verdict = np.select(
+        [size + margin < WEAK, size - margin > WEAK], ["weak", "clear"], "undecided"
+    )
+    return table.assign(low=table["shift"] - margin, high=table["shift"] + margin, verdict=verdict)
+
+
+def _name(perturbation: str, gene: str) -> str:
+    """The label with a symbol for its id, and led by its gene if it does not name that."""
+    name = ENSEMBL_ID.sub(lambda _: gene, perturbation)
+    return name if gene.lower() in name.lower() else f"{gene}: {name}"
+
+
+def draw(results: ResultTables) -> Figure:
+    table = own_shifts(results)
+    if table.empty:
+        figure, [[axes]] = canvas(1, 1, 0.8, results.mark())
+        axes.set_axis_off()
+        say(axes, "no perturbation has a known shift of its own gene")
+        return figure
+    weak = table[table["verdict"] == "weak"].sort_values("shift", key=abs, kind="stable")
+    genes = table["gene"].nunique()
+    # Where each has a row of its own with its name, a second panel would only repeat them.
+    names_apart = len(weak) > 0 and (genes > MOST_NAMES or genes < len(table))
+    rows = min(max(genes, len(weak), len(table) / 2, 4), MOST_NAMES)
+    figure, [panels] = canvas(1, 1 + names_apart, 1.2 + 0.17 * rows, results.mark())
+    _by_gene(panels[0], table)
+    if names_apart:
+        _by_name(panels[1], weak)
+    legend(figure, LOOKS)
+    return figure
+
+
+def _by_gene(axes: Axes, table: pd.DataFrame) -> None:
+    """A row for each gene, in the order of their mean shifts. Siblings share theirs."""
+    table = table.sort_values("shift", kind="stable")
+    siblings = table.groupby("gene")["shift"]
+    genes = siblings.mean().sort_values(kind="stable").index
+    within_row = (siblings.cumcount() + 0.5) / siblings.transform("size") - 0.5
+    _points(axes, table, genes.get_indexer(table["gene"]) + 0.8 * within_row.to_numpy())
+    axes.set(ylim=(len(genes) - 0.5, -0.5), title=f"All {len(table):,}, by gene")
+    if len(genes) > MOST_NAMES:
+        axes.set(yticks=[], ylabel=f"{len(genes):,} genes, in order")
+        axes.set_ylim(1.02 * len(genes), -0.02 * len(genes) - 1)
+        return
+    axes.set_yticks(range(len(genes)), list(map(_short, genes)))
+    if len(genes) < len(table):
+        between = np.arange(1, len(genes)) - 0.5
+        axes.hlines(between, 0, 1, transform=axes.get_yaxis_transform(), color="0.85", lw=0.5)
+
+
+def _by_name(axes: Axes, weak: pd.DataFrame) -> None:
+    shown = weak.head(MOST_NAMES)
+    _points(axes, shown, np.arange(len(shown)))
+    names = [f"{_short(row.name)} ({row.n_cells:,})" for row in shown.itertuples()]
+    axes.set_yticks(range(len(shown)), names)
+    which = f"{len(shown)} weakest of {len(weak):,}" if len(shown) < len(weak) else "The weak ones"
+    axes.set(ylim=(len(shown) - 0.5, -0.5), title=f"{which} (cells)")
+
+
+def _points(axes: Axes, table: pd.DataFrame, places: np.ndarray) -> None:
+    axes.axvspan(-WEAK, WEAK, color="0.94", linewidth=0, zorder=0)
+    axes.axvline(0, color="0.4", linewidth=0.6)
+    size, width = (3.5, 0.8) if len(table) <= 4 * MOST_NAMES else (1.5, 0.2)
+    for verdict, look in LOOKS.items():
+        chosen = (table["verdict"] == verdict).to_numpy()
+        rows = table[chosen]
+        axes.hlines(places[chosen], rows["low"], rows["high"], color=look["color"], lw=width)
+        axes.plot(rows["shift"], places[chosen], markersize=size, **look)
+    axes.set_xlabel("Shift of its own gene (control SDs)")
+
+
+def _short(name: str) -> str:
+    """Without its middle if it is long, since siblings may differ only at the end."""
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _caption(results: ResultTables) -> str:
+    labels = results.table("labels", role="perturbation")
+    # A screen of the first release kept only the cells that passed.
+    cells = "after the filters, which may flatter it" if "note" in labels else "before any filter"
+    text = (
+        f"Each perturbation's mean shift, {cells}. Its 95% interval assumes the controls' spread. "
+        f"It is weak if all of that lies within {WEAK:g} standard deviations (grey), a shift that "
+        "takes over 30 cells to detect, and clear if none does."
+    )
+    if others := labels["perturbation"].nunique() - len(own_shifts(results)):
+        text += (
+            f" Not shown: {others:,} without a single measured gene that varies in the controls."
+        )
+    return text
+
+
+def section(results: ResultTables) -> Section | None:
+    if "labels" not in results.tables:
+        return None
+    table = own_shifts(results)
+    title = "How far perturbations move their own gene"
+    if table.empty:
+        return Section(title, figures=["own_shifts"], folded=True)
+    clear = table["shift"][table["verdict"] == "clear"]
+    counts = {
+        "clearly down": (clear < 0).sum(),
+        "clearly up": (clear > 0).sum(),
+        "undecided": (table["verdict"] == "undecided").sum(),
+    }
+    weak = (table["verdict"] == "weak").sum()
+    others = "".join(f", {count:,} {verdict}" for verdict, count in counts.items() if count)
+    text = f"Of {len(table):,} in all: {f'{weak:,}' if weak else 'none'} weak{others}."
+    if weak and "gene" not in results.about.terms:
+        text += (
+            " A weak one may still work: a knock-out can leave the transcript alone, and a rarely "
+            "detected gene has little room to fall."
+        )
+    return Section(title, [text], figures=["own_shifts"])
+
+
+FIGURES = {
+    "own_shifts": Plot("Shifts of the perturbed genes", "labels", draw, _caption, settings="any"),
+}
