@@ -9,7 +9,6 @@ from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, ro
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES
 
 TABLES = ("errors.parquet", "hardest.tsv")
 HARDEST, ON_THE_PAGE = 10, 3
@@ -74,15 +73,12 @@ def section(results: ResultTables) -> Section | None:
     table["agreeing"] = table.groupby(["kind", "perturbation"])["method"].transform("size")
     rows = rows_where(table, method=method.name)
     columns = {
-        "Kind": rows["kind"].map(KIND_TITLES),
+        "Kind of shift": rows["kind"],
         "Perturbation": rows["perturbation_symbol"],
         "Mean error": rows["mse"],
         "Overlap with the span": rows["overlap"].map("{:.2f}".format),
         "Methods": rows["agreeing"].map(lambda count: f"{count} of {len(methods)}"),
     }
-    text = (
-        f"For {method.prose}. The last column counts the methods that have it among their "
-        f"{ON_THE_PAGE} hardest."
-    )
+    text = f"For {method.prose}, with how many methods have each among their {ON_THE_PAGE} hardest."
     grid = Grid.of("", pd.DataFrame(columns))
     return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

@@ -9,7 +9,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .shared.drawing import Axes, Figure, Plot, canvas, legend, say
+from .shared.drawing import Axes, Figure, Looks, Plot, canvas, legend, say
 from .shared.result_tables import ResultTables
 from .shared.section import Section
 
@@ -18,9 +18,9 @@ Z = 1.96
 MOST_NAMES = 25  # on one axis
 LONGEST_NAME = 28
 ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d+(\.\d+)?")
-LOOKS = {
-    "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Clear"},
-    "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Undecided"},
+LOOKS: Looks = {
+    "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Not weak"},
+    "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Too close to call"},
     "weak": {"color": "#D55E00", "marker": "D", "ls": "", "label": "Weak"},
 }
 
@@ -126,16 +126,17 @@ def _short(name: str) -> str:
 def _caption(results: ResultTables) -> str:
     labels = results.table("labels", role="perturbation")
     # A screen of the first release kept only the cells that passed.
-    cells = "after the filters, which may flatter it" if "note" in labels else "before any filter"
+    cells = (
+        "after the filters, which may flatter them"
+        if "note" in labels
+        else "before robid's filters"
+    )
     text = (
-        f"Each perturbation's mean shift, {cells}. Its 95% interval assumes the controls' spread. "
-        f"It is weak if all of that lies within {WEAK:g} standard deviations (grey), a shift that "
-        "takes over 30 cells to detect, and clear if none does."
+        f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's lies "
+        f"within {WEAK:g} SD (grey), a shift that takes over 30 cells to detect."
     )
     if others := labels["perturbation"].nunique() - len(own_shifts(results)):
-        text += (
-            f" Not shown: {others:,} without a single measured gene that varies in the controls."
-        )
+        text += f" Not shown: {others:,} that aim at no single measured, varying gene."
     return text
 
 
@@ -148,13 +149,13 @@ def section(results: ResultTables) -> Section | None:
         return Section(title, figures=["own_shifts"], folded=True)
     clear = table["shift"][table["verdict"] == "clear"]
     counts = {
-        "clearly down": (clear < 0).sum(),
-        "clearly up": (clear > 0).sum(),
-        "undecided": (table["verdict"] == "undecided").sum(),
+        "further down": (clear < 0).sum(),
+        "further up": (clear > 0).sum(),
+        "too close to call": (table["verdict"] == "undecided").sum(),
     }
     weak = (table["verdict"] == "weak").sum()
     others = "".join(f", {count:,} {verdict}" for verdict, count in counts.items() if count)
-    text = f"Of {len(table):,} in all: {f'{weak:,}' if weak else 'none'} weak{others}."
+    text = f"Of {len(table):,}: {f'{weak:,}' if weak else 'none'} weak{others}."
     if weak and "gene" not in results.about.terms:
         text += (
             " A weak one may still work: a knock-out can leave the transcript alone, and a rarely "

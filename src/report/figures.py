@@ -63,13 +63,16 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter
 
+    def tick(formatter: FuncFormatter, value: float, place: int) -> str:
+        return worded(formatter(value, place))
+
     for text in figure.findobj(Text):
         text.set_text(worded(text.get_text()))
     # Each drawing asks anew for the labels of ticks. Shared axes have one formatter.
     axes = (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis))
     for formatter, axis in {axis.get_major_formatter(): axis for axis in axes}.items():
         if isinstance(formatter, FuncFormatter):
-            axis.set_major_formatter(lambda x, place, old=formatter: worded(old(x, place)))
+            axis.set_major_formatter(partial(tick, formatter))
 
 
 def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:

@@ -73,13 +73,31 @@ def test_the_first_screen_holds_the_answer_after_the_warnings(show, warnings):
     page = show(checks={"level": "warning", "message": warnings}, placebo=placebo)
     box = page.locator("#summary").bounding_box()
     assert box["y"] + box["height"] <= 900
-    assert page.locator("#summary dd").count() == 4
+    assert len(set(page.locator("#summary dt").all_text_contents()) - {"In the worst case"}) == 4
     assert len(page.evaluate(TEXT_BEFORE, "figure").split()) <= 150
     assert "Warning:" in page.evaluate(TEXT_BEFORE, "#summary")
     before_results = page.evaluate(TEXT_BEFORE, "main figure")
     for warning in [*warnings, "The placebo failed.", "ValueError: <b>no</b>"]:
         assert warning in before_results
     assert page.locator("b").count() == 0
+
+
+@pytest.mark.parametrize(("words", "warnings"), [(5, MANY), (35, MANY), (80, [])])
+def test_the_worst_case_leaves_a_full_first_screen(show, monkeypatch, words, warnings):
+    answer = " ".join(["lead"] * words)
+    monkeypatch.setattr("robid.analyses.summary._worst_case", lambda *_: answer)
+    page = show(checks={"level": "warning", "message": warnings})
+    first = page.evaluate(TEXT_BEFORE, "figure")
+    assert len(first.split()) <= 150
+    assert page.inner_text("body").count(answer) == 1
+    assert answer in first or words > 5
+
+
+@pytest.mark.parametrize("verdict", ["inconclusive", "contradicted"])
+def test_claims_are_folded_unless_one_is_decided(show, results, verdict):
+    verdicts = [verdict] + ["inconclusive"] * (len(results.claims) - 1)
+    page = show(claims=results.claims.assign(verdict=verdicts, identifiable=0, non_identifiable=0))
+    assert page.get_by_text("claims are about").is_visible() == (verdict == "contradicted")
 
 
 def test_names_stay_text_and_every_figure_is_shown_once(show, results):

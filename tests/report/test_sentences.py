@@ -233,7 +233,7 @@ def test_the_terminals_table_has_each_error_under_its_heading():
     assert regimes.split() == ["identifiable", "non-identifiable"] * 2
     assert rows[0].split() == ["OLS", "3.00", "4.00", "9.00", "2.00"]
     assert rows[0].index("9.00") == kinds.index("Other")
-    assert rows[-1].strip() == "6 targets, fixed settings."
+    assert rows[-1].strip() == "6 targets, 20 training cells, fixed settings."
 
 
 @pytest.mark.parametrize(
@@ -291,9 +291,15 @@ def test_the_pages_table_of_claims():
 
 
 def test_the_pages_table_of_hardest_perturbations():
-    table = {"kind": "other", "method": "ols", "place": [1, 2], "perturbation_symbol": ["A", "B"]}
-    section = hardest.section(made(hardest=table | {"mse": [3, 2], "overlap": [0.1, 0.9]}))
-    assert section.grids[1].rows == [["OLS", "A (3.00; 0.10)", "B (2.00; 0.90)"]]
+    table = {"kind": "other", "method": ["ols", "ols", "rob_id", "rob_id"], "place": [1, 4, 1, 2]}
+    table |= dict.fromkeys(["perturbation", "perturbation_symbol"], list("BAAB"))
+    table = pd.DataFrame(table | {"mse": [9, 8, 3.5, 2.5], "overlap": [0.9, 0.1, 0.1, 0.9]})
+    [grid] = hardest.section(made(hardest=table)).grids
+    assert grid.rows == [
+        ["other", "A", "3.50", "0.10", "1 of 2"],
+        ["other", "B", "2.50", "0.90", "2 of 2"],
+    ]
+    assert hardest.section(made(hardest=table[:2])).text[0].startswith("For OLS")
 
 
 def test_the_worst_case_is_named_only_where_another_method_leads():
