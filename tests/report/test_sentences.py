@@ -292,7 +292,7 @@ def test_the_pages_table_of_claims():
 
 def test_the_pages_table_of_hardest_perturbations():
     table = {"kind": "other", "method": ["ols", "ols", "rob_id", "rob_id"], "place": [1, 4, 1, 2]}
-    table |= dict.fromkeys(["perturbation", "perturbation_symbol"], list("BAAB"))
+    table |= {"perturbation": list("baab"), "perturbation_symbol": list("BAAB")}
     table = pd.DataFrame(table | {"mse": [9, 8, 3.5, 2.5], "overlap": [0.9, 0.1, 0.1, 0.9]})
     [grid] = hardest.section(made(hardest=table)).grids
     assert grid.rows == [
