@@ -23,6 +23,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 COMMENT = re.compile(r"\s*#")
 DELIMITERS = "\t;|,"  # the rarest in ordinary text first
 LARGEST_FILE = 20_000_000
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
+Rows = list[list[str]]
 
 
 def read_text(path: Path) -> str:
@@ -41,23 +43,32 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", str(decoded))
 
 
-def read_rows(path: Path) -> list[list[str]]:
-    """The non-empty rows, without comments. A workbook gives its first sheet that has any."""
+def read_rows(path: Path) -> Rows:
+    """The rows of the first of `read_sheets`."""
+    return next(iter(read_sheets(path).values()))
+
+
+def read_sheets(path: Path) -> dict[str, Rows]:
+    """The non-empty rows, without comments, of each visible sheet that has any. Text is one."""
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is too large to be a list of names. Check the path.")
-    sheets = _workbook(path) if path.suffix.lower() in WORKBOOKS else [_delimited(path)]
-    for sheet in sheets:
-        if rows := [row for row in map(_without_comment, sheet) if any(row)]:
-            return rows
-    raise InputError(f"{path} names no genes. Write one gene on each line.")
+    sheets = _workbook(path) if path.suffix.lower() in WORKBOOKS else {"": _delimited(path)}
+    filled = {
+        name: rows
+        for name, sheet in sheets.items()
+        if (rows := [row for row in map(_without_comment, sheet) if any(row)])
+    }
+    if not filled:
+        raise InputError(f"{path} names no genes. Write one gene on each line.")
+    return filled
 
 
 def find_delimiter(
-    lines: list[str], merit: Callable[[list[list[str]]], int], delimiters: str = DELIMITERS
-) -> tuple[str, list[list[str]]]:
+    lines: list[str], merit: Callable[[Rows], int], delimiters: str = DELIMITERS
+) -> tuple[str, Rows]:
     """The first delimiter whose rows have the highest merit, and those rows."""
 
-    def rows(delimiter: str) -> list[list[str]]:
+    def rows(delimiter: str) -> Rows:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         try:
             return [[cell.strip() for cell in row] for row in reader]
@@ -73,9 +84,9 @@ def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str
     return [name for rule in rules for name in names if rule.fullmatch(name)]
 
 
-def _workbook(path: Path) -> list[list[list[str]]]:
+def _workbook(path: Path) -> dict[str, Rows]:
     try:  # the Snakefile reads panels, and must plan without the jobs' libraries
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError as error:
         raise InputError(
             f"{path} is a workbook, which needs python-calamine. "
@@ -83,20 +94,35 @@ def _workbook(path: Path) -> list[list[list[str]]]:
         ) from error
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+        sheets = {
+            sheet.name: book.get_sheet_by_name(sheet.name).to_python()
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+        }
     except CalamineError as error:
         raise InputError(f"{path} is no workbook ({error}). Save it again.") from error
-    return [[[str(cell).removesuffix(".0") for cell in row] for row in sheet] for sheet in sheets]
+    return {
+        name: [[str(cell).removesuffix(".0") for cell in row] for row in sheet]
+        for name, sheet in sheets.items()
+    }
 
 
-def _delimited(path: Path) -> list[list[str]]:
+def _delimited(path: Path) -> Rows:
     lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
     uncommented = [line.split("#")[0] for line in lines]
-    delimiter, _ = find_delimiter(uncommented, lambda rows: sum(len(row) > 1 for row in rows))
+    delimiter, rows = find_delimiter(uncommented, lambda rows: sum(len(row) > 1 for row in rows))
+    if sum(map(_is_spaced, uncommented)) > max(sum(len(row) > 1 for row in rows), len(rows) / 2):
+        delimiter = " "
     try:
         return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
+
+
+def _is_spaced(line: str) -> bool:
+    """Whether it looks like a row of R's `write.table`, which has spaces between its cells."""
+    words = line.split(" ")
+    return '" "' in line or (len(words) > 1 and any(map(NUMBER.fullmatch, words)))
 
 
 def _without_comment(row: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from ..analyses.shared.drawing import Figure
 from ..analyses.shared.words import number
 from ..errors import ModelWarning, argument
+from ..screens.read.symbols import spelt_out, with_symbols
 from ..settings.study import Splitting
 from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
@@ -52,6 +53,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
         table = rows[[*PRINTED, "bound"]].head(PRINTED_ROWS)
+        table = table.assign(perturbation=table["perturbation"].map(spelt_out))
         text = table.to_string(index=False, float_format=number, na_rep="")
         more = len(self) - len(table)
         end = f"\nand {more:,} more, with smaller shifts" if more else ""
@@ -117,7 +119,7 @@ def evaluation_of(
     elif max(distance, response_gap) >= FAR_CONTROLS:
         text += f" That gap is part of every error. {argument('centre', True)} takes it out."
         warnings.warn(text, ModelWarning, stacklevel=3)
-    evaluation = Evaluation(table)
+    evaluation = Evaluation(with_symbols(table))
     evaluation.control_distance = distance
     evaluation.about_controls = text
     evaluation.doubts = doubts

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..analyses.shared.drawing import Axes, Figure, Looks, canvas, legend, plain_log, say
 from ..report.figures import styled
+from ..screens.read.symbols import spelt_out
 from ..settings.config import Figures
 
 NAMED_HITS = 20
@@ -64,9 +65,9 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
     places = (hits[["shift", "predicted_shift"]].to_numpy() - limits[0]) / np.ptp(limits)
     taken = [(x, y, LETTER_WIDTH) for x, y in places]
     for hit, (x, y) in zip(hits.itertuples(), places, strict=True):
-        taken.append(_free_place(x, y, LETTER_WIDTH * len(hit.perturbation), taken))
+        taken.append(_free_place(x, y, LETTER_WIDTH * len(spelt_out(hit.perturbation)), taken))
         axes.annotate(
-            hit.perturbation,
+            spelt_out(hit.perturbation),
             (hit.shift, hit.predicted_shift),
             taken[-1][:2],
             textcoords="axes fraction",

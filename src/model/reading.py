@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, argument, listing
-from ..files.paths import builtin_panels
-from ..files.text import read_rows
 from ..panels.gene_names import resolve
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
 from ..screens.read.cell_table import Expected, as_numbers
@@ -47,10 +45,10 @@ class OpenedCells:
         """Whether the matrix holds counts, and not logs."""
         return self.expression.values == COUNTS
 
-    @cached_property
+    @property
     def genes(self) -> Genes:
         """The matrix's genes."""
-        return _with_symbols(self.expression.genes.ids, self.expression.genes.symbols)
+        return self.expression.genes
 
     @cached_property
     def measured(self) -> Genes:
@@ -58,7 +56,7 @@ class OpenedCells:
         table = self.stored.uns.get("robid", {}).get("measured")
         if table is None or self.are_counts:
             return self.genes
-        return _with_symbols(table.index, table["symbol"])
+        return Genes(tuple(table.index), tuple(table["symbol"]))
 
     def named(self, names: Sequence[str], origin: str) -> list[Gene]:
         """The distinct genes that a user's argument names."""
@@ -121,17 +119,6 @@ class OpenedCells:
 def open_cells(data: Data, options: ReadOptions, expected: Expected) -> Iterator[OpenedCells]:
     with open_data(data, options, expected) as stored:
         yield OpenedCells(stored, find_expression(stored, options))
-
-
-def _with_symbols(ids: Sequence[str], symbols: Sequence[str]) -> Genes:
-    """Where a file has only an id, a built-in panel may know the symbol."""
-    known = _symbols()
-    return Genes(tuple(ids), tuple(known.get(symbol, symbol) for symbol in symbols))
-
-
-@cache
-def _symbols() -> dict[str, str]:
-    return {row[0]: row[-1] for path in builtin_panels().values() for row in read_rows(path)[1:]}
 
 
 def labels_of_screen(screen: Screen) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ..errors import InputError
 from ..files.writing import write_text
 from ..screens.read.genes import Gene
+from ..screens.read.symbols import with_symbols
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from . import schema
@@ -53,7 +54,7 @@ def save(model: "Model", path: Path) -> None:
         "format_version": FORMAT_VERSION,
         **{name: getattr(model, name) for name in (*PLAIN_FIELDS, "settings", "effect_intervals")},
         "validation": _columns(model.validation),
-        "hits": None if model.hits is None else _columns(model.hits),
+        "hits": None if model.hits is None else _columns(model.hits[[*schema.Hits.model_fields]]),
         "predictor": vars(predictor) | parts,
         "scale_check": vars(model.scale_check),
         "normalisation": {name: getattr(scale, name) for name in schema.Normalisation.model_fields}
@@ -92,7 +93,7 @@ def load(path: Path) -> dict[str, Any]:
     return {name: getattr(saved, name) for name in PLAIN_FIELDS} | {
         "settings": stored["settings"],
         "validation": validation.astype(dict.fromkeys(numbers, float)),
-        "hits": saved.hits and pd.DataFrame(dict(saved.hits)),
+        "hits": saved.hits and with_symbols(pd.DataFrame(dict(saved.hits))),
         "predictor": _predictor(saved.predictor),
         "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
         "normalisation": Normalisation(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..analyses.shared.words import capitalised, joined, number
 from ..errors import argument, listing
+from ..screens.read.symbols import spelt_out
 from .scale_check import FEWEST_JUDGES
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def worst_shifts(hits: pd.DataFrame) -> str:
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
     worst = hits.loc[missed.nlargest(NAMED_HITS).index]
     shifts = [
-        f"{hit.perturbation} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
+        f"{spelt_out(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
     which = " that it predicts worst" if len(hits) > NAMED_HITS else ""
@@ -71,7 +72,8 @@ def _on_hits(model: "Model") -> Iterator[str]:
         text = _verdict(model, "hit", "the hits, which clearly move the response")
         if np.isnan(_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
-            text += f" The largest error was {number(worst['mse'])}, under {worst['perturbation']}."
+            label = spelt_out(worst["perturbation"])
+            text += f" The largest error was {number(worst['mse'])}, under {label}."
         yield text
         yield worst_shifts(model.hits)
 

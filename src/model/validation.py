@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..methods import rob_id
+from ..screens.read.symbols import with_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
@@ -105,7 +106,7 @@ def hits_table(errors: pd.DataFrame) -> pd.DataFrame:
     """The hits among held-out errors, with the columns of an evaluation, the strongest first."""
     hits = errors[errors["hit"]].drop(columns=["hit", "ols", "rob_id"])
     hits = hits.rename(columns={"model": "mse", "mean": "control_mean_mse"})
-    return hits.sort_values("shift", key=abs, ascending=False, ignore_index=True)
+    return with_symbols(hits.sort_values("shift", key=abs, ascending=False, ignore_index=True))
 
 
 def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..files.paths import builtin_panels, find, name_of, require
-from ..files.text import read_rows
+from ..files.text import WORKBOOKS
 from ..settings.config import PanelSettings
+from .gene_files import find_set, read_tables, which_set
 
 MAX_PANEL_GENES = 3000
 RULES = ("always_active", "perturbed")
@@ -20,7 +21,8 @@ MOST_EXPRESSED = re.compile(r"most_expressed_([1-9]\d*)")
 class PanelDefinition:
     """`definition` has the keys of `PanelSettings`, with a file's `rows` in place of its path.
 
-    So only a change of its genes reruns a panel. `named` is false if the name is a file's stem.
+    So only a change of its genes reruns a panel. Where only a screen can tell which sheet is meant,
+    it has `sheets` of rows. `named` is false if the name is a file's stem.
     """
 
     name: str
@@ -37,6 +39,8 @@ class PanelDefinition:
                 return len(definition[key])
         if "rows" in definition:
             return max(len(definition["rows"]), len(definition["rows"][-1]))
+        if "sheets" in definition:
+            return max(map(len, definition["sheets"].values()))
         size: int | None = definition.get("most_expressed")
         return size
 
@@ -45,6 +49,10 @@ def resolve_entry(
     entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
 ) -> PanelDefinition:
     """The definition behind one entry of `panel`: a name, a rule or a path."""
+    if entry == "auto":
+        if "always_active" not in defined:
+            return PanelDefinition("always_active", {"rule": "auto"})
+        entry = "always_active"
     name = entry
     path = None
     named = True
@@ -69,7 +77,7 @@ def resolve_entry(
             "Correct it. A list of genes goes under `panels: {my_name: {genes: [...]}}`."
         )
     if path:
-        definition["rows"] = read_rows(path)
+        definition |= _listed(path, definition.pop("set", None))
     panel = PanelDefinition(name, definition, path, named)
     # Rows may be titles or repeats, so the exact count has to wait for the screen.
     limit = 2 * MAX_PANEL_GENES if path else MAX_PANEL_GENES
@@ -79,3 +87,17 @@ def resolve_entry(
             f"{MAX_PANEL_GENES:,}. Use a smaller one."
         )
     return panel
+
+
+def _listed(path: Path, wanted: str | None) -> dict[str, Any]:
+    """The keys of a definition that stand for a file and its `set`."""
+    tables = read_tables(path)
+    if (name := find_set(wanted, tables)) is not None:
+        return {"rows": tables[name]} if tables[name] else {"genes": []}
+    undecided = {} if wanted is None else {"set": wanted}
+    if len(tables) > 1 and path.suffix.lower() in WORKBOOKS:
+        return {"sheets": tables, **undecided}
+    [(name, rows), *others] = tables.items()
+    if others or (wanted and name and path.suffix.lower() not in WORKBOOKS):
+        raise which_set(wanted, tables, str(path))
+    return {"rows": rows, **undecided}

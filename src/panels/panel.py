@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, listing
 from ..screens.read.genes import always_active, is_ensembl
+from ..screens.read.symbols import spelt_out
 from .entry import MAX_PANEL_GENES, PanelDefinition
-from .gene_names import genes_in_rows, resolve
+from .gene_names import resolve
+from .gene_tables import genes_in_tables
 
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
     from ..screens.screen import Screen
 
 RARELY_DETECTED = 0.5
+FEWEST_ALWAYS_ACTIVE = 5
+MOST_ACTIVE = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Panel:
 
     `label_symbols` spells out the perturbations whose labels are gene ids.
     `total` is what each cell's values add up to with their logs undone, if that is known.
+    `notice` says that `panel: auto` took other genes than the name suggests.
     """
 
     name: str
@@ -32,6 +37,7 @@ class Panel:
     label_symbols: dict[str, str]
     simulated: bool
     total: float | None
+    notice: str = ""
 
 
 def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
@@ -47,10 +53,15 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
             f"{origin} names {listing(scores)}, a column of obs, and a study predicts only genes. "
             f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."
         )
-    if "rows" in definition:
-        listed_symbols = genes_in_rows(definition["rows"], genes, origin)
+    notice = ""
+    if "rows" in definition or "sheets" in definition:
+        tables = definition.get("sheets") or {"": definition["rows"]}
+        listed_symbols = genes_in_tables(tables, definition.get("set"), genes, origin)
     elif "genes" in definition:
         listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
+    elif definition.get("rule") == "auto" and always_active(measured).sum() < FEWEST_ALWAYS_ACTIVE:
+        most_active, notice = _most_active(screen)
+        listed_symbols = dict.fromkeys(most_active, "")
     else:
         listed_symbols = dict.fromkeys(_by_rule(definition, screen), "")
     targets = resolve(
@@ -90,6 +101,9 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         )
     all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
+        label: spelt for label in screen.labels if (spelt := spelt_out(label)) != label
+    }
+    label_symbols |= {
         label: label.replace(pooled, "+".join(all_symbols[gene] for gene in genes))
         for label, pooled, genes in zip(screen.labels, screen.pooled, screen.aims, strict=True)
         if genes and all(genes) and is_ensembl(pooled.split("+")[0])
@@ -105,6 +119,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         label_symbols,
         screen.simulated,
         screen.total,
+        notice,
     )
 
 
@@ -112,6 +127,18 @@ def _by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
     perturbed = screen.measured[screen.measured["perturbed"]]
     if "most_expressed" in definition:
         return list(perturbed["control_mean"].nlargest(definition["most_expressed"]).index)
-    if definition["rule"] == "always_active":
+    if definition["rule"] in ("always_active", "auto"):
         return list(perturbed.index[always_active(perturbed)])
     return list(perturbed.index)
+
+
+def _most_active(screen: "Screen") -> tuple[list[str], str]:
+    """The perturbed genes that are active in the most controls, and a sentence that says so."""
+    perturbed = screen.measured[screen.measured["perturbed"]]
+    chosen = perturbed.nlargest(MOST_ACTIVE, ["control_detected", "control_mean"])
+    notice = (
+        f"Too few perturbed genes are active in every control ({always_active(perturbed).sum()}), "
+        f"so `panel: auto` took the {len(chosen)} that are active in the most controls, down to "
+        f"{chosen['control_detected'].min():.0%} of them. The panel keeps the name always_active."
+    )
+    return list(chosen.index), notice

@@ -107,9 +107,10 @@ def screen_warnings(results: ResultTables) -> list[str]:
 
 
 def study_warnings(results: ResultTables) -> list[str]:
-    """Sentences on failed placebos, too few training cells, failing bounds and unranked methods."""
+    """Sentences on the panel, placebos, training cells, failing bounds and unranked methods."""
     placebos = results.optional("placebo", level="warning").get("message", ())
     doubts = [
+        results.about.panel_notice,
         *placebos,
         too_few_training_cells(results),
         *undercoverage(results),

@@ -10,6 +10,7 @@ import pandas as pd
 from . import CHECKS, Check
 from .checks import COLUMNS
 from .read.genes import always_active
+from .read.symbols import with_symbols
 from .screen import Screen
 
 LACKING = "not known: the screen does not record it, and its source is not at hand"
@@ -48,7 +49,7 @@ def _labels(screen: Screen) -> pd.DataFrame:
         role = "perturbation" if code else "control"
         rows.append((label, role, label, genes, cells.sum(), shift))
     note = f"after the filters; the source's own labels are {LACKING}"
-    return pd.DataFrame(rows, columns=COLUMNS).assign(note=note)
+    return with_symbols(pd.DataFrame(rows, columns=COLUMNS)).assign(note=note)
 
 
 def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:

@@ -31,6 +31,7 @@ class PanelSettings(Settings):
 
     genes: Texts | None = None
     path: Text | None = None
+    set: Text | None = None
     rule: Literal["always_active", "perturbed"] | None = None
     most_expressed: Count | None = None
     targets: Texts | None = None
@@ -40,6 +41,8 @@ class PanelSettings(Settings):
     def _has_one_source(self) -> Self:
         if sum(map(bool, (self.genes, self.path, self.rule, self.most_expressed))) != 1:
             raise ValueError("a panel has exactly one of `genes`, `path`, `rule`, `most_expressed`")
+        if self.set is not None and not self.path:
+            raise ValueError("`set` names one of the sets in a file, so it needs `path`")
         return self
 
 

@@ -100,7 +100,7 @@ class DatasetSettings(Preprocessing, FileSettings):
     test_cells: FileSettings | None = None
     simulate: Simulation | None = None
     expected: Expected = Field(default_factory=Expected)
-    panel: Text = "always_active"
+    panel: Text = "auto"
     citation: OneOrMore = ()
     terms: dict[Text, Text] = Field(default_factory=dict)
 

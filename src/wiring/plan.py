@@ -100,6 +100,8 @@ class Plan:
                 if not invocation.is_module:
                     require_files(dataset, config.datasets, folder)
             names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
+            if "always_active" in names:  # they share a folder, and the strict one was asked for
+                names = [name for name in names if name != "auto"]
             entries = [resolve_entry(name, config.panels, folder) for name in names]
             named = [(f"{e.name}.{config.tag}" if config.tag else e.name, e) for e in entries]
             panels[dataset.name] = dict(named)

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.files.text import read_rows
-from robid.panels.gene_names import genes_in_rows
+from robid.panels.entry import resolve_entry
+from robid.panels.gene_tables import genes_in_tables
 from robid.screens.read.genes import Genes
+from robid.settings.config import PanelSettings
 from robid.tables import write_tsv
 from robid.wiring.job import Job
 from tests.screens.files import GENES, IDS, save, small_screen, small_table
@@ -21,8 +22,15 @@ from tests.support import ROOT
 MEASURED = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
 
 
-def read(path, genes=MEASURED):
-    return genes_in_rows(read_rows(path), genes, "The panel")
+def definition(path, wanted=None):
+    defined = {"mine": PanelSettings(path=str(path), set=wanted)}
+    return resolve_entry("mine", defined, path.parent).definition
+
+
+def read(path, genes=MEASURED, wanted=None):
+    found = definition(path, wanted)
+    tables = found.get("sheets") or {"": found["rows"]}
+    return genes_in_tables(tables, found.get("set"), genes, "The panel")
 
 
 @pytest.mark.parametrize(
@@ -74,7 +82,7 @@ def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
         ("gene\nRPS3\nQQQ\n", "'QQQ' is not measured"),
         ("RPS3\ntbce\n", "ambiguous; write one of ENSG00000000098, ENSG00000000099"),
         ("2-Sep\nRPS3\n", "'2-Sep' looks like a gene that a spreadsheet turned into a date"),
-        ("RPL5,RPS3\nACTB,PKM\n", "different genes in two columns"),
+        ("RPL5,RPS3\nACTB,PKM\n", "several sets"),
         ("symbol,about\nRPL55,a protein\nRPS3,another one\n", "'RPL55' is not measured"),
         ("RPL5 (large)\nRPS3\n", "large.. is not measured"),
         ("# nothing\n", "names no genes"),

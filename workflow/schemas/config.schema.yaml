@@ -168,7 +168,7 @@ $defs:
         - {type: 'null'}
         default: null
       expected: {$ref: '#/$defs/Expected'}
-      panel: {default: always_active, minLength: 1, title: Panel, type: string}
+      panel: {default: auto, minLength: 1, title: Panel, type: string}
       citation:
         anyOf:
         - {minLength: 1, type: string}
@@ -314,6 +314,12 @@ $defs:
         - {type: 'null'}
         default: null
         title: Path
+      set:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Set
       rule:
         anyOf:
         - enum: [always_active, perturbed]

@@ -29,6 +29,7 @@ class StudyMetadata:
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     source: dict[str, Any] = field(default_factory=dict)
+    panel_notice: str = ""
 
     @property
     def changed(self) -> dict[str, str]:
@@ -74,7 +75,16 @@ class StudyMetadata:
         """The metadata of a study that is about to run on this panel."""
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
         methods = labelled(methods, settings.method_labels)
-        return cls(dataset, panel.name, settings, methods, panel.simulated, panel.notes, source)
+        return cls(
+            dataset,
+            panel.name,
+            settings,
+            methods,
+            panel.simulated,
+            panel.notes,
+            source,
+            panel.notice,
+        )
 
     @classmethod
     def parse(cls, text: bytes) -> "StudyMetadata":

@@ -5,6 +5,7 @@ import pandas as pd
 
 from .. import CHECKS
 from ..labels.columns import Column
+from ..read.symbols import with_symbols
 from ..source import Source
 from .confounding import check_batch, check_depth
 from .knockdown import check_knockdown
@@ -51,4 +52,4 @@ def label_table(source: Source, sample: CheckSample) -> pd.DataFrame:
         genes = ",".join(source.genes.symbols[c] for c in targets if c >= 0)
         role = "perturbation" if code else "control"
         rows.append((text, role, environments.names[code], genes, n, sample.target_shift[code]))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return with_symbols(pd.DataFrame(rows, columns=COLUMNS))

@@ -10,6 +10,7 @@ from ...errors import dataset_key, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
+from ..read.symbols import spelt_out
 from .columns import LabelCandidate
 from .guide_patterns import hits
 from .reading import Reading
@@ -139,7 +140,7 @@ def _unmeasured(
             f"its gene with {dataset_key('rename')}, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
-        shown = [_with_close_genes(name, untargeted) for name in rest[:MOST_NAMED]]
+        shown = [spelt_out(_with_close_genes(name, untargeted)) for name in rest[:MOST_NAMED]]
         shown += rest[MOST_NAMED:]
         yield Check(
             "labels",

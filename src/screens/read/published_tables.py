@@ -10,19 +10,9 @@ from anndata import AnnData
 from python_calamine import CalamineError
 
 from ...errors import InputError
+from .symbols import RPE1_SYMBOLS
 
-GENES = {
-    "PTMA": "ENSG00000187514",
-    "ACTB": "ENSG00000075624",
-    "RPL7": "ENSG00000147604",
-    "RPS13": "ENSG00000110700",
-    "CFL1": "ENSG00000172757",
-    "TPT1": "ENSG00000133112",
-    "PKM": "ENSG00000067225",
-    "PFN1": "ENSG00000108518",
-    "RPL23": "ENSG00000125691",
-    "EIF1": "ENSG00000173812",
-}
+GENES = ["PTMA", "ACTB", "RPL7", "RPS13", "CFL1", "TPT1", "PKM", "PFN1", "RPL23", "EIF1"]
 # The first table has no labels. Its rows are these runs, which the published errors confirm.
 RUNS = {
     "ACTB": 229,
@@ -52,9 +42,10 @@ def read_rpe1_small(training: Path, test: Path, restore_zeros: bool = True) -> p
             f"{training} and {test} are not cp_training_pooled.csv and cp_test.csv. "
             "`test_cells` is only for those; remove it from this dataset."
         )
-    labels = np.repeat([GENES.get(name, name) for name in RUNS], list(RUNS.values()))
+    ids = {symbol: gene_id for gene_id, symbol in RPE1_SYMBOLS.items()}
+    labels = np.repeat([ids.get(name, name) for name in RUNS], list(RUNS.values()))
     labels = np.r_[labels, second.pop("env").to_numpy(str)]
-    cells = pd.DataFrame(np.vstack([first, second]), columns=list(GENES.values()))
+    cells = pd.DataFrame(np.vstack([first, second]), columns=[ids[gene] for gene in GENES])
     if restore_zeros:
         cells = cells.mask(cells == cells.mode().iloc[0], 0.0)
     return cells.assign(interventions=labels)

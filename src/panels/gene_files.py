@@ -1,0 +1,169 @@
+"""The tables in a file of genes, as far as its layout tells them apart without a screen."""
+
+import re
+from collections.abc import Collection, Iterable
+from itertools import zip_longest
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import InputError, listing
+from ..files.text import NUMBER, Rows, likeliest_first, read_sheets, read_text
+
+Item = TypeVar("Item")
+
+GENE_HEADING = re.compile(
+    r"(.*[\W_])?(g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|target|marker|member)s?([\W_].*)?"
+    r"|gene(symbol|name|id)s?",
+    re.IGNORECASE,
+)
+# The likeliest first.
+SET_HEADINGS = (
+    r"gs|(gene.?)?set|term|pathway|signature|module|program(me)?",
+    r"cluster|group|cell.?type",
+)
+SET_ENDING = r"s?(.?(name|id|label))?"
+CHROMOSOME = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?", re.IGNORECASE)
+MEASUREMENT = "(a number)"
+
+
+def read_tables(path: Path) -> dict[str, Rows]:
+    """By name, the rows of each set of a .gmt file or of a long table, and else of each sheet."""
+    endings = {ending.lower() for ending in path.suffixes[-2:]}
+    if endings & {".gmt", ".gmx"}:
+        return _gmt(path, by_column=".gmx" in endings)
+    if ".grp" in endings and (named := _grp(path)):
+        return named
+    sheets = read_sheets(path)
+    tables = []
+    for sheet, rows in sheets.items():
+        for name, table in _by_set_column(_with_heading_for_row_names(rows)).items():
+            full_name = within(sheet, name) if len(sheets) > 1 else name or sheet
+            tables.append((full_name, [list(map(_unmeasured, row)) for row in table]))
+    return by_name(tables)
+
+
+def within(sheet: str, name: str) -> str:
+    """The name of a set on one of several sheets."""
+    return ": ".join(filter(None, (sheet, name)))
+
+
+def by_name(items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
+    """The items by their names, of which repeated ones are numbered."""
+    named: dict[str, Item] = {}
+    for name, item in items:
+        named[f"{name} ({len(named) + 1})" if name in named else name] = item
+    return named
+
+
+def find_set(wanted: str | None, names: Collection[str]) -> str | None:
+    """The one name that is meant. Its sheet may be left out."""
+    if wanted is None or wanted in names:
+        return wanted
+    fitting = [name for name in names if name.endswith(f": {wanted}")]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def which_set(wanted: str | None, names: Collection[str], origin: str) -> InputError:
+    """The refusal of a file with several sets, or without the one that is wanted."""
+    if not (names := [name for name in names if name]):
+        return InputError(f"{origin} has no named sets. Remove `set: {wanted}`.")
+    fault = "several sets of genes" if wanted is None else f"no set {wanted!r}, but these"
+    return InputError(
+        f"{origin} has {fault}: {listing(map(repr, names), 50)}. Name one, as in "
+        f"`panels: {{mine: {{path: FILE, set: {names[0]!r}}}}}` with `panel: mine`. "
+        "To take them all, write their genes in one column, and nothing else."
+    )
+
+
+def is_set_heading(cell: str) -> bool:
+    """Whether a column with this heading names sets."""
+    return bool(likeliest_first([cell], SET_HEADINGS, SET_ENDING))
+
+
+def _gmt(path: Path, by_column: bool) -> dict[str, Rows]:
+    """Each line has a name, a description and the genes. A .gmx file has them in columns."""
+    lines = [line for line in read_text(path).splitlines() if line.strip()[:1] not in ("", "#")]
+    rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
+    if by_column:
+        rows = [list(cells) for cells in zip_longest(*rows, fillvalue="") if any(cells)]
+    sets = by_name((row[0], [[cell] for cell in row[2:] if cell]) for row in rows)
+    if not any(sets.values()):
+        raise InputError(
+            f"{path} names no genes. A set has a name, a description and then its genes, "
+            "with tabs between them."
+        )
+    return sets
+
+
+def _grp(path: Path) -> dict[str, Rows]:
+    """MSigDB writes the set's name, a comment, and the genes. Other .grp files are plain lists."""
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    if len(lines) < 3 or lines[0][0] == "#" or lines[1][0] not in "#>":
+        return {}
+    name, comment, *rest = lines
+    if re.fullmatch(r"[A-Z][A-Z\d-]+", name) and not re.match(r">|.*https?:", comment):
+        raise InputError(
+            f"{path} starts with {name!r}, which may be the set's name or its first gene. "
+            "Put # before a name, or remove the comment after a gene."
+        )
+    return {name: [[gene] for line in rest if (gene := line.split("#")[0].strip())]}
+
+
+def _with_heading_for_row_names(rows: Rows) -> Rows:
+    """R's `write.table` gives them none, so that its header is one cell short."""
+    header, *body = rows
+    is_short = {len(row) for row in body} == {len(header) + 1} and all(row[-1] for row in body)
+    are_headings = len(header) > 1 or re.fullmatch(r"[a-z]\D*(2FC)?", header[0])
+    if is_short and are_headings and not any(map(NUMBER.fullmatch, header)):
+        return [["", *header], *body]
+    return rows
+
+
+def _by_set_column(rows: Rows) -> dict[str, Rows]:
+    """A long table's rows for each set, without the column that names it."""
+    width = max(map(len, rows))
+    wide = [row + [""] * (width - len(row)) for row in rows]
+    top = next((i for i, row in enumerate(wide) if sum(map(bool, row)) > 1), len(wide))
+    if len(wide) - top < 2:
+        return {"": rows}
+    first = wide[top]
+    has_header = not first[0] or any(map(GENE_HEADING.fullmatch, first))
+    header = first if has_header else [""] * width
+    body = wide[top + has_header :]
+    if (column := _set_column(header, body)) is None:
+        return {"": rows}
+    names = [row[column] for row in body]
+    filled = [name for name in names if name]
+    are_merged_cells = len(set(filled)) == len(filled)
+    tables: dict[str, Rows] = {}
+    name = "(none)"
+    for row in body:
+        name = row[column] or (name if are_merged_cells else "(none)")
+        table = tables.setdefault(name, [header] if has_header else [])
+        table.append(row)
+    return {
+        name: [row[:column] + row[column + 1 :] for row in table] for name, table in tables.items()
+    }
+
+
+def _set_column(header: list[str], body: Rows) -> int | None:
+    """The column that is headed as one of sets, or else the first of text if its values repeat."""
+    columns = [set(cells) - {""} for cells in zip(*body, strict=True)]
+    texts = [i for i, values in enumerate(columns) if not all(map(NUMBER.fullmatch, values))]
+    for heading in likeliest_first(header, SET_HEADINGS, SET_ENDING):
+        column = header.index(heading)
+        if 0 < len(columns[column]) < max(len(body), 2) and set(texts) - {column}:
+            return column
+    if len(texts) < 2:
+        return None
+    column, *later = texts
+    names = columns[column]
+    if GENE_HEADING.fullmatch(header[column]) or any(map(CHROMOSOME.fullmatch, names)):
+        return None
+    repeats = all(row[column] for row in body) and 2 * len(names) <= len(body)
+    return column if repeats and any(len(columns[i]) > len(names) for i in later) else None
+
+
+def _unmeasured(cell: str) -> str:
+    """A fraction names no gene, so a change of it is to rerun nothing."""
+    return MEASUREMENT if NUMBER.fullmatch(cell) and not cell.isdigit() else cell

@@ -1,0 +1,205 @@
+"""Find the one row or column of a file's tables that names measured genes."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile, zip_longest
+
+from ..errors import InputError, listing
+from ..files.text import Rows
+from ..screens.read.genes import Genes, is_ensembl
+from .gene_files import (
+    GENE_HEADING,
+    MEASUREMENT,
+    by_name,
+    find_set,
+    is_set_heading,
+    which_set,
+    within,
+)
+from .gene_names import DATE, resolve
+
+log = logging.getLogger(__name__)
+
+# The names of a set's genes, each with the symbol that the file gives it, or "".
+Listed = dict[str, str]
+# Words, a name such as MY_PATHWAY, or what R and pandas call a column that has no name.
+TITLE = re.compile(r".*\s.*|.*[a-z]{2}_[a-z].*|(.*[\W_])?(panel|list|x|value)s?|V1|\d\d?", re.I)
+SYMBOL = re.compile(r"[A-Za-z][\w.-]{1,19}")
+USUAL_SYMBOL = re.compile(r"(?!NA$)[A-Z][A-Z\d-]+|[A-Za-z][A-Za-z\d-]*\d[A-Za-z]?")
+MISSING = ("", "NA", "N/A", "NAN", "-")
+
+
+def genes_in_tables(
+    tables: Mapping[str, Rows], wanted: str | None, genes: Genes, origin: str
+) -> dict[str, str]:
+    """The ids of the only set, or of the `wanted` one, each with the file's symbol, if any."""
+    label = wanted and wanted.rpartition(": ")[2]
+    sets = by_name(
+        (within(table, name), listed)
+        for table, rows in tables.items()
+        for name, listed in _sets(rows, label, genes, origin)
+    )
+    if not sets:
+        cells = (cell for rows in tables.values() for row in rows for cell in row if cell)
+        raise InputError(
+            f"{origin} names no genes that this screen measures. It has {listing(cells, 6)}, and "
+            f"the screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
+        )
+    contents = {frozenset(genes.first(name) for name in listed) for listed in sets.values()}
+    if wanted is None and len(contents) == 1:
+        wanted = next(iter(sets))
+    if (name := find_set(wanted, sets)) is None:
+        raise which_set(wanted, sets, origin)
+    listed = sets[name]
+    return dict(zip(resolve(list(listed), genes, origin), listed.values(), strict=True))
+
+
+def _sets(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tuple[str, Listed]]:
+    """A table's sets with their names. A cell that reads `label` may be such a name."""
+    rows = [[word for cell in row for word in _words(cell, genes)] for row in rows]
+    if not any(genes.find(cell) for row in rows for cell in row):
+        return []
+    hits = [row for row in rows if _count(row, genes)]
+    runs = [row for row in hits if _count(row, genes) > 1]
+    if 2 * len(runs) > len(hits):
+        named = [_named_run(row, label, genes, alone=len(hits) == 1) for row in runs]
+        # The first cell of a header may name a column as well as a row.
+        heads_a_column = len(hits) > 1 and rows[0] is hits[0] and label == rows[0][0]
+        if all(named) or (any(named) and not heads_a_column and label in (r[0] for r in runs)):
+            return [run for run in named if run]
+        below = rows[rows.index(hits[0]) :]
+        is_wrapped = len({len(row) for row in below}) > 1 and _count(hits[0], genes) > 2
+        has_header = any(sum(map(bool, row)) > 1 for row in rows[: -len(below)])
+        if len(hits) == 1 or (is_wrapped and not has_header and label is None):
+            return [("", _listed(c for row in below if not _are_numbers(row[1:]) for c in row))]
+    return _columns(rows, label, genes, origin)
+
+
+def _named_run(
+    row: list[str], label: str | None, genes: Genes, alone: bool
+) -> tuple[str, Listed] | None:
+    """The row as a set, if a name and perhaps a description stand before its genes."""
+    name, *rest = dropwhile(lambda cell: not cell or _is_number(cell), row)
+    members = list(dropwhile(lambda cell: not _may_be_gene(cell, genes), rest))
+    is_described = len(members) < len(rest) and _count(members, genes) > 1
+    if genes.find(name):
+        is_name = is_described and not any(map(_is_number, rest))
+    else:
+        is_name = is_described or not (alone and _may_be_gene(name, genes))
+    if not (is_name or name == label):
+        return None
+    return name, _listed(cell for cell in members if not _is_number(cell) or DATE.fullmatch(cell))
+
+
+def _columns(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tuple[str, Listed]]:
+    """One set, or one for each column if they name different genes."""
+    columns = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
+    best = max(columns, key=lambda cells: _merit(cells, genes))
+    start = _first_row(best, columns, genes)
+    if start > 1:  # one heading is the usual case
+        log.info("%s: passed over as headings: %s.", origin, listing(map(repr, best[:start])))
+    of_genes = [cells for cells in columns if cells is best or _count(cells[start:], genes)]
+    # R numbers repeated row names, which may turn one gene into another.
+    headed = [cells for cells in of_genes if start and GENE_HEADING.fullmatch(cells[start - 1])]
+    if headed and of_genes[0] is columns[0] and not columns[0][start - 1]:
+        of_genes = of_genes[1:]
+        best = max(of_genes, key=lambda cells: _merit(cells, genes))
+    first = next(i for i in range(start, len(rows)) if any(genes.find(c[i]) for c in of_genes))
+    if any(_disagree(best[start:], other[start:], genes) for other in of_genes):
+        # The row that names the sets, which may be named after genes.
+        filled = (i for i in range(first + 1) if sum(bool(cells[i]) for cells in of_genes) > 1)
+        top = start - 1 if start else next(filled, first)
+        return [(cells[top], _listed(cells[top + 1 :])) for cells in of_genes]
+    if label in best[start : first + 1]:
+        start = best.index(label, start) + 1
+    symbols = _symbols(columns, start)
+    listed: Listed = {}
+    for i in range(start, len(rows)):
+        # Where the best column has a gap, another may name the gene.
+        others = (cell for cell in rows[i] if _count([cell], genes))
+        if name := next(others, "") if best[i].upper() in MISSING else best[i]:
+            listed[name] = symbols[i]
+    return [(best[start - 1] if start else "", listed)]
+
+
+def _first_row(best: list[str], columns: Rows, genes: Genes) -> int:
+    """Above the first known gene, only headings and titles are passed over: never a misspelling."""
+    first = next(i for i, cell in enumerate(best) if _count([cell], genes) or i == len(best) - 1)
+    if not _count(best, genes):  # the genes are named by numbers
+        first = next(i for i, cell in enumerate(best) if genes.find(cell))
+    numbers = [cells for cells in columns if cells is not best and _are_numbers(cells[first:])]
+
+    def is_header(i: int) -> bool:
+        cell = best[i]
+        if (
+            cell == MEASUREMENT
+            or DATE.fullmatch(cell)
+            or (cell and _count(cell.split()[:1], genes))
+        ):
+            return False
+        if GENE_HEADING.fullmatch(cell) or TITLE.fullmatch(cell) or is_set_heading(cell):
+            return True
+        above = [cells[i] for cells in numbers]
+        heads_numbers = any(text.upper() not in MISSING and not _is_number(text) for text in above)
+        is_beside_an_index = i == 0 and "" in above and best is not columns[0]
+        heads_genes = sum(_count(c[i + 1 :], genes) > 1 and not genes.find(c[i]) for c in columns)
+        if not cell:
+            return heads_numbers or (i == 0 and not any(genes.find(c[i]) for c in columns))
+        is_word = not USUAL_SYMBOL.fullmatch(cell)
+        return is_word and (heads_numbers or is_beside_an_index or heads_genes > 1)
+
+    return max((i + 1 for i in range(first) if is_header(i)), default=0)
+
+
+def _symbols(columns: Rows, start: int) -> list[str]:
+    for cells in columns if start else ():
+        heading = cells[start - 1]
+        if re.search("symbol|name|^genes?$", heading, re.I) and not is_set_heading(heading):
+            symbols = [c if SYMBOL.fullmatch(c) and not is_ensembl(c) else "" for c in cells]
+            if 2 * len(set(symbols[start:]) - {""}) > sum(map(bool, symbols[start:])):
+                return ["" if symbol.upper() in MISSING else symbol for symbol in symbols]
+    return [""] * len(columns[0])
+
+
+def _words(cell: str, genes: Genes) -> list[str]:
+    """Several genes in one cell become separate cells."""
+    words = re.split(r"[\s,;/|]+", cell.strip("[],;"))
+    words = [word.strip("'\"") for word in words]
+    known = sum(bool(_count([word], genes)) for word in words)
+    return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]
+
+
+def _listed(names: Iterable[str]) -> Listed:
+    return dict.fromkeys((name for name in names if name.upper() not in MISSING), "")
+
+
+def _count(cells: Iterable[str], genes: Genes) -> int:
+    """How many different genes they name. A whole number is more likely a rank than an id."""
+    return len({genes.first(cell) for cell in cells if not cell.isdigit()} - {-1})
+
+
+def _merit(cells: Sequence[str], genes: Genes) -> tuple[bool, int, int]:
+    unambiguous = {cell for cell in cells if len(genes.find(cell)) == 1}
+    is_known = any(map(genes.find, cells))
+    return _count(cells, genes) > 0, len(unambiguous) + is_known, sum(map(is_ensembl, cells))
+
+
+def _disagree(names: Sequence[str], others: Sequence[str], genes: Genes) -> bool:
+    found = ((set(genes.find(a)), set(genes.find(b))) for a, b in zip(names, others, strict=True))
+    return any(first and second and not first & second for first, second in found)
+
+
+def _may_be_gene(cell: str, genes: Genes) -> bool:
+    if _count([cell], genes) or DATE.fullmatch(cell):
+        return True
+    return bool(USUAL_SYMBOL.fullmatch(cell) and not GENE_HEADING.fullmatch(cell))
+
+
+def _is_number(cell: str) -> bool:
+    return cell == MEASUREMENT or cell.isdigit()
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.upper() not in MISSING]
+    return bool(filled) and all(map(_is_number, filled))
