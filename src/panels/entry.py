@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..files.paths import builtin_panels, find, name_of, require
 from ..files.text import WORKBOOKS
 from ..settings.config import PanelSettings
-from .gene_files import find_set, read_tables, which_set
+from .gene_files import find_set, read_sets, read_tables, which_set
 
 MAX_PANEL_GENES = 3000
 RULES = ("always_active", "perturbed")
@@ -19,7 +19,7 @@ MOST_EXPRESSED = re.compile(r"most_expressed_([1-9]\d*)")
 
 @dataclass(frozen=True)
 class PanelDefinition:
-    """`definition` has the keys of `PanelSettings`, with a file's `rows` in place of its path.
+    """`definition` has the keys of `PanelSettings`, with a file's `genes` or `rows` for its path.
 
     So only a change of its genes reruns a panel. Where only a screen can tell which sheet is meant,
     it has `sheets` of rows. `named` is false if the name is a file's stem.
@@ -91,9 +91,15 @@ def resolve_entry(
 
 def _listed(path: Path, wanted: str | None) -> dict[str, Any]:
     """The keys of a definition that stand for a file and its `set`."""
+    if sets := read_sets(path):
+        if wanted is None and len(sets) == 1:
+            [wanted] = sets
+        if wanted not in sets:
+            raise which_set(wanted, sets, str(path))
+        return {"genes": sets[wanted]}
     tables = read_tables(path)
     if (name := find_set(wanted, tables)) is not None:
-        return {"rows": tables[name]} if tables[name] else {"genes": []}
+        return {"rows": tables[name]}
     undecided = {} if wanted is None else {"set": wanted}
     if len(tables) > 1 and path.suffix.lower() in WORKBOOKS:
         return {"sheets": tables, **undecided}

@@ -26,13 +26,16 @@ CHROMOSOME = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?", re.IGNORECASE
 MEASUREMENT = "(a number)"
 
 
-def read_tables(path: Path) -> dict[str, Rows]:
-    """By name, the rows of each set of a .gmt file or of a long table, and else of each sheet."""
+def read_sets(path: Path) -> dict[str, list[str]]:
+    """By name, the genes of each set, if the file's format says what is a name and what a gene."""
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     if endings & {".gmt", ".gmx"}:
         return _gmt(path, by_column=".gmx" in endings)
-    if ".grp" in endings and (named := _grp(path)):
-        return named
+    return _grp(path) if ".grp" in endings else {}
+
+
+def read_tables(path: Path) -> dict[str, Rows]:
+    """By name, the rows of each set of a long table, and else of each sheet."""
     sheets = read_sheets(path)
     tables = []
     for sheet, rows in sheets.items():
@@ -80,13 +83,13 @@ def is_set_heading(cell: str) -> bool:
     return bool(likeliest_first([cell], SET_HEADINGS, SET_ENDING))
 
 
-def _gmt(path: Path, by_column: bool) -> dict[str, Rows]:
+def _gmt(path: Path, by_column: bool) -> dict[str, list[str]]:
     """Each line has a name, a description and the genes. A .gmx file has them in columns."""
     lines = [line for line in read_text(path).splitlines() if line.strip()[:1] not in ("", "#")]
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
     if by_column:
         rows = [list(cells) for cells in zip_longest(*rows, fillvalue="") if any(cells)]
-    sets = by_name((row[0], [[cell] for cell in row[2:] if cell]) for row in rows)
+    sets = by_name((row[0], [cell for cell in row[2:] if cell]) for row in rows)
     if not any(sets.values()):
         raise InputError(
             f"{path} names no genes. A set has a name, a description and then its genes, "
@@ -95,7 +98,7 @@ def _gmt(path: Path, by_column: bool) -> dict[str, Rows]:
     return sets
 
 
-def _grp(path: Path) -> dict[str, Rows]:
+def _grp(path: Path) -> dict[str, list[str]]:
     """MSigDB writes the set's name, a comment, and the genes. Other .grp files are plain lists."""
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     if len(lines) < 3 or lines[0][0] == "#" or lines[1][0] not in "#>":
@@ -106,14 +109,16 @@ def _grp(path: Path) -> dict[str, Rows]:
             f"{path} starts with {name!r}, which may be the set's name or its first gene. "
             "Put # before a name, or remove the comment after a gene."
         )
-    return {name: [[gene] for line in rest if (gene := line.split("#")[0].strip())]}
+    return {name: [gene for line in rest if (gene := line.split("#")[0].strip())]}
 
 
 def _with_heading_for_row_names(rows: Rows) -> Rows:
     """R's `write.table` gives them none, so that its header is one cell short."""
     header, *body = rows
     is_short = {len(row) for row in body} == {len(header) + 1} and all(row[-1] for row in body)
-    are_headings = len(header) > 1 or re.fullmatch(r"[a-z]\D*(2FC)?", header[0])
+    are_headings = 2 * sum(map(str.isupper, header)) < len(header)
+    if len(header) == 1:
+        are_headings = bool(re.fullmatch(r"[a-z]\D*(2FC)?", header[0]))
     if is_short and are_headings and not any(map(NUMBER.fullmatch, header)):
         return [["", *header], *body]
     return rows

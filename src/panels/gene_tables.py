@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import dropwhile, zip_longest
+from itertools import chain, dropwhile, zip_longest
 
 from ..errors import InputError, listing
 from ..files.text import Rows
@@ -35,11 +35,13 @@ def genes_in_tables(
 ) -> dict[str, str]:
     """The ids of the only set, or of the `wanted` one, each with the file's symbol, if any."""
     label = wanted and wanted.rpartition(": ")[2]
-    sets = by_name(
-        (within(table, name), listed)
-        for table, rows in tables.items()
-        for name, listed in _sets(rows, label, genes, origin)
-    )
+    found = []
+    for table, rows in tables.items():
+        of_table = _sets(rows, label, genes, origin)
+        for heading, listed in of_table:
+            goes_by_table = table and len(of_table) == 1 and heading != label
+            found.append((table if goes_by_table else within(table, heading), listed))
+    sets = by_name(found)
     if not sets:
         cells = (cell for rows in tables.values() for row in rows for cell in row if cell)
         raise InputError(
@@ -57,13 +59,17 @@ def genes_in_tables(
 
 def _sets(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tuple[str, Listed]]:
     """A table's sets with their names. A cell that reads `label` may be such a name."""
+    if all(len(row) == 1 for row in rows):
+        rows = [[word] for row in rows for word in _words(row[0], genes)]
+    cells = sum(map(len, rows))
     rows = [[word for cell in row for word in _words(cell, genes)] for row in rows]
+    has_lists_in_cells = sum(map(len, rows)) > cells
     if not any(genes.find(cell) for row in rows for cell in row):
         return []
     hits = [row for row in rows if _count(row, genes)]
     runs = [row for row in hits if _count(row, genes) > 1]
-    if 2 * len(runs) > len(hits):
-        named = [_named_run(row, label, genes, alone=len(hits) == 1) for row in runs]
+    if 2 * len(runs) > len(hits) or (runs and has_lists_in_cells):
+        named = [_named_run(row, label, genes, alone=len(hits) == 1) for row in hits]
         # The first cell of a header may name a column as well as a row.
         heads_a_column = len(hits) > 1 and rows[0] is hits[0] and label == rows[0][0]
         if all(named) or (any(named) and not heads_a_column and label in (r[0] for r in runs)):
@@ -72,7 +78,8 @@ def _sets(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tupl
         is_wrapped = len({len(row) for row in below}) > 1 and _count(hits[0], genes) > 2
         has_header = any(sum(map(bool, row)) > 1 for row in rows[: -len(below)])
         if len(hits) == 1 or (is_wrapped and not has_header and label is None):
-            return [("", _listed(c for row in below if not _are_numbers(row[1:]) for c in row))]
+            lists = (dropwhile(_is_index, row) for row in below if not _are_numbers(row[1:]))
+            return [("", _listed(chain.from_iterable(lists)))]
     return _columns(rows, label, genes, origin)
 
 
@@ -106,7 +113,10 @@ def _columns(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[t
         of_genes = of_genes[1:]
         best = max(of_genes, key=lambda cells: _merit(cells, genes))
     first = next(i for i in range(start, len(rows)) if any(genes.find(c[i]) for c in of_genes))
-    if any(_disagree(best[start:], other[start:], genes) for other in of_genes):
+    # Columns of ids and symbols fill each other's gaps. Under other headings, a gap counts.
+    contents = {frozenset(map(genes.first, cells[start:])) - {-1} for cells in of_genes}
+    differ = start > 0 and not headed and len(contents) > 1
+    if differ or any(_disagree(best[start:], other[start:], genes) for other in of_genes):
         # The row that names the sets, which may be named after genes.
         filled = (i for i in range(first + 1) if sum(bool(cells[i]) for cells in of_genes) > 1)
         top = start - 1 if start else next(filled, first)
@@ -193,7 +203,12 @@ def _disagree(names: Sequence[str], others: Sequence[str], genes: Genes) -> bool
 def _may_be_gene(cell: str, genes: Genes) -> bool:
     if _count([cell], genes) or DATE.fullmatch(cell):
         return True
-    return bool(USUAL_SYMBOL.fullmatch(cell) and not GENE_HEADING.fullmatch(cell))
+    is_other = cell.upper() in MISSING or GENE_HEADING.fullmatch(cell) or TITLE.fullmatch(cell)
+    return bool(SYMBOL.fullmatch(cell) and not is_other)
+
+
+def _is_index(cell: str) -> bool:
+    return cell.isdigit() and not DATE.fullmatch(cell)
 
 
 def _is_number(cell: str) -> bool:

@@ -38,6 +38,8 @@ def test_the_pinned_tables(release, name, tmp_path):
         if (corrected := HERE / "corrected" / name / file.name).exists():
             file = corrected
         pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
+        if "perturbation_symbol" in pinned:  # earlier releases lacked those of unmeasured genes
+            pinned = pinned.drop(columns="perturbation_symbol")
         found = results.table(file.stem)
         if "method" in pinned:
             found = found[found.method.isin(pinned.method)]

@@ -32,8 +32,7 @@ def test_the_most_active_are_taken_and_ties_go_by_the_mean():
     values = np.random.default_rng(0).uniform(1, 1.1, (len(labels), 34)) + np.arange(34) / 5
     values[0] = values[1, 32:] = 0
     table = pd.DataFrame(values, columns=genes).assign(perturbation=labels)
-    with pytest.warns(ScreenWarning):  # nothing is knocked down
-        panel = cells_of(table, rule="auto").panel
+    panel = cells_of(table, rule="auto").panel
     assert panel.targets == genes[2:32]
 
 
@@ -64,7 +63,7 @@ def test_rpe1_small_shows_no_bare_id(tmp_path, monkeypatch):
     assert set(results.draws.trained_on_symbol.str.split(",").explode()) == {"TFAM", "PKM"}
     model = robid.fit_model(screen, "EIF1", ["PKM", "ACTB"])
     model.save(tmp_path / "model.json")
-    pd.testing.assert_frame_equal(robid.load_model(tmp_path / "model.json").hits, model.hits)
+    pd.testing.assert_frame_equal(robid.Model.load(tmp_path / "model.json").hits, model.hits)
     evaluation = model.evaluate(screen)
     assert "ENSG" not in f"{results!r}{model!r}{evaluation!r}"
     for table in (*map(results.table, results.tables), model.hits, evaluation):

@@ -10,6 +10,7 @@ import pytest
 
 from robid.errors import InputError
 from robid.panels.entry import resolve_entry
+from robid.panels.gene_names import resolve
 from robid.panels.gene_tables import genes_in_tables
 from robid.screens.read.genes import Genes
 from robid.settings.config import PanelSettings
@@ -29,6 +30,8 @@ def definition(path, wanted=None):
 
 def read(path, genes=MEASURED, wanted=None):
     found = definition(path, wanted)
+    if "genes" in found:
+        return dict.fromkeys(resolve(found["genes"], genes, "The panel"), "")
     tables = found.get("sheets") or {"": found["rows"]}
     return genes_in_tables(tables, found.get("set"), genes, "The panel")
 
