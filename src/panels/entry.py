@@ -94,9 +94,9 @@ def _listed(path: Path, wanted: str | None) -> dict[str, Any]:
     if sets := read_sets(path):
         if wanted is None and len(sets) == 1:
             [wanted] = sets
-        if wanted not in sets:
+        if (name := find_set(wanted, sets)) is None:
             raise which_set(wanted, sets, str(path))
-        return {"genes": sets[wanted]}
+        return {"genes": sets[name]}
     tables = read_tables(path)
     if (name := find_set(wanted, tables)) is not None:
         return {"rows": tables[name]}

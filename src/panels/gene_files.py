@@ -18,11 +18,13 @@ GENE_HEADING = re.compile(
 )
 # The likeliest first.
 SET_HEADINGS = (
-    r"gs|(gene.?)?set|term|pathway|signature|module|program(me)?",
-    r"cluster|group|cell.?type",
+    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?(.?(name|label))?",
+    r"(cluster|group|cell.?type)s?(.?(name|label|id))?",
+    r"(gs|(gene.?)?set|term|pathway|module).?id",
 )
-SET_ENDING = r"s?(.?(name|id|label))?"
+ABOUT_THE_SET = re.compile(r"gs_.*|source_gene")  # msigdbr's
 CHROMOSOME = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?", re.IGNORECASE)
+LOWEST_HEADER = 10  # rows
 MEASUREMENT = "(a number)"
 
 
@@ -59,10 +61,10 @@ def by_name(items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
 
 
 def find_set(wanted: str | None, names: Collection[str]) -> str | None:
-    """The one name that is meant. Its sheet may be left out."""
+    """The one name that is meant. Its sheet may be left out, and its letter case may differ."""
     if wanted is None or wanted in names:
         return wanted
-    fitting = [name for name in names if name.endswith(f": {wanted}")]
+    fitting = [name for name in names if f": {name}".lower().endswith(f": {wanted}".lower())]
     return fitting[0] if len(fitting) == 1 else None
 
 
@@ -80,7 +82,7 @@ def which_set(wanted: str | None, names: Collection[str], origin: str) -> InputE
 
 def is_set_heading(cell: str) -> bool:
     """Whether a column with this heading names sets."""
-    return bool(likeliest_first([cell], SET_HEADINGS, SET_ENDING))
+    return bool(likeliest_first([cell], SET_HEADINGS))
 
 
 def _gmt(path: Path, by_column: bool) -> dict[str, list[str]]:
@@ -129,6 +131,7 @@ def _by_set_column(rows: Rows) -> dict[str, Rows]:
     width = max(map(len, rows))
     wide = [row + [""] * (width - len(row)) for row in rows]
     top = next((i for i, row in enumerate(wide) if sum(map(bool, row)) > 1), len(wide))
+    top = next((i for i, row in enumerate(wide[:LOWEST_HEADER]) if _heads_sets(row)), top)
     if len(wide) - top < 2:
         return {"": rows}
     first = wide[top]
@@ -143,27 +146,33 @@ def _by_set_column(rows: Rows) -> dict[str, Rows]:
     tables: dict[str, Rows] = {}
     name = "(none)"
     for row in body:
-        name = row[column] or (name if are_merged_cells else "(none)")
+        name = row[column].removesuffix(".0") or (name if are_merged_cells else "(none)")
         table = tables.setdefault(name, [header] if has_header else [])
         table.append(row)
-    return {
-        name: [row[:column] + row[column + 1 :] for row in table] for name, table in tables.items()
-    }
+    kept = [i for i in range(width) if i != column and not ABOUT_THE_SET.fullmatch(header[i])]
+    return {name: [[row[i] for i in kept] for row in table] for name, table in tables.items()}
+
+
+def _heads_sets(row: list[str]) -> bool:
+    others = [cell for cell in row if not is_set_heading(cell)]
+    return len(others) < len(row) and any(map(GENE_HEADING.fullmatch, others))
 
 
 def _set_column(header: list[str], body: Rows) -> int | None:
     """The column that is headed as one of sets, or else the first of text if its values repeat."""
     columns = [set(cells) - {""} for cells in zip(*body, strict=True)]
     texts = [i for i, values in enumerate(columns) if not all(map(NUMBER.fullmatch, values))]
-    for heading in likeliest_first(header, SET_HEADINGS, SET_ENDING):
+    of_genes = [i for i in texts if not header[i] or GENE_HEADING.fullmatch(header[i])]
+    for heading in likeliest_first(header, SET_HEADINGS):
         column = header.index(heading)
-        if 0 < len(columns[column]) < max(len(body), 2) and set(texts) - {column}:
+        if columns[column] and set(of_genes) - {column}:
             return column
     if len(texts) < 2:
         return None
     column, *later = texts
     names = columns[column]
-    if GENE_HEADING.fullmatch(header[column]) or any(map(CHROMOSOME.fullmatch, names)):
+    are_genes = GENE_HEADING.fullmatch(header[column]) and header[column].lower() != "name"
+    if are_genes or any(map(CHROMOSOME.fullmatch, names)):
         return None
     repeats = all(row[column] for row in body) and 2 * len(names) <= len(body)
     return column if repeats and any(len(columns[i]) > len(names) for i in later) else None
@@ -171,4 +180,5 @@ def _set_column(header: list[str], body: Rows) -> int | None:
 
 def _unmeasured(cell: str) -> str:
     """A fraction names no gene, so a change of it is to rerun nothing."""
+    cell = re.sub(r"^(\d+)\.0$", r"\1", cell)
     return MEASUREMENT if NUMBER.fullmatch(cell) and not cell.isdigit() else cell

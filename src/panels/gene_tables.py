@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # The names of a set's genes, each with the symbol that the file gives it, or "".
 Listed = dict[str, str]
 # Words, a name such as MY_PATHWAY, or what R and pandas call a column that has no name.
-TITLE = re.compile(r".*\s.*|.*[a-z]{2}_[a-z].*|(.*[\W_])?(panel|list|x|value)s?|V1|\d\d?", re.I)
+TITLE = re.compile(r".*\s.*|.*\w{2}_(?!ENS)[a-z].*|(.*[\W_])?(panel|list|x|value)s?|V1|\d\d?", re.I)
 SYMBOL = re.compile(r"[A-Za-z][\w.-]{1,19}")
 USUAL_SYMBOL = re.compile(r"(?!NA$)[A-Z][A-Z\d-]+|[A-Za-z][A-Za-z\d-]*\d[A-Za-z]?")
 MISSING = ("", "NA", "N/A", "NAN", "-")
@@ -62,17 +62,18 @@ def _sets(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tupl
     if all(len(row) == 1 for row in rows):
         rows = [[word] for row in rows for word in _words(row[0], genes)]
     cells = sum(map(len, rows))
-    rows = [[word for cell in row for word in _words(cell, genes)] for row in rows]
+    rows = [_spread(row, genes) for row in rows]
     has_lists_in_cells = sum(map(len, rows)) > cells
     if not any(genes.find(cell) for row in rows for cell in row):
         return []
     hits = [row for row in rows if _count(row, genes)]
     runs = [row for row in hits if _count(row, genes) > 1]
-    if 2 * len(runs) > len(hits) or (runs and has_lists_in_cells):
+    is_one_line = len(rows) == 1 and sum(_may_be_gene(cell, genes) for cell in rows[0]) > 1
+    if hits and (2 * len(runs) > len(hits) or (runs and has_lists_in_cells) or is_one_line):
         named = [_named_run(row, label, genes, alone=len(hits) == 1) for row in hits]
         # The first cell of a header may name a column as well as a row.
         heads_a_column = len(hits) > 1 and rows[0] is hits[0] and label == rows[0][0]
-        if all(named) or (any(named) and not heads_a_column and label in (r[0] for r in runs)):
+        if all(named) or (any(named) and not heads_a_column and label in [r[0] for r in runs]):
             return [run for run in named if run]
         below = rows[rows.index(hits[0]) :]
         is_wrapped = len({len(row) for row in below}) > 1 and _count(hits[0], genes) > 2
@@ -91,9 +92,16 @@ def _named_run(
     members = list(dropwhile(lambda cell: not _may_be_gene(cell, genes), rest))
     is_described = len(members) < len(rest) and _count(members, genes) > 1
     if genes.find(name):
-        is_name = is_described and not any(map(_is_number, rest))
+        is_name = is_described and not _is_number(rest[0]) and "" not in members[:2]
+        if is_name and alone and not rest[0] and name != label:
+            raise InputError(
+                f"In a panel's file, {name!r} stands before an empty cell, so it may be a set's "
+                f"name or a gene. Give `set: {name}`, or remove the empty cell."
+            )
+    elif alone:
+        is_name = is_described or not (_may_be_gene(name, genes) or _count(name.split(), genes))
     else:
-        is_name = is_described or not (alone and _may_be_gene(name, genes))
+        is_name = True
     if not (is_name or name == label):
         return None
     return name, _listed(cell for cell in members if not _is_number(cell) or DATE.fullmatch(cell))
@@ -140,26 +148,32 @@ def _first_row(best: list[str], columns: Rows, genes: Genes) -> int:
         first = next(i for i, cell in enumerate(best) if genes.find(cell))
     numbers = [cells for cells in columns if cells is not best and _are_numbers(cells[first:])]
 
-    def is_header(i: int) -> bool:
-        cell = best[i]
-        if (
-            cell == MEASUREMENT
-            or DATE.fullmatch(cell)
-            or (cell and _count(cell.split()[:1], genes))
-        ):
-            return False
-        if GENE_HEADING.fullmatch(cell) or TITLE.fullmatch(cell) or is_set_heading(cell):
-            return True
+    if first == 0 and columns[0][:2] == ["", "0"]:  # the header that pandas writes
+        return 1
+    start = 0
+    is_headed = False  # below a true header, a phrase is no title
+    for i, cell in enumerate(best[:first]):
+        if cell == MEASUREMENT or DATE.fullmatch(cell) or _count(cell.split()[:1], genes):
+            continue
         above = [cells[i] for cells in numbers]
         heads_numbers = any(text.upper() not in MISSING and not _is_number(text) for text in above)
-        is_beside_an_index = i == 0 and "" in above and best is not columns[0]
-        heads_genes = sum(_count(c[i + 1 :], genes) > 1 and not genes.find(c[i]) for c in columns)
-        if not cell:
-            return heads_numbers or (i == 0 and not any(genes.find(c[i]) for c in columns))
-        is_word = not USUAL_SYMBOL.fullmatch(cell)
-        return is_word and (heads_numbers or is_beside_an_index or heads_genes > 1)
-
-    return max((i + 1 for i in range(first) if is_header(i)), default=0)
+        beside = [cells for cells in columns if cells is not best and not genes.find(cells[i])]
+        if GENE_HEADING.fullmatch(cell) or is_set_heading(cell):
+            is_header = True
+            is_headed |= " " not in cell
+        elif TITLE.fullmatch(cell) and not is_headed:
+            is_header = True
+        elif not cell:
+            is_header = heads_numbers or (i == 0 and len(beside) == len(columns) - 1)
+        else:
+            is_beside_an_index = i == 0 and "" in above and best is not columns[0]
+            is_beside_a_set = not is_headed and any(_count(c[i + 1 :], genes) > 1 for c in beside)
+            is_word = not USUAL_SYMBOL.fullmatch(cell)
+            is_header = is_word and (heads_numbers or is_beside_an_index or is_beside_a_set)
+        if is_header:
+            start = i + 1
+            is_headed |= heads_numbers
+    return start
 
 
 def _symbols(columns: Rows, start: int) -> list[str]:
@@ -172,10 +186,18 @@ def _symbols(columns: Rows, start: int) -> list[str]:
     return [""] * len(columns[0])
 
 
+def _spread(row: list[str], genes: Genes) -> list[str]:
+    """The row with one gene in each cell. What stands before a cell of several is about them."""
+    cells: list[str] = []
+    for words in (_words(cell, genes) for cell in row):
+        cells += ["NA", *words] if len(cells) == 1 and len(words) > 1 else words
+    return cells
+
+
 def _words(cell: str, genes: Genes) -> list[str]:
     """Several genes in one cell become separate cells."""
-    words = re.split(r"[\s,;/|]+", cell.strip("[],;"))
-    words = [word.strip("'\"") for word in words]
+    cell = cell.strip("[]'\",;")
+    words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
     known = sum(bool(_count([word], genes)) for word in words)
     return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]
 
@@ -189,10 +211,11 @@ def _count(cells: Iterable[str], genes: Genes) -> int:
     return len({genes.first(cell) for cell in cells if not cell.isdigit()} - {-1})
 
 
-def _merit(cells: Sequence[str], genes: Genes) -> tuple[bool, int, int]:
-    unambiguous = {cell for cell in cells if len(genes.find(cell)) == 1}
-    is_known = any(map(genes.find, cells))
-    return _count(cells, genes) > 0, len(unambiguous) + is_known, sum(map(is_ensembl, cells))
+def _merit(cells: Sequence[str], genes: Genes) -> tuple[int, ...]:
+    """The most genes, then the fewest other cells, then ids."""
+    matches = [len(genes.find(cell)) for cell in set(cells) - {""}]
+    ids = sum(map(is_ensembl, cells))
+    return _count(cells, genes) > 0, any(matches), matches.count(1), -matches.count(0), ids
 
 
 def _disagree(names: Sequence[str], others: Sequence[str], genes: Genes) -> bool:

@@ -30,9 +30,13 @@ ONE_SET = [
     ("a.grp", "CD81\n# https://example.org/CD81\nRPL5\nRPS3\nACTB\n"),
     ("a.grp", "CD81\n> Genes that follow it\nRPL5\nRPS3\nACTB\n"),
     ("a.grp", "#CD81\nRPL5\nRPS3\nACTB\n"),
-    ("a.grp", "MY_PATHWAY\nRPL5\nRPS3\nACTB\n"),
+    ("a.grp", "CD81_UP\nRPL5\nRPS3\nACTB\n"),
     ("a.grp", "RPL5\nRPS3\nACTB\n"),
-    ("a.txt", "CD81\t\tRPL5\tRPS3\tACTB\n"),
+    ("a.txt", "['RPL5', 'RPS3', 'ACTB']\n"),
+    ("a.csv", 'name,genes\nCD81,"RPL5,RPS3,ACTB"\n'),
+    ("a.csv", ",CD81\n0,RPL5\n1,RPS3\n2,ACTB\n"),
+    ("a.csv", "name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n"),
+    ("a.csv", "gene,gs_id,gs_name\nRPL5,M1,CD81\nRPS3,M1,CD81\nACTB,M1,CD81\n"),
     ("a.txt", "CD81\tna\tRPL5\tRPS3\tACTB\n"),
     ("a.txt", "MY_SET\thttps://example.org\tRPL5\tRPS3\tACTB\n"),
     ("a.txt", "Term\tOverlap\tP-value\tGenes\nSome term\t3/100\t0.001\tRPL5;RPS3;ACTB\n"),
@@ -77,6 +81,8 @@ SEVERAL = [
     ("a.csv", ",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", "down"),
     ("a.csv", "gs_cat,gs_name,gene\nH,A,PKM\nH,CD81,RPL5\nH,CD81,RPS3\nH,CD81,ACTB\n", "CD81"),
     ("a.csv", "Title\nset,gene\nA,PKM\n,CFL1\nCD81,RPL5\n,RPS3\n,ACTB\n", "CD81"),
+    ("a.csv", "Of,What\ngene,cluster\nPKM,0.0\nRPL5,1.0\nRPS3,1.0\nACTB,1.0\n", "1"),
+    ("a.csv", "A,,B,,C\nPKM,,RPL5,,SET\nCFL1,,RPS3,,TPT1\n,,ACTB,,\n", "B"),
     ("a.csv", "complex,gene\nA,PKM\nB,RPL5\nB,RPS3\nB,ACTB\n", "B"),
     ("a.csv", "SET,PKM\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", "CD81"),
     ("a.csv", "up,down\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", "down"),
@@ -123,6 +129,10 @@ def test_set_tells_a_heading_from_a_gene(text, tmp_path):
         ("a.csv", "RPL5,Qqq,RPS3,ACTB\n", "'Qqq' is not measured"),
         ("a.csv", "RPL5,RPS3,ACTB\nQQQ\n", "'QQQ' is not measured"),
         ("a.csv", "RPL55,1\nRPS3,2\nACTB,3\n", "'RPL55' is not measured"),
+        ("a.csv", "gene\nribosomal protein L5\nRPS3\n", "L5' is not measured"),
+        ("a.csv", "RPL5,,RPS3,ACTB\n", "a set's name or a gene"),
+        ("a.csv", "RPL55,RPS3\n", "'RPL55' is not measured"),
+        ("a.csv", "Mine: RPL5, RPS3, ACTB\n", "'Mine: RPL5' is not measured"),
         ("a.csv", "Actbb\nRPS3\n", "'Actbb' is not measured"),
         ("a.csv", "gene\nRPS3\n2.09\n", "not measured"),
         ("a.txt", "A\tna\tRPL55\tRPS3\tACTB\n", "'RPL55' is not measured"),
@@ -152,6 +162,12 @@ def test_sheets(tmp_path):
 def test_a_sets_name_is_no_symbol(tmp_path):
     path = written(tmp_path, "a.csv", f"gs_name,ensembl_gene\nCD81,{IDS[0]}\nCD81,{IDS[1]}\n")
     assert read(path, Genes(tuple(IDS), tuple(IDS))) == {IDS[0]: "", IDS[1]: ""}
+
+
+def test_symbols_serve_where_msigdbr_has_further_ids_for_them(tmp_path):
+    rows = [("RPL5", IDS[0]), ("RPL5", "ENSG00000999999"), ("RPS3", IDS[1])]
+    text = "gene_symbol,ensembl_gene\n" + "\n".join(map(",".join, rows))
+    assert list(read(written(tmp_path, "a.csv", text))) == IDS[:2]
 
 
 def test_row_numbers_are_no_genes_where_ids_are_numbers(tmp_path):

@@ -285,3 +285,12 @@ def test_a_carriage_return_in_a_name_splits_no_row_of_the_inputs(tmp_path):
     rows = [{"file": name, "bytes": "7"} for name in ("a\rb.csv", "c\u2028d.csv")]
     write_tsv(tmp_path / "inputs.tsv", pd.DataFrame(rows))
     assert _rows(tmp_path / "inputs.tsv") == rows
+
+
+def test_the_strict_panel_is_another_than_auto_and_goes_first(plan):
+    def rule(**config):
+        return plan(**config).panels["k562"]["always_active"].definition["rule"]
+
+    assert rule() == "auto"
+    assert rule(panel=["always_active", "auto"]) == "always_active"
+    assert rule(datasets={"k562": {"panel": "always_active"}}) == "always_active"
