@@ -28,8 +28,11 @@ GENES = ["G0", "G1", "G2", "G3", "G4"]
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     table = {
-        "genetic perturbation": [f"{i}_G{i}_P1_ENSG{i:011d}" for i in range(9)],
-        "Number of DEGs (anderson-darling)": [99] * 8 + [3],
+        "genetic perturbation": [f"{i}_G{i}_P1_ENSG{i:011d}" for i in range(9)]
+        + ["9" + "_non-targeting" * 3],
+        "Number of DEGs (anderson-darling)": [99] * 8 + [3, 0],
+        "mean UMI count": 14000,
+        "target expression": [80] * 9 + [None],
         "percent knockdown": -0.9,
         "fold knockdown": 0.1,
         "number of cells (filtered)": 200,
