@@ -103,6 +103,12 @@ datasets:
       always_active: 28
       always_active_include:
         [RPL5, RPL15, RPL18, RPL26, RPL32, RPL34, RPS3, RPS3A, RPS5, RPS18, RPS19, RPS24]
+      # Oles-code/M2R_Project on GitHub found these by the same rule, on four fifths of the controls
+      # and more genes. We could not recompute it.
+      always_active_among:
+        [RPL5, RPL6, RPL9, RPL10A, RPL13, RPL13A, RPL14, RPL15, RPL17, RPL18, RPL19, RPL21, RPL26,
+         RPL32, RPL34, RPL37, RPLP0, RPLP1, RPS3, RPS3A, RPS4X, RPS5, RPS9, RPS11, RPS12, RPS14,
+         RPS15A, RPS18, RPS19, RPS23, RPS24, RPS28, RPSA]
 
   rpe1:
     file: rpe1_raw_singlecell_01.h5ad

@@ -73,6 +73,9 @@ def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFr
     if named := known.pop("always_active_include", None):
         known["named_always_active"] = len(named)
         figures["named_always_active"] = len(set(named) & set(active))
+    if among := known.pop("always_active_among", None):
+        known["unexpected_always_active"] = 0
+        figures["unexpected_always_active"] = len(set(active) - set(among))
     rows = []
     for figure, value in figures.items():
         outcome = "unknown"

@@ -67,6 +67,7 @@ class Expected(Settings):
     genes: Count | None = None
     always_active: Count | None = None
     always_active_include: Texts | None = None
+    always_active_among: Texts | None = None
 
 
 class Simulation(Settings):

@@ -116,6 +116,15 @@ def test_equals_the_recipe_in_memory(layout, tmp_path):
     np.testing.assert_allclose(fetched, expected[:, ::-1], atol=1e-6)
 
 
+@pytest.mark.parametrize(("among", "found"), [([*GENES, "OTHER"], 0), (GENES[2:], 2)])
+def test_always_active_genes_outside_the_known_ones_are_counted(among, found, tmp_path):
+    processed(save(small_screen(), tmp_path / "raw.h5ad"), tmp_path)
+    with Screen.open(tmp_path / "screen.h5ad") as screen:
+        known = screen_tables(screen, {"always_active_among": among})["known_figures"]
+    row = known.set_index("figure").loc["unexpected_always_active"]
+    assert (row.found, row.outcome) == (found, "differs" if found else "agrees")
+
+
 def test_steps_and_known_figures_are_tabulated(tmp_path, caplog):
     processed(save(small_screen(), tmp_path / "raw.h5ad"), tmp_path, frozenset(GENES))
     with Screen.open(tmp_path / "screen.h5ad") as screen:

@@ -238,6 +238,14 @@ $defs:
         - {type: 'null'}
         default: null
         title: Always Active Include
+      always_active_among:
+        anyOf:
+        - items: {minLength: 1, type: string}
+          minItems: 1
+          type: array
+        - {type: 'null'}
+        default: null
+        title: Always Active Among
     title: Expected
     type: object
   Figures:
