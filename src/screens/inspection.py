@@ -36,7 +36,8 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
         perturbed_cells = labels.cells_per_gene(width)
-        perturbed = np.flatnonzero(perturbed_cells >= Preprocessing().min_cells)
+        is_perturbed = perturbed_cells >= Preprocessing().min_cells
+        perturbed = np.flatnonzero(is_perturbed)
         read = min(cells, VALUES_TO_READ // width)
         if read < cells and source.matrix.layout == "csc":  # which has no first cells
             read = 0
@@ -52,7 +53,8 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             "",
             "Checks" if whole else f"Checks, with the values of the first {read:,} cells",
         ]
-        for row in check_screen(source, scanned.sample).itertuples():
+        checks = check_screen(source, scanned.sample, labels.codes >= 0, is_perturbed)
+        for row in checks.itertuples():
             lines.append(f"  {row.check}: {row.level}. {row.message}")
         return "\n".join(lines)
 

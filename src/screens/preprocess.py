@@ -119,11 +119,12 @@ def _preprocess(
     rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
     counts = source.values == COUNTS
-    columns = _stored_columns(source, request, genes["perturbed"].to_numpy())
+    perturbed = genes["perturbed"].to_numpy()
+    columns = _stored_columns(source, request, perturbed)
     blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
     history: dict[str, Any] = {
         "steps": plain_frame(steps),
-        "checks": plain_frame(check_screen(source, scanned.sample)),
+        "checks": plain_frame(check_screen(source, scanned.sample, keep, perturbed)),
         "labels": plain_frame(label_table(source, scanned.sample)),
     }
     if request.inputs is not None:

@@ -107,7 +107,7 @@ def test_the_knock_down_check_names_the_direction(factor, direction):
 
 def test_warnings_count_the_perturbations_at_fault():
     perturbations = len(set(LABELS)) - 1
-    assert doubts(FAULTS["confounded"][0])["batch"].startswith(f"1 of {perturbations} pert")
+    assert f" 1 of {perturbations} pert" in doubts(FAULTS["confounded"][0])["batch"]
     assert f" 1 of {perturbations} pert" in doubts(FAULTS["shallow"][0])["depth"]
 
 

@@ -5,9 +5,11 @@ import pandas as pd
 
 from .. import CHECKS
 from ..labels.columns import Column
+from ..read.matrix import Array
 from ..read.symbols import with_symbols
 from ..source import Source
 from .confounding import check_batch, check_depth
+from .kept import KeptCells
 from .knockdown import check_knockdown
 from .pooling import check_pooling
 from .populations import check_populations
@@ -17,16 +19,23 @@ from .values import check_values
 COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 
 
-def check_screen(source: Source, sample: CheckSample) -> pd.DataFrame:
-    """The table `checks.tsv`, with at least one row for each check."""
+def check_screen(
+    source: Source, sample: CheckSample, keep: Array, perturbed: Array
+) -> pd.DataFrame:
+    """The table `checks.tsv`, with at least one row for each check.
+
+    The filters rely on the matrix and the knock-downs, so these are judged before them. All else is
+    judged on the cells in the mask `keep`. `perturbed` marks the genes that have `min_cells` left.
+    """
+    kept = KeptCells.of(source, sample, keep, perturbed)
     checks = [
         *source.checks,
         *check_values(source, sample),
         check_knockdown(source, sample),
-        *check_populations(source, sample),
-        *check_pooling(source, sample),
-        *check_depth(source, sample),
-        *check_batch(source),
+        *check_populations(kept),
+        *check_pooling(kept),
+        *check_depth(kept),
+        *check_batch(kept),
     ]
     warned = {check.check for check in checks if check.level == "warning"}
     checks = [check for check in checks if check.level != "ok" or check.check not in warned]

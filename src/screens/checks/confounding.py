@@ -3,13 +3,12 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from ...errors import listing
 from .. import Check
 from ..read.covariates import recorded_depth
 from ..read.matrix import Array
 from ..read.obs import label_codes
 from ..source import Source
-from .sample import CheckSample
+from .kept import KeptCells
 
 # The share of a perturbation's cells that would have to change batch to match the controls.
 BATCH_EXCESS = 0.3
@@ -19,8 +18,9 @@ DEPTH_RATIO = 1.75
 CLEAR = 5  # standard errors
 
 
-def check_batch(source: Source) -> list[Check]:
-    """One check, which warns of perturbations that lie in other batches than the controls."""
+def check_batch(kept: KeptCells) -> list[Check]:
+    """One check, which names the perturbations that lie in other batches than the controls."""
+    source = kept.source
     if source.batch is None:
         message = "No batch column was found, so nothing is checked. Set the dataset's `batch`."
         return [Check("batch", "note", message)]
@@ -48,17 +48,18 @@ def check_batch(source: Source) -> list[Check]:
     confounded = np.flatnonzero((excess > BATCH_EXCESS) & (p_values < LEVEL / len(tested)))
     if not len(confounded):
         return [Check("batch", "ok", f"No perturbation is confounded with {source.batch!r}.")]
-    names = (labels.names[tested[i]] for i in confounded[np.argsort(-excess[confounded])])
-    message = (
-        f"{len(confounded):,} of {len(tested):,} perturbations lie in other batches "
-        f"({source.batch!r}) than the controls do: {listing(names, 6)}. A batch effect would pass "
-        "for their shift. Set `adjust: [batch]`."
+    touched = kept.named(tested[confounded[np.argsort(-excess[confounded])]])
+    fault = (
+        f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
+        "effect would pass for their shift."
     )
-    return [Check("batch", "warning", message)]
+    return [kept.finding("batch", fault, touched, "Set `adjust: [batch]`.")]
 
 
-def check_depth(source: Source, sample: CheckSample) -> list[Check]:
-    """Warnings of unscaled values and of perturbations of odd depth, or else one other check."""
+def check_depth(kept: KeptCells) -> list[Check]:
+    """Findings of unscaled values and of perturbations of odd depth, or else one other check."""
+    source = kept.source
+    sample = kept.sample
     checks = []
     if sample.totals is None and _are_logs_of_counts(sample.values):
         message = (
@@ -71,11 +72,8 @@ def check_depth(source: Source, sample: CheckSample) -> list[Check]:
         message = "The file has no total counts, so the perturbations' depth is not checked."
         return checks or [Check("depth", "note", message)]
     if odd := _odd_depths(source, totals):
-        message = (
-            f"The depth of {len(odd):,} of {len(source.labels.names) - 1:,} perturbations differs "
-            f"much from the controls': {listing(odd, 6)}. Try `adjust: [depth]`."
-        )
-        checks.append(Check("depth", "warning", message))
+        fault = "The depth of perturbed cells differs much from the controls'."
+        checks.append(kept.finding("depth", fault, odd, "Try `adjust: [depth]`."))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 
@@ -90,7 +88,7 @@ def _are_logs_of_counts(values: Array) -> bool:
     return False
 
 
-def _odd_depths(source: Source, totals: Array) -> list[str]:
+def _odd_depths(source: Source, totals: Array) -> dict[int, str]:
     """The perturbations whose geometric mean depth is far from the controls', farthest first."""
     codes = source.labels.codes[: len(totals)]
     usable = (codes >= 0) & (totals > 0)
@@ -98,11 +96,13 @@ def _odd_depths(source: Source, totals: Array) -> list[str]:
     depth = np.log(totals[usable])
     sizes = np.bincount(codes, minlength=len(source.labels.names))
     if sizes[0] < 2:
-        return []
+        return {}
     gap = np.bincount(codes, depth, len(sizes)) / np.maximum(sizes, 1) - depth[codes == 0].mean()
     error = depth[codes == 0].std() * np.sqrt(1 / np.maximum(sizes, 1) + 1 / sizes[0])
     odd = np.flatnonzero(
         (sizes >= 10) & (np.abs(gap) > np.maximum(np.log(DEPTH_RATIO), CLEAR * error))
     )
-    odd = odd[np.argsort(-np.abs(gap[odd]))]
-    return [f"{source.labels.names[code]} ({np.exp(gap[code]):.2g} times)" for code in odd]
+    worst_first = odd[np.argsort(-np.abs(gap[odd]))].tolist()
+    return {
+        code: f"{source.labels.names[code]} ({np.exp(gap[code]):.2g} times)" for code in worst_first
+    }

@@ -72,10 +72,7 @@ class StandardisedCells:
 
     def effect_of(self, level: Array) -> LevelEffect | None:
         """Compare the level with the other cells of each environment. None if too few have both."""
-        sizes = np.bincount(self.environment)
-        inside_sizes = np.bincount(self.environment[level], minlength=len(sizes))
-        mixed = np.flatnonzero(np.minimum(inside_sizes, sizes - inside_sizes) >= FEWEST_CELLS)
-        mixed = mixed[mixed > 0]
+        mixed = mixed_environments(self.environment, level)
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
         label = self.label[first]
@@ -89,9 +86,10 @@ class StandardisedCells:
             outside -= self.controls[~level[self.label == 0]].mean(0)
 
         gap = inside - outside
-        share = (inside_sizes / np.maximum(sizes, 1))[mixed, None]
+        sizes = np.array([[len(cells)] for cells in rows])
+        share = np.array([[level[cells].mean()] for cells in rows])
         effect = share * inside + (1 - share) * outside  # by chance, it is independent of the gap
-        error = np.sqrt(1 / sizes[mixed, None] + 1 / len(self.controls))
+        error = np.sqrt(1 / sizes + 1 / len(self.controls))
         clear = np.where(np.abs(effect) >= CLEAR * error, effect, 0)
         length = np.linalg.norm(clear, axis=1)
         along = (gap * clear).sum(1) / np.where(length > 0, length, np.nan)
@@ -102,6 +100,14 @@ class StandardisedCells:
         ]
         p_value = min(p_values) * len(p_values)
         return LevelEffect(p_value, len(set(label)), inside[target].mean(), outside[target].mean())
+
+
+def mixed_environments(environment: Array, level: Array) -> Array:
+    """The perturbed environments that have enough cells both with the level and without."""
+    perturbed = environment > 0
+    sizes = np.bincount(environment[perturbed])
+    inside = np.bincount(environment[perturbed & level], minlength=len(sizes))
+    return np.flatnonzero(np.minimum(inside, sizes - inside) >= FEWEST_CELLS)
 
 
 def _consistent_change(gap: Array, effect: Array, label: Array) -> float:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +16,9 @@ from ..labels.columns import Column
 from ..read.covariates import grouping, is_batch_name, spelling
 from ..read.matrix import Array
 from ..source import Source
-from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells
+from .kept import KeptCells
+from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells, mixed_environments
 from .populations import DERIVED, MOST_LEVELS
-from .sample import CheckSample
 
 LEVEL = 0.01  # for all columns and parts of labels together
 WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")  # such as day7 or 0.5uM
@@ -30,16 +30,21 @@ OUTCOME = 0.5
 class Factor:
     """A column, or the parts of labels or guides, with the mask of sampled cells for each level.
 
-    `key` is what `split_by` calls it.
+    `key` is what `split_by` calls it. `codes` has the text of every cell, sampled or not, and
+    `texts_with` the codes that have each level.
     """
 
     title: str
     key: str
     levels: dict[str, Array]
+    codes: Array
+    texts_with: Mapping[str, list[int]]
 
 
-def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
-    """A warning for each factor that changes the effects or divides the controls, or one "ok"."""
+def check_pooling(kept: KeptCells) -> list[Check]:
+    """A finding for each factor that changes the effects or divides the controls, or one "ok"."""
+    source = kept.source
+    sample = kept.sample
     if (source.labels.codes[sample.rows] == 0).sum() < 2 * FEWEST_CELLS:
         return [Check("pooling", "note", "There are too few controls to check.")]
     cells = StandardisedCells(source, sample)
@@ -56,7 +61,7 @@ def check_pooling(source: Source, sample: CheckSample) -> list[Check]:
     checks = list(_divided_controls(source, of_labels, cells))
     for factor, by_level in zip(factors, effects, strict=True):
         if clear := {name: effect for name, effect in by_level.items() if effect.p_value < limit}:
-            checks.append(_changed_effects(source, factor, clear))
+            checks.append(_changed_effects(kept, factor, clear))
     message = "No column, and no part of the labels, changes the effects alike across genes."
     return checks or [Check("pooling", "ok", message)]
 
@@ -71,9 +76,10 @@ def _columns(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[
             continue
         codes = groups[0][rows]
         texts = [*map(spelling, groups[1]), "missing"]
-        levels = {texts[code]: codes == code for code in np.unique(codes)}
+        texts_with = {texts[code]: [code] for code in np.unique(codes)}
+        levels = {text: codes == code for text, [code] in texts_with.items()}
         if len(levels) > 1 and not _is_outcome(codes, levels, cells):
-            yield Factor(f"The column {name!r}", name, levels)
+            yield Factor(f"The column {name!r}", name, levels, groups[0], texts_with)
 
 
 def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells) -> bool:
@@ -100,37 +106,52 @@ def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
     column = Column.read(source.obs, name, source.within)
     labels = source.labels
     codes = column.codes[rows]
+    label_of = np.zeros(len(column.texts), int)
+    label_of[column.codes[labels.codes >= 0]] = labels.codes[labels.codes >= 0]
     texts_with = defaultdict(list)
-    for code, first in zip(*np.unique(codes, return_index=True), strict=True):
-        gene = re.escape(labels.names[labels.codes[rows[first]]])
-        rest = re.sub(gene, " ", column.texts[code], count=1, flags=re.I)
-        for word in dict.fromkeys([*WORD.findall(rest), *re.findall(r"[^\W\d_]+", rest)]):
+    for code in np.unique(column.codes[labels.codes >= 0]):
+        for word in _words(column.texts[code], labels.names[label_of[code]]):
             texts_with[word].append(code)
-    # Of words that always come together, the longest stands for all.
-    words = {tuple(texts_with[word]): word for word in sorted(texts_with, key=len)}
+    # Of words that always come together in the sample, the longest stands for all.
+    sampled = set(codes)
+    words = {
+        tuple(code for code in texts_with[word] if code in sampled): word
+        for word in sorted(texts_with, key=len)
+    }
+    words.pop((), None)
     sizes = np.bincount(codes)
-    label_of = dict(zip(codes, labels.codes[rows], strict=True))
     levels = {
         word: np.isin(codes, texts)
         for texts, word in words.items()
         if sizes[list(texts)].sum() >= FEWEST_CELLS and (len(texts) > 1 or label_of[texts[0]] == 0)
     }
     key = name if key in source.obs.columns else key
-    return Factor(f"A part of the texts in {name!r}", key, dict(sorted(levels.items())))
+    title = f"A part of the texts in {name!r}"
+    return Factor(title, key, dict(sorted(levels.items())), column.codes, texts_with)
 
 
-def _changed_effects(source: Source, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
+def _words(text: str, gene: str) -> list[str]:
+    if (start := text.lower().find(gene.lower())) >= 0:
+        text = f"{text[:start]} {text[start + len(gene) :]}"
+    return list(dict.fromkeys([*WORD.findall(text), *re.findall(r"[^\W\d_]+", text)]))
+
+
+def _changed_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
     name = min(effects, key=lambda name: effects[name].p_value)
     effect = effects[name]
-    keys = [*source.options.split_by, factor.key]
-    message = (
+    fault = (
         f"{factor.title} ({listing(effects, 8)}) changes the perturbations' effect in the same way "
-        f"across {effect.genes:,} genes, yet its levels are pooled. On average the perturbed gene "
-        f"moves by {effect.inside:.1f} standard deviations with {name}, and by "
-        f"{effect.outside:.1f} without. Keep the levels apart with "
-        f"{dataset_key('split_by', keys)}."
+        f"across {effect.genes:,} sampled genes, yet its levels are pooled. On average the "
+        f"perturbed gene moves by {effect.inside:.1f} standard deviations with {name}, and by "
+        f"{effect.outside:.1f} without."
     )
-    return Check("pooling", "warning", message)
+    environments = kept.source.environments
+    levels = (np.isin(factor.codes, factor.texts_with[name]) for name in effects)
+    mixed = np.concatenate([mixed_environments(environments.codes, level) for level in levels])
+    touched = kept.named(np.unique(environments.pooled[mixed]))
+    keys = [*kept.source.options.split_by, factor.key]
+    remedy = f"Keep the levels apart with {dataset_key('split_by', keys)}."
+    return kept.finding("pooling", fault, touched, remedy)
 
 
 def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -> Iterator[Check]:

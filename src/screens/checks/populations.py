@@ -8,8 +8,7 @@ from ...errors import dataset_key, listing
 from .. import Check
 from ..read.covariates import grouping
 from ..read.matrix import Array
-from ..source import Source
-from .sample import CheckSample
+from .kept import KeptCells
 
 DESIGNED = re.compile(
     r"cell.?(line|type)s?|line|condition|treat(ment|ed)?|stim(ulation|ulus|ulated)?|drug|dose"
@@ -25,8 +24,10 @@ MOST_LEVELS = 30
 SUSPECTED, EVIDENT = 0.01, 0.1
 
 
-def check_populations(source: Source, sample: CheckSample) -> list[Check]:
-    """A warning for each column that splits the cells into populations, or else one "ok"."""
+def check_populations(kept: KeptCells) -> list[Check]:
+    """A finding for each column that splits the cells into populations, or else one "ok"."""
+    source = kept.source
+    sample = kept.sample
     checks = []
     labels = source.labels
     control = labels.codes[sample.rows] == 0
@@ -51,12 +52,16 @@ def check_populations(source: Source, sample: CheckSample) -> list[Check]:
             why = f"explains {share:.0%} of the controls' variance"
         largest = texts[levels[sizes.argmax()]]
         remedy = f"Study one at a time, with {dataset_key('subset', {name: largest})}"
-        message = (
+        remedy += ", or set `adjust: [batch]`." if name == source.batch else "."
+        fault = (
             f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
-            f"{why}, so the cells seem to be a mix of populations. {remedy}"
-            + (", or set `adjust: [batch]`." if name == source.batch else ".")
+            f"{why}, so the cells seem to be a mix of populations."
         )
-        checks.append(Check("populations", "warning", message))
+        if one_sided:
+            apart = np.unique(labels.codes[(labels.codes > 0) & (codes != of_controls[0])])
+            checks.append(kept.finding("populations", fault, kept.named(apart), remedy))
+        else:  # the controls are every perturbation's reference
+            checks.append(Check("populations", "warning", f"{fault} {remedy}"))
     return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 

@@ -1,0 +1,74 @@
+"""The cells that pass the filters, and whether a fault among them touches enough to warn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ...errors import listing
+from .. import Check
+from ..read.matrix import Array
+from ..source import Source
+from .sample import CheckSample
+
+# A method's rank is a mean over perturbations, so less than a tenth of them move it by less than a
+# tenth of its range, whatever their errors.
+FEW = 0.1
+# Among so few perturbations, each is a large part of the training or the tests, so one is too many.
+SMALL_SCREEN = 20
+NAMED_IN_WARNING, NAMED_IN_NOTE = 6, 20
+
+
+@dataclass(frozen=True)
+class KeptCells:
+    """A `source` in which only the kept cells have a label, and those cells of the `sample`.
+
+    `tested` has the codes of the perturbations with cells left. `trained` has those of them that
+    aim at a perturbed gene, which a study may also train on and ranks as a kind of their own.
+    """
+
+    source: Source
+    sample: CheckSample
+    tested: Array
+    trained: Array
+
+    @classmethod
+    def of(cls, source: Source, sample: CheckSample, keep: Array, perturbed: Array) -> Self:
+        """`keep` is a mask of the cells, and `perturbed` one of the genes with `min_cells`."""
+        labels = replace(source.labels, codes=np.where(keep, source.labels.codes, -1))
+        environments = replace(
+            source.environments, codes=np.where(keep, source.environments.codes, -1)
+        )
+        sampled = keep[sample.rows]
+        tested = 1 + np.flatnonzero(labels.counts()[1:])
+        return cls(
+            replace(source, labels=labels, environments=environments),
+            replace(sample, rows=sample.rows[sampled], values=sample.values[sampled]),
+            tested,
+            tested[np.append(perturbed, False)[labels.target_column[tested]]],
+        )
+
+    def finding(self, check: str, fault: str, touched: Mapping[int, str], remedy: str) -> Check:
+        """A warning with the remedy, or a note if few of the tested and of the trained are touched.
+
+        `touched` names the perturbations by code, the worst first. `fault` is a sentence.
+        """
+        few = all(_are_few(np.isin(group, list(touched))) for group in (self.tested, self.trained))
+        names = listing(touched.values(), NAMED_IN_NOTE if few else NAMED_IN_WARNING)
+        found = (
+            f"{fault} This touches {len(touched):,} of {len(self.tested):,} perturbations: {names}."
+        )
+        if few:
+            return Check(
+                check, "note", f"{found} So few hardly move the ranks, but one may be a worst case."
+            )
+        return Check(check, "warning", f"{found} {remedy}")
+
+    def named(self, codes: Array) -> dict[int, str]:
+        """The names of these perturbations, by code."""
+        return {code: self.source.labels.names[code] for code in codes}
+
+
+def _are_few(touched: Array) -> bool:
+    return not touched.any() or bool(len(touched) > SMALL_SCREEN and touched.mean() < FEW)
