@@ -16,7 +16,7 @@ from robid.pipeline import gather_panel, rank_methods, split_shifts
 from robid.screens.screen import Screen
 from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
-from robid.settings.study import Design, Scoring, StudySettings
+from robid.settings.study import Scoring, StudySettings
 from robid.study.cells import Cells, Perturbations
 from robid.study.experiment import experiments
 from robid.study.fitting import fit_all
@@ -31,6 +31,8 @@ from tests.support import ROOT
 
 BASELINE_TARGETS, LASSO_TARGETS = 4, 20
 
+SETTINGS = StudySettings(training_cells=20)  # what `auto` chooses on the stand-in
+
 
 def timed(work):
     start = time.process_time()
@@ -43,7 +45,7 @@ def cells_of(path, rule):
 
 
 def fitted(cells, orders, methods):
-    ready = list(experiments(cells, orders, [DesignVariant(Design())]))
+    ready = list(experiments(cells, orders, [DesignVariant(SETTINGS)]))
     return ready, fit_all(ready, methods, orders)
 
 
@@ -77,7 +79,7 @@ def fit(screen):
 def gate(screen):
     cells = cells_of(screen, "always_active")
     orders = order_predictors(cells, cells.panel.targets)
-    ready = list(experiments(cells, orders, [DesignVariant(Design())]))
+    ready = list(experiments(cells, orders, [DesignVariant(SETTINGS)]))
 
     def cost(name):
         methods = built_in([name])
@@ -112,10 +114,10 @@ def scaling(screen):
 
         def work():
             fresh = replace(cells)
-            tasks = list_tasks(fresh, orders, Design())
-            ready = list(experiments(fresh, tasks.orders, [DesignVariant(Design())]))
+            tasks = list_tasks(fresh, orders, SETTINGS)
+            ready = list(experiments(fresh, tasks.orders, [DesignVariant(SETTINGS)]))
             splits, fits = dict(split_shifts(ready, Scoring())), fit_all(ready, methods, ())
-            return list(rank_methods(fresh, tasks, splits.get, fits.get, methods, StudySettings()))
+            return list(rank_methods(fresh, tasks, splits.get, fits.get, methods, SETTINGS))
 
         return timed(work)[1]
 
