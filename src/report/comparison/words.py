@@ -32,7 +32,7 @@ from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
 
 COVERS = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
-    "allows for targets that share cells, and covered the truth in XX% of simulated pools."
+    "allows for targets that share cells, and covered the truth in 93% of simulated pools."
 )
 HOW = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
