@@ -28,6 +28,7 @@ from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, driven_up_errors
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 WORST_CASE = "In the worst case"
 NARROW = 1.02  # the second error over the first
+NARROW_LEADS = f"Some leads are under {NARROW - 1:.0%}."
 MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
@@ -96,7 +97,7 @@ def _best(results: ResultTables, errors: pd.DataFrame) -> str:
     ]
     ratios = ratios_to_best(errors)
     if any(_lead_is_narrow(ratios[row]) for row in MAIN_ROWS):
-        parts.append(f"Some leads are under {NARROW - 1:.0%}.")
+        parts.append(NARROW_LEADS)
     return " ".join(parts)
 
 
@@ -107,15 +108,20 @@ def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     worst = main_errors(results, "worst_mse")
     ratios = ratios_to_best(worst)
     groups_by_leader: dict[str, list[str]] = {}
+    is_narrow = False
     for kind, regime in MAIN_ROWS:
         leaders = _leaders(worst[kind, regime])
         former = _leaders(errors[kind, regime])
         if leaders and set(leaders).isdisjoint(former):
-            by_a_hair = ratios.loc[former, (kind, regime)].min() < NARROW
-            name = _names(results, leaders) + (f" (by under {NARROW - 1:.0%})" if by_a_hair else "")
-            groups_by_leader.setdefault(name, []).append(f"{REGIME_TITLES[regime]} {kind}")
-    leads = [f"{name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()]
-    return f"The lead passes to {joined(leads, 'and to')}." if leads else ""
+            groups = groups_by_leader.setdefault(_names(results, leaders), [])
+            groups.append(f"{REGIME_TITLES[regime]} {kind}")
+            is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW
+    if not groups_by_leader:
+        return ""
+    leads = [
+        f"to {name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()
+    ]
+    return f"The lead passes {joined(leads)}." + (f" {NARROW_LEADS}" if is_narrow else "")
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:
