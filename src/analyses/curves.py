@@ -106,7 +106,7 @@ def draw_curves(results: ResultTables) -> Figure:
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
-    log_if_wide(grid[0, 0], "y", table["mse"])
+    log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
     legend(figure, styles)
     return figure
 

@@ -43,7 +43,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
             places = rows["method"].map(lines) + offset
             axes.hlines(places, rows["mse"], rows["worst_mse"], look["color"], linewidth=0.8)
             axes.plot(rows["worst_mse"], places, **look, markersize=3)
-        log_if_wide(axes, "x", pd.concat([table["mse"], table["worst_mse"]]))
+        log_if_wide(axes, "x", pd.concat([table["mse"], table["worst_mse"]]), ratio=4)
     grid[0, 0].set_yticks(range(len(methods)), [method.label for method in methods])
     grid[0, 0].set_ylim(len(methods) - 0.5, -0.5)
     for axes in grid[1]:
