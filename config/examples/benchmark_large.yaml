@@ -1,6 +1,6 @@
 # snakemake --cores 8 --configfile config/examples/benchmark_large.yaml
 # The benchmark on four whole screens, 4.9 GB in all. It has only been planned, and rehearsed on
-# simulated files in their layout: we have no result from the real ones.
+# a small simulated file in their layout. We have no result from the real ones.
 dataset: [k562_scperturb, rpe1_scperturb, hepg2, jurkat]
 methods:
   [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gate, rob_id_gene, rob_id_adapt,
