@@ -2,6 +2,7 @@
 datasets:
   demo:
     simulate: {seed: 0}
+    panel: always_active
 
   # Ten genes of Replogle's RPE1 screen, as prepared by Shen, Bühlmann and Taeb
   rpe1_small:
@@ -85,6 +86,7 @@ datasets:
       batch: gem_group
       knockdown_percentile: 10
       min_cells: 101
+    panel: always_active
     strong_perturbations: &k562_strong
       file: replogle_table_s2.xlsx
       bytes: 3000043
@@ -161,6 +163,7 @@ datasets:
       batch: batch
       knockdown_percentile: 10
       min_cells: 101
+    panel: always_active
     strong_perturbations: *k562_strong
     expected: *k562_expected
 

@@ -16,13 +16,14 @@ def chosen_predictors():
 
 
 def tasks():
+    """The example's cells add up to no common total, so no share of the counts is known."""
     return pd.DataFrame(
         [
             (target, ",".join(genes), ",".join(map(SYMBOL.get, genes)))
             for target, genes in chosen_predictors().items()
         ],
         columns=["target", "predictors", "predictor_symbols"],
-    )
+    ).assign(count_share=np.nan)
 
 
 def skipped():

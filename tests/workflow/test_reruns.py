@@ -97,6 +97,8 @@ def test_with_nothing_to_do_the_warnings_are_shown_again(run):
         ({"bound_level": 0.8}, [*TABLES, *SIDE]),
         ({"seed": 1}, ["split_shifts", *FITS, *SIDE]),
         ({"selection": "oracle"}, TABLES),
+        ({"selection": "training"}, FITS),
+        ({"method_labels": {"rob_id": "Ours"}}, TABLES),
         ({"coverage": {"repeats": 2}}, [*SIDE, *TABLES]),
         ({"figures": {"dpi": 50, "pdf": False}}, REPORT),
     ],
