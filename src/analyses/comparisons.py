@@ -172,7 +172,7 @@ FIGURES = {
         "comparisons",
         draw_forest,
         "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
-        "Right of the line, the method on the left is worse. DRIG's indefinite fits are included.",
+        "Above 1, the method named on the left is worse. DRIG's indefinite fits are included.",
         settings="selected",
     ),
 }

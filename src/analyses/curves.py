@@ -149,7 +149,11 @@ def _caption(results: ResultTables) -> str:
 
 
 def section(results: ResultTables) -> Section:
-    return Section("The poster's figure", figures=["curves"])
+    return Section(
+        "The poster's figure",
+        ["After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."],
+        figures=["curves"],
+    )
 
 
 FIGURES = {

@@ -76,9 +76,12 @@ def section(results: ResultTables) -> Section | None:
         "Kind of shift": rows["kind"],
         "Perturbation": rows["perturbation_symbol"],
         "Mean error": rows["mse"],
-        "Overlap with the span": rows["overlap"].map("{:.2f}".format),
+        "Mean overlap with the span": rows["overlap"].map("{:.2f}".format),
         "Methods": rows["agreeing"].map(lambda count: f"{count} of {len(methods)}"),
     }
-    text = f"For {method.prose}, with how many methods have each among their {ON_THE_PAGE} hardest."
+    text = (
+        f"The {ON_THE_PAGE} hardest of each kind for {method.prose}. The last column counts the "
+        "methods that have it among theirs."
+    )
     grid = Grid.of("", pd.DataFrame(columns))
     return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

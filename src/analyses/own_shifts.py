@@ -132,8 +132,8 @@ def _caption(results: ResultTables) -> str:
         else "before robid's filters"
     )
     text = (
-        f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's lies "
-        f"within {WEAK:g} SD (grey), a shift that takes over 30 cells to detect."
+        f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's interval "
+        f"lies within {WEAK:g} SD (grey), a shift that takes over 30 cells to detect."
     )
     if others := labels["perturbation"].nunique() - len(own_shifts(results)):
         text += f" Not shown: {others:,} that aim at no single measured, varying gene."
@@ -149,8 +149,8 @@ def section(results: ResultTables) -> Section | None:
         return Section(title, figures=["own_shifts"], folded=True)
     clear = table["shift"][table["verdict"] == "clear"]
     counts = {
-        "further down": (clear < 0).sum(),
-        "further up": (clear > 0).sum(),
+        "clearly down": (clear < 0).sum(),
+        "clearly up": (clear > 0).sum(),
         "too close to call": (table["verdict"] == "undecided").sum(),
     }
     weak = (table["verdict"] == "weak").sum()

@@ -28,7 +28,6 @@ from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, driven_up_errors
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 WORST_CASE = "In the worst case"
 NARROW = 1.02  # the second error over the first
-NARROW_LEADS = f"Some leads are under {NARROW - 1:.0%}."
 MOST_LEVELS = 4  # in one sentence
 DARKEST = 3  # times the best error
 
@@ -97,7 +96,7 @@ def _best(results: ResultTables, errors: pd.DataFrame) -> str:
     ]
     ratios = ratios_to_best(errors)
     if any(_lead_is_narrow(ratios[row]) for row in MAIN_ROWS):
-        parts.append(NARROW_LEADS)
+        parts.append(f"Some leads are under {NARROW - 1:.0%}.")
     return " ".join(parts)
 
 
@@ -121,7 +120,9 @@ def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     leads = [
         f"to {name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()
     ]
-    return f"The lead passes {joined(leads)}." + (f" {NARROW_LEADS}" if is_narrow else "")
+    return f"The lead passes {joined(leads)}." + (
+        f" Not every lead reaches {NARROW - 1:.0%}." if is_narrow else ""
+    )
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:

@@ -70,7 +70,7 @@ FIGURES = {
         "A marker is the error under a target's hardest perturbation of at least "
         f"{FEWEST_CELLS} cells, averaged over targets. Its line starts at the mean error. A "
         "largest value is biased upwards, the more so among many perturbations, so compare "
-        "methods within one panel only. The oracle chooses by the mean error.",
+        "methods within one kind and regime only. The oracle chooses by the mean error.",
         settings="any",
         column="worst_mse",
     ),

@@ -95,7 +95,7 @@ def _verdict(model: "Model", kind: str, perturbations: str) -> str:
     ours = rows.loc["model"]
     errors = rows["mse"]
     text = (
-        f"Under {perturbations} ({ours['n_perturbations']:,} left out), its "
+        f"Under {perturbations} ({ours['n_perturbations']:,}, held out in turn), its "
         f"{'mean squared ' if kind == 'hit' else ''}error is {number(errors['model'])}, the "
         f"control mean's {number(errors['mean'])} and OLS's {number(errors['ols'])}."
     )

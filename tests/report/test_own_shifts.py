@@ -75,7 +75,7 @@ def test_a_few_of_which_none_is_weak_have_one_panel():
     results = of_shifts([-1, -5, 2, -2, NAN])
     [axes] = results.figure("own_shifts").axes
     assert names_on(axes) == ["G1", "G3", "G0", "G2"]
-    assert section(results).text == ["Of 4: none weak, 3 further down, 1 further up."]
+    assert section(results).text == ["Of 4: none weak, 3 clearly down, 1 clearly up."]
     assert "Not shown: 1 " in results.caption("own_shifts")
 
 

@@ -288,10 +288,11 @@ def test_a_carriage_return_in_a_name_splits_no_row_of_the_inputs(tmp_path):
     assert _rows(tmp_path / "inputs.tsv") == rows
 
 
-def test_the_strict_panel_is_another_than_auto_and_goes_first(plan):
+def test_the_strict_panel_is_another_than_auto_and_goes_first(plan, tmp_path):
     def rule(**config):
-        return plan(**config).panels["k562"]["always_active"].definition["rule"]
+        return plan(dataset="mine.csv", **config).panels["mine"]["always_active"].definition["rule"]
 
+    (tmp_path / "mine.csv").write_text("cells")
     assert rule() == "auto"
     assert rule(panel=["always_active", "auto"]) == "always_active"
-    assert rule(datasets={"k562": {"panel": "always_active"}}) == "always_active"
+    assert rule(datasets={"mine": {"panel": "always_active"}}) == "always_active"
