@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import partial
 from numbers import Number
 from pathlib import Path
@@ -14,41 +14,58 @@ def origin_of(code: Any) -> dict[str, Any]:
     """Its file, its function, or its class and parameters, with a `digest` of the code."""
     if isinstance(code, Path):
         return {"file": code.name, "digest": _digest(code.read_bytes())}
-    if isinstance(code, partial):
-        return origin_of(code.func) | {"parameters": code.keywords}
-    is_instance = not hasattr(code, "__qualname__")
-    defined = type(code) if is_instance else code
+    inner = code.func if isinstance(code, partial) else code
+    defined = inner if hasattr(inner, "__qualname__") else type(inner)
+    digest = _digest(repr(list(_parts(code, defined.__module__, {}))).encode())
     name = f"{defined.__module__}.{defined.__qualname__}"
-    digest = _digest(repr(list(_parts(defined, defined.__module__, set()))).encode())
-    if not is_instance:
-        return {"function": name, "digest": digest}
-    parameters = code.get_params() if hasattr(code, "get_params") else {}
-    return {"class": name, "digest": digest, "parameters": parameters}
+    origin: dict[str, Any] = {"function" if defined is inner else "class": name, "digest": digest}
+    if isinstance(code, partial):
+        origin["parameters"] = code.keywords
+    elif defined is not inner:
+        origin["parameters"] = code.get_params() if hasattr(code, "get_params") else {}
+    return origin
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _parts(value: Any, module: str, seen: set[int]) -> Iterator[Any]:
-    """The compiled code and the constants of a function or class, and of those that it uses.
+def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
+    """The compiled code and the data of a value, and of all that it uses.
 
     A notebook's code may have no source to read. What other modules define is left out.
     """
-    inner: list[Any] = []
     if isinstance(value, Number | str | bytes | None):
         yield value
-    elif isinstance(value, tuple):
-        inner = list(value)
-    elif isinstance(value, CodeType):
-        inner = [value.co_code, value.co_names, value.co_consts]
-    elif getattr(value, "__module__", None) == module and id(value) not in seen:
-        seen.add(id(value))
-        if inspect.isclass(value):
-            inner = list(filter(inspect.isfunction, vars(value).values()))
-        elif inspect.isfunction(value):
-            used = inspect.getclosurevars(value)
-            by_name = {**(value.__kwdefaults__ or {}), **used.nonlocals, **used.globals}
-            inner = [value.__code__, value.__defaults__, tuple(sorted(by_name.items()))]
-    for part in inner:
-        yield from _parts(part, module, seen)
+    elif id(value) not in seen:
+        seen[id(value)] = value  # kept alive, so that no other value gets its id
+        for part in _contents(value, module):
+            yield from _parts(part, module, seen)
+
+
+def _contents(value: Any, module: str) -> Iterable[Any]:
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, Set):
+        return sorted(value, key=repr)
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_consts
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if inspect.ismethod(value):
+        return value.__func__, value.__self__
+    if hasattr(type(value), "tobytes"):  # an array
+        return [value.tobytes()]
+    if getattr(value, "__module__", None) != module:
+        return ()
+    if inspect.isclass(value):
+        return filter(inspect.isfunction, vars(value).values())
+    if inspect.isfunction(value):
+        used = inspect.getclosurevars(value)
+        by_name = sorted({**used.nonlocals, **used.globals}.items())
+        return value.__code__, value.__defaults__, value.__kwdefaults__, by_name
+    if hasattr(value, "get_params"):  # whether it was ever fitted does not matter
+        return type(value), value.get_params()
+    return type(value), getattr(value, "__dict__", None)

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,26 @@ def test_two_methods_of_one_name_are_told_apart(tmp_path):
 
     assert origin_of(clip(1)) == origin_of(clip(1)) != origin_of(clip(2))
     assert origin_of(lambda training: [0]) != origin_of(lambda training: [1])
+
+    class Scaled:
+        def __init__(self, factor):
+            self.factor = factor
+
+        def fit(self, training):
+            return [self.factor] * training.d
+
+    def using(data):
+        return lambda training: data
+
+    makers = [
+        lambda k: using({"k": [k]}),
+        lambda k: using(np.full(3, k)),
+        lambda k: Scaled(k).fit,
+        lambda k: partial(min, k),
+        lambda k: Ridge(alpha=k),
+    ]
+    for make in makers:
+        assert origin_of(make(1)) == origin_of(make(1)) != origin_of(make(2))
     file, origins = tmp_path / "clip.py", []
     for limit in (1, 2, 1):
         file.write_text(f"LIMIT = {limit}")
