@@ -40,7 +40,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
     about_controls : str
         The same as a sentence.
     doubts : list of str
-        Why `predict` would refuse the screen's scale.
+        Why `predict` would refuse the screen's scale, and why its response counts as absent.
     target : str
         The response's name.
     """

@@ -112,8 +112,8 @@ def fit_model(
             choices = [named] * len(trainings)
 
         needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
-        x, y = scaling.read(Part(rows, opened.columns(needed)), response.part(opened, rows))
-        y = response.values(opened, rows, y)
+        x, of_genes = scaling.read(Part(rows, opened.columns(needed)), response.part(opened, rows))
+        y = response.values(opened, rows, of_genes)
 
     def cells_with(choice: list[Gene]) -> LabelledCells:
         values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
@@ -144,7 +144,7 @@ def fit_model(
         signature=response.genes if len(response.genes) > 1 else (),
         hits=hits_table(errors),
         effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells),
+        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, of_genes),
         kept_candidates=len(genes) if is_cut else None,
     )
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..call import Call, Input, require_dataset_keys, warn_of
-from ..errors import InputError, ModelWarning, argument
+from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.filters import MIN_CONTROLS
 from ..screens.read.cell_table import Expected
 from ..screens.read.covariates import subset_mask
@@ -26,7 +26,7 @@ from .normalisation import Normalisation
 from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
 from .recipe import LabelledCells, Predictor
 from .response import Response
-from .scale_check import ScaleCheck, off_scale
+from .scale_check import FEWEST_JUDGES, ScaleCheck, off_scale
 from .scaling import Part
 from .summary import OUTDATED, describe
 
@@ -134,7 +134,7 @@ class Model:
         pandas.Series
             By cell. A cell without any count gets NaN.
         """
-        with self._opened(data, settings) as (call, opened):
+        with self._opened(data, settings, self.normalisation.excluded) as (call, opened):
             names = opened.names
             within = subset_mask(opened.stored.obs, call.dataset.subset)
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
@@ -182,10 +182,16 @@ class Model:
                 codes, labels = source.environments.codes, labels_of_source(source)
                 warn_of(pd.DataFrame(source.checks))
             rows = np.flatnonzero(response.usable_cells(opened, codes, labels))
-            [x, y], doubts = self._read(opened, rows, rescale, response.part(opened, rows))
-            y = response.values(opened, rows, y)
+            [x, of_genes], doubts = self._read(opened, rows, rescale, response.part(opened, rows))
+            y = response.values(opened, rows, of_genes)
             ids = [opened.genes.ids[column] for column in opened.columns(self.genes)]
-        has_response = not np.isnan(y).all()
+        known = y[~np.isnan(y)]
+        empty = self.scale_check.empty_signature(self.signature, of_genes) if self.signature else []
+        if len(known) and not known.any():
+            empty = empty or [self.target]
+        if empty:
+            doubts.append(f"{listing(empty)} is zero in every cell, and is taken as not measured.")
+        has_response = len(known) > 0 and not empty
         values = np.column_stack([x, y if has_response else np.zeros(len(x))])
         cells = LabelledCells.of(values, codes[rows], labels, ids)
         if cells.sizes[0] < MIN_CONTROLS or not cells.sizes[1:].any():
@@ -225,12 +231,14 @@ class Model:
         return Response(self.response, genes, self.normalisation.excluded)
 
     @contextmanager
-    def _opened(self, data: Input, settings: dict[str, Any]) -> Iterator[tuple[Call, OpenedCells]]:
+    def _opened(
+        self, data: Input, settings: dict[str, Any], ignored: Sequence[Gene] = ()
+    ) -> Iterator[tuple[Call, OpenedCells]]:
         require_dataset_keys(settings)
         call = Call.of(data, settings)
         source = call.prepared(record_hashes=False)[0] if call.dataset.test_cells else call.data
         expected = Expected(genes=self.normalisation.genes, optional=self.normalisation.excluded)
-        with open_cells(source, call.dataset, expected) as opened:
+        with open_cells(source, call.dataset, expected, ignored) as opened:
             yield call, opened
 
     def _read(
@@ -238,8 +246,9 @@ class Model:
     ) -> tuple[list[Array], list[str]]:
         """The predictors and further `parts` on the training scale, and the doubts about that."""
         predictors = Part(rows, opened.columns(self.genes))
-        scaling, doubts = self.normalisation.scaling(opened, rescale)
         judges = self.scale_check.judges(opened.genes)
+        lacks_judges = len(judges) < FEWEST_JUDGES <= len(self.scale_check.levels)
+        scaling, doubts = self.normalisation.scaling(opened, rescale, lacks_judges)
         sample = Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(judges), int))
         *values, judged = scaling.read(predictors, *parts, sample)
         doubts = doubts or off_scale(list(judges.values()), judged)

@@ -22,6 +22,12 @@ ENOUGH_CELLS = 20  # to take a landmark that is zero in all of them as absent
 DOUBTFUL_TOTALS = 1.2
 WRONG_TOTALS = 2
 DOUBTFUL_GENES = 1.5
+TRACE = 0.01  # of a total, that genes which training lacked may hold without a warning
+UNCHECKED = (
+    "It has too few of the most expressed training genes to check its scale, and nothing else "
+    "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
+    "source, with all its genes."
+)
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,15 @@ class Totals:
     """What a file's totals are made of: a `sample` of its cells × `genes`, with any logs undone.
 
     `common` is the total to which logs were scaled, if that is known. It is `recorded` for a screen
-    from `load_screen`, whose other genes are gone, and whose sample is the controls' mean.
+    from `load_screen`, whose other genes are gone, and whose sample is the controls' mean. Such a
+    screen is `unconfirmed` if its counts were fractions, which cannot show a later scaling.
     """
 
     genes: Genes
     sample: Array
     common: float | None = None
     recorded: bool = False
+    unconfirmed: bool = False
 
     @classmethod
     def of(cls, opened: OpenedCells) -> "Totals":
@@ -46,9 +54,13 @@ class Totals:
         common = common_total(values)
         values = np.expm1(values)
         about = opened.stored.uns.get("robid", {})
-        if "target_sum" in about and _is_as_loaded(opened, values, about["target_sum"]):
-            means = about["measured"]["control_mean"].to_numpy()
-            return cls(opened.measured, means[None], float(about["target_sum"]), recorded=True)
+        if "target_sum" in about:
+            total = float(about["target_sum"])
+            if (is_as_loaded := _is_as_loaded(opened, values, total)) is not False:
+                means = about["measured"]["control_mean"].to_numpy()[None]
+                return cls(
+                    opened.measured, means, total, recorded=True, unconfirmed=not is_as_loaded
+                )
         return cls(opened.genes, values, common)
 
     def shares(self, counted: Array) -> Array:
@@ -59,19 +71,25 @@ class Totals:
         return np.asarray(shares.sum(axis=0) / max(len(shares), 1))
 
 
-def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool:
-    """Whether a screen's values still give back its counts, and so were not scaled afterwards."""
-    if values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
+def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool | None:
+    """Whether a screen's values still give back its counts, and so were not scaled afterwards.
+
+    None if those were fractions.
+    """
+    factors = opened.score("size_factor")
+    totals = opened.score("total_counts") if factors is None else target_sum * factors
+    if totals is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
         return False
-    if (factors := opened.score("size_factor")) is None:
+    totals = Matrix(totals[:, None]).patch(np.array([0]), each=RUN)
+    if _are_whole(values * totals / target_sum):
         return True
-    factors = Matrix(factors[:, None]).patch(np.array([0]), each=RUN)
-    return _are_whole(values * factors) or not _are_whole(target_sum * factors)
+    # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
+    return False if factors is None or _are_whole(totals) else None
 
 
 def _are_whole(values: Array) -> bool:
     values = values[values > 0]
-    beyond_rounding = abs(values - np.rint(values)) - 1e-5 * values
+    beyond_rounding = abs(values - np.rint(values).clip(1)) - 1e-5 * values
     return not len(values) or bool(np.mean(beyond_rounding < 0.1) > 0.8)
 
 
@@ -103,11 +121,21 @@ class Normalisation:
         landmarks = {genes[i]: round(float(shares[i]), 8) for i in largest}
         return cls(target_sum, len(genes), landmarks, genes, tuple(excluded))
 
-    def scaling(self, opened: OpenedCells, rescale: bool = True) -> tuple[Scaling, list[str]]:
-        """How to bring a file to this scale, and any grave doubt that its totals are like ours."""
+    def scaling(
+        self, opened: OpenedCells, rescale: bool = True, lacks_judges: bool = False
+    ) -> tuple[Scaling, list[str]]:
+        """How to bring a file to this scale, and any grave doubt that its totals are like ours.
+
+        If it `lacks_judges` for the check of its scale, a scale that is taken on trust warns.
+        """
         if self.target_sum is None or not rescale:
-            return self._without_rescaling(opened), []
+            scaling = self._without_rescaling(opened)
+            if rescale and lacks_judges:
+                warnings.warn(UNCHECKED, ModelWarning, stacklevel=4)
+            return scaling, []
         totals = Totals.of(opened)
+        if totals.unconfirmed and lacks_judges:
+            warnings.warn(UNCHECKED, ModelWarning, stacklevel=4)
         excluded = np.array(mask_of(self.excluded, opened.genes))
         lacking = opened.lacking(self.excluded)
         if totals.recorded and totals.common:
@@ -117,6 +145,7 @@ class Normalisation:
                     f"the predictors cannot be scaled without that. {GIVE_THE_SOURCE}"
                 )
             counted = ~np.array(mask_of(self.excluded, totals.genes))
+            self._warn_of_further_genes(totals, counted)
             scaling = Scaling.from_total(opened, self.target_sum, totals.common, excluded)
         elif opened.are_counts or totals.common:
             counted = ~excluded
@@ -128,9 +157,9 @@ class Normalisation:
             raise InputError(
                 "Its logs cannot be brought to the training scale: undone, they do not add up to "
                 f"one total in every cell. Genes{such_as} may have been removed, the logs may have "
-                "another base, or they were scaled afterwards. Give the source, with the raw "
-                "counts of all genes. If they are on the training scale already, pass "
-                f"{argument('rescale', False)}."
+                "another base, they were scaled afterwards, or a screen lost its `size_factor`. "
+                "Give the source, with the raw counts of all genes. If they are on the training "
+                f"scale already, pass {argument('rescale', False)}."
             )
         return scaling, self._doubts(totals, counted)
 
@@ -155,6 +184,19 @@ class Normalisation:
             )
         excluded = np.array(mask_of(self.excluded, opened.genes))
         return Scaling.from_total(opened, self.target_sum, self.target_sum, excluded)
+
+    def _warn_of_further_genes(self, totals: Totals, counted: Array) -> None:
+        """A recorded total cannot be rid of the genes that training lacked."""
+        shares = totals.shares(counted) * ~np.array(mask_of(self.genes, totals.genes))
+        if self.genes and shares.sum() > TRACE:
+            largest = np.argsort(-shares)[: np.count_nonzero(shares)]
+            warnings.warn(
+                f"Genes that training lacked make up {shares.sum():.0%} of its totals "
+                f"({listing((totals.genes.symbols[i] for i in largest), 3)}), so the predictors "
+                f"are too low by about that share. {GIVE_THE_SOURCE}",
+                ModelWarning,
+                stacklevel=5,
+            )
 
     def _doubts(self, totals: Totals, counted: Array) -> list[str]:
         shares = totals.shares(counted)

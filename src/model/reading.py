@@ -116,9 +116,11 @@ class OpenedCells:
 
 
 @contextmanager
-def open_cells(data: Data, options: ReadOptions, expected: Expected) -> Iterator[OpenedCells]:
+def open_cells(
+    data: Data, options: ReadOptions, expected: Expected, ignored: Sequence[Gene] = ()
+) -> Iterator[OpenedCells]:
     with open_data(data, options, expected) as stored:
-        yield OpenedCells(stored, find_expression(stored, options))
+        yield OpenedCells(stored, find_expression(stored, options, ignored))
 
 
 def labels_of_screen(screen: Screen) -> pd.DataFrame:

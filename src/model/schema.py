@@ -98,6 +98,7 @@ class Normalisation(Fields):
 class ScaleCheck(Fields):
     levels: list[tuple[Gene, Value, Positive]]
     zero_chances: tuple[Share, ...]
+    response_zeros: tuple[Share, ...] = ()
 
 
 class Settings(BaseModel):
@@ -176,6 +177,8 @@ class SavedModel(Fields):
         _require(is_ordered, f"effect_intervals needs {d} lower ends and as many upper ones")
         _require(len(scale.genes) == scale.n_genes, "normalisation.genes differs from n_genes")
         own = () if self.is_score else self.signature or (self.response,)
+        zeros = self.scale_check.response_zeros
+        _require(len(zeros) in (0, len(own)), f"scale_check.response_zeros needs {len(own)} values")
         is_apart = set(own) <= set(scale.excluded) and set(scale.genes).isdisjoint(scale.excluded)
         _require(is_apart, "normalisation.excluded must keep the response out of the total")
         return self

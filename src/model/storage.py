@@ -99,7 +99,9 @@ def load(path: Path) -> dict[str, Any]:
         "normalisation": Normalisation(
             scale.target_sum, scale.n_genes, landmarks, scale.genes, scale.excluded
         ),
-        "scale_check": ScaleCheck(levels, saved.scale_check.zero_chances),
+        "scale_check": ScaleCheck(
+            levels, saved.scale_check.zero_chances, saved.scale_check.response_zeros
+        ),
     }
 
 

@@ -57,9 +57,9 @@ def deal(labels: pd.DataFrame, sizes: Array, named: Collection[str], seed: int) 
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
-    """Whether mean shifts of the response stand out, by its spread in the `controls`."""
+    """Whether mean shifts of the response stand out, by its spread in the `controls`, if any."""
     error = controls.std(ddof=1) * np.sqrt(1 / n_cells + 1 / len(controls))
-    return np.asarray(abs(shift) > HIT * error)
+    return np.asarray((abs(shift) > HIT * error) & (np.ptp(controls) > 0))
 
 
 def held_out_errors(

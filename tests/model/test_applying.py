@@ -65,6 +65,8 @@ FORMS = {
     "logs with another response": bare(log_normalised(SHUFFLED.X)),
     "no response": NEW[:, 1:],
     "an unknown response": with_response(np.nan),
+    "a response of fractions": with_response(0.5),
+    "a table with such a response": TABLE.assign(RPL5=0.5),
     "logs without the response": bare(scaled(1e4, slice(1, None)))[:, 1:],
     "more genes": bare(np.hstack([NEW.X, NEW.X[:, -1:]]), pd.DataFrame(index=[*GENES, "NEAT1"])),
     "a table with other numbers": TABLE.assign(GFP=900, X=np.linspace(0, 1, len(TABLE)), RPL5="NA"),
@@ -152,6 +154,71 @@ def test_one_row_is_a_table_and_keeps_its_name(heading, model, tmp_path):
     )
 
 
+@pytest.mark.parametrize("heading", ["", "cell"])
+@pytest.mark.parametrize("names", ["001 002 010", "1.1 1.10 2.1", "001 01 1e3"])
+def test_names_that_look_like_numbers_stay_as_written(names, heading, model, tmp_path):
+    names = [*names.split(), *map(str, range(2000, 1997 + NEW.n_obs))]
+    table = TABLE.assign(gene=NEW.obs["gene"]).set_axis(names).rename_axis(heading)
+    table.to_csv(tmp_path / "cells.csv")
+    assert list(model.predict(tmp_path / "cells.csv").index) == names
+    assert list(robid.load_screen(tmp_path / "cells.csv").obs_names) == names
+
+
+@pytest.mark.parametrize("filled", [np.arange(465) < 60, np.arange(465) % 10 > 0])
+def test_a_predictor_that_some_cells_lacked_is_refused(filled, model):
+    with pytest.raises(InputError, match=f"ACTB is zero in {filled.sum()} of 465 cells"):
+        model.predict(TABLE.assign(ACTB=TABLE["ACTB"].mask(filled, 0)))
+
+
+@pytest.mark.filterwarnings("error::robid.ModelWarning")
+def test_the_zeros_of_a_deep_knock_down_are_not_refused(model):
+    counts = np.random.default_rng(0).binomial(TABLE["ACTB"].astype(int), 0.01)
+    assert (counts == 0).mean() > 0.5
+    assert model.predict(TABLE.assign(ACTB=counts)).notna().all()
+
+
+@pytest.mark.parametrize("target", ["RPL5", ["TPT1", "RPL5"]])
+def test_a_response_filled_with_zeros_is_absent(target):
+    model = robid.fit_model(TRAINING, target, PREDICTORS)
+    with pytest.warns(ModelWarning, match="RPL5 is zero in every cell"):
+        evaluation = model.evaluate(with_response(0), centre=True)
+    pd.testing.assert_frame_equal(evaluation, model.evaluate(NEW[:, 1:], centre=True))
+    assert evaluation["mse"].isna().all()
+
+
+def test_a_signature_may_have_a_gene_that_is_never_expressed():
+    cells = with_response(0)
+    assert robid.fit_model(cells, ["TPT1", "RPL5"], 2).evaluate(cells)["mse"].notna().all()
+
+
+def test_controls_without_spread_give_no_hits(model):
+    cells = with_response(NEW.X[:, 0] * (NEW.obs["gene"] != "non-targeting"))
+    assert not model.evaluate(cells, centre=True)["hit"].any()
+
+
+@pytest.mark.filterwarnings("error::robid.ModelWarning")
+def test_a_screens_scale_must_be_confirmed():
+    model = robid.fit_model(TRAINING, "RPL5", PREDICTORS[:2])
+    screen = robid.load_screen(NEW)
+    del screen.obs["size_factor"]
+    for rows in (slice(None), slice(1)):
+        np.testing.assert_allclose(model.predict(screen[rows]), model.predict(NEW[rows]), 1e-5)
+    changed = screen.copy()
+    changed.X /= np.log(10)
+    del screen.obs["total_counts"]
+    for cells in (changed, screen):
+        with pytest.raises(InputError, match="Give the source"):
+            model.predict(cells)
+
+
+def test_a_screen_whose_totals_hold_further_genes_warns():
+    model = robid.fit_model(TRAINING[:, :6], "RPL5", PREDICTORS[:2])
+    cells = NEW.copy()
+    cells.X[:, 6] = 30
+    with pytest.warns(ModelWarning, match=r"training lacked make up \d+% .*MALAT1.*the source"):
+        model.predict(robid.load_screen(cells))
+
+
 def test_a_screen_from_load_screen_says_what_it_lacks():
     screen = robid.load_screen(TRAINING)
     assert "Only the 5 genes that `load_screen` kept" in str(robid.fit_model(screen, "RPL5", 2))
@@ -163,7 +230,14 @@ def test_a_screen_from_load_screen_says_what_it_lacks():
 
 
 @pytest.mark.parametrize(
-    "change", [lambda x: x / x.std(0), np.log1p, lambda x: x / np.log(10), lambda x: 0.98 * x]
+    "change",
+    [
+        lambda x: x / x.std(0),
+        np.log1p,
+        lambda x: x / np.log(10),
+        lambda x: 0.98 * x,
+        lambda x: x / 100,
+    ],
 )
 def test_a_screen_that_was_scaled_afterwards_is_refused(change):
     screen = robid.load_screen(NEW)

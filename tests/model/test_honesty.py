@@ -131,6 +131,13 @@ def test_logs_on_another_scale_are_refused(change):
         assert "not on the training scale" in words(model.evaluate(changed(cells, change)))
 
 
+def test_logs_with_too_few_genes_to_check_their_scale_warn():
+    cells = changed(independent_share(0), logs)[:, :40]
+    model = robid.fit_model(cells, "Y", 3)
+    with pytest.warns(ModelWarning, match="too few of the most expressed"):
+        model.predict(cells[:, model.predictors])
+
+
 @pytest.mark.parametrize("filled", [0.4, 0.8])
 def test_genes_filled_with_zeros_are_refused(filled, from_counts):
     cells = independent_share(1)

@@ -1,7 +1,7 @@
 """From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -22,6 +22,7 @@ from .obs import plain_frame
 from .stores import LazyAnnData
 
 SUMMARY = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
+COORDINATES = ("x", "v1")  # R's headings for row names, which over fractions are something else
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,15 @@ def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = (
 
 
 def split_table(
-    table: pd.DataFrame, options: ReadOptions, expected: Expected = NOTHING
+    table: pd.DataFrame,
+    options: ReadOptions,
+    expected: Expected = NOTHING,
+    written: Mapping[str, pd.Series] | None = None,
 ) -> LazyAnnData:
-    """The genes' values and the other columns, with notes on how they were told apart."""
+    """The genes' values and the other columns, with notes on how they were told apart.
+
+    Cells take their names from the `written` text of a column, where that is given.
+    """
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
     headings = table.columns
@@ -100,12 +107,16 @@ def split_table(
     values = pd.concat([numbers_at[i] for i in places], axis=1)
 
     obs = table.loc[:, first & ~headings.isin(genes)]
-    index = next((name for name in obs if CELL_NAMES.fullmatch(name) and obs[name].is_unique), None)
+    names = obs.copy()
+    for name, text in (written or {}).items():
+        if name in obs:
+            names[name] = text
+    index = next((n for n in obs if CELL_NAMES.fullmatch(n) and names[n].is_unique), None)
     if expected.genes is not None:
-        obs = obs.set_axis(_cell_names(obs, numeric))
+        obs = obs.set_axis(_cell_names(names, numeric))
         _refuse_summaries(values, obs.index)
     elif index is not None:
-        obs = obs.set_index(index)
+        obs = obs.drop(columns=index).set_index(names[index])
     notes = []
     if numeric_metadata := [name for name in obs if name in numeric]:
         notes.append(
@@ -133,7 +144,10 @@ def _cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
     texts = [name for name in headed if name not in numeric]
     texts += [name for name in obs.columns[:1] if name not in numeric and obs[name].is_unique]
     numbers = [
-        name for name in headed if name in numeric and (as_numbers(obs[name]) % 1 == 0).all()
+        name
+        for name in headed
+        if name in numeric
+        and (name.lower() not in COORDINATES or (as_numbers(obs[name]) % 1 == 0).all())
     ]
     if not (candidates := texts or numbers):
         return obs.index

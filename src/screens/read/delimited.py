@@ -5,12 +5,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from ...errors import InputError
 from ...files.text import DELIMITERS, find_delimiter, read_text
+from .gene_columns import CELL_NAMES
 
 SNIFFED_LINES = 300
 COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
@@ -19,8 +21,11 @@ COMMENT = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row num
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_delimited(path: Path) -> pd.DataFrame:
-    """The table under its header. Repeated names stay, and an unnamed column is called ""."""
+def read_delimited(path: Path) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The table under its header, and as written those numbers in it that may name the cells.
+
+    Repeated names stay, and an unnamed column is called "".
+    """
     lines = [
         line
         for line in io.StringIO(read_text(path), newline=None)
@@ -48,27 +53,34 @@ def read_delimited(path: Path) -> pd.DataFrame:
         )
     if len(header) == width - 1:  # R leaves out the row names' heading; a final delimiter adds one
         header = [*header, ""] if all(not row[-1] for row in rows[start + 1 :]) else ["", *header]
+    body = "".join(lines[start + 1 :])
+    parse = partial(
+        pd.read_csv,
+        sep=delimiter,
+        header=None,
+        names=range(len(header)),
+        index_col=False,
+        decimal=_decimal_mark(rows[start + 1 :]),
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    )
     try:
         # Of a first row that is too long, pandas only warns.
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            table = pd.read_csv(
-                io.StringIO("".join(lines[start + 1 :])),
-                sep=delimiter,
-                header=None,
-                names=range(len(header)),
-                index_col=False,
-                decimal=_decimal_mark(rows[start + 1 :]),
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=[""],
-                low_memory=False,
-            )
+            table = parse(io.StringIO(body))
     except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
         raise InputError(
             f"Its rows do not fit its header ({str(error).strip()}). "
             "Save it with one header row and the same number of columns in every row."
         ) from error
-    return table.set_axis(header, axis=1)
+    written = {
+        name: parse(io.StringIO(body), usecols=[i], dtype=object)[i]
+        for i, name in enumerate(map(str.strip, header))
+        if CELL_NAMES.fullmatch(name) and table[i].dtype.kind in "iuf" and table[i].count()
+    }
+    return table.set_axis(header, axis=1), written
 
 
 def _width(rows: list[list[str]]) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import Check, SettingError
 from .features import completed, distinct_genes, name_genes, other_features, place_among
-from .genes import Genes, key, label_words
+from .genes import Gene, Genes, key, label_words, mask_of
 from .matrix import Array, Matrix
 from .obs import some_labels
 from .stores import LazyAnnData
@@ -43,7 +43,8 @@ UNRELATED, ALIKE = 0.3, 0.7
 class MatrixCandidate:
     """`matrix` and `var` hold genes alone, without the features that are `left_out`.
 
-    `fault` says why the matrix cannot be used at all.
+    `fault` says why the matrix cannot be used at all. Its look is that of the `judged` part, if
+    there is one.
     """
 
     name: str
@@ -51,14 +52,15 @@ class MatrixCandidate:
     var: pd.DataFrame
     fault: str = ""
     left_out: tuple[str, ...] = ()
+    judged: Matrix | None = None
 
     @cached_property
     def sample(self) -> Array:
-        return self.matrix.sample()
+        return (self.judged or self.matrix).sample()
 
     @cached_property
     def look(self) -> str:
-        return look_of(self.matrix, self.sample)
+        return look_of(self.judged or self.matrix, self.sample)
 
     @property
     def is_usable(self) -> bool:
@@ -162,10 +164,17 @@ class Expression:
     notes: tuple[str, ...] = ()
 
 
-def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
-    """The best matrix that `options` allow, with its genes and any doubts about it."""
+def find_expression(
+    stored: LazyAnnData, options: ReadOptions, ignored: Sequence[Gene] = ()
+) -> Expression:
+    """The best matrix that `options` allow, with its genes and any doubts about it.
+
+    The `ignored` genes have no say in whether it holds counts or logs.
+    """
     matrices = candidates(stored, options)
     labels = some_labels(stored.obs)
+    if ignored:
+        matrices = [c if c.fault else _ignoring(c, ignored, options, labels) for c in matrices]
     chosen, doubts = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
     name = stored.prefix + chosen.name
     matrix = chosen.matrix
@@ -205,6 +214,16 @@ def find_expression(stored: LazyAnnData, options: ReadOptions) -> Expression:
         stored.prefix + c.name: c.matrix for c in matrices if c is not chosen and c.is_usable
     }
     return Expression(name, matrix, values, genes, alternatives, tuple(checks), tuple(notes))
+
+
+def _ignoring(
+    candidate: MatrixCandidate, genes: Sequence[Gene], options: ReadOptions, labels: Collection[str]
+) -> MatrixCandidate:
+    ids, symbols, _ = name_genes(candidate.var, options.symbols, labels)
+    others = np.flatnonzero(~np.array(mask_of(genes, Genes(tuple(ids), tuple(symbols)))))
+    matrix = candidate.matrix
+    columns = others if matrix.columns is None else matrix.columns[others]
+    return replace(candidate, judged=replace(matrix, columns=columns)) if len(others) else candidate
 
 
 def _acceptable(

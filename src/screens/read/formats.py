@@ -94,7 +94,8 @@ def _read_path(
     if zipfile.is_zipfile(path) and (tunnel := read_light_tunnel(path)) is not None:
         return from_anndata(tunnel)
     if name.endswith(ENDINGS["text"]):
-        return split_table(read_delimited(path), options, expected)
+        table, written = read_delimited(path)
+        return split_table(table, options, expected, written)
     if name.endswith(ENDINGS["parquet"]):
         return split_table(plain_table(read_parquet(path)), options, expected)
     return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
