@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, listing
+from ..screens.normalise import recorded_total
 from ..screens.read.genes import always_active, is_ensembl
 from ..screens.read.symbols import spelt_out
 from .entry import MAX_PANEL_GENES, PanelDefinition
@@ -118,7 +119,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         perturbed,
         label_symbols,
         screen.simulated,
-        screen.total,
+        recorded_total(screen.about),
         notice,
     )
 

@@ -1,5 +1,8 @@
 """The one normalisation: each cell's counts are scaled to a common total, and then logged."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ..files.paths import ensure_a_cache
@@ -34,3 +37,9 @@ def common_total(logs: Array) -> float | None:
     totals = np.expm1(logs).sum(axis=1)[logs.any(axis=1)]
     is_common = len(totals) and totals.std() <= SAME_TOTAL * totals.mean()
     return float(np.median(totals)) if is_common else None
+
+
+def recorded_total(about: Mapping[str, Any]) -> float | None:
+    """From a screen's `uns["robid"]`, the total to which its cells were scaled, by us or before."""
+    total = about.get("target_sum", about.get("common_total"))
+    return None if total is None else float(total)

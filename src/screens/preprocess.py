@@ -144,8 +144,10 @@ def _preprocess(
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
         blocks = normalised_blocks(blocks, totals, target_sum)
-    elif total := common_total(source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)):
-        about["common_total"] = total
+    else:
+        some_cells = source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)
+        if total := common_total(some_cells) or source.total:
+            about["common_total"] = total
 
     precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
     x = allocate_x((len(rows), len(columns)), precision)

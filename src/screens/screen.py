@@ -111,12 +111,6 @@ class Screen:
         return history
 
     @property
-    def total(self) -> float | None:
-        """The total count to which every cell was scaled, by us or before. None is unknown."""
-        total = self.about.get("target_sum", self.about.get("common_total"))
-        return None if total is None else float(total)
-
-    @property
     def genes(self) -> Genes:
         """The ids and symbols of all measured genes."""
         return Genes(tuple(self.measured.index), tuple(self.measured["symbol"]))

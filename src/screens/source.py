@@ -13,6 +13,7 @@ from . import Check, SettingError
 from .labels import Labels
 from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
+from .normalise import recorded_total
 from .read.cell_table import NOTHING, Expected
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
@@ -29,7 +30,8 @@ CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 class Source:
     """`within` marks the cells of the `subset`, and `batch` names a column of `obs`.
 
-    `alternatives` are the file's other usable matrices, by name.
+    `alternatives` are the file's other usable matrices, by name. `total` is the one to which we
+    scaled its cells, if it is a stored screen.
     `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
     """
 
@@ -45,6 +47,7 @@ class Source:
     options: ReadOptions
     batch: str | None
     simulated: bool
+    total: float | None
     notes: tuple[str, ...]
     checks: tuple[Check, ...]
 
@@ -132,6 +135,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         options,
         batch,
         bool(stored.uns.get("simulated")),
+        recorded_total(stored.uns.get("robid", {})),
         (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),
         tuple(checks),
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from robid import load_screen
 from robid.report.methods_text import paragraph
 from tests.screens.files import log_normalised
 from tests.study.studies import cells_of, study
@@ -29,7 +30,9 @@ def as_logs(cells):
     return ad.AnnData(log_normalised(cells.X), cells.obs, cells.var)
 
 
-@pytest.mark.parametrize("form", [lambda cells: cells, as_logs], ids=["counts", "logs"])
+@pytest.mark.parametrize(
+    "form", [lambda cells: cells, as_logs, load_screen], ids=["counts", "logs", "a screen"]
+)
 def test_the_predictors_are_those_from_counts_without_the_target(form):
     source = counts()
     cells = cells_of(form(source))

@@ -83,6 +83,7 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     shutil.copyfile(DATA / "tapseq.h5ad", folder / "tap $é;{c}.h5ad")
     (folder / "faulty.py").write_text("def fit(training):\n    raise ValueError('no')\n")
     config = QUICK | {"repeats": 10, "figures": {"dpi": 40, "pdf": True}}
+    config["training_cells"] = 20
     config["methods"] = [*QUICK["methods"], "faulty.py"]
     output = Run(folder, config)(dataset="tap $é;{c}.h5ad", panel="perturbed")
     assert "faulty is unranked: failed on" in output
@@ -90,7 +91,7 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     no_span = read_tsv(results / "draws.tsv").span_rank == 0
     assert 0.4 <= no_span.mean() <= 0.6
     assert read_tsv(results / "rankings.tsv").no_span_share[0] == pytest.approx(no_span.mean())
-    assert f"Warning: Training showed no shift in {no_span.mean():.0%}" in output
+    assert f"Warning: With 20 training cells, {no_span.mean():.0%} of the draws" in output
     for end in ("png", "pdf"):
         assert {file.stem for file in results.glob(f"figures/*.{end}")} == set(figure_names()) - {
             "coverage",
@@ -120,3 +121,19 @@ def test_a_small_dataset_runs_from_its_download_to_its_report(name, panel, targe
     assert len(results.tasks) == targets
     assert "differs" not in set(results.known_figures.outcome)
     assert (tmp_path / "results" / name / panel / "report.html").exists()
+
+
+@needs_data
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "settings", "cells"),
+    [
+        ("tapseq.h5ad", {}, 100),
+        ("papalexi.h5ad", {}, 200),
+        ("gasperini_inference_input.h5mu", {"dataset": "gasperini_small"}, 50),
+    ],
+)
+def test_weak_screens_show_their_shifts_at_the_defaults(file, settings, cells):
+    results = robid.run_study(DATA / file, **settings)
+    assert results.about.settings.training_cells == cells  # as a separate prototype found
+    assert results.no_span_share <= 0.25

@@ -170,7 +170,7 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
 
     panel.write_text("\n".join(["# the same genes", *GENES]))
     assert jobs(run(cells, "--dry-run", panel="mine.txt")) == []
-    panel.write_text("\n".join([*GENES, "FILL3"]))  # measured, but not in screen.h5ad
+    panel.write_text("\n".join([*GENES, "FILL39"]))  # measured, but not in screen.h5ad
     fits = "results/k562/mine/work/fits/1of1/built-in.npz"
     assert "gather_panel" in run.remade(fits, panel="mine.txt")
     final = {
@@ -183,7 +183,7 @@ def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_pa
 
     clean = Run(tmp_path / "clean", run.config | final)
     clean(table)
-    assert b"FILL3" in clean.tables("k562/mine")["tasks.tsv"]
+    assert b"FILL39" in clean.tables("k562/mine")["tasks.tsv"]
     assert run.tables("k562/mine") == clean.tables("k562/mine")
 
 
