@@ -22,6 +22,7 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 COMMENT = re.compile(r"\s*#")
 DELIMITERS = "\t;|,"  # the rarest in ordinary text first
+JSON_OBJECT = re.compile(r'[\s[]*\{\s*"')
 LARGEST_FILE = 20_000_000
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 Rows = list[list[str]]
@@ -109,6 +110,11 @@ def _workbook(path: Path) -> dict[str, Rows]:
 
 def _delimited(path: Path) -> Rows:
     lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
+    if JSON_OBJECT.match("".join(lines)):
+        raise InputError(
+            f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
+            "From MSigDB, download the gene set as .gmt or .grp."
+        )
     uncommented = [line.split("#")[0] for line in lines]
     delimiter, rows = find_delimiter(uncommented, lambda rows: sum(len(row) > 1 for row in rows))
     if sum(map(_is_spaced, uncommented)) > max(sum(len(row) > 1 for row in rows), len(rows) / 2):

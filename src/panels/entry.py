@@ -22,7 +22,8 @@ class PanelDefinition:
     """`definition` has the keys of `PanelSettings`, with a file's `genes` or `rows` for its path.
 
     So only a change of its genes reruns a panel. Where only a screen can tell which sheet is meant,
-    it has `sheets` of rows. `named` is false if the name is a file's stem.
+    it has `sheets` of rows. A .gmt file's `description` is there if it may be a gene.
+    `named` is false if the name is a file's stem.
     """
 
     name: str
@@ -96,7 +97,7 @@ def _listed(path: Path, wanted: str | None) -> dict[str, Any]:
             [wanted] = sets
         if (name := find_set(wanted, sets)) is None:
             raise which_set(wanted, sets, str(path))
-        return {"genes": sets[name]}
+        return sets[name]
     tables = read_tables(path)
     if (name := find_set(wanted, tables)) is not None:
         return {"rows": tables[name]}

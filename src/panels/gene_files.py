@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..errors import InputError, listing
 from ..files.text import NUMBER, Rows, likeliest_first, read_sheets, read_text
@@ -24,12 +25,14 @@ SET_HEADINGS = (
 )
 ABOUT_THE_SET = re.compile(r"gs_.*|source_gene")  # msigdbr's
 CHROMOSOME = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?", re.IGNORECASE)
+DIRECTION = re.compile(r"[-+]|(up|down)(.?regulated)?|pos(itive)?|neg(ative)?", re.IGNORECASE)
+WEIGHT = re.compile(rf",{NUMBER.pattern}$")  # Enrichr's, as in RPL5,1.0
 LOWEST_HEADER = 10  # rows
 MEASUREMENT = "(a number)"
 
 
-def read_sets(path: Path) -> dict[str, list[str]]:
-    """By name, the genes of each set, if the file's format says what is a name and what a gene."""
+def read_sets(path: Path) -> dict[str, dict[str, Any]]:
+    """By name, each set's definition, if the file's format says what is a name and what a gene."""
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     if endings & {".gmt", ".gmx"}:
         return _gmt(path, by_column=".gmx" in endings)
@@ -47,9 +50,9 @@ def read_tables(path: Path) -> dict[str, Rows]:
     return by_name(tables)
 
 
-def within(sheet: str, name: str) -> str:
-    """The name of a set on one of several sheets."""
-    return ": ".join(filter(None, (sheet, name)))
+def within(place: str, name: str) -> str:
+    """The name of a set on one of several sheets, or in a column."""
+    return ": ".join(filter(None, (place, name)))
 
 
 def by_name(items: Iterable[tuple[str, Item]]) -> dict[str, Item]:
@@ -85,14 +88,14 @@ def is_set_heading(cell: str) -> bool:
     return bool(likeliest_first([cell], SET_HEADINGS))
 
 
-def _gmt(path: Path, by_column: bool) -> dict[str, list[str]]:
+def _gmt(path: Path, by_column: bool) -> dict[str, dict[str, Any]]:
     """Each line has a name, a description and the genes. A .gmx file has them in columns."""
     lines = [line for line in read_text(path).splitlines() if line.strip()[:1] not in ("", "#")]
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
     if by_column:
         rows = [list(cells) for cells in zip_longest(*rows, fillvalue="") if any(cells)]
-    sets = by_name((row[0], [cell for cell in row[2:] if cell]) for row in rows)
-    if not any(sets.values()):
+    sets = by_name((row[0], _gmt_set(*row)) for row in rows)
+    if not any(definition["genes"] for definition in sets.values()):
         raise InputError(
             f"{path} names no genes. A set has a name, a description and then its genes, "
             "with tabs between them."
@@ -100,7 +103,17 @@ def _gmt(path: Path, by_column: bool) -> dict[str, list[str]]:
     return sets
 
 
-def _grp(path: Path) -> dict[str, list[str]]:
+def _gmt_set(name: str, description: str = "", *cells: str) -> dict[str, Any]:
+    """The description is kept only where it may be a gene that the set would otherwise lack."""
+    genes = [WEIGHT.sub("", cell) for cell in cells if cell]
+    description = WEIGHT.sub("", description)
+    is_known = description.upper() in map(str.upper, ["na", name, *genes])
+    if re.fullmatch(r"[\w.-]+", description) and not is_known:
+        return {"genes": genes, "description": description}
+    return {"genes": genes}
+
+
+def _grp(path: Path) -> dict[str, dict[str, Any]]:
     """MSigDB writes the set's name, a comment, and the genes. Other .grp files are plain lists."""
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     if len(lines) < 3 or lines[0][0] == "#" or lines[1][0] not in "#>":
@@ -111,7 +124,7 @@ def _grp(path: Path) -> dict[str, list[str]]:
             f"{path} starts with {name!r}, which may be the set's name or its first gene. "
             "Put # before a name, or remove the comment after a gene."
         )
-    return {name: [gene for line in rest if (gene := line.split("#")[0].strip())]}
+    return {name: {"genes": [gene for line in rest if (gene := line.split("#")[0].strip())]}}
 
 
 def _with_heading_for_row_names(rows: Rows) -> Rows:
@@ -135,10 +148,19 @@ def _by_set_column(rows: Rows) -> dict[str, Rows]:
     if len(wide) - top < 2:
         return {"": rows}
     first = wide[top]
-    has_header = not first[0] or any(map(GENE_HEADING.fullmatch, first))
+    are_words = all(map(str.islower, first)) and set(first).isdisjoint(wide[top + 1])
+    has_header = not first[0] or are_words or any(map(GENE_HEADING.fullmatch, first))
     header = first if has_header else [""] * width
     body = wide[top + has_header :]
-    if (column := _set_column(header, body)) is None:
+    column = _set_column(header, body)
+    dropped = {column}
+    heading = ""
+    is_one_set = column is None or len({row[column] for row in body}) == 1
+    if is_one_set and (blocks := _block_column(header, body)) is not None:
+        column = blocks
+        dropped.add(column)
+        heading = header[column]  # it may name no sets after all, so a refusal is to show it
+    if column is None:
         return {"": rows}
     names = [row[column] for row in body]
     filled = [name for name in names if name]
@@ -147,9 +169,9 @@ def _by_set_column(rows: Rows) -> dict[str, Rows]:
     name = "(none)"
     for row in body:
         name = row[column].removesuffix(".0") or (name if are_merged_cells else "(none)")
-        table = tables.setdefault(name, [header] if has_header else [])
+        table = tables.setdefault(within(heading, name), [header] if has_header else [])
         table.append(row)
-    kept = [i for i in range(width) if i != column and not ABOUT_THE_SET.fullmatch(header[i])]
+    kept = [i for i in range(width) if i not in dropped and not ABOUT_THE_SET.fullmatch(header[i])]
     return {name: [[row[i] for i in kept] for row in table] for name, table in tables.items()}
 
 
@@ -172,10 +194,32 @@ def _set_column(header: list[str], body: Rows) -> int | None:
     column, *later = texts
     names = columns[column]
     are_genes = GENE_HEADING.fullmatch(header[column]) and header[column].lower() != "name"
-    if are_genes or any(map(CHROMOSOME.fullmatch, names)):
+    if are_genes or any(map(CHROMOSOME.fullmatch, names)) or all(map(DIRECTION.fullmatch, names)):
         return None
     repeats = all(row[column] for row in body) and 2 * len(names) <= len(body)
     return column if repeats and any(len(columns[i]) > len(names) for i in later) else None
+
+
+def _block_column(header: list[str], body: Rows) -> int | None:
+    """The first column whose values cut the rows into unbroken blocks of several genes."""
+    columns = list(zip(*body, strict=True))
+    texts = [i for i, cells in enumerate(columns) if not all(map(NUMBER.fullmatch, cells))]
+    of_genes = [i for i in texts if re.search("gene|symbol", header[i], re.I)] or texts
+    for column, cells in enumerate(columns):
+        names = [name for name, _ in groupby(cells)]
+        is_unbroken = len(names) == len(set(names)) and all(names)
+        is_measured = MEASUREMENT in map(_unmeasured, names)
+        if (
+            not is_unbroken
+            or is_measured
+            or any(map(CHROMOSOME.fullmatch, [header[column], *names]))
+        ):
+            continue
+        blocks = [list(rows) for _, rows in groupby(body, itemgetter(column))]
+        several = sum(any(len({row[i] for row in rows}) > 1 for i in of_genes) for rows in blocks)
+        if several > 1 and 2 * several >= len(blocks):
+            return column
+    return None
 
 
 def _unmeasured(cell: str) -> str:

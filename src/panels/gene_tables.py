@@ -11,6 +11,7 @@ from ..screens.read.genes import Genes, is_ensembl
 from .gene_files import (
     GENE_HEADING,
     MEASUREMENT,
+    WEIGHT,
     by_name,
     find_set,
     is_set_heading,
@@ -196,7 +197,7 @@ def _spread(row: list[str], genes: Genes) -> list[str]:
 
 def _words(cell: str, genes: Genes) -> list[str]:
     """Several genes in one cell become separate cells."""
-    cell = cell.strip("[]'\",;")
+    cell = WEIGHT.sub("", cell.strip("[]'\",;"))
     words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
     known = sum(bool(_count([word], genes)) for word in words)
     return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]

@@ -26,7 +26,7 @@ class Panel:
 
     `label_symbols` spells out the perturbations whose labels are gene ids.
     `total` is what each cell's values add up to with their logs undone, if that is known.
-    `notice` says that `panel: auto` took other genes than the name suggests.
+    `notice` warns that the genes may be other than the panel's name or file suggests.
     """
 
     name: str
@@ -55,6 +55,11 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
             f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."
         )
     notice = ""
+    if (description := definition.get("description")) and genes.find(description):
+        notice = (
+            f"{description} is not in the panel, as it stands second in its set, where a .gmt or "
+            ".gmx file has a description. If it is a member, put a field `na` before it."
+        )
     if "rows" in definition or "sheets" in definition:
         tables = definition.get("sheets") or {"": definition["rows"]}
         listed_symbols = genes_in_tables(tables, definition.get("set"), genes, origin)

@@ -26,6 +26,8 @@ def written(folder, name, text):
 ONE_SET = [
     ("a.gmt", "CD81\t\tRPL5\tRPS3\tACTB\t\n"),
     ("a.GMT", "CD81\tPKM\tRPL5\tRPS3\tACTB\r\n\r\n"),
+    ("a.gmt", "S\t\tRPL5,1.0\tRPS3,-0.5\tACTB,1e-3\t\n"),
+    ("a.txt", "S\t\tRPL5,1.0\tRPS3,-0.5\tACTB,1e-3\t\n"),
     ("a.gmx", "CD81\nna\nRPL5\nRPS3\nACTB\n"),
     ("a.grp", "CD81\n# https://example.org/CD81\nRPL5\nRPS3\nACTB\n"),
     ("a.grp", "CD81\n> Genes that follow it\nRPL5\nRPS3\nACTB\n"),
@@ -113,6 +115,59 @@ def test_several_sets_are_listed_and_one_can_be_named(name, text, wanted, tmp_pa
     assert list(read(path, PLAIN, wanted)) == WANTED
 
 
+FIVE = ["PKM", "CFL1", *WANTED]
+
+
+def long_table(folder, header, row, values):
+    rows = [row.format(gene=g, value=v) for g, v in zip(FIVE, values.split(), strict=True)]
+    return written(folder, "a.csv", "\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "column"),
+    [
+        ("values,ind", "{gene},{value}", "ind"),
+        ("p,seurat_clusters,gene", "0.1,{value},{gene}", "seurat_clusters"),
+        ("leiden,names", "{value},{gene}", "leiden"),
+        ("group,gene,topic_no", "CD81,{gene},{value}", "topic_no"),
+    ],
+)
+@pytest.mark.parametrize("values", ["0 0 1 1 1", "up up down down down"])
+def test_blocks_are_sets_under_any_heading(header, row, column, values, tmp_path):
+    path = long_table(tmp_path, header, row, values)
+    wanted = values.split()[-1]
+    with pytest.raises(InputError, match=f"several sets of genes: .*'{column}: {wanted}'"):
+        read(path, PLAIN)
+    assert list(read(path, PLAIN, wanted)) == WANTED
+
+
+@pytest.mark.parametrize(
+    "values",
+    ["a a a a a", "up down up up down", "1 -1 -1 1 1", "chr1 chr1 chr2 chr2 chr2", "0 0 .5 .5 .5"],
+)
+@pytest.mark.parametrize("row", ["{gene},{value}", "{value},{gene}"])
+def test_what_is_said_of_genes_makes_no_sets(row, values, tmp_path):
+    path = long_table(tmp_path, row.format(gene="gene", value="about"), row, values)
+    assert list(read(path, PLAIN)) == FIVE
+
+
+def test_a_genes_guides_are_no_set(tmp_path):
+    rows = [f"{gene},{n},guide{n}{i}\n" for n, gene in enumerate(WANTED) for i in range(2)]
+    path = written(tmp_path, "a.csv", "gene,entrez,guide_id\n" + "".join(rows))
+    assert list(read(path, PLAIN)) == WANTED
+
+
+def test_a_description_that_names_a_gene_is_warned_of(tmp_path):
+    def run(description):
+        path = written(tmp_path, "a.gmt", f"PKM\t{description}\tRPL5\tRPS3\tACTB\tCFL1\n")
+        study(small_table(), ["ols"], panel=path)
+        return definition(path)
+
+    with pytest.warns(UserWarning, match="TPT1 is not in the panel"):
+        run("TPT1")
+    assert run("PKM") == {"genes": [*WANTED, "CFL1"]}
+
+
 @pytest.mark.parametrize("text", ["CD81\nRPL5\nRPS3\nACTB\n", "CD81,RPL5,RPS3,ACTB\n"])
 def test_set_tells_a_heading_from_a_gene(text, tmp_path):
     assert list(read(written(tmp_path, "a.csv", text), PLAIN, "CD81")) == WANTED
@@ -122,6 +177,8 @@ def test_set_tells_a_heading_from_a_gene(text, tmp_path):
     ("name", "text", "message"),
     [
         ("a.csv", "gene,note,score\n", "names no genes"),
+        ("a.json", '{"S":{"pmid":"1","geneSymbols":["RPL5","RPS3"]}}', "is JSON.*gmt"),
+        ("a.txt", '[\n {\n  "genes": ["RPL5"]\n }\n]', "is JSON"),
         ("a.gmt", "A\tna\n", "names no genes"),
         ("a.gmt", "A\tna\tQQQ_X\tRPL5\tRPS3\n", "'QQQ_X' is not measured"),
         ("a.grp", "CD81\n# mine\nRPL5\nRPS3\n", "the set's name or its first gene"),
