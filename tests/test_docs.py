@@ -33,7 +33,9 @@ def test_links(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [text.lower().replace("`", "").replace(" ", "-") for text in headings]
+            assert anchor in [
+                re.sub("[`,]", "", text.lower()).replace(" ", "-") for text in headings
+            ]
 
 
 def python_blocks(page):

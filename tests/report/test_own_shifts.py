@@ -49,7 +49,7 @@ def test_an_idle_guide_is_named_even_after_the_knockdown_filter(sign, percentile
     drawn = {x: rows[round(y)] for line in by_gene.lines[1:] for x, y in line.get_xydata()}
     assert drawn == dict(zip(table["shift"], table.gene, strict=True))
     direction = "up" if sign > 0 else "down"
-    assert section(results).text[0].startswith(f"Of 4: 1 weak, 3 further {direction}.")
+    assert section(results).text[0].startswith(f"Of 4: 1 weak, 3 clearly {direction}.")
 
 
 @pytest.mark.parametrize("truth", [0, -0.5])

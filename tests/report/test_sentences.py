@@ -299,7 +299,11 @@ def test_the_pages_table_of_hardest_perturbations():
         ["other", "A", "3.50", "0.10", "1 of 2"],
         ["other", "B", "2.50", "0.90", "2 of 2"],
     ]
-    assert hardest.section(made(hardest=table[:2])).text[0].startswith("For OLS")
+    assert (
+        hardest.section(made(hardest=table[:2]))
+        .text[0]
+        .startswith("The 3 hardest of each kind for OLS")
+    )
 
 
 def test_the_worst_case_is_named_only_where_another_method_leads():
