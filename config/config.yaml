@@ -5,6 +5,7 @@ dataset: k562 # demo, a name in the catalogue or under `datasets`, a path, or a 
 panel: auto # always_active, perturbed, most_expressed_30, a name under `panels`, a path, or a list
 seed: 0
 tag: null # a name, to keep these results beside those of other settings
+compare_tags: [] # finished runs under these tags join the comparison; "" is the untagged run
 
 datasets:
 #  mine: {path: cells.h5ad}

@@ -99,6 +99,7 @@ class Config(StudySettings):
     dataset: OneOrMore = ("k562",)
     panel: OneOrMore = ("auto",)
     tag: Tag | None = None
+    compare_tags: tuple[Tag | Literal[""], ...] = ()
     methods: Levels[Text] = DEFAULT_METHODS
     datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
     panels: dict[Name, PanelSettings] = Field(default_factory=dict)

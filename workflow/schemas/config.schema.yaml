@@ -620,6 +620,14 @@ properties:
     - {type: 'null'}
     default: null
     title: Tag
+  compare_tags:
+    default: []
+    items:
+      anyOf:
+      - {maxLength: 100, pattern: '^\w[\w .+-]*$', type: string}
+      - {const: '', type: string}
+    title: Compare Tags
+    type: array
   methods:
     default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gate, rob_id_gene, rob_id_adapt]
     items: {minLength: 1, type: string}
