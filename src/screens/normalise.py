@@ -10,6 +10,7 @@ from ..shifts.linalg import Array
 from . import LARGEST_LOG
 
 SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total
+LEAKING_CORRELATION = -0.2
 
 
 def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
@@ -43,3 +44,15 @@ def recorded_total(about: Mapping[str, Any]) -> float | None:
     """From a screen's `uns["robid"]`, the total to which its cells were scaled, by us or before."""
     total = about.get("target_sum", about.get("common_total"))
     return None if total is None else float(total)
+
+
+def leaks_through_total(counts: Array, rest: Array) -> bool:
+    """Return whether a gene shows in the other genes through the total that cells were scaled to.
+
+    Both arguments are for the control cells, with their logs undone: the gene's values, and the
+    sum over all other genes of the file. Scaling to a common total makes one fall where the other
+    rises, and that stays visible when the total is unknown because some genes were removed.
+    """
+    if np.ptp(counts) == 0 or np.ptp(rest) == 0:
+        return False
+    return bool(np.corrcoef(counts, rest)[0, 1] < LEAKING_CORRELATION)
