@@ -3,7 +3,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - anndata=0.13.4
-  - charset-normalizer=3.5.2
+  - ftfy=6.3.1
   - h5py=3.16.0
   - hdf5plugin=6.0.0
   - jinja2=3.1.6

@@ -10,8 +10,6 @@ import zlib
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from ..errors import InputError
 
 UNPACK: dict[str, Callable[[bytes], bytes]] = {
@@ -20,7 +18,7 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
     ".xz": lzma.decompress,
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-COMMENT = re.compile(r"\s*#")
+COMMENT = re.compile(r"\s*#+ ")
 DELIMITERS = "\t;|,"  # the rarest in ordinary text first
 JSON_OBJECT = re.compile(r'[\s[]*\{\s*"')
 LARGEST_FILE = 20_000_000
@@ -30,6 +28,8 @@ Rows = list[list[str]]
 
 def read_text(path: Path) -> str:
     """The file's text, in whichever encoding it was saved, and unpacked if its ending says so."""
+    from ftfy import guess_bytes  # the Snakefile loads this module with only Snakemake installed
+
     content = path.read_bytes()
     try:
         content = UNPACK.get(path.suffix.lower(), bytes)(content)
@@ -38,10 +38,8 @@ def read_text(path: Path) -> str:
             f"{path} is truncated, or not compressed as its ending says ({error}). "
             "Copy it again, or correct the ending."
         ) from error
-    decoded = from_bytes(content).best()
-    if decoded is None:
-        raise InputError(f"{path} is not a text file. Check that its ending matches its format.")
-    return unicodedata.normalize("NFC", str(decoded))
+    text, _ = guess_bytes(content)
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def read_rows(path: Path) -> Rows:
@@ -50,14 +48,18 @@ def read_rows(path: Path) -> Rows:
 
 
 def read_sheets(path: Path) -> dict[str, Rows]:
-    """The non-empty rows, without comments, of each visible sheet that has any. Text is one."""
+    """Return the rows of each visible sheet by its name. A text file is one sheet, named "".
+
+    Empty rows and comments are left out. A comment is a row that starts with "# ", or a lone cell
+    that starts with "#". Any other # is data, as in a spreadsheet's #N/A or in "Module #1".
+    """
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is too large to be a list of names. Check the path.")
     sheets = _workbook(path) if path.suffix.lower() in WORKBOOKS else {"": _delimited(path)}
     filled = {
         name: rows
         for name, sheet in sheets.items()
-        if (rows := [row for row in map(_without_comment, sheet) if any(row)])
+        if (rows := [row for row in map(_trim_cells, sheet) if any(row) and not _is_comment(row)])
     }
     if not filled:
         raise InputError(f"{path} names no genes. Write one gene on each line.")
@@ -115,9 +117,8 @@ def _delimited(path: Path) -> Rows:
             f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
             "From MSigDB, download the gene set as .gmt or .grp."
         )
-    uncommented = [line.split("#")[0] for line in lines]
-    delimiter, rows = find_delimiter(uncommented, lambda rows: sum(len(row) > 1 for row in rows))
-    if sum(map(_is_spaced, uncommented)) > max(sum(len(row) > 1 for row in rows), len(rows) / 2):
+    delimiter, rows = find_delimiter(lines, lambda rows: sum(len(row) > 1 for row in rows))
+    if sum(map(_is_spaced, lines)) > max(sum(len(row) > 1 for row in rows), len(rows) / 2):
         delimiter = " "
     try:
         return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
@@ -131,10 +132,9 @@ def _is_spaced(line: str) -> bool:
     return '" "' in line or (len(words) > 1 and any(map(NUMBER.fullmatch, words)))
 
 
-def _without_comment(row: list[str]) -> list[str]:
-    cells = []
-    for cell in row:
-        cells.append(cell.split("#")[0].strip().strip("\u200b\x1a'\""))
-        if "#" in cell and cell.strip() != "#":
-            break
-    return cells
+def _trim_cells(row: list[str]) -> list[str]:
+    return [cell.strip().strip("\u200b\x1a'\"") for cell in row]
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#") and (COMMENT.match(row[0]) is not None or not any(row[1:]))
