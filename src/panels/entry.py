@@ -8,9 +8,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..files.paths import builtin_panels, find, name_of, require
-from ..files.text import WORKBOOKS
 from ..settings.config import PanelSettings
-from .gene_files import find_set, read_sets, read_tables, which_set
+from .gene_files import GeneFile, read_gene_file
 
 MAX_PANEL_GENES = 3000
 RULES = ("always_active", "perturbed")
@@ -19,31 +18,42 @@ MOST_EXPRESSED = re.compile(r"most_expressed_([1-9]\d*)")
 
 @dataclass(frozen=True)
 class PanelDefinition:
-    """`definition` has the keys of `PanelSettings`, with a file's `genes` or `rows` for its path.
+    """A panel's name, and what defines its genes.
 
-    So only a change of its genes reruns a panel. Where only a screen can tell which sheet is meant,
-    it has `sheets` of rows. A .gmt file's `description` is there if it may be a gene.
+    `definition` has the keys of `PanelSettings`, with a file's `sha256` in place of its path. It
+    goes into the results, so it holds nothing of the file's content, which is in `file`.
     `named` is false if the name is a file's stem.
     """
 
     name: str
     definition: dict[str, Any]
-    path: Path | None = None
+    file: GeneFile | None = None
     named: bool = True
+
+    @property
+    def path(self) -> Path | None:
+        """The path of its file, if it has one."""
+        return self.file.path if self.file else None
 
     @property
     def size(self) -> int | None:
         """About how many targets it has. None if only the screen can tell."""
-        definition = self.definition
         for key in ("targets", "genes"):
-            if key in definition:
-                return len(definition[key])
-        if "rows" in definition:
-            return max(len(definition["rows"]), len(definition["rows"][-1]))
-        if "sheets" in definition:
-            return max(map(len, definition["sheets"].values()))
-        size: int | None = definition.get("most_expressed")
+            if key in self.definition:
+                return len(self.definition[key])
+        if self.file:
+            return min(self.file.estimated_genes, MAX_PANEL_GENES)
+        size: int | None = self.definition.get("most_expressed")
         return size
+
+    @property
+    def deciding_keys(self) -> dict[str, Any]:
+        """The definition with a hash of only that part of its file which can hold the genes.
+
+        The workflow fits again when this changes, and so not after an edit of a comment.
+        """
+        keys = {key: value for key, value in self.definition.items() if key != "sha256"}
+        return keys | {"content": self.file.content_hash} if self.file else keys
 
 
 def resolve_entry(
@@ -77,34 +87,13 @@ def resolve_entry(
             f"`panel` is {entry!r}, which is neither a file nor a panel's name ({names}). "
             "Correct it. A list of genes goes under `panels: {my_name: {genes: [...]}}`."
         )
-    if path:
-        definition |= _listed(path, definition.pop("set", None))
-    panel = PanelDefinition(name, definition, path, named)
-    # Rows may be titles or repeats, so the exact count has to wait for the screen.
-    limit = 2 * MAX_PANEL_GENES if path else MAX_PANEL_GENES
-    if panel.size is not None and panel.size > limit:
+    file = read_gene_file(path, definition) if path else None
+    if file:
+        definition["sha256"] = file.sha256
+    panel = PanelDefinition(name, definition, file, named)
+    if panel.size is not None and panel.size > MAX_PANEL_GENES:
         raise InputError(
-            f"The panel {name!r} lists about {panel.size:,} genes, and the limit is "
+            f"The panel {name!r} has {panel.size:,} genes, and the limit is "
             f"{MAX_PANEL_GENES:,}. Use a smaller one."
         )
     return panel
-
-
-def _listed(path: Path, wanted: str | None) -> dict[str, Any]:
-    """The keys of a definition that stand for a file and its `set`."""
-    if sets := read_sets(path):
-        if wanted is None and len(sets) == 1:
-            [wanted] = sets
-        if (name := find_set(wanted, sets)) is None:
-            raise which_set(wanted, sets, str(path))
-        return sets[name]
-    tables = read_tables(path)
-    if (name := find_set(wanted, tables)) is not None:
-        return {"rows": tables[name]}
-    undecided = {} if wanted is None else {"set": wanted}
-    if len(tables) > 1 and path.suffix.lower() in WORKBOOKS:
-        return {"sheets": tables, **undecided}
-    [(name, rows), *others] = tables.items()
-    if others or (wanted and name and path.suffix.lower() not in WORKBOOKS):
-        raise which_set(wanted, tables, str(path))
-    return {"rows": rows, **undecided}

@@ -1,244 +1,300 @@
-"""Find the one row or column of a file's tables that names measured genes."""
+"""Take the column with the most measured genes, and name every cell of it that was not taken.
+
+Where the file has a second list of genes, or divides its rows into sets, nothing is guessed: the
+refusal names the key of the panel that decides.
+"""
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, dropwhile, zip_longest
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, groupby, zip_longest
 
 from ..errors import InputError, listing
-from ..files.text import Rows
-from ..screens.read.genes import Genes, is_ensembl
-from .gene_files import (
-    GENE_HEADING,
-    MEASUREMENT,
-    WEIGHT,
-    by_name,
-    find_set,
-    is_set_heading,
-    which_set,
-    within,
-)
-from .gene_names import DATE, resolve
+from ..files.text import NUMBER, Rows, likeliest_first
+from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
+from .gene_files import EVERY_SET, GeneFile, ask_for_key, choose_name
 
 log = logging.getLogger(__name__)
 
-# The names of a set's genes, each with the symbol that the file gives it, or "".
-Listed = dict[str, str]
-# Words, a name such as MY_PATHWAY, or what R and pandas call a column that has no name.
-TITLE = re.compile(r".*\s.*|.*\w{2}_(?!ENS)[a-z].*|(.*[\W_])?(panel|list|x|value)s?|V1|\d\d?", re.I)
-SYMBOL = re.compile(r"[A-Za-z][\w.-]{1,19}")
-USUAL_SYMBOL = re.compile(r"(?!NA$)[A-Z][A-Z\d-]+|[A-Za-z][A-Za-z\d-]*\d[A-Za-z]?")
-MISSING = ("", "NA", "N/A", "NAN", "-")
+GENE_HEADING = re.compile(r"((g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?[\W_]*)+", re.I)
+NO_NAME = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
+SET_HEADINGS = (  # the likeliest first
+    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?(.?(name|label))?",
+    r"(cluster|group|cell.?type)s?(.?(name|label|id))?",
+)
+SYMBOL = re.compile(r"[A-Za-z][A-Za-z\d.-]{1,19}")
+LOWEST_HEADER = 50  # rows
+MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
+AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
+COMMENTED_OUT = re.compile(r"#(?!N/A$|NV$|.*[!?]$).+")  # and not a spreadsheet's error value
+NEVER_A_SET = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?|[-+]?\d*[.,e][-+e\d]+", re.I)
+# From a cell to the measured genes that it names, as their places in the screen.
+GenesIn = Callable[[str], frozenset[int]]
 
 
-def genes_in_tables(
-    tables: Mapping[str, Rows], wanted: str | None, genes: Genes, origin: str
-) -> dict[str, str]:
-    """The ids of the only set, or of the `wanted` one, each with the file's symbol, if any."""
-    label = wanted and wanted.rpartition(": ")[2]
-    found = []
-    for table, rows in tables.items():
-        of_table = _sets(rows, label, genes, origin)
-        for heading, listed in of_table:
-            goes_by_table = table and len(of_table) == 1 and heading != label
-            found.append((table if goes_by_table else within(table, heading), listed))
-    sets = by_name(found)
-    if not sets:
-        cells = (cell for rows in tables.values() for row in rows for cell in row if cell)
-        raise InputError(
-            f"{origin} names no genes that this screen measures. It has {listing(cells, 6)}, and "
-            f"the screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
-        )
-    contents = {frozenset(genes.first(name) for name in listed) for listed in sets.values()}
-    if wanted is None and len(contents) == 1:
-        wanted = next(iter(sets))
-    if (name := find_set(wanted, sets)) is None:
-        raise which_set(wanted, sets, origin)
-    listed = sets[name]
-    return dict(zip(resolve(list(listed), genes, origin), listed.values(), strict=True))
+@dataclass(frozen=True)
+class TakenGenes:
+    """`symbols` has the file's symbol, or "", for the id of each gene that was taken.
+
+    `left_out` are the column's other entries, and `after_hash` the genes from rows that may have
+    been meant as comments.
+    """
+
+    symbols: dict[str, str]
+    left_out: list[str]
+    after_hash: list[str]
 
 
-def _sets(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tuple[str, Listed]]:
-    """A table's sets with their names. A cell that reads `label` may be such a name."""
-    if all(len(row) == 1 for row in rows):
-        rows = [[word] for row in rows for word in _words(row[0], genes)]
-    cells = sum(map(len, rows))
-    rows = [_spread(row, genes) for row in rows]
-    has_lists_in_cells = sum(map(len, rows)) > cells
-    if not any(genes.find(cell) for row in rows for cell in row):
-        return []
-    hits = [row for row in rows if _count(row, genes)]
-    runs = [row for row in hits if _count(row, genes) > 1]
-    is_one_line = len(rows) == 1 and sum(_may_be_gene(cell, genes) for cell in rows[0]) > 1
-    if hits and (2 * len(runs) > len(hits) or (runs and has_lists_in_cells) or is_one_line):
-        named = [_named_run(row, label, genes, alone=len(hits) == 1) for row in hits]
-        # The first cell of a header may name a column as well as a row.
-        heads_a_column = len(hits) > 1 and rows[0] is hits[0] and label == rows[0][0]
-        if all(named) or (any(named) and not heads_a_column and label in [r[0] for r in runs]):
-            return [run for run in named if run]
-        below = rows[rows.index(hits[0]) :]
-        is_wrapped = len({len(row) for row in below}) > 1 and _count(hits[0], genes) > 2
-        has_header = any(sum(map(bool, row)) > 1 for row in rows[: -len(below)])
-        if len(hits) == 1 or (is_wrapped and not has_header and label is None):
-            lists = (dropwhile(_is_index, row) for row in below if not _are_numbers(row[1:]))
-            return [("", _listed(chain.from_iterable(lists)))]
-    return _columns(rows, label, genes, origin)
+@dataclass(frozen=True)
+class Column:
+    """A column's place from 1, its heading, its cells, and the measured genes among those."""
+
+    number: int
+    heading: str
+    cells: list[str]
+    genes: frozenset[int]
+
+    @property
+    def name(self) -> str:
+        """What the panel's keys call it."""
+        return self.heading or str(self.number)
+
+    @property
+    def has_gene_heading(self) -> bool:
+        return GENE_HEADING.fullmatch(self.heading) is not None
 
 
-def _named_run(
-    row: list[str], label: str | None, genes: Genes, alone: bool
-) -> tuple[str, Listed] | None:
-    """The row as a set, if a name and perhaps a description stand before its genes."""
-    name, *rest = dropwhile(lambda cell: not cell or _is_number(cell), row)
-    members = list(dropwhile(lambda cell: not _may_be_gene(cell, genes), rest))
-    is_described = len(members) < len(rest) and _count(members, genes) > 1
-    if genes.find(name):
-        is_name = is_described and not _is_number(rest[0]) and "" not in members[:2]
-        if is_name and alone and not rest[0] and name != label:
-            raise InputError(
-                f"In a panel's file, {name!r} stands before an empty cell, so it may be a set's "
-                f"name or a gene. Give `set: {name}`, or remove the empty cell."
-            )
-    elif alone:
-        is_name = is_described or not (_may_be_gene(name, genes) or _count(name.split(), genes))
-    else:
-        is_name = True
-    if not (is_name or name == label):
-        return None
-    return name, _listed(cell for cell in members if not _is_number(cell) or DATE.fullmatch(cell))
+def take_genes(file: GeneFile, genes: Genes, origin: str) -> TakenGenes:
+    """Return the genes of the file's only list, or of the one that its keys name."""
+    genes_in = _make_gene_finder(file, genes)
+    rows = _choose_sheet(file, genes, genes_in, origin)
+    if _has_lists_in_rows(rows, file, genes_in, origin):
+        rows = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
+    columns = _split_into_columns(rows, file, genes_in, origin)
+    best, *twins = _choose_columns(columns, file, genes_in, origin)
+    lent_symbols = _find_symbols(columns, best)
+    symbols: dict[str, str] = {}
+    left_out: dict[str, None] = {}
+    after_hash = []
+    has_plain_rows = not all(map(COMMENTED_OUT.match, columns[0].cells[1:]))
+    for i in _choose_rows(columns, best, file, genes_in, origin):
+        cells = [c.cells[i] for c in (best, *twins) if c.cells[i].upper() not in MISSING]
+        cell = next((cell for cell in cells if len(genes_in(cell)) == 1), "".join(cells[:1]))
+        for name in _split_cell(cell, genes) if cell and not COMMENTED_OUT.match(cell) else ():
+            if len(genes_in(name)) != 1:
+                left_out[name] = None
+                continue
+            symbols[genes.ids[genes.first(name)]] = lent_symbols.get(cell, "")
+            if has_plain_rows and COMMENTED_OUT.match(columns[0].cells[i]):
+                after_hash.append(name)
+    if not symbols:
+        raise _no_genes(left_out, genes, origin)
+    return TakenGenes(symbols, list(left_out), after_hash)
 
 
-def _columns(rows: Rows, label: str | None, genes: Genes, origin: str) -> list[tuple[str, Listed]]:
-    """One set, or one for each column if they name different genes."""
-    columns = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
-    best = max(columns, key=lambda cells: _merit(cells, genes))
-    start = _first_row(best, columns, genes)
-    if start > 1:  # one heading is the usual case
-        log.info("%s: passed over as headings: %s.", origin, listing(map(repr, best[:start])))
-    of_genes = [cells for cells in columns if cells is best or _count(cells[start:], genes)]
-    # R numbers repeated row names, which may turn one gene into another.
-    headed = [cells for cells in of_genes if start and GENE_HEADING.fullmatch(cells[start - 1])]
-    if headed and of_genes[0] is columns[0] and not columns[0][start - 1]:
-        of_genes = of_genes[1:]
-        best = max(of_genes, key=lambda cells: _merit(cells, genes))
-    first = next(i for i in range(start, len(rows)) if any(genes.find(c[i]) for c in of_genes))
-    # Columns of ids and symbols fill each other's gaps. Under other headings, a gap counts.
-    contents = {frozenset(map(genes.first, cells[start:])) - {-1} for cells in of_genes}
-    differ = start > 0 and not headed and len(contents) > 1
-    if differ or any(_disagree(best[start:], other[start:], genes) for other in of_genes):
-        # The row that names the sets, which may be named after genes.
-        filled = (i for i in range(first + 1) if sum(bool(cells[i]) for cells in of_genes) > 1)
-        top = start - 1 if start else next(filled, first)
-        return [(cells[top], _listed(cells[top + 1 :])) for cells in of_genes]
-    if label in best[start : first + 1]:
-        start = best.index(label, start) + 1
-    symbols = _symbols(columns, start)
-    listed: Listed = {}
-    for i in range(start, len(rows)):
-        # Where the best column has a gap, another may name the gene.
-        others = (cell for cell in rows[i] if _count([cell], genes))
-        if name := next(others, "") if best[i].upper() in MISSING else best[i]:
-            listed[name] = symbols[i]
-    return [(best[start - 1] if start else "", listed)]
+def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
+    """A whole number is more likely a rank than an id, so it counts only if nothing else does."""
+
+    @cache
+    def genes_in(cell: str) -> frozenset[int]:
+        return frozenset(place for name in _split_cell(cell, genes) for place in genes.find(name))
+
+    def genes_in_text(cell: str) -> frozenset[int]:
+        return frozenset() if NUMBER.fullmatch(cell) else genes_in(cell)
+
+    cells = (cell for rows in file.sheets.values() for row in rows for cell in row)
+    return genes_in_text if any(map(genes_in_text, cells)) else genes_in
 
 
-def _first_row(best: list[str], columns: Rows, genes: Genes) -> int:
-    """Above the first known gene, only headings and titles are passed over: never a misspelling."""
-    first = next(i for i, cell in enumerate(best) if _count([cell], genes) or i == len(best) - 1)
-    if not _count(best, genes):  # the genes are named by numbers
-        first = next(i for i, cell in enumerate(best) if genes.find(cell))
-    numbers = [cells for cells in columns if cells is not best and _are_numbers(cells[first:])]
-
-    if first == 0 and columns[0][:2] == ["", "0"]:  # the header that pandas writes
-        return 1
-    start = 0
-    is_headed = False  # below a true header, a phrase is no title
-    for i, cell in enumerate(best[:first]):
-        if cell == MEASUREMENT or DATE.fullmatch(cell) or _count(cell.split()[:1], genes):
-            continue
-        above = [cells[i] for cells in numbers]
-        heads_numbers = any(text.upper() not in MISSING and not _is_number(text) for text in above)
-        beside = [cells for cells in columns if cells is not best and not genes.find(cells[i])]
-        if GENE_HEADING.fullmatch(cell) or is_set_heading(cell):
-            is_header = True
-            is_headed |= " " not in cell
-        elif TITLE.fullmatch(cell) and not is_headed:
-            is_header = True
-        elif not cell:
-            is_header = heads_numbers or (i == 0 and len(beside) == len(columns) - 1)
-        else:
-            is_beside_an_index = i == 0 and "" in above and best is not columns[0]
-            is_beside_a_set = not is_headed and any(_count(c[i + 1 :], genes) > 1 for c in beside)
-            is_word = not USUAL_SYMBOL.fullmatch(cell)
-            is_header = is_word and (heads_numbers or is_beside_an_index or is_beside_a_set)
-        if is_header:
-            start = i + 1
-            is_headed |= heads_numbers
-    return start
-
-
-def _symbols(columns: Rows, start: int) -> list[str]:
-    for cells in columns if start else ():
-        heading = cells[start - 1]
-        if re.search("symbol|name|^genes?$", heading, re.I) and not is_set_heading(heading):
-            symbols = [c if SYMBOL.fullmatch(c) and not is_ensembl(c) else "" for c in cells]
-            if 2 * len(set(symbols[start:]) - {""}) > sum(map(bool, symbols[start:])):
-                return ["" if symbol.upper() in MISSING else symbol for symbol in symbols]
-    return [""] * len(columns[0])
-
-
-def _spread(row: list[str], genes: Genes) -> list[str]:
-    """The row with one gene in each cell. What stands before a cell of several is about them."""
-    cells: list[str] = []
-    for words in (_words(cell, genes) for cell in row):
-        cells += ["NA", *words] if len(cells) == 1 and len(words) > 1 else words
-    return cells
-
-
-def _words(cell: str, genes: Genes) -> list[str]:
-    """Several genes in one cell become separate cells."""
-    cell = WEIGHT.sub("", cell.strip("[]'\",;"))
+def _split_cell(cell: str, genes: Genes) -> list[str]:
+    """Return the names in a cell: its words if most of them are genes, and else the whole cell."""
+    cell = AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
     words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
-    known = sum(bool(_count([word], genes)) for word in words)
+    known = sum(not word.isdigit() and bool(genes.find(word)) for word in words)
     return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]
 
 
-def _listed(names: Iterable[str]) -> Listed:
-    return dict.fromkeys((name for name in names if name.upper() not in MISSING), "")
+def _no_genes(cells: Iterable[str], genes: Genes, origin: str) -> InputError:
+    return InputError(
+        f"{origin} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
+        f"screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
+    )
 
 
-def _count(cells: Iterable[str], genes: Genes) -> int:
-    """How many different genes they name. A whole number is more likely a rank than an id."""
-    return len({genes.first(cell) for cell in cells if not cell.isdigit()} - {-1})
+def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, origin: str) -> Rows:
+    """Return the only sheet that has measured genes, or of those the only one with the set."""
+    cells = {name: [cell for row in rows for cell in row] for name, rows in file.sheets.items()}
+    names = [name for name in cells if any(map(genes_in, cells[name]))]
+    if not names:
+        raise _no_genes(filter(None, next(iter(cells.values()))), genes, origin)
+    names = [name for name in names if file.set_name in cells[name]] or names
+    return file.sheets[choose_name(None, names, "sheet", origin)]
 
 
-def _merit(cells: Sequence[str], genes: Genes) -> tuple[int, ...]:
-    """The most genes, then the fewest other cells, then ids."""
-    matches = [len(genes.find(cell)) for cell in set(cells) - {""}]
-    ids = sum(map(is_ensembl, cells))
-    return _count(cells, genes) > 0, any(matches), matches.count(1), -matches.count(0), ids
+def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: str) -> bool:
+    """Return whether the genes of a list stand side by side, and not below each other."""
 
+    def count(cells: Iterable[str]) -> int:
+        return len(set(filter(None, map(genes_in, cells))))
 
-def _disagree(names: Sequence[str], others: Sequence[str], genes: Genes) -> bool:
-    found = ((set(genes.find(a)), set(genes.find(b))) for a, b in zip(names, others, strict=True))
-    return any(first and second and not first & second for first, second in found)
-
-
-def _may_be_gene(cell: str, genes: Genes) -> bool:
-    if _count([cell], genes) or DATE.fullmatch(cell):
+    with_genes = [row for row in rows if any(map(genes_in, row))]
+    if len(with_genes) == 1:
+        return count(with_genes[0]) > 1
+    named = [
+        row for row in with_genes if row[0] == (file.column or file.set_name) not in rows[0][1:]
+    ]
+    first_column_has_genes = count(row[0] for row in with_genes[1:]) > 0
+    if len(named) == 1 and count(named[0][1:]) > 1:
+        if named[0] is with_genes[0] and first_column_has_genes:
+            if file.column:
+                return False
+            raise InputError(
+                f"{origin} has genes both beside and below {file.set_name!r}. For those below, "
+                "name it with `column` in place of `set`. For those beside, save the file as .gmt."
+            )
         return True
-    is_other = cell.upper() in MISSING or GENE_HEADING.fullmatch(cell) or TITLE.fullmatch(cell)
-    return bool(SYMBOL.fullmatch(cell) and not is_other)
+    if file.set_name or file.column or first_column_has_genes:
+        return False
+    longest_row = max(map(count, with_genes))
+    return all(count(cells) < longest_row for cells in zip_longest(*with_genes, fillvalue=""))
 
 
-def _is_index(cell: str) -> bool:
-    return cell.isdigit() and not DATE.fullmatch(cell)
+def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: str) -> list[Column]:
+    """Return the columns below the header, which lies at or above the first gene.
+
+    A header is known by a key of the panel or by its usual words. Any other may be a mistyped gene,
+    so it stays among the cells.
+    """
+    first = next(i for i, row in enumerate(rows) if any(map(genes_in, row)))
+    if first and {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and len(rows[0]) > 1:
+        rows = [["", *rows[0]], *rows[1:]]  # R's `write.table` has no heading for the row names
+    columns = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
+    wanted = {name.lower() for name in (file.column, file.set_name) if name}
+
+    def rate_as_header(i: int) -> tuple[bool, bool, int]:
+        above_genes = [cells for cells in columns if any(map(genes_in, cells[i + 1 :]))]
+        is_named = any(c[i].lower() in wanted and c.count(c[i]) == 1 for c in above_genes)
+        is_usual = any(GENE_HEADING.fullmatch(c[i]) or c[i] in NO_NAME for c in above_genes)
+        heads_sets = i < first and bool(likeliest_first(rows[i], SET_HEADINGS))
+        is_from_pandas = i == 0 and columns[0][:2] == ["", "0"]
+        filled = min(sum(map(bool, rows[i])), 2)  # a title has one cell
+        return (
+            is_named or file.set_column in rows[i],
+            is_usual or heads_sets or is_from_pandas,
+            filled,
+        )
+
+    top = max(range(min(first + 1, LOWEST_HEADER)), key=rate_as_header)
+    start = top + 1 if any(rate_as_header(top)[:2]) else 0
+    if titles := [cell for row in rows[: max(start - 1, 0)] for cell in row if cell]:
+        log.info("%s: passed over above the header: %s.", origin, listing(map(repr, titles)))
+    return [
+        Column(number, cells[top], cells[start:], frozenset().union(*map(genes_in, cells[start:])))
+        for number, cells in enumerate(columns, 1)
+    ]
 
 
-def _is_number(cell: str) -> bool:
-    return cell == MEASUREMENT or cell.isdigit()
+def _choose_columns(
+    columns: list[Column], file: GeneFile, genes_in: GenesIn, origin: str
+) -> list[Column]:
+    """Return the column of genes, and then any that name its genes by id where it has symbols."""
+    with_genes = [column for column in columns if column.genes]
+    by_name = {column.name: column for column in reversed(with_genes)}
+    if file.column:
+        numbered = [c for c in with_genes if str(c.number) == file.column not in by_name]
+        names = list(reversed(by_name))
+        return numbered or [by_name[choose_name(file.column, names, "column", origin)]]
+    if named := [c for c in with_genes if c.heading == file.set_name not in c.cells]:
+        return named[:1]
+    candidates = [column for column in with_genes if column.name != file.set_column] or with_genes
+    if any(column.has_gene_heading for column in candidates):
+        # R numbers repeated row names, which may turn one gene into another.
+        candidates = [column for column in candidates if column.heading]
+    best = max(candidates, key=lambda column: (len(column.genes), column.has_gene_heading))
+
+    def is_twin(other: Column) -> bool:
+        pairs = zip(map(genes_in, best.cells), map(genes_in, other.cells), strict=True)
+        are_ids = [mostly_ensembl(filter(genes_in, column.cells)) for column in (best, other)]
+        return are_ids[0] != are_ids[1] and not any(a and b and not a & b for a, b in pairs)
+
+    twins = list(filter(is_twin, candidates))
+    lists = [
+        column
+        for column in candidates
+        if column not in twins and (column.has_gene_heading or not best.has_gene_heading)
+    ]
+    if any(column.genes != best.genes for column in lists):
+        advice = " A column may also be named by its number, and a row with `set: FIRST_CELL`."
+        raise ask_for_key(file.set_name, [c.name for c in lists], "column", origin, advice)
+    if len(with_genes) > 1 + len(twins):
+        log.info("%s: took the genes of the column %r.", origin, best.name)
+    return [best, *twins]
 
 
-def _are_numbers(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if cell.upper() not in MISSING]
-    return bool(filled) and all(map(_is_number, filled))
+def _choose_rows(
+    columns: list[Column], best: Column, file: GeneFile, genes_in: GenesIn, origin: str
+) -> list[int]:
+    """Return the rows of the wanted set, or all of them if no column divides them into sets."""
+    every_row = list(range(len(best.cells)))
+    wanted = file.set_name
+    if wanted in (EVERY_SET, best.heading):
+        return every_row
+    others = {column.name: column for column in columns if column is not best}
+    headed = likeliest_first([n for n, c in others.items() if n not in c.cells], SET_HEADINGS)
+    if file.set_column:
+        headed = [choose_name(file.set_column, others, "set_column", origin)]
+        others = {name: others[name] for name in headed}
+    sets = {name: _read_set_names(others[name], name in headed) for name in [*headed, *others]}
+    rows = [i for i in every_row if genes_in(best.cells[i])]
+    dividing = [
+        name
+        for name, values in sets.items()
+        if len({values[i] for i in rows}) > 1
+        and (name in headed or _looks_like_sets(others[name], [values[i] for i in rows], best))
+    ]
+    having = [name for name in dividing or sets if wanted in sets[name]]
+    if len({tuple(value == wanted for value in sets[name]) for name in having}) > 1:
+        raise ask_for_key(None, having, "set_column", origin)
+    if not (having or dividing):
+        if wanted is not None:
+            raise ask_for_key(wanted, [], "set", origin)
+        return every_row
+    name = [*having, *dividing][0]
+    advice = f" They are in the column {name!r}. To take all its rows, give `set: '{EVERY_SET}'`."
+    wanted = choose_name(wanted, dict.fromkeys(sets[name]), "set", origin, advice)
+    return [i for i in every_row if sets[name][i] == wanted]
+
+
+def _read_set_names(column: Column, is_headed: bool) -> list[str]:
+    """Return each row's set. Below a merged cell of a spreadsheet, that is the name above it."""
+    names = [" ".join(cell.split()).removesuffix(".0") for cell in column.cells]
+    filled = list(filter(None, names))
+    if (is_headed or (column.number == 1 and not column.genes)) and len(set(filled)) == len(filled):
+        return list(accumulate(names, lambda above, name: name or above))
+    return names
+
+
+def _looks_like_sets(column: Column, values: list[str], best: Column) -> bool:
+    """Return whether a column of any heading groups the genes, in blocks or as the first column."""
+    names = set(values)
+    if "" in names or any(map(NEVER_A_SET.fullmatch, [column.heading, *names])):
+        return False
+    is_in_blocks = len(list(groupby(values))) == len(names)
+    is_leading_text = column.number == 1 and not any(map(NUMBER.fullmatch, names))
+    return 2 * len(names) <= len(best.genes) and (is_in_blocks or is_leading_text)
+
+
+def _find_symbols(columns: list[Column], best: Column) -> dict[str, str]:
+    """Return the symbols that stand beside Ensembl ids, which name genes that the data do not."""
+    for column in (column for column in columns if column.has_gene_heading):
+        symbols = {
+            gene_id: symbol
+            for gene_id, symbol in zip(best.cells, column.cells, strict=True)
+            if is_ensembl(gene_id) and not is_ensembl(symbol)
+            if SYMBOL.fullmatch(symbol) and symbol.upper() not in MISSING
+        }
+        if 2 * len(set(symbols.values())) > len(symbols):
+            return symbols
+    return {}

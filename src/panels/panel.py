@@ -1,16 +1,18 @@
 """Turn a panel's definition into genes, targets and candidate predictors."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError, listing
+from ..errors import InputError, ScreenWarning, listing
 from ..screens.normalise import recorded_total
-from ..screens.read.genes import always_active, is_ensembl
+from ..screens.read.genes import Genes, always_active, is_ensembl
 from ..screens.read.symbols import spelt_out
 from .entry import MAX_PANEL_GENES, PanelDefinition
-from .gene_names import resolve
-from .gene_tables import genes_in_tables
+from .gene_files import GeneFile
+from .gene_names import DATE, describe_left_out, resolve
+from .gene_tables import SYMBOL, take_genes
 
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
     from ..screens.screen import Screen
@@ -55,14 +57,8 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
             f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."
         )
     notice = ""
-    if (description := definition.get("description")) and genes.find(description):
-        notice = (
-            f"{description} is not in the panel, as it stands second in its set, where a .gmt or "
-            ".gmx file has a description. If it is a member, put a field `na` before it."
-        )
-    if "rows" in definition or "sheets" in definition:
-        tables = definition.get("sheets") or {"": definition["rows"]}
-        listed_symbols = genes_in_tables(tables, definition.get("set"), genes, origin)
+    if entry.file:
+        listed_symbols, notice = _take_from_file(entry.file, genes, origin)
     elif "genes" in definition:
         listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
     elif definition.get("rule") == "auto" and always_active(measured).sum() < FEWEST_ALWAYS_ACTIVE:
@@ -127,6 +123,30 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         recorded_total(screen.about),
         notice,
     )
+
+
+def _take_from_file(file: GeneFile, genes: Genes, origin: str) -> tuple[dict[str, str], str]:
+    """Return the file's symbol for each gene's id, and the warning that the results keep.
+
+    That warning names only what looks like a gene. Other text of the file, such as a title, may be
+    private, so it is warned of here and kept nowhere.
+    """
+    taken = take_genes(file, genes, origin)
+    like_genes = [name for name in taken.left_out if SYMBOL.fullmatch(name) or DATE.fullmatch(name)]
+    if other_text := [name for name in taken.left_out if name not in set(like_genes)]:
+        warnings.warn(describe_left_out(other_text, genes, origin), ScreenWarning, stacklevel=5)
+    notices = [describe_left_out(like_genes, genes, origin)] if like_genes else []
+    if taken.after_hash:
+        notices.append(
+            f"{origin} has {listing(taken.after_hash)} from rows that start with #. To turn such "
+            "a row into a comment, put a space after the #."
+        )
+    if genes.find(file.description):
+        notices.append(
+            f"{file.description} is not in the panel, as it stands second in its set, where a .gmt "
+            "or .gmx file has a description. If it is a member, put a field `na` before it."
+        )
+    return taken.symbols, " ".join(notices)
 
 
 def _by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:

@@ -27,10 +27,16 @@ MAX_THEORY_VALUES = 20_000_000_000
 
 
 class PanelSettings(Settings):
-    """A panel's genes. `targets` and `predictors` replace them in that role."""
+    """A panel's genes. `targets` and `predictors` replace them in that role.
+
+    `sheet`, `column`, `set_column` and `set` say where in the file at `path` the genes are.
+    """
 
     genes: Texts | None = None
     path: Text | None = None
+    sheet: Text | None = None
+    column: Text | None = None
+    set_column: Text | None = None
     set: Text | None = None
     rule: Literal["always_active", "perturbed"] | None = None
     most_expressed: Count | None = None
@@ -41,8 +47,8 @@ class PanelSettings(Settings):
     def _has_one_source(self) -> Self:
         if sum(map(bool, (self.genes, self.path, self.rule, self.most_expressed))) != 1:
             raise ValueError("a panel has exactly one of `genes`, `path`, `rule`, `most_expressed`")
-        if self.set is not None and not self.path:
-            raise ValueError("`set` names one of the sets in a file, so it needs `path`")
+        if not self.path and any((self.sheet, self.column, self.set_column, self.set)):
+            raise ValueError("`sheet`, `column`, `set_column` and `set` need the `path` of a file")
         return self
 
 

@@ -17,9 +17,13 @@ rule gather_panel:
     params:
         settings=settings(
             name=lambda wildcards: panel_entry(wildcards).name,
-            definition=lambda wildcards: panel_entry(wildcards).definition,
+            definition=lambda wildcards: panel_entry(wildcards).deciding_keys,
             options=read_options,
-            context={"source": source_path, "receipts": receipts},
+            context={
+                "source": source_path,
+                "receipts": receipts,
+                "gene_file": lambda wildcards: panel_entry(wildcards).path,
+            },
         ),
     shell:
         run()

@@ -306,7 +306,10 @@ $defs:
     type: object
   PanelSettings:
     additionalProperties: false
-    description: A panel's genes. `targets` and `predictors` replace them in that role.
+    description: 'A panel''s genes. `targets` and `predictors` replace them in that role.
+
+
+      `sheet`, `column`, `set_column` and `set` say where in the file at `path` the genes are.'
     properties:
       genes:
         anyOf:
@@ -322,6 +325,24 @@ $defs:
         - {type: 'null'}
         default: null
         title: Path
+      sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Sheet
+      column:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Column
+      set_column:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Set Column
       set:
         anyOf:
         - {minLength: 1, type: string}

@@ -1,11 +1,13 @@
 import logging
+import warnings
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robid.errors import InputError, listing
+from robid.errors import InputError, ScreenWarning, listing
 from robid.panels.entry import PanelDefinition
+from robid.panels.gene_files import read_gene_file
 from robid.pipeline import gather_panel
 from robid.screens.screen import Screen
 from robid.settings.dataset import ReadOptions
@@ -18,15 +20,29 @@ from robid.wiring.working_files import write_cells
 if TYPE_CHECKING:
     from robid.screens.source import Source
 
+log = logging.getLogger("robid")
+
 
 def main(job: Job) -> None:
-    entry = PanelDefinition(job.settings["name"], job.settings["definition"])
+    warnings.simplefilter("always", ScreenWarning)
+    warnings.showwarning = lambda message, *_: log.warning("Warning: %s", message)
+    entry = read_definition(job)
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:
         gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
-            logging.getLogger("robid").warning("Panel %s: %s", entry.name, note)
+            log.warning("Panel %s: %s", entry.name, note)
         write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
+
+
+def read_definition(job: Job) -> PanelDefinition:
+    """Return the job's panel. Its file is read again, since the job's record must not hold it."""
+    keys = job.settings["definition"]
+    path = job.context["gene_file"]
+    file = read_gene_file(Path(path), keys) if path else None
+    if file and file.content_hash != keys["content"]:
+        raise InputError(f"{path} changed after the run began. Run the same command again.")
+    return PanelDefinition(job.settings["name"], keys, file)
 
 
 def same_source(job: Job, needed: list[str]) -> AbstractContextManager["Source"]:

@@ -66,6 +66,8 @@ class StudyMetadata:
     ) -> "StudyMetadata":
         """The metadata of a study that is about to run on this panel."""
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
+        if "sha256" in source.get("panel", ()):  # of a file, results keep only this and its genes
+            source["panel"]["genes"] = sorted(panel.symbols.values())
         methods = labelled(methods, settings.method_labels)
         return cls(
             dataset,
