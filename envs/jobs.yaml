@@ -9,6 +9,7 @@ dependencies:
   - jinja2=3.1.6
   - joblib=1.6.0
   - matplotlib-base=3.11.2
+  - numba=0.68.0
   - numpy=2.5.4
   - pandas=3.0.6
   - pyarrow=25.0.0
