@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -15,6 +15,7 @@ from anndata import AnnData
 from .errors import InputError, ScreenWarning
 from .files.paths import name_of, require
 from .panels.entry import PanelDefinition, resolve_entry
+from .screens import ADJUST_ADVICE, is_adjusted_for
 from .screens.download.checksums import ExpectedFile, verify_existing
 from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
 from .screens.read.formats import Data, from_anndata, is_mudata
@@ -30,6 +31,7 @@ from .terms import worded
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
 DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
+WITHOUT_ADJUSTING = r". A model cannot remove the effect of the \g<what>, so its errors include it."
 
 
 @dataclass(frozen=True)
@@ -171,9 +173,19 @@ def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
     return names, objects
 
 
-def warn_of(checks: pd.DataFrame, terms: Mapping[str, str] | None = None) -> None:
-    """Raise a `ScreenWarning` for each check that has one, at the user's own line."""
+def warn_of(
+    checks: pd.DataFrame,
+    terms: Mapping[str, str] | None = None,
+    adjust: Collection[str] | None = None,
+) -> None:
+    """Raise a `ScreenWarning` for each check that has one, at the user's own line.
+
+    `adjust` is that of the study, and a warning that advises it is dropped. A model has no such
+    setting and passes None, so that its warnings say what follows for it instead.
+    """
     for row in checks[checks["level"] == "warning"].itertuples():
-        warnings.warn(
-            worded(f"{row.check}: {row.message}", terms or {}), ScreenWarning, stacklevel=3
-        )
+        message = f"{row.check}: {row.message}"
+        if adjust is None:
+            message = ADJUST_ADVICE.sub(WITHOUT_ADJUSTING, message)
+        if not is_adjusted_for(message, adjust or ()):
+            warnings.warn(worded(message, terms or {}), ScreenWarning, stacklevel=3)

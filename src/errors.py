@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shlex
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
@@ -16,6 +17,8 @@ REMEDIES = {
     errno.EDQUOT: "Free some quota",
     errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`)",
 }
+# Text that YAML reads as it stands, and not as a number, a truth value or a structure.
+PLAIN_TEXT = re.compile(r"(?!(true|false|yes|no|on|off|null)$)[a-z][\w/.+-]*", re.IGNORECASE)
 # Whether the settings came as flags of the `robid` command, so that messages name those.
 IN_SHELL = ContextVar("in_shell", default=False)
 
@@ -59,13 +62,18 @@ def setting(name: str, value: object = None) -> str:
     """A setting as the user writes it: `values: counts`, or in the shell `--values counts`."""
     if IN_SHELL.get():
         return _flag(name, value)
+    return f"`{name}`" if value is None else f"`{name}: {_to_yaml(value)}`"
+
+
+def _to_yaml(value: object) -> str:
+    """Return a value on one line of YAML. Text is quoted where YAML would read it otherwise."""
     if isinstance(value, dict):
-        [(key, item)] = value.items()
-        written = json.dumps(item, ensure_ascii=False) if isinstance(item, list) else item
-        value = f"{{{key}: {written}}}"
-    elif isinstance(value, list):
-        value = f"[{', '.join(value)}]"
-    return f"`{name}`" if value is None else f"`{name}: {value}`"
+        pairs = (f"{_to_yaml(key)}: {_to_yaml(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_to_yaml, value)) + "]"
+    is_plain = isinstance(value, str) and PLAIN_TEXT.fullmatch(value)
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
 
 
 def dataset_key(name: str, value: object = None) -> str:
@@ -79,9 +87,18 @@ def _flag(name: str, value: object) -> str:
         return f"`--no-{flag}`"
     if value is None or value is True:
         return f"`--{flag}`"
-    prefix = ""
     if isinstance(value, dict):
-        [(key, value)] = value.items()
-        prefix = f"{key}="
-    items = value if isinstance(value, list) else [value]
-    return "`" + " ".join(f"--{flag} {shlex.quote(f'{prefix}{item}')}" for item in items) + "`"
+        value = [f"{key}={item}" for key, items in value.items() for item in _to_list(items)]
+    return "`" + " ".join(f"--{flag} {shlex.quote(str(item))}" for item in _to_list(value)) + "`"
+
+
+def _to_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def advise_rename(new_names: dict[str, str]) -> str:
+    """Return the advice to add these names to `rename`, which in the shell is a table."""
+    if not IN_SHELL.get():
+        return f"add {setting('rename', new_names)} to the dataset's settings"
+    rows = "; ".join(f"{old},{new}" for old, new in new_names.items())
+    return f"give `--rename` a table with the rows {rows}"

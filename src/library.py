@@ -54,7 +54,7 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
     require_dataset_keys(settings)
     call = Call.of(data, settings)
     screen = screen_in_memory(*call.prepared())
-    warn_of(screen.uns["robid"]["history"]["checks"], call.dataset.terms)
+    warn_of(screen.uns["robid"]["history"]["checks"], call.dataset.terms, adjust=())
     return screen
 
 
@@ -96,7 +96,7 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     methods = [loaded(method) for method in configured]
     screen, open_its_source = call.screen()
     tables = screen_tables(screen, call.dataset.expected.plain())
-    warn_of(tables["checks"], call.dataset.terms)
+    warn_of(tables["checks"], call.dataset.terms, config.adjust)
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, configured, call.name, call.dataset, entry.definition)
     metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)

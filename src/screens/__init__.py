@@ -1,5 +1,7 @@
 """Files in, one normalised screen out. Nothing here knows of regression."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +28,10 @@ ENDINGS = {
 }
 STREAMED = ("hdf5", "mudata", "zarr")  # the other formats are read whole
 CHECKS = ("knockdown", "labels", "populations", "pooling", "matrix", "depth", "batch")
+# What `advise_adjust` writes, and what stands in the checks of screens from earlier releases.
+ADJUST_ADVICE = re.compile(
+    r"(\. (In a study, you can set|Set|Try)|, or set) `adjust: \[(?P<what>\w+)\]`\.$"
+)
 
 
 class SettingError(InputError):
@@ -39,3 +45,14 @@ class Check:
     check: str
     level: Literal["ok", "note", "warning"]
     message: str
+
+
+def advise_adjust(what: str) -> str:
+    """Return the advice to remove the batch or the depth, which only a study can do."""
+    return f"In a study, you can set `adjust: [{what}]`."
+
+
+def is_adjusted_for(warning: str, adjust: Collection[str]) -> bool:
+    """Return whether a study with this `adjust` has followed the advice of a check's warning."""
+    advice = ADJUST_ADVICE.search(warning)
+    return advice is not None and advice["what"] in adjust

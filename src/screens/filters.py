@@ -5,10 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ..errors import dataset_key
+from ..errors import dataset_key, listing, setting
 from ..settings.dataset import Preprocessing
 from . import SettingError
-from .labels.columns import subset_without_controls
 from .read.matrix import Array
 from .read.values import COUNTS
 from .scan import Scan
@@ -52,17 +51,15 @@ def select(
     controls = labels.counts(keep)[0]
     perturbed_cells = labels.cells_per_gene(len(source.genes.ids), keep)
     if controls < MIN_CONTROLS:
-        remedy = subset_without_controls() if filters.subset else f"Check {dataset_key('control')}."
+        remedy = f"If the controls have more labels, list them all as {dataset_key('control')}."
+        if filters.subset:
+            remedy += f" If {setting('subset')} removed the others, add their values to it."
         raise SettingError(
             f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
             f"{remedy}"
         )
     if perturbed_cells.max() < filters.min_cells:
-        raise SettingError(
-            f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the "
-            f"most is {perturbed_cells.max()}. Lower {dataset_key('min_cells')}, loosen its "
-            f"filters, or check that the labels in {labels.column!r} name genes as the columns do."
-        )
+        raise _explain_too_few_cells(source, filters, int(perturbed_cells.max()))
     genes = pd.DataFrame(
         {
             "symbol": source.genes.symbols,
@@ -74,3 +71,24 @@ def select(
         index=source.genes.ids,
     )
     return keep, genes, steps
+
+
+def _explain_too_few_cells(source: Source, filters: Preprocessing, most: int) -> SettingError:
+    """Return the refusal of a screen in which no measured gene has `min_cells`, but `most`."""
+    labels = source.labels
+    if not (labels.target_column >= 0).any():
+        in_subset = f" that {setting('subset')} keeps" if filters.subset else ""
+        return SettingError(
+            f"No label in the column {labels.column!r}{in_subset} names one measured gene, and a "
+            f"study needs some that do. The labels are {listing(labels.names, 4)}, and the genes "
+            f"are spelt like {listing(source.genes.symbols, 3)}. If the labels are guides or other "
+            f"names of genes, map them to their genes with {dataset_key('rename')}. A screen of "
+            "drugs or of unmeasured genes serves only to fit or evaluate a model."
+        )
+    remedy = f"Remove {dataset_key('knockdown_percentile')} or {setting('strong_perturbations')}."
+    if most:
+        remedy = f"Lower the limit, as in {dataset_key('min_cells', max(most // 2, 1))}."
+    return SettingError(
+        f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the most "
+        f"is {most}. {remedy}"
+    )

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import IN_SHELL, InputError, dataset_key, listing
+from ..errors import IN_SHELL, InputError, dataset_key, listing, setting
+from ..files.paths import name_of
 from ..settings.dataset import ReadOptions
 from . import Check, SettingError
 from .labels import Labels
 from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
+from .labels.subsets import refuse_lopsided_subset
 from .normalise import recorded_total
 from .read.cell_table import NOTHING, Expected
 from .read.covariates import find_batch, subset_mask
@@ -74,7 +76,8 @@ def open_data(
         if isinstance(error, SettingError) and not (has_settings or IN_SHELL.get()):
             hint = " In Python such settings are keywords."
             if isinstance(data, Path):
-                hint += f" In the config they go under `datasets: {{{data.stem}: {{KEY: VALUE}}}}`."
+                entry = setting("datasets", {name_of(data): {"KEY": "VALUE"}})
+                hint += f" In the config they go under {entry}."
         raise InputError(f"Cannot use {name}. {error}{hint}") from error
     except OSError as error:
         if error.errno is not None:  # the system's own errors, such as a full disk
@@ -93,13 +96,13 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
             lacking.append(f"There is no column {name!r} to take the {key} from.")
             options = options.model_copy(update={key: None})
     within = subset_mask(obs, options.subset)
-    obs, labels = labelled(stored, expression.genes, options, within)
+    obs, labels = _label_subset(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)
 
-    def origin(setting: str) -> str:
-        given = getattr(options, setting) is not None
-        return f"set by `{setting}`" if given else f"detected; `{setting}` overrules"
+    def origin(key: str) -> str:
+        given = getattr(options, key) is not None
+        return f"set by `{key}`" if given else f"detected; `{key}` overrules"
 
     kind = "raw counts" if expression.values == COUNTS else "already normalised values"
     notes = [
@@ -107,9 +110,9 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         f"The labels are in the column {labels.column!r} ({origin('label')}).",
         f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
     ]
-    for setting, column in (("guide", labels.guide_column), ("batch", batch)):
+    for key, column in (("guide", labels.guide_column), ("batch", batch)):
         if column:
-            notes.append(f"The {setting} is in the column {column!r} ({origin(setting)}).")
+            notes.append(f"The {key} is in the column {column!r} ({origin(key)}).")
     if options.split_by:
         notes.append(
             f"`split_by` keeps {len(environments.names) - 1:,} environments of "
@@ -139,3 +142,15 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
         (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),
         tuple(checks),
     )
+
+
+def _label_subset(
+    stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
+) -> tuple[pd.DataFrame, Labels]:
+    """Return `obs` and the labels. If `subset` is why none are found, the refusal says so."""
+    try:
+        return labelled(stored, genes, options, within)
+    except SettingError:
+        if within is not None:
+            refuse_lopsided_subset(*labelled(stored, genes, options, None), options, within)
+        raise

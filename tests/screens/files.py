@@ -1,9 +1,13 @@
 """Small screens in the forms that users bring."""
 
+import warnings
+
 import anndata as ad
 import numpy as np
 import pandas as pd
 
+import robid
+from robid.errors import ScreenWarning
 from robid.screens.preprocess import PreprocessingRequest, write_screen
 from robid.settings.dataset import Preprocessing
 
@@ -52,3 +56,21 @@ def processed(path, tmp_path, strong=None, **settings):
         path, PreprocessingRequest(Preprocessing(**settings), strong), tmp_path / "screen.h5ad"
     )
     return ad.read_h5ad(tmp_path / "screen.h5ad")
+
+
+def load_with_warnings(data, **settings):
+    """Return the screen, and the text of all the warnings that loading it raised."""
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", ScreenWarning)
+        screen = robid.load_screen(data, **settings)
+    return screen, " ".join(str(w.message) for w in raised if w.category is ScreenWarning)
+
+
+def assert_loads_as(data, clean, **settings):
+    """Assert that the data give the labels and values of the `clean` counts, without a warning."""
+    screen, warned = load_with_warnings(data, **settings)
+    expected = robid.load_screen(clean)
+    assert warned == ""
+    assert list(screen.obs["perturbation"]) == list(expected.obs["perturbation"])
+    np.testing.assert_allclose(screen[:, screen.var["perturbed"]].X, expected.X, atol=1e-4)
+    return screen

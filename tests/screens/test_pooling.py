@@ -90,7 +90,7 @@ def test_split_by_keeps_siblings_apart_and_the_controls_together():
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"subset": {"dox": 2.5}}, "If `subset` removed the controls"),
+        ({"subset": {"dox": 2.5}}, "`subset` removes all the controls"),
         ({"split_by": "doks"}, "dox"),
         ({"split_by": "guide"}, "no column of guides"),
         ({"split_by": "score"}, "few levels"),

@@ -1,6 +1,5 @@
 """Are cells pooled that had different treatments, such as doses, days, or CRISPRi and CRISPRa?"""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ...errors import dataset_key, listing
+from ...errors import advise_rename, dataset_key, listing
 from .. import Check
 from ..labels.columns import Column
+from ..labels.subsets import advise_subset
 from ..read.covariates import grouping, is_batch_name, spelling
 from ..read.matrix import Array
 from ..source import Source
@@ -165,11 +165,12 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     if shared:
         largest = max(shared, key=lambda word: parts.levels[word].sum())
         patterns = _patterns(largest, list(source.labels.written))
-        remedy = f"Study one at a time, with {dataset_key('subset', {column: patterns})}."
+        subset = advise_subset(source.obs, source.labels, source.options, column, patterns)
+        remedy = f"Study one at a time, with {subset}."
     else:
         rarest = min(words, key=lambda word: parts.levels[word].sum())
         dropped = {text: "excluded" for text in source.labels.controls if _around(rarest, text)}
-        remedy = f"Leave one kind out, with the dataset's `rename: {json.dumps(dropped)}`."
+        remedy = f"To leave one kind out, {advise_rename(dropped)}."
     message = (
         f"{parts.title} ({listing(words, 8)}) divides the controls, and explains "
         f"{max(shares.values()):.0%} of their variance. {remedy}"

@@ -5,9 +5,11 @@ import re
 import numpy as np
 
 from ...errors import dataset_key, listing
-from .. import Check
-from ..read.covariates import grouping
+from .. import Check, advise_adjust
+from ..labels.subsets import advise_subset
+from ..read.covariates import grouping, list_levels
 from ..read.matrix import Array
+from ..source import Source
 from .kept import KeptCells
 
 DESIGNED = re.compile(
@@ -37,7 +39,7 @@ def check_populations(kept: KeptCells) -> list[Check]:
         if (groups := grouping(source.obs[name], MOST_LEVELS)) is None:
             continue
         codes, texts = groups
-        levels, sizes = np.unique(codes[(labels.codes >= 0) & (codes >= 0)], return_counts=True)
+        levels = np.unique(codes[(labels.codes >= 0) & (codes >= 0)])
         if len(levels) < 2:
             continue
         of_controls = codes[sample.rows][control]
@@ -46,23 +48,40 @@ def check_populations(kept: KeptCells) -> list[Check]:
         one_sided = len(np.unique(of_controls)) == 1 and _cuts_across(labels.codes, codes)
         if share < EVIDENT and not (DESIGNED.fullmatch(name) and (share >= SUSPECTED or one_sided)):
             continue
-        if one_sided:
-            why = "has levels without any control"
-        else:
-            why = f"explains {share:.0%} of the controls' variance"
-        largest = texts[levels[sizes.argmax()]]
-        remedy = f"Study one at a time, with {dataset_key('subset', {name: largest})}"
-        remedy += ", or set `adjust: [batch]`." if name == source.batch else "."
-        fault = (
-            f"The column {name!r} ({listing((texts[level] for level in levels), 5)}) "
-            f"{why}, so the cells seem to be a mix of populations."
-        )
-        if one_sided:
+        column = f"The column {name!r} ({listing((texts[level] for level in levels), 5)})"
+        mix = "so the cells seem to be a mix of populations."
+        if not one_sided:  # the controls are every perturbation's reference
+            message = (
+                f"{column} explains {share:.0%} of the controls' variance, {mix} Study one at a "
+                f"time, with {_advise_one_population(source, name)}."
+            )
+            if name == source.batch:
+                message += f" {advise_adjust('batch')}"
+            checks.append(Check("populations", "warning", message))
+        elif name not in source.options.split_by:  # `subset` would remove the controls
             apart = np.unique(labels.codes[(labels.codes > 0) & (codes != of_controls[0])])
+            split_by = dataset_key("split_by", [*source.options.split_by, name])
+            fault = f"{column} has levels without any control, {mix}"
+            remedy = f"Keep the levels apart with {split_by}, which keeps all the controls."
             checks.append(kept.finding("populations", fault, kept.named(apart), remedy))
-        else:  # the controls are every perturbation's reference
-            checks.append(Check("populations", "warning", f"{fault} {remedy}"))
     return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
+
+
+def _advise_one_population(source: Source, name: str) -> str:
+    """Return the `subset` for the level of a column that has the most controls and perturbed cells.
+
+    If no level has both, as with two kinds of control, all levels without controls stay too.
+    """
+    labels = source.labels
+    codes, texts = list_levels(source.obs[name])
+    controls, perturbed = (
+        np.bincount(codes[cells], minlength=len(texts))
+        for cells in (labels.codes == 0, labels.codes > 0)
+    )
+    levels = [np.minimum(controls, perturbed).argmax()]
+    if not (controls * perturbed).any():
+        levels = [controls.argmax(), *np.flatnonzero(perturbed)]
+    return advise_subset(source.obs, labels, source.options, name, [texts[i] for i in levels])
 
 
 def _cuts_across(labels: Array, codes: Array) -> bool:

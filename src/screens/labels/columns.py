@@ -1,22 +1,23 @@
 """Which columns of `obs` hold the labels and the guides."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, dataset_key, listing, setting
+from ...errors import dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import CONTROL, SettingError
-from ..read.covariates import require_column
+from ..read.covariates import NO_VALUE, require_column
 from ..read.features import place_among
-from ..read.genes import Genes, mostly_ensembl
+from ..read.genes import Genes, key, label_words, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import is_text, label_codes
 from .reading import Reading, name_of, read_texts
-from .words import BLANK, CONTROL_WORDS, control_word
+from .words import BLANK, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word, is_control_flag
 
 USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
 GUIDE_COLUMNS = re.compile(
@@ -25,13 +26,14 @@ GUIDE_COLUMNS = re.compile(
     re.I,
 )
 MANY_LABELS = 1000
+MOST_CONTROLS = 20  # labels that a message suggests
 
 
 class NoLabelColumnError(SettingError):
     """No column of `obs` names perturbed genes. A guide matrix still may."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """`codes` points each cell into the distinct `texts`, or is −1 outside the subset."""
 
@@ -50,9 +52,18 @@ class Column:
         codes = new[codes] if within is None else np.where(within, new[codes], -1)
         return cls(name, codes, list(distinct))
 
-    def spread(self, values: list[int]) -> Array:
+    def spread(self, values: Sequence[int]) -> Array:
         """For each cell the value of its text, and −1 outside the subset."""
         return np.array([*values, -1], dtype=np.int32)[self.codes]
+
+    def mask_blanks(self) -> Array:
+        """Return the mask of the cells without a label."""
+        return np.asarray(self.spread([bool(BLANK.fullmatch(text)) for text in self.texts]) == 1)
+
+    def sort_texts_by_cells(self) -> list[str]:
+        """Return the texts, the one with the most cells first."""
+        cells = np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+        return [self.texts[code] for code in np.argsort(-cells, kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -69,38 +80,84 @@ class LabelCandidate:
 def label_column(
     obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
 ) -> LabelCandidate:
-    """The column that the user named, or the one that has controls and names measured genes."""
+    """Return the column that the user named, or the one with controls that names measured genes."""
     read = partial(_candidate, obs, genes, options, within)
     if options.label is not None:
-        return _choose([read(require_column(obs, options.label, "label"))], options)
-    columns = [name for name in obs.columns if is_text(obs[name])]
-    columns.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
-    with_genes = []
-    with_controls = []
-    others = []
-    for name in columns:
-        column = Column.read(obs, name, within)
-        if len(column.texts) > max(MANY_LABELS, len(column.codes) / 2):  # such as barcodes
-            continue
-        if not any(genes.find(part) for text in column.texts for part in text.split("+")):
-            others.append(name)
-            continue
-        with_genes.append(name)
-        if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts):
-            with_controls.append(name)
-    # Plain genes beside a plain control need no guess, so no other column has a say.
-    if candidates := [candidate for candidate in map(read, with_controls) if candidate.controls]:
-        return _choose(candidates, options)
-    if candidates := [c for c in map(read, with_genes + others) if _names_genes(c.reading, genes)]:
-        return _choose(candidates, options)
-    raise NoLabelColumnError(
-        "No column names the perturbed genes. Each cell needs a label that is a control label, "
-        f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
-        f"The text columns are: {listing(columns, 20) or 'none'}. Add such a column, or name it "
-        f"as {dataset_key('label')}, with a table of guides and their targets as its "
-        f"{setting('rename')}. A DataFrame of guide calls in obsm serves too, as its "
-        f"{setting('guide_matrix')}."
-    )
+        column = Column.read(obs, require_column(obs, options.label, "label"), within)
+        return _choose([read(column)], [column], options)
+    columns = _read_text_columns(obs, within)
+    with_genes = [
+        column
+        for column in columns
+        if any(genes.find(part) for text in column.texts for part in text.split("+"))
+    ]
+    # Plain genes beside a plain control go first, since no pattern of guides must be learnt.
+    plain = [
+        read(column)
+        for column in with_genes
+        if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts)
+    ]
+    if not (candidates := [candidate for candidate in plain if candidate.controls]):
+        genes_first = sorted(columns, key=lambda column: column not in with_genes)
+        candidates = [c for c in map(read, genes_first) if _names_genes(c.reading, genes)]
+    if not candidates:
+        raise _explain_no_labels(columns, genes, options)
+    chosen = _choose(candidates, columns, options)
+    for rival in map(read, _find_columns_with_other_genes(columns, chosen.column, genes)):
+        name = rival.column.name
+        if rival.reading.controls or name in USUAL_COLUMNS or GUIDE_COLUMNS.fullmatch(name):
+            raise _explain_disagreement([rival, chosen])
+    return chosen
+
+
+def find_column_without_genes(
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
+) -> str | None:
+    """Return the column that has controls, in a screen whose labels name no measured gene.
+
+    That is a screen of drugs, or of genes that were not measured. The result is None where the
+    labels may well mean measured genes: if the genes have no symbols, or the guides no targets.
+    """
+    if mostly_ensembl(genes.symbols):
+        return None
+    columns = _read_text_columns(obs, within)
+    guides = [column for column in columns if column.name in _guide_names(obs, options)]
+    candidates = [
+        candidate
+        for candidate in map(partial(_candidate, obs, genes, options, within), columns)
+        if candidate.controls
+        and len(candidate.names) > 1
+        and candidate.column not in guides
+        and (not guides or any(_determines(guide.codes, candidate.codes) for guide in guides))
+    ]
+    return _choose(candidates, columns, options).column.name if candidates else None
+
+
+def _read_text_columns(obs: pd.DataFrame, within: Array | None) -> list[Column]:
+    """Return the columns of text, with the usual names first, but for barcodes and the like."""
+    names = [name for name in obs.columns if is_text(obs[name])]
+    names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
+    columns = (Column.read(obs, name, within) for name in names)
+    return [column for column in columns if len(column.texts) <= max(MANY_LABELS, len(obs) / 2)]
+
+
+def _find_columns_with_other_genes(
+    columns: list[Column], chosen: Column, genes: Genes
+) -> Iterator[Column]:
+    """Yield the columns that mostly name other genes than the chosen one, and half as many.
+
+    The chosen one may then be a treatment with a cytokine, and the other hold the guides.
+    """
+    measured = set(map(key, (*genes.ids, *genes.symbols)))
+
+    def find_named(column: Column) -> set[int]:
+        return set(map(genes.first, label_words(column.texts) & measured))
+
+    of_chosen = find_named(chosen)
+    for column in columns:
+        named = of_chosen if column is chosen else find_named(column)
+        if 2 * len(named - of_chosen) > max(len(named), len(of_chosen) - 1):
+            yield column
 
 
 def guide_column(
@@ -135,44 +192,57 @@ def _names_genes(reading: Reading, genes: Genes) -> bool:
 
 
 def _candidate(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None, name: str
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None, column: Column
 ) -> LabelCandidate:
-    column = Column.read(obs, name, within)
     reading = read_texts(column.texts, genes, options)
     names = CONTROL, *sorted(set(map(name_of, reading.parts.values())) - {CONTROL, ""})
     position = {name: i for i, name in enumerate(names)}
     codes = column.spread([position.get(name_of(reading.parts[t]), -1) for t in column.texts])
     if reading.controls and not reading.unused:
         return LabelCandidate(column, reading, reading.controls, names, codes)
-    # A column of targets may be blank for controls, which another column then calls so.
-    blank = column.spread([bool(BLANK.fullmatch(text)) for text in column.texts]) == 1
-    if blank.any() and _names_genes(reading, genes):
-        usual = [heading for heading in USUAL_COLUMNS if heading in obs.columns]
-        for heading in _guide_names(obs, options) + usual:
-            other = Column.read(obs, heading, within)
-            its = read_texts(other.texts, genes, options)
-            controls = other.spread([its.parts[text] == () for text in other.texts]) == 1
-            if controls.any() and blank[controls].all() and not its.unused:
+    # A column of targets may be blank for controls, which another column then marks.
+    blank = column.mask_blanks()
+    if blank.any() and (_names_genes(reading, genes) or options.label == column.name):
+        for controls, marks in _find_marked_controls(obs, genes, options, within):
+            if controls.any() and blank[controls].all():
                 codes[controls] = 0
-                return LabelCandidate(column, reading, its.controls, names, codes)
+                return LabelCandidate(column, reading, marks, names, codes)
     return LabelCandidate(column, reading, [], names, codes)
 
 
-def _choose(candidates: list[LabelCandidate], options: ReadOptions) -> LabelCandidate:
+def _find_marked_controls(
+    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
+) -> Iterator[tuple[Array, list[str]]]:
+    """Yield, for each column that can mark controls, the mask of its controls and their labels.
+
+    It does so by a control's label, or as a flag with a heading such as `is_control`.
+    """
+    guides = _guide_names(obs, options)
+    for column in sorted(_read_text_columns(obs, within), key=lambda c: c.name not in guides):
+        reading = read_texts(column.texts, genes, options)
+        if not reading.unused:
+            marks = [reading.parts[text] == () for text in column.texts]
+            yield column.spread(marks) == 1, reading.controls
+    for name in filter(is_control_flag, obs.columns) if options.control is None else ():
+        column = Column.read(obs, name, within)
+        marks = [bool(TRUE.fullmatch(text)) for text in column.texts]
+        yield column.spread(marks) == 1, [f"true in {name}"]
+
+
+def _choose(
+    candidates: list[LabelCandidate], columns: list[Column], options: ReadOptions
+) -> LabelCandidate:
+    """Return the first candidate with controls. Raise if none has any, or the others disagree."""
     with_controls = [candidate for candidate in candidates if candidate.controls]
     if not with_controls:
-        raise _no_controls(candidates[0].column, options)
+        raise _explain_no_controls(candidates[0], columns, options)
     # Symbols before ids: where ids are missing, one id stands for several perturbations.
     with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
     best = with_controls[0]
     for other in with_controls[1:]:
         finer = mostly_ensembl(other.names[1:]) or _determines(other.codes, best.codes)
         if not (finer and _determines(best.codes, other.codes)):
-            raise SettingError(
-                f"Several columns could hold the perturbation labels, and they disagree: "
-                f"{listing(repr(candidate.column.name) for candidate in with_controls)}. "
-                f"Set {dataset_key('label')} to one of them."
-            )
+            raise _explain_disagreement(with_controls)
     return best
 
 
@@ -185,21 +255,67 @@ def _determines(first: Array, second: Array) -> bool:
     return bool(both.any() and (follows[first] == second).all())
 
 
-def subset_without_controls() -> str:
-    """The remedy for too few controls in a subset."""
-    return (
-        f"If {setting('subset')} removed the controls, add their level to it, or use "
-        f"{setting('split_by')} instead, which keeps them all. Otherwise check "
-        f"{dataset_key('control')}."
-    )
-
-
-def _no_controls(column: Column, options: ReadOptions) -> InputError:
-    common = np.argsort(-np.bincount(column.codes[column.codes >= 0]), kind="stable")
-    sought = listing(map(repr, options.control)) if options.control else "such as 'non-targeting'"
-    remedy = f"Set {dataset_key('control')} to the label of the unperturbed cells."
+def _explain_disagreement(candidates: list[LabelCandidate]) -> SettingError:
+    names = [candidate.column.name for candidate in candidates]
     return SettingError(
-        f"The column {column.name!r} has no control cells ({sought}). Its most frequent labels are "
-        f"{listing(repr(column.texts[i]) for i in common[:6] if column.texts[i])}. "
-        + (subset_without_controls() if options.subset else remedy)
+        "Several columns could hold the perturbation labels, and they disagree: "
+        f"{listing(map(repr, names))}. Name one of them, as in {dataset_key('label', names[0])}."
     )
+
+
+def _explain_no_labels(
+    columns: list[Column], genes: Genes, options: ReadOptions
+) -> NoLabelColumnError:
+    as_they_are = f"name its column as {setting('label')} and its controls as {setting('control')}"
+    if guess := _guess_controls(columns, options):
+        as_they_are = f"set {setting('label', guess[0])} and {setting('control', guess[1])}"
+    return NoLabelColumnError(
+        "No column names the perturbed genes. Each cell needs a label that is a control label, "
+        f"a gene or its guide, spelt as the measured genes are ({listing(genes.symbols, 3)}). "
+        f"The text columns are: {listing((column.name for column in columns), 20) or 'none'}. "
+        "Add such a column, or give a table of guides and their targets as "
+        f"{dataset_key('rename')}. A DataFrame of guide calls in obsm serves too, as its "
+        f"{setting('guide_matrix')}. To fit or evaluate a model on a screen of drugs or of "
+        f"unmeasured genes, {as_they_are}."
+    )
+
+
+def _explain_no_controls(
+    candidate: LabelCandidate, columns: list[Column], options: ReadOptions
+) -> SettingError:
+    column = candidate.column
+    common = [text for text in column.sort_texts_by_cells() if text][:6]
+    unused = candidate.reading.unused
+    sought = f"labelled {listing(map(repr, unused))}" if unused else "(such as 'non-targeting')"
+    remedy = f"Set {dataset_key('control')} to the label of the unperturbed cells"
+    blank = column.mask_blanks().sum()
+    if found := candidate.reading.controls:
+        remedy += f", as in {setting('control', found)}."
+    elif guess := _guess_controls([column], options):
+        remedy += f", as in {setting('control', guess[1])}."
+    elif blank:
+        remedy += (
+            f". If those are the {blank:,} cells without a label, set "
+            f"{setting('control', NO_VALUE)}. If only some of them are, give those a label."
+        )
+    elif guess := _guess_controls(columns, options):
+        remedy += (
+            f". If the labels are in another column, name it, as in {setting('label', guess[0])} "
+            f"and {setting('control', guess[1])}."
+        )
+    else:
+        remedy += "."
+    return SettingError(
+        f"The column {column.name!r} has no control cells {sought}. Its most frequent labels are "
+        f"{listing(map(repr, common))}. {remedy}"
+    )
+
+
+def _guess_controls(columns: list[Column], options: ReadOptions) -> tuple[str, list[str]] | None:
+    """Return the first column with labels that look like controls, such as DMSO, and those."""
+    for column in columns:
+        texts = column.sort_texts_by_cells()
+        given = [text for text in texts if text in (options.control or ())]
+        if len(texts) > 1 and (alike := given or list(filter(LIKE_CONTROL.search, texts))):
+            return column.name, alike[:MOST_CONTROLS]
+    return None

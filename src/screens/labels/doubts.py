@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 
-from ...errors import dataset_key, listing
+from ...errors import advise_rename, dataset_key, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
@@ -56,10 +56,12 @@ def check_labels(
         *_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
     ]
     if repeated := [g for g in sorted(columns) if g not in by_id and len(genes.find(g)) > 1]:
+        second = {repeated[0]: genes.ids[genes.find(repeated[0])[1]]}
         checks.append(
             _warning(
                 f"These targets have more than one column, and the first was taken: "
-                f"{listing(repeated)}. To take another, map the label to its id with `rename`."
+                f"{listing(repeated)}. To take another, map the label to its id. For example, "
+                f"{advise_rename(second)}."
             )
         )
     lost = Counter(chosen.column.codes[(chosen.codes < 0) & (chosen.column.codes >= 0)].tolist())
@@ -108,10 +110,9 @@ def _swallowed_partners(
         if word in columns or 2 * uses[word] <= len(reading.guides)
     }
     if pairs:
-        shown = listing((f"{guide}: {pair}" for guide, pair in pairs.items()), MOST_NAMED)
         yield _warning(
             f"These labels are read as one gene's guide, yet name a second gene: {listing(pairs)}. "
-            f"If they are pairs, set the dataset's `rename: {{{shown}}}`."
+            f"If they are pairs, {advise_rename(dict(list(pairs.items())[:MOST_NAMED]))}."
         )
 
 

@@ -16,7 +16,7 @@ from ..read.matrix import Array
 from ..read.stores import CellMatrix, LazyAnnData, for_cells
 from ..renames import NEW_HEADINGS
 from . import Labels, find_labels
-from .columns import NoLabelColumnError
+from .columns import NoLabelColumnError, find_column_without_genes
 from .words import BLANK
 
 GUIDES, TARGETS = "called_guides", "called_targets"  # the columns that `obs` gains
@@ -28,7 +28,11 @@ TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
 def labelled(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
-    """`obs` and the labels. A column of labels goes before a guide matrix that nobody named."""
+    """Return `obs` and the labels.
+
+    A column that names measured genes goes before a guide matrix that nobody named, and that goes
+    before a column that only has controls, as in a screen of drugs.
+    """
     if options.guide_matrix is not None:
         matrices = _named(stored, options.guide_matrix)
     else:
@@ -36,7 +40,10 @@ def labelled(
             return stored.obs, find_labels(stored.obs, genes, options, within)
         except NoLabelColumnError:
             if not (matrices := _detected(stored, genes)):
-                raise
+                if not (column := find_column_without_genes(stored.obs, genes, options, within)):
+                    raise
+                named = options.model_copy(update={"label": column})
+                return stored.obs, find_labels(stored.obs, genes, named, within)
     name, calls = _only_calls(matrices)
     obs = stored.obs.copy(deep=False)
     for heading, column in for_cells(calls.rename(index=str), obs.index).items():
@@ -93,7 +100,7 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     if not all(calls[name][TARGETS].equals(calls[first][TARGETS]) for name in others):
         raise SettingError(
             f"Several matrices could hold the guide calls, and they disagree: {listing(calls)}. "
-            f"Set {dataset_key('guide_matrix')} to one of them."
+            f"Name one of them, as in {dataset_key('guide_matrix', first)}."
         )
     return first, calls[first]
 

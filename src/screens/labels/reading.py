@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...settings.dataset import ReadOptions
 from .. import CONTROL
+from ..read.covariates import NO_VALUE
 from ..read.genes import Genes, key
 from .guide_patterns import JOINS, Patterns, split
 from .words import BLANK, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
@@ -111,6 +112,8 @@ class _Reader:
         if self.given is None:
             return text not in self.not_controls and control_word(text) is not None
         words = [text] if text in self.given else [w for w in self.stems if is_numbered(text, w)]
+        if NO_VALUE in self.stems and BLANK.fullmatch(text):
+            words.append(NO_VALUE)
         self.used.update(words)
         return bool(words)
 

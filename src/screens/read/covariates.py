@@ -27,6 +27,7 @@ DEPTH_NAMES = re.compile(
     r"(source_)?total.?(counts?|umis?)|umi.?counts?|n.?(counts?(.rna)?|umis?)", re.I
 )
 MOST_BATCHES = 2000
+NO_VALUE = "blank"  # how `subset` and `control` name a missing value
 NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")  # 007 is a name
 
 
@@ -60,7 +61,7 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
     """The cells that have one of the wanted values in every named column."""
     masks = []
     for name, wanted in subset.items():
-        codes, texts = label_codes(obs[require_column(obs, name, "subset")])
+        codes, texts = list_levels(obs[require_column(obs, name, "subset")])
         matches = {value: _matching(value, texts) for value in wanted}
         if absent := [value for value in wanted if not any(matches[value])]:
             raise SettingError(
@@ -68,8 +69,22 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
                 f"Set {dataset_key('subset')} to one of its values: "
                 f"{listing(map(repr, texts), 12)}."
             )
-        masks.append(np.append(np.any(list(matches.values()), axis=0), False)[codes])
+        masks.append(np.any(list(matches.values()), axis=0)[codes])
+    if masks and not np.logical_and.reduce(masks).any():
+        raise SettingError(
+            f"No cell has the wanted values in all of the columns {listing(map(repr, subset))}. "
+            f"Take one of them out of {dataset_key('subset')}, or add values to it."
+        )
     return np.logical_and.reduce(masks) if masks else None
+
+
+def list_levels(column: pd.Series) -> tuple[Array, list[str]]:
+    """Return a column as codes into the values that its cells have, as `subset` spells them."""
+    codes, texts = label_codes(column)
+    levels = np.array([text or NO_VALUE for text in (*texts, "")], object)
+    used, codes = np.unique(codes, return_inverse=True)
+    places, distinct = pd.factorize(levels[used])
+    return places[codes], list(distinct)
 
 
 def _matching(value: str, texts: list[str]) -> list[bool]:
@@ -81,7 +96,7 @@ def _matching(value: str, texts: list[str]) -> list[bool]:
         if any(equal := [spelling(text) == wanted for text in texts]):
             return equal
     pattern = re.compile(".*".join(map(re.escape, value.split("*"))))
-    return [bool(pattern.fullmatch(text)) for text in texts]
+    return [text != NO_VALUE and bool(pattern.fullmatch(text)) for text in texts]
 
 
 def spelling(value: str) -> str:
