@@ -1,7 +1,7 @@
 """From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -22,6 +22,8 @@ from .obs import plain_frame
 from .stores import LazyAnnData
 
 SUMMARY = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
+LIST = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
+SHORT_LIST = 8  # values, beyond which only the length of a list is kept
 COORDINATES = ("x", "v1")  # R's headings for row names, which over fractions are something else
 
 
@@ -90,6 +92,8 @@ def split_table(
         genes = list(known | optional | set(options.gene_columns))
     else:
         genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
+        if len(genes) == len(unperturbed):
+            _refuse_lists(table.loc[:, ~is_numeric], genes)
     response = expected.response
     if response in unperturbed and is_measurement(response, list(numbers), genes, numbers):
         genes.remove(response)
@@ -131,6 +135,23 @@ def split_table(
     if not first.all():
         notes.append(f"These names head more than one column: {listing(headings[~first])}.")
     return from_table(values, obs, notes)
+
+
+def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
+    """Raise if columns hold lists of numbers, in a table where nothing shows that `genes` are."""
+    firsts = {name: column.dropna().head().map(str) for name, column in texts.items()}
+    lists = [name for name, first in firsts.items() if len(first) and all(map(LIST.match, first))]
+    if lists:
+        otherwise = (
+            f" If the genes are the columns {listing(genes, 3)} after all, name one of them in "
+            f"{dataset_key('gene_columns')}."
+        )
+        raise InputError(
+            f"Each cell's values are in lists ({listing(lists)}), as X-Atlas and Tahoe publish "
+            "them, and not in one column for each gene. Build a matrix of cells × genes from the "
+            "lists, name its columns by the publisher's table of genes, and save it as an AnnData "
+            f"with the other columns as `obs`.{otherwise if genes else ''}"
+        )
 
 
 def _headings_of(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
@@ -235,13 +256,15 @@ def _plain(column: pd.Series) -> pd.Series:
 
 
 def _scalar(value: Any) -> Any:
-    """A list of names becomes a label such as A+B, and any other container its text."""
+    """Return a list of names as a label such as A+B, and any other container as a short text."""
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value):
         return "+".join(value) or None
+    if isinstance(value, Sized) and len(value) > SHORT_LIST:
+        return f"[{len(value)} values]"
     if not pd.api.types.is_scalar(value):
         return str(value)
     return None if pd.isna(value) else value

@@ -22,7 +22,14 @@ from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
 from .published_tables import read_light_tunnel
-from .stores import UNS_KEYS, LazyAnnData, from_container, from_modalities, obsm_tables
+from .stores import (
+    UNS_KEYS,
+    LazyAnnData,
+    from_container,
+    from_modalities,
+    obsm_tables,
+    refuse_nested,
+)
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -38,8 +45,9 @@ def open_screen(
         if isinstance(data, AnnData):
             yield from_anndata(data)
         elif is_mudata(data):
+            refuse_nested([name for name, cells in data.mod.items() if is_mudata(cells)])
             parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
-            yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix)
+            yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
         elif isinstance(data, pd.DataFrame):
             yield split_table(plain_table(data), options, expected)
         else:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import dataset_key, listing
+from ...errors import InputError, dataset_key, listing
 from .. import SettingError
 from .features import OTHER_TYPE, RNA
 from .matrix import Matrix
@@ -92,11 +92,23 @@ def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
 def from_container(store: Store, matrix: str | None) -> LazyAnnData | None:
     """The AnnData in a file or folder, or its MuData's gene expression. None if it has neither."""
     groups = {name: store[f"mod/{name}"] for name in _members(store.get("mod"))}
+    refuse_nested([name for name, group in groups.items() if "mod" in _members(group)])
     parts = {name: from_store(group) for name, group in groups.items() if _is_anndata(group)}
     if not parts:
         return from_store(store) if _is_anndata(store) else None
     shared = read_frame(store["obs"]) if "obs" in store else pd.DataFrame()
-    return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix)
+    axis = int(store.attrs.get("axis", 0))
+    return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix, axis)
+
+
+def refuse_nested(nested: list[str]) -> None:
+    """Raise if any modalities of a MuData are named as `nested`, being MuData themselves."""
+    if nested:
+        raise InputError(
+            f"Its modalities {listing(nested)} are MuData themselves. If they are samples, "
+            "concatenate them, and use the result: `mudata.concat(list(mdata.mod.values()), "
+            "index_unique='-', merge='first')`. Otherwise use the one with the gene expression."
+        )
 
 
 def _is_anndata(store: Store) -> bool:
@@ -108,9 +120,25 @@ def from_modalities(
     shared_obs: pd.DataFrame,
     shared_obsm: Callable[[], Mapping[str, Any]],
     matrix: str | None,
+    axis: int,
 ) -> LazyAnnData:
-    """The modality that holds gene expression, with all that the others know of its cells."""
+    """Return the modality that holds gene expression, with all that the others know of its cells.
+
+    `axis` is the MuData's own. Other samples are refused, unless `matrix` picks one of them.
+    """
     name = _expression_modality(parts, matrix)
+    note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
+    strangers = [other for other in parts if _is_other_sample(parts[other], parts[name], axis)]
+    if strangers and not (matrix or "").startswith("mod/"):
+        samples = [other for other in parts if other == name or other in strangers]
+        raise InputError(
+            f"Its modalities {listing(samples)} are samples, with the same genes in different "
+            "cells. Concatenate the samples, and use the result: "
+            f"`anndata.concat({{name: mdata[name] for name in {samples}}}, label='modality', "
+            "index_unique='-', merge='first')`. "
+            f"To study one alone, set {dataset_key('matrix', f'mod/{name}')}."
+        )
+    parts = {modality: part for modality, part in parts.items() if modality not in strangers}
     frames = {modality: part.obs for modality, part in parts.items()}
     copies = [f"{modality}:{column}" for modality, frame in frames.items() for column in frame]
     obs = frames.pop(name).copy(deep=False)
@@ -132,7 +160,6 @@ def from_modalities(
             matrices |= {f"mod/{modality}/{path}": table for path, table in tables.items()}
         return matrices
 
-    note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
     return replace(
         parts[name],
         obs=plain_frame(obs),
@@ -140,6 +167,22 @@ def from_modalities(
         prefix=f"mod/{name}/",
         other_matrices=other_matrices,
     )
+
+
+def _is_other_sample(part: LazyAnnData, chosen: LazyAnnData, axis: int) -> bool:
+    """Return whether a modality has the genes of the chosen one, but other cells.
+
+    A MuData's `axis` of 1 says so, even where the samples have the same barcodes.
+    """
+    if part is chosen:
+        return False
+    same_genes = _mostly_overlap(part.var("X").index, chosen.var("X").index)
+    return axis == 1 or (same_genes and not _mostly_overlap(part.obs.index, chosen.obs.index))
+
+
+def _mostly_overlap(first: pd.Index, second: pd.Index) -> bool:
+    """Return whether over half of the shorter index is also in the other."""
+    return bool(2 * len(first.intersection(second)) > min(first.nunique(), second.nunique()))
 
 
 def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
@@ -161,7 +204,7 @@ def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -
             "It is not clear which modality holds the gene expression. Set "
             f"{dataset_key('matrix')} to one of: {listing(f'mod/{name}' for name in names)}."
         )
-    return max(candidates, key=lambda name: len(parts[name].var("X")))
+    return max(candidates, key=lambda name: (len(parts[name].var("X")), len(parts[name].obs)))
 
 
 def _members(group: Store | None) -> list[str]:
