@@ -17,7 +17,7 @@ from tests.support import DATA, ROOT, needs_data
 
 pytestmark = [needs_data, pytest.mark.filterwarnings("ignore::robid.errors.ScreenWarning")]
 
-CASES = DATA / "cases"
+CASES, LAYOUTS = DATA / "cases", DATA / "layout_cases"
 FILES = list(pd.read_csv(CASES / "cases.tsv", sep="\t").file) if CASES.exists() else []
 REFUSED = {"tenx_folder": "label", "transposed.csv": "(?i)transpose"}
 # The check that must warn, the words that it must use, and whether the screen is still clean.
@@ -90,6 +90,37 @@ def test_the_cases_with_results_of_their_own():
     repeated = loaded("repeated_target.h5ad")
     if "warning" not in set(checks(repeated).level):
         assert_clean(repeated)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("guides_as_genes", "guides_as_genes_ntc", "peaks_as_genes", "ambient_layers"),
+        *("mixscape_signature", "control_flag"),
+    ],
+)
+def test_a_clean_layout(name):
+    screen = robid.load_screen(LAYOUTS / f"{name}.h5ad")
+    assert_clean(screen)
+    assert "warning" not in set(checks(screen).level)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("samples_as_modalities.h5mu", "Concatenate the samples"),
+        ("cytokine_column.h5ad", "Several columns could hold.*`label: guide`"),
+        ("token_lists.parquet", "values are in lists"),
+    ],
+)
+def test_a_refused_layout(name, words):
+    with pytest.raises(InputError, match=words):
+        robid.load_screen(LAYOUTS / name)
+
+
+def test_the_layouts_with_results_of_their_own():
+    assert_clean(robid.load_screen(LAYOUTS / "cytokine_column.h5ad", label="guide"))
+    assert "warning" not in set(checks(robid.load_screen(LAYOUTS / "sct_data.h5ad")).level)
 
 
 def script(name):

@@ -158,7 +158,7 @@ def test_the_right_matrix_is_chosen(form, tmp_path):
             "layers/counts does not match X.*raw/X is used",
         ),
         (screen(var=RAW.var.assign(highly_variable=True)), "X", "cut to 7 selected genes"),
-        (screen(Z, a=COUNTS // 2, b=COUNTS), "layers/b", "layers/a would do as well"),
+        (screen(None, a=COUNTS // 2, b=COUNTS), "layers/b", "layers/a would do as well"),
     ],
 )
 def test_a_doubtful_choice_warns(cells, name, message):

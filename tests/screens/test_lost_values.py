@@ -32,8 +32,10 @@ def test_cells_that_only_another_matrix_has_are_counted(layout):
     cells = changed(LOGS)
     cells.X = layout(cells.X)
     cells.layers["umi"] = layout(SOUND.X * (np.arange(SOUND.n_obs) % 50 != 0)[:, None])
-    assert re.match(f"{len(SOUND.X[::50])} cells are lost.*`matrix: X`", doubts(cells)["matrix"])
+    message = doubts(cells, matrix="umi")["matrix"]
+    assert re.match(f"{len(SOUND.X[::50])} cells are lost.*`matrix: X`", message)
     assert doubts(cells, matrix="X") == {}
+    assert robid.load_screen(cells).n_obs == SOUND.n_obs
 
 
 def test_cells_that_are_empty_everywhere_are_no_warning():
@@ -75,6 +77,6 @@ def test_the_reported_cases():
     cases = {path.stem: path for path in (DATA / "more_cases").glob("*.h5ad")}
     assert_clean(robid.load_screen(cases["guides_in_obsm"]))
     assert_clean(robid.load_screen(cases["celloracle"], **advice(cases["celloracle"])))
-    assert re.match("141 cells.*`matrix: X`", doubts(cases["concat_missing_layer_small"])["matrix"])
+    assert robid.load_screen(cases["concat_missing_layer_small"]).n_obs == 1410
     assert "twice" in doubts(cases["double_log"])["matrix"]
     assert "RPL5_RPS3_pMJ150: RPL5+RPS3" in doubts(cases["adamson_epistasis"])["labels"]

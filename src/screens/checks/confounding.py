@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from .. import Check
+from ...errors import dataset_key
+from .. import Check, advise_adjust
 from ..read.covariates import recorded_depth
 from ..read.matrix import Array
 from ..read.obs import label_codes
+from ..read.values import LOG_BASES
 from ..source import Source
 from .kept import KeptCells
 
@@ -16,13 +18,15 @@ LEVEL = 0.001  # for all perturbations together
 # Times the controls' depth or its reciprocal, so that twofold shows despite noise.
 DEPTH_RATIO = 1.75
 CLEAR = 5  # standard errors
+# The standard deviation of log depth, from which counts cannot have been corrected for it.
+DEPTH_SPREAD = 0.15
 
 
 def check_batch(kept: KeptCells) -> list[Check]:
     """One check, which names the perturbations that lie in other batches than the controls."""
     source = kept.source
     if source.batch is None:
-        message = "No batch column was found, so nothing is checked. Set the dataset's `batch`."
+        message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
         return [Check("batch", "note", message)]
     labels = source.labels
     (batch, texts) = label_codes(source.obs[source.batch])
@@ -53,7 +57,7 @@ def check_batch(kept: KeptCells) -> list[Check]:
         f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
         "effect would pass for their shift."
     )
-    return [kept.finding("batch", fault, touched, "Set `adjust: [batch]`.")]
+    return [kept.finding("batch", fault, touched, advise_adjust("batch"))]
 
 
 def check_depth(kept: KeptCells) -> list[Check]:
@@ -61,10 +65,11 @@ def check_depth(kept: KeptCells) -> list[Check]:
     source = kept.source
     sample = kept.sample
     checks = []
-    if sample.totals is None and _are_logs_of_counts(sample.values):
+    if sample.totals is None and _are_logs_of_unscaled_counts(sample.values):
         message = (
-            "The values are logs of whole counts, so they were never scaled for depth, and depth "
-            "moves all genes together. Give the raw counts instead, which are then scaled."
+            "The values are logs of whole counts whose totals differ between cells, so they were "
+            "never scaled for depth, and depth moves all genes together. Give the raw counts "
+            "instead, which are then scaled."
         )
         checks.append(Check("depth", "warning", message))
     totals = recorded_depth(source.obs) if sample.totals is None else sample.totals
@@ -73,19 +78,33 @@ def check_depth(kept: KeptCells) -> list[Check]:
         return checks or [Check("depth", "note", message)]
     if odd := _odd_depths(source, totals):
         fault = "The depth of perturbed cells differs much from the controls'."
-        checks.append(kept.finding("depth", fault, odd, "Try `adjust: [depth]`."))
+        checks.append(kept.finding("depth", fault, odd, advise_adjust("depth")))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 
-def _are_logs_of_counts(values: Array) -> bool:
-    """Whether undoing log1p in a usual base gives whole numbers, up to a table's rounding."""
+def _are_logs_of_unscaled_counts(values: Array) -> bool:
+    """Return whether the values are logs of whole counts whose depth differs between cells.
+
+    Whole counts alone prove nothing: SCTransform and downsampling correct them for depth. Depth is
+    what the totals of two halves of the genes have in common, since their noise is independent.
+    """
+    base = _find_base_of_whole_counts(values)
+    if base is None or min(values.shape) < 2:
+        return False
+    counts = base ** values.astype(float) - 1
+    halves = [np.log1p(counts[:, start::2].sum(axis=1)) for start in (0, 1)]
+    return bool(np.cov(halves)[0, 1] > DEPTH_SPREAD**2)
+
+
+def _find_base_of_whole_counts(values: Array) -> float | None:
+    """Return the base in which undoing log1p gives whole numbers, up to a table's rounding."""
     small = np.unique(values[(values > 0) & (values < 7)]).astype(float)
-    for base in (np.e, 2, 10):
+    for base in LOG_BASES:
         counts = base ** small[small < np.log(1000) / np.log(base)]
         tolerance = np.minimum(1e-3 * counts, 0.2)
         if len(counts) >= 3 and (np.abs(counts - np.rint(counts)) < tolerance).all():
-            return not (small == np.rint(small)).all()
-    return False
+            return None if (small == np.rint(small)).all() else base
+    return None
 
 
 def _odd_depths(source: Source, totals: Array) -> dict[int, str]:

@@ -8,11 +8,9 @@ import numpy as np
 from ...errors import dataset_key
 from .. import LARGEST_LOG, Check
 from ..read.matrix import Array, Matrix
-from ..read.values import COUNTS
+from ..read.values import COUNTS, are_scaled_counts
 from ..source import Source
 from .sample import CheckSample, first_blocks
-
-FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
 
 
 def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
@@ -47,19 +45,6 @@ def _is_logged_twice(values: Array) -> bool:
     if not values.size or values.min() < 0 or values.max() > np.log2(1 + LARGEST_LOG):
         return False
     bases = (np.e, 2)
-    if any(_are_scaled_counts(base**values - 1) for base in bases):
+    if any(are_scaled_counts(base**values - 1) for base in bases):
         return False
-    return any(_are_scaled_counts(a ** (b**values - 1) - 1) for a, b in product(bases, repeat=2))
-
-
-def _are_scaled_counts(values: Array) -> bool:
-    """Whether all cells have one total, or each cell's values are multiples of its smallest."""
-    values = values[values.any(axis=1)]
-    if len(values) < 2:
-        return False
-    totals = values.sum(axis=1)
-    if totals.std() < 0.002 * totals.mean():
-        return True
-    multiples = values / np.where(values > 0, values, np.inf).min(axis=1, keepdims=True)
-    small = multiples[(multiples > 1.1) & (multiples < FEW_COUNTS)]
-    return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)
+    return any(are_scaled_counts(a ** (b**values - 1) - 1) for a, b in product(bases, repeat=2))

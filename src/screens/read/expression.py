@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,20 @@ import pandas as pd
 from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import Check, SettingError
-from .features import completed, distinct_genes, name_genes, other_features, place_among
+from .candidates import (
+    ROUNDING,
+    USUAL,
+    MatrixCandidate,
+    Ranking,
+    compute_log_error,
+    correlate_with_x,
+    rank_matrices,
+)
+from .features import completed, distinct_genes, name_genes, place_among
 from .genes import Gene, Genes, key, label_words, mask_of
-from .matrix import Array, Matrix
-from .obs import some_labels
+from .matrix import Matrix
+from .obs import list_recurring_texts
+from .other_features import mask_other_features
 from .stores import LazyAnnData
 from .values import (
     COUNTS,
@@ -24,128 +34,13 @@ from .values import (
     SCALED,
     SIGNED,
     UNCLEAR,
-    agreement,
-    look_of,
     refuse_unless_declared,
-    spread,
 )
 
-USUAL = ("X", "layers/counts", "raw/X")
+# The layers that `values: counts` may mean.
 COUNTS_LAYER = re.compile(r"layers/(?!.*(splice|ambig|impute)).*(count|raw|umi).*", re.IGNORECASE)
-VARIABLE_FLAGS = re.compile(r"highly.?variable|hvg|vst.variable", re.IGNORECASE)
-# With fewer than this share of another matrix's genes, a matrix counts as cut.
-WHOLE = 0.9
 # Median correlations with X: below the first the cells are others, below the second it is doubtful.
 UNRELATED, ALIKE = 0.3, 0.7
-
-
-@dataclass(frozen=True)
-class MatrixCandidate:
-    """`matrix` and `var` hold genes alone, without the features that are `left_out`.
-
-    `fault` says why the matrix cannot be used at all. Its look is that of the `judged` part, if
-    there is one.
-    """
-
-    name: str
-    matrix: Matrix
-    var: pd.DataFrame
-    fault: str = ""
-    left_out: tuple[str, ...] = ()
-    judged: Matrix | None = None
-
-    @cached_property
-    def sample(self) -> Array:
-        return (self.judged or self.matrix).sample()
-
-    @cached_property
-    def look(self) -> str:
-        return look_of(self.judged or self.matrix, self.sample)
-
-    @property
-    def is_usable(self) -> bool:
-        return not self.fault and self.look in (COUNTS, NORMALISED)
-
-    @property
-    def is_usual(self) -> bool:
-        return self.name in USUAL or COUNTS_LAYER.fullmatch(self.name) is not None
-
-    @property
-    def only_variable(self) -> bool:
-        """Whether `var` marks every gene as highly variable."""
-        flags = (self.var[name] for name in self.var if VARIABLE_FLAGS.fullmatch(str(name)))
-        return any(flag.dtype.kind in "biu" and flag.all() for flag in flags)
-
-    def __str__(self) -> str:
-        cells, genes = self.matrix.shape
-        return f"{self.name} ({cells:,} × {genes:,}, {self.fault or DESCRIPTIONS[self.look]})"
-
-
-def candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
-    """Every matrix, with the usual ones first."""
-    var = stored.var("X")
-    cells = len(stored.obs)
-    matrices = []
-    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
-        matrix = stored.matrices[name]
-        matrix_var = completed(stored.var(name), var) if name == "raw/X" else var
-        if 0 in matrix.shape or matrix.shape != (cells, len(matrix_var)):
-            fault = f"empty or unlike the {cells:,} cells of obs × {len(matrix_var):,} genes of var"
-            matrices.append(MatrixCandidate(name, matrix, matrix_var, fault))
-            continue
-        other = other_features(matrix_var, options)
-        if other.any():
-            matrix = replace(matrix, columns=np.flatnonzero(~other))
-        fault = "no gene expression, by the types or names in var" if other.all() else ""
-        left_out = tuple(map(str, matrix_var.index[other]))
-        matrices.append(MatrixCandidate(name, matrix, matrix_var[~other], fault, left_out))
-    return matrices
-
-
-def ranked(usable: list[MatrixCandidate]) -> list[MatrixCandidate]:
-    """Those with all the genes first, and of those the counts.
-
-    Of matrices that are cut, logs go first: they were scaled when the totals were still known.
-    """
-    widest = max(candidate.matrix.shape[1] for candidate in usable)
-
-    def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
-        width = candidate.matrix.shape[1]
-        sample = candidate.sample
-        cut = width < WHOLE * widest or candidate.only_variable
-        counts = candidate.look == COUNTS
-        blank = counts and not (sample > 1).any()  # a placeholder or a mask
-        size = 0.0 if candidate.is_usual else float(np.nansum(sample))
-        worse_kind = counts if cut else not counts
-        return blank, cut, not candidate.is_usual, worse_kind, -width, -size
-
-    return sorted(usable, key=rank)
-
-
-def compare(candidate: MatrixCandidate, x: MatrixCandidate, labels: Collection[str]) -> float:
-    """How well a matrix agrees with X, cell by cell, in the genes that both have."""
-    if candidate.var.index.equals(x.var.index):
-        pairs = [(column, column) for column in range(len(x.var))]
-    else:
-        own = _columns_by_name(candidate.var, labels)
-        in_x = _columns_by_name(x.var, labels)
-        pairs = sorted({(own[name], in_x[name]) for name in own.keys() & in_x.keys()})
-    if not pairs:
-        return float("nan")
-    shared = np.array(pairs)[spread(len(pairs))]
-    patches = []
-    for compared, columns in zip((candidate, x), shared.T, strict=True):
-        patch = compared.matrix.patch(
-            np.append(columns, np.setdiff1d(spread(len(compared.var)), columns))
-        )
-        linear = compared.look == COUNTS or (patch.min() >= 0 and compared.look != NORMALISED)
-        patches.append(np.log1p(abs(patch)) if linear else patch)
-    return agreement(patches[0], patches[1], len(shared))
-
-
-def _columns_by_name(var: pd.DataFrame, labels: Collection[str]) -> dict[str, int]:
-    ids, symbols, _ = name_genes(var, None, labels)
-    return {key(name): column for names in (symbols, ids) for column, name in enumerate(names)}
 
 
 @dataclass(frozen=True)
@@ -171,18 +66,23 @@ def find_expression(
 
     The `ignored` genes have no say in whether it holds counts or logs.
     """
-    matrices = candidates(stored, options)
-    labels = some_labels(stored.obs)
+    texts = list_recurring_texts(stored.obs)
+    labels = set().union(*texts.values())
+    matrices = _list_candidates(stored, texts, options)
     if ignored:
         matrices = [c if c.fault else _ignoring(c, ignored, options, labels) for c in matrices]
-    chosen, doubts = _agreeing(_acceptable(matrices, stored, options), matrices, labels)
+    ranking = _rank_acceptable(matrices, stored, options, labels)
+    chosen, doubts = _choose_agreeing(ranking, matrices, labels, stored.prefix)
     name = stored.prefix + chosen.name
     matrix = chosen.matrix
     notes = []
     values = options.values or (COUNTS if chosen.look == COUNTS else NORMALISED)
-    doubts += _doubts(chosen, matrices, values, options)
+    doubts += _doubt_totals(chosen, matrices, values)
     if len(matrices) > 1:
-        notes.append(f"{_inventory(matrices)} {chosen.name} is used (`matrix` overrules).")
+        notes.append(
+            f"{_inventory(matrices)} {chosen.name} is used. The counts that X was made from go "
+            "first, if the file has them for all genes (`matrix` overrules)."
+        )
     if chosen.left_out:
         notes.append(
             f"Left out as no gene expression, by type or name: {listing(chosen.left_out)}. "
@@ -216,6 +116,32 @@ def find_expression(
     return Expression(name, matrix, values, genes, alternatives, tuple(checks), tuple(notes))
 
 
+def _list_candidates(
+    stored: LazyAnnData, labels: Mapping[str, Collection[str]], options: ReadOptions
+) -> list[MatrixCandidate]:
+    """Return every matrix with its genes alone, the usual ones first."""
+    frames = {"X": stored.var("X")}
+    if "raw/X" in stored.matrices:
+        frames["raw/X"] = completed(stored.var("raw/X"), frames["X"])
+    masks = {name: mask_other_features(var, labels, options) for name, var in frames.items()}
+    cells = len(stored.obs)
+    matrices = []
+    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
+        matrix = stored.matrices[name]
+        owner = name if name in frames else "X"  # a layer has the genes of X
+        var, other = frames[owner], masks[owner]
+        if 0 in matrix.shape or matrix.shape != (cells, len(var)):
+            fault = f"empty or unlike the {cells:,} cells of obs × {len(var):,} genes of var"
+            matrices.append(MatrixCandidate(name, matrix, var, fault))
+            continue
+        if other.any():
+            matrix = replace(matrix, columns=np.flatnonzero(~other))
+        fault = "no gene expression, by the types or names in var" if other.all() else ""
+        left_out = tuple(map(str, var.index[other]))
+        matrices.append(MatrixCandidate(name, matrix, var[~other], fault, left_out))
+    return matrices
+
+
 def _ignoring(
     candidate: MatrixCandidate, genes: Sequence[Gene], options: ReadOptions, labels: Collection[str]
 ) -> MatrixCandidate:
@@ -226,19 +152,20 @@ def _ignoring(
     return replace(candidate, judged=replace(matrix, columns=columns)) if len(others) else candidate
 
 
-def _acceptable(
-    matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
-) -> list[MatrixCandidate]:
-    """The matrices that the settings allow, the best first."""
+def _rank_acceptable(
+    matrices: list[MatrixCandidate],
+    stored: LazyAnnData,
+    options: ReadOptions,
+    labels: Collection[str],
+) -> Ranking:
+    """Return the matrices that the settings allow, the best first."""
     wanted = f"{options.matrix or ''}/".removeprefix(stored.prefix).strip("/")
     allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
     allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
-    if wanted and not allowed:
-        raise SettingError(
-            f"There is no matrix {options.matrix!r}. Set {dataset_key('matrix')} to one of: "
-            f"{listing(sorted(stored.matrices)) or 'none'}."
-        )
     sound = [c for c in allowed if not c.fault]
+    if not sound and (others := [stored.prefix + c.name for c in matrices if not c.fault]):
+        problem = f"{allowed[0]} cannot be used" if allowed else f"There is no matrix {wanted!r}"
+        raise SettingError(f"{problem}. Set {dataset_key('matrix')} to one of: {listing(others)}.")
     if not sound:
         raise InputError(
             f"It holds no expression values that can be used. {_inventory(matrices)} "
@@ -246,62 +173,76 @@ def _acceptable(
         )
     first = sound[0]
     if first.name == "X" and "robid" in stored.uns and first.look == SCALED and not options.values:
-        return [first]
+        return Ranking([first])
     usable = [c for c in sound if c.is_usable and options.values in (None, c.look)]
     # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
     contradicted = options.values == COUNTS and first.look in (SIGNED, NORMALISED)
-    if usable and (not options.values or wanted or contradicted or any(c.is_usual for c in usable)):
-        return ranked(usable)
+    fits = any(c.name in USUAL or COUNTS_LAYER.fullmatch(c.name) for c in usable)
+    if usable and (not options.values or wanted or contradicted or fits):
+        return rank_matrices(usable, matrices, labels)
     logged = first.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
     unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.look == UNCLEAR]
     refuse_unless_declared(first.look, options.values, logged, _inventory(matrices), unlogged)
-    return [first]
+    return Ranking([first])
 
 
-def _agreeing(
-    best: list[MatrixCandidate], matrices: list[MatrixCandidate], labels: Collection[str]
+def _choose_agreeing(
+    ranking: Ranking, matrices: list[MatrixCandidate], labels: Collection[str], prefix: str
 ) -> tuple[MatrixCandidate, list[str]]:
-    """The first matrix whose cells are those of X, to which the labels belong, and any doubts."""
+    """Return the best matrix whose cells are those of X, to which the labels belong, and doubts."""
     x = next((c for c in matrices if c.name == "X" and not c.fault), None)
-    unrelated: dict[str, float] = {}
-    for chosen in best:
-        correlation = math.nan if x is None or chosen is x else compare(chosen, x, labels)
-        if math.isnan(correlation) or correlation >= UNRELATED:
-            break
-        unrelated[chosen.name] = correlation
-    else:
-        chosen = best[0]
-    messages = [
-        f"{name} does not match X cell by cell (median correlation {value:.2f}), so its cells or "
-        f"genes may be in another order than their names. {chosen.name} is used. "
-        f"Check how {name} was made; {setting('matrix')} overrules."
-        for name, value in unrelated.items()
-    ]
-    if x is not None and x.is_usable and UNRELATED <= correlation < ALIKE:
-        messages.append(
-            f"{chosen.name} is used, but matches X only in part "
-            f"(median correlation {correlation:.2f}). "
-            "If X was not corrected or imputed, some cells are out of order: "
-            f"set {setting('matrix', 'X')}."
+
+    @cache
+    def correlate(candidate: MatrixCandidate) -> float:
+        return math.nan if x is None or candidate is x else correlate_with_x(candidate, x, labels)
+
+    best = ranking.order[0]
+    chosen = next((c for c in ranking.order if not correlate(c) < UNRELATED), best)
+    doubts = []
+    # Of other layers, such as unspliced counts, nobody expects that they match.
+    expected = (c for c in ranking.order if c is best or c.name in USUAL)
+    for odd in (c for c in expected if correlate(c) < UNRELATED):
+        remedy = f"Check how {odd.name} was made."
+        if odd is not chosen:
+            remedy = f"If that is right, set {dataset_key('matrix', prefix + chosen.name)}."
+        doubts.append(
+            f"{odd.name} does not match X cell by cell (median correlation "
+            f"{correlate(odd):.2f}), so its cells or genes may be in another order than their "
+            f"names. {chosen.name} is used. {remedy}"
         )
-    return chosen, messages
+    use_x = dataset_key("matrix", f"{prefix}X")
+    if x is not None and x.is_usable and UNRELATED <= correlate(chosen) < ALIKE:
+        doubts.append(
+            f"{chosen.name} is used, but matches X only in part "
+            f"(median correlation {correlate(chosen):.2f}). "
+            f"If X was not corrected or imputed, some cells are out of order: set {use_x}."
+        )
+    if (
+        x is not None
+        and (x.look, chosen.look) == (UNCLEAR, COUNTS)
+        and compute_log_error(chosen, x, labels) > ROUNDING
+    ):
+        doubts.append(
+            f"{chosen.name} is used, but X holds other values than those counts scaled for depth. "
+            f"If X holds corrected counts, set {use_x} and {setting('values', COUNTS)}."
+        )
+    if ranking.rivals and chosen is best:
+        doubts.append(
+            f"{chosen.name} is used, but {listing(c.name for c in ranking.rivals)} would do as "
+            "well. Name the one that holds the expression, as in "
+            f"{dataset_key('matrix', prefix + chosen.name)}."
+        )
+    return chosen, doubts
 
 
-def _doubts(
-    chosen: MatrixCandidate, matrices: list[MatrixCandidate], values: str, options: ReadOptions
+def _doubt_totals(
+    chosen: MatrixCandidate, matrices: list[MatrixCandidate], values: str
 ) -> Iterator[str]:
-    widest = max(c.matrix.shape[1] for c in matrices)
-    if values == COUNTS and (chosen.only_variable or chosen.matrix.shape[1] < WHOLE * widest):
+    """Yield a warning if the counts lack genes, which their totals then lack too."""
+    if values == COUNTS and chosen.is_cut(max(c.matrix.shape[1] for c in matrices)):
         yield (
             f"{chosen.name} is cut to {chosen.matrix.shape[1]:,} selected genes, so each cell is "
             "scaled by the total of those alone. Use a file with the counts of all genes."
-        )
-    others = [c for c in matrices if c is not chosen]
-    rivals = [c.name for c in others if c.is_usable and c.look == chosen.look and not c.is_usual]
-    if rivals and not (chosen.is_usual or options.matrix):
-        yield (
-            f"{chosen.name} is used, but {listing(rivals)} would do as well. "
-            f"Set {setting('matrix')} to the one that holds the expression."
         )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...errors import dataset_key, listing
-from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
 from .matrix import Array
@@ -30,17 +29,12 @@ OTHER_TYPE = re.compile(
     r"|(adt|ab|hto|cmo|gdo|s?grna|prot(ein)?|peak|atac|cite)s?",
     re.IGNORECASE,
 )
-OTHER_NAME = re.compile(
-    r"(?i:total.?seq|hashtag|non.?targeting|(^|[-_.])(adt|hto|s?grna)\d*([-_.]|$))"
-    r"|^sg[A-Z]|[-_.]sg\d+$|^CMO\d{3}$"
-)
+VARIABLE_FLAGS = re.compile(r"highly.?variable|hvg|vst.variable", re.IGNORECASE)
 MOST_TYPES = 12
 
 
-def other_features(var: pd.DataFrame, options: ReadOptions) -> Array:
-    """A mask of the antibodies, guides and the like, by a column of types or else by name."""
-    names = var.index.map(str)
-    other = np.array([bool(OTHER_NAME.search(n)) for n in names], bool)
+def mask_other_types(var: pd.DataFrame) -> tuple[Array, Array]:
+    """Return masks of the features whose type is not gene expression, and of those without one."""
     for name, types in _text_columns(var).items():
         kinds = set(types) - {""}
         genes = set(filter(RNA.fullmatch, kinds))
@@ -50,10 +44,8 @@ def other_features(var: pd.DataFrame, options: ReadOptions) -> Array:
         elif not (others and (genes or re.search("type|modality|assay", name, re.IGNORECASE))):
             continue
         if len(kinds) <= MOST_TYPES:
-            other = np.isin(types, list(others)) | (other & (np.array(types) == ""))
-            break
-    other |= names.isin(options.metadata_columns)
-    return np.asarray(other & ~names.isin(options.gene_columns))
+            return np.isin(types, list(others)), np.array(types) == ""
+    return np.zeros(len(var), bool), np.ones(len(var), bool)
 
 
 def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:

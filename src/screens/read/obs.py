@@ -30,11 +30,11 @@ def label_codes(column: pd.Series) -> tuple[Array, list[str]]:
     return codes, [str(text).strip() for text in texts]
 
 
-def some_labels(obs: pd.DataFrame) -> set[str]:
-    """Texts that recur in any column: its categories, or the strings in its first rows."""
+def list_recurring_texts(obs: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the categories or first strings of each column whose texts recur."""
     first = obs.head(FIRST_ROWS)
-    texts = (label_codes(column)[1] for _, column in first.items() if is_text(column))
-    return {text for found in texts if 2 * len(found) <= len(first) for text in found}
+    texts = {name: label_codes(column)[1] for name, column in first.items() if is_text(column)}
+    return {name: found for name, found in texts.items() if 2 * len(found) <= len(first)}
 
 
 def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Tell raw counts from log-normalised values, and both from scaled ones."""
 
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError, dataset_key, setting
 from .. import LARGEST_LOG, SettingError
@@ -16,6 +17,8 @@ DESCRIPTIONS = {
     UNCLEAR: "neither counts nor logs",
 }
 PATCH_GENES = 200
+LOG_BASES = (np.e, 2, 10)
+FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
 
 
 def look_of(matrix: Matrix, sample: Array) -> str:
@@ -57,11 +60,52 @@ def _has_unit_variance(matrix: Matrix) -> bool:
     return False
 
 
+def are_scaled_counts(values: Array) -> bool:
+    """Return whether all cells have one total, or values that are multiples of their smallest."""
+    values = values[values.any(axis=1)]
+    if len(values) < 2:
+        return False
+    totals = values.sum(axis=1)
+    if totals.std() < 0.002 * totals.mean():
+        return True
+    multiples = values / np.where(values > 0, values, np.inf).min(axis=1, keepdims=True)
+    small = multiples[(multiples > 1.1) & (multiples < FEW_COUNTS)]
+    return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)
+
+
+def measure_log_error(counts: Array, logs: Array) -> float:
+    """Return the mean distance of `logs` from log1p of the counts, in the base that fits best.
+
+    Each cell's counts may have been scaled by any factor. Zeros in both do not count.
+    """
+    filled = (counts != 0) | (logs != 0)
+    if not filled.any() or counts.min() < 0 or logs.min() < 0:
+        return np.inf
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.where(totals > 0, totals, 1)
+    errors = []
+    for base in LOG_BASES:
+        scaled = shares * (base**logs - 1).sum(axis=1, keepdims=True)
+        errors.append(abs(np.log1p(scaled) / np.log(base) - logs)[filled].mean())
+    return float(min(errors))
+
+
+def measure_disorder(first: Array, second: Array) -> float:
+    """Return 0 if each gene orders the cells alike in both patches, and about 1 if at random.
+
+    This is one less the mean rank correlation, so scaling and centring the genes do not change it.
+    """
+    a, b = (_standardised(pd.DataFrame(patch).rank().to_numpy()) for patch in (first, second))
+    varies = b.any(axis=0)
+    return float(1 - abs((a * b)[:, varies].mean())) if varies.any() else 1.0
+
+
 def agreement(first: Array, second: Array, shared: int) -> float:
     """The median correlation, over cells, of the first `shared` genes of two patches.
 
     Both are on a log scale. Either may have been scaled for depth, so each cell's mean is also
-    taken out, and the better result counts. It is NaN if there is too little to compare.
+    taken out, and the better result counts. It is NaN if there is too little to compare. Its sign
+    is dropped, since Mixscape's signature is the controls less the cell.
     """
     medians = []
     for without_depth in (False, True):
@@ -69,14 +113,13 @@ def agreement(first: Array, second: Array, shared: int) -> float:
         correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
         if len(correlations) < 3 or len(a) < 30:
             return float("nan")
-        medians.append(float(np.median(correlations)))
+        medians.append(abs(float(np.median(correlations))))
     return max(medians)
 
 
-def _standardised(patch: Array, without_depth: bool) -> Array:
+def _standardised(patch: Array, without_depth: bool = False) -> Array:
     """Unit columns, after regressing out the cells' means if `without_depth`."""
-    values = np.where(np.isfinite(patch), patch, 0)
-    values = values - values.mean(axis=0)
+    values = patch - patch.mean(axis=0)
     depth = values.mean(axis=1)
     if without_depth and depth.any():
         values = values - np.outer(depth, depth @ values / (depth @ depth))
@@ -110,9 +153,9 @@ def refuse_unless_declared(
             f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
             f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
         )
-    if declared == COUNTS and logged:
+    if declared == COUNTS and logged and look != UNCLEAR:  # else the record is out of date
         raise InputError(
             f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
             f"would normalise it twice. {inventory} "
-            f"Remove that setting, or point {setting('matrix')} at the raw counts."
+            "Remove that setting."
         )
