@@ -117,7 +117,8 @@ def test_results_are_written_read_drawn_and_shown(results, tmp_path):
     assert isinstance(again.figure("curves"), Figure)
     assert "Rob-ID" in repr(again)
     assert "claims" in dir(again)
-    again.rankings["mse"] = 0
+    changed = again.rankings
+    changed["mse"] = 0
     assert again.rankings.mse.any()
     with pytest.raises(InputError, match=r"Choose from: .*curves"):
         again.figure("curve")

@@ -61,9 +61,10 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
 
 def _listed(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
     columns = np.array([max(map(source.genes.first, names)) for names in genes])
-    if (columns < 0).any():
-        return f"does not work, {(columns < 0).sum()} genes are not measured"
-    return _verdict(source, columns[perturbed_cells[columns] > 0])
+    measured = columns[columns >= 0]
+    verdict = _verdict(source, measured[perturbed_cells[measured] > 0])
+    lacking = len(columns) - len(measured)
+    return f"{verdict}; {lacking} genes are not measured" if lacking else verdict
 
 
 def _verdict(source: Source, columns: Array, sure: bool = True) -> str:

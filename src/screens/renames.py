@@ -35,7 +35,7 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
 
 
 def _read(path: Path) -> dict[str, str]:
-    rows = [row[0].split() if len(row) == 1 else row for row in read_rows(path)]
+    rows = [row[0].partition(" #")[0].split() if len(row) == 1 else row for row in read_rows(path)]
     old, new = _heading(rows[0], OLD_HEADINGS), _heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
     if old is not None or new is not None:
@@ -51,6 +51,7 @@ def _read(path: Path) -> dict[str, str]:
     targets: dict[str, set[str]] = {}
     for row in rows:
         label, gene = (row[i] if i < len(row) else "" for i in (old, new))
+        gene = gene.partition(" #")[0].rstrip()  # a comment at the end of the row
         if label and gene:
             targets.setdefault(label, set()).add(gene)
     if several := [label for label, genes in targets.items() if len(genes) > 1]:

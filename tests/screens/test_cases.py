@@ -13,7 +13,7 @@ from robid.screens.screen import Screen
 from robid.screens.screen_tables import screen_tables
 from robid.wiring.datasets import resolve_dataset
 from robid.wiring.job import Job
-from tests.support import DATA, ROOT, needs_data
+from tests.support import DATA, ROOT, assert_same_table, needs_data
 
 pytestmark = [needs_data, pytest.mark.filterwarnings("ignore::robid.errors.ScreenWarning")]
 
@@ -139,4 +139,4 @@ def test_the_workflows_stages_agree(name, tmp_path, monkeypatch):
     script("preprocess_screen")(Job({}, output, settings=dataset.recipe, context=context))
     with Screen.open(tmp_path / "d/screen.h5ad") as screen:
         np.testing.assert_array_equal(screen.stored_values(list(screen.stored)), loaded(name).X)
-        pd.testing.assert_frame_equal(screen_tables(screen, {})["checks"], checks(loaded(name)))
+        assert_same_table(screen_tables(screen, {})["checks"], checks(loaded(name)))

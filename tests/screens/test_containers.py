@@ -52,7 +52,7 @@ def test_mudata_takes_labels_from_anywhere_by_cell_name(place, tmp_path):
         modalities = file.create_group("mod")
         write_elem(modalities, "GEX", ad.AnnData(RAW.X, bare, RAW.var))
         write_elem(modalities, "crispr", ad.AnnData(np.ones((len(bare), 20)), bare))
-        write_elem(file, place, RAW.obs.iloc[::-1])
+        write_elem(file[place].parent, "obs", RAW.obs.iloc[::-1])
     assert_clean(tmp_path / "in.h5mu", tmp_path)
     assert_clean(tmp_path / "in.h5mu", tmp_path, matrix="mod/GEX")
     with pytest.raises(InputError, match="mod/GEX, mod/crispr"):

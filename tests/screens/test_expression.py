@@ -183,6 +183,7 @@ def test_a_refusal_lists_the_matrices():
 
 
 @needs_data
+@pytest.mark.filterwarnings("ignore::anndata.OldFormatWarning")
 @pytest.mark.parametrize("gene", ["TBCE", "HSPA14"])
 def test_figshare_and_scperturb_copies_give_the_same_cells(gene, tmp_path):
     screens = []

@@ -12,4 +12,4 @@ def test_unlabelled_cells_and_unmeasured_genes_are_counted(tmp_path):
     text = describe(save(screen, tmp_path / "screen.h5ad"), ReadOptions(), panels)
     lines = [line.strip() for line in text.splitlines()]
     assert "7  without a label, to be dropped" in lines
-    assert "mine: does not work, 2 genes are not measured" in lines
+    assert "mine: does not work, too few usable genes: 1 (RPL5); 2 genes are not measured" in lines
