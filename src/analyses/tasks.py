@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..screens.normalise import LARGE_SHARE
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import MAIN_ROWS
 from .shared.measurements import StudyMeasurements, Table, rows_where
@@ -51,12 +52,29 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     ]
     tasks = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
     tasks["count_share"] = tasks["target"].map(measurements.cells.count_share)
+    tasks["leak_corrected"] = tasks["target"].map(measurements.cells.leaks)
     skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,
         "skipped.tsv": measurements.with_symbol(skipped),
         "draws.tsv": measurements.frame("draws"),
     }
+
+
+def find_large_targets(results: ResultTables) -> list[str]:
+    """Return the symbols of the targets that were left out of their predictors' known totals."""
+    tasks = results.table("tasks")
+    if "count_share" not in tasks:  # results of an earlier release
+        return []
+    return list(tasks["symbol"][tasks["count_share"] > LARGE_SHARE])
+
+
+def find_leaks_without_totals(results: ResultTables) -> list[str]:
+    """Return the symbols of the targets whose leak was corrected though the totals are unknown."""
+    tasks = results.table("tasks")
+    if "leak_corrected" not in tasks:  # results of an earlier release
+        return []
+    return list(tasks["symbol"][tasks["leak_corrected"] & tasks["count_share"].isna()])
 
 
 def section(results: ResultTables) -> Section:

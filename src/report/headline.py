@@ -15,6 +15,9 @@ from ..analyses.statuses import (
     driven_up_errors,
 )
 from ..analyses.summary import sentences
+from ..analyses.tasks import find_large_targets, find_leaks_without_totals
+from ..errors import listing
+from ..screens.normalise import LARGE_SHARE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
 WIDTH = 100
@@ -36,7 +39,11 @@ def headline(results: ResultTables) -> str:
         )
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
-    closing = list(map(metadata.worded, unseen_term_off({"": results}, results.selection)))
+    remarks = [
+        _describe_large_targets(results),
+        *unseen_term_off({"": results}, results.selection),
+    ]
+    closing = [metadata.worded(remark) for remark in remarks if remark]
     if mark := results.mark(metadata.plain_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
@@ -108,16 +115,40 @@ def screen_warnings(results: ResultTables) -> list[str]:
 
 
 def study_warnings(results: ResultTables) -> list[str]:
-    """Sentences on the panel, placebos, training cells, failing bounds and unranked methods."""
+    """Return the warnings on the panel, leaks, placebos, draws, bounds and unranked methods."""
     placebos = results.optional("placebo", level="warning").get("message", ())
     doubts = [
         results.about.panel_notice,
+        _describe_leaks_without_totals(results),
         *placebos,
         too_few_training_cells(results),
         *undercoverage(results),
         *_unranked(results),
     ]
     return [doubt for doubt in doubts if doubt]
+
+
+def _describe_large_targets(results: ResultTables) -> str:
+    """Return a sentence on the targets that were left out of their predictors' totals, if any."""
+    if not (symbols := find_large_targets(results)):
+        return ""
+    return (
+        f"A gene with over {LARGE_SHARE:.0%} of the counts would show in its predictors through "
+        f"each cell's total, so they were scaled by totals without it: {listing(symbols)}."
+    )
+
+
+def _describe_leaks_without_totals(results: ResultTables) -> str:
+    """Return a warning on the targets whose leak was inferred from the logs, if any."""
+    if not (symbols := find_leaks_without_totals(results)):
+        return ""
+    return (
+        f"The predictors of {listing(symbols)} were rescaled, to correct a leak through each "
+        "cell's total. Such a gene falls where the sum of the other genes rises, as a large gene "
+        "does in logs that were scaled to one total before some genes were removed. Its "
+        "predictors would give it away, so they were divided by that sum. With the raw counts "
+        "the correction is exact."
+    )
 
 
 def _unranked(results: ResultTables) -> list[str]:

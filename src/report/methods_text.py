@@ -5,8 +5,9 @@ from typing import Any
 from ..analyses.shared.metadata import StudyMetadata
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SCALE_TITLES, joined
+from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..methods.registry import METHODS, ConfiguredMethod
-from ..study.cells import LARGE_SHARE
+from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
 
 SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATES = {"batch": "batch", "depth": "log total count"}
@@ -66,8 +67,14 @@ def paragraph(results: ResultTables) -> str:
 
 
 def _without_the_target(results: ResultTables) -> str:
-    shares = results.table("tasks").get("count_share", ())
-    if not (large := sum(share > LARGE_SHARE for share in shares)):
+    """Return the sentence on targets that would show in their predictors, if there are any."""
+    if leaking := len(find_leaks_without_totals(results)):
+        return (
+            f" With the logs undone, for each target that had over {LARGE_SHARE:.0%} of the "
+            f"controls' values and a correlation below {LEAKING_CORRELATION:g} with the sum of all "
+            f"other genes ({leaking} in all), the other genes were scaled by that sum."
+        )
+    if not (large := len(find_large_targets(results))):
         return ""
     return (
         f" For each target with over {LARGE_SHARE:.0%} of the controls' counts ({large} in all), "

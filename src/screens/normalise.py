@@ -8,9 +8,12 @@ import numpy as np
 from ..files.paths import ensure_a_cache
 from ..shifts.linalg import Array
 from . import LARGEST_LOG
+from .read.matrix import Block
 
 SAME_TOTAL = 0.01  # the relative spread up to which cells were scaled to one total
+LARGE_SHARE = 0.02  # of the controls' counts, above which a gene shows in the cells' totals
 LEAKING_CORRELATION = -0.2
+BEYOND_CHANCE = 3  # standard errors of the correlation of two independent genes
 
 
 def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
@@ -46,13 +49,30 @@ def recorded_total(about: Mapping[str, Any]) -> float | None:
     return None if total is None else float(total)
 
 
+def sum_without_logs(block: Block) -> Array:
+    """Return each cell's sum of expm1 over all genes of a dense or sparse block of cells.
+
+    The sums are NaN if any value is negative or too large to be log1p of a count.
+    """
+    if not (block.min() >= 0 and block.max() <= LARGEST_LOG):
+        return np.full(block.shape[0], np.nan)
+    return np.asarray(np.expm1(block.astype(float)).sum(axis=1))
+
+
 def leaks_through_total(counts: Array, rest: Array) -> bool:
     """Return whether a gene shows in the other genes through the total that cells were scaled to.
 
     Both arguments are for the control cells, with their logs undone: the gene's values, and the
     sum over all other genes of the file. Scaling to a common total makes one fall where the other
     rises, and that stays visible when the total is unknown because some genes were removed.
+
+    Two things look like that, and are ruled out. Small genes all fall where a large one rises,
+    though they hardly move the total themselves. And among few controls, independent genes reach
+    `LEAKING_CORRELATION` by chance.
     """
     if np.ptp(counts) == 0 or np.ptp(rest) == 0:
         return False
-    return bool(np.corrcoef(counts, rest)[0, 1] < LEAKING_CORRELATION)
+    if counts.sum() <= LARGE_SHARE * (counts + rest).sum():
+        return False
+    limit = min(LEAKING_CORRELATION, -BEYOND_CHANCE / np.sqrt(len(counts)))
+    return bool(np.corrcoef(counts, rest)[0, 1] < limit)

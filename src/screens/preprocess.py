@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,14 +18,14 @@ from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
 from .filters import label_tests, select
-from .normalise import common_total
+from .normalise import common_total, sum_without_logs
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
 from .read.published_tables import read_rpe1_small, strong_perturbations
 from .read.values import COUNTS
 from .scan import scan
-from .screen import FORMAT_VERSION, normalised_blocks
+from .screen import EXPM1_SUM, FORMAT_VERSION, normalised_blocks
 from .source import Source, open_source
 
 log = logging.getLogger(__name__)
@@ -114,11 +114,19 @@ def _preprocess(
     shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
     spill = allocate_spill((may_stay.sum(), len(shortlist)), source.matrix.dtype)
     passing = _copying(source.matrix, may_stay, shortlist, spill)
+    counts = source.values == COUNTS
+    total = None if counts else _find_common_total(source)
+    # Without a total, a study needs each cell's sum over all genes, also those that are not stored.
+    # A stored screen that is read again may have that sum already.
+    sums = None
+    drops_genes = request.stores_values and not _keeps_all_genes(source)
+    if drops_genes and not (counts or total or EXPM1_SUM in source.obs):
+        sums = np.empty(len(may_stay))
+        passing = _sum_while_passing(passing, sums)
     scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
     keep, genes, steps = select(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
-    counts = source.values == COUNTS
     perturbed = genes["perturbed"].to_numpy()
     columns = _stored_columns(source, request, perturbed)
     blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
@@ -144,10 +152,10 @@ def _preprocess(
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
         blocks = normalised_blocks(blocks, totals, target_sum)
-    else:
-        some_cells = source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)
-        if total := common_total(some_cells) or source.total:
-            about["common_total"] = total
+    elif total:
+        about["common_total"] = total
+    elif sums is not None:
+        added[EXPM1_SUM] = sums[rows]
 
     precision = np.result_type(np.float32 if counts else source.matrix.dtype, np.float32)
     x = allocate_x((len(rows), len(columns)), precision)
@@ -163,11 +171,22 @@ def _preprocess(
     return x, {"obs": obs, "var": plain_frame(genes.iloc[columns]), "uns": uns}
 
 
+def _find_common_total(source: Source) -> float | None:
+    """Return the total to which a source of logs was scaled, if its cells or its record show it."""
+    some_cells = source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)
+    return common_total(some_cells) or source.total
+
+
+def _keeps_all_genes(source: Source) -> bool:
+    """Return whether the source is normalised already, and small enough to be stored whole."""
+    return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
+
+
 def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
     """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
     if not request.stores_values:
         return np.zeros(0, int)
-    if source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES:
+    if _keeps_all_genes(source):
         return np.arange(len(perturbed))
     return np.flatnonzero(perturbed)
 
@@ -181,6 +200,15 @@ def _copying(
         values = take(block, np.flatnonzero(cells[rows]), columns)
         into[copied : copied + len(values)] = values
         copied += len(values)
+        yield rows, block
+
+
+def _sum_while_passing(
+    blocks: Iterable[tuple[slice, Block]], into: Array
+) -> Iterator[tuple[slice, Block]]:
+    """Yield the same blocks, and write each cell's sum with its logs undone to `into`."""
+    for rows, block in blocks:
+        into[rows] = sum_without_logs(block)
         yield rows, block
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from ..errors import InputError
 from . import CONTROL
 from .by_gene import is_by_gene, write_rows
-from .normalise import log_normalised
+from .normalise import log_normalised, recorded_total, sum_without_logs
 from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
@@ -25,6 +25,8 @@ if TYPE_CHECKING:  # a screen is mostly used without the readers of sources
     from .source import Source
 
 FORMAT_VERSION = 1
+# A column of `obs`, in a screen of logs without a common total that is too large to keep all genes.
+EXPM1_SUM = "expm1_sum"
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Screen:
             used = [
                 name
                 for name in headings
-                if name in ("perturbation", "source_row", *roles.values())
+                if name in ("perturbation", "source_row", EXPM1_SUM, *roles.values())
                 or DEPTH_NAMES.fullmatch(name)
                 or is_batch_name(name)
             ]
@@ -130,6 +132,20 @@ class Screen:
             and (perturbed_cells == self.measured["perturbed_cells"]).all()
             and self.measured.index[self.measured["perturbed"]].isin(self.stored).all()
         )
+
+    def compute_expm1_sums(self) -> Array | None:
+        """Return each cell's sum over all genes with their logs undone, if its total is unknown.
+
+        These sums stand in for the total in logs from which genes were removed. The result is None
+        if the total is known, or if the values cannot be logs of counts.
+        """
+        if self.about["values"] == COUNTS or recorded_total(self.about):
+            return None
+        if EXPM1_SUM in self.obs:
+            sums = self.obs[EXPM1_SUM].to_numpy(float)
+        else:
+            sums = np.concatenate([sum_without_logs(block) for _, block in self.matrix.blocks()])
+        return None if np.isnan(sums).any() else np.asarray(sums)
 
     def columns_by_gene(self, ids: Iterable[str]) -> dict[str, int]:
         """The columns of those genes that can be read one at a time, without a pass over all."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..screens import LARGEST_LOG
+from ..screens.normalise import LARGE_SHARE, leaks_through_total
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, centre_of
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from ..panels.panel import Panel
 
 FEWEST_CONTROLS = 10  # in a batch whose cells are adjusted
-LARGE_SHARE = 0.02  # of the controls' counts, above which a target shows in the cells' totals
 CACHED_VALUES = 1 << 24
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
@@ -107,11 +107,16 @@ class Perturbations:
 
 @dataclass(frozen=True)
 class Covariates:
-    """Codes of the `batch` and the `guide`, and the log total count. None is not known."""
+    """What is known of each cell beside the panel's genes. What is not known is None.
+
+    `batch` and `guide` are codes, and `depth` is the log of the total count. `expm1_sum` is the
+    sum over all the file's genes with their logs undone. Only logs without a common total have it.
+    """
 
     batch: Array | None = None
     depth: Array | None = None
     guide: Array | None = None
+    expm1_sum: Array | None = None
 
     def __getitem__(self, cells: Array | slice) -> "Covariates":
         covariates = (getattr(self, field.name) for field in fields(self))
@@ -158,15 +163,41 @@ class Cells:
         controls = self.stored(gene)[self.perturbations.rows(0)]
         return float(np.expm1(controls).mean() / self.panel.total) if self.panel.total else np.nan
 
-    def for_target(self, target: str) -> "Cells":
-        """These stored cells, with the other genes scaled by totals that lack a large target.
+    def leaks(self, target: str) -> bool:
+        """Return whether the target shows in the other genes through each cell's total.
 
-        Dividing by a total that holds the target would give it away to its own predictors.
+        Where the total is known, the target's share of it decides. Otherwise the sum of the other
+        genes stands in for the total. Both rules look at the controls alone.
         """
-        if not self.count_share(target) > LARGE_SHARE:
+        if self.covariates.expm1_sum is None:
+            return self.count_share(target) > LARGE_SHARE
+        controls = self.perturbations.rows(0)
+        own = np.expm1(self.stored(target)[controls].astype(float))
+        return leaks_through_total(own, self.covariates.expm1_sum[controls] - own)
+
+    def _compute_rest_of_total(self, target: str) -> Array:
+        """Return the factor by which each cell's total changes when the target is left out of it.
+
+        If the total is unknown, the sum of the other genes takes its place. It is divided by its
+        median in the controls, which keeps the values on about the scale that they had.
+        """
+        own = np.expm1(self.stored(target).astype(float))
+        if self.covariates.expm1_sum is None:
+            return np.asarray(1 - own / self.panel.total)
+        others = self.covariates.expm1_sum - own
+        of_controls = others[self.perturbations.rows(0)]
+        return np.asarray(others / np.median(of_controls[of_controls > 0]))
+
+    def for_target(self, target: str) -> "Cells":
+        """Return these stored cells, with the other genes rescaled if the target `leaks`.
+
+        Dividing by a total that holds the target would give it away to its own predictors, so they
+        are divided by a total without it.
+        """
+        if not self.leaks(target):
             return self
-        share = np.expm1(self.stored(target).astype(float)) / self.panel.total
-        rest = np.maximum(1 - share, np.finfo(np.float32).eps)  # a cell may have nothing else
+        # A cell may have nothing but the target.
+        rest = np.maximum(self._compute_rest_of_total(target), np.finfo(np.float32).eps)
 
         def stored(gene: str) -> Array:
             values = self.stored(gene).astype(float)

@@ -60,7 +60,10 @@ def covariates_of(screen: Screen) -> Covariates:
     }
     totals = recorded_depth(screen.obs)
     covariates = Covariates(
-        codes.get("batch"), None if totals is None else np.log(totals), codes.get("guide")
+        batch=codes.get("batch"),
+        depth=None if totals is None else np.log(totals),
+        guide=codes.get("guide"),
+        expm1_sum=screen.compute_expm1_sums(),
     )
     return covariates[order_of(screen)]
 

@@ -59,6 +59,8 @@ def _cells():
     table = table[(label != "PKM") | (table.groupby("perturbation").cumcount() < 15)]
     labels = table.perturbation.replace(ID | {"non-targeting": "control"})
     table = table.assign(perturbation=labels, **_covariates(table))
+    # An unrelated gene dominates each cell's sum, so that no target is corrected for a leak.
+    table["MALAT1"] = 3 + np.random.default_rng(1).permutation(table.MALAT1)
     return table.rename(columns=ID).reset_index(drop=True)
 
 

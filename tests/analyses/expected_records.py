@@ -23,7 +23,7 @@ def tasks():
             for target, genes in chosen_predictors().items()
         ],
         columns=["target", "predictors", "predictor_symbols"],
-    ).assign(count_share=np.nan)
+    ).assign(count_share=np.nan, leak_corrected=False)
 
 
 def skipped():
