@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from ..shifts.linalg import Array
 from ..study.evaluated_task import INFORMED, EvaluatedTask
+from ..study.held_out import FEWEST_TEST_CELLS
 from ..study.split import KINDS
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
@@ -15,37 +18,55 @@ HARDEST, ON_THE_PAGE = 10, 3
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """Means over the draws that test a perturbation, at the fixed settings."""
+    """Return each perturbation's mean errors over the draws that test it.
+
+    Only the draws that leave it enough test cells can make it one of the hardest. For most
+    perturbations that is all draws or none, so only the others get a second set of rows.
+    """
+    tested = task.split.tested
+    counted = task.experiment.shifts.can_be_hardest
+    all_count = (counted == tested).all(axis=0)
+    return {
+        "by_perturbation": _average_over_draws(task, tested, can_be_hardest=all_count[:, None]),
+        "partly_counted": _average_over_draws(task, counted & ~all_count, can_be_hardest=True),
+    }
+
+
+def _average_over_draws(task: EvaluatedTask, among: Array, can_be_hardest: Array | bool) -> Rows:
+    """Return the means of each shift and method over the draws in the mask `among` (D, E)."""
     shifts = task.experiment.shifts
     perturbations = task.experiment.cells.perturbations
-    tested = task.split.tested
     outcome = task.outcome(INFORMED)
-    share = tested / np.maximum(tested.sum(0), 1)
+    share = among / np.maximum(among.sum(0), 1)
     kind = np.where(shifts.direct, KINDS.index("predictor"), KINDS.index("other"))
     rows = long(
         {"shift": shifts.labels, "method": outcome.names},
-        np.any(tested, axis=0, keepdims=True).T,
+        np.any(among, axis=0, keepdims=True).T,
         perturbation=(shifts.labels[:, None], perturbations.labels),
         kind=(kind[:, None], KINDS),
         n_cells=shifts.cells.whole.n.astype(np.int32)[:, None],
         mse=np.einsum("mde,de->em", outcome.errors, share),
         overlap=(task.split.overlap * share).sum(0)[:, None],
+        can_be_hardest=can_be_hardest,
     )
-    return {
-        "by_perturbation": rows.select(
-            ["perturbation", "method", "kind", "n_cells", "mse", "overlap"]
-        )
-    }
+    return rows.select(
+        ["perturbation", "method", "kind", "n_cells", "mse", "overlap", "can_be_hardest"]
+    )
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     rows = measurements.rows["by_perturbation"]
+    both = pa.concat_tables(
+        [rows, measurements.rows["partly_counted"]], promote_options="permissive"
+    )
     keys = ["kind", "method", "perturbation"]
     aggregates = [("mse", "mean"), ("overlap", "mean"), ("n_cells", "max"), ("mse", "count")]
-    needed = rows.select([*keys, "mse", "overlap", "n_cells"])
-    groups = needed.unify_dictionaries().group_by(keys, use_threads=False)
-    names = [*keys, "mse", "overlap", "n_cells", "n_targets"]
+    # The rows may take gigabytes, so they are filtered after they were grouped.
+    needed = both.drop_columns("target").unify_dictionaries()
+    groups = needed.group_by([*keys, "can_be_hardest"], use_threads=False)
+    names = [*keys, "can_be_hardest", "mse", "overlap", "n_cells", "n_targets"]
     means = groups.aggregate(aggregates).rename_columns(names).to_pandas()
+    means = means[means.pop("can_be_hardest")]
     means = means.astype(dict.fromkeys(keys, object))
     means = means.sort_values(["mse", "perturbation"], ascending=[False, True])
     parts = []
@@ -55,7 +76,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             hardest.insert(2, "place", range(1, len(hardest) + 1))
             parts.append(hardest)
     return {
-        "errors.parquet": at_fixed_settings(rows),
+        "errors.parquet": at_fixed_settings(rows.drop_columns("can_be_hardest")),
         "hardest.tsv": at_fixed_settings(pd.concat(parts)),
     }
 
@@ -80,8 +101,9 @@ def section(results: ResultTables) -> Section | None:
         "Methods": rows["agreeing"].map(lambda count: f"{count} of {len(methods)}"),
     }
     text = (
-        f"The {ON_THE_PAGE} hardest of each kind for {method.prose}. The last column counts the "
-        "methods that have it among theirs."
+        f"The {ON_THE_PAGE} hardest of each kind for {method.prose}, among the perturbations with "
+        f"at least {FEWEST_TEST_CELLS} test cells. The last column counts the methods that have it "
+        "among theirs."
     )
     grid = Grid.of("", pd.DataFrame(columns))
     return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

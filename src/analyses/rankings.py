@@ -24,7 +24,6 @@ from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
 from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
-from .worst_case import FEWEST_CELLS
 
 TABLES = (
     "rankings.tsv",
@@ -84,7 +83,6 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         m.informed and m.name not in outcome.names for m in task.methods
     )
     sizes = by_group(groups.sizes[None])
-    is_large = task.experiment.shifts.cells.whole.n >= FEWEST_CELLS
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
         sizes > 0,
@@ -95,7 +93,7 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         definite_mse=by_group(definite_mse),
         indefinite_share=means(indefinite),
         abstain_share=means(outcome.has(Status.ABSTAINS)),
-        worst_mse=by_group(groups.worst(outcome.errors, is_large)),
+        worst_mse=by_group(groups.worst(outcome.errors, task.experiment.shifts.can_be_hardest)),
     )
 
 

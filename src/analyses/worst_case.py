@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..study.held_out import FEWEST_TEST_CELLS
 from ..study.split import MAIN_ROWS
 from .comparisons import ratio_grid
 from .shared.drawing import Figure, Plot, canvas, legend, log_if_wide, say
@@ -11,7 +12,6 @@ from .shared.result_tables import ResultTables
 from .shared.section import Section
 from .shared.words import SELECTION_TITLES, capitalised, group_title
 
-FEWEST_CELLS = 20  # of a perturbation that can be the worst; fewer would be so by chance
 RULE_LOOKS = {
     "fixed": {"color": "#0072B2", "marker": "o"},
     "training": {"color": "#009E73", "marker": "s"},
@@ -67,10 +67,10 @@ FIGURES = {
         "The worst case",
         "rankings_by_selection",
         draw_worst_case,
-        "A marker is the error under a target's hardest perturbation of at least "
-        f"{FEWEST_CELLS} cells, averaged over targets. Its line starts at the mean error. A "
-        "largest value is biased upwards, the more so among many perturbations, so compare "
-        "methods within one kind and regime only. The oracle chooses by the mean error.",
+        "A marker is the error under a target's hardest perturbation with at least "
+        f"{FEWEST_TEST_CELLS} test cells, averaged over targets. Its line starts at the mean "
+        "error. A largest value is biased upwards, the more so among many perturbations, so "
+        "compare methods within one kind and regime only. The oracle chooses by the mean error.",
         settings="any",
         column="worst_mse",
     ),

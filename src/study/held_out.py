@@ -12,6 +12,7 @@ from ..shifts.moments import Moments, residual_weights
 from .cells import Cells
 from .draws import Draws
 
+FEWEST_TEST_CELLS = 20  # of a shift that can be called the hardest
 _upper_half = cache(np.triu_indices)
 
 
@@ -87,6 +88,15 @@ class Shifts:
     reference: Moments
     cells: HeldOut
     of_one_predictor: Array
+
+    @cached_property
+    def can_be_hardest(self) -> Array:
+        """The mask (D, E) of the shifts of which a draw leaves `FEWEST_TEST_CELLS` to test on.
+
+        The worst case and the hardest perturbations both keep to these, because the error on fewer
+        cells would often be the largest by chance.
+        """
+        return np.asarray(self.cells.n >= FEWEST_TEST_CELLS)
 
 
 def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws: Draws) -> Shifts:

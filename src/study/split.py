@@ -44,15 +44,16 @@ class Grouping:
         return np.asarray(sums / np.where(filled, self.sizes, np.nan))
 
     def worst(self, errors: Array, eligible: Array) -> Array:
-        """From errors (M, D, E), the largest (M, groups) of an `eligible` (E) shift, or NaN.
+        """Return each group's largest error (M, groups) of a shift, from the errors (M, D, E).
 
-        A shift's error is its mean over the draws in which it belongs to the group.
+        A shift's error is its mean over the draws in which it belongs to the group and is
+        `eligible` (D, E). A group without such a shift gets NaN.
         """
         worst = np.full((len(errors), len(self.sizes)), np.nan)
         for group, members in zip(np.flatnonzero(self.sizes), self.members, strict=True):
-            members = members.reshape(errors.shape[1:])
+            members = members.reshape(errors.shape[1:]) * eligible
             draws = members.sum(0)
-            if (counted := eligible & (draws > 0)).any():
+            if (counted := draws > 0).any():
                 sums = np.einsum("mde,de->me", errors, members)
                 worst[:, group] = (sums[:, counted] / draws[counted]).max(1)
         return worst

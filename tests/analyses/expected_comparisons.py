@@ -62,14 +62,15 @@ def regret(rule):
     return marked(rows, rule)
 
 
-def errors():
-    groups = errors_under("informed").groupby(["target", "perturbation", "method", "kind"])
+def errors(fewest_test_cells=1):
+    tested = errors_under("informed").query("n_cells >= @fewest_test_cells")
+    groups = tested.groupby(["target", "perturbation", "method", "kind"])
     table = groups[["mse", "overlap"]].mean().reset_index()
     return table.assign(n_cells=table.perturbation.map(SIZES))
 
 
 def hardest():
-    groups = errors().groupby(["kind", "method", "perturbation"])
+    groups = errors(fewest_test_cells=20).groupby(["kind", "method", "perturbation"])
     table = groups[["mse", "overlap", "n_cells"]].mean().assign(n_targets=groups.size())
     place = table.groupby(["kind", "method"]).mse.rank(ascending=False)
     return table.assign(place=place).reset_index()

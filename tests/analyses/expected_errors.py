@@ -13,7 +13,6 @@ from tests.analyses.by_hand import (
     DRAW,
     GROUP,
     SAMPLE,
-    SIZES,
     TIE,
     centred_cells,
     errors_under,
@@ -75,7 +74,7 @@ def places(mse):
     ]
 
 
-def by_target(errors, sizes=SIZES):
+def by_target(errors):
     shifts = errors.assign(drig=(errors.method == "drig") & (errors.status == "indefinite"))
     shifts = shifts.groupby([*DRAW, "perturbation"])
     groups = errors.assign(
@@ -85,7 +84,7 @@ def by_target(errors, sizes=SIZES):
         abstain_share=errors.status == "abstains",
     ).groupby([*GROUP, "method"])
     means = ["mse", "rank", "control_mean_mse", "definite_mse", "indefinite_share", "abstain_share"]
-    large = errors[errors.perturbation.map(sizes) >= 20]
+    large = errors[errors.n_cells >= 20]
     by_shift = large.groupby([*GROUP, "method", "perturbation"]).mse.mean()
     worst = by_shift.groupby([*GROUP, "method"]).max()
     return groups[means].mean().assign(n_shifts=groups.size(), worst_mse=worst).reset_index()
@@ -143,7 +142,7 @@ def sensitivity():
     for factor, [level] in SENSITIVITY.items():
         side = protocol(**{factor: level})
         cells = centred_cells("log1p", level if factor == "adjust" else "none")
-        errors = by_target(side.errors, cells.perturbation.value_counts())
+        errors = by_target(side.errors)
         table = ranking(errors, LINEAR, side.draws)
         left_out = len(CELLS) - len(cells)
         parts.append(table.assign(factor=factor, level=str(level), cells_left_out=left_out))
