@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..methods.registry import roles, side_methods
 from ..settings.study import Design
+from ..study.draws import wanted_labels
 from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
@@ -46,6 +47,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
             message=(np.arange(len(fits)), [method_fits.message for method_fits in fits.values()]),
         ),
         "side_draws": long({"span_rank": ranks}, cells_left_out=left_out),
+        "side_trained_on": long({"label": np.unique(experiment.draws.trained_on)}),
     }
     if not task.experiment.variant.perturbations:
         rows["side_errors"] = error_rows(task, "fixed")
@@ -70,6 +72,17 @@ def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> M
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
 
+def _compute_dropped_share(variant: DesignVariant, measurements: StudyMeasurements) -> float:
+    """Return the share of the targets' training perturbations that the variant cannot train on."""
+    design = variant.design
+    planned = 0
+    for target, order in measurements.tasks.sampled.items():
+        genes = [*order[: design.predictors], target]
+        planned += len(wanted_labels(measurements.cells, genes, design.train_on))
+    trained_on = measurements.frame("side_trained_on", ["variant"], variant=variant.name)
+    return 1 - len(trained_on) / planned
+
+
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     names = [method.name for method in side_methods(measurements.about.methods)]
     parts = []
@@ -83,7 +96,10 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
         table = ranking(errors, names, unranked_under(variant, measurements))
         no_span = no_span_share(draws)
         left_out = draws["cells_left_out"].max()
-        parts.append(table.assign(no_span_share=no_span, cells_left_out=left_out))
+        dropped = _compute_dropped_share(variant, measurements)
+        parts.append(
+            table.assign(no_span_share=no_span, cells_left_out=left_out, dropped_share=dropped)
+        )
         verdicts.append(claims(errors, names_by_role, no_span))
         for part in (parts[-1], verdicts[-1]):
             part.insert(0, "level", variant.level)
@@ -127,6 +143,24 @@ def other_verdicts(results: ResultTables) -> dict[str, str]:
     return dict(table["ranking_changes"].iloc[1:].rename(design_in_words))
 
 
+def _describe_dropped_draws(results: ResultTables) -> list[str]:
+    """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
+    table = results.table("sensitivity")
+    if "dropped_share" not in table:  # results of an earlier release
+        return []
+    levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])
+    shares = [
+        f"{row.dropped_share:.0%} {design_in_words(f'{row.factor}={row.level}')}"
+        for row in levels.itertuples()
+    ]
+    if not shares:
+        return []
+    return [
+        "Under some choices, perturbations cannot be trained on and their draws are dropped, "
+        f"which can change a verdict too. The share that is dropped is {joined(shares)}."
+    ]
+
+
 def section(results: ResultTables) -> Section | None:
     if len(table := _verdicts(results)) < 2:
         return None
@@ -135,7 +169,7 @@ def section(results: ResultTables) -> Section | None:
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets = len(results.table("tasks"))
     most = results.about.settings.sample_targets
-    caveats = []
+    caveats = _describe_dropped_draws(results)
     if targets > most:
         caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")
     grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())

@@ -8,6 +8,7 @@ import pandas as pd
 from ..screens.normalise import LARGE_SHARE
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import MAIN_ROWS
+from .shared.dropped import describe_dropped
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -93,4 +94,5 @@ def section(results: ResultTables) -> Section:
         )
         wide.insert(1, "predictors", predictors, allow_duplicates=True)
         grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
-    return Section("Errors for each target", figures=["targets"], grids=grids, folded=True)
+    text = [dropped.text for dropped in describe_dropped(results)]
+    return Section("Errors for each target", text, figures=["targets"], grids=grids, folded=True)

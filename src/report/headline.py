@@ -4,6 +4,7 @@ from textwrap import fill
 
 from ..analyses.bounds import undercoverage
 from ..analyses.selection import unseen_term_off
+from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
@@ -40,6 +41,7 @@ def headline(results: ResultTables) -> str:
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
     remarks = [
+        *(dropped.text for dropped in describe_dropped(results) if not dropped.is_warning),
         _describe_large_targets(results),
         *unseen_term_off({"": results}, results.selection),
     ]
@@ -121,6 +123,7 @@ def study_warnings(results: ResultTables) -> list[str]:
         results.about.panel_notice,
         _describe_leaks_without_totals(results),
         *placebos,
+        *(dropped.text for dropped in describe_dropped(results) if dropped.is_warning),
         too_few_training_cells(results),
         *undercoverage(results),
         *_unranked(results),

@@ -14,6 +14,8 @@ SomeDesign = TypeVar("SomeDesign", bound=Design)
 # Each target's candidate predictors, the best first. A constant target has None.
 Orders = Mapping[str, list[str] | None]
 AIMED_AT = "every perturbation in train_on aims at it"
+# What can be skipped, as the `item` in skipped.tsv. A perturbation's label follows `TRAINING_ON`.
+TASK, CELLS, TRAINING_ON = "task", "cells", "training on "
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     for target, order in sorted(orders.items()):
         reasons = _obstacles(adjusted, target, order, design)
         skipped += reasons
-        if order and not any(reason.item == "task" for reason in reasons):
+        if order and not any(reason.item == TASK for reason in reasons):
             usable[target] = order
     if not usable:
         raise InputError(_no_task(cells, design, skipped))
@@ -65,25 +67,25 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
         reason = (
             f"{left_out:,} cells are left out, as their batch has under {FEWEST_CONTROLS} controls"
         )
-        skipped.append(Skipped("", "cells", reason))
+        skipped.append(Skipped("", CELLS, reason))
     sample = sample_of(usable, design.sample_targets, design.seed)
     return Tasks(usable, sample, skipped, design.training_cells)
 
 
 def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Design) -> list[Skipped]:
     if order is None:
-        return [Skipped(target, "task", "it is constant in the control cells")]
+        return [Skipped(target, TASK, "it is constant in the control cells")]
     if len(order) < design.predictors:
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
-        return [Skipped(target, "task", reason)]
+        return [Skipped(target, TASK, reason)]
     perturbations = cells.perturbations
     needed = fewest_cells(design)
     if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
-        return [Skipped(target, "task", AIMED_AT)]
+        return [Skipped(target, TASK, AIMED_AT)]
     small = [
         Skipped(
             target,
-            f"training on {perturbations.labels[e]}",
+            TRAINING_ON + perturbations.labels[e],
             f"it has {perturbations.sizes[e]} cells, and training_cells is {design.training_cells}",
         )
         for e in labels
@@ -95,7 +97,7 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
             if isinstance(design.train_on, str)
             else "perturbation in train_on"
         )
-        return [Skipped(target, "task", f"no {which} has training_cells = {needed} cells")]
+        return [Skipped(target, TASK, f"no {which} has training_cells = {needed} cells"), *small]
     return small
 
 

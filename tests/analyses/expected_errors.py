@@ -21,6 +21,7 @@ from tests.analyses.by_hand import (
 from tests.analyses.example import (
     CELLS,
     COVERAGE,
+    DESIGN,
     KNOWLEDGE,
     LINEAR,
     PLAIN,
@@ -145,7 +146,10 @@ def sensitivity():
         errors = by_target(side.errors)
         table = ranking(errors, LINEAR, side.draws)
         left_out = len(CELLS) - len(cells)
-        parts.append(table.assign(factor=factor, level=str(level), cells_left_out=left_out))
+        trained_on = side.draws.drop_duplicates(["target", "trained_on"])
+        dropped = 1 - len(trained_on) / (len(SAMPLE) * DESIGN["predictors"])
+        table = table.assign(cells_left_out=left_out, dropped_share=dropped)
+        parts.append(table.assign(factor=factor, level=str(level)))
     return pd.concat(parts)
 
 
