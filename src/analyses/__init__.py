@@ -26,6 +26,7 @@ from ..settings.study import SideStudies
 # In the order of the page.
 ANALYSES = (
     "summary",
+    "method_inputs",
     "own_shifts",
     "curves",
     "comparisons",

@@ -8,6 +8,10 @@ import numpy as np
 from ..errors import InputError
 from ..shifts.linalg import Array
 
+# What a regressor's `fit` may take beside X and y: each cell's environment as a label, the same as
+# indicator columns, and each cell's weight.
+FIT_ARGUMENTS = ("environment", "Z", "sample_weight")
+
 
 class Status(IntEnum):
     """How a fit went. From SKIPPED on there are no coefficients."""

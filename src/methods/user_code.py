@@ -32,23 +32,24 @@ class UserCode:
     on_cells: bool
     imports: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    def fitted(
+    def fit_regressor(
         self,
         setting: Mapping[str, Any],
         x: Array,
         y: Array,
         extras: Mapping[str, Array],
         rng: np.random.Generator,
-    ) -> Any:
-        """A new regressor, fitted with those of the `extras` that it takes."""
+    ) -> tuple[Any, set[str]]:
+        """Return a new regressor, fitted with the `extras` that it takes, and their names."""
         model = self.function(**setting)
         for name, value in getattr(model, "get_params", dict)().items():
             if name.endswith("random_state") and value is None:  # so that a rerun gives the same
                 model.set_params(**{name: int(rng.integers(2**31))})
         routed = _requested(model, extras)
+        arguments = routed or _accepted(model, extras)
         with sklearn.config_context(enable_metadata_routing=bool(routed)):
-            model.fit(x, y, **(routed or _accepted(model, extras)))
-        return model
+            model.fit(x, y, **arguments)
+        return model, {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
 
 
 def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
@@ -105,11 +106,11 @@ def _from_file(name: str, file: Path) -> UserCode:
 
 
 def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
-    """What the model asks for by metadata routing, if that is on and it asks for `environment`."""
+    """What the model asks for by metadata routing, if that is on and includes environments."""
     if not sklearn.get_config()["enable_metadata_routing"]:
         return {}
     names = get_routing_for_object(model).consumes("fit", list(extras))
-    return {name: extras[name] for name in names} if "environment" in names else {}
+    return {name: extras[name] for name in names} if names & {"environment", "Z"} else {}
 
 
 def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
@@ -118,8 +119,12 @@ def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
         step, last = model.steps[-1]
         return {f"{step}__{name}": value for name, value in _accepted(last, extras).items()}
     inner = getattr(model, "estimator", getattr(model, "regressor", None))
-    parameters = inspect.signature(model.fit).parameters.values()
+    parameters = list(inspect.signature(model.fit).parameters.values())
     forwards = inner is not None and any(p.kind is p.VAR_KEYWORD for p in parameters)
     if forwards and not has_fit_parameter(model, "sample_weight"):
         return _accepted(inner, extras)
-    return {name: value for name, value in extras.items() if has_fit_parameter(model, name)}
+    # Z is also a common name for the predictors themselves, which come first.
+    names = {parameter.name for parameter in parameters[1:]}
+    if "environment" in names:  # then a Z stands for something else
+        names.discard("Z")
+    return {name: value for name, value in extras.items() if name in names}

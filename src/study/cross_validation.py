@@ -16,7 +16,7 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from .draws import training_of
 from .experiment import Experiment
-from .fitting import Fits, fit_batch, predict_with, training_rows
+from .fitting import Fits, fit_batch, fit_regressor, training_rows
 from .selection import first_best
 
 FOLDS = 5
@@ -107,7 +107,8 @@ def _regressors_error(method: ConfiguredMethod, setting: int, fold: Fold, draw: 
     x = np.concatenate(held)[:, :-1]
     values = copy.deepcopy(method.settings[setting])
     try:
-        predicted = predict_with(method.code, values, fold.experiment, draw, train, x)
+        predict, _ = fit_regressor(method.code, values, fold.experiment, draw, train)
+        predicted = predict(x)
     except (Exception, SystemExit) as error:
         require_a_result(method.name, error)
         return np.inf

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..methods.fit import NotApplicableError, Status, require_a_result
+from ..methods.fit import FIT_ARGUMENTS, NotApplicableError, Status, require_a_result
 from ..methods.registry import ConfiguredMethod, fit_function
+from ..methods.row_independence import require_independent_rows
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, environment_weights
 from ..shifts.training import Training
@@ -46,7 +47,8 @@ class Fits:
     (D, V, d).
 
     A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
-    the shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls.
+    the shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls. For a
+    regressor, `received` (S, D, 3) is 1 for each of `FIT_ARGUMENTS` that its `fit` was given.
 
     Under the rule `training`, `chosen` (D) has the setting that each draw's own cells prefer.
     """
@@ -58,6 +60,7 @@ class Fits:
     errors: Array = field(default_factory=_nothing)
     curve_errors: Array = field(default_factory=_nothing)
     control_errors: Array = field(default_factory=_nothing)
+    received: Array = field(default_factory=_nothing)
     chosen: Array = field(default_factory=_nothing)
     message: str = ""
 
@@ -289,47 +292,59 @@ def _on_moments(
 
 def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
     values = experiment.cells.of(experiment.genes)
+    x = values[:, :-1]
+    y = values[:, -1]
+    spread = y[experiment.cells.perturbations.rows(0)].std()
 
     def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
         train = [values[rows] for rows in training_rows(experiment, draw)]
-        predicted = predict_with(code, setting, experiment, draw, train, values[:, :-1])
+        predict, received = fit_regressor(code, setting, experiment, draw, train)
+        predicted = predict(x)
+        require_independent_rows(predict, x, draw % x.shape[1], spread)
         error_fields = cell_errors(
-            experiment,
-            lambda rows: predicted[None, rows].copy(),
-            values[:, -1],
-            slice(draw, draw + 1),
+            experiment, lambda rows: predicted[None, rows].copy(), y, slice(draw, draw + 1)
         )
-        return {name: errors[0] for name, errors in error_fields.items()}
+        fields = {name: errors[0] for name, errors in error_fields.items()}
+        return fields | {"received": np.array([name in received for name in FIT_ARGUMENTS])}
 
     return fit
 
 
-def predict_with(
+def fit_regressor(
     code: "UserCode",
     setting: Mapping[str, Any],
     experiment: Experiment,
     draw: int,
     train: Sequence[Array],
-    x: Array,
-) -> Array:
-    """A regressor's predictions for `x`, after a fit on cells of each of a draw's environments."""
+) -> tuple[Callable[[Array], Array], set[str]]:
+    """Fit a regressor on the cells in `train`, which has those of each of a draw's environments.
+
+    Return a function that gives its checked predictions, and the `FIT_ARGUMENTS` that it took.
+    """
     design = experiment.variant.design
     labels = experiment.cells.perturbations.labels
     environments = np.array([labels[e] for e in (0, *experiment.draws.trained_on[draw])], object)
     n = np.array([len(cells) for cells in train])
     weight = np.repeat(environment_weights(n, design.weights) / n * n.sum(), n)
-    extras = {"environment": np.repeat(environments, n)}
+    # The controls get no column. With one, the columns would be collinear once they are centred,
+    # and ivmodels then returns wrong coefficients without a warning.
+    indicators = np.repeat(np.eye(len(n))[:, 1:], n, axis=0)
+    extras = {"environment": np.repeat(environments, n), "Z": indicators}
     if not np.allclose(weight, 1):
         extras["sample_weight"] = weight
     repeat = int(experiment.draws.repeat[draw])
     rng = rng_for(design.seed, "regressor", experiment.target, *environments, repeat)
     cells = np.concatenate(train)
-    model = code.fitted(setting, cells[:, :-1], cells[:, -1], extras, rng)
-    return _checked(model.predict(x.copy()), len(x), "predictions")
+    model, received = code.fit_regressor(setting, cells[:, :-1], cells[:, -1], extras, rng)
+
+    def predict(x: Array) -> Array:
+        return _checked(model.predict(x.copy()), len(x), "predictions")
+
+    return predict, received
 
 
 def _checked(result: Any, length: int, what: str) -> Array:
-    values = np.asarray(result, dtype=float).ravel()
+    values = np.array(result, dtype=float).ravel()  # a copy: the method may use its array again
     if len(values) != length:
         raise ValueError(f"it returned {len(values)} {what} instead of {length}")
     if not (np.abs(values) < 1e100).all():  # their squares must be finite too

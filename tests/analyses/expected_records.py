@@ -103,6 +103,10 @@ def failures():
     return table.assign(status="failed_in_grid", message="ValueError: n is zero")
 
 
+def method_inputs():
+    return pd.DataFrame([{"method": "flat", "environments": "training", "weights": "training"}])
+
+
 def setting_text(method, value):
     if method not in GRIDS:
         return {"icp": "alpha=0.05", "rob_id_gate": "df=4, spread=400"}.get(method, "")

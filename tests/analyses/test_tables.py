@@ -23,7 +23,7 @@ SELECTION = "training"
 RANKED = ["kind", "regime", "method"]
 # For each table, the columns that name a row, and the function that makes it.
 AT_FIXED_SETTINGS = (
-    *("rankings_by_training", "errors", "hardest", "statuses", "coefficients"),
+    *("rankings_by_training", "errors", "hardest", "statuses", "coefficients", "method_inputs"),
     *("coverage", "sensitivity", "claims_by_sensitivity"),
 )
 FOLLOW_THE_SELECTION = {
@@ -42,6 +42,7 @@ EXPECTED = {
     "draws": (DRAW, records.draws),
     "errors": (["target", "perturbation", "method"], comparisons.errors),
     "hardest": (["kind", "method", "place"], comparisons.hardest),
+    "method_inputs": (["method"], records.method_inputs),
     "placebo": (["grouping", "adjustment"], comparisons.placebo),
     "rankings_by_training": (["shifts", *RANKED], errors.rankings_by_training),
     "spans": (["target", "trained_on", "direction", "predictor"], records.spans),

@@ -1,0 +1,70 @@
+"""Which of the environments and their weights did each of the user's own methods receive?"""
+
+import numpy as np
+import pandas as pd
+
+from ..methods.fit import FIT_ARGUMENTS
+from ..study.evaluated_task import EvaluatedTask
+from .shared.measurements import StudyMeasurements, Table, at_fixed_settings
+from .shared.result_tables import ResultTables
+from .shared.rows import Rows, long
+from .shared.section import Section
+
+TABLES = ("method_inputs.tsv",)
+TRAINING = "training"  # the argument of a method that works on moments, which holds both
+NONE = "none"
+NOT_NEEDED = "not needed"
+ENVIRONMENTS = {
+    "environment": "received each cell's environment as a label, in `environment`",
+    "Z": "received the environments as indicator columns, in `Z`",
+    NONE: "did not receive the environments, because its `fit` takes neither `environment` nor "
+    "`Z`, so it was fitted on the pooled cells",
+}
+WEIGHTS = {
+    "sample_weight": "It received the weights, in `sample_weight`.",
+    NONE: "It did not receive the weights, because its `fit` takes no `sample_weight`, so the "
+    "setting `weights` has no effect on it.",
+    NOT_NEEDED: "It received no weights and needed none, because every cell weighs the same.",
+}
+
+
+def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return a row for each argument that a user's method was fitted with at its fixed setting.
+
+    Every fit has `X`, so a regressor that received nothing else has a row too.
+    """
+    arguments = ["X", *FIT_ARGUMENTS, TRAINING]
+    names = [method.name for method in task.methods if method.method is None]
+    received = np.zeros((len(names), len(arguments)), bool)
+    for row, name in zip(received, names, strict=True):
+        fits = task.fits[name]
+        if fits.received.size:
+            row[:-1] = [True, *(fits.received[0] == 1).any(axis=0)]
+        row[-1] = fits.coef.size > 0
+    return {"received": long({"method": names, "argument": arguments}, received)}
+
+
+def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return a row for each of the user's methods that was fitted at all."""
+    lacking_weights = NOT_NEEDED if measurements.about.settings.weights == "cells" else NONE
+    rows = []
+    for name, received in measurements.frame("received").groupby("method", sort=False)["argument"]:
+        environments = received[received.isin([TRAINING, "environment", "Z"])]
+        weights = received[received.isin([TRAINING, "sample_weight"])]
+        rows.append((name, next(iter(environments), NONE), next(iter(weights), lacking_weights)))
+    table = pd.DataFrame(rows, columns=["method", "environments", "weights"])
+    return {"method_inputs.tsv": at_fixed_settings(table)}
+
+
+def section(results: ResultTables) -> Section | None:
+    """Return a sentence or two on each of the user's methods, if there are any."""
+    if (table := results.optional("method_inputs")).empty:
+        return None
+    text = []
+    for row in table.itertuples():
+        label = results.method_labels[row.method]
+        if row.environments == TRAINING:
+            text.append(f"{label} received the environments and their weights, in `training`.")
+        else:
+            text.append(f"{label} {ENVIRONMENTS[row.environments]}. {WEIGHTS[row.weights]}")
+    return Section("What your own methods received", text, at_fixed_settings=True)
