@@ -145,7 +145,7 @@ def other_verdicts(results: ResultTables) -> dict[str, str]:
 
 def _describe_dropped_draws(results: ResultTables) -> list[str]:
     """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
-    table = results.table("sensitivity")
+    table = results.optional("sensitivity")
     if "dropped_share" not in table:  # results of an earlier release
         return []
     levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])

@@ -1,5 +1,6 @@
 """What a method returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,6 +12,18 @@ from ..shifts.linalg import Array
 # What a regressor's `fit` may take beside X and y: each cell's environment as a label, the same as
 # indicator columns, and each cell's weight.
 FIT_ARGUMENTS = ("environment", "Z", "sample_weight")
+
+
+def encode_environments(labels: Sequence[str], sizes: Array) -> dict[str, Array]:
+    """Return `environment` and `Z` for the cells of environments of these sizes, controls first.
+
+    The controls get no column in `Z`. With one, the columns would be collinear once they are
+    centred, and ivmodels then returns wrong coefficients without a warning.
+    """
+    return {
+        "environment": np.repeat(np.array(labels, object), sizes),
+        "Z": np.repeat(np.eye(len(labels))[:, 1:], sizes, axis=0),
+    }
 
 
 class Status(IntEnum):

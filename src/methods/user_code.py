@@ -32,24 +32,29 @@ class UserCode:
     on_cells: bool
     imports: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    def fit_regressor(
+    def fitted(
         self,
         setting: Mapping[str, Any],
         x: Array,
         y: Array,
         extras: Mapping[str, Array],
         rng: np.random.Generator,
-    ) -> tuple[Any, set[str]]:
-        """Return a new regressor, fitted with the `extras` that it takes, and their names."""
+    ) -> Any:
+        """Return a new regressor, fitted with those of the `extras` that it takes."""
         model = self.function(**setting)
         for name, value in getattr(model, "get_params", dict)().items():
             if name.endswith("random_state") and value is None:  # so that a rerun gives the same
                 model.set_params(**{name: int(rng.integers(2**31))})
         routed = _requested(model, extras)
-        arguments = routed or _accepted(model, extras)
         with sklearn.config_context(enable_metadata_routing=bool(routed)):
-            model.fit(x, y, **arguments)
-        return model, {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
+            model.fit(x, y, **(routed or _accepted(model, extras)))
+        return model
+
+
+def list_received(model: Any, extras: Mapping[str, Array]) -> set[str]:
+    """Return the names of the `extras` that `UserCode.fitted` passes to this regressor."""
+    arguments = _requested(model, extras) or _accepted(model, extras)
+    return {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
 
 
 def loaded(method: ConfiguredMethod) -> ConfiguredMethod:

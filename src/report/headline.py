@@ -150,7 +150,8 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
         "cell's total. Such a gene falls where the sum of the other genes rises, as a large gene "
         "does in logs that were scaled to one total before some genes were removed. Its "
         "predictors would give it away, so they were divided by that sum. With the raw counts "
-        "the correction is exact."
+        "the correction is exact. If the values are no logs of counts at all, centre them and set "
+        "`values: normalised`, and they are left alone."
     )
 
 

@@ -147,7 +147,7 @@ def _preprocess(
         "measured": plain_frame(genes),
         "history": history,
     }
-    added = {"source_row": rows}
+    added: dict[str, Array] = {"source_row": rows}
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}

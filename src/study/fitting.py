@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..methods.fit import FIT_ARGUMENTS, NotApplicableError, Status, require_a_result
+from ..methods.fit import (
+    FIT_ARGUMENTS,
+    NotApplicableError,
+    Status,
+    encode_environments,
+    require_a_result,
+)
 from ..methods.registry import ConfiguredMethod, fit_function
 from ..methods.row_independence import require_independent_rows
 from ..shifts.linalg import Array, slices
@@ -321,26 +327,25 @@ def fit_regressor(
 
     Return a function that gives its checked predictions, and the `FIT_ARGUMENTS` that it took.
     """
+    from ..methods.user_code import list_received  # it imports scikit-learn
+
     design = experiment.variant.design
     labels = experiment.cells.perturbations.labels
-    environments = np.array([labels[e] for e in (0, *experiment.draws.trained_on[draw])], object)
+    environments = [labels[e] for e in (0, *experiment.draws.trained_on[draw])]
     n = np.array([len(cells) for cells in train])
     weight = np.repeat(environment_weights(n, design.weights) / n * n.sum(), n)
-    # The controls get no column. With one, the columns would be collinear once they are centred,
-    # and ivmodels then returns wrong coefficients without a warning.
-    indicators = np.repeat(np.eye(len(n))[:, 1:], n, axis=0)
-    extras = {"environment": np.repeat(environments, n), "Z": indicators}
+    extras = encode_environments(environments, n)
     if not np.allclose(weight, 1):
         extras["sample_weight"] = weight
     repeat = int(experiment.draws.repeat[draw])
     rng = rng_for(design.seed, "regressor", experiment.target, *environments, repeat)
     cells = np.concatenate(train)
-    model, received = code.fit_regressor(setting, cells[:, :-1], cells[:, -1], extras, rng)
+    model = code.fitted(setting, cells[:, :-1], cells[:, -1], extras, rng)
 
     def predict(x: Array) -> Array:
         return _checked(model.predict(x.copy()), len(x), "predictions")
 
-    return predict, received
+    return predict, list_received(model, extras)
 
 
 def _checked(result: Any, length: int, what: str) -> Array:

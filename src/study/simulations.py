@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..methods import anchor, drig, ols
-from ..methods.fit import Fit, Status
+from ..methods.fit import Fit, Status, encode_environments
 from ..methods.registry import ConfiguredMethod, fit_function
 from ..methods.rob_id import minimise_worst_case
 from ..settings.config import Theory
@@ -147,8 +147,9 @@ def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Gene
         return [*np.ravel(method.code.function(training, **method.fixed)), 0]
     rows = np.vstack(cells) - cells[0].mean(0)
     x = rows[:, :-1]
-    labels = np.repeat(["control", *map(str, range(1, len(cells)))], len(cells[0]))
-    model = method.code.fitted(method.fixed, x, rows[:, -1], {"environment": labels}, rng)
+    labels = ["control", *map(str, range(1, len(cells)))]
+    environments = encode_environments(labels, np.array([len(part) for part in cells]))
+    model = method.code.fitted(method.fixed, x, rows[:, -1], environments, rng)
     intercept, *on_axes = np.ravel(model.predict(np.eye(x.shape[1] + 1, x.shape[1], -1)))
     coef = np.array(on_axes) - intercept
     if not np.allclose(np.ravel(model.predict(x)), x @ coef + intercept, atol=1e-4):

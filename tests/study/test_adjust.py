@@ -59,6 +59,7 @@ def test_predictors_are_chosen_on_the_adjusted_values():
 
 
 @pytest.mark.parametrize("label", ["idle0", "A"])
+@pytest.mark.filterwarnings("ignore:.*(were dropped|were skipped):robid.ScreenWarning")
 def test_cells_of_small_batches_are_left_out_and_counted(label):
     methods = ["ols", "rob_id", "rob_id_gate", *INFORMED]
     results = study(with_small_batches(label), methods, adjust="batch", **ONE_TARGET)

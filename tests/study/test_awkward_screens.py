@@ -19,7 +19,7 @@ def assert_no_silent_nan(results):
 
 
 def test_constant_and_collinear_genes():
-    table = TABLE.assign(RPL5=1.7, RPS3=TABLE.ACTB)
+    table = TABLE.assign(RPL5=1.7, RPS3=TABLE.ACTB, MALAT1=12.5)  # beside it, no target is large
     results = study(table, PLAIN + INFORMED, predictors=5)
     assert results.skipped[["target", "reason"]].values.tolist() == [
         ["RPL5", "it is constant in the control cells"]

@@ -153,6 +153,12 @@ def test_the_terminal_names_a_target_that_was_left_out_of_known_totals():
     assert "totals without it: BIG." in " ".join(repr(study(counts(), ["ols"])).split())
 
 
+def test_the_warnings_advice_leaves_the_values_alone():
+    values = without_a_total(counts())
+    values.X -= values.X.mean(0)
+    assert not study(values, ["ols"], values="normalised").tasks.leak_corrected.any()
+
+
 def test_values_that_are_no_logs_of_counts_are_left_alone():
     """One negative value shows it, even in a gene outside the panel."""
     values = without_a_total(counts())

@@ -110,6 +110,7 @@ def test_predictors_are_those_of_lasso_cv(seed):
         5, 0.4, (262, 12)
     )
     table = pd.DataFrame(values, columns=genes).assign(perturbation=["control"] * 250 + genes)
+    table["LARGE"] = 12.5  # beside it, no target is large enough to be corrected for a leak
     controls = table[genes][:250]
     for target, order in order_predictors(cells_of(table), genes[::3]).items():
         x, y = controls.drop(columns=target), controls[target]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ivmodels.models import AnchorRegression
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
@@ -64,6 +65,13 @@ def test_further_linear_methods_meet_the_same_samples_and_change_no_other_row():
         np.testing.assert_allclose(errors[name], errors["ols"], rtol=0.03)
     alone = simulations.error_against_strength(WORLD)
     assert list(table[~table.method.isin(list(guests))].mse) == list(alone.mse)
+
+
+def test_a_regressor_gets_its_anchors_as_z_here_too():
+    theirs = ConfiguredMethod("theirs", code=AnchorRegression(gamma=50, fit_intercept=False))
+    ours = ConfiguredMethod("anchor", "anchor", {"gamma": 50})
+    fits = (simulations.linear_fits(WORLD, loaded(method)) for method in (theirs, ours))
+    np.testing.assert_allclose(*fits, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def test_the_published_experiment_is_reproduced(tmp_path):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*(were dropped|were skipped):robid.ScreenWarning")
 def test_a_list_names_perturbations_by_symbol_or_id():
     """HIDDEN is no predictor, PKM has 15 cells, and RPL5 aims at one of the targets."""
     results = example_study(train_on=["rpl5", "HIDDEN", ID["PKM"], ID["RPL5"]], **QUICK)
@@ -86,6 +87,7 @@ def test_a_list_names_perturbations_by_symbol_or_id():
 
 
 @pytest.mark.usefixtures("lean")
+@pytest.mark.filterwarnings("ignore:.*(were dropped|were skipped):robid.ScreenWarning")
 def test_a_pair_may_be_named_in_any_order(monkeypatch):
     names = ["RPL5+ACTB", "actb+rpl5", f"{ID['ACTB']}+{ID['RPL5']}"]
     pair = CELLS.replace("HIDDEN", f"{ID['RPL5']}+{ID['ACTB']}")
