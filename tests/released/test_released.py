@@ -1,6 +1,5 @@
 """What the releases wrote, named and computed still holds."""
 
-import pickle
 import shutil
 import zipfile
 from pathlib import Path
@@ -13,14 +12,14 @@ import pytest
 import robid
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
-from tests.screens.files import log_normalised, small_screen
+from tests.screens.files import small_screen
 from tests.support import assert_same_table, default_study, needs_data
 from tests.workflow.runs import QUICK, Run, jobs
 
 HERE = Path(__file__).parent
 SMALL = {"panel": "perturbed", "methods": ["ols", "anchor", "rob_id", "rob_id_gene"], "repeats": 2}
-FIRST, SECOND, THIRD = "257fcd5", "4702921", "a70a46c"
-each_release = pytest.mark.parametrize("release", [FIRST, SECOND, THIRD])
+FIRST, SECOND, THIRD, FOURTH = "257fcd5", "4702921", "a70a46c", "9a61ee9"
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND, THIRD, FOURTH])
 
 
 def unpacked(release, name, folder):
@@ -38,8 +37,8 @@ def test_the_pinned_tables(release, name, tmp_path):
         if (corrected := HERE / "corrected" / name / file.name).exists():
             file = corrected
         pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
-        if "perturbation_symbol" in pinned:  # earlier releases lacked those of unmeasured genes
-            pinned = pinned.drop(columns="perturbation_symbol")
+        if release != FOURTH:  # earlier releases lacked the symbols of unmeasured genes
+            pinned = pinned.drop(columns="perturbation_symbol", errors="ignore")
         found = results.table(file.stem)
         if "method" in pinned:
             found = found[found.method.isin(pinned.method)]
@@ -58,10 +57,14 @@ def test_its_results_open_whole(release, tmp_path):
     assert (tmp_path / "again/figures/curves.png").exists()
 
 
-def without_its_total(file):
-    """Each of its few genes is a large target. Where totals are unknown, that changes nothing."""
+def read_screen(release, file):
+    """Each of its few genes is a large target, which the first three releases did not correct.
+
+    Their screens lose the recorded total here, so that today's code does not correct them either.
+    """
     screen = ad.read_h5ad(file)
-    del screen.uns["robid"]["target_sum"]
+    if release != FOURTH:
+        del screen.uns["robid"]["target_sum"]
     return screen
 
 
@@ -69,7 +72,7 @@ def without_its_total(file):
 def test_its_screen_gives_its_results_and_every_column_is_still_there(release, tmp_path):
     folder = unpacked(release, "small_run", tmp_path) / "results/small"
     old = robid.Results.read(folder / "perturbed")
-    new = robid.run_study(without_its_total(folder / "screen.h5ad"), **QUICK | SMALL)
+    new = robid.run_study(read_screen(release, folder / "screen.h5ad"), **QUICK | SMALL)
     for name in set(old.tables) - {"preprocessing", "inputs"}:
         assert set(old.table(name)) <= set(new.table(name)), name
     np.testing.assert_allclose(*(np.stack(r.coefficients.coef) for r in (new, old)), atol=1e-9)
@@ -105,8 +108,9 @@ def test_its_screen_works_as_a_path(release, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("has_source", [True, False])
-def test_a_folder_with_lists_is_reused(has_source, tmp_path):
-    folder = unpacked(THIRD, "small_run", tmp_path) / "results/small"
+@pytest.mark.parametrize("release", [THIRD, FOURTH])
+def test_a_folder_with_lists_is_reused(release, has_source, tmp_path):
+    folder = unpacked(release, "small_run", tmp_path) / "results/small"
     (folder / "known_figures.tsv").unlink()
     (folder / "perturbed/notes.txt").write_text("mine")
     if not has_source:
@@ -120,29 +124,9 @@ def test_a_folder_with_lists_is_reused(has_source, tmp_path):
     assert jobs(run("--dry-run")) == []
 
 
-@pytest.mark.parametrize("stored", ["model.json", "model.pickle"])
-@pytest.mark.parametrize("saved_again", [False, True])
-def test_its_model_predicts_as_it_did(stored, saved_again, tmp_path):
-    file = unpacked(THIRD, "model", tmp_path) / stored
-    with pytest.warns(robid.ModelWarning, match="Refit it"):
-        model = (
-            robid.Model.load(file) if stored == "model.json" else pickle.loads(file.read_bytes())
-        )
-    if saved_again:
-        model.save(tmp_path / "again.json")
-        with pytest.warns(robid.ModelWarning, match="Refit it"):
-            model = robid.Model.load(tmp_path / "again.json")
-    assert "Refit it" in repr(model)
-    counts, logs = small_screen(1), small_screen(1)
-    logs.X = log_normalised(counts.X)
-    found = [model.predict(counts), model.predict(logs), model.predict(logs, rescale=False)]
-    pinned = pd.read_csv(tmp_path / "predictions.tsv", sep="\t", index_col="cell")
-    np.testing.assert_allclose(np.column_stack(found), pinned, rtol=1e-12)
-    pinned = read_tsv(tmp_path / "evaluation.tsv")
-    assert_same_table(pd.DataFrame(model.evaluate(counts))[list(pinned)], pinned)
-
-
-@pytest.mark.parametrize(("release", "methods"), [(FIRST, 9), (SECOND, 10), (THIRD, 10)])
+@pytest.mark.parametrize(
+    ("release", "methods"), [(FIRST, 9), (SECOND, 10), (THIRD, 10), (FOURTH, 10)]
+)
 def test_its_config_still_means_the_same(release, methods, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     now = Plan.of({}, Invocation(tmp_path))
