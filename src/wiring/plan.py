@@ -29,7 +29,7 @@ COMPARED = [
     f"{name}.tsv"
     for name in (
         *("rankings", "rankings_by_selection", "targets", "selected"),
-        *("bounds", "placebo", "draws", "failures"),
+        *("bounds", "placebo", "draws", "failures", "tasks", "skipped"),
     )
 ]
 TARGETS_PER_SHARD = 80

@@ -5,8 +5,10 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from robid import ScreenWarning
+from robid import Results, ScreenWarning
+from robid.report.headline import study_warnings
 from robid.report.page import render_page
+from robid.wiring.plan import COMPARED
 from tests.study.simulated import screen_of
 from tests.study.studies import study
 from tests.study.test_training_cells import GENES, screen
@@ -85,3 +87,10 @@ def test_the_page_says_what_a_side_study_drops():
     results = study(table, ["ols", "anchor", "rob_id"], predictors=5, sensitivity=levels)
     assert results.sensitivity.dropped_share.to_numpy() == pytest.approx(1 / 3)
     assert "dropped is 33% with 50 training cells" in render_page(results, defaultdict(bytes))
+
+
+def test_the_workflows_comparison_has_the_tables_for_these_warnings():
+    results = study(with_sizes(screen(2, 60), GA=10, GB=10), ["ols"], predictors=5)
+    given = Results(results.about, {name: results.files[name] for name in COMPARED})
+    assert any("were dropped" in warning for warning in study_warnings(given))
+    assert study_warnings(given) == study_warnings(results)
