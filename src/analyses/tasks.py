@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..screens.normalise import LARGE_SHARE
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import MAIN_ROWS
+from .shared.dropped import describe_dropped
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -51,12 +53,29 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     ]
     tasks = pd.DataFrame(rows, columns=["target", "predictors", "symbol", "predictor_symbols"])
     tasks["count_share"] = tasks["target"].map(measurements.cells.count_share)
+    tasks["leak_corrected"] = tasks["target"].map(measurements.cells.leaks)
     skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,
         "skipped.tsv": measurements.with_symbol(skipped),
         "draws.tsv": measurements.frame("draws"),
     }
+
+
+def find_large_targets(results: ResultTables) -> list[str]:
+    """Return the symbols of the targets that were left out of their predictors' known totals."""
+    tasks = results.table("tasks")
+    if "count_share" not in tasks:  # results of an earlier release
+        return []
+    return list(tasks["symbol"][tasks["count_share"] > LARGE_SHARE])
+
+
+def find_leaks_without_totals(results: ResultTables) -> list[str]:
+    """Return the symbols of the targets whose leak was corrected though the totals are unknown."""
+    tasks = results.table("tasks")
+    if "leak_corrected" not in tasks:  # results of an earlier release
+        return []
+    return list(tasks["symbol"][tasks["leak_corrected"] & tasks["count_share"].isna()])
 
 
 def section(results: ResultTables) -> Section:
@@ -75,4 +94,5 @@ def section(results: ResultTables) -> Section:
         )
         wide.insert(1, "predictors", predictors, allow_duplicates=True)
         grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
-    return Section("Errors for each target", figures=["targets"], grids=grids, folded=True)
+    text = [dropped.text for dropped in describe_dropped(results)]
+    return Section("Errors for each target", text, figures=["targets"], grids=grids, folded=True)

@@ -23,7 +23,7 @@ def tasks():
             for target, genes in chosen_predictors().items()
         ],
         columns=["target", "predictors", "predictor_symbols"],
-    ).assign(count_share=np.nan)
+    ).assign(count_share=np.nan, leak_corrected=False)
 
 
 def skipped():
@@ -101,6 +101,10 @@ def failures():
     counts = protocol().fits.query("status == 'failed'").groupby(["target", "method"]).size()
     table = counts.reset_index(name="n_fits")
     return table.assign(status="failed_in_grid", message="ValueError: n is zero")
+
+
+def method_inputs():
+    return pd.DataFrame([{"method": "flat", "environments": "training", "weights": "training"}])
 
 
 def setting_text(method, value):
