@@ -69,7 +69,8 @@ class Results(ResultTables):
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
 
-        It replaces what an earlier call wrote there, and refuses to replace any other file.
+        It replaces what an earlier call wrote there, and refuses to replace any other file. A file
+        that was edited since is first moved to `NAME.edited`, with a warning.
 
         Parameters
         ----------

@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import pytest
 import robid
 from robid.cli import main
 from robid.errors import InputError
-from robid.files.writing import write_text
+from robid.files.ownership import require_own_output, write_output
+from robid.files.writing import file_digest, write_text
 from tests.screens.files import save, small_screen, small_table
 from tests.workflow.runs import QUICK
 
@@ -114,7 +116,7 @@ def test_read_expands_the_home_folder(results, tmp_path, monkeypatch):
     assert robid.Results.read("~/out").files == results.files
 
 
-def test_predict_replaces_only_its_own_unchanged_output(results, tmp_path):
+def test_predict_replaces_only_its_own_output_and_keeps_an_edit(results, tmp_path, capsys):
     save(small_screen(), "cells.h5ad")
     robid.fit_model("cells.h5ad", "RPL5", 2).save("model.json")
     results.write(".")
@@ -123,10 +125,15 @@ def test_predict_replaces_only_its_own_unchanged_output(results, tmp_path):
         return main(["predict", "model.json", "cells.h5ad", "--output", output])
 
     assert (predict("out.tsv"), predict("out.tsv")) == (0, 0)
-    write_text("out.tsv", "mine")
+    shutil.copy("out.tsv", "copy.tsv")
     before = contents(tmp_path)
-    assert (predict("out.tsv"), predict("rankings.tsv")) == (1, 1)
+    assert (predict("copy.tsv"), predict("rankings.tsv")) == (1, 1)
     assert contents(tmp_path) == before
+    write_text("out.tsv", "mine")
+    assert predict("out.tsv") == 0
+    assert re.search(r"Warning: .*moved to .*out\.tsv\.edited", capsys.readouterr().err)
+    assert Path("out.tsv.edited").read_text() == "mine"
+    assert Path("out.tsv").read_text() == Path("copy.tsv").read_text()
 
 
 def test_a_result_that_serves_as_an_input_stays(results, tmp_path):
@@ -140,3 +147,70 @@ def test_a_result_that_serves_as_an_input_stays(results, tmp_path):
     with pytest.raises(InputError, match=r"tasks\.tsv is an input"):
         again.write("out")
     assert contents(tmp_path) == before
+
+
+def kept_edits():
+    return {str(file): file.read_text() for file in Path().rglob("*.edited*")}
+
+
+def test_each_edit_of_a_papers_table_is_kept_under_a_name_of_its_own(results):
+    board = robid.compare([results])
+    board.write("paper", dpi=30, pdf=False)
+    for text, name in (("first", "errors.tex.edited"), ("second", "errors.tex.edited.2")):
+        write_text("paper/errors.tex", text)
+        with pytest.warns(UserWarning, match=rf"errors\.tex was edited.* moved to .*/{name}\.$"):
+            board.write("paper", dpi=30, pdf=False)
+    assert kept_edits() == {
+        "paper/errors.tex.edited": "first",
+        "paper/errors.tex.edited.2": "second",
+    }
+    assert Path("paper/errors.tex").read_text() == board.to_latex("errors")
+
+
+def test_an_edited_file_that_is_no_longer_written_is_kept(results):
+    results.write(".")
+    write_text("figures/summary.pdf", "retouched")
+    with pytest.warns(UserWarning, match=r"summary\.pdf was edited") as caught:
+        results.write(".", pdf=False)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert kept_edits() == {"figures/summary.pdf.edited": "retouched"}
+    assert not list(Path().rglob("*.pdf"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_copy_with_new_times_is_not_edited(results, monkeypatch):
+    results.write("out")
+    shutil.copytree("out", "copy", copy_function=shutil.copy)
+    monkeypatch.setattr("robid.results.write_report", lambda *_: {})
+    robid.Results(results.about, dict.fromkeys(results.files, b"new")).write("copy")
+    assert kept_edits() == {}
+
+
+def test_under_a_list_without_hashes_every_file_that_would_change_is_kept(results):
+    """`Results.write` of releases 0.3 and 0.4 left nothing by which an edit could be told."""
+    results.write(".", pdf=False)
+    names = [str(file) for file in Path().rglob("[!.]*.*")]
+    write_text(".robid/write", "".join(f"{name}\n" for name in names))
+    write_text("regret.tsv", "mine")
+    with pytest.warns(UserWarning, match=r"regret\.tsv may have been edited"):
+        results.write(".", pdf=False)
+    assert kept_edits() == {"regret.tsv.edited": "mine"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_single_file_of_release_0_4_is_still_ours():
+    write_text("out.tsv", "old")
+    write_text(".robid/predict.out.tsv", file_digest(Path("out.tsv")))
+    require_own_output(Path("out.tsv"), [])
+    write_output(Path("out.tsv"), b"new")
+    assert (Path("out.tsv").read_text(), kept_edits()) == ("new", {})
+
+
+def test_a_single_file_is_known_by_any_path_and_never_written_over_anothers():
+    Path("sub").mkdir()
+    for path in ("sub/../a.json", Path("a.json").absolute(), "a.json"):
+        write_output(Path(path), str(path).encode())
+    write_text("b.json", "a colleague's")
+    with pytest.raises(InputError, match=r"b\.json was not written by robid"):
+        write_output(Path("b.json"), b"ours")
+    assert (Path("b.json").read_text(), kept_edits()) == ("a colleague's", {})

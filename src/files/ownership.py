@@ -1,43 +1,79 @@
 """robid deletes or overwrites only what it wrote, and never an input.
 
-Before it writes into a folder, a writer lists its files in `.robid/<writer>` there, and nothing
-else shows who wrote a file. The workflow is one writer with a list for each job.
-`inputs` are the resolved paths of all that the writer reads.
+Each writer keeps a list of its files, with their hashes, in `.robid/<writer>` of their folder.
+That list alone decides:
+
+- A file that is not on it is somebody else's, and the writer refuses to replace it.
+- A file that is on it, but has another hash by now, was edited. It is moved to `NAME.edited`
+  before the writer replaces or deletes it.
+
+The workflow is one writer with a list for each job. A file is hashed only when it has just been
+written or is about to go. `inputs` are the resolved paths of all that the writer reads.
 """
 
+import itertools
+import json
 import os
-from collections.abc import Collection, Container, Mapping
+import re
+import warnings
+from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .writing import atomic, file_digest, write_bytes, write_text
+from .writing import atomic, file_digest, read_json, write_text
 
 LISTS = ".robid"
-# The writers outside the workflow: `Results.write`, `Comparison.write` and the shell's commands.
+# The writers outside the workflow: `Results.write`, `Comparison.write`, and that of a single file,
+# such as a model or a command's table. Each single file has its own list, `predict.NAME`.
 RESULTS = "write"
 COMPARISON = "compare"
-COMMAND = "predict"
+SINGLE_FILE = "predict"
 KEYSTONE = "rankings.tsv"  # without which no folder of results opens
 
+# What a list can hold in place of a hash.
+ANY_CONTENT = "any"  # the file is being written, so whatever it holds is the writer's
+NOT_RECORDED = "not recorded"  # releases 0.3 and 0.4 listed names alone
 
-def listed(folder: Path, writer: str) -> set[Path]:
-    """The files on the writer's list."""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        names = (folder / LISTS / writer).read_text("utf-8", "replace").splitlines()
-        return {Path(os.path.normpath(folder / name)) for name in names}
-    return set()
+
+def read_list(folder: Path, writer: str) -> dict[Path, str]:
+    """Return the hash of each file on the writer's list, whichever release wrote that list."""
+    try:
+        text = (folder / LISTS / writer).read_text("utf-8", "replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    if re.fullmatch("[0-9a-f]{64}", text):  # release 0.4 kept only the hash of a single file
+        return {folder / writer.partition(".")[2]: text}
+    try:
+        hashes = dict(json.loads(text))
+    except (ValueError, TypeError):
+        hashes = dict.fromkeys(text.splitlines(), NOT_RECORDED)
+    return {Path(os.path.normpath(folder / name)): sha256 for name, sha256 in hashes.items()}
+
+
+def write_list(folder: Path, writer: str, hashes: Mapping[Path, str]) -> None:
+    """Make these files, with their hashes, the writer's list. An empty list is removed."""
+    if hashes:
+        by_name = {os.path.relpath(file, folder): sha256 for file, sha256 in hashes.items()}
+        write_text(folder / LISTS / writer, json.dumps(by_name, indent=1) + "\n")
+    else:
+        (folder / LISTS / writer).unlink(missing_ok=True)
+
+
+def find_jobs(folder: Path) -> list[str]:
+    """Return the names of the workflow's jobs that have a list in the folder."""
+    writers = sorted(file.name for file in (folder / LISTS).glob("[!.]*"))
+    others = (RESULTS, COMPARISON, SINGLE_FILE)
+    return [writer for writer in writers if writer.split(".")[0] not in others]
 
 
 def listed_by_jobs(folder: Path, but: str = "") -> set[Path]:
-    """The workflow's files in the folder, without the list of the job `but`."""
-    writers = (file.name for file in (folder / LISTS).glob("[!.]*") if file.name != but)
-    jobs = (name for name in writers if name.split(".")[0] not in (RESULTS, COMPARISON, COMMAND))
-    return {file for job in jobs for file in listed(folder, job)}
+    """Return the workflow's files in the folder, leaving out the list of the job `but`."""
+    return {file for job in find_jobs(folder) if job != but for file in read_list(folder, job)}
 
 
 def require_ours(
-    files: Collection[Path], ours: Collection[Path], inputs: Container[Path], whose: str
+    files: Collection[Path], ours: Container[Path], inputs: Container[Path], whose: str
 ) -> None:
     """Refuse to write `files` if one is an input, or exists and is not among `ours`.
 
@@ -56,17 +92,62 @@ def require_ours(
             )
 
 
-def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> None:
-    """Note that `writer` is about to write these files, and delete the others that it once did."""
-    if dropped := listed(folder, writer).difference(files):
-        for file in dropped - listed_by_jobs(folder, but=writer):
-            if not _is_input(file, inputs):
-                file.unlink(missing_ok=True)
-    if files:
-        names = (f"{os.path.relpath(file, folder)}\n" for file in files)
-        write_text(folder / LISTS / writer, "".join(names))
-    else:
-        (folder / LISTS / writer).unlink(missing_ok=True)
+def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path]) -> list[str]:
+    """Rename each of the `files` whose content is on none of these writers' lists.
+
+    Returns a sentence for the user about each file that was moved.
+    """
+    if not (existing := [file for file in files if os.path.lexists(file)]):
+        return []
+    lists = [_read_hashes(folder, writer) for writer in writers]
+    sentences = []
+    for file in existing:
+        known = {hashes[file] for hashes in lists if file in hashes}
+        with suppress(FileNotFoundError):  # two jobs may clear away the same outdated result
+            if ANY_CONTENT in known or (file.is_file() and file_digest(file) in known):
+                continue
+            kept = file.rename(_find_free_name(file))
+            if known == {NOT_RECORDED}:
+                reason = "may have been edited, since the release that wrote it kept no hash"
+            else:
+                reason = "was edited since robid wrote it"
+            sentences.append(f"{file} {reason}. It was moved to {kept}.")
+    return sentences
+
+
+def _read_hashes(folder: Path, writer: str) -> dict[Path, str]:
+    """Return the writer's list. Where that has names alone, a job's record supplies the hashes."""
+    hashes = read_list(folder, writer)
+    if NOT_RECORDED in hashes.values():
+        record = folder / "made_from" / f"{writer}.json"
+        hashes[record] = ANY_CONTENT
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+            for name, stamp in read_json(record)["outputs"].items():
+                hashes[Path(os.path.normpath(folder / name))] = stamp["sha256"]
+    return hashes
+
+
+def _find_free_name(file: Path) -> Path:
+    """Return the first of `NAME.edited`, `NAME.edited.2` and so on that does not exist."""
+    endings = itertools.chain([".edited"], (f".edited.{n}" for n in itertools.count(2)))
+    names = (file.with_name(file.name + ending) for ending in endings)
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> list[str]:
+    """List `files` as being written by `writer`, and clear away the other files on its list.
+
+    Once they are written, `write_list` must note their hashes. Returns a sentence for each edited
+    file that was moved aside in place of being deleted.
+    """
+    dropped = [file for file in read_list(folder, writer) if file not in files]
+    shared = listed_by_jobs(folder, but=writer) if dropped else set()
+    dropped = [file for file in dropped if file not in shared and not _is_input(file, inputs)]
+    sentences = move_edited_aside(folder, [writer], dropped)
+    for file in dropped:
+        file.unlink(missing_ok=True)
+    write_list(folder, writer, dict.fromkeys(files, ANY_CONTENT))
+    return sentences
 
 
 def write_folder(
@@ -74,35 +155,56 @@ def write_folder(
 ) -> None:
     """Replace the writer's files in the folder. Old and new ones can never be read together."""
     files = {folder / name: contents[name] for name in (KEYSTONE, *contents)}
-    require_ours(files, listed(folder, writer), inputs, " in an earlier call of this `write`")
-    with ExitStack() as renames:  # they happen once all is written, and in reverse order
-        for file, content in files.items():
-            renames.enter_context(atomic(file)).write_bytes(content)
-        claim(folder, writer, {*files, *listed(folder, writer)}, inputs)
-        (folder / KEYSTONE).unlink(missing_ok=True)
-        claim(folder, writer, files, inputs)
+    require_ours(files, read_list(folder, writer), inputs, " in an earlier call of this `write`")
+    _replace_files(folder, writer, files, inputs)
 
 
 def require_own_output(file: Path, inputs: Container[Path]) -> None:
-    """Refuse a command's output file, unless it is new or still as `write_output` left it."""
-    note = _note_of(file)
-    is_ours = note.is_file() and file.is_file() and note.read_text() == file_digest(file)
-    require_ours(
-        [file], [file] if is_ours else [], inputs, " as a command's output, or has changed"
-    )
+    """Refuse a single output file that is an input, or exists without being on robid's list."""
+    file = file.parent.resolve() / file.name
+    ours = read_list(file.parent, f"{SINGLE_FILE}.{file.name}")
+    require_ours([file], ours, inputs, " under that name, by the list in .robid/ beside it")
 
 
 def write_output(file: Path, content: bytes) -> None:
-    """Write a command's output, and note its hash for `require_own_output`."""
-    write_bytes(file, content)
-    write_text(_note_of(file), file_digest(file))
+    """Write a single file, such as a model or a command's table, and put it on robid's list.
+
+    It refuses what `require_own_output` refuses, and moves an edited file aside with a warning.
+    """
+    require_own_output(file, ())
+    file = file.parent.resolve() / file.name
+    _replace_files(file.parent, f"{SINGLE_FILE}.{file.name}", {file: content}, ())
 
 
-def _note_of(file: Path) -> Path:
-    return file.parent / LISTS / f"{COMMAND}.{file.name}"
+def _replace_files(
+    folder: Path, writer: str, files: Mapping[Path, bytes], inputs: Container[Path]
+) -> None:
+    """Make `files` the writer's files, and warn of each edited one that is moved aside.
+
+    Of several files, the first is absent while the others change.
+    """
+    with ExitStack() as renames:  # they happen once all is written, and in reverse order
+        for file, content in files.items():
+            renames.enter_context(atomic(file)).write_bytes(content)
+        earlier = [file for file in read_list(folder, writer) if not _is_input(file, inputs)]
+        changing = [file for file in earlier if not _has_content(file, files.get(file))]
+        for sentence in move_edited_aside(folder, [writer], changing):
+            warnings.warn(sentence, stacklevel=4)
+        claim(folder, writer, [*files, *earlier], inputs)
+        if len(files) > 1:
+            next(iter(files)).unlink(missing_ok=True)
+        claim(folder, writer, files, inputs)
+    write_list(folder, writer, {file: file_digest(file) for file in files})
+
+
+def _has_content(file: Path, content: bytes | None) -> bool:
+    """Return whether the file holds just this, so that writing it again loses nothing."""
+    if content is None or not file.is_file():
+        return False
+    return file.stat().st_size == len(content) and file.read_bytes() == content
 
 
 def _is_input(file: Path, inputs: Container[Path]) -> bool:
-    """An input may be a folder, or be reached through a link."""
+    """Return whether the file is an input, lies in a folder that is one, or links to one."""
     place = file.resolve()
     return any(path in inputs for path in (place, *place.parents))

@@ -6,6 +6,7 @@ may have taken long, and may become current again, so they are only marked.
 
 import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from ..analyses import MARKER
@@ -21,8 +22,12 @@ Run this panel again to bring them up to date, which removes this file.
 """
 
 
-def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> None:
-    """Deal with all that was made from earlier versions of the outputs in `new`."""
+def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> list[str]:
+    """Remove or mark all that was made from earlier versions of the outputs in `new`.
+
+    Returns a sentence for each edited file that was moved aside in place of being removed.
+    """
+    moved = []
     comparison = results / COMPARISON
     panels = []
     if new.folder / "screen.h5ad" in new.outputs:
@@ -30,16 +35,17 @@ def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> None:
     outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
-            ownership.claim(record.folder, record.path.stem, [], protected)
+            moved += ownership.claim(record.folder, record.path.stem, [], protected)
     if any(record.folder == comparison for record in outdated):
         for folder in (comparison / FOLDER, comparison / ownership.LISTS, comparison):
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
     for panel in panels:
         marked = not records_in(panel) or any(record.folder == panel for record in outdated)
-        _mark(panel, marked, protected)
+        moved += _mark(panel, marked, protected)
     if new.folder.parent / "screen.h5ad" in new.inputs:  # what remains here rests on this screen
-        _mark(new.folder, False, protected)
+        moved += _mark(new.folder, False, protected)
+    return moved
 
 
 def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
@@ -58,10 +64,13 @@ def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
     return outdated
 
 
-def _mark(panel: Path, outdated: bool, protected: list[Path]) -> None:
+def _mark(panel: Path, outdated: bool, protected: list[Path]) -> list[str]:
+    """Put the marker into a panel's folder, or take it out. Returns what `claim` has to say."""
     marker = panel / MARKER
-    if not outdated:
-        ownership.claim(panel, "outdated", [], protected)
-    elif not os.path.lexists(marker):
-        ownership.claim(panel, "outdated", [marker], protected)
+    is_new = outdated and not os.path.lexists(marker)
+    # The text is always the same, so an earlier release's list can be given the hash that it lacks.
+    if is_new or ownership.NOT_RECORDED in ownership.read_list(panel, "outdated").values():
+        ownership.write_list(panel, "outdated", {marker: sha256(NOTICE.encode()).hexdigest()})
+    if is_new:
         write_text(marker, NOTICE)
+    return [] if outdated else ownership.claim(panel, "outdated", [], protected)

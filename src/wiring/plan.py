@@ -41,9 +41,9 @@ MOST_SHARDS = 8  # where only the screen can tell the number of targets
 class Invocation:
     """Where the command was typed, where results go, and how Snakemake was called.
 
-    `typed` are the settings from `--config`. Whether it `has_rule_for` a file, and whether it
-    `runs_jobs` rather than drawing the graph or the like, is known only after the Snakefile was
-    read.
+    `typed` are the settings from `--config`. Whether it `has_rule_for` a file, whether it
+    `runs_jobs` rather than drawing the graph or the like, and whether it `only_touches` their
+    outputs, is known only after the Snakefile was read.
     """
 
     launch_folder: Path
@@ -56,6 +56,7 @@ class Invocation:
     is_verbose: bool = False
     has_rule_for: Callable[[str], bool] = lambda file: False
     runs_jobs: Callable[[], bool] = lambda: False
+    only_touches: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True)

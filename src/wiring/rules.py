@@ -22,6 +22,7 @@ from ..errors import InputError, plain_message
 from ..files import ownership
 from ..files.paths import HOME, try_writing
 from ..files.writing import file_digest
+from .edits import EditKeeper
 from .fingerprints import script_fingerprint
 from .hashes import CACHE
 from .job import Job, library_versions, paths_in
@@ -57,6 +58,7 @@ def invocation_of(workflow: Any) -> Invocation:
         is_verbose=output.verbose or output.printshellcmds,
         has_rule_for=lambda file: any(rule.is_producer(file) for rule in workflow.rules),
         runs_jobs=lambda: workflow.execution_settings is not None and not output.dryrun,
+        only_touches=lambda: workflow.touch,
     )
 
 
@@ -99,6 +101,7 @@ class Rules:
                 self._software = {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
             else:
                 self._software = library_versions()
+        self._edits = EditKeeper(lambda: invocation.runs_jobs() and not invocation.only_touches())
         if not invocation.in_cluster_job:
             NOW.write_text(uuid.uuid4().hex)
             self.terminal.listen()
@@ -161,6 +164,7 @@ class Rules:
                 users_files=self._users_files,
                 terms=dataset.terms if dataset else {},
             )
+            self._edits.watch(job)
             return Call(job, python, script)
 
         return call

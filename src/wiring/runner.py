@@ -6,7 +6,7 @@ import os
 import runpy
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..errors import plain_message
@@ -92,12 +92,23 @@ def run(script: str, job: Job) -> None:
         runpy.run_path(str(path))["main"](job)
         return
     protected = paths_in(job.users_files)
-    ownership.claim(job.folder, job.record.stem, [*job.output_files, job.record], protected)
+    writer = job.record.stem
+    _warn_of(ownership.claim(job.folder, writer, [*job.output_files, job.record], protected))
     inputs = {file: Stamp.of(file) for file in job.input_files}
     loaded = watch_source_files()
-    runpy.run_path(str(path))["main"](job)
+    try:
+        runpy.run_path(str(path))["main"](job)
+    finally:  # also after a failure, so that a file which the user puts there is not taken for ours
+        written = {file: Stamp.of(file).sha256 for file in job.output_files if file.is_file()}
+        ownership.write_list(job.folder, writer, written | {job.record: ownership.ANY_CONTENT})
     hashes = {name: sha256 for name, sha256 in loaded.items() if name != from_here(path)}
     outputs = {file: Stamp.of(file) for file in job.output_files}
     record = Record(job.record, job.recipe, inputs, outputs, hashes, library_versions())
-    retire_leftovers(record, Path(job.results), protected)
+    _warn_of(retire_leftovers(record, Path(job.results), protected))
     record.write()
+
+
+def _warn_of(moved_files: Iterable[str]) -> None:
+    """Log each sentence about an edited file that was moved aside."""
+    for sentence in moved_files:
+        logging.getLogger("robid").warning("Warning: %s", sentence)

@@ -56,7 +56,7 @@ class Terminal(logging.Handler):
         sys.excepthook = uncaught
 
     def emit(self, record: logging.LogRecord) -> None:
-        event = _event_of(record)
+        event = event_of(record)
         fields = vars(record)
         if event == "run_info":
             self._total = fields.get("stats", {}).get("total", 0)
@@ -81,7 +81,7 @@ class Terminal(logging.Handler):
 
     def is_shown(self, record: logging.LogRecord) -> bool:
         """Whether the terminal shows a record. Errors it does, unless `conclude` explains them."""
-        if _event_of(record) == "job_info":
+        if event_of(record) == "job_info":
             job = vars(record)
             self._started.add(job["jobid"])
             title = " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
@@ -115,7 +115,8 @@ class Terminal(logging.Handler):
         return f"The job {failure['rule_name']} failed. {reason} {remedy}"
 
 
-def _event_of(record: logging.LogRecord) -> str:
+def event_of(record: logging.LogRecord) -> str:
+    """Return the name of Snakemake's event, such as "job_info", or an empty text."""
     return str(getattr(getattr(record, "event", ""), "value", ""))
 
 

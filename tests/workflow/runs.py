@@ -24,6 +24,7 @@ QUICK = {
     "sensitivity": None,
     "figures": {"dpi": 40, "pdf": False},
 }
+CLUSTER = ["--executor", "cluster-generic", "--jobs", "4", "--seconds-between-status-checks", "1"]
 
 
 def heed_ctrl_c():

@@ -11,7 +11,7 @@ from robid.files.writing import write_text
 from robid.tables import read_tsv
 from tests.screens.files import small_table
 from tests.support import ROOT
-from tests.workflow.runs import QUICK, copy_project, printed
+from tests.workflow.runs import CLUSTER, QUICK, copy_project, printed
 
 PARENT = """
 configfile: "config/config.yaml"
@@ -29,7 +29,6 @@ rule make_cells:
     shell: "cp {{params.source}} {{output}}"
 """
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2", "--scheduler", "greedy"]
-CLUSTER = ["--executor", "cluster-generic", "--jobs", "4", "--seconds-between-status-checks", "1"]
 RESULTS = "study/results/cells"
 
 

@@ -46,7 +46,7 @@ def test_a_power_cut_between_two_outputs(stubs, stubbed):
     assert stubs.harm(reseeded, "summarise", "cut") != 0
     assert "cannot be locked" in reseeded(succeeds=False)
     assert "fact" not in reseeded("--unlock")
-    reseeded()
+    assert ".edited" not in reseeded()  # what the job had written by then is no edit
     stubs.check(reseeded, RESEEDED)
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from robid.files.writing import write_text
+from robid.files.writing import read_json, write_text
+from tests.workflow.runs import CLUSTER
 from tests.workflow.walk import START, STUDY
 
 
@@ -53,3 +54,70 @@ def test_a_pdf_stays_only_while_it_is_drawn_with_its_png(stubbed):
     for pdf in (True, False):
         stubbed(figures={"pdf": pdf})
         assert any(stubbed.folder.glob(f"results/{STUDY}/figures/*.pdf")) == pdf
+
+
+def kept_edits(run):
+    results = run.folder / "results"
+    return {str(f.relative_to(results)): f.read_text() for f in results.rglob("*.edited*")}
+
+
+def test_an_edited_result_is_moved_aside_only_by_a_run_that_replaces_it(stubs, stubbed):
+    table = f"{STUDY}/rankings.tsv"
+    write_text(stubbed.folder / "results" / table, "first")
+    for flag in ("--dry-run", "--touch"):
+        stubbed(flag)
+        assert kept_edits(stubbed) == {}
+    assert f"was edited since robid wrote it. It was moved to results/{table}.edited." in stubbed()
+    write_text(stubbed.folder / "results" / table, "second")
+    assert f"moved to results/{table}.edited.2." in stubbed("--forceall", "--quiet", "all")
+    assert kept_edits(stubbed) == {f"{table}.edited": "first", f"{table}.edited.2": "second"}
+    stubs.check(stubbed, START)
+
+
+def test_an_edit_survives_whichever_job_clears_it_away(stubs, stubbed):
+    """A new fit retires the comparison, and a report without PDF files drops them."""
+    panels = {"panel": ["genes.txt", "perturbed"]}
+    stubbed(**panels, figures={"pdf": True})
+    edits = ["comparison/errors.tex", f"{STUDY}/figures/ranks.pdf"]
+    for name in edits:
+        write_text(stubbed.folder / "results" / name, "mine")
+    output = stubbed("-R", "write_report") + stubbed("answer", seed=5)
+    assert kept_edits(stubbed) == {f"{name}.edited": "mine" for name in edits}
+    assert all(output.count(f"moved to results/{name}.edited.") == 1 for name in edits)
+
+
+def test_an_edit_during_the_run_is_kept(stubbed):
+    """The fit changes nothing, so only Snakemake deletes the page, just before its job."""
+    page = f"{STUDY}/report.html"
+    with (stubbed.folder / "lib/helper.py").open("a") as helper:
+        helper.write(f"\nopen('results/{page}', 'w').write('mine')")
+    stubbed()
+    assert kept_edits(stubbed) == {f"{page}.edited": "mine"}
+
+
+def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs, stubbed):
+    table = stubbed.folder / "results/cells/labels.tsv"
+    write_text(table, "mine")
+    stubs.at(stubbed.folder, START | {"data": None})(succeeds=False)
+    table.with_name("labels.tsv.edited").rename(table)
+    assert "labels.tsv was not written by robid" in stubs.at(stubbed.folder, START)(succeeds=False)
+    assert table.read_text() == "mine"
+
+
+@pytest.mark.parametrize("has_hashes", [True, False], ids=["today's lists", "lists of 0.3 and 0.4"])
+def test_a_copy_with_new_times_has_only_its_edits_moved(has_hashes, stubs, stubbed):
+    for file in stubbed.folder.glob("results/**/*"):
+        if file.parent.name == ".robid" and not has_hashes:
+            file.write_text("".join(f"{name}\n" for name in read_json(file)))
+        file.touch()
+    write_text(stubbed.folder / f"results/{STUDY}/regret.tsv", "mine")
+    stubs.at(stubbed.folder, START | {"data": 1})()
+    assert kept_edits(stubbed) == {f"{STUDY}/regret.tsv.edited": "mine"}
+
+
+@pytest.mark.slow
+def test_an_edit_is_kept_on_a_cluster(stubbed):
+    write_text(stubbed.folder / f"results/{STUDY}/report.html", "mine")
+    output = stubbed(*CLUSTER, "--cluster-generic-submit-cmd", "bash")
+    assert output.count("report.html was edited") == 1
+    assert kept_edits(stubbed) == {f"{STUDY}/report.html.edited": "mine"}

@@ -2,7 +2,8 @@
 
     python -m tests.workflow.walk SCRATCH [--real] [--steps N] [--seed N]
 
-After every run that exits 0, the results must be those of a clean run.
+After every run that exits 0, the results must be those of a clean run. Each edit of a result must
+have been moved aside, and nothing else.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from robid.wiring.records import records_in
 from tests.screens.files import GENES, small_table
 from tests.workflow.runs import APART, QUICK, Run, copy_project
 
@@ -47,6 +49,8 @@ ACTIONS = [
     "go back",
     "break",
     "delete a result",
+    "edit a result",
+    "new times",
     "delete the source",
     "forget",
     "mtime only",
@@ -130,18 +134,36 @@ class StubStages:
         folder = run.folder / "results" / study
         facts = "\n".join(sorted(f"fact {name}={value}" for name, value in state.items()))
         results = [*folder.glob("[!.]*.*"), *folder.glob("figures/[!.]*")]
+        results = [file for file in results if not is_kept_edit(file)]
         assert {"rankings.tsv", "report.html", "ranks.png"} <= {file.name for file in results}
         assert {file.read_text() for file in results} == {facts}
 
 
+def is_kept_edit(file):
+    return ".edited" in file.name
+
+
 def visible(folder):
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    """The files that robid wrote, without the hidden ones."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not is_kept_edit(path))
+    paths = (path.relative_to(folder) for path in files)
     return {path for path in paths if not any(part.startswith(".") for part in path.parts)}
+
+
+def unedited(results):
+    files = (results / path for path in sorted(visible(results)))
+    return [file for file in files if not file.read_bytes().startswith(b"edit ")]
+
+
+def editable(results):
+    """The unedited outputs of the jobs that finished."""
+    records = records_in(*(folder.parent for folder in results.rglob("made_from")))
+    return [file for file in unedited(results) if any(record.made(file) for record in records)]
 
 
 def walk(stages, folder, steps, seed):
     """Yield what each step did."""
-    rng, states = random.Random(seed), [START]
+    rng, states, edits = random.Random(seed), [START], []
 
     def edited(*keys):
         key = rng.choice(keys or list(EDITS))
@@ -160,8 +182,15 @@ def walk(stages, folder, steps, seed):
                 stages.harm(stages.at(folder, states[-1]), rng.choice(STAGES), action)
                 shutil.rmtree(folder / ".snakemake/locks", ignore_errors=True)  # as --unlock does
             elif action == "delete a result":
-                if files := sorted(visible(folder / "results")):
-                    (folder / "results" / rng.choice(files)).unlink()
+                if files := unedited(folder / "results"):
+                    rng.choice(files).unlink()
+            elif action == "edit a result":
+                if files := editable(folder / "results"):
+                    edits.append(f"edit {len(edits)}")
+                    rng.choice(files).write_text(edits[-1])
+            elif action == "new times":  # as in a copy
+                for file in sorted(folder.glob("results/**/*")):
+                    file.touch()
             elif action == "delete the source":
                 stages.at(folder, states[-1])("results/cells/screen.h5ad")
                 states.append(edited(*sorted(EDITS.keys() - {"data"})))
@@ -183,6 +212,8 @@ def walk(stages, folder, steps, seed):
         run = stages.at(folder, states[-1])
         run(*flags)
         stages.check(run, states[-1])
+        kept = filter(is_kept_edit, folder.glob("results/**/*"))
+        assert sorted(file.read_text() for file in kept) == sorted(edits)
         yield actions
 
 

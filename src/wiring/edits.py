@@ -1,0 +1,38 @@
+"""Keep a user's edits from Snakemake, which deletes a job's outputs before it runs the job."""
+
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ..files import ownership
+from .job import Job
+from .terminal import LOGGER, event_of
+
+
+class EditKeeper(logging.Handler):
+    """Moves a job's edited outputs aside at the moment when Snakemake announces that job.
+
+    That is the last moment before they are deleted, so an edit made during a long run is kept too,
+    and a job that never starts moves nothing. A cluster job is announced when it is submitted, and
+    again on its node. `deletes_outputs` is false in a dry run and under `--touch`.
+    """
+
+    def __init__(self, deletes_outputs: Callable[[], bool]) -> None:
+        super().__init__()
+        self._deletes_outputs = deletes_outputs
+        self._outputs: dict[str, tuple[Path, list[Path]]] = {}
+        LOGGER.addHandler(self)
+
+    def watch(self, job: Job) -> None:
+        """Remember the job's folder and outputs. Its record identifies it in the announcement."""
+        if "record" in job.output:
+            self._outputs[str(job.output["record"])] = job.folder, job.output_files
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if event_of(record) != "job_info" or not self._deletes_outputs():
+            return
+        for name in self._outputs.keys() & set(vars(record)["output"]):
+            folder, files = self._outputs[name]
+            for sentence in ownership.move_edited_aside(folder, ownership.find_jobs(folder), files):
+                print(f"Warning: {sentence}", file=sys.stderr)
