@@ -75,10 +75,13 @@ class Dataset:
 Defined = Mapping[str, DatasetSettings]
 
 
-def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Dataset:
+def resolve_dataset(
+    entry: str, defined: Defined, launch_folder: Path, software: Mapping[str, str] | None = None
+) -> Dataset:
     """The dataset that an entry of `dataset` means: a name under `datasets`, or a path.
 
-    A user's file need not exist yet, or any more. `require_files` insists on it.
+    A user's file need not exist yet, or any more. `require_files` insists on it. A simulated
+    file is another one for each set of library versions in `software`.
     """
     if entry in defined:
         name = entry
@@ -95,7 +98,7 @@ def resolve_dataset(entry: str, defined: Defined, launch_folder: Path) -> Datase
         )
     renames = find(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
     settings = with_renames(settings, launch_folder)
-    files = {"source": _file(f"datasets.{name}", settings, f"{name}.h5ad", launch_folder)}
+    files = {"source": _file(f"datasets.{name}", settings, f"{name}.h5ad", launch_folder, software)}
     for role, (key, ending) in COMPANIONS.items():
         if part := getattr(settings, key):
             where = f"datasets.{name}.{key}"
@@ -136,7 +139,13 @@ def _settings_for(
     return None if named and (named.urls or named.simulate) else named
 
 
-def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path) -> File:
+def _file(
+    key: str,
+    settings: FileSettings,
+    usual_name: str,
+    launch_folder: Path,
+    software: Mapping[str, str] | None = None,
+) -> File:
     checksum = settings.sha256 or settings.md5
     content = digest(checksum, settings.md5, settings.bytes)
     if settings.path:
@@ -144,7 +153,7 @@ def _file(key: str, settings: FileSettings, usual_name: str, launch_folder: Path
         content = digest(content, os.path.normpath(settings.path))
         return File("verified", f"{name_of(path)}-{content}", path, settings)
     if isinstance(settings, DatasetSettings) and settings.simulate:
-        content = digest(settings.simulate.plain(), fingerprint("screens.simulate:*"))
+        content = digest(settings.simulate.plain(), fingerprint("screens.simulate:*"), software)
         name = f"{Path(usual_name).stem}-{content}"
         return File("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
     if not (settings.urls and checksum):

@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 Group = TypeVar("Group", bound="Settings")
 Files = Mapping[str, Any]  # a path, or a list of paths, under each name
 
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "anndata", "scanpy", "matplotlib")
+# Every library that can change a result, so that upgrading one reruns the jobs. These are robid's
+# own dependencies, and a test keeps them in step with pyproject.toml.
+DIRECT_LIBRARIES = (
+    *("anndata", "charset-normalizer", "h5py", "hdf5plugin", "jinja2", "joblib", "matplotlib"),
+    *("numpy", "pandas", "pyarrow", "pydantic", "python-calamine", "pyyaml", "scanpy"),
+    *("scikit-learn", "scipy", "seaborn", "threadpoolctl", "zarr"),
+)
+# With these, the libraries above compute, decompress, lay out, draw and escape text.
+INDIRECT_LIBRARIES = ("numba", "numcodecs", "kiwisolver", "pillow", "fonttools", "markupsafe")
 SIDE = "side"  # the shard that holds the side studies
 
 
@@ -93,6 +101,7 @@ def paths_in(groups: Iterable[Any]) -> list[Path]:
 
 @cache
 def library_versions() -> dict[str, str]:
-    """The versions of those of `LIBRARIES` that this Python has."""
-    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
+    """Return the version of each installed library that can change a result."""
+    names = (*DIRECT_LIBRARIES, *INDIRECT_LIBRARIES)
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in names}
     return {name: package.version for name, package in installed.items() if package}

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..analyses import MARKER
 from ..files.paths import HOME, find
+from ..files.writing import file_digest
 from ..methods.registry import ConfiguredMethod, side_methods
 from ..panels.entry import PanelDefinition, resolve_entry
 from ..settings.changes import provenance
@@ -17,7 +18,7 @@ from ..settings.config import Config
 from ..settings.layers import as_meant, load_with_own_keys, read_yaml
 from ..settings.methods import resolve_methods
 from .datasets import Dataset, File, require_files, resolve_dataset
-from .job import SIDE
+from .job import SIDE, library_versions
 from .origins import Origin, check_origins
 from .records import FOLDER, Record
 from .stand_in import StandIn, find_stand_in, source_bytes
@@ -58,6 +59,13 @@ class Invocation:
     runs_jobs: Callable[[], bool] = lambda: False
     only_touches: Callable[[], bool] = lambda: False
 
+    @cached_property
+    def software(self) -> dict[str, str]:
+        """The versions of the libraries that the jobs will run with."""
+        if self.uses_conda:  # that file pins every version
+            return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
+        return library_versions()
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -85,7 +93,10 @@ class Plan:
         """The plan for a config. `own_settings` are further keys of it, with their defaults."""
         config, added = load_with_own_keys(_layers(given, invocation), own_settings or {})
         folder = invocation.launch_folder
-        datasets = [resolve_dataset(entry, config.datasets, folder) for entry in config.dataset]
+        datasets = [
+            resolve_dataset(entry, config.datasets, folder, invocation.software)
+            for entry in config.dataset
+        ]
         stored = {}
         panels = {}
         origins = []

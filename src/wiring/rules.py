@@ -21,11 +21,10 @@ from snakemake.io import ancient, local
 from ..errors import InputError, plain_message
 from ..files import ownership
 from ..files.paths import HOME, try_writing
-from ..files.writing import file_digest
 from .edits import EditKeeper
 from .fingerprints import script_fingerprint
 from .hashes import CACHE
-from .job import Job, library_versions, paths_in
+from .job import Job, paths_in
 from .origins import record_origins
 from .plan import Invocation, Plan
 from .records import why_outdated
@@ -97,10 +96,6 @@ class Rules:
             try_writing(CACHE)
             self.plan = Plan.of(config, invocation, own_settings)
             self._users_files = sorted(map(str, self.plan.users_files))
-            if invocation.uses_conda:  # that file pins every version
-                self._software = {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
-            else:
-                self._software = library_versions()
         self._edits = EditKeeper(lambda: invocation.runs_jobs() and not invocation.only_touches())
         if not invocation.in_cluster_job:
             NOW.write_text(uuid.uuid4().hex)
@@ -159,7 +154,7 @@ class Rules:
                 _evaluated(given, wildcards),
                 _evaluated(context or {}, wildcards),
                 code=script_fingerprint(HOME / "workflow" / script),
-                software=self._software,
+                software=self.plan.invocation.software,
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
                 terms=dataset.terms if dataset else {},

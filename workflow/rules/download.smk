@@ -42,7 +42,7 @@ rule verify_file:
 
 
 rule simulate_screen:
-    """Simulate raw counts. The key changes with the simulation's settings and code."""
+    """Simulate raw counts. The key changes with the simulation's settings, code and libraries."""
     input:
         unless_current("simulate_screen"),
     output:
