@@ -9,7 +9,7 @@ CONTROL = "control"
 LARGEST_LOG = 25  # log1p of a million counts is 13.8, and its log2 is 20
 
 # The tables that lie beside screen.h5ad. `screen_tables.py` makes them.
-SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels")
+SCREEN_TABLES = ("preprocessing", "known_figures", "inputs", "checks", "labels", "identity")
 
 # The endings of each format, the usual one first.
 ENDINGS = {

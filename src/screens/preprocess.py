@@ -18,6 +18,7 @@ from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
 from .checks import check_screen, label_table
 from .filters import label_tests, select
+from .identity import hash_sample
 from .normalise import common_total
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take
@@ -126,6 +127,7 @@ def _preprocess(
         "steps": plain_frame(steps),
         "checks": plain_frame(check_screen(source, scanned.sample, keep, perturbed)),
         "labels": plain_frame(label_table(source, scanned.sample)),
+        "source_sample": hash_sample(source.matrix),
     }
     if request.inputs is not None:
         history["inputs"] = plain_frame(request.inputs)

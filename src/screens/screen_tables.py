@@ -9,6 +9,7 @@ import pandas as pd
 
 from . import CHECKS, Check
 from .checks import COLUMNS
+from .identity import tabulate_identity
 from .read.genes import always_active
 from .read.symbols import with_symbols
 from .screen import Screen
@@ -29,6 +30,7 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
         "inputs": screen.history.get("inputs", inputs),
         "checks": screen.history.get("checks", checks),
         "labels": screen.history["labels"] if "labels" in screen.history else _labels(screen),
+        "identity": tabulate_identity(screen),
     }
 
 
