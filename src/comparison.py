@@ -14,6 +14,7 @@ from .report.comparison.display import draw_forest
 from .report.comparison.latex import error_tabular, ratio_tabular
 from .report.comparison.rankings import draw_rankings, joined_rankings
 from .report.comparison.ratios import POOLED, ratio_table
+from .report.comparison.screens import find_screens
 from .report.comparison.words import ComparisonWords
 from .report.figures import figure_files, styled
 from .results import Results
@@ -39,7 +40,8 @@ def compare(
     Parameters
     ----------
     studies
-        `Results`, or their folders. A dict gives each its dataset's name.
+        `Results`, or their folders. A dict gives each its dataset's name. Studies of the same
+        source file or the same cells are pooled as one screen, whatever their names.
     focus
         The method that the others are compared with. By default, the first study's `focus`.
     selection
@@ -56,7 +58,8 @@ def compare(
     Warns
     -----
     ScreenWarning
-        If pooled studies differ in their protocol, or in what one method's name stands for.
+        If another version of robid made a study, or if pooled studies differ in their protocol or
+        in what one method's name stands for.
 
     Examples
     --------
@@ -69,13 +72,15 @@ def compare(
         raise InputError(f"selection must be one of {listing(SELECTIONS)}, not {selection!r}.")
     items = list(studies.values()) if isinstance(studies, Mapping) else given
     opened = [item if isinstance(item, Results) else Results.read(item) for item in items]
-    names = list(map(str, given)) if isinstance(studies, Mapping) else _screen_names(opened)
-    if POOLED in names:
-        raise InputError(f"{POOLED!r} names the mean over screens. Give that study another name.")
-    renamed = [
-        Results(replace(study.about, dataset=name), study.files, study.input_files)
-        for study, name in zip(opened, names, strict=True)
-    ]
+    if isinstance(studies, Mapping):
+        if POOLED in studies:
+            raise InputError(
+                f"{POOLED!r} names the mean over screens. Give that study another name."
+            )
+        opened = _rename(opened, list(map(str, given)))
+    firsts = find_screens(opened)
+    names = _number_namesakes(opened, firsts)
+    renamed = _rename(opened, names)
     for study in renamed:
         if selection and selection not in study.about.settings.rules:
             raise InputError(
@@ -83,19 +88,27 @@ def compare(
                 f"again with `selection={selection}`."
             )
     focus = focus or opened[0].about.focus.name
-    comparison = Comparison(renamed, focus, selection, method_labels or {})
+    comparison = Comparison(renamed, firsts, focus, selection, method_labels or {})
     for warning in comparison.warnings:
         warnings.warn(warning, ScreenWarning, stacklevel=2)
     return comparison
 
 
-def _screen_names(studies: Sequence[Results]) -> list[str]:
-    """The datasets' names. Other cells under one name, as all AnnDatas have, get a number."""
-    screens: dict[tuple[str, str], list[bytes | None]] = {}
+def _rename(studies: Sequence[Results], names: Sequence[str]) -> list[Results]:
+    """Return the studies with these names for their datasets."""
+    return [
+        Results(replace(study.about, dataset=name), study.files, study.input_files)
+        for study, name in zip(studies, names, strict=True)
+    ]
+
+
+def _number_namesakes(studies: Sequence[Results], screens: Sequence[int]) -> list[str]:
+    """Return the datasets' names, numbered where other data share one, as all AnnDatas do."""
+    namesakes: dict[str, list[object]] = {}
     names = []
-    for study in studies:
-        name, cells = study.about.dataset, study.files.get("labels.tsv")
-        known = screens.setdefault((name, study.about.tag), [])
+    for study, screen in zip(studies, screens, strict=True):
+        name, cells = study.about.dataset, (screen, study.files.get("labels.tsv"))
+        known = namesakes.setdefault(name, [])
         if cells not in known:
             known.append(cells)
         number = known.index(cells) + 1
@@ -111,18 +124,19 @@ class Comparison:
     ratios : DataFrame
         For each dataset, panel, kind, regime and method, its `mse` and its `ratio` to the focus,
         with an interval, and the `worst_ratio`. `dataset` is "pooled" for the mean over screens,
-        and `note` explains what is lacking.
+        `screen` names the screen as which a study is pooled, and `note` explains what is lacking.
     rankings : DataFrame
         The studies' `rankings`, which are at the fixed settings whatever the rule.
     focus : str
         The method that the others are compared with.
     warnings : list of str
-        How the pooled studies differ where they should not.
+        Which studies another version made, and how the pooled ones differ where they should not.
     """
 
     def __init__(
         self,
         studies: Sequence[Results],
+        firsts: Sequence[int],
         focus: str,
         selection: str | None,
         method_labels: Mapping[str, str],
@@ -146,7 +160,8 @@ class Comparison:
         self._studies = studies
         self.focus = focus
         self._rules = [selection or study.selection for study in studies]
-        self.ratios = ratio_table(studies, self._rules, list(self._methods), focus)
+        screens = [studies[first].about.dataset for first in firsts]  # as `find_screens` gave them
+        self.ratios = ratio_table(studies, self._rules, list(self._methods), focus, screens)
         self.rankings = joined_rankings(studies, ["fixed"] * len(studies))
         self.warnings = self._words.warnings
 

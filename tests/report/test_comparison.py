@@ -139,6 +139,25 @@ def test_studies_that_differ_are_pooled_with_a_warning(studies, tmp_path):
     assert robid.compare([studies[3], apart]).warnings == []
 
 
+@pytest.mark.parametrize(
+    ("versions", "named"),
+    [
+        ([robid.__version__, "0.3.0"], "version 0.3.0 made b/perturbed."),
+        (["0.3.0", "0.3.0"], "version 0.3.0 made a/perturbed and b/perturbed."),
+        (["9.0.0", None], "version 9.0.0 made a/perturbed; version 0.1 or 0.2 made b/perturbed."),
+    ],
+)
+def test_results_of_another_version_are_compared_with_a_warning(versions, named, studies):
+    given = {}
+    for name, results, version in zip("ab", studies[2:], versions, strict=True):
+        source = {key: value for key, value in results.about.source.items() if key != "version"}
+        given[name] = edited(results, source=source | ({"version": version} if version else {}))
+    with pytest.warns(robid.ScreenWarning, match="before and after a correction"):
+        board = robid.compare(given)
+    for text in (str(board), board.to_latex(), board.to_latex("errors")):
+        assert named in " ".join(text.split())
+
+
 def test_two_methods_of_one_name_are_told_apart(tmp_path):
     def clip(limit):
         def helper(value):

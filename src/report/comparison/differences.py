@@ -6,12 +6,33 @@ from typing import Any
 
 from ...analyses.shared.metadata import StudyMetadata
 from ...analyses.shared.words import joined
+from ...files.paths import VERSION
 from ...settings.changes import changes
 from ...settings.study import Design, Splitting
 
 # Another seed is another sample of the same protocol, and the others change no ratio.
 HARMLESS = {"seed", "strengths", "sample_targets"}
 PROTOCOL = [key for key in (*Design.model_fields, *Splitting.model_fields) if key not in HARMLESS]
+
+
+def describe_other_versions(studies: Sequence[StudyMetadata]) -> list[str]:
+    """Return a warning that names the studies which this version of robid did not make, if any.
+
+    Every release so far has corrected results, so there is no list of harmless versions to keep.
+    Two studies of one earlier version are named too: a correction may have come between them.
+    """
+    by_version: dict[str, list[str]] = defaultdict(list)
+    for study in studies:
+        if (version := study.source.get("version", "0.1 or 0.2")) != VERSION:
+            by_version[version].append(f"{study.dataset}/{study.folder}")
+    if not by_version:
+        return []
+    made = "; ".join(f"version {v} made {joined(names)}" for v, names in by_version.items())
+    return [
+        f"This is robid {VERSION}, but {made}. Releases correct results (see CHANGELOG.md), so "
+        "the comparison may mix numbers from before and after a correction. Run those studies "
+        "again with one version, the newest."
+    ]
 
 
 def differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:

@@ -27,10 +27,12 @@ CORRELATION = 0.05
 class Paired:
     """One method in one study: its `mse`, and the log ratios of its `mean` and `worst` errors.
 
-    `status` is what a table shows in place of a blank ratio, and `note` explains it.
+    `status` is what a table shows in place of a blank ratio, and `note` explains it. `screen` is
+    the name under which the study is pooled.
     """
 
     study: StudyMetadata
+    screen: str
     mse: float
     mean: Estimate
     worst: Estimate
@@ -39,17 +41,25 @@ class Paired:
 
 
 def ratio_table(
-    studies: Sequence[ResultTables], rules: Sequence[str], methods: Sequence[str], focus: str
+    studies: Sequence[ResultTables],
+    rules: Sequence[str],
+    methods: Sequence[str],
+    focus: str,
+    screens: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """The table `ratios.tsv`. `note` explains every blank, and every screen that a pool lacks."""
+    """Return the table `ratios.tsv`, whose `note` explains every blank and every gap in a pool.
+
+    `screens` names each study's screen. By default each dataset is one.
+    """
+    screens = screens or [study.about.dataset for study in studies]
     rows = []
     pools: dict[tuple[str, ...], list[Paired]] = {}
-    for study, rule in zip(studies, rules, strict=True):
+    for study, rule, screen in zip(studies, rules, screens, strict=True):
         about = study.about
         for kind, regime in MAIN_ROWS:
             targets = study.table("targets", selection=rule, kind=kind, regime=regime)
             for method in methods:
-                paired = _paired(about, targets, method, focus)
+                paired = _paired(about, screen, targets, method, focus)
                 key = (about.tag, kind, regime, method, rule)
                 rows.append(_place(about.dataset, about.folder, *key) | _of_study(paired))
                 pools.setdefault(key, []).append(paired)
@@ -74,7 +84,9 @@ def _place(*values: str) -> dict[str, object]:
     return dict(zip(columns, values, strict=True))
 
 
-def _paired(study: StudyMetadata, targets: pd.DataFrame, method: str, focus: str) -> Paired:
+def _paired(
+    study: StudyMetadata, screen: str, targets: pd.DataFrame, method: str, focus: str
+) -> Paired:
     columns = ["mse", "worst_mse"]  # an earlier release lacks the second
     ours = rows_where(targets, method=method).set_index("target").reindex(columns=columns)
     theirs = rows_where(targets, method=focus).set_index("target").reindex_like(ours)
@@ -93,7 +105,7 @@ def _paired(study: StudyMetadata, targets: pd.DataFrame, method: str, focus: str
         status = OK
         gaps = {"one target, so no interval": mean.n == 1, "no worst case": not worst.n}
         note = "; ".join(gap for gap, applies in gaps.items() if applies)
-    return Paired(study, ours["mse"].mean(), mean, worst, status, note)
+    return Paired(study, screen, ours["mse"].mean(), mean, worst, status, note)
 
 
 def _of_study(paired: Paired) -> dict[str, object]:
@@ -106,11 +118,12 @@ def _of_study(paired: Paired) -> dict[str, object]:
         "note": paired.note,
         "data": SIMULATED if paired.study.simulated else "",
         "status": paired.status,
+        "screen": paired.screen,
     }
 
 
 def _pooled(members: Sequence[Paired]) -> dict[str, object]:
-    """Screens weigh the same, and a screen's panels are averaged first."""
+    """Screens weigh the same, and a screen's studies are averaged first."""
     notes = []
     by_screen: dict[str, list[Paired]] = {}
     for paired in members:
@@ -119,7 +132,7 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
             reason = f"fewer than {MIN_TARGETS} targets" if paired.mean.n else paired.note
             notes.append(f"without {name} ({reason})")
             continue
-        by_screen.setdefault(paired.study.dataset, []).append(paired)
+        by_screen.setdefault(paired.screen, []).append(paired)
         if paired.worst.n < MIN_TARGETS:
             notes.append(f"the worst case is without {name}")
     means = [[paired.mean for paired in panels] for panels in by_screen.values()]
@@ -134,16 +147,23 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
         "mse": np.exp(np.mean(logs)) if screens else np.nan,
         **_on_these_screens(means).as_ratio(),
         **_on_these_screens(worst).as_ratio("worst_ratio"),
-        "n_targets": sum(paired.mean.n for panels in by_screen.values() for paired in panels),
+        "n_targets": sum(map(_count_targets, by_screen.values())),
         "n_screens": len(screens),
         "note": "; ".join(notes),
         "data": SIMULATED if any(paired.study.simulated for paired in members) else "",
         "status": OK if screens else "none",
+        "screen": "",
         "screens_better": sum(screen.side < 0 for screen in screens),
         "screens_worse": sum(screen.side > 0 for screen in screens),
         "over_screens_low": over_screens["ratio_low"] if enough else np.nan,
         "over_screens_high": over_screens["ratio_high"] if enough else np.nan,
     }
+
+
+def _count_targets(panels: Sequence[Paired]) -> int:
+    """Return the targets of a screen's panels. A panel that came under two names counts once."""
+    by_size = sorted(panels, key=lambda paired: paired.mean.n)
+    return sum({paired.study.panel: paired.mean.n for paired in by_size}.values())
 
 
 def _on_these_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:

@@ -26,9 +26,10 @@ from ...study.split import MAIN_ROWS
 from ..headline import warnings_of
 from ..methods_text import references
 from ..page import fill_template
-from .differences import differences
+from .differences import describe_other_versions, differences
 from .display import ratio_texts, wide_tables
 from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
+from .screens import describe_shared_screens
 
 COVERS = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
@@ -37,9 +38,9 @@ COVERS = (
 HOW = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
     "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
-    "the geometric mean over screens, after a screen's panels were averaged. Its standard error "
-    "comes from those of the screens, widened for a correlation of {correlation:g} between "
-    "targets, with Satterthwaite's degrees of freedom. Nothing corrects "
+    "the geometric mean over screens, after the studies of each screen were averaged. Its "
+    "standard error comes from those of the screens, widened for a correlation of {correlation:g} "
+    "between targets, with Satterthwaite's degrees of freedom. Nothing corrects "
     "for multiplicity. The worst case is the error under each target's hardest perturbation."
 )
 BY_SCREEN = (
@@ -86,8 +87,9 @@ class ComparisonWords:
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each way in which the pools mix what differs."""
-        return differences([study.about for study in self.studies], self.rules)
+        """Sentences on results of other versions, and on what else differs within a pool."""
+        studies = [study.about for study in self.studies]
+        return [*describe_other_versions(studies), *differences(studies, self.rules)]
 
     @cached_property
     def errors(self) -> pd.DataFrame:
@@ -104,7 +106,7 @@ class ComparisonWords:
 
     def ratio_footnote(self) -> str:
         meaning = f"Error over that of {self.prose}, with 95% intervals. {COVERS} {self.mark}"
-        return " ".join([meaning, *self.warnings, *self._gaps(), *self._out_of_the_pool()])
+        return " ".join([meaning, *self.warnings, *self._describe_pools()])
 
     def error_footnote(self) -> str:
         meaning = (
@@ -113,6 +115,10 @@ class ComparisonWords:
         )
         indefinite = [INDEFINITE_NOTE] if self.errors["driven_up"].any() else []
         return " ".join([meaning, *indefinite, *self.warnings, *self._gaps()])
+
+    def _describe_pools(self) -> list[str]:
+        """Return sentences on the studies that count as one screen, and on what the pools lack."""
+        return [*describe_shared_screens(self.ratios), *self._gaps(), *self._out_of_the_pool()]
 
     def _gaps(self) -> list[str]:
         """A sentence for each method and each regime that a study lacks."""
@@ -145,7 +151,7 @@ class ComparisonWords:
         for study, rule in zip(self.studies, self.rules, strict=True):
             by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
         switched_off = [text for rule in by_rule for text in unseen_term_off(by_rule[rule], rule)]
-        return [*self._gaps(), *self._out_of_the_pool(), *switched_off]
+        return [*self._describe_pools(), *switched_off]
 
     def _answers(self) -> dict[str, str]:
         """For each kind and regime, the pooled ratios in words."""
