@@ -2,13 +2,12 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..analyses import MARKER
 from ..files.paths import HOME, find
 from ..files.writing import file_digest
 from ..methods.registry import ConfiguredMethod, side_methods
@@ -20,19 +19,11 @@ from ..settings.methods import resolve_methods
 from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE, library_versions
 from .origins import Origin, check_origins
-from .records import FOLDER, Record
+from .other_tags import require_current_run
 from .stand_in import StandIn, find_stand_in, source_bytes
 
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
-# What the comparison reads of each study: its numbers, and the tables behind its warnings.
-COMPARED = [
-    f"{name}.tsv"
-    for name in (
-        *("rankings", "rankings_by_selection", "targets", "selected"),
-        *("bounds", "placebo", "draws", "failures"),
-    )
-]
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
 MOST_SHARDS = 8  # where only the screen can tell the number of targets
@@ -115,7 +106,7 @@ class Plan:
             if "always_active" in names:  # they share a folder, and the strict one was asked for
                 names = [name for name in names if name != "auto"]
             entries = [resolve_entry(name, config.panels, folder) for name in names]
-            named = [(f"{e.name}.{config.tag}" if config.tag else e.name, e) for e in entries]
+            named = [(_folder_name(entry.name, config.tag), entry) for entry in entries]
             panels[dataset.name] = dict(named)
             origins += [
                 (f"{dataset.name}/{name}", Origin.of("panels", entry.named, entry.path))
@@ -202,17 +193,30 @@ class Plan:
         )
 
     @cached_property
-    def compared(self) -> list[tuple[str, str]]:
-        """The studies, and the earlier runs of their panels under other tags."""
-        earlier = [
-            (dataset, folder)
+    def other_tags(self) -> dict[tuple[str, str], str]:
+        """The tag of each study that `compare_tags` adds, by its dataset and its panel's folder."""
+        return {
+            (dataset, _folder_name(entry.name, tag)): tag
             for dataset, panels in self.panels.items()
             for entry in panels.values()
-            for folder in siblings(self.invocation.results / dataset, entry.name)
-        ]
-        if set(earlier) <= set(self.studies):
-            return self.studies
-        return sorted({*self.studies, *earlier})
+            for tag in self.config.compare_tags
+            if tag != (self.config.tag or "")
+        }
+
+    @property
+    def compared(self) -> list[tuple[str, str]]:
+        """The studies in the comparison: this run's, and then those of `compare_tags`."""
+        return [*self.studies, *self.other_tags]
+
+    def require_other_tags(self) -> None:
+        """Refuse a run in `compare_tags` that is missing or outdated."""
+        for (dataset, panel), tag in self.other_tags.items():
+            folder = self.invocation.results / dataset / panel
+            require_current_run(folder, tag, self.invocation.software)
+
+
+def _folder_name(panel: str, tag: str | None) -> str:
+    return f"{panel}.{tag}" if tag else panel
 
 
 def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
@@ -224,20 +228,3 @@ def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[st
             files.append(users_config)
         typed = as_meant(invocation.typed, on_command_line=True)
     return [*map(as_meant, [*map(read_yaml, files), given]), typed]
-
-
-def siblings(dataset: Path, panel: str) -> Iterator[str]:
-    """The names of the panel's folders whose tables are whole and come from the current screen."""
-    folders = sorted(dataset.iterdir()) if dataset.is_dir() else []
-    for folder in (f for f in folders if f.name == panel or f.name.startswith(f"{panel}.")):
-        gathered, tables = (
-            Record.read(folder / FOLDER / f"{stage}.json")
-            for stage in ("gather_panel", "summarise")
-        )
-        if not (gathered and tables) or (folder / MARKER).exists():
-            continue
-        screen = dataset / "screen.h5ad"
-        wanted = [folder / name for name in ("study.yaml", *COMPARED)]
-        current = screen in gathered.inputs and gathered.inputs[screen].fits(screen)
-        if current and gathered.settings.get("name") == panel and all(map(tables.made, wanted)):
-            yield folder.name

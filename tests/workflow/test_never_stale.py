@@ -192,13 +192,14 @@ def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
     """With copies of another screen's tables in a panel's folder, as `Results.write` once left."""
     run = RealStages(tmp_path).clean(START)
     run(tag="again")
+    run(compare_tags=["again"])
     folder = run.folder / "results" / STUDY
     pages = [folder / "report.html", run.folder / "results/comparison/report.html"]
     before = [page.read_text() for page in pages]
     shutil.copy(folder.parent / "labels.tsv", folder / "labels.tsv")
     write_text(folder / "inputs.tsv", "file\tbytes\tsha256\nold.csv\t1\t0ld\n")
     write_text(folder / "checks.tsv", "check\tlevel\tmessage\ndepth\twarning\tOld doubt.\n")
-    run("-R", "write_report", "compare_studies")
+    run("-R", "write_report", "compare_studies", compare_tags=["again"])
     assert [page.read_text() for page in pages] == before
     assert Results.read(folder).inputs.file[0] == "cells.csv"
 

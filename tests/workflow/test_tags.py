@@ -1,19 +1,21 @@
 """Two settings of one panel stand side by side, for as long as their screen is the current one."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 
-from robid import Results, compare, run_study
+from robid import InputError, Results, compare, run_study
+from robid.files.paths import VERSION
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
-from tests.screens.files import small_table
-from tests.workflow.runs import QUICK, jobs
+from tests.screens.files import save, small_screen, small_table
+from tests.workflow.runs import QUICK, Run, jobs
 from tests.workflow.walk import START, STUDY, RealStages
 
 pytestmark = pytest.mark.xdist_group("tags")
 
-RESEEDED = {"tag": "again", "seed": 5}
+RESEEDED = {"tag": "again", "seed": 5, "compare_tags": [""]}
 TAGGED, COMPARISON = f"{STUDY}.again", "results/comparison/rankings.tsv"
 
 
@@ -26,14 +28,17 @@ def both(finished, tmp_path_factory):
 
 
 @pytest.fixture
-def run(both, tmp_path, monkeypatch):
+def run(both, stubs, tmp_path, monkeypatch):
     copy = both[0].copy(tmp_path / "run")
     monkeypatch.chdir(copy.folder)
+    monkeypatch.setattr("robid.wiring.other_tags.HOME", stubs.home)
     return copy
 
 
 def compared(run, **changes):
-    return [panel for _, panel in Plan.of(run.config | changes, Invocation(run.folder)).compared]
+    plan = Plan.of(run.config | changes, Invocation(run.folder))
+    plan.require_other_tags()
+    return [panel for _, panel in plan.compared]
 
 
 def marked(run):
@@ -68,11 +73,53 @@ def test_the_comparison_names_the_settings_and_the_genes_that_differ():
     assert "panel.targets=[RPL5]" not in settings[""]
 
 
-def test_only_whole_runs_of_the_same_panel_are_compared(run):
-    assert compared(run, tag="third") == ["genes", "genes.again", "genes.third"]
-    assert compared(run, panel="perturbed") == ["perturbed.again"]
-    (run.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
-    assert compared(run) == ["genes.again"]
+def test_the_comparison_holds_only_this_run_and_the_named_tags(run):
+    shutil.copytree(f"results/{STUDY}", f"results/{STUDY}.bak")
+    assert compared(run, compare_tags=[]) == ["genes.again"]
+    assert compared(run, compare_tags=["again", "", ""]) == ["genes.again", "genes"]
+    assert compared(run, tag=None, compare_tags=["again"]) == ["genes", "genes.again"]
+    assert "Comparison" not in run(compare_tags=[])
+    with pytest.raises(
+        InputError, match=r"names 'bak', but results/cells/genes\.bak holds no such"
+    ):
+        compared(run, compare_tags=["bak"])
+
+
+def test_a_missing_tag_stops_the_run_before_any_job_unless_no_comparison_is_asked_for(run):
+    before = run.snapshot()
+    output = run(succeeds=False, compare_tags=["typo"], seed=6)
+    assert "Error: `compare_tags` names 'typo'" in output
+    assert "`--config 'tag=typo' 'compare_tags=[]'`" in output
+    written = {file.name for file, time in run.snapshot().items() if before.get(file) != time}
+    assert written <= {".origins.json"}
+    assert jobs(run("answer", "--dry-run", compare_tags=["typo"])) == []
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reason"),
+    [
+        ("targets.tsv", "fact", "edited", "targets.tsv was edited"),
+        ("../screen.h5ad", "fact", "other", "screen.h5ad has changed since"),
+        ("made_from/summarise.json", f'"{VERSION}"', '"0.3.0"', "robid 0.3.0 made"),
+        ("made_from/summarise.json", '"seaborn": "', '"seaborn": "0', "another version of seaborn"),
+        ("made_from/summarise.json", '"analyses_code": "', '"analyses_code": "0', "code has"),
+        ("made_from/gather_panel.json", '"code": "', '"code": "0', "code has changed"),
+        ("made_from/fit_methods.1of1.built-in.json", 's_code": "', 's_code": "0', "code has"),
+        ("made_from/fit_methods.1of1.own-mine.json", 's_code": "', 's_code": "0', "code has"),
+        ("made_from/split_shifts.1of1.json", '"sha256": "', '"sha256": "0', "did not finish"),
+    ],
+)
+def test_an_outdated_tag_is_refused_with_the_reason(file, old, new, reason, run):
+    file = run.folder / "results" / STUDY / file
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(InputError, match=f"names the untagged run, but .*{reason}"):
+        compared(run)
+
+
+def test_a_tag_keeps_its_own_genes_and_method_and_needs_no_working_files(run, stubs):
+    shutil.rmtree(f"results/{STUDY}/work")
+    stubs.at(run.folder, START | {"genes": 6, "helper": 0.2})
+    assert compared(run) == ["genes.again", "genes"]
 
 
 def test_a_new_screen_marks_every_tag_and_a_panels_first_job_retires_its_results(run, stubs):
@@ -85,23 +132,43 @@ def test_a_new_screen_marks_every_tag_and_a_panels_first_job_retires_its_results
     assert marked(run) == ["genes"]
     assert not [*run.folder.glob(f"results/{TAGGED}/[!.]*.*")]
     (run.folder / f"results/{STUDY}/OUTDATED.txt").unlink()  # the record decides, not the marker
-    assert compared(run) == ["genes.again"]
+    with pytest.raises(InputError, match=r"screen\.h5ad has changed"):
+        compared(run)
 
 
 @pytest.mark.slow
-def test_the_run_that_changes_the_screen_drops_the_other_tag(tmp_path):
-    real = RealStages(tmp_path)
-    run = real.clean(START)
-    run(COMPARISON, **RESEEDED)
+def test_a_named_tag_has_this_runs_labels_and_is_refused_once_its_screen_changes(tmp_path):
+    run = RealStages(tmp_path).at(tmp_path, START)
+    run("answer", method_labels={"ols": "Ours", "mine": "Draft"})
+    again = RESEEDED | {"method_labels": {"rob_id": "Ours"}}
+    run(COMPARISON, **again)
     assert set(read_tsv(run.folder / COMPARISON).settings) == {"seed=0", "seed=5"}
-    # The same cells and labels, so that only the values tell that the panel's cells are new.
+    table = (run.folder / "results/comparison/errors.tex").read_text()
+    assert [name in table for name in ("{OLS}", "{Ours}", "Draft")] == [True, True, False]
+
+    small_table(1).to_csv(run.folder / "cells.csv", index=False)
+    assert "screen.h5ad has changed since" in run(COMPARISON, succeeds=False, **again)
+    assert not (run.folder / COMPARISON).exists()
+    assert marked(run) == ["genes"]
+    run("answer", "--config", "tag=null", "compare_tags=[]", **RESEEDED | {"seed": 0})  # as advised
+    run(COMPARISON, "--config", 'compare_tags=[""]', **again | {"compare_tags": []})
+    assert set(read_tsv(run.folder / COMPARISON).panel) == {"genes", "genes.again"}
+
+
+@pytest.mark.slow
+def test_the_same_cells_in_two_datasets_are_one_screen(tmp_path):
+    small_table().to_csv(tmp_path / "a.csv", index=False)
+    save(small_screen(), tmp_path / "b.h5ad")
+    output = Run(tmp_path, QUICK)(COMPARISON, dataset=["a.csv", "b.h5ad"], panel="perturbed")
+    assert "are pooled as one screen" in " ".join(output.split())
+    assert read_tsv(tmp_path / "results/comparison/ratios.tsv").n_screens.max() == 1
+
+
+@pytest.mark.slow
+def test_other_values_under_the_same_labels_retire_a_panels_results(tmp_path):
+    run = RealStages(tmp_path).at(tmp_path, START)
+    run("answer")
     cells = small_table()
     cells.assign(ACTB=cells.ACTB[::-1].to_numpy()).to_csv(run.folder / "cells.csv", index=False)
     run(f"results/{STUDY}/work/cells.npz")
     assert not [*run.folder.glob(f"results/{STUDY}/[!.]*.*")]
-    small_table().to_csv(run.folder / "cells.csv", index=False)
-    run(f"results/{STUDY}/rankings.tsv")
-    small_table(1).to_csv(run.folder / "cells.csv", index=False)
-    run(COMPARISON, **RESEEDED)
-    assert set(read_tsv(run.folder / COMPARISON).panel) == {"genes.again"}
-    assert marked(run) == ["genes"]

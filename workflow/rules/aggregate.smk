@@ -26,7 +26,7 @@ rule summarise:
             *STUDY_KEYS,
             methods=plain(PLAN.methods),
             source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
-            analyses_code=analyses_code("measure", "tabulate"),
+            analyses_code=analyses_code(*TABLE_PARTS),
         ),
     shell:
         run()

@@ -2,17 +2,18 @@
 
 import re
 
-from robid.analyses import ANALYSES, figure_names, left_out, table_files
+from robid.analyses import figure_names, left_out, table_files
 from robid.files.paths import PACKAGE, from_here
 from robid.files.writing import file_digest
 from robid.methods.registry import DEFAULT_METHODS, focus_of
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
-from robid.wiring.fingerprints import fingerprint, library_text
+from robid.wiring.fingerprints import library_text
 from robid.wiring.job import SIDE
-from robid.wiring.plan import COMPARED
+from robid.wiring.other_tags import COMPARED
 from robid.wiring.resources import by_input, by_source, for_lone_shard, within_memory
+from robid.wiring.stage_code import TABLE_PARTS, analyses_code, built_in_code
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
@@ -104,6 +105,13 @@ def made_by_parent(wildcards):
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
 
 
+def require_other_tags(wildcards):
+    """Add no input, but end the run if one in `compare_tags` is missing or outdated."""
+    if not PLAN.invocation.in_cluster_job:  # that was checked before the job was sent
+        PLAN.require_other_tags()
+    return []
+
+
 # Settings that depend on the wildcards
 
 
@@ -173,19 +181,7 @@ def screen_may_differ(wildcards):
     return bool(stored and not stored.as_fresh)
 
 
-# Code that a script reaches by name, so that the script's own fingerprint does not cover it
-
-
 def group_code(wildcards):
-    """A user's method may call anything in the library."""
+    """Return the fingerprint of a job's methods. A user's may call anything in the library."""
     methods = group_of(wildcards)
     return library_text() if methods[0].code else built_in_code(methods)
-
-
-def built_in_code(methods):
-    functions = {f"methods.{m.method}:{m.description.function}" for m in methods if m.method}
-    return fingerprint(*sorted(functions))
-
-
-def analyses_code(*parts):
-    return fingerprint(*(f"analyses.{name}:{part}" for name in ANALYSES for part in parts))

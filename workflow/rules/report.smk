@@ -36,16 +36,13 @@ rule write_report:
 
 
 rule compare_studies:
-    """Compare the methods over several datasets or panels, each under its selection rule."""
+    """Compare the methods over datasets, panels and `compare_tags`, each under its own rule."""
     input:
         unless_current("compare_studies"),
+        require_other_tags,
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
         tables=[file for name in COMPARED_TABLES for file in for_each_study(name, PLAN.compared)],
-        screen_tables=expand(
-            "results/{dataset}/{name}.tsv",
-            dataset=sorted({dataset for dataset, _ in PLAN.compared}),
-            name=["checks", "known_figures"],
-        ),
+        screen_tables=expand("results/{dataset}/{name}.tsv", dataset=list(PLAN.datasets), name=SCREEN_TABLES),
     output:
         figures=figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
         table="results/comparison/rankings.tsv",

@@ -1,0 +1,111 @@
+"""The runs that `compare_tags` adds to the comparison must be finished and current.
+
+This run does not know their settings, and so cannot make them again. It can only refuse them.
+Their settings, genes and methods of the user's may differ from today's: that is what a tag is for.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..errors import InputError
+from ..files.paths import HOME, VERSION
+from ..methods.registry import ConfiguredMethod
+from .fingerprints import library_text, script_fingerprint
+from .records import FOLDER, Record, differences, records_in
+from .stage_code import TABLE_PARTS, analyses_code, built_in_code
+
+# What the comparison reads of each study: its numbers, and the tables behind its warnings.
+COMPARED = [
+    f"{name}.tsv"
+    for name in (
+        *("rankings", "rankings_by_selection", "targets", "selected"),
+        *("bounds", "placebo", "draws", "failures"),
+    )
+]
+
+
+def require_current_run(folder: Path, tag: str, software: Mapping[str, str]) -> None:
+    """Refuse the tag's study in `folder` unless running it again would give the same tables."""
+    if reason := _why_unusable(folder, tag, software):
+        raise _refusal(folder, tag, reason)
+    require_current_screen(folder, tag)
+
+
+def require_current_screen(folder: Path, tag: str) -> None:
+    """Refuse the tag's study in `folder` unless it was made from the screen that lies above it."""
+    screen = folder.parent / "screen.h5ad"
+    tables = _read_tables_record(folder)
+    if not (tables and screen in tables.inputs and tables.inputs[screen].fits(screen)):
+        raise _refusal(folder, tag, f"{screen} has changed since {folder} was made from it")
+
+
+def _why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -> str | None:
+    """Return what is wrong with the study, apart from its screen, or None if nothing is."""
+    tables = _read_tables_record(folder)
+    source = tables.settings.get("source", {}) if tables else {}
+    if not tables or (source.get("tag") or "") != tag:
+        return f"{folder} holds no such run that is finished"
+    for file in (folder / name for name in ("study.yaml", *COMPARED)):
+        if not tables.made(file):
+            return f"{file} {'was edited' if file.exists() else 'is missing'}"
+    if source.get("version") != VERSION:
+        return f"robid {source.get('version')} made {folder}, and this is {VERSION}"
+    if (records := _trace_jobs(tables)) is None:
+        return f"the last run in {folder} did not finish"
+    for record in records:
+        if libraries := differences(record.recipe.get("software"), software):
+            return f"{folder} was made with another version of {', '.join(libraries[:5])}"
+        if not _has_todays_code(record):
+            return f"robid's code has changed since it made {folder}"
+    return None
+
+
+def _read_tables_record(folder: Path) -> Record | None:
+    return Record.read(folder / FOLDER / "summarise.json")
+
+
+def _trace_jobs(tables: Record) -> list[Record] | None:
+    """Return the records of all the panel's jobs that led to `tables`, or None if one is lost.
+
+    It follows the recorded hashes, so the files in `work/` may have been deleted.
+    """
+    makers = {
+        (file, stamp.sha256): record
+        for record in records_in(tables.folder)
+        for file, stamp in record.outputs.items()
+    }
+    traced = {tables.path: tables}
+    waiting = [tables]
+    while waiting:
+        for file, stamp in waiting.pop().inputs.items():
+            if not file.is_relative_to(tables.folder):
+                continue
+            if (maker := makers.get((file, stamp.sha256))) is None:
+                return None
+            if maker.path not in traced:
+                traced[maker.path] = maker
+                waiting.append(maker)
+    return list(traced.values())
+
+
+def _has_todays_code(record: Record) -> bool:
+    """Return whether the job's script, methods and analyses still have the recorded code."""
+    script = HOME / "workflow" / "scripts" / f"{record.path.name.partition('.')[0]}.py"
+    settings = record.settings
+    if script.exists() and record.recipe.get("code") != script_fingerprint(script):
+        return False
+    if "methods_code" in settings:  # a user's method may call anything in the library
+        methods = (ConfiguredMethod(**method) for method in settings["methods"])
+        today = library_text() if settings.get("file") else built_in_code(methods)
+        return bool(settings["methods_code"] == today)
+    return settings.get("analyses_code") in (None, analyses_code(*TABLE_PARTS))
+
+
+def _refusal(folder: Path, tag: str, reason: str) -> InputError:
+    name = repr(tag) if tag else "the untagged run"
+    study = folder / "study.yaml"
+    settings = f"its settings (see `changed` in {study})" if study.exists() else "its settings"
+    return InputError(
+        f"`compare_tags` names {name}, but {reason}. Run it first, with {settings} and "
+        f"`--config 'tag={tag or 'null'}' 'compare_tags=[]'`, or take it out of `compare_tags`."
+    )
