@@ -42,7 +42,9 @@ rule compare_studies:
         require_other_tags,
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
         tables=[file for name in COMPARED_TABLES for file in for_each_study(name, PLAN.compared)],
-        screen_tables=expand("results/{dataset}/{name}.tsv", dataset=list(PLAN.datasets), name=SCREEN_TABLES),
+        screen_tables=expand(
+            "results/{dataset}/{name}.tsv", dataset=list(PLAN.datasets), name=SCREEN_TABLES
+        ),
     output:
         figures=figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
         table="results/comparison/rankings.tsv",
