@@ -115,6 +115,12 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     return sentences
 
 
+def add_hashes_to_list(folder: Path, job: str) -> None:
+    """Give a job's list from release 0.3 or 0.4 the hashes in its record, before that is lost."""
+    if NOT_RECORDED in read_list(folder, job).values():
+        write_list(folder, job, _read_hashes(folder, job))
+
+
 def _read_hashes(folder: Path, writer: str) -> dict[Path, str]:
     """Return the writer's list. Where that has names alone, a job's record supplies the hashes."""
     hashes = read_list(folder, writer)

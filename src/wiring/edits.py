@@ -34,5 +34,6 @@ class EditKeeper(logging.Handler):
             return
         for name in self._outputs.keys() & set(vars(record)["output"]):
             folder, files = self._outputs[name]
+            ownership.add_hashes_to_list(folder, Path(name).stem)
             for sentence in ownership.move_edited_aside(folder, ownership.find_jobs(folder), files):
                 print(f"Warning: {sentence}", file=sys.stderr)

@@ -74,6 +74,7 @@ def test_an_edited_result_is_moved_aside_only_by_a_run_that_replaces_it(stubs, s
     stubs.check(stubbed, START)
 
 
+@pytest.mark.slow
 def test_an_edit_survives_whichever_job_clears_it_away(stubs, stubbed):
     """A new fit retires the comparison, and a report without PDF files drops them."""
     panels = {"panel": ["genes.txt", "perturbed"]}
@@ -95,6 +96,7 @@ def test_an_edit_during_the_run_is_kept(stubbed):
     assert kept_edits(stubbed) == {f"{page}.edited": "mine"}
 
 
+@pytest.mark.slow
 def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs, stubbed):
     table = stubbed.folder / "results/cells/labels.tsv"
     write_text(table, "mine")
@@ -104,14 +106,22 @@ def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs,
     assert table.read_text() == "mine"
 
 
-@pytest.mark.parametrize("has_hashes", [True, False], ids=["today's lists", "lists of 0.3 and 0.4"])
+@pytest.mark.parametrize(
+    "has_hashes",
+    [
+        pytest.param(True, id="today's lists", marks=pytest.mark.slow),
+        pytest.param(False, id="lists of 0.3 and 0.4"),
+    ],
+)
 def test_a_copy_with_new_times_has_only_its_edits_moved(has_hashes, stubs, stubbed):
+    """The second run also drops the PDF files, after Snakemake has deleted their job's record."""
+    stubbed(figures={"pdf": True})
     for file in stubbed.folder.glob("results/**/*"):
         if file.parent.name == ".robid" and not has_hashes:
             file.write_text("".join(f"{name}\n" for name in read_json(file)))
         file.touch()
     write_text(stubbed.folder / f"results/{STUDY}/regret.tsv", "mine")
-    stubs.at(stubbed.folder, START | {"data": 1})()
+    stubbed("--forceall")
     assert kept_edits(stubbed) == {f"{STUDY}/regret.tsv.edited": "mine"}
 
 
