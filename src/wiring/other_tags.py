@@ -19,7 +19,7 @@ COMPARED = [
     f"{name}.tsv"
     for name in (
         *("rankings", "rankings_by_selection", "targets", "selected"),
-        *("bounds", "placebo", "draws", "failures"),
+        *("bounds", "placebo", "draws", "failures", "tasks", "skipped"),
     )
 ]
 
