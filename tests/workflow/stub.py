@@ -36,7 +36,8 @@ def told(job):
         if facts["data"] == "None":
             raise InputError("Cannot use cells.csv")
     if STAGE == "gather_panel":
-        facts["genes"] = len(settings["definition"].get("rows", ()))
+        path = job.context["gene_file"]
+        facts["genes"] = len(Path(path).read_text().split()) if path else 0
     if STAGE == "fit_methods" and settings["file"]:
         facts["helper"] = runpy.run_path(settings["file"]["path"])["fit"](None)[0]
     elif STAGE == "fit_methods":
