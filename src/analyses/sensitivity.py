@@ -128,8 +128,10 @@ def _verdicts(results: ResultTables) -> pd.DataFrame:
     main = results.table("claims_by_selection", selection="fixed").assign(Design="as run")
     table = pd.concat([main, table[~table["Design"].isin(as_run) & (table["n_targets"] > 0)]])
     verdicts = table.pivot(index="Design", columns="claim", values="verdict")
-    return verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS)).fillna(
-        INCONCLUSIVE
+    return (
+        verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS))
+        .astype(object)
+        .fillna(INCONCLUSIVE)
     )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 
-VERSION = "0.4.0"
+VERSION = "0.5.0"
 PACKAGE = Path(__file__).resolve().parents[1]
 HOME = PACKAGE if (PACKAGE / "workflow").is_dir() else PACKAGE.parent
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()

@@ -18,6 +18,7 @@ from ..analyses.statuses import (
 from ..analyses.summary import sentences
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..errors import listing
+from ..screens import is_adjusted_for
 from ..screens.normalise import LARGE_SHARE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
@@ -108,8 +109,9 @@ def warnings_of(results: ResultTables) -> list[str]:
 
 def screen_warnings(results: ResultTables) -> list[str]:
     """A sentence for each failed check of the screen, and one for differing known figures."""
+    messages = map(str, results.optional("checks", level="warning").get("message", ()))
     warnings = [
-        str(message) for message in results.optional("checks", level="warning").get("message", ())
+        text for text in messages if not is_adjusted_for(text, results.about.settings.adjust)
     ]
     if differing := list(results.optional("known_figures", outcome="differs").get("figure", ())):
         warnings.append(f"These differ from the known figures: {', '.join(differing)}.")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..methods.registry import DEFAULT_METHODS
 from .base import (
@@ -99,13 +99,21 @@ class Theory(Settings):
         return self
 
 
+def _list_tags(value: Any) -> Any:
+    """Return one tag as a list, and `null` among them as "", since both mean the untagged run."""
+    return [
+        "" if tag is None else tag
+        for tag in (value if isinstance(value, list | tuple) else [value])
+    ]
+
+
 class Config(StudySettings):
     """The robid config."""
 
     dataset: OneOrMore = ("k562",)
     panel: OneOrMore = ("auto",)
     tag: Tag | None = None
-    compare_tags: tuple[Tag | Literal[""], ...] = ()
+    compare_tags: Annotated[tuple[Tag | Literal[""], ...], BeforeValidator(_list_tags)] = ()
     methods: Levels[Text] = DEFAULT_METHODS
     datasets: dict[Name, DatasetSettings] = Field(default_factory=dict)
     panels: dict[Name, PanelSettings] = Field(default_factory=dict)

@@ -20,6 +20,7 @@ from .datasets import Dataset, File, require_files, resolve_dataset
 from .job import SIDE, library_versions
 from .origins import Origin, check_origins
 from .other_tags import require_current_run
+from .records import verified_hash
 from .stand_in import StandIn, find_stand_in, source_bytes
 
 CONFIG_FILE = "config/config.yaml"
@@ -33,7 +34,8 @@ MOST_SHARDS = 8  # where only the screen can tell the number of targets
 class Invocation:
     """Where the command was typed, where results go, and how Snakemake was called.
 
-    `typed` are the settings from `--config`. Whether it `has_rule_for` a file, whether it
+    `typed` are the settings from `--config`, and `forced` the rules and files of `-R`.
+    Whether it `has_rule_for` a file, whether it
     `runs_jobs` rather than drawing the graph or the like, and whether it `only_touches` their
     outputs, is known only after the Snakefile was read.
     """
@@ -42,6 +44,7 @@ class Invocation:
     results: Path = Path("results")
     is_module: bool = False
     typed: Mapping[str, Any] = field(default_factory=dict)
+    forced: tuple[str, ...] = ()
     in_cluster_job: bool = False
     uses_conda: bool = False
     is_dry_run: bool = False
@@ -139,6 +142,12 @@ class Plan:
         return {
             file.key: file for dataset in self.datasets.values() for file in dataset.files.values()
         }
+
+    def will_check(self, file: File) -> bool:
+        """Return whether this run hashes an input again, as it was touched or that is forced."""
+        names = (file.receipt, "download_file", "verify_file", "simulate_screen")
+        is_forced = any(target.endswith(names) for target in self.invocation.forced)
+        return is_forced or verified_hash(Path(file.receipt), file.path) is None
 
     def shards(self, dataset: str, panel: str) -> list[str]:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""

@@ -49,6 +49,7 @@ def invocation_of(workflow: Any) -> Invocation:
         results=Path(workflow.modifier.modify_path("results/")),
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
+        forced=tuple(map(str, getattr(workflow.dag_settings, "forcerun", ()))),
         in_cluster_job=not workflow.is_main_process,
         uses_conda=any(
             how.name == "CONDA" for how in workflow.deployment_settings.deployment_method

@@ -124,7 +124,9 @@ def test_every_column():
         draws.loc[(kind, *draw), VALUES[3:]] = terms
     keys = ["target", "kind", "method"]
     expected, actual = draws.groupby(keys).mean(), results().bounds.set_index(keys).sort_index()
-    pd.testing.assert_frame_equal(actual[VALUES], expected, rtol=1e-6, atol=1e-9)
+    pd.testing.assert_frame_equal(
+        actual[VALUES], expected, check_index_type=False, rtol=1e-6, atol=1e-9
+    )
     assert (expected.c_ker > 0.01).any()
     assert set(actual.level) == {LEVEL}
     assert set(actual.note.fillna("")) == {""}

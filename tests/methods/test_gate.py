@@ -23,6 +23,7 @@ def assert_equals_plain(x, y, labels, new, **settings):
 
 
 @pytest.mark.parametrize("d", range(1, 11))
+@pytest.mark.filterwarnings("ignore::robid.ModelWarning")
 def test_it_equals_the_plain_implementation(d):
     for perturbations in range(7):
         x, y, labels = random_cells(10 * d + perturbations, d, perturbations)

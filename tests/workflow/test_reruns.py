@@ -157,6 +157,18 @@ def test_a_verified_file_is_never_fetched_again(run, server):
     assert len(server.requests) == requests
 
 
+@pytest.mark.parametrize("how", ["touched", "forced"])
+def test_checking_a_file_again_hides_no_changed_setting(how, run):
+    raw = next((run.folder / "resources").glob("*.h5ad"))
+    before = raw.stat()
+    if how == "touched":
+        raw.touch()
+    forced = ["-R", "download_file"] if how == "forced" else []
+    planned = jobs(run("answer", "--dry-run", *forced, repeats=3))
+    os.utime(raw, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert {"download_file", "fit_methods", "summarise"} <= set(planned)
+
+
 @pytest.mark.slow
 def test_a_series_of_edits_ends_in_the_tables_of_a_clean_run(run, server, tmp_path):
     raw, panel = next((run.folder / "resources").glob("*.h5ad")), run.folder / "mine.txt"

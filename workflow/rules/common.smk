@@ -95,9 +95,13 @@ def receipts_of_own_files(wildcards):
 
 
 def receipts_of_known_files(wildcards):
-    """The config has the hash of these, so checking them again must rerun nothing."""
-    files = PLAN.datasets[wildcards.dataset].files.values()
-    return [ancient(file.receipt) for file in files if file.pinned]
+    """The config has the hash of these, so a receipt that is merely newer must rerun nothing.
+
+    But one that this run will write again must not be `ancient`. Snakemake does not ask whether the
+    jobs below a job that runs are outdated, and would then not run them either.
+    """
+    files = [file for file in PLAN.datasets[wildcards.dataset].files.values() if file.pinned]
+    return [file.receipt if PLAN.will_check(file) else ancient(file.receipt) for file in files]
 
 
 def made_by_parent(wildcards):
