@@ -4,21 +4,26 @@ import argparse
 import os
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .errors import IN_SHELL, INTERRUPTED, plain_message
+from .errors import IN_SHELL, INTERRUPTED, InputError, argument, plain_message
 from .files.ownership import require_own_output, write_output
 from .files.paths import HOME, VERSION, builtin_panels, ensure_a_cache, try_writing
 from .files.writing import write_bytes
 from .screens import ENDINGS
 
+TABLE_ENDINGS = (".tsv", ".tab", ".txt", "")  # those that do not promise another format than tabs
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    parser = _parser()
+    argv = sys.argv[1:] if argv is None else argv
+    parser, subcommands = _make_parsers()
     arguments, rest = parser.parse_known_args(argv)
     if rest and arguments.command != "run":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -26,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments.command == "run":
             _run(rest)
+        _refuse_repeated_flags(subcommands[arguments.command], argv[1:])
         command = {
             "init": _init,
             "inspect": _inspect,
@@ -51,7 +57,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _refuse_repeated_flags(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
+    """Raise if a flag is given again and its new value would replace the earlier one.
+
+    argparse keeps only the last value, without a word. Watching what the parser stores catches
+    every spelling of a flag, and lets those pass that collect their values in a list.
+    """
+    stored: dict[str, list[Any]] = defaultdict(list)
+
+    class Recorder(argparse.Namespace):
+        def __setattr__(self, name: str, value: Any) -> None:
+            stored[name].append(value)
+            super().__setattr__(name, value)
+
+    parser.parse_known_args(argv, Recorder())
+    for name, (_default, *given) in stored.items():
+        for earlier, later in pairwise(given):
+            are_lists = isinstance(earlier, list) and isinstance(later, list)
+            if earlier != (later[: len(earlier)] if are_lists else later):
+                raise InputError(
+                    f"{argument(name)} is given more than once, and only its last value would "
+                    "count. Give it once. If it takes several values, list them all there, as in "
+                    "`--target A,B` for a signature or `--config seed=1 repeats=5`."
+                )
+
+
+def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """Return the parser of the whole command line, and that of each subcommand by its name."""
     parser = argparse.ArgumentParser(
         prog="robid", description="Rank regression methods under shifts that training never showed."
     )
@@ -76,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
     _add_names(fit, "--exclude", "genes to keep out of the predictors and their total")
     fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
-    fit.add_argument("--seed", type=int, default=0, help="seeds the folds")
+    fit.add_argument("--seed", type=int, default=0, help="seeds the intervals of the effects")
     fit.add_argument("--min-cells", type=int, help="that some gene's perturbation must have")
     _add_screen(fit)
 
@@ -90,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--centre", action="store_true", help="move its controls onto the training controls"
     )
-    return parser
+    return parser, commands.choices
 
 
 def _add_model(command: argparse.ArgumentParser, output: str) -> None:
@@ -134,6 +166,9 @@ def _run(arguments: list[str]) -> NoReturn:
     """Become Snakemake, so that signals and the exit code are its own."""
     # Snakemake makes its cache and its folder before it reads the Snakefile.
     ensure_a_cache()
+    from snakemake.cli import get_argument_parser
+
+    _refuse_repeated_flags(get_argument_parser(), arguments)
     parser = argparse.ArgumentParser(prog="robid run", add_help=False, allow_abbrev=False)
     parser.add_argument("--directory", "-d", type=Path)
     if folder := parser.parse_known_args(arguments)[0].directory:
@@ -185,9 +220,10 @@ def _inspect(arguments: argparse.Namespace) -> None:
 
 def _fit(arguments: argparse.Namespace) -> None:
     from .model.fit import fit_model
-    from .model.storage import require_free
+    from .model.storage import require_model_ending
 
-    require_free(arguments.output)
+    require_model_ending(arguments.output)
+    _check_output(arguments.output, arguments.file, arguments.rename)
     given = arguments.predictors
     predictors = int(given) if given.isdecimal() else given.replace(",", " ").split()
     model = fit_model(
@@ -205,7 +241,7 @@ def _fit(arguments: argparse.Namespace) -> None:
 def _predict(arguments: argparse.Namespace) -> None:
     from .model.model import Model
 
-    output = _own_output(arguments)
+    output = _check_table_output(arguments)
     model = Model.load(arguments.model)
     predictions = model.predict(
         _data(arguments),
@@ -220,7 +256,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     from .model.model import Model
 
-    output = _own_output(arguments)
+    output = _check_table_output(arguments)
     evaluation = Model.load(arguments.model).evaluate(
         _data(arguments),
         centre=arguments.centre,
@@ -235,9 +271,20 @@ def _data(arguments: argparse.Namespace) -> Path | str:
     return "demo" if arguments.file == Path("demo") else Path(arguments.file)
 
 
-def _own_output(arguments: argparse.Namespace) -> Path:
-    output: Path = arguments.output.expanduser()
-    inputs = (arguments.model, arguments.file, arguments.rename)
+def _check_table_output(arguments: argparse.Namespace) -> Path:
+    """Return the path for the table of `predict` or `evaluate`, or raise if it cannot go there."""
+    output = arguments.output
+    if output.suffix.lower() not in TABLE_ENDINGS:
+        raise InputError(
+            f"The table is written as tab-separated text, which the ending of {output} does not "
+            "say. Give `--output` a name that ends in .tsv."
+        )
+    return _check_output(output, arguments.model, arguments.file, arguments.rename)
+
+
+def _check_output(output: Path, *inputs: Path | str | None) -> Path:
+    """Return the output's path, or raise if it is an input or a file that robid did not write."""
+    output = output.expanduser()
     require_own_output(output, [Path(path).expanduser().resolve() for path in inputs if path])
     return output
 

@@ -1,8 +1,10 @@
 import os
+import shutil
 import sys
 
 import pytest
 
+import robid
 from robid.cli import main
 from robid.files.paths import builtin_panels
 from robid.files.writing import write_text
@@ -90,3 +92,76 @@ def test_run_needs_no_home(tmp_path):
     homeless = os.environ | {"HOME": str(tmp_path / "file"), "XDG_CACHE_HOME": ""}
     command = [sys.executable, "-m", "robid", "run", "--list-rules", "--config", "dataset=demo"]
     assert "fit_methods" in printed(command, tmp_path, env=homeless | {"TMPDIR": str(tmp_path)})
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("fit demo --output m.json --target SIM1 --target SIM2", "--target"),
+        ("fit demo --output m.json --target=SIM1 --targ SIM2", "--target"),
+        ("fit demo --output m.json --target SIM1 --predictors 10 --predictors 3", "--predictors"),
+        ("fit demo --output m.json --target SIM1 --seed 0 --seed 1", "--seed"),
+        ("predict m.json demo --output a.tsv --output b.tsv", "--output"),
+        ("evaluate m.json demo --output a.tsv --batch a --batch b", "--batch"),
+        ("inspect demo --guide-matrix a --guide-matrix b", "--guide-matrix"),
+        ("run --config dataset=demo --cores 1 --config seed=1", "--config"),
+        ("run -C dataset=demo --config seed=1", "--config"),
+        ("run -c1 --cores 2", "--cores"),
+    ],
+)
+def test_a_repeated_flag_that_would_lose_a_value_is_refused(
+    command, flag, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.execv", lambda *_: pytest.fail("Snakemake was started"))
+    assert main(command.split()) == 1
+    assert f"`{flag}` is given more than once" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_flags_that_collect_their_values_may_be_repeated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(small_screen(), "cells.h5ad")
+    command = "fit cells.h5ad --target RPL5 --predictors 2 --output m.json --output m.json"
+    repeated = "--exclude PKM --exclude CFL1 --subset batch=1 --subset batch=2"
+    assert main([*command.split(), *repeated.split()]) == 0
+    model = robid.Model.load("m.json")
+    assert [gene.symbol for gene in model.normalisation.excluded] == ["RPL5", "PKM", "CFL1"]
+    assert model.settings["subset"] == {"batch": ["1", "2"]}
+
+
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [
+        ("predict absent.json absent.h5ad --output p.csv", ".tsv"),
+        ("predict absent.json absent.h5ad --output p.tsv.gz", ".tsv"),
+        ("evaluate absent.json absent.h5ad --output errors.xlsx", ".tsv"),
+        ("fit absent.h5ad --target RPL5 --output model.pkl", ".json"),
+    ],
+)
+def test_an_ending_of_another_format_is_refused_before_any_input_is_read(command, ending, capsys):
+    assert main(command.split()) == 1
+    assert f"a name that ends in {ending}" in capsys.readouterr().err
+
+
+def test_fit_and_save_replace_our_own_model_but_not_a_colleagues_copy(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    save(small_screen(), "cells.h5ad")
+    model = robid.fit_model("cells.h5ad", "RPL5", 2)
+    model.save("ours.json")
+    theirs = shutil.copy(tmp_path / "ours.json", tmp_path / "theirs.json")
+    before = theirs.read_bytes()
+
+    fit = ["fit", "cells.h5ad", "--target", "PKM", "--predictors", "2", "--output"]
+    assert main([*fit, "theirs.json"]) == 1
+    assert "theirs.json was not written by robid" in capsys.readouterr().err
+    with pytest.raises(robid.InputError, match="not written by robid"):
+        model.save(theirs)
+    assert theirs.read_bytes() == before
+
+    assert main([*fit, "ours.json"]) == 0
+    assert robid.Model.load("ours.json").target == "PKM"
+    model.save("ours.json")
+    assert robid.Model.load("ours.json").target == "RPL5"

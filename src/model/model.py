@@ -204,7 +204,7 @@ class Model:
         return evaluation_of(self, cells, has_response, centre, doubts)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one JSON file. It replaces an earlier model, and nothing else."""
+        """Write the model as one JSON file. It replaces only a file that robid wrote there."""
         storage.save(self, Path(path).expanduser())
 
     @classmethod

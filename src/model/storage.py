@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..errors import InputError
-from ..files.writing import write_text
+from ..files.ownership import require_own_output, write_output
 from ..screens.read.genes import Gene
 from ..screens.read.symbols import with_symbols
 from ..shifts.moments import Moments
@@ -31,11 +31,12 @@ PLAIN_FIELDS = (
 MOST_BYTES = 1 << 26
 
 
-def require_free(path: Path) -> None:
-    """Refuse a path that holds anything but an earlier model."""
-    if path.exists() and _stored(path) is None:
+def require_model_ending(path: Path) -> None:
+    """Refuse a name whose ending promises another format than JSON."""
+    if path.suffix.lower() not in (".json", ""):
         raise InputError(
-            f"{path} exists, and is no robid model. It was left as it is. Choose another name."
+            f"A model is written as JSON, which the ending of {path} does not say. Choose a name "
+            "that ends in .json."
         )
 
 
@@ -47,7 +48,8 @@ def save(model: "Model", path: Path) -> None:
             "A model with a `base` of your own cannot be saved as JSON. Fit it without `base`, or "
             "keep it with `pickle` or `joblib.dump`, and then load only files that you trust."
         )
-    require_free(path)
+    require_model_ending(path)
+    require_own_output(path, inputs=())
     parts = {name: vars(getattr(predictor, name)) for name in ("controls", "span", "base")}
     stored = {
         "format": FORMAT,
@@ -64,7 +66,7 @@ def save(model: "Model", path: Path) -> None:
         f" {json.dumps(key)}: {json.dumps(value, default=lambda array: array.tolist())}"
         for key, value in stored.items()
     )
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    write_output(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -322,6 +322,8 @@ def test_what_cannot_be_saved_or_loaded(model, tmp_path):
     path = tmp_path / "model.json"
     with pytest.raises(InputError, match="pickle"):
         robid.fit_model(TRAINING, "RPL5", 2, base=Ridge()).save(path)
+    with pytest.raises(InputError, match=r"ends in \.json"):
+        model.save(tmp_path / "model.pickle")
     model.save(path)
     stored = json.loads(path.read_text())
     damaged = {
