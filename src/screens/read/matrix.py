@@ -17,6 +17,7 @@ Block = Any  # a NumPy array, or a SciPy CSR array
 
 BLOCK_VALUES = 1 << 21
 BAND_VALUES = 1 << 23
+BANDS_IN_MEMORY = 16  # of rows, in which a CSC matrix in memory is converted to CSR
 PLACES = 8
 FEW_ROWS = 0.1  # of all, below which they are read one by one
 
@@ -42,9 +43,10 @@ class _Compressed(dict[str, Array]):
         if sparse.format != "csr" and sparse.dtype == np.float16:  # which SciPy cannot convert
             parts = sparse.data.astype(np.float32), sparse.indices, sparse.indptr
             sparse = type(sparse)(parts, sparse.shape)
-        rows = sparse.tocsr()
-        super().__init__(data=rows.data, indices=rows.indices, indptr=rows.indptr)
-        self.attrs = {"encoding-type": "csr_matrix", "shape": rows.shape}
+        if sparse.format != "csc":
+            sparse = sparse.tocsr()
+        super().__init__(data=sparse.data, indices=sparse.indices, indptr=sparse.indptr)
+        self.attrs = {"encoding-type": f"{sparse.format}_matrix", "shape": sparse.shape}
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ class Matrix:
         spans = [slice(part.start, min(part.start + each, cells)) for part in stretches]
         stored = columns if self.columns is None else self.columns[columns]
         if self.layout == "csc":
-            values = np.column_stack([self._csc_column(c)[np.r_[*spans]] for c in stored])
+            rows = np.r_[*spans]
+            values = np.column_stack([self._csc_column(c)[rows] for c in stored])
         elif self.layout == "csr":
             values = np.concatenate([dense(self._csr_rows(span)[:, stored]) for span in spans])
         elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
@@ -212,17 +215,28 @@ class Matrix:
         rows = self.element["indices"][stored].astype(np.int64)
         return np.bincount(rows, self.element["data"][stored], self.shape[0])
 
+    def _csc_blocks_in_memory(self) -> Iterator[tuple[slice, Block]]:
+        """Convert one band of rows after another to CSR, so that the whole is never copied."""
+        from scipy.sparse import csc_array
+
+        data = np.asarray(self.element["data"][:], self.dtype)
+        parts = data, self.element["indices"][:], self.element["indptr"][:]
+        whole = csc_array(parts, self._stored_shape)
+        cells, width = self._stored_shape
+        for band in slices(cells, max(cells // BANDS_IN_MEMORY + 1, BLOCK_VALUES // width)):
+            for span, block in Matrix.of(whole[band].tocsr()).blocks():
+                yield slice(band.start + span.start, band.start + span.stop), block
+
     def _csc_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Deal the entries into one scratch file for each band of rows, then read those."""
-        from scipy.sparse import csc_array, csr_array
+        from scipy.sparse import csr_array
 
-        pointers = self.element["indptr"][:].astype(np.int64)
-        if self.scratch is None:
-            data = np.asarray(self.element["data"][:], self.dtype)
-            parts = data, self.element["indices"][:], pointers
-            yield from Matrix.of(csc_array(parts, self._stored_shape)).blocks()
+        if self.scratch is None or isinstance(self.element, _Compressed):
+            yield from self._csc_blocks_in_memory()
             return
-        band = max(self.shape[0] * BAND_VALUES // max(int(pointers[-1]), BAND_VALUES), 1)
+        pointers = self.element["indptr"][:].astype(np.int64)
+        in_band = BAND_VALUES // 4  # sorting a band by row takes about four times its values
+        band = max(self.shape[0] * in_band // max(int(pointers[-1]), in_band), 1)
         spans = slices(self.shape[0], band)
         entry = np.dtype([("row", "i4"), ("column", "i4"), ("value", self.dtype)])
         with tempfile.TemporaryDirectory(prefix=".csc-", dir=self.scratch) as folder:
