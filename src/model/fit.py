@@ -29,7 +29,7 @@ from .reading import OpenedCells, labels_of_screen, open_cells
 from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
 from .scale_check import ScaleCheck
-from .scaling import Part, Scaling
+from .scaling import Part, ScaledValues, Scaling
 from .validation import deal, held_out_errors, hits_table, validation_table
 
 MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
@@ -101,7 +101,8 @@ def fit_model(
         rows = rows[usable]
         codes = screen.codes[usable]
 
-        genes, candidates = _candidates(scaling, response, rows, codes)
+        genes, candidates, read = _read_candidates(scaling, response, rows, codes)
+        y = response.values(opened, rows, read.response)
         named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
         sizes = np.bincount(codes, minlength=len(labels))
         folds = deal(labels, sizes, [gene.id for gene in named], seed)
@@ -112,8 +113,7 @@ def fit_model(
             choices = [named] * len(trainings)
 
         needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
-        x, of_genes = scaling.read(Part(rows, opened.columns(needed)), response.part(opened, rows))
-        y = response.values(opened, rows, of_genes)
+        [x] = scaling.read(rows, [Part(rows, opened.columns(needed))]).parts
 
     def cells_with(choice: list[Gene]) -> LabelledCells:
         values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
@@ -144,7 +144,7 @@ def fit_model(
         signature=response.genes if len(response.genes) > 1 else (),
         hits=hits_table(errors),
         effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, of_genes),
+        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, read.response_zeros),
         kept_candidates=len(genes) if is_cut else None,
     )
 
@@ -186,7 +186,7 @@ def _opened(call: Call, targets: list[str]) -> Iterator[tuple[OpenedCells, Scree
         if ready := call.ready_screen():
             yield opened, ready, np.arange(len(ready.codes))
         else:
-            source = understand(opened.stored, request.settings)
+            source = understand(opened.stored, request.settings, opened.expression.matrix.scratch)
             cells = preprocessed(source, replace(request, stores_values=False))
             yield opened, Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
@@ -200,10 +200,13 @@ def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
     return genes
 
 
-def _candidates(
+def _read_candidates(
     scaling: Scaling, response: Response, rows: Array, codes: Array
-) -> tuple[list[Gene], Candidates]:
-    """The genes that may be predictors, and their values in as many cells as memory allows."""
+) -> tuple[list[Gene], Candidates, ScaledValues]:
+    """Return the genes that may be predictors, and their values in as many cells as memory allows.
+
+    The third result is the whole pass over the matrix, which also has the response in every row.
+    """
     opened = scaling.opened
     genes = list(opened.genes)
     has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
@@ -214,8 +217,10 @@ def _candidates(
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
     sample = np.union1d(controls[::control_step], np.flatnonzero(codes)[::step])
-    x, y = scaling.read_wide(rows[sample], columns, opened.columns(response.genes))
-    y = response.values(opened, rows[sample], y)
+    wide = Part(rows[sample], columns, np.float32)
+    read = scaling.read(rows, [wide], response.find_columns(opened))
+    [x] = read.parts
+    y = response.values(opened, rows, read.response)[sample]
     codes = codes[sample]
     if not (known := ~np.isnan(x[:, 0] + y)).all():
         x, y, codes = x[known], y[known], codes[known]
@@ -224,7 +229,7 @@ def _candidates(
             f"{response.name.symbol} is constant in the controls, or fewer than {MIN_CONTROLS} of "
             f"them have a value. Choose another {argument('target')}."
         )
-    return [genes[column] for column in columns], Candidates(x, y, codes)
+    return [genes[column] for column in columns], Candidates(x, y, codes), read
 
 
 def _choices(

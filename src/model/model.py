@@ -27,7 +27,7 @@ from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
 from .recipe import LabelledCells, Predictor
 from .response import Response
 from .scale_check import FEWEST_JUDGES, ScaleCheck, off_scale
-from .scaling import Part
+from .scaling import Part, ScaledValues
 from .summary import OUTDATED, describe
 
 CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
@@ -138,14 +138,16 @@ class Model:
             names = opened.names
             within = subset_mask(opened.stored.obs, call.dataset.subset)
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
-            [x], doubts = self._read(opened, rows, rescale)
+            read, doubts = self._read(opened, rows, rescale)
             if doubts and check_scale:
                 way_on = f"To predict all the same, pass {argument('check_scale', False)}."
                 raise InputError(" ".join([*doubts, way_on]))
             warn_of(pd.DataFrame(opened.expression.checks))
         if isinstance(data, pd.DataFrame) and len(data) == len(names):
             names = data.index
-        predictions = pd.Series(self.predictor.predict(x), names[rows], name=self.target)
+        predictions = pd.Series(
+            self.predictor.predict(read.parts[0]), names[rows], name=self.target
+        )
         if empty := predictions.isna().sum():
             warnings.warn(
                 f"{empty:,} cells have no counts, and get NaN.", ModelWarning, stacklevel=2
@@ -182,11 +184,15 @@ class Model:
                 codes, labels = source.environments.codes, labels_of_source(source)
                 warn_of(pd.DataFrame(source.checks))
             rows = np.flatnonzero(response.usable_cells(opened, codes, labels))
-            [x, of_genes], doubts = self._read(opened, rows, rescale, response.part(opened, rows))
-            y = response.values(opened, rows, of_genes)
+            read, doubts = self._read(opened, rows, rescale, response.find_columns(opened))
+            x = read.parts[0]
+            y = response.values(opened, rows, read.response)
             ids = [opened.genes.ids[column] for column in opened.columns(self.genes)]
         known = y[~np.isnan(y)]
-        empty = self.scale_check.empty_signature(self.signature, of_genes) if self.signature else []
+        empty = []
+        if self.signature and len(known):
+            zeros = read.response_zeros
+            empty = self.scale_check.empty_signature(self.signature, zeros, len(known))
         if len(known) and not known.any():
             empty = empty or [self.target]
         if empty:
@@ -242,14 +248,15 @@ class Model:
             yield call, opened
 
     def _read(
-        self, opened: OpenedCells, rows: Array, rescale: bool, *parts: Part
-    ) -> tuple[list[Array], list[str]]:
+        self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
+    ) -> tuple[ScaledValues, list[str]]:
         """The predictors and further `parts` on the training scale, and the doubts about that."""
         predictors = Part(rows, opened.columns(self.genes))
         judges = self.scale_check.judges(opened.genes)
         lacks_judges = len(judges) < FEWEST_JUDGES <= len(self.scale_check.levels)
         scaling, doubts = self.normalisation.scaling(opened, rescale, lacks_judges)
         sample = Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(judges), int))
-        *values, judged = scaling.read(predictors, *parts, sample)
+        read = scaling.read(rows, [predictors, sample], response)
+        x, judged = read.parts
         doubts = doubts or off_scale(list(judges.values()), judged)
-        return values, self.scale_check.empty_predictors(self.predictors, values[0]) + doubts
+        return read, self.scale_check.empty_predictors(self.predictors, x) + doubts

@@ -1,9 +1,11 @@
 """From a user's data to a model's predictors and response, by name."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -119,8 +121,11 @@ class OpenedCells:
 def open_cells(
     data: Data, options: ReadOptions, expected: Expected, ignored: Sequence[Gene] = ()
 ) -> Iterator[OpenedCells]:
+    """Open the data for reading. A CSC file is streamed through the folder for temporary files."""
     with open_data(data, options, expected) as stored:
-        yield OpenedCells(stored, find_expression(stored, options, ignored))
+        expression = find_expression(stored, options, ignored)
+        matrix = replace(expression.matrix, scratch=Path(tempfile.gettempdir()))
+        yield OpenedCells(stored, replace(expression, matrix=matrix))
 
 
 def labels_of_screen(screen: Screen) -> pd.DataFrame:

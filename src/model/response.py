@@ -10,7 +10,6 @@ from ..errors import InputError
 from ..screens.read.genes import Gene, key
 from ..screens.read.matrix import Array
 from .reading import OpenedCells
-from .scaling import Part
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,11 @@ class Response:
         """Its column in this file, if it is one."""
         return opened.score(self.name.symbol) if self.is_score else None
 
-    def part(self, opened: OpenedCells, rows: Array) -> Part:
-        """What to read of the matrix. That is nothing if the file lacks one of the genes."""
-        genes = () if opened.lacking(self.genes) else self.genes
-        return Part(rows, opened.columns(genes), is_response=True)
+    def find_columns(self, opened: OpenedCells) -> list[int]:
+        """Return the columns of its genes, or none at all if the file lacks one of them."""
+        return [] if opened.lacking(self.genes) else list(opened.columns(self.genes))
 
-    def values(self, opened: OpenedCells, rows: Array, of_part: Array) -> Array:
-        """The response in these rows, given the values of its `part`. NaN where it is unknown."""
-        if (score := self.score(opened)) is not None:
-            return np.asarray(score[rows])
-        return np.asarray(of_part.mean(axis=1)) if of_part.size else np.full(len(rows), np.nan)
+    def values(self, opened: OpenedCells, rows: Array, gene_means: Array) -> Array:
+        """Return the response in these rows: its column of `obs`, or else the mean of its genes."""
+        score = self.score(opened)
+        return gene_means if score is None else np.asarray(score[rows])

@@ -50,10 +50,10 @@ class ScaleCheck:
         x: Array,
         predictors: Sequence[Gene],
         cells: LabelledCells,
-        response: Array,
+        response_zeros: Array,
     ) -> "ScaleCheck":
         """From the values x of all `genes` in some training cells, and in all of them those of the
-        predictors and of the `response`'s genes."""
+        predictors."""
         order = np.argsort(-x.mean(axis=0, dtype=float), kind="stable")
         columns = [c for c in order[: MOST_JUDGES + len(predictors)] if genes[c] not in predictors]
         levels = [
@@ -67,7 +67,6 @@ class ScaleCheck:
         knocked_down = ((zeros[:, 0] + 1) / (cells.sizes[0] + 1)) ** KNOCKED_DOWN
         most_seen = (zeros / (cells.sizes + 1)).max(axis=1)
         zero_chances = np.maximum(knocked_down, most_seen)
-        response_zeros = (response == 0).mean(axis=0)
         return cls(tuple(levels), tuple(zero_chances.tolist()), tuple(response_zeros.tolist()))
 
     def judges(self, genes: Genes) -> dict[int, Level]:
@@ -97,13 +96,13 @@ class ScaleCheck:
             warnings.warn(f"{message} {remedy}", ModelWarning, stacklevel=4)
         return []
 
-    def empty_signature(self, genes: Sequence[Gene], y: Array) -> list[str]:
-        """The symbols of the genes that are zero in all rows of y, unless they were rare anyway."""
-        y = y[~np.isnan(y).any(axis=1)]
-        if not y.size:
-            return []
-        chances = np.power(self.response_zeros or 0, KNOCKED_DOWN * len(y))
-        return [gene.symbol for gene in compress(genes, ~y.any(axis=0) & (chances < UNLIKELY))]
+    def empty_signature(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
+        """Return the symbols of the genes that are zero in all cells, unless they were rare anyway.
+
+        `zeros` has each gene's share of zeros in those cells.
+        """
+        chances = np.power(self.response_zeros or 0, KNOCKED_DOWN * n_cells)
+        return [gene.symbol for gene in compress(genes, (zeros == 1) & (chances < UNLIKELY))]
 
 
 def _chance_of_zeros(is_zero: Array, chance: float) -> float:

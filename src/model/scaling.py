@@ -1,5 +1,6 @@
 """Read a file's values on the training scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,15 +10,33 @@ from tqdm.auto import tqdm
 from ..errors import InputError
 from ..screens.normalise import log_normalised
 from ..screens.read.matrix import Array, Block, dense, take
+from ..shifts.linalg import slices
 from .reading import OpenedCells
+
+VALUES_AT_A_TIME = 1 << 19  # that are scaled, which takes several copies of them
 
 
 class Part(NamedTuple):
-    """Ascending `rows` and any `columns` of a matrix. The response has a total of its own."""
+    """Ascending `rows` and any `columns` of a matrix, to be read in this `precision`."""
 
     rows: Array
     columns: Array
-    is_response: bool = False
+    precision: type = np.float64
+
+
+@dataclass(frozen=True)
+class ScaledValues:
+    """What one pass over a matrix gives, on the training scale.
+
+    `parts` has the values of each part that was asked for. `totals` has each row's total for the
+    predictors. `response` has each row's mean of the response's genes, or NaN without any, and
+    `response_zeros` each of those genes' share of zeros among the rows that have such a mean.
+    """
+
+    parts: list[Array]
+    totals: Array
+    response: Array
+    response_zeros: Array
 
 
 @dataclass(frozen=True)
@@ -47,51 +66,47 @@ class Scaling:
         """For logs that were scaled to a `total`, which the excluded genes are taken out of."""
         return cls(opened, target_sum, np.outer([-1, 0], excluded).astype(np.float32), total)
 
-    def read(self, predictors: Part, *others: Part) -> list[Array]:
-        """The values of each part, in one pass. A cell without any count gets NaN."""
+    def read(
+        self, rows: Array, parts: Sequence[Part], response: Sequence[int] = ()
+    ) -> ScaledValues:
+        """Read the `parts`, and the mean of the `response` columns in `rows`, in one pass.
+
+        The first part holds predictors, whose values are checked. A cell without any count gets
+        NaN. The response's genes are averaged block by block, since a signature may have thousands.
+        """
         matrix = self.opened.expression.matrix
-        parts = (predictors, *others)
-        stored = [np.empty((len(part.rows), len(part.columns))) for part in parts]
         cells = matrix.shape[0]
-        totals = np.empty((2, cells))
+        values = [np.empty((len(part.rows), len(part.columns)), part.precision) for part in parts]
+        totals = np.zeros((2, cells))
+        means = np.full(cells, np.nan)
+        zeros = np.zeros(len(response))
         with tqdm(desc="Reading genes", total=cells, unit="cell", delay=3, mininterval=3) as bar:
             for span, block in matrix.blocks():
-                for part, values in zip(parts, stored, strict=True):
-                    inside = slice(*np.searchsorted(part.rows, [span.start, span.stop]))
-                    values[inside] = take(block, part.rows[inside] - span.start, part.columns)
-                totals[:, span] = self._totals(block)
+                if self.weights is not None:
+                    totals[:, span] = self.known_total + sum_counts(
+                        self.opened, block, self.weights
+                    )
+                for part, stored in zip(parts, values, strict=True):
+                    inside = _find_within(part.rows, span)
+                    stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
+                for some in _split_rows(rows[_find_within(rows, span)], len(response)):
+                    genes = take(block, some - span.start, np.array(response)).astype(float)
+                    genes = self._scale(genes, totals[1, some])
+                    means[some] = genes.mean(axis=1)
+                    zeros += (genes[~np.isnan(means[some])] == 0).sum(axis=0)
                 bar.update(block.shape[0])
-        self._require_sound(stored[0], totals[0, predictors.rows], predictors.rows)
-        return [
-            self._scaled(values, totals[int(part.is_response), part.rows])
-            for part, values in zip(parts, stored, strict=True)
-        ]
+        for part, stored in zip(parts, values, strict=True):
+            for some in _split_rows(np.arange(len(stored)), len(part.columns)):
+                part_totals = totals[0, part.rows[some]]
+                if part is parts[0]:
+                    self._require_sound(stored[some], part_totals, part.rows[some])
+                stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
+        known = np.count_nonzero(~np.isnan(means))
+        return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
 
-    def read_wide(self, rows: Array, columns: Array, response: Array) -> tuple[Array, Array]:
-        """Very many `columns` of a few rows in single precision, and the `response` columns."""
-        matrix = self.opened.expression.matrix
-        x = np.empty((len(rows), len(columns)), np.float32)
-        y = np.empty((len(rows), len(response)))
-        done = 0
-        for block in matrix.gather(rows, np.arange(matrix.shape[1])):
-            inside = slice(done, done + len(block))
-            totals = self._totals(block)
-            x[inside] = self._scaled(block.take(columns, axis=1), totals[0])
-            y[inside] = self._scaled(block.take(response, axis=1), totals[1])
-            done += len(block)
-        return x, y
-
-    def _totals(self, block: Block) -> Array:
-        if self.weights is None:
-            return np.zeros((2, block.shape[0]))
-        counts = block if self.opened.are_counts else np.expm1(block)
-        sums = np.array([counts @ weights for weights in self.weights])
-        if not np.isfinite(sums).all():  # a gene outside a total may lack values
-            sums = np.array([dense(counts)[:, w != 0] @ w[w != 0] for w in self.weights])
-        return np.asarray(sums + self.known_total)
-
-    def _scaled(self, values: Array, totals: Array) -> Array:
-        if self.target_sum is None or not values.size:
+    def _scale(self, values: Array, totals: Array) -> Array:
+        """Return stored values as the logs of counts that are scaled to `target_sum`."""
+        if self.target_sum is None:
             return values
         counts = values if self.opened.are_counts else np.expm1(values)
         return log_normalised(counts, totals, self.target_sum)
@@ -109,3 +124,22 @@ class Scaling:
                 "Its logs are not on the training scale: undone, they exceed the total of "
                 f"{self.known_total:,.0f}. Give the raw counts of all genes."
             )
+
+
+def sum_counts(opened: OpenedCells, block: Block, weights: Array) -> Array:
+    """Return each cell's sum of counts, with any logs undone, under each row of `weights`."""
+    counts = block if opened.are_counts else np.expm1(block)
+    sums = np.array([counts @ row for row in weights])
+    if not np.isfinite(sums).all():  # a gene outside a total may lack values
+        sums = np.array([dense(counts)[:, row != 0] @ row[row != 0] for row in weights])
+    return sums
+
+
+def _find_within(rows: Array, span: slice) -> slice:
+    """Return the stretch of the ascending `rows` that lies in a block's `span`."""
+    return slice(*np.searchsorted(rows, [span.start, span.stop]))
+
+
+def _split_rows(rows: Array, width: int) -> list[Array]:
+    """Split rows of so many values into pieces that are cheap to copy. Empty rows give none."""
+    return [rows[piece] for piece in slices(len(rows), VALUES_AT_A_TIME // width)] if width else []
