@@ -18,7 +18,7 @@ from ..shifts.overlap import hotelling_p_value, overlap
 from ..study.split import REGIMES, regimes
 from .figure import draw
 from .recipe import LabelledCells, Predictor
-from .summary import paragraphs, worst_shifts
+from .summary import describe_coverage, paragraphs, worst_shifts
 from .validation import is_hit
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
     @property
     def _is_whole(self) -> bool:
         """A user may have dropped columns, and an earlier release's pickle lacks some."""
-        return {*PRINTED, "bound"} <= set(self.columns)
+        return {*PRINTED, "bound", "kind"} <= set(self.columns)
 
     def _summary(self) -> list[str]:
         if not self._is_whole:
@@ -84,18 +84,17 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
             lines.append(f"There are no hits: no perturbation clearly moves {self.target}.")
         else:
             lines += [_errors(hits, "the hits"), worst_shifts(hits)]
-        return [*lines, _errors(self, "all perturbations")]
+        coverage = " ".join(f"{line}." for line in describe_coverage(self))
+        if self["bound"].hasnans:
+            coverage += " A kind has no bound if training had too few perturbations of it."
+        return [*lines, _errors(self, "all perturbations"), coverage]
 
 
 def _errors(rows: pd.DataFrame, which: str) -> str:
-    text = (
+    return (
         f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
         f"and the control mean's {number(rows['control_mean_mse'].mean())}."
     )
-    if not (bounded := rows["bound"].count()):
-        return f"{text} Training had too few of them for a bound."
-    covered = (rows["mse"] <= rows["bound"]).sum()
-    return f"{text} Of the {bounded:,} with a bound, {covered:,} stay under it."
 
 
 def evaluation_of(

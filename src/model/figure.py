@@ -9,6 +9,7 @@ from ..analyses.shared.drawing import Axes, Figure, Looks, canvas, legend, plain
 from ..report.figures import styled
 from ..screens.read.symbols import spelt_out
 from ..settings.config import Figures
+from .summary import describe_coverage
 
 NAMED_HITS = 20
 POINTS: Looks = {
@@ -16,12 +17,7 @@ POINTS: Looks = {
     "predictor": {"color": "#0072B2", "marker": "s", "label": "of a predictor"},
     "hit": {"color": "#D55E00", "marker": "D", "label": "hit"},
 }
-BOUND: dict[str, Any] = {
-    "color": "black",
-    "ls": "--",
-    "linewidth": 0.8,
-    "label": "bound, by colour",
-}
+BOUND: dict[str, Any] = {"ls": "--", "linewidth": 0.8}
 EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.
 LETTER_WIDTH = 0.022
@@ -32,7 +28,7 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
     rows = evaluation.dropna(subset="mse")
     rows = rows.assign(group=rows["kind"].mask(rows["hit"], "hit"))
     with styled(Figures().font_size):
-        figure, [[shifts, errors]] = canvas(1, 2, 3.8, "")
+        figure, [[shifts, errors]] = canvas(1, 2, 4, "")
         shifts.set(xlabel="Observed", ylabel="Predicted")
         shifts.set_title(f"Mean shift of {target}", parse_math=False)
         errors.set(xlabel="Control mean's error", ylabel="Model's error")
@@ -43,7 +39,10 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
             _draw_shifts(shifts, rows)
             _draw_errors(errors, rows)
         shown = {name: POINTS[name] | {"ls": "none"} for name in POINTS if name in set(rows.group)}
-        legend(figure, shown | {"bound": BOUND, "equal": EQUAL})
+        for group in _find_bounds(rows):
+            label = f"bound for: {POINTS[group]['label']}"
+            shown[label] = BOUND | {"color": POINTS[group]["color"], "label": label}
+        legend(figure, shown | {"equal": EQUAL}, columns=4)
         figure.draw_without_rendering()
     return figure
 
@@ -96,11 +95,11 @@ def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
     for which in "xy":
         plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")
-    bounded = rows.dropna(subset="bound")
-    for group, bound in bounded.groupby("group")["bound"].first().items():
-        axes.axhline(bound, **BOUND | {"color": POINTS[group]["color"]})
-    covered = (bounded["mse"] <= bounded["bound"]).sum()
-    counts = [f"{covered} of {len(bounded)} covered"] if len(bounded) else []
-    if len(bounded) < len(rows):
-        counts.append(f"{len(rows) - len(bounded)} without a bound")
-    axes.set_title(", ".join(counts))
+    for group, bound in _find_bounds(rows).items():
+        axes.axhline(bound, color=POINTS[group]["color"], **BOUND)
+    axes.set_title("\n".join(describe_coverage(rows)), fontsize="medium")
+
+
+def _find_bounds(rows: pd.DataFrame) -> dict[str, float]:
+    """Return the bound of each group of points that has one."""
+    return dict(rows.groupby("group")["bound"].first().dropna())

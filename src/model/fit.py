@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -30,7 +31,14 @@ from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
 from .scale_check import ScaleCheck
 from .scaling import Part, ScaledValues, Scaling
-from .validation import deal, held_out_errors, hits_table, validation_table
+from .validation import (
+    assign_folds,
+    held_out_errors,
+    hits_table,
+    hold_out,
+    measure_shifts,
+    validation_table,
+)
 
 MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
 REPRODUCED = 0.99  # of a column's variance, from which it must have been made of the predictors
@@ -65,7 +73,7 @@ def fit_model(
         A scikit-learn regressor to use in place of least squares. Such a model cannot be saved as
         JSON.
     seed
-        Seeds the folds, the effects' intervals, and a `base` whose `random_state` is None.
+        Seeds the effects' intervals, and a `base` whose `random_state` is None.
     bound_level
         The chance with which a bound should hold for a new perturbation.
     **settings
@@ -101,11 +109,17 @@ def fit_model(
         rows = rows[usable]
         codes = screen.codes[usable]
 
+        named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
         genes, candidates, read = _read_candidates(scaling, response, rows, codes)
         y = response.values(opened, rows, read.response)
-        named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
-        sizes = np.bincount(codes, minlength=len(labels))
-        folds = deal(labels, sizes, [gene.id for gene in named], seed)
+        known = ~np.isnan(y) & ((read.totals > 0) | (scaling.target_sum is None))
+        rows, codes, y = rows[known], codes[known], y[known]
+
+        shifts = measure_shifts(labels, codes, y)
+        folds = assign_folds(labels, shifts, [gene.id for gene in named])
+        n_folds = len(folds)
+        if shifts["hit"].any():  # one more fit, to which every hit is as new as another pathway
+            folds.append(hold_out(labels, shifts.index[shifts["hit"]]))
         trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
         if isinstance(predictors, Integral):
             choices = _choices(genes, candidates, int(predictors), trainings)
@@ -125,7 +139,9 @@ def fit_model(
         _refuse_reproduced(cells, response, chosen)
     if "checks" in screen.history:
         warn_of(screen.history["checks"])
-    errors = held_out_errors(zip(folds, map(cells_with, choices[1:]), strict=True), base, seed)
+    tests = zip(folds, map(cells_with, choices[1:]), strict=True)
+    errors = held_out_errors(islice(tests, n_folds), base, seed)
+    errors_without_hits = held_out_errors(tests, base, seed)
     predictor = Predictor.fit(cells, base, seed)
     is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
     recorded = {"seed": seed, "bound_level": call.config.bound_level}
@@ -142,7 +158,7 @@ def fit_model(
         settings={"dataset": call.name, **call.dataset.part(Preprocessing).changed(), **recorded},
         version=VERSION,
         signature=response.genes if len(response.genes) > 1 else (),
-        hits=hits_table(errors),
+        hits=hits_table(errors, errors_without_hits),
         effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
         scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, read.response_zeros),
         kept_candidates=len(genes) if is_cut else None,

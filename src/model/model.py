@@ -51,6 +51,7 @@ class Model:
         `n_perturbations` and `bound`. The kind `hit` has the hits of the other two kinds.
     hits
         A row for each hit while it was left out, with its `shift`, `predicted_shift` and errors.
+        `mse_without_hits` is its error when all hits were left out at once.
     normalisation
         The scale of the training values, with its `target_sum` and the `excluded` genes.
     trained_on

@@ -32,7 +32,8 @@ class Table(Fields):
 
     @model_validator(mode="after")
     def _is_rectangular(self) -> Self:
-        _require(len({len(column) for _, column in self}) == 1, "its columns differ in length")
+        lengths = {len(column) for _, column in self if column is not None}
+        _require(len(lengths) == 1, "its columns differ in length")
         return self
 
 
@@ -58,6 +59,7 @@ class Hits(Table):
     predicted_shift: list[Value]
     mse: list[Error]
     control_mean_mse: list[Error]
+    mse_without_hits: list[Error] | None = None  # earlier releases did not write it
 
 
 class Controls(Fields):

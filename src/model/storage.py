@@ -43,6 +43,7 @@ def require_model_ending(path: Path) -> None:
 def save(model: "Model", path: Path) -> None:
     predictor = model.predictor
     scale = model.normalisation
+    hits = model.hits
     if not isinstance(predictor.base, Linear):
         raise InputError(
             "A model with a `base` of your own cannot be saved as JSON. Fit it without `base`, or "
@@ -56,7 +57,7 @@ def save(model: "Model", path: Path) -> None:
         "format_version": FORMAT_VERSION,
         **{name: getattr(model, name) for name in (*PLAIN_FIELDS, "settings", "effect_intervals")},
         "validation": _columns(model.validation),
-        "hits": None if model.hits is None else _columns(model.hits[[*schema.Hits.model_fields]]),
+        "hits": None if hits is None else _columns(hits.filter(schema.Hits.model_fields)),
         "predictor": vars(predictor) | parts,
         "scale_check": vars(model.scale_check),
         "normalisation": {name: getattr(scale, name) for name in schema.Normalisation.model_fields}
@@ -95,7 +96,7 @@ def load(path: Path) -> dict[str, Any]:
     return {name: getattr(saved, name) for name in PLAIN_FIELDS} | {
         "settings": stored["settings"],
         "validation": validation.astype(dict.fromkeys(numbers, float)),
-        "hits": saved.hits and with_symbols(pd.DataFrame(dict(saved.hits))),
+        "hits": saved.hits and with_symbols(pd.DataFrame(saved.hits.model_dump(exclude_none=True))),
         "predictor": _predictor(saved.predictor),
         "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
         "normalisation": Normalisation(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .model import Model
 
 KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
+GROUPS = {"hit": "Hits", "predictor": "Perturbations of a predictor", "other": "Others"}
 NAMED_HITS = 3
 OUTDATED = (
     "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
@@ -60,6 +61,23 @@ def worst_shifts(hits: pd.DataFrame) -> str:
     return f"The hits' mean shifts{which}: {joined(shifts)}."
 
 
+def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
+    """Return a line for the hits and each other kind, on how many errors stay under their bound.
+
+    One count over all would pass over a group without a bound, which is usually the hits.
+    """
+    groups = evaluation["kind"].mask(evaluation["hit"], "hit")
+    lines = []
+    for group, name in GROUPS.items():
+        rows = evaluation[groups == group]
+        if rows["bound"].notna().any():
+            covered = (rows["mse"] <= rows["bound"]).sum()
+            lines.append(f"{name}: {covered:,} of {len(rows):,} under their bound")
+        elif len(rows):
+            lines.append(f"{name}: {len(rows):,}, without a bound")
+    return lines
+
+
 def _on_hits(model: "Model") -> Iterator[str]:
     if model.hits is None:
         yield OUTDATED
@@ -75,7 +93,23 @@ def _on_hits(model: "Model") -> Iterator[str]:
             label = spelt_out(worst["perturbation"])
             text += f" The largest error was {number(worst['mse'])}, under {label}."
         yield text
+        yield _describe_new_pathway(model.hits)
         yield worst_shifts(model.hits)
+
+
+def _describe_new_pathway(hits: pd.DataFrame) -> str:
+    """Return the sentences on the hits' error under the fit that saw none of them."""
+    text = "That is for a hit like those in this screen, since the other hits were trained on."
+    if "mse_without_hits" not in hits:
+        return f"{text} Refit the model to learn its error for a new pathway."
+    error = hits["mse_without_hits"].mean()
+    text += (
+        f" Fitted without any hit, its error under them is {number(error)}, which is the better "
+        "guide for a hit in a new pathway."
+    )
+    if error >= hits["control_mean_mse"].mean():
+        text += " There it is no better than the control mean."
+    return text
 
 
 def _on_kind(model: "Model", kind: str) -> str:
@@ -103,6 +137,8 @@ def _verdict(model: "Model", kind: str, perturbations: str) -> str:
         text += " It is no better than the control mean."
     elif not ours["ratio_high"] < 1:
         text += " It is not clearly better than the control mean."
+    if errors["ols"] < errors["model"] and number(errors["ols"]) != number(errors["model"]):
+        text += " OLS does better."
     if np.isnan(ours["bound"]):
         return f"{text} {capitalised(ours['note'])}."
     text += f" A new one's error should stay under {number(ours['bound'])}"

@@ -30,8 +30,8 @@ class Fold:
     held: list[Array]
 
 
-def deal(labels: pd.DataFrame, sizes: Array, named: Collection[str], seed: int) -> list[Fold]:
-    """The folds. Perturbations of the predictors that the user `named` are dealt evenly.
+def group_labels(labels: pd.DataFrame) -> Array:
+    """Return the number of each label's perturbation, which is 0 for the controls.
 
     All labels that aim at the same genes are one perturbation here, and so are siblings.
     """
@@ -39,21 +39,40 @@ def deal(labels: pd.DataFrame, sizes: Array, named: Collection[str], seed: int) 
         "+".join(sorted(aims)) if aims and all(aims) else pooled
         for aims, pooled in zip(labels["aims"], labels["pooled"], strict=True)
     ]
-    unit, _ = pd.factorize(pd.Series(keys))
-    table = pd.DataFrame({"own": are_own(labels, named), "n_cells": sizes}).groupby(unit)
-    table = table.agg({"own": "first", "n_cells": "sum"})
-    tested = table[(table.index > 0) & (table["n_cells"] >= FEWEST_CELLS)]
-    dealt = tested.sample(frac=1, random_state=np.random.default_rng(seed))
-    dealt = dealt.sort_values("own", ascending=False, kind="stable").index
-    folds = []
-    for number in range(min(FOLDS, len(dealt))):
-        units = dealt[number::FOLDS]
-        held = np.isin(unit, units)
-        # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
-        genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
-        pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-        folds.append(Fold(~(held | pairs_with_them), [np.flatnonzero(unit == u) for u in units]))
-    return folds
+    return np.asarray(pd.factorize(pd.Series(keys))[0])
+
+
+def measure_shifts(labels: pd.DataFrame, codes: Array, y: Array) -> pd.DataFrame:
+    """Return the response's mean `shift` under each perturbation, and whether it is a `hit`.
+
+    The index has the numbers of `group_labels`, for the perturbations with enough cells to score.
+    """
+    controls = y[codes == 0]
+    table = pd.Series(y).groupby(group_labels(labels)[codes]).agg(["mean", "size"])
+    table = table[(table.index > 0) & (table["size"] >= FEWEST_CELLS)]
+    shift = table["mean"] - controls.mean()
+    return pd.DataFrame({"shift": shift, "hit": is_hit(shift, table["size"], controls)})
+
+
+def assign_folds(labels: pd.DataFrame, shifts: pd.DataFrame, named: Collection[str]) -> list[Fold]:
+    """Assign the perturbations to the folds in turn, in the order of their `shifts`.
+
+    Every fold then has its share of the large shifts, and no seed matters. The perturbations of
+    the predictors that the user `named` go first, so that they are spread evenly too.
+    """
+    is_own = shifts.index.isin(group_labels(labels)[are_own(labels, named)])
+    order = shifts.index[np.lexsort((shifts["shift"], ~is_own))]
+    return [hold_out(labels, order[first::FOLDS]) for first in range(min(FOLDS, len(order)))]
+
+
+def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Fold:
+    """Return the fold that leaves out these perturbations, numbered as by `group_labels`."""
+    groups = group_labels(labels)
+    held = np.isin(groups, list(perturbations))
+    # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
+    genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
+    pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
+    return Fold(~(held | pairs_with_them), [np.flatnonzero(groups == p) for p in perturbations])
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
@@ -65,8 +84,11 @@ def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
 def held_out_errors(
     folds: Iterable[tuple[Fold, LabelledCells]], base: Any, seed: int
 ) -> pd.DataFrame:
-    """A row of `HELD_OUT` for each perturbation. Each fold comes with its own predictors."""
-    rows = []
+    """Return a row of `HELD_OUT` for each perturbation, indexed by the number of its first label.
+
+    Each fold comes with the cells' values of its own predictors.
+    """
+    rows = {}
     for fold, cells in folds:
         controls = cells.values[cells.codes == 0]
         training = cells.only(fold.training)
@@ -77,16 +99,14 @@ def held_out_errors(
         for labels in fold.held:
             within = np.isin(test.codes, labels)
             y = test.values[within, -1]
-            if len(y) < FEWEST_CELLS:
-                continue
             label = cells.labels.iloc[labels[0]]
             kind = "predictor" if label["own"] else "other"
             shift = y.mean() - controls[:, -1].mean()
             hit = bool(is_hit(shift, np.asarray(len(y)), controls[:, -1]))
             predicted_shift = predictions[0, within].mean() - baseline
             errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
-            rows.append((label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors))
-    return pd.DataFrame(rows, columns=HELD_OUT).astype({"hit": bool})
+            rows[labels[0]] = (label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors)
+    return pd.DataFrame(list(rows.values()), list(rows), HELD_OUT).astype({"hit": bool})
 
 
 def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
@@ -102,10 +122,14 @@ def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Arr
     )
 
 
-def hits_table(errors: pd.DataFrame) -> pd.DataFrame:
-    """The hits among held-out errors, with the columns of an evaluation, the strongest first."""
+def hits_table(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
+    """Return the hits' rows of the folds' `errors`, the strongest first.
+
+    `without_hits` has their errors under the fit from which all of them were left out.
+    """
     hits = errors[errors["hit"]].drop(columns=["hit", "ols", "rob_id"])
     hits = hits.rename(columns={"model": "mse", "mean": "control_mean_mse"})
+    hits["mse_without_hits"] = without_hits["model"].reindex(hits.index)
     return with_symbols(hits.sort_values("shift", key=abs, ascending=False, ignore_index=True))
 
 

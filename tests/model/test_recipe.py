@@ -89,10 +89,11 @@ def test_no_cell_of_a_held_out_gene_reaches_its_fit(monkeypatch):
     robid.fit_model(cells, "Y", ["A", "B", "C"], split_by="dose")
     label_of = dict(zip(cells[:, "C"].X[:, 0].tolist(), cells.obs["perturbation"], strict=True))
     tested = [{label_of[y] for y in test[:, -1]} for _, test in folds]
-    assert sorted(name for names in tested for name in names) == sorted(
+    in_folds = tested[: validation.FOLDS]  # the last fit is the one without any hit
+    assert sorted(name for names in in_folds for name in names) == sorted(
         ["A", "B", "A+C", "D", *FAR]
     )
-    assert [len(names & {"A", "B", "A+C"}) for names in tested] == [1, 1, 1, 0, 0]
+    assert [len(names & {"A", "B", "A+C"}) for names in in_folds] == [1, 1, 1, 0, 0]
     for (trained, _), names in zip(folds, tested, strict=True):
         assert not trained & {"Y", *names}
         assert not ("A" in names and "A+C" in trained)
@@ -176,7 +177,7 @@ def test_evaluate_says_how_far_the_controls_lie_and_can_centre_on_them():
         centred[["mse", "control_mean_mse"]], home[["mse", "control_mean_mse"]]
     )
     shifts, errors = home.figure().axes
-    assert f"{(home.mse <= home.bound).sum()} of {home.bound.count()}" in errors.get_title()
+    assert f"Hits: {home.hit.sum()}" in errors.get_title()
     assert {text.get_text() for text in shifts.texts} == set(home.perturbation[home.hit])
     points = np.vstack([line.get_xydata() for line in shifts.lines[:-1]])
     assert set(map(tuple, points)) == set(zip(home["shift"], home.predicted_shift, strict=True))
