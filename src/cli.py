@@ -106,10 +106,15 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
         "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
     )
     fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
-    _add_names(fit, "--exclude", "genes to keep out of the predictors and their total")
+    _add_names(
+        fit,
+        "--exclude",
+        "genes to keep out of the predictors and their total; for a column of obs, those that it "
+        "was computed from, or '' if there are none",
+    )
     fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
     fit.add_argument("--seed", type=int, default=0, help="seeds the intervals of the effects")
-    fit.add_argument("--min-cells", type=int, help="that some gene's perturbation must have")
+    fit.add_argument("--min-cells", type=int, help="a key of every dataset; a model ignores it")
     _add_screen(fit)
 
     predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
@@ -230,7 +235,7 @@ def _fit(arguments: argparse.Namespace) -> None:
         _data(arguments),
         _names(arguments.target),
         predictors,
-        exclude=arguments.exclude or (),
+        exclude=arguments.exclude,
         seed=arguments.seed,
         **_dataset_keys(arguments),
     )

@@ -1,7 +1,6 @@
 """`fit_model`: from a screen to a validated `Model`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
@@ -10,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..call import Call, Input, require_dataset_keys, warn_of
-from ..errors import InputError, argument, listing
+from ..errors import IN_SHELL, InputError, argument, listing
 from ..files.paths import VERSION
 from ..screens.filters import MIN_CONTROLS
-from ..screens.preprocess import preprocessed
+from ..screens.preprocess import PreprocessingRequest, preprocessed
 from ..screens.read.cell_table import Expected
 from ..screens.read.formats import from_anndata
 from ..screens.read.genes import Gene, mask_of
 from ..screens.read.matrix import Array
 from ..screens.screen import Screen
-from ..screens.source import understand
 from ..settings.dataset import Preprocessing
 from ..settings.study import MAX_PREDICTORS
 from .choice import Candidates
@@ -49,7 +47,7 @@ def fit_model(
     target: str | Sequence[str],
     predictors: int | Sequence[str] = 10,
     *,
-    exclude: Sequence[str] = (),
+    exclude: Sequence[str] | None = None,
     base: Any = None,
     seed: int = 0,
     bound_level: float = 0.9,
@@ -68,7 +66,8 @@ def fit_model(
         A list of measured genes, or how many the Lasso is to choose. At most 30.
     exclude
         More genes to keep out of the predictors and their total. For a column of `obs`, name those
-        from which it was computed.
+        from which it was computed, or give `[]` if no measured gene went into it. That is required
+        if the Lasso chooses the predictors. Genes that are not measured are named in a warning.
     base
         A scikit-learn regressor to use in place of least squares. Such a model cannot be saved as
         JSON.
@@ -91,12 +90,17 @@ def fit_model(
     """
     require_dataset_keys(settings)
     targets = _names(target, "target")
-    exclude = _names(exclude, "exclude")
+    exclude = None if exclude is None else [name for name in _names(exclude, "exclude") if name]
     _check_arguments(targets, predictors, base)
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
-    with _opened(call, targets) as (opened, screen, rows):
-        response = Response.named(opened, targets, exclude)
+    source, request = call.prepared(record_hashes=False)
+    expected = Expected(response=targets[0] if len(targets) == 1 else None)
+    with open_cells(source, request.settings, expected) as opened:
+        response = Response.named(opened, targets, exclude or [])
+        if isinstance(predictors, Integral):
+            _require_exclude(response, exclude)
+        screen, rows = _preprocess(call, opened, request)
         totals = Totals.of(opened)
         target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
         normalisation = Normalisation.of(totals, target_sum, response.excluded)
@@ -193,18 +197,36 @@ def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
         raise InputError("base must be a scikit-learn regressor, such as `Ridge()`.")
 
 
-@contextmanager
-def _opened(call: Call, targets: list[str]) -> Iterator[tuple[OpenedCells, Screen, Array]]:
-    """The data, their checked and filtered cells, and the rows of those in the data."""
-    data, request = call.prepared(record_hashes=False)
-    expected = Expected(response=targets[0] if len(targets) == 1 else None)
-    with open_cells(data, request.settings, expected) as opened:
-        if ready := call.ready_screen():
-            yield opened, ready, np.arange(len(ready.codes))
-        else:
-            source = understand(opened.stored, request.settings, opened.expression.matrix.scratch)
-            cells = preprocessed(source, replace(request, stores_values=False))
-            yield opened, Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
+def _require_exclude(response: Response, exclude: list[str] | None) -> None:
+    """Refuse to choose predictors for a column of `obs` until the user says which genes made it.
+
+    The Lasso would choose those very genes, and the errors would then be far too small.
+    """
+    if not response.is_score or response.excluded or exclude == []:
+        return
+    nothing = argument("exclude", "" if IN_SHELL.get() else [])
+    signature = argument("target", "A,B,C" if IN_SHELL.get() else ["A", "B", "C"])
+    none_measured = f" None of the genes in {argument('exclude')} is measured." if exclude else ""
+    raise InputError(
+        f"{response.name.symbol} is a column of obs. If it was computed from genes, as a score "
+        "from `score_genes` is, they would be chosen as its predictors, and the errors would be "
+        f"far too small.{none_measured} The safest way is to predict those genes' mean, as a "
+        f"signature: {signature}. Otherwise name them in {argument('exclude')}. If no measured "
+        f"gene went into the column, say so with {nothing}."
+    )
+
+
+def _preprocess(
+    call: Call, opened: OpenedCells, request: PreprocessingRequest
+) -> tuple[Screen, Array]:
+    """Return the checked and filtered cells as a screen without values, and their rows."""
+    if ready := call.ready_screen():
+        return ready, np.arange(len(ready.codes))
+    # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
+    settings = request.settings.model_copy(update={"min_cells": 0})
+    request = replace(request, settings=settings, stores_values=False)
+    cells = preprocessed(opened.labelled(settings, warns_of_guess=True), request)
+    return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
 
 def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:

@@ -1,12 +1,13 @@
 """What a model predicts: a gene, the mean of a signature's genes, or a column of `obs`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.read.genes import Gene, key
 from ..screens.read.matrix import Array
 from .reading import OpenedCells
@@ -25,8 +26,20 @@ class Response:
 
     @classmethod
     def named(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":
-        """The response that the arguments of `fit_model` name."""
-        excluded = tuple(opened.named(exclude, "exclude"))
+        """Return the response that the arguments of `fit_model` name.
+
+        A published gene set seldom is measured whole, so `exclude` may name other genes too.
+        """
+        if unmeasured := [name for name in exclude if not opened.measured.find(name)]:
+            warnings.warn(
+                f"These genes of {argument('exclude')} are not measured, and are passed over: "
+                f"{listing(unmeasured, len(unmeasured))}. If one is measured under another name, "
+                "write that name, or it may become a predictor.",
+                ModelWarning,
+                stacklevel=3,
+            )
+        measured = [name for name in exclude if name not in unmeasured]
+        excluded = tuple(opened.named(measured, "exclude"))
         name = targets[0]
         if len(targets) == 1 and opened.score(name) is not None:
             if name in opened.genes.symbols:

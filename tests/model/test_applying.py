@@ -250,9 +250,9 @@ def test_a_score_is_a_response_and_the_study_points_here():
     cells = TRAINING.copy()
     cells.obs["stress"] = 2 * log_normalised(cells.X)[:, 2] + 1
     with pytest.raises(InputError, match=r"reproduce stress, above all ACTB.*`exclude`"):
-        robid.fit_model(cells, "stress", 6)
+        robid.fit_model(cells, "stress", 6, exclude=[])
     cells.obs["stress"] += np.random.default_rng(0).normal(0, 0.5, cells.n_obs)
-    model = robid.fit_model(cells, "stress", 1)
+    model = robid.fit_model(cells, "stress", 1, exclude=[])
     assert model.predictors == ["ACTB"]
     assert "its own genes may be among the predictors" in " ".join(str(model).split())
     with pytest.raises(InputError, match="fit_model"):

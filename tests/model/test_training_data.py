@@ -1,0 +1,93 @@
+"""Screens and responses that need care before a model is fitted: drugs, and computed scores."""
+
+import numpy as np
+import pytest
+
+import robid
+from robid import InputError, ModelWarning, ScreenWarning
+from robid.cli import main
+from tests.model.test_honesty import idle_labels, named
+from tests.screens.files import save
+from tests.study.simulated import screen_of
+
+DRUGS = ["Dexamethasone", "JQ1", "drug_1", "drug_2", "5-FU 10uM", "Nutlin-3a"]
+GENES = ["FKBP5", "MYC", "CDKN1A", "MDM2"]
+
+
+def simulate_drugs(column="perturbation", control="control"):
+    """Return logs in which each drug moves all genes, and FKBP5 follows MYC with the slope 0.5."""
+    rng = np.random.default_rng(0)
+    sizes = [200] + [40] * len(DRUGS)
+    values = rng.normal(4, 0.3, (sum(sizes), 4))
+    values += np.repeat(rng.normal(0, 0.2, (len(sizes), 4)), sizes, axis=0)
+    values[:, 0] = 2 + 0.5 * values[:, 1] + rng.normal(0, 0.1, len(values))
+    return screen_of(values, GENES, **{column: np.repeat([control, *DRUGS], sizes)})
+
+
+def assert_fits_the_drugs(data, **settings):
+    model = robid.fit_model(data, "FKBP5", 1, **settings)
+    assert model.predictors == ["MYC"]
+    assert model.predictor.base.coef == pytest.approx([0.5], abs=0.05)
+    assert model.validation.query("kind == 'other'")["n_perturbations"].max() == len(DRUGS)
+    assert sorted(model.evaluate(data, **settings)["perturbation"]) == sorted(DRUGS)
+
+
+@pytest.mark.parametrize("column", ["perturbation", "compound"])
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_drug_screen_fits_and_says_which_column_it_took(column, as_table):
+    cells = simulate_drugs(column)
+    with pytest.warns(ScreenWarning, match=f"labels are taken from '{column}'"):
+        assert_fits_the_drugs(cells.to_df().join(cells.obs) if as_table else cells)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_advice_for_a_drug_screen_with_unknown_controls_works():
+    cells = simulate_drugs("compound", "DMSO")
+    with pytest.raises(InputError, match=r"Set `label` .* and `control` .*: compound"):
+        robid.fit_model(cells, "FKBP5", 1)
+    assert_fits_the_drugs(cells, label="compound", control="DMSO")
+
+
+def test_a_screen_whose_only_measured_perturbation_has_few_cells_fits():
+    cells = simulate_drugs()
+    cells.obs.iloc[-8:, 0] = "MYC"
+    cells.X[-8:, 1] -= 2
+    assert robid.fit_model(cells, "FKBP5", ["MYC"]).trained_on == ["MYC"]
+
+
+def simulate_score():
+    """Return independent genes, and a score that is a noisy mean of G1, G2 and G3."""
+    rng = np.random.default_rng(0)
+    label = idle_labels(200, 8, 30)
+    cells = named(rng.normal(4, 0.5, (len(label), 12)), label)
+    cells.obs["score"] = cells.X[:, 1:4].mean(axis=1) + rng.normal(0, 0.1, len(label))
+    return cells
+
+
+@pytest.mark.filterwarnings("ignore::robid.ScreenWarning")
+class TestExclude:
+    def test_it_is_required_where_the_predictors_of_a_column_are_chosen(self):
+        cells = simulate_score()
+        with pytest.raises(InputError, match=r"signature: `target=\['A'.*`exclude=\[\]`"):
+            robid.fit_model(cells, "score", 3)
+        own = {"G1", "G2", "G3"}
+        assert not own & set(robid.fit_model(cells, "score", 3, exclude=own).predictors)
+        assert own == set(robid.fit_model(cells, "score", 3, exclude=[]).predictors)
+        assert robid.fit_model(cells, "score", ["G5"]).predictors == ["G5"]
+
+    def test_the_shell_names_a_way_to_give_an_empty_one(self, tmp_path, monkeypatch, capsys):
+        monkeypatch.chdir(tmp_path)
+        save(simulate_score(), "cells.h5ad")
+        command = ["fit", "cells.h5ad", "--target", "score", "--output", "model.json"]
+        assert main(command) == 1
+        message = capsys.readouterr().err
+        assert "`--target A,B,C`" in message and "`--exclude ''`" in message
+        assert main([*command, "--exclude", ""]) == 0
+
+    def test_its_unmeasured_genes_are_named_and_passed_over(self):
+        cells = simulate_score()
+        with pytest.warns(ModelWarning, match="passed over: IFIT1, MX1"):
+            model = robid.fit_model(cells, "score", 3, exclude=["G1", "IFIT1", "G2", "MX1"])
+        assert [gene.symbol for gene in model.normalisation.excluded] == ["G1", "G2"]
+        with pytest.warns(ModelWarning), pytest.raises(InputError, match="None of the genes"):
+            robid.fit_model(cells, "score", 3, exclude=["IFIT1"])
