@@ -17,7 +17,15 @@ POINTS: Looks = {
     "predictor": {"color": "#0072B2", "marker": "s", "label": "of a predictor"},
     "hit": {"color": "#D55E00", "marker": "D", "label": "hit"},
 }
-BOUND: dict[str, Any] = {"ls": "--", "linewidth": 0.8}
+BOUNDS: Looks = {  # the dashes differ, since two bounds may coincide
+    "other": {"color": POINTS["other"]["color"], "ls": "--", "label": "bound for others"},
+    "predictor": {
+        "color": POINTS["predictor"]["color"],
+        "ls": "-.",
+        "label": "bound for predictors",
+    },
+    "hit": {"color": POINTS["hit"]["color"], "ls": ":", "label": "bound for hits"},
+}
 EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.
 LETTER_WIDTH = 0.022
@@ -39,10 +47,8 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
             _draw_shifts(shifts, rows)
             _draw_errors(errors, rows)
         shown = {name: POINTS[name] | {"ls": "none"} for name in POINTS if name in set(rows.group)}
-        for group in _find_bounds(rows):
-            label = f"bound for: {POINTS[group]['label']}"
-            shown[label] = BOUND | {"color": POINTS[group]["color"], "label": label}
-        legend(figure, shown | {"equal": EQUAL}, columns=4)
+        bounds = {f"{group} bound": BOUNDS[group] for group in _find_bounds(rows)}
+        legend(figure, shown | bounds | {"equal": EQUAL})
         figure.draw_without_rendering()
     return figure
 
@@ -96,7 +102,7 @@ def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
         plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")
     for group, bound in _find_bounds(rows).items():
-        axes.axhline(bound, color=POINTS[group]["color"], **BOUND)
+        axes.axhline(bound, **BOUNDS[group])
     axes.set_title("\n".join(describe_coverage(rows)), fontsize="medium")
 
 

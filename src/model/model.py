@@ -26,12 +26,23 @@ from .normalisation import Normalisation
 from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
 from .recipe import LabelledCells, Predictor
 from .response import Response
-from .scale_check import FEWEST_JUDGES, ScaleCheck, off_scale
+from .scale_check import (
+    ScaleCheck,
+    check_lacking_genes,
+    compare_levels,
+    find_wrong_scale,
+    warn_if_shallow,
+)
 from .scaling import Part, ScaledValues
 from .summary import OUTDATED, describe
 
 CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
 NO_CHECK = ScaleCheck()
+UNCHECKED = (
+    "It has too few of the most expressed training genes to check its scale, and nothing else "
+    "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
+    "source, with all its genes."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -251,13 +262,29 @@ class Model:
     def _read(
         self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
     ) -> tuple[ScaledValues, list[str]]:
-        """The predictors and further `parts` on the training scale, and the doubts about that."""
+        """Return the values on the training scale, and any reasons to refuse them.
+
+        The first part of the values has the predictors. Lesser doubts become warnings.
+        """
+        normalisation = self.normalisation
         predictors = Part(rows, opened.columns(self.genes))
-        judges = self.scale_check.judges(opened.genes)
-        lacks_judges = len(judges) < FEWEST_JUDGES <= len(self.scale_check.levels)
-        scaling, doubts = self.normalisation.scaling(opened, rescale, lacks_judges)
-        sample = Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(judges), int))
-        read = scaling.read(rows, [predictors, sample], response)
-        x, judged = read.parts
-        doubts = doubts or off_scale(list(judges.values()), judged)
-        return read, self.scale_check.empty_predictors(self.predictors, x) + doubts
+        scaling = normalisation.scaling(opened, rescale)
+        levels = self.scale_check.find_reference_genes(opened.genes)
+        samples = [Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(levels), int))]
+        if not scaling.scales_response:  # then the file's own scale must be right as well
+            samples.append(samples[0]._replace(as_stored=True))
+        read = scaling.read(rows, [predictors, *samples], response)
+        x, *references = read.parts
+        comparisons = [compare_levels(list(levels.values()), values) for values in references]
+
+        doubts = [doubt for found in comparisons for doubt in find_wrong_scale(found)][-1:]
+        if scaling.n_genes is not None and not doubts:
+            doubts = check_lacking_genes(comparisons[0], scaling.n_genes, normalisation.n_genes)
+        doubts = self.scale_check.empty_predictors(self.predictors, x) + doubts
+        if doubts:  # the warnings below would then name the wrong cause
+            return read, doubts
+        if scaling.on_trust and self.scale_check.can_compare and np.isnan(comparisons[0].ratio):
+            warnings.warn(UNCHECKED, ModelWarning, stacklevel=3)
+        if normalisation.depth and scaling.size_factors is not None:
+            warn_if_shallow(read.totals * scaling.size_factors[rows], normalisation.depth)
+        return read, []

@@ -2,73 +2,68 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens import LARGEST_LOG
-from ..screens.normalise import SAME_TOTAL, common_total
+from ..screens.normalise import SAME_TOTAL, common_total, leaks_through_total
 from ..screens.read.genes import Gene, Genes, mask_of
 from ..screens.read.matrix import Array, Matrix
 from .reading import GIVE_THE_SOURCE, OpenedCells
-from .scaling import Scaling
+from .scaling import Scaling, sum_counts
 
-LANDMARKS = 100
 RUN = 32  # cells in each run of the sample
-ENOUGH_CELLS = 20  # to take a landmark that is zero in all of them as absent
-# Factors by which totals, or the numbers of genes, may differ before a warning and before an error.
-DOUBTFUL_TOTALS = 1.2
-WRONG_TOTALS = 2
-DOUBTFUL_GENES = 1.5
 TRACE = 0.01  # of a total, that genes which training lacked may hold without a warning
-UNCHECKED = (
-    "It has too few of the most expressed training genes to check its scale, and nothing else "
-    "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
-    "source, with all its genes."
-)
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What a file's totals are made of: a `sample` of its cells × `genes`, with any logs undone.
+    """What is known of the totals of a file's cells, which are over its `genes`.
 
     `common` is the total to which logs were scaled, if that is known. It is `recorded` for a screen
-    from `load_screen`, whose other genes are gone, and whose sample is the controls' mean. Such a
-    screen is `unconfirmed` if its counts were fractions, which cannot show a later scaling.
+    from `load_screen`, whose other genes are gone. Such a screen is `unconfirmed` if its counts
+    were fractions, which cannot show a later scaling. `size_factors` turn each cell's sum of values
+    into its number of counts, where that is known. `are_logs` says whether the values can be log1p
+    of counts.
     """
 
     genes: Genes
-    sample: Array
     common: float | None = None
     recorded: bool = False
     unconfirmed: bool = False
+    size_factors: Array | None = None
+    are_logs: bool = True
 
     @classmethod
     def of(cls, opened: OpenedCells) -> "Totals":
+        """Judge a file's totals from a sample of its cells."""
         matrix = opened.expression.matrix
         values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
-            return cls(opened.genes, values)
-        common = common_total(values)
-        values = np.expm1(values)
+            # Fractions that are declared to be counts may have been scaled for depth already.
+            factors = np.ones(matrix.shape[0]) if opened.are_counts and _are_whole(values) else None
+            return cls(opened.genes, size_factors=factors, are_logs=False)
         about = opened.stored.uns.get("robid", {})
         if "target_sum" in about:
             total = float(about["target_sum"])
-            if (is_as_loaded := _is_as_loaded(opened, values, total)) is not False:
-                means = about["measured"]["control_mean"].to_numpy()[None]
-                return cls(
-                    opened.measured, means, total, recorded=True, unconfirmed=not is_as_loaded
-                )
-        return cls(opened.genes, values, common)
+            is_as_loaded = _is_as_loaded(opened, np.expm1(values), total)
+            if is_as_loaded is None:
+                return cls(opened.measured, total, recorded=True, unconfirmed=True)
+            if is_as_loaded:
+                factors = _read_size_factors(opened, total)
+                return cls(opened.measured, total, recorded=True, size_factors=factors)
+        return cls(opened.genes, common_total(values))
 
-    def shares(self, counted: Array) -> Array:
-        """Each gene's mean share of a total over the mask `counted`."""
-        values = self.sample * counted
-        values = values[values.sum(axis=1) > 0]
-        shares = values / values.sum(axis=1, keepdims=True)
-        return np.asarray(shares.sum(axis=0) / max(len(shares), 1))
+
+def _read_size_factors(opened: OpenedCells, target_sum: float) -> Array | None:
+    """Return each cell's total count over `target_sum`, as a screen from `load_screen` has it."""
+    if (factors := opened.score("size_factor")) is not None:
+        return factors
+    totals = opened.score("total_counts")
+    return None if totals is None else totals / target_sum
 
 
 def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool | None:
@@ -76,15 +71,14 @@ def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool
 
     None if those were fractions.
     """
-    factors = opened.score("size_factor")
-    totals = opened.score("total_counts") if factors is None else target_sum * factors
-    if totals is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
+    factors = _read_size_factors(opened, target_sum)
+    if factors is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
         return False
-    totals = Matrix(totals[:, None]).patch(np.array([0]), each=RUN)
+    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=RUN)
     if _are_whole(values * totals / target_sum):
         return True
     # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
-    return False if factors is None or _are_whole(totals) else None
+    return False if opened.score("size_factor") is None or _are_whole(totals) else None
 
 
 def _are_whole(values: Array) -> bool:
@@ -100,15 +94,18 @@ class Normalisation:
     The predictors' total is over `genes`, of which there are `n_genes`. The response's total also
     has the `excluded` ones. A model of format 1 names neither, and adds up all that a file has.
 
-    The `landmarks` are the most expressed of `genes`, with their shares of the total. They show
-    whether another file's totals are over like genes.
+    `depth` is the training cells' median number of counts in `genes`, where that is known.
+    Logs with an unknown total are taken as they are, unless the excluded genes leak through that
+    total. Then the predictors alone are scaled anew, so that `genes` add up to `rest_total`.
     """
 
     target_sum: float | None
     n_genes: int
-    landmarks: dict[Gene, float]
+    # The pickles of earlier releases lack some of these, and then take the defaults.
     genes: Sequence[Gene] = ()
     excluded: Sequence[Gene] = ()
+    depth: float | None = None
+    rest_total: float | None = None
 
     @classmethod
     def of(
@@ -116,26 +113,13 @@ class Normalisation:
     ) -> "Normalisation":
         counted = ~np.array(mask_of(excluded, totals.genes))
         genes = tuple(compress(totals.genes, counted))
-        shares = totals.shares(counted)[counted]
-        largest = np.argsort(-shares, kind="stable")[: LANDMARKS if target_sum else 0]
-        landmarks = {genes[i]: round(float(shares[i]), 8) for i in largest}
-        return cls(target_sum, len(genes), landmarks, genes, tuple(excluded))
+        return cls(target_sum, len(genes), genes, tuple(excluded))
 
-    def scaling(
-        self, opened: OpenedCells, rescale: bool = True, lacks_judges: bool = False
-    ) -> tuple[Scaling, list[str]]:
-        """How to bring a file to this scale, and any grave doubt that its totals are like ours.
-
-        If it `lacks_judges` for the check of its scale, a scale that is taken on trust warns.
-        """
+    def scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
+        """Return how to bring a file to this scale, or raise if that cannot be done."""
         if self.target_sum is None or not rescale:
-            scaling = self._without_rescaling(opened)
-            if rescale and lacks_judges:
-                warnings.warn(UNCHECKED, ModelWarning, stacklevel=4)
-            return scaling, []
+            return replace(self._without_rescaling(opened), on_trust=rescale)
         totals = Totals.of(opened)
-        if totals.unconfirmed and lacks_judges:
-            warnings.warn(UNCHECKED, ModelWarning, stacklevel=4)
         excluded = np.array(mask_of(self.excluded, opened.genes))
         lacking = opened.lacking(self.excluded)
         if totals.recorded and totals.common:
@@ -144,13 +128,10 @@ class Normalisation:
                     f"Its totals include {listing(hidden)}, which `load_screen` did not keep, so "
                     f"the predictors cannot be scaled without that. {GIVE_THE_SOURCE}"
                 )
-            counted = ~np.array(mask_of(self.excluded, totals.genes))
-            self._warn_of_further_genes(totals, counted)
+            self._warn_of_further_genes(opened)
             scaling = Scaling.from_total(opened, self.target_sum, totals.common, excluded)
         elif opened.are_counts or totals.common:
-            counted = ~excluded
-            if self.genes:
-                counted &= mask_of(self.genes, opened.genes)
+            counted = self._find_counted(opened.genes)
             scaling = Scaling.from_genes(opened, self.target_sum, counted, excluded)
         else:
             such_as = f", such as {listing(gene.symbol for gene in lacking)}," if lacking else ""
@@ -161,7 +142,17 @@ class Normalisation:
                 "Give the source, with the raw counts of all genes. If they are on the training "
                 f"scale already, pass {argument('rescale', False)}."
             )
-        return scaling, self._doubts(totals, counted)
+        return replace(
+            scaling,
+            n_genes=int(self._find_counted(totals.genes).sum()),
+            size_factors=totals.size_factors,
+            on_trust=totals.unconfirmed,
+        )
+
+    def _find_counted(self, genes: Genes) -> Array:
+        """Return the mask of a file's genes that belong in the predictors' total."""
+        counted = ~np.array(mask_of(self.excluded, genes))
+        return counted & mask_of(self.genes, genes) if self.genes else counted
 
     def _without_rescaling(self, opened: OpenedCells) -> Scaling:
         """Logs are taken to have the training total, which then holds the excluded genes too."""
@@ -173,6 +164,10 @@ class Normalisation:
                 f"It holds raw counts, which cannot be brought to the training scale {why}. "
                 "Normalise them as the training data were, or train on raw counts."
             )
+        if self.rest_total:
+            counted = self._find_counted(opened.genes)
+            scaling = Scaling.from_genes(opened, self.rest_total, counted, counted)
+            return replace(scaling, scales_response=False, n_genes=int(counted.sum()))
         if self.target_sum is None or not self.excluded:
             return Scaling(opened)
         if lacking := opened.lacking(self.excluded):
@@ -185,49 +180,38 @@ class Normalisation:
         excluded = np.array(mask_of(self.excluded, opened.genes))
         return Scaling.from_total(opened, self.target_sum, self.target_sum, excluded)
 
-    def _warn_of_further_genes(self, totals: Totals, counted: Array) -> None:
-        """A recorded total cannot be rid of the genes that training lacked."""
-        shares = totals.shares(counted) * ~np.array(mask_of(self.genes, totals.genes))
+    def _warn_of_further_genes(self, opened: OpenedCells) -> None:
+        """Warn if a screen's recorded totals hold many counts of genes that training lacked.
+
+        `load_screen` has dropped those genes, so they cannot be taken out.
+        """
+        genes = opened.measured
+        means = opened.stored.uns["robid"]["measured"]["control_mean"].to_numpy()
+        means = means * ~np.array(mask_of(self.excluded, genes))
+        shares = means / means.sum() * ~self._find_counted(genes)
         if self.genes and shares.sum() > TRACE:
             largest = np.argsort(-shares)[: np.count_nonzero(shares)]
             warnings.warn(
                 f"Genes that training lacked make up {shares.sum():.0%} of its totals "
-                f"({listing((totals.genes.symbols[i] for i in largest), 3)}), so the predictors "
+                f"({listing((genes.symbols[i] for i in largest), 3)}), so the predictors "
                 f"are too low by about that share. {GIVE_THE_SOURCE}",
                 ModelWarning,
                 stacklevel=5,
             )
 
-    def _doubts(self, totals: Totals, counted: Array) -> list[str]:
-        shares = totals.shares(counted)
-        here = {gene: shares[gene.columns(totals.genes)].sum() for gene in self.landmarks}
-        is_telling = len(totals.sample) >= ENOUGH_CELLS
-        present = [
-            gene
-            for gene, share in self.landmarks.items()
-            if gene.columns(totals.genes) and (here[gene] or not (share and is_telling))
-        ]
-        count = int(counted.sum()) - sum(
-            len(gene.columns(totals.genes)) for gene in self.landmarks.keys() - present
-        )
-        if count == self.n_genes and len(present) == len(self.landmarks):
-            return []
-        share_here = sum(here[gene] for gene in present)
-        in_training = sum(self.landmarks[gene] for gene in present)
-        message = (
-            f"The totals are over {count:,} genes, and were over {self.n_genes:,} in training; "
-            "those filled with zeros do not count. The most expressed genes that both have make "
-            f"up {share_here:.0%} of them here, and {in_training:.0%} there, so the scale may be "
-            "off by that factor. Give counts of the same genes as in training, or train on the "
-            "genes that both have."
-        )
-        factor = _factor(share_here, in_training)
-        if factor >= WRONG_TOTALS:
-            return [message]
-        if factor >= DOUBTFUL_TOTALS or _factor(count, self.n_genes) >= DOUBTFUL_GENES:
-            warnings.warn(message, ModelWarning, stacklevel=4)
-        return []
 
+def find_rest_total(
+    opened: OpenedCells, controls: Array, response: Sequence[Gene], excluded: Sequence[Gene]
+) -> float | None:
+    """Return the controls' median sum of the genes that are not `excluded`, or None without a leak.
 
-def _factor(first: float, second: float) -> float:
-    return max(first, second) / min(first, second) if min(first, second) > 0 else np.inf
+    This is for logs whose total is unknown, and the sums are with the logs undone. The response's
+    genes together may leak, or else all the excluded ones together.
+    """
+    is_excluded = np.array(mask_of(excluded, opened.genes))
+    weights = np.array([~is_excluded, mask_of(response, opened.genes), is_excluded], float)
+    blocks = opened.expression.matrix.blocks()
+    rest, *suspects = np.hstack([sum_counts(opened, b, weights) for _, b in blocks])[:, controls]
+    if any(leaks_through_total(counts, rest) for counts in suspects):
+        return float(np.median(rest[rest > 0]))
+    return None

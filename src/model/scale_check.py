@@ -1,6 +1,7 @@
-"""Whether new values are on the training scale. It needs no labels.
+"""Check, without labels, whether new values are on the training scale.
 
-A shift of the predictors is what a model is for, so the other genes are the judges.
+A shift of the predictors is what a model is for, so the scale is judged on other genes: the
+reference genes, which are the most expressed ones in training.
 """
 
 import warnings
@@ -13,13 +14,23 @@ import numpy as np
 from scipy.special import bdtr
 
 from ..errors import ModelWarning, listing
+from ..screens import LARGEST_LOG
 from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
 from .recipe import LabelledCells
 
-MOST_JUDGES = 100
-FEWEST_JUDGES = 20
-USUAL_GAP = 0.6  # standard deviations, to which n cells add 2 / √n
+MOST_REFERENCE_GENES = 100
+MANY_REFERENCE_GENES = 20
+FEWEST_REFERENCE_GENES = 5
+# Factors by which a file's expression may differ from that in training. docs/model.md has the
+# measurements behind these limits, and behind their widening for n cells by NOISE / √n.
+WRONG_FACTOR = 1.45
+WRONG_FACTOR_OF_FEW_GENES = 1.75
+DOUBTFUL_FACTOR = 1.2  # for a file whose totals lack some of the training genes
+NOISE = 3
+SHALLOW = 0.7  # of the training cells' median count, under which errors are larger than printed
+LOWEST_MEAN = 0.2  # standard deviations above zero, under which a gene is too rare, or centred
+EXPECTED_CELLS = 20  # with a count, from which a gene that has none was filled with zeros
 KNOCKED_DOWN = 0.1  # of its counts, that a knock-down is taken to leave a gene
 SLACK = 0.5  # of the non-zero cells that it leaves, for a deeper knock-down or fewer reads
 UNLIKELY = 1e-4
@@ -55,10 +66,12 @@ class ScaleCheck:
         """From the values x of all `genes` in some training cells, and in all of them those of the
         predictors."""
         order = np.argsort(-x.mean(axis=0, dtype=float), kind="stable")
-        columns = [c for c in order[: MOST_JUDGES + len(predictors)] if genes[c] not in predictors]
+        columns = [
+            c for c in order[: MOST_REFERENCE_GENES + len(predictors)] if genes[c] not in predictors
+        ]
         levels = [
             Level(genes[c], float(x[:, c].mean(dtype=float)), float(x[:, c].std(dtype=float)))
-            for c in columns[:MOST_JUDGES]
+            for c in columns[:MOST_REFERENCE_GENES]
             if np.ptp(x[:, c]) > 0
         ]
         is_zero = cells.values[:, :-1].T == 0
@@ -69,9 +82,23 @@ class ScaleCheck:
         zero_chances = np.maximum(knocked_down, most_seen)
         return cls(tuple(levels), tuple(zero_chances.tolist()), tuple(response_zeros.tolist()))
 
-    def judges(self, genes: Genes) -> dict[int, Level]:
-        """The levels that a file's genes can be compared with, by their columns."""
-        found = ((level.gene.columns(genes), level) for level in self.levels)
+    @property
+    def reference_genes(self) -> list[Level]:
+        """The levels that can be those of logs of counts, as the comparison assumes."""
+        return [
+            level
+            for level in self.levels
+            if LOWEST_MEAN * level.spread < level.mean <= LARGEST_LOG - level.spread**2 / 2
+        ]
+
+    @property
+    def can_compare(self) -> bool:
+        """Whether training had enough reference genes to check a file's scale."""
+        return len(self.reference_genes) >= FEWEST_REFERENCE_GENES
+
+    def find_reference_genes(self, genes: Genes) -> dict[int, Level]:
+        """Return the reference genes that a file has, by their columns in it."""
+        found = ((level.gene.columns(genes), level) for level in self.reference_genes)
         return {columns[0]: level for columns, level in found if len(columns) == 1}
 
     def empty_predictors(self, names: Sequence[str], x: Array) -> list[str]:
@@ -118,21 +145,120 @@ def _chance_of_zeros(is_zero: Array, chance: float) -> float:
     return float(min(in_a_row, in_all))
 
 
-def off_scale(levels: Sequence[Level], values: Array) -> list[str]:
-    """The doubt about the scale, if there is one. `values` has a column for each level."""
+@dataclass(frozen=True)
+class Comparison:
+    """A file's expression over that in training: the median `ratio` of `n_genes` reference genes.
+
+    It is NaN if there are too few. `n_filled` more were left out, since they hold only zeros.
+    """
+
+    ratio: float
+    n_genes: int
+    n_cells: int
+    n_filled: int
+
+    def compute_range(self, factor: float) -> tuple[float, float]:
+        """Return the ratios that lie within this factor, or within the noise of so few cells."""
+        noise = NOISE / np.sqrt(self.n_cells)
+        return min(1 / factor, 1 - noise), max(factor, 1 + noise)
+
+    def is_beyond(self, factor: float) -> bool:
+        """Return whether the ratio is known, and lies outside the range for this factor."""
+        if np.isnan(self.ratio):
+            return False
+        low, high = self.compute_range(factor)
+        return not low <= self.ratio <= high
+
+    @property
+    def wrong_factor(self) -> float:
+        """The factor beyond which a file is refused. A perturbation may move all of a few genes."""
+        return WRONG_FACTOR if self.n_genes >= MANY_REFERENCE_GENES else WRONG_FACTOR_OF_FEW_GENES
+
+
+def compare_levels(levels: Sequence[Level], values: Array) -> Comparison:
+    """Compare new `values`, which have a column for each level, with those in training.
+
+    The comparison is on the linear scale, where another total is an exact factor.
+    """
     values = values[np.isfinite(values).all(axis=1)]
-    if len(levels) < FEWEST_JUDGES or not len(values):
-        return []
     means = np.array([level.mean for level in levels])
     spreads = np.array([level.spread for level in levels])
-    gap = np.median(abs(values.mean(axis=0) - means) / spreads)
-    limit = USUAL_GAP + 2 / np.sqrt(len(values))
-    if gap <= limit:
+    # For a rare gene, (mean / spread)² is about the share of cells that have a count.
+    is_filled = ~values.any(axis=0) & (len(values) * (means / spreads) ** 2 >= EXPECTED_CELLS)
+    kept = ~is_filled
+    ratio = np.nan
+    if len(values) and kept.sum() >= FEWEST_REFERENCE_GENES:
+        new = _compute_linear_mean(values.mean(axis=0), values.std(axis=0))
+        ratio = float(np.median((new / _compute_linear_mean(means, spreads))[kept]))
+    return Comparison(ratio, int(kept.sum()), len(values), int(is_filled.sum()))
+
+
+def _compute_linear_mean(mean: Array, spread: Array) -> Array:
+    """Return the mean count of a gene whose log1p is normal, with this mean and spread."""
+    with np.errstate(over="ignore"):  # infinity is as wrong a scale as any
+        return np.asarray(np.expm1(mean + spread**2 / 2))
+
+
+def find_wrong_scale(comparison: Comparison) -> list[str]:
+    """Return the reason to refuse a file for its scale, in a list that is empty if it has none."""
+    if not comparison.is_beyond(comparison.wrong_factor):
         return []
+    low, high = comparison.compute_range(comparison.wrong_factor)
     return [
-        f"Its values are not on the training scale: {len(levels)} of the most expressed genes lie "
-        f"a median of {gap:.2f} standard deviations from their training means, and up to "
-        f"{limit:.2f} is usual. Likely causes are genes that were filled with zeros, logs with "
-        "another total or base, values that were normalised twice, and another type of cell. Give "
-        "values that were made as the training data were."
+        f"Its values are not on the training scale: with the logs undone, {comparison.n_genes} of "
+        f"the most expressed genes have a median of {comparison.ratio:.3g} times their training "
+        f"values, where {max(low, 0):.2f} to {high:.2f} is usual. Likely causes are logs with "
+        "another total or base, values that were normalised twice, genes that are missing or were "
+        "filled with zeros, and another type of cell. Give values that were made as the training "
+        "data were."
     ]
+
+
+def check_lacking_genes(comparison: Comparison, n_genes: int, n_in_training: int) -> list[str]:
+    """Warn if totals over `n_genes` may be unlike those in training. Return any reason to refuse.
+
+    Files often differ in a few rare genes. That passes if the comparison shows that it is harmless.
+    """
+    n_genes -= comparison.n_filled
+    if n_genes == n_in_training:
+        return []
+    found = (
+        f"The totals are over {n_genes:,} genes, and were over {n_in_training:,} in training; "
+        "those filled with zeros do not count."
+    )
+    remedy = "Give the same genes as in training, or train on the genes that both files have."
+    if np.isnan(comparison.ratio):
+        message = f"{found} Too few genes are left to check that the scale is the same. {remedy}"
+        is_grave = 2 * n_genes < n_in_training
+    elif comparison.is_beyond(DOUBTFUL_FACTOR):
+        message = (
+            f"{found} The most expressed genes have {comparison.ratio:.2f} times their training "
+            f"values, so the predictors may be off by that factor. {remedy}"
+        )
+        is_grave = comparison.n_filled > 0
+    else:
+        return []
+    if is_grave:
+        return [message]
+    warnings.warn(message, ModelWarning, stacklevel=4)
+    return []
+
+
+def warn_if_shallow(counts: Array, in_training: float) -> None:
+    """Warn if cells with these total `counts` have far fewer than the training cells' median.
+
+    Scaling hides a low depth, but the values are noisier, and so the errors larger.
+    """
+    counts = counts[counts > 0]
+    if not len(counts):
+        return
+    depth = np.median(counts)
+    if depth < in_training * min(SHALLOW, 1 - NOISE / np.sqrt(len(counts))):
+        warnings.warn(
+            f"Its cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
+            f"of the {in_training:,.0f} in training. Fewer counts are noisier, so expect larger "
+            "errors than the model states. Use `evaluate` to measure them, or fit on cells of "
+            "this depth.",
+            ModelWarning,
+            stacklevel=4,
+        )

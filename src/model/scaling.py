@@ -17,11 +17,15 @@ VALUES_AT_A_TIME = 1 << 19  # that are scaled, which takes several copies of the
 
 
 class Part(NamedTuple):
-    """Ascending `rows` and any `columns` of a matrix, to be read in this `precision`."""
+    """Ascending `rows` and any `columns` of a matrix, to be read in this `precision`.
+
+    With `as_stored`, its values are not scaled.
+    """
 
     rows: Array
     columns: Array
     precision: type = np.float64
+    as_stored: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,21 @@ class Scaling:
     """A cell's total is `known_total` plus its counts times `weights`, with any logs undone.
 
     `weights` has a row for the predictors and one for the response. Without a `target_sum`, values
-    are taken as they are.
+    are taken as they are, and so is the response unless it `scales_response`.
+
+    The other fields are for checking the scale. `n_genes` is the number of training genes in the
+    totals, if totals are used. `size_factors` turn each cell's total into its number of counts,
+    where that is known. A scale is `on_trust` if nothing in the file confirms it.
     """
 
     opened: OpenedCells
     target_sum: float | None = None
     weights: Array | None = None
     known_total: float = 0.0
+    scales_response: bool = True
+    n_genes: int | None = None
+    size_factors: Array | None = None
+    on_trust: bool = False
 
     @classmethod
     def from_genes(
@@ -91,7 +103,8 @@ class Scaling:
                     stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
                 for some in _split_rows(rows[_find_within(rows, span)], len(response)):
                     genes = take(block, some - span.start, np.array(response)).astype(float)
-                    genes = self._scale(genes, totals[1, some])
+                    if self.scales_response:
+                        genes = self._scale(genes, totals[1, some])
                     means[some] = genes.mean(axis=1)
                     zeros += (genes[~np.isnan(means[some])] == 0).sum(axis=0)
                 bar.update(block.shape[0])
@@ -100,7 +113,8 @@ class Scaling:
                 part_totals = totals[0, part.rows[some]]
                 if part is parts[0]:
                     self._require_sound(stored[some], part_totals, part.rows[some])
-                stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
+                if not part.as_stored:
+                    stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
         known = np.count_nonzero(~np.isnan(means))
         return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
 

@@ -92,9 +92,11 @@ class Predictor(Fields):
 class Normalisation(Fields):
     target_sum: Positive | None
     n_genes: Count
-    landmarks: list[tuple[str, str, Share]]
     genes: tuple[Gene, ...]
     excluded: tuple[Gene, ...]
+    depth: Positive | None = None
+    rest_total: Positive | None = None
+    landmarks: Any = None  # earlier releases wrote them with a target_sum; they are not used
 
 
 class ScaleCheck(Fields):
@@ -166,8 +168,10 @@ class SavedModel(Fields):
         kinds = KINDS if self.hits else KINDS[:-1]
         _require(rows == list(product(kinds, METHODS)), "validation has other rows than it should")
         scale = self.normalisation
-        has_total = scale.target_sum is not None
-        _require(has_total == bool(scale.landmarks), "normalisation.target_sum needs landmarks")
+        if scale.target_sum is None:
+            _require(not (scale.depth or scale.landmarks), "normalisation.target_sum is missing")
+        else:
+            _require(not scale.rest_total, "normalisation has both target_sum and rest_total")
         chances = self.scale_check.zero_chances
         if self.hits is None:  # first saved in format 1
             later = (scale.genes, scale.excluded, chances, self.signature, self.effect_intervals)

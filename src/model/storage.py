@@ -1,6 +1,7 @@
 """A model as JSON: numbers and names alone, so that loading one runs no code."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,6 @@ from pydantic import ValidationError
 
 from ..errors import InputError
 from ..files.ownership import require_own_output, write_output
-from ..screens.read.genes import Gene
 from ..screens.read.symbols import with_symbols
 from ..shifts.moments import Moments
 from ..shifts.span import Span
@@ -42,7 +42,6 @@ def require_model_ending(path: Path) -> None:
 
 def save(model: "Model", path: Path) -> None:
     predictor = model.predictor
-    scale = model.normalisation
     hits = model.hits
     if not isinstance(predictor.base, Linear):
         raise InputError(
@@ -60,8 +59,7 @@ def save(model: "Model", path: Path) -> None:
         "hits": None if hits is None else _columns(hits.filter(schema.Hits.model_fields)),
         "predictor": vars(predictor) | parts,
         "scale_check": vars(model.scale_check),
-        "normalisation": {name: getattr(scale, name) for name in schema.Normalisation.model_fields}
-        | {"landmarks": [[*gene, share] for gene, share in scale.landmarks.items()]},
+        "normalisation": asdict(model.normalisation),
     }
     lines = (
         f" {json.dumps(key)}: {json.dumps(value, default=lambda array: array.tolist())}"
@@ -89,7 +87,6 @@ def load(path: Path) -> dict[str, Any]:
         problem = f"{place}: {reason}" if place else reason
         raise InputError(f"{path} is damaged ({problem}). Save the model again.") from None
     scale = saved.normalisation
-    landmarks = {Gene(gene_id, symbol): share for gene_id, symbol, share in scale.landmarks}
     levels = tuple(Level(*level) for level in saved.scale_check.levels)
     validation = pd.DataFrame(dict(saved.validation))
     numbers = validation.columns.drop(["kind", "method", "n_perturbations", "note"])
@@ -100,7 +97,12 @@ def load(path: Path) -> dict[str, Any]:
         "predictor": _predictor(saved.predictor),
         "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
         "normalisation": Normalisation(
-            scale.target_sum, scale.n_genes, landmarks, scale.genes, scale.excluded
+            scale.target_sum,
+            scale.n_genes,
+            scale.genes,
+            scale.excluded,
+            scale.depth,
+            scale.rest_total,
         ),
         "scale_check": ScaleCheck(
             levels, saved.scale_check.zero_chances, saved.scale_check.response_zeros

@@ -10,13 +10,13 @@ import pandas as pd
 from ..analyses.shared.words import capitalised, joined, number
 from ..errors import argument, listing
 from ..screens.read.symbols import spelt_out
-from .scale_check import FEWEST_JUDGES
+from .scale_check import FEWEST_REFERENCE_GENES
 
 if TYPE_CHECKING:
     from .model import Model
 
 KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
-GROUPS = {"hit": "Hits", "predictor": "Perturbations of a predictor", "other": "Others"}
+GROUPS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
 NAMED_HITS = 3
 OUTDATED = (
     "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
@@ -99,7 +99,7 @@ def _on_hits(model: "Model") -> Iterator[str]:
 
 def _describe_new_pathway(hits: pd.DataFrame) -> str:
     """Return the sentences on the hits' error under the fit that saw none of them."""
-    text = "That is for a hit like those in this screen, since the other hits were trained on."
+    text = "Those errors are for a hit like the ones in this screen, since it trained on the rest."
     if "mse_without_hits" not in hits:
         return f"{text} Refit the model to learn its error for a new pathway."
     error = hits["mse_without_hits"].mean()
@@ -174,6 +174,12 @@ def _caveats(model: "Model") -> Iterator[str]:
     excluded = listing(gene.symbol for gene in normalisation.excluded)
     if excluded and normalisation.target_sum:
         yield f"The predictors are scaled by totals without {excluded}."
+    elif normalisation.rest_total:
+        yield (
+            f"The cells' totals are unknown, and {excluded} showed in the other genes through "
+            "them. So the predictors are scaled by the sum of those other genes, and a new file "
+            "needs them all."
+        )
     elif excluded:
         yield (
             f"The cells' totals are unknown, so the predictors could not be scaled without "
@@ -189,5 +195,8 @@ def _caveats(model: "Model") -> Iterator[str]:
             f"Only the {model.kept_candidates:,} genes that `load_screen` kept were candidates. "
             "Fit on its source to choose among all."
         )
-    if len(model.scale_check.levels) < FEWEST_JUDGES:
-        yield f"With under {FEWEST_JUDGES} other genes, it cannot check a new file's scale."
+    if not model.scale_check.can_compare:
+        yield (
+            f"It cannot check a new file's scale, which takes the logs of {FEWEST_REFERENCE_GENES} "
+            "well-expressed genes beside the predictors."
+        )

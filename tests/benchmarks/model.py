@@ -1,8 +1,9 @@
 """`fit_model` on real screens, and its cost beside preprocessing.
 
-python -m tests.benchmarks.model SCRATCH [table] [coverage] [replicates] [cost]
+python -m tests.benchmarks.model SCRATCH [table] [coverage] [replicates] [scale] [cost] [memory]
 """
 
+import sys
 import warnings
 
 import anndata as ad
@@ -11,9 +12,13 @@ import pandas as pd
 
 import robid
 from robid.methods import RobID
-from tests.benchmarks.measure import arguments, standin
+from robid.model import scale_check
+from robid.screens.source import open_source
+from robid.settings.dataset import ReadOptions
+from tests.benchmarks.measure import arguments, measure, standin
 from tests.benchmarks.preprocessing import BARE, ROBID, run
 from tests.benchmarks.standin import SETTINGS, SHEET
+from tests.screens.files import log_normalised
 from tests.support import DATA
 
 FIT = f"""
@@ -23,6 +28,30 @@ model = robid.fit_model(sys.argv[1], "RPL5", strong_perturbations=table, **{SETT
 model.save(sys.argv[3])
 """
 PREDICT = "import sys, robid; robid.Model.load(sys.argv[3]).predict(sys.argv[1])"
+SCREENS = ("rpe1_drig10.csv", "papalexi.h5ad", "tapseq.h5ad", "gasperini_inference_input.h5mu")
+# 60,000 cells × 3,000 genes, of whose counts a third are not zero.
+WRITE_SPARSE = """
+import sys, anndata, numpy, pandas, scipy.sparse
+from tests.screens.files import save
+rng = numpy.random.default_rng(0)
+genes = [f"G{i}" for i in range(3000)]
+levels = numpy.sort(rng.lognormal(-1.2, 1.3, len(genes)))[::-1]
+parts = (rng.poisson(levels * rng.lognormal(0, 0.3, (5000, 1))) for _ in range(12))
+x = scipy.sparse.vstack([scipy.sparse.csr_matrix(part, dtype="float32") for part in parts])
+obs = pandas.DataFrame({"perturbation": rng.choice(["control"] * 10 + genes[:40], x.shape[0])})
+obs, var = obs.rename(index=str), pandas.DataFrame(index=genes)
+for layout in ("csr", "csc"):
+    cells = anndata.AnnData(x.asformat(layout), obs, var)
+    save(cells, f"{sys.argv[1]}/{layout}.h5ad")
+"""
+APPLY = """
+import sys, robid
+call, path, genes = sys.argv[1:]
+if call == "fit":
+    robid.fit_model(path, [f"G{50 + i}" for i in range(int(genes))], 3).save(f"{path}.{genes}.json")
+else:
+    getattr(robid.Model.load(f"{path}.{genes}.json"), call)(path)
+"""
 
 
 def screen_of(name):
@@ -69,7 +98,9 @@ def table(*_):
         for target in targets:
             model = robid.fit_model(cells, target, count)
             errors = model.validation.pivot(index="kind", columns="method", values="mse")
-            parts.append(errors.assign(rob_id_on_all=rob_id_on_all(cells, model)).dropna())
+            errors = errors.assign(rob_id_on_all=rob_id_on_all(cells, model)).dropna()
+            without_hits = pd.Series({"hit": model.hits["mse_without_hits"].mean()})
+            parts.append(errors.assign(without_hits=without_hits))
         by_kind = pd.concat(parts).groupby("kind")
         print(
             f"{name}, {count} predictors\n{by_kind.mean().assign(targets=by_kind.size()).round(3)}"
@@ -111,6 +142,75 @@ def replicates(*_):
     print(means.assign(bounded=groups["covered"].count(), n=groups.size()).to_string())
 
 
+def read_logs(name):
+    """Return a real screen's logs of all genes, and each cell's label."""
+    screen = robid.load_screen(DATA / name)
+    if name.endswith(".csv"):
+        return screen.X.astype(float), screen.obs["perturbation"].to_numpy(str)
+    with open_source(DATA / name, ReadOptions()) as source:
+        rows, columns = screen.obs["source_row"].to_numpy(), np.arange(source.matrix.shape[1])
+        counts = np.vstack(list(source.matrix.gather(rows, columns)))
+    return log_normalised(counts), screen.obs["perturbation"].to_numpy(str)
+
+
+def scale(*_):
+    """Print how often the check of the scale refuses n cells of one perturbation.
+
+    The reference genes are the most expressed, after three that stand for the predictors. `noise`
+    is the least NOISE with which 999 of 1,000 samples on the right scale would pass.
+    """
+    rng = np.random.default_rng(0)
+    changes = {
+        "right": lambda logs: logs,
+        "half": lambda logs: np.log1p(np.expm1(logs) / 2),
+        "twice": lambda logs: np.log1p(np.expm1(logs) * 2),
+        "base 2": lambda logs: logs / np.log(2),
+        "logged twice": np.log1p,
+    }
+    rows = []
+    for name in SCREENS:
+        logs, label = read_logs(name)
+        logs = logs[:, np.argsort(-logs.mean(axis=0))[3 : 3 + scale_check.MOST_REFERENCE_GENES]]
+        levels = [scale_check.Level(None, gene.mean(), gene.std()) for gene in logs.T]
+        groups = list(pd.Series(label).groupby(label).indices.values())
+        for n in (1, 2, 5, 10, 20, 50, 100, "all"):
+            if n == "all":
+                samples = [logs]
+            else:
+                large = [group for group in groups if len(group) >= n]
+                picks = rng.integers(len(large), size=1000)
+                samples = [logs[rng.choice(large[i], n, replace=False)] for i in picks]
+            row = {"screen": name, "genes": len(levels), "cells": n}
+            for change, function in changes.items():
+                found = [scale_check.compare_levels(levels, function(x)) for x in samples]
+                row[change] = np.mean([c.is_beyond(c.wrong_factor) for c in found])
+                if n == "all":
+                    row[f"{change}: ratio"] = found[0].ratio
+                elif change == "right":
+                    ratios, factor = np.array([c.ratio for c in found]), found[0].wrong_factor
+                    is_outside = (ratios < 1 / factor) | (ratios > factor)
+                    needed = np.where(is_outside, abs(ratios - 1) * np.sqrt(n), 0)
+                    row["noise"] = np.quantile(needed, 0.999)
+            rows.append(row)
+    print(pd.DataFrame(rows).round(3).to_string(na_rep=""))
+
+
+def memory(scratch, _):
+    """Print the peak memory on CSC beside that on CSR, and for a signature beside one gene."""
+    measure(sys.executable, "-c", WRITE_SPARSE, scratch)
+    peaks = {}
+    for layout, genes in (("csr", 1), ("csc", 1), ("csr", 1000)):
+        for call in ("fit", "predict", "evaluate"):
+            command = [sys.executable, "-c", APPLY, call, scratch / f"{layout}.h5ad", genes]
+            peaks[call, layout, genes] = measure(*command, log=scratch / "last.log").peak_gb
+    for call in ("fit", "predict", "evaluate"):
+        plain = peaks[call, "csr", 1]
+        print(
+            f"{call}: {plain:.2f} GB; {peaks[call, 'csc', 1] / plain:.2f} times that on CSC, and "
+            f"{peaks[call, 'csr', 1000] / plain:.2f} times for a signature of 1,000 genes"
+        )
+
+
 def cost(scratch, table):
     path = standin(scratch, table)
     run(BARE, path, table)  # so that all meet the same page cache
@@ -123,7 +223,7 @@ def cost(scratch, table):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    steps = {step.__name__: step for step in (cost, table, coverage, replicates)}
+    steps = {step.__name__: step for step in (cost, memory, table, coverage, replicates, scale)}
     options = arguments(__doc__, steps)
     for name in options.steps:
         steps[name](options.scratch, options.table_s2)

@@ -6,6 +6,7 @@ import pytest
 
 import robid
 from robid import InputError
+from tests.screens.files import log_normalised
 from tests.support import DATA, needs_data
 
 pytestmark = [needs_data, pytest.mark.filterwarnings("ignore::robid.ScreenWarning")]
@@ -55,6 +56,21 @@ def test_the_responses():
     assert fitted("score_na.csv.gz", "s").n_cells == 1208
     model = fitted("score_gfp.csv.gz", "GFP")
     assert (model.is_score, model.normalisation.n_genes) == (True, 60)
+
+
+@pytest.mark.slow
+def test_a_large_target_does_not_leak_into_logs_that_lack_some_genes():
+    counts = ad.read_h5ad(DATA / "tapseq.h5ad")
+    logs = counts.copy()
+    logs.X = log_normalised(counts.X.toarray())
+    by_expression = np.argsort(counts.X.toarray().sum(axis=0))
+    kept = np.sort(np.delete(by_expression, [-4, -6, -8]))
+
+    def compute_gain(cells):
+        table = robid.fit_model(cells, "HBE1").validation.set_index(["kind", "method"])
+        return table["mse"]["other", "ols"] / table["mse"]["other", "mean"]
+
+    assert compute_gain(logs[:, kept]) == pytest.approx(compute_gain(counts[:, kept]), abs=0.03)
 
 
 @pytest.mark.slow

@@ -28,11 +28,11 @@ def simulate_pathway(seed=0):
 
 @pytest.fixture(scope="module")
 def model():
-    return robid.fit_model(simulate_pathway(), "Y", 4)
+    return robid.fit_model(simulate_pathway(), "Y", 5)
 
 
 def test_the_errors_do_not_depend_on_the_seed(model):
-    other = robid.fit_model(simulate_pathway(), "Y", 4, seed=1)
+    other = robid.fit_model(simulate_pathway(), "Y", 5, seed=1)
     pd.testing.assert_frame_equal(other.validation, model.validation)
     pd.testing.assert_frame_equal(other.hits, model.hits)
 
@@ -49,9 +49,9 @@ def test_perturbations_go_to_the_folds_in_the_order_of_their_shifts():
 
 def test_the_error_for_a_new_pathway_is_that_of_a_fit_that_never_saw_it(model, tmp_path):
     cells = simulate_pathway()
-    unaware = robid.fit_model(cells[~cells.obs["perturbation"].isin(PATHWAY)], "Y", 4)
-    assert sorted(model.predictors) == ["G21", "G22", "G23", "G24"]
-    assert unaware.predictors[0] == "G25"
+    unaware = robid.fit_model(cells[~cells.obs["perturbation"].isin(PATHWAY)], "Y", 5)
+    assert sorted(model.predictors) == ["G21", "G22", "G23", "G24", "G25"]
+    assert set(unaware.predictors) != set(model.predictors)
     expected = unaware.evaluate(cells).set_index("perturbation")["mse"]
     hits = model.hits.set_index("perturbation")
     assert sorted(hits.index) == PATHWAY
@@ -71,7 +71,7 @@ def test_hits_without_a_bound_do_not_pass_for_covered(model):
     assert figure.axes[1].get_title().splitlines() == lines
     assert ". ".join(lines) in words(evaluation)
     legend = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert [text for text in legend if "bound" in text] == ["bound for: other perturbation"]
+    assert [text for text in legend if "bound" in text] == ["bound for others"]
 
 
 @pytest.mark.parametrize(("factor", "times_said"), [(0.9, 1), (1 - 1e-9, 0), (1.1, 0)])

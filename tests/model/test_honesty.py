@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import robid
-from robid import InputError, ModelWarning
 from robid.model.effects import span_of_rank
 from robid.shifts.moments import environment_moments
 from robid.shifts.training import Training
@@ -102,58 +101,3 @@ def test_intervals_cover_true_effects_and_zero_at_their_level():
         covered.append(truth.between(effects.effect_low, effects.effect_high))
     assert (np.mean(covered, axis=0) >= 0.88).all()
     assert 0.91 < np.mean(covered) < 0.98
-
-
-@pytest.fixture(scope="module")
-def from_counts():
-    return robid.fit_model(independent_share(0), "Y", 3)
-
-
-def changed(cells, change):
-    cells = cells.copy()
-    cells.X = change(cells.X)
-    return cells
-
-
-def logs(counts, total=1e4):
-    return np.log1p(total * counts / counts.sum(1, keepdims=True))
-
-
-@pytest.mark.parametrize("change", [lambda x: logs(x, 1e6), lambda x: logs(x) / np.log(2)])
-def test_logs_on_another_scale_are_refused(change):
-    cells = independent_share(0)
-    model = robid.fit_model(changed(cells, logs)[:, :40], "Y", 3)
-    model.predict(changed(cells, logs)[:1])
-    with pytest.raises(InputError, match=r"not on the training scale.*check_scale=False"):
-        model.predict(changed(cells, change))
-    assert model.predict(changed(cells, change), check_scale=False).notna().all()
-    with pytest.warns(ModelWarning, match="not on the training scale"):
-        assert "not on the training scale" in words(model.evaluate(changed(cells, change)))
-
-
-def test_logs_with_too_few_genes_to_check_their_scale_warn():
-    cells = changed(independent_share(0), logs)[:, :40]
-    model = robid.fit_model(cells, "Y", 3)
-    with pytest.warns(ModelWarning, match="too few of the most expressed"):
-        model.predict(cells[:, model.predictors])
-
-
-@pytest.mark.parametrize("filled", [0.4, 0.8])
-def test_genes_filled_with_zeros_are_refused(filled, from_counts):
-    cells = independent_share(1)
-    is_kept = (np.arange(51) > filled * 51) | cells.var_names.isin(from_counts.predictors)
-    with pytest.raises(InputError, match="filled with zeros"):
-        from_counts.predict(changed(cells, lambda x: x * is_kept))
-
-
-@pytest.mark.filterwarnings("error::robid.ModelWarning")
-def test_neither_the_response_nor_a_knock_down_nor_the_depth_is_another_scale(from_counts):
-    cells = independent_share(1)
-    is_predictor = cells.var_names.isin(from_counts.predictors)
-    from_counts.predict(changed(cells, lambda x: np.where(is_predictor, x // 10, x)))
-    from_counts.predict(
-        changed(cells, lambda x: np.random.default_rng(0).binomial(x.astype(int), 0.25))
-    )
-    for factor in (0, 100):
-        other = changed(cells, lambda x, factor=factor: x * np.r_[factor, np.ones(50)])
-        pd.testing.assert_series_equal(from_counts.predict(other), from_counts.predict(cells))
