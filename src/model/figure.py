@@ -24,7 +24,7 @@ BOUNDS: Looks = {  # the dashes differ, since two bounds may coincide
         "ls": "-.",
         "label": "bound for predictors",
     },
-    "hit": {"color": POINTS["hit"]["color"], "ls": ":", "label": "bound for hits"},
+    "hit": {"color": POINTS["hit"]["color"], "ls": ":", "zorder": 3, "label": "bound for hits"},
 }
 EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.
@@ -48,7 +48,7 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
             _draw_errors(errors, rows)
         shown = {name: POINTS[name] | {"ls": "none"} for name in POINTS if name in set(rows.group)}
         bounds = {f"{group} bound": BOUNDS[group] for group in _find_bounds(rows)}
-        legend(figure, shown | bounds | {"equal": EQUAL})
+        legend(figure, shown | bounds | {"equal": EQUAL}, columns=4)
         figure.draw_without_rendering()
     return figure
 

@@ -14,14 +14,13 @@ import pandas as pd
 from ..errors import InputError, ScreenWarning, argument, listing
 from ..panels.gene_names import resolve
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
-from ..screens.labels.words import control_word
 from ..screens.read.cell_table import Expected, as_numbers
 from ..screens.read.expression import Expression, find_expression
 from ..screens.read.formats import Data
 from ..screens.read.gene_columns import MISSING
 from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
-from ..screens.read.obs import is_text, label_codes
+from ..screens.read.obs import is_text
 from ..screens.read.stores import LazyAnnData
 from ..screens.read.values import COUNTS
 from ..screens.screen import Screen
@@ -91,14 +90,15 @@ class OpenedCells:
     def labelled(self, options: ReadOptions, warns_of_guess: bool = False) -> Source:
         """Return the cells with their labels, which need not name any measured gene.
 
-        Where no column names one, as in a drug screen, the labels are those of the one column that
-        has control cells.
+        Where no column of labels is detected, one with a usual name is taken.
         """
         scratch = self.expression.matrix.scratch
         try:
             return understand(self.stored, options, scratch)
         except NoLabelColumnError:
-            label = self._find_column_with_controls(options)
+            if not (usual := [name for name in USUAL_COLUMNS if name in self.stored.obs]):
+                raise
+        label = usual[0]
         source = understand(self.stored, options.model_copy(update={"label": label}), scratch)
         if warns_of_guess:
             warnings.warn(
@@ -109,23 +109,6 @@ class OpenedCells:
                 stacklevel=4,
             )
         return source
-
-    def _find_column_with_controls(self, options: ReadOptions) -> str:
-        """Return the text column that has a control's label. Of several, a usual name decides."""
-        obs = self.stored.obs
-        texts = [name for name in obs if is_text(obs[name])]
-        is_control = options.control.__contains__ if options.control else control_word
-        found = [name for name in texts if any(map(is_control, label_codes(obs[name])[1]))]
-        if usual := [name for name in USUAL_COLUMNS if name in found]:
-            return usual[0]
-        if len(found) == 1:
-            return str(found[0])
-        raise InputError(
-            "It is not clear which column holds the perturbations, since none names a measured "
-            f"gene. Set {argument('label')} to that column, and {argument('control')} to its label "
-            f"for the unperturbed cells. The text columns are: {listing(texts, 20) or 'none'}. "
-            f"For a table of guide calls, set {argument('guide_matrix')} instead."
-        )
 
     def score(self, name: str) -> Array | None:
         """A column of numbers in `obs`, with NaN for what is missing. None if there is none."""

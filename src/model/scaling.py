@@ -88,7 +88,9 @@ class Scaling:
         """
         matrix = self.opened.expression.matrix
         cells = matrix.shape[0]
-        values = [np.empty((len(part.rows), len(part.columns)), part.precision) for part in parts]
+        values: list[Array] = [
+            np.empty((len(part.rows), len(part.columns)), part.precision) for part in parts
+        ]
         totals = np.zeros((2, cells))
         means = np.full(cells, np.nan)
         zeros = np.zeros(len(response))
@@ -115,7 +117,7 @@ class Scaling:
                     self._require_sound(stored[some], part_totals, part.rows[some])
                 if not part.as_stored:
                     stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
-        known = np.count_nonzero(~np.isnan(means))
+        known = int(np.count_nonzero(~np.isnan(means)))
         return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
 
     def _scale(self, values: Array, totals: Array) -> Array:

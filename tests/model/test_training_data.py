@@ -32,20 +32,23 @@ def assert_fits_the_drugs(data, **settings):
     assert sorted(model.evaluate(data, **settings)["perturbation"]) == sorted(DRUGS)
 
 
-@pytest.mark.parametrize("column", ["perturbation", "compound"])
+@pytest.mark.filterwarnings("ignore:No column names a measured gene")
 @pytest.mark.parametrize("as_table", [False, True])
-def test_a_drug_screen_fits_and_says_which_column_it_took(column, as_table):
-    cells = simulate_drugs(column)
-    with pytest.warns(ScreenWarning, match=f"labels are taken from '{column}'"):
-        assert_fits_the_drugs(cells.to_df().join(cells.obs) if as_table else cells)
+def test_a_drug_screen_fits(as_table):
+    cells = simulate_drugs()
+    assert_fits_the_drugs(cells.to_df().join(cells.obs) if as_table else cells)
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_advice_for_a_drug_screen_with_unknown_controls_works():
-    cells = simulate_drugs("compound", "DMSO")
-    with pytest.raises(InputError, match=r"Set `label` .* and `control` .*: compound"):
-        robid.fit_model(cells, "FKBP5", 1)
-    assert_fits_the_drugs(cells, label="compound", control="DMSO")
+def test_a_drug_screen_fits_with_its_own_names_for_the_column_and_the_controls():
+    assert_fits_the_drugs(simulate_drugs("compound", "DMSO"), label="compound", control="DMSO")
+
+
+def test_labels_that_may_be_genes_under_other_names_warn():
+    cells = simulate_drugs()
+    cells.var_names = [f"ENSG{number:011d}" for number in range(4)]
+    with pytest.warns(ScreenWarning, match="labels are taken from 'perturbation'.*`rename`"):
+        robid.fit_model(cells, cells.var_names[0], 1)
 
 
 def test_a_screen_whose_only_measured_perturbation_has_few_cells_fits():
