@@ -1,6 +1,6 @@
 """Read a file's values on the training scale."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,30 +86,19 @@ class Scaling:
         The first part holds predictors, whose values are checked. A cell without any count gets
         NaN. The response's genes are averaged block by block, since a signature may have thousands.
         """
-        matrix = self.opened.expression.matrix
-        cells = matrix.shape[0]
+        cells = self.opened.expression.matrix.shape[0]
         values: list[Array] = [
             np.empty((len(part.rows), len(part.columns)), part.precision) for part in parts
         ]
         totals = np.zeros((2, cells))
         means = np.full(cells, np.nan)
         zeros = np.zeros(len(response))
-        with tqdm(desc="Reading genes", total=cells, unit="cell", delay=3, mininterval=3) as bar:
-            for span, block in matrix.blocks():
-                if self.weights is not None:
-                    totals[:, span] = self.known_total + sum_counts(
-                        self.opened, block, self.weights
-                    )
-                for part, stored in zip(parts, values, strict=True):
-                    inside = _find_within(part.rows, span)
-                    stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
-                for some in _split_rows(rows[_find_within(rows, span)], len(response)):
-                    genes = take(block, some - span.start, np.array(response)).astype(float)
-                    if self.scales_response:
-                        genes = self._scale(genes, totals[1, some])
-                    means[some] = genes.mean(axis=1)
-                    zeros += (genes[~np.isnan(means[some])] == 0).sum(axis=0)
-                bar.update(block.shape[0])
+        blocks = self._copy_from_blocks(parts, values, totals)
+        for some, genes in _take_in_pieces(blocks, rows, np.array(response, int)):
+            if self.scales_response:
+                genes = self._scale(genes, totals[1, some])
+            means[some] = genes.mean(axis=1)
+            zeros += (genes[~np.isnan(means[some])] == 0).sum(axis=0)
         for part, stored in zip(parts, values, strict=True):
             for some in _split_rows(np.arange(len(stored)), len(part.columns)):
                 part_totals = totals[0, part.rows[some]]
@@ -119,6 +108,24 @@ class Scaling:
                     stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
         known = int(np.count_nonzero(~np.isnan(means)))
         return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
+
+    def _copy_from_blocks(
+        self, parts: Sequence[Part], values: list[Array], totals: Array
+    ) -> Iterator[tuple[slice, Block]]:
+        """Yield the matrix's blocks. As each passes, fill in the parts' `values` and the totals."""
+        matrix = self.opened.expression.matrix
+        cells = matrix.shape[0]
+        with tqdm(desc="Reading genes", total=cells, unit="cell", delay=3, mininterval=3) as bar:
+            for span, block in matrix.blocks():
+                if self.weights is not None:
+                    totals[:, span] = self.known_total + sum_counts(
+                        self.opened, block, self.weights
+                    )
+                for part, stored in zip(parts, values, strict=True):
+                    inside = _find_within(part.rows, span)
+                    stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
+                yield span, block
+                bar.update(block.shape[0])
 
     def _scale(self, values: Array, totals: Array) -> Array:
         """Return stored values as the logs of counts that are scaled to `target_sum`."""
@@ -149,6 +156,25 @@ def sum_counts(opened: OpenedCells, block: Block, weights: Array) -> Array:
     if not np.isfinite(sums).all():  # a gene outside a total may lack values
         sums = np.array([dense(counts)[:, row != 0] @ row[row != 0] for row in weights])
     return sums
+
+
+def _take_in_pieces(
+    blocks: Iterable[tuple[slice, Block]], rows: Array, columns: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Yield some of the `rows` at a time, with their values in `columns`. All blocks are read.
+
+    A piece has about `VALUES_AT_A_TIME`: a larger one costs memory, and many small ones cost time.
+    """
+    pending: list[Array] = []
+    first = last = 0
+    for span, block in blocks:
+        for some in _split_rows(rows[_find_within(rows, span)], len(columns)):
+            pending.append(take(block, some - span.start, columns))
+            last += len(some)
+            if 2 * (last - first) * len(columns) >= VALUES_AT_A_TIME or last == len(rows):
+                yield rows[first:last], np.concatenate(pending, dtype=float)
+                pending = []
+                first = last
 
 
 def _find_within(rows: Array, span: slice) -> slice:

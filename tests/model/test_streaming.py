@@ -48,6 +48,7 @@ def test_a_csc_matrix_is_never_converted_whole(in_file, model, tmp_path, monkeyp
 def test_a_signature_is_averaged_block_by_block(model, monkeypatch):
     cells = small_screen()
     rows_at_once = []
+    monkeypatch.setattr(scaling, "VALUES_AT_A_TIME", 60)
     normalise = scaling.log_normalised
 
     def record_rows(counts, *others):
