@@ -1,36 +1,42 @@
 """`fit_model`: from a screen to a validated `Model`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ..call import Call, Input, require_dataset_keys, warn_of
-from ..errors import InputError, argument, listing
+from ..errors import IN_SHELL, InputError, argument, listing
 from ..files.paths import VERSION
 from ..screens.filters import MIN_CONTROLS
-from ..screens.preprocess import preprocessed
+from ..screens.preprocess import PreprocessingRequest, preprocessed
 from ..screens.read.cell_table import Expected
 from ..screens.read.formats import from_anndata
 from ..screens.read.genes import Gene, mask_of
 from ..screens.read.matrix import Array
 from ..screens.screen import Screen
-from ..screens.source import understand
 from ..settings.dataset import Preprocessing
 from ..settings.study import MAX_PREDICTORS
 from .choice import Candidates
 from .effects import effect_intervals
 from .model import Model
-from .normalisation import Normalisation, Totals
+from .normalisation import Normalisation, Totals, find_rest_total
 from .reading import OpenedCells, labels_of_screen, open_cells
 from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
 from .scale_check import ScaleCheck
-from .scaling import Part, Scaling
-from .validation import deal, held_out_errors, hits_table, validation_table
+from .scaling import Part, ScaledValues, Scaling
+from .validation import (
+    assign_folds,
+    held_out_errors,
+    hits_table,
+    hold_out,
+    measure_shifts,
+    validation_table,
+)
 
 MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
 REPRODUCED = 0.99  # of a column's variance, from which it must have been made of the predictors
@@ -41,7 +47,7 @@ def fit_model(
     target: str | Sequence[str],
     predictors: int | Sequence[str] = 10,
     *,
-    exclude: Sequence[str] = (),
+    exclude: Sequence[str] | None = None,
     base: Any = None,
     seed: int = 0,
     bound_level: float = 0.9,
@@ -60,12 +66,13 @@ def fit_model(
         A list of measured genes, or how many the Lasso is to choose. At most 30.
     exclude
         More genes to keep out of the predictors and their total. For a column of `obs`, name those
-        from which it was computed.
+        from which it was computed, or give `[]` if no measured gene went into it. That is required
+        if the Lasso chooses the predictors. Genes that are not measured are named in a warning.
     base
         A scikit-learn regressor to use in place of least squares. Such a model cannot be saved as
         JSON.
     seed
-        Seeds the folds, the effects' intervals, and a `base` whose `random_state` is None.
+        Seeds the effects' intervals, and a `base` whose `random_state` is None.
     bound_level
         The chance with which a bound should hold for a new perturbation.
     **settings
@@ -83,17 +90,17 @@ def fit_model(
     """
     require_dataset_keys(settings)
     targets = _names(target, "target")
-    exclude = _names(exclude, "exclude")
+    exclude = None if exclude is None else [name for name in _names(exclude, "exclude") if name]
     _check_arguments(targets, predictors, base)
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
-    with _opened(call, targets) as (opened, screen, rows):
-        response = Response.named(opened, targets, exclude)
-        totals = Totals.of(opened)
-        target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
-        normalisation = Normalisation.of(totals, target_sum, response.excluded)
-        scaling, _ = normalisation.scaling(opened)
-
+    source, request = call.prepared(record_hashes=False)
+    expected = Expected(response=targets[0] if len(targets) == 1 else None)
+    with open_cells(source, request.settings, expected) as opened:
+        response = Response.named(opened, targets, exclude or [])
+        if isinstance(predictors, Integral):
+            _require_exclude(response, exclude)
+        screen, rows = _preprocess(call, opened, request)
         labels = labels_of_screen(screen)
         usable = response.usable_cells(opened, screen.codes, labels)
         if (score := response.score(opened)) is not None:
@@ -101,10 +108,22 @@ def fit_model(
         rows = rows[usable]
         codes = screen.codes[usable]
 
-        genes, candidates = _candidates(scaling, response, rows, codes)
         named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
-        sizes = np.bincount(codes, minlength=len(labels))
-        folds = deal(labels, sizes, [gene.id for gene in named], seed)
+        normalisation = _choose_normalisation(opened, screen, response, rows[codes == 0])
+        scaling = normalisation.scaling(opened)
+        genes, candidates, read = _read_candidates(scaling, response, rows, codes)
+        y = response.values(opened, rows, read.response)
+        if scaling.size_factors is not None:
+            counts = read.totals * scaling.size_factors[rows]
+            normalisation = replace(normalisation, depth=float(np.median(counts[counts > 0])))
+        known = ~np.isnan(y) & ((read.totals > 0) | (scaling.target_sum is None))
+        rows, codes, y = rows[known], codes[known], y[known]
+
+        shifts = measure_shifts(labels, codes, y)
+        folds = assign_folds(labels, shifts, [gene.id for gene in named])
+        n_folds = len(folds)
+        if shifts["hit"].any():  # one more fit, to which every hit is as new as another pathway
+            folds.append(hold_out(labels, shifts.index[shifts["hit"]]))
         trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
         if isinstance(predictors, Integral):
             choices = _choices(genes, candidates, int(predictors), trainings)
@@ -112,8 +131,7 @@ def fit_model(
             choices = [named] * len(trainings)
 
         needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
-        x, of_genes = scaling.read(Part(rows, opened.columns(needed)), response.part(opened, rows))
-        y = response.values(opened, rows, of_genes)
+        [x] = scaling.read(rows, [Part(rows, opened.columns(needed))]).parts
 
     def cells_with(choice: list[Gene]) -> LabelledCells:
         values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
@@ -125,7 +143,9 @@ def fit_model(
         _refuse_reproduced(cells, response, chosen)
     if "checks" in screen.history:
         warn_of(screen.history["checks"])
-    errors = held_out_errors(zip(folds, map(cells_with, choices[1:]), strict=True), base, seed)
+    tests = zip(folds, map(cells_with, choices[1:]), strict=True)
+    errors = held_out_errors(islice(tests, n_folds), base, seed)
+    errors_without_hits = held_out_errors(tests, base, seed)
     predictor = Predictor.fit(cells, base, seed)
     is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
     recorded = {"seed": seed, "bound_level": call.config.bound_level}
@@ -142,9 +162,9 @@ def fit_model(
         settings={"dataset": call.name, **call.dataset.part(Preprocessing).changed(), **recorded},
         version=VERSION,
         signature=response.genes if len(response.genes) > 1 else (),
-        hits=hits_table(errors),
+        hits=hits_table(errors, errors_without_hits),
         effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, of_genes),
+        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, read.response_zeros),
         kept_candidates=len(genes) if is_cut else None,
     )
 
@@ -177,18 +197,49 @@ def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
         raise InputError("base must be a scikit-learn regressor, such as `Ridge()`.")
 
 
-@contextmanager
-def _opened(call: Call, targets: list[str]) -> Iterator[tuple[OpenedCells, Screen, Array]]:
-    """The data, their checked and filtered cells, and the rows of those in the data."""
-    data, request = call.prepared(record_hashes=False)
-    expected = Expected(response=targets[0] if len(targets) == 1 else None)
-    with open_cells(data, request.settings, expected) as opened:
-        if ready := call.ready_screen():
-            yield opened, ready, np.arange(len(ready.codes))
-        else:
-            source = understand(opened.stored, request.settings)
-            cells = preprocessed(source, replace(request, stores_values=False))
-            yield opened, Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
+def _require_exclude(response: Response, exclude: list[str] | None) -> None:
+    """Refuse to choose predictors for a column of `obs` until the user says which genes made it.
+
+    The Lasso would choose those very genes, and the errors would then be far too small.
+    """
+    if not response.is_score or response.excluded or exclude == []:
+        return
+    nothing = argument("exclude", "" if IN_SHELL.get() else [])
+    signature = argument("target", "A,B,C" if IN_SHELL.get() else ["A", "B", "C"])
+    none_measured = f" None of the genes in {argument('exclude')} is measured." if exclude else ""
+    raise InputError(
+        f"{response.name.symbol} is a column of obs. If it was computed from genes, as a score "
+        "from `score_genes` is, they would be chosen as its predictors, and the errors would be "
+        f"far too small.{none_measured} The safest way is to predict those genes' mean, as a "
+        f"signature: {signature}. Otherwise name them in {argument('exclude')}. If no measured "
+        f"gene went into the column, say so with {nothing}."
+    )
+
+
+def _preprocess(
+    call: Call, opened: OpenedCells, request: PreprocessingRequest
+) -> tuple[Screen, Array]:
+    """Return the checked and filtered cells as a screen without values, and their rows."""
+    if ready := call.ready_screen():
+        return ready, np.arange(len(ready.codes))
+    # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
+    settings = request.settings.model_copy(update={"min_cells": 0})
+    request = replace(request, settings=settings, stores_values=False)
+    cells = preprocessed(opened.labelled(settings, warns_of_guess=True), request)
+    return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
+
+
+def _choose_normalisation(
+    opened: OpenedCells, screen: Screen, response: Response, controls: Array
+) -> Normalisation:
+    """Return the scale to train on, in which no predictor depends on the excluded genes."""
+    totals = Totals.of(opened)
+    target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
+    normalisation = Normalisation.of(totals, target_sum, response.excluded)
+    if target_sum is None and totals.are_logs and response.excluded and len(controls):
+        rest_total = find_rest_total(opened, controls, response.genes, response.excluded)
+        return replace(normalisation, rest_total=rest_total)
+    return normalisation
 
 
 def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
@@ -200,10 +251,13 @@ def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
     return genes
 
 
-def _candidates(
+def _read_candidates(
     scaling: Scaling, response: Response, rows: Array, codes: Array
-) -> tuple[list[Gene], Candidates]:
-    """The genes that may be predictors, and their values in as many cells as memory allows."""
+) -> tuple[list[Gene], Candidates, ScaledValues]:
+    """Return the genes that may be predictors, and their values in as many cells as memory allows.
+
+    The third result is the whole pass over the matrix, which also has the response in every row.
+    """
     opened = scaling.opened
     genes = list(opened.genes)
     has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
@@ -214,8 +268,10 @@ def _candidates(
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
     sample = np.union1d(controls[::control_step], np.flatnonzero(codes)[::step])
-    x, y = scaling.read_wide(rows[sample], columns, opened.columns(response.genes))
-    y = response.values(opened, rows[sample], y)
+    wide = Part(rows[sample], columns, np.float32)
+    read = scaling.read(rows, [wide], response.find_columns(opened))
+    [x] = read.parts
+    y = response.values(opened, rows, read.response)[sample]
     codes = codes[sample]
     if not (known := ~np.isnan(x[:, 0] + y)).all():
         x, y, codes = x[known], y[known], codes[known]
@@ -224,7 +280,7 @@ def _candidates(
             f"{response.name.symbol} is constant in the controls, or fewer than {MIN_CONTROLS} of "
             f"them have a value. Choose another {argument('target')}."
         )
-    return [genes[column] for column in columns], Candidates(x, y, codes)
+    return [genes[column] for column in columns], Candidates(x, y, codes), read
 
 
 def _choices(

@@ -26,12 +26,23 @@ from .normalisation import Normalisation
 from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
 from .recipe import LabelledCells, Predictor
 from .response import Response
-from .scale_check import FEWEST_JUDGES, ScaleCheck, off_scale
-from .scaling import Part
+from .scale_check import (
+    ScaleCheck,
+    check_lacking_genes,
+    compare_levels,
+    find_wrong_scale,
+    warn_if_shallow,
+)
+from .scaling import Part, ScaledValues
 from .summary import OUTDATED, describe
 
 CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
 NO_CHECK = ScaleCheck()
+UNCHECKED = (
+    "It has too few of the most expressed training genes to check its scale, and nothing else "
+    "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
+    "source, with all its genes."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,6 +62,7 @@ class Model:
         `n_perturbations` and `bound`. The kind `hit` has the hits of the other two kinds.
     hits
         A row for each hit while it was left out, with its `shift`, `predicted_shift` and errors.
+        `mse_without_hits` is its error when all hits were left out at once.
     normalisation
         The scale of the training values, with its `target_sum` and the `excluded` genes.
     trained_on
@@ -138,14 +150,16 @@ class Model:
             names = opened.names
             within = subset_mask(opened.stored.obs, call.dataset.subset)
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
-            [x], doubts = self._read(opened, rows, rescale)
+            read, doubts = self._read(opened, rows, rescale)
             if doubts and check_scale:
                 way_on = f"To predict all the same, pass {argument('check_scale', False)}."
                 raise InputError(" ".join([*doubts, way_on]))
             warn_of(pd.DataFrame(opened.expression.checks))
         if isinstance(data, pd.DataFrame) and len(data) == len(names):
             names = data.index
-        predictions = pd.Series(self.predictor.predict(x), names[rows], name=self.target)
+        predictions = pd.Series(
+            self.predictor.predict(read.parts[0]), names[rows], name=self.target
+        )
         if empty := predictions.isna().sum():
             warnings.warn(
                 f"{empty:,} cells have no counts, and get NaN.", ModelWarning, stacklevel=2
@@ -182,11 +196,15 @@ class Model:
                 codes, labels = source.environments.codes, labels_of_source(source)
                 warn_of(pd.DataFrame(source.checks))
             rows = np.flatnonzero(response.usable_cells(opened, codes, labels))
-            [x, of_genes], doubts = self._read(opened, rows, rescale, response.part(opened, rows))
-            y = response.values(opened, rows, of_genes)
+            read, doubts = self._read(opened, rows, rescale, response.find_columns(opened))
+            x = read.parts[0]
+            y = response.values(opened, rows, read.response)
             ids = [opened.genes.ids[column] for column in opened.columns(self.genes)]
         known = y[~np.isnan(y)]
-        empty = self.scale_check.empty_signature(self.signature, of_genes) if self.signature else []
+        empty = []
+        if self.signature and len(known):
+            zeros = read.response_zeros
+            empty = self.scale_check.empty_signature(self.signature, zeros, len(known))
         if len(known) and not known.any():
             empty = empty or [self.target]
         if empty:
@@ -204,7 +222,7 @@ class Model:
         return evaluation_of(self, cells, has_response, centre, doubts)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one JSON file. It replaces an earlier model, and nothing else."""
+        """Write the model as one JSON file. It replaces only a file that robid wrote there."""
         storage.save(self, Path(path).expanduser())
 
     @classmethod
@@ -242,14 +260,31 @@ class Model:
             yield call, opened
 
     def _read(
-        self, opened: OpenedCells, rows: Array, rescale: bool, *parts: Part
-    ) -> tuple[list[Array], list[str]]:
-        """The predictors and further `parts` on the training scale, and the doubts about that."""
+        self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
+    ) -> tuple[ScaledValues, list[str]]:
+        """Return the values on the training scale, and any reasons to refuse them.
+
+        The first part of the values has the predictors. Lesser doubts become warnings.
+        """
+        normalisation = self.normalisation
         predictors = Part(rows, opened.columns(self.genes))
-        judges = self.scale_check.judges(opened.genes)
-        lacks_judges = len(judges) < FEWEST_JUDGES <= len(self.scale_check.levels)
-        scaling, doubts = self.normalisation.scaling(opened, rescale, lacks_judges)
-        sample = Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(judges), int))
-        *values, judged = scaling.read(predictors, *parts, sample)
-        doubts = doubts or off_scale(list(judges.values()), judged)
-        return values, self.scale_check.empty_predictors(self.predictors, values[0]) + doubts
+        scaling = normalisation.scaling(opened, rescale)
+        levels = self.scale_check.find_reference_genes(opened.genes)
+        samples = [Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(levels), int))]
+        if not scaling.scales_response:  # then the file's own scale must be right as well
+            samples.append(samples[0]._replace(as_stored=True))
+        read = scaling.read(rows, [predictors, *samples], response)
+        x, *references = read.parts
+        comparisons = [compare_levels(list(levels.values()), values) for values in references]
+
+        doubts = [doubt for found in comparisons for doubt in find_wrong_scale(found)][-1:]
+        if scaling.n_genes is not None and not doubts:
+            doubts = check_lacking_genes(comparisons[0], scaling.n_genes, normalisation.n_genes)
+        doubts = self.scale_check.empty_predictors(self.predictors, x) + doubts
+        if doubts:  # the warnings below would then name the wrong cause
+            return read, doubts
+        if scaling.on_trust and self.scale_check.can_compare and np.isnan(comparisons[0].ratio):
+            warnings.warn(UNCHECKED, ModelWarning, stacklevel=3)
+        if normalisation.depth and scaling.size_factors is not None:
+            warn_if_shallow(read.totals * scaling.size_factors[rows], normalisation.depth)
+        return read, []

@@ -1,14 +1,17 @@
 """From a user's data to a model's predictors and response, by name."""
 
+import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, argument, listing
+from ..errors import InputError, ScreenWarning, argument, listing
 from ..panels.gene_names import resolve
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
 from ..screens.read.cell_table import Expected, as_numbers
@@ -84,14 +87,28 @@ class OpenedCells:
             raise InputError(f"It has several columns for {listing(repeated)}. Keep one of each.")
         return np.array([columns[gene][0] for gene in wanted], int)
 
-    def labelled(self, options: ReadOptions) -> Source:
-        """The cells with their labels. A test screen may perturb none of its measured genes."""
+    def labelled(self, options: ReadOptions, warns_of_guess: bool = False) -> Source:
+        """Return the cells with their labels, which need not name any measured gene.
+
+        Where no column of labels is detected, one with a usual name is taken.
+        """
+        scratch = self.expression.matrix.scratch
         try:
-            return understand(self.stored, options)
+            return understand(self.stored, options, scratch)
         except NoLabelColumnError:
             if not (usual := [name for name in USUAL_COLUMNS if name in self.stored.obs]):
                 raise
-        return understand(self.stored, options.model_copy(update={"label": usual[0]}))
+        label = usual[0]
+        source = understand(self.stored, options.model_copy(update={"label": label}), scratch)
+        if warns_of_guess:
+            warnings.warn(
+                f"No column names a measured gene, so the labels are taken from {label!r}, as for "
+                f"a screen of drugs. If that is right, {argument('label', label)} says so. If they "
+                f"stand for genes, map them to those with {argument('rename')}.",
+                ScreenWarning,
+                stacklevel=4,
+            )
+        return source
 
     def score(self, name: str) -> Array | None:
         """A column of numbers in `obs`, with NaN for what is missing. None if there is none."""
@@ -119,8 +136,11 @@ class OpenedCells:
 def open_cells(
     data: Data, options: ReadOptions, expected: Expected, ignored: Sequence[Gene] = ()
 ) -> Iterator[OpenedCells]:
+    """Open the data for reading. A CSC file is streamed through the folder for temporary files."""
     with open_data(data, options, expected) as stored:
-        yield OpenedCells(stored, find_expression(stored, options, ignored))
+        expression = find_expression(stored, options, ignored)
+        matrix = replace(expression.matrix, scratch=Path(tempfile.gettempdir()))
+        yield OpenedCells(stored, replace(expression, matrix=matrix))
 
 
 def labels_of_screen(screen: Screen) -> pd.DataFrame:

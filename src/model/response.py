@@ -1,16 +1,16 @@
 """What a model predicts: a gene, the mean of a signature's genes, or a column of `obs`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.read.genes import Gene, key
 from ..screens.read.matrix import Array
 from .reading import OpenedCells
-from .scaling import Part
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,20 @@ class Response:
 
     @classmethod
     def named(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":
-        """The response that the arguments of `fit_model` name."""
-        excluded = tuple(opened.named(exclude, "exclude"))
+        """Return the response that the arguments of `fit_model` name.
+
+        A published gene set seldom is measured whole, so `exclude` may name other genes too.
+        """
+        if unmeasured := [name for name in exclude if not opened.measured.find(name)]:
+            warnings.warn(
+                f"These genes of {argument('exclude')} are not measured, and are passed over: "
+                f"{listing(unmeasured, len(unmeasured))}. If one is measured under another name, "
+                "write that name, or it may become a predictor.",
+                ModelWarning,
+                stacklevel=3,
+            )
+        measured = [name for name in exclude if name not in unmeasured]
+        excluded = tuple(opened.named(measured, "exclude"))
         name = targets[0]
         if len(targets) == 1 and opened.score(name) is not None:
             if name in opened.genes.symbols:
@@ -66,13 +78,11 @@ class Response:
         """Its column in this file, if it is one."""
         return opened.score(self.name.symbol) if self.is_score else None
 
-    def part(self, opened: OpenedCells, rows: Array) -> Part:
-        """What to read of the matrix. That is nothing if the file lacks one of the genes."""
-        genes = () if opened.lacking(self.genes) else self.genes
-        return Part(rows, opened.columns(genes), is_response=True)
+    def find_columns(self, opened: OpenedCells) -> list[int]:
+        """Return the columns of its genes, or none at all if the file lacks one of them."""
+        return [] if opened.lacking(self.genes) else list(opened.columns(self.genes))
 
-    def values(self, opened: OpenedCells, rows: Array, of_part: Array) -> Array:
-        """The response in these rows, given the values of its `part`. NaN where it is unknown."""
-        if (score := self.score(opened)) is not None:
-            return np.asarray(score[rows])
-        return np.asarray(of_part.mean(axis=1)) if of_part.size else np.full(len(rows), np.nan)
+    def values(self, opened: OpenedCells, rows: Array, gene_means: Array) -> Array:
+        """Return the response in these rows: its column of `obs`, or else the mean of its genes."""
+        score = self.score(opened)
+        return gene_means if score is None else np.asarray(score[rows])

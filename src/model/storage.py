@@ -1,6 +1,7 @@
 """A model as JSON: numbers and names alone, so that loading one runs no code."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from ..errors import InputError
-from ..files.writing import write_text
-from ..screens.read.genes import Gene
+from ..files.ownership import require_own_output, write_output
 from ..screens.read.symbols import with_symbols
 from ..shifts.moments import Moments
 from ..shifts.span import Span
@@ -31,40 +31,41 @@ PLAIN_FIELDS = (
 MOST_BYTES = 1 << 26
 
 
-def require_free(path: Path) -> None:
-    """Refuse a path that holds anything but an earlier model."""
-    if path.exists() and _stored(path) is None:
+def require_model_ending(path: Path) -> None:
+    """Refuse a name whose ending promises another format than JSON."""
+    if path.suffix.lower() not in (".json", ""):
         raise InputError(
-            f"{path} exists, and is no robid model. It was left as it is. Choose another name."
+            f"A model is written as JSON, which the ending of {path} does not say. Choose a name "
+            "that ends in .json."
         )
 
 
 def save(model: "Model", path: Path) -> None:
     predictor = model.predictor
-    scale = model.normalisation
+    hits = model.hits
     if not isinstance(predictor.base, Linear):
         raise InputError(
             "A model with a `base` of your own cannot be saved as JSON. Fit it without `base`, or "
             "keep it with `pickle` or `joblib.dump`, and then load only files that you trust."
         )
-    require_free(path)
+    require_model_ending(path)
+    require_own_output(path, inputs=())
     parts = {name: vars(getattr(predictor, name)) for name in ("controls", "span", "base")}
     stored = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         **{name: getattr(model, name) for name in (*PLAIN_FIELDS, "settings", "effect_intervals")},
         "validation": _columns(model.validation),
-        "hits": None if model.hits is None else _columns(model.hits[[*schema.Hits.model_fields]]),
+        "hits": None if hits is None else _columns(hits.filter(schema.Hits.model_fields)),
         "predictor": vars(predictor) | parts,
         "scale_check": vars(model.scale_check),
-        "normalisation": {name: getattr(scale, name) for name in schema.Normalisation.model_fields}
-        | {"landmarks": [[*gene, share] for gene, share in scale.landmarks.items()]},
+        "normalisation": asdict(model.normalisation),
     }
     lines = (
         f" {json.dumps(key)}: {json.dumps(value, default=lambda array: array.tolist())}"
         for key, value in stored.items()
     )
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    write_output(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def load(path: Path) -> dict[str, Any]:
@@ -86,18 +87,22 @@ def load(path: Path) -> dict[str, Any]:
         problem = f"{place}: {reason}" if place else reason
         raise InputError(f"{path} is damaged ({problem}). Save the model again.") from None
     scale = saved.normalisation
-    landmarks = {Gene(gene_id, symbol): share for gene_id, symbol, share in scale.landmarks}
     levels = tuple(Level(*level) for level in saved.scale_check.levels)
     validation = pd.DataFrame(dict(saved.validation))
     numbers = validation.columns.drop(["kind", "method", "n_perturbations", "note"])
     return {name: getattr(saved, name) for name in PLAIN_FIELDS} | {
         "settings": stored["settings"],
         "validation": validation.astype(dict.fromkeys(numbers, float)),
-        "hits": saved.hits and with_symbols(pd.DataFrame(dict(saved.hits))),
+        "hits": saved.hits and with_symbols(pd.DataFrame(saved.hits.model_dump(exclude_none=True))),
         "predictor": _predictor(saved.predictor),
         "effect_intervals": saved.effect_intervals and np.array(saved.effect_intervals),
         "normalisation": Normalisation(
-            scale.target_sum, scale.n_genes, landmarks, scale.genes, scale.excluded
+            scale.target_sum,
+            scale.n_genes,
+            scale.genes,
+            scale.excluded,
+            scale.depth,
+            scale.rest_total,
         ),
         "scale_check": ScaleCheck(
             levels, saved.scale_check.zero_chances, saved.scale_check.response_zeros

@@ -250,9 +250,9 @@ def test_a_score_is_a_response_and_the_study_points_here():
     cells = TRAINING.copy()
     cells.obs["stress"] = 2 * log_normalised(cells.X)[:, 2] + 1
     with pytest.raises(InputError, match=r"reproduce stress, above all ACTB.*`exclude`"):
-        robid.fit_model(cells, "stress", 6)
+        robid.fit_model(cells, "stress", 6, exclude=[])
     cells.obs["stress"] += np.random.default_rng(0).normal(0, 0.5, cells.n_obs)
-    model = robid.fit_model(cells, "stress", 1)
+    model = robid.fit_model(cells, "stress", 1, exclude=[])
     assert model.predictors == ["ACTB"]
     assert "its own genes may be among the predictors" in " ".join(str(model).split())
     with pytest.raises(InputError, match="fit_model"):
@@ -322,6 +322,8 @@ def test_what_cannot_be_saved_or_loaded(model, tmp_path):
     path = tmp_path / "model.json"
     with pytest.raises(InputError, match="pickle"):
         robid.fit_model(TRAINING, "RPL5", 2, base=Ridge()).save(path)
+    with pytest.raises(InputError, match=r"ends in \.json"):
+        model.save(tmp_path / "model.pickle")
     model.save(path)
     stored = json.loads(path.read_text())
     damaged = {
