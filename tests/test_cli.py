@@ -25,7 +25,7 @@ def test_inspect(tmp_path, capsys):
         "45  HIDDEN  (not measured)",
         "perturbed: works, 6 usable genes",
         "always_active: works, 5 usable genes",
-        "drig10: does not work",
+        "6 genes are not measured",
     ]:
         assert line in printed
 

@@ -116,6 +116,7 @@ def test_read_expands_the_home_folder(results, tmp_path, monkeypatch):
     assert robid.Results.read("~/out").files == results.files
 
 
+@pytest.mark.filterwarnings("always:.*was edited since")
 def test_predict_replaces_only_its_own_output_and_keeps_an_edit(results, tmp_path, capsys):
     save(small_screen(), "cells.h5ad")
     robid.fit_model("cells.h5ad", "RPL5", 2).save("model.json")

@@ -34,23 +34,22 @@ MOST_SHARDS = 8  # where only the screen can tell the number of targets
 class Invocation:
     """Where the command was typed, where results go, and how Snakemake was called.
 
-    `typed` are the settings from `--config`, and `forced` the rules and files of `-R`.
-    Whether it `has_rule_for` a file, whether it
-    `runs_jobs` rather than drawing the graph or the like, and whether it `only_touches` their
-    outputs, is known only after the Snakefile was read.
+    `typed` are the settings from `--config`. What `-R` forces, whether it `has_rule_for` a file,
+    whether it `runs_jobs` rather than drawing the graph or the like, and whether it `only_touches`
+    their outputs, is known only after the Snakefile was read.
     """
 
     launch_folder: Path
     results: Path = Path("results")
     is_module: bool = False
     typed: Mapping[str, Any] = field(default_factory=dict)
-    forced: tuple[str, ...] = ()
     in_cluster_job: bool = False
     uses_conda: bool = False
     is_dry_run: bool = False
     is_verbose: bool = False
     has_rule_for: Callable[[str], bool] = lambda file: False
     runs_jobs: Callable[[], bool] = lambda: False
+    list_forced: Callable[[], list[str]] = list
     only_touches: Callable[[], bool] = lambda: False
 
     @cached_property
@@ -146,7 +145,7 @@ class Plan:
     def will_check(self, file: File) -> bool:
         """Return whether this run hashes an input again, as it was touched or that is forced."""
         names = (file.receipt, "download_file", "verify_file", "simulate_screen")
-        is_forced = any(target.endswith(names) for target in self.invocation.forced)
+        is_forced = any(target.endswith(names) for target in self.invocation.list_forced())
         return is_forced or verified_hash(Path(file.receipt), file.path) is None
 
     def shards(self, dataset: str, panel: str) -> list[str]:

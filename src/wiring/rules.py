@@ -49,7 +49,6 @@ def invocation_of(workflow: Any) -> Invocation:
         results=Path(workflow.modifier.modify_path("results/")),
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
-        forced=tuple(map(str, getattr(workflow.dag_settings, "forcerun", ()))),
         in_cluster_job=not workflow.is_main_process,
         uses_conda=any(
             how.name == "CONDA" for how in workflow.deployment_settings.deployment_method
@@ -57,6 +56,7 @@ def invocation_of(workflow: Any) -> Invocation:
         is_dry_run=output.dryrun,
         is_verbose=output.verbose or output.printshellcmds,
         has_rule_for=lambda file: any(rule.is_producer(file) for rule in workflow.rules),
+        list_forced=lambda: list(map(str, getattr(workflow.dag_settings, "forcerun", ()))),
         runs_jobs=lambda: workflow.execution_settings is not None and not output.dryrun,
         only_touches=lambda: workflow.touch,
     )

@@ -8,7 +8,7 @@ import pytest
 from robid import Results, ScreenWarning
 from robid.report.headline import study_warnings
 from robid.report.page import render_page
-from robid.wiring.plan import COMPARED
+from robid.wiring.other_tags import COMPARED
 from tests.study.simulated import screen_of
 from tests.study.studies import study
 from tests.study.test_training_cells import GENES, screen
