@@ -1,12 +1,14 @@
-"""Text and small tables of names, read as people save them."""
+"""Read text, and small tables of names such as gene lists, in the ways that people save them."""
 
 import bz2
 import csv
 import gzip
 import lzma
+import math
 import re
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
@@ -19,15 +21,16 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 COMMENT = re.compile(r"\s*#+ ")
-DELIMITERS = "\t;|,"  # the rarest in ordinary text first
+DELIMITERS = "\t;|, "  # the rarest in ordinary text first
 JSON_OBJECT = re.compile(r'[\s[]*\{\s*"')
-LARGEST_FILE = 20_000_000
-NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
+MAX_LIST_BYTES = 20_000_000
+SAMPLED_LINES = 300  # from which a file's layout is told
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 Rows = list[list[str]]
 
 
 def read_text(path: Path) -> str:
-    """The file's text, in whichever encoding it was saved, and unpacked if its ending says so."""
+    """Return the file's text, whatever its encoding. It is unpacked if its ending says so."""
     from ftfy import guess_bytes  # the Snakefile loads this module with only Snakemake installed
 
     content = path.read_bytes()
@@ -43,7 +46,7 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path) -> Rows:
-    """The rows of the first of `read_sheets`."""
+    """Return the rows of a text file or of a workbook's first sheet, as `read_sheets` does."""
     return next(iter(read_sheets(path).values()))
 
 
@@ -53,9 +56,10 @@ def read_sheets(path: Path) -> dict[str, Rows]:
     Empty rows and comments are left out. A comment is a row that starts with "# ", or a lone cell
     that starts with "#". Any other # is data, as in a spreadsheet's #N/A or in "Module #1".
     """
-    if path.stat().st_size > LARGEST_FILE:
+    if path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(f"{path} is too large to be a list of names. Check the path.")
-    sheets = _workbook(path) if path.suffix.lower() in WORKBOOKS else {"": _delimited(path)}
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    sheets = _read_workbook(path) if is_workbook else {"": _read_text_rows(path)}
     filled = {
         name: rows
         for name, sheet in sheets.items()
@@ -66,28 +70,57 @@ def read_sheets(path: Path) -> dict[str, Rows]:
     return filled
 
 
-def find_delimiter(
-    lines: list[str], merit: Callable[[Rows], int], delimiters: str = DELIMITERS
-) -> tuple[str, Rows]:
-    """The first delimiter whose rows have the highest merit, and those rows."""
+def find_delimiter(lines: list[str]) -> str:
+    """Return the delimiter of a text file's lines.
 
-    def rows(delimiter: str) -> Rows:
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        try:
-            return [[cell.strip() for cell in row] for row in reader]
-        except csv.Error:
-            return []
+    It is the first one under which they are a table of numbers, or else the one that splits the
+    most lines. A space also occurs in ordinary text, so it counts only if it splits most lines and
+    no other delimiter does.
+    """
 
-    return max(((mark, rows(mark)) for mark in delimiters), key=lambda found: merit(found[1]))
+    def rate(delimiter: str) -> float:
+        rows = split_lines(lines, delimiter)
+        if count_table_columns(rows):
+            return math.inf
+        share = sum(len(row) > 1 for row in rows) / max(len(rows), 1)
+        if delimiter == " ":
+            return 0.5 if share > 0.5 else -1
+        return share
+
+    return max(DELIMITERS, key=rate)
+
+
+def split_lines(lines: list[str], delimiter: str, strict: bool = False) -> Rows:
+    """Return each line's cells, without the spaces around them. `strict` refuses a stray quote."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    try:
+        return [[cell.strip() for cell in row] for row in reader]
+    except csv.Error:  # also for a cell of over 131,072 characters, as under a wrong delimiter
+        if strict:
+            raise
+        return []
+
+
+def count_table_columns(rows: Rows) -> int:
+    """Return the number of columns if the rows are a table of numbers, and otherwise 0.
+
+    In such a table most rows have the same three or more cells, of which two or more are numbers.
+    """
+    widths = Counter(len(row) for row in rows if len(list(filter(NUMBER.fullmatch, row))) >= 2)
+    return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) - 1 > 0), 0)
 
 
 def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str = "") -> list[str]:
-    """The names that fit one of the patterns, in any letter case, in the order of the patterns."""
+    """Return the names that match a pattern followed by `ending`, in the order of the patterns.
+
+    Letter case is ignored. Callers list the likeliest heading of a column first.
+    """
     rules = (re.compile(f"({pattern}){ending}", re.I) for pattern in patterns)
     return [name for rule in rules for name in names if rule.fullmatch(name)]
 
 
-def _workbook(path: Path) -> dict[str, Rows]:
+def _read_workbook(path: Path) -> dict[str, Rows]:
+    """Return the cells of each visible sheet as text, by the sheet's name."""
     try:  # the Snakefile reads panels, and must plan without the jobs' libraries
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError as error:
@@ -110,31 +143,25 @@ def _workbook(path: Path) -> dict[str, Rows]:
     }
 
 
-def _delimited(path: Path) -> Rows:
+def _read_text_rows(path: Path) -> Rows:
+    """Return the cells of a text file's lines, without its comment lines. JSON is refused."""
     lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
     if JSON_OBJECT.match("".join(lines)):
         raise InputError(
             f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
             "From MSigDB, download the gene set as .gmt or .grp."
         )
-    delimiter, rows = find_delimiter(lines, lambda rows: sum(len(row) > 1 for row in rows))
-    if sum(map(_is_spaced, lines)) > max(sum(len(row) > 1 for row in rows), len(rows) / 2):
-        delimiter = " "
     try:
-        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        return split_lines(lines, find_delimiter(lines[:SAMPLED_LINES]), strict=True)
     except csv.Error as error:
         raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
 
 
-def _is_spaced(line: str) -> bool:
-    """Whether it looks like a row of R's `write.table`, which has spaces between its cells."""
-    words = line.split(" ")
-    return '" "' in line or (len(words) > 1 and any(map(NUMBER.fullmatch, words)))
-
-
 def _trim_cells(row: list[str]) -> list[str]:
+    """Return the cells without the spaces, quotes and invisible characters around them."""
     return [cell.strip().strip("\u200b\x1a'\"") for cell in row]
 
 
 def _is_comment(row: list[str]) -> bool:
+    """Return whether the row starts with "# ", or is a single cell that starts with "#"."""
     return row[0].startswith("#") and (COMMENT.match(row[0]) is not None or not any(row[1:]))

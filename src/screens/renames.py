@@ -35,7 +35,7 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
 
 
 def _read(path: Path) -> dict[str, str]:
-    rows = [row[0].partition(" #")[0].split() if len(row) == 1 else row for row in read_rows(path)]
+    rows = read_rows(path)
     old, new = _heading(rows[0], OLD_HEADINGS), _heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
     if old is not None or new is not None:

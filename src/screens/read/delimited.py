@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -11,30 +10,34 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import InputError
-from ...files.text import DELIMITERS, find_delimiter, read_text
+from ...files.text import (
+    NUMBER,
+    SAMPLED_LINES,
+    count_table_columns,
+    find_delimiter,
+    read_text,
+    split_lines,
+)
 from .gene_columns import CELL_NAMES
 
-SNIFFED_LINES = 300
-COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
-NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-COMMENT = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row numbers
+COMMENT_LINE = re.compile(r"#(?![,;\t|])")  # a lone # may head the column of row numbers
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def read_delimited(path: Path) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-    """The table under its header, and as written those numbers in it that may name the cells.
+    """Return the table below the file's header, and the text of numeric columns that name cells.
 
-    Repeated names stay, and an unnamed column is called "".
+    The text keeps a name such as 001 as it was written. Repeated headings stay, and a column
+    without a heading is called "".
     """
     lines = [
         line
         for line in io.StringIO(read_text(path), newline=None)
-        if line.strip(' \t\n,;|"\x1a') and not COMMENT.match(line)
+        if line.strip(' \t\n,;|"\x1a') and not COMMENT_LINE.match(line)
     ]
-    delimiter, rows = find_delimiter(
-        lines[:SNIFFED_LINES], lambda rows: _width(rows) > 0, DELIMITERS + " "
-    )
-    width = _width(rows)
+    delimiter = find_delimiter(lines[:SAMPLED_LINES])
+    rows = split_lines(lines[:SAMPLED_LINES], delimiter)
+    width = count_table_columns(rows)
     if not width:
         raise InputError(
             "It is not a table of cells. That needs a header row, then one row for each cell, "
@@ -60,7 +63,7 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         header=None,
         names=range(len(header)),
         index_col=False,
-        decimal=_decimal_mark(rows[start + 1 :]),
+        decimal=_find_decimal_mark(rows[start + 1 :]),
         skipinitialspace=True,
         keep_default_na=False,
         na_values=[""],
@@ -83,19 +86,19 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     return table.set_axis(header, axis=1), written
 
 
-def _width(rows: list[list[str]]) -> int:
-    """The number of cells that most rows have, with numbers among them. 0 if they are no table."""
-    widths = Counter(len(row) for row in rows if len(list(filter(NUMBER.fullmatch, row))) >= 2)
-    return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) - 1 > 0), 0)
-
-
 def has_decimal_commas(cells: Iterable[str]) -> bool:
-    """Whether some number has a comma that cannot be a thousands separator."""
-    return any(COMMA_NUMBER.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
+    """Return whether some cell is a number with a comma that cannot be a thousands separator."""
+    return any(_has_comma(cell) and not THOUSANDS.fullmatch(cell) for cell in cells)
 
 
-def _decimal_mark(rows: list[list[str]]) -> str:
-    with_comma = [cell for row in rows for cell in row if COMMA_NUMBER.fullmatch(cell)]
+def _has_comma(cell: str) -> bool:
+    """Return whether the cell is a number with a comma between its digits."""
+    return "," in cell.strip(",") and NUMBER.fullmatch(cell) is not None
+
+
+def _find_decimal_mark(rows: list[list[str]]) -> str:
+    """Return "," or ".". A table whose commas could all separate thousands is refused."""
+    with_comma = [cell for row in rows for cell in row if _has_comma(cell)]
     if with_comma and not has_decimal_commas(with_comma):
         raise InputError(
             f"The number {with_comma[0]!r} may have a decimal comma or a thousands separator. "
