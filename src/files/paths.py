@@ -13,6 +13,7 @@ from ..errors import InputError
 VERSION = "0.5.0"
 PACKAGE = Path(__file__).resolve().parents[1]
 HOME = PACKAGE if (PACKAGE / "workflow").is_dir() else PACKAGE.parent
+SYMBOL_TABLE = HOME / "resources" / "symbols" / "rpe1.tsv"  # whose source has only Ensembl ids
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 

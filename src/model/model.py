@@ -14,6 +14,7 @@ import pandas as pd
 from ..call import Call, Input, require_dataset_keys, warn_of
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.filters import MIN_CONTROLS
+from ..screens.published import needs_converting
 from ..screens.read.cell_table import Expected
 from ..screens.read.covariates import subset_mask
 from ..screens.read.genes import Gene
@@ -254,7 +255,9 @@ class Model:
     ) -> Iterator[tuple[Call, OpenedCells]]:
         require_dataset_keys(settings)
         call = Call.of(data, settings)
-        source = call.prepared(record_hashes=False)[0] if call.dataset.test_cells else call.data
+        source = (
+            call.prepared(record_hashes=False)[0] if needs_converting(call.dataset) else call.data
+        )
         expected = Expected(genes=self.normalisation.genes, optional=self.normalisation.excluded)
         with open_cells(source, call.dataset, expected, ignored) as opened:
             yield call, opened

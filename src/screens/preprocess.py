@@ -20,10 +20,10 @@ from .checks import check_screen, label_table
 from .filters import label_tests, select
 from .identity import hash_sample
 from .normalise import common_total, sum_without_logs
+from .published import convert_source, strong_perturbations
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
-from .read.published_tables import read_rpe1_small, strong_perturbations
 from .read.values import COUNTS
 from .scan import scan
 from .screen import EXPM1_SUM, FORMAT_VERSION, normalised_blocks
@@ -63,10 +63,8 @@ def prepare(
         else (file.name if isinstance(file, Path) else "(in memory)", None, None)
         for role, file in sources.items()
     ]
-    data = sources["source"]
+    data = convert_source(sources, hashes.get("source"), settings.restore_zeros)
     strong = None
-    if "test_cells" in sources:
-        data = read_rpe1_small(data, sources["test_cells"], settings.restore_zeros)
     if "strong" in sources:
         strong = strong_perturbations(Path(sources["strong"]), sheet)
     return data, PreprocessingRequest(

@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from robid.screens.read.published_tables import strong_perturbations
+from robid.screens.published import strong_perturbations
 
 SHEET = "TabB_K562_day6_summary_stat"
 CELLS, GENES = 310_385, 8_563

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from robid.errors import InputError
 from robid.screens import scan
+from robid.screens.published import strong_perturbations
 from robid.screens.read import matrix, obs
-from robid.screens.read.published_tables import strong_perturbations
 from robid.screens.screen import Screen
 from robid.screens.screen_tables import screen_tables
 from robid.screens.source import open_source

@@ -106,7 +106,15 @@ def running_job(pid, stage):
 
 
 def copy_project(home):
-    for name in ("src", "workflow", "config", "envs", "profiles", "resources/panels"):
+    for name in (
+        "src",
+        "workflow",
+        "config",
+        "envs",
+        "profiles",
+        "resources/panels",
+        "resources/symbols",
+    ):
         shutil.copytree(ROOT / name, home / name)
     shutil.copy(ROOT / "Snakefile", home)
     return home

@@ -9,7 +9,7 @@ import pytest
 
 import robid
 from robid.analyses import figure_names
-from robid.screens.read.published_tables import read_rpe1_small
+from robid.screens.published import read_rpe1_small
 from robid.settings.layers import load_config
 from robid.tables import read_tsv
 from tests.server import serve

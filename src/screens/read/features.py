@@ -10,7 +10,7 @@ from ...errors import dataset_key, listing
 from .. import SettingError
 from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
 from .matrix import Array
-from .symbols import RPE1_SYMBOLS
+from .symbols import read_known_symbols
 
 ID_COLUMNS = ("ensembl_id", "gene_id", "gene_ids", "ensembl", "ensembl_gene_id", "feature_id")
 SYMBOL_COLUMNS = (
@@ -83,8 +83,8 @@ def name_genes(
     source = given or _symbol_column(index, columns, named)
     written = zip(columns[source] if source else index, index, strict=True)
     symbols = [without_id(symbol or name) for symbol, name in written]
-    if RPE1_SYMBOLS.keys() >= set(symbols):
-        symbols = [RPE1_SYMBOLS[symbol] for symbol in symbols]
+    if (known := read_known_symbols()).keys() >= set(symbols):
+        symbols = [known[gene_id] for gene_id in symbols]
     ids = index
     if not mostly_ensembl(index):
         for name in sorted(columns, key=lambda name: place_among(ID_COLUMNS, name.lower())):

@@ -21,7 +21,6 @@ from .cell_table import NOTHING, Expected, from_table, plain_table, read_parquet
 from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
-from .published_tables import read_light_tunnel
 from .stores import (
     UNS_KEYS,
     LazyAnnData,
@@ -99,8 +98,6 @@ def _read_path(
         raise InputError("The file is empty. Copy or download it again.")
     if h5py.is_hdf5(path):
         return from_container(stack.enter_context(_open_hdf5(path)), options.matrix)
-    if zipfile.is_zipfile(path) and (tunnel := read_light_tunnel(path)) is not None:
-        return from_anndata(tunnel)
     if name.endswith(ENDINGS["text"]):
         table, written = read_delimited(path)
         return split_table(table, options, expected, written)
