@@ -65,28 +65,28 @@ def read_gene_file(path: Path, keys: Mapping[str, Any]) -> GeneFile:
 
 
 def choose_name(
-    wanted: str | None, names: Collection[str], key: str, origin: str, advice: str = ""
+    wanted: str | None, names: Collection[str], key: str, where: str, advice: str = ""
 ) -> str:
     """Return the `wanted` one of the names, in any letter case. If None, the only one."""
     fitting = [name for name in names if wanted is None or name.lower() == wanted.lower()]
     if wanted is not None and wanted in fitting:
         return wanted
     if len(fitting) != 1:
-        raise ask_for_key(wanted, names, key, origin, advice)
+        raise ask_for_key(wanted, names, key, where, advice)
     return fitting[0]
 
 
 def ask_for_key(
-    wanted: str | None, names: Collection[str], key: str, origin: str, advice: str = ""
+    wanted: str | None, names: Collection[str], key: str, where: str, advice: str = ""
 ) -> InputError:
     """Return the refusal that lists what the panel's `key` may name."""
     if not (names := [name for name in names if name]):
         return InputError(
-            f"{origin} has nothing that `{key}: {wanted}` could name. Remove that key."
+            f"{where} has nothing that `{key}: {wanted}` could name. Remove that key."
         )
     fault = "several sets of genes" if wanted is None else f"no {key} {wanted!r}, but these"
     return InputError(
-        f"{origin} has {fault}: {listing(map(repr, names), 50)}. Name one with `{key}`, as in "
+        f"{where} has {fault}: {listing(map(repr, names), 50)}. Name one with `{key}`, as in "
         f"`panels: {{mine: {{path: FILE, {key}: {names[0]!r}}}}}` with `panel: mine`.{advice}"
     )
 

@@ -13,40 +13,40 @@ DATE = re.compile(
     r"|\d{1,4}[-./]\d\d?[-./]\d{1,4}( .*)?|[34]\d{4}",
     re.IGNORECASE,
 )
-MOST_EXPLAINED = 12
+MAX_EXPLAINED_NAMES = 12
 
 
-def resolve(names: Sequence[str], genes: Genes, origin: str) -> list[str]:
+def resolve(names: Sequence[str], genes: Genes, where: str) -> list[str]:
     """Return the id of each name. One error explains all the names that have none."""
     wrong = [name for name in dict.fromkeys(names) if len(genes.find(name)) != 1]
     if wrong:
-        lines = [f"\n  {_explain(name, genes)}" for name in wrong[:MOST_EXPLAINED]]
-        if rest := wrong[MOST_EXPLAINED:]:
+        lines = [f"\n  {_explain_unusable(name, genes)}" for name in wrong[:MAX_EXPLAINED_NAMES]]
+        if rest := wrong[MAX_EXPLAINED_NAMES:]:
             lines.append(f"\n  and {len(rest)} more.")
         raise InputError(
-            f"{origin} has genes that cannot be used:{''.join(lines)}\n"
+            f"{where} has genes that cannot be used:{''.join(lines)}\n"
             f"Correct or remove them. This screen names its genes like {listing(genes.symbols, 3)}."
         )
     return [genes.ids[genes.first(name)] for name in names]
 
 
-def describe_left_out(names: Sequence[str], genes: Genes, origin: str) -> str:
+def describe_left_out(names: Sequence[str], genes: Genes, where: str) -> str:
     """Return a warning that names these entries of a list, which are no usable genes.
 
     A few each get their reason and their close matches. Of many, as in a published set on a small
     screen, only those do that are something else than unmeasured.
     """
     explained = names
-    if len(names) > MOST_EXPLAINED:
+    if len(names) > MAX_EXPLAINED_NAMES:
         explained = [name for name in names if genes.find(name) or DATE.fullmatch(name)]
-    reasons = [_explain(name, genes) for name in explained]
+    reasons = [_explain_unusable(name, genes) for name in explained]
     if unmeasured := [name for name in names if name not in explained]:
         reasons.append(f"These are not measured: {listing(unmeasured, 500)}.")
     entries = "1 entry was" if len(names) == 1 else f"{len(names):,} entries were"
-    return f"{origin}: {entries} left out. {' '.join(reasons)}"
+    return f"{where}: {entries} left out. {' '.join(reasons)}"
 
 
-def _explain(name: str, genes: Genes) -> str:
+def _explain_unusable(name: str, genes: Genes) -> str:
     if columns := genes.find(name):
         return f"{name!r} is ambiguous; write one of {listing(genes.ids[c] for c in columns)}."
     if DATE.fullmatch(name):

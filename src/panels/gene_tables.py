@@ -25,7 +25,7 @@ SET_HEADINGS = (  # the likeliest first
     r"(cluster|group|cell.?type)s?(.?(name|label|id))?",
 )
 SYMBOL = re.compile(r"[A-Za-z][A-Za-z\d.-]{1,19}")
-LOWEST_HEADER = 50  # rows
+MAX_HEADER_ROW = 50  # rows
 MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
 COMMENTED_OUT = re.compile(r"#(?!N/A$|NV$|.*[!?]$).+")  # and not a spreadsheet's error value
@@ -66,20 +66,20 @@ class Column:
         return GENE_HEADING.fullmatch(self.heading) is not None
 
 
-def take_genes(file: GeneFile, genes: Genes, origin: str) -> TakenGenes:
+def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     """Return the genes of the file's only list, or of the one that its keys name."""
     genes_in = _make_gene_finder(file, genes)
-    rows = _choose_sheet(file, genes, genes_in, origin)
-    if _has_lists_in_rows(rows, file, genes_in, origin):
+    rows = _choose_sheet(file, genes, genes_in, where)
+    if _has_lists_in_rows(rows, file, genes_in, where):
         rows = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
-    columns = _split_into_columns(rows, file, genes_in, origin)
-    best, *twins = _choose_columns(columns, file, genes_in, origin)
+    columns = _split_into_columns(rows, file, genes_in, where)
+    best, *twins = _choose_columns(columns, file, genes_in, where)
     lent_symbols = _find_symbols(columns, best)
     symbols: dict[str, str] = {}
     left_out: dict[str, None] = {}
     after_hash = []
     has_plain_rows = not all(map(COMMENTED_OUT.match, columns[0].cells[1:]))
-    for i in _choose_rows(columns, best, file, genes_in, origin):
+    for i in _choose_rows(columns, best, file, genes_in, where):
         cells = [c.cells[i] for c in (best, *twins) if c.cells[i].upper() not in MISSING]
         cell = next((cell for cell in cells if len(genes_in(cell)) == 1), "".join(cells[:1]))
         for name in _split_cell(cell, genes) if cell and not COMMENTED_OUT.match(cell) else ():
@@ -90,7 +90,7 @@ def take_genes(file: GeneFile, genes: Genes, origin: str) -> TakenGenes:
             if has_plain_rows and COMMENTED_OUT.match(columns[0].cells[i]):
                 after_hash.append(name)
     if not symbols:
-        raise _no_genes(left_out, genes, origin)
+        raise _refuse_no_genes(left_out, genes, where)
     return TakenGenes(symbols, list(left_out), after_hash)
 
 
@@ -116,24 +116,24 @@ def _split_cell(cell: str, genes: Genes) -> list[str]:
     return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]
 
 
-def _no_genes(cells: Iterable[str], genes: Genes, origin: str) -> InputError:
+def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputError:
     return InputError(
-        f"{origin} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
+        f"{where} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
         f"screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
     )
 
 
-def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, origin: str) -> Rows:
+def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, where: str) -> Rows:
     """Return the only sheet that has measured genes, or of those the only one with the set."""
     cells = {name: [cell for row in rows for cell in row] for name, rows in file.sheets.items()}
     names = [name for name in cells if any(map(genes_in, cells[name]))]
     if not names:
-        raise _no_genes(filter(None, next(iter(cells.values()))), genes, origin)
+        raise _refuse_no_genes(filter(None, next(iter(cells.values()))), genes, where)
     names = [name for name in names if file.set_name in cells[name]] or names
-    return file.sheets[choose_name(None, names, "sheet", origin)]
+    return file.sheets[choose_name(None, names, "sheet", where)]
 
 
-def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: str) -> bool:
+def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, where: str) -> bool:
     """Return whether the genes of a list stand side by side, and not below each other."""
 
     def count(cells: Iterable[str]) -> int:
@@ -151,7 +151,7 @@ def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: st
             if file.column:
                 return False
             raise InputError(
-                f"{origin} has genes both beside and below {file.set_name!r}. For those below, "
+                f"{where} has genes both beside and below {file.set_name!r}. For those below, "
                 "name it with `column` in place of `set`. For those beside, save the file as .gmt."
             )
         return True
@@ -161,7 +161,7 @@ def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: st
     return all(count(cells) < longest_row for cells in zip_longest(*with_genes, fillvalue=""))
 
 
-def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: str) -> list[Column]:
+def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, where: str) -> list[Column]:
     """Return the columns below the header, which lies at or above the first gene.
 
     A header is known by a key of the panel or by its usual words. Any other may be a mistyped gene,
@@ -186,10 +186,10 @@ def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: s
             filled,
         )
 
-    top = max(range(min(first + 1, LOWEST_HEADER)), key=rate_as_header)
+    top = max(range(min(first + 1, MAX_HEADER_ROW)), key=rate_as_header)
     start = top + 1 if any(rate_as_header(top)[:2]) else 0
     if titles := [cell for row in rows[: max(start - 1, 0)] for cell in row if cell]:
-        log.info("%s: passed over above the header: %s.", origin, listing(map(repr, titles)))
+        log.info("%s: passed over above the header: %s.", where, listing(map(repr, titles)))
     return [
         Column(number, cells[top], cells[start:], frozenset().union(*map(genes_in, cells[start:])))
         for number, cells in enumerate(columns, 1)
@@ -197,7 +197,7 @@ def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, origin: s
 
 
 def _choose_columns(
-    columns: list[Column], file: GeneFile, genes_in: GenesIn, origin: str
+    columns: list[Column], file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[Column]:
     """Return the column of genes, and then any that name its genes by id where it has symbols."""
     with_genes = [column for column in columns if column.genes]
@@ -205,7 +205,7 @@ def _choose_columns(
     if file.column:
         numbered = [c for c in with_genes if str(c.number) == file.column not in by_name]
         names = list(reversed(by_name))
-        return numbered or [by_name[choose_name(file.column, names, "column", origin)]]
+        return numbered or [by_name[choose_name(file.column, names, "column", where)]]
     if named := [c for c in with_genes if c.heading == file.set_name not in c.cells]:
         return named[:1]
     candidates = [column for column in with_genes if column.name != file.set_column] or with_genes
@@ -227,14 +227,14 @@ def _choose_columns(
     ]
     if any(column.genes != best.genes for column in lists):
         advice = " A column may also be named by its number, and a row with `set: FIRST_CELL`."
-        raise ask_for_key(file.set_name, [c.name for c in lists], "column", origin, advice)
+        raise ask_for_key(file.set_name, [c.name for c in lists], "column", where, advice)
     if len(with_genes) > 1 + len(twins):
-        log.info("%s: took the genes of the column %r.", origin, best.name)
+        log.info("%s: took the genes of the column %r.", where, best.name)
     return [best, *twins]
 
 
 def _choose_rows(
-    columns: list[Column], best: Column, file: GeneFile, genes_in: GenesIn, origin: str
+    columns: list[Column], best: Column, file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[int]:
     """Return the rows of the wanted set, or all of them if no column divides them into sets."""
     every_row = list(range(len(best.cells)))
@@ -244,7 +244,7 @@ def _choose_rows(
     others = {column.name: column for column in columns if column is not best}
     headed = likeliest_first([n for n, c in others.items() if n not in c.cells], SET_HEADINGS)
     if file.set_column:
-        headed = [choose_name(file.set_column, others, "set_column", origin)]
+        headed = [choose_name(file.set_column, others, "set_column", where)]
         others = {name: others[name] for name in headed}
     sets = {name: _read_set_names(others[name], name in headed) for name in [*headed, *others]}
     rows = [i for i in every_row if genes_in(best.cells[i])]
@@ -256,14 +256,14 @@ def _choose_rows(
     ]
     having = [name for name in dividing or sets if wanted in sets[name]]
     if len({tuple(value == wanted for value in sets[name]) for name in having}) > 1:
-        raise ask_for_key(None, having, "set_column", origin)
+        raise ask_for_key(None, having, "set_column", where)
     if not (having or dividing):
         if wanted is not None:
-            raise ask_for_key(wanted, [], "set", origin)
+            raise ask_for_key(wanted, [], "set", where)
         return every_row
     name = [*having, *dividing][0]
     advice = f" They are in the column {name!r}. To take all its rows, give `set: '{EVERY_SET}'`."
-    wanted = choose_name(wanted, dict.fromkeys(sets[name]), "set", origin, advice)
+    wanted = choose_name(wanted, dict.fromkeys(sets[name]), "set", where, advice)
     return [i for i in every_row if sets[name][i] == wanted]
 
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
     from ..screens.screen import Screen
 
 RARELY_DETECTED = 0.5
-FEWEST_ALWAYS_ACTIVE = 5
-MOST_ACTIVE = 30
+MIN_ALWAYS_ACTIVE_GENES = 5
+MAX_AUTO_PANEL_GENES = 30
 
 
 @dataclass(frozen=True)
@@ -47,35 +47,37 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     """The panel's genes in this screen, with notes on those that are of little use."""
     name = entry.name
     definition = entry.definition
-    origin = f"The panel {name!r}"
+    where = f"The panel {name!r}"
     genes = screen.genes
     measured = screen.measured
     named = [*definition.get("genes", ()), *definition.get("targets", ())]
     if scores := [name for name in named if name in screen.headings and not genes.find(name)]:
         raise InputError(
-            f"{origin} names {listing(scores)}, a column of obs, and a study predicts only genes. "
+            f"{where} names {listing(scores)}, a column of obs, and a study predicts only genes. "
             f"To predict it, use `robid.fit_model(data, target={scores[0]!r})`."
         )
     notice = ""
     if entry.file:
-        listed_symbols, notice = _take_from_file(entry.file, genes, origin)
+        listed_symbols, notice = _take_from_file(entry.file, genes, where)
     elif "genes" in definition:
-        listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, origin), "")
-    elif definition.get("rule") == "auto" and always_active(measured).sum() < FEWEST_ALWAYS_ACTIVE:
-        most_active, notice = _most_active(screen)
+        listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, where), "")
+    elif (
+        definition.get("rule") == "auto" and always_active(measured).sum() < MIN_ALWAYS_ACTIVE_GENES
+    ):
+        most_active, notice = _select_most_active(screen)
         listed_symbols = dict.fromkeys(most_active, "")
     else:
-        listed_symbols = dict.fromkeys(_by_rule(definition, screen), "")
+        listed_symbols = dict.fromkeys(_select_by_rule(definition, screen), "")
     targets = resolve(
-        definition.get("targets", list(listed_symbols)), genes, f"{origin}, under targets,"
+        definition.get("targets", list(listed_symbols)), genes, f"{where}, under targets,"
     )
     predictors = resolve(
-        definition.get("predictors", list(listed_symbols)), genes, f"{origin}, under predictors,"
+        definition.get("predictors", list(listed_symbols)), genes, f"{where}, under predictors,"
     )
     ids = sorted({*targets, *predictors})
     if len(ids) > MAX_PANEL_GENES:
         raise InputError(
-            f"{origin} has {len(ids):,} genes, and the limit is {MAX_PANEL_GENES:,}. "
+            f"{where} has {len(ids):,} genes, and the limit is {MAX_PANEL_GENES:,}. "
             f"Use a smaller one, such as panel=most_expressed_{MAX_PANEL_GENES}."
         )
     # The data's own symbols go first. Where the data have none, the symbol is the id.
@@ -125,20 +127,20 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     )
 
 
-def _take_from_file(file: GeneFile, genes: Genes, origin: str) -> tuple[dict[str, str], str]:
+def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str, str], str]:
     """Return the file's symbol for each gene's id, and the warning that the results keep.
 
     That warning names only what looks like a gene. Other text of the file, such as a title, may be
     private, so it is warned of here and kept nowhere.
     """
-    taken = take_genes(file, genes, origin)
+    taken = take_genes(file, genes, where)
     like_genes = [name for name in taken.left_out if SYMBOL.fullmatch(name) or DATE.fullmatch(name)]
     if other_text := [name for name in taken.left_out if name not in set(like_genes)]:
-        warnings.warn(describe_left_out(other_text, genes, origin), ScreenWarning, stacklevel=5)
-    notices = [describe_left_out(like_genes, genes, origin)] if like_genes else []
+        warnings.warn(describe_left_out(other_text, genes, where), ScreenWarning, stacklevel=5)
+    notices = [describe_left_out(like_genes, genes, where)] if like_genes else []
     if taken.after_hash:
         notices.append(
-            f"{origin} has {listing(taken.after_hash)} from rows that start with #. To turn such "
+            f"{where} has {listing(taken.after_hash)} from rows that start with #. To turn such "
             "a row into a comment, put a space after the #."
         )
     if genes.find(file.description):
@@ -149,7 +151,7 @@ def _take_from_file(file: GeneFile, genes: Genes, origin: str) -> tuple[dict[str
     return taken.symbols, " ".join(notices)
 
 
-def _by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
+def _select_by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
     perturbed = screen.measured[screen.measured["perturbed"]]
     if "most_expressed" in definition:
         return list(perturbed["control_mean"].nlargest(definition["most_expressed"]).index)
@@ -158,10 +160,10 @@ def _by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
     return list(perturbed.index)
 
 
-def _most_active(screen: "Screen") -> tuple[list[str], str]:
+def _select_most_active(screen: "Screen") -> tuple[list[str], str]:
     """The perturbed genes that are active in the most controls, and a sentence that says so."""
     perturbed = screen.measured[screen.measured["perturbed"]]
-    chosen = perturbed.nlargest(MOST_ACTIVE, ["control_detected", "control_mean"])
+    chosen = perturbed.nlargest(MAX_AUTO_PANEL_GENES, ["control_detected", "control_mean"])
     notice = (
         f"Too few perturbed genes are active in every control ({always_active(perturbed).sum()}), "
         f"so `panel: auto` took the {len(chosen)} that are active in the most controls, down to "

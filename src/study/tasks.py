@@ -57,12 +57,12 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     skipped = []
     adjusted = cells.view(design.scale, design.adjust)
     for target, order in sorted(orders.items()):
-        reasons = _obstacles(adjusted, target, order, design)
+        reasons = _list_skipped(adjusted, target, order, design)
         skipped += reasons
         if order and not any(reason.item == TASK for reason in reasons):
             usable[target] = order
     if not usable:
-        raise InputError(_no_task(cells, design, skipped))
+        raise InputError(_explain_no_task(cells, design, skipped))
     if left_out := sum(cells.perturbations.sizes) - sum(adjusted.perturbations.sizes):
         reason = (
             f"{left_out:,} cells are left out, as their batch has under {FEWEST_CONTROLS} controls"
@@ -72,7 +72,9 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     return Tasks(usable, sample, skipped, design.training_cells)
 
 
-def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Design) -> list[Skipped]:
+def _list_skipped(
+    cells: Cells, target: str, order: list[str] | None, design: Design
+) -> list[Skipped]:
     if order is None:
         return [Skipped(target, TASK, "it is constant in the control cells")]
     if len(order) < design.predictors:
@@ -101,7 +103,7 @@ def _obstacles(cells: Cells, target: str, order: list[str] | None, design: Desig
     return small
 
 
-def _no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
+def _explain_no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
     panel = cells.panel
     usable = len(cells.panel.candidates)
     if usable > design.predictors and skipped:

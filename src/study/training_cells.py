@@ -11,7 +11,7 @@ from .experiment import experiments
 from .variants import DesignVariant
 
 LEVELS = (20, 50, 100, 200)
-WITH_SPAN = 0.8  # of the trial draws
+MIN_SHARE_WITH_SPAN = 0.8  # of the trial draws
 TRIAL_TARGETS = 30
 TRIAL_REPEATS = 10
 
@@ -39,6 +39,6 @@ def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Desi
         drawn = experiments(cells, trial, [DesignVariant(tried)])
         ranks = [rank for experiment in drawn for rank in experiment.draws.training.span.rank]
         draws = max(draws, len(ranks))  # a draw that has become impossible has no span
-        if np.count_nonzero(ranks) >= WITH_SPAN * draws:
+        if np.count_nonzero(ranks) >= MIN_SHARE_WITH_SPAN * draws:
             return level
     return levels[-1]
