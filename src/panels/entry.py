@@ -1,4 +1,4 @@
-"""A panel as the user named it, before any screen is at hand."""
+"""Find what an entry of the config's `panel` means, before any screen is at hand."""
 
 import re
 from collections.abc import Mapping
@@ -59,7 +59,10 @@ class PanelDefinition:
 def resolve_entry(
     entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
 ) -> PanelDefinition:
-    """The definition behind one entry of `panel`: a name, a rule or a path."""
+    """Return the definition of one entry of `panel`, which is a name, a rule or a path.
+
+    `defined` are the config's `panels`, whose names go before the built-in ones.
+    """
     if entry == "auto":
         if "always_active" not in defined:
             return PanelDefinition("always_active", {"rule": "auto"})

@@ -17,7 +17,10 @@ MAX_EXPLAINED_NAMES = 12
 
 
 def resolve(names: Sequence[str], genes: Genes, where: str) -> list[str]:
-    """Return the id of each name. One error explains all the names that have none."""
+    """Return the gene id of each name, or raise one error that explains all those without one.
+
+    `where` says for that message where the names come from, such as "The panel 'mine'".
+    """
     wrong = [name for name in dict.fromkeys(names) if len(genes.find(name)) != 1]
     if wrong:
         lines = [f"\n  {_explain_unusable(name, genes)}" for name in wrong[:MAX_EXPLAINED_NAMES]]
@@ -34,7 +37,7 @@ def describe_left_out(names: Sequence[str], genes: Genes, where: str) -> str:
     """Return a warning that names these entries of a list, which are no usable genes.
 
     A few each get their reason and their close matches. Of many, as in a published set on a small
-    screen, only those do that are something else than unmeasured.
+    screen, only the ambiguous names and the dates get a reason, and the rest are listed.
     """
     explained = names
     if len(names) > MAX_EXPLAINED_NAMES:
@@ -47,6 +50,7 @@ def describe_left_out(names: Sequence[str], genes: Genes, where: str) -> str:
 
 
 def _explain_unusable(name: str, genes: Genes) -> str:
+    """Return a sentence on why the name is no single measured gene, with any close matches."""
     if columns := genes.find(name):
         return f"{name!r} is ambiguous; write one of {listing(genes.ids[c] for c in columns)}."
     if DATE.fullmatch(name):

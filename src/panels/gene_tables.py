@@ -95,7 +95,10 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
 
 
 def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
-    """A whole number is more likely a rank than an id, so it counts only if nothing else does."""
+    """Return a function that gives the measured genes in a cell of this file.
+
+    A whole number is more likely a rank than a gene's id, so it counts only if no text does.
+    """
 
     @cache
     def genes_in(cell: str) -> frozenset[int]:
@@ -117,6 +120,7 @@ def _split_cell(cell: str, genes: Genes) -> list[str]:
 
 
 def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputError:
+    """Return the error for a list without measured genes, which shows a few of its `cells`."""
     return InputError(
         f"{where} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
         f"screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
@@ -174,6 +178,7 @@ def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, where: st
     wanted = {name.lower() for name in (file.column, file.set_name) if name}
 
     def rate_as_header(i: int) -> tuple[bool, bool, int]:
+        """Return whether a key names row i, whether it has usual headings, and its filled cells."""
         above_genes = [cells for cells in columns if any(map(genes_in, cells[i + 1 :]))]
         is_named = any(c[i].lower() in wanted and c.count(c[i]) == 1 for c in above_genes)
         is_usual = any(GENE_HEADING.fullmatch(c[i]) or c[i] in NO_NAME for c in above_genes)
@@ -199,7 +204,7 @@ def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, where: st
 def _choose_columns(
     columns: list[Column], file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[Column]:
-    """Return the column of genes, and then any that name its genes by id where it has symbols."""
+    """Return the column of genes, followed by any that have the same genes' ids or symbols."""
     with_genes = [column for column in columns if column.genes]
     by_name = {column.name: column for column in reversed(with_genes)}
     if file.column:
@@ -215,6 +220,7 @@ def _choose_columns(
     best = max(candidates, key=lambda column: (len(column.genes), column.has_gene_heading))
 
     def is_twin(other: Column) -> bool:
+        """Return whether one of the two has ids and one symbols, for the same genes in each row."""
         pairs = zip(map(genes_in, best.cells), map(genes_in, other.cells), strict=True)
         are_ids = [mostly_ensembl(filter(genes_in, column.cells)) for column in (best, other)]
         return are_ids[0] != are_ids[1] and not any(a and b and not a & b for a, b in pairs)

@@ -17,16 +17,18 @@ from .gene_tables import SYMBOL, take_genes
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
     from ..screens.screen import Screen
 
-RARELY_DETECTED = 0.5
+RARELY_DETECTED = 0.5  # a share of the control cells
 MIN_ALWAYS_ACTIVE_GENES = 5
 MAX_AUTO_PANEL_GENES = 30
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Gene ids, sorted so that the order of a definition never matters.
+    """The genes of one study, and the little that later stages need to know of its screen.
 
-    `label_symbols` spells out the perturbations whose labels are gene ids.
+    `targets` are the ids of the genes to predict, and `candidates` of those that can be predictors.
+    Both are sorted, so that the order of a definition never matters. `symbols` has each id's
+    symbol, and `label_symbols` the same for perturbations whose labels are gene ids.
     `total` is what each cell's values add up to with their logs undone, if that is known.
     `notice` warns that the genes may be other than the panel's name or file suggests.
     """
@@ -44,7 +46,7 @@ class Panel:
 
 
 def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
-    """The panel's genes in this screen, with notes on those that are of little use."""
+    """Return the panel's genes in this screen, with notes on those that are of little use."""
     name = entry.name
     definition = entry.definition
     where = f"The panel {name!r}"
@@ -152,6 +154,7 @@ def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str,
 
 
 def _select_by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:
+    """Return the ids of the perturbed genes that a `rule` or `most_expressed` selects."""
     perturbed = screen.measured[screen.measured["perturbed"]]
     if "most_expressed" in definition:
         return list(perturbed["control_mean"].nlargest(definition["most_expressed"]).index)
@@ -161,7 +164,7 @@ def _select_by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str
 
 
 def _select_most_active(screen: "Screen") -> tuple[list[str], str]:
-    """The perturbed genes that are active in the most controls, and a sentence that says so."""
+    """Return the perturbed genes that are non-zero in the most controls, and a warning of that."""
     perturbed = screen.measured[screen.measured["perturbed"]]
     chosen = perturbed.nlargest(MAX_AUTO_PANEL_GENES, ["control_detected", "control_mean"])
     notice = (

@@ -1,4 +1,4 @@
-"""A task is a target with its predictors."""
+"""List the tasks that a study can run. A task is a target with its predictors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ TASK, CELLS, TRAINING_ON = "task", "cells", "training on "
 
 @dataclass(frozen=True)
 class Skipped:
-    """An `item` that was left out for a `target`, or for all if that is empty."""
+    """A row of skipped.tsv: an `item` that was left out for a `target`, or for all if that is "".
+
+    The item is the whole task, the training on one perturbation, or some cells.
+    """
 
     target: str
     item: str
@@ -29,8 +32,12 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Tasks:
-    """The `orders` of the targets that can run, the `sample` of them that slow parts keep to,
-    what was skipped, and the `training_cells` that the design means here."""
+    """The tasks of a study.
+
+    `orders` has the candidate predictors of each target that can run, the best first. The slow
+    parts of a study run only on the targets in `sample`. `training_cells` is the design's, or the
+    number that was chosen for "auto".
+    """
 
     orders: dict[str, list[str]]
     sample: set[str]
@@ -43,12 +50,15 @@ class Tasks:
         return {target: order for target, order in self.orders.items() if target in self.sample}
 
     def settled(self, design: SomeDesign) -> SomeDesign:
-        """The settings with a number in place of `training_cells: auto`."""
+        """Return the settings with the chosen number in place of `training_cells: auto`."""
         return design.model_copy(update={"training_cells": self.training_cells})
 
 
 def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
-    """The tasks that can run under the design, and why others cannot. If none can, it raises."""
+    """Return the tasks that can run under the design, with the reasons why others cannot.
+
+    It also chooses the number for `training_cells: auto`. If no task can run, it raises an error.
+    """
     if design.training_cells == "auto":
         fewest = design.model_copy(update={"training_cells": LEVELS[0]})
         count = enough_cells(cells, list_tasks(cells, orders, fewest).orders, fewest)
@@ -75,6 +85,7 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
 def _list_skipped(
     cells: Cells, target: str, order: list[str] | None, design: Design
 ) -> list[Skipped]:
+    """Return what is left out for a target: its task, or perturbations too small to train on."""
     if order is None:
         return [Skipped(target, TASK, "it is constant in the control cells")]
     if len(order) < design.predictors:
@@ -104,6 +115,7 @@ def _list_skipped(
 
 
 def _explain_no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
+    """Return the message for a panel in which no task can run, with what would help."""
     panel = cells.panel
     usable = len(cells.panel.candidates)
     if usable > design.predictors and skipped:

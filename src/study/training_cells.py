@@ -1,4 +1,7 @@
-"""`training_cells: auto`: as few cells as show their shift. Only the predictors are looked at."""
+"""Choose the number for `training_cells: auto`: the fewest cells that still show their shift.
+
+The choice looks at the predictors alone, never at the target.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +20,7 @@ TRIAL_REPEATS = 10
 
 
 def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Design) -> int:
-    """The least of `LEVELS` at which enough trial draws have a span, or else the largest.
+    """Return the least of `LEVELS` at which enough trial draws show a shift, or else the largest.
 
     Beyond the first, a level must leave half of the median training perturbation's cells to test.
     `orders` are those of the tasks that can run at the first level.
