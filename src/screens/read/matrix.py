@@ -206,9 +206,12 @@ class Matrix:
 
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
-        data = np.array(self.element["data"][stored], self.dtype)
-        parts = data, np.array(self.element["indices"][stored]), pointers - pointers[0]
-        return csr_array(parts, shape=(span.stop - span.start, self._stored_shape[1]))
+        data = np.asarray(self.element["data"][stored], self.dtype)
+        # With 64-bit pointers, SciPy would widen all of the indices too.
+        parts = data, self.element["indices"][stored], (pointers - pointers[0]).astype(np.int32)
+        shape = span.stop - span.start, self._stored_shape[1]
+        # Blocks are scaled and sorted in place, which must not change a user's matrix in memory.
+        return csr_array(parts, shape, copy=isinstance(self.element, _Compressed))
 
     def _csc_column(self, column: int) -> Array:
         stored = slice(*map(int, self.element["indptr"][int(column) : int(column) + 2]))
