@@ -36,11 +36,9 @@ def scan(
     width = source.matrix.shape[1]
     codes = source.labels.codes[:cells]
     # By the label's own name, the first column that has it: the rule that CausalBench follows.
-    target_column = np.array(
-        [-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1]
-    )
-    if percentile is None:
-        target_column[:] = -1
+    target_column = np.full(len(source.labels.names) + 1, -1)
+    if percentile is not None:
+        target_column[1:-1] = [source.genes.first(name) for name in source.labels.names[1:]]
     targeted = np.unique(target_column[target_column >= 0])
     tally = _Tally()
     sampler = CheckSampler(source, cells)
@@ -72,9 +70,8 @@ def scan(
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
     knocked_down = target_values <= limit[target_column][codes]
     mean = summed / max(controls, 1)
-    return Scan(
-        totals, knocked_down, controls, mean, detected, sampler.sample(totals.astype(np.float32))
-    )
+    sample = sampler.sample(totals.astype(np.float32))
+    return Scan(totals, knocked_down, controls, mean, detected, sample)
 
 
 def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:

@@ -1,7 +1,7 @@
 """A user's file, opened and understood."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from .normalise import recorded_total
 from .read.cell_table import NOTHING, Expected
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
-from .read.formats import Data, open_screen
+from .read.formats import Data, read_data
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
 from .read.stores import LazyAnnData
@@ -68,8 +68,8 @@ def open_data(
     """As `open_screen`, but any `InputError` in the block gets the file's name."""
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
-        with open_screen(data, options, expected) as stored:
-            yield stored
+        with ExitStack() as stack:
+            yield read_data(data, options, expected, stack)
     except InputError as error:
         hint = ""
         has_settings = options.part(ReadOptions) != ReadOptions()

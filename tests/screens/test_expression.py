@@ -10,8 +10,8 @@ from scipy import sparse
 from robid.errors import InputError
 from robid.screens.read import matrix
 from robid.screens.read.expression import find_expression
-from robid.screens.read.formats import open_screen
 from robid.screens.read.genes import Genes
+from robid.screens.source import open_data
 from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, IDS, log_normalised, processed, save, small_screen
 from tests.support import DATA, needs_data
@@ -35,7 +35,7 @@ def screen(x=COUNTS, var=RAW.var, raw=None, raw_var=RAW.var, uns=None, **layers)
 def read(data, **settings):
     """What is found, and all of its values."""
     options = ReadOptions(**settings)
-    with open_screen(data, options) as opened:
+    with open_data(data, options) as opened:
         found = find_expression(opened, options)
         cells, genes = found.matrix.shape
         return found, np.concatenate(list(found.matrix.gather(np.arange(cells), np.arange(genes))))

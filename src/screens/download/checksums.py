@@ -35,13 +35,13 @@ def verify(path: Path, expected: ExpectedFile) -> str:
         hashes["md5"] = hashlib.md5(usedforsecurity=False)
     with unchanged(path), progress(f"Checking {path.name}", size) as bar:
         for block in _blocks(path):
-            for digest in hashes.values():
-                digest.update(block)
+            for hasher in hashes.values():
+                hasher.update(block)
             bar.update(len(block))
-    for name, digest in hashes.items():
+    for name, hasher in hashes.items():
         wanted = getattr(expected, name)
-        if wanted and digest.hexdigest() != wanted.lower():
-            raise WrongFileError(f"its {name} is {digest.hexdigest()} instead of {wanted}")
+        if wanted and hasher.hexdigest() != wanted.lower():
+            raise WrongFileError(f"its {name} is {hasher.hexdigest()} instead of {wanted}")
     return hashes["sha256"].hexdigest()
 
 

@@ -111,10 +111,7 @@ def split_table(
     values = pd.concat([numbers_at[i] for i in places], axis=1)
 
     obs = table.loc[:, first & ~headings.isin(genes)]
-    names = obs.copy()
-    for name, text in (written or {}).items():
-        if name in obs:
-            names[name] = text
+    names = obs.assign(**{name: text for name, text in (written or {}).items() if name in obs})
     index = next((n for n in obs if CELL_NAMES.fullmatch(n) and names[n].is_unique), None)
     if expected.genes is not None:
         obs = obs.set_axis(_cell_names(names, numeric))

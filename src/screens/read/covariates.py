@@ -59,7 +59,9 @@ def recorded_depth(obs: pd.DataFrame) -> Array | None:
 
 def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array | None:
     """The cells that have one of the wanted values in every named column."""
-    masks = []
+    if not subset:
+        return None
+    mask = np.ones(len(obs), bool)
     for name, wanted in subset.items():
         codes, texts = list_levels(obs[require_column(obs, name, "subset")])
         matches = {value: _matching(value, texts) for value in wanted}
@@ -69,13 +71,13 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
                 f"Set {dataset_key('subset')} to one of its values: "
                 f"{listing(map(repr, texts), 12)}."
             )
-        masks.append(np.any(list(matches.values()), axis=0)[codes])
-    if masks and not np.logical_and.reduce(masks).any():
+        mask &= np.any(list(matches.values()), axis=0)[codes]
+    if not mask.any():
         raise SettingError(
             f"No cell has the wanted values in all of the columns {listing(map(repr, subset))}. "
             f"Take one of them out of {dataset_key('subset')}, or add values to it."
         )
-    return np.logical_and.reduce(masks) if masks else None
+    return mask
 
 
 def list_levels(column: pd.Series) -> tuple[Array, list[str]]:

@@ -1,7 +1,7 @@
 """From `var` to the columns that are genes, with their ids and symbols."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -76,11 +76,7 @@ def name_genes(
             f"or set it to one of: {listing(columns, 20) or 'none'}."
         )
     words = label_words(labels)
-
-    def named(names: list[str]) -> int:
-        return len(words.intersection(key(without_id(name)) for name in names))
-
-    source = given or _symbol_column(index, columns, named)
+    source = given or _symbol_column(index, columns, words)
     written = zip(columns[source] if source else index, index, strict=True)
     symbols = [without_id(symbol or name) for symbol, name in written]
     if RPE1_SYMBOLS.keys() >= set(symbols):
@@ -91,7 +87,7 @@ def name_genes(
             if mostly_ensembl(columns[name]) and (
                 name.lower() in ID_COLUMNS
                 or len(set(index)) < len(index)
-                or named(columns[name]) > named(symbols)
+                or _count_labelled(columns[name], words) > _count_labelled(symbols, words)
             ):
                 ids = [i if is_ensembl(i) else n for i, n in zip(columns[name], index, strict=True)]
                 break
@@ -113,9 +109,7 @@ def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -
     return Genes(tuple(unique), tuple(shown))
 
 
-def _symbol_column(
-    index: list[str], columns: dict[str, list[str]], named: Callable[[list[str]], int]
-) -> str | None:
+def _symbol_column(index: list[str], columns: dict[str, list[str]], words: set[str]) -> str | None:
     """The column that most labels name, or else one that looks right. None is the index."""
     options: dict[str | None, list[str]] = {} if mostly_ensembl(index) else {None: index}
     for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
@@ -127,10 +121,14 @@ def _symbol_column(
     def merit(name: str | None) -> tuple[int, bool]:
         texts = options[name]
         looks = 2 * sum(bool(SYMBOL.fullmatch(text)) for text in texts) > len(texts)
-        return named(texts), looks or str(name).lower() in SYMBOL_COLUMNS
+        return _count_labelled(texts, words), looks or str(name).lower() in SYMBOL_COLUMNS
 
     best = max(options, key=merit, default=None)
     return best if best is not None and any(merit(best)) else None
+
+
+def _count_labelled(names: list[str], words: set[str]) -> int:
+    return len(words.intersection(key(without_id(name)) for name in names))
 
 
 def _as_labelled(symbols: list[str], labels: Collection[str]) -> list[str]:

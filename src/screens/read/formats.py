@@ -2,8 +2,8 @@
 
 import errno
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
 from ..changing import unchanged
-from .cell_table import NOTHING, Expected, from_table, plain_table, read_parquet, split_table
+from .cell_table import Expected, from_table, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
@@ -36,28 +36,24 @@ ZARR_MARKS = ("zarr.json", ".zgroup")
 Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 
 
-@contextmanager
-def open_screen(
-    data: Data, options: ReadOptions, expected: Expected = NOTHING
-) -> Iterator[LazyAnnData]:
-    """Yield the parts of a file, an AnnData or a data frame, readable within the block."""
-    with ExitStack() as stack:
-        if isinstance(data, AnnData):
-            yield from_anndata(data)
-        elif is_mudata(data):
-            refuse_nested([name for name, cells in data.mod.items() if is_mudata(cells)])
-            parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
-            yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
-        elif isinstance(data, pd.DataFrame):
-            yield split_table(plain_table(data), options, expected)
-        else:
-            if not data.exists():
-                raise InputError("There is no such file. Check the path.")
-            with unchanged(data):
-                stored = _read_path(data, options, expected, stack)
-                if stored is None:
-                    raise InputError(_why_unreadable(data))
-                yield stored
+def read_data(
+    data: Data, options: ReadOptions, expected: Expected, stack: ExitStack
+) -> LazyAnnData:
+    if isinstance(data, AnnData):
+        return from_anndata(data)
+    if is_mudata(data):
+        refuse_nested([name for name, cells in data.mod.items() if is_mudata(cells)])
+        parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
+        return from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
+    if isinstance(data, pd.DataFrame):
+        return split_table(plain_table(data), options, expected)
+    if not data.exists():
+        raise InputError("There is no such file. Check the path.")
+    stack.enter_context(unchanged(data))
+    stored = _read_path(data, options, expected, stack)
+    if stored is None:
+        raise InputError(_why_unreadable(data))
+    return stored
 
 
 def is_mudata(data: Data) -> bool:

@@ -61,7 +61,7 @@ def gene_columns(
         for name in eligible
         if name in numeric
         and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
-        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
+        and not _is_metadata(name)
     }
     certain.update(options.gene_columns)
     genes = certain | {
@@ -73,7 +73,8 @@ def gene_columns(
         places = [i for i, name in enumerate(table.columns) if name in genes]
         between = possible.intersection(table.columns[places[0] : places[-1]]) - genes
         counts = bool(between) and all((numbers[name] % 1 == 0).all() for name in genes)
-        genes |= {name for name in between if _could_be_a_gene(name, numbers[name], counts)}
+        between = {name for name in between if " " not in name and not name.islower()}
+        genes |= {name for name in between if _has_values_of_a_gene(numbers[name], counts)}
     ordered = [name for name in table.columns if name in genes]
     return ordered, [name for name in ordered if name not in certain]
 
@@ -114,14 +115,13 @@ def _named(labels: pd.Series, columns: list[str]) -> set[str]:
     texts = set(map(str, labels.dropna().unique()))
     whole = {key(part) for text in texts for part in text.split("+")}
     words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
-    within = {
-        name
-        for name in columns
-        if key(without_id(name)) in words
-        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
-    }
+    within = {name for name in columns if key(without_id(name)) in words and not _is_metadata(name)}
     outright = {name for name in columns if whole & {key(name), key(hyphenated(name))}}
     return outright | (within if len(within) > 1 else set())
+
+
+def _is_metadata(name: str) -> bool:
+    return bool(METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
 
 
 def _style(name: str) -> str:
@@ -131,10 +131,6 @@ def _style(name: str) -> str:
     if HUMAN.fullmatch(name):
         return "human"
     return "mouse" if MOUSE.fullmatch(name) or name.endswith("Rik") else "other"
-
-
-def _could_be_a_gene(name: str, values: pd.Series, counts: bool) -> bool:
-    return _has_values_of_a_gene(values, counts) and " " not in name and not name.islower()
 
 
 def _has_values_of_a_gene(values: pd.Series, counts: bool) -> bool:

@@ -2,17 +2,17 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+import scipy  # which loads `sparse` on first use: most jobs read no sparse matrix
 
+from ...shifts.linalg import Array as Array
 from ...shifts.linalg import slices
 
-Array = NDArray[Any]
 Block = Any  # a NumPy array, or a SciPy CSR array
 
 BLOCK_VALUES = 1 << 21
@@ -106,16 +106,23 @@ class Matrix:
         if self.layout == "dense":
             rows, columns = self.element.shape
         else:
-            rows, columns = self.element.attrs.get(
-                "shape", self.element.attrs.get("h5sparse_shape")
-            )
+            attrs = self.element.attrs
+            rows, columns = attrs.get("shape", attrs.get("h5sparse_shape"))
         return int(rows), int(columns)
 
-    def sample(self, places: int = PLACES, each: int = 1 << 16) -> Array:
+    def select(self, columns: Array) -> "Matrix":
+        """Return a view of these ascending columns. Nothing is read."""
+        return replace(self, columns=self._locate(columns))
+
+    def _locate(self, columns: Array) -> Array:
+        """Return where these columns of the view stand in the stored matrix."""
+        return columns if self.columns is None else self.columns[columns]
+
+    def sample(self, each: int = 1 << 16) -> Array:
         """Stored values from evenly spaced places."""
         data = self._stored
         step = max(each // self._stored_shape[1], 1) if self.layout == "dense" else each
-        starts = range(0, data.shape[0], max(data.shape[0] // places, step))
+        starts = range(0, data.shape[0], max(data.shape[0] // PLACES, step))
         parts = (self._shown(np.asarray(data[i : i + step]), i) for i in starts)
         return np.asarray(np.concatenate([np.zeros(0), *map(np.ravel, parts)]) * self.factor)
 
@@ -137,7 +144,7 @@ class Matrix:
         cells = self.shape[0]
         stretches = slices(cells, max(cells // PLACES, each))
         spans = [slice(part.start, min(part.start + each, cells)) for part in stretches]
-        stored = columns if self.columns is None else self.columns[columns]
+        stored = self._locate(columns)
         if self.layout == "csc":
             rows = np.r_[*spans]
             values = np.column_stack([self._csc_column(c)[rows] for c in stored])
@@ -165,9 +172,8 @@ class Matrix:
         """The values at the ascending `rows` and at `columns`, some rows at a time."""
         unchunked = isinstance(self.element, h5py.Dataset) and not self.element.chunks
         if unchunked and len(rows) < FEW_ROWS * self.shape[0]:
-            stored = columns if self.columns is None else self.columns[columns]
             for part in slices(len(rows), BLOCK_VALUES // self._stored_shape[1]):
-                values = self.element[rows[part]].take(stored, axis=1) * self.factor
+                values = self.element[rows[part]].take(self._locate(columns), axis=1) * self.factor
                 yield values.astype(self.dtype)
             return
         pending: list[Array] = []
@@ -202,8 +208,6 @@ class Matrix:
             yield span, self._csr_rows(span)
 
     def _csr_rows(self, span: slice) -> Block:
-        from scipy.sparse import csr_array  # most jobs import this module, and read no CSR
-
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
         data = np.asarray(self.element["data"][stored], self.dtype)
@@ -211,7 +215,7 @@ class Matrix:
         parts = data, self.element["indices"][stored], (pointers - pointers[0]).astype(np.int32)
         shape = span.stop - span.start, self._stored_shape[1]
         # Blocks are scaled and sorted in place, which must not change a user's matrix in memory.
-        return csr_array(parts, shape, copy=isinstance(self.element, _Compressed))
+        return scipy.sparse.csr_array(parts, shape, copy=isinstance(self.element, _Compressed))
 
     def _csc_column(self, column: int) -> Array:
         stored = slice(*map(int, self.element["indptr"][int(column) : int(column) + 2]))
@@ -220,11 +224,9 @@ class Matrix:
 
     def _csc_blocks_in_memory(self) -> Iterator[tuple[slice, Block]]:
         """Convert one band of rows after another to CSR, so that the whole is never copied."""
-        from scipy.sparse import csc_array
-
         data = np.asarray(self.element["data"][:], self.dtype)
         parts = data, self.element["indices"][:], self.element["indptr"][:]
-        whole = csc_array(parts, self._stored_shape)
+        whole = scipy.sparse.csc_array(parts, self._stored_shape)
         cells, width = self._stored_shape
         for band in slices(cells, max(cells // BANDS_IN_MEMORY + 1, BLOCK_VALUES // width)):
             for span, block in Matrix.of(whole[band].tocsr()).blocks():
@@ -232,8 +234,6 @@ class Matrix:
 
     def _csc_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Deal the entries into one scratch file for each band of rows, then read those."""
-        from scipy.sparse import csr_array
-
         if self.scratch is None or isinstance(self.element, _Compressed):
             yield from self._csc_blocks_in_memory()
             return
@@ -259,4 +259,4 @@ class Matrix:
                 band_entries = np.fromfile(file, entry) if file.exists() else np.empty(0, entry)
                 where = (band_entries["row"] - span.start, band_entries["column"])
                 shape = (span.stop - span.start, self._stored_shape[1])
-                yield span, csr_array((band_entries["value"], where), shape)
+                yield span, scipy.sparse.csr_array((band_entries["value"], where), shape)

@@ -128,7 +128,8 @@ def from_modalities(
     """
     name = _expression_modality(parts, matrix)
     note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
-    strangers = [other for other in parts if _is_other_sample(parts[other], parts[name], axis)]
+    chosen = parts[name]
+    strangers = [n for n in parts if n != name and _is_other_sample(parts[n], chosen, axis)]
     if strangers and not (matrix or "").startswith("mod/"):
         samples = [other for other in parts if other == name or other in strangers]
         raise InputError(
@@ -161,7 +162,7 @@ def from_modalities(
         return matrices
 
     return replace(
-        parts[name],
+        chosen,
         obs=plain_frame(obs),
         notes=(note,),
         prefix=f"mod/{name}/",
@@ -174,8 +175,6 @@ def _is_other_sample(part: LazyAnnData, chosen: LazyAnnData, axis: int) -> bool:
 
     A MuData's `axis` of 1 says so, even where the samples have the same barcodes.
     """
-    if part is chosen:
-        return False
     same_genes = _mostly_overlap(part.var("X").index, chosen.var("X").index)
     return axis == 1 or (same_genes and not _mostly_overlap(part.obs.index, chosen.obs.index))
 

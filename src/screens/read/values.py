@@ -1,10 +1,8 @@
 """Tell raw counts from log-normalised values, and both from scaled ones."""
 
 import numpy as np
-import pandas as pd
 
-from ...errors import InputError, dataset_key, setting
-from .. import LARGEST_LOG, SettingError
+from .. import LARGEST_LOG
 from .matrix import Array, Matrix
 
 COUNTS, NORMALISED = "counts", "normalised"
@@ -73,89 +71,6 @@ def are_scaled_counts(values: Array) -> bool:
     return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)
 
 
-def measure_log_error(counts: Array, logs: Array) -> float:
-    """Return the mean distance of `logs` from log1p of the counts, in the base that fits best.
-
-    Each cell's counts may have been scaled by any factor. Zeros in both do not count.
-    """
-    filled = (counts != 0) | (logs != 0)
-    if not filled.any() or counts.min() < 0 or logs.min() < 0:
-        return np.inf
-    totals = counts.sum(axis=1, keepdims=True)
-    shares = counts / np.where(totals > 0, totals, 1)
-    errors = []
-    for base in LOG_BASES:
-        scaled = shares * (base**logs - 1).sum(axis=1, keepdims=True)
-        errors.append(abs(np.log1p(scaled) / np.log(base) - logs)[filled].mean())
-    return float(min(errors))
-
-
-def measure_disorder(first: Array, second: Array) -> float:
-    """Return 0 if each gene orders the cells alike in both patches, and about 1 if at random.
-
-    This is one less the mean rank correlation, so scaling and centring the genes do not change it.
-    """
-    a, b = (_standardised(pd.DataFrame(patch).rank().to_numpy()) for patch in (first, second))
-    varies = b.any(axis=0)
-    return float(1 - abs((a * b)[:, varies].mean())) if varies.any() else 1.0
-
-
-def agreement(first: Array, second: Array, shared: int) -> float:
-    """The median correlation, over cells, of the first `shared` genes of two patches.
-
-    Both are on a log scale. Either may have been scaled for depth, so each cell's mean is also
-    taken out, and the better result counts. It is NaN if there is too little to compare. Its sign
-    is dropped, since Mixscape's signature is the controls less the cell.
-    """
-    medians = []
-    for without_depth in (False, True):
-        a, b = (_standardised(patch, without_depth)[:, :shared] for patch in (first, second))
-        correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
-        if len(correlations) < 3 or len(a) < 30:
-            return float("nan")
-        medians.append(abs(float(np.median(correlations))))
-    return max(medians)
-
-
-def _standardised(patch: Array, without_depth: bool = False) -> Array:
-    """Unit columns, after regressing out the cells' means if `without_depth`."""
-    values = patch - patch.mean(axis=0)
-    depth = values.mean(axis=1)
-    if without_depth and depth.any():
-        values = values - np.outer(depth, depth @ values / (depth @ depth))
-    deviation = values.std(axis=0)
-    return np.asarray(values / np.where(deviation > 1e-9, deviation, np.inf))
-
-
-def refuse_unless_declared(
-    look: str, declared: str | None, logged: bool, inventory: str, unlogged: list[str]
-) -> None:
-    """Raise unless the config may overrule the values' look. `inventory` lists the matrices.
-
-    `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
-    """
-    if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
-        problem = (
-            f"Its values are {DESCRIPTIONS[look]}, and so neither counts nor logs. {inventory}"
-        )
-        remedy = "Save the screen with its raw counts, or with their logs before scaling."
-        if unlogged:
-            raise SettingError(
-                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set "
-                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. "
-                f"Or else: {remedy}"
-            )
-        raise InputError(f"{problem} {remedy}")
-    if declared is None:
-        raise SettingError(
-            "Its values are neither whole counts nor on a log scale: some are fractions, yet "
-            f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
-            f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
-            f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
-        )
-    if declared == COUNTS and logged and look != UNCLEAR:  # else the record is out of date
-        raise InputError(
-            f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
-            f"would normalise it twice. {inventory} "
-            "Remove that setting."
-        )
+def are_logs_of_scaled_counts(matrix: Matrix) -> bool:
+    logs = np.nan_to_num(matrix.patch(spread(matrix.shape[1])))
+    return any(are_scaled_counts(base**logs - 1) for base in LOG_BASES)

@@ -1,0 +1,222 @@
+"""Choose."""
+
+import math
+import re
+from functools import cache
+
+import numpy as np
+
+from ...errors import InputError, dataset_key, listing, setting
+from ...settings.dataset import ReadOptions
+from .. import LARGEST_LOG, SettingError
+from .candidates import MatrixCandidate, compute_disorder, compute_log_error, correlate_with_x
+from .features import place_among
+from .stores import LazyAnnData
+from .values import COUNTS, NORMALISED, SCALED, SIGNED, UNCLEAR, are_logs_of_scaled_counts
+
+USUAL = ("X", "layers/counts", "raw/X")
+ROUNDING = 0.005  # the mean error of logs that were made from the counts, and then rounded
+CLOSE_SECOND = 1.05  # times the best matrix's disorder, up to which X does not decide
+# The layers that `values: counts` may mean.
+COUNTS_LAYER = re.compile(r"layers/(?!.*(splice|ambig|impute)).*(count|raw|umi).*", re.IGNORECASE)
+# Median correlations with X: below the first the cells are others, below the second it is doubtful.
+UNRELATED, ALIKE = 0.3, 0.7
+
+# The matrices with the best first, and then the rivals that would do as well as the best.
+Ranking = tuple[list[MatrixCandidate], list[MatrixCandidate]]
+
+
+def choose_matrix(
+    matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
+) -> tuple[MatrixCandidate, list[str]]:
+    """Return the best matrix whose cells are those of X, to which the labels belong, and doubts."""
+    order, rivals = _rank_acceptable(matrices, stored, options)
+    x = next((c for c in matrices if c.name == "X" and not c.fault), None)
+
+    @cache
+    def correlate(candidate: MatrixCandidate) -> float:
+        return math.nan if x is None or candidate is x else correlate_with_x(candidate, x)
+
+    best = order[0]
+    chosen = next((c for c in order if not correlate(c) < UNRELATED), best)
+    doubts = []
+    # Of other layers, such as unspliced counts, nobody expects that they match.
+    expected = (c for c in order if c is best or c.name in USUAL)
+    for odd in (c for c in expected if correlate(c) < UNRELATED):
+        remedy = f"Check how {odd.name} was made."
+        if odd is not chosen:
+            remedy = f"If that is right, set {dataset_key('matrix', stored.prefix + chosen.name)}."
+        doubts.append(
+            f"{odd.name} does not match X cell by cell (median correlation "
+            f"{correlate(odd):.2f}), so its cells or genes may be in another order than their "
+            f"names. {chosen.name} is used. {remedy}"
+        )
+    use_x = dataset_key("matrix", f"{stored.prefix}X")
+    if x is not None and x.is_usable and UNRELATED <= correlate(chosen) < ALIKE:
+        doubts.append(
+            f"{chosen.name} is used, but matches X only in part "
+            f"(median correlation {correlate(chosen):.2f}). "
+            f"If X was not corrected or imputed, some cells are out of order: set {use_x}."
+        )
+    if (
+        x is not None
+        and (x.look, chosen.look) == (UNCLEAR, COUNTS)
+        and compute_log_error(chosen, x) > ROUNDING
+    ):
+        doubts.append(
+            f"{chosen.name} is used, but X holds other values than those counts scaled for depth. "
+            f"If X holds corrected counts, set {use_x} and {setting('values', COUNTS)}."
+        )
+    if rivals and chosen is best:
+        doubts.append(
+            f"{chosen.name} is used, but {listing(c.name for c in rivals)} would do as "
+            "well. Name the one that holds the expression, as in "
+            f"{dataset_key('matrix', stored.prefix + chosen.name)}."
+        )
+    return chosen, doubts
+
+
+def _rank_acceptable(
+    matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
+) -> Ranking:
+    """Return the matrices that the settings allow, the best first."""
+    wanted = f"{options.matrix or ''}/".removeprefix(stored.prefix).strip("/")
+    allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
+    allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
+    sound = [c for c in allowed if not c.fault]
+    if not sound and (others := [stored.prefix + c.name for c in matrices if not c.fault]):
+        problem = f"{allowed[0]} cannot be used" if allowed else f"There is no matrix {wanted!r}"
+        raise SettingError(f"{problem}. Set {dataset_key('matrix')} to one of: {listing(others)}.")
+    if not sound:
+        raise InputError(
+            f"It holds no expression values that can be used. {describe_matrices(matrices)} "
+            "Save the screen with its counts as the matrix X."
+        )
+    first = sound[0]
+    if first.name == "X" and "robid" in stored.uns and first.look == SCALED and not options.values:
+        return [first], []
+    usable = [c for c in sound if c.is_usable and options.values in (None, c.look)]
+    # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
+    contradicted = options.values == COUNTS and first.look in (SIGNED, NORMALISED)
+    fits = any(c.name in USUAL or COUNTS_LAYER.fullmatch(c.name) for c in usable)
+    if usable and (not options.values or wanted or contradicted or fits):
+        return _rank_usable(usable, matrices)
+    _refuse_unless_declared(first, options.values, matrices, stored)
+    return [first], []
+
+
+def _refuse_unless_declared(
+    x: MatrixCandidate, declared: str | None, matrices: list[MatrixCandidate], stored: LazyAnnData
+) -> None:
+    """Raise unless the config may overrule the values' look. `inventory` lists the matrices.
+
+    `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
+    """
+    look, inventory = x.look, describe_matrices(matrices)
+    unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.look == UNCLEAR]
+    logged = x.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
+    if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
+        problem = f"Its values are {x.description}, and so neither counts nor logs. {inventory}"
+        remedy = "Save the screen with its raw counts, or with their logs before scaling."
+        if unlogged:
+            raise SettingError(
+                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set "
+                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. "
+                f"Or else: {remedy}"
+            )
+        raise InputError(f"{problem} {remedy}")
+    if declared is None:
+        raise SettingError(
+            "Its values are neither whole counts nor on a log scale: some are fractions, yet "
+            f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
+            f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
+            f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
+        )
+    if declared == COUNTS and logged and look != UNCLEAR:  # else the record is out of date
+        raise InputError(
+            f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
+            f"would normalise it twice. {inventory} "
+            "Remove that setting."
+        )
+
+
+def _rank_usable(usable: list[MatrixCandidate], matrices: list[MatrixCandidate]) -> Ranking:
+    """Rank the `usable` ones of the file's `matrices`.
+
+    Those with all the genes go first, and of those the counts that X was made from. Of matrices
+    that are cut, logs go first: they were scaled when the totals were still known.
+    """
+    widest = max(candidate.matrix.shape[1] for candidate in usable)
+
+    def tier(candidate: MatrixCandidate) -> tuple[bool, ...]:
+        is_cut = candidate.is_cut(widest)
+        return candidate.is_blank, is_cut, is_cut and candidate.look == COUNTS
+
+    def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
+        usual = place_among(USUAL, candidate.name)
+        return *tier(candidate), candidate.look != COUNTS, usual, -np.nansum(candidate.sample)
+
+    order = sorted(usable, key=rank)
+    peers = [candidate for candidate in order if tier(candidate) == tier(order[0])]
+    if len(peers) == 1:
+        return order, []
+    best, *rivals = _find_origin(peers, [c for c in matrices if not c.fault])
+    return [best, *(c for c in order if c is not best)], rivals
+
+
+def _find_origin(
+    peers: list[MatrixCandidate], matrices: list[MatrixCandidate]
+) -> list[MatrixCandidate]:
+    """Return the one of `peers` that X was made from, followed by any that fit X as well.
+
+    Logs that were made from counts which the file lacks are their own origin. Where X was imputed
+    or corrected beyond that, the origin is the counts that are closest to it.
+    """
+    x = next((c for c in matrices if c.name == "X" and not c.is_blank), None)
+    counts = [candidate for candidate in peers if candidate.look == COUNTS]
+    if x is not None and x.is_usable:
+        closest = [x]
+    else:  # X is scaled or absent, but the logs from which it was made may be there
+        closest = _find_closest(sorted(peers, key=lambda c: c.look == COUNTS), x)
+    logs = closest[0]
+    if counts and logs.look == NORMALISED:
+        errors = {candidate: compute_log_error(candidate, logs) for candidate in counts}
+        best = min(counts, key=errors.__getitem__)
+        if errors[best] <= ROUNDING:
+            return [best]
+        if not (logs in peers and _are_logs_of_other_counts(logs, matrices)):
+            return _find_closest(counts, x)
+    return closest if logs in peers else _find_closest(peers, x)
+
+
+def _find_closest(
+    candidates: list[MatrixCandidate], x: MatrixCandidate | None
+) -> list[MatrixCandidate]:
+    """Return the matrix that orders the cells most as X does, and others of its kind that tie.
+
+    Without an X to compare with, the first is taken, and all tie unless it has a usual name.
+    """
+    disorder = dict.fromkeys(candidates, 1.0)
+    if x is not None and len(candidates) > 1:
+        disorder = {candidate: compute_disorder(candidate, x) for candidate in candidates}
+    best = min(candidates, key=disorder.__getitem__)
+    if x is None and best.name in USUAL:
+        return [best]
+    rivals = [
+        candidate
+        for candidate in candidates
+        if candidate.look == best.look
+        and disorder[candidate] < CLOSE_SECOND * disorder[best]
+        and not np.array_equal(candidate.sample, best.sample)
+    ]
+    return [best, *rivals]
+
+
+def _are_logs_of_other_counts(logs: MatrixCandidate, matrices: list[MatrixCandidate]) -> bool:
+    """Return whether undoing the logs gives scaled counts, or a matrix of fractional counts."""
+    errors = (compute_log_error(other, logs) for other in matrices if other is not logs)
+    return are_logs_of_scaled_counts(logs.matrix) or any(error <= ROUNDING for error in errors)
+
+
+def describe_matrices(matrices: list[MatrixCandidate]) -> str:
+    return f"The file has {listing(matrices, 20) or 'no matrix'}."
