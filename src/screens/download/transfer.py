@@ -17,7 +17,8 @@ from .replies import NoConnectionError, PassingError, UrlError, ask, extent
 log = logging.getLogger(__name__)
 
 CHUNK = 1 << 18  # at most this much is fetched twice after a cut
-MESSAGE_BYTES = 1 << 12  # a shorter reply that is not the file is no start worth resuming from
+# A shorter part is deleted after a failure, since it may be an error message and not the file.
+MESSAGE_BYTES = 1 << 12
 FIRST_CONNECT_SECONDS = 2.5  # twice for each URL, so that a missing network shows soon
 CONNECT_SECONDS = 10  # once a server has been reached
 LONGEST_WAIT = 300

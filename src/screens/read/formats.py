@@ -22,14 +22,7 @@ from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
 from .published_tables import read_light_tunnel
-from .stores import (
-    UNS_KEYS,
-    LazyAnnData,
-    from_container,
-    from_modalities,
-    obsm_tables,
-    refuse_nested,
-)
+from .stores import LazyAnnData, from_container, from_modalities, obsm_tables, refuse_nested
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -74,7 +67,7 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
         plain_frame(cells.obs),
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
-        {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
+        cells.uns,
         other_matrices=lambda: obsm_tables(cells.obsm),
     )
 

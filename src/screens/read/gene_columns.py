@@ -1,7 +1,6 @@
 """Which columns of a plain table are genes, and whether its rows are genes instead."""
 
 import re
-from collections.abc import Collection, Mapping
 
 import pandas as pd
 
@@ -32,10 +31,7 @@ MANY_GENES = 20
 
 
 def gene_columns(
-    table: pd.DataFrame,
-    numbers: Mapping[str, pd.Series],
-    numeric: Collection[str],
-    options: ReadOptions,
+    table: pd.DataFrame, numbers: dict[str, pd.Series], numeric: set[str], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
     """The gene columns, and those of them that no label names.
 
@@ -55,7 +51,8 @@ def gene_columns(
             certain |= _named(table[name], eligible)
     styles = {_style(name) for name in certain or eligible}
     if certain and len(styles) > 1:  # one oddly written gene does not make a gene of all else
-        styles = {_style(name if _style(name) != "other" else hyphenated(name)) for name in certain}
+        tidied = (hyphenated(name) if _style(name) == "other" else name for name in certain)
+        styles = set(map(_style, tidied))
     possible = {
         name
         for name in eligible
@@ -80,7 +77,7 @@ def gene_columns(
 
 
 def is_measurement(
-    name: str, headings: list[str], genes: list[str], numbers: Mapping[str, pd.Series]
+    name: str, headings: list[str], genes: list[str], numbers: dict[str, pd.Series]
 ) -> bool:
     """Whether a column that is named like `genes` stands apart from them, or has other values."""
     others = [gene for gene in genes if gene != name]

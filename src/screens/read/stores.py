@@ -192,16 +192,15 @@ def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
 
 
 def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:
-    names = list(parts)
     if matrix is not None and matrix.startswith("mod/"):
-        candidates = [name for name in names if name == matrix.split("/")[1]]
+        candidates = [name for name in parts if name == matrix.split("/")[1]]
     else:
-        candidates = [name for name in names if RNA.fullmatch(name)]
-        candidates = candidates or [name for name in names if not OTHER_TYPE.fullmatch(name)]
+        candidates = [name for name in parts if RNA.fullmatch(name)]
+        candidates = candidates or [name for name in parts if not OTHER_TYPE.fullmatch(name)]
     if not candidates:
         raise SettingError(
             "It is not clear which modality holds the gene expression. Set "
-            f"{dataset_key('matrix')} to one of: {listing(f'mod/{name}' for name in names)}."
+            f"{dataset_key('matrix')} to one of: {listing(f'mod/{name}' for name in parts)}."
         )
     return max(candidates, key=lambda name: (len(parts[name].var("X")), len(parts[name].obs)))
 

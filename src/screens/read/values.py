@@ -16,7 +16,9 @@ DESCRIPTIONS = {
 }
 PATCH_GENES = 200
 LOG_BASES = (np.e, 2, 10)
-FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
+# Up to this multiple of a cell's smallest value, scaled counts stay whole multiples of it even if
+# they were rounded.
+FEW_COUNTS = 10
 
 
 def look_of(matrix: Matrix, sample: Array) -> str:
