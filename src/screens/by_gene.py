@@ -9,7 +9,7 @@ import numpy as np
 
 from .read.matrix import BAND_VALUES, Array
 
-FEWEST_ROWS = 2048  # in a chunk. A matrix too wide for that is stored cell by cell.
+MIN_ROWS_PER_CHUNK = 2048  # in a chunk. A matrix too wide for that is stored cell by cell.
 
 
 def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
@@ -20,7 +20,7 @@ def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
     if cells == 0 or genes == 0:
         return None
     rows = BAND_VALUES // genes
-    if rows < min(FEWEST_ROWS, cells):
+    if rows < min(MIN_ROWS_PER_CHUNK, cells):
         return None
     bands = math.ceil(cells / rows)
     return math.ceil(cells / bands), 1
@@ -34,7 +34,7 @@ def is_by_gene(matrix: Any) -> bool:
 def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:
     """Fill an array, or an HDF5 dataset of either layout, from the top."""
     done = 0
-    for band in _bands(blocks, matrix.chunks[0]) if is_by_gene(matrix) else blocks:
+    for band in _regroup_rows(blocks, matrix.chunks[0]) if is_by_gene(matrix) else blocks:
         if is_by_gene(matrix):  # HDF5 would transpose it value by value
             for gene, values in enumerate(band.T):
                 matrix[done : done + len(band), gene] = values
@@ -43,7 +43,7 @@ def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:
         done += len(band)
 
 
-def _bands(blocks: Iterable[Array], rows: int) -> Iterator[Array]:
+def _regroup_rows(blocks: Iterable[Array], rows: int) -> Iterator[Array]:
     """The same rows, so many at a time, and in memory gene by gene."""
     pending: list[Array] = []
     for block in blocks:

@@ -36,28 +36,28 @@ def scan(
     width = source.matrix.shape[1]
     codes = source.labels.codes[:cells]
     # By the label's own name, the first column that has it: the rule that CausalBench follows.
-    target_column = np.full(len(source.labels.names) + 1, -1)
+    perturbed_column = np.full(len(source.labels.names) + 1, -1)
     if percentile is not None:
-        target_column[1:-1] = [source.genes.first(name) for name in source.labels.names[1:]]
-    targeted = np.unique(target_column[target_column >= 0])
-    tally = _Tally()
+        perturbed_column[1:-1] = [source.genes.first(name) for name in source.labels.names[1:]]
+    targeted = np.unique(perturbed_column[perturbed_column >= 0])
+    value_counts = _ValueCounts()
     sampler = CheckSampler(source, cells)
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals = np.zeros(cells, precision)
-    target_values = np.zeros(cells, np.float32)
+    perturbed_values = np.zeros(cells, np.float32)
     summed = np.zeros(width)
     detected = np.zeros(width, np.int64)
 
     with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
         for rows, block in blocks:
             totals[rows] = block @ np.ones(width, precision)
-            _check(block, totals[rows], rows.start, source)
+            _refuse_bad_values(block, totals[rows], rows.start, source)
             sampler.add(rows, block)
-            aimed = np.flatnonzero(target_column[codes[rows]] >= 0)
+            aimed = np.flatnonzero(perturbed_column[codes[rows]] >= 0)
             if len(aimed):
-                target_values[rows][aimed] = block[aimed, target_column[codes[rows][aimed]]]
+                perturbed_values[rows][aimed] = block[aimed, perturbed_column[codes[rows][aimed]]]
             control = np.flatnonzero(codes[rows] == 0)
-            tally.add(take(block, control, targeted))
+            value_counts.add(take(block, control, targeted))
             scale = np.ones(len(control))
             if source.values == COUNTS:
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
@@ -66,15 +66,15 @@ def scan(
             bar.update(rows.stop - rows.start)
 
     limit = np.full(width + 1, np.inf)
-    limit[targeted] = tally.percentiles(percentile or 0)
+    limit[targeted] = value_counts.compute_percentiles(percentile or 0)
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
-    knocked_down = target_values <= limit[target_column][codes]
+    knocked_down = perturbed_values <= limit[perturbed_column][codes]
     mean = summed / max(controls, 1)
     sample = sampler.sample(totals.astype(np.float32))
     return Scan(totals, knocked_down, controls, mean, detected, sample)
 
 
-def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
+def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Source) -> None:
     if np.isfinite(totals).all() and not (source.values == COUNTS and block.min() < 0):
         return
     values = dense(block)
@@ -92,7 +92,7 @@ def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
 
 
 @dataclass
-class _Tally:
+class _ValueCounts:
     """How often each column takes each value. Counts repeat, so this stays small."""
 
     keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -115,7 +115,7 @@ class _Tally:
         self.pending = []
         self.waiting = 0
 
-    def percentiles(self, percent: float) -> Array:
+    def compute_percentiles(self, percent: float) -> Array:
         """The percentile of each column, as `numpy.percentile` gives it."""
         self._merge()
         values = self.keys.astype(np.uint32).view(np.float32)

@@ -16,7 +16,7 @@ from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
 from .labels.subsets import refuse_lopsided_subset
 from .normalise import recorded_total
-from .read.cell_table import NOTHING, Expected
+from .read.cell_table import NO_EXPECTATIONS, Expected
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
 from .read.formats import Data, read_data
@@ -63,7 +63,7 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
 
 @contextmanager
 def open_data(
-    data: Data, options: ReadOptions, expected: Expected = NOTHING
+    data: Data, options: ReadOptions, expected: Expected = NO_EXPECTATIONS
 ) -> Iterator[LazyAnnData]:
     """As `open_screen`, but any `InputError` in the block gets the file's name."""
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
@@ -96,23 +96,23 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
             lacking.append(f"There is no column {name!r} to take the {key} from.")
             options = options.model_copy(update={key: None})
     within = subset_mask(obs, options.subset)
-    obs, labels = _label_subset(stored, expression.genes, options, within)
+    obs, labels = _find_labels(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)
 
-    def origin(key: str) -> str:
+    def explain(key: str) -> str:
         given = getattr(options, key) is not None
         return f"set by `{key}`" if given else f"detected; `{key}` overrules"
 
     kind = "raw counts" if expression.values == COUNTS else "already normalised values"
     notes = [
-        f"{expression.name} holds {kind} ({origin('values')}).",
-        f"The labels are in the column {labels.column!r} ({origin('label')}).",
-        f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
+        f"{expression.name} holds {kind} ({explain('values')}).",
+        f"The labels are in the column {labels.column!r} ({explain('label')}).",
+        f"Controls are labelled {listing(map(repr, labels.controls))} ({explain('control')}).",
     ]
     for key, column in (("guide", labels.guide_column), ("batch", batch)):
         if column:
-            notes.append(f"The {key} is in the column {column!r} ({origin(key)}).")
+            notes.append(f"The {key} is in the column {column!r} ({explain(key)}).")
     if options.split_by:
         notes.append(
             f"`split_by` keeps {len(environments.names) - 1:,} environments of "
@@ -144,7 +144,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     )
 
 
-def _label_subset(
+def _find_labels(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
     """Return `obs` and the labels. If `subset` is why none are found, the refusal says so."""

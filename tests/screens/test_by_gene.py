@@ -13,7 +13,7 @@ from robid.screens import by_gene
 @pytest.mark.parametrize("pieces", [1, 4, 60])
 def test_blocks_of_any_size_fill_the_matrix(cells, genes, pieces, monkeypatch):
     monkeypatch.setattr(by_gene, "BAND_VALUES", 100)
-    monkeypatch.setattr(by_gene, "FEWEST_ROWS", 4)
+    monkeypatch.setattr(by_gene, "MIN_ROWS_PER_CHUNK", 4)
     values = np.random.default_rng(0).random((cells, genes))
     with h5py.File(io.BytesIO(), "w") as file:
         x = file.create_dataset(

@@ -48,12 +48,12 @@ def test_a_change_while_it_is_read(stumbles, path):
         read()
 
 
-def test_a_change_while_it_is_hashed_leaves_no_receipt(path, tmp_path, monkeypatch):
+def test_a_change_while_it_is_hashed_leaves_no_record(path, tmp_path, monkeypatch):
     def blocks(path):
         yield path.read_bytes()
         grow(path)
 
-    monkeypatch.setattr(checksums, "_blocks", blocks)
+    monkeypatch.setattr(checksums, "_read_chunks", blocks)
     with pytest.raises(InputError, match="changed while"):
         checksums.verify(path, checksums.ExpectedFile())
     context = {"path": str(path), "file": dict.fromkeys(["bytes", "sha256", "md5"])}

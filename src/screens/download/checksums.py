@@ -33,8 +33,8 @@ def verify(path: Path, expected: ExpectedFile) -> str:
     hashes = {"sha256": hashlib.sha256()}
     if expected.md5:
         hashes["md5"] = hashlib.md5(usedforsecurity=False)
-    with unchanged(path), progress(f"Checking {path.name}", size) as bar:
-        for block in _blocks(path):
+    with unchanged(path), show_progress(f"Checking {path.name}", size) as bar:
+        for block in _read_chunks(path):
             for hasher in hashes.values():
                 hasher.update(block)
             bar.update(len(block))
@@ -45,7 +45,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
     return hashes["sha256"].hexdigest()
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
+def _read_chunks(path: Path) -> Iterator[bytes]:
     """The content of a file, or the names and contents of those in a folder."""
     for member in files_of(path):
         if member != path:
@@ -65,13 +65,13 @@ def verify_existing(path: Path, expected: ExpectedFile) -> str:
         ) from error
 
 
-def write_receipt(receipt: PathLike, path: Path, sha256: str) -> None:
+def write_receipt(record: PathLike, path: Path, sha256: str) -> None:
     """Record the hash. The receipt holds for as long as the file keeps its size and time."""
     size, time = size_and_time(path)
-    write_json(receipt, {"file": str(path), "bytes": size, "mtime_ns": time, "sha256": sha256})
+    write_json(record, {"file": str(path), "bytes": size, "mtime_ns": time, "sha256": sha256})
 
 
-def progress(title: str, total: int | None, done: int = 0) -> "tqdm[None]":
+def show_progress(title: str, total: int | None, done: int = 0) -> "tqdm[None]":
     """A progress bar in bytes, which shows only if the work takes a while."""
     return tqdm(  # type: ignore[return-value]
         desc=title, total=total, initial=done, unit="B", unit_scale=True, delay=2, mininterval=2

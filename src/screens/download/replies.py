@@ -15,7 +15,7 @@ class UrlError(Exception):
     """This URL does not give the file."""
 
 
-class PassingError(UrlError):
+class TransientError(UrlError):
     """The next attempt may do better."""
 
     def __init__(self, reason: str, retry_after: float = 0) -> None:
@@ -23,11 +23,11 @@ class PassingError(UrlError):
         self.retry_after = retry_after
 
 
-class NoConnectionError(PassingError):
+class NoConnectionError(TransientError):
     """No server took the connection."""
 
 
-def ask(url: str, start: int, timeout: tuple[float, float]) -> requests.Response:
+def request_file(url: str, start: int, timeout: tuple[float, float]) -> requests.Response:
     """The reply to a request for the file from byte `start` on. Its body is yet to be read."""
     variable = next((name for name in BUNDLE_VARIABLES if os.environ.get(name)), None)
     bundle = os.environ[variable] if variable else True
@@ -43,23 +43,23 @@ def ask(url: str, start: int, timeout: tuple[float, float]) -> requests.Response
             f"authority, set REQUESTS_CA_BUNDLE to a PEM file that includes it.{in_use}"
         ) from error
     except requests.ReadTimeout as error:
-        raise PassingError("the server fell silent") from error
+        raise TransientError("the server fell silent") from error
     except requests.ConnectionError as error:
         if any(isinstance(cause, urllib3.exceptions.ProtocolError) for cause in error.args):
-            raise PassingError("the connection broke") from error
+            raise TransientError("the connection broke") from error
         raise NoConnectionError(f"no connection ({type(error).__name__})") from error
     except (OSError, ValueError) as error:  # a bad URL, redirect, proxy or certificate bundle
         raise UrlError(f"it cannot be requested ({error})") from error
 
 
-def extent(response: requests.Response, have: int) -> tuple[int, int | None]:
+def locate_body(response: requests.Response, have: int) -> tuple[int, int | None]:
     """Where in the file the body starts, and the file's size. Raises unless it is the file."""
     status = response.status_code
     if status not in (200, 206):
         reason = f"HTTP {status} {response.reason}"
         # A refusal after a redirect is what an expired signature looks like.
         if status in (202, 408, 416, 429) or status >= 500 or response.history:
-            raise PassingError(reason, _retry_after(response))
+            raise TransientError(reason, _read_retry_after(response))
         raise UrlError(reason)
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if re.search(r"[/+](html|json|xml)$", kind):
@@ -73,7 +73,7 @@ def extent(response: requests.Response, have: int) -> tuple[int, int | None]:
     return have, None if span[2] == "*" else int(span[2])
 
 
-def _retry_after(response: requests.Response) -> float:
+def _read_retry_after(response: requests.Response) -> float:
     try:
         return urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
     except urllib3.exceptions.InvalidHeader:

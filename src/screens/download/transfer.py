@@ -11,17 +11,17 @@ import requests
 
 from ...errors import InputError
 from ...settings.config import RetrySettings
-from .checksums import ExpectedFile, WrongFileError, progress, verify, verify_existing
-from .replies import NoConnectionError, PassingError, UrlError, ask, extent
+from .checksums import ExpectedFile, WrongFileError, show_progress, verify, verify_existing
+from .replies import NoConnectionError, TransientError, UrlError, locate_body, request_file
 
 log = logging.getLogger(__name__)
 
-CHUNK = 1 << 18  # at most this much is fetched twice after a cut
+CHUNK_BYTES = 1 << 18  # at most this much is fetched twice after a cut
 # A shorter part is deleted after a failure, since it may be an error message and not the file.
-MESSAGE_BYTES = 1 << 12
+MIN_BYTES_TO_RESUME = 1 << 12
 FIRST_CONNECT_SECONDS = 2.5  # twice for each URL, so that a missing network shows soon
 CONNECT_SECONDS = 10  # once a server has been reached
-LONGEST_WAIT = 300
+MAX_WAIT_SECONDS = 300
 
 
 def obtain(
@@ -43,7 +43,7 @@ def obtain(
     for url in urls:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            sha256 = _fetch(url, part, expected, retries)
+            sha256 = _download(url, part, expected, retries)
             part.replace(path)
             return sha256
         except (UrlError, WrongFileError) as error:
@@ -65,11 +65,11 @@ def obtain(
     )
 
 
-def _fetch(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
+def _download(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
     """Make `part` the verified file, and return its SHA-256."""
-    inherited = _size(part)
+    inherited = _size_or_zero(part)
     try:
-        return _with_retries(url, part, expected, retries)
+        return _keep_trying(url, part, expected, retries)
     except WrongFileError:
         if inherited and expected.size is None:
             os.truncate(part, inherited)  # it was whole only by this server's word
@@ -78,66 +78,66 @@ def _fetch(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings)
         if not inherited:
             raise
     # The fault may lie in the bytes that were there before, so this URL gets a clean try.
-    return _fetch(url, part, expected, retries)
+    return _download(url, part, expected, retries)
 
 
-def _with_retries(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
+def _keep_trying(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
     """Each attempt starts from the URL itself, since redirects expire."""
     reached = False
     fruitless = 0
     while True:
-        before = _size(part)
+        before = _size_or_zero(part)
         connect_seconds = CONNECT_SECONDS if reached else FIRST_CONNECT_SECONDS
         try:
             return _attempt(url, part, expected, (connect_seconds, retries.timeout))
-        except PassingError as error:
-            if _size(part) < MESSAGE_BYTES:
+        except TransientError as error:
+            if _size_or_zero(part) < MIN_BYTES_TO_RESUME:
                 part.unlink(missing_ok=True)
             reached = reached or not isinstance(error, NoConnectionError)
-            fruitless = 0 if _size(part) > before else fruitless + 1
+            fruitless = 0 if _size_or_zero(part) > before else fruitless + 1
             if fruitless >= retries.attempts or (fruitless == 2 and not reached):
                 raise
             pause = max(error.retry_after, retries.backoff * 2.0 ** (fruitless - 1))
-            pause = min(pause, LONGEST_WAIT if reached else 1)
+            pause = min(pause, MAX_WAIT_SECONDS if reached else 1)
             log.info("%s: %s. Trying again in %.3g s.", url, error, pause)
             time.sleep(pause)
 
 
 def _attempt(url: str, part: Path, expected: ExpectedFile, timeout: tuple[float, float]) -> str:
     """Fetch what `part` lacks. A WrongFileError means that it is whole, yet wrong."""
-    have = _size(part)
+    have = _size_or_zero(part)
     if expected.size is not None:
         if have >= expected.size and part.exists():
             return verify(part, expected)
         _require_space(part, expected.size - have)
-    with ask(url, have, timeout) as response:
+    with request_file(url, have, timeout) as response:
         has_only_a_hash = expected.size is None and (expected.sha256 or expected.md5)
         if response.status_code == 416 and have and has_only_a_hash:  # nothing is left to send
             return verify(part, expected)
-        start, offered = extent(response, have)
+        start, offered = locate_body(response, have)
         total = offered if expected.size is None else expected.size
         if offered is not None and offered != total:
             raise UrlError(f"it offers {offered:,} bytes instead of {total:,}")
         if total is not None:
             _require_space(part, total - have)
-        end = _append(response, part, start, total)
+        end = _append_body(response, part, start, total)
     if end < max(have, total or 0):
-        raise PassingError(f"the transfer ended early, after {end:,} bytes")
+        raise TransientError(f"the transfer ended early, after {end:,} bytes")
     try:
         return verify(part, expected)
     except WrongFileError as error:
         if total is None:  # without a length, a cut looks like the end
-            raise PassingError(f"the transfer ended early, or {error}") from error
+            raise TransientError(f"the transfer ended early, or {error}") from error
         raise
 
 
-def _append(response: requests.Response, part: Path, start: int, total: int | None) -> int:
+def _append_body(response: requests.Response, part: Path, start: int, total: int | None) -> int:
     """Add what is new in a body that begins at byte `start`, and return where it ended."""
-    have = _size(part)
+    have = _size_or_zero(part)
     position = start
-    with part.open("ab") as file, progress(f"Downloading {part.name}", total, start) as bar:
+    with part.open("ab") as file, show_progress(f"Downloading {part.name}", total, start) as bar:
         try:
-            for chunk in response.iter_content(CHUNK):
+            for chunk in response.iter_content(CHUNK_BYTES):
                 file.write(chunk[max(have - position, 0) :])
                 file.flush()
                 position += len(chunk)
@@ -145,7 +145,7 @@ def _append(response: requests.Response, part: Path, start: int, total: int | No
                 if total is not None and position > total:
                     break
         except requests.RequestException as error:
-            raise PassingError("the connection broke or fell silent") from error
+            raise TransientError("the connection broke or fell silent") from error
     return position
 
 
@@ -159,5 +159,5 @@ def _require_space(part: Path, needed: int) -> None:
         )
 
 
-def _size(path: Path) -> int:
+def _size_or_zero(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0

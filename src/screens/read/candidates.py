@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .features import VARIABLE_FLAGS, name_genes
+from .features import VARIABLE_FLAGS, find_gene_names
 from .genes import key
 from .matrix import Array, Matrix
-from .values import COUNTS, DESCRIPTIONS, LOG_BASES, NORMALISED, look_of, spread
+from .values import COUNTS, LOG_BASES, NORMALISED, VALUE_KINDS, detect_kind, spread
 
 # With fewer than this share of another matrix's genes, a matrix counts as cut.
-WHOLE = 0.9
+MIN_SHARE_OF_GENES = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,44 +37,44 @@ class MatrixCandidate:
         return (self.judged or self.matrix).sample()
 
     @cached_property
-    def look(self) -> str:
-        return look_of(self.judged or self.matrix, self.sample)
+    def kind(self) -> str:
+        return detect_kind(self.judged or self.matrix, self.sample)
 
     @cached_property
     def column_of_gene(self) -> dict[str, int]:
         """The column of each gene, by the keys of its id and of its symbol."""
-        ids, symbols, _ = name_genes(self.var, None, self.labels)
+        ids, symbols, _ = find_gene_names(self.var, None, self.labels)
         return {key(name): column for names in (symbols, ids) for column, name in enumerate(names)}
 
     @property
     def description(self) -> str:
         """What it holds, or why it cannot be used, in words for a message."""
-        return self.fault or DESCRIPTIONS[self.look]
+        return self.fault or VALUE_KINDS[self.kind]
 
     @property
     def is_usable(self) -> bool:
-        return not self.fault and self.look in (COUNTS, NORMALISED)
+        return not self.fault and self.kind in (COUNTS, NORMALISED)
 
     @property
     def is_blank(self) -> bool:
         """Whether it holds only 0 and 1, as a placeholder or a mask does."""
-        return self.look == COUNTS and not (self.sample > 1).any()
+        return self.kind == COUNTS and not (self.sample > 1).any()
 
     def is_cut(self, widest: int) -> bool:
         """Return whether it has fewer genes than the `widest`, or only highly variable ones."""
         flags = (self.var[name] for name in self.var if VARIABLE_FLAGS.fullmatch(str(name)))
         only_variable = any(flag.dtype.kind in "biu" and flag.all() for flag in flags)
-        return only_variable or self.matrix.shape[1] < WHOLE * widest
+        return only_variable or self.matrix.shape[1] < MIN_SHARE_OF_GENES * widest
 
     def __str__(self) -> str:
         cells, genes = self.matrix.shape
         return f"{self.name} ({cells:,} × {genes:,}, {self.description})"
 
 
-def compute_log_error(counts: MatrixCandidate, made: MatrixCandidate) -> float:
-    values, of_made, shared = _read_side_by_side(counts, made)
-    values, of_made = values[:, :shared], of_made[:, :shared]
-    logs = of_made if made.look == NORMALISED else np.log1p(abs(of_made))
+def compute_log_error(counts: MatrixCandidate, derived: MatrixCandidate) -> float:
+    values, of_derived, shared = _read_side_by_side(counts, derived)
+    values, of_derived = values[:, :shared], of_derived[:, :shared]
+    logs = of_derived if derived.kind == NORMALISED else np.log1p(abs(of_derived))
     filled = (values != 0) | (logs != 0)
     if not filled.any() or values.min() < 0 or logs.min() < 0:
         return np.inf
@@ -89,10 +89,10 @@ def compute_log_error(counts: MatrixCandidate, made: MatrixCandidate) -> float:
 
 def compute_disorder(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
     values, of_x, shared = _read_side_by_side(candidate, x)
-    if candidate.look == COUNTS:
+    if candidate.kind == COUNTS:
         values = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
     ranks = (pd.DataFrame(patch[:, :shared]).rank().to_numpy() for patch in (values, of_x))
-    a, b = map(_standardised, ranks)
+    a, b = map(_standardise, ranks)
     varies = b.any(axis=0)
     return float(1 - abs((a * b)[:, varies].mean())) if varies.any() else 1.0
 
@@ -101,13 +101,13 @@ def correlate_with_x(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
     *patches, shared = _read_side_by_side(candidate, x)
     logs = [
         np.log1p(abs(patch))
-        if compared.look == COUNTS or (patch.min() >= 0 and compared.look != NORMALISED)
+        if compared.kind == COUNTS or (patch.min() >= 0 and compared.kind != NORMALISED)
         else patch
         for compared, patch in zip((candidate, x), patches, strict=True)
     ]
     medians = []
     for without_depth in (False, True):
-        a, b = (_standardised(patch, without_depth)[:, :shared] for patch in logs)
+        a, b = (_standardise(patch, without_depth)[:, :shared] for patch in logs)
         correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
         if len(correlations) < 3 or len(a) < 30:
             return float("nan")
@@ -135,7 +135,7 @@ def _read_side_by_side(first: MatrixCandidate, second: MatrixCandidate) -> tuple
     return read(first, shared[:, 0]), read(second, shared[:, 1]), len(shared)
 
 
-def _standardised(patch: Array, without_depth: bool = False) -> Array:
+def _standardise(patch: Array, without_depth: bool = False) -> Array:
     """Unit columns, after regressing out the cells' means if `without_depth`."""
     values = patch - patch.mean(axis=0)
     depth = values.mean(axis=1)

@@ -15,15 +15,15 @@ from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .delimited import has_decimal_commas
-from .gene_columns import CELL_NAMES, MISSING, gene_columns, is_measurement, refuse_genes_in_rows
-from .genes import Gene, Genes, mask_of, without_id
+from .gene_columns import CELL_NAMES, MISSING, find_genes, is_measurement, refuse_genes_in_rows
+from .genes import Gene, Genes, mask_of, strip_id
 from .matrix import Matrix
 from .obs import plain_frame
 from .stores import LazyAnnData
 
-SUMMARY = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
-LIST = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
-SHORT_LIST = 8  # values, beyond which only the length of a list is kept
+TOTAL_ROW = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
+LIST_TEXT = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
+MAX_LIST_LENGTH = 8  # values, beyond which only the length of a list is kept
 COORDINATES = ("x", "v1")  # R's headings for row names, which over fractions are something else
 
 
@@ -40,7 +40,7 @@ class Expected:
     optional: Sequence[Gene] = ()
 
 
-NOTHING = Expected()
+NO_EXPECTATIONS = Expected()
 
 
 def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
@@ -53,7 +53,7 @@ def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = (
 def split_table(
     table: pd.DataFrame,
     options: ReadOptions,
-    expected: Expected = NOTHING,
+    expected: Expected = NO_EXPECTATIONS,
     written: Mapping[str, pd.Series] | None = None,
 ) -> LazyAnnData:
     """The genes' values and the other columns, with notes on how they were told apart.
@@ -66,8 +66,8 @@ def split_table(
     numbers_at = [as_numbers(column) for _, column in table.items()]
     pairs = zip(table.items(), numbers_at, strict=True)
     is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
-    optional = _headings_of(expected.optional, headings)
-    known = _headings_of(expected.genes or (), headings[is_numeric])
+    optional = _find_headings(expected.optional, headings)
+    known = _find_headings(expected.genes or (), headings[is_numeric])
     known -= {*options.metadata_columns, options.label}
     if not known and is_numeric.any() and options.label not in headings[is_numeric]:
         texts = (column.dropna() for _, column in table.loc[:, ~is_numeric].items())
@@ -91,7 +91,7 @@ def split_table(
     if known:
         genes = list(known | optional | set(options.gene_columns))
     else:
-        genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
+        genes, unperturbed = find_genes(table.loc[:, first], numbers, numeric, options)
         if len(genes) == len(unperturbed):
             _refuse_lists(table.loc[:, ~is_numeric], genes)
     response = expected.response
@@ -114,7 +114,7 @@ def split_table(
     names = obs.assign(**{name: text for name, text in (written or {}).items() if name in obs})
     index = next((n for n in obs if CELL_NAMES.fullmatch(n) and names[n].is_unique), None)
     if expected.genes is not None:
-        obs = obs.set_axis(_cell_names(names, numeric))
+        obs = obs.set_axis(_choose_cell_names(names, numeric))
         _refuse_summaries(values, obs.index)
     elif index is not None:
         obs = obs.drop(columns=index).set_index(names[index])
@@ -137,7 +137,9 @@ def split_table(
 def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
     """Raise if columns hold lists of numbers, in a table where nothing shows that `genes` are."""
     firsts = {name: column.dropna().head().map(str) for name, column in texts.items()}
-    lists = [name for name, first in firsts.items() if len(first) and all(map(LIST.match, first))]
+    lists = [
+        name for name, first in firsts.items() if len(first) and all(map(LIST_TEXT.match, first))
+    ]
     if lists:
         otherwise = (
             f" If the genes are the columns {listing(genes, 3)} after all, name one of them in "
@@ -151,12 +153,12 @@ def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
         )
 
 
-def _headings_of(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
-    named = Genes(tuple(headings), tuple(map(without_id, headings)))
+def _find_headings(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
+    named = Genes(tuple(headings), tuple(map(strip_id, headings)))
     return set(compress(headings, mask_of(genes, named)))
 
 
-def _cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
+def _choose_cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
     """The column that best tells the cells apart, even if names repeat. Text beats numbers."""
     headed = [name for name in obs if CELL_NAMES.fullmatch(name)]
     texts = [name for name in headed if name not in numeric]
@@ -178,7 +180,7 @@ def _refuse_summaries(values: pd.DataFrame, names: pd.Index) -> None:
     is_sum = np.isclose(2 * values, sums, rtol=1e-4, equal_nan=True).all(axis=1)
     is_sum &= np.count_nonzero(values.any(axis=1)) > 2
     for row, name in enumerate(map(str, names)):
-        if is_sum[row] or SUMMARY.fullmatch(name.strip()):
+        if is_sum[row] or TOTAL_ROW.fullmatch(name.strip()):
             raise InputError(
                 f"Data row {row + 1:,} ({name}) sums up the other rows, and is no cell. Remove it."
             )
@@ -229,30 +231,30 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 def plain_table(table: pd.DataFrame) -> pd.DataFrame:
     """A new frame, led by the index unless that only counts rows or repeats a column."""
-    columns = [(name, _plain(column)) for name, column in table.items()]
+    columns = [(name, _to_scalars(column)) for name, column in table.items()]
     levels = 0 if isinstance(table.index, pd.RangeIndex) else table.index.nlevels
     for level in reversed(range(levels)):
-        values = _plain(table.index.get_level_values(level).to_series())
+        values = _to_scalars(table.index.get_level_values(level).to_series())
         if not any(values.equals(column) for _, column in columns):
             name = table.index.names[level] or ("index" if levels == 1 else f"level_{level}")
             while name in table.columns:
                 name = f"_{name}"
             columns.insert(0, (name, values))
-    plain = pd.DataFrame({i: column for i, (_, column) in enumerate(columns)}, copy=False)
-    plain.columns = [name for name, _ in columns]
-    return plain
+    flat = pd.DataFrame({i: column for i, (_, column) in enumerate(columns)}, copy=False)
+    flat.columns = [name for name, _ in columns]
+    return flat
 
 
-def _plain(column: pd.Series) -> pd.Series:
+def _to_scalars(column: pd.Series) -> pd.Series:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) or (isinstance(dtype, np.dtype) and dtype != "O"):
         return pd.Series(column.array)
     if dtype.kind in "iuf" or (dtype.kind == "b" and not column.hasnans):
         return pd.Series(column.to_numpy())
-    return pd.Series([_scalar(value) for value in column.tolist()], dtype=object)
+    return pd.Series([_to_scalar(value) for value in column.tolist()], dtype=object)
 
 
-def _scalar(value: Any) -> Any:
+def _to_scalar(value: Any) -> Any:
     """Return a list of names as a label such as A+B, and any other container as a short text."""
     if isinstance(value, str):
         return value
@@ -260,7 +262,7 @@ def _scalar(value: Any) -> Any:
         return value.decode(errors="replace")
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value):
         return "+".join(value) or None
-    if isinstance(value, Sized) and len(value) > SHORT_LIST:
+    if isinstance(value, Sized) and len(value) > MAX_LIST_LENGTH:
         return f"[{len(value)} values]"
     if not pd.api.types.is_scalar(value):
         return str(value)

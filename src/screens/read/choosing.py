@@ -14,13 +14,13 @@ from .features import place_among
 from .stores import LazyAnnData
 from .values import COUNTS, NORMALISED, SCALED, SIGNED, UNCLEAR, are_logs_of_scaled_counts
 
-USUAL = ("X", "layers/counts", "raw/X")
-ROUNDING = 0.005  # the mean error of logs that were made from the counts, and then rounded
-CLOSE_SECOND = 1.05  # times the best matrix's disorder, up to which X does not decide
+USUAL_MATRICES = ("X", "layers/counts", "raw/X")
+MAX_LOG_ERROR = 0.005  # the mean error of logs that were made from the counts, and then rounded
+MAX_DISORDER_RATIO = 1.05  # times the best matrix's disorder, up to which X does not decide
 # The layers that `values: counts` may mean.
 COUNTS_LAYER = re.compile(r"layers/(?!.*(splice|ambig|impute)).*(count|raw|umi).*", re.IGNORECASE)
 # Median correlations with X: below the first the cells are others, below the second it is doubtful.
-UNRELATED, ALIKE = 0.3, 0.7
+MIN_CORRELATION, GOOD_CORRELATION = 0.3, 0.7
 
 # The matrices with the best first, and then the rivals that would do as well as the best.
 Ranking = tuple[list[MatrixCandidate], list[MatrixCandidate]]
@@ -38,11 +38,11 @@ def choose_matrix(
         return math.nan if x is None or candidate is x else correlate_with_x(candidate, x)
 
     best = order[0]
-    chosen = next((c for c in order if not correlate(c) < UNRELATED), best)
+    chosen = next((c for c in order if not correlate(c) < MIN_CORRELATION), best)
     doubts = []
     # Of other layers, such as unspliced counts, nobody expects that they match.
-    expected = (c for c in order if c is best or c.name in USUAL)
-    for odd in (c for c in expected if correlate(c) < UNRELATED):
+    expected = (c for c in order if c is best or c.name in USUAL_MATRICES)
+    for odd in (c for c in expected if correlate(c) < MIN_CORRELATION):
         remedy = f"Check how {odd.name} was made."
         if odd is not chosen:
             remedy = f"If that is right, set {dataset_key('matrix', stored.prefix + chosen.name)}."
@@ -52,7 +52,7 @@ def choose_matrix(
             f"names. {chosen.name} is used. {remedy}"
         )
     use_x = dataset_key("matrix", f"{stored.prefix}X")
-    if x is not None and x.is_usable and UNRELATED <= correlate(chosen) < ALIKE:
+    if x is not None and x.is_usable and MIN_CORRELATION <= correlate(chosen) < GOOD_CORRELATION:
         doubts.append(
             f"{chosen.name} is used, but matches X only in part "
             f"(median correlation {correlate(chosen):.2f}). "
@@ -60,8 +60,8 @@ def choose_matrix(
         )
     if (
         x is not None
-        and (x.look, chosen.look) == (UNCLEAR, COUNTS)
-        and compute_log_error(chosen, x) > ROUNDING
+        and (x.kind, chosen.kind) == (UNCLEAR, COUNTS)
+        and compute_log_error(chosen, x) > MAX_LOG_ERROR
     ):
         doubts.append(
             f"{chosen.name} is used, but X holds other values than those counts scaled for depth. "
@@ -93,12 +93,12 @@ def _rank_acceptable(
             "Save the screen with its counts as the matrix X."
         )
     first = sound[0]
-    if first.name == "X" and "robid" in stored.uns and first.look == SCALED and not options.values:
+    if first.name == "X" and "robid" in stored.uns and first.kind == SCALED and not options.values:
         return [first], []
-    usable = [c for c in sound if c.is_usable and options.values in (None, c.look)]
+    usable = [c for c in sound if c.is_usable and options.values in (None, c.kind)]
     # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
-    contradicted = options.values == COUNTS and first.look in (SIGNED, NORMALISED)
-    fits = any(c.name in USUAL or COUNTS_LAYER.fullmatch(c.name) for c in usable)
+    contradicted = options.values == COUNTS and first.kind in (SIGNED, NORMALISED)
+    fits = any(c.name in USUAL_MATRICES or COUNTS_LAYER.fullmatch(c.name) for c in usable)
     if usable and (not options.values or wanted or contradicted or fits):
         return _rank_usable(usable, matrices)
     _refuse_unless_declared(first, options.values, matrices, stored)
@@ -112,10 +112,10 @@ def _refuse_unless_declared(
 
     `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
     """
-    look, inventory = x.look, describe_matrices(matrices)
-    unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.look == UNCLEAR]
+    kind, inventory = x.kind, describe_matrices(matrices)
+    unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.kind == UNCLEAR]
     logged = x.name == "X" and bool({"log1p", "robid"} & set(stored.uns))
-    if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
+    if (kind == SIGNED and declared != NORMALISED) or (kind == SCALED and declared is None):
         problem = f"Its values are {x.description}, and so neither counts nor logs. {inventory}"
         remedy = "Save the screen with its raw counts, or with their logs before scaling."
         if unlogged:
@@ -132,7 +132,7 @@ def _refuse_unless_declared(
             f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
             f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
         )
-    if declared == COUNTS and logged and look != UNCLEAR:  # else the record is out of date
+    if declared == COUNTS and logged and kind != UNCLEAR:  # else the record is out of date
         raise InputError(
             f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
             f"would normalise it twice. {inventory} "
@@ -150,21 +150,21 @@ def _rank_usable(usable: list[MatrixCandidate], matrices: list[MatrixCandidate])
 
     def tier(candidate: MatrixCandidate) -> tuple[bool, ...]:
         is_cut = candidate.is_cut(widest)
-        return candidate.is_blank, is_cut, is_cut and candidate.look == COUNTS
+        return candidate.is_blank, is_cut, is_cut and candidate.kind == COUNTS
 
     def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
-        usual = place_among(USUAL, candidate.name)
-        return *tier(candidate), candidate.look != COUNTS, usual, -np.nansum(candidate.sample)
+        usual = place_among(USUAL_MATRICES, candidate.name)
+        return *tier(candidate), candidate.kind != COUNTS, usual, -np.nansum(candidate.sample)
 
     order = sorted(usable, key=rank)
     peers = [candidate for candidate in order if tier(candidate) == tier(order[0])]
     if len(peers) == 1:
         return order, []
-    best, *rivals = _find_origin(peers, [c for c in matrices if not c.fault])
+    best, *rivals = _find_source_of_x(peers, [c for c in matrices if not c.fault])
     return [best, *(c for c in order if c is not best)], rivals
 
 
-def _find_origin(
+def _find_source_of_x(
     peers: list[MatrixCandidate], matrices: list[MatrixCandidate]
 ) -> list[MatrixCandidate]:
     """Return the one of `peers` that X was made from, followed by any that fit X as well.
@@ -173,16 +173,16 @@ def _find_origin(
     or corrected beyond that, the origin is the counts that are closest to it.
     """
     x = next((c for c in matrices if c.name == "X" and not c.is_blank), None)
-    counts = [candidate for candidate in peers if candidate.look == COUNTS]
+    counts = [candidate for candidate in peers if candidate.kind == COUNTS]
     if x is not None and x.is_usable:
         closest = [x]
     else:  # X is scaled or absent, but the logs from which it was made may be there
-        closest = _find_closest(sorted(peers, key=lambda c: c.look == COUNTS), x)
+        closest = _find_closest(sorted(peers, key=lambda c: c.kind == COUNTS), x)
     logs = closest[0]
-    if counts and logs.look == NORMALISED:
+    if counts and logs.kind == NORMALISED:
         errors = {candidate: compute_log_error(candidate, logs) for candidate in counts}
         best = min(counts, key=errors.__getitem__)
-        if errors[best] <= ROUNDING:
+        if errors[best] <= MAX_LOG_ERROR:
             return [best]
         if not (logs in peers and _are_logs_of_other_counts(logs, matrices)):
             return _find_closest(counts, x)
@@ -200,13 +200,13 @@ def _find_closest(
     if x is not None and len(candidates) > 1:
         disorder = {candidate: compute_disorder(candidate, x) for candidate in candidates}
     best = min(candidates, key=disorder.__getitem__)
-    if x is None and best.name in USUAL:
+    if x is None and best.name in USUAL_MATRICES:
         return [best]
     rivals = [
         candidate
         for candidate in candidates
-        if candidate.look == best.look
-        and disorder[candidate] < CLOSE_SECOND * disorder[best]
+        if candidate.kind == best.kind
+        and disorder[candidate] < MAX_DISORDER_RATIO * disorder[best]
         and not np.array_equal(candidate.sample, best.sample)
     ]
     return [best, *rivals]
@@ -215,7 +215,7 @@ def _find_closest(
 def _are_logs_of_other_counts(logs: MatrixCandidate, matrices: list[MatrixCandidate]) -> bool:
     """Return whether undoing the logs gives scaled counts, or a matrix of fractional counts."""
     errors = (compute_log_error(other, logs) for other in matrices if other is not logs)
-    return are_logs_of_scaled_counts(logs.matrix) or any(error <= ROUNDING for error in errors)
+    return are_logs_of_scaled_counts(logs.matrix) or any(error <= MAX_LOG_ERROR for error in errors)
 
 
 def describe_matrices(matrices: list[MatrixCandidate]) -> str:

@@ -26,7 +26,7 @@ BATCH_ENDING = r"([-_ .]?(id|no|num(ber)?|name))?"
 DEPTH_NAMES = re.compile(
     r"(source_)?total.?(counts?|umis?)|umi.?counts?|n.?(counts?(.rna)?|umis?)", re.I
 )
-MOST_BATCHES = 2000
+MAX_BATCHES = 2000
 NO_VALUE = "blank"  # how `subset` and `control` name a missing value
 NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")  # 007 is a name
 
@@ -37,7 +37,7 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
         return require_column(obs, given, "batch")
     for name in likeliest_first(obs.columns, BATCH_NAMES, BATCH_ENDING):
         codes, _ = label_codes(obs[name])
-        if 1 < len(np.unique(codes)) <= min(MOST_BATCHES, len(codes) // 2):
+        if 1 < len(np.unique(codes)) <= min(MAX_BATCHES, len(codes) // 2):
             return name
     return None
 
@@ -64,7 +64,7 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
     mask = np.ones(len(obs), bool)
     for name, wanted in subset.items():
         codes, texts = list_levels(obs[require_column(obs, name, "subset")])
-        matches = {value: _matching(value, texts) for value in wanted}
+        matches = {value: _match_texts(value, texts) for value in wanted}
         if absent := [value for value in wanted if not any(matches[value])]:
             raise SettingError(
                 f"No cell has {listing(map(repr, absent))} in the column {name!r}. "
@@ -89,7 +89,7 @@ def list_levels(column: pd.Series) -> tuple[Array, list[str]]:
     return places[codes], list(distinct)
 
 
-def _matching(value: str, texts: list[str]) -> list[bool]:
+def _match_texts(value: str, texts: list[str]) -> list[bool]:
     """Which texts are this value. Where none is, a star in it stands for any characters."""
     spellings = [spelling(value)]
     if NUMBER.fullmatch(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
@@ -125,9 +125,9 @@ def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
     return name
 
 
-def grouping(column: pd.Series, most_levels: int) -> tuple[Array, list[str]] | None:
+def grouping(column: pd.Series, max_levels: int) -> tuple[Array, list[str]] | None:
     """A column as codes and texts, unless it has too many levels. Its start is tried first."""
-    if column.head(500).nunique() > most_levels:
+    if column.head(500).nunique() > max_levels:
         return None
     codes, texts = label_codes(column)
-    return (codes, texts) if len(texts) <= most_levels else None
+    return (codes, texts) if len(texts) <= max_levels else None

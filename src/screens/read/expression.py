@@ -11,8 +11,8 @@ from ...errors import listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from .candidates import MatrixCandidate
-from .choosing import USUAL, choose_matrix, describe_matrices
-from .features import completed, distinct_genes, name_genes, place_among
+from .choosing import USUAL_MATRICES, choose_matrix, describe_matrices
+from .features import complete_raw_var, find_gene_names, make_genes_unique, place_among
 from .genes import Gene, Genes, key, label_words, mask_of
 from .matrix import Matrix
 from .obs import list_recurring_texts
@@ -46,12 +46,12 @@ def find_expression(
     """
     matrices = _list_candidates(stored, options)
     if ignored:
-        matrices = [c if c.fault else _ignoring(c, ignored, options) for c in matrices]
+        matrices = [c if c.fault else _ignore_genes(c, ignored, options) for c in matrices]
     chosen, doubts = choose_matrix(matrices, stored, options)
     name = stored.prefix + chosen.name
     matrix = chosen.matrix
     notes = []
-    values = options.values or (COUNTS if chosen.look == COUNTS else NORMALISED)
+    values = options.values or (COUNTS if chosen.kind == COUNTS else NORMALISED)
     if values == COUNTS and chosen.is_cut(max(c.matrix.shape[1] for c in matrices)):
         doubts.append(
             f"{chosen.name} is cut to {chosen.matrix.shape[1]:,} selected genes, so each cell is "
@@ -67,25 +67,25 @@ def find_expression(
             f"Left out as no gene expression, by type or name: {listing(chosen.left_out)}. "
             "List any that are genes under `gene_columns`."
         )
-    if values == NORMALISED and chosen.look == NORMALISED and (base := _log_base(stored)):
+    if values == NORMALISED and chosen.kind == NORMALISED and (base := _read_log_base(stored)):
         matrix = replace(matrix, factor=math.log(base))
         notes.append(f"The file records logs to the base {base:g}, which are read as natural logs.")
 
-    ids, symbols, column = name_genes(chosen.var, options.symbols, chosen.labels)
+    ids, symbols, column = find_gene_names(chosen.var, options.symbols, chosen.labels)
     if column is not None:
         notes.append(f"The gene symbols are in the var column {column!r} (`symbols` overrules).")
-    empty = _empty_twins(matrix, symbols, chosen.labels)
+    empty = _find_empty_repeats(matrix, symbols, chosen.labels)
     if empty:
         notes.append(
             f"Of the columns for {listing(sorted({symbols[c] for c in empty}))}, "
             "those without any expression in a sample of cells are passed over."
         )
-    genes = distinct_genes(ids, symbols, empty)
+    genes = make_genes_unique(ids, symbols, empty)
     checks = [Check("matrix", "warning", doubt) for doubt in doubts]
     if not doubts:
         kind = "raw counts" if values == COUNTS else "normalised values"
         checks.append(Check("matrix", "ok", f"{name} holds {kind} of {len(ids):,} genes."))
-    if chosen.look in (SIGNED, SCALED) and options.values:
+    if chosen.kind in (SIGNED, SCALED) and options.values:
         remark = f"{chosen.name} looks {chosen.description}, and is taken as `values` says."
         checks.append(Check("matrix", "note", remark))
     checks += [Check("matrix", "note", f"{c} is not used.") for c in matrices if c.fault]
@@ -101,11 +101,11 @@ def _list_candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCa
     labels = set().union(*texts.values())
     frames = {"X": stored.var("X")}
     if "raw/X" in stored.matrices:
-        frames["raw/X"] = completed(stored.var("raw/X"), frames["X"])
+        frames["raw/X"] = complete_raw_var(stored.var("raw/X"), frames["X"])
     masks = {name: mask_other_features(var, texts, options) for name, var in frames.items()}
     cells = len(stored.obs)
     matrices = []
-    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL, name)):
+    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL_MATRICES, name)):
         matrix = stored.matrices[name]
         owner = name if name in frames else "X"  # a layer has the genes of X
         var, other = frames[owner], masks[owner]
@@ -121,15 +121,15 @@ def _list_candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCa
     return matrices
 
 
-def _ignoring(
+def _ignore_genes(
     candidate: MatrixCandidate, genes: Sequence[Gene], options: ReadOptions
 ) -> MatrixCandidate:
-    ids, symbols, _ = name_genes(candidate.var, options.symbols, candidate.labels)
+    ids, symbols, _ = find_gene_names(candidate.var, options.symbols, candidate.labels)
     others = np.flatnonzero(~np.array(mask_of(genes, Genes(tuple(ids), tuple(symbols)))))
     return replace(candidate, judged=candidate.matrix.select(others)) if len(others) else candidate
 
 
-def _log_base(stored: LazyAnnData) -> float | None:
+def _read_log_base(stored: LazyAnnData) -> float | None:
     """The base that scanpy recorded, unless it is e."""
     record = stored.uns.get("log1p")
     base = np.ravel(record.get("base", []) if isinstance(record, dict) else [])
@@ -138,7 +138,7 @@ def _log_base(stored: LazyAnnData) -> float | None:
     return None if math.isclose(base[0], math.e, rel_tol=1e-6) else float(base[0])
 
 
-def _empty_twins(matrix: Matrix, symbols: list[str], labels: Collection[str]) -> list[int]:
+def _find_empty_repeats(matrix: Matrix, symbols: list[str], labels: Collection[str]) -> list[int]:
     """Columns that look empty, where a label names their symbol and another column has it too."""
     names = pd.Series(symbols, dtype=object)
     columns = names.groupby(names).indices
@@ -146,6 +146,6 @@ def _empty_twins(matrix: Matrix, symbols: list[str], labels: Collection[str]) ->
     groups = [group for name, group in columns.items() if len(group) > 1 and key(name) in words]
     if not groups:
         return []
-    twins = np.concatenate(groups)
-    filled = set(twins[matrix.patch(twins, each=512).any(axis=0)].tolist())
+    repeats = np.concatenate(groups)
+    filled = set(repeats[matrix.patch(repeats, each=512).any(axis=0)].tolist())
     return [c for group in groups if filled & set(group) for c in group if c not in filled]

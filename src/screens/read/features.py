@@ -8,11 +8,11 @@ import pandas as pd
 
 from ...errors import dataset_key, listing
 from .. import SettingError
-from .genes import Genes, hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
+from .genes import Genes, hyphenate, is_ensembl, key, label_words, mostly_ensembl, strip_id
 from .matrix import Array
 from .symbols import RPE1_SYMBOLS
 
-ID_COLUMNS = ("ensembl_id", "gene_id", "gene_ids", "ensembl", "ensembl_gene_id", "feature_id")
+VAR_ID_COLUMNS = ("ensembl_id", "gene_id", "gene_ids", "ensembl", "ensembl_gene_id", "feature_id")
 SYMBOL_COLUMNS = (
     "symbol",
     "gene_name",
@@ -21,7 +21,7 @@ SYMBOL_COLUMNS = (
     "gene_names",
     "feature_name",
 )
-SYMBOL = re.compile(r"(?!chr)(?=.*[A-Za-z])(?!.*\d{7}$)[\w.()-]{1,24}")
+LIKELY_SYMBOL = re.compile(r"(?!chr)(?=.*[A-Za-z])(?!.*\d{7}$)[\w.()-]{1,24}")
 EXPRESSION = re.compile(r"gene.?expression|gex", re.IGNORECASE)
 RNA = re.compile(rf"{EXPRESSION.pattern}|(sc|m)?rna(.?seq)?|genes?|expression", re.IGNORECASE)
 OTHER_TYPE = re.compile(
@@ -30,12 +30,12 @@ OTHER_TYPE = re.compile(
     re.IGNORECASE,
 )
 VARIABLE_FLAGS = re.compile(r"highly.?variable|hvg|vst.variable", re.IGNORECASE)
-MOST_TYPES = 12
+MAX_FEATURE_TYPES = 12
 
 
 def mask_other_types(var: pd.DataFrame) -> tuple[Array, Array]:
     """Return masks of the features whose type is not gene expression, and of those without one."""
-    for name, types in _text_columns(var).items():
+    for name, types in _get_text_columns(var).items():
         kinds = set(types) - {""}
         genes = set(filter(RNA.fullmatch, kinds))
         others = set(filter(OTHER_TYPE.fullmatch, kinds))
@@ -43,17 +43,17 @@ def mask_other_types(var: pd.DataFrame) -> tuple[Array, Array]:
             others = kinds - genes
         elif not (others and (genes or re.search("type|modality|assay", name, re.IGNORECASE))):
             continue
-        if len(kinds) <= MOST_TYPES:
+        if len(kinds) <= MAX_FEATURE_TYPES:
             return np.isin(types, list(others)), np.array(types) == ""
     return np.zeros(len(var), bool), np.ones(len(var), bool)
 
 
-def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
+def complete_raw_var(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     """The `var` of `raw`, with the text columns that only the main `var` has."""
     names = raw_var.index.map(str)
-    known = _text_columns(var)
+    known = _get_text_columns(var)
     index = [str(name) for name in var.index]
-    if len(raw_var) == len(var) and all(map(str.isdigit, names)) and not _text_columns(raw_var):
+    if len(raw_var) == len(var) and all(map(str.isdigit, names)) and not _get_text_columns(raw_var):
         return var
     shared = max([index, *known.values()], key=lambda column: names.isin(column).sum())
     if shared is not index:
@@ -64,37 +64,37 @@ def completed(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     return raw_var.assign(**{name: table[name].to_numpy() for name in table if name not in raw_var})
 
 
-def name_genes(
+def find_gene_names(
     var: pd.DataFrame, given: str | None, labels: Collection[str]
 ) -> tuple[list[str], list[str], str | None]:
     """Ids and symbols, either of which may repeat, and the column that held the symbols."""
     index = [str(name).strip() for name in var.index]
-    columns = _text_columns(var)
+    columns = _get_text_columns(var)
     if given is not None and given not in columns:
         raise SettingError(
             f"There is no text column {given!r} in var. Remove {dataset_key('symbols')}, "
             f"or set it to one of: {listing(columns, 20) or 'none'}."
         )
     words = label_words(labels)
-    source = given or _symbol_column(index, columns, words)
+    source = given or _find_symbols(index, columns, words)
     written = zip(columns[source] if source else index, index, strict=True)
-    symbols = [without_id(symbol or name) for symbol, name in written]
+    symbols = [strip_id(symbol or name) for symbol, name in written]
     if RPE1_SYMBOLS.keys() >= set(symbols):
         symbols = [RPE1_SYMBOLS[symbol] for symbol in symbols]
     ids = index
     if not mostly_ensembl(index):
-        for name in sorted(columns, key=lambda name: place_among(ID_COLUMNS, name.lower())):
+        for name in sorted(columns, key=lambda name: place_among(VAR_ID_COLUMNS, name.lower())):
             if mostly_ensembl(columns[name]) and (
-                name.lower() in ID_COLUMNS
+                name.lower() in VAR_ID_COLUMNS
                 or len(set(index)) < len(index)
                 or _count_labelled(columns[name], words) > _count_labelled(symbols, words)
             ):
                 ids = [i if is_ensembl(i) else n for i, n in zip(columns[name], index, strict=True)]
                 break
-    return ids, _as_labelled(symbols, labels), source
+    return ids, _respell_as_labels(symbols, labels), source
 
 
-def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -> Genes:
+def make_genes_unique(ids: list[str], symbols: list[str], empty: Collection[int]) -> Genes:
     """The genes, with unique ids.
 
     Number the ids that repeat. The `empty` columns leave their symbol to its other column.
@@ -109,7 +109,7 @@ def distinct_genes(ids: list[str], symbols: list[str], empty: Collection[int]) -
     return Genes(tuple(unique), tuple(shown))
 
 
-def _symbol_column(index: list[str], columns: dict[str, list[str]], words: set[str]) -> str | None:
+def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[str]) -> str | None:
     """The column that most labels name, or else one that looks right. None is the index."""
     options: dict[str | None, list[str]] = {} if mostly_ensembl(index) else {None: index}
     for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
@@ -118,24 +118,24 @@ def _symbol_column(index: list[str], columns: dict[str, list[str]], words: set[s
         if filled and (varied or name.lower() in SYMBOL_COLUMNS):
             options[name] = filled
 
-    def merit(name: str | None) -> tuple[int, bool]:
+    def score(name: str | None) -> tuple[int, bool]:
         texts = options[name]
-        looks = 2 * sum(bool(SYMBOL.fullmatch(text)) for text in texts) > len(texts)
+        looks = 2 * sum(bool(LIKELY_SYMBOL.fullmatch(text)) for text in texts) > len(texts)
         return _count_labelled(texts, words), looks or str(name).lower() in SYMBOL_COLUMNS
 
-    best = max(options, key=merit, default=None)
-    return best if best is not None and any(merit(best)) else None
+    best = max(options, key=score, default=None)
+    return best if best is not None and any(score(best)) else None
 
 
 def _count_labelled(names: list[str], words: set[str]) -> int:
-    return len(words.intersection(key(without_id(name)) for name in names))
+    return len(words.intersection(key(strip_id(name)) for name in names))
 
 
-def _as_labelled(symbols: list[str], labels: Collection[str]) -> list[str]:
+def _respell_as_labels(symbols: list[str], labels: Collection[str]) -> list[str]:
     """Where a symbol became HLA.A or HLA_A and the labels still say HLA-A, take their spelling."""
     taken = set(map(str.upper, symbols))
     spelt = {label.upper(): label for label in sorted(labels) if label.upper() not in taken}
-    return [spelt.get(hyphenated(symbol).upper(), symbol) for symbol in symbols]
+    return [spelt.get(hyphenate(symbol).upper(), symbol) for symbol in symbols]
 
 
 def place_among(usual: tuple[str, ...], name: str) -> int:
@@ -143,7 +143,7 @@ def place_among(usual: tuple[str, ...], name: str) -> int:
     return usual.index(name) if name in usual else len(usual)
 
 
-def _text_columns(var: pd.DataFrame) -> dict[str, list[str]]:
+def _get_text_columns(var: pd.DataFrame) -> dict[str, list[str]]:
     """The columns with any text, in which a missing value is ""."""
     columns = {}
     for name, column in var.items():

@@ -22,7 +22,7 @@ from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
 from .published_tables import read_light_tunnel
-from .stores import LazyAnnData, from_container, from_modalities, obsm_tables, refuse_nested
+from .stores import LazyAnnData, from_container, from_modalities, refuse_nested, to_cell_matrices
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -45,7 +45,7 @@ def read_data(
     stack.enter_context(unchanged(data))
     stored = _read_path(data, options, expected, stack)
     if stored is None:
-        raise InputError(_why_unreadable(data))
+        raise InputError(_explain_unreadable(data))
     return stored
 
 
@@ -68,7 +68,7 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
         cells.uns,
-        other_matrices=lambda: obsm_tables(cells.obsm),
+        other_matrices=lambda: to_cell_matrices(cells.obsm),
     )
 
 
@@ -98,7 +98,7 @@ def _read_path(
     return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
 
 
-def _why_unreadable(path: Path) -> str:
+def _explain_unreadable(path: Path) -> str:
     if path.name.lower().endswith(ENDINGS["hdf5"] + ENDINGS["mudata"]) and not h5py.is_hdf5(path):
         return (
             "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "

@@ -7,13 +7,13 @@ import pandas as pd
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import LARGEST_LOG
-from .genes import hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
+from .genes import hyphenate, is_ensembl, key, label_words, mostly_ensembl, strip_id
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
     re.IGNORECASE,
 )
-METADATA = re.compile(
+METADATA_HEADINGS = re.compile(
     r"(batch|gem.?group|lane|rep(licate)?|sample|donor|plate|well|day|time(point)?|dose|age|sex|run"
     r"|cluster|leiden|louvain|phase|guide|depth|moi|umis?|reads|counts?|total|score|year|count)"
     r"([-_ .]?(id|no|num(ber)?))?|n_?(counts?|genes?|features?|umis?|guides?)([_.].*)?"
@@ -21,16 +21,16 @@ METADATA = re.compile(
     re.IGNORECASE,
 )
 MISSING = ("NA", "NaN", "nan", "N/A", "#N/A", "<NA>")
-HUMAN = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
-MOUSE = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
+HUMAN_SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
+MOUSE_SYMBOL = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
 # Riken clones, the histocompatibility genes, and genes named by their clone or accession.
-ALSO_MOUSE = re.compile(r"\w+\dRik\d*|(H2|RP2\d)[-.][\w.-]+|[A-Z]{1,2}\d{5,}(\.\d+)?")
+ODD_MOUSE_SYMBOL = re.compile(r"\w+\dRik\d*|(H2|RP2\d)[-.][\w.-]+|[A-Z]{1,2}\d{5,}(\.\d+)?")
 BARCODE = re.compile(r"[ACGT]{8}")
 # In a table of at least so many genes, one with an odd name is known by its place among them.
 MANY_GENES = 20
 
 
-def gene_columns(
+def find_genes(
     table: pd.DataFrame, numbers: dict[str, pd.Series], numeric: set[str], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
     """The gene columns, and those of them that no label names.
@@ -48,11 +48,11 @@ def gene_columns(
     certain = set(filter(is_ensembl, eligible))
     for name in table.columns:
         if name not in numeric:
-            certain |= _named(table[name], eligible)
-    styles = {_style(name) for name in certain or eligible}
+            certain |= _find_labelled_columns(table[name], eligible)
+    styles = {_guess_style(name) for name in certain or eligible}
     if certain and len(styles) > 1:  # one oddly written gene does not make a gene of all else
-        tidied = (hyphenated(name) if _style(name) == "other" else name for name in certain)
-        styles = set(map(_style, tidied))
+        tidied = (hyphenate(name) if _guess_style(name) == "other" else name for name in certain)
+        styles = set(map(_guess_style, tidied))
     possible = {
         name
         for name in eligible
@@ -64,7 +64,7 @@ def gene_columns(
     genes = certain | {
         name
         for name in possible
-        if _style(name) in styles or ("mouse" in styles and ALSO_MOUSE.fullmatch(name))
+        if _guess_style(name) in styles or ("mouse" in styles and ODD_MOUSE_SYMBOL.fullmatch(name))
     }
     if len(genes) >= MANY_GENES:
         places = [i for i, name in enumerate(table.columns) if name in genes]
@@ -96,7 +96,7 @@ def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
     if not (texts and distinct[0] and (all(distinct) or mostly_ensembl(texts[0]))):
         return
     names = texts[0].map(str)
-    genes = [n for n in names if _style(n) != "other" and not BARCODE.search(n)]
+    genes = [n for n in names if _guess_style(n) != "other" and not BARCODE.search(n)]
     stems = {re.sub(r"\d+", "", name) for name in genes}
     varied = 5 * len(stems) > min(len(genes), 100) and len(stems) > 2
     if 2 * len(genes) > len(names) and (varied or is_ensembl(genes[0])):
@@ -107,27 +107,27 @@ def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
         )
 
 
-def _named(labels: pd.Series, columns: list[str]) -> set[str]:
+def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
     """The columns that these labels name: outright, or several as parts of guides' names."""
     texts = set(map(str, labels.dropna().unique()))
     whole = {key(part) for text in texts for part in text.split("+")}
     words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
-    within = {name for name in columns if key(without_id(name)) in words and not _is_metadata(name)}
-    outright = {name for name in columns if whole & {key(name), key(hyphenated(name))}}
+    within = {name for name in columns if key(strip_id(name)) in words and not _is_metadata(name)}
+    outright = {name for name in columns if whole & {key(name), key(hyphenate(name))}}
     return outright | (within if len(within) > 1 else set())
 
 
 def _is_metadata(name: str) -> bool:
-    return bool(METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
+    return bool(METADATA_HEADINGS.fullmatch(name) or CELL_NAMES.fullmatch(name))
 
 
-def _style(name: str) -> str:
+def _guess_style(name: str) -> str:
     if is_ensembl(name):
         return "ensembl"
-    name = without_id(name)
-    if HUMAN.fullmatch(name):
+    name = strip_id(name)
+    if HUMAN_SYMBOL.fullmatch(name):
         return "human"
-    return "mouse" if MOUSE.fullmatch(name) or name.endswith("Rik") else "other"
+    return "mouse" if MOUSE_SYMBOL.fullmatch(name) or name.endswith("Rik") else "other"
 
 
 def _has_values_of_a_gene(values: pd.Series, counts: bool) -> bool:

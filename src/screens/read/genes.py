@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # most jobs need a gene's name, and no pandas
     import pandas as pd
 
 ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{6,})(\.\d+)?", re.IGNORECASE)
-JOINED = re.compile(
+SYMBOL_WITH_ID = re.compile(
     rf"(?P<before>.+?)[-_|: ]{ENSEMBL.pattern}|{ENSEMBL.pattern}[-_|: ](?P<after>[A-Za-z].*)"
 )
 R_PREFIX = re.compile(r"^X(?=\d+[A-Z])")
@@ -37,18 +37,18 @@ def always_active(genes: "pd.DataFrame") -> "pd.Series":
 def key(name: str) -> str:
     """A name without letter case and what R does to it, and an Ensembl id without its version."""
     versioned = ENSEMBL.fullmatch(name.strip())
-    plain = (versioned[1] if versioned else name.strip()).upper()
-    return R_PREFIX.sub("", plain).replace(".", "-")
+    upper = (versioned[1] if versioned else name.strip()).upper()
+    return R_PREFIX.sub("", upper).replace(".", "-")
 
 
-def hyphenated(name: str) -> str:
+def hyphenate(name: str) -> str:
     """A heading with hyphens for the signs that tidying a header puts in their place."""
     return re.sub(r"[._ ]", "-", name)
 
 
-def without_id(name: str) -> str:
+def strip_id(name: str) -> str:
     """The symbol in a name such as TBCE_ENSG00000285053."""
-    joined = JOINED.fullmatch(name)
+    joined = SYMBOL_WITH_ID.fullmatch(name)
     return (joined["before"] or joined["after"]) if joined else name
 
 
@@ -64,7 +64,7 @@ def label_words(labels: Collection[str]) -> set[str]:
     return {key(word) for word in words if not word.isdigit() or word in labels} - {""}
 
 
-def _id_within(name: str) -> list[str]:
+def _find_ids_in(name: str) -> list[str]:
     return [match[0] for match in ENSEMBL.finditer(name)]
 
 
@@ -79,16 +79,16 @@ class Genes:
     def _columns(self) -> dict[str, list[int]]:
         columns = defaultdict(list)
         for column, names in enumerate(zip(self.ids, self.symbols, strict=True)):
-            for name in {key(name) for name in (*names, *_id_within(names[0]))}:
+            for name in {key(name) for name in (*names, *_find_ids_in(names[0]))}:
                 columns[name].append(column)
         return dict(columns)
 
     def find(self, name: str) -> list[int]:
         """The columns with this id or symbol, in file order. An exact spelling goes first."""
         columns = self._columns.get(key(name), [])
-        if not columns and without_id(name) != name and len(ids := _id_within(name)) == 1:
+        if not columns and strip_id(name) != name and len(ids := _find_ids_in(name)) == 1:
             by_id = self.find(ids[0])
-            by_symbol = self.find(without_id(name))
+            by_symbol = self.find(strip_id(name))
             is_pair = by_symbol and not {*by_id} & {*by_symbol}
             return [] if is_pair else by_id
         for spell in (str, str.upper):

@@ -18,8 +18,8 @@ Block = Any  # a NumPy array, or a SciPy CSR array
 BLOCK_VALUES = 1 << 21
 BAND_VALUES = 1 << 23
 BANDS_IN_MEMORY = 16  # of rows, in which a CSC matrix in memory is converted to CSR
-PLACES = 8
-FEW_ROWS = 0.1  # of all, below which they are read one by one
+SAMPLED_PLACES = 8
+MAX_SHARE_READ_BY_ROW = 0.1  # of all, below which they are read one by one
 
 
 def dense(block: Block) -> Array:
@@ -36,7 +36,7 @@ def take(block: Block, rows: Array, columns: Array) -> Array:
     return np.asarray(block.take(columns, axis=1)[rows])
 
 
-class _Compressed(dict[str, Array]):
+class _InMemorySparse(dict[str, Array]):
     """A SciPy matrix, dressed as the group in which an .h5ad file holds one."""
 
     def __init__(self, sparse: Any) -> None:
@@ -67,10 +67,10 @@ class Matrix:
         """From the X or a layer of an AnnData, in memory or backed."""
         if hasattr(x, "group"):
             return cls(x.group)
-        return cls(_Compressed(x) if hasattr(x, "tocsr") else x)
+        return cls(_InMemorySparse(x) if hasattr(x, "tocsr") else x)
 
     @staticmethod
-    def is_one(element: Any) -> bool:
+    def is_matrix(element: Any) -> bool:
         """Whether an element of a file is a matrix of numbers, and not null or something else."""
         if hasattr(element, "dtype"):
             return len(element.shape or ()) == 2 and element.dtype.kind in "biuf"
@@ -94,11 +94,11 @@ class Matrix:
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type of the blocks. SciPy has neither half precision nor foreign byte order."""
-        dtype: np.dtype[Any] = self._stored.dtype.newbyteorder("=")
+        dtype: np.dtype[Any] = self._stored_values.dtype.newbyteorder("=")
         return np.result_type(dtype, np.float32) if dtype.kind == "f" or self.factor != 1 else dtype
 
     @property
-    def _stored(self) -> Any:
+    def _stored_values(self) -> Any:
         return self.element if self.layout == "dense" else self.element["data"]
 
     @property
@@ -120,13 +120,13 @@ class Matrix:
 
     def sample(self, each: int = 1 << 16) -> Array:
         """Stored values from evenly spaced places."""
-        data = self._stored
+        data = self._stored_values
         step = max(each // self._stored_shape[1], 1) if self.layout == "dense" else each
-        starts = range(0, data.shape[0], max(data.shape[0] // PLACES, step))
-        parts = (self._shown(np.asarray(data[i : i + step]), i) for i in starts)
+        starts = range(0, data.shape[0], max(data.shape[0] // SAMPLED_PLACES, step))
+        parts = (self._keep_selected(np.asarray(data[i : i + step]), i) for i in starts)
         return np.asarray(np.concatenate([np.zeros(0), *map(np.ravel, parts)]) * self.factor)
 
-    def _shown(self, stored: Array, start: int) -> Array:
+    def _keep_selected(self, stored: Array, start: int) -> Array:
         """Of a run of stored rows or entries, the values in `columns`."""
         if self.columns is None:
             return stored
@@ -142,14 +142,14 @@ class Matrix:
     def patch(self, columns: Array, each: int = 256) -> Array:
         """A few columns, in runs of `each` rows that depend on the number of rows alone."""
         cells = self.shape[0]
-        stretches = slices(cells, max(cells // PLACES, each))
+        stretches = slices(cells, max(cells // SAMPLED_PLACES, each))
         spans = [slice(part.start, min(part.start + each, cells)) for part in stretches]
         stored = self._locate(columns)
         if self.layout == "csc":
             rows = np.r_[*spans]
-            values = np.column_stack([self._csc_column(c)[rows] for c in stored])
+            values = np.column_stack([self._read_csc_column(c)[rows] for c in stored])
         elif self.layout == "csr":
-            values = np.concatenate([dense(self._csr_rows(span)[:, stored]) for span in spans])
+            values = np.concatenate([dense(self._read_csr_rows(span)[:, stored]) for span in spans])
         elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
             unique, order = np.unique(stored, return_inverse=True)  # spares the other chunks
             values = np.concatenate([self.element[span, unique][:, order] for span in spans])
@@ -159,11 +159,11 @@ class Matrix:
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         """Each block with the rows that it holds. A dense block is overwritten by the next."""
-        read = {"dense": self._dense_blocks, "csr": self._csr_blocks}
-        for span, block in read.get(self.layout, self._csc_blocks)():
+        read = {"dense": self._read_dense_blocks, "csr": self._read_csr_blocks}
+        for span, block in read.get(self.layout, self._read_csc_blocks)():
             if self.columns is not None:
-                plain = isinstance(block, np.ndarray)
-                block = block.take(self.columns, axis=1) if plain else block[:, self.columns]
+                is_dense = isinstance(block, np.ndarray)
+                block = block.take(self.columns, axis=1) if is_dense else block[:, self.columns]
             if self.factor != 1:
                 block *= self.factor
             yield span, block
@@ -171,7 +171,7 @@ class Matrix:
     def gather(self, rows: Array, columns: Array) -> Iterator[Array]:
         """The values at the ascending `rows` and at `columns`, some rows at a time."""
         unchunked = isinstance(self.element, h5py.Dataset) and not self.element.chunks
-        if unchunked and len(rows) < FEW_ROWS * self.shape[0]:
+        if unchunked and len(rows) < MAX_SHARE_READ_BY_ROW * self.shape[0]:
             for part in slices(len(rows), BLOCK_VALUES // self._stored_shape[1]):
                 values = self.element[rows[part]].take(self._locate(columns), axis=1) * self.factor
                 yield values.astype(self.dtype)
@@ -186,7 +186,7 @@ class Matrix:
         if sum(len(part) for part in pending):
             yield np.concatenate(pending)
 
-    def _dense_blocks(self) -> Iterator[tuple[slice, Block]]:
+    def _read_dense_blocks(self) -> Iterator[tuple[slice, Block]]:
         cells, width = self._stored_shape
         step = max(BLOCK_VALUES // width, 1)
         chunks = getattr(self.element, "chunks", None)
@@ -203,11 +203,11 @@ class Matrix:
             self.element.read_direct(block, span)
             yield span, block
 
-    def _csr_blocks(self) -> Iterator[tuple[slice, Block]]:
+    def _read_csr_blocks(self) -> Iterator[tuple[slice, Block]]:
         for span in slices(self.shape[0], 4 * BLOCK_VALUES // self._stored_shape[1]):
-            yield span, self._csr_rows(span)
+            yield span, self._read_csr_rows(span)
 
-    def _csr_rows(self, span: slice) -> Block:
+    def _read_csr_rows(self, span: slice) -> Block:
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
         data = np.asarray(self.element["data"][stored], self.dtype)
@@ -215,14 +215,14 @@ class Matrix:
         parts = data, self.element["indices"][stored], (pointers - pointers[0]).astype(np.int32)
         shape = span.stop - span.start, self._stored_shape[1]
         # Blocks are scaled and sorted in place, which must not change a user's matrix in memory.
-        return scipy.sparse.csr_array(parts, shape, copy=isinstance(self.element, _Compressed))
+        return scipy.sparse.csr_array(parts, shape, copy=isinstance(self.element, _InMemorySparse))
 
-    def _csc_column(self, column: int) -> Array:
+    def _read_csc_column(self, column: int) -> Array:
         stored = slice(*map(int, self.element["indptr"][int(column) : int(column) + 2]))
         rows = self.element["indices"][stored].astype(np.int64)
         return np.bincount(rows, self.element["data"][stored], self.shape[0])
 
-    def _csc_blocks_in_memory(self) -> Iterator[tuple[slice, Block]]:
+    def _read_csc_blocks_in_memory(self) -> Iterator[tuple[slice, Block]]:
         """Convert one band of rows after another to CSR, so that the whole is never copied."""
         data = np.asarray(self.element["data"][:], self.dtype)
         parts = data, self.element["indices"][:], self.element["indptr"][:]
@@ -232,10 +232,10 @@ class Matrix:
             for span, block in Matrix.of(whole[band].tocsr()).blocks():
                 yield slice(band.start + span.start, band.start + span.stop), block
 
-    def _csc_blocks(self) -> Iterator[tuple[slice, Block]]:
+    def _read_csc_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Deal the entries into one scratch file for each band of rows, then read those."""
-        if self.scratch is None or isinstance(self.element, _Compressed):
-            yield from self._csc_blocks_in_memory()
+        if self.scratch is None or isinstance(self.element, _InMemorySparse):
+            yield from self._read_csc_blocks_in_memory()
             return
         pointers = self.element["indptr"][:].astype(np.int64)
         in_band = BAND_VALUES // 4  # sorting a band by row takes about four times its values
@@ -257,6 +257,6 @@ class Matrix:
                         part.tofile(handle)
             for span, file in zip(spans, files, strict=True):
                 band_entries = np.fromfile(file, entry) if file.exists() else np.empty(0, entry)
-                where = (band_entries["row"] - span.start, band_entries["column"])
+                coordinates = (band_entries["row"] - span.start, band_entries["column"])
                 shape = (span.stop - span.start, self._stored_shape[1])
-                yield span, scipy.sparse.csr_array((band_entries["value"], where), shape)
+                yield span, scipy.sparse.csr_array((band_entries["value"], coordinates), shape)

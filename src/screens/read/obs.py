@@ -12,7 +12,7 @@ from ...errors import InputError
 from .matrix import Array
 
 FIRST_ROWS = 1 << 16
-LEVELS = "__categories"
+CATEGORIES_GROUP = "__categories"
 
 
 def is_text(column: pd.Series) -> bool:
@@ -44,25 +44,25 @@ def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
         name = str(heading).replace("/", "_").strip(".") or "unnamed"
         while name in columns or name == "_index":
             name += "_"
-        values = _plain(column)
+        values = _to_storable_values(column)
         columns[name] = pd.Series(values, dtype=values.dtype, copy=False)
-    plain = pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False)
-    plain.index = _strings(frame.index)
-    return plain
+    storable = pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False)
+    storable.index = _to_strings(frame.index)
+    return storable
 
 
-def _plain(column: pd.Series) -> Any:
+def _to_storable_values(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = column.cat.categories
-        levels = levels.to_numpy() if levels.dtype.kind in "biuf" else _strings(levels)
-        return _categorical(column.cat.codes.to_numpy(), levels, column.cat.ordered)
+        levels = levels.to_numpy() if levels.dtype.kind in "biuf" else _to_strings(levels)
+        return _to_categorical(column.cat.codes.to_numpy(), levels, column.cat.ordered)
     if isinstance(column.array, pd.arrays.IntegerArray | pd.arrays.BooleanArray):
         return column.array
     values = column.to_numpy()
-    return values if values.dtype.kind in "biuf" else _strings(column)
+    return values if values.dtype.kind in "biuf" else _to_strings(column)
 
 
-def _strings(values: pd.Series | pd.Index) -> pd.Index:
+def _to_strings(values: pd.Series | pd.Index) -> pd.Index:
     """Python's own strings, where pandas 3 would take Arrow's. A missing one is empty."""
     texts = values.to_numpy(object)
     if pd.api.types.infer_dtype(texts, skipna=False) != "string":
@@ -71,7 +71,7 @@ def _strings(values: pd.Series | pd.Index) -> pd.Index:
     return pd.Index(texts, dtype=object, copy=False)
 
 
-def _categorical(codes: Array, levels: Any, ordered: bool) -> pd.Categorical:
+def _to_categorical(codes: Array, levels: Any, ordered: bool) -> pd.Categorical:
     """Equal levels become one, since pandas allows no others."""
     places, distinct = pd.factorize(levels)
     return pd.Categorical.from_codes(np.append(places, -1)[codes], distinct, bool(ordered))
@@ -96,7 +96,7 @@ def read_frame(group: Any) -> pd.DataFrame:
     if not isinstance(group, h5py.Group):
         return read_element(group)
     frame = read_columns(group, column_names(group))
-    name = _index_name(group)
+    name = _read_index_name(group)
     frame.index = pd.Index(_read_column(group, name), name=None if name == "_index" else name)
     return frame
 
@@ -118,15 +118,15 @@ def read_columns(group: h5py.Group, names: list[str]) -> pd.DataFrame:
 def column_names(group: h5py.Group) -> list[str]:
     """The names of a stored frame's columns in order, without the index."""
     if "column-order" not in group.attrs:
-        return [name for name in group if name not in (_index_name(group), LEVELS)]
-    return [name for name in _attribute_texts(group.attrs["column-order"]) if name in group]
+        return [name for name in group if name not in (_read_index_name(group), CATEGORIES_GROUP)]
+    return [name for name in _decode_attribute(group.attrs["column-order"]) if name in group]
 
 
-def _index_name(group: h5py.Group) -> str:
-    return _attribute_texts(group.attrs.get("_index", "_index"))[0]
+def _read_index_name(group: h5py.Group) -> str:
+    return _decode_attribute(group.attrs.get("_index", "_index"))[0]
 
 
-def _attribute_texts(value: Any) -> list[str]:
+def _decode_attribute(value: Any) -> list[str]:
     if isinstance(value, h5py.Empty):
         return []
     return [text.decode() if isinstance(text, bytes) else str(text) for text in np.ravel(value)]
@@ -136,13 +136,13 @@ def _read_column(group: h5py.Group, name: str) -> Any:
     element = group[name]
     if isinstance(element, h5py.Group):
         if "codes" in element and not isinstance(element.attrs.get("encoding-type"), str):
-            return _factor(element["codes"], element["categories"])
+            return _read_categorical(element["codes"], element["categories"])
     elif element.dtype.kind in "iuf":
         # anndata 0.7 links the codes to their levels, and SeuratDisk may not.
-        if f"{LEVELS}/{name}" in group:
-            return _factor(element, group[LEVELS][name])
+        if f"{CATEGORIES_GROUP}/{name}" in group:
+            return _read_categorical(element, group[CATEGORIES_GROUP][name])
         if "categories" in element.attrs:
-            return _factor(element, group.file[element.attrs["categories"]])
+            return _read_categorical(element, group.file[element.attrs["categories"]])
     return _read_values(element)
 
 
@@ -155,7 +155,7 @@ def _read_values(element: Any) -> Any:
     return element[:].astype(element.dtype.newbyteorder("="), copy=False)
 
 
-def _factor(element: h5py.Dataset, levels: h5py.Dataset) -> pd.Categorical:
+def _read_categorical(element: h5py.Dataset, levels: h5py.Dataset) -> pd.Categorical:
     """R's missing integer is the most negative one, and its factors may still count from 1."""
     codes = np.nan_to_num(element[:], nan=-1).astype(np.int32).clip(min=-1)
     if codes.max(initial=-1) == len(levels) and not (codes == 0).any():
@@ -164,4 +164,4 @@ def _factor(element: h5py.Dataset, levels: h5py.Dataset) -> pd.Categorical:
         raise InputError(
             f"The column {element.name} has more codes than categories. Save the file again."
         )
-    return _categorical(codes, _read_values(levels), levels.attrs.get("ordered", False))
+    return _to_categorical(codes, _read_values(levels), levels.attrs.get("ordered", False))

@@ -16,7 +16,7 @@ from ...settings.dataset import ReadOptions
 from ..labels.columns import GUIDE_COLUMNS
 from ..labels.guide_patterns import Hit, Patterns, Shape, hits, split
 from ..labels.words import BLANK, LIKE_CONTROL, UNASSIGNED, control_word
-from .features import mask_other_types, name_genes
+from .features import find_gene_names, mask_other_types
 from .genes import Genes, key, label_words
 from .matrix import Array
 
@@ -25,7 +25,7 @@ OTHER_NAME = re.compile(
     r"|^sg[A-Z]|[-_.]sg\d+$|^CMO\d{3}$|[ACGT]{17}|(?i:^(guide[-_.]?|peak[-_.])\d+$)"
 )
 # An ATAC peak: a chromosome or scaffold, a start and an end, joined by any of the usual signs.
-INTERVAL = re.compile(
+ATAC_PEAK = re.compile(
     r"((^|[-_:.|])chr[\dXYZWMIVU]\w*|^(X?\d\d?[LRAB]?|[XYZW]|MT?|[IVX]+|[A-Z]{2}_?\d{6}\.\d+))"
     r"[-_:. ]\d+[-_:. ]+\d+|:\d[\d,]*-\d|[-_:.]\d{4,}[-_:.]\d{4,}$",
     re.IGNORECASE,
@@ -45,9 +45,9 @@ def mask_other_features(
     """
     names = var.index.map(str)
     other, untyped = mask_other_types(var)
-    other |= untyped & [bool(OTHER_NAME.search(name) or INTERVAL.search(name)) for name in names]
+    other |= untyped & [bool(OTHER_NAME.search(name) or ATAC_PEAK.search(name)) for name in names]
     if untyped.any():
-        symbols = pd.Index(name_genes(var, None, set().union(*labels.values()))[1])
+        symbols = pd.Index(find_gene_names(var, None, set().union(*labels.values()))[1])
         other |= untyped & symbols.isin(_find_guides(set(symbols[~other]), labels, options))
     other |= names.isin(options.metadata_columns)
     return np.asarray(other & ~names.isin(options.gene_columns))
@@ -58,7 +58,7 @@ def _find_guides(
 ) -> set[str]:
     """Return the features that are named as the guides of this screen are."""
     genes = Genes(tuple(features), tuple(features))
-    holders = {name: found for name in features if (found := _find_targets_in(name, genes))}
+    holders = {name: found for name in features if (found := _find_genes_in(name, genes))}
     singles = {column: _split_labels(texts) for column, texts in labels.items()}
     guides = _find_guides_with_opaque_names(features, singles, options)
     for of_column in singles.values() if holders else ():
@@ -76,7 +76,7 @@ def _split_labels(texts: Collection[str]) -> set[str]:
     return {text for text in singles if not (BLANK.fullmatch(text) or UNASSIGNED.fullmatch(text))}
 
 
-def _find_targets_in(name: str, genes: Genes) -> list[Hit]:
+def _find_genes_in(name: str, genes: Genes) -> list[Hit]:
     """Return the genes that a name holds as a guide holds its target: ATM in gATM, not in GATM."""
     return [
         hit
@@ -90,7 +90,7 @@ def _learn_patterns_of_labels(called: set[str], holders: Mapping[str, list[Hit]]
     """Return the patterns of the features that a column uses as labels, if most are guides."""
     longest = (max(holders[name], key=lambda hit: len(hit.gene)) for name in called & set(holders))
     patterns = {hit.fields() for hit in longest}  # RPS10-NUDT3_1 is no guide of RPS10
-    fits = _compile(patterns).fullmatch
+    fits = _compile_patterns(patterns).fullmatch
     fitting = [name for name in called if name in holders or control_word(name) or fits(name)]
     return patterns if 2 * len(fitting) > len(called) else set()
 
@@ -114,7 +114,7 @@ def _find_guides_in_patterns(
 ) -> set[str]:
     """Return the features that name a gene, a label or a control in one of these patterns."""
     genes = Genes(tuple(features), tuple(features))
-    fits = _compile(patterns).fullmatch
+    fits = _compile_patterns(patterns).fullmatch
     reader = Patterns(labels, genes, lambda text: control_word(text) is not None)
     targets = {reader.gene(label) for label in labels}
     known = Genes((*genes.ids, *targets), (*genes.symbols, *targets))
@@ -128,13 +128,13 @@ def _find_guides_in_patterns(
             return True
         if control_word(name, anywhere=True):
             return name.upper() != "CTRL"  # which is a gene too
-        found = _find_targets_in(name, known)
+        found = _find_genes_in(name, known)
         return any(hit.fields() in patterns and not is_second_column(hit) for hit in found)
 
     return set(filter(is_guide, features))
 
 
-def _compile(patterns: set[Shape]) -> re.Pattern[str]:
+def _compile_patterns(patterns: set[Shape]) -> re.Pattern[str]:
     """Return one expression for any name in any of the patterns."""
     return re.compile("|".join(f"{before}.+{after}" for before, after in patterns))
 

@@ -54,20 +54,20 @@ def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
         frame = read_frame(store["obs"])
         obs = plain_frame(frame)
         obs.index.name = frame.index.name
-    raw = ["raw/X"] if "X" in _members(store.get("raw")) else []
-    names = ["X", *raw, *(f"layers/{name}" for name in _members(store.get("layers")))]
-    raw_var = "raw/var" if "var" in _members(store.get("raw")) else "var"
-    uns = _members(store.get("uns"))
+    raw = ["raw/X"] if "X" in _list_members(store.get("raw")) else []
+    names = ["X", *raw, *(f"layers/{name}" for name in _list_members(store.get("layers")))]
+    raw_var = "raw/var" if "var" in _list_members(store.get("raw")) else "var"
+    uns = _list_members(store.get("uns"))
     return LazyAnnData(
         obs,
-        {name: Matrix(store[name]) for name in names if Matrix.is_one(store.get(name))},
+        {name: Matrix(store[name]) for name in names if Matrix.is_matrix(store.get(name))},
         lambda name: read_frame(store[raw_var if name == "raw/X" else "var"]),
         {key: read_element(store[f"uns/{key}"]) for key in UNS_KEYS if key in uns},
-        other_matrices=lambda: obsm_tables(_obsm_frames(store)),
+        other_matrices=lambda: to_cell_matrices(_read_obsm_frames(store)),
     )
 
 
-def obsm_tables(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
+def to_cell_matrices(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
     """The entries that are data frames of numbers, by path."""
     return {
         f"obsm/{name}": CellMatrix(
@@ -82,8 +82,8 @@ def obsm_tables(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
     }
 
 
-def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
-    entries = {name: store[f"obsm/{name}"] for name in _members(store.get("obsm"))}
+def _read_obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
+    entries = {name: store[f"obsm/{name}"] for name in _list_members(store.get("obsm"))}
     return {
         name: read_frame(entry) for name, entry in entries.items() if "column-order" in entry.attrs
     }
@@ -91,14 +91,14 @@ def _obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
 
 def from_container(store: Store, matrix: str | None) -> LazyAnnData | None:
     """The AnnData in a file or folder, or its MuData's gene expression. None if it has neither."""
-    groups = {name: store[f"mod/{name}"] for name in _members(store.get("mod"))}
-    refuse_nested([name for name, group in groups.items() if "mod" in _members(group)])
+    groups = {name: store[f"mod/{name}"] for name in _list_members(store.get("mod"))}
+    refuse_nested([name for name, group in groups.items() if "mod" in _list_members(group)])
     parts = {name: from_store(group) for name, group in groups.items() if _is_anndata(group)}
     if not parts:
         return from_store(store) if _is_anndata(store) else None
     shared = read_frame(store["obs"]) if "obs" in store else pd.DataFrame()
     axis = int(store.attrs.get("axis", 0))
-    return from_modalities(parts, shared, lambda: _obsm_frames(store), matrix, axis)
+    return from_modalities(parts, shared, lambda: _read_obsm_frames(store), matrix, axis)
 
 
 def refuse_nested(nested: list[str]) -> None:
@@ -126,12 +126,12 @@ def from_modalities(
 
     `axis` is the MuData's own. Other samples are refused, unless `matrix` picks one of them.
     """
-    name = _expression_modality(parts, matrix)
+    name = _choose_modality(parts, matrix)
     note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
     chosen = parts[name]
-    strangers = [n for n in parts if n != name and _is_other_sample(parts[n], chosen, axis)]
-    if strangers and not (matrix or "").startswith("mod/"):
-        samples = [other for other in parts if other == name or other in strangers]
+    other_samples = [n for n in parts if n != name and _is_other_sample(parts[n], chosen, axis)]
+    if other_samples and not (matrix or "").startswith("mod/"):
+        samples = [other for other in parts if other == name or other in other_samples]
         raise InputError(
             f"Its modalities {listing(samples)} are samples, with the same genes in different "
             "cells. Concatenate the samples, and use the result: "
@@ -139,20 +139,20 @@ def from_modalities(
             "index_unique='-', merge='first')`. "
             f"To study one alone, set {dataset_key('matrix', f'mod/{name}')}."
         )
-    parts = {modality: part for modality, part in parts.items() if modality not in strangers}
+    parts = {modality: part for modality, part in parts.items() if modality not in other_samples}
     frames = {modality: part.obs for modality, part in parts.items()}
     copies = [f"{modality}:{column}" for modality, frame in frames.items() for column in frame]
     obs = frames.pop(name).copy(deep=False)
     others = {"mudata": shared_obs.drop(columns=copies, errors="ignore")} | frames
-    for origin, frame in others.items():
+    for owner, frame in others.items():
         for heading, column in for_cells(frame, obs.index).items():
             if heading not in obs:
                 obs[heading] = column.array
             elif not column.astype(object).equals(obs[heading].astype(object)):
-                obs[f"{origin}:{heading}"] = column.array
+                obs[f"{owner}:{heading}"] = column.array
 
     def other_matrices() -> dict[str, CellMatrix]:
-        matrices = obsm_tables(shared_obsm())
+        matrices = to_cell_matrices(shared_obsm())
         for modality, part in parts.items():
             tables = part.other_matrices()
             if modality != name:
@@ -191,7 +191,7 @@ def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
     return table[~table.index.duplicated(keep=False)].reindex(cells)
 
 
-def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:
+def _choose_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:
     if matrix is not None and matrix.startswith("mod/"):
         candidates = [name for name in parts if name == matrix.split("/")[1]]
     else:
@@ -205,6 +205,6 @@ def _expression_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -
     return max(candidates, key=lambda name: (len(parts[name].var("X")), len(parts[name].obs)))
 
 
-def _members(group: Store | None) -> list[str]:
+def _list_members(group: Store | None) -> list[str]:
     """The names in a group. One that is absent or null has none."""
     return [] if group is None or hasattr(group, "dtype") else sorted(group)

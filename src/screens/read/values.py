@@ -7,22 +7,22 @@ from .matrix import Array, Matrix
 
 COUNTS, NORMALISED = "counts", "normalised"
 SIGNED, SCALED, UNCLEAR = "signed", "scaled", "unclear"
-DESCRIPTIONS = {
+VALUE_KINDS = {
     COUNTS: "counts",
     NORMALISED: "log-normalised",
     SIGNED: "centred or z-scored",
     SCALED: "scaled gene by gene",
     UNCLEAR: "neither counts nor logs",
 }
-PATCH_GENES = 200
+MAX_SAMPLED_GENES = 200
 LOG_BASES = (np.e, 2, 10)
 # Up to this multiple of a cell's smallest value, scaled counts stay whole multiples of it even if
 # they were rounded.
-FEW_COUNTS = 10
+MAX_EXACT_MULTIPLE = 10
 
 
-def look_of(matrix: Matrix, sample: Array) -> str:
-    """One of the `DESCRIPTIONS`, from the matrix and its `sample()`."""
+def detect_kind(matrix: Matrix, sample: Array) -> str:
+    """One of the `VALUE_KINDS`, from the matrix and its `sample()`."""
     finite = sample[np.isfinite(sample)]  # the full pass reports what is not
     whole = finite == np.rint(finite)
     if whole.all():
@@ -37,7 +37,7 @@ def look_of(matrix: Matrix, sample: Array) -> str:
 
 def spread(width: int) -> Array:
     """Evenly spaced positions, few enough for a patch."""
-    return np.unique(np.linspace(0, width - 1, min(width, PATCH_GENES)).astype(int))
+    return np.unique(np.linspace(0, width - 1, min(width, MAX_SAMPLED_GENES)).astype(int))
 
 
 def _is_clipped(values: Array) -> bool:
@@ -69,7 +69,7 @@ def are_scaled_counts(values: Array) -> bool:
     if totals.std() < 0.002 * totals.mean():
         return True
     multiples = values / np.where(values > 0, values, np.inf).min(axis=1, keepdims=True)
-    small = multiples[(multiples > 1.1) & (multiples < FEW_COUNTS)]
+    small = multiples[(multiples > 1.1) & (multiples < MAX_EXACT_MULTIPLE)]
     return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)
 
 
