@@ -1,4 +1,4 @@
-"""A matrix that is stored gene by gene, so that a panel can be read from it without a copy."""
+"""Store a matrix in HDF5 gene by gene, so that a panel's genes can be read without all the rest."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,13 +9,14 @@ import numpy as np
 
 from .read.matrix import BAND_VALUES, Array
 
-MIN_ROWS_PER_CHUNK = 2048  # in a chunk. A matrix too wide for that is stored cell by cell.
+MIN_ROWS_PER_CHUNK = 2048  # a matrix too wide for that is stored cell by cell
 
 
 def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
-    """The shape of a chunk, or None if the matrix is to be stored cell by cell.
+    """Return the HDF5 chunk shape that stores a matrix gene by gene, or None to store it by cell.
 
-    Each chunk holds one gene, and a band of chunks across all genes fits in memory.
+    Each chunk holds one gene, and so many cells that a band of chunks across all genes fits in
+    memory. None is for a matrix that is empty, or so wide that the chunks would be too short.
     """
     if cells == 0 or genes == 0:
         return None
@@ -27,15 +28,15 @@ def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
 
 
 def is_by_gene(matrix: Any) -> bool:
-    """Whether it is an HDF5 dataset with one gene in each chunk."""
+    """Return whether a matrix is an HDF5 dataset with one gene in each chunk."""
     return isinstance(matrix, h5py.Dataset) and (matrix.chunks or ())[1:] == (1,)
 
 
 def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:
-    """Fill an array, or an HDF5 dataset of either layout, from the top."""
+    """Write blocks of rows into an array or an HDF5 dataset, one below the other from the top."""
     done = 0
     for band in _regroup_rows(blocks, matrix.chunks[0]) if is_by_gene(matrix) else blocks:
-        if is_by_gene(matrix):  # HDF5 would transpose it value by value
+        if is_by_gene(matrix):  # given the whole band, HDF5 would transpose it value by value
             for gene, values in enumerate(band.T):
                 matrix[done : done + len(band), gene] = values
         else:
@@ -44,7 +45,10 @@ def write_rows(matrix: Any, blocks: Iterable[Array]) -> None:
 
 
 def _regroup_rows(blocks: Iterable[Array], rows: int) -> Iterator[Array]:
-    """The same rows, so many at a time, and in memory gene by gene."""
+    """Yield the rows of the blocks again, `rows` at a time and the rest at the end.
+
+    They are in column-major order, so that each gene's values are contiguous.
+    """
     pending: list[Array] = []
     for block in blocks:
         pending.append(np.asfortranarray(block))

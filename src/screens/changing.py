@@ -10,9 +10,10 @@ from ..files.writing import size_and_time
 
 @contextmanager
 def unchanged(path: Path, since: tuple[int, int] | None = None) -> Iterator[None]:
-    """Fail if its size or time at the end differ from those at the start, or from `since`.
+    """Raise `InputError` if the file changes before the `with` block ends.
 
-    That error replaces any other, since half a file can look damaged in many ways.
+    Its size and modification time are compared with those at the start, or with `since`. That error
+    replaces any other from the block, since a half-written file can look damaged in many ways.
     """
     before = since or size_and_time(path)
 

@@ -1,4 +1,4 @@
-"""The one pass over a screen: check every value, and gather what the filters need."""
+"""Make the one pass over a screen's matrix: check every value, and gather what the filters need."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,8 +15,14 @@ from .source import Source
 
 @dataclass(frozen=True)
 class Scan:
-    """For each cell, its total and whether it shows the knock-down. For each gene, its mean
-    share (or normalised value) in the non-empty `controls` and in how many it is non-zero."""
+    """What one pass over a screen's matrix found.
+
+    For each cell, `totals` has the sum of its values, and `knocked_down` whether it passes the
+    filter on the knock-down. `controls` is the number of control cells, without those that have no
+    counts. For each gene, `control_mean` has its mean in them (of its share of the cell's total,
+    for counts), and `control_detected` the number of them in which it is not zero. `sample` is for
+    the checks.
+    """
 
     totals: Array
     knocked_down: Array
@@ -29,13 +35,16 @@ class Scan:
 def scan(
     source: Source, blocks: Iterable[tuple[slice, Block]], cells: int, percentile: float | None
 ) -> Scan:
-    """What the filters and the checks need to know of the `blocks` of the first `cells` cells.
+    """Read the `blocks` of the first `cells` cells, and return what the filters and checks need.
 
-    A cell shows the knock-down if its target is at most that `percentile` of the controls.
+    A cell counts as knocked down if its perturbed gene is at most at that `percentile` of the
+    controls. So does every cell whose label names no measured gene, and all do if `percentile` is
+    None. Raise `InputError` at a value that is not finite, or at a negative count.
     """
     width = source.matrix.shape[1]
     codes = source.labels.codes[:cells]
-    # By the label's own name, the first column that has it: the rule that CausalBench follows.
+    # For each label, the first column with the label's name, as in CausalBench. It is −1 for the
+    # controls, for unmeasured genes, and in the last entry, which cells without a label select.
     perturbed_column = np.full(len(source.labels.names) + 1, -1)
     if percentile is not None:
         perturbed_column[1:-1] = [source.genes.first(name) for name in source.labels.names[1:]]
@@ -75,6 +84,10 @@ def scan(
 
 
 def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Source) -> None:
+    """Raise `InputError`, naming the cell and gene, at a block's first NaN, infinity or negative count.
+
+    `totals` are the sums of its rows, and `first_row` is where it starts in the matrix.
+    """
     if np.isfinite(totals).all() and not (source.values == COUNTS and block.min() < 0):
         return
     values = dense(block)
@@ -93,7 +106,12 @@ def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Sour
 
 @dataclass
 class _ValueCounts:
-    """How often each column takes each value. Counts repeat, so this stays small."""
+    """How often each value occurs in each column, from which exact percentiles follow.
+
+    Counts repeat, so this takes far less memory than the values. `keys` are the distinct pairs of a
+    column and a value, and `counts` their frequencies. `pending` holds `waiting` keys that are not
+    counted yet.
+    """
 
     keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     counts: Array = field(default_factory=lambda: np.zeros(0))
@@ -101,7 +119,10 @@ class _ValueCounts:
     waiting: int = 0
 
     def add(self, values: Array) -> None:
-        """Key each value by its column, in the upper half, and by its float32 bits."""
+        """Count the values of some more rows.
+
+        A key has the column in its upper 32 bits, and the value as a float32 in its lower ones.
+        """
         bits = values.astype(np.float32).view(np.uint32)
         self.pending.append((np.arange(values.shape[1], dtype=np.int64) << 32 | bits).ravel())
         self.waiting += values.size
@@ -109,6 +130,7 @@ class _ValueCounts:
             self._merge()
 
     def _merge(self) -> None:
+        """Move the pending keys into `keys` and `counts`."""
         keys, counts = np.unique(np.concatenate([self.keys[:0], *self.pending]), return_counts=True)
         self.keys, position = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
         self.counts = np.bincount(position, np.concatenate([self.counts, counts]))
@@ -116,7 +138,7 @@ class _ValueCounts:
         self.waiting = 0
 
     def compute_percentiles(self, percent: float) -> Array:
-        """The percentile of each column, as `numpy.percentile` gives it."""
+        """Return the percentile of each column, as `numpy.percentile` would from its values."""
         self._merge()
         values = self.keys.astype(np.uint32).view(np.float32)
         starts = np.flatnonzero(np.diff(self.keys >> 32, prepend=-1))

@@ -1,4 +1,4 @@
-"""A user's file, opened and understood."""
+"""Open a user's screen, and find its expression values, genes, labels and batch."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -30,11 +30,15 @@ CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 
 @dataclass(frozen=True)
 class Source:
-    """`within` marks the cells of the `subset`, and `batch` names a column of `obs`.
+    """A user's opened file or AnnData, with all that was detected in it. Its matrix is unread.
 
-    `alternatives` are the file's other usable matrices, by name. `total` is the one to which we
-    scaled its cells, if it is a stored screen.
-    `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
+    `matrix` holds the expression of `genes`, `matrix_name` is its path in the file, and `values`
+    says whether it has counts or normalised values. `alternatives` are the file's other usable
+    matrices, by name. `labels` give each cell's perturbation, and `environments` the same as
+    `split_by` divides them. `within` marks the cells of the `subset`, if one is set, and `batch`
+    names a column of `obs`. If robid wrote the file, `total` is the total count to which it scaled
+    the cells. `notes` say what was detected and how to overrule it, and `checks` hold the findings
+    made on the way.
     """
 
     obs: pd.DataFrame
@@ -56,7 +60,10 @@ class Source:
 
 @contextmanager
 def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -> Iterator[Source]:
-    """Open a screen for reading. Without a `scratch` folder, no temporary file is written."""
+    """Open a file or an object as a `Source`, whose matrix can be read within the `with` block.
+
+    `scratch` is a folder for the temporary files of a CSC matrix. Without it, none are written.
+    """
     with open_data(data, options) as stored:
         yield understand(stored, options, scratch)
 
@@ -65,7 +72,11 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
 def open_data(
     data: Data, options: ReadOptions, expected: Expected = NO_EXPECTATIONS
 ) -> Iterator[LazyAnnData]:
-    """As `open_screen`, but any `InputError` in the block gets the file's name."""
+    """Open a file or an object as a `LazyAnnData`, which can be read within the `with` block.
+
+    An `InputError` from the block gets the file's name, and HDF5's errors about a damaged file
+    become an `InputError` too.
+    """
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
         with ExitStack() as stack:
@@ -86,10 +97,13 @@ def open_data(
 
 
 def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
-    """The source, with its matrix, genes, labels and batch detected or taken from `options`."""
+    """Return opened data as a `Source`, with its matrix, genes, labels and batch identified.
+
+    Each is taken from `options` if it is set there, and is otherwise detected.
+    """
     expression = find_expression(stored, options)
     obs = stored.obs
-    # The catalogue names these, and a user's copy of its screen may have dropped them.
+    # The catalogue sets these columns, but a user's copy of one of its screens may lack them.
     lacking = []
     for key, name in (("guide", options.guide), ("batch", options.batch)):
         if name in CATALOGUE_COLUMNS and name not in obs.columns:
@@ -101,6 +115,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     batch = find_batch(obs, options.batch)
 
     def explain(key: str) -> str:
+        """Return the words that tell the user whether a setting was given or detected."""
         given = getattr(options, key) is not None
         return f"set by `{key}`" if given else f"detected; `{key}` overrules"
 
@@ -147,7 +162,10 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
 def _find_labels(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
-    """Return `obs` and the labels. If `subset` is why none are found, the refusal says so."""
+    """Return `obs` and the labels of the cells `within` the subset.
+
+    If no labels are found only because the subset leaves too little, the error says so.
+    """
     try:
         return labelled(stored, genes, options, within)
     except SettingError:

@@ -1,4 +1,4 @@
-"""Tell whether a file is the expected one, and keep a receipt of it."""
+"""Check a file's size and hashes, and write down its SHA-256 so that it is hashed only once."""
 
 import hashlib
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ..changing import unchanged
 
 @dataclass(frozen=True)
 class ExpectedFile:
-    """What is known about a file beforehand."""
+    """The size in bytes and the hashes that a file must have. Any that are None are not checked."""
 
     size: int | None = None
     sha256: str | None = None
@@ -22,11 +22,14 @@ class ExpectedFile:
 
 
 class WrongFileError(InputError):
-    """The size or a hash differs from the expected one."""
+    """A file's size or hash differs from the expected one."""
 
 
 def verify(path: Path, expected: ExpectedFile) -> str:
-    """Check the size and the hashes in one pass, and return the SHA-256."""
+    """Return the SHA-256 of a file or folder, which is read once.
+
+    Raise `WrongFileError` if its size or one of its hashes is not as expected.
+    """
     size, _ = size_and_time(path)
     if expected.size is not None and size != expected.size:
         raise WrongFileError(f"it has {size:,} bytes instead of {expected.size:,}")
@@ -46,7 +49,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
 
 
 def _read_chunks(path: Path) -> Iterator[bytes]:
-    """The content of a file, or the names and contents of those in a folder."""
+    """Yield the bytes of a file in chunks. For a folder, yield each file's path and bytes."""
     for member in files_of(path):
         if member != path:
             yield member.relative_to(path).as_posix().encode()
@@ -55,7 +58,10 @@ def _read_chunks(path: Path) -> Iterator[bytes]:
 
 
 def verify_existing(path: Path, expected: ExpectedFile) -> str:
-    """The SHA-256, as from `verify`, of a file that is not ours to delete."""
+    """Check a file that was there before the run, and return its SHA-256.
+
+    A wrong file may be the user's own, so it stays in place and the error says what to do.
+    """
     try:
         return verify(path, expected)
     except WrongFileError as error:
@@ -66,13 +72,16 @@ def verify_existing(path: Path, expected: ExpectedFile) -> str:
 
 
 def write_receipt(record: PathLike, path: Path, sha256: str) -> None:
-    """Record the hash. The receipt holds for as long as the file keeps its size and time."""
+    """Write a file's SHA-256, size and modification time to the JSON file `record`.
+
+    Later jobs trust this hash for as long as the file keeps that size and time.
+    """
     size, time = size_and_time(path)
     write_json(record, {"file": str(path), "bytes": size, "mtime_ns": time, "sha256": sha256})
 
 
 def show_progress(title: str, total: int | None, done: int = 0) -> "tqdm[None]":
-    """A progress bar in bytes, which shows only if the work takes a while."""
+    """Return a progress bar that counts bytes, and appears only after two seconds."""
     return tqdm(  # type: ignore[return-value]
         desc=title, total=total, initial=done, unit="B", unit_scale=True, delay=2, mininterval=2
     )

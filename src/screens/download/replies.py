@@ -1,4 +1,4 @@
-"""Ask a URL for a file, and tell what the reply or its absence means."""
+"""Make one HTTP request for a file, and tell transient failures from lasting ones."""
 
 import os
 import re
@@ -12,11 +12,14 @@ BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")  # 
 
 
 class UrlError(Exception):
-    """This URL does not give the file."""
+    """A URL did not give the file. Trying again helps only after a `TransientError`."""
 
 
 class TransientError(UrlError):
-    """The next attempt may do better."""
+    """A failure that the next attempt may not have.
+
+    `retry_after` is the number of seconds that the server asked us to wait.
+    """
 
     def __init__(self, reason: str, retry_after: float = 0) -> None:
         super().__init__(reason)
@@ -24,11 +27,15 @@ class TransientError(UrlError):
 
 
 class NoConnectionError(TransientError):
-    """No server took the connection."""
+    """No connection could be made, so no server has been reached."""
 
 
 def request_file(url: str, start: int, timeout: tuple[float, float]) -> requests.Response:
-    """The reply to a request for the file from byte `start` on. Its body is yet to be read."""
+    """Request the file from byte `start` on, and return the response with its body still unread.
+
+    `timeout` has the seconds to wait for a connection, and then for data. A failure raises
+    `UrlError`.
+    """
     variable = next((name for name in BUNDLE_VARIABLES if os.environ.get(name)), None)
     bundle = os.environ[variable] if variable else True
     headers = {"User-Agent": f"robid/{VERSION}", "Accept-Encoding": "identity"}
@@ -53,7 +60,11 @@ def request_file(url: str, start: int, timeout: tuple[float, float]) -> requests
 
 
 def locate_body(response: requests.Response, have: int) -> tuple[int, int | None]:
-    """Where in the file the body starts, and the file's size. Raises unless it is the file."""
+    """Return where in the file the response's body starts, and the file's size if known.
+
+    `have` is the number of bytes that were downloaded before. Raise `UrlError` if the response is
+    an HTTP error, a web page, or another part of the file than was asked for.
+    """
     status = response.status_code
     if status not in (200, 206):
         reason = f"HTTP {status} {response.reason}"
@@ -74,6 +85,7 @@ def locate_body(response: requests.Response, have: int) -> tuple[int, int | None
 
 
 def _read_retry_after(response: requests.Response) -> float:
+    """Return the seconds that the Retry-After header asks us to wait, or 0 without a valid one."""
     try:
         return urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
     except urllib3.exceptions.InvalidHeader:

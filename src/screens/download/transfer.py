@@ -1,4 +1,7 @@
-"""Fetch a large file so that it is either verified and in place, or absent."""
+"""Download a large file, resuming after interruptions.
+
+The bytes go to a file that ends in ".part", which gets its final name only once it is verified.
+"""
 
 import logging
 import os
@@ -19,7 +22,7 @@ log = logging.getLogger(__name__)
 CHUNK_BYTES = 1 << 18  # at most this much is fetched twice after a cut
 # A shorter part is deleted after a failure, since it may be an error message and not the file.
 MIN_BYTES_TO_RESUME = 1 << 12
-FIRST_CONNECT_SECONDS = 2.5  # twice for each URL, so that a missing network shows soon
+FIRST_CONNECT_SECONDS = 2.5  # until a server is reached, so that a missing network shows soon
 CONNECT_SECONDS = 10  # once a server has been reached
 MAX_WAIT_SECONDS = 300
 
@@ -31,9 +34,10 @@ def obtain(
     retries: RetrySettings,
     alternative: str | None = None,
 ) -> str:
-    """Verify the file at `path`, downloading it first if it is absent. Returns its SHA-256.
+    """Return the SHA-256 of the verified file at `path`, after downloading it if it is absent.
 
-    `alternative` names a dataset with the same counts, which is suggested if a host fails.
+    The `urls` are tried in turn. `alternative` names a dataset with the same counts on another
+    host, which the error suggests if a server was reached but did not give the file.
     """
     if path.exists():
         return verify_existing(path, expected)
@@ -66,13 +70,17 @@ def obtain(
 
 
 def _download(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
-    """Make `part` the verified file, and return its SHA-256."""
+    """Complete the partial file `part` from one URL, verify it, and return its SHA-256.
+
+    If the result is wrong and its first bytes came from an earlier download, start once more from
+    nothing. Where the file's size is unknown, keep those bytes for the next URL instead, and raise.
+    """
     inherited = _size_or_zero(part)
     try:
         return _keep_trying(url, part, expected, retries)
     except WrongFileError:
         if inherited and expected.size is None:
-            os.truncate(part, inherited)  # it was whole only by this server's word
+            os.truncate(part, inherited)  # only this server said that the file ends here
             raise
         part.unlink()
         if not inherited:
@@ -82,7 +90,11 @@ def _download(url: str, part: Path, expected: ExpectedFile, retries: RetrySettin
 
 
 def _keep_trying(url: str, part: Path, expected: ExpectedFile, retries: RetrySettings) -> str:
-    """Each attempt starts from the URL itself, since redirects expire."""
+    """Repeat the download into `part` with growing pauses, and return the verified file's SHA-256.
+
+    Give up after `retries.attempts` attempts in a row that add no bytes, or after two if no server
+    was ever reached. Each attempt starts from the URL itself, since redirects expire.
+    """
     reached = False
     fruitless = 0
     while True:
@@ -104,7 +116,11 @@ def _keep_trying(url: str, part: Path, expected: ExpectedFile, retries: RetrySet
 
 
 def _attempt(url: str, part: Path, expected: ExpectedFile, timeout: tuple[float, float]) -> str:
-    """Fetch what `part` lacks. A WrongFileError means that it is whole, yet wrong."""
+    """Try once to download the bytes that `part` lacks, and return the verified file's SHA-256.
+
+    `TransientError` means that it may be incomplete, and `WrongFileError` that it is whole but
+    wrong.
+    """
     have = _size_or_zero(part)
     if expected.size is not None:
         if have >= expected.size and part.exists():
@@ -132,7 +148,10 @@ def _attempt(url: str, part: Path, expected: ExpectedFile, timeout: tuple[float,
 
 
 def _append_body(response: requests.Response, part: Path, start: int, total: int | None) -> int:
-    """Add what is new in a body that begins at byte `start`, and return where it ended."""
+    """Append to `part` those bytes of the response that it lacks, and return where the body ended.
+
+    The body begins at byte `start` of the file. Reading stops once it has passed the size `total`.
+    """
     have = _size_or_zero(part)
     position = start
     with part.open("ab") as file, show_progress(f"Downloading {part.name}", total, start) as bar:
@@ -150,6 +169,7 @@ def _append_body(response: requests.Response, part: Path, start: int, total: int
 
 
 def _require_space(part: Path, needed: int) -> None:
+    """Raise `InputError` unless the disk that holds `part` has `needed` bytes free."""
     free = shutil.disk_usage(part.parent).free
     if needed > free:
         raise InputError(
@@ -160,4 +180,5 @@ def _require_space(part: Path, needed: int) -> None:
 
 
 def _size_or_zero(path: Path) -> int:
+    """Return the file's size in bytes, or 0 if it does not exist."""
     return path.stat().st_size if path.exists() else 0

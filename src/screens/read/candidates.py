@@ -1,4 +1,4 @@
-"""The matrices of a file that could hold its expression, and which of them X was made from."""
+"""The matrices of a file that could hold its expression, and measures of how two of them agree."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,16 +12,18 @@ from .genes import key
 from .matrix import Array, Matrix
 from .values import COUNTS, LOG_BASES, NORMALISED, VALUE_KINDS, detect_kind, spread
 
-# With fewer than this share of another matrix's genes, a matrix counts as cut.
+# A matrix with less than this share of another's genes counts as cut down to a selection.
 MIN_SHARE_OF_GENES = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixCandidate:
-    """`matrix` and `var` hold genes alone, without the features that are `left_out`.
+    """One of a file's matrices (X, `raw` or a layer), which may be chosen as its expression.
 
-    `fault` says why the matrix cannot be used at all. Its look is that of the `judged` part, if
-    there is one.
+    `matrix` and `var` hold genes alone, and `left_out` names the other features, such as
+    antibodies. `labels` are the recurring texts of `obs`, which help to find the gene symbols in
+    `var`. `fault` says why the matrix cannot be used at all, and is empty if it can. If `judged` is
+    given, only that part of the matrix decides what kind of values it holds.
     """
 
     name: str
@@ -34,15 +36,17 @@ class MatrixCandidate:
 
     @cached_property
     def sample(self) -> Array:
+        """Some of its stored values, from all over the matrix."""
         return (self.judged or self.matrix).sample()
 
     @cached_property
     def kind(self) -> str:
+        """The kind of values that it seems to hold, as a key of `VALUE_KINDS`."""
         return detect_kind(self.judged or self.matrix, self.sample)
 
     @cached_property
     def column_of_gene(self) -> dict[str, int]:
-        """The column of each gene, by the keys of its id and of its symbol."""
+        """The column of each gene, under its id and under its symbol as `to_key` spells them."""
         ids, symbols, _ = find_gene_names(self.var, None, self.labels)
         return {key(name): column for names in (symbols, ids) for column, name in enumerate(names)}
 
@@ -53,6 +57,7 @@ class MatrixCandidate:
 
     @property
     def is_usable(self) -> bool:
+        """Whether it has no fault, and holds counts or log-normalised values."""
         return not self.fault and self.kind in (COUNTS, NORMALISED)
 
     @property
@@ -61,7 +66,11 @@ class MatrixCandidate:
         return self.kind == COUNTS and not (self.sample > 1).any()
 
     def is_cut(self, widest: int) -> bool:
-        """Return whether it has fewer genes than the `widest`, or only highly variable ones."""
+        """Return whether the matrix was cut down to a selection of genes.
+
+        That is so if all its genes are marked as highly variable, or if it has clearly fewer than
+        `widest`, the number of genes in the file's widest matrix.
+        """
         flags = (self.var[name] for name in self.var if VARIABLE_FLAGS.fullmatch(str(name)))
         only_variable = any(flag.dtype.kind in "biu" and flag.all() for flag in flags)
         return only_variable or self.matrix.shape[1] < MIN_SHARE_OF_GENES * widest
@@ -72,6 +81,14 @@ class MatrixCandidate:
 
 
 def compute_log_error(counts: MatrixCandidate, derived: MatrixCandidate) -> float:
+    """Return how far `derived` is from `counts` after scaling each cell and taking log1p.
+
+    This is the mean absolute difference on a sample of cells and genes, in the base of the
+    logarithm that fits best. It is near 0 if `derived` was made from these counts, whatever factor
+    scaled each cell. If `derived` holds no logs, they are taken first. Entries that are zero in
+    both do not count, and the result is infinite if there are no others or if a count or log is
+    negative.
+    """
     values, of_derived, shared = _read_side_by_side(counts, derived)
     values, of_derived = values[:, :shared], of_derived[:, :shared]
     logs = of_derived if derived.kind == NORMALISED else np.log1p(abs(of_derived))
@@ -88,6 +105,11 @@ def compute_log_error(counts: MatrixCandidate, derived: MatrixCandidate) -> floa
 
 
 def compute_disorder(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
+    """Return how differently a matrix and X rank the cells: 0 if alike, and about 1 if unrelated.
+
+    This is one minus the size of the genes' mean rank correlation, so scaling and centring a gene
+    do not change it. Counts are divided by each cell's total first.
+    """
     values, of_x, shared = _read_side_by_side(candidate, x)
     if candidate.kind == COUNTS:
         values = values / np.maximum(values.sum(axis=1, keepdims=True), 1)
@@ -98,6 +120,13 @@ def compute_disorder(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
 
 
 def correlate_with_x(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
+    """Return the median over genes of the correlation between a matrix and X, on a log scale.
+
+    A low value means that their cells or genes are in different orders. Either may have been scaled
+    for depth, so the correlation is also computed with each cell's mean regressed out, and the
+    higher result counts. The sign is dropped, since Mixscape stores the controls minus the cell.
+    The result is NaN with fewer than 3 shared genes that vary, or fewer than 30 cells.
+    """
     *patches, shared = _read_side_by_side(candidate, x)
     logs = [
         np.log1p(abs(patch))
@@ -116,9 +145,10 @@ def correlate_with_x(candidate: MatrixCandidate, x: MatrixCandidate) -> float:
 
 
 def _read_side_by_side(first: MatrixCandidate, second: MatrixCandidate) -> tuple[Array, Array, int]:
-    """Return the same cells of both matrices, and how many first columns are the same genes.
+    """Return the values of the same sample of cells in both matrices, and a number of shared genes.
 
-    The other columns are spread over each matrix's own genes, and show the cells' depth.
+    That many leading columns are the same genes in both arrays. The further columns are spread over
+    each matrix's own genes, and serve to estimate the cells' depth. What is not finite becomes 0.
     """
     if first.var.index.equals(second.var.index):
         pairs = [(column, column) for column in range(len(first.var))]
@@ -128,6 +158,7 @@ def _read_side_by_side(first: MatrixCandidate, second: MatrixCandidate) -> tuple
     shared = np.array(pairs, int).reshape(-1, 2)[spread(len(pairs))]
 
     def read(candidate: MatrixCandidate, columns: Array) -> Array:
+        """Return the sampled cells at `columns`, followed by evenly spaced other columns."""
         others = np.setdiff1d(spread(len(candidate.var)), columns)
         patch = candidate.matrix.patch(np.append(columns, others))
         return np.where(np.isfinite(patch), patch, 0)
@@ -136,7 +167,10 @@ def _read_side_by_side(first: MatrixCandidate, second: MatrixCandidate) -> tuple
 
 
 def _standardise(patch: Array, without_depth: bool = False) -> Array:
-    """Unit columns, after regressing out the cells' means if `without_depth`."""
+    """Return the columns with mean 0 and variance 1, or as zeros if they are constant.
+
+    With `without_depth`, each cell's mean over the columns is regressed out first.
+    """
     values = patch - patch.mean(axis=0)
     depth = values.mean(axis=1)
     if without_depth and depth.any():

@@ -1,4 +1,4 @@
-"""From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
+"""Split a table with one row for each cell into expression values, metadata and cell names."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence, Sized
@@ -23,16 +23,18 @@ from .stores import LazyAnnData
 
 TOTAL_ROW = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
 LIST_TEXT = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
-MAX_LIST_LENGTH = 8  # values, beyond which only the length of a list is kept
-COORDINATES = ("x", "v1")  # R's headings for row names, which over fractions are something else
+MAX_LIST_LENGTH = 8  # of a longer list, only the length is kept
+# R gives these headings to row names. Over fractions, they are rather coordinates.
+COORDINATES = ("x", "v1")
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What a model knows of a table before it is read.
+    """The columns that a model expects of a table, which help to tell its genes from its metadata.
 
-    Its `response` may be a measurement that is only named like a gene. Once fitted, its `genes`
-    are the table's, and so are the `optional` ones, whose values may be missing.
+    `response` names the column to predict, which may be a measurement that is only named like a
+    gene. `genes` are those of a fitted model: if the table has any of them, its genes are not
+    guessed. `optional` are further genes of the model, whose values may be missing.
     """
 
     response: str | None = None
@@ -44,7 +46,7 @@ NO_EXPECTATIONS = Expected()
 
 
 def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
-    """The screen whose genes are the columns of `values`."""
+    """Return a `LazyAnnData` with `values` as X, whose headings name the genes, and this `obs`."""
     matrices = {"X": Matrix(values.to_numpy())}
     var = pd.DataFrame(index=values.columns)
     return LazyAnnData(plain_frame(obs), matrices, lambda _: var, notes=tuple(notes))
@@ -56,9 +58,10 @@ def split_table(
     expected: Expected = NO_EXPECTATIONS,
     written: Mapping[str, pd.Series] | None = None,
 ) -> LazyAnnData:
-    """The genes' values and the other columns, with notes on how they were told apart.
+    """Return a table of cells as a `LazyAnnData`, with the genes in X and the rest in `obs`.
 
-    Cells take their names from the `written` text of a column, where that is given.
+    The notes of the result say which columns were guessed. `written` has the original text of
+    numeric columns that may name the cells, so that a cell named 007 does not become 7.
     """
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
@@ -135,7 +138,11 @@ def split_table(
 
 
 def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
-    """Raise if columns hold lists of numbers, in a table where nothing shows that `genes` are."""
+    """Raise `InputError` if one of these text columns holds a list of numbers for each cell.
+
+    The expression is then probably in those lists. `genes` are the columns that were taken as genes
+    only for their names, which the message offers as the other reading.
+    """
     firsts = {name: column.dropna().head().map(str) for name, column in texts.items()}
     lists = [
         name for name, first in firsts.items() if len(first) and all(map(LIST_TEXT.match, first))
@@ -154,12 +161,18 @@ def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
 
 
 def _find_headings(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
+    """Return those of the headings that name one of the genes, by its id or its symbol."""
     named = Genes(tuple(headings), tuple(map(strip_id, headings)))
     return set(compress(headings, mask_of(genes, named)))
 
 
 def _choose_cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
-    """The column that best tells the cells apart, even if names repeat. Text beats numbers."""
+    """Return the cells' names from the likeliest column of `obs`, or its index if there is none.
+
+    A column qualifies by a heading such as "barcode", or by being the first and holding unique
+    texts. Text goes before the `numeric` columns, and then the most distinct values win. Names may
+    repeat.
+    """
     headed = [name for name in obs if CELL_NAMES.fullmatch(name)]
     texts = [name for name in headed if name not in numeric]
     texts += [name for name in obs.columns[:1] if name not in numeric and obs[name].is_unique]
@@ -175,7 +188,11 @@ def _choose_cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
 
 
 def _refuse_summaries(values: pd.DataFrame, names: pd.Index) -> None:
-    """A spreadsheet's row of totals has no label, so only a model would take it for a cell."""
+    """Raise `InputError` if a row is the sum of the others, or has a name such as "Total".
+
+    A study drops such a row of a spreadsheet, since it has no label, but a model would take it for
+    a cell.
+    """
     sums = values.sum().to_numpy()
     is_sum = np.isclose(2 * values, sums, rtol=1e-4, equal_nan=True).all(axis=1)
     is_sum &= np.count_nonzero(values.any(axis=1)) > 2
@@ -187,7 +204,7 @@ def _refuse_summaries(values: pd.DataFrame, names: pd.Index) -> None:
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
-    """The column as floats, with NaN for what is no number."""
+    """Return the column as floats, with NaN for what is no number. Decimal commas are read too."""
     if column.dtype.kind in "iuf":
         return column.astype(float)
     text = column.astype(object).map(str).str.strip().str.replace("−", "-")
@@ -198,11 +215,15 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
-    """Whether most of the values that are there are numbers."""
+    """Return whether over half of the column's values that are not missing are numbers.
+
+    `written` is the column as it was read, and `numbers` the same column as floats.
+    """
     return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
 
 
 def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
+    """Raise `InputError`, with the first bad row, unless all of a gene's values are finite."""
     bad = np.flatnonzero(~np.isfinite(numbers.to_numpy(float)))
     if len(bad):
         value = written.iloc[bad[0]]
@@ -215,7 +236,7 @@ def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """The table in the file, with the index that pandas recorded."""
+    """Return the table in a Parquet file, with the index that pandas recorded there."""
     try:
         stored = parquet.read_table(path)
         # pandas cannot restore every type that it records, such as Arrow's lists.
@@ -230,7 +251,10 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 def plain_table(table: pd.DataFrame) -> pd.DataFrame:
-    """A new frame, led by the index unless that only counts rows or repeats a column."""
+    """Return a new frame with one simple value in each cell, and its index as the first columns.
+
+    An index that only counts the rows, or that repeats a column, is dropped.
+    """
     columns = [(name, _to_scalars(column)) for name, column in table.items()]
     levels = 0 if isinstance(table.index, pd.RangeIndex) else table.index.nlevels
     for level in reversed(range(levels)):
@@ -246,6 +270,7 @@ def plain_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _to_scalars(column: pd.Series) -> pd.Series:
+    """Return the column with a NumPy or categorical type, a new index, and no lists as values."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) or (isinstance(dtype, np.dtype) and dtype != "O"):
         return pd.Series(column.array)
@@ -255,7 +280,10 @@ def _to_scalars(column: pd.Series) -> pd.Series:
 
 
 def _to_scalar(value: Any) -> Any:
-    """Return a list of names as a label such as A+B, and any other container as a short text."""
+    """Return one value of a table as a number, a text or None.
+
+    A list of names becomes a label such as A+B, and any other container a short text.
+    """
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):

@@ -1,4 +1,8 @@
-"""Choose."""
+"""Choose which of a file's matrices holds its expression.
+
+The rule is to take the counts that X was made from, if the file has them for all genes. The
+settings `matrix` and `values` narrow the choice.
+"""
 
 import math
 import re
@@ -15,11 +19,14 @@ from .stores import LazyAnnData
 from .values import COUNTS, NORMALISED, SCALED, SIGNED, UNCLEAR, are_logs_of_scaled_counts
 
 USUAL_MATRICES = ("X", "layers/counts", "raw/X")
-MAX_LOG_ERROR = 0.005  # the mean error of logs that were made from the counts, and then rounded
-MAX_DISORDER_RATIO = 1.05  # times the best matrix's disorder, up to which X does not decide
+# Up to this `compute_log_error`, logs were made from the counts and at most rounded afterwards.
+MAX_LOG_ERROR = 0.005
+# A matrix ties with the best if its `compute_disorder` is less than this many times the best one's.
+MAX_DISORDER_RATIO = 1.05
 # The layers that `values: counts` may mean.
 COUNTS_LAYER = re.compile(r"layers/(?!.*(splice|ambig|impute)).*(count|raw|umi).*", re.IGNORECASE)
-# Median correlations with X: below the first the cells are others, below the second it is doubtful.
+# A matrix whose correlation with X is below the first has other cells, or another order, and is
+# passed over. Below the second, it is used with a warning.
 MIN_CORRELATION, GOOD_CORRELATION = 0.3, 0.7
 
 # The matrices with the best first, and then the rivals that would do as well as the best.
@@ -29,18 +36,23 @@ Ranking = tuple[list[MatrixCandidate], list[MatrixCandidate]]
 def choose_matrix(
     matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
 ) -> tuple[MatrixCandidate, list[str]]:
-    """Return the best matrix whose cells are those of X, to which the labels belong, and doubts."""
+    """Return the matrix to use as the expression, and the texts of any warnings about that choice.
+
+    It is the highest in rank whose cells match those of X, since the labels belong to X. If none
+    matches, it is the highest of all.
+    """
     order, rivals = _rank_acceptable(matrices, stored, options)
     x = next((c for c in matrices if c.name == "X" and not c.fault), None)
 
     @cache
     def correlate(candidate: MatrixCandidate) -> float:
+        """Return the matrix's correlation with X. It is NaN for X itself, or if there is no X."""
         return math.nan if x is None or candidate is x else correlate_with_x(candidate, x)
 
     best = order[0]
     chosen = next((c for c in order if not correlate(c) < MIN_CORRELATION), best)
     doubts = []
-    # Of other layers, such as unspliced counts, nobody expects that they match.
+    # Warn only of these: other layers, such as unspliced counts, are not expected to match X.
     expected = (c for c in order if c is best or c.name in USUAL_MATRICES)
     for odd in (c for c in expected if correlate(c) < MIN_CORRELATION):
         remedy = f"Check how {odd.name} was made."
@@ -79,7 +91,11 @@ def choose_matrix(
 def _rank_acceptable(
     matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
 ) -> Ranking:
-    """Return the matrices that the settings allow, the best first."""
+    """Rank the matrices that the settings `matrix` and `values` allow, and raise if there is none.
+
+    A matrix that looks like neither counts nor logs is taken only if `values` says what it holds,
+    or if robid wrote it.
+    """
     wanted = f"{options.matrix or ''}/".removeprefix(stored.prefix).strip("/")
     allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
     allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
@@ -96,7 +112,8 @@ def _rank_acceptable(
     if first.name == "X" and "robid" in stored.uns and first.kind == SCALED and not options.values:
         return [first], []
     usable = [c for c in sound if c.is_usable and options.values in (None, c.kind)]
-    # A declaration is about X unless a usual matrix fits it, not about any layer that happens to.
+    # The setting `values` describes X, unless X cannot be that or a matrix with a usual name is.
+    # It must not select some other layer that happens to hold such values.
     contradicted = options.values == COUNTS and first.kind in (SIGNED, NORMALISED)
     fits = any(c.name in USUAL_MATRICES or COUNTS_LAYER.fullmatch(c.name) for c in usable)
     if usable and (not options.values or wanted or contradicted or fits):
@@ -108,9 +125,10 @@ def _rank_acceptable(
 def _refuse_unless_declared(
     x: MatrixCandidate, declared: str | None, matrices: list[MatrixCandidate], stored: LazyAnnData
 ) -> None:
-    """Raise unless the config may overrule the values' look. `inventory` lists the matrices.
+    """Raise an error with the remedy, unless the setting `values` may overrule how `x` looks.
 
-    `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
+    `declared` is that setting. It cannot make counts of negative values, nor of values that the
+    file records as logs. The other `matrices` are only named in the message.
     """
     kind, inventory = x.kind, describe_matrices(matrices)
     unlogged = [stored.prefix + c.name for c in matrices if not c.fault and c.kind == UNCLEAR]
@@ -132,7 +150,8 @@ def _refuse_unless_declared(
             f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
             f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
         )
-    if declared == COUNTS and logged and kind != UNCLEAR:  # else the record is out of date
+    # If the values do not look like logs, the file's entry about log1p is out of date.
+    if declared == COUNTS and logged and kind != UNCLEAR:
         raise InputError(
             f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
             f"would normalise it twice. {inventory} "
@@ -141,18 +160,21 @@ def _refuse_unless_declared(
 
 
 def _rank_usable(usable: list[MatrixCandidate], matrices: list[MatrixCandidate]) -> Ranking:
-    """Rank the `usable` ones of the file's `matrices`.
+    """Rank the `usable` ones of the file's `matrices`, and name any that tie with the best.
 
     Those with all the genes go first, and of those the counts that X was made from. Of matrices
-    that are cut, logs go first: they were scaled when the totals were still known.
+    that are cut to some genes, logs go first: they were scaled when the cells' totals were still
+    known.
     """
     widest = max(candidate.matrix.shape[1] for candidate in usable)
 
     def tier(candidate: MatrixCandidate) -> tuple[bool, ...]:
+        """Return a sort key that puts blank matrices last, after those that lack genes."""
         is_cut = candidate.is_cut(widest)
         return candidate.is_blank, is_cut, is_cut and candidate.kind == COUNTS
 
     def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
+        """Return a sort key: by tier, then counts first, then usual names, then larger sums."""
         usual = place_among(USUAL_MATRICES, candidate.name)
         return *tier(candidate), candidate.kind != COUNTS, usual, -np.nansum(candidate.sample)
 
@@ -167,10 +189,12 @@ def _rank_usable(usable: list[MatrixCandidate], matrices: list[MatrixCandidate])
 def _find_source_of_x(
     peers: list[MatrixCandidate], matrices: list[MatrixCandidate]
 ) -> list[MatrixCandidate]:
-    """Return the one of `peers` that X was made from, followed by any that fit X as well.
+    """Return the one of `peers` that X was made from, followed by any that fit X equally well.
 
-    Logs that were made from counts which the file lacks are their own origin. Where X was imputed
-    or corrected beyond that, the origin is the counts that are closest to it.
+    `peers` are the matrices of the best tier, and `matrices` all those without a fault. If logs
+    were made from other counts than the peers hold, the logs themselves are returned. If X was
+    imputed or corrected so that no counts explain it, the counts that are closest to it are
+    returned.
     """
     x = next((c for c in matrices if c.name == "X" and not c.is_blank), None)
     counts = [candidate for candidate in peers if candidate.kind == COUNTS]
@@ -192,9 +216,10 @@ def _find_source_of_x(
 def _find_closest(
     candidates: list[MatrixCandidate], x: MatrixCandidate | None
 ) -> list[MatrixCandidate]:
-    """Return the matrix that orders the cells most as X does, and others of its kind that tie.
+    """Return the matrix that ranks the cells most as X does, followed by any of its kind that tie.
 
-    Without an X to compare with, the first is taken, and all tie unless it has a usual name.
+    Without an X to compare with, the first is taken, and all tie unless it has a usual name. A copy
+    of the best matrix is no tie.
     """
     disorder = dict.fromkeys(candidates, 1.0)
     if x is not None and len(candidates) > 1:
@@ -213,10 +238,15 @@ def _find_closest(
 
 
 def _are_logs_of_other_counts(logs: MatrixCandidate, matrices: list[MatrixCandidate]) -> bool:
-    """Return whether undoing the logs gives scaled counts, or a matrix of fractional counts."""
+    """Return whether `logs` were made from counts, though none of the likely matrices holds them.
+
+    That is so if undoing the logs gives scaled counts, or if they fit any other of the `matrices`,
+    such as one with fractional counts.
+    """
     errors = (compute_log_error(other, logs) for other in matrices if other is not logs)
     return are_logs_of_scaled_counts(logs.matrix) or any(error <= MAX_LOG_ERROR for error in errors)
 
 
 def describe_matrices(matrices: list[MatrixCandidate]) -> str:
+    """Return a sentence for messages that lists the file's matrices with their shapes and kinds."""
     return f"The file has {listing(matrices, 20) or 'no matrix'}."

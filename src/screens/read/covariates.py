@@ -1,4 +1,4 @@
-"""Columns of `obs` beside the labels: the batch, the depth, and those that pick a subset."""
+"""Find and read the columns of `obs` other than the labels: batch, depth, and those of `subset`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,11 @@ NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")  # 00
 
 
 def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
-    """The column that the user named, or one with a usual name and more than one level."""
+    """Return the name of the column that holds the batch, or None if there is none.
+
+    It is the `given` one, or else the first with a usual name that has several batches, but at most
+    `MAX_BATCHES`, with at least two cells each on average.
+    """
     if given is not None:
         return require_column(obs, given, "batch")
     for name in likeliest_first(obs.columns, BATCH_NAMES, BATCH_ENDING):
@@ -43,12 +47,16 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
 
 
 def is_batch_name(name: str) -> bool:
-    """Whether a column has one of the usual names of a batch."""
+    """Return whether a column's name is a usual one for the batch, such as "gem_group"."""
     return bool(likeliest_first([name], BATCH_NAMES, BATCH_ENDING))
 
 
 def recorded_depth(obs: pd.DataFrame) -> Array | None:
-    """Each cell's total count, if a column of a usual name holds positive numbers."""
+    """Return each cell's total count from `obs`, or None if it is not recorded there.
+
+    It is taken from the first column with a name such as "total_counts" whose numbers are all
+    positive.
+    """
     for name in filter(DEPTH_NAMES.fullmatch, obs.columns):
         if obs[name].dtype.kind in "iuf":
             totals = obs[name].to_numpy(float, na_value=np.nan)
@@ -58,7 +66,10 @@ def recorded_depth(obs: pd.DataFrame) -> Array | None:
 
 
 def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array | None:
-    """The cells that have one of the wanted values in every named column."""
+    """Return a mask of the cells that have one of the wanted values in every column of `subset`.
+
+    Return None if `subset` is empty. Raise if a wanted value does not occur, or if no cell is left.
+    """
     if not subset:
         return None
     mask = np.ones(len(obs), bool)
@@ -81,7 +92,10 @@ def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array
 
 
 def list_levels(column: pd.Series) -> tuple[Array, list[str]]:
-    """Return a column as codes into the values that its cells have, as `subset` spells them."""
+    """Return each cell's code, and the distinct values of the column to which the codes point.
+
+    Only values that occur are listed. A missing value is listed as "blank", as `subset` names it.
+    """
     codes, texts = label_codes(column)
     levels = np.array([text or NO_VALUE for text in (*texts, "")], object)
     used, codes = np.unique(codes, return_inverse=True)
@@ -90,7 +104,11 @@ def list_levels(column: pd.Series) -> tuple[Array, list[str]]:
 
 
 def _match_texts(value: str, texts: list[str]) -> list[bool]:
-    """Which texts are this value. Where none is, a star in it stands for any characters."""
+    """Return for each text whether it matches a value of the setting `subset`.
+
+    Numbers and truth values match in any spelling. If no text equals the value, a star in the value
+    stands for any characters.
+    """
     spellings = [spelling(value)]
     if NUMBER.fullmatch(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
         spellings.append(spelling(str(np.float32(value))))
@@ -102,7 +120,10 @@ def _match_texts(value: str, texts: list[str]) -> list[bool]:
 
 
 def spelling(value: str) -> str:
-    """One text for each number or truth value, which YAML, R and HDF5 write in different ways."""
+    """Return the standard spelling of a number or truth value, and any other text as it is.
+
+    YAML, R and HDF5 write the same value in different ways, such as 1 and 1.0, or TRUE and true.
+    """
     if value.lower() in ("true", "false"):
         return value.lower()
     if not NUMBER.fullmatch(value):
@@ -116,7 +137,7 @@ def spelling(value: str) -> str:
 
 
 def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
-    """The name, if `obs` has such a column. Otherwise the error names the `setting`."""
+    """Return `name` if `obs` has that column, or else raise an error that names the `setting`."""
     if name not in obs.columns:
         raise SettingError(
             f"There is no column {name!r}. "
@@ -126,7 +147,11 @@ def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
 
 
 def grouping(column: pd.Series, max_levels: int) -> tuple[Array, list[str]] | None:
-    """A column as codes and texts, unless it has too many levels. Its start is tried first."""
+    """Return a column as each cell's code and the texts of the codes, or None if it has too many.
+
+    The first rows are looked at first, which rules out a column of barcodes or measurements
+    quickly.
+    """
     if column.head(500).nunique() > max_levels:
         return None
     codes, texts = label_codes(column)

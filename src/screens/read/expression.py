@@ -1,4 +1,4 @@
-"""Of X, `raw` and the layers, the matrix that the study reads, with its genes."""
+"""Find a screen's expression values among X, `raw` and the layers, and name their genes."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -23,9 +23,12 @@ from .values import COUNTS, NORMALISED, SCALED, SIGNED
 
 @dataclass(frozen=True)
 class Expression:
-    """`matrix` has one column for each of `genes`, and holds counts or natural logs (`values`).
+    """The matrix that was chosen as a screen's expression, with its genes.
 
-    `alternatives` are the file's other usable matrices, by name.
+    `name` is its path in the file. `matrix` has one column for each of `genes`, and `values` says
+    whether it holds counts or normalised values (natural logs). `alternatives` are the file's other
+    usable matrices, by name. `checks` hold any warnings about the choice, and `notes` tell the user
+    what was detected and how to overrule it.
     """
 
     name: str
@@ -40,9 +43,9 @@ class Expression:
 def find_expression(
     stored: LazyAnnData, options: ReadOptions, ignored: Sequence[Gene] = ()
 ) -> Expression:
-    """The best matrix that `options` allow, with its genes and any doubts about it.
+    """Return the best matrix that `options` allow, with its genes and any warnings about it.
 
-    The `ignored` genes have no say in whether it holds counts or logs.
+    The `ignored` genes stay in the matrix, but have no say in whether it holds counts or logs.
     """
     matrices = _list_candidates(stored, options)
     if ignored:
@@ -96,7 +99,11 @@ def find_expression(
 
 
 def _list_candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCandidate]:
-    """Return every matrix with its genes alone, the usual ones first."""
+    """Return a candidate for each matrix of the file, with those of the usual names first.
+
+    Features that are no genes are left out of each. A matrix that is empty, or does not fit `obs`
+    and `var`, is listed with that fault.
+    """
     texts = list_recurring_texts(stored.obs)
     labels = set().union(*texts.values())
     frames = {"X": stored.var("X")}
@@ -124,13 +131,14 @@ def _list_candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCa
 def _ignore_genes(
     candidate: MatrixCandidate, genes: Sequence[Gene], options: ReadOptions
 ) -> MatrixCandidate:
+    """Return the candidate with its kind of values judged without these genes, if it has others."""
     ids, symbols, _ = find_gene_names(candidate.var, options.symbols, candidate.labels)
     others = np.flatnonzero(~np.array(mask_of(genes, Genes(tuple(ids), tuple(symbols)))))
     return replace(candidate, judged=candidate.matrix.select(others)) if len(others) else candidate
 
 
 def _read_log_base(stored: LazyAnnData) -> float | None:
-    """The base that scanpy recorded, unless it is e."""
+    """Return the base of the logarithm that scanpy recorded, or None if it is e or absent."""
     record = stored.uns.get("log1p")
     base = np.ravel(record.get("base", []) if isinstance(record, dict) else [])
     if base.size != 1 or base.dtype.kind not in "iuf" or not base[0] > 1:
@@ -139,7 +147,11 @@ def _read_log_base(stored: LazyAnnData) -> float | None:
 
 
 def _find_empty_repeats(matrix: Matrix, symbols: list[str], labels: Collection[str]) -> list[int]:
-    """Columns that look empty, where a label names their symbol and another column has it too."""
+    """Return the columns that are zero in a sample of cells, and repeat another column's symbol.
+
+    Only symbols that a label names are examined, and only if one of their columns is not empty. The
+    label should then mean that one.
+    """
     names = pd.Series(symbols, dtype=object)
     columns = names.groupby(names).indices
     words = label_words(labels)

@@ -1,4 +1,4 @@
-"""From `var` to the columns that are genes, with their ids and symbols."""
+"""Read from `var` which features are genes, and what their ids and symbols are."""
 
 import re
 from collections.abc import Collection
@@ -34,7 +34,11 @@ MAX_FEATURE_TYPES = 12
 
 
 def mask_other_types(var: pd.DataFrame) -> tuple[Array, Array]:
-    """Return masks of the features whose type is not gene expression, and of those without one."""
+    """Return two masks of the features: those of another type than genes, and those with no type.
+
+    The types come from the first column of `var` with values such as "Gene Expression" and
+    "Antibody Capture". Without such a column, no feature has a type.
+    """
     for name, types in _get_text_columns(var).items():
         kinds = set(types) - {""}
         genes = set(filter(RNA.fullmatch, kinds))
@@ -49,7 +53,10 @@ def mask_other_types(var: pd.DataFrame) -> tuple[Array, Array]:
 
 
 def complete_raw_var(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
-    """The `var` of `raw`, with the text columns that only the main `var` has."""
+    """Return the `var` of `raw`, with the text columns added that only the main `var` has.
+
+    Genes are matched by name. If `raw_var` only numbers the same count of genes, `var` is returned.
+    """
     names = raw_var.index.map(str)
     known = _get_text_columns(var)
     index = [str(name) for name in var.index]
@@ -67,7 +74,11 @@ def complete_raw_var(raw_var: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
 def find_gene_names(
     var: pd.DataFrame, given: str | None, labels: Collection[str]
 ) -> tuple[list[str], list[str], str | None]:
-    """Ids and symbols, either of which may repeat, and the column that held the symbols."""
+    """Return the genes' ids, their symbols, and the column of `var` that held the symbols.
+
+    That column is the `given` one, or is detected with the help of the cells' `labels`. It is None
+    if the symbols come from the index. Both ids and symbols may repeat.
+    """
     index = [str(name).strip() for name in var.index]
     columns = _get_text_columns(var)
     if given is not None and given not in columns:
@@ -95,14 +106,15 @@ def find_gene_names(
 
 
 def make_genes_unique(ids: list[str], symbols: list[str], empty: Collection[int]) -> Genes:
-    """The genes, with unique ids.
+    """Return the genes, with "#1", "#2" and so on appended to ids that repeat.
 
-    Number the ids that repeat. The `empty` columns leave their symbol to its other column.
+    The columns listed in `empty` give way to another column of the same name: they get their id as
+    their symbol, and do not cause the other's id to be numbered.
     """
     columns = pd.Series(ids, dtype=object)
     number = columns.groupby(columns).cumcount() + 1
     aside = columns.index.isin(empty)
-    rivalled = columns.mask(aside).duplicated(keep=False)  # an empty column is no rival
+    rivalled = columns.mask(aside).duplicated(keep=False)  # repeats among non-empty columns
     numbered = columns.duplicated(keep=False) & (aside | rivalled)
     unique = columns.where(~numbered, columns + "#" + number.astype(str)).tolist()
     shown = (i if a else s for i, s, a in zip(unique, symbols, aside, strict=True))
@@ -110,7 +122,11 @@ def make_genes_unique(ids: list[str], symbols: list[str], empty: Collection[int]
 
 
 def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[str]) -> str | None:
-    """The column that most labels name, or else one that looks right. None is the index."""
+    """Return the name of the column of `var` that holds the gene symbols, or None for the index.
+
+    The one with the most names among the `words` of the cells' labels wins. Among equals, one whose
+    values or heading look like symbols wins.
+    """
     options: dict[str | None, list[str]] = {} if mostly_ensembl(index) else {None: index}
     for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
         filled = [text for text in columns[name] if text]
@@ -119,6 +135,7 @@ def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[st
             options[name] = filled
 
     def score(name: str | None) -> tuple[int, bool]:
+        """Return how many names in a column the labels have, and if it looks like symbols."""
         texts = options[name]
         looks = 2 * sum(bool(LIKELY_SYMBOL.fullmatch(text)) for text in texts) > len(texts)
         return _count_labelled(texts, words), looks or str(name).lower() in SYMBOL_COLUMNS
@@ -128,23 +145,30 @@ def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[st
 
 
 def _count_labelled(names: list[str], words: set[str]) -> int:
+    """Return how many distinct gene names occur among the `words` of the cells' labels."""
     return len(words.intersection(key(strip_id(name)) for name in names))
 
 
 def _respell_as_labels(symbols: list[str], labels: Collection[str]) -> list[str]:
-    """Where a symbol became HLA.A or HLA_A and the labels still say HLA-A, take their spelling."""
+    """Return the symbols, in the labels' spelling where only a hyphen was lost.
+
+    R and other tools turn HLA-A into HLA.A or HLA_A in a heading, but leave the labels alone.
+    """
     taken = set(map(str.upper, symbols))
     spelt = {label.upper(): label for label in sorted(labels) if label.upper() not in taken}
     return [spelt.get(hyphenate(symbol).upper(), symbol) for symbol in symbols]
 
 
 def place_among(usual: tuple[str, ...], name: str) -> int:
-    """A sort key that puts the usual names first, in their order, and all others after them."""
+    """Return the position of `name` in `usual`, or the length of `usual` if it is not there.
+
+    As a sort key, this puts the usual names first and in their order.
+    """
     return usual.index(name) if name in usual else len(usual)
 
 
 def _get_text_columns(var: pd.DataFrame) -> dict[str, list[str]]:
-    """The columns with any text, in which a missing value is ""."""
+    """Return the columns of `var` that hold any text, as lists in which a missing value is ""."""
     columns = {}
     for name, column in var.items():
         if column.dtype.kind in "OSU":

@@ -1,4 +1,4 @@
-"""One reader for each format. Each returns a `LazyAnnData`, and leaves its input as it is."""
+"""Read a file or an object of any supported format as a `LazyAnnData`, without changing it."""
 
 import errno
 import zipfile
@@ -32,6 +32,11 @@ Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 def read_data(
     data: Data, options: ReadOptions, expected: Expected, stack: ExitStack
 ) -> LazyAnnData:
+    """Return a file, an AnnData, a MuData or a data frame as a `LazyAnnData`.
+
+    A file stays open, and its matrices readable, until `stack` is closed. Closing it raises
+    `InputError` if the file has changed in the meantime.
+    """
     if isinstance(data, AnnData):
         return from_anndata(data)
     if is_mudata(data):
@@ -50,12 +55,15 @@ def read_data(
 
 
 def is_mudata(data: Data) -> bool:
-    """Whether it is a MuData in memory. Its package need not be installed otherwise."""
+    """Return whether the object is a MuData, without importing that optional package."""
     return isinstance(getattr(data, "mod", None), Mapping)
 
 
 def from_anndata(cells: AnnData) -> LazyAnnData:
-    """The parts of an AnnData, in memory or backed."""
+    """Return an AnnData, in memory or backed by a file, as a `LazyAnnData`.
+
+    One from `read_lazy`, or with sparse dask arrays, is refused.
+    """
     elements = {"X": cells.X, "raw/X": None if cells.raw is None else cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
     if not isinstance(cells.obs, pd.DataFrame) or any(map(_is_sparse_dask, elements.values())):
@@ -73,13 +81,17 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
 
 
 def _is_sparse_dask(element: Any) -> bool:
+    """Return whether a matrix is a dask array whose chunks are sparse."""
     return hasattr(element, "dask") and hasattr(element[:1, :1].compute(), "tocsr")
 
 
 def _read_path(
     path: Path, options: ReadOptions, expected: Expected, stack: ExitStack
 ) -> LazyAnnData | None:
-    """None for a format that has no reader. What must stay open goes on the stack."""
+    """Read a file or folder with the reader for its format. Return None if it is no known format.
+
+    A file that must stay open is put on the `stack`.
+    """
     name = path.name.lower()
     if path.is_dir():
         marked = any((path / mark).exists() for mark in ZARR_MARKS)
@@ -99,6 +111,7 @@ def _read_path(
 
 
 def _explain_unreadable(path: Path) -> str:
+    """Return the error message, with remedies, for a path that no reader recognised."""
     if path.name.lower().endswith(ENDINGS["hdf5"] + ENDINGS["mudata"]) and not h5py.is_hdf5(path):
         return (
             "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
@@ -116,6 +129,7 @@ def _explain_unreadable(path: Path) -> str:
 
 
 def _open_hdf5(path: Path) -> h5py.File:
+    """Open an HDF5 file for reading, or raise `InputError` if it is locked or damaged."""
     try:
         return h5py.File(path, "r")
     except OSError as error:
@@ -135,6 +149,7 @@ def _open_hdf5(path: Path) -> h5py.File:
 
 
 def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
+    """Return the AnnData or MuData in a Zarr folder, or None if it holds neither."""
     import zarr  # slow to load, and few screens need it
 
     try:
@@ -149,6 +164,7 @@ def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
 
 
 def _read_causalbench(path: Path) -> LazyAnnData:
+    """Return the cells in an .npz file as CausalBench saves it, with labels in `interventions`."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)

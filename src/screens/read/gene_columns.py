@@ -1,4 +1,4 @@
-"""Which columns of a plain table are genes, and whether its rows are genes instead."""
+"""Tell which columns of a plain table are genes, and notice a table that has its genes in rows."""
 
 import re
 
@@ -33,10 +33,12 @@ MANY_GENES = 20
 def find_genes(
     table: pd.DataFrame, numbers: dict[str, pd.Series], numeric: set[str], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
-    """The gene columns, and those of them that no label names.
+    """Return the headings of the columns that are genes, and those of them that are only guessed.
 
-    A column that a label names is a gene. Any other must be named in the same style, or lie among
-    many genes and hold values like theirs.
+    A column is certainly a gene if a label names it, if it is an Ensembl id, or if `gene_columns`
+    lists it. Any other is guessed to be one if its name is in the same style, or if it lies among
+    many genes and holds values like theirs. `numbers` has every column as floats, and `numeric`
+    names those that mostly hold numbers.
     """
     eligible = [
         name
@@ -50,7 +52,7 @@ def find_genes(
         if name not in numeric:
             certain |= _find_labelled_columns(table[name], eligible)
     styles = {_guess_style(name) for name in certain or eligible}
-    if certain and len(styles) > 1:  # one oddly written gene does not make a gene of all else
+    if certain and len(styles) > 1:  # one odd name must not admit all other odd headings
         tidied = (hyphenate(name) if _guess_style(name) == "other" else name for name in certain)
         styles = set(map(_guess_style, tidied))
     possible = {
@@ -79,7 +81,11 @@ def find_genes(
 def is_measurement(
     name: str, headings: list[str], genes: list[str], numbers: dict[str, pd.Series]
 ) -> bool:
-    """Whether a column that is named like `genes` stands apart from them, or has other values."""
+    """Return whether a column that is named like a gene is rather another measurement, such as BMI.
+
+    It is if it has no gene beside it, if it has missing values, or if its values are unlike those
+    of the other `genes`.
+    """
     others = [gene for gene in genes if gene != name]
     place = headings.index(name)
     if not set(others).intersection(headings[max(place - 1, 0) : place + 2]):
@@ -91,7 +97,11 @@ def is_measurement(
 
 
 def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
-    """Raise if a table's columns of text name genes, and none has labels, which would recur."""
+    """Raise `InputError` if a table seems to be transposed, with one row for each gene.
+
+    `texts` are its columns of text. The signs are that the first holds distinct gene names, and
+    that none has recurring values, as labels would. Ensembl ids in the first are enough.
+    """
     distinct = [column.nunique() > 0.9 * rows for column in texts]
     if not (texts and distinct[0] and (all(distinct) or mostly_ensembl(texts[0]))):
         return
@@ -108,7 +118,11 @@ def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
 
 
 def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
-    """The columns that these labels name: outright, or several as parts of guides' names."""
+    """Return those of the `columns` whose gene these labels name.
+
+    A label may be the gene's name, or contain it as a guide's name does. The latter counts only if
+    the labels recur and several columns are found that way.
+    """
     texts = set(map(str, labels.dropna().unique()))
     whole = {key(part) for text in texts for part in text.split("+")}
     words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
@@ -118,10 +132,12 @@ def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
 
 
 def _is_metadata(name: str) -> bool:
+    """Return whether a heading is a usual one for metadata or for the cells' names."""
     return bool(METADATA_HEADINGS.fullmatch(name) or CELL_NAMES.fullmatch(name))
 
 
 def _guess_style(name: str) -> str:
+    """Return the style of a gene's name: "ensembl", "human" (RPL5), "mouse" (Rpl5) or "other"."""
     if is_ensembl(name):
         return "ensembl"
     name = strip_id(name)
@@ -131,5 +147,10 @@ def _guess_style(name: str) -> str:
 
 
 def _has_values_of_a_gene(values: pd.Series, counts: bool) -> bool:
+    """Return whether the values could be a gene's.
+
+    None may be negative. All must be whole if the table holds `counts`, and else small enough for
+    logs.
+    """
     alike = (values % 1 == 0).all() if counts else values.max() <= LARGEST_LOG
     return bool(alike and values.min() >= 0)

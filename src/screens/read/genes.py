@@ -1,4 +1,4 @@
-"""The measured genes, by id and by symbol."""
+"""Find genes by id or by symbol, in the various spellings that files have."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:  # most jobs need a gene's name, and no pandas
+if TYPE_CHECKING:  # most jobs import this module, and should not have to load pandas
     import pandas as pd
 
 ENSEMBL = re.compile(r"(ENS[A-Z]*G\d{6,})(\.\d+)?", re.IGNORECASE)
@@ -19,41 +19,51 @@ GUIDE_AFFIX = re.compile(r"^(sg|sh|g)(RNA)?(?=[A-Z0-9])|s?g\d+$")
 
 
 def is_ensembl(name: str) -> bool:
-    """Whether it is an Ensembl gene id, with or without a version."""
+    """Return whether the name is an Ensembl gene id, with or without a version."""
     return ENSEMBL.fullmatch(name) is not None
 
 
 def mostly_ensembl(names: Iterable[object]) -> bool:
-    """Whether more than half of the names are Ensembl gene ids."""
+    """Return whether more than half of the names are Ensembl gene ids."""
     are_ids = [is_ensembl(str(name)) for name in names]
     return 2 * sum(are_ids) > len(are_ids)
 
 
 def always_active(genes: "pd.DataFrame") -> "pd.Series":
-    """In a screen's table of genes, the perturbed ones that are non-zero in every control cell."""
+    """Return a mask of the genes that are perturbed, and non-zero in every control cell.
+
+    `genes` is a screen's table of measured genes.
+    """
     return genes["perturbed"] & (genes["control_detected"] == 1)
 
 
 def key(name: str) -> str:
-    """A name without letter case and what R does to it, and an Ensembl id without its version."""
+    """Return the form of a gene's name under which its different spellings are equal.
+
+    It is in upper case, lacks an Ensembl id's version, and undoes what R does to a heading: dots
+    for hyphens, and an X before a leading digit.
+    """
     versioned = ENSEMBL.fullmatch(name.strip())
     upper = (versioned[1] if versioned else name.strip()).upper()
     return R_PREFIX.sub("", upper).replace(".", "-")
 
 
 def hyphenate(name: str) -> str:
-    """A heading with hyphens for the signs that tidying a header puts in their place."""
+    """Return the name with hyphens for dots, underscores and spaces: MT-CO1 for MT.CO1."""
     return re.sub(r"[._ ]", "-", name)
 
 
 def strip_id(name: str) -> str:
-    """The symbol in a name such as TBCE_ENSG00000285053."""
+    """Return the symbol in a name such as TBCE_ENSG00000285053, and any other name as it is."""
     joined = SYMBOL_WITH_ID.fullmatch(name)
     return (joined["before"] or joined["after"]) if joined else name
 
 
 def label_words(labels: Collection[str]) -> set[str]:
-    """The keys of all that may be a gene's name in these labels, be they genes, guides or pairs."""
+    """Return every part of these labels that could be a gene's name, as `to_key` spells it.
+
+    A label may be a gene, a guide such as sgRPL5_2, or a pair of those.
+    """
     words = set()
     for label in labels:
         words.add(label)
@@ -65,18 +75,23 @@ def label_words(labels: Collection[str]) -> set[str]:
 
 
 def _find_ids_in(name: str) -> list[str]:
+    """Return the Ensembl gene ids that occur within a name."""
     return [match[0] for match in ENSEMBL.finditer(name)]
 
 
 @dataclass(frozen=True)
 class Genes:
-    """Unique ids, which are Ensembl's where known, and symbols, which may repeat."""
+    """The genes of a matrix, in the order of its columns.
+
+    `ids` are unique, and are Ensembl's where known. `symbols` may repeat.
+    """
 
     ids: tuple[str, ...]
     symbols: tuple[str, ...]
 
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
+        """The columns under each id and symbol, as `to_key` spells it."""
         columns = defaultdict(list)
         for column, names in enumerate(zip(self.ids, self.symbols, strict=True)):
             for name in {key(name) for name in (*names, *_find_ids_in(names[0]))}:
@@ -84,7 +99,12 @@ class Genes:
         return dict(columns)
 
     def find(self, name: str) -> list[int]:
-        """The columns with this id or symbol, in file order. An exact spelling goes first."""
+        """Return the numbers of the columns with this id or symbol, in ascending order.
+
+        If some are spelt exactly so, only those are returned, and next those that differ only in
+        case. A name such as TBCE_ENSG00000285053 is found by its id, unless its symbol is another
+        gene's.
+        """
         columns = self._columns.get(key(name), [])
         if not columns and strip_id(name) != name and len(ids := _find_ids_in(name)) == 1:
             by_id = self.find(ids[0])
@@ -98,7 +118,7 @@ class Genes:
         return columns
 
     def first(self, name: str) -> int:
-        """The first column with this name, or −1."""
+        """Return the number of the first column with this id or symbol, or −1 if there is none."""
         return next(iter(self.find(name)), -1)
 
     def __iter__(self) -> Iterator["Gene"]:
@@ -106,15 +126,16 @@ class Genes:
 
 
 class Gene(NamedTuple):
-    """Its id, which is Ensembl's where known, and its symbol."""
+    """One gene, with its id (Ensembl's where known) and its symbol."""
 
     id: str
     symbol: str
 
     def columns(self, genes: Genes) -> list[int]:
-        """Where it stands among another file's genes, by its id or else by its symbol.
+        """Return the columns of this gene among another file's `genes`, by id or else by symbol.
 
-        Any id but Ensembl's may only number the rows, so it counts where the symbol agrees.
+        An id that is not Ensembl's may only be a row number, so it counts only where the symbol
+        agrees.
         """
         columns = genes.find(self.id)
         if not ENSEMBL.search(self.id):
@@ -126,6 +147,6 @@ class Gene(NamedTuple):
 
 
 def mask_of(wanted: Iterable[Gene], genes: Genes) -> list[bool]:
-    """For each of `genes`, whether it is one of the `wanted`."""
+    """Return for each of `genes` whether it is one of the `wanted` genes."""
     columns = {column for gene in wanted for column in gene.columns(genes)}
     return [column in columns for column in range(len(genes.ids))]

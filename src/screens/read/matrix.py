@@ -1,4 +1,4 @@
-"""Read a cells × genes matrix in blocks of consecutive rows."""
+"""Read a cells × genes matrix, dense or sparse, in blocks of consecutive rows."""
 
 import tempfile
 from collections.abc import Iterator
@@ -15,29 +15,32 @@ from ...shifts.linalg import slices
 
 Block = Any  # a NumPy array, or a SciPy CSR array
 
-BLOCK_VALUES = 1 << 21
-BAND_VALUES = 1 << 23
-BANDS_IN_MEMORY = 16  # of rows, in which a CSC matrix in memory is converted to CSR
-SAMPLED_PLACES = 8
-MAX_SHARE_READ_BY_ROW = 0.1  # of all, below which they are read one by one
+BLOCK_VALUES = 1 << 21  # about so many values are read at a time
+BAND_VALUES = 1 << 23  # about so many are held where rows must be turned into columns, or back
+BANDS_IN_MEMORY = 16  # a CSC matrix in memory is converted to CSR in about so many bands of rows
+SAMPLED_PLACES = 8  # a sample is taken from about so many places in the matrix
+MAX_SHARE_READ_BY_ROW = 0.1  # a smaller share of the rows is read without a whole pass
 
 
 def dense(block: Block) -> Array:
-    """The block as a NumPy array."""
+    """Return a dense or sparse block as a NumPy array."""
     return block if isinstance(block, np.ndarray) else np.asarray(block.toarray())
 
 
 def take(block: Block, rows: Array, columns: Array) -> Array:
-    """The given rows and columns of a block, as a dense array."""
+    """Return the given rows and columns of a dense or sparse block, as a NumPy array."""
     if not isinstance(block, np.ndarray):
         return dense(block[rows][:, columns])
-    if len(rows) * block.shape[1] < len(block) * len(columns):  # the smaller copy first
+    if len(rows) * block.shape[1] < len(block) * len(columns):  # make the smaller copy first
         return np.asarray(block[rows].take(columns, axis=1))
     return np.asarray(block.take(columns, axis=1)[rows])
 
 
 class _InMemorySparse(dict[str, Array]):
-    """A SciPy matrix, dressed as the group in which an .h5ad file holds one."""
+    """A SciPy sparse matrix with the keys and `attrs` of a sparse group in an .h5ad file.
+
+    With it, the same code reads a matrix from memory and from a file.
+    """
 
     def __init__(self, sparse: Any) -> None:
         if sparse.format != "csr" and sparse.dtype == np.float16:  # which SciPy cannot convert
@@ -51,10 +54,12 @@ class _InMemorySparse(dict[str, Array]):
 
 @dataclass(frozen=True)
 class Matrix:
-    """An array, or a CSR or CSC group of an .h5ad file in the old or the new encoding.
+    """A cells × genes matrix in a file or in memory, which is read in parts and never changed.
 
-    `scratch` is the folder in which a CSC group is sorted by row. Without one, memory is used.
-    If `columns` are given, in ascending order, only those show. Values are multiplied by `factor`.
+    `element` is an array, or a CSR or CSC group of an .h5ad file or Zarr folder in the old or the
+    new encoding. `scratch` is a folder for the temporary files in which a CSC group is sorted by
+    row; without one, memory is used. If the ascending `columns` are given, the matrix shows only
+    those. All values are multiplied by `factor` as they are read.
     """
 
     element: Any
@@ -64,21 +69,21 @@ class Matrix:
 
     @classmethod
     def of(cls, x: Any) -> "Matrix":
-        """From the X or a layer of an AnnData, in memory or backed."""
+        """Return the `Matrix` for the X or a layer of an AnnData, in memory or backed by a file."""
         if hasattr(x, "group"):
             return cls(x.group)
         return cls(_InMemorySparse(x) if hasattr(x, "tocsr") else x)
 
     @staticmethod
     def is_matrix(element: Any) -> bool:
-        """Whether an element of a file is a matrix of numbers, and not null or something else."""
+        """Return whether an element of a file is a dense or sparse matrix of numbers."""
         if hasattr(element, "dtype"):
             return len(element.shape or ()) == 2 and element.dtype.kind in "biuf"
         return element is not None and "indptr" in element
 
     @property
     def layout(self) -> str:
-        """One of "dense", "csr" and "csc"."""
+        """How it is stored: "dense", "csr" or "csc"."""
         if hasattr(self.element, "dtype"):
             return "dense"
         attrs = self.element.attrs
@@ -87,22 +92,27 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The numbers of cells and of the genes that show."""
+        """The number of cells, and the number of genes that it shows."""
         rows, width = self._stored_shape
         return rows, width if self.columns is None else len(self.columns)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The type of the blocks. SciPy has neither half precision nor foreign byte order."""
+        """The type of its blocks: never half precision, and always in native byte order.
+
+        SciPy's sparse arrays can hold nothing else.
+        """
         dtype: np.dtype[Any] = self._stored_values.dtype.newbyteorder("=")
         return np.result_type(dtype, np.float32) if dtype.kind == "f" or self.factor != 1 else dtype
 
     @property
     def _stored_values(self) -> Any:
+        """The dense array, or the entries of the sparse one, still unread."""
         return self.element if self.layout == "dense" else self.element["data"]
 
     @property
     def _stored_shape(self) -> tuple[int, int]:
+        """The shape as it is stored, with the columns that are not shown."""
         if self.layout == "dense":
             rows, columns = self.element.shape
         else:
@@ -111,15 +121,18 @@ class Matrix:
         return int(rows), int(columns)
 
     def select(self, columns: Array) -> "Matrix":
-        """Return a view of these ascending columns. Nothing is read."""
+        """Return a `Matrix` that shows only these ascending columns. Nothing is read."""
         return replace(self, columns=self._locate(columns))
 
     def _locate(self, columns: Array) -> Array:
-        """Return where these columns of the view stand in the stored matrix."""
+        """Return the stored column numbers of these shown columns."""
         return columns if self.columns is None else self.columns[columns]
 
     def sample(self, each: int = 1 << 16) -> Array:
-        """Stored values from evenly spaced places."""
+        """Return a flat sample of the values: runs of about `each`, from evenly spaced places.
+
+        It lacks the zeros that a sparse matrix does not store.
+        """
         data = self._stored_values
         step = max(each // self._stored_shape[1], 1) if self.layout == "dense" else each
         starts = range(0, data.shape[0], max(data.shape[0] // SAMPLED_PLACES, step))
@@ -127,7 +140,10 @@ class Matrix:
         return np.asarray(np.concatenate([np.zeros(0), *map(np.ravel, parts)]) * self.factor)
 
     def _keep_selected(self, stored: Array, start: int) -> Array:
-        """Of a run of stored rows or entries, the values in `columns`."""
+        """Return those of the `stored` values that lie in the shown columns.
+
+        `stored` is a run of dense rows, or of sparse entries, that begins at position `start`.
+        """
         if self.columns is None:
             return stored
         if self.layout == "dense":
@@ -140,7 +156,11 @@ class Matrix:
         return stored[np.isin(column, self.columns)]
 
     def patch(self, columns: Array, each: int = 256) -> Array:
-        """A few columns, in runs of `each` rows that depend on the number of rows alone."""
+        """Return the values of a sample of cells at these columns, as a dense array of floats.
+
+        The cells are evenly spaced runs of `each` rows. They depend only on the number of rows, so
+        that the samples of two matrices of one file can be compared.
+        """
         cells = self.shape[0]
         stretches = slices(cells, max(cells // SAMPLED_PLACES, each))
         spans = [slice(part.start, min(part.start + each, cells)) for part in stretches]
@@ -151,14 +171,18 @@ class Matrix:
         elif self.layout == "csr":
             values = np.concatenate([dense(self._read_csr_rows(span)[:, stored]) for span in spans])
         elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
-            unique, order = np.unique(stored, return_inverse=True)  # spares the other chunks
+            unique, order = np.unique(stored, return_inverse=True)  # to read only their chunks
             values = np.concatenate([self.element[span, unique][:, order] for span in spans])
         else:
             values = np.concatenate([np.asarray(self.element[span])[:, stored] for span in spans])
         return np.asarray(values.astype(float) * self.factor)
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
-        """Each block with the rows that it holds. A dense block is overwritten by the next."""
+        """Yield the whole matrix from the top, as pairs of a slice of rows and their values.
+
+        The values are a NumPy array or a SciPy CSR array. A dense block may be overwritten by the
+        next, so copy what must be kept.
+        """
         read = {"dense": self._read_dense_blocks, "csr": self._read_csr_blocks}
         for span, block in read.get(self.layout, self._read_csc_blocks)():
             if self.columns is not None:
@@ -169,7 +193,11 @@ class Matrix:
             yield span, block
 
     def gather(self, rows: Array, columns: Array) -> Iterator[Array]:
-        """The values at the ascending `rows` and at `columns`, some rows at a time."""
+        """Yield the values at the ascending `rows` and at `columns` as dense arrays, in order.
+
+        Each array has some of the rows. This takes a pass over the whole matrix, unless few rows
+        are wanted from an HDF5 dataset without chunks.
+        """
         unchunked = isinstance(self.element, h5py.Dataset) and not self.element.chunks
         if unchunked and len(rows) < MAX_SHARE_READ_BY_ROW * self.shape[0]:
             for part in slices(len(rows), BLOCK_VALUES // self._stored_shape[1]):
@@ -187,6 +215,7 @@ class Matrix:
             yield np.concatenate(pending)
 
     def _read_dense_blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Yield the blocks of a dense matrix. Those of an HDF5 dataset all share one buffer."""
         cells, width = self._stored_shape
         step = max(BLOCK_VALUES // width, 1)
         chunks = getattr(self.element, "chunks", None)
@@ -204,10 +233,17 @@ class Matrix:
             yield span, block
 
     def _read_csr_blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Yield the blocks of a CSR matrix."""
         for span in slices(self.shape[0], 4 * BLOCK_VALUES // self._stored_shape[1]):
             yield span, self._read_csr_rows(span)
 
     def _read_csr_rows(self, span: slice) -> Block:
+        """Return consecutive rows of a CSR matrix, with all stored columns, as a CSR array.
+
+        anndata's `sparse_dataset` does the same, but fails on half precision, on big-endian values,
+        on pointers that are stored as floats, and on attributes that are stored as arrays, as R may
+        do.
+        """
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
         data = np.asarray(self.element["data"][stored], self.dtype)
@@ -218,12 +254,16 @@ class Matrix:
         return scipy.sparse.csr_array(parts, shape, copy=isinstance(self.element, _InMemorySparse))
 
     def _read_csc_column(self, column: int) -> Array:
+        """Return one stored column of a CSC matrix as a dense vector."""
         stored = slice(*map(int, self.element["indptr"][int(column) : int(column) + 2]))
         rows = self.element["indices"][stored].astype(np.int64)
         return np.bincount(rows, self.element["data"][stored], self.shape[0])
 
     def _read_csc_blocks_in_memory(self) -> Iterator[tuple[slice, Block]]:
-        """Convert one band of rows after another to CSR, so that the whole is never copied."""
+        """Load a CSC matrix, and yield its rows as CSR blocks.
+
+        One band of rows is converted after another, so that memory never holds the whole twice.
+        """
         data = np.asarray(self.element["data"][:], self.dtype)
         parts = data, self.element["indices"][:], self.element["indptr"][:]
         whole = scipy.sparse.csc_array(parts, self._stored_shape)
@@ -233,7 +273,11 @@ class Matrix:
                 yield slice(band.start + span.start, band.start + span.stop), block
 
     def _read_csc_blocks(self) -> Iterator[tuple[slice, Block]]:
-        """Deal the entries into one scratch file for each band of rows, then read those."""
+        """Yield the rows of a CSC matrix as CSR blocks.
+
+        A matrix in a file is read once, and its entries are sorted into one temporary file for each
+        band of rows. Without a `scratch` folder, it is loaded into memory instead.
+        """
         if self.scratch is None or isinstance(self.element, _InMemorySparse):
             yield from self._read_csc_blocks_in_memory()
             return

@@ -39,9 +39,10 @@ MADE_UNIQUE = ("-1", ".1")
 def mask_other_features(
     var: pd.DataFrame, labels: Mapping[str, Collection[str]], options: ReadOptions
 ) -> Array:
-    """Return a mask of the features that are no genes, by their type or else by their name.
+    """Return a mask of the features that are no genes, judged by their type or else by their name.
 
-    `labels` has the distinct texts of each column of `obs`.
+    `labels` has the distinct texts of each column of `obs`. The settings `metadata_columns` and
+    `gene_columns` overrule the judgement.
     """
     names = var.index.map(str)
     other, untyped = mask_other_types(var)
@@ -56,7 +57,10 @@ def mask_other_features(
 def _find_guides(
     features: set[str], labels: Mapping[str, Collection[str]], options: ReadOptions
 ) -> set[str]:
-    """Return the features that are named as the guides of this screen are."""
+    """Return the features that are guides, because they are named as this screen's guides are.
+
+    Each column of `labels` is tried as the one that shows how they are named.
+    """
     genes = Genes(tuple(features), tuple(features))
     holders = {name: found for name in features if (found := _find_genes_in(name, genes))}
     singles = {column: _split_labels(texts) for column, texts in labels.items()}
@@ -71,13 +75,19 @@ def _find_guides(
 
 
 def _split_labels(texts: Collection[str]) -> set[str]:
-    """Return the single guides or genes in these labels, some of which may join several."""
+    """Return the single guides or genes in these labels, some of which may join several.
+
+    Words for a blank or unassigned cell are left out.
+    """
     singles = {single for text in texts for single in split(text)}
     return {text for text in singles if not (BLANK.fullmatch(text) or UNASSIGNED.fullmatch(text))}
 
 
 def _find_genes_in(name: str, genes: Genes) -> list[Hit]:
-    """Return the genes that a name holds as a guide holds its target: ATM in gATM, not in GATM."""
+    """Return the genes that occur in a name as a perturbed gene does in its guide's name.
+
+    ATM is found in gATM and in ATM_2, but not in GATM.
+    """
     return [
         hit
         for hit in hits(name, genes)
@@ -87,7 +97,11 @@ def _find_genes_in(name: str, genes: Genes) -> list[Hit]:
 
 
 def _learn_patterns_of_labels(called: set[str], holders: Mapping[str, list[Hit]]) -> set[Shape]:
-    """Return the patterns of the features that a column uses as labels, if most are guides."""
+    """Return the naming patterns of the features that a column of `obs` uses as labels.
+
+    `called` are those features, and `holders` gives the genes within each feature's name. The
+    result is empty unless most of `called` look like guides or controls.
+    """
     longest = (max(holders[name], key=lambda hit: len(hit.gene)) for name in called & set(holders))
     patterns = {hit.fields() for hit in longest}  # RPS10-NUDT3_1 is no guide of RPS10
     fits = _compile_patterns(patterns).fullmatch
@@ -98,9 +112,10 @@ def _learn_patterns_of_labels(called: set[str], holders: Mapping[str, list[Hit]]
 def _learn_patterns_of_targets(
     labels: set[str], holders: Mapping[str, list[Hit]], genes: Genes
 ) -> set[Shape]:
-    """Return the patterns in which features are named after most of the genes that labels name.
+    """Return the naming patterns that give a feature for most of the genes that the labels name.
 
-    It takes two genes, since TBCE-1 alone may be a second column of TBCE.
+    `holders` gives the genes within each feature's name. A pattern needs at least two genes, since
+    TBCE-1 alone may be a second column of TBCE.
     """
     targets = label_words(labels) & {key(name) for name in genes.symbols if name not in holders}
     covered = defaultdict(set)
@@ -112,7 +127,7 @@ def _learn_patterns_of_targets(
 def _find_guides_in_patterns(
     patterns: set[Shape], labels: set[str], features: set[str]
 ) -> set[str]:
-    """Return the features that name a gene, a label or a control in one of these patterns."""
+    """Return the features named in one of these patterns after a gene, label or control."""
     genes = Genes(tuple(features), tuple(features))
     fits = _compile_patterns(patterns).fullmatch
     reader = Patterns(labels, genes, lambda text: control_word(text) is not None)
@@ -120,6 +135,7 @@ def _find_guides_in_patterns(
     known = Genes((*genes.ids, *targets), (*genes.symbols, *targets))
 
     def is_second_column(hit: Hit) -> bool:
+        """Return whether a name such as TBCE-1 is only a repeated symbol, made unique."""
         is_alone = hit.after in MADE_UNIQUE and not genes.find(f"{hit.gene}-2")
         return is_alone and not hit.before and hit.gene not in targets
 
@@ -127,7 +143,7 @@ def _find_guides_in_patterns(
         if LIKE_CONTROL.search(name) and fits(name):
             return True
         if control_word(name, anywhere=True):
-            return name.upper() != "CTRL"  # which is a gene too
+            return name.upper() != "CTRL"  # CTRL is also the symbol of a gene
         found = _find_genes_in(name, known)
         return any(hit.fields() in patterns and not is_second_column(hit) for hit in found)
 
@@ -135,16 +151,17 @@ def _find_guides_in_patterns(
 
 
 def _compile_patterns(patterns: set[Shape]) -> re.Pattern[str]:
-    """Return one expression for any name in any of the patterns."""
+    """Return one regular expression that matches any name in any of the patterns."""
     return re.compile("|".join(f"{before}.+{after}" for before, after in patterns))
 
 
 def _find_guides_with_opaque_names(
     features: set[str], labels: Mapping[str, set[str]], options: ReadOptions
 ) -> set[str]:
-    """Return the features in a column of guides such as oligo7, whose targets stand elsewhere.
+    """Return the features that a column of guides lists under names without a gene, such as oligo7.
 
-    Some files have the targets themselves in a column called `guide`, and those stay genes.
+    Another column, or `rename`, must give the perturbed genes. Some files have those genes
+    themselves in a column called `guide`, and they stay genes.
     """
     of_guides = [name for name in labels if GUIDE_COLUMNS.fullmatch(name) or name == options.guide]
     targets = {label for name in labels if name not in of_guides for label in labels[name]}

@@ -1,4 +1,4 @@
-"""AnnData and MuData as they are stored, in an HDF5 file or a Zarr folder, and read on demand."""
+"""Read an AnnData or a MuData from an HDF5 file or a Zarr folder, leaving its matrices unread."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,10 @@ Store = Any  # a group of h5py or of zarr
 
 @dataclass(frozen=True)
 class CellMatrix:
-    """Numbers beside the expression, such as guide calls. `var` describes the columns."""
+    """A matrix other than the expression that has a row for each cell, such as guide calls.
+
+    `cells` names the rows of `values`, and `var` describes its columns.
+    """
 
     values: Matrix
     cells: pd.Index
@@ -29,11 +32,11 @@ class CellMatrix:
 class LazyAnnData:
     """The parts of an AnnData, of which no matrix is read yet.
 
-    `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` describes the columns of
-    each. `obs` is as `plain_frame` gives it.
-    `uns` has only the keys of `UNS_KEYS`, and `notes` say how the file was read.
-    `prefix` is the path of the modality that was taken from a MuData file, such as "mod/rna/".
-    `other_matrices()` gives the tables in `obsm` and the other modalities' matrices, by path.
+    `matrices` are named "X", "raw/X" and "layers/NAME", and `var(name)` returns the table that
+    describes the columns of one. `obs` has gone through `make_storable`. Of a file's `uns`, only
+    the `UNS_KEYS` are read. `notes` tell the user how the file was read. `prefix` is the path of
+    the modality that was taken from a MuData, such as "mod/rna/". `other_matrices()` returns the
+    tables in `obsm` and the other modalities' matrices, by path.
     """
 
     obs: pd.DataFrame
@@ -49,7 +52,7 @@ UNS_KEYS = ("log1p", "robid", "simulated")
 
 
 def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
-    """The parts of an AnnData group. Its `obs` is read unless one is given."""
+    """Return the AnnData in an HDF5 or Zarr group. Its `obs` is read unless one is given."""
     if obs is None:
         frame = read_frame(store["obs"])
         obs = plain_frame(frame)
@@ -68,7 +71,7 @@ def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
 
 
 def to_cell_matrices(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
-    """The entries that are data frames of numbers, by path."""
+    """Return the entries of `obsm` that are data frames of numbers, under the path "obsm/NAME"."""
     return {
         f"obsm/{name}": CellMatrix(
             Matrix(frame.to_numpy(np.float32, na_value=np.nan)),
@@ -83,6 +86,7 @@ def to_cell_matrices(obsm: Mapping[str, Any]) -> dict[str, CellMatrix]:
 
 
 def _read_obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
+    """Return the data frames in a stored `obsm` by name, without reading its arrays."""
     entries = {name: store[f"obsm/{name}"] for name in _list_members(store.get("obsm"))}
     return {
         name: read_frame(entry) for name, entry in entries.items() if "column-order" in entry.attrs
@@ -90,7 +94,10 @@ def _read_obsm_frames(store: Store) -> dict[str, pd.DataFrame]:
 
 
 def from_container(store: Store, matrix: str | None) -> LazyAnnData | None:
-    """The AnnData in a file or folder, or its MuData's gene expression. None if it has neither."""
+    """Return the AnnData in a file or folder, or of a MuData the modality with the gene expression.
+
+    Return None if it holds neither. `matrix` is the user's setting, which may name the modality.
+    """
     groups = {name: store[f"mod/{name}"] for name in _list_members(store.get("mod"))}
     refuse_nested([name for name, group in groups.items() if "mod" in _list_members(group)])
     parts = {name: from_store(group) for name, group in groups.items() if _is_anndata(group)}
@@ -102,7 +109,7 @@ def from_container(store: Store, matrix: str | None) -> LazyAnnData | None:
 
 
 def refuse_nested(nested: list[str]) -> None:
-    """Raise if any modalities of a MuData are named as `nested`, being MuData themselves."""
+    """Raise `InputError` if `nested`, the modalities that are MuData themselves, has any."""
     if nested:
         raise InputError(
             f"Its modalities {listing(nested)} are MuData themselves. If they are samples, "
@@ -112,6 +119,7 @@ def refuse_nested(nested: list[str]) -> None:
 
 
 def _is_anndata(store: Store) -> bool:
+    """Return whether a group has `obs` and `var` as groups, as anndata writes them from 0.7 on."""
     return all(name in store and not hasattr(store[name], "dtype") for name in ("obs", "var"))
 
 
@@ -122,9 +130,11 @@ def from_modalities(
     matrix: str | None,
     axis: int,
 ) -> LazyAnnData:
-    """Return the modality that holds gene expression, with all that the others know of its cells.
+    """Return the modality of a MuData that holds gene expression, with what the others add to it.
 
-    `axis` is the MuData's own. Other samples are refused, unless `matrix` picks one of them.
+    Its `obs` gains the columns of the other modalities and of the MuData's own `shared_obs`, and
+    their matrices become its `other_matrices`. `axis` is the MuData's attribute. Modalities that
+    are further samples of cells are refused, unless the setting `matrix` picks one of them.
     """
     name = _choose_modality(parts, matrix)
     note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
@@ -152,6 +162,7 @@ def from_modalities(
                 obs[f"{owner}:{heading}"] = column.array
 
     def other_matrices() -> dict[str, CellMatrix]:
+        """Return all tables in any `obsm`, and the other modalities' matrices, by path."""
         matrices = to_cell_matrices(shared_obsm())
         for modality, part in parts.items():
             tables = part.other_matrices()
@@ -171,7 +182,7 @@ def from_modalities(
 
 
 def _is_other_sample(part: LazyAnnData, chosen: LazyAnnData, axis: int) -> bool:
-    """Return whether a modality has the genes of the chosen one, but other cells.
+    """Return whether a modality is another sample: the genes of the chosen one, in other cells.
 
     A MuData's `axis` of 1 says so, even where the samples have the same barcodes.
     """
@@ -185,13 +196,22 @@ def _mostly_overlap(first: pd.Index, second: pd.Index) -> bool:
 
 
 def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
-    """The table's rows for these cells. A modality may have other cells, or another order."""
+    """Return the table's rows for these cells, in their order.
+
+    A modality may have other cells, or another order. Unless the names agree exactly, a cell that
+    the table lacks or has twice gets missing values.
+    """
     if table.index.equals(cells):
         return table
     return table[~table.index.duplicated(keep=False)].reindex(cells)
 
 
 def _choose_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> str:
+    """Return the name of the modality that holds the gene expression.
+
+    It is the one that the setting `matrix` names, or else one with a name such as "rna", or else
+    one not named after another assay. Of several, that with the most features is taken.
+    """
     if matrix is not None and matrix.startswith("mod/"):
         candidates = [name for name in parts if name == matrix.split("/")[1]]
     else:
@@ -206,5 +226,5 @@ def _choose_modality(parts: Mapping[str, LazyAnnData], matrix: str | None) -> st
 
 
 def _list_members(group: Store | None) -> list[str]:
-    """The names in a group. One that is absent or null has none."""
+    """Return the sorted names in a group, or none if it is absent or is an array."""
     return [] if group is None or hasattr(group, "dtype") else sorted(group)

@@ -1,4 +1,4 @@
-"""Tell raw counts from log-normalised values, and both from scaled ones."""
+"""Tell what kind of values a matrix holds: raw counts, their normalised logs, or something else."""
 
 import numpy as np
 
@@ -22,8 +22,11 @@ MAX_EXACT_MULTIPLE = 10
 
 
 def detect_kind(matrix: Matrix, sample: Array) -> str:
-    """One of the `VALUE_KINDS`, from the matrix and its `sample()`."""
-    finite = sample[np.isfinite(sample)]  # the full pass reports what is not
+    """Return the kind of values that a matrix seems to hold, as a key of `VALUE_KINDS`.
+
+    `sample` is what `matrix.sample()` returned.
+    """
+    finite = sample[np.isfinite(sample)]  # the pass over all cells reports the others
     whole = finite == np.rint(finite)
     if whole.all():
         return COUNTS
@@ -36,19 +39,22 @@ def detect_kind(matrix: Matrix, sample: Array) -> str:
 
 
 def spread(width: int) -> Array:
-    """Evenly spaced positions, few enough for a patch."""
+    """Return up to `MAX_SAMPLED_GENES` evenly spaced column numbers below `width`."""
     return np.unique(np.linspace(0, width - 1, min(width, MAX_SAMPLED_GENES)).astype(int))
 
 
 def _is_clipped(values: Array) -> bool:
-    """Whether values pile up at a round maximum, as scaling with a `max_value` leaves them."""
+    """Return whether values pile up at a whole maximum, as after scaling with a `max_value`."""
     top = values.max()
     below = ((values > 0.9 * top) & (values < top)).sum()
     return bool(top == round(top) and (values == top).sum() > max(below, 10))
 
 
 def _has_unit_variance(matrix: Matrix) -> bool:
-    """Whether nearly every gene has variance 1, or as R scales without centring, mean square 1."""
+    """Return whether most genes have variance 1, within the error of a sample of cells.
+
+    A mean square of 1 counts too, since that is how R scales without centring.
+    """
     values = matrix.patch(spread(matrix.shape[1]))
     values = values[:, np.isfinite(values).all(axis=0) & ((values != 0).mean(axis=0) > 0.05)]
     if values.shape[1] < 3 or len(values) < 30:
@@ -61,7 +67,11 @@ def _has_unit_variance(matrix: Matrix) -> bool:
 
 
 def are_scaled_counts(values: Array) -> bool:
-    """Return whether all cells have one total, or values that are multiples of their smallest."""
+    """Return whether these cells × genes look like counts that were scaled cell by cell.
+
+    They do if all cells have the same total, or if a cell's values tend to be whole multiples of
+    its smallest.
+    """
     values = values[values.any(axis=1)]
     if len(values) < 2:
         return False
@@ -74,5 +84,6 @@ def are_scaled_counts(values: Array) -> bool:
 
 
 def are_logs_of_scaled_counts(matrix: Matrix) -> bool:
+    """Return whether undoing log1p, to one of the usual bases, gives counts scaled cell by cell."""
     logs = np.nan_to_num(matrix.patch(spread(matrix.shape[1])))
     return any(are_scaled_counts(base**logs - 1) for base in LOG_BASES)
