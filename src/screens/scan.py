@@ -84,7 +84,7 @@ def scan(
 
 
 def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Source) -> None:
-    """Raise `InputError`, naming the cell and gene, at a block's first NaN, infinity or negative count.
+    """Raise `InputError`, naming the cell and gene, at the first NaN, infinity or negative count.
 
     `totals` are the sums of its rows, and `first_row` is where it starts in the matrix.
     """

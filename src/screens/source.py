@@ -96,7 +96,7 @@ def open_data(
         raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
+def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None) -> Source:
     """Return opened data as a `Source`, with its matrix, genes, labels and batch identified.
 
     Each is taken from `options` if it is set there, and is otherwise detected.

@@ -48,7 +48,7 @@ class MatrixCandidate:
     def column_of_gene(self) -> dict[str, int]:
         """The column of each gene, under its id and under its symbol as `to_key` spells them."""
         ids, symbols, _ = find_gene_names(self.var, None, self.labels)
-        return {key(name): column for names in (symbols, ids) for column, name in enumerate(names)}
+        return {key(name): i for names in (symbols, ids) for i, name in enumerate(names)}
 
     @property
     def description(self) -> str:

@@ -143,10 +143,8 @@ def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
     The expression is then probably in those lists. `genes` are the columns that were taken as genes
     only for their names, which the message offers as the other reading.
     """
-    firsts = {name: column.dropna().head().map(str) for name, column in texts.items()}
-    lists = [
-        name for name, first in firsts.items() if len(first) and all(map(LIST_TEXT.match, first))
-    ]
+    tops = {name: column.dropna().head().map(str) for name, column in texts.items()}
+    lists = [name for name, top in tops.items() if len(top) and all(map(LIST_TEXT.match, top))]
     if lists:
         otherwise = (
             f" If the genes are the columns {listing(genes, 3)} after all, name one of them in "

@@ -36,8 +36,8 @@ class Expression:
     values: str
     genes: Genes
     alternatives: dict[str, Matrix]
-    checks: tuple[Check, ...] = ()
-    notes: tuple[str, ...] = ()
+    checks: tuple[Check, ...]
+    notes: tuple[str, ...]
 
 
 def find_expression(
@@ -77,8 +77,7 @@ def find_expression(
     ids, symbols, column = find_gene_names(chosen.var, options.symbols, chosen.labels)
     if column is not None:
         notes.append(f"The gene symbols are in the var column {column!r} (`symbols` overrules).")
-    empty = _find_empty_repeats(matrix, symbols, chosen.labels)
-    if empty:
+    if empty := _find_empty_repeats(matrix, symbols, chosen.labels):
         notes.append(
             f"Of the columns for {listing(sorted({symbols[c] for c in empty}))}, "
             "those without any expression in a sample of cells are passed over."

@@ -125,8 +125,8 @@ def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
     """
     texts = set(map(str, labels.dropna().unique()))
     whole = {key(part) for text in texts for part in text.split("+")}
-    words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
-    within = {name for name in columns if key(strip_id(name)) in words and not _is_metadata(name)}
+    keys = label_words(texts) if 2 * len(texts) <= len(labels) else set()
+    within = {name for name in columns if key(strip_id(name)) in keys and not _is_metadata(name)}
     outright = {name for name in columns if whole & {key(name), key(hyphenate(name))}}
     return outright | (within if len(within) > 1 else set())
 

@@ -139,7 +139,7 @@ class Gene(NamedTuple):
         """
         columns = genes.find(self.id)
         if not ENSEMBL.search(self.id):
-            names = {key(self.symbol)} if self.id.isdigit() else {key(self.symbol), key(self.id)}
+            names = set(map(key, [self.symbol] if self.id.isdigit() else [self.symbol, self.id]))
             columns = [column for column in columns if key(genes.symbols[column]) in names]
         if columns or self.symbol.isdigit():
             return columns

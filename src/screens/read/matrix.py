@@ -169,7 +169,7 @@ class Matrix:
             rows = np.r_[*spans]
             values = np.column_stack([self._read_csc_column(c)[rows] for c in stored])
         elif self.layout == "csr":
-            values = np.concatenate([dense(self._read_csr_rows(span)[:, stored]) for span in spans])
+            values = np.concatenate([dense(self._read_csr_rows(s)[:, stored]) for s in spans])
         elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
             unique, order = np.unique(stored, return_inverse=True)  # to read only their chunks
             values = np.concatenate([self.element[span, unique][:, order] for span in spans])

@@ -117,7 +117,7 @@ def _learn_patterns_of_targets(
     `holders` gives the genes within each feature's name. A pattern needs at least two genes, since
     TBCE-1 alone may be a second column of TBCE.
     """
-    targets = label_words(labels) & {key(name) for name in genes.symbols if name not in holders}
+    targets = label_words(labels) & set(map(key, set(genes.symbols) - set(holders)))
     covered = defaultdict(set)
     for hit in (hit for found in holders.values() for hit in found if key(hit.gene) in targets):
         covered[hit.fields()].add(key(hit.gene))
