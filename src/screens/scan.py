@@ -1,4 +1,4 @@
-"""The one pass over a screen: check every value, and gather what the filters need."""
+"""Make the one pass over a screen's matrix: check every value, and gather what the filters need."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,8 +15,14 @@ from .source import Source
 
 @dataclass(frozen=True)
 class Scan:
-    """For each cell, its total and whether it shows the knock-down. For each gene, its mean
-    share (or normalised value) in the non-empty `controls` and in how many it is non-zero."""
+    """What one pass over a screen's matrix found.
+
+    For each cell, `totals` has the sum of its values, and `knocked_down` whether it passes the
+    filter on the knock-down. `controls` is the number of control cells, without those that have no
+    counts. For each gene, `control_mean` has its mean in them (of its share of the cell's total,
+    for counts), and `control_detected` the number of them in which it is not zero. `sample` is for
+    the checks.
+    """
 
     totals: Array
     knocked_down: Array
@@ -29,37 +35,38 @@ class Scan:
 def scan(
     source: Source, blocks: Iterable[tuple[slice, Block]], cells: int, percentile: float | None
 ) -> Scan:
-    """What the filters and the checks need to know of the `blocks` of the first `cells` cells.
+    """Read the `blocks` of the first `cells` cells, and return what the filters and checks need.
 
-    A cell shows the knock-down if its target is at most that `percentile` of the controls.
+    A cell counts as knocked down if its perturbed gene is at most at that `percentile` of the
+    controls. So does every cell whose label names no measured gene, and all do if `percentile` is
+    None. Raise `InputError` at a value that is not finite, or at a negative count.
     """
     width = source.matrix.shape[1]
     codes = source.labels.codes[:cells]
-    # By the label's own name, the first column that has it: the rule that CausalBench follows.
-    target_column = np.array(
-        [-1, *(source.genes.first(name) for name in source.labels.names[1:]), -1]
-    )
-    if percentile is None:
-        target_column[:] = -1
-    targeted = np.unique(target_column[target_column >= 0])
-    tally = _Tally()
+    # For each label, the first column with the label's name, as in CausalBench. It is −1 for the
+    # controls, for unmeasured genes, and in the last entry, which cells without a label select.
+    perturbed_column = np.full(len(source.labels.names) + 1, -1)
+    if percentile is not None:
+        perturbed_column[1:-1] = [source.genes.first(name) for name in source.labels.names[1:]]
+    targeted = np.unique(perturbed_column[perturbed_column >= 0])
+    value_counts = _ValueCounts()
     sampler = CheckSampler(source, cells)
     precision = np.result_type(source.matrix.dtype, np.float32)
     totals = np.zeros(cells, precision)
-    target_values = np.zeros(cells, np.float32)
+    perturbed_values = np.zeros(cells, np.float32)
     summed = np.zeros(width)
     detected = np.zeros(width, np.int64)
 
     with tqdm(desc="Reading cells", total=cells, unit="cell", delay=3, mininterval=3) as bar:
         for rows, block in blocks:
             totals[rows] = block @ np.ones(width, precision)
-            _check(block, totals[rows], rows.start, source)
+            _refuse_bad_values(block, totals[rows], rows.start, source)
             sampler.add(rows, block)
-            aimed = np.flatnonzero(target_column[codes[rows]] >= 0)
+            aimed = np.flatnonzero(perturbed_column[codes[rows]] >= 0)
             if len(aimed):
-                target_values[rows][aimed] = block[aimed, target_column[codes[rows][aimed]]]
+                perturbed_values[rows][aimed] = block[aimed, perturbed_column[codes[rows][aimed]]]
             control = np.flatnonzero(codes[rows] == 0)
-            tally.add(take(block, control, targeted))
+            value_counts.add(take(block, control, targeted))
             scale = np.ones(len(control))
             if source.values == COUNTS:
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
@@ -68,16 +75,19 @@ def scan(
             bar.update(rows.stop - rows.start)
 
     limit = np.full(width + 1, np.inf)
-    limit[targeted] = tally.percentiles(percentile or 0)
+    limit[targeted] = value_counts.compute_percentiles(percentile or 0)
     controls = ((codes == 0) & ((totals > 0) | (source.values != COUNTS))).sum()
-    knocked_down = target_values <= limit[target_column][codes]
+    knocked_down = perturbed_values <= limit[perturbed_column][codes]
     mean = summed / max(controls, 1)
-    return Scan(
-        totals, knocked_down, controls, mean, detected, sampler.sample(totals.astype(np.float32))
-    )
+    sample = sampler.sample(totals.astype(np.float32))
+    return Scan(totals, knocked_down, controls, mean, detected, sample)
 
 
-def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
+def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Source) -> None:
+    """Raise `InputError`, naming the cell and gene, at the first NaN, infinity or negative count.
+
+    `totals` are the sums of its rows, and `first_row` is where it starts in the matrix.
+    """
     if np.isfinite(totals).all() and not (source.values == COUNTS and block.min() < 0):
         return
     values = dense(block)
@@ -95,8 +105,13 @@ def _check(block: Block, totals: Array, first_row: int, source: Source) -> None:
 
 
 @dataclass
-class _Tally:
-    """How often each column takes each value. Counts repeat, so this stays small."""
+class _ValueCounts:
+    """How often each value occurs in each column, from which exact percentiles follow.
+
+    Counts repeat, so this takes far less memory than the values. `keys` are the distinct pairs of a
+    column and a value, and `counts` their frequencies. `pending` holds `waiting` keys that are not
+    counted yet.
+    """
 
     keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     counts: Array = field(default_factory=lambda: np.zeros(0))
@@ -104,7 +119,10 @@ class _Tally:
     waiting: int = 0
 
     def add(self, values: Array) -> None:
-        """Key each value by its column, in the upper half, and by its float32 bits."""
+        """Count the values of some more rows.
+
+        A key has the column in its upper 32 bits, and the value as a float32 in its lower ones.
+        """
         bits = values.astype(np.float32).view(np.uint32)
         self.pending.append((np.arange(values.shape[1], dtype=np.int64) << 32 | bits).ravel())
         self.waiting += values.size
@@ -112,14 +130,15 @@ class _Tally:
             self._merge()
 
     def _merge(self) -> None:
+        """Move the pending keys into `keys` and `counts`."""
         keys, counts = np.unique(np.concatenate([self.keys[:0], *self.pending]), return_counts=True)
         self.keys, position = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
         self.counts = np.bincount(position, np.concatenate([self.counts, counts]))
         self.pending = []
         self.waiting = 0
 
-    def percentiles(self, percent: float) -> Array:
-        """The percentile of each column, as `numpy.percentile` gives it."""
+    def compute_percentiles(self, percent: float) -> Array:
+        """Return the percentile of each column, as `numpy.percentile` would from its values."""
         self._merge()
         values = self.keys.astype(np.uint32).view(np.float32)
         starts = np.flatnonzero(np.diff(self.keys >> 32, prepend=-1))

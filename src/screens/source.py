@@ -1,7 +1,7 @@
-"""A user's file, opened and understood."""
+"""Open a user's screen, and find its expression values, genes, labels and batch."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,10 +16,10 @@ from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
 from .labels.subsets import refuse_lopsided_subset
 from .normalise import recorded_total
-from .read.cell_table import NOTHING, Expected
+from .read.cell_table import NO_EXPECTATIONS, Expected
 from .read.covariates import find_batch, subset_mask
 from .read.expression import find_expression
-from .read.formats import Data, open_screen
+from .read.formats import Data, read_data
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
 from .read.stores import LazyAnnData
@@ -30,11 +30,15 @@ CATALOGUE_COLUMNS = {"sgID_AB", "gem_group", "guide_id", "batch"}
 
 @dataclass(frozen=True)
 class Source:
-    """`within` marks the cells of the `subset`, and `batch` names a column of `obs`.
+    """A user's opened file or AnnData, with all that was detected in it. Its matrix is unread.
 
-    `alternatives` are the file's other usable matrices, by name. `total` is the one to which we
-    scaled its cells, if it is a stored screen.
-    `notes` say what was detected and how to overrule it, and `checks` what was found on the way.
+    `matrix` holds the expression of `genes`, `matrix_name` is its path in the file, and `values`
+    says whether it has counts or normalised values. `alternatives` are the file's other usable
+    matrices, by name. `labels` give each cell's perturbation, and `environments` the same as
+    `split_by` divides them. `within` marks the cells of the `subset`, if one is set, and `batch`
+    names a column of `obs`. If robid wrote the file, `total` is the total count to which it scaled
+    the cells. `notes` say what was detected and how to overrule it, and `checks` hold the findings
+    made on the way.
     """
 
     obs: pd.DataFrame
@@ -56,20 +60,27 @@ class Source:
 
 @contextmanager
 def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -> Iterator[Source]:
-    """Open a screen for reading. Without a `scratch` folder, no temporary file is written."""
+    """Open a file or an object as a `Source`, whose matrix can be read within the `with` block.
+
+    `scratch` is a folder for the temporary files of a CSC matrix. Without it, none are written.
+    """
     with open_data(data, options) as stored:
         yield understand(stored, options, scratch)
 
 
 @contextmanager
 def open_data(
-    data: Data, options: ReadOptions, expected: Expected = NOTHING
+    data: Data, options: ReadOptions, expected: Expected = NO_EXPECTATIONS
 ) -> Iterator[LazyAnnData]:
-    """As `open_screen`, but any `InputError` in the block gets the file's name."""
+    """Open a file or an object as a `LazyAnnData`, which can be read within the `with` block.
+
+    An `InputError` from the block gets the file's name, and HDF5's errors about a damaged file
+    become an `InputError` too.
+    """
     name = data if isinstance(data, Path) else f"the {type(data).__name__}"
     try:
-        with open_screen(data, options, expected) as stored:
-            yield stored
+        with ExitStack() as stack:
+            yield read_data(data, options, expected, stack)
     except InputError as error:
         hint = ""
         has_settings = options.part(ReadOptions) != ReadOptions()
@@ -85,34 +96,38 @@ def open_data(
         raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None = None) -> Source:
-    """The source, with its matrix, genes, labels and batch detected or taken from `options`."""
+def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None) -> Source:
+    """Return opened data as a `Source`, with its matrix, genes, labels and batch identified.
+
+    Each is taken from `options` if it is set there, and is otherwise detected.
+    """
     expression = find_expression(stored, options)
     obs = stored.obs
-    # The catalogue names these, and a user's copy of its screen may have dropped them.
+    # The catalogue sets these columns, but a user's copy of one of its screens may lack them.
     lacking = []
     for key, name in (("guide", options.guide), ("batch", options.batch)):
         if name in CATALOGUE_COLUMNS and name not in obs.columns:
             lacking.append(f"There is no column {name!r} to take the {key} from.")
             options = options.model_copy(update={key: None})
     within = subset_mask(obs, options.subset)
-    obs, labels = _label_subset(stored, expression.genes, options, within)
+    obs, labels = _find_labels(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)
 
-    def origin(key: str) -> str:
+    def explain(key: str) -> str:
+        """Return the words that tell the user whether a setting was given or detected."""
         given = getattr(options, key) is not None
         return f"set by `{key}`" if given else f"detected; `{key}` overrules"
 
     kind = "raw counts" if expression.values == COUNTS else "already normalised values"
     notes = [
-        f"{expression.name} holds {kind} ({origin('values')}).",
-        f"The labels are in the column {labels.column!r} ({origin('label')}).",
-        f"Controls are labelled {listing(map(repr, labels.controls))} ({origin('control')}).",
+        f"{expression.name} holds {kind} ({explain('values')}).",
+        f"The labels are in the column {labels.column!r} ({explain('label')}).",
+        f"Controls are labelled {listing(map(repr, labels.controls))} ({explain('control')}).",
     ]
     for key, column in (("guide", labels.guide_column), ("batch", batch)):
         if column:
-            notes.append(f"The {key} is in the column {column!r} ({origin(key)}).")
+            notes.append(f"The {key} is in the column {column!r} ({explain(key)}).")
     if options.split_by:
         notes.append(
             f"`split_by` keeps {len(environments.names) - 1:,} environments of "
@@ -144,10 +159,13 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None =
     )
 
 
-def _label_subset(
+def _find_labels(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
-    """Return `obs` and the labels. If `subset` is why none are found, the refusal says so."""
+    """Return `obs` and the labels of the cells `within` the subset.
+
+    If no labels are found only because the subset leaves too little, the error says so.
+    """
     try:
         return labelled(stored, genes, options, within)
     except SettingError:

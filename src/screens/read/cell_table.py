@@ -1,4 +1,4 @@
-"""From a data frame or a Parquet file of cells to expression values, metadata and cell names."""
+"""Split a table with one row for each cell into expression values, metadata and cell names."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence, Sized
@@ -15,24 +15,26 @@ from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .delimited import has_decimal_commas
-from .gene_columns import CELL_NAMES, MISSING, gene_columns, is_measurement, refuse_genes_in_rows
-from .genes import Gene, Genes, mask_of, without_id
+from .gene_columns import CELL_NAMES, MISSING, find_genes, is_measurement, refuse_genes_in_rows
+from .genes import Gene, Genes, mask_of, strip_id
 from .matrix import Matrix
 from .obs import plain_frame
 from .stores import LazyAnnData
 
-SUMMARY = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
-LIST = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
-SHORT_LIST = 8  # values, beyond which only the length of a list is kept
-COORDINATES = ("x", "v1")  # R's headings for row names, which over fractions are something else
+TOTAL_ROW = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
+LIST_TEXT = re.compile(r"[\[({].*\d")  # a list of numbers, once it is text
+MAX_LIST_LENGTH = 8  # of a longer list, only the length is kept
+# R gives these headings to row names. Over fractions, they are rather coordinates.
+COORDINATES = ("x", "v1")
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What a model knows of a table before it is read.
+    """The columns that a model expects of a table, which help to tell its genes from its metadata.
 
-    Its `response` may be a measurement that is only named like a gene. Once fitted, its `genes`
-    are the table's, and so are the `optional` ones, whose values may be missing.
+    `response` names the column to predict, which may be a measurement that is only named like a
+    gene. `genes` are those of a fitted model: if the table has any of them, its genes are not
+    guessed. `optional` are further genes of the model, whose values may be missing.
     """
 
     response: str | None = None
@@ -40,11 +42,11 @@ class Expected:
     optional: Sequence[Gene] = ()
 
 
-NOTHING = Expected()
+NO_EXPECTATIONS = Expected()
 
 
 def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
-    """The screen whose genes are the columns of `values`."""
+    """Return a `LazyAnnData` with `values` as X, whose headings name the genes, and this `obs`."""
     matrices = {"X": Matrix(values.to_numpy())}
     var = pd.DataFrame(index=values.columns)
     return LazyAnnData(plain_frame(obs), matrices, lambda _: var, notes=tuple(notes))
@@ -53,12 +55,13 @@ def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = (
 def split_table(
     table: pd.DataFrame,
     options: ReadOptions,
-    expected: Expected = NOTHING,
+    expected: Expected = NO_EXPECTATIONS,
     written: Mapping[str, pd.Series] | None = None,
 ) -> LazyAnnData:
-    """The genes' values and the other columns, with notes on how they were told apart.
+    """Return a table of cells as a `LazyAnnData`, with the genes in X and the rest in `obs`.
 
-    Cells take their names from the `written` text of a column, where that is given.
+    The notes of the result say which columns were guessed. `written` has the original text of
+    numeric columns that may name the cells, so that a cell named 007 does not become 7.
     """
     table = table.set_axis([str(name).strip() for name in table.columns], axis=1)
     table = table.loc[table.notna().any(axis=1), table.notna().any() | (table.columns != "")]
@@ -66,8 +69,8 @@ def split_table(
     numbers_at = [as_numbers(column) for _, column in table.items()]
     pairs = zip(table.items(), numbers_at, strict=True)
     is_numeric = np.array([_is_numeric(column, parsed) for (_, column), parsed in pairs], bool)
-    optional = _headings_of(expected.optional, headings)
-    known = _headings_of(expected.genes or (), headings[is_numeric])
+    optional = _find_headings(expected.optional, headings)
+    known = _find_headings(expected.genes or (), headings[is_numeric])
     known -= {*options.metadata_columns, options.label}
     if not known and is_numeric.any() and options.label not in headings[is_numeric]:
         texts = (column.dropna() for _, column in table.loc[:, ~is_numeric].items())
@@ -91,7 +94,7 @@ def split_table(
     if known:
         genes = list(known | optional | set(options.gene_columns))
     else:
-        genes, unperturbed = gene_columns(table.loc[:, first], numbers, numeric, options)
+        genes, unperturbed = find_genes(table.loc[:, first], numbers, numeric, options)
         if len(genes) == len(unperturbed):
             _refuse_lists(table.loc[:, ~is_numeric], genes)
     response = expected.response
@@ -111,13 +114,10 @@ def split_table(
     values = pd.concat([numbers_at[i] for i in places], axis=1)
 
     obs = table.loc[:, first & ~headings.isin(genes)]
-    names = obs.copy()
-    for name, text in (written or {}).items():
-        if name in obs:
-            names[name] = text
+    names = obs.assign(**{name: text for name, text in (written or {}).items() if name in obs})
     index = next((n for n in obs if CELL_NAMES.fullmatch(n) and names[n].is_unique), None)
     if expected.genes is not None:
-        obs = obs.set_axis(_cell_names(names, numeric))
+        obs = obs.set_axis(_choose_cell_names(names, numeric))
         _refuse_summaries(values, obs.index)
     elif index is not None:
         obs = obs.drop(columns=index).set_index(names[index])
@@ -138,9 +138,13 @@ def split_table(
 
 
 def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
-    """Raise if columns hold lists of numbers, in a table where nothing shows that `genes` are."""
-    firsts = {name: column.dropna().head().map(str) for name, column in texts.items()}
-    lists = [name for name, first in firsts.items() if len(first) and all(map(LIST.match, first))]
+    """Raise `InputError` if one of these text columns holds a list of numbers for each cell.
+
+    The expression is then probably in those lists. `genes` are the columns that were taken as genes
+    only for their names, which the message offers as the other reading.
+    """
+    tops = {name: column.dropna().head().map(str) for name, column in texts.items()}
+    lists = [name for name, top in tops.items() if len(top) and all(map(LIST_TEXT.match, top))]
     if lists:
         otherwise = (
             f" If the genes are the columns {listing(genes, 3)} after all, name one of them in "
@@ -154,13 +158,19 @@ def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
         )
 
 
-def _headings_of(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
-    named = Genes(tuple(headings), tuple(map(without_id, headings)))
+def _find_headings(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
+    """Return those of the headings that name one of the genes, by its id or its symbol."""
+    named = Genes(tuple(headings), tuple(map(strip_id, headings)))
     return set(compress(headings, mask_of(genes, named)))
 
 
-def _cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
-    """The column that best tells the cells apart, even if names repeat. Text beats numbers."""
+def _choose_cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
+    """Return the cells' names from the likeliest column of `obs`, or its index if there is none.
+
+    A column qualifies by a heading such as "barcode", or by being the first and holding unique
+    texts. Text goes before the `numeric` columns, and then the most distinct values win. Names may
+    repeat.
+    """
     headed = [name for name in obs if CELL_NAMES.fullmatch(name)]
     texts = [name for name in headed if name not in numeric]
     texts += [name for name in obs.columns[:1] if name not in numeric and obs[name].is_unique]
@@ -176,19 +186,23 @@ def _cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
 
 
 def _refuse_summaries(values: pd.DataFrame, names: pd.Index) -> None:
-    """A spreadsheet's row of totals has no label, so only a model would take it for a cell."""
+    """Raise `InputError` if a row is the sum of the others, or has a name such as "Total".
+
+    A study drops such a row of a spreadsheet, since it has no label, but a model would take it for
+    a cell.
+    """
     sums = values.sum().to_numpy()
     is_sum = np.isclose(2 * values, sums, rtol=1e-4, equal_nan=True).all(axis=1)
     is_sum &= np.count_nonzero(values.any(axis=1)) > 2
     for row, name in enumerate(map(str, names)):
-        if is_sum[row] or SUMMARY.fullmatch(name.strip()):
+        if is_sum[row] or TOTAL_ROW.fullmatch(name.strip()):
             raise InputError(
                 f"Data row {row + 1:,} ({name}) sums up the other rows, and is no cell. Remove it."
             )
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
-    """The column as floats, with NaN for what is no number."""
+    """Return the column as floats, with NaN for what is no number. Decimal commas are read too."""
     if column.dtype.kind in "iuf":
         return column.astype(float)
     text = column.astype(object).map(str).str.strip().str.replace("−", "-")
@@ -199,11 +213,15 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
-    """Whether most of the values that are there are numbers."""
+    """Return whether over half of the column's values that are not missing are numbers.
+
+    `written` is the column as it was read, and `numbers` the same column as floats.
+    """
     return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
 
 
 def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
+    """Raise `InputError`, with the first bad row, unless all of a gene's values are finite."""
     bad = np.flatnonzero(~np.isfinite(numbers.to_numpy(float)))
     if len(bad):
         value = written.iloc[bad[0]]
@@ -216,7 +234,7 @@ def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """The table in the file, with the index that pandas recorded."""
+    """Return the table in a Parquet file, with the index that pandas recorded there."""
     try:
         stored = parquet.read_table(path)
         # pandas cannot restore every type that it records, such as Arrow's lists.
@@ -231,39 +249,46 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 def plain_table(table: pd.DataFrame) -> pd.DataFrame:
-    """A new frame, led by the index unless that only counts rows or repeats a column."""
-    columns = [(name, _plain(column)) for name, column in table.items()]
+    """Return a new frame with one simple value in each cell, and its index as the first columns.
+
+    An index that only counts the rows, or that repeats a column, is dropped.
+    """
+    columns = [(name, _to_scalars(column)) for name, column in table.items()]
     levels = 0 if isinstance(table.index, pd.RangeIndex) else table.index.nlevels
     for level in reversed(range(levels)):
-        values = _plain(table.index.get_level_values(level).to_series())
+        values = _to_scalars(table.index.get_level_values(level).to_series())
         if not any(values.equals(column) for _, column in columns):
             name = table.index.names[level] or ("index" if levels == 1 else f"level_{level}")
             while name in table.columns:
                 name = f"_{name}"
             columns.insert(0, (name, values))
-    plain = pd.DataFrame({i: column for i, (_, column) in enumerate(columns)}, copy=False)
-    plain.columns = [name for name, _ in columns]
-    return plain
+    flat = pd.DataFrame({i: column for i, (_, column) in enumerate(columns)}, copy=False)
+    flat.columns = [name for name, _ in columns]
+    return flat
 
 
-def _plain(column: pd.Series) -> pd.Series:
+def _to_scalars(column: pd.Series) -> pd.Series:
+    """Return the column with a NumPy or categorical type, a new index, and no lists as values."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype) or (isinstance(dtype, np.dtype) and dtype != "O"):
         return pd.Series(column.array)
     if dtype.kind in "iuf" or (dtype.kind == "b" and not column.hasnans):
         return pd.Series(column.to_numpy())
-    return pd.Series([_scalar(value) for value in column.tolist()], dtype=object)
+    return pd.Series([_to_scalar(value) for value in column.tolist()], dtype=object)
 
 
-def _scalar(value: Any) -> Any:
-    """Return a list of names as a label such as A+B, and any other container as a short text."""
+def _to_scalar(value: Any) -> Any:
+    """Return one value of a table as a number, a text or None.
+
+    A list of names becomes a label such as A+B, and any other container a short text.
+    """
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value):
         return "+".join(value) or None
-    if isinstance(value, Sized) and len(value) > SHORT_LIST:
+    if isinstance(value, Sized) and len(value) > MAX_LIST_LENGTH:
         return f"[{len(value)} values]"
     if not pd.api.types.is_scalar(value):
         return str(value)

@@ -1,9 +1,9 @@
-"""One reader for each format. Each returns a `LazyAnnData`, and leaves its input as it is."""
+"""Read a file or an object of any supported format as a `LazyAnnData`, without changing it."""
 
 import errno
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,55 +17,52 @@ from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
 from ..changing import unchanged
-from .cell_table import NOTHING, Expected, from_table, plain_table, read_parquet, split_table
+from .cell_table import Expected, from_table, plain_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
 from .obs import plain_frame
-from .stores import (
-    UNS_KEYS,
-    LazyAnnData,
-    from_container,
-    from_modalities,
-    obsm_tables,
-    refuse_nested,
-)
+from .stores import LazyAnnData, from_container, from_modalities, refuse_nested, to_cell_matrices
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
 ZARR_MARKS = ("zarr.json", ".zgroup")
 Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 
 
-@contextmanager
-def open_screen(
-    data: Data, options: ReadOptions, expected: Expected = NOTHING
-) -> Iterator[LazyAnnData]:
-    """Yield the parts of a file, an AnnData or a data frame, readable within the block."""
-    with ExitStack() as stack:
-        if isinstance(data, AnnData):
-            yield from_anndata(data)
-        elif is_mudata(data):
-            refuse_nested([name for name, cells in data.mod.items() if is_mudata(cells)])
-            parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
-            yield from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
-        elif isinstance(data, pd.DataFrame):
-            yield split_table(plain_table(data), options, expected)
-        else:
-            if not data.exists():
-                raise InputError("There is no such file. Check the path.")
-            with unchanged(data):
-                stored = _read_path(data, options, expected, stack)
-                if stored is None:
-                    raise InputError(_why_unreadable(data))
-                yield stored
+def read_data(
+    data: Data, options: ReadOptions, expected: Expected, stack: ExitStack
+) -> LazyAnnData:
+    """Return a file, an AnnData, a MuData or a data frame as a `LazyAnnData`.
+
+    A file stays open, and its matrices readable, until `stack` is closed. Closing it raises
+    `InputError` if the file has changed in the meantime.
+    """
+    if isinstance(data, AnnData):
+        return from_anndata(data)
+    if is_mudata(data):
+        refuse_nested([name for name, cells in data.mod.items() if is_mudata(cells)])
+        parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
+        return from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
+    if isinstance(data, pd.DataFrame):
+        return split_table(plain_table(data), options, expected)
+    if not data.exists():
+        raise InputError("There is no such file. Check the path.")
+    stack.enter_context(unchanged(data))
+    stored = _read_path(data, options, expected, stack)
+    if stored is None:
+        raise InputError(_explain_unreadable(data))
+    return stored
 
 
 def is_mudata(data: Data) -> bool:
-    """Whether it is a MuData in memory. Its package need not be installed otherwise."""
+    """Return whether the object is a MuData, without importing that optional package."""
     return isinstance(getattr(data, "mod", None), Mapping)
 
 
 def from_anndata(cells: AnnData) -> LazyAnnData:
-    """The parts of an AnnData, in memory or backed."""
+    """Return an AnnData, in memory or backed by a file, as a `LazyAnnData`.
+
+    One from `read_lazy`, or with sparse dask arrays, is refused.
+    """
     elements = {"X": cells.X, "raw/X": None if cells.raw is None else cells.raw.X}
     elements |= {f"layers/{name}": cells.layers[name] for name in cells.layers if name}
     if not isinstance(cells.obs, pd.DataFrame) or any(map(_is_sparse_dask, elements.values())):
@@ -77,19 +74,23 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
         plain_frame(cells.obs),
         {name: Matrix.of(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
-        {key: cells.uns[key] for key in UNS_KEYS if key in cells.uns},
-        other_matrices=lambda: obsm_tables(cells.obsm),
+        cells.uns,
+        other_matrices=lambda: to_cell_matrices(cells.obsm),
     )
 
 
 def _is_sparse_dask(element: Any) -> bool:
+    """Return whether a matrix is a dask array whose chunks are sparse."""
     return hasattr(element, "dask") and hasattr(element[:1, :1].compute(), "tocsr")
 
 
 def _read_path(
     path: Path, options: ReadOptions, expected: Expected, stack: ExitStack
 ) -> LazyAnnData | None:
-    """None for a format that has no reader. What must stay open goes on the stack."""
+    """Read a file or folder with the reader for its format. Return None if it is no known format.
+
+    A file that must stay open is put on the `stack`.
+    """
     name = path.name.lower()
     if path.is_dir():
         marked = any((path / mark).exists() for mark in ZARR_MARKS)
@@ -106,7 +107,8 @@ def _read_path(
     return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
 
 
-def _why_unreadable(path: Path) -> str:
+def _explain_unreadable(path: Path) -> str:
+    """Return the error message, with remedies, for a path that no reader recognised."""
     if path.name.lower().endswith(ENDINGS["hdf5"] + ENDINGS["mudata"]) and not h5py.is_hdf5(path):
         return (
             "It is not an HDF5 file, as an .h5ad file must be; a failed download often leaves a "
@@ -124,6 +126,7 @@ def _why_unreadable(path: Path) -> str:
 
 
 def _open_hdf5(path: Path) -> h5py.File:
+    """Open an HDF5 file for reading, or raise `InputError` if it is locked or damaged."""
     try:
         return h5py.File(path, "r")
     except OSError as error:
@@ -143,6 +146,7 @@ def _open_hdf5(path: Path) -> h5py.File:
 
 
 def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
+    """Return the AnnData or MuData in a Zarr folder, or None if it holds neither."""
     import zarr  # slow to load, and few screens need it
 
     try:
@@ -157,6 +161,7 @@ def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
 
 
 def _read_causalbench(path: Path) -> LazyAnnData:
+    """Return the cells in an .npz file as CausalBench saves it, with labels in `interventions`."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)

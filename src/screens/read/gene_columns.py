@@ -1,20 +1,19 @@
-"""Which columns of a plain table are genes, and whether its rows are genes instead."""
+"""Tell which columns of a plain table are genes, and notice a table that has its genes in rows."""
 
 import re
-from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import LARGEST_LOG
-from .genes import hyphenated, is_ensembl, key, label_words, mostly_ensembl, without_id
+from .genes import hyphenate, is_ensembl, key, label_words, mostly_ensembl, strip_id
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
     re.IGNORECASE,
 )
-METADATA = re.compile(
+METADATA_HEADINGS = re.compile(
     r"(batch|gem.?group|lane|rep(licate)?|sample|donor|plate|well|day|time(point)?|dose|age|sex|run"
     r"|cluster|leiden|louvain|phase|guide|depth|moi|umis?|reads|counts?|total|score|year|count)"
     r"([-_ .]?(id|no|num(ber)?))?|n_?(counts?|genes?|features?|umis?|guides?)([_.].*)?"
@@ -22,25 +21,24 @@ METADATA = re.compile(
     re.IGNORECASE,
 )
 MISSING = ("NA", "NaN", "nan", "N/A", "#N/A", "<NA>")
-HUMAN = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
-MOUSE = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
+HUMAN_SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
+MOUSE_SYMBOL = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
 # Riken clones, the histocompatibility genes, and genes named by their clone or accession.
-ALSO_MOUSE = re.compile(r"\w+\dRik\d*|(H2|RP2\d)[-.][\w.-]+|[A-Z]{1,2}\d{5,}(\.\d+)?")
+ODD_MOUSE_SYMBOL = re.compile(r"\w+\dRik\d*|(H2|RP2\d)[-.][\w.-]+|[A-Z]{1,2}\d{5,}(\.\d+)?")
 BARCODE = re.compile(r"[ACGT]{8}")
 # In a table of at least so many genes, one with an odd name is known by its place among them.
 MANY_GENES = 20
 
 
-def gene_columns(
-    table: pd.DataFrame,
-    numbers: Mapping[str, pd.Series],
-    numeric: Collection[str],
-    options: ReadOptions,
+def find_genes(
+    table: pd.DataFrame, numbers: dict[str, pd.Series], numeric: set[str], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
-    """The gene columns, and those of them that no label names.
+    """Return the headings of the columns that are genes, and those of them that are only guessed.
 
-    A column that a label names is a gene. Any other must be named in the same style, or lie among
-    many genes and hold values like theirs.
+    A column is certainly a gene if a label names it, if it is an Ensembl id, or if `gene_columns`
+    lists it. Any other is guessed to be one if its name is in the same style, or if it lies among
+    many genes and holds values like theirs. `numbers` has every column as floats, and `numeric`
+    names those that mostly hold numbers.
     """
     eligible = [
         name
@@ -52,36 +50,42 @@ def gene_columns(
     certain = set(filter(is_ensembl, eligible))
     for name in table.columns:
         if name not in numeric:
-            certain |= _named(table[name], eligible)
-    styles = {_style(name) for name in certain or eligible}
-    if certain and len(styles) > 1:  # one oddly written gene does not make a gene of all else
-        styles = {_style(name if _style(name) != "other" else hyphenated(name)) for name in certain}
+            certain |= _find_labelled_columns(table[name], eligible)
+    styles = {_guess_style(name) for name in certain or eligible}
+    if certain and len(styles) > 1:  # one odd name must not admit all other odd headings
+        tidied = (hyphenate(name) if _guess_style(name) == "other" else name for name in certain)
+        styles = set(map(_guess_style, tidied))
     possible = {
         name
         for name in eligible
         if name in numeric
         and not (numbers[name].diff()[1:] >= 1).all()  # row numbers
-        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
+        and not _is_metadata(name)
     }
     certain.update(options.gene_columns)
     genes = certain | {
         name
         for name in possible
-        if _style(name) in styles or ("mouse" in styles and ALSO_MOUSE.fullmatch(name))
+        if _guess_style(name) in styles or ("mouse" in styles and ODD_MOUSE_SYMBOL.fullmatch(name))
     }
     if len(genes) >= MANY_GENES:
         places = [i for i, name in enumerate(table.columns) if name in genes]
         between = possible.intersection(table.columns[places[0] : places[-1]]) - genes
         counts = bool(between) and all((numbers[name] % 1 == 0).all() for name in genes)
-        genes |= {name for name in between if _could_be_a_gene(name, numbers[name], counts)}
+        between = {name for name in between if " " not in name and not name.islower()}
+        genes |= {name for name in between if _has_values_of_a_gene(numbers[name], counts)}
     ordered = [name for name in table.columns if name in genes]
     return ordered, [name for name in ordered if name not in certain]
 
 
 def is_measurement(
-    name: str, headings: list[str], genes: list[str], numbers: Mapping[str, pd.Series]
+    name: str, headings: list[str], genes: list[str], numbers: dict[str, pd.Series]
 ) -> bool:
-    """Whether a column that is named like `genes` stands apart from them, or has other values."""
+    """Return whether a column that is named like a gene is rather another measurement, such as BMI.
+
+    It is if it has no gene beside it, if it has missing values, or if its values are unlike those
+    of the other `genes`.
+    """
     others = [gene for gene in genes if gene != name]
     place = headings.index(name)
     if not set(others).intersection(headings[max(place - 1, 0) : place + 2]):
@@ -93,12 +97,16 @@ def is_measurement(
 
 
 def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
-    """Raise if a table's columns of text name genes, and none has labels, which would recur."""
+    """Raise `InputError` if a table seems to be transposed, with one row for each gene.
+
+    `texts` are its columns of text. The signs are that the first holds distinct gene names, and
+    that none has recurring values, as labels would. Ensembl ids in the first are enough.
+    """
     distinct = [column.nunique() > 0.9 * rows for column in texts]
     if not (texts and distinct[0] and (all(distinct) or mostly_ensembl(texts[0]))):
         return
     names = texts[0].map(str)
-    genes = [n for n in names if _style(n) != "other" and not BARCODE.search(n)]
+    genes = [n for n in names if _guess_style(n) != "other" and not BARCODE.search(n)]
     stems = {re.sub(r"\d+", "", name) for name in genes}
     varied = 5 * len(stems) > min(len(genes), 100) and len(stems) > 2
     if 2 * len(genes) > len(names) and (varied or is_ensembl(genes[0])):
@@ -109,34 +117,40 @@ def refuse_genes_in_rows(texts: list[pd.Series], rows: int) -> None:
         )
 
 
-def _named(labels: pd.Series, columns: list[str]) -> set[str]:
-    """The columns that these labels name: outright, or several as parts of guides' names."""
+def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
+    """Return those of the `columns` whose gene these labels name.
+
+    A label may be the gene's name, or contain it as a guide's name does. The latter counts only if
+    the labels recur and several columns are found that way.
+    """
     texts = set(map(str, labels.dropna().unique()))
     whole = {key(part) for text in texts for part in text.split("+")}
-    words = label_words(texts) if 2 * len(texts) <= len(labels) else set()
-    within = {
-        name
-        for name in columns
-        if key(without_id(name)) in words
-        and not (METADATA.fullmatch(name) or CELL_NAMES.fullmatch(name))
-    }
-    outright = {name for name in columns if whole & {key(name), key(hyphenated(name))}}
+    keys = label_words(texts) if 2 * len(texts) <= len(labels) else set()
+    within = {name for name in columns if key(strip_id(name)) in keys and not _is_metadata(name)}
+    outright = {name for name in columns if whole & {key(name), key(hyphenate(name))}}
     return outright | (within if len(within) > 1 else set())
 
 
-def _style(name: str) -> str:
+def _is_metadata(name: str) -> bool:
+    """Return whether a heading is a usual one for metadata or for the cells' names."""
+    return bool(METADATA_HEADINGS.fullmatch(name) or CELL_NAMES.fullmatch(name))
+
+
+def _guess_style(name: str) -> str:
+    """Return the style of a gene's name: "ensembl", "human" (RPL5), "mouse" (Rpl5) or "other"."""
     if is_ensembl(name):
         return "ensembl"
-    name = without_id(name)
-    if HUMAN.fullmatch(name):
+    name = strip_id(name)
+    if HUMAN_SYMBOL.fullmatch(name):
         return "human"
-    return "mouse" if MOUSE.fullmatch(name) or name.endswith("Rik") else "other"
-
-
-def _could_be_a_gene(name: str, values: pd.Series, counts: bool) -> bool:
-    return _has_values_of_a_gene(values, counts) and " " not in name and not name.islower()
+    return "mouse" if MOUSE_SYMBOL.fullmatch(name) or name.endswith("Rik") else "other"
 
 
 def _has_values_of_a_gene(values: pd.Series, counts: bool) -> bool:
+    """Return whether the values could be a gene's.
+
+    None may be negative. All must be whole if the table holds `counts`, and else small enough for
+    logs.
+    """
     alike = (values % 1 == 0).all() if counts else values.max() <= LARGEST_LOG
     return bool(alike and values.min() >= 0)

@@ -1,29 +1,32 @@
-"""Tell raw counts from log-normalised values, and both from scaled ones."""
+"""Tell what kind of values a matrix holds: raw counts, their normalised logs, or something else."""
 
 import numpy as np
-import pandas as pd
 
-from ...errors import InputError, dataset_key, setting
-from .. import LARGEST_LOG, SettingError
+from .. import LARGEST_LOG
 from .matrix import Array, Matrix
 
 COUNTS, NORMALISED = "counts", "normalised"
 SIGNED, SCALED, UNCLEAR = "signed", "scaled", "unclear"
-DESCRIPTIONS = {
+VALUE_KINDS = {
     COUNTS: "counts",
     NORMALISED: "log-normalised",
     SIGNED: "centred or z-scored",
     SCALED: "scaled gene by gene",
     UNCLEAR: "neither counts nor logs",
 }
-PATCH_GENES = 200
+MAX_SAMPLED_GENES = 200
 LOG_BASES = (np.e, 2, 10)
-FEW_COUNTS = 10  # times a cell's smallest value, up to which rounding leaves whole multiples
+# Up to this multiple of a cell's smallest value, scaled counts stay whole multiples of it even if
+# they were rounded.
+MAX_EXACT_MULTIPLE = 10
 
 
-def look_of(matrix: Matrix, sample: Array) -> str:
-    """One of the `DESCRIPTIONS`, from the matrix and its `sample()`."""
-    finite = sample[np.isfinite(sample)]  # the full pass reports what is not
+def detect_kind(matrix: Matrix, sample: Array) -> str:
+    """Return the kind of values that a matrix seems to hold, as a key of `VALUE_KINDS`.
+
+    `sample` is what `matrix.sample()` returned.
+    """
+    finite = sample[np.isfinite(sample)]  # the pass over all cells reports the others
     whole = finite == np.rint(finite)
     if whole.all():
         return COUNTS
@@ -36,19 +39,22 @@ def look_of(matrix: Matrix, sample: Array) -> str:
 
 
 def spread(width: int) -> Array:
-    """Evenly spaced positions, few enough for a patch."""
-    return np.unique(np.linspace(0, width - 1, min(width, PATCH_GENES)).astype(int))
+    """Return up to `MAX_SAMPLED_GENES` evenly spaced column numbers below `width`."""
+    return np.unique(np.linspace(0, width - 1, min(width, MAX_SAMPLED_GENES)).astype(int))
 
 
 def _is_clipped(values: Array) -> bool:
-    """Whether values pile up at a round maximum, as scaling with a `max_value` leaves them."""
+    """Return whether values pile up at a whole maximum, as after scaling with a `max_value`."""
     top = values.max()
     below = ((values > 0.9 * top) & (values < top)).sum()
     return bool(top == round(top) and (values == top).sum() > max(below, 10))
 
 
 def _has_unit_variance(matrix: Matrix) -> bool:
-    """Whether nearly every gene has variance 1, or as R scales without centring, mean square 1."""
+    """Return whether most genes have variance 1, within the error of a sample of cells.
+
+    A mean square of 1 counts too, since that is how R scales without centring.
+    """
     values = matrix.patch(spread(matrix.shape[1]))
     values = values[:, np.isfinite(values).all(axis=0) & ((values != 0).mean(axis=0) > 0.05)]
     if values.shape[1] < 3 or len(values) < 30:
@@ -61,7 +67,11 @@ def _has_unit_variance(matrix: Matrix) -> bool:
 
 
 def are_scaled_counts(values: Array) -> bool:
-    """Return whether all cells have one total, or values that are multiples of their smallest."""
+    """Return whether these cells × genes look like counts that were scaled cell by cell.
+
+    They do if all cells have the same total, or if a cell's values tend to be whole multiples of
+    its smallest.
+    """
     values = values[values.any(axis=1)]
     if len(values) < 2:
         return False
@@ -69,93 +79,11 @@ def are_scaled_counts(values: Array) -> bool:
     if totals.std() < 0.002 * totals.mean():
         return True
     multiples = values / np.where(values > 0, values, np.inf).min(axis=1, keepdims=True)
-    small = multiples[(multiples > 1.1) & (multiples < FEW_COUNTS)]
+    small = multiples[(multiples > 1.1) & (multiples < MAX_EXACT_MULTIPLE)]
     return len(small) >= len(values) and bool(np.mean(abs(small - np.rint(small)) < 0.02) > 0.6)
 
 
-def measure_log_error(counts: Array, logs: Array) -> float:
-    """Return the mean distance of `logs` from log1p of the counts, in the base that fits best.
-
-    Each cell's counts may have been scaled by any factor. Zeros in both do not count.
-    """
-    filled = (counts != 0) | (logs != 0)
-    if not filled.any() or counts.min() < 0 or logs.min() < 0:
-        return np.inf
-    totals = counts.sum(axis=1, keepdims=True)
-    shares = counts / np.where(totals > 0, totals, 1)
-    errors = []
-    for base in LOG_BASES:
-        scaled = shares * (base**logs - 1).sum(axis=1, keepdims=True)
-        errors.append(abs(np.log1p(scaled) / np.log(base) - logs)[filled].mean())
-    return float(min(errors))
-
-
-def measure_disorder(first: Array, second: Array) -> float:
-    """Return 0 if each gene orders the cells alike in both patches, and about 1 if at random.
-
-    This is one less the mean rank correlation, so scaling and centring the genes do not change it.
-    """
-    a, b = (_standardised(pd.DataFrame(patch).rank().to_numpy()) for patch in (first, second))
-    varies = b.any(axis=0)
-    return float(1 - abs((a * b)[:, varies].mean())) if varies.any() else 1.0
-
-
-def agreement(first: Array, second: Array, shared: int) -> float:
-    """The median correlation, over cells, of the first `shared` genes of two patches.
-
-    Both are on a log scale. Either may have been scaled for depth, so each cell's mean is also
-    taken out, and the better result counts. It is NaN if there is too little to compare. Its sign
-    is dropped, since Mixscape's signature is the controls less the cell.
-    """
-    medians = []
-    for without_depth in (False, True):
-        a, b = (_standardised(patch, without_depth)[:, :shared] for patch in (first, second))
-        correlations = (a * b).mean(axis=0)[a.any(axis=0) & b.any(axis=0)]
-        if len(correlations) < 3 or len(a) < 30:
-            return float("nan")
-        medians.append(abs(float(np.median(correlations))))
-    return max(medians)
-
-
-def _standardised(patch: Array, without_depth: bool = False) -> Array:
-    """Unit columns, after regressing out the cells' means if `without_depth`."""
-    values = patch - patch.mean(axis=0)
-    depth = values.mean(axis=1)
-    if without_depth and depth.any():
-        values = values - np.outer(depth, depth @ values / (depth @ depth))
-    deviation = values.std(axis=0)
-    return np.asarray(values / np.where(deviation > 1e-9, deviation, np.inf))
-
-
-def refuse_unless_declared(
-    look: str, declared: str | None, logged: bool, inventory: str, unlogged: list[str]
-) -> None:
-    """Raise unless the config may overrule the values' look. `inventory` lists the matrices.
-
-    `unlogged` names those that are neither counts nor logs, and may be counts scaled for depth.
-    """
-    if (look == SIGNED and declared != NORMALISED) or (look == SCALED and declared is None):
-        problem = (
-            f"Its values are {DESCRIPTIONS[look]}, and so neither counts nor logs. {inventory}"
-        )
-        remedy = "Save the screen with its raw counts, or with their logs before scaling."
-        if unlogged:
-            raise SettingError(
-                f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set "
-                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. "
-                f"Or else: {remedy}"
-            )
-        raise InputError(f"{problem} {remedy}")
-    if declared is None:
-        raise SettingError(
-            "Its values are neither whole counts nor on a log scale: some are fractions, yet "
-            f"nearly all are whole or some exceed {LARGEST_LOG}. {inventory} "
-            f"Remove any row of totals or means. Otherwise, set {dataset_key('values', COUNTS)} "
-            f"to scale and log them, or {setting('values', NORMALISED)} to take them as they are."
-        )
-    if declared == COUNTS and logged and look != UNCLEAR:  # else the record is out of date
-        raise InputError(
-            f"The file records that X is already log-normalised, and {setting('values', COUNTS)} "
-            f"would normalise it twice. {inventory} "
-            "Remove that setting."
-        )
+def are_logs_of_scaled_counts(matrix: Matrix) -> bool:
+    """Return whether undoing log1p, to one of the usual bases, gives counts scaled cell by cell."""
+    logs = np.nan_to_num(matrix.patch(spread(matrix.shape[1])))
+    return any(are_scaled_counts(base**logs - 1) for base in LOG_BASES)
