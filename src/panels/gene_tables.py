@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, groupby, zip_longest
+from itertools import groupby, zip_longest
 
 from ..errors import InputError, listing
 from ..files.text import NUMBER, Rows, likeliest_first
@@ -222,7 +222,9 @@ def _choose_columns(
     def is_twin(other: Column) -> bool:
         """Return whether one of the two has ids and one symbols, for the same genes in each row."""
         pairs = zip(map(genes_in, best.cells), map(genes_in, other.cells), strict=True)
-        are_ids = [mostly_ensembl(filter(genes_in, column.cells)) for column in (best, other)]
+        are_ids = [
+            mostly_ensembl(c for c in cells if genes_in(c)) for cells in (best.cells, other.cells)
+        ]
         return are_ids[0] != are_ids[1] and not any(a and b and not a & b for a, b in pairs)
 
     twins = list(filter(is_twin, candidates))
@@ -278,7 +280,8 @@ def _read_set_names(column: Column, is_headed: bool) -> list[str]:
     names = [" ".join(cell.split()).removesuffix(".0") for cell in column.cells]
     filled = list(filter(None, names))
     if (is_headed or (column.number == 1 and not column.genes)) and len(set(filled)) == len(filled):
-        return list(accumulate(names, lambda above, name: name or above))
+        for i in range(1, len(names)):
+            names[i] = names[i] or names[i - 1]
     return names
 
 
