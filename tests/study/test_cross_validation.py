@@ -10,8 +10,10 @@ from sklearn.neighbors import KNeighborsRegressor
 from robid import methods
 from robid.methods.registry import ConfiguredMethod
 from robid.methods.user_code import loaded
+from robid.study import cross_validation
 from robid.study.cross_validation import with_choices
 from robid.study.fitting import fit_all, training_rows
+from robid.study.selection import first_best
 from tests.screens.files import GENES, small_table
 from tests.study.studies import cells_of, experiment_of, study
 
@@ -32,6 +34,19 @@ TUNED = [
 def chosen(experiment, tuned=TUNED):
     [fits] = fit_all([experiment], tuned, ()).values()
     return np.array([f.chosen for f in with_choices(experiment, fits, tuned).values()])
+
+
+@pytest.fixture
+def fold_errors(monkeypatch):
+    """Collect the errors (settings, draws), summed over the folds, by which each method chooses."""
+    collected = []
+
+    def collect_and_choose(errors):
+        collected.append(errors)
+        return first_best(errors)
+
+    monkeypatch.setattr(cross_validation, first_best.__name__, collect_and_choose)
+    return collected
 
 
 def test_no_test_cell_changes_a_choice_and_training_cells_do():
@@ -57,13 +72,13 @@ def test_no_test_cell_changes_a_choice_and_training_cells_do():
 
 
 @pytest.mark.parametrize(("seed", "train_on"), [(0, "each"), (1, "predictors")])
-def test_methods_that_predict_cells_against_a_plain_implementation(seed, train_on):
+def test_methods_that_predict_cells_against_a_plain_implementation(seed, train_on, fold_errors):
     cells = cells_of(small_table(seed))
     experiment = experiment_of(cells, "RPS3", train_on=train_on, training_cells=23, repeats=1)
     values = experiment.cells.of(experiment.genes)
     x, y = values[:, :-1], values[:, -1]
     labels = np.repeat(cells.perturbations.labels, cells.perturbations.sizes)
-    expected = np.zeros((2, len(experiment.draws)))
+    gate_errors, knn_errors = [], []
     for draw in range(len(experiment.draws)):
         control, *drawn = training_rows(experiment, draw)
         gate, knn = np.zeros(len(SPREADS)), np.zeros(len(NEIGHBOURS))
@@ -78,9 +93,25 @@ def test_methods_that_predict_cells_against_a_plain_implementation(seed, train_o
             for i, k in enumerate(NEIGHBOURS):
                 squares = (y - KNeighborsRegressor(k).fit(x[used], y[used]).predict(x)) ** 2
                 knn[i] += sum(squares[rows].mean() for rows in (control[fold::5], *held))
-        expected[:, draw] = gate.argmin(), knn.argmin()
+        gate_errors.append(gate)
+        knn_errors.append(knn)
+    expected = np.array([np.argmin(gate_errors, axis=1), np.argmin(knn_errors, axis=1)])
     np.testing.assert_array_equal(chosen(experiment, TUNED[2:]), expected)
     assert expected[1].all()  # one neighbour would win if the controls were not folded
+    np.testing.assert_allclose(fold_errors[0].T, gate_errors, rtol=1e-6)
+    np.testing.assert_allclose(fold_errors[1].T, knn_errors, rtol=1e-6)
+
+
+def test_a_setting_at_which_a_regressor_crashes_on_the_folds_is_passed_over(fold_errors):
+    """With as many neighbours as the draw has cells, it fits the whole draw but no fold."""
+    experiment = experiment_of(cells_of(small_table()), "RPL5", repeats=1)
+    n_cells = sum(map(len, training_rows(experiment, 0)))
+    grid = {"n_neighbors": [n_cells]}
+    knn = loaded(ConfiguredMethod("knn", None, {"n_neighbors": 1}, grid, KNeighborsRegressor()))
+    assert not chosen(experiment, [knn]).any()
+    [[one_neighbour, all_neighbours]] = fold_errors
+    assert np.isfinite(one_neighbour).all()
+    assert np.isposinf(all_neighbours).all()
 
 
 @pytest.mark.parametrize(

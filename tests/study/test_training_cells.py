@@ -14,8 +14,11 @@ ORDERS = {target: [gene for gene in GENES if gene != target] for target in GENES
 
 
 def screen(strength, cells, seed=0):
-    """Independent genes. Each knock-down lowers its own by `strength` standard deviations."""
-    labels = np.repeat(["control", *GENES], [2000] + [cells] * len(GENES))
+    """Independent genes. Each knock-down lowers its own by `strength` standard deviations.
+
+    `cells` is the size of every knock-down, or a list with the size of each.
+    """
+    labels = np.repeat(["control", *GENES], [2000, *np.broadcast_to(cells, len(GENES))])
     values = np.random.default_rng(seed).normal(4, 0.5, (len(labels), len(GENES)))
     values -= 0.5 * strength * (labels[:, None] == np.array(GENES))
     return pd.DataFrame(values, columns=GENES).assign(perturbation=labels)
@@ -37,6 +40,14 @@ def test_the_least_number_that_shows_the_shift(strength, cells, expected):
 @pytest.mark.parametrize(("cells", "expected"), [(25, 20), (99, 20), (100, 50), (399, 100)])
 def test_without_any_shift_half_of_the_cells_stay_for_the_test(cells, expected):
     assert chosen(screen(0, cells)) == expected
+
+
+def test_the_median_perturbation_limits_the_number():
+    """Only the first four knock-downs are trained on, and their median size is 120.
+
+    Their smallest size would allow 20 cells, their mean 100 and their largest 200.
+    """
+    assert chosen(screen(0, [60, 110, 130, 900, 900, 900])) == 50
 
 
 def test_it_rests_on_no_response_and_on_no_number_of_repeats():
