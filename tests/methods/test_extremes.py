@@ -120,6 +120,16 @@ def test_a_small_predictor_that_is_silent_in_the_reference_can_still_shift():
     assert RobID().fit(x, rng.standard_normal(400), labels, 0).span_.shape == (2, 1)
 
 
+@pytest.mark.parametrize("shift", [1e-9, -1e-9])
+def test_the_effect_of_a_small_silent_predictor_is_found_whichever_way_it_shifts(shift):
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], 200)
+    small = shift * (labels == 1) * rng.normal(1, 0.1, 600)
+    large = 1e9 * rng.normal(5 * (labels == 2))
+    x, causal = np.c_[small, large], np.array([2e9, 1e-9])
+    fitted = RobID().fit(x, x @ causal, labels, 0)
+    np.testing.assert_allclose(fitted.identified_coef_, causal, rtol=1e-6)
+
+
 @pytest.mark.parametrize("gamma", [0, 3, np.inf])
 @pytest.mark.parametrize("c_ker", [0, 1, np.inf])
 @pytest.mark.parametrize("d", [2, 4])

@@ -95,3 +95,12 @@ def test_span_and_coefficients_are_labelled(names):
         assert list(labelled.index) == (names or ["x0", "x1", "x2", "x3"])
         assert type(plain) is np.ndarray
         np.testing.assert_array_equal(labelled, plain)
+
+
+def test_interleaved_environments_give_the_very_fit_of_sorted_ones():
+    """Each environment keeps the order of its rows, since seeded resampling goes by position."""
+    blocks = np.concatenate([np.flatnonzero(name == LABELS) for name in sorted(set(LABELS))])
+    interleaved = OLS().fit(X, Y, LABELS)
+    in_blocks = OLS().fit(X[blocks], Y[blocks], LABELS[blocks])
+    np.testing.assert_array_equal(interleaved.centre_, in_blocks.centre_)
+    np.testing.assert_array_equal(interleaved.coef_, in_blocks.coef_)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ivmodels.tests import j_test
+from scipy import optimize, stats
 
 from robid import ModelWarning
 from robid.methods import GatedRobID, RobID
@@ -51,6 +52,30 @@ def test_the_statistic_nears_that_of_ivmodels(seed):
     instruments = pd.get_dummies(labels, drop_first=True).to_numpy(float)
     expected, _ = j_test(instruments, x, y, estimator="liml")
     assert RobID().fit(x, y, labels, 0).model_statistic_ == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_statistic_is_the_minimum_that_a_search_without_derivatives_finds(seed):
+    """With so few rows, a normal score differs from its t, and the derivative must follow it."""
+    x, y, labels = sample(seed, 3, 5, rank=1, controls=5, unequal=True)
+    direction = x[labels == 1].mean(0) - x[labels == 0].mean(0)
+    fitted = RobID(span=direction[:, None]).fit(x, y, labels, 0)
+    along_span = x @ direction
+    environments = [labels == label for label in range(4)]
+    df = np.bincount(labels) - 1
+
+    def sum_squared_scores(parameters):
+        residuals = y - parameters[0] * along_span - parameters[1]
+        means = np.array([residuals[rows].mean() for rows in environments])
+        spreads = np.array([residuals[rows].std(ddof=1) for rows in environments])
+        t = means / spreads * np.sqrt(df + 1)
+        # The squares of Wallace's (1959) normal scores.
+        return np.sum(((8 * df + 1) / (8 * df + 3)) ** 2 * df * np.log(1 + t**2 / df))
+
+    start = np.polyfit(along_span, y, 1)
+    least = optimize.minimize(sum_squared_scores, start, method="Nelder-Mead", tol=1e-7).fun
+    assert fitted.model_statistic_ == pytest.approx(least, rel=1e-6)
+    assert fitted.model_p_value_ == pytest.approx(stats.chi2.sf(least, 2), rel=1e-5)
 
 
 @pytest.mark.parametrize("estimator", [RobID, GatedRobID])

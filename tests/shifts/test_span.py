@@ -65,6 +65,20 @@ def test_second_moment_span_rarely_finds_a_false_direction(d, n0, n, shifted):
     assert (span.rank > 0).mean() <= 0.02
 
 
+@pytest.mark.parametrize(("factor", "rank"), [(0.999, 0), (1.001, 1)])
+def test_one_mean_shift_is_found_from_hotellings_critical_value_on(factor, rank):
+    """The shifted cells vary little, so the test with the reference's covariance decides."""
+    rng, d, n0, n = np.random.default_rng(0), 3, 15, 10
+    control, noise = rng.standard_normal((n0, d + 1)), 0.1 * rng.standard_normal((n, d + 1))
+    direction = np.ones(d + 1)
+    distance = direction[:d] @ np.linalg.solve(np.cov(control[:, :d].T), direction[:d])
+    t_squared = n * n0 / (n + n0) * distance
+    critical = d * (n0 - 1) / (n0 - d) * stats.f.ppf(0.99, d, n0 - d)
+    shift = direction * np.sqrt(factor * critical / t_squared)
+    shifted = control.mean(0) + shift + noise - noise.mean(0)
+    assert Training.of(environment_moments([control, shifted])).span.rank == rank
+
+
 def sample(model, shifts, n, rng):
     cells = [model.sample(n, rng, shift) for shift in (None, *shifts)]
     return environment_moments(cells), cells[0][:, :-1]

@@ -60,6 +60,17 @@ def test_bounds_count_siblings_as_one(strangers, bounded):
     assert list(bounds.bound.notna()) == [bounded]
 
 
+def test_bounds_pool_the_cells_of_a_single_pair_of_siblings():
+    """Of two unmeasured genes only one has two doses, and it still weighs as much as the other."""
+    cells = dosed(2)
+    label, y = cells.obs["perturbation"], cells[:, "Y"].X[:, 0]
+    cells.obs["dose"] = np.where((label == "far0") & (cells.obs["dose"] == 2), 2, 1)
+    squares = (y - y[label == "control"].mean()) ** 2
+    expected = np.mean([squares[label == name].mean() for name in ("far0", "far1")])
+    bounds = dose_study(cells, repeats=1).table("bounds", kind="other", method="mean")
+    assert bounds.mse.item() == pytest.approx(expected, rel=1e-5)
+
+
 def test_a_loaded_screen_keeps_its_siblings():
     cells = dosed(10)
     again = dose_study(robid.load_screen(cells, split_by="dose"), split_by=[], min_cells=30)
