@@ -1,4 +1,4 @@
-"""The stages of `pipeline` in a row, without files between them, on several cores."""
+"""Run the stages of `pipeline` one after another, without files between them."""
 
 from dataclasses import replace
 
@@ -14,11 +14,16 @@ from .study.experiment import experiments
 from .study.tasks import list_tasks
 from .study.variants import DesignVariant
 
-SMALL_STUDY = 1_000_000  # targets × cells, below which starting processes does not pay
+# Below this product of targets and cells, starting processes costs more time than it saves.
+SMALL_STUDY = 1_000_000
 
 
 def run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
-    """Every result table, with the metadata in which `training_cells` is settled."""
+    """Run a whole study on these cells, and return its result tables.
+
+    In the metadata that comes with them, `training_cells: auto` is replaced by the value that was
+    used. A small study, or one with a user's method, runs in a single process.
+    """
     # A user's code may not survive a fork, and may use the cores itself.
     if any(method.code for method in metadata.methods):
         return _in_a_row(metadata, cells, 1)
@@ -31,6 +36,7 @@ def run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTable
 
 
 def _in_a_row(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
+    """Call each stage from choosing the predictors to making the tables, and return the tables."""
     methods = metadata.methods
     orders = pipeline.choose_predictors(cells, cells.panel.targets, metadata.settings.adjust, cores)
     tasks = list_tasks(cells, orders, metadata.settings.part(Design))

@@ -25,7 +25,10 @@ _functions: list[Callable[[Any], Any]] = []  # in a worker, the last one is its 
 def in_processes(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int
 ) -> Iterator[Result]:
-    """The results of `map`, from so many cores. Unless `FORKS`, `function` is pickled for each."""
+    """Yield `function(item)` for each item in order, computed by up to `cores` processes.
+
+    Where processes are not forked (see `FORKS`), `function` is pickled for each of them.
+    """
     if min(cores, len(items)) < 2 or multiprocessing.current_process().daemon:
         yield from map(function, items)
         return
@@ -46,6 +49,7 @@ def in_processes(
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:
+    """Store a new worker's function, and make the worker end on Ctrl-C or with its parent."""
     _functions.append(function)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, without a traceback
@@ -54,21 +58,26 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
 
 
 def _end_with_parent() -> None:
-    """If a job is killed, its workers would wait for their next item for ever."""
+    """Wait until the parent process has ended, and then end this worker.
+
+    Otherwise the workers of a killed job would wait for their next item for ever.
+    """
     multiprocessing.parent_process().join()  # type: ignore[union-attr]
     os._exit(1)
 
 
 def _call(item: Any) -> Any:
+    """In a worker, apply the function that `_start_worker` stored to one item."""
     return _functions[-1](item)
 
 
 def in_forks(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int, title: str
 ) -> Iterator[Result]:
-    """As `in_processes`, for a function that holds data. Unless `FORKS`, it takes one core.
+    """Yield `function(item)` for each item in order, from forked processes, with a progress bar.
 
-    A bar appears only if the work takes a while.
+    This is for a function that holds data and cannot be pickled, so it uses one core where
+    processes are not forked (see `FORKS`). The bar, named `title`, appears after three seconds.
     """
     results = in_processes(function, items, cores if FORKS else 1)
     yield from tqdm(results, title, len(items), leave=False, delay=3, mininterval=1)

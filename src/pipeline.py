@@ -4,8 +4,9 @@
                                      ├ fit_methods ─┘              │
                                      └ rank_side_studies ──────────┘
 
-The predictors, the split and the fit take any share of the targets. A stage imports what only it
-needs, because every job pays for its imports.
+`choose_predictors`, `split_shifts` and `fit_methods` work on any subset of the targets, so the
+workflow can divide them among jobs. Modules that only one stage needs are imported inside it,
+because every job pays for its imports.
 """
 
 from __future__ import annotations
@@ -36,13 +37,19 @@ if TYPE_CHECKING:
     from .study.gather import PanelCells, SourceOpener
     from .study.tasks import Orders, Tasks
 
-LARGE_ROWS = 200_000_000  # bytes; making several tables of them at once would double the memory
+# If the measured rows take more bytes than this, the tables are made on one core, because making
+# several at once would double the memory.
+LARGE_ROWS = 200_000_000
 
 
 def gather_panel(
     screen: Screen, entry: PanelDefinition, open_source: SourceOpener, leave_in_screen: bool = False
 ) -> PanelCells:
-    """The panel's genes and their cells. Genes that the screen reads quickly may be left in it."""
+    """Find the panel's genes in the screen, and return them with their cells.
+
+    `open_source` is called for genes that the screen does not hold. With `leave_in_screen`, genes
+    that the screen can read quickly are not copied, and only their columns are noted.
+    """
     from .panels.panel import resolve_panel
     from .study.gather import PanelCells, covariates_of, gather, perturbations_of
 
@@ -55,14 +62,14 @@ def gather_panel(
 def choose_predictors(
     cells: Cells, targets: Sequence[str], adjust: Sequence[str], cores: int = 1
 ) -> Orders:
-    """Each target's candidate predictors, the best first."""
+    """Order each target's candidate predictors by a Lasso on the controls, the best first."""
     from .study.lasso import order_predictors
 
     return order_predictors(cells, targets, tuple(adjust), cores)
 
 
 def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator[tuple[str, Split]]:
-    """By each experiment's name, the overlap and the regime of its test shifts."""
+    """Yield each experiment's name, with the overlap, kind and regime of its test shifts."""
     return ((experiment.name, split(experiment, rule)) for experiment in experiments)
 
 
@@ -75,12 +82,15 @@ def fit_methods(
     cores: int = 1,
     cross_validate: bool = False,
 ) -> Iterator[tuple[str, dict[str, Fits]]]:
-    """By each experiment's name, the fits of each method. The slowest runs only on the `sample`.
+    """Fit all methods, and yield each experiment's name with its fits by method.
 
-    The rule `training` needs them to `cross_validate` their settings.
+    `orders` has each target's predictors, the best first. A method that is fitted anew for each
+    test shift runs only on the targets in `sample`. With `cross_validate`, each draw also chooses a
+    setting on its own training cells, as the selection rule `training` needs.
     """
 
     def fitted(target: str) -> dict[str, dict[str, Fits]]:
+        """Return the fits of one target's experiments, by experiment and then by method."""
         drawn = experiments(cells, {target: orders[target]}, variants)
         if not cross_validate:
             return fit_all(drawn, methods, sample)
@@ -102,9 +112,11 @@ def rank_methods(
     settings: StudySettings,
     cores: int = 1,
 ) -> Iterator[dict[str, Rows]]:
-    """For each target, the rows that the analyses measure.
+    """Select the methods' settings, and yield for each target the rows that the analyses measure.
 
-    Settings are chosen by the scores of all targets, so each is visited twice, and none is held.
+    `split_of` and `fits_of` load an earlier stage's result by the experiment's name. Settings are
+    chosen from the scores of all targets. So each target is loaded twice, once to score and once to
+    measure, which spares holding them all in memory.
     """
     from .analyses import each
     from .analyses.shared.rows import measure_task
@@ -115,17 +127,20 @@ def rank_methods(
     main = DesignVariant(settings.part(Design))
 
     def load(target: str) -> tuple[Experiment, Split, Mapping[str, Fits]]:
+        """Return a target's experiment under the main design, with its split and its fits."""
         [experiment] = experiments(cells, {target: tasks.orders[target]}, [main])
-        # A copy of a split takes with it the memory that scoring or measuring needs.
+        # Use a copy of the split, so that what scoring or measuring caches on it is freed after.
         return experiment, replace(split_of(experiment.name)), fits_of(experiment.name)
 
     def scored(target: str) -> Scores:
+        """Return the mean error of every method's settings on one target."""
         return score(*load(target), methods)
 
     scores = dict(zip(targets, in_forks(scored, targets, cores, "Scoring"), strict=True))
     choices = choose_all(scores)
 
     def measured(target: str) -> dict[str, Rows]:
+        """Return the analyses' rows for one target, at the settings that were chosen."""
         task = EvaluatedTask(*load(target), methods, settings, choices[target], scores[target])
         return measure_task(task, measures)
 
@@ -140,9 +155,10 @@ def rank_side_studies(
     settings: StudySettings,
     cores: int = 1,
 ) -> Iterator[dict[str, Rows]]:
-    """For each side study's design, the rows that the analyses measure at the fixed settings.
+    """Run the side studies, and yield for each design the rows that the analyses measure.
 
-    `fits_of` need only have the fits of a user's methods that come without their code.
+    The methods run at their fixed settings, and are fitted here. The exception is a user's method
+    that comes without its code: `fits_of` must give its fits, by the experiment's name.
     """
     from .analyses import each
     from .analyses.shared.rows import join_rows, measure_task, with_constant
@@ -153,6 +169,7 @@ def rank_side_studies(
     measures = each("measure_side")
 
     def side_study(variant: DesignVariant) -> dict[str, Rows]:
+        """Fit and measure the sampled tasks under one design, and return their rows."""
         drawn = list(experiments(cells, tasks.sampled, [variant]))
         if not drawn:
             return {}
@@ -163,12 +180,13 @@ def rank_side_studies(
         choices = {m.name: keep_fixed(f[m.name].complete for f in fits.values()) for m in methods}
 
         def measured(experiment: Experiment) -> dict[str, Rows]:
+            """Return the analyses' rows for one experiment of this side study."""
             regimes = split(experiment, settings)
             fitted = fits[experiment.name]
             task = EvaluatedTask(experiment, regimes, fitted, methods, settings, choices)
             return measure_task(task, measures)
 
-        # A copy of an experiment takes with it the memory that measuring needs.
+        # Use a copy of each experiment, so that what measuring caches on it is freed after.
         joined = join_rows(measured(replace(experiment)) for experiment in drawn)
         return {name: with_constant(rows, "variant", variant.name) for name, rows in joined.items()}
 
@@ -183,7 +201,10 @@ def summarise(
     cores: int = 1,
     side: bool = False,
 ) -> dict[str, bytes]:
-    """The content of the main tables, or of the `side` studies', by the name of each file."""
+    """Turn the measured rows into result tables, and return each file's bytes by its name.
+
+    These are the main study's tables, or with `side` those of the side studies.
+    """
     from .analyses import each
     from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
@@ -192,6 +213,7 @@ def summarise(
     measurements = StudyMeasurements(metadata, cells, tasks, join_rows(rows))
 
     def files_of(tabulate: Callable[[StudyMeasurements], Mapping[str, Table]]) -> dict[str, bytes]:
+        """Make one analysis's tables, and return each file's bytes by its name."""
         return {
             name: file_bytes(name, with_symbols(table, cells), metadata.simulated)
             for name, table in tabulate(measurements).items()
@@ -206,7 +228,10 @@ def summarise(
 def write_report(
     tables: ResultTables, style: Figures, notices: Sequence[str] = (), cores: int = 1
 ) -> dict[str, bytes]:
-    """The content of the figures' files and of the page, by their paths in a panel's folder."""
+    """Draw the figures and the page, and return each file's bytes by its path in a panel's folder.
+
+    Nothing is written to disk here.
+    """
     from .report.figures import all_figures
     from .report.page import render_page
 

@@ -1,6 +1,12 @@
-"""Regression methods. Each has a module with a function `fit`, and most have a scikit-learn class.
+"""The regression methods that a study compares, and the means to run a user's own.
 
-The classes load on first use, so that what only needs their names does not pay for scikit-learn.
+Start reading at `registry.py`, which lists the built-in methods with their settings. Each has a
+module of its name, nearly always with a function `fit` that works on a batch of training moments;
+`ols.py` is the simplest. `estimators/` wraps most of them as scikit-learn classes, and
+`user_code.py` loads a user's method. `robid.shifts` explains the symbols in the formulas.
+
+The classes are imported on first use, so that code which needs only the methods' names does not
+wait for scikit-learn.
 """
 
 from typing import TYPE_CHECKING

@@ -11,7 +11,9 @@ METHOD = METHODS["anchor"]
 
 
 def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:
-    """Minimise Σ w_e L_e(β) + (γ − 1) Σ w_e (μ_e^Y − βᵀμ_e^X)².
+    """Fit anchor regression: least squares with a penalty on each environment's mean residual.
+
+    It minimises Σ w_e L_e(β) + (γ − 1) Σ w_e (μ_e^Y − βᵀμ_e^X)².
 
     `gamma` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """

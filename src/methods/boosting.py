@@ -4,5 +4,5 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 
 def make_regressor() -> HistGradientBoostingRegressor:
-    """100 trees of depth 3, however many cells there are."""
+    """Return an unfitted booster of 100 trees of depth 3, however many cells there are."""
     return HistGradientBoostingRegressor(max_iter=100, max_depth=3, early_stopping=False)

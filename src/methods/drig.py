@@ -11,9 +11,10 @@ METHOD = METHODS["drig"]
 
 
 def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:
-    """The stationary point of L_0(β) + γ Σ w_e (L_e(β) − L_0(β)).
+    """Fit DRIG, which weighs by γ how much the shifted environments' errors exceed the reference's.
 
-    In a sample this objective can be indefinite, which the status records.
+    The result is the stationary point of L_0(β) + γ Σ w_e (L_e(β) − L_0(β)). In a sample this
+    objective can be indefinite, which the status records.
 
     `gamma` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """

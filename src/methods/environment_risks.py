@@ -14,14 +14,16 @@ from ..shifts.training import Training
 from .fit import Fit, Status
 
 MOST_STEPS, MOST_HALVINGS = 200, 50
-CONVERGED = 1e-14  # the gain that a Newton step promises, relative to the objective
+# The search ends once a Newton step promises to lower the objective by less than this share.
+CONVERGED = 1e-14
 
 
 @dataclass(frozen=True)
 class Risks:
-    """L_e(b) = bᵀAb − 2gᵀb + c, for A (B, E, d, d), g (B, E, d) and c (B, E).
+    """Each environment's error as a quadratic function of the whitened coefficients b.
 
-    `weight` (B) is the one number that an objective has, such as its penalty.
+    For B problems of E environments, L_e(b) = bᵀAb − 2gᵀb + c, with `a` (B, E, d, d), `g` (B, E, d)
+    and `c` (B, E). `weight` (B) is the objective's one parameter, such as its penalty.
     """
 
     a: Array
@@ -30,25 +32,31 @@ class Risks:
     weight: Array
 
     def __getitem__(self, problems: Array) -> "Risks":
+        """Return the risks of the selected problems alone."""
         return Risks(self.a[problems], self.g[problems], self.c[problems], self.weight[problems])
 
     def at(self, b: Array) -> tuple[Array, Array]:
-        """The errors (B, E) and their gradients (B, E, d) at b (B, d)."""
+        """Return the errors (B, E) and their gradients (B, E, d) at b (B, d)."""
         half = apply(self.a, b[:, None]) - self.g
         return ((half - self.g) * b[:, None]).sum(-1) + self.c, 2 * half
 
     def curvature(self, shares: Array) -> Array:
-        """The Hessian (B, d, d) of Σ shares_e L_e."""
+        """Return the Hessian (B, d, d) of the errors' sum, weighted by `shares` (B, E)."""
         return np.asarray(2 * np.einsum("be,beij->bij", shares, self.a))
 
 
-# From the risks and b to the value (B), the gradient (B, d) and the Hessian (B, d, d).
+# An objective takes the risks and b.
+# It returns its value (B), the gradient (B, d) and the Hessian (B, d, d).
 Objective = Callable[[Risks, Array], tuple[Array, Array, Array]]
 
 
 @dataclass(frozen=True)
 class Problems:
-    """A batch of training draws, flattened. The coefficients are `to_coef` times b."""
+    """A batch of training draws, flattened and whitened for the optimiser.
+
+    `to_coef` turns whitened coefficients b into those of the original predictors, and `from_coef`
+    turns them back. `status` has the shape of the original batch.
+    """
 
     risks: Risks
     to_coef: Array
@@ -57,6 +65,7 @@ class Problems:
 
     @classmethod
     def of(cls, training: Training, weight: Numbers) -> "Problems":
+        """Flatten and whiten the draws of `training`. `weight` is the objective's parameter."""
         second = training.moments.second
         batch = np.broadcast_shapes(second.shape[:-3], np.shape(weight))
         second = np.broadcast_to(second, batch + second.shape[-3:]).reshape(-1, *second.shape[-3:])
@@ -78,18 +87,20 @@ class Problems:
 
     @property
     def ols(self) -> Array:
-        """The b that minimises the plain mean of the errors."""
+        """The whitened coefficients b that minimise the unweighted mean of the errors."""
         return np.asarray(self.risks.g.mean(1))
 
     def fit(self, b: Array) -> Fit:
-        """The coefficients in the predictors' own units, in the shape of the batch."""
+        """Convert whitened coefficients b to a `Fit` with the original units and batch shape."""
         return Fit(apply(self.to_coef, b).reshape(*self.status.shape, -1), self.status)
 
 
 def lowest_minimum(
     objective: Objective, training: Training, penalty: Numbers, around_ols: bool = False
 ) -> Fit:
-    """For an objective that is not convex: the best of the minima reached from OLS, β^S and 0.
+    """Minimise an objective that is not convex from several starts, and return the best fit.
+
+    The starts are OLS, β^S and 0.
 
     `around_ols` adds 2d starts on the sphere whose poles are 0 and OLS.
     """
@@ -108,7 +119,11 @@ def lowest_minimum(
 
 
 def newton(objective: Objective, risks: Risks, start: Array) -> Array:
-    """A local minimum (B, d), by Newton steps that go downhill whatever the curvature's sign."""
+    """Return a local minimum (B, d) of each problem, found by Newton's method from `start`.
+
+    The steps use the curvature's absolute value, so they go downhill whatever its sign. Each is
+    halved until it lowers the objective enough.
+    """
     b = start.copy()
     active = np.arange(len(start))
     for _ in range(MOST_STEPS):

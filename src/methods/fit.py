@@ -47,13 +47,13 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class Fit:
-    """Coefficients (..., d) for centred data, and a `Status` code (...) for each."""
+    """A linear method's result: `coef` (..., d) for centred data, and a `Status` code (...)."""
 
     coef: Array
     status: Array
 
     def where(self, chosen: Array, other: "Fit") -> "Fit":
-        """This fit where the mask `chosen` (...) holds, and `other` elsewhere."""
+        """Return this fit where the mask `chosen` (...) holds, and `other` elsewhere."""
         return Fit(
             np.where(chosen[..., None], self.coef, other.coef),
             np.where(chosen, self.status, other.status),
@@ -65,7 +65,11 @@ class NotApplicableError(InputError):
 
 
 def require_a_result(method: str, error: BaseException) -> None:
-    """Raise if a user's method failed for what the machine lacks. That failure is no result."""
+    """Raise an `InputError` if a user's method failed on a `MemoryError` or an `ImportError`.
+
+    Those are faults of the machine, so they must end the run instead of being recorded as the
+    method's result. For any other error this does nothing.
+    """
     for cause in (error, error.__cause__):
         if isinstance(cause, MemoryError | ImportError):
             lacking = "more memory" if isinstance(cause, MemoryError) else "what it imports"

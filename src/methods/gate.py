@@ -1,6 +1,10 @@
-"""The mixture of shifts by which Gated Rob-ID predicts. docs/methods.md derives it.
+"""The mixture of possible shifts by which Gated Rob-ID predicts. docs/methods.md derives it.
 
-Rows are whitened by the controls, and are the columns of u (d + 1, n), which ends in a row of ones.
+Each component of the mixture is one guess at how a cell was shifted. The gate weighs the components
+by how well they explain the cell's predictors, and averages their predictions.
+
+Throughout, u (d + 1, n) has one column for each of n cells: its predictors, whitened by the
+controls, and then a 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,15 +14,20 @@ import numpy as np
 
 from ..shifts.linalg import Array, slices
 
-BLOCK_VALUES = 1 << 14  # so that the temporaries stay in the processor's cache
-FAR = 1e100  # beyond it the weights no longer change, and squares would overflow
-# Up to this df + d, and this df + ‖u‖² over df, densities need no logarithms to stay in range.
+# How many values are worked on at a time, so that the temporaries stay in the processor's cache.
+BLOCK_VALUES = 1 << 14
+# Rows are scaled down to this size: beyond it the weights no longer change, and squares overflow.
+FAR = 1e100
+# The fast path uses no logarithms. Its densities stay within the range of floats as long as df + d
+# and (df + ‖u‖²) / df stay within these two limits.
 PLAIN_POWER, PLAIN_REACH = 40, 1e8
 
 
 @dataclass(frozen=True)
 class Components:
-    """Shifts with location s·m and covariance mmᵀ, for directions m (J, d) and one number s.
+    """J components of the mixture, each a shift with location s·m and covariance mmᵀ.
+
+    They differ in their directions m (J, d), and share the number s.
 
     With z = `axes`·u, Sherman-Morrison gives each component's squared distance as ‖u‖² + s² − z².
     `height` (J, 1) is its density's constant factor, and `lift`·z the shift that it infers.
@@ -31,20 +40,26 @@ class Components:
 
     @classmethod
     def of(cls, m: Array, s: float, whiten: Array) -> "Components":
-        """The components for the directions m, in the coordinates that `whiten` gives."""
+        """Build the components for the directions m, in the coordinates that `whiten` gives."""
         whitened = m @ whiten.T
         stretch = np.sqrt(1 + (whitened**2).sum(-1, keepdims=True))
         axes = np.column_stack([whitened, np.full(len(m), s)]) / stretch
         return cls(s, axes, m / stretch, 1 / stretch)
 
     def log_odds(self, u: Array, reach: Array, power: float) -> Array:
-        """The log density (J, n) against "no shift". `reach` is df + ‖u‖², and `power` df + d."""
+        """Return the log ratio (J, n) of each component's density to that of "no shift".
+
+        `reach` is df + ‖u‖², and `power` is df + d.
+        """
         closer = (self.s**2 - (self.axes @ u) ** 2) / reach
         # Rounding may put a row that is very far away at less than no distance.
         return np.asarray(np.log(self.height) - power / 2 * np.log1p(closer.clip(1e-16 - 1)))
 
     def densities(self, u: Array, moved_reach: Array, power: int) -> tuple[Array, Array]:
-        """The densities (J, n), and those times z. `moved_reach` is df + ‖u‖² + s²."""
+        """Return each component's density (J, n) at each cell, and that density times z.
+
+        The densities lack a factor that all components share. `moved_reach` is df + ‖u‖² + s².
+        """
         z = self.axes @ u
         distance = np.square(z)
         np.subtract(moved_reach, distance, out=distance)
@@ -55,7 +70,7 @@ class Components:
 
 @dataclass(frozen=True)
 class Gate:
-    """The fits of D draws that share their controls.
+    """Gated Rob-ID, fitted on each of D draws that share their controls.
 
     `single` has a component for each predictor, and each draw's `trained` one for each
     perturbation. `miss` (D, d) is β^S less `ols`, the coefficients of OLS on the controls. A
@@ -70,7 +85,7 @@ class Gate:
     trained: Sequence[Components]
 
     def predict(self, x: Array) -> Array:
-        """The predictions (D, n) for centred rows x (n, d)."""
+        """Return each draw's predictions (D, n) for the centred rows x (n, d)."""
         step = max(
             BLOCK_VALUES // max(1, *(len(components.axes) for components in self.trained)), 256
         )
@@ -87,7 +102,7 @@ class Gate:
         return predictions
 
     def predict_by(self, base: Callable[[Array], Array], x: Array) -> Array:
-        """The first draw's predictions (n), with another regression than OLS for unshifted rows.
+        """Return the first draw's predictions (n), with `base` in place of OLS for unshifted rows.
 
         Each component takes the shift that it infers off x, gives the rest to `base`, and adds
         β^S times that shift.
@@ -108,18 +123,27 @@ class Gate:
         return np.asarray(predictions)
 
     def weights(self, x: Array, draw: int = 0) -> Array:
-        """The weights (1 + d + K, n) of "no shift", each predictor and each perturbation."""
+        """Return each component's posterior probability (1 + d + K, n) for each row of x.
+
+        The components are "no shift", one for each predictor, and one for each of the K training
+        perturbations of this draw.
+        """
         u, reach = self._whitened(x * _shrinking(x)[:, None])
         parts = (self.single, self.trained[draw])
         odds = np.vstack(
             [components.log_odds(u, reach, self.df + x.shape[1]) for components in parts]
         )
-        odds = np.insert(odds, 0, np.log(len(odds)), axis=0)  # its prior is that of all others
+        # "No shift" comes first. Its prior is as large as those of all others together.
+        odds = np.insert(odds, 0, np.log(len(odds)), axis=0)
         weights = np.exp(odds - odds.max(0))
         return np.asarray(weights / weights.sum(0))
 
     def _by_weights(self, x: Array) -> Array:
-        """OLS plus the weighted mean of what the components add. "No shift" adds nothing."""
+        """Return the predictions (D, n) from `weights`, which works for all settings and rows.
+
+        A prediction is that of OLS plus the weighted mean of what the components add to it. "No
+        shift" adds nothing.
+        """
         shrink = _shrinking(x)
         added = []
         u, _ = self._whitened(x * shrink[:, None])
@@ -132,8 +156,11 @@ class Gate:
         return np.asarray(x @ self.ols + np.array(added) / shrink)
 
     def _plainly(self, u: Array, reach: Array, ols: Array, power: int) -> Array:
-        """`_by_weights` for usual settings and rows, several times faster. A study spends more time
-        here than anywhere else, so the draws share what they can, and work in place."""
+        """Return the same predictions as `_predict_by_weights`, several times faster.
+
+        It works without logarithms, and so only for usual settings and rows. A study spends more
+        time here than anywhere else, so the draws share what they can, and work in place.
+        """
         single, weighted = self.single.densities(u, reach, power)
         predictions = self.miss @ self.single.lift.T @ weighted
         moved_reach = reach + self.trained[0].s ** 2
@@ -149,19 +176,22 @@ class Gate:
         return np.asarray(predictions)
 
     def _whitened(self, x: Array) -> tuple[Array, Array]:
-        """u, and df + ‖u‖²."""
+        """Return u (d + 1, n), the whitened rows of x with a 1 appended, and df + ‖u‖² (n).
+
+        The norm leaves the appended 1 out.
+        """
         u = np.ones((x.shape[1] + 1, len(x)))
         np.matmul(self.whiten, x.T, out=u[:-1])
         return u, self.df + np.square(u[:-1]).sum(0)
 
 
 def _shrinking(x: Array) -> Array:
-    """The factor that brings each row within FAR."""
+    """Return the factor, at most 1, that scales each row's largest absolute value down to `FAR`."""
     return np.asarray(FAR / np.maximum(np.abs(x).max(1), FAR))
 
 
 def _half_power(values: Array, power: int) -> Array:
-    """values^(power / 2). A few products are much faster than `np.power`."""
+    """Return values^(power / 2), by a few products, which are much faster than `np.power`."""
     if power >= 16:
         product = np.square(_half_power(values, power // 4 * 2))
         return np.asarray(product * _half_power(values, power % 4) if power % 4 else product)
@@ -172,5 +202,5 @@ def _half_power(values: Array, power: int) -> Array:
 
 
 def _summed(values: Array) -> Array:
-    """The sum over components, which for one needs no copy."""
+    """Return the sum over the first axis, without a copy if that axis has length 1."""
     return np.asarray(values[0] if len(values) == 1 else values.sum(0))

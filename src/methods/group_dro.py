@@ -9,11 +9,15 @@ from ..shifts.training import Training
 from .environment_risks import Problems, Risks, newton
 from .fit import Fit
 
-TEMPERATURES = 10.0 ** -np.arange(11)  # relative to the largest error of OLS
+# The soft maximum's temperatures, relative to the largest error of OLS. Lower is sharper.
+TEMPERATURES = 10.0 ** -np.arange(11)
 
 
 def fit(training: Training) -> Fit:
-    """Minimise max_e L_e(β), as the limit of ever sharper soft maxima."""
+    """Fit Group DRO, which minimises the largest error of any environment, max_e L_e(β).
+
+    The maximum has kinks, so this minimises ever sharper soft maxima in its place.
+    """
     problems = Problems.of(training, 1.0)
     b = problems.ols
     largest = np.maximum(problems.risks.at(b)[0].max(-1), 1e-12)
@@ -23,6 +27,10 @@ def fit(training: Training) -> Fit:
 
 
 def _soft_maximum(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
+    """Return the value, gradient and Hessian at b of a soft maximum of the environments' errors.
+
+    It is their log-sum-exp, at the temperature `risks.weight`.
+    """
     errors, gradients = risks.at(b)
     largest = errors.max(-1)
     temperature = risks.weight

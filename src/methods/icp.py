@@ -13,11 +13,15 @@ from .registry import METHODS
 
 METHOD = METHODS["icp"]
 
+# ICP tests all 2^d subsets of the d predictors, so each further one doubles its time.
 MAX_PREDICTORS = 12
 
 
 def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
-    """Pooled least squares on the predictors that all accepted sets share.
+    """Fit ICP: pooled least squares on the predictors that all accepted sets share.
+
+    A set of predictors is accepted if a test at level `alpha` finds its residuals alike in all
+    environments.
 
     `alpha` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
@@ -27,13 +31,19 @@ def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
 
 
 def accept(p: Array, alpha: Numbers) -> Array:
-    """The mask (..., 2^d) of the sets with p > α. At α = 0 that is all: a p of 0 is rounding."""
+    """Return the mask (..., 2^d) of the sets of predictors whose p-value exceeds `alpha`.
+
+    At α = 0 every set is accepted, since a p-value of 0 is only rounding.
+    """
     level = np.asarray(alpha)[..., None]
     return np.asarray((p > level) | (level == 0))
 
 
 def fit_accepted(training: Training, accepted: Array) -> Fit:
-    """As `fit`, given the mask (..., 2^d) of the accepted `subsets(d)`."""
+    """Fit pooled least squares on the predictors that all accepted sets share.
+
+    `accepted` (..., 2^d) marks those sets among the rows of `subsets(d)`.
+    """
     chosen = intersection(accepted, training.d)
     fitted = least_squares(_restrict(training.pooled, chosen))
     status = np.select(
@@ -43,13 +53,16 @@ def fit_accepted(training: Training, accepted: Array) -> Fit:
 
 
 def subsets(d: int) -> Array:
-    """Every set of predictors, as the rows of a 2^d × d mask."""
+    """Return every subset of d predictors, as the rows of a 2^d × d mask."""
     bits = (np.arange(2**d)[:, None] >> np.arange(d)) & 1  # set i has predictor k if i has bit k
     return np.asarray(bits, dtype=bool)
 
 
 def intersection(accepted: Array, d: int) -> Array:
-    """The mask (..., d) of the predictors in every accepted set, or of none if there is none."""
+    """Return the mask (..., d) of the predictors that are in every accepted set.
+
+    If no set was accepted, it marks no predictor.
+    """
     left_out = accepted @ ~subsets(d)  # by some accepted set
     return np.asarray(~left_out & accepted.any(-1, keepdims=True))
 
@@ -70,6 +83,9 @@ def check_applicable(moments: Moments) -> None:
 
 
 def _restrict(moment: Array, chosen: Array) -> Array:
-    """Cut the other predictors loose, which makes their coefficients zero."""
+    """Return second moments on which least squares gives 0 to all but the `chosen` predictors.
+
+    The other predictors' rows and columns are replaced by those of the identity matrix.
+    """
     kept = np.concatenate([chosen, np.ones((*chosen.shape[:-1], 1), dtype=bool)], axis=-1)
     return np.where(outer(kept), moment, np.eye(kept.shape[-1]))

@@ -16,7 +16,10 @@ _FORMAT = {"accept_sparse": "csr", "dtype": np.float64}
 
 
 def training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
-    """X (rows, d), dense or CSR, and y (rows). The estimator learns X's width and names."""
+    """Validate the arguments of `fit`, and return X (rows, d), dense or CSR, and y (rows).
+
+    The number and the names of X's columns are stored on the estimator, as scikit-learn expects.
+    """
     if _is_anndata(X):
         _check_names(estimator, X, reset=True)
         x, y = check_X_y(_matrix(X), target(y), y_numeric=True, estimator=estimator, **_FORMAT)
@@ -26,7 +29,10 @@ def training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
 
 
 def prediction_data(estimator: Any, X: Any) -> Any:
-    """X (rows, d), dense or CSR, which must have the columns that the estimator was fitted on."""
+    """Validate the argument of `predict`, and return it as X (rows, d), dense or CSR.
+
+    It must have the columns that the estimator was fitted on.
+    """
     if not _is_anndata(X):
         return validate_data(estimator, X, reset=False, **_FORMAT)
     _check_names(estimator, X, reset=False)
@@ -34,7 +40,7 @@ def prediction_data(estimator: Any, X: Any) -> Any:
 
 
 def target(y: Any) -> Any:
-    """y as scikit-learn takes it. One gene of an AnnData or a sparse matrix becomes a vector."""
+    """Return y as a vector if it is a one-column AnnData or sparse matrix, and else unchanged."""
     if not (_is_anndata(y) or issparse(y)):
         return y
     if len(y.shape) == 2 and y.shape[1] != 1:
@@ -43,7 +49,10 @@ def target(y: Any) -> Any:
 
 
 def environment_labels(X: Any, environment: Any) -> Any:
-    """One label for each row. A string names a column of an AnnData's `obs`."""
+    """Return the column of an AnnData's `obs` that `environment` names, if it is a string.
+
+    Anything else is taken to be the labels themselves, and is returned unchanged.
+    """
     if not isinstance(environment, str):
         return environment
     columns = list(X.obs.columns) if _is_anndata(X) else []
@@ -56,7 +65,10 @@ def environment_labels(X: Any, environment: Any) -> Any:
 
 
 def environment_codes(environment: Any, reference: Any, rows: int) -> tuple[Array, list[Any]]:
-    """Each row's environment as a number, and their labels: the reference, then as they appear."""
+    """Number the environments, and return each row's number and the label of each number.
+
+    The reference is 0, and the others follow in the order in which they first appear.
+    """
     labels = np.asarray(environment, dtype=object)
     if labels.shape != (rows,):
         raise InputError(
@@ -78,7 +90,10 @@ def environment_codes(environment: Any, reference: Any, rows: int) -> tuple[Arra
 
 
 def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
-    """The centred rows (X, y) sorted by `codes`, and the reference mean (d + 1)."""
+    """Sort the rows (X, y) by their environments' `codes`, and centre them on the reference mean.
+
+    Return the sorted cells and that mean (d + 1).
+    """
     order = np.argsort(codes, kind="stable")
     n = np.bincount(codes)
     cells = np.empty((len(y), x.shape[1] + 1))
@@ -94,11 +109,18 @@ def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
 
 
 def _is_anndata(data: Any) -> bool:
-    """Asks the class, since a data frame has its columns as attributes and `X` may read a file."""
+    """Return whether `data` is an AnnData.
+
+    It asks the class, since a data frame has its columns as attributes and `X` may read a file.
+    """
     return all(hasattr(type(data), name) for name in ("X", "obs", "var_names"))
 
 
 def _check_names(estimator: Any, adata: Any, reset: bool) -> None:
+    """Store an AnnData's `var_names` as the feature names if `reset`, and else compare with them.
+
+    Names that occur twice are refused.
+    """
     names = adata.var_names
     if not names.is_unique:
         raise InputError(
@@ -110,7 +132,7 @@ def _check_names(estimator: Any, adata: Any, reset: bool) -> None:
 
 
 def _matrix(adata: Any) -> Any:
-    """An AnnData's X in memory, dense or sparse."""
+    """Return an AnnData's X in memory, dense or sparse, also if it is backed or lazy."""
     x = adata.X
     if x is None:
         raise InputError("The AnnData has no X. Set it, for example to one of the layers.")
@@ -122,4 +144,5 @@ def _matrix(adata: Any) -> Any:
 
 
 def _dense(matrix: Any) -> Array:
+    """Return a sparse or dense matrix as a dense array."""
     return np.asarray(matrix.toarray() if issparse(matrix) else matrix)

@@ -15,13 +15,18 @@ from scipy.special import fdtr, fdtri, ndtri, stdtr, stdtrit
 from ..shifts.linalg import RELATIVE_ZERO, Array, outer
 from ..shifts.moments import Moments, environment_weights
 
+# How many covariances are held at a time, before the sets of predictors are split in halves.
 BLOCK_VALUES = 1 << 17
-MARGIN = 1.01  # by which a p-value must clear the levels for a critical value to settle it
-SMALLEST_TAIL = 1e-10  # at which the inverse F distribution is trusted to let a test pass
+# A critical value settles a test only if the p-value lies beyond the levels by this factor.
+MARGIN = 1.01
+# The smallest tail probability at which the inverse F distribution is trusted to let a test pass.
+SMALLEST_TAIL = 1e-10
 
 
 def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
-    """The p-value (..., 2^d) of each set. Predictor k is in the sets whose number has bit k.
+    """Return the p-value (..., 2^d) of the invariance test for each set of predictors.
+
+    Predictor k is in the sets whose number has bit k.
 
     Outside the levels from `lowest` to `highest`, a p-value is only sure to lie on the right side
     of them. That spares most of the distribution functions, which take most of the time.
@@ -32,6 +37,7 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
     count = moments.n.shape[-1]
 
     def batch_last(values: Array) -> Array:
+        """Flatten the batch axes into one, and reverse the axes so that it comes last."""
         return np.ascontiguousarray(values.reshape(-1, *values.shape[len(batch) :]).T)
 
     n = batch_last(moments.n)
@@ -49,7 +55,9 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
 def _residuals(
     mean: Array, within: Array, pooled: Array, spread: Array
 ) -> Iterator[tuple[Array, Array]]:
-    """The mean and the variance (sets, …) of Y's residual on each set, some sets at a time.
+    """Yield the mean and the variance (sets, …) of Y's residual on each set of predictors.
+
+    To bound the memory, they come some sets at a time.
 
     For each set so far, `mean` (sets, j, …) and the covariances (sets, j, j, …) describe what it
     leaves of Y and of the predictors still to be decided on. Each step of Gram-Schmidt doubles
@@ -69,15 +77,17 @@ def _residuals(
         )
 
         def both(values: Array, axis: int) -> tuple[Array, Array]:
-            """Covariances as they are, and less the predictor's part along one axis."""
+            """Return covariances before and after regressing out the last predictor on `axis`."""
             rest = values.take(others, axis)
             along = np.expand_dims(slopes, 2 if axis == 1 else 1)
             return rest, rest - along * values.take([last], axis)
 
         def doubled(without: Array, taken: Array) -> Array:
+            """Interleave the sets that leave the last predictor out with those that take it in."""
             return np.stack([without, taken], 1).reshape(-1, *taken.shape[1:])
 
         def covariances(values: Array) -> Array:
+            """Return the covariances that remain in each of the doubled sets."""
             without, taken = both(values, 1)
             return doubled(without.take(others, 2), both(taken, 2)[1])
 
@@ -87,7 +97,7 @@ def _residuals(
 
 @dataclass(frozen=True)
 class _Test:
-    """The tests of environments of `n` cells against the `m` others.
+    """The t-tests and F-tests of each environment's `n` cells against the `m` other cells.
 
     Limits are the largest |t|, and the least and the largest variance ratio. A test surely passes
     within the limits `inside`, and surely fails outside the limits `beyond`.
@@ -100,11 +110,13 @@ class _Test:
 
     @classmethod
     def of(cls, n: Array, lowest: float, highest: float) -> "_Test":
+        """Work out the critical values for environments of `n` cells, between these two levels."""
         m = n.sum(0) - n
         tails = 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
         high, low = max(highest * MARGIN / tails, SMALLEST_TAIL), lowest / MARGIN / tails
 
         def ratios(tail: float) -> tuple[Array, Array]:
+            """Return the lower and the upper critical variance ratio for this tail probability."""
             with np.errstate(divide="ignore"):
                 return fdtri(n - 1, m - 1, tail), 1 / fdtri(m - 1, n - 1, tail)
 
@@ -113,10 +125,15 @@ class _Test:
         return cls(n, m, (-ndtri(high), *ratios(high)), (widest, *ratios(low)))
 
     def least_p(self, mean: Array, variance: Array, negligible: Array) -> Array:
-        """The least p-value (sets, batch) of any test. Exact fits count as equal variances."""
+        """Return the smallest p-value (sets, batch) over all environments and both tests.
+
+        `mean` and `variance` are those of the residuals. A variance is raised to `negligible`, so
+        that exact fits count as having equal variances.
+        """
         n, m = self.n, self.m
 
         def rest(values: Array) -> Array:
+            """Return, for each environment, the sum over all the other environments."""
             return np.asarray(values.sum(1, keepdims=True) - values)
 
         rest_mean = rest(n * mean) / m
@@ -128,6 +145,7 @@ class _Test:
         ratio = own_variance / other_variance
 
         def outside(limits: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+            """Return the masks of the t-tests and of the F-tests that lie outside these limits."""
             return t > limits[0], (ratio < limits[1]) | (ratio > limits[2])
 
         fails = np.asarray(np.logical_or(*outside(self.beyond)).any(1, keepdims=True))

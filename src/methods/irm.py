@@ -10,12 +10,18 @@ METHOD = METHODS["irm"]
 
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
-    """Minimise L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)², with λ = `penalty` / L_0(0)."""
-    # The mean slope is 0 on that sphere, so a strong penalty's minima lie near it.
+    """Fit IRM, which penalises coefficients that any environment would prefer to rescale.
+
+    It minimises L̄ + λ · the mean of (d/dw L_e(wβ) at w = 1)², where L̄ is the unweighted mean of
+    the environments' errors and λ = `penalty` / L_0(0).
+    """
+    # The environments' mean slope is 0 on the sphere whose poles are 0 and OLS. A strong penalty's
+    # minima lie near that sphere, so the search also starts from points on it.
     return lowest_minimum(_objective, training, penalty, around_ols=True)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
+    """Return the value, the gradient and the Hessian of IRM's objective at b."""
     errors, gradients = risks.at(b)
     count = errors.shape[-1]
     penalty = risks.weight[:, None]

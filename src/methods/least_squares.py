@@ -1,4 +1,7 @@
-"""Minimise vᵀQv over v = (−β, 1), the form that most methods share."""
+"""Least squares from a matrix Q of second moments, which most methods come down to.
+
+The mean squared error of the coefficients β is vᵀQv, with v = (−β, 1).
+"""
 
 import numpy as np
 
@@ -19,13 +22,15 @@ from .fit import Fit, Status
 LARGE = 1e4
 # From so many predictors on, a plain solve is several times faster than the eigenvalues.
 MANY = 10
+# That solve is used only if all eigenvalues of the scaled matrix exceed this.
 CLEAR = 1e-6
 
 
 def least_squares(moment: Array) -> Fit:
-    """The stationary point of the quadratic form, which is its minimum unless it is indefinite.
+    """Return the least-squares fit for the second moments `moment`, with its status.
 
-    `moment` is Q (..., d + 1, d + 1), with the target last.
+    `moment` is Q (..., d + 1, d + 1), with the target last. If Q is indefinite, the result is a
+    stationary point and no minimum.
     """
     gram, cross = moment[..., :-1, :-1], moment[..., :-1, -1]
     if gram.shape[-1] >= MANY and _is_clearly_definite(gram / outer(units(gram))):
@@ -35,14 +40,17 @@ def least_squares(moment: Array) -> Fit:
 
 
 def eliminate(moment: Array) -> Array:
-    """Least squares (..., d) on regular moments, by Gaussian elimination."""
+    """Return the least-squares coefficients (..., d), by Gaussian elimination.
+
+    The predictors' block of `moment` must not be singular.
+    """
     scale = units(moment[..., :-1, :-1])
     gram, cross = moment[..., :-1, :-1] / outer(scale), moment[..., :-1, -1] / scale
     return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)
 
 
 def _is_clearly_definite(matrices: Array) -> bool:
-    """Whether no matrix of the batch has an eigenvalue under `CLEAR`."""
+    """Return whether all eigenvalues of all the matrices exceed `MIN_CLEAR_EIGENVALUE`."""
     try:
         np.linalg.cholesky(matrices - CLEAR * np.eye(matrices.shape[-1]))
     except np.linalg.LinAlgError:
@@ -51,7 +59,9 @@ def _is_clearly_definite(matrices: Array) -> bool:
 
 
 def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
-    """Least squares on base + strength · penalty. An infinite strength gives the limit.
+    """Return the least-squares fit for the second moments base + strength · penalty.
+
+    An infinite strength gives the limit.
 
     `base` and `penalty` are (..., d + 1, d + 1), and `strength` broadcasts against (...).
     """
@@ -65,13 +75,17 @@ def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
 
 
 def _status(spectrum: Spectrum) -> Array:
+    """Return the `Status` code of each solved system: indefinite, else singular, else ok."""
     return np.select(
         [spectrum.indefinite, spectrum.singular], [Status.INDEFINITE, Status.SINGULAR], Status.OK
     )
 
 
 def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
-    """Satisfy the penalty first, and solve for the correction that `base` asks for.
+    """Solve least squares on base + strength · penalty, for a very large or infinite strength.
+
+    Adding the two would round `base` away. So this satisfies the penalty first, and then solves for
+    the correction that `base` asks for.
 
     In the penalty's eigenbasis the system is (G + sΛ)c = g + sp. Dividing each coordinate by
     √(1 + |sλ|) keeps every term bounded, up to s = inf, where `base` decides only the directions

@@ -8,6 +8,6 @@ from .fit import Fit, Status
 
 
 def fit(training: Training) -> Fit:
-    """β = 0, with shape (..., d) for a batch (...)."""
+    """Return coefficients (..., d) of zero, which predict the control mean for every cell."""
     batch = training.weights.shape[:-1]
     return Fit(np.zeros((*batch, training.d)), np.full(batch, Status.OK))

@@ -7,5 +7,8 @@ from .least_squares import least_squares
 
 
 def fit(training: Training) -> Fit:
-    """Minimise Σ w_e L_e(β). The coefficients are (..., d) for a batch (...)."""
+    """Fit least squares on the pooled environments, which minimises Σ w_e L_e(β).
+
+    The coefficients are (..., d) for a batch (...).
+    """
     return least_squares(training.pooled)

@@ -1,4 +1,4 @@
-"""What a study records of a user's method: how to make it again, and what tells it apart."""
+"""Identify the code of a user's method, so that a study can record it and tell it from others."""
 
 import hashlib
 import inspect
@@ -11,7 +11,11 @@ from typing import Any
 
 
 def origin_of(code: Any) -> dict[str, Any]:
-    """Its file, its function, or its class and parameters, with a `digest` of the code."""
+    """Return a dict that identifies a user's method, for the study's metadata.
+
+    It has the name of the `file`, `function` or `class`, the `parameters` of an estimator or a
+    partial function, and a hash of the code under the key `digest`.
+    """
     if isinstance(code, Path):
         return {"file": code.name, "digest": _digest(code.read_bytes())}
     inner = code.func if isinstance(code, partial) else code
@@ -27,13 +31,15 @@ def origin_of(code: Any) -> dict[str, Any]:
 
 
 def _digest(content: bytes) -> str:
+    """Return the first 16 hexadecimal digits of the SHA-256 of `content`."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
-    """The compiled code and the data of a value, and of all that it uses.
+    """Yield the numbers, strings and bytecode that make up a value and everything that it uses.
 
-    A notebook's code may have no source to read. What other modules define is left out.
+    Bytecode is used because a notebook's code may have no source to read. What is defined outside
+    `module` is left out, and `seen` holds the values that were visited already.
     """
     if isinstance(value, Number | str | bytes | None):
         yield value
@@ -44,6 +50,11 @@ def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
 
 
 def _contents(value: Any, module: str) -> Iterable[Any]:
+    """Return the values that one value directly consists of, such as a list's items.
+
+    For a function they are its code, its defaults and the variables that it uses. A function, class
+    or other object from outside `module` has none.
+    """
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, Mapping):

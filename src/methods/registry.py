@@ -1,4 +1,4 @@
-"""The built-in methods, and a method as one study runs it."""
+"""The list of built-in methods, and `ConfiguredMethod`: a method with one study's settings."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,10 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Setting:
-    """A number from `least` to `most`, with its default and the default grid of other values."""
+    """A built-in method's numeric parameter, which may range from `least` to `most`.
+
+    `default` is its fixed value and `grid` the values to select from, unless a config gives others.
+    """
 
     default: float
     grid: tuple[float, ...] = ()
@@ -64,11 +67,12 @@ class MethodDescription:
         return "make_regressor" if self.takes == "regressor" else "fit"
 
     def __getitem__(self, setting: str) -> float:
-        """A setting's default."""
+        """Return the default value of the setting with this name."""
         return float(self.settings[setting].default)
 
 
-# In the order of the tables. The plan reads these, so they stand apart from what imports NumPy.
+# The built-in methods, in the order in which tables list them. Every start of Snakemake reads them,
+# so this module must not import NumPy.
 METHODS = {
     "mean": MethodDescription("Control mean", "the control mean", look=("#000000", "X", ":")),
     "ols": MethodDescription("OLS", look=("#0072B2", "s", "-")),
@@ -166,7 +170,7 @@ DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_de
 
 
 def fit_function(name: str) -> Callable[..., Any]:
-    """A built-in method's `fit` or `make_regressor`. Its module is imported only now."""
+    """Import a built-in method's module, and return its `fit` or `make_regressor`."""
     module = import_module(f".{name}", __package__)
     function: Callable[..., Any] = getattr(module, METHODS[name].function)
     return function
@@ -174,9 +178,11 @@ def fit_function(name: str) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class ConfiguredMethod:
-    """`method` names a built-in method. A user's has `code`: a file, an estimator or a function.
+    """A method as one study runs it: under a `name`, with `fixed` settings and a `grid` of others.
 
-    `title` is its entry in `method_labels`.
+    A built-in method has its key in `METHODS` as `method`. A user's method has `code` instead: a
+    file, an estimator or a function, which `load_user_code` turns into a `UserCode`. `title` is the
+    method's entry in `method_labels`.
     """
 
     name: str
@@ -188,12 +194,12 @@ class ConfiguredMethod:
 
     @property
     def description(self) -> MethodDescription:
-        """What is known of the built-in method. A user's has only its name."""
+        """The built-in method's entry in `METHODS`. For a user's method, one with only its name."""
         return METHODS[self.method] if self.method else MethodDescription(self.name)
 
     @property
     def informed(self) -> bool:
-        """Whether it knows something of the test shift."""
+        """Whether the method gets extra knowledge of the test shift, such as the perturbed gene."""
         return self.description.knows != "nothing"
 
     @property
@@ -209,18 +215,22 @@ class ConfiguredMethod:
 
     @property
     def unmarked(self) -> str:
-        """As `prose`, without the *."""
+        """Its name within a sentence, without the * that marks an addition of this project."""
         if self.title or self.name != self.method:
             return self.title or self.name
         return self.description.prose or self.description.label
 
     @property
     def _star(self) -> str:
+        """ "*" for a method that this project added, and else an empty string."""
         return "*" if self.description.addition else ""
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:
-        """The fixed setting, then every other point of the grid. 1 and 1.0 are two points."""
+        """All settings to fit: the fixed one, and then every other point of the grid.
+
+        1 and 1.0 count as different points.
+        """
         names = sorted(self.grid)
         axes = [self.grid[name] for name in names]
         points = (dict(zip(names, values, strict=True)) for values in product(*axes))
@@ -228,21 +238,33 @@ class ConfiguredMethod:
         return list({repr(setting): setting for setting in settings}.values())
 
     def describe(self, setting: Mapping[str, Any]) -> str:
-        """A setting as text, such as "c_ker=1, gamma=50". Settings that differ get other texts."""
+        """Return a setting as text, such as "c_ker=1, gamma=50".
+
+        Numbers are shortened only where no digit is lost, so different settings get different
+        texts.
+        """
 
         def text(value: Any) -> str:
+            """Return one value as text, with a built-in method's 50.0 shortened to 50."""
             short = isinstance(value, float) and self.method and float(f"{value:g}") == value
             return f"{value:g}" if short else str(value)
 
         return ", ".join(f"{name}={text(setting[name])}" for name in sorted(setting))
 
     def plain(self) -> dict[str, Any]:
-        """What decides its fits, but for the code, as a dict."""
+        """Return the name, the built-in method, the fixed settings and the grid as a dict.
+
+        Apart from a user's code, they are all that decides the method's fits.
+        """
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
 
 
 def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
-    """Those that the side studies run, at their fixed settings. A user's method always runs."""
+    """Return the methods that the side studies run, each without its grid.
+
+    These are all of a user's methods, and the built-in ones that are scored on moments and have no
+    extra knowledge.
+    """
     return [
         replace(method, grid={})
         for method in methods
@@ -251,7 +273,11 @@ def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
 
 
 def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
-    """For each built-in method, the name that speaks for it: its own if used, else the first."""
+    """Map each built-in method in use to the name of the configured method that represents it.
+
+    A study may run one built-in method under several names. The one that has the built-in name
+    represents it, and otherwise the first.
+    """
     names: dict[str, str] = {}
     for configured in methods:
         if configured.method and (
@@ -262,6 +288,10 @@ def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
 
 
 def focus_of(name: str, methods: Iterable[ConfiguredMethod]) -> ConfiguredMethod:
-    """The method that the setting `focus` means. Where its default did not run, the first."""
+    """Return the method that the setting `focus` names, with which the others are compared.
+
+    `name` is a configured method's or a built-in method's. If no such method runs, the result is
+    the first method. Methods with extra knowledge are never the focus.
+    """
     plain = {method.name: method for method in methods if not method.informed}
     return plain[name if name in plain else roles(plain.values()).get(name, next(iter(plain)))]

@@ -13,7 +13,9 @@ METHOD = METHODS["ridge"]
 
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
-    """Minimise Σ w_e L_e(β) + λ‖β‖², with λ = `penalty`.
+    """Fit ridge regression on the pooled environments.
+
+    It minimises Σ w_e L_e(β) + λ‖β‖², with λ = `penalty`.
 
     `penalty` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """

@@ -15,7 +15,9 @@ METHOD = METHODS["rob_id"]
 def fit(
     training: Training, gamma: Numbers = METHOD["gamma"], c_ker: Numbers = METHOD["c_ker"]
 ) -> Fit:
-    """Minimise the worst risk over all equivalent models and all shifts with E[AAᵀ] ⪯ γI.
+    """Fit Rob-ID for test shifts of strength `gamma` in any direction.
+
+    It minimises the worst risk over all equivalent models and all shifts with E[AAᵀ] ⪯ γI.
 
     An infinite γ gives the limit, β^S. `c_ker` bounds the norm of the causal coefficients outside
     the span. Both broadcast against the batch (...) of `training`. The coefficients are (..., d).
@@ -28,7 +30,9 @@ def fit(
 
 
 def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit:
-    """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over the equivalent models.
+    """Fit Rob-ID under any finite bound M on the test shift.
+
+    It minimises L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β), with the maximum over the equivalent models.
 
     M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`. The
     coefficients are (..., d).

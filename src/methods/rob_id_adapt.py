@@ -13,7 +13,7 @@ METHOD = METHODS["rob_id_adapt"]
 
 
 def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> Fit:
-    """The fit under the bound that the moments `test_x` of the test cells' predictors suggest.
+    """Fit Rob-ID under a bound on the shift that is estimated from the test cells' predictors.
 
     `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. It broadcasts
     against the batch of `training`. `c_ker` is as in `rob_id.fit`. The coefficients are (..., d).
@@ -23,6 +23,7 @@ def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> 
     ranks = np.maximum(factor.any(-2).sum(-1), 1)
 
     def solve(columns: Array) -> tuple[Array, Array]:
+        """Return the minimax coefficients for these columns of F, and whether they abstain."""
         return low_rank_minimax_coef(reference.second, training.span, columns, c_ker)
 
     draws_broadcast = training.weights.shape[-2:-1] == (1,)
@@ -40,7 +41,9 @@ def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> 
 
 
 def bound_factor(reference_x: Moments, test_x: Moments) -> Array:
-    """F (..., d, d + 1), its columns of zeros last, for which FFᵀ estimates E[AAᵀ].
+    """Estimate the test shift's second moment E[AAᵀ], and return it as a factor F of FFᵀ.
+
+    F has shape (..., d, d + 1), with its columns of zeros last.
 
     The columns are the test cells' mean and extra variance, less the sampling noise. After
     whitening by the reference, the squared mean shift loses the length that noise alone would give

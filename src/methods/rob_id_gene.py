@@ -17,7 +17,9 @@ def fit(
     gamma: Numbers = METHOD["gamma"],
     c_ker: Numbers = METHOD["c_ker"],
 ) -> Fit:
-    """Use M = γ e_k e_kᵀ, summed over the predictors k in the mask `perturbed` (..., d).
+    """Fit Rob-ID for a test shift that moves only the predictors in the mask `perturbed` (..., d).
+
+    The bound is M = γ e_k e_kᵀ, summed over those predictors k.
 
     `gamma` is finite. Otherwise the settings and the result are as in `rob_id.fit`.
     """

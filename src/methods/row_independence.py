@@ -13,7 +13,9 @@ from ..shifts.linalg import Array
 BATCH_ROWS = 512
 WATCHED = slice(None, None, 4)  # the rows of a batch that stay, while those between them change
 ROUNDING = 1e-4  # the relative difference up to which two predictions are the same
-REPEATS = 16  # of each call; a merely random regressor is blamed with a chance of 1 in C(32, 16)
+# How often both batches are predicted again after a difference. A regressor that is merely random
+# then fails the check with a chance of 1 in C(32, 16).
+REPEATS = 16
 REASON = (
     "its prediction for a cell depends on the other rows that `predict` is given. Those are the "
     "cells of all environments at once, so its errors would be wrong. Make `predict` treat each "

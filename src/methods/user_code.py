@@ -23,9 +23,11 @@ from .user_imports import UserImports
 
 @dataclass(frozen=True)
 class UserCode:
-    """`function` is `make_regressor(**settings)` if `on_cells`, else `fit(training, …)`.
+    """A user's method, loaded and ready to call.
 
-    It must be called within `imports()`.
+    If `on_cells`, `function` is `make_regressor(**settings)`, and otherwise
+    `fit(training, **settings)`. It must be called within the context `imports()`, where it finds
+    the modules that lie beside the user's file.
     """
 
     function: Callable[..., Any]
@@ -58,7 +60,10 @@ def list_received(model: Any, extras: Mapping[str, Array]) -> set[str]:
 
 
 def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
-    """The method with its code made ready to call."""
+    """Return the method with its file, estimator or function turned into a `UserCode`.
+
+    A built-in method, or one that is loaded already, is returned unchanged.
+    """
     code = method.code
     if code is None or isinstance(code, UserCode):
         return method
@@ -74,12 +79,16 @@ def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
 
 
 def _configured(estimator: Any, setting: Mapping[str, Any]) -> Any:
+    """Return a fresh copy of an estimator, with the parameters in `setting`."""
     fresh = sklearn.clone(estimator, safe=False)
     return fresh.set_params(**setting) if setting else fresh
 
 
 def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -> bool:
-    """A function that needs an argument beyond its settings is a `fit`; else it makes a model."""
+    """Return whether a user's function is a `fit(training, …)`, not a maker of regressors.
+
+    It is taken for a `fit` if it is no class, and cannot be called with its settings alone.
+    """
     try:
         inspect.signature(function).bind(**settings)
     except TypeError:
@@ -88,6 +97,7 @@ def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -
 
 
 def _from_file(name: str, file: Path) -> UserCode:
+    """Run a user's Python file, and return its `make_regressor` or else its `fit`."""
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
     if spec is None or spec.loader is None:
         raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
@@ -111,7 +121,10 @@ def _from_file(name: str, file: Path) -> UserCode:
 
 
 def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
-    """What the model asks for by metadata routing, if that is on and includes environments."""
+    """Return those of the `extras` that the model requests by scikit-learn's metadata routing.
+
+    The result is empty unless routing is on and the model requests `environment` or `Z`.
+    """
     if not sklearn.get_config()["enable_metadata_routing"]:
         return {}
     names = get_routing_for_object(model).consumes("fit", list(extras))
@@ -119,7 +132,10 @@ def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
-    """What the model's `fit` takes, or a pipeline's last step, or the model inside a search."""
+    """Return those of the `extras` that the model's `fit` takes by name, as keyword arguments.
+
+    For a pipeline its last step decides, and for a wrapper such as a search, the model inside it.
+    """
     if isinstance(model, Pipeline):
         step, last = model.steps[-1]
         return {f"{step}__{name}": value for name, value in _accepted(last, extras).items()}

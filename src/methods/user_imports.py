@@ -1,4 +1,4 @@
-"""Give a user's file the modules beside it, apart from other files' and fresh from the disk."""
+"""Let a user's file import the modules beside it, read afresh and kept apart from other files'."""
 
 import importlib
 import sys
@@ -12,14 +12,14 @@ from ..files.paths import is_installed
 
 
 class UserImports:
-    """The `sys.path` of a file in `folder`, and the user's modules that it has imported so far.
+    """The import state of one user's file: its `sys.path`, and the modules that it has imported.
 
     Python keeps one module for each name. Without this, two methods with a `utils.py` each would
     share the first one's, and an edited helper would be ignored until Python restarts.
     """
 
     def __init__(self, file: Path) -> None:
-        """Installed packages come first, so that a file's name hides none."""
+        """Put the file's folder on the path after the installed packages, so that it hides none."""
         importlib.invalidate_caches()  # to find helpers that were written since Python started
         self.folder = file.resolve().parent
         installed = [entry for entry in sys.path if is_installed(Path(entry))]
@@ -29,7 +29,7 @@ class UserImports:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """Run the user's code in this block. Afterwards Python's imports are as they were."""
+        """Use the file's own path and modules within a `with` block, then restore Python's."""
         names = {entry.stem for entry in self.folder.iterdir()} - {"__main__"}
         names |= {_top_level(name) for name in self.modules}
         namesakes = [name for name in sys.modules if _top_level(name) in names]
@@ -50,7 +50,10 @@ class UserImports:
 
 
 def _take_users_modules(names: list[str]) -> dict[str, ModuleType]:
-    """Take them out of `sys.modules`, but for compiled packages, which cannot load twice."""
+    """Remove the named modules that are the user's from `sys.modules`, and return them.
+
+    Installed modules stay. So do packages with compiled parts, which cannot be loaded twice.
+    """
     places = {name: place for name in names if (place := _place_of(sys.modules[name]))}
     compiled = {
         _top_level(name)
@@ -65,7 +68,7 @@ def _take_users_modules(names: list[str]) -> dict[str, ModuleType]:
 
 
 def _place_of(module: ModuleType) -> str | None:
-    """Its file, or its folder if it is a package without `__init__.py`."""
+    """Return a module's file, its folder if it has no `__init__.py`, or None if it has neither."""
     spec = getattr(module, "__spec__", None)
     if spec is None:
         return None
@@ -74,4 +77,5 @@ def _place_of(module: ModuleType) -> str | None:
 
 
 def _top_level(name: str) -> str:
+    """Return the first part of a dotted module name: "a" for "a.b.c"."""
     return name.partition(".")[0]

@@ -10,11 +10,16 @@ METHOD = METHODS["vrex"]
 
 
 def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
-    """Minimise L̄ + λ · the variance of the L_e, with λ = `penalty` / L_0(0)."""
+    """Fit V-REx, which penalises differences between the environments' errors.
+
+    It minimises L̄ + λ · the variance of the L_e, where L̄ is the unweighted mean of those errors
+    and λ = `penalty` / L_0(0).
+    """
     return lowest_minimum(_objective, training, penalty)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:
+    """Return the value, the gradient and the Hessian of V-REx's objective at b."""
     errors, gradients = risks.at(b)
     count = errors.shape[-1]
     penalty = risks.weight[:, None]

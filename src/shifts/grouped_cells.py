@@ -13,7 +13,7 @@ BLOCK = 2**22
 
 
 class GroupedCells(Moments):
-    """The `Moments` of one training set, in the memory that its cells take.
+    """The `Moments` of one training set, stored as its cells to save memory.
 
     `cells` (rows, d + 1) are centred on the reference mean and sorted by environment, the
     reference first. `n` (environments) counts the rows of each, and none is empty.
@@ -34,6 +34,7 @@ class GroupedCells(Moments):
 
     @cached_property
     def second(self) -> Array:
+        """Each environment's second moment (environments, d + 1, d + 1), formed on first use."""
         groups = np.split(self.cells, self.starts[1:])
         return np.stack([group.T @ group / len(group) for group in groups])
 
@@ -52,12 +53,18 @@ class GroupedCells(Moments):
         return bool(np.isfinite(np.einsum("ij,ij->j", self.cells, self.cells)).all())
 
     def pooled(self, weights: Array) -> Array:
+        """Return Σ w_e G_e, the weighted sum of the environments' second moments."""
         return np.asarray(weights[0] * self.reference.second + self._shifted_sum(weights))
 
     def excess(self, weights: Array) -> Array:
+        """Return Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
         return np.asarray(self._shifted_sum(weights) - weights[1:].sum() * self.reference.second)
 
     def shifted_variances(self, probes: Array) -> Array:
+        """Return the variance along each row of `probes`, in each environment but the reference.
+
+        The shapes are as in `Moments.shifted_variances`, without batch axes.
+        """
         squares = np.zeros((len(self.n), len(probes)))
         for cells, environment in self._shifted_blocks():
             along = (cells - self.mean[environment]) @ probes.T
@@ -66,10 +73,11 @@ class GroupedCells(Moments):
         return np.asarray(squares[1:] / self.n[1:, None])
 
     def without_target(self) -> "GroupedCells":
+        """Return the same cells with their predictors X alone."""
         return GroupedCells(self.cells[:, :-1], self.n)
 
     def _shifted_sum(self, weights: Array) -> Array:
-        """Σ w_e G_e over all environments but the reference."""
+        """Return Σ w_e G_e, the weighted sum of second moments, leaving out the reference."""
         root = np.sqrt(weights / self.n)
         total = np.zeros((self.d + 1, self.d + 1))
         for cells, environment in self._shifted_blocks():
@@ -78,12 +86,15 @@ class GroupedCells(Moments):
         return total
 
     def _shifted_blocks(self) -> Iterator[tuple[Array, Array]]:
-        """The rows after the reference's, a block at a time, with the environment of each."""
+        """Yield the cells outside the reference, a block at a time, with each one's environment."""
         environment = np.repeat(np.arange(len(self.n)), self.sizes)
         for rows in row_blocks(self.sizes[0], *self.cells.shape):
             yield self.cells[rows], environment[rows]
 
 
 def row_blocks(start: int, stop: int, width: int) -> list[slice]:
-    """The rows from `start` to `stop`, of `width` numbers each, in slices of `BLOCK` numbers."""
+    """Split the rows from `start` to `stop` into slices that hold at most `BLOCK` numbers.
+
+    Each row has `width` numbers, and a slice has at least one row.
+    """
     return slices(stop, BLOCK // width, start)

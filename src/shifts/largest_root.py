@@ -7,6 +7,7 @@ from scipy.special import fdtri, gammainccinv
 
 from .linalg import Array
 
+# How many matrices of pure noise are drawn to simulate the null law.
 NULL_DRAWS = 5000
 # A simulation takes NULL_DRAWS × dimensions² numbers and NULL_DRAWS × dimensions³ steps.
 MOST_SIMULATED = 32
@@ -16,12 +17,13 @@ SHAPE, SCALE, OFFSET = 46.446, 0.186054, 9.84801
 
 @cache
 def largest_root(shifted: int, d: int, n0: float, alpha: float) -> tuple[float, float, float]:
-    """The null law of the largest squared singular value, when the covariance is estimated.
+    """Return how large the largest squared singular value is when a matrix holds only noise.
 
-    The matrix is `shifted` × `d`, and whitened by the covariance of `n0` cells. Returns the law's
-    1 − alpha quantile, its mean, and the degrees of freedom of the scaled chi-square law with the
-    same mean and variance. For one row or column it is Hotelling's law. Up to `MOST_SIMULATED`
-    rows or columns it is simulated from a fixed seed, and beyond that approximated.
+    The matrix is `shifted` × `d`, and whitened by the covariance of `n0` cells. The result is this
+    null law's 1 − alpha quantile, its mean, and the degrees of freedom of the scaled chi-square law
+    with the same mean and variance. For one row or column it is Hotelling's law. It is simulated
+    from a fixed seed if the smaller side is at most `MAX_SIMULATED_SIZE`, and approximated beyond
+    that.
     """
     small, large = sorted((shifted, d))
     freedom = n0 - 1 - d + small
@@ -40,7 +42,7 @@ def largest_root(shifted: int, d: int, n0: float, alpha: float) -> tuple[float, 
 
 
 def _wishart_root(rng: np.random.Generator, size: int, freedom: float) -> Array:
-    """Cholesky factors of standard Wishart matrices, by Bartlett's decomposition."""
+    """Draw `NULL_DRAWS` Cholesky factors of standard Wishart matrices (Bartlett's method)."""
     root = np.tril(rng.standard_normal((NULL_DRAWS, size, size)), -1)
     diagonal = np.arange(size)
     root[:, diagonal, diagonal] = np.sqrt(rng.chisquare(freedom - diagonal, (NULL_DRAWS, size)))
@@ -48,7 +50,9 @@ def _wishart_root(rng: np.random.Generator, size: int, freedom: float) -> Array:
 
 
 def _tracy_widom(small: int, large: int, freedom: float, alpha: float) -> tuple[float, ...]:
-    """The same three numbers for the largest eigenvalue of A⁻¹B, after Johnstone (2008).
+    """Approximate the null law of the largest eigenvalue of A⁻¹B, after Johnstone (2008).
+
+    Return its 1 − alpha quantile, its mean and its matching chi-square degrees of freedom.
 
     A and B are Wishart matrices of size `small`, with `freedom` and `large` degrees of freedom.
     The eigenvalue's logarithm is the logit of the greatest root. It is close to centre + spread ×

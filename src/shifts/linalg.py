@@ -18,17 +18,17 @@ WIDE = 1e4
 
 
 def outer(vector: Array) -> Array:
-    """vvᵀ (..., d, d) for vectors (..., d)."""
+    """Return the outer product vvᵀ (..., d, d) of each vector (..., d) with itself."""
     return np.asarray(vector[..., :, None] * vector[..., None, :])
 
 
 def apply(matrix: Array, vector: Array) -> Array:
-    """Mv (..., k) for matrices (..., k, d) and vectors (..., d)."""
+    """Return the products Mv (..., k) of matrices (..., k, d) and vectors (..., d)."""
     return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))
 
 
 def quadratic(matrix: Array, vector: Array) -> Array:
-    """vᵀMv (...) for matrices (..., d, d) and vectors (..., d)."""
+    """Return vᵀMv (...) for matrices (..., d, d) and vectors (..., d)."""
     if matrix.ndim == vector.ndim == 3:  # each matrix meets many vectors, in one product
         applied = (vector.swapaxes(0, 1) @ matrix.mT).swapaxes(0, 1)
     else:
@@ -37,14 +37,17 @@ def quadratic(matrix: Array, vector: Array) -> Array:
 
 
 def raised_to(floor: float, values: Array) -> Array:
-    """`values`, raised to `floor` in place. If few lie below, it is faster than `np.maximum`."""
+    """Raise all `values` below `floor` to it, in place, and return the array.
+
+    If few lie below, this is faster than `np.maximum`.
+    """
     if values.min(initial=floor) < floor:
         values[values < floor] = floor
     return values
 
 
 def eigh(matrix: Array) -> tuple[Array, Array]:
-    """Eigenvalues and eigenvectors as from `np.linalg.eigh`, but faster for sizes 1 and 2."""
+    """Return eigenvalues and eigenvectors like `np.linalg.eigh`, but faster for sizes 1 and 2."""
     if matrix.shape[-1] == 1:
         return matrix[..., 0], np.ones_like(matrix)
     if matrix.shape[-1] > 2:
@@ -65,7 +68,10 @@ def eigh(matrix: Array) -> tuple[Array, Array]:
 
 
 def _eigh_of_runs(matrix: Array) -> tuple[Array, Array]:
-    """`np.linalg.eigh`, once for each run of equal matrices: a task's draws share its controls."""
+    """Return `np.linalg.eigh` of a batch, decomposing equal neighbouring matrices only once.
+
+    Such runs are common, because all draws of a task share its controls.
+    """
     flat = matrix.reshape(math.prod(matrix.shape[:-2]), *matrix.shape[-2:])
     is_first = np.ones(len(flat), bool)
     is_first[1:] = (flat[1:] != flat[:-1]).any((1, 2))
@@ -75,19 +81,20 @@ def _eigh_of_runs(matrix: Array) -> tuple[Array, Array]:
 
 
 def as_matrices(numbers: Numbers) -> Array:
-    """A batch of numbers with two more axes, so that it multiplies a batch of matrices."""
+    """Append two axes to a batch of numbers, so that it can multiply a batch of matrices."""
     return np.asarray(numbers, dtype=float)[..., None, None]
 
 
 def diagonal(matrix: Array) -> Array:
-    """The absolute values (..., d) on the diagonal of matrices (..., d, d)."""
+    """Return the absolute values (..., d) on the diagonal of matrices (..., d, d)."""
     return np.asarray(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
 
 
 def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = None) -> Array:
-    """The scale (..., d) of each variable in second moments (..., d, d), however small it is.
+    """Return each variable's scale (..., d): the square root of its entry on the diagonal.
 
-    A variable whose second moment is at most `negligible` borrows the largest scale. If it has a
+    `matrix` holds second moments (..., d, d). The scales are used as divisors, so none may be zero:
+    a variable whose second moment is at most `negligible` borrows the largest scale. If it has a
     second moment (..., d) `elsewhere`, it borrows at most 1,000 times the scale that it has there.
     """
     moments = diagonal(matrix)
@@ -99,13 +106,17 @@ def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = No
 
 
 def is_wide(scale: Array) -> Array:
-    """Whether the scales (..., d) differ by more than `WIDE`, with shape (..., 1)."""
+    """Return whether (..., 1) the scales (..., d) differ by a factor above `MAX_SCALE_RATIO`."""
     return np.asarray(scale.max(-1, keepdims=True) > WIDE * scale.min(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Eigenpairs of a matrix divided by its units, so that rank does not depend on units."""
+    """The eigendecomposition of symmetric matrices whose variables were brought to one scale.
+
+    `values` (..., d) and `vectors` (..., d, d) are those of the matrix after its rows and columns
+    were divided by `scale` (..., d). So its rank does not depend on the variables' units.
+    """
 
     scale: Array
     values: Array
@@ -113,7 +124,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, matrix: Array, scale: Array | None = None) -> "Spectrum":
-        """The spectrum of matrices (..., d, d), by default in their own `units`."""
+        """Decompose matrices (..., d, d). By default, `scale` comes from their own diagonals."""
         scale = units(matrix) if scale is None else scale
         values, vectors = _eigh_of_runs(matrix / outer(scale))
         return cls(scale, values, vectors)
@@ -140,21 +151,22 @@ class Spectrum:
         return np.asarray(self.vectors / self.scale[..., :, None])
 
     def _reciprocals(self) -> Array:
+        """Return 1 / eigenvalue, or 0 for an eigenvalue that counts as zero."""
         return np.divide(1, self.values, out=np.zeros_like(self.values), where=self.nonzero)
 
     def inverse(self) -> Array:
-        """The inverse, or a generalised inverse of a singular matrix."""
+        """Return the inverse, or a generalised inverse of a singular matrix."""
         axes = self.axes
         return np.asarray((axes * self._reciprocals()[..., None, :]) @ axes.mT)
 
     def solve(self, vector: Array) -> Array:
-        """`inverse()` times the vectors (..., d)."""
+        """Solve the linear system: return `inverse()` times the vectors (..., d)."""
         axes = self.axes
         return apply(axes, self._reciprocals() * apply(axes.mT, vector))
 
 
 def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array, Array]:
-    """A matrix W with W C Wᵀ = I, and its inverse.
+    """Return the matrix W that whitens a covariance C, so that W C Wᵀ = I, and W's inverse.
 
     A direction without variance gets a tiny one: a shift along it then stands out, and the
     absence of a shift adds nothing. `elsewhere` is as in `units`.
@@ -166,6 +178,6 @@ def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array,
 
 
 def slices(stop: int, step: int, start: int = 0) -> list[slice]:
-    """range(start, stop) in slices of `step` items. A step below 1 counts as 1."""
+    """Split range(start, stop) into slices of `step` items. A step below 1 counts as 1."""
     step = max(step, 1)
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]

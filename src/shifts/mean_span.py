@@ -10,7 +10,10 @@ from .span import Span, predictor_units
 
 
 def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
-    """The span of the singular directions of the whitened mean shifts that noise cannot explain.
+    """Estimate the span of the training shifts from the environments' means.
+
+    The span consists of those singular directions of the whitened mean shifts that sampling noise
+    cannot explain.
 
     A direction must pass two tests at level `alpha`: Roy's largest root, which takes every
     environment to vary as the reference does, and a Welch-type version of it, which uses the
@@ -44,7 +47,9 @@ def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
 
 
 def _decorrelate(v: Array, rows: Array) -> Array:
-    """(I + vvᵀ)^(−1/2) rows, which removes the reference mean's noise that the rows share.
+    """Remove the correlation between mean shifts that were measured from the same reference mean.
+
+    The result is (I + vvᵀ)^(−1/2) times `rows`.
 
     `v` is (..., shifted) and `rows` (..., shifted, k). The factor is a rank-one update of I.
     """
@@ -53,5 +58,5 @@ def _decorrelate(v: Array, rows: Array) -> Array:
 
 
 def _bessel(n: Array) -> Array:
-    """The factor that makes a variance unbiased."""
+    """Return n / (n − 1), the factor that makes the variance of n values unbiased."""
     return np.asarray(n / np.maximum(n - 1, 1))

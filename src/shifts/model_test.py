@@ -13,7 +13,11 @@ FEWEST_ROWS = 5  # in an environment whose variance is to be estimated
 
 
 def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
-    """The statistic and its p-value. Both are NaN unless perturbations outnumber the span's rank.
+    """Test whether the same coefficients explain the target's mean shift in every environment.
+
+    Return the statistic and its p-value. Environments of under `MIN_ROWS_FOR_SARGAN_TEST` rows are
+    left out. Both results are NaN if the target is constant, or unless the remaining perturbations
+    outnumber the span's rank.
 
     Each environment's mean residual, the reference's too, is compared with a common level in its
     own standard errors. Each t then becomes the normal score of the same tail, as in Alexander and
@@ -29,7 +33,7 @@ def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
     pointers = np.append(cells.starts, len(cells.cells))
 
     def t_values(parameters: Array) -> tuple[Array, Array]:
-        """The t of each environment, and its derivatives."""
+        """Return the t statistic of each environment's mean residual, and its derivatives."""
         residuals = cells.cells @ np.append(-basis @ parameters[:-1], 1)
         residuals -= np.repeat(np.add.reduceat(residuals, cells.starts) / cells.n, cells.sizes)
         by_environment = csr_array((residuals, np.arange(len(residuals)), pointers))
@@ -44,9 +48,11 @@ def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
         return t, slopes
 
     def scores(parameters: Array) -> Array:
+        """Return the normal score of each environment's mean residual."""
         return _normal_scores(t_values(parameters)[0], n - 1)[0]
 
     def jacobian(parameters: Array) -> Array:
+        """Return the derivatives of those scores with respect to the parameters."""
         t, slopes = t_values(parameters)
         return np.asarray(_normal_scores(t, n - 1)[1][:, None] * slopes)
 
@@ -57,7 +63,10 @@ def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
 
 
 def _normal_scores(t: Array, df: Array) -> tuple[Array, Array]:
-    """Wallace's approximation of the normal value with the tail of t, and its derivative."""
+    """Convert t statistics to normal scores with the same tail probability (Wallace's formula).
+
+    Return the scores, and their derivatives with respect to t.
+    """
     factor = (8 * df + 1) / (8 * df + 3)
     size = np.sqrt(df * np.log1p(t**2 / df))
     ratio = np.divide(np.abs(t), size, out=np.ones_like(t), where=size > 0)

@@ -12,7 +12,9 @@ from .linalg import Array, outer, quadratic
 
 @dataclass(frozen=True)
 class Moments:
-    """Moments of Z = (X, Y) about the reference mean, with Y last.
+    """The size, mean and second moment of Z = (X, Y) in one environment, or in a batch of them.
+
+    Z is centred on the reference mean, and has the target Y last.
 
     Shapes are `n` (...), `mean` (..., d + 1) and `second` (..., d + 1, d + 1). In training
     moments the last batch axis runs over environments, the reference first. Population moments
@@ -25,13 +27,16 @@ class Moments:
 
     @classmethod
     def of(cls, cells: Array) -> "Moments":
-        """Moments of centred cells with shape (..., cells, variables)."""
+        """Compute the moments of centred cells with shape (..., cells, variables)."""
         n = cells.shape[-2]
         return cls(np.full(cells.shape[:-2], float(n)), cells.mean(-2), cells.mT @ cells / n)
 
     @classmethod
     def of_subsets(cls, cells: Array, members: Array) -> "Moments":
-        """Moments of each subset in a (..., cells) mask. An empty subset has zero moments."""
+        """Compute the moments of each subset of `cells` that the mask `members` (..., cells) marks.
+
+        An empty subset has moments of zero.
+        """
         n = members.sum(-1).astype(float)
         share = members / np.maximum(n, 1)[..., None]
         second = share @ outer(cells).reshape(len(cells), cells.shape[1] ** 2)
@@ -39,12 +44,12 @@ class Moments:
 
     @classmethod
     def stack(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
-        """The parts along a new batch axis."""
+        """Stack the parts along a new batch axis."""
         return cls(*(np.stack(field, axis) for field in _fields(parts)))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Moments"], axis: int = 0) -> "Moments":
-        """The parts joined along a batch axis."""
+        """Join the parts along an existing batch axis."""
         return cls(*(np.concatenate(field, axis) for field in _fields(parts)))
 
     def __getitem__(self, index: Any) -> "Moments":
@@ -58,11 +63,14 @@ class Moments:
 
     @property
     def reference(self) -> "Moments":
-        """Of training moments, those of the reference environment."""
+        """The moments of the reference environment, which is the first in training moments."""
         return Moments(self.n[..., 0], self.mean[..., 0, :], self.second[..., 0, :, :])
 
     def once(self) -> "Moments":
-        """If the whole batch is the same, a batch of one that broadcasts to it. That saves work."""
+        """Return a batch of one if all entries of this batch are equal, and else the whole batch.
+
+        The batch of one broadcasts to the same results with less work.
+        """
         first = self[(slice(1),) * self.n.ndim]
         same = all((whole == single).all() for whole, single in _fields([self, first]))
         return first if same else self
@@ -78,57 +86,69 @@ class Moments:
         return bool(np.isfinite(self.mean).all() and np.isfinite(self.second).all())
 
     def pooled(self, weights: Array) -> Array:
-        """Σ w_e G_e, with shape (..., d + 1, d + 1), for weights (..., environments)."""
+        """Return Σ w_e G_e (..., d + 1, d + 1), the second moment of all environments pooled.
+
+        `weights` has shape (..., environments).
+        """
         return pool(weights, self.second)
 
     def between(self, weights: Array) -> Array:
-        """Σ w_e μ_e μ_eᵀ, the part of `pooled` that is due to the environments' means."""
+        """Return Σ w_e μ_e μ_eᵀ, the part of `pooled` that is due to the environments' means."""
         return np.asarray((self.mean.mT * weights[..., None, :]) @ self.mean)
 
     def excess(self, weights: Array) -> Array:
-        """Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
+        """Return Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
         return pool(weights, self.second - self.second[..., :1, :, :])
 
     def shifted_variances(self, probes: Array) -> Array:
-        """The variance of pᵀZ, divided by n, in each environment but the reference.
+        """Return the variance along each row of `probes`, in each environment but the reference.
 
-        `probes` (..., k, d + 1) has a p in each row. The result is (..., environments − 1, k).
+        `probes` is (..., k, d + 1), and the result (..., environments − 1, k). The variance has n
+        as its divisor, not n − 1.
         """
         probes = probes[..., None, :, :]
         return np.asarray(((probes @ self.covariance[..., 1:, :, :]) * probes).sum(-1))
 
     def without_target(self) -> "Moments":
-        """The moments of X alone."""
+        """Return the moments of the predictors X alone, without the target Y."""
         return Moments(self.n, self.mean[..., :-1], self.second[..., :-1, :-1])
 
     def error(self, coef: Array) -> Array:
-        """The mean squared error of the prediction Xᵀcoef."""
+        """Return the mean squared error of the prediction Xᵀcoef."""
         return np.asarray(np.maximum(quadratic(self.second, residual_weights(coef)), 0))
 
 
 def _fields(parts: Sequence[Moments]) -> list[list[Array]]:
+    """Return three lists: the parts' sizes, their means and their second moments."""
     return [[p.n for p in parts], [p.mean for p in parts], [p.second for p in parts]]
 
 
 def residual_weights(coef: Array) -> Array:
-    """The vector v = (−β, 1), for which vᵀZ is the residual."""
+    """Return v = (−β, 1) for the coefficients β, so that vᵀZ is the residual Y − Xᵀβ."""
     return np.concatenate([-coef, np.ones((*coef.shape[:-1], 1))], axis=-1)
 
 
 def centre_of(reference_cells: Array) -> Array:
-    """The mean over cells. It is exact for a constant variable, which so centres to zero."""
+    """Return the mean over the cells, computed so that a constant variable centres to exactly 0."""
     first = reference_cells[0]
     return np.asarray(first + (reference_cells - first).mean(0))
 
 
 def environment_moments(environments: Sequence[Array]) -> Moments:
-    """Training moments from each environment's cells (X, Y), the reference first."""
+    """Compute training moments from each environment's cells (X, Y), the reference first.
+
+    All cells are centred on the reference mean.
+    """
     centre = centre_of(environments[0])
     return Moments.stack([Moments.of(cells - centre) for cells in environments])
 
 
 def environment_weights(n: Array, scheme: str = "cells") -> Array:
-    """Weights that sum to 1 over the environments. Population moments weigh the same."""
+    """Return a weight for each environment of `n` cells. The weights sum to 1.
+
+    They are in proportion to `n` under the scheme "cells", and equal under "uniform". Population
+    moments, whose `n` is infinite, always get equal weights.
+    """
     if scheme not in ("cells", "uniform"):
         raise InputError(f"weights must be 'cells' or 'uniform', not {scheme!r}.")
     raw = n if scheme == "cells" and np.isfinite(n).all() else np.ones_like(n)
@@ -136,5 +156,5 @@ def environment_weights(n: Array, scheme: str = "cells") -> Array:
 
 
 def pool(weights: Array, matrices: Array) -> Array:
-    """The weighted sum of one matrix for each environment."""
+    """Return the sum of `matrices` (..., environments, k, k), weighted by environment."""
     return np.asarray((weights[..., None, None] * matrices).sum(-3))

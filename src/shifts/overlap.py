@@ -9,7 +9,10 @@ from .span import Span
 
 
 def overlap(span: Span, shifts: Array) -> Array:
-    """‖Sᵀm‖² / ‖m‖² for each row m of `shifts` (..., shifts, d). A zero shift has overlap 0."""
+    """Return the share of each mean shift's squared length that lies inside the span.
+
+    That is ‖Sᵀm‖² / ‖m‖² for each row m of `shifts` (..., shifts, d). A zero shift has overlap 0.
+    """
     total = (shifts**2).sum(-1)
     inside = np.square(span.padded_basis.mT @ np.ascontiguousarray(shifts.mT)).sum(-2)
     share = inside / np.where(total > 0, total, 1)
@@ -18,7 +21,10 @@ def overlap(span: Span, shifts: Array) -> Array:
 
 
 def hotelling_p_value(reference: Moments, other: Moments) -> Array:
-    """The p-value of Hotelling's test of equal means, in the directions in which cells vary."""
+    """Return the p-value of Hotelling's test that two sets of cells have the same mean.
+
+    Directions in which the cells do not vary are left out.
+    """
     n0, n = reference.n, other.n
     scatter = as_matrices(n0) * reference.covariance + as_matrices(n) * other.covariance
     difference = other.mean - reference.mean

@@ -7,12 +7,16 @@ from .linalg import Array, Numbers, diagonal, whitening
 from .moments import Moments, centre_of
 from .span import Span, predictor_units
 
-# Population moments have no sampling noise, only rounding.
+# An eigenvalue below this share of the largest (or of 1) is rounding. That decides the span of
+# population moments, which have no sampling noise.
 ROUNDING = 1e-10
 
 
 def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -> Span:
-    """The span of the eigenvectors of the whitened Δ_XX whose eigenvalue exceeds `noise_level`.
+    """Estimate the span of the training shifts from what they add to the second moment of X.
+
+    That addition is Δ_XX, from `Moments.excess`. After whitening by the reference, the span
+    consists of its eigenvectors whose eigenvalue exceeds `noise_level`.
 
     `weights` is (..., environments), and `noise_level` a number or (...).
     """
@@ -28,7 +32,9 @@ def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -
 def resampled_noise_level(
     reference_x: Array, n: Array, weights: Array, rng: np.random.Generator, alpha: float = 0.01
 ) -> float:
-    """The 1 − alpha quantile of the largest eigenvalue when every environment is the reference.
+    """Estimate the `noise_level` for `second_moment_span` by resampling the reference cells.
+
+    It is the 1 − alpha quantile of the largest eigenvalue when no environment has shifted.
 
     Environments of the sizes `n` (environments) are resampled from the reference cells (rows, d),
     often enough that five resamples reach the level.
@@ -44,7 +50,10 @@ def resampled_noise_level(
 
 
 def _resample(reference_x: Array, n: Array, weights: Array, rng: np.random.Generator) -> Array:
-    """The reference covariance and Δ_XX, stacked (2, d, d), of one resampled training set."""
+    """Draw one training set from the reference cells, with environments of the sizes `n`.
+
+    Return its reference covariance and its excess second moment Δ_XX, stacked (2, d, d).
+    """
     cells = reference_x.take(rng.integers(len(reference_x), size=int(n.sum())), 0)
     grouped = GroupedCells(cells - centre_of(cells[: int(n[0])]), n)
     return np.stack([grouped.reference.covariance, grouped.excess(weights)])

@@ -13,10 +13,10 @@ from .moments import Moments
 
 @dataclass(frozen=True)
 class Span:
-    """An orthonormal `frame` (..., d, d) whose first `rank` columns span the training shifts.
+    """The directions in which the training environments have shifted, and what they identify.
 
-    `rank` has shape (...). `identified` (..., d) is β^S, the part of the causal coefficients
-    inside the span.
+    `frame` (..., d, d) is an orthonormal matrix whose first `rank` (...) columns span the shifts.
+    `identified` (..., d) is β^S, the part of the causal coefficients inside the span.
     """
 
     frame: Array
@@ -25,14 +25,17 @@ class Span:
 
     @classmethod
     def empty(cls, d: int) -> "Span":
-        """The span of no shift, among d predictors."""
+        """Return the span of rank 0 among d predictors, for training data without a shift."""
         return cls(np.eye(d), np.asarray(0), np.zeros(d))
 
     @classmethod
     def from_directions(
         cls, directions: Array, keep: Array, shift_moment: Array, scale: Array | None = None
     ) -> "Span":
-        """The span of the kept columns, with β^S = S (SᵀΔ_XX S)⁻¹ SᵀΔ_XY for Δ = `shift_moment`.
+        """Build the span of the columns of `directions` that `keep` marks, and estimate β^S in it.
+
+        β^S regresses the target's shift on the predictors' shift within the span: β^S = S
+        (SᵀΔ_XX S)⁻¹ SᵀΔ_XY, with Δ = `shift_moment`.
 
         Shapes are `directions` (..., d, k), the mask `keep` (..., k), `shift_moment`
         (..., d + 1, d + 1), and the predictors' `scale` (..., d).
@@ -43,7 +46,8 @@ class Span:
         rank = np.asarray(keep.sum(-1))
         basis = np.where(_leading(rank, frame.shape[-1]), frame, 0)
         moment = basis.mT @ shift_moment[..., :-1, :-1] @ basis
-        # Along a constant predictor there is only what rounding in the frame lets in of the rest.
+        # Along a constant predictor, the moment holds only rounding from the other predictors.
+        # That must count as zero, and not as a variable on a tiny scale.
         inside = Spectrum.of(moment, units(moment, (1e-10 * scale.min(-1, keepdims=True)) ** 2))
         coordinates = inside.solve(apply(basis.mT, shift_moment[..., :-1, -1]))
         return cls(frame, rank, apply(basis, coordinates))
@@ -54,41 +58,45 @@ class Span:
 
     @property
     def basis(self) -> Array:
-        """S, with shape d × rank. Not for a batch, whose ranks differ."""
+        """S (d, rank), an orthonormal basis of the span. Not for a batch, whose ranks differ."""
         return self.frame[:, : int(self.rank)]
 
     @property
     def padded_basis(self) -> Array:
-        """S for a batch, (..., d, k), with columns of zeros up to the largest rank or 1."""
+        """The bases S of a batch (..., d, k), padded with zero columns to the largest rank or 1."""
         most = int(self.rank.max(initial=1))
         return np.where(_leading(self.rank, most), self.frame[..., :most], 0)
 
     @property
     def complement(self) -> Array:
-        """N, with shape d × (d − rank). Not for a batch."""
+        """N (d, d − rank), an orthonormal basis of all other directions. Not for a batch."""
         return self.frame[:, int(self.rank) :]
 
     @property
     def seen(self) -> Array:
-        """The projector SSᵀ."""
+        """SSᵀ (..., d, d), which projects onto the directions in which training has shifted."""
         inside = _leading(self.rank, self.frame.shape[-1])
         return np.asarray(np.where(inside, self.frame, 0) @ self.frame.mT)
 
     @property
     def unseen(self) -> Array:
-        """The projector NNᵀ."""
+        """NNᵀ (..., d, d), which projects onto the directions in which training has not shifted."""
         inside = _leading(self.rank, self.frame.shape[-1])
         return np.asarray(np.where(inside, 0, self.frame) @ self.frame.mT)
 
 
 def predictor_units(moments: Moments) -> Array:
-    """The scale (..., d) of each predictor in the reference environment."""
+    """Return the scale (..., d) of each predictor in the reference environment."""
     shifts = (moments.mean[..., :-1] ** 2).max(-2)
     return units(moments.reference.second[..., :-1, :-1], elsewhere=shifts)
 
 
 def _frame(columns: Array, scale: Array) -> Array:
-    """Q of a complete QR decomposition, which keeps small rows accurate if they come last."""
+    """Return an orthonormal matrix (..., d, d) whose leading columns span those of `columns`.
+
+    It is Q of a complete QR decomposition. That keeps small rows accurate only if they come last,
+    so the rows are sorted by `scale` where the scales differ widely.
+    """
     wide = is_wide(scale)
     if not wide.any():
         return np.asarray(np.linalg.qr(columns, mode="complete").Q)
@@ -98,12 +106,15 @@ def _frame(columns: Array, scale: Array) -> Array:
 
 
 def _leading(rank: Array, d: int) -> Array:
-    """The mask (..., 1, d) of the first `rank` columns."""
+    """Return the mask (..., 1, d) of the first `rank` columns."""
     return np.asarray(np.arange(d) < rank[..., None, None])
 
 
 def orthonormal(directions: ArrayLike, d: int, name: str) -> Array:
-    """An orthonormal basis (d, rank) of the columns of a user's argument called `name`."""
+    """Check the directions that a user gave, and return an orthonormal basis (d, rank) of them.
+
+    Each column of `directions` is one direction. `name` is the argument's name in error messages.
+    """
     columns = np.asarray(directions, dtype=float)
     columns = columns[:, None] if columns.ndim == 1 else columns
     if columns.ndim != 2 or len(columns) != d:
@@ -118,7 +129,10 @@ def orthonormal(directions: ArrayLike, d: int, name: str) -> Array:
 
 
 def given_span(moments: Moments, weights: Array, directions: ArrayLike) -> Span:
-    """A span that the user knows. β^S comes from second moments, so any kind of shift counts."""
+    """Build the `Span` of directions that the user gave, instead of estimating them.
+
+    β^S comes from second moments, so a shift in variance counts as well as one in the mean.
+    """
     basis = orthonormal(directions, moments.d, "span")
     scale = predictor_units(moments)
     if scale.ndim == 1 and is_wide(scale).all():

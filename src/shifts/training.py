@@ -37,7 +37,7 @@ class Training:
         reference_x: Array | None = None,
         rng: np.random.Generator | None = None,
     ) -> "Training":
-        """The training with these moments, its environments weighed and its span found.
+        """Weigh the environments and estimate the span of their shifts, and return the `Training`.
 
         `span` is "mean", "second_moment" or a d × q array of known directions. "second_moment"
         resamples the reference cells `reference_x`, and needs the same sample sizes throughout
@@ -66,7 +66,7 @@ class Training:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Training"]) -> "Training":
-        """The parts' draws as one batch."""
+        """Join the draws of several batches into one batch."""
         span = Span(
             np.concatenate([part.span.frame for part in parts]),
             np.concatenate([part.span.rank for part in parts]),
@@ -91,5 +91,5 @@ class Training:
 
     @property
     def pooled(self) -> Array:
-        """Σ w_e G_e (..., d + 1, d + 1)."""
+        """Σ w_e G_e (..., d + 1, d + 1), the second moment of all environments pooled."""
         return self.moments.pooled(self.weights)

@@ -17,8 +17,9 @@ from ..shifts.moments import Moments, centre_of
 if TYPE_CHECKING:
     from ..panels.panel import Panel
 
-FEWEST_CONTROLS = 10  # in a batch whose cells are adjusted
-CACHED_VALUES = 1 << 24
+# When adjusting for the batch, the cells of a batch with fewer controls than this are dropped.
+FEWEST_CONTROLS = 10
+CACHED_VALUES = 1 << 24  # about how many numbers each cache of `Cells` may hold
 REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
     "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
@@ -27,10 +28,13 @@ REMEDIES = {
 
 @dataclass(frozen=True)
 class Perturbations:
-    """For each label, its number of cells and the ids of its genes ("" for an unmeasured one).
+    """A screen's perturbation labels, for cells that are sorted by label.
 
-    `pooled` has its name without `split_by`; labels that share it are siblings.
-    Elsewhere a label is known by its place here, and the controls are label 0.
+    Each list has one entry for each label. `sizes` is its number of cells, and `aims` the ids of
+    its perturbed genes ("" for one that was not measured). `pooled` is its name without `split_by`;
+    labels that share that name, such as the doses of one perturbation, are siblings.
+
+    Elsewhere a label is known by its position in these lists, and the controls are label 0.
     """
 
     labels: list[str]
@@ -40,11 +44,11 @@ class Perturbations:
 
     @cached_property
     def starts(self) -> Array:
-        """Where each label's cells start, and at the end their total."""
+        """The row at which each label's cells start, followed by the total number of cells."""
         return np.cumsum([0, *self.sizes])
 
     def rows(self, label: int) -> slice:
-        """The rows of a label's cells, among all cells."""
+        """Return the rows of a label's cells, among all cells."""
         return slice(self.starts[label], self.starts[label + 1])
 
     @cached_property
@@ -54,17 +58,21 @@ class Perturbations:
 
     @cached_property
     def divisors(self) -> Array:
-        """What turns `sums` into means."""
+        """Each label's number of cells, but at least 1, by which `sums` are divided into means."""
         return np.asarray(np.maximum(self.sizes, 1))
 
     def sums(self, values: Array) -> Array:
-        """From one value for each cell to one for each label."""
+        """Sum one value for each cell into one value for each label."""
         sums = np.zeros(len(self.sizes), values.dtype)
         sums[self.filled] = np.add.reduceat(values, self.starts[self.filled])
         return sums
 
     def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
-        """All rows, so many at a time, with the labels among them and where each starts there."""
+        """Yield the rows in blocks of `cells`, for summing by label in bounded memory.
+
+        Each block comes as its slice of rows, the labels that occur in it, and the row within the
+        block at which each of them starts.
+        """
         starts = self.starts[self.filled]
         for rows in slices(self.starts[-1], cells):
             running = starts.searchsorted(rows.start, "right") - 1  # it may have begun before
@@ -73,7 +81,7 @@ class Perturbations:
 
     @cached_property
     def siblings(self) -> dict[str, list[int]]:
-        """The labels of each name in `pooled`."""
+        """For each name in `pooled`, the labels that share it."""
         labels_by_name = defaultdict(list)
         for e, name in enumerate(self.pooled):
             labels_by_name[name].append(e)
@@ -86,13 +94,16 @@ class Perturbations:
 
     @cached_property
     def alone(self) -> dict[str, list[int]]:
-        """The siblings that perturb a gene alone. Of several sets, the one with the most cells."""
+        """For each gene, the labels that perturb it and no other gene.
+
+        They are siblings. If several sets of siblings qualify, it is the set with the most cells.
+        """
         by_size = sorted(self.siblings.values(), key=lambda es: sum(self.sizes[e] for e in es))
         return {self.aims[es[0]][0]: es for es in by_size if len(self.aims[es[0]]) == 1}
 
     @cached_property
     def hitting(self) -> dict[str, list[int]]:
-        """All labels that perturb a gene, alone or with others."""
+        """For each gene, all labels that perturb it, alone or together with other genes."""
         labels_by_gene = defaultdict(list)
         for e, genes in enumerate(self.aims):
             for gene in set(genes):
@@ -119,15 +130,19 @@ class Covariates:
     expm1_sum: Array | None = None
 
     def __getitem__(self, cells: Array | slice) -> "Covariates":
+        """Return the covariates of the selected cells."""
         covariates = (getattr(self, field.name) for field in fields(self))
         return Covariates(*(None if values is None else values[cells] for values in covariates))
 
     def lacks(self, adjust: Sequence[str]) -> list[str]:
-        """The names in `adjust` of the covariates that are not known."""
+        """Return the names in `adjust` of the covariates that are not known."""
         return [name for name in adjust if getattr(self, name) is None]
 
     def adjustable(self, controls: int) -> Array:
-        """The mask of the cells whose batch has enough controls. The controls come first."""
+        """Return the mask of the cells whose batch has enough controls to adjust for it.
+
+        `controls` is the number of control cells, which come first.
+        """
         batch = np.asarray(self.batch)
         return np.asarray(
             np.bincount(batch[:controls], minlength=batch.max() + 1)[batch] >= FEWEST_CONTROLS
@@ -135,17 +150,19 @@ class Covariates:
 
 
 class NotAdjustableError(InputError):
-    """The screen lacks what the adjustment needs. A side study passes over it."""
+    """The screen lacks what `adjust` needs. A side study leaves that design out."""
 
 
 @dataclass
 class Cells:
-    """Values on one scale, centred on the control mean, and their moments in each environment.
+    """A panel's expression values, on one scale and centred on the control mean.
 
-    `stored` gives a gene's log values, which it may read on demand.
-    `kept` picks from them the cells in use.
-    The sums for a pair of genes are computed once, and from those two genes alone. So no genes ×
-    genes matrix is ever held, and no bit of a result depends on which other genes are in use.
+    `stored` returns a gene's log values, which it may read on demand, and `kept` picks from them
+    the cells in use. `scale` and `adjust` say how they are transformed before use.
+
+    The sums for a pair of genes are computed once, and from those two genes alone. So no
+    genes × genes matrix is ever held, and no bit of a result depends on which other genes are in
+    use.
     """
 
     panel: "Panel"
@@ -159,7 +176,7 @@ class Cells:
     _means: dict[tuple[str, ...], Array] = field(default_factory=dict, init=False)
 
     def count_share(self, gene: str) -> float:
-        """The gene's mean share of a control cell's counts. NaN if the totals are unknown."""
+        """Return the gene's mean share of a control cell's counts, or NaN if totals are unknown."""
         controls = self.stored(gene)[self.perturbations.rows(0)]
         return float(np.expm1(controls).mean() / self.panel.total) if self.panel.total else np.nan
 
@@ -200,6 +217,10 @@ class Cells:
         rest = np.maximum(self._compute_rest_of_total(target), np.finfo(np.float32).eps)
 
         def stored(gene: str) -> Array:
+            """Return a gene's log values, normalised by a total without the target.
+
+            The target's own values stay as they are.
+            """
             values = self.stored(gene).astype(float)
             return values if gene == target else np.asarray(np.log1p(np.expm1(values) / rest))
 
@@ -209,7 +230,11 @@ class Cells:
         return replace(self, stored=stored, covariates=covariates)
 
     def view(self, scale: str, adjust: tuple[str, ...]) -> "Cells":
-        """These stored cells on a scale and adjusted, less those that cannot be adjusted."""
+        """Return these cells on another `scale`, and adjusted for the covariates in `adjust`.
+
+        Adjusting for the batch drops the cells whose batch has too few controls. Raise
+        `NotAdjustableError` if a covariate is unknown, or no batch has enough controls.
+        """
         if (scale, adjust) == (self.scale, self.adjust):
             return self
         if lacking := self.covariates.lacks(adjust):
@@ -232,7 +257,7 @@ class Cells:
         )
 
     def only_controls(self) -> "Cells":
-        """The control cells alone, as they are stored."""
+        """Return the control cells alone, on the stored log scale and without adjustment."""
         stored = self.perturbations
         rows = self.perturbations.rows(0)
         controls = Perturbations(
@@ -241,18 +266,21 @@ class Cells:
         return Cells(self.panel, controls, self.stored, self.covariates[rows], kept=rows)
 
     def is_logged(self, genes: Sequence[str]) -> bool:
-        """Whether the values can be log1p of something, which the other scales assume."""
+        """Return whether these genes' stored values lie in the range that log1p values can have.
+
+        The other scales undo log1p, and so rely on it.
+        """
         return all(
             values.min() >= 0 and values.max() <= LARGEST_LOG for values in map(self.stored, genes)
         )
 
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
-        """Cells × genes, for one label or for all."""
+        """Return the centred values (cells, genes) of these genes, for one label's cells or all."""
         rows = slice(None) if label is None else self.perturbations.rows(label)
         return np.array([self._gene(gene)[rows] for gene in genes]).T
 
     def moments(self, genes: Sequence[str]) -> Moments:
-        """The moments of these genes under every label."""
+        """Return the moments of these genes under every label."""
         if len(self.panel.symbols) * self.perturbations.starts[-1] > CACHED_VALUES:
             # In so large a panel, another task's genes would seldom be wanted again in time.
             self._values = {gene: self._values[gene] for gene in genes if gene in self._values}
@@ -262,6 +290,7 @@ class Cells:
         return Moments(sizes, mean, second.transpose(2, 0, 1).copy())
 
     def _mean(self, *genes: str) -> Array:
+        """Return each label's mean of one gene's values, or of the product of two genes' values."""
         if (means := self._means.get(genes)) is not None:
             return means
         product = self._gene(genes[0])
@@ -270,6 +299,7 @@ class Cells:
         return _remember(self._means, genes, perturbations.sums(product) / perturbations.divisors)
 
     def _gene(self, gene: str) -> Array:
+        """Return one gene's values in all cells, transformed to `scale`, centred and adjusted."""
         if (values := self._values.get(gene)) is not None:
             return values
         controls = self.perturbations.rows(0)
@@ -286,7 +316,10 @@ class Cells:
         return _remember(self._values, gene, values)
 
     def _adjusted(self, values: Array) -> Array:
-        """One gene's values, less their least-squares fit on `adjust` in the controls."""
+        """Return one gene's values minus their least-squares fit on the covariates in `adjust`.
+
+        The fit uses the controls alone.
+        """
         controls = self.perturbations.rows(0)
         values = self._within_batch(values)
         if "depth" in self.adjust:
@@ -296,6 +329,10 @@ class Cells:
         return values
 
     def _within_batch(self, values: Array) -> Array:
+        """Subtract from each cell's value the mean of the controls in its batch.
+
+        Unless `adjust` has "batch", subtract the mean of all controls.
+        """
         controls = self.perturbations.rows(0)
         if "batch" not in self.adjust:
             return np.asarray(values - values[controls].mean())
@@ -307,6 +344,7 @@ class Cells:
 
     @cached_property
     def _depth(self) -> Array:
+        """Each cell's log total count, centred on the controls in the same way as a gene."""
         return self._within_batch(np.asarray(self.covariates.depth))
 
 

@@ -1,4 +1,4 @@
-"""The rule `training`: in each draw, the setting that does best on folds of its training cells.
+"""Choose each draw's setting by cross-validation on its training cells: the rule `training`.
 
 A fold's error is the sum over the draw's environments, so the controls count as one perturbation.
 """
@@ -24,9 +24,10 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Fold:
-    """One fold of every draw of an experiment. `values` are all cells, with the target last.
+    """One cross-validation fold, in every draw of an experiment.
 
-    Drawn cells are dealt in their order: the fold `number` has every fifth, from that place on.
+    `values` holds all cells, with the target last. Of each environment's training cells, the fold
+    holds out every fifth, starting at the position `number`.
     """
 
     experiment: Experiment
@@ -34,13 +35,16 @@ class Fold:
     number: int
 
     def split(self, rows: Array) -> tuple[Array, Array]:
-        """The cells in these rows that lie outside the fold, and those in it."""
+        """Return the values of these rows in two parts: those to fit on, and those held out."""
         held = np.s_[self.number :: FOLDS]
         return self.values[np.delete(rows, held)], self.values[rows[held]]
 
     @cached_property
     def moments(self) -> list[Moments]:
-        """Those (D, 1 + K) outside the fold, and those in it. Both have all the controls."""
+        """The moments (D, 1 + K) of the cells to fit on, and those of the held-out cells.
+
+        Both have all the controls.
+        """
         by_draw = []
         controls = Moments.stack([self.experiment.label_moments[0]] * 2)
         for draw in range(len(self.experiment.draws)):
@@ -54,7 +58,7 @@ class Fold:
 
     @cached_property
     def without(self) -> Experiment:
-        """The experiment whose methods see the other folds alone. It serves only to fit."""
+        """The experiment with this fold left out of its training moments. It serves only to fit."""
         whole = self.experiment
         training = training_of(self.moments[0], whole.cells, whole.genes, whole.variant.design)
         return replace(whole, draws=replace(whole.draws, training=training))
@@ -63,7 +67,11 @@ class Fold:
 def with_choices(
     experiment: Experiment, fits: Mapping[str, Fits], methods: Sequence[ConfiguredMethod]
 ) -> dict[str, Fits]:
-    """The fits with what each draw has `chosen`. A setting that fails on a fold is passed over."""
+    """Cross-validate each method's settings, and return the fits with `chosen` filled in.
+
+    Each draw chooses the setting with the lowest error over the folds. A setting that fails on a
+    fold is passed over.
+    """
     values = experiment.cells.of(experiment.genes)
     folds = [Fold(experiment, values, number) for number in range(FOLDS)]
     tuned = dict(fits)
@@ -76,7 +84,10 @@ def with_choices(
 
 
 def _errors(method: ConfiguredMethod, fold: Fold) -> Array:
-    """The fold's error (S, D), which is infinite where there is no fit."""
+    """Return the held-out error (S, D) of each setting and draw, fitted without this fold.
+
+    The error is infinite where there is no fit.
+    """
     errors = np.full((len(method.settings), len(fold.experiment.draws)), np.inf)
     if method.code and method.code.on_cells:
         with method.code.imports():
@@ -94,6 +105,7 @@ def _errors(method: ConfiguredMethod, fold: Fold) -> Array:
 
 
 def _error_on_cells(method: ConfiguredMethod, setting: int, fold: Fold, draw: int) -> float:
+    """Return the held-out error of one setting and draw, for a built-in method scored on cells."""
     fit = fit_function(str(method.method))
     fitted = fit(fold.without.draws.training[draw], **method.settings[setting])
     controls, *perturbed = training_rows(fold.experiment, draw)
@@ -102,7 +114,10 @@ def _error_on_cells(method: ConfiguredMethod, setting: int, fold: Fold, draw: in
 
 
 def _regressors_error(method: ConfiguredMethod, setting: int, fold: Fold, draw: int) -> float:
-    """A regressor could learn the controls by heart, so they are folded too."""
+    """Return a user's regressor's held-out error for one setting and draw, or inf if it fails.
+
+    A regressor could learn the controls by heart, so a fold of them is held out too.
+    """
     train, held = zip(*map(fold.split, training_rows(fold.experiment, draw)), strict=True)
     x = np.concatenate(held)[:, :-1]
     values = copy.deepcopy(method.settings[setting])
@@ -116,7 +131,10 @@ def _regressors_error(method: ConfiguredMethod, setting: int, fold: Fold, draw: 
 
 
 def _summed_error(environments: Sequence[Array], predicted: Array) -> float:
-    """The sum of the environments' mean squared errors. An empty one adds nothing."""
+    """Return the sum of the environments' mean squared errors. An empty one adds nothing.
+
+    `environments` has each one's cells, with the target last, and `predicted` follows their order.
+    """
     n = np.array([len(cells) for cells in environments])
     squares = (np.concatenate(environments)[:, -1] - predicted) ** 2
     return float((squares / np.repeat(n, n)).sum())

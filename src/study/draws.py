@@ -19,28 +19,33 @@ from .variants import DesignVariant
 
 
 def rng_for(*names: str | int) -> np.random.Generator:
-    """A generator that depends on these names and on nothing else."""
+    """Return a random generator whose seed depends on these names and on nothing else."""
     return np.random.default_rng(_digest(*names))
 
 
 def sample_of(targets: Iterable[str], size: int, seed: int) -> set[str]:
-    """Up to `size` targets at random. Adding a target to the panel displaces at most one."""
+    """Choose up to `size` of the targets at random.
+
+    They are ordered by a hash of their names, so adding a target displaces at most one other.
+    """
     return set(sorted(targets, key=lambda target: _digest(seed, "sample", target))[:size])
 
 
 def _digest(*names: str | int) -> int:
+    """Return a 128-bit integer hash of these names, which is the same in every process."""
     return int.from_bytes(hashlib.sha256(json.dumps(names).encode()).digest()[:16], "big")
 
 
 def fewest_cells(design: Design) -> int:
-    """The number of cells that a perturbation needs to be trained on."""
+    """Return the number of cells that a perturbation needs to be trained on."""
     return 2 if design.training_cells == "all" else int(design.training_cells)
 
 
 def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[str]) -> list[int]:
-    """The labels that `train_on` asks for, of any size. None of them aims at the target.
+    """Return the labels that `train_on` asks to train on, however few cells they have.
 
-    `genes` are the predictors, then the target.
+    `genes` are the predictors, then the target. A string asks for the perturbations of single
+    predictors, and a list names perturbations. No label in the result perturbs the target.
     """
     perturbations = cells.perturbations
     if isinstance(train_on, str):
@@ -52,7 +57,10 @@ def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[s
 def training_sets(
     cells: Cells, genes: Sequence[str], variant: DesignVariant
 ) -> list[tuple[int, list[int]]]:
-    """The repeat and the labels of each draw."""
+    """Plan a task's draws: return each one's repeat number and the labels that it trains on.
+
+    The list is empty if too few perturbations have enough cells.
+    """
     design = variant.design
     k = variant.perturbations
     wanted = wanted_labels(cells, genes, "each" if k else design.train_on)
@@ -74,7 +82,7 @@ def training_sets(
 
 
 def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
-    """The labels in their order, less each whose sibling came before it."""
+    """Return the labels in their order, keeping only the first of each set of siblings."""
     first: dict[str, int] = {}
     for e in labels.tolist():
         first.setdefault(pooled[e], e)
@@ -82,7 +90,11 @@ def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
 
 
 def _labels(name: str, cells: Cells) -> list[int]:
-    """One label, or all that have this name, symbol or id without `split_by`, in any case."""
+    """Return the labels that one name in `train_on` stands for, or raise if there are none.
+
+    The name may be one label. It may also be a perturbation's name without `split_by`, or a gene's
+    symbol or id, which stand for all siblings. Upper and lower case count as the same.
+    """
     perturbations = cells.perturbations
     spelt = cells.panel.label_symbols
     if name in perturbations.labels[1:]:
@@ -106,13 +118,19 @@ def _labels(name: str, cells: Cells) -> list[int]:
 
 
 def _key(name: str) -> str:
-    """The genes of a pair may come in any order."""
+    """Return a perturbation's name in upper case, with the genes of a combination sorted.
+
+    So "b+a" matches "A+B".
+    """
     return "+".join(sorted(name.upper().split("+")))
 
 
 @dataclass(frozen=True)
 class Draws:
-    """D draws that each train on the controls and on some cells of K perturbations.
+    """The D training draws of a task. Each has the controls and some cells of K perturbations.
+
+    `repeat` (D) has the number of the repeat that each belongs to, and `training` holds what the
+    methods are fitted on.
 
     `trained_on` (D, K) holds their labels, and `rows[draw][k]` the cells within each label.
     """
@@ -126,7 +144,7 @@ class Draws:
         return len(self.repeat)
 
     def held_out(self, label: int, size: int) -> Array:
-        """The mask (D, size) of a label's cells that each draw did not train on."""
+        """Return the mask (D, size) of a label's cells that each draw did not train on."""
         mask = np.ones((len(self), size), dtype=bool)
         for draw, slot in np.argwhere(self.trained_on == label).tolist():
             mask[draw, self.rows[draw][slot]] = False
@@ -134,7 +152,11 @@ class Draws:
 
 
 def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
-    """The draws for the predictors and the target in `genes`, or None if there can be none."""
+    """Draw a task's training cells at random, and compute each draw's moments and span.
+
+    `genes` are the predictors, then the target. Return None if too few perturbations have enough
+    cells to train on.
+    """
     design = variant.design
     perturbations = cells.perturbations
     target = genes[-1]
@@ -170,20 +192,27 @@ def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | 
 
 @lru_cache(1 << 13)  # the side studies draw the same cells again and again
 def _pick(cells: int, count: int, *names: str | int) -> Array:
+    """Return the positions of `count` random cells among `cells`, seeded by `names`."""
     return rng_for(*names).permutation(cells)[:count].copy()
 
 
 def on_all_cells(
     cells: Cells, genes: Sequence[str], label_moments: Moments, trained_on: Array, design: Design
 ) -> Training:
-    """For each set of labels (D, K), the training on the controls and all cells of those labels."""
+    """Return a `Training` on the controls and all cells of each row of labels in `trained_on`.
+
+    `trained_on` is (D, K), and `label_moments` has the moments of `genes` under every label.
+    """
     sets, which = np.unique(trained_on, axis=0, return_inverse=True)
     with_controls = np.insert(sets, 0, values=0, axis=1)
     return training_of(label_moments[with_controls], cells, genes, design)[which.ravel()]
 
 
 def training_of(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:
-    """The training of draws with these moments (D, 1 + K), under the design."""
+    """Return the `Training` for draws with these moments (D, 1 + K).
+
+    The design says how to weigh the environments and how to estimate the span.
+    """
     # Resampling for `second_moment` needs the same sizes throughout a batch.
     if design.span == "second_moment" and (moments.n != moments.n[0]).any():
         singles = (moments[draw, None] for draw in range(len(moments.n)))

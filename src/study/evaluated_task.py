@@ -1,4 +1,4 @@
-"""An experiment with all that was found out about it. The analyses measure one at a time."""
+"""An experiment with its fits, regimes and chosen settings. The analyses measure one at a time."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,13 +16,13 @@ from .selection import Choice, Scores
 from .split import GROUPS, Split
 from .statistics import ranks
 
-# A further way to rank: at the fixed settings, with the methods that have extra knowledge.
+# Used like a selection rule: the fixed settings, with the methods that have extra knowledge added.
 INFORMED = "informed"
 
 
 @dataclass(frozen=True)
 class MethodErrors:
-    """The `errors` and the `status` (M, D, E) of the methods in `names`."""
+    """The test `errors` and the fits' `status`, both (M, D, E), of the methods in `names`."""
 
     names: list[str]
     errors: Array
@@ -34,15 +34,16 @@ class MethodErrors:
         return ranks(self.errors)
 
     def has(self, status: Status) -> Array:
-        """The mask (M, D, E) of the fits that have this status."""
+        """Return the mask (M, D, E) of the fits that have this status."""
         return np.asarray(self.status == status.value)  # NumPy would widen an enum to 64 bits
 
 
 @dataclass(frozen=True)
 class EvaluatedTask:
-    """`choices` and `scores` cover the methods without extra knowledge.
+    """One experiment with everything that the analyses need to measure it.
 
-    A side study has only fixed settings, and so no scores.
+    `fits` and `choices` are by the method's name. `choices` and `scores` cover only the methods
+    without extra knowledge. A side study has only fixed settings, and so no scores.
     """
 
     experiment: Experiment
@@ -55,7 +56,10 @@ class EvaluatedTask:
     _outcomes: dict[str, MethodErrors] = field(default_factory=dict)
 
     def settings(self, rule: str) -> dict[str, Array]:
-        """The setting (G) of each method that is ranked under a rule."""
+        """Return, by method, the number of the setting that a rule chose for each group (G).
+
+        Methods that are not ranked under this rule are left out.
+        """
         if rule == INFORMED:
             informed = (
                 m.name for m in self.methods if m.informed and self.fits[m.name].complete[0]
@@ -65,7 +69,10 @@ class EvaluatedTask:
         return {name: choice.setting[rule] for name, choice in choices if rule in choice.setting}
 
     def outcome(self, rule: str) -> MethodErrors:
-        """The errors of each shift, under the setting that the rule chose for its group."""
+        """Return the methods' errors under each shift, at the settings that a selection rule chose.
+
+        Each shift gets the setting that was chosen for its group.
+        """
         if rule not in self._outcomes:
             settings = self.settings(rule)
             group = self.split.group

@@ -18,7 +18,10 @@ from .variants import DesignVariant, distinct
 
 @dataclass(frozen=True)
 class Experiment:
-    """`cells` are the `stored` ones on the variant's scale and with its adjustment.
+    """One task under one design, with its training draws and its test shifts.
+
+    `stored` has the cells on the log scale and without adjustment. `cells` has them on the
+    variant's scale and with its adjustment.
 
     It is quick to set up again from the cells, so no stage stores it.
     """
@@ -32,7 +35,7 @@ class Experiment:
 
     @property
     def name(self) -> str:
-        """What tells it from the study's other experiments."""
+        """The variant's name and the target, which together identify it within a study."""
         return f"{self.variant.name}: {self.target}"
 
     @property
@@ -70,14 +73,23 @@ class Experiment:
 
     @cached_property
     def curves(self) -> HeldOut:
-        """The weakest cells of each predictor's own shift, at each strength."""
+        """The test cells for the curves of error against a shift's strength.
+
+        For each perturbation of one predictor and each share in `strengths`, they are the cells in
+        which that predictor is nearest to its control mean.
+        """
         return curves_of(self.cells, self.genes, self.draws, self.strengths)
 
 
 def experiments(
     cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[DesignVariant]
 ) -> Iterator[Experiment]:
-    """An experiment for each task and distinct variant. A side study omits what it cannot run."""
+    """Yield an experiment for each distinct variant and each target in `orders`.
+
+    `orders` has each target's predictors, the best first. A task without training draws is left
+    out. If the cells do not allow a design's scale or adjustment, that is an error for the main
+    design, whereas a side study leaves those experiments out.
+    """
     for variant in distinct(variants):
         design = variant.design
         try:

@@ -29,14 +29,17 @@ from .held_out import HeldOut, Shifts, own_labels, weakest_cells
 if TYPE_CHECKING:  # it imports scikit-learn, which only the jobs that fit need
     from ..methods.user_code import UserCode
 
-BATCH_VALUES = 1 << 19
-BATCH_EXPERIMENTS = 32
-DRAWS_ON_CELLS = 320  # that predict at a time
-BLOCK_CELLS = 1 << 14
-BY_DRAW = -2  # in place of a setting's number: in each draw, the one that was `chosen` there
+# These limits bound the memory.
+BATCH_VALUES = 1 << 19  # about how many numbers an array may hold in one call of a method
+BATCH_EXPERIMENTS = 32  # how many experiments are fitted together
+DRAWS_ON_CELLS = 320  # how many draws predict single cells at a time
+BLOCK_CELLS = 1 << 14  # how many cells they predict at a time
+
+# Used in place of a setting's number, this means each draw's own setting in `Fits.chosen`.
+BY_DRAW = -2
 log = logging.getLogger(__name__)
 
-# From a draw's number and a setting to fields of `Fits`.
+# A function that takes a draw's number and a setting, and returns fields of `Fits`.
 Fitter = Callable[[int, dict[str, Any]], dict[str, Array]]
 
 
@@ -46,17 +49,20 @@ def _nothing() -> Array:
 
 @dataclass(frozen=True)
 class Fits:
-    """`coef` (S, D, d) with `status` (S, D, V). `message` says why some are lacking.
+    """One method's fits on one experiment, at each of its S settings and on each of the D draws.
 
-    V is 1 unless the method knows something of the test shift. Then it has V fits for each draw,
-    and `version` (E) says which of them answers each shift. A few are kept, in `coef_by_version`
-    (D, V, d).
+    A linear method has `coef` (S, D, d). `status` (S, D, V) says how each fit went, and `message`
+    why some are lacking. Fields that do not apply are empty arrays.
 
-    A method without coefficients to keep brings its errors instead: `errors` (S, D, E) under
-    the shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls. For a
+    V is 1 unless the method knows something of the test shift. Then it has V versions of the fit
+    for each draw, and `version` (E) says which of them predicts each shift. Where they are few,
+    their coefficients are kept in `coef_by_version` (D, V, d).
+
+    A method without coefficients to keep stores its errors instead: `errors` (S, D, E) under the
+    shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls. For a
     regressor, `received` (S, D, 3) is 1 for each of `FIT_ARGUMENTS` that its `fit` was given.
 
-    Under the rule `training`, `chosen` (D) has the setting that each draw's own cells prefer.
+    Under the rule `training`, `chosen` (D) has the setting that each draw's cross-validation chose.
     """
 
     status: Array
@@ -72,7 +78,7 @@ class Fits:
 
     @classmethod
     def absent(cls, settings: int, draws: int, status: Status, message: str) -> "Fits":
-        """The record of a method that has no fit on any draw, and why."""
+        """Return the `Fits` of a method that has no fit on any draw. `message` says why."""
         return cls(np.full((settings, draws, 1), status, np.int8), message=message)
 
     @property
@@ -86,18 +92,21 @@ class Fits:
         return bool(self.chosen.size and self.shift_status(BY_DRAW).max() < Status.SKIPPED)
 
     def _at(self, setting: int, values: Array) -> Array:
-        """From (S, D, …) to (D, …)."""
+        """Pick one setting's entries (D, …) from `values` (S, D, …).
+
+        The setting `BY_DRAW` picks in each draw the one that the draw has `chosen`.
+        """
         if setting == BY_DRAW:
             return np.asarray(values[self.chosen, np.arange(len(self.chosen))])
         return np.asarray(values[setting])
 
     def shift_status(self, setting: int) -> Array:
-        """The status of the fit that answers each shift. It broadcasts to (D, E)."""
+        """Return the status of the fit that predicts each shift. It broadcasts to (D, E)."""
         status = self._at(setting, self.status)
         return np.asarray(status[:, self.version] if self.version.size else status)
 
     def shift_errors(self, setting: int, shifts: Shifts) -> Array:
-        """The mean squared error (D, E) of each draw under each shift."""
+        """Return the mean squared error (D, E) of each draw under each shift."""
         if self.coef.size:
             return shifts.cells.errors(self._at(setting, self.coef))
         if self.coef_by_version.size:
@@ -105,13 +114,13 @@ class Fits:
         return self._at(setting, self.errors)
 
     def strength_errors(self, setting: int, curves: HeldOut) -> Array:
-        """The error (D, O, T) on the weakest cells of each predictor's perturbation."""
+        """Return the error (D, O, T) on each predictor's own perturbation, at each strength."""
         if self.coef.size:
             return curves.errors(self._at(setting, self.coef))
         return self._at(setting, self.curve_errors)
 
     def control_error(self, shifts: Shifts) -> Array:
-        """L_0 (D) at the fixed setting."""
+        """Return each draw's mean squared error (D) on the controls, at the fixed setting."""
         if self.coef.size:
             return shifts.reference.error(self.coef[0])
         return np.asarray(self.control_errors[0])
@@ -120,7 +129,7 @@ class Fits:
 def fit_all(
     experiments: Iterable[Experiment], methods: Sequence[ConfiguredMethod], sample: Container[str]
 ) -> dict[str, dict[str, Fits]]:
-    """The fits by the experiment's name, and then by the method's."""
+    """Fit every method on every experiment, and return the fits by experiment and method name."""
     fits = {}
     for batch in _in_batches(experiments):
         by_method = {method.name: fit_batch(method, batch, sample) for method in methods}
@@ -130,7 +139,10 @@ def fit_all(
 
 
 def _in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
-    """Lists of neighbours of one shape, so that a method's overhead is paid once for each list."""
+    """Yield the experiments in lists of neighbours whose training moments have the same shape.
+
+    A method fits a whole list in one call, so its overhead is paid once for each list.
+    """
 
     def shape(experiment: Experiment) -> tuple[int, ...]:
         return experiment.draws.training.moments.mean.shape[1:]
@@ -151,7 +163,7 @@ def _in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]
 def fit_batch(
     method: ConfiguredMethod, batch: list[Experiment], sample: Container[str]
 ) -> list[Fits]:
-    """The method's fits for each experiment of the batch.
+    """Fit one method at all its settings, and return its `Fits` for each experiment of the batch.
 
     A method that needs a solve for each test shift runs on the `sample` of targets only.
     """
@@ -180,9 +192,10 @@ def fit_batch(
 
 
 def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Array]:
-    """The coefficients (S, D, d) and the status (S, D) at all settings.
+    """Fit a built-in linear method at all its settings, on a batch of draws.
 
-    Each name gets an axis of its own, so that what depends on only one is worked out once.
+    Return the coefficients (S, D, d) and the status (S, D). The method gets each parameter on an
+    axis of its own, so that it works out only once what depends on a single parameter.
     """
     settings = method.settings
     fit = fit_function(str(method.method))
@@ -203,6 +216,7 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
 
 
 def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
+    """Fit a built-in method that predicts cell by cell, such as the gate, and keep its errors."""
     fit = fit_function(str(method.method))
     values = experiment.cells.of(experiment.genes)
     x = values[:, :-1]
@@ -210,6 +224,7 @@ def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     draws = len(experiment.draws)
 
     def errors_of(part: slice, setting: Mapping[str, Any]) -> dict[str, Array]:
+        """Fit the draws in `part` at one setting, and return their error fields for `Fits`."""
         fitted = fit(experiment.draws.training[part], **setting)
         return cell_errors(experiment, lambda rows: fitted.predict(x[rows]), y, part)
 
@@ -222,7 +237,10 @@ def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 
 
 def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
-    """One version of the fit for each set of predictors that some shift perturbs."""
+    """Fit a method that is told which predictors a test shift perturbs.
+
+    Each draw gets one version of the fit for each set of predictors that some shift perturbs.
+    """
     fit = fit_function(str(method.method))
     training = experiment.draws.training
     perturbed, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
@@ -241,7 +259,10 @@ def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 def _fit_knowing_test_x(
     method: ConfiguredMethod, experiment: Experiment, sample: Container[str]
 ) -> Fits:
-    """One fit for each draw and test shift. It never sees a test cell's Y."""
+    """Fit a method that sees the test cells' X, once for each draw and shift, and keep its errors.
+
+    The method never sees a test cell's Y. Targets outside `sample` get no fit.
+    """
     fit = fit_function(str(method.method))
     training = experiment.draws.training
     if experiment.target not in sample:
@@ -251,6 +272,7 @@ def _fit_knowing_test_x(
     status = np.empty(cells.n.shape, np.int8)
 
     def answer(place: Any, draws: Training, tested: Moments) -> None:
+        """Fit on the X of the `tested` cells, and store the error and the status at `place`."""
         fitted = fit(draws, tested.without_target(), **method.fixed)
         errors[place], status[place] = tested.error(fitted.coef), fitted.status
 
@@ -262,7 +284,10 @@ def _fit_knowing_test_x(
 
 
 def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
-    """The fits of a user's method. An exception or a non-finite result has the status `failed`."""
+    """Fit a user's method on every draw and at every setting.
+
+    A fit that raises an exception or gives a non-finite result gets the status `failed`.
+    """
     code = method.code
     shape = (len(method.settings), len(experiment.draws))
     fitter = (
@@ -292,17 +317,23 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 def _on_moments(
     code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
 ) -> dict[str, Array]:
+    """Call a user's `fit(training, …)` on a copy of one draw, and return its checked `coef`."""
     coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
     return {"coef": _checked(coef, len(experiment.predictors), "coefficients")}
 
 
 def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
+    """Return a function that fits a user's regressor on one draw and at one setting.
+
+    That function returns the fields of `Fits` with the regressor's errors and what it received.
+    """
     values = experiment.cells.of(experiment.genes)
     x = values[:, :-1]
     y = values[:, -1]
     spread = y[experiment.cells.perturbations.rows(0)].std()
 
     def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
+        """Fit the regressor on one draw, check it, and return its fields for `Fits`."""
         train = [values[rows] for rows in training_rows(experiment, draw)]
         predict, received = fit_regressor(code, setting, experiment, draw, train)
         predicted = predict(x)
@@ -349,6 +380,10 @@ def fit_regressor(
 
 
 def _checked(result: Any, length: int, what: str) -> Array:
+    """Return what a user's method returned as a vector of `length` floats.
+
+    Raise a `ValueError` that names `what` it is, if the length is wrong or a value is not finite.
+    """
     values = np.array(result, dtype=float).ravel()  # a copy: the method may use its array again
     if len(values) != length:
         raise ValueError(f"it returned {len(values)} {what} instead of {length}")
@@ -358,7 +393,10 @@ def _checked(result: Any, length: int, what: str) -> Array:
 
 
 def training_rows(experiment: Experiment, draw: int) -> list[Array]:
-    """The rows among all cells that a draw trains on, for the controls and each perturbation."""
+    """Return the rows that a draw trains on: an array for the controls, then each perturbation.
+
+    The rows are positions among all cells.
+    """
     draws = experiment.draws
     starts = experiment.cells.perturbations.starts
     pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
@@ -368,20 +406,24 @@ def training_rows(experiment: Experiment, draw: int) -> list[Array]:
 def cell_errors(
     experiment: Experiment, predict: Callable[[slice], Array], y: Array, draws: slice
 ) -> dict[str, Array]:
-    """The error fields of `Fits` for some draws.
+    """Compute mean squared errors from predictions for single cells, for a slice of the draws.
 
-    `predict(rows)` gives their predictions (draws, rows) of `y[rows]`, as an array of its own.
+    Return `errors`, `curve_errors` and `control_errors`, as `Fits` holds them for one setting. A
+    test shift's errors leave out the cells that the draw trained on. `predict(rows)` must return
+    the predictions (draws, rows) of `y[rows]` in a new array, because that array is overwritten.
     """
     shifts = experiment.shifts
     perturbations = experiment.cells.perturbations
     sizes = shifts.cells.n[draws]
 
     def squares(rows: slice) -> Array:
+        """Return each draw's squared errors (draws, rows) on these rows."""
         residuals = predict(rows)
         residuals -= y[rows]
         return np.square(residuals, out=residuals)
 
     def held_out(label: int) -> Array:
+        """Return the mask (draws, cells) of a label's cells that each draw did not train on."""
         return experiment.draws.held_out(label, perturbations.sizes[label])[draws]
 
     sums = np.zeros((len(sizes), len(perturbations.sizes)))

@@ -17,14 +17,18 @@ from .cells import Cells, Covariates, Perturbations
 if TYPE_CHECKING:
     from ..screens.source import Source
 
-GROUP_VALUES = 1 << 26
+GROUP_VALUES = 1 << 26  # how many expression values are read at a time
 # Given the symbols of the genes that are needed, it opens the source or says why it cannot.
 SourceOpener = Callable[[list[str]], AbstractContextManager["Source"]]
 
 
 @dataclass(frozen=True)
 class PanelCells:
-    """A panel's cells. `values` reads the genes that do not stay in the screen's `columns`."""
+    """A panel's cells, before the values of its genes have been read.
+
+    `values` yields each gene with its values, and can be read once. It omits the genes in
+    `columns`, which stay in the screen, at those column numbers.
+    """
 
     panel: Panel
     perturbations: Perturbations
@@ -33,12 +37,12 @@ class PanelCells:
     columns: dict[str, int]
 
     def in_memory(self) -> Cells:
-        """The cells, with every gene's values read now."""
+        """Read the values of all genes now, and return the `Cells` that hold them."""
         return Cells(self.panel, self.perturbations, dict(self.values).__getitem__, self.covariates)
 
 
 def perturbations_of(screen: Screen) -> Perturbations:
-    """The screen's labels, with their numbers of cells and their genes."""
+    """Return the screen's labels, with their numbers of cells and their genes."""
     sizes = np.bincount(screen.codes, minlength=len(screen.labels)).tolist()
     return Perturbations(
         list(screen.labels), sizes, [list(genes) for genes in screen.aims], screen.pooled
@@ -46,12 +50,15 @@ def perturbations_of(screen: Screen) -> Perturbations:
 
 
 def order_of(screen: Screen) -> Array:
-    """The screen's rows, sorted by label."""
+    """Return the row numbers that sort the screen's cells by label."""
     return np.argsort(screen.codes, kind="stable")
 
 
 def covariates_of(screen: Screen) -> Covariates:
-    """The covariates of the cells, sorted by label. A missing batch or guide is one more level."""
+    """Return each cell's batch, depth and other covariates, with the cells sorted by label.
+
+    A missing batch or guide counts as one more level.
+    """
     named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
     codes = {
         role: label_codes(screen.obs[name])[0].astype(np.int32) + 1
@@ -71,13 +78,18 @@ def covariates_of(screen: Screen) -> Covariates:
 def gather(
     screen: Screen, panel: Panel, open_source: SourceOpener, spared: Container[str] = ()
 ) -> Iterator[tuple[str, Array]]:
-    """Each gene but the `spared`, with the values of the sorted cells. Few are held at a time."""
+    """Yield each of the panel's genes, except those in `spared`, with its values in all cells.
+
+    The cells are sorted by label. Genes that the screen does not hold are read from its source.
+    Only a few genes are in memory at a time.
+    """
     order = order_of(screen)
     step = max(GROUP_VALUES // len(screen.codes), 1)
 
     def in_groups(
         genes: list[str], read: Callable[[list[str]], Array]
     ) -> Iterator[tuple[str, Array]]:
+        """Call `read` on a few genes at a time, and yield each gene with its sorted values."""
         for group in (genes[part] for part in slices(len(genes), step)):
             yield from zip(group, (values[order] for values in read(group).T), strict=True)
 

@@ -1,4 +1,4 @@
-"""A task's test shifts: each perturbation that spares its target, less the cells trained on."""
+"""A task's test data: the perturbations that do not aim at its target, without training cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,16 +12,18 @@ from ..shifts.moments import Moments, residual_weights
 from .cells import Cells
 from .draws import Draws
 
-FEWEST_TEST_CELLS = 20  # of a shift that can be called the hardest
+# A shift with fewer test cells counts neither for the worst case nor among the hardest shifts.
+FEWEST_TEST_CELLS = 20
 _upper_half = cache(np.triu_indices)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The moments of N sets of cells, as each of `draws` draws sees them.
+    """The moments of N sets of test cells, without the cells that each of `draws` draws trained on.
 
-    Most draws leave a set `whole` (N, …). The P pairs of a `draw` and a set (`place`) in which the
-    draw trained on some of its cells have the moments of the `rest` (P, …). So no moment is copied.
+    Most draws train on no cell of a set, and share its moments in `whole` (N, …). For the P
+    exceptions, `draw` (P) and `place` (P) give the draw and the set, and `rest` (P, …) the moments
+    of the cells that remain. This spares a copy of all moments for each draw.
     """
 
     draws: int
@@ -31,7 +33,10 @@ class HeldOut:
     rest: Moments
 
     def by_draw(self, of_whole: Array, of_rest: Array) -> Array:
-        """Spread a quantity of the sets (N, …) and of the pairs (P, …) out to (D, N, …)."""
+        """Combine a quantity of the `whole` sets and of the `rest` into one array (D, N, …).
+
+        `of_whole` is (N, …), and `of_rest` is (P, …).
+        """
         spread = np.repeat(of_whole[None], self.draws, axis=0)
         spread[self.draw, self.place] = of_rest
         return spread
@@ -47,7 +52,7 @@ class HeldOut:
         return self.by_draw(np.zeros(len(self.whole.n), bool), np.ones(len(self.draw), bool))
 
     def errors(self, coef: Array) -> Array:
-        """The mean squared error (D, N, …) of each draw's coefficients (D, d)."""
+        """Return the mean squared error (D, N, …) of each draw's coefficients (D, d)."""
         v = residual_weights(coef)
         (rows, columns) = _upper_half(self.whole.d + 1)
         weights = v[:, rows] * v[:, columns] * np.where(rows == columns, 1, 2)
@@ -58,12 +63,15 @@ class HeldOut:
 
     @cached_property
     def _upper_halves(self) -> list[Array]:
-        """Of the second moments of `whole` and `rest`, which are symmetric."""
+        """The upper triangles of the symmetric second moments of `whole` and of `rest`."""
         upper = _upper_half(self.whole.d + 1)
         return [np.ascontiguousarray(part.second[..., *upper]) for part in (self.whole, self.rest)]
 
     def errors_by_version(self, coef: Array, version: Array) -> Array:
-        """The error (D, N) where `version` (N) picks each set's coefficients from (D, V, d)."""
+        """Return the mean squared error (D, N) when different sets get different coefficients.
+
+        `coef` (D, V, d) has V versions for each draw, and `version` (N) picks one for each set.
+        """
         errors = np.empty(self.n.shape)
         for number in range(coef.shape[1]):
             weights = flat(outer(residual_weights(coef[:, number])))
@@ -100,7 +108,7 @@ class Shifts:
 
 
 def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws: Draws) -> Shifts:
-    """A task's test shifts.
+    """Return a task's test shifts: every perturbation that does not aim at the target.
 
     `label_moments` has the moments of `genes`, the target last, under every label.
     """
@@ -126,13 +134,17 @@ def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws:
 
 
 def own_labels(cells: Cells, predictors: Sequence[str]) -> list[tuple[int, int]]:
-    """The labels that perturb one predictor alone, each after that predictor's position."""
+    """Return (predictor's position, label) for each label that perturbs one predictor alone."""
     alone = cells.perturbations.alone
     return [(k, label) for k, gene in enumerate(predictors) for label in alone[gene]]
 
 
 def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array) -> HeldOut:
-    """The weakest cells of the predictors' own shifts, at each of the T strengths: (O, T) sets."""
+    """Return the test cells' moments for the curves of error against a shift's strength.
+
+    There is one set of cells for each of the O labels in `own_labels` and each of the T
+    `strengths`. It has the `weakest_cells` of that label.
+    """
     wholes = []
     rests = []
     used_by = []
@@ -150,7 +162,12 @@ def curves_of(cells: Cells, genes: Sequence[str], draws: Draws, strengths: Array
 
 
 def weakest_cells(values: Array, held_out: Array, strengths: Array) -> Array:
-    """For each draw and strength s, the mask of the share s of held-out cells nearest to zero."""
+    """Mark the held-out cells in which a perturbation has moved its gene least.
+
+    `values` (cells) is that gene, centred on the control mean, and `held_out` (draws, cells) a
+    mask. For each strength s, the result (draws, T, cells) marks the share s of the held-out cells
+    whose values are nearest to zero.
+    """
     order = np.argsort(np.abs(values), kind="stable")
     place = np.empty(held_out.shape, dtype=np.int32)
     place[:, order] = held_out[:, order].cumsum(-1)
@@ -159,5 +176,5 @@ def weakest_cells(values: Array, held_out: Array, strengths: Array) -> Array:
 
 
 def flat(matrices: Array) -> Array:
-    """Each square matrix (…, k, k) as one row (…, k²)."""
+    """Flatten each square matrix (…, k, k) into one row (…, k²)."""
     return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)

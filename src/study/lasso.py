@@ -21,7 +21,7 @@ from ..shifts.linalg import Array, slices
 from .cells import Cells
 
 FOLDS = 5
-PENALTIES = 100
+PENALTIES = 100  # how many penalties the path has
 SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zero
 PATIENCE = 8  # the path ends when this many penalties in a row have not lowered the error
 # These only change the speed.
@@ -40,22 +40,29 @@ class _Sums:
     yy: float
 
     def only(self, columns: Array) -> "_Sums":
+        """Return the sums for these columns of X alone."""
         return _Sums(self.n, self.xx[columns].take(columns, 1), self.xy[columns], self.yy)
 
     def errors(self, coefs: Array) -> Array:
-        """The mean squared error of each column of coefficients."""
+        """Return the mean squared error of each column of coefficients."""
         used = np.flatnonzero(coefs.any(1))
         part, coefs = self.only(used), coefs[used]
         squares = part.yy - 2 * part.xy @ coefs + (coefs * (part.xx @ coefs)).sum(0)
         return np.asarray(squares / self.n)
 
     def gradients(self, coefs: Array) -> Array:
-        """The penalty below which each candidate would leave zero, for each column."""
+        """Return |Xᵀ residual| / n (candidates, columns), for each column of coefficients.
+
+        A coefficient of zero becomes non-zero once the penalty falls below this gradient.
+        """
         used = np.flatnonzero(coefs.any(1))
         return np.asarray(np.abs(self.xy[:, None] - self.xx[used].T @ coefs[used]) / self.n)
 
     def rows(self) -> tuple[Array, Array]:
-        """An X and a y of few rows that have these sums: a pivoted Cholesky factor."""
+        """Return a small X and y that have the same sums, for a solver that needs rows.
+
+        They come from a pivoted Cholesky factor.
+        """
         joint = np.block([[self.xx, self.xy[:, None]], [self.xy, self.yy]])
         factor, pivots, rank, _ = dpstrf(joint.T, overwrite_a=True)
         rows = np.tril(factor.T)[np.argsort(pivots), :rank].T
@@ -64,7 +71,11 @@ class _Sums:
 
 @dataclass(frozen=True)
 class _Fold:
-    """The test rows, and both sides' XᵀX about the training mean. X and y must be centred."""
+    """One fold of the Lasso's cross-validation, with what all targets share.
+
+    `rows` are its test rows, and `mean` is X's mean in the other rows, which train. `test_x`, and
+    XᵀX of the test rows and of the training rows, are centred on that mean.
+    """
 
     rows: Array
     mean: Array
@@ -74,13 +85,17 @@ class _Fold:
 
     @classmethod
     def of(cls, x: Array, xx: Array, rows: Array) -> "_Fold":
+        """Build the fold that tests on `rows`, from the centred x and its XᵀX, `xx`."""
         mean = -x[rows].sum(0) / (len(x) - len(rows))
         test_x = x[rows] - mean
         test_xx = test_x.T @ test_x
         return cls(rows, mean, test_x, test_xx, xx + len(x) * np.outer(mean, mean) - test_xx)
 
     def split(self, whole: _Sums, y: Array) -> tuple[_Sums, _Sums]:
-        """The training sums are those of all cells about the training mean, less the test sums."""
+        """Return the sums of the training rows and those of the test rows, for a centred target y.
+
+        The training sums are those of all cells about the training mean, minus the test sums.
+        """
         n = whole.n - len(self.rows)
         mean = -y[self.rows].sum() / n
         test_y = y[self.rows] - mean
@@ -90,6 +105,7 @@ class _Fold:
 
 
 def _solve(sums: _Sums, penalties: Array, start: Array) -> Array:
+    """Return the Lasso's coefficients (candidates, penalties), with `start` as the first guess."""
     x, y = sums.rows()
     with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -106,7 +122,9 @@ def _solve(sums: _Sums, penalties: Array, start: Array) -> Array:
 
 
 def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
-    """Coefficients (candidates × penalties), a stride at a time.
+    """Yield the Lasso's coefficients (candidates, penalties), for `STRIDE` penalties at a time.
+
+    Only the candidates in the mask `allowed` may get a coefficient.
 
     Each stride is solved on a working set, which grows until no other candidate would leave zero.
     The path is linear in pieces, so continuing its last piece gives a good guess at that set.
@@ -132,7 +150,7 @@ def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
 
 
 def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: Array) -> Array:
-    """The coefficients on all cells, at the penalty with the least error over the folds."""
+    """Return the Lasso's coefficients on all cells, at the penalty that cross-validates best."""
     largest = np.abs(whole.xy[allowed]).max(initial=0) / whole.n
     if not largest:
         return np.zeros(len(allowed))
@@ -149,10 +167,14 @@ def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: A
 def order_predictors(
     cells: Cells, targets: Sequence[str], adjust: tuple[str, ...] = (), cores: int = 1
 ) -> dict[str, list[str] | None]:
-    """The best candidates for each target, or None for one that is constant in the controls."""
+    """Return each target's best candidate predictors, in order, by a Lasso on the controls.
+
+    A target that is constant in the controls gets None.
+    """
     candidates = cells.panel.candidates
 
     def prepared(stored: Cells) -> tuple[Cells, Callable[[Array, Array], Array]]:
+        """Return the adjusted controls, and the function that orders the candidates in them."""
         controls = stored.only_controls().view("log1p", adjust)
         empty = np.zeros((controls.perturbations.sizes[0], 0))
         return controls, column_order(controls.of(candidates) if candidates else empty)
@@ -160,6 +182,7 @@ def order_predictors(
     shared = prepared(cells)
 
     def order_for(target: str) -> list[str] | None:
+        """Return one target's best candidates, or None if it is constant in the controls."""
         stored = cells.for_target(target)
         controls, best_columns = shared if stored is cells else prepared(stored)
         y = controls.of([target])[:, 0]
@@ -171,7 +194,9 @@ def order_predictors(
 
 
 def column_order(x: Array) -> Callable[[Array, Array], Array]:
-    """A function from a centred y and a mask of allowed columns of the centred x to their order.
+    """Return a function that orders the columns of the centred x as predictors of a centred y.
+
+    That function takes y and a mask of the allowed columns, and returns their numbers, best first.
 
     Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
     """
@@ -180,6 +205,7 @@ def column_order(x: Array) -> Callable[[Array, Array], Array]:
     spread = np.sqrt(np.diag(xx))
 
     def order_for(y: Array, allowed: Array) -> Array:
+        """Return the numbers of the allowed columns, the best predictor of y first."""
         whole = _Sums(len(y), xx, y @ x, float(y @ y))
         size = np.abs(_cross_validated(whole, [fold.split(whole, y) for fold in folds], allowed))
         correlation = np.abs(whole.xy) / np.where(spread > 0, spread, np.inf)

@@ -13,16 +13,20 @@ from .fitting import BY_DRAW, Fits
 from .held_out import HeldOut, flat
 from .split import GROUPS, KINDS, REGIMES, UNTESTED, Split
 
-BY_SCORES = ("fixed", "cross_target", "oracle")  # `training` has chosen already, with the fits
-NONE = -1
-TIE = 1e-6  # errors within this ratio count as equal
+# The selection rules that choose from `Scores`. The rule `training` chooses earlier, while fitting.
+BY_SCORES = ("fixed", "cross_target", "oracle")
+NONE = -1  # in place of a setting's number, if a rule finds no usable setting
+TIE = 1e-6  # errors with at most this relative difference count as equal
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One target's groups' `sizes` (G), and for each method the `mse` (S, G).
+    """The mean test errors on one target, from which the methods' settings are selected.
 
-    An empty group has NaN, and so has a setting for which `complete` (S) is false.
+    `sizes` (G) counts the pairs of a draw and a shift in each group. The other fields are by
+    method: `mse` (S, G) is each setting's error in each group, and `complete` (S) and
+    `complete_by_draw` are as in `Fits`. An empty group has the error NaN, and so has a setting that
+    is not complete.
     """
 
     sizes: Array
@@ -33,7 +37,9 @@ class Scores:
 
 @dataclass(frozen=True)
 class Choice:
-    """For one target and method, the `setting` (G) by each rule under which it is ranked.
+    """The settings that were selected for one method on one target.
+
+    `setting` has the setting's number for each group (G), by each rule that ranks the method.
 
     A setting is `usable` (S) only if it has a fit for every draw of every target: otherwise a
     method could gain by failing on the hard ones.
@@ -49,7 +55,7 @@ def score(
     fits: Mapping[str, Fits],
     methods: Iterable[ConfiguredMethod],
 ) -> Scores:
-    """The mean error of each setting in each group, for the methods without extra knowledge."""
+    """Return each setting's mean error in each group, for the methods without extra knowledge."""
     fits = {method.name: fits[method.name] for method in methods if not method.informed}
     sizes = split.groups.sizes
     summed = _summed_moments(experiment.shifts.cells, split)
@@ -70,7 +76,10 @@ def score(
 
 
 def _summed_moments(cells: HeldOut, split: Split) -> Array:
-    """An error is linear in the second moment, so it is summed by group first: (D, (d + 1)², G)."""
+    """Sum the test cells' second moments over each group's shifts, with shape (D, (d + 1)², G).
+
+    An error is linear in the second moment, so one product with these sums gives a group's total.
+    """
     whole = flat(cells.whole.second)
     group = split.group
     summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
@@ -81,7 +90,10 @@ def _summed_moments(cells: HeldOut, split: Split) -> Array:
 
 
 def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
-    """From each target's scores to each target's choice for each method."""
+    """Select the settings by every rule, and return a `Choice` for each target and method.
+
+    `scores` has the scores of every target.
+    """
     targets = sorted(scores)
     sizes = np.array([scores[target].sizes for target in targets])
     choices: dict[str, dict[str, Choice]] = {target: {} for target in targets}
@@ -98,13 +110,21 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
 
 
 def keep_fixed(complete: Iterable[Array]) -> Choice:
-    """The choice among a single setting, which needs no scores, from each target's `complete`."""
+    """Return the `Choice` of a method that has only its fixed setting, and so needs no scores.
+
+    `complete` has each target's `Fits.complete`. The method is ranked only if it has all its fits.
+    """
     usable = np.all(list(complete), axis=0)
     return Choice({"fixed": np.zeros(len(GROUPS), int)} if usable[0] else {}, usable)
 
 
 def choose(mse: Array, sizes: Array, usable: Array) -> Array:
-    """From `mse` (targets, S, G) to setting numbers (targets, BY_SCORES, G)."""
+    """Return the setting (targets, 3, G) that each of the rules in `RULES_BY_SCORE` selects.
+
+    `mse` is (targets, S, G), `sizes` (targets, G) and `usable` (S). `fixed` takes setting 0,
+    `cross_target` the best on the other targets, and `oracle` the best for each target and group. A
+    rule without a usable setting gives `NO_SETTING`.
+    """
     targets = len(mse)
     if not usable.any():
         return np.full((targets, len(BY_SCORES), len(GROUPS)), NONE)
@@ -116,7 +136,7 @@ def choose(mse: Array, sizes: Array, usable: Array) -> Array:
 
 
 def _others_error(mse: Array, sizes: Array) -> Array:
-    """For each target and setting, the other targets' mean error, summed over the kinds.
+    """Return, for each target and setting, the other targets' mean error, summed over the kinds.
 
     One setting must serve both kinds: to know the kind is to know if a predictor is knocked down.
     """
@@ -128,7 +148,11 @@ def _others_error(mse: Array, sizes: Array) -> Array:
 
 
 def _sum_of_others(values: Array) -> Array:
-    """Each sum leaves its own row out, rather than subtracting it: not a bit of it may remain."""
+    """Return, for each row, the sum of all the other rows.
+
+    Subtracting the row from the total would leave rounding from it, by which a target's own errors
+    could affect the setting that is chosen for it.
+    """
     others = np.zeros_like(values)
     others[1:] += values.cumsum(0)[:-1]
     others[:-1] += values[::-1].cumsum(0)[::-1][1:]
@@ -136,9 +160,13 @@ def _sum_of_others(values: Array) -> Array:
 
 
 def _best(errors: Array, usable: Array) -> Array:
+    """Return the first usable setting with the lowest error, along axis 1 of `errors`."""
     return first_best(np.where(usable[:, None], errors, np.inf), axis=1)
 
 
 def first_best(errors: Array, axis: int = 0) -> Array:
-    """The first setting that ties with the best. The fixed setting comes first."""
+    """Return the position along `axis` of the first error that ties with the lowest.
+
+    The fixed setting comes first, so it wins a tie.
+    """
     return np.asarray((errors <= errors.min(axis, keepdims=True) * (1 + TIE)).argmax(axis))

@@ -25,7 +25,9 @@ from .statistics import intervals
 
 
 class World(Theory):
-    """One random model, trained with a mean shift along each of `rank` orthogonal directions.
+    """The settings of the simulations, with the random linear model that `seed` gives.
+
+    The model is trained with a mean shift along each of `rank` orthogonal directions.
 
     The shifts are sized so that Σ w_e μ_e μ_eᵀ = SSᵀ. Then γ means the same in every method, and
     anchor regression and DRIG are optimal in the identifiable case.
@@ -52,12 +54,12 @@ class World(Theory):
         return LinearModel(self.frame @ coordinates, noise)
 
     def shifts(self, rank: int) -> list[Shift]:
-        """A mean shift along each of the first `rank` columns of `frame`."""
+        """Return a mean shift along each of the first `rank` columns of `frame`."""
         return [Shift(np.sqrt(rank + 1) * direction) for direction in self.frame.T[:rank]]
 
     @cached_property
     def population(self) -> Training:
-        """The training on population moments."""
+        """The `Training` on population moments, as if there were infinitely many cells."""
         return Training.of(self.model.moments(self.shifts(self.rank)))
 
     @cached_property
@@ -66,15 +68,18 @@ class World(Theory):
         return EquivalentModels.of(self.population, c_ker=self.c_ker)
 
     def cells(self, n: int, rng: np.random.Generator) -> list[Array]:
-        """n cells of each training environment, the reference first."""
+        """Draw n cells from each training environment, the reference first."""
         return [self.model.sample(n, rng, shift) for shift in (None, *self.shifts(self.rank))]
 
     def sample(self, n: int, rng: np.random.Generator) -> Training:
-        """The training on such cells."""
+        """Draw n cells from each training environment, and return the `Training` on them."""
         return Training.of(environment_moments(self.cells(n, rng)))
 
     def fits(self, training: Training, gamma: float, gamma_unseen: float) -> dict[str, Fit]:
-        """Each method's fit, by its name."""
+        """Fit OLS, anchor regression, DRIG and Rob-ID, and return the fits by the methods' names.
+
+        Only Rob-ID uses `gamma_unseen`, the strength of shifts outside the training span.
+        """
         bound = split_bound(gamma, gamma_unseen, training.span)
         return {
             "ols": ols.fit(training),
@@ -85,10 +90,10 @@ class World(Theory):
 
 
 def error_against_strength(world: World, guests: Mapping[str, Array] | None = None) -> pd.DataFrame:
-    """The mean error of each method at each strength, with its interval.
+    """Simulate each method's mean error, with its interval, at each strength of the test shift.
 
     It fits on samples, and tests on cells from each estimator's own worst model and shift.
-    `guests` has further methods' `linear_fits`.
+    `guests` has the `linear_fits` of any further methods, by their names.
     """
     rows = []
     for repeat in range(world.repeats):
@@ -109,7 +114,8 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
                 for method, fits in (guests or {}).items():
                     coef, intercept = fits[repeat, :-1], fits[repeat, -1]
                     worst = worst_case(world.models, coef, bound)
-                    own_rng = rng_for(world.seed, method, case, repeat)  # others' rows stay
+                    # With a generator of its own, a further method changes no other method's rows.
+                    own_rng = rng_for(world.seed, method, case, repeat)
                     cells = worst.model.sample(world.test_cells, own_rng, worst.shift)
                     mse = np.mean((cells[:, -1] - cells[:, :-1] @ coef - intercept) ** 2)
                     rows.append(shared | {"method": method, "mse": mse})
@@ -120,7 +126,9 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
 
 
 def linear_fits(world: World, method: ConfiguredMethod) -> Array:
-    """The coefficients and then the intercept (repeats, d + 1), on the samples of `strength`.
+    """Fit a further method on each of the samples that `error_against_strength` trains on.
+
+    Return the coefficients and then the intercept, with shape (repeats, d + 1).
 
     The method is at its fixed setting. A ValueError says why it has no linear fit.
     """
@@ -142,6 +150,10 @@ def linear_fits(world: World, method: ConfiguredMethod) -> Array:
 
 
 def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Generator) -> list[Any]:
+    """Fit a user's method on simulated cells, and return its coefficients and then its intercept.
+
+    A regressor's are read off its predictions. Raise a `ValueError` if those are not linear.
+    """
     if not method.code.on_cells:
         training = Training.of(environment_moments(cells))
         return [*np.ravel(method.code.function(training, **method.fixed)), 0]
@@ -158,7 +170,7 @@ def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Gene
 
 
 def interval_against_rank(world: World) -> pd.DataFrame:
-    """The risk interval of least squares on the controls, as training shifts fill the space."""
+    """Tabulate the risk interval of OLS on the controls, for each rank of the training span."""
     bound = world.gamma * np.eye(world.dimension)
     coef = ols.fit(Training.of(world.model.moments())).coef
     c = float(np.linalg.norm(world.model.coef))
@@ -173,7 +185,11 @@ def interval_against_rank(world: World) -> pd.DataFrame:
 
 
 def abstention(world: World) -> pd.DataFrame:
-    """‖Rᵀβ‖ against the unseen strength γ′, on population moments."""
+    """Tabulate how far each method relies on unseen directions, as shifts along them grow.
+
+    That is ‖Rᵀβ‖, the coefficients' norm outside the span, against the unseen strength γ′. The
+    methods are fitted on population moments.
+    """
     threshold = abstention_threshold(world.models, world.gamma)
     rows = [
         (unseen, method, np.linalg.norm(world.models.span.unseen @ fit.coef), threshold)
@@ -184,7 +200,7 @@ def abstention(world: World) -> pd.DataFrame:
 
 
 def excess_against_sample_size(world: World) -> pd.DataFrame:
-    """By how much Rob-ID's worst risk exceeds the minimax risk, at each sample size."""
+    """Tabulate by how much Rob-ID's worst risk exceeds the minimax risk, at each sample size."""
     bound = world.gamma * np.eye(world.dimension)
     rows = []
     for n in world.sample_sizes:

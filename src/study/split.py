@@ -10,32 +10,41 @@ from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
 from .experiment import Experiment
 
+# A shift is of the kind "predictor" if all the genes that it perturbs are predictors of the task.
 KINDS = ("predictor", "other")
 PREDICTOR, OTHER = range(len(KINDS))
 REGIMES = ("identifiable", "non_identifiable", "no_shift", "no_span")
 MAIN_REGIMES = REGIMES[:2]
 IDENTIFIABLE, NON_IDENTIFIABLE, NO_SHIFT, NO_SPAN = range(len(REGIMES))
 GROUPS = [(kind, regime) for kind in KINDS for regime in REGIMES]
-MAIN_ROWS = [(kind, regime) for kind in KINDS for regime in MAIN_REGIMES]  # that regret covers
-UNTESTED = len(GROUPS)  # training used up all of the perturbation's cells
+# The groups that a method's regret covers.
+MAIN_ROWS = [(kind, regime) for kind in KINDS for regime in MAIN_REGIMES]
+UNTESTED = len(GROUPS)  # the group number of a shift whose cells were all used for training
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Shifts in groups: each group's `sizes`, and a row of `members` for each that has any."""
+    """An assignment of each pair of a draw and a shift to a group.
+
+    `sizes` counts the pairs in each group. `members` has a row of D × E zeros and ones for each
+    group that is not empty.
+    """
 
     sizes: Array
     members: Array
 
     @classmethod
     def of(cls, group: Array, groups: int) -> "Grouping":
-        """From the group (D, E) of each shift. Those whose number is `groups` are left out."""
+        """Build the grouping from each pair's group number (D, E), with `groups` groups in all.
+
+        Pairs whose number equals `groups` belong to none.
+        """
         members = group.astype(np.int8).ravel() == np.arange(groups, dtype=np.int8)[:, None]
         sizes = np.array([np.count_nonzero(mask) for mask in members])
         return cls(sizes, members[sizes > 0].astype(float))
 
     def means(self, values: Array) -> Array:
-        """The mean (…, groups) of finite values (…, D, E) in each group, NaN for an empty one."""
+        """Return each group's mean (…, groups) of finite values (…, D, E), NaN if it is empty."""
         sums = np.zeros((*values.shape[:-2], len(self.sizes)))
         filled = self.sizes > 0
         for row in np.ndindex(values.shape[:-2]):  # so that no bit depends on the other rows
@@ -61,7 +70,11 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Split:
-    """For each draw and shift (D, E), the overlap and the position in GROUPS, or UNTESTED."""
+    """How the test shifts of an experiment divide into groups, by kind and regime.
+
+    For each draw and shift (D, E), `overlap` is the share of the shift that lies in the training
+    span, and `group` is its position in `GROUPS`, or `UNTESTED`.
+    """
 
     overlap: Array
     group: Array
@@ -78,22 +91,25 @@ class Split:
 
     @cached_property
     def kind(self) -> Array:
-        """The position (D, E) in KINDS, where `tested`."""
+        """Each shift's kind (D, E), as a position in `KINDS`, valid only where `tested`."""
         return self.group // len(REGIMES)
 
     @cached_property
     def regime(self) -> Array:
-        """The position (D, E) in REGIMES, where `tested`."""
+        """Each shift's regime (D, E), as a position in `REGIMES`, valid only where `tested`."""
         return np.asarray(self.group - self.kind * len(REGIMES))
 
     @cached_property
     def in_main_regime(self) -> Array:
-        """Where both training and the test showed a shift, so that the overlap has a meaning."""
+        """The mask (D, E) of the shifts that are identifiable or non-identifiable.
+
+        There both training and the test showed a shift, so the overlap has a meaning.
+        """
         return np.asarray(self.tested & (self.regime < len(MAIN_REGIMES)))
 
 
 def split(experiment: Experiment, rule: Splitting) -> Split:
-    """The overlap of each test shift with the training span, and its kind and regime."""
+    """Measure each test shift's overlap with the training span, and assign its kind and regime."""
     shifts = experiment.shifts
     span = experiment.draws.training.span
     cells = shifts.cells
@@ -113,7 +129,11 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
 
 
 def regimes(in_span: Array, shifted: Array, span_rank: Array) -> Array:
-    """The position in REGIMES of each shift (..., E), for training spans of these ranks (...)."""
+    """Return each shift's regime (..., E), as a position in `REGIMES`.
+
+    It is `no_span` if the training span's rank (...) is 0, and else `no_shift` unless the test
+    cells have `shifted`. For the rest, `in_span` tells identifiable from non-identifiable.
+    """
     regime = np.full(in_span.shape, NON_IDENTIFIABLE, np.int8)
     regime[in_span] = IDENTIFIABLE
     regime[~shifted] = NO_SHIFT

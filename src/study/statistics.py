@@ -16,7 +16,10 @@ EXACT = 1e-12
 
 
 def ranks(errors: Array) -> Array:
-    """Ranks along the first axis, from 1. Errors within a relative TIE share the average rank."""
+    """Rank the errors along the first axis, with 1 for the lowest.
+
+    Errors within a relative `TIE` of each other share their average rank.
+    """
     # Twice a rank is a whole number. From the middle rank, each win and loss is half a place.
     small = np.min_scalar_type(-2 * len(errors) - 1)
     doubled = np.full(errors.shape, len(errors) + 1, small)
@@ -28,13 +31,16 @@ def ranks(errors: Array) -> Array:
 
 
 def log_ratio(first: Array, second: Array) -> Array:
-    """log(first / second), which is exactly 0 for a tie, and NaN where either is unknown."""
+    """Return log(first / second) of two errors: exactly 0 for a tie, and NaN if either is NaN."""
     ratio = np.log(np.maximum(first, EXACT) / np.maximum(second, EXACT))
     return np.where(np.abs(ratio) <= TIE, 0.0, ratio)
 
 
 def half_width(spread: Array, n: Array) -> Array:
-    """Half of the 95 % t interval of a mean. It is NaN for fewer than two values."""
+    """Return half the width of the 95 % t interval for the mean of n values.
+
+    `spread` is their standard deviation. The result is NaN for fewer than two values.
+    """
     n = np.where(n > 1, n, np.nan)
     return np.asarray(stdtrit(n - 1, 0.975) * spread / np.sqrt(n))
 
@@ -53,7 +59,7 @@ class Estimate:
 
     @classmethod
     def of(cls, values: Array) -> "Estimate":
-        """The estimate from those values that are known. Fewer than two give no interval."""
+        """Estimate the mean of the values that are not NaN. Fewer than two give no interval."""
         values = values[~np.isnan(values)]
         n = len(values)
         if n < 2:
@@ -62,14 +68,17 @@ class Estimate:
 
     @classmethod
     def of_dependent(cls, parts: Sequence["Estimate"]) -> "Estimate":
-        """The mean of estimates that may share all their noise, as a screen's panels do."""
+        """Average estimates that may share all their noise, as the panels of one screen do.
+
+        The standard error is the mean of theirs, so it does not shrink with their number.
+        """
         mean, error = np.mean([(part.mean, part.error) for part in parts], axis=0)
         n = min(part.n for part in parts)
         return cls(float(mean), float(error), n - 1, n)
 
     @classmethod
     def of_independent(cls, parts: Sequence["Estimate"]) -> "Estimate":
-        """The mean of independent estimates, with Satterthwaite's degrees of freedom."""
+        """Average independent estimates, with Satterthwaite's degrees of freedom."""
         if not parts:
             return cls.of(np.zeros(0))
         means, errors, freedoms = np.array([(p.mean, p.error, p.freedom) for p in parts]).T
@@ -79,25 +88,33 @@ class Estimate:
         return cls(float(means.mean()), float(error), float(freedom), sum(p.n for p in parts))
 
     def correlated(self, correlation: float) -> "Estimate":
-        """The estimate if any two of its values have this correlation, which its spread hides."""
+        """Return the estimate with its error widened for this correlation between any two values.
+
+        The spread of correlated values understates the uncertainty of their mean.
+        """
         inflation = (1 + (self.n - 1) * correlation) / (1 - correlation)
         return replace(self, error=self.error * inflation**0.5)
 
     @property
     def low(self) -> float:
+        """The lower end of the 95 % interval."""
         return float(self.mean - stdtrit(self.freedom, 0.975) * self.error)
 
     @property
     def high(self) -> float:
+        """The upper end of the 95 % interval."""
         return float(self.mean + stdtrit(self.freedom, 0.975) * self.error)
 
     @classmethod
     def paired(cls, errors: ArrayLike, versus: ArrayLike) -> "Estimate":
-        """The mean log ratio of two methods' errors, over the pairs in which both are known."""
+        """Estimate the mean of log(`errors` / `versus`), over the pairs in which both are known."""
         return cls.of(log_ratio(np.asarray(errors, float), np.asarray(versus, float)))
 
     def as_ratio(self, name: str = "ratio") -> dict[str, float]:
-        """A mean log ratio as a table's columns: the ratio, and the ends of its interval."""
+        """Convert a mean log ratio to a ratio with its interval, as three columns of a table.
+
+        They are called `name`, and that with "_low" and "_high" appended.
+        """
         ratios = np.exp(np.clip([self.mean, self.low, self.high], -700, 700))
         return dict(zip((name, f"{name}_low", f"{name}_high"), ratios, strict=True))
 
@@ -112,7 +129,11 @@ class Estimate:
 def intervals(
     table: pd.DataFrame, by: Sequence[str], value: str, low: float = 0.0, high: float = np.inf
 ) -> pd.DataFrame:
-    """Each group's mean of `value`, with its interval cut to the possible range."""
+    """Group the table `by` some columns, and return each group's mean of `value` with its interval.
+
+    The 95 % t interval is cut to the possible range, from `low` to `high`. Its columns are called
+    `value` with "_low" and "_high" appended.
+    """
     groups = table[value].astype(float).groupby([table[key] for key in by], sort=False)
     means = groups.mean()
     mean, half = means.to_numpy(), half_width(groups.std().to_numpy(), groups.count().to_numpy())

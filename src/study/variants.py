@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..settings.study import Design, SideStudies
 from .cells import Covariates
 
-MAIN = "main"
-COVERAGE = "perturbations"
+MAIN = "main"  # the name of the main design's variant
+COVERAGE = "perturbations"  # the factor that the coverage study varies
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class DesignVariant:
 def side_variants(
     main: Design, studies: SideStudies, covariates: Covariates
 ) -> list[DesignVariant]:
-    """The levels of the sensitivity study, then those of the coverage study."""
+    """Return the designs of the sensitivity study, and then those of the coverage study."""
     variants = []
     for factor, levels in sorted(studies.sensitivity or ()):
         if factor == "adjust" and levels:  # only where the screen has something to adjust for
@@ -53,10 +53,10 @@ def side_variants(
 
 
 def distinct(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
-    """One variant of each name."""
+    """Return the variants without repeats: of several that share a name, only the last."""
     return list({variant.name: variant for variant in variants}.values())
 
 
 def adjustment_name(adjust: Sequence[str]) -> str:
-    """The level's name in tables, such as "batch+depth" or "none"."""
+    """Return the name by which tables show an `adjust` setting, such as "batch+depth" or "none"."""
     return "+".join(adjust) or "none"

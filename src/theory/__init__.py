@@ -1,4 +1,13 @@
-"""The linear model, its robust risk, and the best that any algorithm can promise."""
+"""Compute how large a linear predictor's error can become under shifts that training never showed.
+
+This is the theory of Kostin, Gnecco and Yang (2024), called "the poster", which docs/theory.md
+derives. Start reading at `model.py`, the linear model with the causal coefficients β⋆ and a shift A
+of the predictors. A matrix M from `bounds.py` limits the test shift by E[AAᵀ] ⪯ M, and the largest
+error under such a shift is the robust risk. Training data fit many models equally well
+(`equivalence.py`), so that risk is known only up to an interval (`risk.py`). `minimax.py` finds the
+coefficients whose interval has the lowest upper end. `calibration.py` adds error bounds from
+held-out perturbations. `robid.shifts` explains the other symbols.
+"""
 
 from .bounds import check_bound, isotropic_bound, split_bound, subspace_bound
 from .calibration import Calibration, calibrate

@@ -9,17 +9,20 @@ from .checks import check_number, check_semidefinite
 
 
 def check_bound(shift_bound: ArrayLike, d: int) -> Array:
-    """`shift_bound` as M (d, d). It must be finite, symmetric and positive semi-definite."""
+    """Check `shift_bound`, and return it as a matrix M (d, d).
+
+    It must be finite, symmetric and positive semi-definite.
+    """
     return check_semidefinite(shift_bound, d, "shift_bound")
 
 
 def isotropic_bound(gamma: float, d: int) -> Array:
-    """M = γI (d, d): the shift may point anywhere, with a finite strength γ = `gamma`."""
+    """Return the bound M = γI (d, d), for a shift in any direction with finite strength `gamma`."""
     return check_number(gamma, "gamma", finite=True) * np.eye(d)
 
 
 def subspace_bound(gamma: float, subspace: ArrayLike, d: int) -> Array:
-    """M = γΠ (d, d): the shift stays within a subspace, on which Π projects.
+    """Return the bound M = γΠ (d, d), for a shift within the subspace on which Π projects.
 
     Parameters
     ----------
@@ -35,7 +38,9 @@ def subspace_bound(gamma: float, subspace: ArrayLike, d: int) -> Array:
 
 
 def split_bound(gamma: float, gamma_unseen: float, span: Span) -> Array:
-    """M = γSSᵀ + γ′NNᵀ (d, d), the bound of Kostin, Gnecco and Yang (2024).
+    """Return a bound with one strength inside the training span and another outside it.
+
+    It is M = γSSᵀ + γ′NNᵀ (d, d), the bound of Kostin, Gnecco and Yang (2024).
 
     Parameters
     ----------

@@ -20,7 +20,9 @@ NO_C_KER = "C_ker has no effect at full rank or γ = 0"
 
 @dataclass(frozen=True)
 class Calibration:
-    """A new perturbation's mean squared error is at most `bound`, with probability `level` or more.
+    """A bound on the mean squared error under a new perturbation, as `calibrate` returns it.
+
+    The error is at most `bound`, with probability `level` or more.
 
     Attributes
     ----------
@@ -50,17 +52,23 @@ class Calibration:
 
 
 def conformal_rank(n: int, level: float) -> int:
-    """⌈(n + 1)·level⌉: the place, from 1, of the bound among n sorted scores. It may exceed n."""
+    """Return which of n sorted scores is the conformal bound, counting from 1.
+
+    That is ⌈(n + 1)·level⌉. It exceeds n if the scores are too few for the level.
+    """
     return max(math.ceil((n + 1) * level - 1e-9), 1)
 
 
 def fewest_scores(level: float) -> int:
-    """The smallest n that gives a finite bound."""
+    """Return the smallest number of scores that gives a finite conformal bound at this level."""
     return max(math.ceil(level / (1 - level) - 1e-9), 1)
 
 
 def conformal_bound(scores: Array, level: float) -> Array:
-    """The bound from the scores on the last axis, or infinity if they are too few."""
+    """Return the value that a new score stays within, with probability `level` or more.
+
+    The calibration scores lie on the last axis. The bound is infinite if they are too few.
+    """
     rank = conformal_rank(scores.shape[-1], level)
     if rank > scores.shape[-1]:
         return np.full(scores.shape[:-1], np.inf)
@@ -70,12 +78,16 @@ def conformal_bound(scores: Array, level: float) -> Array:
 def in_posters_terms(
     reference: Array, span: Span, coef: Array, bound: Numbers, gamma: Numbers
 ) -> tuple[Array, Array]:
-    """The least C_ker at which the worst risk under γI reaches `bound`, and the minimax risk there.
+    """Translate a calibrated error `bound` into Rob-ID's C_ker and the minimax risk.
+
+    Return the least C_ker at which the worst risk of `coef` under M = γI reaches `bound`, and the
+    minimax risk at that C_ker. `reference` is the reference's second moment G_0.
 
     All may be batches. C_ker is NaN where it has no effect: at full rank or γ = 0.
     """
 
     def parts(beta: Array) -> tuple[Array, Array]:
+        """Return the part of β's risk that training identifies, and β's norm outside the span."""
         inside = (apply(span.seen, beta - span.identified) ** 2).sum(-1)
         seen_risk = quadratic(reference, residual_weights(beta)) + gamma * inside
         return seen_risk, np.linalg.norm(apply(span.unseen, beta), axis=-1)
@@ -169,10 +181,14 @@ def calibrate(
 
 
 def _is_anndata(data: Any) -> bool:
-    """Asks the class, since a data frame has its columns as attributes."""
+    """Return whether `data` is an AnnData.
+
+    It asks the class, since a data frame has its columns as attributes.
+    """
     return hasattr(type(data), "obs")
 
 
 def _dense(data: Any) -> Array:
+    """Return an array, data frame, sparse matrix or AnnData's X as a dense array of floats."""
     values = data.to_memory().X if _is_anndata(data) else data
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)

@@ -10,7 +10,10 @@ from ..shifts.linalg import Array
 
 
 def check_number(value: object, name: str, *, finite: bool = False, most: float = np.inf) -> float:
-    """`value` as a float. It must be a number from 0 to `most`."""
+    """Return `value` as a float, or raise unless it is a number from 0 to `most`.
+
+    With `finite`, infinity is refused too. `name` is the argument's name in the message.
+    """
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
         raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
     if finite and np.isinf(float(value)):
@@ -19,7 +22,7 @@ def check_number(value: object, name: str, *, finite: bool = False, most: float 
 
 
 def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
-    """`value` as a new array of floats. It must be finite, and have this shape."""
+    """Return `value` as a new array of floats, or raise unless it is finite and has this shape."""
     try:
         array = np.array(value, dtype=float)
     except (TypeError, ValueError) as error:
@@ -32,7 +35,10 @@ def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
 
 
 def check_semidefinite(value: ArrayLike, d: int, name: str) -> Array:
-    """`value` as an exactly symmetric matrix (d, d). It must be positive semi-definite."""
+    """Return `value` as an exactly symmetric matrix (d, d).
+
+    Raise unless it is finite and, but for rounding, symmetric and positive semi-definite.
+    """
     matrix = check_array(value, (d, d), name)
     rounding = 1e-10 * np.abs(matrix).max()
     if np.abs(matrix - matrix.T).max() > rounding:

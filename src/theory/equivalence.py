@@ -15,7 +15,10 @@ from .model import LinearModel
 
 @dataclass(frozen=True)
 class EquivalentModels:
-    """All models with β⋆ = β^S + Na, ‖a‖ ≤ `c_ker`, and the reference moments `reference`.
+    """All linear models that fit the training data equally well.
+
+    They share the moments `reference`, and their causal coefficients β⋆ = β^S + Na differ only
+    outside the training span, by an a with ‖a‖ ≤ `c_ker`.
 
     No training cell tells them apart (Kostin, Gnecco and Yang 2024).
 
@@ -37,7 +40,7 @@ class EquivalentModels:
     def of(
         cls, training: Training | Moments, *, c_ker: float | None = None, c: float | None = None
     ) -> "EquivalentModels":
-        """The models that fit population or sample moments.
+        """Return the models that fit population or sample moments.
 
         Parameters
         ----------
@@ -68,7 +71,10 @@ class EquivalentModels:
         return self.reference.d
 
     def model(self, unseen: ArrayLike) -> LinearModel:
-        """The member with a = `unseen` (d − rank), with noise that keeps the reference moments."""
+        """Return the model whose coefficients outside the span are a = `unseen` (d − rank).
+
+        Its noise is chosen so that it has the same reference moments as all the others.
+        """
         a = check_array(unseen, (self.d - int(self.span.rank),), "unseen")
         if np.linalg.norm(a) > self.c_ker * (1 + 1e-9):
             raise InputError(f"The norm of unseen must be at most c_ker = {self.c_ker:g}.")

@@ -13,13 +13,15 @@ from .equivalence import EquivalentModels
 from .risk import RiskInterval, risk_interval
 from .saddle import minimax_coef
 
-# A cosine up to this is a right angle, but for rounding.
+# Two directions count as orthogonal if their cosine is at most this.
 ORTHOGONAL = 1e-10
 
 
 @dataclass(frozen=True)
 class ExtendedBound:
-    """The limit of M = `finite` + γBBᵀ as γ grows, for orthonormal columns B = `unlimited`.
+    """A bound M on the test shift that may be infinite along some directions.
+
+    It is the limit of M = `finite` + γBBᵀ as γ grows, for the orthonormal columns B = `unlimited`.
 
     Shapes are (d, d) and (d, k), with k = 0 for an ordinary bound. The constructors mirror those
     in `bounds`. They ensure that the two parts are orthogonal and that at most one of them
@@ -31,24 +33,27 @@ class ExtendedBound:
 
     @classmethod
     def of(cls, shift_bound: ArrayLike, d: int) -> "ExtendedBound":
-        """A finite bound M (d, d)."""
+        """Check a finite matrix M (d, d), and return it as a bound without infinite directions."""
         return cls(check_bound(shift_bound, d), np.zeros((d, 0)))
 
     @classmethod
     def isotropic(cls, gamma: float, d: int) -> "ExtendedBound":
-        """M = γI."""
+        """Return the bound M = γI, for a shift in any direction. `gamma` may be infinite."""
         strength, unlimited = _parts(gamma, "gamma", np.eye(d))
         return cls(isotropic_bound(strength, d), unlimited)
 
     @classmethod
     def subspace(cls, gamma: float, subspace: ArrayLike, d: int) -> "ExtendedBound":
-        """M = γΠ, where Π projects on the subspace."""
+        """Return the bound M = γΠ, where Π projects on `subspace`. `gamma` may be infinite."""
         strength, unlimited = _parts(gamma, "gamma", orthonormal(subspace, d, "subspace"))
         return cls(subspace_bound(strength, subspace, d), unlimited)
 
     @classmethod
     def split(cls, gamma: float, gamma_unseen: float, span: Span) -> "ExtendedBound":
-        """M = γSSᵀ + γ′NNᵀ."""
+        """Return the bound with the strength `gamma` inside the span and `gamma_unseen` outside.
+
+        That is M = γSSᵀ + γ′NNᵀ. Either strength may be infinite.
+        """
         seen, inside = _parts(gamma, "gamma", span.basis)
         unseen, outside = _parts(gamma_unseen, "gamma_unseen", span.complement)
         return cls(split_bound(seen, unseen, span), np.hstack([inside, outside]))
@@ -60,7 +65,7 @@ class ExtendedBound:
         return np.where(np.abs(projector) > ORTHOGONAL, np.copysign(np.inf, projector), self.finite)
 
     def minimiser(self, models: EquivalentModels) -> tuple[Array, bool]:
-        """The limit (d) of the minimax coefficients, and whether it abstains.
+        """Return the minimax coefficients (d) under this bound, and whether they abstain.
 
         The models lie symmetrically about β^S, so the infinite part demands Bᵀ(β − β^S) = 0.
         The finite part decides the other directions.
@@ -75,7 +80,8 @@ class ExtendedBound:
         fixed = self.unlimited @ self.unlimited.T
         free = np.eye(models.d) - fixed
         gram, cross = moment[:-1, :-1], moment[:-1, -1]
-        # L_0 along the free directions, and an unconnected bowl about β^S along B.
+        # Build second moments whose error is L_0 along the free directions. Along B it is a
+        # separate quadratic with its minimum at β^S, which pins the coefficients there.
         bowl = free @ gram @ free
         bowl = bowl + (diagonal(bowl).max() or 1.0) * fixed
         loose = moment.copy()
@@ -87,7 +93,11 @@ class ExtendedBound:
     def risk_interval(
         self, models: EquivalentModels, coef: Array, offset: float = 0.0
     ) -> RiskInterval:
-        """As `risk_interval`. A model's risk is infinite unless Bᵀ(β⋆ − β) = 0."""
+        """Return the smallest and the largest robust risk of `coef` over the models.
+
+        The arguments are those of `robid.theory.risk_interval`. A model's risk is infinite unless
+        `coef` equals its causal coefficients along the infinite directions: Bᵀ(β⋆ − β) = 0.
+        """
         lower, upper = risk_interval(models, coef, self.finite, offset)
         if not self.unlimited.size:
             return RiskInterval(lower, upper)
@@ -106,5 +116,8 @@ class ExtendedBound:
 
 
 def _parts(strength: float, name: str, basis: Array) -> tuple[float, Array]:
-    """The finite part of a strength along `basis`, and the columns along which it is infinite."""
+    """Split a strength along `basis` into a finite strength and the infinite directions.
+
+    An infinite strength gives 0 and all of `basis`. A finite one gives itself and no columns.
+    """
     return (0.0, basis) if np.isinf(check_number(strength, name)) else (strength, basis[:, :0])

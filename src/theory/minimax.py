@@ -17,7 +17,7 @@ from .saddle import minimax_coef
 
 @dataclass(frozen=True)
 class Minimax:
-    """The best guarantee, and the coefficients that give it.
+    """The smallest worst-case risk that a linear predictor can have, and its coefficients.
 
     Attributes
     ----------
@@ -62,7 +62,9 @@ def abstention_threshold(
     seen: ArrayLike | None = None,
     unseen: ArrayLike | None = None,
 ) -> float:
-    """The γ′ from which the minimiser under M = γS₁S₁ᵀ + γ′RRᵀ has Rᵀβ = 0.
+    """Return the strength of unseen shifts from which Rob-ID ignores their directions.
+
+    That is the least γ′ at which the minimiser under M = γS₁S₁ᵀ + γ′RRᵀ has Rᵀβ = 0.
 
     It is ‖Rᵀ∇F(β₀)‖ / (2 C_ker), where β₀ minimises F(β) = L_0(β) + γ‖S₁ᵀ(β − β^S)‖² under
     Rᵀβ = 0 (Kostin, Gnecco and Yang 2024).

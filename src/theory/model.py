@@ -28,14 +28,16 @@ class Shift:
     covariance: ArrayLike | None = None
 
     def checked(self, d: int) -> tuple[Array, Array]:
-        """The mean (d) and the covariance (d, d) as arrays."""
+        """Check the shift, and return its mean (d) and its covariance (d, d) as arrays."""
         spread = np.zeros((d, d)) if self.covariance is None else self.covariance
         return check_array(self.mean, (d,), "mean"), check_semidefinite(spread, d, "covariance")
 
 
 @dataclass(frozen=True)
 class LinearModel:
-    """X = A + η and Y = β⋆ᵀX + ξ, with Gaussian noise (Kostin, Gnecco and Yang 2024).
+    """The model X = A + η and Y = β⋆ᵀX + ξ (Kostin, Gnecco and Yang 2024).
+
+    A is an environment's shift, and the Gaussian noise (η, ξ) has the same law in all of them.
 
     Parameters
     ----------
@@ -60,14 +62,17 @@ class LinearModel:
         return len(self.coef)
 
     def moments(self, shifts: Sequence[Shift] = ()) -> Moments:
-        """Population moments, with batch shape (1 + shifts): the reference, then each shift."""
+        """Return the population moments of the reference and then of each shift's environment.
+
+        Their batch shape is (1 + shifts).
+        """
         laws = [self._law(shift) for shift in (None, *shifts)]
         mean = np.array([mean for mean, _ in laws])
         second = np.array([covariance for _, covariance in laws]) + outer(mean)
         return Moments(np.full(len(laws), np.inf), mean, second)
 
     def sample(self, n: int, rng: np.random.Generator, shift: Shift | None = None) -> Array:
-        """Rows (X, Y) with shape (n, d + 1), under a shift, or from the reference environment."""
+        """Draw n rows (X, Y), with shape (n, d + 1), under `shift` or else from the reference."""
         inputs = _gaussian(rng, n, np.zeros(self.d + 1), self.noise_covariance)
         if shift is not None:
             inputs[:, :-1] += _gaussian(rng, n, *shift.checked(self.d))
@@ -75,7 +80,7 @@ class LinearModel:
         return np.column_stack([x, x @ self.coef + inputs[:, -1]])
 
     def robust_risk(self, coef: ArrayLike, shift_bound: ArrayLike) -> float:
-        """The largest error of `coef` over all shifts with E[AAᵀ] ⪯ `shift_bound`.
+        """Return the largest error of `coef` over all shifts with E[AAᵀ] ⪯ `shift_bound`.
 
         It is L_0(β) + (β⋆ − β)ᵀM(β⋆ − β), for β = `coef` (d) and M = `shift_bound` (d, d).
         """
@@ -84,7 +89,7 @@ class LinearModel:
         return float(v @ self._law(None)[1] @ v + miss @ check_bound(shift_bound, self.d) @ miss)
 
     def _law(self, shift: Shift | None) -> tuple[Array, Array]:
-        """The mean and the covariance of (X, Y)."""
+        """Return the mean and the covariance of (X, Y) under `shift`, or else in the reference."""
         mean, covariance = np.zeros(self.d + 1), self.noise_covariance.copy()
         if shift is not None:
             mean[:-1], spread = shift.checked(self.d)
@@ -95,6 +100,7 @@ class LinearModel:
 
 
 def _gaussian(rng: np.random.Generator, n: int, mean: Array, covariance: Array) -> Array:
+    """Draw n rows from a multivariate normal distribution, whose covariance may be singular."""
     values, vectors = np.linalg.eigh(covariance)
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
     return np.asarray(mean + rng.standard_normal((n, len(mean))) @ root)

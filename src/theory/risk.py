@@ -44,7 +44,7 @@ class WorstCase:
 
 @dataclass(frozen=True)
 class Certificate:
-    """A predictor's risk interval beside the best upper end that any predictor has.
+    """A predictor's risk interval, with the lowest upper end that any linear predictor has.
 
     Attributes
     ----------
@@ -62,17 +62,18 @@ class Certificate:
 
     @property
     def excess(self) -> float:
-        """`upper` − `minimax_risk`. It is 0 if both are infinite: nothing promises more."""
+        """How far `upper` lies above `minimax_risk`. It is 0 if both are infinite."""
         return self.upper - self.minimax_risk if self.upper > self.minimax_risk else 0.0
 
 
 def worst_case(
     models: EquivalentModels, coef: ArrayLike, shift_bound: ArrayLike, offset: float = 0.0
 ) -> WorstCase:
-    """The identifiable robust risk (Kostin, Gnecco and Yang 2024), and what attains it.
+    """Return the largest robust risk of `coef`, with the model and the shift that attain it.
 
-    It is the maximum over the models of L_0(β) + (|b| + √(δᵀMδ))², with δ = β⋆ − β. The
-    parameters are those of `risk_interval`. Nothing attains an infinite risk, so that raises.
+    This is the identifiable robust risk of Kostin, Gnecco and Yang (2024): the maximum over the
+    models of L_0(β) + (|b| + √(δᵀMδ))², with δ = β⋆ − β. The parameters are those of
+    `risk_interval`. Nothing attains an infinite risk, so that raises an `InputError`.
     """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
     if np.isinf(models.c_ker) and _exposed(models, bound):
@@ -91,7 +92,7 @@ def worst_case(
 def risk_interval(
     models: EquivalentModels, coef: ArrayLike, shift_bound: ArrayLike, offset: float = 0.0
 ) -> RiskInterval:
-    """The smallest and the largest robust risk over the equivalent models.
+    """Return the smallest and the largest robust risk over the equivalent models.
 
     A model's robust risk is L_0(β) + (|b| + √(δᵀMδ))², with δ = β⋆ − β (Kostin, Gnecco and Yang
     2024). The upper end is infinite if `models.c_ker` is and M reaches outside the span.
@@ -111,6 +112,7 @@ def risk_interval(
     exposed = _exposed(models, bound)
 
     def risk(largest: bool) -> float:
+        """Return the robust risk of `coef` under the worst model, or else under the best."""
         causal = models.span.identified
         if exposed:
             causal = causal + models.span.complement @ _extreme_unseen(models, beta, bound, largest)
@@ -136,23 +138,31 @@ def certify(
 
 
 def _length(vector: Array, bound: Array) -> float:
+    """Return √(vᵀMv), the length of a vector v in the metric of the bound M."""
     return float(np.sqrt(max(vector @ bound @ vector, 0.0)))
 
 
 def _rounding(bound: Array) -> float:
-    """The strength up to which a direction counts as one that M does not reach."""
+    """Return the strength below which the bound M counts as zero along a direction."""
     return 1e-14 * float(np.trace(bound))
 
 
 def _exposed(models: EquivalentModels, bound: Array) -> bool:
-    """Whether M reaches outside the span. If not, all models have the same risk."""
+    """Return whether the bound M allows shifts outside the training span.
+
+    If it does not, all equivalent models have the same risk.
+    """
     complement = models.span.complement
     strongest = np.linalg.eigvalsh(complement.T @ bound @ complement).max(initial=0)
     return bool(strongest > _rounding(bound))
 
 
 def _extreme_unseen(models: EquivalentModels, beta: Array, bound: Array, largest: bool) -> Array:
-    """The a with ‖a‖ ≤ c_ker that makes ‖β^S + Na − β‖ largest or smallest in the metric M."""
+    """Find the equivalent model under which `beta` has the largest, or else the smallest, risk.
+
+    Return its coordinates a outside the span: the a with ‖a‖ ≤ c_ker that makes ‖β^S + Na − β‖
+    largest or smallest in the metric M.
+    """
     complement = models.span.complement
     if not complement.size:
         return np.zeros(0)

@@ -16,17 +16,19 @@ from ..shifts.linalg import (
 from ..shifts.span import Span
 from .trust_region import trust_region
 
-# Up to this share of M's trace, its reach outside the span is rounding.
+# M counts as zero outside the span if its strength there is at most this share of its trace.
 UNEXPOSED = 1e-14
 
 
 def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> tuple[Array, Array]:
-    """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over β⋆ = β^S + w, w ⟂ span, ‖w‖ ≤ c_ker.
+    """Return the coefficients with the smallest worst-case risk, and whether they abstain.
 
-    Returns the minimiser and whether it abstains. With H = G_XX + M, the best answer to a given
-    w is β = H⁻¹(G_XY + M(β^S + w)). Putting that into the adversary's optimality condition
-    leaves a trust-region problem in w, whose multiplier is λ − λ_max(NᵀMN). Where it is zero,
-    the minimiser abstains. docs/theory.md has the derivation.
+    They minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β), where an adversary picks β⋆ = β^S + w with w ⟂
+    span and ‖w‖ ≤ c_ker. To abstain is to ignore the strongest unseen directions.
+
+    With H = G_XX + M, the best answer to a given w is β = H⁻¹(G_XY + M(β^S + w)). Putting that into
+    the adversary's optimality condition leaves a trust-region problem in w, whose multiplier is
+    λ − λ_max(NᵀMN). Where it is zero, the minimiser abstains. docs/theory.md has the derivation.
 
     Shapes are `reference` (..., d + 1, d + 1), `bound` (..., d, d) and `c_ker` (...), and the
     results are (..., d) and (...).
@@ -51,9 +53,10 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
 
 
 def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tuple[Array, Array]:
-    """The largest eigenvalue of NNᵀMNNᵀ, and the projector onto the steps β − β^S that abstain.
+    """Return the bound's largest strength outside the span, and a projector that abstains there.
 
-    Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q.
+    The strength is the largest eigenvalue of `exposure` = NNᵀMNNᵀ, and `reach` is MNNᵀ. The
+    projector keeps the steps β − β^S with (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q.
     """
     d = bound.shape[-1]
     if (bound == bound[..., :1, :1] * np.eye(d)).all():  # M = γI needs no decomposition
@@ -68,7 +71,9 @@ def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tu
 def low_rank_minimax_coef(
     reference: Array, span: Span, factor: Array, c_ker: Numbers
 ) -> tuple[Array, Array]:
-    """`minimax_coef` for M = FFᵀ, with F = `factor` (..., d, r). It is much faster for small r.
+    """Return what `minimax_coef` does, for a bound given as M = FFᵀ with F = `factor` (..., d, r).
+
+    This is much faster when r is small.
 
     The adversary's w lies in the range of NNᵀF, so its problem has r dimensions instead of d. With
     FᵀNNᵀF = VΣ²Vᵀ and w = NNᵀFVΣ⁻¹u, the shift bound acts on u as Mw = FVΣu.
@@ -96,6 +101,7 @@ def low_rank_minimax_coef(
 
 
 def _inverse_hessian(gram: Array, bound: Array) -> Array:
+    """Return the inverse of `gram` + `bound`, or a generalised inverse if that is singular."""
     # Rounding in M must not lend a scale to a constant predictor.
     rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
@@ -107,7 +113,11 @@ def _inverse_hessian(gram: Array, bound: Array) -> Array:
 def _adversary(
     curvature: Array, pull: Array, strongest: Array, c_ker: Numbers
 ) -> tuple[Array, Array]:
-    """The solution of the trust-region problem, and whether its multiplier is zero."""
+    """Return the worst causal coefficients w outside the span, and whether the fit abstains.
+
+    w solves the trust-region problem (`curvature` + μI) w = `pull` with ‖w‖ ≤ `c_ker`. The second
+    result says whether the multiplier μ is zero.
+    """
     values, vectors = eigh(curvature)
     floor = np.finfo(float).eps * strongest[..., None]
     w, multiplier = trust_region(np.maximum(values, floor), apply(vectors.mT, pull), c_ker)

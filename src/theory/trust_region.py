@@ -8,7 +8,10 @@ MAX_STEPS = 200
 
 
 def trust_region(values: Array, pull: Array, radius: Numbers) -> tuple[Array, Array]:
-    """Return w = pull / (values + μ) and μ, the smallest μ ≥ 0 for which ‖w‖ ≤ radius.
+    """Solve a trust-region problem whose matrix is diagonal, with the entries `values`.
+
+    Return w = pull / (values + μ) and the multiplier μ, which is the smallest μ ≥ 0 for which
+    ‖w‖ ≤ radius.
 
     `values` are non-negative. 1/‖w‖ is concave in μ, so Newton's method on it rises to the
     root from below without overshooting. A radius of 0 gives w = 0 and μ = inf.

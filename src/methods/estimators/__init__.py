@@ -1,4 +1,4 @@
-"""The methods as scikit-learn classes.
+"""The methods as scikit-learn classes. Start reading at `base.py`, which has their shared `fit`.
 
 They stand apart from the functions `fit`, so that a study's jobs need not import scikit-learn.
 """
@@ -10,7 +10,7 @@ from ... import methods
 
 
 def __getattr__(name: str) -> Any:
-    """A class, whose module is imported only now."""
+    """Import the module of the estimator class with this name, and return the class."""
     if name not in methods.__all__:
         raise AttributeError(f"robid.methods has no estimator {name!r}")
     module = {"RobID": ".rob_id", "GatedRobID": ".rob_id_gate"}.get(name, ".baselines")

@@ -1,4 +1,4 @@
-"""What the estimator classes share: from rows in environments to moments, and back."""
+"""The base classes of the estimators, which turn rows with environment labels into moments."""
 
 import warnings
 from typing import Any, ClassVar, Self
@@ -21,7 +21,7 @@ from .. import inputs
 from ..fit import Fit, Status
 from ..registry import METHODS, fit_function
 
-REJECTION = 0.001
+REJECTION = 0.001  # `fit` warns if Sargan's test of the model gives a p-value below this
 POOLED = ("mean", "ols", "ridge")  # these methods need no environments
 
 
@@ -34,7 +34,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     weights: str = "cells"
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """R² of the prediction, for X and y in any form that `fit` takes."""
+        """Return the R² of the prediction, for X and y in any form that `fit` takes."""
         return float(super().score(X, inputs.target(y), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
@@ -43,20 +43,25 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _settings(self) -> dict[str, float]:
-        """The parameters that are the method's settings, checked against their limits."""
+        """Return the method's settings from this estimator's parameters, checked for range."""
         return {
             name: check_number(getattr(self, name), name, most=setting.most)
             for name, setting in METHODS[self._method].settings.items()
         }
 
     def _features(self) -> pd.Index:
+        """Return the names of the features, or x0, x1, … if they have none."""
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]
         return pd.Index(getattr(self, "feature_names_in_", unnamed), name="feature")
 
     def _grouped(
         self, X: Any, y: Any, environment: Any, reference: Any
     ) -> tuple[GroupedCells, list[Any]]:
-        """The centred rows by environment, and the environments' labels. Sets `centre_`."""
+        """Validate the arguments of `fit`, and return the cells and the environments' labels.
+
+        The cells are centred, and sorted by environment with the reference first. This also sets
+        `centre_`.
+        """
         labels = inputs.environment_labels(X, environment)
         x, target = inputs.training_data(self, X, y)
         if labels is None and self._method not in POOLED:
@@ -69,7 +74,11 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return cells, names
 
     def _with_span(self, cells: GroupedCells) -> Training:
-        """Find the span by `span`, `span_alpha` and `random_state`, and test the model in it."""
+        """Estimate the span of the shifts, and return the `Training` with it.
+
+        This also sets the fitted attributes of the span and of Sargan's test, and warns if that
+        test rejects the model.
+        """
         training = Training.of(
             cells,
             weights=self.weights,
@@ -148,15 +157,17 @@ class MomentRegressor(EnvironmentRegressor):
         return self
 
     def predict(self, X: Any) -> Array:
-        """`intercept_ + X @ coef_` (rows), for X (rows, d) in any form that `fit` takes."""
+        """Return `intercept_ + X @ coef_` (rows), for X (rows, d) in any form that `fit` takes."""
         check_is_fitted(self, "coef_")
         return np.asarray(self.intercept_ + inputs.prediction_data(self, X) @ self.coef_)
 
     def _training(self, cells: GroupedCells) -> Training:
+        """Return the `Training` for these cells, with a span only if the method uses one."""
         if self._method in ("vrex", "irm"):  # their search also starts from β^S
             return Training.of(cells)
         return Training(cells, environment_weights(cells.n, self.weights), Span.empty(cells.d))
 
     def _solve(self, training: Training) -> Fit:
+        """Call the method's function `fit` with this estimator's settings."""
         fit: Fit = fit_function(self._method)(training, **self._settings())
         return fit

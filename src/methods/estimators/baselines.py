@@ -153,6 +153,7 @@ class ICP(MomentRegressor):
         self.weights = weights
 
     def _solve(self, training: Training) -> Fit:
+        """Test every set of predictors, store `p_values_` and `selected_`, and return ICP's fit."""
         icp.check_applicable(training.moments)
         p = p_values(training.moments)
         accepted = icp.accept(p, self._settings()["alpha"])

@@ -109,7 +109,7 @@ class RobID(MomentRegressor):
         self.random_state = random_state
 
     def certify(self, model: Any) -> Certificate:
-        """The risk interval of another linear model under this bound, beside the minimax risk.
+        """Return another linear model's risk interval under this bound, with the minimax risk.
 
         Parameters
         ----------
@@ -130,9 +130,11 @@ class RobID(MomentRegressor):
         return Certificate(lower, upper, self.minimax_risk_)
 
     def _training(self, cells: GroupedCells) -> Training:
+        """Return the `Training` for these cells, with the span of their shifts estimated."""
         return self._with_span(cells)
 
     def _solve(self, training: Training) -> Fit:
+        """Return the minimax fit, and store the equivalent models, the bound and the risks."""
         c_ker = self.c_ker if self.c is None else None
         self.models_ = EquivalentModels.of(training, c_ker=c_ker, c=self.c)
         self._fitted_bound = bound = self._bound(training.span, training.d)
@@ -143,6 +145,7 @@ class RobID(MomentRegressor):
         return Fit(coef, np.asarray(Status.ABSTAINS if self.abstains_ else Status.OK))
 
     def _bound(self, span: Span, d: int) -> ExtendedBound:
+        """Return the bound on the test shift that this estimator's parameters describe."""
         if sum(x is not None for x in (self.shift_bound, self.subspace, self.gamma_unseen)) > 1:
             raise InputError("Give at most one of shift_bound, subspace and gamma_unseen.")
         if self.shift_bound is not None:

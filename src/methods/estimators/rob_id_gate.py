@@ -98,7 +98,7 @@ class GatedRobID(EnvironmentRegressor):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The weighted mean (rows) of the components' predictions."""
+        """Predict y (rows), as the weighted mean of the components' predictions."""
         x = self._centred(X)
         if self.base_ is not None:
             return self._gate.predict_by(
@@ -107,7 +107,7 @@ class GatedRobID(EnvironmentRegressor):
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])
 
     def component_weights(self, X: Any) -> pd.DataFrame:
-        """For each row, how likely each of `components_` is.
+        """Return a data frame with the probability of each of `components_`, for each row of X.
 
         A feature's column is the chance that this gene alone was perturbed, in a way that training
         did not show.
@@ -120,6 +120,7 @@ class GatedRobID(EnvironmentRegressor):
         )
 
     def _centred(self, X: Any) -> Array:
+        """Validate X, and return it as a dense array centred on the reference mean."""
         check_is_fitted(self, "components_")
         x = inputs.prediction_data(self, X)
         return np.asarray((x.toarray() if hasattr(x, "toarray") else x) - self.centre_[:-1])
