@@ -26,16 +26,16 @@ def run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTable
     """
     # A user's code may not survive a fork, and may use the cores itself.
     if any(method.code for method in metadata.methods):
-        return _in_a_row(metadata, cells, 1)
+        return _run_in_order(metadata, cells, 1)
     if len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
     for method in metadata.methods:  # import once, rather than in each process
         fit_function(str(method.method))
     with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
-        return _in_a_row(metadata, cells, cores)
+        return _run_in_order(metadata, cells, cores)
 
 
-def _in_a_row(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
+def _run_in_order(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTables:
     """Call each stage from choosing the predictors to making the tables, and return the tables."""
     methods = metadata.methods
     orders = pipeline.choose_predictors(cells, cells.panel.targets, metadata.settings.adjust, cores)

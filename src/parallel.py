@@ -71,7 +71,7 @@ def _call(item: Any) -> Any:
     return _functions[-1](item)
 
 
-def in_forks(
+def map_in_forks(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int, title: str
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item in order, from forked processes, with a progress bar.

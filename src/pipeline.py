@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .methods.registry import ConfiguredMethod
-from .parallel import in_forks
+from .parallel import map_in_forks
 from .settings.config import Figures
 from .settings.study import Design, Splitting, StudySettings
 from .study.cross_validation import with_choices
@@ -24,7 +24,7 @@ from .study.experiment import Experiment, experiments
 from .study.fitting import Fits, fit_all
 from .study.selection import Scores, choose_all, keep_fixed, score
 from .study.split import Split, split
-from .study.variants import DesignVariant, distinct, side_variants
+from .study.variants import DesignVariant, distinct_variants, side_variants
 
 if TYPE_CHECKING:
     from .analyses.shared.measurements import StudyMeasurements, Table
@@ -51,11 +51,11 @@ def gather_panel(
     that the screen can read quickly are not copied, and only their columns are noted.
     """
     from .panels.panel import resolve_panel
-    from .study.gather import PanelCells, covariates_of, gather, perturbations_of
+    from .study.gather import PanelCells, covariates_of, perturbations_of, read_gene_values
 
     panel = resolve_panel(entry, screen)
     columns = screen.columns_by_gene(panel.symbols) if leave_in_screen else {}
-    values = gather(screen, panel, open_source, spared=columns)
+    values = read_gene_values(screen, panel, open_source, spared=columns)
     return PanelCells(panel, perturbations_of(screen), covariates_of(screen), values, columns)
 
 
@@ -68,9 +68,9 @@ def choose_predictors(
     return order_predictors(cells, targets, tuple(adjust), cores)
 
 
-def split_shifts(experiments: Iterable[Experiment], rule: Splitting) -> Iterator[tuple[str, Split]]:
+def split_shifts(drawn: Iterable[Experiment], rule: Splitting) -> Iterator[tuple[str, Split]]:
     """Yield each experiment's name, with the overlap, kind and regime of its test shifts."""
-    return ((experiment.name, split(experiment, rule)) for experiment in experiments)
+    return ((experiment.name, split(experiment, rule)) for experiment in drawn)
 
 
 def fit_methods(
@@ -99,7 +99,7 @@ def fit_methods(
             for one in drawn
         }
 
-    for of_target in in_forks(fitted, list(orders), cores, "Fitting"):
+    for of_target in map_in_forks(fitted, list(orders), cores, "Fitting"):
         yield from of_target.items()
 
 
@@ -136,7 +136,7 @@ def rank_methods(
         """Return the mean error of every method's settings on one target."""
         return score(*load(target), methods)
 
-    scores = dict(zip(targets, in_forks(scored, targets, cores, "Scoring"), strict=True))
+    scores = dict(zip(targets, map_in_forks(scored, targets, cores, "Scoring"), strict=True))
     choices = choose_all(scores)
 
     def measured(target: str) -> dict[str, Rows]:
@@ -144,7 +144,7 @@ def rank_methods(
         task = EvaluatedTask(*load(target), methods, settings, choices[target], scores[target])
         return measure_task(task, measures)
 
-    return in_forks(measured, targets, cores, "Ranking")
+    return map_in_forks(measured, targets, cores, "Ranking")
 
 
 def rank_side_studies(
@@ -190,7 +190,7 @@ def rank_side_studies(
         joined = join_rows(measured(replace(experiment)) for experiment in drawn)
         return {name: with_constant(rows, "variant", variant.name) for name, rows in joined.items()}
 
-    return in_forks(side_study, distinct(variants), cores, "Side studies")
+    return map_in_forks(side_study, distinct_variants(variants), cores, "Side studies")
 
 
 def summarise(
@@ -221,7 +221,7 @@ def summarise(
 
     makers = each("tabulate_side" if side else "tabulate")
     is_large = sum(table.nbytes for table in measurements.rows.values()) > LARGE_ROWS
-    parts = in_forks(files_of, makers, 1 if is_large else cores, "Making the tables")
+    parts = map_in_forks(files_of, makers, 1 if is_large else cores, "Making the tables")
     return {name: content for part in parts for name, content in part.items()}
 
 

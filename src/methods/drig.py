@@ -4,7 +4,7 @@ from ..shifts.linalg import Numbers
 from ..shifts.training import Training
 from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit
-from .least_squares import penalised
+from .least_squares import solve_penalised
 from .registry import METHODS
 
 METHOD = METHODS["drig"]
@@ -18,4 +18,4 @@ def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:
 
     `gamma` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
-    return penalised(training.reference, training.moments.excess(training.weights), gamma)
+    return solve_penalised(training.reference, training.moments.excess(training.weights), gamma)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..shifts.linalg import Array, Numbers, Spectrum, apply
+from ..shifts.linalg import Array, Numbers, Spectrum, matvec
 from ..shifts.training import Training
 from .fit import Fit, Status
 
-MOST_STEPS, MOST_HALVINGS = 200, 50
+MAX_NEWTON_STEPS, MAX_STEP_HALVINGS = 200, 50
 # The search ends once a Newton step promises to lower the objective by less than this share.
 CONVERGED = 1e-14
 
@@ -37,7 +37,7 @@ class Risks:
 
     def at(self, b: Array) -> tuple[Array, Array]:
         """Return the errors (B, E) and their gradients (B, E, d) at b (B, d)."""
-        half = apply(self.a, b[:, None]) - self.g
+        half = matvec(self.a, b[:, None]) - self.g
         return ((half - self.g) * b[:, None]).sum(-1) + self.c, 2 * half
 
     def curvature(self, shares: Array) -> Array:
@@ -78,7 +78,7 @@ class Problems:
         to_coef = spectrum.axes / spread[:, None]
         risks = Risks(
             to_coef.mT[:, None] @ second[..., :-1, :-1] @ to_coef[:, None],
-            apply(to_coef.mT[:, None], second[..., :-1, -1]),
+            matvec(to_coef.mT[:, None], second[..., :-1, -1]),
             second[..., -1, -1],
             np.broadcast_to(weight, batch).ravel().astype(float),
         )
@@ -92,10 +92,10 @@ class Problems:
 
     def fit(self, b: Array) -> Fit:
         """Convert whitened coefficients b to a `Fit` with the original units and batch shape."""
-        return Fit(apply(self.to_coef, b).reshape(*self.status.shape, -1), self.status)
+        return Fit(matvec(self.to_coef, b).reshape(*self.status.shape, -1), self.status)
 
 
-def lowest_minimum(
+def find_lowest_minimum(
     objective: Objective, training: Training, penalty: Numbers, around_ols: bool = False
 ) -> Fit:
     """Minimise an objective that is not convex from several starts, and return the best fit.
@@ -107,18 +107,18 @@ def lowest_minimum(
     problems = Problems.of(training, penalty)
     identified = np.broadcast_to(training.span.identified, (*problems.status.shape, training.d))
     ols = problems.ols
-    starts = [ols, apply(problems.from_coef, identified.reshape(ols.shape)), np.zeros_like(ols)]
+    starts = [ols, matvec(problems.from_coef, identified.reshape(ols.shape)), np.zeros_like(ols)]
     if around_ols:
         radius = np.linalg.norm(ols, axis=-1, keepdims=True) / 2
         starts += [
             ols / 2 + sign * radius * axis for axis in np.eye(training.d) for sign in (1, -1)
         ]
-    ends = np.array([newton(objective, problems.risks, start) for start in starts])
+    ends = np.array([run_newton(objective, problems.risks, start) for start in starts])
     values = np.array([objective(problems.risks, end)[0] for end in ends])
     return problems.fit(ends[values.argmin(0), np.arange(values.shape[1])])
 
 
-def newton(objective: Objective, risks: Risks, start: Array) -> Array:
+def run_newton(objective: Objective, risks: Risks, start: Array) -> Array:
     """Return a local minimum (B, d) of each problem, found by Newton's method from `start`.
 
     The steps use the curvature's absolute value, so they go downhill whatever its sign. Each is
@@ -126,14 +126,14 @@ def newton(objective: Objective, risks: Risks, start: Array) -> Array:
     """
     b = start.copy()
     active = np.arange(len(start))
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_NEWTON_STEPS):
         value, gradient, hessian = objective(risks[active], b[active])
         curvatures, axes = np.linalg.eigh(hessian)
-        step = -apply(axes, apply(axes.mT, gradient) / np.maximum(np.abs(curvatures), 1e-8))
+        step = -matvec(axes, matvec(axes.mT, gradient) / np.maximum(np.abs(curvatures), 1e-8))
         promised = -(gradient * step).sum(-1)
         waiting = np.flatnonzero(promised > CONVERGED * np.abs(value))
         moved = np.zeros(len(active), bool)
-        for length in 0.5 ** np.arange(MOST_HALVINGS):
+        for length in 0.5 ** np.arange(MAX_STEP_HALVINGS):
             if not len(waiting):
                 break
             tried = b[active[waiting]] + length * step[waiting]

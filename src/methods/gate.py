@@ -20,7 +20,7 @@ BLOCK_VALUES = 1 << 14
 FAR = 1e100
 # The fast path uses no logarithms. Its densities stay within the range of floats as long as df + d
 # and (df + ‖u‖²) / df stay within these two limits.
-PLAIN_POWER, PLAIN_REACH = 40, 1e8
+PLAIN_POWER, MAX_FAST_REACH = 40, 1e8
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,12 @@ class Gate:
             return np.hstack([self.predict(x[rows]) for rows in slices(len(x), step)])
         power = self.df + x.shape[1]
         if power % 1 != 0 or power > PLAIN_POWER:
-            return self._by_weights(x)
+            return self._predict_by_weights(x)
         with np.errstate(all="ignore"):
-            u, reach = self._whitened(x)
-            predictions = self._plainly(u, reach, x @ self.ols, int(power))
-        if (far := ~(reach < PLAIN_REACH * self.df)).any():
-            predictions[:, far] = self._by_weights(x[far])
+            u, reach = self._whiten_rows(x)
+            predictions = self._predict_fast(u, reach, x @ self.ols, int(power))
+        if (far := ~(reach < MAX_FAST_REACH * self.df)).any():
+            predictions[:, far] = self._predict_by_weights(x[far])
         return predictions
 
     def predict_by(self, base: Callable[[Array], Array], x: Array) -> Array:
@@ -112,7 +112,7 @@ class Gate:
             return np.concatenate([self.predict_by(base, x[rows]) for rows in blocks])
         causal = self.miss[0] + self.ols
         weights = self.weights(x)
-        u, _ = self._whitened(x)
+        u, _ = self._whiten_rows(x)
         parts = (self.single, self.trained[0])
         lifts = np.vstack([components.lift for components in parts])
         sizes = np.vstack([components.axes @ u for components in parts])
@@ -128,7 +128,7 @@ class Gate:
         The components are "no shift", one for each predictor, and one for each of the K training
         perturbations of this draw.
         """
-        u, reach = self._whitened(x * _shrinking(x)[:, None])
+        u, reach = self._whiten_rows(x * _shrink_factors(x)[:, None])
         parts = (self.single, self.trained[draw])
         odds = np.vstack(
             [components.log_odds(u, reach, self.df + x.shape[1]) for components in parts]
@@ -138,15 +138,15 @@ class Gate:
         weights = np.exp(odds - odds.max(0))
         return np.asarray(weights / weights.sum(0))
 
-    def _by_weights(self, x: Array) -> Array:
+    def _predict_by_weights(self, x: Array) -> Array:
         """Return the predictions (D, n) from `weights`, which works for all settings and rows.
 
         A prediction is that of OLS plus the weighted mean of what the components add to it. "No
         shift" adds nothing.
         """
-        shrink = _shrinking(x)
+        shrink = _shrink_factors(x)
         added = []
-        u, _ = self._whitened(x * shrink[:, None])
+        u, _ = self._whiten_rows(x * shrink[:, None])
         for draw, (miss, trained) in enumerate(zip(self.miss, self.trained, strict=True)):
             each = [
                 (components.lift @ miss)[:, None] * (components.axes @ u)
@@ -155,7 +155,7 @@ class Gate:
             added.append((self.weights(x, draw)[1:] * np.vstack(each)).sum(0))
         return np.asarray(x @ self.ols + np.array(added) / shrink)
 
-    def _plainly(self, u: Array, reach: Array, ols: Array, power: int) -> Array:
+    def _predict_fast(self, u: Array, reach: Array, ols: Array, power: int) -> Array:
         """Return the same predictions as `_predict_by_weights`, several times faster.
 
         It works without logarithms, and so only for usual settings and rows. A study spends more
@@ -170,12 +170,12 @@ class Gate:
         for added, miss, trained in zip(predictions, self.miss, self.trained, strict=True):
             density, weighted = trained.densities(u, moved_reach, power)
             weighted *= (trained.lift @ miss)[:, None]
-            added += _summed(weighted)
-            added /= shared[len(density)] + _summed(density)
+            added += _sum_components(weighted)
+            added /= shared[len(density)] + _sum_components(density)
             added += ols
         return np.asarray(predictions)
 
-    def _whitened(self, x: Array) -> tuple[Array, Array]:
+    def _whiten_rows(self, x: Array) -> tuple[Array, Array]:
         """Return u (d + 1, n), the whitened rows of x with a 1 appended, and df + ‖u‖² (n).
 
         The norm leaves the appended 1 out.
@@ -185,7 +185,7 @@ class Gate:
         return u, self.df + np.square(u[:-1]).sum(0)
 
 
-def _shrinking(x: Array) -> Array:
+def _shrink_factors(x: Array) -> Array:
     """Return the factor, at most 1, that scales each row's largest absolute value down to `FAR`."""
     return np.asarray(FAR / np.maximum(np.abs(x).max(1), FAR))
 
@@ -201,6 +201,6 @@ def _half_power(values: Array, power: int) -> Array:
     return np.asarray(product)
 
 
-def _summed(values: Array) -> Array:
+def _sum_components(values: Array) -> Array:
     """Return the sum over the first axis, without a copy if that axis has length 1."""
     return np.asarray(values[0] if len(values) == 1 else values.sum(0))

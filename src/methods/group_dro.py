@@ -6,7 +6,7 @@ import numpy as np
 
 from ..shifts.linalg import Array
 from ..shifts.training import Training
-from .environment_risks import Problems, Risks, newton
+from .environment_risks import Problems, Risks, run_newton
 from .fit import Fit
 
 # The soft maximum's temperatures, relative to the largest error of OLS. Lower is sharper.
@@ -22,7 +22,7 @@ def fit(training: Training) -> Fit:
     b = problems.ols
     largest = np.maximum(problems.risks.at(b)[0].max(-1), 1e-12)
     for temperature in TEMPERATURES:
-        b = newton(_soft_maximum, replace(problems.risks, weight=temperature * largest), b)
+        b = run_newton(_soft_maximum, replace(problems.risks, weight=temperature * largest), b)
     return problems.fit(b)
 
 

@@ -15,20 +15,20 @@ from ..shifts.moments import centre_of
 _FORMAT = {"accept_sparse": "csr", "dtype": np.float64}
 
 
-def training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
+def check_training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
     """Validate the arguments of `fit`, and return X (rows, d), dense or CSR, and y (rows).
 
     The number and the names of X's columns are stored on the estimator, as scikit-learn expects.
     """
     if _is_anndata(X):
         _check_names(estimator, X, reset=True)
-        x, y = check_X_y(_matrix(X), target(y), y_numeric=True, estimator=estimator, **_FORMAT)
+        x, y = check_X_y(_load_x(X), as_vector(y), y_numeric=True, estimator=estimator, **_FORMAT)
     else:
-        x, y = validate_data(estimator, X, target(y), y_numeric=True, **_FORMAT)
+        x, y = validate_data(estimator, X, as_vector(y), y_numeric=True, **_FORMAT)
     return x, y
 
 
-def prediction_data(estimator: Any, X: Any) -> Any:
+def check_prediction_data(estimator: Any, X: Any) -> Any:
     """Validate the argument of `predict`, and return it as X (rows, d), dense or CSR.
 
     It must have the columns that the estimator was fitted on.
@@ -36,16 +36,16 @@ def prediction_data(estimator: Any, X: Any) -> Any:
     if not _is_anndata(X):
         return validate_data(estimator, X, reset=False, **_FORMAT)
     _check_names(estimator, X, reset=False)
-    return check_array(_matrix(X), input_name="X", estimator=estimator, **_FORMAT)
+    return check_array(_load_x(X), input_name="X", estimator=estimator, **_FORMAT)
 
 
-def target(y: Any) -> Any:
+def as_vector(y: Any) -> Any:
     """Return y as a vector if it is a one-column AnnData or sparse matrix, and else unchanged."""
     if not (_is_anndata(y) or issparse(y)):
         return y
     if len(y.shape) == 2 and y.shape[1] != 1:
         raise InputError(f"y must be one column, but its shape is {y.shape}.")
-    return np.ravel(_dense(_matrix(y) if _is_anndata(y) else y))
+    return np.ravel(_dense(_load_x(y) if _is_anndata(y) else y))
 
 
 def environment_labels(X: Any, environment: Any) -> Any:
@@ -89,7 +89,7 @@ def environment_codes(environment: Any, reference: Any, rows: int) -> tuple[Arra
     return np.select([codes == first, codes < first], [0, codes + 1], codes), names
 
 
-def group(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
+def group_rows(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
     """Sort the rows (X, y) by their environments' `codes`, and centre them on the reference mean.
 
     Return the sorted cells and that mean (d + 1).
@@ -131,7 +131,7 @@ def _check_names(estimator: Any, adata: Any, reset: bool) -> None:
     validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 
-def _matrix(adata: Any) -> Any:
+def _load_x(adata: Any) -> Any:
     """Return an AnnData's X in memory, dense or sparse, also if it is backed or lazy."""
     x = adata.X
     if x is None:

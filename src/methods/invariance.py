@@ -18,9 +18,9 @@ from ..shifts.moments import Moments, environment_weights
 # How many covariances are held at a time, before the sets of predictors are split in halves.
 BLOCK_VALUES = 1 << 17
 # A critical value settles a test only if the p-value lies beyond the levels by this factor.
-MARGIN = 1.01
+LEVEL_MARGIN = 1.01
 # The smallest tail probability at which the inverse F distribution is trusted to let a test pass.
-SMALLEST_TAIL = 1e-10
+MIN_TAIL = 1e-10
 
 
 def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
@@ -43,16 +43,16 @@ def p_values(moments: Moments, lowest: float = 0, highest: float = 1) -> Array:
     n = batch_last(moments.n)
     pooled = batch_last(pooled)[:, :, None]
     spread = np.diagonal(pooled[:, :, 0]).T
-    test = _Test.of(n[:, :1] if (n == n[:, :1]).all() else n, lowest, highest)
+    test = _InvarianceTests.of(n[:, :1] if (n == n[:, :1]).all() else n, lowest, highest)
     mean = batch_last(moments.mean)[None]
     covariance = batch_last(moments.covariance)[None]
     negligible = RELATIVE_ZERO * spread[-1] + np.finfo(float).tiny ** 0.25
-    by_set = _residuals(mean, covariance, pooled[None], spread)
+    by_set = _residual_moments(mean, covariance, pooled[None], spread)
     least = [test.least_p(*residuals, negligible) for residuals in by_set]
     return np.asarray(np.concatenate(least).T * 2 * (count - 1)).clip(max=1).reshape(*batch, -1)
 
 
-def _residuals(
+def _residual_moments(
     mean: Array, within: Array, pooled: Array, spread: Array
 ) -> Iterator[tuple[Array, Array]]:
     """Yield the mean and the variance (sets, …) of Y's residual on each set of predictors.
@@ -67,7 +67,7 @@ def _residuals(
         yield mean[:, 0], within[:, 0, 0]
     elif len(mean) > 1 and within.size > BLOCK_VALUES:
         for half in (slice(len(mean) // 2), slice(len(mean) // 2, None)):
-            yield from _residuals(mean[half], within[half], pooled[half], spread)
+            yield from _residual_moments(mean[half], within[half], pooled[half], spread)
     else:
         others = [*range(last), last + 1]
         left = pooled[:, last, last, None]
@@ -92,11 +92,11 @@ def _residuals(
             return doubled(without.take(others, 2), both(taken, 2)[1])
 
         means = doubled(mean[:, others], mean[:, others] - slopes * mean[:, last, None])
-        yield from _residuals(means, covariances(within), covariances(pooled), spread)
+        yield from _residual_moments(means, covariances(within), covariances(pooled), spread)
 
 
 @dataclass(frozen=True)
-class _Test:
+class _InvarianceTests:
     """The t-tests and F-tests of each environment's `n` cells against the `m` other cells.
 
     Limits are the largest |t|, and the least and the largest variance ratio. A test surely passes
@@ -109,11 +109,11 @@ class _Test:
     beyond: tuple[Array, Array, Array]
 
     @classmethod
-    def of(cls, n: Array, lowest: float, highest: float) -> "_Test":
+    def of(cls, n: Array, lowest: float, highest: float) -> "_InvarianceTests":
         """Work out the critical values for environments of `n` cells, between these two levels."""
         m = n.sum(0) - n
         tails = 4 * (len(n) - 1)  # two tails of two tests, and Bonferroni
-        high, low = max(highest * MARGIN / tails, SMALLEST_TAIL), lowest / MARGIN / tails
+        high, low = max(highest * LEVEL_MARGIN / tails, MIN_TAIL), lowest / LEVEL_MARGIN / tails
 
         def ratios(tail: float) -> tuple[Array, Array]:
             """Return the lower and the upper critical variance ratio for this tail probability."""

@@ -2,7 +2,7 @@
 
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
-from .environment_risks import Risks, lowest_minimum
+from .environment_risks import Risks, find_lowest_minimum
 from .fit import Fit
 from .registry import METHODS
 
@@ -17,7 +17,7 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     """
     # The environments' mean slope is 0 on the sphere whose poles are 0 and OLS. A strong penalty's
     # minima lie near that sphere, so the search also starts from points on it.
-    return lowest_minimum(_objective, training, penalty, around_ols=True)
+    return find_lowest_minimum(_objective, training, penalty, around_ols=True)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:

@@ -10,20 +10,20 @@ from ..shifts.linalg import (
     Array,
     Numbers,
     Spectrum,
-    apply,
     as_matrices,
     diagonal,
+    matvec,
     outer,
-    units,
+    scales_of,
 )
 from .fit import Fit, Status
 
 # Beyond this strength, adding the penalty to the base would round away too much of the base.
-LARGE = 1e4
+LARGE_STRENGTH = 1e4
 # From so many predictors on, a plain solve is several times faster than the eigenvalues.
 MANY = 10
 # That solve is used only if all eigenvalues of the scaled matrix exceed this.
-CLEAR = 1e-6
+MIN_CLEAR_EIGENVALUE = 1e-6
 
 
 def least_squares(moment: Array) -> Fit:
@@ -33,18 +33,18 @@ def least_squares(moment: Array) -> Fit:
     stationary point and no minimum.
     """
     gram, cross = moment[..., :-1, :-1], moment[..., :-1, -1]
-    if gram.shape[-1] >= MANY and _is_clearly_definite(gram / outer(units(gram))):
-        return Fit(eliminate(moment), np.full(gram.shape[:-2], Status.OK))
+    if gram.shape[-1] >= MANY and _is_clearly_definite(gram / outer(scales_of(gram))):
+        return Fit(solve_by_elimination(moment), np.full(gram.shape[:-2], Status.OK))
     spectrum = Spectrum.of(gram)
     return Fit(spectrum.solve(cross), _status(spectrum))
 
 
-def eliminate(moment: Array) -> Array:
+def solve_by_elimination(moment: Array) -> Array:
     """Return the least-squares coefficients (..., d), by Gaussian elimination.
 
     The predictors' block of `moment` must not be singular.
     """
-    scale = units(moment[..., :-1, :-1])
+    scale = scales_of(moment[..., :-1, :-1])
     gram, cross = moment[..., :-1, :-1] / outer(scale), moment[..., :-1, -1] / scale
     return np.asarray(np.linalg.solve(gram, cross[..., None])[..., 0] / scale)
 
@@ -52,25 +52,25 @@ def eliminate(moment: Array) -> Array:
 def _is_clearly_definite(matrices: Array) -> bool:
     """Return whether all eigenvalues of all the matrices exceed `MIN_CLEAR_EIGENVALUE`."""
     try:
-        np.linalg.cholesky(matrices - CLEAR * np.eye(matrices.shape[-1]))
+        np.linalg.cholesky(matrices - MIN_CLEAR_EIGENVALUE * np.eye(matrices.shape[-1]))
     except np.linalg.LinAlgError:
         return False
     return True
 
 
-def penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
+def solve_penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
     """Return the least-squares fit for the second moments base + strength · penalty.
 
     An infinite strength gives the limit.
 
     `base` and `penalty` are (..., d + 1, d + 1), and `strength` broadcasts against (...).
     """
-    large, infinite = np.greater(strength, LARGE), np.isinf(strength)
+    large, infinite = np.greater(strength, LARGE_STRENGTH), np.isinf(strength)
     fit = least_squares(base + as_matrices(np.where(large, 0, strength)) * penalty)
     if (large & ~infinite).any():
-        return _strong(base, penalty, np.maximum(strength, LARGE)).where(large, fit)
+        return _solve_strong(base, penalty, np.maximum(strength, LARGE_STRENGTH)).where(large, fit)
     if infinite.any():
-        return _strong(base, penalty, np.inf).where(infinite, fit)
+        return _solve_strong(base, penalty, np.inf).where(infinite, fit)
     return fit
 
 
@@ -81,7 +81,7 @@ def _status(spectrum: Spectrum) -> Array:
     )
 
 
-def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
+def _solve_strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     """Solve least squares on base + strength · penalty, for a very large or infinite strength.
 
     Adding the two would round `base` away. So this satisfies the penalty first, and then solves for
@@ -93,11 +93,11 @@ def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     """
     gram = base[..., :-1, :-1]
     pull = penalty[..., :-1, :-1]
-    first = Spectrum.of(pull, units(gram, elsewhere=diagonal(pull)))
+    first = Spectrum.of(pull, scales_of(gram, elsewhere=diagonal(pull)))
     axes = first.axes
     bound = first.nonzero & (np.abs(first.values) > RELATIVE_ZERO**2)
     values = np.where(bound, first.values, 0)
-    g, p = apply(axes.mT, base[..., :-1, -1]), apply(axes.mT, penalty[..., :-1, -1])
+    g, p = matvec(axes.mT, base[..., :-1, -1]), matvec(axes.mT, penalty[..., :-1, -1])
     gram = axes.mT @ gram @ axes
 
     # Along a free direction p is rounding, unless the penalty is indefinite. Then there is no
@@ -112,5 +112,5 @@ def _strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     start = np.sign(values) * q
     system = gram * outer(damping) + (values / total)[..., None] * np.eye(gram.shape[-1])
     second = Spectrum.of(system, np.ones_like(damping))
-    correction = damping * second.solve(damping * (g + q - apply(gram, start)))
-    return Fit(apply(axes, start + correction), _status(second))
+    correction = damping * second.solve(damping * (g + q - matvec(gram, start)))
+    return Fit(matvec(axes, start + correction), _status(second))

@@ -17,10 +17,10 @@ def origin_of(code: Any) -> dict[str, Any]:
     partial function, and a hash of the code under the key `digest`.
     """
     if isinstance(code, Path):
-        return {"file": code.name, "digest": _digest(code.read_bytes())}
+        return {"file": code.name, "digest": _short_hash(code.read_bytes())}
     inner = code.func if isinstance(code, partial) else code
     defined = inner if hasattr(inner, "__qualname__") else type(inner)
-    digest = _digest(repr(list(_parts(code, defined.__module__, {}))).encode())
+    digest = _short_hash(repr(list(_walk_code(code, defined.__module__, {}))).encode())
     name = f"{defined.__module__}.{defined.__qualname__}"
     origin: dict[str, Any] = {"function" if defined is inner else "class": name, "digest": digest}
     if isinstance(code, partial):
@@ -30,12 +30,12 @@ def origin_of(code: Any) -> dict[str, Any]:
     return origin
 
 
-def _digest(content: bytes) -> str:
+def _short_hash(content: bytes) -> str:
     """Return the first 16 hexadecimal digits of the SHA-256 of `content`."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
+def _walk_code(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
     """Yield the numbers, strings and bytecode that make up a value and everything that it uses.
 
     Bytecode is used because a notebook's code may have no source to read. What is defined outside
@@ -46,7 +46,7 @@ def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
     elif id(value) not in seen:
         seen[id(value)] = value  # kept alive, so that no other value gets its id
         for part in _contents(value, module):
-            yield from _parts(part, module, seen)
+            yield from _walk_code(part, module, seen)
 
 
 def _contents(value: Any, module: str) -> Iterable[Any]:

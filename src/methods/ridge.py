@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..shifts.linalg import Numbers, as_matrices, is_wide, units
+from ..shifts.linalg import Numbers, as_matrices, is_wide, scales_of
 from ..shifts.training import Training
 from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit, Status
-from .least_squares import eliminate, least_squares
+from .least_squares import least_squares, solve_by_elimination
 from .registry import METHODS
 
 METHOD = METHODS["ridge"]
@@ -25,9 +25,9 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     limit = Fit(np.zeros(training.d), np.asarray(Status.OK))
     pooled = training.pooled
     fitted = least_squares(pooled + ridge)
-    delicate = is_wide(units(pooled[..., :-1, :-1]))[..., 0] & (fitted.status == Status.OK)
+    delicate = is_wide(scales_of(pooled[..., :-1, :-1]))[..., 0] & (fitted.status == Status.OK)
     if delicate.any():
         # The penalty makes the coefficients of small predictors tiny. Elimination keeps their
         # digits, whereas eigenvectors mix the others' rounding into them.
-        fitted.coef[delicate] = eliminate((pooled + ridge)[delicate])
+        fitted.coef[delicate] = solve_by_elimination((pooled + ridge)[delicate])
     return limit.where(infinite, fitted)

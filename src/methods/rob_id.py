@@ -37,6 +37,6 @@ def minimise_worst_case(training: Training, bound: Array, c_ker: Numbers) -> Fit
     M = `bound` (..., d, d) and `c_ker` (...) broadcast against the batch of `training`. The
     coefficients are (..., d).
     """
-    reference = training.moments.reference.once().second  # draws share their controls
+    reference = training.moments.reference.collapse_if_equal().second  # draws share their controls
     coef, abstains = minimax_coef(reference, training.span, bound, c_ker)
     return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

@@ -18,7 +18,7 @@ def fit(training: Training, test_x: Moments, c_ker: float = METHOD["c_ker"]) -> 
     `test_x` has `mean` (..., d) and `second` (..., d, d), about the reference mean. It broadcasts
     against the batch of `training`. `c_ker` is as in `rob_id.fit`. The coefficients are (..., d).
     """
-    reference = training.moments.reference.once()  # draws share their controls
+    reference = training.moments.reference.collapse_if_equal()  # draws share their controls
     factor = bound_factor(reference.without_target(), test_x)
     ranks = np.maximum(factor.any(-2).sum(-1), 1)
 

@@ -26,7 +26,7 @@ def fit(
     # M = FFᵀ has few columns, which spares a d × d problem for each draw and gene.
     first = np.argsort(~perturbed, kind="stable")[..., : max(perturbed.sum(-1).max(), 1)]
     factor = np.take_along_axis(np.eye(training.d) * perturbed[..., None], first[..., None, :], -1)
-    reference = training.moments.reference.once().second  # draws share their controls
+    reference = training.moments.reference.collapse_if_equal().second  # draws share their controls
     coef, abstains = low_rank_minimax_coef(
         reference, training.span, as_matrices(np.sqrt(gamma)) * factor, c_ker
     )

@@ -12,7 +12,7 @@ from ..shifts.linalg import Array
 
 BATCH_ROWS = 512
 WATCHED = slice(None, None, 4)  # the rows of a batch that stay, while those between them change
-ROUNDING = 1e-4  # the relative difference up to which two predictions are the same
+SAME_WITHIN = 1e-4  # the relative difference up to which two predictions are the same
 # How often both batches are predicted again after a difference. A regressor that is merely random
 # then fails the check with a chance of 1 in C(32, 16).
 REPEATS = 16
@@ -42,7 +42,7 @@ def require_independent_rows(
         return np.array([predict(batch)[WATCHED] for batch in (sample, shifted)])
 
     before, after = predict_both()
-    if np.allclose(before, after, rtol=ROUNDING, atol=ROUNDING * spread):
+    if np.allclose(before, after, rtol=SAME_WITHIN, atol=SAME_WITHIN * spread):
         return
     # A random regressor differs from call to call, but not again and again in the same direction.
     direction = after - before

@@ -47,15 +47,15 @@ class UserCode:
         for name, value in getattr(model, "get_params", dict)().items():
             if name.endswith("random_state") and value is None:  # so that a rerun gives the same
                 model.set_params(**{name: int(rng.integers(2**31))})
-        routed = _requested(model, extras)
+        routed = _routed_arguments(model, extras)
         with sklearn.config_context(enable_metadata_routing=bool(routed)):
-            model.fit(x, y, **(routed or _accepted(model, extras)))
+            model.fit(x, y, **(routed or _named_arguments(model, extras)))
         return model
 
 
 def list_received(model: Any, extras: Mapping[str, Array]) -> set[str]:
     """Return the names of the `extras` that `UserCode.fitted` passes to this regressor."""
-    arguments = _requested(model, extras) or _accepted(model, extras)
+    arguments = _routed_arguments(model, extras) or _named_arguments(model, extras)
     return {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
 
 
@@ -68,9 +68,9 @@ def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
     if code is None or isinstance(code, UserCode):
         return method
     if isinstance(code, Path):
-        ready = _from_file(method.name, code)
+        ready = _load_file(method.name, code)
     elif hasattr(code, "fit") and not isinstance(code, type):
-        ready = UserCode(lambda **setting: _configured(code, setting), on_cells=True)
+        ready = UserCode(lambda **setting: _clone_with(code, setting), on_cells=True)
     elif callable(code):
         ready = UserCode(code, on_cells=not _takes_training(code, method.fixed))
     else:
@@ -78,7 +78,7 @@ def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
     return replace(method, code=ready)
 
 
-def _configured(estimator: Any, setting: Mapping[str, Any]) -> Any:
+def _clone_with(estimator: Any, setting: Mapping[str, Any]) -> Any:
     """Return a fresh copy of an estimator, with the parameters in `setting`."""
     fresh = sklearn.clone(estimator, safe=False)
     return fresh.set_params(**setting) if setting else fresh
@@ -96,7 +96,7 @@ def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -
     return False
 
 
-def _from_file(name: str, file: Path) -> UserCode:
+def _load_file(name: str, file: Path) -> UserCode:
     """Run a user's Python file, and return its `make_regressor` or else its `fit`."""
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
     if spec is None or spec.loader is None:
@@ -120,7 +120,7 @@ def _from_file(name: str, file: Path) -> UserCode:
     )
 
 
-def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+def _routed_arguments(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
     """Return those of the `extras` that the model requests by scikit-learn's metadata routing.
 
     The result is empty unless routing is on and the model requests `environment` or `Z`.
@@ -131,19 +131,19 @@ def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
     return {name: extras[name] for name in names} if names & {"environment", "Z"} else {}
 
 
-def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+def _named_arguments(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
     """Return those of the `extras` that the model's `fit` takes by name, as keyword arguments.
 
     For a pipeline its last step decides, and for a wrapper such as a search, the model inside it.
     """
     if isinstance(model, Pipeline):
         step, last = model.steps[-1]
-        return {f"{step}__{name}": value for name, value in _accepted(last, extras).items()}
+        return {f"{step}__{name}": value for name, value in _named_arguments(last, extras).items()}
     inner = getattr(model, "estimator", getattr(model, "regressor", None))
     parameters = list(inspect.signature(model.fit).parameters.values())
     forwards = inner is not None and any(p.kind is p.VAR_KEYWORD for p in parameters)
     if forwards and not has_fit_parameter(model, "sample_weight"):
-        return _accepted(inner, extras)
+        return _named_arguments(inner, extras)
     # Z is also a common name for the predictors themselves, which come first.
     names = {parameter.name for parameter in parameters[1:]}
     if "environment" in names:  # then a Z stands for something else

@@ -54,7 +54,7 @@ def _take_users_modules(names: list[str]) -> dict[str, ModuleType]:
 
     Installed modules stay. So do packages with compiled parts, which cannot be loaded twice.
     """
-    places = {name: place for name in names if (place := _place_of(sys.modules[name]))}
+    places = {name: place for name in names if (place := _find_location(sys.modules[name]))}
     compiled = {
         _top_level(name)
         for name, place in places.items()
@@ -67,7 +67,7 @@ def _take_users_modules(names: list[str]) -> dict[str, ModuleType]:
     }
 
 
-def _place_of(module: ModuleType) -> str | None:
+def _find_location(module: ModuleType) -> str | None:
     """Return a module's file, its folder if it has no `__init__.py`, or None if it has neither."""
     spec = getattr(module, "__spec__", None)
     if spec is None:

@@ -2,7 +2,7 @@
 
 from ..shifts.linalg import Array, Numbers
 from ..shifts.training import Training
-from .environment_risks import Risks, lowest_minimum
+from .environment_risks import Risks, find_lowest_minimum
 from .fit import Fit
 from .registry import METHODS
 
@@ -15,7 +15,7 @@ def fit(training: Training, penalty: Numbers = METHOD["penalty"]) -> Fit:
     It minimises L̄ + λ · the variance of the L_e, where L̄ is the unweighted mean of those errors
     and λ = `penalty` / L_0(0).
     """
-    return lowest_minimum(_objective, training, penalty)
+    return find_lowest_minimum(_objective, training, penalty)
 
 
 def _objective(risks: Risks, b: Array) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ from .linalg import Array
 # How many matrices of pure noise are drawn to simulate the null law.
 NULL_DRAWS = 5000
 # A simulation takes NULL_DRAWS × dimensions² numbers and NULL_DRAWS × dimensions³ steps.
-MOST_SIMULATED = 32
+MAX_SIMULATED_SIZE = 32
 # The Tracy-Widom law of order 1 is close to SCALE × Gamma(SHAPE) − OFFSET (Chiani 2014).
 SHAPE, SCALE, OFFSET = 46.446, 0.186054, 9.84801
 
@@ -32,8 +32,8 @@ def largest_root(shifted: int, d: int, n0: float, alpha: float) -> tuple[float, 
     if small == 1:
         scale = large * (n0 - 1) / freedom
         return scale * float(fdtri(large, freedom, 1 - alpha)), scale, float(large)
-    if small > MOST_SIMULATED:
-        quantile, mean, chi_square = _tracy_widom(small, large, freedom, alpha)
+    if small > MAX_SIMULATED_SIZE:
+        quantile, mean, chi_square = _tracy_widom_law(small, large, freedom, alpha)
         return (n0 - 1) * quantile, (n0 - 1) * mean, chi_square
     rng = np.random.default_rng(0)
     ratio = np.linalg.solve(_wishart_root(rng, small, freedom), _wishart_root(rng, small, large))
@@ -49,7 +49,7 @@ def _wishart_root(rng: np.random.Generator, size: int, freedom: float) -> Array:
     return root
 
 
-def _tracy_widom(small: int, large: int, freedom: float, alpha: float) -> tuple[float, ...]:
+def _tracy_widom_law(small: int, large: int, freedom: float, alpha: float) -> tuple[float, ...]:
     """Approximate the null law of the largest eigenvalue of A⁻¹B, after Johnstone (2008).
 
     Return its 1 − alpha quantile, its mean and its matching chi-square degrees of freedom.

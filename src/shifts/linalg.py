@@ -14,7 +14,7 @@ Numbers = float | Array
 # rounding leaves of an exact collinearity.
 RELATIVE_ZERO = 1e-12
 # Where scales differ by more than this factor, rounding in large variables can swamp small ones.
-WIDE = 1e4
+MAX_SCALE_RATIO = 1e4
 
 
 def outer(vector: Array) -> Array:
@@ -22,7 +22,7 @@ def outer(vector: Array) -> Array:
     return np.asarray(vector[..., :, None] * vector[..., None, :])
 
 
-def apply(matrix: Array, vector: Array) -> Array:
+def matvec(matrix: Array, vector: Array) -> Array:
     """Return the products Mv (..., k) of matrices (..., k, d) and vectors (..., d)."""
     return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))
 
@@ -32,11 +32,11 @@ def quadratic(matrix: Array, vector: Array) -> Array:
     if matrix.ndim == vector.ndim == 3:  # each matrix meets many vectors, in one product
         applied = (vector.swapaxes(0, 1) @ matrix.mT).swapaxes(0, 1)
     else:
-        applied = apply(matrix, vector)
+        applied = matvec(matrix, vector)
     return np.asarray(np.einsum("...i,...i->...", applied, vector))
 
 
-def raised_to(floor: float, values: Array) -> Array:
+def clip_below(floor: float, values: Array) -> Array:
     """Raise all `values` below `floor` to it, in place, and return the array.
 
     If few lie below, this is faster than `np.maximum`.
@@ -90,7 +90,7 @@ def diagonal(matrix: Array) -> Array:
     return np.asarray(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
 
 
-def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = None) -> Array:
+def scales_of(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = None) -> Array:
     """Return each variable's scale (..., d): the square root of its entry on the diagonal.
 
     `matrix` holds second moments (..., d, d). The scales are used as divisors, so none may be zero:
@@ -107,7 +107,7 @@ def units(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None = No
 
 def is_wide(scale: Array) -> Array:
     """Return whether (..., 1) the scales (..., d) differ by a factor above `MAX_SCALE_RATIO`."""
-    return np.asarray(scale.max(-1, keepdims=True) > WIDE * scale.min(-1, keepdims=True))
+    return np.asarray(scale.max(-1, keepdims=True) > MAX_SCALE_RATIO * scale.min(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Spectrum:
     @classmethod
     def of(cls, matrix: Array, scale: Array | None = None) -> "Spectrum":
         """Decompose matrices (..., d, d). By default, `scale` comes from their own diagonals."""
-        scale = units(matrix) if scale is None else scale
+        scale = scales_of(matrix) if scale is None else scale
         values, vectors = _eigh_of_runs(matrix / outer(scale))
         return cls(scale, values, vectors)
 
@@ -162,16 +162,16 @@ class Spectrum:
     def solve(self, vector: Array) -> Array:
         """Solve the linear system: return `inverse()` times the vectors (..., d)."""
         axes = self.axes
-        return apply(axes, self._reciprocals() * apply(axes.mT, vector))
+        return matvec(axes, self._reciprocals() * matvec(axes.mT, vector))
 
 
 def whitening(covariance: Array, elsewhere: Array | None = None) -> tuple[Array, Array]:
     """Return the matrix W that whitens a covariance C, so that W C Wᵀ = I, and W's inverse.
 
     A direction without variance gets a tiny one: a shift along it then stands out, and the
-    absence of a shift adds nothing. `elsewhere` is as in `units`.
+    absence of a shift adds nothing. `elsewhere` is as in `scales_of`.
     """
-    spectrum = Spectrum.of(covariance, units(covariance, elsewhere=elsewhere))
+    spectrum = Spectrum.of(covariance, scales_of(covariance, elsewhere=elsewhere))
     spread = np.sqrt(np.maximum(spectrum.values, RELATIVE_ZERO))[..., None, :]
     colour = spectrum.vectors * spread * spectrum.scale[..., :, None]
     return (spectrum.axes / spread).mT, colour

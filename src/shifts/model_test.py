@@ -9,7 +9,7 @@ from .grouped_cells import GroupedCells
 from .linalg import Array
 from .span import Span
 
-FEWEST_ROWS = 5  # in an environment whose variance is to be estimated
+MIN_ROWS_FOR_SARGAN_TEST = 5  # in an environment whose variance is to be estimated
 
 
 def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
@@ -23,7 +23,7 @@ def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
     own standard errors. Each t then becomes the normal score of the same tail, as in Alexander and
     Govern's test. The statistic is their sum of squares, at the β^S and level that make it least.
     """
-    used, rank = cells.sizes >= FEWEST_ROWS, int(span.rank)
+    used, rank = cells.sizes >= MIN_ROWS_FOR_SARGAN_TEST, int(span.rank)
     freedom = used.sum() - 1 - rank
     unit = np.sqrt(np.mean(cells.cells[:, -1] ** 2))
     if freedom < 1 or unit == 0:

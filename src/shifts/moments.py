@@ -66,7 +66,7 @@ class Moments:
         """The moments of the reference environment, which is the first in training moments."""
         return Moments(self.n[..., 0], self.mean[..., 0, :], self.second[..., 0, :, :])
 
-    def once(self) -> "Moments":
+    def collapse_if_equal(self) -> "Moments":
         """Return a batch of one if all entries of this batch are equal, and else the whole batch.
 
         The batch of one broadcasts to the same results with less work.
@@ -90,7 +90,7 @@ class Moments:
 
         `weights` has shape (..., environments).
         """
-        return pool(weights, self.second)
+        return _weighted_sum(weights, self.second)
 
     def between(self, weights: Array) -> Array:
         """Return Σ w_e μ_e μ_eᵀ, the part of `pooled` that is due to the environments' means."""
@@ -98,7 +98,7 @@ class Moments:
 
     def excess(self, weights: Array) -> Array:
         """Return Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
-        return pool(weights, self.second - self.second[..., :1, :, :])
+        return _weighted_sum(weights, self.second - self.second[..., :1, :, :])
 
     def shifted_variances(self, probes: Array) -> Array:
         """Return the variance along each row of `probes`, in each environment but the reference.
@@ -155,6 +155,6 @@ def environment_weights(n: Array, scheme: str = "cells") -> Array:
     return np.asarray(raw / raw.sum(-1, keepdims=True))
 
 
-def pool(weights: Array, matrices: Array) -> Array:
+def _weighted_sum(weights: Array, matrices: Array) -> Array:
     """Return the sum of `matrices` (..., environments, k, k), weighted by environment."""
     return np.asarray((weights[..., None, None] * matrices).sum(-3))

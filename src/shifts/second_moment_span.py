@@ -9,7 +9,7 @@ from .span import Span, predictor_units
 
 # An eigenvalue below this share of the largest (or of 1) is rounding. That decides the span of
 # population moments, which have no sampling noise.
-ROUNDING = 1e-10
+MIN_EIGENVALUE_SHARE = 1e-10
 
 
 def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -> Span:
@@ -24,7 +24,7 @@ def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -
     excess_x = excess[..., :-1, :-1]
     whiten, colour = whitening(moments.reference.without_target().covariance, diagonal(excess_x))
     values, vectors = np.linalg.eigh(whiten @ excess_x @ whiten.mT)
-    floor = ROUNDING * np.maximum(values[..., -1:], 1)
+    floor = MIN_EIGENVALUE_SHARE * np.maximum(values[..., -1:], 1)
     keep = values > np.maximum(np.asarray(noise_level)[..., None], floor)
     return Span.from_directions(colour @ vectors, keep, excess, predictor_units(moments))
 

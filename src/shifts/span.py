@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from .linalg import Array, Spectrum, apply, is_wide, units
+from .linalg import Array, Spectrum, is_wide, matvec, scales_of
 from .moments import Moments
 
 
@@ -40,17 +40,17 @@ class Span:
         Shapes are `directions` (..., d, k), the mask `keep` (..., k), `shift_moment`
         (..., d + 1, d + 1), and the predictors' `scale` (..., d).
         """
-        scale = units(shift_moment[..., :-1, :-1]) if scale is None else scale
+        scale = scales_of(shift_moment[..., :-1, :-1]) if scale is None else scale
         order = np.argsort(~keep, axis=-1, kind="stable")
-        frame = _frame(np.take_along_axis(directions, order[..., None, :], -1), scale)
+        frame = _complete_frame(np.take_along_axis(directions, order[..., None, :], -1), scale)
         rank = np.asarray(keep.sum(-1))
-        basis = np.where(_leading(rank, frame.shape[-1]), frame, 0)
+        basis = np.where(_first_columns(rank, frame.shape[-1]), frame, 0)
         moment = basis.mT @ shift_moment[..., :-1, :-1] @ basis
         # Along a constant predictor, the moment holds only rounding from the other predictors.
         # That must count as zero, and not as a variable on a tiny scale.
-        inside = Spectrum.of(moment, units(moment, (1e-10 * scale.min(-1, keepdims=True)) ** 2))
-        coordinates = inside.solve(apply(basis.mT, shift_moment[..., :-1, -1]))
-        return cls(frame, rank, apply(basis, coordinates))
+        inside = Spectrum.of(moment, scales_of(moment, (1e-10 * scale.min(-1, keepdims=True)) ** 2))
+        coordinates = inside.solve(matvec(basis.mT, shift_moment[..., :-1, -1]))
+        return cls(frame, rank, matvec(basis, coordinates))
 
     def __getitem__(self, index: Any) -> "Span":
         """Index the leading batch axes."""
@@ -65,7 +65,7 @@ class Span:
     def padded_basis(self) -> Array:
         """The bases S of a batch (..., d, k), padded with zero columns to the largest rank or 1."""
         most = int(self.rank.max(initial=1))
-        return np.where(_leading(self.rank, most), self.frame[..., :most], 0)
+        return np.where(_first_columns(self.rank, most), self.frame[..., :most], 0)
 
     @property
     def complement(self) -> Array:
@@ -75,23 +75,23 @@ class Span:
     @property
     def seen(self) -> Array:
         """SSᵀ (..., d, d), which projects onto the directions in which training has shifted."""
-        inside = _leading(self.rank, self.frame.shape[-1])
+        inside = _first_columns(self.rank, self.frame.shape[-1])
         return np.asarray(np.where(inside, self.frame, 0) @ self.frame.mT)
 
     @property
     def unseen(self) -> Array:
         """NNᵀ (..., d, d), which projects onto the directions in which training has not shifted."""
-        inside = _leading(self.rank, self.frame.shape[-1])
+        inside = _first_columns(self.rank, self.frame.shape[-1])
         return np.asarray(np.where(inside, 0, self.frame) @ self.frame.mT)
 
 
 def predictor_units(moments: Moments) -> Array:
     """Return the scale (..., d) of each predictor in the reference environment."""
     shifts = (moments.mean[..., :-1] ** 2).max(-2)
-    return units(moments.reference.second[..., :-1, :-1], elsewhere=shifts)
+    return scales_of(moments.reference.second[..., :-1, :-1], elsewhere=shifts)
 
 
-def _frame(columns: Array, scale: Array) -> Array:
+def _complete_frame(columns: Array, scale: Array) -> Array:
     """Return an orthonormal matrix (..., d, d) whose leading columns span those of `columns`.
 
     It is Q of a complete QR decomposition. That keeps small rows accurate only if they come last,
@@ -105,7 +105,7 @@ def _frame(columns: Array, scale: Array) -> Array:
     return np.take_along_axis(frame, np.argsort(order, axis=-2), -2)
 
 
-def _leading(rank: Array, d: int) -> Array:
+def _first_columns(rank: Array, d: int) -> Array:
     """Return the mask (..., 1, d) of the first `rank` columns."""
     return np.asarray(np.arange(d) < rank[..., None, None])
 

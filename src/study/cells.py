@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # When adjusting for the batch, the cells of a batch with fewer controls than this are dropped.
 FEWEST_CONTROLS = 10
 CACHED_VALUES = 1 << 24  # about how many numbers each cache of `Cells` may hold
-REMEDIES = {
+ADJUST_REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
     "depth": "`adjust: [depth]` needs raw counts, or a column `total_counts`. Give one of them.",
 }
@@ -52,7 +52,7 @@ class Perturbations:
         return slice(self.starts[label], self.starts[label + 1])
 
     @cached_property
-    def filled(self) -> Array:
+    def nonempty(self) -> Array:
         """The labels that have cells. Adjusting may leave one without."""
         return np.flatnonzero(self.sizes)
 
@@ -64,7 +64,7 @@ class Perturbations:
     def sums(self, values: Array) -> Array:
         """Sum one value for each cell into one value for each label."""
         sums = np.zeros(len(self.sizes), values.dtype)
-        sums[self.filled] = np.add.reduceat(values, self.starts[self.filled])
+        sums[self.nonempty] = np.add.reduceat(values, self.starts[self.nonempty])
         return sums
 
     def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
@@ -73,11 +73,11 @@ class Perturbations:
         Each block comes as its slice of rows, the labels that occur in it, and the row within the
         block at which each of them starts.
         """
-        starts = self.starts[self.filled]
+        starts = self.starts[self.nonempty]
         for rows in slices(self.starts[-1], cells):
             running = starts.searchsorted(rows.start, "right") - 1  # it may have begun before
             present = slice(running, starts.searchsorted(rows.stop))
-            yield rows, self.filled[present], (starts[present] - rows.start).clip(0)
+            yield rows, self.nonempty[present], (starts[present] - rows.start).clip(0)
 
     @cached_property
     def siblings(self) -> dict[str, list[int]]:
@@ -102,7 +102,7 @@ class Perturbations:
         return {self.aims[es[0]][0]: es for es in by_size if len(self.aims[es[0]]) == 1}
 
     @cached_property
-    def hitting(self) -> dict[str, list[int]]:
+    def labels_by_gene(self) -> dict[str, list[int]]:
         """For each gene, all labels that perturb it, alone or together with other genes."""
         labels_by_gene = defaultdict(list)
         for e, genes in enumerate(self.aims):
@@ -111,7 +111,7 @@ class Perturbations:
         return labels_by_gene
 
     @cached_property
-    def genes_hit(self) -> Array:
+    def n_perturbed_genes(self) -> Array:
         """For each label, the number of genes that it perturbs, measured or not."""
         return np.array([len(set(genes) - {""}) + genes.count("") for genes in self.aims])
 
@@ -238,7 +238,7 @@ class Cells:
         if (scale, adjust) == (self.scale, self.adjust):
             return self
         if lacking := self.covariates.lacks(adjust):
-            raise NotAdjustableError(REMEDIES[lacking[0]])
+            raise NotAdjustableError(ADJUST_REMEDIES[lacking[0]])
         if "batch" not in adjust:
             return replace(self, scale=scale, adjust=adjust)
         perturbations = self.perturbations
@@ -277,28 +277,28 @@ class Cells:
     def of(self, genes: Sequence[str], label: int | None = None) -> Array:
         """Return the centred values (cells, genes) of these genes, for one label's cells or all."""
         rows = slice(None) if label is None else self.perturbations.rows(label)
-        return np.array([self._gene(gene)[rows] for gene in genes]).T
+        return np.array([self._gene_values(gene)[rows] for gene in genes]).T
 
     def moments(self, genes: Sequence[str]) -> Moments:
         """Return the moments of these genes under every label."""
         if len(self.panel.symbols) * self.perturbations.starts[-1] > CACHED_VALUES:
             # In so large a panel, another task's genes would seldom be wanted again in time.
             self._values = {gene: self._values[gene] for gene in genes if gene in self._values}
-        mean = np.stack([self._mean(gene) for gene in genes], axis=-1)
-        second = np.array([[self._mean(*sorted((a, b))) for a in genes] for b in genes])
+        mean = np.stack([self._mean_product(gene) for gene in genes], axis=-1)
+        second = np.array([[self._mean_product(*sorted((a, b))) for a in genes] for b in genes])
         sizes = np.array(self.perturbations.sizes, float)
         return Moments(sizes, mean, second.transpose(2, 0, 1).copy())
 
-    def _mean(self, *genes: str) -> Array:
+    def _mean_product(self, *genes: str) -> Array:
         """Return each label's mean of one gene's values, or of the product of two genes' values."""
         if (means := self._means.get(genes)) is not None:
             return means
-        product = self._gene(genes[0])
+        product = self._gene_values(genes[0])
         perturbations = self.perturbations
-        product = product if len(genes) == 1 else product * self._gene(genes[1])
+        product = product if len(genes) == 1 else product * self._gene_values(genes[1])
         return _remember(self._means, genes, perturbations.sums(product) / perturbations.divisors)
 
-    def _gene(self, gene: str) -> Array:
+    def _gene_values(self, gene: str) -> Array:
         """Return one gene's values in all cells, transformed to `scale`, centred and adjusted."""
         if (values := self._values.get(gene)) is not None:
             return values
@@ -312,23 +312,23 @@ class Cells:
                 values *= spread / values[controls].std()
         values -= centre_of(values[controls])
         if self.adjust:
-            values = self._adjusted(values)
+            values = self._regress_out(values)
         return _remember(self._values, gene, values)
 
-    def _adjusted(self, values: Array) -> Array:
+    def _regress_out(self, values: Array) -> Array:
         """Return one gene's values minus their least-squares fit on the covariates in `adjust`.
 
         The fit uses the controls alone.
         """
         controls = self.perturbations.rows(0)
-        values = self._within_batch(values)
+        values = self._centre_in_batch(values)
         if "depth" in self.adjust:
             control_depth = self._depth[controls]
             if (spread := control_depth @ control_depth) > 1e-12:
                 values = values - self._depth * (control_depth @ values[controls] / spread)
         return values
 
-    def _within_batch(self, values: Array) -> Array:
+    def _centre_in_batch(self, values: Array) -> Array:
         """Subtract from each cell's value the mean of the controls in its batch.
 
         Unless `adjust` has "batch", subtract the mean of all controls.
@@ -345,7 +345,7 @@ class Cells:
     @cached_property
     def _depth(self) -> Array:
         """Each cell's log total count, centred on the controls in the same way as a gene."""
-        return self._within_batch(np.asarray(self.covariates.depth))
+        return self._centre_in_batch(np.asarray(self.covariates.depth))
 
 
 def _remember(cache: dict[Any, Array], key: Any, values: Array) -> Array:

@@ -20,7 +20,7 @@ from .variants import DesignVariant
 
 def rng_for(*names: str | int) -> np.random.Generator:
     """Return a random generator whose seed depends on these names and on nothing else."""
-    return np.random.default_rng(_digest(*names))
+    return np.random.default_rng(_hash_names(*names))
 
 
 def sample_of(targets: Iterable[str], size: int, seed: int) -> set[str]:
@@ -28,10 +28,10 @@ def sample_of(targets: Iterable[str], size: int, seed: int) -> set[str]:
 
     They are ordered by a hash of their names, so adding a target displaces at most one other.
     """
-    return set(sorted(targets, key=lambda target: _digest(seed, "sample", target))[:size])
+    return set(sorted(targets, key=lambda target: _hash_names(seed, "sample", target))[:size])
 
 
-def _digest(*names: str | int) -> int:
+def _hash_names(*names: str | int) -> int:
     """Return a 128-bit integer hash of these names, which is the same in every process."""
     return int.from_bytes(hashlib.sha256(json.dumps(names).encode()).digest()[:16], "big")
 
@@ -50,11 +50,11 @@ def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[s
     perturbations = cells.perturbations
     if isinstance(train_on, str):
         return sorted(e for gene in genes[:-1] for e in perturbations.alone[gene])
-    named = {e for name in train_on for e in _labels(name, cells)}
-    return sorted(named - set(perturbations.hitting[genes[-1]]))
+    named = {e for name in train_on for e in _find_labels(name, cells)}
+    return sorted(named - set(perturbations.labels_by_gene[genes[-1]]))
 
 
-def training_sets(
+def plan_draws(
     cells: Cells, genes: Sequence[str], variant: DesignVariant
 ) -> list[tuple[int, list[int]]]:
     """Plan a task's draws: return each one's repeat number and the labels that it trains on.
@@ -71,7 +71,7 @@ def training_sets(
     repeats = range(design.repeats)
     if k:  # within a repeat the sets are nested, so that a larger k only adds perturbations
         shuffled = (rng_for(design.seed, genes[-1], r).permutation(labels) for r in repeats)
-        plan = [(r, _no_siblings(order, pooled)[:k]) for r, order in enumerate(shuffled)]
+        plan = [(r, _drop_later_siblings(order, pooled)[:k]) for r, order in enumerate(shuffled)]
     else:
         sets = [[e] for e in labels] if design.train_on == "each" else [labels]
         plan = [(repeat, trained_on) for trained_on in sets for repeat in repeats]
@@ -81,7 +81,7 @@ def training_sets(
     return plan
 
 
-def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
+def _drop_later_siblings(labels: Array, pooled: list[str]) -> list[int]:
     """Return the labels in their order, keeping only the first of each set of siblings."""
     first: dict[str, int] = {}
     for e in labels.tolist():
@@ -89,7 +89,7 @@ def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
     return list(first.values())
 
 
-def _labels(name: str, cells: Cells) -> list[int]:
+def _find_labels(name: str, cells: Cells) -> list[int]:
     """Return the labels that one name in `train_on` stands for, or raise if there are none.
 
     The name may be one label. It may also be a perturbation's name without `split_by`, or a gene's
@@ -99,17 +99,17 @@ def _labels(name: str, cells: Cells) -> list[int]:
     spelt = cells.panel.label_symbols
     if name in perturbations.labels[1:]:
         return [perturbations.labels.index(name)]
-    names = {_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
+    names = {_name_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
     names |= {
-        _key(symbol): perturbations.alone[gene]
+        _name_key(symbol): perturbations.alone[gene]
         for gene, symbol in cells.panel.symbols.items()
         if gene in perturbations.alone
     }
-    names |= {_key(pooled): es for pooled, es in perturbations.siblings.items() if es != [0]}
+    names |= {_name_key(pooled): es for pooled, es in perturbations.siblings.items() if es != [0]}
     for e, label in enumerate(perturbations.labels[1:], 1):
-        names[_key(label)] = names[_key(spelt.get(label, label))] = [e]
-    if (labels := names.get(_key(name))) is None:
-        close = difflib.get_close_matches(_key(name), names)
+        names[_name_key(label)] = names[_name_key(spelt.get(label, label))] = [e]
+    if (labels := names.get(_name_key(name))) is None:
+        close = difflib.get_close_matches(_name_key(name), names)
         raise InputError(
             f"`train_on` names {name!r}, which is no perturbation of this screen"
             f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
@@ -117,7 +117,7 @@ def _labels(name: str, cells: Cells) -> list[int]:
     return labels
 
 
-def _key(name: str) -> str:
+def _name_key(name: str) -> str:
     """Return a perturbation's name in upper case, with the genes of a combination sorted.
 
     So "b+a" matches "A+B".
@@ -151,7 +151,7 @@ class Draws:
         return mask
 
 
-def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
+def make_draws(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
     """Draw a task's training cells at random, and compute each draw's moments and span.
 
     `genes` are the predictors, then the target. Return None if too few perturbations have enough
@@ -160,7 +160,7 @@ def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | 
     design = variant.design
     perturbations = cells.perturbations
     target = genes[-1]
-    if not (plan := training_sets(cells, genes, variant)):
+    if not (plan := plan_draws(cells, genes, variant)):
         return None
     repeat = np.array([number for number, _ in plan])
     trained_on = np.array([labels for _, labels in plan])

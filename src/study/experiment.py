@@ -11,9 +11,9 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
-from .draws import Draws, draw, on_all_cells
+from .draws import Draws, make_draws, on_all_cells
 from .held_out import HeldOut, Shifts, curves_of, shifts_of
-from .variants import DesignVariant, distinct
+from .variants import DesignVariant, distinct_variants
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def experiments(
     out. If the cells do not allow a design's scale or adjustment, that is an error for the main
     design, whereas a side study leaves those experiments out.
     """
-    for variant in distinct(variants):
+    for variant in distinct_variants(variants):
         design = variant.design
         try:
             scaled = cells.view(design.scale, design.adjust)
@@ -109,5 +109,5 @@ def experiments(
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
             in_use = scaled if stored is cells else stored.view(design.scale, design.adjust)
-            if draws := draw(in_use, genes, variant):
+            if draws := make_draws(in_use, genes, variant):
                 yield Experiment(variant, target, genes[:-1], stored, in_use, draws)

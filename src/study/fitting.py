@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 Fitter = Callable[[int, dict[str, Any]], dict[str, Array]]
 
 
-def _nothing() -> Array:
+def _empty_array() -> Array:
     return np.zeros(0)
 
 
@@ -66,14 +66,14 @@ class Fits:
     """
 
     status: Array
-    coef: Array = field(default_factory=_nothing)
-    version: Array = field(default_factory=_nothing)
-    coef_by_version: Array = field(default_factory=_nothing)
-    errors: Array = field(default_factory=_nothing)
-    curve_errors: Array = field(default_factory=_nothing)
-    control_errors: Array = field(default_factory=_nothing)
-    received: Array = field(default_factory=_nothing)
-    chosen: Array = field(default_factory=_nothing)
+    coef: Array = field(default_factory=_empty_array)
+    version: Array = field(default_factory=_empty_array)
+    coef_by_version: Array = field(default_factory=_empty_array)
+    errors: Array = field(default_factory=_empty_array)
+    curve_errors: Array = field(default_factory=_empty_array)
+    control_errors: Array = field(default_factory=_empty_array)
+    received: Array = field(default_factory=_empty_array)
+    chosen: Array = field(default_factory=_empty_array)
     message: str = ""
 
     @classmethod
@@ -291,7 +291,9 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     code = method.code
     shape = (len(method.settings), len(experiment.draws))
     fitter = (
-        _on_cells(code, experiment) if code.on_cells else partial(_on_moments, code, experiment)
+        _cell_fitter(code, experiment)
+        if code.on_cells
+        else partial(_call_users_fit, code, experiment)
     )
     arrays: dict[str, Array] = {}
     status = np.full((*shape, 1), Status.OK, np.int8)
@@ -314,15 +316,15 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     return Fits(status, **arrays, message=message)
 
 
-def _on_moments(
+def _call_users_fit(
     code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
 ) -> dict[str, Array]:
     """Call a user's `fit(training, …)` on a copy of one draw, and return its checked `coef`."""
     coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
-    return {"coef": _checked(coef, len(experiment.predictors), "coefficients")}
+    return {"coef": _check_result(coef, len(experiment.predictors), "coefficients")}
 
 
-def _on_cells(code: "UserCode", experiment: Experiment) -> Fitter:
+def _cell_fitter(code: "UserCode", experiment: Experiment) -> Fitter:
     """Return a function that fits a user's regressor on one draw and at one setting.
 
     That function returns the fields of `Fits` with the regressor's errors and what it received.
@@ -374,12 +376,12 @@ def fit_regressor(
     model = code.fitted(setting, cells[:, :-1], cells[:, -1], extras, rng)
 
     def predict(x: Array) -> Array:
-        return _checked(model.predict(x.copy()), len(x), "predictions")
+        return _check_result(model.predict(x.copy()), len(x), "predictions")
 
     return predict, list_received(model, extras)
 
 
-def _checked(result: Any, length: int, what: str) -> Array:
+def _check_result(result: Any, length: int, what: str) -> Array:
     """Return what a user's method returned as a vector of `length` floats.
 
     Raise a `ValueError` that names `what` it is, if the length is wrong or a value is not finite.

@@ -75,7 +75,7 @@ def covariates_of(screen: Screen) -> Covariates:
     return covariates[order_of(screen)]
 
 
-def gather(
+def read_gene_values(
     screen: Screen, panel: Panel, open_source: SourceOpener, spared: Container[str] = ()
 ) -> Iterator[tuple[str, Array]]:
     """Yield each of the panel's genes, except those in `spared`, with its values in all cells.

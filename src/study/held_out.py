@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from ..shifts.linalg import Array, outer, raised_to
+from ..shifts.linalg import Array, clip_below, outer
 from ..shifts.moments import Moments, residual_weights
 from .cells import Cells
 from .draws import Draws
@@ -59,7 +59,7 @@ class HeldOut:
         whole, rest = self._upper_halves
         errors = (weights @ whole.reshape(-1, len(rows)).T).reshape(self.draws, *whole.shape[:-1])
         errors[self.draw, self.place] = np.einsum("pk,p...k->p...", weights[self.draw], rest)
-        return raised_to(0, errors)
+        return clip_below(0, errors)
 
     @cached_property
     def _upper_halves(self) -> list[Array]:
@@ -74,11 +74,11 @@ class HeldOut:
         """
         errors = np.empty(self.n.shape)
         for number in range(coef.shape[1]):
-            weights = flat(outer(residual_weights(coef[:, number])))
+            weights = flatten(outer(residual_weights(coef[:, number])))
             answered = version == number
-            errors[:, answered] = weights @ flat(self.whole.second[answered]).T
+            errors[:, answered] = weights @ flatten(self.whole.second[answered]).T
         errors[self.draw, self.place] = self.rest.error(coef[self.draw, version[self.place]])
-        return raised_to(0, errors)
+        return clip_below(0, errors)
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,13 @@ def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws:
     """
     perturbations = cells.perturbations
     predictors = genes[:-1]
-    labels = np.delete(np.arange(len(perturbations.labels)), [0, *perturbations.hitting[genes[-1]]])
+    labels = np.delete(
+        np.arange(len(perturbations.labels)), [0, *perturbations.labels_by_gene[genes[-1]]]
+    )
     perturbed = np.zeros((len(perturbations.labels), len(predictors)), dtype=bool)
     for k, gene in enumerate(predictors):
-        perturbed[perturbations.hitting[gene], k] = True
-    direct = perturbed.sum(-1) == perturbations.genes_hit
+        perturbed[perturbations.labels_by_gene[gene], k] = True
+    direct = perturbed.sum(-1) == perturbations.n_perturbed_genes
 
     rests = []
     pairs: list[tuple[int, int]] = []
@@ -175,6 +177,6 @@ def weakest_cells(values: Array, held_out: Array, strengths: Array) -> Array:
     return np.asarray(held_out[:, None] & (place[:, None] <= wanted[..., None]))
 
 
-def flat(matrices: Array) -> Array:
+def flatten(matrices: Array) -> Array:
     """Flatten each square matrix (…, k, k) into one row (…, k²)."""
     return matrices.reshape(*matrices.shape[:-2], matrices.shape[-1] ** 2)

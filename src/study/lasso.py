@@ -15,18 +15,18 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from ..parallel import in_forks
+from ..parallel import map_in_forks
 from ..settings.study import MAX_PREDICTORS
 from ..shifts.linalg import Array, slices
 from .cells import Cells
 
-FOLDS = 5
+LASSO_FOLDS = 5
 PENALTIES = 100  # how many penalties the path has
-SMALLEST_PENALTY = 1e-3  # relative to the one at which all coefficients are zero
+MIN_PENALTY_RATIO = 1e-3  # relative to the one at which all coefficients are zero
 PATIENCE = 8  # the path ends when this many penalties in a row have not lowered the error
 # These only change the speed.
 STRIDE = 6  # penalties in one call of the solver
-MARGIN = 0.95  # a candidate joins the working set when its gradient is this share of the penalty
+JOINING_SHARE = 0.95  # a candidate joins the working set at a gradient of this times the penalty
 JOINING = 20  # a working set at most doubles at a time, plus this many
 
 
@@ -70,7 +70,7 @@ class _Sums:
 
 
 @dataclass(frozen=True)
-class _Fold:
+class _LassoFold:
     """One fold of the Lasso's cross-validation, with what all targets share.
 
     `rows` are its test rows, and `mean` is X's mean in the other rows, which train. `test_x`, and
@@ -84,7 +84,7 @@ class _Fold:
     train_xx: Array
 
     @classmethod
-    def of(cls, x: Array, xx: Array, rows: Array) -> "_Fold":
+    def of(cls, x: Array, xx: Array, rows: Array) -> "_LassoFold":
         """Build the fold that tests on `rows`, from the centred x and its XᵀX, `xx`."""
         mean = -x[rows].sum(0) / (len(x) - len(rows))
         test_x = x[rows] - mean
@@ -136,7 +136,7 @@ def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
         pull = sums.gradients(guess[:, None])[:, 0] / stride[-1]
         coefs, working = np.zeros((len(allowed), len(stride))), last != 0
         while True:
-            waiting = np.flatnonzero(allowed & ~working & (pull > MARGIN))
+            waiting = np.flatnonzero(allowed & ~working & (pull > JOINING_SHARE))
             working[waiting[np.argsort(-pull[waiting])][: JOINING + working.sum()]] = True
             if working.any():
                 coefs[working] = _solve(sums.only(np.flatnonzero(working)), stride, last[working])
@@ -149,12 +149,12 @@ def _path(sums: _Sums, allowed: Array, penalties: Array) -> Iterator[Array]:
             slope = (last - coefs[:, -2]) / (stride[-1] - stride[-2])
 
 
-def _cross_validated(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: Array) -> Array:
+def _fit_lasso_cv(whole: _Sums, splits: list[tuple[_Sums, _Sums]], allowed: Array) -> Array:
     """Return the Lasso's coefficients on all cells, at the penalty that cross-validates best."""
     largest = np.abs(whole.xy[allowed]).max(initial=0) / whole.n
     if not largest:
         return np.zeros(len(allowed))
-    penalties = np.geomspace(largest, largest * SMALLEST_PENALTY, PENALTIES)
+    penalties = np.geomspace(largest, largest * MIN_PENALTY_RATIO, PENALTIES)
     paths = [map(test.errors, _path(train, allowed, penalties)) for train, test in splits]
     errors = np.empty(0)
     for by_fold in zip(*paths, strict=True):
@@ -189,7 +189,7 @@ def order_predictors(
         best = best_columns(y, np.array([gene != target for gene in candidates], bool))
         return [candidates[i] for i in best[:MAX_PREDICTORS]] if y.any() else None
 
-    orders = in_forks(order_for, targets, cores, "Choosing predictors")
+    orders = map_in_forks(order_for, targets, cores, "Choosing predictors")
     return dict(zip(targets, orders, strict=True))
 
 
@@ -201,13 +201,13 @@ def column_order(x: Array) -> Callable[[Array, Array], Array]:
     Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
     """
     xx = x.T @ x
-    folds = [_Fold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), FOLDS)]
+    folds = [_LassoFold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), LASSO_FOLDS)]
     spread = np.sqrt(np.diag(xx))
 
     def order_for(y: Array, allowed: Array) -> Array:
         """Return the numbers of the allowed columns, the best predictor of y first."""
         whole = _Sums(len(y), xx, y @ x, float(y @ y))
-        size = np.abs(_cross_validated(whole, [fold.split(whole, y) for fold in folds], allowed))
+        size = np.abs(_fit_lasso_cv(whole, [fold.split(whole, y) for fold in folds], allowed))
         correlation = np.abs(whole.xy) / np.where(spread > 0, spread, np.inf)
         order = np.lexsort((-correlation, -size))
         return np.asarray(order[allowed[order]])

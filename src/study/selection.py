@@ -10,11 +10,11 @@ from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
 from .experiment import Experiment
 from .fitting import BY_DRAW, Fits
-from .held_out import HeldOut, flat
+from .held_out import HeldOut, flatten
 from .split import GROUPS, KINDS, REGIMES, UNTESTED, Split
 
 # The selection rules that choose from `Scores`. The rule `training` chooses earlier, while fitting.
-BY_SCORES = ("fixed", "cross_target", "oracle")
+RULES_BY_SCORE = ("fixed", "cross_target", "oracle")
 NONE = -1  # in place of a setting's number, if a rule finds no usable setting
 TIE = 1e-6  # errors with at most this relative difference count as equal
 
@@ -65,7 +65,7 @@ def score(
         if fitted.coef.size:
             weights = residual_weights(fitted.coef[fitted.complete]).swapaxes(0, 1)
             totals = sum(
-                flat(outer(v)) @ moments for v, moments in zip(weights, summed, strict=True)
+                flatten(outer(v)) @ moments for v, moments in zip(weights, summed, strict=True)
             )
             mse[name][fitted.complete] = np.maximum(totals, 0) / np.where(sizes > 0, sizes, np.nan)
         elif fitted.complete.any():
@@ -80,12 +80,12 @@ def _summed_moments(cells: HeldOut, split: Split) -> Array:
 
     An error is linear in the second moment, so one product with these sums gives a group's total.
     """
-    whole = flat(cells.whole.second)
+    whole = flatten(cells.whole.second)
     group = split.group
     summed = np.zeros((cells.draws, UNTESTED + 1, whole.shape[1]))
     for g in np.flatnonzero(split.groups.sizes):
         summed[:, g] = ((group == g) & ~cells.seen).astype(float) @ whole
-    np.add.at(summed, (cells.draw, group[cells.draw, cells.place]), flat(cells.rest.second))
+    np.add.at(summed, (cells.draw, group[cells.draw, cells.place]), flatten(cells.rest.second))
     return np.asarray(summed[:, :UNTESTED].mT)
 
 
@@ -102,7 +102,7 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
         mse = np.array([scores[target].mse[method] for target in targets])
         by_draw = all(scores[target].complete_by_draw[method] for target in targets)
         for target, settings in zip(targets, choose(mse, sizes, usable), strict=True):
-            by_rule = dict(zip(BY_SCORES, settings, strict=True))
+            by_rule = dict(zip(RULES_BY_SCORE, settings, strict=True))
             by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NONE)
             ranked = {rule: setting for rule, setting in by_rule.items() if setting[0] != NONE}
             choices[target][method] = Choice(ranked, usable)
@@ -127,15 +127,15 @@ def choose(mse: Array, sizes: Array, usable: Array) -> Array:
     """
     targets = len(mse)
     if not usable.any():
-        return np.full((targets, len(BY_SCORES), len(GROUPS)), NONE)
+        return np.full((targets, len(RULES_BY_SCORE), len(GROUPS)), NONE)
     mse = np.where(usable[:, None], np.nan_to_num(mse), 0)
     fixed = np.full((targets, len(GROUPS)), 0 if usable[0] else NONE)
-    best = _best(_others_error(mse, sizes)[..., None], usable)
+    best = _best(_error_of_other_targets(mse, sizes)[..., None], usable)
     cross_target = np.repeat(best, len(GROUPS), axis=-1)
     return np.stack([fixed, cross_target, _best(mse, usable)], axis=1)
 
 
-def _others_error(mse: Array, sizes: Array) -> Array:
+def _error_of_other_targets(mse: Array, sizes: Array) -> Array:
     """Return, for each target and setting, the other targets' mean error, summed over the kinds.
 
     One setting must serve both kinds: to know the kind is to know if a predictor is knocked down.

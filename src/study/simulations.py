@@ -145,11 +145,13 @@ def linear_fits(world: World, method: ConfiguredMethod) -> Array:
             fits.append([*fit_function(method.method)(training, **method.fixed).coef, 0])
         else:
             with method.code.imports():
-                fits.append(_users_fit(method, cells, rng))
+                fits.append(_fit_user_code(method, cells, rng))
     return np.asarray_chkfinite(fits, float).reshape(world.repeats, world.dimension + 1)
 
 
-def _users_fit(method: ConfiguredMethod, cells: list[Array], rng: np.random.Generator) -> list[Any]:
+def _fit_user_code(
+    method: ConfiguredMethod, cells: list[Array], rng: np.random.Generator
+) -> list[Any]:
     """Fit a user's method on simulated cells, and return its coefficients and then its intercept.
 
     A regressor's are read off its predictions. Raise a `ValueError` if those are not linear.

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from ..shifts.linalg import Array, raised_to
+from ..shifts.linalg import Array, clip_below
 from .selection import TIE
 
 # An error below this is rounding: the target is predicted exactly.
@@ -24,7 +24,7 @@ def ranks(errors: Array) -> Array:
     small = np.min_scalar_type(-2 * len(errors) - 1)
     doubled = np.full(errors.shape, len(errors) + 1, small)
     for i, method_errors in enumerate(errors):
-        beats = (raised_to(EXACT * (1 + TIE), method_errors * (1 + TIE)) < errors).view(np.int8)
+        beats = (clip_below(EXACT * (1 + TIE), method_errors * (1 + TIE)) < errors).view(np.int8)
         doubled += beats
         doubled[i] -= beats.sum(0, dtype=small)
     return np.asarray(doubled * np.float32(0.5))

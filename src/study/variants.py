@@ -52,7 +52,7 @@ def side_variants(
     return variants
 
 
-def distinct(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
+def distinct_variants(variants: Iterable[DesignVariant]) -> list[DesignVariant]:
     """Return the variants without repeats: of several that share a name, only the last."""
     return list({variant.name: variant for variant in variants}.values())
 

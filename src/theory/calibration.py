@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import Array, Numbers, apply, as_matrices, quadratic
+from ..shifts.linalg import Array, Numbers, as_matrices, matvec, quadratic
 from ..shifts.moments import residual_weights
 from ..shifts.span import Span
 from .equivalence import EquivalentModels
@@ -88,9 +88,9 @@ def in_posters_terms(
 
     def parts(beta: Array) -> tuple[Array, Array]:
         """Return the part of β's risk that training identifies, and β's norm outside the span."""
-        inside = (apply(span.seen, beta - span.identified) ** 2).sum(-1)
+        inside = (matvec(span.seen, beta - span.identified) ** 2).sum(-1)
         seen_risk = quadratic(reference, residual_weights(beta)) + gamma * inside
-        return seen_risk, np.linalg.norm(apply(span.unseen, beta), axis=-1)
+        return seen_risk, np.linalg.norm(matvec(span.unseen, beta), axis=-1)
 
     matters = (span.rank < coef.shape[-1]) & (np.asarray(gamma) > 0)
     seen_risk, outside = parts(coef)

@@ -39,13 +39,13 @@ class ExtendedBound:
     @classmethod
     def isotropic(cls, gamma: float, d: int) -> "ExtendedBound":
         """Return the bound M = γI, for a shift in any direction. `gamma` may be infinite."""
-        strength, unlimited = _parts(gamma, "gamma", np.eye(d))
+        strength, unlimited = _split_strength(gamma, "gamma", np.eye(d))
         return cls(isotropic_bound(strength, d), unlimited)
 
     @classmethod
     def subspace(cls, gamma: float, subspace: ArrayLike, d: int) -> "ExtendedBound":
         """Return the bound M = γΠ, where Π projects on `subspace`. `gamma` may be infinite."""
-        strength, unlimited = _parts(gamma, "gamma", orthonormal(subspace, d, "subspace"))
+        strength, unlimited = _split_strength(gamma, "gamma", orthonormal(subspace, d, "subspace"))
         return cls(subspace_bound(strength, subspace, d), unlimited)
 
     @classmethod
@@ -54,8 +54,8 @@ class ExtendedBound:
 
         That is M = γSSᵀ + γ′NNᵀ. Either strength may be infinite.
         """
-        seen, inside = _parts(gamma, "gamma", span.basis)
-        unseen, outside = _parts(gamma_unseen, "gamma_unseen", span.complement)
+        seen, inside = _split_strength(gamma, "gamma", span.basis)
+        unseen, outside = _split_strength(gamma_unseen, "gamma_unseen", span.complement)
         return cls(split_bound(seen, unseen, span), np.hstack([inside, outside]))
 
     @property
@@ -115,7 +115,7 @@ class ExtendedBound:
         return RiskInterval(lower if some_finite else np.inf, upper if all_finite else np.inf)
 
 
-def _parts(strength: float, name: str, basis: Array) -> tuple[float, Array]:
+def _split_strength(strength: float, name: str, basis: Array) -> tuple[float, Array]:
     """Split a strength along `basis` into a finite strength and the infinite directions.
 
     An infinite strength gives 0 and all of `basis`. A finite one gives itself and no columns.

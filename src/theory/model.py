@@ -73,9 +73,9 @@ class LinearModel:
 
     def sample(self, n: int, rng: np.random.Generator, shift: Shift | None = None) -> Array:
         """Draw n rows (X, Y), with shape (n, d + 1), under `shift` or else from the reference."""
-        inputs = _gaussian(rng, n, np.zeros(self.d + 1), self.noise_covariance)
+        inputs = _draw_gaussian(rng, n, np.zeros(self.d + 1), self.noise_covariance)
         if shift is not None:
-            inputs[:, :-1] += _gaussian(rng, n, *shift.checked(self.d))
+            inputs[:, :-1] += _draw_gaussian(rng, n, *shift.checked(self.d))
         x = inputs[:, :-1]
         return np.column_stack([x, x @ self.coef + inputs[:, -1]])
 
@@ -99,7 +99,7 @@ class LinearModel:
         return mixing @ mean, mixing @ covariance @ mixing.T
 
 
-def _gaussian(rng: np.random.Generator, n: int, mean: Array, covariance: Array) -> Array:
+def _draw_gaussian(rng: np.random.Generator, n: int, mean: Array, covariance: Array) -> Array:
     """Draw n rows from a multivariate normal distribution, whose covariance may be singular."""
     values, vectors = np.linalg.eigh(covariance)
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T

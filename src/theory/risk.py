@@ -13,7 +13,7 @@ from .checks import check_array
 from .equivalence import EquivalentModels
 from .model import LinearModel, Shift
 from .saddle import minimax_coef
-from .trust_region import trust_region
+from .trust_region import solve_trust_region
 
 
 class RiskInterval(NamedTuple):
@@ -76,14 +76,14 @@ def worst_case(
     `risk_interval`. Nothing attains an infinite risk, so that raises an `InputError`.
     """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
-    if np.isinf(models.c_ker) and _exposed(models, bound):
+    if np.isinf(models.c_ker) and _reaches_outside_span(models, bound):
         raise InputError(
             "With c_ker = inf the risk is infinite, and no model attains it. "
             "Give a finite c_ker, or use risk_interval."
         )
     model = models.model(_extreme_unseen(models, beta, bound, largest=True))
     miss = model.coef - beta
-    size = _length(miss, bound)
+    size = _norm_under_bound(miss, bound)
     shift = bound @ miss / size if size > 0 else np.zeros(models.d)
     risk = float(models.reference.error(beta)) + (size + abs(offset)) ** 2
     return WorstCase(risk, model, Shift(-shift if offset > 0 else shift))
@@ -109,14 +109,14 @@ def risk_interval(
         b, by which the prediction misses the reference mean.
     """
     beta, bound = check_array(coef, (models.d,), "coef"), check_bound(shift_bound, models.d)
-    exposed = _exposed(models, bound)
+    exposed = _reaches_outside_span(models, bound)
 
     def risk(largest: bool) -> float:
         """Return the robust risk of `coef` under the worst model, or else under the best."""
         causal = models.span.identified
         if exposed:
             causal = causal + models.span.complement @ _extreme_unseen(models, beta, bound, largest)
-        size = _length(causal - beta, bound)
+        size = _norm_under_bound(causal - beta, bound)
         return float(models.reference.error(beta)) + (size + abs(offset)) ** 2
 
     unbounded = exposed and np.isinf(models.c_ker)
@@ -137,24 +137,24 @@ def certify(
     return Certificate(lower, upper, risk_interval(models, best, bound).upper)
 
 
-def _length(vector: Array, bound: Array) -> float:
+def _norm_under_bound(vector: Array, bound: Array) -> float:
     """Return √(vᵀMv), the length of a vector v in the metric of the bound M."""
     return float(np.sqrt(max(vector @ bound @ vector, 0.0)))
 
 
-def _rounding(bound: Array) -> float:
+def _zero_level(bound: Array) -> float:
     """Return the strength below which the bound M counts as zero along a direction."""
     return 1e-14 * float(np.trace(bound))
 
 
-def _exposed(models: EquivalentModels, bound: Array) -> bool:
+def _reaches_outside_span(models: EquivalentModels, bound: Array) -> bool:
     """Return whether the bound M allows shifts outside the training span.
 
     If it does not, all equivalent models have the same risk.
     """
     complement = models.span.complement
     strongest = np.linalg.eigvalsh(complement.T @ bound @ complement).max(initial=0)
-    return bool(strongest > _rounding(bound))
+    return bool(strongest > _zero_level(bound))
 
 
 def _extreme_unseen(models: EquivalentModels, beta: Array, bound: Array, largest: bool) -> Array:
@@ -170,11 +170,11 @@ def _extreme_unseen(models: EquivalentModels, beta: Array, bound: Array, largest
     pull = vectors.T @ complement.T @ bound @ (models.span.identified - beta)
     if np.isinf(models.c_ker):
         # A largest value exists only if M reaches no unseen direction, and then any a has it.
-        a = np.divide(-pull, values, out=np.zeros_like(pull), where=values > _rounding(bound))
+        a = np.divide(-pull, values, out=np.zeros_like(pull), where=values > _zero_level(bound))
     elif largest:
-        a, _ = trust_region(values[-1] - values, pull, models.c_ker)
+        a, _ = solve_trust_region(values[-1] - values, pull, models.c_ker)
         # A convex function peaks on the sphere: any slack goes to the strongest direction.
         a[-1] = np.copysign(np.sqrt(max(models.c_ker**2 - a[:-1] @ a[:-1], 0.0)), a[-1])
     else:
-        a, _ = trust_region(np.maximum(values, 0), -pull, models.c_ker)
+        a, _ = solve_trust_region(np.maximum(values, 0), -pull, models.c_ker)
     return np.asarray(vectors @ a)

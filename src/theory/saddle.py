@@ -7,17 +7,17 @@ from ..shifts.linalg import (
     Array,
     Numbers,
     Spectrum,
-    apply,
     as_matrices,
     diagonal,
     eigh,
-    units,
+    matvec,
+    scales_of,
 )
 from ..shifts.span import Span
-from .trust_region import trust_region
+from .trust_region import solve_trust_region
 
 # M counts as zero outside the span if its strength there is at most this share of its trace.
-UNEXPOSED = 1e-14
+NEGLIGIBLE_SHARE = 1e-14
 
 
 def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> tuple[Array, Array]:
@@ -38,21 +38,23 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     inverse = _inverse_hessian(gram, bound)
     reach = bound @ unseen
     exposure = unseen @ reach
-    strongest, kept = _most_exposed(span, bound, reach, exposure)
-    exposed = strongest > UNEXPOSED * np.trace(bound, axis1=-2, axis2=-1)
+    strongest, kept = _strongest_unseen(span, bound, reach, exposure)
+    exposed = strongest > NEGLIGIBLE_SHARE * np.trace(bound, axis1=-2, axis2=-1)
 
     curvature = as_matrices(strongest) * np.eye(gram.shape[-1]) - exposure
-    step = apply(inverse, cross - apply(gram, identified))
-    pull = np.where(exposed[..., None], -apply(reach.mT, step), 0)
-    w, slack = _adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
-    step = step + apply(inverse, apply(reach, w))
+    step = matvec(inverse, cross - matvec(gram, identified))
+    pull = np.where(exposed[..., None], -matvec(reach.mT, step), 0)
+    w, slack = _solve_adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
+    step = step + matvec(inverse, matvec(reach, w))
 
     abstains = exposed & slack
-    step = np.where(abstains[..., None], apply(kept, step), step)  # which only removes rounding
+    step = np.where(abstains[..., None], matvec(kept, step), step)  # which only removes rounding
     return identified + step, abstains
 
 
-def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tuple[Array, Array]:
+def _strongest_unseen(
+    span: Span, bound: Array, reach: Array, exposure: Array
+) -> tuple[Array, Array]:
     """Return the bound's largest strength outside the span, and a projector that abstains there.
 
     The strength is the largest eigenvalue of `exposure` = NNᵀMNNᵀ, and `reach` is MNNᵀ. The
@@ -90,14 +92,14 @@ def low_rank_minimax_coef(
     strengths, directions = eigh(outside.mT @ outside)
     strengths = np.maximum(strengths, 0)
     strongest, reach = strengths[..., -1], directions * np.sqrt(strengths)[..., None, :]
-    exposed = strongest > UNEXPOSED * (factor**2).sum((-2, -1))
+    exposed = strongest > NEGLIGIBLE_SHARE * (factor**2).sum((-2, -1))
 
-    unbounded = spectrum.solve(cross - apply(gram, span.identified))
-    along, damping = apply(factor.mT, unbounded), factor.mT @ response
+    unbounded = spectrum.solve(cross - matvec(gram, span.identified))
+    along, damping = matvec(factor.mT, unbounded), factor.mT @ response
     curvature = (strongest[..., None] - strengths)[..., None] * np.eye(factor.shape[-1])
-    pull = np.where(exposed[..., None], apply(reach.mT, apply(damping, along) - along), 0)
-    u, slack = _adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
-    return span.identified + unbounded + apply(response, apply(reach, u) - along), exposed & slack
+    pull = np.where(exposed[..., None], matvec(reach.mT, matvec(damping, along) - along), 0)
+    u, slack = _solve_adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
+    return span.identified + unbounded + matvec(response, matvec(reach, u) - along), exposed & slack
 
 
 def _inverse_hessian(gram: Array, bound: Array) -> Array:
@@ -106,11 +108,11 @@ def _inverse_hessian(gram: Array, bound: Array) -> Array:
     rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
     return Spectrum.of(
-        hessian, units(hessian, np.where(diagonal(gram) == 0, rounding, 0))
+        hessian, scales_of(hessian, np.where(diagonal(gram) == 0, rounding, 0))
     ).inverse()
 
 
-def _adversary(
+def _solve_adversary(
     curvature: Array, pull: Array, strongest: Array, c_ker: Numbers
 ) -> tuple[Array, Array]:
     """Return the worst causal coefficients w outside the span, and whether the fit abstains.
@@ -120,5 +122,5 @@ def _adversary(
     """
     values, vectors = eigh(curvature)
     floor = np.finfo(float).eps * strongest[..., None]
-    w, multiplier = trust_region(np.maximum(values, floor), apply(vectors.mT, pull), c_ker)
-    return apply(vectors, w), multiplier == 0
+    w, multiplier = solve_trust_region(np.maximum(values, floor), matvec(vectors.mT, pull), c_ker)
+    return matvec(vectors, w), multiplier == 0

@@ -7,7 +7,7 @@ from ..shifts.linalg import Array, Numbers
 MAX_STEPS = 200
 
 
-def trust_region(values: Array, pull: Array, radius: Numbers) -> tuple[Array, Array]:
+def solve_trust_region(values: Array, pull: Array, radius: Numbers) -> tuple[Array, Array]:
     """Solve a trust-region problem whose matrix is diagonal, with the entries `values`.
 
     Return w = pull / (values + μ) and the multiplier μ, which is the smallest μ ≥ 0 for which

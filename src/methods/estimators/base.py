@@ -21,8 +21,8 @@ from .. import inputs
 from ..fit import Fit, Status
 from ..registry import METHODS, fit_function
 
-REJECTION = 0.001  # `fit` warns if Sargan's test of the model gives a p-value below this
-POOLED = ("mean", "ols", "ridge")  # these methods need no environments
+MODEL_TEST_LEVEL = 0.001  # `fit` warns if Sargan's test of the model gives a p-value below this
+POOLING_METHODS = ("mean", "ols", "ridge")  # these methods need no environments
 
 
 class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -35,7 +35,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of the prediction, for X and y in any form that `fit` takes."""
-        return float(super().score(X, inputs.target(y), sample_weight))
+        return float(super().score(X, inputs.as_vector(y), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -54,7 +54,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]
         return pd.Index(getattr(self, "feature_names_in_", unnamed), name="feature")
 
-    def _grouped(
+    def _group_rows(
         self, X: Any, y: Any, environment: Any, reference: Any
     ) -> tuple[GroupedCells, list[Any]]:
         """Validate the arguments of `fit`, and return the cells and the environments' labels.
@@ -63,17 +63,17 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `centre_`.
         """
         labels = inputs.environment_labels(X, environment)
-        x, target = inputs.training_data(self, X, y)
-        if labels is None and self._method not in POOLED:
+        x, target = inputs.check_training_data(self, X, y)
+        if labels is None and self._method not in POOLING_METHODS:
             raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
         if labels is None:
             labels = np.zeros(len(target), int)
             reference = 0
         codes, names = inputs.environment_codes(labels, reference, len(target))
-        cells, self.centre_ = inputs.group(x, target, codes)
+        cells, self.centre_ = inputs.group_rows(x, target, codes)
         return cells, names
 
-    def _with_span(self, cells: GroupedCells) -> Training:
+    def _fit_span(self, cells: GroupedCells) -> Training:
         """Estimate the span of the shifts, and return the `Training` with it.
 
         This also sets the fitted attributes of the span and of Sargan's test, and warns if that
@@ -92,7 +92,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         by_feature = pd.DataFrame(self.span_, self._features(), copy=True)
         self.span_by_feature_ = by_feature.rename_axis(columns="direction")
         self.model_statistic_, self.model_p_value_ = sargan_test(cells, training.span)
-        if self.model_p_value_ < REJECTION:
+        if self.model_p_value_ < MODEL_TEST_LEVEL:
             warnings.warn(
                 f"The training data reject the model (p = {self.model_p_value_:.1g}): some "
                 "environments move y otherwise than through X. So β^S is not causal, and risks and "
@@ -148,8 +148,8 @@ class MomentRegressor(EnvironmentRegressor):
         Self
             This estimator, fitted.
         """
-        cells, _ = self._grouped(X, y, environment, reference)
-        fit = self._solve(self._training(cells))
+        cells, _ = self._group_rows(X, y, environment, reference)
+        fit = self._solve(self._build_training(cells))
         self.coef_ = fit.coef
         self.coef_by_feature_ = pd.Series(fit.coef, self._features(), name="coef", copy=True)
         self.intercept_ = float(self.centre_[-1] - self.centre_[:-1] @ fit.coef)
@@ -159,9 +159,9 @@ class MomentRegressor(EnvironmentRegressor):
     def predict(self, X: Any) -> Array:
         """Return `intercept_ + X @ coef_` (rows), for X (rows, d) in any form that `fit` takes."""
         check_is_fitted(self, "coef_")
-        return np.asarray(self.intercept_ + inputs.prediction_data(self, X) @ self.coef_)
+        return np.asarray(self.intercept_ + inputs.check_prediction_data(self, X) @ self.coef_)
 
-    def _training(self, cells: GroupedCells) -> Training:
+    def _build_training(self, cells: GroupedCells) -> Training:
         """Return the `Training` for these cells, with a span only if the method uses one."""
         if self._method in ("vrex", "irm"):  # their search also starts from β^S
             return Training.of(cells)

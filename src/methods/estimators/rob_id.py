@@ -129,22 +129,22 @@ class RobID(MomentRegressor):
         lower, upper = self._fitted_bound.risk_interval(self.models_, coef, float(offset))
         return Certificate(lower, upper, self.minimax_risk_)
 
-    def _training(self, cells: GroupedCells) -> Training:
+    def _build_training(self, cells: GroupedCells) -> Training:
         """Return the `Training` for these cells, with the span of their shifts estimated."""
-        return self._with_span(cells)
+        return self._fit_span(cells)
 
     def _solve(self, training: Training) -> Fit:
         """Return the minimax fit, and store the equivalent models, the bound and the risks."""
         c_ker = self.c_ker if self.c is None else None
         self.models_ = EquivalentModels.of(training, c_ker=c_ker, c=self.c)
-        self._fitted_bound = bound = self._bound(training.span, training.d)
+        self._fitted_bound = bound = self._build_bound(training.span, training.d)
         self.shift_bound_ = bound.matrix
         coef, self.abstains_ = bound.minimiser(self.models_)
         self.risk_interval_ = bound.risk_interval(self.models_, coef)
         self.minimax_risk_ = self.risk_interval_.upper
         return Fit(coef, np.asarray(Status.ABSTAINS if self.abstains_ else Status.OK))
 
-    def _bound(self, span: Span, d: int) -> ExtendedBound:
+    def _build_bound(self, span: Span, d: int) -> ExtendedBound:
         """Return the bound on the test shift that this estimator's parameters describe."""
         if sum(x is not None for x in (self.shift_bound, self.subspace, self.gamma_unseen)) > 1:
             raise InputError("Give at most one of shift_bound, subspace and gamma_unseen.")

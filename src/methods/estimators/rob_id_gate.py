@@ -86,8 +86,8 @@ class GatedRobID(EnvironmentRegressor):
         settings = self._settings()
         if settings["df"] == 0:
             raise InputError("df must be above 0.")
-        cells, names = self._grouped(X, y, environment, reference)
-        training = self._with_span(cells)
+        cells, names = self._group_rows(X, y, environment, reference)
+        training = self._fit_span(cells)
         self._gate = rob_id_gate.fit(training, **settings)
         self.base_ = None
         if self.base is not None:
@@ -99,7 +99,7 @@ class GatedRobID(EnvironmentRegressor):
 
     def predict(self, X: Any) -> Array:
         """Predict y (rows), as the weighted mean of the components' predictions."""
-        x = self._centred(X)
+        x = self._centre_rows(X)
         if self.base_ is not None:
             return self._gate.predict_by(
                 lambda rows: self.base_.predict(rows + self.centre_[:-1]), x
@@ -112,15 +112,15 @@ class GatedRobID(EnvironmentRegressor):
         A feature's column is the chance that this gene alone was perturbed, in a way that training
         did not show.
         """
-        x = self._centred(X)
+        x = self._centre_rows(X)
         rows = X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x).T
         return pd.DataFrame(
             weights, rows.index if isinstance(rows, pd.DataFrame) else None, self.components_
         )
 
-    def _centred(self, X: Any) -> Array:
+    def _centre_rows(self, X: Any) -> Array:
         """Validate X, and return it as a dense array centred on the reference mean."""
         check_is_fitted(self, "components_")
-        x = inputs.prediction_data(self, X)
+        x = inputs.check_prediction_data(self, X)
         return np.asarray((x.toarray() if hasattr(x, "toarray") else x) - self.centre_[:-1])
