@@ -86,9 +86,8 @@ class Gate:
 
     def predict(self, x: Array) -> Array:
         """Return each draw's predictions (D, n) for the centred rows x (n, d)."""
-        step = max(
-            BLOCK_VALUES // max(1, *(len(components.axes) for components in self.trained)), 256
-        )
+        count = max(1, *(len(components.axes) for components in self.trained))
+        step = max(BLOCK_VALUES // count, 256)
         if len(x) > step:
             return np.hstack([self.predict(x[rows]) for rows in slices(len(x), step)])
         power = self.df + x.shape[1]
@@ -130,9 +129,8 @@ class Gate:
         """
         u, reach = self._whiten_rows(x * _shrink_factors(x)[:, None])
         parts = (self.single, self.trained[draw])
-        odds = np.vstack(
-            [components.log_odds(u, reach, self.df + x.shape[1]) for components in parts]
-        )
+        power = self.df + x.shape[1]
+        odds = np.vstack([components.log_odds(u, reach, power) for components in parts])
         # "No shift" comes first. Its prior is as large as those of all others together.
         odds = np.insert(odds, 0, np.log(len(odds)), axis=0)
         weights = np.exp(odds - odds.max(0))

@@ -72,9 +72,8 @@ def _residual_moments(
         others = [*range(last), last + 1]
         left = pooled[:, last, last, None]
         # A predictor that repeats those in the set changes no residual.
-        slopes = pooled[:, last, others] / np.where(
-            left > RELATIVE_ZERO * spread[last], left, np.inf
-        )
+        is_new = left > RELATIVE_ZERO * spread[last]
+        slopes = pooled[:, last, others] / np.where(is_new, left, np.inf)
 
         def both(values: Array, axis: int) -> tuple[Array, Array]:
             """Return covariances before and after regressing out the last predictor on `axis`."""

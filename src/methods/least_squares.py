@@ -103,7 +103,8 @@ def _solve_strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     # Along a free direction p is rounding, unless the penalty is indefinite. Then there is no
     # limit, and only a finite strength heeds it.
     weakness = 1 / np.asarray(strength, dtype=float)[..., None]
-    size = np.maximum(np.abs(values).max(-1), 1) * (base[..., -1, -1] + diagonal(penalty)[..., -1])
+    target_moment = base[..., -1, -1] + diagonal(penalty)[..., -1]
+    size = np.maximum(np.abs(values).max(-1), 1) * target_moment
     heeded = bound | ((p**2 > RELATIVE_ZERO * size[..., None]) & (weakness > 0))
     total = np.where(heeded, weakness + np.abs(values), 1)
     q = np.where(heeded, p, 0) / total  # sp / (1 + |sλ|)

@@ -27,7 +27,6 @@ def fit(
     first = np.argsort(~perturbed, kind="stable")[..., : max(perturbed.sum(-1).max(), 1)]
     factor = np.take_along_axis(np.eye(training.d) * perturbed[..., None], first[..., None, :], -1)
     reference = training.moments.reference.collapse_if_equal().second  # draws share their controls
-    coef, abstains = low_rank_minimax_coef(
-        reference, training.span, as_matrices(np.sqrt(gamma)) * factor, c_ker
-    )
+    scaled = as_matrices(np.sqrt(gamma)) * factor
+    coef, abstains = low_rank_minimax_coef(reference, training.span, scaled, c_ker)
     return Fit(coef, np.where(abstains, Status.ABSTAINS, Status.OK))

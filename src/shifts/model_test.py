@@ -42,9 +42,8 @@ def sargan_test(cells: GroupedCells, span: Span) -> tuple[float, float]:
         error = np.sqrt(squares / (n * (n - 1)))
         t = (cells.mean[used, -1] - design @ parameters) / error
         slopes = -design / error[:, None]
-        slopes[:, :-1] += (t / squares)[:, None] * (
-            (by_environment @ cells.cells)[used, :-1] @ basis
-        )
+        residuals_times_x = (by_environment @ cells.cells)[used, :-1] @ basis
+        slopes[:, :-1] += (t / squares)[:, None] * residuals_times_x
         return t, slopes
 
     def scores(parameters: Array) -> Array:

@@ -22,7 +22,8 @@ def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -
     """
     excess = moments.excess(weights)
     excess_x = excess[..., :-1, :-1]
-    whiten, colour = whitening(moments.reference.without_target().covariance, diagonal(excess_x))
+    covariance = moments.reference.without_target().covariance
+    whiten, colour = whitening(covariance, diagonal(excess_x))
     values, vectors = np.linalg.eigh(whiten @ excess_x @ whiten.mT)
     floor = MIN_EIGENVALUE_SHARE * np.maximum(values[..., -1:], 1)
     keep = values > np.maximum(np.asarray(noise_level)[..., None], floor)

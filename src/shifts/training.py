@@ -59,9 +59,8 @@ class Training:
         if reference_x is None:
             raise InputError("span='second_moment' needs the reference cells as reference_x.")
         first = (0,) * (w.ndim - 1)
-        level = resampled_noise_level(
-            reference_x, moments.n[first], w[first], rng or np.random.default_rng(0), alpha
-        )
+        rng = rng or np.random.default_rng(0)
+        level = resampled_noise_level(reference_x, moments.n[first], w[first], rng, alpha)
         return cls(moments, w, second_moment_span(moments, w, level))
 
     @classmethod

@@ -144,9 +144,8 @@ class Covariates:
         `controls` is the number of control cells, which come first.
         """
         batch = np.asarray(self.batch)
-        return np.asarray(
-            np.bincount(batch[:controls], minlength=batch.max() + 1)[batch] >= FEWEST_CONTROLS
-        )
+        controls_by_batch = np.bincount(batch[:controls], minlength=batch.max() + 1)
+        return np.asarray(controls_by_batch[batch] >= FEWEST_CONTROLS)
 
 
 class NotAdjustableError(InputError):
@@ -248,13 +247,11 @@ class Cells:
                 f"No batch has the {FEWEST_CONTROLS} controls that `adjust: [batch]` needs. "
                 "Name a coarser column as the dataset's `batch`, or do not adjust for it."
             )
-        perturbations = replace(
-            perturbations, sizes=perturbations.sums(usable.astype(int)).tolist()
-        )
+        sizes = perturbations.sums(usable.astype(int)).tolist()
+        perturbations = replace(perturbations, sizes=sizes)
         kept = self.kept if usable.all() else np.flatnonzero(usable)
-        return Cells(
-            self.panel, perturbations, self.stored, self.covariates[usable], scale, adjust, kept
-        )
+        covariates = self.covariates[usable]
+        return Cells(self.panel, perturbations, self.stored, covariates, scale, adjust, kept)
 
     def only_controls(self) -> "Cells":
         """Return the control cells alone, on the stored log scale and without adjustment."""

@@ -167,21 +167,15 @@ def make_draws(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Dr
     label_moments = cells.moments(genes)
     if design.training_cells == "all":
         whole = [[np.arange(perturbations.sizes[e]) for e in labels] for labels in trained_on]
-        return Draws(
-            trained_on, repeat, whole, on_all_cells(cells, genes, label_moments, trained_on, design)
-        )
+        training = on_all_cells(cells, genes, label_moments, trained_on, design)
+        return Draws(trained_on, repeat, whole, training)
 
-    count = int(design.training_cells)
-    seed = design.seed
-    rows = np.array(
-        [
-            [
-                _pick(perturbations.sizes[e], count, seed, target, perturbations.labels[e], repeat)
-                for e in labels
-            ]
-            for repeat, labels in plan
-        ]
-    )
+    def pick(label: int, repeat: int) -> Array:
+        """Return the positions of the label's cells that this repeat trains on."""
+        seeds = (design.seed, target, perturbations.labels[label], repeat)
+        return _pick(perturbations.sizes[label], int(design.training_cells), *seeds)
+
+    rows = np.array([[pick(label, number) for label in labels] for number, labels in plan])
     values = np.empty((*rows.shape, len(genes)))
     for label in np.unique(trained_on):
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]

@@ -56,9 +56,8 @@ class Experiment:
         sees this span, and its `identified` coefficients, which rest on test cells' Y, are blanked.
         """
         design = self.variant.design
-        span = on_all_cells(
-            self.cells, self.genes, self.label_moments, self.draws.trained_on, design
-        ).span
+        trained_on = self.draws.trained_on
+        span = on_all_cells(self.cells, self.genes, self.label_moments, trained_on, design).span
         return replace(span, identified=np.full_like(span.identified, np.nan))
 
     @cached_property

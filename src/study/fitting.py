@@ -290,11 +290,9 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """
     code = method.code
     shape = (len(method.settings), len(experiment.draws))
-    fitter = (
-        _cell_fitter(code, experiment)
-        if code.on_cells
-        else partial(_call_users_fit, code, experiment)
-    )
+    fitter: Fitter = partial(_call_users_fit, code, experiment)
+    if code.on_cells:
+        fitter = _cell_fitter(code, experiment)
     arrays: dict[str, Array] = {}
     status = np.full((*shape, 1), Status.OK, np.int8)
     message = ""

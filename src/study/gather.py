@@ -44,9 +44,8 @@ class PanelCells:
 def perturbations_of(screen: Screen) -> Perturbations:
     """Return the screen's labels, with their numbers of cells and their genes."""
     sizes = np.bincount(screen.codes, minlength=len(screen.labels)).tolist()
-    return Perturbations(
-        list(screen.labels), sizes, [list(genes) for genes in screen.aims], screen.pooled
-    )
+    aims = [list(genes) for genes in screen.aims]
+    return Perturbations(list(screen.labels), sizes, aims, screen.pooled)
 
 
 def order_of(screen: Screen) -> Array:

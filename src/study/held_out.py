@@ -99,10 +99,10 @@ class Shifts:
 
     @cached_property
     def can_be_hardest(self) -> Array:
-        """The mask (D, E) of the shifts of which a draw leaves `FEWEST_TEST_CELLS` to test on.
+        """The mask (D, E) of the shifts with enough test cells to count as the hardest.
 
         The worst case and the hardest perturbations both keep to these, because the error on fewer
-        cells would often be the largest by chance.
+        than `FEWEST_TEST_CELLS` cells would often be the largest by chance.
         """
         return np.asarray(self.cells.n >= FEWEST_TEST_CELLS)
 
@@ -114,9 +114,8 @@ def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws:
     """
     perturbations = cells.perturbations
     predictors = genes[:-1]
-    labels = np.delete(
-        np.arange(len(perturbations.labels)), [0, *perturbations.labels_by_gene[genes[-1]]]
-    )
+    of_target = perturbations.labels_by_gene[genes[-1]]
+    labels = np.delete(np.arange(len(perturbations.labels)), [0, *of_target])
     perturbed = np.zeros((len(perturbations.labels), len(predictors)), dtype=bool)
     for k, gene in enumerate(predictors):
         perturbed[perturbations.labels_by_gene[gene], k] = True

@@ -104,7 +104,7 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
         for target, settings in zip(targets, choose(mse, sizes, usable), strict=True):
             by_rule = dict(zip(RULES_BY_SCORE, settings, strict=True))
             by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NONE)
-            ranked = {rule: setting for rule, setting in by_rule.items() if setting[0] != NONE}
+            ranked = {rule: chosen for rule, chosen in by_rule.items() if chosen[0] != NONE}
             choices[target][method] = Choice(ranked, usable)
     return choices
 

@@ -180,9 +180,8 @@ def interval_against_rank(world: World) -> pd.DataFrame:
     for rank in range(world.dimension + 1):
         models = EquivalentModels.of(world.model.moments(world.shifts(rank)), c=c)
         lower, upper = risk_interval(models, coef, bound)
-        rows.append(
-            (rank, lower, upper, world.model.robust_risk(coef, bound), minimax(models, bound).risk)
-        )
+        true_risk = world.model.robust_risk(coef, bound)
+        rows.append((rank, lower, upper, true_risk, minimax(models, bound).risk))
     return pd.DataFrame(rows, columns=["rank", "lower", "upper", "true_risk", "minimax_risk"])
 
 

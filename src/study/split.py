@@ -117,9 +117,8 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
     whole, rest = cells.whole.without_target(), cells.rest.without_target()
     shifted = [hotelling_p_value(control, tested) < rule.shift_alpha for tested in (whole, rest)]
     share = overlap(experiment.population_span, whole.mean)
-    share[cells.draw, cells.place] = overlap(
-        experiment.population_span[cells.draw], rest.mean[:, None]
-    )[:, 0]
+    spans = experiment.population_span[cells.draw]
+    share[cells.draw, cells.place] = overlap(spans, rest.mean[:, None])[:, 0]
     in_span = (share >= rule.overlap_threshold) | cells.seen
     regime = regimes(in_span, cells.by_draw(*shifted), span.rank)
     kind = np.where(shifts.direct, PREDICTOR, OTHER).astype(np.int8)

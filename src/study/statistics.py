@@ -138,6 +138,5 @@ def intervals(
     means = groups.mean()
     mean, half = means.to_numpy(), half_width(groups.std().to_numpy(), groups.count().to_numpy())
     ends = {f"{value}_low": mean - half, f"{value}_high": mean + half}
-    return pd.DataFrame(
-        {value: mean} | {name: end.clip(low, high) for name, end in ends.items()}, means.index
-    )
+    clipped = {name: end.clip(low, high) for name, end in ends.items()}
+    return pd.DataFrame({value: mean} | clipped, means.index)

@@ -155,9 +155,8 @@ def calibrate(
     if pd.isna(labels).any() or not np.isfinite(target - predicted).all():
         raise InputError("environment, y or a prediction is NaN or infinite. Drop those rows.")
     shifted = labels != reference
-    errors = (
-        pd.Series((target - predicted) ** 2)[shifted].groupby(labels[shifted], sort=False).mean()
-    )
+    squares = pd.Series((target - predicted) ** 2)[shifted]
+    errors = squares.groupby(labels[shifted], sort=False).mean()
     bound = float(conformal_bound(errors.to_numpy(), level))
     if np.isinf(bound):
         needed = fewest_scores(level)
@@ -166,11 +165,8 @@ def calibrate(
         return Calibration(bound, level, errors.to_dict(), reason=reason)
     if not isinstance(models := getattr(model, "models_", None), EquivalentModels):
         return Calibration(bound, level, errors.to_dict())
-    means = (
-        pd.DataFrame(_dense(X)[shifted] - model.centre_[:-1])
-        .groupby(labels[shifted], sort=False)
-        .mean()
-    )
+    centred = pd.DataFrame(_dense(X)[shifted] - model.centre_[:-1])
+    means = centred.groupby(labels[shifted], sort=False).mean()
     gamma = float(conformal_bound((means.to_numpy() ** 2).sum(1), level))
     c_ker, risk = map(
         float, in_posters_terms(models.reference.second, models.span, model.coef_, bound, gamma)

@@ -107,9 +107,8 @@ def _inverse_hessian(gram: Array, bound: Array) -> Array:
     # Rounding in M must not lend a scale to a constant predictor.
     rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
-    return Spectrum.of(
-        hessian, scales_of(hessian, np.where(diagonal(gram) == 0, rounding, 0))
-    ).inverse()
+    scale = scales_of(hessian, np.where(diagonal(gram) == 0, rounding, 0))
+    return Spectrum.of(hessian, scale).inverse()
 
 
 def _solve_adversary(

@@ -115,9 +115,8 @@ class GatedRobID(EnvironmentRegressor):
         x = self._centre_rows(X)
         rows = X.obs if hasattr(type(X), "obs") else X
         weights = self._gate.weights(x).T
-        return pd.DataFrame(
-            weights, rows.index if isinstance(rows, pd.DataFrame) else None, self.components_
-        )
+        index = rows.index if isinstance(rows, pd.DataFrame) else None
+        return pd.DataFrame(weights, index, self.components_)
 
     def _centre_rows(self, X: Any) -> Array:
         """Validate X, and return it as a dense array centred on the reference mean."""
