@@ -4,17 +4,18 @@ from ..shifts.linalg import Numbers
 from ..shifts.training import Training
 from .estimators import __getattr__  # noqa: F401  (older pickles look for the class here)
 from .fit import Fit
-from .least_squares import penalised
+from .least_squares import solve_penalised
 from .registry import METHODS
 
 METHOD = METHODS["drig"]
 
 
 def fit(training: Training, gamma: Numbers = METHOD["gamma"]) -> Fit:
-    """The stationary point of L_0(β) + γ Σ w_e (L_e(β) − L_0(β)).
+    """Fit DRIG, which weighs by γ how much the shifted environments' errors exceed the reference's.
 
-    In a sample this objective can be indefinite, which the status records.
+    The result is the stationary point of L_0(β) + γ Σ w_e (L_e(β) − L_0(β)). In a sample this
+    objective can be indefinite, which the status records.
 
     `gamma` broadcasts against the batch (...) of `training`. The coefficients are (..., d).
     """
-    return penalised(training.reference, training.moments.excess(training.weights), gamma)
+    return solve_penalised(training.reference, training.moments.excess(training.weights), gamma)

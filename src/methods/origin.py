@@ -1,4 +1,4 @@
-"""What a study records of a user's method: how to make it again, and what tells it apart."""
+"""Identify the code of a user's method, so that a study can record it and tell it from others."""
 
 import hashlib
 import inspect
@@ -11,12 +11,16 @@ from typing import Any
 
 
 def origin_of(code: Any) -> dict[str, Any]:
-    """Its file, its function, or its class and parameters, with a `digest` of the code."""
+    """Return a dict that identifies a user's method, for the study's metadata.
+
+    It has the name of the `file`, `function` or `class`, the `parameters` of an estimator or a
+    partial function, and a hash of the code under the key `digest`.
+    """
     if isinstance(code, Path):
-        return {"file": code.name, "digest": _digest(code.read_bytes())}
+        return {"file": code.name, "digest": _short_hash(code.read_bytes())}
     inner = code.func if isinstance(code, partial) else code
     defined = inner if hasattr(inner, "__qualname__") else type(inner)
-    digest = _digest(repr(list(_parts(code, defined.__module__, {}))).encode())
+    digest = _short_hash(repr(list(_walk_code(code, defined.__module__, {}))).encode())
     name = f"{defined.__module__}.{defined.__qualname__}"
     origin: dict[str, Any] = {"function" if defined is inner else "class": name, "digest": digest}
     if isinstance(code, partial):
@@ -26,24 +30,31 @@ def origin_of(code: Any) -> dict[str, Any]:
     return origin
 
 
-def _digest(content: bytes) -> str:
+def _short_hash(content: bytes) -> str:
+    """Return the first 16 hexadecimal digits of the SHA-256 of `content`."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _parts(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
-    """The compiled code and the data of a value, and of all that it uses.
+def _walk_code(value: Any, module: str, seen: dict[int, Any]) -> Iterator[Any]:
+    """Yield the numbers, strings and bytecode that make up a value and everything that it uses.
 
-    A notebook's code may have no source to read. What other modules define is left out.
+    Bytecode is used because a notebook's code may have no source to read. What is defined outside
+    `module` is left out, and `seen` holds the values that were visited already.
     """
     if isinstance(value, Number | str | bytes | None):
         yield value
     elif id(value) not in seen:
         seen[id(value)] = value  # kept alive, so that no other value gets its id
         for part in _contents(value, module):
-            yield from _parts(part, module, seen)
+            yield from _walk_code(part, module, seen)
 
 
 def _contents(value: Any, module: str) -> Iterable[Any]:
+    """Return the values that one value directly consists of, such as a list's items.
+
+    For a function they are its code, its defaults and the variables that it uses. A function, class
+    or other object from outside `module` has none.
+    """
     if isinstance(value, list | tuple):
         return value
     if isinstance(value, Mapping):

@@ -23,9 +23,11 @@ from .user_imports import UserImports
 
 @dataclass(frozen=True)
 class UserCode:
-    """`function` is `make_regressor(**settings)` if `on_cells`, else `fit(training, …)`.
+    """A user's method, loaded and ready to call.
 
-    It must be called within `imports()`.
+    If `on_cells`, `function` is `make_regressor(**settings)`, and otherwise
+    `fit(training, **settings)`. It must be called within the context `imports()`, where it finds
+    the modules that lie beside the user's file.
     """
 
     function: Callable[..., Any]
@@ -45,27 +47,30 @@ class UserCode:
         for name, value in getattr(model, "get_params", dict)().items():
             if name.endswith("random_state") and value is None:  # so that a rerun gives the same
                 model.set_params(**{name: int(rng.integers(2**31))})
-        routed = _requested(model, extras)
+        routed = _routed_arguments(model, extras)
         with sklearn.config_context(enable_metadata_routing=bool(routed)):
-            model.fit(x, y, **(routed or _accepted(model, extras)))
+            model.fit(x, y, **(routed or _named_arguments(model, extras)))
         return model
 
 
 def list_received(model: Any, extras: Mapping[str, Array]) -> set[str]:
     """Return the names of the `extras` that `UserCode.fitted` passes to this regressor."""
-    arguments = _requested(model, extras) or _accepted(model, extras)
+    arguments = _routed_arguments(model, extras) or _named_arguments(model, extras)
     return {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
 
 
 def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
-    """The method with its code made ready to call."""
+    """Return the method with its file, estimator or function turned into a `UserCode`.
+
+    A built-in method, or one that is loaded already, is returned unchanged.
+    """
     code = method.code
     if code is None or isinstance(code, UserCode):
         return method
     if isinstance(code, Path):
-        ready = _from_file(method.name, code)
+        ready = _load_file(method.name, code)
     elif hasattr(code, "fit") and not isinstance(code, type):
-        ready = UserCode(lambda **setting: _configured(code, setting), on_cells=True)
+        ready = UserCode(lambda **setting: _clone_with(code, setting), on_cells=True)
     elif callable(code):
         ready = UserCode(code, on_cells=not _takes_training(code, method.fixed))
     else:
@@ -73,13 +78,17 @@ def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
     return replace(method, code=ready)
 
 
-def _configured(estimator: Any, setting: Mapping[str, Any]) -> Any:
+def _clone_with(estimator: Any, setting: Mapping[str, Any]) -> Any:
+    """Return a fresh copy of an estimator, with the parameters in `setting`."""
     fresh = sklearn.clone(estimator, safe=False)
     return fresh.set_params(**setting) if setting else fresh
 
 
 def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -> bool:
-    """A function that needs an argument beyond its settings is a `fit`; else it makes a model."""
+    """Return whether a user's function is a `fit(training, …)`, not a maker of regressors.
+
+    It is taken for a `fit` if it is no class, and cannot be called with its settings alone.
+    """
     try:
         inspect.signature(function).bind(**settings)
     except TypeError:
@@ -87,7 +96,8 @@ def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -
     return False
 
 
-def _from_file(name: str, file: Path) -> UserCode:
+def _load_file(name: str, file: Path) -> UserCode:
+    """Run a user's Python file, and return its `make_regressor` or else its `fit`."""
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
     if spec is None or spec.loader is None:
         raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
@@ -110,24 +120,30 @@ def _from_file(name: str, file: Path) -> UserCode:
     )
 
 
-def _requested(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
-    """What the model asks for by metadata routing, if that is on and includes environments."""
+def _routed_arguments(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+    """Return those of the `extras` that the model requests by scikit-learn's metadata routing.
+
+    The result is empty unless routing is on and the model requests `environment` or `Z`.
+    """
     if not sklearn.get_config()["enable_metadata_routing"]:
         return {}
     names = get_routing_for_object(model).consumes("fit", list(extras))
     return {name: extras[name] for name in names} if names & {"environment", "Z"} else {}
 
 
-def _accepted(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
-    """What the model's `fit` takes, or a pipeline's last step, or the model inside a search."""
+def _named_arguments(model: Any, extras: Mapping[str, Array]) -> dict[str, Array]:
+    """Return those of the `extras` that the model's `fit` takes by name, as keyword arguments.
+
+    For a pipeline its last step decides, and for a wrapper such as a search, the model inside it.
+    """
     if isinstance(model, Pipeline):
         step, last = model.steps[-1]
-        return {f"{step}__{name}": value for name, value in _accepted(last, extras).items()}
+        return {f"{step}__{name}": value for name, value in _named_arguments(last, extras).items()}
     inner = getattr(model, "estimator", getattr(model, "regressor", None))
     parameters = list(inspect.signature(model.fit).parameters.values())
     forwards = inner is not None and any(p.kind is p.VAR_KEYWORD for p in parameters)
     if forwards and not has_fit_parameter(model, "sample_weight"):
-        return _accepted(inner, extras)
+        return _named_arguments(inner, extras)
     # Z is also a common name for the predictors themselves, which come first.
     names = {parameter.name for parameter in parameters[1:]}
     if "environment" in names:  # then a Z stands for something else

@@ -19,40 +19,48 @@ from .variants import DesignVariant
 
 
 def rng_for(*names: str | int) -> np.random.Generator:
-    """A generator that depends on these names and on nothing else."""
-    return np.random.default_rng(_digest(*names))
+    """Return a random generator whose seed depends on these names and on nothing else."""
+    return np.random.default_rng(_hash_names(*names))
 
 
 def sample_of(targets: Iterable[str], size: int, seed: int) -> set[str]:
-    """Up to `size` targets at random. Adding a target to the panel displaces at most one."""
-    return set(sorted(targets, key=lambda target: _digest(seed, "sample", target))[:size])
+    """Choose up to `size` of the targets at random.
+
+    They are ordered by a hash of their names, so adding a target displaces at most one other.
+    """
+    return set(sorted(targets, key=lambda target: _hash_names(seed, "sample", target))[:size])
 
 
-def _digest(*names: str | int) -> int:
+def _hash_names(*names: str | int) -> int:
+    """Return a 128-bit integer hash of these names, which is the same in every process."""
     return int.from_bytes(hashlib.sha256(json.dumps(names).encode()).digest()[:16], "big")
 
 
 def fewest_cells(design: Design) -> int:
-    """The number of cells that a perturbation needs to be trained on."""
+    """Return the number of cells that a perturbation needs to be trained on."""
     return 2 if design.training_cells == "all" else int(design.training_cells)
 
 
 def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[str]) -> list[int]:
-    """The labels that `train_on` asks for, of any size. None of them aims at the target.
+    """Return the labels that `train_on` asks to train on, however few cells they have.
 
-    `genes` are the predictors, then the target.
+    `genes` are the predictors, then the target. A string asks for the perturbations of single
+    predictors, and a list names perturbations. No label in the result perturbs the target.
     """
     perturbations = cells.perturbations
     if isinstance(train_on, str):
         return sorted(e for gene in genes[:-1] for e in perturbations.alone[gene])
-    named = {e for name in train_on for e in _labels(name, cells)}
-    return sorted(named - set(perturbations.hitting[genes[-1]]))
+    named = {e for name in train_on for e in _find_labels(name, cells)}
+    return sorted(named - set(perturbations.labels_by_gene[genes[-1]]))
 
 
-def training_sets(
+def plan_draws(
     cells: Cells, genes: Sequence[str], variant: DesignVariant
 ) -> list[tuple[int, list[int]]]:
-    """The repeat and the labels of each draw."""
+    """Plan a task's draws: return each one's repeat number and the labels that it trains on.
+
+    The list is empty if too few perturbations have enough cells.
+    """
     design = variant.design
     k = variant.perturbations
     wanted = wanted_labels(cells, genes, "each" if k else design.train_on)
@@ -63,7 +71,7 @@ def training_sets(
     repeats = range(design.repeats)
     if k:  # within a repeat the sets are nested, so that a larger k only adds perturbations
         shuffled = (rng_for(design.seed, genes[-1], r).permutation(labels) for r in repeats)
-        plan = [(r, _no_siblings(order, pooled)[:k]) for r, order in enumerate(shuffled)]
+        plan = [(r, _drop_later_siblings(order, pooled)[:k]) for r, order in enumerate(shuffled)]
     else:
         sets = [[e] for e in labels] if design.train_on == "each" else [labels]
         plan = [(repeat, trained_on) for trained_on in sets for repeat in repeats]
@@ -73,31 +81,35 @@ def training_sets(
     return plan
 
 
-def _no_siblings(labels: Array, pooled: list[str]) -> list[int]:
-    """The labels in their order, less each whose sibling came before it."""
+def _drop_later_siblings(labels: Array, pooled: list[str]) -> list[int]:
+    """Return the labels in their order, keeping only the first of each set of siblings."""
     first: dict[str, int] = {}
     for e in labels.tolist():
         first.setdefault(pooled[e], e)
     return list(first.values())
 
 
-def _labels(name: str, cells: Cells) -> list[int]:
-    """One label, or all that have this name, symbol or id without `split_by`, in any case."""
+def _find_labels(name: str, cells: Cells) -> list[int]:
+    """Return the labels that one name in `train_on` stands for, or raise if there are none.
+
+    The name may be one label. It may also be a perturbation's name without `split_by`, or a gene's
+    symbol or id, which stand for all siblings. Upper and lower case count as the same.
+    """
     perturbations = cells.perturbations
     spelt = cells.panel.label_symbols
     if name in perturbations.labels[1:]:
         return [perturbations.labels.index(name)]
-    names = {_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
+    names = {_name_key(gene): labels for gene, labels in perturbations.alone.items() if gene}
     names |= {
-        _key(symbol): perturbations.alone[gene]
+        _name_key(symbol): perturbations.alone[gene]
         for gene, symbol in cells.panel.symbols.items()
         if gene in perturbations.alone
     }
-    names |= {_key(pooled): es for pooled, es in perturbations.siblings.items() if es != [0]}
+    names |= {_name_key(pooled): es for pooled, es in perturbations.siblings.items() if es != [0]}
     for e, label in enumerate(perturbations.labels[1:], 1):
-        names[_key(label)] = names[_key(spelt.get(label, label))] = [e]
-    if (labels := names.get(_key(name))) is None:
-        close = difflib.get_close_matches(_key(name), names)
+        names[_name_key(label)] = names[_name_key(spelt.get(label, label))] = [e]
+    if (labels := names.get(_name_key(name))) is None:
+        close = difflib.get_close_matches(_name_key(name), names)
         raise InputError(
             f"`train_on` names {name!r}, which is no perturbation of this screen"
             f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
@@ -105,14 +117,20 @@ def _labels(name: str, cells: Cells) -> list[int]:
     return labels
 
 
-def _key(name: str) -> str:
-    """The genes of a pair may come in any order."""
+def _name_key(name: str) -> str:
+    """Return a perturbation's name in upper case, with the genes of a combination sorted.
+
+    So "b+a" matches "A+B".
+    """
     return "+".join(sorted(name.upper().split("+")))
 
 
 @dataclass(frozen=True)
 class Draws:
-    """D draws that each train on the controls and on some cells of K perturbations.
+    """The D training draws of a task. Each has the controls and some cells of K perturbations.
+
+    `repeat` (D) has the number of the repeat that each belongs to, and `training` holds what the
+    methods are fitted on.
 
     `trained_on` (D, K) holds their labels, and `rows[draw][k]` the cells within each label.
     """
@@ -126,40 +144,38 @@ class Draws:
         return len(self.repeat)
 
     def held_out(self, label: int, size: int) -> Array:
-        """The mask (D, size) of a label's cells that each draw did not train on."""
+        """Return the mask (D, size) of a label's cells that each draw did not train on."""
         mask = np.ones((len(self), size), dtype=bool)
         for draw, slot in np.argwhere(self.trained_on == label).tolist():
             mask[draw, self.rows[draw][slot]] = False
         return mask
 
 
-def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
-    """The draws for the predictors and the target in `genes`, or None if there can be none."""
+def make_draws(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | None:
+    """Draw a task's training cells at random, and compute each draw's moments and span.
+
+    `genes` are the predictors, then the target. Return None if too few perturbations have enough
+    cells to train on.
+    """
     design = variant.design
     perturbations = cells.perturbations
     target = genes[-1]
-    if not (plan := training_sets(cells, genes, variant)):
+    if not (plan := plan_draws(cells, genes, variant)):
         return None
     repeat = np.array([number for number, _ in plan])
     trained_on = np.array([labels for _, labels in plan])
     label_moments = cells.moments(genes)
     if design.training_cells == "all":
         whole = [[np.arange(perturbations.sizes[e]) for e in labels] for labels in trained_on]
-        return Draws(
-            trained_on, repeat, whole, on_all_cells(cells, genes, label_moments, trained_on, design)
-        )
+        training = on_all_cells(cells, genes, label_moments, trained_on, design)
+        return Draws(trained_on, repeat, whole, training)
 
-    count = int(design.training_cells)
-    seed = design.seed
-    rows = np.array(
-        [
-            [
-                _pick(perturbations.sizes[e], count, seed, target, perturbations.labels[e], repeat)
-                for e in labels
-            ]
-            for repeat, labels in plan
-        ]
-    )
+    def pick(label: int, repeat: int) -> Array:
+        """Return the positions of the label's cells that this repeat trains on."""
+        seeds = (design.seed, target, perturbations.labels[label], repeat)
+        return _pick(perturbations.sizes[label], int(design.training_cells), *seeds)
+
+    rows = np.array([[pick(label, number) for label in labels] for number, labels in plan])
     values = np.empty((*rows.shape, len(genes)))
     for label in np.unique(trained_on):
         values[trained_on == label] = cells.of(genes, label)[rows[trained_on == label]]
@@ -170,20 +186,27 @@ def draw(cells: Cells, genes: Sequence[str], variant: DesignVariant) -> Draws | 
 
 @lru_cache(1 << 13)  # the side studies draw the same cells again and again
 def _pick(cells: int, count: int, *names: str | int) -> Array:
+    """Return the positions of `count` random cells among `cells`, seeded by `names`."""
     return rng_for(*names).permutation(cells)[:count].copy()
 
 
 def on_all_cells(
     cells: Cells, genes: Sequence[str], label_moments: Moments, trained_on: Array, design: Design
 ) -> Training:
-    """For each set of labels (D, K), the training on the controls and all cells of those labels."""
+    """Return a `Training` on the controls and all cells of each row of labels in `trained_on`.
+
+    `trained_on` is (D, K), and `label_moments` has the moments of `genes` under every label.
+    """
     sets, which = np.unique(trained_on, axis=0, return_inverse=True)
     with_controls = np.insert(sets, 0, values=0, axis=1)
     return training_of(label_moments[with_controls], cells, genes, design)[which.ravel()]
 
 
 def training_of(moments: Moments, cells: Cells, genes: Sequence[str], design: Design) -> Training:
-    """The training of draws with these moments (D, 1 + K), under the design."""
+    """Return the `Training` for draws with these moments (D, 1 + K).
+
+    The design says how to weigh the environments and how to estimate the span.
+    """
     # Resampling for `second_moment` needs the same sizes throughout a batch.
     if design.span == "second_moment" and (moments.n != moments.n[0]).any():
         singles = (moments[draw, None] for draw in range(len(moments.n)))

@@ -11,14 +11,17 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
-from .draws import Draws, draw, on_all_cells
+from .draws import Draws, make_draws, on_all_cells
 from .held_out import HeldOut, Shifts, curves_of, shifts_of
-from .variants import DesignVariant, distinct
+from .variants import DesignVariant, distinct_variants
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`cells` are the `stored` ones on the variant's scale and with its adjustment.
+    """One task under one design, with its training draws and its test shifts.
+
+    `stored` has the cells on the log scale and without adjustment. `cells` has them on the
+    variant's scale and with its adjustment.
 
     It is quick to set up again from the cells, so no stage stores it.
     """
@@ -32,7 +35,7 @@ class Experiment:
 
     @property
     def name(self) -> str:
-        """What tells it from the study's other experiments."""
+        """The variant's name and the target, which together identify it within a study."""
         return f"{self.variant.name}: {self.target}"
 
     @property
@@ -53,9 +56,8 @@ class Experiment:
         sees this span, and its `identified` coefficients, which rest on test cells' Y, are blanked.
         """
         design = self.variant.design
-        span = on_all_cells(
-            self.cells, self.genes, self.label_moments, self.draws.trained_on, design
-        ).span
+        trained_on = self.draws.trained_on
+        span = on_all_cells(self.cells, self.genes, self.label_moments, trained_on, design).span
         return replace(span, identified=np.full_like(span.identified, np.nan))
 
     @cached_property
@@ -70,15 +72,24 @@ class Experiment:
 
     @cached_property
     def curves(self) -> HeldOut:
-        """The weakest cells of each predictor's own shift, at each strength."""
+        """The test cells for the curves of error against a shift's strength.
+
+        For each perturbation of one predictor and each share in `strengths`, they are the cells in
+        which that predictor is nearest to its control mean.
+        """
         return curves_of(self.cells, self.genes, self.draws, self.strengths)
 
 
 def experiments(
     cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[DesignVariant]
 ) -> Iterator[Experiment]:
-    """An experiment for each task and distinct variant. A side study omits what it cannot run."""
-    for variant in distinct(variants):
+    """Yield an experiment for each distinct variant and each target in `orders`.
+
+    `orders` has each target's predictors, the best first. A task without training draws is left
+    out. If the cells do not allow a design's scale or adjustment, that is an error for the main
+    design, whereas a side study leaves those experiments out.
+    """
+    for variant in distinct_variants(variants):
         design = variant.design
         try:
             scaled = cells.view(design.scale, design.adjust)
@@ -97,5 +108,5 @@ def experiments(
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
             in_use = scaled if stored is cells else stored.view(design.scale, design.adjust)
-            if draws := draw(in_use, genes, variant):
+            if draws := make_draws(in_use, genes, variant):
                 yield Experiment(variant, target, genes[:-1], stored, in_use, draws)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import RELATIVE_ZERO, Array, Spectrum, diagonal, units
+from ..shifts.linalg import RELATIVE_ZERO, Array, Spectrum, diagonal, scales_of
 from ..shifts.span import orthonormal
 from .bounds import check_bound
 from .checks import check_number
@@ -17,7 +17,7 @@ from .saddle import minimax_coef
 
 @dataclass(frozen=True)
 class Minimax:
-    """The best guarantee, and the coefficients that give it.
+    """The smallest worst-case risk that a linear predictor can have, and its coefficients.
 
     Attributes
     ----------
@@ -62,7 +62,9 @@ def abstention_threshold(
     seen: ArrayLike | None = None,
     unseen: ArrayLike | None = None,
 ) -> float:
-    """The γ′ from which the minimiser under M = γS₁S₁ᵀ + γ′RRᵀ has Rᵀβ = 0.
+    """Return the strength of unseen shifts from which Rob-ID ignores their directions.
+
+    That is the least γ′ at which the minimiser under M = γS₁S₁ᵀ + γ′RRᵀ has Rᵀβ = 0.
 
     It is ‖Rᵀ∇F(β₀)‖ / (2 C_ker), where β₀ minimises F(β) = L_0(β) + γ‖S₁ᵀ(β − β^S)‖² under
     Rᵀβ = 0 (Kostin, Gnecco and Yang 2024).
@@ -92,7 +94,7 @@ def abstention_threshold(
     coef = np.zeros(d)
     if free.size:
         reduced = free.T @ hessian @ free
-        scale = units(reduced, RELATIVE_ZERO**2 * diagonal(reduced).max())
+        scale = scales_of(reduced, RELATIVE_ZERO**2 * diagonal(reduced).max())
         coef = free @ Spectrum.of(reduced, scale).solve(free.T @ linear)
     half_gradient = float(np.linalg.norm(r.T @ (hessian @ coef - linear)))
     if models.c_ker == 0:

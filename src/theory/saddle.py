@@ -7,26 +7,28 @@ from ..shifts.linalg import (
     Array,
     Numbers,
     Spectrum,
-    apply,
     as_matrices,
     diagonal,
     eigh,
-    units,
+    matvec,
+    scales_of,
 )
 from ..shifts.span import Span
-from .trust_region import trust_region
+from .trust_region import solve_trust_region
 
-# Up to this share of M's trace, its reach outside the span is rounding.
-UNEXPOSED = 1e-14
+# M counts as zero outside the span if its strength there is at most this share of its trace.
+NEGLIGIBLE_SHARE = 1e-14
 
 
 def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> tuple[Array, Array]:
-    """Minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β) over β⋆ = β^S + w, w ⟂ span, ‖w‖ ≤ c_ker.
+    """Return the coefficients with the smallest worst-case risk, and whether they abstain.
 
-    Returns the minimiser and whether it abstains. With H = G_XX + M, the best answer to a given
-    w is β = H⁻¹(G_XY + M(β^S + w)). Putting that into the adversary's optimality condition
-    leaves a trust-region problem in w, whose multiplier is λ − λ_max(NᵀMN). Where it is zero,
-    the minimiser abstains. docs/theory.md has the derivation.
+    They minimise L_0(β) + max (β⋆ − β)ᵀM(β⋆ − β), where an adversary picks β⋆ = β^S + w with w ⟂
+    span and ‖w‖ ≤ c_ker. To abstain is to ignore the strongest unseen directions.
+
+    With H = G_XX + M, the best answer to a given w is β = H⁻¹(G_XY + M(β^S + w)). Putting that into
+    the adversary's optimality condition leaves a trust-region problem in w, whose multiplier is
+    λ − λ_max(NᵀMN). Where it is zero, the minimiser abstains. docs/theory.md has the derivation.
 
     Shapes are `reference` (..., d + 1, d + 1), `bound` (..., d, d) and `c_ker` (...), and the
     results are (..., d) and (...).
@@ -36,24 +38,27 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     inverse = _inverse_hessian(gram, bound)
     reach = bound @ unseen
     exposure = unseen @ reach
-    strongest, kept = _most_exposed(span, bound, reach, exposure)
-    exposed = strongest > UNEXPOSED * np.trace(bound, axis1=-2, axis2=-1)
+    strongest, kept = _strongest_unseen(span, bound, reach, exposure)
+    exposed = strongest > NEGLIGIBLE_SHARE * np.trace(bound, axis1=-2, axis2=-1)
 
     curvature = as_matrices(strongest) * np.eye(gram.shape[-1]) - exposure
-    step = apply(inverse, cross - apply(gram, identified))
-    pull = np.where(exposed[..., None], -apply(reach.mT, step), 0)
-    w, slack = _adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
-    step = step + apply(inverse, apply(reach, w))
+    step = matvec(inverse, cross - matvec(gram, identified))
+    pull = np.where(exposed[..., None], -matvec(reach.mT, step), 0)
+    w, slack = _solve_adversary(curvature + reach.mT @ inverse @ reach, pull, strongest, c_ker)
+    step = step + matvec(inverse, matvec(reach, w))
 
     abstains = exposed & slack
-    step = np.where(abstains[..., None], apply(kept, step), step)  # which only removes rounding
+    step = np.where(abstains[..., None], matvec(kept, step), step)  # which only removes rounding
     return identified + step, abstains
 
 
-def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tuple[Array, Array]:
-    """The largest eigenvalue of NNᵀMNNᵀ, and the projector onto the steps β − β^S that abstain.
+def _strongest_unseen(
+    span: Span, bound: Array, reach: Array, exposure: Array
+) -> tuple[Array, Array]:
+    """Return the bound's largest strength outside the span, and a projector that abstains there.
 
-    Abstaining means (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q.
+    The strength is the largest eigenvalue of `exposure` = NNᵀMNNᵀ, and `reach` is MNNᵀ. The
+    projector keeps the steps β − β^S with (MNq)ᵀ(β − β^S) = 0 for each top eigenvector q.
     """
     d = bound.shape[-1]
     if (bound == bound[..., :1, :1] * np.eye(d)).all():  # M = γI needs no decomposition
@@ -68,7 +73,9 @@ def _most_exposed(span: Span, bound: Array, reach: Array, exposure: Array) -> tu
 def low_rank_minimax_coef(
     reference: Array, span: Span, factor: Array, c_ker: Numbers
 ) -> tuple[Array, Array]:
-    """`minimax_coef` for M = FFᵀ, with F = `factor` (..., d, r). It is much faster for small r.
+    """Return what `minimax_coef` does, for a bound given as M = FFᵀ with F = `factor` (..., d, r).
+
+    This is much faster when r is small.
 
     The adversary's w lies in the range of NNᵀF, so its problem has r dimensions instead of d. With
     FᵀNNᵀF = VΣ²Vᵀ and w = NNᵀFVΣ⁻¹u, the shift bound acts on u as Mw = FVΣu.
@@ -85,30 +92,34 @@ def low_rank_minimax_coef(
     strengths, directions = eigh(outside.mT @ outside)
     strengths = np.maximum(strengths, 0)
     strongest, reach = strengths[..., -1], directions * np.sqrt(strengths)[..., None, :]
-    exposed = strongest > UNEXPOSED * (factor**2).sum((-2, -1))
+    exposed = strongest > NEGLIGIBLE_SHARE * (factor**2).sum((-2, -1))
 
-    unbounded = spectrum.solve(cross - apply(gram, span.identified))
-    along, damping = apply(factor.mT, unbounded), factor.mT @ response
+    unbounded = spectrum.solve(cross - matvec(gram, span.identified))
+    along, damping = matvec(factor.mT, unbounded), factor.mT @ response
     curvature = (strongest[..., None] - strengths)[..., None] * np.eye(factor.shape[-1])
-    pull = np.where(exposed[..., None], apply(reach.mT, apply(damping, along) - along), 0)
-    u, slack = _adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
-    return span.identified + unbounded + apply(response, apply(reach, u) - along), exposed & slack
+    pull = np.where(exposed[..., None], matvec(reach.mT, matvec(damping, along) - along), 0)
+    u, slack = _solve_adversary(curvature + reach.mT @ damping @ reach, pull, strongest, c_ker)
+    return span.identified + unbounded + matvec(response, matvec(reach, u) - along), exposed & slack
 
 
 def _inverse_hessian(gram: Array, bound: Array) -> Array:
+    """Return the inverse of `gram` + `bound`, or a generalised inverse if that is singular."""
     # Rounding in M must not lend a scale to a constant predictor.
     rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
-    return Spectrum.of(
-        hessian, units(hessian, np.where(diagonal(gram) == 0, rounding, 0))
-    ).inverse()
+    scale = scales_of(hessian, np.where(diagonal(gram) == 0, rounding, 0))
+    return Spectrum.of(hessian, scale).inverse()
 
 
-def _adversary(
+def _solve_adversary(
     curvature: Array, pull: Array, strongest: Array, c_ker: Numbers
 ) -> tuple[Array, Array]:
-    """The solution of the trust-region problem, and whether its multiplier is zero."""
+    """Return the worst causal coefficients w outside the span, and whether the fit abstains.
+
+    w solves the trust-region problem (`curvature` + μI) w = `pull` with ‖w‖ ≤ `c_ker`. The second
+    result says whether the multiplier μ is zero.
+    """
     values, vectors = eigh(curvature)
     floor = np.finfo(float).eps * strongest[..., None]
-    w, multiplier = trust_region(np.maximum(values, floor), apply(vectors.mT, pull), c_ker)
-    return apply(vectors, w), multiplier == 0
+    w, multiplier = solve_trust_region(np.maximum(values, floor), matvec(vectors.mT, pull), c_ker)
+    return matvec(vectors, w), multiplier == 0
