@@ -105,7 +105,7 @@ def test_the_manual_names_and_draws_every_rule():
     rules = {script.stem for script in ROOT.glob("workflow/scripts/*.py")} - {"run_job"}
     for page in ("workflow.md", "figures/rules.svg"):
         text = (ROOT / "docs" / page).read_text()
-        assert {rule for rule in rules if rule not in text} == {"restore_table"}
+        assert {rule for rule in rules if rule not in text} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

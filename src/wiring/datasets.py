@@ -68,7 +68,6 @@ class Dataset:
             "files": {role: file.content for role, file in self.files.items()},
             "preprocessing": self.settings.part(Preprocessing).changed(),
             "sheet": self.settings.sheet,
-            "expected": self.settings.expected.changed(),
         }
 
 

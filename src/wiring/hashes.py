@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..files.writing import file_digest, size_and_time, write_text
+from ..files.writing import file_digest, write_text
 
 CACHE = Path(".snakemake/robid")
 LARGE = 1 << 20  # bytes, from which a file's hash is remembered
@@ -47,15 +47,11 @@ class Stamp:
         version = stat.st_size, stat.st_mtime_ns
         return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
 
-    def untouched(self, path: Path) -> bool:
-        """Whether the file still has this size and time."""
-        return size_and_time(path) == (self.bytes, self.mtime_ns)
-
     def fits(self, path: Path) -> bool:
         """Whether the file still has this content."""
         if not path.is_file() or path.stat().st_size != self.bytes:
             return False
-        return self.untouched(path) or Stamp.of(path).sha256 == self.sha256
+        return path.stat().st_mtime_ns == self.mtime_ns or Stamp.of(path).sha256 == self.sha256
 
 
 @cache

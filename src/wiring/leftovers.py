@@ -32,6 +32,9 @@ def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> list[
     panels = []
     if new.folder / "screen.h5ad" in new.outputs:
         panels = [folder for folder in new.folder.iterdir() if ownership.listed_by_jobs(folder)]
+        # A job that was killed left no record, so its tables may be those of any screen.
+        if not Record.read(new.folder / FOLDER / "tabulate_screen.json"):
+            moved += ownership.claim(new.folder, "tabulate_screen", [], protected)
     outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:

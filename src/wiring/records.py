@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..files.writing import read_json, write_json
+from ..files.writing import read_json, size_and_time, write_json
 from .hashes import Stamp
 from .job import Job
 from .source_files import state_of
@@ -105,14 +105,23 @@ def why_outdated(job: Job) -> str | None:
     return None
 
 
+def read_input_record(path: Path) -> dict[str, Any]:
+    """Return an input file's record: its `file`, `bytes`, `mtime_ns` and `sha256`.
+
+    It is empty if the record is missing or damaged.
+    """
+    try:
+        return dict(read_json(path))
+    except UNREADABLE:
+        return {}
+
+
 def verified_hash(receipt: Path, file: Path) -> str | None:
     """The hash in an input's receipt, unless it was touched since. It may be too big to hash."""
-    try:
-        stored = read_json(receipt)
-        stamp = Stamp(stored["bytes"], stored["mtime_ns"], stored["sha256"])
-        return stamp.sha256 if stored["file"] == str(file) and stamp.untouched(file) else None
-    except UNREADABLE:
-        return None
+    stored = read_input_record(receipt)
+    recorded = stored.get("file"), stored.get("bytes"), stored.get("mtime_ns")
+    is_untouched = file.exists() and recorded == (str(file), *size_and_time(file))
+    return stored.get("sha256") if is_untouched else None
 
 
 def differences(old: Any, new: Any, key: str = "") -> list[str]:

@@ -11,7 +11,7 @@ import yaml
 
 from robid.errors import InputError
 from robid.files.ownership import claim
-from robid.files.writing import write_text
+from robid.files.writing import write_json, write_text
 from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
@@ -280,6 +280,31 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     claim(screen.parent, "preprocess", [screen], ())
     (tmp_path / "cells.csv").unlink()
     assert len(shards(False)) == 3
+
+
+def test_a_stored_screen_is_found_while_its_tables_are_being_made_again(plan):
+    config = {
+        "dataset": "mine",
+        "panel": "perturbed",
+        "datasets": {"mine": {"path": "cells.csv", "test_cells": {"path": "test.csv"}}},
+    }
+    for name in ("cells.csv", "test.csv"):
+        write_text(name, name)
+    dataset = plan(**config).datasets["mine"]
+    inputs = {}
+    for file in dataset.files.values():
+        record = {"bytes": 50_000_000, "sha256": Stamp.of(file.path).sha256}
+        write_json(file.receipt, record)
+        inputs[Path(file.receipt)] = Stamp.of(Path(file.receipt))
+    write_text(screen := Path("results/mine/screen.h5ad"), "")
+    path = Path("results/mine/made_from/preprocess.json")
+    Record(path, {"settings": dataset.recipe}, inputs, {screen: Stamp.of(screen)}).write()
+    claim(screen.parent, "preprocess", [screen], ())
+    Path("cells.csv").unlink()
+    assert len(plan(**config).shards("mine", "perturbed")) == 3
+    write_text("test.csv", "other cells")
+    with pytest.raises(InputError, match="which is not a file"):
+        plan(**config)
 
 
 def test_a_carriage_return_in_a_name_splits_no_row_of_the_inputs(tmp_path):

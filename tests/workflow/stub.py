@@ -22,9 +22,7 @@ def main(job: Job) -> None:
     facts = {line for line in lines if line.startswith("fact ")}
     facts |= {f"fact {name}={value}" for name, value in told(job).items()}
     for file in job.output_files:
-        write_text(
-            file, inputs_table(job) if file.name == "inputs.tsv" else "\n".join(sorted(facts))
-        )
+        write_text(file, "\n".join(sorted(facts)))
         harm(os.getenv(f"HARM_{STAGE}"))
 
 
@@ -32,7 +30,8 @@ def told(job):
     settings = job.settings
     facts = {key: settings[key] for key in ("seed", "overlap_threshold") if key in settings}
     if STAGE == "preprocess_screen":
-        facts["data"] = Path(source(job)["file"]).read_text().strip()
+        source = read_json(job.context["receipts"]["source"])
+        facts["data"] = Path(source["file"]).read_text().strip()
         if facts["data"] == "None":
             raise InputError("Cannot use cells.csv")
     if STAGE == "gather_panel":
@@ -43,14 +42,6 @@ def told(job):
     elif STAGE == "fit_methods":
         facts["gamma"] = float(settings["methods"][-1]["fixed"]["gamma"])
     return facts
-
-
-def source(job):
-    return read_json(job.context["receipts"]["source"])
-
-
-def inputs_table(job):
-    return "file\tbytes\tsha256\n{file}\t{bytes}\t{sha256}\n".format(**source(job))
 
 
 def harm(how):

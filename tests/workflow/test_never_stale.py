@@ -204,6 +204,18 @@ def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
     assert Results.read(folder).inputs.file[0] == "cells.csv"
 
 
+@pytest.mark.parametrize(
+    "has_record", [True, pytest.param(False, id="killed", marks=pytest.mark.slow)]
+)
+def test_no_old_table_stays_beside_a_new_screen(has_record, stubs, stubbed):
+    folder = stubbed.folder / "results/cells"
+    assert (folder / "checks.tsv").exists()
+    if not has_record:
+        (folder / "made_from/tabulate_screen.json").unlink()
+    stubs.at(stubbed.folder, START | {"data": 1})("results/cells/screen.h5ad")
+    assert list(folder.glob("*.tsv*")) == []
+
+
 def test_deleting_the_source_reruns_nothing(stubbed):
     stubbed(panel="perturbed")
     (stubbed.folder / "cells.csv").unlink()

@@ -98,12 +98,12 @@ def test_an_edit_during_the_run_is_kept(stubbed):
 
 @pytest.mark.slow
 def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs, stubbed):
-    table = stubbed.folder / "results/cells/labels.tsv"
-    write_text(table, "mine")
+    screen = stubbed.folder / "results/cells/screen.h5ad"
+    write_text(screen, "mine")
     stubs.at(stubbed.folder, START | {"data": None})(succeeds=False)
-    table.with_name("labels.tsv.edited").rename(table)
-    assert "labels.tsv was not written by robid" in stubs.at(stubbed.folder, START)(succeeds=False)
-    assert table.read_text() == "mine"
+    screen.with_name("screen.h5ad.edited").rename(screen)
+    assert "screen.h5ad was not written by robid" in stubs.at(stubbed.folder, START)(succeeds=False)
+    assert screen.read_text() == "mine"
 
 
 @pytest.mark.parametrize(

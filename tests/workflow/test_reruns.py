@@ -21,6 +21,7 @@ TABLES = ["summarise", "copy_side_tables", *REPORT]
 SIDE = ["rank_side_studies"]
 FITS = ["fit_methods", *TABLES]
 PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS, *SIDE]
+SCREEN = ["preprocess_screen", "tabulate_screen"]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
 
 
@@ -58,7 +59,7 @@ def run(server, tmp_path_factory):
     """A finished run, from a copy of the project whose code a test may edit."""
     home = copy_project(tmp_path_factory.mktemp("a project"))
     run = Run(tmp_path_factory.mktemp("run"), QUICK | {"datasets": {"k562": served(server)}}, home)
-    assert jobs(run("--dry-run")) == sorted(["download_file"] * 2 + ["preprocess_screen", *PANEL])
+    assert jobs(run("--dry-run")) == sorted(["download_file"] * 2 + [*SCREEN, *PANEL])
     run()
     return run
 
@@ -110,7 +111,12 @@ def test_a_changed_setting(change, expected, run):
 
 def test_a_preprocessing_setting_reruns_all_but_the_download(run, server):
     changed = {"k562": served(server) | {"min_cells": 50}}
-    assert jobs(run("--dry-run", datasets=changed)) == sorted(["preprocess_screen", *PANEL])
+    assert jobs(run("--dry-run", datasets=changed)) == sorted([*SCREEN, *PANEL])
+
+
+def test_other_expected_figures_rerun_only_the_tables_and_the_report(run, server):
+    changed = {"k562": served(server) | {"expected": {"controls": 1}}}
+    assert jobs(run("--dry-run", datasets=changed)) == sorted(["tabulate_screen", *TABLES])
 
 
 @pytest.mark.parametrize(

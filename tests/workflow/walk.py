@@ -34,6 +34,7 @@ EDITS = {
 START = {key: values[0] for key, values in EDITS.items()}
 STAGES = [
     "preprocess_screen",
+    "tabulate_screen",
     "gather_panel",
     "choose_predictors",
     "split_shifts",

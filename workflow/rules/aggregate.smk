@@ -7,7 +7,7 @@ rule summarise:
         orders=for_each_shard(ORDERS),
         shifts=for_each_shard(SHIFTS),
         fits=for_each_shard(FITS),
-        screen_tables=rules.preprocess_screen.output.tables,
+        screen_tables=rules.tabulate_screen.output.tables,
     output:
         tables=[table_file(name) for name in table_files(["TABLES"])],
         about=f"{STUDY}/study.yaml",

@@ -126,7 +126,7 @@ FILE_CONTEXT = {
 
 
 def of_dataset(part):
-    """One part of the dataset's recipe: files, preprocessing, sheet or expected."""
+    """One part of the dataset's recipe: files, preprocessing or sheet."""
     return lambda wildcards: PLAN.datasets[wildcards.dataset].recipe[part]
 
 
@@ -147,6 +147,10 @@ def source_path(wildcards):
 
 def read_options(wildcards):
     return PLAN.datasets[wildcards.dataset].settings.part(ReadOptions).changed()
+
+
+def get_expected_figures(wildcards):
+    return PLAN.datasets[wildcards.dataset].settings.expected.changed()
 
 
 def panel_entry(wildcards):

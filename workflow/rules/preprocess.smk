@@ -6,10 +6,10 @@ rule preprocess_screen:
         receipts=receipts_of_own_files,
     output:
         screen="results/{dataset}/screen.h5ad",
-        tables=[f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES],
         record="results/{dataset}/made_from/preprocess.json",
     log:
         "logs/robid/{dataset}/preprocess.log",
+    # A stored screen is no rule's output, so that Snakemake cannot delete it.
     wildcard_constraints:
         dataset=any_of(PLAN.datasets.keys() - PLAN.stored.keys()),
     conda:
@@ -22,35 +22,28 @@ rule preprocess_screen:
             files=of_dataset("files"),
             preprocessing=of_dataset("preprocessing"),
             sheet=of_dataset("sheet"),
-            expected=of_dataset("expected"),
             context={"receipts": receipts},
         ),
     shell:
         run()
 
 
-# Where the source is gone, the screen and its tables are no rule's outputs, so that Snakemake
-# cannot delete them. Only a table that is lacking gets a rule.
-for dataset, stored in PLAN.stored.items():
-    for table in stored.lacking:
-
-        rule:
-            name:
-                f"restore_{dataset}_{table}"
-            input:
-                unless_current(f"restore_{dataset}_{table}"),
-                screen=f"results/{dataset}/screen.h5ad",
-            output:
-                table=f"results/{dataset}/{table}.tsv",
-                record=f"results/{dataset}/made_from/{table}.json",
-            log:
-                f"logs/robid/{dataset}/restore_{table}.log",
-            conda:
-                ENVIRONMENT
-            resources:
-                mem_mb=1500,
-                runtime=10,
-            params:
-                settings=settings(expected=PLAN.datasets[dataset].recipe["expected"]),
-            shell:
-                run("scripts/restore_table.py")
+rule tabulate_screen:
+    """Write the tables that describe the screen. They need only the screen, and not its source."""
+    input:
+        unless_current("tabulate_screen"),
+        screen=rules.preprocess_screen.output.screen,
+    output:
+        tables=[f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES],
+        record="results/{dataset}/made_from/tabulate_screen.json",
+    log:
+        "logs/robid/{dataset}/tabulate_screen.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1500,
+        runtime=10,
+    params:
+        settings=settings(expected=get_expected_figures),
+    shell:
+        run()

@@ -9,7 +9,7 @@ rule write_report:
         tables=rules.summarise.output.tables,
         side_tables=rules.copy_side_tables.output.tables,
         about=rules.summarise.output.about,
-        screen_tables=rules.preprocess_screen.output.tables,
+        screen_tables=rules.tabulate_screen.output.tables,
     output:
         figures=figure_files(f"{STUDY}/figures", FIGURE_NAMES, "{dataset}, {panel}"),
         page=f"{STUDY}/report.html",

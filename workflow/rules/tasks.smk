@@ -3,7 +3,6 @@ rule gather_panel:
     input:
         unless_current("gather_panel"),
         screen=rules.preprocess_screen.output.screen,
-        inputs="results/{dataset}/inputs.tsv",
     output:
         cells=f"{WORK}/cells.npz",
         record=f"{MADE_FROM}/gather_panel.json",

@@ -29,7 +29,8 @@ def main(job: Job) -> None:
     entry = read_definition(job)
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:
-        gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
+        open_source = partial(same_source, job, screen)
+        gathered = gather_panel(screen, entry, open_source, leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
             log.warning("Panel %s: %s", entry.name, note)
         write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
@@ -45,14 +46,13 @@ def read_definition(job: Job) -> PanelDefinition:
     return PanelDefinition(job.settings["name"], keys, file)
 
 
-def same_source(job: Job, needed: list[str]) -> AbstractContextManager["Source"]:
+def same_source(job: Job, screen: Screen, needed: list[str]) -> AbstractContextManager["Source"]:
     """Open the screen's source, after making sure that it is still the same file."""
     from robid.screens.download.checksums import ExpectedFile, verify_existing
     from robid.screens.source import open_source
-    from robid.tables import read_tsv
 
     path = Path(job.context["source"])
-    sha256 = read_tsv(job.input["inputs"])["sha256"][0]
+    sha256 = screen.history["inputs"]["sha256"].iloc[0]
     if not path.exists():
         raise InputError(
             f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "

@@ -4,10 +4,7 @@ from pathlib import Path
 from robid.files.writing import read_json
 from robid.screens.changing import unchanged
 from robid.screens.preprocess import prepare, write_screen
-from robid.screens.screen import Screen
-from robid.screens.screen_tables import screen_tables
 from robid.settings.dataset import Preprocessing
-from robid.tables import write_tsv
 from robid.wiring.job import Job
 
 
@@ -24,7 +21,3 @@ def main(job: Job) -> None:
             job.settings["sheet"],
         )
         write_screen(data, request, Path(job.output["screen"]))
-    with Screen.open(Path(job.output["screen"])) as screen:
-        tables = screen_tables(screen, job.settings["expected"])
-    for file in map(Path, job.output["tables"]):
-        write_tsv(file, tables[file.stem], screen.simulated)

@@ -7,8 +7,7 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    file = Path(job.output["table"])
     with Screen.open(Path(job.input["screen"])) as screen:
-        write_tsv(
-            file, screen_tables(screen, job.settings["expected"])[file.stem], screen.simulated
-        )
+        tables = screen_tables(screen, job.settings["expected"])
+    for file in map(Path, job.output["tables"]):
+        write_tsv(file, tables[file.stem], screen.simulated)
