@@ -67,7 +67,7 @@ def find_jobs(folder: Path) -> list[str]:
     return [writer for writer in writers if writer.split(".")[0] not in others]
 
 
-def listed_by_jobs(folder: Path, but: str = "") -> set[Path]:
+def list_workflow_files(folder: Path, but: str = "") -> set[Path]:
     """Return the workflow's files in the folder, leaving out the list of the job `but`."""
     return {file for job in find_jobs(folder) if job != but for file in read_list(folder, job)}
 
@@ -99,7 +99,7 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     """
     if not (existing := [file for file in files if os.path.lexists(file)]):
         return []
-    lists = [_read_hashes(folder, writer) for writer in writers]
+    lists = [_read_list_with_hashes(folder, writer) for writer in writers]
     sentences = []
     for file in existing:
         known = {hashes[file] for hashes in lists if file in hashes}
@@ -118,18 +118,18 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
 def add_hashes_to_list(folder: Path, job: str) -> None:
     """Give a job's list from release 0.3 or 0.4 the hashes in its record, before that is lost."""
     if NOT_RECORDED in read_list(folder, job).values():
-        write_list(folder, job, _read_hashes(folder, job))
+        write_list(folder, job, _read_list_with_hashes(folder, job))
 
 
-def _read_hashes(folder: Path, writer: str) -> dict[Path, str]:
+def _read_list_with_hashes(folder: Path, writer: str) -> dict[Path, str]:
     """Return the writer's list. Where that has names alone, a job's record supplies the hashes."""
     hashes = read_list(folder, writer)
     if NOT_RECORDED in hashes.values():
         record = folder / "made_from" / f"{writer}.json"
         hashes[record] = ANY_CONTENT
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-            for name, stamp in read_json(record)["outputs"].items():
-                hashes[Path(os.path.normpath(folder / name))] = stamp["sha256"]
+            for name, file_hash in read_json(record)["outputs"].items():
+                hashes[Path(os.path.normpath(folder / name))] = file_hash["sha256"]
     return hashes
 
 
@@ -147,7 +147,7 @@ def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[
     file that was moved aside in place of being deleted.
     """
     dropped = [file for file in read_list(folder, writer) if file not in files]
-    shared = listed_by_jobs(folder, but=writer) if dropped else set()
+    shared = list_workflow_files(folder, but=writer) if dropped else set()
     dropped = [file for file in dropped if file not in shared and not _is_input(file, inputs)]
     sentences = move_edited_aside(folder, [writer], dropped)
     for file in dropped:

@@ -74,7 +74,7 @@ def name_of(path: Path) -> str:
     return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem)
 
 
-def from_here(path: Path) -> str:
+def relative_to_run_folder(path: Path) -> str:
     """Relative if it lies in the run folder, so that a copy of that folder means its own file."""
     path = Path(os.path.normpath(path.absolute()))
     here = Path.cwd()

@@ -13,15 +13,15 @@ from ..screens import ENDINGS
 from ..screens.renames import with_renames
 from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
 from .fingerprints import fingerprint
-from .hashes import digest
-from .origins import Origin
+from .folder_sources import FolderSource
+from .hashes import hash_values
 
 RESOURCES = Path("resources")
-RESERVED = ("theory", "comparison")
+RESERVED_NAMES = ("theory", "comparison")
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     """An input that Snakemake must never delete, and so knows only by its receipt.
 
     `key` changes whenever another file is meant.
@@ -33,19 +33,19 @@ class File:
     settings: FileSettings
 
     @property
-    def receipt(self) -> str:
+    def record(self) -> str:
         """The path of the receipt."""
         return f"{RESOURCES}/receipts/{self.how}/{self.key}.json"
 
     @property
-    def content(self) -> str:
+    def content_id(self) -> str:
         """Its hash if that is known, so that the file may move."""
         return (self.settings.sha256 or self.settings.md5 or "").lower() or self.key
 
     @property
-    def pinned(self) -> bool:
+    def is_pinned(self) -> bool:
         """Whether the config alone settles the content."""
-        return self.how != "verified" or self.content != self.key
+        return self.how != "verified" or self.content_id != self.key
 
 
 @dataclass(frozen=True)
@@ -57,25 +57,28 @@ class Dataset:
 
     name: str
     settings: DatasetSettings
-    files: dict[str, File]
-    origin: Origin
+    files: dict[str, InputFile]
+    folder_source: FolderSource
     users_files: list[Path]
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def screen_settings(self) -> dict[str, Any]:
         """All settings behind its screen. Defaults are left out, so a new key changes no record."""
         return {
-            "files": {role: file.content for role, file in self.files.items()},
+            "files": {role: file.content_id for role, file in self.files.items()},
             "preprocessing": self.settings.part(Preprocessing).changed(),
             "sheet": self.settings.sheet,
         }
 
 
-Defined = Mapping[str, DatasetSettings]
+DefinedDatasets = Mapping[str, DatasetSettings]
 
 
 def resolve_dataset(
-    entry: str, defined: Defined, launch_folder: Path, software: Mapping[str, str] | None = None
+    entry: str,
+    defined: DefinedDatasets,
+    launch_folder: Path,
+    software: Mapping[str, str] | None = None,
 ) -> Dataset:
     """The dataset that an entry of `dataset` means: a name under `datasets`, or a path.
 
@@ -87,40 +90,44 @@ def resolve_dataset(
         settings = defined[entry]
     elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
         name = name_of(Path(entry))
-        named = _settings_for(path or Path(entry), defined.get(name), launch_folder)
+        named = _get_settings_for_file(path or Path(entry), defined.get(name), launch_folder)
         settings = (named or DatasetSettings()).model_copy(update={"path": entry})
     else:
-        raise _neither(entry, defined)
-    if name in RESERVED:
+        raise _build_unknown_dataset_error(entry, defined)
+    if name in RESERVED_NAMES:
         raise InputError(
             f"results/{name} is taken. Give the dataset another name under `datasets`."
         )
     renames = find(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
     settings = with_renames(settings, launch_folder)
-    files = {"source": _file(f"datasets.{name}", settings, f"{name}.h5ad", launch_folder, software)}
+    files = {
+        "source": _resolve_file(
+            f"datasets.{name}", settings, f"{name}.h5ad", launch_folder, software
+        )
+    }
     for role, (key, ending) in COMPANIONS.items():
         if part := getattr(settings, key):
             where = f"datasets.{name}.{key}"
-            files[role] = _file(where, part, f"{name}_{key}{ending}", launch_folder)
+            files[role] = _resolve_file(where, part, f"{name}_{key}{ending}", launch_folder)
     local = files["source"].path if settings.path else None
     supplied = [file.path for file in files.values() if file.how == "verified"]
-    origin = Origin.of("datasets", entry in defined, local)
+    folder_source = FolderSource.from_path("datasets", entry in defined, local)
     if renames:
         supplied.append(renames)
-    return Dataset(name, settings, files, origin, supplied)
+    return Dataset(name, settings, files, folder_source, supplied)
 
 
-def require_files(dataset: Dataset, defined: Defined, launch_folder: Path) -> None:
+def require_files(dataset: Dataset, defined: DefinedDatasets, launch_folder: Path) -> None:
     """Refuse a dataset that names a file which is not there."""
     for role, file in dataset.files.items():
         if file.settings.path and not file.path.exists():
-            if role == "source" and not dataset.origin.named:
-                raise _neither(file.settings.path, defined)
+            if role == "source" and not dataset.folder_source.named:
+                raise _build_unknown_dataset_error(file.settings.path, defined)
             part = f".{COMPANIONS[role][0]}" if role in COMPANIONS else ""
             require(file.settings.path, launch_folder, f"datasets.{dataset.name}{part}.path")
 
 
-def _neither(entry: str, defined: Defined) -> InputError:
+def _build_unknown_dataset_error(entry: str, defined: DefinedDatasets) -> InputError:
     return InputError(
         f"`dataset` is {entry!r}, which is neither a file nor a name under `datasets` "
         f"({', '.join(defined)}). Correct the path or the name. Several go in brackets, as in "
@@ -128,7 +135,7 @@ def _neither(entry: str, defined: Defined) -> InputError:
     )
 
 
-def _settings_for(
+def _get_settings_for_file(
     path: Path, named: DatasetSettings | None, launch_folder: Path
 ) -> DatasetSettings | None:
     """The entry with a file's stem applies to it, unless that entry has another source."""
@@ -138,23 +145,25 @@ def _settings_for(
     return None if named and (named.urls or named.simulate) else named
 
 
-def _file(
+def _resolve_file(
     key: str,
     settings: FileSettings,
     usual_name: str,
     launch_folder: Path,
     software: Mapping[str, str] | None = None,
-) -> File:
+) -> InputFile:
     checksum = settings.sha256 or settings.md5
-    content = digest(checksum, settings.md5, settings.bytes)
+    content = hash_values(checksum, settings.md5, settings.bytes)
     if settings.path:
         path = find(settings.path, launch_folder, folders=True) or Path(settings.path).expanduser()
-        content = digest(content, os.path.normpath(settings.path))
-        return File("verified", f"{name_of(path)}-{content}", path, settings)
+        content = hash_values(content, os.path.normpath(settings.path))
+        return InputFile("verified", f"{name_of(path)}-{content}", path, settings)
     if isinstance(settings, DatasetSettings) and settings.simulate:
-        content = digest(settings.simulate.plain(), fingerprint("screens.simulate:*"), software)
+        content = hash_values(
+            settings.simulate.plain(), fingerprint("screens.simulate:*"), software
+        )
         name = f"{Path(usual_name).stem}-{content}"
-        return File("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
+        return InputFile("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
     if not (settings.urls and checksum):
         raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
     served = urlparse(settings.urls[0]).path.lower()
@@ -162,6 +171,6 @@ def _file(
     known_endings = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]
     usual = usual.with_name(usual.stem + next(filter(served.endswith, known_endings), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual
-    return File(
+    return InputFile(
         "downloaded", f"{name_of(path)}-{content}", usual if usual.exists() else path, settings
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..files import ownership
 from .job import Job
-from .terminal import LOGGER, event_of
+from .terminal import LOGGER, get_event
 
 
 class EditKeeper(logging.Handler):
@@ -30,7 +30,7 @@ class EditKeeper(logging.Handler):
             self._outputs[str(job.output["record"])] = job.folder, job.output_files
 
     def emit(self, record: logging.LogRecord) -> None:
-        if event_of(record) != "job_info" or not self._deletes_outputs():
+        if get_event(record) != "job_info" or not self._deletes_outputs():
             return
         for name in self._outputs.keys() & set(vars(record)["output"]):
             folder, files = self._outputs[name]

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..files.paths import PACKAGE
-from .hashes import digest, remembered
+from .hashes import compute_once, hash_values
 
 EVERYTHING = "*"
 ON_IMPORT = ""  # the statements that define no name
@@ -26,77 +26,85 @@ def fingerprint(*definitions: str) -> str:
 
     def compute() -> str:
         pairs = (definition.split(":") for definition in definitions)
-        return _hash(_definitions(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs)
+        return _hash_definitions(
+            _locate_definition(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs
+        )
 
-    return remembered(compute, definitions, library_text(), sys.version)
+    return compute_once(compute, definitions, hash_library(), sys.version)
 
 
 @cache
-def script_fingerprint(script: Path) -> str:
+def fingerprint_script(script: Path) -> str:
     """A hash of a rule's script, and of all that it uses of the library."""
-    text = hashlib.sha256(source_of(script)).hexdigest()
-    return remembered(lambda: _hash([(script, EVERYTHING)]), text, library_text(), sys.version)
+    text = hashlib.sha256(_read_source(script)).hexdigest()
+    return compute_once(
+        lambda: _hash_definitions([(script, EVERYTHING)]), text, hash_library(), sys.version
+    )
 
 
-def library_text() -> str:
+def hash_library() -> str:
     """A hash of the whole library, comments and all."""
-    return _all_text(PACKAGE)
+    return _hash_sources(PACKAGE)
 
 
 @cache
-def _all_text(package: Path) -> str:
+def _hash_sources(package: Path) -> str:
     """Of the very bytes that are parsed, at a hundredth of the cost."""
     files = sorted(package.rglob("[!.]*.py"))
-    hashes = (hashlib.sha256(source_of(file)).hexdigest() for file in files)
-    return digest(*zip((str(file.relative_to(package)) for file in files), hashes, strict=True))
+    hashes = (hashlib.sha256(_read_source(file)).hexdigest() for file in files)
+    return hash_values(
+        *zip((str(file.relative_to(package)) for file in files), hashes, strict=True)
+    )
 
 
 @cache
-def source_of(path: Path) -> bytes:
+def _read_source(path: Path) -> bytes:
     """A file's bytes, read once, so that a process sees one version even while it is edited."""
     return path.read_bytes()
 
 
-def _hash(roots: Iterable[Definition]) -> str:
+def _hash_definitions(roots: Iterable[Definition]) -> str:
     """A hash of these definitions, and of all that they use, however indirectly."""
     seen: set[Definition] = set()
     waiting = list(roots)
     while waiting:
         if (definition := waiting.pop()) not in seen:
             seen.add(definition)
-            waiting += _uses(*definition)
-    return digest(*sorted({_text(*definition) for definition in seen}))
+            waiting += _list_used(*definition)
+    return hash_values(*sorted({_hash_definition(*definition) for definition in seen}))
 
 
 @cache
-def _uses(path: Path, name: str) -> list[Definition]:
+def _list_used(path: Path, name: str) -> list[Definition]:
     """The definitions that a definition names."""
-    module = _module(path)
+    module = _get_module(path)
     top_level = {*module.statements, *module.imports}
-    names = top_level if name == EVERYTHING else (_names(path, name) | {ON_IMPORT}) & top_level
-    inner = [source for node in _nodes(path, name) for _, source in module.imported(node)]
+    names = top_level if name == EVERYTHING else (_list_names(path, name) | {ON_IMPORT}) & top_level
+    inner = [
+        source for node in _list_nodes(path, name) for _, source in module.resolve_import(node)
+    ]
     imported = module.imports.get(name, [])
     return [*((path, other) for other in names), *imported, *inner]
 
 
 @cache
-def _text(path: Path, name: str) -> str:
+def _hash_definition(path: Path, name: str) -> str:
     """A hash of one definition, with the imports that it names."""
-    module, names = _module(path), _names(path, name)
+    module, names = _get_module(path), _list_names(path, name)
     if name == EVERYTHING:  # the order of the definitions
-        return digest(*module.statements)
+        return hash_values(*module.statements)
     imports = sorted(line for line in module.import_lines if line.split()[0] in names)
-    return digest(*imports, *map(ast.dump, module.statements.get(name, ())))
+    return hash_values(*imports, *map(ast.dump, module.statements.get(name, ())))
 
 
-def _names(path: Path, name: str) -> set[str]:
-    return {node.id for node in _nodes(path, name) if isinstance(node, ast.Name)}
+def _list_names(path: Path, name: str) -> set[str]:
+    return {node.id for node in _list_nodes(path, name) if isinstance(node, ast.Name)}
 
 
 @cache
-def _nodes(path: Path, name: str) -> list[ast.AST]:
+def _list_nodes(path: Path, name: str) -> list[ast.AST]:
     """All nodes of a definition, after its docstrings were cut."""
-    nodes = [node for part in _module(path).statements.get(name, ()) for node in ast.walk(part)]
+    nodes = [node for part in _get_module(path).statements.get(name, ()) for node in ast.walk(part)]
     for node in nodes:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             node.body = [statement for statement in node.body if not _is_docstring(statement)]
@@ -116,7 +124,7 @@ class _Module:
         for statement in self._body:
             if isinstance(statement, ast.FunctionDef | ast.ClassDef):
                 by_name[statement.name].append(statement)
-            elif name := _assigned(statement):
+            elif name := _get_assigned_name(statement):
                 by_name[name].append(statement)
             elif not isinstance(statement, ast.Import | ast.ImportFrom):
                 by_name[ON_IMPORT].append(statement)
@@ -127,7 +135,7 @@ class _Module:
         """Where each name that is imported at the top comes from, if from code that we follow."""
         sources = defaultdict(list)
         for statement in self._body:
-            for name, source in self.imported(statement):
+            for name, source in self.resolve_import(statement):
                 sources[name].append(source)
         return dict(sources)
 
@@ -141,23 +149,23 @@ class _Module:
             for alias in line.names
         ]
 
-    def imported(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
+    def resolve_import(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
         """Each name that an import statement binds, with each definition that it may stand for."""
         if isinstance(node, ast.Import):
             for alias in node.names:
-                for place in self._places(alias.name, 0):
+                for place in self._resolve_module(alias.name, 0):
                     name = alias.asname or alias.name.split(".")[0]
-                    yield from ((name, source) for source in _definitions(place, EVERYTHING))
+                    yield from ((name, source) for source in _locate_definition(place, EVERYTHING))
         elif isinstance(node, ast.ImportFrom):
-            for place in self._places(node.module or "", node.level):
+            for place in self._resolve_module(node.module or "", node.level):
                 for alias in node.names:
                     sources = [
-                        *_definitions(place / alias.name, EVERYTHING),
-                        *_definitions(place, alias.name),
+                        *_locate_definition(place / alias.name, EVERYTHING),
+                        *_locate_definition(place, alias.name),
                     ]
                     yield from ((alias.asname or alias.name, source) for source in sources)
 
-    def _places(self, dotted: str, level: int) -> list[Path]:
+    def _resolve_module(self, dotted: str, level: int) -> list[Path]:
         parts = dotted.split(".")
         if level:
             return [self.path.parents[level - 1].joinpath(*parts)]
@@ -166,9 +174,9 @@ class _Module:
     @cached_property
     def _body(self) -> list[ast.stmt]:
         try:
-            body = ast.parse(source_of(self.path), self.path).body
+            body = ast.parse(_read_source(self.path), self.path).body
         except (SyntaxError, ValueError):  # the job that loads the file will explain
-            return [ast.Expr(ast.Constant(source_of(self.path)))]
+            return [ast.Expr(ast.Constant(_read_source(self.path)))]
         statements: list[ast.stmt] = []
         for statement in body:
             if isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING":
@@ -179,10 +187,10 @@ class _Module:
         return statements
 
 
-_module = cache(_Module)
+_get_module = cache(_Module)
 
 
-def _definitions(place: Path, name: str) -> list[Definition]:
+def _locate_definition(place: Path, name: str) -> list[Definition]:
     """A name in the module or package at `place`, if any."""
     for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
         if file.is_file():
@@ -190,7 +198,7 @@ def _definitions(place: Path, name: str) -> list[Definition]:
     return []
 
 
-def _assigned(statement: ast.stmt) -> str | None:
+def _get_assigned_name(statement: ast.stmt) -> str | None:
     """The name in `name = …` or `name: type = …`."""
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         return getattr(statement.targets[0], "id", None)

@@ -13,8 +13,8 @@ from ..files.writing import write_bytes
 if TYPE_CHECKING:
     from ..settings.base import Settings
 
-Group = TypeVar("Group", bound="Settings")
-Files = Mapping[str, Any]  # a path, or a list of paths, under each name
+SettingsGroup = TypeVar("SettingsGroup", bound="Settings")
+NamedFiles = Mapping[str, Any]  # a path, or a list of paths, under each name
 
 # Every library that can change a result, so that upgrading one reruns the jobs. These are robid's
 # own dependencies, and a test keeps them in step with pyproject.toml.
@@ -37,8 +37,8 @@ class Job:
     results, and `users_files` are the run's inputs, which no job may delete.
     """
 
-    input: Files
-    output: Files
+    input: NamedFiles
+    output: NamedFiles
     wildcards: Mapping[str, str] = field(default_factory=dict)
     threads: int = 1
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Job:
     users_files: Iterable[str] = ()
     terms: Mapping[str, str] = field(default_factory=dict)  # of its dataset, for its notes
 
-    def group(self, model: type[Group]) -> Group:
+    def group(self, model: type[SettingsGroup]) -> SettingsGroup:
         """The settings of a typed group, such as `Design`. The rule must name all of them."""
         return model(**{key: self.settings[key] for key in model.model_fields})
 
@@ -67,10 +67,10 @@ class Job:
         return json.dumps(vars(self), default=str)
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def made_with(self) -> dict[str, Any]:
         """How the result is made, in the form in which a record holds it."""
-        recipe = {"settings": self.settings, "code": self.code, "software": self.software}
-        return dict(json.loads(json.dumps(recipe, default=str)))
+        made_with = {"settings": self.settings, "code": self.code, "software": self.software}
+        return dict(json.loads(json.dumps(made_with, default=str)))
 
     @property
     def record(self) -> Path:
@@ -85,22 +85,22 @@ class Job:
     @property
     def input_files(self) -> list[Path]:
         """The paths of all inputs."""
-        return paths_in(self.input.values())
+        return flatten_paths(self.input.values())
 
     @property
     def output_files(self) -> list[Path]:
         """The paths of all outputs but the record."""
-        return paths_in(files for name, files in self.output.items() if name != "record")
+        return flatten_paths(files for name, files in self.output.items() if name != "record")
 
 
-def paths_in(groups: Iterable[Any]) -> list[Path]:
+def flatten_paths(groups: Iterable[Any]) -> list[Path]:
     """All paths, where each of the groups is one path or a list of them."""
     lists = ([files] if isinstance(files, str) else files for files in groups)
     return [Path(file) for files in lists for file in files]
 
 
 @cache
-def library_versions() -> dict[str, str]:
+def find_library_versions() -> dict[str, str]:
     """Return the version of each installed library that can change a result."""
     names = (*DIRECT_LIBRARIES, *INDIRECT_LIBRARIES)
     installed = {name: next(iter(metadata.distributions(name=name)), None) for name in names}

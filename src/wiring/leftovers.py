@@ -12,54 +12,59 @@ from pathlib import Path
 from ..analyses import MARKER
 from ..files import ownership
 from ..files.writing import write_text
-from .records import FOLDER, Record, records_in
+from .records import RECORDS_FOLDER, Record, read_records
 
-COMPARISON = "comparison"
-NOTICE = """\
+COMPARISON_FOLDER = "comparison"
+OUTDATED_NOTICE = """\
 The results in this folder are outdated. They were made from another screen.h5ad than the one
 that now lies above it: the data, a preprocessing setting or the code has changed since.
 Run this panel again to bring them up to date, which removes this file.
 """
 
 
-def retire_leftovers(new: Record, results: Path, protected: list[Path]) -> list[str]:
+def clear_outdated_results(new: Record, results: Path, protected: list[Path]) -> list[str]:
     """Remove or mark all that was made from earlier versions of the outputs in `new`.
 
     Returns a sentence for each edited file that was moved aside in place of being removed.
     """
     moved = []
-    comparison = results / COMPARISON
+    comparison = results / COMPARISON_FOLDER
     panels = []
     if new.folder / "screen.h5ad" in new.outputs:
-        panels = [folder for folder in new.folder.iterdir() if ownership.listed_by_jobs(folder)]
+        panels = [
+            folder for folder in new.folder.iterdir() if ownership.list_workflow_files(folder)
+        ]
         # A job that was killed left no record, so its tables may be those of any screen.
-        if not Record.read(new.folder / FOLDER / "tabulate_screen.json"):
+        if not Record.read(new.folder / RECORDS_FOLDER / "tabulate_screen.json"):
             moved += ownership.claim(new.folder, "tabulate_screen", [], protected)
-    outdated = _made_from_older(new, records_in(new.folder, *panels, comparison))
+    outdated = _find_outdated_records(new, read_records(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
             moved += ownership.claim(record.folder, record.path.stem, [], protected)
     if any(record.folder == comparison for record in outdated):
-        for folder in (comparison / FOLDER, comparison / ownership.LISTS, comparison):
+        for folder in (comparison / RECORDS_FOLDER, comparison / ownership.LISTS, comparison):
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
     for panel in panels:
-        marked = not records_in(panel) or any(record.folder == panel for record in outdated)
-        moved += _mark(panel, marked, protected)
+        marked = not read_records(panel) or any(record.folder == panel for record in outdated)
+        moved += _set_outdated_marker(panel, marked, protected)
     if new.folder.parent / "screen.h5ad" in new.inputs:  # what remains here rests on this screen
-        moved += _mark(new.folder, False, protected)
+        moved += _set_outdated_marker(new.folder, False, protected)
     return moved
 
 
-def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
-    hashes: dict[Path, str | None] = {file: stamp.sha256 for file, stamp in new.outputs.items()}
+def _find_outdated_records(new: Record, records: list[Record]) -> list[Record]:
+    hashes: dict[Path, str | None] = {
+        file: file_hash.sha256 for file, file_hash in new.outputs.items()
+    }
     outdated: list[Record] = []
     while stale := [
         record
         for record in records
         if record not in outdated
         and any(
-            hashes.get(file, stamp.sha256) != stamp.sha256 for file, stamp in record.inputs.items()
+            hashes.get(file, file_hash.sha256) != file_hash.sha256
+            for file, file_hash in record.inputs.items()
         )
     ]:
         outdated += stale
@@ -67,13 +72,15 @@ def _made_from_older(new: Record, records: list[Record]) -> list[Record]:
     return outdated
 
 
-def _mark(panel: Path, outdated: bool, protected: list[Path]) -> list[str]:
+def _set_outdated_marker(panel: Path, outdated: bool, protected: list[Path]) -> list[str]:
     """Put the marker into a panel's folder, or take it out. Returns what `claim` has to say."""
     marker = panel / MARKER
     is_new = outdated and not os.path.lexists(marker)
     # The text is always the same, so an earlier release's list can be given the hash that it lacks.
     if is_new or ownership.NOT_RECORDED in ownership.read_list(panel, "outdated").values():
-        ownership.write_list(panel, "outdated", {marker: sha256(NOTICE.encode()).hexdigest()})
+        ownership.write_list(
+            panel, "outdated", {marker: sha256(OUTDATED_NOTICE.encode()).hexdigest()}
+        )
     if is_new:
-        write_text(marker, NOTICE)
+        write_text(marker, OUTDATED_NOTICE)
     return [] if outdated else ownership.claim(panel, "outdated", [], protected)

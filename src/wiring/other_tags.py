@@ -10,9 +10,9 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.paths import HOME, VERSION
 from ..methods.registry import ConfiguredMethod
-from .fingerprints import library_text, script_fingerprint
-from .records import FOLDER, Record, differences, records_in
-from .stage_code import TABLE_PARTS, analyses_code, built_in_code
+from .fingerprints import fingerprint_script, hash_library
+from .records import RECORDS_FOLDER, Record, find_differences, read_records
+from .stage_code import TABLE_PARTS, fingerprint_analyses, fingerprint_methods
 
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
 COMPARED = [
@@ -26,8 +26,8 @@ COMPARED = [
 
 def require_current_run(folder: Path, tag: str, software: Mapping[str, str]) -> None:
     """Refuse the tag's study in `folder` unless running it again would give the same tables."""
-    if reason := _why_unusable(folder, tag, software):
-        raise _refusal(folder, tag, reason)
+    if reason := _explain_why_unusable(folder, tag, software):
+        raise _build_refusal(folder, tag, reason)
     require_current_screen(folder, tag)
 
 
@@ -35,33 +35,33 @@ def require_current_screen(folder: Path, tag: str) -> None:
     """Refuse the tag's study in `folder` unless it was made from the screen that lies above it."""
     screen = folder.parent / "screen.h5ad"
     tables = _read_tables_record(folder)
-    if not (tables and screen in tables.inputs and tables.inputs[screen].fits(screen)):
-        raise _refusal(folder, tag, f"{screen} has changed since {folder} was made from it")
+    if not (tables and screen in tables.inputs and tables.inputs[screen].matches(screen)):
+        raise _build_refusal(folder, tag, f"{screen} has changed since {folder} was made from it")
 
 
-def _why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -> str | None:
+def _explain_why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -> str | None:
     """Return what is wrong with the study, apart from its screen, or None if nothing is."""
     tables = _read_tables_record(folder)
     source = tables.settings.get("source", {}) if tables else {}
     if not tables or (source.get("tag") or "") != tag:
         return f"{folder} holds no such run that is finished"
     for file in (folder / name for name in ("study.yaml", *COMPARED)):
-        if not tables.made(file):
+        if not tables.has_intact_output(file):
             return f"{file} {'was edited' if file.exists() else 'is missing'}"
     if source.get("version") != VERSION:
         return f"robid {source.get('version')} made {folder}, and this is {VERSION}"
     if (records := _trace_jobs(tables)) is None:
         return f"the last run in {folder} did not finish"
     for record in records:
-        if libraries := differences(record.recipe.get("software"), software):
+        if libraries := find_differences(record.made_with.get("software"), software):
             return f"{folder} was made with another version of {', '.join(libraries[:5])}"
-        if not _has_todays_code(record):
+        if not _has_current_code(record):
             return f"robid's code has changed since it made {folder}"
     return None
 
 
 def _read_tables_record(folder: Path) -> Record | None:
-    return Record.read(folder / FOLDER / "summarise.json")
+    return Record.read(folder / RECORDS_FOLDER / "summarise.json")
 
 
 def _trace_jobs(tables: Record) -> list[Record] | None:
@@ -70,17 +70,17 @@ def _trace_jobs(tables: Record) -> list[Record] | None:
     It follows the recorded hashes, so the files in `work/` may have been deleted.
     """
     makers = {
-        (file, stamp.sha256): record
-        for record in records_in(tables.folder)
-        for file, stamp in record.outputs.items()
+        (file, file_hash.sha256): record
+        for record in read_records(tables.folder)
+        for file, file_hash in record.outputs.items()
     }
     traced = {tables.path: tables}
     waiting = [tables]
     while waiting:
-        for file, stamp in waiting.pop().inputs.items():
+        for file, file_hash in waiting.pop().inputs.items():
             if not file.is_relative_to(tables.folder):
                 continue
-            if (maker := makers.get((file, stamp.sha256))) is None:
+            if (maker := makers.get((file, file_hash.sha256))) is None:
                 return None
             if maker.path not in traced:
                 traced[maker.path] = maker
@@ -88,20 +88,20 @@ def _trace_jobs(tables: Record) -> list[Record] | None:
     return list(traced.values())
 
 
-def _has_todays_code(record: Record) -> bool:
+def _has_current_code(record: Record) -> bool:
     """Return whether the job's script, methods and analyses still have the recorded code."""
     script = HOME / "workflow" / "scripts" / f"{record.path.name.partition('.')[0]}.py"
     settings = record.settings
-    if script.exists() and record.recipe.get("code") != script_fingerprint(script):
+    if script.exists() and record.made_with.get("code") != fingerprint_script(script):
         return False
     if "methods_code" in settings:  # a user's method may call anything in the library
         methods = (ConfiguredMethod(**method) for method in settings["methods"])
-        today = library_text() if settings.get("file") else built_in_code(methods)
+        today = hash_library() if settings.get("file") else fingerprint_methods(methods)
         return bool(settings["methods_code"] == today)
-    return settings.get("analyses_code") in (None, analyses_code(*TABLE_PARTS))
+    return settings.get("analyses_code") in (None, fingerprint_analyses(*TABLE_PARTS))
 
 
-def _refusal(folder: Path, tag: str, reason: str) -> InputError:
+def _build_refusal(folder: Path, tag: str, reason: str) -> InputError:
     name = repr(tag) if tag else "the untagged run"
     study = folder / "study.yaml"
     settings = f"its settings (see `changed` in {study})" if study.exists() else "its settings"

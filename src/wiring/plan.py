@@ -16,18 +16,18 @@ from ..settings.changes import provenance
 from ..settings.config import Config
 from ..settings.layers import as_meant, load_with_own_keys, read_yaml
 from ..settings.methods import resolve_methods
-from .datasets import Dataset, File, require_files, resolve_dataset
-from .job import SIDE, library_versions
-from .origins import Origin, check_origins
+from .datasets import Dataset, InputFile, require_files, resolve_dataset
+from .folder_sources import FolderSource, check_folder_sources
+from .job import SIDE, find_library_versions
 from .other_tags import require_current_run
-from .records import verified_hash
-from .stand_in import StandIn, find_stand_in, source_bytes
+from .records import read_verified_hash
+from .stored_screen import StoredScreen, find_source_size, find_stored_screen
 
 CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
-MOST_SHARDS = 8  # where only the screen can tell the number of targets
+MAX_GUESSED_SHARDS = 8  # where only the screen can tell the number of targets
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Invocation:
         """The versions of the libraries that the jobs will run with."""
         if self.uses_conda:  # that file pins every version
             return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
-        return library_versions()
+        return find_library_versions()
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class Plan:
     added_settings: dict[str, Any]
     invocation: Invocation
     datasets: dict[str, Dataset]
-    stored: dict[str, StandIn]
+    stored_screens: dict[str, StoredScreen]
     panels: dict[str, dict[str, PanelDefinition]]
     methods: list[ConfiguredMethod]
-    origins: dict[str, Origin]
+    folder_sources: dict[str, FolderSource]
 
     @classmethod
     def of(
@@ -84,7 +84,9 @@ class Plan:
         own_settings: Mapping[str, Any] | None = None,
     ) -> "Plan":
         """The plan for a config. `own_settings` are further keys of it, with their defaults."""
-        config, added = load_with_own_keys(_layers(given, invocation), own_settings or {})
+        config, added = load_with_own_keys(
+            _list_config_layers(given, invocation), own_settings or {}
+        )
         folder = invocation.launch_folder
         datasets = [
             resolve_dataset(entry, config.datasets, folder, invocation.software)
@@ -92,26 +94,29 @@ class Plan:
         ]
         stored = {}
         panels = {}
-        origins = []
+        folder_sources = []
         for dataset in datasets:
             # In a module, a file that is not there is one that the parent has yet to make.
             awaited = invocation.is_module and dataset.files["source"].how == "verified"
             if not awaited and (
-                stand_in := find_stand_in(dataset, invocation.results / dataset.name)
+                stored_screen := find_stored_screen(dataset, invocation.results / dataset.name)
             ):
-                stored[dataset.name] = stand_in
+                stored[dataset.name] = stored_screen
             else:
-                origins.append((dataset.name, dataset.origin))
+                folder_sources.append((dataset.name, dataset.folder_source))
                 if not invocation.is_module:
                     require_files(dataset, config.datasets, folder)
             names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
             if "always_active" in names:  # they share a folder, and the strict one was asked for
                 names = [name for name in names if name != "auto"]
             entries = [resolve_entry(name, config.panels, folder) for name in names]
-            named = [(_folder_name(entry.name, config.tag), entry) for entry in entries]
+            named = [(_name_panel_folder(entry.name, config.tag), entry) for entry in entries]
             panels[dataset.name] = dict(named)
-            origins += [
-                (f"{dataset.name}/{name}", Origin.of("panels", entry.named, entry.path))
+            folder_sources += [
+                (
+                    f"{dataset.name}/{name}",
+                    FolderSource.from_path("panels", entry.named, entry.path),
+                )
                 for name, entry in named
             ]
         return cls(
@@ -122,7 +127,7 @@ class Plan:
             stored,
             panels,
             resolve_methods(config, folder),
-            check_origins(origins, invocation.results),
+            check_folder_sources(folder_sources, invocation.results),
         )
 
     @cached_property
@@ -136,19 +141,19 @@ class Plan:
         return [(dataset, panel) for dataset, panels in self.panels.items() for panel in panels]
 
     @cached_property
-    def files(self) -> dict[str, File]:
+    def files(self) -> dict[str, InputFile]:
         """The input files of all datasets, by their keys."""
         return {
             file.key: file for dataset in self.datasets.values() for file in dataset.files.values()
         }
 
-    def will_check(self, file: File) -> bool:
+    def will_verify(self, file: InputFile) -> bool:
         """Return whether this run hashes an input again, as it was touched or that is forced."""
-        names = (file.receipt, "download_file", "verify_file", "simulate_screen")
+        names = (file.record, "download_file", "verify_file", "simulate_screen")
         is_forced = any(target.endswith(names) for target in self.invocation.list_forced())
-        return is_forced or verified_hash(Path(file.receipt), file.path) is None
+        return is_forced or read_verified_hash(Path(file.record), file.path) is None
 
-    def shards(self, dataset: str, panel: str) -> list[str]:
+    def list_shards(self, dataset: str, panel: str) -> list[str]:
         """The shards' names. Their number is settled before any job, so a dry run is exact."""
         count = self.config.shards
         if count == "auto":
@@ -165,20 +170,24 @@ class Plan:
                 if size is None and dataset.files["source"].how == "verified":
                     if self.invocation.is_module:  # the parent may have yet to make the file
                         return 1
-                    size = source_bytes(dataset, self.invocation.results / dataset.name)
-                return min(math.ceil(size / BYTES_PER_SHARD), MOST_SHARDS) if size else MOST_SHARDS
+                    size = find_source_size(dataset, self.invocation.results / dataset.name)
+                return (
+                    min(math.ceil(size / BYTES_PER_SHARD), MAX_GUESSED_SHARDS)
+                    if size
+                    else MAX_GUESSED_SHARDS
+                )
         return math.ceil((targets or 1) / TARGETS_PER_SHARD)
 
-    def methods_of(self, shard: str) -> list[ConfiguredMethod]:
+    def get_methods(self, shard: str) -> list[ConfiguredMethod]:
         """The methods that run on a shard."""
         if shard != SIDE:
             return self.methods
         return side_methods(self.methods) if self.config.coverage or self.config.sensitivity else []
 
-    def groups(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
+    def group_methods(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
         """The methods of each job that fits a shard. In `side`, only a user's have a job."""
         groups: dict[str, list[ConfiguredMethod]] = {}
-        for method in self.methods_of(shard):
+        for method in self.get_methods(shard):
             if method.code:
                 groups[f"own-{method.name}"] = [method]
             elif shard != SIDE:
@@ -193,7 +202,7 @@ class Plan:
         code = [method.code for method in self.methods]
         return {path.resolve() for path in (*data, *panels, *code) if path}
 
-    def source(self, dataset: str, panel: str) -> dict[str, Any]:
+    def describe_provenance(self, dataset: str, panel: str) -> dict[str, Any]:
         """The settings behind a study's cells, as its report gives them."""
         definition = self.panels[dataset][panel].definition
         return provenance(
@@ -204,7 +213,7 @@ class Plan:
     def other_tags(self) -> dict[tuple[str, str], str]:
         """The tag of each study that `compare_tags` adds, by its dataset and its panel's folder."""
         return {
-            (dataset, _folder_name(entry.name, tag)): tag
+            (dataset, _name_panel_folder(entry.name, tag)): tag
             for dataset, panels in self.panels.items()
             for entry in panels.values()
             for tag in self.config.compare_tags
@@ -223,11 +232,13 @@ class Plan:
             require_current_run(folder, tag, self.invocation.software)
 
 
-def _folder_name(panel: str, tag: str | None) -> str:
+def _name_panel_folder(panel: str, tag: str | None) -> str:
     return f"{panel}.{tag}" if tag else panel
 
 
-def _layers(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
+def _list_config_layers(
+    given: Mapping[str, Any], invocation: Invocation
+) -> list[Mapping[str, Any]]:
     """The shipped config, the user's config folder, then --configfile and --config."""
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}

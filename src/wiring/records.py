@@ -1,7 +1,7 @@
 """What each result was made from, kept beside it in `made_from/`, and whether that still holds.
 
 Snakemake's own memory of what is up to date misleads after a killed job, in a copied folder and
-with `--rerun-triggers mtime`. So a job's last act is to write a record, and `why_outdated` is the
+with `--rerun-triggers mtime`. So a job's last act is to write a record, and `explain_why_outdated` is the
 one place that decides from it whether the job must run again.
 """
 
@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from ..files.writing import read_json, size_and_time, write_json
-from .hashes import Stamp
+from .hashes import FileHash
 from .job import Job
-from .source_files import state_of
+from .loaded_files import read_file_state
 
-FOLDER = "made_from"
+RECORDS_FOLDER = "made_from"
 UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -29,9 +29,9 @@ class Record:
     """
 
     path: Path
-    recipe: dict[str, Any]
-    inputs: dict[Path, Stamp]
-    outputs: dict[Path, Stamp]
+    made_with: dict[str, Any]
+    inputs: dict[Path, FileHash]
+    outputs: dict[Path, FileHash]
     loaded: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
 
@@ -39,27 +39,27 @@ class Record:
     def read(cls, path: Path) -> "Record | None":
         """The record, or None if it is absent or damaged: then the result is made again."""
 
-        def stamps(files: Mapping[str, Any]) -> dict[Path, Stamp]:
+        def parse_hashes(files: Mapping[str, Any]) -> dict[Path, FileHash]:
             return {
-                Path(os.path.normpath(path.parents[1] / name)): Stamp(**stamp)
-                for name, stamp in files.items()
+                Path(os.path.normpath(path.parents[1] / name)): FileHash(**file_hash)
+                for name, file_hash in files.items()
             }
 
         try:
             stored = read_json(path)
-            files = stamps(stored["inputs"]), stamps(stored["outputs"])
+            files = parse_hashes(stored["inputs"]), parse_hashes(stored["outputs"])
             more = dict(stored.get("loaded", {})), dict(stored.get("libraries", {}))
             return cls(path, dict(stored["recipe"]), *files, *more)
         except UNREADABLE:
             return None
 
     def write(self) -> None:
-        def plain(files: Mapping[Path, Stamp]) -> dict[str, Any]:
+        def format_hashes(files: Mapping[Path, FileHash]) -> dict[str, Any]:
             return {os.path.relpath(file, self.folder): vars(files[file]) for file in files}
 
-        files = {"inputs": plain(self.inputs), "outputs": plain(self.outputs)}
+        files = {"inputs": format_hashes(self.inputs), "outputs": format_hashes(self.outputs)}
         more = {"loaded": self.loaded, "libraries": self.libraries}
-        write_json(self.path, {"recipe": self.recipe, **files, **more})
+        write_json(self.path, {"recipe": self.made_with, **files, **more})
 
     @property
     def folder(self) -> Path:
@@ -69,38 +69,40 @@ class Record:
     @property
     def settings(self) -> dict[str, Any]:
         """The settings that the job ran with."""
-        return dict(self.recipe.get("settings", {}))
+        return dict(self.made_with.get("settings", {}))
 
-    def made(self, file: Path) -> bool:
+    def has_intact_output(self, file: Path) -> bool:
         """Whether the file is an output, and still as it was written."""
-        return file in self.outputs and self.outputs[file].fits(file)
+        return file in self.outputs and self.outputs[file].matches(file)
 
 
-def records_in(*folders: Path) -> list[Record]:
+def read_records(*folders: Path) -> list[Record]:
     """All readable records of these folders of results."""
-    paths = (path for folder in folders for path in sorted((folder / FOLDER).glob("[!.]*.json")))
+    paths = (
+        path for folder in folders for path in sorted((folder / RECORDS_FOLDER).glob("[!.]*.json"))
+    )
     return [record for record in map(Record.read, paths) if record]
 
 
-def why_outdated(job: Job) -> str | None:
+def explain_why_outdated(job: Job) -> str | None:
     """Why the job's result may differ from that of a clean run, or None if it cannot."""
-    if "receipt" in job.output:
+    if "input_record" in job.output:
         file = Path(job.context["path"])
-        checked = verified_hash(Path(job.output["receipt"]), file)
+        checked = read_verified_hash(Path(job.output["input_record"]), file)
         return None if checked else f"{file} is missing, changed or unchecked"
     record = Record.read(job.record)
     if record is None:
         return "nothing records how it was made"
-    if changed := differences(record.recipe, job.recipe):
+    if changed := find_differences(record.made_with, job.made_with):
         return f"{', '.join(changed[:5])} changed"
     for recorded, files in ((record.inputs, job.input_files), (record.outputs, job.output_files)):
         if other := recorded.keys() ^ set(files):
             return f"{min(other)} was added or dropped"
         for file in files:
-            if not recorded[file].fits(file):
+            if not recorded[file].matches(file):
                 return f"{file} {'changed' if file.exists() else 'is missing'}"
     for name, sha256 in record.loaded.items():
-        if state_of(Path(name)) != sha256:
+        if read_file_state(Path(name)) != sha256:
             return f"{name} changed"
     return None
 
@@ -116,22 +118,22 @@ def read_input_record(path: Path) -> dict[str, Any]:
         return {}
 
 
-def verified_hash(receipt: Path, file: Path) -> str | None:
-    """The hash in an input's receipt, unless it was touched since. It may be too big to hash."""
-    stored = read_input_record(receipt)
+def read_verified_hash(input_record: Path, file: Path) -> str | None:
+    """The hash in an input's input_record, unless it was touched since. It may be too big to hash."""
+    stored = read_input_record(input_record)
     recorded = stored.get("file"), stored.get("bytes"), stored.get("mtime_ns")
     is_untouched = file.exists() and recorded == (str(file), *size_and_time(file))
     return stored.get("sha256") if is_untouched else None
 
 
-def differences(old: Any, new: Any, key: str = "") -> list[str]:
+def find_differences(old: Any, new: Any, key: str = "") -> list[str]:
     """The dotted keys at which two nested mappings differ. 1, 1.0 and True all differ."""
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return [] if repr(old) == repr(new) else [key]
     return [
         dotted
         for name in {**old, **new}
-        for dotted in differences(
+        for dotted in find_differences(
             old.get(name, ...), new.get(name, ...), f"{key}.{name}".strip(".")
         )
     ]

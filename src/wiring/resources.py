@@ -17,46 +17,46 @@ from .plan import BUILT_IN, Plan
 GB_PER_SHARD = 1  # 80 genes of 3 million cells
 
 
-def within_memory(plan: Plan, threads: int, room: int = 40) -> int:
+def limit_threads_by_memory(plan: Plan, threads: int, room: int = 40) -> int:
     """Fewer with many predictors: all workers share `room` for so many predictors' draws."""
     return max(min(threads, room // plan.config.predictors), 1)
 
 
-def for_lone_shard(threads: int) -> Callable[[Any], int]:
+def threads_if_single_shard(threads: int) -> Callable[[Any], int]:
     """Else one: several shards already keep the cores busy, and a user's method is one process."""
 
-    def of_job(wildcards: Any) -> int:
+    def get_threads(wildcards: Any) -> int:
         is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
         return threads if wildcards.shard == "1of1" and is_built_in else 1
 
-    return of_job
+    return get_threads
 
 
-def by_input(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
+def scale_with_input(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
     """A function for a rule's `resources`: `base`, and `per_gb` for each GB of the job's input."""
 
-    def amount(wildcards: Any, input: Any, attempt: int) -> int:
-        gb = sum(_gb(Path(file)) for file in input)
+    def get_amount(wildcards: Any, input: Any, attempt: int) -> int:
+        gb = sum(_get_size_in_gb(Path(file)) for file in input)
         if screen := input.get("screen"):  # of which the job reads only the panel's genes
-            most = GB_PER_SHARD * len(plan.shards(wildcards.dataset, wildcards.panel))
-            gb -= max(_gb(Path(screen)) - most, 0)
+            most = GB_PER_SHARD * len(plan.list_shards(wildcards.dataset, wildcards.panel))
+            gb -= max(_get_size_in_gb(Path(screen)) - most, 0)
         return int(attempt * (base + per_gb * gb))
 
-    return amount
+    return get_amount
 
 
-def by_source(plan: Plan, base: float, streamed: float, whole: float) -> Callable[..., int]:
-    """As `by_input`, for a job that reads a file which Snakemake knows only by its receipt."""
+def scale_with_source(plan: Plan, base: float, streamed: float, whole: float) -> Callable[..., int]:
+    """As `scale_with_input`, for a job that reads a file which Snakemake knows only by its receipt."""
 
-    def amount(wildcards: Any, attempt: int) -> int:
+    def get_amount(wildcards: Any, attempt: int) -> int:
         key = wildcards.get("key") or plan.datasets[wildcards.dataset].files["source"].key
         source = plan.files[key].path
         is_streamed = any(source.suffix in ENDINGS[name] for name in STREAMED)
         per_gb = streamed if is_streamed else whole
-        return int(attempt * (base + per_gb * _gb(source)))
+        return int(attempt * (base + per_gb * _get_size_in_gb(source)))
 
-    return amount
+    return get_amount
 
 
-def _gb(path: Path) -> float:
+def _get_size_in_gb(path: Path) -> float:
     return size_and_time(path)[0] / 1e9 if path.exists() else 0

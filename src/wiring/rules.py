@@ -22,19 +22,19 @@ from ..errors import InputError, plain_message
 from ..files import ownership
 from ..files.paths import HOME, try_writing
 from .edits import EditKeeper
-from .fingerprints import script_fingerprint
+from .fingerprints import fingerprint_script
+from .folder_sources import write_folder_sources
 from .hashes import CACHE
-from .job import Job, paths_in
-from .origins import record_origins
+from .job import Job, flatten_paths
 from .plan import Invocation, Plan
-from .records import why_outdated
+from .records import explain_why_outdated
 from .terminal import LAUNCHER, Terminal
 
-NOW = CACHE / "record_does_not_hold"  # Snakemake names it as the reason for a job
+TRIGGER_FILE = CACHE / "record_does_not_hold"  # Snakemake names it as the reason for a job
 Wildcards = Any
 
 
-def invocation_of(workflow: Any) -> Invocation:
+def read_invocation(workflow: Any) -> Invocation:
     """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
     output = workflow.output_settings
     storage = workflow.storage_settings
@@ -63,7 +63,7 @@ def invocation_of(workflow: Any) -> Invocation:
 
 
 @dataclass(frozen=True)
-class Call:
+class JobCommand:
     """What `params.settings` holds for one job. Within `shell`, it is the job's command."""
 
     job: Job
@@ -92,14 +92,14 @@ class Rules:
         self.jobs: list[Job] = []
         # Each rule's script by the rule's name. It is None from `unless_current` until `run`.
         self._scripts: dict[str, str | None] = {}
-        with _refusing(self.terminal):
-            invocation = invocation_of(workflow)
+        with _exit_on_error(self.terminal):
+            invocation = read_invocation(workflow)
             try_writing(CACHE)
             self.plan = Plan.of(config, invocation, own_settings)
             self._users_files = sorted(map(str, self.plan.users_files))
         self._edits = EditKeeper(lambda: invocation.runs_jobs() and not invocation.only_touches())
         if not invocation.in_cluster_job:
-            NOW.write_text(uuid.uuid4().hex)
+            TRIGGER_FILE.write_text(uuid.uuid4().hex)
             self.terminal.listen()
             atexit.register(self._conclude, Path.cwd())
 
@@ -108,33 +108,35 @@ class Rules:
 
         `rule` is the rule's own name, which Snakemake does not tell an input function.
         """
-        with _refusing(self.terminal):
+        with _exit_on_error(self.terminal):
             if rule in self._scripts:
                 raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
         self._scripts[rule] = None
 
         outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job
 
-        def trigger(wildcards: Wildcards) -> Any:
+        def get_trigger(wildcards: Wildcards) -> Any:
             key = (rule, *wildcards)
             # For a cluster job it was decided before the job was sent.
             if key not in outdated and not self.plan.invocation.in_cluster_job:
-                outdated[key] = False  # `_job` fills in all inputs, and so this one too
-                with _refusing(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
-                    job = self._job(rule, wildcards)
+                outdated[key] = False  # `_build_job` fills in all inputs, and so this one too
+                with _exit_on_error(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
+                    job = self._build_job(rule, wildcards)
                     outdated[key] = self._must_run(" ".join(key), job)
-            return local(str(NOW)) if outdated.get(key) else ancient(local(str(NOW)))
+            return (
+                local(str(TRIGGER_FILE)) if outdated.get(key) else ancient(local(str(TRIGGER_FILE)))
+            )
 
-        return trigger
+        return get_trigger
 
     def settings(
         self, *keys: str, context: Mapping[str, Any] | None = None, **more: Any
-    ) -> Callable[..., Call]:
+    ) -> Callable[..., JobCommand]:
         """The rule's `params.settings`: these keys of the config, and `more`. A change reruns it.
 
         `context` holds what must rerun nothing. A value may be a function of the wildcards.
         """
-        with _refusing(self.terminal):
+        with _exit_on_error(self.terminal):
             if unknown := set(keys) - self.plan.settings.keys():
                 raise InputError(
                     f"A rule asks for the setting `{min(unknown)}`. Add it to OWN_SETTINGS."
@@ -143,27 +145,29 @@ class Rules:
         python = "python" if self.plan.invocation.uses_conda else sys.executable
 
         # Snakemake does not compare params that take `input`, which leaves that to the records.
-        def call(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Call:
-            with _refusing(self.terminal):
-                script = self._script_of(call)
+        def build_command(
+            wildcards: Wildcards, input: Any, output: Any, threads: int
+        ) -> JobCommand:
+            with _exit_on_error(self.terminal):
+                script = self._find_script(build_command)
             dataset = self.plan.config.datasets.get(wildcards.get("dataset"))
             job = Job(
                 dict(input.items()),
                 dict(output.items()),
                 dict(wildcards.items()),
                 threads,
-                _evaluated(given, wildcards),
-                _evaluated(context or {}, wildcards),
-                code=script_fingerprint(HOME / "workflow" / script),
+                _evaluate_for_job(given, wildcards),
+                _evaluate_for_job(context or {}, wildcards),
+                code=fingerprint_script(HOME / "workflow" / script),
                 software=self.plan.invocation.software,
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
                 terms=dataset.terms if dataset else {},
             )
             self._edits.watch(job)
-            return Call(job, python, script)
+            return JobCommand(job, python, script)
 
-        return call
+        return build_command
 
     def run(self, script: str = "") -> str:
         """The rule's shell command, which calls `main(job)` of a script in workflow/.
@@ -176,21 +180,21 @@ class Rules:
             self._scripts[rule] = script or f"scripts/{rule}.py"
         return "{params.settings} {log:q}"
 
-    def _script_of(self, settings: Callable[..., Call]) -> str:
+    def _find_script(self, settings: Callable[..., JobCommand]) -> str:
         """The script of the rule that has these `params.settings`."""
         for name, script in self._scripts.items():
             if script and getattr(self.rules, name).params.get("settings") is settings:
                 return script
         raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
 
-    def _job(self, name: str, wildcards: Wildcards) -> Job:
+    def _build_job(self, name: str, wildcards: Wildcards) -> Job:
         """The job as its script would get it."""
         rule = getattr(self.rules, name)
-        inputs = {key: _fill(item, wildcards) for key, item in rule.input.items()}
-        outputs = {key: _fill(item, wildcards) for key, item in rule.output.items()}
+        inputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.input.items()}
+        outputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.output.items()}
         script = self._scripts[name] or ""
         needs = {
-            "an output named `record`": outputs.keys() & {"record", "receipt"},
+            "an output named `record`": outputs.keys() & {"record", "input_record"},
             "`params: settings=settings(…)`": callable(rule.params.get("settings")),
             "its other params inside `settings(name=value)`": len(rule.params) <= 1,
             "`shell: run()`": script,
@@ -200,12 +204,12 @@ class Rules:
             raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
         has_rule_for = self.plan.invocation.has_rule_for
         # Snakemake would drop a job whose input cannot be had, and call its old outputs current.
-        for file in paths_in(_fill(rule.input, wildcards)):
+        for file in flatten_paths(_fill_wildcards(rule.input, wildcards)):
             if "record" in outputs and not (file.exists() or has_rule_for(str(file))):
                 raise InputError(f"The rule {name} needs {file}, and no rule makes that file.")
         job: Job = rule.params.settings(wildcards, inputs, outputs, 1).job
         if not self.jobs and self.plan.invocation.runs_jobs():
-            record_origins(self.plan.origins, self.plan.invocation.results)
+            write_folder_sources(self.plan.folder_sources, self.plan.invocation.results)
         self.jobs.append(job)
         return job
 
@@ -213,10 +217,13 @@ class Rules:
         """Whether the job is outdated. Snakemake would delete its outputs, so they must be ours."""
         if "record" in job.output:
             _require_ours(job, self.plan.users_files)
-        if not (reason := why_outdated(job)):
+        if not (reason := explain_why_outdated(job)):
             return False
         existing = [file for file in job.output_files if file.exists()]
-        if existing and min(f.stat().st_mtime_ns for f in existing) >= NOW.stat().st_mtime_ns:
+        if (
+            existing
+            and min(f.stat().st_mtime_ns for f in existing) >= TRIGGER_FILE.stat().st_mtime_ns
+        ):
             raise InputError(
                 f"{existing[0]} is outdated ({reason}), but it is dated in the future, so "
                 "Snakemake would keep it. Check this machine's clock, or `touch` that file."
@@ -233,7 +240,7 @@ class Rules:
 
 
 def _require_ours(job: Job, inputs: set[Path]) -> None:
-    ours = ownership.listed_by_jobs(job.folder)
+    ours = ownership.list_workflow_files(job.folder)
     whose = "'s workflow"
     if not ours:
         whose += (
@@ -245,7 +252,7 @@ def _require_ours(job: Job, inputs: set[Path]) -> None:
 
 
 @contextmanager
-def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
+def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
     """End the run on any error, with one message.
 
     Snakemake would wrap it in a traceback or, if the rule's outputs exist, call those current.
@@ -260,14 +267,14 @@ def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterato
         sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")
 
 
-def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
+def _evaluate_for_job(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
     return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
 
 
-def _fill(item: Any, wildcards: Wildcards) -> Any:
+def _fill_wildcards(item: Any, wildcards: Wildcards) -> Any:
     """An input or an output of a rule, for these wildcards."""
     if callable(item):
         return item(wildcards)
     if isinstance(item, str):
         return str(item).format(**wildcards)
-    return [_fill(part, wildcards) for part in item]
+    return [_fill_wildcards(part, wildcards) for part in item]

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from ..errors import plain_message
 from ..files import ownership
-from ..files.paths import HOME, ensure_a_cache, from_here
+from ..files.paths import HOME, ensure_a_cache, relative_to_run_folder
 from ..terms import worded
-from .hashes import Stamp
-from .job import Job, library_versions, paths_in
-from .leftovers import retire_leftovers
+from .hashes import FileHash
+from .job import Job, find_library_versions, flatten_paths
+from .leftovers import clear_outdated_results
+from .loaded_files import watch_loaded_files
 from .records import Record
-from .source_files import watch_source_files
 
-ERROR = "Error: "  # starts the last message in the log of a job that failed
+ERROR_PREFIX = "Error: "  # starts the last message in the log of a job that failed
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -28,7 +28,7 @@ THREAD_LIMITS = (
 )
 
 
-class _InTerms(logging.Formatter):
+class _TermsFormatter(logging.Formatter):
     def __init__(self, terms: Mapping[str, str]) -> None:
         super().__init__()
         self.terms = terms
@@ -51,7 +51,7 @@ def main(script: str, log_file: str = "") -> int:
     log.propagate = False
 
     def log_to(handler: logging.Handler) -> None:
-        handler.setFormatter(_InTerms(job.terms))
+        handler.setFormatter(_TermsFormatter(job.terms))
         log.addHandler(handler)
 
     log_to(logging.StreamHandler(sys.stderr))
@@ -60,9 +60,9 @@ def main(script: str, log_file: str = "") -> int:
             Path(log_file).write_bytes(b"")
             log_to(logging.FileHandler(log_file, encoding="utf-8"))
         ensure_a_cache()
-        run(script, job)
+        run_script(script, job)
     except Exception as error:
-        message = ERROR + _explanation(error, script, job, log_file)
+        message = ERROR_PREFIX + _explain_error(error, script, job, log_file)
         ending = f"The job failed.\n{traceback.format_exc()}{message}\n"
         try:  # the run shows the message at its end, once for all jobs that it stopped
             with Path(log_file).open("a", encoding="utf-8", errors="backslashreplace") as file:
@@ -73,7 +73,7 @@ def main(script: str, log_file: str = "") -> int:
     return 0
 
 
-def _explanation(error: Exception, script: str, job: Job, log_file: str) -> str:
+def _explain_error(error: Exception, script: str, job: Job, log_file: str) -> str:
     if message := plain_message(error):
         return message
     text = f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
@@ -85,26 +85,30 @@ def _explanation(error: Exception, script: str, job: Job, log_file: str) -> str:
     return text
 
 
-def run(script: str, job: Job) -> None:
+def run_script(script: str, job: Job) -> None:
     """Call the script's `main`. If it succeeds, retire what it outdated and write its record."""
     path = HOME / "workflow" / script
     if "record" not in job.output:  # a supplied file has a receipt instead
         runpy.run_path(str(path))["main"](job)
         return
-    protected = paths_in(job.users_files)
+    protected = flatten_paths(job.users_files)
     writer = job.record.stem
     _warn_of(ownership.claim(job.folder, writer, [*job.output_files, job.record], protected))
-    inputs = {file: Stamp.of(file) for file in job.input_files}
-    loaded = watch_source_files()
+    inputs = {file: FileHash.from_path(file) for file in job.input_files}
+    loaded = watch_loaded_files()
     try:
         runpy.run_path(str(path))["main"](job)
     finally:  # also after a failure, so that a file which the user puts there is not taken for ours
-        written = {file: Stamp.of(file).sha256 for file in job.output_files if file.is_file()}
+        written = {
+            file: FileHash.from_path(file).sha256 for file in job.output_files if file.is_file()
+        }
         ownership.write_list(job.folder, writer, written | {job.record: ownership.ANY_CONTENT})
-    hashes = {name: sha256 for name, sha256 in loaded.items() if name != from_here(path)}
-    outputs = {file: Stamp.of(file) for file in job.output_files}
-    record = Record(job.record, job.recipe, inputs, outputs, hashes, library_versions())
-    _warn_of(retire_leftovers(record, Path(job.results), protected))
+    hashes = {
+        name: sha256 for name, sha256 in loaded.items() if name != relative_to_run_folder(path)
+    }
+    outputs = {file: FileHash.from_path(file) for file in job.output_files}
+    record = Record(job.record, job.made_with, inputs, outputs, hashes, find_library_versions())
+    _warn_of(clear_outdated_results(record, Path(job.results), protected))
     record.write()
 
 

@@ -9,12 +9,12 @@ from .fingerprints import fingerprint
 TABLE_PARTS = ("measure", "tabulate")  # the parts of an analysis that make the main tables
 
 
-def built_in_code(methods: Iterable[ConfiguredMethod]) -> str:
+def fingerprint_methods(methods: Iterable[ConfiguredMethod]) -> str:
     """Return the fingerprint of the functions that fit the built-in ones among these methods."""
     functions = {f"methods.{m.method}:{m.description.function}" for m in methods if m.method}
     return fingerprint(*sorted(functions))
 
 
-def analyses_code(*parts: str) -> str:
+def fingerprint_analyses(*parts: str) -> str:
     """Return the fingerprint of these parts, such as `measure`, of every analysis."""
     return fingerprint(*(f"analyses.{name}:{part}" for name in ANALYSES for part in parts))

@@ -16,17 +16,17 @@ from ..files.paths import HOME
 from ..files.writing import size_and_time
 from ..settings.changes import changes
 from .job import Job
-from .leftovers import COMPARISON
+from .leftovers import COMPARISON_FOLDER
 from .plan import Plan
-from .records import why_outdated
-from .runner import ERROR
+from .records import explain_why_outdated
+from .runner import ERROR_PREFIX
 
 LOGGER = logging.getLogger("snakemake.logging")
 LAUNCHER = HOME / "workflow" / "scripts" / "run_job.py"
 # A headline names only the settings that decide its numbers.
 NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
 REPEATS_THE_FAILURE = re.compile("Exiting because a job|At least one job did not complete")
-SILENT = "It left no message, so it crashed or was killed, by somebody or for lack of memory."
+NO_MESSAGE = "It left no message, so it crashed or was killed, by somebody or for lack of memory."
 
 
 class Terminal(logging.Handler):
@@ -56,12 +56,12 @@ class Terminal(logging.Handler):
         sys.excepthook = uncaught
 
     def emit(self, record: logging.LogRecord) -> None:
-        event = event_of(record)
+        event = get_event(record)
         fields = vars(record)
         if event == "run_info":
             self._total = fields.get("stats", {}).get("total", 0)
         elif event == "job_info":
-            self._old_logs |= {log: _version(log) for log in fields.get("log", ())}
+            self._old_logs |= {log: _get_log_version(log) for log in fields.get("log", ())}
         elif str(record.msg).startswith("Terminating processes on user request"):
             self._interrupted = True
         elif event == "job_finished":
@@ -70,7 +70,7 @@ class Terminal(logging.Handler):
             self.failed = False
         elif record.levelno >= logging.ERROR:
             self.failed = True
-            if event == "job_error" and _is_ours(record):
+            if event == "job_error" and _is_about_robid_job(record):
                 self._failures[fields["jobid"]] = fields
 
     def shorten(self) -> None:
@@ -81,7 +81,7 @@ class Terminal(logging.Handler):
 
     def is_shown(self, record: logging.LogRecord) -> bool:
         """Whether the terminal shows a record. Errors it does, unless `conclude` explains them."""
-        if event_of(record) == "job_info":
+        if get_event(record) == "job_info":
             job = vars(record)
             self._started.add(job["jobid"])
             title = " ".join([job["rule_name"], *dict(job["wildcards"]).values()])
@@ -89,63 +89,65 @@ class Terminal(logging.Handler):
             return False
         if record.levelno < logging.WARNING:
             return str(record.msg).startswith(("Terminating", "Will exit", "Trying to restart"))
-        return not (_is_ours(record) or REPEATS_THE_FAILURE.search(str(record.msg)))
+        return not (_is_about_robid_job(record) or REPEATS_THE_FAILURE.search(str(record.msg)))
 
     def conclude(self, plan: Plan, jobs: Sequence[Job]) -> None:
         """Print why the run failed, each mistake once, or else its answer if that is current."""
         if self._interrupted:
-            print(f"\n{ERROR}{INTERRUPTED}", file=sys.stderr)
+            print(f"\n{ERROR_PREFIX}{INTERRUPTED}", file=sys.stderr)
         elif self.failed:
-            for reason in dict.fromkeys(map(self._reason, self._failures.values())):
-                print(f"\n{ERROR}{reason}", file=sys.stderr)
-        elif not any(map(why_outdated, jobs)):
+            for reason in dict.fromkeys(map(self._explain_failure, self._failures.values())):
+                print(f"\n{ERROR_PREFIX}{reason}", file=sys.stderr)
+        elif not any(map(explain_why_outdated, jobs)):
             _print_answer(plan, {file for job in jobs for file in job.output_files})
 
-    def _reason(self, failure: dict[str, Any]) -> str:
+    def _explain_failure(self, failure: dict[str, Any]) -> str:
         """What the job itself said, and what the cluster said."""
         # A job that never started has no log, or that of an earlier run.
         named = failure.get("log", ())
-        logs = [log for log in named if _version(log) not in (None, self._old_logs.get(log))]
-        own = _last_error(Path(logs[0])) if logs else ""
+        logs = [
+            log for log in named if _get_log_version(log) not in (None, self._old_logs.get(log))
+        ]
+        own = _read_last_error(Path(logs[0])) if logs else ""
         clusters = failure.get("rule_msg") or ""
         if own and not clusters:
             return own
-        reason = f"{own} {clusters}".strip() or SILENT
+        reason = f"{own} {clusters}".strip() or NO_MESSAGE
         remedy = f"See {', '.join(logs) or 'above'}, and run again: finished jobs are kept."
         return f"The job {failure['rule_name']} failed. {reason} {remedy}"
 
 
-def event_of(record: logging.LogRecord) -> str:
+def get_event(record: logging.LogRecord) -> str:
     """Return the name of Snakemake's event, such as "job_info", or an empty text."""
     return str(getattr(getattr(record, "event", ""), "value", ""))
 
 
-def _is_ours(record: logging.LogRecord) -> bool:
+def _is_about_robid_job(record: logging.LogRecord) -> bool:
     """Whether it is about the command of one of robid's jobs. Others are left to Snakemake."""
     return LAUNCHER.name in f"{record.msg} {getattr(record, 'shellcmd', '')}"
 
 
-def _version(log: str) -> tuple[int, int] | None:
+def _get_log_version(log: str) -> tuple[int, int] | None:
     with suppress(OSError):
         return size_and_time(Path(log))
     return None
 
 
-def _last_error(log: Path) -> str:
+def _read_last_error(log: Path) -> str:
     with suppress(OSError):
-        _, marker, message = log.read_text("utf-8", "replace").rpartition(f"\n{ERROR}")
+        _, marker, message = log.read_text("utf-8", "replace").rpartition(f"\n{ERROR_PREFIX}")
         return message.strip() if marker else ""
     return ""
 
 
 def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     """`outputs` are all files that the run was asked for, whether or not it had to make them."""
-    for stored in plan.stored.values():
+    for stored in plan.stored_screens.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
     unnamed = plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)
     if others := changes(unnamed | plan.added_settings):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
-    comparison = plan.invocation.results / COMPARISON
+    comparison = plan.invocation.results / COMPARISON_FOLDER
     texts = (file for file in sorted(outputs) if file.name in ("answer.txt", "headline.txt"))
     by_folder = {file.parent: file for file in texts}  # a report's headline replaces the answer
     for headline in sorted(by_folder.values(), key=lambda file: file.parent == comparison):

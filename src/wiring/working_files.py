@@ -34,13 +34,13 @@ from .job import SIDE, Job
 if TYPE_CHECKING:
     from ..study.gather import PanelCells
 
-RECENT_GENES = 40  # kept in memory as they are stored
-OPEN_FILES = 32
-Name = tuple[str, ...]
+MAX_CACHED_GENES = 40  # kept in memory as they are stored
+MAX_OPEN_FILES = 32
+ArrayName = tuple[str, ...]
 
 
 def _write_arrays(
-    path: PathLike, arrays: Iterable[tuple[Name, Any]], compressed: Container[str] = ()
+    path: PathLike, arrays: Iterable[tuple[ArrayName, Any]], compressed: Container[str] = ()
 ) -> None:
     """One at a time, and the same bytes from run to run, neither of which `np.savez` gives.
 
@@ -63,13 +63,13 @@ class _StoredArrays:
 
     def __init__(self, paths: Iterable[str]) -> None:
         # Each process opens a file for itself, since forked ones would share their place in it.
-        self._file = lru_cache(OPEN_FILES)(lambda path, process: np.load(path))
+        self._file = lru_cache(MAX_OPEN_FILES)(lambda path, process: np.load(path))
         self.entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for path in paths:
             for key in self._file(path, os.getpid()):
                 self.entries[unquote(key.partition("/")[0])].append((path, key))
 
-    def __getitem__(self, first: str) -> dict[Name, Array]:
+    def __getitem__(self, first: str) -> dict[ArrayName, Array]:
         return {
             tuple(map(unquote, key.split("/")[1:])): self._file(path, os.getpid())[key]
             for path, key in self.entries.get(first, ())
@@ -79,7 +79,7 @@ class _StoredArrays:
 def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha256: str) -> None:
     """With the screen's hash, so that this file changes whenever the values that stay there do."""
 
-    def arrays() -> Iterator[tuple[Name, Any]]:
+    def arrays() -> Iterator[tuple[ArrayName, Any]]:
         yield ("screen_sha256",), screen_sha256
         yield ("panel",), json.dumps(asdict(gathered.panel))
         yield ("perturbations",), json.dumps(asdict(gathered.perturbations))
@@ -103,7 +103,7 @@ def read_cells(job: Job) -> Cells:
     covariates = {name: values for (name,), values in stored["covariates"].items()}
     rows = stored["rows"][()]
 
-    @lru_cache(RECENT_GENES)
+    @lru_cache(MAX_CACHED_GENES)
     def read(gene: str) -> Array:
         if gene not in columns:
             return stored[f"values of {gene}"][()]
@@ -113,12 +113,12 @@ def read_cells(job: Job) -> Cells:
     return Cells(Panel(**panel), Perturbations(**perturbations), read, Covariates(**covariates))
 
 
-def methods_of(job: Job) -> list[ConfiguredMethod]:
+def get_methods(job: Job) -> list[ConfiguredMethod]:
     """The job's setting `methods`, without a user's code."""
     return [ConfiguredMethod(**method) for method in job.settings["methods"]]
 
 
-def targets_of(job: Job, cells: Cells) -> list[str]:
+def get_shard_targets(job: Job, cells: Cells) -> list[str]:
     """The targets of the job's shard, such as "2of8". The shards in turn give all, in order."""
     number, shards = map(int, job.wildcards["shard"].split("of"))
     targets = cells.panel.targets
@@ -141,7 +141,7 @@ def read_tasks(job: Job, cells: Cells) -> Tasks:
     return list_tasks(cells, orders, job.group(Design))
 
 
-def share_of(
+def get_shard_work(
     job: Job, cells: Cells, tasks: Tasks
 ) -> tuple[dict[str, list[str]], list[DesignVariant]]:
     """The tasks and the designs of the job's shard.
@@ -152,7 +152,7 @@ def share_of(
     if job.wildcards["shard"] == SIDE:
         studies = SideStudies(**job.settings["side_studies"])
         return tasks.sampled, side_variants(design, studies, cells.covariates)
-    targets = (target for target in targets_of(job, cells) if target in tasks.orders)
+    targets = (target for target in get_shard_targets(job, cells) if target in tasks.orders)
     return {target: tasks.orders[target] for target in targets}, [DesignVariant(design)]
 
 
@@ -165,7 +165,7 @@ def write_splits(path: PathLike, splits: Iterable[tuple[str, Split]]) -> None:
     _write_arrays(path, arrays, compressed=("overlap", "group"))
 
 
-def split_reader(job: Job) -> Callable[[str], Split]:
+def open_splits(job: Job) -> Callable[[str], Split]:
     """From an experiment's name to its split in the job's input `shifts`."""
     stored = _StoredArrays(job.input["shifts"])
 
@@ -187,7 +187,7 @@ def write_fits(path: PathLike, fitted: Iterable[tuple[str, Mapping[str, Fits]]])
     _write_arrays(path, arrays, compressed=("coef",))
 
 
-def fits_reader(job: Job) -> Callable[[str], dict[str, Fits]]:
+def open_fits(job: Job) -> Callable[[str], dict[str, Fits]]:
     """From an experiment's name to its fits in the job's input `fits`, in the methods' order."""
     stored = _StoredArrays(job.input["fits"])
 
@@ -195,6 +195,6 @@ def fits_reader(job: Job) -> Callable[[str], dict[str, Fits]]:
         fields: dict[str, dict[str, Any]] = defaultdict(dict)
         for (method, field), values in stored[experiment].items():
             fields[method][field] = np.ascontiguousarray(values) if values.ndim else str(values)
-        return {m.name: Fits(**fields[m.name]) for m in methods_of(job) if m.name in fields}
+        return {m.name: Fits(**fields[m.name]) for m in get_methods(job) if m.name in fields}
 
     return read

@@ -63,6 +63,6 @@ def test_a_rules_script(before, after, differs, tmp_path):
     for name, text in (("before.py", before), ("after.py", after)):
         write_text(tmp_path / name, text)
     first, second = (
-        fingerprints.script_fingerprint(tmp_path / name) for name in ("before.py", "after.py")
+        fingerprints.fingerprint_script(tmp_path / name) for name in ("before.py", "after.py")
     )
     assert (first != second) == differs

@@ -16,18 +16,18 @@ def in_a_run(tmp_path, monkeypatch):
 
 
 def test_a_large_file_is_hashed_once_and_again_after_any_write(tmp_path, monkeypatch):
-    file, content = tmp_path / "large", bytes(hashes.LARGE + 1)
+    file, content = tmp_path / "large", bytes(hashes.MAX_BYTES_TO_HASH_AGAIN + 1)
     file.write_bytes(content)
-    stamp = hashes.Stamp.of(file)
-    assert stamp.sha256 == hashlib.sha256(content).hexdigest()
-    hashes._sha256.cache_clear()  # as in the next invocation
+    file_hash = hashes.FileHash.from_path(file)
+    assert file_hash.sha256 == hashlib.sha256(content).hexdigest()
+    hashes._hash_version.cache_clear()  # as in the next invocation
     with monkeypatch.context() as patched:
         patched.delattr(hashlib, "file_digest")
-        assert hashes.Stamp.of(file) == stamp
+        assert hashes.FileHash.from_path(file) == file_hash
 
     (other := tmp_path / "other").write_bytes(b"x" + content[1:])
-    os.utime(other, ns=(0, stamp.mtime_ns))
-    assert hashes.Stamp.of(other.replace(file)).sha256 != stamp.sha256
+    os.utime(other, ns=(0, file_hash.mtime_ns))
+    assert hashes.FileHash.from_path(other.replace(file)).sha256 != file_hash.sha256
 
 
 def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatch):
@@ -39,15 +39,15 @@ def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatc
 
     first = fingerprint("a", "run = 1")
     assert fingerprint("b", "run = 2") != first
-    monkeypatch.delattr(fingerprints, "_hash")
+    monkeypatch.delattr(fingerprints, "_hash_definitions")
     assert fingerprint("c", "run = 1") == first
 
 
 def test_an_entry_that_was_cut_short_is_worked_out_again():
-    assert hashes.remembered(lambda: "abc", 1) == "abc"
+    assert hashes.compute_once(lambda: "abc", 1) == "abc"
     [entry] = hashes.CACHE.iterdir()
     entry.write_text("")
-    assert hashes.remembered(lambda: "abc", 1) == "abc"
+    assert hashes.compute_once(lambda: "abc", 1) == "abc"
 
 
 def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, monkeypatch):
@@ -56,7 +56,7 @@ def test_an_edit_while_planning_is_not_remembered_for_the_old_text(tmp_path, mon
         (file := tmp_path / folder / "stage.py").parent.mkdir()
         file.write_text("run = 1")
         monkeypatch.setattr(fingerprints, "PACKAGE", file.parent)
-        fingerprints._all_text(file.parent)
+        fingerprints._hash_sources(file.parent)
         file.write_text(edit)
         found.append(fingerprints.fingerprint("stage:run"))
         shutil.rmtree(hashes.CACHE, ignore_errors=True)

@@ -24,7 +24,7 @@ def test_an_upgrade_changes_the_versions_that_a_job_records(tmp_path, monkeypatc
     for name in names:
         write_text(tmp_path / f"{name}-99.dist-info/METADATA", f"Name: {name}\nVersion: 99")
     monkeypatch.syspath_prepend(os.fspath(tmp_path))
-    versions = job.library_versions.__wrapped__()
+    versions = job.find_library_versions.__wrapped__()
     assert [versions.get(name) for name in names] == ["99"] * len(names)
     assert versions.keys() == {*job.DIRECT_LIBRARIES, *job.INDIRECT_LIBRARIES}
 
@@ -33,7 +33,7 @@ def test_an_upgrade_simulates_the_demo_again(tmp_path, monkeypatch):
     """NumPy does not promise the same random numbers from one version to the next."""
     monkeypatch.chdir(tmp_path)
     before = plan.Plan.of({"dataset": "demo"}, plan.Invocation(tmp_path)).files
-    monkeypatch.setattr(plan, "library_versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr(plan, "find_library_versions", lambda: {"numpy": "99"})
     assert (
         plan.Plan.of({"dataset": "demo"}, plan.Invocation(tmp_path)).files.keys() != before.keys()
     )

@@ -16,11 +16,11 @@ from robid.settings.__main__ import schema_text
 from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
 from robid.tables import write_tsv
-from robid.wiring.hashes import Stamp
-from robid.wiring.origins import record_origins
+from robid.wiring.folder_sources import write_folder_sources
+from robid.wiring.hashes import FileHash
 from robid.wiring.plan import Invocation, Plan
 from robid.wiring.records import Record
-from robid.wiring.stand_in import _rows
+from robid.wiring.stored_screen import _read_rows
 from tests.support import ROOT
 
 SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
@@ -98,7 +98,7 @@ def test_a_tag_names_the_folder_of_every_panel(tag, plan):
 
 def test_every_setting_that_differs_from_its_default_is_named(plan):
     def changed(**config):
-        return plan(**config).source("k562", "always_active")["changed"]
+        return plan(**config).describe_provenance("k562", "always_active")["changed"]
 
     assert changed() == changed(scale="log1p", method_settings={"anchor": {}}) == {}
     assert changed(
@@ -153,7 +153,7 @@ def test_two_files_with_one_stem_never_share_results(key, folder, plan, tmp_path
     both = rf"a/same\.csv.*b/same\.csv.*{key}s: .my_name"
     with pytest.raises(InputError, match=both):
         plan(**{key: ["a/same.csv", "b/same.csv"]})
-    record_origins(plan(**{key: "a/same.csv"}).origins, tmp_path / "results")
+    write_folder_sources(plan(**{key: "a/same.csv"}).folder_sources, tmp_path / "results")
     assert plan(**{key: "b/same.csv"}).studies  # the first left no results
     (tmp_path / "results" / folder).mkdir(parents=True)
     (tmp_path / "results" / folder / "rankings.tsv").touch()
@@ -178,14 +178,14 @@ def test_the_shipped_config_and_schema_follow_from_the_typed_settings():
     jsonschema.validate(shipped, schema)
 
 
-def test_files_that_look_alike_get_their_own_receipts(plan, tmp_path):
+def test_files_that_look_alike_get_their_own_records(plan, tmp_path):
     for name in "ab":
         (tmp_path / name).mkdir()
         (tmp_path / name / "cells.csv").write_text(name)
         os.utime(tmp_path / name / "cells.csv", (1, 1))
     datasets = {name: {"path": f"{name}/cells.csv"} for name in "ab"}
     assert (
-        len({file.receipt for file in plan(dataset=["a", "b"], datasets=datasets).files.values()})
+        len({file.record for file in plan(dataset=["a", "b"], datasets=datasets).files.values()})
         == 2
     )
 
@@ -232,10 +232,10 @@ def test_names_that_differ_by_case_clash_only_where_the_disk_ignores_it(
     ignored, plan, tmp_path, monkeypatch
 ):
     (tmp_path / "K562.h5ad").touch()
-    record_origins(plan().origins, tmp_path / "results")
+    write_folder_sources(plan().folder_sources, tmp_path / "results")
     (tmp_path / "results/k562").mkdir()
     (tmp_path / "results/k562/inputs.tsv").touch()
-    monkeypatch.setattr("robid.wiring.origins.ignores_case", lambda _: ignored)
+    monkeypatch.setattr("robid.wiring.folder_sources.ignores_case", lambda _: ignored)
     if not ignored:
         assert len(plan(dataset=["k562", "K562.h5ad"]).studies) == 2
         return
@@ -260,7 +260,7 @@ def test_a_rule_file_may_add_settings(tmp_path):
 def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monkeypatch):
     def shards(is_module):
         config = {"dataset": "cells.csv", "panel": "perturbed"}
-        return Plan.of(config, Invocation(tmp_path, is_module=is_module)).shards(
+        return Plan.of(config, Invocation(tmp_path, is_module=is_module)).list_shards(
             "cells", "perturbed"
         )
 
@@ -275,8 +275,10 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     )
     write_text(screen, "")
     write_text("results/cells/inputs.tsv", "file\tbytes\tsha256\ncells.csv\t50000000\t0\n")
-    recipe = Plan.of({"dataset": "cells.csv"}, Invocation(tmp_path)).datasets["cells"].recipe
-    Record(record, {"settings": recipe}, {}, {screen: Stamp.of(screen)}).write()
+    settings = (
+        Plan.of({"dataset": "cells.csv"}, Invocation(tmp_path)).datasets["cells"].screen_settings
+    )
+    Record(record, {"settings": settings}, {}, {screen: FileHash.from_path(screen)}).write()
     claim(screen.parent, "preprocess", [screen], ())
     (tmp_path / "cells.csv").unlink()
     assert len(shards(False)) == 3
@@ -293,15 +295,17 @@ def test_a_stored_screen_is_found_while_its_tables_are_being_made_again(plan):
     dataset = plan(**config).datasets["mine"]
     inputs = {}
     for file in dataset.files.values():
-        record = {"bytes": 50_000_000, "sha256": Stamp.of(file.path).sha256}
-        write_json(file.receipt, record)
-        inputs[Path(file.receipt)] = Stamp.of(Path(file.receipt))
+        record = {"bytes": 50_000_000, "sha256": FileHash.from_path(file.path).sha256}
+        write_json(file.record, record)
+        inputs[Path(file.record)] = FileHash.from_path(Path(file.record))
     write_text(screen := Path("results/mine/screen.h5ad"), "")
     path = Path("results/mine/made_from/preprocess.json")
-    Record(path, {"settings": dataset.recipe}, inputs, {screen: Stamp.of(screen)}).write()
+    Record(
+        path, {"settings": dataset.screen_settings}, inputs, {screen: FileHash.from_path(screen)}
+    ).write()
     claim(screen.parent, "preprocess", [screen], ())
     Path("cells.csv").unlink()
-    assert len(plan(**config).shards("mine", "perturbed")) == 3
+    assert len(plan(**config).list_shards("mine", "perturbed")) == 3
     write_text("test.csv", "other cells")
     with pytest.raises(InputError, match="which is not a file"):
         plan(**config)
@@ -310,7 +314,7 @@ def test_a_stored_screen_is_found_while_its_tables_are_being_made_again(plan):
 def test_a_carriage_return_in_a_name_splits_no_row_of_the_inputs(tmp_path):
     rows = [{"file": name, "bytes": "7"} for name in ("a\rb.csv", "c\u2028d.csv")]
     write_tsv(tmp_path / "inputs.tsv", pd.DataFrame(rows))
-    assert _rows(tmp_path / "inputs.tsv") == rows
+    assert _read_rows(tmp_path / "inputs.tsv") == rows
 
 
 def test_the_strict_panel_is_another_than_auto_and_goes_first(plan, tmp_path):

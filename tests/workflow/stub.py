@@ -30,7 +30,7 @@ def told(job):
     settings = job.settings
     facts = {key: settings[key] for key in ("seed", "overlap_threshold") if key in settings}
     if STAGE == "preprocess_screen":
-        source = read_json(job.context["receipts"]["source"])
+        source = read_json(job.context["input_records"]["source"])
         facts["data"] = Path(source["file"]).read_text().strip()
         if facts["data"] == "None":
             raise InputError("Cannot use cells.csv")

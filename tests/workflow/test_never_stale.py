@@ -9,8 +9,8 @@ import pytest
 
 from robid import Results
 from robid.files.writing import read_json, write_text
-from robid.wiring.job import library_versions
-from robid.wiring.source_files import ABSENT
+from robid.wiring.job import find_library_versions
+from robid.wiring.loaded_files import ABSENT
 from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, StubStages, walk
 
@@ -79,12 +79,12 @@ def test_a_dry_run_gives_reasons_and_does_nothing(change, reason, stubs, stubbed
     assert stubbed.snapshot() == before
 
 
-def test_an_edited_table_and_a_damaged_record_or_receipt_are_made_again(stubs, stubbed):
+def test_an_edited_table_and_damaged_records_are_made_again(stubs, stubbed):
     (stubbed.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
     assert stubbed.remade() == ["copy_side_tables", "summarise", "write_report"]
     for damage in ("", "[1]", '{"recipe": 3, "inputs": {}, "outputs": {}}'):
-        [receipt] = stubbed.folder.glob("resources/receipts/*/*.json")
-        for file in (receipt, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
+        [record] = stubbed.folder.glob("resources/receipts/*/*.json")
+        for file in (record, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
             file.write_text(damage)
         assert {"verify_file", "summarise"} <= set(jobs(stubbed("--dry-run")))
 
@@ -135,7 +135,7 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
         "mine.py",
         *files,
     }
-    assert record["libraries"] == library_versions()
+    assert record["libraries"] == find_library_versions()
     for name, (text, edited) in files.items():
         write_text(stubbed.folder / name, edited)
         planned = stubbed("--dry-run")

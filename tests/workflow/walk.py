@@ -13,7 +13,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from robid.wiring.records import records_in
+from robid.wiring.records import read_records
 from tests.screens.files import GENES, small_table
 from tests.workflow.runs import APART, QUICK, Run, copy_project
 
@@ -158,8 +158,12 @@ def unedited(results):
 
 def editable(results):
     """The unedited outputs of the jobs that finished."""
-    records = records_in(*(folder.parent for folder in results.rglob("made_from")))
-    return [file for file in unedited(results) if any(record.made(file) for record in records)]
+    records = read_records(*(folder.parent for folder in results.rglob("made_from")))
+    return [
+        file
+        for file in unedited(results)
+        if any(record.has_intact_output(file) for record in records)
+    ]
 
 
 def walk(stages, folder, steps, seed):

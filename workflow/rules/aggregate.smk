@@ -9,7 +9,7 @@ rule summarise:
         fits=for_each_shard(FITS),
         screen_tables=rules.tabulate_screen.output.tables,
     output:
-        tables=[table_file(name) for name in table_files(["TABLES"])],
+        tables=[get_table_file(name) for name in table_files(["TABLES"])],
         about=f"{STUDY}/study.yaml",
         answer=f"{STUDY}/answer.txt",
         record=f"{MADE_FROM}/summarise.json",
@@ -17,16 +17,16 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: within_memory(PLAN, 8)
+    threads: limit_threads_by_memory(PLAN, 8)
     resources:
-        mem_mb=by_input(PLAN, 1500, 5000),
-        runtime=by_input(PLAN, 10, 100),
+        mem_mb=scale_with_input(PLAN, 1500, 5000),
+        runtime=scale_with_input(PLAN, 10, 100),
     params:
         settings=settings(
             *STUDY_KEYS,
-            methods=plain(PLAN.methods),
-            source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
-            analyses_code=analyses_code(*TABLE_PARTS),
+            methods=methods_to_dicts(PLAN.methods),
+            source=lambda wildcards: PLAN.describe_provenance(wildcards.dataset, wildcards.panel),
+            analyses_code=fingerprint_analyses(*TABLE_PARTS),
         ),
     shell:
         run()

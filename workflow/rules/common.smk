@@ -3,17 +3,22 @@
 import re
 
 from robid.analyses import figure_names, left_out, table_files
-from robid.files.paths import PACKAGE, from_here
+from robid.files.paths import PACKAGE, relative_to_run_folder
 from robid.files.writing import file_digest
 from robid.methods.registry import DEFAULT_METHODS, focus_of
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
-from robid.wiring.fingerprints import library_text
+from robid.wiring.fingerprints import hash_library
 from robid.wiring.job import SIDE
 from robid.wiring.other_tags import COMPARED
-from robid.wiring.resources import by_input, by_source, for_lone_shard, within_memory
-from robid.wiring.stage_code import TABLE_PARTS, analyses_code, built_in_code
+from robid.wiring.resources import (
+    scale_with_input,
+    scale_with_source,
+    threads_if_single_shard,
+    limit_threads_by_memory,
+)
+from robid.wiring.stage_code import TABLE_PARTS, fingerprint_analyses, fingerprint_methods
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
@@ -36,19 +41,19 @@ SIDE_STUDIES = PLAN.config.part(SideStudies).plain()  # they decide nothing in t
 
 FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
 
-COMPARED_TABLES = [f"{STUDY}/{name}" for name in COMPARED]
+COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED]
 
 # A shard is a share of the targets, such as 2of8. Only a user's methods are also fitted on `side`.
 MAIN_SHARD = r"\d+of\d+"
 
 
-def any_of(names):
+def match_any_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
 wildcard_constraints:
-    dataset=any_of(PLAN.datasets),
-    panel=any_of(panel for _, panel in PLAN.studies),
+    dataset=match_any_of(PLAN.datasets),
+    panel=match_any_of(panel for _, panel in PLAN.studies),
     shard=MAIN_SHARD,
     group="[^/]+",
     key="[^/]+",
@@ -66,14 +71,14 @@ def for_each_shard(pattern):
     """And for each group, if it has one: the built-in methods, and each of a user's methods."""
 
     def files(wildcards):
-        shards = PLAN.shards(wildcards.dataset, wildcards.panel)
-        known = {**wildcards, "shard": shards, "group": list(PLAN.groups(shards[0]))}
+        shards = PLAN.list_shards(wildcards.dataset, wildcards.panel)
+        known = {**wildcards, "shard": shards, "group": list(PLAN.group_methods(shards[0]))}
         return expand(pattern, **known)
 
     return files
 
 
-def figure_files(folder, names, category):
+def get_figure_files(folder, names, category):
     """Each figure in each format. The PNG files also go into `snakemake --report`."""
     files = [f"{folder}/{name}.pdf" for name in names if config["figures"]["pdf"]]
     for name in names:
@@ -81,30 +86,30 @@ def figure_files(folder, names, category):
     return files
 
 
-def table_file(name):
+def get_table_file(name):
     """The main tables also go into `snakemake --report`."""
     if name not in ("rankings.tsv", "claims.tsv"):
         return f"{STUDY}/{name}"
     return report(f"{STUDY}/{name}", category="{dataset}, {panel}", labels={"table": name})
 
 
-def receipts_of_own_files(wildcards):
+def get_unpinned_records(wildcards):
     """A receipt holds the file's hash, so the screen is made again whenever it changes."""
     files = PLAN.datasets[wildcards.dataset].files.values()
-    return [file.receipt for file in files if not file.pinned]
+    return [file.record for file in files if not file.is_pinned]
 
 
-def receipts_of_known_files(wildcards):
+def get_pinned_records(wildcards):
     """The config has the hash of these, so a receipt that is merely newer must rerun nothing.
 
     But one that this run will write again must not be `ancient`. Snakemake does not ask whether the
     jobs below a job that runs are outdated, and would then not run them either.
     """
-    files = [file for file in PLAN.datasets[wildcards.dataset].files.values() if file.pinned]
-    return [file.receipt if PLAN.will_check(file) else ancient(file.receipt) for file in files]
+    files = [file for file in PLAN.datasets[wildcards.dataset].files.values() if file.is_pinned]
+    return [file.record if PLAN.will_verify(file) else ancient(file.record) for file in files]
 
 
-def made_by_parent(wildcards):
+def get_file_from_parent(wildcards):
     """In a module, one of the parent's rules may make the file."""
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
 
@@ -119,18 +124,18 @@ def require_other_tags(wildcards):
 # Settings that depend on the wildcards
 
 
-FILE_CONTEXT = {
+INPUT_FILE_CONTEXT = {
     "path": lambda wildcards: str(PLAN.files[wildcards.key].path),
     "file": lambda wildcards: PLAN.files[wildcards.key].settings.plain(),
 }
 
 
-def of_dataset(part):
+def get_screen_setting(part):
     """One part of the dataset's recipe: files, preprocessing or sheet."""
-    return lambda wildcards: PLAN.datasets[wildcards.dataset].recipe[part]
+    return lambda wildcards: PLAN.datasets[wildcards.dataset].screen_settings[part]
 
 
-def receipts(wildcards):
+def get_input_records(wildcards):
     """Those of the source and of any further file, by role."""
     made_by = {
         "downloaded": rules.download_file,
@@ -138,14 +143,16 @@ def receipts(wildcards):
         "simulated": rules.simulate_screen,
     }
     files = PLAN.datasets[wildcards.dataset].files.items()
-    return {role: made_by[file.how].output.receipt.format(key=file.key) for role, file in files}
+    return {
+        role: made_by[file.how].output.input_record.format(key=file.key) for role, file in files
+    }
 
 
-def source_path(wildcards):
+def get_source_path(wildcards):
     return str(PLAN.datasets[wildcards.dataset].files["source"].path)
 
 
-def read_options(wildcards):
+def get_read_options(wildcards):
     return PLAN.datasets[wildcards.dataset].settings.part(ReadOptions).changed()
 
 
@@ -153,43 +160,50 @@ def get_expected_figures(wildcards):
     return PLAN.datasets[wildcards.dataset].settings.expected.changed()
 
 
-def panel_entry(wildcards):
+def get_panel(wildcards):
     return PLAN.panels[wildcards.dataset][wildcards.panel]
 
 
-def plain(methods):
+def methods_to_dicts(methods):
     return [method.plain() for method in methods]
 
 
-def cross_validates(wildcards):
+def needs_cross_validation(wildcards):
     """Only the rule `training` changes what is fitted, and the side studies use no rule."""
     return PLAN.config.selection == "training" and wildcards.shard != SIDE
 
 
-def group_of(wildcards):
-    return PLAN.groups(wildcards.shard)[wildcards.group]
+def get_group_methods(wildcards):
+    return PLAN.group_methods(wildcards.shard)[wildcards.group]
 
 
-def place_of(file):
+def locate_method_file(file):
     """A method's file, and the folder of its helpers, which changes if a link on the way does.
 
     None for the built-in methods. The job's record notes what else that file loads.
     """
-    return {"path": from_here(file), "folder": from_here(file.resolve().parent)} if file else None
+    return (
+        {
+            "path": relative_to_run_folder(file),
+            "folder": relative_to_run_folder(file.resolve().parent),
+        }
+        if file
+        else None
+    )
 
 
-def stored_screen_notice(wildcards):
-    stored = PLAN.stored.get(wildcards.dataset)
+def get_stored_screen_notice(wildcards):
+    stored = PLAN.stored_screens.get(wildcards.dataset)
     return stored.notice if stored else None
 
 
-def screen_may_differ(wildcards):
+def has_screen_from_other_code(wildcards):
     """From the one that a clean run would make. The report must then say so."""
-    stored = PLAN.stored.get(wildcards.dataset)
-    return bool(stored and not stored.as_fresh)
+    stored = PLAN.stored_screens.get(wildcards.dataset)
+    return bool(stored and not stored.has_current_code)
 
 
-def group_code(wildcards):
+def get_group_fingerprint(wildcards):
     """Return the fingerprint of a job's methods. A user's may call anything in the library."""
-    methods = group_of(wildcards)
-    return library_text() if methods[0].code else built_in_code(methods)
+    methods = get_group_methods(wildcards)
+    return hash_library() if methods[0].code else fingerprint_methods(methods)

@@ -7,7 +7,7 @@ rule download_file:
     input:
         unless_current("download_file"),
     output:
-        receipt="resources/receipts/downloaded/{key}.json",
+        input_record="resources/receipts/downloaded/{key}.json",
     log:
         "logs/robid/download.{key}.log",
     localrule: True
@@ -16,7 +16,7 @@ rule download_file:
     resources:
         mem_mb=500,
     params:
-        settings=settings("download", context=FILE_CONTEXT),
+        settings=settings("download", context=INPUT_FILE_CONTEXT),
     shell:
         run()
 
@@ -25,18 +25,18 @@ rule verify_file:
     """Hash a file that the user supplied, and check it if its hash is known."""
     input:
         unless_current("verify_file"),
-        made_by_parent,
+        get_file_from_parent,
     output:
-        receipt="resources/receipts/verified/{key}.json",
+        input_record="resources/receipts/verified/{key}.json",
     log:
         "logs/robid/verify.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=500,
-        runtime=by_source(PLAN, 10, streamed=1, whole=1),
+        runtime=scale_with_source(PLAN, 10, streamed=1, whole=1),
     params:
-        settings=settings(context=FILE_CONTEXT),
+        settings=settings(context=INPUT_FILE_CONTEXT),
     shell:
         run()
 
@@ -46,7 +46,7 @@ rule simulate_screen:
     input:
         unless_current("simulate_screen"),
     output:
-        receipt="resources/receipts/simulated/{key}.json",
+        input_record="resources/receipts/simulated/{key}.json",
     log:
         "logs/robid/simulate.{key}.log",
     conda:
@@ -55,7 +55,7 @@ rule simulate_screen:
         mem_mb=2000,
         runtime=10,
     params:
-        settings=settings(context=FILE_CONTEXT),
+        settings=settings(context=INPUT_FILE_CONTEXT),
     shell:
         run()
 
@@ -63,4 +63,4 @@ rule simulate_screen:
 rule download:
     """Only fetch and verify the files, for example on a node that has a network."""
     input:
-        [file.receipt for file in PLAN.files.values()],
+        [file.record for file in PLAN.files.values()],

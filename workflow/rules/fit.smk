@@ -15,18 +15,18 @@ rule fit_methods:
     priority: 2  # it is the longest job on the way to the answer
     conda:
         ENVIRONMENT
-    threads: for_lone_shard(within_memory(PLAN, 4, room=60))
+    threads: threads_if_single_shard(limit_threads_by_memory(PLAN, 4, room=60))
     resources:
-        mem_mb=by_input(PLAN, 2000, 1000),
-        runtime=by_input(PLAN, 120, 600),
+        mem_mb=scale_with_input(PLAN, 2000, 1000),
+        runtime=scale_with_input(PLAN, 120, 600),
     params:
         settings=settings(
             *DRAW_KEYS,
             side_studies=lambda wildcards: SIDE_STUDIES if wildcards.shard == SIDE else None,
-            cross_validate=cross_validates,
-            methods=lambda wildcards: plain(group_of(wildcards)),
-            file=lambda wildcards: place_of(group_of(wildcards)[0].code),
-            methods_code=group_code,
+            cross_validate=needs_cross_validation,
+            methods=lambda wildcards: methods_to_dicts(get_group_methods(wildcards)),
+            file=lambda wildcards: locate_method_file(get_group_methods(wildcards)[0].code),
+            methods_code=get_group_fingerprint,
         ),
     shell:
         run()

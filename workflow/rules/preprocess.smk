@@ -2,8 +2,8 @@ rule preprocess_screen:
     """Filter and normalise the cells."""
     input:
         unless_current("preprocess_screen"),
-        receipts_of_known_files,
-        receipts=receipts_of_own_files,
+        get_pinned_records,
+        input_records=get_unpinned_records,
     output:
         screen="results/{dataset}/screen.h5ad",
         record="results/{dataset}/made_from/preprocess.json",
@@ -11,18 +11,18 @@ rule preprocess_screen:
         "logs/robid/{dataset}/preprocess.log",
     # A stored screen is no rule's output, so that Snakemake cannot delete it.
     wildcard_constraints:
-        dataset=any_of(PLAN.datasets.keys() - PLAN.stored.keys()),
+        dataset=match_any_of(PLAN.datasets.keys() - PLAN.stored_screens.keys()),
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
-        runtime=by_source(PLAN, 10, streamed=2, whole=10),
+        mem_mb=scale_with_source(PLAN, 1500, streamed=10, whole=12000),
+        runtime=scale_with_source(PLAN, 10, streamed=2, whole=10),
     params:
         settings=settings(
-            files=of_dataset("files"),
-            preprocessing=of_dataset("preprocessing"),
-            sheet=of_dataset("sheet"),
-            context={"receipts": receipts},
+            files=get_screen_setting("files"),
+            preprocessing=get_screen_setting("preprocessing"),
+            sheet=get_screen_setting("sheet"),
+            context={"input_records": get_input_records},
         ),
     shell:
         run()

@@ -1,4 +1,4 @@
-TEMPLATE_CODE = file_digest(PACKAGE / "report" / "page.html.j2")
+TEMPLATE_HASH = file_digest(PACKAGE / "report" / "page.html.j2")
 COMPARISON_FIGURES = ["ratios", "worst_ratios", "rankings"]
 
 
@@ -11,7 +11,7 @@ rule write_report:
         about=rules.summarise.output.about,
         screen_tables=rules.tabulate_screen.output.tables,
     output:
-        figures=figure_files(f"{STUDY}/figures", FIGURE_NAMES, "{dataset}, {panel}"),
+        figures=get_figure_files(f"{STUDY}/figures", FIGURE_NAMES, "{dataset}, {panel}"),
         page=f"{STUDY}/report.html",
         headline=f"{STUDY}/headline.txt",
         record=f"{MADE_FROM}/write_report.json",
@@ -21,15 +21,15 @@ rule write_report:
         ENVIRONMENT
     threads: 8
     resources:
-        mem_mb=by_input(PLAN, 3000, 10000),
-        runtime=by_input(PLAN, 10, 20),
+        mem_mb=scale_with_input(PLAN, 3000, 10000),
+        runtime=scale_with_input(PLAN, 10, 20),
     params:
         settings=settings(
             "figures",
-            screen_may_differ=screen_may_differ,
-            analyses_code=analyses_code("FIGURES", "section"),
-            template_code=TEMPLATE_CODE,
-            context={"notice": stored_screen_notice},
+            screen_may_differ=has_screen_from_other_code,
+            analyses_code=fingerprint_analyses("FIGURES", "section"),
+            template_code=TEMPLATE_HASH,
+            context={"notice": get_stored_screen_notice},
         ),
     shell:
         run()
@@ -41,12 +41,12 @@ rule compare_studies:
         unless_current("compare_studies"),
         require_other_tags,
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
-        tables=[file for name in COMPARED_TABLES for file in for_each_study(name, PLAN.compared)],
+        tables=[file for name in COMPARED_FILES for file in for_each_study(name, PLAN.compared)],
         screen_tables=expand(
             "results/{dataset}/{name}.tsv", dataset=list(PLAN.datasets), name=SCREEN_TABLES
         ),
     output:
-        figures=figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
+        figures=get_figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
         table="results/comparison/rankings.tsv",
         ratios="results/comparison/ratios.tsv",
         latex="results/comparison/table.tex",
@@ -67,7 +67,7 @@ rule compare_studies:
             focus=focus_of(PLAN.config.focus, PLAN.methods).name,
             method_labels={method.name: method.title for method in PLAN.methods if method.title},
             studies=PLAN.compared,
-            template_code=TEMPLATE_CODE,
+            template_code=TEMPLATE_HASH,
         ),
     shell:
         run()

@@ -10,7 +10,7 @@ rule rank_side_studies:
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
         orders=for_each_shard(ORDERS),
-        fits=expand(FITS, shard=SIDE, group=list(PLAN.groups(SIDE)), allow_missing=True),
+        fits=expand(FITS, shard=SIDE, group=list(PLAN.group_methods(SIDE)), allow_missing=True),
     output:
         tables=[f"{WORK}/{SIDE}/{name}" for name in SIDE_TABLES],
         record=f"{MADE_FROM}/rank_side_studies.{SIDE}.json",
@@ -18,18 +18,18 @@ rule rank_side_studies:
         f"{LOGS}/rank_side_studies.{SIDE}.log",
     conda:
         ENVIRONMENT
-    threads: within_memory(PLAN, 3)
+    threads: limit_threads_by_memory(PLAN, 3)
     resources:
-        mem_mb=by_input(PLAN, 2000, 1000),
-        runtime=by_input(PLAN, 120, 600),
+        mem_mb=scale_with_input(PLAN, 2000, 1000),
+        runtime=scale_with_input(PLAN, 120, 600),
     params:
         settings=settings(
             *DRAW_KEYS,
             *SCORING_KEYS,
             side_studies=SIDE_STUDIES,
-            methods=plain(PLAN.methods_of(SIDE)),
-            methods_code=built_in_code(PLAN.methods_of(SIDE)),
-            analyses_code=analyses_code("measure_side", "tabulate_side"),
+            methods=methods_to_dicts(PLAN.get_methods(SIDE)),
+            methods_code=fingerprint_methods(PLAN.get_methods(SIDE)),
+            analyses_code=fingerprint_analyses("measure_side", "tabulate_side"),
         ),
     shell:
         run()

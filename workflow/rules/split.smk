@@ -14,8 +14,8 @@ rule split_shifts:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=by_input(PLAN, 1000, 1000),
-        runtime=by_input(PLAN, 10, 20),
+        mem_mb=scale_with_input(PLAN, 1000, 1000),
+        runtime=scale_with_input(PLAN, 10, 20),
     params:
         settings=settings(*DRAW_KEYS, "overlap_threshold", "shift_alpha"),
     shell:

@@ -11,17 +11,17 @@ rule gather_panel:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=by_source(PLAN, 1500, streamed=10, whole=12000),
-        runtime=by_source(PLAN, 10, streamed=2, whole=10),
+        mem_mb=scale_with_source(PLAN, 1500, streamed=10, whole=12000),
+        runtime=scale_with_source(PLAN, 10, streamed=2, whole=10),
     params:
         settings=settings(
-            name=lambda wildcards: panel_entry(wildcards).name,
-            definition=lambda wildcards: panel_entry(wildcards).deciding_keys,
-            options=read_options,
+            name=lambda wildcards: get_panel(wildcards).name,
+            definition=lambda wildcards: get_panel(wildcards).deciding_keys,
+            options=get_read_options,
             context={
-                "source": source_path,
-                "receipts": receipts,
-                "gene_file": lambda wildcards: panel_entry(wildcards).path,
+                "source": get_source_path,
+                "input_records": get_input_records,
+                "gene_file": lambda wildcards: get_panel(wildcards).path,
             },
         ),
     shell:
@@ -43,10 +43,10 @@ rule choose_predictors:
         f"{LOGS}/choose_predictors.{{shard}}.log",
     conda:
         ENVIRONMENT
-    threads: for_lone_shard(4)
+    threads: threads_if_single_shard(4)
     resources:
-        mem_mb=by_input(PLAN, 1000, 1000),
-        runtime=by_input(PLAN, 10, 100),
+        mem_mb=scale_with_input(PLAN, 1000, 1000),
+        runtime=scale_with_input(PLAN, 10, 100),
     params:
         settings=settings("adjust"),
     shell:

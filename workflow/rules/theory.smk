@@ -1,5 +1,5 @@
 SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
-GUESTS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
+EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
 
 rule simulate_theory:
@@ -21,9 +21,13 @@ rule simulate_theory:
         settings=settings(
             "theory",
             "seed",
-            methods=plain(GUESTS),
-            files={method.name: place_of(method.code) for method in GUESTS if method.code},
-            methods_code=library_text() if GUESTS else None,
+            methods=methods_to_dicts(EXTRA_METHODS),
+            files={
+                method.name: locate_method_file(method.code)
+                for method in EXTRA_METHODS
+                if method.code
+            },
+            methods_code=hash_library() if EXTRA_METHODS else None,
         ),
     shell:
         run()
@@ -36,7 +40,7 @@ rule plot_theory:
         tables=rules.simulate_theory.output.tables,
         methods=rules.simulate_theory.output.methods,
     output:
-        figures=figure_files("results/theory/figures", SIMULATIONS, "theory"),
+        figures=get_figure_files("results/theory/figures", SIMULATIONS, "theory"),
         record="results/theory/made_from/plot.json",
     log:
         "logs/robid/plot_theory.log",

@@ -1,9 +1,11 @@
 from robid.pipeline import choose_predictors
 from robid.wiring.job import Job
-from robid.wiring.working_files import read_cells, targets_of, write_orders
+from robid.wiring.working_files import get_shard_targets, read_cells, write_orders
 
 
 def main(job: Job) -> None:
     cells = read_cells(job)
-    orders = choose_predictors(cells, targets_of(job, cells), job.settings["adjust"], job.threads)
+    orders = choose_predictors(
+        cells, get_shard_targets(job, cells), job.settings["adjust"], job.threads
+    )
     write_orders(job.output["orders"], orders)

@@ -12,4 +12,4 @@ def main(job: Job) -> None:
     expected = ExpectedFile(file["bytes"], file["sha256"], file["md5"])
     retries = RetrySettings(**job.settings["download"])
     sha256 = obtain(path, file["urls"], expected, retries, file["alternative"])
-    write_receipt(job.output["receipt"], path, sha256)
+    write_receipt(job.output["input_record"], path, sha256)

@@ -3,11 +3,17 @@ from pathlib import Path
 
 from robid.pipeline import fit_methods
 from robid.wiring.job import Job
-from robid.wiring.working_files import methods_of, read_cells, read_tasks, share_of, write_fits
+from robid.wiring.working_files import (
+    get_methods,
+    get_shard_work,
+    read_cells,
+    read_tasks,
+    write_fits,
+)
 
 
 def main(job: Job) -> None:
-    methods = methods_of(job)
+    methods = get_methods(job)
     cores = job.threads
     if file := job.settings["file"]:
         from robid.methods.user_code import loaded  # it imports scikit-learn
@@ -16,7 +22,7 @@ def main(job: Job) -> None:
         cores = 1  # the record must learn of every file that a user's code loads
     cells = read_cells(job)
     tasks = read_tasks(job, cells)
-    orders, variants = share_of(job, cells, tasks)
+    orders, variants = get_shard_work(job, cells, tasks)
     cross_validate = job.settings["cross_validate"]
     fits = fit_methods(cells, orders, variants, methods, tasks.sample, cores, cross_validate)
     write_fits(job.output["fits"], fits)

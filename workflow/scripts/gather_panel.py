@@ -12,9 +12,9 @@ from robid.pipeline import gather_panel
 from robid.screens.screen import Screen
 from robid.settings.dataset import ReadOptions
 from robid.study.gather import order_of
-from robid.wiring.hashes import Stamp
+from robid.wiring.hashes import FileHash
 from robid.wiring.job import Job
-from robid.wiring.records import verified_hash
+from robid.wiring.records import read_verified_hash
 from robid.wiring.working_files import write_cells
 
 if TYPE_CHECKING:
@@ -29,11 +29,13 @@ def main(job: Job) -> None:
     entry = read_definition(job)
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:
-        open_source = partial(same_source, job, screen)
+        open_source = partial(open_verified_source, job, screen)
         gathered = gather_panel(screen, entry, open_source, leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
             log.warning("Panel %s: %s", entry.name, note)
-        write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
+        write_cells(
+            job.output["cells"], gathered, order_of(screen), FileHash.from_path(path).sha256
+        )
 
 
 def read_definition(job: Job) -> PanelDefinition:
@@ -46,7 +48,9 @@ def read_definition(job: Job) -> PanelDefinition:
     return PanelDefinition(job.settings["name"], keys, file)
 
 
-def same_source(job: Job, screen: Screen, needed: list[str]) -> AbstractContextManager["Source"]:
+def open_verified_source(
+    job: Job, screen: Screen, needed: list[str]
+) -> AbstractContextManager["Source"]:
     """Open the screen's source, after making sure that it is still the same file."""
     from robid.screens.download.checksums import ExpectedFile, verify_existing
     from robid.screens.source import open_source
@@ -58,6 +62,6 @@ def same_source(job: Job, screen: Screen, needed: list[str]) -> AbstractContextM
             f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "
             "or run `snakemake --cores 1 download` with the same config."
         )
-    if verified_hash(Path(job.context["receipts"]["source"]), path) != sha256:
+    if read_verified_hash(Path(job.context["input_records"]["source"]), path) != sha256:
         verify_existing(path, ExpectedFile(sha256=sha256))
     return open_source(path, ReadOptions(**job.settings["options"]), job.folder)

@@ -9,14 +9,14 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    receipts = {role: read_json(file) for role, file in job.context["receipts"].items()}
+    records = {role: read_json(file) for role, file in job.context["input_records"].items()}
     with ExitStack() as stack:
-        for receipt in receipts.values():  # the screen names their hashes as its origin
-            as_hashed = receipt["bytes"], receipt["mtime_ns"]
-            stack.enter_context(unchanged(Path(receipt["file"]), since=as_hashed))
+        for record in records.values():  # the screen names their hashes as its origin
+            as_hashed = record["bytes"], record["mtime_ns"]
+            stack.enter_context(unchanged(Path(record["file"]), since=as_hashed))
         data, request = prepare(
-            {role: Path(receipt["file"]) for role, receipt in receipts.items()},
-            {role: receipt["sha256"] for role, receipt in receipts.items()},
+            {role: Path(record["file"]) for role, record in records.items()},
+            {role: record["sha256"] for role, record in records.items()},
             Preprocessing(**job.settings["preprocessing"]),
             job.settings["sheet"],
         )

@@ -5,16 +5,16 @@ from robid.files.writing import write_bytes
 from robid.pipeline import rank_side_studies, summarise
 from robid.settings.study import Design, Scoring, StudySettings
 from robid.wiring.job import Job
-from robid.wiring.working_files import fits_reader, methods_of, read_cells, read_tasks
+from robid.wiring.working_files import get_methods, open_fits, read_cells, read_tasks
 
 
 def main(job: Job) -> None:
     design = job.group(Design).plain() | job.group(Scoring).plain()
     cells = read_cells(job)
-    methods = methods_of(job)
+    methods = get_methods(job)
     tasks = read_tasks(job, cells)
     settings = tasks.settled(StudySettings(**design, **job.settings["side_studies"]))
-    rows = rank_side_studies(cells, tasks, fits_reader(job), methods, settings, job.threads)
+    rows = rank_side_studies(cells, tasks, open_fits(job), methods, settings, job.threads)
     metadata = StudyMetadata.of(job.wildcards["dataset"], cells.panel, settings, methods, {})
     tables = summarise(metadata, cells, tasks, rows, side=True)
     for file in map(Path, job.output["tables"]):

@@ -9,4 +9,4 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     path = Path(job.context["path"])
     write_simulated(simulate_screen(Simulation(**job.context["file"]["simulate"])), path)
-    write_receipt(job.output["receipt"], path, verify(path, ExpectedFile()))
+    write_receipt(job.output["input_record"], path, verify(path, ExpectedFile()))

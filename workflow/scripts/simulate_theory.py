@@ -10,14 +10,14 @@ from robid.methods.user_code import loaded
 from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
 from robid.wiring.job import Job
-from robid.wiring.working_files import methods_of
+from robid.wiring.working_files import get_methods
 
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
     guests = {}
     rows = []
-    for method in methods_of(job):
+    for method in get_methods(job):
         if file := job.settings["files"].get(method.name):
             method = loaded(replace(method, code=Path(file["path"])))
         try:

@@ -2,11 +2,11 @@ from robid.pipeline import split_shifts
 from robid.settings.study import Splitting
 from robid.study.experiment import experiments
 from robid.wiring.job import Job
-from robid.wiring.working_files import read_cells, read_tasks, share_of, write_splits
+from robid.wiring.working_files import get_shard_work, read_cells, read_tasks, write_splits
 
 
 def main(job: Job) -> None:
     cells = read_cells(job)
-    orders, variants = share_of(job, cells, read_tasks(job, cells))
+    orders, variants = get_shard_work(job, cells, read_tasks(job, cells))
     splits = split_shifts(experiments(cells, orders, variants), job.group(Splitting))
     write_splits(job.output["shifts"], splits)

@@ -7,19 +7,19 @@ from robid.pipeline import rank_methods, summarise
 from robid.report.headline import headline
 from robid.settings.study import StudySettings
 from robid.wiring.job import Job
-from robid.wiring.working_files import fits_reader, methods_of, read_cells, read_tasks, split_reader
+from robid.wiring.working_files import get_methods, open_fits, open_splits, read_cells, read_tasks
 
 
 def main(job: Job) -> None:
-    methods = methods_of(job)
+    methods = get_methods(job)
     cells = read_cells(job)
     tasks = read_tasks(job, cells)
     settings = tasks.settled(job.group(StudySettings))
     metadata = StudyMetadata.of(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
     )
-    splits = split_reader(job)
-    fits = fits_reader(job)
+    splits = open_splits(job)
+    fits = open_fits(job)
     rows = rank_methods(cells, tasks, splits, fits, methods, settings, job.threads)
     tables = summarise(metadata, cells, tasks, rows, job.threads)
     job.write(job.output["tables"], tables)

@@ -9,6 +9,6 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     file = job.context["file"]
     path = Path(job.context["path"])
-    with atomic(job.output["receipt"]) as receipt, unchanged(path):
+    with atomic(job.output["input_record"]) as scratch, unchanged(path):
         sha256 = verify_existing(path, ExpectedFile(file["bytes"], file["sha256"], file["md5"]))
-        write_receipt(receipt, path, sha256)
+        write_receipt(scratch, path, sha256)

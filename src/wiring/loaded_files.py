@@ -7,20 +7,20 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from ..files.paths import HOME, from_here, is_installed
+from ..files.paths import HOME, is_installed, relative_to_run_folder
 from ..files.writing import file_digest
 
 ABSENT = "absent"
 
 
-def state_of(path: Path) -> str:
+def read_file_state(path: Path) -> str:
     """The hash of a file, or else whether anything has that name."""
     if path.is_file():
         return file_digest(path)
     return "a folder" if path.exists() else ABSENT
 
 
-def watch_source_files() -> dict[str, str]:
+def watch_loaded_files() -> dict[str, str]:
     """The state of each such file from now on, outside the installed packages.
 
     It is taken at that moment, so an edit while the job runs makes the job outdated.
@@ -32,7 +32,7 @@ def watch_source_files() -> dict[str, str]:
     def note(file: Path) -> None:
         if file not in seen and not is_installed_folder(file.parent):
             seen.add(file)
-            states[from_here(file)] = state_of(file)
+            states[relative_to_run_folder(file)] = read_file_state(file)
 
     def note_loaded(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":  # a module whose .pyc file is current is run without being opened

@@ -8,12 +8,12 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.writing import read_json, write_json
 
-RECORD = ".origins.json"
+SOURCES_FILE = ".origins.json"
 RESULT_ENDINGS = (".h5ad", ".tsv", ".html")
 
 
 @dataclass(frozen=True)
-class Origin:
+class FolderSource:
     """What fills a results folder. `named` is true if the config gives it the folder's name."""
 
     section: str
@@ -22,13 +22,13 @@ class Origin:
     relative: str | None = None
 
     @classmethod
-    def of(cls, section: str, named: bool, path: Path | None) -> "Origin":
-        """The origin of a file, or of an entry of the config that has none."""
+    def from_path(cls, section: str, named: bool, path: Path | None) -> "FolderSource":
+        """The source of a file, or of an entry of the config that has none."""
         if path is None:
             return cls(section, named)
         return cls(section, named, str(path.resolve()), os.path.relpath(path.resolve()))
 
-    def conflicts_with(self, other: "Origin") -> bool:
+    def conflicts_with(self, other: "FolderSource") -> bool:
         """Whether the two must not share a folder.
 
         A name in the config may be pointed elsewhere, and a run folder may be moved.
@@ -40,45 +40,50 @@ class Origin:
         return self.path or f"the entry of that name under `{self.section}`"
 
 
-def check_origins(origins: Iterable[tuple[str, Origin]], results: Path) -> dict[str, Origin]:
-    """The origin of each folder, unless two would share one, now or with earlier results."""
-    on_disk = _name_on_disk(results)
-    earlier = _recorded(results)
-    current: dict[str, Origin] = {}
-    for folder, origin in origins:
+def check_folder_sources(
+    sources: Iterable[tuple[str, FolderSource]], results: Path
+) -> dict[str, FolderSource]:
+    """The source of each folder, unless two would share one, now or with earlier results."""
+    name_key = _choose_name_key(results)
+    earlier = _read_folder_sources(results)
+    current: dict[str, FolderSource] = {}
+    for folder, source in sources:
         has_results = any(file.suffix in RESULT_ENDINGS for file in (results / folder).rglob("*"))
         for name, first in [*(earlier.items() if has_results else ()), *current.items()]:
-            if on_disk(name) != on_disk(folder):
+            if name_key(name) != name_key(folder):
                 continue
-            if name != folder or first.conflicts_with(origin):
-                raise _conflict(results / name, first, origin, name != folder)
-        current[folder] = origin
+            if name != folder or first.conflicts_with(source):
+                raise _build_conflict_error(results / name, first, source, name != folder)
+        current[folder] = source
     return current
 
 
-def record_origins(origins: dict[str, Origin], results: Path) -> None:
-    """Note these origins in the folder of results, beside those of its other folders."""
-    on_disk = _name_on_disk(results)
-    earlier = _recorded(results)
-    replaced = set(map(on_disk, origins))
-    kept = {name: origin for name, origin in earlier.items() if on_disk(name) not in replaced}
-    if (now := kept | origins) != earlier:
-        write_json(results / RECORD, {folder: vars(origin) for folder, origin in now.items()})
+def write_folder_sources(sources: dict[str, FolderSource], results: Path) -> None:
+    """Note these sources in the folder of results, beside those of its other folders."""
+    name_key = _choose_name_key(results)
+    earlier = _read_folder_sources(results)
+    replaced = set(map(name_key, sources))
+    kept = {name: source for name, source in earlier.items() if name_key(name) not in replaced}
+    if (now := kept | sources) != earlier:
+        write_json(results / SOURCES_FILE, {folder: vars(source) for folder, source in now.items()})
 
 
-def _recorded(results: Path) -> dict[str, Origin]:
+def _read_folder_sources(results: Path) -> dict[str, FolderSource]:
     try:
-        return {folder: Origin(**origin) for folder, origin in read_json(results / RECORD).items()}
+        return {
+            folder: FolderSource(**source)
+            for folder, source in read_json(results / SOURCES_FILE).items()
+        }
     except FileNotFoundError:
         return {}
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{results / RECORD} is damaged. It only notes which file each folder of results "
+            f"{results / SOURCES_FILE} is damaged. It only notes which file each folder of results "
             "came from, so delete it and run again."
         ) from error
 
 
-def _name_on_disk(results: Path) -> Callable[[str], str]:
+def _choose_name_key(results: Path) -> Callable[[str], str]:
     """What makes two names equal if they mean one folder."""
     return str.casefold if ignores_case(results if results.is_dir() else Path.cwd()) else str
 
@@ -91,7 +96,9 @@ def ignores_case(folder: Path) -> bool:
     return False
 
 
-def _conflict(folder: Path, first: Origin, second: Origin, by_case: bool) -> InputError:
+def _build_conflict_error(
+    folder: Path, first: FolderSource, second: FolderSource, by_case: bool
+) -> InputError:
     path = second.path or first.path or "FILE"
     section = second.section
     return InputError(

@@ -6,48 +6,48 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files.ownership import listed_by_jobs
+from ..files.ownership import list_workflow_files
 from ..files.paths import HOME
 from ..files.writing import file_digest, size_and_time
 from .datasets import Dataset
-from .fingerprints import script_fingerprint
-from .records import FOLDER, Record, differences, read_input_record
+from .fingerprints import fingerprint_script
+from .records import RECORDS_FOLDER, Record, find_differences, read_input_record
 
 PREPROCESSING = HOME / "workflow" / "scripts" / "preprocess_screen.py"
 
 
 @dataclass(frozen=True)
-class StandIn:
+class StoredScreen:
     """`notice` tells the user what stands in for what.
 
-    `as_fresh` is true if today's code made it, so that preprocessing again would change nothing.
+    `has_current_code` is true if today's code made it, so that preprocessing again would change nothing.
     """
 
     notice: str
-    as_fresh: bool
+    has_current_code: bool
 
 
-def find_stand_in(dataset: Dataset, folder: Path) -> StandIn | None:
+def find_stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
     """The stand-in for a source that is gone, or None if the screen in `folder` cannot be one."""
     source = dataset.files["source"]
     screen = folder / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
         return None
-    record = Record.read(folder / FOLDER / "preprocess.json")
-    if record is None or screen not in listed_by_jobs(folder):
+    record = Record.read(folder / RECORDS_FOLDER / "preprocess.json")
+    if record is None or screen not in list_workflow_files(folder):
         return None
-    recorded = {key: record.settings.get(key) for key in dataset.recipe}
-    changed = differences(recorded, json.loads(json.dumps(dataset.recipe)))
-    if changed or not record.made(screen) or _companion_changed(dataset, record):
+    recorded = {key: record.settings.get(key) for key in dataset.screen_settings}
+    changed = find_differences(recorded, json.loads(json.dumps(dataset.screen_settings)))
+    if changed or not record.has_intact_output(screen) or _has_changed_companion(dataset, record):
         return None
-    as_fresh = record.recipe.get("code") == script_fingerprint(PREPROCESSING)
+    has_current_code = record.made_with.get("code") == fingerprint_script(PREPROCESSING)
     notice = f"{source.path} is gone, so the stored {screen} is used. "
     notice += "Its recorded source and settings match"
-    notice += "." if as_fresh else ", but another version of the code made it."
-    return StandIn(notice, as_fresh)
+    notice += "." if has_current_code else ", but another version of the code made it."
+    return StoredScreen(notice, has_current_code)
 
 
-def source_bytes(dataset: Dataset, folder: Path) -> int | None:
+def find_source_size(dataset: Dataset, folder: Path) -> int | None:
     """Return the size of a source that the user supplied, or None if nothing tells it.
 
     Once the file is gone, its record tells, or else the `inputs.tsv` in `folder`. The record goes
@@ -56,24 +56,24 @@ def source_bytes(dataset: Dataset, folder: Path) -> int | None:
     source = dataset.files["source"]
     if source.path.exists():
         return size_and_time(source.path)[0]
-    notes = [read_input_record(Path(source.receipt)), *_rows(folder / "inputs.tsv")]
+    notes = [read_input_record(Path(source.record)), *_read_rows(folder / "inputs.tsv")]
     size = next((str(note["bytes"]) for note in notes if "bytes" in note), "")
     return int(size) if size.isdecimal() else None
 
 
-def _rows(table: Path) -> list[dict[str, str]]:
+def _read_rows(table: Path) -> list[dict[str, str]]:
     with suppress(FileNotFoundError), table.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
     return []
 
 
-def _companion_changed(dataset: Dataset, record: Record) -> bool:
+def _has_changed_companion(dataset: Dataset, record: Record) -> bool:
     """Return whether a companion file, such as a table of cells, differs from the one used.
 
     `record` is that of the screen. The hashes of the files used are in their own records, if those
     are unchanged, and in `inputs.tsv`. Either may be missing.
     """
-    notes = [read_input_record(path) for path, then in record.inputs.items() if then.fits(path)]
-    used = {note.get("sha256") for note in (*notes, *_rows(record.folder / "inputs.tsv"))}
-    unpinned = [file.path for file in dataset.files.values() if not file.pinned]
+    notes = [read_input_record(path) for path, then in record.inputs.items() if then.matches(path)]
+    used = {note.get("sha256") for note in (*notes, *_read_rows(record.folder / "inputs.tsv"))}
+    unpinned = [file.path for file in dataset.files.values() if not file.is_pinned]
     return any(path.exists() and file_digest(path) not in used for path in unpinned)
