@@ -37,7 +37,9 @@ def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
     run = Run(tmp_path)
-    output = printed(run.command(dataset="demo"), run.home, succeeds=False, preexec_fn=limit)
+    # Python would leave a library's .pyc file cut short at the limit, which breaks later imports.
+    limited = {"preexec_fn": limit, "env": os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}}
+    output = printed(run.command(dataset="demo"), run.home, succeeds=False, **limited)
     assert "File too large" in output[output.index("\nError: ") :]
     assert "memory" not in output
 
