@@ -4,14 +4,14 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from ..files.writing import file_digest, write_text
 
 CACHE = Path(".snakemake/robid")
-MAX_BYTES_TO_HASH_AGAIN = 1 << 20  # bytes, from which a file's hash is remembered
+MAX_BYTES_TO_HASH_AGAIN = 1 << 20  # the hash of a larger file is kept in `CACHE`
+ABSENT = "absent"  # the state of a path at which nothing exists
 
 
 def hash_values(*parts: object) -> str:
@@ -32,35 +32,19 @@ def compute_once(compute: Callable[[], str], *key: object) -> str:
     return value
 
 
-@dataclass(frozen=True)
-class FileHash:
-    """A file's content. While its size and time are the same, it is not hashed again."""
+def hash_file_once(path: Path) -> str:
+    stat = path.stat()
+    return _hash_version(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
-    bytes: int
-    mtime_ns: int
-    sha256: str
 
-    @classmethod
-    def from_path(cls, path: Path) -> "FileHash":
-        """The stamp of a file as it is now."""
-        stat = path.stat()
-        version = stat.st_size, stat.st_mtime_ns
-        return cls(*version, _hash_version(path, *version, stat.st_ctime_ns, stat.st_ino))
-
-    def matches(self, path: Path) -> bool:
-        """Whether the file still has this content."""
-        if not path.is_file() or path.stat().st_size != self.bytes:
-            return False
-        return (
-            path.stat().st_mtime_ns == self.mtime_ns
-            or FileHash.from_path(path).sha256 == self.sha256
-        )
+def read_file_state(path: Path) -> str:
+    if path.is_file():
+        return hash_file_once(path)
+    return "a folder" if path.exists() else ABSENT
 
 
 @cache
 def _hash_version(path: Path, size: int, *version: int) -> str:
-    """A large file's hash is remembered for its `version`. The time in a record cannot spare that
-    work, because Snakemake touches a job's outputs after the record is written."""
     if size <= MAX_BYTES_TO_HASH_AGAIN:
         return file_digest(path)
     return compute_once(lambda: file_digest(path), str(path.resolve()), size, version)

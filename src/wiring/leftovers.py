@@ -12,7 +12,7 @@ from pathlib import Path
 from ..analyses import MARKER
 from ..files import ownership
 from ..files.writing import write_text
-from .records import RECORDS_FOLDER, Record, read_records
+from .records import MADE_FROM, Record, read_records
 
 COMPARISON_FOLDER = "comparison"
 OUTDATED_NOTICE = """\
@@ -35,14 +35,14 @@ def clear_outdated_results(new: Record, results: Path, protected: list[Path]) ->
             folder for folder in new.folder.iterdir() if ownership.list_workflow_files(folder)
         ]
         # A job that was killed left no record, so its tables may be those of any screen.
-        if not Record.read(new.folder / RECORDS_FOLDER / "tabulate_screen.json"):
+        if not Record.read(new.folder / MADE_FROM / "tabulate_screen.json"):
             moved += ownership.claim(new.folder, "tabulate_screen", [], protected)
     outdated = _find_outdated_records(new, read_records(new.folder, *panels, comparison))
     for record in outdated:
         if record.folder not in panels:
             moved += ownership.claim(record.folder, record.path.stem, [], protected)
     if any(record.folder == comparison for record in outdated):
-        for folder in (comparison / RECORDS_FOLDER, comparison / ownership.LISTS, comparison):
+        for folder in (comparison / MADE_FROM, comparison / ownership.LISTS, comparison):
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
     for panel in panels:
@@ -54,18 +54,13 @@ def clear_outdated_results(new: Record, results: Path, protected: list[Path]) ->
 
 
 def _find_outdated_records(new: Record, records: list[Record]) -> list[Record]:
-    hashes: dict[Path, str | None] = {
-        file: file_hash.sha256 for file, file_hash in new.outputs.items()
-    }
+    hashes: dict[Path, str | None] = dict(new.outputs)  # None for a file that is outdated itself
     outdated: list[Record] = []
     while stale := [
         record
         for record in records
         if record not in outdated
-        and any(
-            hashes.get(file, file_hash.sha256) != file_hash.sha256
-            for file, file_hash in record.inputs.items()
-        )
+        and any(hashes.get(file, used) != used for file, used in record.inputs.items())
     ]:
         outdated += stale
         hashes |= {file: None for record in stale for file in record.outputs}

@@ -8,16 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..files.paths import HOME, is_installed, relative_to_run_folder
-from ..files.writing import file_digest
-
-ABSENT = "absent"
-
-
-def read_file_state(path: Path) -> str:
-    """The hash of a file, or else whether anything has that name."""
-    if path.is_file():
-        return file_digest(path)
-    return "a folder" if path.exists() else ABSENT
+from .hashes import read_file_state
 
 
 def watch_loaded_files() -> dict[str, str]:

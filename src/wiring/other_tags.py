@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..files.paths import HOME, VERSION
 from ..methods.registry import ConfiguredMethod
 from .fingerprints import fingerprint_script, hash_library
-from .records import RECORDS_FOLDER, Record, find_differences, read_records
+from .hashes import read_file_state
+from .records import MADE_FROM, Record, find_differences, read_records
 from .stage_code import TABLE_PARTS, fingerprint_analyses, fingerprint_methods
 
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
@@ -35,7 +36,7 @@ def require_current_screen(folder: Path, tag: str) -> None:
     """Refuse the tag's study in `folder` unless it was made from the screen that lies above it."""
     screen = folder.parent / "screen.h5ad"
     tables = _read_tables_record(folder)
-    if not (tables and screen in tables.inputs and tables.inputs[screen].matches(screen)):
+    if not tables or tables.inputs.get(screen) != read_file_state(screen):
         raise _build_refusal(folder, tag, f"{screen} has changed since {folder} was made from it")
 
 
@@ -61,7 +62,7 @@ def _explain_why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -
 
 
 def _read_tables_record(folder: Path) -> Record | None:
-    return Record.read(folder / RECORDS_FOLDER / "summarise.json")
+    return Record.read(folder / MADE_FROM / "summarise.json")
 
 
 def _trace_jobs(tables: Record) -> list[Record] | None:
@@ -69,18 +70,15 @@ def _trace_jobs(tables: Record) -> list[Record] | None:
 
     It follows the recorded hashes, so the files in `work/` may have been deleted.
     """
-    makers = {
-        (file, file_hash.sha256): record
-        for record in read_records(tables.folder)
-        for file, file_hash in record.outputs.items()
-    }
+    records = read_records(tables.folder)
+    makers = {output: record for record in records for output in record.outputs.items()}
     traced = {tables.path: tables}
     waiting = [tables]
     while waiting:
-        for file, file_hash in waiting.pop().inputs.items():
+        for file, sha256 in waiting.pop().inputs.items():
             if not file.is_relative_to(tables.folder):
                 continue
-            if (maker := makers.get((file, file_hash.sha256))) is None:
+            if (maker := makers.get((file, sha256))) is None:
                 return None
             if maker.path not in traced:
                 traced[maker.path] = maker

@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ..files.writing import read_json, size_and_time, write_json
-from .hashes import FileHash
+from .hashes import read_file_state
 from .job import Job
-from .loaded_files import read_file_state
 
-RECORDS_FOLDER = "made_from"
+MADE_FROM = "made_from"
 UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -30,8 +29,8 @@ class Record:
 
     path: Path
     made_with: dict[str, Any]
-    inputs: dict[Path, FileHash]
-    outputs: dict[Path, FileHash]
+    inputs: dict[Path, str]
+    outputs: dict[Path, str]
     loaded: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
 
@@ -39,11 +38,9 @@ class Record:
     def read(cls, path: Path) -> "Record | None":
         """The record, or None if it is absent or damaged: then the result is made again."""
 
-        def parse_hashes(files: Mapping[str, Any]) -> dict[Path, FileHash]:
-            return {
-                Path(os.path.normpath(path.parents[1] / name)): FileHash(**file_hash)
-                for name, file_hash in files.items()
-            }
+        def parse_hashes(entries: Mapping[str, Any]) -> dict[Path, str]:
+            paths = {name: Path(os.path.normpath(path.parents[1] / name)) for name in entries}
+            return {paths[name]: entry["sha256"] for name, entry in entries.items()}
 
         try:
             stored = read_json(path)
@@ -54,8 +51,8 @@ class Record:
             return None
 
     def write(self) -> None:
-        def format_hashes(files: Mapping[Path, FileHash]) -> dict[str, Any]:
-            return {os.path.relpath(file, self.folder): vars(files[file]) for file in files}
+        def format_hashes(files: Mapping[Path, str]) -> dict[str, Any]:
+            return {os.path.relpath(file, self.folder): {"sha256": files[file]} for file in files}
 
         files = {"inputs": format_hashes(self.inputs), "outputs": format_hashes(self.outputs)}
         more = {"loaded": self.loaded, "libraries": self.libraries}
@@ -73,14 +70,12 @@ class Record:
 
     def has_intact_output(self, file: Path) -> bool:
         """Whether the file is an output, and still as it was written."""
-        return file in self.outputs and self.outputs[file].matches(file)
+        return self.outputs.get(file) == read_file_state(file)
 
 
 def read_records(*folders: Path) -> list[Record]:
     """All readable records of these folders of results."""
-    paths = (
-        path for folder in folders for path in sorted((folder / RECORDS_FOLDER).glob("[!.]*.json"))
-    )
+    paths = (path for folder in folders for path in sorted((folder / MADE_FROM).glob("[!.]*.json")))
     return [record for record in map(Record.read, paths) if record]
 
 
@@ -98,12 +93,10 @@ def explain_why_outdated(job: Job) -> str | None:
     for recorded, files in ((record.inputs, job.input_files), (record.outputs, job.output_files)):
         if other := recorded.keys() ^ set(files):
             return f"{min(other)} was added or dropped"
-        for file in files:
-            if not recorded[file].matches(file):
-                return f"{file} {'changed' if file.exists() else 'is missing'}"
-    for name, sha256 in record.loaded.items():
-        if read_file_state(Path(name)) != sha256:
-            return f"{name} changed"
+    loaded = {Path(name): state for name, state in record.loaded.items()}
+    for file, state in (*record.inputs.items(), *record.outputs.items(), *loaded.items()):
+        if read_file_state(file) != state:
+            return f"{file} {'changed' if file.exists() else 'is missing'}"
     return None
 
 

@@ -13,7 +13,7 @@ from ..errors import plain_message
 from ..files import ownership
 from ..files.paths import HOME, ensure_a_cache, relative_to_run_folder
 from ..terms import worded
-from .hashes import FileHash
+from .hashes import hash_file_once
 from .job import Job, find_library_versions, flatten_paths
 from .leftovers import clear_outdated_results
 from .loaded_files import watch_loaded_files
@@ -94,20 +94,17 @@ def run_script(script: str, job: Job) -> None:
     protected = flatten_paths(job.users_files)
     writer = job.record.stem
     _warn_of(ownership.claim(job.folder, writer, [*job.output_files, job.record], protected))
-    inputs = {file: FileHash.from_path(file) for file in job.input_files}
-    loaded = watch_loaded_files()
+    inputs = {file: hash_file_once(file) for file in job.input_files}
+    watched = watch_loaded_files()
     try:
         runpy.run_path(str(path))["main"](job)
     finally:  # also after a failure, so that a file which the user puts there is not taken for ours
-        written = {
-            file: FileHash.from_path(file).sha256 for file in job.output_files if file.is_file()
-        }
+        written = {file: hash_file_once(file) for file in job.output_files if file.is_file()}
         ownership.write_list(job.folder, writer, written | {job.record: ownership.ANY_CONTENT})
-    hashes = {
-        name: sha256 for name, sha256 in loaded.items() if name != relative_to_run_folder(path)
-    }
-    outputs = {file: FileHash.from_path(file) for file in job.output_files}
-    record = Record(job.record, job.made_with, inputs, outputs, hashes, find_library_versions())
+    own_name = relative_to_run_folder(path)  # the script itself is covered by its fingerprint
+    loaded = {name: state for name, state in watched.items() if name != own_name}
+    outputs = {file: hash_file_once(file) for file in job.output_files}
+    record = Record(job.record, job.made_with, inputs, outputs, loaded, find_library_versions())
     _warn_of(clear_outdated_results(record, Path(job.results), protected))
     record.write()
 

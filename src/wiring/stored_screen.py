@@ -11,7 +11,8 @@ from ..files.paths import HOME
 from ..files.writing import file_digest, size_and_time
 from .datasets import Dataset
 from .fingerprints import fingerprint_script
-from .records import RECORDS_FOLDER, Record, find_differences, read_input_record
+from .hashes import read_file_state
+from .records import MADE_FROM, Record, find_differences, read_input_record
 
 PREPROCESSING = HOME / "workflow" / "scripts" / "preprocess_screen.py"
 
@@ -33,7 +34,7 @@ def find_stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
     screen = folder / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
         return None
-    record = Record.read(folder / RECORDS_FOLDER / "preprocess.json")
+    record = Record.read(folder / MADE_FROM / "preprocess.json")
     if record is None or screen not in list_workflow_files(folder):
         return None
     recorded = {key: record.settings.get(key) for key in dataset.screen_settings}
@@ -56,8 +57,8 @@ def find_source_size(dataset: Dataset, folder: Path) -> int | None:
     source = dataset.files["source"]
     if source.path.exists():
         return size_and_time(source.path)[0]
-    notes = [read_input_record(Path(source.record)), *_read_rows(folder / "inputs.tsv")]
-    size = next((str(note["bytes"]) for note in notes if "bytes" in note), "")
+    entries = [read_input_record(Path(source.record)), *_read_rows(folder / "inputs.tsv")]
+    size = next((str(entry["bytes"]) for entry in entries if "bytes" in entry), "")
     return int(size) if size.isdecimal() else None
 
 
@@ -73,7 +74,8 @@ def _has_changed_companion(dataset: Dataset, record: Record) -> bool:
     `record` is that of the screen. The hashes of the files used are in their own records, if those
     are unchanged, and in `inputs.tsv`. Either may be missing.
     """
-    notes = [read_input_record(path) for path, then in record.inputs.items() if then.matches(path)]
-    used = {note.get("sha256") for note in (*notes, *_read_rows(record.folder / "inputs.tsv"))}
+    intact = [path for path, sha256 in record.inputs.items() if read_file_state(path) == sha256]
+    entries = [*map(read_input_record, intact), *_read_rows(record.folder / "inputs.tsv")]
+    used = {entry.get("sha256") for entry in entries}
     unpinned = [file.path for file in dataset.files.values() if not file.is_pinned]
     return any(path.exists() and file_digest(path) not in used for path in unpinned)

@@ -18,16 +18,16 @@ def in_a_run(tmp_path, monkeypatch):
 def test_a_large_file_is_hashed_once_and_again_after_any_write(tmp_path, monkeypatch):
     file, content = tmp_path / "large", bytes(hashes.MAX_BYTES_TO_HASH_AGAIN + 1)
     file.write_bytes(content)
-    file_hash = hashes.FileHash.from_path(file)
-    assert file_hash.sha256 == hashlib.sha256(content).hexdigest()
+    file_hash = hashes.hash_file_once(file)
+    assert file_hash == hashlib.sha256(content).hexdigest()
     hashes._hash_version.cache_clear()  # as in the next invocation
     with monkeypatch.context() as patched:
         patched.delattr(hashlib, "file_digest")
-        assert hashes.FileHash.from_path(file) == file_hash
+        assert hashes.hash_file_once(file) == file_hash
 
     (other := tmp_path / "other").write_bytes(b"x" + content[1:])
-    os.utime(other, ns=(0, file_hash.mtime_ns))
-    assert hashes.FileHash.from_path(other.replace(file)).sha256 != file_hash.sha256
+    os.utime(other, ns=(0, file.stat().st_mtime_ns))
+    assert hashes.hash_file_once(other.replace(file)) != file_hash
 
 
 def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatch):

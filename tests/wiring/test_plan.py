@@ -17,7 +17,7 @@ from robid.settings.config import Config
 from robid.settings.layers import load_config, read_yaml
 from robid.tables import write_tsv
 from robid.wiring.folder_sources import write_folder_sources
-from robid.wiring.hashes import FileHash
+from robid.wiring.hashes import hash_file_once
 from robid.wiring.plan import Invocation, Plan
 from robid.wiring.records import Record
 from robid.wiring.stored_screen import _read_rows
@@ -278,7 +278,7 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     settings = (
         Plan.of({"dataset": "cells.csv"}, Invocation(tmp_path)).datasets["cells"].screen_settings
     )
-    Record(record, {"settings": settings}, {}, {screen: FileHash.from_path(screen)}).write()
+    Record(record, {"settings": settings}, {}, {screen: hash_file_once(screen)}).write()
     claim(screen.parent, "preprocess", [screen], ())
     (tmp_path / "cells.csv").unlink()
     assert len(shards(False)) == 3
@@ -295,13 +295,13 @@ def test_a_stored_screen_is_found_while_its_tables_are_being_made_again(plan):
     dataset = plan(**config).datasets["mine"]
     inputs = {}
     for file in dataset.files.values():
-        record = {"bytes": 50_000_000, "sha256": FileHash.from_path(file.path).sha256}
+        record = {"bytes": 50_000_000, "sha256": hash_file_once(file.path)}
         write_json(file.record, record)
-        inputs[Path(file.record)] = FileHash.from_path(Path(file.record))
+        inputs[Path(file.record)] = hash_file_once(Path(file.record))
     write_text(screen := Path("results/mine/screen.h5ad"), "")
     path = Path("results/mine/made_from/preprocess.json")
     Record(
-        path, {"settings": dataset.screen_settings}, inputs, {screen: FileHash.from_path(screen)}
+        path, {"settings": dataset.screen_settings}, inputs, {screen: hash_file_once(screen)}
     ).write()
     claim(screen.parent, "preprocess", [screen], ())
     Path("cells.csv").unlink()

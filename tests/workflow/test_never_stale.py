@@ -9,8 +9,8 @@ import pytest
 
 from robid import Results
 from robid.files.writing import read_json, write_text
+from robid.wiring.hashes import ABSENT
 from robid.wiring.job import find_library_versions
-from robid.wiring.loaded_files import ABSENT
 from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, StubStages, walk
 
