@@ -33,7 +33,7 @@ KEYSTONE = "rankings.tsv"  # without which no folder of results opens
 
 # What a list can hold in place of a hash.
 ANY_CONTENT = "any"  # the file is being written, so whatever it holds is the writer's
-NOT_RECORDED = "not recorded"  # releases 0.3 and 0.4 listed names alone
+NOT_RECORDED = "not recorded"  # the release that wrote the file kept no hash of it
 
 
 def read_list(folder: Path, writer: str) -> dict[Path, str]:
@@ -46,8 +46,14 @@ def read_list(folder: Path, writer: str) -> dict[Path, str]:
         return {folder / writer.partition(".")[2]: text}
     try:
         hashes = dict(json.loads(text))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError):  # releases 0.3 and 0.4 listed names alone
         hashes = dict.fromkeys(text.splitlines(), NOT_RECORDED)
+        record = f"made_from/{writer}.json"  # but a job's record has the hashes of its outputs
+        if record in hashes:
+            hashes[record] = ANY_CONTENT
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+            outputs = read_json(folder / record)["outputs"]
+            hashes |= {name: entry["sha256"] for name, entry in outputs.items()}
     return {Path(os.path.normpath(folder / name)): sha256 for name, sha256 in hashes.items()}
 
 
@@ -99,7 +105,7 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     """
     if not (existing := [file for file in files if os.path.lexists(file)]):
         return []
-    lists = [_read_list_with_hashes(folder, writer) for writer in writers]
+    lists = [read_list(folder, writer) for writer in writers]
     sentences = []
     for file in existing:
         known = {hashes[file] for hashes in lists if file in hashes}
@@ -113,24 +119,6 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
                 reason = "was edited since robid wrote it"
             sentences.append(f"{file} {reason}. It was moved to {kept}.")
     return sentences
-
-
-def add_hashes_to_list(folder: Path, job: str) -> None:
-    """Give a job's list from release 0.3 or 0.4 the hashes in its record, before that is lost."""
-    if NOT_RECORDED in read_list(folder, job).values():
-        write_list(folder, job, _read_list_with_hashes(folder, job))
-
-
-def _read_list_with_hashes(folder: Path, writer: str) -> dict[Path, str]:
-    """Return the writer's list. Where that has names alone, a job's record supplies the hashes."""
-    hashes = read_list(folder, writer)
-    if NOT_RECORDED in hashes.values():
-        record = folder / "made_from" / f"{writer}.json"
-        hashes[record] = ANY_CONTENT
-        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-            for name, file_hash in read_json(record)["outputs"].items():
-                hashes[Path(os.path.normpath(folder / name))] = file_hash["sha256"]
-    return hashes
 
 
 def _find_free_name(file: Path) -> Path:

@@ -34,6 +34,8 @@ class EditKeeper(logging.Handler):
             return
         for name in self._outputs.keys() & set(vars(record)["output"]):
             folder, files = self._outputs[name]
-            ownership.add_hashes_to_list(folder, Path(name).stem)
+            # A list of release 0.3 or 0.4 gets its hashes from the record, which is about to go.
+            writer = Path(name).stem
+            ownership.write_list(folder, writer, ownership.read_list(folder, writer))
             for sentence in ownership.move_edited_aside(folder, ownership.find_jobs(folder), files):
                 print(f"Warning: {sentence}", file=sys.stderr)
