@@ -94,7 +94,7 @@ def _has_current_code(record: Record) -> bool:
         return False
     if "methods_code" in settings:  # a user's method may call anything in the library
         methods = (ConfiguredMethod(**method) for method in settings["methods"])
-        today = hash_library() if settings.get("file") else fingerprint_methods(methods)
+        today = hash_library() if settings.get("files") else fingerprint_methods(methods)
         return bool(settings["methods_code"] == today)
     return settings.get("analyses_code") in (None, fingerprint_analyses(*TABLE_PARTS))
 

@@ -11,8 +11,9 @@ import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
@@ -116,6 +117,16 @@ def read_cells(job: Job) -> Cells:
 def get_methods(job: Job) -> list[ConfiguredMethod]:
     """The job's setting `methods`, without a user's code."""
     return [ConfiguredMethod(**method) for method in job.settings["methods"]]
+
+
+def load_methods(job: Job) -> Iterator[ConfiguredMethod]:
+    for method in get_methods(job):
+        if method.name in job.settings["files"]:
+            from ..methods.user_code import loaded  # here, because it imports scikit-learn
+
+            file, _ = job.settings["files"][method.name]
+            method = loaded(replace(method, code=Path(file)))
+        yield method
 
 
 def get_shard_targets(job: Job, cells: Cells) -> list[str]:

@@ -37,8 +37,8 @@ def told(job):
     if STAGE == "gather_panel":
         path = job.context["gene_file"]
         facts["genes"] = len(Path(path).read_text().split()) if path else 0
-    if STAGE == "fit_methods" and settings["file"]:
-        facts["helper"] = runpy.run_path(settings["file"]["path"])["fit"](None)[0]
+    if STAGE == "fit_methods" and settings["files"]:
+        facts["helper"] = runpy.run_path(settings["files"]["mine"][0])["fit"](None)[0]
     elif STAGE == "fit_methods":
         facts["gamma"] = float(settings["methods"][-1]["fixed"]["gamma"])
     return facts

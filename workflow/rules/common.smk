@@ -177,19 +177,12 @@ def get_group_methods(wildcards):
     return PLAN.group_methods(wildcards.shard)[wildcards.group]
 
 
-def locate_method_file(file):
-    """A method's file, and the folder of its helpers, which changes if a link on the way does.
-
-    None for the built-in methods. The job's record notes what else that file loads.
-    """
-    return (
-        {
-            "path": relative_to_run_folder(file),
-            "folder": relative_to_run_folder(file.resolve().parent),
-        }
-        if file
-        else None
-    )
+# A method's folder holds its helpers, and changes if a link on the way is pointed elsewhere. The
+# job's record notes which other files the method loads.
+def locate_method_files(methods):
+    """Return the file and the resolved folder of each of the user's methods, by its name."""
+    paths = {m.name: (m.code, m.code.resolve().parent) for m in methods if m.code}
+    return {name: list(map(relative_to_run_folder, pair)) for name, pair in paths.items()}
 
 
 def get_stored_screen_notice(wildcards):

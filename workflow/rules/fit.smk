@@ -25,7 +25,7 @@ rule fit_methods:
             side_studies=lambda wildcards: SIDE_STUDIES if wildcards.shard == SIDE else None,
             cross_validate=needs_cross_validation,
             methods=lambda wildcards: methods_to_dicts(get_group_methods(wildcards)),
-            file=lambda wildcards: locate_method_file(get_group_methods(wildcards)[0].code),
+            files=lambda wildcards: locate_method_files(get_group_methods(wildcards)),
             methods_code=get_group_fingerprint,
         ),
     shell:

@@ -22,11 +22,7 @@ rule simulate_theory:
             "theory",
             "seed",
             methods=methods_to_dicts(EXTRA_METHODS),
-            files={
-                method.name: locate_method_file(method.code)
-                for method in EXTRA_METHODS
-                if method.code
-            },
+            files=locate_method_files(EXTRA_METHODS),
             methods_code=hash_library() if EXTRA_METHODS else None,
         ),
     shell:

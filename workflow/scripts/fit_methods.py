@@ -1,11 +1,8 @@
-from dataclasses import replace
-from pathlib import Path
-
 from robid.pipeline import fit_methods
 from robid.wiring.job import Job
 from robid.wiring.working_files import (
-    get_methods,
     get_shard_work,
+    load_methods,
     read_cells,
     read_tasks,
     write_fits,
@@ -13,13 +10,9 @@ from robid.wiring.working_files import (
 
 
 def main(job: Job) -> None:
-    methods = get_methods(job)
-    cores = job.threads
-    if file := job.settings["file"]:
-        from robid.methods.user_code import loaded  # it imports scikit-learn
-
-        methods = [loaded(replace(method, code=Path(file["path"]))) for method in methods]
-        cores = 1  # the record must learn of every file that a user's code loads
+    methods = list(load_methods(job))
+    # A user's method runs in this process, so that the record learns of every file that it loads.
+    cores = 1 if job.settings["files"] else job.threads
     cells = read_cells(job)
     tasks = read_tasks(job, cells)
     orders, variants = get_shard_work(job, cells, tasks)

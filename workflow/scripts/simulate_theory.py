@@ -1,25 +1,21 @@
 import logging
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from robid.methods.fit import require_a_result
-from robid.methods.user_code import loaded
 from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
 from robid.wiring.job import Job
-from robid.wiring.working_files import get_methods
+from robid.wiring.working_files import load_methods
 
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
     guests = {}
     rows = []
-    for method in get_methods(job):
-        if file := job.settings["files"].get(method.name):
-            method = loaded(replace(method, code=Path(file["path"])))
+    for method in load_methods(job):
         try:
             guests[method.name] = linear_fits(world, method)
             note = ""
