@@ -13,33 +13,39 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from ..analyses import ANALYSES
 from ..files.paths import PACKAGE
+from ..methods.registry import ConfiguredMethod
 from .hashes import compute_once, hash_values
 
-EVERYTHING = "*"
-ON_IMPORT = ""  # the statements that define no name
-Definition = tuple[Path, str]
+TABLE_PARTS = ("measure", "tabulate")  # the functions of an analysis that make the main tables
+Definition = tuple[Path, str]  # a source file, and a top-level name in it or one of these two:
+EVERYTHING = "*"  # all that the file defines
+ON_IMPORT = ""  # the file's statements that define no name, and just run when it is imported
 
 
 def fingerprint(*definitions: str) -> str:
     """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
-
-    def compute() -> str:
-        pairs = (definition.split(":") for definition in definitions)
-        return _hash_definitions(
-            _locate_definition(PACKAGE.joinpath(*path.split(".")), n)[0] for path, n in pairs
-        )
-
-    return compute_once(compute, definitions, hash_library(), sys.version)
+    roots = [
+        _locate_definition(PACKAGE.joinpath(*module.split(".")), name)[0]
+        for module, name in (definition.split(":") for definition in definitions)
+    ]
+    return compute_once(lambda: _hash_with_uses(roots), definitions, hash_library(), sys.version)
 
 
 @cache
 def fingerprint_script(script: Path) -> str:
-    """A hash of a rule's script, and of all that it uses of the library."""
-    text = hashlib.sha256(_read_source(script)).hexdigest()
-    return compute_once(
-        lambda: _hash_definitions([(script, EVERYTHING)]), text, hash_library(), sys.version
-    )
+    key = _hash_source(script), hash_library(), sys.version
+    return compute_once(lambda: _hash_with_uses([(script, EVERYTHING)]), *key)
+
+
+def fingerprint_methods(methods: Iterable[ConfiguredMethod]) -> str:
+    functions = {f"methods.{m.method}:{m.description.function}" for m in methods if m.method}
+    return fingerprint(*sorted(functions))
+
+
+def fingerprint_analyses(*parts: str) -> str:
+    return fingerprint(*(f"analyses.{name}:{part}" for name in ANALYSES for part in parts))
 
 
 def hash_library() -> str:
@@ -51,10 +57,11 @@ def hash_library() -> str:
 def _hash_sources(package: Path) -> str:
     """Of the very bytes that are parsed, at a hundredth of the cost."""
     files = sorted(package.rglob("[!.]*.py"))
-    hashes = (hashlib.sha256(_read_source(file)).hexdigest() for file in files)
-    return hash_values(
-        *zip((str(file.relative_to(package)) for file in files), hashes, strict=True)
-    )
+    return hash_values({str(file.relative_to(package)): _hash_source(file) for file in files})
+
+
+def _hash_source(path: Path) -> str:
+    return hashlib.sha256(_read_source(path)).hexdigest()
 
 
 @cache
@@ -63,7 +70,7 @@ def _read_source(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _hash_definitions(roots: Iterable[Definition]) -> str:
+def _hash_with_uses(roots: Iterable[Definition]) -> str:
     """A hash of these definitions, and of all that they use, however indirectly."""
     seen: set[Definition] = set()
     waiting = list(roots)
@@ -80,9 +87,7 @@ def _list_used(path: Path, name: str) -> list[Definition]:
     module = _get_module(path)
     top_level = {*module.statements, *module.imports}
     names = top_level if name == EVERYTHING else (_list_names(path, name) | {ON_IMPORT}) & top_level
-    inner = [
-        source for node in _list_nodes(path, name) for _, source in module.resolve_import(node)
-    ]
+    inner = [used for node in _list_nodes(path, name) for _, used in module.resolve_import(node)]
     imported = module.imports.get(name, [])
     return [*((path, other) for other in names), *imported, *inner]
 

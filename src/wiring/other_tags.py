@@ -10,10 +10,15 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.paths import HOME, VERSION
 from ..methods.registry import ConfiguredMethod
-from .fingerprints import fingerprint_script, hash_library
+from .fingerprints import (
+    TABLE_PARTS,
+    fingerprint_analyses,
+    fingerprint_methods,
+    fingerprint_script,
+    hash_library,
+)
 from .hashes import read_file_state
 from .records import MADE_FROM, Record, find_differences, read_records
-from .stage_code import TABLE_PARTS, fingerprint_analyses, fingerprint_methods
 
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
 COMPARED = [

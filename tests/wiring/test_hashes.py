@@ -39,7 +39,7 @@ def test_a_fingerprint_is_remembered_until_the_code_changes(tmp_path, monkeypatc
 
     first = fingerprint("a", "run = 1")
     assert fingerprint("b", "run = 2") != first
-    monkeypatch.delattr(fingerprints, "_hash_definitions")
+    monkeypatch.delattr(fingerprints, "_hash_with_uses")
     assert fingerprint("c", "run = 1") == first
 
 

@@ -9,7 +9,12 @@ from robid.methods.registry import DEFAULT_METHODS, focus_of
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
-from robid.wiring.fingerprints import hash_library
+from robid.wiring.fingerprints import (
+    TABLE_PARTS,
+    fingerprint_analyses,
+    fingerprint_methods,
+    hash_library,
+)
 from robid.wiring.job import SIDE
 from robid.wiring.other_tags import COMPARED
 from robid.wiring.resources import (
@@ -18,7 +23,6 @@ from robid.wiring.resources import (
     threads_if_single_shard,
     limit_threads_by_memory,
 )
-from robid.wiring.stage_code import TABLE_PARTS, fingerprint_analyses, fingerprint_methods
 
 STUDY = "results/{dataset}/{panel}"
 WORK = f"{STUDY}/work"
