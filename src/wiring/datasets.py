@@ -100,15 +100,12 @@ def resolve_dataset(
         )
     renames = find(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
     settings = with_renames(settings, launch_folder)
-    files = {
-        "source": _resolve_file(
-            f"datasets.{name}", settings, f"{name}.h5ad", launch_folder, software
-        )
-    }
+    where = f"datasets.{name}"
+    files = {"source": _resolve_file(where, settings, f"{name}.h5ad", launch_folder, software)}
     for role, (key, ending) in COMPANIONS.items():
         if part := getattr(settings, key):
-            where = f"datasets.{name}.{key}"
-            files[role] = _resolve_file(where, part, f"{name}_{key}{ending}", launch_folder)
+            usual_name = f"{name}_{key}{ending}"
+            files[role] = _resolve_file(f"{where}.{key}", part, usual_name, launch_folder)
     local = files["source"].path if settings.path else None
     supplied = [file.path for file in files.values() if file.how == "verified"]
     folder_source = FolderSource.from_path("datasets", entry in defined, local)
@@ -146,7 +143,7 @@ def _get_settings_for_file(
 
 
 def _resolve_file(
-    key: str,
+    where: str,
     settings: FileSettings,
     usual_name: str,
     launch_folder: Path,
@@ -165,7 +162,7 @@ def _resolve_file(
         name = f"{Path(usual_name).stem}-{content}"
         return InputFile("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)
     if not (settings.urls and checksum):
-        raise InputError(f"`{key}` needs a `path`, or `urls` together with `sha256` or `md5`.")
+        raise InputError(f"`{where}` needs a `path`, or `urls` together with `sha256` or `md5`.")
     served = urlparse(settings.urls[0]).path.lower()
     usual = RESOURCES / usual_name
     known_endings = [ending for endings in (*ENDINGS.values(), [".xlsx"]) for ending in endings]

@@ -50,9 +50,8 @@ def check_folder_sources(
     for folder, source in sources:
         has_results = any(file.suffix in RESULT_ENDINGS for file in (results / folder).rglob("*"))
         for name, first in [*(earlier.items() if has_results else ()), *current.items()]:
-            if name_key(name) != name_key(folder):
-                continue
-            if name != folder or first.conflicts_with(source):
+            is_same_folder = name_key(name) == name_key(folder)
+            if is_same_folder and (name != folder or first.conflicts_with(source)):
                 raise _build_conflict_error(results / name, first, source, name != folder)
         current[folder] = source
     return current
@@ -70,10 +69,8 @@ def write_folder_sources(sources: dict[str, FolderSource], results: Path) -> Non
 
 def _read_folder_sources(results: Path) -> dict[str, FolderSource]:
     try:
-        return {
-            folder: FolderSource(**source)
-            for folder, source in read_json(results / SOURCES_FILE).items()
-        }
+        stored = read_json(results / SOURCES_FILE)
+        return {folder: FolderSource(**source) for folder, source in stored.items()}
     except FileNotFoundError:
         return {}
     except (ValueError, TypeError, AttributeError) as error:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,7 +28,7 @@ CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
-MAX_GUESSED_SHARDS = 8  # where only the screen can tell the number of targets
+MAX_AUTO_SHARDS = 8  # where only the screen can tell the number of targets
 
 
 @dataclass(frozen=True)
@@ -84,51 +85,29 @@ class Plan:
         own_settings: Mapping[str, Any] | None = None,
     ) -> "Plan":
         """The plan for a config. `own_settings` are further keys of it, with their defaults."""
-        config, added = load_with_own_keys(
-            _list_config_layers(given, invocation), own_settings or {}
-        )
+        config, added = load_with_own_keys(_read_configs(given, invocation), own_settings or {})
         folder = invocation.launch_folder
-        datasets = [
-            resolve_dataset(entry, config.datasets, folder, invocation.software)
-            for entry in config.dataset
-        ]
-        stored = {}
-        panels = {}
-        folder_sources = []
-        for dataset in datasets:
+        datasets, stored, sources = {}, {}, []
+        panels: dict[str, dict[str, PanelDefinition]] = defaultdict(dict)
+        for entry in config.dataset:
+            dataset = resolve_dataset(entry, config.datasets, folder, invocation.software)
+            datasets[dataset.name] = dataset
             # In a module, a file that is not there is one that the parent has yet to make.
             awaited = invocation.is_module and dataset.files["source"].how == "verified"
-            if not awaited and (
-                stored_screen := find_stored_screen(dataset, invocation.results / dataset.name)
-            ):
-                stored[dataset.name] = stored_screen
+            if not awaited and (screen := find_stored_screen(dataset, invocation.results)):
+                stored[dataset.name] = screen
             else:
-                folder_sources.append((dataset.name, dataset.folder_source))
+                sources.append((dataset.name, dataset.folder_source))
                 if not invocation.is_module:
                     require_files(dataset, config.datasets, folder)
-            names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
-            if "always_active" in names:  # they share a folder, and the strict one was asked for
-                names = [name for name in names if name != "auto"]
-            entries = [resolve_entry(name, config.panels, folder) for name in names]
-            named = [(_name_panel_folder(entry.name, config.tag), entry) for entry in entries]
-            panels[dataset.name] = dict(named)
-            folder_sources += [
-                (
-                    f"{dataset.name}/{name}",
-                    FolderSource.from_path("panels", entry.named, entry.path),
-                )
-                for name, entry in named
-            ]
-        return cls(
-            config,
-            added,
-            invocation,
-            {dataset.name: dataset for dataset in datasets},
-            stored,
-            panels,
-            resolve_methods(config, folder),
-            check_folder_sources(folder_sources, invocation.results),
-        )
+            for panel in _resolve_panels(config, dataset, folder):
+                name = _name_panel_folder(panel.name, config.tag)
+                panels[dataset.name][name] = panel
+                source = FolderSource.from_path("panels", panel.named, panel.path)
+                sources.append((f"{dataset.name}/{name}", source))
+        methods = resolve_methods(config, folder)
+        by_folder = check_folder_sources(sources, invocation.results)
+        return cls(config, added, invocation, datasets, stored, dict(panels), methods, by_folder)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -143,9 +122,8 @@ class Plan:
     @cached_property
     def files(self) -> dict[str, InputFile]:
         """The input files of all datasets, by their keys."""
-        return {
-            file.key: file for dataset in self.datasets.values() for file in dataset.files.values()
-        }
+        datasets = self.datasets.values()
+        return {file.key: file for dataset in datasets for file in dataset.files.values()}
 
     def will_verify(self, file: InputFile) -> bool:
         """Return whether this run hashes an input again, as it was touched or that is forced."""
@@ -162,21 +140,16 @@ class Plan:
 
     def _guess_shards(self, dataset: Dataset, panel: PanelDefinition) -> int:
         """It must not depend on whether the source is there: a cluster job plans again, later."""
-        targets = panel.size
-        if targets is None and panel.definition["rule"] == "perturbed":
-            targets = dataset.settings.expected.genes
-            if targets is None and not dataset.settings.simulate:
-                size = dataset.settings.bytes
-                if size is None and dataset.files["source"].how == "verified":
-                    if self.invocation.is_module:  # the parent may have yet to make the file
-                        return 1
-                    size = find_source_size(dataset, self.invocation.results / dataset.name)
-                return (
-                    min(math.ceil(size / BYTES_PER_SHARD), MAX_GUESSED_SHARDS)
-                    if size
-                    else MAX_GUESSED_SHARDS
-                )
-        return math.ceil((targets or 1) / TARGETS_PER_SHARD)
+        is_known = panel.size is not None or panel.definition["rule"] != "perturbed"
+        targets = panel.size if is_known else dataset.settings.expected.genes
+        if is_known or targets is not None or dataset.settings.simulate:
+            return math.ceil((targets or 1) / TARGETS_PER_SHARD)
+        size = dataset.settings.bytes
+        if size is None and dataset.files["source"].how == "verified":
+            if self.invocation.is_module:  # the parent may have yet to make the file
+                return 1
+            size = find_source_size(dataset, self.invocation.results)
+        return min(math.ceil(size / BYTES_PER_SHARD), MAX_AUTO_SHARDS) if size else MAX_AUTO_SHARDS
 
     def get_methods(self, shard: str) -> list[ConfiguredMethod]:
         """The methods that run on a shard."""
@@ -205,9 +178,8 @@ class Plan:
     def describe_provenance(self, dataset: str, panel: str) -> dict[str, Any]:
         """The settings behind a study's cells, as its report gives them."""
         definition = self.panels[dataset][panel].definition
-        return provenance(
-            self.config, self.methods, dataset, self.datasets[dataset].settings, definition
-        )
+        settings = self.datasets[dataset].settings
+        return provenance(self.config, self.methods, dataset, settings, definition)
 
     @cached_property
     def other_tags(self) -> dict[tuple[str, str], str]:
@@ -232,13 +204,18 @@ class Plan:
             require_current_run(folder, tag, self.invocation.software)
 
 
+def _resolve_panels(config: Config, dataset: Dataset, launch_folder: Path) -> list[PanelDefinition]:
+    names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
+    if "always_active" in names:  # `auto` would share its folder, and this is the stricter rule
+        names = [name for name in names if name != "auto"]
+    return [resolve_entry(name, config.panels, launch_folder) for name in names]
+
+
 def _name_panel_folder(panel: str, tag: str | None) -> str:
     return f"{panel}.{tag}" if tag else panel
 
 
-def _list_config_layers(
-    given: Mapping[str, Any], invocation: Invocation
-) -> list[Mapping[str, Any]]:
+def _read_configs(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
     """The shipped config, the user's config folder, then --configfile and --config."""
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}

@@ -28,14 +28,14 @@ class StoredScreen:
     has_current_code: bool
 
 
-def find_stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
+def find_stored_screen(dataset: Dataset, results: Path) -> StoredScreen | None:
     """The stand-in for a source that is gone, or None if the screen in `folder` cannot be one."""
     source = dataset.files["source"]
-    screen = folder / "screen.h5ad"
+    screen = results / dataset.name / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
         return None
-    record = Record.read(folder / MADE_FROM / "preprocess.json")
-    if record is None or screen not in list_workflow_files(folder):
+    record = Record.read(screen.parent / MADE_FROM / "preprocess.json")
+    if record is None or screen not in list_workflow_files(screen.parent):
         return None
     recorded = {key: record.settings.get(key) for key in dataset.screen_settings}
     changed = find_differences(recorded, json.loads(json.dumps(dataset.screen_settings)))
@@ -48,7 +48,7 @@ def find_stored_screen(dataset: Dataset, folder: Path) -> StoredScreen | None:
     return StoredScreen(notice, has_current_code)
 
 
-def find_source_size(dataset: Dataset, folder: Path) -> int | None:
+def find_source_size(dataset: Dataset, results: Path) -> int | None:
     """Return the size of a source that the user supplied, or None if nothing tells it.
 
     Once the file is gone, its record tells, or else the `inputs.tsv` in `folder`. The record goes
@@ -57,7 +57,8 @@ def find_source_size(dataset: Dataset, folder: Path) -> int | None:
     source = dataset.files["source"]
     if source.path.exists():
         return size_and_time(source.path)[0]
-    entries = [read_input_record(Path(source.record)), *_read_rows(folder / "inputs.tsv")]
+    rows = _read_rows(results / dataset.name / "inputs.tsv")
+    entries = [read_input_record(Path(source.record)), *rows]
     size = next((str(entry["bytes"]) for entry in entries if "bytes" in entry), "")
     return int(size) if size.isdecimal() else None
 
