@@ -38,6 +38,11 @@ class InputFile:
         return f"{RESOURCES}/receipts/{self.how}/{self.key}.json"
 
     @property
+    def rule(self) -> str:
+        names = {"downloaded": "download_file", "verified": "verify_file"}
+        return names.get(self.how, "simulate_screen")
+
+    @property
     def content_id(self) -> str:
         """Its hash if that is known, so that the file may move."""
         return (self.settings.sha256 or self.settings.md5 or "").lower() or self.key

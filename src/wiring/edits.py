@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ..files import ownership
@@ -36,6 +37,7 @@ class EditKeeper(logging.Handler):
             folder, files = self._outputs[name]
             # A list of release 0.3 or 0.4 gets its hashes from the record, which is about to go.
             writer = Path(name).stem
-            ownership.write_list(folder, writer, ownership.read_list(folder, writer))
+            with suppress(OSError):  # the job will report a folder that takes no file
+                ownership.write_list(folder, writer, ownership.read_list(folder, writer))
             for sentence in ownership.move_edited_aside(folder, ownership.find_jobs(folder), files):
                 print(f"Warning: {sentence}", file=sys.stderr)

@@ -15,7 +15,7 @@ from ..files.writing import write_text
 from .records import MADE_FROM, Record, read_records
 
 COMPARISON_FOLDER = "comparison"
-OUTDATED_NOTICE = """\
+NOTICE = """\
 The results in this folder are outdated. They were made from another screen.h5ad than the one
 that now lies above it: the data, a preprocessing setting or the code has changed since.
 Run this panel again to bring them up to date, which removes this file.
@@ -31,9 +31,7 @@ def clear_outdated_results(new: Record, results: Path, protected: list[Path]) ->
     comparison = results / COMPARISON_FOLDER
     panels = []
     if new.folder / "screen.h5ad" in new.outputs:
-        panels = [
-            folder for folder in new.folder.iterdir() if ownership.list_workflow_files(folder)
-        ]
+        panels = list(filter(ownership.list_workflow_files, new.folder.iterdir()))
         # A job that was killed left no record, so its tables may be those of any screen.
         if not Record.read(new.folder / MADE_FROM / "tabulate_screen.json"):
             moved += ownership.claim(new.folder, "tabulate_screen", [], protected)
@@ -73,9 +71,7 @@ def _set_outdated_marker(panel: Path, outdated: bool, protected: list[Path]) -> 
     is_new = outdated and not os.path.lexists(marker)
     # The text is always the same, so an earlier release's list can be given the hash that it lacks.
     if is_new or ownership.NOT_RECORDED in ownership.read_list(panel, "outdated").values():
-        ownership.write_list(
-            panel, "outdated", {marker: sha256(OUTDATED_NOTICE.encode()).hexdigest()}
-        )
+        ownership.write_list(panel, "outdated", {marker: sha256(NOTICE.encode()).hexdigest()})
     if is_new:
-        write_text(marker, OUTDATED_NOTICE)
+        write_text(marker, NOTICE)
     return [] if outdated else ownership.claim(panel, "outdated", [], protected)

@@ -127,8 +127,8 @@ class Plan:
 
     def will_verify(self, file: InputFile) -> bool:
         """Return whether this run hashes an input again, as it was touched or that is forced."""
-        names = (file.record, "download_file", "verify_file", "simulate_screen")
-        is_forced = any(target.endswith(names) for target in self.invocation.list_forced())
+        forced = self.invocation.list_forced()
+        is_forced = any(target.endswith((file.record, file.rule)) for target in forced)
         return is_forced or read_verified_hash(Path(file.record), file.path) is None
 
     def list_shards(self, dataset: str, panel: str) -> list[str]:

@@ -123,10 +123,8 @@ def find_differences(old: Any, new: Any, key: str = "") -> list[str]:
     """The dotted keys at which two nested mappings differ. 1, 1.0 and True all differ."""
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return [] if repr(old) == repr(new) else [key]
-    return [
-        dotted
-        for name in {**old, **new}
-        for dotted in find_differences(
-            old.get(name, ...), new.get(name, ...), f"{key}.{name}".strip(".")
-        )
-    ]
+    differences = []
+    for name in {**old, **new}:
+        dotted = f"{key}.{name}".strip(".")
+        differences += find_differences(old.get(name, ...), new.get(name, ...), dotted)
+    return differences

@@ -30,8 +30,7 @@ from .plan import Invocation, Plan
 from .records import explain_why_outdated
 from .terminal import LAUNCHER, Terminal
 
-TRIGGER_FILE = CACHE / "record_does_not_hold"  # Snakemake names it as the reason for a job
-Wildcards = Any
+TRIGGER_FILE = CACHE / "record_does_not_hold"  # Snakemake prints this name as a job's reason
 
 
 def read_invocation(workflow: Any) -> Invocation:
@@ -50,9 +49,7 @@ def read_invocation(workflow: Any) -> Invocation:
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
         in_cluster_job=not workflow.is_main_process,
-        uses_conda=any(
-            how.name == "CONDA" for how in workflow.deployment_settings.deployment_method
-        ),
+        uses_conda="CONDA" in {how.name for how in workflow.deployment_settings.deployment_method},
         is_dry_run=output.dryrun,
         is_verbose=output.verbose or output.printshellcmds,
         has_rule_for=lambda file: any(rule.is_producer(file) for rule in workflow.rules),
@@ -103,7 +100,7 @@ class Rules:
             self.terminal.listen()
             atexit.register(self._conclude, Path.cwd())
 
-    def unless_current(self, rule: str) -> Callable[[Wildcards], Any]:
+    def unless_current(self, rule: str) -> Callable[[Any], Any]:
         """An input that makes the rule run unless its record holds.
 
         `rule` is the rule's own name, which Snakemake does not tell an input function.
@@ -115,7 +112,7 @@ class Rules:
 
         outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job
 
-        def get_trigger(wildcards: Wildcards) -> Any:
+        def get_trigger(wildcards: Any) -> Any:
             key = (rule, *wildcards)
             # For a cluster job it was decided before the job was sent.
             if key not in outdated and not self.plan.invocation.in_cluster_job:
@@ -123,9 +120,8 @@ class Rules:
                 with _exit_on_error(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
                     job = self._build_job(rule, wildcards)
                     outdated[key] = self._must_run(" ".join(key), job)
-            return (
-                local(str(TRIGGER_FILE)) if outdated.get(key) else ancient(local(str(TRIGGER_FILE)))
-            )
+            trigger = local(str(TRIGGER_FILE))
+            return trigger if outdated.get(key) else ancient(trigger)
 
         return get_trigger
 
@@ -145,9 +141,7 @@ class Rules:
         python = "python" if self.plan.invocation.uses_conda else sys.executable
 
         # Snakemake does not compare params that take `input`, which leaves that to the records.
-        def build_command(
-            wildcards: Wildcards, input: Any, output: Any, threads: int
-        ) -> JobCommand:
+        def build_command(wildcards: Any, input: Any, output: Any, threads: int) -> JobCommand:
             with _exit_on_error(self.terminal):
                 script = self._find_script(build_command)
             dataset = self.plan.config.datasets.get(wildcards.get("dataset"))
@@ -187,7 +181,7 @@ class Rules:
                 return script
         raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
 
-    def _build_job(self, name: str, wildcards: Wildcards) -> Job:
+    def _build_job(self, name: str, wildcards: Any) -> Job:
         """The job as its script would get it."""
         rule = getattr(self.rules, name)
         inputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.input.items()}
@@ -220,10 +214,8 @@ class Rules:
         if not (reason := explain_why_outdated(job)):
             return False
         existing = [file for file in job.output_files if file.exists()]
-        if (
-            existing
-            and min(f.stat().st_mtime_ns for f in existing) >= TRIGGER_FILE.stat().st_mtime_ns
-        ):
+        started = TRIGGER_FILE.stat().st_mtime_ns
+        if existing and all(file.stat().st_mtime_ns >= started for file in existing):
             raise InputError(
                 f"{existing[0]} is outdated ({reason}), but it is dated in the future, so "
                 "Snakemake would keep it. Check this machine's clock, or `touch` that file."
@@ -267,11 +259,11 @@ def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> It
         sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")
 
 
-def _evaluate_for_job(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
+def _evaluate_for_job(values: Mapping[str, Any], wildcards: Any) -> dict[str, Any]:
     return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
 
 
-def _fill_wildcards(item: Any, wildcards: Wildcards) -> Any:
+def _fill_wildcards(item: Any, wildcards: Any) -> Any:
     """An input or an output of a rule, for these wildcards."""
     if callable(item):
         return item(wildcards)

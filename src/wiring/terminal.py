@@ -104,10 +104,8 @@ class Terminal(logging.Handler):
     def _explain_failure(self, failure: dict[str, Any]) -> str:
         """What the job itself said, and what the cluster said."""
         # A job that never started has no log, or that of an earlier run.
-        named = failure.get("log", ())
-        logs = [
-            log for log in named if _get_log_version(log) not in (None, self._old_logs.get(log))
-        ]
+        versions = {log: _get_log_version(log) for log in failure.get("log", ())}
+        logs = [log for log, now in versions.items() if now not in (None, self._old_logs.get(log))]
         own = _read_last_error(Path(logs[0])) if logs else ""
         clusters = failure.get("rule_msg") or ""
         if own and not clusters:

@@ -47,14 +47,11 @@ def _write_arrays(
 
     Those whose names end in one of `compressed` are worth the time that it takes.
     """
-    with (
-        atomic(path) as scratch,
-        zipfile.ZipFile(scratch, "w", compresslevel=1) as archive,
-    ):
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w", compresslevel=1) as archive:
         for name, values in arrays:
             entry = "/".join(quote(part, safe="") for part in name) + ".npy"
-            pays = name[-1] in compressed
-            archive.compression = zipfile.ZIP_DEFLATED if pays else zipfile.ZIP_STORED
+            is_compressed = name[-1] in compressed
+            archive.compression = zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, values, allow_pickle=False)
 
@@ -168,12 +165,9 @@ def get_shard_work(
 
 
 def write_splits(path: PathLike, splits: Iterable[tuple[str, Split]]) -> None:
-    arrays = (
-        ((experiment, field), values)
-        for experiment, split in splits
-        for field, values in (("overlap", split.overlap), ("group", split.group))
-    )
-    _write_arrays(path, arrays, compressed=("overlap", "group"))
+    fields = ("overlap", "group")
+    arrays = (((name, field), getattr(split, field)) for name, split in splits for field in fields)
+    _write_arrays(path, arrays, compressed=fields)
 
 
 def open_splits(job: Job) -> Callable[[str], Split]:

@@ -18,10 +18,10 @@ from robid.wiring.fingerprints import (
 from robid.wiring.job import SIDE
 from robid.wiring.other_tags import COMPARED
 from robid.wiring.resources import (
+    limit_threads_by_memory,
     scale_with_input,
     scale_with_source,
     threads_if_single_shard,
-    limit_threads_by_memory,
 )
 
 STUDY = "results/{dataset}/{panel}"
@@ -46,6 +46,7 @@ SIDE_STUDIES = PLAN.config.part(SideStudies).plain()  # they decide nothing in t
 FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
 
 COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED]
+SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]
 
 # A shard is a share of the targets, such as 2of8. Only a user's methods are also fitted on `side`.
 MAIN_SHARD = r"\d+of\d+"
@@ -141,15 +142,10 @@ def get_screen_setting(part):
 
 def get_input_records(wildcards):
     """Those of the source and of any further file, by role."""
-    made_by = {
-        "downloaded": rules.download_file,
-        "verified": rules.verify_file,
-        "simulated": rules.simulate_screen,
-    }
-    files = PLAN.datasets[wildcards.dataset].files.items()
-    return {
-        role: made_by[file.how].output.input_record.format(key=file.key) for role, file in files
-    }
+    files = PLAN.datasets[wildcards.dataset].files
+    # The rule's own output has a module's `prefix`, which `file.record` lacks.
+    outputs = {role: getattr(rules, file.rule).output for role, file in files.items()}
+    return {role: outputs[role].input_record.format(key=files[role].key) for role in files}
 
 
 def get_source_path(wildcards):

@@ -34,7 +34,7 @@ rule tabulate_screen:
         unless_current("tabulate_screen"),
         screen=rules.preprocess_screen.output.screen,
     output:
-        tables=[f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES],
+        tables=SCREEN_FILES,
         record="results/{dataset}/made_from/tabulate_screen.json",
     log:
         "logs/robid/{dataset}/tabulate_screen.log",

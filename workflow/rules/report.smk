@@ -42,9 +42,7 @@ rule compare_studies:
         require_other_tags,
         about=for_each_study(f"{STUDY}/study.yaml", PLAN.compared),
         tables=[file for name in COMPARED_FILES for file in for_each_study(name, PLAN.compared)],
-        screen_tables=expand(
-            "results/{dataset}/{name}.tsv", dataset=list(PLAN.datasets), name=SCREEN_TABLES
-        ),
+        screen_tables=expand(SCREEN_FILES, dataset=list(PLAN.datasets)),
     output:
         figures=get_figure_files("results/comparison", COMPARISON_FIGURES, "comparison"),
         table="results/comparison/rankings.tsv",
