@@ -37,7 +37,10 @@ NOT_RECORDED = "not recorded"  # the release that wrote the file kept no hash of
 
 
 def read_list(folder: Path, writer: str) -> dict[Path, str]:
-    """Return the hash of each file on the writer's list, whichever release wrote that list."""
+    """Return the hash of each file on the writer's list, whichever release wrote that list.
+
+    In place of a hash, a file may have `ANY_CONTENT` or `NOT_RECORDED`.
+    """
     try:
         text = (folder / LISTS / writer).read_text("utf-8", "replace")
     except (FileNotFoundError, NotADirectoryError):
@@ -74,7 +77,7 @@ def find_jobs(folder: Path) -> list[str]:
 
 
 def list_workflow_files(folder: Path, but: str = "") -> set[Path]:
-    """Return the workflow's files in the folder, leaving out the list of the job `but`."""
+    """Return the files on the lists of the workflow's jobs in the folder, except the job `but`."""
     return {file for job in find_jobs(folder) if job != but for file in read_list(folder, job)}
 
 
@@ -129,10 +132,11 @@ def _find_free_name(file: Path) -> Path:
 
 
 def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> list[str]:
-    """List `files` as being written by `writer`, and clear away the other files on its list.
+    """List `files` as being written by `writer`, and delete the other files on its list.
 
-    Once they are written, `write_list` must note their hashes. Returns a sentence for each edited
-    file that was moved aside in place of being deleted.
+    A file that is an input, or is on another job's list too, stays. An edited one is moved aside,
+    and a sentence about each of those is returned. Once the `files` are written, `write_list` must
+    note their hashes.
     """
     dropped = [file for file in read_list(folder, writer) if file not in files]
     shared = list_workflow_files(folder, but=writer) if dropped else set()
@@ -147,7 +151,11 @@ def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[
 def write_folder(
     folder: Path, writer: str, contents: Mapping[str, bytes], inputs: Container[Path]
 ) -> None:
-    """Replace the writer's files in the folder. Old and new ones can never be read together."""
+    """Replace the writer's files in the folder by `contents`, which has their bytes by name.
+
+    It refuses to replace an input or a file of somebody else's. rankings.tsv is absent while the
+    other files change, so old and new results can never be read together.
+    """
     files = {folder / name: contents[name] for name in (KEYSTONE, *contents)}
     require_ours(files, read_list(folder, writer), inputs, " in an earlier call of this `write`")
     _replace_files(folder, writer, files, inputs)
@@ -173,9 +181,10 @@ def write_output(file: Path, content: bytes) -> None:
 def _replace_files(
     folder: Path, writer: str, files: Mapping[Path, bytes], inputs: Container[Path]
 ) -> None:
-    """Make `files` the writer's files, and warn of each edited one that is moved aside.
+    """Write `files` in place of the writer's earlier ones, and note them on its list.
 
-    Of several files, the first is absent while the others change.
+    It warns of each edited file that it moves aside. Of several files, the first is absent while
+    the others change.
     """
     with ExitStack() as renames:  # they happen once all is written, and in reverse order
         for file, content in files.items():

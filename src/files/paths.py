@@ -1,4 +1,4 @@
-"""Where robid's own files are, where the user's are, and the names that follow from them."""
+"""Find robid's own files and the user's, and derive names from their paths."""
 
 import atexit
 import os
@@ -17,12 +17,12 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
 def builtin_panels() -> dict[str, Path]:
-    """The file of each panel that comes with robid, by name."""
+    """Return the file of each panel that comes with robid, by the panel's name."""
     return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("[!.]*.tsv"))}
 
 
 def try_writing(folder: Path) -> None:
-    """Make the folder. Unless it takes a new file, raise an `OSError` that names it."""
+    """Create the folder and test that it takes a file. If not, raise an `OSError` naming it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as file:
@@ -32,7 +32,10 @@ def try_writing(folder: Path) -> None:
 
 
 def ensure_a_cache() -> None:
-    """Snakemake, numba and Matplotlib keep caches at home. If they cannot, lend them a folder."""
+    """Point the user's cache folder to a temporary one, if it is not writable.
+
+    Snakemake, numba and Matplotlib all keep caches there. The temporary folder is removed at exit.
+    """
     try:
         try_writing(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"))
     except (OSError, RuntimeError):  # the latter for a user who has no home
@@ -43,16 +46,17 @@ def ensure_a_cache() -> None:
 
 
 def is_installed(path: Path) -> bool:
-    """Whether it belongs to Python, to an installed package or to robid, and not to the user."""
+    """Return whether a path belongs to Python, an installed package or robid itself."""
     if {"site-packages", "dist-packages"} & set(path.parts):
         return True
     return any(path.resolve().is_relative_to(root) for root in (STANDARD_LIBRARY, PACKAGE))
 
 
 def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
-    """The file (or, with `folders`, the folder) that the path names, or None.
+    """Return the file that a path in the config names, or None if there is none.
 
-    A relative path starts at the run folder or, failing that, where it was before any `workdir:`.
+    With `folders`, a folder counts too. A relative path starts at the run folder or, failing that,
+    at `launch_folder`, where the command was typed.
     """
     for base in (Path(), launch_folder):
         candidate = base / Path(path).expanduser()
@@ -62,7 +66,7 @@ def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
 
 
 def require(path: str, launch_folder: Path, key: str) -> Path:
-    """The file that `find` gives. Without one, the error names the setting `key`."""
+    """Return the file that a path in the config names, or raise an error that names its `key`."""
     if (file := find(path, launch_folder)) is None:
         where = Path(path).expanduser().absolute()
         raise InputError(f"`{key}` names {where}, which is not a file. Correct the path.")
@@ -70,12 +74,18 @@ def require(path: str, launch_folder: Path, key: str) -> Path:
 
 
 def name_of(path: Path) -> str:
-    """The file's stem, without the characters that Snakemake or a shell would act on."""
+    """Return a file's stem, with `_` for each character that Snakemake or a shell would act on.
+
+    An ending such as `.gz` is dropped first, so cells.csv.gz gives "cells".
+    """
     return re.sub(r"[^\w .+-]|^[ .-]", "_", Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem)
 
 
 def relative_to_run_folder(path: Path) -> str:
-    """Relative if it lies in the run folder, so that a copy of that folder means its own file."""
+    """Return the path relative to the current folder if it lies within it, and else absolute.
+
+    So in a copy of the run folder, a recorded path means the copy's own file.
+    """
     path = Path(os.path.normpath(path.absolute()))
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -1,4 +1,4 @@
-"""From the config's datasets to the files that must be fetched, verified or simulated."""
+"""Turn the config's datasets into the files that must be downloaded, verified or simulated."""
 
 import os
 from collections.abc import Mapping
@@ -22,9 +22,14 @@ RESERVED_NAMES = ("theory", "comparison")
 
 @dataclass(frozen=True)
 class InputFile:
-    """An input that Snakemake must never delete, and so knows only by its receipt.
+    """A data file that a screen is made from.
 
-    `key` changes whenever another file is meant.
+    Snakemake deletes outputs before a rerun, so no rule has the file itself as its output. A rule
+    makes its record instead, which holds its hash.
+
+    `how` says how robid gets the file, where "verified" is for one that the user supplied. `key` is
+    the wildcard of that rule, and changes whenever another file is meant. `path` is where the file
+    lies, or will lie, and `settings` is its entry in the config.
     """
 
     how: Literal["downloaded", "verified", "simulated"]
@@ -34,30 +39,33 @@ class InputFile:
 
     @property
     def record(self) -> str:
-        """The path of the receipt."""
+        """The path of the JSON file that holds this file's hash, size and time."""
         return f"{RESOURCES}/receipts/{self.how}/{self.key}.json"
 
     @property
     def rule(self) -> str:
+        """The name of the rule that makes this file's record."""
         names = {"downloaded": "download_file", "verified": "verify_file"}
         return names.get(self.how, "simulate_screen")
 
     @property
     def content_id(self) -> str:
-        """Its hash if that is known, so that the file may move."""
+        """The hash that the config gives, so that the file may move, or else its `key`."""
         return (self.settings.sha256 or self.settings.md5 or "").lower() or self.key
 
     @property
     def is_pinned(self) -> bool:
-        """Whether the config alone settles the content."""
+        """Whether the config alone settles the content: by a hash, or by a simulation."""
         return self.how != "verified" or self.content_id != self.key
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`files` has the `source`, and those of `COMPANIONS` that it needs.
+    """One entry of the config's `dataset`, with the files that it stands for.
 
-    `users_files` are all that the user supplied, with a table of renames.
+    `files` has each file by its role: "source", and those of `COMPANIONS` that the dataset names.
+    `folder_source` says which file or entry fills its folder of results. `users_files` are the
+    paths of all that the user supplied, which include a table of renames.
     """
 
     name: str
@@ -68,7 +76,10 @@ class Dataset:
 
     @property
     def screen_settings(self) -> dict[str, Any]:
-        """All settings behind its screen. Defaults are left out, so a new key changes no record."""
+        """All files and settings that decide what is in `screen.h5ad`.
+
+        Defaults are left out, so that a new key of the config outdates no stored screen.
+        """
         return {
             "files": {role: file.content_id for role, file in self.files.items()},
             "preprocessing": self.settings.part(Preprocessing).changed(),
@@ -85,10 +96,10 @@ def resolve_dataset(
     launch_folder: Path,
     software: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """The dataset that an entry of `dataset` means: a name under `datasets`, or a path.
+    """Return the dataset that an entry of `dataset` means: a name under `datasets`, or a path.
 
-    A user's file need not exist yet, or any more. `require_files` insists on it. A simulated
-    file is another one for each set of library versions in `software`.
+    A user's file need not exist yet, or any more; `require_files` checks that. `software` has the
+    versions of the libraries, since other versions may simulate other numbers.
     """
     if entry in defined:
         name = entry
@@ -120,7 +131,7 @@ def resolve_dataset(
 
 
 def require_files(dataset: Dataset, defined: DefinedDatasets, launch_folder: Path) -> None:
-    """Refuse a dataset that names a file which is not there."""
+    """Raise an `InputError` if the dataset names a local file that does not exist."""
     for role, file in dataset.files.items():
         if file.settings.path and not file.path.exists():
             if role == "source" and not dataset.folder_source.named:
@@ -130,6 +141,7 @@ def require_files(dataset: Dataset, defined: DefinedDatasets, launch_folder: Pat
 
 
 def _build_unknown_dataset_error(entry: str, defined: DefinedDatasets) -> InputError:
+    """Return the error for an entry of `dataset` that is neither a file nor a defined name."""
     return InputError(
         f"`dataset` is {entry!r}, which is neither a file nor a name under `datasets` "
         f"({', '.join(defined)}). Correct the path or the name. Several go in brackets, as in "
@@ -140,7 +152,11 @@ def _build_unknown_dataset_error(entry: str, defined: DefinedDatasets) -> InputE
 def _get_settings_for_file(
     path: Path, named: DatasetSettings | None, launch_folder: Path
 ) -> DatasetSettings | None:
-    """The entry with a file's stem applies to it, unless that entry has another source."""
+    """Return `named` if its settings apply to the file at `path`, and otherwise None.
+
+    `named` is the entry under `datasets` whose name is the file's stem. It applies unless it has a
+    source of its own: another path, URLs or a simulation.
+    """
     if named and named.path:
         other = find(named.path, launch_folder, folders=True) or Path(named.path)
         return named if other.resolve() == path.resolve() else None
@@ -154,6 +170,12 @@ def _resolve_file(
     launch_folder: Path,
     software: Mapping[str, str] | None = None,
 ) -> InputFile:
+    """Return the local, simulated or downloaded file that these settings describe.
+
+    `where` is their key in the config, for messages. A download goes to `resources/`, under the
+    name that the settings give, or else under `usual_name` with the ending of its URL. A file that
+    already has the usual name is used in either case.
+    """
     checksum = settings.sha256 or settings.md5
     content = hash_values(checksum, settings.md5, settings.bytes)
     if settings.path:

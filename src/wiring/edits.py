@@ -12,11 +12,11 @@ from .terminal import LOGGER, get_event
 
 
 class EditKeeper(logging.Handler):
-    """Moves a job's edited outputs aside at the moment when Snakemake announces that job.
+    """A log handler that moves a job's edited outputs aside when Snakemake announces the job.
 
     That is the last moment before they are deleted, so an edit made during a long run is kept too,
     and a job that never starts moves nothing. A cluster job is announced when it is submitted, and
-    again on its node. `deletes_outputs` is false in a dry run and under `--touch`.
+    again on its node. `deletes_outputs` returns false in a dry run and under `--touch`.
     """
 
     def __init__(self, deletes_outputs: Callable[[], bool]) -> None:
@@ -26,11 +26,15 @@ class EditKeeper(logging.Handler):
         LOGGER.addHandler(self)
 
     def watch(self, job: Job) -> None:
-        """Remember the job's folder and outputs. Its record identifies it in the announcement."""
+        """Remember the job's folder and outputs, until Snakemake announces the job.
+
+        They are kept under the path of its record, by which the announcement is recognised.
+        """
         if "record" in job.output:
             self._outputs[str(job.output["record"])] = job.folder, job.output_files
 
     def emit(self, record: logging.LogRecord) -> None:
+        """If this log message announces a watched job, move its edited outputs aside and warn."""
         if get_event(record) != "job_info" or not self._deletes_outputs():
             return
         for name in self._outputs.keys() & set(vars(record)["output"]):

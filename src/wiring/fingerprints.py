@@ -1,7 +1,8 @@
 """Fingerprints of robid's code, so that an edit reruns just the stages whose result it can change.
 
-A fingerprint covers a definition and every definition that it names, across modules. It is taken
-from syntax trees without docstrings, so comments, docstrings and layout do not count.
+A fingerprint is a hash of a top-level definition and of every definition that it names, across
+modules. It is taken from syntax trees without docstrings, so comments, docstrings and layout do not
+count. Nothing is imported for it.
 """
 
 import ast
@@ -25,7 +26,10 @@ ON_IMPORT = ""  # the file's statements that define no name, and just run when i
 
 
 def fingerprint(*definitions: str) -> str:
-    """A hash of library definitions such as "methods.ols:fit", and of all that they use."""
+    """Return a hash of these definitions, such as "methods.ols:fit", and of all that they use.
+
+    The name `*` stands for a whole module.
+    """
     roots = [
         _locate_definition(PACKAGE.joinpath(*module.split(".")), name)[0]
         for module, name in (definition.split(":") for definition in definitions)
@@ -35,43 +39,56 @@ def fingerprint(*definitions: str) -> str:
 
 @cache
 def fingerprint_script(script: Path) -> str:
+    """Return a hash of a rule's script, and of all that it uses of the library."""
     key = _hash_source(script), hash_library(), sys.version
     return compute_once(lambda: _hash_with_uses([(script, EVERYTHING)]), *key)
 
 
 def fingerprint_methods(methods: Iterable[ConfiguredMethod]) -> str:
+    """Return the fingerprint of the functions that fit the built-in ones among these methods.
+
+    Scripts look those functions up by name, so a script's own fingerprint does not cover them.
+    """
     functions = {f"methods.{m.method}:{m.description.function}" for m in methods if m.method}
     return fingerprint(*sorted(functions))
 
 
 def fingerprint_analyses(*parts: str) -> str:
+    """Return the fingerprint of these definitions, such as `measure`, in every analysis.
+
+    Scripts look the analyses up by name, so a script's own fingerprint does not cover them.
+    """
     return fingerprint(*(f"analyses.{name}:{part}" for name in ANALYSES for part in parts))
 
 
 def hash_library() -> str:
-    """A hash of the whole library, comments and all."""
+    """Return a hash of all of robid's Python files, which even an edited comment changes."""
     return _hash_sources(PACKAGE)
 
 
 @cache
 def _hash_sources(package: Path) -> str:
-    """Of the very bytes that are parsed, at a hundredth of the cost."""
+    """Return a hash of the names and bytes of all Python files in the package.
+
+    It is the key under which fingerprints are cached, and takes a hundredth of their time.
+    """
     files = sorted(package.rglob("[!.]*.py"))
     return hash_values({str(file.relative_to(package)): _hash_source(file) for file in files})
 
 
 def _hash_source(path: Path) -> str:
+    """Return the SHA-256 of a source file's bytes, as this process first read them."""
     return hashlib.sha256(_read_source(path)).hexdigest()
 
 
 @cache
 def _read_source(path: Path) -> bytes:
-    """A file's bytes, read once, so that a process sees one version even while it is edited."""
+    """Return a file's bytes. It is read once, so a process sees one version during an edit."""
     return path.read_bytes()
 
 
 def _hash_with_uses(roots: Iterable[Definition]) -> str:
-    """A hash of these definitions, and of all that they use, however indirectly."""
+    """Return a hash of these definitions, and of all that they use, however indirectly."""
     seen: set[Definition] = set()
     waiting = list(roots)
     while waiting:
@@ -83,7 +100,7 @@ def _hash_with_uses(roots: Iterable[Definition]) -> str:
 
 @cache
 def _list_used(path: Path, name: str) -> list[Definition]:
-    """The definitions that a definition names."""
+    """Return the definitions that this one uses directly, in its own file or through imports."""
     module = _get_module(path)
     top_level = {*module.statements, *module.imports}
     names = top_level if name == EVERYTHING else (_list_names(path, name) | {ON_IMPORT}) & top_level
@@ -94,21 +111,22 @@ def _list_used(path: Path, name: str) -> list[Definition]:
 
 @cache
 def _hash_definition(path: Path, name: str) -> str:
-    """A hash of one definition, with the imports that it names."""
+    """Return a hash of one definition's syntax tree, and of the import lines that it relies on."""
     module, names = _get_module(path), _list_names(path, name)
-    if name == EVERYTHING:  # the order of the definitions
+    if name == EVERYTHING:  # each name is hashed by itself, so only their order is left
         return hash_values(*module.statements)
     imports = sorted(line for line in module.import_lines if line.split()[0] in names)
     return hash_values(*imports, *map(ast.dump, module.statements.get(name, ())))
 
 
 def _list_names(path: Path, name: str) -> set[str]:
+    """Return every variable, function and class name that occurs in a definition."""
     return {node.id for node in _list_nodes(path, name) if isinstance(node, ast.Name)}
 
 
 @cache
 def _list_nodes(path: Path, name: str) -> list[ast.AST]:
-    """All nodes of a definition, after its docstrings were cut."""
+    """Return all nodes of a definition's syntax tree, and remove the docstrings from that tree."""
     nodes = [node for part in _get_module(path).statements.get(name, ()) for node in ast.walk(part)]
     for node in nodes:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -118,13 +136,13 @@ def _list_nodes(path: Path, name: str) -> list[ast.AST]:
 
 @dataclass(frozen=True)
 class _Module:
-    """One source file, as its definitions and its imports."""
+    """One source file, parsed into its top-level definitions and its imports."""
 
     path: Path
 
     @cached_property
     def statements(self) -> dict[str, list[ast.stmt]]:
-        """The top-level statements that bind each name, but for imports."""
+        """The top-level statements that define each name. Imports are left out."""
         by_name: dict[str, list[ast.stmt]] = defaultdict(list)
         for statement in self._body:
             if isinstance(statement, ast.FunctionDef | ast.ClassDef):
@@ -137,7 +155,7 @@ class _Module:
 
     @cached_property
     def imports(self) -> dict[str, list[Definition]]:
-        """Where each name that is imported at the top comes from, if from code that we follow."""
+        """The definitions in robid that each name imported at the top of the file stands for."""
         sources = defaultdict(list)
         for statement in self._body:
             for name, source in self.resolve_import(statement):
@@ -146,7 +164,10 @@ class _Module:
 
     @cached_property
     def import_lines(self) -> list[str]:
-        """The imports as written: `from a import x` and `from b import x` are different code."""
+        """Each top-level import as "name module.original", also of other libraries.
+
+        They enter the hash, because `from a import x` and `from b import x` are different code.
+        """
         lines = (line for line in self._body if isinstance(line, ast.Import | ast.ImportFrom))
         return [
             f"{alias.asname or alias.name.split('.')[0]} {getattr(line, 'module', '')}.{alias.name}"
@@ -155,7 +176,10 @@ class _Module:
         ]
 
     def resolve_import(self, node: ast.AST) -> Iterator[tuple[str, Definition]]:
-        """Each name that an import statement binds, with each definition that it may stand for."""
+        """Yield each name that an import statement binds, with each definition that it may mean.
+
+        It yields nothing for an import from outside robid, or for a node that is no import.
+        """
         if isinstance(node, ast.Import):
             for alias in node.names:
                 for place in self._resolve_module(alias.name, 0):
@@ -171,6 +195,10 @@ class _Module:
                     yield from ((alias.asname or alias.name, source) for source in sources)
 
     def _resolve_module(self, dotted: str, level: int) -> list[Path]:
+        """Return a list with the path of an imported module, without `.py`; empty outside robid.
+
+        `level` is the number of leading dots of a relative import.
+        """
         parts = dotted.split(".")
         if level:
             return [self.path.parents[level - 1].joinpath(*parts)]
@@ -178,6 +206,7 @@ class _Module:
 
     @cached_property
     def _body(self) -> list[ast.stmt]:
+        """The top-level statements, without docstrings and imports that only serve typing."""
         try:
             body = ast.parse(_read_source(self.path), self.path).body
         except (SyntaxError, ValueError):  # the job that loads the file will explain
@@ -185,7 +214,7 @@ class _Module:
         statements: list[ast.stmt] = []
         for statement in body:
             if isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING":
-                if self.path.name == "__init__.py":  # there it names what loads on first use
+                if self.path.name == "__init__.py":  # there it lists the names that load lazily
                     statements += statement.body
             elif not _is_docstring(statement):
                 statements.append(statement)
@@ -196,7 +225,10 @@ _get_module = cache(_Module)
 
 
 def _locate_definition(place: Path, name: str) -> list[Definition]:
-    """A name in the module or package at `place`, if any."""
+    """Return a list with the definition `name` in the module or package at `place`.
+
+    `place` has no `.py`. The list is empty if there is no such module; the name is not checked.
+    """
     for file in (place / "__init__.py", place.with_name(f"{place.name}.py")):
         if file.is_file():
             return [(file, name)]
@@ -204,11 +236,12 @@ def _locate_definition(place: Path, name: str) -> list[Definition]:
 
 
 def _get_assigned_name(statement: ast.stmt) -> str | None:
-    """The name in `name = …` or `name: type = …`."""
+    """Return the name that `name = …` or `name: type = …` assigns, and otherwise None."""
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         return getattr(statement.targets[0], "id", None)
     return getattr(statement.target, "id", None) if isinstance(statement, ast.AnnAssign) else None
 
 
 def _is_docstring(statement: ast.stmt) -> bool:
+    """Return whether the statement is a bare constant, as a docstring is."""
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -1,4 +1,8 @@
-"""Keep two files with the same stem from sharing a results folder."""
+"""Keep two files with the same stem, such as a/cells.csv and b/cells.csv, from sharing a folder.
+
+A dataset or a panel that is given as a path gets a folder of results named after its stem. So one
+file in `results/` notes what each folder was made from.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -14,7 +18,12 @@ RESULT_ENDINGS = (".h5ad", ".tsv", ".html")
 
 @dataclass(frozen=True)
 class FolderSource:
-    """What fills a results folder. `named` is true if the config gives it the folder's name."""
+    """The file, or the entry of the config, that a folder of results is made from.
+
+    `section` is "datasets" or "panels", and `named` is true if an entry there gives the folder its
+    name. `path` is the file's resolved path, and `relative` the same from the run folder. Both are
+    None if there is no local file.
+    """
 
     section: str
     named: bool
@@ -23,15 +32,16 @@ class FolderSource:
 
     @classmethod
     def from_path(cls, section: str, named: bool, path: Path | None) -> "FolderSource":
-        """The source of a file, or of an entry of the config that has none."""
+        """Return the source for the file at `path`, or for an entry that has no file."""
         if path is None:
             return cls(section, named)
         return cls(section, named, str(path.resolve()), os.path.relpath(path.resolve()))
 
     def conflicts_with(self, other: "FolderSource") -> bool:
-        """Whether the two must not share a folder.
+        """Return whether the two are different sources, which must not share a folder.
 
-        A name in the config may be pointed elsewhere, and a run folder may be moved.
+        It is enough that either of their paths agrees, since a run folder may be moved. Two named
+        entries never conflict, since the user may point a name at another file.
         """
         same_file = self.path == other.path or self.relative == other.relative
         return not (same_file or (self.named and other.named))
@@ -43,7 +53,10 @@ class FolderSource:
 def check_folder_sources(
     sources: Iterable[tuple[str, FolderSource]], results: Path
 ) -> dict[str, FolderSource]:
-    """The source of each folder, unless two would share one, now or with earlier results."""
+    """Return the source of each folder by its name, or raise if two would share a folder.
+
+    The sources are compared with each other, and with those of the results that earlier runs left.
+    """
     name_key = _choose_name_key(results)
     earlier = _read_folder_sources(results)
     current: dict[str, FolderSource] = {}
@@ -58,7 +71,7 @@ def check_folder_sources(
 
 
 def write_folder_sources(sources: dict[str, FolderSource], results: Path) -> None:
-    """Note these sources in the folder of results, beside those of its other folders."""
+    """Note these folders' sources in `results`, and keep what is noted of its other folders."""
     name_key = _choose_name_key(results)
     earlier = _read_folder_sources(results)
     replaced = set(map(name_key, sources))
@@ -68,6 +81,7 @@ def write_folder_sources(sources: dict[str, FolderSource], results: Path) -> Non
 
 
 def _read_folder_sources(results: Path) -> dict[str, FolderSource]:
+    """Return the source that earlier runs noted for each folder in `results`."""
     try:
         stored = read_json(results / SOURCES_FILE)
         return {folder: FolderSource(**source) for folder, source in stored.items()}
@@ -81,12 +95,12 @@ def _read_folder_sources(results: Path) -> dict[str, FolderSource]:
 
 
 def _choose_name_key(results: Path) -> Callable[[str], str]:
-    """What makes two names equal if they mean one folder."""
+    """Return a function that maps two folder names to one key if the disk takes them for one."""
     return str.casefold if ignores_case(results if results.is_dir() else Path.cwd()) else str
 
 
 def ignores_case(folder: Path) -> bool:
-    """Whether the folder's disk takes names in any letter case for the same."""
+    """Return whether the folder's file system ignores letter case, as that of a Mac does."""
     for entry in (*folder.iterdir(), folder):
         if (other := entry.with_name(entry.name.swapcase())) != entry:
             return other.exists() and other.samefile(entry)
@@ -96,6 +110,7 @@ def ignores_case(folder: Path) -> bool:
 def _build_conflict_error(
     folder: Path, first: FolderSource, second: FolderSource, by_case: bool
 ) -> InputError:
+    """Return the error for two sources that would share `folder`, with the way to part them."""
     path = second.path or first.path or "FILE"
     section = second.section
     return InputError(

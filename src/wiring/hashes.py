@@ -1,4 +1,7 @@
-"""Hashes of files. Slow ones are kept from one invocation to the next, and losing them is safe."""
+"""Hashes of files and values, with a cache on disk for those that take long.
+
+The cache lasts from one invocation to the next. Deleting it costs only time.
+"""
 
 import hashlib
 import json
@@ -15,12 +18,15 @@ ABSENT = "absent"  # the state of a path at which nothing exists
 
 
 def hash_values(*parts: object) -> str:
-    """A short hash of values that JSON can hold."""
+    """Return a hash of 12 hexadecimal digits for values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def compute_once(compute: Callable[[], str], *key: object) -> str:
-    """What `compute` returns, or once returned. `key` must change whenever the result can."""
+    """Return the text that is cached on disk under `key`, or else call `compute` and cache that.
+
+    `key` must change whenever the result can.
+    """
     file = CACHE / hashlib.sha256(json.dumps(key).encode()).hexdigest()
     with suppress(OSError):
         if stored := file.read_text():
@@ -33,11 +39,13 @@ def compute_once(compute: Callable[[], str], *key: object) -> str:
 
 
 def hash_file_once(path: Path) -> str:
+    """Return a file's SHA-256, computed again only after the file was written or touched."""
     stat = path.stat()
     return _hash_version(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
 
 def read_file_state(path: Path) -> str:
+    """Return a file's SHA-256, or else "a folder" or "absent", for comparison with a record."""
     if path.is_file():
         return hash_file_once(path)
     return "a folder" if path.exists() else ABSENT
@@ -45,6 +53,10 @@ def read_file_state(path: Path) -> str:
 
 @cache
 def _hash_version(path: Path, size: int, *version: int) -> str:
+    """Return a file's SHA-256, cached under its size and `version`: its times and its inode.
+
+    A small file's hash is kept only in this process, and a large one's also on disk.
+    """
     if size <= MAX_BYTES_TO_HASH_AGAIN:
         return file_digest(path)
     return compute_once(lambda: file_digest(path), str(path.resolve()), size, version)

@@ -30,11 +30,15 @@ SIDE = "side"  # the shard that holds the side studies
 
 @dataclass(frozen=True)
 class Job:
-    """A rule's named `input` and `output`, its `wildcards` and its `threads`.
+    """Everything that a rule's script is told about its job.
 
-    `settings`, `code` and `software` are all that its result depends on, beyond its inputs.
-    `context` holds what must trigger no rerun, such as URLs. `results` is the folder of all
-    results, and `users_files` are the run's inputs, which no job may delete.
+    - `input`, `output`, `wildcards` and `threads` are the rule's. Only named files are passed on.
+    - `settings`, `code` (the script's fingerprint) and `software` (the libraries' versions) are all
+      that the result depends on, beyond the inputs.
+    - `context` holds values whose change must trigger no rerun, such as URLs.
+    - `results` is the folder of all results.
+    - `users_files` are the run's inputs, which no job may delete.
+    - `terms` are the dataset's own words for cells, genes and so on, which the job's log uses.
     """
 
     input: NamedFiles
@@ -47,14 +51,21 @@ class Job:
     software: Mapping[str, str] = field(default_factory=dict)
     results: str = "results"
     users_files: Iterable[str] = ()
-    terms: Mapping[str, str] = field(default_factory=dict)  # of its dataset, for its notes
+    terms: Mapping[str, str] = field(default_factory=dict)
 
     def group(self, model: type[SettingsGroup]) -> SettingsGroup:
-        """The settings of a typed group, such as `Design`. The rule must name all of them."""
+        """Return the job's settings as an instance of a group of settings, such as `Design`.
+
+        The rule must name every field of that group among its settings.
+        """
         return model(**{key: self.settings[key] for key in model.model_fields})
 
     def write(self, outputs: Iterable[str], contents: Mapping[str, bytes]) -> None:
-        """Write these outputs from their `contents`, which are named by their paths in `folder`."""
+        """Write each of the `outputs` atomically, with its bytes from `contents`.
+
+        The keys of `contents` are paths within the job's `folder`, and must match `outputs`
+        exactly.
+        """
         names = {Path(file).relative_to(self.folder).as_posix(): file for file in outputs}
         if differing := names.keys() ^ contents.keys():
             raise RuntimeError(f"The rule and its script disagree on the files {differing}.")
@@ -63,12 +74,12 @@ class Job:
 
     @property
     def json(self) -> str:
-        """The whole job as JSON, as its process reads it."""
+        """The whole job as JSON, which its process reads from standard input."""
         return json.dumps(vars(self), default=str)
 
     @property
     def made_with(self) -> dict[str, Any]:
-        """How the result is made, in the form in which a record holds it."""
+        """The job's settings, code and software as JSON values, as its record holds them."""
         made_with = {"settings": self.settings, "code": self.code, "software": self.software}
         return dict(json.loads(json.dumps(made_with, default=str)))
 
@@ -79,7 +90,7 @@ class Job:
 
     @property
     def folder(self) -> Path:
-        """The folder of results that the job belongs to."""
+        """The folder of results that the job writes to, which holds its `made_from/`."""
         return self.record.parents[1]
 
     @property
@@ -94,7 +105,7 @@ class Job:
 
 
 def flatten_paths(groups: Iterable[Any]) -> list[Path]:
-    """All paths, where each of the groups is one path or a list of them."""
+    """Return one list of paths from items that are each a path or a list of paths."""
     lists = ([files] if isinstance(files, str) else files for files in groups)
     return [Path(file) for files in lists for file in files]
 

@@ -1,7 +1,8 @@
-"""When a result changes, nothing that was made from the old one may pass for current.
+"""After a job, clear away the results that were made from an earlier version of its outputs.
 
-Beside the new result and in the comparison, such files are removed. The folders of other panels
-may have taken long, and may become current again, so they are only marked.
+None of them may pass for current. Beside the new result and in the comparison, they are removed.
+The folders of other panels may have taken long, and may become current again, so after a new screen
+they only get a marker file that calls them outdated.
 """
 
 import os
@@ -23,9 +24,10 @@ Run this panel again to bring them up to date, which removes this file.
 
 
 def clear_outdated_results(new: Record, results: Path, protected: list[Path]) -> list[str]:
-    """Remove or mark all that was made from earlier versions of the outputs in `new`.
+    """Remove or mark all results that were made from earlier versions of a job's outputs.
 
-    Returns a sentence for each edited file that was moved aside in place of being removed.
+    `new` is the record of that job, and the `protected` files are the user's inputs, which stay. It
+    returns a sentence for each edited file that was moved aside in place of being removed.
     """
     moved = []
     comparison = results / COMPARISON_FOLDER
@@ -52,6 +54,10 @@ def clear_outdated_results(new: Record, results: Path, protected: list[Path]) ->
 
 
 def _find_outdated_records(new: Record, records: list[Record]) -> list[Record]:
+    """Return those of the `records` whose jobs read another version of an output of `new`.
+
+    The records of all jobs that follow from those are returned too.
+    """
     hashes: dict[Path, str | None] = dict(new.outputs)  # None for a file that is outdated itself
     outdated: list[Record] = []
     while stale := [
@@ -66,7 +72,10 @@ def _find_outdated_records(new: Record, records: list[Record]) -> list[Record]:
 
 
 def _set_outdated_marker(panel: Path, outdated: bool, protected: list[Path]) -> list[str]:
-    """Put the marker into a panel's folder, or take it out. Returns what `claim` has to say."""
+    """Put the marker file into a panel's folder if it is `outdated`, and otherwise remove it.
+
+    It returns a sentence for the user if an edited marker was moved aside.
+    """
     marker = panel / MARKER
     is_new = outdated and not os.path.lexists(marker)
     # The text is always the same, so an earlier release's list can be given the hash that it lacks.

@@ -1,4 +1,7 @@
-"""Which Python files of the user's a job loads, and which it looks for in vain."""
+"""Watch which of the user's Python files a job loads, and which it looks for without finding them.
+
+The job's record notes both, so that it runs again when such a file changes or appears.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -12,20 +15,24 @@ from .hashes import read_file_state
 
 
 def watch_loaded_files() -> dict[str, str]:
-    """The state of each such file from now on, outside the installed packages.
+    """Start to watch this process's imports, and return a dict that fills as they happen.
 
-    It is taken at that moment, so an edit while the job runs makes the job outdated.
+    It maps each Python file outside robid and the installed packages to its hash, or to "absent".
+    The hash is taken at the moment of loading, so an edit while the job runs makes the job
+    outdated.
     """
     states: dict[str, str] = {}
     seen: set[Path] = set()
     is_installed_folder = cache(is_installed)  # a job's imports ask some thousand times
 
     def note(file: Path) -> None:
+        """Note the file's state, unless it is installed or was noted before."""
         if file not in seen and not is_installed_folder(file.parent):
             seen.add(file)
             states[relative_to_run_folder(file)] = read_file_state(file)
 
     def note_loaded(event: str, arguments: tuple[Any, ...]) -> None:
+        """Note the file if this audit event of Python's runs or opens Python source."""
         if event == "exec":  # a module whose .pyc file is current is run without being opened
             file = Path(getattr(arguments[0], "co_filename", ""))
             if not is_installed_folder(file.parent) and file.is_file():
@@ -34,7 +41,11 @@ def watch_loaded_files() -> dict[str, str]:
             note(Path(str(arguments[0])))
 
     def note_missing(name: str, folders: Sequence[str] | None, *_: object) -> None:
-        """As the last finder, it hears of each import that fails, which a method may catch."""
+        """Note every path at which a module that was not found could have been.
+
+        As the last of Python's finders it hears of each import that fails, which a method may
+        catch.
+        """
         for folder in map(Path, folders or sys.path):
             if folder != HOME / "workflow" / "scripts":
                 note(folder / name.rpartition(".")[2])

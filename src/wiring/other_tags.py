@@ -1,7 +1,7 @@
-"""The runs that `compare_tags` adds to the comparison must be finished and current.
+"""Check that the runs which `compare_tags` adds to the comparison are finished and current.
 
-This run does not know their settings, and so cannot make them again. It can only refuse them.
-Their settings, genes and methods of the user's may differ from today's: that is what a tag is for.
+This run does not know their settings, and so cannot make them again. It can only refuse them. Their
+settings, genes and methods of the user's may differ from today's: that is what a tag is for.
 """
 
 from collections.abc import Mapping
@@ -67,6 +67,7 @@ def _explain_why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -
 
 
 def _read_tables_record(folder: Path) -> Record | None:
+    """Return the record of the job that made the study's main tables, or None if there is none."""
     return Record.read(folder / MADE_FROM / "summarise.json")
 
 
@@ -105,6 +106,7 @@ def _has_current_code(record: Record) -> bool:
 
 
 def _build_refusal(folder: Path, tag: str, reason: str) -> InputError:
+    """Return the error for a tag that cannot be compared, with the way to run it again."""
     name = repr(tag) if tag else "the untagged run"
     study = folder / "study.yaml"
     settings = f"its settings (see `changed` in {study})" if study.exists() else "its settings"

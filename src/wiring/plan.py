@@ -1,4 +1,7 @@
-"""Everything that one invocation is asked for."""
+"""The plan of a run: the datasets, panels, methods and shards that its config asks for.
+
+It is built while Snakemake reads the Snakefile, so a bad config is refused before any job starts.
+"""
 
 import json
 import math
@@ -28,16 +31,21 @@ CONFIG_FILE = "config/config.yaml"
 BUILT_IN = "built-in"  # the group of methods that share a job. A user's method has its own.
 TARGETS_PER_SHARD = 80
 BYTES_PER_SHARD = 20_000_000
-MAX_AUTO_SHARDS = 8  # where only the screen can tell the number of targets
+MAX_AUTO_SHARDS = 8  # the limit where the number is guessed from the size of the source
 
 
 @dataclass(frozen=True)
 class Invocation:
-    """Where the command was typed, where results go, and how Snakemake was called.
+    """How Snakemake was called.
 
-    `typed` are the settings from `--config`. What `-R` forces, whether it `has_rule_for` a file,
-    whether it `runs_jobs` rather than drawing the graph or the like, and whether it `only_touches`
-    their outputs, is known only after the Snakefile was read.
+    - `launch_folder` is where the command was typed, and `results` is where results go.
+    - `is_module` is true if another workflow, the parent, uses robid as a module.
+    - `typed` has the settings from `--config`.
+    - `in_cluster_job` is true in the Snakemake process that a cluster starts for one job.
+
+    The last four fields are functions, since Snakemake knows their answers only after it has read
+    the Snakefile: whether any rule makes a file, whether jobs are run (and not just listed or
+    drawn), which rules and files `-R` forces, and whether `--touch` was given.
     """
 
     launch_folder: Path
@@ -63,9 +71,13 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Plan:
-    """`added_settings` are the keys of the config that rule files have added.
+    """Everything that one invocation of Snakemake is asked for.
 
-    `panels` has each dataset's panels by folder, and `stored` the screens without a source.
+    - `added_settings` has the values of the keys that `OWN_SETTINGS` adds to the config.
+    - `datasets` has each dataset by name, and `stored_screens` the screen of each whose source is
+      gone.
+    - `panels` has each dataset's panels, by the names of their folders.
+    - `folder_sources` says what each folder of results is made from.
     """
 
     config: Config
@@ -84,7 +96,10 @@ class Plan:
         invocation: Invocation,
         own_settings: Mapping[str, Any] | None = None,
     ) -> "Plan":
-        """The plan for a config. `own_settings` are further keys of it, with their defaults."""
+        """Check the config that Snakemake was `given`, and return its plan.
+
+        `own_settings` are further keys that the config may have, with their defaults.
+        """
         config, added = load_with_own_keys(_read_configs(given, invocation), own_settings or {})
         folder = invocation.launch_folder
         datasets, stored, sources = {}, {}, []
@@ -111,12 +126,12 @@ class Plan:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """The whole config as plain values."""
+        """The whole config, with every default and the added settings, as plain values."""
         return dict(json.loads(json.dumps(self.config.plain()))) | self.added_settings
 
     @property
     def studies(self) -> list[tuple[str, str]]:
-        """The dataset and the panel's folder of each study."""
+        """The names of the dataset and of the panel's folder, for each study of this run."""
         return [(dataset, panel) for dataset, panels in self.panels.items() for panel in panels]
 
     @cached_property
@@ -126,20 +141,32 @@ class Plan:
         return {file.key: file for dataset in datasets for file in dataset.files.values()}
 
     def will_verify(self, file: InputFile) -> bool:
-        """Return whether this run hashes an input again, as it was touched or that is forced."""
+        """Return whether this run will hash an input file and write its record.
+
+        It will if the file is new or was touched, or if `-R` forces its rule.
+        """
         forced = self.invocation.list_forced()
         is_forced = any(target.endswith((file.record, file.rule)) for target in forced)
         return is_forced or read_verified_hash(Path(file.record), file.path) is None
 
     def list_shards(self, dataset: str, panel: str) -> list[str]:
-        """The shards' names. Their number is settled before any job, so a dry run is exact."""
+        """Return the names of a study's shards, such as "1of2" and "2of2".
+
+        A shard is a share of the targets that has jobs of its own. Their number is settled before
+        any job runs, so that a dry run is exact.
+        """
         count = self.config.shards
         if count == "auto":
             count = self._guess_shards(self.datasets[dataset], self.panels[dataset][panel])
         return [f"{i + 1}of{count}" for i in range(count)]
 
     def _guess_shards(self, dataset: Dataset, panel: PanelDefinition) -> int:
-        """It must not depend on whether the source is there: a cluster job plans again, later."""
+        """Return how many shards a study gets under `shards: auto`.
+
+        That follows from the number of targets if the config tells it, and else from the size of
+        the source. It must not depend on whether the source is there, because a cluster job builds
+        the plan again, later, and must get the same number.
+        """
         is_known = panel.size is not None or panel.definition["rule"] != "perturbed"
         targets = panel.size if is_known else dataset.settings.expected.genes
         if is_known or targets is not None or dataset.settings.simulate:
@@ -152,13 +179,17 @@ class Plan:
         return min(math.ceil(size / BYTES_PER_SHARD), MAX_AUTO_SHARDS) if size else MAX_AUTO_SHARDS
 
     def get_methods(self, shard: str) -> list[ConfiguredMethod]:
-        """The methods that run on a shard."""
+        """Return the methods that are fitted on a shard, where `side` is the side studies."""
         if shard != SIDE:
             return self.methods
         return side_methods(self.methods) if self.config.coverage or self.config.sensitivity else []
 
     def group_methods(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
-        """The methods of each job that fits a shard. In `side`, only a user's have a job."""
+        """Return the methods of each job that fits this shard, by the job's wildcard `group`.
+
+        The built-in methods share one job, and each of the user's has its own. The side studies fit
+        the built-in methods themselves, so their shard has only the user's.
+        """
         groups: dict[str, list[ConfiguredMethod]] = {}
         for method in self.get_methods(shard):
             if method.code:
@@ -176,7 +207,7 @@ class Plan:
         return {path.resolve() for path in (*data, *panels, *code) if path}
 
     def describe_provenance(self, dataset: str, panel: str) -> dict[str, Any]:
-        """The settings behind a study's cells, as its report gives them."""
+        """Return what study.yaml notes of a study's data, panel and changed settings."""
         definition = self.panels[dataset][panel].definition
         settings = self.datasets[dataset].settings
         return provenance(self.config, self.methods, dataset, settings, definition)
@@ -198,13 +229,14 @@ class Plan:
         return [*self.studies, *self.other_tags]
 
     def require_other_tags(self) -> None:
-        """Refuse a run in `compare_tags` that is missing or outdated."""
+        """Raise an `InputError` if a run in `compare_tags` is missing or outdated."""
         for (dataset, panel), tag in self.other_tags.items():
             folder = self.invocation.results / dataset / panel
             require_current_run(folder, tag, self.invocation.software)
 
 
 def _resolve_panels(config: Config, dataset: Dataset, launch_folder: Path) -> list[PanelDefinition]:
+    """Return the definition of each panel that the config asks for on this dataset."""
     names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
     if "always_active" in names:  # `auto` would share its folder, and this is the stricter rule
         names = [name for name in names if name != "auto"]
@@ -212,11 +244,15 @@ def _resolve_panels(config: Config, dataset: Dataset, launch_folder: Path) -> li
 
 
 def _name_panel_folder(panel: str, tag: str | None) -> str:
+    """Return the name of the folder for a panel's results: `PANEL`, or `PANEL.TAG`."""
     return f"{panel}.{tag}" if tag else panel
 
 
 def _read_configs(given: Mapping[str, Any], invocation: Invocation) -> list[Mapping[str, Any]]:
-    """The shipped config, the user's config folder, then --configfile and --config."""
+    """Return the layers of the config, of which each overrides those before it.
+
+    They are the shipped config, the user's config/config.yaml, `--configfile` and `--config`.
+    """
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}
     if not invocation.is_module:  # there, the config folder and the command line are the parent's

@@ -1,8 +1,10 @@
-"""What each result was made from, kept beside it in `made_from/`, and whether that still holds.
+"""Records of what each result was made from, and the decision whether a job must run again.
 
 Snakemake's own memory of what is up to date misleads after a killed job, in a copied folder and
-with `--rerun-triggers mtime`. So a job's last act is to write a record, and `explain_why_outdated` is the
-one place that decides from it whether the job must run again.
+with `--rerun-triggers mtime`. So a job's last act is to write a record into `made_from/`, and
+`explain_why_outdated` is the one place that decides from it whether the job must run again.
+
+An input file has a simpler record, in `resources/receipts/`, with just its hash, size and time.
 """
 
 import os
@@ -21,10 +23,13 @@ UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError
 
 @dataclass(frozen=True)
 class Record:
-    """`loaded` has the state of each source file of the user's that the job loaded or looked for,
-    and `libraries` the versions that it ran with.
+    """What one finished job made, and from what, as the JSON file at `path` holds it.
 
-    On disk, inputs and outputs start at the folder that it describes, so that `results/` may move.
+    - `made_with` has the job's settings, code and software. On disk its key is "recipe".
+    - `inputs` and `outputs` have the SHA-256 of each file. On disk their paths start at `folder`,
+      so that `results/` may move.
+    - `loaded` has the state of each Python file of the user's that the job loaded or looked for.
+    - `libraries` has the versions in the job's own process. They are only for the user to read.
     """
 
     path: Path
@@ -36,7 +41,7 @@ class Record:
 
     @classmethod
     def read(cls, path: Path) -> "Record | None":
-        """The record, or None if it is absent or damaged: then the result is made again."""
+        """Return the record at `path`, or None if it is missing or damaged."""
 
         def parse_hashes(entries: Mapping[str, Any]) -> dict[Path, str]:
             paths = {name: Path(os.path.normpath(path.parents[1] / name)) for name in entries}
@@ -51,6 +56,8 @@ class Record:
             return None
 
     def write(self) -> None:
+        """Write the record to its `path`, as JSON."""
+
         def format_hashes(files: Mapping[Path, str]) -> dict[str, Any]:
             return {os.path.relpath(file, self.folder): {"sha256": files[file]} for file in files}
 
@@ -60,7 +67,7 @@ class Record:
 
     @property
     def folder(self) -> Path:
-        """The folder of results that it describes."""
+        """The folder of results that the job wrote to."""
         return self.path.parents[1]
 
     @property
@@ -69,18 +76,18 @@ class Record:
         return dict(self.made_with.get("settings", {}))
 
     def has_intact_output(self, file: Path) -> bool:
-        """Whether the file is an output, and still as it was written."""
+        """Return whether the job wrote this file, and the file still has that content."""
         return self.outputs.get(file) == read_file_state(file)
 
 
 def read_records(*folders: Path) -> list[Record]:
-    """All readable records of these folders of results."""
+    """Return all readable records in `made_from/` of these folders of results."""
     paths = (path for folder in folders for path in sorted((folder / MADE_FROM).glob("[!.]*.json")))
     return [record for record in map(Record.read, paths) if record]
 
 
 def explain_why_outdated(job: Job) -> str | None:
-    """Why the job's result may differ from that of a clean run, or None if it cannot."""
+    """Return why the job must run again, or None if its result equals that of a clean run."""
     if "input_record" in job.output:
         file = Path(job.context["path"])
         checked = read_verified_hash(Path(job.output["input_record"]), file)
@@ -112,7 +119,11 @@ def read_input_record(path: Path) -> dict[str, Any]:
 
 
 def read_verified_hash(input_record: Path, file: Path) -> str | None:
-    """The hash in an input's input_record, unless it was touched since. It may be too big to hash."""
+    """Return the SHA-256 in an input file's record, or None if the record no longer holds.
+
+    It holds while the file has the recorded path, size and time. The file itself is not read, since
+    it may be very large.
+    """
     stored = read_input_record(input_record)
     recorded = stored.get("file"), stored.get("bytes"), stored.get("mtime_ns")
     is_untouched = file.exists() and recorded == (str(file), *size_and_time(file))
@@ -120,7 +131,10 @@ def read_verified_hash(input_record: Path, file: Path) -> str | None:
 
 
 def find_differences(old: Any, new: Any, key: str = "") -> list[str]:
-    """The dotted keys at which two nested mappings differ. 1, 1.0 and True all differ."""
+    """Return the dotted keys, such as "settings.seed", at which two nested mappings differ.
+
+    Values are compared as they print, so 1, 1.0 and True all differ. `key` starts each dotted key.
+    """
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return [] if repr(old) == repr(new) else [key]
     differences = []

@@ -1,4 +1,4 @@
-"""What a job asks for: threads, memory in MB and minutes.
+"""Work out what a job asks Snakemake for: threads, memory in MB, and minutes.
 
 Memory and time grow with the job and with each retry. A cluster job works its threads out again,
 so they depend only on the config and the wildcards. The tables and the report ask for 8, and the
@@ -14,16 +14,23 @@ from ..files.writing import size_and_time
 from ..screens import ENDINGS, STREAMED
 from .plan import BUILT_IN, Plan
 
-GB_PER_SHARD = 1  # 80 genes of 3 million cells
+GB_PER_SHARD = 1  # the most that a shard reads of a screen: 80 genes of 3 million cells
 
 
 def limit_threads_by_memory(plan: Plan, threads: int, room: int = 40) -> int:
-    """Fewer with many predictors: all workers share `room` for so many predictors' draws."""
+    """Return `threads`, or fewer if the study has many predictors, but at least 1.
+
+    A worker's memory grows with the predictors, so threads times predictors may not exceed `room`.
+    """
     return max(min(threads, room // plan.config.predictors), 1)
 
 
 def threads_if_single_shard(threads: int) -> Callable[[Any], int]:
-    """Else one: several shards already keep the cores busy, and a user's method is one process."""
+    """Return a function for `threads:` that gives `threads` if the study has one shard, else 1.
+
+    Several shards already keep the cores busy. The fit of a user's method always gets 1, since it
+    runs in one process.
+    """
 
     def get_threads(wildcards: Any) -> int:
         is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
@@ -33,7 +40,10 @@ def threads_if_single_shard(threads: int) -> Callable[[Any], int]:
 
 
 def scale_with_input(plan: Plan, base: float, per_gb: float) -> Callable[..., int]:
-    """A function for a rule's `resources`: `base`, and `per_gb` for each GB of the job's input."""
+    """Return a function for `resources:` that gives `base` plus `per_gb` for each GB of input.
+
+    The amount is multiplied by the number of the attempt.
+    """
 
     def get_amount(wildcards: Any, input: Any, attempt: int) -> int:
         gb = sum(_get_size_in_gb(Path(file)) for file in input)
@@ -46,7 +56,12 @@ def scale_with_input(plan: Plan, base: float, per_gb: float) -> Callable[..., in
 
 
 def scale_with_source(plan: Plan, base: float, streamed: float, whole: float) -> Callable[..., int]:
-    """As `scale_with_input`, for a job that reads a file which Snakemake knows only by its receipt."""
+    """Return a function for `resources:` that gives `base` plus an amount for each GB of source.
+
+    That amount is `streamed` for a format that is read in pieces, and `whole` for the others. The
+    sum is multiplied by the number of the attempt. `scale_with_input` would not do, since a job has
+    only the source's record among its inputs.
+    """
 
     def get_amount(wildcards: Any, attempt: int) -> int:
         key = wildcards.get("key") or plan.datasets[wildcards.dataset].files["source"].key
@@ -59,4 +74,5 @@ def scale_with_source(plan: Plan, base: float, streamed: float, whole: float) ->
 
 
 def _get_size_in_gb(path: Path) -> float:
+    """Return the size of a file or a folder in GB, or 0 if it does not exist yet."""
     return size_and_time(path)[0] / 1e9 if path.exists() else 0

@@ -1,8 +1,8 @@
 """The three helpers that tie a rule to its script: `unless_current`, `settings` and `run`.
 
-Snakemake reruns a job whose input is newer than its outputs, unless that input is `ancient`. So
-every invocation rewrites one small file, and `unless_current` gives it to each job: plain if the
-job's record no longer holds, and ancient if it does.
+Snakemake reruns a job whose input is newer than its outputs, unless that input is marked `ancient`.
+So every invocation rewrites one small file, `TRIGGER_FILE`, and `unless_current` gives it to each
+job as an input: unmarked if the job's record no longer holds, and `ancient` if it does.
 """
 
 import atexit
@@ -34,7 +34,10 @@ TRIGGER_FILE = CACHE / "record_does_not_hold"  # Snakemake prints this name as a
 
 
 def read_invocation(workflow: Any) -> Invocation:
-    """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
+    """Return how Snakemake was called, as its `workflow` object tells. Refuse remote storage.
+
+    That object's attributes are not documented, so this is the only function that reads them.
+    """
     output = workflow.output_settings
     storage = workflow.storage_settings
     shared = {usage.name for usage in storage.shared_fs_usage}
@@ -61,7 +64,10 @@ def read_invocation(workflow: Any) -> Invocation:
 
 @dataclass(frozen=True)
 class JobCommand:
-    """What `params.settings` holds for one job. Within `shell`, it is the job's command."""
+    """The value of a job's `params.settings`. Formatted into `shell:`, it is the job's command.
+
+    The command starts `script` with the interpreter `python`, and passes `job` on standard input.
+    """
 
     job: Job
     python: str
@@ -76,9 +82,10 @@ class JobCommand:
 
 
 class Rules:
-    """The helpers, with the plan for a config. A bad one ends the run, with one message.
+    """The helpers that the Snakefile's rules call, and the state of the run that they share.
 
-    `rules` is the Snakefile's variable of that name, and `jobs` those that Snakemake planned.
+    Creating it builds the `plan`, and a bad config ends the run there with one message. `rules` is
+    the Snakefile's variable of that name, and `jobs` collects the jobs that Snakemake has planned.
     """
 
     def __init__(
@@ -101,7 +108,7 @@ class Rules:
             atexit.register(self._conclude, Path.cwd())
 
     def unless_current(self, rule: str) -> Callable[[Any], Any]:
-        """An input that makes the rule run unless its record holds.
+        """Return an input function that makes a job of the rule run unless its record holds.
 
         `rule` is the rule's own name, which Snakemake does not tell an input function.
         """
@@ -128,9 +135,11 @@ class Rules:
     def settings(
         self, *keys: str, context: Mapping[str, Any] | None = None, **more: Any
     ) -> Callable[..., JobCommand]:
-        """The rule's `params.settings`: these keys of the config, and `more`. A change reruns it.
+        """Return the function for a rule's `params.settings`, which hands values to its script.
 
-        `context` holds what must rerun nothing. A value may be a function of the wildcards.
+        The script gets the config's `keys` and the values in `more` as `job.settings`, and a change
+        of one reruns the job. It gets `context` as `job.context`, whose changes rerun nothing. A
+        value in `more` or `context` may be a function of the wildcards.
         """
         with _exit_on_error(self.terminal):
             if unknown := set(keys) - self.plan.settings.keys():
@@ -164,10 +173,10 @@ class Rules:
         return build_command
 
     def run(self, script: str = "") -> str:
-        """The rule's shell command, which calls `main(job)` of a script in workflow/.
+        """Return the rule's shell command, which calls `main(job)` of a script in workflow/.
 
-        That is scripts/<rule>.py by default. Snakemake's `script:` fails on a space in Python's
-        path, and reruns on an edited comment.
+        That is scripts/<rule>.py by default. Snakemake's own `script:` is not used, because it
+        fails on a space in Python's path, and reruns a job after an edited comment.
         """
         rule = next(reversed(self._scripts))  # `shell` is the last part of its rule
         if self._scripts[rule] is None:  # Snakemake calls this again when a job starts
@@ -175,14 +184,18 @@ class Rules:
         return "{params.settings} {log:q}"
 
     def _find_script(self, settings: Callable[..., JobCommand]) -> str:
-        """The script of the rule that has these `params.settings`."""
+        """Return the path of the script of the rule whose `params.settings` is this function."""
         for name, script in self._scripts.items():
             if script and getattr(self.rules, name).params.get("settings") is settings:
                 return script
         raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
 
     def _build_job(self, name: str, wildcards: Any) -> Job:
-        """The job as its script would get it."""
+        """Return the job of the rule `name` for these wildcards, and add it to `jobs`.
+
+        It refuses a rule that lacks a part which the helpers need, or has an input that no rule
+        makes. With the first job of a real run, it also notes the source of each folder of results.
+        """
         rule = getattr(self.rules, name)
         inputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.input.items()}
         outputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.output.items()}
@@ -208,7 +221,11 @@ class Rules:
         return job
 
     def _must_run(self, title: str, job: Job) -> bool:
-        """Whether the job is outdated. Snakemake would delete its outputs, so they must be ours."""
+        """Return whether the job is outdated. In a dry run, print why, under the job's `title`.
+
+        It raises if an output's place is taken by a file that is not robid's, which Snakemake would
+        delete, or if outdated outputs are dated in the future, so that Snakemake would keep them.
+        """
         if "record" in job.output:
             _require_ours(job, self.plan.users_files)
         if not (reason := explain_why_outdated(job)):
@@ -225,13 +242,18 @@ class Rules:
         return True
 
     def _conclude(self, run_folder: Path) -> None:
-        """At the exit, since `onsuccess` runs neither in a module nor with nothing to do."""
+        """Print the run's answer or the reason for its failure, when Python exits.
+
+        Snakemake's `onsuccess` would not do, since it runs neither in a module nor with nothing to
+        do.
+        """
         if self.plan.invocation.runs_jobs():
             with chdir(run_folder):
                 self.terminal.conclude(self.plan, self.jobs)
 
 
 def _require_ours(job: Job, inputs: set[Path]) -> None:
+    """Raise if the job would replace one of the `inputs`, or a file that no job of robid wrote."""
     ours = ownership.list_workflow_files(job.folder)
     whose = "'s workflow"
     if not ours:
@@ -245,9 +267,10 @@ def _require_ours(job: Job, inputs: set[Path]) -> None:
 
 @contextmanager
 def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
-    """End the run on any error, with one message.
+    """Turn any error in the block into one message, and end the run with it.
 
-    Snakemake would wrap it in a traceback or, if the rule's outputs exist, call those current.
+    Snakemake would wrap the error in a traceback or, if the rule's outputs exist, swallow it and
+    call those current. `doing` opens the message for an error that is not the user's.
     """
     try:
         yield
@@ -260,11 +283,15 @@ def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> It
 
 
 def _evaluate_for_job(values: Mapping[str, Any], wildcards: Any) -> dict[str, Any]:
+    """Return the values, with each function among them replaced by its result for the wildcards."""
     return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
 
 
 def _fill_wildcards(item: Any, wildcards: Any) -> Any:
-    """An input or an output of a rule, for these wildcards."""
+    """Return the paths that a rule's input or output stands for, given these wildcards.
+
+    `item` is a pattern, an input function, or a list of those.
+    """
     if callable(item):
         return item(wildcards)
     if isinstance(item, str):

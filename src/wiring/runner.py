@@ -29,6 +29,8 @@ THREAD_LIMITS = (
 
 
 class _TermsFormatter(logging.Formatter):
+    """A log formatter that puts a dataset's own words, such as "sensor", in place of ours."""
+
     def __init__(self, terms: Mapping[str, str]) -> None:
         super().__init__()
         self.terms = terms
@@ -38,12 +40,14 @@ class _TermsFormatter(logging.Formatter):
 
 
 def main(script: str, log_file: str = "") -> int:
-    """Run the job that is on standard input, and return the exit status.
+    """Run the job whose JSON is on standard input, and return the exit status.
 
-    Notes go to the terminal and to the log.
+    The job's notes go to the terminal and to `log_file`. An error goes to the end of the log, where
+    the main process finds it.
     """
     job = Job(**json.load(sys.stdin))
-    # A job's threads are for its processes. With one each, no bit of a result depends on them.
+    # A job spends its threads on processes. With one BLAS thread each, results are the same to the
+    # last bit however many there are.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     logging.raiseExceptions = False  # a full disk would add a traceback to each note
     log = logging.getLogger("robid")
@@ -74,6 +78,11 @@ def main(script: str, log_file: str = "") -> int:
 
 
 def _explain_error(error: Exception, script: str, job: Job, log_file: str) -> str:
+    """Return the message that tells the user why the job failed.
+
+    Bad input has its own message. For any other error it says where the traceback is and, if the
+    script itself asked for a name that does not exist, what its `job` offers.
+    """
     if message := plain_message(error):
         return message
     text = f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
@@ -86,9 +95,13 @@ def _explain_error(error: Exception, script: str, job: Job, log_file: str) -> st
 
 
 def run_script(script: str, job: Job) -> None:
-    """Call the script's `main`. If it succeeds, retire what it outdated and write its record."""
+    """Call the script's `main(job)`, and keep the books around it.
+
+    The job's outputs are put on robid's list of its own files. If the script succeeds, the results
+    that it has outdated are cleared away, and its record is written last.
+    """
     path = HOME / "workflow" / script
-    if "record" not in job.output:  # a supplied file has a receipt instead
+    if "record" not in job.output:  # the script writes an input file's record itself
         runpy.run_path(str(path))["main"](job)
         return
     protected = flatten_paths(job.users_files)
@@ -110,6 +123,6 @@ def run_script(script: str, job: Job) -> None:
 
 
 def _warn_of(moved_files: Iterable[str]) -> None:
-    """Log each sentence about an edited file that was moved aside."""
+    """Log each sentence about an edited file that was moved aside, as a warning."""
     for sentence in moved_files:
         logging.getLogger("robid").warning("Warning: %s", sentence)

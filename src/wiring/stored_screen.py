@@ -1,4 +1,4 @@
-"""A stored `screen.h5ad` stands in for a source that is gone, if it was made from that source."""
+"""Decide whether the `screen.h5ad` of an earlier run may be used, now that its source is gone."""
 
 import csv
 import json
@@ -19,9 +19,10 @@ PREPROCESSING = HOME / "workflow" / "scripts" / "preprocess_screen.py"
 
 @dataclass(frozen=True)
 class StoredScreen:
-    """`notice` tells the user what stands in for what.
+    """A `screen.h5ad` that is used as it is, because its source is gone.
 
-    `has_current_code` is true if today's code made it, so that preprocessing again would change nothing.
+    `notice` tells the user so. `has_current_code` is true if today's code made it, so that
+    preprocessing again would change nothing.
     """
 
     notice: str
@@ -29,7 +30,11 @@ class StoredScreen:
 
 
 def find_stored_screen(dataset: Dataset, results: Path) -> StoredScreen | None:
-    """The stand-in for a source that is gone, or None if the screen in `folder` cannot be one."""
+    """Return the dataset's screen in `results` if its source is gone and it may be used, else None.
+
+    It may be used if robid wrote it, nobody changed it since, and its record names the same files
+    and settings as the config.
+    """
     source = dataset.files["source"]
     screen = results / dataset.name / "screen.h5ad"
     if source.how == "simulated" or source.path.exists() or not screen.exists():
@@ -49,10 +54,10 @@ def find_stored_screen(dataset: Dataset, results: Path) -> StoredScreen | None:
 
 
 def find_source_size(dataset: Dataset, results: Path) -> int | None:
-    """Return the size of a source that the user supplied, or None if nothing tells it.
+    """Return the bytes of a source that the user supplied, or None if nothing tells them.
 
-    Once the file is gone, its record tells, or else the `inputs.tsv` in `folder`. The record goes
-    first, since a cluster job may plan while `tabulate_screen` is writing that table again.
+    Once the file is gone, its record tells them, or else the dataset's `inputs.tsv`. The record
+    goes first, since a cluster job may build its plan while that table is being made again.
     """
     source = dataset.files["source"]
     if source.path.exists():
@@ -64,16 +69,18 @@ def find_source_size(dataset: Dataset, results: Path) -> int | None:
 
 
 def _read_rows(table: Path) -> list[dict[str, str]]:
+    """Return a TSV file's rows as dicts, or no rows if it is missing. The plan has no pandas."""
     with suppress(FileNotFoundError), table.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
     return []
 
 
 def _has_changed_companion(dataset: Dataset, record: Record) -> bool:
-    """Return whether a companion file, such as a table of cells, differs from the one used.
+    """Return whether a file that goes with the source has changed since the screen was made.
 
-    `record` is that of the screen. The hashes of the files used are in their own records, if those
-    are unchanged, and in `inputs.tsv`. Either may be missing.
+    `record` is that of the screen. A file that is gone, or whose hash is in the config, counts as
+    unchanged. The hashes of the files used are in their own records, if those are intact, and in
+    `inputs.tsv`. Either may be missing.
     """
     intact = [path for path, sha256 in record.inputs.items() if read_file_state(path) == sha256]
     entries = [*map(read_input_record, intact), *_read_rows(record.folder / "inputs.tsv")]

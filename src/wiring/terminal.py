@@ -1,6 +1,7 @@
-"""What a run says: a line for each job, and at the end the answer or the reason for its failure.
+"""What a run prints: a line for each job, and at the end the answer or the reason for its failure.
 
-This listens to Snakemake's logger, whose records have the fields that logger plugins get.
+It listens to Snakemake's logger, whose messages have the fields that logger plugins get. In this
+file, a `record` is such a message.
 """
 
 import logging
@@ -23,14 +24,17 @@ from .runner import ERROR_PREFIX
 
 LOGGER = logging.getLogger("snakemake.logging")
 LAUNCHER = HOME / "workflow" / "scripts" / "run_job.py"
-# A headline names only the settings that decide its numbers.
+# A headline names only the settings that decide its numbers. Changes of these are printed apart.
 NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
 REPEATS_THE_FAILURE = re.compile("Exiting because a job|At least one job did not complete")
 NO_MESSAGE = "It left no message, so it crashed or was killed, by somebody or for lack of memory."
 
 
 class Terminal(logging.Handler):
-    """`failed` is true from an error on, until all jobs are done after all."""
+    """A log handler that follows a run's progress and failures, and prints them for the user.
+
+    `failed` becomes true with the first error, and false again if all jobs finish after all.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,11 +46,12 @@ class Terminal(logging.Handler):
         self._old_logs: dict[str, tuple[int, int] | None] = {}  # as they were before their jobs
 
     def listen(self) -> None:
-        """From now on, hear what Snakemake logs, and of a Ctrl-C that it does not catch."""
+        """Start to follow Snakemake's log, and the errors and Ctrl-C that it does not catch."""
         LOGGER.addHandler(self)
         show_traceback = sys.excepthook
 
         def uncaught(kind: type[BaseException], *details: Any) -> None:
+            """Note that the run failed, and print the traceback unless Ctrl-C was the cause."""
             self.failed = True
             if kind is KeyboardInterrupt:
                 self._interrupted = True
@@ -56,6 +61,7 @@ class Terminal(logging.Handler):
         sys.excepthook = uncaught
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Update what is known of the run's jobs and failures from one of Snakemake's messages."""
         event = get_event(record)
         fields = vars(record)
         if event == "run_info":
@@ -74,13 +80,17 @@ class Terminal(logging.Handler):
                 self._failures[fields["jobid"]] = fields
 
     def shorten(self) -> None:
-        """From now on Snakemake's lists of files go only to its log file."""
+        """Filter Snakemake's output to the terminal by `is_shown`. Its log file stays complete."""
         for handler in LOGGER.handlers:
             if getattr(handler, "stream", None) in (sys.stdout, sys.stderr):
                 handler.addFilter(self.is_shown)
 
     def is_shown(self, record: logging.LogRecord) -> bool:
-        """Whether the terminal shows a record. Errors it does, unless `conclude` explains them."""
+        """Return whether the terminal should show this message of Snakemake's.
+
+        In place of a job's announcement it prints one short line. Warnings and errors are shown,
+        except for those that `conclude` will explain.
+        """
         if get_event(record) == "job_info":
             job = vars(record)
             self._started.add(job["jobid"])
@@ -92,7 +102,7 @@ class Terminal(logging.Handler):
         return not (_is_about_robid_job(record) or REPEATS_THE_FAILURE.search(str(record.msg)))
 
     def conclude(self, plan: Plan, jobs: Sequence[Job]) -> None:
-        """Print why the run failed, each mistake once, or else its answer if that is current."""
+        """Print each reason why the run failed, or else its answer if all jobs are current."""
         if self._interrupted:
             print(f"\n{ERROR_PREFIX}{INTERRUPTED}", file=sys.stderr)
         elif self.failed:
@@ -102,7 +112,7 @@ class Terminal(logging.Handler):
             _print_answer(plan, {file for job in jobs for file in job.output_files})
 
     def _explain_failure(self, failure: dict[str, Any]) -> str:
-        """What the job itself said, and what the cluster said."""
+        """Return why a job failed: the last error in its log, and what the cluster reported."""
         # A job that never started has no log, or that of an earlier run.
         versions = {log: _get_log_version(log) for log in failure.get("log", ())}
         logs = [log for log, now in versions.items() if now not in (None, self._old_logs.get(log))]
@@ -121,17 +131,22 @@ def get_event(record: logging.LogRecord) -> str:
 
 
 def _is_about_robid_job(record: logging.LogRecord) -> bool:
-    """Whether it is about the command of one of robid's jobs. Others are left to Snakemake."""
+    """Return whether a log message names the command of one of robid's jobs, and not a user's."""
     return LAUNCHER.name in f"{record.msg} {getattr(record, 'shellcmd', '')}"
 
 
 def _get_log_version(log: str) -> tuple[int, int] | None:
+    """Return a log file's size and time, or None if it is missing.
+
+    Comparing them before and after a job shows whether that job wrote the log.
+    """
     with suppress(OSError):
         return size_and_time(Path(log))
     return None
 
 
 def _read_last_error(log: Path) -> str:
+    """Return the text after the last "Error: " in a job's log, or "" if there is none."""
     with suppress(OSError):
         _, marker, message = log.read_text("utf-8", "replace").rpartition(f"\n{ERROR_PREFIX}")
         return message.strip() if marker else ""
@@ -139,7 +154,10 @@ def _read_last_error(log: Path) -> str:
 
 
 def _print_answer(plan: Plan, outputs: set[Path]) -> None:
-    """`outputs` are all files that the run was asked for, whether or not it had to make them."""
+    """Print what a successful run ends on: notes, each study's answer, and then the comparison's.
+
+    `outputs` are all files that the run was asked for, whether or not it had to make them.
+    """
     for stored in plan.stored_screens.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
     unnamed = plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)

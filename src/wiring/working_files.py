@@ -1,4 +1,6 @@
-"""What lies between a panel's jobs: the NumPy .npz files in `work/`.
+"""Write and read the files in `work/`, through which a panel's jobs pass on their results.
+
+They are NumPy's .npz files, with these arrays:
 
 cells.npz          panel, perturbations and columns as JSON; rows; covariates/…; values of <gene>
 predictors/….npz   <target>: its candidates, the best first
@@ -35,7 +37,7 @@ from .job import SIDE, Job
 if TYPE_CHECKING:
     from ..study.gather import PanelCells
 
-MAX_CACHED_GENES = 40  # kept in memory as they are stored
+MAX_CACHED_GENES = 40  # so many genes' values stay in memory after they were read
 MAX_OPEN_FILES = 32
 ArrayName = tuple[str, ...]
 
@@ -43,9 +45,10 @@ ArrayName = tuple[str, ...]
 def _write_arrays(
     path: PathLike, arrays: Iterable[tuple[ArrayName, Any]], compressed: Container[str] = ()
 ) -> None:
-    """One at a time, and the same bytes from run to run, neither of which `np.savez` gives.
+    """Write named arrays to an .npz file, atomically. The parts of a name are joined by slashes.
 
-    Those whose names end in one of `compressed` are worth the time that it takes.
+    Unlike `np.savez`, it holds one array at a time, and writes the same bytes in every run. An
+    array is compressed only if the last part of its name is in `compressed`.
     """
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w", compresslevel=1) as archive:
         for name, values in arrays:
@@ -57,7 +60,10 @@ def _write_arrays(
 
 
 class _StoredArrays:
-    """The arrays in some files, read on demand by the first part of their names."""
+    """The arrays in several .npz files, which are read on demand.
+
+    `entries` has the file and the key of each array, grouped by the first part of its name.
+    """
 
     def __init__(self, paths: Iterable[str]) -> None:
         # Each process opens a file for itself, since forked ones would share their place in it.
@@ -68,6 +74,7 @@ class _StoredArrays:
                 self.entries[unquote(key.partition("/")[0])].append((path, key))
 
     def __getitem__(self, first: str) -> dict[ArrayName, Array]:
+        """Return the arrays whose names start with `first`, by the rest of their names."""
         return {
             tuple(map(unquote, key.split("/")[1:])): self._file(path, os.getpid())[key]
             for path, key in self.entries.get(first, ())
@@ -75,7 +82,11 @@ class _StoredArrays:
 
 
 def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha256: str) -> None:
-    """With the screen's hash, so that this file changes whenever the values that stay there do."""
+    """Write a panel's genes and cells to cells.npz. `rows` are the cells' rows in the screen.
+
+    Most genes' values stay in the screen, and the file only notes their columns. It holds the
+    screen's hash, so that it changes whenever those values do.
+    """
 
     def arrays() -> Iterator[tuple[ArrayName, Any]]:
         yield ("screen_sha256",), screen_sha256
@@ -93,7 +104,10 @@ def write_cells(path: PathLike, gathered: "PanelCells", rows: Array, screen_sha2
 
 
 def read_cells(job: Job) -> Cells:
-    """The cells in the job's inputs `cells` and `screen`. Genes are read on demand."""
+    """Return the panel's cells, from the job's inputs `cells` and `screen`.
+
+    A gene's values are read only when they are asked for.
+    """
     stored = _StoredArrays([job.input["cells"]])
     panel, perturbations, columns = (
         json.loads(stored[key][()].item()) for key in ("panel", "perturbations", "columns")
@@ -112,11 +126,12 @@ def read_cells(job: Job) -> Cells:
 
 
 def get_methods(job: Job) -> list[ConfiguredMethod]:
-    """The job's setting `methods`, without a user's code."""
+    """Return the methods in the job's settings, without loading the code of a user's method."""
     return [ConfiguredMethod(**method) for method in job.settings["methods"]]
 
 
 def load_methods(job: Job) -> Iterator[ConfiguredMethod]:
+    """Yield the methods in the job's settings, with each of the user's loaded from its file."""
     for method in get_methods(job):
         if method.name in job.settings["files"]:
             from ..methods.user_code import loaded  # here, because it imports scikit-learn
@@ -127,14 +142,17 @@ def load_methods(job: Job) -> Iterator[ConfiguredMethod]:
 
 
 def get_shard_targets(job: Job, cells: Cells) -> list[str]:
-    """The targets of the job's shard, such as "2of8". The shards in turn give all, in order."""
+    """Return the targets of the job's shard: for "2of8", the second eighth of the panel's."""
     number, shards = map(int, job.wildcards["shard"].split("of"))
     targets = cells.panel.targets
     return targets[len(targets) * (number - 1) // shards : len(targets) * number // shards]
 
 
 def write_orders(path: PathLike, orders: Orders) -> None:
-    """A constant target has no order, which an array of no dimensions stands for."""
+    """Write each target's candidate predictors, the best first, to an .npz file.
+
+    A constant target has no order, which is stored as an array of no dimensions.
+    """
     arrays = {
         (target,): "" if order is None else np.array(order, str) for target, order in orders.items()
     }
@@ -142,7 +160,7 @@ def write_orders(path: PathLike, orders: Orders) -> None:
 
 
 def read_tasks(job: Job, cells: Cells) -> Tasks:
-    """The tasks, from the job's input `orders` and its design."""
+    """Return the study's tasks, from the ordered predictors in the job's input `orders`."""
     stored = _StoredArrays(job.input["orders"])
     arrays = {target: stored[target][()] for target in stored.entries}
     orders = {target: order.tolist() if order.ndim else None for target, order in arrays.items()}
@@ -152,9 +170,11 @@ def read_tasks(job: Job, cells: Cells) -> Tasks:
 def get_shard_work(
     job: Job, cells: Cells, tasks: Tasks
 ) -> tuple[dict[str, list[str]], list[DesignVariant]]:
-    """The tasks and the designs of the job's shard.
+    """Return the ordered predictors of each target in the job's shard, and the designs to run.
 
-    Their experiments are quick to draw again, so no job stores them.
+    A main shard has its share of the targets, under the study's design. The shard `side` has a
+    sample of all targets, under the side studies' designs. The experiments that follow from these
+    are quick to draw again, so no job stores them.
     """
     design = tasks.settled(job.group(Design))
     if job.wildcards["shard"] == SIDE:
@@ -165,13 +185,14 @@ def get_shard_work(
 
 
 def write_splits(path: PathLike, splits: Iterable[tuple[str, Split]]) -> None:
+    """Write each experiment's split, the overlap and group of its test shifts, to an .npz file."""
     fields = ("overlap", "group")
     arrays = (((name, field), getattr(split, field)) for name, split in splits for field in fields)
     _write_arrays(path, arrays, compressed=fields)
 
 
 def open_splits(job: Job) -> Callable[[str], Split]:
-    """From an experiment's name to its split in the job's input `shifts`."""
+    """Return a function that reads a named experiment's split from the job's input `shifts`."""
     stored = _StoredArrays(job.input["shifts"])
 
     def read(experiment: str) -> Split:
@@ -181,7 +202,10 @@ def open_splits(job: Job) -> Callable[[str], Split]:
 
 
 def write_fits(path: PathLike, fitted: Iterable[tuple[str, Mapping[str, Fits]]]) -> None:
-    """With the settings innermost, since neighbours in a grid often fit alike."""
+    """Write each experiment's fits of each method to an .npz file.
+
+    The settings of a grid vary fastest on disk, since neighbours often fit alike and compress well.
+    """
     arrays = (
         ((experiment, method, field), np.asarray(values, order="F"))
         for experiment, by_method in fitted
@@ -193,7 +217,10 @@ def write_fits(path: PathLike, fitted: Iterable[tuple[str, Mapping[str, Fits]]])
 
 
 def open_fits(job: Job) -> Callable[[str], dict[str, Fits]]:
-    """From an experiment's name to its fits in the job's input `fits`, in the methods' order."""
+    """Return a function that reads an experiment's fits, by name, from the job's input `fits`.
+
+    That function returns them by method, in the order of the job's methods.
+    """
     stored = _StoredArrays(job.input["fits"])
 
     def read(experiment: str) -> dict[str, Fits]:

@@ -33,6 +33,6 @@ rule summarise:
 
 
 rule answer:
-    """The main tables and the terminal's summary, without side studies or figures."""
+    """Make the main tables and the terminal's summary, without side studies or figures."""
     input:
         for_each_study(f"{STUDY}/answer.txt"),

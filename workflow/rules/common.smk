@@ -30,8 +30,8 @@ MADE_FROM = f"{STUDY}/made_from"
 LOGS = "logs/robid/{dataset}/{panel}"
 ENVIRONMENT = "../../envs/jobs.yaml"
 
-# Files that a rule takes from several jobs. Filled in from `rules.NAME.output`, they would get a
-# module's `prefix` twice in older Snakemake.
+# Files that a rule takes from several jobs. They are written out here, because older Snakemake
+# would give them a module's `prefix` twice if they were filled in from `rules.NAME.output`.
 ORDERS = f"{WORK}/predictors/{{shard}}.npz"
 SHIFTS = f"{WORK}/shifts/{{shard}}.npz"
 FITS = f"{WORK}/fits/{{shard}}/{{group}}.npz"
@@ -41,7 +41,8 @@ DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repea
 SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level
 STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
 
-SIDE_STUDIES = PLAN.config.part(SideStudies).plain()  # they decide nothing in the other shards
+# The settings `coverage` and `sensitivity`. Only jobs of the shard `side` depend on them.
+SIDE_STUDIES = PLAN.config.part(SideStudies).plain()
 
 FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
 
@@ -53,6 +54,7 @@ MAIN_SHARD = r"\d+of\d+"
 
 
 def match_any_of(names):
+    """Return a regular expression that matches just these names, and nothing if there are none."""
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
@@ -68,12 +70,12 @@ wildcard_constraints:
 
 
 def for_each_study(pattern, studies=PLAN.studies):
-    """The file for each dataset and panel of the config."""
+    """Return the path that `pattern` gives for each dataset and panel of the config."""
     return [pattern.format(dataset=dataset, panel=panel) for dataset, panel in studies]
 
 
 def for_each_shard(pattern):
-    """And for each group, if it has one: the built-in methods, and each of a user's methods."""
+    """Return an input function that fills `pattern` in for each shard and group of methods."""
 
     def files(wildcards):
         shards = PLAN.list_shards(wildcards.dataset, wildcards.panel)
@@ -84,7 +86,7 @@ def for_each_shard(pattern):
 
 
 def get_figure_files(folder, names, category):
-    """Each figure in each format. The PNG files also go into `snakemake --report`."""
+    """Return each figure's path in each format. The PNG files also go into `snakemake --report`."""
     files = [f"{folder}/{name}.pdf" for name in names if config["figures"]["pdf"]]
     for name in names:
         files.append(report(f"{folder}/{name}.png", category=category, labels={"figure": name}))
@@ -92,35 +94,35 @@ def get_figure_files(folder, names, category):
 
 
 def get_table_file(name):
-    """The main tables also go into `snakemake --report`."""
+    """Return the path of a study's table. The two main ones also go into `snakemake --report`."""
     if name not in ("rankings.tsv", "claims.tsv"):
         return f"{STUDY}/{name}"
     return report(f"{STUDY}/{name}", category="{dataset}, {panel}", labels={"table": name})
 
 
+# Such a record holds the file's hash, so the screen is made again whenever the file changes.
 def get_unpinned_records(wildcards):
-    """A receipt holds the file's hash, so the screen is made again whenever it changes."""
+    """Return the records of the dataset's files whose content the config does not settle."""
     files = PLAN.datasets[wildcards.dataset].files.values()
     return [file.record for file in files if not file.is_pinned]
 
 
+# These are `ancient`, since a record that is merely newer must rerun nothing. But one that this run
+# will write again must not be: Snakemake does not ask whether the jobs below a job that runs are
+# outdated, and would then not run them either.
 def get_pinned_records(wildcards):
-    """The config has the hash of these, so a receipt that is merely newer must rerun nothing.
-
-    But one that this run will write again must not be `ancient`. Snakemake does not ask whether the
-    jobs below a job that runs are outdated, and would then not run them either.
-    """
+    """Return the records of the dataset's files whose content the config settles, as by a hash."""
     files = [file for file in PLAN.datasets[wildcards.dataset].files.values() if file.is_pinned]
     return [file.record if PLAN.will_verify(file) else ancient(file.record) for file in files]
 
 
 def get_file_from_parent(wildcards):
-    """In a module, one of the parent's rules may make the file."""
+    """Return the user's file as an input if robid is a module, since the parent may make it."""
     return local(str(PLAN.files[wildcards.key].path)) if PLAN.invocation.is_module else []
 
 
 def require_other_tags(wildcards):
-    """Add no input, but end the run if one in `compare_tags` is missing or outdated."""
+    """Add no input, but end the run if a run in `compare_tags` is missing or outdated."""
     if not PLAN.invocation.in_cluster_job:  # that was checked before the job was sent
         PLAN.require_other_tags()
     return []
@@ -129,6 +131,8 @@ def require_other_tags(wildcards):
 # Settings that depend on the wildcards
 
 
+# Where an input file lies, and its entry in the config. The wildcard `key` already changes with all
+# of that which matters, so they are passed as context.
 INPUT_FILE_CONTEXT = {
     "path": lambda wildcards: str(PLAN.files[wildcards.key].path),
     "file": lambda wildcards: PLAN.files[wildcards.key].settings.plain(),
@@ -136,12 +140,12 @@ INPUT_FILE_CONTEXT = {
 
 
 def get_screen_setting(part):
-    """One part of the dataset's recipe: files, preprocessing or sheet."""
+    """Return a function that gives one of the settings behind the job's screen."""
     return lambda wildcards: PLAN.datasets[wildcards.dataset].screen_settings[part]
 
 
 def get_input_records(wildcards):
-    """Those of the source and of any further file, by role."""
+    """Return the path of the record of each of the dataset's files, by the file's role."""
     files = PLAN.datasets[wildcards.dataset].files
     # The rule's own output has a module's `prefix`, which `file.record` lacks.
     outputs = {role: getattr(rules, file.rule).output for role, file in files.items()}
@@ -149,31 +153,37 @@ def get_input_records(wildcards):
 
 
 def get_source_path(wildcards):
+    """Return the path of the file that the dataset's screen is made from."""
     return str(PLAN.datasets[wildcards.dataset].files["source"].path)
 
 
 def get_read_options(wildcards):
+    """Return the dataset's settings for reading its source that differ from their defaults."""
     return PLAN.datasets[wildcards.dataset].settings.part(ReadOptions).changed()
 
 
 def get_expected_figures(wildcards):
+    """Return the dataset's `expected`: known counts of its cells and genes, to check against."""
     return PLAN.datasets[wildcards.dataset].settings.expected.changed()
 
 
 def get_panel(wildcards):
+    """Return the definition of the job's panel."""
     return PLAN.panels[wildcards.dataset][wildcards.panel]
 
 
 def methods_to_dicts(methods):
+    """Return each method's name and settings as a dict, as a job's settings hold them."""
     return [method.plain() for method in methods]
 
 
 def needs_cross_validation(wildcards):
-    """Only the rule `training` changes what is fitted, and the side studies use no rule."""
+    """Return whether the job must cross-validate: in the main study under `selection: training`."""
     return PLAN.config.selection == "training" and wildcards.shard != SIDE
 
 
 def get_group_methods(wildcards):
+    """Return the methods that the job fits: all built-in ones, or one of the user's."""
     return PLAN.group_methods(wildcards.shard)[wildcards.group]
 
 
@@ -186,12 +196,13 @@ def locate_method_files(methods):
 
 
 def get_stored_screen_notice(wildcards):
+    """Return the notice that the source is gone and a stored screen is used, or None."""
     stored = PLAN.stored_screens.get(wildcards.dataset)
     return stored.notice if stored else None
 
 
 def has_screen_from_other_code(wildcards):
-    """From the one that a clean run would make. The report must then say so."""
+    """Return whether the source is gone, and other code than today's made the stored screen."""
     stored = PLAN.stored_screens.get(wildcards.dataset)
     return bool(stored and not stored.has_current_code)
 

@@ -1,5 +1,5 @@
-# These rules declare a small receipt as their output, never the file itself. Snakemake deletes
-# outputs before a rerun, and a verified file must survive every change and every --forceall.
+# The output of these rules is a small record with the file's hash, never the file itself. Snakemake
+# deletes outputs before a rerun, and a data file must survive every change and every --forceall.
 
 
 rule download_file:

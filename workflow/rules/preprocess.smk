@@ -29,7 +29,7 @@ rule preprocess_screen:
 
 
 rule tabulate_screen:
-    """Write the tables that describe the screen. They need only the screen, and not its source."""
+    """Write the tables that describe the screen. They do not need its source."""
     input:
         unless_current("tabulate_screen"),
         screen=rules.preprocess_screen.output.screen,

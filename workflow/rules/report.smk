@@ -36,7 +36,7 @@ rule write_report:
 
 
 rule compare_studies:
-    """Compare the methods over datasets, panels and `compare_tags`, each under its own rule."""
+    """Compare the methods over datasets, panels and `compare_tags`, each under its `selection`."""
     input:
         unless_current("compare_studies"),
         require_other_tags,

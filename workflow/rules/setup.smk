@@ -40,7 +40,7 @@ onstart:
 
 
 onsuccess:
-    # The scheduler leaves a timer running, for which the answer and the exit would wait a second.
+    # Cancel the timer that the scheduler leaves running, which would delay the answer by a second.
     for thread in threading.enumerate():
         if isinstance(thread, threading.Timer):
             thread.cancel()

@@ -2,9 +2,10 @@ SIDE_TABLES = table_files(["SIDE_TABLES"])
 
 
 rule rank_side_studies:
-    """Split, fit and rank under each other design. Only a user's methods are fitted elsewhere."""
+    """Split, fit and rank under each side study's design."""
 
-    # Drawing the cells takes most of the time here, so one job does all that needs them.
+    # Drawing the cells takes most of the time here, so one job does all that needs them. Only a
+    # user's methods are fitted in jobs of their own, by `fit_methods`.
     input:
         unless_current("rank_side_studies"),
         cells=rules.gather_panel.output.cells,
@@ -36,7 +37,9 @@ rule rank_side_studies:
 
 
 rule copy_side_tables:
-    """Put them beside the main tables. As they depend on those, a new `answer` removes them."""
+    """Copy the side studies' tables from work/ to the panel's folder."""
+
+    # The main tables are inputs, so that a run of `answer` which changes them removes these copies.
     input:
         unless_current("copy_side_tables"),
         tables=rules.rank_side_studies.output.tables,

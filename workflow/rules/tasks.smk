@@ -1,5 +1,5 @@
 rule gather_panel:
-    """Find the panel's genes and sort their cells. Only genes outside the screen need the source."""
+    """Find the panel's genes and sort their cells. Genes outside the screen need the source."""
     input:
         unless_current("gather_panel"),
         screen=rules.preprocess_screen.output.screen,

@@ -52,6 +52,6 @@ rule plot_theory:
 
 
 rule theory:
-    """The poster's simulations, in results/theory."""
+    """Make the poster's simulations and their figures, in results/theory."""
     input:
         rules.plot_theory.output.figures,

@@ -1,3 +1,5 @@
+"""Order the candidate predictors of each target in a shard, and write them to `work/`."""
+
 from robid.pipeline import choose_predictors
 from robid.wiring.job import Job
 from robid.wiring.working_files import get_shard_targets, read_cells, write_orders

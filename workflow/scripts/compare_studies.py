@@ -1,3 +1,5 @@
+"""Compare the methods over several finished studies, and write `results/comparison`."""
+
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Copy the side studies' tables from `work/` to the panel's folder, beside the main tables."""
+
 from pathlib import Path
 
 from robid.wiring.job import Job

@@ -1,3 +1,5 @@
+"""Download an input file unless it is already there, check it, and write its record."""
+
 from pathlib import Path
 
 from robid.screens.download.checksums import ExpectedFile, write_receipt

@@ -1,3 +1,5 @@
+"""Fit one group of methods on every draw of a shard's tasks, and write the fits to `work/`."""
+
 from robid.pipeline import fit_methods
 from robid.wiring.job import Job
 from robid.wiring.working_files import (

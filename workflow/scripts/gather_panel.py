@@ -1,3 +1,5 @@
+"""Find a panel's genes in the screen, sort their cells, and write them to `work/cells.npz`."""
+
 import logging
 import warnings
 from contextlib import AbstractContextManager
@@ -37,7 +39,10 @@ def main(job: Job) -> None:
 
 
 def read_definition(job: Job) -> PanelDefinition:
-    """Return the job's panel. Its file is read again, since the job's record must not hold it."""
+    """Return the job's panel, with its file of genes read again.
+
+    The job's settings hold only a hash of that file's genes, which keeps them out of its record.
+    """
     keys = job.settings["definition"]
     path = job.context["gene_file"]
     file = read_gene_file(Path(path), keys) if path else None
@@ -49,7 +54,10 @@ def read_definition(job: Job) -> PanelDefinition:
 def open_verified_source(
     job: Job, screen: Screen, needed: list[str]
 ) -> AbstractContextManager["Source"]:
-    """Open the screen's source, after making sure that it is still the same file."""
+    """Open the screen's source, after making sure that it is still the file that made the screen.
+
+    `needed` are the panel's genes that the screen does not store, for the message if it is gone.
+    """
     from robid.screens.download.checksums import ExpectedFile, verify_existing
     from robid.screens.source import open_source
 

@@ -1,3 +1,5 @@
+"""Draw a figure for each table of the theory's simulations."""
+
 from functools import partial
 from pathlib import Path
 

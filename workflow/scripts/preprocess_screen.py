@@ -1,3 +1,5 @@
+"""Filter and normalise the cells of a dataset's source, and write them to `screen.h5ad`."""
+
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     records = {role: read_json(file) for role, file in job.context["input_records"].items()}
     with ExitStack() as stack:
-        for record in records.values():  # the screen names their hashes as its origin
+        for record in records.values():  # the screen notes their hashes, which must stay true
             as_hashed = record["bytes"], record["mtime_ns"]
             stack.enter_context(unchanged(Path(record["file"]), since=as_hashed))
         data, request = prepare(

@@ -1,3 +1,5 @@
+"""Split, fit and rank under each side study's design, and write their tables to `work/`."""
+
 from pathlib import Path
 
 from robid.analyses.shared.metadata import StudyMetadata

@@ -1,3 +1,5 @@
+"""Simulate a screen's raw counts into `resources/`, and write that file's record."""
+
 from pathlib import Path
 
 from robid.screens.download.checksums import ExpectedFile, verify, write_receipt

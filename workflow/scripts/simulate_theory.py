@@ -1,3 +1,9 @@
+"""Run the theory's simulations, and write a table for each.
+
+The config's methods beyond the defaults join the simulation of the shift's strength. One that
+cannot be fitted there is left out, and methods.tsv says why.
+"""
+
 import logging
 from functools import partial
 from pathlib import Path
@@ -13,11 +19,11 @@ from robid.wiring.working_files import load_methods
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
-    guests = {}
+    extra_fits = {}
     rows = []
     for method in load_methods(job):
         try:
-            guests[method.name] = linear_fits(world, method)
+            extra_fits[method.name] = linear_fits(world, method)
             note = ""
         except Exception as error:  # a user's code may raise anything
             require_a_result(method.name, error)
@@ -26,6 +32,6 @@ def main(job: Job) -> None:
         rows.append((method.name, method.method, note))
     methods = pd.DataFrame(rows, columns=["method", "built_in", "note"])
     write_tsv(job.output["methods"], methods, simulated=True)
-    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=guests)}
+    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=extra_fits)}
     for path in map(Path, job.output["tables"]):
         write_tsv(path, simulations[path.stem](world), simulated=True)

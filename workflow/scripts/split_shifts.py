@@ -1,3 +1,5 @@
+"""Call each test shift of a shard's tasks identifiable or not, and write that to `work/`."""
+
 from robid.pipeline import split_shifts
 from robid.settings.study import Splitting
 from robid.study.experiment import experiments

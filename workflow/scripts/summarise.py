@@ -1,3 +1,5 @@
+"""Score all fits and rank the methods. Write the main tables, study.yaml and answer.txt."""
+
 from pathlib import Path
 
 from robid.analyses.shared.metadata import StudyMetadata

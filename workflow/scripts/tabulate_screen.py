@@ -1,3 +1,5 @@
+"""Write the tables beside `screen.h5ad`, such as checks.tsv, from that file alone."""
+
 from pathlib import Path
 
 from robid.screens.screen import Screen

@@ -1,3 +1,5 @@
+"""Hash a file that the user supplied, check it against the config, and write its record."""
+
 from pathlib import Path
 
 from robid.files.writing import atomic

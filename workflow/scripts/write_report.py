@@ -1,3 +1,5 @@
+"""Draw a study's figures from its tables, and write report.html and the terminal's headline."""
+
 from robid.files.writing import write_text
 from robid.pipeline import write_report
 from robid.report.headline import headline
