@@ -9,7 +9,7 @@ rule summarise:
         fits=for_each_shard(FITS),
         screen_tables=rules.tabulate_screen.output.tables,
     output:
-        tables=[get_table_file(name) for name in table_files(["TABLES"])],
+        tables=get_table_files(),
         about=f"{STUDY}/study.yaml",
         answer=f"{STUDY}/answer.txt",
         record=f"{MADE_FROM}/summarise.json",

@@ -44,8 +44,13 @@ STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies 
 # The settings `coverage` and `sensitivity`. Only jobs of the shard `side` depend on them.
 SIDE_STUDIES = PLAN.config.part(SideStudies).plain()
 
-FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
+FOCUS = focus_of(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with
+EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
+TEMPLATE_HASH = file_digest(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page
+
+SIDE_TABLES = table_files(["SIDE_TABLES"])
+FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
 COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED]
 SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]
 
@@ -93,11 +98,12 @@ def get_figure_files(folder, names, category):
     return files
 
 
-def get_table_file(name):
-    """Return the path of a study's table. The two main ones also go into `snakemake --report`."""
-    if name not in ("rankings.tsv", "claims.tsv"):
-        return f"{STUDY}/{name}"
-    return report(f"{STUDY}/{name}", category="{dataset}, {panel}", labels={"table": name})
+def get_table_files():
+    """Return the paths of a study's main tables. Two of them also go into `snakemake --report`."""
+    files = {name: f"{STUDY}/{name}" for name in table_files(["TABLES"])}
+    for name in ("rankings.tsv", "claims.tsv"):
+        files[name] = report(files[name], category="{dataset}, {panel}", labels={"table": name})
+    return list(files.values())
 
 
 # Such a record holds the file's hash, so the screen is made again whenever the file changes.

@@ -1,4 +1,3 @@
-TEMPLATE_HASH = file_digest(PACKAGE / "report" / "page.html.j2")
 COMPARISON_FIGURES = ["ratios", "worst_ratios", "rankings"]
 
 
@@ -62,7 +61,7 @@ rule compare_studies:
     params:
         settings=settings(
             "figures",
-            focus=focus_of(PLAN.config.focus, PLAN.methods).name,
+            focus=FOCUS,
             method_labels={method.name: method.title for method in PLAN.methods if method.title},
             studies=PLAN.compared,
             template_code=TEMPLATE_HASH,

@@ -1,6 +1,3 @@
-SIDE_TABLES = table_files(["SIDE_TABLES"])
-
-
 rule rank_side_studies:
     """Split, fit and rank under each side study's design."""
 

@@ -1,5 +1,4 @@
 SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
-EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
 
 rule simulate_theory:
