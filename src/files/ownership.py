@@ -33,11 +33,14 @@ KEYSTONE = "rankings.tsv"  # without which no folder of results opens
 
 # What a list can hold in place of a hash.
 ANY_CONTENT = "any"  # the file is being written, so whatever it holds is the writer's
-NOT_RECORDED = "not recorded"  # releases 0.3 and 0.4 listed names alone
+NOT_RECORDED = "not recorded"  # the release that wrote the file kept no hash of it
 
 
 def read_list(folder: Path, writer: str) -> dict[Path, str]:
-    """Return the hash of each file on the writer's list, whichever release wrote that list."""
+    """Return the hash of each file on the writer's list, whichever release wrote that list.
+
+    In place of a hash, a file may have `ANY_CONTENT` or `NOT_RECORDED`.
+    """
     try:
         text = (folder / LISTS / writer).read_text("utf-8", "replace")
     except (FileNotFoundError, NotADirectoryError):
@@ -46,8 +49,14 @@ def read_list(folder: Path, writer: str) -> dict[Path, str]:
         return {folder / writer.partition(".")[2]: text}
     try:
         hashes = dict(json.loads(text))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError):  # releases 0.3 and 0.4 listed names alone
         hashes = dict.fromkeys(text.splitlines(), NOT_RECORDED)
+        record = f"made_from/{writer}.json"  # but a job's record has the hashes of its outputs
+        if record in hashes:
+            hashes[record] = ANY_CONTENT
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+            outputs = read_json(folder / record)["outputs"]
+            hashes |= {name: entry["sha256"] for name, entry in outputs.items()}
     return {Path(os.path.normpath(folder / name)): sha256 for name, sha256 in hashes.items()}
 
 
@@ -67,8 +76,8 @@ def find_jobs(folder: Path) -> list[str]:
     return [writer for writer in writers if writer.split(".")[0] not in others]
 
 
-def listed_by_jobs(folder: Path, but: str = "") -> set[Path]:
-    """Return the workflow's files in the folder, leaving out the list of the job `but`."""
+def list_workflow_files(folder: Path, but: str = "") -> set[Path]:
+    """Return the files on the lists of the workflow's jobs in the folder, except the job `but`."""
     return {file for job in find_jobs(folder) if job != but for file in read_list(folder, job)}
 
 
@@ -99,7 +108,7 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     """
     if not (existing := [file for file in files if os.path.lexists(file)]):
         return []
-    lists = [_read_hashes(folder, writer) for writer in writers]
+    lists = [read_list(folder, writer) for writer in writers]
     sentences = []
     for file in existing:
         known = {hashes[file] for hashes in lists if file in hashes}
@@ -115,24 +124,6 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     return sentences
 
 
-def add_hashes_to_list(folder: Path, job: str) -> None:
-    """Give a job's list from release 0.3 or 0.4 the hashes in its record, before that is lost."""
-    if NOT_RECORDED in read_list(folder, job).values():
-        write_list(folder, job, _read_hashes(folder, job))
-
-
-def _read_hashes(folder: Path, writer: str) -> dict[Path, str]:
-    """Return the writer's list. Where that has names alone, a job's record supplies the hashes."""
-    hashes = read_list(folder, writer)
-    if NOT_RECORDED in hashes.values():
-        record = folder / "made_from" / f"{writer}.json"
-        hashes[record] = ANY_CONTENT
-        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-            for name, stamp in read_json(record)["outputs"].items():
-                hashes[Path(os.path.normpath(folder / name))] = stamp["sha256"]
-    return hashes
-
-
 def _find_free_name(file: Path) -> Path:
     """Return the first of `NAME.edited`, `NAME.edited.2` and so on that does not exist."""
     endings = itertools.chain([".edited"], (f".edited.{n}" for n in itertools.count(2)))
@@ -141,13 +132,14 @@ def _find_free_name(file: Path) -> Path:
 
 
 def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[Path]) -> list[str]:
-    """List `files` as being written by `writer`, and clear away the other files on its list.
+    """List `files` as being written by `writer`, and delete the other files on its list.
 
-    Once they are written, `write_list` must note their hashes. Returns a sentence for each edited
-    file that was moved aside in place of being deleted.
+    A file that is an input, or is on another job's list too, stays. An edited one is moved aside,
+    and a sentence about each of those is returned. Once the `files` are written, `write_list` must
+    note their hashes.
     """
     dropped = [file for file in read_list(folder, writer) if file not in files]
-    shared = listed_by_jobs(folder, but=writer) if dropped else set()
+    shared = list_workflow_files(folder, but=writer) if dropped else set()
     dropped = [file for file in dropped if file not in shared and not _is_input(file, inputs)]
     sentences = move_edited_aside(folder, [writer], dropped)
     for file in dropped:
@@ -159,7 +151,11 @@ def claim(folder: Path, writer: str, files: Collection[Path], inputs: Container[
 def write_folder(
     folder: Path, writer: str, contents: Mapping[str, bytes], inputs: Container[Path]
 ) -> None:
-    """Replace the writer's files in the folder. Old and new ones can never be read together."""
+    """Replace the writer's files in the folder by `contents`, which has their bytes by name.
+
+    It refuses to replace an input or a file of somebody else's. rankings.tsv is absent while the
+    other files change, so old and new results can never be read together.
+    """
     files = {folder / name: contents[name] for name in (KEYSTONE, *contents)}
     require_ours(files, read_list(folder, writer), inputs, " in an earlier call of this `write`")
     _replace_files(folder, writer, files, inputs)
@@ -185,9 +181,10 @@ def write_output(file: Path, content: bytes) -> None:
 def _replace_files(
     folder: Path, writer: str, files: Mapping[Path, bytes], inputs: Container[Path]
 ) -> None:
-    """Make `files` the writer's files, and warn of each edited one that is moved aside.
+    """Write `files` in place of the writer's earlier ones, and note them on its list.
 
-    Of several files, the first is absent while the others change.
+    It warns of each edited file that it moves aside. Of several files, the first is absent while
+    the others change.
     """
     with ExitStack() as renames:  # they happen once all is written, and in reverse order
         for file, content in files.items():

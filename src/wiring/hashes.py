@@ -1,26 +1,32 @@
-"""Hashes of files. Slow ones are kept from one invocation to the next, and losing them is safe."""
+"""Hashes of files and values, with a cache on disk for those that take long.
+
+The cache lasts from one invocation to the next. Deleting it costs only time.
+"""
 
 import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..files.writing import file_digest, size_and_time, write_text
+from ..files.writing import file_digest, write_text
 
 CACHE = Path(".snakemake/robid")
-LARGE = 1 << 20  # bytes, from which a file's hash is remembered
+MAX_BYTES_TO_HASH_AGAIN = 1 << 20  # the hash of a larger file is kept in `CACHE`
+ABSENT = "absent"  # the state of a path at which nothing exists
 
 
-def digest(*parts: object) -> str:
-    """A short hash of values that JSON can hold."""
+def hash_values(*parts: object) -> str:
+    """Return a hash of 12 hexadecimal digits for values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
-def remembered(compute: Callable[[], str], *key: object) -> str:
-    """What `compute` returns, or once returned. `key` must change whenever the result can."""
+def compute_once(compute: Callable[[], str], *key: object) -> str:
+    """Return the text that is cached on disk under `key`, or else call `compute` and cache that.
+
+    `key` must change whenever the result can.
+    """
     file = CACHE / hashlib.sha256(json.dumps(key).encode()).hexdigest()
     with suppress(OSError):
         if stored := file.read_text():
@@ -32,36 +38,25 @@ def remembered(compute: Callable[[], str], *key: object) -> str:
     return value
 
 
-@dataclass(frozen=True)
-class Stamp:
-    """A file's content. While its size and time are the same, it is not hashed again."""
+def hash_file_once(path: Path) -> str:
+    """Return a file's SHA-256, computed again only after the file was written or touched."""
+    stat = path.stat()
+    return _hash_version(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
-    bytes: int
-    mtime_ns: int
-    sha256: str
 
-    @classmethod
-    def of(cls, path: Path) -> "Stamp":
-        """The stamp of a file as it is now."""
-        stat = path.stat()
-        version = stat.st_size, stat.st_mtime_ns
-        return cls(*version, _sha256(path, *version, stat.st_ctime_ns, stat.st_ino))
-
-    def untouched(self, path: Path) -> bool:
-        """Whether the file still has this size and time."""
-        return size_and_time(path) == (self.bytes, self.mtime_ns)
-
-    def fits(self, path: Path) -> bool:
-        """Whether the file still has this content."""
-        if not path.is_file() or path.stat().st_size != self.bytes:
-            return False
-        return self.untouched(path) or Stamp.of(path).sha256 == self.sha256
+def read_file_state(path: Path) -> str:
+    """Return a file's SHA-256, or else "a folder" or "absent", for comparison with a record."""
+    if path.is_file():
+        return hash_file_once(path)
+    return "a folder" if path.exists() else ABSENT
 
 
 @cache
-def _sha256(path: Path, size: int, *version: int) -> str:
-    """A large file's hash is remembered for its `version`. The time in a record cannot spare that
-    work, because Snakemake touches a job's outputs after the record is written."""
-    if size <= LARGE:
+def _hash_version(path: Path, size: int, *version: int) -> str:
+    """Return a file's SHA-256, cached under its size and `version`: its times and its inode.
+
+    A small file's hash is kept only in this process, and a large one's also on disk.
+    """
+    if size <= MAX_BYTES_TO_HASH_AGAIN:
         return file_digest(path)
-    return remembered(lambda: file_digest(path), str(path.resolve()), size, version)
+    return compute_once(lambda: file_digest(path), str(path.resolve()), size, version)

@@ -1,8 +1,10 @@
-"""What each result was made from, kept beside it in `made_from/`, and whether that still holds.
+"""Records of what each result was made from, and the decision whether a job must run again.
 
 Snakemake's own memory of what is up to date misleads after a killed job, in a copied folder and
-with `--rerun-triggers mtime`. So a job's last act is to write a record, and `why_outdated` is the
-one place that decides from it whether the job must run again.
+with `--rerun-triggers mtime`. So a job's last act is to write a record into `made_from/`, and
+`explain_why_outdated` is the one place that decides from it whether the job must run again.
+
+An input file has a simpler record, in `resources/receipts/`, with just its hash, size and time.
 """
 
 import os
@@ -11,118 +13,132 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..files.writing import read_json, write_json
-from .hashes import Stamp
+from ..files.writing import read_json, size_and_time, write_json
+from .hashes import read_file_state
 from .job import Job
-from .source_files import state_of
 
-FOLDER = "made_from"
+MADE_FROM = "made_from"
 UNREADABLE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
 class Record:
-    """`loaded` has the state of each source file of the user's that the job loaded or looked for,
-    and `libraries` the versions that it ran with.
+    """What one finished job made, and from what, as the JSON file at `path` holds it.
 
-    On disk, inputs and outputs start at the folder that it describes, so that `results/` may move.
+    - `made_with` has the job's settings, code and software. On disk its key is "recipe".
+    - `inputs` and `outputs` have the SHA-256 of each file. On disk their paths start at `folder`,
+      so that `results/` may move.
+    - `loaded` has the state of each Python file of the user's that the job loaded or looked for.
+    - `libraries` has the versions in the job's own process. They are only for the user to read.
     """
 
     path: Path
-    recipe: dict[str, Any]
-    inputs: dict[Path, Stamp]
-    outputs: dict[Path, Stamp]
+    made_with: dict[str, Any]
+    inputs: dict[Path, str]
+    outputs: dict[Path, str]
     loaded: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> "Record | None":
-        """The record, or None if it is absent or damaged: then the result is made again."""
+        """Return the record at `path`, or None if it is missing or damaged."""
 
-        def stamps(files: Mapping[str, Any]) -> dict[Path, Stamp]:
-            return {
-                Path(os.path.normpath(path.parents[1] / name)): Stamp(**stamp)
-                for name, stamp in files.items()
-            }
+        def parse_hashes(entries: Mapping[str, Any]) -> dict[Path, str]:
+            paths = {name: Path(os.path.normpath(path.parents[1] / name)) for name in entries}
+            return {paths[name]: entry["sha256"] for name, entry in entries.items()}
 
         try:
             stored = read_json(path)
-            files = stamps(stored["inputs"]), stamps(stored["outputs"])
+            files = parse_hashes(stored["inputs"]), parse_hashes(stored["outputs"])
             more = dict(stored.get("loaded", {})), dict(stored.get("libraries", {}))
             return cls(path, dict(stored["recipe"]), *files, *more)
         except UNREADABLE:
             return None
 
     def write(self) -> None:
-        def plain(files: Mapping[Path, Stamp]) -> dict[str, Any]:
-            return {os.path.relpath(file, self.folder): vars(files[file]) for file in files}
+        """Write the record to its `path`, as JSON."""
 
-        files = {"inputs": plain(self.inputs), "outputs": plain(self.outputs)}
+        def format_hashes(files: Mapping[Path, str]) -> dict[str, Any]:
+            return {os.path.relpath(file, self.folder): {"sha256": files[file]} for file in files}
+
+        files = {"inputs": format_hashes(self.inputs), "outputs": format_hashes(self.outputs)}
         more = {"loaded": self.loaded, "libraries": self.libraries}
-        write_json(self.path, {"recipe": self.recipe, **files, **more})
+        write_json(self.path, {"recipe": self.made_with, **files, **more})
 
     @property
     def folder(self) -> Path:
-        """The folder of results that it describes."""
+        """The folder of results that the job wrote to."""
         return self.path.parents[1]
 
     @property
     def settings(self) -> dict[str, Any]:
         """The settings that the job ran with."""
-        return dict(self.recipe.get("settings", {}))
+        return dict(self.made_with.get("settings", {}))
 
-    def made(self, file: Path) -> bool:
-        """Whether the file is an output, and still as it was written."""
-        return file in self.outputs and self.outputs[file].fits(file)
+    def has_intact_output(self, file: Path) -> bool:
+        """Return whether the job wrote this file, and the file still has that content."""
+        return self.outputs.get(file) == read_file_state(file)
 
 
-def records_in(*folders: Path) -> list[Record]:
-    """All readable records of these folders of results."""
-    paths = (path for folder in folders for path in sorted((folder / FOLDER).glob("[!.]*.json")))
+def read_records(*folders: Path) -> list[Record]:
+    """Return all readable records in `made_from/` of these folders of results."""
+    paths = (path for folder in folders for path in sorted((folder / MADE_FROM).glob("[!.]*.json")))
     return [record for record in map(Record.read, paths) if record]
 
 
-def why_outdated(job: Job) -> str | None:
-    """Why the job's result may differ from that of a clean run, or None if it cannot."""
-    if "receipt" in job.output:
+def explain_why_outdated(job: Job) -> str | None:
+    """Return why the job must run again, or None if its result equals that of a clean run."""
+    if "input_record" in job.output:
         file = Path(job.context["path"])
-        checked = verified_hash(Path(job.output["receipt"]), file)
+        checked = read_verified_hash(Path(job.output["input_record"]), file)
         return None if checked else f"{file} is missing, changed or unchecked"
     record = Record.read(job.record)
     if record is None:
         return "nothing records how it was made"
-    if changed := differences(record.recipe, job.recipe):
+    if changed := find_differences(record.made_with, job.made_with):
         return f"{', '.join(changed[:5])} changed"
     for recorded, files in ((record.inputs, job.input_files), (record.outputs, job.output_files)):
         if other := recorded.keys() ^ set(files):
             return f"{min(other)} was added or dropped"
-        for file in files:
-            if not recorded[file].fits(file):
-                return f"{file} {'changed' if file.exists() else 'is missing'}"
-    for name, sha256 in record.loaded.items():
-        if state_of(Path(name)) != sha256:
-            return f"{name} changed"
+    loaded = {Path(name): state for name, state in record.loaded.items()}
+    for file, state in (*record.inputs.items(), *record.outputs.items(), *loaded.items()):
+        if read_file_state(file) != state:
+            return f"{file} {'changed' if file.exists() else 'is missing'}"
     return None
 
 
-def verified_hash(receipt: Path, file: Path) -> str | None:
-    """The hash in an input's receipt, unless it was touched since. It may be too big to hash."""
+def read_input_record(path: Path) -> dict[str, Any]:
+    """Return an input file's record: its `file`, `bytes`, `mtime_ns` and `sha256`.
+
+    It is empty if the record is missing or damaged.
+    """
     try:
-        stored = read_json(receipt)
-        stamp = Stamp(stored["bytes"], stored["mtime_ns"], stored["sha256"])
-        return stamp.sha256 if stored["file"] == str(file) and stamp.untouched(file) else None
+        return dict(read_json(path))
     except UNREADABLE:
-        return None
+        return {}
 
 
-def differences(old: Any, new: Any, key: str = "") -> list[str]:
-    """The dotted keys at which two nested mappings differ. 1, 1.0 and True all differ."""
+def read_verified_hash(input_record: Path, file: Path) -> str | None:
+    """Return the SHA-256 in an input file's record, or None if the record no longer holds.
+
+    It holds while the file has the recorded path, size and time. The file itself is not read, since
+    it may be very large.
+    """
+    stored = read_input_record(input_record)
+    recorded = stored.get("file"), stored.get("bytes"), stored.get("mtime_ns")
+    is_untouched = file.exists() and recorded == (str(file), *size_and_time(file))
+    return stored.get("sha256") if is_untouched else None
+
+
+def find_differences(old: Any, new: Any, key: str = "") -> list[str]:
+    """Return the dotted keys, such as "settings.seed", at which two nested mappings differ.
+
+    Values are compared as they print, so 1, 1.0 and True all differ. `key` starts each dotted key.
+    """
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return [] if repr(old) == repr(new) else [key]
-    return [
-        dotted
-        for name in {**old, **new}
-        for dotted in differences(
-            old.get(name, ...), new.get(name, ...), f"{key}.{name}".strip(".")
-        )
-    ]
+    differences = []
+    for name in {**old, **new}:
+        dotted = f"{key}.{name}".strip(".")
+        differences += find_differences(old.get(name, ...), new.get(name, ...), dotted)
+    return differences

@@ -1,8 +1,8 @@
 """The three helpers that tie a rule to its script: `unless_current`, `settings` and `run`.
 
-Snakemake reruns a job whose input is newer than its outputs, unless that input is `ancient`. So
-every invocation rewrites one small file, and `unless_current` gives it to each job: plain if the
-job's record no longer holds, and ancient if it does.
+Snakemake reruns a job whose input is newer than its outputs, unless that input is marked `ancient`.
+So every invocation rewrites one small file, `TRIGGER_FILE`, and `unless_current` gives it to each
+job as an input: unmarked if the job's record no longer holds, and `ancient` if it does.
 """
 
 import atexit
@@ -22,20 +22,22 @@ from ..errors import InputError, plain_message
 from ..files import ownership
 from ..files.paths import HOME, try_writing
 from .edits import EditKeeper
-from .fingerprints import script_fingerprint
+from .fingerprints import fingerprint_script
+from .folder_sources import write_folder_sources
 from .hashes import CACHE
-from .job import Job, paths_in
-from .origins import record_origins
+from .job import Job, flatten_paths
 from .plan import Invocation, Plan
-from .records import why_outdated
+from .records import explain_why_outdated
 from .terminal import LAUNCHER, Terminal
 
-NOW = CACHE / "record_does_not_hold"  # Snakemake names it as the reason for a job
-Wildcards = Any
+TRIGGER_FILE = CACHE / "record_does_not_hold"  # Snakemake prints this name as a job's reason
 
 
-def invocation_of(workflow: Any) -> Invocation:
-    """All that is read from Snakemake's `workflow`, whose attributes are not documented."""
+def read_invocation(workflow: Any) -> Invocation:
+    """Return how Snakemake was called, as its `workflow` object tells. Refuse remote storage.
+
+    That object's attributes are not documented, so this is the only function that reads them.
+    """
     output = workflow.output_settings
     storage = workflow.storage_settings
     shared = {usage.name for usage in storage.shared_fs_usage}
@@ -50,9 +52,7 @@ def invocation_of(workflow: Any) -> Invocation:
         is_module=workflow.modifier.base_snakefile is not None,
         typed=workflow.config_settings.config,
         in_cluster_job=not workflow.is_main_process,
-        uses_conda=any(
-            how.name == "CONDA" for how in workflow.deployment_settings.deployment_method
-        ),
+        uses_conda="CONDA" in {how.name for how in workflow.deployment_settings.deployment_method},
         is_dry_run=output.dryrun,
         is_verbose=output.verbose or output.printshellcmds,
         has_rule_for=lambda file: any(rule.is_producer(file) for rule in workflow.rules),
@@ -63,8 +63,11 @@ def invocation_of(workflow: Any) -> Invocation:
 
 
 @dataclass(frozen=True)
-class Call:
-    """What `params.settings` holds for one job. Within `shell`, it is the job's command."""
+class JobCommand:
+    """The value of a job's `params.settings`. Formatted into `shell:`, it is the job's command.
+
+    The command starts `script` with the interpreter `python`, and passes `job` on standard input.
+    """
 
     job: Job
     python: str
@@ -79,9 +82,10 @@ class Call:
 
 
 class Rules:
-    """The helpers, with the plan for a config. A bad one ends the run, with one message.
+    """The helpers that the Snakefile's rules call, and the state of the run that they share.
 
-    `rules` is the Snakefile's variable of that name, and `jobs` those that Snakemake planned.
+    Creating it builds the `plan`, and a bad config ends the run there with one message. `rules` is
+    the Snakefile's variable of that name, and `jobs` collects the jobs that Snakemake has planned.
     """
 
     def __init__(
@@ -92,49 +96,52 @@ class Rules:
         self.jobs: list[Job] = []
         # Each rule's script by the rule's name. It is None from `unless_current` until `run`.
         self._scripts: dict[str, str | None] = {}
-        with _refusing(self.terminal):
-            invocation = invocation_of(workflow)
+        with _exit_on_error(self.terminal):
+            invocation = read_invocation(workflow)
             try_writing(CACHE)
             self.plan = Plan.of(config, invocation, own_settings)
             self._users_files = sorted(map(str, self.plan.users_files))
         self._edits = EditKeeper(lambda: invocation.runs_jobs() and not invocation.only_touches())
         if not invocation.in_cluster_job:
-            NOW.write_text(uuid.uuid4().hex)
+            TRIGGER_FILE.write_text(uuid.uuid4().hex)
             self.terminal.listen()
             atexit.register(self._conclude, Path.cwd())
 
-    def unless_current(self, rule: str) -> Callable[[Wildcards], Any]:
-        """An input that makes the rule run unless its record holds.
+    def unless_current(self, rule: str) -> Callable[[Any], Any]:
+        """Return an input function that makes a job of the rule run unless its record holds.
 
         `rule` is the rule's own name, which Snakemake does not tell an input function.
         """
-        with _refusing(self.terminal):
+        with _exit_on_error(self.terminal):
             if rule in self._scripts:
                 raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
         self._scripts[rule] = None
 
         outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job
 
-        def trigger(wildcards: Wildcards) -> Any:
+        def get_trigger(wildcards: Any) -> Any:
             key = (rule, *wildcards)
             # For a cluster job it was decided before the job was sent.
             if key not in outdated and not self.plan.invocation.in_cluster_job:
-                outdated[key] = False  # `_job` fills in all inputs, and so this one too
-                with _refusing(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
-                    job = self._job(rule, wildcards)
+                outdated[key] = False  # `_build_job` fills in all inputs, and so this one too
+                with _exit_on_error(self.terminal, f"Cannot tell whether {' '.join(key)} must run"):
+                    job = self._build_job(rule, wildcards)
                     outdated[key] = self._must_run(" ".join(key), job)
-            return local(str(NOW)) if outdated.get(key) else ancient(local(str(NOW)))
+            trigger = local(str(TRIGGER_FILE))
+            return trigger if outdated.get(key) else ancient(trigger)
 
-        return trigger
+        return get_trigger
 
     def settings(
         self, *keys: str, context: Mapping[str, Any] | None = None, **more: Any
-    ) -> Callable[..., Call]:
-        """The rule's `params.settings`: these keys of the config, and `more`. A change reruns it.
+    ) -> Callable[..., JobCommand]:
+        """Return the function for a rule's `params.settings`, which hands values to its script.
 
-        `context` holds what must rerun nothing. A value may be a function of the wildcards.
+        The script gets the config's `keys` and the values in `more` as `job.settings`, and a change
+        of one reruns the job. It gets `context` as `job.context`, whose changes rerun nothing. A
+        value in `more` or `context` may be a function of the wildcards.
         """
-        with _refusing(self.terminal):
+        with _exit_on_error(self.terminal):
             if unknown := set(keys) - self.plan.settings.keys():
                 raise InputError(
                     f"A rule asks for the setting `{min(unknown)}`. Add it to OWN_SETTINGS."
@@ -143,54 +150,58 @@ class Rules:
         python = "python" if self.plan.invocation.uses_conda else sys.executable
 
         # Snakemake does not compare params that take `input`, which leaves that to the records.
-        def call(wildcards: Wildcards, input: Any, output: Any, threads: int) -> Call:
-            with _refusing(self.terminal):
-                script = self._script_of(call)
+        def build_command(wildcards: Any, input: Any, output: Any, threads: int) -> JobCommand:
+            with _exit_on_error(self.terminal):
+                script = self._find_script(build_command)
             dataset = self.plan.config.datasets.get(wildcards.get("dataset"))
             job = Job(
                 dict(input.items()),
                 dict(output.items()),
                 dict(wildcards.items()),
                 threads,
-                _evaluated(given, wildcards),
-                _evaluated(context or {}, wildcards),
-                code=script_fingerprint(HOME / "workflow" / script),
+                _evaluate_for_job(given, wildcards),
+                _evaluate_for_job(context or {}, wildcards),
+                code=fingerprint_script(HOME / "workflow" / script),
                 software=self.plan.invocation.software,
                 results=str(self.plan.invocation.results),
                 users_files=self._users_files,
                 terms=dataset.terms if dataset else {},
             )
             self._edits.watch(job)
-            return Call(job, python, script)
+            return JobCommand(job, python, script)
 
-        return call
+        return build_command
 
     def run(self, script: str = "") -> str:
-        """The rule's shell command, which calls `main(job)` of a script in workflow/.
+        """Return the rule's shell command, which calls `main(job)` of a script in workflow/.
 
-        That is scripts/<rule>.py by default. Snakemake's `script:` fails on a space in Python's
-        path, and reruns on an edited comment.
+        That is scripts/<rule>.py by default. Snakemake's own `script:` is not used, because it
+        fails on a space in Python's path, and reruns a job after an edited comment.
         """
         rule = next(reversed(self._scripts))  # `shell` is the last part of its rule
         if self._scripts[rule] is None:  # Snakemake calls this again when a job starts
             self._scripts[rule] = script or f"scripts/{rule}.py"
         return "{params.settings} {log:q}"
 
-    def _script_of(self, settings: Callable[..., Call]) -> str:
-        """The script of the rule that has these `params.settings`."""
+    def _find_script(self, settings: Callable[..., JobCommand]) -> str:
+        """Return the path of the script of the rule whose `params.settings` is this function."""
         for name, script in self._scripts.items():
             if script and getattr(self.rules, name).params.get("settings") is settings:
                 return script
         raise InputError("Each rule with `settings(…)` needs `unless_current(…)` as an input.")
 
-    def _job(self, name: str, wildcards: Wildcards) -> Job:
-        """The job as its script would get it."""
+    def _build_job(self, name: str, wildcards: Any) -> Job:
+        """Return the job of the rule `name` for these wildcards, and add it to `jobs`.
+
+        It refuses a rule that lacks a part which the helpers need, or has an input that no rule
+        makes. With the first job of a real run, it also notes the source of each folder of results.
+        """
         rule = getattr(self.rules, name)
-        inputs = {key: _fill(item, wildcards) for key, item in rule.input.items()}
-        outputs = {key: _fill(item, wildcards) for key, item in rule.output.items()}
+        inputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.input.items()}
+        outputs = {key: _fill_wildcards(item, wildcards) for key, item in rule.output.items()}
         script = self._scripts[name] or ""
         needs = {
-            "an output named `record`": outputs.keys() & {"record", "receipt"},
+            "an output named `record`": outputs.keys() & {"record", "input_record"},
             "`params: settings=settings(…)`": callable(rule.params.get("settings")),
             "its other params inside `settings(name=value)`": len(rule.params) <= 1,
             "`shell: run()`": script,
@@ -200,23 +211,28 @@ class Rules:
             raise InputError(f"The rule {name} needs {' and '.join(lacking)}.")
         has_rule_for = self.plan.invocation.has_rule_for
         # Snakemake would drop a job whose input cannot be had, and call its old outputs current.
-        for file in paths_in(_fill(rule.input, wildcards)):
+        for file in flatten_paths(_fill_wildcards(rule.input, wildcards)):
             if "record" in outputs and not (file.exists() or has_rule_for(str(file))):
                 raise InputError(f"The rule {name} needs {file}, and no rule makes that file.")
         job: Job = rule.params.settings(wildcards, inputs, outputs, 1).job
         if not self.jobs and self.plan.invocation.runs_jobs():
-            record_origins(self.plan.origins, self.plan.invocation.results)
+            write_folder_sources(self.plan.folder_sources, self.plan.invocation.results)
         self.jobs.append(job)
         return job
 
     def _must_run(self, title: str, job: Job) -> bool:
-        """Whether the job is outdated. Snakemake would delete its outputs, so they must be ours."""
+        """Return whether the job is outdated. In a dry run, print why, under the job's `title`.
+
+        It raises if an output's place is taken by a file that is not robid's, which Snakemake would
+        delete, or if outdated outputs are dated in the future, so that Snakemake would keep them.
+        """
         if "record" in job.output:
             _require_ours(job, self.plan.users_files)
-        if not (reason := why_outdated(job)):
+        if not (reason := explain_why_outdated(job)):
             return False
         existing = [file for file in job.output_files if file.exists()]
-        if existing and min(f.stat().st_mtime_ns for f in existing) >= NOW.stat().st_mtime_ns:
+        started = TRIGGER_FILE.stat().st_mtime_ns
+        if existing and all(file.stat().st_mtime_ns >= started for file in existing):
             raise InputError(
                 f"{existing[0]} is outdated ({reason}), but it is dated in the future, so "
                 "Snakemake would keep it. Check this machine's clock, or `touch` that file."
@@ -226,14 +242,19 @@ class Rules:
         return True
 
     def _conclude(self, run_folder: Path) -> None:
-        """At the exit, since `onsuccess` runs neither in a module nor with nothing to do."""
+        """Print the run's answer or the reason for its failure, when Python exits.
+
+        Snakemake's `onsuccess` would not do, since it runs neither in a module nor with nothing to
+        do.
+        """
         if self.plan.invocation.runs_jobs():
             with chdir(run_folder):
                 self.terminal.conclude(self.plan, self.jobs)
 
 
 def _require_ours(job: Job, inputs: set[Path]) -> None:
-    ours = ownership.listed_by_jobs(job.folder)
+    """Raise if the job would replace one of the `inputs`, or a file that no job of robid wrote."""
+    ours = ownership.list_workflow_files(job.folder)
     whose = "'s workflow"
     if not ours:
         whose += (
@@ -245,10 +266,11 @@ def _require_ours(job: Job, inputs: set[Path]) -> None:
 
 
 @contextmanager
-def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
-    """End the run on any error, with one message.
+def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterator[None]:
+    """Turn any error in the block into one message, and end the run with it.
 
-    Snakemake would wrap it in a traceback or, if the rule's outputs exist, call those current.
+    Snakemake would wrap the error in a traceback or, if the rule's outputs exist, swallow it and
+    call those current. `doing` opens the message for an error that is not the user's.
     """
     try:
         yield
@@ -260,14 +282,18 @@ def _refusing(terminal: Terminal, doing: str = "Cannot plan the run") -> Iterato
         sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")
 
 
-def _evaluated(values: Mapping[str, Any], wildcards: Wildcards) -> dict[str, Any]:
+def _evaluate_for_job(values: Mapping[str, Any], wildcards: Any) -> dict[str, Any]:
+    """Return the values, with each function among them replaced by its result for the wildcards."""
     return {key: value(wildcards) if callable(value) else value for key, value in values.items()}
 
 
-def _fill(item: Any, wildcards: Wildcards) -> Any:
-    """An input or an output of a rule, for these wildcards."""
+def _fill_wildcards(item: Any, wildcards: Any) -> Any:
+    """Return the paths that a rule's input or output stands for, given these wildcards.
+
+    `item` is a pattern, an input function, or a list of those.
+    """
     if callable(item):
         return item(wildcards)
     if isinstance(item, str):
         return str(item).format(**wildcards)
-    return [_fill(part, wildcards) for part in item]
+    return [_fill_wildcards(part, wildcards) for part in item]

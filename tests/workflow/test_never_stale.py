@@ -9,8 +9,8 @@ import pytest
 
 from robid import Results
 from robid.files.writing import read_json, write_text
-from robid.wiring.job import library_versions
-from robid.wiring.source_files import ABSENT
+from robid.wiring.hashes import ABSENT
+from robid.wiring.job import find_library_versions
 from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, StubStages, walk
 
@@ -79,12 +79,12 @@ def test_a_dry_run_gives_reasons_and_does_nothing(change, reason, stubs, stubbed
     assert stubbed.snapshot() == before
 
 
-def test_an_edited_table_and_a_damaged_record_or_receipt_are_made_again(stubs, stubbed):
+def test_an_edited_table_and_damaged_records_are_made_again(stubs, stubbed):
     (stubbed.folder / f"results/{STUDY}/rankings.tsv").write_text("edited")
     assert stubbed.remade() == ["copy_side_tables", "summarise", "write_report"]
     for damage in ("", "[1]", '{"recipe": 3, "inputs": {}, "outputs": {}}'):
-        [receipt] = stubbed.folder.glob("resources/receipts/*/*.json")
-        for file in (receipt, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
+        [record] = stubbed.folder.glob("resources/receipts/*/*.json")
+        for file in (record, stubbed.folder / f"results/{STUDY}/made_from/summarise.json"):
             file.write_text(damage)
         assert {"verify_file", "summarise"} <= set(jobs(stubbed("--dry-run")))
 
@@ -135,7 +135,7 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
         "mine.py",
         *files,
     }
-    assert record["libraries"] == library_versions()
+    assert record["libraries"] == find_library_versions()
     for name, (text, edited) in files.items():
         write_text(stubbed.folder / name, edited)
         planned = stubbed("--dry-run")
@@ -202,6 +202,18 @@ def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
     run("-R", "write_report", "compare_studies", compare_tags=["again"])
     assert [page.read_text() for page in pages] == before
     assert Results.read(folder).inputs.file[0] == "cells.csv"
+
+
+@pytest.mark.parametrize(
+    "has_record", [True, pytest.param(False, id="killed", marks=pytest.mark.slow)]
+)
+def test_no_old_table_stays_beside_a_new_screen(has_record, stubs, stubbed):
+    folder = stubbed.folder / "results/cells"
+    assert (folder / "checks.tsv").exists()
+    if not has_record:
+        (folder / "made_from/tabulate_screen.json").unlink()
+    stubs.at(stubbed.folder, START | {"data": 1})("results/cells/screen.h5ad")
+    assert list(folder.glob("*.tsv*")) == []
 
 
 def test_deleting_the_source_reruns_nothing(stubbed):

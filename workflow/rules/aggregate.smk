@@ -7,9 +7,9 @@ rule summarise:
         orders=for_each_shard(ORDERS),
         shifts=for_each_shard(SHIFTS),
         fits=for_each_shard(FITS),
-        screen_tables=rules.preprocess_screen.output.tables,
+        screen_tables=rules.tabulate_screen.output.tables,
     output:
-        tables=[table_file(name) for name in table_files(["TABLES"])],
+        tables=get_table_files(),
         about=f"{STUDY}/study.yaml",
         answer=f"{STUDY}/answer.txt",
         record=f"{MADE_FROM}/summarise.json",
@@ -17,22 +17,22 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: within_memory(PLAN, 8)
+    threads: limit_threads_by_memory(PLAN, 8)
     resources:
-        mem_mb=by_input(PLAN, 1500, 5000),
-        runtime=by_input(PLAN, 10, 100),
+        mem_mb=scale_with_input(PLAN, 1500, 5000),
+        runtime=scale_with_input(PLAN, 10, 100),
     params:
         settings=settings(
             *STUDY_KEYS,
-            methods=plain(PLAN.methods),
-            source=lambda wildcards: PLAN.source(wildcards.dataset, wildcards.panel),
-            analyses_code=analyses_code(*TABLE_PARTS),
+            methods=methods_to_dicts(PLAN.methods),
+            source=lambda wildcards: PLAN.describe_provenance(wildcards.dataset, wildcards.panel),
+            analyses_code=fingerprint_analyses(*TABLE_PARTS),
         ),
     shell:
         run()
 
 
 rule answer:
-    """The main tables and the terminal's summary, without side studies or figures."""
+    """Make the main tables and the terminal's summary, without side studies or figures."""
     input:
         for_each_study(f"{STUDY}/answer.txt"),

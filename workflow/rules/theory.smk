@@ -1,5 +1,4 @@
 SIMULATIONS = ("strength", "interval", "abstention", "sample_size")
-GUESTS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
 
 rule simulate_theory:
@@ -21,9 +20,9 @@ rule simulate_theory:
         settings=settings(
             "theory",
             "seed",
-            methods=plain(GUESTS),
-            files={method.name: place_of(method.code) for method in GUESTS if method.code},
-            methods_code=library_text() if GUESTS else None,
+            methods=methods_to_dicts(EXTRA_METHODS),
+            files=locate_method_files(EXTRA_METHODS),
+            methods_code=hash_library() if EXTRA_METHODS else None,
         ),
     shell:
         run()
@@ -36,7 +35,7 @@ rule plot_theory:
         tables=rules.simulate_theory.output.tables,
         methods=rules.simulate_theory.output.methods,
     output:
-        figures=figure_files("results/theory/figures", SIMULATIONS, "theory"),
+        figures=get_figure_files("results/theory/figures", SIMULATIONS, "theory"),
         record="results/theory/made_from/plot.json",
     log:
         "logs/robid/plot_theory.log",
@@ -52,6 +51,6 @@ rule plot_theory:
 
 
 rule theory:
-    """The poster's simulations, in results/theory."""
+    """Make the poster's simulations and their figures, in results/theory."""
     input:
         rules.plot_theory.output.figures,

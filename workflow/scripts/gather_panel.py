@@ -1,3 +1,5 @@
+"""Find a panel's genes in the screen, sort their cells, and write them to `work/cells.npz`."""
+
 import logging
 import warnings
 from contextlib import AbstractContextManager
@@ -12,9 +14,9 @@ from robid.pipeline import gather_panel
 from robid.screens.screen import Screen
 from robid.settings.dataset import ReadOptions
 from robid.study.gather import order_of
-from robid.wiring.hashes import Stamp
+from robid.wiring.hashes import hash_file_once
 from robid.wiring.job import Job
-from robid.wiring.records import verified_hash
+from robid.wiring.records import read_verified_hash
 from robid.wiring.working_files import write_cells
 
 if TYPE_CHECKING:
@@ -29,14 +31,18 @@ def main(job: Job) -> None:
     entry = read_definition(job)
     path = Path(job.input["screen"])
     with Screen.open(path) as screen:
-        gathered = gather_panel(screen, entry, partial(same_source, job), leave_in_screen=True)
+        open_source = partial(open_verified_source, job, screen)
+        gathered = gather_panel(screen, entry, open_source, leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
             log.warning("Panel %s: %s", entry.name, note)
-        write_cells(job.output["cells"], gathered, order_of(screen), Stamp.of(path).sha256)
+        write_cells(job.output["cells"], gathered, order_of(screen), hash_file_once(path))
 
 
 def read_definition(job: Job) -> PanelDefinition:
-    """Return the job's panel. Its file is read again, since the job's record must not hold it."""
+    """Return the job's panel, with its file of genes read again.
+
+    The job's settings hold only a hash of that file's genes, which keeps them out of its record.
+    """
     keys = job.settings["definition"]
     path = job.context["gene_file"]
     file = read_gene_file(Path(path), keys) if path else None
@@ -45,19 +51,23 @@ def read_definition(job: Job) -> PanelDefinition:
     return PanelDefinition(job.settings["name"], keys, file)
 
 
-def same_source(job: Job, needed: list[str]) -> AbstractContextManager["Source"]:
-    """Open the screen's source, after making sure that it is still the same file."""
+def open_verified_source(
+    job: Job, screen: Screen, needed: list[str]
+) -> AbstractContextManager["Source"]:
+    """Open the screen's source, after making sure that it is still the file that made the screen.
+
+    `needed` are the panel's genes that the screen does not store, for the message if it is gone.
+    """
     from robid.screens.download.checksums import ExpectedFile, verify_existing
     from robid.screens.source import open_source
-    from robid.tables import read_tsv
 
     path = Path(job.context["source"])
-    sha256 = read_tsv(job.input["inputs"])["sha256"][0]
+    sha256 = screen.history["inputs"]["sha256"].iloc[0]
     if not path.exists():
         raise InputError(
             f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "
             "or run `snakemake --cores 1 download` with the same config."
         )
-    if verified_hash(Path(job.context["receipts"]["source"]), path) != sha256:
+    if read_verified_hash(Path(job.context["input_records"]["source"]), path) != sha256:
         verify_existing(path, ExpectedFile(sha256=sha256))
     return open_source(path, ReadOptions(**job.settings["options"]), job.folder)

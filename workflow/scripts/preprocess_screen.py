@@ -1,30 +1,25 @@
+"""Filter and normalise the cells of a dataset's source, and write them to `screen.h5ad`."""
+
 from contextlib import ExitStack
 from pathlib import Path
 
 from robid.files.writing import read_json
 from robid.screens.changing import unchanged
 from robid.screens.preprocess import prepare, write_screen
-from robid.screens.screen import Screen
-from robid.screens.screen_tables import screen_tables
 from robid.settings.dataset import Preprocessing
-from robid.tables import write_tsv
 from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    receipts = {role: read_json(file) for role, file in job.context["receipts"].items()}
+    records = {role: read_json(file) for role, file in job.context["input_records"].items()}
     with ExitStack() as stack:
-        for receipt in receipts.values():  # the screen names their hashes as its origin
-            as_hashed = receipt["bytes"], receipt["mtime_ns"]
-            stack.enter_context(unchanged(Path(receipt["file"]), since=as_hashed))
+        for record in records.values():  # the screen notes their hashes, which must stay true
+            as_hashed = record["bytes"], record["mtime_ns"]
+            stack.enter_context(unchanged(Path(record["file"]), since=as_hashed))
         data, request = prepare(
-            {role: Path(receipt["file"]) for role, receipt in receipts.items()},
-            {role: receipt["sha256"] for role, receipt in receipts.items()},
+            {role: Path(record["file"]) for role, record in records.items()},
+            {role: record["sha256"] for role, record in records.items()},
             Preprocessing(**job.settings["preprocessing"]),
             job.settings["sheet"],
         )
         write_screen(data, request, Path(job.output["screen"]))
-    with Screen.open(Path(job.output["screen"])) as screen:
-        tables = screen_tables(screen, job.settings["expected"])
-    for file in map(Path, job.output["tables"]):
-        write_tsv(file, tables[file.stem], screen.simulated)

@@ -1,3 +1,5 @@
+"""Simulate a screen's raw counts into `resources/`, and write that file's record."""
+
 from pathlib import Path
 
 from robid.screens.download.checksums import ExpectedFile, verify, write_receipt
@@ -9,4 +11,4 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     path = Path(job.context["path"])
     write_simulated(simulate_screen(Simulation(**job.context["file"]["simulate"])), path)
-    write_receipt(job.output["receipt"], path, verify(path, ExpectedFile()))
+    write_receipt(job.output["input_record"], path, verify(path, ExpectedFile()))

@@ -1,27 +1,29 @@
+"""Run the theory's simulations, and write a table for each.
+
+The config's methods beyond the defaults join the simulation of the shift's strength. One that
+cannot be fitted there is left out, and methods.tsv says why.
+"""
+
 import logging
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from robid.methods.fit import require_a_result
-from robid.methods.user_code import loaded
 from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
 from robid.wiring.job import Job
-from robid.wiring.working_files import methods_of
+from robid.wiring.working_files import load_methods
 
 
 def main(job: Job) -> None:
     world = World(**job.settings["theory"], seed=job.settings["seed"])
-    guests = {}
+    extra_fits = {}
     rows = []
-    for method in methods_of(job):
-        if file := job.settings["files"].get(method.name):
-            method = loaded(replace(method, code=Path(file["path"])))
+    for method in load_methods(job):
         try:
-            guests[method.name] = linear_fits(world, method)
+            extra_fits[method.name] = linear_fits(world, method)
             note = ""
         except Exception as error:  # a user's code may raise anything
             require_a_result(method.name, error)
@@ -30,6 +32,6 @@ def main(job: Job) -> None:
         rows.append((method.name, method.method, note))
     methods = pd.DataFrame(rows, columns=["method", "built_in", "note"])
     write_tsv(job.output["methods"], methods, simulated=True)
-    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=guests)}
+    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=extra_fits)}
     for path in map(Path, job.output["tables"]):
         write_tsv(path, simulations[path.stem](world), simulated=True)

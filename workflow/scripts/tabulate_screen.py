@@ -1,3 +1,5 @@
+"""Write the tables beside `screen.h5ad`, such as checks.tsv, from that file alone."""
+
 from pathlib import Path
 
 from robid.screens.screen import Screen
@@ -7,8 +9,7 @@ from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
-    file = Path(job.output["table"])
     with Screen.open(Path(job.input["screen"])) as screen:
-        write_tsv(
-            file, screen_tables(screen, job.settings["expected"])[file.stem], screen.simulated
-        )
+        tables = screen_tables(screen, job.settings["expected"])
+    for file in map(Path, job.output["tables"]):
+        write_tsv(file, tables[file.stem], screen.simulated)
