@@ -60,7 +60,7 @@ def test_a_job_prints_its_notes_in_the_terms(monkeypatch, capsys):
     )
     monkeypatch.setattr(runner, "THREAD_LIMITS", ())
     monkeypatch.setattr(runner, "ensure_a_cache", lambda: None)
-    monkeypatch.setattr(runner, "run", lambda *_: log.info("It has %d genes.", 6))
+    monkeypatch.setattr(runner, "run_script", lambda *_: log.info("It has %d genes.", 6))
     monkeypatch.setattr("sys.stdin", io.StringIO(Job({}, {}, terms=TERMS).json))
     assert runner.main("script") == 0
     assert capsys.readouterr().err == "It has 6 sensors.\n"

@@ -58,7 +58,7 @@ def test_a_change_while_it_is_hashed_leaves_no_record(path, tmp_path, monkeypatc
         checksums.verify(path, checksums.ExpectedFile())
     context = {"path": str(path), "file": dict.fromkeys(["bytes", "sha256", "md5"])}
     with pytest.raises(InputError, match="changed while"):
-        run("verify_file.py", Job({}, {"receipt": str(tmp_path / "r.json")}, context=context))
+        run("verify_file.py", Job({}, {"input_record": str(tmp_path / "r.json")}, context=context))
     assert not (tmp_path / "r.json").exists()
 
 
@@ -67,9 +67,9 @@ def test_a_change_since_it_was_hashed_leaves_no_screen(path, tmp_path):
     grow(path)
     job = Job(
         {},
-        {"screen": str(tmp_path / "screen.h5ad"), "tables": []},
-        settings={"preprocessing": {}, "sheet": "", "expected": {}},
-        context={"receipts": {"source": str(tmp_path / "r.json")}},
+        {"screen": str(tmp_path / "screen.h5ad")},
+        settings={"preprocessing": {}, "sheet": ""},
+        context={"input_records": {"source": str(tmp_path / "r.json")}},
     )
     with pytest.raises(InputError, match="changed while"):
         run("preprocess_screen.py", job)

@@ -2,12 +2,12 @@
 
 import hashlib
 import runpy
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from robid.errors import InputError
-from robid.tables import write_tsv
 from robid.wiring.job import Job
 from tests.screens.files import GENES, save, small_screen, small_table
 from tests.study.studies import cells_of, study
@@ -47,19 +47,20 @@ def test_too_few_genes_say_what_would_work():
 
 
 def test_other_genes_are_not_read_from_a_source_that_changed_or_is_gone(tmp_path):
-    path, inputs = save(small_screen(), tmp_path / "raw.h5ad"), tmp_path / "inputs.tsv"
-    write_tsv(inputs, pd.DataFrame({"sha256": [hashlib.sha256(path.read_bytes()).hexdigest()]}))
+    path = save(small_screen(), tmp_path / "raw.h5ad")
+    inputs = pd.DataFrame({"sha256": [hashlib.sha256(path.read_bytes()).hexdigest()]})
+    screen = SimpleNamespace(history={"inputs": inputs})
     job = Job(
-        input={"inputs": str(inputs)},
+        input={},
         output={"record": str(tmp_path / "records" / "panel.json")},
         settings={"options": {}},
-        context={"source": str(path), "receipts": {"source": str(tmp_path / "receipt.json")}},
+        context={"source": str(path), "input_records": {"source": str(tmp_path / "receipt.json")}},
     )
 
-    same_source = runpy.run_path(str(ROOT / "workflow/scripts/gather_panel.py"))["same_source"]
+    script = runpy.run_path(str(ROOT / "workflow/scripts/gather_panel.py"))
 
     def open_source():
-        with same_source(job, ["MALAT1"]):
+        with script["open_verified_source"](job, screen, ["MALAT1"]):
             pass
 
     open_source()
