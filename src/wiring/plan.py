@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..files.paths import HOME, find
+from ..files.paths import HOME, SYMBOL_TABLE, find
 from ..files.writing import file_digest
 from ..methods.registry import ConfiguredMethod, side_methods
 from ..panels.entry import PanelDefinition, resolve_entry
@@ -63,10 +63,11 @@ class Invocation:
 
     @cached_property
     def software(self) -> dict[str, str]:
-        """The versions of the libraries that the jobs will run with."""
+        """The versions of the libraries that the jobs will run with, and of robid's symbols."""
+        symbols = {SYMBOL_TABLE.name: file_digest(SYMBOL_TABLE)}
         if self.uses_conda:  # that file pins every version
-            return {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
-        return find_library_versions()
+            return symbols | {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
+        return symbols | find_library_versions()
 
 
 @dataclass(frozen=True)

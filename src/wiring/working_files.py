@@ -1,6 +1,6 @@
 """Write and read the files in `work/`, through which a panel's jobs pass on their results.
 
-They are NumPy's .npz files, with these arrays:
+tasks.json has the fields of `Tasks`. The others are NumPy's .npz files, with these arrays:
 
 cells.npz          panel, perturbations and columns as JSON; rows; covariates/…; values of <gene>
 predictors/….npz   <target>: its candidates, the best first
@@ -22,7 +22,7 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from ..files.writing import PathLike, atomic
+from ..files.writing import PathLike, atomic, read_json, write_json
 from ..methods.registry import ConfiguredMethod
 from ..panels.panel import Panel
 from ..settings.study import Design, SideStudies
@@ -30,7 +30,7 @@ from ..shifts.linalg import Array
 from ..study.cells import Cells, Covariates, Perturbations
 from ..study.fitting import Fits
 from ..study.split import Split
-from ..study.tasks import Orders, Tasks, list_tasks
+from ..study.tasks import Orders, Skipped, Tasks
 from ..study.variants import DesignVariant, side_variants
 from .job import SIDE, Job
 
@@ -159,12 +159,22 @@ def write_orders(path: PathLike, orders: Orders) -> None:
     _write_arrays(path, arrays.items())
 
 
-def read_tasks(job: Job, cells: Cells) -> Tasks:
-    """Return the study's tasks, from the ordered predictors in the job's input `orders`."""
+def read_predictor_orders(job: Job) -> Orders:
+    """Return each target's candidate predictors, from all shards in the job's input `orders`."""
     stored = _StoredArrays(job.input["orders"])
     arrays = {target: stored[target][()] for target in stored.entries}
-    orders = {target: order.tolist() if order.ndim else None for target, order in arrays.items()}
-    return list_tasks(cells, orders, job.group(Design))
+    return {target: order.tolist() if order.ndim else None for target, order in arrays.items()}
+
+
+def write_tasks(path: PathLike, tasks: Tasks) -> None:
+    write_json(path, asdict(tasks) | {"sample": sorted(tasks.sample)})
+
+
+def read_tasks(job: Job) -> Tasks:
+    """Return the study's tasks, from the job's input `tasks`."""
+    stored = read_json(job.input["tasks"])
+    skipped = [Skipped(**row) for row in stored["skipped"]]
+    return Tasks(stored["orders"], set(stored["sample"]), skipped, stored["training_cells"])
 
 
 def get_shard_work(

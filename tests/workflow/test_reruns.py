@@ -20,7 +20,7 @@ REPORT = ["write_report"]
 TABLES = ["summarise", "copy_side_tables", *REPORT]
 SIDE = ["rank_side_studies"]
 FITS = ["fit_methods", *TABLES]
-PANEL = ["gather_panel", "choose_predictors", "split_shifts", *FITS, *SIDE]
+PANEL = ["gather_panel", "choose_predictors", "list_tasks", "split_shifts", *FITS, *SIDE]
 SCREEN = ["preprocess_screen", "tabulate_screen"]
 GENES = ["G0", "G1", "G2", "G3", "G4"]
 
@@ -96,7 +96,7 @@ def test_with_nothing_to_do_the_warnings_are_shown_again(run):
         ({"method_settings": {"rob_id": {"gamma": 7}}}, FITS),
         ({"overlap_threshold": 0.8}, ["split_shifts", *TABLES, *SIDE]),
         ({"bound_level": 0.8}, [*TABLES, *SIDE]),
-        ({"seed": 1}, ["split_shifts", *FITS, *SIDE]),
+        ({"seed": 1}, ["list_tasks", "split_shifts", *FITS, *SIDE]),
         ({"selection": "oracle"}, TABLES),
         ({"selection": "training"}, FITS),
         ({"method_labels": {"rob_id": "Ours"}}, TABLES),
@@ -129,6 +129,7 @@ def test_other_expected_figures_rerun_only_the_tables_and_the_report(run, server
         ("analyses/curves.py", "tabulate", TABLES),
         ("analyses/curves.py", "draw_curves", REPORT),
         ("report/page.html.j2", "", REPORT),
+        ("../resources/symbols/rpe1.tsv", "", [*SCREEN, *PANEL]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -152,7 +153,7 @@ def test_comments_docstrings_and_code_that_made_no_result_rerun_nothing(run):
 
 def test_the_split_needs_no_fit(run):
     shifts = "results/k562/always_active/work/shifts/1of1.npz"
-    assert jobs(run(shifts, "--dry-run", seed=1)) == ["split_shifts"]
+    assert jobs(run(shifts, "--dry-run", seed=1)) == ["list_tasks", "split_shifts"]
 
 
 def test_a_verified_file_is_never_fetched_again(run, server):

@@ -37,6 +37,7 @@ STAGES = [
     "tabulate_screen",
     "gather_panel",
     "choose_predictors",
+    "list_tasks",
     "split_shifts",
     "fit_methods",
     "summarise",

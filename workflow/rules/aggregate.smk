@@ -4,7 +4,7 @@ rule summarise:
         unless_current("summarise"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
+        tasks=rules.list_tasks.output.tasks,
         shifts=for_each_shard(SHIFTS),
         fits=for_each_shard(FITS),
         screen_tables=rules.tabulate_screen.output.tables,

@@ -4,7 +4,7 @@ rule fit_methods:
         unless_current("fit_methods"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
+        tasks=rules.list_tasks.output.tasks,
     output:
         fits=FITS,
         record=f"{MADE_FROM}/fit_methods.{{shard}}.{{group}}.json",

@@ -7,7 +7,7 @@ rule rank_side_studies:
         unless_current("rank_side_studies"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
+        tasks=rules.list_tasks.output.tasks,
         fits=expand(FITS, shard=SIDE, group=list(PLAN.group_methods(SIDE)), allow_missing=True),
     output:
         tables=[f"{WORK}/{SIDE}/{name}" for name in SIDE_TABLES],

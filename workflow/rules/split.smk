@@ -4,7 +4,7 @@ rule split_shifts:
         unless_current("split_shifts"),
         cells=rules.gather_panel.output.cells,
         screen=rules.preprocess_screen.output.screen,
-        orders=for_each_shard(ORDERS),
+        tasks=rules.list_tasks.output.tasks,
     output:
         shifts=SHIFTS,
         record=f"{MADE_FROM}/split_shifts.{{shard}}.json",

@@ -51,3 +51,26 @@ rule choose_predictors:
         settings=settings("adjust"),
     shell:
         run()
+
+
+rule list_tasks:
+    """List the targets that can run, and settle `training_cells: auto` for all shards."""
+    input:
+        unless_current("list_tasks"),
+        cells=rules.gather_panel.output.cells,
+        screen=rules.preprocess_screen.output.screen,
+        orders=for_each_shard(ORDERS),
+    output:
+        tasks=f"{WORK}/tasks.json",
+        record=f"{MADE_FROM}/list_tasks.json",
+    log:
+        f"{LOGS}/list_tasks.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=scale_with_input(PLAN, 1000, 1000),
+        runtime=scale_with_input(PLAN, 10, 20),
+    params:
+        settings=settings(*DRAW_KEYS),
+    shell:
+        run()

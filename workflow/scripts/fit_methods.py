@@ -16,7 +16,7 @@ def main(job: Job) -> None:
     # A user's method runs in this process, so that the record learns of every file that it loads.
     cores = 1 if job.settings["files"] else job.threads
     cells = read_cells(job)
-    tasks = read_tasks(job, cells)
+    tasks = read_tasks(job)
     orders, variants = get_shard_work(job, cells, tasks)
     cross_validate = job.settings["cross_validate"]
     fits = fit_methods(cells, orders, variants, methods, tasks.sample, cores, cross_validate)

@@ -14,7 +14,7 @@ def main(job: Job) -> None:
     design = job.group(Design).plain() | job.group(Scoring).plain()
     cells = read_cells(job)
     methods = get_methods(job)
-    tasks = read_tasks(job, cells)
+    tasks = read_tasks(job)
     settings = tasks.settled(StudySettings(**design, **job.settings["side_studies"]))
     rows = rank_side_studies(cells, tasks, open_fits(job), methods, settings, job.threads)
     metadata = StudyMetadata.of(job.wildcards["dataset"], cells.panel, settings, methods, {})

@@ -15,7 +15,7 @@ from robid.wiring.working_files import get_methods, open_fits, open_splits, read
 def main(job: Job) -> None:
     methods = get_methods(job)
     cells = read_cells(job)
-    tasks = read_tasks(job, cells)
+    tasks = read_tasks(job)
     settings = tasks.settled(job.group(StudySettings))
     metadata = StudyMetadata.of(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
