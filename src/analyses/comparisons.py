@@ -1,5 +1,6 @@
 """How does each method compare with each other one, and how far is it ever behind the best?"""
 
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from .shared.drawing import Figure, Plot, bars, canvas, legend, plain_log, say
+from .shared.drawing import Figure, Plot, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.ranges import draw_ranges, set_ratio_axis
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, group_title, with_interval
+from .shared.words import KIND_TITLES, group_title, with_interval
 from .statuses import with_knowledge
 
 TABLES = ("comparisons.tsv", "regret.tsv")
@@ -109,40 +111,25 @@ def _regret_table(by_group: ByGroup, names: list[str], plain: list[str]) -> pd.D
 
 
 REGIME_LOOKS = {
-    "identifiable": {"color": "#0072B2", "marker": "o", "markerfacecolor": "white"},
-    "non_identifiable": {"color": "#D55E00", "marker": "s"},
+    "identifiable": {"color": "#0072B2", "marker": "o", "mfc": "white", "label": "identifiable"},
+    "non_identifiable": {"color": "#D55E00", "marker": "s", "label": "non-identifiable"},
 }
 
 
 def draw_forest(results: ResultTables) -> Figure:
-    methods = results.about.plain_methods
-    versus = results.about.focus
-    names = [method.name for method in methods if method.name != versus.name]
-    table = results.table("comparisons", versus=versus.name)
-    table = table[table["method"].isin(names) & table["regime"].isin(MAIN_REGIMES)]
-    figure, grid = canvas(1, 2, 1.5 + 0.3 * len(names), results.mark(methods), sharey=True)
-    styles = {
-        regime: look | {"ls": "none", "label": REGIME_TITLES[regime]}
-        for regime, look in REGIME_LOOKS.items()
-    }
-    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        of_kind = rows_where(table, kind=kind)
-        axes.set(title=title, xlabel=f"Error / error of {versus.prose}")
-        if of_kind.empty:
-            say(axes, "nothing to compare")
-            continue
-        for offset, (regime, look) in zip((-0.16, 0.16), styles.items(), strict=True):
-            rows = rows_where(of_kind, regime=regime)
-            places = [names.index(name) + offset for name in rows["method"]]
-            axes.errorbar(rows["ratio"], places, xerr=bars(rows, "ratio"), **look)
-        axes.axvline(1, color="0.4", linewidth=0.8, zorder=0)
-        ends = pd.concat([of_kind["ratio_low"], of_kind["ratio_high"]]).clip(
-            of_kind["ratio"].min() / 20, of_kind["ratio"].max() * 20
-        )
-        plain_log(axes, "x", pd.concat([of_kind["ratio"], ends, pd.Series([1.0])]))
-    grid[0, 0].set_yticks(range(len(names)), [results.method_labels[name] for name in names])
-    grid[0, 0].set_ylim(max(len(names), 1) - 0.5, -0.5)
-    legend(figure, styles)
+    methods, focus = results.about.plain_methods, results.about.focus
+    labels = {method.name: method.label for method in methods if method.name != focus.name}
+    table = results.table("comparisons", versus=focus.name)
+    table = table[table["regime"].isin(MAIN_REGIMES)]
+    set_axis = partial(
+        set_ratio_axis, ratio="ratio", label=f"Error / error of {focus.prose}", reach=20
+    )
+    panels = {title: {"kind": kind} for kind, title in KIND_TITLES.items()}
+    mark = results.mark(methods)
+    figure = draw_ranges(
+        table, "ratio", labels, "regime", REGIME_LOOKS, set_axis, mark, panels, "nothing to compare"
+    )
+    legend(figure, REGIME_LOOKS)
     return figure
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .shared.drawing import Axes, Figure, Looks, Plot, canvas, legend, say
+from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
 from .shared.section import Section
 
@@ -81,10 +82,10 @@ def draw(results: ResultTables) -> Figure:
 def _by_gene(axes: Axes, table: pd.DataFrame) -> None:
     """A row for each gene, in the order of their mean shifts. Siblings share theirs."""
     table = table.sort_values("shift", kind="stable")
-    siblings = table.groupby("gene")["shift"]
-    genes = siblings.mean().sort_values(kind="stable").index
-    within_row = (siblings.cumcount() + 0.5) / siblings.transform("size") - 0.5
-    _points(axes, table, genes.get_indexer(table["gene"]) + 0.8 * within_row.to_numpy())
+    genes = table.groupby("gene")["shift"].mean().sort_values(kind="stable").index
+    _points(
+        axes, table, genes.get_indexer(table["gene"]) + spread_over_line(table, "gene").to_numpy()
+    )
     axes.set(ylim=(len(genes) - 0.5, -0.5), title=f"All {len(table):,}, by gene")
     if len(genes) > MOST_NAMES:
         axes.set(yticks=[], ylabel=f"{len(genes):,} genes, in order")

@@ -11,7 +11,15 @@ from ..methods.registry import ConfiguredMethod, roles
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import RELATIVE, Figure, Plot, canvas, looks_of, plain_log, say
+from .shared.drawing import (
+    RELATIVE,
+    Axes,
+    Figure,
+    Plot,
+    list_panels,
+    looks_of,
+    plain_log,
+)
 from .shared.measurements import (
     StudyMeasurements,
     Table,
@@ -19,10 +27,11 @@ from .shared.measurements import (
     no_span_share,
     rows_where,
 )
+from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
+from .shared.words import SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
 
 TABLES = (
@@ -169,31 +178,28 @@ def with_notes(
 
 
 def draw_targets(results: ResultTables) -> Figure:
-    heading = results.mark(results.about.plain_methods)
+    methods = results.about.plain_methods
+    labels = {method.name: method.label for method in methods}
     table = results.table("targets", selection=results.selection)
-    styles = looks_of(results, results.about.plain_methods)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
-    figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
-    for row, regime in zip(grid, MAIN_REGIMES, strict=True):
-        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            rows = rows_where(table, kind=kind, regime=regime)
-            axes.set_title(f"{title}, {REGIME_TITLES[regime]}")
-            axes.axvline(1, color="0.8", linewidth=0.8)
-            for y, (name, look) in enumerate(styles.items()):
-                values = rows_where(rows, method=name)["relative"]
-                many = len(values) > 60
-                dots = {"ls": "none", "markersize": 1.5 if many else 3.5, "markeredgewidth": 0.4}
-                spread = y + np.linspace(-0.3, 0.3, len(values))
-                axes.plot(
-                    values, spread, **look | dots, alpha=0.4 if many else 0.8, rasterized=many
-                )
-                axes.vlines(values.median(), y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
-            if rows.empty:
-                say(axes, "no shifts")
-    grid[0, 0].set_yticks(range(len(styles)), [look["label"] for look in styles.values()])
-    grid[0, 0].set_ylim(len(styles) - 0.5, -0.5)
-    plain_log(grid[0, 0], "x", table["relative"])
+    dots = {"markersize": 3.5, "markeredgewidth": 0.4, "alpha": 0.8}
+    if table["target"].nunique() > 60:
+        dots |= {"markersize": 1.5, "alpha": 0.4, "rasterized": True}
+    styles = {name: look | dots for name, look in looks_of(results, methods).items()}
+
+    def add_medians(axes: Axes, rows: pd.DataFrame) -> None:
+        medians = rows.groupby("method").agg({"relative": "median", "y": "mean"})
+        axes.vlines(
+            medians["relative"], medians["y"] - 0.4, medians["y"] + 0.4, "k", lw=1, zorder=3
+        )
+        axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
+        plain_log(axes, "x", table["relative"])
+
+    mark = results.mark(methods)
+    figure = draw_ranges(
+        table, "relative", labels, "method", styles, add_medians, mark, with_ranges=False
+    )
     figure.supxlabel(f"{RELATIVE}, one point for each target")
     return figure
 
@@ -201,32 +207,19 @@ def draw_targets(results: ResultTables) -> Figure:
 def _rank_grid(
     results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
 ) -> Figure:
-    styles = looks_of(results, methods)
-    heading = results.mark(methods)
-    regimes = list(MAIN_REGIMES)
-    if rows_where(table, regime="no_span")["n_targets"].any():
-        regimes.append("no_span")
-    height = 0.7 + len(regimes) * (0.35 + 0.17 * len(methods))
-    figure, grid = canvas(len(regimes), 2, height, heading, sharex=True, sharey=True)
-    for row, regime in zip(grid, regimes, strict=True):
-        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            rows = rows_where(table, kind=kind, regime=regime)
-            targets = rows["n_targets"].max()
-            axes.set_title(f"{title}, {REGIME_TITLES[regime]} ({targets} targets)")
-            axes.grid(axis="x", color="0.92")
-            for y, method in enumerate(methods):
-                of_method = rows_where(rows, method=method.name)
-                if of_method["n_targets"].any():
-                    look = styles[method.name] | {"ls": "-", "markersize": 5, "markevery": [1]}
-                    ranks = of_method[["rank_low", "rank", "rank_high"]].iloc[0]
-                    axes.plot(ranks.to_numpy(float), [y] * 3, **look)
-                elif targets:
-                    axes.text(1, y, "unranked", va="center", color="0.4")
-            if not targets:
-                say(axes, "no shifts")
-    grid[0, 0].set_yticks(range(len(methods)), [styles[m.name]["label"] for m in methods])
-    grid[0, 0].set(ylim=(len(methods) - 0.5, -0.5), xlim=(0.7, len(methods) + 0.3))
-    grid[0, 0].set_xticks(range(1, len(methods) + 1))
+    labels = {method.name: method.label for method in methods}
+    has_no_span = rows_where(table, regime="no_span")["n_targets"].any()
+    panels = list_panels([*MAIN_REGIMES, "no_span"] if has_no_span else MAIN_REGIMES)
+
+    def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
+        axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} targets)")
+        axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
+        axes.grid(axis="x", color="0.88")
+        for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])):
+            axes.text(1, line, "unranked", va="center", color="0.4")
+
+    styles, mark = looks_of(results, methods), results.mark(methods)
+    figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels)
     figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
     return figure
 

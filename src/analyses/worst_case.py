@@ -1,16 +1,14 @@
 """How large is the error under the hardest perturbation? That is what Rob-ID is built for."""
 
-import numpy as np
 import pandas as pd
 
 from ..study.held_out import FEWEST_TEST_CELLS
-from ..study.split import MAIN_ROWS
 from .comparisons import ratio_grid
-from .shared.drawing import Figure, Plot, canvas, legend, log_if_wide, say
-from .shared.measurements import rows_where
+from .shared.drawing import Axes, Figure, Plot, legend, log_if_wide
+from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.section import Section
-from .shared.words import SELECTION_TITLES, capitalised, group_title
+from .shared.words import SELECTION_TITLES, capitalised
 
 RULE_LOOKS = {
     "fixed": {"color": "#0072B2", "marker": "o"},
@@ -22,32 +20,22 @@ RULE_LOOKS = {
 
 def draw_worst_case(results: ResultTables) -> Figure:
     methods = results.about.plain_methods
-    lines = {method.name: line for line, method in enumerate(methods)}
+    labels = {method.name: method.label for method in methods}
     styles = {
-        rule: RULE_LOOKS[rule] | {"ls": "none", "label": capitalised(SELECTION_TITLES[rule])}
+        rule: RULE_LOOKS[rule] | {"ms": 3, "lw": 0.8, "label": capitalised(SELECTION_TITLES[rule])}
         for rule in results.about.settings.rules
     }
-    offsets = np.linspace(-0.28, 0.28, len(styles))
-    figure, grid = canvas(2, 2, 2 + 0.56 * len(methods), results.mark(methods), sharey=True)
-    for axes, (kind, regime) in zip(grid.T.flat, MAIN_ROWS, strict=True):
-        table = results.table("rankings_by_selection", kind=kind, regime=regime)
-        table = table.dropna(subset="worst_mse")
-        axes.set_title(group_title(kind, regime))
-        if table.empty:
-            say(axes, "no shifts")
-            continue
-        for line in range(0, len(methods), 2):
-            axes.axhspan(line - 0.5, line + 0.5, color="0.95", linewidth=0, zorder=0)
-        for offset, (rule, look) in zip(offsets, styles.items(), strict=True):
-            rows = rows_where(table, selection=rule)
-            places = rows["method"].map(lines) + offset
-            axes.hlines(places, rows["mse"], rows["worst_mse"], look["color"], linewidth=0.8)
-            axes.plot(rows["worst_mse"], places, **look, markersize=3)
-        log_if_wide(axes, "x", pd.concat([table["mse"], table["worst_mse"]]), ratio=4)
-    grid[0, 0].set_yticks(range(len(methods)), [method.label for method in methods])
-    grid[0, 0].set_ylim(len(methods) - 0.5, -0.5)
-    for axes in grid[1]:
+    table = results.table("rankings_by_selection")
+    # The mean error may be the larger one, since it also covers perturbations with few cells.
+    ends = table[["mse", "worst_mse"]]
+    table = table.assign(worst_mse_low=ends.min(axis=1), worst_mse_high=ends.max(axis=1))
+
+    def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
+        log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
         axes.set_xlabel("From the mean error to the worst-case error")
+
+    mark = results.mark(methods)
+    figure = draw_ranges(table, "worst_mse", labels, "selection", styles, set_axis, mark)
     legend(figure, styles, columns=2)
     return figure
 

@@ -16,7 +16,7 @@ from ...shifts.linalg import Array
 from ...study.split import MAIN_REGIMES
 from .measurements import rows_where
 from .result_tables import ResultTables
-from .words import KIND_TITLES, REGIME_TITLES
+from .words import KIND_TITLES, group_title
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -40,6 +40,16 @@ SPARE = (
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
 
 Looks = dict[str, dict[str, Any]]
+# By each panel's title, the values that its rows have. Panels fill two columns, row by row.
+Panels = dict[str, dict[str, str]]
+
+
+def list_panels(regimes: Sequence[str]) -> Panels:
+    """Return a row of panels for each of the regimes, with a column for each kind of shift."""
+    return {group_title(k, r): {"kind": k, "regime": r} for r in regimes for k in KIND_TITLES}
+
+
+MAIN_PANELS = list_panels(MAIN_REGIMES)
 
 
 @dataclass(frozen=True)
@@ -187,18 +197,16 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], headin
     styles = looks(methods)
     height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
     figure, grid = canvas(2, 2, height, heading, width=max(WIDTH, 2.2 + 0.62 * len(styles)))
-    for row, regime in zip(grid, MAIN_REGIMES, strict=True):
-        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            rows = rows_where(table, kind=kind, regime=regime)
-            values = rows.pivot(index="row", columns="method", values="rank").astype(float)
-            ranks = values.reindex(index=names, columns=list(styles))
-            if ranks.empty:
-                axes.set(xticks=[], yticks=[])
-                say(axes, "not run")
-            else:
-                shades = (ranks - 1) / max(len(styles) - 1, 1)
-                heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
-            axes.set(title=f"{title}, {REGIME_TITLES[regime]}", xlabel="", ylabel="")
+    for axes, (title, where) in zip(grid.flat, MAIN_PANELS.items(), strict=True):
+        values = rows_where(table, **where).pivot(index="row", columns="method", values="rank")
+        ranks = values.astype(float).reindex(index=names, columns=list(styles))
+        if ranks.empty:
+            axes.set(xticks=[], yticks=[])
+            say(axes, "not run")
+        else:
+            shades = (ranks - 1) / max(len(styles) - 1, 1)
+            heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
+        axes.set(title=title, xlabel="", ylabel="")
     if names and styles:
         for axes in grid[:, 0]:
             axes.set_yticks(middles(names), names)
