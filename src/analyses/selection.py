@@ -11,7 +11,7 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, Plot, canvas, looks_of, say
+from .shared.drawing import Axes, Figure, Plot, canvas, label_points, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
@@ -143,35 +143,19 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None
     if hidden := len(settings) - len(shown):
         axes.set_title(f"{axes.get_title()} ({hidden} too large to show)")
     for _, line in shown.sort_values("step").groupby("line"):
-        [drawn] = axes.plot(line["identifiable"], line["non_identifiable"], **look)
-        drawn.set(markersize=2.5, linewidth=0.7)
+        axes.plot(line["identifiable"], line["non_identifiable"], **look, ms=2.5, lw=0.7)
     fixed = rows_where(shown, fixed=True)
-    [drawn] = axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look)
-    drawn.set(markersize=8)
+    axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look, ms=8)
     axes.margins(0.17, 0.3)
     axes.locator_params(nbins=4)
-    # The fixed setting is labelled first, and then each that lies clear of those before it.
-    above_lowest = shown[list(MAIN_REGIMES)] - errors.min()
-    places = above_lowest / above_lowest.max().clip(lower=1e-12)
-    taken: list[Any] = []
-    for index, row in shown.sort_values("fixed", ascending=False, kind="stable").iterrows():
-        x, y = places.loc[index]
-        if all(abs(x - a) > 0.4 or abs(y - b) > 0.22 for a, b in taken):
-            taken.append((x, y))
-            text = (
-                str(row["setting"])
-                .replace("gamma", "γ")
-                .replace("c_ker", "C")
-                .replace("=inf", "=∞")
-            )
-            place: dict[str, Any] = {
-                "textcoords": "offset points",
-                "ha": "center",
-                "fontsize": "x-small",
-                "in_layout": False,
-                "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
-            }
-            axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
+    # One setting is labelled in each cell of a coarse grid, and the fixed one has the first claim.
+    shown = shown.sort_values("fixed", ascending=False, kind="stable")
+    points = shown[list(MAIN_REGIMES)]
+    cells = (2 * (points - points.min()) / (points.max() - points.min())).round()
+    labelled = shown[~cells.duplicated()]
+    symbols = {"gamma": "γ", "c_ker": "C", "=inf": "=∞"}
+    texts = labelled["setting"].astype(str).replace(symbols, regex=True)
+    label_points(axes, labelled[list(MAIN_REGIMES)].to_numpy(), list(texts), "x-small")
 
 
 def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Series) -> float:

@@ -2,14 +2,14 @@
 
 import io
 import re
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 
-from robid.analyses.shared.drawing import rank_tables
+from robid.analyses.shared.drawing import canvas, label_points, rank_tables
 from robid.methods.registry import ConfiguredMethod
 from robid.report.figures import styled
 from robid.study.split import MAIN_ROWS
@@ -120,6 +120,27 @@ def test_the_ranks_of_many_methods_do_not_touch_and_stand_over_their_names():
     shown = {label.get_text(): above[label.get_position()[0]] for label in axes.get_xticklabels()}
     assert shown == {name: f"{10 + i / 10:.1f}" for i, name in enumerate(names)}
     assert [label.get_text() for label in axes.get_yticklabels()] == ["a screen, and its panel"]
+
+
+def test_the_labels_of_crowded_points_cover_neither_each_other_nor_the_points():
+    points = np.random.default_rng(0).normal(0, 0.02, (8, 2))
+    with styled(9):
+        figure, [[axes]] = canvas(1, 1, 4, "")
+        axes.set(xlim=(-1, 1), ylim=(-1, 1))
+        label_points(axes, points, [f"GENE{i}" for i in range(8)])
+        figure.draw_without_rendering()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in axes.texts]
+    np.testing.assert_allclose([text.xy for text in axes.texts], points)
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert not any(box.count_contains(axes.transData.transform(points)) for box in boxes)
+
+
+def test_a_worst_case_below_the_mean_error_has_its_line_on_the_right():
+    row = {"selection": "fixed", "kind": "predictor", "regime": "identifiable", "method": "ols"}
+    results = made(rankings_by_selection=[row | {"mse": 3.0, "worst_mse": 2.0}])
+    [(point, _, [line])] = results.figure("worst_case").axes[0].containers
+    assert list(point.get_xdata()) == [2]
+    assert list(line.get_segments()[0][:, 0]) == [2, 3]
 
 
 def test_text_in_an_svg_has_the_glyphs_of_matplotlibs_own_font():

@@ -38,6 +38,14 @@ SPARE = (
 )
 # The leading digits of a log axis's ticks, by the ratio of its ends that they need.
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
+POINT_LABEL: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "in_layout": False,
+    "parse_math": False,
+    "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
+    "arrowprops": {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
+}
 
 Looks = dict[str, dict[str, Any]]
 # By each panel's title, the values that its rows have. Panels fill two columns, row by row.
@@ -128,6 +136,32 @@ def legend(figure: Figure, styles: Looks, *extra: "Line2D", columns: int = 0) ->
 def say(axes: Axes, text: str) -> None:
     """Write a text in the middle of empty axes."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
+
+
+def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "small") -> None:
+    """Write each text as near above or below its point as there is room, with a line to the point.
+
+    `points` is (n, 2), on linear axes whose limits are final. No text covers another text or one
+    of the points, unless the axes have no room left. Earlier texts get the better places.
+    adjustText would draw the whole figure anew for each panel, which takes three times as long.
+    """
+    from matplotlib.font_manager import FontProperties
+
+    # All lengths are shares of the axes. A letter is about 0.6 times as wide as the font is high.
+    font = FontProperties(size=size).get_size() / 72 * axes.figure.dpi
+    letter, line = np.multiply((0.6, 1.3), font) / axes.bbox.size
+    corner, opposite = np.transpose([axes.get_xlim(), axes.get_ylim()])
+    places = (points - corner) / (opposite - corner)
+    taken = [(x, y, letter) for x, y in places]  # the middle and the width of each obstacle
+    heights = np.arange(line / 2, 1 - line / 2, line / 4)
+    for text, point, (x, y) in zip(texts, points, places, strict=True):
+        width = letter * len(text)
+        x = np.clip(x, width / 2, 1 - width / 2)
+        near = [at_y for at_x, at_y, other in taken if abs(x - at_x) < (width + other) / 2]
+        free = heights[(abs(heights[:, None] - near) >= line).all(axis=1)]
+        y = min(free, key=lambda height: abs(height - y), default=y)
+        taken.append((x, y, width))
+        axes.annotate(text, point, (x, y), textcoords="axes fraction", size=size, **POINT_LABEL)
 
 
 def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
