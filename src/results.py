@@ -5,23 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from .analyses import MARKER, table_files
 from .analyses.shared.metadata import FILE, StudyMetadata
 from .analyses.shared.result_tables import ResultTables
+from .analyses.shared.upgrade import infer_metadata, upgrade_tables
 from .errors import InputError
 from .files import ownership
-from .methods.registry import DEFAULT_METHODS, ConfiguredMethod
 from .pipeline import write_report
 from .report.figures import caption, one_figure, plots_of
 from .report.headline import headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
-from .settings.methods import default_method
-from .settings.study import StudySettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +46,9 @@ class Results(ResultTables):
         Parameters
         ----------
         folder
-            A panel's folder under `results/`, or one that `write` made, of any release.
+            A panel's folder under `results/`, or one that `write` made, of any release. The
+            tables of an earlier release gain the newer columns that figures and sentences need,
+            which are blank unless their values follow exactly.
         """
         folder = Path(folder).expanduser().resolve()
         if not (folder / "rankings.tsv").is_file():
@@ -106,6 +106,10 @@ class Results(ResultTables):
             raise AttributeError(f"Results has no table or attribute {name!r}.")
         return self.table(name)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore pickled results, which may be of an earlier release, as `read` would."""
+        vars(self).update(state, files=upgrade_tables(state["files"]), _tables={})
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
 
@@ -119,25 +123,6 @@ class Results(ResultTables):
 def results_in(paths: Sequence[Path]) -> Results:
     """The results in just these files, of which the first lies in the study's folder."""
     files = {path.name: path.read_bytes() for path in paths}
-    if about := files.pop(FILE, None):
-        return Results(StudyMetadata.parse(about), files)
-    return Results(_infer_metadata(paths[0].parent, files), files)
-
-
-def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
-    """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
-    tables = ResultTables(StudyMetadata("", "", StudySettings(), []), files)
-    rows = tables.table("rankings_informed")
-    knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
-    methods = [
-        default_method(ConfiguredMethod(name, name))
-        if name in DEFAULT_METHODS
-        else ConfiguredMethod(name, knowing.get(knows))
-        for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
-    ]
-    predictors = len(tables.table("tasks")["predictors"][0].split(","))
-    settings = StudySettings(
-        selection=tables.table("claims")["selection"][0], predictors=predictors, training_cells=20
-    )
-    note = "These results record no settings. Where one is named, it was the default."
-    return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])
+    text = files.pop(FILE, None)
+    about = StudyMetadata.parse(text) if text else infer_metadata(paths[0].parent, files)
+    return Results(about, upgrade_tables(files))

@@ -121,9 +121,8 @@ def _draw_curve(
     depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(look["ls"], 3)
     marked = [int(turn * len(rows))]
     axes.plot(rows["strength"], rows["mse"], **look, zorder=depth, markevery=marked, markersize=5)
-    if "band_low" in rows:
-        shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2 if is_focus else 0.07}
-        axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
+    shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2 if is_focus else 0.07}
+    axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
 
 
 def _caption(results: ResultTables) -> str:
@@ -134,7 +133,7 @@ def _caption(results: ResultTables) -> str:
         f"{results.about.focus.prose}."
     )
     table = results.table("curves")
-    if "band_low" in table:
+    if table["band_low"].notna().any():
         text += (
             " Bands are 95 % t intervals over targets, with each target's own level of error taken "
             "out. They serve to compare methods; the level of all curves is less certain."

@@ -32,16 +32,14 @@ def own_shifts(results: ResultTables) -> pd.DataFrame:
     The interval takes their cells to vary as the controls do, as those of an idle one would.
     """
     labels = results.table("labels")
-    columns = ["perturbation", "genes", "n_cells", "own_shift_sd"]
-    rows = labels[labels["role"] == "perturbation"].reindex(columns=columns)
     table = (
-        rows.dropna(subset="own_shift_sd")
+        results.table("labels", role="perturbation")
+        .dropna(subset="own_shift_sd")
         .groupby("perturbation")  # several labels may have become one perturbation
         .agg(gene=("genes", "first"), n_cells=("n_cells", "sum"), shift=("own_shift_sd", "first"))
         .astype({"gene": str, "shift": float})
     )
-    tasks = results.table("tasks")
-    symbols = dict(zip(tasks["target"], tasks.get("symbol", ()), strict=False))
+    symbols = results.table("tasks").set_index("target")["symbol"]
     table["gene"] = [symbols.get(gene, gene) for gene in table["gene"]]
     table["name"] = list(map(_name, table.index, table["gene"]))
     controls = labels["n_cells"][labels["role"] == "control"].sum()

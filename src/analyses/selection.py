@@ -161,8 +161,7 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None
 def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Series) -> float:
     """The share of a rule's choices for a method that are `among` the rows of `selected`."""
     rows = rows_where(results.table("selected").assign(among=among), selection=rule, method=name)
-    weights = rows.get("share")  # an earlier release has one choice in each row
-    return float(np.average(rows["among"], weights=weights)) if len(rows) else 0.0
+    return float(np.average(rows["among"], weights=rows["share"])) if len(rows) else 0.0
 
 
 def unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:

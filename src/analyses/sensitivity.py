@@ -105,9 +105,8 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
             part.insert(0, "level", variant.level)
             part.insert(0, "factor", variant.factor)
     if not parts:
-        parts = [
-            pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
-        ]
+        columns = ["factor", "level", "kind", "regime", "method", "rank", "note", "dropped_share"]
+        parts = [pd.DataFrame(columns=columns)]
         verdicts = [pd.DataFrame(columns=["factor", "level", "claim", "verdict"])]
     return {
         "sensitivity.tsv": at_fixed_settings(pd.concat(parts)),
@@ -147,9 +146,7 @@ def other_verdicts(results: ResultTables) -> dict[str, str]:
 
 def _describe_dropped_draws(results: ResultTables) -> list[str]:
     """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
-    table = results.optional("sensitivity")
-    if "dropped_share" not in table:  # results of an earlier release
-        return []
+    table = results.table("sensitivity")
     levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])
     shares = [
         f"{row.dropped_share:.0%} {design_in_words(f'{row.factor}={row.level}')}"

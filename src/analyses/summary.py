@@ -102,8 +102,6 @@ def _best(results: ResultTables, errors: pd.DataFrame) -> str:
 
 def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     """Who leads under the hardest perturbation, where that is another than on the mean."""
-    if "worst_mse" not in results.ranking:
-        return ""
     worst = main_errors(results, "worst_mse")
     ratios = ratios_to_best(worst)
     groups_by_leader: dict[str, list[str]] = {}

@@ -65,17 +65,13 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 def find_large_targets(results: ResultTables) -> list[str]:
     """Return the symbols of the targets that were left out of their predictors' known totals."""
     tasks = results.table("tasks")
-    if "count_share" not in tasks:  # results of an earlier release
-        return []
     return list(tasks["symbol"][tasks["count_share"] > LARGE_SHARE])
 
 
 def find_leaks_without_totals(results: ResultTables) -> list[str]:
     """Return the symbols of the targets whose leak was corrected though the totals are unknown."""
     tasks = results.table("tasks")
-    if "leak_corrected" not in tasks:  # results of an earlier release
-        return []
-    return list(tasks["symbol"][tasks["leak_corrected"] & tasks["count_share"].isna()])
+    return list(tasks["symbol"][tasks["leak_corrected"].eq(True) & tasks["count_share"].isna()])
 
 
 def section(results: ResultTables) -> Section:

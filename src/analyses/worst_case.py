@@ -35,13 +35,15 @@ def draw_worst_case(results: ResultTables) -> Figure:
         axes.set_xlabel("From the mean error to the worst-case error")
 
     mark = results.mark(methods)
-    figure = draw_ranges(table, "worst_mse", labels, "selection", styles, set_axis, mark)
+    figure = draw_ranges(
+        table, "worst_mse", labels, "selection", styles, set_axis, mark, if_empty="no worst case"
+    )
     legend(figure, styles, columns=2)
     return figure
 
 
 def section(results: ResultTables) -> Section | None:
-    if "worst_mse" not in results.ranking:
+    if results.ranking["worst_mse"].isna().all():
         return None
     title = f"Worst-case error over that of {results.about.focus.prose}"
     if results.selection != "fixed":
@@ -60,6 +62,5 @@ FIGURES = {
         "error. A largest value is biased upwards, the more so among many perturbations, so "
         "compare methods within one kind and regime only. The oracle chooses by the mean error.",
         settings="any",
-        column="worst_mse",
     ),
 }

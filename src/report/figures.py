@@ -22,7 +22,7 @@ def plots_of(results: ResultTables) -> dict[str, Plot]:
     """The plots that the tables allow, by name. Results from an earlier release lack some."""
     plots = (item for figures in each("FIGURES") for item in figures.items())
     not_run = left_out(results.about.settings, results.about.methods)
-    return {name: p for name, p in plots if p.can_be_drawn(results) and name not in not_run}
+    return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
 def caption(results: ResultTables, name: str) -> str:

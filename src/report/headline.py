@@ -109,22 +109,21 @@ def warnings_of(results: ResultTables) -> list[str]:
 
 def screen_warnings(results: ResultTables) -> list[str]:
     """A sentence for each failed check of the screen, and one for differing known figures."""
-    messages = map(str, results.optional("checks", level="warning").get("message", ()))
+    messages = map(str, results.list_column("checks", "message", level="warning"))
     warnings = [
         text for text in messages if not is_adjusted_for(text, results.about.settings.adjust)
     ]
-    if differing := list(results.optional("known_figures", outcome="differs").get("figure", ())):
+    if differing := results.list_column("known_figures", "figure", outcome="differs"):
         warnings.append(f"These differ from the known figures: {', '.join(differing)}.")
     return warnings
 
 
 def study_warnings(results: ResultTables) -> list[str]:
     """Return the warnings on the panel, leaks, placebos, draws, bounds and unranked methods."""
-    placebos = results.optional("placebo", level="warning").get("message", ())
     doubts = [
         results.about.panel_notice,
         _describe_leaks_without_totals(results),
-        *placebos,
+        *results.list_column("placebo", "message", level="warning"),
         *(dropped.text for dropped in describe_dropped(results) if dropped.is_warning),
         too_few_training_cells(results),
         *undercoverage(results),
@@ -170,7 +169,7 @@ def too_few_training_cells(results: ResultTables) -> str | None:
     """A warning if many draws have no span, with more cells to try or the reason for none."""
     draws = results.table("draws")
     share = results.no_span_share
-    if share <= MANY_WITHOUT_SPAN or "available_cells" not in draws:
+    if share <= MANY_WITHOUT_SPAN or draws["available_cells"].isna().all():
         return None
     without_span = rows_where(draws, span_rank=0)
     now = results.about.settings.training_cells

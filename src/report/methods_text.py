@@ -107,7 +107,7 @@ def _preprocessing(results: ResultTables) -> str:
         )
     if options.get("restore_zeros"):
         text += " Each gene's most frequent value, which appears to stand for zero, was set to 0."
-    if "not empty" in set(steps.get("step", ())):
+    if "not empty" in results.list_column("preprocessing", "step"):
         text += " Counts were scaled to the median total and transformed by log1p."
     return text
 

@@ -1,5 +1,6 @@
 """What the releases wrote, named and computed still holds."""
 
+import pickle
 import shutil
 import zipfile
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import robid
+from robid.analyses.shared.upgrade import upgrade_tables
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
 from tests.screens.files import small_screen
@@ -55,6 +57,37 @@ def test_its_results_open_whole(release, tmp_path):
     assert "Rob-ID" in repr(results)
     results.write(tmp_path / "again", dpi=30, pdf=False)
     assert (tmp_path / "again/figures/curves.png").exists()
+
+
+@each_release
+def test_its_tables_keep_their_columns_and_gain_only_what_is_blank_or_exact(release, tmp_path):
+    folder = unpacked(release, "small_run", tmp_path) / "results/small/perturbed"
+    results = robid.Results.read(folder)
+    for file in folder.glob("*.tsv"):
+        stored, found = read_tsv(file), results.table(file.stem)
+        pd.testing.assert_frame_equal(found[list(stored)], stored, check_exact=True)
+        for column in set(found) - set(stored):
+            if (file.stem, column) == ("selected", "share"):
+                choices = found.groupby(["method", "target", "selection", "kind", "regime"])
+                assert (choices.share.sum() == 1).all()
+            else:
+                assert found[column].isna().all(), (file.stem, column)
+
+
+def test_pickled_results_are_upgraded_as_stored_ones_are(tmp_path):
+    folder = unpacked(THIRD, "small_run", tmp_path) / "results/small/perturbed"
+    read = robid.Results.read(folder)
+    stored = {file.name: file.read_bytes() for file in folder.glob("*.tsv")}
+    old = robid.Results(read.about, read.files | stored)
+    assert "worst_mse" not in old.ranking  # the pickle now holds this table parsed, too
+    unpickled = pickle.loads(pickle.dumps(old))
+    assert unpickled.files == read.files
+    assert repr(unpickled) == repr(read)
+
+
+def test_the_tables_of_this_release_are_read_unchanged():
+    files = robid.run_study(small_screen(), **QUICK | SMALL).files
+    assert upgrade_tables(files) == files
 
 
 def read_screen(release, file):

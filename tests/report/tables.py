@@ -5,6 +5,7 @@ import pandas as pd
 
 from robid import Results
 from robid.analyses.shared.metadata import StudyMetadata
+from robid.analyses.shared.upgrade import upgrade_tables
 from robid.methods.registry import ConfiguredMethod
 from robid.settings.study import StudySettings
 from robid.study.split import MAIN_ROWS
@@ -52,9 +53,9 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         "rankings_by_selection": ranking.assign(selection=settings.selection, note=""),
         "claims": claims(*claim),
         "claims_by_selection": pd.DataFrame(claims(*claim)).assign(selection="fixed"),
-        "tasks": {"target": [f"g{i}" for i in range(targets)]},
+        "tasks": [{"target": f"g{i}", "symbol": f"g{i}"} for i in range(targets)],
         "failures": {"method": [], "status": []},
         "draws": {"span_rank": [1] * 10},
     }
     metadata = StudyMetadata("screen", "panel", settings, methods, source=source or {})
-    return Results(metadata, encoded(usual | tables))
+    return Results(metadata, upgrade_tables(encoded(usual | tables)))

@@ -89,10 +89,8 @@ def test_labels_of_one_perturbation_are_joined_and_ids_become_symbols():
 
 def test_without_any_shift_the_figure_says_so_in_a_fold():
     results = of_shifts([NAN, NAN])
-    older = made(labels=results.labels.drop(columns="own_shift_sd"))
-    for without in (results, older):
-        assert "no perturbation" in without.figure("own_shifts").axes[0].texts[0].get_text()
-        assert section(without).folded
+    assert "no perturbation" in results.figure("own_shifts").axes[0].texts[0].get_text()
+    assert section(results).folded
     assert "own_shifts" not in made().figures
     assert section(made()) is None
 

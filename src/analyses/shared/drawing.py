@@ -73,12 +73,6 @@ class Plot:
     draw: Callable[[ResultTables], Figure]
     caption: str | Callable[[ResultTables], str]
     settings: Literal["fixed", "selected", "any"] = "fixed"
-    column: str = ""
-
-    def can_be_drawn(self, results: ResultTables) -> bool:
-        if self.table not in results.tables:
-            return False
-        return not self.column or self.column in results.table(self.table)
 
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -50,6 +51,10 @@ class ResultTables:
     def optional(self, name: str, **values: object) -> pd.DataFrame:
         """As `table`, but empty if it is absent, as some are from an earlier release's results."""
         return self.table(name, **values) if name in self._names else pd.DataFrame()
+
+    def list_column(self, name: str, column: str, **values: object) -> list[Any]:
+        """Return one column of the rows with these `values`, or nothing if the table is absent."""
+        return list(self.table(name, **values)[column]) if name in self._names else []
 
     @property
     def selection(self) -> str:

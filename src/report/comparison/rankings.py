@@ -56,10 +56,11 @@ def draw_rankings(
 ) -> "Figure":
     """Heat maps of the mean ranks, with a line for each study."""
     table = joined_rankings(studies, rules)
-    table["row"] = table["dataset"] + ", " + table["panel"]
-    if "data" in table:
-        table.loc[table["data"] == "simulated", "row"] += " (simulated)"
-    table["row"] += table["settings"].map(
-        lambda text: f"\n{shorten(text, 40, placeholder=' …')}" if text else ""
-    )
+    simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}
+    table["row"] = [
+        f"{row.dataset}, {row.panel}"
+        + (" (simulated)" if (row.dataset, row.panel) in simulated else "")
+        + (f"\n{shorten(row.settings, 40, placeholder=' …')}" if row.settings else "")
+        for row in table.itertuples()
+    ]
     return rank_tables(table, methods, mark)

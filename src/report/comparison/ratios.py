@@ -87,9 +87,8 @@ def _place(*values: str) -> dict[str, object]:
 def _paired(
     study: StudyMetadata, screen: str, targets: pd.DataFrame, method: str, focus: str
 ) -> Paired:
-    columns = ["mse", "worst_mse"]  # an earlier release lacks the second
-    ours = rows_where(targets, method=method).set_index("target").reindex(columns=columns)
-    theirs = rows_where(targets, method=focus).set_index("target").reindex_like(ours)
+    ours = rows_where(targets, method=method).set_index("target")
+    theirs = rows_where(targets, method=focus).set_index("target").reindex(ours.index)
     mean = Estimate.paired(ours["mse"], theirs["mse"])
     worst = Estimate.paired(ours["worst_mse"], theirs["worst_mse"])
     run = [configured.name for configured in study.methods]

@@ -39,14 +39,15 @@ class _Evidence:
     def of(cls, study: ResultTables) -> "_Evidence":
         identity = study.optional("identity")
         # The further inputs, such as a table of strong perturbations, may serve several screens.
-        hashes = (study.optional("inputs").get("sha256"), identity.get("source_sample"))
+        hashes = study.list_column("inputs", "sha256")[:1]
+        hashes += study.list_column("identity", "source_sample")[:1]
         labels = study.optional("labels")
         if len(labels):  # a perturbation has a row for each way in which the source spells it
             labels["n_cells"] = labels.groupby("perturbation")["n_cells"].transform("sum")
         return cls(
             study.about.dataset,
             study.files["targets.tsv"] if len(study.table("targets")) else b"",
-            {sha256 for column in hashes if column is not None for sha256 in column[:1].dropna()},
+            set(filter(pd.notna, hashes)),
             (
                 _read_statistics(identity, "gene", "n_controls", "skewness"),
                 _read_statistics(identity, "symbol", "n_controls", "skewness"),
@@ -70,7 +71,7 @@ class _Evidence:
 
 
 def _read_statistics(table: pd.DataFrame, gene: str, cells: str, statistic: str) -> Statistics:
-    rows = table.reindex(columns=[gene, cells, statistic]).dropna().to_numpy()
+    rows = table[[gene, cells, statistic]].dropna().to_numpy() if len(table) else []
     return {(name, int(n)): float(value) for name, n, value in rows}
 
 
