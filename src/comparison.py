@@ -143,10 +143,9 @@ class Comparison:
     ) -> None:
         methods = {m.name: m for study in studies for m in study.about.plain_methods}
         require_known_labels(method_labels, [m.name for s in studies for m in s.about.methods])
-        labels = {
-            name: text for s in studies for name, text in s.about.settings.method_labels.items()
-        }
-        labels |= method_labels
+        labels: dict[str, str] = {}
+        for given in (*(study.about.settings.method_labels for study in studies), method_labels):
+            labels |= given
         self._methods = {m.name: m for m in labelled(methods.values(), labels)}
         if focus not in self._methods:
             raise InputError(

@@ -115,9 +115,8 @@ class Results(ResultTables):
 
     def __repr__(self) -> str:
         lists = {"Tables": self.tables, "Figures": self.figures}
-        return "\n".join(
-            [headline(self), *(fill(f"{k}: {', '.join(v)}", 100) for k, v in lists.items())]
-        )
+        lines = (fill(f"{title}: {', '.join(names)}", 100) for title, names in lists.items())
+        return "\n".join([headline(self), *lines])
 
 
 def results_in(paths: Sequence[Path]) -> Results:

@@ -26,11 +26,11 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .shared.drawing import Figure, Plot, canvas, legend, looks_of, plain_log, say
+from .shared.drawing import Figure, canvas, legend, looks_of, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
 from .shared.words import KIND_TITLES
 
 TABLES = ("bounds.tsv",)
@@ -62,12 +62,10 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     axes = {"method": outcome.names, "draw": draws}
     direct = np.flatnonzero(shifts.direct[first])
     span = experiment.draws.training.span
-    rob_id_names = [
-        m.name for m in task.methods if m.method == "rob_id" and m.name in outcome.names
-    ]
+    rob_id_names = {m.name for m in task.methods if m.method == "rob_id"} & set(outcome.names)
     arrays = {"reference": experiment.draws.training.reference[0], "basis": span.padded_basis}
     arrays |= {"rank": span.rank, "identified": span.identified}
-    arrays |= {f"coef {name}": task.fits[name].coef[0] for name in rob_id_names}
+    arrays |= {f"coef {name}": task.fits[name].coef[0] for name in sorted(rob_id_names)}
     return {
         "other_bounds": long(axes, n=len(other), **calibrated),
         "direct_errors": long(
@@ -99,11 +97,10 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
     `errors` is (M, D, n). Results are means over the n shifts, and NaN if n is too small.
     """
     n = len(lengths)
-    observed = {"mse": errors.mean(-1) if n else np.full(errors.shape[:-1], np.nan)}
+    unknown = np.full(errors.shape[:-1], np.nan)
+    observed = {"mse": errors.mean(-1) if n else unknown}
     if n <= (needed := fewest_scores(level)):
-        return observed | dict.fromkeys(
-            ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
-        )
+        return observed | dict.fromkeys(("bound", "coverage", "gamma"), unknown)
     folds = max(math.ceil(n / (n - needed)), 2)
     bound = np.zeros(errors.shape[:-1])
     covered = np.zeros(errors.shape[:-1])
@@ -137,11 +134,8 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     rows["coverage"] = (rows["mse"] <= rows["bound"]).astype(float).where(rows["bound"].notna())
     # Where some of a target's pairs have a bound, its error is that of those pairs.
     rows = rows[rows["bound"].notna() | (rows.groupby("target")["bound"].transform("count") == 0)]
-    return (
-        rows.groupby(["target", "draw"])[["n", "mse", "bound", "coverage", "gamma"]]
-        .mean()
-        .reset_index()
-    )
+    by_draw = rows.groupby(["target", "draw"], as_index=False)
+    return by_draw[["n", "mse", "bound", "coverage", "gamma"]].mean()
 
 
 def _without(scores: Array, left_out: list[Array], level: float) -> Array:
@@ -160,6 +154,7 @@ def _without(scores: Array, left_out: list[Array], level: float) -> Array:
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     level = measurements.about.settings.bound_level
+    targets = list(measurements.tasks.orders)
     parts = []
     fits = measurements.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
     for method in measurements.about.plain_methods:
@@ -171,17 +166,10 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
                 by_draw = by_draw.join(pd.concat(_posters_terms(by_draw, method.name, fits)))
             else:
                 by_draw = by_draw.assign(gamma=np.nan, c_ker=np.nan, minimax_risk=np.nan)
-            means = (
-                by_draw.groupby("target")[[*VALUES, "n"]]
-                .mean()
-                .reindex(list(measurements.tasks.orders))
-            )
-            notes = [
-                _note(row, kind, level) if len(other) else "unranked" for row in means.itertuples()
-            ]
-            parts.append(
-                means[VALUES].assign(kind=kind, method=method.name, level=level, note=notes)
-            )
+            means = by_draw.groupby("target")[[*VALUES, "n"]].mean().reindex(targets)
+            notes = [_note(row, kind, level) for row in means.itertuples()]
+            note = notes if len(other) else "unranked"
+            parts.append(means.assign(kind=kind, method=method.name, level=level, note=note))
     table = pd.concat(parts).rename_axis("target").reset_index()
     table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
     table = table[["target", "kind", "method", "level", *VALUES, "note"]]
@@ -194,17 +182,14 @@ def _posters_terms(
     for target, rows in by_draw.dropna(subset="bound").groupby("target"):
         draws = rows["draw"].to_numpy()
         rank = fits[target, "rank"].astype(int)
-        coef, identified = (
-            fits[target, key].reshape(len(rank), -1)[draws]
-            for key in (f"coef {name}", "identified")
-        )
+        coef = fits[target, f"coef {name}"].reshape(len(rank), -1)[draws]
+        identified = fits[target, "identified"].reshape(len(rank), -1)[draws]
         d = coef.shape[-1]
         basis = fits[target, "basis"].reshape(len(rank), d, -1)[draws]
         span = Span(np.linalg.qr(basis, mode="complete").Q, rank[draws], identified)
         reference = fits[target, "reference"].reshape(d + 1, d + 1)
-        c_ker, risk = in_posters_terms(
-            reference, span, coef, rows["bound"].to_numpy(), rows["gamma"].to_numpy()
-        )
+        bound, gamma = rows["bound"].to_numpy(), rows["gamma"].to_numpy()
+        c_ker, risk = in_posters_terms(reference, span, coef, bound, gamma)
         yield pd.DataFrame({"c_ker": c_ker, "minimax_risk": risk}, rows.index)
 
 
@@ -243,14 +228,11 @@ def undercoverage(results: ResultTables) -> list[str]:
 def draw_bounds(results: ResultTables) -> Figure:
     table = results.table("bounds").dropna(subset="bound")
     styles = looks_of(results, results.about.plain_methods)
+    ylabel = f"Bound at level {results.about.settings.bound_level:g}"
     figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
-        axes.set(
-            title=title,
-            xlabel="Observed mean error",
-            ylabel=f"Bound at level {results.about.settings.bound_level:g}",
-        )
+        axes.set(title=title, xlabel="Observed mean error", ylabel=ylabel)
         if rows.empty:
             say(axes, "too few perturbations\nfor a bound")
             continue
@@ -270,9 +252,8 @@ def draw_bounds(results: ResultTables) -> Figure:
 def section(results: ResultTables) -> Section | None:
     if (table := results.optional("bounds")).empty:
         return None
-    bounded = table.dropna(subset="bound").assign(
-        width=table["bound"] / table["mse"].clip(lower=EXACT)
-    )
+    table["width"] = table["bound"] / table["mse"].clip(lower=EXACT)
+    bounded = table.dropna(subset="bound")
     columns = {}
     caveats = []
     for kind, title in KIND_TITLES.items():
@@ -281,9 +262,8 @@ def section(results: ResultTables) -> Section | None:
         columns[f"bound / error, {kind}"] = groups["width"].median()
         columns[f"covered, {kind}"] = groups["coverage"].mean().map("{:.0%}".format)
         if not len(groups):
-            caveats.append(
-                f"{title} have no bound ({rows_where(table, kind=kind)['note'].iloc[0]})."
-            )
+            reason = rows_where(table, kind=kind)["note"].iloc[0]
+            caveats.append(f"{title} have no bound ({reason}).")
     text = (
         "A new perturbation's error should stay below the bound with probability "
         f"{table['level'].iloc[0]:g}. The table has the mean bound over targets, and its median "

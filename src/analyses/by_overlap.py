@@ -8,10 +8,11 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.drawing import RELATIVE, Figure, Plot, canvas, legend, looks_of, relative_errors
+from .shared.drawing import RELATIVE, Figure, canvas, legend, looks_of, relative_errors
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
+from .shared.section import Plot
 from .shared.words import KIND_TITLES
 from .tasks import draw_columns
 
@@ -67,18 +68,16 @@ def _error_rows(task: EvaluatedTask) -> Rows:
     axes = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}
     parts = []
     for rule in task.study.rules:
-        names = task.outcome(rule).names
-        errors = task.outcome(rule).errors
-        mse = bins.means(errors).T.reshape(len(KINDS), ERROR_BINS, len(names))
-        row_axes = {"selection": [rule], **axes, "method": names}
+        outcome = task.outcome(rule)
+        mse = bins.means(outcome.errors).T.reshape(len(KINDS), ERROR_BINS, len(outcome.names))
+        row_axes = {"selection": [rule], **axes, "method": outcome.names}
         parts.append(long(row_axes, ~np.isnan(baseline), mse=mse, control_mean_mse=baseline))
     return pa.concat_tables(parts)
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    bins = measurements.frame("overlaps").groupby(
-        ["kind", "overlap_from", "overlap_to"], sort=False
-    )
+    keys = ["kind", "overlap_from", "overlap_to"]
+    bins = measurements.frame("overlaps").groupby(keys, sort=False)
     return {
         "error_by_overlap.tsv": _error_table(measurements),
         "shifts.parquet": measurements.rows["shifts"],
@@ -98,10 +97,9 @@ def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
 
 
 def draw_error_by_overlap(results: ResultTables) -> Figure:
-    heading = results.mark(results.about.plain_methods)
     table = results.table("error_by_overlap")
     styles = looks_of(results, results.about.plain_methods)
-    figure, grid = canvas(1, 2, 3.2, heading)
+    figure, grid = canvas(1, 2, 3.2, results.mark(results.about.plain_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
@@ -113,8 +111,7 @@ def draw_error_by_overlap(results: ResultTables) -> Figure:
 
 
 def draw_overlaps(results: ResultTables) -> Figure:
-    heading = results.mark()
-    figure, grid = canvas(1, 2, 2.7, heading)
+    figure, grid = canvas(1, 2, 2.7, results.mark())
     threshold = results.about.settings.overlap_threshold
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = results.table("overlaps", kind=kind)

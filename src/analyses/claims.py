@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..methods.registry import ConfiguredMethod, roles
 from ..shifts.linalg import Array
-from ..study.split import KINDS, MAIN_REGIMES
+from ..study.split import KINDS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
@@ -42,14 +42,10 @@ def _label(method: str) -> str:
     return ConfiguredMethod(method, method).prose
 
 
+REVERSAL = "Anchor regression and Rob-ID change places between the regimes"
+LEAD_GROWS = "Rob-ID's lead over {} grows with the unseen share"
 CLAIMS = [
-    Claim(
-        "ranking_changes",
-        "Anchor regression and Rob-ID change places between the regimes",
-        "flips",
-        "anchor",
-        "rob_id",
-    ),
+    Claim("ranking_changes", REVERSAL, "flips", "anchor", "rob_id"),
     *(
         Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_label(m)}", "lower", "rob_id", m)
         for m in (*RIVALS, "mean")
@@ -58,28 +54,17 @@ CLAIMS = [
         Claim(f"{m}_no_better_than_ols", f"{name} is no better than OLS", "not_lower", m, "ols")
         for m, name in (("anchor", "Anchor regression"), ("drig", "DRIG"))
     ),
-    *(
-        Claim(
-            f"gap_grows_{m}",
-            f"Rob-ID's lead over {_label(m)} grows with the unseen share",
-            "grows",
-            m,
-            "rob_id",
-        )
-        for m in RIVALS
-    ),
+    *(Claim(f"gap_grows_{m}", LEAD_GROWS.format(_label(m)), "grows", m, "rob_id") for m in RIVALS),
 ]
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     names_by_role = roles(measurements.about.methods)
     no_span = no_span_share(measurements.frame("draws"))
-    by_rule = {
-        rule: claims(measurements.frame("errors", selection=rule), names_by_role, no_span).assign(
-            selection=rule
-        )
-        for rule in measurements.about.settings.rules
-    }
+    by_rule = {}
+    for rule in measurements.about.settings.rules:
+        errors = measurements.frame("errors", selection=rule)
+        by_rule[rule] = claims(errors, names_by_role, no_span).assign(selection=rule)
     return {
         "claims.tsv": by_rule[measurements.about.settings.selection],
         "claims_by_selection.tsv": pd.concat(by_rule.values()),
@@ -130,12 +115,9 @@ def _judge(
     values = unseen - seen if changes else unseen
     by_regime: dict[str, float] = {}
     if changes:
-        for regime, in_regime in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
-            by_regime |= {
-                regime: in_regime.mean,
-                f"{regime}_low": in_regime.low,
-                f"{regime}_high": in_regime.high,
-            }
+        for regime, ratio in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
+            by_regime[regime] = ratio.mean
+            by_regime |= {f"{regime}_low": ratio.low, f"{regime}_high": ratio.high}
     estimate = Estimate.of(values)
 
     # `side` is 1 for the claim, −1 against it; `holds` is the claim for each target.
@@ -188,12 +170,8 @@ def held_out_share(results: ResultTables) -> float:
 def empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
     """The names of the groups without a shift, such as "identifiable other shifts"."""
     targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
-    return [
-        f"{REGIME_TITLES[r]} {kind} shifts"
-        for kind in kinds
-        for r in MAIN_REGIMES
-        if not targets[kind, r]
-    ]
+    empty = [(kind, regime) for kind, regime in MAIN_ROWS if not targets[kind, regime]]
+    return [f"{REGIME_TITLES[regime]} {kind} shifts" for kind, regime in empty if kind in kinds]
 
 
 def section(results: ResultTables) -> Section:

@@ -9,29 +9,18 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from .shared.drawing import Figure, Plot, legend
+from .shared.drawing import Figure, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
-from .shared.ranges import draw_ranges, set_ratio_axis
+from .shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from .shared.result_tables import ResultTables
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
 from .shared.words import KIND_TITLES, group_title, with_interval
 from .statuses import with_knowledge
 
 TABLES = ("comparisons.tsv", "regret.tsv")
-COLUMNS = [
-    "kind",
-    "regime",
-    "method",
-    "versus",
-    "ratio",
-    "ratio_low",
-    "ratio_high",
-    "n_targets",
-    "targets_won",
-    "worst_ratio",
-    "worst_ratio_low",
-    "worst_ratio_high",
-]
+RATIO = ["ratio", "ratio_low", "ratio_high"]
+WORST_RATIO = [f"worst_{column}" for column in RATIO]
+COLUMNS = ["kind", "regime", "method", "versus", *RATIO, "n_targets", "targets_won", *WORST_RATIO]
 
 ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by kind and regime
 
@@ -55,12 +44,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _by_group(errors: pd.DataFrame, column: str) -> ByGroup:
-    return {
-        (kind, regime): rows_where(errors, kind=kind, regime=regime).pivot(
-            index="target", columns="method", values=column
-        )
-        for kind, regime in GROUPS
-    }
+    rows = {(kind, regime): rows_where(errors, kind=kind, regime=regime) for kind, regime in GROUPS}
+    return {g: rows[g].pivot(index="target", columns="method", values=column) for g in GROUPS}
 
 
 def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
@@ -121,13 +106,11 @@ def draw_forest(results: ResultTables) -> Figure:
     labels = {method.name: method.label for method in methods if method.name != focus.name}
     table = results.table("comparisons", versus=focus.name)
     table = table[table["regime"].isin(MAIN_REGIMES)]
-    set_axis = partial(
-        set_ratio_axis, ratio="ratio", label=f"Error / error of {focus.prose}", reach=20
-    )
+    set_axis = partial(set_ratio_axis, ratio="ratio", reach=20)
     panels = {title: {"kind": kind} for kind, title in KIND_TITLES.items()}
-    mark = results.mark(methods)
+    mark, xlabel = results.mark(methods), f"Error / error of {focus.prose}"
     figure = draw_ranges(
-        table, "ratio", labels, "regime", REGIME_LOOKS, set_axis, mark, panels, "nothing to compare"
+        table, "ratio", labels, "regime", REGIME_LOOKS, set_axis, mark, xlabel, panels, NO_RATIOS
     )
     legend(figure, REGIME_LOOKS)
     return figure

@@ -10,14 +10,15 @@ from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import unranked_under, variants
-from .shared.drawing import RELATIVE, Figure, Plot, band, canvas, legend, looks_of, relative_errors
+from .shared.drawing import RELATIVE, Figure, band, canvas, legend, looks_of, relative_errors
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Section
+from .shared.section import Plot, Section
 from .shared.words import interval
 
 SIDE_TABLES = ("coverage.tsv",)
+TITLE = "Training on more perturbations"
 SUBSETS = ("all", "trained", "never_trained")
 KEYS = ["k", "kind", "shifts", "method"]
 
@@ -75,21 +76,18 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def draw_coverage(results: ResultTables) -> Figure:
-    heading = results.mark()
     table = results.table("coverage")
     styles = looks_of(results, side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
-    figure, grid = canvas(2, 2, 5.2, heading, sharex=True)
+    figure, grid = canvas(2, 2, 5.2, results.mark(), sharex=True)
     panels = {
-        "All predictor shifts": ("predictor", "all"),
-        "Predictor shifts never trained on": ("predictor", "never_trained"),
-        "Other shifts": ("other", "all"),
+        "All predictor shifts": ("predictor", "all", "-"),
+        "Predictor shifts never trained on": ("predictor", "never_trained", "--"),
+        "Other shifts": ("other", "all", ":"),
     }
     share_axes = grid[1, 1]
-    for axes, (title, (kind, shifts)), dash in zip(
-        grid.flat, panels.items(), ("-", "--", ":"), strict=False
-    ):
+    for axes, (title, (kind, shifts, dash)) in zip(grid.flat, panels.items(), strict=False):
         rows = rows_where(table, kind=kind, shifts=shifts)
         relative_errors(axes, rows, "place", 1, styles)
         axes.set(title=title, ylabel=RELATIVE)
@@ -118,9 +116,7 @@ def section(results: ResultTables) -> Section | None:
     if not over_all_shifts.empty:
         row = over_all_shifts.iloc[-1]  # that of the largest k
         first = results.table("coverage")["k"].min()
-        factor = interval(
-            *np.exp([row["log_change"], row["log_change_low"], row["log_change_high"]])
-        )
+        factor = interval(*np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")]))
         text.append(
             f"With {row['k']} training perturbations, {focus.prose} has {factor} times its error "
             f"with {first}."
@@ -130,19 +126,12 @@ def section(results: ResultTables) -> Section | None:
             caveats.append(
                 "That gain is only on the perturbations trained on; the others show none."
             )
-    return Section(
-        "Training on more perturbations",
-        text,
-        caveats,
-        ["coverage"],
-        folded=True,
-        at_fixed_settings=True,
-    )
+    return Section(TITLE, text, caveats, ["coverage"], folded=True, at_fixed_settings=True)
 
 
 FIGURES = {
     "coverage": Plot(
-        "Training on more perturbations",
+        TITLE,
         "coverage",
         draw_coverage,
         "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "

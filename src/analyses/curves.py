@@ -11,11 +11,11 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, Plot, canvas, legend, log_if_wide, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, legend, log_if_wide, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Section
+from .shared.section import Plot, Section
 
 TABLES = ("curves.tsv",)
 
@@ -93,9 +93,8 @@ def draw_curves(results: ResultTables) -> Figure:
     }
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
-    figure, grid = canvas(
-        lines, min(len(shares), 4), 1.1 + 2.9 * lines, results.mark(methods), sharey=True
-    )
+    height = 1.1 + 2.9 * lines
+    figure, grid = canvas(lines, min(len(shares), 4), height, results.mark(methods), sharey=True)
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, look) in enumerate(styles.items()):
@@ -148,11 +147,8 @@ def _caption(results: ResultTables) -> str:
 
 
 def section(results: ResultTables) -> Section:
-    return Section(
-        "The poster's figure",
-        ["After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."],
-        figures=["curves"],
-    )
+    text = "After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."
+    return Section("The poster's figure", [text], figures=["curves"])
 
 
 FIGURES = {

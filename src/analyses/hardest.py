@@ -49,16 +49,14 @@ def _average_over_draws(task: EvaluatedTask, among: Array, can_be_hardest: Array
         overlap=(task.split.overlap * share).sum(0)[:, None],
         can_be_hardest=can_be_hardest,
     )
-    return rows.select(
-        ["perturbation", "method", "kind", "n_cells", "mse", "overlap", "can_be_hardest"]
-    )
+    first = ["perturbation", "method"]
+    return rows.select([*first, "kind", "n_cells", "mse", "overlap", "can_be_hardest"])
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     rows = measurements.rows["by_perturbation"]
-    both = pa.concat_tables(
-        [rows, measurements.rows["partly_counted"]], promote_options="permissive"
-    )
+    partly_counted = measurements.rows["partly_counted"]
+    both = pa.concat_tables([rows, partly_counted], promote_options="permissive")
     keys = ["kind", "method", "perturbation"]
     aggregates = [("mse", "mean"), ("overlap", "mean"), ("n_cells", "max"), ("mse", "count")]
     # The rows may take gigabytes, so they are filtered after they were grouped.

@@ -9,10 +9,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from .shared.drawing import Axes, Figure, Looks, Plot, canvas, legend, say
+from .shared.drawing import Axes, Figure, Looks, canvas, legend, say
 from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
-from .shared.section import Section
+from .shared.section import Plot, Section
 
 WEAK = 0.5  # standard deviations of the controls. A test has 80 % power for it at 32 cells.
 Z = 1.96
@@ -45,9 +45,8 @@ def own_shifts(results: ResultTables) -> pd.DataFrame:
     controls = labels["n_cells"][labels["role"] == "control"].sum()
     margin = Z * np.sqrt(1 / table["n_cells"] + 1 / controls)
     size = table["shift"].abs()
-    verdict = np.select(
-        [size + margin < WEAK, size - margin > WEAK], ["weak", "clear"], "undecided"
-    )
+    is_weak, is_clear = size + margin < WEAK, size - margin > WEAK
+    verdict = np.select([is_weak, is_clear], ["weak", "clear"], "undecided")
     return table.assign(low=table["shift"] - margin, high=table["shift"] + margin, verdict=verdict)
 
 
@@ -124,12 +123,11 @@ def _short(name: str) -> str:
 
 def _caption(results: ResultTables) -> str:
     labels = results.table("labels", role="perturbation")
-    # A screen of the first release kept only the cells that passed.
-    cells = (
-        "after the filters, which may flatter them"
-        if "note" in labels
-        else "before robid's filters"
-    )
+    cells = "before robid's filters"
+    # A study of any release has this note if its screen is of the first one, which kept only the
+    # cells that passed the filters.
+    if "note" in labels:
+        cells = "after the filters, which may flatter them"
     text = (
         f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's interval "
         f"lies within {WEAK:g} SD (grey), a shift that takes over 30 cells to detect."

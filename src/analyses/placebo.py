@@ -32,20 +32,10 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     parts = []
     for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
         x = controls.of(experiment.predictors)
-        codes_by_grouping = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
-        p_values = [
-            np.zeros(0) if codes is None else _against_the_rest(x, codes)
-            for codes in codes_by_grouping
-        ]
-        parts.append(
-            long(
-                {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)},
-                n_tests=[len(of_grouping) for of_grouping in p_values],
-                n_rejected=[
-                    (of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values
-                ],
-            )
-        )
+        p_values = [_against_the_rest(x, getattr(controls.covariates, g)) for g in GROUPINGS]
+        n_rejected = [(of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values]
+        axes = {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)}
+        parts.append(long(axes, n_tests=list(map(len, p_values)), n_rejected=n_rejected))
     return {"placebo": pa.concat_tables(parts)}
 
 
@@ -57,8 +47,10 @@ def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
             continue
 
 
-def _against_the_rest(x: Array, codes: Array) -> Array:
+def _against_the_rest(x: Array, codes: Array | None) -> Array:
     """The p-value of each large group against all other cells, by the test behind `no_shift`."""
+    if codes is None:
+        return np.zeros(0)
     n = np.bincount(codes).astype(float)
     tested = np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))
     if not len(tested):
@@ -76,19 +68,11 @@ def _against_the_rest(x: Array, codes: Array) -> Array:
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     settings = measurements.about.settings
-    keys = ["grouping", "adjustment"]
-    table = (
-        measurements.frame("placebo")
-        .groupby(keys, sort=False)[["n_tests", "n_rejected"]]
-        .sum()
-        .reset_index()
-    )
+    groups = measurements.frame("placebo").groupby(["grouping", "adjustment"], sort=False)
+    table = groups[["n_tests", "n_rejected"]].sum().reset_index()
     table = table.sort_values("grouping", ascending=False, kind="stable")
-    table.insert(
-        2,
-        "false_shift_share",
-        table.pop("n_rejected") / table["n_tests"].where(table["n_tests"] > 0),
-    )
+    share = table.pop("n_rejected") / table["n_tests"].where(table["n_tests"] > 0)
+    table.insert(2, "false_shift_share", share)
     table["nominal_share"] = settings.shift_alpha
     table["in_use"] = table["adjustment"] == adjustment_name(settings.adjust)
     possible = set(table["adjustment"])
@@ -124,10 +108,8 @@ def section(results: ResultTables) -> Section | None:
     table = results.optional("placebo")
     if table.empty or not table["n_tests"].any():
         return None
-    table = table[
-        (table["n_tests"] > 0)
-        & ~((table["grouping"] == "batch") & table["adjustment"].str.contains("batch"))
-    ]
+    is_adjusted_away = (table["grouping"] == "batch") & table["adjustment"].str.contains("batch")
+    table = table[(table["n_tests"] > 0) & ~is_adjusted_away]
     text = (
         "Each control guide and each batch is tested against the other controls, as a perturbation "
         f"would be. About {100 * results.about.settings.shift_alpha:g}% should pass for a shift."

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.fit import Status
-from ..methods.registry import ConfiguredMethod, roles
+from ..methods.registry import roles
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
@@ -15,7 +15,6 @@ from .shared.drawing import (
     RELATIVE,
     Axes,
     Figure,
-    Plot,
     list_panels,
     looks_of,
     plain_log,
@@ -30,7 +29,7 @@ from .shared.measurements import (
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
 from .shared.words import SELECTION_TITLES, group_title, with_interval
 from .statuses import unranked_reasons, with_knowledge
 
@@ -52,10 +51,9 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
         with_constant(error_rows(task, "fixed", seen == was_seen), "shifts", name)
         for name, was_seen in SUBSETS.items()
     )
+    by_rule = (error_rows(task, rule) for rule in (*task.study.rules, INFORMED))
     return {
-        "errors": pa.concat_tables(
-            error_rows(task, rule) for rule in (*task.study.rules, INFORMED)
-        ),
+        "errors": pa.concat_tables(by_rule),
         "errors_by_training": pa.concat_tables(by_training),
     }
 
@@ -88,9 +86,8 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         return by_group(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
-    partial = rule == INFORMED and any(
-        m.informed and m.name not in outcome.names for m in task.methods
-    )
+    unranked = [m for m in task.methods if m.informed and m.name not in outcome.names]
+    partial = rule == INFORMED and bool(unranked)
     sizes = by_group(groups.sizes[None])
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
@@ -114,9 +111,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     def under(rule: str) -> pd.DataFrame:
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
         reasons = dict.fromkeys(names if rule == "training" else (), CHOICE_FAILED) | unranked
-        table = ranking(measurements.frame("errors", selection=rule), names, reasons).assign(
-            no_span_share=no_span, selection="fixed" if rule == INFORMED else rule
-        )
+        table = ranking(measurements.frame("errors", selection=rule), names, reasons)
+        table = table.assign(no_span_share=no_span, selection="fixed" if rule == INFORMED else rule)
         return with_knowledge(table, methods)
 
     plain = [method.name for method in measurements.about.plain_methods]
@@ -126,14 +122,13 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         subset.insert(0, "shifts", name)
         by_training.append(subset)
     ranked = {rule: under(rule) for rule in measurements.about.settings.rules}
+    targets = with_knowledge(measurements.frame("errors"), methods)
     return {
         "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
         "rankings_by_selection.tsv": pd.concat(ranked.values()),
         "rankings_by_training.tsv": at_fixed_settings(pd.concat(by_training)),
-        "targets.tsv": measurements.with_symbol(
-            with_knowledge(measurements.frame("errors"), methods)
-        ),
+        "targets.tsv": measurements.with_symbol(targets),
     }
 
 
@@ -189,10 +184,8 @@ def draw_targets(results: ResultTables) -> Figure:
     styles = {name: look | dots for name, look in looks_of(results, methods).items()}
 
     def add_medians(axes: Axes, rows: pd.DataFrame) -> None:
-        medians = rows.groupby("method").agg({"relative": "median", "y": "mean"})
-        axes.vlines(
-            medians["relative"], medians["y"] - 0.4, medians["y"] + 0.4, "k", lw=1, zorder=3
-        )
+        median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
+        axes.vlines(median, y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
         axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
         plain_log(axes, "x", table["relative"])
 
@@ -204,9 +197,9 @@ def draw_targets(results: ResultTables) -> Figure:
     return figure
 
 
-def _rank_grid(
-    results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
-) -> Figure:
+def _rank_grid(results: ResultTables, with_informed: bool = False) -> Figure:
+    table = results.table("rankings_informed") if with_informed else results.ranking
+    methods = results.about.methods if with_informed else results.about.plain_methods
     labels = {method.name: method.label for method in methods}
     has_no_span = rows_where(table, regime="no_span")["n_targets"].any()
     panels = list_panels([*MAIN_REGIMES, "no_span"] if has_no_span else MAIN_REGIMES)
@@ -219,19 +212,16 @@ def _rank_grid(
             axes.text(1, line, "unranked", va="center", color="0.4")
 
     styles, mark = looks_of(results, methods), results.mark(methods)
-    figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels)
+    figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels=panels)
     figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
     return figure
 
 
 def section(results: ResultTables) -> Section:
-    table = pd.concat(
-        [results.ranking, results.table("rankings_informed").query("extra_knowledge != 'none'")]
-    )
+    informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
+    table = pd.concat([results.ranking, informed]).query("n_targets > 0")
     grids = []
-    for (kind, regime), rows in table[table["n_targets"] > 0].groupby(
-        ["kind", "regime"], sort=False
-    ):
+    for (kind, regime), rows in table.groupby(["kind", "regime"], sort=False):
         plain = rows["extra_knowledge"] == "none"
         columns = {
             "Method": rows["method"].map(results.method_labels),
@@ -243,16 +233,15 @@ def section(results: ResultTables) -> Section:
         title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} targets)"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
     text = f"Means over targets, with 95 % t intervals, at {SELECTION_TITLES[results.selection]}."
-    return Section(
-        "Ranks and errors in every regime", [text], figures=["ranks"], grids=grids, folded=True
-    )
+    title = "Ranks and errors in every regime"
+    return Section(title, [text], figures=["ranks"], grids=grids, folded=True)
 
 
 FIGURES = {
     "ranks": Plot(
         "Ranks by regime",
         "rankings",
-        lambda results: _rank_grid(results, results.ranking, results.about.plain_methods),
+        _rank_grid,
         "Methods are ranked within each test shift, and ranks are averaged within a target and "
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down anything else, and may "
@@ -269,9 +258,7 @@ FIGURES = {
     "ranks_informed": Plot(
         "Ranks with extra knowledge",
         "rankings_informed",
-        lambda results: _rank_grid(
-            results, results.table("rankings_informed"), results.about.methods
-        ),
+        lambda results: _rank_grid(results, with_informed=True),
         "Methods marked † use information that no other method has: the perturbed gene, or the "
         "test cells' predictors. They are ranked only here, at the fixed settings.",
     ),

@@ -11,16 +11,17 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, Plot, canvas, label_points, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, label_points, looks_of, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
 from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
 FEW_CHOICES = 0.005  # a share that would be printed as 0%
+CHOICE_COLUMNS = ["selection", "kind", "regime", "setting", "at_grid_edge", "share"]
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
@@ -31,11 +32,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     paths = []
     for name, choice in task.choices.items():
         errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
-        points: dict[str, Any] = {
-            "method": [name],
-            "kind": KINDS,
-            "point": np.arange(len(choice.usable)),
-        }
+        points = {"method": [name], "kind": KINDS, "point": np.arange(len(choice.usable))}
         paths.append(long(points, both[:, None] & choice.usable, **errors))
     selected = [_chosen_rows(task, name) for name in task.choices]
     return {"selected": pa.concat_tables(selected), "paths": pa.concat_tables(paths)}
@@ -66,29 +63,14 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     for method in measurements.about.plain_methods:
         points = _points(method)
         chosen = measurements.frame("selected", method=method.name).join(points, on="point")
-        selected.append(
-            chosen.assign(at_grid_edge=chosen["at_edge"] & (chosen["selection"] != "fixed"))
-        )
-        groups = measurements.frame("paths", method=method.name).groupby(
-            ["method", "kind", "point"]
-        )
+        chosen["at_grid_edge"] = chosen["at_edge"] & (chosen["selection"] != "fixed")
+        selected.append(chosen[["method", "target", *CHOICE_COLUMNS]])
+        errors = measurements.frame("paths", method=method.name)
+        groups = errors.groupby(["method", "kind", "point"])
         means = groups[list(MAIN_REGIMES)].mean().assign(n_targets=groups.size()).reset_index()
         means = means.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
         paths.append(means.join(points, on="point"))
-    columns = [
-        "method",
-        "target",
-        "selection",
-        "kind",
-        "regime",
-        "setting",
-        "at_grid_edge",
-        "share",
-    ]
-    return {
-        "selected.tsv": pd.concat(selected)[columns],
-        "paths.tsv": pd.concat(paths)[PATH_COLUMNS],
-    }
+    return {"selected.tsv": pd.concat(selected), "paths.tsv": pd.concat(paths)[PATH_COLUMNS]}
 
 
 def _points(method: ConfiguredMethod) -> pd.DataFrame:
@@ -211,13 +193,8 @@ def section(results: ResultTables) -> Section:
             caveats.append(
                 f"{method.label} is tuned to the edge of its grid in {share:.0%} of the choices."
             )
-    return Section(
-        "Other settings of each method",
-        caveats=caveats,
-        figures=["paths"],
-        grids=[Grid.of("Verdicts that depend on the rule", shown)],
-        folded=True,
-    )
+    grids = [Grid.of("Verdicts that depend on the rule", shown)]
+    return Section("Other settings of each method", [], caveats, ["paths"], grids, folded=True)
 
 
 FIGURES = {

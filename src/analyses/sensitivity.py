@@ -12,11 +12,11 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import error_rows, ranking
-from .shared.drawing import Figure, Plot, rank_tables
+from .shared.drawing import Figure, rank_tables
 from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
 from .shared.words import design_in_words, joined
 
 SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
@@ -27,6 +27,7 @@ MAIN_CLAIMS = {
     "rob_id_beats_mean": "Rob-ID beats the mean",
 }
 NO_TASK = "no task can be trained this way"
+DRAW_COLUMNS = ["variant", "span_rank", "cells_left_out"]
 ERROR_COLUMNS = [
     *("variant", "target", "kind", "regime", "method", "n_shifts", "mse", "rank"),
     *("control_mean_mse", "definite_mse", "indefinite_share", "abstain_share", "worst_mse"),
@@ -37,9 +38,8 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     experiment = task.experiment
     fits = task.fits
     ranks = experiment.draws.training.span.rank
-    left_out = (
-        experiment.stored.perturbations.starts[-1] - experiment.cells.perturbations.starts[-1]
-    )
+    n_cells = experiment.cells.perturbations.starts[-1]
+    left_out = experiment.stored.perturbations.starts[-1] - n_cells
     rows = {
         "side_fits": long(
             {"method": list(fits)},
@@ -90,16 +90,12 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     verdicts = []
     for variant in variants(measurements, coverage=False):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
-        draws = measurements.frame(
-            "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
-        )
+        draws = measurements.frame("side_draws", DRAW_COLUMNS, variant=variant.name)
         table = ranking(errors, names, unranked_under(variant, measurements))
-        no_span = no_span_share(draws)
-        left_out = draws["cells_left_out"].max()
-        dropped = _compute_dropped_share(variant, measurements)
-        parts.append(
-            table.assign(no_span_share=no_span, cells_left_out=left_out, dropped_share=dropped)
-        )
+        table["no_span_share"] = no_span = no_span_share(draws)
+        table["cells_left_out"] = draws["cells_left_out"].max()
+        table["dropped_share"] = _compute_dropped_share(variant, measurements)
+        parts.append(table)
         verdicts.append(claims(errors, names_by_role, no_span))
         for part in (parts[-1], verdicts[-1]):
             part.insert(0, "level", variant.level)
@@ -120,18 +116,14 @@ def _verdicts(results: ResultTables) -> pd.DataFrame:
     settings = results.about.settings
     if table.empty:
         return table
-    as_run = {f"{name}={value}" for name, value in settings} | {
-        f"adjust={adjustment_name(settings.adjust)}"
-    }
+    as_run = {f"{name}={value}" for name, value in settings}
+    as_run.add(f"adjust={adjustment_name(settings.adjust)}")
     table["Design"] = table["factor"] + "=" + table["level"].astype(str)
     main = results.table("claims_by_selection", selection="fixed").assign(Design="as run")
     table = pd.concat([main, table[~table["Design"].isin(as_run) & (table["n_targets"] > 0)]])
     verdicts = table.pivot(index="Design", columns="claim", values="verdict")
-    return (
-        verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS))
-        .astype(object)
-        .fillna(INCONCLUSIVE)
-    )
+    in_order = verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS))
+    return in_order.astype(object).fillna(INCONCLUSIVE)
 
 
 def other_verdicts(results: ResultTables) -> dict[str, str]:
@@ -146,7 +138,8 @@ def other_verdicts(results: ResultTables) -> dict[str, str]:
 
 def _describe_dropped_draws(results: ResultTables) -> list[str]:
     """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
-    table = results.table("sensitivity")
+    if (table := results.optional("sensitivity")).empty:
+        return []
     levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])
     shares = [
         f"{row.dropped_share:.0%} {design_in_words(f'{row.factor}={row.level}')}"
@@ -172,19 +165,15 @@ def section(results: ResultTables) -> Section | None:
     if targets > most:
         caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")
     grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())
-    return Section(
-        "Does the conclusion survive other choices?", [f"{how} {text}"], caveats, grids=[grid]
-    )
+    title = "Does the conclusion survive other choices?"
+    return Section(title, [f"{how} {text}"], caveats, grids=[grid])
 
 
 def draw_sensitivity(results: ResultTables) -> Figure:
-    heading = results.mark()
     table = results.table("sensitivity")
-    names = [
-        f"{factor.removeprefix('training_')}: {level}"
-        for factor, level in zip(table["factor"], table["level"], strict=True)
-    ]
-    return rank_tables(table.assign(row=names), side_methods(results.about.methods), heading)
+    levels = table[["factor", "level"]].to_numpy()
+    table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]
+    return rank_tables(table, side_methods(results.about.methods), results.mark())
 
 
 FIGURES = {

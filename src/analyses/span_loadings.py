@@ -19,19 +19,13 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     moved = experiment.label_moments.mean[sets, :-1].sum(1)
     sign = np.where((directions * moved[:, None]).sum(-1, keepdims=True) < 0, -1, 1)
     _, names = draw_columns(task)["trained_on"]
-    axes = {
-        "trained_on": names,
-        "direction": np.arange(1, d + 1),
-        "predictor": experiment.predictors,
-    }
+    predictors = experiment.predictors
+    axes = {"trained_on": names, "direction": np.arange(1, d + 1), "predictor": predictors}
     inside = np.arange(d)[:, None] < experiment.population_span.rank[first, None, None]
     return {"spans": long(axes, inside, loading=sign * directions)}
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     spans = measurements.with_symbol(measurements.frame("spans"))
-    return {
-        "spans.tsv": spans.assign(
-            predictor_symbol=spans["predictor"].map(measurements.cells.panel.symbols)
-        )
-    }
+    symbols = spans["predictor"].map(measurements.cells.panel.symbols)
+    return {"spans.tsv": spans.assign(predictor_symbol=symbols)}

@@ -104,9 +104,7 @@ def driven_up_errors(results: ResultTables, rule: str) -> list[tuple[str, str, s
 
 def with_knowledge(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:
     """The table with `extra_knowledge`: what each method knows of the test shift, or "none"."""
-    knows = {
-        method.name: method.description.knows if method.informed else "none" for method in methods
-    }
+    knows = {m.name: m.description.knows if m.informed else "none" for m in methods}
     return table.assign(extra_knowledge=table["method"].map(knows))
 
 

@@ -12,8 +12,9 @@ from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_ou
 from .comparisons import ratios_to_best, regret
 from .selection import unseen_term_off
 from .sensitivity import other_verdicts
-from .shared.drawing import Figure, Plot, canvas, heat_map, middles, say
+from .shared.drawing import Figure, canvas, heat_map, middles, say
 from .shared.result_tables import ResultTables
+from .shared.section import Plot
 from .shared.words import (
     GATE_ORIGIN,
     REGIME_TITLES,
@@ -35,9 +36,8 @@ DARKEST = 3  # times the best error
 def main_errors(results: ResultTables, column: str = "mse") -> pd.DataFrame:
     """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
     errors = results.ranking.pivot(index="method", columns=["kind", "regime"], values=column)
-    errors = errors.reindex([m.name for m in results.about.plain_methods])[MAIN_ROWS].dropna(
-        how="all"
-    )
+    names = [method.name for method in results.about.plain_methods]
+    errors = errors.reindex(names)[MAIN_ROWS].dropna(how="all")
     return errors.loc[regret(errors).sort_values(kind="stable").index]
 
 
@@ -115,12 +115,9 @@ def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
             is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW
     if not groups_by_leader:
         return ""
-    leads = [
-        f"to {name} under {joined(groups)} shifts" for name, groups in groups_by_leader.items()
-    ]
-    return f"The lead passes {joined(leads)}." + (
-        f" Not every lead reaches {NARROW - 1:.0%}." if is_narrow else ""
-    )
+    leads = [f"to {name} under {joined(some)} shifts" for name, some in groups_by_leader.items()]
+    caveat = f" Not every lead reaches {NARROW - 1:.0%}." if is_narrow else ""
+    return f"The lead passes {joined(leads)}.{caveat}"
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:
@@ -141,14 +138,14 @@ def _safest(results: ResultTables, errors: pd.DataFrame) -> str:
     return text
 
 
-def _gap(regret: float) -> str:
-    if regret <= 1 + TIE:
+def _gap(ratio: float) -> str:
+    if ratio <= 1 + TIE:
         return "never behind the best"
-    if regret < 1.01:
+    if ratio < 1.01:
         return "always within 1% of the best"
-    if regret < 2:
-        return f"at worst {regret - 1:.0%} behind the best"
-    return f"at worst with {behind(regret)} the best error"
+    if ratio < 2:
+        return f"at worst {ratio - 1:.0%} behind the best"
+    return f"at worst with {behind(ratio)} the best error"
 
 
 def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
@@ -168,7 +165,7 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     by_level = other_verdicts(results) if opposite else {}
     if levels := [level for level, other in by_level.items() if other == opposite]:
         yield f"{answer} is contradicted {_some(levels)}."
-    if len(results.optional("placebo", level="warning")):
+    if results.list_column("placebo", "message", level="warning"):
         yield "Groups of control cells differ too, so a shift may not be the knock-down's doing."
     if no_span > 0.5:
         yield (

@@ -30,15 +30,13 @@ def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     draws = task.experiment.draws
-    axes = {"draw": np.arange(len(draws))}
+    sizes = task.experiment.cells.perturbations.sizes
     rows = long(
-        axes,
+        {"draw": np.arange(len(draws))},
         **draw_columns(task),
         span_rank=draws.training.span.rank,
         training_cells=draws.training.moments.n[:, 1:].sum(-1).astype(int),
-        available_cells=np.take(task.experiment.cells.perturbations.sizes, draws.trained_on).sum(
-            -1
-        ),
+        available_cells=np.take(sizes, draws.trained_on).sum(-1),
     )
     return {"draws": rows.drop_columns("draw")}
 
@@ -76,19 +74,14 @@ def find_leaks_without_totals(results: ResultTables) -> list[str]:
 
 def section(results: ResultTables) -> Section:
     errors = results.table("targets", selection=results.selection)
-    predictors = (
-        results.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
-    )
+    predictors = results.table("tasks").set_index("target")["predictor_symbols"]
     grids = [Grid.of("Skipped", results.table("skipped").drop(columns="target"))]
     for kind, regime in MAIN_ROWS:
         rows = rows_where(errors, kind=kind, regime=regime)
         wide = rows.pivot(index=["target", "symbol"], columns="method", values="mse")
-        wide = (
-            wide[rows["method"].unique()]
-            .rename(columns=results.method_labels)
-            .reset_index("symbol")
-        )
-        wide.insert(1, "predictors", predictors, allow_duplicates=True)
+        wide = wide[rows["method"].unique()].rename(columns=results.method_labels)
+        wide = wide.reset_index("symbol")
+        wide.insert(1, "predictors", predictors.str.replace(",", ", "), allow_duplicates=True)
         grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
     text = [dropped.text for dropped in describe_dropped(results)]
     return Section("Errors for each target", text, figures=["targets"], grids=grids, folded=True)

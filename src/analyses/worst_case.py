@@ -4,10 +4,10 @@ import pandas as pd
 
 from ..study.held_out import FEWEST_TEST_CELLS
 from .comparisons import ratio_grid
-from .shared.drawing import Axes, Figure, Plot, legend, log_if_wide
+from .shared.drawing import Axes, Figure, legend, log_if_wide
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
-from .shared.section import Section
+from .shared.section import Plot, Section
 from .shared.words import SELECTION_TITLES, capitalised
 
 RULE_LOOKS = {
@@ -32,11 +32,18 @@ def draw_worst_case(results: ResultTables) -> Figure:
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
         log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
-        axes.set_xlabel("From the mean error to the worst-case error")
 
-    mark = results.mark(methods)
+    mark, xlabel = results.mark(methods), "From the mean error to the worst-case error"
     figure = draw_ranges(
-        table, "worst_mse", labels, "selection", styles, set_axis, mark, if_empty="no worst case"
+        table,
+        "worst_mse",
+        labels,
+        "selection",
+        styles,
+        set_axis,
+        mark,
+        xlabel,
+        if_empty="no worst case",
     )
     legend(figure, styles, columns=2)
     return figure

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from ..analyses import each, left_out
-from ..analyses.shared.drawing import Figure, Plot, mark_with
+from ..analyses.shared.drawing import Figure, mark_with
 from ..analyses.shared.result_tables import ResultTables
+from ..analyses.shared.section import Plot
 from ..analyses.shared.words import SELECTION_TITLES
 from ..parallel import in_processes
 from ..settings.config import Figures
@@ -36,9 +37,8 @@ def _rule(results: ResultTables, plot: Plot) -> str:
     """In a tuned study, a sentence on the settings that the plot shows."""
     if results.selection == "fixed" or plot.settings == "any":
         return ""
-    return (
-        f"With {SELECTION_TITLES[results.selection if plot.settings == 'selected' else 'fixed']}."
-    )
+    rule = results.selection if plot.settings == "selected" else "fixed"
+    return f"With {SELECTION_TITLES[rule]}."
 
 
 def one_figure(results: ResultTables, name: str, font_size: float) -> Figure:

@@ -1,6 +1,7 @@
 """The answer and the doubts as plain text, for the end of a run and for a notebook."""
 
 from textwrap import fill
+from typing import Any
 
 from ..analyses.bounds import undercoverage
 from ..analyses.selection import unseen_term_off
@@ -9,10 +10,8 @@ from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
 from ..analyses.statuses import (
-    FAILED_IN_GRID,
     INDEFINITE_MARK,
     INDEFINITE_NOTE,
-    MISSING,
     driven_up_errors,
 )
 from ..analyses.summary import sentences
@@ -36,9 +35,7 @@ def headline(results: ResultTables) -> str:
     metadata = results.about
     opening = [f"Warning: {doubt}" for doubt in warnings_of(results)]
     for question, answer in sentences(results).items():
-        opening.append(
-            f"{question} {answer}" if question.endswith("?") else f"{question}: {answer}"
-        )
+        opening.append(f"{question}{' ' if question.endswith('?') else ': '}{answer}")
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
     remarks = [
@@ -54,23 +51,17 @@ def headline(results: ResultTables) -> str:
     return "\n".join(
         [
             metadata.title,
-            *map(_wrapped, map(metadata.worded, opening)),
+            *map(wrap_paragraph, map(metadata.worded, opening)),
             "",
             *_error_table(results),
-            *map(_wrapped, closing),
+            *map(wrap_paragraph, closing),
         ]
     )
 
 
-def _wrapped(text: str) -> str:
-    return fill(
-        text,
-        WIDTH,
-        initial_indent="  ",
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+def wrap_paragraph(text: str) -> str:
+    indents: dict[str, Any] = {"initial_indent": "  ", "subsequent_indent": "    "}
+    return fill(text, WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
 
 
 def _error_table(results: ResultTables) -> list[str]:
@@ -109,10 +100,8 @@ def warnings_of(results: ResultTables) -> list[str]:
 
 def screen_warnings(results: ResultTables) -> list[str]:
     """A sentence for each failed check of the screen, and one for differing known figures."""
-    messages = map(str, results.list_column("checks", "message", level="warning"))
-    warnings = [
-        text for text in messages if not is_adjusted_for(text, results.about.settings.adjust)
-    ]
+    failed = map(str, results.list_column("checks", "message", level="warning"))
+    warnings = [text for text in failed if not is_adjusted_for(text, results.about.settings.adjust)]
     if differing := results.list_column("known_figures", "figure", outcome="differs"):
         warnings.append(f"These differ from the known figures: {', '.join(differing)}.")
     return warnings
@@ -158,8 +147,7 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
 
 def _unranked(results: ResultTables) -> list[str]:
     """A sentence for each method that has no errors because fits are missing."""
-    failures = results.table("failures")
-    lacks_fits = failures["method"][failures["status"].isin([*MISSING, FAILED_IN_GRID])]
+    lacks_fits = results.table("failures")["method"]
     rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]

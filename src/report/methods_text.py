@@ -36,18 +36,14 @@ def paragraph(results: ResultTables) -> str:
         "predictors": "of each predictor's perturbation",
     }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
     covariates = joined([COVARIATES[name] for name in settings.adjust])
-    adjusted = (
-        f", less their least-squares fit on {covariates} in the controls" if covariates else ""
-    )
+    adjusted = covariates and f", less their least-squares fit on {covariates} in the controls"
     methods = joined([_method(method, metadata) for method in metadata.methods])
-    made_by = (
-        f" We used robid {metadata.source['version']}." if "version" in metadata.source else ""
-    )
+    version = metadata.source.get("version")
+    made_by = f" We used robid {version}." if version else ""
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
         f"{_preprocessing(results)} Genes were analysed on the "
-        f"{SCALE_TITLES[settings.scale]} scale"
-        f"{adjusted}. Each of "
+        f"{SCALE_TITLES[settings.scale]} scale{adjusted}. Each of "
         f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls."
         f"{_without_the_target(results)} Methods were trained on all "
@@ -87,11 +83,10 @@ def _preprocessing(results: ResultTables) -> str:
     steps = results.optional("preprocessing")
     given: dict[str, Any] = metadata.source.get("dataset", {})
     options = given.get("preprocessing", {})
-    size = (
-        f" ({steps['cells'].iloc[-1]:,} cells, {steps['perturbations'].iloc[-1]:,} perturbations)"
-        if len(steps)
-        else ""
-    )
+    size = ""
+    if len(steps):
+        last = steps.iloc[-1]
+        size = f" ({last['cells']:,} cells, {last['perturbations']:,} perturbations)"
     screen = "simulated screen" if metadata.simulated else "screen"
     text = f"We analysed the {screen} {metadata.dataset}{size}."
     for column, values in options.get("subset", {}).items():
@@ -127,8 +122,6 @@ def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
 
 def references(metadata: StudyMetadata) -> list[str]:
     """The citations of the data and of the methods used, each once."""
-    sources = [
-        METHODS["rob_id"].source,
-        *(method.description.source for method in metadata.methods),
-    ]
+    used = [METHODS["rob_id"], *(method.description for method in metadata.methods)]
+    sources = [description.source for description in used]
     return list(dict.fromkeys(filter(None, [*metadata.source.get("citation", ()), *sources])))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from ..analyses import each
 from ..analyses.shared.result_tables import ResultTables
@@ -35,11 +36,8 @@ def render_page(
     offered = [make_section(results) for make_section in each("section")]
     sections = [section for section in offered if section is not None]
     shown = {"summary", *(name for section in sections for name in section.figures)}
-    sections += [
-        Section(plots[name].title, figures=[name], folded=True)
-        for name in plots
-        if name not in shown
-    ]
+    others = [name for name in plots if name not in shown]
+    sections += [Section(plots[name].title, figures=[name], folded=True) for name in others]
     sections.append(_screen(results))
 
     answers = sentences(results)
@@ -67,10 +65,7 @@ def render_page(
         lead,
         answers,
         [_titled(section, results) for section in sections],
-        {
-            name: (p.title, caption(results, name), images[f"{name}.png"])
-            for name, p in plots.items()
-        },
+        {n: (plot.title, caption(results, n), images[f"{n}.png"]) for n, plot in plots.items()},
         worded=metadata.worded,
         brief=brief,
         doubts=doubts if brief != doubts else [],
@@ -134,17 +129,14 @@ def _first_words(text: str, most: int) -> str:
 
 
 def _screen(results: ResultTables) -> Section:
-    checks = results.optional("checks")
-    known_figures = results.optional("known_figures")
+    def leave_out(name: str, column: str, value: str) -> pd.DataFrame:
+        table = results.optional(name)
+        return table if table.empty else table[table[column] != value]
+
     grids = [
-        Grid.of("Checks", checks[checks["level"] != "warning"] if len(checks) else checks),
+        Grid.of("Checks", leave_out("checks", "level", "warning")),
         Grid.of("Cells and perturbations left after each step", results.optional("preprocessing")),
-        Grid.of(
-            "Known figures",
-            known_figures[known_figures["outcome"] != "unknown"]
-            if len(known_figures)
-            else known_figures,
-        ),
+        Grid.of("Known figures", leave_out("known_figures", "outcome", "unknown")),
         Grid.of("Input files", results.optional("inputs")),
     ]
     return Section("How the screen was read", results.about.notes, grids=grids, folded=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from ..analyses.shared.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
 from ..analyses.shared.measurements import rows_where
@@ -22,12 +21,8 @@ def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
     `guests` is methods.tsv: the methods beyond the defaults, with a note if one was left out.
     """
     ran = guests[guests["note"].isna()]
-    styles = LOOKS | looks(
-        [
-            ConfiguredMethod(row.method, row.built_in if isinstance(row.built_in, str) else None)
-            for row in ran.itertuples()
-        ]
-    )
+    built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
+    styles = LOOKS | looks(list(map(ConfiguredMethod, ran["method"], built_in)))
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
     heading = (
         f"{HEADING} Each fit is tested in its worst equivalent model. "
@@ -46,7 +41,7 @@ def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
         log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
-    legend(figure, styles, Line2D([], [], color="black", linestyle=":", label="Minimax risk"))
+    legend(figure, styles | {"minimax risk": MINIMAX})
     return figure
 
 
@@ -55,9 +50,8 @@ def interval(table: pd.DataFrame) -> Figure:
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
     colour = LOOKS["ols"]["color"]
     rank = table["rank"]
-    axes.vlines(
-        rank, table["lower"], table["upper"], colour, lw=7, alpha=0.4, label="Risk interval"
-    )
+    lower, upper = table["lower"], table["upper"]
+    axes.vlines(rank, lower, upper, colour, lw=7, alpha=0.4, label="Risk interval")
     axes.plot(rank, table["true_risk"], "_", color=colour, markersize=14, label="True robust risk")
     axes.plot(rank, table["minimax_risk"], **MINIMAX)
     axes.set(xlabel="Rank of the training shifts", ylabel="Robust risk", ylim=(0, None))
@@ -73,9 +67,10 @@ def abstention(table: pd.DataFrame) -> Figure:
         rows = rows_where(table, method=name)
         axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **look, markevery=4)
     threshold = table["threshold"].iloc[0]
-    line = axes.axvline(threshold, color="0.4", linestyle=":", label=f"Threshold {threshold:.3g}")
+    line = {"color": "0.4", "ls": ":", "label": f"Threshold {threshold:.3g}"}
+    axes.axvline(threshold, **line)
     axes.set(xlabel="Strength γ′ of the unseen shifts", ylabel="Unseen coefficients, ‖Rᵀβ‖")
-    legend(figure, LOOKS, line)
+    legend(figure, LOOKS | {"threshold": line})
     return figure
 
 
@@ -87,9 +82,8 @@ def sample_size(table: pd.DataFrame) -> Figure:
     axes.errorbar(table["n"], table["excess"], bars(table, "excess"), **LOOKS["rob_id"])
     plain_log(axes, "x", table["n"])
     plain_log(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
-    axes.set(
-        xlabel="Cells in each training environment", ylabel="Rob-ID's excess over minimax risk"
-    )
+    axes.set_xlabel("Cells in each training environment")
+    axes.set_ylabel("Rob-ID's excess over minimax risk")
     return figure
 
 

@@ -2,11 +2,10 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Sequence, Sized
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,6 @@ from .words import KIND_TITLES, group_title
 if TYPE_CHECKING:
     import matplotlib.axes
     import matplotlib.figure
-    from matplotlib.lines import Line2D
 
 Axes: TypeAlias = "matplotlib.axes.Axes"
 Figure: TypeAlias = "matplotlib.figure.Figure"
@@ -42,7 +40,6 @@ POINT_LABEL: dict[str, Any] = {
     "ha": "center",
     "va": "center",
     "in_layout": False,
-    "parse_math": False,
     "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
     "arrowprops": {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
 }
@@ -58,21 +55,6 @@ def list_panels(regimes: Sequence[str]) -> Panels:
 
 
 MAIN_PANELS = list_panels(MAIN_REGIMES)
-
-
-@dataclass(frozen=True)
-class Plot:
-    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
-
-    It shows the methods at their "fixed" or their "selected" `settings`, or holds for "any".
-    `column` is one that it needs, and that the table of an earlier release lacks.
-    """
-
-    title: str
-    table: str
-    draw: Callable[[ResultTables], Figure]
-    caption: str | Callable[[ResultTables], str]
-    settings: Literal["fixed", "selected", "any"] = "fixed"
 
 
 def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
@@ -115,11 +97,11 @@ def _png(figure: Figure) -> bytes:
     return image.getvalue()
 
 
-def legend(figure: Figure, styles: Looks, *extra: "Line2D", columns: int = 0) -> None:
+def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
     """Put one legend of the `styles` and the `extra` lines below the figure."""
     from matplotlib.lines import Line2D
 
-    handles = [*(Line2D([], [], **look) for look in styles.values()), *extra]
+    handles = [Line2D([], [], **look) for look in styles.values()]
     columns = columns or (len(handles) if len(handles) <= 7 else 4)
     box = figure.legend(handles=handles, loc="lower center", ncols=columns, columnspacing=1)
     points = box.prop.get_size() * (1.5 * math.ceil(len(handles) / columns) + 0.7)

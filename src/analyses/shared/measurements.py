@@ -35,17 +35,15 @@ class StudyMeasurements:
             return pd.DataFrame(columns=list(columns))
         if name not in self._frames:
             rows = self.rows[name]
-            types = [
-                f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f
-                for f in rows.schema
-            ]
+            texts = [f.name for f in rows.schema if pa.types.is_dictionary(f.type)]
+            types = [f.with_type(pa.string()) if f.name in texts else f for f in rows.schema]
             self._frames[name] = rows.cast(pa.schema(types)).to_pandas()
         return rows_where(self._frames[name], **values)
 
     def with_symbol(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table led by the target and its symbol."""
-        named = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
-        return named[["target", "symbol", *table.columns.drop("target")]]
+        labelled = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
+        return labelled[["target", "symbol", *table.columns.drop("target")]]
 
 
 def at_fixed_settings(table: Table) -> Table:
@@ -96,8 +94,7 @@ def _renamed(column: pa.ChunkedArray, symbol: Callable[[str], str]) -> pa.Chunke
     for chunk in column.chunks:
         key = b"".join(buffer.to_pybytes() for buffer in chunk.dictionary.buffers() if buffer)
         if key not in symbols_by_dictionary:
-            symbols_by_dictionary[key] = pa.array(
-                list(map(symbol, chunk.dictionary.to_pylist())), pa.string()
-            )
+            symbols = list(map(symbol, chunk.dictionary.to_pylist()))
+            symbols_by_dictionary[key] = pa.array(symbols, pa.string())
         chunks.append(pa.DictionaryArray.from_arrays(chunk.indices, symbols_by_dictionary[key]))
     return pa.chunked_array(chunks, column.type)

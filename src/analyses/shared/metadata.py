@@ -69,16 +69,8 @@ class StudyMetadata:
         if "sha256" in source.get("panel", ()):  # of a file, results keep only this and its genes
             source["panel"]["genes"] = sorted(panel.symbols.values())
         methods = labelled(methods, settings.method_labels)
-        return cls(
-            dataset,
-            panel.name,
-            settings,
-            methods,
-            panel.simulated,
-            panel.notes,
-            source,
-            panel.notice,
-        )
+        notes, notice = panel.notes, panel.notice
+        return cls(dataset, panel.name, settings, methods, panel.simulated, notes, source, notice)
 
     @classmethod
     def parse(cls, text: bytes) -> "StudyMetadata":

@@ -10,6 +10,8 @@ import pandas as pd
 from .drawing import MAIN_PANELS, Axes, Figure, Looks, Panels, bars, canvas, plain_log, say
 from .measurements import rows_where
 
+NO_RATIOS = "nothing to compare"
+
 
 def draw_ranges(
     table: pd.DataFrame,
@@ -19,6 +21,7 @@ def draw_ranges(
     styles: Looks,
     finish_panel: Callable[[Axes, pd.DataFrame], None],
     mark: str,
+    xlabel: str = "",
     panels: Panels = MAIN_PANELS,
     if_empty: str = "no shifts",
     with_ranges: bool = True,
@@ -37,7 +40,7 @@ def draw_ranges(
     table = table[table["method"].isin(list(labels))].dropna(subset=value)
     order = {key: position for position, key in enumerate(styles)}
     table = table.sort_values(style_by, key=lambda keys: keys.map(order), kind="stable")
-    line_height = 0.2 if style_by == "method" else 0.12 + 0.05 * len(styles)  # in inches
+    line_height = 0.2 if style_by == "method" else 0.18 + 0.04 * len(styles)  # in inches
     panel_rows = len(panels) // 2
     height = 0.8 + panel_rows * (0.45 + line_height * len(labels))
     figure, grid = canvas(panel_rows, 2, height, mark, sharey=True)
@@ -54,6 +57,8 @@ def draw_ranges(
             lengths = bars(points, value) if with_ranges else None
             axes.errorbar(points[value], points["y"], xerr=lengths, **styles[key] | {"ls": "none"})
         finish_panel(axes, rows)
+    for axes in grid[-1]:
+        axes.set_xlabel(xlabel)
     grid[0, 0].set_yticks(range(len(labels)), list(labels.values()))
     grid[0, 0].set_ylim(max(len(labels), 1) - 0.5, -0.5)
     return figure
@@ -68,7 +73,7 @@ def spread_over_line(rows: pd.DataFrame, column: str) -> pd.Series:
     return 0.8 * ((on_line.cumcount() + 0.5) / on_line.transform("size") - 0.5)
 
 
-def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, label: str, reach: float) -> None:
+def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, reach: float) -> None:
     """Give a panel a log axis for the column `ratio`, with a vertical line at 1.
 
     The axis holds 1 and every ratio. An interval is cut off at `reach` times beyond these, so that
@@ -78,4 +83,3 @@ def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, label: str, reach
     low, high = min(rows[ratio].min(), 1), max(rows[ratio].max(), 1)
     ends = pd.concat([rows[f"{ratio}_low"], rows[f"{ratio}_high"]]).clip(low / reach, high * reach)
     plain_log(axes, "x", pd.concat([ends, pd.Series([low, high])]))
-    axes.set_xlabel(label)

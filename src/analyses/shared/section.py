@@ -1,13 +1,31 @@
 """An analysis's part of the page, as plain text. The template escapes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
+from .drawing import Figure
+from .result_tables import ResultTables
 from .words import number
 
 MOST_ROWS = 700
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
+
+    It shows the methods at their "fixed" or their "selected" `settings`, or holds for "any".
+    `column` is one that it needs, and that the table of an earlier release lacks.
+    """
+
+    title: str
+    table: str
+    draw: Callable[[ResultTables], Figure]
+    caption: str | Callable[[ResultTables], str]
+    settings: Literal["fixed", "selected", "any"] = "fixed"
 
 
 @dataclass(frozen=True)
@@ -21,15 +39,13 @@ class Grid:
     @classmethod
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
         """The table's first rows as text, without the columns that are empty or all zero."""
-        shown = (
-            table.drop(columns="data", errors="ignore").head(MOST_ROWS).astype(object).map(_cell)
-        )
+        shown = table.drop(columns="data", errors="ignore").head(MOST_ROWS)
+        shown = shown.astype(object).map(_cell)
         shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
         if len(table) > MOST_ROWS:
             title += f" (the first {MOST_ROWS} of {len(table):,})"
-        return cls(
-            title, [str(name).replace("_", " ") for name in shown], shown.to_numpy().tolist()
-        )
+        columns = [str(name).replace("_", " ") for name in shown]
+        return cls(title, columns, shown.to_numpy().tolist())
 
     @classmethod
     def by_method(cls, title: str, table: pd.DataFrame, labels: Mapping[str, str]) -> "Grid":

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...analyses.shared.drawing import Figure, Looks, legend
 from ...analyses.shared.measurements import rows_where
-from ...analyses.shared.ranges import draw_ranges, set_ratio_axis
+from ...analyses.shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from ...analyses.shared.words import group_title, with_interval
 from ...study.split import MAIN_ROWS
 from .ratios import OK, POOLED
@@ -41,9 +41,9 @@ def draw_forest(
     table: pd.DataFrame, ratio: str, labels: Mapping[str, str], xlabel: str, mark: str
 ) -> Figure:
     styles = _study_looks(table)
-    set_axis = partial(set_ratio_axis, ratio=ratio, label=xlabel, reach=2)
+    set_axis = partial(set_ratio_axis, ratio=ratio, reach=2)
     figure = draw_ranges(
-        table, ratio, labels, "study", styles, set_axis, mark, if_empty="nothing to compare"
+        table, ratio, labels, "study", styles, set_axis, mark, xlabel, if_empty=NO_RATIOS
     )
     legend(figure, styles)
     return figure

@@ -56,9 +56,8 @@ def _tabular(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
         lines += [line(_escaped(method), *row) for method, row in table.iterrows()]
     text = _escaped(footnote.replace("`", ""))
     note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{text}}} \\"
-    return "\n".join(
-        [r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines, r"\hline", note, r"\end{tabular}}", ""]
-    )
+    lines += [r"\hline", note, r"\end{tabular}}", ""]
+    return "\n".join([r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines])
 
 
 def _escaped(text: str) -> str:

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ...analyses.shared.drawing import rank_tables
+from ...analyses.shared.drawing import Figure, rank_tables
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
 from ...settings.changes import changes
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
@@ -21,12 +17,8 @@ def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd
     `settings` gives each study's value of every setting in which the studies differ.
     """
     changed = [study.about.changed | _edited_panel(study, studies) for study in studies]
-    all_keys = sorted({key for of_study in changed for key in of_study})
-    keys = [
-        key
-        for key in all_keys
-        if any(of_study.get(key) != changed[0].get(key) for of_study in changed)
-    ]
+    all_keys = {key for of_study in changed for key in of_study}
+    keys = sorted(key for key in all_keys if len({each.get(key) for each in changed}) > 1)
     parts = []
     for study, of_study, rule in zip(studies, changed, rules, strict=True):
         values = changes(study.about.settings.plain()) | of_study
@@ -53,7 +45,7 @@ def draw_rankings(
     rules: Sequence[str],
     methods: Sequence[ConfiguredMethod],
     mark: str,
-) -> "Figure":
+) -> Figure:
     """Heat maps of the mean ranks, with a line for each study."""
     table = joined_rankings(studies, rules)
     simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}

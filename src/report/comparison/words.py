@@ -23,7 +23,7 @@ from ...analyses.shared.words import (
 from ...analyses.statuses import INDEFINITE_NOTE, driven_up_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
-from ..headline import warnings_of
+from ..headline import WIDTH, warnings_of, wrap_paragraph
 from ..methods_text import references
 from ..page import fill_template
 from .differences import describe_other_versions, differences
@@ -155,17 +155,15 @@ class ComparisonWords:
 
     def _answers(self) -> dict[str, str]:
         """For each kind and regime, the pooled ratios in words."""
-        pooled = self.table[
-            (self.table["dataset"] == POOLED) & (self.table["method"] != self.focus)
-        ]
+        pooled = rows_where(self.table, dataset=POOLED)
+        pooled = pooled[pooled["method"] != self.focus]
         answers = {}
         for pool, of_pool in pooled.groupby("study", sort=False):
             for kind, regime in MAIN_ROWS:
                 title = group_title(kind, regime)
                 rows = rows_where(of_pool, kind=kind, regime=regime).dropna(subset="ratio")
-                answers[title if len(of_pool) == len(pooled) else f"{title} ({pool})"] = (
-                    self._answer(rows)
-                )
+                question = title if len(of_pool) == len(pooled) else f"{title} ({pool})"
+                answers[question] = self._answer(rows)
         return answers
 
     def _answer(self, rows: pd.DataFrame) -> str:
@@ -179,7 +177,7 @@ class ComparisonWords:
         names = rows["method"].map(self.labels)
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}
         verdicts = [
-            f"Clearly {word}: {joined(list(some))}." for word, some in clear.items() if len(some)
+            f"Clearly {how}: {joined(list(who))}." for how, who in clear.items() if len(who)
         ]
         sentences += verdicts or ["No difference is clear."]
         if (leader := self._leader(rows, "worst_ratio")) not in (None, self._leader(rows, "ratio")):
@@ -200,27 +198,15 @@ class ComparisonWords:
         ]
 
     def _sections(self) -> list[Section]:
-        table = self.table
-        pooled = table[table["dataset"] == POOLED]
+        table, pooled = self.table, rows_where(self.table, dataset=POOLED)
+        ratios = self._grids(table, ratio_texts(table, "ratio"))
+        worst = self._grids(table, ratio_texts(table, "worst_ratio"))
+        over_screens = self._grids(pooled, pooled.apply(_over_screens, axis=1))
+        won_and_lost = "Screens won and lost, and the interval over screens"
         return [
-            Section(
-                "The ratios",
-                [f"{self.mark} {COVERS}"],
-                self._caveats(),
-                ["summary"],
-                grids=self._grids(table, ratio_texts(table, "ratio")),
-            ),
-            Section(
-                "The worst case",
-                figures=["worst_ratios"],
-                grids=self._grids(table, ratio_texts(table, "worst_ratio")),
-            ),
-            Section(
-                "Screens won and lost, and the interval over screens",
-                [BY_SCREEN],
-                grids=self._grids(pooled, pooled.apply(_over_screens, axis=1)),
-                folded=True,
-            ),
+            Section("The ratios", [f"{self.mark} {COVERS}"], self._caveats(), ["summary"], ratios),
+            Section("The worst case", figures=["worst_ratios"], grids=worst),
+            Section(won_and_lost, [BY_SCREEN], grids=over_screens, folded=True),
             Section("Mean ranks in each study", figures=["rankings"], folded=True),
         ]
 
@@ -263,21 +249,14 @@ class ComparisonWords:
         """The pooled answer, for the terminal."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"{title}: {answer}" for title, answer in self._answers().items()]
-        lines = [
-            fill(line, 100, initial_indent="  ", subsequent_indent="    ")
-            for line in (*lines, COVERS, *self._caveats())
-        ]
-        return "\n".join(
-            [fill(f"Errors over that of {self.prose}, pooled. {self.mark}", 100), *lines]
-        )
+        title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", WIDTH)
+        return "\n".join([title, *map(wrap_paragraph, (*lines, COVERS, *self._caveats()))])
 
 
 def _won_and_lost(row: pd.Series) -> str:
     screens = "screen" if row["n_screens"] == 1 else "screens"
-    return (
-        f"of {row['n_screens']} {screens} it won {row['screens_better']:.0f} and lost "
-        f"{row['screens_worse']:.0f}"
-    )
+    won, lost = row["screens_better"], row["screens_worse"]
+    return f"of {row['n_screens']} {screens} it won {won:.0f} and lost {lost:.0f}"
 
 
 def _over_screens(row: pd.Series) -> str:
