@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal
 from .errors import InputError, ScreenWarning, listing
 from .files import ownership
 from .report.comparison.display import draw_forest
-from .report.comparison.latex import error_tabular, ratio_tabular
-from .report.comparison.rankings import draw_rankings, joined_rankings
+from .report.comparison.latex import typeset_errors, typeset_ratios
+from .report.comparison.rankings import draw_rankings, join_rankings
 from .report.comparison.ratios import POOLED, ratio_table
 from .report.comparison.screens import find_screens
 from .report.comparison.words import ComparisonWords
@@ -77,10 +77,10 @@ def compare(
             raise InputError(
                 f"{POOLED!r} names the mean over screens. Give that study another name."
             )
-        opened = _rename(opened, list(map(str, given)))
+        opened = _rename_datasets(opened, list(map(str, given)))
     firsts = find_screens(opened)
     names = _number_namesakes(opened, firsts)
-    renamed = _rename(opened, names)
+    renamed = _rename_datasets(opened, names)
     for study in renamed:
         if selection and selection not in study.about.settings.rules:
             raise InputError(
@@ -94,7 +94,7 @@ def compare(
     return comparison
 
 
-def _rename(studies: Sequence[Results], names: Sequence[str]) -> list[Results]:
+def _rename_datasets(studies: Sequence[Results], names: Sequence[str]) -> list[Results]:
     """Return the studies with these names for their datasets."""
     return [
         Results(replace(study.about, dataset=name), study.files, study.input_files)
@@ -141,7 +141,7 @@ class Comparison:
         selection: str | None,
         method_labels: Mapping[str, str],
     ) -> None:
-        methods = {m.name: m for study in studies for m in study.about.plain_methods}
+        methods = {m.name: m for study in studies for m in study.about.uninformed_methods}
         require_known_labels(method_labels, [m.name for s in studies for m in s.about.methods])
         labels: dict[str, str] = {}
         for given in (*(study.about.settings.method_labels for study in studies), method_labels):
@@ -161,13 +161,13 @@ class Comparison:
         self._rules = [selection or study.selection for study in studies]
         screens = [studies[first].about.dataset for first in firsts]  # as `find_screens` gave them
         self.ratios = ratio_table(studies, self._rules, list(self._methods), focus, screens)
-        self.rankings = joined_rankings(studies, ["fixed"] * len(studies))
+        self.rankings = join_rankings(studies, ["fixed"] * len(studies))
         self.warnings = self._words.warnings
 
     def figure(self, font_size: float = Figures().font_size, worst_case: bool = False) -> "Figure":
         """The forest plot of `ratios`, or of their `worst_case`, as a new Matplotlib figure."""
         with styled(font_size):
-            figure = self._forest(worst_case)
+            figure = self._draw_forest(worst_case)
             figure.draw_without_rendering()
         return figure
 
@@ -175,11 +175,11 @@ class Comparison:
         """The ratios, or each method's mean errors, as a LaTeX `tabular` that needs no package."""
         words = self._words
         if table == "ratios":
-            return ratio_tabular(words.table, words.labels, words.ratio_footnote())
+            return typeset_ratios(words.table, words.labels, words.ratio_footnote())
         if table != "errors":
             raise InputError(f"The table must be 'ratios' or 'errors', not {table!r}.")
         labels = {name: method.label for name, method in self._methods.items()}
-        return error_tabular(words.errors, labels, words.error_footnote())
+        return typeset_errors(words.errors, labels, words.error_footnote())
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`, as `Results.write` does."""
@@ -193,8 +193,8 @@ class Comparison:
         methods = list(self._methods.values())
         ranks = partial(draw_rankings, self._studies, self._rules, methods, self._words.mark)
         files = figure_files(ranks, "rankings", style)
-        files |= figure_files(partial(self._forest, False), "ratios", style)
-        files |= figure_files(partial(self._forest, True), "worst_ratios", style)
+        files |= figure_files(partial(self._draw_forest, False), "ratios", style)
+        files |= figure_files(partial(self._draw_forest, True), "worst_ratios", style)
         return files | {
             "ratios.tsv": file_bytes(".tsv", self.ratios),
             "rankings.tsv": file_bytes(".tsv", self.rankings),
@@ -208,7 +208,7 @@ class Comparison:
     def _words(self) -> ComparisonWords:
         return ComparisonWords(self._studies, self._rules, self._methods, self.focus, self.ratios)
 
-    def _forest(self, worst_case: bool) -> "Figure":
+    def _draw_forest(self, worst_case: bool) -> "Figure":
         words = self._words
         ratio = "worst_ratio" if worst_case else "ratio"
         xlabel = f"Error / error of {words.prose}"

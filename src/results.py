@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .analyses import MARKER, table_files
-from .analyses.shared.metadata import FILE, StudyMetadata
+from .analyses.shared.metadata import METADATA_FILE, StudyMetadata
 from .analyses.shared.result_tables import ResultTables
 from .analyses.shared.upgrade import infer_metadata, upgrade_tables
 from .errors import InputError
 from .files import ownership
 from .pipeline import write_report
-from .report.figures import caption, one_figure, plots_of
+from .report.figures import draw_figure, plots_of, write_caption
 from .report.headline import headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
@@ -57,7 +57,7 @@ class Results(ResultTables):
                 "results/demo/always_active."
             )
         of_screen = [f"{name}.tsv" for name in SCREEN_TABLES]
-        paths = [folder / name for name in (FILE, *table_files())]
+        paths = [folder / name for name in (METADATA_FILE, *table_files())]
         # `write` puts the screen's tables beside the others. The workflow keeps them one level up.
         has_its_own = (folder / "inputs.tsv").exists() and not (folder / "made_from").exists()
         if (folder / MARKER).exists():
@@ -80,7 +80,7 @@ class Results(ResultTables):
             The keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
         """
         folder = Path(folder).expanduser().resolve()
-        files = self.files | {FILE: self.about.text.encode()}
+        files = self.files | {METADATA_FILE: self.about.text.encode()}
         files |= write_report(self, Figures.checked(style))
         ownership.write_folder(folder, ownership.RESULTS, files, self.input_files)
 
@@ -95,11 +95,11 @@ class Results(ResultTables):
             raise InputError(
                 f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."
             )
-        return one_figure(self, name, font_size)
+        return draw_figure(self, name, font_size)
 
     def caption(self, name: str) -> str:
         """The caption of one of `figures`."""
-        return caption(self, name)
+        return write_caption(self, name)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_") or name not in self._names:
@@ -122,6 +122,6 @@ class Results(ResultTables):
 def results_in(paths: Sequence[Path]) -> Results:
     """The results in just these files, of which the first lies in the study's folder."""
     files = {path.name: path.read_bytes() for path in paths}
-    text = files.pop(FILE, None)
+    text = files.pop(METADATA_FILE, None)
     about = StudyMetadata.parse(text) if text else infer_metadata(paths[0].parent, files)
     return Results(about, upgrade_tables(files))

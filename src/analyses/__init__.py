@@ -55,13 +55,15 @@ def each(part: str) -> list[Any]:
 
 def table_files(lists: Sequence[str] = ("TABLES", "SIDE_TABLES")) -> list[str]:
     """The file names in those lists of every analysis."""
-    declared = (tables for name in lists for tables in _declared(name))
+    declared = (tables for name in lists for tables in _find_assignments(name))
     return [file for tables in declared for file in ast.literal_eval(tables)]
 
 
 def figure_names() -> list[str]:
     """The keys of every `FIGURES`."""
-    return [ast.literal_eval(key) for figures in _declared("FIGURES") for key in figures.keys]
+    return [
+        ast.literal_eval(key) for figures in _find_assignments("FIGURES") for key in figures.keys
+    ]
 
 
 def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:
@@ -75,16 +77,16 @@ def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[
     return {name for name, is_run in runs.items() if not is_run}
 
 
-def _declared(name: str) -> list[Any]:
+def _find_assignments(name: str) -> list[Any]:
     """The syntax of each analysis's `name = …`."""
     return [
         statement.value
         for module in ANALYSES
-        for statement in _statements(module)
+        for statement in _parse_analysis(module)
         if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == name
     ]
 
 
 @cache
-def _statements(module: str) -> list[ast.stmt]:
+def _parse_analysis(module: str) -> list[ast.stmt]:
     return ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes()).body

@@ -26,16 +26,18 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .shared.drawing import Figure, canvas, legend, looks_of, plain_log, say
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .shared.drawing import Figure, canvas, get_styles, legend, plain_log, say
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Plot, Section
 from .shared.words import KIND_TITLES
 
 TABLES = ("bounds.tsv",)
-VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
-SHORTFALL = 0.05  # of coverage, from which it is a warning if its interval is under the level too
+BOUND_COLUMNS = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
+MAX_COVERAGE_SHORTFALL = (
+    0.05  # of coverage, from which it is a warning if its interval is under the level too
+)
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
@@ -49,7 +51,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     labels, first, unit = np.unique(pooled, return_index=True, return_inverse=True)
 
     def by_unit(values: Array) -> Array:
-        return _pool(values, unit, shifts.cells.whole.n)
+        return _pool_siblings(values, unit, shifts.cells.whole.n)
 
     untrained = (by_unit(task.split.tested) > 0) & (by_unit(shifts.cells.seen) == 0)
     errors = by_unit(outcome.errors)
@@ -81,7 +83,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     }
 
 
-def _pool(values: Array, unit: Array, sizes: Array) -> Array:
+def _pool_siblings(values: Array, unit: Array, sizes: Array) -> Array:
     """From a value for each shift (…, E) to the mean over the cells of each `unit`."""
     if unit.max(initial=-1) + 1 == len(unit):  # no siblings
         return values
@@ -125,8 +127,8 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     by_target, by_label = (pairs.groupby(level=key).indices for key in keys)
     shared = [np.union1d(by_target[target], by_label[label]) for target, label in pairs.index]
     limits = {
-        "factor": _without(pairs["score"].to_numpy(), shared, level),
-        "gamma": _without(pairs["length"].to_numpy(), shared, level),
+        "factor": _compute_bounds_without(pairs["score"].to_numpy(), shared, level),
+        "gamma": _compute_bounds_without(pairs["length"].to_numpy(), shared, level),
         "n": [len(pairs) - len(left_out) for left_out in shared],
     }
     rows = errors.join(pd.DataFrame(limits, pairs.index), on=keys)
@@ -138,7 +140,7 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     return by_draw[["n", "mse", "bound", "coverage", "gamma"]].mean()
 
 
-def _without(scores: Array, left_out: list[Array], level: float) -> Array:
+def _compute_bounds_without(scores: Array, left_out: list[Array], level: float) -> Array:
     """The conformal bound without each set of places in turn, from one sorting."""
     order = np.argsort(scores, kind="stable")
     places = np.argsort(order)
@@ -157,26 +159,26 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     targets = list(measurements.tasks.orders)
     parts = []
     fits = measurements.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
-    for method in measurements.about.plain_methods:
+    for method in measurements.about.uninformed_methods:
         direct = measurements.frame("direct_errors", method=method.name)
         other = measurements.frame("other_bounds", method=method.name)
         predictor = _across_targets(direct, level) if len(direct) else other.head(0)
         for kind, by_draw in zip(KINDS, (predictor, other), strict=True):
             if method.method == "rob_id" and by_draw["bound"].notna().any():
-                by_draw = by_draw.join(pd.concat(_posters_terms(by_draw, method.name, fits)))
+                by_draw = by_draw.join(pd.concat(_compute_rob_id_terms(by_draw, method.name, fits)))
             else:
                 by_draw = by_draw.assign(gamma=np.nan, c_ker=np.nan, minimax_risk=np.nan)
-            means = by_draw.groupby("target")[[*VALUES, "n"]].mean().reindex(targets)
-            notes = [_note(row, kind, level) for row in means.itertuples()]
+            means = by_draw.groupby("target")[[*BOUND_COLUMNS, "n"]].mean().reindex(targets)
+            notes = [_explain_blanks(row, kind, level) for row in means.itertuples()]
             note = notes if len(other) else "unranked"
             parts.append(means.assign(kind=kind, method=method.name, level=level, note=note))
     table = pd.concat(parts).rename_axis("target").reset_index()
     table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
-    table = table[["target", "kind", "method", "level", *VALUES, "note"]]
-    return {"bounds.tsv": at_fixed_settings(measurements.with_symbol(table))}
+    table = table[["target", "kind", "method", "level", *BOUND_COLUMNS, "note"]]
+    return {"bounds.tsv": mark_as_fixed(measurements.lead_with_symbol(table))}
 
 
-def _posters_terms(
+def _compute_rob_id_terms(
     by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
 ) -> Iterator[pd.DataFrame]:
     for target, rows in by_draw.dropna(subset="bound").groupby("target"):
@@ -193,7 +195,7 @@ def _posters_terms(
         yield pd.DataFrame({"c_ker": c_ker, "minimax_risk": risk}, rows.index)
 
 
-def _note(row: Any, kind: str, level: float) -> str:
+def _explain_blanks(row: Any, kind: str, level: float) -> str:
     needed = fewest_scores(level)
     if np.isnan(row.mse):
         return NOTHING_UNTRAINED
@@ -206,15 +208,17 @@ def _note(row: Any, kind: str, level: float) -> str:
     return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
 
 
-def undercoverage(results: ResultTables) -> list[str]:
+def describe_undercoverage(results: ResultTables) -> list[str]:
     """A sentence for each kind under which some bounds cover clearly less than their level."""
-    if (table := results.optional("bounds")).empty:
+    if (table := results.table_or_empty("bounds")).empty:
         return []
     level = table["level"].iloc[0]
     sentences = []
     for kind in KINDS:
         covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
-        short = (covered["coverage"] < level - SHORTFALL) & (covered["coverage_high"] < level)
+        short = (covered["coverage"] < level - MAX_COVERAGE_SHORTFALL) & (
+            covered["coverage_high"] < level
+        )
         shares = covered["coverage"][short].rename(results.method_labels)
         if len(shares):
             named = listing((f"{name} {share:.0%}" for name, share in shares.items()), 4)
@@ -227,9 +231,9 @@ def undercoverage(results: ResultTables) -> list[str]:
 
 def draw_bounds(results: ResultTables) -> Figure:
     table = results.table("bounds").dropna(subset="bound")
-    styles = looks_of(results, results.about.plain_methods)
+    styles = get_styles(results, results.about.uninformed_methods)
     ylabel = f"Bound at level {results.about.settings.bound_level:g}"
-    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
+    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         axes.set(title=title, xlabel="Observed mean error", ylabel=ylabel)
@@ -237,20 +241,20 @@ def draw_bounds(results: ResultTables) -> Figure:
             say(axes, "too few perturbations\nfor a bound")
             continue
         many = rows["target"].nunique() > 60
-        for name, look in styles.items():
+        for name, style in styles.items():
             of_method = rows_where(rows, method=name)
             dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
-            axes.plot(of_method["mse"], of_method["bound"], **look | dots)
+            axes.plot(of_method["mse"], of_method["bound"], **style | dots)
         for which in "xy":
             plain_log(axes, which, pd.concat([rows["mse"], rows["bound"]]))
         axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
         axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
-    legend(figure, {name: look | {"ls": "none"} for name, look in styles.items()})
+    legend(figure, {name: style | {"ls": "none"} for name, style in styles.items()})
     return figure
 
 
 def section(results: ResultTables) -> Section | None:
-    if (table := results.optional("bounds")).empty:
+    if (table := results.table_or_empty("bounds")).empty:
         return None
     table["width"] = table["bound"] / table["mse"].clip(lower=EXACT)
     bounded = table.dropna(subset="bound")

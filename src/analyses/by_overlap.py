@@ -8,32 +8,32 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.drawing import RELATIVE, Figure, canvas, legend, looks_of, relative_errors
+from .shared.drawing import RELATIVE_LABEL, Figure, canvas, draw_relative_errors, get_styles, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot
 from .shared.words import KIND_TITLES
-from .tasks import draw_columns
+from .tasks import identify_draws
 
 TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
 ERROR_BINS = 10
-EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
+OVERLAP_EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     return {
-        "shifts": _shift_rows(task),
-        "overlaps": _count_rows(task),
-        "by_overlap": _error_rows(task),
+        "shifts": _list_shifts(task),
+        "overlaps": _count_overlaps(task),
+        "by_overlap": _average_errors_in_bins(task),
     }
 
 
-def _shift_rows(task: EvaluatedTask) -> Rows:
+def _list_shifts(task: EvaluatedTask) -> Rows:
     split = task.split
     shifts = task.experiment.shifts
     labels = task.experiment.cells.perturbations.labels
-    draw = draw_columns(task, extra_axes=1)
+    draw = identify_draws(task, extra_axes=1)
     rows = long(
         {"draw": np.arange(shifts.cells.draws), "shift": shifts.labels},
         split.tested,
@@ -49,17 +49,17 @@ def _shift_rows(task: EvaluatedTask) -> Rows:
     return rows.drop_columns(["draw", "shift"])
 
 
-def _count_rows(task: EvaluatedTask) -> Rows:
+def _count_overlaps(task: EvaluatedTask) -> Rows:
     split = task.split
     counts = []
     for kind in range(len(KINDS)):
         overlaps = split.overlap[(split.kind == kind) & split.in_main_regime]
-        counts.append(np.histogram(overlaps, bins=len(EDGES) - 1, range=(0, 1))[0])
-    bins = {"kind": KINDS, "overlap_from": EDGES[:-1]}
-    return long(bins, overlap_to=EDGES[1:], n_shifts=np.array(counts))
+        counts.append(np.histogram(overlaps, bins=len(OVERLAP_EDGES) - 1, range=(0, 1))[0])
+    bins = {"kind": KINDS, "overlap_from": OVERLAP_EDGES[:-1]}
+    return long(bins, overlap_to=OVERLAP_EDGES[1:], n_shifts=np.array(counts))
 
 
-def _error_rows(task: EvaluatedTask) -> Rows:
+def _average_errors_in_bins(task: EvaluatedTask) -> Rows:
     split = task.split
     total = len(KINDS) * ERROR_BINS
     step = np.minimum((split.overlap * ERROR_BINS).astype(np.intp), ERROR_BINS - 1)
@@ -79,13 +79,13 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     keys = ["kind", "overlap_from", "overlap_to"]
     bins = measurements.frame("overlaps").groupby(keys, sort=False)
     return {
-        "error_by_overlap.tsv": _error_table(measurements),
+        "error_by_overlap.tsv": _average_over_targets(measurements),
         "shifts.parquet": measurements.rows["shifts"],
         "overlaps.tsv": bins["n_shifts"].sum().reset_index(),
     }
 
 
-def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
+def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
     keys = ["kind", "overlap", "method"]
     selection = measurements.about.settings.selection
     errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
@@ -98,14 +98,16 @@ def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
 
 def draw_error_by_overlap(results: ResultTables) -> Figure:
     table = results.table("error_by_overlap")
-    styles = looks_of(results, results.about.plain_methods)
-    figure, grid = canvas(1, 2, 3.2, results.mark(results.about.plain_methods))
+    styles = get_styles(results, results.about.uninformed_methods)
+    figure, grid = canvas(1, 2, 3.2, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
-        relative_errors(axes, rows, "overlap", 0.1, styles)
+        draw_relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
-        axes.set(title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE)
+        axes.set(
+            title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE_LABEL
+        )
     legend(figure, styles)
     return figure
 

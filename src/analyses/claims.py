@@ -13,11 +13,11 @@ from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
+from .shared.words import KIND_TITLES, REGIME_TITLES, format_interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
-MOST_WITHOUT_SPAN = 0.5  # of the draws, for a verdict
+MAX_NO_SPAN_SHARE = 0.5  # of the draws, for a verdict
 MIN_TARGETS = 5
 RIVALS = ("ols", "anchor", "drig", "icp")
 ROLES = (*RIVALS, "mean", "rob_id")
@@ -38,7 +38,7 @@ class Claim:
     second: str
 
 
-def _label(method: str) -> str:
+def _name_in_prose(method: str) -> str:
     return ConfiguredMethod(method, method).prose
 
 
@@ -47,14 +47,17 @@ LEAD_GROWS = "Rob-ID's lead over {} grows with the unseen share"
 CLAIMS = [
     Claim("ranking_changes", REVERSAL, "flips", "anchor", "rob_id"),
     *(
-        Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_label(m)}", "lower", "rob_id", m)
+        Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_name_in_prose(m)}", "lower", "rob_id", m)
         for m in (*RIVALS, "mean")
     ),
     *(
         Claim(f"{m}_no_better_than_ols", f"{name} is no better than OLS", "not_lower", m, "ols")
         for m, name in (("anchor", "Anchor regression"), ("drig", "DRIG"))
     ),
-    *(Claim(f"gap_grows_{m}", LEAD_GROWS.format(_label(m)), "grows", m, "rob_id") for m in RIVALS),
+    *(
+        Claim(f"gap_grows_{m}", LEAD_GROWS.format(_name_in_prose(m)), "grows", m, "rob_id")
+        for m in RIVALS
+    ),
 ]
 
 
@@ -79,18 +82,18 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd
     rows: list[dict[str, object]] = []
     for kind in KINDS:
         of_kind = rows_where(errors, kind=kind)
-        by_role = _by_role(of_kind, roles)
+        by_role = _arrange_by_role(of_kind, roles)
         present = set(of_kind["method"])
         unranked = {role for role in ROLES if present and roles.get(role) not in present}
         for claim in CLAIMS:
             name = claim.name if kind == "predictor" else f"{claim.name}_under_{kind}"
-            judgement = _judge(claim, by_role, unranked, no_span)
+            judgement = _judge_claim(claim, by_role, unranked, no_span)
             description = {key: value for key, value in vars(claim).items() if key != "name"}
             rows.append({"claim": name, **judgement, "kind": kind, **description})
     return pd.DataFrame(rows)
 
 
-def _by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
+def _arrange_by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
     """Each role's `mse` and `definite_mse` (regime, target, 2), NaN where unknown."""
     names = [roles.get(role, f" no {role}") for role in ROLES]
     axes = {"method": names, "regime": MAIN_REGIMES, "target": errors["target"].unique()}
@@ -101,7 +104,7 @@ def _by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]
     return dict(zip(ROLES, values, strict=True))
 
 
-def _judge(
+def _judge_claim(
     claim: Claim, errors: Mapping[str, Array], unranked: set[str], no_span: float
 ) -> dict[str, object]:
     mse, definite_mse = np.moveaxis(log_ratio(errors[claim.first], errors[claim.second]), -1, 0)
@@ -134,10 +137,10 @@ def _judge(
         unclear = "in at least one regime the order is not clear"
 
     absent = [m for m in (claim.first, claim.second) if m in unranked]
-    if no_span > MOST_WITHOUT_SPAN:
+    if no_span > MAX_NO_SPAN_SHARE:
         reason = f"training showed no shift in {no_span:.0%} of the draws"
     elif absent:
-        reason = f"{_label(absent[0])} was not ranked"
+        reason = f"{_name_in_prose(absent[0])} was not ranked"
     elif len(values) < MIN_TARGETS:
         reason = f"only {len(values)} targets can be compared, and {MIN_TARGETS} are needed"
     else:
@@ -158,16 +161,16 @@ def _judge(
     }
 
 
-def held_out_share(results: ResultTables) -> float:
+def compute_held_out_share(results: ResultTables) -> float:
     """The share of the identifiable predictor shifts that are further cells of one trained on."""
-    rows = results.optional("rankings_by_training", kind="predictor", regime="identifiable")
+    rows = results.table_or_empty("rankings_by_training", kind="predictor", regime="identifiable")
     if rows.empty:
         return 0.0
     shifts = rows.groupby("shifts")["n_shifts"].max()
     return float(shifts["seen"] / shifts.sum()) if shifts.any() else 0.0
 
 
-def empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
+def list_empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
     """The names of the groups without a shift, such as "identifiable other shifts"."""
     targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
     empty = [(kind, regime) for kind, regime in MAIN_ROWS if not targets[kind, regime]]
@@ -177,7 +180,7 @@ def empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[s
 def section(results: ResultTables) -> Section:
     table = results.table("claims")
     factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
-    table["ratio"] = [interval(*row) for row in factors.itertuples(index=False)]
+    table["ratio"] = [format_interval(*row) for row in factors.itertuples(index=False)]
     compared = table.groupby("statement", sort=False)["n_targets"].transform("max") > 0
     columns = {"Claim": table["statement"][compared].unique()}
     for kind, title in KIND_TITLES.items():
@@ -185,14 +188,14 @@ def section(results: ResultTables) -> Section:
         columns |= {title: rows["verdict"].to_numpy(), f"Ratio, {kind}": rows["ratio"].to_numpy()}
 
     caveats = []
-    if share := held_out_share(results):
+    if share := compute_held_out_share(results):
         caveats.append(
             f"Of the identifiable predictor shifts, {share:.0%} are held-out cells of the very "
             "perturbation trained on, so a win there need not carry over to new perturbations."
         )
-    if empty := empty_regimes(results):
+    if empty := list_empty_regimes(results):
         caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
-    too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MOST_WITHOUT_SPAN)
+    too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MAX_NO_SPAN_SHARE)
     general = table["reason"][compared & too_little].dropna().unique()
     if len(general):
         caveats.append(f"Some claims get no verdict because {general[0]}.")

@@ -14,13 +14,22 @@ from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Plot, Section
-from .shared.words import KIND_TITLES, group_title, with_interval
+from .shared.words import KIND_TITLES, format_estimate, group_title
 from .statuses import with_knowledge
 
 TABLES = ("comparisons.tsv", "regret.tsv")
 RATIO = ["ratio", "ratio_low", "ratio_high"]
 WORST_RATIO = [f"worst_{column}" for column in RATIO]
-COLUMNS = ["kind", "regime", "method", "versus", *RATIO, "n_targets", "targets_won", *WORST_RATIO]
+COMPARISON_COLUMNS = [
+    "kind",
+    "regime",
+    "method",
+    "versus",
+    *RATIO,
+    "n_targets",
+    "targets_won",
+    *WORST_RATIO,
+]
 
 ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by kind and regime
 
@@ -30,12 +39,14 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     informed = measurements.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
     errors = pd.concat([measurements.frame("errors", selection=selection), informed])
-    by_group = _by_group(errors, "mse")
+    by_group = _pivot_by_group(errors, "mse")
     names = [method.name for method in methods if method.name in set(errors["method"])]
-    plain = [method.name for method in measurements.about.plain_methods if method.name in names]
+    uninformed = [
+        method.name for method in measurements.about.uninformed_methods if method.name in names
+    ]
     tables = {
-        "comparisons.tsv": _comparisons(by_group, _by_group(errors, "worst_mse"), names),
-        "regret.tsv": _regret_table(by_group, names, plain),
+        "comparisons.tsv": _compare_pairs(by_group, _pivot_by_group(errors, "worst_mse"), names),
+        "regret.tsv": _tabulate_regret(by_group, names, uninformed),
     }
     return {
         file: with_knowledge(table, methods).assign(selection=selection)
@@ -43,12 +54,12 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     }
 
 
-def _by_group(errors: pd.DataFrame, column: str) -> ByGroup:
+def _pivot_by_group(errors: pd.DataFrame, column: str) -> ByGroup:
     rows = {(kind, regime): rows_where(errors, kind=kind, regime=regime) for kind, regime in GROUPS}
     return {g: rows[g].pivot(index="target", columns="method", values=column) for g in GROUPS}
 
 
-def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
+def _compare_pairs(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
     """The geometric mean over targets of the ratio of two methods' errors."""
     rows = []
     for group in GROUPS:
@@ -61,10 +72,10 @@ def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataF
                 ratio = estimate.as_ratio().values()
                 worst_ratio = Estimate.paired(worst[method], worst[versus]).as_ratio().values()
                 rows.append((*group, method, versus, *ratio, estimate.n, won, *worst_ratio))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=COMPARISON_COLUMNS)
 
 
-def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
+def divide_by_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
     """Each mean error (methods, groups of shifts) over the lowest in its column.
 
     Only the `rivals` can be the lowest. By default these are all the methods.
@@ -73,36 +84,36 @@ def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.
     return errors / (errors if rivals is None else errors.loc[rivals]).min()
 
 
-def regret(errors: pd.DataFrame) -> pd.Series:
+def compute_regret(errors: pd.DataFrame) -> pd.Series:
     """Each method's largest ratio to the best, over the groups in which it has an error."""
-    return ratios_to_best(errors).max(axis=1)
+    return divide_by_best(errors).max(axis=1)
 
 
-def _regret_table(by_group: ByGroup, names: list[str], plain: list[str]) -> pd.DataFrame:
+def _tabulate_regret(by_group: ByGroup, names: list[str], uninformed: list[str]) -> pd.DataFrame:
     """Each method's regret against the plain ones, on the targets that it was fitted for."""
     empty = [" ".join(group) for group in MAIN_ROWS if by_group[group].empty]
     note = f"no shifts in: {'; '.join(empty)}" if empty else ""
     rows = []
     for name in names:
         groups = [group for group in MAIN_ROWS if name in by_group[group]]
-        if not (plain and groups):
+        if not (uninformed and groups):
             rows.append((name, np.nan, "", "", note))
             continue
         errors = pd.DataFrame({g: by_group[g].dropna(subset=name).mean() for g in groups})
-        ratios = ratios_to_best(errors, plain).loc[name]
+        ratios = divide_by_best(errors, uninformed).loc[name]
         kind, regime = ratios.idxmax()
         rows.append((name, ratios.max(), kind, regime, note))
     return pd.DataFrame(rows, columns=["method", "regret", "kind", "regime", "note"])
 
 
-REGIME_LOOKS = {
+REGIME_STYLES = {
     "identifiable": {"color": "#0072B2", "marker": "o", "mfc": "white", "label": "identifiable"},
     "non_identifiable": {"color": "#D55E00", "marker": "s", "label": "non-identifiable"},
 }
 
 
-def draw_forest(results: ResultTables) -> Figure:
-    methods, focus = results.about.plain_methods, results.about.focus
+def draw_comparisons(results: ResultTables) -> Figure:
+    methods, focus = results.about.uninformed_methods, results.about.focus
     labels = {method.name: method.label for method in methods if method.name != focus.name}
     table = results.table("comparisons", versus=focus.name)
     table = table[table["regime"].isin(MAIN_REGIMES)]
@@ -110,37 +121,39 @@ def draw_forest(results: ResultTables) -> Figure:
     panels = {title: {"kind": kind} for kind, title in KIND_TITLES.items()}
     mark, xlabel = results.mark(methods), f"Error / error of {focus.prose}"
     figure = draw_ranges(
-        table, "ratio", labels, "regime", REGIME_LOOKS, set_axis, mark, xlabel, panels, NO_RATIOS
+        table, "ratio", labels, "regime", REGIME_STYLES, set_axis, mark, xlabel, panels, NO_RATIOS
     )
-    legend(figure, REGIME_LOOKS)
+    legend(figure, REGIME_STYLES)
     return figure
 
 
-def ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
+def make_ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
     """One of the ratios of `comparisons`, for each method against the focus."""
     table = results.table("comparisons", versus=results.about.focus.name)
-    table = table[table["method"].isin([method.name for method in results.about.plain_methods])]
+    table = table[
+        table["method"].isin([method.name for method in results.about.uninformed_methods])
+    ]
     columns = {}
     for kind, regime in MAIN_ROWS:
         rows = rows_where(table, kind=kind, regime=regime)
-        ratios = {row["method"]: with_interval(row, ratio) for _, row in rows.iterrows()}
+        ratios = {row["method"]: format_estimate(row, ratio) for _, row in rows.iterrows()}
         columns[group_title(kind, regime)] = ratios
     return Grid.by_method(title, pd.DataFrame(columns), results.method_labels)
 
 
 def section(results: ResultTables) -> Section | None:
     focus = results.about.focus
-    if results.optional("comparisons", versus=focus.name).empty:
+    if results.table_or_empty("comparisons", versus=focus.name).empty:
         return None
     title = f"Each method's error over that of {focus.prose}"
-    return Section(title, figures=["comparisons"], grids=[ratio_grid(results, "ratio")])
+    return Section(title, figures=["comparisons"], grids=[make_ratio_grid(results, "ratio")])
 
 
 FIGURES = {
     "comparisons": Plot(
         "Paired ratios",
         "comparisons",
-        draw_forest,
+        draw_comparisons,
         "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
         "Above 1, the method named on the left is worse. DRIG's indefinite fits are included.",
         settings="selected",

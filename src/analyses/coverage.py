@@ -9,18 +9,26 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
-from .sensitivity import unranked_under, variants
-from .shared.drawing import RELATIVE, Figure, band, canvas, legend, looks_of, relative_errors
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .sensitivity import explain_unranked_in, list_variants
+from .shared.drawing import (
+    RELATIVE_LABEL,
+    Figure,
+    canvas,
+    draw_band,
+    draw_relative_errors,
+    get_styles,
+    legend,
+)
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot, Section
-from .shared.words import interval
+from .shared.words import format_interval
 
 SIDE_TABLES = ("coverage.tsv",)
-TITLE = "Training on more perturbations"
-SUBSETS = ("all", "trained", "never_trained")
-KEYS = ["k", "kind", "shifts", "method"]
+COVERAGE_TITLE = "Training on more perturbations"
+SHIFT_SUBSETS = ("all", "trained", "never_trained")
+COVERAGE_KEYS = ["k", "kind", "shifts", "method"]
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
@@ -32,7 +40,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     seen = task.experiment.shifts.cells.seen
     parts = []
     outcome = task.outcome("fixed")
-    for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
+    for subset, member in zip(SHIFT_SUBSETS, (True, seen, ~seen), strict=True):
         kind = np.where(split.tested & member, split.kind, len(KINDS))
         shifted = np.where(split.regime == NO_SHIFT, len(KINDS), kind)
         kinds = Grouping.of(kind, len(KINDS))
@@ -52,32 +60,34 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     """`log_change` compares each target's error with its own at the smallest k."""
-    columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
+    columns = ["target", *COVERAGE_KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measurements.frame("coverage", columns)).astype({"mse": float})
-    first = errors.groupby(["target", *KEYS[1:]])["mse"].transform("first")
+    first = errors.groupby(["target", *COVERAGE_KEYS[1:]])["mse"].transform("first")
     errors["log_change"] = log_ratio(errors["mse"].to_numpy(), first.to_numpy())
     parts = [
-        intervals(errors, KEYS, "mse"),
-        intervals(errors, KEYS, "relative_mse"),
-        intervals(errors, KEYS, "log_change", low=-np.inf),
-        intervals(errors, KEYS, "identifiable_share", high=1),
-        errors.groupby(KEYS).size().rename("n_targets"),
+        intervals(errors, COVERAGE_KEYS, "mse"),
+        intervals(errors, COVERAGE_KEYS, "relative_mse"),
+        intervals(errors, COVERAGE_KEYS, "log_change", low=-np.inf),
+        intervals(errors, COVERAGE_KEYS, "identifiable_share", high=1),
+        errors.groupby(COVERAGE_KEYS).size().rename("n_targets"),
     ]
     reasons = {
-        variant.level: unranked_under(variant, measurements)
-        for variant in variants(measurements, coverage=True)
+        variant.level: explain_unranked_in(variant, measurements)
+        for variant in list_variants(measurements, coverage=True)
     }
     names = [method.name for method in side_methods(measurements.about.methods)]
-    all_rows = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
+    all_rows = pd.MultiIndex.from_product(
+        [list(reasons), KINDS, SHIFT_SUBSETS, names], names=COVERAGE_KEYS
+    )
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
     noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
-    return {"coverage.tsv": at_fixed_settings(pd.concat(noted) if noted else table.assign(note=""))}
+    return {"coverage.tsv": mark_as_fixed(pd.concat(noted) if noted else table.assign(note=""))}
 
 
 def draw_coverage(results: ResultTables) -> Figure:
     table = results.table("coverage")
-    styles = looks_of(results, side_methods(results.about.methods))
+    styles = get_styles(results, side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
     figure, grid = canvas(2, 2, 5.2, results.mark(), sharex=True)
@@ -89,11 +99,11 @@ def draw_coverage(results: ResultTables) -> Figure:
     share_axes = grid[1, 1]
     for axes, (title, (kind, shifts, dash)) in zip(grid.flat, panels.items(), strict=False):
         rows = rows_where(table, kind=kind, shifts=shifts)
-        relative_errors(axes, rows, "place", 1, styles)
-        axes.set(title=title, ylabel=RELATIVE)
+        draw_relative_errors(axes, rows, "place", 1, styles)
+        axes.set(title=title, ylabel=RELATIVE_LABEL)
         shares = rows.dropna(subset="identifiable_share").drop_duplicates("k")
-        look = {"color": "0.25", "ls": dash, "marker": ".", "label": title}
-        band(share_axes, shares, "place", "identifiable_share", look)
+        style = {"color": "0.25", "ls": dash, "marker": ".", "label": title}
+        draw_band(share_axes, shares, "place", "identifiable_share", style)
     share_axes.set(title="Share of identifiable shifts", ylim=(-0.03, 1.03))
     share_axes.legend(fontsize="x-small", loc="upper left")
     for axes in grid[1]:
@@ -105,7 +115,7 @@ def draw_coverage(results: ResultTables) -> Figure:
 
 def section(results: ResultTables) -> Section | None:
     """Whether the focus gains from more perturbations, and if only on those that it trained on."""
-    if results.optional("coverage").empty:
+    if results.table_or_empty("coverage").empty:
         return None
     focus = results.about.focus
     rows = results.table("coverage", kind="predictor", method=focus.name)
@@ -116,7 +126,9 @@ def section(results: ResultTables) -> Section | None:
     if not over_all_shifts.empty:
         row = over_all_shifts.iloc[-1]  # that of the largest k
         first = results.table("coverage")["k"].min()
-        factor = interval(*np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")]))
+        factor = format_interval(
+            *np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")])
+        )
         text.append(
             f"With {row['k']} training perturbations, {focus.prose} has {factor} times its error "
             f"with {first}."
@@ -126,12 +138,12 @@ def section(results: ResultTables) -> Section | None:
             caveats.append(
                 "That gain is only on the perturbations trained on; the others show none."
             )
-    return Section(TITLE, text, caveats, ["coverage"], folded=True, at_fixed_settings=True)
+    return Section(COVERAGE_TITLE, text, caveats, ["coverage"], folded=True, at_fixed_settings=True)
 
 
 FIGURES = {
     "coverage": Plot(
-        TITLE,
+        COVERAGE_TITLE,
         "coverage",
         draw_coverage,
         "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "

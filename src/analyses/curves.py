@@ -11,7 +11,7 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, canvas, legend, log_if_wide, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, get_styles, legend, say, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -21,10 +21,10 @@ TABLES = ("curves.tsv",)
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    return {"curves": pa.concat_tables(_rows(task, rule) for rule in task.study.rules)}
+    return {"curves": pa.concat_tables(_measure_curves(task, rule) for rule in task.study.rules)}
 
 
-def _rows(task: EvaluatedTask, rule: str) -> Rows:
+def _measure_curves(task: EvaluatedTask, rule: str) -> Rows:
     """Pool each regime's kept cells within a draw, then average the draws that have both."""
     experiment = task.experiment
     settings = task.settings(rule)
@@ -58,7 +58,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             n_targets=("mse", "count"), n_draws=("n_draws", "sum"), n_left_out=("n_left_out", "sum")
         )
         curve = intervals(mixed, keys, "mse").join(counts)
-        factor = _band_factor(mixed)
+        factor = _compute_band_factor(mixed)
         curve = curve.assign(band_low=curve["mse"] / factor, band_high=curve["mse"] * factor)
         curve = curve.reset_index()
         curve.insert(0, "unseen", share)
@@ -67,7 +67,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
-def _band_factor(errors: pd.DataFrame) -> pd.Series:
+def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
     """By strength and method, half of a 95 % interval from which the targets' levels are gone.
 
     A target's level is its mean log error over the methods. Taking it out shrinks the variance by
@@ -84,12 +84,12 @@ def _band_factor(errors: pd.DataFrame) -> pd.Series:
 
 def draw_curves(results: ResultTables) -> Figure:
     table = results.table("curves")
-    methods = [m for m in results.about.plain_methods if m.name in set(table["method"])]
-    methods = methods or results.about.plain_methods
+    methods = [m for m in results.about.uninformed_methods if m.name in set(table["method"])]
+    methods = methods or results.about.uninformed_methods
     focus = results.about.focus.name
     styles = {
-        name: look | {"linewidth": 2.8 if name == focus else 1.1}
-        for name, look in looks_of(results, methods).items()
+        name: style | {"linewidth": 2.8 if name == focus else 1.1}
+        for name, style in get_styles(results, methods).items()
     }
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
@@ -97,34 +97,34 @@ def draw_curves(results: ResultTables) -> Figure:
     figure, grid = canvas(lines, min(len(shares), 4), height, results.mark(methods), sharey=True)
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
-        for i, (name, look) in enumerate(styles.items()):
+        for i, (name, style) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            _draw_curve(axes, rows, look, (i + 0.5) / len(styles), is_focus=name == focus)
+            _draw_curve(axes, rows, style, (i + 0.5) / len(styles), is_focus=name == focus)
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
-    log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
+    use_log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
     legend(figure, styles)
     return figure
 
 
 def _draw_curve(
-    axes: Axes, rows: pd.DataFrame, look: dict[str, Any], turn: float, is_focus: bool
+    axes: Axes, rows: pd.DataFrame, style: dict[str, Any], turn: float, is_focus: bool
 ) -> None:
     """A line in its band, with its marker at the share `turn` of its length.
 
     Methods that tie stay visible: they take turns, broken lines lie on top, and the focus below.
     """
-    depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(look["ls"], 3)
+    depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(style["ls"], 3)
     marked = [int(turn * len(rows))]
-    axes.plot(rows["strength"], rows["mse"], **look, zorder=depth, markevery=marked, markersize=5)
-    shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2 if is_focus else 0.07}
+    axes.plot(rows["strength"], rows["mse"], **style, zorder=depth, markevery=marked, markersize=5)
+    shade: dict[str, Any] = {"color": style["color"], "alpha": 0.2 if is_focus else 0.07}
     axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
 
 
-def _caption(results: ResultTables) -> str:
+def _write_caption(results: ResultTables) -> str:
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
@@ -153,6 +153,6 @@ def section(results: ResultTables) -> Section:
 
 FIGURES = {
     "curves": Plot(
-        "Error against shift strength", "curves", draw_curves, _caption, settings="selected"
+        "Error against shift strength", "curves", draw_curves, _write_caption, settings="selected"
     )
 }

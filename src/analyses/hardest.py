@@ -8,13 +8,13 @@ from ..shifts.linalg import Array
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.held_out import FEWEST_TEST_CELLS
 from ..study.split import KINDS
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
 
 TABLES = ("errors.parquet", "hardest.tsv")
-HARDEST, ON_THE_PAGE = 10, 3
+HARDEST_IN_TABLE, HARDEST_ON_PAGE = 10, 3
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
@@ -70,21 +70,21 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     parts = []
     for kind in KINDS:
         for method in measurements.about.methods:
-            hardest = rows_where(means, kind=kind, method=method.name).head(HARDEST)
+            hardest = rows_where(means, kind=kind, method=method.name).head(HARDEST_IN_TABLE)
             hardest.insert(2, "place", range(1, len(hardest) + 1))
             parts.append(hardest)
     return {
-        "errors.parquet": at_fixed_settings(rows.drop_columns("can_be_hardest")),
-        "hardest.tsv": at_fixed_settings(pd.concat(parts)),
+        "errors.parquet": mark_as_fixed(rows.drop_columns("can_be_hardest")),
+        "hardest.tsv": mark_as_fixed(pd.concat(parts)),
     }
 
 
 def section(results: ResultTables) -> Section | None:
     """Those of one method, the focus if it has any, and how many methods agree."""
-    if (table := results.optional("hardest")).empty:
+    if (table := results.table_or_empty("hardest")).empty:
         return None
-    plain = [method.name for method in results.about.plain_methods]
-    table = table[(table["place"] <= ON_THE_PAGE) & table["method"].isin(plain)]
+    uninformed = [method.name for method in results.about.uninformed_methods]
+    table = table[(table["place"] <= HARDEST_ON_PAGE) & table["method"].isin(uninformed)]
     if not (methods := list(table["method"].unique())):
         return None
     focus = results.about.focus.name
@@ -99,9 +99,9 @@ def section(results: ResultTables) -> Section | None:
         "Methods": rows["agreeing"].map(lambda count: f"{count} of {len(methods)}"),
     }
     text = (
-        f"The {ON_THE_PAGE} hardest of each kind for {method.prose}, among the perturbations with "
-        f"at least {FEWEST_TEST_CELLS} test cells. The last column counts the methods that have it "
-        "among theirs."
+        f"The {HARDEST_ON_PAGE} hardest of each kind for {method.prose}, among the perturbations "
+        f"with at least {FEWEST_TEST_CELLS} test cells. The last column counts the methods that "
+        "have it among theirs."
     )
     grid = Grid.of("", pd.DataFrame(columns))
     return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

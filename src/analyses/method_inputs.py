@@ -5,25 +5,25 @@ import pandas as pd
 
 from ..methods.fit import FIT_ARGUMENTS
 from ..study.evaluated_task import EvaluatedTask
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Section
 
 TABLES = ("method_inputs.tsv",)
 TRAINING = "training"  # the argument of a method that works on moments, which holds both
-NONE = "none"
+NOT_RECEIVED = "none"
 NOT_NEEDED = "not needed"
 ENVIRONMENTS = {
     "environment": "received each cell's environment as a label, in `environment`",
     "Z": "received the environments as indicator columns, in `Z`",
-    NONE: "did not receive the environments, because its `fit` takes neither `environment` nor "
-    "`Z`, so it was fitted on the pooled cells",
+    NOT_RECEIVED: "did not receive the environments, because its `fit` takes neither "
+    "`environment` nor `Z`, so it was fitted on the pooled cells",
 }
 WEIGHTS = {
     "sample_weight": "It received the weights, in `sample_weight`.",
-    NONE: "It did not receive the weights, because its `fit` takes no `sample_weight`, so the "
-    "setting `weights` has no effect on it.",
+    NOT_RECEIVED: "It did not receive the weights, because its `fit` takes no `sample_weight`, so "
+    "the setting `weights` has no effect on it.",
     NOT_NEEDED: "It received no weights and needed none, because every cell weighs the same.",
 }
 
@@ -46,19 +46,21 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     """Return a row for each of the user's methods that was fitted at all."""
-    lacking_weights = NOT_NEEDED if measurements.about.settings.weights == "cells" else NONE
+    lacking_weights = NOT_NEEDED if measurements.about.settings.weights == "cells" else NOT_RECEIVED
     rows = []
     for name, received in measurements.frame("received").groupby("method", sort=False)["argument"]:
         environments = received[received.isin([TRAINING, "environment", "Z"])]
         weights = received[received.isin([TRAINING, "sample_weight"])]
-        rows.append((name, next(iter(environments), NONE), next(iter(weights), lacking_weights)))
+        rows.append(
+            (name, next(iter(environments), NOT_RECEIVED), next(iter(weights), lacking_weights))
+        )
     table = pd.DataFrame(rows, columns=["method", "environments", "weights"])
-    return {"method_inputs.tsv": at_fixed_settings(table)}
+    return {"method_inputs.tsv": mark_as_fixed(table)}
 
 
 def section(results: ResultTables) -> Section | None:
     """Return a sentence or two on each of the user's methods, if there are any."""
-    if (table := results.optional("method_inputs")).empty:
+    if (table := results.table_or_empty("method_inputs")).empty:
         return None
     text = []
     for row in table.itertuples():

@@ -1,7 +1,7 @@
 """How far does each perturbation move its own gene, and which ones are weak?
 
 This reads `labels.tsv`, whose shifts are from before any filter. The knock-down filter picks the
-cells in which the gene is low, so after it even a guide that does nothing would look strong.
+cells in which the gene is low, so after it even a guide that does nothing would style strong.
 """
 
 import re
@@ -14,12 +14,14 @@ from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
 
-WEAK = 0.5  # standard deviations of the controls. A test has 80 % power for it at 32 cells.
-Z = 1.96
-MOST_NAMES = 25  # on one axis
-LONGEST_NAME = 28
+MAX_WEAK_SHIFT = (
+    0.5  # standard deviations of the controls. A test has 80 % power for it at 32 cells.
+)
+Z_95 = 1.96
+MAX_NAMES = 25  # on one axis
+MAX_NAME_LENGTH = 28
 ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d+(\.\d+)?")
-LOOKS: Looks = {
+VERDICT_STYLES: Looks = {
     "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Not weak"},
     "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Too close to call"},
     "weak": {"color": "#D55E00", "marker": "D", "ls": "", "label": "Weak"},
@@ -41,22 +43,22 @@ def own_shifts(results: ResultTables) -> pd.DataFrame:
     )
     symbols = results.table("tasks").set_index("target")["symbol"]
     table["gene"] = [symbols.get(gene, gene) for gene in table["gene"]]
-    table["name"] = list(map(_name, table.index, table["gene"]))
+    table["name"] = list(map(_name_with_gene, table.index, table["gene"]))
     controls = labels["n_cells"][labels["role"] == "control"].sum()
-    margin = Z * np.sqrt(1 / table["n_cells"] + 1 / controls)
+    margin = Z_95 * np.sqrt(1 / table["n_cells"] + 1 / controls)
     size = table["shift"].abs()
-    is_weak, is_clear = size + margin < WEAK, size - margin > WEAK
+    is_weak, is_clear = size + margin < MAX_WEAK_SHIFT, size - margin > MAX_WEAK_SHIFT
     verdict = np.select([is_weak, is_clear], ["weak", "clear"], "undecided")
     return table.assign(low=table["shift"] - margin, high=table["shift"] + margin, verdict=verdict)
 
 
-def _name(perturbation: str, gene: str) -> str:
+def _name_with_gene(perturbation: str, gene: str) -> str:
     """The label with a symbol for its id, and led by its gene if it does not name that."""
     name = ENSEMBL_ID.sub(lambda _: gene, perturbation)
     return name if gene.lower() in name.lower() else f"{gene}: {name}"
 
 
-def draw(results: ResultTables) -> Figure:
+def draw_own_shifts(results: ResultTables) -> Figure:
     table = own_shifts(results)
     if table.empty:
         figure, [[axes]] = canvas(1, 1, 0.8, results.mark())
@@ -66,62 +68,62 @@ def draw(results: ResultTables) -> Figure:
     weak = table[table["verdict"] == "weak"].sort_values("shift", key=abs, kind="stable")
     genes = table["gene"].nunique()
     # Where each has a row of its own with its name, a second panel would only repeat them.
-    names_apart = len(weak) > 0 and (genes > MOST_NAMES or genes < len(table))
-    rows = min(max(genes, len(weak), len(table) / 2, 4), MOST_NAMES)
+    names_apart = len(weak) > 0 and (genes > MAX_NAMES or genes < len(table))
+    rows = min(max(genes, len(weak), len(table) / 2, 4), MAX_NAMES)
     figure, [panels] = canvas(1, 1 + names_apart, 1.2 + 0.17 * rows, results.mark())
-    _by_gene(panels[0], table)
+    _draw_by_gene(panels[0], table)
     if names_apart:
-        _by_name(panels[1], weak)
-    legend(figure, LOOKS)
+        _draw_weakest(panels[1], weak)
+    legend(figure, VERDICT_STYLES)
     return figure
 
 
-def _by_gene(axes: Axes, table: pd.DataFrame) -> None:
+def _draw_by_gene(axes: Axes, table: pd.DataFrame) -> None:
     """A row for each gene, in the order of their mean shifts. Siblings share theirs."""
     table = table.sort_values("shift", kind="stable")
     genes = table.groupby("gene")["shift"].mean().sort_values(kind="stable").index
-    _points(
+    _draw_shifts(
         axes, table, genes.get_indexer(table["gene"]) + spread_over_line(table, "gene").to_numpy()
     )
     axes.set(ylim=(len(genes) - 0.5, -0.5), title=f"All {len(table):,}, by gene")
-    if len(genes) > MOST_NAMES:
+    if len(genes) > MAX_NAMES:
         axes.set(yticks=[], ylabel=f"{len(genes):,} genes, in order")
         axes.set_ylim(1.02 * len(genes), -0.02 * len(genes) - 1)
         return
-    axes.set_yticks(range(len(genes)), list(map(_short, genes)))
+    axes.set_yticks(range(len(genes)), list(map(_shorten, genes)))
     if len(genes) < len(table):
         between = np.arange(1, len(genes)) - 0.5
         axes.hlines(between, 0, 1, transform=axes.get_yaxis_transform(), color="0.85", lw=0.5)
 
 
-def _by_name(axes: Axes, weak: pd.DataFrame) -> None:
-    shown = weak.head(MOST_NAMES)
-    _points(axes, shown, np.arange(len(shown)))
-    names = [f"{_short(row.name)} ({row.n_cells:,})" for row in shown.itertuples()]
+def _draw_weakest(axes: Axes, weak: pd.DataFrame) -> None:
+    shown = weak.head(MAX_NAMES)
+    _draw_shifts(axes, shown, np.arange(len(shown)))
+    names = [f"{_shorten(row.name)} ({row.n_cells:,})" for row in shown.itertuples()]
     axes.set_yticks(range(len(shown)), names)
     which = f"{len(shown)} weakest of {len(weak):,}" if len(shown) < len(weak) else "The weak ones"
     axes.set(ylim=(len(shown) - 0.5, -0.5), title=f"{which} (cells)")
 
 
-def _points(axes: Axes, table: pd.DataFrame, places: np.ndarray) -> None:
-    axes.axvspan(-WEAK, WEAK, color="0.94", linewidth=0, zorder=0)
+def _draw_shifts(axes: Axes, table: pd.DataFrame, places: np.ndarray) -> None:
+    axes.axvspan(-MAX_WEAK_SHIFT, MAX_WEAK_SHIFT, color="0.94", linewidth=0, zorder=0)
     axes.axvline(0, color="0.4", linewidth=0.6)
-    size, width = (3.5, 0.8) if len(table) <= 4 * MOST_NAMES else (1.5, 0.2)
-    for verdict, look in LOOKS.items():
+    size, width = (3.5, 0.8) if len(table) <= 4 * MAX_NAMES else (1.5, 0.2)
+    for verdict, style in VERDICT_STYLES.items():
         chosen = (table["verdict"] == verdict).to_numpy()
         rows = table[chosen]
-        axes.hlines(places[chosen], rows["low"], rows["high"], color=look["color"], lw=width)
-        axes.plot(rows["shift"], places[chosen], markersize=size, **look)
+        axes.hlines(places[chosen], rows["low"], rows["high"], color=style["color"], lw=width)
+        axes.plot(rows["shift"], places[chosen], markersize=size, **style)
     axes.set_xlabel("Shift of its own gene (control SDs)")
 
 
-def _short(name: str) -> str:
+def _shorten(name: str) -> str:
     """Without its middle if it is long, since siblings may differ only at the end."""
-    half = LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    half = MAX_NAME_LENGTH // 2
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[:half]}…{name[1 - half :]}"
 
 
-def _caption(results: ResultTables) -> str:
+def _write_caption(results: ResultTables) -> str:
     labels = results.table("labels", role="perturbation")
     cells = "before robid's filters"
     # A study of any release has this note if its screen is of the first one, which kept only the
@@ -130,7 +132,7 @@ def _caption(results: ResultTables) -> str:
         cells = "after the filters, which may flatter them"
     text = (
         f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's interval "
-        f"lies within {WEAK:g} SD (grey), a shift that takes over 30 cells to detect."
+        f"lies within {MAX_WEAK_SHIFT:g} SD (grey), a shift that takes over 30 cells to detect."
     )
     if others := labels["perturbation"].nunique() - len(own_shifts(results)):
         text += f" Not shown: {others:,} that aim at no single measured, varying gene."
@@ -162,5 +164,7 @@ def section(results: ResultTables) -> Section | None:
 
 
 FIGURES = {
-    "own_shifts": Plot("Shifts of the perturbed genes", "labels", draw, _caption, settings="any"),
+    "own_shifts": Plot(
+        "Shifts of the perturbed genes", "labels", draw_own_shifts, _write_caption, settings="any"
+    ),
 }

@@ -21,8 +21,8 @@ from .shared.section import Grid, Section
 TABLES = ("placebo.tsv",)
 GROUPINGS = {"guide": "control guides", "batch": "batches"}
 ADJUSTMENTS = ((), ("batch",), ("depth",), ("batch", "depth"))
-FEWEST_CELLS = 20
-WELL_ABOVE = 3  # times the nominal share
+MIN_PLACEBO_CELLS = 20
+MIN_EXCESS_TO_WARN = 3  # times the nominal share
 WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warning
 
 
@@ -30,16 +30,16 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     """For each adjustment and grouping, how many groups of controls were tested and rejected."""
     experiment = task.experiment
     parts = []
-    for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
+    for controls in _adjust_controls(experiment.stored, experiment.variant.design.scale):
         x = controls.of(experiment.predictors)
-        p_values = [_against_the_rest(x, getattr(controls.covariates, g)) for g in GROUPINGS]
+        p_values = [_test_each_group(x, getattr(controls.covariates, g)) for g in GROUPINGS]
         n_rejected = [(of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values]
         axes = {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)}
         parts.append(long(axes, n_tests=list(map(len, p_values)), n_rejected=n_rejected))
     return {"placebo": pa.concat_tables(parts)}
 
 
-def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
+def _adjust_controls(cells: Cells, scale: str) -> Iterator[Cells]:
     for adjust in ADJUSTMENTS:
         try:
             yield cells.only_controls().view(scale, adjust)
@@ -47,12 +47,12 @@ def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
             continue
 
 
-def _against_the_rest(x: Array, codes: Array | None) -> Array:
+def _test_each_group(x: Array, codes: Array | None) -> Array:
     """The p-value of each large group against all other cells, by the test behind `no_shift`."""
     if codes is None:
         return np.zeros(0)
     n = np.bincount(codes).astype(float)
-    tested = np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))
+    tested = np.flatnonzero((n >= MIN_PLACEBO_CELLS) & (len(x) - n >= MIN_PLACEBO_CELLS))
     if not len(tested):
         return np.zeros(0)
     in_order = x[np.argsort(codes.astype(np.min_scalar_type(len(n))), kind="stable")]
@@ -81,21 +81,21 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         remedy = f"Set `adjust: [{', '.join([*settings.adjust, unused[0]])}]`."
     else:
         remedy = "Lower `shift_alpha`."
-    table[["level", "message"]] = [_remark(row, remedy) for _, row in table.iterrows()]
+    table[["level", "message"]] = [_judge_share(row, remedy) for _, row in table.iterrows()]
     return {"placebo.tsv": table}
 
 
-def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:
+def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
     """The row's level and message. Only the adjustment in use can raise a warning."""
     groups = GROUPINGS[row["grouping"]]
     share, nominal = row["false_shift_share"], row["nominal_share"]
     if not row["n_tests"]:
-        return "note", f"The screen has no two {groups} with {FEWEST_CELLS} controls each."
+        return "note", f"The screen has no two {groups} with {MIN_PLACEBO_CELLS} controls each."
     if row["grouping"] == "batch" and "batch" in row["adjustment"]:
         return "note", "This is zero by construction, and no evidence."
     rejected = round(share * row["n_tests"])
     by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # binomial: of at least so many
-    if share < WELL_ABOVE * nominal or by_chance > WARNING_ALPHA:
+    if share < MIN_EXCESS_TO_WARN * nominal or by_chance > WARNING_ALPHA:
         return "ok", ""
     message = (
         f"{groups.capitalize()} pass for shifts in {share:.0%} of the placebo tests, "
@@ -105,7 +105,7 @@ def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:
 
 
 def section(results: ResultTables) -> Section | None:
-    table = results.optional("placebo")
+    table = results.table_or_empty("placebo")
     if table.empty or not table["n_tests"].any():
         return None
     is_adjusted_away = (table["grouping"] == "batch") & table["adjustment"].str.contains("batch")

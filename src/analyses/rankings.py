@@ -12,26 +12,26 @@ from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
 from .shared.drawing import (
-    RELATIVE,
+    RELATIVE_LABEL,
     Axes,
     Figure,
+    get_styles,
     list_panels,
-    looks_of,
     plain_log,
 )
 from .shared.measurements import (
     StudyMeasurements,
     Table,
-    at_fixed_settings,
+    mark_as_fixed,
     no_span_share,
     rows_where,
 )
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
-from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
+from .shared.rows import BY_GROUP, Rows, long, split_groups, with_constant
 from .shared.section import Grid, Plot, Section
-from .shared.words import SELECTION_TITLES, group_title, with_interval
-from .statuses import unranked_reasons, with_knowledge
+from .shared.words import SELECTION_TITLES, format_estimate, group_title
+from .statuses import explain_unranked, with_knowledge
 
 TABLES = (
     "rankings.tsv",
@@ -40,7 +40,7 @@ TABLES = (
     "rankings_by_training.tsv",
     "targets.tsv",
 )
-SUBSETS = {"seen": True, "never_trained": False}
+SEEN_BY_SUBSET = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
 CHOICE_FAILED = "unranked: a setting that the folds chose failed on the whole draw"
 
@@ -48,17 +48,17 @@ CHOICE_FAILED = "unranked: a setting that the folds chose failed on the whole dr
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
     seen = task.experiment.shifts.cells.seen
     by_training = (
-        with_constant(error_rows(task, "fixed", seen == was_seen), "shifts", name)
-        for name, was_seen in SUBSETS.items()
+        with_constant(average_errors(task, "fixed", seen == was_seen), "shifts", name)
+        for name, was_seen in SEEN_BY_SUBSET.items()
     )
-    by_rule = (error_rows(task, rule) for rule in (*task.study.rules, INFORMED))
+    by_rule = (average_errors(task, rule) for rule in (*task.study.rules, INFORMED))
     return {
         "errors": pa.concat_tables(by_rule),
         "errors_by_training": pa.concat_tables(by_training),
     }
 
 
-def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
+def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
     """A row of means for each kind, regime and method, over the shifts `among`.
 
     `definite_mse` omits the draws in which DRIG, or the method itself, is indefinite.
@@ -83,42 +83,44 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         definite_mse[m] = grouped(among & definite & ~indefinite[m]).means(outcome.errors[m])
 
     def means(values: np.ndarray) -> np.ndarray:
-        return by_group(groups.means(values))
+        return split_groups(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
     unranked = [m for m in task.methods if m.informed and m.name not in outcome.names]
     partial = rule == INFORMED and bool(unranked)
-    sizes = by_group(groups.sizes[None])
+    sizes = split_groups(groups.sizes[None])
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
         sizes > 0,
         n_shifts=sizes,
-        mse=by_group(mse),
+        mse=split_groups(mse),
         rank=np.nan if partial else means(outcome.ranks),
         control_mean_mse=means(task.control_mean_errors[None]),
-        definite_mse=by_group(definite_mse),
+        definite_mse=split_groups(definite_mse),
         indefinite_share=means(indefinite),
         abstain_share=means(outcome.has(Status.ABSTAINS)),
-        worst_mse=by_group(groups.worst(outcome.errors, task.experiment.shifts.can_be_hardest)),
+        worst_mse=split_groups(groups.worst(outcome.errors, task.experiment.shifts.can_be_hardest)),
     )
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     methods = measurements.about.methods
-    unranked = unranked_reasons(measurements)
+    unranked = explain_unranked(measurements)
     no_span = no_span_share(measurements.frame("draws"))
 
     def under(rule: str) -> pd.DataFrame:
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
         reasons = dict.fromkeys(names if rule == "training" else (), CHOICE_FAILED) | unranked
-        table = ranking(measurements.frame("errors", selection=rule), names, reasons)
+        table = tabulate_ranking(measurements.frame("errors", selection=rule), names, reasons)
         table = table.assign(no_span_share=no_span, selection="fixed" if rule == INFORMED else rule)
         return with_knowledge(table, methods)
 
-    plain = [method.name for method in measurements.about.plain_methods]
+    uninformed = [method.name for method in measurements.about.uninformed_methods]
     by_training = []
-    for name in SUBSETS:
-        subset = ranking(measurements.frame("errors_by_training", shifts=name), plain, unranked)
+    for name in SEEN_BY_SUBSET:
+        subset = tabulate_ranking(
+            measurements.frame("errors_by_training", shifts=name), uninformed, unranked
+        )
         subset.insert(0, "shifts", name)
         by_training.append(subset)
     ranked = {rule: under(rule) for rule in measurements.about.settings.rules}
@@ -127,12 +129,12 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
         "rankings_by_selection.tsv": pd.concat(ranked.values()),
-        "rankings_by_training.tsv": at_fixed_settings(pd.concat(by_training)),
-        "targets.tsv": measurements.with_symbol(targets),
+        "rankings_by_training.tsv": mark_as_fixed(pd.concat(by_training)),
+        "targets.tsv": measurements.lead_with_symbol(targets),
     }
 
 
-def ranking(
+def tabulate_ranking(
     errors: pd.DataFrame, methods: Sequence[str], unranked: Mapping[str, str]
 ) -> pd.DataFrame:
     """One row for each kind, regime and method. `note` explains every blank.
@@ -173,7 +175,7 @@ def with_notes(
 
 
 def draw_targets(results: ResultTables) -> Figure:
-    methods = results.about.plain_methods
+    methods = results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     table = results.table("targets", selection=results.selection)
     table = table[table["regime"].isin(MAIN_REGIMES)]
@@ -181,7 +183,7 @@ def draw_targets(results: ResultTables) -> Figure:
     dots = {"markersize": 3.5, "markeredgewidth": 0.4, "alpha": 0.8}
     if table["target"].nunique() > 60:
         dots |= {"markersize": 1.5, "alpha": 0.4, "rasterized": True}
-    styles = {name: look | dots for name, look in looks_of(results, methods).items()}
+    styles = {name: style | dots for name, style in get_styles(results, methods).items()}
 
     def add_medians(axes: Axes, rows: pd.DataFrame) -> None:
         median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
@@ -193,13 +195,13 @@ def draw_targets(results: ResultTables) -> Figure:
     figure = draw_ranges(
         table, "relative", labels, "method", styles, add_medians, mark, with_ranges=False
     )
-    figure.supxlabel(f"{RELATIVE}, one point for each target")
+    figure.supxlabel(f"{RELATIVE_LABEL}, one point for each target")
     return figure
 
 
-def _rank_grid(results: ResultTables, with_informed: bool = False) -> Figure:
+def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
     table = results.table("rankings_informed") if with_informed else results.ranking
-    methods = results.about.methods if with_informed else results.about.plain_methods
+    methods = results.about.methods if with_informed else results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     has_no_span = rows_where(table, regime="no_span")["n_targets"].any()
     panels = list_panels([*MAIN_REGIMES, "no_span"] if has_no_span else MAIN_REGIMES)
@@ -211,7 +213,7 @@ def _rank_grid(results: ResultTables, with_informed: bool = False) -> Figure:
         for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])):
             axes.text(1, line, "unranked", va="center", color="0.4")
 
-    styles, mark = looks_of(results, methods), results.mark(methods)
+    styles, mark = get_styles(results, methods), results.mark(methods)
     figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels=panels)
     figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
     return figure
@@ -222,12 +224,12 @@ def section(results: ResultTables) -> Section:
     table = pd.concat([results.ranking, informed]).query("n_targets > 0")
     grids = []
     for (kind, regime), rows in table.groupby(["kind", "regime"], sort=False):
-        plain = rows["extra_knowledge"] == "none"
+        uninformed = rows["extra_knowledge"] == "none"
         columns = {
             "Method": rows["method"].map(results.method_labels),
-            "Mean rank": rows.apply(with_interval, axis=1, name="rank").where(plain),
-            "Error": rows.apply(with_interval, axis=1, name="mse"),
-            "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),
+            "Mean rank": rows.apply(format_estimate, axis=1, name="rank").where(uninformed),
+            "Error": rows.apply(format_estimate, axis=1, name="mse"),
+            "Error / control mean's": rows.apply(format_estimate, axis=1, name="relative_mse"),
             "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
         }
         title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} targets)"
@@ -241,7 +243,7 @@ FIGURES = {
     "ranks": Plot(
         "Ranks by regime",
         "rankings",
-        _rank_grid,
+        draw_ranks,
         "Methods are ranked within each test shift, and ranks are averaged within a target and "
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down anything else, and may "
@@ -258,7 +260,7 @@ FIGURES = {
     "ranks_informed": Plot(
         "Ranks with extra knowledge",
         "rankings_informed",
-        lambda results: _rank_grid(results, with_informed=True),
+        lambda results: draw_ranks(results, with_informed=True),
         "Methods marked † use information that no other method has: the perturbed gene, or the "
         "test cells' predictors. They are ranked only here, at the fixed settings.",
     ),

@@ -11,7 +11,7 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, canvas, label_points, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, get_styles, label_points, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
@@ -20,7 +20,7 @@ from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
 FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
-FEW_CHOICES = 0.005  # a share that would be printed as 0%
+MIN_SHARE_TO_MENTION = 0.005  # a share that would be printed as 0%
 CHOICE_COLUMNS = ["selection", "kind", "regime", "setting", "at_grid_edge", "share"]
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
@@ -34,11 +34,11 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
         errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
         points = {"method": [name], "kind": KINDS, "point": np.arange(len(choice.usable))}
         paths.append(long(points, both[:, None] & choice.usable, **errors))
-    selected = [_chosen_rows(task, name) for name in task.choices]
+    selected = [_count_choices(task, name) for name in task.choices]
     return {"selected": pa.concat_tables(selected), "paths": pa.concat_tables(paths)}
 
 
-def _chosen_rows(task: EvaluatedTask, name: str) -> Rows:
+def _count_choices(task: EvaluatedTask, name: str) -> Rows:
     """For each rule and group with shifts, the share of the draws that use each setting."""
     choice = task.choices[name]
     points = np.arange(len(choice.usable))
@@ -60,8 +60,8 @@ def _chosen_rows(task: EvaluatedTask, name: str) -> Rows:
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     selected = []
     paths = []
-    for method in measurements.about.plain_methods:
-        points = _points(method)
+    for method in measurements.about.uninformed_methods:
+        points = _tabulate_grid(method)
         chosen = measurements.frame("selected", method=method.name).join(points, on="point")
         chosen["at_grid_edge"] = chosen["at_edge"] & (chosen["selection"] != "fixed")
         selected.append(chosen[["method", "target", *CHOICE_COLUMNS]])
@@ -73,7 +73,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     return {"selected.tsv": pd.concat(selected), "paths.tsv": pd.concat(paths)[PATH_COLUMNS]}
 
 
-def _points(method: ConfiguredMethod) -> pd.DataFrame:
+def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
     """Each setting of the grid. Along a `line` only the last name varies, in `step`s."""
     moving = max(method.grid, default="")
     rows = []
@@ -82,11 +82,11 @@ def _points(method: ConfiguredMethod) -> pd.DataFrame:
         step = steps.get(repr(setting.get(moving)))
         line = "fixed" if step is None else method.describe({**setting, moving: "any"})
         text = method.describe(setting)
-        rows.append((text, point == 0, _at_edge(method, setting), line, step or 0))
+        rows.append((text, point == 0, _is_at_grid_edge(method, setting), line, step or 0))
     return pd.DataFrame(rows, columns=["setting", "fixed", "at_edge", "line", "step"])
 
 
-def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
+def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
     """Whether a value is the first or last of a numeric grid, short of its range's own limit."""
     for name, grid in method.grid.items():
         allowed = method.description.settings.get(name)
@@ -101,7 +101,7 @@ def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
 def draw_paths(results: ResultTables) -> Figure:
     """One row for each method that has a grid, since all in one frame could not be labelled."""
     table = results.table("paths")
-    styles = looks_of(results, results.about.plain_methods)
+    styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
     figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
     for row, name in zip(grid, names, strict=False):
@@ -116,7 +116,7 @@ def draw_paths(results: ResultTables) -> Figure:
     return figure
 
 
-def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None:
+def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> None:
     if settings.empty:
         say(axes, "no target has both regimes")
         return
@@ -125,9 +125,9 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None
     if hidden := len(settings) - len(shown):
         axes.set_title(f"{axes.get_title()} ({hidden} too large to show)")
     for _, line in shown.sort_values("step").groupby("line"):
-        axes.plot(line["identifiable"], line["non_identifiable"], **look, ms=2.5, lw=0.7)
+        axes.plot(line["identifiable"], line["non_identifiable"], **style, ms=2.5, lw=0.7)
     fixed = rows_where(shown, fixed=True)
-    axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look, ms=8)
+    axes.plot(fixed["identifiable"], fixed["non_identifiable"], **style, ms=8)
     axes.margins(0.17, 0.3)
     axes.locator_params(nbins=4)
     # One setting is labelled in each cell of a coarse grid, and the fixed one has the first claim.
@@ -146,7 +146,7 @@ def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Ser
     return float(np.average(rows["among"], weights=rows["share"])) if len(rows) else 0.0
 
 
-def unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
+def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
     """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea.
 
     Several studies are told apart by their keys.
@@ -155,7 +155,7 @@ def unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]
     for title, results in studies.items():
         where = f" on {title}" if len(studies) > 1 else ""
         for method in results.about.methods:
-            if (share := _share_without_term(results, rule, method)) >= FEW_CHOICES:
+            if (share := _share_without_term(results, rule, method)) >= MIN_SHARE_TO_MENTION:
                 shares.setdefault(method.prose, []).append(f"{share:.0%} of the choices{where}")
     return [
         f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in {joined(some)}."
@@ -185,10 +185,10 @@ def section(results: ResultTables) -> Section:
     caveats = [
         f"With {SELECTION_TITLES[rule]}, {sentence}"
         for rule in rules
-        for sentence in unseen_term_off({"": results}, rule)
+        for sentence in describe_unseen_term_off({"": results}, rule)
     ]
     at_edge = results.table("selected")["at_grid_edge"]
-    for method in results.about.plain_methods:
+    for method in results.about.uninformed_methods:
         if (share := _share_of_choices(results, results.selection, method.name, at_edge)) > 0.1:
             caveats.append(
                 f"{method.label} is tuned to the edge of its grid in {share:.0%} of the choices."

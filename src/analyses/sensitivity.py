@@ -11,13 +11,13 @@ from ..study.draws import wanted_labels
 from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
-from .rankings import error_rows, ranking
+from .rankings import average_errors, tabulate_ranking
 from .shared.drawing import Figure, rank_tables
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, no_span_share
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Plot, Section
-from .shared.words import design_in_words, joined
+from .shared.words import describe_design, joined
 
 SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
 MAIN_CLAIMS = {
@@ -50,11 +50,11 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
         "side_trained_on": long({"label": np.unique(experiment.draws.trained_on)}),
     }
     if not task.experiment.variant.perturbations:
-        rows["side_errors"] = error_rows(task, "fixed")
+        rows["side_errors"] = average_errors(task, "fixed")
     return rows
 
 
-def variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
+def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
     """The variants of the coverage study, or else those of the sensitivity study."""
     settings = measurements.about.settings
     if not side_methods(measurements.about.methods):
@@ -63,7 +63,9 @@ def variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVari
     return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
 
 
-def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> Mapping[str, str]:
+def explain_unranked_in(
+    variant: DesignVariant, measurements: StudyMeasurements
+) -> Mapping[str, str]:
     """The reason for each method that has no results under the variant."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
@@ -88,10 +90,10 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     parts = []
     names_by_role = roles(measurements.about.methods)
     verdicts = []
-    for variant in variants(measurements, coverage=False):
+    for variant in list_variants(measurements, coverage=False):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
         draws = measurements.frame("side_draws", DRAW_COLUMNS, variant=variant.name)
-        table = ranking(errors, names, unranked_under(variant, measurements))
+        table = tabulate_ranking(errors, names, explain_unranked_in(variant, measurements))
         table["no_span_share"] = no_span = no_span_share(draws)
         table["cells_left_out"] = draws["cells_left_out"].max()
         table["dropped_share"] = _compute_dropped_share(variant, measurements)
@@ -105,14 +107,14 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
         parts = [pd.DataFrame(columns=columns)]
         verdicts = [pd.DataFrame(columns=["factor", "level", "claim", "verdict"])]
     return {
-        "sensitivity.tsv": at_fixed_settings(pd.concat(parts)),
-        "claims_by_sensitivity.tsv": at_fixed_settings(pd.concat(verdicts)),
+        "sensitivity.tsv": mark_as_fixed(pd.concat(parts)),
+        "claims_by_sensitivity.tsv": mark_as_fixed(pd.concat(verdicts)),
     }
 
 
-def _verdicts(results: ResultTables) -> pd.DataFrame:
+def _tabulate_verdicts(results: ResultTables) -> pd.DataFrame:
     """The main claims (columns) as run, and under each level that differs from that."""
-    table = results.optional("claims_by_sensitivity")
+    table = results.table_or_empty("claims_by_sensitivity")
     settings = results.about.settings
     if table.empty:
         return table
@@ -126,23 +128,23 @@ def _verdicts(results: ResultTables) -> pd.DataFrame:
     return in_order.astype(object).fillna(INCONCLUSIVE)
 
 
-def other_verdicts(results: ResultTables) -> dict[str, str]:
+def find_reversal_verdicts(results: ResultTables) -> dict[str, str]:
     """The verdict on the ranking's change under each other level, which is given in words.
 
     They are at the fixed settings, so they say nothing of a tuned answer.
     """
-    if (table := _verdicts(results)).empty or results.selection != "fixed":
+    if (table := _tabulate_verdicts(results)).empty or results.selection != "fixed":
         return {}
-    return dict(table["ranking_changes"].iloc[1:].rename(design_in_words))
+    return dict(table["ranking_changes"].iloc[1:].rename(describe_design))
 
 
 def _describe_dropped_draws(results: ResultTables) -> list[str]:
     """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
-    if (table := results.optional("sensitivity")).empty:
+    if (table := results.table_or_empty("sensitivity")).empty:
         return []
     levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])
     shares = [
-        f"{row.dropped_share:.0%} {design_in_words(f'{row.factor}={row.level}')}"
+        f"{row.dropped_share:.0%} {describe_design(f'{row.factor}={row.level}')}"
         for row in levels.itertuples()
     ]
     if not shares:
@@ -154,9 +156,9 @@ def _describe_dropped_draws(results: ResultTables) -> list[str]:
 
 
 def section(results: ResultTables) -> Section | None:
-    if len(table := _verdicts(results)) < 2:
+    if len(table := _tabulate_verdicts(results)) < 2:
         return None
-    differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
+    differing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
     text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets = len(results.table("tasks"))

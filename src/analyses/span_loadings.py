@@ -5,7 +5,7 @@ import numpy as np
 from ..study.evaluated_task import EvaluatedTask
 from .shared.measurements import StudyMeasurements, Table
 from .shared.rows import Rows, long
-from .tasks import draw_columns
+from .tasks import identify_draws
 
 TABLES = ("spans.tsv",)
 
@@ -18,7 +18,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     d = len(experiment.predictors)
     moved = experiment.label_moments.mean[sets, :-1].sum(1)
     sign = np.where((directions * moved[:, None]).sum(-1, keepdims=True) < 0, -1, 1)
-    _, names = draw_columns(task)["trained_on"]
+    _, names = identify_draws(task)["trained_on"]
     predictors = experiment.predictors
     axes = {"trained_on": names, "direction": np.arange(1, d + 1), "predictor": predictors}
     inside = np.arange(d)[:, None] < experiment.population_span.rank[first, None, None]
@@ -26,6 +26,6 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    spans = measurements.with_symbol(measurements.frame("spans"))
+    spans = measurements.lead_with_symbol(measurements.frame("spans"))
     symbols = spans["predictor"].map(measurements.cells.panel.symbols)
     return {"spans.tsv": spans.assign(predictor_symbol=symbols)}

@@ -11,26 +11,26 @@ from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import MAIN_ROWS
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Section
-from .tasks import draw_columns
+from .tasks import identify_draws
 
 TABLES = ("statuses.tsv", "failures.tsv", "coefficients.parquet")
 FAILED_IN_GRID = "failed_in_grid"
 STATUSES = [status.label for status in Status]
-MISSING = [Status.FAILED.label, Status.SKIPPED.label]
-DRIVEN_UP = 1.1  # times the error without the indefinite fits
+NOT_FITTED = [Status.FAILED.label, Status.SKIPPED.label]
+MIN_INFLATION = 1.1  # times the error without the indefinite fits
 INDEFINITE_MARK = "‡"
 INDEFINITE_NOTE = f"{INDEFINITE_MARK} Driven up by indefinite fits, in which DRIG has no minimum."
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    return {"statuses": _status_rows(task), "coefficients": _coefficient_rows(task)}
+    return {"statuses": _count_statuses(task), "coefficients": _list_coefficients(task)}
 
 
-def _status_rows(task: EvaluatedTask) -> Rows:
+def _count_statuses(task: EvaluatedTask) -> Rows:
     """The failures anywhere in the grid, and the statuses at the fixed setting."""
     by_method = []
     for fits in task.fits.values():
@@ -49,14 +49,14 @@ def _status_rows(task: EvaluatedTask) -> Rows:
     )
 
 
-def _coefficient_rows(task: EvaluatedTask) -> Rows:
+def _list_coefficients(task: EvaluatedTask) -> Rows:
     draws = len(task.experiment.draws)
     d = len(task.experiment.predictors)
     linear = {name: fits for name, fits in task.fits.items() if fits.coef.size and fits.complete[0]}
     status = np.array([fits.status[0, :, 0] for fits in linear.values()], int).reshape(-1, draws)
     coef = np.array([fits.coef[0] for fits in linear.values()], float).ravel()
     axes = {"method": list(linear), "draw": np.arange(draws)}
-    rows = long(axes, **draw_columns(task), status=(status, STATUSES))
+    rows = long(axes, **identify_draws(task), status=(status, STATUSES))
     lists = pa.ListArray.from_arrays(np.arange(0, len(coef) + 1, d, dtype=np.int32), coef)
     return rows.select(["trained_on", "repeat", "method", "status"]).append_column("coef", lists)
 
@@ -66,38 +66,38 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     attempted = statuses[~statuses["status"].isin([Status.NOT_SAMPLED.label, FAILED_IN_GRID])]
     shares = attempted.groupby(["method", "status"], sort=False)["n_fits"].sum().reset_index()
     shares["share"] = shares["n_fits"] / shares.groupby("method")["n_fits"].transform("sum")
-    failures = statuses[statuses["status"].isin([*MISSING, FAILED_IN_GRID])]
+    failures = statuses[statuses["status"].isin([*NOT_FITTED, FAILED_IN_GRID])]
     return {
-        "statuses.tsv": at_fixed_settings(with_knowledge(shares, measurements.about.methods)),
-        "failures.tsv": measurements.with_symbol(failures),
-        "coefficients.parquet": at_fixed_settings(measurements.rows["coefficients"]),
+        "statuses.tsv": mark_as_fixed(with_knowledge(shares, measurements.about.methods)),
+        "failures.tsv": measurements.lead_with_symbol(failures),
+        "coefficients.parquet": mark_as_fixed(measurements.rows["coefficients"]),
     }
 
 
-def unranked_reasons(measurements: StudyMeasurements) -> dict[str, str]:
+def explain_unranked(measurements: StudyMeasurements) -> dict[str, str]:
     """For each method that lacks a fit at its fixed setting, where and why."""
     statuses = measurements.frame("statuses")
     reasons = {}
-    for name, rows in statuses[statuses["status"].isin(MISSING)].groupby("method"):
+    for name, rows in statuses[statuses["status"].isin(NOT_FITTED)].groupby("method"):
         first = rows.iloc[0]
         targets = listing(rows["target"].map(measurements.cells.panel.symbols), 4)
         reasons[name] = f"unranked: {first['status']} on {targets} ({first['message']})"
     return reasons
 
 
-def driven_up_errors(results: ResultTables, rule: str) -> list[tuple[str, str, str]]:
+def find_inflated_errors(results: ResultTables, rule: str) -> list[tuple[str, str, str]]:
     """The method, kind and regime of each mean error that indefinite fits have raised.
 
     Where no fit is definite, the best method's error stands in for the one without them.
     """
     driven_up = []
-    targets = results.optional("targets", selection=rule)
+    targets = results.table_or_empty("targets", selection=rule)
     for kind, regime in MAIN_ROWS if len(targets) else ():
         rows = rows_where(targets, kind=kind, regime=regime)
         best = rows.groupby("target")["mse"].transform("min")
         rows = rows.assign(without=rows["definite_mse"].fillna(best))
         means = rows.groupby("method")[["mse", "without", "indefinite_share"]].mean()
-        raised = (means["indefinite_share"] > 0) & (means["mse"] > DRIVEN_UP * means["without"])
+        raised = (means["indefinite_share"] > 0) & (means["mse"] > MIN_INFLATION * means["without"])
         driven_up += [(name, kind, regime) for name in means.index[raised]]
     return driven_up
 

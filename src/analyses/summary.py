@@ -8,53 +8,53 @@ import pandas as pd
 
 from ..study.selection import TIE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
-from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, empty_regimes, held_out_share
-from .comparisons import ratios_to_best, regret
-from .selection import unseen_term_off
-from .sensitivity import other_verdicts
-from .shared.drawing import Figure, canvas, heat_map, middles, say
+from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, compute_held_out_share, list_empty_regimes
+from .comparisons import compute_regret, divide_by_best
+from .selection import describe_unseen_term_off
+from .sensitivity import find_reversal_verdicts
+from .shared.drawing import Figure, canvas, draw_heat_map, find_centres, say
 from .shared.result_tables import ResultTables
 from .shared.section import Plot
 from .shared.words import (
     GATE_ORIGIN,
     REGIME_TITLES,
     SELECTION_TITLES,
-    behind,
     capitalised,
+    format_regret,
     joined,
     number,
 )
-from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, driven_up_errors
+from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
 
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 WORST_CASE = "In the worst case"
-NARROW = 1.02  # the second error over the first
-MOST_LEVELS = 4  # in one sentence
-DARKEST = 3  # times the best error
+NARROW_LEAD = 1.02  # the second error over the first
+MAX_LEVELS_NAMED = 4  # in one sentence
+DARKEST_RATIO = 3  # times the best error
 
 
-def main_errors(results: ResultTables, column: str = "mse") -> pd.DataFrame:
+def tabulate_main_errors(results: ResultTables, column: str = "mse") -> pd.DataFrame:
     """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
     errors = results.ranking.pivot(index="method", columns=["kind", "regime"], values=column)
-    names = [method.name for method in results.about.plain_methods]
+    names = [method.name for method in results.about.uninformed_methods]
     errors = errors.reindex(names)[MAIN_ROWS].dropna(how="all")
-    return errors.loc[regret(errors).sort_values(kind="stable").index]
+    return errors.loc[compute_regret(errors).sort_values(kind="stable").index]
 
 
 def sentences(results: ResultTables) -> dict[str, str]:
     """The answer, by the question that each sentence answers."""
-    errors = main_errors(results)
+    errors = tabulate_main_errors(results)
     answers = {
-        "Does the ranking change?": _ranking_changes(results),
-        "Lowest error": _best(results, errors),
-        WORST_CASE: _worst_case(results, errors),
-        "Safest overall": _safest(results, errors),
-        "Main doubt": next(_doubts(results, errors)),
+        "Does the ranking change?": _describe_reversal(results),
+        "Lowest error": _describe_lowest_errors(results, errors),
+        WORST_CASE: _describe_worst_case(results, errors),
+        "Safest overall": _describe_safest(results, errors),
+        "Main doubt": next(_list_doubts(results, errors)),
     }
     return {question: answer for question, answer in answers.items() if answer}
 
 
-def _ranking_changes(results: ResultTables) -> str:
+def _describe_reversal(results: ResultTables) -> str:
     claim = results.table("claims", claim="ranking_changes").iloc[0]
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
@@ -66,89 +66,91 @@ def _ranking_changes(results: ResultTables) -> str:
     )
 
 
-def _leaders(values: pd.Series) -> list[str]:
+def _find_leaders(values: pd.Series) -> list[str]:
     return list(values.index[values <= values.min() * (1 + TIE)])
 
 
-def _names(results: ResultTables, methods: list[str]) -> str:
+def _name_leaders(results: ResultTables, methods: list[str]) -> str:
     if len(methods) > 2:
         return f"{len(methods)} methods in a tie"
     return joined([results.method(name).prose for name in methods])
 
 
-def _leaders_by_regime(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
-    seen, unseen = (_names(results, _leaders(errors[kind, regime])) for regime in MAIN_REGIMES)
+def _describe_leaders(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
+    seen, unseen = (
+        _name_leaders(results, _find_leaders(errors[kind, regime])) for regime in MAIN_REGIMES
+    )
     if not unseen:
         return f"{seen} if identifiable" if seen else ""
     if not seen:
         return f"{unseen} if non-identifiable"
-    if _leaders(errors[kind, MAIN_REGIMES[0]]) == _leaders(errors[kind, MAIN_REGIMES[1]]):
+    if _find_leaders(errors[kind, MAIN_REGIMES[0]]) == _find_leaders(errors[kind, MAIN_REGIMES[1]]):
         return f"{seen}, identifiable or not"
     return f"{seen} if identifiable, and {unseen} if not"
 
 
-def _best(results: ResultTables, errors: pd.DataFrame) -> str:
+def _describe_lowest_errors(results: ResultTables, errors: pd.DataFrame) -> str:
     openings = {"predictor": "When a predictor is knocked down", "other": "For other knock-downs"}
     parts = [
         f"{opening}, {leaders}."
         for kind, opening in openings.items()
-        if (leaders := _leaders_by_regime(results, errors, kind))
+        if (leaders := _describe_leaders(results, errors, kind))
     ]
-    ratios = ratios_to_best(errors)
+    ratios = divide_by_best(errors)
     if any(_lead_is_narrow(ratios[row]) for row in MAIN_ROWS):
-        parts.append(f"Some leads are under {NARROW - 1:.0%}.")
+        parts.append(f"Some leads are under {NARROW_LEAD - 1:.0%}.")
     return " ".join(parts)
 
 
-def _worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
+def _describe_worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     """Who leads under the hardest perturbation, where that is another than on the mean."""
-    worst = main_errors(results, "worst_mse")
-    ratios = ratios_to_best(worst)
+    worst = tabulate_main_errors(results, "worst_mse")
+    ratios = divide_by_best(worst)
     groups_by_leader: dict[str, list[str]] = {}
     is_narrow = False
     for kind, regime in MAIN_ROWS:
-        leaders = _leaders(worst[kind, regime])
-        former = _leaders(errors[kind, regime])
+        leaders = _find_leaders(worst[kind, regime])
+        former = _find_leaders(errors[kind, regime])
         if leaders and set(leaders).isdisjoint(former):
-            groups = groups_by_leader.setdefault(_names(results, leaders), [])
+            groups = groups_by_leader.setdefault(_name_leaders(results, leaders), [])
             groups.append(f"{REGIME_TITLES[regime]} {kind}")
-            is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW
+            is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW_LEAD
     if not groups_by_leader:
         return ""
     leads = [f"to {name} under {joined(some)} shifts" for name, some in groups_by_leader.items()]
-    caveat = f" Not every lead reaches {NARROW - 1:.0%}." if is_narrow else ""
+    caveat = f" Not every lead reaches {NARROW_LEAD - 1:.0%}." if is_narrow else ""
     return f"The lead passes {joined(leads)}.{caveat}"
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:
     """Whether the second method is close behind the best, yet not tied with it."""
     in_order = sorted(ratios.dropna())
-    return len(in_order) > 1 and 1 + TIE < in_order[1] < NARROW
+    return len(in_order) > 1 and 1 + TIE < in_order[1] < NARROW_LEAD
 
 
-def _safest(results: ResultTables, errors: pd.DataFrame) -> str:
+def _describe_safest(results: ResultTables, errors: pd.DataFrame) -> str:
     if len(errors) < 2:
         return ""
-    regrets = regret(errors)
-    safest = _leaders(regrets)
+    regrets = compute_regret(errors)
+    safest = _find_leaders(regrets)
     focus = results.about.settings.focus
-    text = f"{capitalised(_names(results, safest))}, {_gap(regrets.min())}."
+    text = f"{capitalised(_name_leaders(results, safest))}, {_describe_regret(regrets.min())}."
     if focus != "rob_id" and focus in regrets and focus not in safest:
-        text += f" For {results.method(focus).prose}: {_gap(regrets[focus])}."
+        text += f" For {results.method(focus).prose}: {_describe_regret(regrets[focus])}."
     return text
 
 
-def _gap(ratio: float) -> str:
+def _describe_regret(ratio: float) -> str:
     if ratio <= 1 + TIE:
         return "never behind the best"
     if ratio < 1.01:
         return "always within 1% of the best"
     if ratio < 2:
         return f"at worst {ratio - 1:.0%} behind the best"
-    return f"at worst with {behind(ratio)} the best error"
+    return f"at worst with {format_regret(ratio)} the best error"
 
 
-def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
+def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     """Reasons for doubt, the most important first."""
     targets = len(results.table("tasks"))
     no_span = results.no_span_share
@@ -162,9 +164,9 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     by_rule = results.table("claims_by_selection", claim="ranking_changes", verdict=opposite)
     if rules := [SELECTION_TITLES[rule] for rule in by_rule["selection"] if rule != "oracle"]:
         yield f"{answer} is contradicted with {joined(rules, 'and with')}."
-    by_level = other_verdicts(results) if opposite else {}
+    by_level = find_reversal_verdicts(results) if opposite else {}
     if levels := [level for level, other in by_level.items() if other == opposite]:
-        yield f"{answer} is contradicted {_some(levels)}."
+        yield f"{answer} is contradicted {_join_levels(levels)}."
     if results.list_column("placebo", "message", level="warning"):
         yield "Groups of control cells differ too, so a shift may not be the knock-down's doing."
     if no_span > 0.5:
@@ -175,13 +177,13 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     if targets < MIN_TARGETS:
         noun = "targets" if targets > 1 else "target"
         yield f"With {targets} {noun}, no comparison is firm."
-    if empty := empty_regimes(results, ["predictor"]):
+    if empty := list_empty_regimes(results, ["predictor"]):
         yield f"There are no {joined(empty)}."
     if levels := [level for level, other in by_level.items() if other != verdict]:
-        yield f"{answer} is not confirmed {_some(levels)}."
+        yield f"{answer} is not confirmed {_join_levels(levels)}."
     if _mean_is_unbeaten(results):
         yield "Under non-identifiable shifts no method clearly beats predicting the control mean."
-    if (held_out := held_out_share(results)) > 0.5:
+    if (held_out := compute_held_out_share(results)) > 0.5:
         yield (
             f"{held_out:.0%} of the identifiable shifts are just held-out cells of a perturbation "
             "trained on."
@@ -189,20 +191,23 @@ def _doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     yield f"The {targets} targets share cells, so the intervals may be too narrow."
 
 
-def _some(levels: list[str]) -> str:
-    if len(levels) > MOST_LEVELS:
-        levels = [*levels[: MOST_LEVELS - 1], f"with {len(levels) - MOST_LEVELS + 1} other choices"]
+def _join_levels(levels: list[str]) -> str:
+    if len(levels) > MAX_LEVELS_NAMED:
+        levels = [
+            *levels[: MAX_LEVELS_NAMED - 1],
+            f"with {len(levels) - MAX_LEVELS_NAMED + 1} other choices",
+        ]
     return joined(levels, "or")
 
 
 def _mean_is_unbeaten(results: ResultTables) -> bool:
     where: dict[str, Any] = {"kind": "predictor", "regime": "non_identifiable", "versus": "mean"}
-    rows = results.optional("comparisons", extra_knowledge="none", **where)
+    rows = results.table_or_empty("comparisons", extra_knowledge="none", **where)
     return len(rows) > 0 and not (rows["ratio_high"] < 1).any()
 
 
 def draw_summary(results: ResultTables) -> Figure:
-    errors = main_errors(results)
+    errors = tabulate_main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
     figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)
     axes.spines[:].set_visible(False)
@@ -210,17 +215,17 @@ def draw_summary(results: ResultTables) -> Figure:
         axes.set(xticks=[], yticks=[])
         say(axes, "no shift is identifiable or non-identifiable")
         return figure
-    ratios = ratios_to_best(errors).set_axis(ROW_TITLES, axis=1)
-    ratios["At worst,\nagainst the best"] = regret(errors)
+    ratios = divide_by_best(errors).set_axis(ROW_TITLES, axis=1)
+    ratios["At worst,\nagainst the best"] = compute_regret(errors)
     numbers = errors.map(number).replace("", "no shifts")
-    driven_up = driven_up_errors(results, results.selection)
+    driven_up = find_inflated_errors(results, results.selection)
     for name, kind, regime in driven_up:
         numbers.loc[name, (kind, regime)] += INDEFINITE_MARK
-    texts = np.column_stack([numbers, regret(errors).map(behind)])
-    shades = np.sqrt(np.log(ratios.fillna(1)) / np.log(DARKEST)).clip(upper=1)
-    heat_map(axes, shades.rename_axis(index=None), texts)
-    axes.set_xticks(middles(ratios.columns), ratios.columns)
-    axes.set_yticks(middles(ratios.index), ratios.index.map(results.method_labels))
+    texts = np.column_stack([numbers, compute_regret(errors).map(format_regret)])
+    shades = np.sqrt(np.log(ratios.fillna(1)) / np.log(DARKEST_RATIO)).clip(upper=1)
+    draw_heat_map(axes, shades.rename_axis(index=None), texts)
+    axes.set_xticks(find_centres(ratios.columns), ratios.columns)
+    axes.set_yticks(find_centres(ratios.index), ratios.index.map(results.method_labels))
     lowest = np.ravel(ratios <= ratios.min() * (1 + TIE))
     for text, is_lowest in zip(axes.texts, lowest, strict=True):
         text.set(weight="bold" if is_lowest else "normal")
@@ -231,7 +236,7 @@ def draw_summary(results: ResultTables) -> Figure:
     return figure
 
 
-def _caption(results: ResultTables) -> str:
+def _write_caption(results: ResultTables) -> str:
     text = (
         "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
         "predictors, and an “other” shift anything else. The last column is the regret: how far a "
@@ -239,11 +244,11 @@ def _caption(results: ResultTables) -> str:
     )
     if any(method.method == "rob_id_gate" for method in results.about.methods):
         text += f" {GATE_ORIGIN}"
-    return " ".join([text, *unseen_term_off({"": results}, results.selection)])
+    return " ".join([text, *describe_unseen_term_off({"": results}, results.selection)])
 
 
 FIGURES = {
     "summary": Plot(
-        "Summary", "rankings_by_selection", draw_summary, _caption, settings="selected"
+        "Summary", "rankings_by_selection", draw_summary, _write_caption, settings="selected"
     ),
 }

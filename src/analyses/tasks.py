@@ -18,7 +18,7 @@ from .shared.words import group_title
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
-def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
+def identify_draws(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
     """The values that name a draw, for rows whose first axis runs over the draws."""
     draws = task.experiment.draws
     labels = task.experiment.cells.perturbations.labels
@@ -33,7 +33,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     sizes = task.experiment.cells.perturbations.sizes
     rows = long(
         {"draw": np.arange(len(draws))},
-        **draw_columns(task),
+        **identify_draws(task),
         span_rank=draws.training.span.rank,
         training_cells=draws.training.moments.n[:, 1:].sum(-1).astype(int),
         available_cells=np.take(sizes, draws.trained_on).sum(-1),
@@ -55,7 +55,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,
-        "skipped.tsv": measurements.with_symbol(skipped),
+        "skipped.tsv": measurements.lead_with_symbol(skipped),
         "draws.tsv": measurements.frame("draws"),
     }
 

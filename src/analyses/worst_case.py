@@ -3,14 +3,14 @@
 import pandas as pd
 
 from ..study.held_out import FEWEST_TEST_CELLS
-from .comparisons import ratio_grid
-from .shared.drawing import Axes, Figure, legend, log_if_wide
+from .comparisons import make_ratio_grid
+from .shared.drawing import Axes, Figure, legend, use_log_if_wide
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
 from .shared.words import SELECTION_TITLES, capitalised
 
-RULE_LOOKS = {
+RULE_STYLES = {
     "fixed": {"color": "#0072B2", "marker": "o"},
     "training": {"color": "#009E73", "marker": "s"},
     "cross_target": {"color": "#D55E00", "marker": "^"},
@@ -19,10 +19,10 @@ RULE_LOOKS = {
 
 
 def draw_worst_case(results: ResultTables) -> Figure:
-    methods = results.about.plain_methods
+    methods = results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     styles = {
-        rule: RULE_LOOKS[rule] | {"ms": 3, "lw": 0.8, "label": capitalised(SELECTION_TITLES[rule])}
+        rule: RULE_STYLES[rule] | {"ms": 3, "lw": 0.8, "label": capitalised(SELECTION_TITLES[rule])}
         for rule in results.about.settings.rules
     }
     table = results.table("rankings_by_selection")
@@ -31,7 +31,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
     table = table.assign(worst_mse_low=ends.min(axis=1), worst_mse_high=ends.max(axis=1))
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
-        log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
+        use_log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
 
     mark, xlabel = results.mark(methods), "From the mean error to the worst-case error"
     figure = draw_ranges(
@@ -55,7 +55,7 @@ def section(results: ResultTables) -> Section | None:
     title = f"Worst-case error over that of {results.about.focus.prose}"
     if results.selection != "fixed":
         title += f", with {SELECTION_TITLES[results.selection]}"
-    grid = ratio_grid(results, "worst_ratio", title)
+    grid = make_ratio_grid(results, "worst_ratio", title)
     return Section("The worst case", figures=["worst_case"], grids=[grid])
 
 

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from ..analyses import each, left_out
-from ..analyses.shared.drawing import Figure, mark_with
+from ..analyses.shared.drawing import Figure, add_mark
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Plot
 from ..analyses.shared.words import SELECTION_TITLES
 from ..parallel import in_processes
 from ..settings.config import Figures
 
-SAVING: dict[str, dict[str, Any]] = {
+SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"pil_kwargs": {"compress_level": 3}},  # twice as fast as the usual 6
     "pdf": {"metadata": {"CreationDate": None}},
 }
@@ -26,14 +26,14 @@ def plots_of(results: ResultTables) -> dict[str, Plot]:
     return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
-def caption(results: ResultTables, name: str) -> str:
+def write_caption(results: ResultTables, name: str) -> str:
     """The figure's caption, which in a tuned study says what settings it shows."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
-    return results.about.worded(f"{text} {_rule(results, plot)}".rstrip())
+    return results.about.worded(f"{text} {_describe_rule(results, plot)}".rstrip())
 
 
-def _rule(results: ResultTables, plot: Plot) -> str:
+def _describe_rule(results: ResultTables, plot: Plot) -> str:
     """In a tuned study, a sentence on the settings that the plot shows."""
     if results.selection == "fixed" or plot.settings == "any":
         return ""
@@ -41,19 +41,19 @@ def _rule(results: ResultTables, plot: Plot) -> str:
     return f"With {SELECTION_TITLES[rule]}."
 
 
-def one_figure(results: ResultTables, name: str, font_size: float) -> Figure:
+def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
     """The figure of that name, drawn in our style."""
     with styled(font_size):
-        figure = _draw(results, name)
+        figure = _draw_with_notes(results, name)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
     return figure
 
 
-def _draw(results: ResultTables, name: str) -> Figure:
+def _draw_with_notes(results: ResultTables, name: str) -> Figure:
     plot = plots_of(results)[name]
     figure = plot.draw(results)
-    if rule := _rule(results, plot):
-        mark_with(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
+    if rule := _describe_rule(results, plot):
+        add_mark(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
     if results.about.terms:
         _reword(figure, results.about.worded)
     return figure
@@ -80,12 +80,12 @@ def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[s
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
-    parts = in_processes(partial(_files, results, style), list(plots_of(results)), cores)
+    parts = in_processes(partial(_render_by_name, results, style), list(plots_of(results)), cores)
     return {name: content for part in parts for name, content in part.items()}
 
 
-def _files(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
-    return figure_files(partial(_draw, results, name), name, style)
+def _render_by_name(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
+    return figure_files(partial(_draw_with_notes, results, name), name, style)
 
 
 def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
@@ -104,7 +104,7 @@ def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[
         figure.set_layout_engine(None)
         for ending in ("png", "pdf") if style.pdf else ("png",):
             content = io.BytesIO()
-            figure.savefig(content, format=ending, dpi=style.dpi, **SAVING[ending])
+            figure.savefig(content, format=ending, dpi=style.dpi, **SAVE_OPTIONS[ending])
             files[f"{name}.{ending}"] = content.getvalue()
     return files
 

@@ -3,8 +3,8 @@
 from textwrap import fill
 from typing import Any
 
-from ..analyses.bounds import undercoverage
-from ..analyses.selection import unseen_term_off
+from ..analyses.bounds import describe_undercoverage
+from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
@@ -12,7 +12,7 @@ from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES
 from ..analyses.statuses import (
     INDEFINITE_MARK,
     INDEFINITE_NOTE,
-    driven_up_errors,
+    find_inflated_errors,
 )
 from ..analyses.summary import sentences
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
@@ -21,9 +21,9 @@ from ..screens import is_adjusted_for
 from ..screens.normalise import LARGE_SHARE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
-WIDTH = 100
-COLUMN = 18
-MANY_WITHOUT_SPAN = 0.2
+TERMINAL_WIDTH = 100
+COLUMN_WIDTH = 18
+MAX_QUIET_NO_SPAN_SHARE = 0.2
 NOT_CHECKED = (
     "Not checked: whether this survives another scale, number of training cells, weighting or "
     "adjustment, or training on more perturbations. A full run adds those side studies."
@@ -41,10 +41,10 @@ def headline(results: ResultTables) -> str:
     remarks = [
         *(dropped.text for dropped in describe_dropped(results) if not dropped.is_warning),
         _describe_large_targets(results),
-        *unseen_term_off({"": results}, results.selection),
+        *describe_unseen_term_off({"": results}, results.selection),
     ]
     closing = [metadata.worded(remark) for remark in remarks if remark]
-    if mark := results.mark(metadata.plain_methods, simulated=False):
+    if mark := results.mark(metadata.uninformed_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
         closing.append(f"Not at the default: {changed}")
@@ -53,7 +53,7 @@ def headline(results: ResultTables) -> str:
             metadata.title,
             *map(wrap_paragraph, map(metadata.worded, opening)),
             "",
-            *_error_table(results),
+            *_format_error_table(results),
             *map(wrap_paragraph, closing),
         ]
     )
@@ -61,23 +61,23 @@ def headline(results: ResultTables) -> str:
 
 def wrap_paragraph(text: str) -> str:
     indents: dict[str, Any] = {"initial_indent": "  ", "subsequent_indent": "    "}
-    return fill(text, WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
+    return fill(text, TERMINAL_WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
 
 
-def _error_table(results: ResultTables) -> list[str]:
+def _format_error_table(results: ResultTables) -> list[str]:
     """Each method's mean error under both kinds of shift."""
     ranking = results.ranking
-    labels = {m.name: results.about.worded(m.label) for m in results.about.plain_methods}
+    labels = {m.name: results.about.worded(m.label) for m in results.about.uninformed_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
-    def line(name: str, cells: list[str], width: int = COLUMN) -> str:
+    def line(name: str, cells: list[str], width: int = COLUMN_WIDTH) -> str:
         return f"  {name:<{first}}  " + "".join(cell.ljust(width) for cell in cells).rstrip()
 
     lines = [
-        line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN),
+        line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN_WIDTH),
         line("", [REGIME_TITLES[regime] for regime in MAIN_REGIMES] * len(KIND_TITLES)),
     ]
-    driven_up = driven_up_errors(results, results.selection)
+    driven_up = find_inflated_errors(results, results.selection)
     for name, label in labels.items():
         errors = rows_where(ranking, method=name).set_index(["kind", "regime"])["mse"]
         cells = []
@@ -95,10 +95,10 @@ def _error_table(results: ResultTables) -> list[str]:
 
 def warnings_of(results: ResultTables) -> list[str]:
     """The warnings about the screen, then those about the study."""
-    return [*screen_warnings(results), *study_warnings(results)]
+    return [*list_screen_warnings(results), *study_warnings(results)]
 
 
-def screen_warnings(results: ResultTables) -> list[str]:
+def list_screen_warnings(results: ResultTables) -> list[str]:
     """A sentence for each failed check of the screen, and one for differing known figures."""
     failed = map(str, results.list_column("checks", "message", level="warning"))
     warnings = [text for text in failed if not is_adjusted_for(text, results.about.settings.adjust)]
@@ -115,8 +115,8 @@ def study_warnings(results: ResultTables) -> list[str]:
         *results.list_column("placebo", "message", level="warning"),
         *(dropped.text for dropped in describe_dropped(results) if dropped.is_warning),
         too_few_training_cells(results),
-        *undercoverage(results),
-        *_unranked(results),
+        *describe_undercoverage(results),
+        *_describe_unranked(results),
     ]
     return [doubt for doubt in doubts if doubt]
 
@@ -145,7 +145,7 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
     )
 
 
-def _unranked(results: ResultTables) -> list[str]:
+def _describe_unranked(results: ResultTables) -> list[str]:
     """A sentence for each method that has no errors because fits are missing."""
     lacks_fits = results.table("failures")["method"]
     rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
@@ -157,7 +157,7 @@ def too_few_training_cells(results: ResultTables) -> str | None:
     """A warning if many draws have no span, with more cells to try or the reason for none."""
     draws = results.table("draws")
     share = results.no_span_share
-    if share <= MANY_WITHOUT_SPAN or draws["available_cells"].isna().all():
+    if share <= MAX_QUIET_NO_SPAN_SHARE or draws["available_cells"].isna().all():
         return None
     without_span = rows_where(draws, span_rank=0)
     now = results.about.settings.training_cells

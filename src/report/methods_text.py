@@ -9,9 +9,9 @@ from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..methods.registry import METHODS, ConfiguredMethod
 from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
 
-SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
-COVARIATES = {"batch": "batch", "depth": "log total count"}
-SELECTIONS = {
+SPAN_PHRASES = {"mean": "mean shifts", "second_moment": "second moments"}
+COVARIATE_PHRASES = {"batch": "batch", "depth": "log total count"}
+SELECTION_SENTENCES = {
     "fixed": "",
     "training": " In each draw, settings were then chosen from grids by five-fold "
     "cross-validation on its training cells.",
@@ -35,26 +35,26 @@ def paragraph(results: ResultTables) -> str:
         "each": "of one predictor's perturbation at a time",
         "predictors": "of each predictor's perturbation",
     }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
-    covariates = joined([COVARIATES[name] for name in settings.adjust])
+    covariates = joined([COVARIATE_PHRASES[name] for name in settings.adjust])
     adjusted = covariates and f", less their least-squares fit on {covariates} in the controls"
-    methods = joined([_method(method, metadata) for method in metadata.methods])
+    methods = joined([_describe_method(method, metadata) for method in metadata.methods])
     version = metadata.source.get("version")
     made_by = f" We used robid {version}." if version else ""
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
-        f"{_preprocessing(results)} Genes were analysed on the "
+        f"{_describe_preprocessing(results)} Genes were analysed on the "
         f"{SCALE_TITLES[settings.scale]} scale{adjusted}. Each of "
         f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls."
-        f"{_without_the_target(results)} Methods were trained on all "
+        f"{_describe_leak_correction(results)} Methods were trained on all "
         f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
         "tested on the remaining cells of every perturbation that does not aim at the target. A "
         "perturbation counted as a shift if Hotelling's test rejected at "
         f"{settings.shift_alpha:g}, and as identifiable if it was trained on or at least "
         f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
-        f"training perturbations' {SPANS[settings.span]} (found at level "
+        f"training perturbations' {SPAN_PHRASES[settings.span]} (found at level "
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
-        f"{methods}.{SELECTIONS[settings.selection]} "
+        f"{methods}.{SELECTION_SENTENCES[settings.selection]} "
         "Errors were averaged within and then over targets, and compared as geometric means of "
         "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
@@ -62,7 +62,7 @@ def paragraph(results: ResultTables) -> str:
     )
 
 
-def _without_the_target(results: ResultTables) -> str:
+def _describe_leak_correction(results: ResultTables) -> str:
     """Return the sentence on targets that would show in their predictors, if there are any."""
     if leaking := len(find_leaks_without_totals(results)):
         return (
@@ -78,9 +78,9 @@ def _without_the_target(results: ResultTables) -> str:
     )
 
 
-def _preprocessing(results: ResultTables) -> str:
+def _describe_preprocessing(results: ResultTables) -> str:
     metadata = results.about
-    steps = results.optional("preprocessing")
+    steps = results.table_or_empty("preprocessing")
     given: dict[str, Any] = metadata.source.get("dataset", {})
     options = given.get("preprocessing", {})
     size = ""
@@ -107,7 +107,7 @@ def _preprocessing(results: ResultTables) -> str:
     return text
 
 
-def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
     code = metadata.source.get("code", {}).get(method.name, {})
     details = [code.get("class", ""), method.describe(method.fixed)]
     if method.description.addition:

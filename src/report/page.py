@@ -16,15 +16,15 @@ from ..analyses import each
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
 from ..analyses.summary import WORST_CASE, sentences
-from .figures import caption, plots_of
+from .figures import plots_of, write_caption
 from .headline import warnings_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
-SIMULATED = "These data are simulated. Nothing on this page is a finding about real cells."
+SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
-FEWEST_WORDS = 12  # for a warning that is cut short
-MORE_BELOW = 4  # the words of "Warning: 2 more below."
+MIN_WARNING_WORDS = 12  # for a warning that is cut short
+MORE_BELOW_WORDS = 4  # the words of "Warning: 2 more below."
 
 
 def render_page(
@@ -38,7 +38,7 @@ def render_page(
     shown = {"summary", *(name for section in sections for name in section.figures)}
     others = [name for name in plots if name not in shown]
     sections += [Section(plots[name].title, figures=[name], folded=True) for name in others]
-    sections.append(_screen(results))
+    sections.append(_make_screen_section(results))
 
     answers = sentences(results)
     doubts = [*notices, *warnings_of(results)]
@@ -56,20 +56,25 @@ def render_page(
 
     # The worst case gives way to the other answers, and to the start of a warning. Its own
     # section then says it.
-    if WORST_CASE in answers and words_left() < (FEWEST_WORDS + MORE_BELOW if doubts else 0):
+    if WORST_CASE in answers and words_left() < (
+        MIN_WARNING_WORDS + MORE_BELOW_WORDS if doubts else 0
+    ):
         text = [answers.pop(WORST_CASE)]
         sections = [replace(s, text=text) if "worst_case" in s.figures else s for s in sections]
-    brief = _shortened(doubts, words_left())
+    brief = _shorten_warnings(doubts, words_left())
     return fill_template(
         metadata.title,
         lead,
         answers,
-        [_titled(section, results) for section in sections],
-        {n: (plot.title, caption(results, n), images[f"{n}.png"]) for n, plot in plots.items()},
+        [_note_fixed_settings(section, results) for section in sections],
+        {
+            n: (plot.title, write_caption(results, n), images[f"{n}.png"])
+            for n, plot in plots.items()
+        },
         worded=metadata.worded,
         brief=brief,
         doubts=doubts if brief != doubts else [],
-        simulated=SIMULATED if metadata.simulated else "",
+        simulated=SIMULATED_NOTICE if metadata.simulated else "",
         methods=paragraph(results),
         references=references(metadata),
         settings=replace(metadata, notes=list(map(metadata.worded, metadata.notes))).text,
@@ -99,50 +104,52 @@ def fill_template(
     templates.filters |= {"worded": worded, "base64": lambda png: base64.b64encode(png).decode()}
     given = {"title": title, "lead": lead, "answers": answers, "sections": sections}
     template = templates.get_template("page.html.j2")
-    return template.render(given, figures=figures, versions=_versions(), **parts)
+    return template.render(given, figures=figures, versions=_list_versions(), **parts)
 
 
-def _titled(section: Section, results: ResultTables) -> Section:
+def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
     if section.at_fixed_settings and results.selection != "fixed":
         return replace(section, title=f"{section.title}, at the fixed settings")
     return section
 
 
-def _shortened(doubts: list[str], words: int) -> list[str]:
+def _shorten_warnings(doubts: list[str], words: int) -> list[str]:
     """The warnings in so many words: whole, or else the first few by their first words."""
     length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
     if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
         return doubts
-    words -= MORE_BELOW
-    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // FEWEST_WORDS)
+    words -= MORE_BELOW_WORDS
+    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // MIN_WARNING_WORDS)
     if shown < 1:
         return [f"{len(doubts)} below."]
-    brief = [_first_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
+    brief = [_cut_to_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
     if shown < len(doubts):
         brief.append(f"{len(doubts) - shown} more below.")
     return brief
 
 
-def _first_words(text: str, most: int) -> str:
+def _cut_to_words(text: str, most: int) -> str:
     words = text.split()
     return text if len(words) <= most else " ".join(words[:most]) + "…"
 
 
-def _screen(results: ResultTables) -> Section:
+def _make_screen_section(results: ResultTables) -> Section:
     def leave_out(name: str, column: str, value: str) -> pd.DataFrame:
-        table = results.optional(name)
+        table = results.table_or_empty(name)
         return table if table.empty else table[table[column] != value]
 
     grids = [
         Grid.of("Checks", leave_out("checks", "level", "warning")),
-        Grid.of("Cells and perturbations left after each step", results.optional("preprocessing")),
+        Grid.of(
+            "Cells and perturbations left after each step", results.table_or_empty("preprocessing")
+        ),
         Grid.of("Known figures", leave_out("known_figures", "outcome", "unknown")),
-        Grid.of("Input files", results.optional("inputs")),
+        Grid.of("Input files", results.table_or_empty("inputs")),
     ]
     return Section("How the screen was read", results.about.notes, grids=grids, folded=True)
 
 
-def _versions() -> str:
+def _list_versions() -> str:
     versions = [f"Python {platform.python_version()}"]
     for name in PACKAGES:
         with suppress(PackageNotFoundError):

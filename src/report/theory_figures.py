@@ -5,24 +5,34 @@ from collections.abc import Callable
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..analyses.shared.drawing import band, bars, canvas, legend, log_if_wide, looks, plain_log
+from ..analyses.shared.drawing import (
+    assign_styles,
+    canvas,
+    draw_band,
+    legend,
+    measure_bars,
+    plain_log,
+    use_log_if_wide,
+)
 from ..analyses.shared.measurements import rows_where
 from ..errors import listing
 from ..methods.registry import ConfiguredMethod
 
 HEADING = "Simulated data from the linear model."
-LOOKS = looks([ConfiguredMethod(name, name) for name in ("ols", "anchor", "drig", "rob_id")])
+METHOD_STYLES = assign_styles(
+    [ConfiguredMethod(name, name) for name in ("ols", "anchor", "drig", "rob_id")]
+)
 MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 
-def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
+def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
     """Each method's error against the shift's strength, beside the minimax risk.
 
     `guests` is methods.tsv: the methods beyond the defaults, with a note if one was left out.
     """
     ran = guests[guests["note"].isna()]
     built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
-    styles = LOOKS | looks(list(map(ConfiguredMethod, ran["method"], built_in)))
+    styles = METHOD_STYLES | assign_styles(list(map(ConfiguredMethod, ran["method"], built_in)))
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
     heading = (
         f"{HEADING} Each fit is tested in its worst equivalent model. "
@@ -35,20 +45,20 @@ def strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
     figure, grid = canvas(1, 2, 3.5, heading)
     titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
     for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
-        for name, look in styles.items():
+        for name, style in styles.items():
             rows = rows_where(table, case=case, method=name).sort_values("strength")
-            band(axes, rows, "strength", "mse", look)
+            draw_band(axes, rows, "strength", "mse", style)
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
-        log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
+        use_log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
     legend(figure, styles | {"minimax risk": MINIMAX})
     return figure
 
 
-def interval(table: pd.DataFrame) -> Figure:
+def draw_risk_interval(table: pd.DataFrame) -> Figure:
     """The interval for the robust risk against the rank of the training shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
-    colour = LOOKS["ols"]["color"]
+    colour = METHOD_STYLES["ols"]["color"]
     rank = table["rank"]
     lower, upper = table["lower"], table["upper"]
     axes.vlines(rank, lower, upper, colour, lw=7, alpha=0.4, label="Risk interval")
@@ -60,26 +70,28 @@ def interval(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def abstention(table: pd.DataFrame) -> Figure:
+def draw_abstention(table: pd.DataFrame) -> Figure:
     """The size of the unseen coefficients against the strength of the unseen shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} Population moments.")
-    for name, look in LOOKS.items():
+    for name, style in METHOD_STYLES.items():
         rows = rows_where(table, method=name)
-        axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **look, markevery=4)
+        axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **style, markevery=4)
     threshold = table["threshold"].iloc[0]
     line = {"color": "0.4", "ls": ":", "label": f"Threshold {threshold:.3g}"}
     axes.axvline(threshold, **line)
     axes.set(xlabel="Strength γ′ of the unseen shifts", ylabel="Unseen coefficients, ‖Rᵀβ‖")
-    legend(figure, LOOKS | {"threshold": line})
+    legend(figure, METHOD_STYLES | {"threshold": line})
     return figure
 
 
-def sample_size(table: pd.DataFrame) -> Figure:
+def draw_sample_size(table: pd.DataFrame) -> Figure:
     """Rob-ID's excess over the minimax risk against the number of cells."""
     risk = table["minimax_risk"].iloc[0]
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
     table = table.sort_values("n")
-    axes.errorbar(table["n"], table["excess"], bars(table, "excess"), **LOOKS["rob_id"])
+    axes.errorbar(
+        table["n"], table["excess"], measure_bars(table, "excess"), **METHOD_STYLES["rob_id"]
+    )
     plain_log(axes, "x", table["n"])
     plain_log(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
     axes.set_xlabel("Cells in each training environment")
@@ -88,8 +100,8 @@ def sample_size(table: pd.DataFrame) -> Figure:
 
 
 FIGURES: dict[str, Callable[..., Figure]] = {
-    "strength": strength,
-    "interval": interval,
-    "abstention": abstention,
-    "sample_size": sample_size,
+    "strength": draw_strength,
+    "interval": draw_risk_interval,
+    "abstention": draw_abstention,
+    "sample_size": draw_sample_size,
 }

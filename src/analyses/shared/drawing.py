@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 Axes: TypeAlias = "matplotlib.axes.Axes"
 Figure: TypeAlias = "matplotlib.figure.Figure"
 
-WIDTH = 7.2  # inches: two journal columns
-RELATIVE = "Error / control mean's"
+FIGURE_WIDTH = 7.2  # inches: two journal columns
+RELATIVE_LABEL = "Error / control mean's"
 # Built-in methods have the Okabe-Ito colours, and others Tol's. Marker and dash repeat the colour.
-SPARE = (
+SPARE_STYLES = (
     ("#999933", "<", "-"),
     ("#AA4499", ">", "--"),
     ("#44AA99", "H", "-."),
@@ -57,13 +57,13 @@ def list_panels(regimes: Sequence[str]) -> Panels:
 MAIN_PANELS = list_panels(MAIN_REGIMES)
 
 
-def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
+def assign_styles(methods: Sequence[ConfiguredMethod]) -> Looks:
     """Matplotlib's keywords for each method, by its name."""
-    spare = cycle(SPARE)
+    spare = cycle(SPARE_STYLES)
     styles = {}
     for method in methods:
-        built_in_look = method.description.look if method.name == method.method else None
-        colour, marker, dash = built_in_look or next(spare)
+        built_in = method.description.look if method.name == method.method else None
+        colour, marker, dash = built_in or next(spare)
         styles[method.name] = {"color": colour, "marker": marker, "ls": dash, "label": method.label}
         if method.name == "drig":  # it often lies right on top of anchor regression
             styles[method.name]["markerfacecolor"] = "none"
@@ -71,7 +71,7 @@ def looks(methods: Sequence[ConfiguredMethod]) -> Looks:
 
 
 def canvas(
-    rows: int, columns: int, height: float, mark: str, width: float = WIDTH, **shared: Any
+    rows: int, columns: int, height: float, mark: str, width: float = FIGURE_WIDTH, **shared: Any
 ) -> tuple[Figure, Any]:
     """A figure and its 2-D array of axes, under a small `mark` if there is one."""
     from matplotlib.figure import Figure
@@ -80,18 +80,18 @@ def canvas(
     # The tight layout measures every text once, where the constrained one does so twice.
     figure = Figure((width, height), layout=TightLayoutEngine(pad=0.5, h_pad=0.7, w_pad=0.7))
     # With this a notebook shows the figure, even if pyplot has never drawn there.
-    figure._repr_png_ = partial(_png, figure)  # type: ignore[attr-defined]
+    figure._repr_png_ = partial(_render_png, figure)  # type: ignore[attr-defined]
     if mark:
-        mark_with(figure, mark)
+        add_mark(figure, mark)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def mark_with(figure: Figure, text: str) -> None:
+def add_mark(figure: Figure, text: str) -> None:
     """Put what a figure must say even without its caption at its top left."""
     figure.suptitle(text, x=0.01, y=0.995, ha="left", color="0.3", fontsize="small", wrap=True)
 
 
-def _png(figure: Figure) -> bytes:
+def _render_png(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     return image.getvalue()
@@ -101,7 +101,7 @@ def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
     """Put one legend of the `styles` and the `extra` lines below the figure."""
     from matplotlib.lines import Line2D
 
-    handles = [Line2D([], [], **look) for look in styles.values()]
+    handles = [Line2D([], [], **style) for style in styles.values()]
     columns = columns or (len(handles) if len(handles) <= 7 else 4)
     box = figure.legend(handles=handles, loc="lower center", ncols=columns, columnspacing=1)
     points = box.prop.get_size() * (1.5 * math.ceil(len(handles) / columns) + 0.7)
@@ -140,14 +140,14 @@ def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "s
         axes.annotate(text, point, (x, y), textcoords="axes fraction", size=size, **POINT_LABEL)
 
 
-def band(axes: Axes, rows: pd.DataFrame, x: str, y: str, look: dict[str, Any]) -> None:
+def draw_band(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any]) -> None:
     """Draw a line with its interval as a band."""
-    axes.plot(rows[x], rows[y], **look)
+    axes.plot(rows[x], rows[y], **style)
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
-    axes.fill_between(rows[x], low, high, color=look["color"], alpha=0.08, linewidth=0)
+    axes.fill_between(rows[x], low, high, color=style["color"], alpha=0.08, linewidth=0)
 
 
-def bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
+def measure_bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
     """The lengths of each row's error bars: the lower ones, then the upper ones."""
     return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
 
@@ -169,44 +169,46 @@ def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
     axis.set_minor_locator(LogLocator(subs=(1,)))
 
 
-def log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
+def use_log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
     """Keep one wild method, such as an indefinite DRIG, from flattening the others."""
     if values.max() > ratio * values.min():
         plain_log(axes, which, values)
 
 
-def looks_of(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
+def get_styles(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
     """The looks of these methods. Each is the same in every figure, whichever are beside it."""
-    styles = looks(results.about.methods)
+    styles = assign_styles(results.about.methods)
     return {method.name: styles[method.name] for method in methods}
 
 
-def relative_errors(axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks) -> None:
+def draw_relative_errors(
+    axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks
+) -> None:
     """Points with intervals, joined by lines only where they are one `step` apart."""
     values = table["relative_mse"].dropna()
     if values.empty:
         say(axes, "no shifts")
         return
-    for i, (name, look) in enumerate(styles.items()):
+    for i, (name, style) in enumerate(styles.items()):
         rows = rows_where(table, method=name).dropna(subset="relative_mse")
         places = rows[x].to_numpy() + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
         gaps = np.flatnonzero(np.diff(places) > 1.5 * step) + 1
         heights = np.insert(rows["relative_mse"], gaps, np.nan)
-        axes.plot(np.insert(places, gaps, np.nan), heights, **look)
+        axes.plot(np.insert(places, gaps, np.nan), heights, **style)
         low, high = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
-        axes.vlines(places, low, high, color=look["color"], linewidth=0.5)
+        axes.vlines(places, low, high, color=style["color"], linewidth=0.5)
     # Intervals from two or three targets would otherwise set the range.
     margin = 0.25 * (values.max() - values.min()) + 0.02
     axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
-    log_if_wide(axes, "y", values)
+    use_log_if_wide(axes, "y", values)
 
 
 def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], heading: str) -> Figure:
     """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
     names = list(dict.fromkeys(table["row"]))
-    styles = looks(methods)
+    styles = assign_styles(methods)
     height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
-    figure, grid = canvas(2, 2, height, heading, width=max(WIDTH, 2.2 + 0.62 * len(styles)))
+    figure, grid = canvas(2, 2, height, heading, width=max(FIGURE_WIDTH, 2.2 + 0.62 * len(styles)))
     for axes, (title, where) in zip(grid.flat, MAIN_PANELS.items(), strict=True):
         values = rows_where(table, **where).pivot(index="row", columns="method", values="rank")
         ranks = values.astype(float).reindex(index=names, columns=list(styles))
@@ -215,26 +217,26 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], headin
             say(axes, "not run")
         else:
             shades = (ranks - 1) / max(len(styles) - 1, 1)
-            heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
+            draw_heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
         axes.set(title=title, xlabel="", ylabel="")
     if names and styles:
         for axes in grid[:, 0]:
-            axes.set_yticks(middles(names), names)
-        labels = [look["label"] for look in styles.values()]
+            axes.set_yticks(find_centres(names), names)
+        labels = [style["label"] for style in styles.values()]
         for axes in grid[-1]:
             axes.set_xticks(
-                middles(labels), labels, rotation=35, ha="right", rotation_mode="anchor"
+                find_centres(labels), labels, rotation=35, ha="right", rotation_mode="anchor"
             )
     figure.supxlabel("Mean rank (1 is best, and lightest); blank where there are no shifts")
     return figure
 
 
-def middles(labels: Sized) -> Array:
+def find_centres(labels: Sized) -> Array:
     """Where the labels of a heat map's rows or columns go."""
     return np.arange(len(labels)) + 0.5
 
 
-def heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
+def draw_heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
     """A table of `texts` on `shades` from 0 (light) to 1. A cell without a shade stays blank."""
     import seaborn
 

@@ -8,7 +8,7 @@ from ...errors import listing
 from ...study.tasks import CELLS, TASK, TRAINING_ON
 from .result_tables import ResultTables
 
-LARGE_LOSS = 0.2  # the share of the draws or the targets above which a sentence is a warning
+MAX_QUIET_LOSS = 0.2  # the share of the draws or the targets above which a sentence is a warning
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Dropped:
 
 def describe_dropped(results: ResultTables) -> list[Dropped]:
     """Return a sentence for each kind of row in `skipped.tsv`, whichever setting caused it."""
-    skipped = results.optional("skipped")
+    skipped = results.table_or_empty("skipped")
     if skipped.empty:
         return []
     found = []
@@ -64,7 +64,7 @@ def _describe_small_perturbations(small: pd.DataFrame, results: ResultTables) ->
             f"For {affected:,} of {planned:,} targets, perturbations were dropped from the "
             f"training draws, because they have {cause}."
         )
-    return Dropped(f"{fact} {remedy}", share > LARGE_LOSS)
+    return Dropped(f"{fact} {remedy}", share > MAX_QUIET_LOSS)
 
 
 def _describe_skipped_targets(targets: pd.DataFrame, results: ResultTables) -> Dropped:
@@ -75,4 +75,4 @@ def _describe_skipped_targets(targets: pd.DataFrame, results: ResultTables) -> D
         f"{len(targets):,} of {planned:,} targets were skipped, with all their draws: "
         f"{listing(targets['symbol'])}. For {first['symbol']}, {first['reason']}."
     )
-    return Dropped(text, len(targets) / planned > LARGE_LOSS)
+    return Dropped(text, len(targets) / planned > MAX_QUIET_LOSS)

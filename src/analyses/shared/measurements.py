@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...study.cells import Cells
 from ...study.tasks import Tasks
 from .metadata import StudyMetadata
-from .rows import Rows, named
+from .rows import Rows, encode_texts
 
 Table: TypeAlias = pd.DataFrame | Rows
 
@@ -40,17 +40,17 @@ class StudyMeasurements:
             self._frames[name] = rows.cast(pa.schema(types)).to_pandas()
         return rows_where(self._frames[name], **values)
 
-    def with_symbol(self, table: pd.DataFrame) -> pd.DataFrame:
+    def lead_with_symbol(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table led by the target and its symbol."""
         labelled = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
         return labelled[["target", "symbol", *table.columns.drop("target")]]
 
 
-def at_fixed_settings(table: Table) -> Table:
+def mark_as_fixed(table: Table) -> Table:
     """The table with a column `selection` that says so, for one that does not follow the rule."""
     if isinstance(table, pd.DataFrame):
         return table.assign(selection="fixed")
-    return table.append_column("selection", named(np.zeros(len(table), np.int8), ["fixed"]))
+    return table.append_column("selection", encode_texts(np.zeros(len(table), np.int8), ["fixed"]))
 
 
 def no_span_share(draws: pd.DataFrame) -> float:
@@ -83,11 +83,11 @@ def with_symbols(table: Table, cells: Cells) -> Table:
         if isinstance(table, pd.DataFrame):
             table = table.assign(**{name: table[column].map(symbol)})
         else:
-            table = table.append_column(name, _renamed(table[column], symbol))
+            table = table.append_column(name, _map_dictionary(table[column], symbol))
     return table
 
 
-def _renamed(column: pa.ChunkedArray, symbol: Callable[[str], str]) -> pa.ChunkedArray:
+def _map_dictionary(column: pa.ChunkedArray, symbol: Callable[[str], str]) -> pa.ChunkedArray:
     """The same codes with other names, which takes no memory for each row."""
     symbols_by_dictionary: dict[bytes, pa.Array] = {}
     chunks = []

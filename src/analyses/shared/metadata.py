@@ -12,7 +12,7 @@ from ...settings.methods import labelled
 from ...settings.study import StudySettings
 from ...terms import worded
 
-FILE = "study.yaml"
+METADATA_FILE = "study.yaml"
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,13 @@ class StudyMetadata:
     def text(self) -> str:
         """The content of `study.yaml`."""
         methods = [method.plain() for method in self.methods]
-        plain = vars(self) | {"settings": self.settings.plain(), "methods": methods}
-        plain = json.loads(json.dumps(plain, default=repr))  # a setting may be any Python object
+        stored = vars(self) | {"settings": self.settings.plain(), "methods": methods}
+        stored = json.loads(json.dumps(stored, default=repr))  # a setting may be any Python object
         options: dict[str, Any] = {"default_flow_style": None, "allow_unicode": True, "width": 100}
-        return str(yaml.safe_dump(plain, sort_keys=False, **options))
+        return str(yaml.safe_dump(stored, sort_keys=False, **options))
 
     @property
-    def plain_methods(self) -> list[ConfiguredMethod]:
+    def uninformed_methods(self) -> list[ConfiguredMethod]:
         """The methods without extra knowledge."""
         return [method for method in self.methods if not method.informed]
 

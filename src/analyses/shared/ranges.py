@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from .drawing import MAIN_PANELS, Axes, Figure, Looks, Panels, bars, canvas, plain_log, say
+from .drawing import MAIN_PANELS, Axes, Figure, Looks, Panels, canvas, measure_bars, plain_log, say
 from .measurements import rows_where
 
 NO_RATIOS = "nothing to compare"
@@ -54,7 +54,7 @@ def draw_ranges(
             axes.axhspan(line - 0.5, line + 0.5, color="0.95", linewidth=0, zorder=0)
         rows = rows.assign(y=rows["method"].map(lines) + spread_over_line(rows, "method"))
         for key, points in rows.groupby(style_by, sort=False):
-            lengths = bars(points, value) if with_ranges else None
+            lengths = measure_bars(points, value) if with_ranges else None
             axes.errorbar(points[value], points["y"], xerr=lengths, **styles[key] | {"ls": "none"})
         finish_panel(axes, rows)
     for axes in grid[-1]:

@@ -48,7 +48,7 @@ class ResultTables:
             self._tables[name] = read(io.BytesIO(self.files[file]))
         return rows_where(self._tables[name], **values).copy()
 
-    def optional(self, name: str, **values: object) -> pd.DataFrame:
+    def table_or_empty(self, name: str, **values: object) -> pd.DataFrame:
         """As `table`, but empty if it is absent, as some are from an earlier release's results."""
         return self.table(name, **values) if name in self._names else pd.DataFrame()
 

@@ -27,33 +27,35 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
 
     def column(value: Any) -> pa.Array:
         if isinstance(value, tuple):
-            return named(np.broadcast_to(value[0], shape)[places], value[1])
+            return encode_texts(np.broadcast_to(value[0], shape)[places], value[1])
         return pa.array(np.broadcast_to(value, shape)[places])
 
     columns = {
-        name: pa.array(labels[place]) if isinstance(labels, np.ndarray) else named(place, labels)
+        name: pa.array(labels[place])
+        if isinstance(labels, np.ndarray)
+        else encode_texts(place, labels)
         for (name, labels), place in zip(axes.items(), places, strict=True)
     }
     return pa.table(columns | {name: column(value) for name, value in values.items()})
 
 
-def named(codes: Array, names: Sequence[str]) -> pa.Array:
+def encode_texts(codes: Array, names: Sequence[str]) -> pa.Array:
     """A column of texts, each given by its position in `names`."""
     width = np.min_scalar_type(-max(len(names), 1))
-    return pa.DictionaryArray.from_arrays(codes.astype(width), _texts(tuple(names)))
+    return pa.DictionaryArray.from_arrays(codes.astype(width), _make_dictionary(tuple(names)))
 
 
 @lru_cache(256)
-def _texts(names: tuple[str, ...]) -> pa.Array:
+def _make_dictionary(names: tuple[str, ...]) -> pa.Array:
     return pa.array(names, pa.string())
 
 
 def with_constant(rows: Rows, name: str, text: str) -> Rows:
     """The rows with a new first column that has one text throughout."""
-    return rows.add_column(0, name, named(np.zeros(len(rows)), [text]))
+    return rows.add_column(0, name, encode_texts(np.zeros(len(rows)), [text]))
 
 
-def by_group(values: Array) -> Array:
+def split_groups(values: Array) -> Array:
     """From (M, G) to (kinds, regimes, M), which fits `BY_GROUP` followed by the methods."""
     return values.T.reshape(len(KINDS), len(REGIMES), len(values))
 

@@ -10,7 +10,7 @@ from .drawing import Figure
 from .result_tables import ResultTables
 from .words import number
 
-MOST_ROWS = 700
+MAX_GRID_ROWS = 700
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Grid:
     @classmethod
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
         """The table's first rows as text, without the columns that are empty or all zero."""
-        shown = table.drop(columns="data", errors="ignore").head(MOST_ROWS)
-        shown = shown.astype(object).map(_cell)
+        shown = table.drop(columns="data", errors="ignore").head(MAX_GRID_ROWS)
+        shown = shown.astype(object).map(_format_cell)
         shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
-        if len(table) > MOST_ROWS:
-            title += f" (the first {MOST_ROWS} of {len(table):,})"
+        if len(table) > MAX_GRID_ROWS:
+            title += f" (the first {MAX_GRID_ROWS} of {len(table):,})"
         columns = [str(name).replace("_", " ") for name in shown]
         return cls(title, columns, shown.to_numpy().tolist())
 
@@ -69,7 +69,7 @@ class Section:
     at_fixed_settings: bool = False
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):

@@ -34,17 +34,17 @@ def number(value: float) -> str:
     return f"{value:#.3g}".removesuffix(".") if abs(value) < 1000 else f"{value:,.0f}"
 
 
-def interval(value: float, low: float, high: float, to: str = " to ") -> str:
+def format_interval(value: float, low: float, high: float, to: str = " to ") -> str:
     """Such as "1.20 (1.10 to 1.30)", or the value alone if it has no interval."""
     return number(value) + ("" if pd.isna(low) else f" ({number(low)}{to}{number(high)})")
 
 
-def with_interval(row: Any, name: str, to: str = " to ") -> str:
-    """The `interval` of a row's column `name`, from `<name>_low` to `<name>_high`."""
-    return interval(row[name], row[f"{name}_low"], row[f"{name}_high"], to)
+def format_estimate(row: Any, name: str, to: str = " to ") -> str:
+    """The `format_interval` of a row's column `name`, from `<name>_low` to `<name>_high`."""
+    return format_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], to)
 
 
-def behind(ratio: float) -> str:
+def format_regret(ratio: float) -> str:
     """An error's ratio to the best one, such as "+5%" or "3.2×"."""
     if ratio < 2:
         return f"+{ratio - 1:.0%}"
@@ -58,7 +58,7 @@ def joined(names: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
-def design_in_words(design: str) -> str:
+def describe_design(design: str) -> str:
     """Such as "on the linear scale" for "scale=linear"."""
     factor, _, level = design.partition("=")
     return {

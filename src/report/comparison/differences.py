@@ -35,11 +35,11 @@ def describe_other_versions(studies: Sequence[StudyMetadata]) -> list[str]:
     ]
 
 
-def differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:
+def describe_differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:
     """A sentence for each setting and each method that is not the same throughout a pool."""
     names: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
     for study, rule in zip(studies, rules, strict=True):
-        for sort, name, value in _facts(study, rule):
+        for sort, name, value in _list_protocol(study, rule):
             title = f"{study.dataset}/{study.folder}"
             names[study.tag, sort, name].setdefault(value, []).append(title)
     sentences = []
@@ -55,11 +55,11 @@ def differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[
     return sentences
 
 
-def _facts(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, str]]:
+def _list_protocol(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, str]]:
     settings = study.settings.plain()
     for key, value in changes({key: settings[key] for key in PROTOCOL}).items():
         yield "setting", key, value
-    for method in study.plain_methods:
+    for method in study.uninformed_methods:
         code: dict[str, Any] = study.source.get("code", {}).get(method.name, {})
         tried = [method.fixed] if rule == "fixed" else method.settings
         described = sorted(map(method.describe, tried))

@@ -9,7 +9,7 @@ import pandas as pd
 from ...analyses.shared.drawing import Figure, Looks, legend
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
-from ...analyses.shared.words import group_title, with_interval
+from ...analyses.shared.words import format_estimate, group_title
 from ...study.split import MAIN_ROWS
 from .ratios import OK, POOLED
 
@@ -17,7 +17,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#9
 MARKERS = "os^v<>Ph"
 
 
-def wide_tables(
+def pivot_by_study(
     table: pd.DataFrame, texts: pd.Series, labels: Mapping[str, str]
 ) -> dict[str, pd.DataFrame]:
     """For each kind and regime by its title, the rows' `texts` by method in `labels` and study."""
@@ -31,16 +31,16 @@ def wide_tables(
     }
 
 
-def ratio_texts(table: pd.DataFrame, ratio: str, to: str = " to ") -> pd.Series:
+def format_ratios(table: pd.DataFrame, ratio: str, to: str = " to ") -> pd.Series:
     """Each row's `ratio` with its interval, or else why it has none."""
-    texts = table.apply(with_interval, axis=1, name=ratio, to=to)
+    texts = table.apply(format_estimate, axis=1, name=ratio, to=to)
     return texts.where(table[ratio].notna(), table["status"].replace(OK, "none"))
 
 
 def draw_forest(
     table: pd.DataFrame, ratio: str, labels: Mapping[str, str], xlabel: str, mark: str
 ) -> Figure:
-    styles = _study_looks(table)
+    styles = _assign_study_styles(table)
     set_axis = partial(set_ratio_axis, ratio=ratio, reach=2)
     figure = draw_ranges(
         table, ratio, labels, "study", styles, set_axis, mark, xlabel, if_empty=NO_RATIOS
@@ -49,7 +49,7 @@ def draw_forest(
     return figure
 
 
-def _study_looks(table: pd.DataFrame) -> Looks:
+def _assign_study_styles(table: pd.DataFrame) -> Looks:
     is_pool = table["dataset"] == POOLED
     styles = {}
     for pool, grey in zip(table["study"][is_pool].unique(), cycle(("black", "0.45", "0.7"))):

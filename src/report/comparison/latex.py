@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...analyses.shared.words import number
 from ...analyses.statuses import INDEFINITE_MARK
-from .display import ratio_texts, wide_tables
+from .display import format_ratios, pivot_by_study
 
 LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -21,27 +21,27 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
 
 
-def ratio_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
     """The ratios of the methods in `labels`. `table` is `ratios.tsv` with its titles."""
-    return _tabular(wide_tables(table, ratio_texts(table, "ratio", "--"), labels), footnote)
+    return _typeset(pivot_by_study(table, format_ratios(table, "ratio", "--"), labels), footnote)
 
 
-def error_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
     """Each study's mean errors, with the lowest in bold, and its number of targets."""
     groups = [table["study"], table["kind"], table["regime"]]
     texts = table["mse"].map(number)
     is_lowest = texts == table["mse"].groupby(groups).transform("min").map(number)
-    texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escaped)
+    texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escape)
     texts = texts.mask(is_lowest, r"\textbf{" + texts + "}")
-    tables = wide_tables(table, texts.where(table["mse"].notna(), table["status"]), labels)
-    counts = wide_tables(table, table["targets"], labels)
+    tables = pivot_by_study(table, texts.where(table["mse"].notna(), table["status"]), labels)
+    counts = pivot_by_study(table, table["targets"], labels)
     for title, errors in tables.items():
         targets = counts[title].max().astype(int).astype(str).to_frame("Targets").T
         tables[title] = pd.concat([errors, targets])
-    return _tabular(tables, footnote)
+    return _typeset(tables, footnote)
 
 
-def _tabular(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
+def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
     """The tables' cells are LaTeX already, and all else is plain text."""
     studies = next(iter(tables.values())).columns
     width = 1 + len(studies)
@@ -50,17 +50,17 @@ def _tabular(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
 
     lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline"]
-    lines.append(line("Method", *map(_escaped, studies)))
+    lines.append(line("Method", *map(_escape, studies)))
     for title, table in tables.items():
         lines += [r"\hline", rf"\multicolumn{{{width}}}{{l}}{{\emph{{{title}}}}} \\"]
-        lines += [line(_escaped(method), *row) for method, row in table.iterrows()]
-    text = _escaped(footnote.replace("`", ""))
+        lines += [line(_escape(method), *row) for method, row in table.iterrows()]
+    text = _escape(footnote.replace("`", ""))
     note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{text}}} \\"
     lines += [r"\hline", note, r"\end{tabular}}", ""]
     return "\n".join([r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines])
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     """Text that any LaTeX sets. A character that its usual fonts lack is given by its number."""
     parts = []
     for character in " ".join(text.split()):

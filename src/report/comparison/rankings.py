@@ -11,12 +11,12 @@ from ...methods.registry import ConfiguredMethod
 from ...settings.changes import changes
 
 
-def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
+def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
     """The studies' rankings in one table, each under its selection rule.
 
     `settings` gives each study's value of every setting in which the studies differ.
     """
-    changed = [study.about.changed | _edited_panel(study, studies) for study in studies]
+    changed = [study.about.changed | _describe_edited_panel(study, studies) for study in studies]
     all_keys = {key for of_study in changed for key in of_study}
     keys = sorted(key for key in all_keys if len({each.get(key) for each in changed}) > 1)
     parts = []
@@ -31,7 +31,7 @@ def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd
     return pd.concat(parts, ignore_index=True)
 
 
-def _edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
+def _describe_edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
     """The panel's definition, if it was edited between the runs of two tags."""
     metadata = study.about
     namesakes = (s.about for s in studies if s.about.panel == metadata.panel)
@@ -47,7 +47,7 @@ def draw_rankings(
     mark: str,
 ) -> Figure:
     """Heat maps of the mean ranks, with a line for each study."""
-    table = joined_rankings(studies, rules)
+    table = join_rankings(studies, rules)
     simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}
     table["row"] = [
         f"{row.dataset}, {row.panel}"

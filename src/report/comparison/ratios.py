@@ -17,14 +17,14 @@ from ...study.statistics import EXACT, Estimate
 
 POOLED, SIMULATED = "pooled", "simulated"
 OK, NO_SHIFTS = "ok", "no shifts"
-FEWEST_SCREENS = 3  # for an interval over them
+MIN_SCREENS = 3  # for an interval over them
 # Between the log ratios of two targets, which share cells and knock-downs. One screen cannot tell
 # it, so it is the mean over simulated ones: see tests/benchmarks/coverage.py.
 CORRELATION = 0.05
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedErrors:
     """One method in one study: its `mse`, and the log ratios of its `mean` and `worst` errors.
 
     `status` is what a table shows in place of a blank ratio, and `note` explains it. `screen` is
@@ -53,19 +53,24 @@ def ratio_table(
     """
     screens = screens or [study.about.dataset for study in studies]
     rows = []
-    pools: dict[tuple[str, ...], list[Paired]] = {}
+    pools: dict[tuple[str, ...], list[PairedErrors]] = {}
     for study, rule, screen in zip(studies, rules, screens, strict=True):
         about = study.about
         for kind, regime in MAIN_ROWS:
             targets = study.table("targets", selection=rule, kind=kind, regime=regime)
             for method in methods:
-                paired = _paired(about, screen, targets, method, focus)
+                paired = _pair_with_focus(about, screen, targets, method, focus)
                 key = (about.tag, kind, regime, method, rule)
-                rows.append(_place(about.dataset, about.folder, *key) | _of_study(paired))
+                rows.append(
+                    _make_key_columns(about.dataset, about.folder, *key) | _make_study_row(paired)
+                )
                 pools.setdefault(key, []).append(paired)
     _require_one_rule(studies, rules)
     for (tag, *rest), members in pools.items():
-        rows.append(_place(POOLED, f"all.{tag}" if tag else "all", tag, *rest) | _pooled(members))
+        rows.append(
+            _make_key_columns(POOLED, f"all.{tag}" if tag else "all", tag, *rest)
+            | _pool_studies(members)
+        )
     return pd.DataFrame(rows).assign(versus=focus)
 
 
@@ -79,14 +84,14 @@ def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> 
             )
 
 
-def _place(*values: str) -> dict[str, object]:
+def _make_key_columns(*values: str) -> dict[str, object]:
     columns = ("dataset", "panel", "tag", "kind", "regime", "method", "selection")
     return dict(zip(columns, values, strict=True))
 
 
-def _paired(
+def _pair_with_focus(
     study: StudyMetadata, screen: str, targets: pd.DataFrame, method: str, focus: str
-) -> Paired:
+) -> PairedErrors:
     ours = rows_where(targets, method=method).set_index("target")
     theirs = rows_where(targets, method=focus).set_index("target").reindex(ours.index)
     mean = Estimate.paired(ours["mse"], theirs["mse"])
@@ -104,10 +109,10 @@ def _paired(
         status = OK
         gaps = {"one target, so no interval": mean.n == 1, "no worst case": not worst.n}
         note = "; ".join(gap for gap, applies in gaps.items() if applies)
-    return Paired(study, screen, ours["mse"].mean(), mean, worst, status, note)
+    return PairedErrors(study, screen, ours["mse"].mean(), mean, worst, status, note)
 
 
-def _of_study(paired: Paired) -> dict[str, object]:
+def _make_study_row(paired: PairedErrors) -> dict[str, object]:
     return {
         "mse": paired.mse,
         **paired.mean.as_ratio(),
@@ -121,10 +126,10 @@ def _of_study(paired: Paired) -> dict[str, object]:
     }
 
 
-def _pooled(members: Sequence[Paired]) -> dict[str, object]:
+def _pool_studies(members: Sequence[PairedErrors]) -> dict[str, object]:
     """Screens weigh the same, and a screen's studies are averaged first."""
     notes = []
-    by_screen: dict[str, list[Paired]] = {}
+    by_screen: dict[str, list[PairedErrors]] = {}
     for paired in members:
         name = f"{paired.study.dataset}, {paired.study.folder}"
         if paired.mean.n < MIN_TARGETS:
@@ -138,14 +143,14 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
     worst = [[p.worst for p in panels if p.worst.n >= MIN_TARGETS] for panels in by_screen.values()]
     screens = [Estimate.of_dependent(panels) for panels in means]
     over_screens = Estimate.of(np.array([screen.mean for screen in screens])).as_ratio()
-    enough = len(screens) >= FEWEST_SCREENS
+    enough = len(screens) >= MIN_SCREENS
     if screens and not enough:
-        notes.append(f"an interval over screens needs {FEWEST_SCREENS}")
+        notes.append(f"an interval over screens needs {MIN_SCREENS}")
     logs = [np.log([max(p.mse, EXACT) for p in panels]).mean() for panels in by_screen.values()]
     return {
         "mse": np.exp(np.mean(logs)) if screens else np.nan,
-        **_on_these_screens(means).as_ratio(),
-        **_on_these_screens(worst).as_ratio("worst_ratio"),
+        **_combine_screens(means).as_ratio(),
+        **_combine_screens(worst).as_ratio("worst_ratio"),
         "n_targets": sum(map(_count_targets, by_screen.values())),
         "n_screens": len(screens),
         "note": "; ".join(notes),
@@ -159,13 +164,13 @@ def _pooled(members: Sequence[Paired]) -> dict[str, object]:
     }
 
 
-def _count_targets(panels: Sequence[Paired]) -> int:
+def _count_targets(panels: Sequence[PairedErrors]) -> int:
     """Return the targets of a screen's panels. A panel that came under two names counts once."""
     by_size = sorted(panels, key=lambda paired: paired.mean.n)
     return sum({paired.study.panel: paired.mean.n for paired in by_size}.values())
 
 
-def _on_these_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:
+def _combine_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:
     """From the estimates of each screen's panels."""
     widened = ([panel.correlated(CORRELATION) for panel in panels] for panels in screens if panels)
     return Estimate.of_independent([Estimate.of_dependent(panels) for panels in widened])

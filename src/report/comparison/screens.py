@@ -16,8 +16,10 @@ from ...analyses.shared.words import joined
 
 # Another sample of n cells moves a statistic by 1/√n or more, and rounding the values in a text
 # file moves it by far less than this share of that.
-TOLERANCE = 0.01
-FEWEST_GENES = 3  # that must agree, since one does so by chance in up to 1 of 200 pairs of screens
+STATISTIC_TOLERANCE = 0.01
+MIN_AGREEING_GENES = (
+    3  # that must agree, since one does so by chance in up to 1 of 200 pairs of screens
+)
 
 Statistics = dict[tuple[str, int], float]  # by a gene's name and the number of cells
 
@@ -37,11 +39,11 @@ class _Evidence:
 
     @classmethod
     def of(cls, study: ResultTables) -> "_Evidence":
-        identity = study.optional("identity")
+        identity = study.table_or_empty("identity")
         # The further inputs, such as a table of strong perturbations, may serve several screens.
         hashes = study.list_column("inputs", "sha256")[:1]
         hashes += study.list_column("identity", "source_sample")[:1]
-        labels = study.optional("labels")
+        labels = study.table_or_empty("labels")
         if len(labels):  # a perturbation has a row for each way in which the source spells it
             labels["n_cells"] = labels.groupby("perturbation")["n_cells"].transform("sum")
         return cls(
@@ -59,13 +61,13 @@ class _Evidence:
         """Return whether the two studies share their source or their cells."""
         if self.errors and self.errors == other.errors:  # a copy of the study itself
             return True
-        if self._is_silent or other._is_silent:
+        if self._lacks_evidence or other._lacks_evidence:
             return self.name == other.name
         agreeing = map(_statistics_agree, self.statistics, other.statistics)
         return bool(self.hashes & other.hashes) or any(agreeing)
 
     @property
-    def _is_silent(self) -> bool:
+    def _lacks_evidence(self) -> bool:
         """Whether it lacks its screen's tables, as a panel's folder that was copied alone does."""
         return not (self.hashes or any(self.statistics))
 
@@ -78,8 +80,10 @@ def _read_statistics(table: pd.DataFrame, gene: str, cells: str, statistic: str)
 def _statistics_agree(ours: Statistics, theirs: Statistics) -> bool:
     """Return whether they agree for most of the genes that both measured on as many cells."""
     shared = ours.keys() & theirs.keys()
-    equal = sum(abs(ours[key] - theirs[key]) * np.sqrt(key[1]) < TOLERANCE for key in shared)
-    return bool(equal >= FEWEST_GENES and equal > len(shared) / 2)
+    equal = sum(
+        abs(ours[key] - theirs[key]) * np.sqrt(key[1]) < STATISTIC_TOLERANCE for key in shared
+    )
+    return bool(equal >= MIN_AGREEING_GENES and equal > len(shared) / 2)
 
 
 def find_screens(studies: Sequence[ResultTables]) -> list[int]:

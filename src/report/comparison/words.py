@@ -8,34 +8,34 @@ from textwrap import fill
 import pandas as pd
 
 from ...analyses.claims import MIN_TARGETS
-from ...analyses.selection import unseen_term_off
+from ...analyses.selection import describe_unseen_term_off
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.section import Grid, Section
 from ...analyses.shared.words import (
     GATE_ORIGIN,
     SELECTION_TITLES,
+    format_estimate,
+    format_interval,
     group_title,
-    interval,
     joined,
-    with_interval,
 )
-from ...analyses.statuses import INDEFINITE_NOTE, driven_up_errors
+from ...analyses.statuses import INDEFINITE_NOTE, find_inflated_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
-from ..headline import WIDTH, warnings_of, wrap_paragraph
+from ..headline import TERMINAL_WIDTH, warnings_of, wrap_paragraph
 from ..methods_text import references
 from ..page import fill_template
-from .differences import describe_other_versions, differences
-from .display import ratio_texts, wide_tables
+from .differences import describe_differences, describe_other_versions
+from .display import format_ratios, pivot_by_study
 from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
 from .screens import describe_shared_screens
 
-COVERS = (
+INTERVAL_NOTE = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
     "allows for targets that share cells, and covered the truth in 93% of simulated pools."
 )
-HOW = (
+METHODS_TEXT = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
     "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
     "the geometric mean over screens, after the studies of each screen were averaged. Its "
@@ -43,7 +43,7 @@ HOW = (
     "between targets, with Satterthwaite's degrees of freedom. Nothing corrects "
     "for multiplicity. The worst case is the error under each target's hardest perturbation."
 )
-BY_SCREEN = (
+BY_SCREEN_NOTE = (
     "Won and lost count the screens whose own interval lies below or above 1. The interval over "
     "screens asks what holds for screens like these in general. With few screens it is very wide, "
     "even where a method loses on each."
@@ -89,7 +89,7 @@ class ComparisonWords:
     def warnings(self) -> list[str]:
         """Sentences on results of other versions, and on what else differs within a pool."""
         studies = [study.about for study in self.studies]
-        return [*describe_other_versions(studies), *differences(studies, self.rules)]
+        return [*describe_other_versions(studies), *describe_differences(studies, self.rules)]
 
     @cached_property
     def errors(self) -> pd.DataFrame:
@@ -99,13 +99,15 @@ class ComparisonWords:
             rows = rows_where(self.table, dataset=study.about.dataset, panel=study.about.folder)
             keys = rows.set_index(["method", "kind", "regime"]).index
             counts = study.table("targets", selection=rule).value_counts(keys.names)
-            raised = driven_up_errors(study, rule)
+            raised = find_inflated_errors(study, rule)
             targets = counts.reindex(keys, fill_value=0).to_numpy()
             parts.append(rows.assign(targets=targets, driven_up=[key in raised for key in keys]))
         return pd.concat(parts)
 
     def ratio_footnote(self) -> str:
-        meaning = f"Error over that of {self.prose}, with 95% intervals. {COVERS} {self.mark}"
+        meaning = (
+            f"Error over that of {self.prose}, with 95% intervals. {INTERVAL_NOTE} {self.mark}"
+        )
         return " ".join([meaning, *self.warnings, *self._describe_pools()])
 
     def error_footnote(self) -> str:
@@ -114,13 +116,17 @@ class ComparisonWords:
             f"it in the digits shown; that is no test. {self.mark}"
         )
         indefinite = [INDEFINITE_NOTE] if self.errors["driven_up"].any() else []
-        return " ".join([meaning, *indefinite, *self.warnings, *self._gaps()])
+        return " ".join([meaning, *indefinite, *self.warnings, *self._describe_gaps()])
 
     def _describe_pools(self) -> list[str]:
         """Return sentences on the studies that count as one screen, and on what the pools lack."""
-        return [*describe_shared_screens(self.ratios), *self._gaps(), *self._out_of_the_pool()]
+        return [
+            *describe_shared_screens(self.ratios),
+            *self._describe_gaps(),
+            *self._describe_unpooled(),
+        ]
 
-    def _gaps(self) -> list[str]:
+    def _describe_gaps(self) -> list[str]:
         """A sentence for each method and each regime that a study lacks."""
         rows = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].isna()]
         sentences = (
@@ -131,7 +137,7 @@ class ComparisonWords:
         )
         return list(dict.fromkeys(sentences))
 
-    def _out_of_the_pool(self) -> list[str]:
+    def _describe_unpooled(self) -> list[str]:
         """A sentence for each study with too few targets, and each without a worst case."""
         sentences = []
         known = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].notna()]
@@ -146,14 +152,16 @@ class ComparisonWords:
                 sentences.append(f"{study} has no worst case.")
         return sentences
 
-    def _caveats(self) -> list[str]:
+    def _list_caveats(self) -> list[str]:
         by_rule: dict[str, dict[str, ResultTables]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
-        switched_off = [text for rule in by_rule for text in unseen_term_off(by_rule[rule], rule)]
+        switched_off = [
+            text for rule in by_rule for text in describe_unseen_term_off(by_rule[rule], rule)
+        ]
         return [*self._describe_pools(), *switched_off]
 
-    def _answers(self) -> dict[str, str]:
+    def _write_answers(self) -> dict[str, str]:
         """For each kind and regime, the pooled ratios in words."""
         pooled = rows_where(self.table, dataset=POOLED)
         pooled = pooled[pooled["method"] != self.focus]
@@ -163,16 +171,16 @@ class ComparisonWords:
                 title = group_title(kind, regime)
                 rows = rows_where(of_pool, kind=kind, regime=regime).dropna(subset="ratio")
                 question = title if len(of_pool) == len(pooled) else f"{title} ({pool})"
-                answers[question] = self._answer(rows)
+                answers[question] = self._write_answer(rows)
         return answers
 
-    def _answer(self, rows: pd.DataFrame) -> str:
+    def _write_answer(self, rows: pd.DataFrame) -> str:
         if rows.empty:
             return "Nothing to pool."
         best = rows.loc[rows["ratio"].idxmin()]
         sentences = [
             f"The best of the others is {self.methods[best['method']].prose}, at "
-            f"{with_interval(best, 'ratio')}; {_won_and_lost(best)}."
+            f"{format_estimate(best, 'ratio')}; {_describe_wins(best)}."
         ]
         names = rows["method"].map(self.labels)
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}
@@ -180,39 +188,48 @@ class ComparisonWords:
             f"Clearly {how}: {joined(list(who))}." for how, who in clear.items() if len(who)
         ]
         sentences += verdicts or ["No difference is clear."]
-        if (leader := self._leader(rows, "worst_ratio")) not in (None, self._leader(rows, "ratio")):
+        if (leader := self._name_leader(rows, "worst_ratio")) not in (
+            None,
+            self._name_leader(rows, "ratio"),
+        ):
             sentences.append(f"In the worst case the lead passes to {leader}.")
         return " ".join(sentences)
 
-    def _leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
+    def _name_leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
         """The method with the lowest ratio, which may be the focus. None if no ratio is known."""
         ratios = rows.set_index("method")[ratio].dropna()
         if ratios.empty:
             return None
         return self.methods[ratios.idxmin() if ratios.min() < 1 else self.focus].prose
 
-    def _grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
+    def _make_grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
         return [
             Grid(title, ["Method", *wide], wide.reset_index().to_numpy().tolist())
-            for title, wide in wide_tables(table, texts, self.labels).items()
+            for title, wide in pivot_by_study(table, texts, self.labels).items()
         ]
 
-    def _sections(self) -> list[Section]:
+    def _make_sections(self) -> list[Section]:
         table, pooled = self.table, rows_where(self.table, dataset=POOLED)
-        ratios = self._grids(table, ratio_texts(table, "ratio"))
-        worst = self._grids(table, ratio_texts(table, "worst_ratio"))
-        over_screens = self._grids(pooled, pooled.apply(_over_screens, axis=1))
+        ratios = self._make_grids(table, format_ratios(table, "ratio"))
+        worst = self._make_grids(table, format_ratios(table, "worst_ratio"))
+        over_screens = self._make_grids(pooled, pooled.apply(_format_over_screens, axis=1))
         won_and_lost = "Screens won and lost, and the interval over screens"
         return [
-            Section("The ratios", [f"{self.mark} {COVERS}"], self._caveats(), ["summary"], ratios),
+            Section(
+                "The ratios",
+                [f"{self.mark} {INTERVAL_NOTE}"],
+                self._list_caveats(),
+                ["summary"],
+                ratios,
+            ),
             Section("The worst case", figures=["worst_ratios"], grids=worst),
-            Section(won_and_lost, [BY_SCREEN], grids=over_screens, folded=True),
+            Section(won_and_lost, [BY_SCREEN_NOTE], grids=over_screens, folded=True),
             Section("Mean ranks in each study", figures=["rankings"], folded=True),
         ]
 
     def page(self, images: Mapping[str, bytes]) -> str:
         """The HTML page, with the `images` that are named as their files."""
-        how = HOW.format(focus=self.prose, correlation=CORRELATION)
+        how = METHODS_TEXT.format(focus=self.prose, correlation=CORRELATION)
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
@@ -221,7 +238,7 @@ class ComparisonWords:
         brief = self.warnings
         if doubts:
             brief.append("Some studies have warnings of their own. See below.")
-        if self._gaps() or self._out_of_the_pool():
+        if self._describe_gaps() or self._describe_unpooled():
             brief.append("Not every study is in every pool. See below.")
         if any(method.method == "rob_id_gate" for method in self.methods.values()):
             how += f" {GATE_ORIGIN}"
@@ -229,9 +246,9 @@ class ComparisonWords:
         caption = "Intervals are cut at the frame."
         return fill_template(
             f"{len(self.studies)} studies, against {self.prose}",
-            f"Each method's error over that of {self.prose}, pooled. {COVERS} {self.mark}",
-            self._answers(),
-            self._sections(),
+            f"Each method's error over that of {self.prose}, pooled. {INTERVAL_NOTE} {self.mark}",
+            self._write_answers(),
+            self._make_sections(),
             {
                 "summary": ("Paired ratios", caption, images["ratios.png"]),
                 "worst_ratios": ("Worst-case ratios", caption, images["worst_ratios.png"]),
@@ -248,19 +265,21 @@ class ComparisonWords:
     def headline(self) -> str:
         """The pooled answer, for the terminal."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
-        lines += [f"{title}: {answer}" for title, answer in self._answers().items()]
-        title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", WIDTH)
-        return "\n".join([title, *map(wrap_paragraph, (*lines, COVERS, *self._caveats()))])
+        lines += [f"{title}: {answer}" for title, answer in self._write_answers().items()]
+        title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", TERMINAL_WIDTH)
+        return "\n".join(
+            [title, *map(wrap_paragraph, (*lines, INTERVAL_NOTE, *self._list_caveats()))]
+        )
 
 
-def _won_and_lost(row: pd.Series) -> str:
+def _describe_wins(row: pd.Series) -> str:
     screens = "screen" if row["n_screens"] == 1 else "screens"
     won, lost = row["screens_better"], row["screens_worse"]
     return f"of {row['n_screens']} {screens} it won {won:.0f} and lost {lost:.0f}"
 
 
-def _over_screens(row: pd.Series) -> str:
+def _format_over_screens(row: pd.Series) -> str:
     if not row["n_screens"]:
         return "none"
-    ratio = interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
-    return f"{ratio}; {_won_and_lost(row)}"
+    ratio = format_interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
+    return f"{ratio}; {_describe_wins(row)}"
