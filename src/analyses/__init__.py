@@ -61,9 +61,8 @@ def table_files(lists: Sequence[str] = ("TABLES", "SIDE_TABLES")) -> list[str]:
 
 def figure_names() -> list[str]:
     """The keys of every `FIGURES`."""
-    return [
-        ast.literal_eval(key) for figures in _find_assignments("FIGURES") for key in figures.keys
-    ]
+    dicts = _find_assignments("FIGURES")
+    return [ast.literal_eval(key) for figures in dicts for key in figures.keys]
 
 
 def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:

@@ -26,18 +26,18 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .shared.drawing import Figure, canvas, get_styles, legend, plain_log, say
+from .shared.drawing import Figure, canvas, legend, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES
 
 TABLES = ("bounds.tsv",)
 BOUND_COLUMNS = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
-MAX_COVERAGE_SHORTFALL = (
-    0.05  # of coverage, from which it is a warning if its interval is under the level too
-)
+# Coverage gets a warning if it is further below the level than this, and its interval is below too.
+MAX_SHORTFALL = 0.05
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
@@ -216,9 +216,7 @@ def describe_undercoverage(results: ResultTables) -> list[str]:
     sentences = []
     for kind in KINDS:
         covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
-        short = (covered["coverage"] < level - MAX_COVERAGE_SHORTFALL) & (
-            covered["coverage_high"] < level
-        )
+        short = (covered["coverage"] < level - MAX_SHORTFALL) & (covered["coverage_high"] < level)
         shares = covered["coverage"][short].rename(results.method_labels)
         if len(shares):
             named = listing((f"{name} {share:.0%}" for name, share in shares.items()), 4)

@@ -8,15 +8,18 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.drawing import RELATIVE_LABEL, Figure, canvas, draw_relative_errors, get_styles, legend
+from .shared.charts import RELATIVE_LABEL, draw_relative_errors
+from .shared.drawing import Figure, canvas, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES
 from .tasks import identify_draws
 
 TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
+OVERLAP_LABEL = "Overlap with the training span"
 ERROR_BINS = 10
 OVERLAP_EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
 
@@ -105,9 +108,7 @@ def draw_error_by_overlap(results: ResultTables) -> Figure:
         rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
         draw_relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
-        axes.set(
-            title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE_LABEL
-        )
+        axes.set(title=title, xlabel=OVERLAP_LABEL, xlim=(0, 1), ylabel=RELATIVE_LABEL)
     legend(figure, styles)
     return figure
 
@@ -123,7 +124,7 @@ def draw_overlaps(results: ResultTables) -> Figure:
         axes.axvline(threshold, color="black", linestyle="--", linewidth=0.8)
         place = {"transform": axes.get_xaxis_transform(), "ha": "right", "va": "top"}
         axes.text(threshold, 1, f"threshold {threshold:g} ", fontsize="small", **place)
-        axes.set(title=f"{title} ({total:,})", xlabel="Overlap with the training span")
+        axes.set(title=f"{title} ({total:,})", xlabel=OVERLAP_LABEL)
         axes.set(ylabel="Shifts (%)", xlim=(0, 1), ylim=(0, 1.1 * axes.get_ylim()[1]))
     return figure
 

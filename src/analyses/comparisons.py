@@ -20,16 +20,8 @@ from .statuses import with_knowledge
 TABLES = ("comparisons.tsv", "regret.tsv")
 RATIO = ["ratio", "ratio_low", "ratio_high"]
 WORST_RATIO = [f"worst_{column}" for column in RATIO]
-COMPARISON_COLUMNS = [
-    "kind",
-    "regime",
-    "method",
-    "versus",
-    *RATIO,
-    "n_targets",
-    "targets_won",
-    *WORST_RATIO,
-]
+PAIR = ["kind", "regime", "method", "versus"]
+COMPARISON_COLUMNS = [*PAIR, *RATIO, "n_targets", "targets_won", *WORST_RATIO]
 
 ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by kind and regime
 
@@ -41,9 +33,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     errors = pd.concat([measurements.frame("errors", selection=selection), informed])
     by_group = _pivot_by_group(errors, "mse")
     names = [method.name for method in methods if method.name in set(errors["method"])]
-    uninformed = [
-        method.name for method in measurements.about.uninformed_methods if method.name in names
-    ]
+    uninformed = [m.name for m in measurements.about.uninformed_methods if m.name in names]
     tables = {
         "comparisons.tsv": _compare_pairs(by_group, _pivot_by_group(errors, "worst_mse"), names),
         "regret.tsv": _tabulate_regret(by_group, names, uninformed),
@@ -130,9 +120,7 @@ def draw_comparisons(results: ResultTables) -> Figure:
 def make_ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
     """One of the ratios of `comparisons`, for each method against the focus."""
     table = results.table("comparisons", versus=results.about.focus.name)
-    table = table[
-        table["method"].isin([method.name for method in results.about.uninformed_methods])
-    ]
+    table = table[table["method"].isin([m.name for m in results.about.uninformed_methods])]
     columns = {}
     for kind, regime in MAIN_ROWS:
         rows = rows_where(table, kind=kind, regime=regime)

@@ -10,19 +10,13 @@ from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import explain_unranked_in, list_variants
-from .shared.drawing import (
-    RELATIVE_LABEL,
-    Figure,
-    canvas,
-    draw_band,
-    draw_relative_errors,
-    get_styles,
-    legend,
-)
+from .shared.charts import RELATIVE_LABEL, draw_band, draw_relative_errors
+from .shared.drawing import Figure, canvas, legend
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot, Section
+from .shared.styles import get_styles
 from .shared.words import format_interval
 
 SIDE_TABLES = ("coverage.tsv",)
@@ -76,9 +70,8 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
         for variant in list_variants(measurements, coverage=True)
     }
     names = [method.name for method in side_methods(measurements.about.methods)]
-    all_rows = pd.MultiIndex.from_product(
-        [list(reasons), KINDS, SHIFT_SUBSETS, names], names=COVERAGE_KEYS
-    )
+    levels = [list(reasons), KINDS, SHIFT_SUBSETS, names]
+    all_rows = pd.MultiIndex.from_product(levels, names=COVERAGE_KEYS)
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
     noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
@@ -126,9 +119,8 @@ def section(results: ResultTables) -> Section | None:
     if not over_all_shifts.empty:
         row = over_all_shifts.iloc[-1]  # that of the largest k
         first = results.table("coverage")["k"].min()
-        factor = format_interval(
-            *np.exp([row[f"log_change{end}"] for end in ("", "_low", "_high")])
-        )
+        log_change = [row["log_change"], row["log_change_low"], row["log_change_high"]]
+        factor = format_interval(*np.exp(log_change))
         text.append(
             f"With {row['k']} training perturbations, {focus.prose} has {factor} times its error "
             f"with {first}."

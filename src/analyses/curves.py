@@ -11,11 +11,12 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, canvas, get_styles, legend, say, use_log_if_wide
+from .shared.drawing import Axes, Figure, canvas, legend, say, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot, Section
+from .shared.styles import get_styles
 
 TABLES = ("curves.tsv",)
 
@@ -93,8 +94,8 @@ def draw_curves(results: ResultTables) -> Figure:
     }
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
-    height = 1.1 + 2.9 * lines
-    figure, grid = canvas(lines, min(len(shares), 4), height, results.mark(methods), sharey=True)
+    columns = min(len(shares), 4)
+    figure, grid = canvas(lines, columns, 1.1 + 2.9 * lines, results.mark(methods), sharey=True)
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, style) in enumerate(styles.items()):

@@ -49,11 +49,9 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     lacking_weights = NOT_NEEDED if measurements.about.settings.weights == "cells" else NOT_RECEIVED
     rows = []
     for name, received in measurements.frame("received").groupby("method", sort=False)["argument"]:
-        environments = received[received.isin([TRAINING, "environment", "Z"])]
-        weights = received[received.isin([TRAINING, "sample_weight"])]
-        rows.append(
-            (name, next(iter(environments), NOT_RECEIVED), next(iter(weights), lacking_weights))
-        )
+        environments = [*received[received.isin([TRAINING, "environment", "Z"])], NOT_RECEIVED]
+        weights = [*received[received.isin([TRAINING, "sample_weight"])], lacking_weights]
+        rows.append((name, environments[0], weights[0]))
     table = pd.DataFrame(rows, columns=["method", "environments", "weights"])
     return {"method_inputs.tsv": mark_as_fixed(table)}
 

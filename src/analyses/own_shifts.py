@@ -14,9 +14,8 @@ from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
 
-MAX_WEAK_SHIFT = (
-    0.5  # standard deviations of the controls. A test has 80 % power for it at 32 cells.
-)
+# In standard deviations of the controls. A test has 80 % power for such a shift at 32 cells.
+MAX_WEAK_SHIFT = 0.5
 Z_95 = 1.96
 MAX_NAMES = 25  # on one axis
 MAX_NAME_LENGTH = 28

@@ -11,25 +11,14 @@ from ..methods.registry import roles
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import (
-    RELATIVE_LABEL,
-    Axes,
-    Figure,
-    get_styles,
-    list_panels,
-    plain_log,
-)
-from .shared.measurements import (
-    StudyMeasurements,
-    Table,
-    mark_as_fixed,
-    no_span_share,
-    rows_where,
-)
+from .shared.charts import RELATIVE_LABEL, list_panels
+from .shared.drawing import Axes, Figure, plain_log
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long, split_groups, with_constant
 from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
 from .shared.words import SELECTION_TITLES, format_estimate, group_title
 from .statuses import explain_unranked, with_knowledge
 
@@ -118,9 +107,8 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     uninformed = [method.name for method in measurements.about.uninformed_methods]
     by_training = []
     for name in SEEN_BY_SUBSET:
-        subset = tabulate_ranking(
-            measurements.frame("errors_by_training", shifts=name), uninformed, unranked
-        )
+        errors = measurements.frame("errors_by_training", shifts=name)
+        subset = tabulate_ranking(errors, uninformed, unranked)
         subset.insert(0, "shifts", name)
         by_training.append(subset)
     ranked = {rule: under(rule) for rule in measurements.about.settings.rules}

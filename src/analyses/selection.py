@@ -11,11 +11,12 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, canvas, get_styles, label_points, say
+from .shared.drawing import Axes, Figure, canvas, label_points, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
@@ -103,7 +104,8 @@ def draw_paths(results: ResultTables) -> Figure:
     table = results.table("paths")
     styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
-    figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
+    n_rows = max(len(names), 1)
+    figure, grid = canvas(n_rows, 2, 0.5 + 1.6 * n_rows, results.mark())
     for row, name in zip(grid, names, strict=False):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             axes.set_title(f"{styles[name]['label']}, {title.lower()}")
@@ -158,8 +160,9 @@ def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> 
             if (share := _share_without_term(results, rule, method)) >= MIN_SHARE_TO_MENTION:
                 shares.setdefault(method.prose, []).append(f"{share:.0%} of the choices{where}")
     return [
-        f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in {joined(some)}."
-        for name, some in shares.items()
+        f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in "
+        f"{joined(by_study)}."
+        for name, by_study in shares.items()
     ]
 
 

@@ -1,7 +1,5 @@
 """Does the ranking survive another choice of adjustment, scale, training cells or weights?"""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,8 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
 from .rankings import average_errors, tabulate_ranking
-from .shared.drawing import Figure, rank_tables
+from .shared.charts import rank_tables
+from .shared.drawing import Figure
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -63,9 +62,7 @@ def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[Desig
     return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
 
 
-def explain_unranked_in(
-    variant: DesignVariant, measurements: StudyMeasurements
-) -> Mapping[str, str]:
+def explain_unranked_in(variant: DesignVariant, measurements: StudyMeasurements) -> dict[str, str]:
     """The reason for each method that has no results under the variant."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
@@ -158,8 +155,8 @@ def _describe_dropped_draws(results: ResultTables) -> list[str]:
 def section(results: ResultTables) -> Section | None:
     if len(table := _tabulate_verdicts(results)) < 2:
         return None
-    differing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
-    text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
+    changing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
+    text = f"A verdict changes {joined(changing)}." if changing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets = len(results.table("tasks"))
     most = results.about.settings.sample_targets

@@ -12,7 +12,8 @@ from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, compute_held_out_share
 from .comparisons import compute_regret, divide_by_best
 from .selection import describe_unseen_term_off
 from .sensitivity import find_reversal_verdicts
-from .shared.drawing import Figure, canvas, draw_heat_map, find_centres, say
+from .shared.charts import draw_heat_map, find_centres
+from .shared.drawing import Figure, canvas, say
 from .shared.result_tables import ResultTables
 from .shared.section import Plot
 from .shared.words import (
@@ -77,14 +78,13 @@ def _name_leaders(results: ResultTables, methods: list[str]) -> str:
 
 
 def _describe_leaders(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
-    seen, unseen = (
-        _name_leaders(results, _find_leaders(errors[kind, regime])) for regime in MAIN_REGIMES
-    )
+    leaders = [_find_leaders(errors[kind, regime]) for regime in MAIN_REGIMES]
+    seen, unseen = (_name_leaders(results, of_regime) for of_regime in leaders)
     if not unseen:
         return f"{seen} if identifiable" if seen else ""
     if not seen:
         return f"{unseen} if non-identifiable"
-    if _find_leaders(errors[kind, MAIN_REGIMES[0]]) == _find_leaders(errors[kind, MAIN_REGIMES[1]]):
+    if leaders[0] == leaders[1]:
         return f"{seen}, identifiable or not"
     return f"{seen} if identifiable, and {unseen} if not"
 
@@ -106,18 +106,18 @@ def _describe_worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
     """Who leads under the hardest perturbation, where that is another than on the mean."""
     worst = tabulate_main_errors(results, "worst_mse")
     ratios = divide_by_best(worst)
-    groups_by_leader: dict[str, list[str]] = {}
+    by_leader: dict[str, list[str]] = {}
     is_narrow = False
     for kind, regime in MAIN_ROWS:
         leaders = _find_leaders(worst[kind, regime])
         former = _find_leaders(errors[kind, regime])
         if leaders and set(leaders).isdisjoint(former):
-            groups = groups_by_leader.setdefault(_name_leaders(results, leaders), [])
+            groups = by_leader.setdefault(_name_leaders(results, leaders), [])
             groups.append(f"{REGIME_TITLES[regime]} {kind}")
             is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW_LEAD
-    if not groups_by_leader:
+    if not by_leader:
         return ""
-    leads = [f"to {name} under {joined(some)} shifts" for name, some in groups_by_leader.items()]
+    leads = [f"to {name} under {joined(some)} shifts" for name, some in by_leader.items()]
     caveat = f" Not every lead reaches {NARROW_LEAD - 1:.0%}." if is_narrow else ""
     return f"The lead passes {joined(leads)}.{caveat}"
 
@@ -193,10 +193,8 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
 
 def _join_levels(levels: list[str]) -> str:
     if len(levels) > MAX_LEVELS_NAMED:
-        levels = [
-            *levels[: MAX_LEVELS_NAMED - 1],
-            f"with {len(levels) - MAX_LEVELS_NAMED + 1} other choices",
-        ]
+        named = levels[: MAX_LEVELS_NAMED - 1]
+        levels = [*named, f"with {len(levels) - len(named)} other choices"]
     return joined(levels, "or")
 
 

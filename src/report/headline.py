@@ -9,11 +9,7 @@ from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
-from ..analyses.statuses import (
-    INDEFINITE_MARK,
-    INDEFINITE_NOTE,
-    find_inflated_errors,
-)
+from ..analyses.statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
 from ..analyses.summary import sentences
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..errors import listing

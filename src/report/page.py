@@ -56,9 +56,8 @@ def render_page(
 
     # The worst case gives way to the other answers, and to the start of a warning. Its own
     # section then says it.
-    if WORST_CASE in answers and words_left() < (
-        MIN_WARNING_WORDS + MORE_BELOW_WORDS if doubts else 0
-    ):
+    needed = MIN_WARNING_WORDS + MORE_BELOW_WORDS if doubts else 0
+    if WORST_CASE in answers and words_left() < needed:
         text = [answers.pop(WORST_CASE)]
         sections = [replace(s, text=text) if "worst_case" in s.figures else s for s in sections]
     brief = _shorten_warnings(doubts, words_left())
@@ -67,10 +66,7 @@ def render_page(
         lead,
         answers,
         [_note_fixed_settings(section, results) for section in sections],
-        {
-            n: (plot.title, write_caption(results, n), images[f"{n}.png"])
-            for n, plot in plots.items()
-        },
+        {n: (p.title, write_caption(results, n), images[f"{n}.png"]) for n, p in plots.items()},
         worded=metadata.worded,
         brief=brief,
         doubts=doubts if brief != doubts else [],
@@ -138,11 +134,10 @@ def _make_screen_section(results: ResultTables) -> Section:
         table = results.table_or_empty(name)
         return table if table.empty else table[table[column] != value]
 
+    steps = results.table_or_empty("preprocessing")
     grids = [
         Grid.of("Checks", leave_out("checks", "level", "warning")),
-        Grid.of(
-            "Cells and perturbations left after each step", results.table_or_empty("preprocessing")
-        ),
+        Grid.of("Cells and perturbations left after each step", steps),
         Grid.of("Known figures", leave_out("known_figures", "outcome", "unknown")),
         Grid.of("Input files", results.table_or_empty("inputs")),
     ]

@@ -5,23 +5,16 @@ from collections.abc import Callable
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..analyses.shared.drawing import (
-    assign_styles,
-    canvas,
-    draw_band,
-    legend,
-    measure_bars,
-    plain_log,
-    use_log_if_wide,
-)
+from ..analyses.shared.charts import draw_band, measure_bars
+from ..analyses.shared.drawing import canvas, legend, plain_log, use_log_if_wide
 from ..analyses.shared.measurements import rows_where
+from ..analyses.shared.styles import assign_styles
 from ..errors import listing
 from ..methods.registry import ConfiguredMethod
 
 HEADING = "Simulated data from the linear model."
-METHOD_STYLES = assign_styles(
-    [ConfiguredMethod(name, name) for name in ("ols", "anchor", "drig", "rob_id")]
-)
+SIMULATED_METHODS = ("ols", "anchor", "drig", "rob_id")
+METHOD_STYLES = assign_styles([ConfiguredMethod(name, name) for name in SIMULATED_METHODS])
 MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 
@@ -89,9 +82,8 @@ def draw_sample_size(table: pd.DataFrame) -> Figure:
     risk = table["minimax_risk"].iloc[0]
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
     table = table.sort_values("n")
-    axes.errorbar(
-        table["n"], table["excess"], measure_bars(table, "excess"), **METHOD_STYLES["rob_id"]
-    )
+    bars = measure_bars(table, "excess")
+    axes.errorbar(table["n"], table["excess"], bars, **METHOD_STYLES["rob_id"])
     plain_log(axes, "x", table["n"])
     plain_log(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
     axes.set_xlabel("Cells in each training environment")

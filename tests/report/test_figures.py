@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 
-from robid.analyses.shared.drawing import canvas, label_points, rank_tables
+from robid.analyses.shared.charts import rank_tables
+from robid.analyses.shared.drawing import canvas, label_points
 from robid.methods.registry import ConfiguredMethod
 from robid.report.figures import styled
 from robid.study.split import MAIN_ROWS

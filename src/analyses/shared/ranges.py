@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from .drawing import MAIN_PANELS, Axes, Figure, Looks, Panels, canvas, measure_bars, plain_log, say
+from .charts import MAIN_PANELS, Panels, measure_bars
+from .drawing import Axes, Figure, Looks, canvas, plain_log, say
 from .measurements import rows_where
 
 NO_RATIOS = "nothing to compare"

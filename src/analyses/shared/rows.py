@@ -30,12 +30,11 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
             return encode_texts(np.broadcast_to(value[0], shape)[places], value[1])
         return pa.array(np.broadcast_to(value, shape)[places])
 
-    columns = {
-        name: pa.array(labels[place])
-        if isinstance(labels, np.ndarray)
-        else encode_texts(place, labels)
-        for (name, labels), place in zip(axes.items(), places, strict=True)
-    }
+    def axis_column(labels: Any, place: Array) -> pa.Array:
+        is_numeric = isinstance(labels, np.ndarray)
+        return pa.array(labels[place]) if is_numeric else encode_texts(place, labels)
+
+    columns = dict(zip(axes, map(axis_column, axes.values(), places), strict=True))
     return pa.table(columns | {name: column(value) for name, value in values.items()})
 
 

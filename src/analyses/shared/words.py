@@ -36,7 +36,8 @@ def number(value: float) -> str:
 
 def format_interval(value: float, low: float, high: float, to: str = " to ") -> str:
     """Such as "1.20 (1.10 to 1.30)", or the value alone if it has no interval."""
-    return number(value) + ("" if pd.isna(low) else f" ({number(low)}{to}{number(high)})")
+    ends = "" if pd.isna(low) else f" ({number(low)}{to}{number(high)})"
+    return number(value) + ends
 
 
 def format_estimate(row: Any, name: str, to: str = " to ") -> str:

@@ -5,7 +5,8 @@ from textwrap import shorten
 
 import pandas as pd
 
-from ...analyses.shared.drawing import Figure, rank_tables
+from ...analyses.shared.charts import rank_tables
+from ...analyses.shared.drawing import Figure
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
 from ...settings.changes import changes

@@ -61,16 +61,13 @@ def ratio_table(
             for method in methods:
                 paired = _pair_with_focus(about, screen, targets, method, focus)
                 key = (about.tag, kind, regime, method, rule)
-                rows.append(
-                    _make_key_columns(about.dataset, about.folder, *key) | _make_study_row(paired)
-                )
+                place = _make_key_columns(about.dataset, about.folder, *key)
+                rows.append(place | _make_study_row(paired))
                 pools.setdefault(key, []).append(paired)
     _require_one_rule(studies, rules)
     for (tag, *rest), members in pools.items():
-        rows.append(
-            _make_key_columns(POOLED, f"all.{tag}" if tag else "all", tag, *rest)
-            | _pool_studies(members)
-        )
+        place = _make_key_columns(POOLED, f"all.{tag}" if tag else "all", tag, *rest)
+        rows.append(place | _pool_studies(members))
     return pd.DataFrame(rows).assign(versus=focus)
 
 

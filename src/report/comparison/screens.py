@@ -17,9 +17,8 @@ from ...analyses.shared.words import joined
 # Another sample of n cells moves a statistic by 1/√n or more, and rounding the values in a text
 # file moves it by far less than this share of that.
 STATISTIC_TOLERANCE = 0.01
-MIN_AGREEING_GENES = (
-    3  # that must agree, since one does so by chance in up to 1 of 200 pairs of screens
-)
+# One gene is too few, since it agrees by chance in up to 1 of 200 pairs of screens.
+MIN_AGREEING_GENES = 3
 
 Statistics = dict[tuple[str, int], float]  # by a gene's name and the number of cells
 
@@ -80,9 +79,8 @@ def _read_statistics(table: pd.DataFrame, gene: str, cells: str, statistic: str)
 def _statistics_agree(ours: Statistics, theirs: Statistics) -> bool:
     """Return whether they agree for most of the genes that both measured on as many cells."""
     shared = ours.keys() & theirs.keys()
-    equal = sum(
-        abs(ours[key] - theirs[key]) * np.sqrt(key[1]) < STATISTIC_TOLERANCE for key in shared
-    )
+    gaps = (abs(ours[gene, n] - theirs[gene, n]) * np.sqrt(n) for gene, n in shared)
+    equal = sum(gap < STATISTIC_TOLERANCE for gap in gaps)
     return bool(equal >= MIN_AGREEING_GENES and equal > len(shared) / 2)
 
 

@@ -31,7 +31,7 @@ from .display import format_ratios, pivot_by_study
 from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
 from .screens import describe_shared_screens
 
-INTERVAL_NOTE = (
+POOL_NOTE = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
     "allows for targets that share cells, and covered the truth in 93% of simulated pools."
 )
@@ -105,9 +105,7 @@ class ComparisonWords:
         return pd.concat(parts)
 
     def ratio_footnote(self) -> str:
-        meaning = (
-            f"Error over that of {self.prose}, with 95% intervals. {INTERVAL_NOTE} {self.mark}"
-        )
+        meaning = f"Error over that of {self.prose}, with 95% intervals. {POOL_NOTE} {self.mark}"
         return " ".join([meaning, *self.warnings, *self._describe_pools()])
 
     def error_footnote(self) -> str:
@@ -120,11 +118,8 @@ class ComparisonWords:
 
     def _describe_pools(self) -> list[str]:
         """Return sentences on the studies that count as one screen, and on what the pools lack."""
-        return [
-            *describe_shared_screens(self.ratios),
-            *self._describe_gaps(),
-            *self._describe_unpooled(),
-        ]
+        lacking = [*self._describe_gaps(), *self._describe_unpooled()]
+        return [*describe_shared_screens(self.ratios), *lacking]
 
     def _describe_gaps(self) -> list[str]:
         """A sentence for each method and each regime that a study lacks."""
@@ -156,10 +151,10 @@ class ComparisonWords:
         by_rule: dict[str, dict[str, ResultTables]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
-        switched_off = [
-            text for rule in by_rule for text in describe_unseen_term_off(by_rule[rule], rule)
-        ]
-        return [*self._describe_pools(), *switched_off]
+        caveats = self._describe_pools()
+        for rule, studies in by_rule.items():
+            caveats += describe_unseen_term_off(studies, rule)
+        return caveats
 
     def _write_answers(self) -> dict[str, str]:
         """For each kind and regime, the pooled ratios in words."""
@@ -188,10 +183,8 @@ class ComparisonWords:
             f"Clearly {how}: {joined(list(who))}." for how, who in clear.items() if len(who)
         ]
         sentences += verdicts or ["No difference is clear."]
-        if (leader := self._name_leader(rows, "worst_ratio")) not in (
-            None,
-            self._name_leader(rows, "ratio"),
-        ):
+        leader = self._name_leader(rows, "worst_ratio")
+        if leader not in (None, self._name_leader(rows, "ratio")):
             sentences.append(f"In the worst case the lead passes to {leader}.")
         return " ".join(sentences)
 
@@ -213,15 +206,10 @@ class ComparisonWords:
         ratios = self._make_grids(table, format_ratios(table, "ratio"))
         worst = self._make_grids(table, format_ratios(table, "worst_ratio"))
         over_screens = self._make_grids(pooled, pooled.apply(_format_over_screens, axis=1))
+        text = f"{self.mark} {POOL_NOTE}"
         won_and_lost = "Screens won and lost, and the interval over screens"
         return [
-            Section(
-                "The ratios",
-                [f"{self.mark} {INTERVAL_NOTE}"],
-                self._list_caveats(),
-                ["summary"],
-                ratios,
-            ),
+            Section("The ratios", [text], self._list_caveats(), ["summary"], ratios),
             Section("The worst case", figures=["worst_ratios"], grids=worst),
             Section(won_and_lost, [BY_SCREEN_NOTE], grids=over_screens, folded=True),
             Section("Mean ranks in each study", figures=["rankings"], folded=True),
@@ -246,7 +234,7 @@ class ComparisonWords:
         caption = "Intervals are cut at the frame."
         return fill_template(
             f"{len(self.studies)} studies, against {self.prose}",
-            f"Each method's error over that of {self.prose}, pooled. {INTERVAL_NOTE} {self.mark}",
+            f"Each method's error over that of {self.prose}, pooled. {POOL_NOTE} {self.mark}",
             self._write_answers(),
             self._make_sections(),
             {
@@ -258,7 +246,7 @@ class ComparisonWords:
             doubts=doubts,
             simulated=f"These data are simulated: {joined(simulated)}." if simulated else "",
             methods=how,
-            references=dict.fromkeys(r for study in self.studies for r in references(study.about)),
+            references=dict.fromkeys(r for s in self.studies for r in references(s.about)),
             settings="---\n".join(study.about.text for study in self.studies),
         )
 
@@ -267,9 +255,7 @@ class ComparisonWords:
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"{title}: {answer}" for title, answer in self._write_answers().items()]
         title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", TERMINAL_WIDTH)
-        return "\n".join(
-            [title, *map(wrap_paragraph, (*lines, INTERVAL_NOTE, *self._list_caveats()))]
-        )
+        return "\n".join([title, *map(wrap_paragraph, (*lines, POOL_NOTE, *self._list_caveats()))])
 
 
 def _describe_wins(row: pd.Series) -> str:

@@ -1,0 +1,117 @@
+"""Charts that several analyses draw from a table: lines with intervals, and heat maps."""
+
+from collections.abc import Sequence, Sized
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...methods.registry import ConfiguredMethod
+from ...shifts.linalg import Array
+from ...study.split import MAIN_REGIMES
+from .drawing import FIGURE_WIDTH, Axes, Figure, Looks, canvas, say, use_log_if_wide
+from .measurements import rows_where
+from .styles import assign_styles
+from .words import KIND_TITLES, group_title
+
+RELATIVE_LABEL = "Error / control mean's"
+
+# By each panel's title, the values that its rows have. Panels fill two columns, row by row.
+Panels = dict[str, dict[str, str]]
+
+
+def list_panels(regimes: Sequence[str]) -> Panels:
+    """Return a row of panels for each of the regimes, with a column for each kind of shift."""
+    return {group_title(k, r): {"kind": k, "regime": r} for r in regimes for k in KIND_TITLES}
+
+
+MAIN_PANELS = list_panels(MAIN_REGIMES)
+
+
+def draw_band(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any]) -> None:
+    """Draw a line with its interval as a band."""
+    axes.plot(rows[x], rows[y], **style)
+    low, high = rows[f"{y}_low"], rows[f"{y}_high"]
+    axes.fill_between(rows[x], low, high, color=style["color"], alpha=0.08, linewidth=0)
+
+
+def measure_bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
+    """The lengths of each row's error bars: the lower ones, then the upper ones."""
+    return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
+
+
+def draw_relative_errors(
+    axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks
+) -> None:
+    """Points with intervals, joined by lines only where they are one `step` apart."""
+    values = table["relative_mse"].dropna()
+    if values.empty:
+        say(axes, "no shifts")
+        return
+    for i, (name, style) in enumerate(styles.items()):
+        rows = rows_where(table, method=name).dropna(subset="relative_mse")
+        places = rows[x].to_numpy() + 0.3 * step * ((i + 0.5) / len(styles) - 0.5)
+        gaps = np.flatnonzero(np.diff(places) > 1.5 * step) + 1
+        heights = np.insert(rows["relative_mse"], gaps, np.nan)
+        axes.plot(np.insert(places, gaps, np.nan), heights, **style)
+        low, high = rows[["relative_mse_low", "relative_mse_high"]].to_numpy(float).T
+        axes.vlines(places, low, high, color=style["color"], linewidth=0.5)
+    # Intervals from two or three targets would otherwise set the range.
+    margin = 0.25 * (values.max() - values.min()) + 0.02
+    axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
+    use_log_if_wide(axes, "y", values)
+
+
+def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: str) -> Figure:
+    """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
+    names = list(dict.fromkeys(table["row"]))
+    styles = assign_styles(methods)
+    height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
+    width = max(FIGURE_WIDTH, 2.2 + 0.62 * len(styles))
+    figure, grid = canvas(2, 2, height, mark, width)
+    for axes, (title, where) in zip(grid.flat, MAIN_PANELS.items(), strict=True):
+        values = rows_where(table, **where).pivot(index="row", columns="method", values="rank")
+        ranks = values.astype(float).reindex(index=names, columns=list(styles))
+        if ranks.empty:
+            axes.set(xticks=[], yticks=[])
+            say(axes, "not run")
+        else:
+            shades = (ranks - 1) / max(len(styles) - 1, 1)
+            draw_heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")
+        axes.set(title=title, xlabel="", ylabel="")
+    if names and styles:
+        for axes in grid[:, 0]:
+            axes.set_yticks(find_centres(names), names)
+        labels = [style["label"] for style in styles.values()]
+        for axes in grid[-1]:
+            axes.set_xticks(
+                find_centres(labels), labels, rotation=35, ha="right", rotation_mode="anchor"
+            )
+    figure.supxlabel("Mean rank (1 is best, and lightest); blank where there are no shifts")
+    return figure
+
+
+def find_centres(labels: Sized) -> Array:
+    """Where the labels of a heat map's rows or columns go."""
+    return np.arange(len(labels)) + 0.5
+
+
+def draw_heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
+    """A table of `texts` on `shades` from 0 (light) to 1. A cell without a shade stays blank."""
+    import seaborn
+
+    seaborn.heatmap(
+        shades,
+        ax=axes,
+        cmap="Oranges",
+        vmin=0,
+        vmax=1.6,  # the darkest third stays unused, so that black is legible
+        cbar=False,
+        linewidths=1,
+        annot=texts,
+        fmt="",
+        annot_kws={"size": size, "color": "black", "in_layout": False},
+        xticklabels=False,  # seaborn would measure each, even on a side that shows none
+        yticklabels=False,
+    )
+    axes.tick_params(length=0)
