@@ -103,7 +103,10 @@ def _rename_datasets(studies: Sequence[Results], names: Sequence[str]) -> list[R
 
 
 def _number_namesakes(studies: Sequence[Results], screens: Sequence[int]) -> list[str]:
-    """Return the datasets' names, numbered where other data share one, as all AnnDatas do."""
+    """Return each study's dataset name, with a number added where other data have the same name.
+
+    All AnnData objects get the same name, for example. `screens` comes from `find_screens`.
+    """
     namesakes: dict[str, list[object]] = {}
     names = []
     for study, screen in zip(studies, screens, strict=True):
@@ -165,14 +168,14 @@ class Comparison:
         self.warnings = self._words.warnings
 
     def figure(self, font_size: float = Figures().font_size, worst_case: bool = False) -> "Figure":
-        """The forest plot of `ratios`, or of their `worst_case`, as a new Matplotlib figure."""
+        """Draw the forest plot of `ratios`, or of their `worst_case`, as a new Matplotlib figure."""
         with styled(font_size):
             figure = self._draw_forest(worst_case)
             figure.draw_without_rendering()
         return figure
 
     def to_latex(self, table: Literal["ratios", "errors"] = "ratios") -> str:
-        """The ratios, or each method's mean errors, as a LaTeX `tabular` that needs no package."""
+        """Return the ratios, or the mean errors, as a LaTeX `tabular` that needs no package."""
         words = self._words
         if table == "ratios":
             return typeset_ratios(words.table, words.labels, words.ratio_footnote())
@@ -189,7 +192,7 @@ class Comparison:
         ownership.write_folder(folder, ownership.COMPARISON, files, inputs)
 
     def files(self, style: Figures) -> dict[str, bytes]:
-        """The content of every file that `write` writes, by name."""
+        """Return the content of every file that `write` writes, by its name."""
         methods = list(self._methods.values())
         ranks = partial(draw_rankings, self._studies, self._rules, methods, self._words.mark)
         files = figure_files(ranks, "rankings", style)
@@ -206,9 +209,11 @@ class Comparison:
 
     @property
     def _words(self) -> ComparisonWords:
+        """The object that writes this comparison's sentences, footnotes and page."""
         return ComparisonWords(self._studies, self._rules, self._methods, self.focus, self.ratios)
 
     def _draw_forest(self, worst_case: bool) -> "Figure":
+        """Draw the forest plot of the mean or the worst-case ratios, in the style now in force."""
         words = self._words
         ratio = "worst_ratio" if worst_case else "ratio"
         xlabel = f"Error / error of {words.prose}"

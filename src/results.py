@@ -1,4 +1,4 @@
-"""The results of one study, in memory."""
+"""`Results`: the tables and figures of one study, in memory, and how they are read and written."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -90,7 +90,7 @@ class Results(ResultTables):
         return list(plots_of(self))
 
     def figure(self, name: str, font_size: float = Figures().font_size) -> "Figure":
-        """A new Matplotlib figure of the one of `figures` that has this name."""
+        """Draw one of `figures`, and return it as a new Matplotlib figure."""
         if name not in self.figures:
             raise InputError(
                 f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."
@@ -98,10 +98,11 @@ class Results(ResultTables):
         return draw_figure(self, name, font_size)
 
     def caption(self, name: str) -> str:
-        """The caption of one of `figures`."""
+        """Return the caption of one of `figures`."""
         return write_caption(self, name)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
+        """Return the table of that name, so that `results.rankings` works."""
         if name.startswith("_") or name not in self._names:
             raise AttributeError(f"Results has no table or attribute {name!r}.")
         return self.table(name)
@@ -114,13 +115,17 @@ class Results(ResultTables):
         return [*super().__dir__(), *self.tables]
 
     def __repr__(self) -> str:
+        """Return the study's findings as text, followed by the names of its tables and figures."""
         lists = {"Tables": self.tables, "Figures": self.figures}
         lines = (fill(f"{title}: {', '.join(names)}", 100) for title, names in lists.items())
         return "\n".join([headline(self), *lines])
 
 
 def results_in(paths: Sequence[Path]) -> Results:
-    """The results in just these files, of which the first lies in the study's folder."""
+    """Return the results that consist of just these files, upgraded if they are of an old release.
+
+    The first of the `paths` must lie in the study's own folder.
+    """
     files = {path.name: path.read_bytes() for path in paths}
     text = files.pop(METADATA_FILE, None)
     about = StudyMetadata.parse(text) if text else infer_metadata(paths[0].parent, files)

@@ -1,16 +1,22 @@
-"""One module for each question that a study answers, with its tables and its figures.
+"""The analyses turn a study's fits into its tables, figures and sentences.
 
-A module may define any of these. docs/contributing.md has an example.
+Each module answers one question. It measures rows for each target, combines the rows of all targets
+into tables, and draws its figures and its part of the page from those tables alone. Start with
+`span_loadings.py`, the shortest, and then read `rankings.py`, whose errors most others build on.
+`shared/` has what they have in common.
+
+A module may define any of the following. docs/contributing.md has an example.
 
     TABLES                  the names of its files, as a literal tuple
-    measure(task)           rows for one target of the main study, by a name of its choice
-    tabulate(measurements)  its tables by file name, from all rows of all analyses
+    measure(task)           rows for one target of the main study, under names of its choice
+    tabulate(measurements)  its tables by file name, from the rows of all targets and analyses
     SIDE_TABLES, measure_side, tabulate_side
                             the same for the side studies, with a task for each variant
     FIGURES                 its `Plot`s by name, as a dict with literal keys
     section(results)        its part of the page; without one, its figures go under Details
 
-The workflow reads the names without importing the modules. `shared/` has what they have in common.
+The names of tables and figures must be literals, because the workflow reads them from the source.
+That spares it the time of importing the modules.
 """
 
 import ast
@@ -48,25 +54,31 @@ MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
 
 
 def each(part: str) -> list[Any]:
-    """A list of what the analyses define under that name, in the order of the page."""
+    """Return what each analysis defines under the name `part`, in the order of the page.
+
+    `part` is a name such as "measure" or "FIGURES". Analyses that do not define it are skipped.
+    """
     modules = (import_module(f".{name}", __name__) for name in ANALYSES)
     return [getattr(module, part) for module in modules if hasattr(module, part)]
 
 
 def table_files(lists: Sequence[str] = ("TABLES", "SIDE_TABLES")) -> list[str]:
-    """The file names in those lists of every analysis."""
+    """Return the file names that the analyses declare in `lists`, without importing them."""
     declared = (tables for name in lists for tables in _find_assignments(name))
     return [file for tables in declared for file in ast.literal_eval(tables)]
 
 
 def figure_names() -> list[str]:
-    """The keys of every `FIGURES`."""
+    """Return the names of the figures of all analyses, without importing them."""
     dicts = _find_assignments("FIGURES")
     return [ast.literal_eval(key) for figures in dicts for key in figures.keys]
 
 
 def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:
-    """The figures of the studies that these settings and methods do not run."""
+    """Return the names of the figures that a study with these settings and methods lacks.
+
+    The figure of a side study needs that study to run, and `paths` needs a method with a grid.
+    """
     has_levels = any(levels for _, levels in settings.sensitivity or ())
     runs = {
         "coverage": settings.coverage and side_methods(methods),
@@ -77,7 +89,7 @@ def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[
 
 
 def _find_assignments(name: str) -> list[Any]:
-    """The syntax of each analysis's `name = …`."""
+    """Return the syntax tree of the value in `name = …`, for each analysis that assigns it."""
     return [
         statement.value
         for module in ANALYSES
@@ -88,4 +100,5 @@ def _find_assignments(name: str) -> list[Any]:
 
 @cache
 def _parse_analysis(module: str) -> list[ast.stmt]:
+    """Return the top-level statements of an analysis's source file, without running it."""
     return ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes()).body

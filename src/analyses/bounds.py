@@ -1,7 +1,9 @@
-"""How large can the error under a new perturbation be? docs/theory.md explains both calibrations.
+"""How large can the error under a new perturbation be?
 
-No perturbation's errors enter a bound that it is checked against. Under `split_by` a perturbation
-is all its siblings together, as they are not exchangeable with strangers.
+The bounds come from conformal prediction, and docs/theory.md explains both calibrations: over a
+target's own `other` shifts, and across targets for `predictor` shifts. No perturbation's errors
+enter a bound that it is checked against. Under `split_by`, a perturbation gives several shifts, its
+siblings. They count as one here, since they are not exchangeable with other perturbations.
 """
 
 import math
@@ -42,7 +44,12 @@ NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
+    """Return one target's bounds for `other` shifts, and the inputs of those for `predictor` ones.
+
+    "other_bounds" has a row for each method and draw. "direct_errors" has the errors under the
+    predictor shifts that a draw did not train on, which `tabulate` calibrates across targets.
+    "rob_id_fits" has the flattened arrays from which a bound of Rob-ID is turned into C_ker.
+    """
     experiment = task.experiment
     outcome = task.outcome("fixed")
     shifts = experiment.shifts
@@ -51,6 +58,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     labels, first, unit = np.unique(pooled, return_index=True, return_inverse=True)
 
     def by_unit(values: Array) -> Array:
+        """Return the values with the siblings of each perturbation pooled into one."""
         return _pool_siblings(values, unit, shifts.cells.whole.n)
 
     untrained = (by_unit(task.split.tested) > 0) & (by_unit(shifts.cells.seen) == 0)
@@ -84,7 +92,11 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _pool_siblings(values: Array, unit: Array, sizes: Array) -> Array:
-    """From a value for each shift (…, E) to the mean over the cells of each `unit`."""
+    """Average values over the shifts that belong to one perturbation, weighted by their cells.
+
+    The last axis of `values` runs over the shifts. `unit` numbers each shift's perturbation, and
+    `sizes` has its number of cells.
+    """
     if unit.max(initial=-1) + 1 == len(unit):  # no siblings
         return values
     order = np.argsort(unit, kind="stable")
@@ -94,9 +106,12 @@ def _pool_siblings(values: Array, unit: Array, sizes: Array) -> Array:
 
 
 def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, Array]:
-    """Check each fold against the bound from the others, in as few folds as leave enough of these.
+    """Return a conformal bound on the errors, with its coverage of shifts that did not set it.
 
-    `errors` is (M, D, n). Results are means over the n shifts, and NaN if n is too small.
+    `errors` is (methods, draws, shifts), and `lengths` has each shift's squared length. The shifts
+    are split into as few folds as leave enough for a bound, and each fold is checked against the
+    bound from the others. The results "mse", "bound", "coverage" and "gamma" (the same bound on the
+    lengths) are means over the shifts. All but "mse" are NaN if there are too few shifts.
     """
     n = len(lengths)
     unknown = np.full(errors.shape[:-1], np.nan)
@@ -119,8 +134,11 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
 
 
 def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
-    """One method's `predictor` shifts by target and draw. Each pair of target and perturbation is
-    bounded by the error, relative to that on the controls, of the pairs that share neither."""
+    """Return one method's bound and coverage under `predictor` shifts, for each target and draw.
+
+    A target has too few such shifts of its own. So each pair of a target and a perturbation is
+    bounded from the pairs that share neither, by their errors relative to that on the controls.
+    """
     keys = ["target", "perturbation"]
     scored = errors.assign(score=errors["mse"] / errors["on_controls"])
     pairs = scored.groupby(keys)[["score", "length"]].mean()
@@ -141,7 +159,10 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
 
 
 def _compute_bounds_without(scores: Array, left_out: list[Array], level: float) -> Array:
-    """The conformal bound without each set of places in turn, from one sorting."""
+    """Return one conformal bound for each array of positions in `left_out`, without those scores.
+
+    A bound is NaN if too few scores remain. The scores are sorted only once for all bounds.
+    """
     order = np.argsort(scores, kind="stable")
     places = np.argsort(order)
     bounds = np.full(len(left_out), np.nan)
@@ -155,6 +176,7 @@ def _compute_bounds_without(scores: Array, left_out: list[Array], level: float) 
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `bounds.tsv`, with the mean bound and coverage of each target, kind and method."""
     level = measurements.about.settings.bound_level
     targets = list(measurements.tasks.orders)
     parts = []
@@ -181,6 +203,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 def _compute_rob_id_terms(
     by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
 ) -> Iterator[pd.DataFrame]:
+    """Yield for each target the `c_ker` and `minimax_risk` that correspond to Rob-ID's bounds.
+
+    `by_draw` has the bounds of the method `name`, and the yielded tables share its index. `fits`
+    has the flattened arrays of "rob_id_fits", by target and name.
+    """
     for target, rows in by_draw.dropna(subset="bound").groupby("target"):
         draws = rows["draw"].to_numpy()
         rank = fits[target, "rank"].astype(int)
@@ -196,6 +223,7 @@ def _compute_rob_id_terms(
 
 
 def _explain_blanks(row: Any, kind: str, level: float) -> str:
+    """Return why a row of `bounds.tsv` lacks its error, its bound or its `c_ker`, or else ""."""
     needed = fewest_scores(level)
     if np.isnan(row.mse):
         return NOTHING_UNTRAINED
@@ -209,7 +237,7 @@ def _explain_blanks(row: Any, kind: str, level: float) -> str:
 
 
 def describe_undercoverage(results: ResultTables) -> list[str]:
-    """A sentence for each kind under which some bounds cover clearly less than their level."""
+    """Return a warning for each kind of shift under which bounds cover clearly too seldom."""
     if (table := results.table_or_empty("bounds")).empty:
         return []
     level = table["level"].iloc[0]
@@ -228,6 +256,7 @@ def describe_undercoverage(results: ResultTables) -> list[str]:
 
 
 def draw_bounds(results: ResultTables) -> Figure:
+    """Plot each target's bound against its observed mean error, in a panel for each kind."""
     table = results.table("bounds").dropna(subset="bound")
     styles = get_styles(results, results.about.uninformed_methods)
     ylabel = f"Bound at level {results.about.settings.bound_level:g}"
@@ -252,6 +281,7 @@ def draw_bounds(results: ResultTables) -> Figure:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on the bounds, with each method's mean bound and coverage."""
     if (table := results.table_or_empty("bounds")).empty:
         return None
     table["width"] = table["bound"] / table["mse"].clip(lower=EXACT)

@@ -21,10 +21,11 @@ from .tasks import identify_draws
 TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
 OVERLAP_LABEL = "Overlap with the training span"
 ERROR_BINS = 10
-OVERLAP_EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
+OVERLAP_EDGES = np.linspace(0, 1, 51)  # shifts are counted in finer bins than errors
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's test shifts, their overlaps' histogram, and its errors by overlap."""
     return {
         "shifts": _list_shifts(task),
         "overlaps": _count_overlaps(task),
@@ -33,6 +34,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _list_shifts(task: EvaluatedTask) -> Rows:
+    """Return a row for each draw and test shift, with its kind, regime, overlap and cells."""
     split = task.split
     shifts = task.experiment.shifts
     labels = task.experiment.cells.perturbations.labels
@@ -53,6 +55,7 @@ def _list_shifts(task: EvaluatedTask) -> Rows:
 
 
 def _count_overlaps(task: EvaluatedTask) -> Rows:
+    """Return how many identifiable or non-identifiable shifts of each kind fall in each bin."""
     split = task.split
     counts = []
     for kind in range(len(KINDS)):
@@ -63,6 +66,7 @@ def _count_overlaps(task: EvaluatedTask) -> Rows:
 
 
 def _average_errors_in_bins(task: EvaluatedTask) -> Rows:
+    """Return one target's mean error for each selection rule, kind, bin of overlap and method."""
     split = task.split
     total = len(KINDS) * ERROR_BINS
     step = np.minimum((split.overlap * ERROR_BINS).astype(np.intp), ERROR_BINS - 1)
@@ -79,6 +83,7 @@ def _average_errors_in_bins(task: EvaluatedTask) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the tables of errors by overlap, of all test shifts, and of the overlaps' counts."""
     keys = ["kind", "overlap_from", "overlap_to"]
     bins = measurements.frame("overlaps").groupby(keys, sort=False)
     return {
@@ -89,6 +94,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
+    """Return the mean error over targets, with its interval, by kind, bin of overlap and method."""
     keys = ["kind", "overlap", "method"]
     selection = measurements.about.settings.selection
     errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
@@ -100,6 +106,7 @@ def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
 
 
 def draw_error_by_overlap(results: ResultTables) -> Figure:
+    """Plot each method's relative error against the overlap, in a panel for each kind of shift."""
     table = results.table("error_by_overlap")
     styles = get_styles(results, results.about.uninformed_methods)
     figure, grid = canvas(1, 2, 3.2, results.mark(results.about.uninformed_methods))
@@ -114,6 +121,7 @@ def draw_error_by_overlap(results: ResultTables) -> Figure:
 
 
 def draw_overlaps(results: ResultTables) -> Figure:
+    """Draw a histogram of the test shifts' overlaps with the training span, for each kind."""
     figure, grid = canvas(1, 2, 2.7, results.mark())
     threshold = results.about.settings.overlap_threshold
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):

@@ -17,18 +17,20 @@ from .shared.words import KIND_TITLES, REGIME_TITLES, format_interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
-MAX_NO_SPAN_SHARE = 0.5  # of the draws, for a verdict
-MIN_TARGETS = 5
+# If training showed no shift in a larger share of the draws, no claim gets a verdict.
+MAX_NO_SPAN_SHARE = 0.5
+MIN_TARGETS = 5  # fewer get no verdict, and are not pooled with other studies
 RIVALS = ("ols", "anchor", "drig", "icp")
 ROLES = (*RIVALS, "mean", "rob_id")
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim about log(error of `first` / error of `second`).
+    """One of the poster's claims, as a statement about log(error of `first` / error of `second`).
 
-    `test` is "lower" or "not_lower" for that ratio under non-identifiable shifts, and "grows" or
-    "flips" for its change from identifiable to non-identifiable shifts.
+    `name` identifies it in the tables, and `statement` says it in words. `test` is "lower" or
+    "not_lower" for a claim about that ratio under non-identifiable shifts. It is "grows" or "flips"
+    for a claim about the ratio's change from identifiable to non-identifiable shifts.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Claim:
 
 
 def _name_in_prose(method: str) -> str:
+    """Return the name by which a sentence calls the built-in method, such as "the control mean"."""
     return ConfiguredMethod(method, method).prose
 
 
@@ -62,6 +65,7 @@ CLAIMS = [
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the verdicts on all claims, under the study's selection rule and under every rule."""
     names_by_role = roles(measurements.about.methods)
     no_span = no_span_share(measurements.frame("draws"))
     by_rule = {}
@@ -75,9 +79,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd.DataFrame:
-    """A row with the verdict on each claim under each kind of shift.
+    """Return a table with the verdict on each claim under each kind of shift.
 
-    `roles` names the configured method for each role, and `no_span` is the `no_span_share`.
+    `errors` has each target's mean errors. A role is a built-in method that a claim speaks of, and
+    `roles` names the configured method that stands for each. `no_span` is the share of the draws in
+    which training showed no shift.
     """
     rows: list[dict[str, object]] = []
     for kind in KINDS:
@@ -94,7 +100,10 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd
 
 
 def _arrange_by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
-    """Each role's `mse` and `definite_mse` (regime, target, 2), NaN where unknown."""
+    """Return for each role an array (regime, target, 2) of its `mse` and its `definite_mse`.
+
+    A value is NaN where the target has no such shifts, or where no method has the role.
+    """
     names = [roles.get(role, f" no {role}") for role in ROLES]
     axes = {"method": names, "regime": MAIN_REGIMES, "target": errors["target"].unique()}
     places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
@@ -107,6 +116,12 @@ def _arrange_by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str
 def _judge_claim(
     claim: Claim, errors: Mapping[str, Array], unranked: set[str], no_span: float
 ) -> dict[str, object]:
+    """Return the verdict on one claim, with its estimate, interval and reason, as a table's row.
+
+    `errors` comes from `_arrange_by_role`. The verdict is inconclusive if the interval decides
+    nothing, if one of the two methods is `unranked`, if too few targets can be compared, or if
+    `no_span`, the share of the draws that showed no shift, is too large.
+    """
     mse, definite_mse = np.moveaxis(log_ratio(errors[claim.first], errors[claim.second]), -1, 0)
     # No claim about DRIG rests on its indefinite fits: both methods lose those draws.
     seen, unseen = definite_mse if "drig" in (claim.first, claim.second) else mse
@@ -123,7 +138,8 @@ def _judge_claim(
             by_regime |= {f"{regime}_low": ratio.low, f"{regime}_high": ratio.high}
     estimate = Estimate.of(values)
 
-    # `side` is 1 for the claim, −1 against it; `holds` is the claim for each target.
+    # `side` is 1 if the interval supports the claim, −1 if it contradicts it, and otherwise 0.
+    # `holds` says for each target whether the claim is true of it.
     unclear = "the interval includes no difference"
     if claim.test == "lower":
         side, holds = -estimate.side, values < 0
@@ -162,7 +178,10 @@ def _judge_claim(
 
 
 def compute_held_out_share(results: ResultTables) -> float:
-    """The share of the identifiable predictor shifts that are further cells of one trained on."""
+    """Return the share of the identifiable predictor shifts whose perturbation was trained on.
+
+    Their test cells are merely further cells of a training perturbation.
+    """
     rows = results.table_or_empty("rankings_by_training", kind="predictor", regime="identifiable")
     if rows.empty:
         return 0.0
@@ -171,13 +190,14 @@ def compute_held_out_share(results: ResultTables) -> float:
 
 
 def list_empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
-    """The names of the groups without a shift, such as "identifiable other shifts"."""
+    """Return a phrase for each kind and regime without shifts, like "identifiable other shifts"."""
     targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
     empty = [(kind, regime) for kind, regime in MAIN_ROWS if not targets[kind, regime]]
     return [f"{REGIME_TITLES[regime]} {kind} shifts" for kind, regime in empty if kind in kinds]
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section with each claim's verdict and ratio, and the caveats on them."""
     table = results.table("claims")
     factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
     table["ratio"] = [format_interval(*row) for row in factors.itertuples(index=False)]

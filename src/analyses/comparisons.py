@@ -27,6 +27,7 @@ ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by ki
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the table of error ratios between all pairs of methods, and that of their regrets."""
     methods, selection = measurements.about.methods, measurements.about.settings.selection
     informed = measurements.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
@@ -45,12 +46,17 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _pivot_by_group(errors: pd.DataFrame, column: str) -> ByGroup:
+    """Return for each kind and regime the `column` of the errors, as targets by methods."""
     rows = {(kind, regime): rows_where(errors, kind=kind, regime=regime) for kind, regime in GROUPS}
     return {g: rows[g].pivot(index="target", columns="method", values=column) for g in GROUPS}
 
 
 def _compare_pairs(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
-    """The geometric mean over targets of the ratio of two methods' errors."""
+    """Return a row for each kind, regime and ordered pair of methods, with their errors' ratio.
+
+    The ratio is a geometric mean over the targets that both have. It is given with its interval,
+    for the mean error and for the worst-case error.
+    """
     rows = []
     for group in GROUPS:
         mean = {name: mse[group][name].to_numpy(float) for name in names if name in mse[group]}
@@ -66,7 +72,7 @@ def _compare_pairs(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.Dat
 
 
 def divide_by_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
-    """Each mean error (methods, groups of shifts) over the lowest in its column.
+    """Divide each error by the lowest in its column. Rows are methods, columns groups of shifts.
 
     Only the `rivals` can be the lowest. By default these are all the methods.
     """
@@ -75,12 +81,19 @@ def divide_by_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.
 
 
 def compute_regret(errors: pd.DataFrame) -> pd.Series:
-    """Each method's largest ratio to the best, over the groups in which it has an error."""
+    """Return each method's regret: the largest ratio of its error to the best, over the columns.
+
+    Rows are methods, and columns are groups of shifts. A missing error is skipped.
+    """
     return divide_by_best(errors).max(axis=1)
 
 
 def _tabulate_regret(by_group: ByGroup, names: list[str], uninformed: list[str]) -> pd.DataFrame:
-    """Each method's regret against the plain ones, on the targets that it was fitted for."""
+    """Return each method's regret, with the kind and regime in which it is reached.
+
+    A method is compared with the best of the `uninformed` methods, on just the targets that it was
+    fitted for.
+    """
     empty = [" ".join(group) for group in MAIN_ROWS if by_group[group].empty]
     note = f"no shifts in: {'; '.join(empty)}" if empty else ""
     rows = []
@@ -103,6 +116,7 @@ REGIME_STYLES = {
 
 
 def draw_comparisons(results: ResultTables) -> Figure:
+    """Draw each method's error over that of the focus method, with intervals, in both regimes."""
     methods, focus = results.about.uninformed_methods, results.about.focus
     labels = {method.name: method.label for method in methods if method.name != focus.name}
     table = results.table("comparisons", versus=focus.name)
@@ -118,7 +132,10 @@ def draw_comparisons(results: ResultTables) -> Figure:
 
 
 def make_ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
-    """One of the ratios of `comparisons`, for each method against the focus."""
+    """Return a table for the page of each method's ratio to the focus, by kind and regime.
+
+    `ratio` is the column of `comparisons.tsv` to show: "ratio" or "worst_ratio".
+    """
     table = results.table("comparisons", versus=results.about.focus.name)
     table = table[table["method"].isin([m.name for m in results.about.uninformed_methods])]
     columns = {}
@@ -130,6 +147,7 @@ def make_ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on the ratios to the focus method, or None if there are none."""
     focus = results.about.focus
     if results.table_or_empty("comparisons", versus=focus.name).empty:
         return None

@@ -26,7 +26,11 @@ COVERAGE_KEYS = ["k", "kind", "shifts", "method"]
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
-    """Errors over all regimes: k moves shifts between regimes, which is the point of it."""
+    """Return one target's mean errors when training on k perturbations, for the coverage study.
+
+    Errors are averaged over all regimes, because a larger k is meant to move shifts from one regime
+    to the other. A variant of the sensitivity study gives no rows.
+    """
     k = task.experiment.variant.perturbations
     if not k:
         return {}
@@ -53,7 +57,10 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
-    """`log_change` compares each target's error with its own at the smallest k."""
+    """Return `coverage.tsv`: the mean errors for each number k of training perturbations.
+
+    `log_change` compares each target's error with its own error at the smallest k.
+    """
     columns = ["target", *COVERAGE_KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measurements.frame("coverage", columns)).astype({"mse": float})
     first = errors.groupby(["target", *COVERAGE_KEYS[1:]])["mse"].transform("first")
@@ -79,6 +86,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def draw_coverage(results: ResultTables) -> Figure:
+    """Plot the errors and the share of identifiable shifts against the training perturbations."""
     table = results.table("coverage")
     styles = get_styles(results, side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
@@ -107,7 +115,10 @@ def draw_coverage(results: ResultTables) -> Figure:
 
 
 def section(results: ResultTables) -> Section | None:
-    """Whether the focus gains from more perturbations, and if only on those that it trained on."""
+    """Return the page's section on whether more training perturbations help the focus method.
+
+    It adds a caveat if the gain is only on the perturbations that were trained on.
+    """
     if results.table_or_empty("coverage").empty:
         return None
     focus = results.about.focus

@@ -22,11 +22,16 @@ TABLES = ("curves.tsv",)
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's errors at each strength of shift, under every selection rule."""
     return {"curves": pa.concat_tables(_measure_curves(task, rule) for rule in task.study.rules)}
 
 
 def _measure_curves(task: EvaluatedTask, rule: str) -> Rows:
-    """Pool each regime's kept cells within a draw, then average the draws that have both."""
+    """Return one target's error under predictor shifts by method and strength, in both regimes.
+
+    Within a draw, the cells that a strength keeps are pooled over the shifts of a regime. The
+    result is the mean over the draws that have both regimes.
+    """
     experiment = task.experiment
     settings = task.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
@@ -48,6 +53,10 @@ def _measure_curves(task: EvaluatedTask, rule: str) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `curves.tsv`: the mean error over targets by unseen share, strength and method.
+
+    An unseen share s mixes the two regimes' errors, with the weight s on the non-identifiable one.
+    """
     settings = measurements.about.settings
     keys = ["strength", "method"]
     parts = []
@@ -69,10 +78,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
-    """By strength and method, half of a 95 % interval from which the targets' levels are gone.
+    """Return the factor by which a curve's band reaches above and below it, by strength and method.
 
-    A target's level is its mean log error over the methods. Taking it out shrinks the variance by
-    (M − 1) / M, which is put back: the within-subject interval of Cousineau and Morey.
+    The band is a 95 % interval over targets, after each target's own level of error was taken out.
+    That level is its mean log error over the M methods. Taking it out shrinks the variance by (M −
+    1) / M, which is put back: this is the within-subject interval of Cousineau and Morey.
     """
     logs = np.log(errors["mse"].astype(float).clip(lower=EXACT))
     levels = logs.groupby([errors["target"], errors["strength"]]).transform("mean")
@@ -84,6 +94,7 @@ def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
 
 
 def draw_curves(results: ResultTables) -> Figure:
+    """Plot each method's error against the shift's strength, in a panel for each unseen share."""
     table = results.table("curves")
     methods = [m for m in results.about.uninformed_methods if m.name in set(table["method"])]
     methods = methods or results.about.uninformed_methods
@@ -114,9 +125,10 @@ def draw_curves(results: ResultTables) -> Figure:
 def _draw_curve(
     axes: Axes, rows: pd.DataFrame, style: dict[str, Any], turn: float, is_focus: bool
 ) -> None:
-    """A line in its band, with its marker at the share `turn` of its length.
+    """Draw one method's line in its band, with a single marker at the share `turn` of its length.
 
-    Methods that tie stay visible: they take turns, broken lines lie on top, and the focus below.
+    Methods that tie stay visible: their markers are at different places, broken lines lie on top of
+    solid ones, and the thick line of the focus method lies below all.
     """
     depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(style["ls"], 3)
     marked = [int(turn * len(rows))]
@@ -126,6 +138,7 @@ def _draw_curve(
 
 
 def _write_caption(results: ResultTables) -> str:
+    """Return the caption of the curves, with the numbers of targets and draws behind them."""
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
@@ -148,6 +161,7 @@ def _write_caption(results: ResultTables) -> str:
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section that shows the curves."""
     text = "After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."
     return Section("The poster's figure", [text], figures=["curves"])
 

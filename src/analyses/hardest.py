@@ -33,7 +33,10 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _average_over_draws(task: EvaluatedTask, among: Array, can_be_hardest: Array | bool) -> Rows:
-    """Return the means of each shift and method over the draws in the mask `among` (D, E)."""
+    """Return the mean error and overlap of each shift and method, over the draws in `among`.
+
+    `among` is a mask (draws, shifts). `can_be_hardest` is passed on as a column.
+    """
     shifts = task.experiment.shifts
     perturbations = task.experiment.cells.perturbations
     outcome = task.outcome(INFORMED)
@@ -54,6 +57,7 @@ def _average_over_draws(task: EvaluatedTask, among: Array, can_be_hardest: Array
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the errors under every perturbation, and the ten hardest for each kind and method."""
     rows = measurements.rows["by_perturbation"]
     partly_counted = measurements.rows["partly_counted"]
     both = pa.concat_tables([rows, partly_counted], promote_options="permissive")
@@ -80,7 +84,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def section(results: ResultTables) -> Section | None:
-    """Those of one method, the focus if it has any, and how many methods agree."""
+    """Return the page's section on the perturbations with the largest errors.
+
+    It lists those of the focus method, or else of the first method that has any, and counts the
+    methods that agree.
+    """
     if (table := results.table_or_empty("hardest")).empty:
         return None
     uninformed = [method.name for method in results.about.uninformed_methods]

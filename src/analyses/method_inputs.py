@@ -11,7 +11,8 @@ from .shared.rows import Rows, long
 from .shared.section import Section
 
 TABLES = ("method_inputs.tsv",)
-TRAINING = "training"  # the argument of a method that works on moments, which holds both
+# The argument of a method that works on moments. It holds both environments and weights.
+TRAINING = "training"
 NOT_RECEIVED = "none"
 NOT_NEEDED = "not needed"
 ENVIRONMENTS = {

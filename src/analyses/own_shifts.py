@@ -28,9 +28,12 @@ VERDICT_STYLES: Looks = {
 
 
 def own_shifts(results: ResultTables) -> pd.DataFrame:
-    """The perturbations that have a `shift`, with `name`, `gene`, `low`, `high` and `verdict`.
+    """Return how far each perturbation shifts its own gene, and whether that is weak.
 
-    The interval takes their cells to vary as the controls do, as those of an idle one would.
+    The table has the columns `name`, `gene`, `n_cells`, `shift`, its interval from `low` to `high`,
+    and a `verdict`: "weak", "clear" or "undecided". Perturbations without a known shift are left
+    out. The interval assumes that the cells vary as the controls do, which they would under a
+    perturbation that does nothing.
     """
     labels = results.table("labels")
     table = (
@@ -52,12 +55,16 @@ def own_shifts(results: ResultTables) -> pd.DataFrame:
 
 
 def _name_with_gene(perturbation: str, gene: str) -> str:
-    """The label with a symbol for its id, and led by its gene if it does not name that."""
+    """Return a name for the perturbation that shows its gene, such as "ACTB: sg7".
+
+    An Ensembl id in the label is replaced by `gene`. If the label still lacks it, it is put first.
+    """
     name = ENSEMBL_ID.sub(lambda _: gene, perturbation)
     return name if gene.lower() in name.lower() else f"{gene}: {name}"
 
 
 def draw_own_shifts(results: ResultTables) -> Figure:
+    """Draw each perturbation's shift of its own gene, and name the weak ones in a second panel."""
     table = own_shifts(results)
     if table.empty:
         figure, [[axes]] = canvas(1, 1, 0.8, results.mark())
@@ -78,7 +85,10 @@ def draw_own_shifts(results: ResultTables) -> Figure:
 
 
 def _draw_by_gene(axes: Axes, table: pd.DataFrame) -> None:
-    """A row for each gene, in the order of their mean shifts. Siblings share theirs."""
+    """Draw the shifts with a row for each perturbed gene, in the order of the genes' mean shifts.
+
+    Perturbations of the same gene share its row. Genes are named only if there are few.
+    """
     table = table.sort_values("shift", kind="stable")
     genes = table.groupby("gene")["shift"].mean().sort_values(kind="stable").index
     _draw_shifts(
@@ -96,6 +106,7 @@ def _draw_by_gene(axes: Axes, table: pd.DataFrame) -> None:
 
 
 def _draw_weakest(axes: Axes, weak: pd.DataFrame) -> None:
+    """Draw the first `MAX_NAMES` of the `weak` perturbations, each with its name and its cells."""
     shown = weak.head(MAX_NAMES)
     _draw_shifts(axes, shown, np.arange(len(shown)))
     names = [f"{_shorten(row.name)} ({row.n_cells:,})" for row in shown.itertuples()]
@@ -105,6 +116,7 @@ def _draw_weakest(axes: Axes, weak: pd.DataFrame) -> None:
 
 
 def _draw_shifts(axes: Axes, table: pd.DataFrame, places: np.ndarray) -> None:
+    """Draw each shift with its interval at the heights `places`, coloured by its verdict."""
     axes.axvspan(-MAX_WEAK_SHIFT, MAX_WEAK_SHIFT, color="0.94", linewidth=0, zorder=0)
     axes.axvline(0, color="0.4", linewidth=0.6)
     size, width = (3.5, 0.8) if len(table) <= 4 * MAX_NAMES else (1.5, 0.2)
@@ -117,12 +129,16 @@ def _draw_shifts(axes: Axes, table: pd.DataFrame, places: np.ndarray) -> None:
 
 
 def _shorten(name: str) -> str:
-    """Without its middle if it is long, since siblings may differ only at the end."""
+    """Return the name, with its middle replaced by "…" if it is too long.
+
+    The end is kept, because the guides of one gene may differ only there.
+    """
     half = MAX_NAME_LENGTH // 2
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[:half]}…{name[1 - half :]}"
 
 
 def _write_caption(results: ResultTables) -> str:
+    """Return the figure's caption, which says how many perturbations it cannot show."""
     labels = results.table("labels", role="perturbation")
     cells = "before robid's filters"
     # A study of any release has this note if its screen is of the first one, which kept only the
@@ -139,6 +155,7 @@ def _write_caption(results: ResultTables) -> str:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section that counts the weak and the clear perturbations."""
     if "labels" not in results.tables:
         return None
     table = own_shifts(results)

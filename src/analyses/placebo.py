@@ -22,12 +22,15 @@ TABLES = ("placebo.tsv",)
 GROUPINGS = {"guide": "control guides", "batch": "batches"}
 ADJUSTMENTS = ((), ("batch",), ("depth",), ("batch", "depth"))
 MIN_PLACEBO_CELLS = 20
-MIN_EXCESS_TO_WARN = 3  # times the nominal share
+MIN_EXCESS_TO_WARN = 3  # a warning needs this many times the false shifts that chance gives
 WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warning
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """For each adjustment and grouping, how many groups of controls were tested and rejected."""
+    """Return how many groups of control cells were tested, and how many passed for a shift.
+
+    There is a row for each adjustment and each grouping of the controls, by guide or by batch.
+    """
     experiment = task.experiment
     parts = []
     for controls in _adjust_controls(experiment.stored, experiment.variant.design.scale):
@@ -40,6 +43,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _adjust_controls(cells: Cells, scale: str) -> Iterator[Cells]:
+    """Yield the control cells under each of the `ADJUSTMENTS` that the covariates allow."""
     for adjust in ADJUSTMENTS:
         try:
             yield cells.only_controls().view(scale, adjust)
@@ -48,7 +52,12 @@ def _adjust_controls(cells: Cells, scale: str) -> Iterator[Cells]:
 
 
 def _test_each_group(x: Array, codes: Array | None) -> Array:
-    """The p-value of each large group against all other cells, by the test behind `no_shift`."""
+    """Return the p-value of Hotelling's test of each group of cells against all other cells.
+
+    `codes` has each cell's group, or is None if the screen has no such grouping. A group is only
+    tested if it and the rest have `MIN_PLACEBO_CELLS` each. The same test decides whether a
+    perturbation counts as a shift.
+    """
     if codes is None:
         return np.zeros(0)
     n = np.bincount(codes).astype(float)
@@ -67,6 +76,7 @@ def _test_each_group(x: Array, codes: Array | None) -> Array:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `placebo.tsv`: the share of false shifts for each grouping and adjustment."""
     settings = measurements.about.settings
     groups = measurements.frame("placebo").groupby(["grouping", "adjustment"], sort=False)
     table = groups[["n_tests", "n_rejected"]].sum().reset_index()
@@ -86,7 +96,10 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
-    """The row's level and message. Only the adjustment in use can raise a warning."""
+    """Return the level ("ok", "note" or "warning") and the message for a row of `placebo.tsv`.
+
+    Too many false shifts give a warning with the `remedy` only under the adjustment in use.
+    """
     groups = GROUPINGS[row["grouping"]]
     share, nominal = row["false_shift_share"], row["nominal_share"]
     if not row["n_tests"]:
@@ -94,7 +107,7 @@ def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
     if row["grouping"] == "batch" and "batch" in row["adjustment"]:
         return "note", "This is zero by construction, and no evidence."
     rejected = round(share * row["n_tests"])
-    by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # binomial: of at least so many
+    by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # P(at least so many rejections)
     if share < MIN_EXCESS_TO_WARN * nominal or by_chance > WARNING_ALPHA:
         return "ok", ""
     message = (
@@ -105,6 +118,7 @@ def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on the placebo tests, or None if none could be made."""
     table = results.table_or_empty("placebo")
     if table.empty or not table["n_tests"].any():
         return None

@@ -35,6 +35,11 @@ CHOICE_FAILED = "unranked: a setting that the folds chose failed on the whole dr
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's mean errors and ranks by kind, regime and method.
+
+    "errors" has them under every selection rule. "errors_by_training" has them at the fixed
+    settings, apart for the perturbations that were trained on and those that were not.
+    """
     seen = task.experiment.shifts.cells.seen
     by_training = (
         with_constant(average_errors(task, "fixed", seen == was_seen), "shifts", name)
@@ -48,14 +53,16 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
-    """A row of means for each kind, regime and method, over the shifts `among`.
+    """Return one target's mean error and rank for each kind, regime and method, under `rule`.
 
-    `definite_mse` omits the draws in which DRIG, or the method itself, is indefinite.
+    Only the shifts in the mask `among` count. `worst_mse` is the error under the hardest shift, and
+    `definite_mse` leaves out the draws in which DRIG, or the method itself, is indefinite.
     """
     outcome = task.outcome(rule)
     drig = roles(task.methods).get("drig")
 
     def grouped(kept: np.ndarray | bool) -> Grouping:
+        """Return the grouping by kind and regime of just the shifts in the mask `kept`."""
         if np.all(kept):
             return task.split.groups
         return Grouping.of(np.where(kept, task.split.group, np.int8(UNTESTED)), len(GROUPS))
@@ -72,6 +79,7 @@ def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = Tr
         definite_mse[m] = grouped(among & definite & ~indefinite[m]).means(outcome.errors[m])
 
     def means(values: np.ndarray) -> np.ndarray:
+        """Return the mean of each method's values in each kind and regime."""
         return split_groups(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
@@ -93,11 +101,13 @@ def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = Tr
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the four tables of rankings, and `targets.tsv` with the errors of each target."""
     methods = measurements.about.methods
     unranked = explain_unranked(measurements)
     no_span = no_span_share(measurements.frame("draws"))
 
     def under(rule: str) -> pd.DataFrame:
+        """Return the ranking under one selection rule, or that with the informed methods."""
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
         reasons = dict.fromkeys(names if rule == "training" else (), CHOICE_FAILED) | unranked
         table = tabulate_ranking(measurements.frame("errors", selection=rule), names, reasons)
@@ -125,9 +135,10 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 def tabulate_ranking(
     errors: pd.DataFrame, methods: Sequence[str], unranked: Mapping[str, str]
 ) -> pd.DataFrame:
-    """One row for each kind, regime and method. `note` explains every blank.
+    """Average the targets' errors and ranks into a row for each kind, regime and method.
 
-    `unranked` gives the reason for each method that has no errors.
+    Means come with intervals, and `note` explains every blank. `unranked` gives the reason for each
+    method that has no errors.
     """
     errors = with_relative_mse(errors.dropna(subset="rank"))
     groups = errors.groupby(KEYS, sort=False)
@@ -148,7 +159,7 @@ def tabulate_ranking(
 
 
 def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with `relative_mse`: each error over the control mean's."""
+    """Return the table with a column `relative_mse`: each error over that of the control mean."""
     baseline = table["control_mean_mse"].astype(float).clip(lower=EXACT)
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
@@ -156,13 +167,17 @@ def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
 def with_notes(
     table: pd.DataFrame, unranked: Mapping[str, str], no_targets: str = "no shifts"
 ) -> pd.DataFrame:
-    """The table with a `note` that says why a row lacks its value or its interval."""
+    """Return the table with a column `note` that says why a row lacks its value or its interval.
+
+    `unranked` has the notes of whole methods, and `no_targets` is that of a row without targets.
+    """
     few = {0: no_targets, 1: "one target, so no interval"}
     rows = zip(table["method"], table["n_targets"], strict=True)
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
 
 def draw_targets(results: ResultTables) -> Figure:
+    """Draw a point for each target's error over the control mean's, and each method's median."""
     methods = results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     table = results.table("targets", selection=results.selection)
@@ -188,6 +203,10 @@ def draw_targets(results: ResultTables) -> Figure:
 
 
 def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
+    """Draw each method's mean rank with its interval, in a panel for each kind and regime.
+
+    `with_informed` adds the methods that know something of the test shift, at the fixed settings.
+    """
     table = results.table("rankings_informed") if with_informed else results.ranking
     methods = results.about.methods if with_informed else results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
@@ -208,6 +227,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section with a table of ranks and errors for each kind and regime."""
     informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
     table = pd.concat([results.ranking, informed]).query("n_targets > 0")
     grids = []

@@ -20,13 +20,15 @@ from .shared.styles import get_styles
 from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
-FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
-MIN_SHARE_TO_MENTION = 0.005  # a share that would be printed as 0%
+# A setting whose error is over this many times the upper quartile would flatten the figure.
+FAR_OFF = 3
+MIN_SHARE_TO_MENTION = 0.005  # a smaller share would be printed as 0%
 CHOICE_COLUMNS = ["selection", "kind", "regime", "setting", "at_grid_edge", "share"]
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return the settings that each rule chose for one target, and the errors of every setting."""
     assert task.scores, "only the main study is measured here"
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
     both = np.asarray((task.scores.sizes[pairs] > 0).all(-1))
@@ -40,7 +42,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _count_choices(task: EvaluatedTask, name: str) -> Rows:
-    """For each rule and group with shifts, the share of the draws that use each setting."""
+    """Return the share of the draws that use each setting of a method, by rule, kind and regime."""
     choice = task.choices[name]
     points = np.arange(len(choice.usable))
     shares = np.zeros((len(task.study.rules), len(GROUPS), len(points)))
@@ -59,6 +61,7 @@ def _count_choices(task: EvaluatedTask, name: str) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the table of the chosen settings, and that of every setting's mean errors."""
     selected = []
     paths = []
     for method in measurements.about.uninformed_methods:
@@ -75,7 +78,11 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
-    """Each setting of the grid. Along a `line` only the last name varies, in `step`s."""
+    """Return a row for each of the method's settings, with its text and its place in the grid.
+
+    The figure joins the settings of one `line`, in the order of `step`. Along a line only one
+    parameter varies: the last in alphabetical order.
+    """
     moving = max(method.grid, default="")
     rows = []
     steps = {repr(value): i for i, value in enumerate(method.grid.get(moving, []))}
@@ -88,7 +95,11 @@ def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
 
 
 def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
-    """Whether a value is the first or last of a numeric grid, short of its range's own limit."""
+    """Return whether the setting has the smallest or the largest value of a numeric grid.
+
+    A value that is also the limit of what is allowed does not count, since no grid could go
+    further.
+    """
     for name, grid in method.grid.items():
         allowed = method.description.settings.get(name)
         limits = {allowed.least, allowed.most} if allowed else {0, np.inf}
@@ -100,7 +111,10 @@ def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bo
 
 
 def draw_paths(results: ResultTables) -> Figure:
-    """One row for each method that has a grid, since all in one frame could not be labelled."""
+    """Plot every setting's error in one regime against that in the other, method by method.
+
+    Each method with a grid gets its own row of panels, since one panel could not hold all labels.
+    """
     table = results.table("paths")
     styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
@@ -119,6 +133,10 @@ def draw_paths(results: ResultTables) -> Figure:
 
 
 def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> None:
+    """Plot the errors of one method's settings in one panel, and label some of the settings.
+
+    Settings whose errors are far larger than the others' are left out, and counted in the title.
+    """
     if settings.empty:
         say(axes, "no target has both regimes")
         return
@@ -143,15 +161,19 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> Non
 
 
 def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Series) -> float:
-    """The share of a rule's choices for a method that are `among` the rows of `selected`."""
+    """Return the share of a rule's choices for the method `name` for which `among` is true.
+
+    `among` is a mask over the rows of `selected.tsv`.
+    """
     rows = rows_where(results.table("selected").assign(among=among), selection=rule, method=name)
     return float(np.average(rows["among"], weights=rows["share"])) if len(rows) else 0.0
 
 
 def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
-    """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea.
+    """Return a sentence for each Rob-ID method for which the rule chooses γ · C_ker = 0 at times.
 
-    Several studies are told apart by their keys.
+    Such a setting switches off the term for unseen directions, which is the idea of Rob-ID. If
+    there are several `studies`, the sentence names each by its key.
     """
     shares: dict[str, list[str]] = {}
     for title, results in studies.items():
@@ -167,6 +189,7 @@ def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> 
 
 
 def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMethod) -> float:
+    """Return the share of the rule's choices with γ · C_ker = 0. It is 0 for all but Rob-ID."""
     if method.method != "rob_id" or rule == "fixed" or "selected" not in results.tables:
         return 0.0
     off = [
@@ -179,6 +202,7 @@ def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMeth
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section on other settings, with the verdicts that depend on the rule."""
     rules = results.about.settings.rules
     table = results.table("claims_by_selection")
     verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")

@@ -34,6 +34,10 @@ ERROR_COLUMNS = [
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's draws, the state of its fits and its errors, under one variant.
+
+    The coverage study uses the rows on draws and fits too, but measures its own errors.
+    """
     experiment = task.experiment
     fits = task.fits
     ranks = experiment.draws.training.span.rank
@@ -54,7 +58,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
-    """The variants of the coverage study, or else those of the sensitivity study."""
+    """Return the variants of the coverage study if `coverage`, or else of the sensitivity study."""
     settings = measurements.about.settings
     if not side_methods(measurements.about.methods):
         return []
@@ -63,7 +67,7 @@ def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[Desig
 
 
 def explain_unranked_in(variant: DesignVariant, measurements: StudyMeasurements) -> dict[str, str]:
-    """The reason for each method that has no results under the variant."""
+    """Return, by method, why a method has no results under this variant of the design."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
         return {method.name: NO_TASK for method in side_methods(measurements.about.methods)}
@@ -83,6 +87,7 @@ def _compute_dropped_share(variant: DesignVariant, measurements: StudyMeasuremen
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the ranking and the claims' verdicts under each variant of the sensitivity study."""
     names = [method.name for method in side_methods(measurements.about.methods)]
     parts = []
     names_by_role = roles(measurements.about.methods)
@@ -110,7 +115,11 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def _tabulate_verdicts(results: ResultTables) -> pd.DataFrame:
-    """The main claims (columns) as run, and under each level that differs from that."""
+    """Return the verdicts on the main claims (columns) under each design (rows).
+
+    The first row is the study as it was run, and each other row changes one factor. The table is
+    empty if the sensitivity study has not run.
+    """
     table = results.table_or_empty("claims_by_sensitivity")
     settings = results.about.settings
     if table.empty:
@@ -126,9 +135,10 @@ def _tabulate_verdicts(results: ResultTables) -> pd.DataFrame:
 
 
 def find_reversal_verdicts(results: ResultTables) -> dict[str, str]:
-    """The verdict on the ranking's change under each other level, which is given in words.
+    """Return the verdict on the claim that the ranking reverses, under each other design.
 
-    They are at the fixed settings, so they say nothing of a tuned answer.
+    The keys are phrases such as "on the linear scale". The result is empty for a study that tunes
+    its methods, because these verdicts are at the fixed settings.
     """
     if (table := _tabulate_verdicts(results)).empty or results.selection != "fixed":
         return {}
@@ -153,6 +163,7 @@ def _describe_dropped_draws(results: ResultTables) -> list[str]:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on whether the main verdicts change under other designs."""
     if len(table := _tabulate_verdicts(results)) < 2:
         return None
     changing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
@@ -169,6 +180,7 @@ def section(results: ResultTables) -> Section | None:
 
 
 def draw_sensitivity(results: ResultTables) -> Figure:
+    """Draw heat maps of the methods' mean ranks, with a row for each level of each factor."""
     table = results.table("sensitivity")
     levels = table[["factor", "level"]].to_numpy()
     table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]

@@ -11,7 +11,10 @@ TABLES = ("spans.tsv",)
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """The span that decides the regimes. Each direction points the way that the cells moved."""
+    """Return each predictor's loading on each direction of the span, for each training set.
+
+    This is the span that decides the regimes. Each direction points the way that the cells moved.
+    """
     experiment = task.experiment
     sets, first = np.unique(experiment.draws.trained_on, axis=0, return_index=True)
     directions = experiment.population_span.frame[first].mT
@@ -26,6 +29,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `spans.tsv`: the loadings of all targets, with the genes' symbols."""
     spans = measurements.lead_with_symbol(measurements.frame("spans"))
     symbols = spans["predictor"].map(measurements.cells.panel.symbols)
     return {"spans.tsv": spans.assign(predictor_symbol=symbols)}

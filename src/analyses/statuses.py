@@ -27,11 +27,15 @@ INDEFINITE_NOTE = f"{INDEFINITE_MARK} Driven up by indefinite fits, in which DRI
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return how one target's fits ended, and the coefficients of its linear fits."""
     return {"statuses": _count_statuses(task), "coefficients": _list_coefficients(task)}
 
 
 def _count_statuses(task: EvaluatedTask) -> Rows:
-    """The failures anywhere in the grid, and the statuses at the fixed setting."""
+    """Return how many of each method's fits at the fixed setting have each status.
+
+    Failures at the other settings of its grid are counted too, as `FAILED_IN_GRID`.
+    """
     by_method = []
     for fits in task.fits.values():
         failed_in_grid = (fits.status[1:] == Status.FAILED).sum()
@@ -50,6 +54,7 @@ def _count_statuses(task: EvaluatedTask) -> Rows:
 
 
 def _list_coefficients(task: EvaluatedTask) -> Rows:
+    """Return a row for each linear method and draw, with its coefficients at the fixed setting."""
     draws = len(task.experiment.draws)
     d = len(task.experiment.predictors)
     linear = {name: fits for name, fits in task.fits.items() if fits.coef.size and fits.complete[0]}
@@ -62,6 +67,7 @@ def _list_coefficients(task: EvaluatedTask) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the tables of each status's share, of the failed fits, and of all coefficients."""
     statuses = measurements.frame("statuses")
     attempted = statuses[~statuses["status"].isin([Status.NOT_SAMPLED.label, FAILED_IN_GRID])]
     shares = attempted.groupby(["method", "status"], sort=False)["n_fits"].sum().reset_index()
@@ -75,7 +81,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def explain_unranked(measurements: StudyMeasurements) -> dict[str, str]:
-    """For each method that lacks a fit at its fixed setting, where and why."""
+    """Return, for each method that lacks a fit at its fixed setting, on which targets and why."""
     statuses = measurements.frame("statuses")
     reasons = {}
     for name, rows in statuses[statuses["status"].isin(NOT_FITTED)].groupby("method"):
@@ -86,9 +92,10 @@ def explain_unranked(measurements: StudyMeasurements) -> dict[str, str]:
 
 
 def find_inflated_errors(results: ResultTables, rule: str) -> list[tuple[str, str, str]]:
-    """The method, kind and regime of each mean error that indefinite fits have raised.
+    """Return the method, kind and regime of each mean error that indefinite fits have raised.
 
-    Where no fit is definite, the best method's error stands in for the one without them.
+    An error counts as raised if it is over `MIN_INFLATION` times the error without those fits. For
+    a target on which no fit is definite, the best method's error takes the place of the latter.
     """
     driven_up = []
     targets = results.table_or_empty("targets", selection=rule)
@@ -103,12 +110,13 @@ def find_inflated_errors(results: ResultTables, rule: str) -> list[tuple[str, st
 
 
 def with_knowledge(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:
-    """The table with `extra_knowledge`: what each method knows of the test shift, or "none"."""
+    """Return the table with `extra_knowledge`: what each method knows of the test shift."""
     knows = {m.name: m.description.knows if m.informed else "none" for m in methods}
     return table.assign(extra_knowledge=table["method"].map(knows))
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section on the fits that failed or ended in an unusual way."""
     table = results.table("statuses").query("status != 'ok'")
     shares = {
         "Method": table["method"].map(results.method_labels),

@@ -29,13 +29,16 @@ from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
 
 ROW_TITLES = [f"{kind.capitalize()} shift,\n{REGIME_TITLES[regime]}" for kind, regime in MAIN_ROWS]
 WORST_CASE = "In the worst case"
-NARROW_LEAD = 1.02  # the second error over the first
+NARROW_LEAD = 1.02  # a lead is narrow if the second error over the lowest is below this
 MAX_LEVELS_NAMED = 4  # in one sentence
-DARKEST_RATIO = 3  # times the best error
+DARKEST_RATIO = 3  # an error of this many times the best one gets the darkest shade
 
 
 def tabulate_main_errors(results: ResultTables, column: str = "mse") -> pd.DataFrame:
-    """The mean error of each ranked method (rows) in each of `MAIN_ROWS`, the safest first."""
+    """Return the mean errors, with a row for each ranked method and a column for each `MAIN_ROWS`.
+
+    The method with the lowest regret comes first. `column` may also be "worst_mse".
+    """
     errors = results.ranking.pivot(index="method", columns=["kind", "regime"], values=column)
     names = [method.name for method in results.about.uninformed_methods]
     errors = errors.reindex(names)[MAIN_ROWS].dropna(how="all")
@@ -43,7 +46,7 @@ def tabulate_main_errors(results: ResultTables, column: str = "mse") -> pd.DataF
 
 
 def sentences(results: ResultTables) -> dict[str, str]:
-    """The answer, by the question that each sentence answers."""
+    """Return the study's main findings as sentences, by the question that each one answers."""
     errors = tabulate_main_errors(results)
     answers = {
         "Does the ranking change?": _describe_reversal(results),
@@ -56,6 +59,7 @@ def sentences(results: ResultTables) -> dict[str, str]:
 
 
 def _describe_reversal(results: ResultTables) -> str:
+    """Return the answer to whether anchor regression and Rob-ID swap places between the regimes."""
     claim = results.table("claims", claim="ranking_changes").iloc[0]
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
@@ -68,16 +72,19 @@ def _describe_reversal(results: ResultTables) -> str:
 
 
 def _find_leaders(values: pd.Series) -> list[str]:
+    """Return the names of the methods that have the lowest value, or tie for it."""
     return list(values.index[values <= values.min() * (1 + TIE)])
 
 
 def _name_leaders(results: ResultTables, methods: list[str]) -> str:
+    """Return the names of one or two methods in prose, or else how many are in the tie."""
     if len(methods) > 2:
         return f"{len(methods)} methods in a tie"
     return joined([results.method(name).prose for name in methods])
 
 
 def _describe_leaders(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
+    """Return a phrase that names the method with the lowest error in each regime of one kind."""
     leaders = [_find_leaders(errors[kind, regime]) for regime in MAIN_REGIMES]
     seen, unseen = (_name_leaders(results, of_regime) for of_regime in leaders)
     if not unseen:
@@ -90,6 +97,7 @@ def _describe_leaders(results: ResultTables, errors: pd.DataFrame, kind: str) ->
 
 
 def _describe_lowest_errors(results: ResultTables, errors: pd.DataFrame) -> str:
+    """Return sentences on which methods have the lowest error under each kind of shift."""
     openings = {"predictor": "When a predictor is knocked down", "other": "For other knock-downs"}
     parts = [
         f"{opening}, {leaders}."
@@ -103,7 +111,7 @@ def _describe_lowest_errors(results: ResultTables, errors: pd.DataFrame) -> str:
 
 
 def _describe_worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
-    """Who leads under the hardest perturbation, where that is another than on the mean."""
+    """Return a sentence on where another method leads in the worst case than on average, or ""."""
     worst = tabulate_main_errors(results, "worst_mse")
     ratios = divide_by_best(worst)
     by_leader: dict[str, list[str]] = {}
@@ -123,12 +131,16 @@ def _describe_worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:
-    """Whether the second method is close behind the best, yet not tied with it."""
+    """Return whether the second method is close behind the best, yet not tied with it."""
     in_order = sorted(ratios.dropna())
     return len(in_order) > 1 and 1 + TIE < in_order[1] < NARROW_LEAD
 
 
 def _describe_safest(results: ResultTables, errors: pd.DataFrame) -> str:
+    """Return a sentence on the method with the lowest regret, or "" if fewer than two are ranked.
+
+    If the user chose a focus other than Rob-ID, and it is not the safest, its regret is added.
+    """
     if len(errors) < 2:
         return ""
     regrets = compute_regret(errors)
@@ -141,6 +153,7 @@ def _describe_safest(results: ResultTables, errors: pd.DataFrame) -> str:
 
 
 def _describe_regret(ratio: float) -> str:
+    """Return a regret in words, such as "at worst 12% behind the best"."""
     if ratio <= 1 + TIE:
         return "never behind the best"
     if ratio < 1.01:
@@ -151,7 +164,10 @@ def _describe_regret(ratio: float) -> str:
 
 
 def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
-    """Reasons for doubt, the most important first."""
+    """Yield sentences with reasons to doubt the findings, the most important first.
+
+    There is always at least one.
+    """
     targets = len(results.table("tasks"))
     no_span = results.no_span_share
     if errors.empty:
@@ -192,6 +208,7 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
 
 
 def _join_levels(levels: list[str]) -> str:
+    """Join the phrases with "or". If there are too many, name the first few and count the rest."""
     if len(levels) > MAX_LEVELS_NAMED:
         named = levels[: MAX_LEVELS_NAMED - 1]
         levels = [*named, f"with {len(levels) - len(named)} other choices"]
@@ -199,12 +216,17 @@ def _join_levels(levels: list[str]) -> str:
 
 
 def _mean_is_unbeaten(results: ResultTables) -> bool:
+    """Return whether no method clearly beats the control mean.
+
+    Only non-identifiable predictor shifts are considered.
+    """
     where: dict[str, Any] = {"kind": "predictor", "regime": "non_identifiable", "versus": "mean"}
     rows = results.table_or_empty("comparisons", extra_knowledge="none", **where)
     return len(rows) > 0 and not (rows["ratio_high"] < 1).any()
 
 
 def draw_summary(results: ResultTables) -> Figure:
+    """Draw a table of each method's mean errors and regret, shaded by the distance to the best."""
     errors = tabulate_main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
     figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)
@@ -235,6 +257,7 @@ def draw_summary(results: ResultTables) -> Figure:
 
 
 def _write_caption(results: ResultTables) -> str:
+    """Return the caption of the summary figure, with any caveats on the methods that it shows."""
     text = (
         "Mean errors over the predicted genes. A predictor shift knocks down one of the gene's "
         "predictors, and an “other” shift anything else. The last column is the regret: how far a "

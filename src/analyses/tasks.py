@@ -19,7 +19,10 @@ TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
 def identify_draws(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
-    """The values that name a draw, for rows whose first axis runs over the draws."""
+    """Return the columns `trained_on` and `repeat`, which identify a draw, as values for `long`.
+
+    `extra_axes` is the number of axes that come after that of the draws.
+    """
     draws = task.experiment.draws
     labels = task.experiment.cells.perturbations.labels
     sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
@@ -29,6 +32,7 @@ def identify_draws(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return a row for each of one target's draws, with its span's rank and numbers of cells."""
     draws = task.experiment.draws
     sizes = task.experiment.cells.perturbations.sizes
     rows = long(
@@ -42,6 +46,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the tables of the targets with their predictors, of what was skipped, and of draws."""
     symbols = measurements.cells.panel.symbols
     count = measurements.about.settings.predictors
     chosen = {target: order[:count] for target, order in measurements.tasks.orders.items()}
@@ -73,6 +78,7 @@ def find_leaks_without_totals(results: ResultTables) -> list[str]:
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section with each target's predictors and errors, and what was skipped."""
     errors = results.table("targets", selection=results.selection)
     predictors = results.table("tasks").set_index("target")["predictor_symbols"]
     grids = [Grid.of("Skipped", results.table("skipped").drop(columns="target"))]

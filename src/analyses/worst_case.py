@@ -19,6 +19,7 @@ RULE_STYLES = {
 
 
 def draw_worst_case(results: ResultTables) -> Figure:
+    """Draw a line from each method's mean error to its worst-case error, for each rule."""
     methods = results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     styles = {
@@ -50,6 +51,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on worst-case errors, or None if the results have none."""
     if results.ranking["worst_mse"].isna().all():
         return None
     title = f"Worst-case error over that of {results.about.focus.prose}"

@@ -20,21 +20,27 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def plots_of(results: ResultTables) -> dict[str, Plot]:
-    """The plots that the tables allow, by name. Results from an earlier release lack some."""
+    """Return the plots that can be drawn from these results, by name.
+
+    A plot is left out if its table is absent, or if the study did not run that part.
+    """
     plots = (item for figures in each("FIGURES") for item in figures.items())
     not_run = left_out(results.about.settings, results.about.methods)
     return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
 def write_caption(results: ResultTables, name: str) -> str:
-    """The figure's caption, which in a tuned study says what settings it shows."""
+    """Return the figure's caption. In a tuned study, it also says which settings are shown."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
     return results.about.worded(f"{text} {_describe_rule(results, plot)}".rstrip())
 
 
 def _describe_rule(results: ResultTables, plot: Plot) -> str:
-    """In a tuned study, a sentence on the settings that the plot shows."""
+    """Return a sentence on which settings the plot shows, or "" if the study tunes nothing.
+
+    It is also "" for a plot that holds for any settings.
+    """
     if results.selection == "fixed" or plot.settings == "any":
         return ""
     rule = results.selection if plot.settings == "selected" else "fixed"
@@ -42,7 +48,7 @@ def _describe_rule(results: ResultTables, plot: Plot) -> str:
 
 
 def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
-    """The figure of that name, drawn in our style."""
+    """Draw the figure of that name in robid's style, and return it for the user to show or save."""
     with styled(font_size):
         figure = _draw_with_notes(results, name)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
@@ -50,6 +56,7 @@ def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
 
 
 def _draw_with_notes(results: ResultTables, name: str) -> Figure:
+    """Draw a figure, note on it which settings it shows, and put it in the dataset's own terms."""
     plot = plots_of(results)[name]
     figure = plot.draw(results)
     if rule := _describe_rule(results, plot):
@@ -60,6 +67,7 @@ def _draw_with_notes(results: ResultTables, name: str) -> Figure:
 
 
 def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
+    """Replace every text in the figure by `worded(text)`, including the labels of its ticks."""
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter
 
@@ -76,7 +84,7 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
 
 
 def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
-    """The content of every figure's files, by name."""
+    """Draw all figures on up to `cores` processes, and return their files' content by file name."""
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
@@ -85,11 +93,15 @@ def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[s
 
 
 def _render_by_name(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
+    """Draw the figure of that name, and return the content of its files by file name."""
     return figure_files(partial(_draw_with_notes, results, name), name, style)
 
 
 def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
-    """Draw a figure once, and return the content of its files, the same from run to run."""
+    """Call `draw`, and return the figure as `<name>.png` and, if the style asks, `<name>.pdf`.
+
+    The result maps each file name to its content, which is the same from run to run.
+    """
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     files = {}
@@ -110,7 +122,10 @@ def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[
 
 
 def styled(size: float) -> Any:
-    """A context with Matplotlib's defaults, and not the user's, and with ours on top."""
+    """Return a context in which Matplotlib draws in robid's style, with this font size.
+
+    The style builds on Matplotlib's defaults, so a user's own settings do not change a figure.
+    """
     import matplotlib.style
 
     large = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")

@@ -1,4 +1,4 @@
-"""The answer and the doubts as plain text, for the end of a run and for a notebook."""
+"""A study's findings and warnings as text, for the end of a run and for a notebook."""
 
 from textwrap import fill
 from typing import Any
@@ -19,7 +19,7 @@ from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
 TERMINAL_WIDTH = 100
 COLUMN_WIDTH = 18
-MAX_QUIET_NO_SPAN_SHARE = 0.2
+MAX_QUIET_NO_SPAN_SHARE = 0.2  # if more of the draws showed no shift, there is a warning
 NOT_CHECKED = (
     "Not checked: whether this survives another scale, number of training cells, weighting or "
     "adjustment, or training on more perturbations. A full run adds those side studies."
@@ -27,7 +27,7 @@ NOT_CHECKED = (
 
 
 def headline(results: ResultTables) -> str:
-    """The title, the warnings, the answers and a table of errors, as lines for a terminal."""
+    """Return the text for a terminal: title, warnings, findings and a table of errors."""
     metadata = results.about
     opening = [f"Warning: {doubt}" for doubt in warnings_of(results)]
     for question, answer in sentences(results).items():
@@ -56,17 +56,19 @@ def headline(results: ResultTables) -> str:
 
 
 def wrap_paragraph(text: str) -> str:
+    """Return the text indented and wrapped to the terminal's width, without splitting a word."""
     indents: dict[str, Any] = {"initial_indent": "  ", "subsequent_indent": "    "}
     return fill(text, TERMINAL_WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
 
 
 def _format_error_table(results: ResultTables) -> list[str]:
-    """Each method's mean error under both kinds of shift."""
+    """Return the lines of a text table of each method's mean error, by kind and regime."""
     ranking = results.ranking
     labels = {m.name: results.about.worded(m.label) for m in results.about.uninformed_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
     def line(name: str, cells: list[str], width: int = COLUMN_WIDTH) -> str:
+        """Return one line of the table, with its cells padded to `width`."""
         return f"  {name:<{first}}  " + "".join(cell.ljust(width) for cell in cells).rstrip()
 
     lines = [
@@ -90,12 +92,15 @@ def _format_error_table(results: ResultTables) -> list[str]:
 
 
 def warnings_of(results: ResultTables) -> list[str]:
-    """The warnings about the screen, then those about the study."""
+    """Return all warnings: first those about the screen, and then those about the study."""
     return [*list_screen_warnings(results), *study_warnings(results)]
 
 
 def list_screen_warnings(results: ResultTables) -> list[str]:
-    """A sentence for each failed check of the screen, and one for differing known figures."""
+    """Return a warning for each failed check of the screen, and one if known figures differ.
+
+    A check is left out if the study adjusts for the covariate that it warns of.
+    """
     failed = map(str, results.list_column("checks", "message", level="warning"))
     warnings = [text for text in failed if not is_adjusted_for(text, results.about.settings.adjust)]
     if differing := results.list_column("known_figures", "figure", outcome="differs"):
@@ -142,7 +147,7 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
 
 
 def _describe_unranked(results: ResultTables) -> list[str]:
-    """A sentence for each method that has no errors because fits are missing."""
+    """Return a sentence for each method that has no errors because some of its fits are missing."""
     lacks_fits = results.table("failures")["method"]
     rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
@@ -150,7 +155,11 @@ def _describe_unranked(results: ResultTables) -> list[str]:
 
 
 def too_few_training_cells(results: ResultTables) -> str | None:
-    """A warning if many draws have no span, with more cells to try or the reason for none."""
+    """Return a warning if training showed no shift in many draws, and otherwise None.
+
+    It suggests a larger `training_cells`, or says that the perturbations have no cells to spare.
+    Results that do not record their numbers of cells get no warning.
+    """
     draws = results.table("draws")
     share = results.no_span_share
     if share <= MAX_QUIET_NO_SPAN_SHARE or draws["available_cells"].isna().all():

@@ -22,7 +22,7 @@ SELECTION_SENTENCES = {
 
 
 def paragraph(results: ResultTables) -> str:
-    """The paragraph, as plain text."""
+    """Return a paragraph for a paper's methods section that describes this very study."""
     metadata = results.about
     settings = results.about.settings
     if settings.training_cells == "all":
@@ -79,6 +79,7 @@ def _describe_leak_correction(results: ResultTables) -> str:
 
 
 def _describe_preprocessing(results: ResultTables) -> str:
+    """Return sentences on the screen's size, and on how its cells were filtered and normalised."""
     metadata = results.about
     steps = results.table_or_empty("preprocessing")
     given: dict[str, Any] = metadata.source.get("dataset", {})
@@ -108,6 +109,7 @@ def _describe_preprocessing(results: ResultTables) -> str:
 
 
 def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+    """Return a method's name, followed in brackets by its fixed settings and where it is from."""
     code = metadata.source.get("code", {}).get(method.name, {})
     details = [code.get("class", ""), method.describe(method.fixed)]
     if method.description.addition:
@@ -121,7 +123,7 @@ def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
 
 
 def references(metadata: StudyMetadata) -> list[str]:
-    """The citations of the data and of the methods used, each once."""
+    """Return the citations of the data, of Rob-ID and of the methods used, each once."""
     used = [METHODS["rob_id"], *(method.description for method in metadata.methods)]
     sources = [description.source for description in used]
     return list(dict.fromkeys(filter(None, [*metadata.source.get("citation", ()), *sources])))

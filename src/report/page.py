@@ -23,14 +23,18 @@ from .methods_text import paragraph, references
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
-MIN_WARNING_WORDS = 12  # for a warning that is cut short
+MIN_WARNING_WORDS = 12  # a warning that is cut short gets at least this many
 MORE_BELOW_WORDS = 4  # the words of "Warning: 2 more below."
 
 
 def render_page(
     results: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
 ) -> str:
-    """The page's HTML. `images` has the figures' files by name. `notices` join the warnings."""
+    """Return the HTML of a study's page.
+
+    `images` has the content of the figures' files by file name. `notices` are further warnings,
+    which are shown before the study's own.
+    """
     plots = plots_of(results)
     metadata = results.about
     offered = [make_section(results) for make_section in each("section")]
@@ -51,6 +55,7 @@ def render_page(
     )
 
     def words_left() -> int:
+        """Return how many more words fit on the first screen, after its title and answers."""
         used = " ".join([metadata.title, lead, *answers, *answers.values()])
         return FIRST_SCREEN_WORDS - len(metadata.worded(used).split())
 
@@ -86,9 +91,11 @@ def fill_template(
     worded: Callable[[str], str] = str,
     **parts: Any,
 ) -> str:
-    """A page. `figures` have a title, a caption and a PNG, and "summary" stands beside the answers.
+    """Return the HTML of a page with these answers, sections and figures.
 
-    The template names the further `parts`.
+    `figures` has each figure's title, caption and PNG by name, and the one called "summary" stands
+    beside the answers. `worded` is applied to the texts. `parts` are the further variables that
+    `page.html.j2` uses.
     """
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -104,13 +111,20 @@ def fill_template(
 
 
 def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
+    """Return the section, with "at the fixed settings" added to its title where that is needed.
+
+    It is needed if the section shows the fixed settings while the study tunes its methods.
+    """
     if section.at_fixed_settings and results.selection != "fixed":
         return replace(section, title=f"{section.title}, at the fixed settings")
     return section
 
 
 def _shorten_warnings(doubts: list[str], words: int) -> list[str]:
-    """The warnings in so many words: whole, or else the first few by their first words."""
+    """Return the warnings as they fit into so many `words` at the top of the page.
+
+    If they do not all fit, the first few are cut short, and a last line counts the others.
+    """
     length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
     if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
         return doubts
@@ -125,12 +139,16 @@ def _shorten_warnings(doubts: list[str], words: int) -> list[str]:
 
 
 def _cut_to_words(text: str, most: int) -> str:
+    """Return the text, or if it has more than `most` words, the first ones followed by "…"."""
     words = text.split()
     return text if len(words) <= most else " ".join(words[:most]) + "…"
 
 
 def _make_screen_section(results: ResultTables) -> Section:
+    """Return the section on how the screen was read: its checks, filters and input files."""
+
     def leave_out(name: str, column: str, value: str) -> pd.DataFrame:
+        """Return a table, if it is there, without the rows that have `value` in `column`."""
         table = results.table_or_empty(name)
         return table if table.empty else table[table[column] != value]
 
@@ -145,6 +163,7 @@ def _make_screen_section(results: ResultTables) -> Section:
 
 
 def _list_versions() -> str:
+    """Return the versions of Python and of the main installed packages, as one line of text."""
     versions = [f"Python {platform.python_version()}"]
     for name in PACKAGES:
         with suppress(PackageNotFoundError):

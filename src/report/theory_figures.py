@@ -19,9 +19,9 @@ MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
 
 
 def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
-    """Each method's error against the shift's strength, beside the minimax risk.
+    """Plot each method's error against the shift's strength, beside the minimax risk.
 
-    `guests` is methods.tsv: the methods beyond the defaults, with a note if one was left out.
+    `guests` is `methods.tsv`: the methods beyond the default ones, with a note if one was left out.
     """
     ran = guests[guests["note"].isna()]
     built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
@@ -49,7 +49,7 @@ def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
 
 
 def draw_risk_interval(table: pd.DataFrame) -> Figure:
-    """The interval for the robust risk against the rank of the training shifts."""
+    """Plot the interval for the robust risk against the rank of the training shifts."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
     colour = METHOD_STYLES["ols"]["color"]
     rank = table["rank"]
@@ -64,7 +64,7 @@ def draw_risk_interval(table: pd.DataFrame) -> Figure:
 
 
 def draw_abstention(table: pd.DataFrame) -> Figure:
-    """The size of the unseen coefficients against the strength of the unseen shifts."""
+    """Plot the size of the coefficients in unseen directions against the strength there."""
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} Population moments.")
     for name, style in METHOD_STYLES.items():
         rows = rows_where(table, method=name)
@@ -78,7 +78,7 @@ def draw_abstention(table: pd.DataFrame) -> Figure:
 
 
 def draw_sample_size(table: pd.DataFrame) -> Figure:
-    """Rob-ID's excess over the minimax risk against the number of cells."""
+    """Plot Rob-ID's excess over the minimax risk against the number of training cells."""
     risk = table["minimax_risk"].iloc[0]
     figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
     table = table.sort_values("n")

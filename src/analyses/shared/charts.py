@@ -29,21 +29,28 @@ MAIN_PANELS = list_panels(MAIN_REGIMES)
 
 
 def draw_band(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any]) -> None:
-    """Draw a line with its interval as a band."""
+    """Draw the column `y` against `x` as a line, shaded from `<y>_low` to `<y>_high`."""
     axes.plot(rows[x], rows[y], **style)
     low, high = rows[f"{y}_low"], rows[f"{y}_high"]
     axes.fill_between(rows[x], low, high, color=style["color"], alpha=0.08, linewidth=0)
 
 
 def measure_bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
-    """The lengths of each row's error bars: the lower ones, then the upper ones."""
+    """Return the lengths of the error bars from `value` to `<value>_low` and to `<value>_high`.
+
+    The result has the form that Matplotlib's `errorbar` takes. A missing end gives a length of 0.
+    """
     return [list((rows[value] - rows[f"{value}_{end}"]).abs().fillna(0)) for end in ("low", "high")]
 
 
 def draw_relative_errors(
     axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks
 ) -> None:
-    """Points with intervals, joined by lines only where they are one `step` apart."""
+    """Plot each method's `relative_mse` against the column `x`, as points with intervals.
+
+    `step` is the distance between neighbouring values of `x`. A method's line is broken where a
+    value is missing, and methods are set slightly apart so that their intervals do not overlap.
+    """
     values = table["relative_mse"].dropna()
     if values.empty:
         say(axes, "no shifts")
@@ -63,7 +70,10 @@ def draw_relative_errors(
 
 
 def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: str) -> Figure:
-    """A heat map of mean ranks for each kind and regime, with one line for each `row`."""
+    """Return a figure with a heat map of the methods' mean ranks for each kind and regime.
+
+    Each heat map has a column for each method, and a row for each text in the table's column `row`.
+    """
     names = list(dict.fromkeys(table["row"]))
     styles = assign_styles(methods)
     height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
@@ -92,12 +102,15 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: 
 
 
 def find_centres(labels: Sized) -> Array:
-    """Where the labels of a heat map's rows or columns go."""
+    """Return the positions of the centres of a heat map's rows or columns, one for each label."""
     return np.arange(len(labels)) + 0.5
 
 
 def draw_heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "medium") -> None:
-    """A table of `texts` on `shades` from 0 (light) to 1. A cell without a shade stays blank."""
+    """Draw a grid of `texts` on cells that are coloured by `shades`, from 0 (light) to 1 (dark).
+
+    A cell whose shade is NaN stays blank.
+    """
     import seaborn
 
     seaborn.heatmap(

@@ -1,4 +1,7 @@
-"""What the figures share. Matplotlib is imported only once something is drawn."""
+"""Make an empty figure, and add legends, notes, labels and log axes to it.
+
+Matplotlib is imported only once something is drawn, because most jobs draw nothing.
+"""
 
 import io
 import math
@@ -19,7 +22,8 @@ Axes: TypeAlias = "matplotlib.axes.Axes"
 Figure: TypeAlias = "matplotlib.figure.Figure"
 
 FIGURE_WIDTH = 7.2  # inches: two journal columns
-# The leading digits of a log axis's ticks, by the ratio of its ends that they need.
+# The leading digits at which a log axis has ticks, if its upper end is over so many times its
+# lower end. A wider axis gets fewer ticks in each decade.
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
 POINT_LABEL: dict[str, Any] = {
     "ha": "center",
@@ -29,13 +33,16 @@ POINT_LABEL: dict[str, Any] = {
     "arrowprops": {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
 }
 
-Looks = dict[str, dict[str, Any]]
+Looks = dict[str, dict[str, Any]]  # Matplotlib's keywords, by a method's or series' name
 
 
 def canvas(
     rows: int, columns: int, height: float, mark: str, width: float = FIGURE_WIDTH, **shared: Any
 ) -> tuple[Figure, Any]:
-    """A figure and its 2-D array of axes, under a small `mark` if there is one."""
+    """Return a new figure and its 2-D array of axes, with `mark` printed at the top left.
+
+    `height` and `width` are in inches. `shared` goes to `Figure.subplots`, as in `sharey=True`.
+    """
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import TightLayoutEngine
 
@@ -49,18 +56,25 @@ def canvas(
 
 
 def add_mark(figure: Figure, text: str) -> None:
-    """Put what a figure must say even without its caption at its top left."""
+    """Print a small note at the figure's top left, in place of any earlier one.
+
+    It is for what a reader must know even without the caption, such as "Simulated data."
+    """
     figure.suptitle(text, x=0.01, y=0.995, ha="left", color="0.3", fontsize="small", wrap=True)
 
 
 def _render_png(figure: Figure) -> bytes:
+    """Return the figure as the PNG that a notebook displays."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     return image.getvalue()
 
 
 def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
-    """Put one legend of the `styles` and the `extra` lines below the figure."""
+    """Add one legend below all panels, with an entry for each of the `styles`.
+
+    By default up to seven entries stand in one row, and more are put in four columns.
+    """
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], **style) for style in styles.values()]
@@ -72,7 +86,7 @@ def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
 
 
 def say(axes: Axes, text: str) -> None:
-    """Write a text in the middle of empty axes."""
+    """Write a grey text in the middle of axes that have nothing to show, to say why."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
 
 
@@ -103,7 +117,11 @@ def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "s
 
 
 def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
-    """A log axis with plain numbers, fitted to the values rather than to their intervals."""
+    """Make the axis `which` ("x" or "y") logarithmic, with limits that just hold `values`.
+
+    Ticks are labelled with ordinary numbers, such as 0.5 and 20. Values that are not positive are
+    ignored, and without any others the axis is left as it is.
+    """
     from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
     values = values[values > 0]
@@ -120,6 +138,9 @@ def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
 
 
 def use_log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
-    """Keep one wild method, such as an indefinite DRIG, from flattening the others."""
+    """Make the axis logarithmic if the largest value is more than `ratio` times the smallest.
+
+    This keeps one method with a huge error, such as an indefinite DRIG, from flattening the others.
+    """
     if values.max() > ratio * values.min():
         plain_log(axes, which, values)

@@ -1,4 +1,4 @@
-"""All that the tables are made from, and the gene symbols beside their ids."""
+"""The rows measured on all targets, and helpers that turn them into result tables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,9 +18,12 @@ Table: TypeAlias = pd.DataFrame | Rows
 
 @dataclass(frozen=True)
 class StudyMeasurements:
-    """`rows` holds what every `measure` returned, each with the `target`, in the targets' order.
+    """Everything that an analysis's `tabulate` can make its tables from.
 
-    Those of `measure_side` also have the name of the `variant`.
+    `about` has the study's settings and methods, `cells` its data, and `tasks` its targets with
+    their predictors. `rows` holds what the analyses' `measure` returned, by name, joined over the
+    targets in their order and with a column `target`. Rows from `measure_side` also have the name
+    of their `variant`.
     """
 
     about: StudyMetadata
@@ -30,7 +33,10 @@ class StudyMeasurements:
     _frames: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def frame(self, name: str, columns: Sequence[str] = (), **values: object) -> pd.DataFrame:
-        """Those rows that have the given values. `columns` serve if nothing was measured."""
+        """Return the rows measured under `name` as a DataFrame, keeping those with these `values`.
+
+        If no such rows were measured and `columns` are given, return an empty table with these.
+        """
         if name not in self.rows and columns:
             return pd.DataFrame(columns=list(columns))
         if name not in self._frames:
@@ -41,34 +47,42 @@ class StudyMeasurements:
         return rows_where(self._frames[name], **values)
 
     def lead_with_symbol(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The table led by the target and its symbol."""
+        """Return the table with `target` as its first column, and that gene's `symbol` second."""
         labelled = table.assign(symbol=table["target"].map(self.cells.panel.symbols))
         return labelled[["target", "symbol", *table.columns.drop("target")]]
 
 
 def mark_as_fixed(table: Table) -> Table:
-    """The table with a column `selection` that says so, for one that does not follow the rule."""
+    """Return the table with a column `selection` that reads "fixed" in every row.
+
+    It is for tables that show the methods at their fixed settings, whatever the study's rule.
+    """
     if isinstance(table, pd.DataFrame):
         return table.assign(selection="fixed")
     return table.append_column("selection", encode_texts(np.zeros(len(table), np.int8), ["fixed"]))
 
 
 def no_span_share(draws: pd.DataFrame) -> float:
-    """The share of the draws in which training showed no shift. NaN if there are no draws."""
+    """Return the share of the draws in which training showed no shift, or NaN without draws."""
     return float((draws["span_rank"] == 0).mean())
 
 
 def rows_where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    """The rows in which each named column has the given value."""
+    """Return the rows in which each named column has the given value, as in `kind="other"`."""
     masks = [(table[column] == value).to_numpy() for column, value in values.items()]
     return table.take(np.flatnonzero(np.all(masks, axis=0))) if masks else table
 
 
 def with_symbols(table: Table, cells: Cells) -> Table:
-    """The table with `symbol` for its target, and symbols for each column of perturbations."""
+    """Return the table with a column of gene symbols for each column of ids that it has.
+
+    `target` gets `symbol`, `trained_on` gets `trained_on_symbol`, and `perturbation` gets
+    `perturbation_symbol`. A column of symbols that is already there is kept.
+    """
     labels = cells.panel.label_symbols
 
     def of_labels(text: str) -> str:
+        """Return the symbol of one perturbation, or those of several that are joined by commas."""
         return labels.get(text) or ",".join(labels.get(label, label) for label in text.split(","))
 
     wanted: dict[str, tuple[str, Callable[[str], str]]] = {
@@ -88,7 +102,11 @@ def with_symbols(table: Table, cells: Cells) -> Table:
 
 
 def _map_dictionary(column: pa.ChunkedArray, symbol: Callable[[str], str]) -> pa.ChunkedArray:
-    """The same codes with other names, which takes no memory for each row."""
+    """Return a dictionary-encoded Arrow column in which `symbol` was applied to every text.
+
+    Only the distinct texts are translated and the codes are shared, so no memory is needed for each
+    row.
+    """
     symbols_by_dictionary: dict[bytes, pa.Array] = {}
     chunks = []
     for chunk in column.chunks:

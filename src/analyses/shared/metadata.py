@@ -1,4 +1,4 @@
-"""What a study was: all that its tables do not say themselves. It is kept in `study.yaml`."""
+"""The settings, methods and sources of a study, which `study.yaml` stores beside its tables."""
 
 import json
 from dataclasses import dataclass, field
@@ -17,9 +17,12 @@ METADATA_FILE = "study.yaml"
 
 @dataclass(frozen=True)
 class StudyMetadata:
-    """`notes` say how the screen and the panel were read, and `source` holds their settings.
+    """A description of a study: all that its tables do not say themselves.
 
-    `source` also has the run's `tag`, the data's `citation` and `terms`, and what was `changed`.
+    `dataset` and `panel` are names, and `simulated` says whether the cells are. `notes` tell how
+    the screen and the panel were read, and `panel_notice` is a warning about the panel, or empty.
+    `source` holds the settings of the screen and the panel, robid's `version`, the run's `tag`, the
+    data's `citation` and `terms`, and the settings that were `changed` from their defaults.
     """
 
     dataset: str
@@ -52,7 +55,10 @@ class StudyMetadata:
         return dict(self.source.get("terms") or {})
 
     def worded(self, text: str) -> str:
-        """The text in the dataset's `terms`, such as "sensors" for "genes". Code stays as it is."""
+        """Return the text in the dataset's own `terms`, such as "sensors" for "genes".
+
+        Code in backticks stays as it is.
+        """
         return worded(text, self.terms)
 
     @classmethod
@@ -64,9 +70,10 @@ class StudyMetadata:
         methods: list[ConfiguredMethod],
         source: dict[str, Any],
     ) -> "StudyMetadata":
-        """The metadata of a study that is about to run on this panel."""
+        """Return the metadata of a study that is about to run on this panel."""
         source = json.loads(json.dumps(source, default=repr))  # as it is read back: no tuples
-        if "sha256" in source.get("panel", ()):  # of a file, results keep only this and its genes
+        # Of a panel that came from a file, the results keep only the file's hash and its genes.
+        if "sha256" in source.get("panel", ()):
             source["panel"]["genes"] = sorted(panel.symbols.values())
         methods = labelled(methods, settings.method_labels)
         notes, notice = panel.notes, panel.notice
@@ -74,7 +81,7 @@ class StudyMetadata:
 
     @classmethod
     def parse(cls, text: bytes) -> "StudyMetadata":
-        """The metadata in the content of a `study.yaml`."""
+        """Return the metadata that the content of a `study.yaml` describes."""
         stored = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         stored["settings"] = StudySettings.checked(stored["settings"])
         methods = [ConfiguredMethod(**method) for method in stored["methods"]]
@@ -92,7 +99,7 @@ class StudyMetadata:
 
     @property
     def uninformed_methods(self) -> list[ConfiguredMethod]:
-        """The methods without extra knowledge."""
+        """The methods that know nothing of the test shift, and can thus be ranked fairly."""
         return [method for method in self.methods if not method.informed]
 
     @property
@@ -102,6 +109,6 @@ class StudyMetadata:
 
     @property
     def title(self) -> str:
-        """Such as "k562, panel always_active"."""
+        """The study's name for a heading, such as "k562, panel always_active"."""
         data = f"{self.dataset} (simulated data)" if self.simulated else self.dataset
         return f"{data}, panel {self.panel}" + (f", tag {self.tag}" if self.tag else "")

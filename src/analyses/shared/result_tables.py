@@ -14,7 +14,11 @@ from .metadata import StudyMetadata
 
 
 class ResultTables:
-    """`files` holds each table as the bytes of its file, so memory and disk can never differ."""
+    """The finished tables of one study, with the metadata `about` it.
+
+    `files` holds each table as the bytes of its file, by file name, and a table is parsed when it
+    is first asked for. Results in memory therefore equal those that are read back from disk.
+    """
 
     def __init__(self, about: StudyMetadata, files: Mapping[str, bytes]) -> None:
         self.about = about
@@ -28,7 +32,7 @@ class ResultTables:
         return sorted(self._names)
 
     def table(self, name: str, **values: object) -> pd.DataFrame:
-        """A copy of a table, or of some of its rows.
+        """Return a copy of a table, or of some of its rows.
 
         Parameters
         ----------
@@ -49,7 +53,11 @@ class ResultTables:
         return rows_where(self._tables[name], **values).copy()
 
     def table_or_empty(self, name: str, **values: object) -> pd.DataFrame:
-        """As `table`, but empty if it is absent, as some are from an earlier release's results."""
+        """Return what `table` returns, or a DataFrame without rows and columns if it is absent.
+
+        A table is absent if its side study has not run, if the panel's folder was copied without
+        its screen's tables, or if an earlier release did not write it.
+        """
         return self.table(name, **values) if name in self._names else pd.DataFrame()
 
     def list_column(self, name: str, column: str, **values: object) -> list[Any]:
@@ -72,7 +80,7 @@ class ResultTables:
         return {method.name: method.label for method in self.about.methods}
 
     def method(self, name: str) -> ConfiguredMethod:
-        """One of the study's methods, as it was configured.
+        """Return one of the study's methods, as it was configured.
 
         Parameters
         ----------
@@ -100,7 +108,11 @@ class ResultTables:
         return no_span_share(self.table("draws"))
 
     def mark(self, methods: Sequence[ConfiguredMethod] = (), simulated: bool = True) -> str:
-        """What a figure of these methods must say even without its caption."""
+        """Return the note that a figure of these methods must carry even without its caption.
+
+        It says whether the data are simulated, unless `simulated` is False, and explains the signs
+        * and † if one of the methods' labels has them.
+        """
         marks = {
             "Simulated data.": simulated and self.about.simulated,
             "* This project's addition.": any(method.description.addition for method in methods),

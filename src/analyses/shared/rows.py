@@ -1,4 +1,8 @@
-"""Turn the arrays of one task into rows. They are Arrow tables, in which a name costs a number."""
+"""Turn the arrays of one task into rows.
+
+Rows are Arrow tables whose texts are dictionary-encoded: each row stores a small number in place of
+a name, which keeps millions of rows small.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,20 +21,24 @@ BY_GROUP = {"kind": KINDS, "regime": REGIMES}
 
 
 def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
-    """One row for each combination of the `axes` at which `where` holds, the last axis fastest.
+    """Return a table in long form, with a row for each combination of the labels of the `axes`.
 
-    An axis is a list of texts or an array of numbers. Each value broadcasts to the axes, and one
-    that is text is given as (codes, names).
+    `axes` maps a column's name to its labels: a list of texts or an array of numbers. The last axis
+    varies fastest, and only the combinations at which the mask `where` holds get a row. Each of the
+    `values` becomes a column, and must broadcast to the shape of the axes. A column of texts is
+    given as the pair (codes, names).
     """
     shape = tuple(map(len, axes.values()))
     places = np.nonzero(np.broadcast_to(where, shape))
 
     def column(value: Any) -> pa.Array:
+        """Return the column for one of the `values`."""
         if isinstance(value, tuple):
             return encode_texts(np.broadcast_to(value[0], shape)[places], value[1])
         return pa.array(np.broadcast_to(value, shape)[places])
 
     def axis_column(labels: Any, place: Array) -> pa.Array:
+        """Return the column for one axis, from each row's position along it."""
         is_numeric = isinstance(labels, np.ndarray)
         return pa.array(labels[place]) if is_numeric else encode_texts(place, labels)
 
@@ -39,37 +47,41 @@ def long(axes: Mapping[str, Any], where: Any = True, **values: Any) -> Rows:
 
 
 def encode_texts(codes: Array, names: Sequence[str]) -> pa.Array:
-    """A column of texts, each given by its position in `names`."""
+    """Return a dictionary-encoded Arrow column whose row i holds the text `names[codes[i]]`."""
     width = np.min_scalar_type(-max(len(names), 1))
     return pa.DictionaryArray.from_arrays(codes.astype(width), _make_dictionary(tuple(names)))
 
 
 @lru_cache(256)
 def _make_dictionary(names: tuple[str, ...]) -> pa.Array:
+    """Return the names as an Arrow array. It is cached, so that columns can share one."""
     return pa.array(names, pa.string())
 
 
 def with_constant(rows: Rows, name: str, text: str) -> Rows:
-    """The rows with a new first column that has one text throughout."""
+    """Return the rows with a new first column `name`, which holds `text` in every row."""
     return rows.add_column(0, name, encode_texts(np.zeros(len(rows)), [text]))
 
 
 def split_groups(values: Array) -> Array:
-    """From (M, G) to (kinds, regimes, M), which fits `BY_GROUP` followed by the methods."""
+    """Reshape values from (methods, groups of shifts) to (kinds, regimes, methods).
+
+    The result fits `long` with the axes `BY_GROUP`, followed by the methods.
+    """
     return values.T.reshape(len(KINDS), len(REGIMES), len(values))
 
 
 def measure_task(
     task: EvaluatedTask, measures: Iterable[Callable[[EvaluatedTask], Mapping[str, Rows]]]
 ) -> dict[str, Rows]:
-    """The rows of all `measures`, by name. Their first column is the target."""
+    """Apply all `measures` to one task, and return their rows by name, led by a column `target`."""
     target = task.experiment.target
     joined = join_rows(measure(task) for measure in measures)
     return {name: with_constant(rows, "target", target) for name, rows in joined.items()}
 
 
 def join_rows(parts: Iterable[Mapping[str, Rows]]) -> dict[str, Rows]:
-    """The rows of each name, from all parts in turn."""
+    """Concatenate the rows that have the same name in the `parts`, and return them by name."""
     by_name = defaultdict(list)
     for part in parts:
         for name, rows in part.items():

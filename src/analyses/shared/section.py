@@ -1,4 +1,7 @@
-"""An analysis's part of the page, as plain text. The template escapes it."""
+"""What an analysis puts on the page: sections, with their tables and figures.
+
+All text is given as it should be read. The page's template escapes it for HTML.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,10 +18,11 @@ MAX_GRID_ROWS = 700
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure with its `title` and `caption`, and the `table` without which it cannot be drawn.
+    """How to draw one figure, and what to print with it.
 
-    It shows the methods at their "fixed" or their "selected" `settings`, or holds for "any".
-    `column` is one that it needs, and that the table of an earlier release lacks.
+    `draw` makes the figure from the results, and is only called if they have the `table`. `caption`
+    is a text, or a function that writes it. `settings` says whether the figure shows the methods at
+    their "fixed" settings, at those "selected" by the study's rule, or holds for "any".
     """
 
     title: str
@@ -30,7 +34,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table to show."""
+    """A table on the page: its `title`, the headings of its `columns`, and its `rows` as text."""
 
     title: str
     columns: Sequence[str]
@@ -38,7 +42,11 @@ class Grid:
 
     @classmethod
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
-        """The table's first rows as text, without the columns that are empty or all zero."""
+        """Return a grid of the table's first `MAX_GRID_ROWS` rows, with numbers rounded.
+
+        Columns that are blank or zero throughout are left out, and so is the column `data`, which
+        only says that the data are simulated.
+        """
         shown = table.drop(columns="data", errors="ignore").head(MAX_GRID_ROWS)
         shown = shown.astype(object).map(_format_cell)
         shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
@@ -49,15 +57,17 @@ class Grid:
 
     @classmethod
     def by_method(cls, title: str, table: pd.DataFrame, labels: Mapping[str, str]) -> "Grid":
-        """As `of`, for a table whose index has the methods' names."""
+        """Return a grid of a table that is indexed by method names, with their `labels` first."""
         return cls.of(title, table.rename(index=labels).rename_axis("Method").reset_index())
 
 
 @dataclass(frozen=True)
 class Section:
-    """`caveats` limit what it shows. `figures` are names, and a `folded` section starts closed.
+    """One part of the page, under its `title`.
 
-    One that is `at_fixed_settings` says so in its title, if the study has another rule.
+    `text` has its paragraphs, `caveats` the limits of what it shows, `figures` the names of its
+    figures, and `grids` its tables. A `folded` section starts closed, under Details. One that is
+    `at_fixed_settings` says so in its title if the study selects settings by another rule.
     """
 
     title: str
@@ -70,6 +80,7 @@ class Section:
 
 
 def _format_cell(value: object) -> str:
+    """Return a value as text: blank if it is missing, and rounded unless it is a whole number."""
     if pd.isna(value):
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):

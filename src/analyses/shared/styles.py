@@ -7,7 +7,8 @@ from ...methods.registry import ConfiguredMethod
 from .drawing import Looks
 from .result_tables import ResultTables
 
-# Built-in methods have the Okabe-Ito colours, and others Tol's. Marker and dash repeat the colour.
+# Colour, marker and dash. Built-in methods have the Okabe-Ito colours, and others these of Tol's.
+# Marker and dash tell the methods apart without colour too.
 SPARE_STYLES = (
     ("#999933", "<", "-"),
     ("#AA4499", ">", "--"),
@@ -18,7 +19,10 @@ SPARE_STYLES = (
 
 
 def assign_styles(methods: Sequence[ConfiguredMethod]) -> Looks:
-    """Matplotlib's keywords for each method, by its name."""
+    """Return Matplotlib's keywords (colour, marker, dash and label) for each method, by its name.
+
+    A built-in method has a style of its own. Other methods take the `SPARE_STYLES` in turn.
+    """
     spare = cycle(SPARE_STYLES)
     styles = {}
     for method in methods:
@@ -31,6 +35,10 @@ def assign_styles(methods: Sequence[ConfiguredMethod]) -> Looks:
 
 
 def get_styles(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
-    """The looks of these methods. Each is the same in every figure, whichever are beside it."""
+    """Return the plot styles of some of a study's methods, by name.
+
+    Styles are assigned among all of the study's methods, so that a method looks the same in every
+    figure, whichever others are shown with it.
+    """
     styles = assign_styles(results.about.methods)
     return {method.name: styles[method.name] for method in methods}

@@ -1,4 +1,4 @@
-"""Numbers and names as a reader meets them."""
+"""Format numbers, lists and the names of kinds, regimes and rules for a reader."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,44 +23,47 @@ SELECTION_TITLES = {
 
 
 def group_title(kind: str, regime: str) -> str:
-    """Such as "Other shifts, identifiable"."""
+    """Return the heading for a kind and regime of shifts, such as "Other shifts, identifiable"."""
     return f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"
 
 
 def number(value: float) -> str:
-    """Three significant digits, a whole number from 1,000 on, and an empty text for NaN."""
+    """Return the value with three significant digits, or whole from 1,000 on. NaN gives ""."""
     if pd.isna(value):
         return ""
     return f"{value:#.3g}".removesuffix(".") if abs(value) < 1000 else f"{value:,.0f}"
 
 
 def format_interval(value: float, low: float, high: float, to: str = " to ") -> str:
-    """Such as "1.20 (1.10 to 1.30)", or the value alone if it has no interval."""
+    """Return a text such as "1.20 (1.10 to 1.30)", or the value alone if `low` is NaN."""
     ends = "" if pd.isna(low) else f" ({number(low)}{to}{number(high)})"
     return number(value) + ends
 
 
 def format_estimate(row: Any, name: str, to: str = " to ") -> str:
-    """The `format_interval` of a row's column `name`, from `<name>_low` to `<name>_high`."""
+    """Return the row's value in the column `name` as text, followed by its interval.
+
+    The ends of the interval are in the columns `<name>_low` and `<name>_high`.
+    """
     return format_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], to)
 
 
 def format_regret(ratio: float) -> str:
-    """An error's ratio to the best one, such as "+5%" or "3.2×"."""
+    """Return an error's ratio to the best error as text, such as "+5%" or "3.2×"."""
     if ratio < 2:
         return f"+{ratio - 1:.0%}"
     return f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
 
 
 def joined(names: Sequence[str], word: str = "and") -> str:
-    """Such as "a, b and c"."""
+    """Return the names as a list in prose, such as "a, b and c"."""
     if len(names) < 2:
         return "".join(names)
     return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
 def describe_design(design: str) -> str:
-    """Such as "on the linear scale" for "scale=linear"."""
+    """Return a phrase for a level of a factor, such as "on the linear scale" for "scale=linear"."""
     factor, _, level = design.partition("=")
     return {
         "scale": f"on the {SCALE_TITLES.get(level)} scale",
@@ -71,5 +74,5 @@ def describe_design(design: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    """The text with a capital first letter, and the others as they are."""
+    """Return the text with a capital first letter. Unlike `str.capitalize`, keep the others."""
     return text[:1].upper() + text[1:]

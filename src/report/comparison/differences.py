@@ -1,4 +1,4 @@
-"""What differs between studies that are pooled, and should not."""
+"""Warn when pooled studies differ in their protocol, their methods or robid's version."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,8 @@ from ...files.paths import VERSION
 from ...settings.changes import changes
 from ...settings.study import Design, Splitting
 
-# Another seed is another sample of the same protocol, and the others change no ratio.
+# Settings in which pooled studies may differ. Another seed is just another sample of the same
+# protocol, and the other two change no ratio.
 HARMLESS = {"seed", "strengths", "sample_targets"}
 PROTOCOL = [key for key in (*Design.model_fields, *Splitting.model_fields) if key not in HARMLESS]
 
@@ -36,7 +37,10 @@ def describe_other_versions(studies: Sequence[StudyMetadata]) -> list[str]:
 
 
 def describe_differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:
-    """A sentence for each setting and each method that is not the same throughout a pool."""
+    """Return a warning for each setting and each method that differs between pooled studies.
+
+    Studies are pooled if they have the same tag. `rules` has each study's selection rule.
+    """
     names: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
     for study, rule in zip(studies, rules, strict=True):
         for sort, name, value in _list_protocol(study, rule):
@@ -56,6 +60,10 @@ def describe_differences(studies: Sequence[StudyMetadata], rules: Sequence[str])
 
 
 def _list_protocol(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, str]]:
+    """Yield what must agree between pooled studies, as ("setting" or "method", name, value).
+
+    A method's value covers its code and all the settings that `rule` can choose from.
+    """
     settings = study.settings.plain()
     for key, value in changes({key: settings[key] for key in PROTOCOL}).items():
         yield "setting", key, value

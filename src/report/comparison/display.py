@@ -20,7 +20,10 @@ MARKERS = "os^v<>Ph"
 def pivot_by_study(
     table: pd.DataFrame, texts: pd.Series, labels: Mapping[str, str]
 ) -> dict[str, pd.DataFrame]:
-    """For each kind and regime by its title, the rows' `texts` by method in `labels` and study."""
+    """Arrange `texts` in a table of methods by studies for each kind and regime, keyed by title.
+
+    `texts` has an entry for each row of `table`. Only the methods in `labels` are shown.
+    """
     table = table.assign(text=texts)
     return {
         group_title(kind, regime): rows_where(table, kind=kind, regime=regime)
@@ -32,7 +35,7 @@ def pivot_by_study(
 
 
 def format_ratios(table: pd.DataFrame, ratio: str, to: str = " to ") -> pd.Series:
-    """Each row's `ratio` with its interval, or else why it has none."""
+    """Return each row's `ratio` with its interval as text, or else the reason why it has none."""
     texts = table.apply(format_estimate, axis=1, name=ratio, to=to)
     return texts.where(table[ratio].notna(), table["status"].replace(OK, "none"))
 
@@ -40,6 +43,10 @@ def format_ratios(table: pd.DataFrame, ratio: str, to: str = " to ") -> pd.Serie
 def draw_forest(
     table: pd.DataFrame, ratio: str, labels: Mapping[str, str], xlabel: str, mark: str
 ) -> Figure:
+    """Draw each method's `ratio` with its interval, pooled and for each study, as a forest plot.
+
+    Only the methods in `labels` are shown. `mark` is printed at the top left.
+    """
     styles = _assign_study_styles(table)
     set_axis = partial(set_ratio_axis, ratio=ratio, reach=2)
     figure = draw_ranges(
@@ -50,6 +57,7 @@ def draw_forest(
 
 
 def _assign_study_styles(table: pd.DataFrame) -> Looks:
+    """Return a plot style for each study's title. Pools come first, as large dark diamonds."""
     is_pool = table["dataset"] == POOLED
     styles = {}
     for pool, grey in zip(table["study"][is_pool].unique(), cycle(("black", "0.45", "0.7"))):

@@ -22,12 +22,18 @@ ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308":
 
 
 def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
-    """The ratios of the methods in `labels`. `table` is `ratios.tsv` with its titles."""
+    """Return a LaTeX table of the ratios of the methods in `labels`, with a column for each study.
+
+    `table` is `ratios.tsv` with the column `study` that `with_titles` adds.
+    """
     return _typeset(pivot_by_study(table, format_ratios(table, "ratio", "--"), labels), footnote)
 
 
 def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
-    """Each study's mean errors, with the lowest in bold, and its number of targets."""
+    """Return a LaTeX table of each study's mean errors and number of targets.
+
+    The lowest error of each study, kind and regime is in bold.
+    """
     groups = [table["study"], table["kind"], table["regime"]]
     texts = table["mse"].map(number)
     is_lowest = texts == table["mse"].groupby(groups).transform("min").map(number)
@@ -42,11 +48,16 @@ def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str
 
 
 def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
-    """The tables' cells are LaTeX already, and all else is plain text."""
+    """Return one LaTeX `tabular` that stacks the tables under their titles, above a footnote.
+
+    The cells must be LaTeX already. The names of rows and columns and the footnote are escaped
+    here.
+    """
     studies = next(iter(tables.values())).columns
     width = 1 + len(studies)
 
     def line(*cells: str) -> str:  # braces keep a leading [ or * from being read as an option
+        """Return a table row. Braces keep a leading [ or * from being read as an option."""
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
 
     lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline"]
@@ -61,7 +72,10 @@ def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
 
 
 def _escape(text: str) -> str:
-    """Text that any LaTeX sets. A character that its usual fonts lack is given by its number."""
+    """Return the text as LaTeX source that compiles without any package.
+
+    A character that the usual fonts lack is given by its number, as in [U+03B3].
+    """
     parts = []
     for character in " ".join(text.split()):
         letter, *accents = list(unicodedata.normalize("NFD", character))

@@ -13,9 +13,9 @@ from ...settings.changes import changes
 
 
 def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
-    """The studies' rankings in one table, each under its selection rule.
+    """Return the studies' rankings in one table, each under its selection rule in `rules`.
 
-    `settings` gives each study's value of every setting in which the studies differ.
+    The column `settings` gives each study's value of every setting in which the studies differ.
     """
     changed = [study.about.changed | _describe_edited_panel(study, studies) for study in studies]
     all_keys = {key for of_study in changed for key in of_study}
@@ -33,7 +33,10 @@ def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.D
 
 
 def _describe_edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
-    """The panel's definition, if it was edited between the runs of two tags."""
+    """Return the definition of the study's panel, if another study defines that name otherwise.
+
+    That happens when a panel is edited between the runs of two tags. Otherwise the result is empty.
+    """
     metadata = study.about
     namesakes = (s.about for s in studies if s.about.panel == metadata.panel)
     if all(other.source.get("panel") == metadata.source.get("panel") for other in namesakes):
@@ -47,7 +50,7 @@ def draw_rankings(
     methods: Sequence[ConfiguredMethod],
     mark: str,
 ) -> Figure:
-    """Heat maps of the mean ranks, with a line for each study."""
+    """Draw heat maps of the methods' mean ranks, with a row for each study."""
     table = join_rankings(studies, rules)
     simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}
     table["row"] = [

@@ -17,18 +17,20 @@ from ...study.statistics import EXACT, Estimate
 
 POOLED, SIMULATED = "pooled", "simulated"
 OK, NO_SHIFTS = "ok", "no shifts"
-MIN_SCREENS = 3  # for an interval over them
-# Between the log ratios of two targets, which share cells and knock-downs. One screen cannot tell
-# it, so it is the mean over simulated ones: see tests/benchmarks/coverage.py.
+MIN_SCREENS = 3  # with fewer, no interval over screens is given
+# The correlation between the log ratios of two targets, which share cells and knock-downs. It
+# cannot be estimated from one screen, so this is the mean over simulated screens: see
+# tests/benchmarks/coverage.py.
 CORRELATION = 0.05
 
 
 @dataclass(frozen=True)
 class PairedErrors:
-    """One method in one study: its `mse`, and the log ratios of its `mean` and `worst` errors.
+    """One method's errors in one study, kind and regime, compared with those of the focus method.
 
-    `status` is what a table shows in place of a blank ratio, and `note` explains it. `screen` is
-    the name under which the study is pooled.
+    `mse` is its mean error. `mean` and `worst` estimate the log ratios of its mean and worst-case
+    errors to the focus's. `status` is what a table shows in place of a blank ratio, and `note`
+    explains it. `screen` is the name under which the study is pooled.
     """
 
     study: StudyMetadata
@@ -47,9 +49,11 @@ def ratio_table(
     focus: str,
     screens: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Return the table `ratios.tsv`, whose `note` explains every blank and every gap in a pool.
+    """Return `ratios.tsv`: each method's error over that of `focus`, by study and pooled.
 
-    `screens` names each study's screen. By default each dataset is one.
+    Studies with the same tag are pooled, and `note` explains every blank and every gap in a pool.
+    `rules` has each study's selection rule, and `screens` the name of its screen. By default each
+    dataset is a screen of its own.
     """
     screens = screens or [study.about.dataset for study in studies]
     rows = []
@@ -72,6 +76,7 @@ def ratio_table(
 
 
 def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> None:
+    """Raise an InputError if studies with the same tag, which are pooled, differ in their rule."""
     for tag in {study.about.tag for study in studies}:
         used = {rule for study, rule in zip(studies, rules, strict=True) if study.about.tag == tag}
         if len(used) > 1:
@@ -82,6 +87,7 @@ def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> 
 
 
 def _make_key_columns(*values: str) -> dict[str, object]:
+    """Return the values by the names of the first seven columns of `ratios.tsv`, in their order."""
     columns = ("dataset", "panel", "tag", "kind", "regime", "method", "selection")
     return dict(zip(columns, values, strict=True))
 
@@ -89,6 +95,10 @@ def _make_key_columns(*values: str) -> dict[str, object]:
 def _pair_with_focus(
     study: StudyMetadata, screen: str, targets: pd.DataFrame, method: str, focus: str
 ) -> PairedErrors:
+    """Compare a method's errors with those of `focus`, target by target, within one study.
+
+    `targets` has the rows of `targets.tsv` for one selection rule, kind and regime.
+    """
     ours = rows_where(targets, method=method).set_index("target")
     theirs = rows_where(targets, method=focus).set_index("target").reindex(ours.index)
     mean = Estimate.paired(ours["mse"], theirs["mse"])
@@ -110,6 +120,7 @@ def _pair_with_focus(
 
 
 def _make_study_row(paired: PairedErrors) -> dict[str, object]:
+    """Return the values of the row of `ratios.tsv` for one method in one study."""
     return {
         "mse": paired.mse,
         **paired.mean.as_ratio(),
@@ -124,7 +135,11 @@ def _make_study_row(paired: PairedErrors) -> dict[str, object]:
 
 
 def _pool_studies(members: Sequence[PairedErrors]) -> dict[str, object]:
-    """Screens weigh the same, and a screen's studies are averaged first."""
+    """Return the values of the row of `ratios.tsv` that pools one method over several studies.
+
+    The studies of a screen are averaged first, and then all screens weigh the same. A study with
+    fewer than `MIN_TARGETS` targets is left out, and named in the note.
+    """
     notes = []
     by_screen: dict[str, list[PairedErrors]] = {}
     for paired in members:
@@ -162,19 +177,22 @@ def _pool_studies(members: Sequence[PairedErrors]) -> dict[str, object]:
 
 
 def _count_targets(panels: Sequence[PairedErrors]) -> int:
-    """Return the targets of a screen's panels. A panel that came under two names counts once."""
+    """Return the number of targets in one screen's panels. A panel that came twice counts once."""
     by_size = sorted(panels, key=lambda paired: paired.mean.n)
     return sum({paired.study.panel: paired.mean.n for paired in by_size}.values())
 
 
 def _combine_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:
-    """From the estimates of each screen's panels."""
+    """Return the mean log ratio over these screens, from the estimates of each screen's panels.
+
+    Its interval holds for just these screens, and is widened because targets share cells.
+    """
     widened = ([panel.correlated(CORRELATION) for panel in panels] for panels in screens if panels)
     return Estimate.of_independent([Estimate.of_dependent(panels) for panels in widened])
 
 
 def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:
-    """The table with `study`: a short name for each study and each pool."""
+    """Return the table with a column `study`: a short name for each study and each pool."""
     panels = ratios.groupby("dataset")["panel"].transform("nunique")
     title = ratios["dataset"].where(panels == 1, ratios["dataset"] + ", " + ratios["panel"])
     return ratios.assign(study=title.where(ratios["data"] != SIMULATED, title + " (simulated)"))

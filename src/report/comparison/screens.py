@@ -25,10 +25,12 @@ Statistics = dict[tuple[str, int], float]  # by a gene's name and the number of 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """What a study's tables tell of its cells. Earlier releases stored only some of it.
+    """What a study's tables tell of its cells, by which its screen can be recognised.
 
-    `hashes` are those of its source file and of a sample of the source's values. `statistics` are
-    the skewness of the controls, by gene id and by symbol, and each perturbation's own shift.
+    `name` is that of its dataset, and `errors` the content of its `targets.tsv`. `hashes` are those
+    of its source file and of a sample of the source's values. `statistics` are the skewness of the
+    controls, by gene id and by symbol, and each perturbation's shift of its own gene. Earlier
+    releases stored only some of these.
     """
 
     name: str
@@ -38,6 +40,7 @@ class _Evidence:
 
     @classmethod
     def of(cls, study: ResultTables) -> "_Evidence":
+        """Collect the evidence from a study's tables."""
         identity = study.table_or_empty("identity")
         # The further inputs, such as a table of strong perturbations, may serve several screens.
         hashes = study.list_column("inputs", "sha256")[:1]
@@ -67,17 +70,21 @@ class _Evidence:
 
     @property
     def _lacks_evidence(self) -> bool:
-        """Whether it lacks its screen's tables, as a panel's folder that was copied alone does."""
+        """Whether the study has none of its screen's tables, like a folder copied alone."""
         return not (self.hashes or any(self.statistics))
 
 
 def _read_statistics(table: pd.DataFrame, gene: str, cells: str, statistic: str) -> Statistics:
+    """Return the column `statistic` by gene and number of cells, from the columns so named."""
     rows = table[[gene, cells, statistic]].dropna().to_numpy() if len(table) else []
     return {(name, int(n)): float(value) for name, n, value in rows}
 
 
 def _statistics_agree(ours: Statistics, theirs: Statistics) -> bool:
-    """Return whether they agree for most of the genes that both measured on as many cells."""
+    """Return whether two studies' statistics are nearly equal for most of the genes in common.
+
+    A gene is only compared if both measured it on the same number of cells.
+    """
     shared = ours.keys() & theirs.keys()
     gaps = (abs(ours[gene, n] - theirs[gene, n]) * np.sqrt(n) for gene, n in shared)
     equal = sum(gap < STATISTIC_TOLERANCE for gap in gaps)

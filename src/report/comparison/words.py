@@ -52,7 +52,11 @@ BY_SCREEN_NOTE = (
 
 @dataclass(frozen=True)
 class ComparisonWords:
-    """What is said of the `ratios` to the `focus`. `rules` has each study's selection rule."""
+    """Writes the sentences, the footnotes and the page of a comparison of studies.
+
+    `ratios` is the table `ratios.tsv`, of each of the `methods` against the `focus`. `rules` has
+    the selection rule of each of the `studies`.
+    """
 
     studies: Sequence[ResultTables]
     rules: Sequence[str]
@@ -62,7 +66,7 @@ class ComparisonWords:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The ratios, with each study's title."""
+        """The ratios, with a column `study` that has each study's title."""
         return with_titles(self.ratios)
 
     @property
@@ -72,12 +76,12 @@ class ComparisonWords:
 
     @property
     def prose(self) -> str:
-        """The focus, as a sentence names it."""
+        """The name by which a sentence calls the focus method."""
         return self.methods[self.focus].prose
 
     @property
     def mark(self) -> str:
-        """What every figure and table must say: the rule, and what * means."""
+        """The note on every figure and table: how settings were selected, and what * means."""
         rules: dict[str, list[str]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             rules.setdefault(SELECTION_TITLES[rule], []).append(study.about.tag or "no tag")
@@ -93,7 +97,11 @@ class ComparisonWords:
 
     @cached_property
     def errors(self) -> pd.DataFrame:
-        """The studies' rows, with all their `targets`, and whether the `mse` is `driven_up`."""
+        """The ratios' rows for single studies, with two more columns for the table of errors.
+
+        `targets` counts the method's targets, and `driven_up` says whether indefinite fits raised
+        its `mse`.
+        """
         parts = []
         for study, rule in zip(self.studies, self.rules, strict=True):
             rows = rows_where(self.table, dataset=study.about.dataset, panel=study.about.folder)
@@ -105,10 +113,12 @@ class ComparisonWords:
         return pd.concat(parts)
 
     def ratio_footnote(self) -> str:
+        """Return the footnote of the LaTeX table of ratios, with all warnings and gaps."""
         meaning = f"Error over that of {self.prose}, with 95% intervals. {POOL_NOTE} {self.mark}"
         return " ".join([meaning, *self.warnings, *self._describe_pools()])
 
     def error_footnote(self) -> str:
+        """Return the footnote of the LaTeX table of mean errors, with all warnings and gaps."""
         meaning = (
             "Mean squared test error, averaged over targets. Bold is the lowest, and what equals "
             f"it in the digits shown; that is no test. {self.mark}"
@@ -122,7 +132,7 @@ class ComparisonWords:
         return [*describe_shared_screens(self.ratios), *lacking]
 
     def _describe_gaps(self) -> list[str]:
-        """A sentence for each method and each regime that a study lacks."""
+        """Return a sentence for each method and each regime for which a study has no ratio."""
         rows = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].isna()]
         sentences = (
             f"{row.study} has no {group_title(row.kind, row.regime).lower()}."
@@ -133,7 +143,7 @@ class ComparisonWords:
         return list(dict.fromkeys(sentences))
 
     def _describe_unpooled(self) -> list[str]:
-        """A sentence for each study with too few targets, and each without a worst case."""
+        """Return a sentence for each study with too few targets to pool, or with no worst case."""
         sentences = []
         known = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].notna()]
         for study, rows in known.groupby("study", sort=False):
@@ -148,6 +158,7 @@ class ComparisonWords:
         return sentences
 
     def _list_caveats(self) -> list[str]:
+        """Return the sentences on what the pools lack, and on Rob-ID's term being tuned away."""
         by_rule: dict[str, dict[str, ResultTables]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
@@ -157,7 +168,7 @@ class ComparisonWords:
         return caveats
 
     def _write_answers(self) -> dict[str, str]:
-        """For each kind and regime, the pooled ratios in words."""
+        """Return the pooled ratios in words, by the title of each kind and regime."""
         pooled = rows_where(self.table, dataset=POOLED)
         pooled = pooled[pooled["method"] != self.focus]
         answers = {}
@@ -170,6 +181,10 @@ class ComparisonWords:
         return answers
 
     def _write_answer(self, rows: pd.DataFrame) -> str:
+        """Return sentences on the best other method, and on which clearly differ from the focus.
+
+        `rows` are the pooled ratios of one kind and regime.
+        """
         if rows.empty:
             return "Nothing to pool."
         best = rows.loc[rows["ratio"].idxmin()]
@@ -189,19 +204,24 @@ class ComparisonWords:
         return " ".join(sentences)
 
     def _name_leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
-        """The method with the lowest ratio, which may be the focus. None if no ratio is known."""
+        """Return the name of the method with the lowest `ratio`, or None if no ratio is known.
+
+        That is the focus itself if no other method's ratio is below 1.
+        """
         ratios = rows.set_index("method")[ratio].dropna()
         if ratios.empty:
             return None
         return self.methods[ratios.idxmin() if ratios.min() < 1 else self.focus].prose
 
     def _make_grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
+        """Return the page's tables of `texts`, as methods by studies, for each kind and regime."""
         return [
             Grid(title, ["Method", *wide], wide.reset_index().to_numpy().tolist())
             for title, wide in pivot_by_study(table, texts, self.labels).items()
         ]
 
     def _make_sections(self) -> list[Section]:
+        """Return the page's sections: ratios, worst case, screens won and lost, and ranks."""
         table, pooled = self.table, rows_where(self.table, dataset=POOLED)
         ratios = self._make_grids(table, format_ratios(table, "ratio"))
         worst = self._make_grids(table, format_ratios(table, "worst_ratio"))
@@ -216,7 +236,7 @@ class ComparisonWords:
         ]
 
     def page(self, images: Mapping[str, bytes]) -> str:
-        """The HTML page, with the `images` that are named as their files."""
+        """Return the comparison's HTML page. `images` has the figures' files by file name."""
         how = METHODS_TEXT.format(focus=self.prose, correlation=CORRELATION)
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
@@ -251,7 +271,7 @@ class ComparisonWords:
         )
 
     def headline(self) -> str:
-        """The pooled answer, for the terminal."""
+        """Return the warnings, the pooled answers and the caveats as text for a terminal."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"{title}: {answer}" for title, answer in self._write_answers().items()]
         title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", TERMINAL_WIDTH)
@@ -259,12 +279,14 @@ class ComparisonWords:
 
 
 def _describe_wins(row: pd.Series) -> str:
+    """Return a phrase such as "of 3 screens it won 2 and lost 0", for a pooled row."""
     screens = "screen" if row["n_screens"] == 1 else "screens"
     won, lost = row["screens_better"], row["screens_worse"]
     return f"of {row['n_screens']} {screens} it won {won:.0f} and lost {lost:.0f}"
 
 
 def _format_over_screens(row: pd.Series) -> str:
+    """Return a pooled ratio as text, with its interval over screens and its wins and losses."""
     if not row["n_screens"]:
         return "none"
     ratio = format_interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
