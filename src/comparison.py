@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .errors import InputError, ScreenWarning, listing
 from .files import ownership
@@ -168,7 +168,7 @@ class Comparison:
         self.warnings = self._words.warnings
 
     def figure(self, font_size: float = Figures().font_size, worst_case: bool = False) -> "Figure":
-        """Draw the forest plot of `ratios`, or of their `worst_case`, as a new Matplotlib figure."""
+        """Return the forest plot of `ratios`, or of their `worst_case`, as a new figure."""
         with styled(font_size):
             figure = self._draw_forest(worst_case)
             figure.draw_without_rendering()
@@ -222,5 +222,12 @@ class Comparison:
         mark = f"{words.mark}\nBars are 95% intervals. A pooled one is for these screens only."
         return draw_forest(words.table, ratio, words.labels, xlabel, mark)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickled comparison. Earlier releases pooled each dataset as its own screen."""
+        vars(self).update(state)
+        if "screen" not in self.ratios:
+            self.ratios["screen"] = self.ratios["dataset"].replace(POOLED, "")
+
     def __repr__(self) -> str:
+        """Return the warnings, the pooled answers and the caveats as text."""
         return self._words.headline()

@@ -189,6 +189,7 @@ def draw_targets(results: ResultTables) -> Figure:
     styles = {name: style | dots for name, style in get_styles(results, methods).items()}
 
     def add_medians(axes: Axes, rows: pd.DataFrame) -> None:
+        """Mark each method's median in one panel, and give all panels the same log axis."""
         median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
         axes.vlines(median, y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
         axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
@@ -214,6 +215,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
     panels = list_panels([*MAIN_REGIMES, "no_span"] if has_no_span else MAIN_REGIMES)
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
+        """Give one panel its axis of ranks and its number of targets, and mark unranked methods."""
         axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} targets)")
         axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
         axes.grid(axis="x", color="0.88")

@@ -32,6 +32,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
     table = table.assign(worst_mse_low=ends.min(axis=1), worst_mse_high=ends.max(axis=1))
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
+        """Give one panel a log axis if its errors differ widely."""
         use_log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
 
     mark, xlabel = results.mark(methods), "From the mean error to the worst-case error"

@@ -72,6 +72,7 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
     from matplotlib.ticker import FuncFormatter
 
     def tick(formatter: FuncFormatter, value: float, place: int) -> str:
+        """Return the label that `formatter` gives a tick, reworded."""
         return worded(formatter(value, place))
 
     for text in figure.findobj(Text):

@@ -85,6 +85,15 @@ def test_pickled_results_are_upgraded_as_stored_ones_are(tmp_path):
     assert repr(unpickled) == repr(read)
 
 
+def test_a_comparison_that_was_pickled_without_its_screens_still_prints(tmp_path):
+    folder = unpacked(FOURTH, "small_run", tmp_path) / "results/small/perturbed"
+    board = robid.compare([folder])
+    text, screens = repr(board), board.ratios.pop("screen")
+    unpickled = pickle.loads(pickle.dumps(board))
+    assert list(unpickled.ratios.screen) == list(screens)
+    assert repr(unpickled) == text
+
+
 def test_the_tables_of_this_release_are_read_unchanged():
     files = robid.run_study(small_screen(), **QUICK | SMALL).files
     assert upgrade_tables(files) == files
