@@ -219,7 +219,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
         axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} targets)")
         axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
         axes.grid(axis="x", color="0.88")
-        for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])):
+        for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])).tolist():
             axes.text(1, line, "unranked", va="center", color="0.4")
 
     styles, mark = get_styles(results, methods), results.mark(methods)

@@ -183,7 +183,7 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     by_level = find_reversal_verdicts(results) if opposite else {}
     if levels := [level for level, other in by_level.items() if other == opposite]:
         yield f"{answer} is contradicted {_join_levels(levels)}."
-    if results.list_column("placebo", "message", level="warning"):
+    if len(results.table_or_empty("placebo", level="warning")):
         yield "Groups of control cells differ too, so a shift may not be the knock-down's doing."
     if no_span > 0.5:
         yield (

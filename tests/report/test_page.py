@@ -85,7 +85,7 @@ def test_the_first_screen_holds_the_answer_after_the_warnings(show, warnings):
 @pytest.mark.parametrize(("words", "warnings"), [(5, MANY), (35, MANY), (80, [])])
 def test_the_worst_case_leaves_a_full_first_screen(show, monkeypatch, words, warnings):
     answer = " ".join(["lead"] * words)
-    monkeypatch.setattr("robid.analyses.summary._worst_case", lambda *_: answer)
+    monkeypatch.setattr("robid.analyses.summary._describe_worst_case", lambda *_: answer)
     page = show(checks={"level": "warning", "message": warnings})
     first = page.evaluate(TEXT_BEFORE, "figure")
     assert len(first.split()) <= 150

@@ -56,7 +56,8 @@ def draw_ranges(
         rows = rows.assign(y=rows["method"].map(lines) + spread_over_line(rows, "method"))
         for key, points in rows.groupby(style_by, sort=False):
             lengths = measure_bars(points, value) if with_ranges else None
-            axes.errorbar(points[value], points["y"], xerr=lengths, **styles[key] | {"ls": "none"})
+            x, y = points[[value, "y"]].to_numpy(float).T
+            axes.errorbar(x, y, xerr=lengths, **styles[key] | {"ls": "none"})
         finish_panel(axes, rows)
     for axes in grid[-1]:
         axes.set_xlabel(xlabel)

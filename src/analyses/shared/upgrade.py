@@ -18,7 +18,7 @@ from .metadata import StudyMetadata
 
 # The columns that analyses read and some release lacked, each with its value in such a release.
 # The value is blank unless it is known exactly.
-ADDED_COLUMNS = {
+ADDED_COLUMNS: dict[str, dict[str, float]] = {
     "comparisons.tsv": {f"worst_ratio{end}": np.nan for end in ("", "_low", "_high")},
     "curves.tsv": {"band_low": np.nan, "band_high": np.nan},
     "draws.tsv": {"training_cells": np.nan, "available_cells": np.nan},
