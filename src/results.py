@@ -1,27 +1,25 @@
-"""The results of one study, in memory."""
+"""`Results`: the tables and figures of one study, in memory, and how they are read and written."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from .analyses import MARKER, table_files
-from .analyses.shared.metadata import FILE, StudyMetadata
+from .analyses.shared.metadata import METADATA_FILE, StudyMetadata
 from .analyses.shared.result_tables import ResultTables
+from .analyses.shared.upgrade import infer_metadata, upgrade_tables
 from .errors import InputError
 from .files import ownership
-from .methods.registry import DEFAULT_METHODS, ConfiguredMethod
 from .pipeline import write_report
-from .report.figures import caption, one_figure, plots_of
+from .report.figures import draw_figure, plots_of, write_caption
 from .report.headline import headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
-from .settings.methods import default_method
-from .settings.study import StudySettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +46,9 @@ class Results(ResultTables):
         Parameters
         ----------
         folder
-            A panel's folder under `results/`, or one that `write` made, of any release.
+            A panel's folder under `results/`, or one that `write` made, of any release. The
+            tables of an earlier release gain the newer columns that figures and sentences need,
+            which are blank unless their values follow exactly.
         """
         folder = Path(folder).expanduser().resolve()
         if not (folder / "rankings.tsv").is_file():
@@ -57,7 +57,7 @@ class Results(ResultTables):
                 "results/demo/always_active."
             )
         of_screen = [f"{name}.tsv" for name in SCREEN_TABLES]
-        paths = [folder / name for name in (FILE, *table_files())]
+        paths = [folder / name for name in (METADATA_FILE, *table_files())]
         # `write` puts the screen's tables beside the others. The workflow keeps them one level up.
         has_its_own = (folder / "inputs.tsv").exists() and not (folder / "made_from").exists()
         if (folder / MARKER).exists():
@@ -80,7 +80,7 @@ class Results(ResultTables):
             The keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
         """
         folder = Path(folder).expanduser().resolve()
-        files = self.files | {FILE: self.about.text.encode()}
+        files = self.files | {METADATA_FILE: self.about.text.encode()}
         files |= write_report(self, Figures.checked(style))
         ownership.write_folder(folder, ownership.RESULTS, files, self.input_files)
 
@@ -90,54 +90,43 @@ class Results(ResultTables):
         return list(plots_of(self))
 
     def figure(self, name: str, font_size: float = Figures().font_size) -> "Figure":
-        """A new Matplotlib figure of the one of `figures` that has this name."""
+        """Draw one of `figures`, and return it as a new Matplotlib figure."""
         if name not in self.figures:
             raise InputError(
                 f"There is no figure {name!r}. Choose from: {', '.join(self.figures)}."
             )
-        return one_figure(self, name, font_size)
+        return draw_figure(self, name, font_size)
 
     def caption(self, name: str) -> str:
-        """The caption of one of `figures`."""
-        return caption(self, name)
+        """Return the caption of one of `figures`."""
+        return write_caption(self, name)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
+        """Return the table of that name, so that `results.rankings` works."""
         if name.startswith("_") or name not in self._names:
             raise AttributeError(f"Results has no table or attribute {name!r}.")
         return self.table(name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore pickled results, which may be of an earlier release, as `read` would."""
+        vars(self).update(state, files=upgrade_tables(state["files"]), _tables={})
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
 
     def __repr__(self) -> str:
+        """Return the study's findings as text, followed by the names of its tables and figures."""
         lists = {"Tables": self.tables, "Figures": self.figures}
-        return "\n".join(
-            [headline(self), *(fill(f"{k}: {', '.join(v)}", 100) for k, v in lists.items())]
-        )
+        lines = (fill(f"{title}: {', '.join(names)}", 100) for title, names in lists.items())
+        return "\n".join([headline(self), *lines])
 
 
 def results_in(paths: Sequence[Path]) -> Results:
-    """The results in just these files, of which the first lies in the study's folder."""
+    """Return the results that consist of just these files, upgraded if they are of an old release.
+
+    The first of the `paths` must lie in the study's own folder.
+    """
     files = {path.name: path.read_bytes() for path in paths}
-    if about := files.pop(FILE, None):
-        return Results(StudyMetadata.parse(about), files)
-    return Results(_infer_metadata(paths[0].parent, files), files)
-
-
-def _infer_metadata(folder: Path, files: dict[str, bytes]) -> StudyMetadata:
-    """The first release wrote no study.yaml. Its tables tell the methods and the rule."""
-    tables = ResultTables(StudyMetadata("", "", StudySettings(), []), files)
-    rows = tables.table("rankings_informed")
-    knowing = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
-    methods = [
-        default_method(ConfiguredMethod(name, name))
-        if name in DEFAULT_METHODS
-        else ConfiguredMethod(name, knowing.get(knows))
-        for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
-    ]
-    predictors = len(tables.table("tasks")["predictors"][0].split(","))
-    settings = StudySettings(
-        selection=tables.table("claims")["selection"][0], predictors=predictors, training_cells=20
-    )
-    note = "These results record no settings. Where one is named, it was the default."
-    return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])
+    text = files.pop(METADATA_FILE, None)
+    about = StudyMetadata.parse(text) if text else infer_metadata(paths[0].parent, files)
+    return Results(about, upgrade_tables(files))

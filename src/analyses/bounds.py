@@ -1,7 +1,9 @@
-"""How large can the error under a new perturbation be? docs/theory.md explains both calibrations.
+"""How large can the error under a new perturbation be?
 
-No perturbation's errors enter a bound that it is checked against. Under `split_by` a perturbation
-is all its siblings together, as they are not exchangeable with strangers.
+The bounds come from conformal prediction, and docs/theory.md explains both calibrations: over a
+target's own `other` shifts, and across targets for `predictor` shifts. No perturbation's errors
+enter a bound that it is checked against. Under `split_by`, a perturbation gives several shifts, its
+siblings. They count as one here, since they are not exchangeable with other perturbations.
 """
 
 import math
@@ -26,21 +28,28 @@ from ..theory.calibration import (
     fewest_scores,
     in_posters_terms,
 )
-from .shared.drawing import Figure, Plot, canvas, legend, looks_of, plain_log, say
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .shared.drawing import Figure, canvas, legend, plain_log, say
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES
 
 TABLES = ("bounds.tsv",)
-VALUES = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
-SHORTFALL = 0.05  # of coverage, from which it is a warning if its interval is under the level too
+BOUND_COLUMNS = ["bound", "mse", "coverage", "gamma", "c_ker", "minimax_risk"]
+# Coverage gets a warning if it is further below the level than this, and its interval is below too.
+MAX_SHORTFALL = 0.05
 NOTHING_UNTRAINED = "no shift of this kind is left untrained"
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """For each draw and method, the bound from `other` shifts, and what the other kind needs."""
+    """Return one target's bounds for `other` shifts, and the inputs of those for `predictor` ones.
+
+    "other_bounds" has a row for each method and draw. "direct_errors" has the errors under the
+    predictor shifts that a draw did not train on, which `tabulate` calibrates across targets.
+    "rob_id_fits" has the flattened arrays from which a bound of Rob-ID is turned into C_ker.
+    """
     experiment = task.experiment
     outcome = task.outcome("fixed")
     shifts = experiment.shifts
@@ -49,7 +58,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     labels, first, unit = np.unique(pooled, return_index=True, return_inverse=True)
 
     def by_unit(values: Array) -> Array:
-        return _pool(values, unit, shifts.cells.whole.n)
+        """Return the values with the siblings of each perturbation pooled into one."""
+        return _pool_siblings(values, unit, shifts.cells.whole.n)
 
     untrained = (by_unit(task.split.tested) > 0) & (by_unit(shifts.cells.seen) == 0)
     errors = by_unit(outcome.errors)
@@ -62,12 +72,10 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     axes = {"method": outcome.names, "draw": draws}
     direct = np.flatnonzero(shifts.direct[first])
     span = experiment.draws.training.span
-    rob_id_names = [
-        m.name for m in task.methods if m.method == "rob_id" and m.name in outcome.names
-    ]
+    rob_id_names = {m.name for m in task.methods if m.method == "rob_id"} & set(outcome.names)
     arrays = {"reference": experiment.draws.training.reference[0], "basis": span.padded_basis}
     arrays |= {"rank": span.rank, "identified": span.identified}
-    arrays |= {f"coef {name}": task.fits[name].coef[0] for name in rob_id_names}
+    arrays |= {f"coef {name}": task.fits[name].coef[0] for name in sorted(rob_id_names)}
     return {
         "other_bounds": long(axes, n=len(other), **calibrated),
         "direct_errors": long(
@@ -83,8 +91,12 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     }
 
 
-def _pool(values: Array, unit: Array, sizes: Array) -> Array:
-    """From a value for each shift (…, E) to the mean over the cells of each `unit`."""
+def _pool_siblings(values: Array, unit: Array, sizes: Array) -> Array:
+    """Average values over the shifts that belong to one perturbation, weighted by their cells.
+
+    The last axis of `values` runs over the shifts. `unit` numbers each shift's perturbation, and
+    `sizes` has its number of cells.
+    """
     if unit.max(initial=-1) + 1 == len(unit):  # no siblings
         return values
     order = np.argsort(unit, kind="stable")
@@ -94,16 +106,18 @@ def _pool(values: Array, unit: Array, sizes: Array) -> Array:
 
 
 def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, Array]:
-    """Check each fold against the bound from the others, in as few folds as leave enough of these.
+    """Return a conformal bound on the errors, with its coverage of shifts that did not set it.
 
-    `errors` is (M, D, n). Results are means over the n shifts, and NaN if n is too small.
+    `errors` is (methods, draws, shifts), and `lengths` has each shift's squared length. The shifts
+    are split into as few folds as leave enough for a bound, and each fold is checked against the
+    bound from the others. The results "mse", "bound", "coverage" and "gamma" (the same bound on the
+    lengths) are means over the shifts. All but "mse" are NaN if there are too few shifts.
     """
     n = len(lengths)
-    observed = {"mse": errors.mean(-1) if n else np.full(errors.shape[:-1], np.nan)}
+    unknown = np.full(errors.shape[:-1], np.nan)
+    observed = {"mse": errors.mean(-1) if n else unknown}
     if n <= (needed := fewest_scores(level)):
-        return observed | dict.fromkeys(
-            ("bound", "coverage", "gamma"), np.full(errors.shape[:-1], np.nan)
-        )
+        return observed | dict.fromkeys(("bound", "coverage", "gamma"), unknown)
     folds = max(math.ceil(n / (n - needed)), 2)
     bound = np.zeros(errors.shape[:-1])
     covered = np.zeros(errors.shape[:-1])
@@ -120,16 +134,19 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
 
 
 def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
-    """One method's `predictor` shifts by target and draw. Each pair of target and perturbation is
-    bounded by the error, relative to that on the controls, of the pairs that share neither."""
+    """Return one method's bound and coverage under `predictor` shifts, for each target and draw.
+
+    A target has too few such shifts of its own. So each pair of a target and a perturbation is
+    bounded from the pairs that share neither, by their errors relative to that on the controls.
+    """
     keys = ["target", "perturbation"]
     scored = errors.assign(score=errors["mse"] / errors["on_controls"])
     pairs = scored.groupby(keys)[["score", "length"]].mean()
     by_target, by_label = (pairs.groupby(level=key).indices for key in keys)
     shared = [np.union1d(by_target[target], by_label[label]) for target, label in pairs.index]
     limits = {
-        "factor": _without(pairs["score"].to_numpy(), shared, level),
-        "gamma": _without(pairs["length"].to_numpy(), shared, level),
+        "factor": _compute_bounds_without(pairs["score"].to_numpy(), shared, level),
+        "gamma": _compute_bounds_without(pairs["length"].to_numpy(), shared, level),
         "n": [len(pairs) - len(left_out) for left_out in shared],
     }
     rows = errors.join(pd.DataFrame(limits, pairs.index), on=keys)
@@ -137,15 +154,15 @@ def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     rows["coverage"] = (rows["mse"] <= rows["bound"]).astype(float).where(rows["bound"].notna())
     # Where some of a target's pairs have a bound, its error is that of those pairs.
     rows = rows[rows["bound"].notna() | (rows.groupby("target")["bound"].transform("count") == 0)]
-    return (
-        rows.groupby(["target", "draw"])[["n", "mse", "bound", "coverage", "gamma"]]
-        .mean()
-        .reset_index()
-    )
+    by_draw = rows.groupby(["target", "draw"], as_index=False)
+    return by_draw[["n", "mse", "bound", "coverage", "gamma"]].mean()
 
 
-def _without(scores: Array, left_out: list[Array], level: float) -> Array:
-    """The conformal bound without each set of places in turn, from one sorting."""
+def _compute_bounds_without(scores: Array, left_out: list[Array], level: float) -> Array:
+    """Return one conformal bound for each array of positions in `left_out`, without those scores.
+
+    A bound is NaN if too few scores remain. The scores are sorted only once for all bounds.
+    """
     order = np.argsort(scores, kind="stable")
     places = np.argsort(order)
     bounds = np.full(len(left_out), np.nan)
@@ -159,56 +176,54 @@ def _without(scores: Array, left_out: list[Array], level: float) -> Array:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `bounds.tsv`, with the mean bound and coverage of each target, kind and method."""
     level = measurements.about.settings.bound_level
+    targets = list(measurements.tasks.orders)
     parts = []
     fits = measurements.frame("rob_id_fits").set_index(["target", "name"])["values"].to_dict()
-    for method in measurements.about.plain_methods:
+    for method in measurements.about.uninformed_methods:
         direct = measurements.frame("direct_errors", method=method.name)
         other = measurements.frame("other_bounds", method=method.name)
         predictor = _across_targets(direct, level) if len(direct) else other.head(0)
         for kind, by_draw in zip(KINDS, (predictor, other), strict=True):
             if method.method == "rob_id" and by_draw["bound"].notna().any():
-                by_draw = by_draw.join(pd.concat(_posters_terms(by_draw, method.name, fits)))
+                by_draw = by_draw.join(pd.concat(_compute_rob_id_terms(by_draw, method.name, fits)))
             else:
                 by_draw = by_draw.assign(gamma=np.nan, c_ker=np.nan, minimax_risk=np.nan)
-            means = (
-                by_draw.groupby("target")[[*VALUES, "n"]]
-                .mean()
-                .reindex(list(measurements.tasks.orders))
-            )
-            notes = [
-                _note(row, kind, level) if len(other) else "unranked" for row in means.itertuples()
-            ]
-            parts.append(
-                means[VALUES].assign(kind=kind, method=method.name, level=level, note=notes)
-            )
+            means = by_draw.groupby("target")[[*BOUND_COLUMNS, "n"]].mean().reindex(targets)
+            notes = [_explain_blanks(row, kind, level) for row in means.itertuples()]
+            note = notes if len(other) else "unranked"
+            parts.append(means.assign(kind=kind, method=method.name, level=level, note=note))
     table = pd.concat(parts).rename_axis("target").reset_index()
     table = table.sort_values(["target", "kind"], ascending=[True, False], kind="stable")
-    table = table[["target", "kind", "method", "level", *VALUES, "note"]]
-    return {"bounds.tsv": at_fixed_settings(measurements.with_symbol(table))}
+    table = table[["target", "kind", "method", "level", *BOUND_COLUMNS, "note"]]
+    return {"bounds.tsv": mark_as_fixed(measurements.lead_with_symbol(table))}
 
 
-def _posters_terms(
+def _compute_rob_id_terms(
     by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
 ) -> Iterator[pd.DataFrame]:
+    """Yield for each target the `c_ker` and `minimax_risk` that correspond to Rob-ID's bounds.
+
+    `by_draw` has the bounds of the method `name`, and the yielded tables share its index. `fits`
+    has the flattened arrays of "rob_id_fits", by target and name.
+    """
     for target, rows in by_draw.dropna(subset="bound").groupby("target"):
         draws = rows["draw"].to_numpy()
         rank = fits[target, "rank"].astype(int)
-        coef, identified = (
-            fits[target, key].reshape(len(rank), -1)[draws]
-            for key in (f"coef {name}", "identified")
-        )
+        coef = fits[target, f"coef {name}"].reshape(len(rank), -1)[draws]
+        identified = fits[target, "identified"].reshape(len(rank), -1)[draws]
         d = coef.shape[-1]
         basis = fits[target, "basis"].reshape(len(rank), d, -1)[draws]
         span = Span(np.linalg.qr(basis, mode="complete").Q, rank[draws], identified)
         reference = fits[target, "reference"].reshape(d + 1, d + 1)
-        c_ker, risk = in_posters_terms(
-            reference, span, coef, rows["bound"].to_numpy(), rows["gamma"].to_numpy()
-        )
+        bound, gamma = rows["bound"].to_numpy(), rows["gamma"].to_numpy()
+        c_ker, risk = in_posters_terms(reference, span, coef, bound, gamma)
         yield pd.DataFrame({"c_ker": c_ker, "minimax_risk": risk}, rows.index)
 
 
-def _note(row: Any, kind: str, level: float) -> str:
+def _explain_blanks(row: Any, kind: str, level: float) -> str:
+    """Return why a row of `bounds.tsv` lacks its error, its bound or its `c_ker`, or else ""."""
     needed = fewest_scores(level)
     if np.isnan(row.mse):
         return NOTHING_UNTRAINED
@@ -221,15 +236,15 @@ def _note(row: Any, kind: str, level: float) -> str:
     return NO_C_KER if np.isnan(row.c_ker) and not np.isnan(row.gamma) else ""
 
 
-def undercoverage(results: ResultTables) -> list[str]:
-    """A sentence for each kind under which some bounds cover clearly less than their level."""
-    if (table := results.optional("bounds")).empty:
+def describe_undercoverage(results: ResultTables) -> list[str]:
+    """Return a warning for each kind of shift under which bounds cover clearly too seldom."""
+    if (table := results.table_or_empty("bounds")).empty:
         return []
     level = table["level"].iloc[0]
     sentences = []
     for kind in KINDS:
         covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
-        short = (covered["coverage"] < level - SHORTFALL) & (covered["coverage_high"] < level)
+        short = (covered["coverage"] < level - MAX_SHORTFALL) & (covered["coverage_high"] < level)
         shares = covered["coverage"][short].rename(results.method_labels)
         if len(shares):
             named = listing((f"{name} {share:.0%}" for name, share in shares.items()), 4)
@@ -241,38 +256,36 @@ def undercoverage(results: ResultTables) -> list[str]:
 
 
 def draw_bounds(results: ResultTables) -> Figure:
+    """Plot each target's bound against its observed mean error, in a panel for each kind."""
     table = results.table("bounds").dropna(subset="bound")
-    styles = looks_of(results, results.about.plain_methods)
-    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.plain_methods))
+    styles = get_styles(results, results.about.uninformed_methods)
+    ylabel = f"Bound at level {results.about.settings.bound_level:g}"
+    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
-        axes.set(
-            title=title,
-            xlabel="Observed mean error",
-            ylabel=f"Bound at level {results.about.settings.bound_level:g}",
-        )
+        axes.set(title=title, xlabel="Observed mean error", ylabel=ylabel)
         if rows.empty:
             say(axes, "too few perturbations\nfor a bound")
             continue
         many = rows["target"].nunique() > 60
-        for name, look in styles.items():
+        for name, style in styles.items():
             of_method = rows_where(rows, method=name)
             dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
-            axes.plot(of_method["mse"], of_method["bound"], **look | dots)
+            axes.plot(of_method["mse"], of_method["bound"], **style | dots)
         for which in "xy":
             plain_log(axes, which, pd.concat([rows["mse"], rows["bound"]]))
         axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
         axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
-    legend(figure, {name: look | {"ls": "none"} for name, look in styles.items()})
+    legend(figure, {name: style | {"ls": "none"} for name, style in styles.items()})
     return figure
 
 
 def section(results: ResultTables) -> Section | None:
-    if (table := results.optional("bounds")).empty:
+    """Return the page's section on the bounds, with each method's mean bound and coverage."""
+    if (table := results.table_or_empty("bounds")).empty:
         return None
-    bounded = table.dropna(subset="bound").assign(
-        width=table["bound"] / table["mse"].clip(lower=EXACT)
-    )
+    table["width"] = table["bound"] / table["mse"].clip(lower=EXACT)
+    bounded = table.dropna(subset="bound")
     columns = {}
     caveats = []
     for kind, title in KIND_TITLES.items():
@@ -281,9 +294,8 @@ def section(results: ResultTables) -> Section | None:
         columns[f"bound / error, {kind}"] = groups["width"].median()
         columns[f"covered, {kind}"] = groups["coverage"].mean().map("{:.0%}".format)
         if not len(groups):
-            caveats.append(
-                f"{title} have no bound ({rows_where(table, kind=kind)['note'].iloc[0]})."
-            )
+            reason = rows_where(table, kind=kind)["note"].iloc[0]
+            caveats.append(f"{title} have no bound ({reason}).")
     text = (
         "A new perturbation's error should stay below the bound with probability "
         f"{table['level'].iloc[0]:g}. The table has the mean bound over targets, and its median "

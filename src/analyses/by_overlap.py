@@ -8,31 +8,37 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.drawing import RELATIVE, Figure, Plot, canvas, legend, looks_of, relative_errors
+from .shared.charts import RELATIVE_LABEL, draw_relative_errors
+from .shared.drawing import Figure, canvas, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
+from .shared.section import Plot
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES
-from .tasks import draw_columns
+from .tasks import identify_draws
 
 TABLES = ("error_by_overlap.tsv", "shifts.parquet", "overlaps.tsv")
+OVERLAP_LABEL = "Overlap with the training span"
 ERROR_BINS = 10
-EDGES = np.linspace(0, 1, 51)  # of the finer bins in which shifts are counted
+OVERLAP_EDGES = np.linspace(0, 1, 51)  # shifts are counted in finer bins than errors
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's test shifts, their overlaps' histogram, and its errors by overlap."""
     return {
-        "shifts": _shift_rows(task),
-        "overlaps": _count_rows(task),
-        "by_overlap": _error_rows(task),
+        "shifts": _list_shifts(task),
+        "overlaps": _count_overlaps(task),
+        "by_overlap": _average_errors_in_bins(task),
     }
 
 
-def _shift_rows(task: EvaluatedTask) -> Rows:
+def _list_shifts(task: EvaluatedTask) -> Rows:
+    """Return a row for each draw and test shift, with its kind, regime, overlap and cells."""
     split = task.split
     shifts = task.experiment.shifts
     labels = task.experiment.cells.perturbations.labels
-    draw = draw_columns(task, extra_axes=1)
+    draw = identify_draws(task, extra_axes=1)
     rows = long(
         {"draw": np.arange(shifts.cells.draws), "shift": shifts.labels},
         split.tested,
@@ -48,17 +54,19 @@ def _shift_rows(task: EvaluatedTask) -> Rows:
     return rows.drop_columns(["draw", "shift"])
 
 
-def _count_rows(task: EvaluatedTask) -> Rows:
+def _count_overlaps(task: EvaluatedTask) -> Rows:
+    """Return how many identifiable or non-identifiable shifts of each kind fall in each bin."""
     split = task.split
     counts = []
     for kind in range(len(KINDS)):
         overlaps = split.overlap[(split.kind == kind) & split.in_main_regime]
-        counts.append(np.histogram(overlaps, bins=len(EDGES) - 1, range=(0, 1))[0])
-    bins = {"kind": KINDS, "overlap_from": EDGES[:-1]}
-    return long(bins, overlap_to=EDGES[1:], n_shifts=np.array(counts))
+        counts.append(np.histogram(overlaps, bins=len(OVERLAP_EDGES) - 1, range=(0, 1))[0])
+    bins = {"kind": KINDS, "overlap_from": OVERLAP_EDGES[:-1]}
+    return long(bins, overlap_to=OVERLAP_EDGES[1:], n_shifts=np.array(counts))
 
 
-def _error_rows(task: EvaluatedTask) -> Rows:
+def _average_errors_in_bins(task: EvaluatedTask) -> Rows:
+    """Return one target's mean error for each selection rule, kind, bin of overlap and method."""
     split = task.split
     total = len(KINDS) * ERROR_BINS
     step = np.minimum((split.overlap * ERROR_BINS).astype(np.intp), ERROR_BINS - 1)
@@ -67,26 +75,26 @@ def _error_rows(task: EvaluatedTask) -> Rows:
     axes = {"kind": KINDS, "overlap": (np.arange(ERROR_BINS) + 0.5) / ERROR_BINS}
     parts = []
     for rule in task.study.rules:
-        names = task.outcome(rule).names
-        errors = task.outcome(rule).errors
-        mse = bins.means(errors).T.reshape(len(KINDS), ERROR_BINS, len(names))
-        row_axes = {"selection": [rule], **axes, "method": names}
+        outcome = task.outcome(rule)
+        mse = bins.means(outcome.errors).T.reshape(len(KINDS), ERROR_BINS, len(outcome.names))
+        row_axes = {"selection": [rule], **axes, "method": outcome.names}
         parts.append(long(row_axes, ~np.isnan(baseline), mse=mse, control_mean_mse=baseline))
     return pa.concat_tables(parts)
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
-    bins = measurements.frame("overlaps").groupby(
-        ["kind", "overlap_from", "overlap_to"], sort=False
-    )
+    """Return the tables of errors by overlap, of all test shifts, and of the overlaps' counts."""
+    keys = ["kind", "overlap_from", "overlap_to"]
+    bins = measurements.frame("overlaps").groupby(keys, sort=False)
     return {
-        "error_by_overlap.tsv": _error_table(measurements),
+        "error_by_overlap.tsv": _average_over_targets(measurements),
         "shifts.parquet": measurements.rows["shifts"],
         "overlaps.tsv": bins["n_shifts"].sum().reset_index(),
     }
 
 
-def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
+def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
+    """Return the mean error over targets, with its interval, by kind, bin of overlap and method."""
     keys = ["kind", "overlap", "method"]
     selection = measurements.about.settings.selection
     errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
@@ -98,23 +106,23 @@ def _error_table(measurements: StudyMeasurements) -> pd.DataFrame:
 
 
 def draw_error_by_overlap(results: ResultTables) -> Figure:
-    heading = results.mark(results.about.plain_methods)
+    """Plot each method's relative error against the overlap, in a panel for each kind of shift."""
     table = results.table("error_by_overlap")
-    styles = looks_of(results, results.about.plain_methods)
-    figure, grid = canvas(1, 2, 3.2, heading)
+    styles = get_styles(results, results.about.uninformed_methods)
+    figure, grid = canvas(1, 2, 3.2, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
-        relative_errors(axes, rows, "overlap", 0.1, styles)
+        draw_relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
-        axes.set(title=title, xlabel="Overlap with the training span", xlim=(0, 1), ylabel=RELATIVE)
+        axes.set(title=title, xlabel=OVERLAP_LABEL, xlim=(0, 1), ylabel=RELATIVE_LABEL)
     legend(figure, styles)
     return figure
 
 
 def draw_overlaps(results: ResultTables) -> Figure:
-    heading = results.mark()
-    figure, grid = canvas(1, 2, 2.7, heading)
+    """Draw a histogram of the test shifts' overlaps with the training span, for each kind."""
+    figure, grid = canvas(1, 2, 2.7, results.mark())
     threshold = results.about.settings.overlap_threshold
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = results.table("overlaps", kind=kind)
@@ -124,7 +132,7 @@ def draw_overlaps(results: ResultTables) -> Figure:
         axes.axvline(threshold, color="black", linestyle="--", linewidth=0.8)
         place = {"transform": axes.get_xaxis_transform(), "ha": "right", "va": "top"}
         axes.text(threshold, 1, f"threshold {threshold:g} ", fontsize="small", **place)
-        axes.set(title=f"{title} ({total:,})", xlabel="Overlap with the training span")
+        axes.set(title=f"{title} ({total:,})", xlabel=OVERLAP_LABEL)
         axes.set(ylabel="Shifts (%)", xlim=(0, 1), ylim=(0, 1.1 * axes.get_ylim()[1]))
     return figure
 

@@ -8,27 +8,29 @@ import pandas as pd
 
 from ..methods.registry import ConfiguredMethod, roles
 from ..shifts.linalg import Array
-from ..study.split import KINDS, MAIN_REGIMES
+from ..study.split import KINDS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, interval, joined
+from .shared.words import KIND_TITLES, REGIME_TITLES, format_interval, joined
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
-MOST_WITHOUT_SPAN = 0.5  # of the draws, for a verdict
-MIN_TARGETS = 5
+# If training showed no shift in a larger share of the draws, no claim gets a verdict.
+MAX_NO_SPAN_SHARE = 0.5
+MIN_TARGETS = 5  # fewer get no verdict, and are not pooled with other studies
 RIVALS = ("ols", "anchor", "drig", "icp")
 ROLES = (*RIVALS, "mean", "rob_id")
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim about log(error of `first` / error of `second`).
+    """One of the poster's claims, as a statement about log(error of `first` / error of `second`).
 
-    `test` is "lower" or "not_lower" for that ratio under non-identifiable shifts, and "grows" or
-    "flips" for its change from identifiable to non-identifiable shifts.
+    `name` identifies it in the tables, and `statement` says it in words. `test` is "lower" or
+    "not_lower" for a claim about that ratio under non-identifiable shifts. It is "grows" or "flips"
+    for a claim about the ratio's change from identifiable to non-identifiable shifts.
     """
 
     name: str
@@ -38,20 +40,17 @@ class Claim:
     second: str
 
 
-def _label(method: str) -> str:
+def _name_in_prose(method: str) -> str:
+    """Return the name by which a sentence calls the built-in method, such as "the control mean"."""
     return ConfiguredMethod(method, method).prose
 
 
+REVERSAL = "Anchor regression and Rob-ID change places between the regimes"
+LEAD_GROWS = "Rob-ID's lead over {} grows with the unseen share"
 CLAIMS = [
-    Claim(
-        "ranking_changes",
-        "Anchor regression and Rob-ID change places between the regimes",
-        "flips",
-        "anchor",
-        "rob_id",
-    ),
+    Claim("ranking_changes", REVERSAL, "flips", "anchor", "rob_id"),
     *(
-        Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_label(m)}", "lower", "rob_id", m)
+        Claim(f"rob_id_beats_{m}", f"Rob-ID beats {_name_in_prose(m)}", "lower", "rob_id", m)
         for m in (*RIVALS, "mean")
     ),
     *(
@@ -59,27 +58,20 @@ CLAIMS = [
         for m, name in (("anchor", "Anchor regression"), ("drig", "DRIG"))
     ),
     *(
-        Claim(
-            f"gap_grows_{m}",
-            f"Rob-ID's lead over {_label(m)} grows with the unseen share",
-            "grows",
-            m,
-            "rob_id",
-        )
+        Claim(f"gap_grows_{m}", LEAD_GROWS.format(_name_in_prose(m)), "grows", m, "rob_id")
         for m in RIVALS
     ),
 ]
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the verdicts on all claims, under the study's selection rule and under every rule."""
     names_by_role = roles(measurements.about.methods)
     no_span = no_span_share(measurements.frame("draws"))
-    by_rule = {
-        rule: claims(measurements.frame("errors", selection=rule), names_by_role, no_span).assign(
-            selection=rule
-        )
-        for rule in measurements.about.settings.rules
-    }
+    by_rule = {}
+    for rule in measurements.about.settings.rules:
+        errors = measurements.frame("errors", selection=rule)
+        by_rule[rule] = claims(errors, names_by_role, no_span).assign(selection=rule)
     return {
         "claims.tsv": by_rule[measurements.about.settings.selection],
         "claims_by_selection.tsv": pd.concat(by_rule.values()),
@@ -87,26 +79,31 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 
 
 def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd.DataFrame:
-    """A row with the verdict on each claim under each kind of shift.
+    """Return a table with the verdict on each claim under each kind of shift.
 
-    `roles` names the configured method for each role, and `no_span` is the `no_span_share`.
+    `errors` has each target's mean errors. A role is a built-in method that a claim speaks of, and
+    `roles` names the configured method that stands for each. `no_span` is the share of the draws in
+    which training showed no shift.
     """
     rows: list[dict[str, object]] = []
     for kind in KINDS:
         of_kind = rows_where(errors, kind=kind)
-        by_role = _by_role(of_kind, roles)
+        by_role = _arrange_by_role(of_kind, roles)
         present = set(of_kind["method"])
         unranked = {role for role in ROLES if present and roles.get(role) not in present}
         for claim in CLAIMS:
             name = claim.name if kind == "predictor" else f"{claim.name}_under_{kind}"
-            judgement = _judge(claim, by_role, unranked, no_span)
+            judgement = _judge_claim(claim, by_role, unranked, no_span)
             description = {key: value for key, value in vars(claim).items() if key != "name"}
             rows.append({"claim": name, **judgement, "kind": kind, **description})
     return pd.DataFrame(rows)
 
 
-def _by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
-    """Each role's `mse` and `definite_mse` (regime, target, 2), NaN where unknown."""
+def _arrange_by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
+    """Return for each role an array (regime, target, 2) of its `mse` and its `definite_mse`.
+
+    A value is NaN where the target has no such shifts, or where no method has the role.
+    """
     names = [roles.get(role, f" no {role}") for role in ROLES]
     axes = {"method": names, "regime": MAIN_REGIMES, "target": errors["target"].unique()}
     places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
@@ -116,9 +113,15 @@ def _by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]
     return dict(zip(ROLES, values, strict=True))
 
 
-def _judge(
+def _judge_claim(
     claim: Claim, errors: Mapping[str, Array], unranked: set[str], no_span: float
 ) -> dict[str, object]:
+    """Return the verdict on one claim, with its estimate, interval and reason, as a table's row.
+
+    `errors` comes from `_arrange_by_role`. The verdict is inconclusive if the interval decides
+    nothing, if one of the two methods is `unranked`, if too few targets can be compared, or if
+    `no_span`, the share of the draws that showed no shift, is too large.
+    """
     mse, definite_mse = np.moveaxis(log_ratio(errors[claim.first], errors[claim.second]), -1, 0)
     # No claim about DRIG rests on its indefinite fits: both methods lose those draws.
     seen, unseen = definite_mse if "drig" in (claim.first, claim.second) else mse
@@ -130,15 +133,13 @@ def _judge(
     values = unseen - seen if changes else unseen
     by_regime: dict[str, float] = {}
     if changes:
-        for regime, in_regime in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
-            by_regime |= {
-                regime: in_regime.mean,
-                f"{regime}_low": in_regime.low,
-                f"{regime}_high": in_regime.high,
-            }
+        for regime, ratio in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
+            by_regime[regime] = ratio.mean
+            by_regime |= {f"{regime}_low": ratio.low, f"{regime}_high": ratio.high}
     estimate = Estimate.of(values)
 
-    # `side` is 1 for the claim, −1 against it; `holds` is the claim for each target.
+    # `side` is 1 if the interval supports the claim, −1 if it contradicts it, and otherwise 0.
+    # `holds` says for each target whether the claim is true of it.
     unclear = "the interval includes no difference"
     if claim.test == "lower":
         side, holds = -estimate.side, values < 0
@@ -152,10 +153,10 @@ def _judge(
         unclear = "in at least one regime the order is not clear"
 
     absent = [m for m in (claim.first, claim.second) if m in unranked]
-    if no_span > MOST_WITHOUT_SPAN:
+    if no_span > MAX_NO_SPAN_SHARE:
         reason = f"training showed no shift in {no_span:.0%} of the draws"
     elif absent:
-        reason = f"{_label(absent[0])} was not ranked"
+        reason = f"{_name_in_prose(absent[0])} was not ranked"
     elif len(values) < MIN_TARGETS:
         reason = f"only {len(values)} targets can be compared, and {MIN_TARGETS} are needed"
     else:
@@ -176,30 +177,30 @@ def _judge(
     }
 
 
-def held_out_share(results: ResultTables) -> float:
-    """The share of the identifiable predictor shifts that are further cells of one trained on."""
-    rows = results.optional("rankings_by_training", kind="predictor", regime="identifiable")
+def compute_held_out_share(results: ResultTables) -> float:
+    """Return the share of the identifiable predictor shifts whose perturbation was trained on.
+
+    Their test cells are merely further cells of a training perturbation.
+    """
+    rows = results.table_or_empty("rankings_by_training", kind="predictor", regime="identifiable")
     if rows.empty:
         return 0.0
     shifts = rows.groupby("shifts")["n_shifts"].max()
     return float(shifts["seen"] / shifts.sum()) if shifts.any() else 0.0
 
 
-def empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
-    """The names of the groups without a shift, such as "identifiable other shifts"."""
+def list_empty_regimes(results: ResultTables, kinds: Sequence[str] = KINDS) -> list[str]:
+    """Return a phrase for each kind and regime without shifts, like "identifiable other shifts"."""
     targets = results.ranking.groupby(["kind", "regime"])["n_targets"].max()
-    return [
-        f"{REGIME_TITLES[r]} {kind} shifts"
-        for kind in kinds
-        for r in MAIN_REGIMES
-        if not targets[kind, r]
-    ]
+    empty = [(kind, regime) for kind, regime in MAIN_ROWS if not targets[kind, regime]]
+    return [f"{REGIME_TITLES[regime]} {kind} shifts" for kind, regime in empty if kind in kinds]
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section with each claim's verdict and ratio, and the caveats on them."""
     table = results.table("claims")
     factors = np.exp(table[["estimate", "low", "high"]].astype(float).clip(-50, 50))
-    table["ratio"] = [interval(*row) for row in factors.itertuples(index=False)]
+    table["ratio"] = [format_interval(*row) for row in factors.itertuples(index=False)]
     compared = table.groupby("statement", sort=False)["n_targets"].transform("max") > 0
     columns = {"Claim": table["statement"][compared].unique()}
     for kind, title in KIND_TITLES.items():
@@ -207,14 +208,14 @@ def section(results: ResultTables) -> Section:
         columns |= {title: rows["verdict"].to_numpy(), f"Ratio, {kind}": rows["ratio"].to_numpy()}
 
     caveats = []
-    if share := held_out_share(results):
+    if share := compute_held_out_share(results):
         caveats.append(
             f"Of the identifiable predictor shifts, {share:.0%} are held-out cells of the very "
             "perturbation trained on, so a win there need not carry over to new perturbations."
         )
-    if empty := empty_regimes(results):
+    if empty := list_empty_regimes(results):
         caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
-    too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MOST_WITHOUT_SPAN)
+    too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MAX_NO_SPAN_SHARE)
     general = table["reason"][compared & too_little].dropna().unique()
     if len(general):
         caveats.append(f"Some claims get no verdict because {general[0]}.")

@@ -1,5 +1,6 @@
 """How does each method compare with each other one, and how far is it ever behind the best?"""
 
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -8,43 +9,35 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from .shared.drawing import Figure, Plot, bars, canvas, legend, plain_log, say
+from .shared.drawing import Figure, legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
+from .shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from .shared.result_tables import ResultTables
-from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, group_title, with_interval
+from .shared.section import Grid, Plot, Section
+from .shared.words import KIND_TITLES, format_estimate, group_title
 from .statuses import with_knowledge
 
 TABLES = ("comparisons.tsv", "regret.tsv")
-COLUMNS = [
-    "kind",
-    "regime",
-    "method",
-    "versus",
-    "ratio",
-    "ratio_low",
-    "ratio_high",
-    "n_targets",
-    "targets_won",
-    "worst_ratio",
-    "worst_ratio_low",
-    "worst_ratio_high",
-]
+RATIO = ["ratio", "ratio_low", "ratio_high"]
+WORST_RATIO = [f"worst_{column}" for column in RATIO]
+PAIR = ["kind", "regime", "method", "versus"]
+COMPARISON_COLUMNS = [*PAIR, *RATIO, "n_targets", "targets_won", *WORST_RATIO]
 
 ByGroup = dict[tuple[str, str], pd.DataFrame]  # errors (targets, methods) by kind and regime
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the table of error ratios between all pairs of methods, and that of their regrets."""
     methods, selection = measurements.about.methods, measurements.about.settings.selection
     informed = measurements.frame("errors", selection=INFORMED)
     informed = informed[informed["method"].isin([m.name for m in methods if m.informed])]
     errors = pd.concat([measurements.frame("errors", selection=selection), informed])
-    by_group = _by_group(errors, "mse")
+    by_group = _pivot_by_group(errors, "mse")
     names = [method.name for method in methods if method.name in set(errors["method"])]
-    plain = [method.name for method in measurements.about.plain_methods if method.name in names]
+    uninformed = [m.name for m in measurements.about.uninformed_methods if m.name in names]
     tables = {
-        "comparisons.tsv": _comparisons(by_group, _by_group(errors, "worst_mse"), names),
-        "regret.tsv": _regret_table(by_group, names, plain),
+        "comparisons.tsv": _compare_pairs(by_group, _pivot_by_group(errors, "worst_mse"), names),
+        "regret.tsv": _tabulate_regret(by_group, names, uninformed),
     }
     return {
         file: with_knowledge(table, methods).assign(selection=selection)
@@ -52,17 +45,18 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     }
 
 
-def _by_group(errors: pd.DataFrame, column: str) -> ByGroup:
-    return {
-        (kind, regime): rows_where(errors, kind=kind, regime=regime).pivot(
-            index="target", columns="method", values=column
-        )
-        for kind, regime in GROUPS
-    }
+def _pivot_by_group(errors: pd.DataFrame, column: str) -> ByGroup:
+    """Return for each kind and regime the `column` of the errors, as targets by methods."""
+    rows = {(kind, regime): rows_where(errors, kind=kind, regime=regime) for kind, regime in GROUPS}
+    return {g: rows[g].pivot(index="target", columns="method", values=column) for g in GROUPS}
 
 
-def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
-    """The geometric mean over targets of the ratio of two methods' errors."""
+def _compare_pairs(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataFrame:
+    """Return a row for each kind, regime and ordered pair of methods, with their errors' ratio.
+
+    The ratio is a geometric mean over the targets that both have. It is given with its interval,
+    for the mean error and for the worst-case error.
+    """
     rows = []
     for group in GROUPS:
         mean = {name: mse[group][name].to_numpy(float) for name in names if name in mse[group]}
@@ -74,11 +68,11 @@ def _comparisons(mse: ByGroup, worst_mse: ByGroup, names: list[str]) -> pd.DataF
                 ratio = estimate.as_ratio().values()
                 worst_ratio = Estimate.paired(worst[method], worst[versus]).as_ratio().values()
                 rows.append((*group, method, versus, *ratio, estimate.n, won, *worst_ratio))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=COMPARISON_COLUMNS)
 
 
-def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
-    """Each mean error (methods, groups of shifts) over the lowest in its column.
+def divide_by_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.DataFrame:
+    """Divide each error by the lowest in its column. Rows are methods, columns groups of shifts.
 
     Only the `rivals` can be the lowest. By default these are all the methods.
     """
@@ -86,91 +80,86 @@ def ratios_to_best(errors: pd.DataFrame, rivals: list[str] | None = None) -> pd.
     return errors / (errors if rivals is None else errors.loc[rivals]).min()
 
 
-def regret(errors: pd.DataFrame) -> pd.Series:
-    """Each method's largest ratio to the best, over the groups in which it has an error."""
-    return ratios_to_best(errors).max(axis=1)
+def compute_regret(errors: pd.DataFrame) -> pd.Series:
+    """Return each method's regret: the largest ratio of its error to the best, over the columns.
+
+    Rows are methods, and columns are groups of shifts. A missing error is skipped.
+    """
+    return divide_by_best(errors).max(axis=1)
 
 
-def _regret_table(by_group: ByGroup, names: list[str], plain: list[str]) -> pd.DataFrame:
-    """Each method's regret against the plain ones, on the targets that it was fitted for."""
+def _tabulate_regret(by_group: ByGroup, names: list[str], uninformed: list[str]) -> pd.DataFrame:
+    """Return each method's regret, with the kind and regime in which it is reached.
+
+    A method is compared with the best of the `uninformed` methods, on just the targets that it was
+    fitted for.
+    """
     empty = [" ".join(group) for group in MAIN_ROWS if by_group[group].empty]
     note = f"no shifts in: {'; '.join(empty)}" if empty else ""
     rows = []
     for name in names:
         groups = [group for group in MAIN_ROWS if name in by_group[group]]
-        if not (plain and groups):
+        if not (uninformed and groups):
             rows.append((name, np.nan, "", "", note))
             continue
         errors = pd.DataFrame({g: by_group[g].dropna(subset=name).mean() for g in groups})
-        ratios = ratios_to_best(errors, plain).loc[name]
+        ratios = divide_by_best(errors, uninformed).loc[name]
         kind, regime = ratios.idxmax()
         rows.append((name, ratios.max(), kind, regime, note))
     return pd.DataFrame(rows, columns=["method", "regret", "kind", "regime", "note"])
 
 
-REGIME_LOOKS = {
-    "identifiable": {"color": "#0072B2", "marker": "o", "markerfacecolor": "white"},
-    "non_identifiable": {"color": "#D55E00", "marker": "s"},
+REGIME_STYLES = {
+    "identifiable": {"color": "#0072B2", "marker": "o", "mfc": "white", "label": "identifiable"},
+    "non_identifiable": {"color": "#D55E00", "marker": "s", "label": "non-identifiable"},
 }
 
 
-def draw_forest(results: ResultTables) -> Figure:
-    methods = results.about.plain_methods
-    versus = results.about.focus
-    names = [method.name for method in methods if method.name != versus.name]
-    table = results.table("comparisons", versus=versus.name)
-    table = table[table["method"].isin(names) & table["regime"].isin(MAIN_REGIMES)]
-    figure, grid = canvas(1, 2, 1.5 + 0.3 * len(names), results.mark(methods), sharey=True)
-    styles = {
-        regime: look | {"ls": "none", "label": REGIME_TITLES[regime]}
-        for regime, look in REGIME_LOOKS.items()
-    }
-    for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
-        of_kind = rows_where(table, kind=kind)
-        axes.set(title=title, xlabel=f"Error / error of {versus.prose}")
-        if of_kind.empty:
-            say(axes, "nothing to compare")
-            continue
-        for offset, (regime, look) in zip((-0.16, 0.16), styles.items(), strict=True):
-            rows = rows_where(of_kind, regime=regime)
-            places = [names.index(name) + offset for name in rows["method"]]
-            axes.errorbar(rows["ratio"], places, xerr=bars(rows, "ratio"), **look)
-        axes.axvline(1, color="0.4", linewidth=0.8, zorder=0)
-        ends = pd.concat([of_kind["ratio_low"], of_kind["ratio_high"]]).clip(
-            of_kind["ratio"].min() / 20, of_kind["ratio"].max() * 20
-        )
-        plain_log(axes, "x", pd.concat([of_kind["ratio"], ends, pd.Series([1.0])]))
-    grid[0, 0].set_yticks(range(len(names)), [results.method_labels[name] for name in names])
-    grid[0, 0].set_ylim(max(len(names), 1) - 0.5, -0.5)
-    legend(figure, styles)
+def draw_comparisons(results: ResultTables) -> Figure:
+    """Draw each method's error over that of the focus method, with intervals, in both regimes."""
+    methods, focus = results.about.uninformed_methods, results.about.focus
+    labels = {method.name: method.label for method in methods if method.name != focus.name}
+    table = results.table("comparisons", versus=focus.name)
+    table = table[table["regime"].isin(MAIN_REGIMES)]
+    set_axis = partial(set_ratio_axis, ratio="ratio", reach=20)
+    panels = {title: {"kind": kind} for kind, title in KIND_TITLES.items()}
+    mark, xlabel = results.mark(methods), f"Error / error of {focus.prose}"
+    figure = draw_ranges(
+        table, "ratio", labels, "regime", REGIME_STYLES, set_axis, mark, xlabel, panels, NO_RATIOS
+    )
+    legend(figure, REGIME_STYLES)
     return figure
 
 
-def ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
-    """One of the ratios of `comparisons`, for each method against the focus."""
+def make_ratio_grid(results: ResultTables, ratio: str, title: str = "") -> Grid:
+    """Return a table for the page of each method's ratio to the focus, by kind and regime.
+
+    `ratio` is the column of `comparisons.tsv` to show: "ratio" or "worst_ratio".
+    """
     table = results.table("comparisons", versus=results.about.focus.name)
-    table = table[table["method"].isin([method.name for method in results.about.plain_methods])]
+    table = table[table["method"].isin([m.name for m in results.about.uninformed_methods])]
     columns = {}
     for kind, regime in MAIN_ROWS:
         rows = rows_where(table, kind=kind, regime=regime)
-        ratios = {row["method"]: with_interval(row, ratio) for _, row in rows.iterrows()}
+        ratios = {row["method"]: format_estimate(row, ratio) for _, row in rows.iterrows()}
         columns[group_title(kind, regime)] = ratios
     return Grid.by_method(title, pd.DataFrame(columns), results.method_labels)
 
 
 def section(results: ResultTables) -> Section | None:
+    """Return the page's section on the ratios to the focus method, or None if there are none."""
     focus = results.about.focus
-    if results.optional("comparisons", versus=focus.name).empty:
+    if results.table_or_empty("comparisons", versus=focus.name).empty:
         return None
     title = f"Each method's error over that of {focus.prose}"
-    return Section(title, figures=["comparisons"], grids=[ratio_grid(results, "ratio")])
+    return Section(title, figures=["comparisons"], grids=[make_ratio_grid(results, "ratio")])
 
 
 FIGURES = {
     "comparisons": Plot(
         "Paired ratios",
         "comparisons",
-        draw_forest,
+        draw_comparisons,
         "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
         "Above 1, the method named on the left is worse. DRIG's indefinite fits are included.",
         settings="selected",

@@ -9,21 +9,28 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import intervals, log_ratio
 from .rankings import with_notes, with_relative_mse
-from .sensitivity import unranked_under, variants
-from .shared.drawing import RELATIVE, Figure, Plot, band, canvas, legend, looks_of, relative_errors
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, rows_where
+from .sensitivity import explain_unranked_in, list_variants
+from .shared.charts import RELATIVE_LABEL, draw_band, draw_relative_errors
+from .shared.drawing import Figure, canvas, legend
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Section
-from .shared.words import interval
+from .shared.section import Plot, Section
+from .shared.styles import get_styles
+from .shared.words import format_interval
 
 SIDE_TABLES = ("coverage.tsv",)
-SUBSETS = ("all", "trained", "never_trained")
-KEYS = ["k", "kind", "shifts", "method"]
+COVERAGE_TITLE = "Training on more perturbations"
+SHIFT_SUBSETS = ("all", "trained", "never_trained")
+COVERAGE_KEYS = ["k", "kind", "shifts", "method"]
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
-    """Errors over all regimes: k moves shifts between regimes, which is the point of it."""
+    """Return one target's mean errors when training on k perturbations, for the coverage study.
+
+    Errors are averaged over all regimes, because a larger k is meant to move shifts from one regime
+    to the other. A variant of the sensitivity study gives no rows.
+    """
     k = task.experiment.variant.perturbations
     if not k:
         return {}
@@ -31,7 +38,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     seen = task.experiment.shifts.cells.seen
     parts = []
     outcome = task.outcome("fixed")
-    for subset, member in zip(SUBSETS, (True, seen, ~seen), strict=True):
+    for subset, member in zip(SHIFT_SUBSETS, (True, seen, ~seen), strict=True):
         kind = np.where(split.tested & member, split.kind, len(KINDS))
         shifted = np.where(split.regime == NO_SHIFT, len(KINDS), kind)
         kinds = Grouping.of(kind, len(KINDS))
@@ -50,52 +57,54 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
-    """`log_change` compares each target's error with its own at the smallest k."""
-    columns = ["target", *KEYS, "mse", "control_mean_mse", "identifiable_share"]
+    """Return `coverage.tsv`: the mean errors for each number k of training perturbations.
+
+    `log_change` compares each target's error with its own error at the smallest k.
+    """
+    columns = ["target", *COVERAGE_KEYS, "mse", "control_mean_mse", "identifiable_share"]
     errors = with_relative_mse(measurements.frame("coverage", columns)).astype({"mse": float})
-    first = errors.groupby(["target", *KEYS[1:]])["mse"].transform("first")
+    first = errors.groupby(["target", *COVERAGE_KEYS[1:]])["mse"].transform("first")
     errors["log_change"] = log_ratio(errors["mse"].to_numpy(), first.to_numpy())
     parts = [
-        intervals(errors, KEYS, "mse"),
-        intervals(errors, KEYS, "relative_mse"),
-        intervals(errors, KEYS, "log_change", low=-np.inf),
-        intervals(errors, KEYS, "identifiable_share", high=1),
-        errors.groupby(KEYS).size().rename("n_targets"),
+        intervals(errors, COVERAGE_KEYS, "mse"),
+        intervals(errors, COVERAGE_KEYS, "relative_mse"),
+        intervals(errors, COVERAGE_KEYS, "log_change", low=-np.inf),
+        intervals(errors, COVERAGE_KEYS, "identifiable_share", high=1),
+        errors.groupby(COVERAGE_KEYS).size().rename("n_targets"),
     ]
     reasons = {
-        variant.level: unranked_under(variant, measurements)
-        for variant in variants(measurements, coverage=True)
+        variant.level: explain_unranked_in(variant, measurements)
+        for variant in list_variants(measurements, coverage=True)
     }
     names = [method.name for method in side_methods(measurements.about.methods)]
-    all_rows = pd.MultiIndex.from_product([list(reasons), KINDS, SUBSETS, names], names=KEYS)
+    levels = [list(reasons), KINDS, SHIFT_SUBSETS, names]
+    all_rows = pd.MultiIndex.from_product(levels, names=COVERAGE_KEYS)
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
     table["n_targets"] = table["n_targets"].fillna(0).astype(int)
     noted = [with_notes(rows_where(table, k=k), unranked) for k, unranked in reasons.items()]
-    return {"coverage.tsv": at_fixed_settings(pd.concat(noted) if noted else table.assign(note=""))}
+    return {"coverage.tsv": mark_as_fixed(pd.concat(noted) if noted else table.assign(note=""))}
 
 
 def draw_coverage(results: ResultTables) -> Figure:
-    heading = results.mark()
+    """Plot the errors and the share of identifiable shifts against the training perturbations."""
     table = results.table("coverage")
-    styles = looks_of(results, side_methods(results.about.methods))
+    styles = get_styles(results, side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
-    figure, grid = canvas(2, 2, 5.2, heading, sharex=True)
+    figure, grid = canvas(2, 2, 5.2, results.mark(), sharex=True)
     panels = {
-        "All predictor shifts": ("predictor", "all"),
-        "Predictor shifts never trained on": ("predictor", "never_trained"),
-        "Other shifts": ("other", "all"),
+        "All predictor shifts": ("predictor", "all", "-"),
+        "Predictor shifts never trained on": ("predictor", "never_trained", "--"),
+        "Other shifts": ("other", "all", ":"),
     }
     share_axes = grid[1, 1]
-    for axes, (title, (kind, shifts)), dash in zip(
-        grid.flat, panels.items(), ("-", "--", ":"), strict=False
-    ):
+    for axes, (title, (kind, shifts, dash)) in zip(grid.flat, panels.items(), strict=False):
         rows = rows_where(table, kind=kind, shifts=shifts)
-        relative_errors(axes, rows, "place", 1, styles)
-        axes.set(title=title, ylabel=RELATIVE)
+        draw_relative_errors(axes, rows, "place", 1, styles)
+        axes.set(title=title, ylabel=RELATIVE_LABEL)
         shares = rows.dropna(subset="identifiable_share").drop_duplicates("k")
-        look = {"color": "0.25", "ls": dash, "marker": ".", "label": title}
-        band(share_axes, shares, "place", "identifiable_share", look)
+        style = {"color": "0.25", "ls": dash, "marker": ".", "label": title}
+        draw_band(share_axes, shares, "place", "identifiable_share", style)
     share_axes.set(title="Share of identifiable shifts", ylim=(-0.03, 1.03))
     share_axes.legend(fontsize="x-small", loc="upper left")
     for axes in grid[1]:
@@ -106,8 +115,11 @@ def draw_coverage(results: ResultTables) -> Figure:
 
 
 def section(results: ResultTables) -> Section | None:
-    """Whether the focus gains from more perturbations, and if only on those that it trained on."""
-    if results.optional("coverage").empty:
+    """Return the page's section on whether more training perturbations help the focus method.
+
+    It adds a caveat if the gain is only on the perturbations that were trained on.
+    """
+    if results.table_or_empty("coverage").empty:
         return None
     focus = results.about.focus
     rows = results.table("coverage", kind="predictor", method=focus.name)
@@ -118,9 +130,8 @@ def section(results: ResultTables) -> Section | None:
     if not over_all_shifts.empty:
         row = over_all_shifts.iloc[-1]  # that of the largest k
         first = results.table("coverage")["k"].min()
-        factor = interval(
-            *np.exp([row["log_change"], row["log_change_low"], row["log_change_high"]])
-        )
+        log_change = [row["log_change"], row["log_change_low"], row["log_change_high"]]
+        factor = format_interval(*np.exp(log_change))
         text.append(
             f"With {row['k']} training perturbations, {focus.prose} has {factor} times its error "
             f"with {first}."
@@ -130,19 +141,12 @@ def section(results: ResultTables) -> Section | None:
             caveats.append(
                 "That gain is only on the perturbations trained on; the others show none."
             )
-    return Section(
-        "Training on more perturbations",
-        text,
-        caveats,
-        ["coverage"],
-        folded=True,
-        at_fixed_settings=True,
-    )
+    return Section(COVERAGE_TITLE, text, caveats, ["coverage"], folded=True, at_fixed_settings=True)
 
 
 FIGURES = {
     "coverage": Plot(
-        "Training on more perturbations",
+        COVERAGE_TITLE,
         "coverage",
         draw_coverage,
         "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "

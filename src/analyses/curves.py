@@ -11,21 +11,27 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, Plot, canvas, legend, log_if_wide, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, legend, say, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Section
+from .shared.section import Plot, Section
+from .shared.styles import get_styles
 
 TABLES = ("curves.tsv",)
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    return {"curves": pa.concat_tables(_rows(task, rule) for rule in task.study.rules)}
+    """Return one target's errors at each strength of shift, under every selection rule."""
+    return {"curves": pa.concat_tables(_measure_curves(task, rule) for rule in task.study.rules)}
 
 
-def _rows(task: EvaluatedTask, rule: str) -> Rows:
-    """Pool each regime's kept cells within a draw, then average the draws that have both."""
+def _measure_curves(task: EvaluatedTask, rule: str) -> Rows:
+    """Return one target's error under predictor shifts by method and strength, in both regimes.
+
+    Within a draw, the cells that a strength keeps are pooled over the shifts of a regime. The
+    result is the mean over the draws that have both regimes.
+    """
     experiment = task.experiment
     settings = task.settings(rule)
     groups = [GROUPS.index(("predictor", regime)) for regime in MAIN_REGIMES]
@@ -47,6 +53,10 @@ def _rows(task: EvaluatedTask, rule: str) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `curves.tsv`: the mean error over targets by unseen share, strength and method.
+
+    An unseen share s mixes the two regimes' errors, with the weight s on the non-identifiable one.
+    """
     settings = measurements.about.settings
     keys = ["strength", "method"]
     parts = []
@@ -58,7 +68,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
             n_targets=("mse", "count"), n_draws=("n_draws", "sum"), n_left_out=("n_left_out", "sum")
         )
         curve = intervals(mixed, keys, "mse").join(counts)
-        factor = _band_factor(mixed)
+        factor = _compute_band_factor(mixed)
         curve = curve.assign(band_low=curve["mse"] / factor, band_high=curve["mse"] * factor)
         curve = curve.reset_index()
         curve.insert(0, "unseen", share)
@@ -67,11 +77,12 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     return {"curves.tsv": table.assign(selection=settings.selection)}
 
 
-def _band_factor(errors: pd.DataFrame) -> pd.Series:
-    """By strength and method, half of a 95 % interval from which the targets' levels are gone.
+def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
+    """Return the factor by which a curve's band reaches above and below it, by strength and method.
 
-    A target's level is its mean log error over the methods. Taking it out shrinks the variance by
-    (M − 1) / M, which is put back: the within-subject interval of Cousineau and Morey.
+    The band is a 95 % interval over targets, after each target's own level of error was taken out.
+    That level is its mean log error over the M methods. Taking it out shrinks the variance by (M −
+    1) / M, which is put back: this is the within-subject interval of Cousineau and Morey.
     """
     logs = np.log(errors["mse"].astype(float).clip(lower=EXACT))
     levels = logs.groupby([errors["target"], errors["strength"]]).transform("mean")
@@ -83,50 +94,51 @@ def _band_factor(errors: pd.DataFrame) -> pd.Series:
 
 
 def draw_curves(results: ResultTables) -> Figure:
+    """Plot each method's error against the shift's strength, in a panel for each unseen share."""
     table = results.table("curves")
-    methods = [m for m in results.about.plain_methods if m.name in set(table["method"])]
-    methods = methods or results.about.plain_methods
+    methods = [m for m in results.about.uninformed_methods if m.name in set(table["method"])]
+    methods = methods or results.about.uninformed_methods
     focus = results.about.focus.name
     styles = {
-        name: look | {"linewidth": 2.8 if name == focus else 1.1}
-        for name, look in looks_of(results, methods).items()
+        name: style | {"linewidth": 2.8 if name == focus else 1.1}
+        for name, style in get_styles(results, methods).items()
     }
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
-    figure, grid = canvas(
-        lines, min(len(shares), 4), 1.1 + 2.9 * lines, results.mark(methods), sharey=True
-    )
+    columns = min(len(shares), 4)
+    figure, grid = canvas(lines, columns, 1.1 + 2.9 * lines, results.mark(methods), sharey=True)
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
-        for i, (name, look) in enumerate(styles.items()):
+        for i, (name, style) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
-            _draw_curve(axes, rows, look, (i + 0.5) / len(styles), is_focus=name == focus)
+            _draw_curve(axes, rows, style, (i + 0.5) / len(styles), is_focus=name == focus)
         if table["mse"].isna().all():
             say(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
-    log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
+    use_log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
     legend(figure, styles)
     return figure
 
 
 def _draw_curve(
-    axes: Axes, rows: pd.DataFrame, look: dict[str, Any], turn: float, is_focus: bool
+    axes: Axes, rows: pd.DataFrame, style: dict[str, Any], turn: float, is_focus: bool
 ) -> None:
-    """A line in its band, with its marker at the share `turn` of its length.
+    """Draw one method's line in its band, with a single marker at the share `turn` of its length.
 
-    Methods that tie stay visible: they take turns, broken lines lie on top, and the focus below.
+    Methods that tie stay visible: their markers are at different places, broken lines lie on top of
+    solid ones, and the thick line of the focus method lies below all.
     """
-    depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(look["ls"], 3)
+    depth = 1.5 if is_focus else {"-": 2, ":": 4}.get(style["ls"], 3)
     marked = [int(turn * len(rows))]
-    axes.plot(rows["strength"], rows["mse"], **look, zorder=depth, markevery=marked, markersize=5)
-    if "band_low" in rows:
-        shade: dict[str, Any] = {"color": look["color"], "alpha": 0.2 if is_focus else 0.07}
-        axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
+    axes.plot(rows["strength"], rows["mse"], **style, zorder=depth, markevery=marked, markersize=5)
+    shade: dict[str, Any] = {"color": style["color"], "alpha": 0.2 if is_focus else 0.07}
+    axes.fill_between(rows["strength"], rows["band_low"], rows["band_high"], lw=0, **shade)
 
 
-def _caption(results: ResultTables) -> str:
+def _write_caption(results: ResultTables) -> str:
+    """Return the caption of the curves, with the numbers of targets and draws behind them."""
     text = (
         "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
         "the share s of a perturbation's test cells that lie closest to the control mean on the "
@@ -134,7 +146,7 @@ def _caption(results: ResultTables) -> str:
         f"{results.about.focus.prose}."
     )
     table = results.table("curves")
-    if "band_low" in table:
+    if table["band_low"].notna().any():
         text += (
             " Bands are 95 % t intervals over targets, with each target's own level of error taken "
             "out. They serve to compare methods; the level of all curves is less certain."
@@ -149,15 +161,13 @@ def _caption(results: ResultTables) -> str:
 
 
 def section(results: ResultTables) -> Section:
-    return Section(
-        "The poster's figure",
-        ["After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."],
-        figures=["curves"],
-    )
+    """Return the page's section that shows the curves."""
+    text = "After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."
+    return Section("The poster's figure", [text], figures=["curves"])
 
 
 FIGURES = {
     "curves": Plot(
-        "Error against shift strength", "curves", draw_curves, _caption, settings="selected"
+        "Error against shift strength", "curves", draw_curves, _write_caption, settings="selected"
     )
 }

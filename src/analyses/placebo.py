@@ -21,35 +21,29 @@ from .shared.section import Grid, Section
 TABLES = ("placebo.tsv",)
 GROUPINGS = {"guide": "control guides", "batch": "batches"}
 ADJUSTMENTS = ((), ("batch",), ("depth",), ("batch", "depth"))
-FEWEST_CELLS = 20
-WELL_ABOVE = 3  # times the nominal share
+MIN_PLACEBO_CELLS = 20
+MIN_EXCESS_TO_WARN = 3  # a warning needs this many times the false shifts that chance gives
 WARNING_ALPHA = 0.001  # so that one rejection among a few tests raises no warning
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
-    """For each adjustment and grouping, how many groups of controls were tested and rejected."""
+    """Return how many groups of control cells were tested, and how many passed for a shift.
+
+    There is a row for each adjustment and each grouping of the controls, by guide or by batch.
+    """
     experiment = task.experiment
     parts = []
-    for controls in _adjusted_controls(experiment.stored, experiment.variant.design.scale):
+    for controls in _adjust_controls(experiment.stored, experiment.variant.design.scale):
         x = controls.of(experiment.predictors)
-        codes_by_grouping = (getattr(controls.covariates, grouping) for grouping in GROUPINGS)
-        p_values = [
-            np.zeros(0) if codes is None else _against_the_rest(x, codes)
-            for codes in codes_by_grouping
-        ]
-        parts.append(
-            long(
-                {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)},
-                n_tests=[len(of_grouping) for of_grouping in p_values],
-                n_rejected=[
-                    (of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values
-                ],
-            )
-        )
+        p_values = [_test_each_group(x, getattr(controls.covariates, g)) for g in GROUPINGS]
+        n_rejected = [(of_grouping < task.study.shift_alpha).sum() for of_grouping in p_values]
+        axes = {"adjustment": [adjustment_name(controls.adjust)], "grouping": list(GROUPINGS)}
+        parts.append(long(axes, n_tests=list(map(len, p_values)), n_rejected=n_rejected))
     return {"placebo": pa.concat_tables(parts)}
 
 
-def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
+def _adjust_controls(cells: Cells, scale: str) -> Iterator[Cells]:
+    """Yield the control cells under each of the `ADJUSTMENTS` that the covariates allow."""
     for adjust in ADJUSTMENTS:
         try:
             yield cells.only_controls().view(scale, adjust)
@@ -57,10 +51,17 @@ def _adjusted_controls(cells: Cells, scale: str) -> Iterator[Cells]:
             continue
 
 
-def _against_the_rest(x: Array, codes: Array) -> Array:
-    """The p-value of each large group against all other cells, by the test behind `no_shift`."""
+def _test_each_group(x: Array, codes: Array | None) -> Array:
+    """Return the p-value of Hotelling's test of each group of cells against all other cells.
+
+    `codes` has each cell's group, or is None if the screen has no such grouping. A group is only
+    tested if it and the rest have `MIN_PLACEBO_CELLS` each. The same test decides whether a
+    perturbation counts as a shift.
+    """
+    if codes is None:
+        return np.zeros(0)
     n = np.bincount(codes).astype(float)
-    tested = np.flatnonzero((n >= FEWEST_CELLS) & (len(x) - n >= FEWEST_CELLS))
+    tested = np.flatnonzero((n >= MIN_PLACEBO_CELLS) & (len(x) - n >= MIN_PLACEBO_CELLS))
     if not len(tested):
         return np.zeros(0)
     in_order = x[np.argsort(codes.astype(np.min_scalar_type(len(n))), kind="stable")]
@@ -75,20 +76,13 @@ def _against_the_rest(x: Array, codes: Array) -> Array:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return `placebo.tsv`: the share of false shifts for each grouping and adjustment."""
     settings = measurements.about.settings
-    keys = ["grouping", "adjustment"]
-    table = (
-        measurements.frame("placebo")
-        .groupby(keys, sort=False)[["n_tests", "n_rejected"]]
-        .sum()
-        .reset_index()
-    )
+    groups = measurements.frame("placebo").groupby(["grouping", "adjustment"], sort=False)
+    table = groups[["n_tests", "n_rejected"]].sum().reset_index()
     table = table.sort_values("grouping", ascending=False, kind="stable")
-    table.insert(
-        2,
-        "false_shift_share",
-        table.pop("n_rejected") / table["n_tests"].where(table["n_tests"] > 0),
-    )
+    share = table.pop("n_rejected") / table["n_tests"].where(table["n_tests"] > 0)
+    table.insert(2, "false_shift_share", share)
     table["nominal_share"] = settings.shift_alpha
     table["in_use"] = table["adjustment"] == adjustment_name(settings.adjust)
     possible = set(table["adjustment"])
@@ -97,21 +91,24 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         remedy = f"Set `adjust: [{', '.join([*settings.adjust, unused[0]])}]`."
     else:
         remedy = "Lower `shift_alpha`."
-    table[["level", "message"]] = [_remark(row, remedy) for _, row in table.iterrows()]
+    table[["level", "message"]] = [_judge_share(row, remedy) for _, row in table.iterrows()]
     return {"placebo.tsv": table}
 
 
-def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:
-    """The row's level and message. Only the adjustment in use can raise a warning."""
+def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
+    """Return the level ("ok", "note" or "warning") and the message for a row of `placebo.tsv`.
+
+    Too many false shifts give a warning with the `remedy` only under the adjustment in use.
+    """
     groups = GROUPINGS[row["grouping"]]
     share, nominal = row["false_shift_share"], row["nominal_share"]
     if not row["n_tests"]:
-        return "note", f"The screen has no two {groups} with {FEWEST_CELLS} controls each."
+        return "note", f"The screen has no two {groups} with {MIN_PLACEBO_CELLS} controls each."
     if row["grouping"] == "batch" and "batch" in row["adjustment"]:
         return "note", "This is zero by construction, and no evidence."
     rejected = round(share * row["n_tests"])
-    by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # binomial: of at least so many
-    if share < WELL_ABOVE * nominal or by_chance > WARNING_ALPHA:
+    by_chance = bdtrc(rejected - 1, row["n_tests"], nominal)  # P(at least so many rejections)
+    if share < MIN_EXCESS_TO_WARN * nominal or by_chance > WARNING_ALPHA:
         return "ok", ""
     message = (
         f"{groups.capitalize()} pass for shifts in {share:.0%} of the placebo tests, "
@@ -121,13 +118,12 @@ def _remark(row: pd.Series, remedy: str) -> tuple[str, str]:
 
 
 def section(results: ResultTables) -> Section | None:
-    table = results.optional("placebo")
+    """Return the page's section on the placebo tests, or None if none could be made."""
+    table = results.table_or_empty("placebo")
     if table.empty or not table["n_tests"].any():
         return None
-    table = table[
-        (table["n_tests"] > 0)
-        & ~((table["grouping"] == "batch") & table["adjustment"].str.contains("batch"))
-    ]
+    is_adjusted_away = (table["grouping"] == "batch") & table["adjustment"].str.contains("batch")
+    table = table[(table["n_tests"] > 0) & ~is_adjusted_away]
     text = (
         "Each control guide and each batch is tested against the other controls, as a perturbation "
         f"would be. About {100 * results.about.settings.shift_alpha:g}% should pass for a shift."

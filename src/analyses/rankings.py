@@ -7,23 +7,20 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.fit import Status
-from ..methods.registry import ConfiguredMethod, roles
+from ..methods.registry import roles
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, intervals
-from .shared.drawing import RELATIVE, Figure, Plot, canvas, looks_of, plain_log, say
-from .shared.measurements import (
-    StudyMeasurements,
-    Table,
-    at_fixed_settings,
-    no_span_share,
-    rows_where,
-)
+from .shared.charts import RELATIVE_LABEL, list_panels
+from .shared.drawing import Axes, Figure, plain_log
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
+from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
-from .shared.rows import BY_GROUP, Rows, by_group, long, with_constant
-from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, group_title, with_interval
-from .statuses import unranked_reasons, with_knowledge
+from .shared.rows import BY_GROUP, Rows, long, split_groups, with_constant
+from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
+from .shared.words import SELECTION_TITLES, format_estimate, group_title
+from .statuses import explain_unranked, with_knowledge
 
 TABLES = (
     "rankings.tsv",
@@ -32,34 +29,40 @@ TABLES = (
     "rankings_by_training.tsv",
     "targets.tsv",
 )
-SUBSETS = {"seen": True, "never_trained": False}
+SEEN_BY_SUBSET = {"seen": True, "never_trained": False}
 KEYS = ["kind", "regime", "method"]
 CHOICE_FAILED = "unranked: a setting that the folds chose failed on the whole draw"
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's mean errors and ranks by kind, regime and method.
+
+    "errors" has them under every selection rule. "errors_by_training" has them at the fixed
+    settings, apart for the perturbations that were trained on and those that were not.
+    """
     seen = task.experiment.shifts.cells.seen
     by_training = (
-        with_constant(error_rows(task, "fixed", seen == was_seen), "shifts", name)
-        for name, was_seen in SUBSETS.items()
+        with_constant(average_errors(task, "fixed", seen == was_seen), "shifts", name)
+        for name, was_seen in SEEN_BY_SUBSET.items()
     )
+    by_rule = (average_errors(task, rule) for rule in (*task.study.rules, INFORMED))
     return {
-        "errors": pa.concat_tables(
-            error_rows(task, rule) for rule in (*task.study.rules, INFORMED)
-        ),
+        "errors": pa.concat_tables(by_rule),
         "errors_by_training": pa.concat_tables(by_training),
     }
 
 
-def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
-    """A row of means for each kind, regime and method, over the shifts `among`.
+def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) -> Rows:
+    """Return one target's mean error and rank for each kind, regime and method, under `rule`.
 
-    `definite_mse` omits the draws in which DRIG, or the method itself, is indefinite.
+    Only the shifts in the mask `among` count. `worst_mse` is the error under the hardest shift, and
+    `definite_mse` leaves out the draws in which DRIG, or the method itself, is indefinite.
     """
     outcome = task.outcome(rule)
     drig = roles(task.methods).get("drig")
 
     def grouped(kept: np.ndarray | bool) -> Grouping:
+        """Return the grouping by kind and regime of just the shifts in the mask `kept`."""
         if np.all(kept):
             return task.split.groups
         return Grouping.of(np.where(kept, task.split.group, np.int8(UNTESTED)), len(GROUPS))
@@ -76,64 +79,66 @@ def error_rows(task: EvaluatedTask, rule: str, among: np.ndarray | bool = True) 
         definite_mse[m] = grouped(among & definite & ~indefinite[m]).means(outcome.errors[m])
 
     def means(values: np.ndarray) -> np.ndarray:
-        return by_group(groups.means(values))
+        """Return the mean of each method's values in each kind and regime."""
+        return split_groups(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
-    partial = rule == INFORMED and any(
-        m.informed and m.name not in outcome.names for m in task.methods
-    )
-    sizes = by_group(groups.sizes[None])
+    unranked = [m for m in task.methods if m.informed and m.name not in outcome.names]
+    partial = rule == INFORMED and bool(unranked)
+    sizes = split_groups(groups.sizes[None])
     return long(
         {"selection": [rule], **BY_GROUP, "method": outcome.names},
         sizes > 0,
         n_shifts=sizes,
-        mse=by_group(mse),
+        mse=split_groups(mse),
         rank=np.nan if partial else means(outcome.ranks),
         control_mean_mse=means(task.control_mean_errors[None]),
-        definite_mse=by_group(definite_mse),
+        definite_mse=split_groups(definite_mse),
         indefinite_share=means(indefinite),
         abstain_share=means(outcome.has(Status.ABSTAINS)),
-        worst_mse=by_group(groups.worst(outcome.errors, task.experiment.shifts.can_be_hardest)),
+        worst_mse=split_groups(groups.worst(outcome.errors, task.experiment.shifts.can_be_hardest)),
     )
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the four tables of rankings, and `targets.tsv` with the errors of each target."""
     methods = measurements.about.methods
-    unranked = unranked_reasons(measurements)
+    unranked = explain_unranked(measurements)
     no_span = no_span_share(measurements.frame("draws"))
 
     def under(rule: str) -> pd.DataFrame:
+        """Return the ranking under one selection rule, or that with the informed methods."""
         names = [method.name for method in methods if rule == INFORMED or not method.informed]
         reasons = dict.fromkeys(names if rule == "training" else (), CHOICE_FAILED) | unranked
-        table = ranking(measurements.frame("errors", selection=rule), names, reasons).assign(
-            no_span_share=no_span, selection="fixed" if rule == INFORMED else rule
-        )
+        table = tabulate_ranking(measurements.frame("errors", selection=rule), names, reasons)
+        table = table.assign(no_span_share=no_span, selection="fixed" if rule == INFORMED else rule)
         return with_knowledge(table, methods)
 
-    plain = [method.name for method in measurements.about.plain_methods]
+    uninformed = [method.name for method in measurements.about.uninformed_methods]
     by_training = []
-    for name in SUBSETS:
-        subset = ranking(measurements.frame("errors_by_training", shifts=name), plain, unranked)
+    for name in SEEN_BY_SUBSET:
+        errors = measurements.frame("errors_by_training", shifts=name)
+        subset = tabulate_ranking(errors, uninformed, unranked)
         subset.insert(0, "shifts", name)
         by_training.append(subset)
     ranked = {rule: under(rule) for rule in measurements.about.settings.rules}
+    targets = with_knowledge(measurements.frame("errors"), methods)
     return {
         "rankings.tsv": ranked["fixed"],
         "rankings_informed.tsv": under(INFORMED),
         "rankings_by_selection.tsv": pd.concat(ranked.values()),
-        "rankings_by_training.tsv": at_fixed_settings(pd.concat(by_training)),
-        "targets.tsv": measurements.with_symbol(
-            with_knowledge(measurements.frame("errors"), methods)
-        ),
+        "rankings_by_training.tsv": mark_as_fixed(pd.concat(by_training)),
+        "targets.tsv": measurements.lead_with_symbol(targets),
     }
 
 
-def ranking(
+def tabulate_ranking(
     errors: pd.DataFrame, methods: Sequence[str], unranked: Mapping[str, str]
 ) -> pd.DataFrame:
-    """One row for each kind, regime and method. `note` explains every blank.
+    """Average the targets' errors and ranks into a row for each kind, regime and method.
 
-    `unranked` gives the reason for each method that has no errors.
+    Means come with intervals, and `note` explains every blank. `unranked` gives the reason for each
+    method that has no errors.
     """
     errors = with_relative_mse(errors.dropna(subset="rank"))
     groups = errors.groupby(KEYS, sort=False)
@@ -154,7 +159,7 @@ def ranking(
 
 
 def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with `relative_mse`: each error over the control mean's."""
+    """Return the table with a column `relative_mse`: each error over that of the control mean."""
     baseline = table["control_mean_mse"].astype(float).clip(lower=EXACT)
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
@@ -162,104 +167,93 @@ def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
 def with_notes(
     table: pd.DataFrame, unranked: Mapping[str, str], no_targets: str = "no shifts"
 ) -> pd.DataFrame:
-    """The table with a `note` that says why a row lacks its value or its interval."""
+    """Return the table with a column `note` that says why a row lacks its value or its interval.
+
+    `unranked` has the notes of whole methods, and `no_targets` is that of a row without targets.
+    """
     few = {0: no_targets, 1: "one target, so no interval"}
     rows = zip(table["method"], table["n_targets"], strict=True)
     return table.assign(note=[unranked.get(method, few.get(n, "")) for method, n in rows])
 
 
 def draw_targets(results: ResultTables) -> Figure:
-    heading = results.mark(results.about.plain_methods)
+    """Draw a point for each target's error over the control mean's, and each method's median."""
+    methods = results.about.uninformed_methods
+    labels = {method.name: method.label for method in methods}
     table = results.table("targets", selection=results.selection)
-    styles = looks_of(results, results.about.plain_methods)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
-    figure, grid = canvas(2, 2, 1.4 + 0.42 * len(styles), heading, sharex=True, sharey=True)
-    for row, regime in zip(grid, MAIN_REGIMES, strict=True):
-        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            rows = rows_where(table, kind=kind, regime=regime)
-            axes.set_title(f"{title}, {REGIME_TITLES[regime]}")
-            axes.axvline(1, color="0.8", linewidth=0.8)
-            for y, (name, look) in enumerate(styles.items()):
-                values = rows_where(rows, method=name)["relative"]
-                many = len(values) > 60
-                dots = {"ls": "none", "markersize": 1.5 if many else 3.5, "markeredgewidth": 0.4}
-                spread = y + np.linspace(-0.3, 0.3, len(values))
-                axes.plot(
-                    values, spread, **look | dots, alpha=0.4 if many else 0.8, rasterized=many
-                )
-                axes.vlines(values.median(), y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
-            if rows.empty:
-                say(axes, "no shifts")
-    grid[0, 0].set_yticks(range(len(styles)), [look["label"] for look in styles.values()])
-    grid[0, 0].set_ylim(len(styles) - 0.5, -0.5)
-    plain_log(grid[0, 0], "x", table["relative"])
-    figure.supxlabel(f"{RELATIVE}, one point for each target")
+    dots = {"markersize": 3.5, "markeredgewidth": 0.4, "alpha": 0.8}
+    if table["target"].nunique() > 60:
+        dots |= {"markersize": 1.5, "alpha": 0.4, "rasterized": True}
+    styles = {name: style | dots for name, style in get_styles(results, methods).items()}
+
+    def add_medians(axes: Axes, rows: pd.DataFrame) -> None:
+        """Mark each method's median in one panel, and give all panels the same log axis."""
+        median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
+        axes.vlines(median, y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
+        axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
+        plain_log(axes, "x", table["relative"])
+
+    mark = results.mark(methods)
+    figure = draw_ranges(
+        table, "relative", labels, "method", styles, add_medians, mark, with_ranges=False
+    )
+    figure.supxlabel(f"{RELATIVE_LABEL}, one point for each target")
     return figure
 
 
-def _rank_grid(
-    results: ResultTables, table: pd.DataFrame, methods: Sequence[ConfiguredMethod]
-) -> Figure:
-    styles = looks_of(results, methods)
-    heading = results.mark(methods)
-    regimes = list(MAIN_REGIMES)
-    if rows_where(table, regime="no_span")["n_targets"].any():
-        regimes.append("no_span")
-    height = 0.7 + len(regimes) * (0.35 + 0.17 * len(methods))
-    figure, grid = canvas(len(regimes), 2, height, heading, sharex=True, sharey=True)
-    for row, regime in zip(grid, regimes, strict=True):
-        for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
-            rows = rows_where(table, kind=kind, regime=regime)
-            targets = rows["n_targets"].max()
-            axes.set_title(f"{title}, {REGIME_TITLES[regime]} ({targets} targets)")
-            axes.grid(axis="x", color="0.92")
-            for y, method in enumerate(methods):
-                of_method = rows_where(rows, method=method.name)
-                if of_method["n_targets"].any():
-                    look = styles[method.name] | {"ls": "-", "markersize": 5, "markevery": [1]}
-                    ranks = of_method[["rank_low", "rank", "rank_high"]].iloc[0]
-                    axes.plot(ranks.to_numpy(float), [y] * 3, **look)
-                elif targets:
-                    axes.text(1, y, "unranked", va="center", color="0.4")
-            if not targets:
-                say(axes, "no shifts")
-    grid[0, 0].set_yticks(range(len(methods)), [styles[m.name]["label"] for m in methods])
-    grid[0, 0].set(ylim=(len(methods) - 0.5, -0.5), xlim=(0.7, len(methods) + 0.3))
-    grid[0, 0].set_xticks(range(1, len(methods) + 1))
+def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
+    """Draw each method's mean rank with its interval, in a panel for each kind and regime.
+
+    `with_informed` adds the methods that know something of the test shift, at the fixed settings.
+    """
+    table = results.table("rankings_informed") if with_informed else results.ranking
+    methods = results.about.methods if with_informed else results.about.uninformed_methods
+    labels = {method.name: method.label for method in methods}
+    has_no_span = rows_where(table, regime="no_span")["n_targets"].any()
+    panels = list_panels([*MAIN_REGIMES, "no_span"] if has_no_span else MAIN_REGIMES)
+
+    def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
+        """Give one panel its axis of ranks and its number of targets, and mark unranked methods."""
+        axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} targets)")
+        axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
+        axes.grid(axis="x", color="0.88")
+        for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])).tolist():
+            axes.text(1, line, "unranked", va="center", color="0.4")
+
+    styles, mark = get_styles(results, methods), results.mark(methods)
+    figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels=panels)
     figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
     return figure
 
 
 def section(results: ResultTables) -> Section:
-    table = pd.concat(
-        [results.ranking, results.table("rankings_informed").query("extra_knowledge != 'none'")]
-    )
+    """Return the page's section with a table of ranks and errors for each kind and regime."""
+    informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
+    table = pd.concat([results.ranking, informed]).query("n_targets > 0")
     grids = []
-    for (kind, regime), rows in table[table["n_targets"] > 0].groupby(
-        ["kind", "regime"], sort=False
-    ):
-        plain = rows["extra_knowledge"] == "none"
+    for (kind, regime), rows in table.groupby(["kind", "regime"], sort=False):
+        uninformed = rows["extra_knowledge"] == "none"
         columns = {
             "Method": rows["method"].map(results.method_labels),
-            "Mean rank": rows.apply(with_interval, axis=1, name="rank").where(plain),
-            "Error": rows.apply(with_interval, axis=1, name="mse"),
-            "Error / control mean's": rows.apply(with_interval, axis=1, name="relative_mse"),
+            "Mean rank": rows.apply(format_estimate, axis=1, name="rank").where(uninformed),
+            "Error": rows.apply(format_estimate, axis=1, name="mse"),
+            "Error / control mean's": rows.apply(format_estimate, axis=1, name="relative_mse"),
             "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
         }
         title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} targets)"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
     text = f"Means over targets, with 95 % t intervals, at {SELECTION_TITLES[results.selection]}."
-    return Section(
-        "Ranks and errors in every regime", [text], figures=["ranks"], grids=grids, folded=True
-    )
+    title = "Ranks and errors in every regime"
+    return Section(title, [text], figures=["ranks"], grids=grids, folded=True)
 
 
 FIGURES = {
     "ranks": Plot(
         "Ranks by regime",
         "rankings",
-        lambda results: _rank_grid(results, results.ranking, results.about.plain_methods),
+        draw_ranks,
         "Methods are ranked within each test shift, and ranks are averaged within a target and "
         "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
         "down one of the task's predictors. An other shift knocks down anything else, and may "
@@ -276,9 +270,7 @@ FIGURES = {
     "ranks_informed": Plot(
         "Ranks with extra knowledge",
         "rankings_informed",
-        lambda results: _rank_grid(
-            results, results.table("rankings_informed"), results.about.methods
-        ),
+        lambda results: draw_ranks(results, with_informed=True),
         "Methods marked † use information that no other method has: the perturbed gene, or the "
         "test cells' predictors. They are ranked only here, at the fixed settings.",
     ),

@@ -11,38 +11,38 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, Plot, canvas, looks_of, say
+from .shared.drawing import Axes, Figure, canvas, label_points, say
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
-from .shared.section import Grid, Section
+from .shared.section import Grid, Plot, Section
+from .shared.styles import get_styles
 from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
 
 TABLES = ("selected.tsv", "paths.tsv")
-FAR_OFF = 3  # times the upper quartile, beyond which a setting would flatten the figure
-FEW_CHOICES = 0.005  # a share that would be printed as 0%
+# A setting whose error is over this many times the upper quartile would flatten the figure.
+FAR_OFF = 3
+MIN_SHARE_TO_MENTION = 0.005  # a smaller share would be printed as 0%
+CHOICE_COLUMNS = ["selection", "kind", "regime", "setting", "at_grid_edge", "share"]
 PATH_COLUMNS = ["method", "kind", "setting", "fixed", *MAIN_REGIMES, "n_targets", "line", "step"]
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return the settings that each rule chose for one target, and the errors of every setting."""
     assert task.scores, "only the main study is measured here"
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
     both = np.asarray((task.scores.sizes[pairs] > 0).all(-1))
     paths = []
     for name, choice in task.choices.items():
         errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
-        points: dict[str, Any] = {
-            "method": [name],
-            "kind": KINDS,
-            "point": np.arange(len(choice.usable)),
-        }
+        points = {"method": [name], "kind": KINDS, "point": np.arange(len(choice.usable))}
         paths.append(long(points, both[:, None] & choice.usable, **errors))
-    selected = [_chosen_rows(task, name) for name in task.choices]
+    selected = [_count_choices(task, name) for name in task.choices]
     return {"selected": pa.concat_tables(selected), "paths": pa.concat_tables(paths)}
 
 
-def _chosen_rows(task: EvaluatedTask, name: str) -> Rows:
-    """For each rule and group with shifts, the share of the draws that use each setting."""
+def _count_choices(task: EvaluatedTask, name: str) -> Rows:
+    """Return the share of the draws that use each setting of a method, by rule, kind and regime."""
     choice = task.choices[name]
     points = np.arange(len(choice.usable))
     shares = np.zeros((len(task.study.rules), len(GROUPS), len(points)))
@@ -61,38 +61,28 @@ def _chosen_rows(task: EvaluatedTask, name: str) -> Rows:
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the table of the chosen settings, and that of every setting's mean errors."""
     selected = []
     paths = []
-    for method in measurements.about.plain_methods:
-        points = _points(method)
+    for method in measurements.about.uninformed_methods:
+        points = _tabulate_grid(method)
         chosen = measurements.frame("selected", method=method.name).join(points, on="point")
-        selected.append(
-            chosen.assign(at_grid_edge=chosen["at_edge"] & (chosen["selection"] != "fixed"))
-        )
-        groups = measurements.frame("paths", method=method.name).groupby(
-            ["method", "kind", "point"]
-        )
+        chosen["at_grid_edge"] = chosen["at_edge"] & (chosen["selection"] != "fixed")
+        selected.append(chosen[["method", "target", *CHOICE_COLUMNS]])
+        errors = measurements.frame("paths", method=method.name)
+        groups = errors.groupby(["method", "kind", "point"])
         means = groups[list(MAIN_REGIMES)].mean().assign(n_targets=groups.size()).reset_index()
         means = means.sort_values("kind", key=lambda kinds: kinds.map(KINDS.index), kind="stable")
         paths.append(means.join(points, on="point"))
-    columns = [
-        "method",
-        "target",
-        "selection",
-        "kind",
-        "regime",
-        "setting",
-        "at_grid_edge",
-        "share",
-    ]
-    return {
-        "selected.tsv": pd.concat(selected)[columns],
-        "paths.tsv": pd.concat(paths)[PATH_COLUMNS],
-    }
+    return {"selected.tsv": pd.concat(selected), "paths.tsv": pd.concat(paths)[PATH_COLUMNS]}
 
 
-def _points(method: ConfiguredMethod) -> pd.DataFrame:
-    """Each setting of the grid. Along a `line` only the last name varies, in `step`s."""
+def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
+    """Return a row for each of the method's settings, with its text and its place in the grid.
+
+    The figure joins the settings of one `line`, in the order of `step`. Along a line only one
+    parameter varies: the last in alphabetical order.
+    """
     moving = max(method.grid, default="")
     rows = []
     steps = {repr(value): i for i, value in enumerate(method.grid.get(moving, []))}
@@ -100,12 +90,16 @@ def _points(method: ConfiguredMethod) -> pd.DataFrame:
         step = steps.get(repr(setting.get(moving)))
         line = "fixed" if step is None else method.describe({**setting, moving: "any"})
         text = method.describe(setting)
-        rows.append((text, point == 0, _at_edge(method, setting), line, step or 0))
+        rows.append((text, point == 0, _is_at_grid_edge(method, setting), line, step or 0))
     return pd.DataFrame(rows, columns=["setting", "fixed", "at_edge", "line", "step"])
 
 
-def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
-    """Whether a value is the first or last of a numeric grid, short of its range's own limit."""
+def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
+    """Return whether the setting has the smallest or the largest value of a numeric grid.
+
+    A value that is also the limit of what is allowed does not count, since no grid could go
+    further.
+    """
     for name, grid in method.grid.items():
         allowed = method.description.settings.get(name)
         limits = {allowed.least, allowed.most} if allowed else {0, np.inf}
@@ -117,11 +111,15 @@ def _at_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
 
 
 def draw_paths(results: ResultTables) -> Figure:
-    """One row for each method that has a grid, since all in one frame could not be labelled."""
+    """Plot every setting's error in one regime against that in the other, method by method.
+
+    Each method with a grid gets its own row of panels, since one panel could not hold all labels.
+    """
     table = results.table("paths")
-    styles = looks_of(results, results.about.plain_methods)
+    styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
-    figure, grid = canvas(max(len(names), 1), 2, 0.5 + 1.6 * max(len(names), 1), results.mark())
+    n_rows = max(len(names), 1)
+    figure, grid = canvas(n_rows, 2, 0.5 + 1.6 * n_rows, results.mark())
     for row, name in zip(grid, names, strict=False):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             axes.set_title(f"{styles[name]['label']}, {title.lower()}")
@@ -134,7 +132,11 @@ def draw_paths(results: ResultTables) -> Figure:
     return figure
 
 
-def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None:
+def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> None:
+    """Plot the errors of one method's settings in one panel, and label some of the settings.
+
+    Settings whose errors are far larger than the others' are left out, and counted in the title.
+    """
     if settings.empty:
         say(axes, "no target has both regimes")
         return
@@ -143,62 +145,51 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, look: dict[str, Any]) -> None
     if hidden := len(settings) - len(shown):
         axes.set_title(f"{axes.get_title()} ({hidden} too large to show)")
     for _, line in shown.sort_values("step").groupby("line"):
-        [drawn] = axes.plot(line["identifiable"], line["non_identifiable"], **look)
-        drawn.set(markersize=2.5, linewidth=0.7)
+        axes.plot(line["identifiable"], line["non_identifiable"], **style, ms=2.5, lw=0.7)
     fixed = rows_where(shown, fixed=True)
-    [drawn] = axes.plot(fixed["identifiable"], fixed["non_identifiable"], **look)
-    drawn.set(markersize=8)
+    axes.plot(fixed["identifiable"], fixed["non_identifiable"], **style, ms=8)
     axes.margins(0.17, 0.3)
     axes.locator_params(nbins=4)
-    # The fixed setting is labelled first, and then each that lies clear of those before it.
-    above_lowest = shown[list(MAIN_REGIMES)] - errors.min()
-    places = above_lowest / above_lowest.max().clip(lower=1e-12)
-    taken: list[Any] = []
-    for index, row in shown.sort_values("fixed", ascending=False, kind="stable").iterrows():
-        x, y = places.loc[index]
-        if all(abs(x - a) > 0.4 or abs(y - b) > 0.22 for a, b in taken):
-            taken.append((x, y))
-            text = (
-                str(row["setting"])
-                .replace("gamma", "γ")
-                .replace("c_ker", "C")
-                .replace("=inf", "=∞")
-            )
-            place: dict[str, Any] = {
-                "textcoords": "offset points",
-                "ha": "center",
-                "fontsize": "x-small",
-                "in_layout": False,
-                "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
-            }
-            axes.annotate(text, (row["identifiable"], row["non_identifiable"]), (0, 7), **place)
+    # One setting is labelled in each cell of a coarse grid, and the fixed one has the first claim.
+    shown = shown.sort_values("fixed", ascending=False, kind="stable")
+    points = shown[list(MAIN_REGIMES)]
+    cells = (2 * (points - points.min()) / (points.max() - points.min())).round()
+    labelled = shown[~cells.duplicated()]
+    symbols = {"gamma": "γ", "c_ker": "C", "=inf": "=∞"}
+    texts = labelled["setting"].astype(str).replace(symbols, regex=True)
+    label_points(axes, labelled[list(MAIN_REGIMES)].to_numpy(), list(texts), "x-small")
 
 
 def _share_of_choices(results: ResultTables, rule: str, name: str, among: pd.Series) -> float:
-    """The share of a rule's choices for a method that are `among` the rows of `selected`."""
+    """Return the share of a rule's choices for the method `name` for which `among` is true.
+
+    `among` is a mask over the rows of `selected.tsv`.
+    """
     rows = rows_where(results.table("selected").assign(among=among), selection=rule, method=name)
-    weights = rows.get("share")  # an earlier release has one choice in each row
-    return float(np.average(rows["among"], weights=weights)) if len(rows) else 0.0
+    return float(np.average(rows["among"], weights=rows["share"])) if len(rows) else 0.0
 
 
-def unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
-    """A sentence if the rule chooses γ · C_ker = 0, which leaves Rob-ID without its own idea.
+def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> list[str]:
+    """Return a sentence for each Rob-ID method for which the rule chooses γ · C_ker = 0 at times.
 
-    Several studies are told apart by their keys.
+    Such a setting switches off the term for unseen directions, which is the idea of Rob-ID. If
+    there are several `studies`, the sentence names each by its key.
     """
     shares: dict[str, list[str]] = {}
     for title, results in studies.items():
         where = f" on {title}" if len(studies) > 1 else ""
         for method in results.about.methods:
-            if (share := _share_without_term(results, rule, method)) >= FEW_CHOICES:
+            if (share := _share_without_term(results, rule, method)) >= MIN_SHARE_TO_MENTION:
                 shares.setdefault(method.prose, []).append(f"{share:.0%} of the choices{where}")
     return [
-        f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in {joined(some)}."
-        for name, some in shares.items()
+        f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in "
+        f"{joined(by_study)}."
+        for name, by_study in shares.items()
     ]
 
 
 def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMethod) -> float:
+    """Return the share of the rule's choices with γ · C_ker = 0. It is 0 for all but Rob-ID."""
     if method.method != "rob_id" or rule == "fixed" or "selected" not in results.tables:
         return 0.0
     off = [
@@ -211,6 +202,7 @@ def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMeth
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section on other settings, with the verdicts that depend on the rule."""
     rules = results.about.settings.rules
     table = results.table("claims_by_selection")
     verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")
@@ -220,21 +212,16 @@ def section(results: ResultTables) -> Section:
     caveats = [
         f"With {SELECTION_TITLES[rule]}, {sentence}"
         for rule in rules
-        for sentence in unseen_term_off({"": results}, rule)
+        for sentence in describe_unseen_term_off({"": results}, rule)
     ]
     at_edge = results.table("selected")["at_grid_edge"]
-    for method in results.about.plain_methods:
+    for method in results.about.uninformed_methods:
         if (share := _share_of_choices(results, results.selection, method.name, at_edge)) > 0.1:
             caveats.append(
                 f"{method.label} is tuned to the edge of its grid in {share:.0%} of the choices."
             )
-    return Section(
-        "Other settings of each method",
-        caveats=caveats,
-        figures=["paths"],
-        grids=[Grid.of("Verdicts that depend on the rule", shown)],
-        folded=True,
-    )
+    grids = [Grid.of("Verdicts that depend on the rule", shown)]
+    return Section("Other settings of each method", [], caveats, ["paths"], grids, folded=True)
 
 
 FIGURES = {

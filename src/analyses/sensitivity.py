@@ -1,7 +1,5 @@
 """Does the ranking survive another choice of adjustment, scale, training cells or weights?"""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -11,13 +9,14 @@ from ..study.draws import wanted_labels
 from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
 from .claims import INCONCLUSIVE, claims
-from .rankings import error_rows, ranking
-from .shared.drawing import Figure, Plot, rank_tables
-from .shared.measurements import StudyMeasurements, Table, at_fixed_settings, no_span_share
+from .rankings import average_errors, tabulate_ranking
+from .shared.charts import rank_tables
+from .shared.drawing import Figure
+from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
-from .shared.section import Grid, Section
-from .shared.words import design_in_words, joined
+from .shared.section import Grid, Plot, Section
+from .shared.words import describe_design, joined
 
 SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
 MAIN_CLAIMS = {
@@ -27,6 +26,7 @@ MAIN_CLAIMS = {
     "rob_id_beats_mean": "Rob-ID beats the mean",
 }
 NO_TASK = "no task can be trained this way"
+DRAW_COLUMNS = ["variant", "span_rank", "cells_left_out"]
 ERROR_COLUMNS = [
     *("variant", "target", "kind", "regime", "method", "n_shifts", "mse", "rank"),
     *("control_mean_mse", "definite_mse", "indefinite_share", "abstain_share", "worst_mse"),
@@ -34,12 +34,15 @@ ERROR_COLUMNS = [
 
 
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return one target's draws, the state of its fits and its errors, under one variant.
+
+    The coverage study uses the rows on draws and fits too, but measures its own errors.
+    """
     experiment = task.experiment
     fits = task.fits
     ranks = experiment.draws.training.span.rank
-    left_out = (
-        experiment.stored.perturbations.starts[-1] - experiment.cells.perturbations.starts[-1]
-    )
+    n_cells = experiment.cells.perturbations.starts[-1]
+    left_out = experiment.stored.perturbations.starts[-1] - n_cells
     rows = {
         "side_fits": long(
             {"method": list(fits)},
@@ -50,12 +53,12 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
         "side_trained_on": long({"label": np.unique(experiment.draws.trained_on)}),
     }
     if not task.experiment.variant.perturbations:
-        rows["side_errors"] = error_rows(task, "fixed")
+        rows["side_errors"] = average_errors(task, "fixed")
     return rows
 
 
-def variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
-    """The variants of the coverage study, or else those of the sensitivity study."""
+def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
+    """Return the variants of the coverage study if `coverage`, or else of the sensitivity study."""
     settings = measurements.about.settings
     if not side_methods(measurements.about.methods):
         return []
@@ -63,8 +66,8 @@ def variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVari
     return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
 
 
-def unranked_under(variant: DesignVariant, measurements: StudyMeasurements) -> Mapping[str, str]:
-    """The reason for each method that has no results under the variant."""
+def explain_unranked_in(variant: DesignVariant, measurements: StudyMeasurements) -> dict[str, str]:
+    """Return, by method, why a method has no results under this variant of the design."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
         return {method.name: NO_TASK for method in side_methods(measurements.about.methods)}
@@ -84,75 +87,71 @@ def _compute_dropped_share(variant: DesignVariant, measurements: StudyMeasuremen
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the ranking and the claims' verdicts under each variant of the sensitivity study."""
     names = [method.name for method in side_methods(measurements.about.methods)]
     parts = []
     names_by_role = roles(measurements.about.methods)
     verdicts = []
-    for variant in variants(measurements, coverage=False):
+    for variant in list_variants(measurements, coverage=False):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
-        draws = measurements.frame(
-            "side_draws", ["variant", "span_rank", "cells_left_out"], variant=variant.name
-        )
-        table = ranking(errors, names, unranked_under(variant, measurements))
-        no_span = no_span_share(draws)
-        left_out = draws["cells_left_out"].max()
-        dropped = _compute_dropped_share(variant, measurements)
-        parts.append(
-            table.assign(no_span_share=no_span, cells_left_out=left_out, dropped_share=dropped)
-        )
+        draws = measurements.frame("side_draws", DRAW_COLUMNS, variant=variant.name)
+        table = tabulate_ranking(errors, names, explain_unranked_in(variant, measurements))
+        table["no_span_share"] = no_span = no_span_share(draws)
+        table["cells_left_out"] = draws["cells_left_out"].max()
+        table["dropped_share"] = _compute_dropped_share(variant, measurements)
+        parts.append(table)
         verdicts.append(claims(errors, names_by_role, no_span))
         for part in (parts[-1], verdicts[-1]):
             part.insert(0, "level", variant.level)
             part.insert(0, "factor", variant.factor)
     if not parts:
-        parts = [
-            pd.DataFrame(columns=["factor", "level", "kind", "regime", "method", "rank", "note"])
-        ]
+        columns = ["factor", "level", "kind", "regime", "method", "rank", "note", "dropped_share"]
+        parts = [pd.DataFrame(columns=columns)]
         verdicts = [pd.DataFrame(columns=["factor", "level", "claim", "verdict"])]
     return {
-        "sensitivity.tsv": at_fixed_settings(pd.concat(parts)),
-        "claims_by_sensitivity.tsv": at_fixed_settings(pd.concat(verdicts)),
+        "sensitivity.tsv": mark_as_fixed(pd.concat(parts)),
+        "claims_by_sensitivity.tsv": mark_as_fixed(pd.concat(verdicts)),
     }
 
 
-def _verdicts(results: ResultTables) -> pd.DataFrame:
-    """The main claims (columns) as run, and under each level that differs from that."""
-    table = results.optional("claims_by_sensitivity")
+def _tabulate_verdicts(results: ResultTables) -> pd.DataFrame:
+    """Return the verdicts on the main claims (columns) under each design (rows).
+
+    The first row is the study as it was run, and each other row changes one factor. The table is
+    empty if the sensitivity study has not run.
+    """
+    table = results.table_or_empty("claims_by_sensitivity")
     settings = results.about.settings
     if table.empty:
         return table
-    as_run = {f"{name}={value}" for name, value in settings} | {
-        f"adjust={adjustment_name(settings.adjust)}"
-    }
+    as_run = {f"{name}={value}" for name, value in settings}
+    as_run.add(f"adjust={adjustment_name(settings.adjust)}")
     table["Design"] = table["factor"] + "=" + table["level"].astype(str)
     main = results.table("claims_by_selection", selection="fixed").assign(Design="as run")
     table = pd.concat([main, table[~table["Design"].isin(as_run) & (table["n_targets"] > 0)]])
     verdicts = table.pivot(index="Design", columns="claim", values="verdict")
-    return (
-        verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS))
-        .astype(object)
-        .fillna(INCONCLUSIVE)
-    )
+    in_order = verdicts.reindex(index=table["Design"].unique(), columns=list(MAIN_CLAIMS))
+    return in_order.astype(object).fillna(INCONCLUSIVE)
 
 
-def other_verdicts(results: ResultTables) -> dict[str, str]:
-    """The verdict on the ranking's change under each other level, which is given in words.
+def find_reversal_verdicts(results: ResultTables) -> dict[str, str]:
+    """Return the verdict on the claim that the ranking reverses, under each other design.
 
-    They are at the fixed settings, so they say nothing of a tuned answer.
+    The keys are phrases such as "on the linear scale". The result is empty for a study that tunes
+    its methods, because these verdicts are at the fixed settings.
     """
-    if (table := _verdicts(results)).empty or results.selection != "fixed":
+    if (table := _tabulate_verdicts(results)).empty or results.selection != "fixed":
         return {}
-    return dict(table["ranking_changes"].iloc[1:].rename(design_in_words))
+    return dict(table["ranking_changes"].iloc[1:].rename(describe_design))
 
 
 def _describe_dropped_draws(results: ResultTables) -> list[str]:
     """Return a caveat on the levels that cannot train on every perturbation, if there are any."""
-    table = results.optional("sensitivity")
-    if "dropped_share" not in table:  # results of an earlier release
+    if (table := results.table_or_empty("sensitivity")).empty:
         return []
     levels = table[table["dropped_share"] > 0].drop_duplicates(["factor", "level"])
     shares = [
-        f"{row.dropped_share:.0%} {design_in_words(f'{row.factor}={row.level}')}"
+        f"{row.dropped_share:.0%} {describe_design(f'{row.factor}={row.level}')}"
         for row in levels.itertuples()
     ]
     if not shares:
@@ -164,10 +163,11 @@ def _describe_dropped_draws(results: ResultTables) -> list[str]:
 
 
 def section(results: ResultTables) -> Section | None:
-    if len(table := _verdicts(results)) < 2:
+    """Return the page's section on whether the main verdicts change under other designs."""
+    if len(table := _tabulate_verdicts(results)) < 2:
         return None
-    differing = list(map(design_in_words, table.index[(table != table.iloc[0]).any(axis=1)]))
-    text = f"A verdict changes {joined(differing)}." if differing else "No verdict below changes."
+    changing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
+    text = f"A verdict changes {joined(changing)}." if changing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets = len(results.table("tasks"))
     most = results.about.settings.sample_targets
@@ -175,19 +175,16 @@ def section(results: ResultTables) -> Section | None:
     if targets > most:
         caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")
     grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())
-    return Section(
-        "Does the conclusion survive other choices?", [f"{how} {text}"], caveats, grids=[grid]
-    )
+    title = "Does the conclusion survive other choices?"
+    return Section(title, [f"{how} {text}"], caveats, grids=[grid])
 
 
 def draw_sensitivity(results: ResultTables) -> Figure:
-    heading = results.mark()
+    """Draw heat maps of the methods' mean ranks, with a row for each level of each factor."""
     table = results.table("sensitivity")
-    names = [
-        f"{factor.removeprefix('training_')}: {level}"
-        for factor, level in zip(table["factor"], table["level"], strict=True)
-    ]
-    return rank_tables(table.assign(row=names), side_methods(results.about.methods), heading)
+    levels = table[["factor", "level"]].to_numpy()
+    table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]
+    return rank_tables(table, side_methods(results.about.methods), results.mark())
 
 
 FIGURES = {

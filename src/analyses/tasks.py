@@ -18,8 +18,11 @@ from .shared.words import group_title
 TABLES = ("tasks.tsv", "skipped.tsv", "draws.tsv")
 
 
-def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
-    """The values that name a draw, for rows whose first axis runs over the draws."""
+def identify_draws(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
+    """Return the columns `trained_on` and `repeat`, which identify a draw, as values for `long`.
+
+    `extra_axes` is the number of axes that come after that of the draws.
+    """
     draws = task.experiment.draws
     labels = task.experiment.cells.perturbations.labels
     sets, which = np.unique(draws.trained_on, axis=0, return_inverse=True)
@@ -29,21 +32,21 @@ def draw_columns(task: EvaluatedTask, extra_axes: int = 0) -> dict[str, Any]:
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:
+    """Return a row for each of one target's draws, with its span's rank and numbers of cells."""
     draws = task.experiment.draws
-    axes = {"draw": np.arange(len(draws))}
+    sizes = task.experiment.cells.perturbations.sizes
     rows = long(
-        axes,
-        **draw_columns(task),
+        {"draw": np.arange(len(draws))},
+        **identify_draws(task),
         span_rank=draws.training.span.rank,
         training_cells=draws.training.moments.n[:, 1:].sum(-1).astype(int),
-        available_cells=np.take(task.experiment.cells.perturbations.sizes, draws.trained_on).sum(
-            -1
-        ),
+        available_cells=np.take(sizes, draws.trained_on).sum(-1),
     )
     return {"draws": rows.drop_columns("draw")}
 
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
+    """Return the tables of the targets with their predictors, of what was skipped, and of draws."""
     symbols = measurements.cells.panel.symbols
     count = measurements.about.settings.predictors
     chosen = {target: order[:count] for target, order in measurements.tasks.orders.items()}
@@ -57,7 +60,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     skipped = pd.DataFrame(measurements.tasks.skipped, columns=["target", "item", "reason"])
     return {
         "tasks.tsv": tasks,
-        "skipped.tsv": measurements.with_symbol(skipped),
+        "skipped.tsv": measurements.lead_with_symbol(skipped),
         "draws.tsv": measurements.frame("draws"),
     }
 
@@ -65,34 +68,26 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 def find_large_targets(results: ResultTables) -> list[str]:
     """Return the symbols of the targets that were left out of their predictors' known totals."""
     tasks = results.table("tasks")
-    if "count_share" not in tasks:  # results of an earlier release
-        return []
     return list(tasks["symbol"][tasks["count_share"] > LARGE_SHARE])
 
 
 def find_leaks_without_totals(results: ResultTables) -> list[str]:
     """Return the symbols of the targets whose leak was corrected though the totals are unknown."""
     tasks = results.table("tasks")
-    if "leak_corrected" not in tasks:  # results of an earlier release
-        return []
-    return list(tasks["symbol"][tasks["leak_corrected"] & tasks["count_share"].isna()])
+    return list(tasks["symbol"][tasks["leak_corrected"].eq(True) & tasks["count_share"].isna()])
 
 
 def section(results: ResultTables) -> Section:
+    """Return the page's section with each target's predictors and errors, and what was skipped."""
     errors = results.table("targets", selection=results.selection)
-    predictors = (
-        results.table("tasks").set_index("target")["predictor_symbols"].str.replace(",", ", ")
-    )
+    predictors = results.table("tasks").set_index("target")["predictor_symbols"]
     grids = [Grid.of("Skipped", results.table("skipped").drop(columns="target"))]
     for kind, regime in MAIN_ROWS:
         rows = rows_where(errors, kind=kind, regime=regime)
         wide = rows.pivot(index=["target", "symbol"], columns="method", values="mse")
-        wide = (
-            wide[rows["method"].unique()]
-            .rename(columns=results.method_labels)
-            .reset_index("symbol")
-        )
-        wide.insert(1, "predictors", predictors, allow_duplicates=True)
+        wide = wide[rows["method"].unique()].rename(columns=results.method_labels)
+        wide = wide.reset_index("symbol")
+        wide.insert(1, "predictors", predictors.str.replace(",", ", "), allow_duplicates=True)
         grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
     text = [dropped.text for dropped in describe_dropped(results)]
     return Section("Errors for each target", text, figures=["targets"], grids=grids, folded=True)

@@ -6,64 +6,73 @@ from functools import partial
 from typing import Any
 
 from ..analyses import each, left_out
-from ..analyses.shared.drawing import Figure, Plot, mark_with
+from ..analyses.shared.drawing import Figure, add_mark
 from ..analyses.shared.result_tables import ResultTables
+from ..analyses.shared.section import Plot
 from ..analyses.shared.words import SELECTION_TITLES
 from ..parallel import in_processes
 from ..settings.config import Figures
 
-SAVING: dict[str, dict[str, Any]] = {
+SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "png": {"pil_kwargs": {"compress_level": 3}},  # twice as fast as the usual 6
     "pdf": {"metadata": {"CreationDate": None}},
 }
 
 
 def plots_of(results: ResultTables) -> dict[str, Plot]:
-    """The plots that the tables allow, by name. Results from an earlier release lack some."""
+    """Return the plots that can be drawn from these results, by name.
+
+    A plot is left out if its table is absent, or if the study did not run that part.
+    """
     plots = (item for figures in each("FIGURES") for item in figures.items())
     not_run = left_out(results.about.settings, results.about.methods)
-    return {name: p for name, p in plots if p.can_be_drawn(results) and name not in not_run}
+    return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
-def caption(results: ResultTables, name: str) -> str:
-    """The figure's caption, which in a tuned study says what settings it shows."""
+def write_caption(results: ResultTables, name: str) -> str:
+    """Return the figure's caption. In a tuned study, it also says which settings are shown."""
     plot = plots_of(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
-    return results.about.worded(f"{text} {_rule(results, plot)}".rstrip())
+    return results.about.worded(f"{text} {_describe_rule(results, plot)}".rstrip())
 
 
-def _rule(results: ResultTables, plot: Plot) -> str:
-    """In a tuned study, a sentence on the settings that the plot shows."""
+def _describe_rule(results: ResultTables, plot: Plot) -> str:
+    """Return a sentence on which settings the plot shows, or "" if the study tunes nothing.
+
+    It is also "" for a plot that holds for any settings.
+    """
     if results.selection == "fixed" or plot.settings == "any":
         return ""
-    return (
-        f"With {SELECTION_TITLES[results.selection if plot.settings == 'selected' else 'fixed']}."
-    )
+    rule = results.selection if plot.settings == "selected" else "fixed"
+    return f"With {SELECTION_TITLES[rule]}."
 
 
-def one_figure(results: ResultTables, name: str, font_size: float) -> Figure:
-    """The figure of that name, drawn in our style."""
+def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
+    """Draw the figure of that name in robid's style, and return it for the user to show or save."""
     with styled(font_size):
-        figure = _draw(results, name)
+        figure = _draw_with_notes(results, name)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
     return figure
 
 
-def _draw(results: ResultTables, name: str) -> Figure:
+def _draw_with_notes(results: ResultTables, name: str) -> Figure:
+    """Draw a figure, note on it which settings it shows, and put it in the dataset's own terms."""
     plot = plots_of(results)[name]
     figure = plot.draw(results)
-    if rule := _rule(results, plot):
-        mark_with(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
+    if rule := _describe_rule(results, plot):
+        add_mark(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
     if results.about.terms:
         _reword(figure, results.about.worded)
     return figure
 
 
 def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
+    """Replace every text in the figure by `worded(text)`, including the labels of its ticks."""
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter
 
     def tick(formatter: FuncFormatter, value: float, place: int) -> str:
+        """Return the label that `formatter` gives a tick, reworded."""
         return worded(formatter(value, place))
 
     for text in figure.findobj(Text):
@@ -76,20 +85,24 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
 
 
 def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
-    """The content of every figure's files, by name."""
+    """Draw all figures on up to `cores` processes, and return their files' content by file name."""
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
-    parts = in_processes(partial(_files, results, style), list(plots_of(results)), cores)
+    parts = in_processes(partial(_render_by_name, results, style), list(plots_of(results)), cores)
     return {name: content for part in parts for name, content in part.items()}
 
 
-def _files(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
-    return figure_files(partial(_draw, results, name), name, style)
+def _render_by_name(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
+    """Draw the figure of that name, and return the content of its files by file name."""
+    return figure_files(partial(_draw_with_notes, results, name), name, style)
 
 
 def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
-    """Draw a figure once, and return the content of its files, the same from run to run."""
+    """Call `draw`, and return the figure as `<name>.png` and, if the style asks, `<name>.pdf`.
+
+    The result maps each file name to its content, which is the same from run to run.
+    """
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     files = {}
@@ -104,13 +117,16 @@ def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[
         figure.set_layout_engine(None)
         for ending in ("png", "pdf") if style.pdf else ("png",):
             content = io.BytesIO()
-            figure.savefig(content, format=ending, dpi=style.dpi, **SAVING[ending])
+            figure.savefig(content, format=ending, dpi=style.dpi, **SAVE_OPTIONS[ending])
             files[f"{name}.{ending}"] = content.getvalue()
     return files
 
 
 def styled(size: float) -> Any:
-    """A context with Matplotlib's defaults, and not the user's, and with ours on top."""
+    """Return a context in which Matplotlib draws in robid's style, with this font size.
+
+    The style builds on Matplotlib's defaults, so a user's own settings do not change a figure.
+    """
     import matplotlib.style
 
     large = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")

@@ -1,20 +1,15 @@
-"""The answer and the doubts as plain text, for the end of a run and for a notebook."""
+"""A study's findings and warnings as text, for the end of a run and for a notebook."""
 
 from textwrap import fill
+from typing import Any
 
-from ..analyses.bounds import undercoverage
-from ..analyses.selection import unseen_term_off
+from ..analyses.bounds import describe_undercoverage
+from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
-from ..analyses.statuses import (
-    FAILED_IN_GRID,
-    INDEFINITE_MARK,
-    INDEFINITE_NOTE,
-    MISSING,
-    driven_up_errors,
-)
+from ..analyses.statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
 from ..analyses.summary import sentences
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..errors import listing
@@ -22,9 +17,9 @@ from ..screens import is_adjusted_for
 from ..screens.normalise import LARGE_SHARE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 
-WIDTH = 100
-COLUMN = 18
-MANY_WITHOUT_SPAN = 0.2
+TERMINAL_WIDTH = 100
+COLUMN_WIDTH = 18
+MAX_QUIET_NO_SPAN_SHARE = 0.2  # if more of the draws showed no shift, there is a warning
 NOT_CHECKED = (
     "Not checked: whether this survives another scale, number of training cells, weighting or "
     "adjustment, or training on more perturbations. A full run adds those side studies."
@@ -32,61 +27,55 @@ NOT_CHECKED = (
 
 
 def headline(results: ResultTables) -> str:
-    """The title, the warnings, the answers and a table of errors, as lines for a terminal."""
+    """Return the text for a terminal: title, warnings, findings and a table of errors."""
     metadata = results.about
     opening = [f"Warning: {doubt}" for doubt in warnings_of(results)]
     for question, answer in sentences(results).items():
-        opening.append(
-            f"{question} {answer}" if question.endswith("?") else f"{question}: {answer}"
-        )
+        opening.append(f"{question}{' ' if question.endswith('?') else ': '}{answer}")
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
     remarks = [
         *(dropped.text for dropped in describe_dropped(results) if not dropped.is_warning),
         _describe_large_targets(results),
-        *unseen_term_off({"": results}, results.selection),
+        *describe_unseen_term_off({"": results}, results.selection),
     ]
     closing = [metadata.worded(remark) for remark in remarks if remark]
-    if mark := results.mark(metadata.plain_methods, simulated=False):
+    if mark := results.mark(metadata.uninformed_methods, simulated=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
         closing.append(f"Not at the default: {changed}")
     return "\n".join(
         [
             metadata.title,
-            *map(_wrapped, map(metadata.worded, opening)),
+            *map(wrap_paragraph, map(metadata.worded, opening)),
             "",
-            *_error_table(results),
-            *map(_wrapped, closing),
+            *_format_error_table(results),
+            *map(wrap_paragraph, closing),
         ]
     )
 
 
-def _wrapped(text: str) -> str:
-    return fill(
-        text,
-        WIDTH,
-        initial_indent="  ",
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+def wrap_paragraph(text: str) -> str:
+    """Return the text indented and wrapped to the terminal's width, without splitting a word."""
+    indents: dict[str, Any] = {"initial_indent": "  ", "subsequent_indent": "    "}
+    return fill(text, TERMINAL_WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
 
 
-def _error_table(results: ResultTables) -> list[str]:
-    """Each method's mean error under both kinds of shift."""
+def _format_error_table(results: ResultTables) -> list[str]:
+    """Return the lines of a text table of each method's mean error, by kind and regime."""
     ranking = results.ranking
-    labels = {m.name: results.about.worded(m.label) for m in results.about.plain_methods}
+    labels = {m.name: results.about.worded(m.label) for m in results.about.uninformed_methods}
     first = max(len("Mean error"), *map(len, labels.values()))
 
-    def line(name: str, cells: list[str], width: int = COLUMN) -> str:
+    def line(name: str, cells: list[str], width: int = COLUMN_WIDTH) -> str:
+        """Return one line of the table, with its cells padded to `width`."""
         return f"  {name:<{first}}  " + "".join(cell.ljust(width) for cell in cells).rstrip()
 
     lines = [
-        line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN),
+        line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN_WIDTH),
         line("", [REGIME_TITLES[regime] for regime in MAIN_REGIMES] * len(KIND_TITLES)),
     ]
-    driven_up = driven_up_errors(results, results.selection)
+    driven_up = find_inflated_errors(results, results.selection)
     for name, label in labels.items():
         errors = rows_where(ranking, method=name).set_index(["kind", "regime"])["mse"]
         cells = []
@@ -103,32 +92,32 @@ def _error_table(results: ResultTables) -> list[str]:
 
 
 def warnings_of(results: ResultTables) -> list[str]:
-    """The warnings about the screen, then those about the study."""
-    return [*screen_warnings(results), *study_warnings(results)]
+    """Return all warnings: first those about the screen, and then those about the study."""
+    return [*list_screen_warnings(results), *study_warnings(results)]
 
 
-def screen_warnings(results: ResultTables) -> list[str]:
-    """A sentence for each failed check of the screen, and one for differing known figures."""
-    messages = map(str, results.optional("checks", level="warning").get("message", ()))
-    warnings = [
-        text for text in messages if not is_adjusted_for(text, results.about.settings.adjust)
-    ]
-    if differing := list(results.optional("known_figures", outcome="differs").get("figure", ())):
+def list_screen_warnings(results: ResultTables) -> list[str]:
+    """Return a warning for each failed check of the screen, and one if known figures differ.
+
+    A check is left out if the study adjusts for the covariate that it warns of.
+    """
+    failed = map(str, results.list_column("checks", "message", level="warning"))
+    warnings = [text for text in failed if not is_adjusted_for(text, results.about.settings.adjust)]
+    if differing := results.list_column("known_figures", "figure", outcome="differs"):
         warnings.append(f"These differ from the known figures: {', '.join(differing)}.")
     return warnings
 
 
 def study_warnings(results: ResultTables) -> list[str]:
     """Return the warnings on the panel, leaks, placebos, draws, bounds and unranked methods."""
-    placebos = results.optional("placebo", level="warning").get("message", ())
     doubts = [
         results.about.panel_notice,
         _describe_leaks_without_totals(results),
-        *placebos,
+        *results.list_column("placebo", "message", level="warning"),
         *(dropped.text for dropped in describe_dropped(results) if dropped.is_warning),
         too_few_training_cells(results),
-        *undercoverage(results),
-        *_unranked(results),
+        *describe_undercoverage(results),
+        *_describe_unranked(results),
     ]
     return [doubt for doubt in doubts if doubt]
 
@@ -157,20 +146,23 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
     )
 
 
-def _unranked(results: ResultTables) -> list[str]:
-    """A sentence for each method that has no errors because fits are missing."""
-    failures = results.table("failures")
-    lacks_fits = failures["method"][failures["status"].isin([*MISSING, FAILED_IN_GRID])]
+def _describe_unranked(results: ResultTables) -> list[str]:
+    """Return a sentence for each method that has no errors because some of its fits are missing."""
+    lacks_fits = results.table("failures")["method"]
     rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]
 
 
 def too_few_training_cells(results: ResultTables) -> str | None:
-    """A warning if many draws have no span, with more cells to try or the reason for none."""
+    """Return a warning if training showed no shift in many draws, and otherwise None.
+
+    It suggests a larger `training_cells`, or says that the perturbations have no cells to spare.
+    Results that do not record their numbers of cells get no warning.
+    """
     draws = results.table("draws")
     share = results.no_span_share
-    if share <= MANY_WITHOUT_SPAN or "available_cells" not in draws:
+    if share <= MAX_QUIET_NO_SPAN_SHARE or draws["available_cells"].isna().all():
         return None
     without_span = rows_where(draws, span_rank=0)
     now = results.about.settings.training_cells

@@ -9,9 +9,9 @@ from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..methods.registry import METHODS, ConfiguredMethod
 from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
 
-SPANS = {"mean": "mean shifts", "second_moment": "second moments"}
-COVARIATES = {"batch": "batch", "depth": "log total count"}
-SELECTIONS = {
+SPAN_PHRASES = {"mean": "mean shifts", "second_moment": "second moments"}
+COVARIATE_PHRASES = {"batch": "batch", "depth": "log total count"}
+SELECTION_SENTENCES = {
     "fixed": "",
     "training": " In each draw, settings were then chosen from grids by five-fold "
     "cross-validation on its training cells.",
@@ -22,7 +22,7 @@ SELECTIONS = {
 
 
 def paragraph(results: ResultTables) -> str:
-    """The paragraph, as plain text."""
+    """Return a paragraph for a paper's methods section that describes this very study."""
     metadata = results.about
     settings = results.about.settings
     if settings.training_cells == "all":
@@ -35,30 +35,26 @@ def paragraph(results: ResultTables) -> str:
         "each": "of one predictor's perturbation at a time",
         "predictors": "of each predictor's perturbation",
     }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
-    covariates = joined([COVARIATES[name] for name in settings.adjust])
-    adjusted = (
-        f", less their least-squares fit on {covariates} in the controls" if covariates else ""
-    )
-    methods = joined([_method(method, metadata) for method in metadata.methods])
-    made_by = (
-        f" We used robid {metadata.source['version']}." if "version" in metadata.source else ""
-    )
+    covariates = joined([COVARIATE_PHRASES[name] for name in settings.adjust])
+    adjusted = covariates and f", less their least-squares fit on {covariates} in the controls"
+    methods = joined([_describe_method(method, metadata) for method in metadata.methods])
+    version = metadata.source.get("version")
+    made_by = f" We used robid {version}." if version else ""
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
-        f"{_preprocessing(results)} Genes were analysed on the "
-        f"{SCALE_TITLES[settings.scale]} scale"
-        f"{adjusted}. Each of "
+        f"{_describe_preprocessing(results)} Genes were analysed on the "
+        f"{SCALE_TITLES[settings.scale]} scale{adjusted}. Each of "
         f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls."
-        f"{_without_the_target(results)} Methods were trained on all "
+        f"{_describe_leak_correction(results)} Methods were trained on all "
         f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
         "tested on the remaining cells of every perturbation that does not aim at the target. A "
         "perturbation counted as a shift if Hotelling's test rejected at "
         f"{settings.shift_alpha:g}, and as identifiable if it was trained on or at least "
         f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
-        f"training perturbations' {SPANS[settings.span]} (found at level "
+        f"training perturbations' {SPAN_PHRASES[settings.span]} (found at level "
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
-        f"{methods}.{SELECTIONS[settings.selection]} "
+        f"{methods}.{SELECTION_SENTENCES[settings.selection]} "
         "Errors were averaged within and then over targets, and compared as geometric means of "
         "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
@@ -66,7 +62,7 @@ def paragraph(results: ResultTables) -> str:
     )
 
 
-def _without_the_target(results: ResultTables) -> str:
+def _describe_leak_correction(results: ResultTables) -> str:
     """Return the sentence on targets that would show in their predictors, if there are any."""
     if leaking := len(find_leaks_without_totals(results)):
         return (
@@ -82,16 +78,16 @@ def _without_the_target(results: ResultTables) -> str:
     )
 
 
-def _preprocessing(results: ResultTables) -> str:
+def _describe_preprocessing(results: ResultTables) -> str:
+    """Return sentences on the screen's size, and on how its cells were filtered and normalised."""
     metadata = results.about
-    steps = results.optional("preprocessing")
+    steps = results.table_or_empty("preprocessing")
     given: dict[str, Any] = metadata.source.get("dataset", {})
     options = given.get("preprocessing", {})
-    size = (
-        f" ({steps['cells'].iloc[-1]:,} cells, {steps['perturbations'].iloc[-1]:,} perturbations)"
-        if len(steps)
-        else ""
-    )
+    size = ""
+    if len(steps):
+        last = steps.iloc[-1]
+        size = f" ({last['cells']:,} cells, {last['perturbations']:,} perturbations)"
     screen = "simulated screen" if metadata.simulated else "screen"
     text = f"We analysed the {screen} {metadata.dataset}{size}."
     for column, values in options.get("subset", {}).items():
@@ -107,12 +103,13 @@ def _preprocessing(results: ResultTables) -> str:
         )
     if options.get("restore_zeros"):
         text += " Each gene's most frequent value, which appears to stand for zero, was set to 0."
-    if "not empty" in set(steps.get("step", ())):
+    if "not empty" in results.list_column("preprocessing", "step"):
         text += " Counts were scaled to the median total and transformed by log1p."
     return text
 
 
-def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+    """Return a method's name, followed in brackets by its fixed settings and where it is from."""
     code = metadata.source.get("code", {}).get(method.name, {})
     details = [code.get("class", ""), method.describe(method.fixed)]
     if method.description.addition:
@@ -126,9 +123,7 @@ def _method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
 
 
 def references(metadata: StudyMetadata) -> list[str]:
-    """The citations of the data and of the methods used, each once."""
-    sources = [
-        METHODS["rob_id"].source,
-        *(method.description.source for method in metadata.methods),
-    ]
+    """Return the citations of the data, of Rob-ID and of the methods used, each once."""
+    used = [METHODS["rob_id"], *(method.description for method in metadata.methods)]
+    sources = [description.source for description in used]
     return list(dict.fromkeys(filter(None, [*metadata.source.get("citation", ()), *sources])))

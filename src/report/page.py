@@ -10,37 +10,39 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from ..analyses import each
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
 from ..analyses.summary import WORST_CASE, sentences
-from .figures import caption, plots_of
+from .figures import plots_of, write_caption
 from .headline import warnings_of
 from .methods_text import paragraph, references
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
-SIMULATED = "These data are simulated. Nothing on this page is a finding about real cells."
+SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
 FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
-FEWEST_WORDS = 12  # for a warning that is cut short
-MORE_BELOW = 4  # the words of "Warning: 2 more below."
+MIN_WARNING_WORDS = 12  # a warning that is cut short gets at least this many
+MORE_BELOW_WORDS = 4  # the words of "Warning: 2 more below."
 
 
 def render_page(
     results: ResultTables, images: Mapping[str, bytes], notices: Sequence[str] = ()
 ) -> str:
-    """The page's HTML. `images` has the figures' files by name. `notices` join the warnings."""
+    """Return the HTML of a study's page.
+
+    `images` has the content of the figures' files by file name. `notices` are further warnings,
+    which are shown before the study's own.
+    """
     plots = plots_of(results)
     metadata = results.about
     offered = [make_section(results) for make_section in each("section")]
     sections = [section for section in offered if section is not None]
     shown = {"summary", *(name for section in sections for name in section.figures)}
-    sections += [
-        Section(plots[name].title, figures=[name], folded=True)
-        for name in plots
-        if name not in shown
-    ]
-    sections.append(_screen(results))
+    others = [name for name in plots if name not in shown]
+    sections += [Section(plots[name].title, figures=[name], folded=True) for name in others]
+    sections.append(_make_screen_section(results))
 
     answers = sentences(results)
     doubts = [*notices, *warnings_of(results)]
@@ -53,28 +55,27 @@ def render_page(
     )
 
     def words_left() -> int:
+        """Return how many more words fit on the first screen, after its title and answers."""
         used = " ".join([metadata.title, lead, *answers, *answers.values()])
         return FIRST_SCREEN_WORDS - len(metadata.worded(used).split())
 
     # The worst case gives way to the other answers, and to the start of a warning. Its own
     # section then says it.
-    if WORST_CASE in answers and words_left() < (FEWEST_WORDS + MORE_BELOW if doubts else 0):
+    needed = MIN_WARNING_WORDS + MORE_BELOW_WORDS if doubts else 0
+    if WORST_CASE in answers and words_left() < needed:
         text = [answers.pop(WORST_CASE)]
         sections = [replace(s, text=text) if "worst_case" in s.figures else s for s in sections]
-    brief = _shortened(doubts, words_left())
+    brief = _shorten_warnings(doubts, words_left())
     return fill_template(
         metadata.title,
         lead,
         answers,
-        [_titled(section, results) for section in sections],
-        {
-            name: (p.title, caption(results, name), images[f"{name}.png"])
-            for name, p in plots.items()
-        },
+        [_note_fixed_settings(section, results) for section in sections],
+        {n: (p.title, write_caption(results, n), images[f"{n}.png"]) for n, p in plots.items()},
         worded=metadata.worded,
         brief=brief,
         doubts=doubts if brief != doubts else [],
-        simulated=SIMULATED if metadata.simulated else "",
+        simulated=SIMULATED_NOTICE if metadata.simulated else "",
         methods=paragraph(results),
         references=references(metadata),
         settings=replace(metadata, notes=list(map(metadata.worded, metadata.notes))).text,
@@ -90,9 +91,11 @@ def fill_template(
     worded: Callable[[str], str] = str,
     **parts: Any,
 ) -> str:
-    """A page. `figures` have a title, a caption and a PNG, and "summary" stands beside the answers.
+    """Return the HTML of a page with these answers, sections and figures.
 
-    The template names the further `parts`.
+    `figures` has each figure's title, caption and PNG by name, and the one called "summary" stands
+    beside the answers. `worded` is applied to the texts. `parts` are the further variables that
+    `page.html.j2` uses.
     """
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -104,53 +107,63 @@ def fill_template(
     templates.filters |= {"worded": worded, "base64": lambda png: base64.b64encode(png).decode()}
     given = {"title": title, "lead": lead, "answers": answers, "sections": sections}
     template = templates.get_template("page.html.j2")
-    return template.render(given, figures=figures, versions=_versions(), **parts)
+    return template.render(given, figures=figures, versions=_list_versions(), **parts)
 
 
-def _titled(section: Section, results: ResultTables) -> Section:
+def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
+    """Return the section, with "at the fixed settings" added to its title where that is needed.
+
+    It is needed if the section shows the fixed settings while the study tunes its methods.
+    """
     if section.at_fixed_settings and results.selection != "fixed":
         return replace(section, title=f"{section.title}, at the fixed settings")
     return section
 
 
-def _shortened(doubts: list[str], words: int) -> list[str]:
-    """The warnings in so many words: whole, or else the first few by their first words."""
+def _shorten_warnings(doubts: list[str], words: int) -> list[str]:
+    """Return the warnings as they fit into so many `words` at the top of the page.
+
+    If they do not all fit, the first few are cut short, and a last line counts the others.
+    """
     length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
     if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
         return doubts
-    words -= MORE_BELOW
-    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // FEWEST_WORDS)
+    words -= MORE_BELOW_WORDS
+    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // MIN_WARNING_WORDS)
     if shown < 1:
         return [f"{len(doubts)} below."]
-    brief = [_first_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
+    brief = [_cut_to_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
     if shown < len(doubts):
         brief.append(f"{len(doubts) - shown} more below.")
     return brief
 
 
-def _first_words(text: str, most: int) -> str:
+def _cut_to_words(text: str, most: int) -> str:
+    """Return the text, or if it has more than `most` words, the first ones followed by "…"."""
     words = text.split()
     return text if len(words) <= most else " ".join(words[:most]) + "…"
 
 
-def _screen(results: ResultTables) -> Section:
-    checks = results.optional("checks")
-    known_figures = results.optional("known_figures")
+def _make_screen_section(results: ResultTables) -> Section:
+    """Return the section on how the screen was read: its checks, filters and input files."""
+
+    def leave_out(name: str, column: str, value: str) -> pd.DataFrame:
+        """Return a table, if it is there, without the rows that have `value` in `column`."""
+        table = results.table_or_empty(name)
+        return table if table.empty else table[table[column] != value]
+
+    steps = results.table_or_empty("preprocessing")
     grids = [
-        Grid.of("Checks", checks[checks["level"] != "warning"] if len(checks) else checks),
-        Grid.of("Cells and perturbations left after each step", results.optional("preprocessing")),
-        Grid.of(
-            "Known figures",
-            known_figures[known_figures["outcome"] != "unknown"]
-            if len(known_figures)
-            else known_figures,
-        ),
-        Grid.of("Input files", results.optional("inputs")),
+        Grid.of("Checks", leave_out("checks", "level", "warning")),
+        Grid.of("Cells and perturbations left after each step", steps),
+        Grid.of("Known figures", leave_out("known_figures", "outcome", "unknown")),
+        Grid.of("Input files", results.table_or_empty("inputs")),
     ]
     return Section("How the screen was read", results.about.notes, grids=grids, folded=True)
 
 
-def _versions() -> str:
+def _list_versions() -> str:
+    """Return the versions of Python and of the main installed packages, as one line of text."""
     versions = [f"Python {platform.python_version()}"]
     for name in PACKAGES:
         with suppress(PackageNotFoundError):

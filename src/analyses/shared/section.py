@@ -1,18 +1,40 @@
-"""An analysis's part of the page, as plain text. The template escapes it."""
+"""What an analysis puts on the page: sections, with their tables and figures.
 
-from collections.abc import Mapping, Sequence
+All text is given as it should be read. The page's template escapes it for HTML.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
+from .drawing import Figure
+from .result_tables import ResultTables
 from .words import number
 
-MOST_ROWS = 700
+MAX_GRID_ROWS = 700
+
+
+@dataclass(frozen=True)
+class Plot:
+    """How to draw one figure, and what to print with it.
+
+    `draw` makes the figure from the results, and is only called if they have the `table`. `caption`
+    is a text, or a function that writes it. `settings` says whether the figure shows the methods at
+    their "fixed" settings, at those "selected" by the study's rule, or holds for "any".
+    """
+
+    title: str
+    table: str
+    draw: Callable[[ResultTables], Figure]
+    caption: str | Callable[[ResultTables], str]
+    settings: Literal["fixed", "selected", "any"] = "fixed"
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table to show."""
+    """A table on the page: its `title`, the headings of its `columns`, and its `rows` as text."""
 
     title: str
     columns: Sequence[str]
@@ -20,28 +42,32 @@ class Grid:
 
     @classmethod
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
-        """The table's first rows as text, without the columns that are empty or all zero."""
-        shown = (
-            table.drop(columns="data", errors="ignore").head(MOST_ROWS).astype(object).map(_cell)
-        )
+        """Return a grid of the table's first `MAX_GRID_ROWS` rows, with numbers rounded.
+
+        Columns that are blank or zero throughout are left out, and so is the column `data`, which
+        only says that the data are simulated.
+        """
+        shown = table.drop(columns="data", errors="ignore").head(MAX_GRID_ROWS)
+        shown = shown.astype(object).map(_format_cell)
         shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
-        if len(table) > MOST_ROWS:
-            title += f" (the first {MOST_ROWS} of {len(table):,})"
-        return cls(
-            title, [str(name).replace("_", " ") for name in shown], shown.to_numpy().tolist()
-        )
+        if len(table) > MAX_GRID_ROWS:
+            title += f" (the first {MAX_GRID_ROWS} of {len(table):,})"
+        columns = [str(name).replace("_", " ") for name in shown]
+        return cls(title, columns, shown.to_numpy().tolist())
 
     @classmethod
     def by_method(cls, title: str, table: pd.DataFrame, labels: Mapping[str, str]) -> "Grid":
-        """As `of`, for a table whose index has the methods' names."""
+        """Return a grid of a table that is indexed by method names, with their `labels` first."""
         return cls.of(title, table.rename(index=labels).rename_axis("Method").reset_index())
 
 
 @dataclass(frozen=True)
 class Section:
-    """`caveats` limit what it shows. `figures` are names, and a `folded` section starts closed.
+    """One part of the page, under its `title`.
 
-    One that is `at_fixed_settings` says so in its title, if the study has another rule.
+    `text` has its paragraphs, `caveats` the limits of what it shows, `figures` the names of its
+    figures, and `grids` its tables. A `folded` section starts closed, under Details. One that is
+    `at_fixed_settings` says so in its title if the study selects settings by another rule.
     """
 
     title: str
@@ -53,7 +79,8 @@ class Section:
     at_fixed_settings: bool = False
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
+    """Return a value as text: blank if it is missing, and rounded unless it is a whole number."""
     if pd.isna(value):
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):

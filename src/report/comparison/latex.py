@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...analyses.shared.words import number
 from ...analyses.statuses import INDEFINITE_MARK
-from .display import ratio_texts, wide_tables
+from .display import format_ratios, pivot_by_study
 
 LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -21,48 +21,61 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
 
 
-def ratio_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
-    """The ratios of the methods in `labels`. `table` is `ratios.tsv` with its titles."""
-    return _tabular(wide_tables(table, ratio_texts(table, "ratio", "--"), labels), footnote)
+def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+    """Return a LaTeX table of the ratios of the methods in `labels`, with a column for each study.
+
+    `table` is `ratios.tsv` with the column `study` that `with_titles` adds.
+    """
+    return _typeset(pivot_by_study(table, format_ratios(table, "ratio", "--"), labels), footnote)
 
 
-def error_tabular(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
-    """Each study's mean errors, with the lowest in bold, and its number of targets."""
+def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
+    """Return a LaTeX table of each study's mean errors and number of targets.
+
+    The lowest error of each study, kind and regime is in bold.
+    """
     groups = [table["study"], table["kind"], table["regime"]]
     texts = table["mse"].map(number)
     is_lowest = texts == table["mse"].groupby(groups).transform("min").map(number)
-    texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escaped)
+    texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escape)
     texts = texts.mask(is_lowest, r"\textbf{" + texts + "}")
-    tables = wide_tables(table, texts.where(table["mse"].notna(), table["status"]), labels)
-    counts = wide_tables(table, table["targets"], labels)
+    tables = pivot_by_study(table, texts.where(table["mse"].notna(), table["status"]), labels)
+    counts = pivot_by_study(table, table["targets"], labels)
     for title, errors in tables.items():
         targets = counts[title].max().astype(int).astype(str).to_frame("Targets").T
         tables[title] = pd.concat([errors, targets])
-    return _tabular(tables, footnote)
+    return _typeset(tables, footnote)
 
 
-def _tabular(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
-    """The tables' cells are LaTeX already, and all else is plain text."""
+def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
+    """Return one LaTeX `tabular` that stacks the tables under their titles, above a footnote.
+
+    The cells must be LaTeX already. The names of rows and columns and the footnote are escaped
+    here.
+    """
     studies = next(iter(tables.values())).columns
     width = 1 + len(studies)
 
     def line(*cells: str) -> str:  # braces keep a leading [ or * from being read as an option
+        """Return a table row. Braces keep a leading [ or * from being read as an option."""
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
 
     lines = [rf"\begin{{tabular}}{{{'l' * width}}}", r"\hline"]
-    lines.append(line("Method", *map(_escaped, studies)))
+    lines.append(line("Method", *map(_escape, studies)))
     for title, table in tables.items():
         lines += [r"\hline", rf"\multicolumn{{{width}}}{{l}}{{\emph{{{title}}}}} \\"]
-        lines += [line(_escaped(method), *row) for method, row in table.iterrows()]
-    text = _escaped(footnote.replace("`", ""))
+        lines += [line(_escape(method), *row) for method, row in table.iterrows()]
+    text = _escape(footnote.replace("`", ""))
     note = rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{text}}} \\"
-    return "\n".join(
-        [r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines, r"\hline", note, r"\end{tabular}}", ""]
-    )
+    lines += [r"\hline", note, r"\end{tabular}}", ""]
+    return "\n".join([r"{\scriptsize\setlength{\tabcolsep}{4pt}", *lines])
 
 
-def _escaped(text: str) -> str:
-    """Text that any LaTeX sets. A character that its usual fonts lack is given by its number."""
+def _escape(text: str) -> str:
+    """Return the text as LaTeX source that compiles without any package.
+
+    A character that the usual fonts lack is given by its number, as in [U+03B3].
+    """
     parts = []
     for character in " ".join(text.split()):
         letter, *accents = list(unicodedata.normalize("NFD", character))

@@ -2,31 +2,24 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ...analyses.shared.drawing import rank_tables
+from ...analyses.shared.charts import rank_tables
+from ...analyses.shared.drawing import Figure
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
 from ...settings.changes import changes
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
+def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
+    """Return the studies' rankings in one table, each under its selection rule in `rules`.
 
-def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
-    """The studies' rankings in one table, each under its selection rule.
-
-    `settings` gives each study's value of every setting in which the studies differ.
+    The column `settings` gives each study's value of every setting in which the studies differ.
     """
-    changed = [study.about.changed | _edited_panel(study, studies) for study in studies]
-    all_keys = sorted({key for of_study in changed for key in of_study})
-    keys = [
-        key
-        for key in all_keys
-        if any(of_study.get(key) != changed[0].get(key) for of_study in changed)
-    ]
+    changed = [study.about.changed | _describe_edited_panel(study, studies) for study in studies]
+    all_keys = {key for of_study in changed for key in of_study}
+    keys = sorted(key for key in all_keys if len({each.get(key) for each in changed}) > 1)
     parts = []
     for study, of_study, rule in zip(studies, changed, rules, strict=True):
         values = changes(study.about.settings.plain()) | of_study
@@ -39,8 +32,11 @@ def joined_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd
     return pd.concat(parts, ignore_index=True)
 
 
-def _edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
-    """The panel's definition, if it was edited between the runs of two tags."""
+def _describe_edited_panel(study: ResultTables, studies: Sequence[ResultTables]) -> dict[str, str]:
+    """Return the definition of the study's panel, if another study defines that name otherwise.
+
+    That happens when a panel is edited between the runs of two tags. Otherwise the result is empty.
+    """
     metadata = study.about
     namesakes = (s.about for s in studies if s.about.panel == metadata.panel)
     if all(other.source.get("panel") == metadata.source.get("panel") for other in namesakes):
@@ -53,13 +49,14 @@ def draw_rankings(
     rules: Sequence[str],
     methods: Sequence[ConfiguredMethod],
     mark: str,
-) -> "Figure":
-    """Heat maps of the mean ranks, with a line for each study."""
-    table = joined_rankings(studies, rules)
-    table["row"] = table["dataset"] + ", " + table["panel"]
-    if "data" in table:
-        table.loc[table["data"] == "simulated", "row"] += " (simulated)"
-    table["row"] += table["settings"].map(
-        lambda text: f"\n{shorten(text, 40, placeholder=' …')}" if text else ""
-    )
+) -> Figure:
+    """Draw heat maps of the methods' mean ranks, with a row for each study."""
+    table = join_rankings(studies, rules)
+    simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}
+    table["row"] = [
+        f"{row.dataset}, {row.panel}"
+        + (" (simulated)" if (row.dataset, row.panel) in simulated else "")
+        + (f"\n{shorten(row.settings, 40, placeholder=' …')}" if row.settings else "")
+        for row in table.itertuples()
+    ]
     return rank_tables(table, methods, mark)

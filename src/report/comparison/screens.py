@@ -16,18 +16,21 @@ from ...analyses.shared.words import joined
 
 # Another sample of n cells moves a statistic by 1/√n or more, and rounding the values in a text
 # file moves it by far less than this share of that.
-TOLERANCE = 0.01
-FEWEST_GENES = 3  # that must agree, since one does so by chance in up to 1 of 200 pairs of screens
+STATISTIC_TOLERANCE = 0.01
+# One gene is too few, since it agrees by chance in up to 1 of 200 pairs of screens.
+MIN_AGREEING_GENES = 3
 
 Statistics = dict[tuple[str, int], float]  # by a gene's name and the number of cells
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """What a study's tables tell of its cells. Earlier releases stored only some of it.
+    """What a study's tables tell of its cells, by which its screen can be recognised.
 
-    `hashes` are those of its source file and of a sample of the source's values. `statistics` are
-    the skewness of the controls, by gene id and by symbol, and each perturbation's own shift.
+    `name` is that of its dataset, and `errors` the content of its `targets.tsv`. `hashes` are those
+    of its source file and of a sample of the source's values. `statistics` are the skewness of the
+    controls, by gene id and by symbol, and each perturbation's shift of its own gene. Earlier
+    releases stored only some of these.
     """
 
     name: str
@@ -37,16 +40,18 @@ class _Evidence:
 
     @classmethod
     def of(cls, study: ResultTables) -> "_Evidence":
-        identity = study.optional("identity")
+        """Collect the evidence from a study's tables."""
+        identity = study.table_or_empty("identity")
         # The further inputs, such as a table of strong perturbations, may serve several screens.
-        hashes = (study.optional("inputs").get("sha256"), identity.get("source_sample"))
-        labels = study.optional("labels")
+        hashes = study.list_column("inputs", "sha256")[:1]
+        hashes += study.list_column("identity", "source_sample")[:1]
+        labels = study.table_or_empty("labels")
         if len(labels):  # a perturbation has a row for each way in which the source spells it
             labels["n_cells"] = labels.groupby("perturbation")["n_cells"].transform("sum")
         return cls(
             study.about.dataset,
             study.files["targets.tsv"] if len(study.table("targets")) else b"",
-            {sha256 for column in hashes if column is not None for sha256 in column[:1].dropna()},
+            set(filter(pd.notna, hashes)),
             (
                 _read_statistics(identity, "gene", "n_controls", "skewness"),
                 _read_statistics(identity, "symbol", "n_controls", "skewness"),
@@ -58,27 +63,32 @@ class _Evidence:
         """Return whether the two studies share their source or their cells."""
         if self.errors and self.errors == other.errors:  # a copy of the study itself
             return True
-        if self._is_silent or other._is_silent:
+        if self._lacks_evidence or other._lacks_evidence:
             return self.name == other.name
         agreeing = map(_statistics_agree, self.statistics, other.statistics)
         return bool(self.hashes & other.hashes) or any(agreeing)
 
     @property
-    def _is_silent(self) -> bool:
-        """Whether it lacks its screen's tables, as a panel's folder that was copied alone does."""
+    def _lacks_evidence(self) -> bool:
+        """Whether the study has none of its screen's tables, like a folder copied alone."""
         return not (self.hashes or any(self.statistics))
 
 
 def _read_statistics(table: pd.DataFrame, gene: str, cells: str, statistic: str) -> Statistics:
-    rows = table.reindex(columns=[gene, cells, statistic]).dropna().to_numpy()
+    """Return the column `statistic` by gene and number of cells, from the columns so named."""
+    rows = table[[gene, cells, statistic]].dropna().to_numpy() if len(table) else []
     return {(name, int(n)): float(value) for name, n, value in rows}
 
 
 def _statistics_agree(ours: Statistics, theirs: Statistics) -> bool:
-    """Return whether they agree for most of the genes that both measured on as many cells."""
+    """Return whether two studies' statistics are nearly equal for most of the genes in common.
+
+    A gene is only compared if both measured it on the same number of cells.
+    """
     shared = ours.keys() & theirs.keys()
-    equal = sum(abs(ours[key] - theirs[key]) * np.sqrt(key[1]) < TOLERANCE for key in shared)
-    return bool(equal >= FEWEST_GENES and equal > len(shared) / 2)
+    gaps = (abs(ours[gene, n] - theirs[gene, n]) * np.sqrt(n) for gene, n in shared)
+    equal = sum(gap < STATISTIC_TOLERANCE for gap in gaps)
+    return bool(equal >= MIN_AGREEING_GENES and equal > len(shared) / 2)
 
 
 def find_screens(studies: Sequence[ResultTables]) -> list[int]:

@@ -8,34 +8,34 @@ from textwrap import fill
 import pandas as pd
 
 from ...analyses.claims import MIN_TARGETS
-from ...analyses.selection import unseen_term_off
+from ...analyses.selection import describe_unseen_term_off
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.section import Grid, Section
 from ...analyses.shared.words import (
     GATE_ORIGIN,
     SELECTION_TITLES,
+    format_estimate,
+    format_interval,
     group_title,
-    interval,
     joined,
-    with_interval,
 )
-from ...analyses.statuses import INDEFINITE_NOTE, driven_up_errors
+from ...analyses.statuses import INDEFINITE_NOTE, find_inflated_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
-from ..headline import warnings_of
+from ..headline import TERMINAL_WIDTH, warnings_of, wrap_paragraph
 from ..methods_text import references
 from ..page import fill_template
-from .differences import describe_other_versions, differences
-from .display import ratio_texts, wide_tables
+from .differences import describe_differences, describe_other_versions
+from .display import format_ratios, pivot_by_study
 from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
 from .screens import describe_shared_screens
 
-COVERS = (
+POOL_NOTE = (
     "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
     "allows for targets that share cells, and covered the truth in 93% of simulated pools."
 )
-HOW = (
+METHODS_TEXT = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
     "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
     "the geometric mean over screens, after the studies of each screen were averaged. Its "
@@ -43,7 +43,7 @@ HOW = (
     "between targets, with Satterthwaite's degrees of freedom. Nothing corrects "
     "for multiplicity. The worst case is the error under each target's hardest perturbation."
 )
-BY_SCREEN = (
+BY_SCREEN_NOTE = (
     "Won and lost count the screens whose own interval lies below or above 1. The interval over "
     "screens asks what holds for screens like these in general. With few screens it is very wide, "
     "even where a method loses on each."
@@ -52,7 +52,11 @@ BY_SCREEN = (
 
 @dataclass(frozen=True)
 class ComparisonWords:
-    """What is said of the `ratios` to the `focus`. `rules` has each study's selection rule."""
+    """Writes the sentences, the footnotes and the page of a comparison of studies.
+
+    `ratios` is the table `ratios.tsv`, of each of the `methods` against the `focus`. `rules` has
+    the selection rule of each of the `studies`.
+    """
 
     studies: Sequence[ResultTables]
     rules: Sequence[str]
@@ -62,7 +66,7 @@ class ComparisonWords:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The ratios, with each study's title."""
+        """The ratios, with a column `study` that has each study's title."""
         return with_titles(self.ratios)
 
     @property
@@ -72,12 +76,12 @@ class ComparisonWords:
 
     @property
     def prose(self) -> str:
-        """The focus, as a sentence names it."""
+        """The name by which a sentence calls the focus method."""
         return self.methods[self.focus].prose
 
     @property
     def mark(self) -> str:
-        """What every figure and table must say: the rule, and what * means."""
+        """The note on every figure and table: how settings were selected, and what * means."""
         rules: dict[str, list[str]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             rules.setdefault(SELECTION_TITLES[rule], []).append(study.about.tag or "no tag")
@@ -89,39 +93,46 @@ class ComparisonWords:
     def warnings(self) -> list[str]:
         """Sentences on results of other versions, and on what else differs within a pool."""
         studies = [study.about for study in self.studies]
-        return [*describe_other_versions(studies), *differences(studies, self.rules)]
+        return [*describe_other_versions(studies), *describe_differences(studies, self.rules)]
 
     @cached_property
     def errors(self) -> pd.DataFrame:
-        """The studies' rows, with all their `targets`, and whether the `mse` is `driven_up`."""
+        """The ratios' rows for single studies, with two more columns for the table of errors.
+
+        `targets` counts the method's targets, and `driven_up` says whether indefinite fits raised
+        its `mse`.
+        """
         parts = []
         for study, rule in zip(self.studies, self.rules, strict=True):
             rows = rows_where(self.table, dataset=study.about.dataset, panel=study.about.folder)
             keys = rows.set_index(["method", "kind", "regime"]).index
             counts = study.table("targets", selection=rule).value_counts(keys.names)
-            raised = driven_up_errors(study, rule)
+            raised = find_inflated_errors(study, rule)
             targets = counts.reindex(keys, fill_value=0).to_numpy()
             parts.append(rows.assign(targets=targets, driven_up=[key in raised for key in keys]))
         return pd.concat(parts)
 
     def ratio_footnote(self) -> str:
-        meaning = f"Error over that of {self.prose}, with 95% intervals. {COVERS} {self.mark}"
+        """Return the footnote of the LaTeX table of ratios, with all warnings and gaps."""
+        meaning = f"Error over that of {self.prose}, with 95% intervals. {POOL_NOTE} {self.mark}"
         return " ".join([meaning, *self.warnings, *self._describe_pools()])
 
     def error_footnote(self) -> str:
+        """Return the footnote of the LaTeX table of mean errors, with all warnings and gaps."""
         meaning = (
             "Mean squared test error, averaged over targets. Bold is the lowest, and what equals "
             f"it in the digits shown; that is no test. {self.mark}"
         )
         indefinite = [INDEFINITE_NOTE] if self.errors["driven_up"].any() else []
-        return " ".join([meaning, *indefinite, *self.warnings, *self._gaps()])
+        return " ".join([meaning, *indefinite, *self.warnings, *self._describe_gaps()])
 
     def _describe_pools(self) -> list[str]:
         """Return sentences on the studies that count as one screen, and on what the pools lack."""
-        return [*describe_shared_screens(self.ratios), *self._gaps(), *self._out_of_the_pool()]
+        lacking = [*self._describe_gaps(), *self._describe_unpooled()]
+        return [*describe_shared_screens(self.ratios), *lacking]
 
-    def _gaps(self) -> list[str]:
-        """A sentence for each method and each regime that a study lacks."""
+    def _describe_gaps(self) -> list[str]:
+        """Return a sentence for each method and each regime for which a study has no ratio."""
         rows = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].isna()]
         sentences = (
             f"{row.study} has no {group_title(row.kind, row.regime).lower()}."
@@ -131,8 +142,8 @@ class ComparisonWords:
         )
         return list(dict.fromkeys(sentences))
 
-    def _out_of_the_pool(self) -> list[str]:
-        """A sentence for each study with too few targets, and each without a worst case."""
+    def _describe_unpooled(self) -> list[str]:
+        """Return a sentence for each study with too few targets to pool, or with no worst case."""
         sentences = []
         known = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].notna()]
         for study, rows in known.groupby("study", sort=False):
@@ -146,87 +157,87 @@ class ComparisonWords:
                 sentences.append(f"{study} has no worst case.")
         return sentences
 
-    def _caveats(self) -> list[str]:
+    def _list_caveats(self) -> list[str]:
+        """Return the sentences on what the pools lack, and on Rob-ID's term being tuned away."""
         by_rule: dict[str, dict[str, ResultTables]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             by_rule.setdefault(rule, {})[f"{study.about.dataset}/{study.about.folder}"] = study
-        switched_off = [text for rule in by_rule for text in unseen_term_off(by_rule[rule], rule)]
-        return [*self._describe_pools(), *switched_off]
+        caveats = self._describe_pools()
+        for rule, studies in by_rule.items():
+            caveats += describe_unseen_term_off(studies, rule)
+        return caveats
 
-    def _answers(self) -> dict[str, str]:
-        """For each kind and regime, the pooled ratios in words."""
-        pooled = self.table[
-            (self.table["dataset"] == POOLED) & (self.table["method"] != self.focus)
-        ]
+    def _write_answers(self) -> dict[str, str]:
+        """Return the pooled ratios in words, by the title of each kind and regime."""
+        pooled = rows_where(self.table, dataset=POOLED)
+        pooled = pooled[pooled["method"] != self.focus]
         answers = {}
         for pool, of_pool in pooled.groupby("study", sort=False):
             for kind, regime in MAIN_ROWS:
                 title = group_title(kind, regime)
                 rows = rows_where(of_pool, kind=kind, regime=regime).dropna(subset="ratio")
-                answers[title if len(of_pool) == len(pooled) else f"{title} ({pool})"] = (
-                    self._answer(rows)
-                )
+                question = title if len(of_pool) == len(pooled) else f"{title} ({pool})"
+                answers[question] = self._write_answer(rows)
         return answers
 
-    def _answer(self, rows: pd.DataFrame) -> str:
+    def _write_answer(self, rows: pd.DataFrame) -> str:
+        """Return sentences on the best other method, and on which clearly differ from the focus.
+
+        `rows` are the pooled ratios of one kind and regime.
+        """
         if rows.empty:
             return "Nothing to pool."
         best = rows.loc[rows["ratio"].idxmin()]
         sentences = [
             f"The best of the others is {self.methods[best['method']].prose}, at "
-            f"{with_interval(best, 'ratio')}; {_won_and_lost(best)}."
+            f"{format_estimate(best, 'ratio')}; {_describe_wins(best)}."
         ]
         names = rows["method"].map(self.labels)
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}
         verdicts = [
-            f"Clearly {word}: {joined(list(some))}." for word, some in clear.items() if len(some)
+            f"Clearly {how}: {joined(list(who))}." for how, who in clear.items() if len(who)
         ]
         sentences += verdicts or ["No difference is clear."]
-        if (leader := self._leader(rows, "worst_ratio")) not in (None, self._leader(rows, "ratio")):
+        leader = self._name_leader(rows, "worst_ratio")
+        if leader not in (None, self._name_leader(rows, "ratio")):
             sentences.append(f"In the worst case the lead passes to {leader}.")
         return " ".join(sentences)
 
-    def _leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
-        """The method with the lowest ratio, which may be the focus. None if no ratio is known."""
+    def _name_leader(self, rows: pd.DataFrame, ratio: str) -> str | None:
+        """Return the name of the method with the lowest `ratio`, or None if no ratio is known.
+
+        That is the focus itself if no other method's ratio is below 1.
+        """
         ratios = rows.set_index("method")[ratio].dropna()
         if ratios.empty:
             return None
         return self.methods[ratios.idxmin() if ratios.min() < 1 else self.focus].prose
 
-    def _grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
+    def _make_grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
+        """Return the page's tables of `texts`, as methods by studies, for each kind and regime."""
         return [
             Grid(title, ["Method", *wide], wide.reset_index().to_numpy().tolist())
-            for title, wide in wide_tables(table, texts, self.labels).items()
+            for title, wide in pivot_by_study(table, texts, self.labels).items()
         ]
 
-    def _sections(self) -> list[Section]:
-        table = self.table
-        pooled = table[table["dataset"] == POOLED]
+    def _make_sections(self) -> list[Section]:
+        """Return the page's sections: ratios, worst case, screens won and lost, and ranks."""
+        table, pooled = self.table, rows_where(self.table, dataset=POOLED)
+        ratios = self._make_grids(table, format_ratios(table, "ratio"))
+        worst = self._make_grids(table, format_ratios(table, "worst_ratio"))
+        over_screens = self._make_grids(pooled, pooled.apply(_format_over_screens, axis=1))
+        text = f"{self.mark} {POOL_NOTE}"
+        won_and_lost = "Screens won and lost, and the interval over screens"
         return [
-            Section(
-                "The ratios",
-                [f"{self.mark} {COVERS}"],
-                self._caveats(),
-                ["summary"],
-                grids=self._grids(table, ratio_texts(table, "ratio")),
-            ),
-            Section(
-                "The worst case",
-                figures=["worst_ratios"],
-                grids=self._grids(table, ratio_texts(table, "worst_ratio")),
-            ),
-            Section(
-                "Screens won and lost, and the interval over screens",
-                [BY_SCREEN],
-                grids=self._grids(pooled, pooled.apply(_over_screens, axis=1)),
-                folded=True,
-            ),
+            Section("The ratios", [text], self._list_caveats(), ["summary"], ratios),
+            Section("The worst case", figures=["worst_ratios"], grids=worst),
+            Section(won_and_lost, [BY_SCREEN_NOTE], grids=over_screens, folded=True),
             Section("Mean ranks in each study", figures=["rankings"], folded=True),
         ]
 
     def page(self, images: Mapping[str, bytes]) -> str:
-        """The HTML page, with the `images` that are named as their files."""
-        how = HOW.format(focus=self.prose, correlation=CORRELATION)
+        """Return the comparison's HTML page. `images` has the figures' files by file name."""
+        how = METHODS_TEXT.format(focus=self.prose, correlation=CORRELATION)
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
@@ -235,7 +246,7 @@ class ComparisonWords:
         brief = self.warnings
         if doubts:
             brief.append("Some studies have warnings of their own. See below.")
-        if self._gaps() or self._out_of_the_pool():
+        if self._describe_gaps() or self._describe_unpooled():
             brief.append("Not every study is in every pool. See below.")
         if any(method.method == "rob_id_gate" for method in self.methods.values()):
             how += f" {GATE_ORIGIN}"
@@ -243,9 +254,9 @@ class ComparisonWords:
         caption = "Intervals are cut at the frame."
         return fill_template(
             f"{len(self.studies)} studies, against {self.prose}",
-            f"Each method's error over that of {self.prose}, pooled. {COVERS} {self.mark}",
-            self._answers(),
-            self._sections(),
+            f"Each method's error over that of {self.prose}, pooled. {POOL_NOTE} {self.mark}",
+            self._write_answers(),
+            self._make_sections(),
             {
                 "summary": ("Paired ratios", caption, images["ratios.png"]),
                 "worst_ratios": ("Worst-case ratios", caption, images["worst_ratios.png"]),
@@ -255,33 +266,28 @@ class ComparisonWords:
             doubts=doubts,
             simulated=f"These data are simulated: {joined(simulated)}." if simulated else "",
             methods=how,
-            references=dict.fromkeys(r for study in self.studies for r in references(study.about)),
+            references=dict.fromkeys(r for s in self.studies for r in references(s.about)),
             settings="---\n".join(study.about.text for study in self.studies),
         )
 
     def headline(self) -> str:
-        """The pooled answer, for the terminal."""
+        """Return the warnings, the pooled answers and the caveats as text for a terminal."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
-        lines += [f"{title}: {answer}" for title, answer in self._answers().items()]
-        lines = [
-            fill(line, 100, initial_indent="  ", subsequent_indent="    ")
-            for line in (*lines, COVERS, *self._caveats())
-        ]
-        return "\n".join(
-            [fill(f"Errors over that of {self.prose}, pooled. {self.mark}", 100), *lines]
-        )
+        lines += [f"{title}: {answer}" for title, answer in self._write_answers().items()]
+        title = fill(f"Errors over that of {self.prose}, pooled. {self.mark}", TERMINAL_WIDTH)
+        return "\n".join([title, *map(wrap_paragraph, (*lines, POOL_NOTE, *self._list_caveats()))])
 
 
-def _won_and_lost(row: pd.Series) -> str:
+def _describe_wins(row: pd.Series) -> str:
+    """Return a phrase such as "of 3 screens it won 2 and lost 0", for a pooled row."""
     screens = "screen" if row["n_screens"] == 1 else "screens"
-    return (
-        f"of {row['n_screens']} {screens} it won {row['screens_better']:.0f} and lost "
-        f"{row['screens_worse']:.0f}"
-    )
+    won, lost = row["screens_better"], row["screens_worse"]
+    return f"of {row['n_screens']} {screens} it won {won:.0f} and lost {lost:.0f}"
 
 
-def _over_screens(row: pd.Series) -> str:
+def _format_over_screens(row: pd.Series) -> str:
+    """Return a pooled ratio as text, with its interval over screens and its wins and losses."""
     if not row["n_screens"]:
         return "none"
-    ratio = interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
-    return f"{ratio}; {_won_and_lost(row)}"
+    ratio = format_interval(row["ratio"], row["over_screens_low"], row["over_screens_high"])
+    return f"{ratio}; {_describe_wins(row)}"
