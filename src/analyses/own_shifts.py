@@ -4,11 +4,11 @@ This reads `labels.tsv`, whose shifts are from before any filter. The knock-down
 cells in which the gene is low, so after it even a guide that does nothing would style strong.
 """
 
-import re
 
 import numpy as np
 import pandas as pd
 
+from ..screens.read.genes import ENSEMBL
 from .shared.drawing import Axes, Figure, Looks, canvas, legend, say
 from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
@@ -19,7 +19,6 @@ MAX_WEAK_SHIFT = 0.5
 Z_95 = 1.96
 MAX_NAMES = 25  # on one axis
 MAX_NAME_LENGTH = 28
-ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d+(\.\d+)?")
 VERDICT_STYLES: Looks = {
     "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Not weak"},
     "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Too close to call"},
@@ -59,7 +58,7 @@ def _name_with_gene(perturbation: str, gene: str) -> str:
 
     An Ensembl id in the label is replaced by `gene`. If the label still lacks it, it is put first.
     """
-    name = ENSEMBL_ID.sub(lambda _: gene, perturbation)
+    name = ENSEMBL.sub(lambda _: gene, perturbation)
     return name if gene.lower() in name.lower() else f"{gene}: {name}"
 
 
