@@ -24,7 +24,7 @@ from .screens.screen import Screen
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
 from .settings.config import Config
-from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
+from .settings.dataset import COMPANIONS, DatasetSettings, Preprocessing
 from .settings.layers import load_config
 from .study.gather import SourceOpener
 from .terms import worded
@@ -49,7 +49,8 @@ class Call:
         dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
-            keys["methods"], objects = _named_methods(settings["methods"])
+            objects = _named_methods(settings["methods"])
+            keys["methods"] = list(objects)
         if isinstance(panel := keys.get("panel"), list | Mapping):
             definition = panel if isinstance(panel, Mapping) else {"genes": panel}
             keys |= {"panel": "genes", "panels": {"genes": definition}}
@@ -92,21 +93,18 @@ class Call:
         """Further files are found as the workflow keeps them, and every known hash is checked."""
         dataset = self.dataset
         sources = {"source": self.data}
-        files = {"source": dataset.part(FileSettings)}
+        files = {"source": dataset}
         for role, (key, _) in COMPANIONS.items():
             if file := getattr(dataset, key):
-                path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
-                sources[role] = path
+                path = file.path or f"resources/{file.file}"
+                sources[role] = require(path, Path(), f"{key}.path")
                 files[role] = file
-        hashes = {
-            role: verify_existing(
-                path, ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
-            )
-            for role, path in sources.items()
-            if isinstance(path, Path)
-            and path.exists()
-            and (record_hashes or files[role].sha256 or files[role].md5)
-        }
+        hashes = {}
+        for role, data in sources.items():
+            known = ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
+            needs_hash = record_hashes or known.sha256 or known.md5
+            if needs_hash and isinstance(data, Path) and data.exists():
+                hashes[role] = verify_existing(data, known)
         return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
     def ready_screen(self) -> Screen | None:
@@ -151,26 +149,19 @@ def _plain(value: Any) -> Any:
     return list(value) if isinstance(value, tuple | range | set) else value
 
 
-def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
-    """The entries of `methods` as the config has them, and the Python objects behind some."""
-    items = list(methods.items()) if isinstance(methods, Mapping) else methods
-    names: list[str] = []
-    objects: dict[str, Any] = {}
-    for item in items if isinstance(items, list | tuple) else [items]:
+def _named_methods(methods: Any) -> dict[str, Any]:
+    pairs: list[tuple[str, Any]] = []
+    for item in methods if isinstance(methods, list | tuple) else [methods]:
         if isinstance(item, Mapping):
-            inner_names, inner_objects = _named_methods(item)
-            names += inner_names
-            objects |= inner_objects
+            pairs += item.items()
         elif isinstance(item, str | PathLike):
-            names.append(str(item))
+            pairs.append((str(item), None))
         else:
             usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
-            name, code = item if isinstance(item, tuple) else (usual, item)
-            objects[name] = code
-            names.append(name)
-    if len(set(names)) < len(names):
+            pairs.append(item if isinstance(item, tuple) else (usual, item))
+    if len(dict(pairs)) < len(pairs):
         raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")
-    return names, objects
+    return dict(pairs)
 
 
 def warn_of(

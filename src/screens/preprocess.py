@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -114,16 +114,14 @@ def _preprocess(
     perturbed_cells = source.labels.cells_per_gene(source.matrix.shape[1], may_stay)
     shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
     spill = allocate_spill((may_stay.sum(), len(shortlist)), source.matrix.dtype)
-    passing = _copying(source.matrix, may_stay, shortlist, spill)
     counts = source.values == COUNTS
     total = None if counts else _find_common_total(source)
     # Without a total, a study needs each cell's sum over all genes, also those that are not stored.
     # A stored screen that is read again may have that sum already.
-    sums = None
     drops_genes = request.stores_values and not _keeps_all_genes(source)
-    if drops_genes and not (counts or total or EXPM1_SUM in source.obs):
-        sums = np.empty(len(may_stay))
-        passing = _sum_while_passing(passing, sums)
+    needs_sums = drops_genes and not (counts or total or EXPM1_SUM in source.obs)
+    sums = np.empty(len(may_stay)) if needs_sums else None
+    passing = _copying(source.matrix, may_stay, shortlist, spill, sums)
     scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
     keep, genes, steps = select(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(keep)
@@ -194,7 +192,7 @@ def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
 
 
 def _copying(
-    matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array
+    matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array, sums: Array | None
 ) -> Iterator[tuple[slice, Block]]:
     """The matrix's blocks. As they pass, the `columns` of the masked `cells` are copied."""
     copied = 0
@@ -202,15 +200,8 @@ def _copying(
         values = take(block, np.flatnonzero(cells[rows]), columns)
         into[copied : copied + len(values)] = values
         copied += len(values)
-        yield rows, block
-
-
-def _sum_while_passing(
-    blocks: Iterable[tuple[slice, Block]], into: Array
-) -> Iterator[tuple[slice, Block]]:
-    """Yield the same blocks, and write each cell's sum with its logs undone to `into`."""
-    for rows, block in blocks:
-        into[rows] = sum_without_logs(block)
+        if sums is not None:
+            sums[rows] = sum_without_logs(block)
         yield rows, block
 
 

@@ -42,7 +42,7 @@ def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
     return items
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -52,14 +52,11 @@ Number = Annotated[float, BeforeValidator(_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Finite = Annotated[Number, Field(ge=0, le=1e12)]
-Positive = Annotated[Number, Field(gt=0, le=1e12)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
-Tag = Annotated[Name, Field(max_length=100)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
-OneOrMore = Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=Text | Texts)]
-NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+OneOrMore = Annotated[Texts, BeforeValidator(as_list, json_schema_input_type=Text | Texts)]
+NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Levels = Annotated[
     tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)
 ]

@@ -5,25 +5,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..methods.registry import DEFAULT_METHODS
-from .base import (
-    Count,
-    Finite,
-    Levels,
-    Name,
-    Number,
-    OneOrMore,
-    Positive,
-    Settings,
-    Tag,
-    Text,
-    Texts,
-    Whole,
-)
+from .base import Count, Levels, Name, Number, OneOrMore, Settings, Text, Texts, Whole, as_list
 from .dataset import DatasetSettings
 from .study import Repeats, SampleSize, StudySettings
 
 MAX_THEORY_SAMPLE = 50_000_000
 MAX_THEORY_VALUES = 20_000_000_000
+
+Finite = Annotated[Number, Field(ge=0, le=1e12)]
+Positive = Annotated[Number, Field(gt=0, le=1e12)]
+Tag = Annotated[Name, Field(max_length=100)]
 
 
 class PanelSettings(Settings):
@@ -101,10 +92,7 @@ class Theory(Settings):
 
 def _list_tags(value: Any) -> Any:
     """Return one tag as a list, and `null` among them as "", since both mean the untagged run."""
-    return [
-        "" if tag is None else tag
-        for tag in (value if isinstance(value, list | tuple) else [value])
-    ]
+    return ["" if tag is None else tag for tag in as_list(value)]
 
 
 class Config(StudySettings):

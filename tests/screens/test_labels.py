@@ -159,7 +159,7 @@ def test_cells_outside_the_subset_count_for_nothing():
     }
     labels = read(columns, subset={"line": "a"})
     assert (cells(labels), said(labels)) == (["RPL5", "control", None, None], "")
-    assert labels.written == ("NT", "RPL5")
+    assert labels.names == ("control", "RPL5")
 
 
 def test_a_repeated_target_is_named_unless_an_id_decides():

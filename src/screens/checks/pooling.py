@@ -13,12 +13,12 @@ from ...errors import advise_rename, dataset_key, listing
 from .. import Check
 from ..labels.columns import Column
 from ..labels.subsets import advise_subset
-from ..read.covariates import grouping, is_batch_name, spelling
+from ..read.covariates import is_batch_name, spelling
 from ..read.matrix import Array
 from ..source import Source
 from .kept import KeptCells
 from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells, mixed_environments
-from .populations import DERIVED, MOST_LEVELS
+from .populations import read_grouping_columns
 
 LEVEL = 0.01  # for all columns and parts of labels together
 WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")  # such as day7 or 0.5uM
@@ -37,22 +37,21 @@ class Factor:
     title: str
     key: str
     levels: dict[str, Array]
-    codes: Array
+    column: Column
     texts_with: Mapping[str, list[int]]
 
 
 def check_pooling(kept: KeptCells) -> list[Check]:
     """A finding for each factor that changes the effects or divides the controls, or one "ok"."""
-    source = kept.source
-    sample = kept.sample
-    if (source.labels.codes[sample.rows] == 0).sum() < 2 * FEWEST_CELLS:
-        return [Check("pooling", "note", "There are too few controls to check.")]
-    cells = StandardisedCells(source, sample)
+    source, rows = kept.source, kept.sample.rows
     labels = source.labels
-    of_labels = _parts(source, sample.rows, labels.column, "label")
-    factors = [of_labels, *_columns(source, sample.rows, cells)]
+    if (labels.codes[rows] == 0).sum() < 2 * FEWEST_CELLS:
+        return [Check("pooling", "note", "There are too few controls to check.")]
+    cells = StandardisedCells(source, kept.sample)
+    of_labels = _parts(source, rows, labels.column, "label")
+    factors = [of_labels, *_columns(source, rows, cells)]
     if labels.guide_column not in (None, labels.column):
-        factors.append(_parts(source, sample.rows, str(labels.guide_column), "guide"))
+        factors.append(_parts(source, rows, str(labels.guide_column), "guide"))
     effects = [
         {name: effect for name, level in f.levels.items() if (effect := cells.effect_of(level))}
         for f in factors
@@ -68,18 +67,14 @@ def check_pooling(kept: KeptCells) -> list[Check]:
 
 def _columns(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
     """The columns with few levels, but for batches and what was made from the expression."""
-    exempt = (source.labels.column, source.labels.guide_column, source.batch)
-    for name in source.obs.columns:
-        if name in exempt or is_batch_name(name) or DERIVED.fullmatch(name):
+    for name, codes, texts in read_grouping_columns(source):
+        if name == source.batch or is_batch_name(name):
             continue
-        if (groups := grouping(source.obs[name], MOST_LEVELS)) is None:
-            continue
-        codes = groups[0][rows]
-        texts = [*map(spelling, groups[1]), "missing"]
-        texts_with = {texts[code]: [code] for code in np.unique(codes)}
-        levels = {text: codes == code for text, [code] in texts_with.items()}
-        if len(levels) > 1 and not _is_outcome(codes, levels, cells):
-            yield Factor(f"The column {name!r}", name, levels, groups[0], texts_with)
+        column = Column(name, codes, [*map(spelling, texts), "missing"])
+        texts_with = {column.texts[code]: [code] for code in np.unique(codes[rows])}
+        levels = {text: codes[rows] == code for text, [code] in texts_with.items()}
+        if len(levels) > 1 and not _is_outcome(codes[rows], levels, cells):
+            yield Factor(f"The column {name!r}", name, levels, column, texts_with)
 
 
 def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells) -> bool:
@@ -127,7 +122,7 @@ def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
     }
     key = name if key in source.obs.columns else key
     title = f"A part of the texts in {name!r}"
-    return Factor(title, key, dict(sorted(levels.items())), column.codes, texts_with)
+    return Factor(title, key, dict(sorted(levels.items())), column, texts_with)
 
 
 def _words(text: str, gene: str) -> list[str]:
@@ -146,7 +141,7 @@ def _changed_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEf
         f"{effect.outside:.1f} without."
     )
     environments = kept.source.environments
-    levels = (np.isin(factor.codes, factor.texts_with[name]) for name in effects)
+    levels = (np.isin(factor.column.codes, factor.texts_with[name]) for name in effects)
     mixed = np.concatenate([mixed_environments(environments.codes, level) for level in levels])
     touched = kept.named(np.unique(environments.pooled[mixed]))
     keys = [*kept.source.options.split_by, factor.key]
@@ -159,13 +154,12 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     shares = {word: cells.share_of_controls(level) for word, level in parts.levels.items()}
     if not (words := [word for word, share in shares.items() if share]):
         return
-    control = cells.label == 0
-    column = source.labels.column
-    shared = [word for word in words if parts.levels[word][~control].any()]
-    if shared:
+    if shared := [word for word in words if parts.levels[word][cells.label != 0].any()]:
         largest = max(shared, key=lambda word: parts.levels[word].sum())
-        patterns = _patterns(largest, list(source.labels.written))
-        subset = advise_subset(source.obs, source.labels, source.options, column, patterns)
+        patterns = _patterns(largest, parts.column.texts)
+        subset = advise_subset(
+            source.obs, source.labels, source.options, parts.column.name, patterns
+        )
         remedy = f"Study one at a time, with {subset}."
     else:
         rarest = min(words, key=lambda word: parts.levels[word].sum())

@@ -1,11 +1,13 @@
 """Are cell lines or conditions mixed in one file?"""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...errors import dataset_key, listing
 from .. import Check, advise_adjust
+from ..labels.columns import determines
 from ..labels.subsets import advise_subset
 from ..read.covariates import grouping, list_levels
 from ..read.matrix import Array
@@ -28,24 +30,18 @@ SUSPECTED, EVIDENT = 0.01, 0.1
 
 def check_populations(kept: KeptCells) -> list[Check]:
     """A finding for each column that splits the cells into populations, or else one "ok"."""
-    source = kept.source
-    sample = kept.sample
+    source, sample = kept.source, kept.sample
     checks = []
     labels = source.labels
     control = labels.codes[sample.rows] == 0
-    for name in source.obs.columns:
-        if name in (labels.column, labels.guide_column) or DERIVED.fullmatch(name):
-            continue
-        if (groups := grouping(source.obs[name], MOST_LEVELS)) is None:
-            continue
-        codes, texts = groups
+    for name, codes, texts in read_grouping_columns(source):
         levels = np.unique(codes[(labels.codes >= 0) & (codes >= 0)])
         if len(levels) < 2:
             continue
         of_controls = codes[sample.rows][control]
         share = explained_share(sample.values[control], of_controls)
         # Where the controls all have one level, only the name can tell.
-        one_sided = len(np.unique(of_controls)) == 1 and _cuts_across(labels.codes, codes)
+        one_sided = len(np.unique(of_controls)) == 1 and not determines(labels.codes, codes + 1)
         if share < EVIDENT and not (DESIGNED.fullmatch(name) and (share >= SUSPECTED or one_sided)):
             continue
         column = f"The column {name!r} ({listing((texts[level] for level in levels), 5)})"
@@ -84,10 +80,11 @@ def _advise_one_population(source: Source, name: str) -> str:
     return advise_subset(source.obs, labels, source.options, name, [texts[i] for i in levels])
 
 
-def _cuts_across(labels: Array, codes: Array) -> bool:
-    """Whether some label has cells of several levels, so that the column is no mere annotation."""
-    pairs = np.unique(labels[labels >= 0] * (MOST_LEVELS + 1) + codes[labels >= 0] + 1)
-    return len(pairs) > len(np.unique(labels[labels >= 0]))
+def read_grouping_columns(source: Source) -> Iterator[tuple[str, Array, list[str]]]:
+    for name, column in source.obs.items():
+        is_label = name in (source.labels.column, source.labels.guide_column)
+        if not (is_label or DERIVED.fullmatch(name)) and (groups := grouping(column, MOST_LEVELS)):
+            yield name, *groups
 
 
 def explained_share(values: Array, groups: Array) -> float:

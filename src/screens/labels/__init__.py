@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ...errors import dataset_key, listing, setting
-from ...settings.dataset import ReadOptions
 from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import label_codes
-from .columns import LabelCandidate, guide_column, label_column
+from .columns import LabelCandidate, LabelSearch, guide_column, label_column
 from .doubts import check_labels
 from .reading import Reading, name_of
 
@@ -32,10 +31,9 @@ class Labels:
     codes: Array
     names: tuple[str, ...]
     targets: tuple[tuple[int, ...], ...]
-    guide_column: str | None = None
-    written: tuple[str, ...] = ()
-    checks: tuple[Check, ...] = ()
-    notes: tuple[str, ...] = ()
+    guide_column: str | None
+    checks: tuple[Check, ...]
+    notes: tuple[str, ...]
 
     def counts(self, keep: Array | None = None) -> Array:
         """The number of cells, or of kept cells, for each name."""
@@ -52,29 +50,24 @@ class Labels:
         return np.bincount(self.target_column + 1, self.counts(keep), width + 1)[1:].astype(int)
 
 
-def find_labels(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None = None
-) -> Labels:
-    """Each cell's perturbation, and the genes that each perturbation aims at.
-
-    Cells outside the mask `within` get no label, and count for nothing.
-    """
-    chosen = label_column(obs, genes, options, within)
+def find_labels(search: LabelSearch) -> Labels:
+    genes = search.genes
+    chosen = label_column(search)
     reading = chosen.reading
     aims = {name_of(parts): parts for parts in reading.parts.values() if parts is not None}
     aims[CONTROL] = ()
     columns = {gene: genes.first(gene) for parts in aims.values() for gene in parts}
     by_id = {
         name: genes.first(gene_id)
-        for name, gene_id in _target_ids(obs, chosen, genes).items()
+        for name, gene_id in _target_ids(search.obs, chosen, genes).items()
         if aims[name] == (name,) and not (name in reading.renamed and columns[name] >= 0)
     }
     columns |= by_id
-    checks = check_labels(chosen, columns, by_id, genes, options)
-    guide = guide_column(obs, chosen, options, within)
-    if options.guide is not None and guide is None:
+    checks = check_labels(search, chosen, columns, by_id)
+    guide = guide_column(search, chosen)
+    if (given := search.options.guide) is not None and guide is None:
         message = (
-            f"The column {options.guide!r} is not used for the guides, because its values do not "
+            f"The column {given!r} is not used for the guides, because its values do not "
             f"each belong to one perturbation. Check {dataset_key('guide')} and {setting('label')}."
         )
         checks.insert(0, Check("labels", "warning", message))
@@ -85,7 +78,6 @@ def find_labels(
         chosen.names,
         tuple(tuple(columns[gene] for gene in aims[name]) for name in chosen.names),
         guide,
-        tuple(chosen.column.texts),
         tuple(checks),
         tuple(_notes(reading, by_id, genes)),
     )

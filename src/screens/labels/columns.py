@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from ..read.genes import Genes, key, label_words, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import is_text, label_codes
 from .reading import Reading, name_of, read_texts
-from .words import BLANK, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word, is_control_flag
+from .words import BLANK, CONTROL_FLAG, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word
 
 USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
 GUIDE_COLUMNS = re.compile(
@@ -56,9 +56,8 @@ class Column:
         """For each cell the value of its text, and −1 outside the subset."""
         return np.array([*values, -1], dtype=np.int32)[self.codes]
 
-    def mask_blanks(self) -> Array:
-        """Return the mask of the cells without a label."""
-        return np.asarray(self.spread([bool(BLANK.fullmatch(text)) for text in self.texts]) == 1)
+    def mask(self, pattern: re.Pattern[str]) -> Array:
+        return np.asarray(self.spread([bool(pattern.fullmatch(text)) for text in self.texts]) == 1)
 
     def sort_texts_by_cells(self) -> list[str]:
         """Return the texts, the one with the most cells first."""
@@ -77,15 +76,36 @@ class LabelCandidate:
     codes: Array
 
 
-def label_column(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
-) -> LabelCandidate:
-    """Return the column that the user named, or the one with controls that names measured genes."""
-    read = partial(_candidate, obs, genes, options, within)
+@dataclass(frozen=True, eq=False)
+class LabelSearch:
+    obs: pd.DataFrame
+    genes: Genes
+    options: ReadOptions
+    within: Array | None
+
+    def read(self, name: str) -> Column:
+        return Column.read(self.obs, name, self.within)
+
+    @cached_property
+    def text_columns(self) -> list[Column]:
+        names = [name for name in self.obs.columns if is_text(self.obs[name])]
+        names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
+        limit = max(MANY_LABELS, len(self.obs) / 2)
+        return [column for column in map(self.read, names) if len(column.texts) <= limit]
+
+    @property
+    def guide_headings(self) -> list[str]:
+        if self.options.guide is None:
+            return list(filter(GUIDE_COLUMNS.fullmatch, self.obs.columns))
+        return [require_column(self.obs, self.options.guide, "guide")]
+
+
+def label_column(search: LabelSearch) -> LabelCandidate:
+    genes, options = search.genes, search.options
     if options.label is not None:
-        column = Column.read(obs, require_column(obs, options.label, "label"), within)
-        return _choose([read(column)], [column], options)
-    columns = _read_text_columns(obs, within)
+        column = search.read(require_column(search.obs, options.label, "label"))
+        return _choose([_candidate(search, column)], [column], options)
+    columns = search.text_columns
     with_genes = [
         column
         for column in columns
@@ -93,140 +113,112 @@ def label_column(
     ]
     # Plain genes beside a plain control go first, since no pattern of guides must be learnt.
     plain = [
-        read(column)
+        _candidate(search, column)
         for column in with_genes
         if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts)
     ]
     if not (candidates := [candidate for candidate in plain if candidate.controls]):
         genes_first = sorted(columns, key=lambda column: column not in with_genes)
-        candidates = [c for c in map(read, genes_first) if _names_genes(c.reading, genes)]
+        readings = (_candidate(search, column) for column in genes_first)
+        candidates = [c for c in readings if _names_genes(c.reading, genes)]
     if not candidates:
-        raise _explain_no_labels(columns, genes, options)
+        raise _explain_no_labels(search)
     chosen = _choose(candidates, columns, options)
-    for rival in map(read, _find_columns_with_other_genes(columns, chosen.column, genes)):
-        name = rival.column.name
-        if rival.reading.controls or name in USUAL_COLUMNS or GUIDE_COLUMNS.fullmatch(name):
+    for column in _find_columns_with_other_genes(search, chosen.column):
+        rival = _candidate(search, column)
+        is_usual = column.name in USUAL_COLUMNS or GUIDE_COLUMNS.fullmatch(column.name)
+        if rival.reading.controls or is_usual:
             raise _explain_disagreement([rival, chosen])
     return chosen
 
 
-def find_column_without_genes(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
-) -> str | None:
+def find_column_without_genes(search: LabelSearch) -> str | None:
     """Return the column that has controls, in a screen whose labels name no measured gene.
 
     That is a screen of drugs, or of genes that were not measured. The result is None where the
     labels may well mean measured genes: if the genes have no symbols, or the guides no targets.
     """
-    if mostly_ensembl(genes.symbols):
+    if mostly_ensembl(search.genes.symbols):
         return None
-    columns = _read_text_columns(obs, within)
-    guides = [column for column in columns if column.name in _guide_names(obs, options)]
+    columns = search.text_columns
+    guides = [column for column in columns if column.name in search.guide_headings]
     candidates = [
         candidate
-        for candidate in map(partial(_candidate, obs, genes, options, within), columns)
+        for candidate in (_candidate(search, column) for column in columns if column not in guides)
         if candidate.controls
         and len(candidate.names) > 1
-        and candidate.column not in guides
-        and (not guides or any(_determines(guide.codes, candidate.codes) for guide in guides))
+        and (not guides or any(determines(guide.codes, candidate.codes) for guide in guides))
     ]
-    return _choose(candidates, columns, options).column.name if candidates else None
+    return _choose(candidates, columns, search.options).column.name if candidates else None
 
 
-def _read_text_columns(obs: pd.DataFrame, within: Array | None) -> list[Column]:
-    """Return the columns of text, with the usual names first, but for barcodes and the like."""
-    names = [name for name in obs.columns if is_text(obs[name])]
-    names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
-    columns = (Column.read(obs, name, within) for name in names)
-    return [column for column in columns if len(column.texts) <= max(MANY_LABELS, len(obs) / 2)]
-
-
-def _find_columns_with_other_genes(
-    columns: list[Column], chosen: Column, genes: Genes
-) -> Iterator[Column]:
+def _find_columns_with_other_genes(search: LabelSearch, chosen: Column) -> Iterator[Column]:
     """Yield the columns that mostly name other genes than the chosen one, and half as many.
 
     The chosen one may then be a treatment with a cytokine, and the other hold the guides.
     """
-    measured = set(map(key, (*genes.ids, *genes.symbols)))
+    measured = set(map(key, (*search.genes.ids, *search.genes.symbols)))
 
     def find_named(column: Column) -> set[int]:
-        return set(map(genes.first, label_words(column.texts) & measured))
+        return set(map(search.genes.first, label_words(column.texts) & measured))
 
     of_chosen = find_named(chosen)
-    for column in columns:
+    for column in search.text_columns:
         named = of_chosen if column is chosen else find_named(column)
         if 2 * len(named - of_chosen) > max(len(named), len(of_chosen) - 1):
             yield column
 
 
-def guide_column(
-    obs: pd.DataFrame, chosen: LabelCandidate, options: ReadOptions, within: Array | None
-) -> str | None:
+def guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | None:
     """The finest column of guides in which no guide has two perturbations."""
-    names = _guide_names(obs, options)
+    names = search.guide_headings
     reading = chosen.reading
     numbered = any(control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls)
     merged = reading.renamed and len(reading.parts) >= 2 * len(chosen.names)
-    if options.guide is None and (reading.guides or numbered or merged):
+    if search.options.guide is None and (reading.guides or numbered or merged):
         names.append(chosen.column.name)
     levels = {}
-    for name in names:
-        column = Column.read(obs, name, within)
-        guides = column.spread(
-            [-1 if BLANK.fullmatch(t) else i for i, t in enumerate(column.texts)]
-        )
-        if _determines(guides, chosen.codes):
-            levels[name] = len(column.texts)
+    for column in map(search.read, names):
+        guides = np.where(column.mask(BLANK), -1, column.codes)
+        if determines(guides, chosen.codes):
+            levels[column.name] = len(column.texts)
     return max(levels, key=levels.__getitem__, default=None)
-
-
-def _guide_names(obs: pd.DataFrame, options: ReadOptions) -> list[str]:
-    if options.guide is None:
-        return list(filter(GUIDE_COLUMNS.fullmatch, obs.columns))
-    return [require_column(obs, options.guide, "guide")]
 
 
 def _names_genes(reading: Reading, genes: Genes) -> bool:
     return any(genes.find(gene) for parts in reading.parts.values() for gene in parts or ())
 
 
-def _candidate(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None, column: Column
-) -> LabelCandidate:
-    reading = read_texts(column.texts, genes, options)
+def _candidate(search: LabelSearch, column: Column) -> LabelCandidate:
+    reading = read_texts(column.texts, search.genes, search.options)
     names = CONTROL, *sorted(set(map(name_of, reading.parts.values())) - {CONTROL, ""})
     position = {name: i for i, name in enumerate(names)}
     codes = column.spread([position.get(name_of(reading.parts[t]), -1) for t in column.texts])
     if reading.controls and not reading.unused:
         return LabelCandidate(column, reading, reading.controls, names, codes)
     # A column of targets may be blank for controls, which another column then marks.
-    blank = column.mask_blanks()
-    if blank.any() and (_names_genes(reading, genes) or options.label == column.name):
-        for controls, marks in _find_marked_controls(obs, genes, options, within):
+    blank = column.mask(BLANK)
+    if blank.any() and (_names_genes(reading, search.genes) or search.options.label == column.name):
+        for controls, marks in _find_marked_controls(search):
             if controls.any() and blank[controls].all():
                 codes[controls] = 0
                 return LabelCandidate(column, reading, marks, names, codes)
     return LabelCandidate(column, reading, [], names, codes)
 
 
-def _find_marked_controls(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None
-) -> Iterator[tuple[Array, list[str]]]:
+def _find_marked_controls(search: LabelSearch) -> Iterator[tuple[Array, list[str]]]:
     """Yield, for each column that can mark controls, the mask of its controls and their labels.
 
     It does so by a control's label, or as a flag with a heading such as `is_control`.
     """
-    guides = _guide_names(obs, options)
-    for column in sorted(_read_text_columns(obs, within), key=lambda c: c.name not in guides):
-        reading = read_texts(column.texts, genes, options)
+    for column in sorted(search.text_columns, key=lambda c: c.name not in search.guide_headings):
+        reading = read_texts(column.texts, search.genes, search.options)
         if not reading.unused:
             marks = [reading.parts[text] == () for text in column.texts]
             yield column.spread(marks) == 1, reading.controls
-    for name in filter(is_control_flag, obs.columns) if options.control is None else ():
-        column = Column.read(obs, name, within)
-        marks = [bool(TRUE.fullmatch(text)) for text in column.texts]
-        yield column.spread(marks) == 1, [f"true in {name}"]
+    if search.options.control is None:
+        for name in filter(CONTROL_FLAG.fullmatch, search.obs.columns):
+            yield search.read(name).mask(TRUE), [f"true in {name}"]
 
 
 def _choose(
@@ -240,13 +232,13 @@ def _choose(
     with_controls.sort(key=lambda candidate: mostly_ensembl(candidate.names[1:]))
     best = with_controls[0]
     for other in with_controls[1:]:
-        finer = mostly_ensembl(other.names[1:]) or _determines(other.codes, best.codes)
-        if not (finer and _determines(best.codes, other.codes)):
+        finer = mostly_ensembl(other.names[1:]) or determines(other.codes, best.codes)
+        if not (finer and determines(best.codes, other.codes)):
             raise _explain_disagreement(with_controls)
     return best
 
 
-def _determines(first: Array, second: Array) -> bool:
+def determines(first: Array, second: Array) -> bool:
     """Whether the second code follows from the first, in the cells that have both."""
     both = (first >= 0) & (second >= 0)
     first, second = first[both], second[both]
@@ -263,11 +255,10 @@ def _explain_disagreement(candidates: list[LabelCandidate]) -> SettingError:
     )
 
 
-def _explain_no_labels(
-    columns: list[Column], genes: Genes, options: ReadOptions
-) -> NoLabelColumnError:
+def _explain_no_labels(search: LabelSearch) -> NoLabelColumnError:
+    columns, genes = search.text_columns, search.genes
     as_they_are = f"name its column as {setting('label')} and its controls as {setting('control')}"
-    if guess := _guess_controls(columns, options):
+    if guess := _guess_controls(columns, search.options):
         as_they_are = f"set {setting('label', guess[0])} and {setting('control', guess[1])}"
     return NoLabelColumnError(
         "No column names the perturbed genes. Each cell needs a label that is a control label, "
@@ -288,7 +279,7 @@ def _explain_no_controls(
     unused = candidate.reading.unused
     sought = f"labelled {listing(map(repr, unused))}" if unused else "(such as 'non-targeting')"
     remedy = f"Set {dataset_key('control')} to the label of the unperturbed cells"
-    blank = column.mask_blanks().sum()
+    blank = column.mask(BLANK).sum()
     if found := candidate.reading.controls:
         remedy += f", as in {setting('control', found)}."
     elif guess := _guess_controls([column], options):

@@ -11,7 +11,7 @@ from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
 from ..read.symbols import spelt_out
-from .columns import LabelCandidate
+from .columns import LabelCandidate, LabelSearch
 from .guide_patterns import hits
 from .reading import Reading
 from .words import LIKE_CONTROL, control_word, is_numbered
@@ -34,24 +34,20 @@ _warning = partial(Check, "labels", "warning")
 
 
 def check_labels(
-    chosen: LabelCandidate,
-    columns: Mapping[str, int],
-    by_id: Collection[str],
-    genes: Genes,
-    options: ReadOptions,
+    search: LabelSearch, chosen: LabelCandidate, columns: Mapping[str, int], by_id: Collection[str]
 ) -> list[Check]:
     """The warnings and notes on the labels, or else one "ok".
 
     `columns` places each gene that a label names. For those in `by_id`, an id decided.
     """
-    reading = chosen.reading
+    reading, genes = chosen.reading, search.genes
     unmeasured = sorted(gene for gene, column in columns.items() if column < 0)
     suspects = {
         gene for gene in unmeasured if LIKE_CONTROL.search(gene) and gene not in reading.renamed
     }
     rest = [gene for gene in unmeasured if gene not in suspects]
     checks = [
-        *_controls(reading, suspects, options),
+        *_controls(reading, suspects, search.options),
         *_swallowed_partners(reading, columns, genes),
         *_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
     ]

@@ -1,6 +1,5 @@
 """The environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,15 +73,12 @@ def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
 
 def _names(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
     """A label or guide as it is spelt, if that tells which environment it is. Else `A (dose=1)`."""
-    levels = [[column.texts[row[i]] for i, column in enumerate(columns, 1)] for row in rows]
     if len(columns) == 1 and columns[0].name in (labels.column, labels.guide_column):
-        spelt = [text for [text] in levels]
-        if max(Counter(["", CONTROL, *spelt]).values()) == 1:
+        spelt = [columns[0].texts[code] for code in rows[:, 1]]
+        if len(set(spelt) - {"", CONTROL}) == len(spelt):
             return spelt
     names = []
-    for row, texts in zip(rows, levels, strict=True):
-        settings = (
-            f"{column.name}={spelling(text)}" for column, text in zip(columns, texts, strict=True)
-        )
-        names.append(f"{labels.names[row[0]]} ({'; '.join(settings)})")
+    for label, *codes in rows:
+        levels = (f"{c.name}={spelling(c.texts[i])}" for c, i in zip(columns, codes, strict=True))
+        names.append(f"{labels.names[label]} ({'; '.join(levels)})")
     return names

@@ -16,7 +16,7 @@ from ..read.matrix import Array
 from ..read.stores import CellMatrix, LazyAnnData, for_cells
 from ..renames import NEW_HEADINGS
 from . import Labels, find_labels
-from .columns import NoLabelColumnError, find_column_without_genes
+from .columns import LabelSearch, NoLabelColumnError, find_column_without_genes
 from .words import BLANK
 
 GUIDES, TARGETS = "called_guides", "called_targets"  # the columns that `obs` gains
@@ -33,23 +33,24 @@ def labelled(
     A column that names measured genes goes before a guide matrix that nobody named, and that goes
     before a column that only has controls, as in a screen of drugs.
     """
+    search = LabelSearch(stored.obs, genes, options, within)
     if options.guide_matrix is not None:
         matrices = _named(stored, options.guide_matrix)
     else:
         try:
-            return stored.obs, find_labels(stored.obs, genes, options, within)
+            return stored.obs, find_labels(search)
         except NoLabelColumnError:
             if not (matrices := _detected(stored, genes)):
-                if not (column := find_column_without_genes(stored.obs, genes, options, within)):
+                if not (column := find_column_without_genes(search)):
                     raise
                 named = options.model_copy(update={"label": column})
-                return stored.obs, find_labels(stored.obs, genes, named, within)
+                return stored.obs, find_labels(replace(search, options=named))
     name, calls = _only_calls(matrices)
     obs = stored.obs.copy(deep=False)
     for heading, column in for_cells(calls.rename(index=str), obs.index).items():
         obs[heading] = column.array
     columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
-    labels = find_labels(obs, genes, options.model_copy(update=columns), within)
+    labels = find_labels(LabelSearch(obs, genes, options.model_copy(update=columns), within))
     note = f"The guide calls in {name} give {GUIDES!r} and {TARGETS!r} (`guide_matrix` overrules)."
     return obs, replace(labels, notes=(note, *labels.notes))
 

@@ -43,8 +43,18 @@ def name_of(parts: Parts | None) -> str:
 
 
 def read_texts(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
-    """What each of these labels means."""
-    return _Reader(sorted(set(texts)), genes, options).read()
+    reader = _Reader(sorted(set(texts)), genes, options)
+    names_of = {text: reader.read_label(pieces) for text, pieces in reader.pieces.items()}
+    written = {part for text in names_of for part in map(str.strip, text.split("+"))}
+    all_names = {name for names in names_of.values() for name in names or ()}
+    spelt = _one_spelling(all_names, written, genes)
+    parts = {
+        text: None if names is None else tuple(sorted({spelt[name] for name in names}))
+        for text, names in names_of.items()
+    }
+    renamed = frozenset(spelt[name] for name in reader.renamed & all_names)
+    unused = tuple(word for word in options.control or () if word not in reader.used)
+    return Reading(parts, reader.guides, renamed, unused)
 
 
 class _Reader:
@@ -68,22 +78,6 @@ class _Reader:
         known = Genes(genes.ids + old, genes.symbols + old) if old else genes
         assigned = [p for p in all_pieces if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
         self.patterns = Patterns(assigned, known, self._is_control)
-
-    def read(self) -> Reading:
-        names_by_label = {text: self._label(pieces) for text, pieces in self.pieces.items()}
-        written = {part for text in names_by_label for part in map(str.strip, text.split("+"))}
-        names = {name for parts in names_by_label.values() for name in parts or ()}
-        spelt = _one_spelling(names, written, self.genes)
-        parts = {
-            text: None if names is None else tuple(sorted({spelt[name] for name in names}))
-            for text, names in names_by_label.items()
-        }
-        return Reading(
-            parts,
-            self.guides,
-            frozenset(spelt[name] for name in self.renamed & set(spelt)),
-            tuple(word for word in self.given or () if word not in self.used),
-        )
 
     def _split(self, text: str) -> list[str]:
         named = text in (self.given or ()) or self._new_name(text) is not None
@@ -117,7 +111,7 @@ class _Reader:
         self.used.update(words)
         return bool(words)
 
-    def _label(self, pieces: list[str]) -> list[str] | None:
+    def read_label(self, pieces: list[str]) -> list[str] | None:
         filled = [piece for piece in pieces if self._claimed(piece) or not BLANK.fullmatch(piece)]
         singles = []
         for piece in filled:

@@ -22,8 +22,9 @@ LIKE_CONTROL = re.compile(
     re.I,
 )
 BLANK = re.compile(r"|nan|none|null|<?na>?|#?n/a|[-*?.]", re.I)
-# The heading of a column of flags, such as is_control. Its group may be a control's word.
-_FLAG = re.compile(r"(?:is[-_ .]?)?(.+?)(?:[-_ .]?(?:flag|cell|guide|s?grna|status)s?)*", re.I)
+# The heading of a column that marks the controls as true or false, such as is_control or ntc_flag.
+_FLAG_ENDING = r"(?:[-_ .]?(?:flag|cell|guide|s?grna|status)s?)*"
+CONTROL_FLAG = re.compile(rf"(?:is[-_ .]?)?(?:{_WORD}){_FLAG_ENDING}", re.I)
 TRUE = re.compile(r"true|t|yes|y|1(\.0)?", re.I)
 UNASSIGNED = re.compile(
     r"excluded|(un|not?[-_ .]?)(assigned|called|detected|determined|identified)|unknown|ambiguous"
@@ -40,12 +41,6 @@ def control_word(text: str, anywhere: bool = False) -> str | None:
     """
     match = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
     return re.sub(r"[\W_]", "", match[1]).lower() if match else None
-
-
-def is_control_flag(heading: str) -> bool:
-    """Return whether a column's heading says that it marks the controls, as `is_ntc` does."""
-    match = _FLAG.fullmatch(heading)
-    return bool(match and CONTROL_WORDS.fullmatch(match[1]))
 
 
 def is_numbered(text: str, word: str) -> bool:
