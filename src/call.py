@@ -45,11 +45,11 @@ class Call:
 
     @classmethod
     def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
-        keys = {key: _plain(value) for key, value in settings.items()}
+        keys = {key: _to_config_value(value) for key, value in settings.items()}
         dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
-            objects = _named_methods(settings["methods"])
+            objects = _name_methods(settings["methods"])
             keys["methods"] = list(objects)
         if isinstance(panel := keys.get("panel"), list | Mapping):
             definition = panel if isinstance(panel, Mapping) else {"genes": panel}
@@ -123,7 +123,7 @@ class Call:
     def screen(self) -> tuple[Screen, SourceOpener]:
         """The screen, and how to open its source. One that is preprocessed is taken as it is."""
         if ready := self.ready_screen():
-            return ready, _no_source
+            return ready, _refuse_missing_genes
         data, request = self.prepared()
         screen = Screen.of(from_anndata(screen_in_memory(data, request)))
         return screen, lambda _: open_source(data, request.settings)
@@ -135,21 +135,21 @@ def require_dataset_keys(settings: Mapping[str, Any]) -> None:
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
 
 
-def _no_source(needed: list[str]) -> Any:
+def _refuse_missing_genes(needed: list[str]) -> Any:
     raise InputError(
         f"The screen holds only perturbed genes, and the panel needs {', '.join(needed[:8])}. "
         "Pass the original data to `run_study`, with the settings that you gave `load_screen`."
     )
 
 
-def _plain(value: Any) -> Any:
+def _to_config_value(value: Any) -> Any:
     """An array, an Index, a range or a tuple as the list that a config file would have."""
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, tuple | range | set) else value
 
 
-def _named_methods(methods: Any) -> dict[str, Any]:
+def _name_methods(methods: Any) -> dict[str, Any]:
     pairs: list[tuple[str, Any]] = []
     for item in methods if isinstance(methods, list | tuple) else [methods]:
         if isinstance(item, Mapping):

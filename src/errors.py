@@ -54,14 +54,14 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 def argument(name: str, value: object = None) -> str:
     """An argument as the user writes it: `rescale=False`, or in the shell `--no-rescale`."""
     if IN_SHELL.get():
-        return _flag(name, value)
+        return _to_flag(name, value)
     return f"`{name}`" if value is None else f"`{name}={value!r}`"
 
 
 def setting(name: str, value: object = None) -> str:
     """A setting as the user writes it: `values: counts`, or in the shell `--values counts`."""
     if IN_SHELL.get():
-        return _flag(name, value)
+        return _to_flag(name, value)
     return f"`{name}`" if value is None else f"`{name}: {_to_yaml(value)}`"
 
 
@@ -81,7 +81,7 @@ def dataset_key(name: str, value: object = None) -> str:
     return setting(name, value) if IN_SHELL.get() else f"the dataset's {setting(name, value)}"
 
 
-def _flag(name: str, value: object) -> str:
+def _to_flag(name: str, value: object) -> str:
     flag = name.replace("_", "-")
     if value is False:
         return f"`--no-{flag}`"

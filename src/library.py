@@ -23,7 +23,7 @@ from .settings.methods import resolve_methods
 from .settings.study import StudySettings
 from .tables import file_bytes
 
-MOST_CORES = 8  # that are taken unasked
+MAX_DEFAULT_CORES = 8  # that are taken unasked
 
 
 def load_screen(data: Input, **settings: Any) -> AnnData:
@@ -100,7 +100,7 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, configured, call.name, call.dataset, entry.definition)
     metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
-    study = run_stages(metadata, cells, cores or min(cpu_count(), MOST_CORES))
+    study = run_stages(metadata, cells, cores or min(cpu_count(), MAX_DEFAULT_CORES))
     files = study.files
     for name, table in tables.items():
         files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)

@@ -42,11 +42,15 @@ NAME_COLUMNS = (
 
 def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
     """The content of a .tsv or a .parquet file. One from simulated data says so in every row."""
-    return _parquet(table, simulated) if name.endswith(".parquet") else _tsv(table, simulated)
+    return (
+        _encode_parquet(table, simulated)
+        if name.endswith(".parquet")
+        else _encode_tsv(table, simulated)
+    )
 
 
 def write_tsv(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:
-    write_bytes(path, _tsv(table, simulated))
+    write_bytes(path, _encode_tsv(table, simulated))
 
 
 def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
@@ -55,17 +59,17 @@ def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
     table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""], dtype=names)
     if table.empty:
         return table.astype({name: names.get(name, float) for name in table})
-    return _with_texts(table, lambda text: text.removeprefix("'"))
+    return _map_texts(table, lambda text: text.removeprefix("'"))
 
 
-def _tsv(table: pd.DataFrame, simulated: bool) -> bytes:
-    safe = _with_texts(table, lambda text: FORMULA.sub("'", text))
+def _encode_tsv(table: pd.DataFrame, simulated: bool) -> bytes:
+    safe = _map_texts(table, lambda text: FORMULA.sub("'", text))
     safe = safe.assign(data="simulated") if simulated else safe
     text: str = safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator=ROW_END)
     return text.replace(ROW_END, "\n").encode()
 
 
-def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+def _map_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     """A copy in which every text is changed. Texts repeat, and few need it."""
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
@@ -76,7 +80,7 @@ def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFra
     return table
 
 
-def _parquet(table: pa.Table, simulated: bool) -> bytes:
+def _encode_parquet(table: pa.Table, simulated: bool) -> bytes:
     if simulated:
         marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
         table = table.append_column("data", marks)

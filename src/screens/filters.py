@@ -16,7 +16,7 @@ from .source import Source
 MIN_CONTROLS = 10
 
 
-def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
+def filter_by_label(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
     """The steps that need no expression value, each as the mask of the cells that pass it."""
     labels = source.labels
     tests = {"read": np.ones(len(source.labels.codes), dtype=bool)}
@@ -29,12 +29,12 @@ def label_tests(source: Source, strong: Collection[str] | None) -> dict[str, Arr
     return tests
 
 
-def select(
+def apply_filters(
     source: Source, scanned: Scan, filters: Preprocessing, strong: Collection[str] | None
 ) -> tuple[Array, pd.DataFrame, pd.DataFrame]:
     """A mask of cells, all measured genes, and what each step removed. Raises if too few stay."""
     labels = source.labels
-    tests = label_tests(source, strong)
+    tests = filter_by_label(source, strong)
     if filters.knockdown_percentile is not None:
         tests["target knocked down"] = scanned.knocked_down
     if source.values == COUNTS:

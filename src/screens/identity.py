@@ -14,7 +14,7 @@ from .read.values import spread
 from .screen import Screen
 
 GENES = 50  # of the perturbed ones, the most expressed
-FEWEST_DETECTED = 10  # controls, below which a gene has much the same skewness in any screen
+MIN_DETECTED = 10  # controls, below which a gene has much the same skewness in any screen
 
 
 def hash_sample(matrix: Matrix) -> str:
@@ -35,7 +35,7 @@ def tabulate_identity(screen: Screen) -> pd.DataFrame:
     """
     controls = np.flatnonzero(screen.codes == 0)
     genes = screen.measured
-    is_detected = genes["control_detected"] * len(controls) >= FEWEST_DETECTED
+    is_detected = genes["control_detected"] * len(controls) >= MIN_DETECTED
     genes = genes[genes["perturbed"] & is_detected].nlargest(GENES, "control_mean")
     blocks = screen.matrix.gather(controls, screen.stored.get_indexer(genes.index))
     values = np.concatenate(list(blocks)).astype(float)

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import listing
 from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
-from .checks.sample import first_blocks
+from .checks.sample import read_first_blocks
 from .read.matrix import Array
 from .read.symbols import spelt_out
 from .scan import scan
@@ -41,15 +41,18 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         read = min(cells, VALUES_TO_READ // width)
         if read < cells and source.matrix.layout == "csc":  # which has no first cells
             read = 0
-        scanned = scan(source, first_blocks(source.matrix, read), read, None)
+        scanned = scan(source, read_first_blocks(source.matrix, read), read, None)
         active = perturbed[scanned.control_detected[perturbed] == scanned.controls]
         whole = read == cells
         lines += [
             "",
             "Panels, before any filter",
-            f"  perturbed: {_verdict(source, perturbed)}",
-            f"  always_active: {_verdict(source, active, sure=whole)}",
-            *(f"  {name}: {_listed(source, perturbed_cells, panels[name])}" for name in panels),
+            f"  perturbed: {_judge_panel(source, perturbed)}",
+            f"  always_active: {_judge_panel(source, active, sure=whole)}",
+            *(
+                f"  {name}: {_judge_gene_list(source, perturbed_cells, panels[name])}"
+                for name in panels
+            ),
             "",
             "Checks" if whole else f"Checks, with the values of the first {read:,} cells",
         ]
@@ -59,15 +62,15 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         return "\n".join(lines)
 
 
-def _listed(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
+def _judge_gene_list(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
     columns = np.array([max(map(source.genes.first, names)) for names in genes])
     measured = columns[columns >= 0]
-    verdict = _verdict(source, measured[perturbed_cells[measured] > 0])
+    verdict = _judge_panel(source, measured[perturbed_cells[measured] > 0])
     lacking = len(columns) - len(measured)
     return f"{verdict}; {lacking} genes are not measured" if lacking else verdict
 
 
-def _verdict(source: Source, columns: Array, sure: bool = True) -> str:
+def _judge_panel(source: Source, columns: Array, sure: bool = True) -> str:
     names = f" ({listing(source.genes.symbols[c] for c in columns)})" if len(columns) else ""
     if len(columns) < 4:  # a target and the default three predictors
         return f"does not work, too few usable genes: {len(columns)}{names}"

@@ -16,8 +16,8 @@ from anndata import AnnData
 from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
-from .checks import check_screen, label_table
-from .filters import label_tests, select
+from .checks import check_screen, tabulate_labels
+from .filters import apply_filters, filter_by_label
 from .identity import hash_sample
 from .normalise import common_total, sum_without_logs
 from .read.formats import Data
@@ -26,7 +26,7 @@ from .read.obs import plain_frame, write_parts
 from .read.published_tables import read_rpe1_small, strong_perturbations
 from .read.values import COUNTS
 from .scan import scan
-from .screen import EXPM1_SUM, FORMAT_VERSION, normalised_blocks
+from .screen import EXPM1_SUM, FORMAT_VERSION, normalise_blocks
 from .source import Source, open_source
 
 log = logging.getLogger(__name__)
@@ -110,9 +110,9 @@ def _preprocess(
     for note in source.notes:
         log.info(note)
     # The values that may pass the filters are copied on the way, which spares a second pass.
-    may_stay = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
+    may_stay = np.logical_and.reduce(list(filter_by_label(source, request.strong).values()))
     perturbed_cells = source.labels.cells_per_gene(source.matrix.shape[1], may_stay)
-    shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
+    shortlist = _choose_columns(source, request, perturbed_cells >= request.settings.min_cells)
     spill = allocate_spill((may_stay.sum(), len(shortlist)), source.matrix.dtype)
     counts = source.values == COUNTS
     total = None if counts else _find_common_total(source)
@@ -121,18 +121,18 @@ def _preprocess(
     drops_genes = request.stores_values and not _keeps_all_genes(source)
     needs_sums = drops_genes and not (counts or total or EXPM1_SUM in source.obs)
     sums = np.empty(len(may_stay)) if needs_sums else None
-    passing = _copying(source.matrix, may_stay, shortlist, spill, sums)
+    passing = _read_and_copy(source.matrix, may_stay, shortlist, spill, sums)
     scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
-    keep, genes, steps = select(source, scanned, request.settings, request.strong)
+    keep, genes, steps = apply_filters(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
     perturbed = genes["perturbed"].to_numpy()
-    columns = _stored_columns(source, request, perturbed)
+    columns = _choose_columns(source, request, perturbed)
     blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
     history: dict[str, Any] = {
         "steps": plain_frame(steps),
         "checks": plain_frame(check_screen(source, scanned.sample, keep, perturbed)),
-        "labels": plain_frame(label_table(source, scanned.sample)),
+        "labels": plain_frame(tabulate_labels(source, scanned.sample)),
         "source_sample": hash_sample(source.matrix),
     }
     if request.inputs is not None:
@@ -151,7 +151,7 @@ def _preprocess(
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(blocks, totals, target_sum)
+        blocks = normalise_blocks(blocks, totals, target_sum)
     elif total:
         about["common_total"] = total
     elif sums is not None:
@@ -161,8 +161,8 @@ def _preprocess(
     x = allocate_x((len(rows), len(columns)), precision)
     write_rows(x, blocks if len(columns) else ())
     present = np.unique(source.environments.codes[keep])
-    about["aims"] = plain_frame(_aims(source, present))
-    obs, copied = _obs(source, rows, present, added)
+    about["aims"] = plain_frame(_tabulate_aims(source, present))
+    obs, copied = _build_obs(source, rows, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
     about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
     uns: dict[str, Any] = {"robid": about}
@@ -182,7 +182,7 @@ def _keeps_all_genes(source: Source) -> bool:
     return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
 
 
-def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
+def _choose_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
     """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
     if not request.stores_values:
         return np.zeros(0, int)
@@ -191,7 +191,7 @@ def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
     return np.flatnonzero(perturbed)
 
 
-def _copying(
+def _read_and_copy(
     matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array, sums: Array | None
 ) -> Iterator[tuple[slice, Block]]:
     """The matrix's blocks. As they pass, the `columns` of the masked `cells` are copied."""
@@ -205,7 +205,7 @@ def _copying(
         yield rows, block
 
 
-def _aims(source: Source, present: Array) -> pd.DataFrame:
+def _tabulate_aims(source: Source, present: Array) -> pd.DataFrame:
     """A row for each environment and gene. Under `split_by`, siblings have the same `pooled`."""
     labels = source.labels
     environments = source.environments
@@ -218,7 +218,7 @@ def _aims(source: Source, present: Array) -> pd.DataFrame:
     return aims if source.options.split_by else aims.drop(columns="pooled")
 
 
-def _obs(
+def _build_obs(
     source: Source, rows: Array, present: Array, added: dict[str, Array]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The screen's `obs`, and the name that each column of the source has in it."""

@@ -31,12 +31,12 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
     if not isinstance(settings.rename, str):
         return settings
     path = require(settings.rename, launch_folder, "rename")
-    return settings.model_copy(update={"rename": _read(path)})
+    return settings.model_copy(update={"rename": _read_renames(path)})
 
 
-def _read(path: Path) -> dict[str, str]:
+def _read_renames(path: Path) -> dict[str, str]:
     rows = [row[0].partition(" #")[0].split() if len(row) == 1 else row for row in read_rows(path)]
-    old, new = _heading(rows[0], OLD_HEADINGS), _heading(rows[0], NEW_HEADINGS)
+    old, new = _find_heading(rows[0], OLD_HEADINGS), _find_heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
     if old is not None or new is not None:
         rows = rows[1:]
@@ -62,5 +62,5 @@ def _read(path: Path) -> dict[str, str]:
     return {label: genes.pop() for label, genes in targets.items()}
 
 
-def _heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
+def _find_heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
     return next(map(row.index, likeliest_first(row, patterns)), None)

@@ -164,7 +164,7 @@ class Screen:
         blocks = source.matrix.gather(rows, columns)
         if source.values == COUNTS:
             totals = self.obs["total_counts"].to_numpy()
-            blocks = normalised_blocks(blocks, totals, self.about["target_sum"])
+            blocks = normalise_blocks(blocks, totals, self.about["target_sum"])
         return self._join(blocks, ids)
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
@@ -173,7 +173,7 @@ class Screen:
         return values
 
 
-def normalised_blocks(blocks: Iterable[Array], totals: Array, target_sum: float) -> Iterator[Array]:
+def normalise_blocks(blocks: Iterable[Array], totals: Array, target_sum: float) -> Iterator[Array]:
     """The blocks of counts, scaled from their rows' `totals` to `target_sum`, after log1p."""
     done = 0
     for counts in blocks:

@@ -26,15 +26,17 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
     checks = pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
     return {
         "preprocessing": screen.history.get("steps", steps),
-        "known_figures": compare_with_known(screen, expected),
+        "known_figures": _compare_with_known(screen, expected),
         "inputs": screen.history.get("inputs", inputs),
         "checks": screen.history.get("checks", checks),
-        "labels": screen.history["labels"] if "labels" in screen.history else _labels(screen),
+        "labels": screen.history["labels"]
+        if "labels" in screen.history
+        else _rebuild_labels(screen),
         "identity": tabulate_identity(screen),
     }
 
 
-def _labels(screen: Screen) -> pd.DataFrame:
+def _rebuild_labels(screen: Screen) -> pd.DataFrame:
     """The labels that are left, with their cells and shifts after the filters."""
     symbols = screen.measured["symbol"]
     rows = []
@@ -54,7 +56,7 @@ def _labels(screen: Screen) -> pd.DataFrame:
     return with_symbols(pd.DataFrame(rows, columns=COLUMNS)).assign(note=note)
 
 
-def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
+def _compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
     """One row for each figure. A mismatch is a warning, since a user may change the filters."""
     genes = screen.measured
     history = screen.history

@@ -23,7 +23,7 @@ Item = TypeVar("Item", bound=Hashable)
 Part = TypeVar("Part", bound="Settings")
 
 
-def _number(value: Any) -> Any:
+def _parse_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed")
     if isinstance(value, str):  # YAML reads 1e3 as text, and --config every nested value
@@ -32,11 +32,11 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _text(value: Any) -> Any:
+def _to_text(value: Any) -> Any:
     return str(value) if isinstance(value, PurePath | bool) else value
 
 
-def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+def _require_distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
     if len(set(items)) < len(items):
         raise ValueError("a value is repeated")
     return items
@@ -47,18 +47,18 @@ def as_list(value: Any) -> Any:
 
 
 # The kinds of value, as annotations for the fields of a group.
-Whole = Annotated[int, BeforeValidator(_number)]
-Number = Annotated[float, BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_parse_number)]
+Number = Annotated[float, BeforeValidator(_parse_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_to_text)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 OneOrMore = Annotated[Texts, BeforeValidator(as_list, json_schema_input_type=Text | Texts)]
 NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Levels = Annotated[
-    tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)
+    tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_require_distinct)
 ]
 
 
@@ -72,7 +72,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_without_nulls(cls, given: Any) -> Any:
+    def _drop_nulls_and_check_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
         given = {k: v for k, v in given.items() if v is not None or k in cls.switches}
@@ -92,7 +92,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            problem = _explain(error.errors()[0], within, advice)
+            problem = _explain_error(error.errors()[0], within, advice)
             raise InputError(f"{problem} config/README.md describes every setting.") from None
 
     def part(self, group: type[Part]) -> Part:
@@ -108,7 +108,7 @@ class Settings(BaseModel):
         return self.model_dump(warnings=False)
 
 
-def _explain(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
+def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
     """One sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
@@ -120,13 +120,13 @@ def _explain(error: Mapping[str, Any], within: Sequence[str], advice: str) -> st
         hint = f"Did you mean `{close[0]}`?" if close else others
         return f"Unknown config key `{'.'.join([*within, *path, key])}`. {hint}"
     key = ".".join([*within, *path])
-    reason = _reason(error, path[-1] if path else "")
+    reason = _explain_value(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
     where = f"Bad value for the config key `{key}`" if key else "Bad config"
     return f"{where}{value}: {reason}."
 
 
-def _reason(error: Mapping[str, Any], key: str) -> str:
+def _explain_value(error: Mapping[str, Any], key: str) -> str:
     """For the common slips, how to write it. Else pydantic's words, which are plain enough."""
     given = error["input"]
     if str(given).lower() in ("none", "false", "off") and error["type"] != "value_error":

@@ -13,11 +13,11 @@ from .layers import load_config
 from .methods import default_method
 from .study import StudySettings
 
-LONGEST = 80
+MAX_SHOWN = 80
 _defaults = cache(load_config)
 
 
-def changed_settings(
+def _list_changed_settings(
     config: Config, methods: Sequence[ConfiguredMethod], name: str, dataset: DatasetSettings
 ) -> dict[str, str]:
     """The changed settings, of all that decide a study's numbers, as `changes` gives them.
@@ -25,14 +25,16 @@ def changed_settings(
     The catalogue's values count as a dataset's defaults.
     """
     usual = _defaults()
-    changed = _differing(config.part(StudySettings).plain(), usual.part(StudySettings).plain())
+    changed = _find_differences(
+        config.part(StudySettings).plain(), usual.part(StudySettings).plain()
+    )
     changed.pop("method_labels", None)  # they change no number
     if (names := [method.name for method in methods]) != list(usual.methods):
         changed["methods"] = names
     for method in methods:
         default = default_method(method)
         grid = {key: method.grid.get(key) for key in {**default.grid, **method.grid}}
-        changed[method.name] = _differing(
+        changed[method.name] = _find_differences(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
         )
     keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
@@ -40,14 +42,14 @@ def changed_settings(
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(changed) | changes(_differing(given, catalogued))
+    return changes(changed) | changes(_find_differences(given, catalogued))
 
 
-def _differing(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+def _find_differences(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
     differing = {}
     for key, value in given.items():
         if isinstance(value, Mapping) and isinstance(usual.get(key), Mapping):
-            differing[key] = _differing(value, usual[key])
+            differing[key] = _find_differences(value, usual[key])
         elif key not in usual or value != usual[key]:
             differing[key] = value
     return differing
@@ -60,14 +62,14 @@ def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         if isinstance(value, Mapping) and len(value) <= 10:
             texts |= changes(value, f"{prefix}{key}.")
         else:
-            text = _typed(value)
-            texts[f"{prefix}{key}"] = text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
+            text = _format_value(value)
+            texts[f"{prefix}{key}"] = text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}…"
     return texts
 
 
-def _typed(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"[{','.join(map(_typed, value))}]"
+        return f"[{','.join(map(_format_value, value))}]"
     return "null" if value is None else str(value).removesuffix(".0")
 
 
@@ -89,5 +91,5 @@ def provenance(
         "code": {
             method.name: origin_of(method.code) for method in methods if method.code is not None
         },
-        "changed": changed_settings(config, methods, name, dataset),
+        "changed": _list_changed_settings(config, methods, name, dataset),
     }

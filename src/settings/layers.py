@@ -18,7 +18,7 @@ NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}
 # YAML reads 1e-3 as text, and Snakemake reads every nested --config value as text.
 EXPONENT = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|inf)")
-NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
+DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
 WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 
@@ -79,7 +79,7 @@ def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = 
         return value
     if EXPONENT.fullmatch(value):
         return float(value)
-    if on_command_line and NUMBER.fullmatch(value):
+    if on_command_line and DECIMAL.fullmatch(value):
         return float(value) if "." in value else int(value)
     return WORDS.get(value.lower(), value) if on_command_line else value
 

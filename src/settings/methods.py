@@ -29,11 +29,11 @@ def resolve_methods(
     objects = objects or {}
     defined = config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
-        is_users = "file" in defined[name] or name in map(_stem, config.methods)
+        is_users = "file" in defined[name] or name in map(_to_name, config.methods)
         if name in DEFAULT_METHODS or "method" in defined[name] or not is_users:
-            _built_in(name, defined[name])
+            _configure_built_in(name, defined[name])
     methods = [
-        _configured(name, defined, launch_folder, objects.get(name)) for name in config.methods
+        _configure(name, defined, launch_folder, objects.get(name)) for name in config.methods
     ]
     if len({method.name for method in methods}) < len(methods):
         raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
@@ -43,7 +43,7 @@ def resolve_methods(
     if config.focus not in (*plain, Config().focus):
         raise InputError(f"`focus` is {config.focus!r}. Set it to one of: {', '.join(plain)}.")
     for method in methods:
-        _check_size(method, config)
+        _check_grid_size(method, config)
     require_known_labels(config.method_labels, [*(method.name for method in methods), *defined])
     return labelled(methods, config.method_labels)
 
@@ -74,20 +74,20 @@ def labelled(
 def default_method(method: ConfiguredMethod) -> ConfiguredMethod:
     """What would run under that name if nothing were set. Another name has no defaults to show."""
     is_built_in = method.name == method.method
-    return _built_in(method.name, {}) if is_built_in else ConfiguredMethod(method.name)
+    return _configure_built_in(method.name, {}) if is_built_in else ConfiguredMethod(method.name)
 
 
-def _stem(entry: str) -> str:
+def _to_name(entry: str) -> str:
     return name_of(Path(entry)) if entry.endswith(".py") else entry
 
 
-def _configured(
+def _configure(
     entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any
 ) -> ConfiguredMethod:
-    name = entry if entry in defined else _stem(entry)
+    name = entry if entry in defined else _to_name(entry)
     given = dict(defined.get(name, {})) | ({"file": entry} if name != entry else {})
     if code is None and given.get("file") is None:
-        return _built_in(name, given)
+        return _configure_built_in(name, given)
     if name in DEFAULT_METHODS:
         raise InputError(f"{name!r} is a built-in method. Give your own another name.")
     key = f"method_settings.{name}"
@@ -108,7 +108,7 @@ def _is_axis(values: Any) -> bool:
     return values is None or (isinstance(values, list | tuple) and len(values) > 0)
 
 
-def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
+def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
     method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(
@@ -120,7 +120,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
             f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
             "Give the entry a name of its own."
         )
-    fixed = _model(method).checked(given, ("method_settings", name)).plain()
+    fixed = _build_schema(method).checked(given, ("method_settings", name)).plain()
     grid = fixed.pop("grid", None) or {}
     if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
         defaults = {key: setting.grid for key, setting in METHODS[name].settings.items()}
@@ -131,7 +131,7 @@ def _built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
 
 
 @cache
-def _model(method: str) -> type[Settings]:
+def _build_schema(method: str) -> type[Settings]:
     description = METHODS[method]
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
@@ -144,7 +144,7 @@ def _model(method: str) -> type[Settings]:
     return create_model(method, __base__=Settings, **fields)
 
 
-def _check_size(method: ConfiguredMethod, config: Config) -> None:
+def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:
     points = prod(map(len, method.grid.values()))
     key = f"`method_settings.{method.name}.grid`"
     if points > MAX_SETTINGS:

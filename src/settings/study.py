@@ -22,7 +22,7 @@ Alpha = Annotated[Number, Field(ge=0.0001, le=0.5)]
 Strength = Annotated[Number, Field(ge=0.001, le=1)]
 
 
-def _adjustment(value: Any) -> Any:
+def _parse_adjustment(value: Any) -> Any:
     """A set of covariates in one order. It may also be written as "none" or "batch+depth"."""
     if isinstance(value, str):
         value = [] if value == "none" else re.split(r"[+,] *", value)
@@ -31,7 +31,7 @@ def _adjustment(value: Any) -> Any:
 
 Adjusted = tuple[Literal["batch", "depth"], ...]
 Adjustment = Annotated[
-    Adjusted, BeforeValidator(_adjustment, json_schema_input_type=Adjusted | str)
+    Adjusted, BeforeValidator(_parse_adjustment, json_schema_input_type=Adjusted | str)
 ]
 
 

@@ -42,7 +42,7 @@ def check_screen(
     return pd.DataFrame(sorted(checks, key=lambda check: CHECKS.index(check.check)))
 
 
-def label_table(source: Source, sample: CheckSample) -> pd.DataFrame:
+def tabulate_labels(source: Source, sample: CheckSample) -> pd.DataFrame:
     """The table `labels.tsv`, with a row for each environment and label as the source writes it.
 
     `genes` has the symbols of the measured genes that a label aims at.

@@ -14,10 +14,10 @@ from .kept import KeptCells
 
 # The share of a perturbation's cells that would have to change batch to match the controls.
 BATCH_EXCESS = 0.3
-LEVEL = 0.001  # for all perturbations together
+BATCH_ALPHA = 0.001  # for all perturbations together
 # Times the controls' depth or its reciprocal, so that twofold shows despite noise.
 DEPTH_RATIO = 1.75
-CLEAR = 5  # standard errors
+MIN_DEPTH_Z = 5  # standard errors
 # The standard deviation of log depth, from which counts cannot have been corrected for it.
 DEPTH_SPREAD = 0.15
 
@@ -49,15 +49,15 @@ def check_batch(kept: KeptCells) -> list[Check]:
     p_values = chdtrc(np.maximum((pooled > 0).sum(1) - 1, 1), statistic)
     by_chance = np.sqrt(2 / np.pi * variance * (1 - pooled)).sum(1) / 2
     excess = np.abs(gap).sum(1) / 2 - by_chance
-    confounded = np.flatnonzero((excess > BATCH_EXCESS) & (p_values < LEVEL / len(tested)))
+    confounded = np.flatnonzero((excess > BATCH_EXCESS) & (p_values < BATCH_ALPHA / len(tested)))
     if not len(confounded):
         return [Check("batch", "ok", f"No perturbation is confounded with {source.batch!r}.")]
-    touched = kept.named(tested[confounded[np.argsort(-excess[confounded])]])
+    touched = kept.get_names(tested[confounded[np.argsort(-excess[confounded])]])
     fault = (
         f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
         "effect would pass for their shift."
     )
-    return [kept.finding("batch", fault, touched, advise_adjust("batch"))]
+    return [kept.report_fault("batch", fault, touched, advise_adjust("batch"))]
 
 
 def check_depth(kept: KeptCells) -> list[Check]:
@@ -76,9 +76,9 @@ def check_depth(kept: KeptCells) -> list[Check]:
     if totals is None:
         message = "The file has no total counts, so the perturbations' depth is not checked."
         return checks or [Check("depth", "note", message)]
-    if odd := _odd_depths(source, totals):
+    if odd := _find_odd_depths(source, totals):
         fault = "The depth of perturbed cells differs much from the controls'."
-        checks.append(kept.finding("depth", fault, odd, advise_adjust("depth")))
+        checks.append(kept.report_fault("depth", fault, odd, advise_adjust("depth")))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 
@@ -107,7 +107,7 @@ def _find_base_of_whole_counts(values: Array) -> float | None:
     return None
 
 
-def _odd_depths(source: Source, totals: Array) -> dict[int, str]:
+def _find_odd_depths(source: Source, totals: Array) -> dict[int, str]:
     """The perturbations whose geometric mean depth is far from the controls', farthest first."""
     codes = source.labels.codes[: len(totals)]
     usable = (codes >= 0) & (totals > 0)
@@ -119,7 +119,7 @@ def _odd_depths(source: Source, totals: Array) -> dict[int, str]:
     gap = np.bincount(codes, depth, len(sizes)) / np.maximum(sizes, 1) - depth[codes == 0].mean()
     error = depth[codes == 0].std() * np.sqrt(1 / np.maximum(sizes, 1) + 1 / sizes[0])
     odd = np.flatnonzero(
-        (sizes >= 10) & (np.abs(gap) > np.maximum(np.log(DEPTH_RATIO), CLEAR * error))
+        (sizes >= 10) & (np.abs(gap) > np.maximum(np.log(DEPTH_RATIO), MIN_DEPTH_Z * error))
     )
     worst_first = odd[np.argsort(-np.abs(gap[odd]))].tolist()
     return {

@@ -49,7 +49,9 @@ class KeptCells:
             tested[np.append(perturbed, False)[labels.target_column[tested]]],
         )
 
-    def finding(self, check: str, fault: str, touched: Mapping[int, str], remedy: str) -> Check:
+    def report_fault(
+        self, check: str, fault: str, touched: Mapping[int, str], remedy: str
+    ) -> Check:
         """A warning with the remedy, or a note if few of the tested and of the trained are touched.
 
         `touched` names the perturbations by code, the worst first. `fault` is a sentence.
@@ -65,7 +67,7 @@ class KeptCells:
             )
         return Check(check, "warning", f"{found} {remedy}")
 
-    def named(self, codes: Array) -> dict[int, str]:
+    def get_names(self, codes: Array) -> dict[int, str]:
         """The names of these perturbations, by code."""
         return {code: self.source.labels.names[code] for code in codes}
 

@@ -7,8 +7,8 @@ from .. import Check
 from ..source import Source
 from .sample import CheckSample
 
-FEWEST_CELLS = 5
-CLEAR = 3  # standard errors
+MIN_CELLS_FOR_HIT = 5
+MIN_HIT_Z = 3  # standard errors
 TOP_SHARE = 0.05
 
 
@@ -22,8 +22,10 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
     """
     codes = source.labels.codes[sample.rows]
     controls = sample.values[codes == 0]
-    tested = [code for code in np.unique(codes[codes > 0]) if (codes == code).sum() >= FEWEST_CELLS]
-    if not tested or len(controls) < FEWEST_CELLS:
+    tested = [
+        code for code in np.unique(codes[codes > 0]) if (codes == code).sum() >= MIN_CELLS_FOR_HIT
+    ]
+    if not tested or len(controls) < MIN_CELLS_FOR_HIT:
         return Check("knockdown", "note", "Too few perturbations aim at a measured gene to check.")
     mean, variance = controls.mean(0, dtype=float), controls.var(0, dtype=float)
     top = max(round(TOP_SHARE * len(sample.columns)), 1)
@@ -37,7 +39,7 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
         error = np.sqrt(pooled * (1 / len(cells) + 1 / len(controls)))
         z = (cells.mean(0) - mean) / np.maximum(error, 1e-12)
         target_z = z[np.searchsorted(sample.columns, source.labels.target_column[code])]
-        if abs(target_z) >= CLEAR and (np.abs(z) > abs(target_z)).sum() < top:
+        if abs(target_z) >= MIN_HIT_Z and (np.abs(z) > abs(target_z)).sum() < top:
             hits.append(target_z)
             if abs(target_z) == np.abs(z).max():
                 top_hits += 1

@@ -14,11 +14,11 @@ from ..read.matrix import Array
 from ..source import Source
 from .sample import CheckSample
 
-FEWEST_CELLS, FEWEST_GENES = 5, 3  # on each side of a comparison, and that show it
-CLEAR = 3  # standard errors, from which a gene is part of a perturbation's effect
+MIN_CELLS_PER_SIDE, MIN_GENES_COMPARED = 5, 3  # on each side of a comparison, and that show it
+MIN_EFFECT_Z = 3  # standard errors, from which a gene is part of a perturbation's effect
 RELATIVE_CHANGE = 0.25  # of the effect, below which pooling does little harm
-SHARE = 0.01  # of the variance, from which a shift of all genes counts
-CHANCE = 0.001  # that like controls are taken to be divided
+MIN_SHARE = 0.01  # of the variance, from which a shift of all genes counts
+CONTROL_ALPHA = 0.001  # that like controls are taken to be divided
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class StandardisedCells:
     def control_gap(self, level: Array) -> Array | None:
         """The mean of the level's controls less that of the others. None if either are too few."""
         inside = level[self.label == 0]
-        if min(inside.sum(), (~inside).sum()) < FEWEST_CELLS:
+        if min(inside.sum(), (~inside).sum()) < MIN_CELLS_PER_SIDE:
             return None
         return np.asarray(self.controls[inside].mean(0) - self.controls[~inside].mean(0))
 
@@ -68,16 +68,20 @@ class StandardisedCells:
         ratio = n * inside * (1 - inside) * (gap @ gap) / genes  # about 1 by chance
         freedom = genes**2 / np.square(self._covariance).sum()  # Satterthwaite's
         share = (ratio - 1) / n
-        return float(share) if share >= SHARE and chdtrc(freedom, ratio * freedom) < CHANCE else 0.0
+        return (
+            float(share)
+            if share >= MIN_SHARE and chdtrc(freedom, ratio * freedom) < CONTROL_ALPHA
+            else 0.0
+        )
 
-    def effect_of(self, level: Array) -> LevelEffect | None:
+    def test_level(self, level: Array) -> LevelEffect | None:
         """Compare the level with the other cells of each environment. None if too few have both."""
-        mixed = mixed_environments(self.environment, level)
+        mixed = find_mixed_environments(self.environment, level)
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
         label = self.label[first]
         target = (np.arange(len(mixed)), self.target[first])
-        if len(set(label)) < FEWEST_GENES:
+        if len(set(label)) < MIN_GENES_COMPARED:
             return None
         inside = np.array([self.values[cells[level[cells]]].mean(0) for cells in rows])
         outside = np.array([self.values[cells[~level[cells]]].mean(0) for cells in rows])
@@ -90,42 +94,42 @@ class StandardisedCells:
         share = np.array([[level[cells].mean()] for cells in rows])
         effect = share * inside + (1 - share) * outside  # by chance, it is independent of the gap
         error = np.sqrt(1 / sizes + 1 / len(self.controls))
-        clear = np.where(np.abs(effect) >= CLEAR * error, effect, 0)
+        clear = np.where(np.abs(effect) >= MIN_EFFECT_Z * error, effect, 0)
         length = np.linalg.norm(clear, axis=1)
         along = (gap * clear).sum(1) / np.where(length > 0, length, np.nan)
         p_values = [
-            _consistent_change(gap[target], np.abs(effect[target]), label),
-            _consistent_change(along, length, label),
-            1.0 if divided else _common_shift(gap, label, self.control_gap(level)),
+            _test_consistent_change(gap[target], np.abs(effect[target]), label),
+            _test_consistent_change(along, length, label),
+            1.0 if divided else _test_common_shift(gap, label, self.control_gap(level)),
         ]
         p_value = min(p_values) * len(p_values)
         return LevelEffect(p_value, len(set(label)), inside[target].mean(), outside[target].mean())
 
 
-def mixed_environments(environment: Array, level: Array) -> Array:
+def find_mixed_environments(environment: Array, level: Array) -> Array:
     """The perturbed environments that have enough cells both with the level and without."""
     perturbed = environment > 0
     sizes = np.bincount(environment[perturbed])
     inside = np.bincount(environment[perturbed & level], minlength=len(sizes))
-    return np.flatnonzero(np.minimum(inside, sizes - inside) >= FEWEST_CELLS)
+    return np.flatnonzero(np.minimum(inside, sizes - inside) >= MIN_CELLS_PER_SIDE)
 
 
-def _consistent_change(gap: Array, effect: Array, label: Array) -> float:
+def _test_consistent_change(gap: Array, effect: Array, label: Array) -> float:
     """The p-value of a gap that, relative to the effect, has one sign across genes."""
     relative = gap / np.maximum(effect + np.abs(gap) / 2, 1e-12)
     by_gene = pd.Series(relative).groupby(label).mean().dropna().to_numpy()
-    if len(by_gene) < FEWEST_GENES or abs(by_gene.mean()) < RELATIVE_CHANGE:
+    if len(by_gene) < MIN_GENES_COMPARED or abs(by_gene.mean()) < RELATIVE_CHANGE:
         return 1.0
     return _t_test(by_gene)
 
 
-def _common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
+def _test_common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
     """The p-value of a gap that all genes' perturbations share, and that the controls lack."""
     gaps = pd.DataFrame(gap).groupby(label).mean().to_numpy()
     common = gaps.mean(0)
     of_others = (gaps.sum(0) - gaps) / (len(gaps) - 1)
     agreement = (gaps * of_others).mean(1)  # estimates the common gap's mean square without bias
-    if agreement.mean() / 4 < SHARE:
+    if agreement.mean() / 4 < MIN_SHARE:
         return 1.0
     if control_gap is not None and control_gap @ common > common @ common / 2:
         return 1.0

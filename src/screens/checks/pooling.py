@@ -17,10 +17,15 @@ from ..read.covariates import is_batch_name, spelling
 from ..read.matrix import Array
 from ..source import Source
 from .kept import KeptCells
-from .level_effects import FEWEST_CELLS, LevelEffect, StandardisedCells, mixed_environments
+from .level_effects import (
+    MIN_CELLS_PER_SIDE,
+    LevelEffect,
+    StandardisedCells,
+    find_mixed_environments,
+)
 from .populations import read_grouping_columns
 
-LEVEL = 0.01  # for all columns and parts of labels together
+ALPHA = 0.01  # for all columns and parts of labels together
 WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")  # such as day7 or 0.5uM
 # Cramér's V between perturbation and column, from which the column is an outcome and no design.
 OUTCOME = 0.5
@@ -45,27 +50,27 @@ def check_pooling(kept: KeptCells) -> list[Check]:
     """A finding for each factor that changes the effects or divides the controls, or one "ok"."""
     source, rows = kept.source, kept.sample.rows
     labels = source.labels
-    if (labels.codes[rows] == 0).sum() < 2 * FEWEST_CELLS:
+    if (labels.codes[rows] == 0).sum() < 2 * MIN_CELLS_PER_SIDE:
         return [Check("pooling", "note", "There are too few controls to check.")]
     cells = StandardisedCells(source, kept.sample)
-    of_labels = _parts(source, rows, labels.column, "label")
-    factors = [of_labels, *_columns(source, rows, cells)]
+    of_labels = _build_word_factor(source, rows, labels.column, "label")
+    factors = [of_labels, *_find_column_factors(source, rows, cells)]
     if labels.guide_column not in (None, labels.column):
-        factors.append(_parts(source, rows, str(labels.guide_column), "guide"))
+        factors.append(_build_word_factor(source, rows, str(labels.guide_column), "guide"))
     effects = [
-        {name: effect for name, level in f.levels.items() if (effect := cells.effect_of(level))}
+        {name: effect for name, level in f.levels.items() if (effect := cells.test_level(level))}
         for f in factors
     ]
-    limit = LEVEL / max(sum(map(len, effects)), 1)
-    checks = list(_divided_controls(source, of_labels, cells))
+    limit = ALPHA / max(sum(map(len, effects)), 1)
+    checks = list(_check_divided_controls(source, of_labels, cells))
     for factor, by_level in zip(factors, effects, strict=True):
         if clear := {name: effect for name, effect in by_level.items() if effect.p_value < limit}:
-            checks.append(_changed_effects(kept, factor, clear))
+            checks.append(_report_changed_effects(kept, factor, clear))
     message = "No column, and no part of the labels, changes the effects alike across genes."
     return checks or [Check("pooling", "ok", message)]
 
 
-def _columns(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
+def _find_column_factors(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
     """The columns with few levels, but for batches and what was made from the expression."""
     for name, codes, texts in read_grouping_columns(source):
         if name == source.batch or is_batch_name(name):
@@ -91,12 +96,12 @@ def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells
         return False
     expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
     statistic = (np.square(table - expected) / expected).sum()
-    if chdtrc((table.shape[0] - 1) * (table.shape[1] - 1), statistic) > LEVEL:
+    if chdtrc((table.shape[0] - 1) * (table.shape[1] - 1), statistic) > ALPHA:
         return False
     return bool(divides_controls or statistic / table.sum() / (min(table.shape) - 1) > OUTCOME**2)
 
 
-def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
+def _build_word_factor(source: Source, rows: Array, name: str, key: str) -> Factor:
     """The words that stand beside the gene in a column's texts, with and without their numbers."""
     column = Column.read(source.obs, name, source.within)
     labels = source.labels
@@ -105,7 +110,7 @@ def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
     label_of[column.codes[labels.codes >= 0]] = labels.codes[labels.codes >= 0]
     texts_with = defaultdict(list)
     for code in np.unique(column.codes[labels.codes >= 0]):
-        for word in _words(column.texts[code], labels.names[label_of[code]]):
+        for word in _list_words(column.texts[code], labels.names[label_of[code]]):
             texts_with[word].append(code)
     # Of words that always come together in the sample, the longest stands for all.
     sampled = set(codes)
@@ -118,20 +123,23 @@ def _parts(source: Source, rows: Array, name: str, key: str) -> Factor:
     levels = {
         word: np.isin(codes, texts)
         for texts, word in words.items()
-        if sizes[list(texts)].sum() >= FEWEST_CELLS and (len(texts) > 1 or label_of[texts[0]] == 0)
+        if sizes[list(texts)].sum() >= MIN_CELLS_PER_SIDE
+        and (len(texts) > 1 or label_of[texts[0]] == 0)
     }
     key = name if key in source.obs.columns else key
     title = f"A part of the texts in {name!r}"
     return Factor(title, key, dict(sorted(levels.items())), column, texts_with)
 
 
-def _words(text: str, gene: str) -> list[str]:
+def _list_words(text: str, gene: str) -> list[str]:
     if (start := text.lower().find(gene.lower())) >= 0:
         text = f"{text[:start]} {text[start + len(gene) :]}"
     return list(dict.fromkeys([*WORD.findall(text), *re.findall(r"[^\W\d_]+", text)]))
 
 
-def _changed_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
+def _report_changed_effects(
+    kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]
+) -> Check:
     name = min(effects, key=lambda name: effects[name].p_value)
     effect = effects[name]
     fault = (
@@ -142,28 +150,30 @@ def _changed_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEf
     )
     environments = kept.source.environments
     levels = (np.isin(factor.column.codes, factor.texts_with[name]) for name in effects)
-    mixed = np.concatenate([mixed_environments(environments.codes, level) for level in levels])
-    touched = kept.named(np.unique(environments.pooled[mixed]))
+    mixed = np.concatenate([find_mixed_environments(environments.codes, level) for level in levels])
+    touched = kept.get_names(np.unique(environments.pooled[mixed]))
     keys = [*kept.source.options.split_by, factor.key]
     remedy = f"Keep the levels apart with {dataset_key('split_by', keys)}."
-    return kept.finding("pooling", fault, touched, remedy)
+    return kept.report_fault("pooling", fault, touched, remedy)
 
 
-def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -> Iterator[Check]:
+def _check_divided_controls(
+    source: Source, parts: Factor, cells: StandardisedCells
+) -> Iterator[Check]:
     """The controls stay one reference under `split_by`, so the remedy is to keep one kind."""
     shares = {word: cells.share_of_controls(level) for word, level in parts.levels.items()}
     if not (words := [word for word, share in shares.items() if share]):
         return
     if shared := [word for word in words if parts.levels[word][cells.label != 0].any()]:
         largest = max(shared, key=lambda word: parts.levels[word].sum())
-        patterns = _patterns(largest, parts.column.texts)
+        patterns = _list_wildcards(largest, parts.column.texts)
         subset = advise_subset(
             source.obs, source.labels, source.options, parts.column.name, patterns
         )
         remedy = f"Study one at a time, with {subset}."
     else:
         rarest = min(words, key=lambda word: parts.levels[word].sum())
-        dropped = {text: "excluded" for text in source.labels.controls if _around(rarest, text)}
+        dropped = {text: "excluded" for text in source.labels.controls if _find_word(rarest, text)}
         remedy = f"To leave one kind out, {advise_rename(dropped)}."
     message = (
         f"{parts.title} ({listing(words, 8)}) divides the controls, and explains "
@@ -172,16 +182,16 @@ def _divided_controls(source: Source, parts: Factor, cells: StandardisedCells) -
     yield Check("pooling", "warning", message)
 
 
-def _patterns(word: str, texts: list[str]) -> list[str]:
+def _list_wildcards(word: str, texts: list[str]) -> list[str]:
     """The values of `subset`, such as "*_day7", that pick the texts with this word."""
     patterns = set()
-    for match in filter(None, (_around(word, text) for text in texts)):
+    for match in filter(None, (_find_word(word, text) for text in texts)):
         before, after = match.groups()
         patterns.add(f"{'*' if before else ''}{before}{word}{after}{'*' if after else ''}")
     return sorted(patterns)
 
 
-def _around(word: str, text: str) -> re.Match[str] | None:
+def _find_word(word: str, text: str) -> re.Match[str] | None:
     """The characters before and after the word in the text. They must not continue it."""
     before, after = (r"\D" if end.isdigit() else r"[\W\d_]" for end in (word[0], word[-1]))
     return re.search(rf"(^|{before}){re.escape(word)}($|{after})", text)

@@ -23,7 +23,7 @@ DESIGNED = re.compile(
 DERIVED = re.compile(
     r".*(cluster|leiden|louvain|snn|phase|cycle|mixscape|doublet).*", re.IGNORECASE
 )
-MOST_LEVELS = 30
+MAX_LEVELS = 30
 # The share of the controls' variance from which a column counts, by name and otherwise.
 SUSPECTED, EVIDENT = 0.01, 0.1
 
@@ -39,7 +39,7 @@ def check_populations(kept: KeptCells) -> list[Check]:
         if len(levels) < 2:
             continue
         of_controls = codes[sample.rows][control]
-        share = explained_share(sample.values[control], of_controls)
+        share = _measure_explained_share(sample.values[control], of_controls)
         # Where the controls all have one level, only the name can tell.
         one_sided = len(np.unique(of_controls)) == 1 and not determines(labels.codes, codes + 1)
         if share < EVIDENT and not (DESIGNED.fullmatch(name) and (share >= SUSPECTED or one_sided)):
@@ -59,7 +59,7 @@ def check_populations(kept: KeptCells) -> list[Check]:
             split_by = dataset_key("split_by", [*source.options.split_by, name])
             fault = f"{column} has levels without any control, {mix}"
             remedy = f"Keep the levels apart with {split_by}, which keeps all the controls."
-            checks.append(kept.finding("populations", fault, kept.named(apart), remedy))
+            checks.append(kept.report_fault("populations", fault, kept.get_names(apart), remedy))
     return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 
@@ -83,11 +83,11 @@ def _advise_one_population(source: Source, name: str) -> str:
 def read_grouping_columns(source: Source) -> Iterator[tuple[str, Array, list[str]]]:
     for name, column in source.obs.items():
         is_label = name in (source.labels.column, source.labels.guide_column)
-        if not (is_label or DERIVED.fullmatch(name)) and (groups := grouping(column, MOST_LEVELS)):
+        if not (is_label or DERIVED.fullmatch(name)) and (groups := grouping(column, MAX_LEVELS)):
             yield name, *groups
 
 
-def explained_share(values: Array, groups: Array) -> float:
+def _measure_explained_share(values: Array, groups: Array) -> float:
     """The share of the genes' total variance that lies between the groups, less that of chance."""
     levels, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if not 1 < len(levels) < len(values) / 2:

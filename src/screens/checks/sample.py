@@ -43,16 +43,16 @@ class CheckSampler:
         self.target_column = np.append(source.labels.target_column, -1)
         self.targeted = np.unique(self.target_column[self.target_column >= 0])
         controls = np.flatnonzero(self.codes == 0)
-        self.controls = _evenly(controls, CONTROL_VALUES // max(len(self.targeted), 1))
+        self.controls = _thin(controls, CONTROL_VALUES // max(len(self.targeted), 1))
 
         sizes = np.bincount(self.codes + 1, minlength=len(self.target_column))[1:]
         measured = np.flatnonzero((self.target_column[:-1] >= 0) & (sizes > 0))
         largest = measured[np.argsort(-sizes[measured], kind="stable")[:PERTURBATIONS]]
         perturbed_rows = (
-            _evenly(np.flatnonzero(self.codes == code), CELLS_OF_EACH) for code in largest
+            _thin(np.flatnonzero(self.codes == code), CELLS_OF_EACH) for code in largest
         )
-        self.rows = np.sort(np.concatenate([_evenly(controls, CONTROLS), *perturbed_rows]))
-        others = _evenly(np.arange(source.matrix.shape[1]), GENES)
+        self.rows = np.sort(np.concatenate([_thin(controls, CONTROLS), *perturbed_rows]))
+        others = _thin(np.arange(source.matrix.shape[1]), GENES)
         self.columns = np.union1d(self.target_column[largest], others)
 
         self.target_values = np.zeros(cells, np.float32)
@@ -105,7 +105,7 @@ class CheckSampler:
         return CheckSample(rows, self.columns, values, shift, depths, empty)
 
 
-def first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
+def read_first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
     """The blocks of the first `cells` cells. The matrix is read no further."""
     for rows, block in matrix.blocks() if cells else ():
         yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
@@ -113,5 +113,5 @@ def first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
             return
 
 
-def _evenly(items: Array, most: int) -> Array:
+def _thin(items: Array, most: int) -> Array:
     return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).astype(int)]

@@ -10,13 +10,13 @@ from .. import LARGEST_LOG, Check
 from ..read.matrix import Array, Matrix
 from ..read.values import COUNTS, are_scaled_counts
 from ..source import Source
-from .sample import CheckSample, first_blocks
+from .sample import CheckSample, read_first_blocks
 
 
 def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
     """Warnings, if there are any."""
     for name, matrix in source.alternatives.items():
-        if filled := _filled(matrix, sample.empty):
+        if filled := _count_filled_cells(matrix, sample.empty):
             fate = "are lost" if source.values == COUNTS else "count as all zeros"
             message = (
                 f"{filled:,} cells {fate}: they are empty in {source.matrix_name}, but have values "
@@ -32,10 +32,10 @@ def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
         yield Check("matrix", "warning", message)
 
 
-def _filled(matrix: Matrix, cells: Array) -> int:
+def _count_filled_cells(matrix: Matrix, cells: Array) -> int:
     """How many of these cells have a value in the matrix. It is read only as far as they lie."""
     filled = 0
-    for rows, block in first_blocks(matrix, cells.max(initial=-1) + 1):
+    for rows, block in read_first_blocks(matrix, cells.max(initial=-1) + 1):
         inside = cells[(cells >= rows.start) & (cells < rows.stop)] - rows.start
         filled += int(np.count_nonzero((block[inside] > 0).sum(axis=1)))
     return filled

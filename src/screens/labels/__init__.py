@@ -11,9 +11,9 @@ from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import label_codes
-from .columns import LabelCandidate, LabelSearch, guide_column, label_column
+from .columns import LabelCandidate, LabelSearch, choose_guide_column, choose_label_column
 from .doubts import check_labels
-from .reading import Reading, name_of
+from .reading import Reading, join_genes
 
 ID_COLUMNS = ("gene_id", "target_gene_id", "ensembl_id")
 
@@ -52,19 +52,19 @@ class Labels:
 
 def find_labels(search: LabelSearch) -> Labels:
     genes = search.genes
-    chosen = label_column(search)
+    chosen = choose_label_column(search)
     reading = chosen.reading
-    aims = {name_of(parts): parts for parts in reading.parts.values() if parts is not None}
+    aims = {join_genes(parts): parts for parts in reading.parts.values() if parts is not None}
     aims[CONTROL] = ()
     columns = {gene: genes.first(gene) for parts in aims.values() for gene in parts}
     by_id = {
         name: genes.first(gene_id)
-        for name, gene_id in _target_ids(search.obs, chosen, genes).items()
+        for name, gene_id in _read_perturbed_gene_ids(search.obs, chosen, genes).items()
         if aims[name] == (name,) and not (name in reading.renamed and columns[name] >= 0)
     }
     columns |= by_id
     checks = check_labels(search, chosen, columns, by_id)
-    guide = guide_column(search, chosen)
+    guide = choose_guide_column(search, chosen)
     if (given := search.options.guide) is not None and guide is None:
         message = (
             f"The column {given!r} is not used for the guides, because its values do not "
@@ -79,16 +79,16 @@ def find_labels(search: LabelSearch) -> Labels:
         tuple(tuple(columns[gene] for gene in aims[name]) for name in chosen.names),
         guide,
         tuple(checks),
-        tuple(_notes(reading, by_id, genes)),
+        tuple(_describe_guesses(reading, by_id, genes)),
     )
 
 
-def _notes(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
+def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
     if reading.guides:
         examples = listing((f"{guide} as {gene}" for guide, gene in reading.guides.items()), 3)
         yield f"Guides are read as their genes: {examples} (`rename` overrules)."
     pairs = [
-        f"{text} as {name_of(parts)}"
+        f"{text} as {join_genes(parts)}"
         for text, parts in reading.parts.items()
         if parts and len(parts) > 1 and sorted(text.split("+")) != list(parts)
     ]
@@ -98,7 +98,9 @@ def _notes(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[st
         yield f"Taken as unmeasured, because obs gives them another id than var: {listing(names)}."
 
 
-def _target_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> dict[str, str]:
+def _read_perturbed_gene_ids(
+    obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes
+) -> dict[str, str]:
     """The Ensembl id that the file gives for each perturbation. It beats the symbol."""
     column = next((name for name in ID_COLUMNS if name in obs.columns), None)
     if column is None or not mostly_ensembl(genes.ids):

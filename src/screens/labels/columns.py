@@ -16,7 +16,7 @@ from ..read.features import place_among
 from ..read.genes import Genes, key, label_words, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import is_text, label_codes
-from .reading import Reading, name_of, read_texts
+from .reading import Reading, join_genes, read_labels
 from .words import BLANK, CONTROL_FLAG, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word
 
 USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
@@ -25,8 +25,8 @@ GUIDE_COLUMNS = re.compile(
     r"([-_ .]?(id(entity)?|name|call|assignment|label)s?)?(_ab)?|feature.?call",
     re.I,
 )
-MANY_LABELS = 1000
-MOST_CONTROLS = 20  # labels that a message suggests
+ALWAYS_ALLOWED_LABELS = 1000
+MAX_SUGGESTED_CONTROLS = 20  # labels that a message suggests
 
 
 class NoLabelColumnError(SettingError):
@@ -90,7 +90,7 @@ class LabelSearch:
     def text_columns(self) -> list[Column]:
         names = [name for name in self.obs.columns if is_text(self.obs[name])]
         names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
-        limit = max(MANY_LABELS, len(self.obs) / 2)
+        limit = max(ALWAYS_ALLOWED_LABELS, len(self.obs) / 2)
         return [column for column in map(self.read, names) if len(column.texts) <= limit]
 
     @property
@@ -100,11 +100,11 @@ class LabelSearch:
         return [require_column(self.obs, self.options.guide, "guide")]
 
 
-def label_column(search: LabelSearch) -> LabelCandidate:
+def choose_label_column(search: LabelSearch) -> LabelCandidate:
     genes, options = search.genes, search.options
     if options.label is not None:
         column = search.read(require_column(search.obs, options.label, "label"))
-        return _choose([_candidate(search, column)], [column], options)
+        return _choose([_read_as_labels(search, column)], [column], options)
     columns = search.text_columns
     with_genes = [
         column
@@ -113,19 +113,19 @@ def label_column(search: LabelSearch) -> LabelCandidate:
     ]
     # Plain genes beside a plain control go first, since no pattern of guides must be learnt.
     plain = [
-        _candidate(search, column)
+        _read_as_labels(search, column)
         for column in with_genes
         if any(t in (options.control or ()) or CONTROL_WORDS.fullmatch(t) for t in column.texts)
     ]
     if not (candidates := [candidate for candidate in plain if candidate.controls]):
         genes_first = sorted(columns, key=lambda column: column not in with_genes)
-        readings = (_candidate(search, column) for column in genes_first)
-        candidates = [c for c in readings if _names_genes(c.reading, genes)]
+        readings = (_read_as_labels(search, column) for column in genes_first)
+        candidates = [c for c in readings if _has_measured_gene(c.reading, genes)]
     if not candidates:
         raise _explain_no_labels(search)
     chosen = _choose(candidates, columns, options)
     for column in _find_columns_with_other_genes(search, chosen.column):
-        rival = _candidate(search, column)
+        rival = _read_as_labels(search, column)
         is_usual = column.name in USUAL_COLUMNS or GUIDE_COLUMNS.fullmatch(column.name)
         if rival.reading.controls or is_usual:
             raise _explain_disagreement([rival, chosen])
@@ -144,7 +144,9 @@ def find_column_without_genes(search: LabelSearch) -> str | None:
     guides = [column for column in columns if column.name in search.guide_headings]
     candidates = [
         candidate
-        for candidate in (_candidate(search, column) for column in columns if column not in guides)
+        for candidate in (
+            _read_as_labels(search, column) for column in columns if column not in guides
+        )
         if candidate.controls
         and len(candidate.names) > 1
         and (not guides or any(determines(guide.codes, candidate.codes) for guide in guides))
@@ -169,7 +171,7 @@ def _find_columns_with_other_genes(search: LabelSearch, chosen: Column) -> Itera
             yield column
 
 
-def guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | None:
+def choose_guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | None:
     """The finest column of guides in which no guide has two perturbations."""
     names = search.guide_headings
     reading = chosen.reading
@@ -185,20 +187,22 @@ def guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | None:
     return max(levels, key=levels.__getitem__, default=None)
 
 
-def _names_genes(reading: Reading, genes: Genes) -> bool:
+def _has_measured_gene(reading: Reading, genes: Genes) -> bool:
     return any(genes.find(gene) for parts in reading.parts.values() for gene in parts or ())
 
 
-def _candidate(search: LabelSearch, column: Column) -> LabelCandidate:
-    reading = read_texts(column.texts, search.genes, search.options)
-    names = CONTROL, *sorted(set(map(name_of, reading.parts.values())) - {CONTROL, ""})
+def _read_as_labels(search: LabelSearch, column: Column) -> LabelCandidate:
+    reading = read_labels(column.texts, search.genes, search.options)
+    names = CONTROL, *sorted(set(map(join_genes, reading.parts.values())) - {CONTROL, ""})
     position = {name: i for i, name in enumerate(names)}
-    codes = column.spread([position.get(name_of(reading.parts[t]), -1) for t in column.texts])
+    codes = column.spread([position.get(join_genes(reading.parts[t]), -1) for t in column.texts])
     if reading.controls and not reading.unused:
         return LabelCandidate(column, reading, reading.controls, names, codes)
     # A column of targets may be blank for controls, which another column then marks.
     blank = column.mask(BLANK)
-    if blank.any() and (_names_genes(reading, search.genes) or search.options.label == column.name):
+    if blank.any() and (
+        _has_measured_gene(reading, search.genes) or search.options.label == column.name
+    ):
         for controls, marks in _find_marked_controls(search):
             if controls.any() and blank[controls].all():
                 codes[controls] = 0
@@ -212,7 +216,7 @@ def _find_marked_controls(search: LabelSearch) -> Iterator[tuple[Array, list[str
     It does so by a control's label, or as a flag with a heading such as `is_control`.
     """
     for column in sorted(search.text_columns, key=lambda c: c.name not in search.guide_headings):
-        reading = read_texts(column.texts, search.genes, search.options)
+        reading = read_labels(column.texts, search.genes, search.options)
         if not reading.unused:
             marks = [reading.parts[text] == () for text in column.texts]
             yield column.spread(marks) == 1, reading.controls
@@ -308,5 +312,5 @@ def _guess_controls(columns: list[Column], options: ReadOptions) -> tuple[str, l
         texts = column.sort_texts_by_cells()
         given = [text for text in texts if text in (options.control or ())]
         if len(texts) > 1 and (alike := given or list(filter(LIKE_CONTROL.search, texts))):
-            return column.name, alike[:MOST_CONTROLS]
+            return column.name, alike[:MAX_SUGGESTED_CONTROLS]
     return None

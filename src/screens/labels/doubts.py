@@ -29,7 +29,7 @@ RESPELLINGS = (
     (r"0?(\d+)MAR", r"MARCH\1"),
     (r"0?(\d+)SEPT?", r"SEPT\1"),
 )
-MOST_NAMED = 20
+MAX_NAMED = 20
 _warning = partial(Check, "labels", "warning")
 
 
@@ -47,9 +47,9 @@ def check_labels(
     }
     rest = [gene for gene in unmeasured if gene not in suspects]
     checks = [
-        *_controls(reading, suspects, search.options),
-        *_swallowed_partners(reading, columns, genes),
-        *_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
+        *_check_controls(reading, suspects, search.options),
+        *_check_hidden_pairs(reading, columns, genes),
+        *_check_unmeasured(rest, {*by_id, *reading.renamed}, set(columns.values()), genes),
     ]
     if repeated := [g for g in sorted(columns) if g not in by_id and len(genes.find(g)) > 1]:
         second = {repeated[0]: genes.ids[genes.find(repeated[0])[1]]}
@@ -68,7 +68,7 @@ def check_labels(
     return checks or [Check("labels", "ok", "Every label is a control or names measured genes.")]
 
 
-def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Iterator[Check]:
+def _check_controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Iterator[Check]:
     if texts := [text for text, parts in reading.parts.items() if parts and {*parts} <= suspects]:
         given = options.control or ()
         chosen = given and not any(is_numbered(text, word) for text in texts for word in given)
@@ -76,11 +76,11 @@ def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Ite
             "labels",
             "note" if chosen else "warning",
             f"These labels look like controls, but count as perturbations: "
-            f"{listing(texts, MOST_NAMED)}. The controls are {listing(reading.controls)}. "
+            f"{listing(texts, MAX_NAMED)}. The controls are {listing(reading.controls)}. "
             f"Set {dataset_key('control')} to the list of all true controls.",
         )
     words = {control_word(text): text for text in reversed(reading.controls)}
-    kinds = {_kind(word): text for word, text in words.items() if word}
+    kinds = {_classify_control(word): text for word, text in words.items() if word}
     if len(kinds) > 1 and options.control is None:
         yield _warning(
             f"Several kinds of label were pooled as controls: {listing(sorted(kinds.values()))}. "
@@ -88,7 +88,7 @@ def _controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Ite
         )
 
 
-def _swallowed_partners(
+def _check_hidden_pairs(
     reading: Reading, columns: Mapping[str, int], genes: Genes
 ) -> Iterator[Check]:
     """A label such as A_B_vector7 may be a pair, where it was read as a guide of A."""
@@ -108,52 +108,52 @@ def _swallowed_partners(
     if pairs:
         yield _warning(
             f"These labels are read as one gene's guide, yet name a second gene: {listing(pairs)}. "
-            f"If they are pairs, {advise_rename(dict(list(pairs.items())[:MOST_NAMED]))}."
+            f"If they are pairs, {advise_rename(dict(list(pairs.items())[:MAX_NAMED]))}."
         )
 
 
-def _kind(word: str) -> str:
+def _classify_control(word: str) -> str:
     if word.startswith(("no", "nt")):
         return "nt"
     return "control" if word.startswith("c") else word[:3]
 
 
-def _unmeasured(
+def _check_unmeasured(
     names: list[str], settled: set[str], targeted: set[int], genes: Genes
 ) -> Iterator[Check]:
     untargeted = {
-        _letters(symbol): symbol
+        _strip_signs(symbol): symbol
         for column, symbol in enumerate(genes.symbols)
         if column not in targeted
     }
-    guesses = {name: _other_name(name, untargeted, genes) for name in names if name not in settled}
+    guesses = {name: _guess_gene(name, untargeted, genes) for name in names if name not in settled}
     likely = {name: symbol for name, symbol in guesses.items() if symbol}
     if likely:
         named = listing(
-            (f"{name} (close to {symbol})" for name, symbol in likely.items()), MOST_NAMED
+            (f"{name} (close to {symbol})" for name, symbol in likely.items()), MAX_NAMED
         )
         yield _warning(
             f"These labels match no measured gene, but probably mean one: {named}. Map each to "
             f"its gene with {dataset_key('rename')}, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
-        shown = [spelt_out(_with_close_genes(name, untargeted)) for name in rest[:MOST_NAMED]]
-        shown += rest[MOST_NAMED:]
+        shown = [spelt_out(_append_close_genes(name, untargeted)) for name in rest[:MAX_NAMED]]
+        shown += rest[MAX_NAMED:]
         yield Check(
             "labels",
             "note",
-            f"Taken as perturbations of unmeasured genes: {listing(shown, MOST_NAMED)}. "
+            f"Taken as perturbations of unmeasured genes: {listing(shown, MAX_NAMED)}. "
             f"If one is a measured gene under another name, map it with {dataset_key('rename')}.",
         )
 
 
-def _letters(name: str) -> str:
+def _strip_signs(name: str) -> str:
     return re.sub(r"[\W_]", "", name).upper()
 
 
-def _other_name(name: str, untargeted: Mapping[str, str], genes: Genes) -> str | None:
+def _guess_gene(name: str, untargeted: Mapping[str, str], genes: Genes) -> str | None:
     """The measured gene that the name very likely means. Its neighbours in a family are not."""
-    letters = _letters(name)
+    letters = _strip_signs(name)
     respelt = [re.sub(f"^(?:{old})$", new, letters) for old, new in RESPELLINGS]
     for spelling in (letters, *respelt):
         if untargeted.get(spelling):
@@ -163,8 +163,8 @@ def _other_name(name: str, untargeted: Mapping[str, str], genes: Genes) -> str |
     return max((hit.gene for hit in hits(name, genes)), key=len, default=None)
 
 
-def _with_close_genes(name: str, untargeted: Mapping[str, str]) -> str:
-    letters = _letters(name)
+def _append_close_genes(name: str, untargeted: Mapping[str, str]) -> str:
+    letters = _strip_signs(name)
     alike = [other for other in untargeted if other[:2] == letters[:2] and not is_ensembl(name)]
     close = [untargeted[match] for match in get_close_matches(letters, alike, n=2, cutoff=0.75)]
     return f"{name} (close to {' or '.join(close)})" if close else name

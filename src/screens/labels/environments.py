@@ -13,7 +13,9 @@ from ..read.matrix import Array
 from . import Labels
 from .columns import Column
 
-FEWEST_CELLS = 5  # in the environment of a typical cell; with fewer the column is a measurement
+MIN_TYPICAL_CELLS = (
+    5  # in the environment of a typical cell; with fewer the column is a measurement
+)
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,23 @@ def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]
     if not split_by:
         return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
     perturbed = labels.codes > 0
-    columns = [_levels(obs, _column_name(obs, labels, key), perturbed) for key in split_by]
+    columns = [_read_levels(obs, _resolve_heading(obs, labels, key), perturbed) for key in split_by]
     table = np.column_stack([labels.codes, *(column.codes for column in columns)])[perturbed]
     rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
-    if len(rows) and np.median(sizes[row_of_cell]) < FEWEST_CELLS:
+    if len(rows) and np.median(sizes[row_of_cell]) < MIN_TYPICAL_CELLS:
         raise SettingError(
             f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
-            f"under {FEWEST_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
+            f"under {MIN_TYPICAL_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
             "levels."
         )
-    names = _names(labels, columns, rows)
+    names = _name_environments(labels, columns, rows)
     order = np.argsort(names, kind="stable")
     codes = labels.codes.copy()
     codes[perturbed] = 1 + np.argsort(order)[row_of_cell.ravel()]
     return Environments(codes, (CONTROL, *sorted(names)), np.append(0, rows[order, 0]))
 
 
-def _levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
+def _read_levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
     """The column, in which all spellings of a number are one level."""
     column = Column.read(obs, name, within)
     first: dict[str, int] = {}
@@ -57,7 +59,7 @@ def _levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
     return Column(name, column.spread(levels), column.texts)
 
 
-def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
+def _resolve_heading(obs: pd.DataFrame, labels: Labels, key: str) -> str:
     """A column of that very name goes before the words `label` and `guide`."""
     if key in obs.columns or key not in ("label", "guide"):
         return require_column(obs, key, "split_by")
@@ -71,7 +73,7 @@ def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
     return labels.guide_column
 
 
-def _names(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
+def _name_environments(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
     """A label or guide as it is spelt, if that tells which environment it is. Else `A (dose=1)`."""
     if len(columns) == 1 and columns[0].name in (labels.column, labels.guide_column):
         spelt = [columns[0].texts[code] for code in rows[:, 1]]

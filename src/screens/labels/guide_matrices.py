@@ -35,17 +35,17 @@ def labelled(
     """
     search = LabelSearch(stored.obs, genes, options, within)
     if options.guide_matrix is not None:
-        matrices = _named(stored, options.guide_matrix)
+        matrices = _find_named_matrices(stored, options.guide_matrix)
     else:
         try:
             return stored.obs, find_labels(search)
         except NoLabelColumnError:
-            if not (matrices := _detected(stored, genes)):
+            if not (matrices := _detect_matrices(stored, genes)):
                 if not (column := find_column_without_genes(search)):
                     raise
                 named = options.model_copy(update={"label": column})
                 return stored.obs, find_labels(replace(search, options=named))
-    name, calls = _only_calls(matrices)
+    name, calls = _choose_calls(matrices)
     obs = stored.obs.copy(deep=False)
     for heading, column in for_cells(calls.rename(index=str), obs.index).items():
         obs[heading] = column.array
@@ -55,7 +55,7 @@ def labelled(
     return obs, replace(labels, notes=(note, *labels.notes))
 
 
-def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
+def _find_named_matrices(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
     """The matrices with this name, of which the user may give the last part or the modality."""
     matrices = stored.other_matrices()
     matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
@@ -68,11 +68,11 @@ def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
     return matches
 
 
-def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
+def _detect_matrices(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
     """The matrices whose name speaks of guides, or whose columns are named after genes."""
 
     def names_genes(var: pd.DataFrame) -> bool:
-        words = (word for guide in _targets(var) for word in re.split(r"^sg|[\W_]", guide))
+        words = (word for guide in _list_genes(var) for word in re.split(r"^sg|[\W_]", guide))
         return any(genes.find(word) for word in words if len(word) > 1)
 
     return {
@@ -82,9 +82,9 @@ def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
     }
 
 
-def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
+def _choose_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     """The one matrix that holds calls, or the first of several equal ones."""
-    calls = {name: found for name, m in matrices.items() if (found := _calls(m)) is not None}
+    calls = {name: found for name, m in matrices.items() if (found := _read_calls(m)) is not None}
     if not calls:
         values = np.concatenate([matrix.values.sample() for matrix in matrices.values()])
         if (values > 0).any() and not ((values < 0) | (values > 1)).any():
@@ -106,7 +106,7 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     return first, calls[first]
 
 
-def _calls(matrix: CellMatrix) -> pd.DataFrame | None:
+def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
     """For each cell, its guides and their targets, each joined by +. Blank without a guide.
 
     None unless every value is 0, 1 or missing, and some are 1.
@@ -130,10 +130,12 @@ def _calls(matrix: CellMatrix) -> pd.DataFrame | None:
         return pd.Categorical([texts[row] for row in called])
 
     guides = list(map(str, matrix.var.index))
-    return pd.DataFrame({GUIDES: spelt(guides), TARGETS: spelt(_targets(matrix.var))}, matrix.cells)
+    return pd.DataFrame(
+        {GUIDES: spelt(guides), TARGETS: spelt(_list_genes(matrix.var))}, matrix.cells
+    )
 
 
-def _targets(var: pd.DataFrame) -> list[str]:
+def _list_genes(var: pd.DataFrame) -> list[str]:
     """What each guide aims at, as `var` says. Where it does not, the guide's own name must tell."""
     guides = list(map(str, var.index))
     if not (headings := likeliest_first(var.columns.map(str), TARGET_HEADINGS)):

@@ -24,8 +24,8 @@ TOKENS = re.compile(r"[ACGTacgt]{12,}|\d+|(?<=_)[-+](?=_)|[A-Za-z]+|.")
 SYMBOL = r"[A-Za-z0-9][A-Za-z0-9.@-]*"
 PARTNER = r"(?!S?[GP]\d)[A-Z][A-Za-z0-9.-]+"
 LOCUS = re.compile(r"chr(\d+|[XYM])(?![a-z])", re.I)
-MOST_PATTERNS = 12
-LONGEST = 120
+MAX_PATTERNS = 12
+MAX_LABEL_LENGTH = 120
 FEW_LABELS = 1000
 
 Shape = tuple[str, str]
@@ -41,11 +41,11 @@ class Hit(NamedTuple):
 
     def shape(self) -> Shape:
         """Expressions for what surrounds the gene, with any numbers, strand and sequence."""
-        return _shape(self.before), _shape(self.after)
+        return _to_pattern(self.before), _to_pattern(self.after)
 
     def fields(self) -> Shape:
         """Looser expressions, which keep only the signs between fields."""
-        return _fields(self.before, -1), _fields(self.after, 0)
+        return _to_field_pattern(self.before, -1), _to_field_pattern(self.after, 0)
 
 
 def split(text: str) -> list[str]:
@@ -71,7 +71,7 @@ class Patterns:
         self.hits = cache(partial(hits, genes=genes))
         self.pairs = self._find_pairs()
         singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
-        self._learn(sorted(piece for piece in singles if not is_control(piece)))
+        self._learn_shapes(sorted(piece for piece in singles if not is_control(piece)))
 
     def gene(self, piece: str) -> str:
         """The gene of a guide, measured or not. Any other piece comes back as it is."""
@@ -98,7 +98,7 @@ class Patterns:
                 return min(names, key=len)
         return piece
 
-    def _learn(self, pieces: list[str]) -> None:
+    def _learn_shapes(self, pieces: list[str]) -> None:
         guides = [piece for piece in pieces if self.hits(piece)]
         bare = sum(bool(self._genes.find(piece)) and not self.hits(piece) for piece in pieces)
         self._mostly_guides = len(guides) > bare
@@ -126,7 +126,7 @@ class Patterns:
         self._rank = {s: (0, -len(strict[s])) for s in exact}
         self._rank |= {s: (1, -len(loose[s])) for s in rough}
         self._tiers = [
-            [re.compile(f"{before}({name}){after}") for before, after in shapes[:MOST_PATTERNS]]
+            [re.compile(f"{before}({name}){after}") for before, after in shapes[:MAX_PATTERNS]]
             for shapes, name in ((exact, SYMBOL), (exact, ".+"), (rough, SYMBOL))
         ]
 
@@ -135,18 +135,18 @@ class Patterns:
         undecided = [
             piece
             for piece in sorted(self._pieces)
-            if len(piece) <= LONGEST
+            if len(piece) <= MAX_LABEL_LENGTH
             and WEAK_JOINS.search(piece)
             and not (self._genes.find(piece) or self._is_control(piece))
         ]
-        splits = {piece: pair for piece in undecided if (pair := self._pair(piece))}
+        splits = {piece: pair for piece in undecided if (pair := self._split_pair(piece))}
         styles = Counter((sign, shape) for sign, shape, _ in splits.values())
         if len(self._pieces) > max(FEW_LABELS, 20 * styles["-", BARE]):
             del styles["-", BARE]  # among so many genes these are read-throughs, like NME1-NME2
         pairs = {
             piece: parts for piece, (*style, parts) in splits.items() if tuple(style) in styles
         }
-        for (sign, (before, after)), _ in styles.most_common(MOST_PATTERNS):
+        for (sign, (before, after)), _ in styles.most_common(MAX_PATTERNS):
             if sign in "-." and (before, after) == BARE:
                 continue
             half = f"({before}{PARTNER}{after})"
@@ -156,18 +156,18 @@ class Patterns:
                     pairs[piece] = list(halves.groups())
         return pairs
 
-    def _pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
+    def _split_pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
         signs = list(WEAK_JOINS.finditer(piece))
         for sign in dict.fromkeys(join[0] for join in signs):
             parts = piece.split(sign)
-            if len(parts) > 2 and all(map(self._known, parts)):
+            if len(parts) > 2 and all(map(self._is_known, parts)):
                 return sign, BARE, parts
         for join in signs:
             left = piece[: join.start()]
             right = piece[join.end() :]
             if left == right and left[:1].isalpha():
                 return join[0], BARE, [left, right]
-            if self._known(left) and self._known(right):
+            if self._is_known(left) and self._is_known(right):
                 same = set(self._genes.find(left)) & set(self._genes.find(right))
                 return None if same else (join[0], BARE, [left, right])
         genes = {hit.gene for hit in self.hits(piece)}
@@ -183,7 +183,7 @@ class Patterns:
                     return join[0], min(shared), halves
         return None
 
-    def _known(self, name: str) -> bool:
+    def _is_known(self, name: str) -> bool:
         is_piece = name in self._pieces and name[:1].isalpha() and len(name) > 1
         return (
             is_piece or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
@@ -192,7 +192,7 @@ class Patterns:
 
 def hits(text: str, genes: Genes) -> list[Hit]:
     """The measured genes that are a proper part of the text, and end where a name can end."""
-    if len(text) > LONGEST:
+    if len(text) > MAX_LABEL_LENGTH:
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
     ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
@@ -205,7 +205,7 @@ def hits(text: str, genes: Genes) -> list[Hit]:
     ]
 
 
-def _shape(text: str) -> str:
+def _to_pattern(text: str) -> str:
     parts = []
     for match in TOKENS.finditer(text):
         token = match[0]
@@ -222,7 +222,7 @@ def _shape(text: str) -> str:
     return "".join(parts)
 
 
-def _fields(text: str, beside_gene: int) -> str:
+def _to_field_pattern(text: str, beside_gene: int) -> str:
     if not text or text[beside_gene] not in "_ :":
-        return _shape(text)
+        return _to_pattern(text)
     return re.sub(r"[^_ :]+", "[^_ :]+", text)

@@ -33,7 +33,7 @@ class Reading:
         return sorted(text for text, parts in self.parts.items() if parts == ())
 
 
-def name_of(parts: Parts | None) -> str:
+def join_genes(parts: Parts | None) -> str:
     """The name of a perturbation, which is empty for a label that is dropped."""
     if parts is None:
         return ""
@@ -42,12 +42,12 @@ def name_of(parts: Parts | None) -> str:
     return "+".join(parts) or CONTROL
 
 
-def read_texts(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
+def read_labels(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
     reader = _Reader(sorted(set(texts)), genes, options)
     names_of = {text: reader.read_label(pieces) for text, pieces in reader.pieces.items()}
     written = {part for text in names_of for part in map(str.strip, text.split("+"))}
     all_names = {name for names in names_of.values() for name in names or ()}
-    spelt = _one_spelling(all_names, written, genes)
+    spelt = _unify_spellings(all_names, written, genes)
     parts = {
         text: None if names is None else tuple(sorted({spelt[name] for name in names}))
         for text, names in names_of.items()
@@ -67,7 +67,7 @@ class _Reader:
         self.pieces = {text: self._split(text) for text in texts}
         all_pieces = {piece for pieces in self.pieces.values() for piece in pieces}
         self.stems = [word for word in self.given or () if word not in all_pieces]
-        self.not_controls = self._genes_like_controls(all_pieces)
+        self.not_controls = self._find_genes_like_controls(all_pieces)
         self.used: set[str] = set()
         self.guides: dict[str, str] = {}
         self.renamed: set[str] = set()
@@ -90,7 +90,7 @@ class _Reader:
     def _new_name(self, text: str) -> str | None:
         return self.rename.get(text, self.rename.get(key(text))) if self.rename else None
 
-    def _genes_like_controls(self, pieces: Collection[str]) -> set[str]:
+    def _find_genes_like_controls(self, pieces: Collection[str]) -> set[str]:
         """CTRL is a gene too. It is taken as one if the controls have another word."""
         words = {piece: word for piece in pieces if (word := control_word(piece, anywhere=True))}
         spelt = {*self.genes.symbols, "CTRL"}
@@ -112,32 +112,36 @@ class _Reader:
         return bool(words)
 
     def read_label(self, pieces: list[str]) -> list[str] | None:
-        filled = [piece for piece in pieces if self._claimed(piece) or not BLANK.fullmatch(piece)]
+        filled = [
+            piece for piece in pieces if self._is_claimed(piece) or not BLANK.fullmatch(piece)
+        ]
         singles = []
         for piece in filled:
-            singles += [piece] if self._claimed(piece) else self.patterns.pairs.get(piece, [piece])
-        meanings = [self._single(piece) for piece in singles]
+            singles += (
+                [piece] if self._is_claimed(piece) else self.patterns.pairs.get(piece, [piece])
+            )
+        meanings = [self._read_piece(piece) for piece in singles]
         if not meanings or None in meanings:
             return None
         return [name for names in meanings for name in names or ()]
 
-    def _claimed(self, text: str) -> bool:
+    def _is_claimed(self, text: str) -> bool:
         return self._new_name(text) is not None or self._is_control(text)
 
-    def _single(self, piece: str) -> list[str] | None:
-        if self._claimed(piece) or UNASSIGNED.fullmatch(piece):
-            return self._name(piece)
+    def _read_piece(self, piece: str) -> list[str] | None:
+        if self._is_claimed(piece) or UNASSIGNED.fullmatch(piece):
+            return self._apply_rename(piece)
         gene = self.patterns.gene(piece)
-        named = self._claimed(gene) or self.genes.find(gene) or piece in self.not_controls
+        named = self._is_claimed(gene) or self.genes.find(gene) or piece in self.not_controls
         if self.given is None and not named and control_word(piece, anywhere=True):
             return []
         if gene != piece:
             self.guides[piece] = gene
         if piece in self.not_controls and self._new_name(gene) is None:
             return [gene]
-        return self._name(gene)
+        return self._apply_rename(gene)
 
-    def _name(self, name: str) -> list[str] | None:
+    def _apply_rename(self, name: str) -> list[str] | None:
         new = self._new_name(name)
         if new is None:
             if self._is_control(name):
@@ -156,7 +160,9 @@ class _Reader:
         return names
 
 
-def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
+def _unify_spellings(
+    names: Collection[str], written: Collection[str], genes: Genes
+) -> dict[str, str]:
     """One spelling for all the names of a gene.
 
     A gene that the labels spell in one way keeps that spelling, since names seed the draws.
