@@ -1,4 +1,4 @@
-"""The arguments of a call from Python, as the config that says the same."""
+"""Translate the arguments of a call from Python into the config that says the same."""
 
 import re
 import warnings
@@ -36,7 +36,11 @@ WITHOUT_ADJUSTING = r". A model cannot remove the effect of the \g<what>, so its
 
 @dataclass(frozen=True)
 class Call:
-    """`name` is that of the dataset, and `objects` are the methods that are Python objects."""
+    """The data and settings of a call to `load_screen`, `run_study` or a model's functions.
+
+    `name` is the dataset's key in `config`. `objects` has, for each entry of `methods`, the Python
+    object that was passed for it, or None.
+    """
 
     data: Data
     name: str
@@ -45,6 +49,9 @@ class Call:
 
     @classmethod
     def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
+        """Validate the data's type and the keywords, and sort these into a config and
+        its dataset.
+        """
         keys = {key: _to_config_value(value) for key, value in settings.items()}
         dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
         objects: dict[str, Any] = {}
@@ -75,22 +82,30 @@ class Call:
 
     @cached_property
     def dataset(self) -> DatasetSettings:
+        """The dataset's settings, with any table under `rename` read."""
         return with_renames(self.config.datasets[self.name], Path())
 
     def panel(self) -> PanelDefinition:
+        """Return the definition of the one panel that the call asks for, or the
+        dataset's default.
+        """
         [name] = self.config.panel
         return resolve_entry(
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
 
     def input_files(self, panel: PanelDefinition) -> list[Path]:
-        """Those that could be results of an earlier study, and so be written over."""
+        """Return the paths of the data, the panel and `rename`, which saving must not overwrite."""
         rename = self.config.datasets[self.name].rename
         inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
         return [path.expanduser() for path in inputs if isinstance(path, Path)]
 
     def prepared(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
-        """Further files are found as the workflow keeps them, and every known hash is checked."""
+        """Find the dataset's files, verify them, and return the data with a request to preprocess.
+
+        Companion files are looked for where the workflow keeps them. A file with a known hash is
+        always checked, and the others are hashed only with `record_hashes`.
+        """
         dataset = self.dataset
         sources = {"source": self.data}
         files = {"source": dataset}
@@ -108,9 +123,10 @@ class Call:
         return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
     def ready_screen(self) -> Screen | None:
-        """The data as a screen, if `load_screen` made them and no setting asks for more.
+        """Return the data as a screen if they need no preprocessing, and otherwise None.
 
-        They must still be the very cells, labels and genes that preprocessing left.
+        That is so if `load_screen` made them, no setting asks for more, and they still have the
+        very cells, labels and genes that it left.
         """
         data = self.data
         if self.dataset.part(Preprocessing).changed() or self.dataset.sheet:
@@ -121,7 +137,7 @@ class Call:
         return screen if screen.is_intact else None
 
     def screen(self) -> tuple[Screen, SourceOpener]:
-        """The screen, and how to open its source. One that is preprocessed is taken as it is."""
+        """Return the screen, preprocessed if need be, and a function that opens its source."""
         if ready := self.ready_screen():
             return ready, _refuse_missing_genes
         data, request = self.prepared()
@@ -130,12 +146,13 @@ class Call:
 
 
 def require_dataset_keys(settings: Mapping[str, Any]) -> None:
-    """Refuse a keyword that is no key of a dataset, and name a close match."""
+    """Raise for a keyword that is no key of a dataset, and name a close match."""
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
 
 
 def _refuse_missing_genes(needed: list[str]) -> Any:
+    """Raise the error for genes that a preprocessed screen lacks and has no source to read from."""
     raise InputError(
         f"The screen holds only perturbed genes, and the panel needs {', '.join(needed[:8])}. "
         "Pass the original data to `run_study`, with the settings that you gave `load_screen`."
@@ -143,13 +160,14 @@ def _refuse_missing_genes(needed: list[str]) -> Any:
 
 
 def _to_config_value(value: Any) -> Any:
-    """An array, an Index, a range or a tuple as the list that a config file would have."""
+    """Return an array, Index, range, set or tuple as a list, and a NumPy scalar as Python's."""
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, tuple | range | set) else value
 
 
 def _name_methods(methods: Any) -> dict[str, Any]:
+    """Return each method's name with its Python object, which is None for a name or a path."""
     pairs: list[tuple[str, Any]] = []
     for item in methods if isinstance(methods, list | tuple) else [methods]:
         if isinstance(item, Mapping):
@@ -169,7 +187,7 @@ def warn_of(
     terms: Mapping[str, str] | None = None,
     adjust: Collection[str] | None = None,
 ) -> None:
-    """Raise a `ScreenWarning` for each check that has one, at the user's own line.
+    """Issue a `ScreenWarning` for each warning in a table of checks, at the user's own line.
 
     `adjust` is that of the study, and a warning that advises it is dropped. A model has no such
     setting and passes None, so that its warnings say what follows for it instead.

@@ -1,4 +1,4 @@
-"""The errors and warnings that a user can do something about."""
+"""The errors and warnings that a user can act on, and helpers that word their messages."""
 
 import errno
 import json
@@ -36,7 +36,7 @@ class ModelWarning(UserWarning):
 
 
 def plain_message(error: BaseException) -> str | None:
-    """The cause and the remedy, or None for an error that needs its traceback."""
+    """Return an error's cause and remedy for the user, or None if it needs its traceback."""
     if isinstance(error, InputError | BrokenExecutor):
         return str(error)
     if isinstance(error, OSError) and error.errno in REMEDIES:
@@ -45,21 +45,23 @@ def plain_message(error: BaseException) -> str | None:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """The first few items for a message, as in "A, B and 7 more"."""
+    """Return the first `most` items as text for a message, as in "A, B and 7 more"."""
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
 
 def argument(name: str, value: object = None) -> str:
-    """An argument as the user writes it: `rescale=False`, or in the shell `--no-rescale`."""
+    """Return an argument as the user writes it: `rescale=False`, or in the shell `--no-rescale`."""
     if IN_SHELL.get():
         return _to_flag(name, value)
     return f"`{name}`" if value is None else f"`{name}={value!r}`"
 
 
 def setting(name: str, value: object = None) -> str:
-    """A setting as the user writes it: `values: counts`, or in the shell `--values counts`."""
+    """Return a setting as the user writes it: `values: counts`, or in the shell
+    `--values counts`.
+    """
     if IN_SHELL.get():
         return _to_flag(name, value)
     return f"`{name}`" if value is None else f"`{name}: {_to_yaml(value)}`"
@@ -77,11 +79,14 @@ def _to_yaml(value: object) -> str:
 
 
 def dataset_key(name: str, value: object = None) -> str:
-    """A `setting`, with where it belongs in the config."""
+    """Return a dataset's setting for a message: "the dataset's `label`", or in the
+    shell the flag.
+    """
     return setting(name, value) if IN_SHELL.get() else f"the dataset's {setting(name, value)}"
 
 
 def _to_flag(name: str, value: object) -> str:
+    """Return a setting and its value as flags of the `robid` command, in backticks."""
     flag = name.replace("_", "-")
     if value is False:
         return f"`--no-{flag}`"

@@ -1,4 +1,4 @@
-"""Result tables as files."""
+"""Read and write result tables, as .tsv files that are safe in a spreadsheet and as Parquet."""
 
 import re
 from collections.abc import Callable
@@ -41,7 +41,10 @@ NAME_COLUMNS = (
 
 
 def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
-    """The content of a .tsv or a .parquet file. One from simulated data says so in every row."""
+    """Return a table as the bytes of a .parquet file if `name` ends so, and otherwise of a .tsv.
+
+    A table from simulated data says so in every row.
+    """
     return (
         _encode_parquet(table, simulated)
         if name.endswith(".parquet")
@@ -50,11 +53,15 @@ def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = Fals
 
 
 def write_tsv(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:
+    """Write a table atomically, with an apostrophe before any text that looks like a formula.
+
+    A table from `simulated` data gets a column `data` that says so.
+    """
     write_bytes(path, _encode_tsv(table, simulated))
 
 
 def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
-    """The inverse of `write_tsv`. A gene called NA stays a gene."""
+    """Read a table that `write_tsv` wrote. Names stay text, so a gene called NA stays a gene."""
     names = dict.fromkeys(NAME_COLUMNS, object)
     table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""], dtype=names)
     if table.empty:
@@ -63,6 +70,7 @@ def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
 
 
 def _encode_tsv(table: pd.DataFrame, simulated: bool) -> bytes:
+    """Return the bytes of a .tsv file, with 12 significant digits and formulas made harmless."""
     safe = _map_texts(table, lambda text: FORMULA.sub("'", text))
     safe = safe.assign(data="simulated") if simulated else safe
     text: str = safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator=ROW_END)
@@ -70,7 +78,10 @@ def _encode_tsv(table: pd.DataFrame, simulated: bool) -> bytes:
 
 
 def _map_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    """A copy in which every text is changed. Texts repeat, and few need it."""
+    """Return a copy of the table with `change` applied to every text.
+
+    Texts repeat and few change, so only the distinct ones are tried.
+    """
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         texts = (value for value in table[name].unique() if isinstance(value, str))
@@ -81,6 +92,7 @@ def _map_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFram
 
 
 def _encode_parquet(table: pa.Table, simulated: bool) -> bytes:
+    """Return the bytes of a compressed Parquet file with this table."""
     if simulated:
         marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
         table = table.append_column("data", marks)

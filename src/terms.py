@@ -1,4 +1,4 @@
-"""Texts in a dataset's own `terms`, such as "sensors" for "genes"."""
+"""Reword texts in a dataset's own `terms`, such as "sensors" for "genes"."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,10 @@ START, END = r"(?<![\w/.-])", r"(?![\w/-]|\.\w)"
 
 
 def worded(text: str, terms: Mapping[str, str]) -> str:
-    """The text with whole words replaced, keeping their plural, capital and article."""
+    """Return the text with the words in `terms` replaced, keeping plural, capital and article.
+
+    Code in backticks and names in quotes stay as they are.
+    """
     if not terms:
         return text
     terms = {old.lower(): new for old, new in terms.items()}

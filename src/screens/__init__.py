@@ -1,4 +1,10 @@
-"""Files in, one normalised screen out. Nothing here knows of regression."""
+"""Turn a user's file into a screen: labelled, filtered, log-normalised and checked cells.
+
+Start at `preprocess.py`, which calls the rest in order. `read/` opens the file, `labels/` finds
+each cell's perturbation, and `source.py` joins the two. `scan.py` passes over the values once,
+`filters.py` decides what stays, and `checks/` looks for faults. `screen.py` reads the result.
+Nothing here knows of regression.
+"""
 
 import re
 from collections.abc import Collection
@@ -40,7 +46,10 @@ class SettingError(InputError):
 
 @dataclass(frozen=True)
 class Check:
-    """A `warning` says that results may mislead, and names the remedy. A `note` only informs."""
+    """One row of `checks.tsv`: the name of a check, how serious its finding is, and the message.
+
+    A `warning` says that results may mislead, and names the remedy. A `note` only informs.
+    """
 
     check: str
     level: Literal["ok", "note", "warning"]

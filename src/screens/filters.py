@@ -1,4 +1,4 @@
-"""Which cells and genes stay, by the recipe of CausalBench."""
+"""Decide which cells stay and which genes count as perturbed, as CausalBench does."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,10 @@ MIN_CONTROLS = 10
 
 
 def filter_by_label(source: Source, strong: Collection[str] | None) -> dict[str, Array]:
-    """The steps that need no expression value, each as the mask of the cells that pass it."""
+    """Return, for each filter that needs no expression value, the mask of the cells that pass it.
+
+    `strong` names the only perturbations to keep, or is None to keep all.
+    """
     labels = source.labels
     tests = {"read": np.ones(len(source.labels.codes), dtype=bool)}
     if source.within is not None:
@@ -32,7 +35,10 @@ def filter_by_label(source: Source, strong: Collection[str] | None) -> dict[str,
 def apply_filters(
     source: Source, scanned: Scan, filters: Preprocessing, strong: Collection[str] | None
 ) -> tuple[Array, pd.DataFrame, pd.DataFrame]:
-    """A mask of cells, all measured genes, and what each step removed. Raises if too few stay."""
+    """Return the mask of kept cells, a table of all genes, and a table of what each step removed.
+
+    Raise a `SettingError` if too few controls or perturbed cells stay.
+    """
     labels = source.labels
     tests = filter_by_label(source, strong)
     if filters.knockdown_percentile is not None:
@@ -74,7 +80,7 @@ def apply_filters(
 
 
 def _explain_too_few_cells(source: Source, filters: Preprocessing, most: int) -> SettingError:
-    """Return the refusal of a screen in which no measured gene has `min_cells`, but `most`."""
+    """Return the error for a screen in which no gene has `min_cells`. The best gene has `most`."""
     labels = source.labels
     if not (labels.target_column >= 0).any():
         in_subset = f" that {setting('subset')} keeps" if filters.subset else ""

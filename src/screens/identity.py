@@ -1,4 +1,4 @@
-"""What tells a screen's cells from those of every other screen, whatever its name and format.
+"""Compute what tells a screen's cells from any other's, whatever its file's name and format.
 
 The comparison reads the table `identity.tsv`, so as not to count the same cells twice.
 """

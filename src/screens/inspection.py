@@ -17,9 +17,10 @@ VALUES_TO_READ = 200_000_000
 
 
 def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]]) -> str:
-    """What was detected, the cells for each perturbation, and which panels would work.
+    """Return the text of `robid inspect`: what was detected, cell counts, usable panels and checks.
 
-    `panels` gives each gene of each built-in list by all of its names.
+    Only the first cells of a large screen are read. `panels` gives each gene of each built-in list
+    by all of its names.
     """
     with open_source(path, options) as source:
         cells, width = source.matrix.shape
@@ -63,6 +64,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
 
 
 def _judge_gene_list(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
+    """Return a phrase that says whether a built-in list of genes would work as a panel."""
     columns = np.array([max(map(source.genes.first, names)) for names in genes])
     measured = columns[columns >= 0]
     verdict = _judge_panel(source, measured[perturbed_cells[measured] > 0])
@@ -71,6 +73,10 @@ def _judge_gene_list(source: Source, perturbed_cells: Array, genes: list[list[st
 
 
 def _judge_panel(source: Source, columns: Array, sure: bool = True) -> str:
+    """Return a phrase that says whether the genes in these columns are enough for a panel.
+
+    Without `sure`, some may still drop out when all controls are read.
+    """
     names = f" ({listing(source.genes.symbols[c] for c in columns)})" if len(columns) else ""
     if len(columns) < 4:  # a target and the default three predictors
         return f"does not work, too few usable genes: {len(columns)}{names}"

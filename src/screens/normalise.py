@@ -1,4 +1,4 @@
-"""The one normalisation: each cell's counts are scaled to a common total, and then logged."""
+"""Normalise counts in robid's one way: scale each cell to a common total, and take log1p."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,9 +17,9 @@ BEYOND_CHANCE = 3  # standard errors of the correlation of two independent genes
 
 
 def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
-    """log(1 + counts · target_sum / total), for some genes of cells with these `totals`.
+    """Return log(1 + counts · target_sum / total), for some genes of cells with these `totals`.
 
-    It keeps the precision of floats. A cell whose total is not positive gets NaN.
+    Floats keep their precision. A cell whose total is not positive gets NaN.
     """
     ensure_a_cache()
     import scanpy  # two seconds, which values that are already normalised need not pay
@@ -35,7 +35,9 @@ def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
 
 
 def common_total(logs: Array) -> float | None:
-    """The total to which these cells were scaled before log1p. None if they show none."""
+    """Return the total to which all these cells were scaled before log1p, or None if
+    they differ.
+    """
     if logs.min() < 0 or logs.max() > LARGEST_LOG:
         return None
     totals = np.expm1(logs).sum(axis=1)[logs.any(axis=1)]
@@ -44,7 +46,7 @@ def common_total(logs: Array) -> float | None:
 
 
 def recorded_total(about: Mapping[str, Any]) -> float | None:
-    """From a screen's `uns["robid"]`, the total to which its cells were scaled, by us or before."""
+    """Return the total that a screen's `uns["robid"]` says its cells were scaled to, or None."""
     total = about.get("target_sum", about.get("common_total"))
     return None if total is None else float(total)
 

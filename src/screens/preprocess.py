@@ -1,4 +1,4 @@
-"""From a user's files to `screen.h5ad`, in one pass over the matrix."""
+"""Make `screen.h5ad` from a user's files, in one pass over the matrix."""
 
 import logging
 import math
@@ -39,9 +39,10 @@ Allocate = Callable[[tuple[int, int], np.dtype[Any]], Any]
 
 @dataclass(frozen=True)
 class PreprocessingRequest:
-    """The settings, the symbols of the `strong` perturbations, and the table of input files.
+    """All that preprocessing needs beside the data.
 
-    Without `stores_values` the screen has its cells, labels and checks, but no column of X.
+    `strong` has the symbols of the only perturbations to keep, and `inputs` is the table of input
+    files. Without `stores_values` the screen has its cells, labels and checks, but no column of X.
     """
 
     settings: Preprocessing
@@ -53,9 +54,10 @@ class PreprocessingRequest:
 def prepare(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
 ) -> tuple[Data, PreprocessingRequest]:
-    """The data to preprocess, and the request that goes with them.
+    """Read a dataset's companion files, and return the data to preprocess with their request.
 
-    `sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's.
+    `sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's SHA-256.
+    `sheet` is the one to read in the table of strong perturbations.
     """
     rows = [
         (file.name, size_and_time(file)[0], hashes[role])
@@ -75,6 +77,7 @@ def prepare(
 
 
 def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
+    """Preprocess the data and write them to `path` atomically, without holding X in memory."""
     with (
         atomic(path) as scratch,
         open_source(data, request.settings, scratch.parent) as source,
@@ -92,13 +95,13 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
 
 
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
-    """The preprocessed screen, as `screen.h5ad` would hold it."""
+    """Open and preprocess the data, and return what `screen.h5ad` would hold."""
     with open_source(data, request.settings) as source:
         return preprocessed(source, request)
 
 
 def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
-    """The same, of a source that is open already."""
+    """Preprocess a source that is open already, and return what `screen.h5ad` would hold."""
     x, parts = _preprocess(source, request, np.empty, np.empty)
     return AnnData(x, **parts)
 
@@ -106,7 +109,11 @@ def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
 def _preprocess(
     source: Source, request: PreprocessingRequest, allocate_spill: Allocate, allocate_x: Allocate
 ) -> tuple[Any, dict[str, Any]]:
-    """The screen's X, and its `obs`, `var` and `uns` by name."""
+    """Filter, normalise and check a source. Return the screen's X, and its `obs`, `var` and `uns`.
+
+    The two functions allocate arrays, in memory or in a file: one for X, and one for the "spill",
+    which holds the raw values that may pass the filters until the pass is over.
+    """
     for note in source.notes:
         log.info(note)
     # The values that may pass the filters are copied on the way, which spares a second pass.
@@ -183,7 +190,9 @@ def _keeps_all_genes(source: Source) -> bool:
 
 
 def _choose_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
-    """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
+    """Return the columns to store: all of a small normalised screen, or else the
+    `perturbed` ones.
+    """
     if not request.stores_values:
         return np.zeros(0, int)
     if _keeps_all_genes(source):
@@ -194,7 +203,10 @@ def _choose_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
 def _read_and_copy(
     matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array, sums: Array | None
 ) -> Iterator[tuple[slice, Block]]:
-    """The matrix's blocks. As they pass, the `columns` of the masked `cells` are copied."""
+    """Yield the matrix's blocks, and copy the `columns` of the masked `cells` to `into` on the way.
+
+    If `sums` is given, it is filled with each cell's sum over all genes, with the logs undone.
+    """
     copied = 0
     for rows, block in matrix.blocks():
         values = take(block, np.flatnonzero(cells[rows]), columns)
@@ -206,7 +218,10 @@ def _read_and_copy(
 
 
 def _tabulate_aims(source: Source, present: Array) -> pd.DataFrame:
-    """A row for each environment and gene. Under `split_by`, siblings have the same `pooled`."""
+    """Return a table with a row for each `present` environment and each gene that it perturbs.
+
+    Under `split_by`, the column `pooled` names the perturbation that the environment is a part of.
+    """
     labels = source.labels
     environments = source.environments
     rows = [
@@ -221,7 +236,10 @@ def _tabulate_aims(source: Source, present: Array) -> pd.DataFrame:
 def _build_obs(
     source: Source, rows: Array, present: Array, added: dict[str, Array]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The screen's `obs`, and the name that each column of the source has in it."""
+    """Return the screen's `obs`, and the heading that each column of the source has in it.
+
+    A source's column gets the prefix `source_` if one of robid's own has its heading.
+    """
     names = np.array(source.environments.names, dtype=object)[present]
     codes = np.searchsorted(present, source.environments.codes[rows])
     columns = {"perturbation": pd.Categorical.from_codes(codes, names), **added}

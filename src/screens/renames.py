@@ -27,7 +27,7 @@ NEW_HEADINGS = (
 
 
 def with_renames(settings: Settings, launch_folder: Path) -> Settings:
-    """The settings, with a path under `rename` replaced by the mapping in that table."""
+    """Return the settings, with a path under `rename` replaced by the mapping in that table."""
     if not isinstance(settings.rename, str):
         return settings
     path = require(settings.rename, launch_folder, "rename")
@@ -35,6 +35,7 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
 
 
 def _read_renames(path: Path) -> dict[str, str]:
+    """Return the gene for each label in a table, which has known headings or just two columns."""
     rows = [row[0].partition(" #")[0].split() if len(row) == 1 else row for row in read_rows(path)]
     old, new = _find_heading(rows[0], OLD_HEADINGS), _find_heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
@@ -63,4 +64,5 @@ def _read_renames(path: Path) -> dict[str, str]:
 
 
 def _find_heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
+    """Return the position of the cell of a row that matches the earliest pattern, or None."""
     return next(map(row.index, likeliest_first(row, patterns)), None)

@@ -1,4 +1,4 @@
-"""A preprocessed screen, in the layout of `screen.h5ad`. docs/outputs.md describes it."""
+"""Read a preprocessed screen, in the layout of `screen.h5ad`. docs/outputs.md describes it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -31,11 +31,12 @@ EXPM1_SUM = "expm1_sum"
 
 @dataclass(frozen=True)
 class Screen:
-    """`codes` points each cell into `labels`, which starts with the control.
+    """A preprocessed screen, whose values are read on demand.
 
-    `aims` gives the ids of the genes that each label perturbs, "" for an unmeasured one.
-    `stored` names the columns of `matrix`, and `about` is `uns["robid"]`.
-    `headings` names every column that the screen has for its cells, even if `obs` leaves it out.
+    `codes` has each cell's position in `labels`, which starts with the control. `aims` has the ids
+    of the genes that each label perturbs, with "" for an unmeasured one. `stored` names the columns
+    of `matrix`, and `about` is `uns["robid"]`. `headings` names every column that the screen has
+    for its cells, even if `obs` leaves it out.
     """
 
     obs: pd.DataFrame
@@ -50,7 +51,9 @@ class Screen:
 
     @classmethod
     def of(cls, stored: LazyAnnData) -> "Screen":
-        """The screen in an opened `screen.h5ad`. Raises if its format is of another version."""
+        """Return the screen in an opened `screen.h5ad`. Raise if its format is of
+        another version.
+        """
         about = stored.uns.get("robid", {})
         if about.get("format_version") != FORMAT_VERSION:
             raise InputError(
@@ -96,7 +99,7 @@ class Screen:
 
     @property
     def measured(self) -> pd.DataFrame:
-        """Every gene of the source."""
+        """A table with a row for every gene of the source, stored or not."""
         return self.about["measured"]
 
     @property
@@ -108,7 +111,7 @@ class Screen:
 
     @property
     def history(self) -> Mapping[str, Any]:
-        """What only the source could tell. A screen from the first release has none."""
+        """The tables and facts that preprocessing recorded. The first release recorded none."""
         history: Mapping[str, Any] = self.about.get("history", {})
         return history
 
@@ -148,18 +151,22 @@ class Screen:
         return None if np.isnan(sums).any() else np.asarray(sums)
 
     def columns_by_gene(self, ids: Iterable[str]) -> dict[str, int]:
-        """The columns of those genes that can be read one at a time, without a pass over all."""
+        """Return the column of each of these genes that can be read without a pass over
+        all genes.
+        """
         if not is_by_gene(self.matrix.element):
             return {}
         return {gene: int(self.stored.get_loc(gene)) for gene in ids if gene in self.stored}
 
     def stored_values(self, ids: list[str]) -> Array:
-        """Cells × genes, for genes that the screen holds."""
+        """Return the values, cells × genes, of genes that the screen holds."""
         rows = np.arange(len(self.codes))
         return self._join(self.matrix.gather(rows, self.stored.get_indexer(ids)), ids)
 
     def fetched_values(self, ids: list[str], source: "Source") -> Array:
-        """Cells × genes, read from the source and normalised with the stored cell totals."""
+        """Read genes from the source, and return them, cells × genes, normalised as the
+        screen is.
+        """
         rows, columns = self.obs["source_row"].to_numpy(), self.measured.index.get_indexer(ids)
         blocks = source.matrix.gather(rows, columns)
         if source.values == COUNTS:
@@ -168,13 +175,14 @@ class Screen:
         return self._join(blocks, ids)
 
     def _join(self, blocks: Iterator[Array], ids: list[str]) -> Array:
+        """Stack blocks of rows into one array of all cells × these genes."""
         values = np.empty((len(self.codes), len(ids)), self.matrix.dtype)
         write_rows(values, blocks)
         return values
 
 
 def normalise_blocks(blocks: Iterable[Array], totals: Array, target_sum: float) -> Iterator[Array]:
-    """The blocks of counts, scaled from their rows' `totals` to `target_sum`, after log1p."""
+    """Yield each block of counts, scaled from its rows' `totals` to `target_sum`, after log1p."""
     done = 0
     for counts in blocks:
         logs = log_normalised(counts, totals[done : done + len(counts)], target_sum)

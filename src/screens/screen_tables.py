@@ -1,4 +1,4 @@
-"""The tables that lie beside a screen, made from the screen alone."""
+"""Make the tables that lie beside a screen, from the screen alone."""
 
 import logging
 from collections.abc import Mapping
@@ -19,7 +19,11 @@ log = logging.getLogger(__name__)
 
 
 def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
-    """The tables by file name. For a screen of the first release, each names what it lacks."""
+    """Return the tables that lie beside `screen.h5ad`, by their file names without `.tsv`.
+
+    `expected` has the catalogue's known figures. A screen of the first release recorded no history,
+    so each of its tables says what is missing.
+    """
     kept = {"cells": len(screen.codes), "perturbations": len(screen.labels) - 1}
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
@@ -37,7 +41,7 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
 
 
 def _rebuild_labels(screen: Screen) -> pd.DataFrame:
-    """The labels that are left, with their cells and shifts after the filters."""
+    """Return `labels.tsv` for a screen that did not record it, from the cells that are left."""
     symbols = screen.measured["symbol"]
     rows = []
     ids = [aim[0] for aim in screen.aims if len(aim) == 1 and aim[0] in screen.stored]
@@ -57,7 +61,10 @@ def _rebuild_labels(screen: Screen) -> pd.DataFrame:
 
 
 def _compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
-    """One row for each figure. A mismatch is a warning, since a user may change the filters."""
+    """Return a table that compares the screen's numbers of cells and genes with the known ones.
+
+    A mismatch is logged as a warning and is no error, since a user may change the filters.
+    """
     genes = screen.measured
     history = screen.history
     active = genes["symbol"][always_active(genes)]

@@ -22,7 +22,9 @@ BACKGROUND_GENES = 100
 
 
 def simulate_screen(settings: Simulation) -> AnnData:
-    """Raw counts, with `cells` cells for each knock-down and `genes` well-expressed genes."""
+    """Return raw counts, with `cells` cells for each knock-down and `genes`
+    well-expressed genes.
+    """
     genes = settings.genes
     unmeasured = settings.unmeasured
     controls = settings.controls
@@ -64,6 +66,7 @@ def simulate_screen(settings: Simulation) -> AnnData:
 
 
 def write_simulated(cells: AnnData, path: Path) -> None:
+    """Write simulated cells to an .h5ad file atomically."""
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         obs = plain_frame(cells.obs)
         write_parts(file, X=cells.X, obs=obs, var=plain_frame(cells.var), uns=dict(cells.uns))

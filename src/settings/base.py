@@ -24,6 +24,9 @@ Part = TypeVar("Part", bound="Settings")
 
 
 def _parse_number(value: Any) -> Any:
+    """Convert text such as "1e3" to a number, and refuse true and false, which would pass as 1 and
+    0.
+    """
     if isinstance(value, bool):
         raise ValueError("a number is needed")
     if isinstance(value, str):  # YAML reads 1e3 as text, and --config every nested value
@@ -33,16 +36,19 @@ def _parse_number(value: Any) -> Any:
 
 
 def _to_text(value: Any) -> Any:
+    """Convert a path, or a word that YAML took for true or false, to text. Leave all else alone."""
     return str(value) if isinstance(value, PurePath | bool) else value
 
 
 def _require_distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Return the items, or raise if one is repeated."""
     if len(set(items)) < len(items):
         raise ValueError("a value is repeated")
     return items
 
 
 def as_list(value: Any) -> Any:
+    """Return a list or tuple as it is, and any other value as a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -63,7 +69,10 @@ Levels = Annotated[
 
 
 class Settings(BaseModel):
-    """`null` gives a key its default back, or turns it off if it is listed in `switches`."""
+    """A frozen group of settings that refuses unknown keys.
+
+    `null` gives a key its default back, or turns it off if the key is listed in `switches`.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
@@ -73,6 +82,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls_and_check_keys(cls, given: Any) -> Any:
+        """Drop the keys that are null, other than switches, and raise for an unknown key."""
         if not isinstance(given, Mapping):
             return given
         given = {k: v for k, v in given.items() if v is not None or k in cls.switches}
@@ -85,9 +95,11 @@ class Settings(BaseModel):
     def checked(
         cls, given: Mapping[str, Any], within: Sequence[str] = (), advice: str = ""
     ) -> Self:
-        """The settings, or one error that names the key. `within` is the key of `given` itself.
+        """Validate a mapping and return it as settings, or raise an `InputError` that names the
+        key.
 
-        `advice` is given for a key of `given` that is like no known one.
+        `within` is the path of `given` itself in the config. `advice` is added to the error for an
+        unknown key that resembles no known one.
         """
         try:
             return cls.model_validate(given)
@@ -96,20 +108,20 @@ class Settings(BaseModel):
             raise InputError(f"{problem} config/README.md describes every setting.") from None
 
     def part(self, group: type[Part]) -> Part:
-        """Just the settings of a group from which this one inherits."""
+        """Return only the settings of `group`, a class from which this one inherits."""
         return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
 
     def changed(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
+        """Return the settings that differ from their defaults, as a dict."""
         return self.model_dump(exclude_defaults=True, warnings=False)
 
     def plain(self) -> dict[str, Any]:
-        """All settings, as a dict."""
+        """Return all settings as a dict."""
         return self.model_dump(warnings=False)
 
 
 def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
-    """One sentence that names the key of pydantic's `error`, and says what is wrong."""
+    """Return a sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
     if error["type"] == "unknown_key":
@@ -127,7 +139,9 @@ def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str)
 
 
 def _explain_value(error: Mapping[str, Any], key: str) -> str:
-    """For the common slips, how to write it. Else pydantic's words, which are plain enough."""
+    """Return how to write the value if the slip is a common one, and otherwise
+    pydantic's reason.
+    """
     given = error["input"]
     if str(given).lower() in ("none", "false", "off") and error["type"] != "value_error":
         return "write `null` to leave it out, or to give it its default"

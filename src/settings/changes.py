@@ -1,4 +1,6 @@
-"""Which settings differ from their defaults, by dotted key and as a user would type them."""
+"""List the settings that differ from their defaults, by dotted key and as a user would
+type them.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -20,9 +22,9 @@ _defaults = cache(load_config)
 def _list_changed_settings(
     config: Config, methods: Sequence[ConfiguredMethod], name: str, dataset: DatasetSettings
 ) -> dict[str, str]:
-    """The changed settings, of all that decide a study's numbers, as `changes` gives them.
+    """Return the settings that decide a study's numbers and differ from their defaults.
 
-    The catalogue's values count as a dataset's defaults.
+    They are written as by `flatten_settings`. The catalogue's values count as a dataset's defaults.
     """
     usual = _defaults()
     changed = _find_differences(
@@ -46,6 +48,7 @@ def _list_changed_settings(
 
 
 def _find_differences(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries of a nested mapping that `usual` lacks or has another value for."""
     differing = {}
     for key, value in given.items():
         if isinstance(value, Mapping) and isinstance(usual.get(key), Mapping):
@@ -56,7 +59,7 @@ def _find_differences(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dic
 
 
 def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """Nested settings by their dotted keys, each value as a user would type it, but cut short."""
+    """Return nested settings by dotted key, each value as a user would type it, but cut short."""
     texts: dict[str, str] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping) and len(value) <= 10:
@@ -68,6 +71,7 @@ def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _format_value(value: Any) -> str:
+    """Return a value as a user would type it on the command line, such as `[1,2]` or `null`."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_format_value, value))}]"
     return "null" if value is None else str(value).removesuffix(".0")
@@ -80,7 +84,7 @@ def provenance(
     dataset: DatasetSettings,
     panel: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """What a study records of its cells and of its config."""
+    """Return what `study.yaml` says of a study's dataset, panel, version and changed settings."""
     return {
         "dataset": {"preprocessing": dataset.part(Preprocessing).changed(), "sheet": dataset.sheet},
         "panel": panel,

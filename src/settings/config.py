@@ -36,6 +36,7 @@ class PanelSettings(Settings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
+        """Raise unless the genes are given in exactly one way, with only the keys of that way."""
         if sum(map(bool, (self.genes, self.path, self.rule, self.most_expressed))) != 1:
             raise ValueError("a panel has exactly one of `genes`, `path`, `rule`, `most_expressed`")
         if not self.path and any((self.sheet, self.column, self.set_column, self.set)):
@@ -74,6 +75,7 @@ class Theory(Settings):
 
     @model_validator(mode="after")
     def _is_feasible(self) -> Self:
+        """Raise if the rank is not below the dimension, or the samples would be too large."""
         if self.rank >= self.dimension:
             raise ValueError("`theory.rank` must be below `theory.dimension`; lower it")
         training = [(self.rank + 1) * n for n in (self.training_cells, *self.sample_sizes)]

@@ -57,7 +57,7 @@ class StrongPerturbations(FileSettings):
 
 
 class Expected(Settings):
-    """Known figures, with which the preprocessing is compared."""
+    """A dataset's known numbers of cells and genes, with which the preprocessing is compared."""
 
     source_cells: Count | None = None
     source_genes: Count | None = None
@@ -81,6 +81,7 @@ class Simulation(Settings):
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
+        """Raise if the simulated matrix would be too large to hold in memory."""
         cells = self.controls + self.cells * (self.genes + self.unmeasured)
         if cells * (self.genes + 100) > MAX_SIMULATED_VALUES:
             raise ValueError(

@@ -23,10 +23,10 @@ WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 
 def load_config(*layers: Mapping[str, Any], advice: str = "") -> Config:
-    """The config that these layers give, over the catalogue.
+    """Merge these layers of settings over the catalogue, and return the validated config.
 
     Later layers win. Mappings merge, other values replace, and null removes a key. `advice` is
-    given for an unknown key.
+    added to the error for an unknown key.
     """
     merged = read_yaml(HOME / "config" / "catalogue.yaml")
     for layer in layers:
@@ -40,7 +40,10 @@ def load_config(*layers: Mapping[str, Any], advice: str = "") -> Config:
 def load_with_own_keys(
     layers: Sequence[Mapping[str, Any]], defaults: Mapping[str, Any]
 ) -> tuple[Config, dict[str, Any]]:
-    """The config, and apart from it the values of further keys, typed as their `defaults`."""
+    """Return the config, and apart from it the values of the keys that a user's own rules read.
+
+    `defaults` names those keys, and each value must have the type of its default.
+    """
     if taken := defaults.keys() & Config.model_fields.keys():
         raise InputError(f"OWN_SETTINGS has `{min(taken)}`, which is a setting already. Rename it.")
     added = dict(defaults)
@@ -54,7 +57,7 @@ def load_with_own_keys(
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file. An empty file gives an empty one."""
+    """Return the mapping in a YAML file. An empty file gives an empty one."""
     try:
         content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
     except yaml.YAMLError as error:
@@ -65,9 +68,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = ()) -> Any:
-    """The value, without what YAML and `--config` did to those for which we know no type.
+    """Return a config with the nulls, numbers and truth values restored that arrived as text.
 
-    Those are null, and the settings of a user's method. Text such as "007" stays text.
+    YAML and `--config` leave some as text. "null" is restored anywhere, and the rest only under
+    `method_settings`, since a user's method declares no types. Text such as "007" stays text.
     """
     if isinstance(value, Mapping):
         return {str(k): as_meant(v, on_command_line, (*path, str(k))) for k, v in value.items()}
@@ -85,6 +89,7 @@ def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = 
 
 
 def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` with the entries of `over` laid over it, merging nested mappings."""
     merged = dict(base)
     if any(over.get(name) not in (None, base.get(name)) for name in ("sha256", "md5")):
         # Another hash means another file, to which the old size and hashes do not belong.

@@ -1,4 +1,4 @@
-"""From `methods` and `method_settings` to the methods that a study runs."""
+"""Turn `methods` and `method_settings` into the methods that a study runs."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -22,9 +22,10 @@ MAX_COEFFICIENTS = 20_000_000
 def resolve_methods(
     config: Config, launch_folder: Path, objects: Mapping[str, Any] | None = None
 ) -> list[ConfiguredMethod]:
-    """The config's methods, each with its settings, its grid and any code of the user's.
+    """Return the config's methods, each with its settings, its grid and any code of the user's.
 
-    `objects` are estimators and functions from Python, by their names in `methods`.
+    `objects` has the estimators and functions that were passed from Python, by their names in
+    `methods`. A name that is missing there, or has None, is a built-in method or a file.
     """
     objects = objects or {}
     defined = config.method_settings
@@ -49,7 +50,7 @@ def resolve_methods(
 
 
 def require_known_labels(labels: Mapping[str, str], names: Collection[str]) -> None:
-    """Refuse a label for what is neither one of these `names` nor a built-in method."""
+    """Raise if `method_labels` has a key that is neither one of `names` nor a built-in method."""
     if unknown := labels.keys() - {*names, *METHODS}:
         raise InputError(
             f"`method_labels` has {min(unknown)!r}, which is no method. "
@@ -60,7 +61,7 @@ def require_known_labels(labels: Mapping[str, str], names: Collection[str]) -> N
 def labelled(
     methods: Iterable[ConfiguredMethod], labels: Mapping[str, str]
 ) -> list[ConfiguredMethod]:
-    """The methods with the user's names to print, which must tell them apart."""
+    """Return the methods with the user's labels as their titles. Raise if two would print alike."""
     methods = [replace(m, title=labels.get(m.name, m.title)) for m in methods]
     printed = [method.label for method in methods]
     for method in methods:
@@ -72,18 +73,22 @@ def labelled(
 
 
 def default_method(method: ConfiguredMethod) -> ConfiguredMethod:
-    """What would run under that name if nothing were set. Another name has no defaults to show."""
+    """Return a built-in method with its default settings, and any other with no settings at all."""
     is_built_in = method.name == method.method
     return _configure_built_in(method.name, {}) if is_built_in else ConfiguredMethod(method.name)
 
 
 def _to_name(entry: str) -> str:
+    """Return the name of the method in an entry of `methods`: a .py file's stem, or the entry
+    itself.
+    """
     return name_of(Path(entry)) if entry.endswith(".py") else entry
 
 
 def _configure(
     entry: str, defined: Mapping[str, Any], launch_folder: Path, code: Any
 ) -> ConfiguredMethod:
+    """Return the method for one entry of `methods`, be it built in, a file or the object `code`."""
     name = entry if entry in defined else _to_name(entry)
     given = dict(defined.get(name, {})) | ({"file": entry} if name != entry else {})
     if code is None and given.get("file") is None:
@@ -105,10 +110,12 @@ def _configure(
 
 
 def _is_axis(values: Any) -> bool:
+    """Return whether a grid's entry for one setting is valid: a list with values, or null."""
     return values is None or (isinstance(values, list | tuple) and len(values) > 0)
 
 
 def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod:
+    """Validate the settings given for a built-in method, and return it with them and its grid."""
     method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(
@@ -132,6 +139,7 @@ def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod
 
 @cache
 def _build_schema(method: str) -> type[Settings]:
+    """Return the pydantic class that validates a built-in method's entry in `method_settings`."""
     description = METHODS[method]
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
@@ -145,6 +153,7 @@ def _build_schema(method: str) -> type[Settings]:
 
 
 def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:
+    """Raise if a method's grid has too many points, or would give too many coefficients."""
     points = prod(map(len, method.grid.values()))
     key = f"`method_settings.{method.name}.grid`"
     if points > MAX_SETTINGS:

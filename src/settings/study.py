@@ -23,7 +23,7 @@ Strength = Annotated[Number, Field(ge=0.001, le=1)]
 
 
 def _parse_adjustment(value: Any) -> Any:
-    """A set of covariates in one order. It may also be written as "none" or "batch+depth"."""
+    """Return the covariates of `adjust`, sorted. They may be written as "none" or "batch+depth"."""
     if isinstance(value, str):
         value = [] if value == "none" else re.split(r"[+,] *", value)
     return sorted(set(map(str, value))) if isinstance(value, list | tuple) else value
@@ -53,6 +53,7 @@ class Design(Settings):
 
     @model_validator(mode="after")
     def _curves_fit_in_memory(self) -> Self:
+        """Raise if `repeats` times the number of `strengths` is too large to hold in memory."""
         if (points := self.repeats * len(self.strengths)) > MAX_CURVE_POINTS:
             raise ValueError(
                 f"`repeats` × the number of `strengths` is {points:,}, and the limit is "

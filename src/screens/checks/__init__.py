@@ -1,4 +1,9 @@
-"""Checks of a screen that need its values. Those of labels and matrix arise while it is read."""
+"""Check a screen for faults that would make a study mislead, such as mixed cell lines.
+
+Start at `check_screen` below, which runs one file's check after another. They judge a small sample
+of the values, which `sample.py` collects, and `kept.py` decides between a warning and a note. The
+checks of the labels, and some of the matrix, are made earlier, while the source is read.
+"""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +27,7 @@ COLUMNS = ["label", "role", "perturbation", "genes", "n_cells", "own_shift_sd"]
 def check_screen(
     source: Source, sample: CheckSample, keep: Array, perturbed: Array
 ) -> pd.DataFrame:
-    """The table `checks.tsv`, with at least one row for each check.
+    """Run all checks and return the table `checks.tsv`, with at least one row for each.
 
     The filters rely on the matrix and the knock-downs, so these are judged before them. All else is
     judged on the cells in the mask `keep`. `perturbed` marks the genes that have `min_cells` left.
@@ -43,9 +48,9 @@ def check_screen(
 
 
 def tabulate_labels(source: Source, sample: CheckSample) -> pd.DataFrame:
-    """The table `labels.tsv`, with a row for each environment and label as the source writes it.
+    """Return the table `labels.tsv`, with a row for each environment and label of the source.
 
-    `genes` has the symbols of the measured genes that a label aims at.
+    `genes` has the symbols of the measured genes that a label perturbs.
     """
     labels = source.labels
     environments = source.environments

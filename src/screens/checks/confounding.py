@@ -1,4 +1,4 @@
-"""Could the batch or the sequencing depth pass for a shift?"""
+"""Check whether the batch or the sequencing depth could be mistaken for a perturbation's effect."""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -23,7 +23,11 @@ DEPTH_SPREAD = 0.15
 
 
 def check_batch(kept: KeptCells) -> list[Check]:
-    """One check, which names the perturbations that lie in other batches than the controls."""
+    """Return one check, which names any perturbations that lie in other batches than the controls.
+
+    A perturbation is named if a chi-squared test rejects, and the total variation distance between
+    its batches and the controls' exceeds that of chance by `BATCH_EXCESS`.
+    """
     source = kept.source
     if source.batch is None:
         message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
@@ -61,7 +65,10 @@ def check_batch(kept: KeptCells) -> list[Check]:
 
 
 def check_depth(kept: KeptCells) -> list[Check]:
-    """Findings of unscaled values and of perturbations of odd depth, or else one other check."""
+    """Return findings if values were not scaled for depth, or perturbations differ much in depth.
+
+    Without a finding, the one check says that all is well, or that the depth is unknown.
+    """
     source = kept.source
     sample = kept.sample
     checks = []
@@ -108,7 +115,10 @@ def _find_base_of_whole_counts(values: Array) -> float | None:
 
 
 def _find_odd_depths(source: Source, totals: Array) -> dict[int, str]:
-    """The perturbations whose geometric mean depth is far from the controls', farthest first."""
+    """Return, by code, a text for each perturbation whose depth is far from the controls'.
+
+    Depths are compared by their geometric means, and the farthest comes first.
+    """
     codes = source.labels.codes[: len(totals)]
     usable = (codes >= 0) & (totals > 0)
     codes = codes[usable]

@@ -1,4 +1,4 @@
-"""The cells that pass the filters, and whether a fault among them touches enough to warn."""
+"""Restrict the checks to the cells that pass the filters, and decide when a fault is a warning."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -22,10 +22,11 @@ NAMED_IN_WARNING, NAMED_IN_NOTE = 6, 20
 
 @dataclass(frozen=True)
 class KeptCells:
-    """A `source` in which only the kept cells have a label, and those cells of the `sample`.
+    """The cells that pass the filters, as the checks see them.
 
-    `tested` has the codes of the perturbations with cells left. `trained` has those of them that
-    aim at a perturbed gene, which a study may also train on and ranks as a kind of their own.
+    In `source` only these cells have a label, and `sample` has no others. `tested` has the codes of
+    the perturbations with cells left. `trained` has those of them whose gene has `min_cells`, which
+    a study may also train on and ranks as a kind of their own.
     """
 
     source: Source
@@ -35,7 +36,7 @@ class KeptCells:
 
     @classmethod
     def of(cls, source: Source, sample: CheckSample, keep: Array, perturbed: Array) -> Self:
-        """`keep` is a mask of the cells, and `perturbed` one of the genes with `min_cells`."""
+        """Keep the cells in the mask `keep`. `perturbed` masks the genes that have `min_cells`."""
         labels = replace(source.labels, codes=np.where(keep, source.labels.codes, -1))
         environments = replace(
             source.environments, codes=np.where(keep, source.environments.codes, -1)
@@ -52,9 +53,10 @@ class KeptCells:
     def report_fault(
         self, check: str, fault: str, touched: Mapping[int, str], remedy: str
     ) -> Check:
-        """A warning with the remedy, or a note if few of the tested and of the trained are touched.
+        """Return a warning with the remedy, or only a note if the fault touches few perturbations.
 
-        `touched` names the perturbations by code, the worst first. `fault` is a sentence.
+        They must be few among both the tested and the trained. `touched` names the perturbations by
+        code, the worst first. `fault` is a sentence.
         """
         few = all(_are_few(np.isin(group, list(touched))) for group in (self.tested, self.trained))
         names = listing(touched.values(), NAMED_IN_NOTE if few else NAMED_IN_WARNING)
@@ -68,9 +70,10 @@ class KeptCells:
         return Check(check, "warning", f"{found} {remedy}")
 
     def get_names(self, codes: Array) -> dict[int, str]:
-        """The names of these perturbations, by code."""
+        """Return the names of these perturbations, by code."""
         return {code: self.source.labels.names[code] for code in codes}
 
 
 def _are_few(touched: Array) -> bool:
+    """Return whether a mask of perturbations marks none, or under a tenth of a large screen."""
     return not touched.any() or bool(len(touched) > SMALL_SCREEN and touched.mean() < FEW)

@@ -1,4 +1,4 @@
-"""The positive control: does a perturbation move its own gene more than it moves others?"""
+"""Check that perturbations move their own gene more than they move others: a positive control."""
 
 import numpy as np
 from scipy.special import bdtrc
@@ -13,10 +13,9 @@ TOP_SHARE = 0.05
 
 
 def check_knockdown(source: Source, sample: CheckSample) -> Check:
-    """A check that says how many perturbations hit, and in which direction.
+    """Return a check that says how many perturbations move their own gene, and in which direction.
 
     A perturbation hits if its own gene moves clearly, and is among the genes that move most.
-
     Knock-outs often leave the transcript alone, so fewer hits suffice if, beyond chance, they move
     their own gene most of all. Under wrong names, only genes downstream of the true one can hit.
     """

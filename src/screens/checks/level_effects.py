@@ -1,7 +1,7 @@
-"""Do the cells of one level differ from the others, among the controls or across genes?
+"""Test whether the cells of one level, such as one dose, differ from the other cells.
 
-A level is a mask of the sampled cells. Genes are the units of the tests, so guides that merely
-differ in strength are noise.
+A level is a mask of the sampled cells. Perturbed genes are the units of the tests, so guides that
+merely differ in strength count as noise.
 """
 
 from dataclasses import dataclass
@@ -23,9 +23,10 @@ CONTROL_ALPHA = 0.001  # that like controls are taken to be divided
 
 @dataclass(frozen=True)
 class LevelEffect:
-    """What a level does to `genes` perturbations, by the least `p_value` of three tests.
+    """How a level changes the effects of perturbations, of which `genes` were compared.
 
-    `inside` and `outside` are the mean shifts of their own genes, with the level and without.
+    `p_value` is the least of three tests' p-values, times three. `inside` and `outside` are the
+    mean shifts of the perturbed genes themselves, in the cells with the level and in those without.
     """
 
     p_value: float
@@ -35,13 +36,14 @@ class LevelEffect:
 
 
 class StandardisedCells:
-    """The sampled `values`, in standard deviations of the controls and centred on them.
+    """The sampled `values`, centred on the controls and in their standard deviations.
 
-    For each cell: its `environment`, its `label`, and the column of its `target` in `values`.
+    Each cell has the code of its `environment` and `label`, and as `target` the column of its
+    perturbed gene in `values`.
     """
 
     def __init__(self, source: Source, sample: CheckSample) -> None:
-        """The sample must have controls. A gene that is constant in them is 0."""
+        """Standardise a sample, which must have controls. A gene that is constant in them is 0."""
         self.label = source.labels.codes[sample.rows]
         self.environment = source.environments.codes[sample.rows]
         self.target = np.searchsorted(sample.columns, source.labels.target_column[self.label])
@@ -52,14 +54,17 @@ class StandardisedCells:
         self._covariance = self.controls.T @ self.controls / len(self.controls)
 
     def control_gap(self, level: Array) -> Array | None:
-        """The mean of the level's controls less that of the others. None if either are too few."""
+        """Return the mean of the level's controls less that of the others, or None if too few."""
         inside = level[self.label == 0]
         if min(inside.sum(), (~inside).sum()) < MIN_CELLS_PER_SIDE:
             return None
         return np.asarray(self.controls[inside].mean(0) - self.controls[~inside].mean(0))
 
     def share_of_controls(self, level: Array) -> float:
-        """The share of the controls' variance that the level explains, or 0 if that is chance."""
+        """Return the share of the controls' variance that the level explains, or 0 if it is slight.
+
+        A share that chance could give is 0 too.
+        """
         genes = np.trace(self._covariance)
         if (gap := self.control_gap(level)) is None or genes == 0:
             return 0.0
@@ -75,7 +80,12 @@ class StandardisedCells:
         )
 
     def test_level(self, level: Array) -> LevelEffect | None:
-        """Compare the level with the other cells of each environment. None if too few have both."""
+        """Test whether cells with the level respond otherwise than the rest of their environment.
+
+        The three tests look at the perturbed gene itself, at the perturbation's effect on all
+        genes, and at a shift that all perturbations share. The result is None if too few have both
+        kinds of cell.
+        """
         mixed = find_mixed_environments(self.environment, level)
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
@@ -107,7 +117,7 @@ class StandardisedCells:
 
 
 def find_mixed_environments(environment: Array, level: Array) -> Array:
-    """The perturbed environments that have enough cells both with the level and without."""
+    """Return the perturbed environments that have enough cells both with the level and without."""
     perturbed = environment > 0
     sizes = np.bincount(environment[perturbed])
     inside = np.bincount(environment[perturbed & level], minlength=len(sizes))
@@ -115,7 +125,11 @@ def find_mixed_environments(environment: Array, level: Array) -> Array:
 
 
 def _test_consistent_change(gap: Array, effect: Array, label: Array) -> float:
-    """The p-value of a gap that, relative to the effect, has one sign across genes."""
+    """Return the p-value for the level making effects stronger, or weaker, alike across genes.
+
+    `gap` is the difference that the level makes in each environment. It is taken relative to the
+    `effect` there, and the result is 1 if it is small on average.
+    """
     relative = gap / np.maximum(effect + np.abs(gap) / 2, 1e-12)
     by_gene = pd.Series(relative).groupby(label).mean().dropna().to_numpy()
     if len(by_gene) < MIN_GENES_COMPARED or abs(by_gene.mean()) < RELATIVE_CHANGE:
@@ -124,7 +138,9 @@ def _test_consistent_change(gap: Array, effect: Array, label: Array) -> float:
 
 
 def _test_common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
-    """The p-value of a gap that all genes' perturbations share, and that the controls lack."""
+    """Return the p-value for a shift by the level that all perturbations share and
+    controls lack.
+    """
     gaps = pd.DataFrame(gap).groupby(label).mean().to_numpy()
     common = gaps.mean(0)
     of_others = (gaps.sum(0) - gaps) / (len(gaps) - 1)
@@ -137,5 +153,6 @@ def _test_common_shift(gap: Array, label: Array, control_gap: Array | None) -> f
 
 
 def _t_test(values: Array, inflation: float = 1) -> float:
+    """Return the two-sided p-value for a mean of 0, with the standard error times `inflation`."""
     error = inflation * values.std(ddof=1) / np.sqrt(len(values))
     return float(2 * stdtr(len(values) - 1, -abs(values.mean()) / max(error, 1e-12)))

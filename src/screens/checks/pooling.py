@@ -1,4 +1,4 @@
-"""Are cells pooled that had different treatments, such as doses, days, or CRISPRi and CRISPRa?"""
+"""Check whether cells are pooled that had different treatments, such as doses or days."""
 
 import re
 from collections import defaultdict
@@ -33,10 +33,11 @@ OUTCOME = 0.5
 
 @dataclass(frozen=True)
 class Factor:
-    """A column, or the parts of labels or guides, with the mask of sampled cells for each level.
+    """A way to group the cells: by a column of `obs`, or by the words within labels or guides.
 
-    `key` is what `split_by` calls it. `codes` has the text of every cell, sampled or not, and
-    `texts_with` the codes that have each level.
+    `title` names it in a message, and `key` in `split_by`. `levels` has the mask of the sampled
+    cells for each level. `column` has the text of every cell, sampled or not, and `texts_with` the
+    codes of the texts that have each level.
     """
 
     title: str
@@ -47,7 +48,9 @@ class Factor:
 
 
 def check_pooling(kept: KeptCells) -> list[Check]:
-    """A finding for each factor that changes the effects or divides the controls, or one "ok"."""
+    """Return a finding for each factor that changes the effects or divides the
+    controls, or "ok".
+    """
     source, rows = kept.source, kept.sample.rows
     labels = source.labels
     if (labels.codes[rows] == 0).sum() < 2 * MIN_CELLS_PER_SIDE:
@@ -71,7 +74,10 @@ def check_pooling(kept: KeptCells) -> list[Check]:
 
 
 def _find_column_factors(source: Source, rows: Array, cells: StandardisedCells) -> Iterator[Factor]:
-    """The columns with few levels, but for batches and what was made from the expression."""
+    """Yield a factor for each column with few levels that may be part of the experiment's design.
+
+    Batches and columns that were computed from the expression are left out.
+    """
     for name, codes, texts in read_grouping_columns(source):
         if name == source.batch or is_batch_name(name):
             continue
@@ -83,9 +89,9 @@ def _find_column_factors(source: Source, rows: Array, cells: StandardisedCells) 
 
 
 def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells) -> bool:
-    """Whether the perturbations decide a cell's level, as they do its cluster.
+    """Return whether a column's levels result from the perturbations, as a cell's cluster does.
 
-    They must do so strongly, unless the levels also differ among the controls.
+    They must depend strongly on the perturbation, unless they also differ among the controls.
     """
     table = pd.crosstab(cells.label, codes).to_numpy()
     divides_controls = any(map(cells.share_of_controls, levels.values()))
@@ -102,7 +108,7 @@ def _is_outcome(codes: Array, levels: dict[str, Array], cells: StandardisedCells
 
 
 def _build_word_factor(source: Source, rows: Array, name: str, key: str) -> Factor:
-    """The words that stand beside the gene in a column's texts, with and without their numbers."""
+    """Return the factor whose levels are the words beside the gene in a column, such as "day7"."""
     column = Column.read(source.obs, name, source.within)
     labels = source.labels
     codes = column.codes[rows]
@@ -132,6 +138,7 @@ def _build_word_factor(source: Source, rows: Array, name: str, key: str) -> Fact
 
 
 def _list_words(text: str, gene: str) -> list[str]:
+    """Return the words of a text other than the gene, each with and without its numbers."""
     if (start := text.lower().find(gene.lower())) >= 0:
         text = f"{text[:start]} {text[start + len(gene) :]}"
     return list(dict.fromkeys([*WORD.findall(text), *re.findall(r"[^\W\d_]+", text)]))
@@ -140,6 +147,7 @@ def _list_words(text: str, gene: str) -> list[str]:
 def _report_changed_effects(
     kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]
 ) -> Check:
+    """Return the finding that these levels of a factor change the effects, yet are pooled."""
     name = min(effects, key=lambda name: effects[name].p_value)
     effect = effects[name]
     fault = (
@@ -160,7 +168,10 @@ def _report_changed_effects(
 def _check_divided_controls(
     source: Source, parts: Factor, cells: StandardisedCells
 ) -> Iterator[Check]:
-    """The controls stay one reference under `split_by`, so the remedy is to keep one kind."""
+    """Yield a warning if a word in the controls' labels divides them into groups that differ.
+
+    The controls stay one reference under `split_by`, so the remedy is to keep only one kind.
+    """
     shares = {word: cells.share_of_controls(level) for word, level in parts.levels.items()}
     if not (words := [word for word, share in shares.items() if share]):
         return
@@ -183,7 +194,7 @@ def _check_divided_controls(
 
 
 def _list_wildcards(word: str, texts: list[str]) -> list[str]:
-    """The values of `subset`, such as "*_day7", that pick the texts with this word."""
+    """Return the values of `subset`, such as "*_day7", that pick the texts with this word."""
     patterns = set()
     for match in filter(None, (_find_word(word, text) for text in texts)):
         before, after = match.groups()
@@ -192,6 +203,8 @@ def _list_wildcards(word: str, texts: list[str]) -> list[str]:
 
 
 def _find_word(word: str, text: str) -> re.Match[str] | None:
-    """The characters before and after the word in the text. They must not continue it."""
+    """Find the word, whole, in a text. The match's groups are the characters before and
+    after it.
+    """
     before, after = (r"\D" if end.isdigit() else r"[\W\d_]" for end in (word[0], word[-1]))
     return re.search(rf"(^|{before}){re.escape(word)}($|{after})", text)

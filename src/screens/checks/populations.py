@@ -1,4 +1,4 @@
-"""Are cell lines or conditions mixed in one file?"""
+"""Check whether several cell lines or conditions are mixed in one file."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ SUSPECTED, EVIDENT = 0.01, 0.1
 
 
 def check_populations(kept: KeptCells) -> list[Check]:
-    """A finding for each column that splits the cells into populations, or else one "ok"."""
+    """Return a finding for each column that splits the cells into populations, or else one "ok"."""
     source, sample = kept.source, kept.sample
     checks = []
     labels = source.labels
@@ -81,6 +81,11 @@ def _advise_one_population(source: Source, name: str) -> str:
 
 
 def read_grouping_columns(source: Source) -> Iterator[tuple[str, Array, list[str]]]:
+    """Yield the heading, codes and texts of each column of `obs` that has few levels.
+
+    The labels, the guides and what was computed from the expression, such as clusters, are left
+    out.
+    """
     for name, column in source.obs.items():
         is_label = name in (source.labels.column, source.labels.guide_column)
         if not (is_label or DERIVED.fullmatch(name)) and (groups := grouping(column, MAX_LEVELS)):
@@ -88,7 +93,7 @@ def read_grouping_columns(source: Source) -> Iterator[tuple[str, Array, list[str
 
 
 def _measure_explained_share(values: Array, groups: Array) -> float:
-    """The share of the genes' total variance that lies between the groups, less that of chance."""
+    """Return the share of the genes' total variance between the groups, as an adjusted R²."""
     levels, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if not 1 < len(levels) < len(values) / 2:
         return 0.0

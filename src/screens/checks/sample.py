@@ -1,6 +1,7 @@
-"""The little that the checks need of a screen's values, picked up as its blocks pass.
+"""Collect the few values that the checks need, while a screen's blocks of cells are read.
 
-It is taken before any filter: the knock-down filter would make even shuffled labels look right.
+The sample is taken before any filter: the knock-down filter would make even shuffled labels look
+right.
 """
 
 from collections.abc import Iterator
@@ -18,11 +19,11 @@ CONTROL_VALUES = 1 << 24
 
 @dataclass(frozen=True)
 class CheckSample:
-    """Log-normalised `values` of some cells (`rows`) and genes (`columns`).
+    """The log-normalised `values` of some cells (`rows`) and genes (`columns`) of a source.
 
     For each environment, `target_shift` is how far its cells move its one measured gene, in
-    standard deviations of the controls.
-    `totals` is None for normalised values, and `empty` lists labelled cells without any value.
+    standard deviations of the controls. `totals` has each cell's total count, or is None for
+    normalised values. `empty` lists the labelled cells without any value.
     """
 
     rows: Array
@@ -60,7 +61,7 @@ class CheckSampler:
         self.control_values = np.zeros((len(self.controls), len(self.targeted)), np.float32)
 
     def add(self, span: slice, block: Block) -> None:
-        """Take what is needed from the block that holds the rows `span`."""
+        """Copy the sampled values from a block of the matrix, which holds the rows `span`."""
         columns = self.target_column[self.codes[span]]
         aimed = np.flatnonzero(columns >= 0)
         if len(aimed):
@@ -74,7 +75,10 @@ class CheckSampler:
                 into[part] = take(block, rows[part] - span.start, wanted)
 
     def sample(self, totals: Array) -> CheckSample:
-        """The sample of the blocks that were added, without empty and unlabelled cells."""
+        """Return the sample, log-normalised by the cells' `totals`, without unusable cells.
+
+        Those are the cells without a label, and those without any count.
+        """
         usable = (self.codes >= 0) & ((totals > 0) | (not self.are_counts))
         depth = np.median(totals[usable]) if usable.any() else 1
 
@@ -106,7 +110,9 @@ class CheckSampler:
 
 
 def read_first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
-    """The blocks of the first `cells` cells. The matrix is read no further."""
+    """Yield the rows and the values of each block of the first `cells` cells, and read
+    no further.
+    """
     for rows, block in matrix.blocks() if cells else ():
         yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
         if rows.stop >= cells:
@@ -114,4 +120,5 @@ def read_first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block
 
 
 def _thin(items: Array, most: int) -> Array:
+    """Return at most `most` of the items, evenly spaced."""
     return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).astype(int)]

@@ -1,4 +1,4 @@
-"""Faults of the chosen matrix that only its values show: empty cells, and logs taken twice."""
+"""Check the chosen matrix for faults that only its values show: empty cells, and double logs."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -14,7 +14,7 @@ from .sample import CheckSample, read_first_blocks
 
 
 def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
-    """Warnings, if there are any."""
+    """Yield warnings if empty cells have values in another matrix, or log1p was applied twice."""
     for name, matrix in source.alternatives.items():
         if filled := _count_filled_cells(matrix, sample.empty):
             fate = "are lost" if source.values == COUNTS else "count as all zeros"
@@ -33,7 +33,7 @@ def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
 
 
 def _count_filled_cells(matrix: Matrix, cells: Array) -> int:
-    """How many of these cells have a value in the matrix. It is read only as far as they lie."""
+    """Return how many of these cells have a positive value in the matrix."""
     filled = 0
     for rows, block in read_first_blocks(matrix, cells.max(initial=-1) + 1):
         inside = cells[(cells >= rows.start) & (cells < rows.stop)] - rows.start
@@ -42,6 +42,7 @@ def _count_filled_cells(matrix: Matrix, cells: Array) -> int:
 
 
 def _is_logged_twice(values: Array) -> bool:
+    """Return whether undoing log1p twice, but not once, gives counts that were scaled for depth."""
     if not values.size or values.min() < 0 or values.max() > np.log2(1 + LARGEST_LOG):
         return False
     bases = (np.e, 2)

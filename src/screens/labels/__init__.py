@@ -1,4 +1,11 @@
-"""Find out which perturbation each cell had, and which measured genes it aims at."""
+"""Find out which perturbation each cell had, and which measured genes it perturbs.
+
+Start at `find_labels` below. `columns.py` chooses the column of `obs` that holds the labels, and
+`reading.py` says what each of its texts means, with the help of `words.py` (controls and blanks)
+and `guide_patterns.py` (guides and pairs). `doubts.py` writes the `labels` check.
+`guide_matrices.py` is for screens that have a matrix of guide calls and no such column, and
+`environments.py` applies `split_by`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,10 +27,13 @@ ID_COLUMNS = ("gene_id", "target_gene_id", "ensembl_id")
 
 @dataclass(frozen=True)
 class Labels:
-    """`codes` points each cell into `names`, which starts with the control; −1 is no label.
+    """The perturbation of each cell, and the genes that each perturbation aims at.
 
-    `targets` holds for each name the column of each gene that it aims at, −1 if unmeasured.
-    `written` lists the labels as the source spells them.
+    `column` and `guide_column` are headings of `obs`, and `controls` the labels that mean a
+    control. `codes` has each cell's position in `names`, which starts with the control, or −1 for a
+    cell without a label. `targets` has, for each name, the matrix column of each perturbed gene, or
+    −1 for an unmeasured one. `checks` and `notes` tell the user what is doubtful and what was
+    guessed.
     """
 
     column: str
@@ -36,21 +46,26 @@ class Labels:
     notes: tuple[str, ...]
 
     def counts(self, keep: Array | None = None) -> Array:
-        """The number of cells, or of kept cells, for each name."""
+        """Return the number of cells for each name, counting only those in the mask `keep`."""
         codes = self.codes if keep is None else self.codes[keep]
         return np.bincount(codes[codes >= 0], minlength=len(self.names))
 
     @property
     def target_column(self) -> Array:
-        """For each name the column of its one measured gene, or −1."""
+        """For each name, the matrix column of its gene; −1 unless that is a single,
+        measured gene.
+        """
         return np.array([aim[0] if len(aim) == 1 else -1 for aim in self.targets])
 
     def cells_per_gene(self, width: int, keep: Array | None = None) -> Array:
-        """For each gene, the number of cells in which it alone is perturbed."""
+        """Return, for each of `width` genes, the number of kept cells in which it alone is
+        perturbed.
+        """
         return np.bincount(self.target_column + 1, self.counts(keep), width + 1)[1:].astype(int)
 
 
 def find_labels(search: LabelSearch) -> Labels:
+    """Return each cell's perturbation, and the genes that each perturbation aims at."""
     genes = search.genes
     chosen = choose_label_column(search)
     reading = chosen.reading
@@ -84,6 +99,7 @@ def find_labels(search: LabelSearch) -> Labels:
 
 
 def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
+    """Yield notes on the labels that were read as guides, as pairs, or by their Ensembl id."""
     if reading.guides:
         examples = listing((f"{guide} as {gene}" for guide, gene in reading.guides.items()), 3)
         yield f"Guides are read as their genes: {examples} (`rename` overrules)."
@@ -101,7 +117,11 @@ def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> 
 def _read_perturbed_gene_ids(
     obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes
 ) -> dict[str, str]:
-    """The Ensembl id that the file gives for each perturbation. It beats the symbol."""
+    """Return the Ensembl id that a column of `obs` gives for each perturbation, by its name.
+
+    An id is more reliable than a symbol. The result is empty unless the measured genes have ids
+    too.
+    """
     column = next((name for name in ID_COLUMNS if name in obs.columns), None)
     if column is None or not mostly_ensembl(genes.ids):
         return {}

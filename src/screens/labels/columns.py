@@ -1,4 +1,4 @@
-"""Which columns of `obs` hold the labels and the guides."""
+"""Choose the columns of `obs` that hold the perturbation labels and the guides."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ class NoLabelColumnError(SettingError):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`codes` points each cell into the distinct `texts`, or is −1 outside the subset."""
+    """A column of `obs` as text. `codes` has each cell's position in `texts`, or −1 for none."""
 
     name: str
     codes: Array
@@ -43,6 +43,10 @@ class Column:
 
     @classmethod
     def read(cls, obs: pd.DataFrame, name: str, within: Array | None) -> "Column":
+        """Return a column with the distinct texts of the cells in the mask `within`.
+
+        A missing value is the empty text, and a cell outside the mask has the code −1.
+        """
         codes, texts = label_codes(obs[name])
         texts = [*texts, ""]
         used = np.zeros(len(texts), dtype=bool)
@@ -53,10 +57,13 @@ class Column:
         return cls(name, codes, list(distinct))
 
     def spread(self, values: Sequence[int]) -> Array:
-        """For each cell the value of its text, and −1 outside the subset."""
+        """Return for each cell the entry of `values` that belongs to its text, or −1 if it has
+        none.
+        """
         return np.array([*values, -1], dtype=np.int32)[self.codes]
 
     def mask(self, pattern: re.Pattern[str]) -> Array:
+        """Return the mask of the cells whose whole text matches the pattern."""
         return np.asarray(self.spread([bool(pattern.fullmatch(text)) for text in self.texts]) == 1)
 
     def sort_texts_by_cells(self) -> list[str]:
@@ -67,7 +74,10 @@ class Column:
 
 @dataclass(frozen=True)
 class LabelCandidate:
-    """A column, read as labels. `names` and `codes` are as in `Labels`."""
+    """A column of `obs`, interpreted as if it held the perturbation labels.
+
+    `controls` is empty if no controls were found. `names` and `codes` are as in `Labels`.
+    """
 
     column: Column
     reading: Reading
@@ -78,16 +88,25 @@ class LabelCandidate:
 
 @dataclass(frozen=True, eq=False)
 class LabelSearch:
+    """Where to look for labels: the cells' table, the measured genes and the user's options.
+
+    Cells outside the mask `within` get no label, and have no say in which column is chosen.
+    """
+
     obs: pd.DataFrame
     genes: Genes
     options: ReadOptions
     within: Array | None
 
     def read(self, name: str) -> Column:
+        """Return the column of `obs` with this heading, for the cells of the subset."""
         return Column.read(self.obs, name, self.within)
 
     @cached_property
     def text_columns(self) -> list[Column]:
+        """The columns of text, the usual headings of labels first, without barcodes and
+        the like.
+        """
         names = [name for name in self.obs.columns if is_text(self.obs[name])]
         names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
         limit = max(ALWAYS_ALLOWED_LABELS, len(self.obs) / 2)
@@ -95,12 +114,17 @@ class LabelSearch:
 
     @property
     def guide_headings(self) -> list[str]:
+        """The heading that the user gave as `guide`, or else those that look like one of guides."""
         if self.options.guide is None:
             return list(filter(GUIDE_COLUMNS.fullmatch, self.obs.columns))
         return [require_column(self.obs, self.options.guide, "guide")]
 
 
 def choose_label_column(search: LabelSearch) -> LabelCandidate:
+    """Return the column that the user named, or else the one with controls and measured genes.
+
+    Raise a `SettingError` if there is none, or if several qualify and disagree.
+    """
     genes, options = search.genes, search.options
     if options.label is not None:
         column = search.read(require_column(search.obs, options.label, "label"))
@@ -172,7 +196,11 @@ def _find_columns_with_other_genes(search: LabelSearch, chosen: Column) -> Itera
 
 
 def choose_guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | None:
-    """The finest column of guides in which no guide has two perturbations."""
+    """Return the heading of the column that holds each cell's guide, or None if there is none.
+
+    No guide may belong to two perturbations. Of several such columns, the one with the most values
+    is taken. The column of labels qualifies itself if its labels are guides.
+    """
     names = search.guide_headings
     reading = chosen.reading
     numbered = any(control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls)
@@ -188,10 +216,12 @@ def choose_guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | No
 
 
 def _has_measured_gene(reading: Reading, genes: Genes) -> bool:
+    """Return whether any label names a measured gene."""
     return any(genes.find(gene) for parts in reading.parts.values() for gene in parts or ())
 
 
 def _read_as_labels(search: LabelSearch, column: Column) -> LabelCandidate:
+    """Interpret a column as perturbation labels, and find its controls if it has any."""
     reading = read_labels(column.texts, search.genes, search.options)
     names = CONTROL, *sorted(set(map(join_genes, reading.parts.values())) - {CONTROL, ""})
     position = {name: i for i, name in enumerate(names)}
@@ -243,7 +273,10 @@ def _choose(
 
 
 def determines(first: Array, second: Array) -> bool:
-    """Whether the second code follows from the first, in the cells that have both."""
+    """Return whether cells with the same `first` code always have the same `second` code.
+
+    Only cells with both codes count, and the result is False if there are none.
+    """
     both = (first >= 0) & (second >= 0)
     first, second = first[both], second[both]
     follows = np.zeros(int(first.max(initial=0)) + 1, dtype=second.dtype)
@@ -252,6 +285,7 @@ def determines(first: Array, second: Array) -> bool:
 
 
 def _explain_disagreement(candidates: list[LabelCandidate]) -> SettingError:
+    """Return the error that asks the user to choose between these columns of labels."""
     names = [candidate.column.name for candidate in candidates]
     return SettingError(
         "Several columns could hold the perturbation labels, and they disagree: "
@@ -260,6 +294,7 @@ def _explain_disagreement(candidates: list[LabelCandidate]) -> SettingError:
 
 
 def _explain_no_labels(search: LabelSearch) -> NoLabelColumnError:
+    """Return the error for a screen in which no column names perturbed genes."""
     columns, genes = search.text_columns, search.genes
     as_they_are = f"name its column as {setting('label')} and its controls as {setting('control')}"
     if guess := _guess_controls(columns, search.options):
@@ -278,6 +313,7 @@ def _explain_no_labels(search: LabelSearch) -> NoLabelColumnError:
 def _explain_no_controls(
     candidate: LabelCandidate, columns: list[Column], options: ReadOptions
 ) -> SettingError:
+    """Return the error for a column of labels without controls, with the likeliest remedy."""
     column = candidate.column
     common = [text for text in column.sort_texts_by_cells() if text][:6]
     unused = candidate.reading.unused

@@ -36,9 +36,10 @@ _warning = partial(Check, "labels", "warning")
 def check_labels(
     search: LabelSearch, chosen: LabelCandidate, columns: Mapping[str, int], by_id: Collection[str]
 ) -> list[Check]:
-    """The warnings and notes on the labels, or else one "ok".
+    """Return the warnings and notes on the labels, or one "ok" if there are none.
 
-    `columns` places each gene that a label names. For those in `by_id`, an id decided.
+    `columns` has the matrix column of each gene that a label names, or −1 if it is unmeasured. The
+    genes in `by_id` were looked up by their Ensembl id, so their symbols raise no doubt.
     """
     reading, genes = chosen.reading, search.genes
     unmeasured = sorted(gene for gene, column in columns.items() if column < 0)
@@ -69,6 +70,10 @@ def check_labels(
 
 
 def _check_controls(reading: Reading, suspects: set[str], options: ReadOptions) -> Iterator[Check]:
+    """Yield findings if perturbations look like controls, or several kinds of control are pooled.
+
+    `suspects` are the unmeasured genes whose names look like a control's.
+    """
     if texts := [text for text, parts in reading.parts.items() if parts and {*parts} <= suspects]:
         given = options.control or ()
         chosen = given and not any(is_numbered(text, word) for text in texts for word in given)
@@ -91,7 +96,10 @@ def _check_controls(reading: Reading, suspects: set[str], options: ReadOptions) 
 def _check_hidden_pairs(
     reading: Reading, columns: Mapping[str, int], genes: Genes
 ) -> Iterator[Check]:
-    """A label such as A_B_vector7 may be a pair, where it was read as a guide of A."""
+    """Yield a warning if labels that were read as one gene's guide also name a second gene.
+
+    For example, A_B_vector7 may perturb both A and B, and not be a guide of A.
+    """
     partners = {}
     for guide, gene in reading.guides.items():
         for word in re.split(r"[_ :]", guide.replace(gene, " ", 1)):
@@ -113,6 +121,9 @@ def _check_hidden_pairs(
 
 
 def _classify_control(word: str) -> str:
+    """Return the kind of control that a word means, so that "nt" and "nontargeting" are
+    one kind.
+    """
     if word.startswith(("no", "nt")):
         return "nt"
     return "control" if word.startswith("c") else word[:3]
@@ -121,6 +132,12 @@ def _classify_control(word: str) -> str:
 def _check_unmeasured(
     names: list[str], settled: set[str], targeted: set[int], genes: Genes
 ) -> Iterator[Check]:
+    """Yield a warning for the names that probably mean a measured gene, and a note for the rest.
+
+    `names` match no measured gene. Nothing is guessed for those that an id or `rename` has
+    `settled`, and the genes in the columns `targeted` are not suggested by spelling, since they
+    have a label.
+    """
     untargeted = {
         _strip_signs(symbol): symbol
         for column, symbol in enumerate(genes.symbols)
@@ -148,11 +165,16 @@ def _check_unmeasured(
 
 
 def _strip_signs(name: str) -> str:
+    """Return the name in capitals, with only its letters and digits."""
     return re.sub(r"[\W_]", "", name).upper()
 
 
 def _guess_gene(name: str, untargeted: Mapping[str, str], genes: Genes) -> str | None:
-    """The measured gene that the name very likely means. Its neighbours in a family are not."""
+    """Return the measured gene that a name very likely means, or None.
+
+    That is an older or newer spelling, or a gene within the name, but never a mere neighbour in a
+    family. `untargeted` has the symbols that no label names, by their `_strip_signs`.
+    """
     letters = _strip_signs(name)
     respelt = [re.sub(f"^(?:{old})$", new, letters) for old, new in RESPELLINGS]
     for spelling in (letters, *respelt):
@@ -164,6 +186,9 @@ def _guess_gene(name: str, untargeted: Mapping[str, str], genes: Genes) -> str |
 
 
 def _append_close_genes(name: str, untargeted: Mapping[str, str]) -> str:
+    """Return the name for a message, followed by up to two measured genes that are
+    spelt like it.
+    """
     letters = _strip_signs(name)
     alike = [other for other in untargeted if other[:2] == letters[:2] and not is_ensembl(name)]
     close = [untargeted[match] for match in get_close_matches(letters, alike, n=2, cutoff=0.75)]

@@ -1,4 +1,4 @@
-"""The environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
+"""Form the environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +20,11 @@ MIN_TYPICAL_CELLS = (
 
 @dataclass(frozen=True)
 class Environments:
-    """`codes` points each cell into `names`, which starts with the control; −1 is no label.
+    """The groups of cells that a study treats as separate perturbations.
 
-    `pooled` gives each environment's position in `Labels.names`. Siblings share it.
+    `codes` has each cell's position in `names`, which starts with the control, or −1 for a cell
+    without a label. `pooled` has each environment's position in `Labels.names`, which the
+    environments of one perturbation share.
     """
 
     codes: Array
@@ -31,7 +33,7 @@ class Environments:
 
 
 def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]) -> Environments:
-    """One environment for the controls, and one for each perturbation and level of `split_by`."""
+    """Return one environment for the controls, and one per perturbation and level of `split_by`."""
     if not split_by:
         return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
     perturbed = labels.codes > 0
@@ -52,7 +54,9 @@ def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]
 
 
 def _read_levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
-    """The column, in which all spellings of a number are one level."""
+    """Return a column of `obs` in which all spellings of a number, such as 1 and 1.0, are one
+    level.
+    """
     column = Column.read(obs, name, within)
     first: dict[str, int] = {}
     levels = [first.setdefault(spelling(text), code) for code, text in enumerate(column.texts)]
@@ -60,7 +64,10 @@ def _read_levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
 
 
 def _resolve_heading(obs: pd.DataFrame, labels: Labels, key: str) -> str:
-    """A column of that very name goes before the words `label` and `guide`."""
+    """Return the heading of the column of `obs` that an entry of `split_by` means.
+
+    `label` and `guide` mean the columns in those roles, unless a column has that very heading.
+    """
     if key in obs.columns or key not in ("label", "guide"):
         return require_column(obs, key, "split_by")
     if key == "label":
@@ -74,7 +81,10 @@ def _resolve_heading(obs: pd.DataFrame, labels: Labels, key: str) -> str:
 
 
 def _name_environments(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
-    """A label or guide as it is spelt, if that tells which environment it is. Else `A (dose=1)`."""
+    """Return a name such as `A (dose=1)` for each row of a label's code and its columns' codes.
+
+    When splitting by label or guide alone, the source's own texts serve, if they are distinct.
+    """
     if len(columns) == 1 and columns[0].name in (labels.column, labels.guide_column):
         spelt = [columns[0].texts[code] for code in rows[:, 1]]
         if len(set(spelt) - {"", CONTROL}) == len(spelt):

@@ -1,4 +1,4 @@
-"""Labels from a matrix of guide calls: a table in `obsm`, or a modality of a MuData."""
+"""Take the labels from a matrix of guide calls: a table in `obsm`, or a modality of a MuData."""
 
 import re
 from collections.abc import Mapping
@@ -28,10 +28,11 @@ TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
 def labelled(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
-    """Return `obs` and the labels.
+    """Return `obs` and each cell's labels, from a column of `obs` or from a matrix of guide calls.
 
-    A column that names measured genes goes before a guide matrix that nobody named, and that goes
-    before a column that only has controls, as in a screen of drugs.
+    Unless the user names a `guide_matrix`, the first of these is used: a column that names measured
+    genes, a guide matrix, and a column that only has controls, as in a screen of drugs. With a
+    guide matrix, `obs` gains a column of guides and one of their genes.
     """
     search = LabelSearch(stored.obs, genes, options, within)
     if options.guide_matrix is not None:
@@ -56,7 +57,7 @@ def labelled(
 
 
 def _find_named_matrices(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
-    """The matrices with this name, of which the user may give the last part or the modality."""
+    """Return the matrices that `guide_matrix` names, by their whole path or by a part of it."""
     matrices = stored.other_matrices()
     matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
     if not matches:
@@ -69,7 +70,7 @@ def _find_named_matrices(stored: LazyAnnData, wanted: str) -> dict[str, CellMatr
 
 
 def _detect_matrices(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
-    """The matrices whose name speaks of guides, or whose columns are named after genes."""
+    """Return the matrices whose name speaks of guides, or whose columns are named after genes."""
 
     def names_genes(var: pd.DataFrame) -> bool:
         words = (word for guide in _list_genes(var) for word in re.split(r"^sg|[\W_]", guide))
@@ -83,7 +84,10 @@ def _detect_matrices(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]
 
 
 def _choose_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
-    """The one matrix that holds calls, or the first of several equal ones."""
+    """Return the name of the one matrix that holds calls of 0 and 1, and its calls as a table.
+
+    Several may hold calls if they agree. Raise if they do not, or if none holds calls.
+    """
     calls = {name: found for name, m in matrices.items() if (found := _read_calls(m)) is not None}
     if not calls:
         values = np.concatenate([matrix.values.sample() for matrix in matrices.values()])
@@ -107,9 +111,9 @@ def _choose_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame
 
 
 def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
-    """For each cell, its guides and their targets, each joined by +. Blank without a guide.
+    """Return a table of each cell's guides and their genes, joined by +, and blank without a guide.
 
-    None unless every value is 0, 1 or missing, and some are 1.
+    The result is None unless every value of the matrix is 0, 1 or missing, and some are 1.
     """
     from scipy.sparse import csr_array
 
@@ -136,7 +140,7 @@ def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
 
 
 def _list_genes(var: pd.DataFrame) -> list[str]:
-    """What each guide aims at, as `var` says. Where it does not, the guide's own name must tell."""
+    """Return the gene that each guide perturbs according to `var`, or else the guide's own name."""
     guides = list(map(str, var.index))
     if not (headings := likeliest_first(var.columns.map(str), TARGET_HEADINGS)):
         return guides

@@ -1,4 +1,9 @@
-"""How a column spells its guides and pairs, learnt from the labels that hold a measured gene."""
+"""Learn how a column spells its guides and pairs, from the labels that contain a measured gene.
+
+If sgRPL5_1 and sgKARS1_2 contain measured genes, then sgWT1_1 is a guide of WT1, measured or not. A
+"piece" is a label, or one of the perturbations that a label joins with a sign such as +. A "shape"
+is a pair of regular expressions, for the text before a gene and the text after it.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -33,23 +38,26 @@ BARE: Shape = ("", "")
 
 
 class Hit(NamedTuple):
-    """A measured gene within a text."""
+    """A measured gene found within a text, with the text before it and after it."""
 
     before: str
     gene: str
     after: str
 
     def shape(self) -> Shape:
-        """Expressions for what surrounds the gene, with any numbers, strand and sequence."""
+        """Return regular expressions for the text around the gene, with any number or sequence."""
         return _to_pattern(self.before), _to_pattern(self.after)
 
     def fields(self) -> Shape:
-        """Looser expressions, which keep only the signs between fields."""
+        """Return looser expressions than `shape`, which fix only the separators between fields."""
         return _to_field_pattern(self.before, -1), _to_field_pattern(self.after, 0)
 
 
 def split(text: str) -> list[str]:
-    """The pieces of a label between signs that can only join two perturbations."""
+    """Split a label at the signs that can only join two perturbations, such as + and |.
+
+    A sign before a guide's number or sequence does not split.
+    """
     pieces = []
     start = 0
     for sign in JOINS.finditer(text):
@@ -60,7 +68,10 @@ def split(text: str) -> list[str]:
 
 
 class Patterns:
-    """The patterns in the distinct pieces of one column's labels."""
+    """The ways in which one column spells guides and pairs, learnt from its distinct pieces.
+
+    `pairs` has the parts of each piece that is several perturbations, such as A_B.
+    """
 
     def __init__(
         self, pieces: Collection[str], genes: Genes, is_control: Callable[[str], bool]
@@ -74,7 +85,9 @@ class Patterns:
         self._learn_shapes(sorted(piece for piece in singles if not is_control(piece)))
 
     def gene(self, piece: str) -> str:
-        """The gene of a guide, measured or not. Any other piece comes back as it is."""
+        """Return the gene, measured or not, that a guide perturbs. Any other piece is returned as
+        it is.
+        """
         measured = bool(self._genes.find(piece))
         if not self._rank or (measured and not self._mostly_guides):
             return piece
@@ -99,6 +112,11 @@ class Patterns:
         return piece
 
     def _learn_shapes(self, pieces: list[str]) -> None:
+        """Store the shapes of guides that enough measured genes share, the commonest first.
+
+        `_rank` orders the shapes around a measured gene. `_tiers` has the expressions that extract
+        an unmeasured gene, from the strictest to the loosest.
+        """
         guides = [piece for piece in pieces if self.hits(piece)]
         bare = sum(bool(self._genes.find(piece)) and not self.hits(piece) for piece in pieces)
         self._mostly_guides = len(guides) > bare
@@ -131,7 +149,11 @@ class Patterns:
         ]
 
     def _find_pairs(self) -> dict[str, list[str]]:
-        """The pieces that are two or more perturbations, joined by a sign that names may hold."""
+        """Return the parts of each piece that joins perturbations by a sign such as _ or -.
+
+        Names hold these signs too. So a way of joining is learnt from the pieces whose parts are
+        all known, and only then applied to the others.
+        """
         undecided = [
             piece
             for piece in sorted(self._pieces)
@@ -157,6 +179,9 @@ class Patterns:
         return pairs
 
     def _split_pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
+        """Return the joining sign, the parts' shape and the parts, or None if the piece
+        is no pair.
+        """
         signs = list(WEAK_JOINS.finditer(piece))
         for sign in dict.fromkeys(join[0] for join in signs):
             parts = piece.split(sign)
@@ -184,6 +209,9 @@ class Patterns:
         return None
 
     def _is_known(self, name: str) -> bool:
+        """Return whether a name is a control, a measured gene, or a piece of the column
+        on its own.
+        """
         is_piece = name in self._pieces and name[:1].isalpha() and len(name) > 1
         return (
             is_piece or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
@@ -191,7 +219,7 @@ class Patterns:
 
 
 def hits(text: str, genes: Genes) -> list[Hit]:
-    """The measured genes that are a proper part of the text, and end where a name can end."""
+    """Return the measured genes within a longer text that start and end where a name can."""
     if len(text) > MAX_LABEL_LENGTH:
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
@@ -206,6 +234,9 @@ def hits(text: str, genes: Genes) -> list[Hit]:
 
 
 def _to_pattern(text: str) -> str:
+    """Return a regular expression for the text with any other number, sequence, letter
+    or strand.
+    """
     parts = []
     for match in TOKENS.finditer(text):
         token = match[0]
@@ -223,6 +254,10 @@ def _to_pattern(text: str) -> str:
 
 
 def _to_field_pattern(text: str, beside_gene: int) -> str:
+    """Return a regular expression for any text with the same separators between its fields.
+
+    If the character at the index `beside_gene` is no separator, `_to_pattern` applies instead.
+    """
     if not text or text[beside_gene] not in "_ :":
         return _to_pattern(text)
     return re.sub(r"[^_ :]+", "[^_ :]+", text)

@@ -1,4 +1,4 @@
-"""What each distinct label of a column means: a control, one or more genes, or nothing."""
+"""Say what each distinct label of a column means: a control, one or more genes, or nothing."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -16,10 +16,11 @@ Parts = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Reading:
-    """`parts` gives each label's genes, sorted: none for a control, and None if it is dropped.
+    """The meaning of each distinct label of a column.
 
-    `guides` maps guides to their genes, `renamed` holds the genes that came from `rename`, and
-    `unused` the entries of `control` that match nothing.
+    `parts` has each label's genes, sorted: an empty tuple for a control, and None for a label whose
+    cells are dropped. `guides` maps guides to their genes, `renamed` holds the genes that came from
+    `rename`, and `unused` the entries of `control` that match no label.
     """
 
     parts: dict[str, Parts | None]
@@ -34,7 +35,7 @@ class Reading:
 
 
 def join_genes(parts: Parts | None) -> str:
-    """The name of a perturbation, which is empty for a label that is dropped."""
+    """Return the name of the perturbation of these genes, such as A+B, or "" if it is dropped."""
     if parts is None:
         return ""
     if parts == (CONTROL,):
@@ -43,6 +44,7 @@ def join_genes(parts: Parts | None) -> str:
 
 
 def read_labels(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
+    """Return which of these labels are controls, which are dropped, and the genes of the others."""
     reader = _Reader(sorted(set(texts)), genes, options)
     names_of = {text: reader.read_label(pieces) for text, pieces in reader.pieces.items()}
     written = {part for text in names_of for part in map(str.strip, text.split("+"))}
@@ -58,6 +60,12 @@ def read_labels(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Rea
 
 
 class _Reader:
+    """Interprets the labels of one column, and notes on the way what `Reading` reports.
+
+    `pieces` has each label split at signs such as +. `given` is the user's `control`, and `stems`
+    those of its entries that may stand for numbered labels, as NT does for NT_1.
+    """
+
     def __init__(self, texts: list[str], genes: Genes, options: ReadOptions) -> None:
         if isinstance(options.rename, str):
             raise TypeError("`rename` is still a path; pass the settings through `with_renames`")
@@ -80,6 +88,9 @@ class _Reader:
         self.patterns = Patterns(assigned, known, self._is_control)
 
     def _split(self, text: str) -> list[str]:
+        """Split a label into its perturbations, unless the whole is a gene, blank or named by the
+        user.
+        """
         named = text in (self.given or ()) or self._new_name(text) is not None
         if named or BLANK.fullmatch(text) or self.genes.find(text):
             return [text]
@@ -88,10 +99,14 @@ class _Reader:
         return listed if listed and all(map(self._new_name, listed)) else split(text)
 
     def _new_name(self, text: str) -> str | None:
+        """Return what `rename` maps this text to, or None if it has no entry for it."""
         return self.rename.get(text, self.rename.get(key(text))) if self.rename else None
 
     def _find_genes_like_controls(self, pieces: Collection[str]) -> set[str]:
-        """CTRL is a gene too. It is taken as one if the controls have another word."""
+        """Return the pieces that look like a control but mean a gene.
+
+        CTRL is a gene too, and is taken as one if the controls have another word.
+        """
         words = {piece: word for piece in pieces if (word := control_word(piece, anywhere=True))}
         spelt = {*self.genes.symbols, "CTRL"}
         others = {word for piece, word in words.items() if piece not in spelt}
@@ -103,6 +118,7 @@ class _Reader:
         }
 
     def _is_control(self, text: str) -> bool:
+        """Return whether a text means a control, and note which entries of `control` it matches."""
         if self.given is None:
             return text not in self.not_controls and control_word(text) is not None
         words = [text] if text in self.given else [w for w in self.stems if is_numbered(text, w)]
@@ -112,6 +128,7 @@ class _Reader:
         return bool(words)
 
     def read_label(self, pieces: list[str]) -> list[str] | None:
+        """Return the genes of a label with these pieces: [] for a control, and None to drop it."""
         filled = [
             piece for piece in pieces if self._is_claimed(piece) or not BLANK.fullmatch(piece)
         ]
@@ -126,9 +143,13 @@ class _Reader:
         return [name for names in meanings for name in names or ()]
 
     def _is_claimed(self, text: str) -> bool:
+        """Return whether the text is a control or has an entry in `rename`, so no guessing is
+        needed.
+        """
         return self._new_name(text) is not None or self._is_control(text)
 
     def _read_piece(self, piece: str) -> list[str] | None:
+        """Return the genes of one guide or gene: [] for a control, and None if it is unassigned."""
         if self._is_claimed(piece) or UNASSIGNED.fullmatch(piece):
             return self._apply_rename(piece)
         gene = self.patterns.gene(piece)
@@ -142,6 +163,9 @@ class _Reader:
         return self._apply_rename(gene)
 
     def _apply_rename(self, name: str) -> list[str] | None:
+        """Return the genes that a name means after `rename`: [] for a control, and None
+        to drop it.
+        """
         new = self._new_name(name)
         if new is None:
             if self._is_control(name):
@@ -163,9 +187,10 @@ class _Reader:
 def _unify_spellings(
     names: Collection[str], written: Collection[str], genes: Genes
 ) -> dict[str, str]:
-    """One spelling for all the names of a gene.
+    """Map each name to one spelling that all names of the same gene share.
 
-    A gene that the labels spell in one way keeps that spelling, since names seed the draws.
+    A gene that the labels spell in only one way keeps that spelling, since names seed the draws.
+    `written` are the names that stand in the labels as they are, and not within a guide's name.
     """
     groups: dict[int | str, list[str]] = defaultdict(list)
     for name in sorted(names):

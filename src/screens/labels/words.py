@@ -1,4 +1,4 @@
-"""The words in a label that name no gene: controls, likely controls, and no assignment."""
+"""Recognise the words in a label that name no gene: controls, likely controls, and blanks."""
 
 import re
 
@@ -35,14 +35,14 @@ UNASSIGNED = re.compile(
 
 
 def control_word(text: str, anywhere: bool = False) -> str | None:
-    """The word in a control's label such as `NTC_2` or `sgNT`, without case and signs.
+    """Return the word for a control in a label, such as "ntc" for `NTC_2`, or None if it has none.
 
-    With `anywhere`, a word that can mean nothing else counts in the middle of the text too.
+    With `anywhere`, a word that can mean nothing else also counts in the middle of the text.
     """
     match = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
     return re.sub(r"[\W_]", "", match[1]).lower() if match else None
 
 
 def is_numbered(text: str, word: str) -> bool:
-    """Whether the text is this word, with or without a guide's number."""
+    """Return whether the text is this word, with or without a guide's number, as in `sgNT_2`."""
     return re.fullmatch(rf"(?:sg)?{re.escape(word)}{_NUMBER}", text, re.I) is not None
