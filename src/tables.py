@@ -45,11 +45,8 @@ def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = Fals
 
     A table from simulated data says so in every row.
     """
-    return (
-        _encode_parquet(table, simulated)
-        if name.endswith(".parquet")
-        else _encode_tsv(table, simulated)
-    )
+    encode = _encode_parquet if name.endswith(".parquet") else _encode_tsv
+    return encode(table, simulated)
 
 
 def write_tsv(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:

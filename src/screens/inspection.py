@@ -50,10 +50,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
             "Panels, before any filter",
             f"  perturbed: {_judge_panel(source, perturbed)}",
             f"  always_active: {_judge_panel(source, active, sure=whole)}",
-            *(
-                f"  {name}: {_judge_gene_list(source, perturbed_cells, panels[name])}"
-                for name in panels
-            ),
+            *(f"  {name}: {_judge_list(source, perturbed_cells, panels[name])}" for name in panels),
             "",
             "Checks" if whole else f"Checks, with the values of the first {read:,} cells",
         ]
@@ -63,7 +60,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         return "\n".join(lines)
 
 
-def _judge_gene_list(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
+def _judge_list(source: Source, perturbed_cells: Array, genes: list[list[str]]) -> str:
     """Return a phrase that says whether a built-in list of genes would work as a panel."""
     columns = np.array([max(map(source.genes.first, names)) for names in genes])
     measured = columns[columns >= 0]

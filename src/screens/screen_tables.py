@@ -24,18 +24,17 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
     `expected` has the catalogue's known figures. A screen of the first release recorded no history,
     so each of its tables says what is missing.
     """
+    history = screen.history
     kept = {"cells": len(screen.codes), "perturbations": len(screen.labels) - 1}
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
     checks = pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
     return {
-        "preprocessing": screen.history.get("steps", steps),
+        "preprocessing": history.get("steps", steps),
         "known_figures": _compare_with_known(screen, expected),
-        "inputs": screen.history.get("inputs", inputs),
-        "checks": screen.history.get("checks", checks),
-        "labels": screen.history["labels"]
-        if "labels" in screen.history
-        else _rebuild_labels(screen),
+        "inputs": history.get("inputs", inputs),
+        "checks": history.get("checks", checks),
+        "labels": history["labels"] if "labels" in history else _rebuild_labels(screen),
         "identity": tabulate_identity(screen),
     }
 

@@ -24,19 +24,17 @@ def _list_changed_settings(
 ) -> dict[str, str]:
     """Return the settings that decide a study's numbers and differ from their defaults.
 
-    They are written as by `flatten_settings`. The catalogue's values count as a dataset's defaults.
+    They are written as by `changes`. The catalogue's values count as a dataset's defaults.
     """
     usual = _defaults()
-    changed = _find_differences(
-        config.part(StudySettings).plain(), usual.part(StudySettings).plain()
-    )
+    changed = _drop_equal(config.part(StudySettings).plain(), usual.plain())
     changed.pop("method_labels", None)  # they change no number
     if (names := [method.name for method in methods]) != list(usual.methods):
         changed["methods"] = names
     for method in methods:
         default = default_method(method)
         grid = {key: method.grid.get(key) for key in {**default.grid, **method.grid}}
-        changed[method.name] = _find_differences(
+        changed[method.name] = _drop_equal(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
         )
     keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
@@ -44,15 +42,15 @@ def _list_changed_settings(
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(changed) | changes(_find_differences(given, catalogued))
+    return changes(changed) | changes(_drop_equal(given, catalogued))
 
 
-def _find_differences(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+def _drop_equal(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries of a nested mapping that `usual` lacks or has another value for."""
     differing = {}
     for key, value in given.items():
         if isinstance(value, Mapping) and isinstance(usual.get(key), Mapping):
-            differing[key] = _find_differences(value, usual[key])
+            differing[key] = _drop_equal(value, usual[key])
         elif key not in usual or value != usual[key]:
             differing[key] = value
     return differing

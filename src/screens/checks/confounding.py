@@ -33,7 +33,7 @@ def check_batch(kept: KeptCells) -> list[Check]:
         message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
         return [Check("batch", "note", message)]
     labels = source.labels
-    (batch, texts) = label_codes(source.obs[source.batch])
+    batch, texts = label_codes(source.obs[source.batch])
     usable = (labels.codes >= 0) & (batch >= 0)
     table = np.zeros((len(labels.names), len(texts)))
     np.add.at(table, (labels.codes[usable], batch[usable]), 1)
@@ -61,7 +61,7 @@ def check_batch(kept: KeptCells) -> list[Check]:
         f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
         "effect would pass for their shift."
     )
-    return [kept.report_fault("batch", fault, touched, advise_adjust("batch"))]
+    return [kept.report("batch", fault, touched, advise_adjust("batch"))]
 
 
 def check_depth(kept: KeptCells) -> list[Check]:
@@ -85,7 +85,7 @@ def check_depth(kept: KeptCells) -> list[Check]:
         return checks or [Check("depth", "note", message)]
     if odd := _find_odd_depths(source, totals):
         fault = "The depth of perturbed cells differs much from the controls'."
-        checks.append(kept.report_fault("depth", fault, odd, advise_adjust("depth")))
+        checks.append(kept.report("depth", fault, odd, advise_adjust("depth")))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 

@@ -50,9 +50,7 @@ class KeptCells:
             tested[np.append(perturbed, False)[labels.target_column[tested]]],
         )
 
-    def report_fault(
-        self, check: str, fault: str, touched: Mapping[int, str], remedy: str
-    ) -> Check:
+    def report(self, check: str, fault: str, touched: Mapping[int, str], remedy: str) -> Check:
         """Return a warning with the remedy, or only a note if the fault touches few perturbations.
 
         They must be few among both the tested and the trained. `touched` names the perturbations by

@@ -21,10 +21,8 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
     """
     codes = source.labels.codes[sample.rows]
     controls = sample.values[codes == 0]
-    tested = [
-        code for code in np.unique(codes[codes > 0]) if (codes == code).sum() >= MIN_CELLS_FOR_HIT
-    ]
-    if not tested or len(controls) < MIN_CELLS_FOR_HIT:
+    tested = 1 + np.flatnonzero(np.bincount(codes[codes > 0])[1:] >= MIN_CELLS_FOR_HIT)
+    if not len(tested) or len(controls) < MIN_CELLS_FOR_HIT:
         return Check("knockdown", "note", "Too few perturbations aim at a measured gene to check.")
     mean, variance = controls.mean(0, dtype=float), controls.var(0, dtype=float)
     top = max(round(TOP_SHARE * len(sample.columns)), 1)
@@ -32,10 +30,8 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
     top_hits = 0
     for code in tested:
         cells = sample.values[codes == code]
-        pooled = (len(controls) * variance + len(cells) * cells.var(0)) / (
-            len(controls) + len(cells)
-        )
-        error = np.sqrt(pooled * (1 / len(cells) + 1 / len(controls)))
+        n, n0 = len(cells), len(controls)
+        error = np.sqrt((n0 * variance + n * cells.var(0)) / (n0 + n) * (1 / n + 1 / n0))
         z = (cells.mean(0) - mean) / np.maximum(error, 1e-12)
         target_z = z[np.searchsorted(sample.columns, source.labels.target_column[code])]
         if abs(target_z) >= MIN_HIT_Z and (np.abs(z) > abs(target_z)).sum() < top:

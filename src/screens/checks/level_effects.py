@@ -14,7 +14,7 @@ from ..read.matrix import Array
 from ..source import Source
 from .sample import CheckSample
 
-MIN_CELLS_PER_SIDE, MIN_GENES_COMPARED = 5, 3  # on each side of a comparison, and that show it
+MIN_SIDE_CELLS, MIN_GENES_COMPARED = 5, 3  # on each side of a comparison, and that show it
 MIN_EFFECT_Z = 3  # standard errors, from which a gene is part of a perturbation's effect
 RELATIVE_CHANGE = 0.25  # of the effect, below which pooling does little harm
 MIN_SHARE = 0.01  # of the variance, from which a shift of all genes counts
@@ -56,7 +56,7 @@ class StandardisedCells:
     def control_gap(self, level: Array) -> Array | None:
         """Return the mean of the level's controls less that of the others, or None if too few."""
         inside = level[self.label == 0]
-        if min(inside.sum(), (~inside).sum()) < MIN_CELLS_PER_SIDE:
+        if min(inside.sum(), (~inside).sum()) < MIN_SIDE_CELLS:
             return None
         return np.asarray(self.controls[inside].mean(0) - self.controls[~inside].mean(0))
 
@@ -73,11 +73,8 @@ class StandardisedCells:
         ratio = n * inside * (1 - inside) * (gap @ gap) / genes  # about 1 by chance
         freedom = genes**2 / np.square(self._covariance).sum()  # Satterthwaite's
         share = (ratio - 1) / n
-        return (
-            float(share)
-            if share >= MIN_SHARE and chdtrc(freedom, ratio * freedom) < CONTROL_ALPHA
-            else 0.0
-        )
+        is_clear = chdtrc(freedom, ratio * freedom) < CONTROL_ALPHA
+        return float(share) if share >= MIN_SHARE and is_clear else 0.0
 
     def test_level(self, level: Array) -> LevelEffect | None:
         """Test whether cells with the level respond otherwise than the rest of their environment.
@@ -86,7 +83,7 @@ class StandardisedCells:
         genes, and at a shift that all perturbations share. The result is None if too few have both
         kinds of cell.
         """
-        mixed = find_mixed_environments(self.environment, level)
+        mixed = find_mixed(self.environment, level)
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
         label = self.label[first]
@@ -116,12 +113,12 @@ class StandardisedCells:
         return LevelEffect(p_value, len(set(label)), inside[target].mean(), outside[target].mean())
 
 
-def find_mixed_environments(environment: Array, level: Array) -> Array:
+def find_mixed(environment: Array, level: Array) -> Array:
     """Return the perturbed environments that have enough cells both with the level and without."""
     perturbed = environment > 0
     sizes = np.bincount(environment[perturbed])
     inside = np.bincount(environment[perturbed & level], minlength=len(sizes))
-    return np.flatnonzero(np.minimum(inside, sizes - inside) >= MIN_CELLS_PER_SIDE)
+    return np.flatnonzero(np.minimum(inside, sizes - inside) >= MIN_SIDE_CELLS)
 
 
 def _test_consistent_change(gap: Array, effect: Array, label: Array) -> float:

@@ -17,12 +17,7 @@ from ..read.covariates import is_batch_name, spelling
 from ..read.matrix import Array
 from ..source import Source
 from .kept import KeptCells
-from .level_effects import (
-    MIN_CELLS_PER_SIDE,
-    LevelEffect,
-    StandardisedCells,
-    find_mixed_environments,
-)
+from .level_effects import MIN_SIDE_CELLS, LevelEffect, StandardisedCells, find_mixed
 from .populations import read_grouping_columns
 
 ALPHA = 0.01  # for all columns and parts of labels together
@@ -53,7 +48,7 @@ def check_pooling(kept: KeptCells) -> list[Check]:
     """
     source, rows = kept.source, kept.sample.rows
     labels = source.labels
-    if (labels.codes[rows] == 0).sum() < 2 * MIN_CELLS_PER_SIDE:
+    if (labels.codes[rows] == 0).sum() < 2 * MIN_SIDE_CELLS:
         return [Check("pooling", "note", "There are too few controls to check.")]
     cells = StandardisedCells(source, kept.sample)
     of_labels = _build_word_factor(source, rows, labels.column, "label")
@@ -65,10 +60,10 @@ def check_pooling(kept: KeptCells) -> list[Check]:
         for f in factors
     ]
     limit = ALPHA / max(sum(map(len, effects)), 1)
-    checks = list(_check_divided_controls(source, of_labels, cells))
+    checks = list(_check_controls(source, of_labels, cells))
     for factor, by_level in zip(factors, effects, strict=True):
         if clear := {name: effect for name, effect in by_level.items() if effect.p_value < limit}:
-            checks.append(_report_changed_effects(kept, factor, clear))
+            checks.append(_report_effects(kept, factor, clear))
     message = "No column, and no part of the labels, changes the effects alike across genes."
     return checks or [Check("pooling", "ok", message)]
 
@@ -129,7 +124,7 @@ def _build_word_factor(source: Source, rows: Array, name: str, key: str) -> Fact
     levels = {
         word: np.isin(codes, texts)
         for texts, word in words.items()
-        if sizes[list(texts)].sum() >= MIN_CELLS_PER_SIDE
+        if sizes[list(texts)].sum() >= MIN_SIDE_CELLS
         and (len(texts) > 1 or label_of[texts[0]] == 0)
     }
     key = name if key in source.obs.columns else key
@@ -144,9 +139,7 @@ def _list_words(text: str, gene: str) -> list[str]:
     return list(dict.fromkeys([*WORD.findall(text), *re.findall(r"[^\W\d_]+", text)]))
 
 
-def _report_changed_effects(
-    kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]
-) -> Check:
+def _report_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEffect]) -> Check:
     """Return the finding that these levels of a factor change the effects, yet are pooled."""
     name = min(effects, key=lambda name: effects[name].p_value)
     effect = effects[name]
@@ -158,16 +151,14 @@ def _report_changed_effects(
     )
     environments = kept.source.environments
     levels = (np.isin(factor.column.codes, factor.texts_with[name]) for name in effects)
-    mixed = np.concatenate([find_mixed_environments(environments.codes, level) for level in levels])
+    mixed = np.concatenate([find_mixed(environments.codes, level) for level in levels])
     touched = kept.get_names(np.unique(environments.pooled[mixed]))
     keys = [*kept.source.options.split_by, factor.key]
     remedy = f"Keep the levels apart with {dataset_key('split_by', keys)}."
-    return kept.report_fault("pooling", fault, touched, remedy)
+    return kept.report("pooling", fault, touched, remedy)
 
 
-def _check_divided_controls(
-    source: Source, parts: Factor, cells: StandardisedCells
-) -> Iterator[Check]:
+def _check_controls(source: Source, parts: Factor, cells: StandardisedCells) -> Iterator[Check]:
     """Yield a warning if a word in the controls' labels divides them into groups that differ.
 
     The controls stay one reference under `split_by`, so the remedy is to keep only one kind.

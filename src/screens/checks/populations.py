@@ -59,7 +59,7 @@ def check_populations(kept: KeptCells) -> list[Check]:
             split_by = dataset_key("split_by", [*source.options.split_by, name])
             fault = f"{column} has levels without any control, {mix}"
             remedy = f"Keep the levels apart with {split_by}, which keeps all the controls."
-            checks.append(kept.report_fault("populations", fault, kept.get_names(apart), remedy))
+            checks.append(kept.report("populations", fault, kept.get_names(apart), remedy))
     return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 
 

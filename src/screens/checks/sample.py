@@ -13,8 +13,9 @@ from ..read.matrix import Array, Block, Matrix, take
 from ..read.values import COUNTS
 from ..source import Source
 
+# The most that the sample has of each.
 PERTURBATIONS, CELLS_OF_EACH, CONTROLS, GENES = 150, 100, 2000, 300
-CONTROL_VALUES = 1 << 24
+CONTROL_VALUES = 1 << 24  # the most values kept of the controls, over all perturbed genes
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class CheckSampler:
         depth = np.median(totals[usable]) if usable.any() else 1
 
         def logged(values: Array, rows: Array) -> Array:
+            """Return the values of the usable cells among `rows`, log-normalised if counts."""
             kept = values[usable[rows]]
             if not self.are_counts:
                 return kept

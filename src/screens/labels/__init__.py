@@ -74,7 +74,7 @@ def find_labels(search: LabelSearch) -> Labels:
     columns = {gene: genes.first(gene) for parts in aims.values() for gene in parts}
     by_id = {
         name: genes.first(gene_id)
-        for name, gene_id in _read_perturbed_gene_ids(search.obs, chosen, genes).items()
+        for name, gene_id in _read_gene_ids(search.obs, chosen, genes).items()
         if aims[name] == (name,) and not (name in reading.renamed and columns[name] >= 0)
     }
     columns |= by_id
@@ -114,9 +114,7 @@ def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> 
         yield f"Taken as unmeasured, because obs gives them another id than var: {listing(names)}."
 
 
-def _read_perturbed_gene_ids(
-    obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes
-) -> dict[str, str]:
+def _read_gene_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> dict[str, str]:
     """Return the Ensembl id that a column of `obs` gives for each perturbation, by its name.
 
     An id is more reliable than a symbol. The result is empty unless the measured genes have ids

@@ -25,7 +25,7 @@ GUIDE_COLUMNS = re.compile(
     r"([-_ .]?(id(entity)?|name|call|assignment|label)s?)?(_ab)?|feature.?call",
     re.I,
 )
-ALWAYS_ALLOWED_LABELS = 1000
+ALWAYS_ALLOWED_LABELS = 1000  # a column with more values needs two cells for each, on average
 MAX_SUGGESTED_CONTROLS = 20  # labels that a message suggests
 
 
@@ -166,15 +166,10 @@ def find_column_without_genes(search: LabelSearch) -> str | None:
         return None
     columns = search.text_columns
     guides = [column for column in columns if column.name in search.guide_headings]
-    candidates = [
-        candidate
-        for candidate in (
-            _read_as_labels(search, column) for column in columns if column not in guides
-        )
-        if candidate.controls
-        and len(candidate.names) > 1
-        and (not guides or any(determines(guide.codes, candidate.codes) for guide in guides))
-    ]
+    others = (_read_as_labels(search, column) for column in columns if column not in guides)
+    candidates = [other for other in others if other.controls and len(other.names) > 1]
+    if guides:
+        candidates = [c for c in candidates if any(determines(g.codes, c.codes) for g in guides)]
     return _choose(candidates, columns, search.options).column.name if candidates else None
 
 
@@ -230,9 +225,8 @@ def _read_as_labels(search: LabelSearch, column: Column) -> LabelCandidate:
         return LabelCandidate(column, reading, reading.controls, names, codes)
     # A column of targets may be blank for controls, which another column then marks.
     blank = column.mask(BLANK)
-    if blank.any() and (
-        _has_measured_gene(reading, search.genes) or search.options.label == column.name
-    ):
+    is_named = search.options.label == column.name
+    if blank.any() and (is_named or _has_measured_gene(reading, search.genes)):
         for controls, marks in _find_marked_controls(search):
             if controls.any() and blank[controls].all():
                 codes[controls] = 0

@@ -13,9 +13,8 @@ from ..read.matrix import Array
 from . import Labels
 from .columns import Column
 
-MIN_TYPICAL_CELLS = (
-    5  # in the environment of a typical cell; with fewer the column is a measurement
-)
+# The size of a typical cell's environment, below which a column is a measurement and no design.
+MIN_TYPICAL_CELLS = 5
 
 
 @dataclass(frozen=True)

@@ -129,14 +129,13 @@ def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
     if not any(called):
         return None
 
-    def spelt(names: list[str]) -> pd.Categorical:
+    def join_names(names: list[str]) -> pd.Categorical:
+        """Return for each cell the names of its called guides, joined by +."""
         texts = {row: "+".join(sorted({names[guide] for guide in row})) for row in set(called)}
         return pd.Categorical([texts[row] for row in called])
 
-    guides = list(map(str, matrix.var.index))
-    return pd.DataFrame(
-        {GUIDES: spelt(guides), TARGETS: spelt(_list_genes(matrix.var))}, matrix.cells
-    )
+    names = {GUIDES: list(map(str, matrix.var.index)), TARGETS: _list_genes(matrix.var)}
+    return pd.DataFrame({heading: join_names(names[heading]) for heading in names}, matrix.cells)
 
 
 def _list_genes(var: pd.DataFrame) -> list[str]:

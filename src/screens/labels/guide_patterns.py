@@ -31,10 +31,10 @@ PARTNER = r"(?!S?[GP]\d)[A-Z][A-Za-z0-9.-]+"
 LOCUS = re.compile(r"chr(\d+|[XYM])(?![a-z])", re.I)
 MAX_PATTERNS = 12
 MAX_LABEL_LENGTH = 120
-FEW_LABELS = 1000
+FEW_LABELS = 1000  # above which a few labels such as A-B are read-through genes, and no pairs
 
 Shape = tuple[str, str]
-BARE: Shape = ("", "")
+BARE: Shape = ("", "")  # a gene with nothing around it
 
 
 class Hit(NamedTuple):
@@ -132,12 +132,13 @@ class Patterns:
                 plain.add(shape)
         most = max(map(len, strict.values()), default=0)
 
-        def convincing(shape: Shape, genes: int) -> bool:
+        def is_convincing(shape: Shape, genes: int) -> bool:
+            """Return whether so many genes in this shape show that it is that of guides."""
             if self._mostly_guides:
                 return genes >= min(2, most)
             return shape in (("", r"\-\d+"), ("", r"\.\d+")) and genes >= max(2, bare / 4)
 
-        exact = [s for s in strict if s in plain or convincing(s, len(strict[s]))]
+        exact = [s for s in strict if s in plain or is_convincing(s, len(strict[s]))]
         exact.sort(key=lambda shape: -len(strict[shape]))
         rough = [s for s in loose if self._mostly_guides and len(loose[s]) > 1 and s not in exact]
         rough.sort(key=lambda shape: -len(loose[shape]))

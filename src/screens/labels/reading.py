@@ -49,7 +49,7 @@ def read_labels(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Rea
     names_of = {text: reader.read_label(pieces) for text, pieces in reader.pieces.items()}
     written = {part for text in names_of for part in map(str.strip, text.split("+"))}
     all_names = {name for names in names_of.values() for name in names or ()}
-    spelt = _unify_spellings(all_names, written, genes)
+    spelt = _unify_names(all_names, written, genes)
     parts = {
         text: None if names is None else tuple(sorted({spelt[name] for name in names}))
         for text, names in names_of.items()
@@ -129,14 +129,12 @@ class _Reader:
 
     def read_label(self, pieces: list[str]) -> list[str] | None:
         """Return the genes of a label with these pieces: [] for a control, and None to drop it."""
-        filled = [
-            piece for piece in pieces if self._is_claimed(piece) or not BLANK.fullmatch(piece)
-        ]
         singles = []
-        for piece in filled:
-            singles += (
-                [piece] if self._is_claimed(piece) else self.patterns.pairs.get(piece, [piece])
-            )
+        for piece in pieces:
+            if self._is_claimed(piece):
+                singles.append(piece)
+            elif not BLANK.fullmatch(piece):
+                singles += self.patterns.pairs.get(piece, [piece])
         meanings = [self._read_piece(piece) for piece in singles]
         if not meanings or None in meanings:
             return None
@@ -184,9 +182,7 @@ class _Reader:
         return names
 
 
-def _unify_spellings(
-    names: Collection[str], written: Collection[str], genes: Genes
-) -> dict[str, str]:
+def _unify_names(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
     """Map each name to one spelling that all names of the same gene share.
 
     A gene that the labels spell in only one way keeps that spelling, since names seed the draws.

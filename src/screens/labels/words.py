@@ -21,11 +21,13 @@ LIKE_CONTROL = re.compile(
     r"|untreated|luc(iferase)?|random|dummy)(s?g?\d+)?(?![a-z0-9])",
     re.I,
 )
+# The ways in which files write a missing value.
 BLANK = re.compile(r"|nan|none|null|<?na>?|#?n/a|[-*?.]", re.I)
 # The heading of a column that marks the controls as true or false, such as is_control or ntc_flag.
 _FLAG_ENDING = r"(?:[-_ .]?(?:flag|cell|guide|s?grna|status)s?)*"
 CONTROL_FLAG = re.compile(rf"(?:is[-_ .]?)?(?:{_WORD}){_FLAG_ENDING}", re.I)
 TRUE = re.compile(r"true|t|yes|y|1(\.0)?", re.I)
+# Labels of cells with no guide or with several, which are dropped.
 UNASSIGNED = re.compile(
     r"excluded|(un|not?[-_ .]?)(assigned|called|detected|determined|identified)|unknown|ambiguous"
     r"|(multiplet|doublet|negative)s?|multi(ple)?([-_ .]?(guide|s?grna|target)s?)?"
