@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 from anndata import AnnData
@@ -48,7 +48,7 @@ class Call:
     objects: dict[str, Any]
 
     @classmethod
-    def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
+    def of(cls, data: Input, settings: Mapping[str, Any]) -> Self:
         """Validate the data's type and the keywords, and sort these into a config and
         its dataset.
         """
