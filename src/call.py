@@ -1,4 +1,4 @@
-"""The arguments of a call from Python, as the config that says the same."""
+"""Translate the arguments of a call from Python into the config that says the same."""
 
 import re
 import warnings
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 from anndata import AnnData
@@ -24,7 +24,7 @@ from .screens.screen import Screen
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
 from .settings.config import Config
-from .settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
+from .settings.dataset import COMPANIONS, DatasetSettings, Preprocessing
 from .settings.layers import load_config
 from .study.gather import SourceOpener
 from .terms import worded
@@ -36,7 +36,11 @@ WITHOUT_ADJUSTING = r". A model cannot remove the effect of the \g<what>, so its
 
 @dataclass(frozen=True)
 class Call:
-    """`name` is that of the dataset, and `objects` are the methods that are Python objects."""
+    """The data and settings of a call to `load_screen`, `run_study` or a model's functions.
+
+    `name` is the dataset's key in `config`. `objects` has, for each entry of `methods`, the Python
+    object that was passed for it, or None.
+    """
 
     data: Data
     name: str
@@ -44,12 +48,16 @@ class Call:
     objects: dict[str, Any]
 
     @classmethod
-    def of(cls, data: Input, settings: Mapping[str, Any]) -> "Call":
-        keys = {key: _plain(value) for key, value in settings.items()}
+    def of(cls, data: Input, settings: Mapping[str, Any]) -> Self:
+        """Validate the data's type and the keywords, and sort these into a config and
+        its dataset.
+        """
+        keys = {key: _to_config_value(value) for key, value in settings.items()}
         dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
-            keys["methods"], objects = _named_methods(settings["methods"])
+            objects = _name_methods(settings["methods"])
+            keys["methods"] = list(objects)
         if isinstance(panel := keys.get("panel"), list | Mapping):
             definition = panel if isinstance(panel, Mapping) else {"genes": panel}
             keys |= {"panel": "genes", "panels": {"genes": definition}}
@@ -74,45 +82,51 @@ class Call:
 
     @cached_property
     def dataset(self) -> DatasetSettings:
+        """The dataset's settings, with any table under `rename` read."""
         return with_renames(self.config.datasets[self.name], Path())
 
     def panel(self) -> PanelDefinition:
+        """Return the definition of the one panel that the call asks for, or the
+        dataset's default.
+        """
         [name] = self.config.panel
         return resolve_entry(
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
 
     def input_files(self, panel: PanelDefinition) -> list[Path]:
-        """Those that could be results of an earlier study, and so be written over."""
+        """Return the paths of the data, the panel and `rename`, which saving must not overwrite."""
         rename = self.config.datasets[self.name].rename
         inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
         return [path.expanduser() for path in inputs if isinstance(path, Path)]
 
     def prepared(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
-        """Further files are found as the workflow keeps them, and every known hash is checked."""
+        """Find the dataset's files, verify them, and return the data with a request to preprocess.
+
+        Companion files are looked for where the workflow keeps them. A file with a known hash is
+        always checked, and the others are hashed only with `record_hashes`.
+        """
         dataset = self.dataset
         sources = {"source": self.data}
-        files = {"source": dataset.part(FileSettings)}
+        files = {"source": dataset}
         for role, (key, _) in COMPANIONS.items():
             if file := getattr(dataset, key):
-                path = require(file.path or f"resources/{file.file}", Path(), f"{key}.path")
-                sources[role] = path
+                path = file.path or f"resources/{file.file}"
+                sources[role] = require(path, Path(), f"{key}.path")
                 files[role] = file
-        hashes = {
-            role: verify_existing(
-                path, ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
-            )
-            for role, path in sources.items()
-            if isinstance(path, Path)
-            and path.exists()
-            and (record_hashes or files[role].sha256 or files[role].md5)
-        }
+        hashes = {}
+        for role, data in sources.items():
+            known = ExpectedFile(files[role].bytes, files[role].sha256, files[role].md5)
+            needs_hash = record_hashes or known.sha256 or known.md5
+            if needs_hash and isinstance(data, Path) and data.exists():
+                hashes[role] = verify_existing(data, known)
         return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
     def ready_screen(self) -> Screen | None:
-        """The data as a screen, if `load_screen` made them and no setting asks for more.
+        """Return the data as a screen if they need no preprocessing, and otherwise None.
 
-        They must still be the very cells, labels and genes that preprocessing left.
+        That is so if `load_screen` made them, no setting asks for more, and they still have the
+        very cells, labels and genes that it left.
         """
         data = self.data
         if self.dataset.part(Preprocessing).changed() or self.dataset.sheet:
@@ -123,54 +137,49 @@ class Call:
         return screen if screen.is_intact else None
 
     def screen(self) -> tuple[Screen, SourceOpener]:
-        """The screen, and how to open its source. One that is preprocessed is taken as it is."""
+        """Return the screen, preprocessed if need be, and a function that opens its source."""
         if ready := self.ready_screen():
-            return ready, _no_source
+            return ready, _refuse_missing_genes
         data, request = self.prepared()
         screen = Screen.of(from_anndata(screen_in_memory(data, request)))
         return screen, lambda _: open_source(data, request.settings)
 
 
 def require_dataset_keys(settings: Mapping[str, Any]) -> None:
-    """Refuse a keyword that is no key of a dataset, and name a close match."""
+    """Raise for a keyword that is no key of a dataset, and name a close match."""
     if unknown := sorted(settings.keys() - DATASET_KEYS - {"dataset", "datasets"}):
         DatasetSettings.checked({unknown[0]: settings[unknown[0]]})
 
 
-def _no_source(needed: list[str]) -> Any:
+def _refuse_missing_genes(needed: list[str]) -> Any:
+    """Raise the error for genes that a preprocessed screen lacks and has no source to read from."""
     raise InputError(
         f"The screen holds only perturbed genes, and the panel needs {', '.join(needed[:8])}. "
         "Pass the original data to `run_study`, with the settings that you gave `load_screen`."
     )
 
 
-def _plain(value: Any) -> Any:
-    """An array, an Index, a range or a tuple as the list that a config file would have."""
+def _to_config_value(value: Any) -> Any:
+    """Return an array, Index, range, set or tuple as a list, and a NumPy scalar as Python's."""
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, tuple | range | set) else value
 
 
-def _named_methods(methods: Any) -> tuple[list[str], dict[str, Any]]:
-    """The entries of `methods` as the config has them, and the Python objects behind some."""
-    items = list(methods.items()) if isinstance(methods, Mapping) else methods
-    names: list[str] = []
-    objects: dict[str, Any] = {}
-    for item in items if isinstance(items, list | tuple) else [items]:
+def _name_methods(methods: Any) -> dict[str, Any]:
+    """Return each method's name with its Python object, which is None for a name or a path."""
+    pairs: list[tuple[str, Any]] = []
+    for item in methods if isinstance(methods, list | tuple) else [methods]:
         if isinstance(item, Mapping):
-            inner_names, inner_objects = _named_methods(item)
-            names += inner_names
-            objects |= inner_objects
+            pairs += item.items()
         elif isinstance(item, str | PathLike):
-            names.append(str(item))
+            pairs.append((str(item), None))
         else:
             usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
-            name, code = item if isinstance(item, tuple) else (usual, item)
-            objects[name] = code
-            names.append(name)
-    if len(set(names)) < len(names):
+            pairs.append(item if isinstance(item, tuple) else (usual, item))
+    if len(dict(pairs)) < len(pairs):
         raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")
-    return names, objects
+    return dict(pairs)
 
 
 def warn_of(
@@ -178,7 +187,7 @@ def warn_of(
     terms: Mapping[str, str] | None = None,
     adjust: Collection[str] | None = None,
 ) -> None:
-    """Raise a `ScreenWarning` for each check that has one, at the user's own line.
+    """Issue a `ScreenWarning` for each warning in a table of checks, at the user's own line.
 
     `adjust` is that of the study, and a warning that advises it is dropped. A model has no such
     setting and passes None, so that its warnings say what follows for it instead.

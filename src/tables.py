@@ -1,4 +1,4 @@
-"""Result tables as files."""
+"""Read and write result tables, as .tsv files that are safe in a spreadsheet and as Parquet."""
 
 import re
 from collections.abc import Callable
@@ -41,32 +41,44 @@ NAME_COLUMNS = (
 
 
 def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
-    """The content of a .tsv or a .parquet file. One from simulated data says so in every row."""
-    return _parquet(table, simulated) if name.endswith(".parquet") else _tsv(table, simulated)
+    """Return a table as the bytes of a .parquet file if `name` ends so, and otherwise of a .tsv.
+
+    A table from simulated data says so in every row.
+    """
+    encode = _encode_parquet if name.endswith(".parquet") else _encode_tsv
+    return encode(table, simulated)
 
 
 def write_tsv(path: PathLike, table: pd.DataFrame, simulated: bool = False) -> None:
-    write_bytes(path, _tsv(table, simulated))
+    """Write a table atomically, with an apostrophe before any text that looks like a formula.
+
+    A table from `simulated` data gets a column `data` that says so.
+    """
+    write_bytes(path, _encode_tsv(table, simulated))
 
 
 def read_tsv(path: PathLike | BinaryIO) -> pd.DataFrame:
-    """The inverse of `write_tsv`. A gene called NA stays a gene."""
+    """Read a table that `write_tsv` wrote. Names stay text, so a gene called NA stays a gene."""
     names = dict.fromkeys(NAME_COLUMNS, object)
     table = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""], dtype=names)
     if table.empty:
         return table.astype({name: names.get(name, float) for name in table})
-    return _with_texts(table, lambda text: text.removeprefix("'"))
+    return _map_texts(table, lambda text: text.removeprefix("'"))
 
 
-def _tsv(table: pd.DataFrame, simulated: bool) -> bytes:
-    safe = _with_texts(table, lambda text: FORMULA.sub("'", text))
+def _encode_tsv(table: pd.DataFrame, simulated: bool) -> bytes:
+    """Return the bytes of a .tsv file, with 12 significant digits and formulas made harmless."""
+    safe = _map_texts(table, lambda text: FORMULA.sub("'", text))
     safe = safe.assign(data="simulated") if simulated else safe
     text: str = safe.to_csv(sep="\t", index=False, float_format="%.12g", lineterminator=ROW_END)
     return text.replace(ROW_END, "\n").encode()
 
 
-def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    """A copy in which every text is changed. Texts repeat, and few need it."""
+def _map_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """Return a copy of the table with `change` applied to every text.
+
+    Texts repeat and few change, so only the distinct ones are tried.
+    """
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         texts = (value for value in table[name].unique() if isinstance(value, str))
@@ -76,7 +88,8 @@ def _with_texts(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFra
     return table
 
 
-def _parquet(table: pa.Table, simulated: bool) -> bytes:
+def _encode_parquet(table: pa.Table, simulated: bool) -> bytes:
+    """Return the bytes of a compressed Parquet file with this table."""
     if simulated:
         marks = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), ["simulated"])
         table = table.append_column("data", marks)

@@ -1,8 +1,8 @@
-"""From a user's files to `screen.h5ad`, in one pass over the matrix."""
+"""Make `screen.h5ad` from a user's files, in one pass over the matrix."""
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,8 @@ from anndata import AnnData
 from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import chunks_by_gene, write_rows
-from .checks import check_screen, label_table
-from .filters import label_tests, select
+from .checks import check_screen, tabulate_labels
+from .filters import apply_filters, filter_by_label
 from .identity import hash_sample
 from .normalise import common_total, sum_without_logs
 from .published import convert_source, strong_perturbations
@@ -26,7 +26,7 @@ from .read.matrix import Array, Block, Matrix, take
 from .read.obs import plain_frame, write_parts
 from .read.values import COUNTS
 from .scan import scan
-from .screen import EXPM1_SUM, FORMAT_VERSION, normalised_blocks
+from .screen import EXPM1_SUM, FORMAT_VERSION, normalise_blocks
 from .source import Source, open_source
 
 log = logging.getLogger(__name__)
@@ -39,9 +39,10 @@ Allocate = Callable[[tuple[int, int], np.dtype[Any]], Any]
 
 @dataclass(frozen=True)
 class PreprocessingRequest:
-    """The settings, the symbols of the `strong` perturbations, and the table of input files.
+    """All that preprocessing needs beside the data.
 
-    Without `stores_values` the screen has its cells, labels and checks, but no column of X.
+    `strong` has the symbols of the only perturbations to keep, and `inputs` is the table of input
+    files. Without `stores_values` the screen has its cells, labels and checks, but no column of X.
     """
 
     settings: Preprocessing
@@ -53,9 +54,10 @@ class PreprocessingRequest:
 def prepare(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
 ) -> tuple[Data, PreprocessingRequest]:
-    """The data to preprocess, and the request that goes with them.
+    """Read a dataset's companion files, and return the data to preprocess with their request.
 
-    `sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's.
+    `sources` has the `source` and any of `COMPANIONS` by role, and `hashes` each file's SHA-256.
+    `sheet` is the one to read in the table of strong perturbations.
     """
     rows = [
         (file.name, size_and_time(file)[0], hashes[role])
@@ -73,6 +75,7 @@ def prepare(
 
 
 def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
+    """Preprocess the data and write them to `path` atomically, without holding X in memory."""
     with (
         atomic(path) as scratch,
         open_source(data, request.settings, scratch.parent) as source,
@@ -90,13 +93,13 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
 
 
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
-    """The preprocessed screen, as `screen.h5ad` would hold it."""
+    """Open and preprocess the data, and return what `screen.h5ad` would hold."""
     with open_source(data, request.settings) as source:
         return preprocessed(source, request)
 
 
 def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
-    """The same, of a source that is open already."""
+    """Preprocess a source that is open already, and return what `screen.h5ad` would hold."""
     x, parts = _preprocess(source, request, np.empty, np.empty)
     return AnnData(x, **parts)
 
@@ -104,35 +107,37 @@ def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
 def _preprocess(
     source: Source, request: PreprocessingRequest, allocate_spill: Allocate, allocate_x: Allocate
 ) -> tuple[Any, dict[str, Any]]:
-    """The screen's X, and its `obs`, `var` and `uns` by name."""
+    """Filter, normalise and check a source. Return the screen's X, and its `obs`, `var` and `uns`.
+
+    The two functions allocate arrays, in memory or in a file: one for X, and one for the "spill",
+    which holds the raw values that may pass the filters until the pass is over.
+    """
     for note in source.notes:
         log.info(note)
     # The values that may pass the filters are copied on the way, which spares a second pass.
-    may_stay = np.logical_and.reduce(list(label_tests(source, request.strong).values()))
+    may_stay = np.logical_and.reduce(list(filter_by_label(source, request.strong).values()))
     perturbed_cells = source.labels.cells_per_gene(source.matrix.shape[1], may_stay)
-    shortlist = _stored_columns(source, request, perturbed_cells >= request.settings.min_cells)
+    shortlist = _choose_columns(source, request, perturbed_cells >= request.settings.min_cells)
     spill = allocate_spill((may_stay.sum(), len(shortlist)), source.matrix.dtype)
-    passing = _copying(source.matrix, may_stay, shortlist, spill)
     counts = source.values == COUNTS
     total = None if counts else _find_common_total(source)
     # Without a total, a study needs each cell's sum over all genes, also those that are not stored.
     # A stored screen that is read again may have that sum already.
-    sums = None
     drops_genes = request.stores_values and not _keeps_all_genes(source)
-    if drops_genes and not (counts or total or EXPM1_SUM in source.obs):
-        sums = np.empty(len(may_stay))
-        passing = _sum_while_passing(passing, sums)
+    needs_sums = drops_genes and not (counts or total or EXPM1_SUM in source.obs)
+    sums = np.empty(len(may_stay)) if needs_sums else None
+    passing = _read_and_copy(source.matrix, may_stay, shortlist, spill, sums)
     scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
-    keep, genes, steps = select(source, scanned, request.settings, request.strong)
+    keep, genes, steps = apply_filters(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
     perturbed = genes["perturbed"].to_numpy()
-    columns = _stored_columns(source, request, perturbed)
+    columns = _choose_columns(source, request, perturbed)
     blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
     history: dict[str, Any] = {
         "steps": plain_frame(steps),
         "checks": plain_frame(check_screen(source, scanned.sample, keep, perturbed)),
-        "labels": plain_frame(label_table(source, scanned.sample)),
+        "labels": plain_frame(tabulate_labels(source, scanned.sample)),
         "source_sample": hash_sample(source.matrix),
     }
     if request.inputs is not None:
@@ -151,7 +156,7 @@ def _preprocess(
     if counts:
         about["target_sum"] = target_sum = float(np.median(totals))
         added |= {"total_counts": totals, "size_factor": totals / target_sum}
-        blocks = normalised_blocks(blocks, totals, target_sum)
+        blocks = normalise_blocks(blocks, totals, target_sum)
     elif total:
         about["common_total"] = total
     elif sums is not None:
@@ -161,8 +166,8 @@ def _preprocess(
     x = allocate_x((len(rows), len(columns)), precision)
     write_rows(x, blocks if len(columns) else ())
     present = np.unique(source.environments.codes[keep])
-    about["aims"] = plain_frame(_aims(source, present))
-    obs, copied = _obs(source, rows, present, added)
+    about["aims"] = plain_frame(_tabulate_aims(source, present))
+    obs, copied = _build_obs(source, rows, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
     about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
     uns: dict[str, Any] = {"robid": about}
@@ -182,8 +187,10 @@ def _keeps_all_genes(source: Source) -> bool:
     return source.values != COUNTS and math.prod(source.matrix.shape) <= KEEP_ALL_VALUES
 
 
-def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
-    """All columns of a small normalised screen, and otherwise those in the mask `perturbed`."""
+def _choose_columns(source: Source, request: PreprocessingRequest, perturbed: Array) -> Array:
+    """Return the columns to store: all of a small normalised screen, or else the
+    `perturbed` ones.
+    """
     if not request.stores_values:
         return np.zeros(0, int)
     if _keeps_all_genes(source):
@@ -191,29 +198,28 @@ def _stored_columns(source: Source, request: PreprocessingRequest, perturbed: Ar
     return np.flatnonzero(perturbed)
 
 
-def _copying(
-    matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array
+def _read_and_copy(
+    matrix: Matrix, cells: Array, columns: Array, into: h5py.Dataset | Array, sums: Array | None
 ) -> Iterator[tuple[slice, Block]]:
-    """The matrix's blocks. As they pass, the `columns` of the masked `cells` are copied."""
+    """Yield the matrix's blocks, and copy the `columns` of the masked `cells` to `into` on the way.
+
+    If `sums` is given, it is filled with each cell's sum over all genes, with the logs undone.
+    """
     copied = 0
     for rows, block in matrix.blocks():
         values = take(block, np.flatnonzero(cells[rows]), columns)
         into[copied : copied + len(values)] = values
         copied += len(values)
+        if sums is not None:
+            sums[rows] = sum_without_logs(block)
         yield rows, block
 
 
-def _sum_while_passing(
-    blocks: Iterable[tuple[slice, Block]], into: Array
-) -> Iterator[tuple[slice, Block]]:
-    """Yield the same blocks, and write each cell's sum with its logs undone to `into`."""
-    for rows, block in blocks:
-        into[rows] = sum_without_logs(block)
-        yield rows, block
+def _tabulate_aims(source: Source, present: Array) -> pd.DataFrame:
+    """Return a table with a row for each `present` environment and each gene that it perturbs.
 
-
-def _aims(source: Source, present: Array) -> pd.DataFrame:
-    """A row for each environment and gene. Under `split_by`, siblings have the same `pooled`."""
+    Under `split_by`, the column `pooled` names the perturbation that the environment is a part of.
+    """
     labels = source.labels
     environments = source.environments
     rows = [
@@ -225,10 +231,13 @@ def _aims(source: Source, present: Array) -> pd.DataFrame:
     return aims if source.options.split_by else aims.drop(columns="pooled")
 
 
-def _obs(
+def _build_obs(
     source: Source, rows: Array, present: Array, added: dict[str, Array]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The screen's `obs`, and the name that each column of the source has in it."""
+    """Return the screen's `obs`, and the heading that each column of the source has in it.
+
+    A source's column gets the prefix `source_` if one of robid's own has its heading.
+    """
     names = np.array(source.environments.names, dtype=object)[present]
     codes = np.searchsorted(present, source.environments.codes[rows])
     columns = {"perturbation": pd.Categorical.from_codes(codes, names), **added}

@@ -27,16 +27,17 @@ NEW_HEADINGS = (
 
 
 def with_renames(settings: Settings, launch_folder: Path) -> Settings:
-    """The settings, with a path under `rename` replaced by the mapping in that table."""
+    """Return the settings, with a path under `rename` replaced by the mapping in that table."""
     if not isinstance(settings.rename, str):
         return settings
     path = require(settings.rename, launch_folder, "rename")
-    return settings.model_copy(update={"rename": _read(path)})
+    return settings.model_copy(update={"rename": _read_renames(path)})
 
 
-def _read(path: Path) -> dict[str, str]:
+def _read_renames(path: Path) -> dict[str, str]:
+    """Return the gene for each label in a table, which has known headings or just two columns."""
     rows = read_rows(path)
-    old, new = _heading(rows[0], OLD_HEADINGS), _heading(rows[0], NEW_HEADINGS)
+    old, new = _find_heading(rows[0], OLD_HEADINGS), _find_heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
     if old is not None or new is not None:
         rows = rows[1:]
@@ -62,5 +63,6 @@ def _read(path: Path) -> dict[str, str]:
     return {label: genes.pop() for label, genes in targets.items()}
 
 
-def _heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
+def _find_heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
+    """Return the position of the cell of a row that matches the earliest pattern, or None."""
     return next(map(row.index, likeliest_first(row, patterns)), None)

@@ -1,4 +1,4 @@
-"""The tables that lie beside a screen, made from the screen alone."""
+"""Make the tables that lie beside a screen, from the screen alone."""
 
 import logging
 from collections.abc import Mapping
@@ -19,23 +19,28 @@ log = logging.getLogger(__name__)
 
 
 def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
-    """The tables by file name. For a screen of the first release, each names what it lacks."""
+    """Return the tables that lie beside `screen.h5ad`, by their file names without `.tsv`.
+
+    `expected` has the catalogue's known figures. A screen of the first release recorded no history,
+    so each of its tables says what is missing.
+    """
+    history = screen.history
     kept = {"cells": len(screen.codes), "perturbations": len(screen.labels) - 1}
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
     checks = pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
     return {
-        "preprocessing": screen.history.get("steps", steps),
-        "known_figures": compare_with_known(screen, expected),
-        "inputs": screen.history.get("inputs", inputs),
-        "checks": screen.history.get("checks", checks),
-        "labels": screen.history["labels"] if "labels" in screen.history else _labels(screen),
+        "preprocessing": history.get("steps", steps),
+        "known_figures": _compare_with_known(screen, expected),
+        "inputs": history.get("inputs", inputs),
+        "checks": history.get("checks", checks),
+        "labels": history["labels"] if "labels" in history else _rebuild_labels(screen),
         "identity": tabulate_identity(screen),
     }
 
 
-def _labels(screen: Screen) -> pd.DataFrame:
-    """The labels that are left, with their cells and shifts after the filters."""
+def _rebuild_labels(screen: Screen) -> pd.DataFrame:
+    """Return `labels.tsv` for a screen that did not record it, from the cells that are left."""
     symbols = screen.measured["symbol"]
     rows = []
     ids = [aim[0] for aim in screen.aims if len(aim) == 1 and aim[0] in screen.stored]
@@ -54,8 +59,11 @@ def _labels(screen: Screen) -> pd.DataFrame:
     return with_symbols(pd.DataFrame(rows, columns=COLUMNS)).assign(note=note)
 
 
-def compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
-    """One row for each figure. A mismatch is a warning, since a user may change the filters."""
+def _compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:
+    """Return a table that compares the screen's numbers of cells and genes with the known ones.
+
+    A mismatch is logged as a warning and is no error, since a user may change the filters.
+    """
     genes = screen.measured
     history = screen.history
     active = genes["symbol"][always_active(genes)]

@@ -23,7 +23,10 @@ Item = TypeVar("Item", bound=Hashable)
 Part = TypeVar("Part", bound="Settings")
 
 
-def _number(value: Any) -> Any:
+def _parse_number(value: Any) -> Any:
+    """Convert text such as "1e3" to a number, and refuse true and false, which would pass as 1 and
+    0.
+    """
     if isinstance(value, bool):
         raise ValueError("a number is needed")
     if isinstance(value, str):  # YAML reads 1e3 as text, and --config every nested value
@@ -32,41 +35,44 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _text(value: Any) -> Any:
+def _to_text(value: Any) -> Any:
+    """Convert a path, or a word that YAML took for true or false, to text. Leave all else alone."""
     return str(value) if isinstance(value, PurePath | bool) else value
 
 
-def _distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+def _require_distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Return the items, or raise if one is repeated."""
     if len(set(items)) < len(items):
         raise ValueError("a value is repeated")
     return items
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """Return a list or tuple as it is, and any other value as a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 # The kinds of value, as annotations for the fields of a group.
-Whole = Annotated[int, BeforeValidator(_number)]
-Number = Annotated[float, BeforeValidator(_number)]
+Whole = Annotated[int, BeforeValidator(_parse_number)]
+Number = Annotated[float, BeforeValidator(_parse_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Finite = Annotated[Number, Field(ge=0, le=1e12)]
-Positive = Annotated[Number, Field(gt=0, le=1e12)]
-Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_to_text)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
-Tag = Annotated[Name, Field(max_length=100)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
-OneOrMore = Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=Text | Texts)]
-NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+OneOrMore = Annotated[Texts, BeforeValidator(as_list, json_schema_input_type=Text | Texts)]
+NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Levels = Annotated[
-    tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_distinct)
+    tuple[Item, ...], Field(min_length=1, max_length=10_000), AfterValidator(_require_distinct)
 ]
 
 
 class Settings(BaseModel):
-    """`null` gives a key its default back, or turns it off if it is listed in `switches`."""
+    """A frozen group of settings that refuses unknown keys.
+
+    `null` gives a key its default back, or turns it off if the key is listed in `switches`.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
@@ -75,7 +81,8 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_without_nulls(cls, given: Any) -> Any:
+    def _drop_nulls_and_check_keys(cls, given: Any) -> Any:
+        """Drop the keys that are null, other than switches, and raise for an unknown key."""
         if not isinstance(given, Mapping):
             return given
         given = {k: v for k, v in given.items() if v is not None or k in cls.switches}
@@ -88,31 +95,33 @@ class Settings(BaseModel):
     def checked(
         cls, given: Mapping[str, Any], within: Sequence[str] = (), advice: str = ""
     ) -> Self:
-        """The settings, or one error that names the key. `within` is the key of `given` itself.
+        """Validate a mapping and return it as settings, or raise an `InputError` that names the
+        key.
 
-        `advice` is given for a key of `given` that is like no known one.
+        `within` is the path of `given` itself in the config. `advice` is added to the error for an
+        unknown key that resembles no known one.
         """
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            problem = _explain(error.errors()[0], within, advice)
+            problem = _explain_error(error.errors()[0], within, advice)
             raise InputError(f"{problem} config/README.md describes every setting.") from None
 
     def part(self, group: type[Part]) -> Part:
-        """Just the settings of a group from which this one inherits."""
+        """Return only the settings of `group`, a class from which this one inherits."""
         return group.model_construct(**{name: getattr(self, name) for name in group.model_fields})
 
     def changed(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
+        """Return the settings that differ from their defaults, as a dict."""
         return self.model_dump(exclude_defaults=True, warnings=False)
 
     def plain(self) -> dict[str, Any]:
-        """All settings, as a dict."""
+        """Return all settings as a dict."""
         return self.model_dump(warnings=False)
 
 
-def _explain(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
-    """One sentence that names the key of pydantic's `error`, and says what is wrong."""
+def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
+    """Return a sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
     path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
     if error["type"] == "unknown_key":
@@ -123,14 +132,16 @@ def _explain(error: Mapping[str, Any], within: Sequence[str], advice: str) -> st
         hint = f"Did you mean `{close[0]}`?" if close else others
         return f"Unknown config key `{'.'.join([*within, *path, key])}`. {hint}"
     key = ".".join([*within, *path])
-    reason = _reason(error, path[-1] if path else "")
+    reason = _explain_value(error, path[-1] if path else "")
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
     where = f"Bad value for the config key `{key}`" if key else "Bad config"
     return f"{where}{value}: {reason}."
 
 
-def _reason(error: Mapping[str, Any], key: str) -> str:
-    """For the common slips, how to write it. Else pydantic's words, which are plain enough."""
+def _explain_value(error: Mapping[str, Any], key: str) -> str:
+    """Return how to write the value if the slip is a common one, and otherwise
+    pydantic's reason.
+    """
     given = error["input"]
     if str(given).lower() in ("none", "false", "off") and error["type"] != "value_error":
         return "write `null` to leave it out, or to give it its default"

@@ -1,4 +1,6 @@
-"""Which settings differ from their defaults, by dotted key and as a user would type them."""
+"""List the settings that differ from their defaults, by dotted key and as a user would
+type them.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -13,26 +15,26 @@ from .layers import load_config
 from .methods import default_method
 from .study import StudySettings
 
-LONGEST = 80
+MAX_SHOWN = 80
 _defaults = cache(load_config)
 
 
-def changed_settings(
+def _list_changed_settings(
     config: Config, methods: Sequence[ConfiguredMethod], name: str, dataset: DatasetSettings
 ) -> dict[str, str]:
-    """The changed settings, of all that decide a study's numbers, as `changes` gives them.
+    """Return the settings that decide a study's numbers and differ from their defaults.
 
-    The catalogue's values count as a dataset's defaults.
+    They are written as by `changes`. The catalogue's values count as a dataset's defaults.
     """
     usual = _defaults()
-    changed = _differing(config.part(StudySettings).plain(), usual.part(StudySettings).plain())
+    changed = _drop_equal(config.part(StudySettings).plain(), usual.plain())
     changed.pop("method_labels", None)  # they change no number
     if (names := [method.name for method in methods]) != list(usual.methods):
         changed["methods"] = names
     for method in methods:
         default = default_method(method)
         grid = {key: method.grid.get(key) for key in {**default.grid, **method.grid}}
-        changed[method.name] = _differing(
+        changed[method.name] = _drop_equal(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
         )
     keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
@@ -40,34 +42,36 @@ def changed_settings(
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(changed) | changes(_differing(given, catalogued))
+    return changes(changed) | changes(_drop_equal(given, catalogued))
 
 
-def _differing(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+def _drop_equal(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries of a nested mapping that `usual` lacks or has another value for."""
     differing = {}
     for key, value in given.items():
         if isinstance(value, Mapping) and isinstance(usual.get(key), Mapping):
-            differing[key] = _differing(value, usual[key])
+            differing[key] = _drop_equal(value, usual[key])
         elif key not in usual or value != usual[key]:
             differing[key] = value
     return differing
 
 
 def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """Nested settings by their dotted keys, each value as a user would type it, but cut short."""
+    """Return nested settings by dotted key, each value as a user would type it, but cut short."""
     texts: dict[str, str] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping) and len(value) <= 10:
             texts |= changes(value, f"{prefix}{key}.")
         else:
-            text = _typed(value)
-            texts[f"{prefix}{key}"] = text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
+            text = _format_value(value)
+            texts[f"{prefix}{key}"] = text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}…"
     return texts
 
 
-def _typed(value: Any) -> str:
+def _format_value(value: Any) -> str:
+    """Return a value as a user would type it on the command line, such as `[1,2]` or `null`."""
     if isinstance(value, list | tuple):
-        return f"[{','.join(map(_typed, value))}]"
+        return f"[{','.join(map(_format_value, value))}]"
     return "null" if value is None else str(value).removesuffix(".0")
 
 
@@ -78,7 +82,7 @@ def provenance(
     dataset: DatasetSettings,
     panel: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """What a study records of its cells and of its config."""
+    """Return what `study.yaml` says of a study's dataset, panel, version and changed settings."""
     return {
         "dataset": {"preprocessing": dataset.part(Preprocessing).changed(), "sheet": dataset.sheet},
         "panel": panel,
@@ -89,5 +93,5 @@ def provenance(
         "code": {
             method.name: origin_of(method.code) for method in methods if method.code is not None
         },
-        "changed": changed_settings(config, methods, name, dataset),
+        "changed": _list_changed_settings(config, methods, name, dataset),
     }

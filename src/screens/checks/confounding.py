@@ -1,4 +1,4 @@
-"""Could the batch or the sequencing depth pass for a shift?"""
+"""Check whether the batch or the sequencing depth could be mistaken for a perturbation's effect."""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -14,22 +14,26 @@ from .kept import KeptCells
 
 # The share of a perturbation's cells that would have to change batch to match the controls.
 BATCH_EXCESS = 0.3
-LEVEL = 0.001  # for all perturbations together
+BATCH_ALPHA = 0.001  # for all perturbations together
 # Times the controls' depth or its reciprocal, so that twofold shows despite noise.
 DEPTH_RATIO = 1.75
-CLEAR = 5  # standard errors
+MIN_DEPTH_Z = 5  # standard errors
 # The standard deviation of log depth, from which counts cannot have been corrected for it.
 DEPTH_SPREAD = 0.15
 
 
 def check_batch(kept: KeptCells) -> list[Check]:
-    """One check, which names the perturbations that lie in other batches than the controls."""
+    """Return one check, which names any perturbations that lie in other batches than the controls.
+
+    A perturbation is named if a chi-squared test rejects, and the total variation distance between
+    its batches and the controls' exceeds that of chance by `BATCH_EXCESS`.
+    """
     source = kept.source
     if source.batch is None:
         message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
         return [Check("batch", "note", message)]
     labels = source.labels
-    (batch, texts) = label_codes(source.obs[source.batch])
+    batch, texts = label_codes(source.obs[source.batch])
     usable = (labels.codes >= 0) & (batch >= 0)
     table = np.zeros((len(labels.names), len(texts)))
     np.add.at(table, (labels.codes[usable], batch[usable]), 1)
@@ -49,19 +53,22 @@ def check_batch(kept: KeptCells) -> list[Check]:
     p_values = chdtrc(np.maximum((pooled > 0).sum(1) - 1, 1), statistic)
     by_chance = np.sqrt(2 / np.pi * variance * (1 - pooled)).sum(1) / 2
     excess = np.abs(gap).sum(1) / 2 - by_chance
-    confounded = np.flatnonzero((excess > BATCH_EXCESS) & (p_values < LEVEL / len(tested)))
+    confounded = np.flatnonzero((excess > BATCH_EXCESS) & (p_values < BATCH_ALPHA / len(tested)))
     if not len(confounded):
         return [Check("batch", "ok", f"No perturbation is confounded with {source.batch!r}.")]
-    touched = kept.named(tested[confounded[np.argsort(-excess[confounded])]])
+    touched = kept.get_names(tested[confounded[np.argsort(-excess[confounded])]])
     fault = (
         f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
         "effect would pass for their shift."
     )
-    return [kept.finding("batch", fault, touched, advise_adjust("batch"))]
+    return [kept.report("batch", fault, touched, advise_adjust("batch"))]
 
 
 def check_depth(kept: KeptCells) -> list[Check]:
-    """Findings of unscaled values and of perturbations of odd depth, or else one other check."""
+    """Return findings if values were not scaled for depth, or perturbations differ much in depth.
+
+    Without a finding, the one check says that all is well, or that the depth is unknown.
+    """
     source = kept.source
     sample = kept.sample
     checks = []
@@ -76,9 +83,9 @@ def check_depth(kept: KeptCells) -> list[Check]:
     if totals is None:
         message = "The file has no total counts, so the perturbations' depth is not checked."
         return checks or [Check("depth", "note", message)]
-    if odd := _odd_depths(source, totals):
+    if odd := _find_odd_depths(source, totals):
         fault = "The depth of perturbed cells differs much from the controls'."
-        checks.append(kept.finding("depth", fault, odd, advise_adjust("depth")))
+        checks.append(kept.report("depth", fault, odd, advise_adjust("depth")))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 
 
@@ -107,8 +114,11 @@ def _find_base_of_whole_counts(values: Array) -> float | None:
     return None
 
 
-def _odd_depths(source: Source, totals: Array) -> dict[int, str]:
-    """The perturbations whose geometric mean depth is far from the controls', farthest first."""
+def _find_odd_depths(source: Source, totals: Array) -> dict[int, str]:
+    """Return, by code, a text for each perturbation whose depth is far from the controls'.
+
+    Depths are compared by their geometric means, and the farthest comes first.
+    """
     codes = source.labels.codes[: len(totals)]
     usable = (codes >= 0) & (totals > 0)
     codes = codes[usable]
@@ -119,7 +129,7 @@ def _odd_depths(source: Source, totals: Array) -> dict[int, str]:
     gap = np.bincount(codes, depth, len(sizes)) / np.maximum(sizes, 1) - depth[codes == 0].mean()
     error = depth[codes == 0].std() * np.sqrt(1 / np.maximum(sizes, 1) + 1 / sizes[0])
     odd = np.flatnonzero(
-        (sizes >= 10) & (np.abs(gap) > np.maximum(np.log(DEPTH_RATIO), CLEAR * error))
+        (sizes >= 10) & (np.abs(gap) > np.maximum(np.log(DEPTH_RATIO), MIN_DEPTH_Z * error))
     )
     worst_first = odd[np.argsort(-np.abs(gap[odd]))].tolist()
     return {

@@ -1,4 +1,4 @@
-"""The positive control: does a perturbation move its own gene more than it moves others?"""
+"""Check that perturbations move their own gene more than they move others: a positive control."""
 
 import numpy as np
 from scipy.special import bdtrc
@@ -7,23 +7,22 @@ from .. import Check
 from ..source import Source
 from .sample import CheckSample
 
-FEWEST_CELLS = 5
-CLEAR = 3  # standard errors
+MIN_CELLS_FOR_HIT = 5
+MIN_HIT_Z = 3  # standard errors
 TOP_SHARE = 0.05
 
 
 def check_knockdown(source: Source, sample: CheckSample) -> Check:
-    """A check that says how many perturbations hit, and in which direction.
+    """Return a check that says how many perturbations move their own gene, and in which direction.
 
     A perturbation hits if its own gene moves clearly, and is among the genes that move most.
-
     Knock-outs often leave the transcript alone, so fewer hits suffice if, beyond chance, they move
     their own gene most of all. Under wrong names, only genes downstream of the true one can hit.
     """
     codes = source.labels.codes[sample.rows]
     controls = sample.values[codes == 0]
-    tested = [code for code in np.unique(codes[codes > 0]) if (codes == code).sum() >= FEWEST_CELLS]
-    if not tested or len(controls) < FEWEST_CELLS:
+    tested = 1 + np.flatnonzero(np.bincount(codes[codes > 0])[1:] >= MIN_CELLS_FOR_HIT)
+    if not len(tested) or len(controls) < MIN_CELLS_FOR_HIT:
         return Check("knockdown", "note", "Too few perturbations aim at a measured gene to check.")
     mean, variance = controls.mean(0, dtype=float), controls.var(0, dtype=float)
     top = max(round(TOP_SHARE * len(sample.columns)), 1)
@@ -31,13 +30,11 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
     top_hits = 0
     for code in tested:
         cells = sample.values[codes == code]
-        pooled = (len(controls) * variance + len(cells) * cells.var(0)) / (
-            len(controls) + len(cells)
-        )
-        error = np.sqrt(pooled * (1 / len(cells) + 1 / len(controls)))
+        n, n0 = len(cells), len(controls)
+        error = np.sqrt((n0 * variance + n * cells.var(0)) / (n0 + n) * (1 / n + 1 / n0))
         z = (cells.mean(0) - mean) / np.maximum(error, 1e-12)
         target_z = z[np.searchsorted(sample.columns, source.labels.target_column[code])]
-        if abs(target_z) >= CLEAR and (np.abs(z) > abs(target_z)).sum() < top:
+        if abs(target_z) >= MIN_HIT_Z and (np.abs(z) > abs(target_z)).sum() < top:
             hits.append(target_z)
             if abs(target_z) == np.abs(z).max():
                 top_hits += 1

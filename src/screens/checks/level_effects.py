@@ -1,7 +1,7 @@
-"""Do the cells of one level differ from the others, among the controls or across genes?
+"""Test whether the cells of one level, such as one dose, differ from the other cells.
 
-A level is a mask of the sampled cells. Genes are the units of the tests, so guides that merely
-differ in strength are noise.
+A level is a mask of the sampled cells. Perturbed genes are the units of the tests, so guides that
+merely differ in strength count as noise.
 """
 
 from dataclasses import dataclass
@@ -14,18 +14,19 @@ from ..read.matrix import Array
 from ..source import Source
 from .sample import CheckSample
 
-FEWEST_CELLS, FEWEST_GENES = 5, 3  # on each side of a comparison, and that show it
-CLEAR = 3  # standard errors, from which a gene is part of a perturbation's effect
+MIN_SIDE_CELLS, MIN_GENES_COMPARED = 5, 3  # on each side of a comparison, and that show it
+MIN_EFFECT_Z = 3  # standard errors, from which a gene is part of a perturbation's effect
 RELATIVE_CHANGE = 0.25  # of the effect, below which pooling does little harm
-SHARE = 0.01  # of the variance, from which a shift of all genes counts
-CHANCE = 0.001  # that like controls are taken to be divided
+MIN_SHARE = 0.01  # of the variance, from which a shift of all genes counts
+CONTROL_ALPHA = 0.001  # that like controls are taken to be divided
 
 
 @dataclass(frozen=True)
 class LevelEffect:
-    """What a level does to `genes` perturbations, by the least `p_value` of three tests.
+    """How a level changes the effects of perturbations, of which `genes` were compared.
 
-    `inside` and `outside` are the mean shifts of their own genes, with the level and without.
+    `p_value` is the least of three tests' p-values, times three. `inside` and `outside` are the
+    mean shifts of the perturbed genes themselves, in the cells with the level and in those without.
     """
 
     p_value: float
@@ -35,13 +36,14 @@ class LevelEffect:
 
 
 class StandardisedCells:
-    """The sampled `values`, in standard deviations of the controls and centred on them.
+    """The sampled `values`, centred on the controls and in their standard deviations.
 
-    For each cell: its `environment`, its `label`, and the column of its `target` in `values`.
+    Each cell has the code of its `environment` and `label`, and as `target` the column of its
+    perturbed gene in `values`.
     """
 
     def __init__(self, source: Source, sample: CheckSample) -> None:
-        """The sample must have controls. A gene that is constant in them is 0."""
+        """Standardise a sample, which must have controls. A gene that is constant in them is 0."""
         self.label = source.labels.codes[sample.rows]
         self.environment = source.environments.codes[sample.rows]
         self.target = np.searchsorted(sample.columns, source.labels.target_column[self.label])
@@ -52,14 +54,17 @@ class StandardisedCells:
         self._covariance = self.controls.T @ self.controls / len(self.controls)
 
     def control_gap(self, level: Array) -> Array | None:
-        """The mean of the level's controls less that of the others. None if either are too few."""
+        """Return the mean of the level's controls less that of the others, or None if too few."""
         inside = level[self.label == 0]
-        if min(inside.sum(), (~inside).sum()) < FEWEST_CELLS:
+        if min(inside.sum(), (~inside).sum()) < MIN_SIDE_CELLS:
             return None
         return np.asarray(self.controls[inside].mean(0) - self.controls[~inside].mean(0))
 
     def share_of_controls(self, level: Array) -> float:
-        """The share of the controls' variance that the level explains, or 0 if that is chance."""
+        """Return the share of the controls' variance that the level explains, or 0 if it is slight.
+
+        A share that chance could give is 0 too.
+        """
         genes = np.trace(self._covariance)
         if (gap := self.control_gap(level)) is None or genes == 0:
             return 0.0
@@ -68,16 +73,22 @@ class StandardisedCells:
         ratio = n * inside * (1 - inside) * (gap @ gap) / genes  # about 1 by chance
         freedom = genes**2 / np.square(self._covariance).sum()  # Satterthwaite's
         share = (ratio - 1) / n
-        return float(share) if share >= SHARE and chdtrc(freedom, ratio * freedom) < CHANCE else 0.0
+        is_clear = chdtrc(freedom, ratio * freedom) < CONTROL_ALPHA
+        return float(share) if share >= MIN_SHARE and is_clear else 0.0
 
-    def effect_of(self, level: Array) -> LevelEffect | None:
-        """Compare the level with the other cells of each environment. None if too few have both."""
-        mixed = mixed_environments(self.environment, level)
+    def test_level(self, level: Array) -> LevelEffect | None:
+        """Test whether cells with the level respond otherwise than the rest of their environment.
+
+        The three tests look at the perturbed gene itself, at the perturbation's effect on all
+        genes, and at a shift that all perturbations share. The result is None if too few have both
+        kinds of cell.
+        """
+        mixed = find_mixed(self.environment, level)
         rows = [np.flatnonzero(self.environment == environment) for environment in mixed]
         first = [cells[0] for cells in rows]
         label = self.label[first]
         target = (np.arange(len(mixed)), self.target[first])
-        if len(set(label)) < FEWEST_GENES:
+        if len(set(label)) < MIN_GENES_COMPARED:
             return None
         inside = np.array([self.values[cells[level[cells]]].mean(0) for cells in rows])
         outside = np.array([self.values[cells[~level[cells]]].mean(0) for cells in rows])
@@ -90,42 +101,48 @@ class StandardisedCells:
         share = np.array([[level[cells].mean()] for cells in rows])
         effect = share * inside + (1 - share) * outside  # by chance, it is independent of the gap
         error = np.sqrt(1 / sizes + 1 / len(self.controls))
-        clear = np.where(np.abs(effect) >= CLEAR * error, effect, 0)
+        clear = np.where(np.abs(effect) >= MIN_EFFECT_Z * error, effect, 0)
         length = np.linalg.norm(clear, axis=1)
         along = (gap * clear).sum(1) / np.where(length > 0, length, np.nan)
         p_values = [
-            _consistent_change(gap[target], np.abs(effect[target]), label),
-            _consistent_change(along, length, label),
-            1.0 if divided else _common_shift(gap, label, self.control_gap(level)),
+            _test_consistent_change(gap[target], np.abs(effect[target]), label),
+            _test_consistent_change(along, length, label),
+            1.0 if divided else _test_common_shift(gap, label, self.control_gap(level)),
         ]
         p_value = min(p_values) * len(p_values)
         return LevelEffect(p_value, len(set(label)), inside[target].mean(), outside[target].mean())
 
 
-def mixed_environments(environment: Array, level: Array) -> Array:
-    """The perturbed environments that have enough cells both with the level and without."""
+def find_mixed(environment: Array, level: Array) -> Array:
+    """Return the perturbed environments that have enough cells both with the level and without."""
     perturbed = environment > 0
     sizes = np.bincount(environment[perturbed])
     inside = np.bincount(environment[perturbed & level], minlength=len(sizes))
-    return np.flatnonzero(np.minimum(inside, sizes - inside) >= FEWEST_CELLS)
+    return np.flatnonzero(np.minimum(inside, sizes - inside) >= MIN_SIDE_CELLS)
 
 
-def _consistent_change(gap: Array, effect: Array, label: Array) -> float:
-    """The p-value of a gap that, relative to the effect, has one sign across genes."""
+def _test_consistent_change(gap: Array, effect: Array, label: Array) -> float:
+    """Return the p-value for the level making effects stronger, or weaker, alike across genes.
+
+    `gap` is the difference that the level makes in each environment. It is taken relative to the
+    `effect` there, and the result is 1 if it is small on average.
+    """
     relative = gap / np.maximum(effect + np.abs(gap) / 2, 1e-12)
     by_gene = pd.Series(relative).groupby(label).mean().dropna().to_numpy()
-    if len(by_gene) < FEWEST_GENES or abs(by_gene.mean()) < RELATIVE_CHANGE:
+    if len(by_gene) < MIN_GENES_COMPARED or abs(by_gene.mean()) < RELATIVE_CHANGE:
         return 1.0
     return _t_test(by_gene)
 
 
-def _common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
-    """The p-value of a gap that all genes' perturbations share, and that the controls lack."""
+def _test_common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
+    """Return the p-value for a shift by the level that all perturbations share and
+    controls lack.
+    """
     gaps = pd.DataFrame(gap).groupby(label).mean().to_numpy()
     common = gaps.mean(0)
     of_others = (gaps.sum(0) - gaps) / (len(gaps) - 1)
     agreement = (gaps * of_others).mean(1)  # estimates the common gap's mean square without bias
-    if agreement.mean() / 4 < SHARE:
+    if agreement.mean() / 4 < MIN_SHARE:
         return 1.0
     if control_gap is not None and control_gap @ common > common @ common / 2:
         return 1.0
@@ -133,5 +150,6 @@ def _common_shift(gap: Array, label: Array, control_gap: Array | None) -> float:
 
 
 def _t_test(values: Array, inflation: float = 1) -> float:
+    """Return the two-sided p-value for a mean of 0, with the standard error times `inflation`."""
     error = inflation * values.std(ddof=1) / np.sqrt(len(values))
     return float(2 * stdtr(len(values) - 1, -abs(values.mean()) / max(error, 1e-12)))

@@ -1,6 +1,7 @@
-"""The little that the checks need of a screen's values, picked up as its blocks pass.
+"""Collect the few values that the checks need, while a screen's blocks of cells are read.
 
-It is taken before any filter: the knock-down filter would make even shuffled labels look right.
+The sample is taken before any filter: the knock-down filter would make even shuffled labels look
+right.
 """
 
 from collections.abc import Iterator
@@ -12,17 +13,18 @@ from ..read.matrix import Array, Block, Matrix, take
 from ..read.values import COUNTS
 from ..source import Source
 
+# The most that the sample has of each.
 PERTURBATIONS, CELLS_OF_EACH, CONTROLS, GENES = 150, 100, 2000, 300
-CONTROL_VALUES = 1 << 24
+CONTROL_VALUES = 1 << 24  # the most values kept of the controls, over all perturbed genes
 
 
 @dataclass(frozen=True)
 class CheckSample:
-    """Log-normalised `values` of some cells (`rows`) and genes (`columns`).
+    """The log-normalised `values` of some cells (`rows`) and genes (`columns`) of a source.
 
     For each environment, `target_shift` is how far its cells move its one measured gene, in
-    standard deviations of the controls.
-    `totals` is None for normalised values, and `empty` lists labelled cells without any value.
+    standard deviations of the controls. `totals` has each cell's total count, or is None for
+    normalised values. `empty` lists the labelled cells without any value.
     """
 
     rows: Array
@@ -43,16 +45,16 @@ class CheckSampler:
         self.target_column = np.append(source.labels.target_column, -1)
         self.targeted = np.unique(self.target_column[self.target_column >= 0])
         controls = np.flatnonzero(self.codes == 0)
-        self.controls = _evenly(controls, CONTROL_VALUES // max(len(self.targeted), 1))
+        self.controls = _thin(controls, CONTROL_VALUES // max(len(self.targeted), 1))
 
         sizes = np.bincount(self.codes + 1, minlength=len(self.target_column))[1:]
         measured = np.flatnonzero((self.target_column[:-1] >= 0) & (sizes > 0))
         largest = measured[np.argsort(-sizes[measured], kind="stable")[:PERTURBATIONS]]
         perturbed_rows = (
-            _evenly(np.flatnonzero(self.codes == code), CELLS_OF_EACH) for code in largest
+            _thin(np.flatnonzero(self.codes == code), CELLS_OF_EACH) for code in largest
         )
-        self.rows = np.sort(np.concatenate([_evenly(controls, CONTROLS), *perturbed_rows]))
-        others = _evenly(np.arange(source.matrix.shape[1]), GENES)
+        self.rows = np.sort(np.concatenate([_thin(controls, CONTROLS), *perturbed_rows]))
+        others = _thin(np.arange(source.matrix.shape[1]), GENES)
         self.columns = np.union1d(self.target_column[largest], others)
 
         self.target_values = np.zeros(cells, np.float32)
@@ -60,7 +62,7 @@ class CheckSampler:
         self.control_values = np.zeros((len(self.controls), len(self.targeted)), np.float32)
 
     def add(self, span: slice, block: Block) -> None:
-        """Take what is needed from the block that holds the rows `span`."""
+        """Copy the sampled values from a block of the matrix, which holds the rows `span`."""
         columns = self.target_column[self.codes[span]]
         aimed = np.flatnonzero(columns >= 0)
         if len(aimed):
@@ -74,11 +76,15 @@ class CheckSampler:
                 into[part] = take(block, rows[part] - span.start, wanted)
 
     def sample(self, totals: Array) -> CheckSample:
-        """The sample of the blocks that were added, without empty and unlabelled cells."""
+        """Return the sample, log-normalised by the cells' `totals`, without unusable cells.
+
+        Those are the cells without a label, and those without any count.
+        """
         usable = (self.codes >= 0) & ((totals > 0) | (not self.are_counts))
         depth = np.median(totals[usable]) if usable.any() else 1
 
         def logged(values: Array, rows: Array) -> Array:
+            """Return the values of the usable cells among `rows`, log-normalised if counts."""
             kept = values[usable[rows]]
             if not self.are_counts:
                 return kept
@@ -105,13 +111,16 @@ class CheckSampler:
         return CheckSample(rows, self.columns, values, shift, depths, empty)
 
 
-def first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
-    """The blocks of the first `cells` cells. The matrix is read no further."""
+def read_first_blocks(matrix: Matrix, cells: int) -> Iterator[tuple[slice, Block]]:
+    """Yield the rows and the values of each block of the first `cells` cells, and read
+    no further.
+    """
     for rows, block in matrix.blocks() if cells else ():
         yield slice(rows.start, min(rows.stop, cells)), block[: cells - rows.start]
         if rows.stop >= cells:
             return
 
 
-def _evenly(items: Array, most: int) -> Array:
+def _thin(items: Array, most: int) -> Array:
+    """Return at most `most` of the items, evenly spaced."""
     return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).astype(int)]

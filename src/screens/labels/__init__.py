@@ -1,4 +1,11 @@
-"""Find out which perturbation each cell had, and which measured genes it aims at."""
+"""Find out which perturbation each cell had, and which measured genes it perturbs.
+
+Start at `find_labels` below. `columns.py` chooses the column of `obs` that holds the labels, and
+`reading.py` says what each of its texts means, with the help of `words.py` (controls and blanks)
+and `guide_patterns.py` (guides and pairs). `doubts.py` writes the `labels` check.
+`guide_matrices.py` is for screens that have a matrix of guide calls and no such column, and
+`environments.py` applies `split_by`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,24 +14,26 @@ import numpy as np
 import pandas as pd
 
 from ...errors import dataset_key, listing, setting
-from ...settings.dataset import ReadOptions
 from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
 from ..read.obs import label_codes
-from .columns import LabelCandidate, guide_column, label_column
+from .columns import LabelCandidate, LabelSearch, choose_guide_column, choose_label_column
 from .doubts import check_labels
-from .reading import Reading, name_of
+from .reading import Reading, join_genes
 
 ID_COLUMNS = ("gene_id", "target_gene_id", "ensembl_id")
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`codes` points each cell into `names`, which starts with the control; −1 is no label.
+    """The perturbation of each cell, and the genes that each perturbation aims at.
 
-    `targets` holds for each name the column of each gene that it aims at, −1 if unmeasured.
-    `written` lists the labels as the source spells them.
+    `column` and `guide_column` are headings of `obs`, and `controls` the labels that mean a
+    control. `codes` has each cell's position in `names`, which starts with the control, or −1 for a
+    cell without a label. `targets` has, for each name, the matrix column of each perturbed gene, or
+    −1 for an unmeasured one. `checks` and `notes` tell the user what is doubtful and what was
+    guessed.
     """
 
     column: str
@@ -32,49 +41,48 @@ class Labels:
     codes: Array
     names: tuple[str, ...]
     targets: tuple[tuple[int, ...], ...]
-    guide_column: str | None = None
-    written: tuple[str, ...] = ()
-    checks: tuple[Check, ...] = ()
-    notes: tuple[str, ...] = ()
+    guide_column: str | None
+    checks: tuple[Check, ...]
+    notes: tuple[str, ...]
 
     def counts(self, keep: Array | None = None) -> Array:
-        """The number of cells, or of kept cells, for each name."""
+        """Return the number of cells for each name, counting only those in the mask `keep`."""
         codes = self.codes if keep is None else self.codes[keep]
         return np.bincount(codes[codes >= 0], minlength=len(self.names))
 
     @property
     def target_column(self) -> Array:
-        """For each name the column of its one measured gene, or −1."""
+        """For each name, the matrix column of its gene; −1 unless that is a single,
+        measured gene.
+        """
         return np.array([aim[0] if len(aim) == 1 else -1 for aim in self.targets])
 
     def cells_per_gene(self, width: int, keep: Array | None = None) -> Array:
-        """For each gene, the number of cells in which it alone is perturbed."""
+        """Return, for each of `width` genes, the number of kept cells in which it alone is
+        perturbed.
+        """
         return np.bincount(self.target_column + 1, self.counts(keep), width + 1)[1:].astype(int)
 
 
-def find_labels(
-    obs: pd.DataFrame, genes: Genes, options: ReadOptions, within: Array | None = None
-) -> Labels:
-    """Each cell's perturbation, and the genes that each perturbation aims at.
-
-    Cells outside the mask `within` get no label, and count for nothing.
-    """
-    chosen = label_column(obs, genes, options, within)
+def find_labels(search: LabelSearch) -> Labels:
+    """Return each cell's perturbation, and the genes that each perturbation aims at."""
+    genes = search.genes
+    chosen = choose_label_column(search)
     reading = chosen.reading
-    aims = {name_of(parts): parts for parts in reading.parts.values() if parts is not None}
+    aims = {join_genes(parts): parts for parts in reading.parts.values() if parts is not None}
     aims[CONTROL] = ()
     columns = {gene: genes.first(gene) for parts in aims.values() for gene in parts}
     by_id = {
         name: genes.first(gene_id)
-        for name, gene_id in _target_ids(obs, chosen, genes).items()
+        for name, gene_id in _read_gene_ids(search.obs, chosen, genes).items()
         if aims[name] == (name,) and not (name in reading.renamed and columns[name] >= 0)
     }
     columns |= by_id
-    checks = check_labels(chosen, columns, by_id, genes, options)
-    guide = guide_column(obs, chosen, options, within)
-    if options.guide is not None and guide is None:
+    checks = check_labels(search, chosen, columns, by_id)
+    guide = choose_guide_column(search, chosen)
+    if (given := search.options.guide) is not None and guide is None:
         message = (
-            f"The column {options.guide!r} is not used for the guides, because its values do not "
+            f"The column {given!r} is not used for the guides, because its values do not "
             f"each belong to one perturbation. Check {dataset_key('guide')} and {setting('label')}."
         )
         checks.insert(0, Check("labels", "warning", message))
@@ -85,18 +93,18 @@ def find_labels(
         chosen.names,
         tuple(tuple(columns[gene] for gene in aims[name]) for name in chosen.names),
         guide,
-        tuple(chosen.column.texts),
         tuple(checks),
-        tuple(_notes(reading, by_id, genes)),
+        tuple(_describe_guesses(reading, by_id, genes)),
     )
 
 
-def _notes(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
+def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[str]:
+    """Yield notes on the labels that were read as guides, as pairs, or by their Ensembl id."""
     if reading.guides:
         examples = listing((f"{guide} as {gene}" for guide, gene in reading.guides.items()), 3)
         yield f"Guides are read as their genes: {examples} (`rename` overrules)."
     pairs = [
-        f"{text} as {name_of(parts)}"
+        f"{text} as {join_genes(parts)}"
         for text, parts in reading.parts.items()
         if parts and len(parts) > 1 and sorted(text.split("+")) != list(parts)
     ]
@@ -106,8 +114,12 @@ def _notes(reading: Reading, by_id: dict[str, int], genes: Genes) -> Iterator[st
         yield f"Taken as unmeasured, because obs gives them another id than var: {listing(names)}."
 
 
-def _target_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> dict[str, str]:
-    """The Ensembl id that the file gives for each perturbation. It beats the symbol."""
+def _read_gene_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> dict[str, str]:
+    """Return the Ensembl id that a column of `obs` gives for each perturbation, by its name.
+
+    An id is more reliable than a symbol. The result is empty unless the measured genes have ids
+    too.
+    """
     column = next((name for name in ID_COLUMNS if name in obs.columns), None)
     if column is None or not mostly_ensembl(genes.ids):
         return {}

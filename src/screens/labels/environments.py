@@ -1,6 +1,5 @@
-"""The environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
+"""Form the environments: each perturbation as a whole, or its cells kept apart by `split_by`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,14 +13,17 @@ from ..read.matrix import Array
 from . import Labels
 from .columns import Column
 
-FEWEST_CELLS = 5  # in the environment of a typical cell; with fewer the column is a measurement
+# The size of a typical cell's environment, below which a column is a measurement and no design.
+MIN_TYPICAL_CELLS = 5
 
 
 @dataclass(frozen=True)
 class Environments:
-    """`codes` points each cell into `names`, which starts with the control; −1 is no label.
+    """The groups of cells that a study treats as separate perturbations.
 
-    `pooled` gives each environment's position in `Labels.names`. Siblings share it.
+    `codes` has each cell's position in `names`, which starts with the control, or −1 for a cell
+    without a label. `pooled` has each environment's position in `Labels.names`, which the
+    environments of one perturbation share.
     """
 
     codes: Array
@@ -30,36 +32,41 @@ class Environments:
 
 
 def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]) -> Environments:
-    """One environment for the controls, and one for each perturbation and level of `split_by`."""
+    """Return one environment for the controls, and one per perturbation and level of `split_by`."""
     if not split_by:
         return Environments(labels.codes, labels.names, np.arange(len(labels.names)))
     perturbed = labels.codes > 0
-    columns = [_levels(obs, _column_name(obs, labels, key), perturbed) for key in split_by]
+    columns = [_read_levels(obs, _resolve_heading(obs, labels, key), perturbed) for key in split_by]
     table = np.column_stack([labels.codes, *(column.codes for column in columns)])[perturbed]
     rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
-    if len(rows) and np.median(sizes[row_of_cell]) < FEWEST_CELLS:
+    if len(rows) and np.median(sizes[row_of_cell]) < MIN_TYPICAL_CELLS:
         raise SettingError(
             f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
-            f"under {FEWEST_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
+            f"under {MIN_TYPICAL_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
             "levels."
         )
-    names = _names(labels, columns, rows)
+    names = _name_environments(labels, columns, rows)
     order = np.argsort(names, kind="stable")
     codes = labels.codes.copy()
     codes[perturbed] = 1 + np.argsort(order)[row_of_cell.ravel()]
     return Environments(codes, (CONTROL, *sorted(names)), np.append(0, rows[order, 0]))
 
 
-def _levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
-    """The column, in which all spellings of a number are one level."""
+def _read_levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
+    """Return a column of `obs` in which all spellings of a number, such as 1 and 1.0, are one
+    level.
+    """
     column = Column.read(obs, name, within)
     first: dict[str, int] = {}
     levels = [first.setdefault(spelling(text), code) for code, text in enumerate(column.texts)]
     return Column(name, column.spread(levels), column.texts)
 
 
-def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
-    """A column of that very name goes before the words `label` and `guide`."""
+def _resolve_heading(obs: pd.DataFrame, labels: Labels, key: str) -> str:
+    """Return the heading of the column of `obs` that an entry of `split_by` means.
+
+    `label` and `guide` mean the columns in those roles, unless a column has that very heading.
+    """
     if key in obs.columns or key not in ("label", "guide"):
         return require_column(obs, key, "split_by")
     if key == "label":
@@ -72,17 +79,17 @@ def _column_name(obs: pd.DataFrame, labels: Labels, key: str) -> str:
     return labels.guide_column
 
 
-def _names(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
-    """A label or guide as it is spelt, if that tells which environment it is. Else `A (dose=1)`."""
-    levels = [[column.texts[row[i]] for i, column in enumerate(columns, 1)] for row in rows]
+def _name_environments(labels: Labels, columns: list[Column], rows: Array) -> list[str]:
+    """Return a name such as `A (dose=1)` for each row of a label's code and its columns' codes.
+
+    When splitting by label or guide alone, the source's own texts serve, if they are distinct.
+    """
     if len(columns) == 1 and columns[0].name in (labels.column, labels.guide_column):
-        spelt = [text for [text] in levels]
-        if max(Counter(["", CONTROL, *spelt]).values()) == 1:
+        spelt = [columns[0].texts[code] for code in rows[:, 1]]
+        if len(set(spelt) - {"", CONTROL}) == len(spelt):
             return spelt
     names = []
-    for row, texts in zip(rows, levels, strict=True):
-        settings = (
-            f"{column.name}={spelling(text)}" for column, text in zip(columns, texts, strict=True)
-        )
-        names.append(f"{labels.names[row[0]]} ({'; '.join(settings)})")
+    for label, *codes in rows:
+        levels = (f"{c.name}={spelling(c.texts[i])}" for c, i in zip(columns, codes, strict=True))
+        names.append(f"{labels.names[label]} ({'; '.join(levels)})")
     return names

@@ -1,4 +1,4 @@
-"""Labels from a matrix of guide calls: a table in `obsm`, or a modality of a MuData."""
+"""Take the labels from a matrix of guide calls: a table in `obsm`, or a modality of a MuData."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from ..read.matrix import Array
 from ..read.stores import CellMatrix, LazyAnnData, for_cells
 from ..renames import NEW_HEADINGS
 from . import Labels, find_labels
-from .columns import NoLabelColumnError, find_column_without_genes
+from .columns import LabelSearch, NoLabelColumnError, find_column_without_genes
 from .words import BLANK
 
 GUIDES, TARGETS = "called_guides", "called_targets"  # the columns that `obs` gains
@@ -28,34 +28,36 @@ TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
 def labelled(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
-    """Return `obs` and the labels.
+    """Return `obs` and each cell's labels, from a column of `obs` or from a matrix of guide calls.
 
-    A column that names measured genes goes before a guide matrix that nobody named, and that goes
-    before a column that only has controls, as in a screen of drugs.
+    Unless the user names a `guide_matrix`, the first of these is used: a column that names measured
+    genes, a guide matrix, and a column that only has controls, as in a screen of drugs. With a
+    guide matrix, `obs` gains a column of guides and one of their genes.
     """
+    search = LabelSearch(stored.obs, genes, options, within)
     if options.guide_matrix is not None:
-        matrices = _named(stored, options.guide_matrix)
+        matrices = _find_named_matrices(stored, options.guide_matrix)
     else:
         try:
-            return stored.obs, find_labels(stored.obs, genes, options, within)
+            return stored.obs, find_labels(search)
         except NoLabelColumnError:
-            if not (matrices := _detected(stored, genes)):
-                if not (column := find_column_without_genes(stored.obs, genes, options, within)):
+            if not (matrices := _detect_matrices(stored, genes)):
+                if not (column := find_column_without_genes(search)):
                     raise
                 named = options.model_copy(update={"label": column})
-                return stored.obs, find_labels(stored.obs, genes, named, within)
-    name, calls = _only_calls(matrices)
+                return stored.obs, find_labels(replace(search, options=named))
+    name, calls = _choose_calls(matrices)
     obs = stored.obs.copy(deep=False)
     for heading, column in for_cells(calls.rename(index=str), obs.index).items():
         obs[heading] = column.array
     columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
-    labels = find_labels(obs, genes, options.model_copy(update=columns), within)
+    labels = find_labels(LabelSearch(obs, genes, options.model_copy(update=columns), within))
     note = f"The guide calls in {name} give {GUIDES!r} and {TARGETS!r} (`guide_matrix` overrules)."
     return obs, replace(labels, notes=(note, *labels.notes))
 
 
-def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
-    """The matrices with this name, of which the user may give the last part or the modality."""
+def _find_named_matrices(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
+    """Return the matrices that `guide_matrix` names, by their whole path or by a part of it."""
     matrices = stored.other_matrices()
     matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
     if not matches:
@@ -67,11 +69,11 @@ def _named(stored: LazyAnnData, wanted: str) -> dict[str, CellMatrix]:
     return matches
 
 
-def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
-    """The matrices whose name speaks of guides, or whose columns are named after genes."""
+def _detect_matrices(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
+    """Return the matrices whose name speaks of guides, or whose columns are named after genes."""
 
     def names_genes(var: pd.DataFrame) -> bool:
-        words = (word for guide in _targets(var) for word in re.split(r"^sg|[\W_]", guide))
+        words = (word for guide in _list_genes(var) for word in re.split(r"^sg|[\W_]", guide))
         return any(genes.find(word) for word in words if len(word) > 1)
 
     return {
@@ -81,9 +83,12 @@ def _detected(stored: LazyAnnData, genes: Genes) -> dict[str, CellMatrix]:
     }
 
 
-def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
-    """The one matrix that holds calls, or the first of several equal ones."""
-    calls = {name: found for name, m in matrices.items() if (found := _calls(m)) is not None}
+def _choose_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
+    """Return the name of the one matrix that holds calls of 0 and 1, and its calls as a table.
+
+    Several may hold calls if they agree. Raise if they do not, or if none holds calls.
+    """
+    calls = {name: found for name, m in matrices.items() if (found := _read_calls(m)) is not None}
     if not calls:
         values = np.concatenate([matrix.values.sample() for matrix in matrices.values()])
         if (values > 0).any() and not ((values < 0) | (values > 1)).any():
@@ -105,10 +110,10 @@ def _only_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame]:
     return first, calls[first]
 
 
-def _calls(matrix: CellMatrix) -> pd.DataFrame | None:
-    """For each cell, its guides and their targets, each joined by +. Blank without a guide.
+def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
+    """Return a table of each cell's guides and their genes, joined by +, and blank without a guide.
 
-    None unless every value is 0, 1 or missing, and some are 1.
+    The result is None unless every value of the matrix is 0, 1 or missing, and some are 1.
     """
     from scipy.sparse import csr_array
 
@@ -124,16 +129,17 @@ def _calls(matrix: CellMatrix) -> pd.DataFrame | None:
     if not any(called):
         return None
 
-    def spelt(names: list[str]) -> pd.Categorical:
+    def join_names(names: list[str]) -> pd.Categorical:
+        """Return for each cell the names of its called guides, joined by +."""
         texts = {row: "+".join(sorted({names[guide] for guide in row})) for row in set(called)}
         return pd.Categorical([texts[row] for row in called])
 
-    guides = list(map(str, matrix.var.index))
-    return pd.DataFrame({GUIDES: spelt(guides), TARGETS: spelt(_targets(matrix.var))}, matrix.cells)
+    names = {GUIDES: list(map(str, matrix.var.index)), TARGETS: _list_genes(matrix.var)}
+    return pd.DataFrame({heading: join_names(names[heading]) for heading in names}, matrix.cells)
 
 
-def _targets(var: pd.DataFrame) -> list[str]:
-    """What each guide aims at, as `var` says. Where it does not, the guide's own name must tell."""
+def _list_genes(var: pd.DataFrame) -> list[str]:
+    """Return the gene that each guide perturbs according to `var`, or else the guide's own name."""
     guides = list(map(str, var.index))
     if not (headings := likeliest_first(var.columns.map(str), TARGET_HEADINGS)):
         return guides

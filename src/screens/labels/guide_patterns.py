@@ -1,4 +1,9 @@
-"""How a column spells its guides and pairs, learnt from the labels that hold a measured gene."""
+"""Learn how a column spells its guides and pairs, from the labels that contain a measured gene.
+
+If sgRPL5_1 and sgKARS1_2 contain measured genes, then sgWT1_1 is a guide of WT1, measured or not. A
+"piece" is a label, or one of the perturbations that a label joins with a sign such as +. A "shape"
+is a pair of regular expressions, for the text before a gene and the text after it.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -24,32 +29,35 @@ TOKENS = re.compile(r"[ACGTacgt]{12,}|\d+|(?<=_)[-+](?=_)|[A-Za-z]+|.")
 SYMBOL = r"[A-Za-z0-9][A-Za-z0-9.@-]*"
 PARTNER = r"(?!S?[GP]\d)[A-Z][A-Za-z0-9.-]+"
 LOCUS = re.compile(r"chr(\d+|[XYM])(?![a-z])", re.I)
-MOST_PATTERNS = 12
-LONGEST = 120
-FEW_LABELS = 1000
+MAX_PATTERNS = 12
+MAX_LABEL_LENGTH = 120
+FEW_LABELS = 1000  # above which a few labels such as A-B are read-through genes, and no pairs
 
 Shape = tuple[str, str]
-BARE: Shape = ("", "")
+BARE: Shape = ("", "")  # a gene with nothing around it
 
 
 class Hit(NamedTuple):
-    """A measured gene within a text."""
+    """A measured gene found within a text, with the text before it and after it."""
 
     before: str
     gene: str
     after: str
 
     def shape(self) -> Shape:
-        """Expressions for what surrounds the gene, with any numbers, strand and sequence."""
-        return _shape(self.before), _shape(self.after)
+        """Return regular expressions for the text around the gene, with any number or sequence."""
+        return _to_pattern(self.before), _to_pattern(self.after)
 
     def fields(self) -> Shape:
-        """Looser expressions, which keep only the signs between fields."""
-        return _fields(self.before, -1), _fields(self.after, 0)
+        """Return looser expressions than `shape`, which fix only the separators between fields."""
+        return _to_field_pattern(self.before, -1), _to_field_pattern(self.after, 0)
 
 
 def split(text: str) -> list[str]:
-    """The pieces of a label between signs that can only join two perturbations."""
+    """Split a label at the signs that can only join two perturbations, such as + and |.
+
+    A sign before a guide's number or sequence does not split.
+    """
     pieces = []
     start = 0
     for sign in JOINS.finditer(text):
@@ -60,7 +68,10 @@ def split(text: str) -> list[str]:
 
 
 class Patterns:
-    """The patterns in the distinct pieces of one column's labels."""
+    """The ways in which one column spells guides and pairs, learnt from its distinct pieces.
+
+    `pairs` has the parts of each piece that is several perturbations, such as A_B.
+    """
 
     def __init__(
         self, pieces: Collection[str], genes: Genes, is_control: Callable[[str], bool]
@@ -71,10 +82,12 @@ class Patterns:
         self.hits = cache(partial(hits, genes=genes))
         self.pairs = self._find_pairs()
         singles = {part for piece in pieces for part in self.pairs.get(piece, [piece])}
-        self._learn(sorted(piece for piece in singles if not is_control(piece)))
+        self._learn_shapes(sorted(piece for piece in singles if not is_control(piece)))
 
     def gene(self, piece: str) -> str:
-        """The gene of a guide, measured or not. Any other piece comes back as it is."""
+        """Return the gene, measured or not, that a guide perturbs. Any other piece is returned as
+        it is.
+        """
         measured = bool(self._genes.find(piece))
         if not self._rank or (measured and not self._mostly_guides):
             return piece
@@ -98,7 +111,12 @@ class Patterns:
                 return min(names, key=len)
         return piece
 
-    def _learn(self, pieces: list[str]) -> None:
+    def _learn_shapes(self, pieces: list[str]) -> None:
+        """Store the shapes of guides that enough measured genes share, the commonest first.
+
+        `_rank` orders the shapes around a measured gene. `_tiers` has the expressions that extract
+        an unmeasured gene, from the strictest to the loosest.
+        """
         guides = [piece for piece in pieces if self.hits(piece)]
         bare = sum(bool(self._genes.find(piece)) and not self.hits(piece) for piece in pieces)
         self._mostly_guides = len(guides) > bare
@@ -114,39 +132,44 @@ class Patterns:
                 plain.add(shape)
         most = max(map(len, strict.values()), default=0)
 
-        def convincing(shape: Shape, genes: int) -> bool:
+        def is_convincing(shape: Shape, genes: int) -> bool:
+            """Return whether so many genes in this shape show that it is that of guides."""
             if self._mostly_guides:
                 return genes >= min(2, most)
             return shape in (("", r"\-\d+"), ("", r"\.\d+")) and genes >= max(2, bare / 4)
 
-        exact = [s for s in strict if s in plain or convincing(s, len(strict[s]))]
+        exact = [s for s in strict if s in plain or is_convincing(s, len(strict[s]))]
         exact.sort(key=lambda shape: -len(strict[shape]))
         rough = [s for s in loose if self._mostly_guides and len(loose[s]) > 1 and s not in exact]
         rough.sort(key=lambda shape: -len(loose[shape]))
         self._rank = {s: (0, -len(strict[s])) for s in exact}
         self._rank |= {s: (1, -len(loose[s])) for s in rough}
         self._tiers = [
-            [re.compile(f"{before}({name}){after}") for before, after in shapes[:MOST_PATTERNS]]
+            [re.compile(f"{before}({name}){after}") for before, after in shapes[:MAX_PATTERNS]]
             for shapes, name in ((exact, SYMBOL), (exact, ".+"), (rough, SYMBOL))
         ]
 
     def _find_pairs(self) -> dict[str, list[str]]:
-        """The pieces that are two or more perturbations, joined by a sign that names may hold."""
+        """Return the parts of each piece that joins perturbations by a sign such as _ or -.
+
+        Names hold these signs too. So a way of joining is learnt from the pieces whose parts are
+        all known, and only then applied to the others.
+        """
         undecided = [
             piece
             for piece in sorted(self._pieces)
-            if len(piece) <= LONGEST
+            if len(piece) <= MAX_LABEL_LENGTH
             and WEAK_JOINS.search(piece)
             and not (self._genes.find(piece) or self._is_control(piece))
         ]
-        splits = {piece: pair for piece in undecided if (pair := self._pair(piece))}
+        splits = {piece: pair for piece in undecided if (pair := self._split_pair(piece))}
         styles = Counter((sign, shape) for sign, shape, _ in splits.values())
         if len(self._pieces) > max(FEW_LABELS, 20 * styles["-", BARE]):
             del styles["-", BARE]  # among so many genes these are read-throughs, like NME1-NME2
         pairs = {
             piece: parts for piece, (*style, parts) in splits.items() if tuple(style) in styles
         }
-        for (sign, (before, after)), _ in styles.most_common(MOST_PATTERNS):
+        for (sign, (before, after)), _ in styles.most_common(MAX_PATTERNS):
             if sign in "-." and (before, after) == BARE:
                 continue
             half = f"({before}{PARTNER}{after})"
@@ -156,18 +179,21 @@ class Patterns:
                     pairs[piece] = list(halves.groups())
         return pairs
 
-    def _pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
+    def _split_pair(self, piece: str) -> tuple[str, Shape, list[str]] | None:
+        """Return the joining sign, the parts' shape and the parts, or None if the piece
+        is no pair.
+        """
         signs = list(WEAK_JOINS.finditer(piece))
         for sign in dict.fromkeys(join[0] for join in signs):
             parts = piece.split(sign)
-            if len(parts) > 2 and all(map(self._known, parts)):
+            if len(parts) > 2 and all(map(self._is_known, parts)):
                 return sign, BARE, parts
         for join in signs:
             left = piece[: join.start()]
             right = piece[join.end() :]
             if left == right and left[:1].isalpha():
                 return join[0], BARE, [left, right]
-            if self._known(left) and self._known(right):
+            if self._is_known(left) and self._is_known(right):
                 same = set(self._genes.find(left)) & set(self._genes.find(right))
                 return None if same else (join[0], BARE, [left, right])
         genes = {hit.gene for hit in self.hits(piece)}
@@ -183,7 +209,10 @@ class Patterns:
                     return join[0], min(shared), halves
         return None
 
-    def _known(self, name: str) -> bool:
+    def _is_known(self, name: str) -> bool:
+        """Return whether a name is a control, a measured gene, or a piece of the column
+        on its own.
+        """
         is_piece = name in self._pieces and name[:1].isalpha() and len(name) > 1
         return (
             is_piece or self._is_control(name) or (len(name) > 1 and bool(self._genes.find(name)))
@@ -191,8 +220,8 @@ class Patterns:
 
 
 def hits(text: str, genes: Genes) -> list[Hit]:
-    """The measured genes that are a proper part of the text, and end where a name can end."""
-    if len(text) > LONGEST:
+    """Return the measured genes within a longer text that start and end where a name can."""
+    if len(text) > MAX_LABEL_LENGTH:
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
     ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
@@ -205,7 +234,10 @@ def hits(text: str, genes: Genes) -> list[Hit]:
     ]
 
 
-def _shape(text: str) -> str:
+def _to_pattern(text: str) -> str:
+    """Return a regular expression for the text with any other number, sequence, letter
+    or strand.
+    """
     parts = []
     for match in TOKENS.finditer(text):
         token = match[0]
@@ -222,7 +254,11 @@ def _shape(text: str) -> str:
     return "".join(parts)
 
 
-def _fields(text: str, beside_gene: int) -> str:
+def _to_field_pattern(text: str, beside_gene: int) -> str:
+    """Return a regular expression for any text with the same separators between its fields.
+
+    If the character at the index `beside_gene` is no separator, `_to_pattern` applies instead.
+    """
     if not text or text[beside_gene] not in "_ :":
-        return _shape(text)
+        return _to_pattern(text)
     return re.sub(r"[^_ :]+", "[^_ :]+", text)

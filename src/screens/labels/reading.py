@@ -1,4 +1,4 @@
-"""What each distinct label of a column means: a control, one or more genes, or nothing."""
+"""Say what each distinct label of a column means: a control, one or more genes, or nothing."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -16,10 +16,11 @@ Parts = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Reading:
-    """`parts` gives each label's genes, sorted: none for a control, and None if it is dropped.
+    """The meaning of each distinct label of a column.
 
-    `guides` maps guides to their genes, `renamed` holds the genes that came from `rename`, and
-    `unused` the entries of `control` that match nothing.
+    `parts` has each label's genes, sorted: an empty tuple for a control, and None for a label whose
+    cells are dropped. `guides` maps guides to their genes, `renamed` holds the genes that came from
+    `rename`, and `unused` the entries of `control` that match no label.
     """
 
     parts: dict[str, Parts | None]
@@ -33,8 +34,8 @@ class Reading:
         return sorted(text for text, parts in self.parts.items() if parts == ())
 
 
-def name_of(parts: Parts | None) -> str:
-    """The name of a perturbation, which is empty for a label that is dropped."""
+def join_genes(parts: Parts | None) -> str:
+    """Return the name of the perturbation of these genes, such as A+B, or "" if it is dropped."""
     if parts is None:
         return ""
     if parts == (CONTROL,):
@@ -42,12 +43,29 @@ def name_of(parts: Parts | None) -> str:
     return "+".join(parts) or CONTROL
 
 
-def read_texts(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
-    """What each of these labels means."""
-    return _Reader(sorted(set(texts)), genes, options).read()
+def read_labels(texts: Iterable[str], genes: Genes, options: ReadOptions) -> Reading:
+    """Return which of these labels are controls, which are dropped, and the genes of the others."""
+    reader = _Reader(sorted(set(texts)), genes, options)
+    names_of = {text: reader.read_label(pieces) for text, pieces in reader.pieces.items()}
+    written = {part for text in names_of for part in map(str.strip, text.split("+"))}
+    all_names = {name for names in names_of.values() for name in names or ()}
+    spelt = _unify_names(all_names, written, genes)
+    parts = {
+        text: None if names is None else tuple(sorted({spelt[name] for name in names}))
+        for text, names in names_of.items()
+    }
+    renamed = frozenset(spelt[name] for name in reader.renamed & all_names)
+    unused = tuple(word for word in options.control or () if word not in reader.used)
+    return Reading(parts, reader.guides, renamed, unused)
 
 
 class _Reader:
+    """Interprets the labels of one column, and notes on the way what `Reading` reports.
+
+    `pieces` has each label split at signs such as +. `given` is the user's `control`, and `stems`
+    those of its entries that may stand for numbered labels, as NT does for NT_1.
+    """
+
     def __init__(self, texts: list[str], genes: Genes, options: ReadOptions) -> None:
         if isinstance(options.rename, str):
             raise TypeError("`rename` is still a path; pass the settings through `with_renames`")
@@ -57,7 +75,7 @@ class _Reader:
         self.pieces = {text: self._split(text) for text in texts}
         all_pieces = {piece for pieces in self.pieces.values() for piece in pieces}
         self.stems = [word for word in self.given or () if word not in all_pieces]
-        self.not_controls = self._genes_like_controls(all_pieces)
+        self.not_controls = self._find_genes_like_controls(all_pieces)
         self.used: set[str] = set()
         self.guides: dict[str, str] = {}
         self.renamed: set[str] = set()
@@ -69,23 +87,10 @@ class _Reader:
         assigned = [p for p in all_pieces if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
         self.patterns = Patterns(assigned, known, self._is_control)
 
-    def read(self) -> Reading:
-        names_by_label = {text: self._label(pieces) for text, pieces in self.pieces.items()}
-        written = {part for text in names_by_label for part in map(str.strip, text.split("+"))}
-        names = {name for parts in names_by_label.values() for name in parts or ()}
-        spelt = _one_spelling(names, written, self.genes)
-        parts = {
-            text: None if names is None else tuple(sorted({spelt[name] for name in names}))
-            for text, names in names_by_label.items()
-        }
-        return Reading(
-            parts,
-            self.guides,
-            frozenset(spelt[name] for name in self.renamed & set(spelt)),
-            tuple(word for word in self.given or () if word not in self.used),
-        )
-
     def _split(self, text: str) -> list[str]:
+        """Split a label into its perturbations, unless the whole is a gene, blank or named by the
+        user.
+        """
         named = text in (self.given or ()) or self._new_name(text) is not None
         if named or BLANK.fullmatch(text) or self.genes.find(text):
             return [text]
@@ -94,10 +99,14 @@ class _Reader:
         return listed if listed and all(map(self._new_name, listed)) else split(text)
 
     def _new_name(self, text: str) -> str | None:
+        """Return what `rename` maps this text to, or None if it has no entry for it."""
         return self.rename.get(text, self.rename.get(key(text))) if self.rename else None
 
-    def _genes_like_controls(self, pieces: Collection[str]) -> set[str]:
-        """CTRL is a gene too. It is taken as one if the controls have another word."""
+    def _find_genes_like_controls(self, pieces: Collection[str]) -> set[str]:
+        """Return the pieces that look like a control but mean a gene.
+
+        CTRL is a gene too, and is taken as one if the controls have another word.
+        """
         words = {piece: word for piece in pieces if (word := control_word(piece, anywhere=True))}
         spelt = {*self.genes.symbols, "CTRL"}
         others = {word for piece, word in words.items() if piece not in spelt}
@@ -109,6 +118,7 @@ class _Reader:
         }
 
     def _is_control(self, text: str) -> bool:
+        """Return whether a text means a control, and note which entries of `control` it matches."""
         if self.given is None:
             return text not in self.not_controls and control_word(text) is not None
         words = [text] if text in self.given else [w for w in self.stems if is_numbered(text, w)]
@@ -117,33 +127,43 @@ class _Reader:
         self.used.update(words)
         return bool(words)
 
-    def _label(self, pieces: list[str]) -> list[str] | None:
-        filled = [piece for piece in pieces if self._claimed(piece) or not BLANK.fullmatch(piece)]
+    def read_label(self, pieces: list[str]) -> list[str] | None:
+        """Return the genes of a label with these pieces: [] for a control, and None to drop it."""
         singles = []
-        for piece in filled:
-            singles += [piece] if self._claimed(piece) else self.patterns.pairs.get(piece, [piece])
-        meanings = [self._single(piece) for piece in singles]
+        for piece in pieces:
+            if self._is_claimed(piece):
+                singles.append(piece)
+            elif not BLANK.fullmatch(piece):
+                singles += self.patterns.pairs.get(piece, [piece])
+        meanings = [self._read_piece(piece) for piece in singles]
         if not meanings or None in meanings:
             return None
         return [name for names in meanings for name in names or ()]
 
-    def _claimed(self, text: str) -> bool:
+    def _is_claimed(self, text: str) -> bool:
+        """Return whether the text is a control or has an entry in `rename`, so no guessing is
+        needed.
+        """
         return self._new_name(text) is not None or self._is_control(text)
 
-    def _single(self, piece: str) -> list[str] | None:
-        if self._claimed(piece) or UNASSIGNED.fullmatch(piece):
-            return self._name(piece)
+    def _read_piece(self, piece: str) -> list[str] | None:
+        """Return the genes of one guide or gene: [] for a control, and None if it is unassigned."""
+        if self._is_claimed(piece) or UNASSIGNED.fullmatch(piece):
+            return self._apply_rename(piece)
         gene = self.patterns.gene(piece)
-        named = self._claimed(gene) or self.genes.find(gene) or piece in self.not_controls
+        named = self._is_claimed(gene) or self.genes.find(gene) or piece in self.not_controls
         if self.given is None and not named and control_word(piece, anywhere=True):
             return []
         if gene != piece:
             self.guides[piece] = gene
         if piece in self.not_controls and self._new_name(gene) is None:
             return [gene]
-        return self._name(gene)
+        return self._apply_rename(gene)
 
-    def _name(self, name: str) -> list[str] | None:
+    def _apply_rename(self, name: str) -> list[str] | None:
+        """Return the genes that a name means after `rename`: [] for a control, and None
+        to drop it.
+        """
         new = self._new_name(name)
         if new is None:
             if self._is_control(name):
@@ -162,10 +182,11 @@ class _Reader:
         return names
 
 
-def _one_spelling(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
-    """One spelling for all the names of a gene.
+def _unify_names(names: Collection[str], written: Collection[str], genes: Genes) -> dict[str, str]:
+    """Map each name to one spelling that all names of the same gene share.
 
-    A gene that the labels spell in one way keeps that spelling, since names seed the draws.
+    A gene that the labels spell in only one way keeps that spelling, since names seed the draws.
+    `written` are the names that stand in the labels as they are, and not within a guide's name.
     """
     groups: dict[int | str, list[str]] = defaultdict(list)
     for name in sorted(names):

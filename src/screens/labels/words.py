@@ -1,4 +1,4 @@
-"""The words in a label that name no gene: controls, likely controls, and no assignment."""
+"""Recognise the words in a label that name no gene: controls, likely controls, and blanks."""
 
 import re
 
@@ -21,10 +21,13 @@ LIKE_CONTROL = re.compile(
     r"|untreated|luc(iferase)?|random|dummy)(s?g?\d+)?(?![a-z0-9])",
     re.I,
 )
+# The ways in which files write a missing value.
 BLANK = re.compile(r"|nan|none|null|<?na>?|#?n/a|[-*?.]", re.I)
-# The heading of a column of flags, such as is_control. Its group may be a control's word.
-_FLAG = re.compile(r"(?:is[-_ .]?)?(.+?)(?:[-_ .]?(?:flag|cell|guide|s?grna|status)s?)*", re.I)
+# The heading of a column that marks the controls as true or false, such as is_control or ntc_flag.
+_FLAG_ENDING = r"(?:[-_ .]?(?:flag|cell|guide|s?grna|status)s?)*"
+CONTROL_FLAG = re.compile(rf"(?:is[-_ .]?)?(?:{_WORD}){_FLAG_ENDING}", re.I)
 TRUE = re.compile(r"true|t|yes|y|1(\.0)?", re.I)
+# Labels of cells with no guide or with several, which are dropped.
 UNASSIGNED = re.compile(
     r"excluded|(un|not?[-_ .]?)(assigned|called|detected|determined|identified)|unknown|ambiguous"
     r"|(multiplet|doublet|negative)s?|multi(ple)?([-_ .]?(guide|s?grna|target)s?)?"
@@ -34,20 +37,14 @@ UNASSIGNED = re.compile(
 
 
 def control_word(text: str, anywhere: bool = False) -> str | None:
-    """The word in a control's label such as `NTC_2` or `sgNT`, without case and signs.
+    """Return the word for a control in a label, such as "ntc" for `NTC_2`, or None if it has none.
 
-    With `anywhere`, a word that can mean nothing else counts in the middle of the text too.
+    With `anywhere`, a word that can mean nothing else also counts in the middle of the text.
     """
     match = _NUMBERED.fullmatch(text) or (_WITHIN.search(text) if anywhere else None)
     return re.sub(r"[\W_]", "", match[1]).lower() if match else None
 
 
-def is_control_flag(heading: str) -> bool:
-    """Return whether a column's heading says that it marks the controls, as `is_ntc` does."""
-    match = _FLAG.fullmatch(heading)
-    return bool(match and CONTROL_WORDS.fullmatch(match[1]))
-
-
 def is_numbered(text: str, word: str) -> bool:
-    """Whether the text is this word, with or without a guide's number."""
+    """Return whether the text is this word, with or without a guide's number, as in `sgNT_2`."""
     return re.fullmatch(rf"(?:sg)?{re.escape(word)}{_NUMBER}", text, re.I) is not None
