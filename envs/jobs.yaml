@@ -2,6 +2,7 @@
 channels: [conda-forge]
 dependencies:
   - python=3.12
+  - adjusttext=1.4.0
   - anndata=0.13.4
   - ftfy=6.3.1
   - h5py=3.16.0

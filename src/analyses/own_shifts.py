@@ -4,7 +4,6 @@ This reads `labels.tsv`, whose shifts are from before any filter. The knock-down
 cells in which the gene is low, so after it even a guide that does nothing would style strong.
 """
 
-
 import numpy as np
 import pandas as pd
 

@@ -19,6 +19,7 @@ NamedFiles = Mapping[str, Any]  # a path, or a list of paths, under each name
 # Every library that can change a result, so that upgrading one reruns the jobs. These are robid's
 # own dependencies, and a test keeps them in step with pyproject.toml.
 DIRECT_LIBRARIES = (
+    "adjusttext",
     *("anndata", "ftfy", "h5py", "hdf5plugin", "jinja2", "joblib", "matplotlib"),
     *("numba", "numpy", "pandas", "pyarrow", "pydantic", "python-calamine", "pyyaml", "scanpy"),
     *("scikit-learn", "scipy", "seaborn", "threadpoolctl", "zarr"),

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from ...shifts.linalg import Array
@@ -25,13 +24,8 @@ FIGURE_WIDTH = 7.2  # inches: two journal columns
 # The leading digits at which a log axis has ticks, if its upper end is over so many times its
 # lower end. A wider axis gets fewer ticks in each decade.
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
-POINT_LABEL: dict[str, Any] = {
-    "ha": "center",
-    "va": "center",
-    "in_layout": False,
-    "bbox": {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
-    "arrowprops": {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
-}
+BEHIND_LABEL = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
+LINE_TO_POINT = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
 
 Looks = dict[str, dict[str, Any]]  # Matplotlib's keywords, by a method's or series' name
 
@@ -91,29 +85,23 @@ def say(axes: Axes, text: str) -> None:
 
 
 def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "small") -> None:
-    """Write each text as near above or below its point as there is room, with a line to the point.
+    """Write each text near its point (n, 2) and clear of the others, with a line to the point."""
+    from adjustText import adjust_text
 
-    `points` is (n, 2), on linear axes whose limits are final. No text covers another text or one
-    of the points, unless the axes have no room left. Earlier texts get the better places.
-    adjustText would draw the whole figure anew for each panel, which takes three times as long.
-    """
-    from matplotlib.font_manager import FontProperties
-
-    # All lengths are shares of the axes. A letter is about 0.6 times as wide as the font is high.
-    font = FontProperties(size=size).get_size() / 72 * axes.figure.dpi
-    letter, line = np.multiply((0.6, 1.3), font) / axes.bbox.size
-    corner, opposite = np.transpose([axes.get_xlim(), axes.get_ylim()])
-    places = (points - corner) / (opposite - corner)
-    taken = [(x, y, letter) for x, y in places]  # the middle and the width of each obstacle
-    heights = np.arange(line / 2, 1 - line / 2, line / 4)
-    for text, point, (x, y) in zip(texts, points, places, strict=True):
-        width = letter * len(text)
-        x = np.clip(x, width / 2, 1 - width / 2)
-        near = [at_y for at_x, at_y, other in taken if abs(x - at_x) < (width + other) / 2]
-        free = heights[(abs(heights[:, None] - near) >= line).all(axis=1)]
-        y = min(free, key=lambda height: abs(height - y), default=y)
-        taken.append((x, y, width))
-        axes.annotate(text, point, (x, y), textcoords="axes fraction", size=size, **POINT_LABEL)
+    if not texts:
+        return
+    labels = [
+        axes.text(x, y, text, size=size, in_layout=False, bbox=BEHIND_LABEL)
+        for (x, y), text in zip(points, texts, strict=True)
+    ]
+    # adjustText draws the whole figure, so the other panels are hidden meanwhile. By default it
+    # stops after a time, which would make the figure differ from run to run.
+    others = [other for other in axes.figure.axes if other is not axes]
+    for other in others:
+        other.set_visible(False)
+    adjust_text(labels, ax=axes, iter_lim=30, arrowprops=LINE_TO_POINT)
+    for other in others:
+        other.set_visible(True)
 
 
 def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
