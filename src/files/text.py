@@ -110,6 +110,12 @@ def count_table_columns(rows: Rows) -> int:
     return next((w for w, count in widths.items() if w >= 3 and 2 * count > len(rows) - 1 > 0), 0)
 
 
+def is_plain_number(text: str) -> bool:
+    """Return whether the text is a number as programs write it. "007" and "1,5" are names."""
+    is_number = NUMBER.fullmatch(text) and not re.search(r"[,−]|^[-+]?0\d", text)
+    return bool(is_number) and math.isfinite(float(text))
+
+
 def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str = "") -> list[str]:
     """Return the names that match a pattern followed by `ending`, in the order of the patterns.
 

@@ -1,7 +1,6 @@
 """Lay the user's settings over the catalogue and over each other."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,12 @@ from pydantic import create_model
 
 from ..errors import InputError
 from ..files.paths import HOME
+from ..files.text import is_plain_number
 from .base import Settings
 from .config import Config
 
 NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}
-# YAML reads 1e-3 as text, and Snakemake reads every nested --config value as text.
-EXPONENT = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|inf)")
-DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
 WORDS = {"true": True, "false": False, ".inf": math.inf}
 
 
@@ -81,9 +78,10 @@ def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = 
         return None
     if not isinstance(value, str) or path[0] != "method_settings":
         return value
-    if EXPONENT.fullmatch(value):
+    # YAML reads 1e-3 as text, and Snakemake reads every nested --config value as text.
+    if value in ("inf", "+inf", "-inf") or (is_plain_number(value) and "e" in value.lower()):
         return float(value)
-    if on_command_line and DECIMAL.fullmatch(value):
+    if on_command_line and is_plain_number(value):
         return float(value) if "." in value else int(value)
     return WORDS.get(value.lower(), value) if on_command_line else value
 

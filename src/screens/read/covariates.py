@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import dataset_key, listing
-from ...files.text import likeliest_first
+from ...files.text import is_plain_number, likeliest_first
 from .. import SettingError
 from .matrix import Array
 from .obs import label_codes
@@ -28,7 +28,6 @@ DEPTH_NAMES = re.compile(
 )
 MAX_BATCHES = 2000
 NO_VALUE = "blank"  # how `subset` and `control` name a missing value
-NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")  # 007 is a name
 
 
 def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
@@ -110,7 +109,7 @@ def _match_texts(value: str, texts: list[str]) -> list[bool]:
     stands for any characters.
     """
     spellings = [spelling(value)]
-    if NUMBER.fullmatch(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
+    if is_plain_number(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
         spellings.append(spelling(str(np.float32(value))))
     for wanted in spellings:
         if any(equal := [spelling(text) == wanted for text in texts]):
@@ -126,7 +125,7 @@ def spelling(value: str) -> str:
     """
     if value.lower() in ("true", "false"):
         return value.lower()
-    if not NUMBER.fullmatch(value):
+    if not is_plain_number(value):
         return value
     number = float(value)
     if number.is_integer():
