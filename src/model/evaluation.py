@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,9 @@ from ..shifts.overlap import hotelling_p_value, overlap
 from ..study.split import REGIMES, regimes
 from .figure import draw
 from .recipe import LabelledCells, Predictor
+from .schema import ModelFields
 from .summary import describe_coverage, paragraphs, worst_shifts
 from .validation import is_hit
-
-if TYPE_CHECKING:
-    from .model import Model
 
 FAR_CONTROLS = 0.5  # standard deviations, from which `evaluate` warns
 PRINTED_ROWS = 30
@@ -98,7 +96,7 @@ def _errors(rows: pd.DataFrame, which: str) -> str:
 
 
 def evaluation_of(
-    model: "Model", cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
+    model: ModelFields, cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
 ) -> Evaluation:
     """The model's evaluation. If the cells lack the response, zeros stand for it."""
     table = _by_perturbation(model.predictor, cells, centre)
@@ -122,7 +120,7 @@ def evaluation_of(
     evaluation.control_distance = distance
     evaluation.about_controls = text
     evaluation.doubts = doubts
-    evaluation.target = "the signature" if model.signature else model.target
+    evaluation.target = "the signature" if model.signature else model.response.symbol
     return evaluation
 
 

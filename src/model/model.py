@@ -20,24 +20,17 @@ from ..screens.read.genes import Gene
 from ..screens.read.matrix import Array
 from ..settings.study import Splitting
 from ..shifts.overlap import overlap
-from . import storage
 from .evaluation import Evaluation, evaluation_of
-from .normalisation import Normalisation
 from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
-from .recipe import LabelledCells, Predictor
+from .recipe import LabelledCells
 from .response import Response
-from .scale_check import (
-    ScaleCheck,
-    check_lacking_genes,
-    compare_levels,
-    find_wrong_scale,
-    warn_if_shallow,
-)
+from .scale_check import check_lacking_genes, compare_levels, find_wrong_scale, warn_if_shallow
 from .scaling import Part, ScaledValues
+from .schema import FORMAT_1_DEFAULTS, ModelFields
+from .storage import load_model_fields, save_model
 from .summary import OUTDATED, describe
 
 CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
-NO_CHECK = ScaleCheck()
 UNCHECKED = (
     "It has too few of the most expressed training genes to check its scale, and nothing else "
     "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
@@ -46,7 +39,7 @@ UNCHECKED = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
+class Model(ModelFields):
     """A predictor of one response, from `fit_model`. Printed, it says how well it did.
 
     Attributes
@@ -72,24 +65,6 @@ class Model:
     n_cells, simulated, settings, version
         The training cells, and how and by which release they were read.
     """
-
-    response: Gene
-    is_score: bool
-    genes: list[Gene]
-    predictor: Predictor
-    normalisation: Normalisation
-    validation: pd.DataFrame
-    trained_on: list[str]
-    n_cells: int
-    simulated: bool
-    settings: dict[str, Any]
-    version: str
-    # A model of format 1 has these defaults, also when it is unpickled.
-    signature: Sequence[Gene] = ()
-    hits: pd.DataFrame | None = None
-    effect_intervals: Array | None = None
-    scale_check: ScaleCheck = NO_CHECK
-    kept_candidates: int | None = None
 
     @property
     def target(self) -> str:
@@ -223,21 +198,21 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one JSON file. It replaces only a file that robid wrote there."""
-        storage.save(self, Path(path).expanduser())
+        save_model(self, Path(path).expanduser())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":
         """Read a model that `save` wrote. This runs no code from the file."""
-        model = cls(**storage.load(Path(path).expanduser()))
+        model = cls(**vars(load_model_fields(Path(path).expanduser())))
         model._warn_if_outdated()
         return model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(FORMAT_1_DEFAULTS | state)
         self._warn_if_outdated()
 
     def __repr__(self) -> str:
-        return describe(self)
+        return describe(self, self.effects)
 
     def _warn_if_outdated(self) -> None:
         if self.hits is None:

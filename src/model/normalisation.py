@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..screens import LARGEST_LOG
 from ..screens.normalise import SAME_TOTAL, common_total, leaks_through_total
 from ..screens.read.genes import Gene, Genes, mask_of
 from ..screens.read.matrix import Array, Matrix
+from .field_types import AboveZero, IntFromOne
 from .reading import GIVE_THE_SOURCE, OpenedCells
 from .scaling import Scaling, sum_counts
 
@@ -99,13 +101,17 @@ class Normalisation:
     total. Then the predictors alone are scaled anew, so that `genes` add up to `rest_total`.
     """
 
-    target_sum: float | None
-    n_genes: int
-    # The pickles of earlier releases lack some of these, and then take the defaults.
-    genes: Sequence[Gene] = ()
-    excluded: Sequence[Gene] = ()
-    depth: float | None = None
-    rest_total: float | None = None
+    target_sum: AboveZero | None
+    n_genes: IntFromOne
+    genes: tuple[Gene, ...]
+    excluded: tuple[Gene, ...]
+    # Files and pickles of earlier releases lack these two, and take the defaults.
+    depth: AboveZero | None = None
+    rest_total: AboveZero | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickle. One of format 1 has neither `genes` nor `excluded`."""
+        vars(self).update({"genes": (), "excluded": ()} | state)
 
     @classmethod
     def of(

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from ..methods.least_squares import least_squares
 from ..methods.registry import ConfiguredMethod
@@ -15,6 +16,7 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments, centre_of, environment_moments
 from ..shifts.span import Span
 from ..shifts.training import Training
+from .field_types import AboveZero, IntFromZero, SavedFloat, SavedMatrix, SavedVector, saved_as
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ def are_own(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
 class Linear:
     """A linear prediction."""
 
-    coef: Array
-    intercept: float
+    coef: SavedVector
+    intercept: SavedFloat
 
     @classmethod
     def fit(cls, values: Array) -> "Linear":
@@ -84,18 +86,34 @@ class Linear:
         return np.asarray(self.intercept + x @ self.coef)
 
 
+class _SavedMoments(BaseModel, extra="forbid"):
+    """The limits of `Moments` in a saved model, where they are those of one environment."""
+
+    n: Annotated[Array, saved_as(AboveZero, np.array)]
+    mean: SavedVector
+    second: SavedMatrix
+
+
+class _SavedSpan(BaseModel, extra="forbid"):
+    """The limits of a `Span` in a saved model, where it is one span and not a batch of them."""
+
+    frame: SavedMatrix
+    rank: Annotated[Array, saved_as(IntFromZero, np.array)]
+    identified: SavedVector
+
+
 @dataclass(frozen=True)
 class Predictor:
     """The controls' mean `centre` and their moments about it, the own perturbations' mean `shifts`
     (K, d) with their `span`, and the fitted `base`."""
 
-    centre: Array
-    controls: Moments
-    shifts: Array
-    span: Span
-    base: Any
-    spread: float = METHOD["spread"]
-    df: float = METHOD["df"]
+    centre: SavedVector
+    controls: Annotated[Moments, saved_as(_SavedMoments, lambda saved: Moments(**dict(saved)))]
+    shifts: SavedMatrix
+    span: Annotated[Span, saved_as(_SavedSpan, lambda saved: Span(**dict(saved)))]
+    base: Annotated[Any, saved_as(Linear, lambda linear: linear)]
+    spread: AboveZero
+    df: AboveZero
 
     @classmethod
     def fit(cls, cells: LabelledCells, base: Any = None, seed: int = 0) -> "Predictor":
@@ -106,8 +124,10 @@ class Predictor:
         else:
             code = loaded(ConfiguredMethod("base", code=base)).code
             fitted = code.fitted({}, rows[:, :-1], rows[:, -1], {}, np.random.default_rng(seed))
-        centre, shifts = centre_of(cells.values[cells.codes == 0]), training.moments.mean[1:, :-1]
-        return cls(centre, training.moments.reference, shifts, training.span, fitted)
+        centre = centre_of(cells.values[cells.codes == 0])
+        controls = training.moments.reference
+        shifts = training.moments.mean[1:, :-1]
+        return cls(centre, controls, shifts, training.span, fitted, METHOD["spread"], METHOD["df"])
 
     def predict(self, x: Array) -> Array:
         """The predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""

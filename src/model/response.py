@@ -1,7 +1,6 @@
 """What a model predicts: a gene, the mean of a signature's genes, or a column of `obs`."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +20,8 @@ class Response:
     """
 
     name: Gene
-    genes: Sequence[Gene]
-    excluded: Sequence[Gene]
+    genes: tuple[Gene, ...]
+    excluded: tuple[Gene, ...]
 
     @classmethod
     def named(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":

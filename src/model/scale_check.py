@@ -17,6 +17,7 @@ from ..errors import ModelWarning, listing
 from ..screens import LARGEST_LOG
 from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
+from .field_types import AboveZero, Probability, SavedFloat
 from .recipe import LabelledCells
 
 MOST_REFERENCE_GENES = 100
@@ -40,8 +41,8 @@ class Level(NamedTuple):
     """A gene's mean and standard deviation in training."""
 
     gene: Gene
-    mean: float
-    spread: float
+    mean: SavedFloat
+    spread: AboveZero
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class ScaleCheck:
     to be zero in a cell in which it is knocked down. `response_zeros` has the share of zeros in
     each of the response's genes. A model of format 1 has none of these."""
 
-    levels: Sequence[Level] = ()
-    zero_chances: Sequence[float] = ()
-    response_zeros: Sequence[float] = ()
+    levels: tuple[Level, ...]
+    zero_chances: tuple[Probability, ...]
+    response_zeros: tuple[Probability, ...] = ()
 
     @classmethod
     def of(

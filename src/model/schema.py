@@ -1,190 +1,141 @@
-"""The fields of a saved model, with their types, ranges and shapes."""
+"""What a model holds: the one definition from which it is saved, loaded and checked.
 
+`ModelFields` and the dataclasses in it are both the model in memory and the schema of its file. A
+field that is added to one of them is saved and loaded without further code. Give it a default, so
+that older files and pickles still open.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictBool, with_config
 
 from ..screens.read.genes import Gene
-from .validation import KINDS, METHODS
+from ..screens.read.symbols import with_symbols
+from .field_types import IntFromOne, SavedMatrix, require_that, saved_as
+from .normalisation import Normalisation
+from .recipe import Predictor
+from .scale_check import ScaleCheck
+from .validation import KINDS, METHODS, HitColumns, ValidationColumns
 
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Value = Annotated[Number, Field(ge=-1e100, le=1e100)]  # whose square is a number too
-Positive = Annotated[Value, Field(gt=0)]
-Error = Annotated[Number, Field(ge=0)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-Whole = Annotated[int, Field(strict=True, ge=0)]
-Count = Annotated[Whole, Field(ge=1)]
-
-
-def _require(condition: Any, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
-
-
-class Fields(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+# The fields that format 2 added, with the values that they take in a model of format 1.
+FORMAT_1_DEFAULTS = {
+    "signature": (),
+    "kept_candidates": None,
+    "effect_intervals": None,
+    "hits": None,
+    "scale_check": ScaleCheck((), ()),
+}
 
 
-class Table(Fields):
-    """A list for each column."""
+def _drop_landmarks(saved: Any) -> Any:
+    """Return a saved normalisation without `landmarks`, which releases up to 0.4 wrote.
 
-    @model_validator(mode="after")
-    def _is_rectangular(self) -> Self:
-        lengths = {len(column) for _, column in self if column is not None}
-        _require(len(lengths) == 1, "its columns differ in length")
-        return self
-
-
-class Validation(Table):
-    kind: list[str]
-    method: list[str]
-    mse: list[Error | None]
-    mse_low: list[Error | None]
-    mse_high: list[Error | None]
-    ratio: list[Error | None]
-    ratio_low: list[Error | None]
-    ratio_high: list[Error | None]
-    n_perturbations: list[Whole]
-    bound: list[Error | None]
-    note: list[str]
+    They are no longer used. But they were only written beside a `target_sum`, so they show that a
+    file has lost it.
+    """
+    if isinstance(saved, dict) and saved.pop("landmarks", None):
+        require_that(saved.get("target_sum") is not None, "target_sum is missing")
+    return saved
 
 
-class Hits(Table):
-    perturbation: list[str]
-    kind: list[Literal["predictor", "other"]]
-    n_cells: list[Count]
-    shift: list[Value]
-    predicted_shift: list[Value]
-    mse: list[Error]
-    control_mean_mse: list[Error]
-    mse_without_hits: list[Error] | None = None  # earlier releases did not write it
+def _read_hits(columns: HitColumns) -> pd.DataFrame:
+    return with_symbols(columns.to_frame())
 
 
-class Controls(Fields):
-    n: Positive
-    mean: list[Value]
-    second: list[list[Value]]
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True, repr=False, eq=False)
+class ModelFields:
+    """The fields of a `Model`, in the order in which they are saved. `Model` explains them."""
 
-
-class Span(Fields):
-    frame: list[list[Value]]
-    rank: Whole
-    identified: list[Value]
-
-
-class Base(Fields):
-    coef: list[Value]
-    intercept: Value
-
-
-class Predictor(Fields):
-    centre: list[Value]
-    controls: Controls
-    shifts: list[list[Value]]
-    span: Span
-    base: Base
-    spread: Positive
-    df: Positive
-
-
-class Normalisation(Fields):
-    target_sum: Positive | None
-    n_genes: Count
-    genes: tuple[Gene, ...]
-    excluded: tuple[Gene, ...]
-    depth: Positive | None = None
-    rest_total: Positive | None = None
-    landmarks: Any = None  # earlier releases wrote them with a target_sum; they are not used
-
-
-class ScaleCheck(Fields):
-    levels: list[tuple[Gene, Value, Positive]]
-    zero_chances: tuple[Share, ...]
-    response_zeros: tuple[Share, ...] = ()
-
-
-class Settings(BaseModel):
-    """Of the settings, which are a record, only the level is used."""
-
-    model_config = ConfigDict(extra="allow", defer_build=True)
-    bound_level: Annotated[Number, Field(gt=0, lt=1)]
-
-
-class SavedModel(Fields):
-    format: str
-    format_version: Count
     response: Gene
     signature: tuple[Gene, ...]
     genes: Annotated[list[Gene], Field(min_length=1)]
     is_score: StrictBool
     trained_on: list[str]
-    n_cells: Count
-    kept_candidates: Count | None
+    n_cells: IntFromOne
+    kept_candidates: IntFromOne | None
     simulated: StrictBool
-    settings: Settings
     version: str
-    validation: Validation
-    hits: Hits | None
+    settings: dict[str, Any]
+    effect_intervals: SavedMatrix | None
+    validation: Annotated[
+        pd.DataFrame,
+        saved_as(ValidationColumns, ValidationColumns.to_frame, ValidationColumns.list_columns),
+    ]
+    hits: Annotated[pd.DataFrame, saved_as(HitColumns, _read_hits, HitColumns.list_columns)] | None
     predictor: Predictor
-    effect_intervals: tuple[list[Value], list[Value]] | None
-    normalisation: Normalisation
     scale_check: ScaleCheck
+    normalisation: Annotated[Normalisation, BeforeValidator(_drop_landmarks)]
 
-    @model_validator(mode="after")
-    def _has_its_shapes(self) -> Self:
-        d = len(self.genes)
-        predictor = self.predictor
-        shapes: dict[str, tuple[Any, tuple[int, ...]]] = {
-            "centre": (predictor.centre, (d + 1,)),
-            "controls.mean": (predictor.controls.mean, (d + 1,)),
-            "controls.second": (predictor.controls.second, (d + 1, d + 1)),
-            "shifts": (predictor.shifts or np.empty((0, d)), (len(self.trained_on), d)),
-            "span.frame": (predictor.span.frame, (d, d)),
-            "span.identified": (predictor.span.identified, (d,)),
-            "base.coef": (predictor.base.coef, (d,)),
-        }
-        for name, (values, shape) in shapes.items():
-            found = np.array(values, object).shape
-            _require(found == shape, f"predictor.{name} has the shape {found}, not {shape}")
-        rank = predictor.span.rank
-        _require(rank <= min(d, len(predictor.shifts)), f"predictor.span.rank cannot be {rank}")
-        frame = np.array(predictor.span.frame)
-        is_orthonormal = np.allclose(frame.T @ frame, np.eye(d), atol=1e-6)
-        _require(is_orthonormal, "predictor.span.frame is not orthonormal")
-        second = np.array(predictor.controls.second)
-        rounding = 1e-8 * abs(second).max()
-        is_symmetric = np.allclose(second, second.T, atol=rounding)
-        is_covariance = is_symmetric and np.linalg.eigvalsh(second).min() >= -rounding
-        _require(is_covariance and rounding, "predictor.controls.second is no covariance")
-        return self
 
-    @model_validator(mode="after")
-    def _agrees_with_itself(self) -> Self:
-        d = len(self.genes)
-        _require(len({*self.genes, self.response}) == d + 1, "genes has a gene twice")
-        rows = list(zip(self.validation.kind, self.validation.method, strict=True))
-        kinds = KINDS if self.hits else KINDS[:-1]
-        _require(rows == list(product(kinds, METHODS)), "validation has other rows than it should")
-        scale = self.normalisation
-        if scale.target_sum is None:
-            _require(not (scale.depth or scale.landmarks), "normalisation.target_sum is missing")
-        else:
-            _require(not scale.rest_total, "normalisation has both target_sum and rest_total")
-        chances = self.scale_check.zero_chances
-        if self.hits is None:  # first saved in format 1
-            later = (scale.genes, scale.excluded, chances, self.signature, self.effect_intervals)
-            _require(not any(later), "hits is missing")
-            return self
-        _require(len(chances) == d, f"scale_check.zero_chances needs {d} values")
-        low, high = self.effect_intervals or ([], [])
-        is_ordered = len(low) == len(high) == d and np.less_equal(low, high).all()
-        _require(is_ordered, f"effect_intervals needs {d} lower ends and as many upper ones")
-        _require(len(scale.genes) == scale.n_genes, "normalisation.genes differs from n_genes")
-        own = () if self.is_score else self.signature or (self.response,)
-        zeros = self.scale_check.response_zeros
-        _require(len(zeros) in (0, len(own)), f"scale_check.response_zeros needs {len(own)} values")
-        is_apart = set(own) <= set(scale.excluded) and set(scale.genes).isdisjoint(scale.excluded)
-        _require(is_apart, "normalisation.excluded must keep the response out of the total")
-        return self
+def _check_predictor(model: ModelFields) -> ModelFields:
+    """Return the loaded model, or raise if its predictor's arrays cannot be those of a fit."""
+    d = len(model.genes)
+    predictor = model.predictor
+    if not len(predictor.shifts):  # an empty list in JSON does not say how many columns it has
+        predictor = replace(predictor, shifts=np.empty((0, d)))
+    frame = predictor.span.frame
+    second = predictor.controls.second
+    shapes = {
+        "centre": (predictor.centre, (d + 1,)),
+        "controls.mean": (predictor.controls.mean, (d + 1,)),
+        "controls.second": (second, (d + 1, d + 1)),
+        "shifts": (predictor.shifts, (len(model.trained_on), d)),
+        "span.frame": (frame, (d, d)),
+        "span.identified": (predictor.span.identified, (d,)),
+        "base.coef": (predictor.base.coef, (d,)),
+    }
+    for name, (array, shape) in shapes.items():
+        problem = f"predictor.{name} has the shape {array.shape}, not {shape}"
+        require_that(array.shape == shape, problem)
+    rank = predictor.span.rank
+    require_that(rank <= min(d, len(predictor.shifts)), f"predictor.span.rank cannot be {rank}")
+    is_orthonormal = np.allclose(frame.T @ frame, np.eye(d), atol=1e-6)
+    require_that(is_orthonormal, "predictor.span.frame is not orthonormal")
+    rounding = 1e-8 * abs(second).max()
+    is_symmetric = np.allclose(second, second.T, atol=rounding)
+    is_covariance = is_symmetric and np.linalg.eigvalsh(second).min() >= -rounding
+    require_that(is_covariance and rounding, "predictor.controls.second is no covariance")
+    return replace(model, predictor=predictor)
+
+
+def _check_consistency(model: ModelFields) -> ModelFields:
+    """Return the loaded model, or raise if its fields contradict each other."""
+    d = len(model.genes)
+    require_that(len({*model.genes, model.response}) == d + 1, "genes has a gene twice")
+    level = model.settings.get("bound_level")
+    is_level = isinstance(level, float) and 0 < level < 1
+    require_that(is_level, "settings.bound_level must be a number between 0 and 1")
+    rows = list(zip(model.validation["kind"], model.validation["method"], strict=True))
+    kinds = KINDS[:-1] if model.hits is None else KINDS
+    require_that(rows == list(product(kinds, METHODS)), "validation has other rows than it should")
+    scale = model.normalisation
+    if scale.target_sum is None:
+        require_that(not scale.depth, "normalisation.target_sum is missing")
+    else:
+        require_that(not scale.rest_total, "normalisation has both target_sum and rest_total")
+    chances = model.scale_check.zero_chances
+    ends = model.effect_intervals
+    if model.hits is None:  # the model was first saved in format 1
+        of_format_2 = (scale.genes, scale.excluded, chances, model.signature, ends is not None)
+        require_that(not any(of_format_2), "hits is missing")
+        return model
+    require_that(len(chances) == d, f"scale_check.zero_chances needs {d} values")
+    is_ordered = ends is not None and ends.shape == (2, d) and (ends[0] <= ends[1]).all()
+    require_that(is_ordered, f"effect_intervals needs {d} lower ends and as many upper ones")
+    require_that(len(scale.genes) == scale.n_genes, "normalisation.genes differs from n_genes")
+    own = () if model.is_score else model.signature or (model.response,)
+    zeros = model.scale_check.response_zeros
+    require_that(len(zeros) in (0, len(own)), f"scale_check.response_zeros needs {len(own)} values")
+    is_apart = set(own) <= set(scale.excluded) and set(scale.genes).isdisjoint(scale.excluded)
+    require_that(is_apart, "normalisation.excluded must keep the response out of the total")
+    return model
+
+
+CheckedFields = Annotated[
+    ModelFields, AfterValidator(_check_predictor), AfterValidator(_check_consistency)
+]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,7 @@ from ..analyses.shared.words import capitalised, joined, number
 from ..errors import argument, listing
 from ..screens.read.symbols import spelt_out
 from .scale_check import FEWEST_REFERENCE_GENES
-
-if TYPE_CHECKING:
-    from .model import Model
+from .schema import ModelFields
 
 KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
 GROUPS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
@@ -33,17 +30,18 @@ def paragraphs(lines: list[str], indent: str = "") -> str:
     return f"\n{indent}".join(wrapped)
 
 
-def describe(model: "Model") -> str:
+def describe(model: ModelFields, effects: pd.DataFrame) -> str:
     """How well the model did, what it identified, and what it cannot promise."""
     data = "simulated cells" if model.simulated else "cells"
-    target = model.target
+    target = model.response.symbol
     if model.signature:
         target = f"the mean of {listing(gene.symbol for gene in model.signature)}"
+    predictors = joined([gene.symbol for gene in model.genes])
     lines = [
-        f"Model of {target} from {joined(model.predictors)}, on {model.n_cells:,} {data}",
+        f"Model of {target} from {predictors}, on {model.n_cells:,} {data}",
         *_on_hits(model),
         *(_on_kind(model, kind) for kind in KINDS),
-        _identification(model),
+        _identification(model, effects),
         *_caveats(model),
     ]
     return paragraphs(lines, "  ")
@@ -78,7 +76,7 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _on_hits(model: "Model") -> Iterator[str]:
+def _on_hits(model: ModelFields) -> Iterator[str]:
     if model.hits is None:
         yield OUTDATED
     elif model.hits.empty:
@@ -112,7 +110,7 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
     return text
 
 
-def _on_kind(model: "Model", kind: str) -> str:
+def _on_kind(model: ModelFields, kind: str) -> str:
     if _rows(model, kind)["n_perturbations"]["model"]:
         return _verdict(model, kind, KINDS[kind])
     if kind == "predictor" and model.trained_on:
@@ -120,11 +118,11 @@ def _on_kind(model: "Model", kind: str) -> str:
     return f"The screen had no {KINDS[kind]}, so the model is untested under them."
 
 
-def _rows(model: "Model", kind: str) -> pd.DataFrame:
+def _rows(model: ModelFields, kind: str) -> pd.DataFrame:
     return model.validation[model.validation["kind"] == kind].set_index("method")
 
 
-def _verdict(model: "Model", kind: str, perturbations: str) -> str:
+def _verdict(model: ModelFields, kind: str, perturbations: str) -> str:
     rows = _rows(model, kind)
     ours = rows.loc["model"]
     errors = rows["mse"]
@@ -146,8 +144,8 @@ def _verdict(model: "Model", kind: str, perturbations: str) -> str:
     return f"{text} (level {model.settings['bound_level']:g}){unless}."
 
 
-def _identification(model: "Model") -> str:
-    effects = model.effects[model.effects["identified"]].dropna()
+def _identification(model: ModelFields, effects: pd.DataFrame) -> str:
+    effects = effects[effects["identified"]].dropna()
     if effects.empty:
         if model.effect_intervals is None:
             return "Its effects have no intervals."
@@ -167,7 +165,7 @@ def _identification(model: "Model") -> str:
     )
 
 
-def _caveats(model: "Model") -> Iterator[str]:
+def _caveats(model: ModelFields) -> Iterator[str]:
     if model.hits is None:
         return
     normalisation = model.normalisation
@@ -187,7 +185,7 @@ def _caveats(model: "Model") -> Iterator[str]:
         )
     else:
         yield (
-            f"If {model.target} was computed from genes, its own genes may be among the "
+            f"If {model.response.symbol} was computed from genes, its own genes may be among the "
             f"predictors, and these errors too small. Name them in {argument('exclude')}."
         )
     if model.kept_candidates:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,14 @@ from ..screens.read.symbols import with_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
+from .field_types import (
+    IntFromOne,
+    IntFromZero,
+    NotNegative,
+    NotNegativeOrNan,
+    SavedFloat,
+    SavedTable,
+)
 from .recipe import LabelledCells, Linear, Predictor, are_own
 
 FOLDS = 5
@@ -20,6 +28,35 @@ HIT = 4  # standard errors, by which a hit moves the response's mean
 KINDS = ("predictor", "other", "hit")
 METHODS = ("model", "mean", "ols", "rob_id")
 HELD_OUT = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift", *METHODS]
+
+
+class ValidationColumns(SavedTable):
+    """The columns of `Model.validation`."""
+
+    kind: list[str]
+    method: list[str]
+    mse: list[NotNegativeOrNan]
+    mse_low: list[NotNegativeOrNan]
+    mse_high: list[NotNegativeOrNan]
+    ratio: list[NotNegativeOrNan]
+    ratio_low: list[NotNegativeOrNan]
+    ratio_high: list[NotNegativeOrNan]
+    n_perturbations: list[IntFromZero]
+    bound: list[NotNegativeOrNan]
+    note: list[str]
+
+
+class HitColumns(SavedTable):
+    """The columns of `Model.hits`."""
+
+    perturbation: list[str]
+    kind: list[Literal["predictor", "other"]]
+    n_cells: list[IntFromOne]
+    shift: list[SavedFloat]
+    predicted_shift: list[SavedFloat]
+    mse: list[NotNegative]
+    control_mean_mse: list[NotNegative]
+    mse_without_hits: list[NotNegative] | None = None  # releases up to 0.4 did not write it
 
 
 @dataclass(frozen=True)
@@ -148,7 +185,4 @@ def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
             note = "" if n >= needed else f"a bound needs {needed} perturbations, not {n}"
             interval = (mse.mean, np.maximum(mse.low, 0), mse.high)
             rows.append((kind, method, *interval, *ratio.values(), n, bound, note))
-    estimates = [name + end for name in ("mse", "ratio") for end in ("", "_low", "_high")]
-    return pd.DataFrame(
-        rows, columns=["kind", "method", *estimates, "n_perturbations", "bound", "note"]
-    )
+    return pd.DataFrame(rows, columns=list(ValidationColumns.model_fields))
