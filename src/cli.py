@@ -32,16 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.command == "run":
             _run(rest)
         _refuse_repeated_flags(subcommands[arguments.command], argv[1:])
-        command = {
-            "init": _init,
-            "inspect": _inspect,
-            "fit": _fit,
-            "predict": _predict,
-            "evaluate": _evaluate,
-        }
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
-            command[arguments.command](arguments)
+            arguments.handler(arguments)
     except KeyboardInterrupt:
         print(f"\nError: {INTERRUPTED}", file=sys.stderr)
         return 130
@@ -99,9 +92,13 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     )
     init = commands.add_parser("init", help="write a config folder to edit")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
-    _add_screen(commands.add_parser("inspect", help="say what a screen file holds"))
+    init.set_defaults(handler=_init)
+    inspect = commands.add_parser("inspect", help="say what a screen file holds")
+    inspect.set_defaults(handler=_inspect)
+    _add_screen(inspect)
 
     fit = commands.add_parser("fit", help="fit, validate and save one predictor")
+    fit.set_defaults(handler=_fit)
     fit.add_argument(
         "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
     )
@@ -132,6 +129,7 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
 
 def _add_model(command: argparse.ArgumentParser, output: str) -> None:
     """A saved model, the cells to apply it to, and the table to write."""
+    command.set_defaults(handler=_apply_model)
     command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
     command.add_argument("--output", required=True, type=Path, help=output)
     command.add_argument(
@@ -243,48 +241,32 @@ def _fit(arguments: argparse.Namespace) -> None:
     print(f"{model}\nWrote {arguments.output}")
 
 
-def _predict(arguments: argparse.Namespace) -> None:
+def _apply_model(arguments: argparse.Namespace) -> None:
     from .model.model import Model
+    from .tables import file_bytes
 
-    output = _check_table_output(arguments)
+    if arguments.output.suffix.lower() not in TABLE_ENDINGS:
+        raise InputError(
+            f"The table is written as tab-separated text, which the ending of {arguments.output} "
+            "does not say. Give `--output` a name that ends in .tsv."
+        )
+    output = _check_output(arguments.output, arguments.model, arguments.file, arguments.rename)
     model = Model.load(arguments.model)
-    predictions = model.predict(
-        _data(arguments),
-        rescale=not arguments.no_rescale,
-        check_scale=not arguments.no_check_scale,
-        **_dataset_keys(arguments),
-    )
-    _write_table(output, predictions.rename("prediction").rename_axis("cell").reset_index())
-    print(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
-
-
-def _evaluate(arguments: argparse.Namespace) -> None:
-    from .model.model import Model
-
-    output = _check_table_output(arguments)
-    evaluation = Model.load(arguments.model).evaluate(
-        _data(arguments),
-        centre=arguments.centre,
-        rescale=not arguments.no_rescale,
-        **_dataset_keys(arguments),
-    )
-    _write_table(output, evaluation)
-    print(f"{evaluation}\nWrote {arguments.output}")
+    data = _data(arguments)
+    settings = _dataset_keys(arguments) | {"rescale": not arguments.no_rescale}
+    if arguments.command == "predict":
+        predictions = model.predict(data, check_scale=not arguments.no_check_scale, **settings)
+        table = predictions.rename("prediction").rename_axis("cell").reset_index()
+        report = f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}"
+    else:
+        table = model.evaluate(data, centre=arguments.centre, **settings)
+        report = f"{table}\nWrote {arguments.output}"
+    write_output(output, file_bytes(".tsv", table))
+    print(report)
 
 
 def _data(arguments: argparse.Namespace) -> Path | str:
     return "demo" if arguments.file == Path("demo") else Path(arguments.file)
-
-
-def _check_table_output(arguments: argparse.Namespace) -> Path:
-    """Return the path for the table of `predict` or `evaluate`, or raise if it cannot go there."""
-    output = arguments.output
-    if output.suffix.lower() not in TABLE_ENDINGS:
-        raise InputError(
-            f"The table is written as tab-separated text, which the ending of {output} does not "
-            "say. Give `--output` a name that ends in .tsv."
-        )
-    return _check_output(output, arguments.model, arguments.file, arguments.rename)
 
 
 def _check_output(output: Path, *inputs: Path | str | None) -> Path:
@@ -292,9 +274,3 @@ def _check_output(output: Path, *inputs: Path | str | None) -> Path:
     output = output.expanduser()
     require_own_output(output, [Path(path).expanduser().resolve() for path in inputs if path])
     return output
-
-
-def _write_table(output: Path, table: Any) -> None:
-    from .tables import file_bytes
-
-    write_output(output, file_bytes(".tsv", table))

@@ -12,19 +12,16 @@ from ..settings.config import Figures
 from .summary import describe_coverage
 
 NAMED_HITS = 20
+OTHER_GREY, PREDICTOR_BLUE, HIT_ORANGE = "0.55", "#0072B2", "#D55E00"
 POINTS: Looks = {
-    "other": {"color": "0.55", "marker": "o", "label": "other perturbation"},
-    "predictor": {"color": "#0072B2", "marker": "s", "label": "of a predictor"},
-    "hit": {"color": "#D55E00", "marker": "D", "label": "hit"},
+    "other": {"color": OTHER_GREY, "marker": "o", "label": "other perturbation"},
+    "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "of a predictor"},
+    "hit": {"color": HIT_ORANGE, "marker": "D", "label": "hit"},
 }
-BOUNDS: Looks = {  # the dashes differ, since two bounds may coincide
-    "other": {"color": POINTS["other"]["color"], "ls": "--", "label": "bound for others"},
-    "predictor": {
-        "color": POINTS["predictor"]["color"],
-        "ls": "-.",
-        "label": "bound for predictors",
-    },
-    "hit": {"color": POINTS["hit"]["color"], "ls": ":", "zorder": 3, "label": "bound for hits"},
+BOUNDS: Looks = {  # in the colour of their points; the dashes differ, since two may coincide
+    "other": {"color": OTHER_GREY, "ls": "--", "label": "bound for others"},
+    "predictor": {"color": PREDICTOR_BLUE, "ls": "-.", "label": "bound for predictors"},
+    "hit": {"color": HIT_ORANGE, "ls": ":", "zorder": 3, "label": "bound for hits"},
 }
 EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.

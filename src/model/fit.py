@@ -23,7 +23,7 @@ from ..settings.study import MAX_PREDICTORS
 from .choice import Candidates
 from .effects import effect_intervals
 from .model import Model
-from .normalisation import Normalisation, Totals, find_rest_total
+from .normalisation import choose_normalisation
 from .reading import OpenedCells, labels_of_screen, open_cells
 from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
@@ -109,7 +109,7 @@ def fit_model(
         codes = screen.codes[usable]
 
         named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
-        normalisation = _choose_normalisation(opened, screen, response, rows[codes == 0])
+        normalisation = choose_normalisation(opened, screen, response, rows[codes == 0])
         scaling = normalisation.scaling(opened)
         genes, candidates, read = _read_candidates(scaling, response, rows, codes)
         y = response.values(opened, rows, read.response)
@@ -227,19 +227,6 @@ def _preprocess(
     request = replace(request, settings=settings, stores_values=False)
     cells = preprocessed(opened.labelled(settings, warns_of_guess=True), request)
     return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
-
-
-def _choose_normalisation(
-    opened: OpenedCells, screen: Screen, response: Response, controls: Array
-) -> Normalisation:
-    """Return the scale to train on, in which no predictor depends on the excluded genes."""
-    totals = Totals.of(opened)
-    target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
-    normalisation = Normalisation.of(totals, target_sum, response.excluded)
-    if target_sum is None and totals.are_logs and response.excluded and len(controls):
-        rest_total = find_rest_total(opened, controls, response.genes, response.excluded)
-        return replace(normalisation, rest_total=rest_total)
-    return normalisation
 
 
 def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:

@@ -162,7 +162,8 @@ class Model(ModelFields):
             of the hits, the response's mean `shift` from the controls, the `predicted_shift`, and
             whether it is a `hit`. Without the response, the errors and `shift` are NaN.
         """
-        response = self._response
+        genes = () if self.is_score else self.signature or (self.response,)
+        response = Response(self.response, genes, self.normalisation.excluded)
         with self._opened(data, settings) as (call, opened):
             if screen := call.ready_screen():
                 codes, labels = screen.codes, labels_of_screen(screen)
@@ -217,11 +218,6 @@ class Model(ModelFields):
     def _warn_if_outdated(self) -> None:
         if self.hits is None:
             warnings.warn(OUTDATED, ModelWarning, stacklevel=3)
-
-    @property
-    def _response(self) -> Response:
-        genes = () if self.is_score else self.signature or (self.response,)
-        return Response(self.response, genes, self.normalisation.excluded)
 
     @contextmanager
     def _opened(

@@ -1,7 +1,6 @@
 """The scale on which a model was trained: which genes make up a cell's total, and how large."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -13,8 +12,10 @@ from ..screens import LARGEST_LOG
 from ..screens.normalise import SAME_TOTAL, common_total, leaks_through_total
 from ..screens.read.genes import Gene, Genes, mask_of
 from ..screens.read.matrix import Array, Matrix
+from ..screens.screen import Screen
 from .field_types import AboveZero, IntFromOne
 from .reading import GIVE_THE_SOURCE, OpenedCells
+from .response import Response
 from .scaling import Scaling, sum_counts
 
 RUN = 32  # cells in each run of the sample
@@ -113,14 +114,6 @@ class Normalisation:
         """Restore a pickle. One of format 1 has neither `genes` nor `excluded`."""
         vars(self).update({"genes": (), "excluded": ()} | state)
 
-    @classmethod
-    def of(
-        cls, totals: Totals, target_sum: float | None, excluded: Sequence[Gene]
-    ) -> "Normalisation":
-        counted = ~np.array(mask_of(excluded, totals.genes))
-        genes = tuple(compress(totals.genes, counted))
-        return cls(target_sum, len(genes), genes, tuple(excluded))
-
     def scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
         """Return how to bring a file to this scale, or raise if that cannot be done."""
         if self.target_sum is None or not rescale:
@@ -206,16 +199,26 @@ class Normalisation:
             )
 
 
-def find_rest_total(
-    opened: OpenedCells, controls: Array, response: Sequence[Gene], excluded: Sequence[Gene]
-) -> float | None:
+def choose_normalisation(
+    opened: OpenedCells, screen: Screen, response: Response, controls: Array
+) -> Normalisation:
+    """Return the scale to train on, in which no predictor depends on the excluded genes."""
+    totals = Totals.of(opened)
+    target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
+    genes = tuple(compress(totals.genes, ~np.array(mask_of(response.excluded, totals.genes))))
+    may_leak = target_sum is None and totals.are_logs and response.excluded and len(controls)
+    rest_total = _find_rest_total(opened, controls, response) if may_leak else None
+    return Normalisation(target_sum, len(genes), genes, response.excluded, rest_total=rest_total)
+
+
+def _find_rest_total(opened: OpenedCells, controls: Array, response: Response) -> float | None:
     """Return the controls' median sum of the genes that are not `excluded`, or None without a leak.
 
     This is for logs whose total is unknown, and the sums are with the logs undone. The response's
     genes together may leak, or else all the excluded ones together.
     """
-    is_excluded = np.array(mask_of(excluded, opened.genes))
-    weights = np.array([~is_excluded, mask_of(response, opened.genes), is_excluded], float)
+    is_excluded = np.array(mask_of(response.excluded, opened.genes))
+    weights = np.array([~is_excluded, mask_of(response.genes, opened.genes), is_excluded], float)
     blocks = opened.expression.matrix.blocks()
     rest, *suspects = np.hstack([sum_counts(opened, b, weights) for _, b in blocks])[:, controls]
     if any(leaks_through_total(counts, rest) for counts in suspects):

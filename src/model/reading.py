@@ -153,10 +153,6 @@ def labels_of_source(source: Source) -> pd.DataFrame:
     labels = source.labels
     pooled = source.environments.pooled
     ids = (*source.genes.ids, "")
-    return pd.DataFrame(
-        {
-            "name": source.environments.names,
-            "pooled": [labels.names[label] for label in pooled],
-            "aims": [tuple(ids[column] for column in labels.targets[label]) for label in pooled],
-        }
-    )
+    pooled_names = [labels.names[label] for label in pooled]
+    aims = [tuple(ids[column] for column in labels.targets[label]) for label in pooled]
+    return pd.DataFrame({"name": source.environments.names, "pooled": pooled_names, "aims": aims})

@@ -118,9 +118,8 @@ class Scaling:
         with tqdm(desc="Reading genes", total=cells, unit="cell", delay=3, mininterval=3) as bar:
             for span, block in matrix.blocks():
                 if self.weights is not None:
-                    totals[:, span] = self.known_total + sum_counts(
-                        self.opened, block, self.weights
-                    )
+                    sums = sum_counts(self.opened, block, self.weights)
+                    totals[:, span] = self.known_total + sums
                 for part, stored in zip(parts, values, strict=True):
                     inside = _find_within(part.rows, span)
                     stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
