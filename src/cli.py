@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     outside = IN_SHELL.set(True)
     try:
         if arguments.command == "run":
-            _run(rest)
+            _exec_snakemake(rest)
         _refuse_repeated_flags(subcommands[arguments.command], argv[1:])
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
@@ -92,18 +92,18 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     )
     init = commands.add_parser("init", help="write a config folder to edit")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
-    init.set_defaults(handler=_init)
+    init.set_defaults(handler=_copy_config)
     inspect = commands.add_parser("inspect", help="say what a screen file holds")
-    inspect.set_defaults(handler=_inspect)
-    _add_screen(inspect)
+    inspect.set_defaults(handler=_inspect_screen)
+    _add_screen_arguments(inspect)
 
     fit = commands.add_parser("fit", help="fit, validate and save one predictor")
-    fit.set_defaults(handler=_fit)
+    fit.set_defaults(handler=_fit_and_save)
     fit.add_argument(
         "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
     )
     fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
-    _add_names(
+    _add_list_flag(
         fit,
         "--exclude",
         "genes to keep out of the predictors and their total; for a column of obs, those that it "
@@ -112,22 +112,22 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
     fit.add_argument("--seed", type=int, default=0, help="seeds the intervals of the effects")
     fit.add_argument("--min-cells", type=int, help="a key of every dataset; a model ignores it")
-    _add_screen(fit)
+    _add_screen_arguments(fit)
 
     predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
-    _add_model(predict, "a .tsv file, by cell")
+    _add_model_arguments(predict, "a .tsv file, by cell")
     predict.add_argument(
         "--no-check-scale", action="store_true", help="predict even if the scale seems wrong"
     )
     evaluate = commands.add_parser("evaluate", help="check a saved model on a labelled screen")
-    _add_model(evaluate, "a .tsv file, by perturbation")
+    _add_model_arguments(evaluate, "a .tsv file, by perturbation")
     evaluate.add_argument(
         "--centre", action="store_true", help="move its controls onto the training controls"
     )
     return parser, commands.choices
 
 
-def _add_model(command: argparse.ArgumentParser, output: str) -> None:
+def _add_model_arguments(command: argparse.ArgumentParser, output: str) -> None:
     """A saved model, the cells to apply it to, and the table to write."""
     command.set_defaults(handler=_apply_model)
     command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
@@ -135,18 +135,18 @@ def _add_model(command: argparse.ArgumentParser, output: str) -> None:
     command.add_argument(
         "--no-rescale", action="store_true", help="the logs were scaled as the training data were"
     )
-    _add_screen(command)
+    _add_screen_arguments(command)
 
 
-def _add_names(command: argparse.ArgumentParser, flag: str, text: str) -> None:
-    command.add_argument(flag, action="extend", type=_names, metavar="A,B,C", help=text)
+def _add_list_flag(command: argparse.ArgumentParser, flag: str, text: str) -> None:
+    command.add_argument(flag, action="extend", type=_split_names, metavar="A,B,C", help=text)
 
 
-def _names(text: str) -> list[str]:
+def _split_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _add_screen(command: argparse.ArgumentParser) -> None:
+def _add_screen_arguments(command: argparse.ArgumentParser) -> None:
     """The file of cells, and the options for reading it."""
     endings = ", ".join(endings[0] for endings in ENDINGS.values())
     command.add_argument("file", type=Path, help=endings)
@@ -161,11 +161,11 @@ def _add_screen(command: argparse.ArgumentParser) -> None:
     command.add_argument("--rename", help="a table of labels and their genes")
     command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
     command.add_argument("--split-by", action="append", help="a column of obs, guide or label")
-    _add_names(command, "--gene-columns", "columns or features that are genes")
-    _add_names(command, "--metadata-columns", "columns or features that are no genes")
+    _add_list_flag(command, "--gene-columns", "columns or features that are genes")
+    _add_list_flag(command, "--metadata-columns", "columns or features that are no genes")
 
 
-def _run(arguments: list[str]) -> NoReturn:
+def _exec_snakemake(arguments: list[str]) -> NoReturn:
     """Become Snakemake, so that signals and the exit code are its own."""
     # Snakemake makes its cache and its folder before it reads the Snakefile.
     ensure_a_cache()
@@ -182,7 +182,7 @@ def _run(arguments: list[str]) -> NoReturn:
     )
 
 
-def _init(arguments: argparse.Namespace) -> None:
+def _copy_config(arguments: argparse.Namespace) -> None:
     """Copy the config, its manual, examples and profiles. An existing file is never replaced."""
     for source in sorted((HOME / "config").rglob("[!.]*.*")):
         target = arguments.folder / source.relative_to(HOME)
@@ -199,7 +199,7 @@ def _init(arguments: argparse.Namespace) -> None:
 
 
 # The commands below load pydantic and anndata, which `run` and `init` need not wait for.
-def _dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
+def _collect_dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
     from .settings.dataset import Preprocessing
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
@@ -210,18 +210,18 @@ def _dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _inspect(arguments: argparse.Namespace) -> None:
+def _inspect_screen(arguments: argparse.Namespace) -> None:
     from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
     from .settings.dataset import ReadOptions
 
-    options = with_renames(ReadOptions.checked(_dataset_keys(arguments)), Path())
+    options = with_renames(ReadOptions.checked(_collect_dataset_keys(arguments)), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
     print(describe(arguments.file, options, panels))
 
 
-def _fit(arguments: argparse.Namespace) -> None:
+def _fit_and_save(arguments: argparse.Namespace) -> None:
     from .model.fit import fit_model
     from .model.storage import require_model_ending
 
@@ -230,12 +230,12 @@ def _fit(arguments: argparse.Namespace) -> None:
     given = arguments.predictors
     predictors = int(given) if given.isdecimal() else given.replace(",", " ").split()
     model = fit_model(
-        _data(arguments),
-        _names(arguments.target),
+        _get_data_source(arguments),
+        _split_names(arguments.target),
         predictors,
         exclude=arguments.exclude,
         seed=arguments.seed,
-        **_dataset_keys(arguments),
+        **_collect_dataset_keys(arguments),
     )
     model.save(arguments.output)
     print(f"{model}\nWrote {arguments.output}")
@@ -252,8 +252,8 @@ def _apply_model(arguments: argparse.Namespace) -> None:
         )
     output = _check_output(arguments.output, arguments.model, arguments.file, arguments.rename)
     model = Model.load(arguments.model)
-    data = _data(arguments)
-    settings = _dataset_keys(arguments) | {"rescale": not arguments.no_rescale}
+    data = _get_data_source(arguments)
+    settings = _collect_dataset_keys(arguments) | {"rescale": not arguments.no_rescale}
     if arguments.command == "predict":
         predictions = model.predict(data, check_scale=not arguments.no_check_scale, **settings)
         table = predictions.rename("prediction").rename_axis("cell").reset_index()
@@ -265,7 +265,7 @@ def _apply_model(arguments: argparse.Namespace) -> None:
     print(report)
 
 
-def _data(arguments: argparse.Namespace) -> Path | str:
+def _get_data_source(arguments: argparse.Namespace) -> Path | str:
     return "demo" if arguments.file == Path("demo") else Path(arguments.file)
 
 

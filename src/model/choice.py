@@ -33,7 +33,7 @@ class Candidates:
         rows = np.flatnonzero(labels[self.codes])
         y = self.y[rows] - centre_of(self.y[rows])
         parts = slices(self.x.shape[1], GENES_AT_A_TIME)
-        strength = np.concatenate([_strength(self.x[rows, part], y) for part in parts])
+        strength = np.concatenate([_correlate(self.x[rows, part], y) for part in parts])
         strongest = np.argsort(-strength[self.usable], kind="stable")[:MOST_CANDIDATES]
         columns = np.sort(self.usable[strongest])
         x = self.x.take(columns, axis=1)[rows].astype(float)
@@ -41,7 +41,7 @@ class Candidates:
         return np.asarray(columns[column_order(x)(y, np.ones(len(columns), bool))[:count]])
 
 
-def _strength(x: Array, y: Array) -> Array:
+def _correlate(x: Array, y: Array) -> Array:
     """Each column's absolute correlation with the centred y, up to a common factor."""
     x = x - x.mean(axis=0)
     spread = np.sqrt(np.einsum("ij,ij->j", x, x))

@@ -7,18 +7,18 @@ from ..shifts.moments import Moments, environment_moments, environment_weights
 from ..shifts.span import Span, predictor_units
 from .recipe import LabelledCells
 
-RESAMPLES = 400
+EFFECT_RESAMPLES = 400
 
 
-def effect_intervals(cells: LabelledCells, rank: int, seed: int) -> Array:
+def bootstrap_effects(cells: LabelledCells, rank: int, seed: int) -> Array:
     """The ends (2, d) of each entry's 95 % percentile interval, with the span's `rank` held."""
-    groups = cells.own_groups()
+    groups = cells.split_own_cells()
     if rank == 0:
         return np.zeros((2, groups[0].shape[1] - 1))
     rng = np.random.default_rng(seed)
     resamples = [
         environment_moments([rng.choice(group, len(group)) for group in groups])
-        for _ in range(RESAMPLES)
+        for _ in range(EFFECT_RESAMPLES)
     ]
     effects = span_of_rank(Moments.stack(resamples), rank).identified
     return np.asarray(np.quantile(effects, [0.025, 0.975], axis=0))

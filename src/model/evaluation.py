@@ -16,15 +16,23 @@ from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
 from ..study.split import REGIMES, regimes
-from .figure import draw
+from .figure import draw_evaluation
 from .recipe import LabelledCells, Predictor
 from .schema import ModelFields
-from .summary import describe_coverage, paragraphs, worst_shifts
+from .summary import describe_coverage, describe_worst_shifts, wrap_paragraphs
 from .validation import is_hit
 
-FAR_CONTROLS = 0.5  # standard deviations, from which `evaluate` warns
-PRINTED_ROWS = 30
-PRINTED = ["perturbation", "n_cells", "hit", "shift", "predicted_shift", "mse", "control_mean_mse"]
+MAX_CONTROL_GAP = 0.5  # standard deviations, from which `evaluate` warns
+MAX_PRINTED_ROWS = 30
+PRINTED_COLUMNS = [
+    "perturbation",
+    "n_cells",
+    "hit",
+    "shift",
+    "predicted_shift",
+    "mse",
+    "control_mean_mse",
+]
 
 
 class Evaluation(pd.DataFrame):  # type: ignore[misc]
@@ -46,33 +54,33 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
     _metadata: ClassVar = ["control_distance", "about_controls", "doubts", "target"]
 
     def __repr__(self) -> str:
-        if not self._is_whole:
+        if not self._has_all_columns:
             return str(super().__repr__())
         rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
-        table = rows[[*PRINTED, "bound"]].head(PRINTED_ROWS)
+        table = rows[[*PRINTED_COLUMNS, "bound"]].head(MAX_PRINTED_ROWS)
         table = table.assign(perturbation=table["perturbation"].map(spelt_out))
         text = table.to_string(index=False, float_format=number, na_rep="")
         more = len(self) - len(table)
         end = f"\nand {more:,} more, with smaller shifts" if more else ""
-        return f"{paragraphs(self._summary())}\n{text}{end}"
+        return f"{wrap_paragraphs(self._summarise())}\n{text}{end}"
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._summary())
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._summarise())
         return f"{lines}{super()._repr_html_()}"
 
     def figure(self) -> Figure:
         """Each perturbation's predicted mean shift against the observed one, with the strongest
         hits named. Beside it, its error against the control mean's, and the model's bounds."""
-        return draw(self, self.target)
+        return draw_evaluation(self, self.target)
 
     @property
-    def _is_whole(self) -> bool:
+    def _has_all_columns(self) -> bool:
         """A user may have dropped columns, and an earlier release's pickle lacks some."""
-        return {*PRINTED, "bound", "kind"} <= set(self.columns)
+        return {*PRINTED_COLUMNS, "bound", "kind"} <= set(self.columns)
 
-    def _summary(self) -> list[str]:
-        if not self._is_whole:
+    def _summarise(self) -> list[str]:
+        if not self._has_all_columns:
             return []
         lines = [self.about_controls, *self.doubts]
         if self["mse"].isna().all():
@@ -81,39 +89,39 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         if hits.empty:
             lines.append(f"There are no hits: no perturbation clearly moves {self.target}.")
         else:
-            lines += [_errors(hits, "the hits"), worst_shifts(hits)]
+            lines += [_describe_errors(hits, "the hits"), describe_worst_shifts(hits)]
         coverage = " ".join(f"{line}." for line in describe_coverage(self))
         if self["bound"].hasnans:
             coverage += " A kind has no bound if training had too few perturbations of it."
-        return [*lines, _errors(self, "all perturbations"), coverage]
+        return [*lines, _describe_errors(self, "all perturbations"), coverage]
 
 
-def _errors(rows: pd.DataFrame, which: str) -> str:
+def _describe_errors(rows: pd.DataFrame, which: str) -> str:
     return (
         f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
         f"and the control mean's {number(rows['control_mean_mse'].mean())}."
     )
 
 
-def evaluation_of(
+def evaluate_model(
     model: ModelFields, cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
 ) -> Evaluation:
     """The model's evaluation. If the cells lack the response, zeros stand for it."""
-    table = _by_perturbation(model.predictor, cells, centre)
+    table = _score_perturbations(model.predictor, cells, centre)
     if not has_response:
         table[["mse", "control_mean_mse", "shift"]] = np.nan
     bounds = model.validation[model.validation["method"] == "model"].set_index("kind")["bound"]
     kinds = table["kind"].mask(table["hit"] & ("hit" in bounds), "hit")
     table.insert(table.columns.get_loc("shift"), "bound", kinds.map(bounds))
 
-    gaps = _control_gaps(model.predictor, cells.values[cells.codes == 0])
+    gaps = _measure_control_gaps(model.predictor, cells.values[cells.codes == 0])
     distance = float(np.sqrt(np.mean(gaps[:-1] ** 2)))
     response_gap = abs(gaps[-1]) if has_response else 0
     text = f"These controls lie {distance:.2f} standard deviations from the training controls"
     text += f" in the predictors, and {response_gap:.2f} in the response." if has_response else "."
     if centre:
         text += " That gap was taken out."
-    elif max(distance, response_gap) >= FAR_CONTROLS:
+    elif max(distance, response_gap) >= MAX_CONTROL_GAP:
         text += f" That gap is part of every error. {argument('centre', True)} takes it out."
         warnings.warn(text, ModelWarning, stacklevel=3)
     evaluation = Evaluation(with_symbols(table))
@@ -124,13 +132,13 @@ def evaluation_of(
     return evaluation
 
 
-def _control_gaps(predictor: Predictor, controls: Array) -> Array:
+def _measure_control_gaps(predictor: Predictor, controls: Array) -> Array:
     """The new controls' mean less that in training, in the latter's standard deviations (d + 1)."""
     spread = np.sqrt(np.diag(predictor.controls.second))
     return np.asarray((controls.mean(0) - predictor.centre) / np.where(spread > 0, spread, np.inf))
 
 
-def _by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
+def _score_perturbations(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
     """Each perturbation's kind, regime, errors and mean shifts.
 
     Shifts are from the screen's own controls. Its overlap alone decides a regime, since a label of

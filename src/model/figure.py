@@ -11,25 +11,25 @@ from ..screens.read.symbols import spelt_out
 from ..settings.config import Figures
 from .summary import describe_coverage
 
-NAMED_HITS = 20
+MAX_HITS_IN_FIGURE = 20
 OTHER_GREY, PREDICTOR_BLUE, HIT_ORANGE = "0.55", "#0072B2", "#D55E00"
-POINTS: Looks = {
+POINT_STYLES: Looks = {
     "other": {"color": OTHER_GREY, "marker": "o", "label": "other perturbation"},
     "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "of a predictor"},
     "hit": {"color": HIT_ORANGE, "marker": "D", "label": "hit"},
 }
-BOUNDS: Looks = {  # in the colour of their points; the dashes differ, since two may coincide
+BOUND_STYLES: Looks = {  # in the colour of their points; the dashes differ, since two may coincide
     "other": {"color": OTHER_GREY, "ls": "--", "label": "bound for others"},
     "predictor": {"color": PREDICTOR_BLUE, "ls": "-.", "label": "bound for predictors"},
     "hit": {"color": HIT_ORANGE, "ls": ":", "zorder": 3, "label": "bound for hits"},
 }
-EQUAL: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
+DIAGONAL_STYLE: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
 # The room that a name takes, as shares of the axes.
 LETTER_WIDTH = 0.022
 LINE_HEIGHT = 0.045
 
 
-def draw(evaluation: pd.DataFrame, target: str) -> Figure:
+def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
     rows = evaluation.dropna(subset="mse")
     rows = rows.assign(group=rows["kind"].mask(rows["hit"], "hit"))
     with styled(Figures().font_size):
@@ -43,18 +43,22 @@ def draw(evaluation: pd.DataFrame, target: str) -> Figure:
         else:
             _draw_shifts(shifts, rows)
             _draw_errors(errors, rows)
-        shown = {name: POINTS[name] | {"ls": "none"} for name in POINTS if name in set(rows.group)}
-        bounds = {f"{group} bound": BOUNDS[group] for group in _find_bounds(rows)}
-        legend(figure, shown | bounds | {"equal": EQUAL}, columns=4)
+        shown = {
+            name: POINT_STYLES[name] | {"ls": "none"}
+            for name in POINT_STYLES
+            if name in set(rows.group)
+        }
+        bounds = {f"{group} bound": BOUND_STYLES[group] for group in _find_bounds(rows)}
+        legend(figure, shown | bounds | {"equal": DIAGONAL_STYLE}, columns=4)
         figure.draw_without_rendering()
     return figure
 
 
 def _draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    for group, look in POINTS.items():
+    for group, look in POINT_STYLES.items():
         points = rows[rows["group"] == group]
         axes.plot(points[x], points[y], ls="none", **look)
-    axes.plot(axes.get_xlim(), axes.get_xlim(), zorder=0, **EQUAL)
+    axes.plot(axes.get_xlim(), axes.get_xlim(), zorder=0, **DIAGONAL_STYLE)
 
 
 def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
@@ -63,11 +67,11 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
     limits = (values.min() - margin, values.max() + margin)
     axes.set(xlim=limits, ylim=limits)
     _draw_points(axes, rows, "shift", "predicted_shift")
-    hits = rows[rows["hit"]].sort_values("shift", key=abs, ascending=False).head(NAMED_HITS)
+    hits = rows[rows["hit"]].sort_values("shift", key=abs, ascending=False).head(MAX_HITS_IN_FIGURE)
     places = (hits[["shift", "predicted_shift"]].to_numpy() - limits[0]) / np.ptp(limits)
     taken = [(x, y, LETTER_WIDTH) for x, y in places]
     for hit, (x, y) in zip(hits.itertuples(), places, strict=True):
-        taken.append(_free_place(x, y, LETTER_WIDTH * len(spelt_out(hit.perturbation)), taken))
+        taken.append(_find_free_place(x, y, LETTER_WIDTH * len(spelt_out(hit.perturbation)), taken))
         axes.annotate(
             spelt_out(hit.perturbation),
             (hit.shift, hit.predicted_shift),
@@ -81,7 +85,7 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
         )
 
 
-def _free_place(
+def _find_free_place(
     x: float, y: float, width: float, taken: list[tuple[float, float, float]]
 ) -> tuple[float, float, float]:
     """The middle and the width of a name, as near above or below a point as there is room."""
@@ -99,7 +103,7 @@ def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
         plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")
     for group, bound in _find_bounds(rows).items():
-        axes.axhline(bound, **BOUNDS[group])
+        axes.axhline(bound, **BOUND_STYLES[group])
     axes.set_title("\n".join(describe_coverage(rows)), fontsize="medium")
 
 

@@ -21,25 +21,27 @@ from ..screens.screen import Screen
 from ..settings.dataset import Preprocessing
 from ..settings.study import MAX_PREDICTORS
 from .choice import Candidates
-from .effects import effect_intervals
+from .effects import bootstrap_effects
 from .model import Model
 from .normalisation import choose_normalisation
-from .reading import OpenedCells, labels_of_screen, open_cells
+from .reading import OpenedCells, open_cells, tabulate_screen_labels
 from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
 from .scale_check import ScaleCheck
-from .scaling import Part, ScaledValues, Scaling
+from .scaling import ScaledValues, Scaling, Submatrix
 from .validation import (
     assign_folds,
-    held_out_errors,
-    hits_table,
+    compute_held_out_errors,
     hold_out,
     measure_shifts,
-    validation_table,
+    tabulate_hits,
+    tabulate_validation,
 )
 
-MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
-REPRODUCED = 0.99  # of a column's variance, from which it must have been made of the predictors
+MAX_CANDIDATE_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
+MAX_EXPLAINED_VARIANCE = (
+    0.99  # of a column's variance, from which it must have been made of the predictors
+)
 
 
 def fit_model(
@@ -89,30 +91,36 @@ def fit_model(
     >>> model.predict("demo")
     """
     require_dataset_keys(settings)
-    targets = _names(target, "target")
-    exclude = None if exclude is None else [name for name in _names(exclude, "exclude") if name]
+    targets = _to_name_list(target, "target")
+    exclude = (
+        None if exclude is None else [name for name in _to_name_list(exclude, "exclude") if name]
+    )
     _check_arguments(targets, predictors, base)
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
     source, request = call.prepared(record_hashes=False)
     expected = Expected(response=targets[0] if len(targets) == 1 else None)
     with open_cells(source, request.settings, expected) as opened:
-        response = Response.named(opened, targets, exclude or [])
+        response = Response.from_names(opened, targets, exclude or [])
         if isinstance(predictors, Integral):
             _require_exclude(response, exclude)
         screen, rows = _preprocess(call, opened, request)
-        labels = labels_of_screen(screen)
-        usable = response.usable_cells(opened, screen.codes, labels)
-        if (score := response.score(opened)) is not None:
+        labels = tabulate_screen_labels(screen)
+        usable = response.find_usable_cells(opened, screen.codes, labels)
+        if (score := response.read_column(opened)) is not None:
             usable &= ~np.isnan(score[rows])
         rows = rows[usable]
         codes = screen.codes[usable]
 
-        named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
+        named = (
+            []
+            if isinstance(predictors, Integral)
+            else _find_named_predictors(opened, predictors, response)
+        )
         normalisation = choose_normalisation(opened, screen, response, rows[codes == 0])
-        scaling = normalisation.scaling(opened)
+        scaling = normalisation.plan_scaling(opened)
         genes, candidates, read = _read_candidates(scaling, response, rows, codes)
-        y = response.values(opened, rows, read.response)
+        y = response.read_values(opened, rows, read.response)
         if scaling.size_factors is not None:
             counts = read.totals * scaling.size_factors[rows]
             normalisation = replace(normalisation, depth=float(np.median(counts[counts > 0])))
@@ -126,16 +134,16 @@ def fit_model(
             folds.append(hold_out(labels, shifts.index[shifts["hit"]]))
         trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
         if isinstance(predictors, Integral):
-            choices = _choices(genes, candidates, int(predictors), trainings)
+            choices = _choose_predictors(genes, candidates, int(predictors), trainings)
         else:
             choices = [named] * len(trainings)
 
         needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
-        [x] = scaling.read(rows, [Part(rows, opened.columns(needed))]).parts
+        [x] = scaling.read(rows, [Submatrix(rows, opened.find_columns(needed))]).parts
 
     def cells_with(choice: list[Gene]) -> LabelledCells:
         values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
-        return LabelledCells.of(values, codes, labels, [gene.id for gene in choice])
+        return LabelledCells.from_values(values, codes, labels, [gene.id for gene in choice])
 
     chosen = choices[0]
     cells = cells_with(chosen)
@@ -144,8 +152,8 @@ def fit_model(
     if "checks" in screen.history:
         warn_of(screen.history["checks"])
     tests = zip(folds, map(cells_with, choices[1:]), strict=True)
-    errors = held_out_errors(islice(tests, n_folds), base, seed)
-    errors_without_hits = held_out_errors(tests, base, seed)
+    errors = compute_held_out_errors(islice(tests, n_folds), base, seed)
+    errors_without_hits = compute_held_out_errors(tests, base, seed)
     predictor = Predictor.fit(cells, base, seed)
     is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
     recorded = {"seed": seed, "bound_level": call.config.bound_level}
@@ -155,21 +163,23 @@ def fit_model(
         genes=chosen,
         predictor=predictor,
         normalisation=normalisation,
-        validation=validation_table(errors, call.config.bound_level),
+        validation=tabulate_validation(errors, call.config.bound_level),
         trained_on=list(cells.labels["name"][cells.own_labels]),
         n_cells=len(cells.values),
         simulated=screen.simulated,
         settings={"dataset": call.name, **call.dataset.part(Preprocessing).changed(), **recorded},
         version=VERSION,
         signature=response.genes if len(response.genes) > 1 else (),
-        hits=hits_table(errors, errors_without_hits),
-        effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, read.response_zeros),
+        hits=tabulate_hits(errors, errors_without_hits),
+        effect_intervals=bootstrap_effects(cells, int(predictor.span.rank), seed),
+        scale_check=ScaleCheck.from_training(
+            genes, candidates.x, chosen, cells, read.response_zeros
+        ),
         kept_candidates=len(genes) if is_cut else None,
     )
 
 
-def _names(given: Any, name: str) -> list[str]:
+def _to_name_list(given: Any, name: str) -> list[str]:
     """An argument that is one name or several."""
     if given is None or isinstance(given, str):
         return [] if given is None else [given]
@@ -225,12 +235,12 @@ def _preprocess(
     # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
     settings = request.settings.model_copy(update={"min_cells": 0})
     request = replace(request, settings=settings, stores_values=False)
-    cells = preprocessed(opened.labelled(settings, warns_of_guess=True), request)
+    cells = preprocessed(opened.read_labels(settings, warns_of_guess=True), request)
     return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
 
-def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
-    genes = opened.named(list(names), "predictors")
+def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
+    genes = opened.find_genes(list(names), "predictors")
     for gene in genes:
         if gene in response.excluded:
             role = "the target, or part of it" if gene in response.genes else "excluded"
@@ -251,14 +261,14 @@ def _read_candidates(
     columns = np.flatnonzero(has_own_name & ~np.array(mask_of(response.excluded, opened.genes)))
     if not len(columns):
         raise InputError("No gene is left to predict from. Name fewer.")
-    step = 1 + len(rows) * len(genes) // MOST_VALUES
+    step = 1 + len(rows) * len(genes) // MAX_CANDIDATE_VALUES
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
     sample = np.union1d(controls[::control_step], np.flatnonzero(codes)[::step])
-    wide = Part(rows[sample], columns, np.float32)
+    wide = Submatrix(rows[sample], columns, np.float32)
     read = scaling.read(rows, [wide], response.find_columns(opened))
     [x] = read.parts
-    y = response.values(opened, rows, read.response)[sample]
+    y = response.read_values(opened, rows, read.response)[sample]
     codes = codes[sample]
     if not (known := ~np.isnan(x[:, 0] + y)).all():
         x, y, codes = x[known], y[known], codes[known]
@@ -270,7 +280,7 @@ def _read_candidates(
     return [genes[column] for column in columns], Candidates(x, y, codes), read
 
 
-def _choices(
+def _choose_predictors(
     genes: list[Gene], candidates: Candidates, count: int, trainings: list[Array]
 ) -> list[list[Gene]]:
     """The predictors for each mask of labels to train on."""
@@ -288,7 +298,7 @@ def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: lis
     fitted = Linear.fit(cells.values)
     freedom = len(y) - len(predictors) - 1
     unexplained = ((y - fitted.predict(x)) ** 2).sum()
-    if unexplained < (1 - REPRODUCED) * y.var() * freedom:
+    if unexplained < (1 - MAX_EXPLAINED_VARIANCE) * y.var() * freedom:
         weightiest = np.argsort(-abs(fitted.coef) * x.std(axis=0))
         raise InputError(
             f"The predictors all but reproduce {response.name.symbol}, above all "

@@ -20,18 +20,18 @@ from ..screens.read.genes import Gene
 from ..screens.read.matrix import Array
 from ..settings.study import Splitting
 from ..shifts.overlap import overlap
-from .evaluation import Evaluation, evaluation_of
-from .reading import OpenedCells, labels_of_screen, labels_of_source, open_cells
+from .evaluation import Evaluation, evaluate_model
+from .reading import OpenedCells, open_cells, tabulate_screen_labels, tabulate_source_labels
 from .recipe import LabelledCells
 from .response import Response
 from .scale_check import check_lacking_genes, compare_levels, find_wrong_scale, warn_if_shallow
-from .scaling import Part, ScaledValues
+from .scaling import ScaledValues, Submatrix
 from .schema import FORMAT_1_DEFAULTS, ModelFields
 from .storage import load_model_fields, save_model
-from .summary import OUTDATED, describe
+from .summary import FORMAT_1_WARNING, describe_model
 
-CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
-UNCHECKED = (
+MAX_CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
+UNCHECKED_SCALE_WARNING = (
     "It has too few of the most expressed training genes to check its scale, and nothing else "
     "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
     "source, with all its genes."
@@ -121,11 +121,11 @@ class Model(ModelFields):
         pandas.Series
             By cell. A cell without any count gets NaN.
         """
-        with self._opened(data, settings, self.normalisation.excluded) as (call, opened):
+        with self._open_cells(data, settings, self.normalisation.excluded) as (call, opened):
             names = opened.names
             within = subset_mask(opened.stored.obs, call.dataset.subset)
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
-            read, doubts = self._read(opened, rows, rescale)
+            read, doubts = self._read_and_check(opened, rows, rescale)
             if doubts and check_scale:
                 way_on = f"To predict all the same, pass {argument('check_scale', False)}."
                 raise InputError(" ".join([*doubts, way_on]))
@@ -164,30 +164,32 @@ class Model(ModelFields):
         """
         genes = () if self.is_score else self.signature or (self.response,)
         response = Response(self.response, genes, self.normalisation.excluded)
-        with self._opened(data, settings) as (call, opened):
+        with self._open_cells(data, settings) as (call, opened):
             if screen := call.ready_screen():
-                codes, labels = screen.codes, labels_of_screen(screen)
+                codes, labels = screen.codes, tabulate_screen_labels(screen)
             else:
-                source = opened.labelled(call.dataset)
-                codes, labels = source.environments.codes, labels_of_source(source)
+                source = opened.read_labels(call.dataset)
+                codes, labels = source.environments.codes, tabulate_source_labels(source)
                 warn_of(pd.DataFrame(source.checks))
-            rows = np.flatnonzero(response.usable_cells(opened, codes, labels))
-            read, doubts = self._read(opened, rows, rescale, response.find_columns(opened))
+            rows = np.flatnonzero(response.find_usable_cells(opened, codes, labels))
+            read, doubts = self._read_and_check(
+                opened, rows, rescale, response.find_columns(opened)
+            )
             x = read.parts[0]
-            y = response.values(opened, rows, read.response)
-            ids = [opened.genes.ids[column] for column in opened.columns(self.genes)]
+            y = response.read_values(opened, rows, read.response)
+            ids = [opened.genes.ids[column] for column in opened.find_columns(self.genes)]
         known = y[~np.isnan(y)]
         empty = []
         if self.signature and len(known):
             zeros = read.response_zeros
-            empty = self.scale_check.empty_signature(self.signature, zeros, len(known))
+            empty = self.scale_check.find_unmeasured_genes(self.signature, zeros, len(known))
         if len(known) and not known.any():
             empty = empty or [self.target]
         if empty:
             doubts.append(f"{listing(empty)} is zero in every cell, and is taken as not measured.")
         has_response = len(known) > 0 and not empty
         values = np.column_stack([x, y if has_response else np.zeros(len(x))])
-        cells = LabelledCells.of(values, codes[rows], labels, ids)
+        cells = LabelledCells.from_values(values, codes[rows], labels, ids)
         if cells.sizes[0] < MIN_CONTROLS or not cells.sizes[1:].any():
             raise InputError(
                 f"`evaluate` needs {MIN_CONTROLS} controls and a perturbation that does not aim at "
@@ -195,7 +197,7 @@ class Model(ModelFields):
             )
         for doubt in doubts:
             warnings.warn(doubt, ModelWarning, stacklevel=2)
-        return evaluation_of(self, cells, has_response, centre, doubts)
+        return evaluate_model(self, cells, has_response, centre, doubts)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one JSON file. It replaces only a file that robid wrote there."""
@@ -213,14 +215,14 @@ class Model(ModelFields):
         self._warn_if_outdated()
 
     def __repr__(self) -> str:
-        return describe(self, self.effects)
+        return describe_model(self, self.effects)
 
     def _warn_if_outdated(self) -> None:
         if self.hits is None:
-            warnings.warn(OUTDATED, ModelWarning, stacklevel=3)
+            warnings.warn(FORMAT_1_WARNING, ModelWarning, stacklevel=3)
 
     @contextmanager
-    def _opened(
+    def _open_cells(
         self, data: Input, settings: dict[str, Any], ignored: Sequence[Gene] = ()
     ) -> Iterator[tuple[Call, OpenedCells]]:
         require_dataset_keys(settings)
@@ -230,7 +232,7 @@ class Model(ModelFields):
         with open_cells(source, call.dataset, expected, ignored) as opened:
             yield call, opened
 
-    def _read(
+    def _read_and_check(
         self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
     ) -> tuple[ScaledValues, list[str]]:
         """Return the values on the training scale, and any reasons to refuse them.
@@ -238,10 +240,12 @@ class Model(ModelFields):
         The first part of the values has the predictors. Lesser doubts become warnings.
         """
         normalisation = self.normalisation
-        predictors = Part(rows, opened.columns(self.genes))
-        scaling = normalisation.scaling(opened, rescale)
+        predictors = Submatrix(rows, opened.find_columns(self.genes))
+        scaling = normalisation.plan_scaling(opened, rescale)
         levels = self.scale_check.find_reference_genes(opened.genes)
-        samples = [Part(rows[:: 1 + len(rows) // CHECKED_CELLS], np.array(list(levels), int))]
+        samples = [
+            Submatrix(rows[:: 1 + len(rows) // MAX_CHECKED_CELLS], np.array(list(levels), int))
+        ]
         if not scaling.scales_response:  # then the file's own scale must be right as well
             samples.append(samples[0]._replace(as_stored=True))
         read = scaling.read(rows, [predictors, *samples], response)
@@ -251,11 +255,11 @@ class Model(ModelFields):
         doubts = [doubt for found in comparisons for doubt in find_wrong_scale(found)][-1:]
         if scaling.n_genes is not None and not doubts:
             doubts = check_lacking_genes(comparisons[0], scaling.n_genes, normalisation.n_genes)
-        doubts = self.scale_check.empty_predictors(self.predictors, x) + doubts
+        doubts = self.scale_check.check_predictor_zeros(self.predictors, x) + doubts
         if doubts:  # the warnings below would then name the wrong cause
             return read, doubts
         if scaling.on_trust and self.scale_check.can_compare and np.isnan(comparisons[0].ratio):
-            warnings.warn(UNCHECKED, ModelWarning, stacklevel=3)
+            warnings.warn(UNCHECKED_SCALE_WARNING, ModelWarning, stacklevel=3)
         if normalisation.depth and scaling.size_factors is not None:
             warn_if_shallow(read.totals * scaling.size_factors[rows], normalisation.depth)
         return read, []

@@ -18,8 +18,10 @@ from .reading import GIVE_THE_SOURCE, OpenedCells
 from .response import Response
 from .scaling import Scaling, sum_counts
 
-RUN = 32  # cells in each run of the sample
-TRACE = 0.01  # of a total, that genes which training lacked may hold without a warning
+CELLS_PER_RUN = 32  # cells in each run of the sample
+MAX_SHARE_OF_NEW_GENES = (
+    0.01  # of a total, that genes which training lacked may hold without a warning
+)
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,17 @@ class Totals:
     are_logs: bool = True
 
     @classmethod
-    def of(cls, opened: OpenedCells) -> "Totals":
+    def from_file(cls, opened: OpenedCells) -> "Totals":
         """Judge a file's totals from a sample of its cells."""
         matrix = opened.expression.matrix
-        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=RUN))
+        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
             # Fractions that are declared to be counts may have been scaled for depth already.
-            factors = np.ones(matrix.shape[0]) if opened.are_counts and _are_whole(values) else None
+            factors = (
+                np.ones(matrix.shape[0])
+                if opened.are_counts and _are_whole_numbers(values)
+                else None
+            )
             return cls(opened.genes, size_factors=factors, are_logs=False)
         about = opened.stored.uns.get("robid", {})
         if "target_sum" in about:
@@ -63,9 +69,9 @@ class Totals:
 
 def _read_size_factors(opened: OpenedCells, target_sum: float) -> Array | None:
     """Return each cell's total count over `target_sum`, as a screen from `load_screen` has it."""
-    if (factors := opened.score("size_factor")) is not None:
+    if (factors := opened.read_obs_column("size_factor")) is not None:
         return factors
-    totals = opened.score("total_counts")
+    totals = opened.read_obs_column("total_counts")
     return None if totals is None else totals / target_sum
 
 
@@ -77,14 +83,18 @@ def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool
     factors = _read_size_factors(opened, target_sum)
     if factors is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
         return False
-    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=RUN)
-    if _are_whole(values * totals / target_sum):
+    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=CELLS_PER_RUN)
+    if _are_whole_numbers(values * totals / target_sum):
         return True
     # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
-    return False if opened.score("size_factor") is None or _are_whole(totals) else None
+    return (
+        False
+        if opened.read_obs_column("size_factor") is None or _are_whole_numbers(totals)
+        else None
+    )
 
 
-def _are_whole(values: Array) -> bool:
+def _are_whole_numbers(values: Array) -> bool:
     values = values[values > 0]
     beyond_rounding = abs(values - np.rint(values).clip(1)) - 1e-5 * values
     return not len(values) or bool(np.mean(beyond_rounding < 0.1) > 0.8)
@@ -114,13 +124,13 @@ class Normalisation:
         """Restore a pickle. One of format 1 has neither `genes` nor `excluded`."""
         vars(self).update({"genes": (), "excluded": ()} | state)
 
-    def scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
+    def plan_scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
         """Return how to bring a file to this scale, or raise if that cannot be done."""
         if self.target_sum is None or not rescale:
-            return replace(self._without_rescaling(opened), on_trust=rescale)
-        totals = Totals.of(opened)
+            return replace(self._trust_scale(opened), on_trust=rescale)
+        totals = Totals.from_file(opened)
         excluded = np.array(mask_of(self.excluded, opened.genes))
-        lacking = opened.lacking(self.excluded)
+        lacking = opened.find_absent(self.excluded)
         if totals.recorded and totals.common:
             if hidden := [gene.symbol for gene in lacking if gene.columns(totals.genes)]:
                 raise InputError(
@@ -153,7 +163,7 @@ class Normalisation:
         counted = ~np.array(mask_of(self.excluded, genes))
         return counted & mask_of(self.genes, genes) if self.genes else counted
 
-    def _without_rescaling(self, opened: OpenedCells) -> Scaling:
+    def _trust_scale(self, opened: OpenedCells) -> Scaling:
         """Logs are taken to have the training total, which then holds the excluded genes too."""
         if opened.are_counts:
             why = "since its totals are unknown"
@@ -169,7 +179,7 @@ class Normalisation:
             return replace(scaling, scales_response=False, n_genes=int(counted.sum()))
         if self.target_sum is None or not self.excluded:
             return Scaling(opened)
-        if lacking := opened.lacking(self.excluded):
+        if lacking := opened.find_absent(self.excluded):
             warnings.warn(
                 f"It lacks {listing(gene.symbol for gene in lacking)}. Its logs are on the "
                 "training scale only if their totals lacked that too. Otherwise give raw counts.",
@@ -188,7 +198,7 @@ class Normalisation:
         means = opened.stored.uns["robid"]["measured"]["control_mean"].to_numpy()
         means = means * ~np.array(mask_of(self.excluded, genes))
         shares = means / means.sum() * ~self._find_counted(genes)
-        if self.genes and shares.sum() > TRACE:
+        if self.genes and shares.sum() > MAX_SHARE_OF_NEW_GENES:
             largest = np.argsort(-shares)[: np.count_nonzero(shares)]
             warnings.warn(
                 f"Genes that training lacked make up {shares.sum():.0%} of its totals "
@@ -203,7 +213,7 @@ def choose_normalisation(
     opened: OpenedCells, screen: Screen, response: Response, controls: Array
 ) -> Normalisation:
     """Return the scale to train on, in which no predictor depends on the excluded genes."""
-    totals = Totals.of(opened)
+    totals = Totals.from_file(opened)
     target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
     genes = tuple(compress(totals.genes, ~np.array(mask_of(response.excluded, totals.genes))))
     may_leak = target_sum is None and totals.are_logs and response.excluded and len(controls)

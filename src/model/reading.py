@@ -61,21 +61,21 @@ class OpenedCells:
             return self.genes
         return Genes(tuple(table.index), tuple(table["symbol"]))
 
-    def named(self, names: Sequence[str], origin: str) -> list[Gene]:
+    def find_genes(self, names: Sequence[str], parameter: str) -> list[Gene]:
         """The distinct genes that a user's argument names."""
         absent = [name for name in names if not self.genes.find(name)]
         self._require_kept([name for name in absent if self.measured.find(name)])
         by_id = {gene.id: gene for gene in self.genes}
-        ids = resolve(names, self.genes, argument(origin))
+        ids = resolve(names, self.genes, argument(parameter))
         return [by_id[gene_id] for gene_id in dict.fromkeys(ids)]
 
-    def lacking(self, wanted: Sequence[Gene]) -> list[Gene]:
+    def find_absent(self, wanted: Sequence[Gene]) -> list[Gene]:
         """Those of the genes that have no column."""
         return [gene for gene in wanted if not gene.columns(self.genes)]
 
-    def columns(self, wanted: Sequence[Gene]) -> Array:
+    def find_columns(self, wanted: Sequence[Gene]) -> Array:
         """The one column of each gene."""
-        if missing := self.lacking(wanted):
+        if missing := self.find_absent(wanted):
             self._require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
             raise InputError(
                 f"It lacks {listing(gene.symbol for gene in missing)}, which the model needs, by "
@@ -87,7 +87,7 @@ class OpenedCells:
             raise InputError(f"It has several columns for {listing(repeated)}. Keep one of each.")
         return np.array([columns[gene][0] for gene in wanted], int)
 
-    def labelled(self, options: ReadOptions, warns_of_guess: bool = False) -> Source:
+    def read_labels(self, options: ReadOptions, warns_of_guess: bool = False) -> Source:
         """Return the cells with their labels, which need not name any measured gene.
 
         Where no column of labels is detected, one with a usual name is taken.
@@ -110,7 +110,7 @@ class OpenedCells:
             )
         return source
 
-    def score(self, name: str) -> Array | None:
+    def read_obs_column(self, name: str) -> Array | None:
         """A column of numbers in `obs`, with NaN for what is missing. None if there is none."""
         if name not in self.stored.obs:
             return None
@@ -143,12 +143,12 @@ def open_cells(
         yield OpenedCells(stored, replace(expression, matrix=matrix))
 
 
-def labels_of_screen(screen: Screen) -> pd.DataFrame:
+def tabulate_screen_labels(screen: Screen) -> pd.DataFrame:
     """The table of labels that `LabelledCells` takes."""
     return pd.DataFrame({"name": screen.labels, "pooled": screen.pooled, "aims": screen.aims})
 
 
-def labels_of_source(source: Source) -> pd.DataFrame:
+def tabulate_source_labels(source: Source) -> pd.DataFrame:
     """The same table, for the environments of a source."""
     labels = source.labels
     pooled = source.environments.pooled

@@ -32,14 +32,16 @@ class LabelledCells:
     labels: pd.DataFrame
 
     @classmethod
-    def of(
+    def from_values(
         cls, values: Array, codes: Array, labels: pd.DataFrame, predictors: Collection[str]
     ) -> "LabelledCells":
         """Without the cells that lack a value. `predictors` are ids."""
         kept = ~np.isnan(values).any(axis=1)
-        return cls(values[kept], codes[kept], labels.assign(own=are_own(labels, predictors)))
+        return cls(
+            values[kept], codes[kept], labels.assign(own=find_own_labels(labels, predictors))
+        )
 
-    def only(self, labels: Array) -> "LabelledCells":
+    def select(self, labels: Array) -> "LabelledCells":
         """The cells of the labels in this mask."""
         kept = labels[self.codes]
         return LabelledCells(self.values[kept], self.codes[kept], self.labels)
@@ -54,16 +56,16 @@ class LabelledCells:
         """The own labels that have cells."""
         return np.flatnonzero(self.labels["own"].to_numpy() & (self.sizes > 0))
 
-    def own_groups(self) -> list[Array]:
+    def split_own_cells(self) -> list[Array]:
         """The values of the controls, and of each own perturbation."""
         return [self.values[self.codes == label] for label in (0, *self.own_labels)]
 
-    def own_training(self) -> Training:
+    def make_own_training(self) -> Training:
         """The controls and the own perturbations, with their span."""
-        return Training.of(environment_moments(self.own_groups()))
+        return Training.of(environment_moments(self.split_own_cells()))
 
 
-def are_own(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
+def find_own_labels(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
     """The mask of the labels that aim only at genes with these ids."""
     return np.array([bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]])
 
@@ -118,7 +120,10 @@ class Predictor:
     @classmethod
     def fit(cls, cells: LabelledCells, base: Any = None, seed: int = 0) -> "Predictor":
         """`base` is a regressor to clone, or None for least squares."""
-        training, rows = cells.own_training(), cells.only(~cells.labels["own"].to_numpy()).values
+        training, rows = (
+            cells.make_own_training(),
+            cells.select(~cells.labels["own"].to_numpy()).values,
+        )
         if base is None:
             fitted = Linear.fit(rows)
         else:

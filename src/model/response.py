@@ -24,7 +24,7 @@ class Response:
     excluded: tuple[Gene, ...]
 
     @classmethod
-    def named(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":
+    def from_names(cls, opened: OpenedCells, targets: list[str], exclude: list[str]) -> "Response":
         """Return the response that the arguments of `fit_model` name.
 
         A published gene set seldom is measured whole, so `exclude` may name other genes too.
@@ -38,14 +38,14 @@ class Response:
                 stacklevel=3,
             )
         measured = [name for name in exclude if name not in unmeasured]
-        excluded = tuple(opened.named(measured, "exclude"))
+        excluded = tuple(opened.find_genes(measured, "exclude"))
         name = targets[0]
-        if len(targets) == 1 and opened.score(name) is not None:
+        if len(targets) == 1 and opened.read_obs_column(name) is not None:
             if name in opened.genes.symbols:
                 raise InputError(f"{name} is both a gene and a column of obs. Rename that column.")
             return cls(Gene(name, name), (), excluded)
         try:
-            genes = tuple(opened.named(targets, "target"))
+            genes = tuple(opened.find_genes(targets, "target"))
         except InputError as error:
             if len(targets) > 1 or opened.measured.find(name):
                 raise
@@ -59,29 +59,29 @@ class Response:
         """Whether it is a column of `obs`."""
         return not self.genes
 
-    def usable_cells(self, opened: OpenedCells, codes: Array, labels: pd.DataFrame) -> Array:
+    def find_usable_cells(self, opened: OpenedCells, codes: Array, labels: pd.DataFrame) -> Array:
         """The mask of the cells that have a label, which aims at none of the response's genes.
 
         Those of a column are the excluded ones. Where a file lacks a gene, only names can tell.
         """
         own = self.genes or self.excluded
         ids = {opened.measured.ids[c] for gene in own for c in gene.columns(opened.measured)}
-        names = {key(name) for gene in opened.lacking(own) for name in gene}
+        names = {key(name) for gene in opened.find_absent(own) for name in gene}
         usable = [
             ids.isdisjoint(aims) and names.isdisjoint(map(key, pooled.split("+")))
             for aims, pooled in zip(labels["aims"], labels["pooled"], strict=True)
         ]
         return np.asarray(np.array([*usable, False])[codes])
 
-    def score(self, opened: OpenedCells) -> Array | None:
+    def read_column(self, opened: OpenedCells) -> Array | None:
         """Its column in this file, if it is one."""
-        return opened.score(self.name.symbol) if self.is_score else None
+        return opened.read_obs_column(self.name.symbol) if self.is_score else None
 
     def find_columns(self, opened: OpenedCells) -> list[int]:
         """Return the columns of its genes, or none at all if the file lacks one of them."""
-        return [] if opened.lacking(self.genes) else list(opened.columns(self.genes))
+        return [] if opened.find_absent(self.genes) else list(opened.find_columns(self.genes))
 
-    def values(self, opened: OpenedCells, rows: Array, gene_means: Array) -> Array:
+    def read_values(self, opened: OpenedCells, rows: Array, gene_means: Array) -> Array:
         """Return the response in these rows: its column of `obs`, or else the mean of its genes."""
-        score = self.score(opened)
+        score = self.read_column(opened)
         return gene_means if score is None else np.asarray(score[rows])

@@ -22,15 +22,17 @@ from .recipe import LabelledCells
 
 MOST_REFERENCE_GENES = 100
 MANY_REFERENCE_GENES = 20
-FEWEST_REFERENCE_GENES = 5
+MIN_REFERENCE_GENES = 5
 # Factors by which a file's expression may differ from that in training. docs/model.md has the
-# measurements behind these limits, and behind their widening for n cells by NOISE / √n.
+# measurements behind these limits, and behind their widening for n cells by RATIO_NOISE / √n.
 WRONG_FACTOR = 1.45
 WRONG_FACTOR_OF_FEW_GENES = 1.75
 DOUBTFUL_FACTOR = 1.2  # for a file whose totals lack some of the training genes
-NOISE = 3
-SHALLOW = 0.7  # of the training cells' median count, under which errors are larger than printed
-LOWEST_MEAN = 0.2  # standard deviations above zero, under which a gene is too rare, or centred
+RATIO_NOISE = 3
+MIN_DEPTH_RATIO = (
+    0.7  # of the training cells' median count, under which errors are larger than printed
+)
+MIN_MEAN_IN_SDS = 0.2  # standard deviations above zero, under which a gene is too rare, or centred
 EXPECTED_CELLS = 20  # with a count, from which a gene that has none was filled with zeros
 KNOCKED_DOWN = 0.1  # of its counts, that a knock-down is taken to leave a gene
 SLACK = 0.5  # of the non-zero cells that it leaves, for a deeper knock-down or fewer reads
@@ -56,7 +58,7 @@ class ScaleCheck:
     response_zeros: tuple[Probability, ...] = ()
 
     @classmethod
-    def of(
+    def from_training(
         cls,
         genes: Sequence[Gene],
         x: Array,
@@ -89,25 +91,25 @@ class ScaleCheck:
         return [
             level
             for level in self.levels
-            if LOWEST_MEAN * level.spread < level.mean <= LARGEST_LOG - level.spread**2 / 2
+            if MIN_MEAN_IN_SDS * level.spread < level.mean <= LARGEST_LOG - level.spread**2 / 2
         ]
 
     @property
     def can_compare(self) -> bool:
         """Whether training had enough reference genes to check a file's scale."""
-        return len(self.reference_genes) >= FEWEST_REFERENCE_GENES
+        return len(self.reference_genes) >= MIN_REFERENCE_GENES
 
     def find_reference_genes(self, genes: Genes) -> dict[int, Level]:
         """Return the reference genes that a file has, by their columns in it."""
         found = ((level.gene.columns(genes), level) for level in self.reference_genes)
         return {columns[0]: level for columns, level in found if len(columns) == 1}
 
-    def empty_predictors(self, names: Sequence[str], x: Array) -> list[str]:
+    def check_predictor_zeros(self, names: Sequence[str], x: Array) -> list[str]:
         """The doubt about predictors that have too many zeros in x, if there is one."""
         is_zero = x[~np.isnan(x).any(axis=1)].T == 0
         if not self.zero_chances:
             return []
-        chances = np.array(list(map(_chance_of_zeros, is_zero, self.zero_chances)))
+        chances = np.array(list(map(_compute_zeros_p_value, is_zero, self.zero_chances)))
         remedy = (
             "It may have been filled in for a gene that was not measured, as in an outer join of "
             "batches, or be the empty one of two columns with that name. Give its counts, or fit "
@@ -124,7 +126,7 @@ class ScaleCheck:
             warnings.warn(f"{message} {remedy}", ModelWarning, stacklevel=4)
         return []
 
-    def empty_signature(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
+    def find_unmeasured_genes(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
         """Return the symbols of the genes that are zero in all cells, unless they were rare anyway.
 
         `zeros` has each gene's share of zeros in those cells.
@@ -133,7 +135,7 @@ class ScaleCheck:
         return [gene.symbol for gene in compress(genes, (zeros == 1) & (chances < UNLIKELY))]
 
 
-def _chance_of_zeros(is_zero: Array, chance: float) -> float:
+def _compute_zeros_p_value(is_zero: Array, chance: float) -> float:
     """How likely so many zeros are, in all or in a row, if each cell has that `chance` of one.
 
     A batch that lacked the gene stands out as a run, even where it is a small part of the file.
@@ -147,7 +149,7 @@ def _chance_of_zeros(is_zero: Array, chance: float) -> float:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScaleComparison:
     """A file's expression over that in training: the median `ratio` of `n_genes` reference genes.
 
     It is NaN if there are too few. `n_filled` more were left out, since they hold only zeros.
@@ -160,7 +162,7 @@ class Comparison:
 
     def compute_range(self, factor: float) -> tuple[float, float]:
         """Return the ratios that lie within this factor, or within the noise of so few cells."""
-        noise = NOISE / np.sqrt(self.n_cells)
+        noise = RATIO_NOISE / np.sqrt(self.n_cells)
         return min(1 / factor, 1 - noise), max(factor, 1 + noise)
 
     def is_beyond(self, factor: float) -> bool:
@@ -176,7 +178,7 @@ class Comparison:
         return WRONG_FACTOR if self.n_genes >= MANY_REFERENCE_GENES else WRONG_FACTOR_OF_FEW_GENES
 
 
-def compare_levels(levels: Sequence[Level], values: Array) -> Comparison:
+def compare_levels(levels: Sequence[Level], values: Array) -> ScaleComparison:
     """Compare new `values`, which have a column for each level, with those in training.
 
     The comparison is on the linear scale, where another total is an exact factor.
@@ -188,10 +190,10 @@ def compare_levels(levels: Sequence[Level], values: Array) -> Comparison:
     is_filled = ~values.any(axis=0) & (len(values) * (means / spreads) ** 2 >= EXPECTED_CELLS)
     kept = ~is_filled
     ratio = np.nan
-    if len(values) and kept.sum() >= FEWEST_REFERENCE_GENES:
+    if len(values) and kept.sum() >= MIN_REFERENCE_GENES:
         new = _compute_linear_mean(values.mean(axis=0), values.std(axis=0))
         ratio = float(np.median((new / _compute_linear_mean(means, spreads))[kept]))
-    return Comparison(ratio, int(kept.sum()), len(values), int(is_filled.sum()))
+    return ScaleComparison(ratio, int(kept.sum()), len(values), int(is_filled.sum()))
 
 
 def _compute_linear_mean(mean: Array, spread: Array) -> Array:
@@ -200,7 +202,7 @@ def _compute_linear_mean(mean: Array, spread: Array) -> Array:
         return np.asarray(np.expm1(mean + spread**2 / 2))
 
 
-def find_wrong_scale(comparison: Comparison) -> list[str]:
+def find_wrong_scale(comparison: ScaleComparison) -> list[str]:
     """Return the reason to refuse a file for its scale, in a list that is empty if it has none."""
     if not comparison.is_beyond(comparison.wrong_factor):
         return []
@@ -215,7 +217,7 @@ def find_wrong_scale(comparison: Comparison) -> list[str]:
     ]
 
 
-def check_lacking_genes(comparison: Comparison, n_genes: int, n_in_training: int) -> list[str]:
+def check_lacking_genes(comparison: ScaleComparison, n_genes: int, n_in_training: int) -> list[str]:
     """Warn if totals over `n_genes` may be unlike those in training. Return any reason to refuse.
 
     Files often differ in a few rare genes. That passes if the comparison shows that it is harmless.
@@ -254,7 +256,7 @@ def warn_if_shallow(counts: Array, in_training: float) -> None:
     if not len(counts):
         return
     depth = np.median(counts)
-    if depth < in_training * min(SHALLOW, 1 - NOISE / np.sqrt(len(counts))):
+    if depth < in_training * min(MIN_DEPTH_RATIO, 1 - RATIO_NOISE / np.sqrt(len(counts))):
         warnings.warn(
             f"Its cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
             f"of the {in_training:,.0f} in training. Fewer counts are noisier, so expect larger "

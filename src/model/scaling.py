@@ -16,7 +16,7 @@ from .reading import OpenedCells
 VALUES_AT_A_TIME = 1 << 19  # that are scaled, which takes several copies of them
 
 
-class Part(NamedTuple):
+class Submatrix(NamedTuple):
     """Ascending `rows` and any `columns` of a matrix, to be read in this `precision`.
 
     With `as_stored`, its values are not scaled.
@@ -79,7 +79,7 @@ class Scaling:
         return cls(opened, target_sum, np.outer([-1, 0], excluded).astype(np.float32), total)
 
     def read(
-        self, rows: Array, parts: Sequence[Part], response: Sequence[int] = ()
+        self, rows: Array, parts: Sequence[Submatrix], response: Sequence[int] = ()
     ) -> ScaledValues:
         """Read the `parts`, and the mean of the `response` columns in `rows`, in one pass.
 
@@ -103,14 +103,14 @@ class Scaling:
             for some in _split_rows(np.arange(len(stored)), len(part.columns)):
                 part_totals = totals[0, part.rows[some]]
                 if part is parts[0]:
-                    self._require_sound(stored[some], part_totals, part.rows[some])
+                    self._require_valid_values(stored[some], part_totals, part.rows[some])
                 if not part.as_stored:
                     stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
         known = int(np.count_nonzero(~np.isnan(means)))
         return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
 
     def _copy_from_blocks(
-        self, parts: Sequence[Part], values: list[Array], totals: Array
+        self, parts: Sequence[Submatrix], values: list[Array], totals: Array
     ) -> Iterator[tuple[slice, Block]]:
         """Yield the matrix's blocks. As each passes, fill in the parts' `values` and the totals."""
         matrix = self.opened.expression.matrix
@@ -133,7 +133,7 @@ class Scaling:
         counts = values if self.opened.are_counts else np.expm1(values)
         return log_normalised(counts, totals, self.target_sum)
 
-    def _require_sound(self, values: Array, totals: Array, rows: Array) -> None:
+    def _require_valid_values(self, values: Array, totals: Array, rows: Array) -> None:
         bad = ~np.isfinite(values.sum(axis=1) + totals)
         bad |= self.opened.are_counts & (values < 0).any(axis=1)
         if bad.any():

@@ -19,7 +19,7 @@ from .field_types import IntFromOne, SavedMatrix, require_that, saved_as
 from .normalisation import Normalisation
 from .recipe import Predictor
 from .scale_check import ScaleCheck
-from .validation import KINDS, METHODS, HitColumns, ValidationColumns
+from .validation import COMPARED_METHODS, VALIDATION_KINDS, HitColumns, ValidationColumns
 
 # The fields that format 2 added, with the values that they take in a model of format 1.
 FORMAT_1_DEFAULTS = {
@@ -111,8 +111,10 @@ def _check_consistency(model: ModelFields) -> ModelFields:
     is_level = isinstance(level, float) and 0 < level < 1
     require_that(is_level, "settings.bound_level must be a number between 0 and 1")
     rows = list(zip(model.validation["kind"], model.validation["method"], strict=True))
-    kinds = KINDS[:-1] if model.hits is None else KINDS
-    require_that(rows == list(product(kinds, METHODS)), "validation has other rows than it should")
+    kinds = VALIDATION_KINDS[:-1] if model.hits is None else VALIDATION_KINDS
+    require_that(
+        rows == list(product(kinds, COMPARED_METHODS)), "validation has other rows than it should"
+    )
     scale = model.normalisation
     if scale.target_sum is None:
         require_that(not scale.depth, "normalisation.target_sum is missing")

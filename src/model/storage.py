@@ -11,9 +11,9 @@ from ..files.ownership import require_own_output, write_output
 from .recipe import Linear
 from .schema import FORMAT_1_DEFAULTS, CheckedFields, ModelFields
 
-FORMAT = "robid model"
-FORMAT_VERSION = 2  # a later release must still load every earlier one
-MOST_BYTES = 1 << 26
+MODEL_FORMAT = "robid model"
+MODEL_FORMAT_VERSION = 2  # a later release must still load every earlier one
+MAX_MODEL_BYTES = 1 << 26
 MODEL_ADAPTER: TypeAdapter[ModelFields] = TypeAdapter(CheckedFields)
 
 
@@ -35,7 +35,7 @@ def save_model(model: ModelFields, path: Path) -> None:
         )
     require_model_ending(path)
     require_own_output(path, inputs=())
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    header = {"format": MODEL_FORMAT, "format_version": MODEL_FORMAT_VERSION}
     lines = (
         f" {json.dumps(key)}: {json.dumps(value, default=lambda array: array.tolist())}"
         for key, value in (header | MODEL_ADAPTER.dump_python(model)).items()
@@ -46,14 +46,14 @@ def save_model(model: ModelFields, path: Path) -> None:
 def load_model_fields(path: Path) -> ModelFields:
     """Return the checked fields of a saved model of any release, or say what is wrong with it."""
     saved = _read_json_object(path)
-    if saved.pop("format", None) != FORMAT:
+    if saved.pop("format", None) != MODEL_FORMAT:
         problem = "is no whole robid model" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Give a file that `Model.save` or `robid fit` wrote.")
     version = saved.pop("format_version", None)
-    if type(version) is not int or version not in (1, FORMAT_VERSION):
+    if type(version) is not int or version not in (1, MODEL_FORMAT_VERSION):
         raise InputError(
             f"{path} has the format version {version}, and this release reads 1 and "
-            f"{FORMAT_VERSION}. Upgrade robid."
+            f"{MODEL_FORMAT_VERSION}. Upgrade robid."
         )
     if version == 1:
         saved = FORMAT_1_DEFAULTS | saved
@@ -73,7 +73,7 @@ def load_model_fields(path: Path) -> ModelFields:
 
 def _read_json_object(path: Path) -> dict[str, Any]:
     """Return the file's JSON object, or an empty dict if it has none or is too big for a model."""
-    if not path.is_file() or path.stat().st_size > MOST_BYTES:
+    if not path.is_file() or path.stat().st_size > MAX_MODEL_BYTES:
         return {}
     try:
         saved = json.loads(path.read_bytes())

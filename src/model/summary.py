@@ -9,20 +9,20 @@ import pandas as pd
 from ..analyses.shared.words import capitalised, joined, number
 from ..errors import argument, listing
 from ..screens.read.symbols import spelt_out
-from .scale_check import FEWEST_REFERENCE_GENES
+from .scale_check import MIN_REFERENCE_GENES
 from .schema import ModelFields
 
-KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
-GROUPS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
-NAMED_HITS = 3
-OUTDATED = (
+KIND_PHRASES = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
+COVERAGE_HEADINGS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
+MAX_HITS_IN_TEXT = 3
+FORMAT_1_WARNING = (
     "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
     "scaled by totals that hold the response, so its errors may be too small and its predictions "
     "wrong on a file without the response. Nor was it validated on hits, nor can it check a scale."
 )
 
 
-def paragraphs(lines: list[str], indent: str = "") -> str:
+def wrap_paragraphs(lines: list[str], indent: str = "") -> str:
     """The lines, wrapped for a terminal. All but the first get the `indent`."""
     wrapped = (
         fill(line, 98, subsequent_indent=f"{indent}  ", break_on_hyphens=False) for line in lines
@@ -30,7 +30,7 @@ def paragraphs(lines: list[str], indent: str = "") -> str:
     return f"\n{indent}".join(wrapped)
 
 
-def describe(model: ModelFields, effects: pd.DataFrame) -> str:
+def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
     """How well the model did, what it identified, and what it cannot promise."""
     data = "simulated cells" if model.simulated else "cells"
     target = model.response.symbol
@@ -39,23 +39,23 @@ def describe(model: ModelFields, effects: pd.DataFrame) -> str:
     predictors = joined([gene.symbol for gene in model.genes])
     lines = [
         f"Model of {target} from {predictors}, on {model.n_cells:,} {data}",
-        *_on_hits(model),
-        *(_on_kind(model, kind) for kind in KINDS),
-        _identification(model, effects),
-        *_caveats(model),
+        *_describe_hits(model),
+        *(_describe_kind(model, kind) for kind in KIND_PHRASES),
+        _describe_effects(model, effects),
+        *_list_caveats(model),
     ]
-    return paragraphs(lines, "  ")
+    return wrap_paragraphs(lines, "  ")
 
 
-def worst_shifts(hits: pd.DataFrame) -> str:
+def describe_worst_shifts(hits: pd.DataFrame) -> str:
     """A sentence on the hits whose mean shift is predicted worst."""
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
-    worst = hits.loc[missed.nlargest(NAMED_HITS).index]
+    worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
         f"{spelt_out(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
-    which = " that it predicts worst" if len(hits) > NAMED_HITS else ""
+    which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
     return f"The hits' mean shifts{which}: {joined(shifts)}."
 
 
@@ -66,7 +66,7 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
     """
     groups = evaluation["kind"].mask(evaluation["hit"], "hit")
     lines = []
-    for group, name in GROUPS.items():
+    for group, name in COVERAGE_HEADINGS.items():
         rows = evaluation[groups == group]
         if rows["bound"].notna().any():
             covered = (rows["mse"] <= rows["bound"]).sum()
@@ -76,23 +76,23 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _on_hits(model: ModelFields) -> Iterator[str]:
+def _describe_hits(model: ModelFields) -> Iterator[str]:
     if model.hits is None:
-        yield OUTDATED
+        yield FORMAT_1_WARNING
     elif model.hits.empty:
         yield (
             "The screen had no hits: no perturbation clearly moved the response. So the model is "
             "untested under those that do, and no bound below holds for them."
         )
     else:
-        text = _verdict(model, "hit", "the hits, which clearly move the response")
-        if np.isnan(_rows(model, "hit")["bound"]["model"]):
+        text = _compare_errors(model, "hit", "the hits, which clearly move the response")
+        if np.isnan(_get_kind_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
             label = spelt_out(worst["perturbation"])
             text += f" The largest error was {number(worst['mse'])}, under {label}."
         yield text
         yield _describe_new_pathway(model.hits)
-        yield worst_shifts(model.hits)
+        yield describe_worst_shifts(model.hits)
 
 
 def _describe_new_pathway(hits: pd.DataFrame) -> str:
@@ -110,20 +110,20 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
     return text
 
 
-def _on_kind(model: ModelFields, kind: str) -> str:
-    if _rows(model, kind)["n_perturbations"]["model"]:
-        return _verdict(model, kind, KINDS[kind])
+def _describe_kind(model: ModelFields, kind: str) -> str:
+    if _get_kind_rows(model, kind)["n_perturbations"]["model"]:
+        return _compare_errors(model, kind, KIND_PHRASES[kind])
     if kind == "predictor" and model.trained_on:
-        return f"No {KINDS[kind]} were left out, so the model is untested under them."
-    return f"The screen had no {KINDS[kind]}, so the model is untested under them."
+        return f"No {KIND_PHRASES[kind]} were left out, so the model is untested under them."
+    return f"The screen had no {KIND_PHRASES[kind]}, so the model is untested under them."
 
 
-def _rows(model: ModelFields, kind: str) -> pd.DataFrame:
+def _get_kind_rows(model: ModelFields, kind: str) -> pd.DataFrame:
     return model.validation[model.validation["kind"] == kind].set_index("method")
 
 
-def _verdict(model: ModelFields, kind: str, perturbations: str) -> str:
-    rows = _rows(model, kind)
+def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
+    rows = _get_kind_rows(model, kind)
     ours = rows.loc["model"]
     errors = rows["mse"]
     text = (
@@ -144,7 +144,7 @@ def _verdict(model: ModelFields, kind: str, perturbations: str) -> str:
     return f"{text} (level {model.settings['bound_level']:g}){unless}."
 
 
-def _identification(model: ModelFields, effects: pd.DataFrame) -> str:
+def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
     effects = effects[effects["identified"]].dropna()
     if effects.empty:
         if model.effect_intervals is None:
@@ -165,7 +165,7 @@ def _identification(model: ModelFields, effects: pd.DataFrame) -> str:
     )
 
 
-def _caveats(model: ModelFields) -> Iterator[str]:
+def _list_caveats(model: ModelFields) -> Iterator[str]:
     if model.hits is None:
         return
     normalisation = model.normalisation
@@ -195,6 +195,6 @@ def _caveats(model: ModelFields) -> Iterator[str]:
         )
     if not model.scale_check.can_compare:
         yield (
-            f"It cannot check a new file's scale, which takes the logs of {FEWEST_REFERENCE_GENES} "
+            f"It cannot check a new file's scale, which takes the logs of {MIN_REFERENCE_GENES} "
             "well-expressed genes beside the predictors."
         )

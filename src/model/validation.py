@@ -20,14 +20,22 @@ from .field_types import (
     SavedFloat,
     SavedTable,
 )
-from .recipe import LabelledCells, Linear, Predictor, are_own
+from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
 FOLDS = 5
-FEWEST_CELLS = 5  # of a perturbation that is scored
-HIT = 4  # standard errors, by which a hit moves the response's mean
-KINDS = ("predictor", "other", "hit")
-METHODS = ("model", "mean", "ols", "rob_id")
-HELD_OUT = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift", *METHODS]
+MIN_CELLS_TO_VALIDATE = 5  # of a perturbation that is scored
+HIT_THRESHOLD = 4  # standard errors, by which a hit moves the response's mean
+VALIDATION_KINDS = ("predictor", "other", "hit")
+COMPARED_METHODS = ("model", "mean", "ols", "rob_id")
+ERROR_COLUMNS = [
+    "perturbation",
+    "kind",
+    "hit",
+    "n_cells",
+    "shift",
+    "predicted_shift",
+    *COMPARED_METHODS,
+]
 
 
 class ValidationColumns(SavedTable):
@@ -60,7 +68,7 @@ class HitColumns(SavedTable):
 
 
 @dataclass(frozen=True)
-class Fold:
+class ValidationFold:
     """The mask of the labels to train on, and the labels of each perturbation that is `held`."""
 
     training: Array
@@ -86,50 +94,54 @@ def measure_shifts(labels: pd.DataFrame, codes: Array, y: Array) -> pd.DataFrame
     """
     controls = y[codes == 0]
     table = pd.Series(y).groupby(group_labels(labels)[codes]).agg(["mean", "size"])
-    table = table[(table.index > 0) & (table["size"] >= FEWEST_CELLS)]
+    table = table[(table.index > 0) & (table["size"] >= MIN_CELLS_TO_VALIDATE)]
     shift = table["mean"] - controls.mean()
     return pd.DataFrame({"shift": shift, "hit": is_hit(shift, table["size"], controls)})
 
 
-def assign_folds(labels: pd.DataFrame, shifts: pd.DataFrame, named: Collection[str]) -> list[Fold]:
+def assign_folds(
+    labels: pd.DataFrame, shifts: pd.DataFrame, named: Collection[str]
+) -> list[ValidationFold]:
     """Assign the perturbations to the folds in turn, in the order of their `shifts`.
 
     Every fold then has its share of the large shifts, and no seed matters. The perturbations of
     the predictors that the user `named` go first, so that they are spread evenly too.
     """
-    is_own = shifts.index.isin(group_labels(labels)[are_own(labels, named)])
+    is_own = shifts.index.isin(group_labels(labels)[find_own_labels(labels, named)])
     order = shifts.index[np.lexsort((shifts["shift"], ~is_own))]
     return [hold_out(labels, order[first::FOLDS]) for first in range(min(FOLDS, len(order)))]
 
 
-def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Fold:
+def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> ValidationFold:
     """Return the fold that leaves out these perturbations, numbered as by `group_labels`."""
     groups = group_labels(labels)
     held = np.isin(groups, list(perturbations))
     # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
     genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
     pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-    return Fold(~(held | pairs_with_them), [np.flatnonzero(groups == p) for p in perturbations])
+    return ValidationFold(
+        ~(held | pairs_with_them), [np.flatnonzero(groups == p) for p in perturbations]
+    )
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
     """Whether mean shifts of the response stand out, by its spread in the `controls`, if any."""
     error = controls.std(ddof=1) * np.sqrt(1 / n_cells + 1 / len(controls))
-    return np.asarray((abs(shift) > HIT * error) & (np.ptp(controls) > 0))
+    return np.asarray((abs(shift) > HIT_THRESHOLD * error) & (np.ptp(controls) > 0))
 
 
-def held_out_errors(
-    folds: Iterable[tuple[Fold, LabelledCells]], base: Any, seed: int
+def compute_held_out_errors(
+    folds: Iterable[tuple[ValidationFold, LabelledCells]], base: Any, seed: int
 ) -> pd.DataFrame:
-    """Return a row of `HELD_OUT` for each perturbation, indexed by the number of its first label.
+    """Return a row of `ERROR_COLUMNS` for each perturbation, indexed by the number of its first label.
 
     Each fold comes with the cells' values of its own predictors.
     """
     rows = {}
     for fold, cells in folds:
         controls = cells.values[cells.codes == 0]
-        training = cells.only(fold.training)
-        test = cells.only(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
+        training = cells.select(fold.training)
+        test = cells.select(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
         predictor = Predictor.fit(training, base, seed)
         predictions = _predictions(predictor, training, test.values[:, :-1])
         baseline = predictor.predict(controls[:, :-1]).mean()
@@ -143,23 +155,23 @@ def held_out_errors(
             predicted_shift = predictions[0, within].mean() - baseline
             errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
             rows[labels[0]] = (label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors)
-    return pd.DataFrame(list(rows.values()), list(rows), HELD_OUT).astype({"hit": bool})
+    return pd.DataFrame(list(rows.values()), list(rows), ERROR_COLUMNS).astype({"hit": bool})
 
 
 def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
-    """A row for each of `METHODS`."""
+    """A row for each of `COMPARED_METHODS`."""
     centre = predictor.centre
     return np.array(
         [
             predictor.predict(x),
             np.full(len(x), centre[-1]),
             Linear.fit(training.values).predict(x),
-            centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.own_training()).coef,
+            centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.make_own_training()).coef,
         ]
     )
 
 
-def hits_table(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
+def tabulate_hits(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
     """Return the hits' rows of the folds' `errors`, the strongest first.
 
     `without_hits` has their errors under the fit from which all of them were left out.
@@ -170,14 +182,14 @@ def hits_table(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame
     return with_symbols(hits.sort_values("shift", key=abs, ascending=False, ignore_index=True))
 
 
-def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
+def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     """For each kind and method, the mean error, its ratio to the control mean's, and the bound."""
     needed = fewest_scores(level)
     rows = []
-    for kind in KINDS:
+    for kind in VALIDATION_KINDS:
         of_kind = errors[errors["hit"] if kind == "hit" else errors["kind"] == kind]
         n = len(of_kind)
-        for method in METHODS:
+        for method in COMPARED_METHODS:
             values = of_kind[method].to_numpy(float)
             mse = Estimate.of(values)
             ratio = Estimate.paired(values, of_kind["mean"]).as_ratio()
