@@ -4,7 +4,9 @@
 preprocesses one. `compare` pools studies, and `fit_model` gives one `Model` to take away.
 The estimators are in `robid.methods` and the risks in `robid.theory`.
 
-Names load on first use, because every workflow job pays for this file.
+To read the code, start with pipeline.py, which has one function for each stage of a study.
+
+The public names are imported on first use, because every job of the workflow imports this file.
 """
 
 from importlib import import_module

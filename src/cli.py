@@ -1,4 +1,4 @@
-"""The `robid` command."""
+"""The `robid` command: its flags, and a function for each subcommand."""
 
 import argparse
 import os
@@ -128,7 +128,7 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
 
 
 def _add_model_arguments(command: argparse.ArgumentParser, output: str) -> None:
-    """A saved model, the cells to apply it to, and the table to write."""
+    """Add the arguments that `predict` and `evaluate` share. `output` is the help of `--output`."""
     command.set_defaults(handler=_apply_model)
     command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
     command.add_argument("--output", required=True, type=Path, help=output)
@@ -139,15 +139,17 @@ def _add_model_arguments(command: argparse.ArgumentParser, output: str) -> None:
 
 
 def _add_list_flag(command: argparse.ArgumentParser, flag: str, text: str) -> None:
+    """Add a flag that takes names as A,B,C and may be repeated. `text` is its help."""
     command.add_argument(flag, action="extend", type=_split_names, metavar="A,B,C", help=text)
 
 
 def _split_names(text: str) -> list[str]:
+    """Return the names in a comma-separated text, without spaces around them or empty ones."""
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _add_screen_arguments(command: argparse.ArgumentParser) -> None:
-    """The file of cells, and the options for reading it."""
+    """Add the argument for the file of cells, and the flags that say how to read it."""
     endings = ", ".join(endings[0] for endings in ENDINGS.values())
     command.add_argument("file", type=Path, help=endings)
     command.add_argument("--label", help="the column of perturbation labels")
@@ -166,7 +168,10 @@ def _add_screen_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def _exec_snakemake(arguments: list[str]) -> NoReturn:
-    """Become Snakemake, so that signals and the exit code are its own."""
+    """Replace this process by Snakemake on robid's workflow, with the user's `arguments`.
+
+    Signals and the exit code are then Snakemake's own.
+    """
     # Snakemake makes its cache and its folder before it reads the Snakefile.
     ensure_a_cache()
     from snakemake.cli import get_argument_parser
@@ -183,7 +188,7 @@ def _exec_snakemake(arguments: list[str]) -> NoReturn:
 
 
 def _copy_config(arguments: argparse.Namespace) -> None:
-    """Copy the config, its manual, examples and profiles. An existing file is never replaced."""
+    """Run `robid init`: copy the config, its manual, examples and profiles, but replace no file."""
     for source in sorted((HOME / "config").rglob("[!.]*.*")):
         target = arguments.folder / source.relative_to(HOME)
         if source.name == "catalogue.yaml" or "__pycache__" in source.parts:
@@ -200,6 +205,7 @@ def _copy_config(arguments: argparse.Namespace) -> None:
 
 # The commands below load pydantic and anndata, which `run` and `init` need not wait for.
 def _collect_dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the flags that are keys of a dataset, in the form that the config gives them."""
     from .settings.dataset import Preprocessing
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
@@ -211,6 +217,7 @@ def _collect_dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _inspect_screen(arguments: argparse.Namespace) -> None:
+    """Run `robid inspect`: print what the screen file holds."""
     from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
@@ -222,6 +229,7 @@ def _inspect_screen(arguments: argparse.Namespace) -> None:
 
 
 def _fit_and_save(arguments: argparse.Namespace) -> None:
+    """Run `robid fit`: fit a model, save it as JSON, and print it."""
     from .model.fit import fit_model
     from .model.storage import require_model_ending
 
@@ -242,6 +250,7 @@ def _fit_and_save(arguments: argparse.Namespace) -> None:
 
 
 def _apply_model(arguments: argparse.Namespace) -> None:
+    """Run `robid predict` or `robid evaluate`: apply a saved model, and write the table."""
     from .model.model import Model
     from .tables import file_bytes
 
@@ -266,6 +275,7 @@ def _apply_model(arguments: argparse.Namespace) -> None:
 
 
 def _get_data_source(arguments: argparse.Namespace) -> Path | str:
+    """Return the path of the file of cells, or the text "demo" for the simulated screen."""
     return "demo" if arguments.file == Path("demo") else Path(arguments.file)
 
 

@@ -9,13 +9,18 @@ from ..shifts.linalg import Array, slices
 from ..shifts.moments import centre_of
 from ..study.lasso import column_order
 
-MOST_CANDIDATES = 500  # that the Lasso sees
+# The Lasso chooses among at most so many genes.
+MOST_CANDIDATES = 500
 GENES_AT_A_TIME = 256
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The values x of every gene that may be a predictor, the response y, and the labels' codes."""
+    """The genes among which the predictors are chosen, in a sample of the training cells.
+
+    `x` has a row for each cell and a column for each gene. `y` has each cell's response, and
+    `codes` the number of its label, which is 0 for a control.
+    """
 
     x: Array
     y: Array
@@ -29,7 +34,11 @@ class Candidates:
         return np.flatnonzero(np.concatenate([np.ptp(self.x[controls, p], axis=0) for p in parts]))
 
     def choose(self, count: int, labels: Array) -> Array:
-        """The columns that the study's Lasso puts first, on the cells of the mask `labels`."""
+        """Return the `count` columns of `x` that the study's Lasso selects first.
+
+        Only the cells whose label is true in the mask `labels` are used. For speed, the Lasso sees
+        only the `MAX_LASSO_CANDIDATES` genes that correlate most with the response.
+        """
         rows = np.flatnonzero(labels[self.codes])
         y = self.y[rows] - centre_of(self.y[rows])
         parts = slices(self.x.shape[1], GENES_AT_A_TIME)
@@ -42,7 +51,7 @@ class Candidates:
 
 
 def _correlate(x: Array, y: Array) -> Array:
-    """Each column's absolute correlation with the centred y, up to a common factor."""
+    """Return each column's absolute correlation with the centred y, up to a common factor."""
     x = x - x.mean(axis=0)
     spread = np.sqrt(np.einsum("ij,ij->j", x, x))
     return np.asarray(abs(y.astype(x.dtype) @ x) / np.where(spread > 0, spread, np.inf))

@@ -1,4 +1,4 @@
-"""Intervals for β^S, by resampling cells within their environments."""
+"""Bootstrap intervals for the predictors' effects, which are the entries of β^S."""
 
 import numpy as np
 
@@ -11,7 +11,11 @@ EFFECT_RESAMPLES = 400
 
 
 def bootstrap_effects(cells: LabelledCells, rank: int, seed: int) -> Array:
-    """The ends (2, d) of each entry's 95 % percentile interval, with the span's `rank` held."""
+    """Return the lower and upper ends, with shape (2, d), of each effect's 95 % interval.
+
+    The cells are resampled within the controls and within each own perturbation. The span keeps the
+    given `rank` in every resample. With rank 0 nothing is identified, and all ends are zero.
+    """
     groups = cells.split_own_cells()
     if rank == 0:
         return np.zeros((2, groups[0].shape[1] - 1))
@@ -25,9 +29,10 @@ def bootstrap_effects(cells: LabelledCells, rank: int, seed: int) -> Array:
 
 
 def span_of_rank(moments: Moments, rank: int) -> Span:
-    """The span that `mean_span` gives if its tests keep so many directions.
+    """Return the span of the training shifts, with a given `rank` in place of a tested one.
 
-    They are those in which the environments' means scatter most, for the controls' covariance.
+    It is what `mean_span` gives if its tests keep so many directions: those in which the
+    environments' means scatter most, relative to the controls' covariance.
     """
     weights = environment_weights(moments.n)
     between = moments.between(weights)

@@ -22,7 +22,8 @@ from .schema import ModelFields
 from .summary import describe_coverage, describe_worst_shifts, wrap_paragraphs
 from .validation import is_hit
 
-MAX_CONTROL_GAP = 0.5  # standard deviations, from which `evaluate` warns
+# `evaluate` warns if the controls lie so many standard deviations from the training controls.
+MAX_CONTROL_GAP = 0.5
 MAX_PRINTED_ROWS = 30
 PRINTED_COLUMNS = [
     "perturbation",
@@ -70,16 +71,23 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         return f"{lines}{super()._repr_html_()}"
 
     def figure(self) -> Figure:
-        """Each perturbation's predicted mean shift against the observed one, with the strongest
-        hits named. Beside it, its error against the control mean's, and the model's bounds."""
+        """Return a figure of the perturbations' mean shifts and errors.
+
+        The left panel plots the predicted shift against the observed one, and names the strongest
+        hits. The right one plots the model's error against the control mean's, with the bounds.
+        """
         return draw_evaluation(self, self.target)
 
     @property
     def _has_all_columns(self) -> bool:
-        """A user may have dropped columns, and an earlier release's pickle lacks some."""
+        """Whether the table has the columns that its summary needs.
+
+        A user may have dropped some, and an earlier release's pickle lacks some.
+        """
         return {*PRINTED_COLUMNS, "bound", "kind"} <= set(self.columns)
 
     def _summarise(self) -> list[str]:
+        """Return the paragraphs that are printed above the table, or none if it lacks columns."""
         if not self._has_all_columns:
             return []
         lines = [self.about_controls, *self.doubts]
@@ -97,6 +105,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
 
 
 def _describe_errors(rows: pd.DataFrame, which: str) -> str:
+    """Return a sentence with the model's and the control mean's error, averaged over `rows`."""
     return (
         f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
         f"and the control mean's {number(rows['control_mean_mse'].mean())}."
@@ -106,7 +115,12 @@ def _describe_errors(rows: pd.DataFrame, which: str) -> str:
 def evaluate_model(
     model: ModelFields, cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
 ) -> Evaluation:
-    """The model's evaluation. If the cells lack the response, zeros stand for it."""
+    """Return the model's errors, shifts and bounds for each perturbation of the cells.
+
+    It warns if the controls lie far from the training controls, unless `centre` takes that gap out.
+    Without `has_response`, the cells hold zeros in place of the response, and the errors are NaN.
+    `doubts` are sentences about the file's scale, which the result prints.
+    """
     table = _score_perturbations(model.predictor, cells, centre)
     if not has_response:
         table[["mse", "control_mean_mse", "shift"]] = np.nan
@@ -133,16 +147,21 @@ def evaluate_model(
 
 
 def _measure_control_gaps(predictor: Predictor, controls: Array) -> Array:
-    """The new controls' mean less that in training, in the latter's standard deviations (d + 1)."""
+    """Return how far the new controls' mean lies from that of the training controls.
+
+    There is one signed gap for each predictor and a last one for the response, in standard
+    deviations of the training controls.
+    """
     spread = np.sqrt(np.diag(predictor.controls.second))
     return np.asarray((controls.mean(0) - predictor.centre) / np.where(spread > 0, spread, np.inf))
 
 
 def _score_perturbations(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
-    """Each perturbation's kind, regime, errors and mean shifts.
+    """Return a table of each perturbation's kind, regime, errors and mean shifts.
 
-    Shifts are from the screen's own controls. Its overlap alone decides a regime, since a label of
-    another screen need not be the perturbation trained on.
+    Shifts are measured from the screen's own controls. With `centre`, all cells are first moved so
+    that these lie on the training controls. Whether a shift is identifiable depends only on its
+    overlap with the span, since a label of another screen need not be the perturbation trained on.
     """
     present = np.flatnonzero(cells.sizes)
     values = cells.values[np.argsort(cells.codes, kind="stable")]

@@ -45,6 +45,7 @@ def saved_as(
 
 
 def _make_matrix(rows: list[list[float]]) -> Array:
+    """Return the rows as an array, or raise if they differ in length."""
     require_that(len(set(map(len, rows))) <= 1, "its rows differ in length")
     return np.array(rows)
 

@@ -30,6 +30,7 @@ LINE_HEIGHT = 0.045
 
 
 def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
+    """Return the figure of an evaluation, with mean shifts on the left and errors on the right."""
     rows = evaluation.dropna(subset="mse")
     rows = rows.assign(group=rows["kind"].mask(rows["hit"], "hit"))
     with styled(Figures().font_size):
@@ -55,6 +56,7 @@ def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
 
 
 def _draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
+    """Plot column `y` against column `x`, with a marker for each group, and draw the diagonal."""
     for group, look in POINT_STYLES.items():
         points = rows[rows["group"] == group]
         axes.plot(points[x], points[y], ls="none", **look)
@@ -62,6 +64,7 @@ def _draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
 
 
 def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
+    """Plot the predicted mean shifts against the observed ones, and name the strongest hits."""
     values = np.append(rows[["shift", "predicted_shift"]], 0)
     margin = 0.12 * np.ptp(values) or 1
     limits = (values.min() - margin, values.max() + margin)
@@ -88,7 +91,11 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
 def _find_free_place(
     x: float, y: float, width: float, taken: list[tuple[float, float, float]]
 ) -> tuple[float, float, float]:
-    """The middle and the width of a name, as near above or below a point as there is room."""
+    """Return (x, y, width) for a label, as near above or below the point (x, y) as there is room.
+
+    `taken` has the same three numbers for the points and labels to avoid. All are fractions of the
+    axes, and x and y give the middle.
+    """
     x = float(np.clip(x, width / 2, 1 - width / 2))
     beside = [
         other_y for other_x, other_y, other in taken if abs(x - other_x) < (width + other) / 2
@@ -99,6 +106,7 @@ def _find_free_place(
 
 
 def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
+    """Plot the model's errors against the control mean's on log axes, with a line for each bound."""
     for which in "xy":
         plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")

@@ -38,10 +38,10 @@ from .validation import (
     tabulate_validation,
 )
 
-MAX_CANDIDATE_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
-MAX_EXPLAINED_VARIANCE = (
-    0.99  # of a column's variance, from which it must have been made of the predictors
-)
+# With more cells times genes than this, the predictors are chosen on evenly spaced cells.
+MAX_CANDIDATE_VALUES = 1 << 27
+# If the predictors explain more of a column of `obs`, it must have been computed from them.
+MAX_EXPLAINED_VARIANCE = 0.99
 
 
 def fit_model(
@@ -180,7 +180,7 @@ def fit_model(
 
 
 def _to_name_list(given: Any, name: str) -> list[str]:
-    """An argument that is one name or several."""
+    """Return an argument that is one name, several or None as a list. Errors call it `name`."""
     if given is None or isinstance(given, str):
         return [] if given is None else [given]
     names = sorted(given, key=str) if isinstance(given, set) else given
@@ -190,6 +190,7 @@ def _to_name_list(given: Any, name: str) -> list[str]:
 
 
 def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
+    """Refuse an empty target, an invalid number or list of predictors, or a `base` without `fit`."""
     if not targets:
         raise InputError(f"{argument('target')} must name a gene, several, or a column of obs.")
     listed = np.ndim(predictors) == 1 and all(isinstance(name, str) for name in predictors)
@@ -229,7 +230,7 @@ def _require_exclude(response: Response, exclude: list[str] | None) -> None:
 def _preprocess(
     call: Call, opened: OpenedCells, request: PreprocessingRequest
 ) -> tuple[Screen, Array]:
-    """Return the checked and filtered cells as a screen without values, and their rows."""
+    """Return the checked and filtered cells as a screen without values, and their source rows."""
     if ready := call.ready_screen():
         return ready, np.arange(len(ready.codes))
     # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
@@ -240,6 +241,7 @@ def _preprocess(
 
 
 def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
+    """Return the genes that the user named as predictors. Refuse the response and excluded genes."""
     genes = opened.find_genes(list(names), "predictors")
     for gene in genes:
         if gene in response.excluded:
@@ -283,7 +285,10 @@ def _read_candidates(
 def _choose_predictors(
     genes: list[Gene], candidates: Candidates, count: int, trainings: list[Array]
 ) -> list[list[Gene]]:
-    """The predictors for each mask of labels to train on."""
+    """Return a list of `count` predictors for each training set, or raise if too few genes vary.
+
+    Each of `trainings` is the mask of the labels whose cells the Lasso may see.
+    """
     if len(candidates.usable) < count:
         raise InputError(
             f"Only {len(candidates.usable)} other genes vary in the controls "
@@ -294,6 +299,10 @@ def _choose_predictors(
 
 
 def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: list[Gene]) -> None:
+    """Raise if a linear fit on the predictors explains nearly all of the response's variance.
+
+    A column of `obs` that they reproduce so well must have been computed from them.
+    """
     x, y = cells.values[:, :-1], cells.values[:, -1]
     fitted = Linear.fit(cells.values)
     freedom = len(y) - len(predictors) - 1

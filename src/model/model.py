@@ -1,4 +1,4 @@
-"""A fitted model, as a user meets it."""
+"""`Model`, which predicts new cells, is evaluated on other screens, and is saved and loaded."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,8 @@ from .schema import FORMAT_1_DEFAULTS, ModelFields
 from .storage import load_model_fields, save_model
 from .summary import FORMAT_1_WARNING, describe_model
 
-MAX_CHECKED_CELLS = 10_000  # beyond these, the scale is checked on evenly spaced ones
+# With more cells than this, the scale is checked on evenly spaced ones.
+MAX_CHECKED_CELLS = 10_000
 UNCHECKED_SCALE_WARNING = (
     "It has too few of the most expressed training genes to check its scale, and nothing else "
     "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
@@ -211,6 +212,7 @@ class Model(ModelFields):
         return model
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickle. One of format 1 gets the fields that it lacks, and a warning."""
         vars(self).update(FORMAT_1_DEFAULTS | state)
         self._warn_if_outdated()
 
@@ -218,6 +220,7 @@ class Model(ModelFields):
         return describe_model(self, self.effects)
 
     def _warn_if_outdated(self) -> None:
+        """Warn that the model should be refitted, if it was first saved in format 1."""
         if self.hits is None:
             warnings.warn(FORMAT_1_WARNING, ModelWarning, stacklevel=3)
 
@@ -225,6 +228,10 @@ class Model(ModelFields):
     def _open_cells(
         self, data: Input, settings: dict[str, Any], ignored: Sequence[Gene] = ()
     ) -> Iterator[tuple[Call, OpenedCells]]:
+        """Open the data to apply the model to. Yield the parsed arguments and the opened cells.
+
+        The values of the `ignored` genes play no part in telling counts from logs.
+        """
         require_dataset_keys(settings)
         call = Call.of(data, settings)
         source = call.prepared(record_hashes=False)[0] if call.dataset.test_cells else call.data
@@ -235,9 +242,11 @@ class Model(ModelFields):
     def _read_and_check(
         self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
     ) -> tuple[ScaledValues, list[str]]:
-        """Return the values on the training scale, and any reasons to refuse them.
+        """Read the `rows` on the training scale. Return their values, and any reasons to refuse them.
 
-        The first part of the values has the predictors. Lesser doubts become warnings.
+        The first of the values' `parts` has the predictors. `response` has the columns of the
+        response's genes, if it is wanted too. Doubts that are too small for a refusal become
+        warnings.
         """
         normalisation = self.normalisation
         predictors = Submatrix(rows, opened.find_columns(self.genes))

@@ -18,21 +18,24 @@ from .reading import GIVE_THE_SOURCE, OpenedCells
 from .response import Response
 from .scaling import Scaling, sum_counts
 
-CELLS_PER_RUN = 32  # cells in each run of the sample
-MAX_SHARE_OF_NEW_GENES = (
-    0.01  # of a total, that genes which training lacked may hold without a warning
-)
+# Totals are judged on a sample that consists of runs of so many neighbouring cells.
+CELLS_PER_RUN = 32
+# Genes that training lacked may make up this share of a recorded total without a warning.
+MAX_SHARE_OF_NEW_GENES = 0.01
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What is known of the totals of a file's cells, which are over its `genes`.
+    """What is known about the totals of a file's cells.
 
-    `common` is the total to which logs were scaled, if that is known. It is `recorded` for a screen
-    from `load_screen`, whose other genes are gone. Such a screen is `unconfirmed` if its counts
-    were fractions, which cannot show a later scaling. `size_factors` turn each cell's sum of values
-    into its number of counts, where that is known. `are_logs` says whether the values can be log1p
-    of counts.
+    Attributes:
+    - `genes` are those that the totals are over.
+    - `common` is the total to which every cell was scaled before taking logs, if that is known.
+    - `recorded` says that `load_screen` noted this total. The file then lacks some of `genes`.
+    - `unconfirmed` marks such a screen whose counts were fractions, so that a later scaling would
+      not show.
+    - `size_factors` turn each cell's sum of values into its number of counts, where that is known.
+    - `are_logs` says whether the values can be log1p of counts.
     """
 
     genes: Genes
@@ -44,7 +47,7 @@ class Totals:
 
     @classmethod
     def from_file(cls, opened: OpenedCells) -> "Totals":
-        """Judge a file's totals from a sample of its cells."""
+        """Return what a sample of a file's cells shows about their totals."""
         matrix = opened.expression.matrix
         values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
@@ -76,9 +79,10 @@ def _read_size_factors(opened: OpenedCells, target_sum: float) -> Array | None:
 
 
 def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool | None:
-    """Whether a screen's values still give back its counts, and so were not scaled afterwards.
+    """Return whether a screen from `load_screen` still has the values that it was given.
 
-    None if those were fractions.
+    It has if the `values`, whose logs are undone, give back whole counts with the size factors. The
+    answer is None if the counts were fractions from the start, since nothing can then be told.
     """
     factors = _read_size_factors(opened, target_sum)
     if factors is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
@@ -95,6 +99,7 @@ def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool
 
 
 def _are_whole_numbers(values: Array) -> bool:
+    """Return whether over 80 % of the positive values, if any, lie close to 1, 2, 3 and so on."""
     values = values[values > 0]
     beyond_rounding = abs(values - np.rint(values).clip(1)) - 1e-5 * values
     return not len(values) or bool(np.mean(beyond_rounding < 0.1) > 0.8)
@@ -102,14 +107,17 @@ def _are_whole_numbers(values: Array) -> bool:
 
 @dataclass(frozen=True)
 class Normalisation:
-    """Values are log1p of counts that are scaled to `target_sum`, which is None if unknown.
+    """The scale of the training values: log1p of counts that are scaled to a common total.
 
-    The predictors' total is over `genes`, of which there are `n_genes`. The response's total also
-    has the `excluded` ones. A model of format 1 names neither, and adds up all that a file has.
-
-    `depth` is the training cells' median number of counts in `genes`, where that is known.
-    Logs with an unknown total are taken as they are, unless the excluded genes leak through that
-    total. Then the predictors alone are scaled anew, so that `genes` add up to `rest_total`.
+    Attributes:
+    - `target_sum` is that total, or None if it is unknown.
+    - `genes` make up the total for the predictors, and `n_genes` is their number.
+    - `excluded` genes count only in the total for the response. A model of format 1 names neither
+      these nor `genes`, and adds up all that a file has.
+    - `depth` is the training cells' median number of counts in `genes`, where that is known.
+    - `rest_total` is for logs with an unknown total through which the excluded genes leak. The
+      predictors alone are then scaled anew, so that `genes` add up to it. Other logs with an
+      unknown total are taken as they are.
     """
 
     target_sum: AboveZero | None
@@ -164,7 +172,11 @@ class Normalisation:
         return counted & mask_of(self.genes, genes) if self.genes else counted
 
     def _trust_scale(self, opened: OpenedCells) -> Scaling:
-        """Logs are taken to have the training total, which then holds the excluded genes too."""
+        """Return the scaling for logs that are taken to be scaled as the training data were.
+
+        Their totals then hold the excluded genes, which are still taken out where that is possible.
+        Raw counts are refused.
+        """
         if opened.are_counts:
             why = "since its totals are unknown"
             if self.target_sum:
@@ -222,10 +234,11 @@ def choose_normalisation(
 
 
 def _find_rest_total(opened: OpenedCells, controls: Array, response: Response) -> float | None:
-    """Return the controls' median sum of the genes that are not `excluded`, or None without a leak.
+    """Return the controls' median sum of the genes that are not excluded, or None without a leak.
 
-    This is for logs whose total is unknown, and the sums are with the logs undone. The response's
-    genes together may leak, or else all the excluded ones together.
+    This is for logs whose total is unknown, and the sums are with the logs undone. Genes leak if
+    they show in the other genes' values through the total. That is tested for the response's genes
+    together, and for all excluded genes together.
     """
     is_excluded = np.array(mask_of(response.excluded, opened.genes))
     weights = np.array([~is_excluded, mask_of(response.genes, opened.genes), is_excluded], float)

@@ -1,4 +1,4 @@
-"""From a user's data to a model's predictors and response, by name."""
+"""Open a user's cells, and find a model's genes, labels and columns of `obs` in them by name."""
 
 import tempfile
 import warnings
@@ -33,7 +33,10 @@ GIVE_THE_SOURCE = "Give the source from which it was made."
 
 @dataclass(frozen=True)
 class OpenedCells:
-    """A file's cells, with or without labels. Nothing of its matrix is read yet."""
+    """An open file of cells, with or without labels, whose matrix is not yet in memory.
+
+    `stored` is the whole file, and `expression` the matrix that was chosen in it.
+    """
 
     stored: LazyAnnData
     expression: Expression
@@ -55,14 +58,14 @@ class OpenedCells:
 
     @cached_property
     def measured(self) -> Genes:
-        """All that were measured. The output of `load_screen` names more genes than it holds."""
+        """All genes that were measured. The output of `load_screen` names more than it holds."""
         table = self.stored.uns.get("robid", {}).get("measured")
         if table is None or self.are_counts:
             return self.genes
         return Genes(tuple(table.index), tuple(table["symbol"]))
 
     def find_genes(self, names: Sequence[str], parameter: str) -> list[Gene]:
-        """The distinct genes that a user's argument names."""
+        """Return the genes with these names, each once. Errors name the user's `parameter`."""
         absent = [name for name in names if not self.genes.find(name)]
         self._require_kept([name for name in absent if self.measured.find(name)])
         by_id = {gene.id: gene for gene in self.genes}
@@ -70,11 +73,11 @@ class OpenedCells:
         return [by_id[gene_id] for gene_id in dict.fromkeys(ids)]
 
     def find_absent(self, wanted: Sequence[Gene]) -> list[Gene]:
-        """Those of the genes that have no column."""
+        """Return those of the `wanted` genes that have no column in the matrix."""
         return [gene for gene in wanted if not gene.columns(self.genes)]
 
     def find_columns(self, wanted: Sequence[Gene]) -> Array:
-        """The one column of each gene."""
+        """Return the column of each wanted gene. Raise if one has no column, or several."""
         if missing := self.find_absent(wanted):
             self._require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
             raise InputError(
@@ -111,7 +114,10 @@ class OpenedCells:
         return source
 
     def read_obs_column(self, name: str) -> Array | None:
-        """A column of numbers in `obs`, with NaN for what is missing. None if there is none."""
+        """Return a column of `obs` as floats, with NaN for missing and infinite values.
+
+        The result is None if there is no such column, or if it holds text other than numbers.
+        """
         if name not in self.stored.obs:
             return None
         column = self.stored.obs[name]
@@ -125,6 +131,7 @@ class OpenedCells:
 
     @staticmethod
     def _require_kept(dropped: list[str]) -> None:
+        """Raise if there are any `dropped` genes: needed ones that `load_screen` did not keep."""
         if dropped:
             raise InputError(
                 f"It lacks {listing(dropped)}, since `load_screen` keeps only the perturbed genes. "
@@ -144,12 +151,12 @@ def open_cells(
 
 
 def tabulate_screen_labels(screen: Screen) -> pd.DataFrame:
-    """The table of labels that `LabelledCells` takes."""
+    """Return each label's `name`, `pooled` name and `aims`, as `LabelledCells` takes them."""
     return pd.DataFrame({"name": screen.labels, "pooled": screen.pooled, "aims": screen.aims})
 
 
 def tabulate_source_labels(source: Source) -> pd.DataFrame:
-    """The same table, for the environments of a source."""
+    """Return the `name`, `pooled` name and `aims` of each environment of a source."""
     labels = source.labels
     pooled = source.environments.pooled
     ids = (*source.genes.ids, "")

@@ -1,4 +1,8 @@
-"""The recipe: a base from all cells whose predictors were left alone, behind the gate."""
+"""The statistical method of a model: a base regression, behind the gate of gated Rob-ID.
+
+The base is fitted on all cells whose predictors were left alone. The controls and the own
+perturbations give the gate. docs/model.md has the formula, under "The recipe".
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -21,10 +25,14 @@ from .field_types import AboveZero, IntFromZero, SavedFloat, SavedMatrix, SavedV
 
 @dataclass(frozen=True)
 class LabelledCells:
-    """`values` (cells, d + 1) has the response last, and `codes` each cell's row of `labels`.
+    """Cells with their predictors, their response and their perturbation labels.
 
-    Label 0 is the controls. `labels` has a `name`, the `pooled` name that siblings share, the ids
-    that it `aims` at ("" for an unmeasured gene), and whether it is `own`: aims only at predictors.
+    `values` has the shape (cells, d + 1), with the response last. `codes` has each cell's row of
+    `labels`, in which row 0 is the controls. The columns of `labels` are:
+    - `name`, the label itself.
+    - `pooled`, the name that it shares with the other environments of its perturbation.
+    - `aims`, the ids of its perturbed genes, with "" for a gene that is not measured.
+    - `own`, whether all of its perturbed genes are predictors.
     """
 
     values: Array
@@ -35,14 +43,14 @@ class LabelledCells:
     def from_values(
         cls, values: Array, codes: Array, labels: pd.DataFrame, predictors: Collection[str]
     ) -> "LabelledCells":
-        """Without the cells that lack a value. `predictors` are ids."""
+        """Return the cells without any NaN, with `own` set for the `predictors` of these ids."""
         kept = ~np.isnan(values).any(axis=1)
         return cls(
             values[kept], codes[kept], labels.assign(own=find_own_labels(labels, predictors))
         )
 
     def select(self, labels: Array) -> "LabelledCells":
-        """The cells of the labels in this mask."""
+        """Return the cells whose label is true in the mask `labels`."""
         kept = labels[self.codes]
         return LabelledCells(self.values[kept], self.codes[kept], self.labels)
 
@@ -53,33 +61,33 @@ class LabelledCells:
 
     @property
     def own_labels(self) -> Array:
-        """The own labels that have cells."""
+        """The numbers of the labels that perturb only predictors, and have cells."""
         return np.flatnonzero(self.labels["own"].to_numpy() & (self.sizes > 0))
 
     def split_own_cells(self) -> list[Array]:
-        """The values of the controls, and of each own perturbation."""
+        """Return the values of the controls, and then those of each perturbation of predictors."""
         return [self.values[self.codes == label] for label in (0, *self.own_labels)]
 
     def make_own_training(self) -> Training:
-        """The controls and the own perturbations, with their span."""
+        """Return the moments and the span of the controls and the perturbations of predictors."""
         return Training.of(environment_moments(self.split_own_cells()))
 
 
 def find_own_labels(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
-    """The mask of the labels that aim only at genes with these ids."""
+    """Return the mask of the labels whose perturbed genes are all among the `predictors`' ids."""
     return np.array([bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]])
 
 
 @dataclass(frozen=True)
 class Linear:
-    """A linear prediction."""
+    """A fitted linear regression, with a coefficient for each predictor and an intercept."""
 
     coef: SavedVector
     intercept: SavedFloat
 
     @classmethod
     def fit(cls, values: Array) -> "Linear":
-        """Least squares with an intercept, for the last column on the others."""
+        """Regress the last column of `values` on the others, by least squares with an intercept."""
         centre = centre_of(values)
         coef = least_squares(Moments.of(values - centre).second).coef
         return cls(coef, float(centre[-1] - centre[:-1] @ coef))
@@ -106,8 +114,14 @@ class _SavedSpan(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class Predictor:
-    """The controls' mean `centre` and their moments about it, the own perturbations' mean `shifts`
-    (K, d) with their `span`, and the fitted `base`."""
+    """The fitted function from the predictors' values to the response.
+
+    Attributes:
+    - `centre` is the controls' mean, with the response last, and `controls` their moments about it.
+    - `shifts` (K, d) has the mean shift of each own perturbation, and `span` is their span.
+    - `base` is the fitted regression for cells whose predictors were left alone.
+    - `spread` and `df` are the gate's settings, kept so that a later default changes no prediction.
+    """
 
     centre: SavedVector
     controls: Annotated[Moments, saved_as(_SavedMoments, lambda saved: Moments(**dict(saved)))]
@@ -119,7 +133,10 @@ class Predictor:
 
     @classmethod
     def fit(cls, cells: LabelledCells, base: Any = None, seed: int = 0) -> "Predictor":
-        """`base` is a regressor to clone, or None for least squares."""
+        """Fit the gate on the controls and own perturbations, and the base on all but the latter.
+
+        `base` is a regressor to clone and seed, or None for least squares.
+        """
         training, rows = (
             cells.make_own_training(),
             cells.select(~cells.labels["own"].to_numpy()).values,
@@ -135,7 +152,7 @@ class Predictor:
         return cls(centre, controls, shifts, training.span, fitted, METHOD["spread"], METHOD["df"])
 
     def predict(self, x: Array) -> Array:
-        """The predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
+        """Return the predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
         gate = gate_of(self.controls.second, self.shifts, self.span, self.spread, self.df)
         centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
         predictions = np.full(len(x), np.nan)

@@ -14,9 +14,10 @@ from .reading import OpenedCells
 
 @dataclass(frozen=True)
 class Response:
-    """It is the mean of `genes`, or without any the column `name`.
+    """What a model predicts: the mean of `genes`, or without any the column of `obs` in `name`.
 
-    The `excluded` genes, which include those, are neither predictors nor in their total.
+    The `excluded` genes, which include `genes`, are neither predictors nor in the predictors'
+    total.
     """
 
     name: Gene
@@ -60,9 +61,10 @@ class Response:
         return not self.genes
 
     def find_usable_cells(self, opened: OpenedCells, codes: Array, labels: pd.DataFrame) -> Array:
-        """The mask of the cells that have a label, which aims at none of the response's genes.
+        """Return the mask of the cells that have a label which perturbs no gene of the response.
 
-        Those of a column are the excluded ones. Where a file lacks a gene, only names can tell.
+        For a column of `obs`, the excluded genes count as its genes. A gene that the file lacks is
+        looked for in the labels' names.
         """
         own = self.genes or self.excluded
         ids = {opened.measured.ids[c] for gene in own for c in gene.columns(opened.measured)}
@@ -74,7 +76,7 @@ class Response:
         return np.asarray(np.array([*usable, False])[codes])
 
     def read_column(self, opened: OpenedCells) -> Array | None:
-        """Its column in this file, if it is one."""
+        """Return the response's column of `obs`, or None if it is no column or the file lacks it."""
         return opened.read_obs_column(self.name.symbol) if self.is_score else None
 
     def find_columns(self, opened: OpenedCells) -> list[int]:

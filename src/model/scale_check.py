@@ -29,13 +29,17 @@ WRONG_FACTOR = 1.45
 WRONG_FACTOR_OF_FEW_GENES = 1.75
 DOUBTFUL_FACTOR = 1.2  # for a file whose totals lack some of the training genes
 RATIO_NOISE = 3
-MIN_DEPTH_RATIO = (
-    0.7  # of the training cells' median count, under which errors are larger than printed
-)
-MIN_MEAN_IN_SDS = 0.2  # standard deviations above zero, under which a gene is too rare, or centred
-EXPECTED_CELLS = 20  # with a count, from which a gene that has none was filled with zeros
-KNOCKED_DOWN = 0.1  # of its counts, that a knock-down is taken to leave a gene
-SLACK = 0.5  # of the non-zero cells that it leaves, for a deeper knock-down or fewer reads
+# Cells with under this share of the training cells' median count have larger errors than printed.
+MIN_DEPTH_RATIO = 0.7
+# A gene whose mean is fewer standard deviations above zero is too rare, or was centred.
+MIN_MEAN_IN_SDS = 0.2
+# A gene without any count was filled with zeros, if so many cells should have had a count.
+EXPECTED_CELLS = 20
+# A knock-down is taken to leave a gene this share of its counts.
+KNOCKED_DOWN = 0.1
+# Only this share of expected non-zero cells must show, for a deeper knock-down or fewer reads.
+SLACK = 0.5
+# Zeros that have a smaller probability than this are not put down to chance.
 UNLIKELY = 1e-4
 
 
@@ -49,9 +53,13 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class ScaleCheck:
-    """The `levels` of the most expressed genes beside the predictors, and each predictor's chance
-    to be zero in a cell in which it is knocked down. `response_zeros` has the share of zeros in
-    each of the response's genes. A model of format 1 has none of these."""
+    """What a model remembers of its training values, in order to check a new file against them.
+
+    Attributes, which are all empty in a model of format 1:
+    - `levels` describes the most expressed genes beside the predictors.
+    - `zero_chances` has each predictor's chance to be zero in a cell in which it is knocked down.
+    - `response_zeros` has the share of zeros in each of the response's genes.
+    """
 
     levels: tuple[Level, ...]
     zero_chances: tuple[Probability, ...]
@@ -66,8 +74,11 @@ class ScaleCheck:
         cells: LabelledCells,
         response_zeros: Array,
     ) -> "ScaleCheck":
-        """From the values x of all `genes` in some training cells, and in all of them those of the
-        predictors."""
+        """Measure the most expressed genes' levels and the predictors' zeros in the training cells.
+
+        `x` has the values of all `genes` in a sample of the cells. `cells` has the values of the
+        `predictors` in all of them.
+        """
         order = np.argsort(-x.mean(axis=0, dtype=float), kind="stable")
         columns = [
             c for c in order[: MOST_REFERENCE_GENES + len(predictors)] if genes[c] not in predictors
@@ -105,7 +116,11 @@ class ScaleCheck:
         return {columns[0]: level for columns, level in found if len(columns) == 1}
 
     def check_predictor_zeros(self, names: Sequence[str], x: Array) -> list[str]:
-        """The doubt about predictors that have too many zeros in x, if there is one."""
+        """Return a reason to refuse x if a predictor has more zeros than a knock-down would leave.
+
+        The list has one sentence or none. A predictor that is zero in every cell, where a
+        knock-down could just explain that, gets only a warning.
+        """
         is_zero = x[~np.isnan(x).any(axis=1)].T == 0
         if not self.zero_chances:
             return []
@@ -127,18 +142,20 @@ class ScaleCheck:
         return []
 
     def find_unmeasured_genes(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
-        """Return the symbols of the genes that are zero in all cells, unless they were rare anyway.
+        """Return the symbols of the signature's genes that are zero in all `n_cells` cells.
 
-        `zeros` has each gene's share of zeros in those cells.
+        `zeros` has each gene's share of zeros in those cells. A gene is passed over if it was so
+        rare in training that this may be chance.
         """
         chances = np.power(self.response_zeros or 0, KNOCKED_DOWN * n_cells)
         return [gene.symbol for gene in compress(genes, (zeros == 1) & (chances < UNLIKELY))]
 
 
 def _compute_zeros_p_value(is_zero: Array, chance: float) -> float:
-    """How likely so many zeros are, in all or in a row, if each cell has that `chance` of one.
+    """Return how likely so many zeros are, if each cell has the given `chance` of one.
 
-    A batch that lacked the gene stands out as a run, even where it is a small part of the file.
+    It is the smaller of two probabilities, for their number and for their longest run. A batch that
+    lacked the gene stands out as a run, even where it is a small part of the file.
     """
     cells = len(is_zero)
     others = np.flatnonzero(~is_zero)
@@ -179,9 +196,10 @@ class ScaleComparison:
 
 
 def compare_levels(levels: Sequence[Level], values: Array) -> ScaleComparison:
-    """Compare new `values`, which have a column for each level, with those in training.
+    """Return by what factor new `values` differ from the reference genes' training `levels`.
 
-    The comparison is on the linear scale, where another total is an exact factor.
+    `values` has a column for each level. The comparison is on the linear scale, where another total
+    is an exact factor.
     """
     values = values[np.isfinite(values).all(axis=1)]
     means = np.array([level.mean for level in levels])

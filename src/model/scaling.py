@@ -13,7 +13,8 @@ from ..screens.read.matrix import Array, Block, dense, take
 from ..shifts.linalg import slices
 from .reading import OpenedCells
 
-VALUES_AT_A_TIME = 1 << 19  # that are scaled, which takes several copies of them
+# Values are scaled in pieces of this size, since scaling makes several copies of them.
+VALUES_AT_A_TIME = 1 << 19
 
 
 class Submatrix(NamedTuple):
@@ -45,14 +46,19 @@ class ScaledValues:
 
 @dataclass(frozen=True)
 class Scaling:
-    """A cell's total is `known_total` plus its counts times `weights`, with any logs undone.
+    """The plan for bringing one file's values to the training scale.
 
-    `weights` has a row for the predictors and one for the response. Without a `target_sum`, values
-    are taken as they are, and so is the response unless it `scales_response`.
+    Attributes:
+    - `target_sum` is the total to which each cell is scaled. With None, values are taken as they
+      are.
+    - `known_total` plus a cell's counts times `weights`, with any logs undone, is that cell's
+      present total. `weights` has one row for the predictors' total and one for the response's.
+    - `scales_response` is False if only the predictors are scaled.
 
-    The other fields are for checking the scale. `n_genes` is the number of training genes in the
-    totals, if totals are used. `size_factors` turn each cell's total into its number of counts,
-    where that is known. A scale is `on_trust` if nothing in the file confirms it.
+    For the check of the scale:
+    - `n_genes` is the number of training genes in the totals, if totals are used.
+    - `size_factors` turn each cell's total into its number of counts, where that is known.
+    - `on_trust` says that nothing in the file confirms its scale.
     """
 
     opened: OpenedCells
@@ -68,14 +74,21 @@ class Scaling:
     def from_genes(
         cls, opened: OpenedCells, target_sum: float, counted: Array, excluded: Array
     ) -> "Scaling":
-        """For a file that has all genes of its totals."""
+        """Return the scaling that adds up each cell's total from the file's own genes.
+
+        The mask `counted` gives the predictors' total. The response's also has the `excluded`
+        genes.
+        """
         return cls(opened, target_sum, np.array([counted, counted | excluded], np.float32))
 
     @classmethod
     def from_total(
         cls, opened: OpenedCells, target_sum: float, total: float, excluded: Array
     ) -> "Scaling":
-        """For logs that were scaled to a `total`, which the excluded genes are taken out of."""
+        """Return the scaling for logs that were scaled to a known `total`.
+
+        The genes in the mask `excluded` are subtracted from it to give the predictors' total.
+        """
         return cls(opened, target_sum, np.outer([-1, 0], excluded).astype(np.float32), total)
 
     def read(
@@ -134,6 +147,7 @@ class Scaling:
         return log_normalised(counts, totals, self.target_sum)
 
     def _require_valid_values(self, values: Array, totals: Array, rows: Array) -> None:
+        """Raise if a cell has a NaN, an infinite value or a negative count, or exceeds its total."""
         bad = ~np.isfinite(values.sum(axis=1) + totals)
         bad |= self.opened.are_counts & (values < 0).any(axis=1)
         if bad.any():

@@ -43,6 +43,7 @@ def _drop_landmarks(saved: Any) -> Any:
 
 
 def _read_hits(columns: HitColumns) -> pd.DataFrame:
+    """Return the saved hits as a DataFrame, with the perturbed genes' symbols where known."""
     return with_symbols(columns.to_frame())
 
 

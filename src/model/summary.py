@@ -1,4 +1,4 @@
-"""A model, and its errors on a screen, in words."""
+"""Describe a model, and its errors on a screen, in sentences for the user."""
 
 from collections.abc import Iterator
 from textwrap import fill
@@ -23,7 +23,7 @@ FORMAT_1_WARNING = (
 
 
 def wrap_paragraphs(lines: list[str], indent: str = "") -> str:
-    """The lines, wrapped for a terminal. All but the first get the `indent`."""
+    """Join the paragraphs into a text wrapped for a terminal. All but the first get the `indent`."""
     wrapped = (
         fill(line, 98, subsequent_indent=f"{indent}  ", break_on_hyphens=False) for line in lines
     )
@@ -31,7 +31,7 @@ def wrap_paragraphs(lines: list[str], indent: str = "") -> str:
 
 
 def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
-    """How well the model did, what it identified, and what it cannot promise."""
+    """Return a model's printed text: its errors, the identified `effects`, and its limits."""
     data = "simulated cells" if model.simulated else "cells"
     target = model.response.symbol
     if model.signature:
@@ -48,7 +48,7 @@ def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
 
 
 def describe_worst_shifts(hits: pd.DataFrame) -> str:
-    """A sentence on the hits whose mean shift is predicted worst."""
+    """Return a sentence that names the hits whose mean shift is predicted worst."""
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
     worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
@@ -77,6 +77,7 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
 
 
 def _describe_hits(model: ModelFields) -> Iterator[str]:
+    """Yield the paragraphs on the model's errors under hits, or on why there are none."""
     if model.hits is None:
         yield FORMAT_1_WARNING
     elif model.hits.empty:
@@ -111,6 +112,7 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
 
 
 def _describe_kind(model: ModelFields, kind: str) -> str:
+    """Return a paragraph on the errors under one kind of perturbation, or say it is untested."""
     if _get_kind_rows(model, kind)["n_perturbations"]["model"]:
         return _compare_errors(model, kind, KIND_PHRASES[kind])
     if kind == "predictor" and model.trained_on:
@@ -119,10 +121,15 @@ def _describe_kind(model: ModelFields, kind: str) -> str:
 
 
 def _get_kind_rows(model: ModelFields, kind: str) -> pd.DataFrame:
+    """Return the validation table's rows for one kind of perturbation, indexed by method."""
     return model.validation[model.validation["kind"] == kind].set_index("method")
 
 
 def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
+    """Return sentences that compare the model's error with the control mean's and OLS's.
+
+    They are for one `kind`, which the text calls `perturbations`, and end with its bound.
+    """
     rows = _get_kind_rows(model, kind)
     ours = rows.loc["model"]
     errors = rows["mse"]
@@ -145,6 +152,7 @@ def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
 
 
 def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
+    """Return sentences that give the identified effects with their intervals, if there are any."""
     effects = effects[effects["identified"]].dropna()
     if effects.empty:
         if model.effect_intervals is None:
@@ -166,6 +174,7 @@ def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
 
 
 def _list_caveats(model: ModelFields) -> Iterator[str]:
+    """Yield sentences on how the predictors were scaled, and on what the model could not check."""
     if model.hits is None:
         return
     normalisation = model.normalisation

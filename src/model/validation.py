@@ -1,4 +1,4 @@
-"""Errors on perturbations that were left out whole, beside those of three simpler methods."""
+"""Cross-validate a model by leaving out whole perturbations, beside three simpler methods."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -23,8 +23,10 @@ from .field_types import (
 from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
 FOLDS = 5
-MIN_CELLS_TO_VALIDATE = 5  # of a perturbation that is scored
-HIT_THRESHOLD = 4  # standard errors, by which a hit moves the response's mean
+# A perturbation with fewer cells is trained on, but not scored.
+MIN_CELLS_TO_VALIDATE = 5
+# A hit moves the response's mean by more than so many standard errors.
+HIT_THRESHOLD = 4
 VALIDATION_KINDS = ("predictor", "other", "hit")
 COMPARED_METHODS = ("model", "mean", "ols", "rob_id")
 ERROR_COLUMNS = [
@@ -69,7 +71,11 @@ class HitColumns(SavedTable):
 
 @dataclass(frozen=True)
 class ValidationFold:
-    """The mask of the labels to train on, and the labels of each perturbation that is `held`."""
+    """One split of the perturbations into those to train on and those to test on.
+
+    `training` is the mask of the labels to train on. `held` has, for each perturbation that is left
+    out, the numbers of its labels.
+    """
 
     training: Array
     held: list[Array]
@@ -125,7 +131,11 @@ def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Validation
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
-    """Whether mean shifts of the response stand out, by its spread in the `controls`, if any."""
+    """Return whether each mean `shift` of the response exceeds `HIT_THRESHOLD` standard errors.
+
+    The standard error is that of a difference of two means, from the response's spread in the
+    `controls`. If they are constant, nothing is a hit.
+    """
     error = controls.std(ddof=1) * np.sqrt(1 / n_cells + 1 / len(controls))
     return np.asarray((abs(shift) > HIT_THRESHOLD * error) & (np.ptp(controls) > 0))
 
@@ -133,9 +143,10 @@ def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
 def compute_held_out_errors(
     folds: Iterable[tuple[ValidationFold, LabelledCells]], base: Any, seed: int
 ) -> pd.DataFrame:
-    """Return a row of `ERROR_COLUMNS` for each perturbation, indexed by the number of its first label.
+    """Fit on each fold's training cells, and return the errors on the perturbations left out.
 
-    Each fold comes with the cells' values of its own predictors.
+    Each fold comes with the cells' values of its own predictors. The table has the `ERROR_COLUMNS`
+    and a row for each perturbation, indexed by the number of its first label.
     """
     rows = {}
     for fold, cells in folds:
@@ -159,7 +170,7 @@ def compute_held_out_errors(
 
 
 def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
-    """A row for each of `COMPARED_METHODS`."""
+    """Return the predictions for x, with one row for each of `COMPARED_METHODS`."""
     centre = predictor.centre
     return np.array(
         [
@@ -183,7 +194,11 @@ def tabulate_hits(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFr
 
 
 def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:
-    """For each kind and method, the mean error, its ratio to the control mean's, and the bound."""
+    """Return each method's mean error under each kind of perturbation, as `Model.validation`.
+
+    A row also has the ratio to the control mean's error, the intervals of both, and the bound that
+    a new perturbation's error stays under with the chance `level`.
+    """
     needed = fewest_scores(level)
     rows = []
     for kind in VALIDATION_KINDS:
