@@ -25,15 +25,8 @@ from .validation import is_hit
 # `evaluate` warns if the controls lie so many standard deviations from the training controls.
 MAX_CONTROL_GAP = 0.5
 MAX_PRINTED_ROWS = 30
-PRINTED_COLUMNS = [
-    "perturbation",
-    "n_cells",
-    "hit",
-    "shift",
-    "predicted_shift",
-    "mse",
-    "control_mean_mse",
-]
+# The columns that are printed, before `bound`.
+PRINTED = ["perturbation", "n_cells", "hit", "shift", "predicted_shift", "mse", "control_mean_mse"]
 
 
 class Evaluation(pd.DataFrame):  # type: ignore[misc]
@@ -59,7 +52,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
             return str(super().__repr__())
         rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
-        table = rows[[*PRINTED_COLUMNS, "bound"]].head(MAX_PRINTED_ROWS)
+        table = rows[[*PRINTED, "bound"]].head(MAX_PRINTED_ROWS)
         table = table.assign(perturbation=table["perturbation"].map(spelt_out))
         text = table.to_string(index=False, float_format=number, na_rep="")
         more = len(self) - len(table)
@@ -84,7 +77,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
 
         A user may have dropped some, and an earlier release's pickle lacks some.
         """
-        return {*PRINTED_COLUMNS, "bound", "kind"} <= set(self.columns)
+        return {*PRINTED, "bound", "kind"} <= set(self.columns)
 
     def _summarise(self) -> list[str]:
         """Return the paragraphs that are printed above the table, or none if it lacks columns."""

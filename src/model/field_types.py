@@ -5,7 +5,7 @@ ordinary array and a `SavedFloat` an ordinary float.
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -68,3 +68,32 @@ class SavedTable(BaseModel, extra="forbid"):
         """Return each declared column of the table as a list, by its name, with None for NaN."""
         table = table.filter(cls.model_fields)
         return table.astype(object).where(table.notna(), None).to_dict("list")
+
+
+class ValidationColumns(SavedTable):
+    """The columns of `Model.validation`."""
+
+    kind: list[str]
+    method: list[str]
+    mse: list[NotNegativeOrNan]
+    mse_low: list[NotNegativeOrNan]
+    mse_high: list[NotNegativeOrNan]
+    ratio: list[NotNegativeOrNan]
+    ratio_low: list[NotNegativeOrNan]
+    ratio_high: list[NotNegativeOrNan]
+    n_perturbations: list[IntFromZero]
+    bound: list[NotNegativeOrNan]
+    note: list[str]
+
+
+class HitColumns(SavedTable):
+    """The columns of `Model.hits`."""
+
+    perturbation: list[str]
+    kind: list[Literal["predictor", "other"]]
+    n_cells: list[IntFromOne]
+    shift: list[SavedFloat]
+    predicted_shift: list[SavedFloat]
+    mse: list[NotNegative]
+    control_mean_mse: list[NotNegative]
+    mse_without_hits: list[NotNegative] | None = None  # releases up to 0.4 did not write it

@@ -44,11 +44,8 @@ def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
         else:
             _draw_shifts(shifts, rows)
             _draw_errors(errors, rows)
-        shown = {
-            name: POINT_STYLES[name] | {"ls": "none"}
-            for name in POINT_STYLES
-            if name in set(rows.group)
-        }
+        present = set(rows["group"])
+        shown = {g: style | {"ls": "none"} for g, style in POINT_STYLES.items() if g in present}
         bounds = {f"{group} bound": BOUND_STYLES[group] for group in _find_bounds(rows)}
         legend(figure, shown | bounds | {"equal": DIAGONAL_STYLE}, columns=4)
         figure.draw_without_rendering()
@@ -106,7 +103,7 @@ def _find_free_place(
 
 
 def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
-    """Plot the model's errors against the control mean's on log axes, with a line for each bound."""
+    """Plot the model's errors against the control mean's on log axes, and draw the bounds."""
     for which in "xy":
         plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")

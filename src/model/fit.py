@@ -92,17 +92,16 @@ def fit_model(
     """
     require_dataset_keys(settings)
     targets = _to_name_list(target, "target")
-    exclude = (
-        None if exclude is None else [name for name in _to_name_list(exclude, "exclude") if name]
-    )
+    exclude = None if exclude is None else list(filter(None, _to_name_list(exclude, "exclude")))
     _check_arguments(targets, predictors, base)
+    n_to_choose = int(predictors) if isinstance(predictors, Integral) else 0
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
     source, request = call.prepared(record_hashes=False)
     expected = Expected(response=targets[0] if len(targets) == 1 else None)
     with open_cells(source, request.settings, expected) as opened:
         response = Response.from_names(opened, targets, exclude or [])
-        if isinstance(predictors, Integral):
+        if n_to_choose:
             _require_exclude(response, exclude)
         screen, rows = _preprocess(call, opened, request)
         labels = tabulate_screen_labels(screen)
@@ -112,11 +111,7 @@ def fit_model(
         rows = rows[usable]
         codes = screen.codes[usable]
 
-        named = (
-            []
-            if isinstance(predictors, Integral)
-            else _find_named_predictors(opened, predictors, response)
-        )
+        named = [] if n_to_choose else _find_named_predictors(opened, predictors, response)
         normalisation = choose_normalisation(opened, screen, response, rows[codes == 0])
         scaling = normalisation.plan_scaling(opened)
         genes, candidates, read = _read_candidates(scaling, response, rows, codes)
@@ -133,8 +128,8 @@ def fit_model(
         if shifts["hit"].any():  # one more fit, to which every hit is as new as another pathway
             folds.append(hold_out(labels, shifts.index[shifts["hit"]]))
         trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
-        if isinstance(predictors, Integral):
-            choices = _choose_predictors(genes, candidates, int(predictors), trainings)
+        if n_to_choose:
+            choices = _choose_predictors(genes, candidates, n_to_choose, trainings)
         else:
             choices = [named] * len(trainings)
 
@@ -155,6 +150,7 @@ def fit_model(
     errors = compute_held_out_errors(islice(tests, n_folds), base, seed)
     errors_without_hits = compute_held_out_errors(tests, base, seed)
     predictor = Predictor.fit(cells, base, seed)
+    scale_check = ScaleCheck.from_training(genes, candidates.x, chosen, cells, read.response_zeros)
     is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
     recorded = {"seed": seed, "bound_level": call.config.bound_level}
     return Model(
@@ -172,9 +168,7 @@ def fit_model(
         signature=response.genes if len(response.genes) > 1 else (),
         hits=tabulate_hits(errors, errors_without_hits),
         effect_intervals=bootstrap_effects(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.from_training(
-            genes, candidates.x, chosen, cells, read.response_zeros
-        ),
+        scale_check=scale_check,
         kept_candidates=len(genes) if is_cut else None,
     )
 
@@ -190,7 +184,7 @@ def _to_name_list(given: Any, name: str) -> list[str]:
 
 
 def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
-    """Refuse an empty target, an invalid number or list of predictors, or a `base` without `fit`."""
+    """Refuse an empty target, an invalid count or list of predictors, or a `base` without `fit`."""
     if not targets:
         raise InputError(f"{argument('target')} must name a gene, several, or a column of obs.")
     listed = np.ndim(predictors) == 1 and all(isinstance(name, str) for name in predictors)
@@ -241,7 +235,7 @@ def _preprocess(
 
 
 def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
-    """Return the genes that the user named as predictors. Refuse the response and excluded genes."""
+    """Return the genes that are named as predictors. Refuse the response and excluded genes."""
     genes = opened.find_genes(list(names), "predictors")
     for gene in genes:
         if gene in response.excluded:

@@ -173,9 +173,8 @@ class Model(ModelFields):
                 codes, labels = source.environments.codes, tabulate_source_labels(source)
                 warn_of(pd.DataFrame(source.checks))
             rows = np.flatnonzero(response.find_usable_cells(opened, codes, labels))
-            read, doubts = self._read_and_check(
-                opened, rows, rescale, response.find_columns(opened)
-            )
+            response_columns = response.find_columns(opened)
+            read, doubts = self._read_and_check(opened, rows, rescale, response_columns)
             x = read.parts[0]
             y = response.read_values(opened, rows, read.response)
             ids = [opened.genes.ids[column] for column in opened.find_columns(self.genes)]
@@ -242,7 +241,7 @@ class Model(ModelFields):
     def _read_and_check(
         self, opened: OpenedCells, rows: Array, rescale: bool, response: Sequence[int] = ()
     ) -> tuple[ScaledValues, list[str]]:
-        """Read the `rows` on the training scale. Return their values, and any reasons to refuse them.
+        """Return the values of `rows` on the training scale, and any reasons to refuse them.
 
         The first of the values' `parts` has the predictors. `response` has the columns of the
         response's genes, if it is wanted too. Doubts that are too small for a refusal become
@@ -252,9 +251,8 @@ class Model(ModelFields):
         predictors = Submatrix(rows, opened.find_columns(self.genes))
         scaling = normalisation.plan_scaling(opened, rescale)
         levels = self.scale_check.find_reference_genes(opened.genes)
-        samples = [
-            Submatrix(rows[:: 1 + len(rows) // MAX_CHECKED_CELLS], np.array(list(levels), int))
-        ]
+        step = 1 + len(rows) // MAX_CHECKED_CELLS
+        samples = [Submatrix(rows[::step], np.array(list(levels), int))]
         if not scaling.scales_response:  # then the file's own scale must be right as well
             samples.append(samples[0]._replace(as_stored=True))
         read = scaling.read(rows, [predictors, *samples], response)

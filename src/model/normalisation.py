@@ -52,11 +52,8 @@ class Totals:
         values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
             # Fractions that are declared to be counts may have been scaled for depth already.
-            factors = (
-                np.ones(matrix.shape[0])
-                if opened.are_counts and _are_whole_numbers(values)
-                else None
-            )
+            are_raw = opened.are_counts and _are_whole_numbers(values)
+            factors = np.ones(matrix.shape[0]) if are_raw else None
             return cls(opened.genes, size_factors=factors, are_logs=False)
         about = opened.stored.uns.get("robid", {})
         if "target_sum" in about:
@@ -91,11 +88,8 @@ def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool
     if _are_whole_numbers(values * totals / target_sum):
         return True
     # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
-    return (
-        False
-        if opened.read_obs_column("size_factor") is None or _are_whole_numbers(totals)
-        else None
-    )
+    has_size_factors = opened.read_obs_column("size_factor") is not None
+    return None if has_size_factors and not _are_whole_numbers(totals) else False
 
 
 def _are_whole_numbers(values: Array) -> bool:

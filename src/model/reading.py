@@ -67,7 +67,7 @@ class OpenedCells:
     def find_genes(self, names: Sequence[str], parameter: str) -> list[Gene]:
         """Return the genes with these names, each once. Errors name the user's `parameter`."""
         absent = [name for name in names if not self.genes.find(name)]
-        self._require_kept([name for name in absent if self.measured.find(name)])
+        _require_kept([name for name in absent if self.measured.find(name)])
         by_id = {gene.id: gene for gene in self.genes}
         ids = resolve(names, self.genes, argument(parameter))
         return [by_id[gene_id] for gene_id in dict.fromkeys(ids)]
@@ -79,7 +79,7 @@ class OpenedCells:
     def find_columns(self, wanted: Sequence[Gene]) -> Array:
         """Return the column of each wanted gene. Raise if one has no column, or several."""
         if missing := self.find_absent(wanted):
-            self._require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
+            _require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
             raise InputError(
                 f"It lacks {listing(gene.symbol for gene in missing)}, which the model needs, by "
                 f"id and by symbol. Its genes are named like {listing(self.genes.symbols, 3)}. "
@@ -129,14 +129,14 @@ class OpenedCells:
         values = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values) & (values != R_MISSING_INTEGER), values, np.nan)
 
-    @staticmethod
-    def _require_kept(dropped: list[str]) -> None:
-        """Raise if there are any `dropped` genes: needed ones that `load_screen` did not keep."""
-        if dropped:
-            raise InputError(
-                f"It lacks {listing(dropped)}, since `load_screen` keeps only the perturbed genes. "
-                f"{GIVE_THE_SOURCE}"
-            )
+
+def _require_kept(dropped: list[str]) -> None:
+    """Raise if there are any `dropped` genes: needed ones that `load_screen` did not keep."""
+    if dropped:
+        raise InputError(
+            f"It lacks {listing(dropped)}, since `load_screen` keeps only the perturbed genes. "
+            f"{GIVE_THE_SOURCE}"
+        )
 
 
 @contextmanager

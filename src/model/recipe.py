@@ -45,9 +45,8 @@ class LabelledCells:
     ) -> "LabelledCells":
         """Return the cells without any NaN, with `own` set for the `predictors` of these ids."""
         kept = ~np.isnan(values).any(axis=1)
-        return cls(
-            values[kept], codes[kept], labels.assign(own=find_own_labels(labels, predictors))
-        )
+        labels = labels.assign(own=find_own_labels(labels, predictors))
+        return cls(values[kept], codes[kept], labels)
 
     def select(self, labels: Array) -> "LabelledCells":
         """Return the cells whose label is true in the mask `labels`."""
@@ -137,10 +136,8 @@ class Predictor:
 
         `base` is a regressor to clone and seed, or None for least squares.
         """
-        training, rows = (
-            cells.make_own_training(),
-            cells.select(~cells.labels["own"].to_numpy()).values,
-        )
+        training = cells.make_own_training()
+        rows = cells.select(~cells.labels["own"].to_numpy()).values
         if base is None:
             fitted = Linear.fit(rows)
         else:

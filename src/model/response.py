@@ -76,7 +76,7 @@ class Response:
         return np.asarray(np.array([*usable, False])[codes])
 
     def read_column(self, opened: OpenedCells) -> Array | None:
-        """Return the response's column of `obs`, or None if it is no column or the file lacks it."""
+        """Return the response's column of `obs`, or None if it is none or the file lacks it."""
         return opened.read_obs_column(self.name.symbol) if self.is_score else None
 
     def find_columns(self, opened: OpenedCells) -> list[int]:

@@ -147,7 +147,7 @@ class Scaling:
         return log_normalised(counts, totals, self.target_sum)
 
     def _require_valid_values(self, values: Array, totals: Array, rows: Array) -> None:
-        """Raise if a cell has a NaN, an infinite value or a negative count, or exceeds its total."""
+        """Raise if a cell has a NaN, an infinity or a negative count, or exceeds its total."""
         bad = ~np.isfinite(values.sum(axis=1) + totals)
         bad |= self.opened.are_counts & (values < 0).any(axis=1)
         if bad.any():

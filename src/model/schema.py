@@ -15,11 +15,18 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictB
 
 from ..screens.read.genes import Gene
 from ..screens.read.symbols import with_symbols
-from .field_types import IntFromOne, SavedMatrix, require_that, saved_as
+from .field_types import (
+    HitColumns,
+    IntFromOne,
+    SavedMatrix,
+    ValidationColumns,
+    require_that,
+    saved_as,
+)
 from .normalisation import Normalisation
 from .recipe import Predictor
 from .scale_check import ScaleCheck
-from .validation import COMPARED_METHODS, VALIDATION_KINDS, HitColumns, ValidationColumns
+from .validation import COMPARED_METHODS, VALIDATION_KINDS
 
 # The fields that format 2 added, with the values that they take in a model of format 1.
 FORMAT_1_DEFAULTS = {
@@ -113,9 +120,8 @@ def _check_consistency(model: ModelFields) -> ModelFields:
     require_that(is_level, "settings.bound_level must be a number between 0 and 1")
     rows = list(zip(model.validation["kind"], model.validation["method"], strict=True))
     kinds = VALIDATION_KINDS[:-1] if model.hits is None else VALIDATION_KINDS
-    require_that(
-        rows == list(product(kinds, COMPARED_METHODS)), "validation has other rows than it should"
-    )
+    expected = list(product(kinds, COMPARED_METHODS))
+    require_that(rows == expected, "validation has other rows than it should")
     scale = model.normalisation
     if scale.target_sum is None:
         require_that(not scale.depth, "normalisation.target_sum is missing")

@@ -1,6 +1,7 @@
 """Save a model as JSON, and load it. The file holds only names and numbers, and never code."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +74,8 @@ def load_model_fields(path: Path) -> ModelFields:
 
 def _read_json_object(path: Path) -> dict[str, Any]:
     """Return the file's JSON object, or an empty dict if it has none or is too big for a model."""
-    if not path.is_file() or path.stat().st_size > MAX_MODEL_BYTES:
-        return {}
-    try:
-        saved = json.loads(path.read_bytes())
-    except ValueError:
-        return {}
+    saved = None
+    if path.is_file() and path.stat().st_size <= MAX_MODEL_BYTES:
+        with suppress(ValueError):
+            saved = json.loads(path.read_bytes())
     return saved if isinstance(saved, dict) else {}

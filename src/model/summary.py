@@ -23,7 +23,7 @@ FORMAT_1_WARNING = (
 
 
 def wrap_paragraphs(lines: list[str], indent: str = "") -> str:
-    """Join the paragraphs into a text wrapped for a terminal. All but the first get the `indent`."""
+    """Return the paragraphs, wrapped for a terminal. All but the first get the `indent`."""
     wrapped = (
         fill(line, 98, subsequent_indent=f"{indent}  ", break_on_hyphens=False) for line in lines
     )
@@ -160,16 +160,14 @@ def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
         rank = int(model.predictor.span.rank)
         combined = f", only effects along {rank} of their combinations" if rank else ""
         return f"Training identified no predictor's effect{combined}."
-    known = joined(
-        [
-            f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
-            for row in effects.itertuples()
-        ]
-    )
+    known = [
+        f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
+        for row in effects.itertuples()
+    ]
     others = "" if len(effects) == len(model.genes) else ", and of no other predictor"
     return (
-        f"Training identified the effect of {known}{others}. An effect holds the other predictors "
-        "fixed, so it is not all that a knock-down does. Intervals are at 95 %."
+        f"Training identified the effect of {joined(known)}{others}. An effect holds the other "
+        "predictors fixed, so it is not all that a knock-down does. Intervals are at 95 %."
     )
 
 

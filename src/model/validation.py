@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,7 @@ from ..screens.read.symbols import with_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
-from .field_types import (
-    IntFromOne,
-    IntFromZero,
-    NotNegative,
-    NotNegativeOrNan,
-    SavedFloat,
-    SavedTable,
-)
+from .field_types import ValidationColumns
 from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
 FOLDS = 5
@@ -29,44 +22,6 @@ MIN_CELLS_TO_VALIDATE = 5
 HIT_THRESHOLD = 4
 VALIDATION_KINDS = ("predictor", "other", "hit")
 COMPARED_METHODS = ("model", "mean", "ols", "rob_id")
-ERROR_COLUMNS = [
-    "perturbation",
-    "kind",
-    "hit",
-    "n_cells",
-    "shift",
-    "predicted_shift",
-    *COMPARED_METHODS,
-]
-
-
-class ValidationColumns(SavedTable):
-    """The columns of `Model.validation`."""
-
-    kind: list[str]
-    method: list[str]
-    mse: list[NotNegativeOrNan]
-    mse_low: list[NotNegativeOrNan]
-    mse_high: list[NotNegativeOrNan]
-    ratio: list[NotNegativeOrNan]
-    ratio_low: list[NotNegativeOrNan]
-    ratio_high: list[NotNegativeOrNan]
-    n_perturbations: list[IntFromZero]
-    bound: list[NotNegativeOrNan]
-    note: list[str]
-
-
-class HitColumns(SavedTable):
-    """The columns of `Model.hits`."""
-
-    perturbation: list[str]
-    kind: list[Literal["predictor", "other"]]
-    n_cells: list[IntFromOne]
-    shift: list[SavedFloat]
-    predicted_shift: list[SavedFloat]
-    mse: list[NotNegative]
-    control_mean_mse: list[NotNegative]
-    mse_without_hits: list[NotNegative] | None = None  # releases up to 0.4 did not write it
 
 
 @dataclass(frozen=True)
@@ -125,9 +80,8 @@ def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Validation
     # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
     genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
     pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-    return ValidationFold(
-        ~(held | pairs_with_them), [np.flatnonzero(groups == p) for p in perturbations]
-    )
+    labels_of_each = [np.flatnonzero(groups == perturbation) for perturbation in perturbations]
+    return ValidationFold(~(held | pairs_with_them), labels_of_each)
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
@@ -145,8 +99,9 @@ def compute_held_out_errors(
 ) -> pd.DataFrame:
     """Fit on each fold's training cells, and return the errors on the perturbations left out.
 
-    Each fold comes with the cells' values of its own predictors. The table has the `ERROR_COLUMNS`
-    and a row for each perturbation, indexed by the number of its first label.
+    Each fold comes with the cells' values of its own predictors. The table has a row for each
+    perturbation, indexed by the number of its first label. It describes the perturbation, and has
+    the mean squared error of each of `COMPARED_METHODS` under that method's name.
     """
     rows = {}
     for fold, cells in folds:
@@ -166,20 +121,18 @@ def compute_held_out_errors(
             predicted_shift = predictions[0, within].mean() - baseline
             errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
             rows[labels[0]] = (label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors)
-    return pd.DataFrame(list(rows.values()), list(rows), ERROR_COLUMNS).astype({"hit": bool})
+    about = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift"]
+    table = pd.DataFrame(list(rows.values()), list(rows), [*about, *COMPARED_METHODS])
+    return table.astype({"hit": bool})
 
 
 def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
     """Return the predictions for x, with one row for each of `COMPARED_METHODS`."""
     centre = predictor.centre
-    return np.array(
-        [
-            predictor.predict(x),
-            np.full(len(x), centre[-1]),
-            Linear.fit(training.values).predict(x),
-            centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.make_own_training()).coef,
-        ]
-    )
+    control_mean = np.full(len(x), centre[-1])
+    ols = Linear.fit(training.values).predict(x)
+    ungated = centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.make_own_training()).coef
+    return np.array([predictor.predict(x), control_mean, ols, ungated])
 
 
 def tabulate_hits(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
