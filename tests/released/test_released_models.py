@@ -1,5 +1,6 @@
 """A model that an earlier release saved or pickled still opens, and predicts as it did."""
 
+import json
 import pickle
 import zipfile
 from contextlib import nullcontext
@@ -47,3 +48,16 @@ def test_its_model_predicts_as_it_did(release, stored, saved_again, tmp_path):
     np.testing.assert_allclose(np.column_stack(found), pinned, rtol=1e-12)
     pinned = read_tsv(tmp_path / "evaluation.tsv")
     assert_same_table(pd.DataFrame(model.evaluate(counts))[list(pinned)], pinned)
+
+
+@pytest.mark.parametrize("stored", ["model.json", "model.pickle"])
+def test_a_model_of_format_2_is_saved_again_with_the_same_json(stored, tmp_path):
+    with zipfile.ZipFile(HERE / "9a61ee9" / "model.zip") as archive:
+        archive.extractall(tmp_path)
+    file = tmp_path / stored
+    model = robid.Model.load(file) if stored == "model.json" else pickle.loads(file.read_bytes())
+    model.save(tmp_path / "again.json")
+    expected = json.loads((tmp_path / "model.json").read_text())
+    del expected["normalisation"]["landmarks"]  # no longer written
+    expected["normalisation"] |= {"depth": None, "rest_total": None}  # added since
+    assert json.dumps(json.loads((tmp_path / "again.json").read_text())) == json.dumps(expected)
