@@ -13,11 +13,11 @@ from pydantic import AfterValidator, BaseModel, Field, GetPydanticSchema, PlainS
 
 from ..shifts.linalg import Array
 
-Finite = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-SavedFloat = Annotated[Finite, Field(ge=-1e100, le=1e100)]  # so that its square is finite too
+AnyFinite = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+SavedFloat = Annotated[AnyFinite, Field(ge=-1e100, le=1e100)]  # so that its square is finite too
 AboveZero = Annotated[SavedFloat, Field(gt=0)]
-NotNegative = Annotated[Finite, Field(ge=0)]
-Probability = Annotated[Finite, Field(ge=0, le=1)]
+NotNegative = Annotated[AnyFinite, Field(ge=0)]
+Probability = Annotated[AnyFinite, Field(ge=0, le=1)]
 IntFromZero = Annotated[int, Field(strict=True, ge=0)]
 IntFromOne = Annotated[int, Field(strict=True, ge=1)]
 # JSON has no NaN, so a table's missing numbers are written as null.
