@@ -1,4 +1,4 @@
-"""The `robid` command."""
+"""The `robid` command: its flags, and a function for each subcommand."""
 
 import argparse
 import os
@@ -30,18 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     outside = IN_SHELL.set(True)
     try:
         if arguments.command == "run":
-            _run(rest)
+            _exec_snakemake(rest)
         _refuse_repeated_flags(subcommands[arguments.command], argv[1:])
-        command = {
-            "init": _init,
-            "inspect": _inspect,
-            "fit": _fit,
-            "predict": _predict,
-            "evaluate": _evaluate,
-        }
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
-            command[arguments.command](arguments)
+            arguments.handler(arguments)
     except KeyboardInterrupt:
         print(f"\nError: {INTERRUPTED}", file=sys.stderr)
         return 130
@@ -99,14 +92,18 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     )
     init = commands.add_parser("init", help="write a config folder to edit")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
-    _add_screen(commands.add_parser("inspect", help="say what a screen file holds"))
+    init.set_defaults(handler=_copy_config)
+    inspect = commands.add_parser("inspect", help="say what a screen file holds")
+    inspect.set_defaults(handler=_inspect_screen)
+    _add_screen_arguments(inspect)
 
     fit = commands.add_parser("fit", help="fit, validate and save one predictor")
+    fit.set_defaults(handler=_fit_and_save)
     fit.add_argument(
         "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
     )
     fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
-    _add_names(
+    _add_list_flag(
         fit,
         "--exclude",
         "genes to keep out of the predictors and their total; for a column of obs, those that it "
@@ -115,41 +112,44 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
     fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
     fit.add_argument("--seed", type=int, default=0, help="seeds the intervals of the effects")
     fit.add_argument("--min-cells", type=int, help="a key of every dataset; a model ignores it")
-    _add_screen(fit)
+    _add_screen_arguments(fit)
 
     predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
-    _add_model(predict, "a .tsv file, by cell")
+    _add_model_arguments(predict, "a .tsv file, by cell")
     predict.add_argument(
         "--no-check-scale", action="store_true", help="predict even if the scale seems wrong"
     )
     evaluate = commands.add_parser("evaluate", help="check a saved model on a labelled screen")
-    _add_model(evaluate, "a .tsv file, by perturbation")
+    _add_model_arguments(evaluate, "a .tsv file, by perturbation")
     evaluate.add_argument(
         "--centre", action="store_true", help="move its controls onto the training controls"
     )
     return parser, commands.choices
 
 
-def _add_model(command: argparse.ArgumentParser, output: str) -> None:
-    """A saved model, the cells to apply it to, and the table to write."""
+def _add_model_arguments(command: argparse.ArgumentParser, output: str) -> None:
+    """Add the arguments that `predict` and `evaluate` share. `output` is the help of `--output`."""
+    command.set_defaults(handler=_apply_model)
     command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
     command.add_argument("--output", required=True, type=Path, help=output)
     command.add_argument(
         "--no-rescale", action="store_true", help="the logs were scaled as the training data were"
     )
-    _add_screen(command)
+    _add_screen_arguments(command)
 
 
-def _add_names(command: argparse.ArgumentParser, flag: str, text: str) -> None:
-    command.add_argument(flag, action="extend", type=_names, metavar="A,B,C", help=text)
+def _add_list_flag(command: argparse.ArgumentParser, flag: str, text: str) -> None:
+    """Add a flag that takes names as A,B,C and may be repeated. `text` is its help."""
+    command.add_argument(flag, action="extend", type=_split_names, metavar="A,B,C", help=text)
 
 
-def _names(text: str) -> list[str]:
+def _split_names(text: str) -> list[str]:
+    """Return the names in a comma-separated text, without spaces around them or empty ones."""
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _add_screen(command: argparse.ArgumentParser) -> None:
-    """The file of cells, and the options for reading it."""
+def _add_screen_arguments(command: argparse.ArgumentParser) -> None:
+    """Add the argument for the file of cells, and the flags that say how to read it."""
     endings = ", ".join(endings[0] for endings in ENDINGS.values())
     command.add_argument("file", type=Path, help=endings)
     command.add_argument("--label", help="the column of perturbation labels")
@@ -163,12 +163,15 @@ def _add_screen(command: argparse.ArgumentParser) -> None:
     command.add_argument("--rename", help="a table of labels and their genes")
     command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
     command.add_argument("--split-by", action="append", help="a column of obs, guide or label")
-    _add_names(command, "--gene-columns", "columns or features that are genes")
-    _add_names(command, "--metadata-columns", "columns or features that are no genes")
+    _add_list_flag(command, "--gene-columns", "columns or features that are genes")
+    _add_list_flag(command, "--metadata-columns", "columns or features that are no genes")
 
 
-def _run(arguments: list[str]) -> NoReturn:
-    """Become Snakemake, so that signals and the exit code are its own."""
+def _exec_snakemake(arguments: list[str]) -> NoReturn:
+    """Replace this process by Snakemake on robid's workflow, with the user's `arguments`.
+
+    Signals and the exit code are then Snakemake's own.
+    """
     # Snakemake makes its cache and its folder before it reads the Snakefile.
     ensure_a_cache()
     from snakemake.cli import get_argument_parser
@@ -184,8 +187,8 @@ def _run(arguments: list[str]) -> NoReturn:
     )
 
 
-def _init(arguments: argparse.Namespace) -> None:
-    """Copy the config, its manual, examples and profiles. An existing file is never replaced."""
+def _copy_config(arguments: argparse.Namespace) -> None:
+    """Run `robid init`: copy the config, its manual, examples and profiles, but replace no file."""
     for source in sorted((HOME / "config").rglob("[!.]*.*")):
         target = arguments.folder / source.relative_to(HOME)
         if source.name == "catalogue.yaml" or "__pycache__" in source.parts:
@@ -201,7 +204,8 @@ def _init(arguments: argparse.Namespace) -> None:
 
 
 # The commands below load pydantic and anndata, which `run` and `init` need not wait for.
-def _dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
+def _collect_dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the flags that are keys of a dataset, in the form that the config gives them."""
     from .settings.dataset import Preprocessing
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
@@ -212,18 +216,20 @@ def _dataset_keys(arguments: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _inspect(arguments: argparse.Namespace) -> None:
+def _inspect_screen(arguments: argparse.Namespace) -> None:
+    """Run `robid inspect`: print what the screen file holds."""
     from .files.text import read_rows
     from .screens.inspection import describe
     from .screens.renames import with_renames
     from .settings.dataset import ReadOptions
 
-    options = with_renames(ReadOptions.checked(_dataset_keys(arguments)), Path())
+    options = with_renames(ReadOptions.checked(_collect_dataset_keys(arguments)), Path())
     panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
     print(describe(arguments.file, options, panels))
 
 
-def _fit(arguments: argparse.Namespace) -> None:
+def _fit_and_save(arguments: argparse.Namespace) -> None:
+    """Run `robid fit`: fit a model, save it as JSON, and print it."""
     from .model.fit import fit_model
     from .model.storage import require_model_ending
 
@@ -232,59 +238,45 @@ def _fit(arguments: argparse.Namespace) -> None:
     given = arguments.predictors
     predictors = int(given) if given.isdecimal() else given.replace(",", " ").split()
     model = fit_model(
-        _data(arguments),
-        _names(arguments.target),
+        _get_data_source(arguments),
+        _split_names(arguments.target),
         predictors,
         exclude=arguments.exclude,
         seed=arguments.seed,
-        **_dataset_keys(arguments),
+        **_collect_dataset_keys(arguments),
     )
     model.save(arguments.output)
     print(f"{model}\nWrote {arguments.output}")
 
 
-def _predict(arguments: argparse.Namespace) -> None:
+def _apply_model(arguments: argparse.Namespace) -> None:
+    """Run `robid predict` or `robid evaluate`: apply a saved model, and write the table."""
     from .model.model import Model
+    from .tables import file_bytes
 
-    output = _check_table_output(arguments)
-    model = Model.load(arguments.model)
-    predictions = model.predict(
-        _data(arguments),
-        rescale=not arguments.no_rescale,
-        check_scale=not arguments.no_check_scale,
-        **_dataset_keys(arguments),
-    )
-    _write_table(output, predictions.rename("prediction").rename_axis("cell").reset_index())
-    print(f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}")
-
-
-def _evaluate(arguments: argparse.Namespace) -> None:
-    from .model.model import Model
-
-    output = _check_table_output(arguments)
-    evaluation = Model.load(arguments.model).evaluate(
-        _data(arguments),
-        centre=arguments.centre,
-        rescale=not arguments.no_rescale,
-        **_dataset_keys(arguments),
-    )
-    _write_table(output, evaluation)
-    print(f"{evaluation}\nWrote {arguments.output}")
-
-
-def _data(arguments: argparse.Namespace) -> Path | str:
-    return "demo" if arguments.file == Path("demo") else Path(arguments.file)
-
-
-def _check_table_output(arguments: argparse.Namespace) -> Path:
-    """Return the path for the table of `predict` or `evaluate`, or raise if it cannot go there."""
-    output = arguments.output
-    if output.suffix.lower() not in TABLE_ENDINGS:
+    if arguments.output.suffix.lower() not in TABLE_ENDINGS:
         raise InputError(
-            f"The table is written as tab-separated text, which the ending of {output} does not "
-            "say. Give `--output` a name that ends in .tsv."
+            f"The table is written as tab-separated text, which the ending of {arguments.output} "
+            "does not say. Give `--output` a name that ends in .tsv."
         )
-    return _check_output(output, arguments.model, arguments.file, arguments.rename)
+    output = _check_output(arguments.output, arguments.model, arguments.file, arguments.rename)
+    model = Model.load(arguments.model)
+    data = _get_data_source(arguments)
+    settings = _collect_dataset_keys(arguments) | {"rescale": not arguments.no_rescale}
+    if arguments.command == "predict":
+        predictions = model.predict(data, check_scale=not arguments.no_check_scale, **settings)
+        table = predictions.rename("prediction").rename_axis("cell").reset_index()
+        report = f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}"
+    else:
+        table = model.evaluate(data, centre=arguments.centre, **settings)
+        report = f"{table}\nWrote {arguments.output}"
+    write_output(output, file_bytes(".tsv", table))
+    print(report)
+
+
+def _get_data_source(arguments: argparse.Namespace) -> Path | str:
+    """Return the path of the file of cells, or the text "demo" for the simulated screen."""
+    return "demo" if arguments.file == Path("demo") else Path(arguments.file)
 
 
 def _check_output(output: Path, *inputs: Path | str | None) -> Path:
@@ -292,9 +284,3 @@ def _check_output(output: Path, *inputs: Path | str | None) -> Path:
     output = output.expanduser()
     require_own_output(output, [Path(path).expanduser().resolve() for path in inputs if path])
     return output
-
-
-def _write_table(output: Path, table: Any) -> None:
-    from .tables import file_bytes
-
-    write_output(output, file_bytes(".tsv", table))

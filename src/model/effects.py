@@ -1,4 +1,4 @@
-"""Intervals for β^S, by resampling cells within their environments."""
+"""Bootstrap intervals for the predictors' effects, which are the entries of β^S."""
 
 import numpy as np
 
@@ -7,27 +7,32 @@ from ..shifts.moments import Moments, environment_moments, environment_weights
 from ..shifts.span import Span, predictor_units
 from .recipe import LabelledCells
 
-RESAMPLES = 400
+EFFECT_RESAMPLES = 400
 
 
-def effect_intervals(cells: LabelledCells, rank: int, seed: int) -> Array:
-    """The ends (2, d) of each entry's 95 % percentile interval, with the span's `rank` held."""
-    groups = cells.own_groups()
+def bootstrap_effects(cells: LabelledCells, rank: int, seed: int) -> Array:
+    """Return the lower and upper ends, with shape (2, d), of each effect's 95 % interval.
+
+    The cells are resampled within the controls and within each own perturbation. The span keeps the
+    given `rank` in every resample. With rank 0 nothing is identified, and all ends are zero.
+    """
+    groups = cells.split_own_cells()
     if rank == 0:
         return np.zeros((2, groups[0].shape[1] - 1))
     rng = np.random.default_rng(seed)
     resamples = [
         environment_moments([rng.choice(group, len(group)) for group in groups])
-        for _ in range(RESAMPLES)
+        for _ in range(EFFECT_RESAMPLES)
     ]
     effects = span_of_rank(Moments.stack(resamples), rank).identified
     return np.asarray(np.quantile(effects, [0.025, 0.975], axis=0))
 
 
 def span_of_rank(moments: Moments, rank: int) -> Span:
-    """The span that `mean_span` gives if its tests keep so many directions.
+    """Return the span of the training shifts, with a given `rank` in place of a tested one.
 
-    They are those in which the environments' means scatter most, for the controls' covariance.
+    It is what `mean_span` gives if its tests keep so many directions: those in which the
+    environments' means scatter most, relative to the controls' covariance.
     """
     weights = environment_weights(moments.n)
     between = moments.between(weights)

@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,16 @@ from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
 from ..study.split import REGIMES, regimes
-from .figure import draw
+from .figure import draw_evaluation
 from .recipe import LabelledCells, Predictor
-from .summary import describe_coverage, paragraphs, worst_shifts
+from .schema import ModelFields
+from .summary import describe_coverage, describe_worst_shifts, wrap_paragraphs
 from .validation import is_hit
 
-if TYPE_CHECKING:
-    from .model import Model
-
-FAR_CONTROLS = 0.5  # standard deviations, from which `evaluate` warns
-PRINTED_ROWS = 30
+# `evaluate` warns if the controls lie so many standard deviations from the training controls.
+MAX_CONTROL_GAP = 0.5
+MAX_PRINTED_ROWS = 30
+# The columns that are printed, before `bound`.
 PRINTED = ["perturbation", "n_cells", "hit", "shift", "predicted_shift", "mse", "control_mean_mse"]
 
 
@@ -48,33 +48,40 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
     _metadata: ClassVar = ["control_distance", "about_controls", "doubts", "target"]
 
     def __repr__(self) -> str:
-        if not self._is_whole:
+        if not self._has_all_columns:
             return str(super().__repr__())
         rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
-        table = rows[[*PRINTED, "bound"]].head(PRINTED_ROWS)
+        table = rows[[*PRINTED, "bound"]].head(MAX_PRINTED_ROWS)
         table = table.assign(perturbation=table["perturbation"].map(spelt_out))
         text = table.to_string(index=False, float_format=number, na_rep="")
         more = len(self) - len(table)
         end = f"\nand {more:,} more, with smaller shifts" if more else ""
-        return f"{paragraphs(self._summary())}\n{text}{end}"
+        return f"{wrap_paragraphs(self._summarise())}\n{text}{end}"
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._summary())
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._summarise())
         return f"{lines}{super()._repr_html_()}"
 
     def figure(self) -> Figure:
-        """Each perturbation's predicted mean shift against the observed one, with the strongest
-        hits named. Beside it, its error against the control mean's, and the model's bounds."""
-        return draw(self, self.target)
+        """Return a figure of the perturbations' mean shifts and errors.
+
+        The left panel plots the predicted shift against the observed one, and names the strongest
+        hits. The right one plots the model's error against the control mean's, with the bounds.
+        """
+        return draw_evaluation(self, self.target)
 
     @property
-    def _is_whole(self) -> bool:
-        """A user may have dropped columns, and an earlier release's pickle lacks some."""
+    def _has_all_columns(self) -> bool:
+        """Whether the table has the columns that its summary needs.
+
+        A user may have dropped some, and an earlier release's pickle lacks some.
+        """
         return {*PRINTED, "bound", "kind"} <= set(self.columns)
 
-    def _summary(self) -> list[str]:
-        if not self._is_whole:
+    def _summarise(self) -> list[str]:
+        """Return the paragraphs that are printed above the table, or none if it lacks columns."""
+        if not self._has_all_columns:
             return []
         lines = [self.about_controls, *self.doubts]
         if self["mse"].isna().all():
@@ -83,60 +90,71 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         if hits.empty:
             lines.append(f"There are no hits: no perturbation clearly moves {self.target}.")
         else:
-            lines += [_errors(hits, "the hits"), worst_shifts(hits)]
+            lines += [_describe_errors(hits, "the hits"), describe_worst_shifts(hits)]
         coverage = " ".join(f"{line}." for line in describe_coverage(self))
         if self["bound"].hasnans:
             coverage += " A kind has no bound if training had too few perturbations of it."
-        return [*lines, _errors(self, "all perturbations"), coverage]
+        return [*lines, _describe_errors(self, "all perturbations"), coverage]
 
 
-def _errors(rows: pd.DataFrame, which: str) -> str:
+def _describe_errors(rows: pd.DataFrame, which: str) -> str:
+    """Return a sentence with the model's and the control mean's error, averaged over `rows`."""
     return (
         f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
         f"and the control mean's {number(rows['control_mean_mse'].mean())}."
     )
 
 
-def evaluation_of(
-    model: "Model", cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
+def evaluate_model(
+    model: ModelFields, cells: LabelledCells, has_response: bool, centre: bool, doubts: list[str]
 ) -> Evaluation:
-    """The model's evaluation. If the cells lack the response, zeros stand for it."""
-    table = _by_perturbation(model.predictor, cells, centre)
+    """Return the model's errors, shifts and bounds for each perturbation of the cells.
+
+    It warns if the controls lie far from the training controls, unless `centre` takes that gap out.
+    Without `has_response`, the cells hold zeros in place of the response, and the errors are NaN.
+    `doubts` are sentences about the file's scale, which the result prints.
+    """
+    table = _score_perturbations(model.predictor, cells, centre)
     if not has_response:
         table[["mse", "control_mean_mse", "shift"]] = np.nan
     bounds = model.validation[model.validation["method"] == "model"].set_index("kind")["bound"]
     kinds = table["kind"].mask(table["hit"] & ("hit" in bounds), "hit")
     table.insert(table.columns.get_loc("shift"), "bound", kinds.map(bounds))
 
-    gaps = _control_gaps(model.predictor, cells.values[cells.codes == 0])
+    gaps = _measure_control_gaps(model.predictor, cells.values[cells.codes == 0])
     distance = float(np.sqrt(np.mean(gaps[:-1] ** 2)))
     response_gap = abs(gaps[-1]) if has_response else 0
     text = f"These controls lie {distance:.2f} standard deviations from the training controls"
     text += f" in the predictors, and {response_gap:.2f} in the response." if has_response else "."
     if centre:
         text += " That gap was taken out."
-    elif max(distance, response_gap) >= FAR_CONTROLS:
+    elif max(distance, response_gap) >= MAX_CONTROL_GAP:
         text += f" That gap is part of every error. {argument('centre', True)} takes it out."
         warnings.warn(text, ModelWarning, stacklevel=3)
     evaluation = Evaluation(with_symbols(table))
     evaluation.control_distance = distance
     evaluation.about_controls = text
     evaluation.doubts = doubts
-    evaluation.target = "the signature" if model.signature else model.target
+    evaluation.target = "the signature" if model.signature else model.response.symbol
     return evaluation
 
 
-def _control_gaps(predictor: Predictor, controls: Array) -> Array:
-    """The new controls' mean less that in training, in the latter's standard deviations (d + 1)."""
+def _measure_control_gaps(predictor: Predictor, controls: Array) -> Array:
+    """Return how far the new controls' mean lies from that of the training controls.
+
+    There is one signed gap for each predictor and a last one for the response, in standard
+    deviations of the training controls.
+    """
     spread = np.sqrt(np.diag(predictor.controls.second))
     return np.asarray((controls.mean(0) - predictor.centre) / np.where(spread > 0, spread, np.inf))
 
 
-def _by_perturbation(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
-    """Each perturbation's kind, regime, errors and mean shifts.
+def _score_perturbations(predictor: Predictor, cells: LabelledCells, centre: bool) -> pd.DataFrame:
+    """Return a table of each perturbation's kind, regime, errors and mean shifts.
 
-    Shifts are from the screen's own controls. Its overlap alone decides a regime, since a label of
-    another screen need not be the perturbation trained on.
+    Shifts are measured from the screen's own controls. With `centre`, all cells are first moved so
+    that these lie on the training controls. Whether a shift is identifiable depends only on its
+    overlap with the span, since a label of another screen need not be the perturbation trained on.
     """
     present = np.flatnonzero(cells.sizes)
     values = cells.values[np.argsort(cells.codes, kind="stable")]

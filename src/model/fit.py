@@ -21,25 +21,27 @@ from ..screens.screen import Screen
 from ..settings.dataset import Preprocessing
 from ..settings.study import MAX_PREDICTORS
 from .choice import Candidates
-from .effects import effect_intervals
+from .effects import bootstrap_effects
 from .model import Model
-from .normalisation import Normalisation, Totals, find_rest_total
-from .reading import OpenedCells, labels_of_screen, open_cells
+from .normalisation import choose_normalisation
+from .reading import OpenedCells, open_cells, tabulate_screen_labels
 from .recipe import LabelledCells, Linear, Predictor
 from .response import Response
 from .scale_check import ScaleCheck
-from .scaling import Part, ScaledValues, Scaling
+from .scaling import ScaledValues, Scaling, Submatrix
 from .validation import (
     assign_folds,
-    held_out_errors,
-    hits_table,
+    compute_held_out_errors,
     hold_out,
     measure_shifts,
-    validation_table,
+    tabulate_hits,
+    tabulate_validation,
 )
 
-MOST_VALUES = 1 << 27  # beyond these, predictors are chosen on evenly spaced cells
-REPRODUCED = 0.99  # of a column's variance, from which it must have been made of the predictors
+# With more cells times genes than this, the predictors are chosen on evenly spaced cells.
+MAX_CANDIDATE_VALUES = 1 << 27
+# If the predictors explain more of a column of `obs`, it must have been computed from them.
+MAX_EXPLAINED_VARIANCE = 0.99
 
 
 def fit_model(
@@ -89,30 +91,31 @@ def fit_model(
     >>> model.predict("demo")
     """
     require_dataset_keys(settings)
-    targets = _names(target, "target")
-    exclude = None if exclude is None else [name for name in _names(exclude, "exclude") if name]
+    targets = _to_name_list(target, "target")
+    exclude = None if exclude is None else list(filter(None, _to_name_list(exclude, "exclude")))
     _check_arguments(targets, predictors, base)
+    n_to_choose = int(predictors) if isinstance(predictors, Integral) else 0
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
     source, request = call.prepared(record_hashes=False)
     expected = Expected(response=targets[0] if len(targets) == 1 else None)
     with open_cells(source, request.settings, expected) as opened:
-        response = Response.named(opened, targets, exclude or [])
-        if isinstance(predictors, Integral):
+        response = Response.from_names(opened, targets, exclude or [])
+        if n_to_choose:
             _require_exclude(response, exclude)
         screen, rows = _preprocess(call, opened, request)
-        labels = labels_of_screen(screen)
-        usable = response.usable_cells(opened, screen.codes, labels)
-        if (score := response.score(opened)) is not None:
+        labels = tabulate_screen_labels(screen)
+        usable = response.find_usable_cells(opened, screen.codes, labels)
+        if (score := response.read_column(opened)) is not None:
             usable &= ~np.isnan(score[rows])
         rows = rows[usable]
         codes = screen.codes[usable]
 
-        named = [] if isinstance(predictors, Integral) else _named(opened, predictors, response)
-        normalisation = _choose_normalisation(opened, screen, response, rows[codes == 0])
-        scaling = normalisation.scaling(opened)
+        named = [] if n_to_choose else _find_named_predictors(opened, predictors, response)
+        normalisation = choose_normalisation(opened, screen, response, rows[codes == 0])
+        scaling = normalisation.plan_scaling(opened)
         genes, candidates, read = _read_candidates(scaling, response, rows, codes)
-        y = response.values(opened, rows, read.response)
+        y = response.read_values(opened, rows, read.response)
         if scaling.size_factors is not None:
             counts = read.totals * scaling.size_factors[rows]
             normalisation = replace(normalisation, depth=float(np.median(counts[counts > 0])))
@@ -125,17 +128,17 @@ def fit_model(
         if shifts["hit"].any():  # one more fit, to which every hit is as new as another pathway
             folds.append(hold_out(labels, shifts.index[shifts["hit"]]))
         trainings = [np.ones(len(labels), bool), *(fold.training for fold in folds)]
-        if isinstance(predictors, Integral):
-            choices = _choices(genes, candidates, int(predictors), trainings)
+        if n_to_choose:
+            choices = _choose_predictors(genes, candidates, n_to_choose, trainings)
         else:
             choices = [named] * len(trainings)
 
         needed = list(dict.fromkeys(gene for choice in choices for gene in choice))
-        [x] = scaling.read(rows, [Part(rows, opened.columns(needed))]).parts
+        [x] = scaling.read(rows, [Submatrix(rows, opened.find_columns(needed))]).parts
 
     def cells_with(choice: list[Gene]) -> LabelledCells:
         values = np.column_stack([x[:, [needed.index(gene) for gene in choice]], y])
-        return LabelledCells.of(values, codes, labels, [gene.id for gene in choice])
+        return LabelledCells.from_values(values, codes, labels, [gene.id for gene in choice])
 
     chosen = choices[0]
     cells = cells_with(chosen)
@@ -144,9 +147,10 @@ def fit_model(
     if "checks" in screen.history:
         warn_of(screen.history["checks"])
     tests = zip(folds, map(cells_with, choices[1:]), strict=True)
-    errors = held_out_errors(islice(tests, n_folds), base, seed)
-    errors_without_hits = held_out_errors(tests, base, seed)
+    errors = compute_held_out_errors(islice(tests, n_folds), base, seed)
+    errors_without_hits = compute_held_out_errors(tests, base, seed)
     predictor = Predictor.fit(cells, base, seed)
+    scale_check = ScaleCheck.from_training(genes, candidates.x, chosen, cells, read.response_zeros)
     is_cut = not named and len(opened.genes.ids) < len(opened.measured.ids)
     recorded = {"seed": seed, "bound_level": call.config.bound_level}
     return Model(
@@ -155,22 +159,22 @@ def fit_model(
         genes=chosen,
         predictor=predictor,
         normalisation=normalisation,
-        validation=validation_table(errors, call.config.bound_level),
+        validation=tabulate_validation(errors, call.config.bound_level),
         trained_on=list(cells.labels["name"][cells.own_labels]),
         n_cells=len(cells.values),
         simulated=screen.simulated,
         settings={"dataset": call.name, **call.dataset.part(Preprocessing).changed(), **recorded},
         version=VERSION,
         signature=response.genes if len(response.genes) > 1 else (),
-        hits=hits_table(errors, errors_without_hits),
-        effect_intervals=effect_intervals(cells, int(predictor.span.rank), seed),
-        scale_check=ScaleCheck.of(genes, candidates.x, chosen, cells, read.response_zeros),
+        hits=tabulate_hits(errors, errors_without_hits),
+        effect_intervals=bootstrap_effects(cells, int(predictor.span.rank), seed),
+        scale_check=scale_check,
         kept_candidates=len(genes) if is_cut else None,
     )
 
 
-def _names(given: Any, name: str) -> list[str]:
-    """An argument that is one name or several."""
+def _to_name_list(given: Any, name: str) -> list[str]:
+    """Return an argument that is one name, several or None as a list. Errors call it `name`."""
     if given is None or isinstance(given, str):
         return [] if given is None else [given]
     names = sorted(given, key=str) if isinstance(given, set) else given
@@ -180,6 +184,7 @@ def _names(given: Any, name: str) -> list[str]:
 
 
 def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
+    """Refuse an empty target, an invalid count or list of predictors, or a `base` without `fit`."""
     if not targets:
         raise InputError(f"{argument('target')} must name a gene, several, or a column of obs.")
     listed = np.ndim(predictors) == 1 and all(isinstance(name, str) for name in predictors)
@@ -219,31 +224,19 @@ def _require_exclude(response: Response, exclude: list[str] | None) -> None:
 def _preprocess(
     call: Call, opened: OpenedCells, request: PreprocessingRequest
 ) -> tuple[Screen, Array]:
-    """Return the checked and filtered cells as a screen without values, and their rows."""
+    """Return the checked and filtered cells as a screen without values, and their source rows."""
     if ready := call.ready_screen():
         return ready, np.arange(len(ready.codes))
     # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
     settings = request.settings.model_copy(update={"min_cells": 0})
     request = replace(request, settings=settings, stores_values=False)
-    cells = preprocessed(opened.labelled(settings, warns_of_guess=True), request)
+    cells = preprocessed(opened.read_labels(settings, warns_of_guess=True), request)
     return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
 
-def _choose_normalisation(
-    opened: OpenedCells, screen: Screen, response: Response, controls: Array
-) -> Normalisation:
-    """Return the scale to train on, in which no predictor depends on the excluded genes."""
-    totals = Totals.of(opened)
-    target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
-    normalisation = Normalisation.of(totals, target_sum, response.excluded)
-    if target_sum is None and totals.are_logs and response.excluded and len(controls):
-        rest_total = find_rest_total(opened, controls, response.genes, response.excluded)
-        return replace(normalisation, rest_total=rest_total)
-    return normalisation
-
-
-def _named(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
-    genes = opened.named(list(names), "predictors")
+def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
+    """Return the genes that are named as predictors. Refuse the response and excluded genes."""
+    genes = opened.find_genes(list(names), "predictors")
     for gene in genes:
         if gene in response.excluded:
             role = "the target, or part of it" if gene in response.genes else "excluded"
@@ -264,14 +257,14 @@ def _read_candidates(
     columns = np.flatnonzero(has_own_name & ~np.array(mask_of(response.excluded, opened.genes)))
     if not len(columns):
         raise InputError("No gene is left to predict from. Name fewer.")
-    step = 1 + len(rows) * len(genes) // MOST_VALUES
+    step = 1 + len(rows) * len(genes) // MAX_CANDIDATE_VALUES
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
     sample = np.union1d(controls[::control_step], np.flatnonzero(codes)[::step])
-    wide = Part(rows[sample], columns, np.float32)
+    wide = Submatrix(rows[sample], columns, np.float32)
     read = scaling.read(rows, [wide], response.find_columns(opened))
     [x] = read.parts
-    y = response.values(opened, rows, read.response)[sample]
+    y = response.read_values(opened, rows, read.response)[sample]
     codes = codes[sample]
     if not (known := ~np.isnan(x[:, 0] + y)).all():
         x, y, codes = x[known], y[known], codes[known]
@@ -283,10 +276,13 @@ def _read_candidates(
     return [genes[column] for column in columns], Candidates(x, y, codes), read
 
 
-def _choices(
+def _choose_predictors(
     genes: list[Gene], candidates: Candidates, count: int, trainings: list[Array]
 ) -> list[list[Gene]]:
-    """The predictors for each mask of labels to train on."""
+    """Return a list of `count` predictors for each training set, or raise if too few genes vary.
+
+    Each of `trainings` is the mask of the labels whose cells the Lasso may see.
+    """
     if len(candidates.usable) < count:
         raise InputError(
             f"Only {len(candidates.usable)} other genes vary in the controls "
@@ -297,11 +293,15 @@ def _choices(
 
 
 def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: list[Gene]) -> None:
+    """Raise if a linear fit on the predictors explains nearly all of the response's variance.
+
+    A column of `obs` that they reproduce so well must have been computed from them.
+    """
     x, y = cells.values[:, :-1], cells.values[:, -1]
     fitted = Linear.fit(cells.values)
     freedom = len(y) - len(predictors) - 1
     unexplained = ((y - fitted.predict(x)) ** 2).sum()
-    if unexplained < (1 - REPRODUCED) * y.var() * freedom:
+    if unexplained < (1 - MAX_EXPLAINED_VARIANCE) * y.var() * freedom:
         weightiest = np.argsort(-abs(fitted.coef) * x.std(axis=0))
         raise InputError(
             f"The predictors all but reproduce {response.name.symbol}, above all "

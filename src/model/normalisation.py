@@ -1,9 +1,9 @@
 """The scale on which a model was trained: which genes make up a cell's total, and how large."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -12,22 +12,30 @@ from ..screens import LARGEST_LOG
 from ..screens.normalise import SAME_TOTAL, common_total, leaks_through_total
 from ..screens.read.genes import Gene, Genes, mask_of
 from ..screens.read.matrix import Array, Matrix
+from ..screens.screen import Screen
+from .field_types import AboveZero, IntFromOne
 from .reading import GIVE_THE_SOURCE, OpenedCells
+from .response import Response
 from .scaling import Scaling, sum_counts
 
-RUN = 32  # cells in each run of the sample
-TRACE = 0.01  # of a total, that genes which training lacked may hold without a warning
+# Totals are judged on a sample that consists of runs of so many neighbouring cells.
+CELLS_PER_RUN = 32
+# Genes that training lacked may make up this share of a recorded total without a warning.
+MAX_SHARE_OF_NEW_GENES = 0.01
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What is known of the totals of a file's cells, which are over its `genes`.
+    """What is known about the totals of a file's cells.
 
-    `common` is the total to which logs were scaled, if that is known. It is `recorded` for a screen
-    from `load_screen`, whose other genes are gone. Such a screen is `unconfirmed` if its counts
-    were fractions, which cannot show a later scaling. `size_factors` turn each cell's sum of values
-    into its number of counts, where that is known. `are_logs` says whether the values can be log1p
-    of counts.
+    Attributes:
+    - `genes` are those that the totals are over.
+    - `common` is the total to which every cell was scaled before taking logs, if that is known.
+    - `recorded` says that `load_screen` noted this total. The file then lacks some of `genes`.
+    - `unconfirmed` marks such a screen whose counts were fractions, so that a later scaling would
+      not show.
+    - `size_factors` turn each cell's sum of values into its number of counts, where that is known.
+    - `are_logs` says whether the values can be log1p of counts.
     """
 
     genes: Genes
@@ -38,13 +46,14 @@ class Totals:
     are_logs: bool = True
 
     @classmethod
-    def of(cls, opened: OpenedCells) -> "Totals":
-        """Judge a file's totals from a sample of its cells."""
+    def from_file(cls, opened: OpenedCells) -> "Totals":
+        """Return what a sample of a file's cells shows about their totals."""
         matrix = opened.expression.matrix
-        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=RUN))
+        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
             # Fractions that are declared to be counts may have been scaled for depth already.
-            factors = np.ones(matrix.shape[0]) if opened.are_counts and _are_whole(values) else None
+            are_raw = opened.are_counts and _are_whole_numbers(values)
+            factors = np.ones(matrix.shape[0]) if are_raw else None
             return cls(opened.genes, size_factors=factors, are_logs=False)
         about = opened.stored.uns.get("robid", {})
         if "target_sum" in about:
@@ -60,28 +69,31 @@ class Totals:
 
 def _read_size_factors(opened: OpenedCells, target_sum: float) -> Array | None:
     """Return each cell's total count over `target_sum`, as a screen from `load_screen` has it."""
-    if (factors := opened.score("size_factor")) is not None:
+    if (factors := opened.read_obs_column("size_factor")) is not None:
         return factors
-    totals = opened.score("total_counts")
+    totals = opened.read_obs_column("total_counts")
     return None if totals is None else totals / target_sum
 
 
 def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool | None:
-    """Whether a screen's values still give back its counts, and so were not scaled afterwards.
+    """Return whether a screen from `load_screen` still has the values that it was given.
 
-    None if those were fractions.
+    It has if the `values`, whose logs are undone, give back whole counts with the size factors. The
+    answer is None if the counts were fractions from the start, since nothing can then be told.
     """
     factors = _read_size_factors(opened, target_sum)
     if factors is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
         return False
-    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=RUN)
-    if _are_whole(values * totals / target_sum):
+    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=CELLS_PER_RUN)
+    if _are_whole_numbers(values * totals / target_sum):
         return True
     # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
-    return False if opened.score("size_factor") is None or _are_whole(totals) else None
+    has_size_factors = opened.read_obs_column("size_factor") is not None
+    return None if has_size_factors and not _are_whole_numbers(totals) else False
 
 
-def _are_whole(values: Array) -> bool:
+def _are_whole_numbers(values: Array) -> bool:
+    """Return whether over 80 % of the positive values, if any, lie close to 1, 2, 3 and so on."""
     values = values[values > 0]
     beyond_rounding = abs(values - np.rint(values).clip(1)) - 1e-5 * values
     return not len(values) or bool(np.mean(beyond_rounding < 0.1) > 0.8)
@@ -89,39 +101,38 @@ def _are_whole(values: Array) -> bool:
 
 @dataclass(frozen=True)
 class Normalisation:
-    """Values are log1p of counts that are scaled to `target_sum`, which is None if unknown.
+    """The scale of the training values: log1p of counts that are scaled to a common total.
 
-    The predictors' total is over `genes`, of which there are `n_genes`. The response's total also
-    has the `excluded` ones. A model of format 1 names neither, and adds up all that a file has.
-
-    `depth` is the training cells' median number of counts in `genes`, where that is known.
-    Logs with an unknown total are taken as they are, unless the excluded genes leak through that
-    total. Then the predictors alone are scaled anew, so that `genes` add up to `rest_total`.
+    Attributes:
+    - `target_sum` is that total, or None if it is unknown.
+    - `genes` make up the total for the predictors, and `n_genes` is their number.
+    - `excluded` genes count only in the total for the response. A model of format 1 names neither
+      these nor `genes`, and adds up all that a file has.
+    - `depth` is the training cells' median number of counts in `genes`, where that is known.
+    - `rest_total` is for logs with an unknown total through which the excluded genes leak. The
+      predictors alone are then scaled anew, so that `genes` add up to it. Other logs with an
+      unknown total are taken as they are.
     """
 
-    target_sum: float | None
-    n_genes: int
-    # The pickles of earlier releases lack some of these, and then take the defaults.
-    genes: Sequence[Gene] = ()
-    excluded: Sequence[Gene] = ()
-    depth: float | None = None
-    rest_total: float | None = None
+    target_sum: AboveZero | None
+    n_genes: IntFromOne
+    genes: tuple[Gene, ...]
+    excluded: tuple[Gene, ...]
+    # Files and pickles of earlier releases lack these two, and take the defaults.
+    depth: AboveZero | None = None
+    rest_total: AboveZero | None = None
 
-    @classmethod
-    def of(
-        cls, totals: Totals, target_sum: float | None, excluded: Sequence[Gene]
-    ) -> "Normalisation":
-        counted = ~np.array(mask_of(excluded, totals.genes))
-        genes = tuple(compress(totals.genes, counted))
-        return cls(target_sum, len(genes), genes, tuple(excluded))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickle. One of format 1 has neither `genes` nor `excluded`."""
+        vars(self).update({"genes": (), "excluded": ()} | state)
 
-    def scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
+    def plan_scaling(self, opened: OpenedCells, rescale: bool = True) -> Scaling:
         """Return how to bring a file to this scale, or raise if that cannot be done."""
         if self.target_sum is None or not rescale:
-            return replace(self._without_rescaling(opened), on_trust=rescale)
-        totals = Totals.of(opened)
+            return replace(self._trust_scale(opened), on_trust=rescale)
+        totals = Totals.from_file(opened)
         excluded = np.array(mask_of(self.excluded, opened.genes))
-        lacking = opened.lacking(self.excluded)
+        lacking = opened.find_absent(self.excluded)
         if totals.recorded and totals.common:
             if hidden := [gene.symbol for gene in lacking if gene.columns(totals.genes)]:
                 raise InputError(
@@ -154,8 +165,12 @@ class Normalisation:
         counted = ~np.array(mask_of(self.excluded, genes))
         return counted & mask_of(self.genes, genes) if self.genes else counted
 
-    def _without_rescaling(self, opened: OpenedCells) -> Scaling:
-        """Logs are taken to have the training total, which then holds the excluded genes too."""
+    def _trust_scale(self, opened: OpenedCells) -> Scaling:
+        """Return the scaling for logs that are taken to be scaled as the training data were.
+
+        Their totals then hold the excluded genes, which are still taken out where that is possible.
+        Raw counts are refused.
+        """
         if opened.are_counts:
             why = "since its totals are unknown"
             if self.target_sum:
@@ -170,7 +185,7 @@ class Normalisation:
             return replace(scaling, scales_response=False, n_genes=int(counted.sum()))
         if self.target_sum is None or not self.excluded:
             return Scaling(opened)
-        if lacking := opened.lacking(self.excluded):
+        if lacking := opened.find_absent(self.excluded):
             warnings.warn(
                 f"It lacks {listing(gene.symbol for gene in lacking)}. Its logs are on the "
                 "training scale only if their totals lacked that too. Otherwise give raw counts.",
@@ -189,7 +204,7 @@ class Normalisation:
         means = opened.stored.uns["robid"]["measured"]["control_mean"].to_numpy()
         means = means * ~np.array(mask_of(self.excluded, genes))
         shares = means / means.sum() * ~self._find_counted(genes)
-        if self.genes and shares.sum() > TRACE:
+        if self.genes and shares.sum() > MAX_SHARE_OF_NEW_GENES:
             largest = np.argsort(-shares)[: np.count_nonzero(shares)]
             warnings.warn(
                 f"Genes that training lacked make up {shares.sum():.0%} of its totals "
@@ -200,16 +215,27 @@ class Normalisation:
             )
 
 
-def find_rest_total(
-    opened: OpenedCells, controls: Array, response: Sequence[Gene], excluded: Sequence[Gene]
-) -> float | None:
-    """Return the controls' median sum of the genes that are not `excluded`, or None without a leak.
+def choose_normalisation(
+    opened: OpenedCells, screen: Screen, response: Response, controls: Array
+) -> Normalisation:
+    """Return the scale to train on, in which no predictor depends on the excluded genes."""
+    totals = Totals.from_file(opened)
+    target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
+    genes = tuple(compress(totals.genes, ~np.array(mask_of(response.excluded, totals.genes))))
+    may_leak = target_sum is None and totals.are_logs and response.excluded and len(controls)
+    rest_total = _find_rest_total(opened, controls, response) if may_leak else None
+    return Normalisation(target_sum, len(genes), genes, response.excluded, rest_total=rest_total)
 
-    This is for logs whose total is unknown, and the sums are with the logs undone. The response's
-    genes together may leak, or else all the excluded ones together.
+
+def _find_rest_total(opened: OpenedCells, controls: Array, response: Response) -> float | None:
+    """Return the controls' median sum of the genes that are not excluded, or None without a leak.
+
+    This is for logs whose total is unknown, and the sums are with the logs undone. Genes leak if
+    they show in the other genes' values through the total. That is tested for the response's genes
+    together, and for all excluded genes together.
     """
-    is_excluded = np.array(mask_of(excluded, opened.genes))
-    weights = np.array([~is_excluded, mask_of(response, opened.genes), is_excluded], float)
+    is_excluded = np.array(mask_of(response.excluded, opened.genes))
+    weights = np.array([~is_excluded, mask_of(response.genes, opened.genes), is_excluded], float)
     blocks = opened.expression.matrix.blocks()
     rest, *suspects = np.hstack([sum_counts(opened, b, weights) for _, b in blocks])[:, controls]
     if any(leaks_through_total(counts, rest) for counts in suspects):

@@ -1,11 +1,16 @@
-"""The recipe: a base from all cells whose predictors were left alone, behind the gate."""
+"""The statistical method of a model: a base regression, behind the gate of gated Rob-ID.
+
+The base is fitted on all cells whose predictors were left alone. The controls and the own
+perturbations give the gate. docs/model.md has the formula, under "The recipe".
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from ..methods.least_squares import least_squares
 from ..methods.registry import ConfiguredMethod
@@ -15,14 +20,19 @@ from ..shifts.linalg import Array
 from ..shifts.moments import Moments, centre_of, environment_moments
 from ..shifts.span import Span
 from ..shifts.training import Training
+from .field_types import AboveZero, IntFromZero, SavedFloat, SavedMatrix, SavedVector, saved_as
 
 
 @dataclass(frozen=True)
 class LabelledCells:
-    """`values` (cells, d + 1) has the response last, and `codes` each cell's row of `labels`.
+    """Cells with their predictors, their response and their perturbation labels.
 
-    Label 0 is the controls. `labels` has a `name`, the `pooled` name that siblings share, the ids
-    that it `aims` at ("" for an unmeasured gene), and whether it is `own`: aims only at predictors.
+    `values` has the shape (cells, d + 1), with the response last. `codes` has each cell's row of
+    `labels`, in which row 0 is the controls. The columns of `labels` are:
+    - `name`, the label itself.
+    - `pooled`, the name that it shares with the other environments of its perturbation.
+    - `aims`, the ids of its perturbed genes, with "" for a gene that is not measured.
+    - `own`, whether all of its perturbed genes are predictors.
     """
 
     values: Array
@@ -30,15 +40,16 @@ class LabelledCells:
     labels: pd.DataFrame
 
     @classmethod
-    def of(
+    def from_values(
         cls, values: Array, codes: Array, labels: pd.DataFrame, predictors: Collection[str]
     ) -> "LabelledCells":
-        """Without the cells that lack a value. `predictors` are ids."""
+        """Return the cells without any NaN, with `own` set for the `predictors` of these ids."""
         kept = ~np.isnan(values).any(axis=1)
-        return cls(values[kept], codes[kept], labels.assign(own=are_own(labels, predictors)))
+        labels = labels.assign(own=find_own_labels(labels, predictors))
+        return cls(values[kept], codes[kept], labels)
 
-    def only(self, labels: Array) -> "LabelledCells":
-        """The cells of the labels in this mask."""
+    def select(self, labels: Array) -> "LabelledCells":
+        """Return the cells whose label is true in the mask `labels`."""
         kept = labels[self.codes]
         return LabelledCells(self.values[kept], self.codes[kept], self.labels)
 
@@ -49,33 +60,33 @@ class LabelledCells:
 
     @property
     def own_labels(self) -> Array:
-        """The own labels that have cells."""
+        """The numbers of the labels that perturb only predictors, and have cells."""
         return np.flatnonzero(self.labels["own"].to_numpy() & (self.sizes > 0))
 
-    def own_groups(self) -> list[Array]:
-        """The values of the controls, and of each own perturbation."""
+    def split_own_cells(self) -> list[Array]:
+        """Return the values of the controls, and then those of each perturbation of predictors."""
         return [self.values[self.codes == label] for label in (0, *self.own_labels)]
 
-    def own_training(self) -> Training:
-        """The controls and the own perturbations, with their span."""
-        return Training.of(environment_moments(self.own_groups()))
+    def make_own_training(self) -> Training:
+        """Return the moments and the span of the controls and the perturbations of predictors."""
+        return Training.of(environment_moments(self.split_own_cells()))
 
 
-def are_own(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
-    """The mask of the labels that aim only at genes with these ids."""
+def find_own_labels(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
+    """Return the mask of the labels whose perturbed genes are all among the `predictors`' ids."""
     return np.array([bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]])
 
 
 @dataclass(frozen=True)
 class Linear:
-    """A linear prediction."""
+    """A fitted linear regression, with a coefficient for each predictor and an intercept."""
 
-    coef: Array
-    intercept: float
+    coef: SavedVector
+    intercept: SavedFloat
 
     @classmethod
     def fit(cls, values: Array) -> "Linear":
-        """Least squares with an intercept, for the last column on the others."""
+        """Regress the last column of `values` on the others, by least squares with an intercept."""
         centre = centre_of(values)
         coef = least_squares(Moments.of(values - centre).second).coef
         return cls(coef, float(centre[-1] - centre[:-1] @ coef))
@@ -84,33 +95,61 @@ class Linear:
         return np.asarray(self.intercept + x @ self.coef)
 
 
+class _SavedMoments(BaseModel, extra="forbid"):
+    """The limits of `Moments` in a saved model, where they are those of one environment."""
+
+    n: Annotated[Array, saved_as(AboveZero, np.array)]
+    mean: SavedVector
+    second: SavedMatrix
+
+
+class _SavedSpan(BaseModel, extra="forbid"):
+    """The limits of a `Span` in a saved model, where it is one span and not a batch of them."""
+
+    frame: SavedMatrix
+    rank: Annotated[Array, saved_as(IntFromZero, np.array)]
+    identified: SavedVector
+
+
 @dataclass(frozen=True)
 class Predictor:
-    """The controls' mean `centre` and their moments about it, the own perturbations' mean `shifts`
-    (K, d) with their `span`, and the fitted `base`."""
+    """The fitted function from the predictors' values to the response.
 
-    centre: Array
-    controls: Moments
-    shifts: Array
-    span: Span
-    base: Any
-    spread: float = METHOD["spread"]
-    df: float = METHOD["df"]
+    Attributes:
+    - `centre` is the controls' mean, with the response last, and `controls` their moments about it.
+    - `shifts` (K, d) has the mean shift of each own perturbation, and `span` is their span.
+    - `base` is the fitted regression for cells whose predictors were left alone.
+    - `spread` and `df` are the gate's settings, kept so that a later default changes no prediction.
+    """
+
+    centre: SavedVector
+    controls: Annotated[Moments, saved_as(_SavedMoments, lambda saved: Moments(**dict(saved)))]
+    shifts: SavedMatrix
+    span: Annotated[Span, saved_as(_SavedSpan, lambda saved: Span(**dict(saved)))]
+    base: Annotated[Any, saved_as(Linear, lambda linear: linear)]
+    spread: AboveZero
+    df: AboveZero
 
     @classmethod
     def fit(cls, cells: LabelledCells, base: Any = None, seed: int = 0) -> "Predictor":
-        """`base` is a regressor to clone, or None for least squares."""
-        training, rows = cells.own_training(), cells.only(~cells.labels["own"].to_numpy()).values
+        """Fit the gate on the controls and own perturbations, and the base on all but the latter.
+
+        `base` is a regressor to clone and seed, or None for least squares.
+        """
+        training = cells.make_own_training()
+        rows = cells.select(~cells.labels["own"].to_numpy()).values
         if base is None:
             fitted = Linear.fit(rows)
         else:
             code = loaded(ConfiguredMethod("base", code=base)).code
             fitted = code.fitted({}, rows[:, :-1], rows[:, -1], {}, np.random.default_rng(seed))
-        centre, shifts = centre_of(cells.values[cells.codes == 0]), training.moments.mean[1:, :-1]
-        return cls(centre, training.moments.reference, shifts, training.span, fitted)
+        centre = centre_of(cells.values[cells.codes == 0])
+        controls = training.moments.reference
+        shifts = training.moments.mean[1:, :-1]
+        return cls(centre, controls, shifts, training.span, fitted, METHOD["spread"], METHOD["df"])
 
     def predict(self, x: Array) -> Array:
-        """The predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
+        """Return the predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
         gate = gate_of(self.controls.second, self.shifts, self.span, self.spread, self.df)
         centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
         predictions = np.full(len(x), np.nan)

@@ -17,22 +17,29 @@ from ..errors import ModelWarning, listing
 from ..screens import LARGEST_LOG
 from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
+from .field_types import AboveZero, Probability, SavedFloat
 from .recipe import LabelledCells
 
 MOST_REFERENCE_GENES = 100
 MANY_REFERENCE_GENES = 20
-FEWEST_REFERENCE_GENES = 5
+MIN_REFERENCE_GENES = 5
 # Factors by which a file's expression may differ from that in training. docs/model.md has the
-# measurements behind these limits, and behind their widening for n cells by NOISE / √n.
+# measurements behind these limits, and behind their widening for n cells by RATIO_NOISE / √n.
 WRONG_FACTOR = 1.45
 WRONG_FACTOR_OF_FEW_GENES = 1.75
 DOUBTFUL_FACTOR = 1.2  # for a file whose totals lack some of the training genes
-NOISE = 3
-SHALLOW = 0.7  # of the training cells' median count, under which errors are larger than printed
-LOWEST_MEAN = 0.2  # standard deviations above zero, under which a gene is too rare, or centred
-EXPECTED_CELLS = 20  # with a count, from which a gene that has none was filled with zeros
-KNOCKED_DOWN = 0.1  # of its counts, that a knock-down is taken to leave a gene
-SLACK = 0.5  # of the non-zero cells that it leaves, for a deeper knock-down or fewer reads
+RATIO_NOISE = 3
+# Cells with under this share of the training cells' median count have larger errors than printed.
+MIN_DEPTH_RATIO = 0.7
+# A gene whose mean is fewer standard deviations above zero is too rare, or was centred.
+MIN_MEAN_IN_SDS = 0.2
+# A gene without any count was filled with zeros, if so many cells should have had a count.
+EXPECTED_CELLS = 20
+# A knock-down is taken to leave a gene this share of its counts.
+KNOCKED_DOWN = 0.1
+# Only this share of expected non-zero cells must show, for a deeper knock-down or fewer reads.
+SLACK = 0.5
+# Zeros that have a smaller probability than this are not put down to chance.
 UNLIKELY = 1e-4
 
 
@@ -40,22 +47,26 @@ class Level(NamedTuple):
     """A gene's mean and standard deviation in training."""
 
     gene: Gene
-    mean: float
-    spread: float
+    mean: SavedFloat
+    spread: AboveZero
 
 
 @dataclass(frozen=True)
 class ScaleCheck:
-    """The `levels` of the most expressed genes beside the predictors, and each predictor's chance
-    to be zero in a cell in which it is knocked down. `response_zeros` has the share of zeros in
-    each of the response's genes. A model of format 1 has none of these."""
+    """What a model remembers of its training values, in order to check a new file against them.
 
-    levels: Sequence[Level] = ()
-    zero_chances: Sequence[float] = ()
-    response_zeros: Sequence[float] = ()
+    Attributes, which are all empty in a model of format 1:
+    - `levels` describes the most expressed genes beside the predictors.
+    - `zero_chances` has each predictor's chance to be zero in a cell in which it is knocked down.
+    - `response_zeros` has the share of zeros in each of the response's genes.
+    """
+
+    levels: tuple[Level, ...]
+    zero_chances: tuple[Probability, ...]
+    response_zeros: tuple[Probability, ...] = ()
 
     @classmethod
-    def of(
+    def from_training(
         cls,
         genes: Sequence[Gene],
         x: Array,
@@ -63,8 +74,11 @@ class ScaleCheck:
         cells: LabelledCells,
         response_zeros: Array,
     ) -> "ScaleCheck":
-        """From the values x of all `genes` in some training cells, and in all of them those of the
-        predictors."""
+        """Measure the most expressed genes' levels and the predictors' zeros in the training cells.
+
+        `x` has the values of all `genes` in a sample of the cells. `cells` has the values of the
+        `predictors` in all of them.
+        """
         order = np.argsort(-x.mean(axis=0, dtype=float), kind="stable")
         columns = [
             c for c in order[: MOST_REFERENCE_GENES + len(predictors)] if genes[c] not in predictors
@@ -88,25 +102,29 @@ class ScaleCheck:
         return [
             level
             for level in self.levels
-            if LOWEST_MEAN * level.spread < level.mean <= LARGEST_LOG - level.spread**2 / 2
+            if MIN_MEAN_IN_SDS * level.spread < level.mean <= LARGEST_LOG - level.spread**2 / 2
         ]
 
     @property
     def can_compare(self) -> bool:
         """Whether training had enough reference genes to check a file's scale."""
-        return len(self.reference_genes) >= FEWEST_REFERENCE_GENES
+        return len(self.reference_genes) >= MIN_REFERENCE_GENES
 
     def find_reference_genes(self, genes: Genes) -> dict[int, Level]:
         """Return the reference genes that a file has, by their columns in it."""
         found = ((level.gene.columns(genes), level) for level in self.reference_genes)
         return {columns[0]: level for columns, level in found if len(columns) == 1}
 
-    def empty_predictors(self, names: Sequence[str], x: Array) -> list[str]:
-        """The doubt about predictors that have too many zeros in x, if there is one."""
+    def check_predictor_zeros(self, names: Sequence[str], x: Array) -> list[str]:
+        """Return a reason to refuse x if a predictor has more zeros than a knock-down would leave.
+
+        The list has one sentence or none. A predictor that is zero in every cell, where a
+        knock-down could just explain that, gets only a warning.
+        """
         is_zero = x[~np.isnan(x).any(axis=1)].T == 0
         if not self.zero_chances:
             return []
-        chances = np.array(list(map(_chance_of_zeros, is_zero, self.zero_chances)))
+        chances = np.array(list(map(_compute_zeros_p_value, is_zero, self.zero_chances)))
         remedy = (
             "It may have been filled in for a gene that was not measured, as in an outer join of "
             "batches, or be the empty one of two columns with that name. Give its counts, or fit "
@@ -123,19 +141,21 @@ class ScaleCheck:
             warnings.warn(f"{message} {remedy}", ModelWarning, stacklevel=4)
         return []
 
-    def empty_signature(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
-        """Return the symbols of the genes that are zero in all cells, unless they were rare anyway.
+    def find_unmeasured_genes(self, genes: Sequence[Gene], zeros: Array, n_cells: int) -> list[str]:
+        """Return the symbols of the signature's genes that are zero in all `n_cells` cells.
 
-        `zeros` has each gene's share of zeros in those cells.
+        `zeros` has each gene's share of zeros in those cells. A gene is passed over if it was so
+        rare in training that this may be chance.
         """
         chances = np.power(self.response_zeros or 0, KNOCKED_DOWN * n_cells)
         return [gene.symbol for gene in compress(genes, (zeros == 1) & (chances < UNLIKELY))]
 
 
-def _chance_of_zeros(is_zero: Array, chance: float) -> float:
-    """How likely so many zeros are, in all or in a row, if each cell has that `chance` of one.
+def _compute_zeros_p_value(is_zero: Array, chance: float) -> float:
+    """Return how likely so many zeros are, if each cell has the given `chance` of one.
 
-    A batch that lacked the gene stands out as a run, even where it is a small part of the file.
+    It is the smaller of two probabilities, for their number and for their longest run. A batch that
+    lacked the gene stands out as a run, even where it is a small part of the file.
     """
     cells = len(is_zero)
     others = np.flatnonzero(~is_zero)
@@ -146,7 +166,7 @@ def _chance_of_zeros(is_zero: Array, chance: float) -> float:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScaleComparison:
     """A file's expression over that in training: the median `ratio` of `n_genes` reference genes.
 
     It is NaN if there are too few. `n_filled` more were left out, since they hold only zeros.
@@ -159,7 +179,7 @@ class Comparison:
 
     def compute_range(self, factor: float) -> tuple[float, float]:
         """Return the ratios that lie within this factor, or within the noise of so few cells."""
-        noise = NOISE / np.sqrt(self.n_cells)
+        noise = RATIO_NOISE / np.sqrt(self.n_cells)
         return min(1 / factor, 1 - noise), max(factor, 1 + noise)
 
     def is_beyond(self, factor: float) -> bool:
@@ -175,10 +195,11 @@ class Comparison:
         return WRONG_FACTOR if self.n_genes >= MANY_REFERENCE_GENES else WRONG_FACTOR_OF_FEW_GENES
 
 
-def compare_levels(levels: Sequence[Level], values: Array) -> Comparison:
-    """Compare new `values`, which have a column for each level, with those in training.
+def compare_levels(levels: Sequence[Level], values: Array) -> ScaleComparison:
+    """Return by what factor new `values` differ from the reference genes' training `levels`.
 
-    The comparison is on the linear scale, where another total is an exact factor.
+    `values` has a column for each level. The comparison is on the linear scale, where another total
+    is an exact factor.
     """
     values = values[np.isfinite(values).all(axis=1)]
     means = np.array([level.mean for level in levels])
@@ -187,10 +208,10 @@ def compare_levels(levels: Sequence[Level], values: Array) -> Comparison:
     is_filled = ~values.any(axis=0) & (len(values) * (means / spreads) ** 2 >= EXPECTED_CELLS)
     kept = ~is_filled
     ratio = np.nan
-    if len(values) and kept.sum() >= FEWEST_REFERENCE_GENES:
+    if len(values) and kept.sum() >= MIN_REFERENCE_GENES:
         new = _compute_linear_mean(values.mean(axis=0), values.std(axis=0))
         ratio = float(np.median((new / _compute_linear_mean(means, spreads))[kept]))
-    return Comparison(ratio, int(kept.sum()), len(values), int(is_filled.sum()))
+    return ScaleComparison(ratio, int(kept.sum()), len(values), int(is_filled.sum()))
 
 
 def _compute_linear_mean(mean: Array, spread: Array) -> Array:
@@ -199,7 +220,7 @@ def _compute_linear_mean(mean: Array, spread: Array) -> Array:
         return np.asarray(np.expm1(mean + spread**2 / 2))
 
 
-def find_wrong_scale(comparison: Comparison) -> list[str]:
+def find_wrong_scale(comparison: ScaleComparison) -> list[str]:
     """Return the reason to refuse a file for its scale, in a list that is empty if it has none."""
     if not comparison.is_beyond(comparison.wrong_factor):
         return []
@@ -214,7 +235,7 @@ def find_wrong_scale(comparison: Comparison) -> list[str]:
     ]
 
 
-def check_lacking_genes(comparison: Comparison, n_genes: int, n_in_training: int) -> list[str]:
+def check_lacking_genes(comparison: ScaleComparison, n_genes: int, n_in_training: int) -> list[str]:
     """Warn if totals over `n_genes` may be unlike those in training. Return any reason to refuse.
 
     Files often differ in a few rare genes. That passes if the comparison shows that it is harmless.
@@ -253,7 +274,7 @@ def warn_if_shallow(counts: Array, in_training: float) -> None:
     if not len(counts):
         return
     depth = np.median(counts)
-    if depth < in_training * min(SHALLOW, 1 - NOISE / np.sqrt(len(counts))):
+    if depth < in_training * min(MIN_DEPTH_RATIO, 1 - RATIO_NOISE / np.sqrt(len(counts))):
         warnings.warn(
             f"Its cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
             f"of the {in_training:,.0f} in training. Fewer counts are noisier, so expect larger "

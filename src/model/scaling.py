@@ -13,10 +13,11 @@ from ..screens.read.matrix import Array, Block, dense, take
 from ..shifts.linalg import slices
 from .reading import OpenedCells
 
-VALUES_AT_A_TIME = 1 << 19  # that are scaled, which takes several copies of them
+# Values are scaled in pieces of this size, since scaling makes several copies of them.
+VALUES_AT_A_TIME = 1 << 19
 
 
-class Part(NamedTuple):
+class Submatrix(NamedTuple):
     """Ascending `rows` and any `columns` of a matrix, to be read in this `precision`.
 
     With `as_stored`, its values are not scaled.
@@ -45,14 +46,19 @@ class ScaledValues:
 
 @dataclass(frozen=True)
 class Scaling:
-    """A cell's total is `known_total` plus its counts times `weights`, with any logs undone.
+    """The plan for bringing one file's values to the training scale.
 
-    `weights` has a row for the predictors and one for the response. Without a `target_sum`, values
-    are taken as they are, and so is the response unless it `scales_response`.
+    Attributes:
+    - `target_sum` is the total to which each cell is scaled. With None, values are taken as they
+      are.
+    - `known_total` plus a cell's counts times `weights`, with any logs undone, is that cell's
+      present total. `weights` has one row for the predictors' total and one for the response's.
+    - `scales_response` is False if only the predictors are scaled.
 
-    The other fields are for checking the scale. `n_genes` is the number of training genes in the
-    totals, if totals are used. `size_factors` turn each cell's total into its number of counts,
-    where that is known. A scale is `on_trust` if nothing in the file confirms it.
+    For the check of the scale:
+    - `n_genes` is the number of training genes in the totals, if totals are used.
+    - `size_factors` turn each cell's total into its number of counts, where that is known.
+    - `on_trust` says that nothing in the file confirms its scale.
     """
 
     opened: OpenedCells
@@ -68,18 +74,25 @@ class Scaling:
     def from_genes(
         cls, opened: OpenedCells, target_sum: float, counted: Array, excluded: Array
     ) -> "Scaling":
-        """For a file that has all genes of its totals."""
+        """Return the scaling that adds up each cell's total from the file's own genes.
+
+        The mask `counted` gives the predictors' total. The response's also has the `excluded`
+        genes.
+        """
         return cls(opened, target_sum, np.array([counted, counted | excluded], np.float32))
 
     @classmethod
     def from_total(
         cls, opened: OpenedCells, target_sum: float, total: float, excluded: Array
     ) -> "Scaling":
-        """For logs that were scaled to a `total`, which the excluded genes are taken out of."""
+        """Return the scaling for logs that were scaled to a known `total`.
+
+        The genes in the mask `excluded` are subtracted from it to give the predictors' total.
+        """
         return cls(opened, target_sum, np.outer([-1, 0], excluded).astype(np.float32), total)
 
     def read(
-        self, rows: Array, parts: Sequence[Part], response: Sequence[int] = ()
+        self, rows: Array, parts: Sequence[Submatrix], response: Sequence[int] = ()
     ) -> ScaledValues:
         """Read the `parts`, and the mean of the `response` columns in `rows`, in one pass.
 
@@ -103,14 +116,14 @@ class Scaling:
             for some in _split_rows(np.arange(len(stored)), len(part.columns)):
                 part_totals = totals[0, part.rows[some]]
                 if part is parts[0]:
-                    self._require_sound(stored[some], part_totals, part.rows[some])
+                    self._require_valid_values(stored[some], part_totals, part.rows[some])
                 if not part.as_stored:
                     stored[some] = self._scale(stored[some], part_totals.astype(part.precision))
         known = int(np.count_nonzero(~np.isnan(means)))
         return ScaledValues(values, totals[0, rows], means[rows], zeros / max(known, 1))
 
     def _copy_from_blocks(
-        self, parts: Sequence[Part], values: list[Array], totals: Array
+        self, parts: Sequence[Submatrix], values: list[Array], totals: Array
     ) -> Iterator[tuple[slice, Block]]:
         """Yield the matrix's blocks. As each passes, fill in the parts' `values` and the totals."""
         matrix = self.opened.expression.matrix
@@ -118,9 +131,8 @@ class Scaling:
         with tqdm(desc="Reading genes", total=cells, unit="cell", delay=3, mininterval=3) as bar:
             for span, block in matrix.blocks():
                 if self.weights is not None:
-                    totals[:, span] = self.known_total + sum_counts(
-                        self.opened, block, self.weights
-                    )
+                    sums = sum_counts(self.opened, block, self.weights)
+                    totals[:, span] = self.known_total + sums
                 for part, stored in zip(parts, values, strict=True):
                     inside = _find_within(part.rows, span)
                     stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
@@ -134,7 +146,8 @@ class Scaling:
         counts = values if self.opened.are_counts else np.expm1(values)
         return log_normalised(counts, totals, self.target_sum)
 
-    def _require_sound(self, values: Array, totals: Array, rows: Array) -> None:
+    def _require_valid_values(self, values: Array, totals: Array, rows: Array) -> None:
+        """Raise if a cell has a NaN, an infinity or a negative count, or exceeds its total."""
         bad = ~np.isfinite(values.sum(axis=1) + totals)
         bad |= self.opened.are_counts & (values < 0).any(axis=1)
         if bad.any():

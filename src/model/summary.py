@@ -1,8 +1,7 @@
-"""A model, and its errors on a screen, in words."""
+"""Describe a model, and its errors on a screen, in sentences for the user."""
 
 from collections.abc import Iterator
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,54 +9,53 @@ import pandas as pd
 from ..analyses.shared.words import capitalised, joined, number
 from ..errors import argument, listing
 from ..screens.read.symbols import spelt_out
-from .scale_check import FEWEST_REFERENCE_GENES
+from .scale_check import MIN_REFERENCE_GENES
+from .schema import ModelFields
 
-if TYPE_CHECKING:
-    from .model import Model
-
-KINDS = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
-GROUPS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
-NAMED_HITS = 3
-OUTDATED = (
+KIND_PHRASES = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
+COVERAGE_HEADINGS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
+MAX_HITS_IN_TEXT = 3
+FORMAT_1_WARNING = (
     "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
     "scaled by totals that hold the response, so its errors may be too small and its predictions "
     "wrong on a file without the response. Nor was it validated on hits, nor can it check a scale."
 )
 
 
-def paragraphs(lines: list[str], indent: str = "") -> str:
-    """The lines, wrapped for a terminal. All but the first get the `indent`."""
+def wrap_paragraphs(lines: list[str], indent: str = "") -> str:
+    """Return the paragraphs, wrapped for a terminal. All but the first get the `indent`."""
     wrapped = (
         fill(line, 98, subsequent_indent=f"{indent}  ", break_on_hyphens=False) for line in lines
     )
     return f"\n{indent}".join(wrapped)
 
 
-def describe(model: "Model") -> str:
-    """How well the model did, what it identified, and what it cannot promise."""
+def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
+    """Return a model's printed text: its errors, the identified `effects`, and its limits."""
     data = "simulated cells" if model.simulated else "cells"
-    target = model.target
+    target = model.response.symbol
     if model.signature:
         target = f"the mean of {listing(gene.symbol for gene in model.signature)}"
+    predictors = joined([gene.symbol for gene in model.genes])
     lines = [
-        f"Model of {target} from {joined(model.predictors)}, on {model.n_cells:,} {data}",
-        *_on_hits(model),
-        *(_on_kind(model, kind) for kind in KINDS),
-        _identification(model),
-        *_caveats(model),
+        f"Model of {target} from {predictors}, on {model.n_cells:,} {data}",
+        *_describe_hits(model),
+        *(_describe_kind(model, kind) for kind in KIND_PHRASES),
+        _describe_effects(model, effects),
+        *_list_caveats(model),
     ]
-    return paragraphs(lines, "  ")
+    return wrap_paragraphs(lines, "  ")
 
 
-def worst_shifts(hits: pd.DataFrame) -> str:
-    """A sentence on the hits whose mean shift is predicted worst."""
+def describe_worst_shifts(hits: pd.DataFrame) -> str:
+    """Return a sentence that names the hits whose mean shift is predicted worst."""
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
-    worst = hits.loc[missed.nlargest(NAMED_HITS).index]
+    worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
         f"{spelt_out(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
-    which = " that it predicts worst" if len(hits) > NAMED_HITS else ""
+    which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
     return f"The hits' mean shifts{which}: {joined(shifts)}."
 
 
@@ -68,7 +66,7 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
     """
     groups = evaluation["kind"].mask(evaluation["hit"], "hit")
     lines = []
-    for group, name in GROUPS.items():
+    for group, name in COVERAGE_HEADINGS.items():
         rows = evaluation[groups == group]
         if rows["bound"].notna().any():
             covered = (rows["mse"] <= rows["bound"]).sum()
@@ -78,23 +76,24 @@ def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _on_hits(model: "Model") -> Iterator[str]:
+def _describe_hits(model: ModelFields) -> Iterator[str]:
+    """Yield the paragraphs on the model's errors under hits, or on why there are none."""
     if model.hits is None:
-        yield OUTDATED
+        yield FORMAT_1_WARNING
     elif model.hits.empty:
         yield (
             "The screen had no hits: no perturbation clearly moved the response. So the model is "
             "untested under those that do, and no bound below holds for them."
         )
     else:
-        text = _verdict(model, "hit", "the hits, which clearly move the response")
-        if np.isnan(_rows(model, "hit")["bound"]["model"]):
+        text = _compare_errors(model, "hit", "the hits, which clearly move the response")
+        if np.isnan(_get_kind_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
             label = spelt_out(worst["perturbation"])
             text += f" The largest error was {number(worst['mse'])}, under {label}."
         yield text
         yield _describe_new_pathway(model.hits)
-        yield worst_shifts(model.hits)
+        yield describe_worst_shifts(model.hits)
 
 
 def _describe_new_pathway(hits: pd.DataFrame) -> str:
@@ -112,20 +111,26 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
     return text
 
 
-def _on_kind(model: "Model", kind: str) -> str:
-    if _rows(model, kind)["n_perturbations"]["model"]:
-        return _verdict(model, kind, KINDS[kind])
+def _describe_kind(model: ModelFields, kind: str) -> str:
+    """Return a paragraph on the errors under one kind of perturbation, or say it is untested."""
+    if _get_kind_rows(model, kind)["n_perturbations"]["model"]:
+        return _compare_errors(model, kind, KIND_PHRASES[kind])
     if kind == "predictor" and model.trained_on:
-        return f"No {KINDS[kind]} were left out, so the model is untested under them."
-    return f"The screen had no {KINDS[kind]}, so the model is untested under them."
+        return f"No {KIND_PHRASES[kind]} were left out, so the model is untested under them."
+    return f"The screen had no {KIND_PHRASES[kind]}, so the model is untested under them."
 
 
-def _rows(model: "Model", kind: str) -> pd.DataFrame:
+def _get_kind_rows(model: ModelFields, kind: str) -> pd.DataFrame:
+    """Return the validation table's rows for one kind of perturbation, indexed by method."""
     return model.validation[model.validation["kind"] == kind].set_index("method")
 
 
-def _verdict(model: "Model", kind: str, perturbations: str) -> str:
-    rows = _rows(model, kind)
+def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
+    """Return sentences that compare the model's error with the control mean's and OLS's.
+
+    They are for one `kind`, which the text calls `perturbations`, and end with its bound.
+    """
+    rows = _get_kind_rows(model, kind)
     ours = rows.loc["model"]
     errors = rows["mse"]
     text = (
@@ -146,28 +151,28 @@ def _verdict(model: "Model", kind: str, perturbations: str) -> str:
     return f"{text} (level {model.settings['bound_level']:g}){unless}."
 
 
-def _identification(model: "Model") -> str:
-    effects = model.effects[model.effects["identified"]].dropna()
+def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
+    """Return sentences that give the identified effects with their intervals, if there are any."""
+    effects = effects[effects["identified"]].dropna()
     if effects.empty:
         if model.effect_intervals is None:
             return "Its effects have no intervals."
         rank = int(model.predictor.span.rank)
         combined = f", only effects along {rank} of their combinations" if rank else ""
         return f"Training identified no predictor's effect{combined}."
-    known = joined(
-        [
-            f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
-            for row in effects.itertuples()
-        ]
-    )
+    known = [
+        f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
+        for row in effects.itertuples()
+    ]
     others = "" if len(effects) == len(model.genes) else ", and of no other predictor"
     return (
-        f"Training identified the effect of {known}{others}. An effect holds the other predictors "
-        "fixed, so it is not all that a knock-down does. Intervals are at 95 %."
+        f"Training identified the effect of {joined(known)}{others}. An effect holds the other "
+        "predictors fixed, so it is not all that a knock-down does. Intervals are at 95 %."
     )
 
 
-def _caveats(model: "Model") -> Iterator[str]:
+def _list_caveats(model: ModelFields) -> Iterator[str]:
+    """Yield sentences on how the predictors were scaled, and on what the model could not check."""
     if model.hits is None:
         return
     normalisation = model.normalisation
@@ -187,7 +192,7 @@ def _caveats(model: "Model") -> Iterator[str]:
         )
     else:
         yield (
-            f"If {model.target} was computed from genes, its own genes may be among the "
+            f"If {model.response.symbol} was computed from genes, its own genes may be among the "
             f"predictors, and these errors too small. Name them in {argument('exclude')}."
         )
     if model.kept_candidates:
@@ -197,6 +202,6 @@ def _caveats(model: "Model") -> Iterator[str]:
         )
     if not model.scale_check.can_compare:
         yield (
-            f"It cannot check a new file's scale, which takes the logs of {FEWEST_REFERENCE_GENES} "
+            f"It cannot check a new file's scale, which takes the logs of {MIN_REFERENCE_GENES} "
             "well-expressed genes beside the predictors."
         )

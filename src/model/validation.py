@@ -1,4 +1,4 @@
-"""Errors on perturbations that were left out whole, beside those of three simpler methods."""
+"""Cross-validate a model by leaving out whole perturbations, beside three simpler methods."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -12,19 +12,25 @@ from ..screens.read.symbols import with_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, fewest_scores
-from .recipe import LabelledCells, Linear, Predictor, are_own
+from .field_types import ValidationColumns
+from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
 FOLDS = 5
-FEWEST_CELLS = 5  # of a perturbation that is scored
-HIT = 4  # standard errors, by which a hit moves the response's mean
-KINDS = ("predictor", "other", "hit")
-METHODS = ("model", "mean", "ols", "rob_id")
-HELD_OUT = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift", *METHODS]
+# A perturbation with fewer cells is trained on, but not scored.
+MIN_CELLS_TO_VALIDATE = 5
+# A hit moves the response's mean by more than so many standard errors.
+HIT_THRESHOLD = 4
+VALIDATION_KINDS = ("predictor", "other", "hit")
+COMPARED_METHODS = ("model", "mean", "ols", "rob_id")
 
 
 @dataclass(frozen=True)
-class Fold:
-    """The mask of the labels to train on, and the labels of each perturbation that is `held`."""
+class ValidationFold:
+    """One split of the perturbations into those to train on and those to test on.
+
+    `training` is the mask of the labels to train on. `held` has, for each perturbation that is left
+    out, the numbers of its labels.
+    """
 
     training: Array
     held: list[Array]
@@ -49,50 +55,59 @@ def measure_shifts(labels: pd.DataFrame, codes: Array, y: Array) -> pd.DataFrame
     """
     controls = y[codes == 0]
     table = pd.Series(y).groupby(group_labels(labels)[codes]).agg(["mean", "size"])
-    table = table[(table.index > 0) & (table["size"] >= FEWEST_CELLS)]
+    table = table[(table.index > 0) & (table["size"] >= MIN_CELLS_TO_VALIDATE)]
     shift = table["mean"] - controls.mean()
     return pd.DataFrame({"shift": shift, "hit": is_hit(shift, table["size"], controls)})
 
 
-def assign_folds(labels: pd.DataFrame, shifts: pd.DataFrame, named: Collection[str]) -> list[Fold]:
+def assign_folds(
+    labels: pd.DataFrame, shifts: pd.DataFrame, named: Collection[str]
+) -> list[ValidationFold]:
     """Assign the perturbations to the folds in turn, in the order of their `shifts`.
 
     Every fold then has its share of the large shifts, and no seed matters. The perturbations of
     the predictors that the user `named` go first, so that they are spread evenly too.
     """
-    is_own = shifts.index.isin(group_labels(labels)[are_own(labels, named)])
+    is_own = shifts.index.isin(group_labels(labels)[find_own_labels(labels, named)])
     order = shifts.index[np.lexsort((shifts["shift"], ~is_own))]
     return [hold_out(labels, order[first::FOLDS]) for first in range(min(FOLDS, len(order)))]
 
 
-def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Fold:
+def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> ValidationFold:
     """Return the fold that leaves out these perturbations, numbered as by `group_labels`."""
     groups = group_labels(labels)
     held = np.isin(groups, list(perturbations))
     # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
     genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
     pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-    return Fold(~(held | pairs_with_them), [np.flatnonzero(groups == p) for p in perturbations])
+    labels_of_each = [np.flatnonzero(groups == perturbation) for perturbation in perturbations]
+    return ValidationFold(~(held | pairs_with_them), labels_of_each)
 
 
 def is_hit(shift: Array, n_cells: Array, controls: Array) -> Array:
-    """Whether mean shifts of the response stand out, by its spread in the `controls`, if any."""
+    """Return whether each mean `shift` of the response exceeds `HIT_THRESHOLD` standard errors.
+
+    The standard error is that of a difference of two means, from the response's spread in the
+    `controls`. If they are constant, nothing is a hit.
+    """
     error = controls.std(ddof=1) * np.sqrt(1 / n_cells + 1 / len(controls))
-    return np.asarray((abs(shift) > HIT * error) & (np.ptp(controls) > 0))
+    return np.asarray((abs(shift) > HIT_THRESHOLD * error) & (np.ptp(controls) > 0))
 
 
-def held_out_errors(
-    folds: Iterable[tuple[Fold, LabelledCells]], base: Any, seed: int
+def compute_held_out_errors(
+    folds: Iterable[tuple[ValidationFold, LabelledCells]], base: Any, seed: int
 ) -> pd.DataFrame:
-    """Return a row of `HELD_OUT` for each perturbation, indexed by the number of its first label.
+    """Fit on each fold's training cells, and return the errors on the perturbations left out.
 
-    Each fold comes with the cells' values of its own predictors.
+    Each fold comes with the cells' values of its own predictors. The table has a row for each
+    perturbation, indexed by the number of its first label. It describes the perturbation, and has
+    the mean squared error of each of `COMPARED_METHODS` under that method's name.
     """
     rows = {}
     for fold, cells in folds:
         controls = cells.values[cells.codes == 0]
-        training = cells.only(fold.training)
-        test = cells.only(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
+        training = cells.select(fold.training)
+        test = cells.select(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
         predictor = Predictor.fit(training, base, seed)
         predictions = _predictions(predictor, training, test.values[:, :-1])
         baseline = predictor.predict(controls[:, :-1]).mean()
@@ -106,23 +121,21 @@ def held_out_errors(
             predicted_shift = predictions[0, within].mean() - baseline
             errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
             rows[labels[0]] = (label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors)
-    return pd.DataFrame(list(rows.values()), list(rows), HELD_OUT).astype({"hit": bool})
+    about = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift"]
+    table = pd.DataFrame(list(rows.values()), list(rows), [*about, *COMPARED_METHODS])
+    return table.astype({"hit": bool})
 
 
 def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
-    """A row for each of `METHODS`."""
+    """Return the predictions for x, with one row for each of `COMPARED_METHODS`."""
     centre = predictor.centre
-    return np.array(
-        [
-            predictor.predict(x),
-            np.full(len(x), centre[-1]),
-            Linear.fit(training.values).predict(x),
-            centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.own_training()).coef,
-        ]
-    )
+    control_mean = np.full(len(x), centre[-1])
+    ols = Linear.fit(training.values).predict(x)
+    ungated = centre[-1] + (x - centre[:-1]) @ rob_id.fit(training.make_own_training()).coef
+    return np.array([predictor.predict(x), control_mean, ols, ungated])
 
 
-def hits_table(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
+def tabulate_hits(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame:
     """Return the hits' rows of the folds' `errors`, the strongest first.
 
     `without_hits` has their errors under the fit from which all of them were left out.
@@ -133,14 +146,18 @@ def hits_table(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFrame
     return with_symbols(hits.sort_values("shift", key=abs, ascending=False, ignore_index=True))
 
 
-def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
-    """For each kind and method, the mean error, its ratio to the control mean's, and the bound."""
+def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:
+    """Return each method's mean error under each kind of perturbation, as `Model.validation`.
+
+    A row also has the ratio to the control mean's error, the intervals of both, and the bound that
+    a new perturbation's error stays under with the chance `level`.
+    """
     needed = fewest_scores(level)
     rows = []
-    for kind in KINDS:
+    for kind in VALIDATION_KINDS:
         of_kind = errors[errors["hit"] if kind == "hit" else errors["kind"] == kind]
         n = len(of_kind)
-        for method in METHODS:
+        for method in COMPARED_METHODS:
             values = of_kind[method].to_numpy(float)
             mse = Estimate.of(values)
             ratio = Estimate.paired(values, of_kind["mean"]).as_ratio()
@@ -148,7 +165,4 @@ def validation_table(errors: pd.DataFrame, level: float) -> pd.DataFrame:
             note = "" if n >= needed else f"a bound needs {needed} perturbations, not {n}"
             interval = (mse.mean, np.maximum(mse.low, 0), mse.high)
             rows.append((kind, method, *interval, *ratio.values(), n, bound, note))
-    estimates = [name + end for name in ("mse", "ratio") for end in ("", "_low", "_high")]
-    return pd.DataFrame(
-        rows, columns=["kind", "method", *estimates, "n_perturbations", "bound", "note"]
-    )
+    return pd.DataFrame(rows, columns=list(ValidationColumns.model_fields))
