@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analyses.shared.drawing import Axes, Figure, Looks, canvas, legend, plain_log, say
+from ..analyses.shared.drawing import (
+    Axes,
+    Figure,
+    Looks,
+    canvas,
+    label_points,
+    legend,
+    plain_log,
+    say,
+)
 from ..report.figures import styled
 from ..screens.read.symbols import spelt_out
 from ..settings.config import Figures
@@ -24,9 +33,6 @@ BOUND_STYLES: Looks = {  # in the colour of their points; the dashes differ, sin
     "hit": {"color": HIT_ORANGE, "ls": ":", "zorder": 3, "label": "bound for hits"},
 }
 DIAGONAL_STYLE: dict[str, Any] = {"color": "0.7", "linewidth": 0.8, "label": "equal"}
-# The room that a name takes, as shares of the axes.
-LETTER_WIDTH = 0.022
-LINE_HEIGHT = 0.045
 
 
 def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
@@ -68,38 +74,8 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xlim=limits, ylim=limits)
     _draw_points(axes, rows, "shift", "predicted_shift")
     hits = rows[rows["hit"]].sort_values("shift", key=abs, ascending=False).head(MAX_HITS_IN_FIGURE)
-    places = (hits[["shift", "predicted_shift"]].to_numpy() - limits[0]) / np.ptp(limits)
-    taken = [(x, y, LETTER_WIDTH) for x, y in places]
-    for hit, (x, y) in zip(hits.itertuples(), places, strict=True):
-        taken.append(_find_free_place(x, y, LETTER_WIDTH * len(spelt_out(hit.perturbation)), taken))
-        axes.annotate(
-            spelt_out(hit.perturbation),
-            (hit.shift, hit.predicted_shift),
-            taken[-1][:2],
-            textcoords="axes fraction",
-            ha="center",
-            va="center",
-            fontsize="small",
-            parse_math=False,
-            arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0},
-        )
-
-
-def _find_free_place(
-    x: float, y: float, width: float, taken: list[tuple[float, float, float]]
-) -> tuple[float, float, float]:
-    """Return (x, y, width) for a label, as near above or below the point (x, y) as there is room.
-
-    `taken` has the same three numbers for the points and labels to avoid. All are fractions of the
-    axes, and x and y give the middle.
-    """
-    x = float(np.clip(x, width / 2, 1 - width / 2))
-    beside = [
-        other_y for other_x, other_y, other in taken if abs(x - other_x) < (width + other) / 2
-    ]
-    heights = sorted(np.arange(LINE_HEIGHT, 1, LINE_HEIGHT / 2), key=lambda h: abs(h - y))
-    free = (h for h in heights if all(abs(h - other_y) >= LINE_HEIGHT for other_y in beside))
-    return x, float(next(free, y)), width
+    names = list(hits["perturbation"].map(spelt_out))
+    label_points(axes, hits[["shift", "predicted_shift"]].to_numpy(), names)
 
 
 def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
