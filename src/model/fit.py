@@ -13,9 +13,9 @@ from ..errors import IN_SHELL, InputError, argument, listing
 from ..files.paths import VERSION
 from ..screens.filters import MIN_CONTROLS
 from ..screens.preprocess import PreprocessingRequest, preprocessed
-from ..screens.read.cell_table import Expected
+from ..screens.read.cell_table import ExpectedColumns
 from ..screens.read.formats import from_anndata
-from ..screens.read.genes import Gene, mask_of
+from ..screens.read.genes import Gene, mask_genes
 from ..screens.read.matrix import Array
 from ..screens.screen import Screen
 from ..settings.dataset import Preprocessing
@@ -98,7 +98,7 @@ def fit_model(
     call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
     source, request = call.prepared(record_hashes=False)
-    expected = Expected(response=targets[0] if len(targets) == 1 else None)
+    expected = ExpectedColumns(response=targets[0] if len(targets) == 1 else None)
     with open_cells(source, request.settings, expected) as opened:
         response = Response.from_names(opened, targets, exclude or [])
         if n_to_choose:
@@ -254,7 +254,7 @@ def _read_candidates(
     opened = scaling.opened
     genes = list(opened.genes)
     has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
-    columns = np.flatnonzero(has_own_name & ~np.array(mask_of(response.excluded, opened.genes)))
+    columns = np.flatnonzero(has_own_name & ~np.array(mask_genes(response.excluded, opened.genes)))
     if not len(columns):
         raise InputError("No gene is left to predict from. Name fewer.")
     step = 1 + len(rows) * len(genes) // MAX_CANDIDATE_VALUES

@@ -15,8 +15,8 @@ from ..call import Call, Input, require_dataset_keys, warn_of
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.filters import MIN_CONTROLS
 from ..screens.published import needs_converting
-from ..screens.read.cell_table import Expected
-from ..screens.read.covariates import subset_mask
+from ..screens.read.cell_table import ExpectedColumns
+from ..screens.read.covariates import mask_subset
 from ..screens.read.genes import Gene
 from ..screens.read.matrix import Array
 from ..settings.study import Splitting
@@ -125,7 +125,7 @@ class Model(ModelFields):
         """
         with self._open_cells(data, settings, self.normalisation.excluded) as (call, opened):
             names = opened.names
-            within = subset_mask(opened.stored.obs, call.dataset.subset)
+            within = mask_subset(opened.stored.obs, call.dataset.subset)
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
             read, doubts = self._read_and_check(opened, rows, rescale)
             if doubts and check_scale:
@@ -237,7 +237,9 @@ class Model(ModelFields):
         source = (
             call.prepared(record_hashes=False)[0] if needs_converting(call.dataset) else call.data
         )
-        expected = Expected(genes=self.normalisation.genes, optional=self.normalisation.excluded)
+        expected = ExpectedColumns(
+            genes=self.normalisation.genes, optional=self.normalisation.excluded
+        )
         with open_cells(source, call.dataset, expected, ignored) as opened:
             yield call, opened
 

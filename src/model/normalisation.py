@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens import LARGEST_LOG
 from ..screens.normalise import SAME_TOTAL, common_total, leaks_through_total
-from ..screens.read.genes import Gene, Genes, mask_of
+from ..screens.read.genes import Gene, Genes, mask_genes
 from ..screens.read.matrix import Array, Matrix
 from ..screens.screen import Screen
 from .field_types import AboveZero, IntFromOne
@@ -49,7 +49,7 @@ class Totals:
     def from_file(cls, opened: OpenedCells) -> "Totals":
         """Return what a sample of a file's cells shows about their totals."""
         matrix = opened.expression.matrix
-        values = np.nan_to_num(matrix.patch(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
+        values = np.nan_to_num(matrix.sample_cells(np.arange(matrix.shape[1]), each=CELLS_PER_RUN))
         if opened.are_counts or values.min() < 0 or values.max() > LARGEST_LOG:
             # Fractions that are declared to be counts may have been scaled for depth already.
             are_raw = opened.are_counts and _are_whole_numbers(values)
@@ -84,7 +84,7 @@ def _is_as_loaded(opened: OpenedCells, values: Array, target_sum: float) -> bool
     factors = _read_size_factors(opened, target_sum)
     if factors is None or values.sum(axis=1).max() > (1 + SAME_TOTAL) * target_sum:
         return False
-    totals = Matrix(target_sum * factors[:, None]).patch(np.array([0]), each=CELLS_PER_RUN)
+    totals = Matrix(target_sum * factors[:, None]).sample_cells(np.array([0]), each=CELLS_PER_RUN)
     if _are_whole_numbers(values * totals / target_sum):
         return True
     # scanpy writes a `total_counts` of its own, so fractions there prove nothing.
@@ -131,7 +131,7 @@ class Normalisation:
         if self.target_sum is None or not rescale:
             return replace(self._trust_scale(opened), on_trust=rescale)
         totals = Totals.from_file(opened)
-        excluded = np.array(mask_of(self.excluded, opened.genes))
+        excluded = np.array(mask_genes(self.excluded, opened.genes))
         lacking = opened.find_absent(self.excluded)
         if totals.recorded and totals.common:
             if hidden := [gene.symbol for gene in lacking if gene.columns(totals.genes)]:
@@ -162,8 +162,8 @@ class Normalisation:
 
     def _find_counted(self, genes: Genes) -> Array:
         """Return the mask of a file's genes that belong in the predictors' total."""
-        counted = ~np.array(mask_of(self.excluded, genes))
-        return counted & mask_of(self.genes, genes) if self.genes else counted
+        counted = ~np.array(mask_genes(self.excluded, genes))
+        return counted & mask_genes(self.genes, genes) if self.genes else counted
 
     def _trust_scale(self, opened: OpenedCells) -> Scaling:
         """Return the scaling for logs that are taken to be scaled as the training data were.
@@ -192,7 +192,7 @@ class Normalisation:
                 ModelWarning,
                 stacklevel=4,
             )
-        excluded = np.array(mask_of(self.excluded, opened.genes))
+        excluded = np.array(mask_genes(self.excluded, opened.genes))
         return Scaling.from_total(opened, self.target_sum, self.target_sum, excluded)
 
     def _warn_of_further_genes(self, opened: OpenedCells) -> None:
@@ -202,7 +202,7 @@ class Normalisation:
         """
         genes = opened.measured
         means = opened.stored.uns["robid"]["measured"]["control_mean"].to_numpy()
-        means = means * ~np.array(mask_of(self.excluded, genes))
+        means = means * ~np.array(mask_genes(self.excluded, genes))
         shares = means / means.sum() * ~self._find_counted(genes)
         if self.genes and shares.sum() > MAX_SHARE_OF_NEW_GENES:
             largest = np.argsort(-shares)[: np.count_nonzero(shares)]
@@ -221,7 +221,7 @@ def choose_normalisation(
     """Return the scale to train on, in which no predictor depends on the excluded genes."""
     totals = Totals.from_file(opened)
     target_sum = screen.about["target_sum"] if opened.are_counts else totals.common
-    genes = tuple(compress(totals.genes, ~np.array(mask_of(response.excluded, totals.genes))))
+    genes = tuple(compress(totals.genes, ~np.array(mask_genes(response.excluded, totals.genes))))
     may_leak = target_sum is None and totals.are_logs and response.excluded and len(controls)
     rest_total = _find_rest_total(opened, controls, response) if may_leak else None
     return Normalisation(target_sum, len(genes), genes, response.excluded, rest_total=rest_total)
@@ -234,8 +234,8 @@ def _find_rest_total(opened: OpenedCells, controls: Array, response: Response) -
     they show in the other genes' values through the total. That is tested for the response's genes
     together, and for all excluded genes together.
     """
-    is_excluded = np.array(mask_of(response.excluded, opened.genes))
-    weights = np.array([~is_excluded, mask_of(response.genes, opened.genes), is_excluded], float)
+    is_excluded = np.array(mask_genes(response.excluded, opened.genes))
+    weights = np.array([~is_excluded, mask_genes(response.genes, opened.genes), is_excluded], float)
     blocks = opened.expression.matrix.blocks()
     rest, *suspects = np.hstack([sum_counts(opened, b, weights) for _, b in blocks])[:, controls]
     if any(leaks_through_total(counts, rest) for counts in suspects):

@@ -14,17 +14,17 @@ import pandas as pd
 from ..errors import InputError, ScreenWarning, argument, listing
 from ..panels.gene_names import resolve
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
-from ..screens.read.cell_table import Expected, as_numbers
+from ..screens.read.cell_table import ExpectedColumns, as_numbers
 from ..screens.read.expression import Expression, find_expression
 from ..screens.read.formats import Data
-from ..screens.read.gene_columns import MISSING
+from ..screens.read.gene_columns import NA_TEXTS
 from ..screens.read.genes import Gene, Genes
 from ..screens.read.matrix import Array
 from ..screens.read.obs import is_text
 from ..screens.read.stores import LazyAnnData
 from ..screens.read.values import COUNTS
 from ..screens.screen import Screen
-from ..screens.source import Source, open_data, understand
+from ..screens.source import Source, annotate_source, open_data
 from ..settings.dataset import ReadOptions
 
 R_MISSING_INTEGER = -(2**31)
@@ -97,12 +97,12 @@ class OpenedCells:
         """
         scratch = self.expression.matrix.scratch
         try:
-            return understand(self.stored, options, scratch)
+            return annotate_source(self.stored, options, scratch)
         except NoLabelColumnError:
             if not (usual := [name for name in USUAL_COLUMNS if name in self.stored.obs]):
                 raise
         label = usual[0]
-        source = understand(self.stored, options.model_copy(update={"label": label}), scratch)
+        source = annotate_source(self.stored, options.model_copy(update={"label": label}), scratch)
         if warns_of_guess:
             warnings.warn(
                 f"No column names a measured gene, so the labels are taken from {label!r}, as for "
@@ -122,7 +122,7 @@ class OpenedCells:
             return None
         column = self.stored.obs[name]
         if is_text(column):  # one NA makes text of a column
-            written = column[column.notna() & ~column.isin([*MISSING, ""])]
+            written = column[column.notna() & ~column.isin([*NA_TEXTS, ""])]
             if as_numbers(written).hasnans:
                 return None
             column = as_numbers(column)
@@ -141,7 +141,7 @@ def _require_kept(dropped: list[str]) -> None:
 
 @contextmanager
 def open_cells(
-    data: Data, options: ReadOptions, expected: Expected, ignored: Sequence[Gene] = ()
+    data: Data, options: ReadOptions, expected: ExpectedColumns, ignored: Sequence[Gene] = ()
 ) -> Iterator[OpenedCells]:
     """Open the data for reading. A CSC file is streamed through the folder for temporary files."""
     with open_data(data, options, expected) as stored:

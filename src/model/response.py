@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, ModelWarning, argument, listing
-from ..screens.read.genes import Gene, key
+from ..screens.read.genes import Gene, to_key
 from ..screens.read.matrix import Array
 from .reading import OpenedCells
 
@@ -68,9 +68,9 @@ class Response:
         """
         own = self.genes or self.excluded
         ids = {opened.measured.ids[c] for gene in own for c in gene.columns(opened.measured)}
-        names = {key(name) for gene in opened.find_absent(own) for name in gene}
+        names = {to_key(name) for gene in opened.find_absent(own) for name in gene}
         usable = [
-            ids.isdisjoint(aims) and names.isdisjoint(map(key, pooled.split("+")))
+            ids.isdisjoint(aims) and names.isdisjoint(map(to_key, pooled.split("+")))
             for aims, pooled in zip(labels["aims"], labels["pooled"], strict=True)
         ]
         return np.asarray(np.array([*usable, False])[codes])

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from ..errors import InputError
 from ..screens.normalise import log_normalised
-from ..screens.read.matrix import Array, Block, dense, take
+from ..screens.read.matrix import Array, Block, take_dense, to_dense
 from ..shifts.linalg import slices
 from .reading import OpenedCells
 
@@ -135,7 +135,7 @@ class Scaling:
                     totals[:, span] = self.known_total + sums
                 for part, stored in zip(parts, values, strict=True):
                     inside = _find_within(part.rows, span)
-                    stored[inside] = take(block, part.rows[inside] - span.start, part.columns)
+                    stored[inside] = take_dense(block, part.rows[inside] - span.start, part.columns)
                 yield span, block
                 bar.update(block.shape[0])
 
@@ -167,7 +167,7 @@ def sum_counts(opened: OpenedCells, block: Block, weights: Array) -> Array:
     counts = block if opened.are_counts else np.expm1(block)
     sums = np.array([counts @ row for row in weights])
     if not np.isfinite(sums).all():  # a gene outside a total may lack values
-        sums = np.array([dense(counts)[:, row != 0] @ row[row != 0] for row in weights])
+        sums = np.array([to_dense(counts)[:, row != 0] @ row[row != 0] for row in weights])
     return sums
 
 
@@ -182,7 +182,7 @@ def _take_in_pieces(
     first = last = 0
     for span, block in blocks:
         for some in _split_rows(rows[_find_within(rows, span)], len(columns)):
-            pending.append(take(block, some - span.start, columns))
+            pending.append(take_dense(block, some - span.start, columns))
             last += len(some)
             if 2 * (last - first) * len(columns) >= VALUES_AT_A_TIME or last == len(rows):
                 yield rows[first:last], np.concatenate(pending, dtype=float)

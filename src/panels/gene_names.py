@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ..errors import InputError, listing
-from ..screens.read.genes import Genes, is_ensembl, key
+from ..screens.read.genes import Genes, is_ensembl, to_key
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mär|mrz|okt|dez)\.?"
 DATE = re.compile(
@@ -58,6 +58,6 @@ def _explain_unusable(name: str, genes: Genes) -> str:
             f"{name!r} looks like a gene that a spreadsheet turned into a date, as happens to "
             "SEPT2 or MARCH5. Format the column as text and retype it, or use its Ensembl id."
         )
-    spelt = {key(known): known for known in (genes.ids if is_ensembl(name) else genes.symbols)}
-    close = [spelt[match] for match in difflib.get_close_matches(key(name), spelt)]
+    spelt = {to_key(known): known for known in (genes.ids if is_ensembl(name) else genes.symbols)}
+    close = [spelt[match] for match in difflib.get_close_matches(to_key(name), spelt)]
     return f"{name!r} is not measured" + (f"; close matches: {listing(close)}." if close else ".")

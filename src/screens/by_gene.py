@@ -12,7 +12,7 @@ from .read.matrix import BAND_VALUES, Array
 MIN_ROWS_PER_CHUNK = 2048  # a matrix too wide for that is stored cell by cell
 
 
-def chunks_by_gene(cells: int, genes: int) -> tuple[int, int] | None:
+def choose_chunk_shape(cells: int, genes: int) -> tuple[int, int] | None:
     """Return the HDF5 chunk shape that stores a matrix gene by gene, or None to store it by cell.
 
     Each chunk holds one gene, and so many cells that a band of chunks across all genes fits in

@@ -9,7 +9,7 @@ from ..files.writing import size_and_time
 
 
 @contextmanager
-def unchanged(path: Path, since: tuple[int, int] | None = None) -> Iterator[None]:
+def require_unchanged(path: Path, since: tuple[int, int] | None = None) -> Iterator[None]:
     """Raise `InputError` if the file changes before the `with` block ends.
 
     Its size and modification time are compared with those at the start, or with `since`. That error

@@ -10,7 +10,7 @@ import pandas as pd
 
 from . import LARGEST_LOG
 from .read.matrix import Array, Matrix
-from .read.values import spread
+from .read.values import pick_columns
 from .screen import Screen
 
 GENES = 50  # of the perturbed ones, the most expressed
@@ -22,7 +22,7 @@ def hash_sample(matrix: Matrix) -> str:
 
     It stands in for the hash of the file where the data are in memory.
     """
-    sample = matrix.patch(spread(matrix.shape[1]), each=32)
+    sample = matrix.sample_cells(pick_columns(matrix.shape[1]), each=32)
     return hashlib.sha256(sample.astype("<f8").tobytes()).hexdigest()
 
 

@@ -10,7 +10,7 @@ from .checks import check_screen
 from .checks.sample import read_first_blocks
 from .read.matrix import Array
 from .read.symbols import spelt_out
-from .scan import scan
+from .scan import scan_cells
 from .source import Source, open_source
 
 VALUES_TO_READ = 200_000_000
@@ -42,7 +42,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         read = min(cells, VALUES_TO_READ // width)
         if read < cells and source.matrix.layout == "csc":  # which has no first cells
             read = 0
-        scanned = scan(source, read_first_blocks(source.matrix, read), read, None)
+        scanned = scan_cells(source, read_first_blocks(source.matrix, read), read, None)
         active = perturbed[scanned.control_detected[perturbed] == scanned.controls]
         whole = read == cells
         lines += [

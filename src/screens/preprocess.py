@@ -15,17 +15,17 @@ from anndata import AnnData
 
 from ..files.writing import atomic, size_and_time
 from ..settings.dataset import Preprocessing
-from .by_gene import chunks_by_gene, write_rows
+from .by_gene import choose_chunk_shape, write_rows
 from .checks import check_screen, tabulate_labels
 from .filters import apply_filters, filter_by_label
 from .identity import hash_sample
 from .normalise import common_total, sum_without_logs
 from .published import convert_source, strong_perturbations
 from .read.formats import Data
-from .read.matrix import Array, Block, Matrix, take
-from .read.obs import plain_frame, write_parts
+from .read.matrix import Array, Block, Matrix, take_dense
+from .read.obs import make_storable, write_elements
 from .read.values import COUNTS
-from .scan import scan
+from .scan import scan_cells
 from .screen import EXPM1_SUM, FORMAT_VERSION, normalise_blocks
 from .source import Source, open_source
 
@@ -85,11 +85,11 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
         with h5py.File(scratch, "w", locking=False) as file:
 
             def allocate(shape: tuple[int, int], dtype: np.dtype[Any]) -> h5py.Dataset:
-                return file.create_dataset("X", shape, dtype, chunks=chunks_by_gene(*shape))
+                return file.create_dataset("X", shape, dtype, chunks=choose_chunk_shape(*shape))
 
             x, parts = _preprocess(source, request, partial(spill.create_dataset, "X"), allocate)
             x.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
-            write_parts(file, **parts)
+            write_elements(file, **parts)
 
 
 def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
@@ -127,7 +127,7 @@ def _preprocess(
     needs_sums = drops_genes and not (counts or total or EXPM1_SUM in source.obs)
     sums = np.empty(len(may_stay)) if needs_sums else None
     passing = _read_and_copy(source.matrix, may_stay, shortlist, spill, sums)
-    scanned = scan(source, passing, len(may_stay), request.settings.knockdown_percentile)
+    scanned = scan_cells(source, passing, len(may_stay), request.settings.knockdown_percentile)
     keep, genes, steps = apply_filters(source, scanned, request.settings, request.strong)
     rows = np.flatnonzero(keep)
     totals = scanned.totals[rows]
@@ -135,13 +135,13 @@ def _preprocess(
     columns = _choose_columns(source, request, perturbed)
     blocks = Matrix(spill).gather(np.flatnonzero(keep[may_stay]), shortlist.searchsorted(columns))
     history: dict[str, Any] = {
-        "steps": plain_frame(steps),
-        "checks": plain_frame(check_screen(source, scanned.sample, keep, perturbed)),
-        "labels": plain_frame(tabulate_labels(source, scanned.sample)),
+        "steps": make_storable(steps),
+        "checks": make_storable(check_screen(source, scanned.sample, keep, perturbed)),
+        "labels": make_storable(tabulate_labels(source, scanned.sample)),
         "source_sample": hash_sample(source.matrix),
     }
     if request.inputs is not None:
-        history["inputs"] = plain_frame(request.inputs)
+        history["inputs"] = make_storable(request.inputs)
     if request.strong is not None:
         history["strong_perturbations"] = len(request.strong)
     about: dict[str, Any] = {
@@ -149,7 +149,7 @@ def _preprocess(
         "values": source.values,
         "matrix": source.matrix_name,
         "notes": np.array(source.notes, dtype=object),
-        "measured": plain_frame(genes),
+        "measured": make_storable(genes),
         "history": history,
     }
     added: dict[str, Array] = {"source_row": rows}
@@ -166,19 +166,19 @@ def _preprocess(
     x = allocate_x((len(rows), len(columns)), precision)
     write_rows(x, blocks if len(columns) else ())
     present = np.unique(source.environments.codes[keep])
-    about["aims"] = plain_frame(_tabulate_aims(source, present))
+    about["aims"] = make_storable(_tabulate_aims(source, present))
     obs, copied = _build_obs(source, rows, present, added)
     column_of_role = {"batch": source.batch, "guide": source.labels.guide_column}
     about["columns"] = {role: copied[name] for role, name in column_of_role.items() if name}
     uns: dict[str, Any] = {"robid": about}
     if source.simulated:
         uns["simulated"] = True
-    return x, {"obs": obs, "var": plain_frame(genes.iloc[columns]), "uns": uns}
+    return x, {"obs": obs, "var": make_storable(genes.iloc[columns]), "uns": uns}
 
 
 def _find_common_total(source: Source) -> float | None:
     """Return the total to which a source of logs was scaled, if its cells or its record show it."""
-    some_cells = source.matrix.patch(np.arange(source.matrix.shape[1]), each=32)
+    some_cells = source.matrix.sample_cells(np.arange(source.matrix.shape[1]), each=32)
     return common_total(some_cells) or source.total
 
 
@@ -207,7 +207,7 @@ def _read_and_copy(
     """
     copied = 0
     for rows, block in matrix.blocks():
-        values = take(block, np.flatnonzero(cells[rows]), columns)
+        values = take_dense(block, np.flatnonzero(cells[rows]), columns)
         into[copied : copied + len(values)] = values
         copied += len(values)
         if sums is not None:
@@ -248,6 +248,6 @@ def _build_obs(
         while copied[name] in columns or copied[name] == index_name:
             copied[name] = f"source_{copied[name]}"
         columns[copied[name]] = column.array[rows]
-    obs = plain_frame(pd.DataFrame(columns, source.obs.index[rows], copy=False))
+    obs = make_storable(pd.DataFrame(columns, source.obs.index[rows], copy=False))
     obs.index.name = index_name
     return obs, copied

@@ -8,7 +8,7 @@ from tqdm.auto import tqdm
 
 from ..errors import InputError, setting
 from .checks.sample import CheckSample, CheckSampler
-from .read.matrix import BLOCK_VALUES, Array, Block, dense, take
+from .read.matrix import BLOCK_VALUES, Array, Block, take_dense, to_dense
 from .read.values import COUNTS
 from .source import Source
 
@@ -32,7 +32,7 @@ class Scan:
     sample: CheckSample
 
 
-def scan(
+def scan_cells(
     source: Source, blocks: Iterable[tuple[slice, Block]], cells: int, percentile: float | None
 ) -> Scan:
     """Read the `blocks` of the first `cells` cells, and return what the filters and checks need.
@@ -66,7 +66,7 @@ def scan(
             if len(aimed):
                 perturbed_values[rows][aimed] = block[aimed, perturbed_column[codes[rows][aimed]]]
             control = np.flatnonzero(codes[rows] == 0)
-            value_counts.add(take(block, control, targeted))
+            value_counts.add(take_dense(block, control, targeted))
             scale = np.ones(len(control))
             if source.values == COUNTS:
                 scale = 1 / np.where(totals[rows][control] > 0, totals[rows][control], np.inf)
@@ -90,7 +90,7 @@ def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Sour
     """
     if np.isfinite(totals).all() and not (source.values == COUNTS and block.min() < 0):
         return
-    values = dense(block)
+    values = to_dense(block)
     bad = ~np.isfinite(values) | ((values < 0) & (source.values == COUNTS))
     if bad.any():
         row, column = np.argwhere(bad)[0]

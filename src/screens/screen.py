@@ -17,7 +17,7 @@ from .normalise import log_normalised, recorded_total, sum_without_logs
 from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
-from .read.obs import column_names, label_codes, read_columns, read_element
+from .read.obs import encode_labels, list_columns, read_columns, read_element
 from .read.stores import LazyAnnData, from_store
 from .read.values import COUNTS
 
@@ -61,7 +61,7 @@ class Screen:
                 f"release reads {FORMAT_VERSION}. Upgrade robid, or move screen.h5ad away to "
                 "have it rebuilt."
             )
-        codes, names = label_codes(stored.obs["perturbation"])
+        codes, names = encode_labels(stored.obs["perturbation"])
         order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))
         labels = tuple(names[i] for i in order)
         aims = about["aims"].astype(object).groupby("perturbation")["gene"].agg(tuple)
@@ -86,7 +86,7 @@ class Screen:
         """
         with h5py.File(path, "r", locking=False) as file:
             roles = read_element(file["uns/robid/columns"]) if "uns/robid/columns" in file else {}
-            headings = column_names(file["obs"])
+            headings = list_columns(file["obs"])
             used = [
                 name
                 for name in headings

@@ -14,7 +14,7 @@ from anndata import AnnData
 
 from ..files.writing import atomic
 from ..settings.dataset import Simulation
-from .read.obs import plain_frame, write_parts
+from .read.obs import make_storable, write_elements
 
 CONFOUNDERS = 3
 FAINT_GENES = 4  # perturbed, but too faint to be non-zero in every control
@@ -68,5 +68,5 @@ def simulate_screen(settings: Simulation) -> AnnData:
 def write_simulated(cells: AnnData, path: Path) -> None:
     """Write simulated cells to an .h5ad file atomically."""
     with atomic(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
-        obs = plain_frame(cells.obs)
-        write_parts(file, X=cells.X, obs=obs, var=plain_frame(cells.var), uns=dict(cells.uns))
+        obs = make_storable(cells.obs)
+        write_elements(file, X=cells.X, obs=obs, var=make_storable(cells.var), uns=dict(cells.uns))

@@ -16,8 +16,8 @@ from .labels.environments import Environments, find_environments
 from .labels.guide_matrices import labelled
 from .labels.subsets import refuse_lopsided_subset
 from .normalise import recorded_total
-from .read.cell_table import NO_EXPECTATIONS, Expected
-from .read.covariates import find_batch, subset_mask
+from .read.cell_table import NO_EXPECTATIONS, ExpectedColumns
+from .read.covariates import find_batch, mask_subset
 from .read.expression import find_expression
 from .read.formats import Data, read_data
 from .read.genes import Genes
@@ -65,12 +65,12 @@ def open_source(data: Data, options: ReadOptions, scratch: Path | None = None) -
     `scratch` is a folder for the temporary files of a CSC matrix. Without it, none are written.
     """
     with open_data(data, options) as stored:
-        yield understand(stored, options, scratch)
+        yield annotate_source(stored, options, scratch)
 
 
 @contextmanager
 def open_data(
-    data: Data, options: ReadOptions, expected: Expected = NO_EXPECTATIONS
+    data: Data, options: ReadOptions, expected: ExpectedColumns = NO_EXPECTATIONS
 ) -> Iterator[LazyAnnData]:
     """Open a file or an object as a `LazyAnnData`, which can be read within the `with` block.
 
@@ -96,7 +96,7 @@ def open_data(
         raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
 
 
-def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None) -> Source:
+def annotate_source(stored: LazyAnnData, options: ReadOptions, scratch: Path | None) -> Source:
     """Return opened data as a `Source`, with its matrix, genes, labels and batch identified.
 
     Each is taken from `options` if it is set there, and is otherwise detected.
@@ -109,7 +109,7 @@ def understand(stored: LazyAnnData, options: ReadOptions, scratch: Path | None) 
         if name in CATALOGUE_COLUMNS and name not in obs.columns:
             lacking.append(f"There is no column {name!r} to take the {key} from.")
             options = options.model_copy(update={key: None})
-    within = subset_mask(obs, options.subset)
+    within = mask_subset(obs, options.subset)
     obs, labels = _find_labels(stored, expression.genes, options, within)
     environments = find_environments(obs, labels, options.split_by)
     batch = find_batch(obs, options.batch)

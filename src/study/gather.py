@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..panels.panel import Panel
-from ..screens.read.covariates import find_batch, recorded_depth
-from ..screens.read.obs import label_codes
+from ..screens.read.covariates import find_batch, find_depth
+from ..screens.read.obs import encode_labels
 from ..screens.screen import Screen
 from ..shifts.linalg import Array, slices
 from .cells import Cells, Covariates, Perturbations
@@ -60,11 +60,11 @@ def covariates_of(screen: Screen) -> Covariates:
     """
     named = screen.about.get("columns") or {"batch": find_batch(screen.obs, None)}
     codes = {
-        role: label_codes(screen.obs[name])[0].astype(np.int32) + 1
+        role: encode_labels(screen.obs[name])[0].astype(np.int32) + 1
         for role, name in named.items()
         if name
     }
-    totals = recorded_depth(screen.obs)
+    totals = find_depth(screen.obs)
     covariates = Covariates(
         batch=codes.get("batch"),
         depth=None if totals is None else np.log(totals),

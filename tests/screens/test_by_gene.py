@@ -17,7 +17,7 @@ def test_blocks_of_any_size_fill_the_matrix(cells, genes, pieces, monkeypatch):
     values = np.random.default_rng(0).random((cells, genes))
     with h5py.File(io.BytesIO(), "w") as file:
         x = file.create_dataset(
-            "X", values.shape, float, chunks=by_gene.chunks_by_gene(cells, genes)
+            "X", values.shape, float, chunks=by_gene.choose_chunk_shape(cells, genes)
         )
         by_gene.write_rows(x, np.array_split(values, pieces))
         np.testing.assert_array_equal(x[:], values)

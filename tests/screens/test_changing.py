@@ -63,7 +63,7 @@ def test_a_change_while_it_is_hashed_leaves_no_record(path, tmp_path, monkeypatc
 
 
 def test_a_change_since_it_was_hashed_leaves_no_screen(path, tmp_path):
-    checksums.write_receipt(tmp_path / "r.json", path, "0" * 64)
+    checksums.write_input_record(tmp_path / "r.json", path, "0" * 64)
     grow(path)
     job = Job(
         {},

@@ -10,7 +10,7 @@ from urllib3.util import connection
 
 from robid.errors import InputError
 from robid.screens.download.replies import BUNDLE_VARIABLES
-from robid.screens.download.transfer import RetrySettings, obtain
+from robid.screens.download.transfer import RetrySettings, verify_or_download
 from tests.screens.downloads import EXPECTED, HASTY, fetch
 from tests.server import serve
 
@@ -44,7 +44,7 @@ def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, m
     monkeypatch.setattr(time, "sleep", waits.append)
     monkeypatch.setattr(time, "monotonic", lambda: sum(waits))
     with serve({}) as first, serve({}) as second, pytest.raises(InputError) as caught:
-        obtain(target, [first.url, second.url], EXPECTED, patience, alternative="copy")
+        verify_or_download(target, [first.url, second.url], EXPECTED, patience, alternative="copy")
     assert sum(waits) <= 12
     assert min(ports.count(first.server_port), ports.count(second.server_port)) >= 2
     for words in ("no connection", f"put it at {target}", "--config dataset=demo"):
@@ -63,7 +63,7 @@ def test_a_bad_redirect_leads_on_to_the_next_url(location, files, target):
 
 def test_a_malformed_url_is_named(target):
     with pytest.raises(InputError, match=r"screen\.h5ad: it cannot be requested.*No scheme"):
-        obtain(target, ["screen.h5ad"], EXPECTED, HASTY)
+        verify_or_download(target, ["screen.h5ad"], EXPECTED, HASTY)
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def test_a_certificate_for_another_host_is_explained(private, target, monkeypatc
     server, certificate = private
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
     with pytest.raises(InputError, match="mismatch"):
-        obtain(target, [server.url.replace("127.0.0.1", "localhost")], EXPECTED, HASTY)
+        verify_or_download(target, [server.url.replace("127.0.0.1", "localhost")], EXPECTED, HASTY)
 
 
 @pytest.mark.parametrize("variable", BUNDLE_VARIABLES)

@@ -15,7 +15,7 @@ from anndata.io import write_elem
 from scipy import sparse
 
 from robid.errors import InputError
-from robid.screens.read.cell_table import plain_table, split_table
+from robid.screens.read.cell_table import flatten_table, split_table
 from robid.screens.source import open_source
 from robid.settings.dataset import ReadOptions
 from tests.screens.files import GENES, log_normalised, processed, save, small_screen, small_table
@@ -147,7 +147,7 @@ def test_guides_tell_the_gene_columns_of_a_mouse_table(style):
     targets = dict(zip(GENES, ["Rpl5", "Nkx2-1", "Actb"], strict=False))
     guides = [style.replace("{}", targets.get(g, "NTC")) for g in TABLE["perturbation"]]
     table = TABLE[GENES].set_axis(names, axis=1).assign(guide=guides, BMI=21.5, doublets=0.1)
-    assert list(split_table(plain_table(table), ReadOptions()).var("X").index) == names
+    assert list(split_table(flatten_table(table), ReadOptions()).var("X").index) == names
 
 
 @pytest.mark.parametrize("form", ["labels last", "no labels", "numbered", "labels as header"])

@@ -15,7 +15,7 @@ import pytest
 from robid.errors import InputError
 from robid.files.paths import VERSION
 from robid.screens.download.checksums import ExpectedFile
-from robid.screens.download.transfer import obtain
+from robid.screens.download.transfer import verify_or_download
 from tests.screens.downloads import CONTENT, EXPECTED, fetch
 from tests.server import serve
 
@@ -185,7 +185,7 @@ def test_a_disk_that_fills_up_is_explained(files, target, monkeypatch):
 def test_a_killed_download_resumes(files, target):
     code = (
         "import sys, pathlib; from robid.screens.download.transfer import *; "
-        f"{obtain.__name__}(pathlib.Path(sys.argv[1]), sys.argv[2:], "
+        f"{verify_or_download.__name__}(pathlib.Path(sys.argv[1]), sys.argv[2:], "
         f"{EXPECTED!r}, RetrySettings())"
     )
     with serve(files, ["stall"]) as server:

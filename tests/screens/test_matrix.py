@@ -38,7 +38,7 @@ def test_unsorted_csr_with_any_types(types, encoding):
 def test_changing_a_block_leaves_the_matrix_in_memory_as_it_is():
     original = make_unsorted_csr()[:4]
     before = original.copy()
-    for _, block in Matrix.of(original).blocks():
+    for _, block in Matrix.wrap(original).blocks():
         block.sort_indices()
         block.data[:] = -1
     np.testing.assert_array_equal(original.data, before.data)

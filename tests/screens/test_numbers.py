@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robid
-from robid.screens.read.covariates import subset_mask
+from robid.screens.read.covariates import mask_subset
 from tests.screens.files import small_screen
 
 WIDENED = float(np.float32(0.1))
@@ -25,7 +25,7 @@ WIDENED = float(np.float32(0.1))
     ],
 )
 def test_subset(column, wanted, expected):
-    assert list(subset_mask(pd.DataFrame({"dose": column}), {"dose": [wanted]})) == expected
+    assert list(mask_subset(pd.DataFrame({"dose": column}), {"dose": [wanted]})) == expected
 
 
 def test_split_by():

@@ -142,7 +142,7 @@ def test_comments_docstrings_and_code_that_made_no_result_rerun_nothing(run):
     files = [f for end in ("py", "smk") for f in run.home.rglob(f"*.{end}")]
     with ExitStack() as stack:
         for file, function in [
-            ("screens/download/transfer.py", "obtain"),
+            ("screens/download/transfer.py", "verify_or_download"),
             ("methods/drig.py", "fit"),
         ]:
             stack.enter_context(edited(run.home / "src" / file, f"{function} = {function}"))

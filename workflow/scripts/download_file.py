@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from robid.screens.download.checksums import ExpectedFile, write_receipt
-from robid.screens.download.transfer import obtain
+from robid.screens.download.checksums import ExpectedFile, write_input_record
+from robid.screens.download.transfer import verify_or_download
 from robid.settings.config import RetrySettings
 from robid.wiring.job import Job
 
@@ -13,5 +13,5 @@ def main(job: Job) -> None:
     path = Path(job.context["path"])
     expected = ExpectedFile(file["bytes"], file["sha256"], file["md5"])
     retries = RetrySettings(**job.settings["download"])
-    sha256 = obtain(path, file["urls"], expected, retries, file["alternative"])
-    write_receipt(job.output["input_record"], path, sha256)
+    sha256 = verify_or_download(path, file["urls"], expected, retries, file["alternative"])
+    write_input_record(job.output["input_record"], path, sha256)

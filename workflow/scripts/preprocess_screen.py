@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from robid.files.writing import read_json
-from robid.screens.changing import unchanged
+from robid.screens.changing import require_unchanged
 from robid.screens.preprocess import prepare, write_screen
 from robid.settings.dataset import Preprocessing
 from robid.wiring.job import Job
@@ -15,7 +15,7 @@ def main(job: Job) -> None:
     with ExitStack() as stack:
         for record in records.values():  # the screen notes their hashes, which must stay true
             as_hashed = record["bytes"], record["mtime_ns"]
-            stack.enter_context(unchanged(Path(record["file"]), since=as_hashed))
+            stack.enter_context(require_unchanged(Path(record["file"]), since=as_hashed))
         data, request = prepare(
             {role: Path(record["file"]) for role, record in records.items()},
             {role: record["sha256"] for role, record in records.items()},

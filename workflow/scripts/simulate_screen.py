@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from robid.screens.download.checksums import ExpectedFile, verify, write_receipt
+from robid.screens.download.checksums import ExpectedFile, verify, write_input_record
 from robid.screens.simulate import simulate_screen, write_simulated
 from robid.settings.dataset import Simulation
 from robid.wiring.job import Job
@@ -11,4 +11,4 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     path = Path(job.context["path"])
     write_simulated(simulate_screen(Simulation(**job.context["file"]["simulate"])), path)
-    write_receipt(job.output["input_record"], path, verify(path, ExpectedFile()))
+    write_input_record(job.output["input_record"], path, verify(path, ExpectedFile()))

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from robid.files.writing import atomic
-from robid.screens.changing import unchanged
-from robid.screens.download.checksums import ExpectedFile, verify_existing, write_receipt
+from robid.screens.changing import require_unchanged
+from robid.screens.download.checksums import ExpectedFile, verify_existing, write_input_record
 from robid.wiring.job import Job
 
 
 def main(job: Job) -> None:
     file = job.context["file"]
     path = Path(job.context["path"])
-    with atomic(job.output["input_record"]) as scratch, unchanged(path):
+    with atomic(job.output["input_record"]) as scratch, require_unchanged(path):
         sha256 = verify_existing(path, ExpectedFile(file["bytes"], file["sha256"], file["md5"]))
-        write_receipt(scratch, path, sha256)
+        write_input_record(scratch, path, sha256)

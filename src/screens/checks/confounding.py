@@ -5,9 +5,9 @@ from scipy.special import chdtrc
 
 from ...errors import dataset_key
 from .. import Check, advise_adjust
-from ..read.covariates import recorded_depth
+from ..read.covariates import find_depth
 from ..read.matrix import Array
-from ..read.obs import label_codes
+from ..read.obs import encode_labels
 from ..read.values import LOG_BASES
 from ..source import Source
 from .kept import KeptCells
@@ -33,7 +33,7 @@ def check_batch(kept: KeptCells) -> list[Check]:
         message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
         return [Check("batch", "note", message)]
     labels = source.labels
-    batch, texts = label_codes(source.obs[source.batch])
+    batch, texts = encode_labels(source.obs[source.batch])
     usable = (labels.codes >= 0) & (batch >= 0)
     table = np.zeros((len(labels.names), len(texts)))
     np.add.at(table, (labels.codes[usable], batch[usable]), 1)
@@ -79,7 +79,7 @@ def check_depth(kept: KeptCells) -> list[Check]:
             "instead, which are then scaled."
         )
         checks.append(Check("depth", "warning", message))
-    totals = recorded_depth(source.obs) if sample.totals is None else sample.totals
+    totals = find_depth(source.obs) if sample.totals is None else sample.totals
     if totals is None:
         message = "The file has no total counts, so the perturbations' depth is not checked."
         return checks or [Check("depth", "note", message)]

@@ -13,7 +13,7 @@ from ...errors import advise_rename, dataset_key, listing
 from .. import Check
 from ..labels.columns import Column
 from ..labels.subsets import advise_subset
-from ..read.covariates import is_batch_name, spelling
+from ..read.covariates import is_batch_name, respell
 from ..read.matrix import Array
 from ..source import Source
 from .kept import KeptCells
@@ -76,7 +76,7 @@ def _find_column_factors(source: Source, rows: Array, cells: StandardisedCells) 
     for name, codes, texts in read_grouping_columns(source):
         if name == source.batch or is_batch_name(name):
             continue
-        column = Column(name, codes, [*map(spelling, texts), "missing"])
+        column = Column(name, codes, [*map(respell, texts), "missing"])
         texts_with = {column.texts[code]: [code] for code in np.unique(codes[rows])}
         levels = {text: codes[rows] == code for text, [code] in texts_with.items()}
         if len(levels) > 1 and not _is_outcome(codes[rows], levels, cells):

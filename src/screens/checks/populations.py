@@ -9,7 +9,7 @@ from ...errors import dataset_key, listing
 from .. import Check, advise_adjust
 from ..labels.columns import determines
 from ..labels.subsets import advise_subset
-from ..read.covariates import grouping, list_levels
+from ..read.covariates import encode_groups, list_levels
 from ..read.matrix import Array
 from ..source import Source
 from .kept import KeptCells
@@ -88,7 +88,9 @@ def read_grouping_columns(source: Source) -> Iterator[tuple[str, Array, list[str
     """
     for name, column in source.obs.items():
         is_label = name in (source.labels.column, source.labels.guide_column)
-        if not (is_label or DERIVED.fullmatch(name)) and (groups := grouping(column, MAX_LEVELS)):
+        if not (is_label or DERIVED.fullmatch(name)) and (
+            groups := encode_groups(column, MAX_LEVELS)
+        ):
             yield name, *groups
 
 

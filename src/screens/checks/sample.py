@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..read.matrix import Array, Block, Matrix, take
+from ..read.matrix import Array, Block, Matrix, take_dense
 from ..read.values import COUNTS
 from ..source import Source
 
@@ -73,7 +73,7 @@ class CheckSampler:
         ):
             part = slice(*np.searchsorted(rows, [span.start, span.stop]))
             if part.stop > part.start:
-                into[part] = take(block, rows[part] - span.start, wanted)
+                into[part] = take_dense(block, rows[part] - span.start, wanted)
 
     def sample(self, totals: Array) -> CheckSample:
         """Return the sample, log-normalised by the cells' `totals`, without unusable cells.

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...files.writing import PathLike, files_of, size_and_time, write_json
-from ..changing import unchanged
+from ..changing import require_unchanged
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
     hashes = {"sha256": hashlib.sha256()}
     if expected.md5:
         hashes["md5"] = hashlib.md5(usedforsecurity=False)
-    with unchanged(path), show_progress(f"Checking {path.name}", size) as bar:
+    with require_unchanged(path), show_progress(f"Checking {path.name}", size) as bar:
         for block in _read_chunks(path):
             for hasher in hashes.values():
                 hasher.update(block)
@@ -71,7 +71,7 @@ def verify_existing(path: Path, expected: ExpectedFile) -> str:
         ) from error
 
 
-def write_receipt(record: PathLike, path: Path, sha256: str) -> None:
+def write_input_record(record: PathLike, path: Path, sha256: str) -> None:
     """Write a file's SHA-256, size and modification time to the JSON file `record`.
 
     Later jobs trust this hash for as long as the file keeps that size and time.

@@ -27,7 +27,7 @@ CONNECT_SECONDS = 10  # once a server has been reached
 MAX_WAIT_SECONDS = 300
 
 
-def obtain(
+def verify_or_download(
     path: Path,
     urls: Sequence[str],
     expected: ExpectedFile,

@@ -17,7 +17,7 @@ from ...errors import dataset_key, listing, setting
 from .. import CONTROL, Check
 from ..read.genes import Genes, is_ensembl, mostly_ensembl
 from ..read.matrix import Array
-from ..read.obs import label_codes
+from ..read.obs import encode_labels
 from .columns import LabelCandidate, LabelSearch, choose_guide_column, choose_label_column
 from .doubts import check_labels
 from .reading import Reading, join_genes
@@ -123,7 +123,7 @@ def _read_gene_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> d
     column = next((name for name in ID_COLUMNS if name in obs.columns), None)
     if column is None or not mostly_ensembl(genes.ids):
         return {}
-    id_codes, ids = label_codes(obs[column])
+    id_codes, ids = encode_labels(obs[column])
     known = np.array([*map(is_ensembl, ids), False])[id_codes]
     example = np.full(len(chosen.names) + 1, -1)
     example[chosen.codes[known]] = id_codes[known]

@@ -12,10 +12,10 @@ from ...errors import dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import CONTROL, SettingError
 from ..read.covariates import NO_VALUE, require_column
-from ..read.features import place_among
-from ..read.genes import Genes, key, label_words, mostly_ensembl
+from ..read.features import find_position
+from ..read.genes import Genes, find_gene_keys, mostly_ensembl, to_key
 from ..read.matrix import Array
-from ..read.obs import is_text, label_codes
+from ..read.obs import encode_labels, is_text
 from .reading import Reading, join_genes, read_labels
 from .words import BLANK, CONTROL_FLAG, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word
 
@@ -47,7 +47,7 @@ class Column:
 
         A missing value is the empty text, and a cell outside the mask has the code −1.
         """
-        codes, texts = label_codes(obs[name])
+        codes, texts = encode_labels(obs[name])
         texts = [*texts, ""]
         used = np.zeros(len(texts), dtype=bool)
         used[codes if within is None else codes[within]] = True
@@ -108,7 +108,7 @@ class LabelSearch:
         the like.
         """
         names = [name for name in self.obs.columns if is_text(self.obs[name])]
-        names.sort(key=lambda name: place_among(USUAL_COLUMNS, name))
+        names.sort(key=lambda name: find_position(USUAL_COLUMNS, name))
         limit = max(ALWAYS_ALLOWED_LABELS, len(self.obs) / 2)
         return [column for column in map(self.read, names) if len(column.texts) <= limit]
 
@@ -178,10 +178,10 @@ def _find_columns_with_other_genes(search: LabelSearch, chosen: Column) -> Itera
 
     The chosen one may then be a treatment with a cytokine, and the other hold the guides.
     """
-    measured = set(map(key, (*search.genes.ids, *search.genes.symbols)))
+    measured = set(map(to_key, (*search.genes.ids, *search.genes.symbols)))
 
     def find_named(column: Column) -> set[int]:
-        return set(map(search.genes.first, label_words(column.texts) & measured))
+        return set(map(search.genes.first, find_gene_keys(column.texts) & measured))
 
     of_chosen = find_named(chosen)
     for column in search.text_columns:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...errors import dataset_key, listing, setting
 from .. import CONTROL, SettingError
-from ..read.covariates import require_column, spelling
+from ..read.covariates import require_column, respell
 from ..read.matrix import Array
 from . import Labels
 from .columns import Column
@@ -58,7 +58,7 @@ def _read_levels(obs: pd.DataFrame, name: str, within: Array) -> Column:
     """
     column = Column.read(obs, name, within)
     first: dict[str, int] = {}
-    levels = [first.setdefault(spelling(text), code) for code, text in enumerate(column.texts)]
+    levels = [first.setdefault(respell(text), code) for code, text in enumerate(column.texts)]
     return Column(name, column.spread(levels), column.texts)
 
 
@@ -90,6 +90,6 @@ def _name_environments(labels: Labels, columns: list[Column], rows: Array) -> li
             return spelt
     names = []
     for label, *codes in rows:
-        levels = (f"{c.name}={spelling(c.texts[i])}" for c, i in zip(columns, codes, strict=True))
+        levels = (f"{c.name}={respell(c.texts[i])}" for c, i in zip(columns, codes, strict=True))
         names.append(f"{labels.names[label]} ({'; '.join(levels)})")
     return names

@@ -13,7 +13,7 @@ from ...settings.dataset import ReadOptions
 from .. import SettingError
 from ..read.genes import Genes
 from ..read.matrix import Array
-from ..read.stores import CellMatrix, LazyAnnData, for_cells
+from ..read.stores import CellMatrix, LazyAnnData, align_to_cells
 from ..renames import NEW_HEADINGS
 from . import Labels, find_labels
 from .columns import LabelSearch, NoLabelColumnError, find_column_without_genes
@@ -48,7 +48,7 @@ def labelled(
                 return stored.obs, find_labels(replace(search, options=named))
     name, calls = _choose_calls(matrices)
     obs = stored.obs.copy(deep=False)
-    for heading, column in for_cells(calls.rename(index=str), obs.index).items():
+    for heading, column in align_to_cells(calls.rename(index=str), obs.index).items():
         obs[heading] = column.array
     columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
     labels = find_labels(LabelSearch(obs, genes, options.model_copy(update=columns), within))

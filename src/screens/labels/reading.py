@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...settings.dataset import ReadOptions
 from .. import CONTROL
 from ..read.covariates import NO_VALUE
-from ..read.genes import Genes, key
+from ..read.genes import Genes, to_key
 from .guide_patterns import JOINS, Patterns, split
 from .words import BLANK, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
 
@@ -71,7 +71,7 @@ class _Reader:
             raise TypeError("`rename` is still a path; pass the settings through `with_renames`")
         self.genes = genes
         self.given = options.control
-        self.rename = {key(old): new for old, new in options.rename.items()} | options.rename
+        self.rename = {to_key(old): new for old, new in options.rename.items()} | options.rename
         self.pieces = {text: self._split(text) for text in texts}
         all_pieces = {piece for pieces in self.pieces.values() for piece in pieces}
         self.stems = [word for word in self.given or () if word not in all_pieces]
@@ -100,7 +100,7 @@ class _Reader:
 
     def _new_name(self, text: str) -> str | None:
         """Return what `rename` maps this text to, or None if it has no entry for it."""
-        return self.rename.get(text, self.rename.get(key(text))) if self.rename else None
+        return self.rename.get(text, self.rename.get(to_key(text))) if self.rename else None
 
     def _find_genes_like_controls(self, pieces: Collection[str]) -> set[str]:
         """Return the pieces that look like a control but mean a gene.
@@ -191,7 +191,7 @@ def _unify_names(names: Collection[str], written: Collection[str], genes: Genes)
     groups: dict[int | str, list[str]] = defaultdict(list)
     for name in sorted(names):
         column = genes.first(name)
-        groups[column if column >= 0 else key(name).replace(".", "-")].append(name)
+        groups[column if column >= 0 else to_key(name).replace(".", "-")].append(name)
     capitals = 2 * sum(map(str.isupper, genes.symbols)) > len(genes.symbols)
     spelt: dict[str, str] = {}
     for gene, group in groups.items():
@@ -200,7 +200,7 @@ def _unify_names(names: Collection[str], written: Collection[str], genes: Genes)
         if isinstance(gene, int):
             symbol = genes.symbols[gene]
             settled = len(group) == 1 and group[0] in written and "." not in group[0]
-            if not settled and any(key(name) == key(symbol) for name in group):
+            if not settled and any(to_key(name) == to_key(symbol) for name in group):
                 choices = [symbol, *group]
         best = min(choices, key=lambda n: ("." in n, n != symbol, n.isupper() != capitals))
         spelt |= dict.fromkeys(group, best)

@@ -8,7 +8,7 @@ import pandas as pd
 from ...errors import IN_SHELL, dataset_key, listing, setting
 from ...settings.dataset import Preprocessing, ReadOptions
 from .. import SettingError
-from ..read.covariates import list_levels, subset_mask
+from ..read.covariates import list_levels, mask_subset
 from ..read.matrix import Array
 from . import Labels
 
@@ -23,7 +23,7 @@ def advise_subset(
     subset = {**options.subset, column: values}
     written = {name: [*wanted] if wanted[1:] else wanted[0] for name, wanted in subset.items()}
     advice = dataset_key("subset", written)
-    kept = labels.counts(subset_mask(obs, subset))
+    kept = labels.counts(mask_subset(obs, subset))
     most = int(kept[labels.target_column >= 0].max(initial=0))
     if isinstance(options, Preprocessing) and 0 < most < options.min_cells and not IN_SHELL.get():
         advice += f" and {setting('min_cells', max(most // 2, 1))}"
@@ -41,7 +41,7 @@ def refuse_lopsided_subset(
         if not cells.any() or (cells & within).any():
             continue
         for column, wanted in options.subset.items():  # find the one that removes the last of them
-            left = cells & np.asarray(subset_mask(obs, {column: wanted}))
+            left = cells & np.asarray(mask_subset(obs, {column: wanted}))
             if not left.any():
                 break
             cells = left

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .features import VARIABLE_FLAGS, find_gene_names
-from .genes import key
+from .genes import to_key
 from .matrix import Array, Matrix
-from .values import COUNTS, LOG_BASES, NORMALISED, VALUE_KINDS, detect_kind, spread
+from .values import COUNTS, LOG_BASES, NORMALISED, VALUE_KINDS, detect_kind, pick_columns
 
 # A matrix with less than this share of another's genes counts as cut down to a selection.
 MIN_SHARE_OF_GENES = 0.9
@@ -48,7 +48,7 @@ class MatrixCandidate:
     def column_of_gene(self) -> dict[str, int]:
         """The column of each gene, under its id and under its symbol as `to_key` spells them."""
         ids, symbols, _ = find_gene_names(self.var, None, self.labels)
-        return {key(name): i for names in (symbols, ids) for i, name in enumerate(names)}
+        return {to_key(name): i for names in (symbols, ids) for i, name in enumerate(names)}
 
     @property
     def description(self) -> str:
@@ -155,12 +155,12 @@ def _read_side_by_side(first: MatrixCandidate, second: MatrixCandidate) -> tuple
     else:
         in_first, in_second = first.column_of_gene, second.column_of_gene
         pairs = sorted({(in_first[name], in_second[name]) for name in in_first.keys() & in_second})
-    shared = np.array(pairs, int).reshape(-1, 2)[spread(len(pairs))]
+    shared = np.array(pairs, int).reshape(-1, 2)[pick_columns(len(pairs))]
 
     def read(candidate: MatrixCandidate, columns: Array) -> Array:
         """Return the sampled cells at `columns`, followed by evenly spaced other columns."""
-        others = np.setdiff1d(spread(len(candidate.var)), columns)
-        patch = candidate.matrix.patch(np.append(columns, others))
+        others = np.setdiff1d(pick_columns(len(candidate.var)), columns)
+        patch = candidate.matrix.sample_cells(np.append(columns, others))
         return np.where(np.isfinite(patch), patch, 0)
 
     return read(first, shared[:, 0]), read(second, shared[:, 1]), len(shared)

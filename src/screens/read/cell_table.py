@@ -15,10 +15,10 @@ from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from .delimited import has_decimal_commas
-from .gene_columns import CELL_NAMES, MISSING, find_genes, is_measurement, refuse_genes_in_rows
-from .genes import Gene, Genes, mask_of, strip_id
+from .gene_columns import CELL_NAMES, NA_TEXTS, find_genes, is_measurement, refuse_genes_in_rows
+from .genes import Gene, Genes, mask_genes, strip_id
 from .matrix import Matrix
-from .obs import plain_frame
+from .obs import make_storable
 from .stores import LazyAnnData
 
 TOTAL_ROW = re.compile(r"(grand.?|col(umn)?.?)?(total|sum|mean|average|median)s?:?", re.IGNORECASE)
@@ -29,7 +29,7 @@ COORDINATES = ("x", "v1")
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedColumns:
     """The columns that a model expects of a table, which help to tell its genes from its metadata.
 
     `response` names the column to predict, which may be a measurement that is only named like a
@@ -42,20 +42,20 @@ class Expected:
     optional: Sequence[Gene] = ()
 
 
-NO_EXPECTATIONS = Expected()
+NO_EXPECTATIONS = ExpectedColumns()
 
 
 def from_table(values: pd.DataFrame, obs: pd.DataFrame, notes: Iterable[str] = ()) -> LazyAnnData:
     """Return a `LazyAnnData` with `values` as X, whose headings name the genes, and this `obs`."""
     matrices = {"X": Matrix(values.to_numpy())}
     var = pd.DataFrame(index=values.columns)
-    return LazyAnnData(plain_frame(obs), matrices, lambda _: var, notes=tuple(notes))
+    return LazyAnnData(make_storable(obs), matrices, lambda _: var, notes=tuple(notes))
 
 
 def split_table(
     table: pd.DataFrame,
     options: ReadOptions,
-    expected: Expected = NO_EXPECTATIONS,
+    expected: ExpectedColumns = NO_EXPECTATIONS,
     written: Mapping[str, pd.Series] | None = None,
 ) -> LazyAnnData:
     """Return a table of cells as a `LazyAnnData`, with the genes in X and the rest in `obs`.
@@ -161,7 +161,7 @@ def _refuse_lists(texts: pd.DataFrame, genes: list[str]) -> None:
 def _find_headings(genes: Sequence[Gene], headings: pd.Index) -> set[str]:
     """Return those of the headings that name one of the genes, by its id or its symbol."""
     named = Genes(tuple(headings), tuple(map(strip_id, headings)))
-    return set(compress(headings, mask_of(genes, named)))
+    return set(compress(headings, mask_genes(genes, named)))
 
 
 def _choose_cell_names(obs: pd.DataFrame, numeric: set[str]) -> pd.Index:
@@ -217,7 +217,7 @@ def _is_numeric(written: pd.Series, numbers: pd.Series) -> bool:
 
     `written` is the column as it was read, and `numbers` the same column as floats.
     """
-    return bool(2 * numbers.count() > (written.notna() & ~written.isin(MISSING)).sum())
+    return bool(2 * numbers.count() > (written.notna() & ~written.isin(NA_TEXTS)).sum())
 
 
 def _require_finite(name: str, written: pd.Series, numbers: pd.Series) -> None:
@@ -248,7 +248,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
     return table
 
 
-def plain_table(table: pd.DataFrame) -> pd.DataFrame:
+def flatten_table(table: pd.DataFrame) -> pd.DataFrame:
     """Return a new frame with one simple value in each cell, and its index as the first columns.
 
     An index that only counts the rows, or that repeats a column, is dropped.

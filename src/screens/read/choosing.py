@@ -14,7 +14,7 @@ from ...errors import InputError, dataset_key, listing, setting
 from ...settings.dataset import ReadOptions
 from .. import LARGEST_LOG, SettingError
 from .candidates import MatrixCandidate, compute_disorder, compute_log_error, correlate_with_x
-from .features import place_among
+from .features import find_position
 from .stores import LazyAnnData
 from .values import COUNTS, NORMALISED, SCALED, SIGNED, UNCLEAR, are_logs_of_scaled_counts
 
@@ -175,7 +175,7 @@ def _rank_usable(usable: list[MatrixCandidate], matrices: list[MatrixCandidate])
 
     def rank(candidate: MatrixCandidate) -> tuple[float, ...]:
         """Return a sort key: by tier, then counts first, then usual names, then larger sums."""
-        usual = place_among(USUAL_MATRICES, candidate.name)
+        usual = find_position(USUAL_MATRICES, candidate.name)
         return *tier(candidate), candidate.kind != COUNTS, usual, -np.nansum(candidate.sample)
 
     order = sorted(usable, key=rank)

@@ -11,7 +11,7 @@ from ...errors import dataset_key, listing
 from ...files.text import is_plain_number, likeliest_first
 from .. import SettingError
 from .matrix import Array
-from .obs import label_codes
+from .obs import encode_labels
 
 # The likeliest first. A `sample` is often a condition, so it is no batch unless the user says so.
 BATCH_NAMES = (
@@ -39,7 +39,7 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
     if given is not None:
         return require_column(obs, given, "batch")
     for name in likeliest_first(obs.columns, BATCH_NAMES, BATCH_ENDING):
-        codes, _ = label_codes(obs[name])
+        codes, _ = encode_labels(obs[name])
         if 1 < len(np.unique(codes)) <= min(MAX_BATCHES, len(codes) // 2):
             return name
     return None
@@ -50,7 +50,7 @@ def is_batch_name(name: str) -> bool:
     return bool(likeliest_first([name], BATCH_NAMES, BATCH_ENDING))
 
 
-def recorded_depth(obs: pd.DataFrame) -> Array | None:
+def find_depth(obs: pd.DataFrame) -> Array | None:
     """Return each cell's total count from `obs`, or None if it is not recorded there.
 
     It is taken from the first column with a name such as "total_counts" whose numbers are all
@@ -64,7 +64,7 @@ def recorded_depth(obs: pd.DataFrame) -> Array | None:
     return None
 
 
-def subset_mask(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array | None:
+def mask_subset(obs: pd.DataFrame, subset: Mapping[str, Sequence[str]]) -> Array | None:
     """Return a mask of the cells that have one of the wanted values in every column of `subset`.
 
     Return None if `subset` is empty. Raise if a wanted value does not occur, or if no cell is left.
@@ -95,7 +95,7 @@ def list_levels(column: pd.Series) -> tuple[Array, list[str]]:
 
     Only values that occur are listed. A missing value is listed as "blank", as `subset` names it.
     """
-    codes, texts = label_codes(column)
+    codes, texts = encode_labels(column)
     levels = np.array([text or NO_VALUE for text in (*texts, "")], object)
     used, codes = np.unique(codes, return_inverse=True)
     places, distinct = pd.factorize(levels[used])
@@ -108,17 +108,17 @@ def _match_texts(value: str, texts: list[str]) -> list[bool]:
     Numbers and truth values match in any spelling. If no text equals the value, a star in the value
     stands for any characters.
     """
-    spellings = [spelling(value)]
+    spellings = [respell(value)]
     if is_plain_number(value) and abs(float(value)) < 1e7:  # a column may have fewer digits
-        spellings.append(spelling(str(np.float32(value))))
+        spellings.append(respell(str(np.float32(value))))
     for wanted in spellings:
-        if any(equal := [spelling(text) == wanted for text in texts]):
+        if any(equal := [respell(text) == wanted for text in texts]):
             return equal
     pattern = re.compile(".*".join(map(re.escape, value.split("*"))))
     return [text != NO_VALUE and bool(pattern.fullmatch(text)) for text in texts]
 
 
-def spelling(value: str) -> str:
+def respell(value: str) -> str:
     """Return the standard spelling of a number or truth value, and any other text as it is.
 
     YAML, R and HDF5 write the same value in different ways, such as 1 and 1.0, or TRUE and true.
@@ -145,7 +145,7 @@ def require_column(obs: pd.DataFrame, name: str, setting: str) -> str:
     return name
 
 
-def grouping(column: pd.Series, max_levels: int) -> tuple[Array, list[str]] | None:
+def encode_groups(column: pd.Series, max_levels: int) -> tuple[Array, list[str]] | None:
     """Return a column as each cell's code and the texts of the codes, or None if it has too many.
 
     The first rows are looked at first, which rules out a column of barcodes or measurements
@@ -153,5 +153,5 @@ def grouping(column: pd.Series, max_levels: int) -> tuple[Array, list[str]] | No
     """
     if column.head(500).nunique() > max_levels:
         return None
-    codes, texts = label_codes(column)
+    codes, texts = encode_labels(column)
     return (codes, texts) if len(texts) <= max_levels else None

@@ -12,8 +12,8 @@ from ...settings.dataset import ReadOptions
 from .. import Check
 from .candidates import MatrixCandidate
 from .choosing import USUAL_MATRICES, choose_matrix, describe_matrices
-from .features import complete_raw_var, find_gene_names, make_genes_unique, place_among
-from .genes import Gene, Genes, key, label_words, mask_of
+from .features import complete_raw_var, find_gene_names, find_position, make_genes_unique
+from .genes import Gene, Genes, find_gene_keys, mask_genes, to_key
 from .matrix import Matrix
 from .obs import list_recurring_texts
 from .other_features import mask_other_features
@@ -111,7 +111,7 @@ def _list_candidates(stored: LazyAnnData, options: ReadOptions) -> list[MatrixCa
     masks = {name: mask_other_features(var, texts, options) for name, var in frames.items()}
     cells = len(stored.obs)
     matrices = []
-    for name in sorted(stored.matrices, key=lambda name: place_among(USUAL_MATRICES, name)):
+    for name in sorted(stored.matrices, key=lambda name: find_position(USUAL_MATRICES, name)):
         matrix = stored.matrices[name]
         owner = name if name in frames else "X"  # a layer has the genes of X
         var, other = frames[owner], masks[owner]
@@ -132,7 +132,7 @@ def _ignore_genes(
 ) -> MatrixCandidate:
     """Return the candidate with its kind of values judged without these genes, if it has others."""
     ids, symbols, _ = find_gene_names(candidate.var, options.symbols, candidate.labels)
-    others = np.flatnonzero(~np.array(mask_of(genes, Genes(tuple(ids), tuple(symbols)))))
+    others = np.flatnonzero(~np.array(mask_genes(genes, Genes(tuple(ids), tuple(symbols)))))
     return replace(candidate, judged=candidate.matrix.select(others)) if len(others) else candidate
 
 
@@ -153,10 +153,10 @@ def _find_empty_repeats(matrix: Matrix, symbols: list[str], labels: Collection[s
     """
     names = pd.Series(symbols, dtype=object)
     columns = names.groupby(names).indices
-    words = label_words(labels)
-    groups = [group for name, group in columns.items() if len(group) > 1 and key(name) in words]
+    words = find_gene_keys(labels)
+    groups = [group for name, group in columns.items() if len(group) > 1 and to_key(name) in words]
     if not groups:
         return []
     repeats = np.concatenate(groups)
-    filled = set(repeats[matrix.patch(repeats, each=512).any(axis=0)].tolist())
+    filled = set(repeats[matrix.sample_cells(repeats, each=512).any(axis=0)].tolist())
     return [c for group in groups if filled & set(group) for c in group if c not in filled]

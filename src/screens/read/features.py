@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...errors import dataset_key, listing
 from .. import SettingError
-from .genes import Genes, hyphenate, is_ensembl, key, label_words, mostly_ensembl, strip_id
+from .genes import Genes, find_gene_keys, hyphenate, is_ensembl, mostly_ensembl, strip_id, to_key
 from .matrix import Array
 from .symbols import read_known_symbols
 
@@ -86,7 +86,7 @@ def find_gene_names(
             f"There is no text column {given!r} in var. Remove {dataset_key('symbols')}, "
             f"or set it to one of: {listing(columns, 20) or 'none'}."
         )
-    words = label_words(labels)
+    words = find_gene_keys(labels)
     source = given or _find_symbols(index, columns, words)
     written = zip(columns[source] if source else index, index, strict=True)
     symbols = [strip_id(symbol or name) for symbol, name in written]
@@ -94,7 +94,7 @@ def find_gene_names(
         symbols = [known[gene_id] for gene_id in symbols]
     ids = index
     if not mostly_ensembl(index):
-        for name in sorted(columns, key=lambda name: place_among(VAR_ID_COLUMNS, name.lower())):
+        for name in sorted(columns, key=lambda name: find_position(VAR_ID_COLUMNS, name.lower())):
             if mostly_ensembl(columns[name]) and (
                 name.lower() in VAR_ID_COLUMNS
                 or len(set(index)) < len(index)
@@ -128,7 +128,7 @@ def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[st
     values or heading look like symbols wins.
     """
     options: dict[str | None, list[str]] = {} if mostly_ensembl(index) else {None: index}
-    for name in sorted(columns, key=lambda name: place_among(SYMBOL_COLUMNS, name.lower())):
+    for name in sorted(columns, key=lambda name: find_position(SYMBOL_COLUMNS, name.lower())):
         filled = [text for text in columns[name] if text]
         varied = 2 * len(set(filled)) > len(filled) and not mostly_ensembl(filled)
         if filled and (varied or name.lower() in SYMBOL_COLUMNS):
@@ -146,7 +146,7 @@ def _find_symbols(index: list[str], columns: dict[str, list[str]], words: set[st
 
 def _count_labelled(names: list[str], words: set[str]) -> int:
     """Return how many distinct gene names occur among the `words` of the cells' labels."""
-    return len(words.intersection(key(strip_id(name)) for name in names))
+    return len(words.intersection(to_key(strip_id(name)) for name in names))
 
 
 def _respell_as_labels(symbols: list[str], labels: Collection[str]) -> list[str]:
@@ -159,7 +159,7 @@ def _respell_as_labels(symbols: list[str], labels: Collection[str]) -> list[str]
     return [spelt.get(hyphenate(symbol).upper(), symbol) for symbol in symbols]
 
 
-def place_among(usual: tuple[str, ...], name: str) -> int:
+def find_position(usual: tuple[str, ...], name: str) -> int:
     """Return the position of `name` in `usual`, or the length of `usual` if it is not there.
 
     As a sort key, this puts the usual names first and in their order.

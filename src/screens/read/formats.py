@@ -16,11 +16,11 @@ from anndata import AnnData
 from ...errors import InputError
 from ...settings.dataset import ReadOptions
 from .. import ENDINGS
-from ..changing import unchanged
-from .cell_table import Expected, from_table, plain_table, read_parquet, split_table
+from ..changing import require_unchanged
+from .cell_table import ExpectedColumns, flatten_table, from_table, read_parquet, split_table
 from .delimited import read_delimited
 from .matrix import Matrix
-from .obs import plain_frame
+from .obs import make_storable
 from .stores import LazyAnnData, from_container, from_modalities, refuse_nested, to_cell_matrices
 
 CAUSALBENCH_ARRAYS = ("expression_matrix", "var_names", "interventions")
@@ -29,7 +29,7 @@ Data = Any  # a Path, an AnnData, a MuData or a DataFrame
 
 
 def read_data(
-    data: Data, options: ReadOptions, expected: Expected, stack: ExitStack
+    data: Data, options: ReadOptions, expected: ExpectedColumns, stack: ExitStack
 ) -> LazyAnnData:
     """Return a file, an AnnData, a MuData or a data frame as a `LazyAnnData`.
 
@@ -43,10 +43,10 @@ def read_data(
         parts = {name: from_anndata(cells) for name, cells in data.mod.items()}
         return from_modalities(parts, data.obs, lambda: data.obsm, options.matrix, data.axis)
     if isinstance(data, pd.DataFrame):
-        return split_table(plain_table(data), options, expected)
+        return split_table(flatten_table(data), options, expected)
     if not data.exists():
         raise InputError("There is no such file. Check the path.")
-    stack.enter_context(unchanged(data))
+    stack.enter_context(require_unchanged(data))
     stored = _read_path(data, options, expected, stack)
     if stored is None:
         raise InputError(_explain_unreadable(data))
@@ -71,8 +71,8 @@ def from_anndata(cells: AnnData) -> LazyAnnData:
             "which is streamed, or else what `.to_memory()` returns."
         )
     return LazyAnnData(
-        plain_frame(cells.obs),
-        {name: Matrix.of(element) for name, element in elements.items() if element is not None},
+        make_storable(cells.obs),
+        {name: Matrix.wrap(element) for name, element in elements.items() if element is not None},
         lambda name: cells.raw.var if name == "raw/X" else cells.var,
         cells.uns,
         other_matrices=lambda: to_cell_matrices(cells.obsm),
@@ -85,7 +85,7 @@ def _is_sparse_dask(element: Any) -> bool:
 
 
 def _read_path(
-    path: Path, options: ReadOptions, expected: Expected, stack: ExitStack
+    path: Path, options: ReadOptions, expected: ExpectedColumns, stack: ExitStack
 ) -> LazyAnnData | None:
     """Read a file or folder with the reader for its format. Return None if it is no known format.
 
@@ -103,7 +103,7 @@ def _read_path(
         table, written = read_delimited(path)
         return split_table(table, options, expected, written)
     if name.endswith(ENDINGS["parquet"]):
-        return split_table(plain_table(read_parquet(path)), options, expected)
+        return split_table(flatten_table(read_parquet(path)), options, expected)
     return _read_causalbench(path) if name.endswith(ENDINGS["causalbench"]) else None
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from ...errors import InputError, listing
 from ...settings.dataset import ReadOptions
 from .. import LARGEST_LOG
-from .genes import hyphenate, is_ensembl, key, label_words, mostly_ensembl, strip_id
+from .genes import find_gene_keys, hyphenate, is_ensembl, mostly_ensembl, strip_id, to_key
 
 CELL_NAMES = re.compile(
     r"|unnamed: ?\d+|_?index|row|#|x|v1|no\.?|id|cells?|(cell[-_ .]?)?(id|name|barcode)s?",
@@ -20,7 +20,7 @@ METADATA_HEADINGS = re.compile(
     r"|(umap|tsne|pca?)[_.]?\d+|.*(percent|pct_|[_.]score|[_.]counts?|size.?factor).*",
     re.IGNORECASE,
 )
-MISSING = ("NA", "NaN", "nan", "N/A", "#N/A", "<NA>")
+NA_TEXTS = ("NA", "NaN", "nan", "N/A", "#N/A", "<NA>")
 HUMAN_SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+\w*)?([-.][A-Za-z0-9]+)*")
 MOUSE_SYMBOL = re.compile(r"(mt[-.])?[A-Z][a-z0-9.-]+")
 # Riken clones, the histocompatibility genes, and genes named by their clone or accession.
@@ -45,7 +45,7 @@ def find_genes(
         for name in table.columns
         if name not in (*options.metadata_columns, options.label, options.guide, options.batch)
         and name not in (*options.subset, *options.split_by)
-        and (name in numeric or table[name].isna().all() or table[name].isin(MISSING).all())
+        and (name in numeric or table[name].isna().all() or table[name].isin(NA_TEXTS).all())
     ]
     certain = set(filter(is_ensembl, eligible))
     for name in table.columns:
@@ -124,10 +124,10 @@ def _find_labelled_columns(labels: pd.Series, columns: list[str]) -> set[str]:
     the labels recur and several columns are found that way.
     """
     texts = set(map(str, labels.dropna().unique()))
-    whole = {key(part) for text in texts for part in text.split("+")}
-    keys = label_words(texts) if 2 * len(texts) <= len(labels) else set()
-    within = {name for name in columns if key(strip_id(name)) in keys and not _is_metadata(name)}
-    outright = {name for name in columns if whole & {key(name), key(hyphenate(name))}}
+    whole = {to_key(part) for text in texts for part in text.split("+")}
+    keys = find_gene_keys(texts) if 2 * len(texts) <= len(labels) else set()
+    within = {name for name in columns if to_key(strip_id(name)) in keys and not _is_metadata(name)}
+    outright = {name for name in columns if whole & {to_key(name), to_key(hyphenate(name))}}
     return outright | (within if len(within) > 1 else set())
 
 

@@ -37,7 +37,7 @@ def always_active(genes: "pd.DataFrame") -> "pd.Series":
     return genes["perturbed"] & (genes["control_detected"] == 1)
 
 
-def key(name: str) -> str:
+def to_key(name: str) -> str:
     """Return the form of a gene's name under which its different spellings are equal.
 
     It is in upper case, lacks an Ensembl id's version, and undoes what R does to a heading: dots
@@ -59,7 +59,7 @@ def strip_id(name: str) -> str:
     return (joined["before"] or joined["after"]) if joined else name
 
 
-def label_words(labels: Collection[str]) -> set[str]:
+def find_gene_keys(labels: Collection[str]) -> set[str]:
     """Return every part of these labels that could be a gene's name, as `to_key` spells it.
 
     A label may be a gene, a guide such as sgRPL5_2, or a pair of those.
@@ -71,7 +71,7 @@ def label_words(labels: Collection[str]) -> set[str]:
             parts = re.split(r"[-.]", field)
             runs = {"-".join(parts[i : i + n]) for i in range(len(parts)) for n in (1, 2, 3)}
             words |= runs | {GUIDE_AFFIX.sub("", run) for run in runs}
-    return {key(word) for word in words if not word.isdigit() or word in labels} - {""}
+    return {to_key(word) for word in words if not word.isdigit() or word in labels} - {""}
 
 
 def _find_ids_in(name: str) -> list[str]:
@@ -94,7 +94,7 @@ class Genes:
         """The columns under each id and symbol, as `to_key` spells it."""
         columns = defaultdict(list)
         for column, names in enumerate(zip(self.ids, self.symbols, strict=True)):
-            for name in {key(name) for name in (*names, *_find_ids_in(names[0]))}:
+            for name in {to_key(name) for name in (*names, *_find_ids_in(names[0]))}:
                 columns[name].append(column)
         return dict(columns)
 
@@ -105,7 +105,7 @@ class Genes:
         case. A name such as TBCE_ENSG00000285053 is found by its id, unless its symbol is another
         gene's.
         """
-        columns = self._columns.get(key(name), [])
+        columns = self._columns.get(to_key(name), [])
         if not columns and strip_id(name) != name and len(ids := _find_ids_in(name)) == 1:
             by_id = self.find(ids[0])
             by_symbol = self.find(strip_id(name))
@@ -139,14 +139,14 @@ class Gene(NamedTuple):
         """
         columns = genes.find(self.id)
         if not ENSEMBL.search(self.id):
-            names = set(map(key, [self.symbol] if self.id.isdigit() else [self.symbol, self.id]))
-            columns = [column for column in columns if key(genes.symbols[column]) in names]
+            names = set(map(to_key, [self.symbol] if self.id.isdigit() else [self.symbol, self.id]))
+            columns = [column for column in columns if to_key(genes.symbols[column]) in names]
         if columns or self.symbol.isdigit():
             return columns
         return genes.find(self.symbol) or genes.find(self.symbol.replace("-", "_"))
 
 
-def mask_of(wanted: Iterable[Gene], genes: Genes) -> list[bool]:
+def mask_genes(wanted: Iterable[Gene], genes: Genes) -> list[bool]:
     """Return for each of `genes` whether it is one of the `wanted` genes."""
     columns = {column for gene in wanted for column in gene.columns(genes)}
     return [column in columns for column in range(len(genes.ids))]

@@ -22,15 +22,15 @@ SAMPLED_PLACES = 8  # a sample is taken from about so many places in the matrix
 MAX_SHARE_READ_BY_ROW = 0.1  # a smaller share of the rows is read without a whole pass
 
 
-def dense(block: Block) -> Array:
+def to_dense(block: Block) -> Array:
     """Return a dense or sparse block as a NumPy array."""
     return block if isinstance(block, np.ndarray) else np.asarray(block.toarray())
 
 
-def take(block: Block, rows: Array, columns: Array) -> Array:
+def take_dense(block: Block, rows: Array, columns: Array) -> Array:
     """Return the given rows and columns of a dense or sparse block, as a NumPy array."""
     if not isinstance(block, np.ndarray):
-        return dense(block[rows][:, columns])
+        return to_dense(block[rows][:, columns])
     if len(rows) * block.shape[1] < len(block) * len(columns):  # make the smaller copy first
         return np.asarray(block[rows].take(columns, axis=1))
     return np.asarray(block.take(columns, axis=1)[rows])
@@ -68,7 +68,7 @@ class Matrix:
     factor: float = 1.0
 
     @classmethod
-    def of(cls, x: Any) -> "Matrix":
+    def wrap(cls, x: Any) -> "Matrix":
         """Return the `Matrix` for the X or a layer of an AnnData, in memory or backed by a file."""
         if hasattr(x, "group"):
             return cls(x.group)
@@ -155,7 +155,7 @@ class Matrix:
             column = np.searchsorted(self.element["indptr"][:], entries, "right") - 1
         return stored[np.isin(column, self.columns)]
 
-    def patch(self, columns: Array, each: int = 256) -> Array:
+    def sample_cells(self, columns: Array, each: int = 256) -> Array:
         """Return the values of a sample of cells at these columns, as a dense array of floats.
 
         The cells are evenly spaced runs of `each` rows. They depend only on the number of rows, so
@@ -169,7 +169,7 @@ class Matrix:
             rows = np.r_[*spans]
             values = np.column_stack([self._read_csc_column(c)[rows] for c in stored])
         elif self.layout == "csr":
-            values = np.concatenate([dense(self._read_csr_rows(s)[:, stored]) for s in spans])
+            values = np.concatenate([to_dense(self._read_csr_rows(s)[:, stored]) for s in spans])
         elif isinstance(self.element, h5py.Dataset) and self.element.chunks:
             unique, order = np.unique(stored, return_inverse=True)  # to read only their chunks
             values = np.concatenate([self.element[span, unique][:, order] for span in spans])
@@ -207,7 +207,7 @@ class Matrix:
         pending: list[Array] = []
         for span, block in self.blocks():
             first, last = np.searchsorted(rows, [span.start, span.stop])
-            pending.append(take(block, rows[first:last] - span.start, columns))
+            pending.append(take_dense(block, rows[first:last] - span.start, columns))
             if sum(part.size for part in pending) >= BLOCK_VALUES:
                 yield np.concatenate(pending)
                 pending = []
@@ -269,7 +269,7 @@ class Matrix:
         whole = scipy.sparse.csc_array(parts, self._stored_shape)
         cells, width = self._stored_shape
         for band in slices(cells, max(cells // BANDS_IN_MEMORY + 1, BLOCK_VALUES // width)):
-            for span, block in Matrix.of(whole[band].tocsr()).blocks():
+            for span, block in Matrix.wrap(whole[band].tocsr()).blocks():
                 yield slice(band.start + span.start, band.start + span.stop), block
 
     def _read_csc_blocks(self) -> Iterator[tuple[slice, Block]]:

@@ -20,7 +20,7 @@ def is_text(column: pd.Series) -> bool:
     return bool(column.dtype.kind == "O")
 
 
-def label_codes(column: pd.Series) -> tuple[Array, list[str]]:
+def encode_labels(column: pd.Series) -> tuple[Array, list[str]]:
     """Return a column as each cell's code, and the texts to which the codes point.
 
     The texts are stripped of surrounding spaces. A missing value has the code −1.
@@ -40,11 +40,11 @@ def list_recurring_texts(obs: pd.DataFrame) -> dict[str, list[str]]:
     are read.
     """
     first = obs.head(FIRST_ROWS)
-    texts = {name: label_codes(column)[1] for name, column in first.items() if is_text(column)}
+    texts = {name: encode_labels(column)[1] for name, column in first.items() if is_text(column)}
     return {name: found for name, found in texts.items() if 2 * len(found) <= len(first)}
 
 
-def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def make_storable(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the frame with headings, types and an index that any version of anndata can store."""
     columns: dict[str, pd.Series] = {}
     for heading, column in frame.items():
@@ -85,7 +85,7 @@ def _to_categorical(codes: Array, levels: Any, ordered: bool) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(places, -1)[codes], distinct, bool(ordered))
 
 
-def write_parts(file: h5py.File, **parts: Any) -> None:
+def write_elements(file: h5py.File, **parts: Any) -> None:
     """Mark an HDF5 file as an .h5ad file, and write these elements to it, such as `obs` and `var`.
 
     Data frames must have gone through `make_storable`.
@@ -109,7 +109,7 @@ def read_frame(group: Any) -> pd.DataFrame:
     """
     if not isinstance(group, h5py.Group):
         return read_element(group)
-    frame = read_columns(group, column_names(group))
+    frame = read_columns(group, list_columns(group))
     name = _read_index_name(group)
     frame.index = pd.Index(_read_column(group, name), name=None if name == "_index" else name)
     return frame
@@ -132,7 +132,7 @@ def read_columns(group: h5py.Group, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def column_names(group: h5py.Group) -> list[str]:
+def list_columns(group: h5py.Group) -> list[str]:
     """Return the names of a stored data frame's columns in order, without that of its index."""
     if "column-order" not in group.attrs:
         return [name for name in group if name not in (_read_index_name(group), CATEGORIES_GROUP)]

@@ -17,7 +17,7 @@ from ..labels.columns import GUIDE_COLUMNS
 from ..labels.guide_patterns import Hit, Patterns, Shape, hits, split
 from ..labels.words import BLANK, LIKE_CONTROL, UNASSIGNED, control_word
 from .features import find_gene_names, mask_other_types
-from .genes import Genes, key, label_words
+from .genes import Genes, find_gene_keys, to_key
 from .matrix import Array
 
 OTHER_NAME = re.compile(
@@ -117,10 +117,10 @@ def _learn_patterns_of_targets(
     `holders` gives the genes within each feature's name. A pattern needs at least two genes, since
     TBCE-1 alone may be a second column of TBCE.
     """
-    targets = label_words(labels) & set(map(key, set(genes.symbols) - set(holders)))
+    targets = find_gene_keys(labels) & set(map(to_key, set(genes.symbols) - set(holders)))
     covered = defaultdict(set)
-    for hit in (hit for found in holders.values() for hit in found if key(hit.gene) in targets):
-        covered[hit.fields()].add(key(hit.gene))
+    for hit in (hit for found in holders.values() for hit in found if to_key(hit.gene) in targets):
+        covered[hit.fields()].add(to_key(hit.gene))
     return {pattern for pattern, found in covered.items() if len(found) > max(len(targets) / 2, 1)}
 
 

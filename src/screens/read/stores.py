@@ -11,7 +11,7 @@ from ...errors import InputError, dataset_key, listing
 from .. import SettingError
 from .features import OTHER_TYPE, RNA
 from .matrix import Matrix
-from .obs import plain_frame, read_element, read_frame
+from .obs import make_storable, read_element, read_frame
 
 Store = Any  # a group of h5py or of zarr
 
@@ -55,7 +55,7 @@ def from_store(store: Store, obs: pd.DataFrame | None = None) -> LazyAnnData:
     """Return the AnnData in an HDF5 or Zarr group. Its `obs` is read unless one is given."""
     if obs is None:
         frame = read_frame(store["obs"])
-        obs = plain_frame(frame)
+        obs = make_storable(frame)
         obs.index.name = frame.index.name
     raw = ["raw/X"] if "X" in _list_members(store.get("raw")) else []
     names = ["X", *raw, *(f"layers/{name}" for name in _list_members(store.get("layers")))]
@@ -155,7 +155,7 @@ def from_modalities(
     obs = frames.pop(name).copy(deep=False)
     others = {"mudata": shared_obs.drop(columns=copies, errors="ignore")} | frames
     for owner, frame in others.items():
-        for heading, column in for_cells(frame, obs.index).items():
+        for heading, column in align_to_cells(frame, obs.index).items():
             if heading not in obs:
                 obs[heading] = column.array
             elif not column.astype(object).equals(obs[heading].astype(object)):
@@ -174,7 +174,7 @@ def from_modalities(
 
     return replace(
         chosen,
-        obs=plain_frame(obs),
+        obs=make_storable(obs),
         notes=(note,),
         prefix=f"mod/{name}/",
         other_matrices=other_matrices,
@@ -195,7 +195,7 @@ def _mostly_overlap(first: pd.Index, second: pd.Index) -> bool:
     return bool(2 * len(first.intersection(second)) > min(first.nunique(), second.nunique()))
 
 
-def for_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
+def align_to_cells(table: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
     """Return the table's rows for these cells, in their order.
 
     A modality may have other cells, or another order. Unless the names agree exactly, a cell that

@@ -38,7 +38,7 @@ def detect_kind(matrix: Matrix, sample: Array) -> str:
     return NORMALISED if logged else UNCLEAR
 
 
-def spread(width: int) -> Array:
+def pick_columns(width: int) -> Array:
     """Return up to `MAX_SAMPLED_GENES` evenly spaced column numbers below `width`."""
     return np.unique(np.linspace(0, width - 1, min(width, MAX_SAMPLED_GENES)).astype(int))
 
@@ -55,7 +55,7 @@ def _has_unit_variance(matrix: Matrix) -> bool:
 
     A mean square of 1 counts too, since that is how R scales without centring.
     """
-    values = matrix.patch(spread(matrix.shape[1]))
+    values = matrix.sample_cells(pick_columns(matrix.shape[1]))
     values = values[:, np.isfinite(values).all(axis=0) & ((values != 0).mean(axis=0) > 0.05)]
     if values.shape[1] < 3 or len(values) < 30:
         return False
@@ -85,5 +85,5 @@ def are_scaled_counts(values: Array) -> bool:
 
 def are_logs_of_scaled_counts(matrix: Matrix) -> bool:
     """Return whether undoing log1p, to one of the usual bases, gives counts scaled cell by cell."""
-    logs = np.nan_to_num(matrix.patch(spread(matrix.shape[1])))
+    logs = np.nan_to_num(matrix.sample_cells(pick_columns(matrix.shape[1])))
     return any(are_scaled_counts(base**logs - 1) for base in LOG_BASES)
