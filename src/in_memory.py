@@ -7,10 +7,10 @@ from threadpoolctl import threadpool_limits
 from . import pipeline
 from .analyses.shared.metadata import StudyMetadata
 from .analyses.shared.result_tables import ResultTables
-from .methods.registry import fit_function, side_methods
+from .methods.registry import load_fit_function, select_side_methods
 from .settings.study import Design
 from .study.cells import Cells
-from .study.experiment import experiments
+from .study.experiment import make_experiments
 from .study.tasks import list_tasks
 from .study.variants import DesignVariant
 
@@ -30,7 +30,7 @@ def run_stages(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTable
     if len(cells.panel.targets) * sum(cells.perturbations.sizes) < SMALL_STUDY:
         cores = 1
     for method in metadata.methods:  # import once, rather than in each process
-        fit_function(str(method.method))
+        load_fit_function(str(method.method))
     with threadpool_limits(1):  # as in the workflow, and so that no bit depends on the cores
         return _run_in_order(metadata, cells, cores)
 
@@ -43,7 +43,7 @@ def _run_in_order(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTa
     settings = tasks.settled(metadata.settings)
     metadata = replace(metadata, settings=settings)
     main = [DesignVariant(settings.part(Design))]
-    splits = dict(pipeline.split_shifts(experiments(cells, tasks.orders, main), settings))
+    splits = dict(pipeline.split_shifts(make_experiments(cells, tasks.orders, main), settings))
     cross_validate = settings.selection == "training"
     fits = dict(
         pipeline.fit_methods(
@@ -55,7 +55,7 @@ def _run_in_order(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTa
     )
     tables = pipeline.summarise(metadata, cells, tasks, rows, cores)
     side_rows = pipeline.rank_side_studies(
-        cells, tasks, lambda name: {}, side_methods(methods), settings, cores
+        cells, tasks, lambda name: {}, select_side_methods(methods), settings, cores
     )
     tables |= pipeline.summarise(metadata, cells, tasks, side_rows, cores, side=True)
     return ResultTables(metadata, tables)

@@ -12,7 +12,7 @@ from .analyses.shared.metadata import StudyMetadata
 from .call import Call, Input, require_dataset_keys, warn_of
 from .errors import InputError, ScreenWarning
 from .in_memory import run_stages
-from .methods.user_code import loaded
+from .methods.user_code import load_user_code
 from .pipeline import gather_panel
 from .report.headline import study_warnings
 from .results import Results
@@ -93,7 +93,7 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     config = call.config
     entry = call.panel()
     configured = resolve_methods(config, Path(), call.objects)
-    methods = [loaded(method) for method in configured]
+    methods = [load_user_code(method) for method in configured]
     screen, open_its_source = call.screen()
     tables = screen_tables(screen, call.dataset.expected.plain())
     warn_of(tables["checks"], call.dataset.terms, config.adjust)

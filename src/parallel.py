@@ -22,7 +22,7 @@ FORKS = sys.platform == "linux"
 _functions: list[Callable[[Any], Any]] = []  # in a worker, the last one is its own
 
 
-def in_processes(
+def map_in_processes(
     function: Callable[[Item], Result], items: Sequence[Item], cores: int
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item in order, computed by up to `cores` processes.
@@ -79,5 +79,5 @@ def map_in_forks(
     This is for a function that holds data and cannot be pickled, so it uses one core where
     processes are not forked (see `FORKS`). The bar, named `title`, appears after three seconds.
     """
-    results = in_processes(function, items, cores if FORKS else 1)
+    results = map_in_processes(function, items, cores if FORKS else 1)
     yield from tqdm(results, title, len(items), leave=False, delay=3, mininterval=1)

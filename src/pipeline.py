@@ -19,11 +19,11 @@ from .methods.registry import ConfiguredMethod
 from .parallel import map_in_forks
 from .settings.config import Figures
 from .settings.study import Design, Splitting, StudySettings
-from .study.cross_validation import with_choices
-from .study.experiment import Experiment, experiments
+from .study.cross_validation import tune_settings
+from .study.experiment import Experiment, make_experiments
 from .study.fitting import Fits, fit_all
-from .study.selection import Scores, choose_all, keep_fixed, score
-from .study.split import Split, split
+from .study.selection import Scores, choose_all, keep_fixed, score_settings
+from .study.split import Split, classify_shifts
 from .study.variants import DesignVariant, distinct_variants, side_variants
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def choose_predictors(
 
 def split_shifts(drawn: Iterable[Experiment], rule: Splitting) -> Iterator[tuple[str, Split]]:
     """Yield each experiment's name, with the overlap, kind and regime of its test shifts."""
-    return ((experiment.name, split(experiment, rule)) for experiment in drawn)
+    return ((experiment.name, classify_shifts(experiment, rule)) for experiment in drawn)
 
 
 def fit_methods(
@@ -91,11 +91,11 @@ def fit_methods(
 
     def fitted(target: str) -> dict[str, dict[str, Fits]]:
         """Return the fits of one target's experiments, by experiment and then by method."""
-        drawn = experiments(cells, {target: orders[target]}, variants)
+        drawn = make_experiments(cells, {target: orders[target]}, variants)
         if not cross_validate:
             return fit_all(drawn, methods, sample)
         return {
-            one.name: with_choices(one, fit_all([one], methods, sample)[one.name], methods)
+            one.name: tune_settings(one, fit_all([one], methods, sample)[one.name], methods)
             for one in drawn
         }
 
@@ -128,13 +128,13 @@ def rank_methods(
 
     def load(target: str) -> tuple[Experiment, Split, Mapping[str, Fits]]:
         """Return a target's experiment under the main design, with its split and its fits."""
-        [experiment] = experiments(cells, {target: tasks.orders[target]}, [main])
+        [experiment] = make_experiments(cells, {target: tasks.orders[target]}, [main])
         # Use a copy of the split, so that what scoring or measuring caches on it is freed after.
         return experiment, replace(split_of(experiment.name)), fits_of(experiment.name)
 
     def scored(target: str) -> Scores:
         """Return the mean error of every method's settings on one target."""
-        return score(*load(target), methods)
+        return score_settings(*load(target), methods)
 
     scores = dict(zip(targets, map_in_forks(scored, targets, cores, "Scoring"), strict=True))
     choices = choose_all(scores)
@@ -170,7 +170,7 @@ def rank_side_studies(
 
     def side_study(variant: DesignVariant) -> dict[str, Rows]:
         """Fit and measure the sampled tasks under one design, and return their rows."""
-        drawn = list(experiments(cells, tasks.sampled, [variant]))
+        drawn = list(make_experiments(cells, tasks.sampled, [variant]))
         if not drawn:
             return {}
         fits = {}
@@ -181,7 +181,7 @@ def rank_side_studies(
 
         def measured(experiment: Experiment) -> dict[str, Rows]:
             """Return the analyses' rows for one experiment of this side study."""
-            regimes = split(experiment, settings)
+            regimes = classify_shifts(experiment, settings)
             fitted = fits[experiment.name]
             task = EvaluatedTask(experiment, regimes, fitted, methods, settings, choices)
             return measure_task(task, measures)

@@ -8,7 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 import pytest
 
 from robid.errors import InputError, plain_message
-from robid.parallel import FORKS, in_processes
+from robid.parallel import FORKS, map_in_processes
 
 KILLED = """
 import os, signal, time
@@ -34,9 +34,9 @@ def refuse(item):
 
 @pytest.mark.skipif(not FORKS, reason="a new process could not import this file")
 def test_results_keep_their_order_and_an_error_its_kind():
-    assert list(in_processes(abs, range(0, -9, -1), 3)) == list(range(9))
+    assert list(map_in_processes(abs, range(0, -9, -1), 3)) == list(range(9))
     with pytest.raises(InputError, match="not 1"):
-        list(in_processes(refuse, [1, 2], 2))
+        list(map_in_processes(refuse, [1, 2], 2))
 
 
 def test_workers_end_when_their_job_is_killed():
@@ -47,7 +47,7 @@ def test_workers_end_when_their_job_is_killed():
 
 def test_a_killed_worker_gets_a_plain_message():
     with pytest.raises(BrokenProcessPool) as caught:
-        list(in_processes(signal.raise_signal, [signal.SIGKILL] * 2, 2))
+        list(map_in_processes(signal.raise_signal, [signal.SIGKILL] * 2, 2))
     assert "fewer cores" in plain_message(caught.value)
 
 

@@ -26,7 +26,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..methods.registry import ConfiguredMethod, side_methods
+from ..methods.registry import ConfiguredMethod, select_side_methods
 from ..settings.study import SideStudies
 
 # In the order of the page.
@@ -81,8 +81,8 @@ def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[
     """
     has_levels = any(levels for _, levels in settings.sensitivity or ())
     runs = {
-        "coverage": settings.coverage and side_methods(methods),
-        "sensitivity": has_levels and side_methods(methods),
+        "coverage": settings.coverage and select_side_methods(methods),
+        "sensitivity": has_levels and select_side_methods(methods),
         "paths": any(len(method.settings) > 1 for method in methods),
     }
     return {name for name, is_run in runs.items() if not is_run}

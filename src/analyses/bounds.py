@@ -20,13 +20,13 @@ from ..shifts.span import Span
 from ..study.draws import rng_for
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS
-from ..study.statistics import EXACT, intervals
+from ..study.statistics import EXACT, mean_intervals
 from ..theory.calibration import (
     NO_C_KER,
+    calibrate_c_ker,
     conformal_bound,
     conformal_rank,
-    fewest_scores,
-    in_posters_terms,
+    min_scores_for_level,
 )
 from .shared.drawing import Figure, canvas, legend, plain_log, say
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
@@ -116,7 +116,7 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
     n = len(lengths)
     unknown = np.full(errors.shape[:-1], np.nan)
     observed = {"mse": errors.mean(-1) if n else unknown}
-    if n <= (needed := fewest_scores(level)):
+    if n <= (needed := min_scores_for_level(level)):
         return observed | dict.fromkeys(("bound", "coverage", "gamma"), unknown)
     folds = max(math.ceil(n / (n - needed)), 2)
     bound = np.zeros(errors.shape[:-1])
@@ -218,13 +218,13 @@ def _compute_rob_id_terms(
         span = Span(np.linalg.qr(basis, mode="complete").Q, rank[draws], identified)
         reference = fits[target, "reference"].reshape(d + 1, d + 1)
         bound, gamma = rows["bound"].to_numpy(), rows["gamma"].to_numpy()
-        c_ker, risk = in_posters_terms(reference, span, coef, bound, gamma)
+        c_ker, risk = calibrate_c_ker(reference, span, coef, bound, gamma)
         yield pd.DataFrame({"c_ker": c_ker, "minimax_risk": risk}, rows.index)
 
 
 def _explain_blanks(row: Any, kind: str, level: float) -> str:
     """Return why a row of `bounds.tsv` lacks its error, its bound or its `c_ker`, or else ""."""
-    needed = fewest_scores(level)
+    needed = min_scores_for_level(level)
     if np.isnan(row.mse):
         return NOTHING_UNTRAINED
     if np.isnan(row.bound):
@@ -243,7 +243,7 @@ def describe_undercoverage(results: ResultTables) -> list[str]:
     level = table["level"].iloc[0]
     sentences = []
     for kind in KINDS:
-        covered = intervals(rows_where(table, kind=kind), ["method"], "coverage")
+        covered = mean_intervals(rows_where(table, kind=kind), ["method"], "coverage")
         short = (covered["coverage"] < level - MAX_SHORTFALL) & (covered["coverage_high"] < level)
         shares = covered["coverage"][short].rename(results.method_labels)
         if len(shares):

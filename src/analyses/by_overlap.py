@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
-from ..study.statistics import intervals
+from ..study.statistics import mean_intervals
 from .rankings import with_notes, with_relative_mse
 from .shared.charts import RELATIVE_LABEL, draw_relative_errors
 from .shared.drawing import Figure, canvas, legend
@@ -98,7 +98,7 @@ def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
     keys = ["kind", "overlap", "method"]
     selection = measurements.about.settings.selection
     errors = with_relative_mse(measurements.frame("by_overlap", selection=selection))
-    parts = [intervals(errors, keys, "mse"), intervals(errors, keys, "relative_mse")]
+    parts = [mean_intervals(errors, keys, "mse"), mean_intervals(errors, keys, "relative_mse")]
     sizes = errors.groupby(keys, sort=False).size().rename("n_targets")
     table = pd.concat([*parts, sizes], axis=1).reset_index()
     table = table.sort_values(keys[:2], ascending=[False, True], kind="stable")

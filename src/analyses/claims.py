@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import ConfiguredMethod, roles
+from ..methods.registry import ConfiguredMethod, names_by_built_in
 from ..shifts.linalg import Array
 from ..study.split import KINDS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import Estimate, log_ratio
@@ -66,7 +66,7 @@ CLAIMS = [
 
 def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     """Return the verdicts on all claims, under the study's selection rule and under every rule."""
-    names_by_role = roles(measurements.about.methods)
+    names_by_role = names_by_built_in(measurements.about.methods)
     no_span = no_span_share(measurements.frame("draws"))
     by_rule = {}
     for rule in measurements.about.settings.rules:
@@ -78,19 +78,23 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     }
 
 
-def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd.DataFrame:
+def claims(
+    errors: pd.DataFrame, names_by_built_in: Mapping[str, str], no_span: float
+) -> pd.DataFrame:
     """Return a table with the verdict on each claim under each kind of shift.
 
     `errors` has each target's mean errors. A role is a built-in method that a claim speaks of, and
-    `roles` names the configured method that stands for each. `no_span` is the share of the draws in
+    `names_by_built_in` names the configured method that stands for each. `no_span` is the share of the draws in
     which training showed no shift.
     """
     rows: list[dict[str, object]] = []
     for kind in KINDS:
         of_kind = rows_where(errors, kind=kind)
-        by_role = _arrange_by_role(of_kind, roles)
+        by_role = _arrange_by_role(of_kind, names_by_built_in)
         present = set(of_kind["method"])
-        unranked = {role for role in ROLES if present and roles.get(role) not in present}
+        unranked = {
+            role for role in ROLES if present and names_by_built_in.get(role) not in present
+        }
         for claim in CLAIMS:
             name = claim.name if kind == "predictor" else f"{claim.name}_under_{kind}"
             judgement = _judge_claim(claim, by_role, unranked, no_span)
@@ -99,12 +103,14 @@ def claims(errors: pd.DataFrame, roles: Mapping[str, str], no_span: float) -> pd
     return pd.DataFrame(rows)
 
 
-def _arrange_by_role(errors: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, Array]:
+def _arrange_by_role(
+    errors: pd.DataFrame, names_by_built_in: Mapping[str, str]
+) -> dict[str, Array]:
     """Return for each role an array (regime, target, 2) of its `mse` and its `definite_mse`.
 
     A value is NaN where the target has no such shifts, or where no method has the role.
     """
-    names = [roles.get(role, f" no {role}") for role in ROLES]
+    names = [names_by_built_in.get(role, f" no {role}") for role in ROLES]
     axes = {"method": names, "regime": MAIN_REGIMES, "target": errors["target"].unique()}
     places = np.array([pd.Index(axis).get_indexer(errors[key]) for key, axis in axes.items()])
     known = (places >= 0).all(0)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.registry import side_methods
+from ..methods.registry import select_side_methods
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
-from ..study.statistics import intervals, log_ratio
+from ..study.statistics import log_ratio, mean_intervals
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import explain_unranked_in, list_variants
 from .shared.charts import RELATIVE_LABEL, draw_band, draw_relative_errors
@@ -66,17 +66,17 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     first = errors.groupby(["target", *COVERAGE_KEYS[1:]])["mse"].transform("first")
     errors["log_change"] = log_ratio(errors["mse"].to_numpy(), first.to_numpy())
     parts = [
-        intervals(errors, COVERAGE_KEYS, "mse"),
-        intervals(errors, COVERAGE_KEYS, "relative_mse"),
-        intervals(errors, COVERAGE_KEYS, "log_change", low=-np.inf),
-        intervals(errors, COVERAGE_KEYS, "identifiable_share", high=1),
+        mean_intervals(errors, COVERAGE_KEYS, "mse"),
+        mean_intervals(errors, COVERAGE_KEYS, "relative_mse"),
+        mean_intervals(errors, COVERAGE_KEYS, "log_change", low=-np.inf),
+        mean_intervals(errors, COVERAGE_KEYS, "identifiable_share", high=1),
         errors.groupby(COVERAGE_KEYS).size().rename("n_targets"),
     ]
     reasons = {
         variant.level: explain_unranked_in(variant, measurements)
         for variant in list_variants(measurements, coverage=True)
     }
-    names = [method.name for method in side_methods(measurements.about.methods)]
+    names = [method.name for method in select_side_methods(measurements.about.methods)]
     levels = [list(reasons), KINDS, SHIFT_SUBSETS, names]
     all_rows = pd.MultiIndex.from_product(levels, names=COVERAGE_KEYS)
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()
@@ -88,7 +88,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 def draw_coverage(results: ResultTables) -> Figure:
     """Plot the errors and the share of identifiable shifts against the training perturbations."""
     table = results.table("coverage")
-    styles = get_styles(results, side_methods(results.about.methods))
+    styles = get_styles(results, select_side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
     figure, grid = canvas(2, 2, 5.2, results.mark(), sharex=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
-from ..study.statistics import EXACT, intervals
+from ..study.statistics import EXACT, mean_intervals
 from .rankings import with_notes
 from .shared.drawing import Axes, Figure, canvas, legend, say, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
@@ -67,7 +67,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         counts = mixed.groupby(keys, sort=False).agg(
             n_targets=("mse", "count"), n_draws=("n_draws", "sum"), n_left_out=("n_left_out", "sum")
         )
-        curve = intervals(mixed, keys, "mse").join(counts)
+        curve = mean_intervals(mixed, keys, "mse").join(counts)
         factor = _compute_band_factor(mixed)
         curve = curve.assign(band_low=curve["mse"] / factor, band_high=curve["mse"] * factor)
         curve = curve.reset_index()
@@ -89,7 +89,7 @@ def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
     methods = errors["method"].nunique()
     correction = math.sqrt(methods / (methods - 1)) if methods > 1 else np.nan
     rest = errors.assign(rest=(logs - levels) * correction)
-    interval = intervals(rest, ["strength", "method"], "rest", low=-np.inf)
+    interval = mean_intervals(rest, ["strength", "method"], "rest", low=-np.inf)
     return np.exp(interval["rest_high"] - interval["rest"])
 
 

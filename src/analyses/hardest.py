@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..shifts.linalg import Array
 from ..study.evaluated_task import INFORMED, EvaluatedTask
-from ..study.held_out import FEWEST_TEST_CELLS
+from ..study.held_out import MIN_TEST_CELLS_FOR_WORST_CASE
 from ..study.split import KINDS
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
@@ -108,7 +108,7 @@ def section(results: ResultTables) -> Section | None:
     }
     text = (
         f"The {HARDEST_ON_PAGE} hardest of each kind for {method.prose}, among the perturbations "
-        f"with at least {FEWEST_TEST_CELLS} test cells. The last column counts the methods that "
+        f"with at least {MIN_TEST_CELLS_FOR_WORST_CASE} test cells. The last column counts the methods that "
         "have it among theirs."
     )
     grid = Grid.of("", pd.DataFrame(columns))

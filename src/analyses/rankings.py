@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ..methods.fit import Status
-from ..methods.registry import roles
+from ..methods.registry import names_by_built_in
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
-from ..study.statistics import EXACT, intervals
+from ..study.statistics import EXACT, mean_intervals
 from .shared.charts import RELATIVE_LABEL, list_panels
 from .shared.drawing import Axes, Figure, plain_log
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
@@ -59,7 +59,7 @@ def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = Tr
     `definite_mse` leaves out the draws in which DRIG, or the method itself, is indefinite.
     """
     outcome = task.outcome(rule)
-    drig = roles(task.methods).get("drig")
+    drig = names_by_built_in(task.methods).get("drig")
 
     def grouped(kept: np.ndarray | bool) -> Grouping:
         """Return the grouping by kind and regime of just the shifts in the mask `kept`."""
@@ -143,13 +143,13 @@ def tabulate_ranking(
     errors = with_relative_mse(errors.dropna(subset="rank"))
     groups = errors.groupby(KEYS, sort=False)
     parts = [
-        intervals(errors, KEYS, "mse"),
-        intervals(errors, KEYS, "rank", 1, errors["method"].nunique()),
+        mean_intervals(errors, KEYS, "mse"),
+        mean_intervals(errors, KEYS, "rank", 1, errors["method"].nunique()),
         groups.size().rename("n_targets"),
-        intervals(errors, KEYS, "relative_mse"),
+        mean_intervals(errors, KEYS, "relative_mse"),
         groups["n_shifts"].sum(),
         groups[["indefinite_share", "abstain_share"]].mean().astype(float),
-        intervals(errors, KEYS, "worst_mse"),
+        mean_intervals(errors, KEYS, "worst_mse"),
     ]
     all_rows = pd.MultiIndex.from_product([KINDS, REGIMES, methods], names=KEYS)
     table = pd.concat([part.reindex(all_rows) for part in parts], axis=1).reset_index()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import roles, side_methods
+from ..methods.registry import names_by_built_in, select_side_methods
 from ..settings.study import Design
 from ..study.draws import wanted_labels
 from ..study.evaluated_task import EvaluatedTask
@@ -60,7 +60,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
 def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
     """Return the variants of the coverage study if `coverage`, or else of the sensitivity study."""
     settings = measurements.about.settings
-    if not side_methods(measurements.about.methods):
+    if not select_side_methods(measurements.about.methods):
         return []
     all_variants = side_variants(settings.part(Design), settings, measurements.cells.covariates)
     return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
@@ -70,7 +70,7 @@ def explain_unranked_in(variant: DesignVariant, measurements: StudyMeasurements)
     """Return, by method, why a method has no results under this variant of the design."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
-        return {method.name: NO_TASK for method in side_methods(measurements.about.methods)}
+        return {method.name: NO_TASK for method in select_side_methods(measurements.about.methods)}
     lacking = fits[~fits["complete"]]
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
@@ -88,9 +88,9 @@ def _compute_dropped_share(variant: DesignVariant, measurements: StudyMeasuremen
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     """Return the ranking and the claims' verdicts under each variant of the sensitivity study."""
-    names = [method.name for method in side_methods(measurements.about.methods)]
+    names = [method.name for method in select_side_methods(measurements.about.methods)]
     parts = []
-    names_by_role = roles(measurements.about.methods)
+    names_by_role = names_by_built_in(measurements.about.methods)
     verdicts = []
     for variant in list_variants(measurements, coverage=False):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
@@ -184,7 +184,7 @@ def draw_sensitivity(results: ResultTables) -> Figure:
     table = results.table("sensitivity")
     levels = table[["factor", "level"]].to_numpy()
     table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]
-    return rank_tables(table, side_methods(results.about.methods), results.mark())
+    return rank_tables(table, select_side_methods(results.about.methods), results.mark())
 
 
 FIGURES = {

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..study.held_out import FEWEST_TEST_CELLS
+from ..study.held_out import MIN_TEST_CELLS_FOR_WORST_CASE
 from .comparisons import make_ratio_grid
 from .shared.drawing import Axes, Figure, legend, use_log_if_wide
 from .shared.ranges import draw_ranges
@@ -68,7 +68,7 @@ FIGURES = {
         "rankings_by_selection",
         draw_worst_case,
         "A marker is the error under a target's hardest perturbation with at least "
-        f"{FEWEST_TEST_CELLS} test cells, averaged over targets. Its line starts at the mean "
+        f"{MIN_TEST_CELLS_FOR_WORST_CASE} test cells, averaged over targets. Its line starts at the mean "
         "error. A largest value is biased upwards, the more so among many perturbations, so "
         "compare methods within one kind and regime only. The oracle chooses by the mean error.",
         settings="any",

@@ -64,7 +64,7 @@ class NotApplicableError(InputError):
     """The method cannot run on a problem of this size. A study skips it and gives the reason."""
 
 
-def require_a_result(method: str, error: BaseException) -> None:
+def raise_if_machine_failed(method: str, error: BaseException) -> None:
     """Raise an `InputError` if a user's method failed on a `MemoryError` or an `ImportError`.
 
     Those are faults of the machine, so they must end the run instead of being recorded as the

@@ -15,12 +15,12 @@ import numpy as np
 from ..shifts.linalg import Array, slices
 
 # How many values are worked on at a time, so that the temporaries stay in the processor's cache.
-BLOCK_VALUES = 1 << 14
+GATE_BLOCK_VALUES = 1 << 14
 # Rows are scaled down to this size: beyond it the weights no longer change, and squares overflow.
 FAR = 1e100
 # The fast path uses no logarithms. Its densities stay within the range of floats as long as df + d
 # and (df + ‖u‖²) / df stay within these two limits.
-PLAIN_POWER, MAX_FAST_REACH = 40, 1e8
+MAX_FAST_POWER, MAX_FAST_REACH = 40, 1e8
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,11 @@ class Gate:
     def predict(self, x: Array) -> Array:
         """Return each draw's predictions (D, n) for the centred rows x (n, d)."""
         count = max(1, *(len(components.axes) for components in self.trained))
-        step = max(BLOCK_VALUES // count, 256)
+        step = max(GATE_BLOCK_VALUES // count, 256)
         if len(x) > step:
             return np.hstack([self.predict(x[rows]) for rows in slices(len(x), step)])
         power = self.df + x.shape[1]
-        if power % 1 != 0 or power > PLAIN_POWER:
+        if power % 1 != 0 or power > MAX_FAST_POWER:
             return self._predict_by_weights(x)
         with np.errstate(all="ignore"):
             u, reach = self._whiten_rows(x)
@@ -100,15 +100,15 @@ class Gate:
             predictions[:, far] = self._predict_by_weights(x[far])
         return predictions
 
-    def predict_by(self, base: Callable[[Array], Array], x: Array) -> Array:
+    def predict_with_base(self, base: Callable[[Array], Array], x: Array) -> Array:
         """Return the first draw's predictions (n), with `base` in place of OLS for unshifted rows.
 
         Each component takes the shift that it infers off x, gives the rest to `base`, and adds
         β^S times that shift.
         """
-        if len(x) > BLOCK_VALUES:
-            blocks = slices(len(x), BLOCK_VALUES)
-            return np.concatenate([self.predict_by(base, x[rows]) for rows in blocks])
+        if len(x) > GATE_BLOCK_VALUES:
+            blocks = slices(len(x), GATE_BLOCK_VALUES)
+            return np.concatenate([self.predict_with_base(base, x[rows]) for rows in blocks])
         causal = self.miss[0] + self.ols
         weights = self.weights(x)
         u, _ = self._whiten_rows(x)

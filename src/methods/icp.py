@@ -14,7 +14,7 @@ from .registry import METHODS
 METHOD = METHODS["icp"]
 
 # ICP tests all 2^d subsets of the d predictors, so each further one doubles its time.
-MAX_PREDICTORS = 12
+MAX_ICP_PREDICTORS = 12
 
 
 def fit(training: Training, alpha: Numbers = METHOD["alpha"]) -> Fit:
@@ -69,11 +69,11 @@ def intersection(accepted: Array, d: int) -> Array:
 
 def check_applicable(moments: Moments) -> None:
     """Raise unless ICP can test every set on these training moments."""
-    if (d := moments.d) > MAX_PREDICTORS:
+    if (d := moments.d) > MAX_ICP_PREDICTORS:
         count = f"{2**d:,}" if d <= 40 else f"2^{d}"
         raise NotApplicableError(
             f"ICP would test {count} subsets of {d} predictors. "
-            f"Use at most {MAX_PREDICTORS} predictors."
+            f"Use at most {MAX_ICP_PREDICTORS} predictors."
         )
     if moments.n.shape[-1] < 2 or not ((moments.n >= 2) & np.isfinite(moments.n)).all():
         raise NotApplicableError(

@@ -16,7 +16,7 @@ from ..shifts.linalg import RELATIVE_ZERO, Array, outer
 from ..shifts.moments import Moments, environment_weights
 
 # How many covariances are held at a time, before the sets of predictors are split in halves.
-BLOCK_VALUES = 1 << 17
+ICP_BLOCK_VALUES = 1 << 17
 # A critical value settles a test only if the p-value lies beyond the levels by this factor.
 LEVEL_MARGIN = 1.01
 # The smallest tail probability at which the inverse F distribution is trusted to let a test pass.
@@ -65,7 +65,7 @@ def _residual_moments(
     """
     if (last := mean.shape[1] - 2) < 0:
         yield mean[:, 0], within[:, 0, 0]
-    elif len(mean) > 1 and within.size > BLOCK_VALUES:
+    elif len(mean) > 1 and within.size > ICP_BLOCK_VALUES:
         for half in (slice(len(mean) // 2), slice(len(mean) // 2, None)):
             yield from _residual_moments(mean[half], within[half], pooled[half], spread)
     else:

@@ -10,8 +10,8 @@ from ..shifts.linalg import (
     Array,
     Numbers,
     Spectrum,
+    abs_diagonal,
     as_matrices,
-    diagonal,
     matvec,
     outer,
     scales_of,
@@ -21,7 +21,7 @@ from .fit import Fit, Status
 # Beyond this strength, adding the penalty to the base would round away too much of the base.
 LARGE_STRENGTH = 1e4
 # From so many predictors on, a plain solve is several times faster than the eigenvalues.
-MANY = 10
+MANY_PREDICTORS = 10
 # That solve is used only if all eigenvalues of the scaled matrix exceed this.
 MIN_CLEAR_EIGENVALUE = 1e-6
 
@@ -33,7 +33,7 @@ def least_squares(moment: Array) -> Fit:
     stationary point and no minimum.
     """
     gram, cross = moment[..., :-1, :-1], moment[..., :-1, -1]
-    if gram.shape[-1] >= MANY and _is_clearly_definite(gram / outer(scales_of(gram))):
+    if gram.shape[-1] >= MANY_PREDICTORS and _is_clearly_definite(gram / outer(scales_of(gram))):
         return Fit(solve_by_elimination(moment), np.full(gram.shape[:-2], Status.OK))
     spectrum = Spectrum.of(gram)
     return Fit(spectrum.solve(cross), _status(spectrum))
@@ -93,7 +93,7 @@ def _solve_strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     """
     gram = base[..., :-1, :-1]
     pull = penalty[..., :-1, :-1]
-    first = Spectrum.of(pull, scales_of(gram, elsewhere=diagonal(pull)))
+    first = Spectrum.of(pull, scales_of(gram, elsewhere=abs_diagonal(pull)))
     axes = first.axes
     bound = first.nonzero & (np.abs(first.values) > RELATIVE_ZERO**2)
     values = np.where(bound, first.values, 0)
@@ -103,7 +103,7 @@ def _solve_strong(base: Array, penalty: Array, strength: Numbers) -> Fit:
     # Along a free direction p is rounding, unless the penalty is indefinite. Then there is no
     # limit, and only a finite strength heeds it.
     weakness = 1 / np.asarray(strength, dtype=float)[..., None]
-    target_moment = base[..., -1, -1] + diagonal(penalty)[..., -1]
+    target_moment = base[..., -1, -1] + abs_diagonal(penalty)[..., -1]
     size = np.maximum(np.abs(values).max(-1), 1) * target_moment
     heeded = bound | ((p**2 > RELATIVE_ZERO * size[..., None]) & (weakness > 0))
     total = np.where(heeded, weakness + np.abs(values), 1)

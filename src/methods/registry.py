@@ -169,7 +169,7 @@ METHODS = {
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
 
 
-def fit_function(name: str) -> Callable[..., Any]:
+def load_fit_function(name: str) -> Callable[..., Any]:
     """Import a built-in method's module, and return its `fit` or `make_regressor`."""
     module = import_module(f".{name}", __package__)
     function: Callable[..., Any] = getattr(module, METHODS[name].function)
@@ -211,10 +211,10 @@ class ConfiguredMethod:
     @property
     def prose(self) -> str:
         """Its name within a sentence."""
-        return self.unmarked + self._star
+        return self.prose_without_star + self._star
 
     @property
-    def unmarked(self) -> str:
+    def prose_without_star(self) -> str:
         """Its name within a sentence, without the * that marks an addition of this project."""
         if self.title or self.name != self.method:
             return self.title or self.name
@@ -259,7 +259,7 @@ class ConfiguredMethod:
         return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
 
 
-def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
+def select_side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
     """Return the methods that the side studies run, each without its grid.
 
     These are all of a user's methods, and the built-in ones that are scored on moments and have no
@@ -272,7 +272,7 @@ def side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
     ]
 
 
-def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
+def names_by_built_in(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
     """Map each built-in method in use to the name of the configured method that represents it.
 
     A study may run one built-in method under several names. The one that has the built-in name
@@ -287,11 +287,13 @@ def roles(methods: Iterable[ConfiguredMethod]) -> dict[str, str]:
     return names
 
 
-def focus_of(name: str, methods: Iterable[ConfiguredMethod]) -> ConfiguredMethod:
+def find_focus(name: str, methods: Iterable[ConfiguredMethod]) -> ConfiguredMethod:
     """Return the method that the setting `focus` names, with which the others are compared.
 
     `name` is a configured method's or a built-in method's. If no such method runs, the result is
     the first method. Methods with extra knowledge are never the focus.
     """
     plain = {method.name: method for method in methods if not method.informed}
-    return plain[name if name in plain else roles(plain.values()).get(name, next(iter(plain)))]
+    return plain[
+        name if name in plain else names_by_built_in(plain.values()).get(name, next(iter(plain)))
+    ]

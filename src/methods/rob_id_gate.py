@@ -15,10 +15,10 @@ METHOD = METHODS["rob_id_gate"]
 def fit(training: Training, spread: float = METHOD["spread"], df: float = METHOD["df"]) -> Gate:
     """Fit Gated Rob-ID on one draw, or on a batch (D) of draws that share their controls."""
     reference = training.reference.reshape(-1, training.d + 1, training.d + 1)[0]
-    return gate_of(reference, training.moments.mean[..., 1:, :-1], training.span, spread, df)
+    return build_gate(reference, training.moments.mean[..., 1:, :-1], training.span, spread, df)
 
 
-def gate_of(reference: Array, mean_shifts: Array, span: Span, spread: float, df: float) -> Gate:
+def build_gate(reference: Array, mean_shifts: Array, span: Span, spread: float, df: float) -> Gate:
     """Build a `Gate` from the controls' second moment, the training shifts and their span.
 
     `reference` is G_0 (d + 1, d + 1), and `mean_shifts` (..., K, d) has the predictors' mean under

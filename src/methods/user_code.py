@@ -59,7 +59,7 @@ def list_received(model: Any, extras: Mapping[str, Array]) -> set[str]:
     return {name.rpartition("__")[2] for name in arguments}  # without a pipeline's steps
 
 
-def loaded(method: ConfiguredMethod) -> ConfiguredMethod:
+def load_user_code(method: ConfiguredMethod) -> ConfiguredMethod:
     """Return the method with its file, estimator or function turned into a `UserCode`.
 
     A built-in method, or one that is loaded already, is returned unchanged.

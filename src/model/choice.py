@@ -7,7 +7,7 @@ import numpy as np
 
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import centre_of
-from ..study.lasso import column_order
+from ..study.lasso import make_column_sorter
 
 # The Lasso chooses among at most so many genes.
 MOST_CANDIDATES = 500
@@ -47,7 +47,7 @@ class Candidates:
         columns = np.sort(self.usable[strongest])
         x = self.x.take(columns, axis=1)[rows].astype(float)
         x -= x.mean(axis=0)
-        return np.asarray(columns[column_order(x)(y, np.ones(len(columns), bool))[:count]])
+        return np.asarray(columns[make_column_sorter(x)(y, np.ones(len(columns), bool))[:count]])
 
 
 def _correlate(x: Array, y: Array) -> Array:

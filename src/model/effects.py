@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..shifts.linalg import Array, diagonal, outer, whitening
+from ..shifts.linalg import Array, abs_diagonal, outer, whitening
 from ..shifts.moments import Moments, environment_moments, environment_weights
-from ..shifts.span import Span, predictor_units
+from ..shifts.span import Span, predictor_scales
 from .recipe import LabelledCells
 
 EFFECT_RESAMPLES = 400
@@ -38,7 +38,7 @@ def span_of_rank(moments: Moments, rank: int) -> Span:
     between = moments.between(weights)
     x = moments.without_target()
     scatter = between[..., :-1, :-1] - outer((weights[..., None] * x.mean).sum(-2))
-    whiten, colour = whitening(x.reference.covariance, diagonal(between)[..., :-1])
+    whiten, colour = whitening(x.reference.covariance, abs_diagonal(between)[..., :-1])
     directions = colour @ np.linalg.eigh(whiten @ scatter @ whiten.mT).eigenvectors[..., -rank:]
     keep = np.ones((*directions.shape[:-2], rank), bool)
-    return Span.from_directions(directions, keep, between, predictor_units(moments))
+    return Span.from_directions(directions, keep, between, predictor_scales(moments))

@@ -15,7 +15,7 @@ from ..settings.study import Splitting
 from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
 from ..shifts.overlap import hotelling_p_value, overlap
-from ..study.split import REGIMES, regimes
+from ..study.split import REGIMES, assign_regimes
 from .figure import draw_evaluation
 from .recipe import LabelledCells, Predictor
 from .schema import ModelFields
@@ -164,7 +164,7 @@ def _score_perturbations(predictor: Predictor, cells: LabelledCells, centre: boo
     share = overlap(predictor.span, x.mean[1:])
     rule = Splitting()
     shifted = hotelling_p_value(x.reference, x[1:]) < rule.shift_alpha
-    regime = regimes(share >= rule.overlap_threshold, shifted, predictor.span.rank)
+    regime = assign_regimes(share >= rule.overlap_threshold, shifted, predictor.span.rank)
     if centre:
         values = grouped.cells + predictor.centre
     y = values[:, -1]

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 
 from ..methods.least_squares import least_squares
 from ..methods.registry import ConfiguredMethod
-from ..methods.rob_id_gate import METHOD, gate_of
-from ..methods.user_code import loaded
+from ..methods.rob_id_gate import METHOD, build_gate
+from ..methods.user_code import load_user_code
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments, centre_of, environment_moments
 from ..shifts.span import Span
@@ -141,7 +141,7 @@ class Predictor:
         if base is None:
             fitted = Linear.fit(rows)
         else:
-            code = loaded(ConfiguredMethod("base", code=base)).code
+            code = load_user_code(ConfiguredMethod("base", code=base)).code
             fitted = code.fitted({}, rows[:, :-1], rows[:, -1], {}, np.random.default_rng(seed))
         centre = centre_of(cells.values[cells.codes == 0])
         controls = training.moments.reference
@@ -150,11 +150,11 @@ class Predictor:
 
     def predict(self, x: Array) -> Array:
         """Return the predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
-        gate = gate_of(self.controls.second, self.shifts, self.span, self.spread, self.df)
+        gate = build_gate(self.controls.second, self.shifts, self.span, self.spread, self.df)
         centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
         predictions = np.full(len(x), np.nan)
         if known.any():
-            predictions[known] = gate.predict_by(
+            predictions[known] = gate.predict_with_base(
                 lambda rows: np.ravel(self.base.predict(rows + centre)), x[known] - centre
             )
         return predictions

@@ -11,7 +11,7 @@ from ..methods import rob_id
 from ..screens.read.symbols import with_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
-from ..theory.calibration import conformal_bound, fewest_scores
+from ..theory.calibration import conformal_bound, min_scores_for_level
 from .field_types import ValidationColumns
 from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
@@ -152,7 +152,7 @@ def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     A row also has the ratio to the control mean's error, the intervals of both, and the bound that
     a new perturbation's error stays under with the chance `level`.
     """
-    needed = fewest_scores(level)
+    needed = min_scores_for_level(level)
     rows = []
     for kind in VALIDATION_KINDS:
         of_kind = errors[errors["hit"] if kind == "hit" else errors["kind"] == kind]

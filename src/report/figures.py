@@ -10,7 +10,7 @@ from ..analyses.shared.drawing import Figure, add_mark
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Plot
 from ..analyses.shared.words import SELECTION_TITLES
-from ..parallel import in_processes
+from ..parallel import map_in_processes
 from ..settings.config import Figures
 
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
@@ -89,7 +89,9 @@ def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[s
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
-    parts = in_processes(partial(_render_by_name, results, style), list(plots_of(results)), cores)
+    parts = map_in_processes(
+        partial(_render_by_name, results, style), list(plots_of(results)), cores
+    )
     return {name: content for part in parts for name, content in part.items()}
 
 

@@ -116,7 +116,7 @@ def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
         details.append("an addition of robid")
     if method.informed:
         details.append("with knowledge of the test shift")
-    name = method.unmarked
+    name = method.prose_without_star
     if method.method and method.name != method.method:
         details.insert(0, METHODS[method.method].label)
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from ..files.paths import VERSION
-from ..methods.origin import origin_of
+from ..methods.code_identity import identify_code
 from ..methods.registry import ConfiguredMethod
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
@@ -91,7 +91,7 @@ def provenance(
         "tag": config.tag,
         "version": VERSION,
         "code": {
-            method.name: origin_of(method.code) for method in methods if method.code is not None
+            method.name: identify_code(method.code) for method in methods if method.code is not None
         },
         "changed": _list_changed_settings(config, methods, name, dataset),
     }

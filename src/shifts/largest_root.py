@@ -16,7 +16,7 @@ SHAPE, SCALE, OFFSET = 46.446, 0.186054, 9.84801
 
 
 @cache
-def largest_root(shifted: int, d: int, n0: float, alpha: float) -> tuple[float, float, float]:
+def compute_null_law(shifted: int, d: int, n0: float, alpha: float) -> tuple[float, float, float]:
     """Return how large the largest squared singular value is when a matrix holds only noise.
 
     The matrix is `shifted` × `d`, and whitened by the covariance of `n0` cells. The result is this

@@ -27,7 +27,7 @@ def matvec(matrix: Array, vector: Array) -> Array:
     return np.asarray(np.einsum("...ij,...j->...i", matrix, vector))
 
 
-def quadratic(matrix: Array, vector: Array) -> Array:
+def quadratic_form(matrix: Array, vector: Array) -> Array:
     """Return vᵀMv (...) for matrices (..., d, d) and vectors (..., d)."""
     if matrix.ndim == vector.ndim == 3:  # each matrix meets many vectors, in one product
         applied = (vector.swapaxes(0, 1) @ matrix.mT).swapaxes(0, 1)
@@ -85,7 +85,7 @@ def as_matrices(numbers: Numbers) -> Array:
     return np.asarray(numbers, dtype=float)[..., None, None]
 
 
-def diagonal(matrix: Array) -> Array:
+def abs_diagonal(matrix: Array) -> Array:
     """Return the absolute values (..., d) on the diagonal of matrices (..., d, d)."""
     return np.asarray(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
 
@@ -97,7 +97,7 @@ def scales_of(matrix: Array, negligible: Numbers = 0.0, elsewhere: Array | None 
     a variable whose second moment is at most `negligible` borrows the largest scale. If it has a
     second moment (..., d) `elsewhere`, it borrows at most 1,000 times the scale that it has there.
     """
-    moments = diagonal(matrix)
+    moments = abs_diagonal(matrix)
     largest = moments.max(-1, keepdims=True)
     borrowed = np.where(largest > 0, largest, 1.0)
     if elsewhere is not None:

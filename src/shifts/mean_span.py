@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import fdtri
 
-from .largest_root import largest_root
-from .linalg import Array, as_matrices, diagonal, whitening
+from .largest_root import compute_null_law
+from .linalg import Array, abs_diagonal, as_matrices, whitening
 from .moments import Moments
-from .span import Span, predictor_units
+from .span import Span, predictor_scales
 
 
 def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
@@ -26,7 +26,7 @@ def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
     n0, n = x.n[..., :1], x.n[..., 1:]
     between = moments.between(weights)
     covariance = x.reference.covariance * _bessel(n0)[..., None]
-    whiten, colour = whitening(covariance, diagonal(between)[..., :-1])
+    whiten, colour = whitening(covariance, abs_diagonal(between)[..., :-1])
 
     v = np.sqrt(n / n0)
     rows = _decorrelate(v, np.sqrt(n)[..., None] * x.mean[..., 1:, :]) @ whiten.mT
@@ -39,11 +39,11 @@ def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
     unsure = (parts**2 / np.maximum(n - 1, 1)[..., None]).sum(-2)
     freedom = np.clip(noise**2 / np.maximum(unsure, 1e-200), 1, 1e7)
 
-    null = np.vectorize(largest_root)(shifted, moments.d, n0, alpha)
+    null = np.vectorize(compute_null_law)(shifted, moments.d, n0, alpha)
     quantile, null_mean, null_freedom = null
     welch = noise * null_mean * fdtri(null_freedom, freedom, 1 - alpha)
     keep = values**2 > np.maximum(quantile, welch)
-    return Span.from_directions(colour @ right.mT, keep, between, predictor_units(moments))
+    return Span.from_directions(colour @ right.mT, keep, between, predictor_scales(moments))
 
 
 def _decorrelate(v: Array, rows: Array) -> Array:

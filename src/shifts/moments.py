@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .linalg import Array, outer, quadratic
+from .linalg import Array, outer, quadratic_form
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Moments:
 
     def error(self, coef: Array) -> Array:
         """Return the mean squared error of the prediction Xᵀcoef."""
-        return np.asarray(np.maximum(quadratic(self.second, residual_weights(coef)), 0))
+        return np.asarray(np.maximum(quadratic_form(self.second, residual_weights(coef)), 0))
 
 
 def _fields(parts: Sequence[Moments]) -> list[list[Array]]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .grouped_cells import GroupedCells, row_blocks
-from .linalg import Array, Numbers, diagonal, whitening
+from .linalg import Array, Numbers, abs_diagonal, whitening
 from .moments import Moments, centre_of
-from .span import Span, predictor_units
+from .span import Span, predictor_scales
 
 # An eigenvalue below this share of the largest (or of 1) is rounding. That decides the span of
 # population moments, which have no sampling noise.
@@ -23,11 +23,11 @@ def second_moment_span(moments: Moments, weights: Array, noise_level: Numbers) -
     excess = moments.excess(weights)
     excess_x = excess[..., :-1, :-1]
     covariance = moments.reference.without_target().covariance
-    whiten, colour = whitening(covariance, diagonal(excess_x))
+    whiten, colour = whitening(covariance, abs_diagonal(excess_x))
     values, vectors = np.linalg.eigh(whiten @ excess_x @ whiten.mT)
     floor = MIN_EIGENVALUE_SHARE * np.maximum(values[..., -1:], 1)
     keep = values > np.maximum(np.asarray(noise_level)[..., None], floor)
-    return Span.from_directions(colour @ vectors, keep, excess, predictor_units(moments))
+    return Span.from_directions(colour @ vectors, keep, excess, predictor_scales(moments))
 
 
 def resampled_noise_level(
@@ -45,7 +45,7 @@ def resampled_noise_level(
     for block in row_blocks(0, resamples, 8 * reference_x.shape[1] ** 2):
         draws = [_resample(reference_x, n, weights, rng) for _ in range(block.start, block.stop)]
         covariance, excess = np.stack(draws, axis=1)
-        whiten, _ = whitening(covariance, diagonal(excess))
+        whiten, _ = whitening(covariance, abs_diagonal(excess))
         largest.extend(np.linalg.eigvalsh(whiten @ excess @ whiten.mT)[:, -1])
     return float(np.sort(largest)[-int(alpha * (resamples + 1) + 1e-9)])
 

@@ -85,7 +85,7 @@ class Span:
         return np.asarray(np.where(inside, 0, self.frame) @ self.frame.mT)
 
 
-def predictor_units(moments: Moments) -> Array:
+def predictor_scales(moments: Moments) -> Array:
     """Return the scale (..., d) of each predictor in the reference environment."""
     shifts = (moments.mean[..., :-1] ** 2).max(-2)
     return scales_of(moments.reference.second[..., :-1, :-1], elsewhere=shifts)
@@ -134,7 +134,7 @@ def given_span(moments: Moments, weights: Array, directions: ArrayLike) -> Span:
     β^S comes from second moments, so a shift in variance counts as well as one in the mean.
     """
     basis = orthonormal(directions, moments.d, "span")
-    scale = predictor_units(moments)
+    scale = predictor_scales(moments)
     if scale.ndim == 1 and is_wide(scale).all():
         # Directions that differ only in small predictors are distinct in those predictors' units.
         columns = np.asarray(directions, dtype=float).reshape(moments.d, -1) / scale[:, None]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..panels.panel import Panel
 
 # When adjusting for the batch, the cells of a batch with fewer controls than this are dropped.
-FEWEST_CONTROLS = 10
+MIN_CONTROLS_PER_BATCH = 10
 CACHED_VALUES = 1 << 24  # about how many numbers each cache of `Cells` may hold
 ADJUST_REMEDIES = {
     "batch": "`adjust: [batch]` needs each cell's batch. Name its column as the dataset's `batch`.",
@@ -145,7 +145,7 @@ class Covariates:
         """
         batch = np.asarray(self.batch)
         controls_by_batch = np.bincount(batch[:controls], minlength=batch.max() + 1)
-        return np.asarray(controls_by_batch[batch] >= FEWEST_CONTROLS)
+        return np.asarray(controls_by_batch[batch] >= MIN_CONTROLS_PER_BATCH)
 
 
 class NotAdjustableError(InputError):
@@ -244,7 +244,7 @@ class Cells:
         usable = self.covariates.adjustable(perturbations.sizes[0])
         if not usable.any():
             raise NotAdjustableError(
-                f"No batch has the {FEWEST_CONTROLS} controls that `adjust: [batch]` needs. "
+                f"No batch has the {MIN_CONTROLS_PER_BATCH} controls that `adjust: [batch]` needs. "
                 "Name a coarser column as the dataset's `batch`, or do not adjust for it."
             )
         sizes = perturbations.sums(usable.astype(int)).tolist()

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..methods.fit import Status, require_a_result
-from ..methods.registry import ConfiguredMethod, fit_function
+from ..methods.fit import Status, raise_if_machine_failed
+from ..methods.registry import ConfiguredMethod, load_fit_function
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
 from .draws import training_of
@@ -19,11 +19,11 @@ from .experiment import Experiment
 from .fitting import Fits, fit_batch, fit_regressor, training_rows
 from .selection import first_best
 
-FOLDS = 5
+SETTING_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Fold:
+class DrawFold:
     """One cross-validation fold, in every draw of an experiment.
 
     `values` holds all cells, with the target last. Of each environment's training cells, the fold
@@ -36,7 +36,7 @@ class Fold:
 
     def split(self, rows: Array) -> tuple[Array, Array]:
         """Return the values of these rows in two parts: those to fit on, and those held out."""
-        held = np.s_[self.number :: FOLDS]
+        held = np.s_[self.number :: SETTING_FOLDS]
         return self.values[np.delete(rows, held)], self.values[rows[held]]
 
     @cached_property
@@ -50,7 +50,7 @@ class Fold:
         for draw in range(len(self.experiment.draws)):
             environments = [controls]
             for rows in training_rows(self.experiment, draw)[1:]:
-                held = np.arange(len(rows)) % FOLDS == self.number
+                held = np.arange(len(rows)) % SETTING_FOLDS == self.number
                 environments.append(Moments.of_subsets(self.values[rows], np.array([~held, held])))
             by_draw.append(Moments.stack(environments, axis=1))
         both = Moments.stack(by_draw, axis=1)
@@ -64,7 +64,7 @@ class Fold:
         return replace(whole, draws=replace(whole.draws, training=training))
 
 
-def with_choices(
+def tune_settings(
     experiment: Experiment, fits: Mapping[str, Fits], methods: Sequence[ConfiguredMethod]
 ) -> dict[str, Fits]:
     """Cross-validate each method's settings, and return the fits with `chosen` filled in.
@@ -73,17 +73,17 @@ def with_choices(
     fold is passed over.
     """
     values = experiment.cells.of(experiment.genes)
-    folds = [Fold(experiment, values, number) for number in range(FOLDS)]
+    folds = [DrawFold(experiment, values, number) for number in range(SETTING_FOLDS)]
     tuned = dict(fits)
     for method in methods:
         chosen = np.zeros(len(experiment.draws), int)
         if len(method.settings) > 1:
-            chosen = first_best(np.sum([_errors(method, fold) for fold in folds], axis=0))
+            chosen = first_best(np.sum([_fold_errors(method, fold) for fold in folds], axis=0))
         tuned[method.name] = replace(fits[method.name], chosen=chosen)
     return tuned
 
 
-def _errors(method: ConfiguredMethod, fold: Fold) -> Array:
+def _fold_errors(method: ConfiguredMethod, fold: DrawFold) -> Array:
     """Return the held-out error (S, D) of each setting and draw, fitted without this fold.
 
     The error is infinite where there is no fit.
@@ -104,16 +104,16 @@ def _errors(method: ConfiguredMethod, fold: Fold) -> Array:
     return errors
 
 
-def _error_on_cells(method: ConfiguredMethod, setting: int, fold: Fold, draw: int) -> float:
+def _error_on_cells(method: ConfiguredMethod, setting: int, fold: DrawFold, draw: int) -> float:
     """Return the held-out error of one setting and draw, for a built-in method scored on cells."""
-    fit = fit_function(str(method.method))
+    fit = load_fit_function(str(method.method))
     fitted = fit(fold.without.draws.training[draw], **method.settings[setting])
     controls, *perturbed = training_rows(fold.experiment, draw)
     held = [fold.values[controls], *(fold.split(rows)[1] for rows in perturbed)]
     return _summed_error(held, fitted.predict(np.concatenate(held)[:, :-1])[0])
 
 
-def _regressors_error(method: ConfiguredMethod, setting: int, fold: Fold, draw: int) -> float:
+def _regressors_error(method: ConfiguredMethod, setting: int, fold: DrawFold, draw: int) -> float:
     """Return a user's regressor's held-out error for one setting and draw, or inf if it fails.
 
     A regressor could learn the controls by heart, so a fold of them is held out too.
@@ -125,7 +125,7 @@ def _regressors_error(method: ConfiguredMethod, setting: int, fold: Fold, draw: 
         predict, _ = fit_regressor(method.code, values, fold.experiment, draw, train)
         predicted = predict(x)
     except (Exception, SystemExit) as error:
-        require_a_result(method.name, error)
+        raise_if_machine_failed(method.name, error)
         return np.inf
     return _summed_error(held, predicted)
 

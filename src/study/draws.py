@@ -23,7 +23,7 @@ def rng_for(*names: str | int) -> np.random.Generator:
     return np.random.default_rng(_hash_names(*names))
 
 
-def sample_of(targets: Iterable[str], size: int, seed: int) -> set[str]:
+def pick_targets(targets: Iterable[str], size: int, seed: int) -> set[str]:
     """Choose up to `size` of the targets at random.
 
     They are ordered by a hash of their names, so adding a target displaces at most one other.
@@ -36,7 +36,7 @@ def _hash_names(*names: str | int) -> int:
     return int.from_bytes(hashlib.sha256(json.dumps(names).encode()).digest()[:16], "big")
 
 
-def fewest_cells(design: Design) -> int:
+def min_training_cells(design: Design) -> int:
     """Return the number of cells that a perturbation needs to be trained on."""
     return 2 if design.training_cells == "all" else int(design.training_cells)
 
@@ -64,7 +64,7 @@ def plan_draws(
     design = variant.design
     k = variant.perturbations
     wanted = wanted_labels(cells, genes, "each" if k else design.train_on)
-    labels = [e for e in wanted if cells.perturbations.sizes[e] >= fewest_cells(design)]
+    labels = [e for e in wanted if cells.perturbations.sizes[e] >= min_training_cells(design)]
     pooled = cells.perturbations.pooled
     if len({pooled[e] for e in labels}) < max(k, 1):
         return []

@@ -14,7 +14,7 @@ from .experiment import Experiment
 from .fitting import Fits
 from .selection import Choice, Scores
 from .split import GROUPS, Split
-from .statistics import ranks
+from .statistics import rank_errors
 
 # Used like a selection rule: the fixed settings, with the methods that have extra knowledge added.
 INFORMED = "informed"
@@ -31,7 +31,7 @@ class MethodErrors:
     @cached_property
     def ranks(self) -> Array:
         """Each method's rank (M, D, E) under each draw and shift, from 1."""
-        return ranks(self.errors)
+        return rank_errors(self.errors)
 
     def has(self, status: Status) -> Array:
         """Return the mask (M, D, E) of the fits that have this status."""

@@ -80,7 +80,7 @@ class Experiment:
         return curves_of(self.cells, self.genes, self.draws, self.strengths)
 
 
-def experiments(
+def make_experiments(
     cells: Cells, orders: Mapping[str, Sequence[str]], variants: Iterable[DesignVariant]
 ) -> Iterator[Experiment]:
     """Yield an experiment for each distinct variant and each target in `orders`.

@@ -15,9 +15,9 @@ from ..methods.fit import (
     NotApplicableError,
     Status,
     encode_environments,
-    require_a_result,
+    raise_if_machine_failed,
 )
-from ..methods.registry import ConfiguredMethod, fit_function
+from ..methods.registry import ConfiguredMethod, load_fit_function
 from ..methods.row_independence import require_independent_rows
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, environment_weights
@@ -173,7 +173,7 @@ def fit_batch(
     if method.description.takes == "regressor":
         from ..methods.user_code import UserCode
 
-        as_users = replace(method, code=UserCode(fit_function(method.method), on_cells=True))
+        as_users = replace(method, code=UserCode(load_fit_function(method.method), on_cells=True))
         return [fit_users_method(as_users, experiment) for experiment in batch]
     if method.description.knows == "gene":
         return [_fit_knowing_gene(method, experiment) for experiment in batch]
@@ -198,7 +198,7 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
     axis of its own, so that it works out only once what depends on a single parameter.
     """
     settings = method.settings
-    fit = fit_function(str(method.method))
+    fit = load_fit_function(str(method.method))
     axes = {
         name: np.unique([s[name] for s in settings], return_inverse=True) for name in settings[0]
     }
@@ -217,7 +217,7 @@ def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Arra
 
 def _fit_on_cells(method: ConfiguredMethod, experiment: Experiment) -> Fits:
     """Fit a built-in method that predicts cell by cell, such as the gate, and keep its errors."""
-    fit = fit_function(str(method.method))
+    fit = load_fit_function(str(method.method))
     values = experiment.cells.of(experiment.genes)
     x = values[:, :-1]
     y = values[:, -1]
@@ -241,7 +241,7 @@ def _fit_knowing_gene(method: ConfiguredMethod, experiment: Experiment) -> Fits:
 
     Each draw gets one version of the fit for each set of predictors that some shift perturbs.
     """
-    fit = fit_function(str(method.method))
+    fit = load_fit_function(str(method.method))
     training = experiment.draws.training
     perturbed, version = np.unique(experiment.shifts.perturbed, axis=0, return_inverse=True)
     step = BATCH_VALUES // (len(perturbed) * training.d**2)
@@ -263,7 +263,7 @@ def _fit_knowing_test_x(
 
     The method never sees a test cell's Y. Targets outside `sample` get no fit.
     """
-    fit = fit_function(str(method.method))
+    fit = load_fit_function(str(method.method))
     training = experiment.draws.training
     if experiment.target not in sample:
         return Fits.absent(1, len(experiment.draws), Status.NOT_SAMPLED, "not in the sample")
@@ -300,7 +300,7 @@ def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
         try:
             fields = fitter(draw, copy.deepcopy(method.settings[setting]))
         except (Exception, SystemExit) as error:
-            require_a_result(method.name, error)
+            raise_if_machine_failed(method.name, error)
             status[setting, draw] = Status.FAILED
             message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
             continue

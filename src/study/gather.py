@@ -48,7 +48,7 @@ def perturbations_of(screen: Screen) -> Perturbations:
     return Perturbations(list(screen.labels), sizes, aims, screen.pooled)
 
 
-def order_of(screen: Screen) -> Array:
+def argsort_by_label(screen: Screen) -> Array:
     """Return the row numbers that sort the screen's cells by label."""
     return np.argsort(screen.codes, kind="stable")
 
@@ -71,7 +71,7 @@ def covariates_of(screen: Screen) -> Covariates:
         guide=codes.get("guide"),
         expm1_sum=screen.compute_expm1_sums(),
     )
-    return covariates[order_of(screen)]
+    return covariates[argsort_by_label(screen)]
 
 
 def read_gene_values(
@@ -82,7 +82,7 @@ def read_gene_values(
     The cells are sorted by label. Genes that the screen does not hold are read from its source.
     Only a few genes are in memory at a time.
     """
-    order = order_of(screen)
+    order = argsort_by_label(screen)
     step = max(GROUP_VALUES // len(screen.codes), 1)
 
     def in_groups(

@@ -13,7 +13,7 @@ from .cells import Cells
 from .draws import Draws
 
 # A shift with fewer test cells counts neither for the worst case nor among the hardest shifts.
-FEWEST_TEST_CELLS = 20
+MIN_TEST_CELLS_FOR_WORST_CASE = 20
 _upper_half = cache(np.triu_indices)
 
 
@@ -102,9 +102,9 @@ class Shifts:
         """The mask (D, E) of the shifts with enough test cells to count as the hardest.
 
         The worst case and the hardest perturbations both keep to these, because the error on fewer
-        than `FEWEST_TEST_CELLS` cells would often be the largest by chance.
+        than `MIN_TEST_CELLS_FOR_WORST_CASE` cells would often be the largest by chance.
         """
-        return np.asarray(self.cells.n >= FEWEST_TEST_CELLS)
+        return np.asarray(self.cells.n >= MIN_TEST_CELLS_FOR_WORST_CASE)
 
 
 def shifts_of(cells: Cells, genes: Sequence[str], label_moments: Moments, draws: Draws) -> Shifts:

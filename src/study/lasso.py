@@ -177,7 +177,7 @@ def order_predictors(
         """Return the adjusted controls, and the function that orders the candidates in them."""
         controls = stored.only_controls().view("log1p", adjust)
         empty = np.zeros((controls.perturbations.sizes[0], 0))
-        return controls, column_order(controls.of(candidates) if candidates else empty)
+        return controls, make_column_sorter(controls.of(candidates) if candidates else empty)
 
     shared = prepared(cells)
 
@@ -193,7 +193,7 @@ def order_predictors(
     return dict(zip(targets, orders, strict=True))
 
 
-def column_order(x: Array) -> Callable[[Array, Array], Array]:
+def make_column_sorter(x: Array) -> Callable[[Array, Array], Array]:
     """Return a function that orders the columns of the centred x as predictors of a centred y.
 
     That function takes y and a mask of the allowed columns, and returns their numbers, best first.

@@ -15,7 +15,7 @@ from .split import GROUPS, KINDS, REGIMES, UNTESTED, Split
 
 # The selection rules that choose from `Scores`. The rule `training` chooses earlier, while fitting.
 RULES_BY_SCORE = ("fixed", "cross_target", "oracle")
-NONE = -1  # in place of a setting's number, if a rule finds no usable setting
+NO_SETTING = -1  # in place of a setting's number, if a rule finds no usable setting
 TIE = 1e-6  # errors with at most this relative difference count as equal
 
 
@@ -49,7 +49,7 @@ class Choice:
     usable: Array
 
 
-def score(
+def score_settings(
     experiment: Experiment,
     split: Split,
     fits: Mapping[str, Fits],
@@ -101,10 +101,10 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
         usable = np.all([scores[target].complete[method] for target in targets], axis=0)
         mse = np.array([scores[target].mse[method] for target in targets])
         by_draw = all(scores[target].complete_by_draw[method] for target in targets)
-        for target, settings in zip(targets, choose(mse, sizes, usable), strict=True):
+        for target, settings in zip(targets, choose_settings(mse, sizes, usable), strict=True):
             by_rule = dict(zip(RULES_BY_SCORE, settings, strict=True))
-            by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NONE)
-            ranked = {rule: chosen for rule, chosen in by_rule.items() if chosen[0] != NONE}
+            by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NO_SETTING)
+            ranked = {rule: chosen for rule, chosen in by_rule.items() if chosen[0] != NO_SETTING}
             choices[target][method] = Choice(ranked, usable)
     return choices
 
@@ -118,7 +118,7 @@ def keep_fixed(complete: Iterable[Array]) -> Choice:
     return Choice({"fixed": np.zeros(len(GROUPS), int)} if usable[0] else {}, usable)
 
 
-def choose(mse: Array, sizes: Array, usable: Array) -> Array:
+def choose_settings(mse: Array, sizes: Array, usable: Array) -> Array:
     """Return the setting (targets, 3, G) that each of the rules in `RULES_BY_SCORE` selects.
 
     `mse` is (targets, S, G), `sizes` (targets, G) and `usable` (S). `fixed` takes setting 0,
@@ -127,9 +127,9 @@ def choose(mse: Array, sizes: Array, usable: Array) -> Array:
     """
     targets = len(mse)
     if not usable.any():
-        return np.full((targets, len(RULES_BY_SCORE), len(GROUPS)), NONE)
+        return np.full((targets, len(RULES_BY_SCORE), len(GROUPS)), NO_SETTING)
     mse = np.where(usable[:, None], np.nan_to_num(mse), 0)
-    fixed = np.full((targets, len(GROUPS)), 0 if usable[0] else NONE)
+    fixed = np.full((targets, len(GROUPS)), 0 if usable[0] else NO_SETTING)
     best = _best(_error_of_other_targets(mse, sizes)[..., None], usable)
     cross_target = np.repeat(best, len(GROUPS), axis=-1)
     return np.stack([fixed, cross_target, _best(mse, usable)], axis=1)

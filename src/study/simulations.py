@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..methods import anchor, drig, ols
 from ..methods.fit import Fit, Status, encode_environments
-from ..methods.registry import ConfiguredMethod, fit_function
+from ..methods.registry import ConfiguredMethod, load_fit_function
 from ..methods.rob_id import minimise_worst_case
 from ..settings.config import Theory
 from ..shifts.linalg import Array
@@ -21,7 +21,7 @@ from ..theory.minimax import abstention_threshold, minimax
 from ..theory.model import LinearModel, Shift
 from ..theory.risk import certify, risk_interval, worst_case
 from .draws import rng_for
-from .statistics import intervals
+from .statistics import mean_intervals
 
 
 class World(Theory):
@@ -122,7 +122,7 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
     table = pd.DataFrame(rows)
     keys = ["case", "strength", "minimax_risk", "method"]
     indefinite = table.groupby(keys)["indefinite_share"].mean()
-    return intervals(table, keys, "mse").join(indefinite).reset_index()
+    return mean_intervals(table, keys, "mse").join(indefinite).reset_index()
 
 
 def linear_fits(world: World, method: ConfiguredMethod) -> Array:
@@ -142,7 +142,7 @@ def linear_fits(world: World, method: ConfiguredMethod) -> Array:
         cells = world.cells(world.training_cells, rng)
         if method.method:
             training = Training.of(environment_moments(cells))
-            fits.append([*fit_function(method.method)(training, **method.fixed).coef, 0])
+            fits.append([*load_fit_function(method.method)(training, **method.fixed).coef, 0])
         else:
             with method.code.imports():
                 fits.append(_fit_user_code(method, cells, rng))
@@ -185,7 +185,7 @@ def interval_against_rank(world: World) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rank", "lower", "upper", "true_risk", "minimax_risk"])
 
 
-def abstention(world: World) -> pd.DataFrame:
+def unseen_norm_against_strength(world: World) -> pd.DataFrame:
     """Tabulate how far each method relies on unseen directions, as shifts along them grow.
 
     That is ‖Rᵀβ‖, the coefficients' norm outside the span, against the unseen strength γ′. The
@@ -211,12 +211,12 @@ def excess_against_sample_size(world: World) -> pd.DataFrame:
             certificate = certify(world.models, coef, bound)
             rows.append((n, certificate.minimax_risk, certificate.excess))
     table = pd.DataFrame(rows, columns=["n", "minimax_risk", "excess"])
-    return intervals(table, ["n", "minimax_risk"], "excess").reset_index()
+    return mean_intervals(table, ["n", "minimax_risk"], "excess").reset_index()
 
 
 SIMULATIONS: dict[str, Callable[[World], pd.DataFrame]] = {
     "strength": error_against_strength,
     "interval": interval_against_rank,
-    "abstention": abstention,
+    "abstention": unseen_norm_against_strength,
     "sample_size": excess_against_sample_size,
 }

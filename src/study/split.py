@@ -108,7 +108,7 @@ class Split:
         return np.asarray(self.tested & (self.regime < len(MAIN_REGIMES)))
 
 
-def split(experiment: Experiment, rule: Splitting) -> Split:
+def classify_shifts(experiment: Experiment, rule: Splitting) -> Split:
     """Measure each test shift's overlap with the training span, and assign its kind and regime."""
     shifts = experiment.shifts
     span = experiment.draws.training.span
@@ -120,14 +120,14 @@ def split(experiment: Experiment, rule: Splitting) -> Split:
     spans = experiment.population_span[cells.draw]
     share[cells.draw, cells.place] = overlap(spans, rest.mean[:, None])[:, 0]
     in_span = (share >= rule.overlap_threshold) | cells.seen
-    regime = regimes(in_span, cells.by_draw(*shifted), span.rank)
+    regime = assign_regimes(in_span, cells.by_draw(*shifted), span.rank)
     kind = np.where(shifts.direct, PREDICTOR, OTHER).astype(np.int8)
     group = kind * len(REGIMES) + regime  # the position in GROUPS
     group[cells.n == 0] = UNTESTED
     return Split(share, group)
 
 
-def regimes(in_span: Array, shifted: Array, span_rank: Array) -> Array:
+def assign_regimes(in_span: Array, shifted: Array, span_rank: Array) -> Array:
     """Return each shift's regime (..., E), as a position in `REGIMES`.
 
     It is `no_span` if the training span's rank (...) is 0, and else `no_shift` unless the test

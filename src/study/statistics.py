@@ -15,7 +15,7 @@ from .selection import TIE
 EXACT = 1e-12
 
 
-def ranks(errors: Array) -> Array:
+def rank_errors(errors: Array) -> Array:
     """Rank the errors along the first axis, with 1 for the lowest.
 
     Errors within a relative `TIE` of each other share their average rank.
@@ -126,7 +126,7 @@ class Estimate:
         return -1 if self.high < 0 else 0
 
 
-def intervals(
+def mean_intervals(
     table: pd.DataFrame, by: Sequence[str], value: str, low: float = 0.0, high: float = np.inf
 ) -> pd.DataFrame:
     """Group the table `by` some columns, and return each group's mean of `value` with its interval.

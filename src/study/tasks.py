@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from ..errors import InputError
 from ..settings.study import Design
-from .cells import FEWEST_CONTROLS, Cells
-from .draws import fewest_cells, sample_of, wanted_labels
+from .cells import MIN_CONTROLS_PER_BATCH, Cells
+from .draws import min_training_cells, pick_targets, wanted_labels
 from .training_cells import LEVELS, enough_cells
 
 SomeDesign = TypeVar("SomeDesign", bound=Design)
@@ -74,11 +74,9 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     if not usable:
         raise InputError(_explain_no_task(cells, design, skipped))
     if left_out := sum(cells.perturbations.sizes) - sum(adjusted.perturbations.sizes):
-        reason = (
-            f"{left_out:,} cells are left out, as their batch has under {FEWEST_CONTROLS} controls"
-        )
+        reason = f"{left_out:,} cells are left out, as their batch has under {MIN_CONTROLS_PER_BATCH} controls"
         skipped.append(Skipped("", CELLS, reason))
-    sample = sample_of(usable, design.sample_targets, design.seed)
+    sample = pick_targets(usable, design.sample_targets, design.seed)
     return Tasks(usable, sample, skipped, design.training_cells)
 
 
@@ -92,7 +90,7 @@ def _list_skipped(
         reason = f"it has {len(order)} candidate predictors and needs {design.predictors}"
         return [Skipped(target, TASK, reason)]
     perturbations = cells.perturbations
-    needed = fewest_cells(design)
+    needed = min_training_cells(design)
     if not (labels := wanted_labels(cells, [*order[: design.predictors], target], design.train_on)):
         return [Skipped(target, TASK, AIMED_AT)]
     small = [

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..settings.study import Design
 from .cells import Cells
-from .draws import sample_of, wanted_labels
-from .experiment import experiments
+from .draws import pick_targets, wanted_labels
+from .experiment import make_experiments
 from .variants import DesignVariant
 
 LEVELS = (20, 50, 100, 200)
@@ -34,12 +34,13 @@ def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Desi
     median = np.median(np.take(scaled.perturbations.sizes, list(trained_on)))
     levels = [LEVELS[0], *(level for level in LEVELS[1:] if 2 * level <= median)]
     trial = {
-        target: orders[target] for target in sorted(sample_of(orders, TRIAL_TARGETS, design.seed))
+        target: orders[target]
+        for target in sorted(pick_targets(orders, TRIAL_TARGETS, design.seed))
     }
     draws = 0
     for level in levels[:-1]:
         tried = design.model_copy(update={"training_cells": level, "repeats": TRIAL_REPEATS})
-        drawn = experiments(cells, trial, [DesignVariant(tried)])
+        drawn = make_experiments(cells, trial, [DesignVariant(tried)])
         ranks = [rank for experiment in drawn for rank in experiment.draws.training.span.rank]
         draws = max(draws, len(ranks))  # a draw that has become impossible has no span
         if np.count_nonzero(ranks) >= MIN_SHARE_WITH_SPAN * draws:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import Array, Numbers, as_matrices, matvec, quadratic
+from ..shifts.linalg import Array, Numbers, as_matrices, matvec, quadratic_form
 from ..shifts.moments import residual_weights
 from ..shifts.span import Span
 from .equivalence import EquivalentModels
@@ -59,7 +59,7 @@ def conformal_rank(n: int, level: float) -> int:
     return max(math.ceil((n + 1) * level - 1e-9), 1)
 
 
-def fewest_scores(level: float) -> int:
+def min_scores_for_level(level: float) -> int:
     """Return the smallest number of scores that gives a finite conformal bound at this level."""
     return max(math.ceil(level / (1 - level) - 1e-9), 1)
 
@@ -75,7 +75,7 @@ def conformal_bound(scores: Array, level: float) -> Array:
     return np.asarray(np.partition(scores, rank - 1)[..., rank - 1])
 
 
-def in_posters_terms(
+def calibrate_c_ker(
     reference: Array, span: Span, coef: Array, bound: Numbers, gamma: Numbers
 ) -> tuple[Array, Array]:
     """Translate a calibrated error `bound` into Rob-ID's C_ker and the minimax risk.
@@ -89,7 +89,7 @@ def in_posters_terms(
     def parts(beta: Array) -> tuple[Array, Array]:
         """Return the part of β's risk that training identifies, and β's norm outside the span."""
         inside = (matvec(span.seen, beta - span.identified) ** 2).sum(-1)
-        seen_risk = quadratic(reference, residual_weights(beta)) + gamma * inside
+        seen_risk = quadratic_form(reference, residual_weights(beta)) + gamma * inside
         return seen_risk, np.linalg.norm(matvec(span.unseen, beta), axis=-1)
 
     matters = (span.rank < coef.shape[-1]) & (np.asarray(gamma) > 0)
@@ -159,7 +159,7 @@ def calibrate(
     errors = squares.groupby(labels[shifted], sort=False).mean()
     bound = float(conformal_bound(errors.to_numpy(), level))
     if np.isinf(bound):
-        needed = fewest_scores(level)
+        needed = min_scores_for_level(level)
         reason = f"level {level:g} needs {needed} perturbations, and there are {len(errors)}"
         warnings.warn(f"There is no finite bound: {reason}.", stacklevel=2)
         return Calibration(bound, level, errors.to_dict(), reason=reason)
@@ -169,7 +169,7 @@ def calibrate(
     means = centred.groupby(labels[shifted], sort=False).mean()
     gamma = float(conformal_bound((means.to_numpy() ** 2).sum(1), level))
     c_ker, risk = map(
-        float, in_posters_terms(models.reference.second, models.span, model.coef_, bound, gamma)
+        float, calibrate_c_ker(models.reference.second, models.span, model.coef_, bound, gamma)
     )
     if math.isnan(c_ker):
         return Calibration(bound, level, errors.to_dict(), gamma, None, risk, NO_C_KER)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..shifts.linalg import Array, diagonal
+from ..shifts.linalg import Array, abs_diagonal
 from ..shifts.span import Span, orthonormal
 from .bounds import check_bound, isotropic_bound, split_bound, subspace_bound
 from .checks import check_number
@@ -83,7 +83,7 @@ class ExtendedBound:
         # Build second moments whose error is L_0 along the free directions. Along B it is a
         # separate quadratic with its minimum at β^S, which pins the coefficients there.
         bowl = free @ gram @ free
-        bowl = bowl + (diagonal(bowl).max() or 1.0) * fixed
+        bowl = bowl + (abs_diagonal(bowl).max() or 1.0) * fixed
         loose = moment.copy()
         loose[:-1, :-1] = bowl
         loose[:-1, -1] = bowl @ span.identified + free @ (cross - gram @ span.identified)

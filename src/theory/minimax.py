@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..shifts.linalg import RELATIVE_ZERO, Array, Spectrum, diagonal, scales_of
+from ..shifts.linalg import RELATIVE_ZERO, Array, Spectrum, abs_diagonal, scales_of
 from ..shifts.span import orthonormal
 from .bounds import check_bound
 from .checks import check_number
@@ -94,7 +94,7 @@ def abstention_threshold(
     coef = np.zeros(d)
     if free.size:
         reduced = free.T @ hessian @ free
-        scale = scales_of(reduced, RELATIVE_ZERO**2 * diagonal(reduced).max())
+        scale = scales_of(reduced, RELATIVE_ZERO**2 * abs_diagonal(reduced).max())
         coef = free @ Spectrum.of(reduced, scale).solve(free.T @ linear)
     half_gradient = float(np.linalg.norm(r.T @ (hessian @ coef - linear)))
     if models.c_ker == 0:

@@ -7,8 +7,8 @@ from ..shifts.linalg import (
     Array,
     Numbers,
     Spectrum,
+    abs_diagonal,
     as_matrices,
-    diagonal,
     eigh,
     matvec,
     scales_of,
@@ -105,9 +105,9 @@ def low_rank_minimax_coef(
 def _inverse_hessian(gram: Array, bound: Array) -> Array:
     """Return the inverse of `gram` + `bound`, or a generalised inverse if that is singular."""
     # Rounding in M must not lend a scale to a constant predictor.
-    rounding = RELATIVE_ZERO**2 * diagonal(bound).max(-1, keepdims=True)
+    rounding = RELATIVE_ZERO**2 * abs_diagonal(bound).max(-1, keepdims=True)
     hessian = gram + bound
-    scale = scales_of(hessian, np.where(diagonal(gram) == 0, rounding, 0))
+    scale = scales_of(hessian, np.where(abs_diagonal(gram) == 0, rounding, 0))
     return Spectrum.of(hessian, scale).inverse()
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..files.paths import HOME, SYMBOL_TABLE, find
 from ..files.writing import file_digest
-from ..methods.registry import ConfiguredMethod, side_methods
+from ..methods.registry import ConfiguredMethod, select_side_methods
 from ..panels.entry import PanelDefinition, resolve_entry
 from ..settings.changes import provenance
 from ..settings.config import Config
@@ -183,7 +183,11 @@ class Plan:
         """Return the methods that are fitted on a shard, where `side` is the side studies."""
         if shard != SIDE:
             return self.methods
-        return side_methods(self.methods) if self.config.coverage or self.config.sensitivity else []
+        return (
+            select_side_methods(self.methods)
+            if self.config.coverage or self.config.sensitivity
+            else []
+        )
 
     def group_methods(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
         """Return the methods of each job that fits this shard, by the job's wildcard `group`.

@@ -134,10 +134,10 @@ def load_methods(job: Job) -> Iterator[ConfiguredMethod]:
     """Yield the methods in the job's settings, with each of the user's loaded from its file."""
     for method in get_methods(job):
         if method.name in job.settings["files"]:
-            from ..methods.user_code import loaded  # here, because it imports scikit-learn
+            from ..methods.user_code import load_user_code  # here, because it imports scikit-learn
 
             file, _ = job.settings["files"][method.name]
-            method = loaded(replace(method, code=Path(file)))
+            method = load_user_code(replace(method, code=Path(file)))
         yield method
 
 

@@ -16,10 +16,10 @@ from sklearn.linear_model import LassoCV
 from robid import methods
 from robid.methods.rob_id_adapt import bound_factor
 from robid.shifts.moments import Moments
-from robid.study.draws import rng_for, sample_of
+from robid.study.draws import pick_targets, rng_for
 from tests.analyses.example import CELLS, DESIGN, GRIDS, LINEAR, PLAIN, SAMPLE_TARGETS, TARGETS
 
-SAMPLE = sorted(sample_of(TARGETS, SAMPLE_TARGETS, 0))
+SAMPLE = sorted(pick_targets(TARGETS, SAMPLE_TARGETS, 0))
 SIZES = CELLS.perturbation.value_counts()
 DRAW = ["target", "trained_on", "repeat"]
 GROUP = ["target", "kind", "regime"]

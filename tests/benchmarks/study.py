@@ -18,11 +18,11 @@ from robid.settings.layers import load_config
 from robid.settings.methods import resolve_methods
 from robid.settings.study import Scoring, StudySettings
 from robid.study.cells import Cells, Perturbations
-from robid.study.experiment import experiments
+from robid.study.experiment import make_experiments
 from robid.study.fitting import fit_all
 from robid.study.lasso import order_predictors
-from robid.study.selection import score
-from robid.study.split import split
+from robid.study.selection import score_settings
+from robid.study.split import classify_shifts
 from robid.study.tasks import list_tasks
 from robid.study.variants import DesignVariant
 from tests.benchmarks import baseline, preprocessing
@@ -45,7 +45,7 @@ def cells_of(path, rule):
 
 
 def fitted(cells, orders, methods):
-    ready = list(experiments(cells, orders, [DesignVariant(SETTINGS)]))
+    ready = list(make_experiments(cells, orders, [DesignVariant(SETTINGS)]))
     return ready, fit_all(ready, methods, orders)
 
 
@@ -60,12 +60,15 @@ def fit(screen):
     fitted(cells, dict([*orders.items()][:1]), methods)  # the methods are imported on first use
     (ready, fits), fitting = timed(lambda: fitted(cells, orders, methods))
     scores, scoring = timed(
-        lambda: {e.target: score(e, split(e, Scoring()), fits[e.name], methods) for e in ready}
+        lambda: {
+            e.target: score_settings(e, classify_shifts(e, Scoring()), fits[e.name], methods)
+            for e in ready
+        }
     )
     times, gaps = [], []
     for experiment in ready[:BASELINE_TARGETS]:
         errors, seconds = timed(lambda one=experiment: baseline.errors(one))
-        theirs = split(experiment, Scoring()).groups.means(errors)
+        theirs = classify_shifts(experiment, Scoring()).groups.means(errors)
         ours = np.array([scores[experiment.target].mse[name][0] for name in baseline.METHODS])
         gaps.append(np.nanmax(np.abs(theirs / ours - 1)))
         times.append(seconds)
@@ -79,7 +82,7 @@ def fit(screen):
 def gate(screen):
     cells = cells_of(screen, "always_active")
     orders = order_predictors(cells, cells.panel.targets)
-    ready = list(experiments(cells, orders, [DesignVariant(SETTINGS)]))
+    ready = list(make_experiments(cells, orders, [DesignVariant(SETTINGS)]))
 
     def cost(name):
         methods = built_in([name])
@@ -115,7 +118,7 @@ def scaling(screen):
         def work():
             fresh = replace(cells)
             tasks = list_tasks(fresh, orders, SETTINGS)
-            ready = list(experiments(fresh, tasks.orders, [DesignVariant(SETTINGS)]))
+            ready = list(make_experiments(fresh, tasks.orders, [DesignVariant(SETTINGS)]))
             splits, fits = dict(split_shifts(ready, Scoring())), fit_all(ready, methods, ())
             return list(rank_methods(fresh, tasks, splits.get, fits.get, methods, SETTINGS))
 

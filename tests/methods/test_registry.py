@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robid.methods import rob_id, rob_id_adapt, rob_id_gene
-from robid.methods.registry import METHODS, fit_function
+from robid.methods.registry import METHODS, load_fit_function
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training
 from robid.theory import EquivalentModels, Shift, minimax
@@ -28,7 +28,7 @@ KNOWLEDGE = {
 
 @pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].function == "fit"])
 def test_a_batch_of_mixed_ranks_equals_single_fits(name):
-    method, fit = METHODS[name], fit_function(name)
+    method, fit = METHODS[name], load_fit_function(name)
     assert list(BATCH.span.rank) == [0, 1, 2, 3]
     if method.takes == "cells":
         x = 3 * np.random.default_rng(0).standard_normal((50, 3))
@@ -59,9 +59,9 @@ def test_a_batch_of_mixed_ranks_equals_single_fits(name):
     ],
 )
 def test_a_grid_equals_single_settings(name, setting, values):
-    grid = fit_function(name)(BATCH, **{setting: np.array(values)[:, None]})
+    grid = load_fit_function(name)(BATCH, **{setting: np.array(values)[:, None]})
     for i, value in enumerate(values):
-        alone = fit_function(name)(BATCH, **{setting: value})
+        alone = load_fit_function(name)(BATCH, **{setting: value})
         np.testing.assert_allclose(grid.coef[i], alone.coef, atol=1e-12, equal_nan=False)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from robid.methods import gate, invariance, least_squares, rob_id_adapt, rob_id_gate, rob_id_gene
 from robid.methods.rob_id import minimise_worst_case
-from robid.shifts.linalg import Spectrum, eigh, quadratic
+from robid.shifts.linalg import Spectrum, eigh, quadratic_form
 from robid.shifts.moments import Moments, environment_moments
 from robid.shifts.training import Training
 from robid.theory import Shift
@@ -67,7 +67,7 @@ def test_quadratic_forms_of_a_grid(settings, count):
     rng = np.random.default_rng(0)
     matrices, vectors = rng.standard_normal((count, 4, 4)), rng.standard_normal((settings, 5, 4))
     expected = np.einsum("...i,...ij,...j->...", vectors, matrices, vectors)
-    np.testing.assert_allclose(quadratic(matrices, vectors), expected)
+    np.testing.assert_allclose(quadratic_form(matrices, vectors), expected)
 
 
 def test_adapt_sorts_the_shifts_by_rank():
@@ -95,7 +95,7 @@ def test_the_eigenpairs_of_two_by_two_matrices():
 def test_icp_skips_only_p_values_that_decide_nothing(perturbations, levels, monkeypatch):
     moments = Moments.concatenate([draws(1, 5, perturbations, s, 20).moments for s in (0, 0.3, 2)])
     exact = invariance.p_values(moments)
-    monkeypatch.setattr(invariance, "BLOCK_VALUES", 1000)
+    monkeypatch.setattr(invariance, "ICP_BLOCK_VALUES", 1000)
     quick = invariance.p_values(moments, *levels)
     np.testing.assert_array_equal(quick.clip(*levels), exact.clip(*levels))
     assert (quick != exact).any()
@@ -107,9 +107,9 @@ def test_the_gate_without_logarithms(d, perturbations, monkeypatch):
     assert set(training.span.rank > 0) == {False, True}
     fitted = rob_id_gate.fit(training)
     x = np.random.default_rng(0).standard_normal((600, d)) * np.geomspace(0.1, 1e6, 600)[:, None]
-    monkeypatch.setattr(gate, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(gate, "GATE_BLOCK_VALUES", 1)
     quick = fitted.predict(x)
-    monkeypatch.setattr(gate, "PLAIN_POWER", 0)
+    monkeypatch.setattr(gate, "MAX_FAST_POWER", 0)
     np.testing.assert_allclose(quick, fitted.predict(x), rtol=1e-9, atol=1e-10)
 
 
@@ -121,7 +121,7 @@ def test_a_plain_solve_for_many_predictors(fault, monkeypatch):
     if fault == "indefinite":
         moments[2, 0, 0] *= -1
     quick = least_squares.least_squares(moments)
-    monkeypatch.setattr(least_squares, "MANY", 99)
+    monkeypatch.setattr(least_squares, "MANY_PREDICTORS", 99)
     general = least_squares.least_squares(moments)
     np.testing.assert_allclose(quick.coef, general.coef, atol=1e-10)
     assert list(quick.status) == list(general.status)

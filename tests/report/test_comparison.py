@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 import robid
 from robid import InputError
 from robid.analyses.shared.metadata import StudyMetadata
-from robid.methods.origin import origin_of
+from robid.methods.code_identity import identify_code
 from robid.study.statistics import Estimate
 from tests.report.tables import encoded
 from tests.screens.files import GENES, small_table
@@ -123,7 +123,7 @@ def test_studies_that_differ_are_pooled_with_a_warning(studies, tmp_path):
     assert robid.compare(studies).warnings == []
     about = studies[3].about
     linear = about.settings.model_copy(update={"scale": "linear", "seed": 3})
-    code = {"mine": origin_of(Ridge(alpha=4))}
+    code = {"mine": identify_code(Ridge(alpha=4))}
     other = edited(studies[3], settings=linear, source=about.source | {"code": code})
     with pytest.warns(robid.ScreenWarning) as caught:
         board = robid.compare({"a": studies[3], "b": other})
@@ -165,8 +165,8 @@ def test_two_methods_of_one_name_are_told_apart(tmp_path):
 
         return lambda training: [helper(1.0)] * training.d
 
-    assert origin_of(clip(1)) == origin_of(clip(1)) != origin_of(clip(2))
-    assert origin_of(lambda training: [0]) != origin_of(lambda training: [1])
+    assert identify_code(clip(1)) == identify_code(clip(1)) != identify_code(clip(2))
+    assert identify_code(lambda training: [0]) != identify_code(lambda training: [1])
 
     class Scaled:
         def __init__(self, factor):
@@ -186,11 +186,11 @@ def test_two_methods_of_one_name_are_told_apart(tmp_path):
         lambda k: Ridge(alpha=k),
     ]
     for make in makers:
-        assert origin_of(make(1)) == origin_of(make(1)) != origin_of(make(2))
+        assert identify_code(make(1)) == identify_code(make(1)) != identify_code(make(2))
     file, origins = tmp_path / "clip.py", []
     for limit in (1, 2, 1):
         file.write_text(f"LIMIT = {limit}")
-        origins.append(origin_of(file))
+        origins.append(identify_code(file))
     assert origins[0] == origins[2] != origins[1]
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from robid.shifts import grouped_cells
 from robid.shifts.grouped_cells import GroupedCells
-from robid.shifts.largest_root import largest_root
+from robid.shifts.largest_root import compute_null_law
 from robid.shifts.moments import Moments, environment_weights
 from robid.shifts.second_moment_span import resampled_noise_level
 from robid.shifts.training import Training
@@ -43,7 +43,7 @@ def test_tracy_widom_law_matches_simulation(shifted, d, n0):
         matrices = rows.T @ rows, covariance.rvs(random_state=rng)
         roots.append(scipy.linalg.eigvalsh(*matrices)[-1])
     for alpha in (0.01, 0.05, 0.5):
-        quantile, mean, freedom = largest_root(shifted, d, n0, alpha)
+        quantile, mean, freedom = compute_null_law(shifted, d, n0, alpha)
         error = np.sqrt(alpha * (1 - alpha) / len(roots))
         assert np.mean(np.array(roots) > quantile) == pytest.approx(alpha, abs=3.5 * error)
     assert mean == pytest.approx(np.mean(roots), rel=0.01)

@@ -6,7 +6,7 @@ from robid.pipeline import gather_panel
 from robid.screens.read.formats import from_anndata
 from robid.screens.screen import Screen
 from robid.settings.study import Design
-from robid.study.experiment import experiments
+from robid.study.experiment import make_experiments
 from robid.study.lasso import order_predictors
 from robid.study.variants import DesignVariant
 
@@ -37,5 +37,5 @@ def cells_of(table, **definition):
 def experiment_of(cells, target, **design):
     variant = DesignVariant(Design(**{"repeats": 2, "training_cells": 20} | design))
     orders = order_predictors(cells, [target], variant.design.adjust)
-    [found] = experiments(cells, orders, [variant])
+    [found] = make_experiments(cells, orders, [variant])
     return found

@@ -62,7 +62,7 @@ def test_a_pair_that_includes_the_target_is_no_test_shift():
 
 
 def test_icp_is_skipped_with_a_reason_where_it_has_too_many_subsets(monkeypatch):
-    monkeypatch.setattr("robid.methods.icp.MAX_PREDICTORS", 2)
+    monkeypatch.setattr("robid.methods.icp.MAX_ICP_PREDICTORS", 2)
     rankings = study(TABLE, ["ols", "icp"]).table("rankings").query("method == 'icp'")
     assert rankings["rank"].isna().all()
     assert rankings.note.str.contains("8 subsets of 3 predictors").all()

@@ -9,9 +9,9 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from robid import methods
 from robid.methods.registry import ConfiguredMethod
-from robid.methods.user_code import loaded
+from robid.methods.user_code import load_user_code
 from robid.study import cross_validation
-from robid.study.cross_validation import with_choices
+from robid.study.cross_validation import tune_settings
 from robid.study.fitting import fit_all, training_rows
 from robid.study.selection import first_best
 from tests.screens.files import GENES, small_table
@@ -23,7 +23,7 @@ TUNED = [
     ConfiguredMethod("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 1.0, 3.0, 10.0]}),
     ConfiguredMethod("rob_id", "rob_id", {"gamma": 50.0}, {"gamma": [0.0, 0.01, 0.1, 1.0]}),
     ConfiguredMethod("gate", "rob_id_gate", {"spread": 400.0}, {"spread": SPREADS}),
-    loaded(
+    load_user_code(
         ConfiguredMethod(
             "knn", None, {"n_neighbors": 1}, {"n_neighbors": NEIGHBOURS}, KNeighborsRegressor()
         )
@@ -33,7 +33,7 @@ TUNED = [
 
 def chosen(experiment, tuned=TUNED):
     [fits] = fit_all([experiment], tuned, ()).values()
-    return np.array([f.chosen for f in with_choices(experiment, fits, tuned).values()])
+    return np.array([f.chosen for f in tune_settings(experiment, fits, tuned).values()])
 
 
 @pytest.fixture
@@ -107,7 +107,9 @@ def test_a_setting_at_which_a_regressor_crashes_on_the_folds_is_passed_over(fold
     experiment = experiment_of(cells_of(small_table()), "RPL5", repeats=1)
     n_cells = sum(map(len, training_rows(experiment, 0)))
     grid = {"n_neighbors": [n_cells]}
-    knn = loaded(ConfiguredMethod("knn", None, {"n_neighbors": 1}, grid, KNeighborsRegressor()))
+    knn = load_user_code(
+        ConfiguredMethod("knn", None, {"n_neighbors": 1}, grid, KNeighborsRegressor())
+    )
     assert not chosen(experiment, [knn]).any()
     [[one_neighbour, all_neighbours]] = fold_errors
     assert np.isfinite(one_neighbour).all()

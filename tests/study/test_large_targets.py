@@ -14,7 +14,7 @@ from robid.pipeline import gather_panel
 from robid.report.methods_text import paragraph
 from robid.screens.normalise import leaks_through_total
 from robid.screens.screen import Screen
-from robid.study.gather import order_of
+from robid.study.gather import argsort_by_label
 from robid.wiring.working_files import read_cells, write_cells
 from tests.screens.files import log_normalised, processed, save
 from tests.study.studies import cells_of, study
@@ -143,7 +143,7 @@ def test_a_stored_screen_gives_the_workflows_jobs_the_same_correction(
     with Screen.open(files["screen"]) as screen:
         panel = PanelDefinition("test", {"rule": "perturbed"})
         gathered = gather_panel(screen, panel, None, leave_in_screen=True)
-        write_cells(files["cells"], gathered, order_of(screen), "")
+        write_cells(files["cells"], gathered, argsort_by_label(screen), "")
     cells = read_cells(SimpleNamespace(input=files))
     assert cells.for_target("BIG") is not cells
     np.testing.assert_allclose(cells.for_target("BIG").stored("GA"), expected, rtol=1e-12)

@@ -12,9 +12,9 @@ from robid.settings.study import Scoring
 from robid.shifts.moments import Moments
 from robid.study.fitting import fit_all
 from robid.study.lasso import order_predictors
-from robid.study.selection import score
-from robid.study.split import split
-from robid.study.statistics import ranks
+from robid.study.selection import score_settings
+from robid.study.split import classify_shifts
+from robid.study.statistics import rank_errors
 from tests.screens.files import GENES, small_table
 from tests.study.studies import INFORMED, PLAIN, cells_of, experiment_of, study
 
@@ -30,8 +30,8 @@ def fitted(experiment, methods):
 def test_scores_of_a_grid_match_errors_shift_by_shift():
     grid = ConfiguredMethod("anchor", "anchor", {"gamma": 50.0}, {"gamma": [0.0, 3.0, np.inf]})
     experiment = experiment_of(cells_of(TABLE), "ACTB", repeats=10)
-    fits, regimes = fitted(experiment, [grid]), split(experiment, Scoring())
-    mse, groups = score(experiment, regimes, fits, [grid]).mse["anchor"], regimes.group
+    fits, regimes = fitted(experiment, [grid]), classify_shifts(experiment, Scoring())
+    mse, groups = score_settings(experiment, regimes, fits, [grid]).mse["anchor"], regimes.group
     assert len(mse) == 4
     for setting, scores in enumerate(mse):
         errors = fits["anchor"].shift_errors(setting, experiment.shifts)
@@ -67,7 +67,7 @@ def test_no_test_cells_y_reaches_a_fit_a_predictor_or_a_regime(span):
     after = experiment_of(cells_of(spoilt), "ACTB", repeats=1, span=span)
 
     assert after.predictors == before.predictors
-    old, new = split(before, Scoring()), split(after, Scoring())
+    old, new = classify_shifts(before, Scoring()), classify_shifts(after, Scoring())
     np.testing.assert_array_equal(new.group, old.group)
     np.testing.assert_array_equal(new.overlap, old.overlap)
     methods = [
@@ -120,7 +120,7 @@ def test_predictors_are_those_of_lasso_cv(seed):
 
 def test_rounding_picks_no_winner():
     errors = np.array([[1, 1 + 1e-9, 2, 1 + 1e-5], [0, 1e-20, 3, 3]]).T
-    np.testing.assert_array_equal(ranks(errors).T, [[1.5, 1.5, 4, 3], [1.5, 1.5, 3.5, 3.5]])
+    np.testing.assert_array_equal(rank_errors(errors).T, [[1.5, 1.5, 4, 3], [1.5, 1.5, 3.5, 3.5]])
 
 
 def test_side_studies():

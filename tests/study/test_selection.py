@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robid.study.selection import NONE, choose
+from robid.study.selection import NO_SETTING, choose_settings
 from tests.screens.files import small_table
 from tests.study.studies import study
 
@@ -19,9 +19,9 @@ def scores(request):
 
 def test_a_targets_own_scores_move_only_its_oracle(scores):
     mse, sizes = scores
-    before, spoilt = choose(mse, sizes, EVERY), mse.copy()
+    before, spoilt = choose_settings(mse, sizes, EVERY), mse.copy()
     spoilt[0] = 1e20 / mse[0]
-    after = choose(spoilt, sizes, EVERY)
+    after = choose_settings(spoilt, sizes, EVERY)
     np.testing.assert_array_equal(after[0, :ORACLE], before[0, :ORACLE])
     assert (after[0, ORACLE] != before[0, ORACLE]).all()
     assert (after[1:, CROSS_TARGET] != before[1:, CROSS_TARGET]).any()
@@ -31,7 +31,7 @@ def test_a_targets_own_scores_move_only_its_oracle(scores):
 def test_each_rule_by_brute_force(scores, without_other_shifts):
     mse, sizes = scores
     sizes[:without_other_shifts, 4:] = 0
-    chosen = choose(mse, sizes, EVERY)
+    chosen = choose_settings(mse, sizes, EVERY)
     assert not chosen[:, FIXED].any()
     np.testing.assert_array_equal(chosen[:, ORACLE], mse.argmin(1))
     for target in range(6):
@@ -44,8 +44,8 @@ def test_each_rule_by_brute_force(scores, without_other_shifts):
 
 
 def test_a_setting_that_failed_anywhere_is_never_chosen(scores):
-    chosen = choose(*scores, np.arange(9) >= 5)
-    assert (chosen[:, FIXED] == NONE).all()
+    chosen = choose_settings(*scores, np.arange(9) >= 5)
+    assert (chosen[:, FIXED] == NO_SETTING).all()
     assert (chosen[:, CROSS_TARGET:] >= 5).all()
 
 

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from robid.methods import ols
 from robid.methods.registry import ConfiguredMethod
-from robid.methods.user_code import loaded
+from robid.methods.user_code import load_user_code
 from robid.study import simulations
 
 WORLD = simulations.World(
@@ -42,7 +42,7 @@ def test_the_interval_closes_on_the_true_risk():
 
 
 def test_unseen_coefficients_vanish_at_the_threshold():
-    table = simulations.abstention(WORLD).query("method == 'rob_id'")
+    table = simulations.unseen_norm_against_strength(WORLD).query("method == 'rob_id'")
     np.testing.assert_array_equal(table.unseen_norm < 1e-9, table.gamma_unseen >= table.threshold)
 
 
@@ -57,7 +57,9 @@ def test_further_linear_methods_meet_the_same_samples_and_change_no_other_row():
         ConfiguredMethod("regressor", code=LinearRegression(fit_intercept=False)),
         ConfiguredMethod("vrex", "vrex", {"penalty": 0}),
     ]
-    guests = {method.name: simulations.linear_fits(WORLD, loaded(method)) for method in methods}
+    guests = {
+        method.name: simulations.linear_fits(WORLD, load_user_code(method)) for method in methods
+    }
     table = simulations.error_against_strength(WORLD, guests)
     errors = table.pivot(index=["case", "strength"], columns="method", values="mse")
     for name in guests:
@@ -70,7 +72,7 @@ def test_further_linear_methods_meet_the_same_samples_and_change_no_other_row():
 def test_a_regressor_gets_its_anchors_as_z_here_too():
     theirs = ConfiguredMethod("theirs", code=AnchorRegression(gamma=50, fit_intercept=False))
     ours = ConfiguredMethod("anchor", "anchor", {"gamma": 50})
-    fits = (simulations.linear_fits(WORLD, loaded(method)) for method in (theirs, ours))
+    fits = (simulations.linear_fits(WORLD, load_user_code(method)) for method in (theirs, ours))
     np.testing.assert_allclose(*fits, atol=1e-6)
 
 
@@ -83,4 +85,4 @@ def test_a_regressor_gets_its_anchors_as_z_here_too():
 )
 def test_a_method_that_is_not_linear_is_left_out(method):
     with pytest.raises(ValueError, match="not linear"):
-        simulations.linear_fits(WORLD, loaded(method))
+        simulations.linear_fits(WORLD, load_user_code(method))

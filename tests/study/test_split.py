@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from robid.settings.study import Design, Scoring
-from robid.study.experiment import experiments
-from robid.study.split import IDENTIFIABLE, NON_IDENTIFIABLE, split
+from robid.study.experiment import make_experiments
+from robid.study.split import IDENTIFIABLE, NON_IDENTIFIABLE, classify_shifts
 from robid.study.variants import DesignVariant
 from tests.study.simulated import GENES, batch_screen, screen_of
 from tests.study.studies import cells_of, experiment_of, study
@@ -38,9 +38,11 @@ def called_identifiable(d, seed):
     cells = cells_of(screen, genes=[*genes, "Y"])
     ids = {symbol: gene for gene, symbol in cells.panel.symbols.items()}
     design = Design(predictors=d, train_on=["G0"], repeats=3, training_cells=20)
-    [one] = experiments(cells, {ids["Y"]: [ids[gene] for gene in genes]}, [DesignVariant(design)])
+    [one] = make_experiments(
+        cells, {ids["Y"]: [ids[gene] for gene in genes]}, [DesignVariant(design)]
+    )
     names = np.take(cells.perturbations.labels, one.shifts.labels)
-    regimes = pd.DataFrame(split(one, Scoring()).regime, columns=names)
+    regimes = pd.DataFrame(classify_shifts(one, Scoring()).regime, columns=names)
     return [regimes.filter(regex=f"^{name}").to_numpy() for name in ("inside", "outside", "G0$")]
 
 

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from robid.methods import OLS, GatedRobID, RobID
 from robid.theory import calibrate, minimax, risk_interval
-from robid.theory.calibration import conformal_rank, fewest_scores
+from robid.theory.calibration import conformal_rank, min_scores_for_level
 from tests.support import random_cells
 
 X, Y, LABELS = random_cells(3, 3, 26)
@@ -32,7 +32,9 @@ def test_ranks_equal_exact_arithmetic():
     for percent in range(1, 100):
         ranks = {n: math.ceil((n + 1) * Fraction(percent, 100)) for n in range(120)}
         assert {n: conformal_rank(n, percent / 100) for n in ranks} == ranks
-        assert fewest_scores(percent / 100) == min(n for n, rank in ranks.items() if rank <= n)
+        assert min_scores_for_level(percent / 100) == min(
+            n for n, rank in ranks.items() if rank <= n
+        )
 
 
 @pytest.mark.parametrize("cls", [LinearRegression, DecisionTreeRegressor, OLS, GatedRobID, RobID])

@@ -123,7 +123,7 @@ def test_other_expected_figures_rerun_only_the_tables_and_the_report(run, server
     ("file", "function", "expected"),
     [
         ("theory/saddle.py", "minimax_coef", FITS),
-        ("study/split.py", "split", ["split_shifts", *TABLES, *SIDE]),
+        ("study/split.py", "classify_shifts", ["split_shifts", *TABLES, *SIDE]),
         ("../workflow/scripts/summarise.py", "main", TABLES),
         ("analyses/curves.py", "measure", TABLES),
         ("analyses/curves.py", "tabulate", TABLES),

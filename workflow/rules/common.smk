@@ -5,7 +5,7 @@ import re
 from robid.analyses import figure_names, left_out, table_files
 from robid.files.paths import PACKAGE, relative_to_run_folder
 from robid.files.writing import file_digest
-from robid.methods.registry import DEFAULT_METHODS, focus_of
+from robid.methods.registry import DEFAULT_METHODS, find_focus
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
 from robid.settings.study import Design, Scoring, SideStudies, StudySettings
@@ -44,7 +44,7 @@ STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies 
 # The settings `coverage` and `sensitivity`. Only jobs of the shard `side` depend on them.
 SIDE_STUDIES = PLAN.config.part(SideStudies).plain()
 
-FOCUS = focus_of(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with
+FOCUS = find_focus(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with
 EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
 TEMPLATE_HASH = file_digest(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page

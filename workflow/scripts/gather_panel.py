@@ -13,7 +13,7 @@ from robid.panels.gene_files import read_gene_file
 from robid.pipeline import gather_panel
 from robid.screens.screen import Screen
 from robid.settings.dataset import ReadOptions
-from robid.study.gather import order_of
+from robid.study.gather import argsort_by_label
 from robid.wiring.hashes import hash_file_once
 from robid.wiring.job import Job
 from robid.wiring.records import read_verified_hash
@@ -35,7 +35,7 @@ def main(job: Job) -> None:
         gathered = gather_panel(screen, entry, open_source, leave_in_screen=True)
         for note in gathered.panel.notes[len(screen.about["notes"]) :]:
             log.warning("Panel %s: %s", entry.name, note)
-        write_cells(job.output["cells"], gathered, order_of(screen), hash_file_once(path))
+        write_cells(job.output["cells"], gathered, argsort_by_label(screen), hash_file_once(path))
 
 
 def read_definition(job: Job) -> PanelDefinition:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from robid.methods.fit import require_a_result
+from robid.methods.fit import raise_if_machine_failed
 from robid.study.simulations import SIMULATIONS, World, error_against_strength, linear_fits
 from robid.tables import write_tsv
 from robid.wiring.job import Job
@@ -26,7 +26,7 @@ def main(job: Job) -> None:
             extra_fits[method.name] = linear_fits(world, method)
             note = ""
         except Exception as error:  # a user's code may raise anything
-            require_a_result(method.name, error)
+            raise_if_machine_failed(method.name, error)
             note = str(error) or type(error).__name__
             logging.getLogger("robid").warning("The theory leaves out %s: %s.", method.name, note)
         rows.append((method.name, method.method, note))

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ...methods.registry import ConfiguredMethod, focus_of
+from ...methods.registry import ConfiguredMethod, find_focus
 from ...panels.panel import Panel
 from ...settings.methods import labelled
 from ...settings.study import StudySettings
@@ -105,7 +105,7 @@ class StudyMetadata:
     @property
     def focus(self) -> ConfiguredMethod:
         """The method that the others are compared with."""
-        return focus_of(self.settings.focus, self.methods)
+        return find_focus(self.settings.focus, self.methods)
 
     @property
     def title(self) -> str:

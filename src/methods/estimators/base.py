@@ -19,7 +19,7 @@ from ...shifts.training import Training
 from ...theory.checks import check_number
 from .. import inputs
 from ..fit import Fit, Status
-from ..registry import METHODS, fit_function
+from ..registry import METHODS, load_fit_function
 
 MODEL_TEST_LEVEL = 0.001  # `fit` warns if Sargan's test of the model gives a p-value below this
 POOLING_METHODS = ("mean", "ols", "ridge")  # these methods need no environments
@@ -169,5 +169,5 @@ class MomentRegressor(EnvironmentRegressor):
 
     def _solve(self, training: Training) -> Fit:
         """Call the method's function `fit` with this estimator's settings."""
-        fit: Fit = fit_function(self._method)(training, **self._settings())
+        fit: Fit = load_fit_function(self._method)(training, **self._settings())
         return fit

@@ -101,7 +101,7 @@ class GatedRobID(EnvironmentRegressor):
         """Predict y (rows), as the weighted mean of the components' predictions."""
         x = self._centre_rows(X)
         if self.base_ is not None:
-            return self._gate.predict_by(
+            return self._gate.predict_with_base(
                 lambda rows: self.base_.predict(rows + self.centre_[:-1]), x
             )
         return np.asarray(self.centre_[-1] + self._gate.predict(x)[0])

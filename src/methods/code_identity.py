@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 
-def origin_of(code: Any) -> dict[str, Any]:
+def identify_code(code: Any) -> dict[str, Any]:
     """Return a dict that identifies a user's method, for the study's metadata.
 
     It has the name of the `file`, `function` or `class`, the `parameters` of an estimator or a
