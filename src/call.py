@@ -13,7 +13,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .errors import InputError, ScreenWarning
-from .files.paths import name_of, require
+from .files.paths import make_safe_name, require_file
 from .panels.entry import PanelDefinition, resolve_entry
 from .screens import ADJUST_ADVICE, is_adjusted_for
 from .screens.download.checksums import ExpectedFile, verify_existing
@@ -65,7 +65,7 @@ class Call:
         simulated = isinstance(data, str) and data == "demo"
         if isinstance(data, str | PathLike):
             data = Path(data).expanduser()
-            name = name_of(data)
+            name = make_safe_name(data)
             if not simulated and name in load_config().datasets:
                 name = f"{name}_file"  # a file gets a catalogue entry's settings only if asked
         elif not (isinstance(data, AnnData | pd.DataFrame) or is_mudata(data)):
@@ -112,7 +112,7 @@ class Call:
         for role, (key, _) in COMPANIONS.items():
             if file := getattr(dataset, key):
                 path = file.path or f"resources/{file.file}"
-                sources[role] = require(path, Path(), f"{key}.path")
+                sources[role] = require_file(path, Path(), f"{key}.path")
                 files[role] = file
         hashes = {}
         for role, data in sources.items():

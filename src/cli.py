@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from .errors import IN_SHELL, INTERRUPTED, InputError, argument, plain_message
 from .files.ownership import require_own_output, write_output
-from .files.paths import HOME, VERSION, builtin_panels, ensure_a_cache, try_writing
+from .files.paths import HOME, VERSION, ensure_a_cache, find_builtin_panels, try_writing
 from .files.writing import write_bytes
 from .screens import ENDINGS
 
@@ -224,7 +224,7 @@ def _inspect_screen(arguments: argparse.Namespace) -> None:
     from .settings.dataset import ReadOptions
 
     options = with_renames(ReadOptions.checked(_collect_dataset_keys(arguments)), Path())
-    panels = {name: read_rows(path)[1:] for name, path in builtin_panels().items()}
+    panels = {name: read_rows(path)[1:] for name, path in find_builtin_panels().items()}
     print(describe(arguments.file, options, panels))
 
 

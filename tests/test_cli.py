@@ -6,7 +6,7 @@ import pytest
 
 import robid
 from robid.cli import main
-from robid.files.paths import builtin_panels
+from robid.files.paths import find_builtin_panels
 from robid.files.writing import write_text
 from tests.screens.files import save, small_screen
 from tests.workflow.runs import printed
@@ -67,7 +67,7 @@ def test_the_hidden_files_of_macos_are_passed_over(tmp_path, monkeypatch):
     monkeypatch.setattr("robid.files.paths.HOME", tmp_path)
     main(["init", str(tmp_path / "new")])
     assert [file.name for file in (tmp_path / "new/config").iterdir()] == ["a.yaml"]
-    assert list(builtin_panels()) == ["a"]
+    assert list(find_builtin_panels()) == ["a"]
 
 
 def test_ctrl_c_is_one_line(monkeypatch, capsys):

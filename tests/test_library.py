@@ -144,7 +144,7 @@ def test_bad_arguments_are_named(arguments, message):
     ("statement", "absent"),
     [
         ("import robid; robid.run_study, robid.load_screen", "snakemake"),
-        ("import robid.wiring.rules as r; r.Plan.of({}, r.Invocation(r.Path()))", "numpy"),
+        ("import robid.wiring.rules as r; r.Plan.from_config({}, r.Invocation(r.Path()))", "numpy"),
     ],
 )
 def test_what_is_not_imported(statement, absent, tmp_path):

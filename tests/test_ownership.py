@@ -12,7 +12,7 @@ import robid
 from robid.cli import main
 from robid.errors import InputError
 from robid.files.ownership import require_own_output, write_output
-from robid.files.writing import file_digest, write_text
+from robid.files.writing import hash_file, write_text
 from tests.screens.files import save, small_screen, small_table
 from tests.workflow.runs import QUICK
 
@@ -201,7 +201,7 @@ def test_under_a_list_without_hashes_every_file_that_would_change_is_kept(result
 @pytest.mark.filterwarnings("error")
 def test_a_single_file_of_release_0_4_is_still_ours():
     write_text("out.tsv", "old")
-    write_text(".robid/predict.out.tsv", file_digest(Path("out.tsv")))
+    write_text(".robid/predict.out.tsv", hash_file(Path("out.tsv")))
     require_own_output(Path("out.tsv"), [])
     write_output(Path("out.tsv"), b"new")
     assert (Path("out.tsv").read_text(), kept_edits()) == ("new", {})

@@ -21,7 +21,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import InputError
-from .writing import atomic, file_digest, read_json, write_text
+from .writing import atomic, hash_file, read_json, write_text
 
 LISTS = ".robid"
 # The writers outside the workflow: `Results.write`, `Comparison.write`, and that of a single file,
@@ -113,7 +113,7 @@ def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path
     for file in existing:
         known = {hashes[file] for hashes in lists if file in hashes}
         with suppress(FileNotFoundError):  # two jobs may clear away the same outdated result
-            if ANY_CONTENT in known or (file.is_file() and file_digest(file) in known):
+            if ANY_CONTENT in known or (file.is_file() and hash_file(file) in known):
                 continue
             kept = file.rename(_find_free_name(file))
             if known == {NOT_RECORDED}:
@@ -197,7 +197,7 @@ def _replace_files(
         if len(files) > 1:
             next(iter(files)).unlink(missing_ok=True)
         claim(folder, writer, files, inputs)
-    write_list(folder, writer, {file: file_digest(file) for file in files})
+    write_list(folder, writer, {file: hash_file(file) for file in files})
 
 
 def _has_content(file: Path, content: bytes | None) -> bool:

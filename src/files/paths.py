@@ -17,7 +17,7 @@ SYMBOL_TABLE = HOME / "resources" / "symbols" / "rpe1.tsv"  # whose source has o
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 
 
-def builtin_panels() -> dict[str, Path]:
+def find_builtin_panels() -> dict[str, Path]:
     """Return the file of each panel that comes with robid, by the panel's name."""
     return {path.stem: path for path in sorted((HOME / "resources" / "panels").glob("[!.]*.tsv"))}
 
@@ -53,7 +53,7 @@ def is_installed(path: Path) -> bool:
     return any(path.resolve().is_relative_to(root) for root in (STANDARD_LIBRARY, PACKAGE))
 
 
-def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
+def find_file(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
     """Return the file that a path in the config names, or None if there is none.
 
     With `folders`, a folder counts too. A relative path starts at the run folder or, failing that,
@@ -66,15 +66,15 @@ def find(path: str, launch_folder: Path, folders: bool = False) -> Path | None:
     return None
 
 
-def require(path: str, launch_folder: Path, key: str) -> Path:
+def require_file(path: str, launch_folder: Path, key: str) -> Path:
     """Return the file that a path in the config names, or raise an error that names its `key`."""
-    if (file := find(path, launch_folder)) is None:
+    if (file := find_file(path, launch_folder)) is None:
         where = Path(path).expanduser().absolute()
         raise InputError(f"`{key}` names {where}, which is not a file. Correct the path.")
     return file
 
 
-def name_of(path: Path) -> str:
+def make_safe_name(path: Path) -> str:
     """Return a file's stem, with `_` for each character that Snakemake or a shell would act on.
 
     An ending such as `.gz` is dropped first, so cells.csv.gz gives "cells".

@@ -47,18 +47,18 @@ def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
 
-def file_digest(path: Path) -> str:
+def hash_file(path: Path) -> str:
     """Read a file and return its SHA-256, in hexadecimal digits."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def files_of(path: Path) -> list[Path]:
+def list_files(path: Path) -> list[Path]:
     """Return all files below a folder, such as a Zarr store, sorted; for a file, just that file."""
     return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
 
 
-def size_and_time(path: Path) -> tuple[int, int]:
+def read_size_and_time(path: Path) -> tuple[int, int]:
     """Return the size in bytes and the modification time in nanoseconds of a file or a folder.
 
     For a folder both are sums over all that is in it, so that any change within changes the time.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files.paths import builtin_panels, find, name_of, require
+from ..files.paths import find_builtin_panels, find_file, make_safe_name, require_file
 from ..settings.config import PanelSettings
 from .gene_files import GeneFile, read_gene_file
 
@@ -74,18 +74,18 @@ def resolve_entry(
     if entry in defined:
         definition = defined[entry].model_dump(exclude_none=True)
         if "path" in definition:
-            path = require(definition.pop("path"), launch_folder, f"panels.{entry}.path")
+            path = require_file(definition.pop("path"), launch_folder, f"panels.{entry}.path")
     elif entry in RULES:
         definition = {"rule": entry}
     elif most_expressed := MOST_EXPRESSED.fullmatch(entry):
         definition = {"most_expressed": int(most_expressed[1])}
-    elif entry in builtin_panels():
-        path = builtin_panels()[entry]
-    elif path := find(entry, launch_folder):
-        name = name_of(path)
+    elif entry in find_builtin_panels():
+        path = find_builtin_panels()[entry]
+    elif path := find_file(entry, launch_folder):
+        name = make_safe_name(path)
         named = False
     else:
-        names = ", ".join([*RULES, "most_expressed_<N>", *builtin_panels(), *defined])
+        names = ", ".join([*RULES, "most_expressed_<N>", *find_builtin_panels(), *defined])
         raise InputError(
             f"`panel` is {entry!r}, which is neither a file nor a panel's name ({names}). "
             "Correct it. A list of genes goes under `panels: {my_name: {genes: [...]}}`."

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError, listing
 from ..files.text import Rows, read_sheets, read_text
-from ..files.writing import file_digest
+from ..files.writing import hash_file
 
 EVERY_SET = "*"
 
@@ -45,7 +45,7 @@ class GeneFile:
 
 def read_gene_file(path: Path, keys: Mapping[str, Any]) -> GeneFile:
     """Return the part of the file that a panel's keys name, where the format alone tells that."""
-    sha256 = file_digest(path)
+    sha256 = hash_file(path)
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     gsea_format = min(endings & {".gmt", ".gmx", ".grp"}, default="")
     sheets = _parse(path, gsea_format, sha256)

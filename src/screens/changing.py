@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import InputError
-from ..files.writing import size_and_time
+from ..files.writing import read_size_and_time
 
 
 @contextmanager
@@ -15,10 +15,10 @@ def require_unchanged(path: Path, since: tuple[int, int] | None = None) -> Itera
     Its size and modification time are compared with those at the start, or with `since`. That error
     replaces any other from the block, since a half-written file can look damaged in many ways.
     """
-    before = since or size_and_time(path)
+    before = since or read_size_and_time(path)
 
     def check() -> None:
-        if not path.exists() or size_and_time(path) != before:
+        if not path.exists() or read_size_and_time(path) != before:
             raise InputError(
                 f"{path.name} changed while it was being read. "
                 "Wait for the program that writes it to finish, and run again."

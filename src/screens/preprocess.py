@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..files.writing import atomic, size_and_time
+from ..files.writing import atomic, read_size_and_time
 from ..settings.dataset import Preprocessing
 from .by_gene import choose_chunk_shape, write_rows
 from .checks import check_screen, tabulate_labels
@@ -60,7 +60,7 @@ def prepare(
     `sheet` is the one to read in the table of strong perturbations.
     """
     rows = [
-        (file.name, size_and_time(file)[0], hashes[role])
+        (file.name, read_size_and_time(file)[0], hashes[role])
         if role in hashes
         else (file.name if isinstance(file, Path) else "(in memory)", None, None)
         for role, file in sources.items()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError, listing
-from ..files.paths import require
+from ..files.paths import require_file
 from ..files.text import likeliest_first, read_rows
 from ..settings.dataset import ReadOptions
 
@@ -30,7 +30,7 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
     """Return the settings, with a path under `rename` replaced by the mapping in that table."""
     if not isinstance(settings.rename, str):
         return settings
-    path = require(settings.rename, launch_folder, "rename")
+    path = require_file(settings.rename, launch_folder, "rename")
     return settings.model_copy(update={"rename": _read_renames(path)})
 
 

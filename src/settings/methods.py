@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 
 from ..errors import InputError, listing
-from ..files.paths import name_of, require
+from ..files.paths import make_safe_name, require_file
 from ..methods.registry import DEFAULT_METHODS, METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
 from .config import Config
@@ -82,7 +82,7 @@ def _to_name(entry: str) -> str:
     """Return the name of the method in an entry of `methods`: a .py file's stem, or the entry
     itself.
     """
-    return name_of(Path(entry)) if entry.endswith(".py") else entry
+    return make_safe_name(Path(entry)) if entry.endswith(".py") else entry
 
 
 def _configure(
@@ -100,7 +100,7 @@ def _configure(
     if "method" in given:
         raise InputError(f"`{key}` has both a `method` and code of its own. Remove one.")
     if code is None:
-        code = require(str(given.pop("file")), launch_folder, f"{key}.file")
+        code = require_file(str(given.pop("file")), launch_folder, f"{key}.file")
     if not isinstance(grid, Mapping) or not all(map(_is_axis, grid.values())):
         raise InputError(f"`{key}.grid` needs a list of values for each setting.")
     grid = {setting: list(values) for setting, values in grid.items() if values is not None}

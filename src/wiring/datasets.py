@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import urlparse
 
 from ..errors import InputError
-from ..files.paths import find, name_of, require
+from ..files.paths import find_file, make_safe_name, require_file
 from ..screens import ENDINGS
 from ..screens.renames import with_renames
 from ..settings.dataset import COMPANIONS, DatasetSettings, FileSettings, Preprocessing
@@ -104,8 +104,8 @@ def resolve_dataset(
     if entry in defined:
         name = entry
         settings = defined[entry]
-    elif (path := find(entry, launch_folder, folders=True)) or Path(entry).suffix:
-        name = name_of(Path(entry))
+    elif (path := find_file(entry, launch_folder, folders=True)) or Path(entry).suffix:
+        name = make_safe_name(Path(entry))
         named = _get_settings_for_file(path or Path(entry), defined.get(name), launch_folder)
         settings = (named or DatasetSettings()).model_copy(update={"path": entry})
     else:
@@ -114,7 +114,9 @@ def resolve_dataset(
         raise InputError(
             f"results/{name} is taken. Give the dataset another name under `datasets`."
         )
-    renames = find(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
+    renames = (
+        find_file(settings.rename, launch_folder) if isinstance(settings.rename, str) else None
+    )
     settings = with_renames(settings, launch_folder)
     where = f"datasets.{name}"
     files = {"source": _resolve_file(where, settings, f"{name}.h5ad", launch_folder, software)}
@@ -137,7 +139,7 @@ def require_files(dataset: Dataset, defined: DefinedDatasets, launch_folder: Pat
             if role == "source" and not dataset.folder_source.named:
                 raise _build_unknown_dataset_error(file.settings.path, defined)
             part = f".{COMPANIONS[role][0]}" if role in COMPANIONS else ""
-            require(file.settings.path, launch_folder, f"datasets.{dataset.name}{part}.path")
+            require_file(file.settings.path, launch_folder, f"datasets.{dataset.name}{part}.path")
 
 
 def _build_unknown_dataset_error(entry: str, defined: DefinedDatasets) -> InputError:
@@ -158,7 +160,7 @@ def _get_settings_for_file(
     source of its own: another path, URLs or a simulation.
     """
     if named and named.path:
-        other = find(named.path, launch_folder, folders=True) or Path(named.path)
+        other = find_file(named.path, launch_folder, folders=True) or Path(named.path)
         return named if other.resolve() == path.resolve() else None
     return None if named and (named.urls or named.simulate) else named
 
@@ -179,9 +181,12 @@ def _resolve_file(
     checksum = settings.sha256 or settings.md5
     content = hash_values(checksum, settings.md5, settings.bytes)
     if settings.path:
-        path = find(settings.path, launch_folder, folders=True) or Path(settings.path).expanduser()
+        path = (
+            find_file(settings.path, launch_folder, folders=True)
+            or Path(settings.path).expanduser()
+        )
         content = hash_values(content, os.path.normpath(settings.path))
-        return InputFile("verified", f"{name_of(path)}-{content}", path, settings)
+        return InputFile("verified", f"{make_safe_name(path)}-{content}", path, settings)
     if isinstance(settings, DatasetSettings) and settings.simulate:
         content = hash_values(
             settings.simulate.plain(), fingerprint("screens.simulate:*"), software
@@ -196,5 +201,8 @@ def _resolve_file(
     usual = usual.with_name(usual.stem + next(filter(served.endswith, known_endings), usual.suffix))
     path = RESOURCES / settings.file if settings.file else usual
     return InputFile(
-        "downloaded", f"{name_of(path)}-{content}", usual if usual.exists() else path, settings
+        "downloaded",
+        f"{make_safe_name(path)}-{content}",
+        usual if usual.exists() else path,
+        settings,
     )

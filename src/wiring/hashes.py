@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..files.writing import file_digest, write_text
+from ..files.writing import hash_file, write_text
 
 CACHE = Path(".snakemake/robid")
 MAX_BYTES_TO_HASH_AGAIN = 1 << 20  # the hash of a larger file is kept in `CACHE`
@@ -58,5 +58,5 @@ def _hash_version(path: Path, size: int, *version: int) -> str:
     A small file's hash is kept only in this process, and a large one's also on disk.
     """
     if size <= MAX_BYTES_TO_HASH_AGAIN:
-        return file_digest(path)
-    return compute_once(lambda: file_digest(path), str(path.resolve()), size, version)
+        return hash_file(path)
+    return compute_once(lambda: hash_file(path), str(path.resolve()), size, version)

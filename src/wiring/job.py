@@ -54,7 +54,7 @@ class Job:
     users_files: Iterable[str] = ()
     terms: Mapping[str, str] = field(default_factory=dict)
 
-    def group(self, model: type[SettingsGroup]) -> SettingsGroup:
+    def get_settings(self, model: type[SettingsGroup]) -> SettingsGroup:
         """Return the job's settings as an instance of a group of settings, such as `Design`.
 
         The rule must name every field of that group among its settings.

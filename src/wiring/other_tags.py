@@ -21,7 +21,7 @@ from .hashes import read_file_state
 from .records import MADE_FROM, Record, find_differences, read_records
 
 # What the comparison reads of each study: its numbers, and the tables behind its warnings.
-COMPARED = [
+COMPARED_TABLES = [
     f"{name}.tsv"
     for name in (
         *("rankings", "rankings_by_selection", "targets", "selected"),
@@ -51,7 +51,7 @@ def _explain_why_unusable(folder: Path, tag: str, software: Mapping[str, str]) -
     source = tables.settings.get("source", {}) if tables else {}
     if not tables or (source.get("tag") or "") != tag:
         return f"{folder} holds no such run that is finished"
-    for file in (folder / name for name in ("study.yaml", *COMPARED)):
+    for file in (folder / name for name in ("study.yaml", *COMPARED_TABLES)):
         if not tables.has_intact_output(file):
             return f"{file} {'was edited' if file.exists() else 'is missing'}"
     if source.get("version") != VERSION:

@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..files.paths import HOME, SYMBOL_TABLE, find
-from ..files.writing import file_digest
+from ..files.paths import HOME, SYMBOL_TABLE, find_file
+from ..files.writing import hash_file
 from ..methods.registry import ConfiguredMethod, select_side_methods
 from ..panels.entry import PanelDefinition, resolve_entry
 from ..settings.changes import provenance
@@ -64,9 +64,9 @@ class Invocation:
     @cached_property
     def software(self) -> dict[str, str]:
         """The versions of the libraries that the jobs will run with, and of robid's symbols."""
-        symbols = {SYMBOL_TABLE.name: file_digest(SYMBOL_TABLE)}
+        symbols = {SYMBOL_TABLE.name: hash_file(SYMBOL_TABLE)}
         if self.uses_conda:  # that file pins every version
-            return symbols | {"conda": file_digest(HOME / "envs" / "jobs.yaml")}
+            return symbols | {"conda": hash_file(HOME / "envs" / "jobs.yaml")}
         return symbols | find_library_versions()
 
 
@@ -91,7 +91,7 @@ class Plan:
     folder_sources: dict[str, FolderSource]
 
     @classmethod
-    def of(
+    def from_config(
         cls,
         given: Mapping[str, Any],
         invocation: Invocation,
@@ -261,7 +261,7 @@ def _read_configs(given: Mapping[str, Any], invocation: Invocation) -> list[Mapp
     files = [HOME / CONFIG_FILE]
     typed: Mapping[str, Any] = {}
     if not invocation.is_module:  # there, the config folder and the command line are the parent's
-        if users_config := find(CONFIG_FILE, invocation.launch_folder):
+        if users_config := find_file(CONFIG_FILE, invocation.launch_folder):
             files.append(users_config)
         typed = as_meant(invocation.typed, on_command_line=True)
     return [*map(as_meant, [*map(read_yaml, files), given]), typed]

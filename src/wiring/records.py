@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..files.writing import read_json, size_and_time, write_json
+from ..files.writing import read_json, read_size_and_time, write_json
 from .hashes import read_file_state
 from .job import Job
 
@@ -126,7 +126,7 @@ def read_verified_hash(input_record: Path, file: Path) -> str | None:
     """
     stored = read_input_record(input_record)
     recorded = stored.get("file"), stored.get("bytes"), stored.get("mtime_ns")
-    is_untouched = file.exists() and recorded == (str(file), *size_and_time(file))
+    is_untouched = file.exists() and recorded == (str(file), *read_size_and_time(file))
     return stored.get("sha256") if is_untouched else None
 
 

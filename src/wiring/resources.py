@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..files.writing import size_and_time
+from ..files.writing import read_size_and_time
 from ..screens import ENDINGS, STREAMED
 from .plan import BUILT_IN, Plan
 
@@ -75,4 +75,4 @@ def scale_with_source(plan: Plan, base: float, streamed: float, whole: float) ->
 
 def _get_size_in_gb(path: Path) -> float:
     """Return the size of a file or a folder in GB, or 0 if it does not exist yet."""
-    return size_and_time(path)[0] / 1e9 if path.exists() else 0
+    return read_size_and_time(path)[0] / 1e9 if path.exists() else 0

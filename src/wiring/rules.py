@@ -99,7 +99,7 @@ class Rules:
         with _exit_on_error(self.terminal):
             invocation = read_invocation(workflow)
             try_writing(CACHE)
-            self.plan = Plan.of(config, invocation, own_settings)
+            self.plan = Plan.from_config(config, invocation, own_settings)
             self._users_files = sorted(map(str, self.plan.users_files))
         self._edits = EditKeeper(lambda: invocation.runs_jobs() and not invocation.only_touches())
         if not invocation.in_cluster_job:

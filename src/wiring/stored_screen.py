@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..files.ownership import list_workflow_files
 from ..files.paths import HOME
-from ..files.writing import file_digest, size_and_time
+from ..files.writing import hash_file, read_size_and_time
 from .datasets import Dataset
 from .fingerprints import fingerprint_script
 from .hashes import read_file_state
@@ -61,7 +61,7 @@ def find_source_size(dataset: Dataset, results: Path) -> int | None:
     """
     source = dataset.files["source"]
     if source.path.exists():
-        return size_and_time(source.path)[0]
+        return read_size_and_time(source.path)[0]
     rows = _read_rows(results / dataset.name / "inputs.tsv")
     entries = [read_input_record(Path(source.record)), *rows]
     size = next((str(entry["bytes"]) for entry in entries if "bytes" in entry), "")
@@ -86,4 +86,4 @@ def _has_changed_companion(dataset: Dataset, record: Record) -> bool:
     entries = [*map(read_input_record, intact), *_read_rows(record.folder / "inputs.tsv")]
     used = {entry.get("sha256") for entry in entries}
     unpinned = [file.path for file in dataset.files.values() if not file.is_pinned]
-    return any(path.exists() and file_digest(path) not in used for path in unpinned)
+    return any(path.exists() and hash_file(path) not in used for path in unpinned)

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..errors import INTERRUPTED
 from ..files.paths import HOME
-from ..files.writing import size_and_time
+from ..files.writing import read_size_and_time
 from ..settings.changes import changes
 from .job import Job
 from .leftovers import COMPARISON_FOLDER
@@ -141,7 +141,7 @@ def _get_log_version(log: str) -> tuple[int, int] | None:
     Comparing them before and after a job shows whether that job wrote the log.
     """
     with suppress(OSError):
-        return size_and_time(Path(log))
+        return read_size_and_time(Path(log))
     return None
 
 

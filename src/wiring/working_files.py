@@ -148,7 +148,7 @@ def get_shard_targets(job: Job, cells: Cells) -> list[str]:
     return targets[len(targets) * (number - 1) // shards : len(targets) * number // shards]
 
 
-def write_orders(path: PathLike, orders: Orders) -> None:
+def write_predictor_orders(path: PathLike, orders: Orders) -> None:
     """Write each target's candidate predictors, the best first, to an .npz file.
 
     A constant target has no order, which is stored as an array of no dimensions.
@@ -186,7 +186,7 @@ def get_shard_work(
     sample of all targets, under the side studies' designs. The experiments that follow from these
     are quick to draw again, so no job stores them.
     """
-    design = tasks.settled(job.group(Design))
+    design = tasks.settled(job.get_settings(Design))
     if job.wildcards["shard"] == SIDE:
         studies = SideStudies(**job.settings["side_studies"])
         return tasks.sampled, side_variants(design, studies, cells.covariates)

@@ -171,10 +171,10 @@ def test_a_folder_with_lists_is_reused(release, has_source, tmp_path):
 )
 def test_its_config_still_means_the_same(release, methods, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    now = Plan.of({}, Invocation(tmp_path))
+    now = Plan.from_config({}, Invocation(tmp_path))
     (tmp_path / "config").mkdir()
     shutil.copy(HERE / release / "config.yaml", tmp_path / "config")
-    then = Plan.of({}, Invocation(tmp_path))
+    then = Plan.from_config({}, Invocation(tmp_path))
     assert then.studies == now.studies
     assert len(then.methods) == methods
     assert all(method in now.methods for method in then.methods)

@@ -62,7 +62,7 @@ def test_the_published_experiment_is_reproduced(tmp_path):
         found = np.sort(results.table("errors", method=name).mse)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
 
-    plan = Plan.of(config | {"dataset": str(file)}, Invocation(tmp_path))
+    plan = Plan.from_config(config | {"dataset": str(file)}, Invocation(tmp_path))
     assert plan.config.part(type(results.about.settings)) == results.about.settings
     assert [(m.name, m.fixed) for m in plan.methods] == [
         (m.name, m.fixed) for m in results.about.methods

@@ -32,8 +32,9 @@ def test_an_upgrade_changes_the_versions_that_a_job_records(tmp_path, monkeypatc
 def test_an_upgrade_simulates_the_demo_again(tmp_path, monkeypatch):
     """NumPy does not promise the same random numbers from one version to the next."""
     monkeypatch.chdir(tmp_path)
-    before = plan.Plan.of({"dataset": "demo"}, plan.Invocation(tmp_path)).files
+    before = plan.Plan.from_config({"dataset": "demo"}, plan.Invocation(tmp_path)).files
     monkeypatch.setattr(plan, "find_library_versions", lambda: {"numpy": "99"})
     assert (
-        plan.Plan.of({"dataset": "demo"}, plan.Invocation(tmp_path)).files.keys() != before.keys()
+        plan.Plan.from_config({"dataset": "demo"}, plan.Invocation(tmp_path)).files.keys()
+        != before.keys()
     )

@@ -29,7 +29,7 @@ SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda **config: Plan.of(config, Invocation(ROOT))
+    return lambda **config: Plan.from_config(config, Invocation(ROOT))
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_files_that_look_alike_get_their_own_records(plan, tmp_path):
 def test_the_config_where_the_command_was_typed_counts(plan, tmp_path):
     (tmp_path / "typed/config").mkdir(parents=True)
     (tmp_path / "typed/config/config.yaml").write_text("dataset: demo")
-    assert list(Plan.of({}, Invocation(tmp_path / "typed")).datasets) == ["demo"]
+    assert list(Plan.from_config({}, Invocation(tmp_path / "typed")).datasets) == ["demo"]
 
 
 def test_a_users_method_gets_its_settings_as_written(plan):
@@ -202,7 +202,7 @@ def test_a_users_method_gets_its_settings_as_written(plan):
         [method] = plan(methods=[name], method_settings={"blend": mine}).methods
         assert repr(method.fixed) == "{'depth': None, 'share': 1.0, 'id': '007', 'n': '5'}"
     typed = {"methods": ["blend"], "method_settings": {"blend": mine}}
-    [method] = Plan.of(typed, Invocation(ROOT, typed=typed)).methods
+    [method] = Plan.from_config(typed, Invocation(ROOT, typed=typed)).methods
     assert (method.fixed["id"], method.fixed["n"]) == ("007", 5)
 
 
@@ -216,7 +216,7 @@ def test_settings_under_a_files_stem_apply_to_it(plan, tmp_path):
 def test_a_module_does_not_read_its_parents_config(plan, tmp_path):
     (tmp_path / "config").mkdir()
     (tmp_path / "config/config.yaml").write_text("samples: samples.tsv")
-    assert Plan.of({"dataset": "later.h5ad"}, Invocation(tmp_path, is_module=True)).studies
+    assert Plan.from_config({"dataset": "later.h5ad"}, Invocation(tmp_path, is_module=True)).studies
 
 
 def test_auto_is_each_datasets_own_panel_and_an_explicit_one_wins(plan):
@@ -247,20 +247,22 @@ def test_names_that_differ_by_case_clash_only_where_the_disk_ignores_it(
 
 
 def test_a_rule_file_may_add_settings(tmp_path):
-    plan = Plan.of({"seed": 3, "mine": {"a": 2}}, Invocation(tmp_path), {"mine": {"a": 1, "b": 1}})
+    plan = Plan.from_config(
+        {"seed": 3, "mine": {"a": 2}}, Invocation(tmp_path), {"mine": {"a": 1, "b": 1}}
+    )
     assert (plan.settings["mine"], plan.settings["seed"]) == ({"a": 2, "b": 1}, 3)
     with pytest.raises(InputError, match=r"`mine` \(abc\): it should be a valid number"):
-        Plan.of({"mine": "abc"}, Invocation(tmp_path), {"mine": 0.5})
+        Plan.from_config({"mine": "abc"}, Invocation(tmp_path), {"mine": 0.5})
     with pytest.raises(InputError, match="goes into OWN_SETTINGS"):
-        Plan.of({"mine": 1}, Invocation(tmp_path))
+        Plan.from_config({"mine": 1}, Invocation(tmp_path))
     with pytest.raises(InputError, match="`seed`, which is a setting already"):
-        Plan.of({}, Invocation(tmp_path), {"seed": 1})
+        Plan.from_config({}, Invocation(tmp_path), {"seed": 1})
 
 
 def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monkeypatch):
     def shards(is_module):
         config = {"dataset": "cells.csv", "panel": "perturbed"}
-        return Plan.of(config, Invocation(tmp_path, is_module=is_module)).list_shards(
+        return Plan.from_config(config, Invocation(tmp_path, is_module=is_module)).list_shards(
             "cells", "perturbed"
         )
 
@@ -276,7 +278,9 @@ def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monke
     write_text(screen, "")
     write_text("results/cells/inputs.tsv", "file\tbytes\tsha256\ncells.csv\t50000000\t0\n")
     settings = (
-        Plan.of({"dataset": "cells.csv"}, Invocation(tmp_path)).datasets["cells"].screen_settings
+        Plan.from_config({"dataset": "cells.csv"}, Invocation(tmp_path))
+        .datasets["cells"]
+        .screen_settings
     )
     Record(record, {"settings": settings}, {}, {screen: hash_file_once(screen)}).write()
     claim(screen.parent, "preprocess", [screen], ())

@@ -36,7 +36,7 @@ def run(both, stubs, tmp_path, monkeypatch):
 
 
 def compared(run, **changes):
-    plan = Plan.of(run.config | changes, Invocation(run.folder))
+    plan = Plan.from_config(run.config | changes, Invocation(run.folder))
     plan.require_other_tags()
     return [panel for _, panel in plan.compared]
 

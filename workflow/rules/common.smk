@@ -4,7 +4,7 @@ import re
 
 from robid.analyses import figure_names, left_out, table_files
 from robid.files.paths import PACKAGE, relative_to_run_folder
-from robid.files.writing import file_digest
+from robid.files.writing import hash_file
 from robid.methods.registry import DEFAULT_METHODS, find_focus
 from robid.screens import SCREEN_TABLES
 from robid.settings.dataset import ReadOptions
@@ -16,7 +16,7 @@ from robid.wiring.fingerprints import (
     hash_library,
 )
 from robid.wiring.job import SIDE
-from robid.wiring.other_tags import COMPARED
+from robid.wiring.other_tags import COMPARED_TABLES
 from robid.wiring.resources import (
     limit_threads_by_memory,
     scale_with_input,
@@ -47,11 +47,11 @@ SIDE_STUDIES = PLAN.config.part(SideStudies).plain()
 FOCUS = find_focus(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with
 EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
 
-TEMPLATE_HASH = file_digest(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page
+TEMPLATE_HASH = hash_file(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page
 
 SIDE_TABLES = table_files(["SIDE_TABLES"])
 FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
-COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED]
+COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED_TABLES]
 SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]
 
 # A shard is a share of the targets, such as 2of8. Only a user's methods are also fitted on `side`.

@@ -2,7 +2,7 @@
 
 from robid.pipeline import choose_predictors
 from robid.wiring.job import Job
-from robid.wiring.working_files import get_shard_targets, read_cells, write_orders
+from robid.wiring.working_files import get_shard_targets, read_cells, write_predictor_orders
 
 
 def main(job: Job) -> None:
@@ -10,4 +10,4 @@ def main(job: Job) -> None:
     orders = choose_predictors(
         cells, get_shard_targets(job, cells), job.settings["adjust"], job.threads
     )
-    write_orders(job.output["orders"], orders)
+    write_predictor_orders(job.output["orders"], orders)

@@ -7,5 +7,5 @@ from robid.wiring.working_files import read_cells, read_predictor_orders, write_
 
 
 def main(job: Job) -> None:
-    tasks = list_tasks(read_cells(job), read_predictor_orders(job), job.group(Design))
+    tasks = list_tasks(read_cells(job), read_predictor_orders(job), job.get_settings(Design))
     write_tasks(job.output["tasks"], tasks)

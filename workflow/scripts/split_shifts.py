@@ -10,5 +10,5 @@ from robid.wiring.working_files import get_shard_work, read_cells, read_tasks, w
 def main(job: Job) -> None:
     cells = read_cells(job)
     orders, variants = get_shard_work(job, cells, read_tasks(job))
-    splits = split_shifts(make_experiments(cells, orders, variants), job.group(Splitting))
+    splits = split_shifts(make_experiments(cells, orders, variants), job.get_settings(Splitting))
     write_splits(job.output["shifts"], splits)

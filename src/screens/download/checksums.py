@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ...errors import InputError
-from ...files.writing import PathLike, files_of, size_and_time, write_json
+from ...files.writing import PathLike, list_files, read_size_and_time, write_json
 from ..changing import require_unchanged
 
 
@@ -30,7 +30,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
 
     Raise `WrongFileError` if its size or one of its hashes is not as expected.
     """
-    size, _ = size_and_time(path)
+    size, _ = read_size_and_time(path)
     if expected.size is not None and size != expected.size:
         raise WrongFileError(f"it has {size:,} bytes instead of {expected.size:,}")
     hashes = {"sha256": hashlib.sha256()}
@@ -50,7 +50,7 @@ def verify(path: Path, expected: ExpectedFile) -> str:
 
 def _read_chunks(path: Path) -> Iterator[bytes]:
     """Yield the bytes of a file in chunks. For a folder, yield each file's path and bytes."""
-    for member in files_of(path):
+    for member in list_files(path):
         if member != path:
             yield member.relative_to(path).as_posix().encode()
         with member.open("rb") as file:
@@ -76,7 +76,7 @@ def write_input_record(record: PathLike, path: Path, sha256: str) -> None:
 
     Later jobs trust this hash for as long as the file keeps that size and time.
     """
-    size, time = size_and_time(path)
+    size, time = read_size_and_time(path)
     write_json(record, {"file": str(path), "bytes": size, "mtime_ns": time, "sha256": sha256})
 
 
