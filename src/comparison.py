@@ -13,10 +13,10 @@ from .files import ownership
 from .report.comparison.display import draw_forest
 from .report.comparison.latex import typeset_errors, typeset_ratios
 from .report.comparison.rankings import draw_rankings, join_rankings
-from .report.comparison.ratios import POOLED, ratio_table
+from .report.comparison.ratios import POOLED, tabulate_ratios
 from .report.comparison.screens import find_screens
 from .report.comparison.words import ComparisonWords
-from .report.figures import figure_files, styled
+from .report.figures import render_figure, use_style
 from .results import Results
 from .settings.config import Figures
 from .settings.methods import labelled, require_known_labels
@@ -163,13 +163,13 @@ class Comparison:
         self.focus = focus
         self._rules = [selection or study.selection for study in studies]
         screens = [studies[first].about.dataset for first in firsts]  # as `find_screens` gave them
-        self.ratios = ratio_table(studies, self._rules, list(self._methods), focus, screens)
+        self.ratios = tabulate_ratios(studies, self._rules, list(self._methods), focus, screens)
         self.rankings = join_rankings(studies, ["fixed"] * len(studies))
         self.warnings = self._words.warnings
 
     def figure(self, font_size: float = Figures().font_size, worst_case: bool = False) -> "Figure":
         """Return the forest plot of `ratios`, or of their `worst_case`, as a new figure."""
-        with styled(font_size):
+        with use_style(font_size):
             figure = self._draw_forest(worst_case)
             figure.draw_without_rendering()
         return figure
@@ -195,9 +195,9 @@ class Comparison:
         """Return the content of every file that `write` writes, by its name."""
         methods = list(self._methods.values())
         ranks = partial(draw_rankings, self._studies, self._rules, methods, self._words.mark)
-        files = figure_files(ranks, "rankings", style)
-        files |= figure_files(partial(self._draw_forest, False), "ratios", style)
-        files |= figure_files(partial(self._draw_forest, True), "worst_ratios", style)
+        files = render_figure(ranks, "rankings", style)
+        files |= render_figure(partial(self._draw_forest, False), "ratios", style)
+        files |= render_figure(partial(self._draw_forest, True), "worst_ratios", style)
         return files | {
             "ratios.tsv": file_bytes(".tsv", self.ratios),
             "rankings.tsv": file_bytes(".tsv", self.rankings),

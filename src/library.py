@@ -14,7 +14,7 @@ from .errors import InputError, ScreenWarning
 from .in_memory import run_stages
 from .methods.user_code import load_user_code
 from .pipeline import gather_panel
-from .report.headline import study_warnings
+from .report.headline import list_study_warnings
 from .results import Results
 from .screens.preprocess import screen_in_memory
 from .screens.screen_tables import screen_tables
@@ -99,7 +99,9 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     warn_of(tables["checks"], call.dataset.terms, config.adjust)
     cells = gather_panel(screen, entry, open_its_source).in_memory()
     source = provenance(config, configured, call.name, call.dataset, entry.definition)
-    metadata = StudyMetadata.of(call.name, cells.panel, config.part(StudySettings), methods, source)
+    metadata = StudyMetadata.from_panel(
+        call.name, cells.panel, config.part(StudySettings), methods, source
+    )
     study = run_stages(metadata, cells, cores or min(cpu_count(), MAX_DEFAULT_CORES))
     files = study.files
     for name, table in tables.items():
@@ -108,6 +110,6 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     results = Results(
         StudyMetadata.parse(study.about.text.encode()), files, call.input_files(entry)
     )
-    for doubt in study_warnings(results):
+    for doubt in list_study_warnings(results):
         warnings.warn(results.about.worded(doubt), ScreenWarning, stacklevel=2)
     return results

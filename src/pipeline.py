@@ -118,12 +118,12 @@ def rank_methods(
     chosen from the scores of all targets. So each target is loaded twice, once to score and once to
     measure, which spares holding them all in memory.
     """
-    from .analyses import each
+    from .analyses import collect_definitions
     from .analyses.shared.rows import measure_task
     from .study.evaluated_task import EvaluatedTask
 
     targets = list(tasks.orders)
-    measures = each("measure")
+    measures = collect_definitions("measure")
     main = DesignVariant(settings.part(Design))
 
     def load(target: str) -> tuple[Experiment, Split, Mapping[str, Fits]]:
@@ -160,13 +160,13 @@ def rank_side_studies(
     The methods run at their fixed settings, and are fitted here. The exception is a user's method
     that comes without its code: `fits_of` must give its fits, by the experiment's name.
     """
-    from .analyses import each
+    from .analyses import collect_definitions
     from .analyses.shared.rows import join_rows, measure_task, with_constant
     from .study.evaluated_task import EvaluatedTask
 
     to_fit = [method for method in methods if method.method or method.code]
     variants = side_variants(settings.part(Design), settings, cells.covariates) if methods else []
-    measures = each("measure_side")
+    measures = collect_definitions("measure_side")
 
     def side_study(variant: DesignVariant) -> dict[str, Rows]:
         """Fit and measure the sampled tasks under one design, and return their rows."""
@@ -205,7 +205,7 @@ def summarise(
 
     These are the main study's tables, or with `side` those of the side studies.
     """
-    from .analyses import each
+    from .analyses import collect_definitions
     from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
     from .tables import file_bytes
@@ -219,7 +219,7 @@ def summarise(
             for name, table in tabulate(measurements).items()
         }
 
-    makers = each("tabulate_side" if side else "tabulate")
+    makers = collect_definitions("tabulate_side" if side else "tabulate")
     is_large = sum(table.nbytes for table in measurements.rows.values()) > LARGE_ROWS
     parts = map_in_forks(files_of, makers, 1 if is_large else cores, "Making the tables")
     return {name: content for part in parts for name, content in part.items()}
@@ -232,9 +232,9 @@ def write_report(
 
     Nothing is written to disk here.
     """
-    from .report.figures import all_figures
+    from .report.figures import render_figures
     from .report.page import render_page
 
-    images = all_figures(tables, style, cores)
+    images = render_figures(tables, style, cores)
     files = {f"figures/{name}": content for name, content in images.items()}
     return files | {"report.html": render_page(tables, images, notices).encode()}

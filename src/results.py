@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .analyses import MARKER, table_files
+from .analyses import OUTDATED_MARKER, table_files
 from .analyses.shared.metadata import METADATA_FILE, StudyMetadata
 from .analyses.shared.result_tables import ResultTables
 from .analyses.shared.upgrade import infer_metadata, upgrade_tables
 from .errors import InputError
 from .files import ownership
 from .pipeline import write_report
-from .report.figures import draw_figure, plots_of, write_caption
-from .report.headline import headline
+from .report.figures import draw_figure, find_plots, write_caption
+from .report.headline import write_headline
 from .screens import SCREEN_TABLES
 from .settings.config import Figures
 
@@ -60,11 +60,11 @@ class Results(ResultTables):
         paths = [folder / name for name in (METADATA_FILE, *table_files())]
         # `write` puts the screen's tables beside the others. The workflow keeps them one level up.
         has_its_own = (folder / "inputs.tsv").exists() and not (folder / "made_from").exists()
-        if (folder / MARKER).exists():
+        if (folder / OUTDATED_MARKER).exists():
             warnings.warn(f"{folder} is outdated: its screen has changed since.", stacklevel=2)
         elif has_its_own or (folder.parent / "screen.h5ad").exists():
             paths += [(folder if has_its_own else folder.parent) / name for name in of_screen]
-        return results_in([path for path in paths if path.is_file()])
+        return read_result_files([path for path in paths if path.is_file()])
 
     def write(self, folder: str | PathLike[str], **style: float | bool) -> None:
         """Write the tables, the figures and `report.html`.
@@ -87,7 +87,7 @@ class Results(ResultTables):
     @property
     def figures(self) -> list[str]:
         """The names of the figures that these tables allow."""
-        return list(plots_of(self))
+        return list(find_plots(self))
 
     def figure(self, name: str, font_size: float = Figures().font_size) -> "Figure":
         """Draw one of `figures`, and return it as a new Matplotlib figure."""
@@ -118,10 +118,10 @@ class Results(ResultTables):
         """Return the study's findings as text, followed by the names of its tables and figures."""
         lists = {"Tables": self.tables, "Figures": self.figures}
         lines = (fill(f"{title}: {', '.join(names)}", 100) for title, names in lists.items())
-        return "\n".join([headline(self), *lines])
+        return "\n".join([write_headline(self), *lines])
 
 
-def results_in(paths: Sequence[Path]) -> Results:
+def read_result_files(paths: Sequence[Path]) -> Results:
     """Return the results that consist of just these files, upgraded if they are of an old release.
 
     The first of the `paths` must lie in the study's own folder.

@@ -30,7 +30,7 @@ def _without_drawing(monkeypatch, tmp_path):
         endings = ("png", "pdf") if style.pdf else ("png",)
         return {f"{name}.{ending}": b"drawn" for name in results.figures for ending in endings}
 
-    monkeypatch.setattr("robid.report.figures.all_figures", figures)
+    monkeypatch.setattr("robid.report.figures.render_figures", figures)
     monkeypatch.chdir(tmp_path)
 
 

@@ -50,10 +50,10 @@ ANALYSES = (
     "by_overlap",
     "span_loadings",
 )
-MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
+OUTDATED_MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
 
 
-def each(part: str) -> list[Any]:
+def collect_definitions(part: str) -> list[Any]:
     """Return what each analysis defines under the name `part`, in the order of the page.
 
     `part` is a name such as "measure" or "FIGURES". Analyses that do not define it are skipped.
@@ -74,7 +74,7 @@ def figure_names() -> list[str]:
     return [ast.literal_eval(key) for figures in dicts for key in figures.keys]
 
 
-def left_out(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:
+def list_figures_not_run(settings: SideStudies, methods: Sequence[ConfiguredMethod]) -> set[str]:
     """Return the names of the figures that a study with these settings and methods lacks.
 
     The figure of a side study needs that study to run, and `paths` needs a method with a grid.

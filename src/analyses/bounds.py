@@ -28,7 +28,7 @@ from ..theory.calibration import (
     conformal_rank,
     min_scores_for_level,
 )
-from .shared.drawing import Figure, canvas, legend, plain_log, say
+from .shared.drawing import Figure, add_legend, annotate_empty, make_figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -133,7 +133,7 @@ def _cross_calibrate(errors: Array, lengths: Array, level: float) -> dict[str, A
     return observed | {"bound": bound, "coverage": covered / n, "gamma": np.asarray(gamma)}
 
 
-def _across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
+def _calibrate_across_targets(errors: pd.DataFrame, level: float) -> pd.DataFrame:
     """Return one method's bound and coverage under `predictor` shifts, for each target and draw.
 
     A target has too few such shifts of its own. So each pair of a target and a perturbation is
@@ -184,7 +184,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     for method in measurements.about.uninformed_methods:
         direct = measurements.frame("direct_errors", method=method.name)
         other = measurements.frame("other_bounds", method=method.name)
-        predictor = _across_targets(direct, level) if len(direct) else other.head(0)
+        predictor = _calibrate_across_targets(direct, level) if len(direct) else other.head(0)
         for kind, by_draw in zip(KINDS, (predictor, other), strict=True):
             if method.method == "rob_id" and by_draw["bound"].notna().any():
                 by_draw = by_draw.join(pd.concat(_compute_rob_id_terms(by_draw, method.name, fits)))
@@ -260,12 +260,12 @@ def draw_bounds(results: ResultTables) -> Figure:
     table = results.table("bounds").dropna(subset="bound")
     styles = get_styles(results, results.about.uninformed_methods)
     ylabel = f"Bound at level {results.about.settings.bound_level:g}"
-    figure, grid = canvas(1, 2, 3.8, results.mark(results.about.uninformed_methods))
+    figure, grid = make_figure(1, 2, 3.8, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         axes.set(title=title, xlabel="Observed mean error", ylabel=ylabel)
         if rows.empty:
-            say(axes, "too few perturbations\nfor a bound")
+            annotate_empty(axes, "too few perturbations\nfor a bound")
             continue
         many = rows["target"].nunique() > 60
         for name, style in styles.items():
@@ -273,10 +273,10 @@ def draw_bounds(results: ResultTables) -> Figure:
             dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
             axes.plot(of_method["mse"], of_method["bound"], **style | dots)
         for which in "xy":
-            plain_log(axes, which, pd.concat([rows["mse"], rows["bound"]]))
+            set_log_axis(axes, which, pd.concat([rows["mse"], rows["bound"]]))
         axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
         axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
-    legend(figure, {name: style | {"ls": "none"} for name, style in styles.items()})
+    add_legend(figure, {name: style | {"ls": "none"} for name, style in styles.items()})
     return figure
 
 

@@ -9,7 +9,7 @@ from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import mean_intervals
 from .rankings import with_notes, with_relative_mse
 from .shared.charts import RELATIVE_LABEL, draw_relative_errors
-from .shared.drawing import Figure, canvas, legend
+from .shared.drawing import Figure, add_legend, make_figure
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -109,20 +109,20 @@ def draw_error_by_overlap(results: ResultTables) -> Figure:
     """Plot each method's relative error against the overlap, in a panel for each kind of shift."""
     table = results.table("error_by_overlap")
     styles = get_styles(results, results.about.uninformed_methods)
-    figure, grid = canvas(1, 2, 3.2, results.mark(results.about.uninformed_methods))
+    figure, grid = make_figure(1, 2, 3.2, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = rows_where(table, kind=kind)
         rows = rows[rows["n_targets"] >= min(rows["n_targets"].max(), 3)]
         draw_relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
         axes.set(title=title, xlabel=OVERLAP_LABEL, xlim=(0, 1), ylabel=RELATIVE_LABEL)
-    legend(figure, styles)
+    add_legend(figure, styles)
     return figure
 
 
 def draw_overlaps(results: ResultTables) -> Figure:
     """Draw a histogram of the test shifts' overlaps with the training span, for each kind."""
-    figure, grid = canvas(1, 2, 2.7, results.mark())
+    figure, grid = make_figure(1, 2, 2.7, results.mark())
     threshold = results.about.settings.overlap_threshold
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
         rows = results.table("overlaps", kind=kind)

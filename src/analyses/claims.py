@@ -13,7 +13,7 @@ from ..study.statistics import Estimate, log_ratio
 from .shared.measurements import StudyMeasurements, Table, no_span_share, rows_where
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Section
-from .shared.words import KIND_TITLES, REGIME_TITLES, format_interval, joined
+from .shared.words import KIND_TITLES, REGIME_TITLES, format_interval, join_names
 
 TABLES = ("claims.tsv", "claims_by_selection.tsv")
 SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
@@ -71,14 +71,14 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     by_rule = {}
     for rule in measurements.about.settings.rules:
         errors = measurements.frame("errors", selection=rule)
-        by_rule[rule] = claims(errors, names_by_role, no_span).assign(selection=rule)
+        by_rule[rule] = judge_claims(errors, names_by_role, no_span).assign(selection=rule)
     return {
         "claims.tsv": by_rule[measurements.about.settings.selection],
         "claims_by_selection.tsv": pd.concat(by_rule.values()),
     }
 
 
-def claims(
+def judge_claims(
     errors: pd.DataFrame, names_by_built_in: Mapping[str, str], no_span: float
 ) -> pd.DataFrame:
     """Return a table with the verdict on each claim under each kind of shift.
@@ -220,7 +220,7 @@ def section(results: ResultTables) -> Section:
             "perturbation trained on, so a win there need not carry over to new perturbations."
         )
     if empty := list_empty_regimes(results):
-        caveats.append(f"Nothing can be said of {joined(empty)}, since there are none.")
+        caveats.append(f"Nothing can be said of {join_names(empty)}, since there are none.")
     too_little = (table["n_targets"] < MIN_TARGETS) | (results.no_span_share > MAX_NO_SPAN_SHARE)
     general = table["reason"][compared & too_little].dropna().unique()
     if len(general):

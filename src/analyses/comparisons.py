@@ -9,7 +9,7 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
-from .shared.drawing import Figure, legend
+from .shared.drawing import Figure, add_legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from .shared.result_tables import ResultTables
@@ -127,7 +127,7 @@ def draw_comparisons(results: ResultTables) -> Figure:
     figure = draw_ranges(
         table, "ratio", labels, "regime", REGIME_STYLES, set_axis, mark, xlabel, panels, NO_RATIOS
     )
-    legend(figure, REGIME_STYLES)
+    add_legend(figure, REGIME_STYLES)
     return figure
 
 

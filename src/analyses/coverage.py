@@ -11,7 +11,7 @@ from ..study.statistics import log_ratio, mean_intervals
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import explain_unranked_in, list_variants
 from .shared.charts import RELATIVE_LABEL, draw_band, draw_relative_errors
-from .shared.drawing import Figure, canvas, legend
+from .shared.drawing import Figure, add_legend, make_figure
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -91,7 +91,7 @@ def draw_coverage(results: ResultTables) -> Figure:
     styles = get_styles(results, select_side_methods(results.about.methods))
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
-    figure, grid = canvas(2, 2, 5.2, results.mark(), sharex=True)
+    figure, grid = make_figure(2, 2, 5.2, results.mark(), sharex=True)
     panels = {
         "All predictor shifts": ("predictor", "all", "-"),
         "Predictor shifts never trained on": ("predictor", "never_trained", "--"),
@@ -110,7 +110,7 @@ def draw_coverage(results: ResultTables) -> Figure:
     for axes in grid[1]:
         axes.set_xticks(range(len(ks)), [str(k) for k in ks])
         axes.set_xlabel("Perturbations in training, k")
-    legend(figure, styles)
+    add_legend(figure, styles)
     return figure
 
 

@@ -11,7 +11,7 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, mean_intervals
 from .rankings import with_notes
-from .shared.drawing import Axes, Figure, canvas, legend, say, use_log_if_wide
+from .shared.drawing import Axes, Figure, add_legend, annotate_empty, make_figure, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
@@ -106,19 +106,21 @@ def draw_curves(results: ResultTables) -> Figure:
     shares = list(dict.fromkeys(table["unseen"])) or [0.0]
     lines = math.ceil(len(shares) / 4)
     columns = min(len(shares), 4)
-    figure, grid = canvas(lines, columns, 1.1 + 2.9 * lines, results.mark(methods), sharey=True)
+    figure, grid = make_figure(
+        lines, columns, 1.1 + 2.9 * lines, results.mark(methods), sharey=True
+    )
     for axes, share in zip(grid.flat, shares, strict=False):
         axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
         for i, (name, style) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
             _draw_curve(axes, rows, style, (i + 0.5) / len(styles), is_focus=name == focus)
         if table["mse"].isna().all():
-            say(axes, "no draw has\nboth regimes")
+            annotate_empty(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
     grid[0, 0].set_ylabel("Test mean squared error")
     use_log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
-    legend(figure, styles)
+    add_legend(figure, styles)
     return figure
 
 

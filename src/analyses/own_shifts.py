@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..screens.read.genes import ENSEMBL
-from .shared.drawing import Axes, Figure, Looks, canvas, legend, say
+from .shared.drawing import Axes, Figure, PlotStyles, add_legend, annotate_empty, make_figure
 from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
@@ -18,14 +18,14 @@ MAX_WEAK_SHIFT = 0.5
 Z_95 = 1.96
 MAX_NAMES = 25  # on one axis
 MAX_NAME_LENGTH = 28
-VERDICT_STYLES: Looks = {
+VERDICT_STYLES: PlotStyles = {
     "clear": {"color": "#0072B2", "marker": "o", "ls": "", "label": "Not weak"},
     "undecided": {"color": "#888888", "marker": "s", "ls": "", "label": "Too close to call"},
     "weak": {"color": "#D55E00", "marker": "D", "ls": "", "label": "Weak"},
 }
 
 
-def own_shifts(results: ResultTables) -> pd.DataFrame:
+def judge_own_shifts(results: ResultTables) -> pd.DataFrame:
     """Return how far each perturbation shifts its own gene, and whether that is weak.
 
     The table has the columns `name`, `gene`, `n_cells`, `shift`, its interval from `low` to `high`,
@@ -63,22 +63,22 @@ def _name_with_gene(perturbation: str, gene: str) -> str:
 
 def draw_own_shifts(results: ResultTables) -> Figure:
     """Draw each perturbation's shift of its own gene, and name the weak ones in a second panel."""
-    table = own_shifts(results)
+    table = judge_own_shifts(results)
     if table.empty:
-        figure, [[axes]] = canvas(1, 1, 0.8, results.mark())
+        figure, [[axes]] = make_figure(1, 1, 0.8, results.mark())
         axes.set_axis_off()
-        say(axes, "no perturbation has a known shift of its own gene")
+        annotate_empty(axes, "no perturbation has a known shift of its own gene")
         return figure
     weak = table[table["verdict"] == "weak"].sort_values("shift", key=abs, kind="stable")
     genes = table["gene"].nunique()
     # Where each has a row of its own with its name, a second panel would only repeat them.
     names_apart = len(weak) > 0 and (genes > MAX_NAMES or genes < len(table))
     rows = min(max(genes, len(weak), len(table) / 2, 4), MAX_NAMES)
-    figure, [panels] = canvas(1, 1 + names_apart, 1.2 + 0.17 * rows, results.mark())
+    figure, [panels] = make_figure(1, 1 + names_apart, 1.2 + 0.17 * rows, results.mark())
     _draw_by_gene(panels[0], table)
     if names_apart:
         _draw_weakest(panels[1], weak)
-    legend(figure, VERDICT_STYLES)
+    add_legend(figure, VERDICT_STYLES)
     return figure
 
 
@@ -147,7 +147,7 @@ def _write_caption(results: ResultTables) -> str:
         f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's interval "
         f"lies within {MAX_WEAK_SHIFT:g} SD (grey), a shift that takes over 30 cells to detect."
     )
-    if others := labels["perturbation"].nunique() - len(own_shifts(results)):
+    if others := labels["perturbation"].nunique() - len(judge_own_shifts(results)):
         text += f" Not shown: {others:,} that aim at no single measured, varying gene."
     return text
 
@@ -156,7 +156,7 @@ def section(results: ResultTables) -> Section | None:
     """Return the page's section that counts the weak and the clear perturbations."""
     if "labels" not in results.tables:
         return None
-    table = own_shifts(results)
+    table = judge_own_shifts(results)
     title = "How far perturbations move their own gene"
     if table.empty:
         return Section(title, figures=["own_shifts"], folded=True)

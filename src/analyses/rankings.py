@@ -12,7 +12,7 @@ from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, mean_intervals
 from .shared.charts import RELATIVE_LABEL, list_panels
-from .shared.drawing import Axes, Figure, plain_log
+from .shared.drawing import Axes, Figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
@@ -193,7 +193,7 @@ def draw_targets(results: ResultTables) -> Figure:
         median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
         axes.vlines(median, y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
         axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
-        plain_log(axes, "x", table["relative"])
+        set_log_axis(axes, "x", table["relative"])
 
     mark = results.mark(methods)
     figure = draw_ranges(

@@ -11,13 +11,13 @@ from ..methods.registry import ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
-from .shared.drawing import Axes, Figure, canvas, label_points, say
+from .shared.drawing import Axes, Figure, annotate_empty, label_points, make_figure
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long
 from .shared.section import Grid, Plot, Section
 from .shared.styles import get_styles
-from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalised, joined
+from .shared.words import KIND_TITLES, SELECTION_TITLES, capitalise, join_names
 
 TABLES = ("selected.tsv", "paths.tsv")
 # A setting whose error is over this many times the upper quartile would flatten the figure.
@@ -119,14 +119,14 @@ def draw_paths(results: ResultTables) -> Figure:
     styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
     n_rows = max(len(names), 1)
-    figure, grid = canvas(n_rows, 2, 0.5 + 1.6 * n_rows, results.mark())
+    figure, grid = make_figure(n_rows, 2, 0.5 + 1.6 * n_rows, results.mark())
     for row, name in zip(grid, names, strict=False):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             axes.set_title(f"{styles[name]['label']}, {title.lower()}")
             _draw_path(axes, rows_where(table, kind=kind, method=name), styles[name])
     if not names:
         for axes in grid.flat:
-            say(axes, "no grid has results\nin both regimes")
+            annotate_empty(axes, "no grid has results\nin both regimes")
     figure.supxlabel("Error under identifiable shifts")
     figure.supylabel("Error under non-identifiable shifts")
     return figure
@@ -138,7 +138,7 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> Non
     Settings whose errors are far larger than the others' are left out, and counted in the title.
     """
     if settings.empty:
-        say(axes, "no target has both regimes")
+        annotate_empty(axes, "no target has both regimes")
         return
     errors = settings[list(MAIN_REGIMES)]
     shown = settings[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
@@ -183,7 +183,7 @@ def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> 
                 shares.setdefault(method.prose, []).append(f"{share:.0%} of the choices{where}")
     return [
         f"{name}'s term for unseen directions is switched off (γ · C_ker = 0) in "
-        f"{joined(by_study)}."
+        f"{join_names(by_study)}."
         for name, by_study in shares.items()
     ]
 
@@ -207,7 +207,7 @@ def section(results: ResultTables) -> Section:
     table = results.table("claims_by_selection")
     verdicts = table.pivot(index=["kind", "statement"], columns="selection", values="verdict")
     differing = verdicts[verdicts.nunique(axis=1) > 1].sort_index(ascending=[False, True])
-    titles = {rule: capitalised(SELECTION_TITLES[rule]) for rule in rules}
+    titles = {rule: capitalise(SELECTION_TITLES[rule]) for rule in rules}
     shown = differing[rules].rename(columns=titles).reset_index()
     caveats = [
         f"With {SELECTION_TITLES[rule]}, {sentence}"

@@ -8,15 +8,15 @@ from ..settings.study import Design
 from ..study.draws import wanted_labels
 from ..study.evaluated_task import EvaluatedTask
 from ..study.variants import DesignVariant, adjustment_name, side_variants
-from .claims import INCONCLUSIVE, claims
+from .claims import INCONCLUSIVE, judge_claims
 from .rankings import average_errors, tabulate_ranking
-from .shared.charts import rank_tables
+from .shared.charts import draw_rank_heat_maps
 from .shared.drawing import Figure
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share
 from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Grid, Plot, Section
-from .shared.words import describe_design, joined
+from .shared.words import describe_design, join_names
 
 SIDE_TABLES = ("sensitivity.tsv", "claims_by_sensitivity.tsv")
 MAIN_CLAIMS = {
@@ -100,7 +100,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
         table["cells_left_out"] = draws["cells_left_out"].max()
         table["dropped_share"] = _compute_dropped_share(variant, measurements)
         parts.append(table)
-        verdicts.append(claims(errors, names_by_role, no_span))
+        verdicts.append(judge_claims(errors, names_by_role, no_span))
         for part in (parts[-1], verdicts[-1]):
             part.insert(0, "level", variant.level)
             part.insert(0, "factor", variant.factor)
@@ -158,7 +158,7 @@ def _describe_dropped_draws(results: ResultTables) -> list[str]:
         return []
     return [
         "Under some choices, perturbations cannot be trained on and their draws are dropped, "
-        f"which can change a verdict too. The share that is dropped is {joined(shares)}."
+        f"which can change a verdict too. The share that is dropped is {join_names(shares)}."
     ]
 
 
@@ -167,7 +167,7 @@ def section(results: ResultTables) -> Section | None:
     if len(table := _tabulate_verdicts(results)) < 2:
         return None
     changing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
-    text = f"A verdict changes {joined(changing)}." if changing else "No verdict below changes."
+    text = f"A verdict changes {join_names(changing)}." if changing else "No verdict below changes."
     how = "Each row changes one choice, for predictor shifts at the fixed settings."
     targets = len(results.table("tasks"))
     most = results.about.settings.sample_targets
@@ -184,7 +184,7 @@ def draw_sensitivity(results: ResultTables) -> Figure:
     table = results.table("sensitivity")
     levels = table[["factor", "level"]].to_numpy()
     table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]
-    return rank_tables(table, select_side_methods(results.about.methods), results.mark())
+    return draw_rank_heat_maps(table, select_side_methods(results.about.methods), results.mark())
 
 
 FIGURES = {

@@ -13,17 +13,17 @@ from .comparisons import compute_regret, divide_by_best
 from .selection import describe_unseen_term_off
 from .sensitivity import find_reversal_verdicts
 from .shared.charts import draw_heat_map, find_centres
-from .shared.drawing import Figure, canvas, say
+from .shared.drawing import Figure, annotate_empty, make_figure
 from .shared.result_tables import ResultTables
 from .shared.section import Plot
 from .shared.words import (
     GATE_ORIGIN,
     REGIME_TITLES,
     SELECTION_TITLES,
-    capitalised,
+    capitalise,
+    format_number,
     format_regret,
-    joined,
-    number,
+    join_names,
 )
 from .statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
 
@@ -45,7 +45,7 @@ def tabulate_main_errors(results: ResultTables, column: str = "mse") -> pd.DataF
     return errors.loc[compute_regret(errors).sort_values(kind="stable").index]
 
 
-def sentences(results: ResultTables) -> dict[str, str]:
+def write_answers(results: ResultTables) -> dict[str, str]:
     """Return the study's main findings as sentences, by the question that each one answers."""
     errors = tabulate_main_errors(results)
     answers = {
@@ -63,7 +63,7 @@ def _describe_reversal(results: ResultTables) -> str:
     claim = results.table("claims", claim="ranking_changes").iloc[0]
     if claim["verdict"] not in (SUPPORTED, CONTRADICTED):
         return f"Inconclusive: {claim['reason']}."
-    seen, unseen = (number(np.exp(claim[regime])) for regime in MAIN_REGIMES)
+    seen, unseen = (format_number(np.exp(claim[regime])) for regime in MAIN_REGIMES)
     return (
         f"{'Yes' if claim['verdict'] == SUPPORTED else 'No'}. When a predictor is knocked down, "
         f"anchor regression has {seen} times Rob-ID's error if the shift is identifiable, and "
@@ -80,7 +80,7 @@ def _name_leaders(results: ResultTables, methods: list[str]) -> str:
     """Return the names of one or two methods in prose, or else how many are in the tie."""
     if len(methods) > 2:
         return f"{len(methods)} methods in a tie"
-    return joined([results.method(name).prose for name in methods])
+    return join_names([results.method(name).prose for name in methods])
 
 
 def _describe_leaders(results: ResultTables, errors: pd.DataFrame, kind: str) -> str:
@@ -125,9 +125,9 @@ def _describe_worst_case(results: ResultTables, errors: pd.DataFrame) -> str:
             is_narrow |= ratios.loc[former, (kind, regime)].min() < NARROW_LEAD
     if not by_leader:
         return ""
-    leads = [f"to {name} under {joined(some)} shifts" for name, some in by_leader.items()]
+    leads = [f"to {name} under {join_names(some)} shifts" for name, some in by_leader.items()]
     caveat = f" Not every lead reaches {NARROW_LEAD - 1:.0%}." if is_narrow else ""
-    return f"The lead passes {joined(leads)}.{caveat}"
+    return f"The lead passes {join_names(leads)}.{caveat}"
 
 
 def _lead_is_narrow(ratios: pd.Series) -> bool:
@@ -146,7 +146,7 @@ def _describe_safest(results: ResultTables, errors: pd.DataFrame) -> str:
     regrets = compute_regret(errors)
     safest = _find_leaders(regrets)
     focus = results.about.settings.focus
-    text = f"{capitalised(_name_leaders(results, safest))}, {_describe_regret(regrets.min())}."
+    text = f"{capitalise(_name_leaders(results, safest))}, {_describe_regret(regrets.min())}."
     if focus != "rob_id" and focus in regrets and focus not in safest:
         text += f" For {results.method(focus).prose}: {_describe_regret(regrets[focus])}."
     return text
@@ -179,7 +179,7 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
     opposite = {SUPPORTED: CONTRADICTED, CONTRADICTED: SUPPORTED}.get(verdict)
     by_rule = results.table("claims_by_selection", claim="ranking_changes", verdict=opposite)
     if rules := [SELECTION_TITLES[rule] for rule in by_rule["selection"] if rule != "oracle"]:
-        yield f"{answer} is contradicted with {joined(rules, 'and with')}."
+        yield f"{answer} is contradicted with {join_names(rules, 'and with')}."
     by_level = find_reversal_verdicts(results) if opposite else {}
     if levels := [level for level, other in by_level.items() if other == opposite]:
         yield f"{answer} is contradicted {_join_levels(levels)}."
@@ -194,7 +194,7 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
         noun = "targets" if targets > 1 else "target"
         yield f"With {targets} {noun}, no comparison is firm."
     if empty := list_empty_regimes(results, ["predictor"]):
-        yield f"There are no {joined(empty)}."
+        yield f"There are no {join_names(empty)}."
     if levels := [level for level, other in by_level.items() if other != verdict]:
         yield f"{answer} is not confirmed {_join_levels(levels)}."
     if _mean_is_unbeaten(results):
@@ -212,7 +212,7 @@ def _join_levels(levels: list[str]) -> str:
     if len(levels) > MAX_LEVELS_NAMED:
         named = levels[: MAX_LEVELS_NAMED - 1]
         levels = [*named, f"with {len(levels) - len(named)} other choices"]
-    return joined(levels, "or")
+    return join_names(levels, "or")
 
 
 def _mean_is_unbeaten(results: ResultTables) -> bool:
@@ -229,15 +229,15 @@ def draw_summary(results: ResultTables) -> Figure:
     """Draw a table of each method's mean errors and regret, shaded by the distance to the best."""
     errors = tabulate_main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
-    figure, [[axes]] = canvas(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)
+    figure, [[axes]] = make_figure(1, 1, 1.25 + 0.32 * max(len(errors), 2), mark, width=6.6)
     axes.spines[:].set_visible(False)
     if errors.empty:
         axes.set(xticks=[], yticks=[])
-        say(axes, "no shift is identifiable or non-identifiable")
+        annotate_empty(axes, "no shift is identifiable or non-identifiable")
         return figure
     ratios = divide_by_best(errors).set_axis(ROW_TITLES, axis=1)
     ratios["At worst,\nagainst the best"] = compute_regret(errors)
-    numbers = errors.map(number).replace("", "no shifts")
+    numbers = errors.map(format_number).replace("", "no shifts")
     driven_up = find_inflated_errors(results, results.selection)
     for name, kind, regime in driven_up:
         numbers.loc[name, (kind, regime)] += INDEFINITE_MARK

@@ -4,11 +4,11 @@ import pandas as pd
 
 from ..study.held_out import MIN_TEST_CELLS_FOR_WORST_CASE
 from .comparisons import make_ratio_grid
-from .shared.drawing import Axes, Figure, legend, use_log_if_wide
+from .shared.drawing import Axes, Figure, add_legend, use_log_if_wide
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
-from .shared.words import SELECTION_TITLES, capitalised
+from .shared.words import SELECTION_TITLES, capitalise
 
 RULE_STYLES = {
     "fixed": {"color": "#0072B2", "marker": "o"},
@@ -23,7 +23,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
     methods = results.about.uninformed_methods
     labels = {method.name: method.label for method in methods}
     styles = {
-        rule: RULE_STYLES[rule] | {"ms": 3, "lw": 0.8, "label": capitalised(SELECTION_TITLES[rule])}
+        rule: RULE_STYLES[rule] | {"ms": 3, "lw": 0.8, "label": capitalise(SELECTION_TITLES[rule])}
         for rule in results.about.settings.rules
     }
     table = results.table("rankings_by_selection")
@@ -47,7 +47,7 @@ def draw_worst_case(results: ResultTables) -> Figure:
         xlabel,
         if_empty="no worst case",
     )
-    legend(figure, styles, columns=2)
+    add_legend(figure, styles, columns=2)
     return figure
 
 

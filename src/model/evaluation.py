@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..analyses.shared.drawing import Figure
-from ..analyses.shared.words import number
+from ..analyses.shared.words import format_number
 from ..errors import ModelWarning, argument
 from ..screens.read.symbols import spelt_out, with_symbols
 from ..settings.study import Splitting
@@ -54,7 +54,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
         table = rows[[*PRINTED, "bound"]].head(MAX_PRINTED_ROWS)
         table = table.assign(perturbation=table["perturbation"].map(spelt_out))
-        text = table.to_string(index=False, float_format=number, na_rep="")
+        text = table.to_string(index=False, float_format=format_number, na_rep="")
         more = len(self) - len(table)
         end = f"\nand {more:,} more, with smaller shifts" if more else ""
         return f"{wrap_paragraphs(self._summarise())}\n{text}{end}"
@@ -100,8 +100,8 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
 def _describe_errors(rows: pd.DataFrame, which: str) -> str:
     """Return a sentence with the model's and the control mean's error, averaged over `rows`."""
     return (
-        f"Under {which} ({len(rows):,}), the mean squared error is {number(rows['mse'].mean())}, "
-        f"and the control mean's {number(rows['control_mean_mse'].mean())}."
+        f"Under {which} ({len(rows):,}), the mean squared error is {format_number(rows['mse'].mean())}, "
+        f"and the control mean's {format_number(rows['control_mean_mse'].mean())}."
     )
 
 

@@ -8,26 +8,26 @@ import pandas as pd
 from ..analyses.shared.drawing import (
     Axes,
     Figure,
-    Looks,
-    canvas,
+    PlotStyles,
+    add_legend,
+    annotate_empty,
     label_points,
-    legend,
-    plain_log,
-    say,
+    make_figure,
+    set_log_axis,
 )
-from ..report.figures import styled
+from ..report.figures import use_style
 from ..screens.read.symbols import spelt_out
 from ..settings.config import Figures
 from .summary import describe_coverage
 
 MAX_HITS_IN_FIGURE = 20
 OTHER_GREY, PREDICTOR_BLUE, HIT_ORANGE = "0.55", "#0072B2", "#D55E00"
-POINT_STYLES: Looks = {
+POINT_STYLES: PlotStyles = {
     "other": {"color": OTHER_GREY, "marker": "o", "label": "other perturbation"},
     "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "of a predictor"},
     "hit": {"color": HIT_ORANGE, "marker": "D", "label": "hit"},
 }
-BOUND_STYLES: Looks = {  # in the colour of their points; the dashes differ, since two may coincide
+BOUND_STYLES: PlotStyles = {  # in the colour of their points; the dashes differ, since two may coincide
     "other": {"color": OTHER_GREY, "ls": "--", "label": "bound for others"},
     "predictor": {"color": PREDICTOR_BLUE, "ls": "-.", "label": "bound for predictors"},
     "hit": {"color": HIT_ORANGE, "ls": ":", "zorder": 3, "label": "bound for hits"},
@@ -39,21 +39,21 @@ def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
     """Return the figure of an evaluation, with mean shifts on the left and errors on the right."""
     rows = evaluation.dropna(subset="mse")
     rows = rows.assign(group=rows["kind"].mask(rows["hit"], "hit"))
-    with styled(Figures().font_size):
-        figure, [[shifts, errors]] = canvas(1, 2, 4, "")
+    with use_style(Figures().font_size):
+        figure, [[shifts, errors]] = make_figure(1, 2, 4, "")
         shifts.set(xlabel="Observed", ylabel="Predicted")
         shifts.set_title(f"Mean shift of {target}", parse_math=False)
         errors.set(xlabel="Control mean's error", ylabel="Model's error")
         if rows.empty:
-            say(shifts, "not measured")
-            say(errors, "no errors")
+            annotate_empty(shifts, "not measured")
+            annotate_empty(errors, "no errors")
         else:
             _draw_shifts(shifts, rows)
             _draw_errors(errors, rows)
         present = set(rows["group"])
         shown = {g: style | {"ls": "none"} for g, style in POINT_STYLES.items() if g in present}
         bounds = {f"{group} bound": BOUND_STYLES[group] for group in _find_bounds(rows)}
-        legend(figure, shown | bounds | {"equal": DIAGONAL_STYLE}, columns=4)
+        add_legend(figure, shown | bounds | {"equal": DIAGONAL_STYLE}, columns=4)
         figure.draw_without_rendering()
     return figure
 
@@ -81,7 +81,7 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
 def _draw_errors(axes: Axes, rows: pd.DataFrame) -> None:
     """Plot the model's errors against the control mean's on log axes, and draw the bounds."""
     for which in "xy":
-        plain_log(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
+        set_log_axis(axes, which, rows[["mse", "control_mean_mse", "bound"]].stack().dropna())
     _draw_points(axes, rows, "control_mean_mse", "mse")
     for group, bound in _find_bounds(rows).items():
         axes.axhline(bound, **BOUND_STYLES[group])

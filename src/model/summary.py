@@ -6,7 +6,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 
-from ..analyses.shared.words import capitalised, joined, number
+from ..analyses.shared.words import capitalise, format_number, join_names
 from ..errors import argument, listing
 from ..screens.read.symbols import spelt_out
 from .scale_check import MIN_REFERENCE_GENES
@@ -36,7 +36,7 @@ def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
     target = model.response.symbol
     if model.signature:
         target = f"the mean of {listing(gene.symbol for gene in model.signature)}"
-    predictors = joined([gene.symbol for gene in model.genes])
+    predictors = join_names([gene.symbol for gene in model.genes])
     lines = [
         f"Model of {target} from {predictors}, on {model.n_cells:,} {data}",
         *_describe_hits(model),
@@ -56,7 +56,7 @@ def describe_worst_shifts(hits: pd.DataFrame) -> str:
         for hit in worst.itertuples()
     ]
     which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
-    return f"The hits' mean shifts{which}: {joined(shifts)}."
+    return f"The hits' mean shifts{which}: {join_names(shifts)}."
 
 
 def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
@@ -90,7 +90,7 @@ def _describe_hits(model: ModelFields) -> Iterator[str]:
         if np.isnan(_get_kind_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
             label = spelt_out(worst["perturbation"])
-            text += f" The largest error was {number(worst['mse'])}, under {label}."
+            text += f" The largest error was {format_number(worst['mse'])}, under {label}."
         yield text
         yield _describe_new_pathway(model.hits)
         yield describe_worst_shifts(model.hits)
@@ -103,7 +103,7 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
         return f"{text} Refit the model to learn its error for a new pathway."
     error = hits["mse_without_hits"].mean()
     text += (
-        f" Fitted without any hit, its error under them is {number(error)}, which is the better "
+        f" Fitted without any hit, its error under them is {format_number(error)}, which is the better "
         "guide for a hit in a new pathway."
     )
     if error >= hits["control_mean_mse"].mean():
@@ -135,18 +135,20 @@ def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
     errors = rows["mse"]
     text = (
         f"Under {perturbations} ({ours['n_perturbations']:,}, held out in turn), its "
-        f"{'mean squared ' if kind == 'hit' else ''}error is {number(errors['model'])}, the "
-        f"control mean's {number(errors['mean'])} and OLS's {number(errors['ols'])}."
+        f"{'mean squared ' if kind == 'hit' else ''}error is {format_number(errors['model'])}, the "
+        f"control mean's {format_number(errors['mean'])} and OLS's {format_number(errors['ols'])}."
     )
     if errors["model"] >= errors["mean"]:
         text += " It is no better than the control mean."
     elif not ours["ratio_high"] < 1:
         text += " It is not clearly better than the control mean."
-    if errors["ols"] < errors["model"] and number(errors["ols"]) != number(errors["model"]):
+    if errors["ols"] < errors["model"] and format_number(errors["ols"]) != format_number(
+        errors["model"]
+    ):
         text += " OLS does better."
     if np.isnan(ours["bound"]):
-        return f"{text} {capitalised(ours['note'])}."
-    text += f" A new one's error should stay under {number(ours['bound'])}"
+        return f"{text} {capitalise(ours['note'])}."
+    text += f" A new one's error should stay under {format_number(ours['bound'])}"
     unless = "" if kind == "hit" else ", unless it is a hit"
     return f"{text} (level {model.settings['bound_level']:g}){unless}."
 
@@ -166,7 +168,7 @@ def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
     ]
     others = "" if len(effects) == len(model.genes) else ", and of no other predictor"
     return (
-        f"Training identified the effect of {joined(known)}{others}. An effect holds the other "
+        f"Training identified the effect of {join_names(known)}{others}. An effect holds the other "
         "predictors fixed, so it is not all that a knock-down does. Intervals are at 95 %."
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..analyses import each, left_out
+from ..analyses import collect_definitions, list_figures_not_run
 from ..analyses.shared.drawing import Figure, add_mark
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Plot
@@ -19,19 +19,19 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def plots_of(results: ResultTables) -> dict[str, Plot]:
+def find_plots(results: ResultTables) -> dict[str, Plot]:
     """Return the plots that can be drawn from these results, by name.
 
     A plot is left out if its table is absent, or if the study did not run that part.
     """
-    plots = (item for figures in each("FIGURES") for item in figures.items())
-    not_run = left_out(results.about.settings, results.about.methods)
+    plots = (item for figures in collect_definitions("FIGURES") for item in figures.items())
+    not_run = list_figures_not_run(results.about.settings, results.about.methods)
     return {name: p for name, p in plots if p.table in results.tables and name not in not_run}
 
 
 def write_caption(results: ResultTables, name: str) -> str:
     """Return the figure's caption. In a tuned study, it also says which settings are shown."""
-    plot = plots_of(results)[name]
+    plot = find_plots(results)[name]
     text = plot.caption(results) if callable(plot.caption) else plot.caption
     return results.about.worded(f"{text} {_describe_rule(results, plot)}".rstrip())
 
@@ -49,7 +49,7 @@ def _describe_rule(results: ResultTables, plot: Plot) -> str:
 
 def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
     """Draw the figure of that name in robid's style, and return it for the user to show or save."""
-    with styled(font_size):
+    with use_style(font_size):
         figure = _draw_with_notes(results, name)
         figure.draw_without_rendering()  # Matplotlib makes ticks late, in the style of that time
     return figure
@@ -57,7 +57,7 @@ def draw_figure(results: ResultTables, name: str, font_size: float) -> Figure:
 
 def _draw_with_notes(results: ResultTables, name: str) -> Figure:
     """Draw a figure, note on it which settings it shows, and put it in the dataset's own terms."""
-    plot = plots_of(results)[name]
+    plot = find_plots(results)[name]
     figure = plot.draw(results)
     if rule := _describe_rule(results, plot):
         add_mark(figure, f"{rule}  {figure.get_suptitle()}".rstrip())
@@ -84,23 +84,23 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
             axis.set_major_formatter(partial(tick, formatter))
 
 
-def all_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
+def render_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
     """Draw all figures on up to `cores` processes, and return their files' content by file name."""
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
     parts = map_in_processes(
-        partial(_render_by_name, results, style), list(plots_of(results)), cores
+        partial(_render_by_name, results, style), list(find_plots(results)), cores
     )
     return {name: content for part in parts for name, content in part.items()}
 
 
 def _render_by_name(results: ResultTables, style: Figures, name: str) -> dict[str, bytes]:
     """Draw the figure of that name, and return the content of its files by file name."""
-    return figure_files(partial(_draw_with_notes, results, name), name, style)
+    return render_figure(partial(_draw_with_notes, results, name), name, style)
 
 
-def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
+def render_figure(draw: Callable[[], Figure], name: str, style: Figures) -> dict[str, bytes]:
     """Call `draw`, and return the figure as `<name>.png` and, if the style asks, `<name>.pdf`.
 
     The result maps each file name to its content, which is the same from run to run.
@@ -108,7 +108,7 @@ def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     files = {}
-    with styled(style.font_size):
+    with use_style(style.font_size):
         figure = draw()
         figure.set_dpi(style.dpi)
         FigureCanvasAgg(figure)  # the layout and the PNG then measure each text once
@@ -124,7 +124,7 @@ def figure_files(draw: Callable[[], Figure], name: str, style: Figures) -> dict[
     return files
 
 
-def styled(size: float) -> Any:
+def use_style(size: float) -> Any:
     """Return a context in which Matplotlib draws in robid's style, with this font size.
 
     The style builds on Matplotlib's defaults, so a user's own settings do not change a figure.

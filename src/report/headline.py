@@ -8,9 +8,9 @@ from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
-from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, number
+from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, format_number
 from ..analyses.statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
-from ..analyses.summary import sentences
+from ..analyses.summary import write_answers
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..errors import listing
 from ..screens import is_adjusted_for
@@ -26,11 +26,11 @@ NOT_CHECKED = (
 )
 
 
-def headline(results: ResultTables) -> str:
+def write_headline(results: ResultTables) -> str:
     """Return the text for a terminal: title, warnings, findings and a table of errors."""
     metadata = results.about
-    opening = [f"Warning: {doubt}" for doubt in warnings_of(results)]
-    for question, answer in sentences(results).items():
+    opening = [f"Warning: {doubt}" for doubt in list_warnings(results)]
+    for question, answer in write_answers(results).items():
         opening.append(f"{question}{' ' if question.endswith('?') else ': '}{answer}")
     if "claims_by_sensitivity" not in results.tables:
         opening.append(NOT_CHECKED)
@@ -81,7 +81,7 @@ def _format_error_table(results: ResultTables) -> list[str]:
         cells = []
         for group in MAIN_ROWS:
             mark = INDEFINITE_MARK if (name, *group) in driven_up else ""
-            cells.append(number(errors[group]) + mark or "-")
+            cells.append(format_number(errors[group]) + mark or "-")
         lines.append(line(label, cells))
     design = (
         f"  {len(results.table('tasks'))} targets, {results.about.settings.training_cells} "
@@ -91,9 +91,9 @@ def _format_error_table(results: ResultTables) -> list[str]:
     return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines
 
 
-def warnings_of(results: ResultTables) -> list[str]:
+def list_warnings(results: ResultTables) -> list[str]:
     """Return all warnings: first those about the screen, and then those about the study."""
-    return [*list_screen_warnings(results), *study_warnings(results)]
+    return [*list_screen_warnings(results), *list_study_warnings(results)]
 
 
 def list_screen_warnings(results: ResultTables) -> list[str]:
@@ -108,14 +108,14 @@ def list_screen_warnings(results: ResultTables) -> list[str]:
     return warnings
 
 
-def study_warnings(results: ResultTables) -> list[str]:
+def list_study_warnings(results: ResultTables) -> list[str]:
     """Return the warnings on the panel, leaks, placebos, draws, bounds and unranked methods."""
     doubts = [
         results.about.panel_notice,
         _describe_leaks_without_totals(results),
         *results.list_column("placebo", "message", level="warning"),
         *(dropped.text for dropped in describe_dropped(results) if dropped.is_warning),
-        too_few_training_cells(results),
+        advise_on_training_cells(results),
         *describe_undercoverage(results),
         *_describe_unranked(results),
     ]
@@ -154,7 +154,7 @@ def _describe_unranked(results: ResultTables) -> list[str]:
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]
 
 
-def too_few_training_cells(results: ResultTables) -> str | None:
+def advise_on_training_cells(results: ResultTables) -> str | None:
     """Return a warning if training showed no shift in many draws, and otherwise None.
 
     It suggests a larger `training_cells`, or says that the perturbations have no cells to spare.

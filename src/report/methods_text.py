@@ -4,7 +4,7 @@ from typing import Any
 
 from ..analyses.shared.metadata import StudyMetadata
 from ..analyses.shared.result_tables import ResultTables
-from ..analyses.shared.words import SCALE_TITLES, joined
+from ..analyses.shared.words import SCALE_TITLES, join_names
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..methods.registry import METHODS, ConfiguredMethod
 from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
@@ -21,7 +21,7 @@ SELECTION_SENTENCES = {
 }
 
 
-def paragraph(results: ResultTables) -> str:
+def write_methods_paragraph(results: ResultTables) -> str:
     """Return a paragraph for a paper's methods section that describes this very study."""
     metadata = results.about
     settings = results.about.settings
@@ -34,10 +34,10 @@ def paragraph(results: ResultTables) -> str:
     source = {
         "each": "of one predictor's perturbation at a time",
         "predictors": "of each predictor's perturbation",
-    }.get(str(settings.train_on), f"of each of the perturbations {joined(settings.train_on)}")
-    covariates = joined([COVARIATE_PHRASES[name] for name in settings.adjust])
+    }.get(str(settings.train_on), f"of each of the perturbations {join_names(settings.train_on)}")
+    covariates = join_names([COVARIATE_PHRASES[name] for name in settings.adjust])
     adjusted = covariates and f", less their least-squares fit on {covariates} in the controls"
-    methods = joined([_describe_method(method, metadata) for method in metadata.methods])
+    methods = join_names([_describe_method(method, metadata) for method in metadata.methods])
     version = metadata.source.get("version")
     made_by = f" We used robid {version}." if version else ""
     weights = "by their cells" if settings.weights == "cells" else "equally"
@@ -93,7 +93,7 @@ def _describe_preprocessing(results: ResultTables) -> str:
     for column, values in options.get("subset", {}).items():
         text += f" Only cells with {column} {' or '.join(values)} were used."
     if split_by := options.get("split_by"):
-        text += f" Each perturbation gave one environment for each {joined(split_by)}."
+        text += f" Each perturbation gave one environment for each {join_names(split_by)}."
     if given.get("sheet"):
         text += " Only the strong perturbations of Table S2 of Replogle et al. (2022) were kept."
     if "knockdown_percentile" in options:
@@ -122,7 +122,7 @@ def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
     return f"{name} ({'; '.join(filter(None, details))})" if any(details) else name
 
 
-def references(metadata: StudyMetadata) -> list[str]:
+def list_references(metadata: StudyMetadata) -> list[str]:
     """Return the citations of the data, of Rob-ID and of the methods used, each once."""
     used = [METHODS["rob_id"], *(method.description for method in metadata.methods)]
     sources = [description.source for description in used]

@@ -12,13 +12,13 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ..analyses import each
+from ..analyses import collect_definitions
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
-from ..analyses.summary import WORST_CASE, sentences
-from .figures import plots_of, write_caption
-from .headline import warnings_of
-from .methods_text import paragraph, references
+from ..analyses.summary import WORST_CASE, write_answers
+from .figures import find_plots, write_caption
+from .headline import list_warnings
+from .methods_text import list_references, write_methods_paragraph
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
@@ -35,17 +35,17 @@ def render_page(
     `images` has the content of the figures' files by file name. `notices` are further warnings,
     which are shown before the study's own.
     """
-    plots = plots_of(results)
+    plots = find_plots(results)
     metadata = results.about
-    offered = [make_section(results) for make_section in each("section")]
+    offered = [make_section(results) for make_section in collect_definitions("section")]
     sections = [section for section in offered if section is not None]
     shown = {"summary", *(name for section in sections for name in section.figures)}
     others = [name for name in plots if name not in shown]
     sections += [Section(plots[name].title, figures=[name], folded=True) for name in others]
     sections.append(_make_screen_section(results))
 
-    answers = sentences(results)
-    doubts = [*notices, *warnings_of(results)]
+    answers = write_answers(results)
+    doubts = [*notices, *list_warnings(results)]
     targets = len(results.table("tasks"))
     genes = f"{targets} genes, each" if targets > 1 else f"{targets} gene"
     lead = (
@@ -76,8 +76,8 @@ def render_page(
         brief=brief,
         doubts=doubts if brief != doubts else [],
         simulated=SIMULATED_NOTICE if metadata.simulated else "",
-        methods=paragraph(results),
-        references=references(metadata),
+        methods=write_methods_paragraph(results),
+        references=list_references(metadata),
         settings=replace(metadata, notes=list(map(metadata.worded, metadata.notes))).text,
     )
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..analyses.shared.charts import draw_band, measure_bars
-from ..analyses.shared.drawing import canvas, legend, plain_log, use_log_if_wide
+from ..analyses.shared.drawing import add_legend, make_figure, set_log_axis, use_log_if_wide
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.styles import assign_styles
 from ..errors import listing
@@ -35,7 +35,7 @@ def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
         heading += f" At their fixed settings, whatever γ: {listing(ran['method'])}."
     if len(ran) < len(guests):
         heading += f" Left out: {listing(guests['method'].drop(ran.index))}."
-    figure, grid = canvas(1, 2, 3.5, heading)
+    figure, grid = make_figure(1, 2, 3.5, heading)
     titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
     for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
         for name, style in styles.items():
@@ -44,13 +44,13 @@ def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
         use_log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
-    legend(figure, styles | {"minimax risk": MINIMAX})
+    add_legend(figure, styles | {"minimax risk": MINIMAX})
     return figure
 
 
 def draw_risk_interval(table: pd.DataFrame) -> Figure:
     """Plot the interval for the robust risk against the rank of the training shifts."""
-    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
+    figure, [[axes]] = make_figure(1, 1, 3.2, f"{HEADING} The predictor is OLS on the controls.")
     colour = METHOD_STYLES["ols"]["color"]
     rank = table["rank"]
     lower, upper = table["lower"], table["upper"]
@@ -65,7 +65,7 @@ def draw_risk_interval(table: pd.DataFrame) -> Figure:
 
 def draw_abstention(table: pd.DataFrame) -> Figure:
     """Plot the size of the coefficients in unseen directions against the strength there."""
-    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} Population moments.")
+    figure, [[axes]] = make_figure(1, 1, 3.2, f"{HEADING} Population moments.")
     for name, style in METHOD_STYLES.items():
         rows = rows_where(table, method=name)
         axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **style, markevery=4)
@@ -73,19 +73,19 @@ def draw_abstention(table: pd.DataFrame) -> Figure:
     line = {"color": "0.4", "ls": ":", "label": f"Threshold {threshold:.3g}"}
     axes.axvline(threshold, **line)
     axes.set(xlabel="Strength γ′ of the unseen shifts", ylabel="Unseen coefficients, ‖Rᵀβ‖")
-    legend(figure, METHOD_STYLES | {"threshold": line})
+    add_legend(figure, METHOD_STYLES | {"threshold": line})
     return figure
 
 
 def draw_sample_size(table: pd.DataFrame) -> Figure:
     """Plot Rob-ID's excess over the minimax risk against the number of training cells."""
     risk = table["minimax_risk"].iloc[0]
-    figure, [[axes]] = canvas(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
+    figure, [[axes]] = make_figure(1, 1, 3.2, f"{HEADING} The minimax risk is {risk:.3g}.")
     table = table.sort_values("n")
     bars = measure_bars(table, "excess")
     axes.errorbar(table["n"], table["excess"], bars, **METHOD_STYLES["rob_id"])
-    plain_log(axes, "x", table["n"])
-    plain_log(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
+    set_log_axis(axes, "x", table["n"])
+    set_log_axis(axes, "y", pd.concat([table["excess"], table["excess_low"], table["excess_high"]]))
     axes.set_xlabel("Cells in each training environment")
     axes.set_ylabel("Rob-ID's excess over minimax risk")
     return figure

@@ -10,7 +10,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from ..analyses import MARKER
+from ..analyses import OUTDATED_MARKER
 from ..files import ownership
 from ..files.writing import write_text
 from .records import MADE_FROM, Record, read_records
@@ -76,7 +76,7 @@ def _set_outdated_marker(panel: Path, outdated: bool, protected: list[Path]) -> 
 
     It returns a sentence for the user if an edited marker was moved aside.
     """
-    marker = panel / MARKER
+    marker = panel / OUTDATED_MARKER
     is_new = outdated and not os.path.lexists(marker)
     # The text is always the same, so an earlier release's list can be given the hash that it lacks.
     if is_new or ownership.NOT_RECORDED in ownership.read_list(panel, "outdated").values():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robid.analyses.bounds import _across_targets, _cross_calibrate
+from robid.analyses.bounds import _calibrate_across_targets, _cross_calibrate
 from robid.methods import OLS, GatedRobID, RobID
 from robid.study.draws import rng_for
 from robid.theory import minimax, risk_interval
@@ -164,5 +164,5 @@ def test_predictor_shifts_never_set_their_own_bound(key):
     rows = pairs.to_frame(index=False).assign(mse=1.0, on_controls=0.5, length=1.0)
     rows["draw"] = rows.perturbation  # so that each pair keeps a row
     rows.loc[rows[key] == 2, "mse"] = 1e6
-    actual = _across_targets(rows, 0.9)
+    actual = _calibrate_across_targets(rows, 0.9)
     np.testing.assert_array_equal(actual.bound, np.where(rows[key] == 2, 1, 1e6))

@@ -48,7 +48,7 @@ def pooled(studies):
     tables = []
     for correlation in (0, ratios.CORRELATION):
         with mock.patch.object(ratios, "CORRELATION", correlation):
-            table = ratios.ratio_table(named, ["fixed"] * len(named), METHODS[:-1], "rob_id")
+            table = ratios.tabulate_ratios(named, ["fixed"] * len(named), METHODS[:-1], "rob_id")
         whole = (table.dataset == ratios.POOLED) & (table.n_screens == len(studies))
         tables.append(table[whole].assign(pool=f"correlation {correlation}"))
     return pd.concat(tables)

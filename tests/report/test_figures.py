@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 
-from robid.analyses.shared.charts import rank_tables
-from robid.analyses.shared.drawing import canvas, label_points
+from robid.analyses.shared.charts import draw_rank_heat_maps
+from robid.analyses.shared.drawing import label_points, make_figure
 from robid.methods.registry import ConfiguredMethod
-from robid.report.figures import styled
+from robid.report.figures import use_style
 from robid.study.split import MAIN_ROWS
 from tests.report.tables import ERRORS, NAN, made
 
@@ -111,8 +111,8 @@ def test_the_ranks_of_many_methods_do_not_touch_and_stand_over_their_names():
         for kind, regime in MAIN_ROWS
         for i, name in reversed(list(enumerate(names)))
     ]
-    with styled(9):
-        figure = rank_tables(pd.DataFrame(ranks), list(map(ConfiguredMethod, names)), "")
+    with use_style(9):
+        figure = draw_rank_heat_maps(pd.DataFrame(ranks), list(map(ConfiguredMethod, names)), "")
         figure.draw_without_rendering()
     axes = figure.axes[2]
     boxes = [text.get_window_extent() for text in axes.texts]
@@ -125,8 +125,8 @@ def test_the_ranks_of_many_methods_do_not_touch_and_stand_over_their_names():
 
 def test_the_labels_of_crowded_points_cover_neither_each_other_nor_the_points():
     points = np.random.default_rng(0).normal(0, 0.02, (8, 2))
-    with styled(9):
-        figure, [[axes]] = canvas(1, 1, 4, "")
+    with use_style(9):
+        figure, [[axes]] = make_figure(1, 1, 4, "")
         axes.set(xlim=(-1, 1), ylim=(-1, 1))
         label_points(axes, points, [f"GENE{i}" for i in range(8)])
         figure.draw_without_rendering()

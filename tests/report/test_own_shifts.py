@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robid
-from robid.analyses.own_shifts import own_shifts, section
+from robid.analyses.own_shifts import judge_own_shifts, section
 from tests.report.tables import NAN, made
 
 
@@ -40,7 +40,7 @@ def test_an_idle_guide_is_named_even_after_the_knockdown_filter(sign, percentile
     )
     results = made(labels=screen.uns["robid"]["history"]["labels"])
 
-    table = own_shifts(results).set_index("name")
+    table = judge_own_shifts(results).set_index("name")
     truth = sign * pd.Series(effects)[table.index]
     np.testing.assert_allclose(table["shift"], truth, atol=0.2)
     by_gene, weak = results.figure("own_shifts").axes
@@ -56,7 +56,7 @@ def test_an_idle_guide_is_named_even_after_the_knockdown_filter(sign, percentile
 def test_chance_seldom_gives_a_wrong_verdict(truth):
     rng = np.random.default_rng(0)
     sizes = rng.integers(2, 300, 1500)
-    table = own_shifts(of_shifts([rng.normal(truth, 1, n).mean() for n in sizes], sizes))
+    table = judge_own_shifts(of_shifts([rng.normal(truth, 1, n).mean() for n in sizes], sizes))
     assert ((table.low < truth) & (truth < table.high)).mean() == pytest.approx(0.95, abs=0.02)
     shares = table.verdict.value_counts(normalize=True)
     assert shares.get("clear", 0) < (0.04 if truth else 0.005)
@@ -83,7 +83,7 @@ def test_labels_of_one_perturbation_are_joined_and_ids_become_symbols():
     names = ["ENSG00000000001", "ENSG00000000001", "ENSG00000000002_low", "sg7"]
     genes = ["MYC", "MYC", "ENSG00000000002", "ACTB"]
     tasks = {"target": ["ENSG00000000002"], "symbol": ["TP53"]}
-    table = own_shifts(of_shifts([0.1] * 4, 10, names, genes, tasks=tasks))
+    table = judge_own_shifts(of_shifts([0.1] * 4, 10, names, genes, tasks=tasks))
     assert table.set_index("name").n_cells.to_dict() == {"MYC": 20, "TP53_low": 10, "ACTB: sg7": 10}
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from robid import Results
-from robid.report.figures import all_figures
+from robid.report.figures import render_figures
 from robid.report.page import render_page
 from robid.settings.config import Figures
 from tests.report.tables import encoded
@@ -47,7 +47,7 @@ def show(results, tmp_path_factory):
     """Opens the page, with some tables replaced. It may neither fetch nor log anything."""
     if not (BROWSER or os.environ.get("CI")):
         pytest.skip("no Chromium on the PATH")
-    images = all_figures(results, Figures(dpi=30, pdf=False))
+    images = render_figures(results, Figures(dpi=30, pdf=False))
     file = tmp_path_factory.mktemp("page") / "report.html"
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE).new_page()

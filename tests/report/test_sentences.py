@@ -17,10 +17,10 @@ from robid.analyses import (
     selection,
     sensitivity,
 )
-from robid.analyses.summary import sentences
+from robid.analyses.summary import write_answers
 from robid.methods.registry import ConfiguredMethod
-from robid.report.headline import headline, warnings_of
-from robid.report.methods_text import paragraph, references
+from robid.report.headline import list_warnings, write_headline
+from robid.report.methods_text import list_references, write_methods_paragraph
 from robid.settings.study import SELECTIONS
 from tests.report.tables import ERRORS, NAN, encoded, made
 from tests.report.tables import claims as hand_made_claims
@@ -64,7 +64,7 @@ def against_the_mean(high):
     ],
 )
 def test_whether_the_ranking_changes(claim, expected):
-    assert sentences(made(claim=claim))["Does the ranking change?"].startswith(expected)
+    assert write_answers(made(claim=claim))["Does the ranking change?"].startswith(expected)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_whether_the_ranking_changes(claim, expected):
     ],
 )
 def test_the_lowest_error(errors, expected):
-    assert sentences(made(errors))["Lowest error"] == expected
+    assert write_answers(made(errors))["Lowest error"] == expected
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_the_lowest_error(errors, expected):
     ],
 )
 def test_the_safest_method(errors, expected):
-    assert sentences(made(errors)).get("Safest overall") == expected
+    assert write_answers(made(errors)).get("Safest overall") == expected
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_the_safest_method(errors, expected):
     ],
 )
 def test_the_main_doubt(change, expected):
-    assert expected in sentences(made(**change))["Main doubt"]
+    assert expected in write_answers(made(**change))["Main doubt"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_whether_the_conclusion_survives():
 @pytest.mark.parametrize(("available", "warned"), [(200, True), (30, False)])
 def test_more_training_cells_are_advised_only_if_there_are_some(available, warned):
     draws = {"span_rank": [0, 1], "training_cells": 20, "available_cells": available}
-    assert ("`training_cells=100`" in " ".join(warnings_of(made(draws=draws)))) == warned
+    assert ("`training_cells=100`" in " ".join(list_warnings(made(draws=draws)))) == warned
 
 
 @pytest.mark.parametrize(
@@ -215,19 +215,19 @@ def test_more_training_cells_are_advised_only_if_there_are_some(available, warne
     ],
 )
 def test_the_methods_paragraph_follows_the_settings(settings, words):
-    assert words in paragraph(made(settings=settings))
-    assert words not in paragraph(made())
+    assert words in write_methods_paragraph(made(settings=settings))
+    assert words not in write_methods_paragraph(made())
 
 
 def test_only_the_methods_and_data_used_are_cited():
-    cited = " ".join(references(made(source={"citation": ["A screen (2020)"]}).about))
+    cited = " ".join(list_references(made(source={"citation": ["A screen (2020)"]}).about))
     assert [name in cited for name in ("A screen", "Rothenhäusler", "Peters,")] == [1, 1, 0]
-    assert "Rothenhäusler" not in " ".join(references(made({"ols": (1, 1, 1)}).about))
+    assert "Rothenhäusler" not in " ".join(list_references(made({"ols": (1, 1, 1)}).about))
 
 
 def test_the_terminals_table_has_each_error_under_its_heading():
     kinds, regimes, *rows = (
-        headline(made(ERRORS | {"ols": (3, 4, 2, 9)})).split("\n\n")[1].splitlines()
+        write_headline(made(ERRORS | {"ols": (3, 4, 2, 9)})).split("\n\n")[1].splitlines()
     )
     assert kinds.split() == ["Mean", "error", "Predictor", "shifts", "Other", "shifts"]
     assert regimes.split() == ["identifiable", "non-identifiable"] * 2
@@ -258,13 +258,13 @@ def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tes
 def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
     table = {"kind": "other", "method": "ols", "level": 0.9, "coverage": coverages}
     expected = "Some bounds cover clearly less than 90% of the other shifts: OLS 65%, at the fixed"
-    assert [text.startswith(expected) for text in warnings_of(made(bounds=table))] == [
+    assert [text.startswith(expected) for text in list_warnings(made(bounds=table))] == [
         True
     ] * warned
 
 
 def test_the_focus_learns_its_own_regret():
-    safest = sentences(made(settings={"focus": "ols"}))["Safest overall"]
+    safest = write_answers(made(settings={"focus": "ols"}))["Safest overall"]
     assert safest.endswith("behind the best. For OLS: at worst with 3.0× the best error.")
 
 
@@ -309,9 +309,9 @@ def test_the_pages_table_of_hardest_perturbations():
 def test_the_worst_case_is_named_only_where_another_method_leads():
     ranking = made().table("rankings_by_selection")
     same = ranking.assign(worst_mse=2 * ranking.mse)
-    assert "In the worst case" not in sentences(made(rankings_by_selection=same))
+    assert "In the worst case" not in write_answers(made(rankings_by_selection=same))
     other = same.assign(worst_mse=same.worst_mse.mask(same.method == "rob_id", same.mse))
-    assert sentences(made(rankings_by_selection=other))["In the worst case"] == (
+    assert write_answers(made(rankings_by_selection=other))["In the worst case"] == (
         "The lead passes to Rob-ID under identifiable predictor and non-identifiable other shifts."
     )
 
@@ -326,7 +326,7 @@ def test_an_error_that_indefinite_fits_drove_up_is_marked(share, definite, is_ma
     rows |= {"definite_mse": [1, definite]}
     results = made({"ols": ERRORS["ols"], "drig": ERRORS["anchor"]})
     results = Results(results.about, results.files | encoded({"targets": rows}))
-    text = headline(results)
+    text = write_headline(results)
     assert ("5.00‡" in text, "‡ Driven up" in text, "4.00‡" in text) == (
         is_marked,
         is_marked,
@@ -360,6 +360,6 @@ def test_the_shares_of_choices_follow_the_rule_that_is_shown():
     first, second = selection.section(chosen("training")).caveats
     assert first == f"With settings chosen on the training cells alone, Rob-ID's {off}"
     assert "edge of its grid in 20%" in second
-    assert off in " ".join(headline(chosen("training")).split())
+    assert off in " ".join(write_headline(chosen("training")).split())
     assert selection.section(chosen("oracle")).caveats == [second.replace("20%", "100%")]
     assert selection.section(chosen("fixed")).caveats == []

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.text import Text
 
 from robid import Results
-from robid.report.figures import plots_of
+from robid.report.figures import find_plots
 from robid.report.page import render_page
 from robid.settings.layers import load_config
 from robid.terms import worded
@@ -44,7 +44,7 @@ def test_a_name_stays(name):
 def test_the_page_the_terminal_and_the_ticks_have_none_of_our_words():
     plain = study(small_table(), ["ols", "rob_id", "rob_id_gene"], selection="training")
     results = Results(replace(plain.about, source={"terms": TERMS}), plain.files)
-    page = render_page(results, {f"{name}.png": b"" for name in plots_of(results)})
+    page = render_page(results, {f"{name}.png": b"" for name in find_plots(results)})
     page = re.sub(r"(?s)<(pre|code|style)>.*?</\1>|&#39;\w+&#39;", "", page)
     assert OURS.findall(page + repr(results)) == []
     for name in ("ranks_informed", "own_shifts"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from robid.errors import InputError, ScreenWarning
-from robid.report.headline import study_warnings
+from robid.report.headline import list_study_warnings
 from robid.study.lasso import order_predictors
 from tests.study.simulated import GENES, batch_screen, screen_of
 from tests.study.studies import INFORMED, cells_of, study
@@ -92,7 +92,7 @@ def test_batches_that_are_all_too_small_are_refused_and_are_no_remedy():
     screen.obs["batch"] = (np.arange(screen.n_obs) // 5).astype(str)
     with pytest.raises(InputError, match="No batch has the 10 controls"):
         study(screen, ["ols"], adjust=["batch"], **ONE_TARGET)
-    [warning] = study_warnings(study(screen, ["ols"], guide="guide", **ONE_TARGET))
+    [warning] = list_study_warnings(study(screen, ["ols"], guide="guide", **ONE_TARGET))
     assert warning.startswith("Control guides pass for shifts")
     assert warning.endswith("Set `adjust: [depth]`.")
 
@@ -111,7 +111,7 @@ def test_batch_alone_passes_for_a_shift_until_it_is_adjusted_for():
     assert "no_shift" not in regimes(plain, "other")
     assert regimes(adjusted, "other") == {"no_shift"}
     assert regimes(adjusted, "predictor") == {"identifiable", "non_identifiable"}
-    assert study_warnings(adjusted) == []
+    assert list_study_warnings(adjusted) == []
 
 
 @pytest.mark.usefixtures("lean")
@@ -122,4 +122,4 @@ def test_batches_that_do_not_differ_give_no_warning():
     results = study(screen, ["ols"], panel=GENES)
     row = results.table("placebo", grouping="batch", adjustment="none").iloc[0]
     assert (row.n_tests, row.level) == (5 * 3, "ok")
-    assert study_warnings(results) == []
+    assert list_study_warnings(results) == []

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robid.analyses.claims import claims
+from robid.analyses.claims import judge_claims
 from robid.study.statistics import Estimate, log_ratio
 
 METHODS = ("mean", "ols", "anchor", "drig", "icp", "rob_id")
@@ -33,20 +33,20 @@ def errors(levels, targets=10):
     [(POSTER, "supported"), (OPPOSITE, "contradicted"), (ALIKE, "inconclusive")],
 )
 def test_every_claim_can_get_every_verdict(levels, verdict):
-    found = claims(errors(levels), ROLES, 0)
+    found = judge_claims(errors(levels), ROLES, 0)
     assert found.claim.is_unique
     assert list(found.verdict) == [verdict] * 24
 
 
 def test_the_estimate_is_the_mean_log_ratio():
-    row = claims(errors(POSTER), ROLES, 0).set_index("claim").loc["rob_id_beats_ols"]
+    row = judge_claims(errors(POSTER), ROLES, 0).set_index("claim").loc["rob_id_beats_ols"]
     assert row.estimate == pytest.approx(np.log(1 / 4))
     assert (row.n_targets, row.targets_won) == (10, 10)
 
 
 def test_a_gap_that_grows_without_a_flip_is_no_change_of_ranking():
     levels = POSTER | {"identifiable": (3, 2, 2, 2, 2, 1)}
-    found = claims(errors(levels), ROLES, 0).set_index("claim").verdict
+    found = judge_claims(errors(levels), ROLES, 0).set_index("claim").verdict
     assert (found["gap_grows_anchor"], found["ranking_changes"]) == ("supported", "contradicted")
 
 
@@ -54,21 +54,21 @@ def test_a_gap_that_grows_without_a_flip_is_no_change_of_ranking():
     ("targets", "no_span", "reason"), [(4, 0, "only 4 targets"), (10, 0.51, "no shift in 51%")]
 )
 def test_thin_evidence_gives_no_verdict(targets, no_span, reason):
-    found = claims(errors(POSTER, targets), ROLES, no_span)
+    found = judge_claims(errors(POSTER, targets), ROLES, no_span)
     assert set(found.verdict) == {"inconclusive"}
     assert found.reason.str.contains(reason).all()
 
 
 def test_regimes_are_compared_on_the_targets_that_have_both():
     table = errors(POSTER).query("not (regime == 'identifiable' and target in ('T0', 'T1'))")
-    found = claims(table, ROLES, 0).set_index("claim").n_targets
+    found = judge_claims(table, ROLES, 0).set_index("claim").n_targets
     assert (found["ranking_changes"], found["rob_id_beats_ols"]) == (8, 10)
 
 
 def test_indefinite_fits_do_not_count_against_drig():
     table = errors(ALIKE)
     table.loc[table.method == "drig", "mse"] *= 1000
-    assert set(claims(table, ROLES, 0).verdict) == {"inconclusive"}
+    assert set(judge_claims(table, ROLES, 0).verdict) == {"inconclusive"}
 
 
 def test_intervals_cover_about_95_percent_for_skewed_errors():

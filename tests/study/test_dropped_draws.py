@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from robid import Results, ScreenWarning
-from robid.report.headline import study_warnings
+from robid.report.headline import list_study_warnings
 from robid.report.page import render_page
 from robid.wiring.other_tags import COMPARED_TABLES
 from tests.study.simulated import screen_of
@@ -92,5 +92,5 @@ def test_the_page_says_what_a_side_study_drops():
 def test_the_workflows_comparison_has_the_tables_for_these_warnings():
     results = study(with_sizes(screen(2, 60), GA=10, GB=10), ["ols"], predictors=5)
     given = Results(results.about, {name: results.files[name] for name in COMPARED_TABLES})
-    assert any("were dropped" in warning for warning in study_warnings(given))
-    assert study_warnings(given) == study_warnings(results)
+    assert any("were dropped" in warning for warning in list_study_warnings(given))
+    assert list_study_warnings(given) == list_study_warnings(results)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from robid import ScreenWarning, load_screen
 from robid.panels.entry import PanelDefinition
 from robid.pipeline import gather_panel
-from robid.report.methods_text import paragraph
+from robid.report.methods_text import write_methods_paragraph
 from robid.screens.normalise import leaks_through_total
 from robid.screens.screen import Screen
 from robid.study.gather import argsort_by_label
@@ -63,7 +63,7 @@ def test_an_independent_target_cannot_be_predicted(adjust):
     results = study(counts(), ["ols"], adjust=adjust)
     assert_big_cannot_be_predicted(results)
     assert results.tasks.set_index("target").count_share["BIG"] == pytest.approx(0.4, abs=0.02)
-    assert "scaled by totals without it" in paragraph(results)
+    assert "scaled by totals without it" in write_methods_paragraph(results)
 
 
 def test_the_targets_counts_in_the_total_do_not_choose_its_predictors():
@@ -106,7 +106,7 @@ def test_without_a_total_the_leak_is_corrected_and_the_run_says_so(adjust):
     assert list(results.tasks.target[results.tasks.leak_corrected]) == ["BIG"]
     assert any("The predictors of BIG were rescaled" in str(w.message) for w in warned)
     assert "The predictors of BIG were rescaled" in repr(results)
-    assert "(1 in all), the other genes were scaled by that sum" in paragraph(results)
+    assert "(1 in all), the other genes were scaled by that sum" in write_methods_paragraph(results)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from robid import run_study
 from robid.errors import InputError, ScreenWarning
 from robid.methods import AnchorRegression, GatedRobID, RobID
-from robid.report.headline import too_few_training_cells
+from robid.report.headline import advise_on_training_cells
 from robid.wiring.plan import Invocation, Plan
 from tests.analyses.example import CELLS, ID, SYMBOL, TARGETS, example_study
 from tests.study.simulated import GENES, batch_screen
@@ -188,11 +188,11 @@ def test_many_draws_without_a_span_bring_a_hint_that_helps():
     settings = {"methods": ["ols"], "repeats": 10, **ONE_TARGET}
     with pytest.warns(ScreenWarning, match="of the draws showed no shift"):
         few = study(screen, training_cells=5, **settings)
-    _, share, more = map(int, re.findall(r"\d+", too_few_training_cells(few)))
+    _, share, more = map(int, re.findall(r"\d+", advise_on_training_cells(few)))
     assert (share, more) == (round(100 * np.mean(few.draws.span_rank == 0)), 40)
-    assert too_few_training_cells(study(screen, training_cells=more, **settings)) is None
+    assert advise_on_training_cells(study(screen, training_cells=more, **settings)) is None
 
     scarce = screen[(screen.obs.perturbation == "control") | (np.arange(screen.n_obs) % 8 == 0)]
     results = study(scarce, training_cells=5, **settings)
     assert np.mean(results.draws.span_rank == 0) > 0.5
-    assert "too few cells to train on more" in too_few_training_cells(results)
+    assert "too few cells to train on more" in advise_on_training_cells(results)

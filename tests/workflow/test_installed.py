@@ -12,7 +12,7 @@ from setuptools import build_meta
 
 from robid import Results
 from robid.analyses.shared.words import KIND_TITLES
-from robid.analyses.summary import sentences
+from robid.analyses.summary import write_answers
 from robid.tables import read_tsv
 from tests.support import ROOT
 from tests.workflow.runs import QUICK, printed
@@ -56,7 +56,7 @@ def test_the_wheel_runs_the_demo_and_the_theory(tmp_path, monkeypatch):
     results = folder / "results"
     assert len(output.splitlines()) <= 80
     assert output.endswith("Report: results/demo/always_active/report.html\n")
-    answers = sentences(Results.read(results / "demo/always_active")).values()
+    answers = write_answers(Results.read(results / "demo/always_active")).values()
     settings = ["repeats=2", "sample_targets=2", "coverage.repeats=2", "sensitivity.adjust=null"]
     for text in (*answers, *KIND_TITLES.values(), *settings, "figures.dpi=40", "theory.repeats=2"):
         assert " ".join(text.split()) in " ".join(output.split())

@@ -2,7 +2,7 @@
 
 import re
 
-from robid.analyses import figure_names, left_out, table_files
+from robid.analyses import figure_names, list_figures_not_run, table_files
 from robid.files.paths import PACKAGE, relative_to_run_folder
 from robid.files.writing import hash_file
 from robid.methods.registry import DEFAULT_METHODS, find_focus
@@ -50,7 +50,7 @@ EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT
 TEMPLATE_HASH = hash_file(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page
 
 SIDE_TABLES = table_files(["SIDE_TABLES"])
-FIGURE_NAMES = [name for name in figure_names() if name not in left_out(PLAN.config, PLAN.methods)]
+FIGURE_NAMES = [name for name in figure_names() if name not in list_figures_not_run(PLAN.config, PLAN.methods)]
 COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED_TABLES]
 SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from robid.comparison import compare
-from robid.results import Results, results_in
+from robid.results import Results, read_result_files
 from robid.settings.config import Figures
 from robid.wiring.job import Job
 from robid.wiring.other_tags import require_current_screen
@@ -13,7 +13,9 @@ from robid.wiring.other_tags import require_current_screen
 def main(job: Job) -> None:
     studies = []
     for folder in (Path(file).parent for file in job.input["about"]):
-        study = results_in([f for f in job.input_files if f.parent in (folder, folder.parent)])
+        study = read_result_files(
+            [f for f in job.input_files if f.parent in (folder, folder.parent)]
+        )
         # This very run may have changed the screen under the run of another tag.
         require_current_screen(folder, study.about.tag)
         studies.append(remove_labels(study))

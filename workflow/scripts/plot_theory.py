@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from robid.report.figures import figure_files
+from robid.report.figures import render_figure
 from robid.report.theory_figures import FIGURES
 from robid.settings.config import Figures
 from robid.tables import read_tsv
@@ -17,5 +17,5 @@ def main(job: Job) -> None:
         draw = partial(FIGURES[path.stem], read_tsv(path))
         if path.stem == "strength":
             draw = partial(draw, read_tsv(job.input["methods"]))
-        images |= figure_files(draw, f"figures/{path.stem}", style)
+        images |= render_figure(draw, f"figures/{path.stem}", style)
     job.write(job.output["figures"], images)

@@ -17,7 +17,9 @@ def main(job: Job) -> None:
     tasks = read_tasks(job)
     settings = tasks.settled(StudySettings(**design, **job.settings["side_studies"]))
     rows = rank_side_studies(cells, tasks, open_fits(job), methods, settings, job.threads)
-    metadata = StudyMetadata.of(job.wildcards["dataset"], cells.panel, settings, methods, {})
+    metadata = StudyMetadata.from_panel(
+        job.wildcards["dataset"], cells.panel, settings, methods, {}
+    )
     tables = summarise(metadata, cells, tasks, rows, side=True)
     for file in map(Path, job.output["tables"]):
         write_bytes(file, tables[file.name])

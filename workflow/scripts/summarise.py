@@ -6,7 +6,7 @@ from robid.analyses.shared.metadata import StudyMetadata
 from robid.analyses.shared.result_tables import ResultTables
 from robid.files.writing import write_text
 from robid.pipeline import rank_methods, summarise
-from robid.report.headline import headline
+from robid.report.headline import write_headline
 from robid.settings.study import StudySettings
 from robid.wiring.job import Job
 from robid.wiring.working_files import get_methods, open_fits, open_splits, read_cells, read_tasks
@@ -17,7 +17,7 @@ def main(job: Job) -> None:
     cells = read_cells(job)
     tasks = read_tasks(job)
     settings = tasks.settled(job.get_settings(StudySettings))
-    metadata = StudyMetadata.of(
+    metadata = StudyMetadata.from_panel(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
     )
     splits = open_splits(job)
@@ -27,5 +27,5 @@ def main(job: Job) -> None:
     job.write(job.output["tables"], tables)
     write_text(job.output["about"], metadata.text)
     tables |= {file.name: file.read_bytes() for file in map(Path, job.input["screen_tables"])}
-    answer = headline(ResultTables(metadata, tables))
+    answer = write_headline(ResultTables(metadata, tables))
     write_text(job.output["answer"], f"{answer}\nTables: {job.folder}\n")

@@ -9,7 +9,15 @@ import pandas as pd
 from ...methods.registry import ConfiguredMethod
 from ...shifts.linalg import Array
 from ...study.split import MAIN_REGIMES
-from .drawing import FIGURE_WIDTH, Axes, Figure, Looks, canvas, say, use_log_if_wide
+from .drawing import (
+    FIGURE_WIDTH,
+    Axes,
+    Figure,
+    PlotStyles,
+    annotate_empty,
+    make_figure,
+    use_log_if_wide,
+)
 from .measurements import rows_where
 from .styles import assign_styles
 from .words import KIND_TITLES, group_title
@@ -44,7 +52,7 @@ def measure_bars(rows: pd.DataFrame, value: str) -> list[list[float]]:
 
 
 def draw_relative_errors(
-    axes: Axes, table: pd.DataFrame, x: str, step: float, styles: Looks
+    axes: Axes, table: pd.DataFrame, x: str, step: float, styles: PlotStyles
 ) -> None:
     """Plot each method's `relative_mse` against the column `x`, as points with intervals.
 
@@ -53,7 +61,7 @@ def draw_relative_errors(
     """
     values = table["relative_mse"].dropna()
     if values.empty:
-        say(axes, "no shifts")
+        annotate_empty(axes, "no shifts")
         return
     for i, (name, style) in enumerate(styles.items()):
         rows = rows_where(table, method=name).dropna(subset="relative_mse")
@@ -69,7 +77,9 @@ def draw_relative_errors(
     use_log_if_wide(axes, "y", values)
 
 
-def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: str) -> Figure:
+def draw_rank_heat_maps(
+    table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: str
+) -> Figure:
     """Return a figure with a heat map of the methods' mean ranks for each kind and regime.
 
     Each heat map has a column for each method, and a row for each text in the table's column `row`.
@@ -78,13 +88,13 @@ def rank_tables(table: pd.DataFrame, methods: Sequence[ConfiguredMethod], mark: 
     styles = assign_styles(methods)
     height = 1.9 + 0.42 * sum(1 + 0.6 * name.count("\n") for name in names)
     width = max(FIGURE_WIDTH, 2.2 + 0.62 * len(styles))
-    figure, grid = canvas(2, 2, height, mark, width)
+    figure, grid = make_figure(2, 2, height, mark, width)
     for axes, (title, where) in zip(grid.flat, MAIN_PANELS.items(), strict=True):
         values = rows_where(table, **where).pivot(index="row", columns="method", values="rank")
         ranks = values.astype(float).reindex(index=names, columns=list(styles))
         if ranks.empty:
             axes.set(xticks=[], yticks=[])
-            say(axes, "not run")
+            annotate_empty(axes, "not run")
         else:
             shades = (ranks - 1) / max(len(styles) - 1, 1)
             draw_heat_map(axes, shades, ranks.map("{:.1f}".format), size="small")

@@ -27,10 +27,10 @@ LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5,
 BEHIND_LABEL = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
 LINE_TO_POINT = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
 
-Looks = dict[str, dict[str, Any]]  # Matplotlib's keywords, by a method's or series' name
+PlotStyles = dict[str, dict[str, Any]]  # Matplotlib's keywords, by a method's or series' name
 
 
-def canvas(
+def make_figure(
     rows: int, columns: int, height: float, mark: str, width: float = FIGURE_WIDTH, **shared: Any
 ) -> tuple[Figure, Any]:
     """Return a new figure and its 2-D array of axes, with `mark` printed at the top left.
@@ -64,7 +64,7 @@ def _render_png(figure: Figure) -> bytes:
     return image.getvalue()
 
 
-def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
+def add_legend(figure: Figure, styles: PlotStyles, columns: int = 0) -> None:
     """Add one legend below all panels, with an entry for each of the `styles`.
 
     By default up to seven entries stand in one row, and more are put in four columns.
@@ -79,7 +79,7 @@ def legend(figure: Figure, styles: Looks, columns: int = 0) -> None:
     figure.get_layout_engine().set(rect=above)  # type: ignore[union-attr, call-arg]
 
 
-def say(axes: Axes, text: str) -> None:
+def annotate_empty(axes: Axes, text: str) -> None:
     """Write a grey text in the middle of axes that have nothing to show, to say why."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.4")
 
@@ -104,7 +104,7 @@ def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "s
         other.set_visible(True)
 
 
-def plain_log(axes: Axes, which: str, values: pd.Series) -> None:
+def set_log_axis(axes: Axes, which: str, values: pd.Series) -> None:
     """Make the axis `which` ("x" or "y") logarithmic, with limits that just hold `values`.
 
     Ticks are labelled with ordinary numbers, such as 0.5 and 20. Values that are not positive are
@@ -131,4 +131,4 @@ def use_log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12
     This keeps one method with a huge error, such as an indefinite DRIG, from flattening the others.
     """
     if values.max() > ratio * values.min():
-        plain_log(axes, which, values)
+        set_log_axis(axes, which, values)

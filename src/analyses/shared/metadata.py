@@ -62,7 +62,7 @@ class StudyMetadata:
         return worded(text, self.terms)
 
     @classmethod
-    def of(
+    def from_panel(
         cls,
         dataset: str,
         panel: Panel,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from .charts import MAIN_PANELS, Panels, measure_bars
-from .drawing import Axes, Figure, Looks, canvas, plain_log, say
+from .drawing import Axes, Figure, PlotStyles, annotate_empty, make_figure, set_log_axis
 from .measurements import rows_where
 
 NO_RATIOS = "nothing to compare"
@@ -19,7 +19,7 @@ def draw_ranges(
     value: str,
     labels: Mapping[str, str],
     style_by: str,
-    styles: Looks,
+    styles: PlotStyles,
     finish_panel: Callable[[Axes, pd.DataFrame], None],
     mark: str,
     xlabel: str = "",
@@ -44,12 +44,12 @@ def draw_ranges(
     line_height = 0.2 if style_by == "method" else 0.18 + 0.04 * len(styles)  # in inches
     panel_rows = len(panels) // 2
     height = 0.8 + panel_rows * (0.45 + line_height * len(labels))
-    figure, grid = canvas(panel_rows, 2, height, mark, sharey=True)
+    figure, grid = make_figure(panel_rows, 2, height, mark, sharey=True)
     for axes, (title, where) in zip(grid.flat, panels.items(), strict=True):
         axes.set_title(title)
         if (rows := rows_where(table, **where)).empty:
             axes.set_xticks([])
-            say(axes, if_empty)
+            annotate_empty(axes, if_empty)
             continue
         for line in range(0, len(labels), 2):
             axes.axhspan(line - 0.5, line + 0.5, color="0.95", linewidth=0, zorder=0)
@@ -84,4 +84,4 @@ def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, reach: float) -> 
     axes.axvline(1, color="0.4", linewidth=0.8, zorder=1)
     low, high = min(rows[ratio].min(), 1), max(rows[ratio].max(), 1)
     ends = pd.concat([rows[f"{ratio}_low"], rows[f"{ratio}_high"]]).clip(low / reach, high * reach)
-    plain_log(axes, "x", pd.concat([ends, pd.Series([low, high])]))
+    set_log_axis(axes, "x", pd.concat([ends, pd.Series([low, high])]))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .drawing import Figure
 from .result_tables import ResultTables
-from .words import number
+from .words import format_number
 
 MAX_GRID_ROWS = 700
 
@@ -84,5 +84,5 @@ def _format_cell(value: object) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return f"{int(value):,}" if float(value).is_integer() else number(value)
+        return f"{int(value):,}" if float(value).is_integer() else format_number(value)
     return str(value)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from ...methods.registry import ConfiguredMethod
-from .drawing import Looks
+from .drawing import PlotStyles
 from .result_tables import ResultTables
 
 # Colour, marker and dash. Built-in methods have the Okabe-Ito colours, and others these of Tol's.
@@ -18,7 +18,7 @@ SPARE_STYLES = (
 )
 
 
-def assign_styles(methods: Sequence[ConfiguredMethod]) -> Looks:
+def assign_styles(methods: Sequence[ConfiguredMethod]) -> PlotStyles:
     """Return Matplotlib's keywords (colour, marker, dash and label) for each method, by its name.
 
     A built-in method has a style of its own. Other methods take the `SPARE_STYLES` in turn.
@@ -34,7 +34,7 @@ def assign_styles(methods: Sequence[ConfiguredMethod]) -> Looks:
     return styles
 
 
-def get_styles(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> Looks:
+def get_styles(results: ResultTables, methods: Sequence[ConfiguredMethod]) -> PlotStyles:
     """Return the plot styles of some of a study's methods, by name.
 
     Styles are assigned among all of the study's methods, so that a method looks the same in every

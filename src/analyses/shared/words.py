@@ -27,7 +27,7 @@ def group_title(kind: str, regime: str) -> str:
     return f"{KIND_TITLES[kind]}, {REGIME_TITLES[regime]}"
 
 
-def number(value: float) -> str:
+def format_number(value: float) -> str:
     """Return the value with three significant digits, or whole from 1,000 on. NaN gives ""."""
     if pd.isna(value):
         return ""
@@ -36,8 +36,8 @@ def number(value: float) -> str:
 
 def format_interval(value: float, low: float, high: float, to: str = " to ") -> str:
     """Return a text such as "1.20 (1.10 to 1.30)", or the value alone if `low` is NaN."""
-    ends = "" if pd.isna(low) else f" ({number(low)}{to}{number(high)})"
-    return number(value) + ends
+    ends = "" if pd.isna(low) else f" ({format_number(low)}{to}{format_number(high)})"
+    return format_number(value) + ends
 
 
 def format_estimate(row: Any, name: str, to: str = " to ") -> str:
@@ -55,7 +55,7 @@ def format_regret(ratio: float) -> str:
     return f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
 
 
-def joined(names: Sequence[str], word: str = "and") -> str:
+def join_names(names: Sequence[str], word: str = "and") -> str:
     """Return the names as a list in prose, such as "a, b and c"."""
     if len(names) < 2:
         return "".join(names)
@@ -73,6 +73,6 @@ def describe_design(design: str) -> str:
     }.get(factor, f"with {design}")
 
 
-def capitalised(text: str) -> str:
+def capitalise(text: str) -> str:
     """Return the text with a capital first letter. Unlike `str.capitalize`, keep the others."""
     return text[:1].upper() + text[1:]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...analyses.shared.metadata import StudyMetadata
-from ...analyses.shared.words import joined
+from ...analyses.shared.words import join_names
 from ...files.paths import VERSION
 from ...settings.changes import changes
 from ...settings.study import Design, Splitting
@@ -28,7 +28,7 @@ def describe_other_versions(studies: Sequence[StudyMetadata]) -> list[str]:
             by_version[version].append(f"{study.dataset}/{study.folder}")
     if not by_version:
         return []
-    made = "; ".join(f"version {v} made {joined(names)}" for v, names in by_version.items())
+    made = "; ".join(f"version {v} made {join_names(names)}" for v, names in by_version.items())
     return [
         f"This is robid {VERSION}, but {made}. Releases correct results (see CHANGELOG.md), so "
         "the comparison may mix numbers from before and after a correction. Run those studies "
@@ -51,10 +51,10 @@ def describe_differences(studies: Sequence[StudyMetadata], rules: Sequence[str])
         if len(by_value) == 1:
             continue
         if sort == "setting":
-            values = "; ".join(f"{value} in {joined(some)}" for value, some in by_value.items())
+            values = "; ".join(f"{value} in {join_names(some)}" for value, some in by_value.items())
             sentences.append(f"The pooled studies differ in `{name}`: {values}.")
         else:
-            versions = " than in ".join(map(joined, by_value.values()))
+            versions = " than in ".join(map(join_names, by_value.values()))
             sentences.append(f"The method `{name}` has other code or settings in {versions}.")
     return sentences
 

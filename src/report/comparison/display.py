@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pandas as pd
 
-from ...analyses.shared.drawing import Figure, Looks, legend
+from ...analyses.shared.drawing import Figure, PlotStyles, add_legend
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
 from ...analyses.shared.words import format_estimate, group_title
@@ -52,11 +52,11 @@ def draw_forest(
     figure = draw_ranges(
         table, ratio, labels, "study", styles, set_axis, mark, xlabel, if_empty=NO_RATIOS
     )
-    legend(figure, styles)
+    add_legend(figure, styles)
     return figure
 
 
-def _assign_study_styles(table: pd.DataFrame) -> Looks:
+def _assign_study_styles(table: pd.DataFrame) -> PlotStyles:
     """Return a plot style for each study's title. Pools come first, as large dark diamonds."""
     is_pool = table["dataset"] == POOLED
     styles = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ...analyses.shared.words import number
+from ...analyses.shared.words import format_number
 from ...analyses.statuses import INDEFINITE_MARK
 from .display import format_ratios, pivot_by_study
 
@@ -35,8 +35,8 @@ def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str
     The lowest error of each study, kind and regime is in bold.
     """
     groups = [table["study"], table["kind"], table["regime"]]
-    texts = table["mse"].map(number)
-    is_lowest = texts == table["mse"].groupby(groups).transform("min").map(number)
+    texts = table["mse"].map(format_number)
+    is_lowest = texts == table["mse"].groupby(groups).transform("min").map(format_number)
     texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escape)
     texts = texts.mask(is_lowest, r"\textbf{" + texts + "}")
     tables = pivot_by_study(table, texts.where(table["mse"].notna(), table["status"]), labels)

@@ -5,7 +5,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from ...analyses.shared.charts import rank_tables
+from ...analyses.shared.charts import draw_rank_heat_maps
 from ...analyses.shared.drawing import Figure
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
@@ -59,4 +59,4 @@ def draw_rankings(
         + (f"\n{shorten(row.settings, 40, placeholder=' …')}" if row.settings else "")
         for row in table.itertuples()
     ]
-    return rank_tables(table, methods, mark)
+    return draw_rank_heat_maps(table, methods, mark)

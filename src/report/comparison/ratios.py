@@ -10,7 +10,7 @@ from ...analyses.claims import MIN_TARGETS
 from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.metadata import StudyMetadata
 from ...analyses.shared.result_tables import ResultTables
-from ...analyses.shared.words import joined
+from ...analyses.shared.words import join_names
 from ...errors import InputError
 from ...study.split import MAIN_ROWS
 from ...study.statistics import EXACT, Estimate
@@ -42,7 +42,7 @@ class PairedErrors:
     note: str
 
 
-def ratio_table(
+def tabulate_ratios(
     studies: Sequence[ResultTables],
     rules: Sequence[str],
     methods: Sequence[str],
@@ -81,7 +81,7 @@ def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> 
         used = {rule for study, rule in zip(studies, rules, strict=True) if study.about.tag == tag}
         if len(used) > 1:
             raise InputError(
-                f"Studies under {joined(sorted(used))} settings cannot be pooled. "
+                f"Studies under {join_names(sorted(used))} settings cannot be pooled. "
                 "Pass one rule as `selection`, or give the studies different tags."
             )
 

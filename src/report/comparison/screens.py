@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...analyses.shared.result_tables import ResultTables
-from ...analyses.shared.words import joined
+from ...analyses.shared.words import join_names
 
 # Another sample of n cells moves a statistic by 1/√n or more, and rounding the values in a text
 # file moves it by far less than this share of that.
@@ -110,7 +110,7 @@ def describe_shared_screens(ratios: pd.DataFrame) -> Iterator[str]:
     studies = ratios[ratios["screen"] != ""].drop_duplicates(["dataset", "panel"])
     for _, of_screen in studies.groupby(["tag", "screen"], sort=False):
         if of_screen["dataset"].nunique() > 1:
-            names = joined(list(of_screen["dataset"] + "/" + of_screen["panel"]))
+            names = join_names(list(of_screen["dataset"] + "/" + of_screen["panel"]))
             yield (
                 f"The studies {names} have the same source file or the same cells, so they are "
                 "pooled as one screen."

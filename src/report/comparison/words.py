@@ -18,13 +18,13 @@ from ...analyses.shared.words import (
     format_estimate,
     format_interval,
     group_title,
-    joined,
+    join_names,
 )
 from ...analyses.statuses import INDEFINITE_NOTE, find_inflated_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
-from ..headline import TERMINAL_WIDTH, warnings_of, wrap_paragraph
-from ..methods_text import references
+from ..headline import TERMINAL_WIDTH, list_warnings, wrap_paragraph
+from ..methods_text import list_references
 from ..page import fill_template
 from .differences import describe_differences, describe_other_versions
 from .display import format_ratios, pivot_by_study
@@ -85,9 +85,9 @@ class ComparisonWords:
         rules: dict[str, list[str]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             rules.setdefault(SELECTION_TITLES[rule], []).append(study.about.tag or "no tag")
-        named = [f"{title} ({joined(sorted(set(tags)))})" for title, tags in rules.items()]
+        named = [f"{title} ({join_names(sorted(set(tags)))})" for title, tags in rules.items()]
         star = self.studies[0].mark(list(self.methods.values()), simulated=False)
-        return f"With {joined(named if len(rules) > 1 else list(rules))}.  {star}".rstrip()
+        return f"With {join_names(named if len(rules) > 1 else list(rules))}.  {star}".rstrip()
 
     @property
     def warnings(self) -> list[str]:
@@ -195,7 +195,7 @@ class ComparisonWords:
         names = rows["method"].map(self.labels)
         clear = {"better": names[rows["ratio_high"] < 1], "worse": names[rows["ratio_low"] > 1]}
         verdicts = [
-            f"Clearly {how}: {joined(list(who))}." for how, who in clear.items() if len(who)
+            f"Clearly {how}: {join_names(list(who))}." for how, who in clear.items() if len(who)
         ]
         sentences += verdicts or ["No difference is clear."]
         leader = self._name_leader(rows, "worst_ratio")
@@ -241,7 +241,7 @@ class ComparisonWords:
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
-            for doubt in warnings_of(study)
+            for doubt in list_warnings(study)
         ]
         brief = self.warnings
         if doubts:
@@ -264,9 +264,9 @@ class ComparisonWords:
             },
             brief=brief,
             doubts=doubts,
-            simulated=f"These data are simulated: {joined(simulated)}." if simulated else "",
+            simulated=f"These data are simulated: {join_names(simulated)}." if simulated else "",
             methods=how,
-            references=dict.fromkeys(r for s in self.studies for r in references(s.about)),
+            references=dict.fromkeys(r for s in self.studies for r in list_references(s.about)),
             settings="---\n".join(study.about.text for study in self.studies),
         )
 
