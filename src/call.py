@@ -17,7 +17,7 @@ from .files.paths import make_safe_name, require_file
 from .panels.entry import PanelDefinition, resolve_entry
 from .screens import ADJUST_ADVICE, is_adjusted_for
 from .screens.download.checksums import ExpectedFile, verify_existing
-from .screens.preprocess import PreprocessingRequest, prepare, screen_in_memory
+from .screens.preprocess import PreprocessingRequest, build_request, preprocess_in_memory
 from .screens.read.formats import Data, from_anndata, is_mudata
 from .screens.renames import with_renames
 from .screens.screen import Screen
@@ -35,7 +35,7 @@ WITHOUT_ADJUSTING = r". A model cannot remove the effect of the \g<what>, so its
 
 
 @dataclass(frozen=True)
-class Call:
+class LibraryCall:
     """The data and settings of a call to `load_screen`, `run_study` or a model's functions.
 
     `name` is the dataset's key in `config`. `objects` has, for each entry of `methods`, the Python
@@ -48,7 +48,7 @@ class Call:
     objects: dict[str, Any]
 
     @classmethod
-    def of(cls, data: Input, settings: Mapping[str, Any]) -> Self:
+    def from_arguments(cls, data: Input, settings: Mapping[str, Any]) -> Self:
         """Validate the data's type and the keywords, and sort these into a config and
         its dataset.
         """
@@ -100,7 +100,7 @@ class Call:
         inputs = (self.data, panel.path, Path(rename) if isinstance(rename, str) else None)
         return [path.expanduser() for path in inputs if isinstance(path, Path)]
 
-    def prepared(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
+    def prepare_request(self, record_hashes: bool = True) -> tuple[Data, PreprocessingRequest]:
         """Find the dataset's files, verify them, and return the data with a request to preprocess.
 
         Companion files are looked for where the workflow keeps them. A file with a known hash is
@@ -120,9 +120,9 @@ class Call:
             needs_hash = record_hashes or known.sha256 or known.md5
             if needs_hash and isinstance(data, Path) and data.exists():
                 hashes[role] = verify_existing(data, known)
-        return prepare(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
+        return build_request(sources, hashes, dataset.part(Preprocessing), dataset.sheet)
 
-    def ready_screen(self) -> Screen | None:
+    def get_ready_screen(self) -> Screen | None:
         """Return the data as a screen if they need no preprocessing, and otherwise None.
 
         That is so if `load_screen` made them, no setting asks for more, and they still have the
@@ -133,15 +133,15 @@ class Call:
             return None
         if not (isinstance(data, AnnData) and "robid" in data.uns and "perturbation" in data.obs):
             return None
-        screen = Screen.of(from_anndata(data))
+        screen = Screen.from_store(from_anndata(data))
         return screen if screen.is_intact else None
 
     def screen(self) -> tuple[Screen, SourceOpener]:
         """Return the screen, preprocessed if need be, and a function that opens its source."""
-        if ready := self.ready_screen():
+        if ready := self.get_ready_screen():
             return ready, _refuse_missing_genes
-        data, request = self.prepared()
-        screen = Screen.of(from_anndata(screen_in_memory(data, request)))
+        data, request = self.prepare_request()
+        screen = Screen.from_store(from_anndata(preprocess_in_memory(data, request)))
         return screen, lambda _: open_source(data, request.settings)
 
 
@@ -182,7 +182,7 @@ def _name_methods(methods: Any) -> dict[str, Any]:
     return dict(pairs)
 
 
-def warn_of(
+def warn_of_checks(
     checks: pd.DataFrame,
     terms: Mapping[str, str] | None = None,
     adjust: Collection[str] | None = None,

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .errors import IN_SHELL, INTERRUPTED, InputError, argument, plain_message
+from .errors import IN_SHELL, INTERRUPTED, InputError, argument, explain_without_traceback
 from .files.ownership import require_own_output, write_output
 from .files.paths import HOME, VERSION, ensure_a_cache, find_builtin_panels, try_writing
 from .files.writing import write_bytes
@@ -41,9 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return 1
     except Exception as error:
-        if not (plain_message(error) or isinstance(error, OSError)):
+        if not (explain_without_traceback(error) or isinstance(error, OSError)):
             raise
-        print(f"Error: {plain_message(error) or error}", file=sys.stderr)
+        print(f"Error: {explain_without_traceback(error) or error}", file=sys.stderr)
         return 1
     finally:
         IN_SHELL.reset(outside)
@@ -252,7 +252,7 @@ def _fit_and_save(arguments: argparse.Namespace) -> None:
 def _apply_model(arguments: argparse.Namespace) -> None:
     """Run `robid predict` or `robid evaluate`: apply a saved model, and write the table."""
     from .model.model import Model
-    from .tables import file_bytes
+    from .tables import encode_table
 
     if arguments.output.suffix.lower() not in TABLE_ENDINGS:
         raise InputError(
@@ -270,7 +270,7 @@ def _apply_model(arguments: argparse.Namespace) -> None:
     else:
         table = model.evaluate(data, centre=arguments.centre, **settings)
         report = f"{table}\nWrote {arguments.output}"
-    write_output(output, file_bytes(".tsv", table))
+    write_output(output, encode_table(".tsv", table))
     print(report)
 
 

@@ -19,9 +19,9 @@ from .report.comparison.words import ComparisonWords
 from .report.figures import render_figure, use_style
 from .results import Results
 from .settings.config import Figures
-from .settings.methods import labelled, require_known_labels
+from .settings.methods import apply_labels, require_known_labels
 from .settings.study import SELECTIONS
-from .tables import file_bytes
+from .tables import encode_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -149,7 +149,7 @@ class Comparison:
         labels: dict[str, str] = {}
         for given in (*(study.about.settings.method_labels for study in studies), method_labels):
             labels |= given
-        self._methods = {m.name: m for m in labelled(methods.values(), labels)}
+        self._methods = {m.name: m for m in apply_labels(methods.values(), labels)}
         if focus not in self._methods:
             raise InputError(
                 f"No study ran {focus!r}. Set `focus` to one of: {listing(self._methods, 20)}."
@@ -199,8 +199,8 @@ class Comparison:
         files |= render_figure(partial(self._draw_forest, False), "ratios", style)
         files |= render_figure(partial(self._draw_forest, True), "worst_ratios", style)
         return files | {
-            "ratios.tsv": file_bytes(".tsv", self.ratios),
-            "rankings.tsv": file_bytes(".tsv", self.rankings),
+            "ratios.tsv": encode_table(".tsv", self.ratios),
+            "rankings.tsv": encode_table(".tsv", self.rankings),
             "table.tex": self.to_latex().encode(),
             "errors.tex": self.to_latex("errors").encode(),
             "report.html": self._words.page(files).encode(),

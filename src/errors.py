@@ -35,7 +35,7 @@ class ModelWarning(UserWarning):
     """A fitted model's assumptions fail, on its training data or on the cells that it is given."""
 
 
-def plain_message(error: BaseException) -> str | None:
+def explain_without_traceback(error: BaseException) -> str | None:
     """Return an error's cause and remedy for the user, or None if it needs its traceback."""
     if isinstance(error, InputError | BrokenExecutor):
         return str(error)

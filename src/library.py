@@ -9,19 +9,19 @@ from anndata import AnnData
 from joblib import cpu_count
 
 from .analyses.shared.metadata import StudyMetadata
-from .call import Call, Input, require_dataset_keys, warn_of
+from .call import Input, LibraryCall, require_dataset_keys, warn_of_checks
 from .errors import InputError, ScreenWarning
 from .in_memory import run_stages
 from .methods.user_code import load_user_code
 from .pipeline import gather_panel
 from .report.headline import list_study_warnings
 from .results import Results
-from .screens.preprocess import screen_in_memory
+from .screens.preprocess import preprocess_in_memory
 from .screens.screen_tables import screen_tables
-from .settings.changes import provenance
+from .settings.changes import describe_inputs
 from .settings.methods import resolve_methods
 from .settings.study import StudySettings
-from .tables import file_bytes
+from .tables import encode_table
 
 MAX_DEFAULT_CORES = 8  # that are taken unasked
 
@@ -52,9 +52,9 @@ def load_screen(data: Input, **settings: Any) -> AnnData:
         For each doubt that the checks have.
     """
     require_dataset_keys(settings)
-    call = Call.of(data, settings)
-    screen = screen_in_memory(*call.prepared())
-    warn_of(screen.uns["robid"]["history"]["checks"], call.dataset.terms, adjust=())
+    call = LibraryCall.from_arguments(data, settings)
+    screen = preprocess_in_memory(*call.prepare_request())
+    warn_of_checks(screen.uns["robid"]["history"]["checks"], call.dataset.terms, adjust=())
     return screen
 
 
@@ -89,23 +89,23 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
     """
     if not (cores is None or (isinstance(cores, Integral) and cores >= 1)):
         raise InputError(f"cores must be a whole number from 1, or None, not {cores!r}.")
-    call = Call.of(data, settings)
+    call = LibraryCall.from_arguments(data, settings)
     config = call.config
     entry = call.panel()
     configured = resolve_methods(config, Path(), call.objects)
     methods = [load_user_code(method) for method in configured]
     screen, open_its_source = call.screen()
-    tables = screen_tables(screen, call.dataset.expected.plain())
-    warn_of(tables["checks"], call.dataset.terms, config.adjust)
+    tables = screen_tables(screen, call.dataset.expected.to_dict())
+    warn_of_checks(tables["checks"], call.dataset.terms, config.adjust)
     cells = gather_panel(screen, entry, open_its_source).in_memory()
-    source = provenance(config, configured, call.name, call.dataset, entry.definition)
+    source = describe_inputs(config, configured, call.name, call.dataset, entry.definition)
     metadata = StudyMetadata.from_panel(
         call.name, cells.panel, config.part(StudySettings), methods, source
     )
     study = run_stages(metadata, cells, cores or min(cpu_count(), MAX_DEFAULT_CORES))
     files = study.files
     for name, table in tables.items():
-        files[f"{name}.tsv"] = file_bytes(f"{name}.tsv", table, screen.simulated)
+        files[f"{name}.tsv"] = encode_table(f"{name}.tsv", table, screen.simulated)
     # As it would be read back: without the methods' code, which may not be picklable.
     results = Results(
         StudyMetadata.parse(study.about.text.encode()), files, call.input_files(entry)

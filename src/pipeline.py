@@ -208,14 +208,14 @@ def summarise(
     from .analyses import collect_definitions
     from .analyses.shared.measurements import StudyMeasurements, with_symbols
     from .analyses.shared.rows import join_rows
-    from .tables import file_bytes
+    from .tables import encode_table
 
     measurements = StudyMeasurements(metadata, cells, tasks, join_rows(rows))
 
     def files_of(tabulate: Callable[[StudyMeasurements], Mapping[str, Table]]) -> dict[str, bytes]:
         """Make one analysis's tables, and return each file's bytes by its name."""
         return {
-            name: file_bytes(name, with_symbols(table, cells), metadata.simulated)
+            name: encode_table(name, with_symbols(table, cells), metadata.simulated)
             for name, table in tabulate(measurements).items()
         }
 

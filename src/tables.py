@@ -40,7 +40,7 @@ NAME_COLUMNS = (
 )
 
 
-def file_bytes(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
+def encode_table(name: str, table: pd.DataFrame | pa.Table, simulated: bool = False) -> bytes:
     """Return a table as the bytes of a .parquet file if `name` ends so, and otherwise of a .tsv.
 
     A table from simulated data says so in every row.

@@ -7,7 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 
 import pytest
 
-from robid.errors import InputError, plain_message
+from robid.errors import InputError, explain_without_traceback
 from robid.parallel import FORKS, map_in_processes
 
 KILLED = """
@@ -48,7 +48,7 @@ def test_workers_end_when_their_job_is_killed():
 def test_a_killed_worker_gets_a_plain_message():
     with pytest.raises(BrokenProcessPool) as caught:
         list(map_in_processes(signal.raise_signal, [signal.SIGKILL] * 2, 2))
-    assert "fewer cores" in plain_message(caught.value)
+    assert "fewer cores" in explain_without_traceback(caught.value)
 
 
 @pytest.mark.skipif(not FORKS, reason="a new process may still be starting")

@@ -251,7 +251,7 @@ class ConfiguredMethod:
 
         return ", ".join(f"{name}={text(setting[name])}" for name in sorted(setting))
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """Return the name, the built-in method, the fixed settings and the grid as a dict.
 
         Apart from a user's code, they are all that decides the method's fits.

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..call import Call, Input, require_dataset_keys, warn_of
+from ..call import Input, LibraryCall, require_dataset_keys, warn_of_checks
 from ..errors import IN_SHELL, InputError, argument, listing
 from ..files.paths import VERSION
 from ..screens.filters import MIN_CONTROLS
-from ..screens.preprocess import PreprocessingRequest, preprocessed
+from ..screens.preprocess import PreprocessingRequest, preprocess_source
 from ..screens.read.cell_table import ExpectedColumns
 from ..screens.read.formats import from_anndata
 from ..screens.read.genes import Gene, mask_genes
@@ -95,9 +95,9 @@ def fit_model(
     exclude = None if exclude is None else list(filter(None, _to_name_list(exclude, "exclude")))
     _check_arguments(targets, predictors, base)
     n_to_choose = int(predictors) if isinstance(predictors, Integral) else 0
-    call = Call.of(data, settings | {"seed": seed, "bound_level": bound_level})
+    call = LibraryCall.from_arguments(data, settings | {"seed": seed, "bound_level": bound_level})
     seed = call.config.seed
-    source, request = call.prepared(record_hashes=False)
+    source, request = call.prepare_request(record_hashes=False)
     expected = ExpectedColumns(response=targets[0] if len(targets) == 1 else None)
     with open_cells(source, request.settings, expected) as opened:
         response = Response.from_names(opened, targets, exclude or [])
@@ -145,7 +145,7 @@ def fit_model(
     if response.is_score:
         _refuse_reproduced(cells, response, chosen)
     if "checks" in screen.history:
-        warn_of(screen.history["checks"])
+        warn_of_checks(screen.history["checks"])
     tests = zip(folds, map(cells_with, choices[1:]), strict=True)
     errors = compute_held_out_errors(islice(tests, n_folds), base, seed)
     errors_without_hits = compute_held_out_errors(tests, base, seed)
@@ -222,16 +222,16 @@ def _require_exclude(response: Response, exclude: list[str] | None) -> None:
 
 
 def _preprocess(
-    call: Call, opened: OpenedCells, request: PreprocessingRequest
+    call: LibraryCall, opened: OpenedCells, request: PreprocessingRequest
 ) -> tuple[Screen, Array]:
     """Return the checked and filtered cells as a screen without values, and their source rows."""
-    if ready := call.ready_screen():
+    if ready := call.get_ready_screen():
         return ready, np.arange(len(ready.codes))
     # A study needs a measured gene with `min_cells` perturbed cells. A model needs none.
     settings = request.settings.model_copy(update={"min_cells": 0})
     request = replace(request, settings=settings, stores_values=False)
-    cells = preprocessed(opened.read_labels(settings, warns_of_guess=True), request)
-    return Screen.of(from_anndata(cells)), cells.obs["source_row"].to_numpy()
+    cells = preprocess_source(opened.read_labels(settings, warns_of_guess=True), request)
+    return Screen.from_store(from_anndata(cells)), cells.obs["source_row"].to_numpy()
 
 
 def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..call import Call, Input, require_dataset_keys, warn_of
+from ..call import Input, LibraryCall, require_dataset_keys, warn_of_checks
 from ..errors import InputError, ModelWarning, argument, listing
 from ..screens.filters import MIN_CONTROLS
 from ..screens.published import needs_converting
@@ -131,7 +131,7 @@ class Model(ModelFields):
             if doubts and check_scale:
                 way_on = f"To predict all the same, pass {argument('check_scale', False)}."
                 raise InputError(" ".join([*doubts, way_on]))
-            warn_of(pd.DataFrame(opened.expression.checks))
+            warn_of_checks(pd.DataFrame(opened.expression.checks))
         if isinstance(data, pd.DataFrame) and len(data) == len(names):
             names = data.index
         predictions = pd.Series(
@@ -167,12 +167,12 @@ class Model(ModelFields):
         genes = () if self.is_score else self.signature or (self.response,)
         response = Response(self.response, genes, self.normalisation.excluded)
         with self._open_cells(data, settings) as (call, opened):
-            if screen := call.ready_screen():
+            if screen := call.get_ready_screen():
                 codes, labels = screen.codes, tabulate_screen_labels(screen)
             else:
                 source = opened.read_labels(call.dataset)
                 codes, labels = source.environments.codes, tabulate_source_labels(source)
-                warn_of(pd.DataFrame(source.checks))
+                warn_of_checks(pd.DataFrame(source.checks))
             rows = np.flatnonzero(response.find_usable_cells(opened, codes, labels))
             response_columns = response.find_columns(opened)
             read, doubts = self._read_and_check(opened, rows, rescale, response_columns)
@@ -227,15 +227,17 @@ class Model(ModelFields):
     @contextmanager
     def _open_cells(
         self, data: Input, settings: dict[str, Any], ignored: Sequence[Gene] = ()
-    ) -> Iterator[tuple[Call, OpenedCells]]:
+    ) -> Iterator[tuple[LibraryCall, OpenedCells]]:
         """Open the data to apply the model to. Yield the parsed arguments and the opened cells.
 
         The values of the `ignored` genes play no part in telling counts from logs.
         """
         require_dataset_keys(settings)
-        call = Call.of(data, settings)
+        call = LibraryCall.from_arguments(data, settings)
         source = (
-            call.prepared(record_hashes=False)[0] if needs_converting(call.dataset) else call.data
+            call.prepare_request(record_hashes=False)[0]
+            if needs_converting(call.dataset)
+            else call.data
         )
         expected = ExpectedColumns(
             genes=self.normalisation.genes, optional=self.normalisation.excluded

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..errors import InputError
-from ..screens.normalise import log_normalised
+from ..screens.normalise import log_normalise
 from ..screens.read.matrix import Array, Block, take_dense, to_dense
 from ..shifts.linalg import slices
 from .reading import OpenedCells
@@ -144,7 +144,7 @@ class Scaling:
         if self.target_sum is None:
             return values
         counts = values if self.opened.are_counts else np.expm1(values)
-        return log_normalised(counts, totals, self.target_sum)
+        return log_normalise(counts, totals, self.target_sum)
 
     def _require_valid_values(self, values: Array, totals: Array, rows: Array) -> None:
         """Raise if a cell has a NaN, an infinity or a negative count, or exceeds its total."""

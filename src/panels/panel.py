@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, ScreenWarning, listing
-from ..screens.normalise import recorded_total
+from ..screens.normalise import get_recorded_total
 from ..screens.read.genes import Genes, always_active, is_ensembl
 from ..screens.read.symbols import spelt_out
 from .entry import MAX_PANEL_GENES, PanelDefinition
@@ -124,7 +124,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         perturbed,
         label_symbols,
         screen.simulated,
-        recorded_total(screen.about),
+        get_recorded_total(screen.about),
         notice,
     )
 

@@ -16,7 +16,7 @@ LEAKING_CORRELATION = -0.2
 BEYOND_CHANCE = 3  # standard errors of the correlation of two independent genes
 
 
-def log_normalised(counts: Array, totals: Array, target_sum: float) -> Array:
+def log_normalise(counts: Array, totals: Array, target_sum: float) -> Array:
     """Return log(1 + counts · target_sum / total), for some genes of cells with these `totals`.
 
     Floats keep their precision. A cell whose total is not positive gets NaN.
@@ -45,7 +45,7 @@ def common_total(logs: Array) -> float | None:
     return float(np.median(totals)) if is_common else None
 
 
-def recorded_total(about: Mapping[str, Any]) -> float | None:
+def get_recorded_total(about: Mapping[str, Any]) -> float | None:
     """Return the total that a screen's `uns["robid"]` says its cells were scaled to, or None."""
     total = about.get("target_sum", about.get("common_total"))
     return None if total is None else float(total)

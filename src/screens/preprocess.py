@@ -51,7 +51,7 @@ class PreprocessingRequest:
     stores_values: bool = True
 
 
-def prepare(
+def build_request(
     sources: Mapping[str, Data], hashes: Mapping[str, str], settings: Preprocessing, sheet: str
 ) -> tuple[Data, PreprocessingRequest]:
     """Read a dataset's companion files, and return the data to preprocess with their request.
@@ -92,13 +92,13 @@ def write_screen(data: Data, request: PreprocessingRequest, path: Path) -> None:
             write_elements(file, **parts)
 
 
-def screen_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
+def preprocess_in_memory(data: Data, request: PreprocessingRequest) -> AnnData:
     """Open and preprocess the data, and return what `screen.h5ad` would hold."""
     with open_source(data, request.settings) as source:
-        return preprocessed(source, request)
+        return preprocess_source(source, request)
 
 
-def preprocessed(source: Source, request: PreprocessingRequest) -> AnnData:
+def preprocess_source(source: Source, request: PreprocessingRequest) -> AnnData:
     """Preprocess a source that is open already, and return what `screen.h5ad` would hold."""
     x, parts = _preprocess(source, request, np.empty, np.empty)
     return AnnData(x, **parts)

@@ -13,7 +13,7 @@ import pandas as pd
 from ..errors import InputError
 from . import CONTROL
 from .by_gene import is_by_gene, write_rows
-from .normalise import log_normalised, recorded_total, sum_without_logs
+from .normalise import get_recorded_total, log_normalise, sum_without_logs
 from .read.covariates import DEPTH_NAMES, is_batch_name
 from .read.genes import Genes
 from .read.matrix import Array, Matrix
@@ -50,7 +50,7 @@ class Screen:
     about: Mapping[str, Any]
 
     @classmethod
-    def of(cls, stored: LazyAnnData) -> "Screen":
+    def from_store(cls, stored: LazyAnnData) -> "Screen":
         """Return the screen in an opened `screen.h5ad`. Raise if its format is of
         another version.
         """
@@ -94,7 +94,7 @@ class Screen:
                 or DEPTH_NAMES.fullmatch(name)
                 or is_batch_name(name)
             ]
-            screen = cls.of(from_store(file, read_columns(file["obs"], used)))
+            screen = cls.from_store(from_store(file, read_columns(file["obs"], used)))
             yield replace(screen, headings=tuple(headings))
 
     @property
@@ -142,7 +142,7 @@ class Screen:
         These sums stand in for the total in logs from which genes were removed. The result is None
         if the total is known, or if the values cannot be logs of counts.
         """
-        if self.about["values"] == COUNTS or recorded_total(self.about):
+        if self.about["values"] == COUNTS or get_recorded_total(self.about):
             return None
         if EXPM1_SUM in self.obs:
             sums = self.obs[EXPM1_SUM].to_numpy(float)
@@ -158,12 +158,12 @@ class Screen:
             return {}
         return {gene: int(self.stored.get_loc(gene)) for gene in ids if gene in self.stored}
 
-    def stored_values(self, ids: list[str]) -> Array:
+    def read_stored_values(self, ids: list[str]) -> Array:
         """Return the values, cells × genes, of genes that the screen holds."""
         rows = np.arange(len(self.codes))
         return self._join(self.matrix.gather(rows, self.stored.get_indexer(ids)), ids)
 
-    def fetched_values(self, ids: list[str], source: "Source") -> Array:
+    def read_source_values(self, ids: list[str], source: "Source") -> Array:
         """Read genes from the source, and return them, cells × genes, normalised as the
         screen is.
         """
@@ -185,6 +185,6 @@ def normalise_blocks(blocks: Iterable[Array], totals: Array, target_sum: float) 
     """Yield each block of counts, scaled from its rows' `totals` to `target_sum`, after log1p."""
     done = 0
     for counts in blocks:
-        logs = log_normalised(counts, totals[done : done + len(counts)], target_sum)
+        logs = log_normalise(counts, totals[done : done + len(counts)], target_sum)
         yield logs.astype(np.float32, copy=False)
         done += len(counts)

@@ -44,7 +44,7 @@ def _rebuild_labels(screen: Screen) -> pd.DataFrame:
     symbols = screen.measured["symbol"]
     rows = []
     ids = [aim[0] for aim in screen.aims if len(aim) == 1 and aim[0] in screen.stored]
-    values = dict(zip(ids, screen.stored_values(ids).T, strict=True))
+    values = dict(zip(ids, screen.read_stored_values(ids).T, strict=True))
     for code, (label, aim) in enumerate(zip(screen.labels, screen.aims, strict=True)):
         shift = np.nan
         cells = screen.codes == code

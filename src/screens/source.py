@@ -13,9 +13,9 @@ from ..settings.dataset import ReadOptions
 from . import Check, SettingError
 from .labels import Labels
 from .labels.environments import Environments, find_environments
-from .labels.guide_matrices import labelled
+from .labels.guide_matrices import label_cells
 from .labels.subsets import refuse_lopsided_subset
-from .normalise import recorded_total
+from .normalise import get_recorded_total
 from .read.cell_table import NO_EXPECTATIONS, ExpectedColumns
 from .read.covariates import find_batch, mask_subset
 from .read.expression import find_expression
@@ -153,7 +153,7 @@ def annotate_source(stored: LazyAnnData, options: ReadOptions, scratch: Path | N
         options,
         batch,
         bool(stored.uns.get("simulated")),
-        recorded_total(stored.uns.get("robid", {})),
+        get_recorded_total(stored.uns.get("robid", {})),
         (*notes, *lacking, *stored.notes, *expression.notes, *labels.notes),
         tuple(checks),
     )
@@ -167,8 +167,8 @@ def _find_labels(
     If no labels are found only because the subset leaves too little, the error says so.
     """
     try:
-        return labelled(stored, genes, options, within)
+        return label_cells(stored, genes, options, within)
     except SettingError:
         if within is not None:
-            refuse_lopsided_subset(*labelled(stored, genes, options, None), options, within)
+            refuse_lopsided_subset(*label_cells(stored, genes, options, None), options, within)
         raise

@@ -115,7 +115,7 @@ class Settings(BaseModel):
         """Return the settings that differ from their defaults, as a dict."""
         return self.model_dump(exclude_defaults=True, warnings=False)
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """Return all settings as a dict."""
         return self.model_dump(warnings=False)
 

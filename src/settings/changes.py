@@ -12,7 +12,7 @@ from ..methods.registry import ConfiguredMethod
 from .config import Config
 from .dataset import DatasetSettings, Preprocessing
 from .layers import load_config
-from .methods import default_method
+from .methods import get_default_method
 from .study import StudySettings
 
 MAX_SHOWN = 80
@@ -24,15 +24,15 @@ def _list_changed_settings(
 ) -> dict[str, str]:
     """Return the settings that decide a study's numbers and differ from their defaults.
 
-    They are written as by `changes`. The catalogue's values count as a dataset's defaults.
+    They are written as by `flatten_settings`. The catalogue's values count as a dataset's defaults.
     """
     usual = _defaults()
-    changed = _drop_equal(config.part(StudySettings).plain(), usual.plain())
+    changed = _drop_equal(config.part(StudySettings).to_dict(), usual.to_dict())
     changed.pop("method_labels", None)  # they change no number
     if (names := [method.name for method in methods]) != list(usual.methods):
         changed["methods"] = names
     for method in methods:
-        default = default_method(method)
+        default = get_default_method(method)
         grid = {key: method.grid.get(key) for key in {**default.grid, **method.grid}}
         changed[method.name] = _drop_equal(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
@@ -42,7 +42,7 @@ def _list_changed_settings(
         d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
         for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
-    return changes(changed) | changes(_drop_equal(given, catalogued))
+    return flatten_settings(changed) | flatten_settings(_drop_equal(given, catalogued))
 
 
 def _drop_equal(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,12 +56,12 @@ def _drop_equal(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str,
     return differing
 
 
-def changes(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+def flatten_settings(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """Return nested settings by dotted key, each value as a user would type it, but cut short."""
     texts: dict[str, str] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping) and len(value) <= 10:
-            texts |= changes(value, f"{prefix}{key}.")
+            texts |= flatten_settings(value, f"{prefix}{key}.")
         else:
             text = _format_value(value)
             texts[f"{prefix}{key}"] = text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}…"
@@ -75,7 +75,7 @@ def _format_value(value: Any) -> str:
     return "null" if value is None else str(value).removesuffix(".0")
 
 
-def provenance(
+def describe_inputs(
     config: Config,
     methods: Sequence[ConfiguredMethod],
     name: str,

@@ -56,7 +56,7 @@ class StrongPerturbations(FileSettings):
     sheet: Text
 
 
-class Expected(Settings):
+class KnownFigures(Settings):
     """A dataset's known numbers of cells and genes, with which the preprocessing is compared."""
 
     source_cells: Count | None = None
@@ -101,7 +101,7 @@ class DatasetSettings(Preprocessing, FileSettings):
     strong_perturbations: StrongPerturbations | None = None
     test_cells: FileSettings | None = None
     simulate: Simulation | None = None
-    expected: Expected = Field(default_factory=Expected)
+    expected: KnownFigures = Field(default_factory=KnownFigures)
     panel: Text = "auto"
     citation: OneOrMore = ()
     terms: dict[Text, Text] = Field(default_factory=dict)

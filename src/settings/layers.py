@@ -64,16 +64,18 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def as_meant(value: Any, on_command_line: bool = False, path: tuple[str, ...] = ()) -> Any:
+def restore_types(value: Any, on_command_line: bool = False, path: tuple[str, ...] = ()) -> Any:
     """Return a config with the nulls, numbers and truth values restored that arrived as text.
 
     YAML and `--config` leave some as text. "null" is restored anywhere, and the rest only under
     `method_settings`, since a user's method declares no types. Text such as "007" stays text.
     """
     if isinstance(value, Mapping):
-        return {str(k): as_meant(v, on_command_line, (*path, str(k))) for k, v in value.items()}
+        return {
+            str(k): restore_types(v, on_command_line, (*path, str(k))) for k, v in value.items()
+        }
     if isinstance(value, list):
-        return [as_meant(item, on_command_line, path) for item in value]
+        return [restore_types(item, on_command_line, path) for item in value]
     if value == "null":
         return None
     if not isinstance(value, str) or path[0] != "method_settings":

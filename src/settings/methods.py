@@ -46,7 +46,7 @@ def resolve_methods(
     for method in methods:
         _check_grid_size(method, config)
     require_known_labels(config.method_labels, [*(method.name for method in methods), *defined])
-    return labelled(methods, config.method_labels)
+    return apply_labels(methods, config.method_labels)
 
 
 def require_known_labels(labels: Mapping[str, str], names: Collection[str]) -> None:
@@ -58,7 +58,7 @@ def require_known_labels(labels: Mapping[str, str], names: Collection[str]) -> N
         )
 
 
-def labelled(
+def apply_labels(
     methods: Iterable[ConfiguredMethod], labels: Mapping[str, str]
 ) -> list[ConfiguredMethod]:
     """Return the methods with the user's labels as their titles. Raise if two would print alike."""
@@ -72,7 +72,7 @@ def labelled(
     return methods
 
 
-def default_method(method: ConfiguredMethod) -> ConfiguredMethod:
+def get_default_method(method: ConfiguredMethod) -> ConfiguredMethod:
     """Return a built-in method with its default settings, and any other with no settings at all."""
     is_built_in = method.name == method.method
     return _configure_built_in(method.name, {}) if is_built_in else ConfiguredMethod(method.name)
@@ -127,7 +127,7 @@ def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod
             f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
             "Give the entry a name of its own."
         )
-    fixed = _build_schema(method).checked(given, ("method_settings", name)).plain()
+    fixed = _build_schema(method).checked(given, ("method_settings", name)).to_dict()
     grid = fixed.pop("grid", None) or {}
     if name == method and given.get("grid", {}) is not None:  # another name inherits no grid
         defaults = {key: setting.grid for key, setting in METHODS[name].settings.items()}

@@ -94,6 +94,6 @@ def read_gene_values(
 
     if others := [gene for gene in panel.symbols if gene not in screen.stored]:
         with open_source([panel.symbols[gene] for gene in others]) as source:
-            yield from in_groups(others, lambda genes: screen.fetched_values(genes, source))
+            yield from in_groups(others, lambda genes: screen.read_source_values(genes, source))
     stored = [gene for gene in panel.symbols if gene in screen.stored and gene not in spared]
-    yield from in_groups(stored, screen.stored_values)
+    yield from in_groups(stored, screen.read_stored_values)

@@ -189,7 +189,7 @@ def _resolve_file(
         return InputFile("verified", f"{make_safe_name(path)}-{content}", path, settings)
     if isinstance(settings, DatasetSettings) and settings.simulate:
         content = hash_values(
-            settings.simulate.plain(), fingerprint("screens.simulate:*"), software
+            settings.simulate.to_dict(), fingerprint("screens.simulate:*"), software
         )
         name = f"{Path(usual_name).stem}-{content}"
         return InputFile("simulated", name, RESOURCES / "simulated" / f"{name}.h5ad", settings)

@@ -16,9 +16,9 @@ from ..files.paths import HOME, SYMBOL_TABLE, find_file
 from ..files.writing import hash_file
 from ..methods.registry import ConfiguredMethod, select_side_methods
 from ..panels.entry import PanelDefinition, resolve_entry
-from ..settings.changes import provenance
+from ..settings.changes import describe_inputs
 from ..settings.config import Config
-from ..settings.layers import as_meant, load_with_own_keys, read_yaml
+from ..settings.layers import load_with_own_keys, read_yaml, restore_types
 from ..settings.methods import resolve_methods
 from .datasets import Dataset, InputFile, require_files, resolve_dataset
 from .folder_sources import FolderSource, check_folder_sources
@@ -128,7 +128,7 @@ class Plan:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The whole config, with every default and the added settings, as plain values."""
-        return dict(json.loads(json.dumps(self.config.plain()))) | self.added_settings
+        return dict(json.loads(json.dumps(self.config.to_dict()))) | self.added_settings
 
     @property
     def studies(self) -> list[tuple[str, str]]:
@@ -215,7 +215,7 @@ class Plan:
         """Return what study.yaml notes of a study's data, panel and changed settings."""
         definition = self.panels[dataset][panel].definition
         settings = self.datasets[dataset].settings
-        return provenance(self.config, self.methods, dataset, settings, definition)
+        return describe_inputs(self.config, self.methods, dataset, settings, definition)
 
     @cached_property
     def other_tags(self) -> dict[tuple[str, str], str]:
@@ -263,5 +263,5 @@ def _read_configs(given: Mapping[str, Any], invocation: Invocation) -> list[Mapp
     if not invocation.is_module:  # there, the config folder and the command line are the parent's
         if users_config := find_file(CONFIG_FILE, invocation.launch_folder):
             files.append(users_config)
-        typed = as_meant(invocation.typed, on_command_line=True)
-    return [*map(as_meant, [*map(read_yaml, files), given]), typed]
+        typed = restore_types(invocation.typed, on_command_line=True)
+    return [*map(restore_types, [*map(read_yaml, files), given]), typed]

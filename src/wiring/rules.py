@@ -18,7 +18,7 @@ from typing import Any
 
 from snakemake.io import ancient, local
 
-from ..errors import InputError, plain_message
+from ..errors import InputError, explain_without_traceback
 from ..files import ownership
 from ..files.paths import HOME, try_writing
 from .edits import EditKeeper
@@ -276,7 +276,7 @@ def _exit_on_error(terminal: Terminal, doing: str = "Cannot plan the run") -> It
         yield
     except Exception as error:
         terminal.failed = True
-        if message := plain_message(error):
+        if message := explain_without_traceback(error):
             sys.exit(f"Error: {message}")
         place = traceback.extract_tb(error.__traceback__)[-1]
         sys.exit(f"Error: {doing}. {type(error).__name__} in {place.filename}: {error}")

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..errors import plain_message
+from ..errors import explain_without_traceback
 from ..files import ownership
 from ..files.paths import HOME, ensure_a_cache, relative_to_run_folder
 from ..terms import worded
@@ -72,7 +72,7 @@ def main(script: str, log_file: str = "") -> int:
             with Path(log_file).open("a", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(ending)
         except OSError:  # the rule has no log, or the disk no room for it
-            print(message if plain_message(error) else ending, file=sys.stderr)
+            print(message if explain_without_traceback(error) else ending, file=sys.stderr)
         return 1
     return 0
 
@@ -83,7 +83,7 @@ def _explain_error(error: Exception, script: str, job: Job, log_file: str) -> st
     Bad input has its own message. For any other error it says where the traceback is and, if the
     script itself asked for a name that does not exist, what its `job` offers.
     """
-    if message := plain_message(error):
+    if message := explain_without_traceback(error):
         return message
     text = f"{type(error).__name__}: {error}. The traceback is in {log_file or 'the terminal'}."
     in_script = traceback.extract_tb(error.__traceback__)[-1].filename.endswith(script)

@@ -15,7 +15,7 @@ from typing import Any
 from ..errors import INTERRUPTED
 from ..files.paths import HOME
 from ..files.writing import read_size_and_time
-from ..settings.changes import changes
+from ..settings.changes import flatten_settings
 from .job import Job
 from .leftovers import COMPARISON_FOLDER
 from .plan import Plan
@@ -161,7 +161,7 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     for stored in plan.stored_screens.values():
         print(f"Note: {stored.notice}", file=sys.stderr)
     unnamed = plan.config.model_dump(include=NOT_IN_HEADLINES, exclude_defaults=True)
-    if others := changes(unnamed | plan.added_settings):
+    if others := flatten_settings(unnamed | plan.added_settings):
         print(f"Also set: {', '.join(f'{key}={value}' for key, value in others.items())}")
     comparison = plan.invocation.results / COMPARISON_FOLDER
     texts = (file for file in sorted(outputs) if file.name in ("answer.txt", "headline.txt"))

@@ -9,7 +9,7 @@ from robid.analyses.shared.upgrade import upgrade_tables
 from robid.methods.registry import ConfiguredMethod
 from robid.settings.study import StudySettings
 from robid.study.split import MAIN_ROWS
-from robid.tables import file_bytes
+from robid.tables import encode_table
 
 NAN = np.nan
 # Predictor shifts, identifiable and not; then other shifts, non-identifiable and identifiable.
@@ -17,7 +17,9 @@ ERRORS = {"ols": (3.0, 4.0, 2.0), "anchor": (1.0, 5.0, 2.2), "rob_id": (1.1, 2.0
 
 
 def encoded(tables):
-    return {f"{name}.tsv": file_bytes(".tsv", pd.DataFrame(rows)) for name, rows in tables.items()}
+    return {
+        f"{name}.tsv": encode_table(".tsv", pd.DataFrame(rows)) for name, rows in tables.items()
+    }
 
 
 def claims(verdict="supported", identifiable=-0.1, reason="", targets=6):

@@ -119,7 +119,7 @@ def test_many_samples_of_one_population_stay_apart():
         cells = pd.DataFrame(np.random.default_rng(seed).normal(means, 0.3), columns=GENES)
         screen = robid.load_screen(cells.assign(perturbation=labels), min_cells=1)
         tables = {
-            "identity": tabulate_identity(Screen.of(from_anndata(screen))),
+            "identity": tabulate_identity(Screen.from_store(from_anndata(screen))),
             "labels": screen.uns["robid"]["history"]["labels"],
         }
         results = made(**tables)

@@ -133,10 +133,12 @@ def test_the_workflows_stages_agree(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dataset = resolve_dataset(str(CASES / name), {}, ROOT)
     file = dataset.files["source"]
-    context = {"path": str(file.path), "file": file.settings.plain()}
+    context = {"path": str(file.path), "file": file.settings.to_dict()}
     script("verify_file")(Job({}, {"input_record": "receipt"}, context=context))
     output, context = {"screen": "d/screen.h5ad"}, {"input_records": {"source": "receipt"}}
     script("preprocess_screen")(Job({}, output, settings=dataset.screen_settings, context=context))
     with Screen.open(tmp_path / "d/screen.h5ad") as screen:
-        np.testing.assert_array_equal(screen.stored_values(list(screen.stored)), loaded(name).X)
+        np.testing.assert_array_equal(
+            screen.read_stored_values(list(screen.stored)), loaded(name).X
+        )
         assert_same_table(screen_tables(screen, {})["checks"], checks(loaded(name)))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from robid.screens.checks import sample
-from robid.screens.preprocess import PreprocessingRequest, screen_in_memory
+from robid.screens.preprocess import PreprocessingRequest, preprocess_in_memory
 from robid.settings.dataset import Preprocessing
 
 GENES = [f"G{i:02d}" for i in range(80)]
@@ -39,7 +39,7 @@ def screen(check, odd, genes=GENES, failed=False):
 
 def findings(cells, strong=None, **settings):
     request = PreprocessingRequest(Preprocessing(min_cells=15, **settings), strong)
-    checks = screen_in_memory(cells, request).uns["robid"]["history"]["checks"]
+    checks = preprocess_in_memory(cells, request).uns["robid"]["history"]["checks"]
     return checks[(checks.level != "ok") & (checks.check != "labels")]
 
 

@@ -112,7 +112,7 @@ def test_equals_the_recipe_in_memory(layout, tmp_path):
         Screen.open(tmp_path / "screen.h5ad") as stored,
         open_source(path, ReadOptions()) as source,
     ):
-        fetched = stored.fetched_values(IDS[::-1], source)
+        fetched = stored.read_source_values(IDS[::-1], source)
     np.testing.assert_allclose(fetched, expected[:, ::-1], atol=1e-6)
 
 

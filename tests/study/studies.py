@@ -28,7 +28,7 @@ def study(table, methods=PLAIN, **settings):
 
 
 def cells_of(table, **definition):
-    screen = Screen.of(from_anndata(load_screen(table, min_cells=1)))
+    screen = Screen.from_store(from_anndata(load_screen(table, min_cells=1)))
     return gather_panel(
         screen, PanelDefinition("test", definition or {"rule": "perturbed"}), None
     ).in_memory()

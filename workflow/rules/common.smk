@@ -42,7 +42,7 @@ SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bou
 STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
 
 # The settings `coverage` and `sensitivity`. Only jobs of the shard `side` depend on them.
-SIDE_STUDIES = PLAN.config.part(SideStudies).plain()
+SIDE_STUDIES = PLAN.config.part(SideStudies).to_dict()
 
 FOCUS = find_focus(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with
 EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT_METHODS]
@@ -141,7 +141,7 @@ def require_other_tags(wildcards):
 # of that which matters, so they are passed as context.
 INPUT_FILE_CONTEXT = {
     "path": lambda wildcards: str(PLAN.files[wildcards.key].path),
-    "file": lambda wildcards: PLAN.files[wildcards.key].settings.plain(),
+    "file": lambda wildcards: PLAN.files[wildcards.key].settings.to_dict(),
 }
 
 
@@ -180,7 +180,7 @@ def get_panel(wildcards):
 
 def methods_to_dicts(methods):
     """Return each method's name and settings as a dict, as a job's settings hold them."""
-    return [method.plain() for method in methods]
+    return [method.to_dict() for method in methods]
 
 
 def needs_cross_validation(wildcards):

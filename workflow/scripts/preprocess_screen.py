@@ -5,7 +5,7 @@ from pathlib import Path
 
 from robid.files.writing import read_json
 from robid.screens.changing import require_unchanged
-from robid.screens.preprocess import prepare, write_screen
+from robid.screens.preprocess import build_request, write_screen
 from robid.settings.dataset import Preprocessing
 from robid.wiring.job import Job
 
@@ -16,7 +16,7 @@ def main(job: Job) -> None:
         for record in records.values():  # the screen notes their hashes, which must stay true
             as_hashed = record["bytes"], record["mtime_ns"]
             stack.enter_context(require_unchanged(Path(record["file"]), since=as_hashed))
-        data, request = prepare(
+        data, request = build_request(
             {role: Path(record["file"]) for role, record in records.items()},
             {role: record["sha256"] for role, record in records.items()},
             Preprocessing(**job.settings["preprocessing"]),

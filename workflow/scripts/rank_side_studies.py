@@ -11,7 +11,7 @@ from robid.wiring.working_files import get_methods, open_fits, read_cells, read_
 
 
 def main(job: Job) -> None:
-    design = job.get_settings(Design).plain() | job.get_settings(Scoring).plain()
+    design = job.get_settings(Design).to_dict() | job.get_settings(Scoring).to_dict()
     cells = read_cells(job)
     methods = get_methods(job)
     tasks = read_tasks(job)

@@ -8,7 +8,7 @@ import yaml
 
 from ...methods.registry import ConfiguredMethod, find_focus
 from ...panels.panel import Panel
-from ...settings.methods import labelled
+from ...settings.methods import apply_labels
 from ...settings.study import StudySettings
 from ...terms import worded
 
@@ -75,7 +75,7 @@ class StudyMetadata:
         # Of a panel that came from a file, the results keep only the file's hash and its genes.
         if "sha256" in source.get("panel", ()):
             source["panel"]["genes"] = sorted(panel.symbols.values())
-        methods = labelled(methods, settings.method_labels)
+        methods = apply_labels(methods, settings.method_labels)
         notes, notice = panel.notes, panel.notice
         return cls(dataset, panel.name, settings, methods, panel.simulated, notes, source, notice)
 
@@ -85,14 +85,14 @@ class StudyMetadata:
         stored = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         stored["settings"] = StudySettings.checked(stored["settings"])
         methods = [ConfiguredMethod(**method) for method in stored["methods"]]
-        stored["methods"] = labelled(methods, stored["settings"].method_labels)
+        stored["methods"] = apply_labels(methods, stored["settings"].method_labels)
         return cls(**stored)
 
     @property
     def text(self) -> str:
         """The content of `study.yaml`."""
-        methods = [method.plain() for method in self.methods]
-        stored = vars(self) | {"settings": self.settings.plain(), "methods": methods}
+        methods = [method.to_dict() for method in self.methods]
+        stored = vars(self) | {"settings": self.settings.to_dict(), "methods": methods}
         stored = json.loads(json.dumps(stored, default=repr))  # a setting may be any Python object
         options: dict[str, Any] = {"default_flow_style": None, "allow_unicode": True, "width": 100}
         return str(yaml.safe_dump(stored, sort_keys=False, **options))

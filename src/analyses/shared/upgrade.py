@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from ...methods.registry import DEFAULT_METHODS, ConfiguredMethod
-from ...settings.methods import default_method
+from ...settings.methods import get_default_method
 from ...settings.study import StudySettings
-from ...tables import file_bytes, read_tsv
+from ...tables import encode_table, read_tsv
 from .metadata import StudyMetadata
 
 # The columns that analyses read and some release lacked, each with its value in such a release.
@@ -39,7 +39,7 @@ def upgrade_tables(files: Mapping[str, bytes]) -> dict[str, bytes]:
     for name in ADDED_COLUMNS.keys() & files.keys():
         header = io.BytesIO(files[name]).readline().decode().split()
         if lacking := {c: value for c, value in ADDED_COLUMNS[name].items() if c not in header}:
-            upgraded[name] = file_bytes(name, read_tsv(io.BytesIO(files[name])).assign(**lacking))
+            upgraded[name] = encode_table(name, read_tsv(io.BytesIO(files[name])).assign(**lacking))
     return upgraded
 
 
@@ -53,7 +53,7 @@ def infer_metadata(folder: Path, files: Mapping[str, bytes]) -> StudyMetadata:
     rows, tasks, claims = (read_tsv(io.BytesIO(files[name])) for name in names)
     informed = {"gene": "rob_id_gene", "test_x": "rob_id_adapt"}
     methods = [
-        default_method(ConfiguredMethod(name, name))
+        get_default_method(ConfiguredMethod(name, name))
         if name in DEFAULT_METHODS
         else ConfiguredMethod(name, informed.get(knows))
         for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()

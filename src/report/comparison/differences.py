@@ -7,7 +7,7 @@ from typing import Any
 from ...analyses.shared.metadata import StudyMetadata
 from ...analyses.shared.words import join_names
 from ...files.paths import VERSION
-from ...settings.changes import changes
+from ...settings.changes import flatten_settings
 from ...settings.study import Design, Splitting
 
 # Settings in which pooled studies may differ. Another seed is just another sample of the same
@@ -64,8 +64,8 @@ def _list_protocol(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, 
 
     A method's value covers its code and all the settings that `rule` can choose from.
     """
-    settings = study.settings.plain()
-    for key, value in changes({key: settings[key] for key in PROTOCOL}).items():
+    settings = study.settings.to_dict()
+    for key, value in flatten_settings({key: settings[key] for key in PROTOCOL}).items():
         yield "setting", key, value
     for method in study.uninformed_methods:
         code: dict[str, Any] = study.source.get("code", {}).get(method.name, {})

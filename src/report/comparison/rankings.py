@@ -9,7 +9,7 @@ from ...analyses.shared.charts import draw_rank_heat_maps
 from ...analyses.shared.drawing import Figure
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
-from ...settings.changes import changes
+from ...settings.changes import flatten_settings
 
 
 def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.D
     keys = sorted(key for key in all_keys if len({each.get(key) for each in changed}) > 1)
     parts = []
     for study, of_study, rule in zip(studies, changed, rules, strict=True):
-        values = changes(study.about.settings.plain()) | of_study
+        values = flatten_settings(study.about.settings.to_dict()) | of_study
         settings = ", ".join(f"{key}={values.get(key, 'default')}" for key in keys)
         rankings = study.table("rankings_by_selection", selection=rule)
         rankings = rankings.assign(tag=study.about.tag, settings=settings)
@@ -41,7 +41,7 @@ def _describe_edited_panel(study: ResultTables, studies: Sequence[ResultTables])
     namesakes = (s.about for s in studies if s.about.panel == metadata.panel)
     if all(other.source.get("panel") == metadata.source.get("panel") for other in namesakes):
         return {}
-    return changes({"panel": metadata.source.get("panel")})
+    return flatten_settings({"panel": metadata.source.get("panel")})
 
 
 def draw_rankings(

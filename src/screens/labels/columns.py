@@ -17,7 +17,7 @@ from ..read.genes import Genes, find_gene_keys, mostly_ensembl, to_key
 from ..read.matrix import Array
 from ..read.obs import encode_labels, is_text
 from .reading import Reading, join_genes, read_labels
-from .words import BLANK, CONTROL_FLAG, CONTROL_WORDS, LIKE_CONTROL, TRUE, control_word
+from .words import BLANK, CONTROL_FLAG, CONTROL_WORDS, LIKE_CONTROL, TRUE, find_control_word
 
 USUAL_COLUMNS = ("perturbation", "gene", "target_gene", "condition", "interventions")
 GUIDE_COLUMNS = re.compile(
@@ -198,7 +198,9 @@ def choose_guide_column(search: LabelSearch, chosen: LabelCandidate) -> str | No
     """
     names = search.guide_headings
     reading = chosen.reading
-    numbered = any(control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls)
+    numbered = any(
+        find_control_word(t) and not CONTROL_WORDS.fullmatch(t) for t in reading.controls
+    )
     merged = reading.renamed and len(reading.parts) >= 2 * len(chosen.names)
     if search.options.guide is None and (reading.guides or numbered or merged):
         names.append(chosen.column.name)

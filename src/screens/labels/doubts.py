@@ -14,7 +14,7 @@ from ..read.symbols import spelt_out
 from .columns import LabelCandidate, LabelSearch
 from .guide_patterns import hits
 from .reading import Reading
-from .words import LIKE_CONTROL, control_word, is_numbered
+from .words import LIKE_CONTROL, find_control_word, is_numbered
 
 # Symbols that HGNC changed by the family, and those that a spreadsheet turns into dates.
 RESPELLINGS = (
@@ -84,7 +84,7 @@ def _check_controls(reading: Reading, suspects: set[str], options: ReadOptions) 
             f"{listing(texts, MAX_NAMED)}. The controls are {listing(reading.controls)}. "
             f"Set {dataset_key('control')} to the list of all true controls.",
         )
-    words = {control_word(text): text for text in reversed(reading.controls)}
+    words = {find_control_word(text): text for text in reversed(reading.controls)}
     kinds = {_classify_control(word): text for word, text in words.items() if word}
     if len(kinds) > 1 and options.control is None:
         yield _warning(

@@ -25,7 +25,7 @@ OTHER_ASSAY = re.compile(r"mod/(adt|ab|prot(ein)?|cite|atac|peak|hto|cmo)s?/", r
 TARGET_HEADINGS = (r"intended.?target(.?name)?", *NEW_HEADINGS)
 
 
-def labelled(
+def label_cells(
     stored: LazyAnnData, genes: Genes, options: ReadOptions, within: Array | None
 ) -> tuple[pd.DataFrame, Labels]:
     """Return `obs` and each cell's labels, from a column of `obs` or from a matrix of guide calls.

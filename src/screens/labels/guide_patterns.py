@@ -13,7 +13,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ..read.genes import Genes
-from .words import LIKE_CONTROL, control_word
+from .words import LIKE_CONTROL, find_control_word
 
 # A plus between other signs is a strand, and a comma before a transcript continues a list.
 JOINS = re.compile(r"(?<=[^\W_]|\))\s*\+\s*(?=[^\W_])|\s*(?:[|;&/]|,(?!ENS[A-Z]*T\d)|__| and )\s*")
@@ -37,7 +37,7 @@ Shape = tuple[str, str]
 BARE: Shape = ("", "")  # a gene with nothing around it
 
 
-class Hit(NamedTuple):
+class GeneMatch(NamedTuple):
     """A measured gene found within a text, with the text before it and after it."""
 
     before: str
@@ -53,7 +53,7 @@ class Hit(NamedTuple):
         return _to_field_pattern(self.before, -1), _to_field_pattern(self.after, 0)
 
 
-def split(text: str) -> list[str]:
+def split_label(text: str) -> list[str]:
     """Split a label at the signs that can only join two perturbations, such as + and |.
 
     A sign before a guide's number or sequence does not split.
@@ -67,7 +67,7 @@ def split(text: str) -> list[str]:
     return [piece for piece in (*pieces, text[start:]) if piece] or [text]
 
 
-class Patterns:
+class GuidePatterns:
     """The ways in which one column spells guides and pairs, learnt from its distinct pieces.
 
     `pairs` has the parts of each piece that is several perturbations, such as A_B.
@@ -203,7 +203,7 @@ class Patterns:
                 shapes = [
                     {h.shape() for h in self.hits(half)}
                     for half in halves
-                    if not control_word(half)
+                    if not find_control_word(half)
                 ]
                 if shapes and (shared := set.intersection(*shapes)):
                     return join[0], min(shared), halves
@@ -219,14 +219,14 @@ class Patterns:
         )
 
 
-def hits(text: str, genes: Genes) -> list[Hit]:
+def hits(text: str, genes: Genes) -> list[GeneMatch]:
     """Return the measured genes within a longer text that start and end where a name can."""
     if len(text) > MAX_LABEL_LENGTH:
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
     ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
     return [
-        Hit(text[:start], text[start:end], text[end:])
+        GeneMatch(text[:start], text[start:end], text[end:])
         for start, end in product(starts, ends)
         if 1 < end - start < min(len(text), 25)
         and genes.find(text[start:end])

@@ -8,8 +8,8 @@ from ...settings.dataset import ReadOptions
 from .. import CONTROL
 from ..read.covariates import NO_VALUE
 from ..read.genes import Genes, to_key
-from .guide_patterns import JOINS, Patterns, split
-from .words import BLANK, CONTROL_WORDS, UNASSIGNED, control_word, is_numbered
+from .guide_patterns import JOINS, GuidePatterns, split_label
+from .words import BLANK, CONTROL_WORDS, UNASSIGNED, find_control_word, is_numbered
 
 Parts = tuple[str, ...]
 
@@ -85,7 +85,7 @@ class _Reader:
         )
         known = Genes(genes.ids + old, genes.symbols + old) if old else genes
         assigned = [p for p in all_pieces if not (BLANK.fullmatch(p) or UNASSIGNED.fullmatch(p))]
-        self.patterns = Patterns(assigned, known, self._is_control)
+        self.patterns = GuidePatterns(assigned, known, self._is_control)
 
     def _split(self, text: str) -> list[str]:
         """Split a label into its perturbations, unless the whole is a gene, blank or named by the
@@ -96,7 +96,7 @@ class _Reader:
             return [text]
         # Guides that are called g1 and g2 look like the numbers of guides.
         listed = JOINS.split(text) if self.rename else []
-        return listed if listed and all(map(self._new_name, listed)) else split(text)
+        return listed if listed and all(map(self._new_name, listed)) else split_label(text)
 
     def _new_name(self, text: str) -> str | None:
         """Return what `rename` maps this text to, or None if it has no entry for it."""
@@ -107,7 +107,9 @@ class _Reader:
 
         CTRL is a gene too, and is taken as one if the controls have another word.
         """
-        words = {piece: word for piece in pieces if (word := control_word(piece, anywhere=True))}
+        words = {
+            piece: word for piece in pieces if (word := find_control_word(piece, anywhere=True))
+        }
         spelt = {*self.genes.symbols, "CTRL"}
         others = {word for piece, word in words.items() if piece not in spelt}
         return {
@@ -120,7 +122,7 @@ class _Reader:
     def _is_control(self, text: str) -> bool:
         """Return whether a text means a control, and note which entries of `control` it matches."""
         if self.given is None:
-            return text not in self.not_controls and control_word(text) is not None
+            return text not in self.not_controls and find_control_word(text) is not None
         words = [text] if text in self.given else [w for w in self.stems if is_numbered(text, w)]
         if NO_VALUE in self.stems and BLANK.fullmatch(text):
             words.append(NO_VALUE)
@@ -152,7 +154,7 @@ class _Reader:
             return self._apply_rename(piece)
         gene = self.patterns.gene(piece)
         named = self._is_claimed(gene) or self.genes.find(gene) or piece in self.not_controls
-        if self.given is None and not named and control_word(piece, anywhere=True):
+        if self.given is None and not named and find_control_word(piece, anywhere=True):
             return []
         if gene != piece:
             self.guides[piece] = gene
@@ -174,9 +176,9 @@ class _Reader:
             return None
         names = [
             part
-            for part in split(new)
+            for part in split_label(new)
             if not self._is_control(part)
-            and (not control_word(part, anywhere=True) or part in self.genes.symbols)
+            and (not find_control_word(part, anywhere=True) or part in self.genes.symbols)
         ]
         self.renamed.update(names)
         return names

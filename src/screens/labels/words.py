@@ -36,7 +36,7 @@ UNASSIGNED = re.compile(
 )
 
 
-def control_word(text: str, anywhere: bool = False) -> str | None:
+def find_control_word(text: str, anywhere: bool = False) -> str | None:
     """Return the word for a control in a label, such as "ntc" for `NTC_2`, or None if it has none.
 
     With `anywhere`, a word that can mean nothing else also counts in the middle of the text.

@@ -14,8 +14,8 @@ import pandas as pd
 
 from ...settings.dataset import ReadOptions
 from ..labels.columns import GUIDE_COLUMNS
-from ..labels.guide_patterns import Hit, Patterns, Shape, hits, split
-from ..labels.words import BLANK, LIKE_CONTROL, UNASSIGNED, control_word
+from ..labels.guide_patterns import GeneMatch, GuidePatterns, Shape, hits, split_label
+from ..labels.words import BLANK, LIKE_CONTROL, UNASSIGNED, find_control_word
 from .features import find_gene_names, mask_other_types
 from .genes import Genes, find_gene_keys, to_key
 from .matrix import Array
@@ -79,11 +79,11 @@ def _split_labels(texts: Collection[str]) -> set[str]:
 
     Words for a blank or unassigned cell are left out.
     """
-    singles = {single for text in texts for single in split(text)}
+    singles = {single for text in texts for single in split_label(text)}
     return {text for text in singles if not (BLANK.fullmatch(text) or UNASSIGNED.fullmatch(text))}
 
 
-def _find_genes_in(name: str, genes: Genes) -> list[Hit]:
+def _find_genes_in(name: str, genes: Genes) -> list[GeneMatch]:
     """Return the genes that occur in a name as a perturbed gene does in its guide's name.
 
     ATM is found in gATM and in ATM_2, but not in GATM.
@@ -96,7 +96,9 @@ def _find_genes_in(name: str, genes: Genes) -> list[Hit]:
     ]
 
 
-def _learn_patterns_of_labels(called: set[str], holders: Mapping[str, list[Hit]]) -> set[Shape]:
+def _learn_patterns_of_labels(
+    called: set[str], holders: Mapping[str, list[GeneMatch]]
+) -> set[Shape]:
     """Return the naming patterns of the features that a column of `obs` uses as labels.
 
     `called` are those features, and `holders` gives the genes within each feature's name. The
@@ -105,12 +107,12 @@ def _learn_patterns_of_labels(called: set[str], holders: Mapping[str, list[Hit]]
     longest = (max(holders[name], key=lambda hit: len(hit.gene)) for name in called & set(holders))
     patterns = {hit.fields() for hit in longest}  # RPS10-NUDT3_1 is no guide of RPS10
     fits = _compile_patterns(patterns).fullmatch
-    fitting = [name for name in called if name in holders or control_word(name) or fits(name)]
+    fitting = [name for name in called if name in holders or find_control_word(name) or fits(name)]
     return patterns if 2 * len(fitting) > len(called) else set()
 
 
 def _learn_patterns_of_targets(
-    labels: set[str], holders: Mapping[str, list[Hit]], genes: Genes
+    labels: set[str], holders: Mapping[str, list[GeneMatch]], genes: Genes
 ) -> set[Shape]:
     """Return the naming patterns that give a feature for most of the genes that the labels name.
 
@@ -130,11 +132,11 @@ def _find_guides_in_patterns(
     """Return the features named in one of these patterns after a gene, label or control."""
     genes = Genes(tuple(features), tuple(features))
     fits = _compile_patterns(patterns).fullmatch
-    reader = Patterns(labels, genes, lambda text: control_word(text) is not None)
+    reader = GuidePatterns(labels, genes, lambda text: find_control_word(text) is not None)
     targets = {reader.gene(label) for label in labels}
     known = Genes((*genes.ids, *targets), (*genes.symbols, *targets))
 
-    def is_second_column(hit: Hit) -> bool:
+    def is_second_column(hit: GeneMatch) -> bool:
         """Return whether a name such as TBCE-1 is only a repeated symbol, made unique."""
         is_alone = hit.after in MADE_UNIQUE and not genes.find(f"{hit.gene}-2")
         return is_alone and not hit.before and hit.gene not in targets
@@ -142,7 +144,7 @@ def _find_guides_in_patterns(
     def is_guide(name: str) -> bool:
         if LIKE_CONTROL.search(name) and fits(name):
             return True
-        if control_word(name, anywhere=True):
+        if find_control_word(name, anywhere=True):
             return name.upper() != "CTRL"  # CTRL is also the symbol of a gene
         found = _find_genes_in(name, known)
         return any(hit.fields() in patterns and not is_second_column(hit) for hit in found)
