@@ -14,7 +14,7 @@ from anndata import AnnData
 
 from .errors import InputError, ScreenWarning
 from .files.paths import make_safe_name, require_file
-from .panels.entry import PanelDefinition, resolve_entry
+from .panels.entry import PanelDefinition, resolve_panel_entry
 from .screens import ADJUST_ADVICE, is_adjusted_for
 from .screens.download.checksums import ExpectedFile, verify_existing
 from .screens.preprocess import PreprocessingRequest, build_request, preprocess_in_memory
@@ -90,7 +90,7 @@ class LibraryCall:
         dataset's default.
         """
         [name] = self.config.panel
-        return resolve_entry(
+        return resolve_panel_entry(
             self.dataset.panel if name == "auto" else name, self.config.panels, Path()
         )
 

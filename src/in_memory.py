@@ -40,7 +40,7 @@ def _run_in_order(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTa
     methods = metadata.methods
     orders = pipeline.choose_predictors(cells, cells.panel.targets, metadata.settings.adjust, cores)
     tasks = list_tasks(cells, orders, metadata.settings.part(Design))
-    settings = tasks.settled(metadata.settings)
+    settings = tasks.fill_in_training_cells(metadata.settings)
     metadata = replace(metadata, settings=settings)
     main = [DesignVariant(settings.part(Design))]
     splits = dict(pipeline.split_shifts(make_experiments(cells, tasks.orders, main), settings))

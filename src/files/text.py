@@ -26,7 +26,7 @@ JSON_OBJECT = re.compile(r'[\s[]*\{\s*"')
 MAX_LIST_BYTES = 20_000_000
 SAMPLED_LINES = 300  # from which a file's layout is told
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-Rows = list[list[str]]
+TextRows = list[list[str]]
 
 
 def read_text(path: Path) -> str:
@@ -45,12 +45,12 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
-def read_rows(path: Path) -> Rows:
+def read_rows(path: Path) -> TextRows:
     """Return the rows of a text file or of a workbook's first sheet, as `read_sheets` does."""
     return next(iter(read_sheets(path).values()))
 
 
-def read_sheets(path: Path) -> dict[str, Rows]:
+def read_sheets(path: Path) -> dict[str, TextRows]:
     """Return the rows of each visible sheet by its name. A text file is one sheet, named "".
 
     Empty rows and comments are left out. A comment is a row that starts with "# ", or a lone cell
@@ -90,7 +90,7 @@ def find_delimiter(lines: list[str]) -> str:
     return max(DELIMITERS, key=rate)
 
 
-def split_lines(lines: list[str], delimiter: str, strict: bool = False) -> Rows:
+def split_lines(lines: list[str], delimiter: str, strict: bool = False) -> TextRows:
     """Return each line's cells, without the spaces around them. `strict` refuses a stray quote."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     try:
@@ -101,7 +101,7 @@ def split_lines(lines: list[str], delimiter: str, strict: bool = False) -> Rows:
         return []
 
 
-def count_table_columns(rows: Rows) -> int:
+def count_table_columns(rows: TextRows) -> int:
     """Return the number of columns if the rows are a table of numbers, and otherwise 0.
 
     In such a table most rows have the same three or more cells, of which two or more are numbers.
@@ -116,7 +116,9 @@ def is_plain_number(text: str) -> bool:
     return bool(is_number) and math.isfinite(float(text))
 
 
-def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str = "") -> list[str]:
+def filter_by_patterns(
+    names: Collection[str], patterns: Iterable[str], ending: str = ""
+) -> list[str]:
     """Return the names that match a pattern followed by `ending`, in the order of the patterns.
 
     Letter case is ignored. Callers list the likeliest heading of a column first.
@@ -125,7 +127,7 @@ def likeliest_first(names: Collection[str], patterns: Iterable[str], ending: str
     return [name for rule in rules for name in names if rule.fullmatch(name)]
 
 
-def _read_workbook(path: Path) -> dict[str, Rows]:
+def _read_workbook(path: Path) -> dict[str, TextRows]:
     """Return the cells of each visible sheet as text, by the sheet's name."""
     try:  # the Snakefile reads panels, and must plan without the jobs' libraries
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -149,7 +151,7 @@ def _read_workbook(path: Path) -> dict[str, Rows]:
     }
 
 
-def _read_text_rows(path: Path) -> Rows:
+def _read_text_rows(path: Path) -> TextRows:
     """Return the cells of a text file's lines, without its comment lines. JSON is refused."""
     lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
     if JSON_OBJECT.match("".join(lines)):

@@ -10,7 +10,7 @@ from ..shifts.moments import centre_of
 from ..study.lasso import make_column_sorter
 
 # The Lasso chooses among at most so many genes.
-MOST_CANDIDATES = 500
+MAX_LASSO_CANDIDATES = 500
 GENES_AT_A_TIME = 256
 
 
@@ -43,7 +43,7 @@ class Candidates:
         y = self.y[rows] - centre_of(self.y[rows])
         parts = slices(self.x.shape[1], GENES_AT_A_TIME)
         strength = np.concatenate([_correlate(self.x[rows, part], y) for part in parts])
-        strongest = np.argsort(-strength[self.usable], kind="stable")[:MOST_CANDIDATES]
+        strongest = np.argsort(-strength[self.usable], kind="stable")[:MAX_LASSO_CANDIDATES]
         columns = np.sort(self.usable[strongest])
         x = self.x.take(columns, axis=1)[rows].astype(float)
         x -= x.mean(axis=0)

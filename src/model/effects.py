@@ -24,11 +24,11 @@ def bootstrap_effects(cells: LabelledCells, rank: int, seed: int) -> Array:
         environment_moments([rng.choice(group, len(group)) for group in groups])
         for _ in range(EFFECT_RESAMPLES)
     ]
-    effects = span_of_rank(Moments.stack(resamples), rank).identified
+    effects = estimate_span_of_rank(Moments.stack(resamples), rank).identified
     return np.asarray(np.quantile(effects, [0.025, 0.975], axis=0))
 
 
-def span_of_rank(moments: Moments, rank: int) -> Span:
+def estimate_span_of_rank(moments: Moments, rank: int) -> Span:
     """Return the span of the training shifts, with a given `rank` in place of a tested one.
 
     It is what `mean_span` gives if its tests keep so many directions: those in which the

@@ -10,7 +10,7 @@ import pandas as pd
 from ..analyses.shared.drawing import Figure
 from ..analyses.shared.words import format_number
 from ..errors import ModelWarning, argument
-from ..screens.read.symbols import spelt_out, with_symbols
+from ..screens.read.symbols import add_perturbation_symbols, spell_out_ids
 from ..settings.study import Splitting
 from ..shifts.grouped_cells import GroupedCells
 from ..shifts.linalg import Array
@@ -53,7 +53,7 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
         rows = self.loc[self["predicted_shift"].abs().sort_values(ascending=False).index]
         rows = rows.sort_values("shift", key=abs, ascending=False, kind="stable")
         table = rows[[*PRINTED, "bound"]].head(MAX_PRINTED_ROWS)
-        table = table.assign(perturbation=table["perturbation"].map(spelt_out))
+        table = table.assign(perturbation=table["perturbation"].map(spell_out_ids))
         text = table.to_string(index=False, float_format=format_number, na_rep="")
         more = len(self) - len(table)
         end = f"\nand {more:,} more, with smaller shifts" if more else ""
@@ -131,7 +131,7 @@ def evaluate_model(
     elif max(distance, response_gap) >= MAX_CONTROL_GAP:
         text += f" That gap is part of every error. {argument('centre', True)} takes it out."
         warnings.warn(text, ModelWarning, stacklevel=3)
-    evaluation = Evaluation(with_symbols(table))
+    evaluation = Evaluation(add_perturbation_symbols(table))
     evaluation.control_distance = distance
     evaluation.about_controls = text
     evaluation.doubts = doubts

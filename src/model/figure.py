@@ -16,7 +16,7 @@ from ..analyses.shared.drawing import (
     set_log_axis,
 )
 from ..report.figures import use_style
-from ..screens.read.symbols import spelt_out
+from ..screens.read.symbols import spell_out_ids
 from ..settings.config import Figures
 from .summary import describe_coverage
 
@@ -74,7 +74,7 @@ def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xlim=limits, ylim=limits)
     _draw_points(axes, rows, "shift", "predicted_shift")
     hits = rows[rows["hit"]].sort_values("shift", key=abs, ascending=False).head(MAX_HITS_IN_FIGURE)
-    names = list(hits["perturbation"].map(spelt_out))
+    names = list(hits["perturbation"].map(spell_out_ids))
     label_points(axes, hits[["shift", "predicted_shift"]].to_numpy(), names)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, ScreenWarning, argument, listing
-from ..panels.gene_names import resolve
+from ..panels.gene_names import find_gene_ids
 from ..screens.labels.columns import USUAL_COLUMNS, NoLabelColumnError
 from ..screens.read.cell_table import ExpectedColumns, as_numbers
 from ..screens.read.expression import Expression, find_expression
@@ -69,7 +69,7 @@ class OpenedCells:
         absent = [name for name in names if not self.genes.find(name)]
         _require_kept([name for name in absent if self.measured.find(name)])
         by_id = {gene.id: gene for gene in self.genes}
-        ids = resolve(names, self.genes, argument(parameter))
+        ids = find_gene_ids(names, self.genes, argument(parameter))
         return [by_id[gene_id] for gene_id in dict.fromkeys(ids)]
 
     def find_absent(self, wanted: Sequence[Gene]) -> list[Gene]:

@@ -20,7 +20,7 @@ from ..screens.read.matrix import Array
 from .field_types import AboveZero, Probability, SavedFloat
 from .recipe import LabelledCells
 
-MOST_REFERENCE_GENES = 100
+MAX_REFERENCE_GENES = 100
 MANY_REFERENCE_GENES = 20
 MIN_REFERENCE_GENES = 5
 # Factors by which a file's expression may differ from that in training. docs/model.md has the
@@ -81,11 +81,11 @@ class ScaleCheck:
         """
         order = np.argsort(-x.mean(axis=0, dtype=float), kind="stable")
         columns = [
-            c for c in order[: MOST_REFERENCE_GENES + len(predictors)] if genes[c] not in predictors
+            c for c in order[: MAX_REFERENCE_GENES + len(predictors)] if genes[c] not in predictors
         ]
         levels = [
             Level(genes[c], float(x[:, c].mean(dtype=float)), float(x[:, c].std(dtype=float)))
-            for c in columns[:MOST_REFERENCE_GENES]
+            for c in columns[:MAX_REFERENCE_GENES]
             if np.ptp(x[:, c]) > 0
         ]
         is_zero = cells.values[:, :-1].T == 0

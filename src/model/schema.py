@@ -14,7 +14,7 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictBool, with_config
 
 from ..screens.read.genes import Gene
-from ..screens.read.symbols import with_symbols
+from ..screens.read.symbols import add_perturbation_symbols
 from .field_types import (
     HitColumns,
     IntFromOne,
@@ -51,7 +51,7 @@ def _drop_landmarks(saved: Any) -> Any:
 
 def _read_hits(columns: HitColumns) -> pd.DataFrame:
     """Return the saved hits as a DataFrame, with the perturbed genes' symbols where known."""
-    return with_symbols(columns.to_frame())
+    return add_perturbation_symbols(columns.to_frame())
 
 
 @with_config(ConfigDict(extra="forbid"))

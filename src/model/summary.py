@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..analyses.shared.words import capitalise, format_number, join_names
 from ..errors import argument, listing
-from ..screens.read.symbols import spelt_out
+from ..screens.read.symbols import spell_out_ids
 from .scale_check import MIN_REFERENCE_GENES
 from .schema import ModelFields
 
@@ -52,7 +52,7 @@ def describe_worst_shifts(hits: pd.DataFrame) -> str:
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
     worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
-        f"{spelt_out(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
+        f"{spell_out_ids(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
     which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
@@ -89,7 +89,7 @@ def _describe_hits(model: ModelFields) -> Iterator[str]:
         text = _compare_errors(model, "hit", "the hits, which clearly move the response")
         if np.isnan(_get_kind_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
-            label = spelt_out(worst["perturbation"])
+            label = spell_out_ids(worst["perturbation"])
             text += f" The largest error was {format_number(worst['mse'])}, under {label}."
         yield text
         yield _describe_new_pathway(model.hits)

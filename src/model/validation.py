@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ..methods import rob_id
-from ..screens.read.symbols import with_symbols
+from ..screens.read.symbols import add_perturbation_symbols
 from ..shifts.linalg import Array
 from ..study.statistics import Estimate
 from ..theory.calibration import conformal_bound, min_scores_for_level
 from .field_types import ValidationColumns
 from .recipe import LabelledCells, Linear, Predictor, find_own_labels
 
-FOLDS = 5
+VALIDATION_FOLDS = 5
 # A perturbation with fewer cells is trained on, but not scored.
 MIN_CELLS_TO_VALIDATE = 5
 # A hit moves the response's mean by more than so many standard errors.
@@ -70,7 +70,10 @@ def assign_folds(
     """
     is_own = shifts.index.isin(group_labels(labels)[find_own_labels(labels, named)])
     order = shifts.index[np.lexsort((shifts["shift"], ~is_own))]
-    return [hold_out(labels, order[first::FOLDS]) for first in range(min(FOLDS, len(order)))]
+    return [
+        hold_out(labels, order[first::VALIDATION_FOLDS])
+        for first in range(min(VALIDATION_FOLDS, len(order)))
+    ]
 
 
 def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> ValidationFold:
@@ -109,7 +112,7 @@ def compute_held_out_errors(
         training = cells.select(fold.training)
         test = cells.select(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
         predictor = Predictor.fit(training, base, seed)
-        predictions = _predictions(predictor, training, test.values[:, :-1])
+        predictions = _predict_with_each_method(predictor, training, test.values[:, :-1])
         baseline = predictor.predict(controls[:, :-1]).mean()
         for labels in fold.held:
             within = np.isin(test.codes, labels)
@@ -126,7 +129,7 @@ def compute_held_out_errors(
     return table.astype({"hit": bool})
 
 
-def _predictions(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
+def _predict_with_each_method(predictor: Predictor, training: LabelledCells, x: Array) -> Array:
     """Return the predictions for x, with one row for each of `COMPARED_METHODS`."""
     centre = predictor.centre
     control_mean = np.full(len(x), centre[-1])
@@ -143,7 +146,9 @@ def tabulate_hits(errors: pd.DataFrame, without_hits: pd.DataFrame) -> pd.DataFr
     hits = errors[errors["hit"]].drop(columns=["hit", "ols", "rob_id"])
     hits = hits.rename(columns={"model": "mse", "mean": "control_mean_mse"})
     hits["mse_without_hits"] = without_hits["model"].reindex(hits.index)
-    return with_symbols(hits.sort_values("shift", key=abs, ascending=False, ignore_index=True))
+    return add_perturbation_symbols(
+        hits.sort_values("shift", key=abs, ascending=False, ignore_index=True)
+    )
 
 
 def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:

@@ -56,7 +56,7 @@ class PanelDefinition:
         return keys | {"content": self.file.content_hash} if self.file else keys
 
 
-def resolve_entry(
+def resolve_panel_entry(
     entry: str, defined: Mapping[str, PanelSettings], launch_folder: Path
 ) -> PanelDefinition:
     """Return the definition of one entry of `panel`, which is a name, a rule or a path.

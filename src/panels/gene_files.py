@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, listing
-from ..files.text import Rows, read_sheets, read_text
+from ..files.text import TextRows, read_sheets, read_text
 from ..files.writing import hash_file
 
 EVERY_SET = "*"
@@ -25,7 +25,7 @@ class GeneFile:
 
     path: Path
     sha256: str
-    sheets: dict[str, Rows]
+    sheets: dict[str, TextRows]
     column: str | None = None
     set_column: str | None = None
     set_name: str | None = None
@@ -92,7 +92,7 @@ def ask_for_key(
 
 
 @lru_cache(maxsize=4)  # several panels often come from one collection
-def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, Rows]:
+def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, TextRows]:
     """Return the file's sheets. Each set of a .gmt or .gmx file is one, led by its description."""
     if not gsea_format:
         return read_sheets(path)
@@ -100,7 +100,7 @@ def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, Rows]:
     if gsea_format == ".grp":
         return {"": [[line.strip()] for line in lines]}
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
-    sets: dict[str, Rows] = {}
+    sets: dict[str, TextRows] = {}
     for name, *cells in zip_longest(*rows, fillvalue="") if gsea_format == ".gmx" else rows:
         if any(cells[1:]):
             sets[f"{name} ({len(sets) + 1})" if name in sets else name] = [[c] for c in cells]

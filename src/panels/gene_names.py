@@ -16,7 +16,7 @@ DATE = re.compile(
 MAX_EXPLAINED_NAMES = 12
 
 
-def resolve(names: Sequence[str], genes: Genes, where: str) -> list[str]:
+def find_gene_ids(names: Sequence[str], genes: Genes, where: str) -> list[str]:
     """Return the gene id of each name, or raise one error that explains all those without one.
 
     `where` says for that message where the names come from, such as "The panel 'mine'".

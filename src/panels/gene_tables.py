@@ -12,7 +12,7 @@ from functools import cache
 from itertools import groupby, zip_longest
 
 from ..errors import InputError, listing
-from ..files.text import NUMBER, Rows, likeliest_first
+from ..files.text import NUMBER, TextRows, filter_by_patterns
 from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
 from .gene_files import EVERY_SET, GeneFile, ask_for_key, choose_name
 
@@ -127,7 +127,7 @@ def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputErr
     )
 
 
-def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, where: str) -> Rows:
+def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, where: str) -> TextRows:
     """Return the only sheet that has measured genes, or of those the only one with the set."""
     cells = {name: [cell for row in rows for cell in row] for name, rows in file.sheets.items()}
     names = [name for name in cells if any(map(genes_in, cells[name]))]
@@ -137,7 +137,7 @@ def _choose_sheet(file: GeneFile, genes: Genes, genes_in: GenesIn, where: str) -
     return file.sheets[choose_name(None, names, "sheet", where)]
 
 
-def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, where: str) -> bool:
+def _has_lists_in_rows(rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str) -> bool:
     """Return whether the genes of a list stand side by side, and not below each other."""
 
     def count(cells: Iterable[str]) -> int:
@@ -165,7 +165,9 @@ def _has_lists_in_rows(rows: Rows, file: GeneFile, genes_in: GenesIn, where: str
     return all(count(cells) < longest_row for cells in zip_longest(*with_genes, fillvalue=""))
 
 
-def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, where: str) -> list[Column]:
+def _split_into_columns(
+    rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str
+) -> list[Column]:
     """Return the columns below the header, which lies at or above the first gene.
 
     A header is known by a key of the panel or by its usual words. Any other may be a mistyped gene,
@@ -182,7 +184,7 @@ def _split_into_columns(rows: Rows, file: GeneFile, genes_in: GenesIn, where: st
         above_genes = [cells for cells in columns if any(map(genes_in, cells[i + 1 :]))]
         is_named = any(c[i].lower() in wanted and c.count(c[i]) == 1 for c in above_genes)
         is_usual = any(GENE_HEADING.fullmatch(c[i]) or c[i] in NO_NAME for c in above_genes)
-        heads_sets = i < first and bool(likeliest_first(rows[i], SET_HEADINGS))
+        heads_sets = i < first and bool(filter_by_patterns(rows[i], SET_HEADINGS))
         is_from_pandas = i == 0 and columns[0][:2] == ["", "0"]
         filled = min(sum(map(bool, rows[i])), 2)  # a title has one cell
         return (
@@ -250,7 +252,7 @@ def _choose_rows(
     if wanted in (EVERY_SET, best.heading):
         return every_row
     others = {column.name: column for column in columns if column is not best}
-    headed = likeliest_first([n for n, c in others.items() if n not in c.cells], SET_HEADINGS)
+    headed = filter_by_patterns([n for n, c in others.items() if n not in c.cells], SET_HEADINGS)
     if file.set_column:
         headed = [choose_name(file.set_column, others, "set_column", where)]
         others = {name: others[name] for name in headed}

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError, ScreenWarning, listing
 from ..screens.normalise import get_recorded_total
 from ..screens.read.genes import Genes, always_active, is_ensembl
-from ..screens.read.symbols import spelt_out
+from ..screens.read.symbols import spell_out_ids
 from .entry import MAX_PANEL_GENES, PanelDefinition
 from .gene_files import GeneFile
-from .gene_names import DATE, describe_left_out, resolve
+from .gene_names import DATE, describe_left_out, find_gene_ids
 from .gene_tables import SYMBOL, take_genes
 
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
@@ -62,7 +62,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     if entry.file:
         listed_symbols, notice = _take_from_file(entry.file, genes, where)
     elif "genes" in definition:
-        listed_symbols = dict.fromkeys(resolve(definition["genes"], genes, where), "")
+        listed_symbols = dict.fromkeys(find_gene_ids(definition["genes"], genes, where), "")
     elif (
         definition.get("rule") == "auto" and always_active(measured).sum() < MIN_ALWAYS_ACTIVE_GENES
     ):
@@ -70,10 +70,10 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         listed_symbols = dict.fromkeys(most_active, "")
     else:
         listed_symbols = dict.fromkeys(_select_by_rule(definition, screen), "")
-    targets = resolve(
+    targets = find_gene_ids(
         definition.get("targets", list(listed_symbols)), genes, f"{where}, under targets,"
     )
-    predictors = resolve(
+    predictors = find_gene_ids(
         definition.get("predictors", list(listed_symbols)), genes, f"{where}, under predictors,"
     )
     ids = sorted({*targets, *predictors})
@@ -107,7 +107,7 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         )
     all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
-        label: spelt for label in screen.labels if (spelt := spelt_out(label)) != label
+        label: spelt for label in screen.labels if (spelt := spell_out_ids(label)) != label
     }
     label_symbols |= {
         label: label.replace(pooled, "+".join(all_symbols[gene] for gene in genes))

@@ -9,7 +9,7 @@ from ..settings.dataset import Preprocessing, ReadOptions
 from .checks import check_screen
 from .checks.sample import read_first_blocks
 from .read.matrix import Array
-from .read.symbols import spelt_out
+from .read.symbols import spell_out_ids
 from .scan import scan_cells
 from .source import Source, open_source
 
@@ -33,7 +33,7 @@ def describe(path: Path, options: ReadOptions, panels: dict[str, list[list[str]]
         lines += ["", f"Cells for each of {len(counts) - 1:,} perturbations"]
         for code in np.argsort(-counts, kind="stable"):
             remark = "  (not measured)" if -1 in labels.targets[code] else ""
-            lines.append(f"{counts[code]:>9,}  {spelt_out(labels.names[code])}{remark}")
+            lines.append(f"{counts[code]:>9,}  {spell_out_ids(labels.names[code])}{remark}")
         if cells > counts.sum():
             lines.append(f"{cells - counts.sum():>9,}  without a label, to be dropped")
         perturbed_cells = labels.cells_per_gene(width)

@@ -20,7 +20,7 @@ from .checks import check_screen, tabulate_labels
 from .filters import apply_filters, filter_by_label
 from .identity import hash_sample
 from .normalise import common_total, sum_without_logs
-from .published import convert_source, strong_perturbations
+from .published import convert_source, read_strong_perturbations
 from .read.formats import Data
 from .read.matrix import Array, Block, Matrix, take_dense
 from .read.obs import make_storable, write_elements
@@ -68,7 +68,7 @@ def build_request(
     data = convert_source(sources, hashes.get("source"), settings.restore_zeros)
     strong = None
     if "strong" in sources:
-        strong = strong_perturbations(Path(sources["strong"]), sheet)
+        strong = read_strong_perturbations(Path(sources["strong"]), sheet)
     return data, PreprocessingRequest(
         settings, strong, pd.DataFrame(rows, columns=["file", "bytes", "sha256"])
     )

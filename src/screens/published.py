@@ -79,7 +79,7 @@ def read_rpe1_small(training: Path, test: Path, restore_zeros: bool = True) -> p
     return cells.assign(interventions=labels)
 
 
-def strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
+def read_strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
     """Return the symbols of the perturbations that Table S2 shows to be strong.
 
     Those have over 50 differential genes, a knock-down of 30 % or more, and over 25 cells.
@@ -94,7 +94,7 @@ def strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
         return frozenset(strong["genetic perturbation"].str.split("_").str[1])
     except (KeyError, ValueError, TypeError, CalamineError) as error:
         raise InputError(
-            f"Cannot read the sheet {sheet!r} of {path} ({error}). `strong_perturbations` needs "
+            f"Cannot read the sheet {sheet!r} of {path} ({error}). `read_strong_perturbations` needs "
             "a workbook with the columns of Table S2 of Replogle et al. 2022."
         ) from error
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ..errors import InputError, listing
 from ..files.paths import require_file
-from ..files.text import likeliest_first, read_rows
+from ..files.text import filter_by_patterns, read_rows
 from ..settings.dataset import ReadOptions
 
 Settings = TypeVar("Settings", bound=ReadOptions)
@@ -65,4 +65,4 @@ def _read_renames(path: Path) -> dict[str, str]:
 
 def _find_heading(row: list[str], patterns: tuple[str, ...]) -> int | None:
     """Return the position of the cell of a row that matches the earliest pattern, or None."""
-    return next(map(row.index, likeliest_first(row, patterns)), None)
+    return next(map(row.index, filter_by_patterns(row, patterns)), None)

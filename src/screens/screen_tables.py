@@ -11,7 +11,7 @@ from . import CHECKS, Check
 from .checks import COLUMNS
 from .identity import tabulate_identity
 from .read.genes import always_active
-from .read.symbols import with_symbols
+from .read.symbols import add_perturbation_symbols
 from .screen import Screen
 
 LACKING = "not known: the screen does not record it, and its source is not at hand"
@@ -56,7 +56,7 @@ def _rebuild_labels(screen: Screen) -> pd.DataFrame:
         role = "perturbation" if code else "control"
         rows.append((label, role, label, genes, cells.sum(), shift))
     note = f"after the filters; the source's own labels are {LACKING}"
-    return with_symbols(pd.DataFrame(rows, columns=COLUMNS)).assign(note=note)
+    return add_perturbation_symbols(pd.DataFrame(rows, columns=COLUMNS)).assign(note=note)
 
 
 def _compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..settings.study import Design
 from .cells import MIN_CONTROLS_PER_BATCH, Cells
 from .draws import min_training_cells, pick_targets, wanted_labels
-from .training_cells import LEVELS, enough_cells
+from .training_cells import TRAINING_CELL_LEVELS, choose_training_cells
 
 SomeDesign = TypeVar("SomeDesign", bound=Design)
 # Each target's candidate predictors, the best first. A constant target has None.
@@ -49,7 +49,7 @@ class Tasks:
         """The `orders` of the targets in the `sample`."""
         return {target: order for target, order in self.orders.items() if target in self.sample}
 
-    def settled(self, design: SomeDesign) -> SomeDesign:
+    def fill_in_training_cells(self, design: SomeDesign) -> SomeDesign:
         """Return the settings with the chosen number in place of `training_cells: auto`."""
         return design.model_copy(update={"training_cells": self.training_cells})
 
@@ -60,8 +60,8 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     It also chooses the number for `training_cells: auto`. If no task can run, it raises an error.
     """
     if design.training_cells == "auto":
-        fewest = design.model_copy(update={"training_cells": LEVELS[0]})
-        count = enough_cells(cells, list_tasks(cells, orders, fewest).orders, fewest)
+        fewest = design.model_copy(update={"training_cells": TRAINING_CELL_LEVELS[0]})
+        count = choose_training_cells(cells, list_tasks(cells, orders, fewest).orders, fewest)
         design = design.model_copy(update={"training_cells": count})
     usable = {}
     skipped = []

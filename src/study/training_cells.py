@@ -13,14 +13,14 @@ from .draws import pick_targets, wanted_labels
 from .experiment import make_experiments
 from .variants import DesignVariant
 
-LEVELS = (20, 50, 100, 200)
+TRAINING_CELL_LEVELS = (20, 50, 100, 200)
 MIN_SHARE_WITH_SPAN = 0.8  # of the trial draws
 TRIAL_TARGETS = 30
 TRIAL_REPEATS = 10
 
 
-def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Design) -> int:
-    """Return the least of `LEVELS` at which enough trial draws show a shift, or else the largest.
+def choose_training_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Design) -> int:
+    """Return the least of `TRAINING_CELL_LEVELS` at which enough trial draws show a shift, or else the largest.
 
     Beyond the first, a level must leave half of the median training perturbation's cells to test.
     `orders` are those of the tasks that can run at the first level.
@@ -32,7 +32,10 @@ def enough_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Desi
         for label in wanted_labels(scaled, [*order[: design.predictors], target], design.train_on)
     }
     median = np.median(np.take(scaled.perturbations.sizes, list(trained_on)))
-    levels = [LEVELS[0], *(level for level in LEVELS[1:] if 2 * level <= median)]
+    levels = [
+        TRAINING_CELL_LEVELS[0],
+        *(level for level in TRAINING_CELL_LEVELS[1:] if 2 * level <= median),
+    ]
     trial = {
         target: orders[target]
         for target in sorted(pick_targets(orders, TRIAL_TARGETS, design.seed))

@@ -15,7 +15,7 @@ from typing import Any
 from ..files.paths import HOME, SYMBOL_TABLE, find_file
 from ..files.writing import hash_file
 from ..methods.registry import ConfiguredMethod, select_side_methods
-from ..panels.entry import PanelDefinition, resolve_entry
+from ..panels.entry import PanelDefinition, resolve_panel_entry
 from ..settings.changes import describe_inputs
 from ..settings.config import Config
 from ..settings.layers import load_with_own_keys, read_yaml, restore_types
@@ -245,7 +245,7 @@ def _resolve_panels(config: Config, dataset: Dataset, launch_folder: Path) -> li
     names = [dataset.settings.panel if name == "auto" else name for name in config.panel]
     if "always_active" in names:  # `auto` would share its folder, and this is the stricter rule
         names = [name for name in names if name != "auto"]
-    return [resolve_entry(name, config.panels, launch_folder) for name in names]
+    return [resolve_panel_entry(name, config.panels, launch_folder) for name in names]
 
 
 def _name_panel_folder(panel: str, tag: str | None) -> str:

@@ -186,7 +186,7 @@ def get_shard_work(
     sample of all targets, under the side studies' designs. The experiments that follow from these
     are quick to draw again, so no job stores them.
     """
-    design = tasks.settled(job.get_settings(Design))
+    design = tasks.fill_in_training_cells(job.get_settings(Design))
     if job.wildcards["shard"] == SIDE:
         studies = SideStudies(**job.settings["side_studies"])
         return tasks.sampled, side_variants(design, studies, cells.covariates)

@@ -170,7 +170,7 @@ def scale(*_):
     rows = []
     for name in SCREENS:
         logs, label = read_logs(name)
-        logs = logs[:, np.argsort(-logs.mean(axis=0))[3 : 3 + scale_check.MOST_REFERENCE_GENES]]
+        logs = logs[:, np.argsort(-logs.mean(axis=0))[3 : 3 + scale_check.MAX_REFERENCE_GENES]]
         levels = [scale_check.Level(None, gene.mean(), gene.std()) for gene in logs.T]
         groups = list(pd.Series(label).groupby(label).indices.values())
         for n in (1, 2, 5, 10, 20, 50, 100, "all"):

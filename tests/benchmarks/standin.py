@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from robid.screens.published import strong_perturbations
+from robid.screens.published import read_strong_perturbations
 
 SHEET = "TabB_K562_day6_summary_stat"
 CELLS, GENES = 310_385, 8_563
@@ -68,7 +68,7 @@ def read_guide_pairs(table_s2):
         depth=table["mean UMI count"],
         expression=table["target expression"],
         fold=table["fold knockdown"].fillna(1),
-        strong=pairs.symbol.isin(strong_perturbations(table_s2, SHEET)),
+        strong=pairs.symbol.isin(read_strong_perturbations(table_s2, SHEET)),
     )
     return pairs[pairs.cells > 0].reset_index(drop=True)
 

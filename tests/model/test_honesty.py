@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robid
-from robid.model.effects import span_of_rank
+from robid.model.effects import estimate_span_of_rank
 from robid.shifts.moments import environment_moments
 from robid.shifts.training import Training
 from tests.model.test_recipe import FAR, problem
@@ -88,7 +88,9 @@ def test_the_span_with_its_rank_held_is_the_span(seed):
     moments = environment_moments(groups)
     span = Training.of(moments).span
     assert span.rank == 2
-    np.testing.assert_allclose(span_of_rank(moments, 2).identified, span.identified, atol=1e-10)
+    np.testing.assert_allclose(
+        estimate_span_of_rank(moments, 2).identified, span.identified, atol=1e-10
+    )
 
 
 @pytest.mark.slow

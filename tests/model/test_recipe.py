@@ -67,7 +67,7 @@ def test_it_is_the_plain_recipe(seed, tree, predictors):
 
 @pytest.mark.parametrize("most", [500, 3])
 def test_predictors_are_the_lassos_among_the_most_correlated(most, monkeypatch):
-    monkeypatch.setattr(choice, "MOST_CANDIDATES", most)
+    monkeypatch.setattr(choice, "MAX_LASSO_CANDIDATES", most)
     cells = problem()
     table = cells[cells.obs["perturbation"] != "Y"].to_df()
     y = table.pop("Y")
@@ -84,12 +84,12 @@ def test_no_cell_of_a_held_out_gene_reaches_its_fit(monkeypatch):
         folds.append((set(training.labels.pooled[training.codes]), x))
         return predictions(predictor, training, x)
 
-    predictions, cells = validation._predictions, problem()
-    monkeypatch.setattr(validation, "_predictions", spy)
+    predictions, cells = validation._predict_with_each_method, problem()
+    monkeypatch.setattr(validation, "_predict_with_each_method", spy)
     robid.fit_model(cells, "Y", ["A", "B", "C"], split_by="dose")
     label_of = dict(zip(cells[:, "C"].X[:, 0].tolist(), cells.obs["perturbation"], strict=True))
     tested = [{label_of[y] for y in test[:, -1]} for _, test in folds]
-    in_folds = tested[: validation.FOLDS]  # the last fit is the one without any hit
+    in_folds = tested[: validation.VALIDATION_FOLDS]  # the last fit is the one without any hit
     assert sorted(name for names in in_folds for name in names) == sorted(
         ["A", "B", "A+C", "D", *FAR]
     )
@@ -101,7 +101,7 @@ def test_no_cell_of_a_held_out_gene_reaches_its_fit(monkeypatch):
 
 def test_the_validation_is_that_of_models_fitted_by_hand(monkeypatch):
     """With a fold for each perturbation, the folds are known."""
-    monkeypatch.setattr(validation, "FOLDS", 100)
+    monkeypatch.setattr(validation, "VALIDATION_FOLDS", 100)
     cells, predictors = problem(labels=("A", "B", *FAR[:10])), ["A", "B", "C"]
     table = robid.fit_model(cells, "Y", predictors).validation.set_index(["kind", "method"])
     table = table.drop(index="hit", level="kind")

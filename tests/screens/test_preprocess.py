@@ -11,7 +11,7 @@ from scipy import sparse
 
 from robid.errors import InputError
 from robid.screens import scan
-from robid.screens.published import strong_perturbations
+from robid.screens.published import read_strong_perturbations
 from robid.screens.read import matrix, obs
 from robid.screens.screen import Screen
 from robid.screens.screen_tables import screen_tables
@@ -53,7 +53,7 @@ def with_layout(source, layout, tmp_path):
 
 @pytest.fixture(scope="module")
 def k562_strong():
-    return strong_perturbations(DATA / "replogle_table_s2.xlsx", "TabB_K562_day6_summary_stat")
+    return read_strong_perturbations(DATA / "replogle_table_s2.xlsx", "TabB_K562_day6_summary_stat")
 
 
 @needs_data
@@ -80,7 +80,7 @@ def test_equals_causalbench(name, layout, recipe, k562_strong, tmp_path, monkeyp
 
 @needs_data
 def test_table_s2_gives_the_published_numbers_of_strong_perturbations(k562_strong):
-    rpe1 = strong_perturbations(DATA / "replogle_table_s2.xlsx", "TabC_RPE1_summary_statistic")
+    rpe1 = read_strong_perturbations(DATA / "replogle_table_s2.xlsx", "TabC_RPE1_summary_statistic")
     assert (len(k562_strong), len(rpe1)) == (1092, 1543)
 
 

@@ -11,7 +11,7 @@ import pytest
 import robid
 from robid.errors import InputError, ScreenWarning
 from robid.files.text import read_text
-from robid.panels.entry import resolve_entry
+from robid.panels.entry import resolve_panel_entry
 from robid.panels.gene_tables import take_genes
 from robid.screens.read.genes import Genes
 from robid.settings.config import PanelSettings
@@ -45,7 +45,7 @@ def workbook(path, **sheets):
 
 
 def entry(path, **keys):
-    return resolve_entry("mine", {"mine": PanelSettings(path=str(path), **keys)}, path.parent)
+    return resolve_panel_entry("mine", {"mine": PanelSettings(path=str(path), **keys)}, path.parent)
 
 
 def taken(path, genes=PLAIN, **keys):

@@ -15,7 +15,7 @@ def main(job: Job) -> None:
     cells = read_cells(job)
     methods = get_methods(job)
     tasks = read_tasks(job)
-    settings = tasks.settled(StudySettings(**design, **job.settings["side_studies"]))
+    settings = tasks.fill_in_training_cells(StudySettings(**design, **job.settings["side_studies"]))
     rows = rank_side_studies(cells, tasks, open_fits(job), methods, settings, job.threads)
     metadata = StudyMetadata.from_panel(
         job.wildcards["dataset"], cells.panel, settings, methods, {}

@@ -16,7 +16,7 @@ def main(job: Job) -> None:
     methods = get_methods(job)
     cells = read_cells(job)
     tasks = read_tasks(job)
-    settings = tasks.settled(job.get_settings(StudySettings))
+    settings = tasks.fill_in_training_cells(job.get_settings(StudySettings))
     metadata = StudyMetadata.from_panel(
         job.wildcards["dataset"], cells.panel, settings, methods, job.settings["source"]
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from .. import CHECKS
 from ..labels.columns import Column
 from ..read.matrix import Array
-from ..read.symbols import with_symbols
+from ..read.symbols import add_perturbation_symbols
 from ..source import Source
 from .confounding import check_batch, check_depth
 from .kept import KeptCells
@@ -66,4 +66,4 @@ def tabulate_labels(source: Source, sample: CheckSample) -> pd.DataFrame:
         genes = ",".join(source.genes.symbols[c] for c in targets if c >= 0)
         role = "perturbation" if code else "control"
         rows.append((text, role, environments.names[code], genes, n, sample.target_shift[code]))
-    return with_symbols(pd.DataFrame(rows, columns=COLUMNS))
+    return add_perturbation_symbols(pd.DataFrame(rows, columns=COLUMNS))

@@ -10,7 +10,7 @@ from ...errors import advise_rename, dataset_key, listing
 from ...settings.dataset import ReadOptions
 from .. import Check
 from ..read.genes import Genes, is_ensembl
-from ..read.symbols import spelt_out
+from ..read.symbols import spell_out_ids
 from .columns import LabelCandidate, LabelSearch
 from .guide_patterns import hits
 from .reading import Reading
@@ -154,7 +154,7 @@ def _check_unmeasured(
             f"its gene with {dataset_key('rename')}, or to itself if it is right as it stands."
         )
     if rest := [name for name in names if name not in likely]:
-        shown = [spelt_out(_append_close_genes(name, untargeted)) for name in rest[:MAX_NAMED]]
+        shown = [spell_out_ids(_append_close_genes(name, untargeted)) for name in rest[:MAX_NAMED]]
         shown += rest[MAX_NAMED:]
         yield Check(
             "labels",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, dataset_key, listing
-from ...files.text import likeliest_first
+from ...files.text import filter_by_patterns
 from ...settings.dataset import ReadOptions
 from .. import SettingError
 from ..read.genes import Genes
@@ -141,7 +141,7 @@ def _read_calls(matrix: CellMatrix) -> pd.DataFrame | None:
 def _list_genes(var: pd.DataFrame) -> list[str]:
     """Return the gene that each guide perturbs according to `var`, or else the guide's own name."""
     guides = list(map(str, var.index))
-    if not (headings := likeliest_first(var.columns.map(str), TARGET_HEADINGS)):
+    if not (headings := filter_by_patterns(var.columns.map(str), TARGET_HEADINGS)):
         return guides
     pairs = zip(guides, map(str, var[headings[0]]), strict=True)
     return [guide if BLANK.fullmatch(target) else target for guide, target in pairs]

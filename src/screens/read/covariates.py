@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import dataset_key, listing
-from ...files.text import is_plain_number, likeliest_first
+from ...files.text import filter_by_patterns, is_plain_number
 from .. import SettingError
 from .matrix import Array
 from .obs import encode_labels
@@ -38,7 +38,7 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
     """
     if given is not None:
         return require_column(obs, given, "batch")
-    for name in likeliest_first(obs.columns, BATCH_NAMES, BATCH_ENDING):
+    for name in filter_by_patterns(obs.columns, BATCH_NAMES, BATCH_ENDING):
         codes, _ = encode_labels(obs[name])
         if 1 < len(np.unique(codes)) <= min(MAX_BATCHES, len(codes) // 2):
             return name
@@ -47,7 +47,7 @@ def find_batch(obs: pd.DataFrame, given: str | None) -> str | None:
 
 def is_batch_name(name: str) -> bool:
     """Return whether a column's name is a usual one for the batch, such as "gem_group"."""
-    return bool(likeliest_first([name], BATCH_NAMES, BATCH_ENDING))
+    return bool(filter_by_patterns([name], BATCH_NAMES, BATCH_ENDING))
 
 
 def find_depth(obs: pd.DataFrame) -> Array | None:

@@ -17,14 +17,14 @@ def read_known_symbols() -> dict[str, str]:
     return dict(map(str.split, rows))
 
 
-def spelt_out(label: str) -> str:
+def spell_out_ids(label: str) -> str:
     """Return the label with each Ensembl id in it replaced by its symbol, where that is known."""
     return ENSEMBL.sub(lambda gene: read_known_symbols().get(gene[0], gene[0]), label)
 
 
-def with_symbols(table: "pd.DataFrame") -> "pd.DataFrame":
+def add_perturbation_symbols(table: "pd.DataFrame") -> "pd.DataFrame":
     """Return the table with a column `perturbation_symbol`, if that differs from `perturbation`."""
-    symbols = table["perturbation"].map(spelt_out)
+    symbols = table["perturbation"].map(spell_out_ids)
     if list(symbols) == list(table["perturbation"]):
         return table
     return table.assign(perturbation_symbol=symbols)
