@@ -167,7 +167,7 @@ $defs:
         - {$ref: '#/$defs/Simulation'}
         - {type: 'null'}
         default: null
-      expected: {$ref: '#/$defs/Expected'}
+      expected: {$ref: '#/$defs/KnownFigures'}
       panel: {default: auto, minLength: 1, title: Panel, type: string}
       citation:
         anyOf:
@@ -184,9 +184,65 @@ $defs:
         type: object
     title: DatasetSettings
     type: object
-  Expected:
+  Figures:
     additionalProperties: false
-    description: Known figures, with which the preprocessing is compared.
+    description: How figures are drawn and saved.
+    properties:
+      dpi: {default: 200, ge: 30, le: 1200, title: Dpi, type: integer}
+      font_size: {default: 9.0, ge: 4, le: 16, title: Font Size, type: number}
+      pdf: {default: true, title: Pdf, type: boolean}
+    title: Figures
+    type: object
+  FileSettings:
+    additionalProperties: false
+    description: A file that the user has, or where to download it, and what is known of its content.
+    properties:
+      path:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Path
+      urls:
+        default: []
+        items: {pattern: '^https?://', type: string}
+        title: Urls
+        type: array
+      file:
+        anyOf:
+        - {pattern: '^\w[\w .+-]*$', type: string}
+        - {type: 'null'}
+        default: null
+        title: File
+      bytes:
+        anyOf:
+        - {ge: 1, type: integer}
+        - {type: 'null'}
+        default: null
+        title: Bytes
+      sha256:
+        anyOf:
+        - {pattern: '^[0-9a-fA-F]{64}$', type: string}
+        - {type: 'null'}
+        default: null
+        title: Sha256
+      md5:
+        anyOf:
+        - {pattern: '^[0-9a-fA-F]{32}$', type: string}
+        - {type: 'null'}
+        default: null
+        title: Md5
+      alternative:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Alternative
+    title: FileSettings
+    type: object
+  KnownFigures:
+    additionalProperties: false
+    description: A dataset's known numbers of cells and genes, with which the preprocessing is compared.
     properties:
       source_cells:
         anyOf:
@@ -246,63 +302,7 @@ $defs:
         - {type: 'null'}
         default: null
         title: Always Active Among
-    title: Expected
-    type: object
-  Figures:
-    additionalProperties: false
-    description: How figures are drawn and saved.
-    properties:
-      dpi: {default: 200, ge: 30, le: 1200, title: Dpi, type: integer}
-      font_size: {default: 9.0, ge: 4, le: 16, title: Font Size, type: number}
-      pdf: {default: true, title: Pdf, type: boolean}
-    title: Figures
-    type: object
-  FileSettings:
-    additionalProperties: false
-    description: A file that the user has, or where to download it, and what is known of its content.
-    properties:
-      path:
-        anyOf:
-        - {minLength: 1, type: string}
-        - {type: 'null'}
-        default: null
-        title: Path
-      urls:
-        default: []
-        items: {pattern: '^https?://', type: string}
-        title: Urls
-        type: array
-      file:
-        anyOf:
-        - {pattern: '^\w[\w .+-]*$', type: string}
-        - {type: 'null'}
-        default: null
-        title: File
-      bytes:
-        anyOf:
-        - {ge: 1, type: integer}
-        - {type: 'null'}
-        default: null
-        title: Bytes
-      sha256:
-        anyOf:
-        - {pattern: '^[0-9a-fA-F]{64}$', type: string}
-        - {type: 'null'}
-        default: null
-        title: Sha256
-      md5:
-        anyOf:
-        - {pattern: '^[0-9a-fA-F]{32}$', type: string}
-        - {type: 'null'}
-        default: null
-        title: Md5
-      alternative:
-        anyOf:
-        - {minLength: 1, type: string}
-        - {type: 'null'}
-        default: null
-        title: Alternative
-    title: FileSettings
+    title: KnownFigures
     type: object
   PanelSettings:
     additionalProperties: false
