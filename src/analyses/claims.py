@@ -84,8 +84,8 @@ def judge_claims(
     """Return a table with the verdict on each claim under each kind of shift.
 
     `errors` has each target's mean errors. A role is a built-in method that a claim speaks of, and
-    `names_by_built_in` names the configured method that stands for each. `no_span` is the share of the draws in
-    which training showed no shift.
+    `names_by_built_in` names the configured method that stands for each. `no_span` is the share
+    of the draws in which training showed no shift.
     """
     rows: list[dict[str, object]] = []
     for kind in KINDS:

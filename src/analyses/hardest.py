@@ -108,8 +108,8 @@ def section(results: ResultTables) -> Section | None:
     }
     text = (
         f"The {HARDEST_ON_PAGE} hardest of each kind for {method.prose}, among the perturbations "
-        f"with at least {MIN_TEST_CELLS_FOR_WORST_CASE} test cells. The last column counts the methods that "
-        "have it among theirs."
+        f"with at least {MIN_TEST_CELLS_FOR_WORST_CASE} test cells. The last column counts the "
+        "methods that have it among theirs."
     )
     grid = Grid.of("", pd.DataFrame(columns))
     return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)

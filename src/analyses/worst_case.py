@@ -68,9 +68,10 @@ FIGURES = {
         "rankings_by_selection",
         draw_worst_case,
         "A marker is the error under a target's hardest perturbation with at least "
-        f"{MIN_TEST_CELLS_FOR_WORST_CASE} test cells, averaged over targets. Its line starts at the mean "
-        "error. A largest value is biased upwards, the more so among many perturbations, so "
-        "compare methods within one kind and regime only. The oracle chooses by the mean error.",
+        f"{MIN_TEST_CELLS_FOR_WORST_CASE} test cells, averaged over targets. Its line starts at "
+        "the mean error. A largest value is biased upwards, the more so among many perturbations, "
+        "so compare methods within one kind and regime only. "
+        "The oracle chooses by the mean error.",
         settings="any",
     ),
 }

@@ -100,7 +100,8 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
 def _describe_errors(rows: pd.DataFrame, which: str) -> str:
     """Return a sentence with the model's and the control mean's error, averaged over `rows`."""
     return (
-        f"Under {which} ({len(rows):,}), the mean squared error is {format_number(rows['mse'].mean())}, "
+        f"Under {which} ({len(rows):,}), the mean squared error is "
+        f"{format_number(rows['mse'].mean())}, "
         f"and the control mean's {format_number(rows['control_mean_mse'].mean())}."
     )
 

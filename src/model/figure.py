@@ -27,7 +27,8 @@ POINT_STYLES: PlotStyles = {
     "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "of a predictor"},
     "hit": {"color": HIT_ORANGE, "marker": "D", "label": "hit"},
 }
-BOUND_STYLES: PlotStyles = {  # in the colour of their points; the dashes differ, since two may coincide
+# The bounds have the colour of their points. The dashes differ, since two bounds may coincide.
+BOUND_STYLES: PlotStyles = {
     "other": {"color": OTHER_GREY, "ls": "--", "label": "bound for others"},
     "predictor": {"color": PREDICTOR_BLUE, "ls": "-.", "label": "bound for predictors"},
     "hit": {"color": HIT_ORANGE, "ls": ":", "zorder": 3, "label": "bound for hits"},

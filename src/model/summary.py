@@ -52,7 +52,8 @@ def describe_worst_shifts(hits: pd.DataFrame) -> str:
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
     worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
-        f"{spell_out_ids(hit.perturbation)} ({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
+        f"{spell_out_ids(hit.perturbation)} "
+        f"({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
     which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
@@ -103,8 +104,8 @@ def _describe_new_pathway(hits: pd.DataFrame) -> str:
         return f"{text} Refit the model to learn its error for a new pathway."
     error = hits["mse_without_hits"].mean()
     text += (
-        f" Fitted without any hit, its error under them is {format_number(error)}, which is the better "
-        "guide for a hit in a new pathway."
+        f" Fitted without any hit, its error under them is {format_number(error)}, which is the "
+        "better guide for a hit in a new pathway."
     )
     if error >= hits["control_mean_mse"].mean():
         text += " There it is no better than the control mean."

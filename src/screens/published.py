@@ -94,7 +94,7 @@ def read_strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
         return frozenset(strong["genetic perturbation"].str.split("_").str[1])
     except (KeyError, ValueError, TypeError, CalamineError) as error:
         raise InputError(
-            f"Cannot read the sheet {sheet!r} of {path} ({error}). `read_strong_perturbations` needs "
+            f"Cannot read the sheet {sheet!r} of {path} ({error}). `strong_perturbations` needs "
             "a workbook with the columns of Table S2 of Replogle et al. 2022."
         ) from error
 

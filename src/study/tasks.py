@@ -74,7 +74,10 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
     if not usable:
         raise InputError(_explain_no_task(cells, design, skipped))
     if left_out := sum(cells.perturbations.sizes) - sum(adjusted.perturbations.sizes):
-        reason = f"{left_out:,} cells are left out, as their batch has under {MIN_CONTROLS_PER_BATCH} controls"
+        reason = (
+            f"{left_out:,} cells are left out, as their batch has under "
+            f"{MIN_CONTROLS_PER_BATCH} controls"
+        )
         skipped.append(Skipped("", CELLS, reason))
     sample = pick_targets(usable, design.sample_targets, design.seed)
     return Tasks(usable, sample, skipped, design.training_cells)

@@ -20,8 +20,9 @@ TRIAL_REPEATS = 10
 
 
 def choose_training_cells(cells: Cells, orders: Mapping[str, Sequence[str]], design: Design) -> int:
-    """Return the least of `TRAINING_CELL_LEVELS` at which enough trial draws show a shift, or else the largest.
+    """Return the fewest training cells with which enough trial draws show a shift.
 
+    The candidates are `TRAINING_CELL_LEVELS`, and the largest is returned if none is enough.
     Beyond the first, a level must leave half of the median training perturbation's cells to test.
     `orders` are those of the tasks that can run at the first level.
     """

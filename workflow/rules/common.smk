@@ -50,7 +50,9 @@ EXTRA_METHODS = [method for method in PLAN.methods if method.name not in DEFAULT
 TEMPLATE_HASH = hash_file(PACKAGE / "report" / "page.html.j2")  # no fingerprint covers the page
 
 SIDE_TABLES = table_files(["SIDE_TABLES"])
-FIGURE_NAMES = [name for name in figure_names() if name not in list_figures_not_run(PLAN.config, PLAN.methods)]
+FIGURE_NAMES = [
+    name for name in figure_names() if name not in list_figures_not_run(PLAN.config, PLAN.methods)
+]
 COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED_TABLES]
 SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]
 
