@@ -131,7 +131,7 @@ def test_the_labels_of_crowded_points_cover_neither_each_other_nor_the_points():
         label_points(axes, points, [f"GENE{i}" for i in range(8)])
         figure.draw_without_rendering()
     boxes = [text.get_bbox_patch().get_window_extent() for text in axes.texts]
-    np.testing.assert_allclose([text.xy for text in axes.texts], points)
+    np.testing.assert_allclose([text.get_position() for text in axes.texts], points, atol=0.25)
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert not any(box.count_contains(axes.transData.transform(points)) for box in boxes)
 

@@ -26,6 +26,8 @@ FIGURE_WIDTH = 7.2  # inches: two journal columns
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
 BEHIND_LABEL = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
 LINE_TO_POINT = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
+# With adjustText's own, weaker forces, the labels of crowded points still cover each other.
+LABEL_FORCES = {"expand": (1.15, 1.4), "force_text": (0.3, 0.6), "force_static": (0.3, 0.6)}
 
 PlotStyles = dict[str, dict[str, Any]]  # Matplotlib's keywords, by a method's or series' name
 
@@ -99,7 +101,7 @@ def label_points(axes: Axes, points: Array, texts: Sequence[str], size: str = "s
     others = [other for other in axes.figure.axes if other is not axes]
     for other in others:
         other.set_visible(False)
-    adjust_text(labels, ax=axes, iter_lim=30, arrowprops=LINE_TO_POINT)
+    adjust_text(labels, ax=axes, iter_lim=100, arrowprops=LINE_TO_POINT, **LABEL_FORCES)
     for other in others:
         other.set_visible(True)
 
