@@ -48,7 +48,7 @@ class TakenGenes:
 
 
 @dataclass(frozen=True)
-class Column:
+class ListColumn:
     """A column's place from 1, its heading, its cells, and the measured genes among those."""
 
     number: int
@@ -167,7 +167,7 @@ def _has_lists_in_rows(rows: TextRows, file: GeneFile, genes_in: GenesIn, where:
 
 def _split_into_columns(
     rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str
-) -> list[Column]:
+) -> list[ListColumn]:
     """Return the columns below the header, which lies at or above the first gene.
 
     A header is known by a key of the panel or by its usual words. Any other may be a mistyped gene,
@@ -198,14 +198,16 @@ def _split_into_columns(
     if titles := [cell for row in rows[: max(start - 1, 0)] for cell in row if cell]:
         log.info("%s: passed over above the header: %s.", where, listing(map(repr, titles)))
     return [
-        Column(number, cells[top], cells[start:], frozenset().union(*map(genes_in, cells[start:])))
+        ListColumn(
+            number, cells[top], cells[start:], frozenset().union(*map(genes_in, cells[start:]))
+        )
         for number, cells in enumerate(columns, 1)
     ]
 
 
 def _choose_columns(
-    columns: list[Column], file: GeneFile, genes_in: GenesIn, where: str
-) -> list[Column]:
+    columns: list[ListColumn], file: GeneFile, genes_in: GenesIn, where: str
+) -> list[ListColumn]:
     """Return the column of genes, followed by any that have the same genes' ids or symbols."""
     with_genes = [column for column in columns if column.genes]
     by_name = {column.name: column for column in reversed(with_genes)}
@@ -221,7 +223,7 @@ def _choose_columns(
         candidates = [column for column in candidates if column.heading]
     best = max(candidates, key=lambda column: (len(column.genes), column.has_gene_heading))
 
-    def is_twin(other: Column) -> bool:
+    def is_twin(other: ListColumn) -> bool:
         """Return whether one of the two has ids and one symbols, for the same genes in each row."""
         pairs = zip(map(genes_in, best.cells), map(genes_in, other.cells), strict=True)
         are_ids = [
@@ -244,7 +246,7 @@ def _choose_columns(
 
 
 def _choose_rows(
-    columns: list[Column], best: Column, file: GeneFile, genes_in: GenesIn, where: str
+    columns: list[ListColumn], best: ListColumn, file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[int]:
     """Return the rows of the wanted set, or all of them if no column divides them into sets."""
     every_row = list(range(len(best.cells)))
@@ -277,7 +279,7 @@ def _choose_rows(
     return [i for i in every_row if sets[name][i] == wanted]
 
 
-def _read_set_names(column: Column, is_headed: bool) -> list[str]:
+def _read_set_names(column: ListColumn, is_headed: bool) -> list[str]:
     """Return each row's set. Below a merged cell of a spreadsheet, that is the name above it."""
     names = [" ".join(cell.split()).removesuffix(".0") for cell in column.cells]
     filled = list(filter(None, names))
@@ -287,7 +289,7 @@ def _read_set_names(column: Column, is_headed: bool) -> list[str]:
     return names
 
 
-def _looks_like_sets(column: Column, values: list[str], best: Column) -> bool:
+def _looks_like_sets(column: ListColumn, values: list[str], best: ListColumn) -> bool:
     """Return whether a column of any heading groups the genes, in blocks or as the first column."""
     names = set(values)
     if "" in names or any(map(NEVER_A_SET.fullmatch, [column.heading, *names])):
@@ -297,7 +299,7 @@ def _looks_like_sets(column: Column, values: list[str], best: Column) -> bool:
     return 2 * len(names) <= len(best.genes) and (is_in_blocks or is_leading_text)
 
 
-def _find_symbols(columns: list[Column], best: Column) -> dict[str, str]:
+def _find_symbols(columns: list[ListColumn], best: ListColumn) -> dict[str, str]:
     """Return the symbols that stand beside Ensembl ids, which name genes that the data do not."""
     for column in (column for column in columns if column.has_gene_heading):
         symbols = {
