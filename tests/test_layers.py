@@ -38,8 +38,8 @@ def test_fitting_the_default_methods_imports_neither_scikit_learn_nor_pandas():
     code = """
 import runpy, sys
 runpy.run_path("workflow/scripts/fit_methods.py")
-from robid.methods.registry import DEFAULT_METHODS, fit_function
-list(map(fit_function, DEFAULT_METHODS))
+from robid.methods.registry import DEFAULT_METHODS, load_fit_function
+list(map(load_fit_function, DEFAULT_METHODS))
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)

@@ -12,16 +12,16 @@ from robid.parallel import FORKS, map_in_processes
 
 KILLED = """
 import os, signal, time
-from robid.parallel import in_processes
-for _ in in_processes(time.sleep, [0, 600, 600], 2):
+from robid.parallel import map_in_processes
+for _ in map_in_processes(time.sleep, [0, 600, 600], 2):
     os.kill(os.getpid(), signal.SIGKILL)
 """
 INTERRUPTED = """
 import os, signal, sys, time
-from robid.parallel import in_processes
+from robid.parallel import map_in_processes
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    for _ in in_processes(time.sleep, [0.2, *[600] * int(sys.argv[1])], 2):
+    for _ in map_in_processes(time.sleep, [0.2, *[600] * int(sys.argv[1])], 2):
         os.killpg(0, signal.SIGINT)
 except KeyboardInterrupt:
     sys.exit(130)

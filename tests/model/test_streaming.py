@@ -49,14 +49,14 @@ def test_a_signature_is_averaged_block_by_block(model, monkeypatch):
     cells = small_screen()
     rows_at_once = []
     monkeypatch.setattr(scaling, "VALUES_AT_A_TIME", 60)
-    normalise = scaling.log_normalised
+    normalise = scaling.log_normalise
 
     def record_rows(counts, *others):
         if counts.shape[1] == len(SIGNATURE):
             rows_at_once.append(len(counts))
         return normalise(counts, *others)
 
-    monkeypatch.setattr(scaling, "log_normalised", record_rows)
+    monkeypatch.setattr(scaling, "log_normalise", record_rows)
     evaluation = model.evaluate(cells).set_index("perturbation")
     assert 0 < max(rows_at_once) < cells.n_obs / 10
     signature = pd.Series(log_normalised(cells.X)[:, [0, 3, 4]].mean(axis=1))
