@@ -131,7 +131,8 @@ def test_the_labels_of_crowded_points_cover_neither_each_other_nor_the_points():
         label_points(axes, points, [f"GENE{i}" for i in range(8)])
         figure.draw_without_rendering()
     boxes = [text.get_bbox_patch().get_window_extent() for text in axes.texts]
-    np.testing.assert_allclose([text.get_position() for text in axes.texts], points, atol=0.25)
+    ends = [line.get_path().vertices[-1] for line in axes.patches]  # they stop just short
+    np.testing.assert_allclose(ends, points, atol=0.02)
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert not any(box.count_contains(axes.transData.transform(points)) for box in boxes)
 
