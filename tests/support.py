@@ -9,12 +9,14 @@ import pandas as pd
 import pytest
 
 import robid
+from robid import methods
 from robid.theory import EquivalentModels, LinearModel, Shift
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("ROBID_TEST_DATA", ROOT.parent / "shared" / "data"))
 NO_DATA = "the optional test data are absent"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=NO_DATA)
+ESTIMATORS = [name for name in methods.__all__ if name != "LeaveOnePerturbationOut"]
 
 
 @cache

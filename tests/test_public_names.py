@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 import robid
 from tests.screens.files import small_table
-from tests.support import ROOT
+from tests.support import ESTIMATORS, ROOT
 from tests.workflow.runs import QUICK
 
 # Every name in the manual or in an `__all__` of 257fcd5 or 4702921.
@@ -70,9 +70,7 @@ def test_results_with_a_users_method_are_pickled_and_labels_is_the_table():
 
 def test_only_the_control_mean_owns_up_to_a_poor_score():
     poor = [
-        n
-        for n in robid.methods.__all__
-        if get_tags(getattr(robid.methods, n)()).regressor_tags.poor_score
+        n for n in ESTIMATORS if get_tags(getattr(robid.methods, n)()).regressor_tags.poor_score
     ]
     assert poor == ["ControlMean"]
 

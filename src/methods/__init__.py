@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     )
     from .estimators.rob_id import RobID
     from .estimators.rob_id_gate import GatedRobID
+    from .estimators.splitter import LeaveOnePerturbationOut
 else:
     from .estimators import __getattr__  # noqa: F401
 
@@ -37,6 +38,7 @@ __all__ = [
     "ControlMean",
     "GatedRobID",
     "GroupDRO",
+    "LeaveOnePerturbationOut",
     "Ridge",
     "RobID",
     "VREx",

@@ -15,11 +15,15 @@ from ..shifts.moments import centre_of
 _FORMAT = {"accept_sparse": "csr", "dtype": np.float64}
 
 
-def check_training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
+def check_training_data(estimator: Any, X: Any, y: Any, environment: Any) -> tuple[Any, Array]:
     """Validate the arguments of `fit`, and return X (rows, d), dense or CSR, and y (rows).
 
-    The number and the names of X's columns are stored on the estimator, as scikit-learn expects.
+    The number and the names of X's columns are stored on the estimator, as scikit-learn expects. A
+    data frame's column that `environment` names is left out, and its name is stored too.
     """
+    names_column = isinstance(X, pd.DataFrame) and isinstance(environment, str)
+    estimator._environment_column = environment if names_column else None
+    X = _drop_environment_column(estimator, X)
     if _is_anndata(X):
         _check_names(estimator, X, reset=True)
         x, y = check_X_y(_load_x(X), as_vector(y), y_numeric=True, estimator=estimator, **_FORMAT)
@@ -31,8 +35,10 @@ def check_training_data(estimator: Any, X: Any, y: Any) -> tuple[Any, Array]:
 def check_prediction_data(estimator: Any, X: Any) -> Any:
     """Validate the argument of `predict`, and return it as X (rows, d), dense or CSR.
 
-    It must have the columns that the estimator was fitted on.
+    It must have the columns that the estimator was fitted on. The column of labels that `fit` was
+    told of may be there or not.
     """
+    X = _drop_environment_column(estimator, X)
     if not _is_anndata(X):
         return validate_data(estimator, X, reset=False, **_FORMAT)
     _check_names(estimator, X, reset=False)
@@ -48,40 +54,55 @@ def as_vector(y: Any) -> Any:
     return np.ravel(_dense(_load_x(y) if _is_anndata(y) else y))
 
 
-def environment_labels(X: Any, environment: Any) -> Any:
-    """Return the column of an AnnData's `obs` that `environment` names, if it is a string.
+def count_rows(X: Any) -> int:
+    """Return the number of rows of X, in any form that `fit` takes."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
-    Anything else is taken to be the labels themselves, and is returned unchanged.
+
+def environment_labels(X: Any, environment: Any, argument: str = "environment") -> Any:
+    """Return the column of a data frame or an AnnData's `obs` that a string `environment` names.
+
+    Anything else is taken to be the labels themselves, and is returned unchanged. Errors call it
+    by the name `argument`.
     """
     if not isinstance(environment, str):
         return environment
-    columns = list(X.obs.columns) if _is_anndata(X) else []
-    if environment not in columns:
+    if not (_is_anndata(X) or isinstance(X, pd.DataFrame)):
         raise InputError(
-            f"environment={environment!r} is not among the columns of X.obs {columns[:20]}. "
-            "Name one if X is an AnnData, or else pass one label for each row."
+            f"{argument}={environment!r} can name a column only if X is a pandas DataFrame or an "
+            f"AnnData, not {type(X).__name__}. Pass one label for each row."
         )
-    return X.obs[environment]
+    table, place = (X.obs, "X.obs") if _is_anndata(X) else (X, "X")
+    if environment not in table.columns:
+        raise InputError(
+            f"{argument}={environment!r} is not among the columns of {place} "
+            f"{list(table.columns)[:20]}. Name one, or pass one label for each row."
+        )
+    return table[environment]
 
 
-def environment_codes(environment: Any, reference: Any, rows: int) -> tuple[Array, list[Any]]:
+def environment_codes(
+    environment: Any, reference: Any, rows: int, argument: str = "environment"
+) -> tuple[Array, list[Any]]:
     """Number the environments, and return each row's number and the label of each number.
 
-    The reference is 0, and the others follow in the order in which they first appear.
+    The reference is 0, and the others follow in the order in which they first appear. Errors call
+    the labels by the name `argument`.
     """
     labels = np.asarray(environment, dtype=object)
     if labels.shape != (rows,):
         raise InputError(
-            f"environment must hold one label for each of the {rows} rows of X, "
+            f"{argument} must hold one label for each of the {rows} rows of X, "
             f"but its shape is {labels.shape}."
         )
     codes, distinct = pd.factorize(labels)
     if (codes < 0).any():
-        raise InputError("environment contains NaN or None. Label those rows or drop them.")
+        raise InputError(f"{argument} contains NaN or None. Label those rows or drop them.")
     names = list(distinct)
+    _refuse_continuous(names, np.bincount(codes), argument)
     if reference not in names:
         raise InputError(
-            f"reference={reference!r} is not among the labels in environment "
+            f"reference={reference!r} is not among the labels in {argument} "
             f"({', '.join(map(repr, names[:8]))}). Pass the label of the unshifted rows."
         )
     first = names.index(reference)
@@ -106,6 +127,26 @@ def group_rows(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
     spread = np.maximum(cells.max(0), -cells.min(0))
     cells[:, spread <= 4 * np.finfo(float).eps * np.abs(centre)] = 0
     return GroupedCells(cells, n), centre
+
+
+def _refuse_continuous(names: list[Any], sizes: Array, argument: str) -> None:
+    """Raise if most of the distinct labels are floating-point numbers that occur only once."""
+    lone = sum(isinstance(names[code], float | np.floating) for code in np.flatnonzero(sizes == 1))
+    if lone > len(names) / 2:
+        raise InputError(
+            f"{argument} looks like a continuous variable: {lone:,} of its {len(names):,} distinct "
+            "values are floating-point numbers that occur only once, and each would be an "
+            "environment of its own. Cut it into a few groups, for example with pandas.qcut. If "
+            "the values are labels after all, pass them as integers or strings."
+        )
+
+
+def _drop_environment_column(estimator: Any, X: Any) -> Any:
+    """Return X without the column of labels that the estimator's `fit` was told of."""
+    column = estimator._environment_column
+    if column is not None and isinstance(X, pd.DataFrame) and column in X.columns:
+        return X.drop(columns=column)
+    return X
 
 
 def _is_anndata(data: Any) -> bool:

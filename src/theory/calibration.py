@@ -123,7 +123,8 @@ def calibrate(
     X, y
         Their cells, in a form that the model takes. A scikit-learn model may get an AnnData.
     environment
-        Each row's perturbation, or the name of that column in an AnnData's `obs`.
+        Each row's perturbation, or the name of that column in a data frame or an AnnData's `obs`.
+        A data frame's column is then no feature.
     level
         Between 0 and 1.
     reference
@@ -139,12 +140,14 @@ def calibrate(
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, not {level}.")
     if isinstance(environment, str):
-        if not (_is_anndata(X) and environment in X.obs):
+        table = X.obs if _is_anndata(X) else X
+        if not (isinstance(table, pd.DataFrame) and environment in table):
             raise InputError(
-                f"environment={environment!r} is not a column of an AnnData's obs. "
-                "Name one, or pass one label for each row."
+                f"environment={environment!r} is not a column of an AnnData's obs or of a data "
+                "frame. Name one, or pass one label for each row."
             )
-        environment = X.obs[environment]
+        X = X if _is_anndata(X) else X.drop(columns=environment)
+        environment = table[environment]
     if _is_anndata(X) and hasattr(model, "n_features_in_"):
         named = hasattr(model, "feature_names_in_")
         X = pd.DataFrame(_dense(X), columns=list(X.var_names)) if named else _dense(X)

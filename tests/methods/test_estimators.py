@@ -16,10 +16,10 @@ from robid import methods
 from robid.methods import DRIG, ICP, OLS, AnchorRegression, Ridge, RobID
 from robid.theory import Shift, worst_case
 from tests.methods.plain_gate import plain_gate
-from tests.support import random_cells
+from tests.support import ESTIMATORS, random_cells
 
-every_class = pytest.mark.parametrize("cls", [getattr(methods, name) for name in methods.__all__])
-LINEAR = [getattr(methods, name) for name in methods.__all__ if name != "GatedRobID"]
+every_class = pytest.mark.parametrize("cls", [getattr(methods, name) for name in ESTIMATORS])
+LINEAR = [getattr(methods, name) for name in ESTIMATORS if name != "GatedRobID"]
 X, Y, LABELS = random_cells(1, 4, 2)
 
 

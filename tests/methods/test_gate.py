@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from robid import methods
 from robid.methods import OLS, GatedRobID
 from tests.methods.plain_gate import plain_gate
-from tests.support import random_cells, random_model
+from tests.support import ESTIMATORS, random_cells, random_model
 
 X, Y, LABELS = random_cells(1, 4, 2)
 
@@ -86,7 +86,7 @@ def test_it_beats_every_linear_method_on_its_own_mixture():
     scale = np.sqrt(4 / rng.chisquare(4, (n, 1)))
     shifts = np.vstack([np.zeros(d), widths, a / 2])[which] * rng.standard_normal((n, 1)) * scale
     x, y = cells(shifts + (which == d + 1)[:, None] * a, scale)
-    models = {name: getattr(methods, name)().fit(*train) for name in methods.__all__}
+    models = {name: getattr(methods, name)().fit(*train) for name in ESTIMATORS}
     models["the best in hindsight"] = OLS().fit(x, y)
     errors = {name: np.mean((y - model.predict(x)) ** 2) for name, model in models.items()}
     assert errors.pop("GatedRobID") < min(errors.values())

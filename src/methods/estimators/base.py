@@ -1,6 +1,8 @@
 """The base classes of the estimators, which turn rows with environment labels into moments."""
 
 import warnings
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,13 +27,43 @@ MODEL_TEST_LEVEL = 0.001  # `fit` warns if Sargan's test of the model gives a p-
 POOLING_METHODS = ("mean", "ols", "ridge")  # these methods need no environments
 
 
+def _undo_on_error(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a `fit` that puts the estimator's earlier attributes back if it raises.
+
+    A shallow copy is enough, because `fit` replaces attributes and changes none in place.
+    """
+
+    @wraps(fit)
+    def fit_or_undo(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:  # an interrupt too
+            self.__dict__ = before
+            raise
+
+    return fit_or_undo
+
+
 class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A regressor whose `fit` takes `environment` and `reference`."""
+    """A regressor whose `fit` takes `environment` and `reference`, and changes nothing if it fails.
+
+    So an estimator never holds parts of two fits, and one that is not fitted does not seem to be.
+    """
 
     # With metadata routing on, Pipeline and GridSearchCV pass these on without being asked.
     __metadata_request__fit: ClassVar = {"environment": True, "reference": True}
     _method: ClassVar[str]  # its name in the registry
     weights: str = "cells"
+    _environment_column: str | None = (
+        None  # the data frame's column that `fit` took the labels from
+    )
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Wrap the `fit` that a subclass defines in `_undo_on_error`."""
+        if "fit" in vars(cls):
+            cls.fit = _undo_on_error(vars(cls)["fit"])
+        super().__init_subclass__(**kwargs)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the R² of the prediction, for X and y in any form that `fit` takes."""
@@ -63,7 +95,7 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `centre_`.
         """
         labels = inputs.environment_labels(X, environment)
-        x, target = inputs.check_training_data(self, X, y)
+        x, target = inputs.check_training_data(self, X, y, environment)
         if labels is None and self._method not in POOLING_METHODS:
             raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
         if labels is None:
@@ -128,7 +160,7 @@ class MomentRegressor(EnvironmentRegressor):
         environment: ArrayLike | str | None = None,
         reference: Any = "control",
     ) -> Self:
-        """Fit on rows from several environments.
+        """Fit on rows from several environments. If that fails, the estimator stays as it was.
 
         Parameters
         ----------
@@ -139,7 +171,10 @@ class MomentRegressor(EnvironmentRegressor):
         y
             The target (rows), or one column of a sparse matrix or an AnnData.
         environment
-            One label for each row, or the name of an AnnData's `obs` column that holds them.
+            One label for each row, or the name of the column that holds them, in a data frame or
+            in an AnnData's `obs`. A data frame's column is then no feature, and `predict` takes
+            frames with or without it. Labels are refused as a continuous variable if most of the
+            distinct ones are floating-point numbers that occur only once.
         reference
             The label of the unshifted rows.
 
