@@ -139,10 +139,11 @@ def _judge_claim(
     values = unseen - seen if changes else unseen
     by_regime: dict[str, float] = {}
     if changes:
-        for regime, ratio in zip(MAIN_REGIMES, map(Estimate.of, (seen, unseen)), strict=True):
+        for regime, log_ratios in zip(MAIN_REGIMES, (seen, unseen), strict=True):
+            ratio = Estimate.over_targets(log_ratios)
             by_regime[regime] = ratio.mean
             by_regime |= {f"{regime}_low": ratio.low, f"{regime}_high": ratio.high}
-    estimate = Estimate.of(values)
+    estimate = Estimate.over_targets(values)
 
     # `side` is 1 if the interval supports the claim, −1 if it contradicts it, and otherwise 0.
     # `holds` says for each target whether the claim is true of it.
@@ -155,7 +156,8 @@ def _judge_claim(
     elif claim.test == "grows":
         side, holds = estimate.side, values > 0
     else:
-        side, holds = -Estimate.of(seen).side * Estimate.of(unseen).side, seen * unseen < 0
+        side = -Estimate.over_targets(seen).side * Estimate.over_targets(unseen).side
+        holds = seen * unseen < 0
         unclear = "in at least one regime the order is not clear"
 
     absent = [m for m in (claim.first, claim.second) if m in unranked]

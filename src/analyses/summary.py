@@ -204,7 +204,7 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
             f"{held_out:.0%} of the identifiable shifts are just held-out cells of a perturbation "
             "trained on."
         )
-    yield f"The {targets} targets share cells, so the intervals may be too narrow."
+    yield "This is one screen, and other screens or genes can give another ranking."
 
 
 def _join_levels(levels: list[str]) -> str:

@@ -165,7 +165,7 @@ def tabulate_validation(errors: pd.DataFrame, level: float) -> pd.DataFrame:
         for method in COMPARED_METHODS:
             values = of_kind[method].to_numpy(float)
             mse = Estimate.of(values)
-            ratio = Estimate.paired(values, of_kind["mean"]).as_ratio()
+            ratio = Estimate.paired(values, of_kind["mean"], correlation=0).as_ratio()
             bound = float(conformal_bound(values, level)) if n >= needed else np.nan
             note = "" if n >= needed else f"a bound needs {needed} perturbations, not {n}"
             interval = (mse.mean, np.maximum(mse.low, 0), mse.high)

@@ -40,6 +40,9 @@ def write_methods_paragraph(results: ResultTables) -> str:
     methods = join_names([_describe_method(method, metadata) for method in metadata.methods])
     version = metadata.source.get("version")
     made_by = f" We used robid {version}." if version else ""
+    widened = ""
+    if correlation := metadata.target_correlation:
+        widened = f", widened for a correlation of {correlation:g} between targets,"
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
         f"{_describe_preprocessing(results)} Genes were analysed on the "
@@ -56,7 +59,8 @@ def write_methods_paragraph(results: ResultTables) -> str:
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
         f"{methods}.{SELECTION_SENTENCES[settings.selection]} "
         "Errors were averaged within and then over targets, and compared as geometric means of "
-        "their ratios, with 95% t intervals and no correction for multiplicity. Bounds were "
+        f"their ratios, with 95% t intervals{widened} and no correction for multiplicity. "
+        "Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
         f"perturbations, at the fixed settings.{made_by}"
     )

@@ -122,7 +122,7 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
     table = pd.DataFrame(rows)
     keys = ["case", "strength", "minimax_risk", "method"]
     indefinite = table.groupby(keys)["indefinite_share"].mean()
-    return mean_intervals(table, keys, "mse").join(indefinite).reset_index()
+    return mean_intervals(table, keys, "mse", correlation=0).join(indefinite).reset_index()
 
 
 def linear_fits(world: World, method: ConfiguredMethod) -> Array:
@@ -211,7 +211,7 @@ def excess_against_sample_size(world: World) -> pd.DataFrame:
             certificate = certify(world.models, coef, bound)
             rows.append((n, certificate.minimax_risk, certificate.excess))
     table = pd.DataFrame(rows, columns=["n", "minimax_risk", "excess"])
-    return mean_intervals(table, ["n", "minimax_risk"], "excess").reset_index()
+    return mean_intervals(table, ["n", "minimax_risk"], "excess", correlation=0).reset_index()
 
 
 SIMULATIONS: dict[str, Callable[[World], pd.DataFrame]] = {

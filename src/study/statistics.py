@@ -1,7 +1,7 @@
 """Ranks with ties, and intervals over targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from .selection import TIE
 
 # An error below this is rounding: the target is predicted exactly.
 EXACT = 1e-12
+# Targets share cells, predictors and knock-downs, so their errors are correlated. One screen cannot
+# show how much, so this is the mean over simulated screens: see tests/benchmarks/coverage.py.
+TARGET_CORRELATION = 0.05
 
 
 def rank_errors(errors: Array) -> Array:
@@ -36,13 +39,14 @@ def log_ratio(first: Array, second: Array) -> Array:
     return np.where(np.abs(ratio) <= TIE, 0.0, ratio)
 
 
-def half_width(spread: Array, n: Array) -> Array:
-    """Return half the width of the 95 % t interval for the mean of n values.
+def standard_error(spread: ArrayLike, n: ArrayLike, correlation: float) -> Array:
+    """Return the standard error of the mean of n values, or NaN for fewer than two.
 
-    `spread` is their standard deviation. The result is NaN for fewer than two values.
+    `spread` is their standard deviation, and any two of them have this `correlation`. What the
+    values share does not show in their spread, and does not average out either.
     """
-    n = np.where(n > 1, n, np.nan)
-    return np.asarray(stdtrit(n - 1, 0.975) * spread / np.sqrt(n))
+    n = np.where(np.greater(n, 1), n, np.nan)
+    return np.asarray(spread * np.sqrt((1 + (n - 1) * correlation) / (1 - correlation) / n))
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,22 @@ class Estimate:
     n: int
 
     @classmethod
-    def of(cls, values: Array) -> "Estimate":
-        """Estimate the mean of the values that are not NaN. Fewer than two give no interval."""
+    def of(cls, values: Array, correlation: float = 0.0) -> "Estimate":
+        """Estimate the mean of the values that are not NaN. Fewer than two give no interval.
+
+        Any two of the values have this `correlation`.
+        """
         values = values[~np.isnan(values)]
         n = len(values)
         if n < 2:
             return cls(float(values[0]) if n else np.nan, np.nan, np.nan, n)
-        return cls(float(values.mean()), float(values.std(ddof=1) / np.sqrt(n)), n - 1, n)
+        error = standard_error(values.std(ddof=1), n, correlation)
+        return cls(float(values.mean()), float(error), n - 1, n)
+
+    @classmethod
+    def over_targets(cls, values: Array) -> "Estimate":
+        """Estimate the mean of one value for each target of a screen, allowing for shared cells."""
+        return cls.of(values, TARGET_CORRELATION)
 
     @classmethod
     def of_dependent(cls, parts: Sequence["Estimate"]) -> "Estimate":
@@ -87,14 +100,6 @@ class Estimate:
         error = np.sqrt(variance) / len(parts)
         return cls(float(means.mean()), float(error), float(freedom), sum(p.n for p in parts))
 
-    def correlated(self, correlation: float) -> "Estimate":
-        """Return the estimate with its error widened for this correlation between any two values.
-
-        The spread of correlated values understates the uncertainty of their mean.
-        """
-        inflation = (1 + (self.n - 1) * correlation) / (1 - correlation)
-        return replace(self, error=self.error * inflation**0.5)
-
     @property
     def low(self) -> float:
         """The lower end of the 95 % interval."""
@@ -106,9 +111,14 @@ class Estimate:
         return float(self.mean + stdtrit(self.freedom, 0.975) * self.error)
 
     @classmethod
-    def paired(cls, errors: ArrayLike, versus: ArrayLike) -> "Estimate":
-        """Estimate the mean of log(`errors` / `versus`), over the pairs in which both are known."""
-        return cls.of(log_ratio(np.asarray(errors, float), np.asarray(versus, float)))
+    def paired(
+        cls, errors: ArrayLike, versus: ArrayLike, correlation: float = TARGET_CORRELATION
+    ) -> "Estimate":
+        """Estimate the mean of log(`errors` / `versus`), over the pairs in which both are known.
+
+        The pairs are a screen's targets, unless another `correlation` is given.
+        """
+        return cls.of(log_ratio(np.asarray(errors, float), np.asarray(versus, float)), correlation)
 
     def as_ratio(self, name: str = "ratio") -> dict[str, float]:
         """Convert a mean log ratio to a ratio with its interval, as three columns of a table.
@@ -127,16 +137,23 @@ class Estimate:
 
 
 def mean_intervals(
-    table: pd.DataFrame, by: Sequence[str], value: str, low: float = 0.0, high: float = np.inf
+    table: pd.DataFrame,
+    by: Sequence[str],
+    value: str,
+    low: float = 0.0,
+    high: float = np.inf,
+    correlation: float = TARGET_CORRELATION,
 ) -> pd.DataFrame:
     """Group the table `by` some columns, and return each group's mean of `value` with its interval.
 
-    The 95 % t interval is cut to the possible range, from `low` to `high`. Its columns are called
-    `value` with "_low" and "_high" appended.
+    A group's rows are a screen's targets, unless another `correlation` is given. The 95 % t
+    interval is cut to the possible range, from `low` to `high`. Its columns are called `value` with
+    "_low" and "_high" appended.
     """
     groups = table[value].astype(float).groupby([table[key] for key in by], sort=False)
     means = groups.mean()
-    mean, half = means.to_numpy(), half_width(groups.std().to_numpy(), groups.count().to_numpy())
+    mean, n = means.to_numpy(), groups.count().to_numpy()
+    half = stdtrit(n - 1, 0.975) * standard_error(groups.std().to_numpy(), n, correlation)
     ends = {f"{value}_low": mean - half, f"{value}_high": mean + half}
     clipped = {name: end.clip(low, high) for name, end in ends.items()}
     return pd.DataFrame({value: mean} | clipped, means.index)

@@ -40,9 +40,15 @@ def interval(name, values, least=0, most=np.inf):
     values = np.array([value for value in values if not np.isnan(value)])
     n = len(values)
     mean = values.mean() if n else np.nan
-    half = t_quantile(n) * values.std(ddof=1) / np.sqrt(n) if n > 1 else np.nan
+    half = t_quantile(n) * standard_error(values) if n > 1 else np.nan
     low, high = np.clip([mean - half, mean + half], least, most)
     return {name: mean, f"{name}_low": low, f"{name}_high": high}
+
+
+def standard_error(values):
+    """The spread shows 95 % of each value's variance, and the other 5 % are shared by all."""
+    own = values.var(ddof=1)
+    return np.sqrt(own / len(values) + own * 5 / 95)
 
 
 @cache
@@ -182,7 +188,7 @@ def with_bands(rows):
     logs = pd.DataFrame(list(rows.logs)).to_numpy()  # methods, targets
     methods, targets = logs.shape
     variance = (logs - logs.mean(0)).var(1, ddof=1) * methods / (methods - 1)
-    factor = np.exp(t_quantile(targets) * np.sqrt(variance / targets))
+    factor = np.exp(t_quantile(targets) * np.sqrt(variance / targets + variance * 5 / 95))
     return rows.drop(columns="logs").assign(band_low=rows.mse / factor, band_high=rows.mse * factor)
 
 

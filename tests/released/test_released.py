@@ -21,6 +21,7 @@ from tests.workflow.runs import QUICK, Run, jobs
 HERE = Path(__file__).parent
 SMALL = {"panel": "perturbed", "methods": ["ols", "anchor", "rob_id", "rob_id_gene"], "repeats": 2}
 FIRST, SECOND, THIRD, FOURTH = "257fcd5", "4702921", "a70a46c", "9a61ee9"
+FROM_INTERVALS = "(^|_)(low|high)$|^verdict$|^reason$"  # 0.5.0 widened the intervals over targets
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND, THIRD, FOURTH])
 
 
@@ -41,10 +42,27 @@ def test_the_pinned_tables(release, name, tmp_path):
         pinned = (read_tsv if file.suffix == ".tsv" else pd.read_parquet)(file)
         if release != FOURTH:  # earlier releases lacked the symbols of unmeasured genes
             pinned = pinned.drop(columns="perturbation_symbol", errors="ignore")
+        pinned = pinned.drop(columns=pinned.filter(regex=FROM_INTERVALS).columns)
         found = results.table(file.stem)
         if "method" in pinned:
             found = found[found.method.isin(pinned.method)]
         assert_same_table(found[list(pinned)], pinned)
+
+
+@pytest.mark.xdist_group("default studies")
+@needs_data
+def test_the_pinned_intervals_are_widened_as_a_pool_of_one_was(tmp_path):
+    folder = unpacked(FOURTH, "rpe1_tables", tmp_path)
+    old, new = read_tsv(folder / "comparisons.tsv"), default_study("rpe1").comparisons
+    widening = np.sqrt((1 + (old.n_targets - 1) * 0.05) / 0.95)
+    expected = old.ratio * (old.ratio_high / old.ratio) ** widening
+    np.testing.assert_allclose(new.ratio_high, expected, rtol=1e-8)
+    row = new.query("kind == 'predictor' and method == 'anchor' and versus == 'rob_id'").iloc[0]
+    assert [row.ratio_low, row.ratio_high] == pytest.approx([0.891, 1.005], abs=5e-4)
+    verdicts = (
+        t.verdict[0] for t in (read_tsv(folder / "claims.tsv"), default_study("rpe1").claims)
+    )
+    assert list(verdicts) == ["supported", "inconclusive"]
 
 
 @each_release

@@ -49,7 +49,7 @@ def pooled_by_hand(studies, rule, column):
     """For each of KEYS and each screen, the `mean` log ratio, its `sem`, and the `count`."""
     parts = [log_ratios(results, rule, column).agg(["mean", "sem", "count"]) for results in studies]
     rows = pd.concat(parts, keys=[0, 0, 1, 2], names=["screen"]).query("count >= 5")
-    rows["wider"] = rows["sem"] * np.sqrt(1 + rows["count"] * 0.05 / 0.95)
+    rows["sem"] = rows["sem"] * np.sqrt(1 + rows["count"] * 0.05 / 0.95)
     return rows.groupby([*KEYS, "screen"]).agg(dict.fromkeys(rows, "mean") | {"count": "min"})
 
 
@@ -59,7 +59,8 @@ def test_the_ratios_are_those_by_hand(rule, column, ratio, studies):
     ratios = robid.compare(studies, "anchor", rule).ratios.dropna(subset=ratio).set_index(KEYS)
     assert set(ratios.selection) == {rule}
     last, by_target = ratios.query("dataset == 'data 3'"), log_ratios(studies[3], rule, column)
-    half = by_target.sem() * stats.t.ppf(0.975, by_target.count() - 1)
+    widening = np.sqrt(1 + by_target.count() * 0.05 / 0.95)
+    half = by_target.sem() * widening * stats.t.ppf(0.975, by_target.count() - 1)
     high = np.exp(by_target.mean() + half)
     np.testing.assert_allclose(last[f"{ratio}_high"], high[last.index], 1e-5)
 
@@ -67,13 +68,13 @@ def test_the_ratios_are_those_by_hand(rule, column, ratio, studies):
     by_screen = pooled_by_hand(studies, rule, column)
     assert len(pooled) >= 8
     for key, row in pooled.iterrows():
-        m, sem, n, s = by_screen.loc[key].to_numpy().T
+        m, s, n = by_screen.loc[key].to_numpy().T
         freedom = (s**2).sum() ** 2 / (s**4 / (n - 1)).sum()
         half = stats.t.ppf(0.975, freedom) * np.sqrt((s**2).sum()) / len(m)
         found = row[[ratio, f"{ratio}_low", f"{ratio}_high"]].to_numpy(float)
         np.testing.assert_allclose(found, np.exp(m.mean() + np.array([0, -half, half])), 1e-5)
         if ratio == "ratio":
-            own = stats.t.ppf(0.975, n - 1) * sem
+            own = stats.t.ppf(0.975, n - 1) * s
             assert (row.screens_better, row.screens_worse) == (sum(m < -own), sum(m > own))
             low = m.mean() - 4.302653 * stats.sem(m) if len(m) == 3 else np.nan
             np.testing.assert_allclose(row.over_screens_low, np.exp(low), 1e-5)
@@ -344,5 +345,5 @@ def test_the_table_has_each_ratio_in_its_row_and_column(studies):
 def test_the_widened_error_is_right_for_correlated_targets():
     rng = np.random.default_rng(0)
     values = rng.normal(0, 0.2**0.5, (4000, 1)) + rng.normal(0, 0.8**0.5, (4000, 10))
-    errors = np.array([Estimate.of(row).correlated(0.2).error for row in values])
+    errors = np.array([Estimate.of(row, 0.2).error for row in values])
     assert np.mean(errors**2) == pytest.approx(values.mean(1).var(), rel=0.07)

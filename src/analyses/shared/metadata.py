@@ -10,6 +10,7 @@ from ...methods.registry import ConfiguredMethod, find_focus
 from ...panels.panel import Panel
 from ...settings.methods import apply_labels
 from ...settings.study import StudySettings
+from ...study.statistics import TARGET_CORRELATION
 from ...terms import worded
 
 METADATA_FILE = "study.yaml"
@@ -23,6 +24,7 @@ class StudyMetadata:
     the screen and the panel were read, and `panel_notice` is a warning about the panel, or empty.
     `source` holds the settings of the screen and the panel, robid's `version`, the run's `tag`, the
     data's `citation` and `terms`, and the settings that were `changed` from their defaults.
+    `target_correlation` is what the intervals over targets allow for. Up to release 0.4 it was 0.
     """
 
     dataset: str
@@ -33,6 +35,7 @@ class StudyMetadata:
     notes: list[str] = field(default_factory=list)
     source: dict[str, Any] = field(default_factory=dict)
     panel_notice: str = ""
+    target_correlation: float = 0.0
 
     @property
     def changed(self) -> dict[str, str]:
@@ -76,8 +79,17 @@ class StudyMetadata:
         if "sha256" in source.get("panel", ()):
             source["panel"]["genes"] = sorted(panel.symbols.values())
         methods = apply_labels(methods, settings.method_labels)
-        notes, notice = panel.notes, panel.notice
-        return cls(dataset, panel.name, settings, methods, panel.simulated, notes, source, notice)
+        return cls(
+            dataset,
+            panel.name,
+            settings,
+            methods,
+            panel.simulated,
+            panel.notes,
+            source,
+            panel.notice,
+            TARGET_CORRELATION,
+        )
 
     @classmethod
     def parse(cls, text: bytes) -> "StudyMetadata":

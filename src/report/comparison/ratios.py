@@ -18,10 +18,6 @@ from ...study.statistics import EXACT, Estimate
 POOLED, SIMULATED = "pooled", "simulated"
 OK, NO_SHIFTS = "ok", "no shifts"
 MIN_SCREENS = 3  # with fewer, no interval over screens is given
-# The correlation between the log ratios of two targets, which share cells and knock-downs. It
-# cannot be estimated from one screen, so this is the mean over simulated screens: see
-# tests/benchmarks/coverage.py.
-CORRELATION = 0.05
 
 
 @dataclass(frozen=True)
@@ -185,10 +181,9 @@ def _count_targets(panels: Sequence[PairedErrors]) -> int:
 def _combine_screens(screens: Sequence[Sequence[Estimate]]) -> Estimate:
     """Return the mean log ratio over these screens, from the estimates of each screen's panels.
 
-    Its interval holds for just these screens, and is widened because targets share cells.
+    Its interval holds for just these screens.
     """
-    widened = ([panel.correlated(CORRELATION) for panel in panels] for panels in screens if panels)
-    return Estimate.of_independent([Estimate.of_dependent(panels) for panels in widened])
+    return Estimate.of_independent([Estimate.of_dependent(panels) for panels in screens if panels])
 
 
 def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:

@@ -23,24 +23,24 @@ from ...analyses.shared.words import (
 from ...analyses.statuses import INDEFINITE_NOTE, find_inflated_errors
 from ...methods.registry import ConfiguredMethod
 from ...study.split import MAIN_ROWS
+from ...study.statistics import TARGET_CORRELATION
 from ..headline import TERMINAL_WIDTH, list_warnings, wrap_paragraph
 from ..methods_text import list_references
 from ..page import fill_template
 from .differences import describe_differences, describe_other_versions
 from .display import format_ratios, pivot_by_study
-from .ratios import CORRELATION, NO_SHIFTS, POOLED, with_titles
+from .ratios import NO_SHIFTS, POOLED, with_titles
 from .screens import describe_shared_screens
 
 POOL_NOTE = (
-    "A pooled 95% interval is for these screens, and does not say what a new one would give. It "
-    "allows for targets that share cells, and covered the truth in 93% of simulated pools."
+    "A pooled 95% interval is for these screens, and does not say what a new one would give."
 )
 METHODS_TEXT = (
     "For each screen, a ratio is the geometric mean over targets of a method's error over that of "
-    "{focus}, with its 95% t interval. Below 1, the method is the better one. The pooled ratio is "
-    "the geometric mean over screens, after the studies of each screen were averaged. Its "
-    "standard error comes from those of the screens, widened for a correlation of {correlation:g} "
-    "between targets, with Satterthwaite's degrees of freedom. Nothing corrects "
+    "{focus}, with its 95% t interval, widened for a correlation of {correlation:g} between "
+    "targets. Below 1, the method is the better one. The pooled ratio is the geometric mean over "
+    "screens, after the studies of each screen were averaged. Its standard error comes from those "
+    "of the screens, with Satterthwaite's degrees of freedom. Nothing corrects "
     "for multiplicity. The worst case is the error under each target's hardest perturbation."
 )
 BY_SCREEN_NOTE = (
@@ -237,7 +237,7 @@ class ComparisonWords:
 
     def page(self, images: Mapping[str, bytes]) -> str:
         """Return the comparison's HTML page. `images` has the figures' files by file name."""
-        how = METHODS_TEXT.format(focus=self.prose, correlation=CORRELATION)
+        how = METHODS_TEXT.format(focus=self.prose, correlation=TARGET_CORRELATION)
         doubts = [
             f"{study.about.title}: {study.about.worded(doubt)}"
             for study in self.studies
