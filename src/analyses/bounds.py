@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import listing
+from ..methods.registry import ROB_ID_METHODS
 from ..shifts.linalg import Array
 from ..shifts.span import Span
 from ..study.draws import rng_for
@@ -72,7 +73,7 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     axes = {"method": outcome.names, "draw": draws}
     direct = np.flatnonzero(shifts.direct[first])
     span = experiment.draws.training.span
-    rob_id_names = {m.name for m in task.methods if m.method == "rob_id"} & set(outcome.names)
+    rob_id_names = {m.name for m in task.methods if m.method in ROB_ID_METHODS} & set(outcome.names)
     arrays = {"reference": experiment.draws.training.reference[0], "basis": span.padded_basis}
     arrays |= {"rank": span.rank, "identified": span.identified}
     arrays |= {f"coef {name}": task.fits[name].coef[0] for name in sorted(rob_id_names)}
@@ -186,7 +187,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
         other = measurements.frame("other_bounds", method=method.name)
         predictor = _calibrate_across_targets(direct, level) if len(direct) else other.head(0)
         for kind, by_draw in zip(KINDS, (predictor, other), strict=True):
-            if method.method == "rob_id" and by_draw["bound"].notna().any():
+            if method.method in ROB_ID_METHODS and by_draw["bound"].notna().any():
                 by_draw = by_draw.join(pd.concat(_compute_rob_id_terms(by_draw, method.name, fits)))
             else:
                 by_draw = by_draw.assign(gamma=np.nan, c_ker=np.nan, minimax_risk=np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..methods.registry import ConfiguredMethod
+from ..methods.registry import AUTO, ROB_ID_METHODS, ConfiguredMethod
 from ..study.evaluated_task import EvaluatedTask
 from ..study.fitting import BY_DRAW
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES
@@ -81,7 +81,8 @@ def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
     """Return a row for each of the method's settings, with its text and its place in the grid.
 
     The figure joins the settings of one `line`, in the order of `step`. Along a line only one
-    parameter varies: the last in alphabetical order.
+    parameter varies: the last in alphabetical order. Where that is `auto`, the setting has no place
+    among the numbers, and is a line of its own.
     """
     moving = max(method.grid, default="")
     rows = []
@@ -90,6 +91,8 @@ def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
         step = steps.get(repr(setting.get(moving)))
         line = "fixed" if step is None else method.describe({**setting, moving: "any"})
         text = method.describe(setting)
+        if method.method and setting.get(moving) == AUTO:
+            line = text
         rows.append((text, point == 0, _is_at_grid_edge(method, setting), line, step or 0))
     return pd.DataFrame(rows, columns=["setting", "fixed", "at_edge", "line", "step"])
 
@@ -98,14 +101,16 @@ def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bo
     """Return whether the setting has the smallest or the largest value of a numeric grid.
 
     A value that is also the limit of what is allowed does not count, since no grid could go
-    further.
+    further. Nor does a built-in method's `auto`, which is no number.
     """
     for name, grid in method.grid.items():
         allowed = method.description.settings.get(name)
         limits = {allowed.least, allowed.most} if allowed else {0, np.inf}
-        values = [*grid, method.fixed[name]]
-        numeric = all(isinstance(value, int | float) for value in values)
-        if numeric and setting[name] in {min(values), max(values)} - limits:
+        values: list[Any] = [*grid, method.fixed.get(name)]
+        if allowed:
+            values = [value for value in values if value not in (AUTO, None)]
+        numeric = values and all(isinstance(value, int | float) for value in values)
+        if numeric and setting.get(name) in {min(values), max(values)} - limits:
             return True
     return False
 
@@ -190,15 +195,20 @@ def describe_unseen_term_off(studies: Mapping[str, ResultTables], rule: str) -> 
 
 def _share_without_term(results: ResultTables, rule: str, method: ConfiguredMethod) -> float:
     """Return the share of the rule's choices with γ · C_ker = 0. It is 0 for all but Rob-ID."""
-    if method.method != "rob_id" or rule == "fixed" or "selected" not in results.tables:
+    if method.method not in ROB_ID_METHODS or rule == "fixed" or "selected" not in results.tables:
         return 0.0
-    off = [
-        method.describe(setting)
-        for setting in method.settings
-        if setting["gamma"] < np.inf and 0 in (setting["gamma"], setting["c_ker"])
-    ]
+    off = [method.describe(setting) for setting in method.settings if _is_term_off(setting)]
     is_off = results.table("selected")["setting"].isin(off)
     return _share_of_choices(results, rule, method.name, is_off)
+
+
+def _is_term_off(setting: Mapping[str, Any]) -> bool:
+    """Return whether a setting of Rob-ID switches off the term for unseen directions.
+
+    `auto` leaves it on, even though the estimate may be 0 in some draws.
+    """
+    gamma = setting.get("gamma_unseen", setting["gamma"])
+    return bool(gamma != np.inf and 0 in (gamma, setting["c_ker"]))
 
 
 def section(results: ResultTables) -> Section:

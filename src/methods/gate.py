@@ -73,8 +73,9 @@ class Gate:
     """Gated Rob-ID, fitted on each of D draws that share their controls.
 
     `single` has a component for each predictor, and each draw's `trained` one for each
-    perturbation. `miss` (D, d) is β^S less `ols`, the coefficients of OLS on the controls. A
-    component adds `miss` times the shift that it infers to the prediction of OLS.
+    perturbation. `ols` has the coefficients of OLS on the controls, and `miss` (D, d) is the causal
+    coefficients less those. The gate takes β^S plus the carry-over for the causal ones. A component
+    adds `miss` times the shift that it infers to the prediction of OLS.
     """
 
     whiten: Array
@@ -104,7 +105,7 @@ class Gate:
         """Return the first draw's predictions (n), with `base` in place of OLS for unshifted rows.
 
         Each component takes the shift that it infers off x, gives the rest to `base`, and adds
-        β^S times that shift.
+        the causal coefficients times that shift.
         """
         if len(x) > GATE_BLOCK_VALUES:
             blocks = slices(len(x), GATE_BLOCK_VALUES)

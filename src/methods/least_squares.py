@@ -58,6 +58,22 @@ def _is_clearly_definite(matrices: Array) -> bool:
     return True
 
 
+def add_ridge(moment: Array, penalty: Numbers) -> Array:
+    """Return the second moments whose error is that of `moment` plus `penalty` · ‖β‖².
+
+    An infinite penalty adds nothing here; `zero_where_infinite` gives its limit. The penalty is
+    diagonal, so the scaling in `least_squares` copes with any finite strength.
+    """
+    on_predictors = np.diag([1.0] * (moment.shape[-1] - 1) + [0.0])
+    return np.asarray(moment + as_matrices(np.where(np.isinf(penalty), 0, penalty)) * on_predictors)
+
+
+def zero_where_infinite(fitted: Fit, penalty: Numbers) -> Fit:
+    """Return the fit, with the limit β = 0 wherever the ridge `penalty` is infinite."""
+    limit = Fit(np.zeros(fitted.coef.shape[-1]), np.asarray(Status.OK))
+    return limit.where(np.isinf(penalty), fitted)
+
+
 def solve_penalised(base: Array, penalty: Array, strength: Numbers) -> Fit:
     """Return the least-squares fit for the second moments base + strength · penalty.
 

@@ -6,7 +6,9 @@ from functools import cached_property
 from importlib import import_module
 from itertools import product
 from math import inf
-from typing import Any, Literal
+from typing import Any, Final, Literal
+
+AUTO: Final = "auto"  # in place of a setting's number: estimate it from the training data
 
 
 @dataclass(frozen=True)
@@ -14,12 +16,16 @@ class Setting:
     """A built-in method's numeric parameter, which may range from `least` to `most`.
 
     `default` is its fixed value and `grid` the values to select from, unless a config gives others.
+    With `auto`, it may also be `AUTO`. An `optional` setting is off at 0 or None. If it is off by
+    default and a config leaves it so, it appears neither in the method's settings nor in tables.
     """
 
-    default: float
+    default: float | Literal["auto"] | None
     grid: tuple[float, ...] = ()
     least: float = 0
     most: float = inf
+    auto: bool = False
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,8 @@ class MethodDescription:
     """A built-in method. Its function `fit` is in the module of its name in `robid.methods`.
 
     `fit(training, **settings)` takes a batch of training draws. A setting may be an array that
-    broadcasts against the batch and the others, which fits a whole grid in one call.
+    broadcasts against the batch and the others, which fits a whole grid in one call. `AUTO` is
+    passed as it is, and never within an array.
 
     Attributes
     ----------
@@ -66,9 +73,10 @@ class MethodDescription:
         """The name of the function in its module."""
         return "make_regressor" if self.takes == "regressor" else "fit"
 
-    def __getitem__(self, setting: str) -> float:
-        """Return the default value of the setting with this name."""
-        return float(self.settings[setting].default)
+    def __getitem__(self, setting: str) -> Any:
+        """Return the default of the setting with this name: a float, `AUTO` or None."""
+        default = self.settings[setting].default
+        return float(default) if isinstance(default, int) else default
 
 
 # The built-in methods, in the order in which tables list them. Every start of Snakemake reads them,
@@ -88,7 +96,10 @@ METHODS = {
         "Anchor",
         "anchor regression",
         look=("#009E73", "^", "-"),
-        settings={"gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf))},
+        settings={
+            "gamma": Setting(50, (0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000, inf)),
+            "penalty": Setting(0, optional=True),
+        },
         source="Rothenhäusler, Meinshausen, Bühlmann and Peters (2021). Anchor regression: "
         "heterogeneous data meet causality. arXiv:1801.06229.",
     ),
@@ -114,16 +125,33 @@ METHODS = {
         "Rob-ID",
         look=("#D55E00", "o", "-"),
         settings={
-            "gamma": Setting(50, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 50, inf)),
-            "c_ker": Setting(1, (0, 0.03, 0.1, 0.3, 1, 3, inf)),
+            "gamma": Setting(
+                50, (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 50, inf), auto=True
+            ),
+            "c_ker": Setting(1, (0, 0.03, 0.1, 0.3, 1, 3, inf), auto=True),
+            "gamma_unseen": Setting(None, optional=True),
         },
         source="Kostin, Gnecco and Yang (2024). Achievable distributional robustness when the "
         "robust risk is only partially identified. NeurIPS, arXiv:2502.02710.",
     ),
+    "rob_id_auto": MethodDescription(
+        "Rob-ID auto",
+        look=("#DC267F", "H", "--"),
+        settings={
+            "gamma": Setting(AUTO, auto=True),
+            "c_ker": Setting(AUTO, auto=True),
+            "gamma_unseen": Setting(None, optional=True),
+        },
+        addition=True,
+    ),
     "rob_id_gate": MethodDescription(
         "Gated Rob-ID",
         look=("#117733", "*", "-"),
-        settings={"spread": Setting(400, most=1e12), "df": Setting(4, least=0.001, most=1e9)},
+        settings={
+            "spread": Setting(400, most=1e12),
+            "df": Setting(4, least=0.001, most=1e9),
+            "carry_over": Setting(0, most=1, auto=True, optional=True),
+        },
         takes="cells",
         addition=True,
     ),
@@ -167,6 +195,8 @@ METHODS = {
     ),
 }
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
+# These are one method with different defaults. The poster's claims are about the first alone.
+ROB_ID_METHODS = ("rob_id", "rob_id_auto")
 
 
 def load_fit_function(name: str) -> Callable[..., Any]:

@@ -120,6 +120,7 @@ class Predictor:
     - `shifts` (K, d) has the mean shift of each own perturbation, and `span` is their span.
     - `base` is the fitted regression for cells whose predictors were left alone.
     - `spread` and `df` are the gate's settings, kept so that a later default changes no prediction.
+      Its carry-over is always 0.
     """
 
     centre: SavedVector
@@ -150,7 +151,9 @@ class Predictor:
 
     def predict(self, x: Array) -> Array:
         """Return the predictions for rows (n, d) on the training scale. A row with NaN gets NaN."""
-        gate = build_gate(self.controls.second, self.shifts, self.span, self.spread, self.df)
+        gate = build_gate(
+            self.controls.second, self.shifts, self.span, self.spread, self.df, carry_over=0
+        )
         centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
         predictions = np.full(len(x), np.nan)
         if known.any():

@@ -6,11 +6,19 @@ from ..analyses.shared.metadata import StudyMetadata
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.words import SCALE_TITLES, join_names
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
-from ..methods.registry import METHODS, ConfiguredMethod
+from ..methods.registry import AUTO, METHODS, ConfiguredMethod
 from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
 
 SPAN_PHRASES = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATE_PHRASES = {"batch": "batch", "depth": "log total count"}
+AUTO_PHRASES = {
+    "gamma": "gamma as the strength of the largest training shift, assuming that a new shift is no "
+    "larger",
+    "c_ker": "c_ker from the identified coefficients, assuming that unseen effects are as large as "
+    "seen ones",
+    "carry_over": "carry_over as the causal share of the associations along the training shifts, "
+    "assuming the same share in other directions",
+}
 SELECTION_SENTENCES = {
     "fixed": "",
     "training": " In each draw, settings were then chosen from grids by five-fold "
@@ -57,13 +65,25 @@ def write_methods_paragraph(results: ResultTables) -> str:
         f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
         f"training perturbations' {SPAN_PHRASES[settings.span]} (found at level "
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
-        f"{methods}.{SELECTION_SENTENCES[settings.selection]} "
+        f"{methods}.{_describe_auto(metadata)}{SELECTION_SENTENCES[settings.selection]} "
         "Errors were averaged within and then over targets, and compared as geometric means of "
         f"their ratios, with 95% t intervals{widened} and no correction for multiplicity. "
         "Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
         f"perturbations, at the fixed settings.{made_by}"
     )
+
+
+def _describe_auto(metadata: StudyMetadata) -> str:
+    """Return the sentence on the built-in methods' settings that are `auto`, if there are any."""
+    settings = [setting for m in metadata.methods if m.method for setting in m.settings]
+    used = [
+        text for name, text in AUTO_PHRASES.items() if any(s.get(name) == AUTO for s in settings)
+    ]
+    if not used:
+        return ""
+    rules = "; ".join(used)
+    return f" Settings given as auto were estimated in each draw, by rules of robid's own: {rules}."
 
 
 def _describe_leak_correction(results: ResultTables) -> str:

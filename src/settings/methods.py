@@ -1,17 +1,17 @@
 """Turn `methods` and `method_settings` into the methods that a study runs."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, create_model
+from pydantic import Field, ValidationError, WrapValidator, create_model
 
 from ..errors import InputError, listing
 from ..files.paths import make_safe_name, require_file
-from ..methods.registry import DEFAULT_METHODS, METHODS, ConfiguredMethod
+from ..methods.registry import AUTO, DEFAULT_METHODS, METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
 from .config import Config
 
@@ -133,7 +133,15 @@ def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod
         defaults = {key: setting.grid for key, setting in METHODS[name].settings.items()}
         grid = defaults | {setting: grid.get(setting) for setting in given.get("grid", ())}
     del fixed["method"]
-    grid = {setting: [float(v) for v in values] for setting, values in grid.items() if values}
+    grid = {
+        setting: [value if value == AUTO else float(value) for value in values]
+        for setting, values in grid.items()
+        if values
+    }
+    for key, setting in METHODS[method].settings.items():
+        stays_zero = fixed[key] == setting.default == 0 and key not in grid
+        if setting.optional and (fixed[key] is None or stays_zero):
+            del fixed[key]
     return ConfiguredMethod(name, method, fixed, grid)
 
 
@@ -144,12 +152,26 @@ def _build_schema(method: str) -> type[Settings]:
     fields: dict[str, Any] = {"method": (str, method)}
     axes: dict[str, Any] = {}
     for name, setting in description.settings.items():
-        kind = Annotated[Number, Field(ge=setting.least, le=setting.most)]
+        kind: Any = Annotated[Number, Field(ge=setting.least, le=setting.most)]
+        if setting.auto:
+            kind = Annotated[kind, WrapValidator(_validate_number_or_auto)]
         fields[name] = (kind, description[name])
         axes[name] = (Levels[kind] | None, None)
     if axes and description.knows == "nothing":
         fields["grid"] = (create_model("Grid", __base__=Settings, **axes) | None, None)
     return create_model(method, __base__=Settings, **fields)
+
+
+def _validate_number_or_auto(value: Any, validate_number: Callable[[Any], float]) -> float | str:
+    """Return `auto` as it is, and any other value as a validated number."""
+    if isinstance(value, str) and value == AUTO:
+        return AUTO
+    try:
+        return validate_number(value)
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "float_parsing":
+            raise ValueError(f"a number or `{AUTO}` is needed") from None
+        raise
 
 
 def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:

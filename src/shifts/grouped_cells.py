@@ -60,6 +60,11 @@ class GroupedCells(Moments):
         """Return Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
         return np.asarray(self._shifted_sum(weights) - weights[1:].sum() * self.reference.second)
 
+    def iterate_shifted_seconds(self) -> Iterator[Array]:
+        """Yield G_e for each environment but the reference, without holding them all at once."""
+        for group in np.split(self.cells, self.starts[1:])[1:]:
+            yield group.T @ group / len(group)
+
     def shifted_variances(self, probes: Array) -> Array:
         """Return the variance along each row of `probes`, in each environment but the reference.
 

@@ -1,6 +1,6 @@
 """An environment as its size, mean and second moment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,6 +99,10 @@ class Moments:
     def excess(self, weights: Array) -> Array:
         """Return Δ = Σ w_e (G_e − G_0), which is what the shifts add to the second moment."""
         return _weighted_sum(weights, self.second - self.second[..., :1, :, :])
+
+    def iterate_shifted_seconds(self) -> Iterator[Array]:
+        """Yield G_e (..., d + 1, d + 1) for each environment but the reference, one at a time."""
+        yield from np.moveaxis(self.second, -3, 0)[1:]
 
     def shifted_variances(self, probes: Array) -> Array:
         """Return the variance along each row of `probes`, in each environment but the reference.

@@ -20,11 +20,13 @@ class Training:
     """The environments' moments (the reference first), their weights and the span of the shifts.
 
     `weights` has shape (..., environments), where (...) runs over the draws of a batch.
+    `span_source` says how the span was found: "mean", "second_moment" or "given".
     """
 
     moments: Moments
     weights: Array
     span: Span
+    span_source: str = "mean"
 
     @classmethod
     def of(
@@ -49,11 +51,11 @@ class Training:
             raise InputError(f"The span's alpha must lie between 0 and 1, not {alpha}.")
         w = environment_weights(moments.n, weights)
         if not isinstance(span, str):
-            return cls(moments, w, given_span(moments, w, span))
+            return cls(moments, w, given_span(moments, w, span), "given")
         if span not in ("mean", "second_moment"):
             raise InputError(f"span must be 'mean', 'second_moment' or an array, not {span!r}.")
         if np.isinf(moments.n).all():
-            return cls(moments, w, second_moment_span(moments, w, 0.0))
+            return cls(moments, w, second_moment_span(moments, w, 0.0), span)
         if span == "mean":
             return cls(moments, w, mean_span(moments, w, alpha))
         if reference_x is None:
@@ -61,22 +63,25 @@ class Training:
         first = (0,) * (w.ndim - 1)
         rng = rng or np.random.default_rng(0)
         level = resampled_noise_level(reference_x, moments.n[first], w[first], rng, alpha)
-        return cls(moments, w, second_moment_span(moments, w, level))
+        return cls(moments, w, second_moment_span(moments, w, level), span)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Training"]) -> "Training":
-        """Join the draws of several batches into one batch."""
+        """Join the draws of several batches, which have one `span_source`, into one batch."""
         span = Span(
             np.concatenate([part.span.frame for part in parts]),
             np.concatenate([part.span.rank for part in parts]),
             np.concatenate([part.span.identified for part in parts]),
         )
         moments = Moments.concatenate([part.moments for part in parts])
-        return cls(moments, np.concatenate([part.weights for part in parts]), span)
+        weights = np.concatenate([part.weights for part in parts])
+        return cls(moments, weights, span, parts[0].span_source)
 
     def __getitem__(self, index: Any) -> "Training":
         """Index the leading batch axes."""
-        return Training(self.moments[index], self.weights[index], self.span[index])
+        return Training(
+            self.moments[index], self.weights[index], self.span[index], self.span_source
+        )
 
     @property
     def d(self) -> int:

@@ -12,12 +12,13 @@ import numpy as np
 
 from ..methods.fit import (
     FIT_ARGUMENTS,
+    Fit,
     NotApplicableError,
     Status,
     encode_environments,
     raise_if_machine_failed,
 )
-from ..methods.registry import ConfiguredMethod, load_fit_function
+from ..methods.registry import AUTO, ConfiguredMethod, load_fit_function
 from ..methods.row_independence import require_independent_rows
 from ..shifts.linalg import Array, slices
 from ..shifts.moments import Moments, environment_weights
@@ -139,15 +140,16 @@ def fit_all(
 
 
 def _in_batches(experiments: Iterable[Experiment]) -> Iterator[list[Experiment]]:
-    """Yield the experiments in lists of neighbours whose training moments have the same shape.
+    """Yield the experiments in lists of neighbours with one shape of moments and one kind of span.
 
     A method fits a whole list in one call, so its overhead is paid once for each list.
     """
 
-    def shape(experiment: Experiment) -> tuple[int, ...]:
-        return experiment.draws.training.moments.mean.shape[1:]
+    def form(experiment: Experiment) -> tuple[tuple[int, ...], str]:
+        training = experiment.draws.training
+        return training.moments.mean.shape[1:], training.span_source
 
-    for _, alike in groupby(experiments, shape):
+    for _, alike in groupby(experiments, form):
         batch: list[Experiment] = []
         for experiment in alike:
             batch.append(experiment)
@@ -194,11 +196,32 @@ def fit_batch(
 def _fit_grid(method: ConfiguredMethod, training: Training) -> tuple[Array, Array]:
     """Fit a built-in linear method at all its settings, on a batch of draws.
 
-    Return the coefficients (S, D, d) and the status (S, D). The method gets each parameter on an
-    axis of its own, so that it works out only once what depends on a single parameter.
+    Return the coefficients (S, D, d) and the status (S, D). Settings that differ only in numbers
+    are fitted together, and a value such as `auto` is passed as it is.
     """
-    settings = method.settings
     fit = load_fit_function(str(method.method))
+    settings = method.settings
+    alike: dict[tuple[tuple[Any, ...], tuple[str, ...]], list[int]] = {}
+    for point, setting in enumerate(settings):
+        numeric = tuple(name for name in setting if setting[name] not in (AUTO, None))
+        others = tuple((name, value) for name, value in setting.items() if name not in numeric)
+        alike.setdefault((others, numeric), []).append(point)
+    coef = np.empty((len(settings), len(training.weights), training.d))
+    status = np.empty(coef.shape[:-1], np.int8)
+    for (others, numeric), points in alike.items():
+        numbers = [{name: settings[point][name] for name in numeric} for point in points]
+        coef[points], status[points] = _fit_numbers(partial(fit, **dict(others)), numbers, training)
+    return coef, status
+
+
+def _fit_numbers(
+    fit: Callable[..., Fit], settings: Sequence[Mapping[str, float]], training: Training
+) -> tuple[Array, Array]:
+    """Return what `_fit_grid` does, for settings that have a number for each of some parameters.
+
+    The method gets each parameter on an axis of its own, so that it works out only once what
+    depends on a single parameter.
+    """
     axes = {
         name: np.unique([s[name] for s in settings], return_inverse=True) for name in settings[0]
     }

@@ -6,7 +6,8 @@ of the predictors. A matrix M from `bounds.py` limits the test shift by E[AAᵀ]
 error under such a shift is the robust risk. Training data fit many models equally well
 (`equivalence.py`), so that risk is known only up to an interval (`risk.py`). `minimax.py` finds the
 coefficients whose interval has the lowest upper end. `calibration.py` adds error bounds from
-held-out perturbations. `robid.shifts` explains the other symbols.
+held-out perturbations, and `estimates.py` estimates the bounds from the training shifts.
+`robid.shifts` explains the other symbols.
 """
 
 from .bounds import check_bound, isotropic_bound, split_bound, subspace_bound

@@ -21,6 +21,15 @@ def check_number(value: object, name: str, *, finite: bool = False, most: float 
     return float(value)
 
 
+def check_number_or_auto(value: object, name: str, *, most: float = np.inf) -> float | None:
+    """Return None if `value` is "auto", and otherwise what `check_number` returns."""
+    if not isinstance(value, str):
+        return check_number(value, name, most=most)
+    if value != "auto":
+        raise InputError(f"{name} must be a number from 0 to {most:g} or 'auto', not {value!r}.")
+    return None
+
+
 def check_array(value: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
     """Return `value` as a new array of floats, or raise unless it is finite and has this shape."""
     try:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..shifts.linalg import Array, abs_diagonal
+from ..shifts.linalg import Array
 from ..shifts.span import Span, orthonormal
 from .bounds import check_bound, isotropic_bound, split_bound, subspace_bound
 from .checks import check_number
 from .equivalence import EquivalentModels
 from .risk import RiskInterval, risk_interval
-from .saddle import minimax_coef
+from .saddle import minimax_coef, pinned_minimax_coef
 
 # Two directions count as orthogonal if their cosine is at most this.
 ORTHOGONAL = 1e-10
@@ -77,18 +77,9 @@ class ExtendedBound:
         exposed = bool((np.abs(self.unlimited.T @ span.complement) > ORTHOGONAL).any())
         if self.unlimited.shape[1] == models.d:
             return span.identified.copy(), exposed
-        fixed = self.unlimited @ self.unlimited.T
-        free = np.eye(models.d) - fixed
-        gram, cross = moment[:-1, :-1], moment[:-1, -1]
-        # Build second moments whose error is L_0 along the free directions. Along B it is a
-        # separate quadratic with its minimum at β^S, which pins the coefficients there.
-        bowl = free @ gram @ free
-        bowl = bowl + (abs_diagonal(bowl).max() or 1.0) * fixed
-        loose = moment.copy()
-        loose[:-1, :-1] = bowl
-        loose[:-1, -1] = bowl @ span.identified + free @ (cross - gram @ span.identified)
-        coef, abstains = minimax_coef(loose, span, self.finite, models.c_ker)
-        return span.identified + free @ (coef - span.identified), exposed or bool(abstains)
+        free = np.eye(models.d) - self.unlimited @ self.unlimited.T
+        coef, abstains = pinned_minimax_coef(moment, span, self.finite, models.c_ker, free)
+        return coef, exposed or bool(abstains)
 
     def risk_interval(
         self, models: EquivalentModels, coef: Array, offset: float = 0.0

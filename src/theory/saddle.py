@@ -52,6 +52,29 @@ def minimax_coef(reference: Array, span: Span, bound: Array, c_ker: Numbers) -> 
     return identified + step, abstains
 
 
+def pinned_minimax_coef(
+    reference: Array, span: Span, bound: Array, c_ker: Numbers, free: Array
+) -> tuple[Array, Array]:
+    """Return what `minimax_coef` does, if β may differ from β^S only along some directions.
+
+    `free` (..., d, d) projects onto those directions, and `bound` lies within them. This is the
+    limit of a bound that grows infinite along all other directions.
+    """
+    d = free.shape[-1]
+    gram, cross = reference[..., :-1, :-1], reference[..., :-1, -1]
+    # Build second moments whose error is L_0 along the free directions. Along the others it is a
+    # separate quadratic with its minimum at β^S, which pins the coefficients there.
+    bowl = free @ gram @ free
+    size = abs_diagonal(bowl).max(-1)
+    bowl = bowl + as_matrices(np.where(size > 0, size, 1)) * (np.eye(d) - free)
+    slope = matvec(free, cross - matvec(gram, span.identified))
+    loose = np.zeros((*slope.shape[:-1], d + 1, d + 1))
+    loose[..., :-1, :-1] = bowl
+    loose[..., :-1, -1] = matvec(bowl, span.identified) + slope
+    coef, abstains = minimax_coef(loose, span, bound, c_ker)
+    return span.identified + matvec(free, coef - span.identified), abstains
+
+
 def _strongest_unseen(
     span: Span, bound: Array, reach: Array, exposure: Array
 ) -> tuple[Array, Array]:

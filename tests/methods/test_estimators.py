@@ -30,9 +30,10 @@ def test_clone_pickle_and_feature_names(cls):
     assert list(model.feature_names_in_) == list("abcd")
     assert clone(model).get_params() == model.get_params()
     restored = pickle.loads(pickle.dumps(model))
-    expected = (
-        model.intercept_ + X @ model.coef_ if cls in LINEAR else plain_gate(X, Y, LABELS, X)[0]
-    )
+    if cls in LINEAR:
+        expected = model.intercept_ + X @ model.coef_
+    else:
+        expected = plain_gate(X, Y, LABELS, X, model.carry_over)[0]
     np.testing.assert_allclose(restored.predict(frame), expected)
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame[list("dcba")])

@@ -14,9 +14,9 @@ from tests.support import ESTIMATORS, random_cells, random_model
 X, Y, LABELS = random_cells(1, 4, 2)
 
 
-def assert_equals_plain(x, y, labels, new, **settings):
-    model = GatedRobID(**settings).fit(x, y, labels)
-    predictions, weights = plain_gate(x, y, labels, new, **settings)
+def assert_equals_plain(x, y, labels, new, carry_over=0, **settings):
+    model = GatedRobID(carry_over=carry_over, **settings).fit(x, y, labels)
+    predictions, weights = plain_gate(x, y, labels, new, carry_over, **settings)
     np.testing.assert_allclose(model.predict(new), predictions, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(model.component_weights(new), weights, rtol=0, atol=1e-9)
     return model
@@ -29,6 +29,13 @@ def test_it_equals_the_plain_implementation(d):
         x, y, labels = random_cells(10 * d + perturbations, d, perturbations)
         knocked_down = x[:d] - 12 * np.eye(d)
         assert_equals_plain(x, y, labels, np.vstack([x, knocked_down, 30 * x[:5]]))
+
+
+@pytest.mark.parametrize("carry_over", ["auto", 0.3, 1])
+@pytest.mark.parametrize(("d", "perturbations"), [(1, 1), (3, 0), (3, 1), (5, 2), (2, 4)])
+def test_a_carry_over_equals_the_plain_implementation(d, perturbations, carry_over):
+    x, y, labels = random_cells(d + perturbations, d, perturbations)
+    assert_equals_plain(x, y, labels, np.vstack([x, x[:d] - 12 * np.eye(d)]), carry_over)
 
 
 @pytest.mark.parametrize(("spread", "df"), [(0, 4), (3, 0.5), (1e4, 30), (400, 1000)])
@@ -44,10 +51,11 @@ def test_without_a_span_the_training_perturbations_are_no_components():
 
 @pytest.mark.parametrize("extra", ["constant", "copy", "sum", "shifted only"])
 @pytest.mark.parametrize("df", [4, 1e9])
-def test_it_is_finite_for_degenerate_predictors_and_far_rows(extra, df):
+@pytest.mark.parametrize("carry_over", [0, "auto"])
+def test_it_is_finite_for_degenerate_predictors_and_far_rows(extra, df, carry_over):
     columns = {"constant": 0 * Y, "copy": X[:, 0], "sum": X[:, 0] + X[:, 1]}
     wide = np.c_[X, columns.get(extra, LABELS == "p0")]
-    model = GatedRobID(df=df).fit(wide, Y, LABELS)
+    model = GatedRobID(df=df, carry_over=carry_over).fit(wide, Y, LABELS)
     assert np.mean((Y - model.predict(wide)) ** 2) < Y.var()
     shift = wide[LABELS == "p0"].mean(0) - model.centre_[:-1]
     directions = np.vstack([np.eye(5), wide[:5], shift, -shift])
@@ -87,6 +95,7 @@ def test_it_beats_every_linear_method_on_its_own_mixture():
     shifts = np.vstack([np.zeros(d), widths, a / 2])[which] * rng.standard_normal((n, 1)) * scale
     x, y = cells(shifts + (which == d + 1)[:, None] * a, scale)
     models = {name: getattr(methods, name)().fit(*train) for name in ESTIMATORS}
+    models["GatedRobID"] = GatedRobID(carry_over=0).fit(*train)
     models["the best in hindsight"] = OLS().fit(x, y)
     errors = {name: np.mean((y - model.predict(x)) ** 2) for name, model in models.items()}
     assert errors.pop("GatedRobID") < min(errors.values())
@@ -103,14 +112,27 @@ def test_the_weights_name_the_gene_that_was_knocked_down(form):
     assert set(weights.columns[5:]) == {"trained on p0", "trained on p1"}
 
 
-@pytest.mark.parametrize("options", [{"spread": -1}, {"spread": np.inf}, {"df": 0}, {"df": np.inf}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"spread": -1},
+        {"spread": np.inf},
+        {"df": 0},
+        {"df": np.inf},
+        *({"carry_over": value} for value in (-0.1, 1.1, "Auto", None)),
+    ],
+)
 def test_a_bad_setting_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be (a number from|above)"):
         GatedRobID(**options).fit(X, Y, LABELS)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_least_squares_as_the_base_is_the_gate_without_one(seed):
+@pytest.mark.parametrize("carry_over", [0, 0.5, "auto"])
+def test_least_squares_as_the_base_is_the_gate_without_one(seed, carry_over):
     x, y, labels = random_cells(seed, 1 + seed, 3)
-    plain, based = (GatedRobID(base=base).fit(x, y, labels) for base in (None, LinearRegression()))
+    plain, based = (
+        GatedRobID(base=base, carry_over=carry_over).fit(x, y, labels)
+        for base in (None, LinearRegression())
+    )
     np.testing.assert_allclose(based.predict(3 * x), plain.predict(3 * x), rtol=1e-9, atol=1e-9)

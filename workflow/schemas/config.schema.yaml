@@ -650,7 +650,7 @@ properties:
     title: Compare Tags
     type: array
   methods:
-    default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_gate, rob_id_gene, rob_id_adapt]
+    default: [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_auto, rob_id_gate, rob_id_gene, rob_id_adapt]
     items: {minLength: 1, type: string}
     maxItems: 10000
     minItems: 1

@@ -68,7 +68,7 @@ class Ridge(MomentRegressor):
 
 
 class AnchorRegression(MomentRegressor):
-    """Minimise Σ w_e L_e(β) + (γ − 1) Σ w_e (mean residual in e)².
+    """Minimise Σ w_e L_e(β) + (γ − 1) Σ w_e (mean residual in e)² + λ‖β‖².
 
     L_e is the mean squared error in environment e. `MomentRegressor` lists the attributes.
 
@@ -78,6 +78,9 @@ class AnchorRegression(MomentRegressor):
         γ from 0 to inf. 1 is OLS, and inf fits the environments' means first.
     weights
         w_e is the environment's share of the "cells", or "uniform".
+    penalty
+        λ from 0 to inf, on the scale of `Ridge`, which is this method at γ = 1. An infinite λ gives
+        β = 0 at any γ.
 
     References
     ----------
@@ -86,10 +89,18 @@ class AnchorRegression(MomentRegressor):
     """
 
     _method = "anchor"
+    penalty = 0.0  # an earlier release's pickle has none
 
-    def __init__(self, gamma: float = anchor.METHOD["gamma"], weights: str = "cells") -> None:
+    def __init__(
+        self,
+        gamma: float = anchor.METHOD["gamma"],
+        weights: str = "cells",
+        *,
+        penalty: float = anchor.METHOD["penalty"],
+    ) -> None:
         self.gamma = gamma
         self.weights = weights
+        self.penalty = penalty
 
 
 class DRIG(MomentRegressor):

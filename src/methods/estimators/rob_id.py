@@ -8,14 +8,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...errors import InputError
 from ...shifts.grouped_cells import GroupedCells
-from ...shifts.span import Span
 from ...shifts.training import Training
-from ...theory.checks import check_array
+from ...theory.checks import check_array, check_number_or_auto
 from ...theory.equivalence import EquivalentModels
+from ...theory.estimates import estimate_c_ker, estimate_gamma
 from ...theory.extended_bound import ExtendedBound
 from ...theory.risk import Certificate
 from .. import rob_id
 from ..fit import Fit, Status
+from ..registry import AUTO
 from .base import MomentRegressor
 
 
@@ -30,15 +31,19 @@ class RobID(MomentRegressor):
     Parameters
     ----------
     gamma
-        The test shift obeys E[AAᵀ] ⪯ γI, unless one of the next three says otherwise.
+        The test shift obeys E[AAᵀ] ⪯ γI, unless one of the next three says otherwise. "auto"
+        takes the strength of the largest training shift, and so assumes that a new shift is no
+        larger. It cannot be combined with `shift_bound`.
     gamma_unseen
-        A separate strength for the directions outside the training span.
+        A separate strength for the directions outside the training span. It is always a number.
     subspace
         d × k directions to which the test shift, of strength γ, is confined.
     shift_bound
         Any positive semi-definite d × d matrix in place of γI.
     c_ker
-        A bound on the norm of the causal coefficients outside the training span.
+        A bound on the norm of the causal coefficients outside the training span. "auto" takes
+        ‖β^S‖ · √((d − q) / q) for a span of rank q, or 0 without a span, and so assumes that unseen
+        effects are as large as seen ones. It cannot be combined with `c`.
     c
         A bound on their whole norm. It replaces `c_ker`.
     span
@@ -52,6 +57,10 @@ class RobID(MomentRegressor):
 
     Attributes
     ----------
+    gamma_ : float or None
+        The γ that was used, whether given or estimated. None if `shift_bound` took its place.
+    c_ker_ : float
+        The C_ker that was used, whether given, estimated or derived from `c`.
     span_ : ndarray of shape (d, q)
         An orthonormal basis of the training shifts.
     span_by_feature_ : DataFrame
@@ -63,7 +72,9 @@ class RobID(MomentRegressor):
     risk_interval_ : RiskInterval
         The smallest and largest robust risk of `coef_` over the models that fit.
     minimax_risk_ : float
-        The upper end of that interval. No predictor has a lower one.
+        The upper end of that interval. No predictor has a lower one. It holds only as far as the
+        bounds do. With "auto", it assumes that a new shift is no larger than those in training, and
+        that unseen effects are as large as seen ones. Training data can confirm neither.
     model_p_value_ : float
         Of Sargan's test that one β^S explains every environment's mean shift. Below 0.001, `fit`
         warns. NaN unless there are more perturbations than the span has directions.
@@ -85,8 +96,8 @@ class RobID(MomentRegressor):
 
     def __init__(
         self,
-        gamma: float = rob_id.METHOD["gamma"],
-        c_ker: float = rob_id.METHOD["c_ker"],
+        gamma: float | str = rob_id.METHOD["gamma"],
+        c_ker: float | str = rob_id.METHOD["c_ker"],
         *,
         c: float | None = None,
         gamma_unseen: float | None = None,
@@ -135,23 +146,41 @@ class RobID(MomentRegressor):
 
     def _solve(self, training: Training) -> Fit:
         """Return the minimax fit, and store the equivalent models, the bound and the risks."""
-        c_ker = self.c_ker if self.c is None else None
-        self.models_ = EquivalentModels.of(training, c_ker=c_ker, c=self.c)
-        self._fitted_bound = bound = self._build_bound(training.span, training.d)
+        self.models_ = self._build_models(training)
+        self.c_ker_ = self.models_.c_ker
+        self.gamma_, bound = self._build_bound(training)
+        self._fitted_bound = bound
         self.shift_bound_ = bound.matrix
         coef, self.abstains_ = bound.minimiser(self.models_)
         self.risk_interval_ = bound.risk_interval(self.models_, coef)
         self.minimax_risk_ = self.risk_interval_.upper
         return Fit(coef, np.asarray(Status.ABSTAINS if self.abstains_ else Status.OK))
 
-    def _build_bound(self, span: Span, d: int) -> ExtendedBound:
-        """Return the bound on the test shift that this estimator's parameters describe."""
+    def _build_models(self, training: Training) -> EquivalentModels:
+        """Return the models that fit the training data, within the bound `c_ker` or `c`."""
+        if self.c is not None:
+            if self.c_ker == AUTO:
+                raise InputError("c takes the place of c_ker. Give c or c_ker='auto', not both.")
+            return EquivalentModels.of(training, c=self.c)
+        given = check_number_or_auto(self.c_ker, "c_ker")
+        c_ker = float(estimate_c_ker(training)) if given is None else given
+        return EquivalentModels.of(training, c_ker=c_ker)
+
+    def _build_bound(self, training: Training) -> tuple[float | None, ExtendedBound]:
+        """Return γ, and the bound on the test shift that this estimator's parameters describe."""
         if sum(x is not None for x in (self.shift_bound, self.subspace, self.gamma_unseen)) > 1:
             raise InputError("Give at most one of shift_bound, subspace and gamma_unseen.")
         if self.shift_bound is not None:
-            return ExtendedBound.of(self.shift_bound, d)
+            if self.gamma == AUTO:
+                raise InputError(
+                    "shift_bound takes the place of gamma. Give shift_bound or gamma='auto', "
+                    "not both."
+                )
+            return None, ExtendedBound.of(self.shift_bound, training.d)
+        given = check_number_or_auto(self.gamma, "gamma")
+        gamma = float(estimate_gamma(training)) if given is None else given
         if self.subspace is not None:
-            return ExtendedBound.subspace(self.gamma, self.subspace, d)
+            return gamma, ExtendedBound.subspace(gamma, self.subspace, training.d)
         if self.gamma_unseen is not None:
-            return ExtendedBound.split(self.gamma, self.gamma_unseen, span)
-        return ExtendedBound.isotropic(self.gamma, d)
+            return gamma, ExtendedBound.split(gamma, self.gamma_unseen, training.span)
+        return gamma, ExtendedBound.isotropic(gamma, training.d)
