@@ -27,6 +27,7 @@ repeats: 10
 weights: cells
 scale: log1p
 adjust: [] # any of batch, depth
+planted_effect: 0 # add causal effects of this size to the predicted gene
 span: mean
 span_alpha: 0.01
 
@@ -50,9 +51,12 @@ coverage:
   repeats: 20
 sensitivity:
   adjust: [none, batch, depth]
+  predictors: [3, 8]
   scale: [log1p, sqrt, linear]
   training_cells: [10, 20, 50]
   weights: [cells, uniform]
+planted:
+  sizes: [0, 0.1, 0.25, 0.5]
 
 # These change no number.
 shards: auto

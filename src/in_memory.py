@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 from . import pipeline
 from .analyses.shared.metadata import StudyMetadata
 from .analyses.shared.result_tables import ResultTables
-from .methods.registry import load_fit_function, select_side_methods
+from .methods.registry import load_fit_function
 from .settings.study import Design
 from .study.cells import Cells
 from .study.experiment import make_experiments
@@ -55,7 +55,7 @@ def _run_in_order(metadata: StudyMetadata, cells: Cells, cores: int) -> ResultTa
     )
     tables = pipeline.summarise(metadata, cells, tasks, rows, cores)
     side_rows = pipeline.rank_side_studies(
-        cells, tasks, lambda name: {}, select_side_methods(methods), settings, cores
+        cells, tasks, lambda name: {}, settings.select_methods(methods), settings, cores
     )
     tables |= pipeline.summarise(metadata, cells, tasks, side_rows, cores, side=True)
     return ResultTables(metadata, tables)

@@ -15,7 +15,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .methods.registry import ConfiguredMethod
+from .methods.registry import ConfiguredMethod, select_side_methods
 from .parallel import map_in_forks
 from .settings.config import Figures
 from .settings.study import Design, Splitting, StudySettings
@@ -164,26 +164,27 @@ def rank_side_studies(
     from .analyses.shared.rows import join_rows, measure_task, with_constant
     from .study.evaluated_task import EvaluatedTask
 
-    to_fit = [method for method in methods if method.method or method.code]
     variants = side_variants(settings.part(Design), settings, cells.covariates) if methods else []
     measures = collect_definitions("measure_side")
 
     def side_study(variant: DesignVariant) -> dict[str, Rows]:
         """Fit and measure the sampled tasks under one design, and return their rows."""
         drawn = list(make_experiments(cells, tasks.sampled, [variant]))
-        if not drawn:
+        in_study = methods if variant.study == "planted" else select_side_methods(methods)
+        if not (drawn and in_study):
             return {}
+        to_fit = [method for method in in_study if method.method or method.code]
         fits = {}
         for name, fitted_here in fit_all(drawn, to_fit, tasks.sample).items():
             either = {**fitted_here, **fits_of(name)}
-            fits[name] = {method.name: either[method.name] for method in methods}
-        choices = {m.name: keep_fixed(f[m.name].complete for f in fits.values()) for m in methods}
+            fits[name] = {method.name: either[method.name] for method in in_study}
+        choices = {m.name: keep_fixed(f[m.name].complete for f in fits.values()) for m in in_study}
 
         def measured(experiment: Experiment) -> dict[str, Rows]:
             """Return the analyses' rows for one experiment of this side study."""
             regimes = classify_shifts(experiment, settings)
             fitted = fits[experiment.name]
-            task = EvaluatedTask(experiment, regimes, fitted, methods, settings, choices)
+            task = EvaluatedTask(experiment, regimes, fitted, in_study, settings, choices)
             return measure_task(task, measures)
 
         # Use a copy of each experiment, so that what measuring caches on it is freed after.
@@ -206,7 +207,7 @@ def summarise(
     These are the main study's tables, or with `side` those of the side studies.
     """
     from .analyses import collect_definitions
-    from .analyses.shared.measurements import StudyMeasurements, with_symbols
+    from .analyses.shared.measurements import StudyMeasurements, mark_if_planted, with_symbols
     from .analyses.shared.rows import join_rows
     from .tables import encode_table
 
@@ -214,10 +215,11 @@ def summarise(
 
     def files_of(tabulate: Callable[[StudyMeasurements], Mapping[str, Table]]) -> dict[str, bytes]:
         """Make one analysis's tables, and return each file's bytes by its name."""
-        return {
-            name: encode_table(name, with_symbols(table, cells), metadata.simulated)
-            for name, table in tabulate(measurements).items()
-        }
+        files = {}
+        for name, table in tabulate(measurements).items():
+            table = mark_if_planted(with_symbols(table, cells), metadata.settings.planted_effect)
+            files[name] = encode_table(name, table, metadata.simulated)
+        return files
 
     makers = collect_definitions("tabulate_side" if side else "tabulate")
     is_large = sum(table.nbytes for table in measurements.rows.values()) > LARGE_ROWS

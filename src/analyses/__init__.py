@@ -36,6 +36,7 @@ ANALYSES = (
     "own_shifts",
     "curves",
     "comparisons",
+    "planted",
     "worst_case",
     "claims",
     "sensitivity",
@@ -83,6 +84,7 @@ def list_figures_not_run(settings: SideStudies, methods: Sequence[ConfiguredMeth
     runs = {
         "coverage": settings.coverage and select_side_methods(methods),
         "sensitivity": has_levels and select_side_methods(methods),
+        "planted": settings.planted,
         "paths": any(len(method.settings) > 1 for method in methods),
     }
     return {name for name, is_run in runs.items() if not is_run}

@@ -29,7 +29,7 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     """Return one target's mean errors when training on k perturbations, for the coverage study.
 
     Errors are averaged over all regimes, because a larger k is meant to move shifts from one regime
-    to the other. A variant of the sensitivity study gives no rows.
+    to the other. A variant of another side study gives no rows.
     """
     k = task.experiment.variant.perturbations
     if not k:
@@ -74,7 +74,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     ]
     reasons = {
         variant.level: explain_unranked_in(variant, measurements)
-        for variant in list_variants(measurements, coverage=True)
+        for variant in list_variants(measurements, "coverage")
     }
     names = [method.name for method in select_side_methods(measurements.about.methods)]
     levels = [list(reasons), KINDS, SHIFT_SUBSETS, names]

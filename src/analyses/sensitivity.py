@@ -1,4 +1,4 @@
-"""Does the ranking survive another choice of adjustment, scale, training cells or weights?"""
+"""Does the ranking survive another choice of adjustment, predictors, scale, cells or weights?"""
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ ERROR_COLUMNS = [
 def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
     """Return one target's draws, the state of its fits and its errors, under one variant.
 
-    The coverage study uses the rows on draws and fits too, but measures its own errors.
+    The other side studies use these rows too, but the coverage study measures its own errors.
     """
     experiment = task.experiment
     fits = task.fits
@@ -52,25 +52,25 @@ def measure_side(task: EvaluatedTask) -> dict[str, Rows]:
         "side_draws": long({"span_rank": ranks}, cells_left_out=left_out),
         "side_trained_on": long({"label": np.unique(experiment.draws.trained_on)}),
     }
-    if not task.experiment.variant.perturbations:
+    if experiment.variant.study != "coverage":
         rows["side_errors"] = average_errors(task, "fixed")
     return rows
 
 
-def list_variants(measurements: StudyMeasurements, coverage: bool) -> list[DesignVariant]:
-    """Return the variants of the coverage study if `coverage`, or else of the sensitivity study."""
+def list_variants(measurements: StudyMeasurements, study: str) -> list[DesignVariant]:
+    """Return the variants of one side study, such as "coverage", or none if it has no method."""
     settings = measurements.about.settings
-    if not select_side_methods(measurements.about.methods):
+    if study != "planted" and not select_side_methods(measurements.about.methods):
         return []
     all_variants = side_variants(settings.part(Design), settings, measurements.cells.covariates)
-    return [variant for variant in all_variants if bool(variant.perturbations) == coverage]
+    return [variant for variant in all_variants if variant.study == study]
 
 
 def explain_unranked_in(variant: DesignVariant, measurements: StudyMeasurements) -> dict[str, str]:
     """Return, by method, why a method has no results under this variant of the design."""
     fits = measurements.frame("side_fits", ["variant"], variant=variant.name)
     if fits.empty:
-        return {method.name: NO_TASK for method in select_side_methods(measurements.about.methods)}
+        return {method.name: NO_TASK for method in measurements.about.methods}
     lacking = fits[~fits["complete"]]
     return dict(zip(lacking["method"], "unranked: " + lacking["message"], strict=True))
 
@@ -80,10 +80,11 @@ def _compute_dropped_share(variant: DesignVariant, measurements: StudyMeasuremen
     design = variant.design
     planned = 0
     for target, order in measurements.tasks.sampled.items():
-        genes = [*order[: design.predictors], target]
-        planned += len(wanted_labels(measurements.cells, genes, design.train_on))
+        if len(order) >= design.predictors:
+            genes = [*order[: design.predictors], target]
+            planned += len(wanted_labels(measurements.cells, genes, design.train_on))
     trained_on = measurements.frame("side_trained_on", ["variant"], variant=variant.name)
-    return 1 - len(trained_on) / planned
+    return 1 - len(trained_on) / planned if planned else np.nan
 
 
 def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
@@ -92,7 +93,7 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
     parts = []
     names_by_role = names_by_built_in(measurements.about.methods)
     verdicts = []
-    for variant in list_variants(measurements, coverage=False):
+    for variant in list_variants(measurements, "sensitivity"):
         errors = measurements.frame("side_errors", ERROR_COLUMNS, variant=variant.name)
         draws = measurements.frame("side_draws", DRAW_COLUMNS, variant=variant.name)
         table = tabulate_ranking(errors, names, explain_unranked_in(variant, measurements))
@@ -193,7 +194,7 @@ FIGURES = {
         "sensitivity",
         draw_sensitivity,
         "Mean rank at the fixed settings when one choice of the protocol changes. The other "
-        "scales keep each gene's spread in the controls, and the predictors stay the same. "
+        "scales keep each gene's spread in the controls. Predictors come from the same ranking. "
         "DRIG's ranks include its indefinite fits, whose share is in sensitivity.tsv.",
     ),
 }

@@ -10,6 +10,7 @@ from ..study.selection import TIE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
 from .claims import CONTRADICTED, MIN_TARGETS, SUPPORTED, compute_held_out_share, list_empty_regimes
 from .comparisons import compute_regret, divide_by_best
+from .planted import describe_lead
 from .selection import describe_unseen_term_off
 from .sensitivity import find_reversal_verdicts
 from .shared.charts import draw_heat_map, find_centres
@@ -53,6 +54,7 @@ def write_answers(results: ResultTables) -> dict[str, str]:
         "Lowest error": _describe_lowest_errors(results, errors),
         WORST_CASE: _describe_worst_case(results, errors),
         "Safest overall": _describe_safest(results, errors),
+        "With true effects": describe_lead(results),
         "Main doubt": next(_list_doubts(results, errors)),
     }
     return {question: answer for question, answer in answers.items() if answer}

@@ -21,8 +21,9 @@ TERMINAL_WIDTH = 100
 COLUMN_WIDTH = 18
 MAX_QUIET_NO_SPAN_SHARE = 0.2  # if more of the draws showed no shift, there is a warning
 NOT_CHECKED = (
-    "Not checked: whether this survives another scale, number of training cells, weighting or "
-    "adjustment, or training on more perturbations. A full run adds those side studies."
+    "Not checked: whether this survives planted effects, another scale, number of predictors or "
+    "of training cells, weighting or adjustment, or training on more perturbations. A full run "
+    "adds those side studies."
 )
 
 
@@ -40,7 +41,7 @@ def write_headline(results: ResultTables) -> str:
         *describe_unseen_term_off({"": results}, results.selection),
     ]
     closing = [metadata.worded(remark) for remark in remarks if remark]
-    if mark := results.mark(metadata.uninformed_methods, simulated=False):
+    if mark := results.mark(metadata.uninformed_methods, data=False):
         closing.append(mark)
     if changed := ", ".join(f"{key}={value}" for key, value in metadata.changed.items()):
         closing.append(f"Not at the default: {changed}")

@@ -1,10 +1,13 @@
 """The settings that decide a study's numbers, grouped by the first stage that reads them."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..methods.registry import ConfiguredMethod, select_side_methods
 from .base import Count, Levels, Number, OneOrMore, Seed, Settings, Share, Text, Whole
 
 MAX_PREDICTORS = 30
@@ -20,6 +23,7 @@ Selection = Literal["fixed", "training", "cross_target", "oracle"]
 SELECTIONS: tuple[str, ...] = get_args(Selection)
 Alpha = Annotated[Number, Field(ge=0.0001, le=0.5)]
 Strength = Annotated[Number, Field(ge=0.001, le=1)]
+EffectSize = Annotated[Number, Field(ge=0, le=100)]
 
 
 def _parse_adjustment(value: Any) -> Any:
@@ -46,6 +50,7 @@ class Design(Settings):
     weights: Weights = "cells"
     scale: Scale = "log1p"
     adjust: Adjustment = ()
+    planted_effect: EffectSize = 0.0
     span: Literal["mean", "second_moment"] = "mean"
     span_alpha: Alpha = 0.01
     strengths: Levels[Strength] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -73,21 +78,39 @@ class Coverage(Settings):
 class Sensitivity(Settings):
     """The levels to try of each field of `Design`, one field at a time."""
 
-    switches = ("adjust", "scale", "training_cells", "weights")
+    switches = ("adjust", "predictors", "scale", "training_cells", "weights")
 
     adjust: Levels[Adjustment] | None = ((), ("batch",), ("depth",))
+    predictors: Levels[Predictors] | None = (3, 8)
     scale: Levels[Scale] | None = ("log1p", "sqrt", "linear")
     training_cells: Levels[TrainingCells] | None = (10, 20, 50)
     weights: Levels[Weights] | None = ("cells", "uniform")
 
 
+class Planted(Settings):
+    """The sizes of the causal effects to plant, each in place of `planted_effect`."""
+
+    sizes: Levels[EffectSize] = (0.0, 0.1, 0.25, 0.5)
+
+
 class SideStudies(Settings):
     """The other designs under which the fixed settings are tried."""
 
-    switches = ("coverage", "sensitivity")
+    switches = ("coverage", "sensitivity", "planted")
 
     coverage: Coverage | None = Field(default_factory=Coverage)
     sensitivity: Sensitivity | None = Field(default_factory=Sensitivity)
+    planted: Planted | None = Field(default_factory=Planted)
+
+    def select_methods(self, methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
+        """Return the methods that any of these side studies runs, each without its grid.
+
+        The study of planted effects runs all that have no extra knowledge. It tests on few cells,
+        so it can afford those that the other two leave out as slow.
+        """
+        if self.planted:
+            return [replace(method, grid={}) for method in methods if not method.informed]
+        return select_side_methods(methods) if self.coverage or self.sensitivity else []
 
 
 class Splitting(Settings):

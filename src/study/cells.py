@@ -42,6 +42,11 @@ class Perturbations:
     aims: list[list[str]]
     pooled: list[str]
 
+    def take(self, labels: Sequence[int]) -> "Perturbations":
+        """Return only these labels, which are then numbered anew."""
+        lists: list[list[Any]] = [self.labels, self.sizes, self.aims, self.pooled]
+        return Perturbations(*([values[label] for label in labels] for values in lists))
+
     @cached_property
     def starts(self) -> Array:
         """The row at which each label's cells start, followed by the total number of cells."""
@@ -255,11 +260,8 @@ class Cells:
 
     def only_controls(self) -> "Cells":
         """Return the control cells alone, on the stored log scale and without adjustment."""
-        stored = self.perturbations
         rows = self.perturbations.rows(0)
-        controls = Perturbations(
-            stored.labels[:1], stored.sizes[:1], stored.aims[:1], stored.pooled[:1]
-        )
+        controls = self.perturbations.take([0])
         return Cells(self.panel, controls, self.stored, self.covariates[rows], kept=rows)
 
     def is_logged(self, genes: Sequence[str]) -> bool:

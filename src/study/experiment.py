@@ -13,6 +13,7 @@ from ..shifts.span import Span
 from .cells import Cells, NotAdjustableError
 from .draws import Draws, make_draws, on_all_cells
 from .held_out import HeldOut, Shifts, curves_of, shifts_of
+from .planting import keep_predictor_shifts, plant_effects
 from .variants import DesignVariant, distinct_variants
 
 
@@ -21,7 +22,7 @@ class Experiment:
     """One task under one design, with its training draws and its test shifts.
 
     `stored` has the cells on the log scale and without adjustment. `cells` has them on the
-    variant's scale and with its adjustment.
+    variant's scale, with its adjustment and with any planted effects.
 
     It is quick to set up again from the cells, so no stage stores it.
     """
@@ -86,8 +87,9 @@ def make_experiments(
     """Yield an experiment for each distinct variant and each target in `orders`.
 
     `orders` has each target's predictors, the best first. A task without training draws is left
-    out. If the cells do not allow a design's scale or adjustment, that is an error for the main
-    design, whereas a side study leaves those experiments out.
+    out, and so is one with fewer predictors than the sensitivity study asks for. If the cells do
+    not allow a design's scale or adjustment, that is an error for the main design, whereas a side
+    study leaves those experiments out.
     """
     for variant in distinct_variants(variants):
         design = variant.design
@@ -98,6 +100,8 @@ def make_experiments(
                 continue
             raise
         for target, order in orders.items():
+            if variant.study == "sensitivity" and len(order) < design.predictors:
+                continue
             genes = (*order[: design.predictors], target)
             stored = cells.for_target(target)
             if design.scale != "log1p" and not stored.is_logged(genes):
@@ -108,5 +112,8 @@ def make_experiments(
                     "large to be on that scale. Set scale=log1p, which takes them as they are."
                 )
             in_use = scaled if stored is cells else stored.view(design.scale, design.adjust)
+            if variant.study == "planted":
+                in_use = keep_predictor_shifts(in_use, genes, design)
+            in_use = plant_effects(in_use, genes, design)
             if draws := make_draws(in_use, genes, variant):
                 yield Experiment(variant, target, genes[:-1], stored, in_use, draws)

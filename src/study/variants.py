@@ -8,6 +8,7 @@ from .cells import Covariates
 
 MAIN = "main"  # the name of the main design's variant
 COVERAGE = "perturbations"  # the factor that the coverage study varies
+PLANTED = "planted_effect"  # the factor that the study of planted effects varies
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,12 @@ class DesignVariant:
     design: Design
     name: str = MAIN
     factor: str = ""
-    level: str | int = ""
+    level: str | float = ""
+
+    @property
+    def study(self) -> str:
+        """The side study that it belongs to, by its key in the config, or else "main"."""
+        return {"": MAIN, COVERAGE: "coverage", PLANTED: "planted"}.get(self.factor, "sensitivity")
 
     @property
     def perturbations(self) -> int:
@@ -32,7 +38,7 @@ class DesignVariant:
 def side_variants(
     main: Design, studies: SideStudies, covariates: Covariates
 ) -> list[DesignVariant]:
-    """Return the designs of the sensitivity study, and then those of the coverage study."""
+    """Return the designs of the sensitivity study, the coverage study and the planted effects."""
     variants = []
     for factor, levels in sorted(studies.sensitivity or ()):
         if factor == "adjust" and levels:  # only where the screen has something to adjust for
@@ -49,6 +55,9 @@ def side_variants(
         variants += [
             DesignVariant(design, f"k={k}", COVERAGE, k) for k in sorted(coverage.perturbations)
         ]
+    for size in sorted(studies.planted.sizes) if studies.planted else ():
+        design = main.model_copy(update={PLANTED: size})
+        variants.append(DesignVariant(design, f"{PLANTED}={size}", PLANTED, size))
     return variants
 
 

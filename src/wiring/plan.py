@@ -14,7 +14,7 @@ from typing import Any
 
 from ..files.paths import HOME, SYMBOL_TABLE, find_file
 from ..files.writing import hash_file
-from ..methods.registry import ConfiguredMethod, select_side_methods
+from ..methods.registry import ConfiguredMethod
 from ..panels.entry import PanelDefinition, resolve_panel_entry
 from ..settings.changes import describe_inputs
 from ..settings.config import Config
@@ -181,13 +181,7 @@ class Plan:
 
     def get_methods(self, shard: str) -> list[ConfiguredMethod]:
         """Return the methods that are fitted on a shard, where `side` is the side studies."""
-        if shard != SIDE:
-            return self.methods
-        return (
-            select_side_methods(self.methods)
-            if self.config.coverage or self.config.sensitivity
-            else []
-        )
+        return self.config.select_methods(self.methods) if shard == SIDE else self.methods
 
     def group_methods(self, shard: str) -> dict[str, list[ConfiguredMethod]]:
         """Return the methods of each job that fits this shard, by the job's wildcard `group`.

@@ -41,7 +41,7 @@ DRAW_KEYS = list(Design.model_fields)  # seed, predictors, training_cells, repea
 SCORING_KEYS = list(Scoring.model_fields)  # overlap_threshold, shift_alpha, bound_level
 STUDY_KEYS = list(StudySettings.model_fields)  # all of those, the side studies and `selection`
 
-# The settings `coverage` and `sensitivity`. Only jobs of the shard `side` depend on them.
+# The settings of the side studies. Only jobs of the shard `side` depend on them.
 SIDE_STUDIES = PLAN.config.part(SideStudies).to_dict()
 
 FOCUS = find_focus(PLAN.config.focus, PLAN.methods).name  # the method that others are compared with

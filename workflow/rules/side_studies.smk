@@ -25,6 +25,7 @@ rule rank_side_studies:
             *DRAW_KEYS,
             *SCORING_KEYS,
             side_studies=SIDE_STUDIES,
+            focus=FOCUS if PLAN.config.planted else None,  # planted.tsv has the ratios to it
             methods=methods_to_dicts(PLAN.get_methods(SIDE)),
             methods_code=fingerprint_methods(PLAN.get_methods(SIDE)),
             analyses_code=fingerprint_analyses("measure_side", "tabulate_side"),

@@ -15,7 +15,8 @@ def main(job: Job) -> None:
     cells = read_cells(job)
     methods = get_methods(job)
     tasks = read_tasks(job)
-    settings = tasks.fill_in_training_cells(StudySettings(**design, **job.settings["side_studies"]))
+    given = StudySettings(**design, **job.settings["side_studies"], focus=job.settings["focus"])
+    settings = tasks.fill_in_training_cells(given)
     rows = rank_side_studies(cells, tasks, open_fits(job), methods, settings, job.threads)
     metadata = StudyMetadata.from_panel(
         job.wildcards["dataset"], cells.panel, settings, methods, {}

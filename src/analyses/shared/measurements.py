@@ -62,6 +62,15 @@ def mark_as_fixed(table: Table) -> Table:
     return table.append_column("selection", encode_texts(np.zeros(len(table), np.int8), ["fixed"]))
 
 
+def mark_if_planted(table: Table, size: float) -> Table:
+    """Return the table with a column `planted_effect` that has this `size`, unless that is 0."""
+    if not size:
+        return table
+    if isinstance(table, pd.DataFrame):
+        return table.assign(planted_effect=size)
+    return table.append_column("planted_effect", pa.repeat(size, len(table)))
+
+
 def no_span_share(draws: pd.DataFrame) -> float:
     """Return the share of the draws in which training showed no shift, or NaN without draws."""
     return float((draws["span_rank"] == 0).mean())

@@ -1,6 +1,7 @@
 """The settings, methods and sources of a study, which `study.yaml` stores beside its tables."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,14 @@ from ...study.statistics import TARGET_CORRELATION
 from ...terms import worded
 
 METADATA_FILE = "study.yaml"
+
+
+def read_settings(stored: Mapping[str, Any]) -> StudySettings:
+    """Return stored settings of any release. A side study that it did not have is turned off."""
+    sensitivity = stored.get("sensitivity", {})
+    if sensitivity is not None:
+        sensitivity = {"predictors": None, **sensitivity}
+    return StudySettings.checked({"planted": None, **stored, "sensitivity": sensitivity})
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,11 @@ class StudyMetadata:
     source: dict[str, Any] = field(default_factory=dict)
     panel_notice: str = ""
     target_correlation: float = 0.0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore pickled metadata, with the settings that its release lacked."""
+        stored = json.loads(json.dumps(vars(state["settings"]), default=vars))
+        vars(self).update(state, settings=read_settings(stored))
 
     @property
     def changed(self) -> dict[str, str]:
@@ -95,7 +109,7 @@ class StudyMetadata:
     def parse(cls, text: bytes) -> "StudyMetadata":
         """Return the metadata that the content of a `study.yaml` describes."""
         stored = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        stored["settings"] = StudySettings.checked(stored["settings"])
+        stored["settings"] = read_settings(stored["settings"])
         methods = [ConfiguredMethod(**method) for method in stored["methods"]]
         stored["methods"] = apply_labels(methods, stored["settings"].method_labels)
         return cls(**stored)
@@ -123,4 +137,11 @@ class StudyMetadata:
     def title(self) -> str:
         """The study's name for a heading, such as "k562, panel always_active"."""
         data = f"{self.dataset} (simulated data)" if self.simulated else self.dataset
-        return f"{data}, panel {self.panel}" + (f", tag {self.tag}" if self.tag else "")
+        parts = [data, f"panel {self.panel}", self.tag and f"tag {self.tag}", self.planting]
+        return ", ".join(filter(None, parts))
+
+    @property
+    def planting(self) -> str:
+        """A phrase such as "planted effects of size 0.25", or "" if the cells are unchanged."""
+        size = self.settings.planted_effect
+        return f"planted effects of size {size:g}" if size else ""

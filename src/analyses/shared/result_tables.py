@@ -107,14 +107,15 @@ class ResultTables:
         """The share of the draws, from 0 to 1, in which training showed no shift."""
         return no_span_share(self.table("draws"))
 
-    def mark(self, methods: Sequence[ConfiguredMethod] = (), simulated: bool = True) -> str:
+    def mark(self, methods: Sequence[ConfiguredMethod] = (), data: bool = True) -> str:
         """Return the note that a figure of these methods must carry even without its caption.
 
-        It says whether the data are simulated, unless `simulated` is False, and explains the signs
-        * and † if one of the methods' labels has them.
+        It says whether the data are simulated or have planted effects, unless `data` is False. It
+        also explains the signs * and † if one of the methods' labels has them.
         """
         marks = {
-            "Simulated data.": simulated and self.about.simulated,
+            "Simulated data.": data and self.about.simulated,
+            f"With {self.about.planting}.": data and self.about.planting,
             "* This project's addition.": any(method.description.addition for method in methods),
             "† Knows something of the test shift.": any(method.informed for method in methods),
         }

@@ -44,10 +44,10 @@ class Grid:
     def of(cls, title: str, table: pd.DataFrame) -> "Grid":
         """Return a grid of the table's first `MAX_GRID_ROWS` rows, with numbers rounded.
 
-        Columns that are blank or zero throughout are left out, and so is the column `data`, which
-        only says that the data are simulated.
+        Columns that are blank or zero throughout are left out, and so are `data` and
+        `planted_effect`, which only repeat what the page's title says.
         """
-        shown = table.drop(columns="data", errors="ignore").head(MAX_GRID_ROWS)
+        shown = table.drop(columns=["data", "planted_effect"], errors="ignore").head(MAX_GRID_ROWS)
         shown = shown.astype(object).map(_format_cell)
         shown = shown.loc[:, ~shown.isin(["", "0"]).all()]
         if len(table) > MAX_GRID_ROWS:

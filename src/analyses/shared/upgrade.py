@@ -12,9 +12,8 @@ import numpy as np
 
 from ...methods.registry import DEFAULT_METHODS, ConfiguredMethod
 from ...settings.methods import get_default_method
-from ...settings.study import StudySettings
 from ...tables import encode_table, read_tsv
-from .metadata import StudyMetadata
+from .metadata import StudyMetadata, read_settings
 
 # The columns that analyses read and some release lacked, each with its value in such a release.
 # The value is blank unless it is known exactly.
@@ -59,6 +58,6 @@ def infer_metadata(folder: Path, files: Mapping[str, bytes]) -> StudyMetadata:
         for name, knows in dict(zip(rows["method"], rows["extra_knowledge"], strict=True)).items()
     ]
     rule, predictors = claims["selection"][0], len(tasks["predictors"][0].split(","))
-    settings = StudySettings(selection=rule, predictors=predictors, training_cells=20)
+    settings = read_settings({"selection": rule, "predictors": predictors, "training_cells": 20})
     note = "These results record no settings. Where one is named, it was the default."
     return StudyMetadata(folder.parent.name, folder.name, settings, methods, "data" in rows, [note])

@@ -68,6 +68,7 @@ def describe_design(design: str) -> str:
     return {
         "scale": f"on the {SCALE_TITLES.get(level)} scale",
         "training_cells": f"with {level} training cells",
+        "predictors": f"with {level} predictor{'' if level == '1' else 's'}",
         "weights": "with uniform weights" if level == "uniform" else "with weights by cells",
         "adjust": "without adjustment" if level == "none" else f"after adjusting for {level}",
     }.get(factor, f"with {design}")

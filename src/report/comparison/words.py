@@ -86,7 +86,7 @@ class ComparisonWords:
         for study, rule in zip(self.studies, self.rules, strict=True):
             rules.setdefault(SELECTION_TITLES[rule], []).append(study.about.tag or "no tag")
         named = [f"{title} ({join_names(sorted(set(tags)))})" for title, tags in rules.items()]
-        star = self.studies[0].mark(list(self.methods.values()), simulated=False)
+        star = self.studies[0].mark(list(self.methods.values()), data=False)
         return f"With {join_names(named if len(rules) > 1 else list(rules))}.  {star}".rstrip()
 
     @property
