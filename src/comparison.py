@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from .analyses.statuses import with_knowledge
 from .errors import InputError, ScreenWarning, listing
 from .files import ownership
 from .report.comparison.display import draw_forest
@@ -128,6 +129,7 @@ class Comparison:
         For each dataset, panel, kind, regime and method, its `mse` and its `ratio` to the focus,
         with an interval, and the `worst_ratio`. `dataset` is "pooled" for the mean over screens,
         `screen` names the screen as which a study is pooled, and `note` explains what is lacking.
+        Studies with planted effects are pooled apart, by their `planted_effect`.
     rankings : DataFrame
         The studies' `rankings`, which are at the fixed settings whatever the rule.
     focus : str
@@ -144,16 +146,19 @@ class Comparison:
         selection: str | None,
         method_labels: Mapping[str, str],
     ) -> None:
-        methods = {m.name: m for study in studies for m in study.about.uninformed_methods}
-        require_known_labels(method_labels, [m.name for s in studies for m in s.about.methods])
+        # A name that has extra knowledge in any study counts as having it in all.
+        every = sorted((m for s in studies for m in s.about.methods), key=lambda m: m.informed)
+        methods = {method.name: method for method in every}
+        require_known_labels(method_labels, list(methods))
         labels: dict[str, str] = {}
         for given in (*(study.about.settings.method_labels for study in studies), method_labels):
             labels |= given
         self._methods = {m.name: m for m in apply_labels(methods.values(), labels)}
-        if focus not in self._methods:
-            raise InputError(
-                f"No study ran {focus!r}. Set `focus` to one of: {listing(self._methods, 20)}."
+        if focus not in (fair := [name for name, m in methods.items() if not m.informed]):
+            fault = (
+                f"{focus!r} has extra knowledge" if focus in methods else f"No study ran {focus!r}"
             )
+            raise InputError(f"{fault}. Set `focus` to one of: {listing(fair, 20)}.")
         folders = [f"{study.about.dataset}/{study.about.folder}" for study in studies]
         if repeated := {folder for folder in folders if folders.count(folder) > 1}:
             raise InputError(
@@ -163,7 +168,8 @@ class Comparison:
         self.focus = focus
         self._rules = [selection or study.selection for study in studies]
         screens = [studies[first].about.dataset for first in firsts]  # as `find_screens` gave them
-        self.ratios = tabulate_ratios(studies, self._rules, list(self._methods), focus, screens)
+        ratios = tabulate_ratios(studies, self._rules, list(self._methods), focus, screens)
+        self.ratios = with_knowledge(ratios, list(self._methods.values()))
         self.rankings = join_rankings(studies, ["fixed"] * len(studies))
         self.warnings = self._words.warnings
 
@@ -193,7 +199,7 @@ class Comparison:
 
     def files(self, style: Figures) -> dict[str, bytes]:
         """Return the content of every file that `write` writes, by its name."""
-        methods = list(self._methods.values())
+        methods = [method for method in self._methods.values() if not method.informed]
         ranks = partial(draw_rankings, self._studies, self._rules, methods, self._words.mark)
         files = render_figure(ranks, "rankings", style)
         files |= render_figure(partial(self._draw_forest, False), "ratios", style)
@@ -223,10 +229,11 @@ class Comparison:
         return draw_forest(words.table, ratio, words.labels, xlabel, mark)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Restore a pickled comparison. Earlier releases pooled each dataset as its own screen."""
+        """Restore a pickled comparison, with the columns that an earlier release lacked."""
         vars(self).update(state)
-        if "screen" not in self.ratios:
-            self.ratios["screen"] = self.ratios["dataset"].replace(POOLED, "")
+        screens = self.ratios["dataset"].replace(POOLED, "")  # each dataset was a screen of its own
+        added = {"screen": screens, "planted_effect": 0.0, "extra_knowledge": "none"}
+        self.ratios = self.ratios.assign(**{c: v for c, v in added.items() if c not in self.ratios})
 
     def __repr__(self) -> str:
         """Return the warnings, the pooled answers and the caveats as text."""

@@ -20,7 +20,13 @@ from tests.screens.files import GENES, IDS, processed, save, small_screen
 from tests.support import assert_same_table
 
 RAW = small_screen()
-QUICK = {"methods": ["ols", "rob_id"], "repeats": 2, "coverage": None, "sensitivity": None}
+QUICK = {
+    "methods": ["ols", "rob_id"],
+    "repeats": 2,
+    "coverage": None,
+    "sensitivity": None,
+    "planted": None,
+}
 
 
 @pytest.fixture(scope="module")

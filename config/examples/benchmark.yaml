@@ -10,3 +10,4 @@ selection: training
 training_cells: 100
 coverage: null
 sensitivity: null
+planted: null

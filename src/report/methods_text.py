@@ -57,8 +57,9 @@ def write_methods_paragraph(results: ResultTables) -> str:
         f"{SCALE_TITLES[settings.scale]} scale{adjusted}. Each of "
         f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls."
-        f"{_describe_leak_correction(results)} Methods were trained on all "
-        f"controls and {cells} {source}{repeats}, with environments weighted {weights}, and were "
+        f"{_describe_leak_correction(results)}{_describe_planting(metadata)} Methods were "
+        f"trained on all controls and {cells} {source}{repeats}, with environments weighted "
+        f"{weights}, and were "
         "tested on the remaining cells of every perturbation that does not aim at the target. A "
         "perturbation counted as a shift if Hotelling's test rejected at "
         f"{settings.shift_alpha:g}, and as identifiable if it was trained on or at least "
@@ -84,6 +85,16 @@ def _describe_auto(metadata: StudyMetadata) -> str:
         return ""
     rules = "; ".join(used)
     return f" Settings given as auto were estimated in each draw, by rules of robid's own: {rules}."
+
+
+def _describe_planting(metadata: StudyMetadata) -> str:
+    """Return the sentence on the effects that were planted in the main study, if any were."""
+    if not (size := metadata.settings.planted_effect):
+        return ""
+    return (
+        " Causal effects were then planted: to the target in every cell we added each predictor, "
+        f"with a random sign and a coefficient of {size:g} in the controls' standard deviations."
+    )
 
 
 def _describe_leak_correction(results: ResultTables) -> str:

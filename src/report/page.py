@@ -15,16 +15,13 @@ import pandas as pd
 from ..analyses import collect_definitions
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
-from ..analyses.summary import WORST_CASE, write_answers
+from ..analyses.summary import write_answers
 from .figures import find_plots, write_caption
 from .headline import list_warnings
 from .methods_text import list_references, write_methods_paragraph
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
-FIRST_SCREEN_WORDS, FIRST_SCREEN_WARNINGS = 150, 4
-MIN_WARNING_WORDS = 12  # a warning that is cut short gets at least this many
-MORE_BELOW_WORDS = 4  # the words of "Warning: 2 more below."
 
 
 def render_page(
@@ -53,19 +50,6 @@ def render_page(
         "others. A knock-down shifts the cells, and the shift is identifiable if training showed "
         "its direction."
     )
-
-    def words_left() -> int:
-        """Return how many more words fit on the first screen, after its title and answers."""
-        used = " ".join([metadata.title, lead, *answers, *answers.values()])
-        return FIRST_SCREEN_WORDS - len(metadata.worded(used).split())
-
-    # The worst case gives way to the other answers, and to the start of a warning. Its own
-    # section then says it.
-    needed = MIN_WARNING_WORDS + MORE_BELOW_WORDS if doubts else 0
-    if WORST_CASE in answers and words_left() < needed:
-        text = [answers.pop(WORST_CASE)]
-        sections = [replace(s, text=text) if "worst_case" in s.figures else s for s in sections]
-    brief = _shorten_warnings(doubts, words_left())
     return fill_template(
         metadata.title,
         lead,
@@ -73,8 +57,8 @@ def render_page(
         [_note_fixed_settings(section, results) for section in sections],
         {n: (p.title, write_caption(results, n), images[f"{n}.png"]) for n, p in plots.items()},
         worded=metadata.worded,
-        brief=brief,
-        doubts=doubts if brief != doubts else [],
+        brief=doubts,
+        doubts=[],
         simulated=SIMULATED_NOTICE if metadata.simulated else "",
         methods=write_methods_paragraph(results),
         references=list_references(metadata),
@@ -118,30 +102,6 @@ def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
     if section.at_fixed_settings and results.selection != "fixed":
         return replace(section, title=f"{section.title}, at the fixed settings")
     return section
-
-
-def _shorten_warnings(doubts: list[str], words: int) -> list[str]:
-    """Return the warnings as they fit into so many `words` at the top of the page.
-
-    If they do not all fit, the first few are cut short, and a last line counts the others.
-    """
-    length = sum(len(doubt.split()) + 1 for doubt in doubts)  # each begins with "Warning:"
-    if not doubts or (length <= words and len(doubts) <= FIRST_SCREEN_WARNINGS):
-        return doubts
-    words -= MORE_BELOW_WORDS
-    shown = min(len(doubts), FIRST_SCREEN_WARNINGS - 1, words // MIN_WARNING_WORDS)
-    if shown < 1:
-        return [f"{len(doubts)} below."]
-    brief = [_cut_to_words(doubt, words // shown - 1) for doubt in doubts[:shown]]
-    if shown < len(doubts):
-        brief.append(f"{len(doubts) - shown} more below.")
-    return brief
-
-
-def _cut_to_words(text: str, most: int) -> str:
-    """Return the text, or if it has more than `most` words, the first ones followed by "…"."""
-    words = text.split()
-    return text if len(words) <= most else " ".join(words[:most]) + "…"
 
 
 def _make_screen_section(results: ResultTables) -> Section:

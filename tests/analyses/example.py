@@ -27,6 +27,7 @@ SENSITIVITY = {
     "training_cells": [10],
     "weights": ["uniform"],
     "adjust": ["batch+depth"],
+    "predictors": [2],
 }
 
 # Each method's one varied setting with its values, the fixed one first.
@@ -101,5 +102,6 @@ def example_study(**settings):
         "sample_targets": SAMPLE_TARGETS,
         "coverage": COVERAGE,
         "sensitivity": SENSITIVITY,
+        "planted": None,  # tests/study/test_planting.py holds it equal to main studies
     }
     return run_study(screen, **usual | DESIGN | settings)

@@ -153,7 +153,7 @@ def sensitivity():
         table = ranking(errors, LINEAR, side.draws)
         left_out = len(CELLS) - len(cells)
         trained_on = side.draws.drop_duplicates(["target", "trained_on"])
-        dropped = 1 - len(trained_on) / (len(SAMPLE) * DESIGN["predictors"])
+        dropped = 1 - len(trained_on) / (len(SAMPLE) * (DESIGN | {factor: level})["predictors"])
         table = table.assign(cells_left_out=left_out, dropped_share=dropped)
         parts.append(table.assign(factor=factor, level=str(level)))
     return pd.concat(parts)

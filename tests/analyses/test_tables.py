@@ -98,8 +98,8 @@ def assert_same(actual, expected, keys):
 
 
 def test_no_table_goes_unchecked(results):
-    """test_bounds.py checks `bounds`."""
-    assert set(results.tables) - set(SCREEN_TABLES) == {*EXPECTED, "bounds"}
+    """test_bounds.py checks `bounds`, and tests/study/test_planting.py `planted`."""
+    assert set(results.tables) - set(SCREEN_TABLES) == {*EXPECTED, "bounds", "planted"}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -111,7 +111,7 @@ def test_table(name, results):
 
 @pytest.mark.parametrize("rule", ["fixed", "cross_target", "oracle"])
 def test_tables_follow_the_selection(rule):
-    results = example_study(selection=rule, coverage=None, sensitivity=None)
+    results = example_study(selection=rule, coverage=None, sensitivity=None, planted=None)
     for name, (keys, expected) in FOLLOW_THE_SELECTION.items():
         assert_same(results.table(name), expected(rule), keys)
 

@@ -347,3 +347,23 @@ def test_the_widened_error_is_right_for_correlated_targets():
     values = rng.normal(0, 0.2**0.5, (4000, 1)) + rng.normal(0, 0.8**0.5, (4000, 10))
     errors = np.array([Estimate.of(row, 0.2).error for row in values])
     assert np.mean(errors**2) == pytest.approx(values.mean(1).var(), rel=0.07)
+
+
+def test_methods_with_extra_knowledge_appear_and_never_count_as_the_best():
+    results = study(small_table(), ["ols", "anchor", "rob_id_adapt"], focus="ols")
+    targets = results.targets
+    targets.loc[targets.method == "rob_id_adapt", "mse"] /= 100
+    board = robid.compare([edited(results, targets)])
+    found = board.ratios.query("dataset != 'pooled' and method == 'rob_id_adapt'").dropna(
+        subset="ratio"
+    )
+    expected = results.table("comparisons", method="rob_id_adapt", versus="ols")
+    found, expected = (table.set_index(["kind", "regime"]) for table in (found, expected))
+    assert set(found.extra_knowledge) == {"test_x"}
+    np.testing.assert_allclose(found.ratio, expected.ratio[found.index] / 100)
+    assert "adapt" not in str(board)
+    rows = [line for line in board.to_latex("errors").splitlines() if r"adapt \dag" in line]
+    assert rows and not any("textbf" in row for row in rows)
+    assert "textbf" in board.to_latex("errors")
+    with pytest.raises(InputError, match="has extra knowledge"):
+        robid.compare([results], focus="rob_id_adapt")

@@ -68,29 +68,13 @@ def show(results, tmp_path_factory):
 
 
 @pytest.mark.parametrize("warnings", [[], MANY, ["Bad."] * 30], ids=["few", "long", "short"])
-def test_the_first_screen_holds_the_answer_after_the_warnings(show, warnings):
+def test_every_warning_stands_in_full_before_the_answer(show, warnings):
     placebo = {"level": "warning", "message": ["The placebo failed."], "n_tests": 0}
     page = show(checks={"level": "warning", "message": warnings}, placebo=placebo)
-    box = page.locator("#summary").bounding_box()
-    assert box["y"] + box["height"] <= 900
-    assert len(set(page.locator("#summary dt").all_text_contents()) - {"In the worst case"}) == 4
-    assert len(page.evaluate(TEXT_BEFORE, "figure").split()) <= 150
-    assert "Warning:" in page.evaluate(TEXT_BEFORE, "#summary")
-    before_results = page.evaluate(TEXT_BEFORE, "main figure")
+    before_results = page.evaluate(TEXT_BEFORE, "#summary")
     for warning in [*warnings, "The placebo failed.", "ValueError: <b>no</b>"]:
         assert warning in before_results
     assert page.locator("b").count() == 0
-
-
-@pytest.mark.parametrize(("words", "warnings"), [(5, MANY), (35, MANY), (80, [])])
-def test_the_worst_case_leaves_a_full_first_screen(show, monkeypatch, words, warnings):
-    answer = " ".join(["lead"] * words)
-    monkeypatch.setattr("robid.analyses.summary._describe_worst_case", lambda *_: answer)
-    page = show(checks={"level": "warning", "message": warnings})
-    first = page.evaluate(TEXT_BEFORE, "figure")
-    assert len(first.split()) <= 150
-    assert page.inner_text("body").count(answer) == 1
-    assert answer in first or words > 5
 
 
 @pytest.mark.parametrize("verdict", ["inconclusive", "contradicted"])

@@ -230,7 +230,13 @@ ADJUSTABLE = {
 def test_adjust_is_advised_to_a_study_alone_and_ends_the_warning(what):
     cells = ADJUSTABLE[what]
     [advice] = read_advice(complain(cells))
-    quick = {"panel": "perturbed", "methods": ["ols"], "repeats": 1, "sensitivity": None}
+    quick = {
+        "panel": "perturbed",
+        "methods": ["ols"],
+        "repeats": 1,
+        "sensitivity": None,
+        "planted": None,
+    }
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", ScreenWarning)
         robid.run_study(cells, **quick, **advice)

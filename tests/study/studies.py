@@ -20,6 +20,7 @@ SMALL = {
     "unseen_shares": [0.33],
     "coverage": None,
     "sensitivity": None,
+    "planted": None,
 }
 
 

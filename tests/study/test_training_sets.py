@@ -17,7 +17,13 @@ from tests.study.simulated import GENES, batch_screen
 from tests.study.studies import study
 from tests.support import DATA, needs_data
 
-QUICK = {"methods": ["ols"], "method_settings": {}, "coverage": None, "sensitivity": None}
+QUICK = {
+    "methods": ["ols"],
+    "method_settings": {},
+    "coverage": None,
+    "sensitivity": None,
+    "planted": None,
+}
 ONE_TARGET = {"panel": {"genes": GENES, "targets": ["Y"]}}
 
 
@@ -54,6 +60,7 @@ def test_the_published_experiment_is_reproduced(tmp_path):
         "method_settings": instances,
         "coverage": None,
         "sensitivity": None,
+        "planted": None,
     }
     results = run_study(file, **config)
     published = pd.read_csv(DATA / "rpe1_published_mse.csv").groupby(["method", "gamma"]).test_mse

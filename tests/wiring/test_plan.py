@@ -105,6 +105,7 @@ def test_every_setting_that_differs_from_its_default_is_named(plan):
         scale="linear",
         coverage={"repeats": 3},
         sensitivity=None,
+        planted=None,
         methods=["ols", "anchor"],
         method_settings={"anchor": {"gamma": 7}},
         datasets={"k562": {"min_cells": 7}},

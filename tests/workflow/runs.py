@@ -22,6 +22,7 @@ QUICK = {
     "repeats": 2,
     "coverage": None,
     "sensitivity": None,
+    "planted": None,
     "figures": {"dpi": 40, "pdf": False},
 }
 CLUSTER = ["--executor", "cluster-generic", "--jobs", "4", "--seconds-between-status-checks", "1"]

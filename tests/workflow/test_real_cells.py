@@ -9,6 +9,7 @@ import pytest
 
 import robid
 from robid.analyses import figure_names
+from robid.analyses.planted import describe_lead
 from robid.screens.published import read_rpe1_small
 from robid.settings.layers import load_config
 from robid.tables import read_tsv
@@ -68,12 +69,22 @@ def test_rpe1_errors(group, rpe1):
 @rpe1_group
 def test_rpe1_shows_the_four_findings(rpe1):
     verdicts = rpe1.claims.set_index("claim").verdict
-    assert verdicts["ranking_changes"] == "supported"
+    assert verdicts["ranking_changes"] == "inconclusive"  # its identifiable half is narrow
+    assert verdicts["rob_id_beats_anchor"] == "supported"
     assert verdicts["rob_id_beats_mean"] == "inconclusive"
     assert verdicts["rob_id_beats_ols_under_other"] == "contradicted"
     coverage = rpe1.coverage.set_index(["k", "kind", "shifts", "method"])
     assert coverage.mse[4, "predictor", "all", "rob_id"] == pytest.approx(0.16, rel=0.1)
     assert coverage.log_change_high[4, "predictor", "all", "rob_id"] < 0
+
+
+@rpe1_group
+def test_on_rpe1_rob_ids_lead_is_gone_with_modest_effects_and_smaller_with_more_predictors(rpe1):
+    assert "stops being ahead with planted effects of size 0.25" in describe_lead(rpe1)
+    errors = rpe1.table("planted", method="rob_id", regime="non_identifiable").mse
+    assert list(errors) == pytest.approx([0.16, 0.23, 0.68, 2.3], rel=0.25)  # the signs differ
+    claim = rpe1.table("claims_by_sensitivity", claim="ranking_changes", factor="predictors")
+    assert list(np.exp(claim.non_identifiable)) == pytest.approx([2.29, 1.31], abs=0.005)
 
 
 @pytest.mark.slow
@@ -95,6 +106,7 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     for end in ("png", "pdf"):
         assert {file.stem for file in results.glob(f"figures/*.{end}")} == set(figure_names()) - {
             "coverage",
+            "planted",
             "sensitivity",
         }
 

@@ -380,6 +380,19 @@ $defs:
         title: Predictors
     title: PanelSettings
     type: object
+  Planted:
+    additionalProperties: false
+    description: The sizes of the causal effects to plant, each in place of `planted_effect`.
+    properties:
+      sizes:
+        default: [0.0, 0.1, 0.25, 0.5]
+        items: {ge: 0, le: 100, type: number}
+        maxItems: 10000
+        minItems: 1
+        title: Sizes
+        type: array
+    title: Planted
+    type: object
   RetrySettings:
     additionalProperties: false
     description: Attempts in a row without progress, the first pause, and the longest silence, in seconds.
@@ -411,6 +424,15 @@ $defs:
         - [batch]
         - [depth]
         title: Adjust
+      predictors:
+        anyOf:
+        - items: {ge: 1, le: 30, type: integer}
+          maxItems: 10000
+          minItems: 1
+          type: array
+        - {type: 'null'}
+        default: [3, 8]
+        title: Predictors
       scale:
         anyOf:
         - items:
@@ -576,6 +598,7 @@ properties:
     - {type: string}
     default: []
     title: Adjust
+  planted_effect: {default: 0.0, ge: 0, le: 100, title: Planted Effect, type: number}
   span:
     default: mean
     enum: [mean, second_moment]
@@ -597,6 +620,10 @@ properties:
   sensitivity:
     anyOf:
     - {$ref: '#/$defs/Sensitivity'}
+    - {type: 'null'}
+  planted:
+    anyOf:
+    - {$ref: '#/$defs/Planted'}
     - {type: 'null'}
   overlap_threshold: {default: 0.9, ge: 0, le: 1, title: Overlap Threshold, type: number}
   shift_alpha: {default: 0.01, ge: 0.0001, le: 0.5, title: Shift Alpha, type: number}

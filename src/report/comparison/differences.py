@@ -39,13 +39,15 @@ def describe_other_versions(studies: Sequence[StudyMetadata]) -> list[str]:
 def describe_differences(studies: Sequence[StudyMetadata], rules: Sequence[str]) -> list[str]:
     """Return a warning for each setting and each method that differs between pooled studies.
 
-    Studies are pooled if they have the same tag. `rules` has each study's selection rule.
+    Studies are pooled if they have the same tag and `planted_effect`. `rules` has each study's
+    selection rule.
     """
-    names: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
+    names: dict[tuple[object, str, str], dict[str, list[str]]] = defaultdict(dict)
     for study, rule in zip(studies, rules, strict=True):
         for sort, name, value in _list_protocol(study, rule):
             title = f"{study.dataset}/{study.folder}"
-            names[study.tag, sort, name].setdefault(value, []).append(title)
+            pool = (study.tag, study.settings.planted_effect)
+            names[pool, sort, name].setdefault(value, []).append(title)
     sentences = []
     for (_, sort, name), by_value in names.items():
         if len(by_value) == 1:
@@ -67,7 +69,7 @@ def _list_protocol(study: StudyMetadata, rule: str) -> Iterator[tuple[str, str, 
     settings = study.settings.to_dict()
     for key, value in flatten_settings({key: settings[key] for key in PROTOCOL}).items():
         yield "setting", key, value
-    for method in study.uninformed_methods:
+    for method in study.methods:
         code: dict[str, Any] = study.source.get("code", {}).get(method.name, {})
         tried = [method.fixed] if rule == "fixed" else method.settings
         described = sorted(map(method.describe, tried))

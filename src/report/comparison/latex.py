@@ -16,6 +16,7 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "†": r"\dag{}",
     "‡": r"\ddag{}",
 }
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
@@ -32,11 +33,14 @@ def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str
 def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
     """Return a LaTeX table of each study's mean errors and number of targets.
 
-    The lowest error of each study, kind and regime is in bold.
+    The lowest error of each study, kind and regime is in bold. Methods with extra knowledge do not
+    count for that.
     """
     groups = [table["study"], table["kind"], table["regime"]]
     texts = table["mse"].map(format_number)
-    is_lowest = texts == table["mse"].groupby(groups).transform("min").map(format_number)
+    is_fair = table["extra_knowledge"] == "none"
+    lowest = table["mse"].where(is_fair).groupby(groups).transform("min")
+    is_lowest = is_fair & (texts == lowest.map(format_number))
     texts = texts.mask(table["driven_up"], texts + INDEFINITE_MARK).map(_escape)
     texts = texts.mask(is_lowest, r"\textbf{" + texts + "}")
     tables = pivot_by_study(table, texts.where(table["mse"].notna(), table["status"]), labels)
@@ -79,7 +83,7 @@ def _escape(text: str) -> str:
     parts = []
     for character in " ".join(text.split()):
         letter, *accents = list(unicodedata.normalize("NFD", character))
-        if character.isascii() and character.isprintable():
+        if character in LATEX or (character.isascii() and character.isprintable()):
             parts.append(LATEX.get(character, character))
         elif letter.isascii() and len(accents) == 1 and accents[0] in ACCENTS:
             parts.append(f"\\{ACCENTS[accents[0]]}{{{letter}}}")

@@ -53,9 +53,14 @@ def draw_rankings(
     """Draw heat maps of the methods' mean ranks, with a row for each study."""
     table = join_rankings(studies, rules)
     simulated = {(s.about.dataset, s.about.folder) for s in studies if s.about.simulated}
+    planted = {
+        (s.about.dataset, s.about.folder): " (planted effects)" if s.about.planting else ""
+        for s in studies
+    }
     table["row"] = [
         f"{row.dataset}, {row.panel}"
         + (" (simulated)" if (row.dataset, row.panel) in simulated else "")
+        + planted[row.dataset, row.panel]
         + (f"\n{shorten(row.settings, 40, placeholder=' …')}" if row.settings else "")
         for row in table.itertuples()
     ]

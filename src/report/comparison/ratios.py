@@ -12,6 +12,7 @@ from ...analyses.shared.metadata import StudyMetadata
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.words import join_names
 from ...errors import InputError
+from ...study.evaluated_task import INFORMED
 from ...study.split import MAIN_ROWS
 from ...study.statistics import EXACT, Estimate
 
@@ -47,20 +48,22 @@ def tabulate_ratios(
 ) -> pd.DataFrame:
     """Return `ratios.tsv`: each method's error over that of `focus`, by study and pooled.
 
-    Studies with the same tag are pooled, and `note` explains every blank and every gap in a pool.
+    Studies with the same tag and `planted_effect` are pooled, and `note` explains every blank and
+    every gap in a pool. A method with extra knowledge is always at its fixed settings.
     `rules` has each study's selection rule, and `screens` the name of its screen. By default each
     dataset is a screen of its own.
     """
     screens = screens or [study.about.dataset for study in studies]
     rows = []
-    pools: dict[tuple[str, ...], list[PairedErrors]] = {}
+    pools: dict[tuple[object, ...], list[PairedErrors]] = {}
     for study, rule, screen in zip(studies, rules, screens, strict=True):
         about = study.about
+        errors = read_target_errors(study, rule)
         for kind, regime in MAIN_ROWS:
-            targets = study.table("targets", selection=rule, kind=kind, regime=regime)
+            targets = rows_where(errors, kind=kind, regime=regime)
             for method in methods:
                 paired = _pair_with_focus(about, screen, targets, method, focus)
-                key = (about.tag, kind, regime, method, rule)
+                key = (about.tag, kind, regime, method, rule, about.settings.planted_effect)
                 place = _make_key_columns(about.dataset, about.folder, *key)
                 rows.append(place | _make_study_row(paired))
                 pools.setdefault(key, []).append(paired)
@@ -69,6 +72,15 @@ def tabulate_ratios(
         place = _make_key_columns(POOLED, f"all.{tag}" if tag else "all", tag, *rest)
         rows.append(place | _pool_studies(members))
     return pd.DataFrame(rows).assign(versus=focus)
+
+
+def read_target_errors(study: ResultTables, rule: str) -> pd.DataFrame:
+    """Return the rows of `targets.tsv` under a selection rule, and the informed methods' rows."""
+    informed = study.table("targets", selection=INFORMED)
+    names = [method.name for method in study.about.methods if method.informed]
+    return pd.concat(
+        [study.table("targets", selection=rule), informed[informed["method"].isin(names)]]
+    )
 
 
 def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> None:
@@ -82,9 +94,9 @@ def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> 
             )
 
 
-def _make_key_columns(*values: str) -> dict[str, object]:
-    """Return the values by the names of the first seven columns of `ratios.tsv`, in their order."""
-    columns = ("dataset", "panel", "tag", "kind", "regime", "method", "selection")
+def _make_key_columns(*values: object) -> dict[str, object]:
+    """Return the values by the names of the first columns of `ratios.tsv`, in their order."""
+    columns = ("dataset", "panel", "tag", "kind", "regime", "method", "selection", "planted_effect")
     return dict(zip(columns, values, strict=True))
 
 
@@ -190,4 +202,6 @@ def with_titles(ratios: pd.DataFrame) -> pd.DataFrame:
     """Return the table with a column `study`: a short name for each study and each pool."""
     panels = ratios.groupby("dataset")["panel"].transform("nunique")
     title = ratios["dataset"].where(panels == 1, ratios["dataset"] + ", " + ratios["panel"])
-    return ratios.assign(study=title.where(ratios["data"] != SIMULATED, title + " (simulated)"))
+    title = title.where(ratios["data"] != SIMULATED, title + " (simulated)")
+    planted = ratios["planted_effect"].map(" (planted effects of {:g})".format)
+    return ratios.assign(study=title.where(ratios["planted_effect"] == 0, title + planted))

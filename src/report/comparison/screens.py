@@ -108,7 +108,7 @@ def find_screens(studies: Sequence[ResultTables]) -> list[int]:
 def describe_shared_screens(ratios: pd.DataFrame) -> Iterator[str]:
     """Yield a sentence for each screen that a pool of `ratios.tsv` has under several names."""
     studies = ratios[ratios["screen"] != ""].drop_duplicates(["dataset", "panel"])
-    for _, of_screen in studies.groupby(["tag", "screen"], sort=False):
+    for _, of_screen in studies.groupby(["tag", "planted_effect", "screen"], sort=False):
         if of_screen["dataset"].nunique() > 1:
             names = join_names(list(of_screen["dataset"] + "/" + of_screen["panel"]))
             yield (

@@ -29,7 +29,7 @@ from ..methods_text import list_references
 from ..page import fill_template
 from .differences import describe_differences, describe_other_versions
 from .display import format_ratios, pivot_by_study
-from .ratios import NO_SHIFTS, POOLED, with_titles
+from .ratios import NO_SHIFTS, POOLED, read_target_errors, with_titles
 from .screens import describe_shared_screens
 
 POOL_NOTE = (
@@ -81,13 +81,19 @@ class ComparisonWords:
 
     @property
     def mark(self) -> str:
-        """The note on every figure and table: how settings were selected, and what * means."""
+        """The note on every figure and table: how settings were selected, and what * and † mean."""
         rules: dict[str, list[str]] = {}
         for study, rule in zip(self.studies, self.rules, strict=True):
             rules.setdefault(SELECTION_TITLES[rule], []).append(study.about.tag or "no tag")
         named = [f"{title} ({join_names(sorted(set(tags)))})" for title, tags in rules.items()]
         star = self.studies[0].mark(list(self.methods.values()), data=False)
-        return f"With {join_names(named if len(rules) > 1 else list(rules))}.  {star}".rstrip()
+        if any(method.informed for method in self.methods.values()):
+            star += " It has fixed settings, and may run on a sample of the targets."
+        plantings = dict.fromkeys(study.about.planting for study in self.studies)
+        selected = f"With {join_names(named if len(rules) > 1 else list(rules))}"
+        if len(plantings) == 1 and (planting := next(iter(plantings))):
+            selected += f" and {planting}"  # otherwise each pool's title says so
+        return f"{selected}.  {star}".rstrip()
 
     @property
     def warnings(self) -> list[str]:
@@ -106,7 +112,7 @@ class ComparisonWords:
         for study, rule in zip(self.studies, self.rules, strict=True):
             rows = rows_where(self.table, dataset=study.about.dataset, panel=study.about.folder)
             keys = rows.set_index(["method", "kind", "regime"]).index
-            counts = study.table("targets", selection=rule).value_counts(keys.names)
+            counts = read_target_errors(study, rule).value_counts(keys.names)
             raised = find_inflated_errors(study, rule)
             targets = counts.reindex(keys, fill_value=0).to_numpy()
             parts.append(rows.assign(targets=targets, driven_up=[key in raised for key in keys]))
@@ -168,8 +174,11 @@ class ComparisonWords:
         return caveats
 
     def _write_answers(self) -> dict[str, str]:
-        """Return the pooled ratios in words, by the title of each kind and regime."""
-        pooled = rows_where(self.table, dataset=POOLED)
+        """Return the pooled ratios in words, by the title of each kind and regime.
+
+        Methods with extra knowledge are left out, so that none counts as the best.
+        """
+        pooled = rows_where(self.table, dataset=POOLED, extra_knowledge="none")
         pooled = pooled[pooled["method"] != self.focus]
         answers = {}
         for pool, of_pool in pooled.groupby("study", sort=False):
