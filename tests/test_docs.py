@@ -86,7 +86,9 @@ def test_the_manuals_rule_is_added_from_the_rule_files_alone(tmp_path):
     (home / "workflow/rules/mine.smk").write_text(rule)
     (home / "workflow/scripts/list_hard_targets.py").write_text(script)
     snakefile = (home / "workflow/Snakefile").read_text()
-    snakefile = snakefile.replace("OWN_SETTINGS = {}", own_settings) + f"        {target}"
+    snakefile = (
+        re.sub("^OWN_SETTINGS = .*", own_settings, snakefile, flags=re.M) + f"        {target}"
+    )
     (home / "workflow/Snakefile").write_text(
         snakefile.replace("\n\nrule all:", 'include: "rules/mine.smk"\nrule all:')
     )

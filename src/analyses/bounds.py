@@ -204,7 +204,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
 def _compute_rob_id_terms(
     by_draw: pd.DataFrame, name: str, fits: dict[Any, Array]
 ) -> Iterator[pd.DataFrame]:
-    """Yield for each target the `c_ker` and `minimax_risk` that correspond to Rob-ID's bounds.
+    """Yield for each target the `c_ker` and `minimax_risk` calibrated from each draw's bound.
 
     `by_draw` has the bounds of the method `name`, and the yielded tables share its index. `fits`
     has the flattened arrays of "rob_id_fits", by target and name.

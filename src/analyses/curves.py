@@ -27,10 +27,11 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
 
 
 def _measure_curves(task: EvaluatedTask, rule: str) -> Rows:
-    """Return one target's error under predictor shifts by method and strength, in both regimes.
+    """Return a row for each method and strength, with one target's error in each of two regimes.
 
-    Within a draw, the cells that a strength keeps are pooled over the shifts of a regime. The
-    result is the mean over the draws that have both regimes.
+    A strength is the share of a predictor shift's test cells that is kept, the least shifted first.
+    Within a draw, the kept cells of a regime's shifts are pooled. The errors are means over the
+    draws that have both regimes, and the rows also count those draws and the others.
     """
     experiment = task.experiment
     settings = task.settings(rule)

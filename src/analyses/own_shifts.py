@@ -1,7 +1,7 @@
 """How far does each perturbation move its own gene, and which ones are weak?
 
 This reads `labels.tsv`, whose shifts are from before any filter. The knock-down filter picks the
-cells in which the gene is low, so after it even a guide that does nothing would style strong.
+cells in which the gene is low, so after it even a guide that does nothing would look strong.
 """
 
 import numpy as np

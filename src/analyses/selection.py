@@ -98,10 +98,10 @@ def _tabulate_grid(method: ConfiguredMethod) -> pd.DataFrame:
 
 
 def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bool:
-    """Return whether the setting has the smallest or the largest value of a numeric grid.
+    """Return whether a numeric parameter is at the smallest or the largest of the values tried.
 
-    A value that is also the limit of what is allowed does not count, since no grid could go
-    further. Nor does a built-in method's `auto`, which is no number.
+    Those are its grid and its fixed value. A value that is also the limit of what is allowed does
+    not count, since no grid could go further.
     """
     for name, grid in method.grid.items():
         allowed = method.description.settings.get(name)

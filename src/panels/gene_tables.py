@@ -208,7 +208,11 @@ def _split_into_columns(
 def _choose_columns(
     columns: list[ListColumn], file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[ListColumn]:
-    """Return the column of genes, followed by any that have the same genes' ids or symbols."""
+    """Return the column that the user named, or else the one with the most measured genes.
+
+    The latter is followed by any columns with the same genes' ids or symbols. Raise if several
+    columns hold different lists of genes.
+    """
     with_genes = [column for column in columns if column.genes]
     by_name = {column.name: column for column in reversed(with_genes)}
     if file.column:

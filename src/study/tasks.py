@@ -46,7 +46,7 @@ class Tasks:
 
     @property
     def sampled(self) -> dict[str, list[str]]:
-        """The `orders` of the targets in the `sample`."""
+        """Each sampled target's candidate predictors, the best first."""
         return {target: order for target, order in self.orders.items() if target in self.sample}
 
     def fill_in_training_cells(self, design: SomeDesign) -> SomeDesign:

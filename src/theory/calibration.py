@@ -133,7 +133,8 @@ def calibrate(
     Returns
     -------
     Calibration
-        The bound, and the error under each of these perturbations.
+        The bound, and the error under each of these perturbations. For Rob-ID it also has the
+        `gamma`, `c_ker` and minimax risk that follow from them.
     """
     import pandas as pd  # here, because the jobs that only fit import this package
 

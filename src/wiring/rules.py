@@ -74,10 +74,12 @@ class JobCommand:
     script: str
 
     def __format__(self, spec: str) -> str:
+        """Return the shell command that runs the job."""
         command = shlex.join([self.python, str(LAUNCHER), self.script])
         return f"{command} <<< {shlex.quote(self.job.json)}"
 
     def __repr__(self) -> str:
+        """Show only the settings, which is what a reader of Snakemake's output wants to see."""
         return repr(self.job.settings)
 
 

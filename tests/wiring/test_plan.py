@@ -174,8 +174,7 @@ def test_the_shipped_config_and_schema_follow_from_the_typed_settings():
     assert load_config(shipped).to_dict() == load_config().to_dict()
     assert Config.model_fields.keys() - shipped.keys() == {"methods", "method_settings"}
     schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
-    assert schema["properties"].keys() == yaml.safe_load(schema_text())["properties"].keys()
-    assert schema["$defs"] == yaml.safe_load(schema_text())["$defs"]
+    assert schema == yaml.safe_load(schema_text())
     jsonschema.validate(shipped, schema)
 
 

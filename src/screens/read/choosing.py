@@ -91,10 +91,10 @@ def choose_matrix(
 def _rank_acceptable(
     matrices: list[MatrixCandidate], stored: LazyAnnData, options: ReadOptions
 ) -> Ranking:
-    """Rank the matrices that the settings `matrix` and `values` allow, and raise if there is none.
+    """Return the matrices that `matrix` and `values` allow, best first, and the best one's rivals.
 
-    A matrix that looks like neither counts nor logs is taken only if `values` says what it holds,
-    or if robid wrote it.
+    Rivals are as good as the best. Raise if no matrix is acceptable. One that looks like neither
+    counts nor logs is taken only if `values` says what it holds, or if robid wrote it.
     """
     wanted = f"{options.matrix or ''}/".removeprefix(stored.prefix).strip("/")
     allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]

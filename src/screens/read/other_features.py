@@ -160,10 +160,12 @@ def _compile_patterns(patterns: set[Shape]) -> re.Pattern[str]:
 def _find_guides_with_opaque_names(
     features: set[str], labels: Mapping[str, set[str]], options: ReadOptions
 ) -> set[str]:
-    """Return the features that a column of guides lists under names without a gene, such as oligo7.
+    """Return the features that are guides, though their names say nothing, as in "oligo7".
 
-    Another column, or `rename`, must give the perturbed genes. Some files have those genes
-    themselves in a column called `guide`, and they stay genes.
+    A column of guides gives its labels as a whole, if all of them are features and none is a
+    perturbed gene. Labels that `OTHER_NAME` recognises anyway are set aside first. Another column,
+    or `rename`, must name a feature as perturbed. Otherwise the result is empty, because some files
+    have the perturbed genes themselves in a column called `guide`.
     """
     of_guides = [name for name in labels if GUIDE_COLUMNS.fullmatch(name) or name == options.guide]
     targets = {label for name in labels if name not in of_guides for label in labels[name]}
