@@ -76,6 +76,8 @@ def run_study(data: Input, *, cores: int | None = None, **settings: Any) -> Resu
         - `methods` may hold scikit-learn regressors, functions `fit(training, **settings)` that
           return coefficients, and functions that make a regressor. Give them names with a dict,
           as in `{"forest": RandomForestRegressor()}`, or as a list's item `("forest", …)`.
+          A function that is named `fit_adapted`, or needs a second argument `test`, gets each test
+          shift's moments of X there, and is marked † for that extra knowledge.
 
     Returns
     -------

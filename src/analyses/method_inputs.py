@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..methods.fit import FIT_ARGUMENTS
+from ..methods.fit import FIT_ARGUMENTS, Status
 from ..study.evaluated_task import EvaluatedTask
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed
 from .shared.result_tables import ResultTables
@@ -41,7 +41,8 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
         fits = task.fits[name]
         if fits.received.size:
             row[:-1] = [True, *(fits.received[0] == 1).any(axis=0)]
-        row[-1] = fits.coef.size > 0
+        else:
+            row[-1] = (fits.status == Status.OK).any()
     return {"received": long({"method": names, "argument": arguments}, received)}
 
 
@@ -64,7 +65,12 @@ def section(results: ResultTables) -> Section | None:
     text = []
     for row in table.itertuples():
         label = results.method_labels[row.method]
-        if row.environments == TRAINING:
+        if results.method(row.method).adapts:
+            text.append(
+                f"{label} received the environments and their weights, in `training`, and each "
+                "test shift's moments of the predictors, in `test`."
+            )
+        elif row.environments == TRAINING:
             text.append(f"{label} received the environments and their weights, in `training`.")
         else:
             text.append(f"{label} {ENVIRONMENTS[row.environments]}. {WEIGHTS[row.weights]}")

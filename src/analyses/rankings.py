@@ -83,7 +83,7 @@ def average_errors(task: EvaluatedTask, rule: str, among: np.ndarray | bool = Tr
         return split_groups(groups.means(values))
 
     # Ranks among fewer methods would not be comparable with the other targets' ranks.
-    unranked = [m for m in task.methods if m.informed and m.name not in outcome.names]
+    unranked = set(task.usable_informed) - set(outcome.names)
     partial = rule == INFORMED and bool(unranked)
     sizes = split_groups(groups.sizes[None])
     return long(

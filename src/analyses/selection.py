@@ -33,11 +33,12 @@ def measure(task: EvaluatedTask) -> dict[str, Rows]:
     pairs = [[GROUPS.index((kind, regime)) for regime in MAIN_REGIMES] for kind in KINDS]
     both = np.asarray((task.scores.sizes[pairs] > 0).all(-1))
     paths = []
-    for name, choice in task.choices.items():
-        errors = dict(zip(MAIN_REGIMES, task.scores.mse[name][:, pairs].T, strict=True))
+    for name, mse in task.scores.mse.items():
+        choice = task.choices[name]
+        errors = dict(zip(MAIN_REGIMES, mse[:, pairs].T, strict=True))
         points = {"method": [name], "kind": KINDS, "point": np.arange(len(choice.usable))}
         paths.append(long(points, both[:, None] & choice.usable, **errors))
-    selected = [_count_choices(task, name) for name in task.choices]
+    selected = [_count_choices(task, name) for name in task.scores.mse]
     return {"selected": pa.concat_tables(selected), "paths": pa.concat_tables(paths)}
 
 

@@ -3,7 +3,8 @@
 Start reading at `registry.py`, which lists the built-in methods with their settings. Each has a
 module of its name, nearly always with a function `fit` that works on a batch of training moments;
 `ols.py` is the simplest. `estimators/` wraps most of them as scikit-learn classes, and
-`user_code.py` loads a user's method. `robid.shifts` explains the symbols in the formulas.
+`user_code.py` loads a user's method, of which `adapting.py` tells beforehand whether it sees the
+test shift. `robid.shifts` explains the symbols in the formulas.
 
 The classes are imported on first use, so that code which needs only the methods' names does not
 wait for scikit-learn.

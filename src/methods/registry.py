@@ -212,7 +212,7 @@ class ConfiguredMethod:
 
     A built-in method has its key in `METHODS` as `method`. A user's method has `code` instead: a
     file, an estimator or a function, which `load_user_code` turns into a `UserCode`. `title` is the
-    method's entry in `method_labels`.
+    method's entry in `method_labels`. `adapts` marks a user's method that has a `fit_adapted`.
     """
 
     name: str
@@ -221,11 +221,14 @@ class ConfiguredMethod:
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     code: Any = None
     title: str = ""
+    adapts: bool = False
 
     @property
     def description(self) -> MethodDescription:
-        """The built-in method's entry in `METHODS`. For a user's method, one with only its name."""
-        return METHODS[self.method] if self.method else MethodDescription(self.name)
+        """The built-in method's entry in `METHODS`. For a user's method, one with its knowledge."""
+        if self.method:
+            return METHODS[self.method]
+        return MethodDescription(self.name, knows="test_x" if self.adapts else "nothing")
 
     @property
     def informed(self) -> bool:
@@ -284,15 +287,17 @@ class ConfiguredMethod:
     def to_dict(self) -> dict[str, Any]:
         """Return the name, the built-in method, the fixed settings and the grid as a dict.
 
-        Apart from a user's code, they are all that decides the method's fits.
+        A method that `adapts` has that key too. Apart from a user's code, they are all that decides
+        the method's fits.
         """
-        return {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
+        stored = {"name": self.name, "method": self.method, "fixed": self.fixed, "grid": self.grid}
+        return {**stored, "adapts": True} if self.adapts else stored
 
 
 def select_side_methods(methods: Iterable[ConfiguredMethod]) -> list[ConfiguredMethod]:
     """Return the methods that the side studies run, each without its grid.
 
-    These are all of a user's methods, and the built-in ones that are scored on moments and have no
+    These are a user's methods and the built-in ones that are scored on moments, unless they have
     extra knowledge.
     """
     return [

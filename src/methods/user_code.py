@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..errors import InputError
 from ..shifts.linalg import Array
+from .adapting import ADAPTED_FIT, build_load_error, has_adapted_fit
 from .registry import ConfiguredMethod
 from .user_imports import UserImports
 
@@ -26,8 +27,9 @@ class UserCode:
     """A user's method, loaded and ready to call.
 
     If `on_cells`, `function` is `make_regressor(**settings)`, and otherwise
-    `fit(training, **settings)`. It must be called within the context `imports()`, where it finds
-    the modules that lie beside the user's file.
+    `fit(training, **settings)`, or `fit_adapted(training, test, **settings)` for a method that
+    adapts. It must be called within the context `imports()`, where it finds the modules that lie
+    beside the user's file.
     """
 
     function: Callable[..., Any]
@@ -68,7 +70,9 @@ def load_user_code(method: ConfiguredMethod) -> ConfiguredMethod:
     if code is None or isinstance(code, UserCode):
         return method
     if isinstance(code, Path):
-        ready = _load_file(method.name, code)
+        ready = _load_file(method.name, code, method.adapts)
+    elif method.adapts:
+        ready = UserCode(code, on_cells=False)
     elif hasattr(code, "fit") and not isinstance(code, type):
         ready = UserCode(lambda **setting: _clone_with(code, setting), on_cells=True)
     elif callable(code):
@@ -96,27 +100,36 @@ def _takes_training(function: Callable[..., Any], settings: Mapping[str, Any]) -
     return False
 
 
-def _load_file(name: str, file: Path) -> UserCode:
-    """Run a user's Python file, and return its `make_regressor` or else its `fit`."""
+def _load_file(name: str, file: Path, adapts: bool) -> UserCode:
+    """Run a user's Python file, and return its `fit_adapted`, its `make_regressor` or its `fit`.
+
+    `adapts` is what was concluded from the file's source, and the names that it has must bear that
+    out. Otherwise a method that sees the test shift could be ranked as one that does not.
+    """
     spec = importlib.util.spec_from_file_location(f"robid_user_method_{name}", file)
-    if spec is None or spec.loader is None:
-        raise InputError(f"The method {name!r} needs a Python file ending in .py, not {file}.")
+    assert spec, "`is_adapting` has checked the file's ending"
     imports = UserImports(file).active
     try:
         with imports():
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             exec(compile(file.read_bytes(), file, "exec"), vars(module))  # never a cached .pyc
     except (Exception, SystemExit) as error:
+        raise build_load_error(name, file, error) from error
+    if has_adapted_fit(file, vars(module)) != adapts:
         raise InputError(
-            f"The method {name!r} cannot be loaded from {file}: {error!r}. Fix the file."
-        ) from error
+            f"{file} {'lacks' if adapts else 'has'} `{ADAPTED_FIT}` when it is run, although its "
+            "source said otherwise when the run began. Define or import that function by name at "
+            "the file's top level, without `import *` or a condition, and run again."
+        )
+    if adapts:
+        return UserCode(module.fit_adapted, on_cells=False, imports=imports)
     if hasattr(module, "make_regressor"):
         return UserCode(module.make_regressor, on_cells=True, imports=imports)
     if hasattr(module, "fit"):
         return UserCode(module.fit, on_cells=False, imports=imports)
     raise InputError(
-        f"{file} must define fit(training, **settings) or make_regressor(**settings) "
-        f"to serve as the method {name!r}."
+        f"{file} must define fit(training, **settings), fit_adapted(training, test, **settings) "
+        f"or make_regressor(**settings) to serve as the method {name!r}."
     )
 
 

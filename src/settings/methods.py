@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, WrapValidator, create_model
 
 from ..errors import InputError, listing
 from ..files.paths import make_safe_name, require_file
+from ..methods.adapting import is_adapting
 from ..methods.registry import AUTO, DEFAULT_METHODS, METHODS, ConfiguredMethod
 from .base import Levels, Number, Settings
 from .config import Config
@@ -104,9 +105,15 @@ def _configure(
     if not isinstance(grid, Mapping) or not all(map(_is_axis, grid.values())):
         raise InputError(f"`{key}.grid` needs a list of values for each setting.")
     grid = {setting: list(values) for setting, values in grid.items() if values is not None}
+    adapts = is_adapting(name, code, given)
+    if adapts and grid:
+        raise InputError(
+            f"The method {name!r} adapts to the test shift, so it runs at its fixed setting only. "
+            f"Remove `{key}.grid`, and give each further setting an entry of its own."
+        )
     if missing := sorted(set(grid) - set(given)):
         raise InputError(f"`{key}.grid` varies {missing[0]}, so also give `{key}.{missing[0]}`.")
-    return ConfiguredMethod(name, None, given, grid, code)
+    return ConfiguredMethod(name, None, given, grid, code, adapts=adapts)
 
 
 def _is_axis(values: Any) -> bool:

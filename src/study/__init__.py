@@ -6,8 +6,9 @@ the *choice* of settings it is an *evaluated task*, which the analyses measure.
 
 Start reading at `experiment.py`, which takes the cells from `cells.py`, the draws from `draws.py`
 and the test shifts from `held_out.py`. Then follow `fitting.py`, `split.py` and `selection.py` to
-`evaluated_task.py`. `robid.pipeline` calls them as the stages of a study. `simulations.py` stands
-apart: it runs the methods on the linear model of `robid.theory`.
+`evaluated_task.py`. `robid.pipeline` calls them as the stages of a study. `fitting.py` leaves a
+user's method to `user_fitting.py`. `simulations.py` stands apart: it runs the methods on the linear
+model of `robid.theory`.
 
 Shapes are written with these letters throughout:
 

@@ -14,10 +14,12 @@ from ..methods.fit import Status, raise_if_machine_failed
 from ..methods.registry import ConfiguredMethod, load_fit_function
 from ..shifts.linalg import Array
 from ..shifts.moments import Moments
+from .cell_errors import training_rows
 from .draws import training_of
 from .experiment import Experiment
-from .fitting import Fits, fit_batch, fit_regressor, training_rows
+from .fitting import Fits, fit_batch
 from .selection import first_best
+from .user_fitting import fit_regressor
 
 SETTING_FOLDS = 5
 

@@ -42,8 +42,8 @@ class MethodErrors:
 class EvaluatedTask:
     """One experiment with everything that the analyses need to measure it.
 
-    `fits` and `choices` are by the method's name. `choices` and `scores` cover only the methods
-    without extra knowledge. A side study has only fixed settings, and so no scores.
+    `fits` and `choices` are by the method's name. A side study has only fixed settings, and so no
+    `scores`.
     """
 
     experiment: Experiment
@@ -55,15 +55,18 @@ class EvaluatedTask:
     scores: Scores | None = None
     _outcomes: dict[str, MethodErrors] = field(default_factory=dict)
 
+    @property
+    def usable_informed(self) -> list[str]:
+        """The names of the methods with extra knowledge that have failed on no target."""
+        return [m.name for m in self.methods if m.informed and self.choices[m.name].usable[0]]
+
     def settings(self, rule: str) -> dict[str, Array]:
         """Return, by method, the number of the setting that a rule chose for each group (G).
 
         Methods that are not ranked under this rule are left out.
         """
         if rule == INFORMED:
-            informed = (
-                m.name for m in self.methods if m.informed and self.fits[m.name].complete[0]
-            )
+            informed = (name for name in self.usable_informed if self.fits[name].complete[0])
             return self.settings("fixed") | dict.fromkeys(informed, np.zeros(len(GROUPS), int))
         choices = self.choices.items()
         return {name: choice.setting[rule] for name, choice in choices if rule in choice.setting}

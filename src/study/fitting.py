@@ -1,47 +1,34 @@
 """Fit every method, at every setting, on every draw, and keep what gives its test errors."""
 
-import copy
-import logging
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..methods.fit import (
-    FIT_ARGUMENTS,
     Fit,
     NotApplicableError,
     Status,
-    encode_environments,
-    raise_if_machine_failed,
 )
 from ..methods.registry import AUTO, ConfiguredMethod, load_fit_function
-from ..methods.row_independence import require_independent_rows
 from ..shifts.linalg import Array, slices
-from ..shifts.moments import Moments, environment_weights
+from ..shifts.moments import Moments
 from ..shifts.training import Training
-from .draws import rng_for
+from .cell_errors import cell_errors
 from .experiment import Experiment
-from .held_out import HeldOut, Shifts, own_labels, weakest_cells
-
-if TYPE_CHECKING:  # it imports scikit-learn, which only the jobs that fit need
-    from ..methods.user_code import UserCode
+from .held_out import HeldOut, Shifts
+from .user_fitting import fit_users_adapted_method, fit_users_method
 
 # These limits bound the memory.
 BATCH_VALUES = 1 << 19  # about how many numbers an array may hold in one call of a method
 BATCH_EXPERIMENTS = 32  # how many experiments are fitted together
 DRAWS_ON_CELLS = 320  # how many draws predict single cells at a time
-BLOCK_CELLS = 1 << 14  # how many cells they predict at a time
 
 # Used in place of a setting's number, this means each draw's own setting in `Fits.chosen`.
 BY_DRAW = -2
-log = logging.getLogger(__name__)
-
-# A function that takes a draw's number and a setting, and returns fields of `Fits`.
-Fitter = Callable[[int, dict[str, Any]], dict[str, Array]]
 
 
 def _empty_array() -> Array:
@@ -169,18 +156,18 @@ def fit_batch(
 
     A method that needs a solve for each test shift runs on the `sample` of targets only.
     """
-    if method.method is None:
-        with method.code.imports():
-            return [fit_users_method(method, experiment) for experiment in batch]
-    if method.description.takes == "regressor":
-        from ..methods.user_code import UserCode
-
-        as_users = replace(method, code=UserCode(load_fit_function(method.method), on_cells=True))
-        return [fit_users_method(as_users, experiment) for experiment in batch]
-    if method.description.knows == "gene":
-        return [_fit_knowing_gene(method, experiment) for experiment in batch]
     if method.description.knows == "test_x":
         return [_fit_knowing_test_x(method, experiment, sample) for experiment in batch]
+    if method.method is None:
+        with method.code.imports():
+            return [Fits(**fit_users_method(method, experiment)) for experiment in batch]
+    if method.description.takes == "regressor":
+        from ..methods.user_code import UserCode  # here, because it imports scikit-learn
+
+        as_users = replace(method, code=UserCode(load_fit_function(method.method), on_cells=True))
+        return [Fits(**fit_users_method(as_users, experiment)) for experiment in batch]
+    if method.description.knows == "gene":
+        return [_fit_knowing_gene(method, experiment) for experiment in batch]
     if method.description.takes == "cells":
         return [_fit_on_cells(method, experiment) for experiment in batch]
     sizes = [len(experiment.draws) for experiment in batch]
@@ -286,10 +273,21 @@ def _fit_knowing_test_x(
 
     The method never sees a test cell's Y. Targets outside `sample` get no fit.
     """
-    fit = load_fit_function(str(method.method))
-    training = experiment.draws.training
     if experiment.target not in sample:
         return Fits.absent(1, len(experiment.draws), Status.NOT_SAMPLED, "not in the sample")
+    if method.adapts:
+        with method.code.imports():
+            errors, status, message = fit_users_adapted_method(method, experiment)
+    else:
+        (errors, status), message = _adapt_built_in(method, experiment), ""
+    version = np.arange(errors.shape[1])
+    return Fits(status[None], version=version, errors=errors[None], message=message)
+
+
+def _adapt_built_in(method: ConfiguredMethod, experiment: Experiment) -> tuple[Array, Array]:
+    """Fit a built-in method on many shifts at once, and return its errors and status (D, E)."""
+    fit = load_fit_function(str(method.method))
+    training = experiment.draws.training
     cells = experiment.shifts.cells
     errors = np.empty(cells.n.shape)
     status = np.empty(cells.n.shape, np.int8)
@@ -303,164 +301,4 @@ def _fit_knowing_test_x(
         answer(np.s_[:, shifts], training[:, None], cells.whole[shifts])
     # A draw's own training cells are no test cells.
     answer((cells.draw, cells.place), training[cells.draw], cells.rest)
-    return Fits(status[None], version=np.arange(len(cells.whole.n)), errors=errors[None])
-
-
-def fit_users_method(method: ConfiguredMethod, experiment: Experiment) -> Fits:
-    """Fit a user's method on every draw and at every setting.
-
-    A fit that raises an exception or gives a non-finite result gets the status `failed`.
-    """
-    code = method.code
-    shape = (len(method.settings), len(experiment.draws))
-    fitter: Fitter = partial(_call_users_fit, code, experiment)
-    if code.on_cells:
-        fitter = _cell_fitter(code, experiment)
-    arrays: dict[str, Array] = {}
-    status = np.full((*shape, 1), Status.OK, np.int8)
-    message = ""
-    for setting, draw in np.ndindex(shape):
-        try:
-            fields = fitter(draw, copy.deepcopy(method.settings[setting]))
-        except (Exception, SystemExit) as error:
-            raise_if_machine_failed(method.name, error)
-            status[setting, draw] = Status.FAILED
-            message = message or " ".join(f"{type(error).__name__}: {error}".split())[:300]
-            continue
-        for name, values in fields.items():
-            if name not in arrays:
-                arrays[name] = np.full((*shape, *values.shape), np.nan)
-            arrays[name][setting, draw] = values
-    if message:
-        symbol = experiment.cells.panel.symbols[experiment.target]
-        log.info("The method %s failed on %s: %s", method.name, symbol, message)
-    return Fits(status, **arrays, message=message)
-
-
-def _call_users_fit(
-    code: "UserCode", experiment: Experiment, draw: int, setting: dict[str, Any]
-) -> dict[str, Array]:
-    """Call a user's `fit(training, …)` on a copy of one draw, and return its checked `coef`."""
-    coef = code.function(copy.deepcopy(experiment.draws.training[draw]), **setting)
-    return {"coef": _check_result(coef, len(experiment.predictors), "coefficients")}
-
-
-def _cell_fitter(code: "UserCode", experiment: Experiment) -> Fitter:
-    """Return a function that fits a user's regressor on one draw and at one setting.
-
-    That function returns the fields of `Fits` with the regressor's errors and what it received.
-    """
-    values = experiment.cells.of(experiment.genes)
-    x = values[:, :-1]
-    y = values[:, -1]
-    spread = y[experiment.cells.perturbations.rows(0)].std()
-
-    def fit(draw: int, setting: dict[str, Any]) -> dict[str, Array]:
-        """Fit the regressor on one draw, check it, and return its fields for `Fits`."""
-        train = [values[rows] for rows in training_rows(experiment, draw)]
-        predict, received = fit_regressor(code, setting, experiment, draw, train)
-        predicted = predict(x)
-        require_independent_rows(predict, x, draw % x.shape[1], spread)
-        error_fields = cell_errors(
-            experiment, lambda rows: predicted[None, rows].copy(), y, slice(draw, draw + 1)
-        )
-        fields = {name: errors[0] for name, errors in error_fields.items()}
-        return fields | {"received": np.array([name in received for name in FIT_ARGUMENTS])}
-
-    return fit
-
-
-def fit_regressor(
-    code: "UserCode",
-    setting: Mapping[str, Any],
-    experiment: Experiment,
-    draw: int,
-    train: Sequence[Array],
-) -> tuple[Callable[[Array], Array], set[str]]:
-    """Fit a regressor on the cells in `train`, which has those of each of a draw's environments.
-
-    Return a function that gives its checked predictions, and the `FIT_ARGUMENTS` that it took.
-    """
-    from ..methods.user_code import list_received  # it imports scikit-learn
-
-    design = experiment.variant.design
-    labels = experiment.cells.perturbations.labels
-    environments = [labels[e] for e in (0, *experiment.draws.trained_on[draw])]
-    n = np.array([len(cells) for cells in train])
-    weight = np.repeat(environment_weights(n, design.weights) / n * n.sum(), n)
-    extras = encode_environments(environments, n)
-    if not np.allclose(weight, 1):
-        extras["sample_weight"] = weight
-    repeat = int(experiment.draws.repeat[draw])
-    rng = rng_for(design.seed, "regressor", experiment.target, *environments, repeat)
-    cells = np.concatenate(train)
-    model = code.fitted(setting, cells[:, :-1], cells[:, -1], extras, rng)
-
-    def predict(x: Array) -> Array:
-        return _check_result(model.predict(x.copy()), len(x), "predictions")
-
-    return predict, list_received(model, extras)
-
-
-def _check_result(result: Any, length: int, what: str) -> Array:
-    """Return what a user's method returned as a vector of `length` floats.
-
-    Raise a `ValueError` that names `what` it is, if the length is wrong or a value is not finite.
-    """
-    values = np.array(result, dtype=float).ravel()  # a copy: the method may use its array again
-    if len(values) != length:
-        raise ValueError(f"it returned {len(values)} {what} instead of {length}")
-    if not (np.abs(values) < 1e100).all():  # their squares must be finite too
-        raise ValueError(f"it returned NaN or infinite {what}")
-    return values
-
-
-def training_rows(experiment: Experiment, draw: int) -> list[Array]:
-    """Return the rows that a draw trains on: an array for the controls, then each perturbation.
-
-    The rows are positions among all cells.
-    """
-    draws = experiment.draws
-    starts = experiment.cells.perturbations.starts
-    pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
-    return [np.arange(starts[1]), *(starts[label] + rows for label, rows in pairs)]
-
-
-def cell_errors(
-    experiment: Experiment, predict: Callable[[slice], Array], y: Array, draws: slice
-) -> dict[str, Array]:
-    """Compute mean squared errors from predictions for single cells, for a slice of the draws.
-
-    Return `errors`, `curve_errors` and `control_errors`, as `Fits` holds them for one setting. A
-    test shift's errors leave out the cells that the draw trained on. `predict(rows)` must return
-    the predictions (draws, rows) of `y[rows]` in a new array, because that array is overwritten.
-    """
-    shifts = experiment.shifts
-    perturbations = experiment.cells.perturbations
-    sizes = shifts.cells.n[draws]
-
-    def squares(rows: slice) -> Array:
-        """Return each draw's squared errors (draws, rows) on these rows."""
-        residuals = predict(rows)
-        residuals -= y[rows]
-        return np.square(residuals, out=residuals)
-
-    def held_out(label: int) -> Array:
-        """Return the mask (draws, cells) of a label's cells that each draw did not train on."""
-        return experiment.draws.held_out(label, perturbations.sizes[label])[draws]
-
-    sums = np.zeros((len(sizes), len(perturbations.sizes)))
-    for rows, labels, starts in perturbations.blocks(BLOCK_CELLS):
-        sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
-    for label in np.unique(experiment.draws.trained_on[draws]):
-        sums[:, label] = (squares(perturbations.rows(label)) * held_out(label)).sum(1)
-    curves = []
-    for k, label in own_labels(experiment.cells, experiment.predictors):
-        values = experiment.cells.of([experiment.predictors[k]], label)[:, 0]
-        kept = weakest_cells(values, held_out(label), experiment.strengths)
-        curves.append((kept @ squares(perturbations.rows(label))[..., None])[..., 0])
-    return {
-        "errors": sums[:, shifts.labels] / np.maximum(sizes, 1),
-        "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
-        "control_errors": sums[:, 0] / perturbations.sizes[0],
-    }
+    return errors, status

@@ -1,10 +1,11 @@
 """Score every setting of a method in every group of shifts, and select one by each rule."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..methods.fit import Status
 from ..methods.registry import ConfiguredMethod
 from ..shifts.linalg import Array, outer
 from ..shifts.moments import residual_weights
@@ -27,12 +28,15 @@ class Scores:
     method: `mse` (S, G) is each setting's error in each group, and `complete` (S) and
     `complete_by_draw` are as in `Fits`. An empty group has the error NaN, and so has a setting that
     is not complete.
+
+    Methods with extra knowledge are only in `failed`, which says whether one of their fits did.
     """
 
     sizes: Array
     complete: dict[str, Array]
     complete_by_draw: dict[str, bool]
     mse: dict[str, Array]
+    failed: dict[str, bool]
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ class Choice:
     `setting` has the setting's number for each group (G), by each rule that ranks the method.
 
     A setting is `usable` (S) only if it has a fit for every draw of every target: otherwise a
-    method could gain by failing on the hard ones.
+    method could gain by failing on the hard ones. A method with extra knowledge has no `setting`
+    by any rule, and needs its fits only on the targets that it runs on.
     """
 
     setting: dict[str, Array]
@@ -53,9 +58,10 @@ def score_settings(
     experiment: Experiment,
     split: Split,
     fits: Mapping[str, Fits],
-    methods: Iterable[ConfiguredMethod],
+    methods: Sequence[ConfiguredMethod],
 ) -> Scores:
     """Return each setting's mean error in each group, for the methods without extra knowledge."""
+    failed = {m.name: Status.FAILED in fits[m.name].status for m in methods if m.informed}
     fits = {method.name: fits[method.name] for method in methods if not method.informed}
     sizes = split.groups.sizes
     summed = _summed_moments(experiment.shifts.cells, split)
@@ -72,7 +78,7 @@ def score_settings(
             mse[name][fitted.complete] = split.groups.means(fitted.errors[fitted.complete])
     complete = {name: fitted.complete for name, fitted in fits.items()}
     by_draw = {name: fitted.complete_by_draw for name, fitted in fits.items()}
-    return Scores(sizes, complete, by_draw, mse)
+    return Scores(sizes, complete, by_draw, mse, failed)
 
 
 def _summed_moments(cells: HeldOut, split: Split) -> Array:
@@ -106,6 +112,10 @@ def choose_all(scores: Mapping[str, Scores]) -> dict[str, dict[str, Choice]]:
             by_rule["training"] = np.full(len(GROUPS), BY_DRAW if by_draw else NO_SETTING)
             ranked = {rule: chosen for rule, chosen in by_rule.items() if chosen[0] != NO_SETTING}
             choices[target][method] = Choice(ranked, usable)
+    for method in scores[targets[0]].failed:
+        usable = np.array([not any(scores[target].failed[method] for target in targets)])
+        for target in targets:
+            choices[target][method] = Choice({}, usable)
     return choices
 
 

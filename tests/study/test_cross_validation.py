@@ -11,8 +11,9 @@ from robid import methods
 from robid.methods.registry import ConfiguredMethod
 from robid.methods.user_code import load_user_code
 from robid.study import cross_validation
+from robid.study.cell_errors import training_rows
 from robid.study.cross_validation import tune_settings
-from robid.study.fitting import fit_all, training_rows
+from robid.study.fitting import fit_all
 from robid.study.selection import first_best
 from tests.screens.files import GENES, small_table
 from tests.study.studies import cells_of, experiment_of, study
