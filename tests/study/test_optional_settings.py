@@ -129,24 +129,32 @@ def test_no_claim_is_judged_on_rob_id_auto():
     assert "auto" not in write_methods_paragraph(without)
 
 
-def test_auto_among_numbers_is_tuned_on_the_training_cells_and_reported(tmp_path):
+@pytest.fixture(scope="module")
+def tuned():
     settings = {
         "rob_id": {"gamma": "auto", "grid": {"gamma": [0, "auto", 0.01], "c_ker": ["auto"]}},
         "rob_id_auto": {"gamma_unseen": 0, "grid": {"gamma": [0.001, 0.01]}},
         "rob_id_gate": {"carry_over": 0, "grid": {"carry_over": ["auto", 1]}},
     }
-    results = study(small_table(), list(settings), method_settings=settings, selection="training")
-    results.write(tmp_path)
-    assert Results.read(tmp_path).about.methods == results.about.methods
-    chosen = results.table("selected", selection="training", method="rob_id")
+    return study(small_table(), list(settings), method_settings=settings, selection="training")
+
+
+@pytest.mark.slow
+def test_such_a_study_is_drawn_written_and_read_again(tuned, tmp_path):
+    tuned.write(tmp_path)
+    assert Results.read(tmp_path).about.methods == tuned.about.methods
+
+
+def test_auto_among_numbers_is_tuned_on_the_training_cells_and_reported(tuned):
+    chosen = tuned.table("selected", selection="training", method="rob_id")
     edges = dict(zip(chosen.setting, chosen.at_grid_edge, strict=True))
     assert edges.pop("c_ker=auto, gamma=0.01")
     assert "c_ker=auto, gamma=auto" in edges
     assert not any(edges.values())
-    paths = results.table("paths", method="rob_id", kind="predictor")
+    paths = tuned.table("paths", method="rob_id", kind="predictor")
     assert sorted(paths.groupby("line").size()) == [1, 1, 2]
     off = chosen.share[chosen.setting == "c_ker=auto, gamma=0"].sum() / chosen.share.sum()
-    first, second = describe_unseen_term_off({"": results}, "training")
+    first, second = describe_unseen_term_off({"": tuned}, "training")
     assert f" {off:.0%} of the choices" in first
     assert " 100% of the choices" in second
 
