@@ -4,7 +4,7 @@ Of the study's code it uses only the random numbers and the estimators, which ha
 own. The cached frames are shared, so copy one before changing it.
 """
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -32,7 +32,7 @@ CLASSES = {
     "drig": methods.DRIG,
     "icp": methods.ICP,
     "rob_id": methods.RobID,
-    "rob_id_gate": methods.GatedRobID,
+    "rob_id_gate": partial(methods.GatedRobID, carry_over=0.5),
 }
 
 

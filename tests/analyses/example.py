@@ -96,7 +96,7 @@ def example_study(**settings):
         "label": "perturbation",
         "guide": "guide",
         "methods": [flat if name == "flat" else name for name in KNOWLEDGE],
-        "method_settings": varied | {"icp": {"grid": None}},
+        "method_settings": varied | {"icp": {"grid": None}, "rob_id_gate": {"carry_over": 0.5}},
         "strengths": STRENGTHS,
         "unseen_shares": UNSEEN_SHARES,
         "sample_targets": SAMPLE_TARGETS,

@@ -109,7 +109,8 @@ def method_inputs():
 
 def setting_text(method, value):
     if method not in GRIDS:
-        return {"icp": "alpha=0.05", "rob_id_gate": "df=4, spread=400"}.get(method, "")
+        texts = {"icp": "alpha=0.05", "rob_id_gate": "carry_over=0.5, df=4, spread=400"}
+        return texts.get(method, "")
     return f"{'c_ker=1, ' if method == 'rob_id' else ''}{GRIDS[method][0]}={value}"
 
 

@@ -38,7 +38,7 @@ def plain_carry_over(x, y, labels, span="mean", weights="cells"):
     return real / (real + np.sum((s @ s.T @ np.linalg.lstsq(x0, y0)[0] - causal) ** 2))
 
 
-def plain_gate(x, y, labels, new, carry_over, spread=400, df=4):
+def plain_gate(x, y, labels, new, carry_over=0, spread=400, df=4):
     """The predictions and the weights for the rows `new`. Only the span is Rob-ID's."""
     fitted, control, d = RobID().fit(x, y, labels), labels == "control", x.shape[1]
     span, causal = fitted.span_, fitted.identified_coef_
