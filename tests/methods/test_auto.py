@@ -168,11 +168,11 @@ def test_one_perturbation_has_the_variance_of_a_ratio_of_means():
 def test_the_variance_is_that_of_repeated_samples(source):
     """Three unequal perturbations shift two of three predictors, and the span is known."""
     rng, repeats = np.random.default_rng(0), 1500
-    truth = LinearModel([1, -0.5, 0], 0.3 * np.eye(4) + 0.7)
-    extra = np.diag([3, 3, 0]) * (source == "second_moment")
+    truth = LinearModel([1, -0.5, 0], 0.1 * np.eye(4) + 0.9)
+    size, extra = (1, np.zeros((3, 3))) if source == "mean" else (0.3, np.diag([2, 2, 0]))
     parts = [Moments.stack([truth.moments([]).reference] * repeats)]
     for n, mean in [(100, [2, 0, 0]), (200, [0, 1.5, 0]), (400, [1, 1, 0])]:
-        cells = truth.sample(n * repeats, rng, Shift(mean, extra))
+        cells = truth.sample(n * repeats, rng, Shift(size * np.array(mean), extra))
         parts.append(Moments.of(cells.reshape(repeats, n, 4)))
     moments, weights = Moments.stack(parts, axis=1), np.full((repeats, 4), 0.25)
     shift = moments.between(weights) if source == "mean" else moments.excess(weights)

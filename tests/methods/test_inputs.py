@@ -29,7 +29,7 @@ def annotated(x, genes=GENES):
 
 def assert_same_fit(model, data, y=Y):
     if isinstance(model, GatedRobID):
-        expected = plain_gate(X, Y, LABELS, X)[0]
+        expected = plain_gate(X, Y, LABELS, X, model.carry_over)[0]
     else:
         plain = type(model)().fit(X, Y, LABELS)
         expected = plain.intercept_ + X @ plain.coef_
