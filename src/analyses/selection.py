@@ -108,6 +108,8 @@ def _is_at_grid_edge(method: ConfiguredMethod, setting: Mapping[str, Any]) -> bo
         allowed = method.description.settings.get(name)
         limits = {allowed.least, allowed.most} if allowed else {0, np.inf}
         values: list[Any] = [*grid, method.fixed.get(name)]
+        if allowed and grid == [AUTO]:
+            continue
         if allowed:
             values = [value for value in values if value not in (AUTO, None)]
         numeric = values and all(isinstance(value, int | float) for value in values)
