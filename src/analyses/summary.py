@@ -18,10 +18,10 @@ from .shared.drawing import Figure, annotate_empty, make_figure
 from .shared.result_tables import ResultTables
 from .shared.section import Plot
 from .shared.words import (
-    GATE_ORIGIN,
     REGIME_TITLES,
     SELECTION_TITLES,
     capitalise,
+    describe_origins,
     format_number,
     format_regret,
     join_names,
@@ -265,9 +265,8 @@ def _write_caption(results: ResultTables) -> str:
         "predictors, and an “other” shift anything else. The last column is the regret: how far a "
         "method is behind the best one in its worst column. Columns have different test cells."
     )
-    if any(method.method == "rob_id_gate" for method in results.about.methods):
-        text += f" {GATE_ORIGIN}"
-    return " ".join([text, *describe_unseen_term_off({"": results}, results.selection)])
+    origins = describe_origins(results.about.methods)
+    return " ".join([text, *origins, *describe_unseen_term_off({"": results}, results.selection)])
 
 
 FIGURES = {

@@ -1,9 +1,11 @@
 """Format numbers, lists and the names of kinds, regimes and rules for a reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+
+from ...methods.registry import AUTO, ConfiguredMethod
 
 KIND_TITLES = {"predictor": "Predictor shifts", "other": "Other shifts"}
 REGIME_TITLES = {
@@ -14,6 +16,7 @@ REGIME_TITLES = {
 }
 SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
 GATE_ORIGIN = "Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi data."
+AUTO_ORIGIN = "The rules for settings that are auto were chosen on robid's real example datasets."
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "training": "settings chosen on the training cells alone",
@@ -77,3 +80,16 @@ def describe_design(design: str) -> str:
 def capitalise(text: str) -> str:
     """Return the text with a capital first letter. Unlike `str.capitalize`, keep the others."""
     return text[:1].upper() + text[1:]
+
+
+def describe_origins(methods: Iterable[ConfiguredMethod]) -> list[str]:
+    """Return sentences on the data on which this project's additions among `methods` were designed.
+
+    An addition's results on those data are not out of sample.
+    """
+    built_in = [method for method in methods if method.method]
+    origins = {
+        GATE_ORIGIN: any(method.method == "rob_id_gate" for method in built_in),
+        AUTO_ORIGIN: any(AUTO in s.values() for method in built_in for s in method.settings),
+    }
+    return [text for text, applies in origins.items() if applies]
