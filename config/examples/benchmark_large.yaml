@@ -3,8 +3,17 @@
 # a small simulated file in their layout. We have no result from the real ones.
 dataset: [k562_scperturb, rpe1_scperturb, hepg2, jurkat]
 methods:
-  [mean, ols, ridge, anchor, drig, icp, rob_id, rob_id_auto, rob_id_gate, rob_id_gene,
-   rob_id_adapt, group_dro, vrex, irm, boosting]
+  [mean, ols, ridge, anchor, anchor_ridge, drig, icp, rob_id, rob_id_auto, rob_id_gate, gate_0,
+   rob_id_gene, rob_id_adapt, group_dro, vrex, irm, boosting]
+method_settings:
+  anchor_ridge:
+    method: anchor
+    penalty: 1
+    grid:
+      gamma: [0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000]
+      penalty: [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
+  gate_0: {method: rob_id_gate, carry_over: 0}
+method_labels: {anchor_ridge: Anchor + ridge, gate_0: "Gate, no carry-over"}
 focus: rob_id
 selection: training
 training_cells: 100

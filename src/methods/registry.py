@@ -150,7 +150,7 @@ METHODS = {
         settings={
             "spread": Setting(400, most=1e12),
             "df": Setting(4, least=0.001, most=1e9),
-            "carry_over": Setting(0, most=1, auto=True, optional=True),
+            "carry_over": Setting(AUTO, most=1, auto=True),
         },
         takes="cells",
         addition=True,

@@ -109,4 +109,4 @@ def test_a_users_method_of_such_a_name_takes_precedence(config, tmp_path):
 def test_they_are_off_by_default_and_all_in_the_benchmark():
     assert METHODS.keys() - {*load_config().methods} == {"group_dro", "vrex", "irm", "boosting"}
     benchmark = load_config(yaml.safe_load((ROOT / "config/examples/benchmark.yaml").read_text()))
-    assert set(benchmark.methods) == set(METHODS)
+    assert set(benchmark.methods) == {*METHODS, "anchor_ridge", "gate_0"}

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import anndata as ad
@@ -12,10 +13,11 @@ import pytest
 
 import robid
 from robid.analyses.shared.upgrade import upgrade_tables
+from robid.methods.registry import DEFAULT_METHODS
 from robid.tables import read_tsv
 from robid.wiring.plan import Invocation, Plan
 from tests.screens.files import small_screen
-from tests.support import assert_same_table, default_study, needs_data
+from tests.support import DATA, assert_same_table, needs_data
 from tests.workflow.runs import QUICK, Run, jobs
 
 HERE = Path(__file__).parent
@@ -25,17 +27,31 @@ FROM_INTERVALS = "(^|_)(low|high)$|^verdict$|^reason$"  # 0.5.0 widened the inte
 each_release = pytest.mark.parametrize("release", [FIRST, SECOND, THIRD, FOURTH])
 
 
+@cache
+def study_as_released(name):
+    """The default study, after the changelog's steps back to the defaults of 0.4.0."""
+    settings = {
+        "methods": [method for method in DEFAULT_METHODS if method != "rob_id_auto"],
+        "method_settings": {"rob_id_gate": {"carry_over": 0}},
+        "sensitivity": {"predictors": None},
+        "planted": None,
+    }
+    if name == "rpe1":
+        return robid.run_study(DATA / "rpe1_drig10.csv", panel="drig10", **settings)
+    return robid.run_study(name, **settings)
+
+
 def unpacked(release, name, folder):
     with zipfile.ZipFile(HERE / release / f"{name}.zip") as archive:
         archive.extractall(folder)
     return folder
 
 
-@pytest.mark.xdist_group("default studies")
+@pytest.mark.xdist_group("released studies")
 @pytest.mark.parametrize("name", ["demo", pytest.param("rpe1", marks=needs_data)])
 @each_release
 def test_the_pinned_tables(release, name, tmp_path):
-    results = default_study(name)
+    results = study_as_released(name)
     for file in unpacked(release, f"{name}_tables", tmp_path).iterdir():
         if (corrected := HERE / "corrected" / name / file.name).exists():
             file = corrected
@@ -49,18 +65,18 @@ def test_the_pinned_tables(release, name, tmp_path):
         assert_same_table(found[list(pinned)], pinned)
 
 
-@pytest.mark.xdist_group("default studies")
+@pytest.mark.xdist_group("released studies")
 @needs_data
 def test_the_pinned_intervals_are_widened_as_a_pool_of_one_was(tmp_path):
     folder = unpacked(FOURTH, "rpe1_tables", tmp_path)
-    old, new = read_tsv(folder / "comparisons.tsv"), default_study("rpe1").comparisons
+    old, new = read_tsv(folder / "comparisons.tsv"), study_as_released("rpe1").comparisons
     widening = np.sqrt((1 + (old.n_targets - 1) * 0.05) / 0.95)
     expected = old.ratio * (old.ratio_high / old.ratio) ** widening
     np.testing.assert_allclose(new.ratio_high, expected, rtol=1e-8)
     row = new.query("kind == 'predictor' and method == 'anchor' and versus == 'rob_id'").iloc[0]
     assert [row.ratio_low, row.ratio_high] == pytest.approx([0.891, 1.005], abs=5e-4)
     verdicts = (
-        t.verdict[0] for t in (read_tsv(folder / "claims.tsv"), default_study("rpe1").claims)
+        t.verdict[0] for t in (read_tsv(folder / "claims.tsv"), study_as_released("rpe1").claims)
     )
     assert list(verdicts) == ["supported", "inconclusive"]
 
