@@ -114,6 +114,7 @@ def test_the_manual_names_and_draws_every_rule():
 def test_the_source_files_that_a_page_names_exist(page):
     named = re.findall(r"`(\w+(?:/\w+)+\.(?:py|smk))`", page.read_text())
     invented = {"workflow/rules/mine.smk", "workflow/scripts/list_hard_targets.py"}
+    invented.add("methods/shrunk.py")
     homes = (ROOT, ROOT / "src", ROOT / "workflow")
     assert {name for name in named if not any((h / name).exists() for h in homes)} <= invented
 

@@ -87,7 +87,8 @@ def describe_lead(results: ResultTables) -> str:
         finding = f"is {of_them} only with planted effects of size {join_names(ahead)}"
     if ahead and not (lowest["ratio_low"] > 1).any():
         finding += "; its lead is never beyond chance"
-    return f"Under non-identifiable predictor shifts, {focus.prose} {finding}."
+    fixed = "" if results.selection == "fixed" else " and at the fixed settings"
+    return f"Under non-identifiable predictor shifts{fixed}, {focus.prose} {finding}."
 
 
 def draw_planted(results: ResultTables) -> Figure:

@@ -60,6 +60,8 @@ def test_the_pinned_tables(release, name, tmp_path):
             pinned = pinned.drop(columns="perturbation_symbol", errors="ignore")
         pinned = pinned.drop(columns=pinned.filter(regex=FROM_INTERVALS).columns)
         found = results.table(file.stem)
+        if "setting" in found:
+            found["setting"] = found.setting.replace("carry_over=0, ", "", regex=True)
         if "method" in pinned:
             found = found[found.method.isin(pinned.method)]
         assert_same_table(found[list(pinned)], pinned)
@@ -201,7 +203,7 @@ def test_a_folder_with_lists_is_reused(release, has_source, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("release", "methods"), [(FIRST, 9), (SECOND, 10), (THIRD, 10), (FOURTH, 10)]
+    ("release", "methods"), [(FIRST, 9), (SECOND, 11), (THIRD, 11), (FOURTH, 11)]
 )
 def test_its_config_still_means_the_same(release, methods, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -113,6 +113,7 @@ def test_every_setting_that_differs_from_its_default_is_named(plan):
         "scale": "linear",
         "coverage.repeats": "3",
         "sensitivity": "null",
+        "planted": "null",
         "methods": "[ols,anchor]",
         "anchor.gamma": "7",
         "min_cells": "7",

@@ -13,8 +13,8 @@ from ...analyses.shared.measurements import rows_where
 from ...analyses.shared.result_tables import ResultTables
 from ...analyses.shared.section import Grid, Section
 from ...analyses.shared.words import (
-    GATE_ORIGIN,
     SELECTION_TITLES,
+    describe_origins,
     format_estimate,
     format_interval,
     group_title,
@@ -257,8 +257,7 @@ class ComparisonWords:
             brief.append("Some studies have warnings of their own. See below.")
         if self._describe_gaps() or self._describe_unpooled():
             brief.append("Not every study is in every pool. See below.")
-        if any(method.method == "rob_id_gate" for method in self.methods.values()):
-            how += f" {GATE_ORIGIN}"
+        how = " ".join([how, *describe_origins(self.methods.values())])
         simulated = sorted({s.about.dataset for s in self.studies if s.about.simulated})
         caption = "Intervals are cut at the frame."
         return fill_template(
