@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..analyses.shared.charts import draw_band, measure_bars
-from ..analyses.shared.drawing import add_legend, make_figure, set_log_axis, use_log_if_wide
+from ..analyses.shared.drawing import Axes, add_legend, make_figure, set_log_axis, use_log_if_wide
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.styles import assign_styles
 from ..errors import listing
@@ -15,7 +15,11 @@ from ..methods.registry import ConfiguredMethod
 HEADING = "Simulated data from the linear model."
 SIMULATED_METHODS = ("ols", "anchor", "drig", "rob_id")
 METHOD_STYLES = assign_styles([ConfiguredMethod(name, name) for name in SIMULATED_METHODS])
-MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk", "zorder": 3}
+MINIMAX = {"color": "black", "ls": ":", "label": "Minimax risk (best guarantee)", "zorder": 3}
+CASE_TITLES = {
+    "identifiable": "Shifts in directions that training showed\n(identifiable)",
+    "partially_identifiable": "Shifts in new directions too\n(partially identifiable)",
+}
 
 
 def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
@@ -27,25 +31,37 @@ def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
     built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
     styles = METHOD_STYLES | assign_styles(list(map(ConfiguredMethod, ran["method"], built_in)))
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
-    heading = (
-        f"{HEADING} Each fit is tested in its worst equivalent model. "
-        f"DRIG is indefinite in {indefinite:.0%} of its fits."
-    )
+    heading = f"{HEADING} Each method is tested in the worst case that training cannot rule out."
+    if indefinite:
+        heading += (
+            f" DRIG is indefinite (it has no minimum) in {100 * indefinite:.2g}% of its fits, "
+            "and its line may leave the frame there."
+        )
     if len(ran):
         heading += f" At their fixed settings, whatever γ: {listing(ran['method'])}."
     if len(ran) < len(guests):
         heading += f" Left out: {listing(guests['method'].drop(ran.index))}."
-    figure, grid = make_figure(1, 2, 3.5, heading)
-    titles = {"identifiable": "Identifiable", "partially_identifiable": "Partially identifiable"}
-    for axes, (case, title) in zip(grid[0], titles.items(), strict=True):
+    table = table.copy()
+    table.loc[table["indefinite_share"] > 0, ["mse_low", "mse_high"]] = None  # too wide to shade
+    figure, grid = make_figure(1, 2, 3.7, heading)
+    for axes, (case, title) in zip(grid[0], CASE_TITLES.items(), strict=True):
         for name, style in styles.items():
             rows = rows_where(table, case=case, method=name).sort_values("strength")
             draw_band(axes, rows, "strength", "mse", style)
         axes.plot(rows["strength"], rows["minimax_risk"], **MINIMAX)
         axes.set(title=title, xlabel="Shift strength γ", ylabel="Test mean squared error")
-        use_log_if_wide(axes, "y", rows_where(table, case=case)["mse"], 100)
+        _set_error_axis(axes, rows_where(table, case=case))
     add_legend(figure, styles | {"minimax risk": MINIMAX})
     return figure
+
+
+def _set_error_axis(axes: Axes, rows: pd.DataFrame) -> None:
+    """Fit the y axis to the errors and the minimax risk, leaving out means of indefinite fits."""
+    rows = rows[rows["indefinite_share"].fillna(0) == 0]
+    values = pd.concat([rows["mse"], rows["minimax_risk"]])
+    margin = 0.08 * (values.max() - values.min()) or 0.1
+    axes.set_ylim(max(values.min() - margin, 0), values.max() + margin)
+    use_log_if_wide(axes, "y", values, 100)
 
 
 def draw_risk_interval(table: pd.DataFrame) -> Figure:
@@ -57,7 +73,9 @@ def draw_risk_interval(table: pd.DataFrame) -> Figure:
     axes.vlines(rank, lower, upper, colour, lw=7, alpha=0.4, label="Risk interval")
     axes.plot(rank, table["true_risk"], "_", color=colour, markersize=14, label="True robust risk")
     axes.plot(rank, table["minimax_risk"], **MINIMAX)
-    axes.set(xlabel="Rank of the training shifts", ylabel="Robust risk", ylim=(0, None))
+    axes.set(
+        xlabel="Number of directions that training shifted", ylabel="Robust risk", ylim=(0, None)
+    )
     axes.locator_params(axis="x", integer=True)
     axes.legend()
     return figure
@@ -65,14 +83,15 @@ def draw_risk_interval(table: pd.DataFrame) -> Figure:
 
 def draw_abstention(table: pd.DataFrame) -> Figure:
     """Plot the size of the coefficients in unseen directions against the strength there."""
-    figure, [[axes]] = make_figure(1, 1, 3.2, f"{HEADING} Population moments.")
+    figure, [[axes]] = make_figure(1, 1, 3.2, f"{HEADING} Fitted as if on infinitely many cells.")
     for name, style in METHOD_STYLES.items():
         rows = rows_where(table, method=name)
         axes.plot(rows["gamma_unseen"], rows["unseen_norm"], **style, markevery=4)
     threshold = table["threshold"].iloc[0]
     line = {"color": "0.4", "ls": ":", "label": f"Threshold {threshold:.3g}"}
     axes.axvline(threshold, **line)
-    axes.set(xlabel="Strength γ′ of the unseen shifts", ylabel="Unseen coefficients, ‖Rᵀβ‖")
+    axes.set_xlabel("Strength γ′ of the shifts in new directions")
+    axes.set_ylabel("Coefficients in new directions, ‖Rᵀβ‖")
     add_legend(figure, METHOD_STYLES | {"threshold": line})
     return figure
 

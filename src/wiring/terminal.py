@@ -154,7 +154,7 @@ def _read_last_error(log: Path) -> str:
 
 
 def _print_answer(plan: Plan, outputs: set[Path]) -> None:
-    """Print what a successful run ends on: notes, each study's answer, and then the comparison's.
+    """Print what a successful run ends on: notes, and the answer of each part that it ran.
 
     `outputs` are all files that the run was asked for, whether or not it had to make them.
     """
@@ -166,7 +166,8 @@ def _print_answer(plan: Plan, outputs: set[Path]) -> None:
     comparison = plan.invocation.results / COMPARISON_FOLDER
     texts = (file for file in sorted(outputs) if file.name in ("answer.txt", "headline.txt"))
     by_folder = {file.parent: file for file in texts}  # a report's headline replaces the answer
-    for headline in sorted(by_folder.values(), key=lambda file: file.parent == comparison):
+    places = {plan.invocation.results / "theory": -1, comparison: 1}  # the studies come between
+    for headline in sorted(by_folder.values(), key=lambda file: places.get(file.parent, 0)):
         print(f"\n{headline.read_text(encoding='utf-8')}", end="")
     if comparison / "report.html" in outputs:
         print(f"\nComparison: {comparison / 'report.html'}")

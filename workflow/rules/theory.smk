@@ -29,13 +29,14 @@ rule simulate_theory:
 
 
 rule plot_theory:
-    """Draw the simulations."""
+    """Draw the simulations, and put their result in words."""
     input:
         unless_current("plot_theory"),
         tables=rules.simulate_theory.output.tables,
         methods=rules.simulate_theory.output.methods,
     output:
         figures=get_figure_files("results/theory/figures", SIMULATIONS, "theory"),
+        headline="results/theory/headline.txt",
         record="results/theory/made_from/plot.json",
     log:
         "logs/robid/plot_theory.log",
@@ -54,3 +55,4 @@ rule theory:
     """Make the poster's simulations and their figures, in results/theory."""
     input:
         rules.plot_theory.output.figures,
+        rules.plot_theory.output.headline,
