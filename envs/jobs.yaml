@@ -15,6 +15,7 @@ dependencies:
   - pandas=3.0.6
   - pyarrow=25.0.0
   - pydantic=2.14.1
+  - pylatexenc=2.10
   - python-calamine=0.6.1
   - pyyaml=6.0.3
   - requests=2.34.2

@@ -21,8 +21,8 @@ NamedFiles = Mapping[str, Any]  # a path, or a list of paths, under each name
 DIRECT_LIBRARIES = (
     "adjusttext",
     *("anndata", "ftfy", "h5py", "hdf5plugin", "jinja2", "joblib", "matplotlib"),
-    *("numba", "numpy", "pandas", "pyarrow", "pydantic", "python-calamine", "pyyaml", "scanpy"),
-    *("scikit-learn", "scipy", "seaborn", "threadpoolctl", "zarr"),
+    *("numba", "numpy", "pandas", "pyarrow", "pydantic", "pylatexenc", "python-calamine"),
+    *("pyyaml", "scanpy", "scikit-learn", "scipy", "seaborn", "threadpoolctl", "zarr"),
 )
 # With these, the libraries above compute, decompress, lay out, draw and escape text.
 INDIRECT_LIBRARIES = ("numcodecs", "kiwisolver", "pillow", "fonttools", "markupsafe")

@@ -16,6 +16,7 @@ import robid
 from robid import InputError
 from robid.analyses.shared.metadata import StudyMetadata
 from robid.methods.code_identity import identify_code
+from robid.report.comparison.latex import _escape
 from robid.study.statistics import Estimate
 from tests.report.tables import encoded
 from tests.screens.files import GENES, small_table
@@ -199,9 +200,9 @@ def test_the_table_of_errors_has_every_method_and_the_best_in_bold(studies):
     board = robid.compare(studies[2:], method_labels={"mine": "Ours"})
     block = board.to_latex("errors").split(r"\hline")[2].splitlines()[2:]
     cells = {line.split(" & ")[0][1:-1]: line[:-3].split(" & ")[1:] for line in block}
-    assert list(cells) == ["OLS", "Anchor", "DRIG", "Rob-ID", "Ours", "Targets"]
+    assert list(cells) == ["OLS", "Anchor", "DRIG", "Rob-ID", "Ours", "Predicted genes"]
     ranking = studies[3].ranking.query("kind == 'predictor' and regime == 'identifiable'")
-    assert cells.pop("Targets")[1] == f"{{{ranking.n_targets.max()}}}"
+    assert cells.pop("Predicted genes")[1] == f"{{{ranking.n_targets.max()}}}"
     assert cells["Ours"][0] == "{not run}"
     printed = np.array([float(re.search(r"[\d.]+", row[1])[0]) for row in cells.values()])
     np.testing.assert_allclose(printed, ranking.mse, rtol=0.005)
@@ -289,14 +290,23 @@ def test_the_answer_follows_the_pooled_intervals(studies):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 def test_the_table_compiles_whatever_the_names(studies, tmp_path):
-    board = robid.compare({ODD: studies[2], "[a] \\input{x} <$^~#>": studies[3]})
+    # The scripts and symbols that pylatexenc translates, many of them for some package only.
+    every = "".join(map(chr, [*range(0x3100), *range(0xFB00, 0xFB07), *range(0x1D400, 0x1D440)]))
+    labels = {"ols": "γ ± 1", "anchor": "Ж中🙂", "drig": "e\u0301|"}
+    names = {ODD: studies[2], "[a] \\input{x} <$^~#>": studies[3]}
+    board = robid.compare(names, method_labels=labels)
     table = board.to_latex() + "\n" + board.to_latex("errors")
-    assert table.count(r"{r\_1\&x\%\'{e}\{[U+03B2]\}}") == 2
+    assert table.count(r"{r\_1\&x\%\'e\{\ensuremath{\beta}\}}") == 2
+    assert r"{\ensuremath{\gamma} \ensuremath{\pm} 1}" in table
+    assert "{[U+0416][U+4E2D][U+1F642]}" in table
+    assert r"{\'e\textbar{}}" in table
+    table += "\n\n".join(_escape(every[i : i + 20]) for i in range(0, len(every), 20))
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
+    assert b"Missing character" not in (tmp_path / "a.log").read_bytes()
 
 
 def test_a_tuned_study_says_what_is_at_the_fixed_settings(studies, tmp_path):
@@ -362,7 +372,9 @@ def test_methods_with_extra_knowledge_appear_and_never_count_as_the_best():
     assert set(found.extra_knowledge) == {"test_x"}
     np.testing.assert_allclose(found.ratio, expected.ratio[found.index] / 100)
     assert "adapt" not in str(board)
-    rows = [line for line in board.to_latex("errors").splitlines() if r"adapt \dag" in line]
+    rows = [
+        line for line in board.to_latex("errors").splitlines() if r"adapt {\textdagger}" in line
+    ]
     assert rows and not any("textbf" in row for row in rows)
     assert "textbf" in board.to_latex("errors")
     with pytest.raises(InputError, match="has extra knowledge"):

@@ -1,5 +1,6 @@
 """The comparison's two tables for a paper. Each is a `tabular` that needs no package."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -9,17 +10,12 @@ from ...analyses.shared.words import format_number
 from ...analyses.statuses import INDEFINITE_MARK
 from .display import format_ratios, pivot_by_study
 
-LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-}
-ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u0327": "c"}
+# The characters whose translation compiles without a package. For most others, such as Cyrillic
+# letters and rare symbols, pylatexenc gives commands that need one.
+NEEDS_NO_PACKAGE = re.compile(
+    "(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲųΐ])"  # these few do, although they lie in the ranges below
+    "[ -~¡-žΆ-ώ⁰-ₜ←-↙‐‒–—‘’“”†‡•…‰′″€℃™ℓ⇒⇔∂∆∈∑−∓∗√∝∞∩∪∼≈≠≡≤≥≪≫⊂⊃]"
+)
 
 
 def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
@@ -31,7 +27,7 @@ def typeset_ratios(table: pd.DataFrame, labels: Mapping[str, str], footnote: str
 
 
 def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str) -> str:
-    """Return a LaTeX table of each study's mean errors and number of targets.
+    """Return a LaTeX table of each study's mean errors and number of predicted genes.
 
     The lowest error of each study, kind and regime is in bold. Methods with extra knowledge do not
     count for that.
@@ -46,7 +42,7 @@ def typeset_errors(table: pd.DataFrame, labels: Mapping[str, str], footnote: str
     tables = pivot_by_study(table, texts.where(table["mse"].notna(), table["status"]), labels)
     counts = pivot_by_study(table, table["targets"], labels)
     for title, errors in tables.items():
-        targets = counts[title].max().astype(int).astype(str).to_frame("Targets").T
+        targets = counts[title].max().astype(int).astype(str).to_frame("Predicted genes").T
         tables[title] = pd.concat([errors, targets])
     return _typeset(tables, footnote)
 
@@ -60,7 +56,7 @@ def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
     studies = next(iter(tables.values())).columns
     width = 1 + len(studies)
 
-    def line(*cells: str) -> str:  # braces keep a leading [ or * from being read as an option
+    def line(*cells: str) -> str:
         """Return a table row. Braces keep a leading [ or * from being read as an option."""
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
 
@@ -78,15 +74,15 @@ def _typeset(tables: Mapping[str, pd.DataFrame], footnote: str) -> str:
 def _escape(text: str) -> str:
     """Return the text as LaTeX source that compiles without any package.
 
-    A character that the usual fonts lack is given by its number, as in [U+03B3].
+    A character that would need one is given by its Unicode number, as in [U+0416].
     """
-    parts = []
-    for character in " ".join(text.split()):
-        letter, *accents = list(unicodedata.normalize("NFD", character))
-        if character in LATEX or (character.isascii() and character.isprintable()):
-            parts.append(LATEX.get(character, character))
-        elif letter.isascii() and len(accents) == 1 and accents[0] in ACCENTS:
-            parts.append(f"\\{ACCENTS[accents[0]]}{{{letter}}}")
-        else:
-            parts.append(f"[U+{ord(character):04X}]")
-    return "".join(parts)
+    from pylatexenc.latexencode import unicode_to_latex
+
+    def translate(character: str) -> str:
+        """Return the LaTeX for one character, or else its number."""
+        latex: str = unicode_to_latex(character, unknown_char_warning=False)
+        if NEEDS_NO_PACKAGE.match(character) and latex.isascii():
+            return latex.replace("|", r"\textbar{}")  # a bare one prints as a dash
+        return f"[U+{ord(character):04X}]"
+
+    return "".join(map(translate, unicodedata.normalize("NFC", " ".join(text.split()))))
