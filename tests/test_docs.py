@@ -4,6 +4,7 @@ import re
 import sys
 import types
 
+import anndata
 import pytest
 
 import robid
@@ -42,16 +43,31 @@ def python_blocks(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
+def test_the_tutorial_runs_offline_and_gives_its_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = {}
+    for block in python_blocks("tutorial.md")[:-1]:
+        exec(block, found)
+    page = (ROOT / "docs/tutorial.md").read_text()
+    rows = re.findall(r"^\| `(\w+)` \|.*\| ([\d.]+) \| ([\d.]+) \|$", page, re.MULTILINE)
+    assert [row[0] for row in rows] == found["methods"]
+    for method, *printed in rows:
+        errors = found["errors"].loc[method, ["identifiable", "non_identifiable"]]
+        assert [f"{error:.2f}" for error in errors] == printed
+    assert "bayes" in set(found["again"].rankings.method)
+    assert (tmp_path / "summary.pdf").stat().st_size > 1000
+
+
 @needs_data
-def test_the_tutorial(tmp_path, monkeypatch):
+def test_the_tutorials_real_cells(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     processed(DATA / "rpe1_drig10.csv", tmp_path / "results/rpe1_small")
-    found = {}
-    for block in python_blocks("tutorial.md"):
-        exec(block, found)
-    seen, unseen = found["errors"].identifiable, found["errors"].non_identifiable
+    no_side_studies = dict.fromkeys(["coverage", "sensitivity", "planted"])
+    found = {"ad": anndata, "robid": robid, "no_side_studies": no_side_studies}
+    exec(python_blocks("tutorial.md")[-1], found)
+    errors = found["real"].rankings.query("kind == 'predictor'").set_index(["regime", "method"]).mse
+    seen, unseen = errors["identifiable"], errors["non_identifiable"]
     assert seen.anchor < seen.rob_id < unseen.rob_id < unseen.anchor / 2
-    assert "bayes" in set(found["again"].rankings.method)
     assert (tmp_path / "curves.pdf").stat().st_size > 1000
 
 
