@@ -8,6 +8,7 @@ path ends once its error has turned upwards, which spares the small penalties, t
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -73,33 +74,39 @@ class _Sums:
 class _LassoFold:
     """One fold of the Lasso's cross-validation, with what all targets share.
 
-    `rows` are its test rows, and `mean` is X's mean in the other rows, which train. `test_x`, and
-    XᵀX of the test rows and of the training rows, are centred on that mean.
+    `rows` are its test rows and `test_x` their values, as a view of X. `mean` is X's mean in the
+    other rows, which train. XᵀX of the test rows and of the training rows are centred on that mean.
     """
 
-    rows: Array
+    rows: slice
     mean: Array
     test_x: Array
     test_xx: Array
     train_xx: Array
 
     @classmethod
-    def of(cls, x: Array, xx: Array, rows: Array) -> "_LassoFold":
-        """Build the fold that tests on `rows`, from the centred x and its XᵀX, `xx`."""
-        mean = -x[rows].sum(0) / (len(x) - len(rows))
-        test_x = x[rows] - mean
-        test_xx = test_x.T @ test_x
-        return cls(rows, mean, test_x, test_xx, xx + len(x) * np.outer(mean, mean) - test_xx)
+    def of(cls, x: Array, xx: Array, rows: slice, rows_xx: Array) -> "_LassoFold":
+        """Build the fold that tests on `rows`, from the centred x, its XᵀX and that of the rows.
+
+        Moving the sums to the training mean spares a second pass over the cells.
+        """
+        test_x = x[rows]
+        n = len(x) - len(test_x)
+        mean = -test_x.sum(0) / n
+        square = np.outer(mean, mean)
+        test_xx = rows_xx + (len(x) + n) * square
+        return cls(rows, mean, test_x, test_xx, xx - rows_xx - n * square)
 
     def split(self, whole: _Sums, y: Array) -> tuple[_Sums, _Sums]:
         """Return the sums of the training rows and those of the test rows, for a centred target y.
 
         The training sums are those of all cells about the training mean, minus the test sums.
         """
-        n = whole.n - len(self.rows)
+        n = whole.n - len(self.test_x)
         mean = -y[self.rows].sum() / n
         test_y = y[self.rows] - mean
-        test = _Sums(len(test_y), self.test_xx, test_y @ self.test_x, test_y @ test_y)
+        test_xy = test_y @ self.test_x - test_y.sum() * self.mean
+        test = _Sums(len(test_y), self.test_xx, test_xy, test_y @ test_y)
         xy = whole.xy + whole.n * mean * self.mean - test.xy
         return _Sums(n, self.train_xx, xy, whole.yy + whole.n * mean**2 - test.yy), test
 
@@ -200,8 +207,12 @@ def make_column_sorter(x: Array) -> Callable[[Array, Array], Array]:
 
     Larger absolute Lasso coefficients go first, and zero ones follow by absolute correlation.
     """
-    xx = x.T @ x
-    folds = [_LassoFold.of(x, xx, rows) for rows in np.array_split(np.arange(len(x)), LASSO_FOLDS)]
+    ends = np.cumsum([0, *map(len, np.array_split(x, LASSO_FOLDS))])
+    parts = [slice(start, stop) for start, stop in pairwise(ends)]
+    products = [x[rows].T @ x[rows] for rows in parts]
+    xx = sum(products[1:], products[0])
+    # Each product is dropped once its fold is built, since thousands of candidates make it large.
+    folds = [_LassoFold.of(x, xx, rows, products.pop(0)) for rows in parts]
     spread = np.sqrt(np.diag(xx))
 
     def order_for(y: Array, allowed: Array) -> Array:
