@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # most jobs import this module, and should not have to load pandas
@@ -64,6 +64,12 @@ def find_gene_keys(labels: Collection[str]) -> set[str]:
 
     A label may be a gene, a guide such as sgRPL5_2, or a pair of those.
     """
+    return set(_split_into_keys(frozenset(labels)))
+
+
+@lru_cache(maxsize=1)  # opening one file asks for the same labels up to six times
+def _split_into_keys(labels: frozenset[str]) -> set[str]:
+    """Return the result of `find_gene_keys`, which the caller must not change."""
     words = set()
     for label in labels:
         words.add(label)
