@@ -89,7 +89,12 @@ def environment_codes(
     The reference is 0, and the others follow in the order in which they first appear. Errors call
     the labels by the name `argument`.
     """
-    labels = np.asarray(environment, dtype=object)
+    # Integers and categories are numbered as they are, which is several times faster.
+    dtype = getattr(environment, "dtype", None)
+    is_coded = isinstance(dtype, pd.CategoricalDtype) or (
+        isinstance(environment, np.ndarray | pd.Series) and dtype in (np.int32, np.int64)
+    )
+    labels = environment if is_coded else np.asarray(environment, dtype=object)
     if labels.shape != (rows,):
         raise InputError(
             f"{argument} must hold one label for each of the {rows} rows of X, "
@@ -98,7 +103,7 @@ def environment_codes(
     codes, distinct = pd.factorize(labels)
     if (codes < 0).any():
         raise InputError(f"{argument} contains NaN or None. Label those rows or drop them.")
-    names = list(distinct)
+    names = list(np.asarray(distinct, dtype=object))
     _refuse_continuous(names, np.bincount(codes), argument)
     if reference not in names:
         raise InputError(
@@ -107,7 +112,8 @@ def environment_codes(
         )
     first = names.index(reference)
     names.insert(0, names.pop(first))
-    return np.select([codes == first, codes < first], [0, codes + 1], codes), names
+    numbers = np.insert(np.arange(1, len(names)), first, 0)
+    return numbers[codes], names
 
 
 def group_rows(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
@@ -115,18 +121,29 @@ def group_rows(x: Any, y: Array, codes: Array) -> tuple[GroupedCells, Array]:
 
     Return the sorted cells and that mean (d + 1).
     """
-    order = np.argsort(codes, kind="stable")
     n = np.bincount(codes)
+    # NumPy sorts integers of up to 16 bits by counting, ten times as fast as wider ones.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(n))), kind="stable")
     cells = np.empty((len(y), x.shape[1] + 1))
     for rows in row_blocks(0, *cells.shape):
-        cells[rows, :-1] = _dense(x[order[rows]])
+        cells[rows, :-1] = _take_rows(x, order[rows])
     cells[:, -1] = y[order]
     centre = centre_of(cells[: n[0]])
     cells -= centre
     # A column that varies only in its last bits is a constant, not a predictor on a tiny scale.
-    spread = np.maximum(cells.max(0), -cells.min(0))
-    cells[:, spread <= 4 * np.finfo(float).eps * np.abs(centre)] = 0
+    rounding = 4 * np.finfo(float).eps * np.abs(centre)
+    for column in np.flatnonzero(np.abs(cells[0]) <= rounding):  # one row rules most columns out
+        if np.abs(cells[:, column]).max() <= rounding[column]:
+            cells[:, column] = 0
     return GroupedCells(cells, n), centre
+
+
+def _take_rows(x: Any, rows: Array) -> Array:
+    """Return these rows of a dense or CSR matrix as a dense array.
+
+    `take` is several times faster than indexing, but first copies all of an array in another order.
+    """
+    return _dense(x[rows] if issparse(x) or not x.flags.c_contiguous else x.take(rows, axis=0))
 
 
 def _refuse_continuous(names: list[Any], sizes: Array, argument: str) -> None:

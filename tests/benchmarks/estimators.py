@@ -1,13 +1,17 @@
 """Time and peak memory of the estimator classes on large training sets.
 
-    python -m tests.benchmarks.estimators [--second-moment]
+    python -m tests.benchmarks.estimators [--second-moment | --peers]
 
 Each fit runs in a process of its own, and its cost includes the imports and making the data.
+`--peers` instead compares the processor time of a fit with that of other libraries.
 """
 
 import argparse
 import sys
 import tempfile
+import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.measure import measure
@@ -18,6 +22,8 @@ ESTIMATORS = ["ControlMean", "OLS", "Ridge", "AnchorRegression", "DRIG", "RobID"
 # Predictors, environments, and rows in each environment.
 SIZES = [(100, 100, 10), (200, 1000, 10), (3, 20_000, 1), (600, 1000, 10)]
 CASES = [(name, *size) for size in SIZES for name in ESTIMATORS] + [("ICP", 3, 20_000, 5)]
+PEER_SIZES = [(1000, 3, 4), (50_000, 5, 10), (20_000, 200, 100)]  # rows, predictors, environments
+MOST_CAUSALICP_PREDICTORS = 5
 
 
 def fit(name, d, environments, rows):
@@ -47,11 +53,47 @@ def fit(name, d, environments, rows):
         assert cosine > 0.9
 
 
+def compare_with_peers():
+    """Print each fit's least processor time of three, with one BLAS thread, beside its peer's."""
+    import numpy as np
+    from sklearn import linear_model
+    from threadpoolctl import threadpool_limits
+
+    from robid import methods
+    from tests import peers
+
+    rng = np.random.default_rng(0)
+    for rows, d, environments in PEER_SIZES:
+        labels = rng.integers(environments, size=rows)
+        x = rng.standard_normal((rows, d)) + rng.standard_normal((environments, d))[labels]
+        y = x @ rng.standard_normal(d) + rng.standard_normal(rows)
+        others = {
+            "OLS": partial(linear_model.LinearRegression().fit, x, y),
+            "Ridge": partial(linear_model.Ridge().fit, x, y),
+            "AnchorRegression": partial(peers.ivmodels_anchor, x, y, labels, 50),
+        }
+        if d <= MOST_CAUSALICP_PREDICTORS:
+            others["ICP"] = partial(peers.causalicp_fit, x, y, labels)
+        for name, other in others.items():
+            with threadpool_limits(1):
+                ours, theirs = (
+                    1000 * min(timeit.repeat(call, timer=time.process_time, repeat=3, number=1))
+                    for call in (partial(getattr(methods, name)().fit, x, y, labels, 0), other)
+                )
+            print(
+                f"{name:16} {rows:7,} rows, d = {d:3}, {environments:3} environments: {ours:.1f} "
+                f"ms, the peer {theirs:.1f} ms, {theirs / ours:.2f} times as fast"
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--second-moment", action="store_true", help="time that span instead")
     parser.add_argument("--one", nargs=4, metavar=("ESTIMATOR", "D", "ENVIRONMENTS", "ROWS"))
+    parser.add_argument("--peers", action="store_true", help="compare with other libraries")
     options = parser.parse_args()
+    if options.peers:
+        return compare_with_peers()
     if options.one:
         return fit(options.one[0], *map(int, options.one[1:]))
     # Resampling repeats the work 499 times, so only its memory has a limit.
