@@ -41,17 +41,22 @@ class Candidates:
         """
         rows = np.flatnonzero(labels[self.codes])
         y = self.y[rows] - centre_of(self.y[rows])
-        parts = slices(self.x.shape[1], GENES_AT_A_TIME)
-        strength = np.concatenate([_correlate(self.x[rows, part], y) for part in parts])
-        strongest = np.argsort(-strength[self.usable], kind="stable")[:MAX_LASSO_CANDIDATES]
-        columns = np.sort(self.usable[strongest])
-        x = self.x.take(columns, axis=1)[rows].astype(float)
-        x -= x.mean(axis=0)
+        columns = self.usable
+        if len(columns) > MAX_LASSO_CANDIDATES:
+            parts = slices(self.x.shape[1], GENES_AT_A_TIME)
+            strength = np.concatenate([_correlate(self.x[rows, part], y) for part in parts])
+            strongest = np.argsort(-strength[columns], kind="stable")[:MAX_LASSO_CANDIDATES]
+            columns = np.sort(columns[strongest])
+        x = self.x.take(columns, axis=1)[rows]
+        x = x - x.mean(axis=0, dtype=float)
         return np.asarray(columns[make_column_sorter(x)(y, np.ones(len(columns), bool))[:count]])
 
 
 def _correlate(x: Array, y: Array) -> Array:
-    """Return each column's absolute correlation with the centred y, up to a common factor."""
-    x = x - x.mean(axis=0)
+    """Return each column's absolute correlation with the centred y, up to a common factor.
+
+    It centres x in place.
+    """
+    x -= x.mean(axis=0)
     spread = np.sqrt(np.einsum("ij,ij->j", x, x))
     return np.asarray(abs(y.astype(x.dtype) @ x) / np.where(spread > 0, spread, np.inf))

@@ -5,7 +5,7 @@ perturbations give the gate. docs/model.md has the formula, under "The recipe".
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class LabelledCells:
     def select(self, labels: Array) -> "LabelledCells":
         """Return the cells whose label is true in the mask `labels`."""
         kept = labels[self.codes]
-        return LabelledCells(self.values[kept], self.codes[kept], self.labels)
+        return LabelledCells(self.values.compress(kept, axis=0), self.codes[kept], self.labels)
 
     @property
     def sizes(self) -> Array:
@@ -74,7 +74,8 @@ class LabelledCells:
 
 def find_own_labels(labels: pd.DataFrame, predictors: Collection[str]) -> Array:
     """Return the mask of the labels whose perturbed genes are all among the `predictors`' ids."""
-    return np.array([bool(aims) and set(aims) <= set(predictors) for aims in labels["aims"]])
+    ids = set(predictors)
+    return np.array([bool(aims) and ids.issuperset(aims) for aims in labels["aims"]])
 
 
 @dataclass(frozen=True)
@@ -156,8 +157,14 @@ class Predictor:
         )
         centre, known = self.centre[:-1], ~np.isnan(x).any(axis=1)
         predictions = np.full(len(x), np.nan)
-        if known.any():
+        if not known.any():
+            return predictions
+        x = x[known] - centre
+        if isinstance(self.base, Linear):  # it can take the place of OLS in the gate's fast formula
+            gate = replace(gate, ols=self.base.coef, miss=gate.miss + gate.ols - self.base.coef)
+            predictions[known] = self.base.predict(centre) + gate.predict(x)[0]
+        else:
             predictions[known] = gate.predict_with_base(
-                lambda rows: np.ravel(self.base.predict(rows + centre)), x[known] - centre
+                lambda rows: np.ravel(self.base.predict(rows + centre)), x
             )
         return predictions

@@ -83,7 +83,8 @@ def hold_out(labels: pd.DataFrame, perturbations: Collection[int]) -> Validation
     # A pair would give away a gene that is left out. A new pair of known genes is a fair test.
     genes = {aims[0] for aims in labels["aims"][held] if len(aims) == 1} - {""}
     pairs_with_them = np.array([bool(genes & set(aims)) for aims in labels["aims"]])
-    labels_of_each = [np.flatnonzero(groups == perturbation) for perturbation in perturbations]
+    members = pd.Series(groups).groupby(groups).indices
+    labels_of_each = [members[perturbation] for perturbation in perturbations]
     return ValidationFold(~(held | pairs_with_them), labels_of_each)
 
 
@@ -106,27 +107,46 @@ def compute_held_out_errors(
     perturbation, indexed by the number of its first label. It describes the perturbation, and has
     the mean squared error of each of `COMPARED_METHODS` under that method's name.
     """
-    rows = {}
-    for fold, cells in folds:
-        controls = cells.values[cells.codes == 0]
-        training = cells.select(fold.training)
-        test = cells.select(np.isin(np.arange(len(cells.labels)), np.concatenate(fold.held)))
-        predictor = Predictor.fit(training, base, seed)
-        predictions = _predict_with_each_method(predictor, training, test.values[:, :-1])
-        baseline = predictor.predict(controls[:, :-1]).mean()
-        for labels in fold.held:
-            within = np.isin(test.codes, labels)
-            y = test.values[within, -1]
-            label = cells.labels.iloc[labels[0]]
-            kind = "predictor" if label["own"] else "other"
-            shift = y.mean() - controls[:, -1].mean()
-            hit = bool(is_hit(shift, np.asarray(len(y)), controls[:, -1]))
-            predicted_shift = predictions[0, within].mean() - baseline
-            errors = ((predictions[:, within] - y) ** 2).mean(axis=1)
-            rows[labels[0]] = (label["pooled"], kind, hit, len(y), shift, predicted_shift, *errors)
+    tables = [_score_fold(fold, cells, base, seed) for fold, cells in folds]
+    if tables:
+        return pd.concat(tables)
     about = ["perturbation", "kind", "hit", "n_cells", "shift", "predicted_shift"]
-    table = pd.DataFrame(list(rows.values()), list(rows), [*about, *COMPARED_METHODS])
-    return table.astype({"hit": bool})
+    return pd.DataFrame(columns=[*about, *COMPARED_METHODS]).astype({"hit": bool})
+
+
+def _score_fold(fold: ValidationFold, cells: LabelledCells, base: Any, seed: int) -> pd.DataFrame:
+    """Return one fold's rows of `compute_held_out_errors`.
+
+    All perturbations are averaged in one pass over the cells. A pass for each would take a time
+    that grows with the square of their number.
+    """
+    position = np.full(len(cells.labels), -1)  # of each label's perturbation in `fold.held`
+    for number, labels in enumerate(fold.held):
+        position[labels] = number
+    test = cells.select(position >= 0)
+    x, y = test.values[:, :-1], test.values[:, -1]
+    rows = position[test.codes]
+    n_cells = np.bincount(rows)
+
+    def average(of_cells: Array) -> Array:
+        return np.bincount(rows, of_cells) / n_cells
+
+    controls = cells.values[cells.codes == 0]
+    training = cells.select(fold.training)
+    predictor = Predictor.fit(training, base, seed)
+    predictions = _predict_with_each_method(predictor, training, x)
+    shift = average(y) - controls[:, -1].mean()
+    first_labels = cells.labels.iloc[[labels[0] for labels in fold.held]]
+    columns = {
+        "perturbation": first_labels["pooled"],
+        "kind": np.where(first_labels["own"], "predictor", "other"),
+        "hit": is_hit(shift, n_cells, controls[:, -1]),
+        "n_cells": n_cells,
+        "shift": shift,
+        "predicted_shift": average(predictions[0]) - predictor.predict(controls[:, :-1]).mean(),
+    }
+    errors = zip(COMPARED_METHODS, map(average, (predictions - y) ** 2), strict=True)
+    return pd.DataFrame(columns | dict(errors))
 
 
 def _predict_with_each_method(predictor: Predictor, training: LabelledCells, x: Array) -> Array:

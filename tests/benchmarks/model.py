@@ -1,14 +1,18 @@
 """`fit_model` on real screens, and its cost beside preprocessing.
 
 python -m tests.benchmarks.model SCRATCH [table] [coverage] [replicates] [scale] [cost] [memory]
+    [growth]
 """
 
 import sys
+import time
 import warnings
+from functools import partial
 
 import anndata as ad
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import robid
 from robid.methods import RobID
@@ -211,6 +215,47 @@ def memory(scratch, _):
         )
 
 
+def simulate_screen(perturbations, cells_each=10, controls=2000, genes=40):
+    """Return counts that share three factors, which a tenth of the perturbations move."""
+    rng = np.random.default_rng(0)
+    loadings, levels = rng.normal(0, 0.6, (3, genes)), rng.normal(1.5, 0.5, genes)
+    codes = np.repeat(np.arange(perturbations + 1), [controls] + [cells_each] * perturbations)
+    shifts = rng.normal(0, 0.5, (perturbations + 1, 3))
+    shifts[np.arange(perturbations + 1) % 10 != 1] = 0
+    means = np.exp(levels + (rng.normal(0, 0.3, (len(codes), 3)) + shifts[codes]) @ loadings)
+    knocked_down = np.flatnonzero((codes > 0) & (codes <= genes))
+    means[knocked_down, codes[knocked_down] - 1] *= 0.2
+    names = np.array(["control", *(f"G{i}" for i in range(perturbations))])
+    obs = pd.DataFrame({"perturbation": names[codes]}).rename(index=str)
+    var = pd.DataFrame(index=names[1 : genes + 1])
+    return ad.AnnData(rng.poisson(means).astype("float32"), obs, var)
+
+
+def measure_cpu_seconds(call):
+    """Return the result of a call, and its processor time with one BLAS thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        return call(), time.process_time() - start
+
+
+def growth(*_):
+    """Print how the processor time grows with the perturbations, each of which has ten cells."""
+    robid.fit_model("demo", "SIM1", 3)  # so that no import is timed
+    before = None
+    for perturbations in (200, 2000, 20_000):
+        cells = simulate_screen(perturbations)
+        model, fit = measure_cpu_seconds(partial(robid.fit_model, cells, "G0"))
+        seconds = {"fit_model": fit}
+        for call in (model.predict, model.evaluate):
+            seconds[call.__name__] = measure_cpu_seconds(partial(call, cells))[1]
+        times = [
+            f"{name} {now:.2f} s" + (f" ({now / before[name]:.1f} times)" if before else "")
+            for name, now in seconds.items()
+        ]
+        print(f"{perturbations:6,} perturbations: {', '.join(times)}")
+        before = seconds
+
+
 def cost(scratch, table):
     path = standin(scratch, table)
     run(BARE, path, table)  # so that all meet the same page cache
@@ -223,7 +268,8 @@ def cost(scratch, table):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    steps = {step.__name__: step for step in (cost, memory, table, coverage, replicates, scale)}
+    in_order = (cost, memory, growth, table, coverage, replicates, scale)
+    steps = {step.__name__: step for step in in_order}
     options = arguments(__doc__, steps)
     for name in options.steps:
         steps[name](options.scratch, options.table_s2)
