@@ -58,6 +58,7 @@ def test_the_tutorial_runs_offline_and_gives_its_table(tmp_path, monkeypatch):
     assert (tmp_path / "summary.pdf").stat().st_size > 1000
 
 
+@pytest.mark.slow
 @needs_data
 def test_the_tutorials_real_cells(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,6 +1,6 @@
 # snakemake --cores 8 --configfile config/examples/benchmark.yaml
-# Every built-in method, tuned on the training cells, on three small real datasets. To enter a method
-# of your own, add its file to `methods` and its name as `focus`.
+# This compares every built-in method, tuned on the training cells, on three small real datasets.
+# To enter a method of your own, add its file to `methods`, and give its name as `focus`.
 dataset: [rpe1_small, light_tunnel, gasperini_small]
 methods:
   [mean, ols, ridge, anchor, anchor_ridge, drig, icp, rob_id, rob_id_auto, rob_id_gate, gate_0,

@@ -1,6 +1,7 @@
 # snakemake --cores 8 --configfile config/examples/benchmark_large.yaml
-# The benchmark on four whole screens, 4.9 GB in all. It has only been planned, and rehearsed on
-# a small simulated file in their layout. We have no result from the real ones.
+# This is benchmark.yaml on four whole screens, which download 4.9 GB in all: Replogle's K562 and
+# RPE1 screens, and Nadig's HepG2 and Jurkat screens. We have never run it on them. We only checked
+# that its jobs can be planned, and tried it on a small simulated file in their layout.
 dataset: [k562_scperturb, rpe1_scperturb, hepg2, jurkat]
 methods:
   [mean, ols, ridge, anchor, anchor_ridge, drig, icp, rob_id, rob_id_auto, rob_id_gate, gate_0,

@@ -1,4 +1,5 @@
 # snakemake --cores 8 --configfile config/examples/own_methods.yaml
+# This adds four methods: anchor regression at another setting, and three Python files.
 dataset: demo
 methods: [mean, ols, anchor, anchor_500, rob_id, blend, quadratic, adapted]
 method_settings:
