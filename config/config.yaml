@@ -66,7 +66,7 @@ planted: # add causal effects of each of these sizes
 
 # These change no number in the results.
 shards: auto # the number of jobs over which the predicted genes are divided
-figures: {dpi: 200, font_size: 9, pdf: true}
+figures: {dpi: 200, font_size: 9, pdf: true, all: false}
 download: {attempts: 5, backoff: 1, timeout: 60}
 
 # The simulations that `snakemake theory` runs

@@ -77,7 +77,8 @@ class Results(ResultTables):
         folder
             Where to write them.
         **style
-            The keys of the config's `figures`: `dpi`, `font_size` and `pdf`.
+            The keys of the config's `figures`: `dpi`, `font_size`, `pdf` and `all`. Without
+            `all=True`, only the page's figures are written.
         """
         folder = Path(folder).expanduser().resolve()
         files = self.files | {METADATA_FILE: self.about.text.encode()}

@@ -13,7 +13,7 @@ A module may define any of the following. docs/contributing.md has an example.
     SIDE_TABLES, measure_side, tabulate_side
                             the same for the side studies, with a task for each variant
     FIGURES                 its `Plot`s by name, as a dict with literal keys
-    section(results)        its part of the page; without one, its figures go under Details
+    section(results)        its part of the page, which may show those of `PAGE_FIGURES`
 
 The names of tables and figures must be literals, because the workflow reads them from the source.
 That spares it the time of importing the modules.
@@ -32,24 +32,30 @@ from ..settings.study import SideStudies
 # In the order of the page.
 ANALYSES = (
     "summary",
+    "gains",
     "method_inputs",
-    "own_shifts",
     "curves",
+    "rankings",
     "comparisons",
     "planted",
-    "worst_case",
-    "claims",
+    "tasks",
+    "own_shifts",
     "sensitivity",
+    "claims",
+    "worst_case",
     "hardest",
     "bounds",
     "coverage",
-    "rankings",
-    "tasks",
     "selection",
     "placebo",
     "statuses",
     "by_overlap",
     "span_loadings",
+)
+# The figures that the page shows. A run writes the others only under `figures: {all: true}`.
+PAGE_FIGURES = (
+    *("summary", "curves", "ranks", "comparisons"),
+    *("planted", "targets", "own_shifts", "sensitivity"),
 )
 OUTDATED_MARKER = "OUTDATED.txt"  # in a folder whose screen has changed since
 

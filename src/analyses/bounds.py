@@ -29,6 +29,7 @@ from ..theory.calibration import (
     conformal_rank,
     min_scores_for_level,
 )
+from .shared.charts import mark_driven_up, note_off_scale, select_on_scale
 from .shared.drawing import Figure, add_legend, annotate_empty, make_figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
@@ -258,7 +259,7 @@ def describe_undercoverage(results: ResultTables) -> list[str]:
 
 def draw_bounds(results: ResultTables) -> Figure:
     """Plot each target's bound against its observed mean error, in a panel for each kind."""
-    table = results.table("bounds").dropna(subset="bound")
+    table = mark_driven_up(results.table("bounds").dropna(subset="bound"), results.about.methods)
     styles = get_styles(results, results.about.uninformed_methods)
     ylabel = f"Bound at level {results.about.settings.bound_level:g}"
     figure, grid = make_figure(1, 2, 3.8, results.mark(results.about.uninformed_methods))
@@ -273,10 +274,12 @@ def draw_bounds(results: ResultTables) -> Figure:
             of_method = rows_where(rows, method=name)
             dots = {"ls": "none", "markersize": 2 if many else 4, "alpha": 0.75, "rasterized": many}
             axes.plot(of_method["mse"], of_method["bound"], **style | dots)
+        shown = select_on_scale(rows, "bound")
         for which in "xy":
-            set_log_axis(axes, which, pd.concat([rows["mse"], rows["bound"]]))
+            set_log_axis(axes, which, pd.concat([shown["mse"], shown["bound"]]))
         axes.plot(axes.get_xlim(), axes.get_xlim(), color="0.5", linewidth=0.8, zorder=0)
         axes.set_title(f"{title}: {rows['coverage'].mean():.0%} covered")
+    styles = note_off_scale(styles, table, "bound")
     add_legend(figure, {name: style | {"ls": "none"} for name, style in styles.items()})
     return figure
 
@@ -299,13 +302,14 @@ def section(results: ResultTables) -> Section | None:
             caveats.append(f"{title} have no bound ({reason}).")
     text = (
         "A new perturbation's error should stay below the bound with probability "
-        f"{table['level'].iloc[0]:g}. The table has the mean bound over targets, and its median "
+        f"{table['level'].iloc[0]:g}. The table has the mean bound over the genes, and its median "
         "ratio to the observed error."
     )
     grid = Grid.by_method("", pd.DataFrame(columns), results.method_labels)
-    if bounded.empty:
-        return Section("Error bounds", caveats=caveats, grids=[grid])
-    return Section("Error bounds", [text], caveats, ["bounds"], [grid], at_fixed_settings=True)
+    texts = [] if bounded.empty else [text]
+    return Section(
+        "Error bounds", texts, caveats, grids=[grid], folded=True, at_fixed_settings=True
+    )
 
 
 FIGURES = {
@@ -313,8 +317,8 @@ FIGURES = {
         "Bounds against observed errors",
         "bounds",
         draw_bounds,
-        "One point for each target and method, on perturbations that it was not trained on. On the "
-        "grey line a bound equals the mean error. Coverage is measured on perturbations that did "
-        "not set the bound, and under predictor shifts it is not guaranteed.",
+        "One point for each predicted gene and method, on perturbations that it was not trained "
+        "on. On the grey line a bound equals the mean error. Coverage is measured on perturbations "
+        "that did not set the bound, and under predictor shifts it is not guaranteed.",
     ),
 }

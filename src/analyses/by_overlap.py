@@ -8,7 +8,7 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import KINDS, REGIMES, Grouping
 from ..study.statistics import mean_intervals
 from .rankings import with_notes, with_relative_mse
-from .shared.charts import RELATIVE_LABEL, draw_relative_errors
+from .shared.charts import RELATIVE_LABEL, draw_relative_errors, mark_driven_up, note_off_scale
 from .shared.drawing import Figure, add_legend, make_figure
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
@@ -107,7 +107,7 @@ def _average_over_targets(measurements: StudyMeasurements) -> pd.DataFrame:
 
 def draw_error_by_overlap(results: ResultTables) -> Figure:
     """Plot each method's relative error against the overlap, in a panel for each kind of shift."""
-    table = results.table("error_by_overlap")
+    table = mark_driven_up(results.table("error_by_overlap"), results.about.methods)
     styles = get_styles(results, results.about.uninformed_methods)
     figure, grid = make_figure(1, 2, 3.2, results.mark(results.about.uninformed_methods))
     for axes, (kind, title) in zip(grid[0], KIND_TITLES.items(), strict=True):
@@ -116,7 +116,7 @@ def draw_error_by_overlap(results: ResultTables) -> Figure:
         draw_relative_errors(axes, rows, "overlap", 0.1, styles)
         axes.axvline(results.about.settings.overlap_threshold, color="0.6", linewidth=0.8, zorder=0)
         axes.set(title=title, xlabel=OVERLAP_LABEL, xlim=(0, 1), ylabel=RELATIVE_LABEL)
-    add_legend(figure, styles)
+    add_legend(figure, note_off_scale(styles, table, "relative_mse"))
     return figure
 
 
@@ -142,10 +142,10 @@ FIGURES = {
         "Error against overlap",
         "error_by_overlap",
         draw_error_by_overlap,
-        "Shifts in bins of their overlap with the training span, without those of the regimes "
-        "no_shift and no_span. Each target's error is divided by the control mean's on the same "
-        "shifts. Bars are 95 % t intervals over the targets that reach the bin, cut at the "
-        "frame. A bin that fewer than three of them reach is left out.",
+        "A test shift's overlap is the share of it that lies in directions which training showed. "
+        "Each predicted gene's error is divided by the control mean's on the same shifts. Bars are "
+        "95% intervals over the genes that reach the bin, cut at the frame. A bin that fewer than "
+        "three of them reach is left out, and so are perturbations that shift nothing.",
         settings="selected",
     ),
     "overlaps": Plot(

@@ -236,4 +236,4 @@ def section(results: ResultTables) -> Section:
     undecided = bool((table["verdict"] == INCONCLUSIVE).all())
     title = "The poster's claims" + (", none of them decided" if undecided else "")
     grids = [Grid.of("", pd.DataFrame(columns))]
-    return Section(title, [text], caveats, grids=grids, folded=undecided)
+    return Section(title, [text], caveats, grids=grids, folded=True)

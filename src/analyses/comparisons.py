@@ -9,6 +9,7 @@ import pandas as pd
 from ..study.evaluated_task import INFORMED
 from ..study.split import GROUPS, MAIN_REGIMES, MAIN_ROWS
 from ..study.statistics import EXACT, Estimate, log_ratio
+from .shared.charts import mark_driven_up
 from .shared.drawing import Figure, add_legend
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.ranges import NO_RATIOS, draw_ranges, set_ratio_axis
@@ -120,7 +121,7 @@ def draw_comparisons(results: ResultTables) -> Figure:
     methods, focus = results.about.uninformed_methods, results.about.focus
     labels = {method.name: method.label for method in methods if method.name != focus.name}
     table = results.table("comparisons", versus=focus.name)
-    table = table[table["regime"].isin(MAIN_REGIMES)]
+    table = mark_driven_up(table[table["regime"].isin(MAIN_REGIMES)], methods)
     set_axis = partial(set_ratio_axis, ratio="ratio", reach=20)
     panels = {title: {"kind": kind} for kind, title in KIND_TITLES.items()}
     mark, xlabel = results.mark(methods), f"Error / error of {focus.prose}"
@@ -160,8 +161,9 @@ FIGURES = {
         "Paired ratios",
         "comparisons",
         draw_comparisons,
-        "Geometric means over targets of the ratio of two methods' errors, with 95 % t intervals. "
-        "Above 1, the method named on the left is worse. DRIG's indefinite fits are included.",
+        "The ratio of two methods' errors, as a geometric mean over the predicted genes, with its "
+        "95% interval. Above 1, the method named on the left is the worse one. A predictor shift "
+        "perturbs one of a gene's predictors, and an other shift any other gene.",
         settings="selected",
     ),
 }

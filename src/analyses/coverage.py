@@ -10,7 +10,13 @@ from ..study.split import IDENTIFIABLE, KINDS, NO_SHIFT, Grouping
 from ..study.statistics import log_ratio, mean_intervals
 from .rankings import with_notes, with_relative_mse
 from .sensitivity import explain_unranked_in, list_variants
-from .shared.charts import RELATIVE_LABEL, draw_band, draw_relative_errors
+from .shared.charts import (
+    RELATIVE_LABEL,
+    draw_band,
+    draw_relative_errors,
+    mark_driven_up,
+    note_off_scale,
+)
 from .shared.drawing import Figure, add_legend, make_figure
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
@@ -87,11 +93,12 @@ def tabulate_side(measurements: StudyMeasurements) -> dict[str, Table]:
 
 def draw_coverage(results: ResultTables) -> Figure:
     """Plot the errors and the share of identifiable shifts against the training perturbations."""
-    table = results.table("coverage")
-    styles = get_styles(results, select_side_methods(results.about.methods))
+    table = mark_driven_up(results.table("coverage"), results.about.methods)
+    methods = select_side_methods(results.about.methods)
+    styles = get_styles(results, methods)
     ks = sorted(set(table["k"]))
     table = table.assign(place=table["k"].map(ks.index))
-    figure, grid = make_figure(2, 2, 5.2, results.mark(), sharex=True)
+    figure, grid = make_figure(2, 2, 5.2, results.mark(methods), sharex=True)
     panels = {
         "All predictor shifts": ("predictor", "all", "-"),
         "Predictor shifts never trained on": ("predictor", "never_trained", "--"),
@@ -110,7 +117,7 @@ def draw_coverage(results: ResultTables) -> Figure:
     for axes in grid[1]:
         axes.set_xticks(range(len(ks)), [str(k) for k in ks])
         axes.set_xlabel("Perturbations in training, k")
-    add_legend(figure, styles)
+    add_legend(figure, note_off_scale(styles, table, "relative_mse"))
     return figure
 
 
@@ -141,7 +148,7 @@ def section(results: ResultTables) -> Section | None:
             caveats.append(
                 "That gain is only on the perturbations trained on; the others show none."
             )
-    return Section(COVERAGE_TITLE, text, caveats, ["coverage"], folded=True, at_fixed_settings=True)
+    return Section(COVERAGE_TITLE, text, caveats, folded=True, at_fixed_settings=True)
 
 
 FIGURES = {
@@ -149,9 +156,9 @@ FIGURES = {
         COVERAGE_TITLE,
         "coverage",
         draw_coverage,
-        "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors "
-        "are over all regimes, relative to the control mean, with 95 % t intervals over "
-        "targets, cut at the frame. The share of identifiable shifts is among those that "
-        "shifted at all.",
+        "Each draw trains on k of the predictors' perturbations, at the fixed settings. Errors are "
+        "over all regimes, relative to the control mean, with 95% intervals over the predicted "
+        "genes, cut at the frame. The share of identifiable shifts is among those that shifted at "
+        "all.",
     ),
 }

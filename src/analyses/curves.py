@@ -11,6 +11,7 @@ from ..study.evaluated_task import EvaluatedTask
 from ..study.split import GROUPS, MAIN_REGIMES
 from ..study.statistics import EXACT, mean_intervals
 from .rankings import with_notes
+from .shared.charts import mark_driven_up, note_off_scale, select_on_scale
 from .shared.drawing import Axes, Figure, add_legend, annotate_empty, make_figure, use_log_if_wide
 from .shared.measurements import StudyMeasurements, Table, rows_where
 from .shared.result_tables import ResultTables
@@ -96,7 +97,7 @@ def _compute_band_factor(errors: pd.DataFrame) -> pd.Series:
 
 def draw_curves(results: ResultTables) -> Figure:
     """Plot each method's error against the shift's strength, in a panel for each unseen share."""
-    table = results.table("curves")
+    table = mark_driven_up(results.table("curves"), results.about.methods)
     methods = [m for m in results.about.uninformed_methods if m.name in set(table["method"])]
     methods = methods or results.about.uninformed_methods
     focus = results.about.focus.name
@@ -111,7 +112,11 @@ def draw_curves(results: ResultTables) -> Figure:
         lines, columns, 1.1 + 2.9 * lines, results.mark(methods), sharey=True
     )
     for axes, share in zip(grid.flat, shares, strict=False):
-        axes.set(title=f"Unseen share {share:.0%}", xlabel="Strength", xticks=[0.1, 0.5, 0.9])
+        axes.set(
+            title=f"{share:.0%} in new directions",
+            xlabel="Strength of the shift",
+            xticks=[0.1, 0.5, 0.9],
+        )
         for i, (name, style) in enumerate(styles.items()):
             rows = rows_where(table, unseen=share, method=name).sort_values("strength")
             _draw_curve(axes, rows, style, (i + 0.5) / len(styles), is_focus=name == focus)
@@ -119,9 +124,13 @@ def draw_curves(results: ResultTables) -> Figure:
             annotate_empty(axes, "no draw has\nboth regimes")
     for axes in grid.flat[len(shares) :]:
         axes.set_axis_off()
-    grid[0, 0].set_ylabel("Test mean squared error")
-    use_log_if_wide(grid[0, 0], "y", table["mse"], ratio=4)
-    add_legend(figure, styles)
+    grid[0, 0].set_ylabel("Mean squared test error")
+    shown = select_on_scale(table, "mse")
+    ends = shown[~shown["driven_up"]][["band_low", "band_high"]].to_numpy(float)
+    if len(values := pd.Series([*shown["mse"], *ends.flat], dtype=float).dropna()):
+        grid[0, 0].set_ylim(values.min() / 1.05, values.max() * 1.05)
+    use_log_if_wide(grid[0, 0], "y", shown["mse"], ratio=4)
+    add_legend(figure, note_off_scale(styles, table, "mse"))
     return figure
 
 
@@ -143,30 +152,40 @@ def _draw_curve(
 def _write_caption(results: ResultTables) -> str:
     """Return the caption of the curves, with the numbers of targets and draws behind them."""
     text = (
-        "Predictor shifts, mixed so that the stated share is non-identifiable. Strength s keeps "
-        "the share s of a perturbation's test cells that lie closest to the control mean on the "
-        "perturbed gene: it is a quantile of cells, not a dose. The thick line is "
+        "Errors when a predictor is perturbed. From left to right, a growing share of the test "
+        "shifts goes in new directions, and so is non-identifiable. A strength of 0.3 keeps the "
+        "30% of a perturbation's cells in which its gene has moved least, so it is a share of "
+        "cells and not a dose. The thick line is "
         f"{results.about.focus.prose}."
     )
     table = results.table("curves")
     if table["band_low"].notna().any():
         text += (
-            " Bands are 95 % t intervals over targets, with each target's own level of error taken "
-            "out. They serve to compare methods; the level of all curves is less certain."
+            " Bands are 95% intervals over the predicted genes, with each gene's own level of "
+            "error taken out. They serve to compare methods; the height of all curves together is "
+            "less certain."
         )
     if table.empty or table["n_draws"].iloc[0] == 0:
         return text
     row = table.iloc[0]  # the counts are the same in every row
-    text += f" {row['n_targets']} targets and {row['n_draws']:,} draws"
+    text += (
+        f" The figure rests on {row['n_targets']} genes and {row['n_draws']:,} random draws of "
+        "training cells"
+    )
     if row["n_left_out"]:
-        text += f"; {row['n_left_out']:,} more lack one of the regimes"
+        text += f"; {row['n_left_out']:,} more draws lack one of the two kinds of shift"
     return f"{text}."
 
 
 def section(results: ResultTables) -> Section:
     """Return the page's section that shows the curves."""
-    text = "After the NeurIPS 2024 poster by Kostin, Gnecco and Yang."
-    return Section("The poster's figure", [text], figures=["curves"])
+    text = (
+        "Kostin, Gnecco and Yang introduced Rob-ID with a figure like this, on their poster at "
+        "NeurIPS 2024. Here it is drawn from your data."
+    )
+    return Section(
+        "The poster's figure: error against the strength of the shift", [text], figures=["curves"]
+    )
 
 
 FIGURES = {

@@ -112,4 +112,6 @@ def section(results: ResultTables) -> Section | None:
         "methods that have it among theirs."
     )
     grid = Grid.of("", pd.DataFrame(columns))
-    return Section("The hardest perturbations", [text], grids=[grid], at_fixed_settings=True)
+    return Section(
+        "The hardest perturbations", [text], grids=[grid], folded=True, at_fixed_settings=True
+    )

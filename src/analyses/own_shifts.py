@@ -12,6 +12,7 @@ from .shared.drawing import Axes, Figure, PlotStyles, add_legend, annotate_empty
 from .shared.ranges import spread_over_line
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
+from .shared.words import join_names
 
 # In standard deviations of the controls. A test has 80 % power for such a shift at 32 cells.
 MAX_WEAK_SHIFT = 0.5
@@ -161,15 +162,18 @@ def section(results: ResultTables) -> Section | None:
     if table.empty:
         return Section(title, figures=["own_shifts"], folded=True)
     clear = table["shift"][table["verdict"] == "clear"]
-    counts = {
-        "clearly down": (clear < 0).sum(),
-        "clearly up": (clear > 0).sum(),
-        "too close to call": (table["verdict"] == "undecided").sum(),
-    }
-    weak = (table["verdict"] == "weak").sum()
-    others = "".join(f", {count:,} {verdict}" for verdict, count in counts.items() if count)
-    text = f"Of {len(table):,}: {f'{weak:,}' if weak else 'none'} weak{others}."
-    if weak and "gene" not in results.about.terms:
+    lowered, raised = (clear < 0).sum(), (clear > 0).sum()
+    weak, undecided = ((table["verdict"] == verdict).sum() for verdict in ("weak", "undecided"))
+    if len(table) in (lowered, raised):
+        verb = "lower" if lowered else "raise"
+        text = f"All {len(table):,} perturbations clearly {verb} the gene that they aim at."
+    else:
+        counts = {"clearly lower": lowered, "clearly higher": raised, "barely changed": weak}
+        counts["too close to call"] = undecided
+        cases = join_names([f"{verdict} for {n:,}" for verdict, n in counts.items() if n])
+        text = f"Of {len(table):,} perturbations, the gene that they aim at is {cases}."
+    lowers_genes = table["shift"].median() < 0 and "gene" not in results.about.terms
+    if weak and lowers_genes:
         text += (
             " A weak one may still work: a knock-out can leave the transcript alone, and a rarely "
             "detected gene has little room to fall."

@@ -111,8 +111,8 @@ def _judge_share(row: pd.Series, remedy: str) -> tuple[str, str]:
     if share < MIN_EXCESS_TO_WARN * nominal or by_chance > WARNING_ALPHA:
         return "ok", ""
     message = (
-        f"{groups.capitalize()} pass for shifts in {share:.0%} of the placebo tests, "
-        f"where {100 * nominal:g}% is nominal."
+        f"The control cells differ between {groups} (in {share:.0%} of the tests, where chance "
+        f"gives {100 * nominal:g}%), so a {row['grouping']} can look like a perturbation."
     )
     return ("warning", f"{message} {remedy}") if row["in_use"] else ("note", message)
 

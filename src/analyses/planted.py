@@ -7,6 +7,7 @@ from ..study.split import MAIN_REGIMES
 from ..study.statistics import Estimate
 from .rankings import tabulate_ranking
 from .sensitivity import ERROR_COLUMNS, explain_unranked_in, list_variants
+from .shared.charts import mark_driven_up, note_off_scale, select_on_scale
 from .shared.drawing import Figure, add_legend, annotate_empty, make_figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_where
 from .shared.result_tables import ResultTables
@@ -21,11 +22,14 @@ COLUMNS = [
     *("size", "kind", "regime", "method", "mse", "mse_low", "mse_high"),
     *("ratio", "ratio_low", "ratio_high", "versus", "n_targets", "indefinite_share", "note"),
 ]
-EXPLANATION = (
+PLANTING = (
+    "As a check, effects were planted into the data: at a size of 0.25, one standard deviation of "
+    "a predictor moves the predicted gene by a further 0.25 of its own."
+)
+REASON = (
     "If the predictors have next to no causal effect on the predicted gene, any method that "
-    "shrinks its coefficients looks good. So effects were planted into the cells. At size 0.25, a "
-    "rise of one standard deviation in a predictor moves the predicted gene up or down by 0.25 of "
-    "its own. This leaves the errors of OLS, anchor regression and DRIG as they were."
+    "shrinks its coefficients towards zero looks good. OLS, DRIG and anchor regression without a "
+    "penalty do not shrink, so their errors do not depend on the size of the effects."
 )
 
 
@@ -57,7 +61,7 @@ def _estimate_ratio(errors: pd.DataFrame, method: str, focus: str) -> dict[str, 
 
 
 def describe_lead(results: ResultTables) -> str:
-    """Return a sentence on the planted sizes at which the focus is ahead of anchor and OLS.
+    """Return sentences on the planted sizes at which the focus is ahead of anchor and OLS.
 
     It is ahead if, under non-identifiable shifts, both have a ratio to it above 1. The result is ""
     if there is nothing to compare.
@@ -74,26 +78,26 @@ def describe_lead(results: ResultTables) -> str:
     others = [results.method(name).prose for name in rivals if name in set(table["method"])]
     of_them = f"ahead of {'both ' if len(others) > 1 else ''}{join_names(others)}"
     if not ahead:
-        finding = f"was never {of_them}, at any size of planted effects from {sizes[0]} on"
+        finding = f"was never {of_them}, at any size from {sizes[0]} to {sizes[-1]}"
     elif ahead == sizes:
-        finding = f"stays {of_them} up to the largest planted effects, of size {sizes[-1]}"
+        finding = f"stays {of_them} up to the largest size, {sizes[-1]}"
     elif ahead == sizes[: len(ahead)]:
-        until = "without planted effects" if ahead == ["0"] else f"up to a size of {ahead[-1]}"
-        finding = (
-            f"is {of_them} {until}, and stops being ahead with planted effects of size "
-            f"{sizes[len(ahead)]}"
-        )
+        until = "without them" if ahead == ["0"] else f"up to a size of {ahead[-1]}"
+        finding = f"is {of_them} {until}, and stops being ahead at a size of {sizes[len(ahead)]}"
     else:
-        finding = f"is {of_them} only with planted effects of size {join_names(ahead)}"
+        finding = f"is {of_them} only at a size of {join_names(ahead)}"
     if ahead and not (lowest["ratio_low"] > 1).any():
-        finding += "; its lead is never beyond chance"
-    fixed = "" if results.selection == "fixed" else " and at the fixed settings"
-    return f"Under non-identifiable predictor shifts{fixed}, {focus.prose} {finding}."
+        finding += ", though its lead is never beyond chance"
+    fixed = "" if results.selection == "fixed" else " and with fixed settings"
+    return (
+        f"{PLANTING} When a predictor is perturbed in a new direction{fixed}, {focus.prose} "
+        f"{finding}."
+    )
 
 
 def draw_planted(results: ResultTables) -> Figure:
     """Plot each method's error against the size of the planted effects, in each regime."""
-    table = results.table("planted").dropna(subset="mse")
+    table = mark_driven_up(results.table("planted").dropna(subset="mse"), results.about.methods)
     methods = results.about.uninformed_methods
     styles = get_styles(results, methods)
     # Each size takes the place of the main study's `planted_effect`, so that is not mentioned.
@@ -107,10 +111,10 @@ def draw_planted(results: ResultTables) -> Figure:
         for name, style in styles.items():
             line = rows_where(rows, method=name)
             axes.plot(line["size"], line["mse"], **style)
-        set_log_axis(axes, "y", table["mse"][table["indefinite_share"] == 0])
+        set_log_axis(axes, "y", select_on_scale(table, "mse")["mse"])
         axes.set(title=group_title("predictor", regime), xlabel="Size of the planted effects")
     panels[0].set_ylabel("Mean squared test error")
-    add_legend(figure, styles)
+    add_legend(figure, note_off_scale(styles, table, "mse"))
     return figure
 
 
@@ -129,7 +133,8 @@ def section(results: ResultTables) -> Section | None:
             f"{group_title('predictor', regime)}: error over that of {results.about.focus.prose}"
         )
         grids.append(Grid.by_method(title, pd.DataFrame(ratios), results.method_labels))
-    return Section(TITLE, [EXPLANATION], figures=["planted"], grids=grids, at_fixed_settings=True)
+    text = [REASON, describe_lead(results) or PLANTING]
+    return Section(TITLE, text, figures=["planted"], grids=grids, at_fixed_settings=True)
 
 
 FIGURES = {
@@ -138,7 +143,6 @@ FIGURES = {
         "planted",
         draw_planted,
         "Mean errors over the predicted genes, after causal effects of the predictors were added "
-        "to each. Size 0 is the unchanged screen. A method with indefinite fits can lie above the "
-        "frame. planted.tsv has the intervals.",
+        "to each. Size 0 is the unchanged screen. planted.tsv has the intervals.",
     ),
 }

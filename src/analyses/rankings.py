@@ -11,7 +11,7 @@ from ..methods.registry import names_by_built_in
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
 from ..study.statistics import EXACT, mean_intervals
-from .shared.charts import RELATIVE_LABEL, list_panels
+from .shared.charts import RELATIVE_LABEL, list_panels, mark_driven_up, select_on_scale
 from .shared.drawing import Axes, Figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
 from .shared.ranges import draw_ranges
@@ -19,7 +19,7 @@ from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long, split_groups, with_constant
 from .shared.section import Grid, Plot, Section
 from .shared.styles import get_styles
-from .shared.words import SELECTION_TITLES, format_estimate, group_title
+from .shared.words import format_estimate, group_title
 from .statuses import explain_unranked, with_knowledge
 
 TABLES = (
@@ -183,6 +183,7 @@ def draw_targets(results: ResultTables) -> Figure:
     table = results.table("targets", selection=results.selection)
     table = table[table["regime"].isin(MAIN_REGIMES)]
     table = table.assign(relative=(table["mse"] / table["control_mean_mse"]).clip(1e-3))
+    table = mark_driven_up(table, methods)
     dots = {"markersize": 3.5, "markeredgewidth": 0.4, "alpha": 0.8}
     if table["target"].nunique() > 60:
         dots |= {"markersize": 1.5, "alpha": 0.4, "rasterized": True}
@@ -193,13 +194,13 @@ def draw_targets(results: ResultTables) -> Figure:
         median, y = rows.groupby("method").agg({"relative": "median", "y": "mean"}).to_numpy().T
         axes.vlines(median, y - 0.4, y + 0.4, color="black", linewidth=1, zorder=3)
         axes.axvline(1, color="0.8", linewidth=0.8, zorder=1)
-        set_log_axis(axes, "x", table["relative"])
+        set_log_axis(axes, "x", select_on_scale(table, "relative")["relative"])
 
     mark = results.mark(methods)
     figure = draw_ranges(
         table, "relative", labels, "method", styles, add_medians, mark, with_ranges=False
     )
-    figure.supxlabel(f"{RELATIVE_LABEL}, one point for each target")
+    figure.supxlabel(f"{RELATIVE_LABEL}, one point for each predicted gene")
     return figure
 
 
@@ -216,7 +217,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
         """Give one panel its axis of ranks and its number of targets, and mark unranked methods."""
-        axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} targets)")
+        axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} genes)")
         axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
         axes.grid(axis="x", color="0.88")
         for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])).tolist():
@@ -224,7 +225,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 
     styles, mark = get_styles(results, methods), results.mark(methods)
     figure = draw_ranges(table, "rank", labels, "method", styles, set_axis, mark, panels=panels)
-    figure.supxlabel("Mean rank (1 is best), with 95 % interval over targets")
+    figure.supxlabel("Mean rank (1 is best), with its 95% interval over the predicted genes")
     return figure
 
 
@@ -242,11 +243,9 @@ def section(results: ResultTables) -> Section:
             "Error / control mean's": rows.apply(format_estimate, axis=1, name="relative_mse"),
             "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
         }
-        title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} targets)"
+        title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} genes)"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
-    text = f"Means over targets, with 95 % t intervals, at {SELECTION_TITLES[results.selection]}."
-    title = "Ranks and errors in every regime"
-    return Section(title, [text], figures=["ranks"], grids=grids, folded=True)
+    return Section("How the methods rank", figures=["ranks"], grids=grids)
 
 
 FIGURES = {
@@ -254,17 +253,18 @@ FIGURES = {
         "Ranks by regime",
         "rankings",
         draw_ranks,
-        "Methods are ranked within each test shift, and ranks are averaged within a target and "
-        "then over targets. Bars are 95 % t intervals over targets. A predictor shift knocks "
-        "down one of the task's predictors. An other shift knocks down anything else, and may "
-        "move the target directly, which the model excludes.",
+        "The methods are ranked under each test perturbation, and the ranks are averaged for each "
+        "predicted gene and then over those genes. A predictor shift perturbs one of a gene's "
+        "predictors. An other shift perturbs any other gene, and may move the predicted gene "
+        "directly, which Rob-ID's theory does not cover.",
         settings="selected",
     ),
     "targets": Plot(
-        "Target by target",
+        "Gene by gene",
         "targets",
         draw_targets,
-        "Each point is one target's error divided by the control mean's. Black bars are medians.",
+        "Each point is the error for one predicted gene, divided by that of the control mean. "
+        "Left of the grey line, a method beats the control mean. Black bars are medians.",
         settings="selected",
     ),
     "ranks_informed": Plot(

@@ -127,7 +127,9 @@ def draw_paths(results: ResultTables) -> Figure:
     styles = get_styles(results, results.about.uninformed_methods)
     names = [name for name in styles if rows_where(table, method=name)["setting"].nunique() > 1]
     n_rows = max(len(names), 1)
-    figure, grid = make_figure(n_rows, 2, 0.5 + 1.6 * n_rows, results.mark())
+    figure, grid = make_figure(
+        n_rows, 2, 0.5 + 1.6 * n_rows, results.mark(list(map(results.method, names)))
+    )
     for row, name in zip(grid, names, strict=False):
         for axes, (kind, title) in zip(row, KIND_TITLES.items(), strict=True):
             axes.set_title(f"{styles[name]['label']}, {title.lower()}")
@@ -146,7 +148,7 @@ def _draw_path(axes: Axes, settings: pd.DataFrame, style: dict[str, Any]) -> Non
     Settings whose errors are far larger than the others' are left out, and counted in the title.
     """
     if settings.empty:
-        annotate_empty(axes, "no target has both regimes")
+        annotate_empty(axes, "no gene has both regimes")
         return
     errors = settings[list(MAIN_REGIMES)]
     shown = settings[(errors <= FAR_OFF * errors.quantile(0.75)).all(axis=1)]
@@ -234,7 +236,7 @@ def section(results: ResultTables) -> Section:
                 f"{method.label} is tuned to the edge of its grid in {share:.0%} of the choices."
             )
     grids = [Grid.of("Verdicts that depend on the rule", shown)]
-    return Section("Other settings of each method", [], caveats, ["paths"], grids, folded=True)
+    return Section("Other settings of each method", [], caveats, grids=grids, folded=True)
 
 
 FIGURES = {
@@ -242,8 +244,9 @@ FIGURES = {
         "Each method's grid of settings",
         "paths",
         draw_paths,
-        "The mean error of every setting under the two regimes, over the targets that have both. "
-        "The large marker is the fixed setting, and C is C_ker. Lower left is better.",
+        "The mean error of every setting under identifiable and non-identifiable shifts, over the "
+        "predicted genes that have both. The large marker is the fixed setting, and C is C_ker. "
+        "Lower left is better.",
         settings="any",
     ),
 }

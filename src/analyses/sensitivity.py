@@ -168,16 +168,21 @@ def section(results: ResultTables) -> Section | None:
     if len(table := _tabulate_verdicts(results)) < 2:
         return None
     changing = list(map(describe_design, table.index[(table != table.iloc[0]).any(axis=1)]))
-    text = f"A verdict changes {join_names(changing)}." if changing else "No verdict below changes."
-    how = "Each row changes one choice, for predictor shifts at the fixed settings."
+    text = f"A verdict changes {join_names(changing)}." if changing else "No verdict changes."
+    how = (
+        "The study was repeated with one choice changed at a time, at the fixed settings. Four of "
+        "the poster's claims were judged again each time: that anchor regression and Rob-ID change "
+        "places, and that Rob-ID beats OLS, anchor regression and the control mean when a "
+        "predictor is perturbed in a new direction."
+    )
     targets = len(results.table("tasks"))
     most = results.about.settings.sample_targets
     caveats = _describe_dropped_draws(results)
     if targets > most:
-        caveats.append(f"The other rows rest on a sample of {most} of the {targets} targets.")
+        caveats.append(f"The other rows rest on a sample of {most} of the {targets} genes.")
     grid = Grid.of("", table.rename(columns=MAIN_CLAIMS).reset_index())
     title = "Does the conclusion survive other choices?"
-    return Section(title, [f"{how} {text}"], caveats, grids=[grid])
+    return Section(title, [f"{how} {text}"], caveats, ["sensitivity"], [grid])
 
 
 def draw_sensitivity(results: ResultTables) -> Figure:
@@ -185,7 +190,8 @@ def draw_sensitivity(results: ResultTables) -> Figure:
     table = results.table("sensitivity")
     levels = table[["factor", "level"]].to_numpy()
     table["row"] = [f"{factor.removeprefix('training_')}: {level}" for factor, level in levels]
-    return draw_rank_heat_maps(table, select_side_methods(results.about.methods), results.mark())
+    methods = select_side_methods(results.about.methods)
+    return draw_rank_heat_maps(table, methods, results.mark(methods))
 
 
 FIGURES = {

@@ -23,7 +23,7 @@ STATUSES = [status.label for status in Status]
 NOT_FITTED = [Status.FAILED.label, Status.SKIPPED.label]
 MIN_INFLATION = 1.1  # times the error without the indefinite fits
 INDEFINITE_MARK = "‡"
-INDEFINITE_NOTE = f"{INDEFINITE_MARK} Driven up by indefinite fits, in which DRIG has no minimum."
+INDEFINITE_NOTE = f"{INDEFINITE_MARK} Driven up by fits in which DRIG's loss has no minimum."
 
 
 def measure(task: EvaluatedTask) -> dict[str, Rows]:

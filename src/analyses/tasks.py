@@ -90,4 +90,4 @@ def section(results: ResultTables) -> Section:
         wide.insert(1, "predictors", predictors.str.replace(",", ", "), allow_duplicates=True)
         grids.append(Grid.of(group_title(kind, regime), wide.sort_values("symbol")))
     text = [dropped.text for dropped in describe_dropped(results)]
-    return Section("Errors for each target", text, figures=["targets"], grids=grids, folded=True)
+    return Section("The genes one by one", text, figures=["targets"], grids=grids)

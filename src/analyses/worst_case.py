@@ -4,7 +4,8 @@ import pandas as pd
 
 from ..study.held_out import MIN_TEST_CELLS_FOR_WORST_CASE
 from .comparisons import make_ratio_grid
-from .shared.drawing import Axes, Figure, add_legend, use_log_if_wide
+from .shared.charts import mark_driven_up, select_on_scale
+from .shared.drawing import Axes, Figure, add_legend, set_log_axis
 from .shared.ranges import draw_ranges
 from .shared.result_tables import ResultTables
 from .shared.section import Plot, Section
@@ -26,14 +27,15 @@ def draw_worst_case(results: ResultTables) -> Figure:
         rule: RULE_STYLES[rule] | {"ms": 3, "lw": 0.8, "label": capitalise(SELECTION_TITLES[rule])}
         for rule in results.about.settings.rules
     }
-    table = results.table("rankings_by_selection")
+    table = mark_driven_up(results.table("rankings_by_selection"), methods)
     # The mean error may be the larger one, since it also covers perturbations with few cells.
     ends = table[["mse", "worst_mse"]]
     table = table.assign(worst_mse_low=ends.min(axis=1), worst_mse_high=ends.max(axis=1))
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
-        """Give one panel a log axis if its errors differ widely."""
-        use_log_if_wide(axes, "x", pd.concat([rows["mse"], rows["worst_mse"]]), ratio=4)
+        """Give one panel a log axis that holds its mean and worst-case errors."""
+        shown = select_on_scale(rows, "worst_mse")
+        set_log_axis(axes, "x", pd.concat([shown["mse"], shown["worst_mse"]]))
 
     mark, xlabel = results.mark(methods), "From the mean error to the worst-case error"
     figure = draw_ranges(
@@ -59,7 +61,11 @@ def section(results: ResultTables) -> Section | None:
     if results.selection != "fixed":
         title += f", with {SELECTION_TITLES[results.selection]}"
     grid = make_ratio_grid(results, "worst_ratio", title)
-    return Section("The worst case", figures=["worst_case"], grids=[grid])
+    text = (
+        "A predicted gene's worst case is the test perturbation under which its error is largest, "
+        f"among those with at least {MIN_TEST_CELLS_FOR_WORST_CASE} test cells."
+    )
+    return Section("The worst case", [text], grids=[grid], folded=True)
 
 
 FIGURES = {
@@ -67,8 +73,8 @@ FIGURES = {
         "The worst case",
         "rankings_by_selection",
         draw_worst_case,
-        "A marker is the error under a target's hardest perturbation with at least "
-        f"{MIN_TEST_CELLS_FOR_WORST_CASE} test cells, averaged over targets. Its line starts at "
+        "A marker is the error under a predicted gene's hardest perturbation with at least "
+        f"{MIN_TEST_CELLS_FOR_WORST_CASE} test cells, averaged over the genes. Its line starts at "
         "the mean error. A largest value is biased upwards, the more so among many perturbations, "
         "so compare methods within one kind and regime only. "
         "The oracle chooses by the mean error.",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..analyses import collect_definitions, list_figures_not_run
+from ..analyses import PAGE_FIGURES, collect_definitions, list_figures_not_run
 from ..analyses.shared.drawing import Figure, add_mark
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Plot
@@ -85,13 +85,15 @@ def _reword(figure: Figure, worded: Callable[[str], str]) -> None:
 
 
 def render_figures(results: ResultTables, style: Figures, cores: int = 1) -> dict[str, bytes]:
-    """Draw all figures on up to `cores` processes, and return their files' content by file name."""
+    """Draw the page's figures, or all if the style asks, and return their files by file name.
+
+    The figures are drawn on up to `cores` processes.
+    """
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
     import seaborn  # noqa: F401
 
-    parts = map_in_processes(
-        partial(_render_by_name, results, style), list(find_plots(results)), cores
-    )
+    names = [name for name in find_plots(results) if style.all or name in PAGE_FIGURES]
+    parts = map_in_processes(partial(_render_by_name, results, style), names, cores)
     return {name: content for part in parts for name, content in part.items()}
 
 

@@ -8,29 +8,30 @@ from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
-from ..analyses.shared.words import KIND_TITLES, REGIME_TITLES, SELECTION_TITLES, format_number
+from ..analyses.shared.words import REGIME_TITLES, SELECTION_TITLES, format_number
 from ..analyses.statuses import INDEFINITE_MARK, INDEFINITE_NOTE, find_inflated_errors
-from ..analyses.summary import write_answers
+from ..analyses.summary import PERTURBED
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..errors import listing
 from ..screens import is_adjusted_for
 from ..screens.normalise import LARGE_SHARE
 from ..study.split import MAIN_REGIMES, MAIN_ROWS
+from .answers import describe_gain, describe_study, write_answers
 
 TERMINAL_WIDTH = 100
 COLUMN_WIDTH = 18
 MAX_QUIET_NO_SPAN_SHARE = 0.2  # if more of the draws showed no shift, there is a warning
 NOT_CHECKED = (
-    "Not checked: whether this survives planted effects, another scale, number of predictors or "
-    "of training cells, weighting or adjustment, or training on more perturbations. A full run "
-    "adds those side studies."
+    "Not checked yet: whether these findings hold if the predictors truly affect the gene, or with "
+    "other choices such as the scale and the number of predictors. A full run checks both."
 )
 
 
 def write_headline(results: ResultTables) -> str:
-    """Return the text for a terminal: title, warnings, findings and a table of errors."""
+    """Return the text for a terminal: title, findings, warnings and a table of errors."""
     metadata = results.about
-    opening = [f"Warning: {doubt}" for doubt in list_warnings(results)]
+    warnings = [f"Warning: {doubt}" for doubt in list_warnings(results)]
+    opening = list(filter(None, [describe_gain(results), *warnings, describe_study(results)]))
     for question, answer in write_answers(results).items():
         opening.append(f"{question}{' ' if question.endswith('?') else ': '}{answer}")
     if "claims_by_sensitivity" not in results.tables:
@@ -48,8 +49,7 @@ def write_headline(results: ResultTables) -> str:
     return "\n".join(
         [
             metadata.title,
-            *map(wrap_paragraph, map(metadata.worded, opening)),
-            "",
+            *(f"{wrap_paragraph(metadata.worded(text))}\n" for text in opening),
             *_format_error_table(results),
             *map(wrap_paragraph, closing),
         ]
@@ -66,15 +66,16 @@ def _format_error_table(results: ResultTables) -> list[str]:
     """Return the lines of a text table of each method's mean error, by kind and regime."""
     ranking = results.ranking
     labels = {m.name: results.about.worded(m.label) for m in results.about.uninformed_methods}
-    first = max(len("Mean error"), *map(len, labels.values()))
+    first = max(len("Mean squared"), *map(len, labels.values()))
+    perturbed = map(results.about.worded, PERTURBED.values())
 
     def line(name: str, cells: list[str], width: int = COLUMN_WIDTH) -> str:
         """Return one line of the table, with its cells padded to `width`."""
         return f"  {name:<{first}}  " + "".join(cell.ljust(width) for cell in cells).rstrip()
 
     lines = [
-        line("Mean error", list(KIND_TITLES.values()), 2 * COLUMN_WIDTH),
-        line("", [REGIME_TITLES[regime] for regime in MAIN_REGIMES] * len(KIND_TITLES)),
+        line("Mean squared", [f"{gene} is perturbed" for gene in perturbed], 2 * COLUMN_WIDTH),
+        line("test error", [REGIME_TITLES[regime] for regime in MAIN_REGIMES] * len(PERTURBED)),
     ]
     driven_up = find_inflated_errors(results, results.selection)
     for name, label in labels.items():
@@ -84,11 +85,13 @@ def _format_error_table(results: ResultTables) -> list[str]:
             mark = INDEFINITE_MARK if (name, *group) in driven_up else ""
             cells.append(format_number(errors[group]) + mark or "-")
         lines.append(line(label, cells))
+    settings = results.about.settings
+    source = "one perturbation" if settings.train_on == "each" else "each training perturbation"
     design = (
-        f"  {len(results.table('tasks'))} targets, {results.about.settings.training_cells} "
-        f"training cells, {SELECTION_TITLES[results.selection]}."
+        f"Each fit had the control cells and {settings.training_cells} cells of {source}. "
+        f"The methods ran with {SELECTION_TITLES[results.selection]}."
     )
-    lines.append(results.about.worded(design))
+    lines.append(wrap_paragraph(results.about.worded(design)))
     return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines
 
 
@@ -168,11 +171,14 @@ def advise_on_training_cells(results: ResultTables) -> str | None:
     without_span = rows_where(draws, span_rank=0)
     now = results.about.settings.training_cells
     times = (without_span["available_cells"] / without_span["training_cells"]).median()
-    fact = f"With {now} training cells, {share:.0%} of the draws showed no shift"
+    fact = (
+        f"With {now} training cells of a perturbation, the predictors did not visibly shift in "
+        f"{share:.0%} of the random draws of those cells"
+    )
     if now == "all" or times < 3:
         return (
-            f"{fact}. Those knock-downs are weak, and have too few cells to train on more and "
+            f"{fact}. Those perturbations are weak, and have too few cells to train on more and "
             "still be tested."
         )
     more = int(int(now) * min(times / 2, 10))  # at least half of the cells stay for the test
-    return f"{fact}, which may hide a result. More are to be had: try `training_cells={more}`."
+    return f"{fact}, which may hide a result. There are more cells, so try `training_cells={more}`."

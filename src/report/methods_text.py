@@ -1,4 +1,4 @@
-"""A methods paragraph for a paper, from the run's own settings, with its references."""
+"""The methods in words: a line for each, and a paragraph for a paper with its references."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from ..analyses.shared.words import SCALE_TITLES, join_names
 from ..analyses.tasks import find_large_targets, find_leaks_without_totals
 from ..methods.registry import AUTO, METHODS, ConfiguredMethod
 from ..screens.normalise import LARGE_SHARE, LEAKING_CORRELATION
+from ..settings.methods import get_default_method
 
 SPAN_PHRASES = {"mean": "mean shifts", "second_moment": "second moments"}
 COVARIATE_PHRASES = {"batch": "batch", "depth": "log total count"}
@@ -23,10 +24,43 @@ SELECTION_SENTENCES = {
     "fixed": "",
     "training": " In each draw, settings were then chosen from grids by five-fold "
     "cross-validation on its training cells.",
-    "cross_target": " Each target's settings were then chosen from grids, by the errors under the "
-    "other targets' test shifts.",
+    "cross_target": " Each gene's settings were then chosen from grids, by the errors under the "
+    "other genes' test shifts.",
     "oracle": " Settings were then chosen from grids on the test shifts, which is optimistic.",
 }
+METHOD_LINES = {
+    "mean": "Ignores the predictors, and always predicts the gene's mean in the control cells.",
+    "ols": "Ordinary least squares: linear regression on all training cells together.",
+    "ridge": "Linear regression whose coefficients are shrunk towards zero.",
+    "anchor": "Anchor regression: linear regression that also keeps the mean error small under "
+    "each training perturbation.",
+    "drig": "Like anchor regression, but it also uses how the perturbations change the variances.",
+    "icp": "Invariant causal prediction: keeps only the predictors that are needed to make the "
+    "errors alike under all training perturbations.",
+    "rob_id": "Chooses the linear model whose worst error is smallest, over all shifts up to a set "
+    "size and all causal effects that the training data cannot rule out.",
+    "rob_id_auto": "Rob-ID with the sizes of shifts and unknown effects estimated from training.",
+    "rob_id_gate": "Judges for each cell whether a predictor looks perturbed. It predicts as OLS "
+    "does if not, and otherwise from the estimated causal effects.",
+    "rob_id_gene": "Rob-ID that is told which predictor the test perturbs.",
+    "rob_id_adapt": "Rob-ID that sees the test cells' predictors, but never their predicted gene.",
+    "group_dro": "Linear regression that minimises the error in the worst training environment.",
+    "vrex": "Linear regression with a penalty on differences between the environments' errors.",
+    "irm": "Linear regression with a penalty unless its scale is best in every environment.",
+    "boosting": "Gradient-boosted trees on all training cells together.",
+}
+
+
+def explain_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
+    """Return one line on what a method does. It ends on the settings, unless they are the usual."""
+    if method.method:
+        line = METHOD_LINES.get(method.method, f"{METHODS[method.method].label}.")
+    else:
+        code = metadata.source.get("code", {}).get(method.name, {})
+        source = code.get("class") or code.get("file")
+        line = f"Your own method{f', {source}' if source else ''}."
+    is_usual = method.name == method.method and method.fixed == get_default_method(method).fixed
+    return line if is_usual or not method.fixed else f"{line} With {method.describe(method.fixed)}."
 
 
 def write_methods_paragraph(results: ResultTables) -> str:
@@ -50,24 +84,24 @@ def write_methods_paragraph(results: ResultTables) -> str:
     made_by = f" We used robid {version}." if version else ""
     widened = ""
     if correlation := metadata.target_correlation:
-        widened = f", widened for a correlation of {correlation:g} between targets,"
+        widened = f", widened for a correlation of {correlation:g} between genes,"
     weights = "by their cells" if settings.weights == "cells" else "equally"
     return (
         f"{_describe_preprocessing(results)} Genes were analysed on the "
         f"{SCALE_TITLES[settings.scale]} scale{adjusted}. Each of "
-        f"{len(results.table('tasks'))} target genes was predicted from {settings.predictors} "
+        f"{len(results.table('tasks'))} genes was predicted from {settings.predictors} "
         "others, chosen by a cross-validated Lasso on the controls."
         f"{_describe_leak_correction(results)}{_describe_planting(metadata)} Methods were "
         f"trained on all controls and {cells} {source}{repeats}, with environments weighted "
         f"{weights}, and were "
-        "tested on the remaining cells of every perturbation that does not aim at the target. A "
-        "perturbation counted as a shift if Hotelling's test rejected at "
+        "tested on the remaining cells of every perturbation that does not aim at the "
+        "predicted gene. A perturbation counted as a shift if Hotelling's test rejected at "
         f"{settings.shift_alpha:g}, and as identifiable if it was trained on or at least "
         f"{100 * settings.overlap_threshold:g}% of its squared mean shift lay in the span of the "
         f"training perturbations' {SPAN_PHRASES[settings.span]} (found at level "
         f"{settings.span_alpha:g}), following Kostin, Gnecco and Yang (2024). We compared "
         f"{methods}.{_describe_auto(metadata)}{SELECTION_SENTENCES[settings.selection]} "
-        "Errors were averaged within and then over targets, and compared as geometric means of "
+        "Errors were averaged within and then over genes, and compared as geometric means of "
         f"their ratios, with 95% t intervals{widened} and no correction for multiplicity. "
         "Bounds were "
         f"calibrated at level {settings.bound_level:g} by split conformal prediction over "
@@ -92,7 +126,8 @@ def _describe_planting(metadata: StudyMetadata) -> str:
     if not (size := metadata.settings.planted_effect):
         return ""
     return (
-        " Causal effects were then planted: to the target in every cell we added each predictor, "
+        " Causal effects were then planted: to the predicted gene in every cell we added each "
+        "predictor, "
         f"with a random sign and a coefficient of {size:g} in the controls' standard deviations."
     )
 
@@ -101,14 +136,14 @@ def _describe_leak_correction(results: ResultTables) -> str:
     """Return the sentence on targets that would show in their predictors, if there are any."""
     if leaking := len(find_leaks_without_totals(results)):
         return (
-            f" With the logs undone, for each target that had over {LARGE_SHARE:.0%} of the "
+            f" With the logs undone, for each gene that had over {LARGE_SHARE:.0%} of the "
             f"controls' values and a correlation below {LEAKING_CORRELATION:g} with the sum of all "
             f"other genes ({leaking} in all), the other genes were scaled by that sum."
         )
     if not (large := len(find_large_targets(results))):
         return ""
     return (
-        f" For each target with over {LARGE_SHARE:.0%} of the controls' counts ({large} in all), "
+        f" For each gene with over {LARGE_SHARE:.0%} of the controls' counts ({large} in all), "
         "the other genes were scaled by totals without it."
     )
 

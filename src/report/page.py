@@ -12,16 +12,20 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ..analyses import collect_definitions
+from ..analyses import PAGE_FIGURES, collect_definitions
 from ..analyses.shared.result_tables import ResultTables
 from ..analyses.shared.section import Grid, Section
-from ..analyses.summary import write_answers
+from .answers import describe_gain, describe_study, write_answers
 from .figures import find_plots, write_caption
 from .headline import list_warnings
-from .methods_text import list_references, write_methods_paragraph
+from .methods_text import explain_method, list_references, write_methods_paragraph
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
+FURTHER_FIGURES = (
+    "A run with `figures: {all: true}` also writes these, and in Python `results.figure(NAME)` "
+    "draws any of them."
+)
 
 
 def render_page(
@@ -32,32 +36,28 @@ def render_page(
     `images` has the content of the figures' files by file name. `notices` are further warnings,
     which are shown before the study's own.
     """
-    plots = find_plots(results)
     metadata = results.about
+    plots = find_plots(results)
     offered = [make_section(results) for make_section in collect_definitions("section")]
     sections = [section for section in offered if section is not None]
-    shown = {"summary", *(name for section in sections for name in section.figures)}
-    others = [name for name in plots if name not in shown]
-    sections += [Section(plots[name].title, figures=[name], folded=True) for name in others]
-    sections.append(_make_screen_section(results))
-
-    answers = write_answers(results)
-    doubts = [*notices, *list_warnings(results)]
-    targets = len(results.table("tasks"))
-    genes = f"{targets} genes, each" if targets > 1 else f"{targets} gene"
-    lead = (
-        f"{genes} predicted from {metadata.settings.predictors} "
-        "others. A knock-down shifts the cells, and the shift is identifiable if training showed "
-        "its direction."
-    )
+    sections = [_make_methods_section(results), *sections, _make_screen_section(results)]
+    if others := {name: plot.title for name, plot in plots.items() if name not in PAGE_FIGURES}:
+        grid = Grid("", ["Name", "Shows"], list(others.items()))
+        sections.append(Section("Further figures", [FURTHER_FIGURES], grids=[grid], folded=True))
+    figures = {
+        name: (plot.title, write_caption(results, name), images[f"{name}.png"])
+        for name, plot in plots.items()
+        if name in PAGE_FIGURES
+    }
     return fill_template(
         metadata.title,
-        lead,
-        answers,
+        describe_study(results),
+        write_answers(results),
         [_note_fixed_settings(section, results) for section in sections],
-        {n: (p.title, write_caption(results, n), images[f"{n}.png"]) for n, p in plots.items()},
+        figures,
         worded=metadata.worded,
-        brief=doubts,
+        finding=describe_gain(results),
+        brief=[*notices, *list_warnings(results)],
         doubts=[],
         simulated=SIMULATED_NOTICE if metadata.simulated else "",
         methods=write_methods_paragraph(results),
@@ -73,13 +73,14 @@ def fill_template(
     sections: Sequence[Section],
     figures: Mapping[str, tuple[str, str, bytes]],
     worded: Callable[[str], str] = str,
+    finding: str = "",
     **parts: Any,
 ) -> str:
     """Return the HTML of a page with these answers, sections and figures.
 
     `figures` has each figure's title, caption and PNG by name, and the one called "summary" stands
-    beside the answers. `worded` is applied to the texts. `parts` are the further variables that
-    `page.html.j2` uses.
+    beside the answers. `worded` is applied to the texts. `finding` is the page's first sentence,
+    and `parts` are the further variables that `page.html.j2` uses.
     """
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -91,7 +92,9 @@ def fill_template(
     templates.filters |= {"worded": worded, "base64": lambda png: base64.b64encode(png).decode()}
     given = {"title": title, "lead": lead, "answers": answers, "sections": sections}
     template = templates.get_template("page.html.j2")
-    return template.render(given, figures=figures, versions=_list_versions(), **parts)
+    return template.render(
+        given, finding=finding, figures=figures, versions=_list_versions(), **parts
+    )
 
 
 def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
@@ -102,6 +105,15 @@ def _note_fixed_settings(section: Section, results: ResultTables) -> Section:
     if section.at_fixed_settings and results.selection != "fixed":
         return replace(section, title=f"{section.title}, at the fixed settings")
     return section
+
+
+def _make_methods_section(results: ResultTables) -> Section:
+    """Return the section that says in one line what each method is."""
+    metadata = results.about
+    rows = [(method.label, explain_method(method, metadata)) for method in metadata.methods]
+    mark = results.mark(metadata.methods, data=False)
+    grid = Grid("", ["Method", "What it does"], rows)
+    return Section("The methods", [mark] if mark else [], grids=[grid])
 
 
 def _make_screen_section(results: ResultTables) -> Section:

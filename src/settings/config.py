@@ -45,11 +45,12 @@ class PanelSettings(Settings):
 
 
 class Figures(Settings):
-    """How figures are drawn and saved."""
+    """How figures are drawn and saved. Without `all`, a run writes only those of its page."""
 
     dpi: Annotated[Whole, Field(ge=30, le=1200)] = 200
     font_size: Annotated[Number, Field(ge=4, le=16)] = 9.0
     pdf: bool = True
+    all: bool = False
 
 
 class RetrySettings(Settings):

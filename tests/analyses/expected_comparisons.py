@@ -100,9 +100,25 @@ def remark(grouping, adjust, rejected):
     if np.mean(rejected) < 0.03 or chance > 0.001:
         return {"level": "ok", "message": ""}
     message = (
-        f"{'Batches' if grouping == 'batch' else 'Control guides'} pass for shifts in "
-        f"{np.mean(rejected):.0%} of the placebo tests, where 1% is nominal."
+        f"The control cells differ between {'batches' if grouping == 'batch' else 'control guides'}"
+        f" (in {np.mean(rejected):.0%} of the tests, where chance gives 1%), so a {grouping} can "
+        "look like a perturbation."
     )
     if adjust == "none":
         return {"level": "warning", "message": f"{message} Set `adjust: [batch]`."}
     return {"level": "note", "message": message}
+
+
+def gains(rule):
+    rule = "fixed" if rule == "oracle" else rule
+    keys = ["target", "method", "perturbation"]
+    means = errors_under(rule).groupby(keys)[["mse", "control_mean_mse"]].mean()
+    rows = []
+    for (target, method), subset in means.groupby(keys[:2]):
+        ours, baseline = subset.to_numpy().T
+        ratio = ours.sum() / baseline.sum()
+        test = stats.ttest_1samp((ours - ratio * baseline) / baseline.mean(), 0)
+        low, high = ratio + np.array(test.confidence_interval())
+        row = {"ratio": ratio, "ratio_low": max(low, 0), "ratio_high": high, "clear": high < 0.98}
+        rows.append(row | {"target": target, "method": method, "n_perturbations": len(subset)})
+    return pd.DataFrame(rows).assign(selection=rule)

@@ -29,6 +29,7 @@ AT_FIXED_SETTINGS = (
 FOLLOW_THE_SELECTION = {
     "claims": (["claim"], claims.claims),
     "comparisons": ([*RANKED, "versus"], comparisons.comparisons),
+    "gains": (["target", "method"], comparisons.gains),
     "regret": (["method"], comparisons.regret),
     "curves": (["unseen", "strength", "method"], errors.curves),
     "error_by_overlap": (["kind", "overlap", "method"], errors.error_by_overlap),

@@ -29,6 +29,10 @@ def claims(verdict="supported", identifiable=-0.1, reason="", targets=6):
         "statement": "Places change",
         "estimate": 0.5,
         "non_identifiable": 0.4,
+        "identifiable_low": identifiable - 0.05,
+        "identifiable_high": identifiable + 0.05,
+        "non_identifiable_low": 0.3,
+        "non_identifiable_high": 0.5,
         "low": 0.2,
         "high": 0.8,
     }
@@ -51,6 +55,8 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         ],
         columns=["kind", "regime", "method", "mse", "n_targets"],
     )
+    # The control mean has an error of 10 throughout.
+    ranking = ranking.assign(relative_mse=ranking.mse / 10, relative_mse_high=ranking.mse / 9)
     usual = {
         "rankings_by_selection": ranking.assign(selection=settings.selection, note=""),
         "claims": claims(*claim),

@@ -6,11 +6,13 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.colors import same_color
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from robid.analyses.shared.charts import draw_rank_heat_maps
-from robid.analyses.shared.drawing import label_points, make_figure
+from robid.analyses.shared.drawing import add_legend, label_points, make_figure
 from robid.methods.registry import ConfiguredMethod
 from robid.report.figures import use_style
 from robid.study.split import MAIN_ROWS
@@ -43,10 +45,10 @@ def test_the_summary():
         ("OLS", ["3.00", "4.00", "1.00!", "2.00!", "3.0×"]),
     ]
     assert [label.get_text().split() for label in axes.get_xticklabels()][:4] == [
-        ["Predictor", "shift,", "identifiable"],
-        ["Predictor", "shift,", "non-identifiable"],
-        ["Other", "shift,", "identifiable"],
-        ["Other", "shift,", "non-identifiable"],
+        ["A", "predictor", "is", "perturbed,", "identifiable"],
+        ["A", "predictor", "is", "perturbed,", "non-identifiable"],
+        ["Another", "gene", "is", "perturbed,", "identifiable"],
+        ["Another", "gene", "is", "perturbed,", "non-identifiable"],
     ]
 
 
@@ -55,7 +57,7 @@ def test_the_curves_and_their_bands():
     table = table.assign(band_low=table.mse / 1.1, band_high=table.mse * 1.1)
     figure = made(WITH_MEAN, {"focus": "anchor"}, curves=table).figure("curves")
     for axes, share in zip(figure.axes, (0, 1), strict=True):
-        assert axes.get_title() == f"Unseen share {share:.0%}"
+        assert axes.get_title() == f"{share:.0%} in new directions"
         lines = {line.get_label(): line for line in axes.lines}
         for name, label in LABELS.items():
             rows = table[(table.unseen == share) & (table.method == name)].sort_values("strength")
@@ -160,3 +162,34 @@ def test_text_in_an_svg_has_the_glyphs_of_matplotlibs_own_font():
     figure.text(0, 0, "Figure 2: best method")
     assert len(expected) > 15
     assert glyphs(figure) == expected
+
+
+def test_an_indefinite_drig_sets_no_axis():
+    errors = WITH_MEAN | {"drig": (1, 1, 1)}
+    shifts = {"kind": ["predictor"], "regime": ["identifiable"], "method": errors}
+    tables = {
+        "curves": random_table("mse", unseen=[0], strength=[0.1, 0.9], method=errors),
+        "comparisons": random_table("ratio", **shifts).assign(versus="rob_id"),
+        "planted": random_table("mse", size=[0, 1], **shifts),
+    }
+    for name, table in tables.items():
+        columns = table.filter(regex="^(mse|ratio)").columns
+        table.loc[table.method == "drig", columns] *= 1000
+        figure = made(errors, **{name: table}).figure(name)
+        axes = figure.axes[0]
+        low, high = axes.get_xlim() if name == "comparisons" else axes.get_ylim()
+        others = table.loc[~table.method.isin(["drig", "rob_id"]), columns[1]]
+        assert low < others.min() < others.max() < high < 5
+        texts = " ".join(text.get_text() for text in figure.findobj(Text))
+        assert "DRIG (off the scale)" in texts or "→" in texts
+
+
+@pytest.mark.parametrize("labels", [["W" * 12] * 7, ["A long name " * 12] * 3, ["Short"] * 40])
+def test_no_legend_is_cut_off(labels):
+    with use_style(9):
+        figure, [[axes]] = make_figure(1, 1, 3, "")
+        add_legend(figure, {i: {"label": label} for i, label in enumerate(labels)})
+        figure.draw_without_rendering()
+    box = figure.legends[0].get_window_extent()
+    assert 0 <= box.x0 < box.x1 <= figure.bbox.width
+    assert 0 <= box.y0 < box.y1 <= axes.get_tightbbox().y0

@@ -8,6 +8,8 @@ import robid
 from robid.analyses.own_shifts import judge_own_shifts, section
 from tests.report.tables import NAN, made
 
+OF_FOUR = "Of 4 perturbations, the gene that they aim at is"
+
 
 def of_shifts(shifts, cells=200, names=None, genes=None, **more):
     names = names or [f"G{i}" for i in range(len(shifts))]
@@ -48,8 +50,12 @@ def test_an_idle_guide_is_named_even_after_the_knockdown_filter(sign, percentile
     rows = names_on(by_gene)
     drawn = {x: rows[round(y)] for line in by_gene.lines[1:] for x, y in line.get_xydata()}
     assert drawn == dict(zip(table["shift"], table.gene, strict=True))
-    direction = "up" if sign > 0 else "down"
-    assert section(results).text[0].startswith(f"Of 4: 1 weak, 3 clearly {direction}.")
+    direction = "higher" if sign > 0 else "lower"
+    assert (
+        section(results)
+        .text[0]
+        .startswith(f"{OF_FOUR} clearly {direction} for 3 and barely changed for 1.")
+    )
 
 
 @pytest.mark.parametrize("truth", [0, -0.5])
@@ -75,7 +81,7 @@ def test_a_few_of_which_none_is_weak_have_one_panel():
     results = of_shifts([-1, -5, 2, -2, NAN])
     [axes] = results.figure("own_shifts").axes
     assert names_on(axes) == ["G1", "G3", "G0", "G2"]
-    assert section(results).text == ["Of 4: none weak, 3 clearly down, 1 clearly up."]
+    assert section(results).text == [f"{OF_FOUR} clearly lower for 3 and clearly higher for 1."]
     assert "Not shown: 1 " in results.caption("own_shifts")
 
 

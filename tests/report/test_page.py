@@ -7,7 +7,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from robid import Results
+from robid.analyses import PAGE_FIGURES
+from robid.methods.registry import METHODS
 from robid.report.figures import render_figures
+from robid.report.methods_text import METHOD_LINES
 from robid.report.page import render_page
 from robid.settings.config import Figures
 from tests.report.tables import encoded
@@ -77,19 +80,30 @@ def test_every_warning_stands_in_full_before_the_answer(show, warnings):
     assert page.locator("b").count() == 0
 
 
-@pytest.mark.parametrize("verdict", ["inconclusive", "contradicted"])
-def test_claims_are_folded_unless_one_is_decided(show, results, verdict):
-    verdicts = [verdict] + ["inconclusive"] * (len(results.claims) - 1)
-    page = show(claims=results.claims.assign(verdict=verdicts, identifiable=0, non_identifiable=0))
-    assert page.get_by_text("claims are about").is_visible() == (verdict == "contradicted")
+def test_every_method_has_a_line_and_the_other_tables_are_folded(show, results):
+    page = show()
+    [table] = [table for table in page.locator("table").all() if table.is_visible()]
+    lines = dict(row.split("\t") for row in table.inner_text().splitlines()[1:])
+    assert list(lines) == list(results.method_labels.values())
+    assert lines["anchor_2"] == f"{lines['Anchor']} With gamma=2."
+    assert lines["faulty"].startswith("Your own method")
+    assert METHOD_LINES.keys() == METHODS.keys()
 
 
-def test_names_stay_text_and_every_figure_is_shown_once(show, results):
+def test_only_the_pages_figures_are_written_unless_all_are_asked_for(results, monkeypatch):
+    monkeypatch.setattr("robid.report.figures._render_by_name", lambda *given: {given[-1]: b""})
+    usual, every = (set(render_figures(results, Figures(all=on))) for on in (False, True))
+    assert every == set(results.figures)
+    assert usual == every & set(PAGE_FIGURES) < every
+    assert len(PAGE_FIGURES) == 8
+
+
+def test_names_stay_text_and_each_of_its_figures_is_shown_once(show, results):
     page = show()
     assert page.locator("script, b").count() == 0
     assert set(NAMES.values()) <= set(page.locator("td").all_text_contents())
     loaded = page.evaluate("[...document.images].map(i => i.naturalWidth > 0)")
-    assert loaded == [True] * len(results.figures)
+    assert loaded == [True] * len(set(results.figures) & set(PAGE_FIGURES))
     assert "anchor_2 (Anchor; gamma=2)" in page.locator("#methods").inner_text()
 
 

@@ -1,8 +1,10 @@
 """Each sentence and each caveat follows the tables, and can come out the other way."""
 
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,18 +19,17 @@ from robid.analyses import (
     selection,
     sensitivity,
 )
-from robid.analyses.summary import write_answers
 from robid.methods.registry import ConfiguredMethod
+from robid.report.answers import describe_gain, describe_study, write_answers
 from robid.report.headline import list_warnings, write_headline
 from robid.report.methods_text import list_references, write_methods_paragraph
 from robid.settings.study import SELECTIONS
 from tests.report.tables import ERRORS, NAN, encoded, made
 from tests.report.tables import claims as hand_made_claims
 
-WHEN = "When a predictor is knocked down, "
-OTHER = " For other knock-downs, "
-UNSEEN = " if non-identifiable."
-SIZES = "times Rob-ID's error if the shift is identifiable, and 1.49 times if not."
+WHEN, OTHER = "When a predictor is perturbed", "When another gene is perturbed"
+OLD, NEW = "in a direction that training showed", "in a new direction"
+LOWEST, EITHER = "has the lowest error", "whether or not the direction is new"
 NONE_IDENTIFIABLE = {name: (NAN, *errors[1:]) for name, errors in ERRORS.items()}
 
 
@@ -50,41 +51,87 @@ def held_out(seen):
     return {"rankings_by_training": where | counts}
 
 
-def against_the_mean(high):
-    where = {"kind": "predictor", "regime": "non_identifiable", "extra_knowledge": "none"}
-    return {"comparisons": where | {"versus": "mean", "ratio_high": [1.4, high]}}
+def gains(ols, rob_id=(1.5,) * 6, margin=0.1):
+    rows = pd.DataFrame({"method": ["ols"] * 6 + ["rob_id"] * 6, "ratio": [*ols, *rob_id]})
+    return rows.assign(symbol=list("ABCDEF") * 2, clear=rows.ratio + margin < 0.98)
 
 
 @pytest.mark.parametrize(
-    ("claim", "expected"),
+    ("table", "expected"),
     [
-        (("supported", -1), f"Yes. {WHEN}anchor regression has 0.368 {SIZES}"),
-        (("contradicted", 0.01), f"No. {WHEN}anchor regression has 1.01 {SIZES}"),
-        (("inconclusive", 1, "too few"), "Inconclusive: too few."),
+        (
+            gains([0.5] * 4 + [1] * 2),
+            r"OLS, has an error 37% \(95% interval: 3% to 59%\) .* 4 of 6",
+        ),
+        (gains([0.9] * 6, [0.8] * 6), "method, Rob-ID, has an error 20% .* for 6 of 6 genes"),
+        (gains([0.9, 0.91] * 3), "OLS, has an error 10% .* for 0 of 6 genes"),
+        (gains([0.985, 0.986] * 3, margin=0.001), "^No method .* 0.985 times"),
+        (gains([0.9, 0.9, 0.9, 1, 1.1, 1]), "^No method .* mean, so no winner is named"),
+        (gains([0.8, 1.1, 1.1, 1, 1.1, 1]), "^No method .* except for A, so no winner"),
     ],
 )
-def test_whether_the_ranking_changes(claim, expected):
-    assert write_answers(made(claim=claim))["Does the ranking change?"].startswith(expected)
+def test_the_first_sentence_and_whether_a_winner_is_named(table, expected):
+    results = made(gains=table)
+    assert re.search(expected, describe_gain(results))
+    assert write_headline(results).splitlines()[1].strip() in describe_gain(results)
+    winners = {"Lowest error", "Safest overall"} & write_answers(results).keys()
+    assert len(winners) == (0 if expected.startswith("^No") else 2)
+
+
+def test_the_genes_are_named():
+    assert "6 genes (g0, g1, g2, g3, g4 and g5)" in describe_study(made())
+    assert "and 30 more)" in describe_study(made(targets=40))
+
+
+@pytest.mark.parametrize(
+    ("claim", "opening", "ending"),
+    [
+        (("supported", -1), "Yes. ", "So the two methods change places."),
+        (("contradicted", 0.2), "No. ", "So Rob-ID is ahead in both cases."),
+        (("inconclusive", 0.01), "Not clearly. ", "The first interval includes 1, so it is open"),
+        (("inconclusive", -1, "", 3), "That cannot be told from fewer than 5 genes. ", ""),
+    ],
+)
+def test_whether_the_ranking_changes(claim, opening, ending):
+    low, ratio, high = (f"{np.exp(claim[1] + step):#.3g}" for step in (-0.05, 0, 0.05))
+    assert write_answers(made(claim=claim))["Does the ranking change?"].startswith(
+        f"{opening}{WHEN}, the error of anchor regression is {ratio} times (95% interval: {low} to "
+        f"{high}) that of Rob-ID {OLD}, and 1.49 times (1.35 to 1.65) {NEW}. {ending}".strip()
+    )
+
+
+def test_another_focus_learns_how_it_did():
+    table = {"kind": "predictor", "regime": ["identifiable", "non_identifiable"], "method": "ols"}
+    table |= {"versus": "rob_id", "ratio": [2, 3], "ratio_low": [1, 2], "ratio_high": [4, 5]}
+    answer = write_answers(made(settings={"focus": "ols"}, comparisons=table))
+    assert answer["Does the ranking change?"].endswith(
+        f"the error of OLS is 2.00 times (1.00 to 4.00) that of Rob-ID {OLD}, and 3.00 times (2.00 "
+        f"to 5.00) that of Rob-ID {NEW}."
+    )
+    assert "OLS" not in write_answers(made(comparisons=table))["Does the ranking change?"]
 
 
 @pytest.mark.parametrize(
     ("errors", "expected"),
     [
-        (ERRORS, f"{WHEN}anchor regression if identifiable, and Rob-ID if not.{OTHER}OLS{UNSEEN}"),
+        (
+            ERRORS,
+            f"{WHEN} {OLD}, anchor regression {LOWEST}. In a new direction, Rob-ID {LOWEST}. "
+            f"{OTHER} {NEW}, OLS {LOWEST}.",
+        ),
         (
             ERRORS | {"ols": (0.5, 1, 3)},
-            f"{WHEN}OLS, identifiable or not.{OTHER}anchor regression{UNSEEN}",
-        ),
-        (NONE_IDENTIFIABLE, f"{WHEN}Rob-ID if non-identifiable.{OTHER}OLS{UNSEEN}"),
-        ({"ols": (1, NAN, NAN), "icp": (1, NAN, NAN)}, f"{WHEN}OLS and ICP if identifiable."),
-        (dict.fromkeys(ERRORS, (1, 1, NAN)), f"{WHEN}3 methods in a tie, identifiable or not."),
-        (
-            {"ols": (NAN, NAN, 1, 2), "icp": (NAN, NAN, 2, 1)},
-            f"{OTHER.lstrip()}ICP if identifiable, and OLS if not.",
+            f"{WHEN}, OLS {LOWEST}, {EITHER}. {OTHER} {NEW}, anchor regression {LOWEST}.",
         ),
         (
-            {"ols": (1, 1, NAN), "icp": (1.01, 2, NAN)},
-            f"{WHEN}OLS, identifiable or not. Some leads are under 2%.",
+            {"ols": (1, NAN, NAN), "icp": (1, NAN, NAN)},
+            f"{WHEN} {OLD}, OLS and ICP have the lowest error.",
+        ),
+        (dict.fromkeys(ERRORS, (1, 1, NAN)), f"{WHEN}, a tie of 3 methods {LOWEST}, {EITHER}."),
+        (
+            {"ols": (NAN, NAN, 9.5, 2), "icp": (NAN, NAN, 11, 1)},
+            f"{OTHER} {OLD}, ICP {LOWEST}. In a new direction, no method clearly beats the control "
+            "mean.",
         ),
     ],
 )
@@ -93,17 +140,22 @@ def test_the_lowest_error(errors, expected):
 
 
 @pytest.mark.parametrize(
-    ("errors", "expected"),
+    ("errors", "safest", "regret"),
     [
-        (ERRORS, "Rob-ID, at worst 30% behind the best."),
-        (ERRORS | {"ols": (1, 2, 2)}, "OLS, never behind the best."),
-        (ERRORS | {"ols": (1.003, 2, 2)}, "OLS, always within 1% of the best."),
-        ({"ols": (1, 9, 1), "icp": (3, 1, 1)}, "ICP, at worst with 3.0× the best error."),
-        ({"ols": (1, 1, 1, 1.5), "icp": (1.2, 1, 1, 1)}, "ICP, at worst 20% behind the best."),
-        ({"ols": (1, 1, 1)}, None),
+        (ERRORS, "Rob-ID", "at most 30% above the best method's"),
+        (ERRORS | {"ols": (1, 2, 2)}, "OLS", "the lowest"),
+        (ERRORS | {"ols": (1.003, 2, 2)}, "OLS", "at most 1% above the best method's"),
+        ({"ols": (1, 9, 1), "icp": (3, 1, 1)}, "ICP", "up to 3.00 times the best method's"),
+        (
+            {"ols": (1, 1, 1, 1.5), "icp": (1.2, 1, 1, 1)},
+            "ICP",
+            "at most 20% above the best method's",
+        ),
+        ({"ols": (1, 1, 1)}, None, None),
     ],
 )
-def test_the_safest_method(errors, expected):
+def test_the_safest_method(errors, safest, regret):
+    expected = safest and f"{safest}. In each column of the table, its error is {regret}."
     assert write_answers(made(errors)).get("Safest overall") == expected
 
 
@@ -112,41 +164,39 @@ def test_the_safest_method(errors, expected):
     [
         ({}, "one screen"),
         ({"errors": {"ols": (NAN, NAN, NAN)}}, "No method has a result"),
-        ({"settings": {"selection": "oracle"}}, "all errors are optimistic"),
-        ({"draws": {"span_rank": [0, 0, 0, 1]}}, "rest on the 25% of draws"),
+        ({"settings": {"selection": "oracle"}}, "all errors are too low"),
+        ({"draws": {"span_rank": [0, 0, 0, 1]}}, "In only 25% of the random draws"),
         ({"draws": {"span_rank": [0, 1]}}, "one screen"),
-        ({"placebo": {"level": ["warning"]}}, "Groups of control cells differ too"),
+        ({"placebo": {"level": ["warning"]}}, "Groups of control cells differ"),
         ({"placebo": {"level": ["ok"]}}, "one screen"),
-        ({"targets": 4}, "With 4 targets, no comparison is firm"),
+        ({"targets": 4}, "With 4 predicted genes, no comparison is firm"),
         ({"errors": NONE_IDENTIFIABLE}, "There are no identifiable predictor shifts"),
         (levels(scale_linear="supported"), "one screen"),
         (
             levels(scale_sqrt="supported", scale_linear="inconclusive", training_cells_10="x"),
-            "The reversal is not confirmed on the linear scale or with 10 training cells.",
+            "On the linear scale or with 10 training cells, the answer about the ranking is no",
         ),
         (
             levels(adjust_batch="supported") | {"claim": ("contradicted",)},
-            "The unchanged order is contradicted after adjusting for batch.",
+            "After adjusting for batch, anchor regression and Rob-ID do change places.",
         ),
         (
             levels(**{f"training_cells_{n}": "inconclusive" for n in range(5, 10)}),
-            "with 7 training cells or with 2 other choices.",
+            "with 7 training cells or with 2 other choices,",
         ),
         (
             tuned("contradicted") | levels(scale_sqrt="contradicted") | {"targets": 4},
-            "The reversal is contradicted with settings chosen on the other targets' test shifts.",
+            "other genes' test shifts, anchor regression and Rob-ID do not change places.",
         ),
         (tuned("inconclusive"), "one screen"),
         (tuned("contradicted", "oracle"), "one screen"),
         (
             levels(scale_sqrt="inconclusive", scale_linear="contradicted"),
-            "The reversal is contradicted on the linear scale.",
+            "On the linear scale, anchor regression and Rob-ID do not change places.",
         ),
-        (against_the_mean(1.01), "no method clearly beats predicting the control mean"),
-        (against_the_mean(0.99), "one screen"),
-        (held_out(8), "80% of the identifiable shifts are just held-out cells"),
+        (held_out(8), "80% of the tests use further cells of the very perturbation"),
         (held_out(3), "one screen"),
-        (held_out(8) | {"targets": 4}, "With 4 targets"),
+        (held_out(8) | {"targets": 4}, "With 4 predicted genes"),
     ],
 )
 def test_the_main_doubt(change, expected):
@@ -183,11 +233,11 @@ def test_whether_more_perturbations_help_only_where_trained_on(overall, never_tr
 
 def test_whether_the_conclusion_survives():
     stable = sensitivity.section(made(**levels(scale_linear="supported")))
-    assert stable.text[0].endswith("No verdict below changes.")
+    assert stable.text[0].endswith("No verdict changes.")
     assert not stable.caveats
     frail = sensitivity.section(made(targets=40, **levels(scale_linear="contradicted")))
     assert frail.text[0].endswith("A verdict changes on the linear scale.")
-    assert "30 of the 40 targets" in frail.caveats[0]
+    assert "30 of the 40 genes" in frail.caveats[0]
 
 
 @pytest.mark.parametrize(("available", "warned"), [(200, True), (30, False)])
@@ -210,7 +260,7 @@ def test_more_training_cells_are_advised_only_if_there_are_some(available, warne
         ({"shift_alpha": 0.02}, "rejected at 0.02"),
         ({"overlap_threshold": 0.75}, "at least 75%"),
         ({"span": "second_moment"}, "second moments"),
-        ({"selection": "cross_target"}, "other targets' test shifts"),
+        ({"selection": "cross_target"}, "other genes' test shifts"),
         ({"bound_level": 0.8}, "calibrated at level 0.8"),
     ],
 )
@@ -227,13 +277,13 @@ def test_only_the_methods_and_data_used_are_cited():
 
 def test_the_terminals_table_has_each_error_under_its_heading():
     kinds, regimes, *rows = (
-        write_headline(made(ERRORS | {"ols": (3, 4, 2, 9)})).split("\n\n")[1].splitlines()
+        write_headline(made(ERRORS | {"ols": (3, 4, 2, 9)})).split("\n\n")[-1].splitlines()
     )
-    assert kinds.split() == ["Mean", "error", "Predictor", "shifts", "Other", "shifts"]
-    assert regimes.split() == ["identifiable", "non-identifiable"] * 2
+    assert re.split("  +", kinds)[2:] == ["A predictor is perturbed", "Another gene is perturbed"]
+    assert regimes.split()[2:] == ["identifiable", "non-identifiable"] * 2
     assert rows[0].split() == ["OLS", "3.00", "4.00", "9.00", "2.00"]
-    assert rows[0].index("9.00") == kinds.index("Other")
-    assert rows[-1].strip() == "6 targets, 20 training cells, fixed settings."
+    assert rows[0].index("9.00") == kinds.index("Another")
+    assert "the control cells and 20 cells of one perturbation" in rows[3]
 
 
 @pytest.mark.parametrize(
@@ -246,7 +296,7 @@ def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tes
     measurements = SimpleNamespace(about=made().about, frame=lambda _: pd.DataFrame(counts))
     [row] = placebo.tabulate(measurements)["placebo.tsv"].itertuples()
     assert row.level == level
-    assert (f"in {rejected / tests:.0%} of the placebo tests, where 1% is" in row.message) == (
+    assert (f"in {rejected / tests:.0%} of the tests, where chance gives 1%" in row.message) == (
         level == "warning"
     )
 
@@ -265,7 +315,7 @@ def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
 
 def test_the_focus_learns_its_own_regret():
     safest = write_answers(made(settings={"focus": "ols"}))["Safest overall"]
-    assert safest.endswith("behind the best. For OLS: at worst with 3.0× the best error.")
+    assert safest.endswith("That of OLS is up to 3.00 times the best method's.")
 
 
 def test_the_pages_table_of_bounds():
@@ -303,16 +353,6 @@ def test_the_pages_table_of_hardest_perturbations():
         hardest.section(made(hardest=table[:2]))
         .text[0]
         .startswith("The 3 hardest of each kind for OLS")
-    )
-
-
-def test_the_worst_case_is_named_only_where_another_method_leads():
-    ranking = made().table("rankings_by_selection")
-    same = ranking.assign(worst_mse=2 * ranking.mse)
-    assert "In the worst case" not in write_answers(made(rankings_by_selection=same))
-    other = same.assign(worst_mse=same.worst_mse.mask(same.method == "rob_id", same.mse))
-    assert write_answers(made(rankings_by_selection=other))["In the worst case"] == (
-        "The lead passes to Rob-ID under identifiable predictor and non-identifiable other shifts."
     )
 
 

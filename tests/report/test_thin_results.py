@@ -14,7 +14,7 @@ from tests.study.studies import study
     ("case", "sentence"),
     [
         ("no span", "No method has a result under an identifiable"),
-        ("one target", "With 1 target, no comparison is firm"),
+        ("one target", "With 1 predicted gene, no comparison is firm"),
         ("nothing ranked", "mine is unranked"),
     ],
 )
@@ -27,7 +27,7 @@ def test_thin_results(case, sentence, tmp_path):
     else:
         methods = {"mine": lambda training: None}
     results = study(table, methods, panel=panel)
-    results.write(tmp_path, dpi=30, pdf=False)
+    results.write(tmp_path, dpi=30, pdf=False, all=True)
 
     # The letters of an embedded image can spell anything.
     page = re.sub(r"base64,[\w+/=]+", "", (tmp_path / "report.html").read_text())

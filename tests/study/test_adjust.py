@@ -93,13 +93,13 @@ def test_batches_that_are_all_too_small_are_refused_and_are_no_remedy():
     with pytest.raises(InputError, match="No batch has the 10 controls"):
         study(screen, ["ols"], adjust=["batch"], **ONE_TARGET)
     [warning] = list_study_warnings(study(screen, ["ols"], guide="guide", **ONE_TARGET))
-    assert warning.startswith("Control guides pass for shifts")
+    assert warning.startswith("The control cells differ between control guides")
     assert warning.endswith("Set `adjust: [depth]`.")
 
 
 @pytest.mark.usefixtures("lean")
 def test_batch_alone_passes_for_a_shift_until_it_is_adjusted_for():
-    with pytest.warns(ScreenWarning, match=r"Batches pass for shifts in 100%.*`adjust: \[batch\]`"):
+    with pytest.warns(ScreenWarning, match=r"between batches .in 100%.*`adjust: \[batch\]`"):
         plain = study(batch_screen(), ["ols"], panel=GENES)
     adjusted = study(batch_screen(), ["ols"], panel=GENES, adjust=["batch"])
 

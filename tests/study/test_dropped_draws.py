@@ -52,7 +52,7 @@ def test_the_draws_of_a_skipped_target_count_too():
     table = with_sizes(screen(2, 60), **dict.fromkeys(GENES[1:], 30))
     results = study(table, ["ols"], predictors=5, training_cells=40)
     assert "Warning: 50 of 60 training draws (83%) were dropped" in printed(results)
-    assert "1 of 6 targets were skipped, with all their draws: GA." in printed(results)
+    assert "1 of 6 genes could not be predicted, and were skipped: GA." in printed(results)
 
 
 def test_the_advice_works():
@@ -65,7 +65,7 @@ def test_the_advice_works():
 def test_draws_that_train_on_fewer_perturbations_are_named():
     table = with_sizes(screen(2, 60), GA=10)
     results = study(table, ["ols"], predictors=5, train_on="predictors")
-    assert "Warning: For 5 of 6 targets, perturbations were dropped" in printed(results)
+    assert "Warning: For 5 of 6 genes, perturbations were dropped" in printed(results)
 
 
 def test_adjusting_says_what_it_drops():
@@ -82,7 +82,7 @@ def test_adjusting_says_what_it_drops():
 
 
 def test_the_page_says_what_a_side_study_drops():
-    levels = {"training_cells": [50], "scale": None, "weights": None}
+    levels = {"training_cells": [50], "scale": None, "weights": None, "predictors": None}
     table = with_sizes(screen(2, 60), GA=30, GB=30)
     results = study(table, ["ols", "anchor", "rob_id"], predictors=5, sensitivity=levels)
     assert results.sensitivity.dropped_share.to_numpy() == pytest.approx(1 / 3)

@@ -127,11 +127,11 @@ def test_they_are_never_pooled_with_unchanged_data(unchanged, planted):
 @pytest.mark.parametrize(
     ("anchor", "ols", "expected"),
     [
-        ([3, 2, 0.9], [3, 2, 1.5], "up to a size of 0.1, and stops being ahead with .* size 0.5"),
-        ([3, 2, 2], [3, 0.5, 0.5], "without planted effects, and stops being ahead .* size 0.1"),
+        ([3, 2, 0.9], [3, 2, 1.5], "up to a size of 0.1, and stops being ahead at a size of 0.5"),
+        ([3, 2, 2], [3, 0.5, 0.5], "without them, and stops being ahead at a size of 0.1"),
         ([3, 2, 2], [3, 2, 2], "stays ahead of both anchor regression and OLS up to .* 0.5.$"),
         ([3, 2, 2], [1, 0.9, 0.5], "was never ahead"),
-        ([0.5, 2, 0.5], [3, 2, 2], "only with planted effects of size 0.1.$"),
+        ([0.5, 2, 0.5], [3, 2, 2], "only at a size of 0.1.$"),
         ([1.01, 0.9, 0.9], [3, 2, 2], "its lead is never beyond chance"),
     ],
 )

@@ -12,7 +12,7 @@ from setuptools import build_meta
 
 from robid import Results
 from robid.analyses.shared.words import KIND_TITLES
-from robid.analyses.summary import write_answers
+from robid.report.answers import write_answers
 from robid.tables import read_tsv
 from tests.support import ROOT
 from tests.workflow.runs import QUICK, printed

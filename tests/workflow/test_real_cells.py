@@ -80,7 +80,7 @@ def test_rpe1_shows_the_four_findings(rpe1):
 
 @rpe1_group
 def test_on_rpe1_rob_ids_lead_is_gone_with_modest_effects_and_smaller_with_more_predictors(rpe1):
-    assert "stops being ahead with planted effects of size 0.25" in describe_lead(rpe1)
+    assert "stops being ahead at a size of 0.25" in describe_lead(rpe1)
     errors = rpe1.table("planted", method="rob_id", regime="non_identifiable").mse
     assert list(errors) == pytest.approx([0.16, 0.23, 0.68, 2.3], rel=0.25)  # the signs differ
     claim = rpe1.table("claims_by_sensitivity", claim="ranking_changes", factor="predictors")
@@ -93,7 +93,7 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     folder.mkdir()
     shutil.copyfile(DATA / "tapseq.h5ad", folder / "tap $é;{c}.h5ad")
     (folder / "faulty.py").write_text("def fit(training):\n    raise ValueError('no')\n")
-    config = QUICK | {"repeats": 10, "figures": {"dpi": 40, "pdf": True}}
+    config = QUICK | {"repeats": 10, "figures": {"dpi": 40, "pdf": True, "all": True}}
     config["training_cells"] = 20
     config["methods"] = [*QUICK["methods"], "faulty.py"]
     output = Run(folder, config)(dataset="tap $é;{c}.h5ad", panel="perturbed")
@@ -102,7 +102,7 @@ def test_tapseq_runs_from_an_awkward_folder_and_owns_up_to_its_weak_shifts(tmp_p
     no_span = read_tsv(results / "draws.tsv").span_rank == 0
     assert 0.4 <= no_span.mean() <= 0.6
     assert read_tsv(results / "rankings.tsv").no_span_share[0] == pytest.approx(no_span.mean())
-    assert f"Warning: With 20 training cells, {no_span.mean():.0%} of the draws" in output
+    assert f"did not visibly shift in {no_span.mean():.0%} of the" in " ".join(output.split())
     for end in ("png", "pdf"):
         assert {file.stem for file in results.glob(f"figures/*.{end}")} == set(figure_names()) - {
             "coverage",

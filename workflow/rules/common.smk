@@ -2,7 +2,7 @@
 
 import re
 
-from robid.analyses import figure_names, list_figures_not_run, table_files
+from robid.analyses import PAGE_FIGURES, figure_names, list_figures_not_run, table_files
 from robid.files.paths import PACKAGE, relative_to_run_folder
 from robid.files.writing import hash_file
 from robid.methods.registry import DEFAULT_METHODS, find_focus
@@ -51,7 +51,9 @@ TEMPLATE_HASH = hash_file(PACKAGE / "report" / "page.html.j2")  # no fingerprint
 
 SIDE_TABLES = table_files(["SIDE_TABLES"])
 FIGURE_NAMES = [
-    name for name in figure_names() if name not in list_figures_not_run(PLAN.config, PLAN.methods)
+    name
+    for name in (figure_names() if PLAN.config.figures.all else PAGE_FIGURES)
+    if name not in list_figures_not_run(PLAN.config, PLAN.methods)
 ]
 COMPARED_FILES = [f"{STUDY}/{name}" for name in COMPARED_TABLES]
 SCREEN_FILES = [f"results/{{dataset}}/{name}.tsv" for name in SCREEN_TABLES]

@@ -186,11 +186,12 @@ $defs:
     type: object
   Figures:
     additionalProperties: false
-    description: How figures are drawn and saved.
+    description: How figures are drawn and saved. Without `all`, a run writes only those of its page.
     properties:
       dpi: {default: 200, ge: 30, le: 1200, title: Dpi, type: integer}
       font_size: {default: 9.0, ge: 4, le: 16, title: Font Size, type: number}
       pdf: {default: true, title: Pdf, type: boolean}
+      all: {default: false, title: All, type: boolean}
     title: Figures
     type: object
   FileSettings:

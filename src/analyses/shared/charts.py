@@ -23,6 +23,7 @@ from .styles import assign_styles
 from .words import KIND_TITLES, group_title
 
 RELATIVE_LABEL = "Error / control mean's"
+MAX_OVERSHOOT = 1.5  # how many times the other methods' largest value a driven-up one may show
 
 # By each panel's title, the values that its rows have. Panels fill two columns, row by row.
 Panels = dict[str, dict[str, str]]
@@ -34,6 +35,36 @@ def list_panels(regimes: Sequence[str]) -> Panels:
 
 
 MAIN_PANELS = list_panels(MAIN_REGIMES)
+
+
+def mark_driven_up(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> pd.DataFrame:
+    """Return the table with a column `driven_up`, which is true in the rows of DRIG.
+
+    Its loss can lack a minimum, and such an indefinite fit can have an error of any size.
+    """
+    names = [method.name for method in methods if method.method == "drig"]
+    return table.assign(driven_up=table["method"].isin(names))
+
+
+def select_on_scale(rows: pd.DataFrame, value: str) -> pd.DataFrame:
+    """Return the rows that may set an axis, so that one huge `value` does not squeeze the others.
+
+    These are all but the rows that are marked `driven_up` and lie far above every unmarked one.
+    """
+    if "driven_up" not in rows:
+        return rows
+    marked = rows["driven_up"].astype(bool)
+    return rows[~(marked & (rows[value] > MAX_OVERSHOOT * rows[value][~marked].max()))]
+
+
+def note_off_scale(styles: PlotStyles, rows: pd.DataFrame, value: str) -> PlotStyles:
+    """Return the styles for a legend that says which methods have rows above the frame."""
+    shown = select_on_scale(rows, value)["method"].value_counts()
+    beyond = rows["method"].value_counts().sub(shown, fill_value=0) > 0
+    return {
+        name: style | {"label": f"{style['label']} (off the scale)"} if beyond.get(name) else style
+        for name, style in styles.items()
+    }
 
 
 def draw_band(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: dict[str, Any]) -> None:
@@ -59,7 +90,7 @@ def draw_relative_errors(
     `step` is the distance between neighbouring values of `x`. A method's line is broken where a
     value is missing, and methods are set slightly apart so that their intervals do not overlap.
     """
-    values = table["relative_mse"].dropna()
+    values = select_on_scale(table, "relative_mse")["relative_mse"].dropna()
     if values.empty:
         annotate_empty(axes, "no shifts")
         return

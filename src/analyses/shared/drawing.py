@@ -7,6 +7,7 @@ import io
 import math
 from collections.abc import Sequence
 from functools import partial
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
@@ -24,6 +25,7 @@ FIGURE_WIDTH = 7.2  # inches: two journal columns
 # The leading digits at which a log axis has ticks, if its upper end is over so many times its
 # lower end. A wider axis gets fewer ticks in each decade.
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
+MAX_LEGEND_LINE = 60  # characters
 BEHIND_LABEL = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
 LINE_TO_POINT = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
 # With adjustText's own, weaker forces, the labels of crowded points still cover each other.
@@ -69,15 +71,26 @@ def _render_png(figure: Figure) -> bytes:
 def add_legend(figure: Figure, styles: PlotStyles, columns: int = 0) -> None:
     """Add one legend below all panels, with an entry for each of the `styles`.
 
-    By default up to seven entries stand in one row, and more are put in four columns.
+    It has as many columns as fit the figure's width, or at most `columns`. The figure grows by the
+    legend's height beyond two lines, so that the panels keep their room.
     """
+    from matplotlib import rcParams
+    from matplotlib.font_manager import FontProperties
     from matplotlib.lines import Line2D
 
+    labels = [fill(style["label"], MAX_LEGEND_LINE) for style in styles.values()]
     handles = [Line2D([], [], **style) for style in styles.values()]
-    columns = columns or (len(handles) if len(handles) <= 7 else 4)
-    box = figure.legend(handles=handles, loc="lower center", ncols=columns, columnspacing=1)
-    points = box.prop.get_size() * (1.5 * math.ceil(len(handles) / columns) + 0.7)
-    above = (0, points / 72 / figure.get_figheight(), 1, 1)
+    size = FontProperties(size=rcParams["legend.fontsize"]).get_size()
+    # In units of the font's size, a letter is up to 0.65 wide, and a handle with its gaps 4.
+    widest = max((len(line) for label in labels for line in label.splitlines()), default=0)
+    fitting = max(int(72 * figure.get_figwidth() / (size * (0.65 * widest + 4))), 1)
+    rows = math.ceil(len(labels) / min(columns or fitting, fitting)) or 1
+    columns = math.ceil(len(labels) / rows) or 1
+    figure.legend(handles, labels, loc="lower center", ncols=columns, columnspacing=1)
+    lines = rows + sum(sorted(label.count("\n") for label in labels)[-rows:])
+    line_height = 1.5 * size / 72  # in inches
+    figure.set_figheight(figure.get_figheight() + max(lines - 2, 0) * line_height)
+    above = (0, (lines + 0.5) * line_height / figure.get_figheight(), 1, 1)
     figure.get_layout_engine().set(rect=above)  # type: ignore[union-attr, call-arg]
 
 
@@ -130,7 +143,7 @@ def set_log_axis(axes: Axes, which: str, values: pd.Series) -> None:
 def use_log_if_wide(axes: Axes, which: str, values: pd.Series, ratio: float = 12) -> None:
     """Make the axis logarithmic if the largest value is more than `ratio` times the smallest.
 
-    This keeps one method with a huge error, such as an indefinite DRIG, from flattening the others.
+    This keeps one method with a large error from flattening the others.
     """
     if values.max() > ratio * values.min():
         set_log_axis(axes, which, values)

@@ -61,7 +61,7 @@ def _describe_small_perturbations(small: pd.DataFrame, results: ResultTables) ->
         planned = len({*small["target"], *results.table("tasks")["target"]})
         share = affected / planned
         fact = (
-            f"For {affected:,} of {planned:,} targets, perturbations were dropped from the "
+            f"For {affected:,} of {planned:,} genes, perturbations were dropped from the "
             f"training draws, because they have {cause}."
         )
     return Dropped(f"{fact} {remedy}", share > MAX_QUIET_LOSS)
@@ -72,7 +72,7 @@ def _describe_skipped_targets(targets: pd.DataFrame, results: ResultTables) -> D
     planned = len(targets) + len(results.table("tasks"))
     first = targets.iloc[0]
     text = (
-        f"{len(targets):,} of {planned:,} targets were skipped, with all their draws: "
+        f"{len(targets):,} of {planned:,} genes could not be predicted, and were skipped: "
         f"{listing(targets['symbol'])}. For {first['symbol']}, {first['reason']}."
     )
     return Dropped(text, len(targets) / planned > MAX_QUIET_LOSS)

@@ -7,9 +7,18 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from .charts import MAIN_PANELS, Panels, measure_bars
-from .drawing import Axes, Figure, PlotStyles, annotate_empty, make_figure, set_log_axis
+from .charts import MAIN_PANELS, Panels, measure_bars, select_on_scale
+from .drawing import (
+    BEHIND_LABEL,
+    Axes,
+    Figure,
+    PlotStyles,
+    annotate_empty,
+    make_figure,
+    set_log_axis,
+)
 from .measurements import rows_where
+from .words import format_number
 
 NO_RATIOS = "nothing to compare"
 
@@ -35,7 +44,8 @@ def draw_ranges(
     over its height, in the order of the `styles`.
 
     `finish_panel` gets the axes and the rows of each panel that has any, to set up its x axis. The
-    other panels show the text `if_empty`. `mark` is printed at the top left.
+    other panels show the text `if_empty`. `mark` is printed at the top left. An arrow at the right
+    edge gives the largest value of a line that has any beyond it.
     """
     lines = {name: line for line, name in enumerate(labels)}
     table = table[table["method"].isin(list(labels))].dropna(subset=value)
@@ -59,11 +69,20 @@ def draw_ranges(
             x, y = points[[value, "y"]].to_numpy(float).T
             axes.errorbar(x, y, xerr=lengths, **styles[key] | {"ls": "none"})
         finish_panel(axes, rows)
+        _point_beyond_frame(axes, rows, value)
     for axes in grid[-1]:
         axes.set_xlabel(xlabel)
     grid[0, 0].set_yticks(range(len(labels)), list(labels.values()))
     grid[0, 0].set_ylim(max(len(labels), 1) - 0.5, -0.5)
     return figure
+
+
+def _point_beyond_frame(axes: Axes, rows: pd.DataFrame, value: str) -> None:
+    """Write the largest value and an arrow at the right edge, on each line with values past it."""
+    beyond = rows[rows[value] > axes.get_xlim()[1]].groupby("method")
+    place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+    for y, largest in beyond.agg({"y": "mean", value: "max"}).to_numpy():
+        axes.text(1, y, f"{format_number(largest)} →", size="small", bbox=BEHIND_LABEL, **place)
 
 
 def spread_over_line(rows: pd.DataFrame, column: str) -> pd.Series:
@@ -78,10 +97,13 @@ def spread_over_line(rows: pd.DataFrame, column: str) -> pd.Series:
 def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, reach: float) -> None:
     """Give a panel a log axis for the column `ratio`, with a vertical line at 1.
 
-    The axis holds 1 and every ratio. An interval is cut off at `reach` times beyond these, so that
-    a very wide one does not squeeze all points together.
+    The axis holds 1 and every ratio that `select_on_scale` keeps. An interval is cut off at `reach`
+    times beyond these, so that a very wide one does not squeeze all points together.
     """
+    rows = select_on_scale(rows, ratio)
     axes.axvline(1, color="0.4", linewidth=0.8, zorder=1)
     low, high = min(rows[ratio].min(), 1), max(rows[ratio].max(), 1)
+    if "driven_up" in rows:  # such a row's interval is far wider than the others'
+        rows = rows[~rows["driven_up"].astype(bool)]
     ends = pd.concat([rows[f"{ratio}_low"], rows[f"{ratio}_high"]]).clip(low / reach, high * reach)
-    set_log_axis(axes, "x", pd.concat([ends, pd.Series([low, high])]))
+    set_log_axis(axes, "x", pd.Series([*ends, low, high]))

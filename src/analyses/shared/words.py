@@ -15,12 +15,14 @@ REGIME_TITLES = {
     "no_span": "no span",
 }
 SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
-GATE_ORIGIN = "Gated Rob-ID was designed on the RPE1, TAP-seq and Papalexi data."
-AUTO_ORIGIN = "The rules for settings that are auto were chosen on robid's real example datasets."
+GATE_ORIGIN = (
+    "Gated Rob-ID was designed on robid's example datasets, so its results on those may flatter it."
+)
+AUTO_ORIGIN = "The rules that estimate a setting of `auto` were chosen on robid's example datasets."
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "training": "settings chosen on the training cells alone",
-    "cross_target": "settings chosen on the other targets' test shifts",
+    "cross_target": "settings chosen on the other genes' test shifts",
     "oracle": "oracle settings, chosen on the test shifts themselves",
 }
 
