@@ -12,8 +12,8 @@ import numpy as np
 
 from ..methods.fit import Status, raise_if_machine_failed
 from ..methods.registry import ConfiguredMethod, load_fit_function
-from ..shifts.linalg import Array
-from ..shifts.moments import Moments
+from ..shifts.linalg import Array, quadratic_form
+from ..shifts.moments import Moments, residual_weights
 from .cell_errors import training_rows
 from .draws import training_of
 from .experiment import Experiment
@@ -37,33 +37,41 @@ class DrawFold:
     number: int
 
     def split(self, rows: Array) -> tuple[Array, Array]:
-        """Return the values of these rows in two parts: those to fit on, and those held out."""
+        """Return the values of the rows (…, n) in two parts: those to fit on, and those held out."""
         held = np.s_[self.number :: SETTING_FOLDS]
-        return self.values[np.delete(rows, held)], self.values[rows[held]]
+        return self.values[np.delete(rows, held, axis=-1)], self.values[rows[..., held]]
 
     @cached_property
-    def moments(self) -> list[Moments]:
-        """The moments (D, 1 + K) of the cells to fit on, and those of the held-out cells.
+    def _moments(self) -> tuple[Moments, Array]:
+        """The moments (D, 1 + K) of the cells to fit on, and a second moment (D, …) to test on.
 
-        Both have all the controls.
+        An error is linear in the second moment, so the latter is the sum over the environments of
+        their held-out cells' second moments. Both have all the controls.
         """
-        by_draw = []
-        controls = Moments.stack([self.experiment.label_moments[0]] * 2)
-        for draw in range(len(self.experiment.draws)):
-            environments = [controls]
-            for rows in training_rows(self.experiment, draw)[1:]:
-                held = np.arange(len(rows)) % SETTING_FOLDS == self.number
-                environments.append(Moments.of_subsets(self.values[rows], np.array([~held, held])))
-            by_draw.append(Moments.stack(environments, axis=1))
-        both = Moments.stack(by_draw, axis=1)
-        return [both[0], both[1]]
+        draws = self.experiment.draws
+        starts = self.experiment.cells.perturbations.starts
+        kept = self.experiment.label_moments[np.zeros(draws.training.weights.shape, int)]
+        summed = kept.reference.second.copy()
+        for label in np.unique(draws.trained_on):
+            draw, slot = np.nonzero(draws.trained_on == label)
+            rows = np.array([draws.rows[i][k] for i, k in zip(draw, slot, strict=True)])
+            cells, held = self.split(starts[label] + rows)
+            part = Moments.of(cells)
+            place = draw, 1 + slot
+            kept.n[place], kept.mean[place], kept.second[place] = part.n, part.mean, part.second
+            summed[draw] += held.mT @ held / max(held.shape[1], 1)
+        return kept, summed
 
     @cached_property
     def without(self) -> Experiment:
         """The experiment with this fold left out of its training moments. It serves only to fit."""
         whole = self.experiment
-        training = training_of(self.moments[0], whole.cells, whole.genes, whole.variant.design)
+        training = training_of(self._moments[0], whole.cells, whole.genes, whole.variant.design)
         return replace(whole, draws=replace(whole.draws, training=training))
+
+    def compute_errors(self, coef: Array) -> Array:
+        """Return the held-out errors (S, D) of linear fits with the coefficients (S, D, d)."""
+        return np.asarray(np.maximum(quadratic_form(self._moments[1], residual_weights(coef)), 0))
 
 
 def tune_settings(
@@ -75,14 +83,14 @@ def tune_settings(
     fold is passed over.
     """
     values = experiment.cells.of(experiment.genes)
-    folds = [DrawFold(experiment, values, number) for number in range(SETTING_FOLDS)]
-    tuned = dict(fits)
-    for method in methods:
-        chosen = np.zeros(len(experiment.draws), int)
-        if len(method.settings) > 1:
-            chosen = first_best(np.sum([_fold_errors(method, fold) for fold in folds], axis=0))
-        tuned[method.name] = replace(fits[method.name], chosen=chosen)
-    return tuned
+    errors = {m.name: np.zeros((len(m.settings), len(experiment.draws))) for m in methods}
+    for number in range(SETTING_FOLDS):  # one at a time, since each is as large as the training
+        fold = DrawFold(experiment, values, number)
+        for method in methods:
+            if len(method.settings) > 1:
+                errors[method.name] += _fold_errors(method, fold)
+    tuned = {name: replace(fits[name], chosen=first_best(sums)) for name, sums in errors.items()}
+    return {**fits, **tuned}
 
 
 def _fold_errors(method: ConfiguredMethod, fold: DrawFold) -> Array:
@@ -102,7 +110,7 @@ def _fold_errors(method: ConfiguredMethod, fold: DrawFold) -> Array:
         [fits] = fit_batch(method, [fold.without], sample=())
         fitted = fits.status[..., 0] < Status.SKIPPED
         if fitted.any():
-            errors[fitted] = fold.moments[1].error(fits.coef[:, :, None]).sum(-1)[fitted]
+            errors[fitted] = fold.compute_errors(fits.coef)[fitted]
     return errors
 
 

@@ -22,7 +22,7 @@ from tests.benchmarks.measure import Cost, absolute, arguments, measure, standin
 from tests.benchmarks.standin import SETTINGS, SHEET
 from tests.support import ROOT
 
-COMMIT = "a70a46c"
+COMMIT = "9a61ee9"
 STEPS = ("preprocess", "swap", "figures", "cores", "perturbed", "wide")
 SCREEN = "results/standin/screen.h5ad"
 SWAP_GENES, WIDE_GENES = 28, 32
