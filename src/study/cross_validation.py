@@ -37,7 +37,7 @@ class DrawFold:
     number: int
 
     def split(self, rows: Array) -> tuple[Array, Array]:
-        """Return the values of the rows (…, n) in two parts: those to fit on, and those held out."""
+        """Return the values of rows (…, n) in two parts: those to fit on, and those held out."""
         held = np.s_[self.number :: SETTING_FOLDS]
         return self.values[np.delete(rows, held, axis=-1)], self.values[rows[..., held]]
 
