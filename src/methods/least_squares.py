@@ -21,7 +21,7 @@ from .fit import Fit, Status
 # Beyond this strength, adding the penalty to the base would round away too much of the base.
 LARGE_STRENGTH = 1e4
 # From so many predictors on, a plain solve is several times faster than the eigenvalues.
-MANY_PREDICTORS = 10
+MANY_PREDICTORS = 5
 # That solve is used only if all eigenvalues of the scaled matrix exceed this.
 MIN_CLEAR_EIGENVALUE = 1e-6
 

@@ -27,9 +27,10 @@ def cell_errors(
 ) -> dict[str, Array]:
     """Compute mean squared errors from predictions for single cells, for a slice of the draws.
 
-    Return `errors`, `curve_errors` and `control_errors`, as `Fits` holds them for one setting. A
-    test shift's errors leave out the cells that the draw trained on. `predict(rows)` must return
-    the predictions (draws, rows) of `y[rows]` in a new array, because that array is overwritten.
+    Return `errors` as `Fits` holds them for one setting, and in the main study also `curve_errors`
+    and `control_errors`. A test shift's errors leave out the cells that the draw trained on.
+    `predict(rows)` must return the predictions (draws, rows) of `y[rows]` in a new array, because
+    that array is overwritten.
     """
     shifts = experiment.shifts
     perturbations = experiment.cells.perturbations
@@ -45,18 +46,22 @@ def cell_errors(
         """Return the mask (draws, cells) of a label's cells that each draw did not train on."""
         return experiment.draws.held_out(label, perturbations.sizes[label])[draws]
 
+    is_side_study = bool(experiment.variant.factor)
+    first = perturbations.sizes[0] if is_side_study else 0  # the controls may be most of its cells
     sums = np.zeros((len(sizes), len(perturbations.sizes)))
-    for rows, labels, starts in perturbations.blocks(BLOCK_CELLS):
+    for rows, labels, starts in perturbations.blocks(BLOCK_CELLS, first):
         sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
     for label in np.unique(experiment.draws.trained_on[draws]):
         sums[:, label] = (squares(perturbations.rows(label)) * held_out(label)).sum(1)
+    errors = {"errors": sums[:, shifts.labels] / np.maximum(sizes, 1)}
+    if is_side_study:
+        return errors
     curves = []
     for k, label in own_labels(experiment.cells, experiment.predictors):
         values = experiment.cells.of([experiment.predictors[k]], label)[:, 0]
         kept = weakest_cells(values, held_out(label), experiment.strengths)
         curves.append((kept @ squares(perturbations.rows(label))[..., None])[..., 0])
-    return {
-        "errors": sums[:, shifts.labels] / np.maximum(sizes, 1),
+    return errors | {
         "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
         "control_errors": sums[:, 0] / perturbations.sizes[0],
     }

@@ -72,14 +72,14 @@ class Perturbations:
         sums[self.nonempty] = np.add.reduceat(values, self.starts[self.nonempty])
         return sums
 
-    def blocks(self, cells: int) -> Iterator[tuple[slice, Array, Array]]:
-        """Yield the rows in blocks of `cells`, for summing by label in bounded memory.
+    def blocks(self, cells: int, first: int = 0) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield the rows from `first` on in blocks of `cells`, to sum them in bounded memory.
 
         Each block comes as its slice of rows, the labels that occur in it, and the row within the
         block at which each of them starts.
         """
         starts = self.starts[self.nonempty]
-        for rows in slices(self.starts[-1], cells):
+        for rows in slices(self.starts[-1], cells, first):
             running = starts.searchsorted(rows.start, "right") - 1  # it may have begun before
             present = slice(running, starts.searchsorted(rows.stop))
             yield rows, self.nonempty[present], (starts[present] - rows.start).clip(0)

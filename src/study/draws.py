@@ -211,11 +211,12 @@ def training_of(moments: Moments, cells: Cells, genes: Sequence[str], design: De
     if design.span == "second_moment" and (moments.n != moments.n[0]).any():
         singles = (moments[draw, None] for draw in range(len(moments.n)))
         return Training.concatenate([training_of(one, cells, genes, design) for one in singles])
+    resamples = design.span == "second_moment"
     return Training.of(
         moments,
         weights=design.weights,
         span=design.span,
         alpha=design.span_alpha,
-        reference_x=cells.of(genes[:-1], 0) if design.span == "second_moment" else None,
-        rng=rng_for(design.seed, genes[-1], "resampling"),
+        reference_x=cells.of(genes[:-1], 0) if resamples else None,
+        rng=rng_for(design.seed, genes[-1], "resampling") if resamples else None,
     )

@@ -47,8 +47,9 @@ class Fits:
     their coefficients are kept in `coef_by_version` (D, V, d).
 
     A method without coefficients to keep stores its errors instead: `errors` (S, D, E) under the
-    shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls. For a
-    regressor, `received` (S, D, 3) is 1 for each of `FIT_ARGUMENTS` that its `fit` was given.
+    shifts, `curve_errors` (S, D, O, T), and `control_errors` (S, D) on the controls. A side
+    study has only the first. For a regressor, `received` (S, D, 3) is 1 for each of
+    `FIT_ARGUMENTS` that its `fit` was given.
 
     Under the rule `training`, `chosen` (D) has the setting that each draw's cross-validation chose.
     """
