@@ -12,8 +12,6 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
-from tqdm.auto import tqdm
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -79,5 +77,7 @@ def map_in_forks(
     This is for a function that holds data and cannot be pickled, so it uses one core where
     processes are not forked (see `FORKS`). The bar, named `title`, appears after three seconds.
     """
+    from tqdm.auto import tqdm  # here, because it imports asyncio, and many jobs show no bar
+
     results = map_in_processes(function, items, cores if FORKS else 1)
     yield from tqdm(results, title, len(items), leave=False, delay=3, mininterval=1)

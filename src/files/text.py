@@ -31,8 +31,6 @@ TextRows = list[list[str]]
 
 def read_text(path: Path) -> str:
     """Return the file's text, whatever its encoding. It is unpacked if its ending says so."""
-    from ftfy import guess_bytes  # the Snakefile loads this module with only Snakemake installed
-
     content = path.read_bytes()
     try:
         content = UNPACK.get(path.suffix.lower(), bytes)(content)
@@ -41,6 +39,10 @@ def read_text(path: Path) -> str:
             f"{path} is truncated, or not compressed as its ending says ({error}). "
             "Copy it again, or correct the ending."
         ) from error
+    if content.isascii():
+        return content.decode()
+    from ftfy import guess_bytes  # slow to import, and absent where only Snakemake is installed
+
     text, _ = guess_bytes(content)
     return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 

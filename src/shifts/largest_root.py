@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import fdtri, gammainccinv
+import scipy  # which loads `special` on first use
 
 from .linalg import Array
 
@@ -31,7 +31,7 @@ def compute_null_law(shifted: int, d: int, n0: float, alpha: float) -> tuple[flo
         return np.inf, 1.0, 1.0
     if small == 1:
         scale = large * (n0 - 1) / freedom
-        return scale * float(fdtri(large, freedom, 1 - alpha)), scale, float(large)
+        return scale * float(scipy.special.fdtri(large, freedom, 1 - alpha)), scale, float(large)
     if small > MAX_SIMULATED_SIZE:
         quantile, mean, chi_square = _tracy_widom_law(small, large, freedom, alpha)
         return (n0 - 1) * quantile, (n0 - 1) * mean, chi_square
@@ -66,7 +66,7 @@ def _tracy_widom_law(small: int, large: int, freedom: float, alpha: float) -> tu
     # E exp(tG) = (1 − t)^(−SHAPE) gives the eigenvalue's first two moments.
     log_first, log_second = -SHAPE * np.log1p([-rate, -2 * rate])
     return (
-        float(np.exp(start + rate * gammainccinv(SHAPE, alpha))),
+        float(np.exp(start + rate * scipy.special.gammainccinv(SHAPE, alpha))),
         float(np.exp(start + log_first)),
         float(2 / np.expm1(log_second - 2 * log_first)),
     )

@@ -1,7 +1,7 @@
 """Estimate the span from mean shifts that stand above the sampling noise."""
 
 import numpy as np
-from scipy.special import fdtri
+import scipy  # which loads `special` on first use
 
 from .largest_root import compute_null_law
 from .linalg import Array, abs_diagonal, as_matrices, whitening
@@ -41,7 +41,7 @@ def mean_span(moments: Moments, weights: Array, alpha: float = 0.01) -> Span:
 
     null = np.vectorize(compute_null_law)(shifted, moments.d, n0, alpha)
     quantile, null_mean, null_freedom = null
-    welch = noise * null_mean * fdtri(null_freedom, freedom, 1 - alpha)
+    welch = noise * null_mean * scipy.special.fdtri(null_freedom, freedom, 1 - alpha)
     keep = values**2 > np.maximum(quantile, welch)
     return Span.from_directions(colour @ right.mT, keep, between, predictor_scales(moments))
 

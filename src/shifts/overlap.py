@@ -1,7 +1,7 @@
 """Whether a test environment has shifted, and how much of the shift training showed."""
 
 import numpy as np
-from scipy.special import fdtrc
+import scipy  # which loads `special` on first use
 
 from .linalg import Array, Spectrum, as_matrices
 from .moments import Moments
@@ -35,4 +35,4 @@ def hotelling_p_value(reference: Moments, other: Moments) -> Array:
         solved, d = np.linalg.solve(scatter, difference[..., None])[..., 0], difference.shape[-1]
     freedom = np.maximum(n0 + n - d - 1, 1)
     distance = np.maximum((solved * difference).sum(-1), 0)
-    return np.asarray(fdtrc(d, freedom, n0 * n / (n0 + n) * distance * freedom / d))
+    return np.asarray(scipy.special.fdtrc(d, freedom, n0 * n / (n0 + n) * distance * freedom / d))

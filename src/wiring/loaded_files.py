@@ -3,6 +3,7 @@
 The job's record notes both, so that it runs again when such a file changes or appears.
 """
 
+import os
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -23,20 +24,23 @@ def watch_loaded_files() -> dict[str, str]:
     """
     states: dict[str, str] = {}
     seen: set[Path] = set()
-    is_installed_folder = cache(is_installed)  # a job's imports ask some thousand times
+
+    @cache  # a job's imports ask some thousand times, which is also why it takes no `Path`
+    def is_installed_folder(folder: str) -> bool:
+        return is_installed(Path(folder))
 
     def note(file: Path) -> None:
         """Note the file's state, unless it is installed or was noted before."""
-        if file not in seen and not is_installed_folder(file.parent):
+        if file not in seen and not is_installed_folder(str(file.parent)):
             seen.add(file)
             states[relative_to_run_folder(file)] = read_file_state(file)
 
     def note_loaded(event: str, arguments: tuple[Any, ...]) -> None:
         """Note the file if this audit event of Python's runs or opens Python source."""
         if event == "exec":  # a module whose .pyc file is current is run without being opened
-            file = Path(getattr(arguments[0], "co_filename", ""))
-            if not is_installed_folder(file.parent) and file.is_file():
-                note(file)
+            name = getattr(arguments[0], "co_filename", "")
+            if not is_installed_folder(name.rpartition(os.sep)[0]) and Path(name).is_file():
+                note(Path(name))
         elif event == "open" and str(arguments[0]).endswith(".py"):
             note(Path(str(arguments[0])))
 
