@@ -91,7 +91,7 @@ def ask_for_key(
     )
 
 
-@lru_cache(maxsize=4)  # several panels often come from one collection
+@lru_cache(maxsize=64)  # many panels often come from a few collections, in any order
 def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, TextRows]:
     """Return the file's sheets. Each set of a .gmt or .gmx file is one, led by its description."""
     if not gsea_format:

@@ -10,7 +10,8 @@ import pytest
 
 import robid
 from robid.errors import InputError, ScreenWarning
-from robid.files.text import read_text
+from robid.files.text import read_sheets, read_text
+from robid.panels import gene_files
 from robid.panels.entry import resolve_panel_entry
 from robid.panels.gene_tables import take_genes
 from robid.screens.read.genes import Genes
@@ -161,6 +162,18 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
 def test_every_cell_that_is_not_taken_is_named(name, text, left_out, tmp_path):
     found = taken(written(tmp_path, name, text))
     assert (list(found.symbols), found.left_out) == (WANTED, left_out)
+
+
+def test_panels_that_share_files_parse_each_once_and_again_after_an_edit(tmp_path, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(gene_files, "read_sheets", lambda p: parsed.append(p) or read_sheets(p))
+    paths = [written(tmp_path, f"{i}.csv", "gene,set\nRPL5,a\nRPL6,b\n") for i in range(10)]
+    for name in "ab":
+        for path in paths:
+            entry(path, set=name)
+    assert len(parsed) == len(paths)
+    paths[0].write_text("gene,set\nRPL7,a\n")
+    assert entry(paths[0], set="a").file.sheets[""][1] == ["RPL7", "a"]
 
 
 def test_a_repeated_symbol_needs_its_id(tmp_path):
