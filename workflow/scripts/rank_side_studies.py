@@ -21,6 +21,6 @@ def main(job: Job) -> None:
     metadata = StudyMetadata.from_panel(
         job.wildcards["dataset"], cells.panel, settings, methods, {}
     )
-    tables = summarise(metadata, cells, tasks, rows, side=True)
+    tables = summarise(metadata, cells, tasks, rows, job.threads, side=True)
     for file in map(Path, job.output["tables"]):
         write_bytes(file, tables[file.name])
