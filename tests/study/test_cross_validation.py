@@ -3,7 +3,10 @@
 tests/analyses holds it equal to a plain implementation for the methods that fit moments.
 """
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -48,6 +51,21 @@ def fold_errors(monkeypatch):
 
     monkeypatch.setattr(cross_validation, first_best.__name__, collect_and_choose)
     return collected
+
+
+def test_the_folds_are_not_all_in_memory_at_once():
+    genes = [f"G{i}" for i in range(21)]
+    labels = ["non-targeting"] * 20 + genes + [f"OTHER{i}" for i in range(60)]
+    values = np.random.default_rng(0).uniform(1, 3, size=(25 * len(labels), len(genes)))
+    table = pd.DataFrame(values, columns=genes).assign(perturbation=np.repeat(labels, 25))
+    design = {"predictors": 20, "train_on": labels[21:], "repeats": 20}
+    experiment = experiment_of(cells_of(table), "G0", **design)
+    [fits] = fit_all([experiment], TUNED[:1], ()).values()
+    tracemalloc.start()
+    tune_settings(experiment, fits, TUNED[:1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * experiment.draws.training.moments.second.nbytes
 
 
 def test_no_test_cell_changes_a_choice_and_training_cells_do():
