@@ -22,7 +22,6 @@ dependencies:
   - scanpy=1.12.4
   - scikit-learn=1.9.1
   - scipy=1.18.1
-  - seaborn-base=0.13.2
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   - urllib3=2.8.0

@@ -90,7 +90,6 @@ def render_figures(results: ResultTables, style: Figures, cores: int = 1) -> dic
     The figures are drawn on up to `cores` processes.
     """
     import matplotlib.backends.backend_pdf  # noqa: F401  (once, rather than in each process)
-    import seaborn  # noqa: F401
 
     names = [name for name in find_plots(results) if style.all or name in PAGE_FIGURES]
     parts = map_in_processes(partial(_render_by_name, results, style), names, cores)

@@ -22,7 +22,7 @@ DIRECT_LIBRARIES = (
     "adjusttext",
     *("anndata", "ftfy", "h5py", "hdf5plugin", "jinja2", "joblib", "matplotlib"),
     *("numba", "numpy", "pandas", "pyarrow", "pydantic", "pylatexenc", "python-calamine"),
-    *("pyyaml", "scanpy", "scikit-learn", "scipy", "seaborn", "threadpoolctl", "zarr"),
+    *("pyyaml", "scanpy", "scikit-learn", "scipy", "threadpoolctl", "zarr"),
 )
 # With these, the libraries above compute, decompress, lay out, draw and escape text.
 INDIRECT_LIBRARIES = ("numcodecs", "kiwisolver", "pillow", "fonttools", "markupsafe")

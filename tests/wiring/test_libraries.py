@@ -20,7 +20,7 @@ def test_the_watched_libraries_are_the_dependencies():
 
 
 def test_an_upgrade_changes_the_versions_that_a_job_records(tmp_path, monkeypatch):
-    names = ["seaborn", "jinja2", "pyarrow", "pillow"]
+    names = ["matplotlib", "jinja2", "pyarrow", "pillow"]
     for name in names:
         write_text(tmp_path / f"{name}-99.dist-info/METADATA", f"Name: {name}\nVersion: 99")
     monkeypatch.syspath_prepend(os.fspath(tmp_path))

@@ -101,7 +101,7 @@ def test_a_missing_tag_stops_the_run_before_any_job_unless_no_comparison_is_aske
         ("targets.tsv", "fact", "edited", "targets.tsv was edited"),
         ("../screen.h5ad", "fact", "other", "screen.h5ad has changed since"),
         ("made_from/summarise.json", f'"{VERSION}"', '"0.3.0"', "robid 0.3.0 made"),
-        ("made_from/summarise.json", '"seaborn": "', '"seaborn": "0', "another version of seaborn"),
+        ("made_from/summarise.json", '"jinja2": "', '"jinja2": "0', "another version of jinja2"),
         ("made_from/summarise.json", '"analyses_code": "', '"analyses_code": "0', "code has"),
         ("made_from/gather_panel.json", '"code": "', '"code": "0', "code has changed"),
         ("made_from/fit_methods.1of1.built-in.json", 's_code": "', 's_code": "0', "code has"),

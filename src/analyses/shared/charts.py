@@ -152,20 +152,13 @@ def draw_heat_map(axes: Axes, shades: pd.DataFrame, texts: Any, size: str = "med
 
     A cell whose shade is NaN stays blank.
     """
-    import seaborn
-
-    seaborn.heatmap(
-        shades,
-        ax=axes,
-        cmap="Oranges",
-        vmin=0,
-        vmax=1.6,  # the darkest third stays unused, so that black is legible
-        cbar=False,
-        linewidths=1,
-        annot=texts,
-        fmt="",
-        annot_kws={"size": size, "color": "black", "in_layout": False},
-        xticklabels=False,  # seaborn would measure each, even on a side that shows none
-        yticklabels=False,
-    )
+    values = shades.to_numpy(float)
+    # The darkest third of the colours stays unused, so that black is legible.
+    axes.pcolormesh(values, cmap="Oranges", vmin=0, vmax=1.6, linewidths=1, edgecolor="white")
+    style = {"size": size, "color": "black", "ha": "center", "va": "center", "in_layout": False}
+    for (row, column), text in np.ndenumerate(np.asarray(texts)):
+        if not np.isnan(values[row, column]):
+            axes.text(column + 0.5, row + 0.5, text, **style)  # type: ignore[arg-type]
+    axes.set(xlim=(0, values.shape[1]), ylim=(len(values), 0), xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
