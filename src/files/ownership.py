@@ -165,7 +165,12 @@ def require_own_output(file: Path, inputs: Container[Path]) -> None:
     """Refuse a single output file that is an input, or exists without being on robid's list."""
     file = file.parent.resolve() / file.name
     ours = read_list(file.parent, f"{SINGLE_FILE}.{file.name}")
-    require_ours([file], ours, inputs, " under that name, by the list in .robid/ beside it")
+    require_ours(
+        [file],
+        ours,
+        inputs,
+        " under that name, according to the list in the folder .robid/ beside it",
+    )
 
 
 def write_output(file: Path, content: bytes) -> None:

@@ -196,7 +196,11 @@ def _split_into_columns(
     top = max(range(min(first + 1, MAX_HEADER_ROW)), key=rate_as_header)
     start = top + 1 if any(rate_as_header(top)[:2]) else 0
     if titles := [cell for row in rows[: max(start - 1, 0)] for cell in row if cell]:
-        log.info("%s: passed over above the header: %s.", where, listing(map(repr, titles)))
+        log.info(
+            "%s: these cells stand above the header, and were passed over: %s.",
+            where,
+            listing(map(repr, titles)),
+        )
     return [
         ListColumn(
             number, cells[top], cells[start:], frozenset().union(*map(genes_in, cells[start:]))

@@ -97,13 +97,13 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
         if measured["control_detected"][gene_id] < RARELY_DETECTED
     ]:
         notes.append(
-            f"Detected in fewer than {RARELY_DETECTED:.0%} of the controls, so that a knock-down "
-            f"can hardly show: {listing(rare, 12)}."
+            f"These genes are detected in fewer than {RARELY_DETECTED:.0%} of the controls, so a "
+            f"change in them is hard to see: {listing(rare, 12)}."
         )
     if unperturbed := [symbols[gene_id] for gene_id in sorted(set(predictors) - set(candidates))]:
         notes.append(
-            f"Never a predictor, for lack of a perturbation: {listing(unperturbed, 12)}. "
-            "`robid.fit_model` takes any gene as one."
+            "These genes are never a predictor, because they have no perturbation of their own: "
+            f"{listing(unperturbed, 12)}. `robid.fit_model` can use any gene as a predictor."
         )
     all_symbols = {**measured["symbol"], **symbols}
     label_symbols = {
@@ -169,7 +169,8 @@ def _select_most_active(screen: "Screen") -> tuple[list[str], str]:
     chosen = perturbed.nlargest(MAX_AUTO_PANEL_GENES, ["control_detected", "control_mean"])
     notice = (
         f"Too few perturbed genes are active in every control ({always_active(perturbed).sum()}), "
-        f"so `panel: auto` took the {len(chosen)} that are active in the most controls, down to "
-        f"{chosen['control_detected'].min():.0%} of them. The panel keeps the name always_active."
+        f"where active means non-zero. So `panel: auto` took the {len(chosen)} that are active in "
+        f"the most controls. Each is active in at least {chosen['control_detected'].min():.0%} of "
+        "them. The panel keeps the name always_active."
     )
     return list(chosen.index), notice

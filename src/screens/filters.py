@@ -61,7 +61,7 @@ def apply_filters(
         if filters.subset:
             remedy += f" If {setting('subset')} removed the others, add their values to it."
         raise SettingError(
-            f"It has only {controls} usable control cells, and {MIN_CONTROLS} are the minimum. "
+            f"It has only {controls} usable control cells, and at least {MIN_CONTROLS} are needed. "
             f"{remedy}"
         )
     if perturbed_cells.max() < filters.min_cells:

@@ -94,7 +94,14 @@ def _compare_with_known(screen: Screen, expected: Mapping[str, Any]) -> pd.DataF
         elif figure in known:
             outcome = "agrees" if known[figure] == value else "differs"
             level = logging.INFO if outcome == "agrees" else logging.WARNING
-            log.log(level, "%s: %d, which %s (known: %d).", figure, value, outcome, known[figure])
+            log.log(
+                level,
+                "%s: %d, which %s (the known value is %d).",
+                figure,
+                value,
+                outcome,
+                known[figure],
+            )
         rows.append((figure, value, known.get(figure), outcome))
     table = pd.DataFrame(rows, columns=["figure", "found", "expected", "outcome"])
     return table.astype({"found": "Int64", "expected": "Int64"})

@@ -117,7 +117,7 @@ def annotate_source(stored: LazyAnnData, options: ReadOptions, scratch: Path | N
     def explain(key: str) -> str:
         """Return the words that tell the user whether a setting was given or detected."""
         given = getattr(options, key) is not None
-        return f"set by `{key}`" if given else f"detected; `{key}` overrules"
+        return f"set by `{key}`" if given else f"detected; set `{key}` to change it"
 
     kind = "raw counts" if expression.values == COUNTS else "already normalised values"
     notes = [
@@ -130,8 +130,8 @@ def annotate_source(stored: LazyAnnData, options: ReadOptions, scratch: Path | N
             notes.append(f"The {key} is in the column {column!r} ({explain(key)}).")
     if options.split_by:
         notes.append(
-            f"`split_by` keeps {len(environments.names) - 1:,} environments of "
-            f"{len(labels.names) - 1:,} perturbations apart. The controls stay one."
+            f"`split_by` divides the {len(labels.names) - 1:,} perturbations into "
+            f"{len(environments.names) - 1:,} groups of cells. The controls are not divided."
         )
     checks = [*labels.checks, *expression.checks]
     if "pooled" in stored.uns.get("robid", {}).get("aims", ()) and not options.split_by:

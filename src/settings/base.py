@@ -127,7 +127,7 @@ def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str)
     if error["type"] == "unknown_key":
         key = error["ctx"]["key"]
         known = error["ctx"]["known"]
-        others = f"Known here: {', '.join(known)}. {'' if path else advice}".strip()
+        others = f"The keys allowed here are: {', '.join(known)}. {'' if path else advice}".strip()
         close = difflib.get_close_matches(key, known, 1)
         hint = f"Did you mean `{close[0]}`?" if close else others
         return f"Unknown config key `{'.'.join([*within, *path, key])}`. {hint}"

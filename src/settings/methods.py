@@ -40,10 +40,16 @@ def resolve_methods(
     if len({method.name for method in methods}) < len(methods):
         raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
     if all(method.informed for method in methods):
-        raise InputError("`methods` needs a method without extra knowledge, such as ols or rob_id.")
+        raise InputError(
+            "Every entry of `methods` has extra knowledge of the test shift, and such methods are "
+            "only ranked beside others. Add one without it, such as ols or rob_id."
+        )
     plain = [method.name for method in methods if not method.informed]
     if config.focus not in (*plain, Config().focus):
-        raise InputError(f"`focus` is {config.focus!r}. Set it to one of: {', '.join(plain)}.")
+        raise InputError(
+            f"`focus` is {config.focus!r}, which is not among the methods that the others can be "
+            f"compared with. Set it to one of: {', '.join(plain)}."
+        )
     for method in methods:
         _check_grid_size(method, config)
     require_known_labels(config.method_labels, [*(method.name for method in methods), *defined])
@@ -187,10 +193,11 @@ def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:
     key = f"`method_settings.{method.name}.grid`"
     if points > MAX_SETTINGS:
         raise InputError(
-            f"{key} has {points:,} points, and the limit is {MAX_SETTINGS:,}. Thin it."
+            f"{key} has {points:,} points, and the limit is {MAX_SETTINGS:,}. Give it fewer values."
         )
     if (values := points * config.repeats * config.predictors**2) > MAX_COEFFICIENTS:
         raise InputError(
-            f"{key} would give each target {values:,} coefficients (points × repeats × "
-            f"predictors²), and the limit is {MAX_COEFFICIENTS:,}. Thin it, or lower `repeats`."
+            f"{key} would give each predicted gene {values:,} coefficients (points × repeats × "
+            f"predictors²), and the limit is {MAX_COEFFICIENTS:,}. Give it fewer values, or lower "
+            "`repeats`."
         )

@@ -123,9 +123,9 @@ def _explain_no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> st
         aimed = skipped[0].reason == AIMED_AT
         remedy = "Name other perturbations in `train_on`" if aimed else "Lower `training_cells`"
         return (
-            f"No gene of the panel {panel.name!r} can be a target. "
-            f"For {panel.symbols[skipped[0].target]}, {skipped[0].reason}. "
-            f"{remedy}, or use another panel."
+            f"No gene of the panel {panel.name!r} can be predicted. For "
+            f"{panel.symbols[skipped[0].target]}, {skipped[0].reason}. {remedy}, or use another "
+            "panel."
         )
     remedies = ["add genes that are perturbed"]
     if usable >= 2:
@@ -134,7 +134,7 @@ def _explain_no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> st
         remedies.append(f"use panel=perturbed, which has {panel.perturbed_in_screen:,} genes here")
     return (
         f"The panel {panel.name!r} has too few usable genes: {usable} with a perturbation of their "
-        f"own, where a target and {design.predictors} predictors need {design.predictors + 1}. "
-        f"To go on, {', or '.join(remedies)}. To predict from genes that are not perturbed, use "
-        "`robid.fit_model`."
+        f"own, where one predicted gene and {design.predictors} predictors need "
+        f"{design.predictors + 1}. To go on, {', or '.join(remedies)}. To predict from genes that "
+        "are not perturbed, use `robid.fit_model`."
     )

@@ -112,7 +112,8 @@ def resolve_dataset(
         raise _build_unknown_dataset_error(entry, defined)
     if name in RESERVED_NAMES:
         raise InputError(
-            f"results/{name} is taken. Give the dataset another name under `datasets`."
+            f"robid uses the folder results/{name} for something else. Give the dataset another "
+            "name under `datasets`."
         )
     renames = (
         find_file(settings.rename, launch_folder) if isinstance(settings.rename, str) else None

@@ -116,7 +116,10 @@ class Rules:
         """
         with _exit_on_error(self.terminal):
             if rule in self._scripts:
-                raise InputError(f'Two rules have `unless_current("{rule}")`. Give each its name.')
+                raise InputError(
+                    f'Two rules have `unless_current("{rule}")`. In each, give the rule\'s own '
+                    "name."
+                )
         self._scripts[rule] = None
 
         outdated: dict[tuple[str, ...], bool] = {}  # Snakemake asks several times for each job

@@ -27,7 +27,7 @@ LAUNCHER = HOME / "workflow" / "scripts" / "run_job.py"
 # A headline names only the settings that decide its numbers. Changes of these are printed apart.
 NOT_IN_HEADLINES = {"shards", "figures", "download", "theory"}
 REPEATS_THE_FAILURE = re.compile("Exiting because a job|At least one job did not complete")
-NO_MESSAGE = "It left no message, so it crashed or was killed, by somebody or for lack of memory."
+NO_MESSAGE = "It left no message, so it either crashed or was killed, perhaps for lack of memory."
 
 
 class Terminal(logging.Handler):

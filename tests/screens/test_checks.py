@@ -74,7 +74,11 @@ FAULTS = {
     "shifted names": (changed(np.roll(SOUND.X, -1, 1)), "knockdown", "gene names"),
     "mixed": (changed(two_kinds(0.5), origin=np.where(HALF, "a", "b")), "populations", "{origin: "),
     "mild": (changed(two_kinds(0.08), stim=HALF), "populations", "subset"),
-    "no controls": (changed(drug=HALF & (LABELS != "non-targeting")), "populations", "without any"),
+    "no controls": (
+        changed(drug=HALF & (LABELS != "non-targeting")),
+        "populations",
+        "no control cell has",
+    ),
     "unscaled": (changed(np.log2(1 + SOUND.X).round(4)), "depth", "never scaled"),
     "shallow": (
         changed(RNG.binomial(SOUND.X.astype(int), 1 - 0.6 * (LABELS == "SIM3")[:, None])),
@@ -102,7 +106,7 @@ def test_a_fault_is_named(fault):
 )
 def test_the_knock_down_check_names_the_direction(factor, direction):
     checks = history(with_own_gene_times(factor))["checks"].set_index("check")
-    assert checks.message["knockdown"].endswith(f"more than most others, {direction}.")
+    assert checks.message["knockdown"].endswith(f"most other genes, {direction}.")
 
 
 def test_warnings_count_the_perturbations_at_fault():

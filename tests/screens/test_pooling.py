@@ -93,7 +93,7 @@ def test_split_by_keeps_siblings_apart_and_the_controls_together():
         ({"subset": {"dox": 2.5}}, "`subset` removes all the controls"),
         ({"split_by": "doks"}, "dox"),
         ({"split_by": "guide"}, "no column of guides"),
-        ({"split_by": "score"}, "few levels"),
+        ({"split_by": "score"}, "fewer distinct values"),
     ],
 )
 def test_refusals(settings, words):

@@ -144,7 +144,7 @@ def test_steps_and_known_figures_are_tabulated(tmp_path, caplog):
         "differs",
         "unknown",
     ]
-    assert "genes: 6, which differs (known: 622)" in caplog.text
+    assert "genes: 6, which differs (the known value is 622)" in caplog.text
 
 
 def test_every_kind_of_obs_column_survives(tmp_path):

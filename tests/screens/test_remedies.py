@@ -66,9 +66,17 @@ def read_advice(message):
 
 # The words of the complaint, the data, and the settings with which it arises.
 SPELT_OUT = {
-    "a dose": ("without any control", build(dose=DOSES), {}),
-    "a dose that controls lack": ("without any", build(dose=np.where(CONTROL, np.nan, DOSES)), {}),
-    "a dose beside split_by": ("without any", build(dose=DOSES, a=HALF), {"split_by": "label"}),
+    "a dose": ("that no control cell has", build(dose=DOSES), {}),
+    "a dose that controls lack": (
+        "no control cell has",
+        build(dose=np.where(CONTROL, np.nan, DOSES)),
+        {},
+    ),
+    "a dose beside split_by": (
+        "no control cell has",
+        build(dose=DOSES, a=HALF),
+        {"split_by": "label"},
+    ),
     "populations": ("mix of", build(shift(HALF), line=np.where(HALF, "K562, old", "no")), {}),
     "populations within a subset": (
         "mix of",
@@ -116,7 +124,7 @@ SPELT_OUT = {
     ),
     "rival layers": ("as well", build(None, layers={"a": COUNTS, "b": COUNTS // 2}), {}),
     "corrected X": (
-        "other values",
+        "does not give the values",
         build(COUNTS * RNG.uniform(0.8, 1, COUNTS.shape), layers={"counts": COUNTS}),
         {},
     ),
@@ -169,7 +177,7 @@ LEFT_TO_THE_USER = [
     ),
     ("one of them out", build(a=HALF, b=~HALF), {"subset": {"a": True, "b": True}}, {"subset": {}}),
     ("no column of guides", build(which=OPAQUE), {"split_by": "guide"}, {"guide": "which"}),
-    ("few levels", build(a=LOGS[:, 0], b=HALF), {"split_by": "a"}, {"split_by": "b"}),
+    ("fewer distinct values", build(a=LOGS[:, 0], b=HALF), {"split_by": "a"}, {"split_by": "b"}),
     ("'a' is not used", build(a=HALF, b=GUIDES), {"guide": "a"}, {"guide": "b"}),
     ("Remove that", build(LOGS, uns={"log1p": {}}), {"values": "counts"}, {"values": None}),
     ("Map each", RENAMED, {}, {"rename": {"RPL-5": "RPL5"}}),

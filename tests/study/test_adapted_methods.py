@@ -202,7 +202,7 @@ def test_one_failure_is_named_and_costs_every_target_and_no_other_method(tmp_pat
         ("if False:\n    fit_adapted = print", {}, "lacks `fit_adapted` when it is run"),
         (ADAPTED, {"method_settings": {"mine": {"a": 1, "grid": {"a": [2]}}}}, "Remove `.*grid`"),
         (ADAPTED, {"focus": "mine"}, "Set it to one of: ols"),
-        (ADAPTED, {"others": []}, "needs a method without extra knowledge"),
+        (ADAPTED, {"others": []}, "Add one without it"),
         (ADAPTED.replace("return", "import not_yet_written #"), {}, "Give it what it imports"),
     ],
 )

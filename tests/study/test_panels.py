@@ -28,10 +28,10 @@ def test_rules_and_roles():
     [task] = chosen.tasks.itertuples()
     assert (task.target, sorted(task.predictors.split(","))) == ("MALAT1", ["ACTB", "PKM"])
     assert chosen.about.notes[-1].startswith(
-        "Never a predictor, for lack of a perturbation: MALAT1."
+        "These genes are never a predictor, because they have no perturbation of their own: MALAT1."
     )
     assert (
-        "fewer than 50% of the controls, so that a knock-down can hardly show: PKM."
+        "fewer than 50% of the controls, so a change in them is hard to see: PKM."
         in chosen.about.notes[-2]
     )
 

@@ -46,7 +46,7 @@ def plan(tmp_path, monkeypatch):
         ({"predictors": 31}, "`predictors` .31.: it should be less than or equal to 30"),
         ({"selection": "best"}, "`selection`"),
         ({"methods": ["ols", "lasso"]}, "'lasso' is not built in"),
-        ({"methods": ["rob_id_gene"]}, "without extra knowledge"),
+        ({"methods": ["rob_id_gene"]}, "Add one without it"),
         ({"dataset": "missing.h5ad"}, "neither a file nor a name"),
         ({"panel": "missing.txt"}, "neither a file nor a panel's name"),
         ({"panel": "most_expressed_3001"}, "the limit is 3,000"),

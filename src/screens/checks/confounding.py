@@ -30,7 +30,10 @@ def check_batch(kept: KeptCells) -> list[Check]:
     """
     source = kept.source
     if source.batch is None:
-        message = f"No batch column was found, so nothing is checked. Set {dataset_key('batch')}."
+        message = (
+            "No batch column was found, so batches are not checked. If the cells have one, name "
+            f"it as {dataset_key('batch')}."
+        )
         return [Check("batch", "note", message)]
     labels = source.labels
     batch, texts = encode_labels(source.obs[source.batch])
@@ -58,8 +61,8 @@ def check_batch(kept: KeptCells) -> list[Check]:
         return [Check("batch", "ok", f"No perturbation is confounded with {source.batch!r}.")]
     touched = kept.get_names(tested[confounded[np.argsort(-excess[confounded])]])
     fault = (
-        f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a batch "
-        "effect would pass for their shift."
+        f"Perturbed cells lie in other batches ({source.batch!r}) than the controls do, so a "
+        "difference between batches could be mistaken for the effect of a perturbation."
     )
     return [kept.report("batch", fault, touched, advise_adjust("batch"))]
 
@@ -74,9 +77,9 @@ def check_depth(kept: KeptCells) -> list[Check]:
     checks = []
     if sample.totals is None and _are_logs_of_unscaled_counts(sample.values):
         message = (
-            "The values are logs of whole counts whose totals differ between cells, so they were "
-            "never scaled for depth, and depth moves all genes together. Give the raw counts "
-            "instead, which are then scaled."
+            "The values are logs of whole counts that were never scaled for depth, which is a "
+            "cell's total count. That total differs between cells, and moves all genes together. "
+            "Give the raw counts instead, and robid will scale them."
         )
         checks.append(Check("depth", "warning", message))
     totals = find_depth(source.obs) if sample.totals is None else sample.totals
@@ -84,7 +87,10 @@ def check_depth(kept: KeptCells) -> list[Check]:
         message = "The file has no total counts, so the perturbations' depth is not checked."
         return checks or [Check("depth", "note", message)]
     if odd := _find_odd_depths(source, totals):
-        fault = "The depth of perturbed cells differs much from the controls'."
+        fault = (
+            "The depth of perturbed cells, which is their total count, differs much from the "
+            "controls'."
+        )
         checks.append(kept.report("depth", fault, odd, advise_adjust("depth")))
     return checks or [Check("depth", "ok", "All perturbations have about the controls' depth.")]
 

@@ -63,7 +63,10 @@ class KeptCells:
         )
         if few:
             return Check(
-                check, "note", f"{found} So few hardly move the ranks, but one may be a worst case."
+                check,
+                "note",
+                f"{found} So few perturbations hardly change the methods' mean ranks, but one "
+                "of them may give the largest error.",
             )
         return Check(check, "warning", f"{found} {remedy}")
 

@@ -40,7 +40,8 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
                 top_hits += 1
 
     summary = (
-        f"{len(hits)} of {len(tested)} perturbations move their own gene more than most others"
+        f"{len(hits)} of {len(tested)} perturbations move their own gene more than they move most "
+        "other genes"
     )
     if hits:
         raised = sum(z > 0 for z in hits)
@@ -50,7 +51,10 @@ def check_knockdown(source: Source, sample: CheckSample) -> Check:
     if 2 * len(hits) >= len(tested):
         return Check("knockdown", "ok", f"{summary}.")
     if top_hits > 1 and bdtrc(top_hits - 1, len(tested), 1 / len(sample.columns)) < 0.01:
-        message = f"{summary}. That is beyond chance; the rest are weak, as knock-outs often are."
+        message = (
+            f"{summary}. That is more than chance would give, so the labels seem right. The other "
+            "perturbations are weak, as knock-outs often are."
+        )
         return Check("knockdown", "note", message)
     return Check(
         "knockdown",

@@ -64,7 +64,10 @@ def check_pooling(kept: KeptCells) -> list[Check]:
     for factor, by_level in zip(factors, effects, strict=True):
         if clear := {name: effect for name, effect in by_level.items() if effect.p_value < limit}:
             checks.append(_report_effects(kept, factor, clear))
-    message = "No column, and no part of the labels, changes the effects alike across genes."
+    message = (
+        "No sign was found that unlike perturbations, such as two doses, are pooled under one "
+        "label."
+    )
     return checks or [Check("pooling", "ok", message)]
 
 
@@ -145,16 +148,16 @@ def _report_effects(kept: KeptCells, factor: Factor, effects: dict[str, LevelEff
     effect = effects[name]
     fault = (
         f"{factor.title} ({listing(effects, 8)}) changes the perturbations' effect in the same way "
-        f"across {effect.genes:,} sampled genes, yet its levels are pooled. On average the "
-        f"perturbed gene moves by {effect.inside:.1f} standard deviations with {name}, and by "
-        f"{effect.outside:.1f} without."
+        f"across {effect.genes:,} sampled genes, yet cells that differ in it are pooled. On "
+        f"average the perturbed gene moves by {effect.inside:.1f} standard deviations with {name}, "
+        f"and by {effect.outside:.1f} without."
     )
     environments = kept.source.environments
     levels = (np.isin(factor.column.codes, factor.texts_with[name]) for name in effects)
     mixed = np.concatenate([find_mixed(environments.codes, level) for level in levels])
     touched = kept.get_names(np.unique(environments.pooled[mixed]))
     keys = [*kept.source.options.split_by, factor.key]
-    remedy = f"Keep the levels apart with {dataset_key('split_by', keys)}."
+    remedy = f"Keep these cells apart with {dataset_key('split_by', keys)}."
     return kept.report("pooling", fault, touched, remedy)
 
 

@@ -57,8 +57,8 @@ def check_populations(kept: KeptCells) -> list[Check]:
         elif name not in source.options.split_by:  # `subset` would remove the controls
             apart = np.unique(labels.codes[(labels.codes > 0) & (codes != of_controls[0])])
             split_by = dataset_key("split_by", [*source.options.split_by, name])
-            fault = f"{column} has levels without any control, {mix}"
-            remedy = f"Keep the levels apart with {split_by}, which keeps all the controls."
+            fault = f"{column} has values that no control cell has, {mix}"
+            remedy = f"Keep these cells apart with {split_by}, which keeps all the controls."
             checks.append(kept.report("populations", fault, kept.get_names(apart), remedy))
     return checks or [Check("populations", "ok", "No column splits the cells into populations.")]
 

@@ -20,14 +20,16 @@ def check_values(source: Source, sample: CheckSample) -> Iterator[Check]:
             fate = "are lost" if source.values == COUNTS else "count as all zeros"
             message = (
                 f"{filled:,} cells {fate}: they are empty in {source.matrix_name}, but have values "
-                f"in {name}, as an outer join leaves them. Set {dataset_key('matrix', name)}."
+                f"in {name}. That can happen when files are concatenated with an outer join. Set "
+                f"{dataset_key('matrix', name)}."
             )
             yield Check("matrix", "warning", message)
             break
     if source.values != COUNTS and _is_logged_twice(sample.values.astype(float)):
         message = (
-            f"{source.matrix_name} seems to have had log1p applied twice: only undoing it twice "
-            "gives counts scaled for depth. Give the raw counts, or undo one with `numpy.expm1`."
+            f"{source.matrix_name} seems to have had log1p applied twice, because undoing it twice "
+            "gives normalised counts, and undoing it once does not. Give the raw counts, or undo "
+            "one log with `numpy.expm1`."
         )
         yield Check("matrix", "warning", message)
 

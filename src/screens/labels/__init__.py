@@ -102,16 +102,22 @@ def _describe_guesses(reading: Reading, by_id: dict[str, int], genes: Genes) -> 
     """Yield notes on the labels that were read as guides, as pairs, or by their Ensembl id."""
     if reading.guides:
         examples = listing((f"{guide} as {gene}" for guide, gene in reading.guides.items()), 3)
-        yield f"Guides are read as their genes: {examples} (`rename` overrules)."
+        yield f"Guides are read as their genes: {examples}. Set `rename` if that is wrong."
     pairs = [
         f"{text} as {join_genes(parts)}"
         for text, parts in reading.parts.items()
         if parts and len(parts) > 1 and sorted(text.split("+")) != list(parts)
     ]
     if pairs:
-        yield f"These labels aim at several genes: {listing(pairs, 3)} (`rename` overrules)."
+        yield (
+            f"These labels aim at several genes: {listing(pairs, 3)}. Set `rename` if that is "
+            "wrong."
+        )
     if names := [name for name, column in by_id.items() if column < 0 and genes.find(name)]:
-        yield f"Taken as unmeasured, because obs gives them another id than var: {listing(names)}."
+        yield (
+            "These perturbed genes are taken as unmeasured, because their id in obs differs from "
+            f"that of the measured gene of the same name in var: {listing(names)}."
+        )
 
 
 def _read_gene_ids(obs: pd.DataFrame, chosen: LabelCandidate, genes: Genes) -> dict[str, str]:

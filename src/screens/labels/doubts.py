@@ -56,7 +56,7 @@ def check_labels(
         second = {repeated[0]: genes.ids[genes.find(repeated[0])[1]]}
         checks.append(
             _warning(
-                f"These targets have more than one column, and the first was taken: "
+                "These perturbed genes have more than one column, and the first was taken: "
                 f"{listing(repeated)}. To take another, map the label to its id. For example, "
                 f"{advise_rename(second)}."
             )
@@ -89,7 +89,8 @@ def _check_controls(reading: Reading, suspects: set[str], options: ReadOptions) 
     if len(kinds) > 1 and options.control is None:
         yield _warning(
             f"Several kinds of label were pooled as controls: {listing(sorted(kinds.values()))}. "
-            f"If one means something else, such as no guide, set {dataset_key('control')}."
+            "If one means something else, such as no guide, list only the true controls as "
+            f"{dataset_key('control')}."
         )
 
 
@@ -159,8 +160,9 @@ def _check_unmeasured(
         yield Check(
             "labels",
             "note",
-            f"Taken as perturbations of unmeasured genes: {listing(shown, MAX_NAMED)}. "
-            f"If one is a measured gene under another name, map it with {dataset_key('rename')}.",
+            "These labels are taken as perturbations of unmeasured genes: "
+            f"{listing(shown, MAX_NAMED)}. If one is a measured gene under another name, map it "
+            f"with {dataset_key('rename')}.",
         )
 
 

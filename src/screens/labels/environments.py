@@ -41,9 +41,9 @@ def find_environments(obs: pd.DataFrame, labels: Labels, split_by: Sequence[str]
     rows, row_of_cell, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
     if len(rows) and np.median(sizes[row_of_cell]) < MIN_TYPICAL_CELLS:
         raise SettingError(
-            f"Split by {listing(map(repr, split_by))}, most cells would lie in environments of "
-            f"under {MIN_TYPICAL_CELLS} cells. Set {dataset_key('split_by')} to columns with few "
-            "levels."
+            f"If the perturbations were split by {listing(map(repr, split_by))}, most cells would "
+            f"lie in groups of under {MIN_TYPICAL_CELLS} cells. Set {dataset_key('split_by')} to "
+            "columns with fewer distinct values."
         )
     names = _name_environments(labels, columns, rows)
     order = np.argsort(names, kind="stable")

@@ -52,7 +52,10 @@ def label_cells(
         obs[heading] = column.array
     columns = {"label": options.label or TARGETS, "guide": options.guide or GUIDES}
     labels = find_labels(LabelSearch(obs, genes, options.model_copy(update=columns), within))
-    note = f"The guide calls in {name} give {GUIDES!r} and {TARGETS!r} (`guide_matrix` overrules)."
+    note = (
+        f"The guide calls in {name} were turned into the columns {GUIDES!r} and {TARGETS!r}. Set "
+        "`guide_matrix` to use other calls."
+    )
     return obs, replace(labels, notes=(note, *labels.notes))
 
 

@@ -124,13 +124,13 @@ def split_table(
     notes = []
     if numeric_metadata := [name for name in obs if name in numeric]:
         notes.append(
-            f"Numeric columns taken as metadata: {listing(numeric_metadata, 20)}. "
-            "List any that are genes under `gene_columns`."
+            f"These numeric columns are taken as metadata: {listing(numeric_metadata, 20)}. List "
+            "any that are genes under `gene_columns`."
         )
     if unperturbed:
         notes.append(
-            f"Taken as genes, though no label names them: {listing(unperturbed, 20)}. "
-            "List any that are not genes under `metadata_columns`."
+            "These columns are taken as genes, though no label names them: "
+            f"{listing(unperturbed, 20)}. List any that are not genes under `metadata_columns`."
         )
     if not first.all():
         notes.append(f"These names head more than one column: {listing(headings[~first])}.")

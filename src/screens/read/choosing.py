@@ -66,9 +66,9 @@ def choose_matrix(
     use_x = dataset_key("matrix", f"{stored.prefix}X")
     if x is not None and x.is_usable and MIN_CORRELATION <= correlate(chosen) < GOOD_CORRELATION:
         doubts.append(
-            f"{chosen.name} is used, but matches X only in part "
-            f"(median correlation {correlate(chosen):.2f}). "
-            f"If X was not corrected or imputed, some cells are out of order: set {use_x}."
+            f"{chosen.name} is used, but matches X only in part (median correlation "
+            f"{correlate(chosen):.2f}). That is expected if X was corrected or imputed. Otherwise "
+            f"some cells are out of order, and you should set {use_x}."
         )
     if (
         x is not None
@@ -76,7 +76,7 @@ def choose_matrix(
         and compute_log_error(chosen, x) > MAX_LOG_ERROR
     ):
         doubts.append(
-            f"{chosen.name} is used, but X holds other values than those counts scaled for depth. "
+            f"{chosen.name} is used, but normalising those counts does not give the values in X. "
             f"If X holds corrected counts, set {use_x} and {setting('values', COUNTS)}."
         )
     if rivals and chosen is best:
@@ -139,8 +139,8 @@ def _refuse_unless_declared(
         if unlogged:
             raise SettingError(
                 f"{problem} If {unlogged[0]} holds counts that were scaled for depth, set "
-                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. "
-                f"Or else: {remedy}"
+                f"{dataset_key('matrix', unlogged[0])} and {setting('values', COUNTS)}. If it does "
+                f"not, the file must be made again. {remedy}"
             )
         raise InputError(f"{problem} {remedy}")
     if declared is None:

@@ -62,25 +62,29 @@ def find_expression(
         )
     if len(matrices) > 1:
         notes.append(
-            f"{describe_matrices(matrices)} {chosen.name} is used. The counts that X was made from "
-            "go first, if the file has them for all genes (`matrix` overrules)."
+            f"{describe_matrices(matrices)} {chosen.name} is used. robid prefers the counts that X "
+            "was made from, if the file has them for all genes. Set `matrix` to use another."
         )
     if chosen.left_out:
         notes.append(
-            f"Left out as no gene expression, by type or name: {listing(chosen.left_out)}. "
-            "List any that are genes under `gene_columns`."
+            "These features are left out, because their type or name says that they are not "
+            f"genes: {listing(chosen.left_out)}. List any that are genes under `gene_columns`."
         )
     if values == NORMALISED and chosen.kind == NORMALISED and (base := _read_log_base(stored)):
         matrix = replace(matrix, factor=math.log(base))
-        notes.append(f"The file records logs to the base {base:g}, which are read as natural logs.")
+        notes.append(
+            f"The file records logs to the base {base:g}, which are converted to natural logs."
+        )
 
     ids, symbols, column = find_gene_names(chosen.var, options.symbols, chosen.labels)
     if column is not None:
-        notes.append(f"The gene symbols are in the var column {column!r} (`symbols` overrules).")
+        notes.append(
+            f"The gene symbols are in the var column {column!r}. Set `symbols` to use another."
+        )
     if empty := _find_empty_repeats(matrix, symbols, chosen.labels):
         notes.append(
-            f"Of the columns for {listing(sorted({symbols[c] for c in empty}))}, "
-            "those without any expression in a sample of cells are passed over."
+            f"These genes have several columns: {listing(sorted({symbols[c] for c in empty}))}. "
+            "The columns without any expression in a sample of cells are passed over."
         )
     genes = make_genes_unique(ids, symbols, empty)
     checks = [Check("matrix", "warning", doubt) for doubt in doubts]

@@ -137,7 +137,10 @@ def from_modalities(
     are further samples of cells are refused, unless the setting `matrix` picks one of them.
     """
     name = _choose_modality(parts, matrix)
-    note = f"Of the modalities {listing(parts)}, {name} is read (`matrix: mod/NAME` overrules)."
+    note = (
+        f"Of the modalities {listing(parts)}, {name} is read. Set `matrix: mod/NAME` to read "
+        "another."
+    )
     chosen = parts[name]
     other_samples = [n for n in parts if n != name and _is_other_sample(parts[n], chosen, axis)]
     if other_samples and not (matrix or "").startswith("mod/"):
