@@ -91,38 +91,59 @@ def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argumen
         epilog="Example: robid run --cores 8 --config dataset=demo",
     )
     init = commands.add_parser("init", help="write a config folder to edit")
-    init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
+    init.add_argument(
+        "folder", nargs="?", type=Path, default=Path(), help="where to write it (default: here)"
+    )
     init.set_defaults(handler=_copy_config)
     inspect = commands.add_parser("inspect", help="say what a screen file holds")
     inspect.set_defaults(handler=_inspect_screen)
     _add_screen_arguments(inspect)
 
-    fit = commands.add_parser("fit", help="fit, validate and save one predictor")
+    fit = commands.add_parser(
+        "fit",
+        help="fit, test and save a model of one gene or score",
+        description="Fit a model that predicts a gene or a score from other genes, which must be "
+        "measured in the same cell. Print its errors under perturbations left out of training.",
+    )
     fit.set_defaults(handler=_fit_and_save)
     fit.add_argument(
-        "--target", required=True, help="a gene, a signature as A,B,C, or a numeric column of obs"
+        "--target",
+        required=True,
+        help="what to predict: a gene, the mean of the genes A,B,C, or a numeric column of obs",
     )
-    fit.add_argument("--predictors", default="10", help="how many (default: 10), or genes as A,B,C")
+    fit.add_argument(
+        "--predictors",
+        default="10",
+        help="the genes to predict from, as A,B,C, or how many to choose (default: 10)",
+    )
     _add_list_flag(
         fit,
         "--exclude",
-        "genes to keep out of the predictors and their total; for a column of obs, those that it "
-        "was computed from, or '' if there are none",
+        "genes to keep out of the predictors and of the total count that scales them; for a column "
+        "of obs, name the genes that it was computed from, or give '' if there are none",
     )
-    fit.add_argument("--output", required=True, type=Path, help="the model's .json file")
-    fit.add_argument("--seed", type=int, default=0, help="seeds the intervals of the effects")
-    fit.add_argument("--min-cells", type=int, help="a key of every dataset; a model ignores it")
+    fit.add_argument(
+        "--output", required=True, type=Path, help="the .json file to write the model to"
+    )
+    fit.add_argument(
+        "--seed", type=int, default=0, help="the random seed for the effects' intervals"
+    )
+    fit.add_argument("--min-cells", type=int, help="accepted as for a study, but has no effect")
     _add_screen_arguments(fit)
 
     predict = commands.add_parser("predict", help="apply a saved model to a file of cells")
-    _add_model_arguments(predict, "a .tsv file, by cell")
+    _add_model_arguments(predict, "the .tsv file to write, with a row for each cell")
     predict.add_argument(
-        "--no-check-scale", action="store_true", help="predict even if the scale seems wrong"
+        "--no-check-scale",
+        action="store_true",
+        help="predict even if the values seem to be normalised unlike the training data",
     )
-    evaluate = commands.add_parser("evaluate", help="check a saved model on a labelled screen")
-    _add_model_arguments(evaluate, "a .tsv file, by perturbation")
+    evaluate = commands.add_parser("evaluate", help="measure a saved model's errors on a screen")
+    _add_model_arguments(evaluate, "the .tsv file to write, with a row for each perturbation")
     evaluate.add_argument(
-        "--centre", action="store_true", help="move its controls onto the training controls"
+        "--centre",
+        action="store_true",
+        help="for another batch: subtract the gap between its controls and the training controls",
     )
     return parser, commands.choices
 
@@ -133,7 +154,9 @@ def _add_model_arguments(command: argparse.ArgumentParser, output: str) -> None:
     command.add_argument("model", type=Path, help="the file that `robid fit` wrote")
     command.add_argument("--output", required=True, type=Path, help=output)
     command.add_argument(
-        "--no-rescale", action="store_true", help="the logs were scaled as the training data were"
+        "--no-rescale",
+        action="store_true",
+        help="use this if the values are already normalised as the training data were",
     )
     _add_screen_arguments(command)
 
@@ -151,20 +174,30 @@ def _split_names(text: str) -> list[str]:
 def _add_screen_arguments(command: argparse.ArgumentParser) -> None:
     """Add the argument for the file of cells, and the flags that say how to read it."""
     endings = ", ".join(endings[0] for endings in ENDINGS.values())
-    command.add_argument("file", type=Path, help=endings)
+    command.add_argument("file", type=Path, help=f"the file of cells: {endings}")
     command.add_argument("--label", help="the column of perturbation labels")
     command.add_argument("--control", action="append", help="a label of the control cells")
-    command.add_argument("--matrix", help="X, raw or layers/NAME")
-    command.add_argument("--values", choices=["counts", "normalised"])
+    command.add_argument("--matrix", help="the matrix to read: X, raw or layers/NAME")
+    command.add_argument("--values", choices=["counts", "normalised"], help="what the matrix holds")
     command.add_argument("--symbols", help="the column of var that holds the gene symbols")
     command.add_argument("--guide", help="the column of guides")
     command.add_argument("--guide-matrix", help="a matrix of guide calls, such as obsm/NAME")
     command.add_argument("--batch", help="the column of batches")
-    command.add_argument("--rename", help="a table of labels and their genes")
-    command.add_argument("--subset", action="append", default=[], metavar="COLUMN=VALUE")
-    command.add_argument("--split-by", action="append", help="a column of obs, guide or label")
-    _add_list_flag(command, "--gene-columns", "columns or features that are genes")
-    _add_list_flag(command, "--metadata-columns", "columns or features that are no genes")
+    command.add_argument("--rename", help="a table that gives the perturbed gene of each label")
+    command.add_argument(
+        "--subset",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help="use only the cells with this value in obs",
+    )
+    command.add_argument(
+        "--split-by",
+        action="append",
+        help="split each perturbation's cells by a column of obs, by guide or by label",
+    )
+    _add_list_flag(command, "--gene-columns", "columns or features to treat as genes")
+    _add_list_flag(command, "--metadata-columns", "columns or features not to treat as genes")
 
 
 def _exec_snakemake(arguments: list[str]) -> NoReturn:
@@ -256,8 +289,8 @@ def _apply_model(arguments: argparse.Namespace) -> None:
 
     if arguments.output.suffix.lower() not in TABLE_ENDINGS:
         raise InputError(
-            f"The table is written as tab-separated text, which the ending of {arguments.output} "
-            "does not say. Give `--output` a name that ends in .tsv."
+            f"The table is written as tab-separated text, but the ending of {arguments.output} "
+            "suggests another format. Give `--output` a name that ends in .tsv."
         )
     output = _check_output(arguments.output, arguments.model, arguments.file, arguments.rename)
     model = Model.load(arguments.model)
@@ -266,7 +299,7 @@ def _apply_model(arguments: argparse.Namespace) -> None:
     if arguments.command == "predict":
         predictions = model.predict(data, check_scale=not arguments.no_check_scale, **settings)
         table = predictions.rename("prediction").rename_axis("cell").reset_index()
-        report = f"Wrote {model.target} for {len(predictions):,} cells to {arguments.output}"
+        report = f"Predicted {model.target} in {len(predictions):,} cells. Wrote {arguments.output}"
     else:
         table = model.evaluate(data, centre=arguments.centre, **settings)
         report = f"{table}\nWrote {arguments.output}"

@@ -108,7 +108,7 @@ def environment_codes(
     if reference not in names:
         raise InputError(
             f"reference={reference!r} is not among the labels in {argument} "
-            f"({', '.join(map(repr, names[:8]))}). Pass the label of the unshifted rows."
+            f"({', '.join(map(repr, names[:8]))}). Set reference to the controls' label."
         )
     first = names.index(reference)
     names.insert(0, names.pop(first))

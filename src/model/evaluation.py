@@ -19,7 +19,7 @@ from ..study.split import REGIMES, assign_regimes
 from .figure import draw_evaluation
 from .recipe import LabelledCells, Predictor
 from .schema import ModelFields
-from .summary import describe_coverage, describe_worst_shifts, wrap_paragraphs
+from .summary import describe_coverage, describe_worst_shifts, name_response, wrap_paragraphs
 from .validation import is_hit
 
 # `evaluate` warns if the controls lie so many standard deviations from the training controls.
@@ -85,24 +85,27 @@ class Evaluation(pd.DataFrame):  # type: ignore[misc]
             return []
         lines = [self.about_controls, *self.doubts]
         if self["mse"].isna().all():
-            return [*lines, f"The screen lacks {self.target}, so there are no errors."]
+            return [*lines, f"The screen lacks {self.target}, so no error can be measured."]
         hits = self[self["hit"]]
         if hits.empty:
             lines.append(f"There are no hits: no perturbation clearly moves {self.target}.")
         else:
-            lines += [_describe_errors(hits, "the hits"), describe_worst_shifts(hits)]
-        coverage = " ".join(f"{line}." for line in describe_coverage(self))
+            definition = f"A hit is a perturbation that clearly moves {self.target}."
+            errors = _describe_errors(hits, "the hits")
+            lines += [f"{definition} {errors}", describe_worst_shifts(hits)]
+        coverage = "A bound is the error that training expected a perturbation to stay under. "
+        coverage += " ".join(f"{line}." for line in describe_coverage(self))
         if self["bound"].hasnans:
-            coverage += " A kind has no bound if training had too few perturbations of it."
+            coverage += " A bound is missing where training had too few such perturbations."
         return [*lines, _describe_errors(self, "all perturbations"), coverage]
 
 
 def _describe_errors(rows: pd.DataFrame, which: str) -> str:
     """Return a sentence with the model's and the control mean's error, averaged over `rows`."""
     return (
-        f"Under {which} ({len(rows):,}), the mean squared error is "
-        f"{format_number(rows['mse'].mean())}, "
-        f"and the control mean's {format_number(rows['control_mean_mse'].mean())}."
+        f"Under {which} (n = {len(rows):,}), the mean squared error is "
+        f"{format_number(rows['mse'].mean())}. Predicting the mean of the training controls "
+        f"gives {format_number(rows['control_mean_mse'].mean())}."
     )
 
 
@@ -126,17 +129,18 @@ def evaluate_model(
     distance = float(np.sqrt(np.mean(gaps[:-1] ** 2)))
     response_gap = abs(gaps[-1]) if has_response else 0
     text = f"These controls lie {distance:.2f} standard deviations from the training controls"
-    text += f" in the predictors, and {response_gap:.2f} in the response." if has_response else "."
+    text += " in the predictors"
+    text += f", and {response_gap:.2f} in {name_response(model)}." if has_response else "."
     if centre:
-        text += " That gap was taken out."
+        text += " That gap was subtracted before predicting."
     elif max(distance, response_gap) >= MAX_CONTROL_GAP:
-        text += f" That gap is part of every error. {argument('centre', True)} takes it out."
+        text += f" That gap adds to every error. To subtract it, pass {argument('centre', True)}."
         warnings.warn(text, ModelWarning, stacklevel=3)
     evaluation = Evaluation(add_perturbation_symbols(table))
     evaluation.control_distance = distance
     evaluation.about_controls = text
     evaluation.doubts = doubts
-    evaluation.target = "the signature" if model.signature else model.response.symbol
+    evaluation.target = name_response(model)
     return evaluation
 
 

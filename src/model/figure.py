@@ -24,7 +24,7 @@ MAX_HITS_IN_FIGURE = 20
 OTHER_GREY, PREDICTOR_BLUE, HIT_ORANGE = "0.55", "#0072B2", "#D55E00"
 POINT_STYLES: PlotStyles = {
     "other": {"color": OTHER_GREY, "marker": "o", "label": "other perturbation"},
-    "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "of a predictor"},
+    "predictor": {"color": PREDICTOR_BLUE, "marker": "s", "label": "perturbation of a predictor"},
     "hit": {"color": HIT_ORANGE, "marker": "D", "label": "hit"},
 }
 # The bounds have the colour of their points. The dashes differ, since two bounds may coincide.
@@ -43,7 +43,7 @@ def draw_evaluation(evaluation: pd.DataFrame, target: str) -> Figure:
     with use_style(Figures().font_size):
         figure, [[shifts, errors]] = make_figure(1, 2, 4, "")
         shifts.set(xlabel="Observed", ylabel="Predicted")
-        shifts.set_title(f"Mean shift of {target}", parse_math=False)
+        shifts.set_title(f"Mean change of {target}", parse_math=False)
         errors.set(xlabel="Control mean's error", ylabel="Model's error")
         if rows.empty:
             annotate_empty(shifts, "not measured")

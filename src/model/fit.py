@@ -55,14 +55,17 @@ def fit_model(
     bound_level: float = 0.9,
     **settings: Any,
 ) -> Model:
-    """Fit one predictor that stays safe under new perturbations, and validate it.
+    """Fit a model that predicts a gene or a score from other genes, and test it on perturbations.
+
+    The predictors must be measured in each cell that is predicted, so the model cannot forecast a
+    perturbation that has not been carried out.
 
     Parameters
     ----------
     data
         What `load_screen` takes, or what it returned. It is never changed.
     target
-        The response: a gene, a numeric column of `obs`, or a signature, which is a list of genes
+        What to predict: a gene, a numeric column of `obs`, or a signature, which is a list of genes
         whose mean is predicted. Its genes are neither predictors nor in the predictors' total.
     predictors
         A list of measured genes, or how many the Lasso is to choose. At most 30.
@@ -76,7 +79,7 @@ def fit_model(
     seed
         Seeds the effects' intervals, and a `base` whose `random_state` is None.
     bound_level
-        The chance with which a bound should hold for a new perturbation.
+        The chance with which a new perturbation's error should stay under the printed bound.
     **settings
         Any key of a dataset, as for `load_screen`.
 
@@ -196,7 +199,7 @@ def _check_arguments(targets: list[str], predictors: Any, base: Any) -> None:
     ):
         raise InputError(
             f"{argument('predictors')} must be a number from 1 to {MAX_PREDICTORS}, or a list of "
-            f"so many genes, not {predictors!r}."
+            f"at most {MAX_PREDICTORS} genes, not {predictors!r}."
         )
     if base is not None and (isinstance(base, type) or not hasattr(base, "fit")):
         raise InputError("base must be a scikit-learn regressor, such as `Ridge()`.")
@@ -213,11 +216,11 @@ def _require_exclude(response: Response, exclude: list[str] | None) -> None:
     signature = argument("target", "A,B,C" if IN_SHELL.get() else ["A", "B", "C"])
     none_measured = f" None of the genes in {argument('exclude')} is measured." if exclude else ""
     raise InputError(
-        f"{response.name.symbol} is a column of obs. If it was computed from genes, as a score "
-        "from `score_genes` is, they would be chosen as its predictors, and the errors would be "
-        f"far too small.{none_measured} The safest way is to predict those genes' mean, as a "
-        f"signature: {signature}. Otherwise name them in {argument('exclude')}. If no measured "
-        f"gene went into the column, say so with {nothing}."
+        f"{response.name.symbol} is a column of obs. If it was computed from genes, for example by "
+        "`score_genes`, those genes would be chosen as its predictors, and the errors would be "
+        f"far too small.{none_measured} The safest way is to predict the mean of those genes, "
+        f"called a signature: {signature}. To keep the column, name its genes in "
+        f"{argument('exclude')}. If no measured gene went into it, say so with {nothing}."
     )
 
 
@@ -239,8 +242,11 @@ def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) 
     genes = opened.find_genes(list(names), "predictors")
     for gene in genes:
         if gene in response.excluded:
-            role = "the target, or part of it" if gene in response.genes else "excluded"
-            raise InputError(f"{gene.symbol} is {role}. Take it out of {argument('predictors')}.")
+            named_in = argument("target" if gene in response.genes else "exclude")
+            raise InputError(
+                f"{gene.symbol} is in {named_in}, so it cannot be a predictor. Take it out of "
+                f"{argument('predictors')}."
+            )
     return genes
 
 
@@ -256,7 +262,10 @@ def _read_candidates(
     has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
     columns = np.flatnonzero(has_own_name & ~np.array(mask_genes(response.excluded, opened.genes)))
     if not len(columns):
-        raise InputError("No gene is left to predict from. Name fewer.")
+        raise InputError(
+            f"No gene is left to predict from. Name fewer genes in {argument('target')} or "
+            f"{argument('exclude')}."
+        )
     step = 1 + len(rows) * len(genes) // MAX_CANDIDATE_VALUES
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
@@ -287,7 +296,7 @@ def _choose_predictors(
         raise InputError(
             f"Only {len(candidates.usable)} other genes vary in the controls "
             f"({listing(genes[c].symbol for c in candidates.usable)}). "
-            f"Set {argument('predictors')} to at most that."
+            f"Set {argument('predictors')} to at most {len(candidates.usable)}."
         )
     return [[genes[c] for c in candidates.choose(count, labels)] for labels in trainings]
 
@@ -304,7 +313,8 @@ def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: lis
     if unexplained < (1 - MAX_EXPLAINED_VARIANCE) * y.var() * freedom:
         weightiest = np.argsort(-abs(fitted.coef) * x.std(axis=0))
         raise InputError(
-            f"The predictors all but reproduce {response.name.symbol}, above all "
-            f"{listing((predictors[i].symbol for i in weightiest), 5)}, so it seems to have been "
-            f"computed from them. Name all of its own genes in {argument('exclude')}."
+            f"The predictors explain over {100 * MAX_EXPLAINED_VARIANCE:g} % of the variance of "
+            f"{response.name.symbol}, so it seems to have been computed from them. The largest "
+            f"weights are on {listing((predictors[i].symbol for i in weightiest), 5)}. Name all "
+            f"genes that went into it in {argument('exclude')}."
         )

@@ -34,9 +34,9 @@ from .summary import FORMAT_1_WARNING, describe_model
 # With more cells than this, the scale is checked on evenly spaced ones.
 MAX_CHECKED_CELLS = 10_000
 UNCHECKED_SCALE_WARNING = (
-    "It has too few of the most expressed training genes to check its scale, and nothing else "
-    "confirms that. If it was scaled unlike the training data, the predictions are wrong. Give the "
-    "source, with all its genes."
+    "The scale of the data could not be checked, since they have too few of the most expressed "
+    "training genes. If they were normalised differently from the training data, the predictions "
+    "are wrong. To be sure, give the original file with all its genes."
 )
 
 
@@ -129,7 +129,7 @@ class Model(ModelFields):
             rows = np.arange(len(names)) if within is None else np.flatnonzero(within)
             read, doubts = self._read_and_check(opened, rows, rescale)
             if doubts and check_scale:
-                way_on = f"To predict all the same, pass {argument('check_scale', False)}."
+                way_on = f"To predict anyway, pass {argument('check_scale', False)}."
                 raise InputError(" ".join([*doubts, way_on]))
             warn_of_checks(pd.DataFrame(opened.expression.checks))
         if isinstance(data, pd.DataFrame) and len(data) == len(names):
@@ -193,8 +193,8 @@ class Model(ModelFields):
         cells = LabelledCells.from_values(values, codes[rows], labels, ids)
         if cells.sizes[0] < MIN_CONTROLS or not cells.sizes[1:].any():
             raise InputError(
-                f"`evaluate` needs {MIN_CONTROLS} controls and a perturbation that does not aim at "
-                "the response. `predict` needs neither."
+                f"`evaluate` needs at least {MIN_CONTROLS} control cells, and a perturbation of "
+                f"something other than {self.target}. For cells without those, use `predict`."
             )
         for doubt in doubts:
             warnings.warn(doubt, ModelWarning, stacklevel=2)

@@ -136,8 +136,8 @@ class Normalisation:
         if totals.recorded and totals.common:
             if hidden := [gene.symbol for gene in lacking if gene.columns(totals.genes)]:
                 raise InputError(
-                    f"Its totals include {listing(hidden)}, which `load_screen` did not keep, so "
-                    f"the predictors cannot be scaled without that. {GIVE_THE_SOURCE}"
+                    f"The cells' totals include {listing(hidden)}, which the model must subtract "
+                    f"from them, but which `load_screen` did not keep. {GIVE_THE_SOURCE}"
                 )
             self._warn_of_further_genes(opened)
             scaling = Scaling.from_total(opened, self.target_sum, totals.common, excluded)
@@ -147,11 +147,12 @@ class Normalisation:
         else:
             such_as = f", such as {listing(gene.symbol for gene in lacking)}," if lacking else ""
             raise InputError(
-                "Its logs cannot be brought to the training scale: undone, they do not add up to "
-                f"one total in every cell. Genes{such_as} may have been removed, the logs may have "
-                "another base, they were scaled afterwards, or a screen lost its `size_factor`. "
-                "Give the source, with the raw counts of all genes. If they are on the training "
-                f"scale already, pass {argument('rescale', False)}."
+                "The values cannot be brought to the training scale. With the logarithm undone, "
+                f"they do not add up to the same total in every cell. Perhaps genes{such_as} were "
+                "removed, the logarithm has another base, the values were scaled afterwards, or "
+                "the column `size_factor` from `load_screen` was lost. Give the original file, "
+                "with the raw counts of all genes. If the values are already normalised as the "
+                f"training data were, pass {argument('rescale', False)}."
             )
         return replace(
             scaling,
@@ -172,11 +173,11 @@ class Normalisation:
         Raw counts are refused.
         """
         if opened.are_counts:
-            why = "since its totals are unknown"
+            why = "because the training cells' totals are unknown"
             if self.target_sum:
                 why = f"with {argument('rescale', False)}"
             raise InputError(
-                f"It holds raw counts, which cannot be brought to the training scale {why}. "
+                f"The data are raw counts, which cannot be brought to the training scale {why}. "
                 "Normalise them as the training data were, or train on raw counts."
             )
         if self.rest_total:
@@ -187,8 +188,9 @@ class Normalisation:
             return Scaling(opened)
         if lacking := opened.find_absent(self.excluded):
             warnings.warn(
-                f"It lacks {listing(gene.symbol for gene in lacking)}. Its logs are on the "
-                "training scale only if their totals lacked that too. Otherwise give raw counts.",
+                f"The data lack {listing(gene.symbol for gene in lacking)}. If that was removed "
+                "only after normalising, the values are not on the training scale. Give raw counts "
+                "in that case.",
                 ModelWarning,
                 stacklevel=4,
             )
@@ -207,8 +209,8 @@ class Normalisation:
         if self.genes and shares.sum() > MAX_SHARE_OF_NEW_GENES:
             largest = np.argsort(-shares)[: np.count_nonzero(shares)]
             warnings.warn(
-                f"Genes that training lacked make up {shares.sum():.0%} of its totals "
-                f"({listing((genes.symbols[i] for i in largest), 3)}), so the predictors "
+                f"Genes that training lacked make up {shares.sum():.0%} of the cells' total "
+                f"counts ({listing((genes.symbols[i] for i in largest), 3)}), so the predictors "
                 f"are too low by about that share. {GIVE_THE_SOURCE}",
                 ModelWarning,
                 stacklevel=5,

@@ -28,7 +28,7 @@ from ..screens.source import Source, annotate_source, open_data
 from ..settings.dataset import ReadOptions
 
 R_MISSING_INTEGER = -(2**31)
-GIVE_THE_SOURCE = "Give the source from which it was made."
+GIVE_THE_SOURCE = "Give the original file, in place of the output of `load_screen`."
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,14 @@ class OpenedCells:
         if missing := self.find_absent(wanted):
             _require_kept([gene.symbol for gene in missing if gene.columns(self.measured)])
             raise InputError(
-                f"It lacks {listing(gene.symbol for gene in missing)}, which the model needs, by "
-                f"id and by symbol. Its genes are named like {listing(self.genes.symbols, 3)}. "
-                f"Rename them, or fit a model on {argument('predictors')} that it has."
+                f"The model needs {listing(gene.symbol for gene in missing)}, which the data lack "
+                "under both id and symbol. The genes there are named like "
+                f"{listing(self.genes.symbols, 3)}. Rename them, or fit a model with "
+                f"{argument('predictors')} that the data have."
             )
         columns = {gene: gene.columns(self.genes) for gene in wanted}
         if repeated := [gene.symbol for gene in wanted if len(columns[gene]) > 1]:
-            raise InputError(f"It has several columns for {listing(repeated)}. Keep one of each.")
+            raise InputError(f"Several columns are named {listing(repeated)}. Keep one of each.")
         return np.array([columns[gene][0] for gene in wanted], int)
 
     def read_labels(self, options: ReadOptions, warns_of_guess: bool = False) -> Source:
@@ -106,8 +107,8 @@ class OpenedCells:
         if warns_of_guess:
             warnings.warn(
                 f"No column names a measured gene, so the labels are taken from {label!r}, as for "
-                f"a screen of drugs. If that is right, {argument('label', label)} says so. If they "
-                f"stand for genes, map them to those with {argument('rename')}.",
+                f"a screen of drugs. If that is right, pass {argument('label', label)}. If "
+                f"the labels stand for genes, give a table of their genes in {argument('rename')}.",
                 ScreenWarning,
                 stacklevel=4,
             )
@@ -134,8 +135,8 @@ def _require_kept(dropped: list[str]) -> None:
     """Raise if there are any `dropped` genes: needed ones that `load_screen` did not keep."""
     if dropped:
         raise InputError(
-            f"It lacks {listing(dropped)}, since `load_screen` keeps only the perturbed genes. "
-            f"{GIVE_THE_SOURCE}"
+            f"The data lack {listing(dropped)}, since `load_screen` keeps only the perturbed "
+            f"genes. {GIVE_THE_SOURCE}"
         )
 
 

@@ -32,9 +32,9 @@ class Response:
         """
         if unmeasured := [name for name in exclude if not opened.measured.find(name)]:
             warnings.warn(
-                f"These genes of {argument('exclude')} are not measured, and are passed over: "
+                f"These genes of {argument('exclude')} are not measured, and are ignored: "
                 f"{listing(unmeasured, len(unmeasured))}. If one is measured under another name, "
-                "write that name, or it may become a predictor.",
+                "give that name, since it could otherwise become a predictor.",
                 ModelWarning,
                 stacklevel=3,
             )

@@ -126,18 +126,18 @@ class ScaleCheck:
             return []
         chances = np.array(list(map(_compute_zeros_p_value, is_zero, self.zero_chances)))
         remedy = (
-            "It may have been filled in for a gene that was not measured, as in an outer join of "
-            "batches, or be the empty one of two columns with that name. Give its counts, or fit "
-            "a model without it."
+            "The zeros may have been filled in where the gene was not measured, as an outer join "
+            "of batches does. Or two columns have that name, and this is the empty one. Give the "
+            "gene's counts, or fit a model without it."
         )
         filled = []
         for name, zeros in compress(zip(names, is_zero, strict=True), chances < UNLIKELY):
             some = "all" if zeros.all() else f"{zeros.sum():,} of"
             filled.append(f"{name} is zero in {some} {len(zeros):,} cells")
         if filled:
-            return [f"{listing(filled)}, which even a knock-down would hardly leave. {remedy}"]
+            return [f"{listing(filled)}, which is more than a knock-down explains. {remedy}"]
         if empty := list(compress(names, is_zero.all(axis=1) & (chances < UNLIKELY**KNOCKED_DOWN))):
-            message = f"{listing(empty)} is zero in every cell, as only a knock-down explains."
+            message = f"{listing(empty)} is zero in every cell. A knock-down could just do that."
             warnings.warn(f"{message} {remedy}", ModelWarning, stacklevel=4)
         return []
 
@@ -226,12 +226,12 @@ def find_wrong_scale(comparison: ScaleComparison) -> list[str]:
         return []
     low, high = comparison.compute_range(comparison.wrong_factor)
     return [
-        f"Its values are not on the training scale: with the logs undone, {comparison.n_genes} of "
-        f"the most expressed genes have a median of {comparison.ratio:.3g} times their training "
-        f"values, where {max(low, 0):.2f} to {high:.2f} is usual. Likely causes are logs with "
-        "another total or base, values that were normalised twice, genes that are missing or were "
-        "filled with zeros, and another type of cell. Give values that were made as the training "
-        "data were."
+        "The values are not on the training scale. With the logarithm undone, "
+        f"{comparison.n_genes} of the most expressed genes have a median of {comparison.ratio:.3g} "
+        f"times their training values, where {max(low, 0):.2f} to {high:.2f} is accepted. Perhaps "
+        "the cells were normalised to another total or twice, the logarithm has another base, "
+        "genes are missing or were filled with zeros, or the cells are of another type. Give "
+        "values that were normalised as the training data were."
     ]
 
 
@@ -244,8 +244,8 @@ def check_lacking_genes(comparison: ScaleComparison, n_genes: int, n_in_training
     if n_genes == n_in_training:
         return []
     found = (
-        f"The totals are over {n_genes:,} genes, and were over {n_in_training:,} in training; "
-        "those filled with zeros do not count."
+        f"Each cell's total count is summed over {n_genes:,} genes, but over {n_in_training:,} in "
+        "training. Genes that were filled with zeros count as missing."
     )
     remedy = "Give the same genes as in training, or train on the genes that both files have."
     if np.isnan(comparison.ratio):
@@ -276,10 +276,10 @@ def warn_if_shallow(counts: Array, in_training: float) -> None:
     depth = np.median(counts)
     if depth < in_training * min(MIN_DEPTH_RATIO, 1 - RATIO_NOISE / np.sqrt(len(counts))):
         warnings.warn(
-            f"Its cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
+            f"The cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
             f"of the {in_training:,.0f} in training. Fewer counts are noisier, so expect larger "
-            "errors than the model states. Use `evaluate` to measure them, or fit on cells of "
-            "this depth.",
+            "errors than the model states. Use `evaluate` to measure them, or fit on cells with "
+            "as few counts.",
             ModelWarning,
             stacklevel=4,
         )

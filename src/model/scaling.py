@@ -157,8 +157,8 @@ class Scaling:
             )
         if self.known_total and (totals < -0.01 * self.known_total).any():
             raise InputError(
-                "Its logs are not on the training scale: undone, they exceed the total of "
-                f"{self.known_total:,.0f}. Give the raw counts of all genes."
+                "The values are not on the training scale. With the logarithm undone, they exceed "
+                f"the total of {self.known_total:,.0f} for a cell. Give all genes' raw counts."
             )
 
 

@@ -22,8 +22,8 @@ def require_model_ending(path: Path) -> None:
     """Refuse a file name whose ending promises another format than JSON."""
     if path.suffix.lower() not in (".json", ""):
         raise InputError(
-            f"A model is written as JSON, which the ending of {path} does not say. Choose a name "
-            "that ends in .json."
+            f"A model is written as JSON, but the ending of {path} suggests another format. Choose "
+            "a name that ends in .json."
         )
 
 
@@ -48,7 +48,7 @@ def load_model_fields(path: Path) -> ModelFields:
     """Return the checked fields of a saved model of any release, or say what is wrong with it."""
     saved = _read_json_object(path)
     if saved.pop("format", None) != MODEL_FORMAT:
-        problem = "is no whole robid model" if path.exists() else "does not exist"
+        problem = "is not a complete robid model" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Give a file that `Model.save` or `robid fit` wrote.")
     version = saved.pop("format_version", None)
     if type(version) is not int or version not in (1, MODEL_FORMAT_VERSION):

@@ -6,7 +6,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 
-from ..analyses.shared.words import capitalise, format_number, join_names
+from ..analyses.shared.words import format_number, join_names
 from ..errors import argument, listing
 from ..screens.read.symbols import spell_out_ids
 from .scale_check import MIN_REFERENCE_GENES
@@ -15,10 +15,17 @@ from .schema import ModelFields
 KIND_PHRASES = {"predictor": "perturbations of a predictor", "other": "other perturbations"}
 COVERAGE_HEADINGS = {"hit": "Hits", "predictor": "Of a predictor", "other": "Others"}
 MAX_HITS_IN_TEXT = 3
+INTRODUCTION = (
+    "It predicts a cell from these genes, which must be measured in that same cell. Errors are "
+    "mean squared errors under perturbations that were left out of training, with 95 % intervals. "
+    "They are compared with those of the control mean, which ignores the predictors, and of "
+    "ordinary least squares (OLS)."
+)
 FORMAT_1_WARNING = (
-    "This model is from an earlier release, and predicts as it did. Refit it: its predictors were "
-    "scaled by totals that hold the response, so its errors may be too small and its predictions "
-    "wrong on a file without the response. Nor was it validated on hits, nor can it check a scale."
+    "This model is from an earlier release, and predicts as it did. Its predictors were scaled by "
+    "total counts that include the predicted gene. So its errors may be too small, and its "
+    "predictions may be wrong on a file without that gene. It was not tested on perturbations "
+    "that clearly move the gene, and it cannot check how a new file was normalised. Refit it."
 )
 
 
@@ -38,7 +45,8 @@ def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
         target = f"the mean of {listing(gene.symbol for gene in model.signature)}"
     predictors = join_names([gene.symbol for gene in model.genes])
     lines = [
-        f"Model of {target} from {predictors}, on {model.n_cells:,} {data}",
+        f"Model of {target} from {predictors}, fitted on {model.n_cells:,} {data}",
+        INTRODUCTION,
         *_describe_hits(model),
         *(_describe_kind(model, kind) for kind in KIND_PHRASES),
         _describe_effects(model, effects),
@@ -47,17 +55,24 @@ def describe_model(model: ModelFields, effects: pd.DataFrame) -> str:
     return wrap_paragraphs(lines, "  ")
 
 
+def name_response(model: ModelFields) -> str:
+    """Return the word by which sentences refer to what the model predicts."""
+    return "the signature" if model.signature else model.response.symbol
+
+
 def describe_worst_shifts(hits: pd.DataFrame) -> str:
     """Return a sentence that names the hits whose mean shift is predicted worst."""
     missed = (hits["shift"] - hits["predicted_shift"]).abs()
     worst = hits.loc[missed.nlargest(MAX_HITS_IN_TEXT).index]
     shifts = [
         f"{spell_out_ids(hit.perturbation)} "
-        f"({hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
+        f"(observed {hit.shift:+#.2g}, predicted {hit.predicted_shift:+#.2g})"
         for hit in worst.itertuples()
     ]
-    which = " that it predicts worst" if len(hits) > MAX_HITS_IN_TEXT else ""
-    return f"The hits' mean shifts{which}: {join_names(shifts)}."
+    listed = join_names(shifts)
+    if len(hits) > MAX_HITS_IN_TEXT:
+        return f"Of the hits, the change from the controls is predicted worst for {listed}."
+    return f"The change from the controls under each hit: {listed}."
 
 
 def describe_coverage(evaluation: pd.DataFrame) -> list[str]:
@@ -83,11 +98,13 @@ def _describe_hits(model: ModelFields) -> Iterator[str]:
         yield FORMAT_1_WARNING
     elif model.hits.empty:
         yield (
-            "The screen had no hits: no perturbation clearly moved the response. So the model is "
-            "untested under those that do, and no bound below holds for them."
+            "The screen had no hits, which are perturbations that clearly move "
+            f"{name_response(model)}. So the model is untested under hits, and no bound below "
+            "holds for them."
         )
     else:
-        text = _compare_errors(model, "hit", "the hits, which clearly move the response")
+        text = f"A hit is a perturbation that clearly moves {name_response(model)}. "
+        text += _compare_errors(model, "hit", "the hits")
         if np.isnan(_get_kind_rows(model, "hit")["bound"]["model"]):
             worst = model.hits.loc[model.hits["mse"].idxmax()]
             label = spell_out_ids(worst["perturbation"])
@@ -99,13 +116,13 @@ def _describe_hits(model: ModelFields) -> Iterator[str]:
 
 def _describe_new_pathway(hits: pd.DataFrame) -> str:
     """Return the sentences on the hits' error under the fit that saw none of them."""
-    text = "Those errors are for a hit like the ones in this screen, since it trained on the rest."
+    text = "These errors are for a hit like this screen's, since training had the other hits."
     if "mse_without_hits" not in hits:
-        return f"{text} Refit the model to learn its error for a new pathway."
+        return f"{text} Refit the model to learn its error for a hit in another pathway."
     error = hits["mse_without_hits"].mean()
     text += (
-        f" Fitted without any hit, its error under them is {format_number(error)}, which is the "
-        "better guide for a hit in a new pathway."
+        f" Fitted without any hit, its error under them is {format_number(error)}. Go by this "
+        "number for a hit in a pathway that the screen did not perturb."
     )
     if error >= hits["control_mean_mse"].mean():
         text += " There it is no better than the control mean."
@@ -134,24 +151,28 @@ def _compare_errors(model: ModelFields, kind: str, perturbations: str) -> str:
     rows = _get_kind_rows(model, kind)
     ours = rows.loc["model"]
     errors = rows["mse"]
+    low, high = ours["mse_low"], ours["mse_high"]
+    interval = "" if np.isnan(high) else f" ({format_number(low)} to {format_number(high)})"
     text = (
-        f"Under {perturbations} ({ours['n_perturbations']:,}, held out in turn), its "
-        f"{'mean squared ' if kind == 'hit' else ''}error is {format_number(errors['model'])}, the "
-        f"control mean's {format_number(errors['mean'])} and OLS's {format_number(errors['ols'])}."
+        f"Under {perturbations} (n = {ours['n_perturbations']:,}), its error is "
+        f"{format_number(errors['model'])}{interval}. The control mean's is "
+        f"{format_number(errors['mean'])}, and that of OLS {format_number(errors['ols'])}."
     )
     if errors["model"] >= errors["mean"]:
-        text += " It is no better than the control mean."
+        text += " The model is no better than the control mean."
     elif not ours["ratio_high"] < 1:
-        text += " It is not clearly better than the control mean."
+        text += " The model is not clearly better than the control mean."
     if errors["ols"] < errors["model"] and format_number(errors["ols"]) != format_number(
         errors["model"]
     ):
         text += " OLS does better."
     if np.isnan(ours["bound"]):
-        return f"{text} {capitalise(ours['note'])}."
-    text += f" A new one's error should stay under {format_number(ours['bound'])}"
-    unless = "" if kind == "hit" else ", unless it is a hit"
-    return f"{text} (level {model.settings['bound_level']:g}){unless}."
+        return f"{text} There is no upper bound for a new one's error: {ours['note']}."
+    new = "a new hit" if kind == "hit" else "a new one that is no hit"
+    return (
+        f"{text} For {new}, the error should stay under a bound of {format_number(ours['bound'])} "
+        f"with a chance of {100 * model.settings['bound_level']:g} %."
+    )
 
 
 def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
@@ -159,18 +180,23 @@ def _describe_effects(model: ModelFields, effects: pd.DataFrame) -> str:
     effects = effects[effects["identified"]].dropna()
     if effects.empty:
         if model.effect_intervals is None:
-            return "Its effects have no intervals."
+            return "Its effects have no intervals. Refit the model to get them."
         rank = int(model.predictor.span.rank)
-        combined = f", only effects along {rank} of their combinations" if rank else ""
-        return f"Training identified no predictor's effect{combined}."
+        combinations = "one combination" if rank == 1 else f"{rank} combinations"
+        combined = f" It identified only the effect of {combinations} of them." if rank else ""
+        return (
+            "Training identified no predictor's effect. That would take strong perturbations of "
+            f"more of the predictors.{combined}"
+        )
     known = [
         f"{row.Index} {row.effect:+#.2g} ({row.effect_low:+#.2g} to {row.effect_high:+#.2g})"
         for row in effects.itertuples()
     ]
     others = "" if len(effects) == len(model.genes) else ", and of no other predictor"
     return (
-        f"Training identified the effect of {join_names(known)}{others}. An effect holds the other "
-        "predictors fixed, so it is not all that a knock-down does. Intervals are at 95 %."
+        f"Training identified the effect of {join_names(known)}{others}. An effect is the change "
+        f"in {name_response(model)} when a predictor rises by one unit. It holds the other "
+        "predictors fixed, so it is not all that a knock-down does."
     )
 
 
@@ -181,17 +207,21 @@ def _list_caveats(model: ModelFields) -> Iterator[str]:
     normalisation = model.normalisation
     excluded = listing(gene.symbol for gene in normalisation.excluded)
     if excluded and normalisation.target_sum:
-        yield f"The predictors are scaled by totals without {excluded}."
+        yield (
+            f"The predictors are scaled by each cell's total count without {excluded}, so that "
+            "the total cannot give the answer away."
+        )
     elif normalisation.rest_total:
         yield (
-            f"The cells' totals are unknown, and {excluded} showed in the other genes through "
-            "them. So the predictors are scaled by the sum of those other genes, and a new file "
-            "needs them all."
+            f"The values were already scaled by unknown total counts, and {excluded} showed in the "
+            "other genes through those totals. To undo that, the predictors are scaled by the sum "
+            "of the other genes, so a new file needs all of them."
         )
     elif excluded:
         yield (
-            f"The cells' totals are unknown, so the predictors could not be scaled without "
-            f"{excluded}. If that is a large share of the counts, these errors are too small."
+            "The cells' total counts are unknown, so the predictors could not be scaled without "
+            f"{excluded}. If that is a large share of a cell's counts, these errors are too small. "
+            "Fit on raw counts to rule that out."
         )
     else:
         yield (
@@ -200,11 +230,12 @@ def _list_caveats(model: ModelFields) -> Iterator[str]:
         )
     if model.kept_candidates:
         yield (
-            f"Only the {model.kept_candidates:,} genes that `load_screen` kept were candidates. "
-            "Fit on its source to choose among all."
+            f"Only the {model.kept_candidates:,} genes that `load_screen` kept could become "
+            "predictors. To choose among all genes, fit on the original file."
         )
     if not model.scale_check.can_compare:
         yield (
-            f"It cannot check a new file's scale, which takes the logs of {MIN_REFERENCE_GENES} "
-            "well-expressed genes beside the predictors."
+            "It cannot check a new file's scale, since training had fewer than "
+            f"{MIN_REFERENCE_GENES} well-expressed genes on a log scale beside the predictors. "
+            "Make sure that new data are normalised as the training data were."
         )

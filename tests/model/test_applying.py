@@ -103,9 +103,9 @@ def test_logs_without_known_totals_are_taken_as_they_are():
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        (NEW[:, [0, 1, 6]], "lacks ACTB"),
-        (bare(scaled(1e4) / np.log(2)), "do not add up to one total"),
-        (bare(scaled(1e4))[:, 1:], "such as RPL5, may have been removed.*Give the source"),
+        (NEW[:, [0, 1, 6]], "needs ACTB, which the data lack"),
+        (bare(scaled(1e4) / np.log(2)), "do not add up to the same total"),
+        (bare(scaled(1e4))[:, 1:], "such as RPL5, were removed.*Give the original file"),
         (bare(NEW.X * (np.arange(7) != 2)), "ACTB is zero in all 465 cells.*check_scale=False"),
         (pd.concat([TABLE, TABLE.sum().to_frame("all").T]), r"row 466 \(all\) sums up"),
         (pd.concat([TABLE.mean().round().to_frame("Mean").T, TABLE]), r"row 1 \(Mean\)"),
@@ -119,7 +119,7 @@ def test_what_cannot_be_matched_is_refused(cells, words, model):
 
 
 def test_what_is_doubtful_warns(model):
-    with pytest.warns(ModelWarning, match="totals are over 3 genes, and were over 6"):
+    with pytest.warns(ModelWarning, match="summed over 3 genes, but over 6"):
         model.predict(NEW[:, [1, 2, 6]])
     with pytest.warns(ModelWarning, match="ACTB is zero in every cell"):
         model.predict(bare(NEW.X * (np.arange(7) != 2))[:3])
@@ -133,7 +133,7 @@ def test_logs_of_a_few_genes_need_the_users_word(model):
     with pytest.raises(InputError, match="rescale=False"):
         model.predict(few)
     np.testing.assert_allclose(model.predict(few, rescale=False), model.predict(NEW), rtol=1e-5)
-    with pytest.warns(ModelWarning, match="lacks RPL5"):
+    with pytest.warns(ModelWarning, match="lack RPL5"):
         model.predict(few[:, 1:], rescale=False)
 
 
@@ -142,7 +142,7 @@ def test_a_row_number_is_no_id(model):
     training.var_names = list(map(str, range(7)))
     by_number = robid.fit_model(training, "RPL5", PREDICTORS)
     np.testing.assert_allclose(by_number.predict(numbered(NEW[:, ::-1])), model.predict(NEW))
-    with pytest.raises(InputError, match="lacks RPS3, ACTB, MALAT1"):
+    with pytest.raises(InputError, match="needs RPS3, ACTB, MALAT1"):
         by_number.predict(numbered(bare(NEW.X, NEW.var[[]])))
 
 
@@ -207,7 +207,7 @@ def test_a_screens_scale_must_be_confirmed():
     changed.X /= np.log(10)
     del screen.obs["total_counts"]
     for cells in (changed, screen):
-        with pytest.raises(InputError, match="Give the source"):
+        with pytest.raises(InputError, match="Give the original file"):
             model.predict(cells)
 
 
@@ -215,7 +215,7 @@ def test_a_screen_whose_totals_hold_further_genes_warns():
     model = robid.fit_model(TRAINING[:, :6], "RPL5", PREDICTORS[:2])
     cells = NEW.copy()
     cells.X[:, 6] = 30
-    with pytest.warns(ModelWarning, match=r"training lacked make up \d+% .*MALAT1.*the source"):
+    with pytest.warns(ModelWarning, match=r"training lacked make up \d+% .*MALAT1.*original file"):
         model.predict(robid.load_screen(cells))
 
 
@@ -223,9 +223,11 @@ def test_a_screen_from_load_screen_says_what_it_lacks():
     screen = robid.load_screen(TRAINING)
     assert "Only the 5 genes that `load_screen` kept" in str(robid.fit_model(screen, "RPL5", 2))
     for arguments in (("MALAT1", 2), ("RPL5", ["MALAT1"])):
-        with pytest.raises(InputError, match=r"keeps only the perturbed genes\. Give the source"):
+        with pytest.raises(
+            InputError, match=r"keeps only the perturbed genes\. Give the original file"
+        ):
             robid.fit_model(screen, *arguments)
-    with pytest.raises(InputError, match=r"totals include MALAT1.*Give the source"):
+    with pytest.raises(InputError, match=r"totals include MALAT1.*Give the original file"):
         robid.fit_model(TRAINING, "MALAT1", ["RPS3"]).predict(screen)
 
 
@@ -249,7 +251,7 @@ def test_a_screen_that_was_scaled_afterwards_is_refused(change):
 def test_a_score_is_a_response_and_the_study_points_here():
     cells = TRAINING.copy()
     cells.obs["stress"] = 2 * log_normalised(cells.X)[:, 2] + 1
-    with pytest.raises(InputError, match=r"reproduce stress, above all ACTB.*`exclude`"):
+    with pytest.raises(InputError, match=r"of stress, .* are on ACTB.*`exclude`"):
         robid.fit_model(cells, "stress", 6, exclude=[])
     cells.obs["stress"] += np.random.default_rng(0).normal(0, 0.5, cells.n_obs)
     model = robid.fit_model(cells, "stress", 1, exclude=[])
@@ -290,8 +292,8 @@ def test_a_response_may_have_missing_values(missing):
     ("arguments", "words"),
     [
         ({"target": "RPL55"}, "close matches: RPL5"),
-        ({"predictors": ["RPL5", "ACTB"]}, "RPL5 is the target"),
-        ({"predictors": ["ACTB"], "exclude": "ACTB"}, "ACTB is excluded"),
+        ({"predictors": ["RPL5", "ACTB"]}, "RPL5 is in `target`"),
+        ({"predictors": ["ACTB"], "exclude": "ACTB"}, "ACTB is in `exclude`"),
         ({"target": []}, "must name a gene"),
         ({"exclude": 3}, "list of genes"),
         ({"predictors": 7}, "Only 6 other genes"),
@@ -329,7 +331,7 @@ def test_what_cannot_be_saved_or_loaded(model, tmp_path):
     damaged = {
         "Upgrade robid": json.dumps(stored | {"format_version": 3}),
         "damaged": json.dumps(stored | {"genes": stored["genes"][1:]}),
-        "no whole robid model": json.dumps(stored)[:-9],
+        "not a complete robid model": json.dumps(stored)[:-9],
     }
     for words, text in damaged.items():
         path.write_text(text)

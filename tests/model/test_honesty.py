@@ -41,7 +41,7 @@ def test_the_response_does_not_leak_through_the_total():
     model = robid.fit_model(independent_share(0), "Y")
     errors = model.validation.query("kind == 'other'").set_index("method").mse
     assert errors["model"] > errors["mean"]
-    assert "It is no better than the control mean" in words(model)
+    assert "model is no better than the control mean" in words(model)
     assert "The screen had no hits" in words(model)
     assert "There are no hits" in words(model.evaluate(independent_share(1)))
 
@@ -67,7 +67,7 @@ def test_hits_are_those_that_move_the_response_and_are_reported_first():
     np.testing.assert_allclose(model.hits.predicted_shift, 0, atol=0.03)
     hits = model.validation.query("kind == 'hit' and method == 'model'").iloc[0]
     assert (hits.n_perturbations, hits.mse) == (2, pytest.approx(model.hits.mse.mean()))
-    assert str(model).splitlines()[1].startswith("  Under the hits")
+    assert words(model).index("Under the hits") < words(model).index("Under other")
     assert f"largest error was {model.hits.mse[0]:#.3g}, under G3" in words(model)
 
     table = model.evaluate(cells).set_index("perturbation")
@@ -76,7 +76,7 @@ def test_hits_are_those_that_move_the_response_and_are_reported_first():
     np.testing.assert_allclose(table[["shift", "predicted_shift"]], shifts, atol=1e-12)
     assert list(table.index[table.hit]) == ["G3", "G7"]
     printed = words(model.evaluate(cells))
-    assert f"hits (2), the mean squared error is {table.mse[table.hit].mean():#.3g}" in printed
+    assert f"(n = 2), the mean squared error is {table.mse[table.hit].mean():#.3g}" in printed
 
 
 @pytest.mark.parametrize("seed", range(3))

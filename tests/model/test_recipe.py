@@ -133,9 +133,11 @@ def test_the_summary_says_how_it_did():
     model = robid.fit_model(problem(), "Y", ["A", "B", "E"])
     text, other = " ".join(str(model).split()), model.validation.query("kind == 'other'")
     ours, mean, ols, _ = other.mse
-    assert f"is {ours:#.3g}, the control mean's {mean:#.3g} and OLS's {ols:#.3g}. A new" in text
-    assert f"under {other.bound.iloc[0]:#.3g} (level 0.9)" in text
-    assert "A bound needs 9 perturbations, not 2" in text
+    assert "must be measured in that same cell" in text
+    assert f"is {ours:#.3g} ({other.mse_low.iloc[0]:#.3g} to {other.mse_high.iloc[0]:#.3g})" in text
+    assert f"The control mean's is {mean:#.3g}, and that of OLS {ols:#.3g}. For a new" in text
+    assert f"a bound of {other.bound.iloc[0]:#.3g} with a chance of 90 %" in text
+    assert "a bound needs 9 perturbations, not 2" in text
     assert model.identified.to_dict() == pytest.approx({"A": 0.6, "B": -0.3}, abs=0.15)
     effect, low, high, _ = model.effects.loc["B"]
     assert f"B {effect:+#.2g} ({low:+#.2g} to {high:+#.2g}), and of no other predictor." in text
@@ -145,7 +147,7 @@ def test_the_summary_says_how_it_did():
 def test_it_owns_up_when_it_is_no_better_than_the_control_mean(monkeypatch):
     monkeypatch.setattr(Predictor, "predict", lambda _, x: np.zeros(len(x)))
     text = " ".join(str(robid.fit_model(problem(), "Y", ["E"])).split())
-    assert "It is no better than the control mean" in text
+    assert "model is no better than the control mean" in text
     assert "no perturbations of a predictor, so the model is untested" in text
 
 

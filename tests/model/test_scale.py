@@ -113,11 +113,11 @@ def test_counts_that_lack_genes_pass_warn_or_are_refused_by_how_much_they_lack()
     model = robid.fit_model(independent_share(0), "Y", ["G49", "G50"])
     cells = independent_share(1)
     assert model.predict(cells[:, 3:]).notna().all()
-    with pytest.warns(ModelWarning, match=r"over 31 genes, and were over 50.* 1\.3\d times"):
+    with pytest.warns(ModelWarning, match=r"over 31 genes, but over 50.* 1\.3\d times"):
         model.predict(cells[:, 20:])
     with pytest.raises(InputError, match="not on the training scale"):
         model.predict(cells[:, 30:])
-    with pytest.raises(InputError, match="over 2 genes, and were over 50"):
+    with pytest.raises(InputError, match="over 2 genes, but over 50"):
         model.predict(cells[:, 49:])
 
 
@@ -156,5 +156,5 @@ def test_the_response_does_not_leak_through_an_unknown_total(tmp_path):
     table = model.evaluate(cells).set_index("perturbation")
     expected = squares.groupby(cells.obs["perturbation"]).mean()[table.index]
     np.testing.assert_allclose(table["mse"], expected)
-    with pytest.raises(InputError, match="over 3 genes, and were over 39"):
+    with pytest.raises(InputError, match="over 3 genes, but over 39"):
         model.predict(cells[:, model.predictors])

@@ -89,7 +89,7 @@ class TestExclude:
 
     def test_its_unmeasured_genes_are_named_and_passed_over(self):
         cells = simulate_score()
-        with pytest.warns(ModelWarning, match="passed over: IFIT1, MX1"):
+        with pytest.warns(ModelWarning, match="ignored: IFIT1, MX1"):
             model = robid.fit_model(cells, "score", 3, exclude=["G1", "IFIT1", "G2", "MX1"])
         assert [gene.symbol for gene in model.normalisation.excluded] == ["G1", "G2"]
         with pytest.warns(ModelWarning), pytest.raises(InputError, match="None of the genes"):

@@ -97,7 +97,10 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         labels = inputs.environment_labels(X, environment)
         x, target = inputs.check_training_data(self, X, y, environment)
         if labels is None and self._method not in POOLING_METHODS:
-            raise InputError(f"{type(self).__name__} needs environment, one label for each row.")
+            raise InputError(
+                f"{type(self).__name__} needs environment, one label for each row that says which "
+                "perturbation it had. Call fit(X, y, environment=labels)."
+            )
         if labels is None:
             labels = np.zeros(len(target), int)
             reference = 0
@@ -126,10 +129,10 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.model_statistic_, self.model_p_value_ = sargan_test(cells, training.span)
         if self.model_p_value_ < MODEL_TEST_LEVEL:
             warnings.warn(
-                f"The training data reject the model (p = {self.model_p_value_:.1g}): some "
-                "environments move y otherwise than through X. So β^S is not causal, and risks and "
-                "certificates promise nothing. Train only on perturbations of the predictors, as "
-                "`robid.fit_model` does.",
+                f"The training data reject the model (p = {self.model_p_value_:.1g}). It assumes "
+                "that environments change y only through X, but some change y in another way. So "
+                "`identified_coef_` is not causal, and the risks and certificates do not hold. "
+                "Train only on perturbations of the predictors, as `robid.fit_model` does.",
                 ModelWarning,
                 stacklevel=2,
             )
@@ -169,7 +172,7 @@ class MomentRegressor(EnvironmentRegressor):
             may be a view or backed, and its `var_names` are the feature names. One dense copy is
             made.
         y
-            The target (rows), or one column of a sparse matrix or an AnnData.
+            The values to predict (rows), or one column of a sparse matrix or an AnnData.
         environment
             One label for each row, or the name of the column that holds them, in a data frame or
             in an AnnData's `obs`. A data frame's column is then no feature, and `predict` takes
