@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from .analyses.shared.charts import mark_driven_up
 from .analyses.statuses import with_knowledge
 from .errors import InputError, ScreenWarning, listing
 from .files import ownership
@@ -47,7 +48,7 @@ def compare(
         The method that the others are compared with. By default, the first study's `focus`.
     selection
         By default, each study's own rule. Else "fixed"; "training", if every study ran under it;
-        "cross_target", which sees the other targets' test shifts; or "oracle".
+        "cross_target", which sees the other predicted genes' test shifts; or "oracle".
     method_labels
         The names to print, by each method's name. By default, those of the studies.
 
@@ -225,8 +226,9 @@ class Comparison:
         xlabel = f"Error / error of {words.prose}"
         if worst_case:
             xlabel = f"Worst-case error / that of {words.prose}"
-        mark = f"{words.mark}\nBars are 95% intervals. A pooled one is for these screens only."
-        return draw_forest(words.table, ratio, words.labels, xlabel, mark)
+        mark = f"{words.mark}\nLeft of 1 is better than {words.prose}. Bars are 95% intervals."
+        table = mark_driven_up(words.table, list(self._methods.values()))
+        return draw_forest(table, ratio, words.labels, xlabel, mark)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restore a pickled comparison, with the columns that an earlier release lacked."""

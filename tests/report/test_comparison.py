@@ -113,7 +113,8 @@ def test_a_screen_with_few_targets_stays_out_of_the_pool_and_is_named(studies):
     )
     assert rows.ratio.iloc[2] == pytest.approx(rows.ratio.iloc[1])
     assert "without few, perturbed (fewer than 5 targets)" in rows.note.iloc[2]
-    assert "With fewer than 5 targets, few is not pooled" in str(board)
+    left_out = "few is left out of the pooled ratio when a predictor is perturbed in a direction"
+    assert left_out in " ".join(str(board).split())
 
 
 def test_a_rule_that_a_study_lacks_is_refused(studies):
@@ -278,14 +279,32 @@ def test_the_answer_follows_the_pooled_intervals(studies):
         [0.4, 0.1, 1.1],
     ]
     board.ratios.loc[rows.index[2], ["n_screens", "screens_better", "screens_worse"]] = [3, 2, 1]
-    board.ratios.loc[rows.index[:3], "worst_ratio"] = [0.2, 0.5, 0.4]
     expected = (
-        "is DRIG, at 0.400 (0.100 to 1.10); of 3 screens it won 2 and lost 1. Clearly better: "
-        "Anchor. Clearly worse: OLS. In the worst case the lead passes to OLS."
+        "When a predictor is perturbed in a direction that training showed (identifiable): Of the "
+        "other methods, DRIG has the lowest error, 0.400 (0.100 to 1.10) times that of Rob-ID. "
+        "Taken screen by screen, it is clearly better on 2 of 3 screens and clearly worse on 1. "
+        "Over the screens together, anchor regression is clearly better than Rob-ID, and OLS is "
+        "clearly worse than Rob-ID. When a predictor is perturbed in a new direction"
     )
-    assert f"shifts, identifiable: The best of the others {expected}" in " ".join(
-        str(board).split()
-    )
+    assert expected in " ".join(str(board).split())
+
+
+def test_an_indefinite_drig_sets_no_axis_and_is_explained(studies):
+    targets = studies[2].targets.copy()
+    is_drig = targets.method == "drig"
+    targets.loc[is_drig, ["mse", "worst_mse"]] *= 1e6
+    targets.loc[is_drig, "indefinite_share"] = 0.5
+    board = robid.compare({"a": edited(studies[2], targets), "b": studies[3]})
+    for worst_case in (False, True):
+        assert max(axes.get_xlim()[1] for axes in board.figure(worst_case=worst_case).axes) < 100
+    assert re.search("On a[^.]*, the error of DRIG is driven up", " ".join(str(board).split()))
+
+
+def test_the_legend_of_many_long_names_is_whole_and_below_the_panels(studies):
+    figure = robid.compare({f"{i} {'long name ' * 8}": studies[2] for i in range(12)}).figure()
+    legend = figure.legends[0].get_window_extent()
+    assert figure.bbox.contains(*legend.min) and figure.bbox.contains(*legend.max)
+    assert legend.y1 <= min(axes.get_tightbbox().y0 for axes in figure.axes)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

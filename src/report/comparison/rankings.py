@@ -1,7 +1,7 @@
 """The rankings of several datasets and panels, side by side."""
 
 from collections.abc import Sequence
-from textwrap import shorten
+from textwrap import fill, shorten
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from ...analyses.shared.drawing import Figure
 from ...analyses.shared.result_tables import ResultTables
 from ...methods.registry import ConfiguredMethod
 from ...settings.changes import flatten_settings
+
+MAX_LABEL_LINE = 30  # characters, so that long names leave the heat maps their room
 
 
 def join_rankings(studies: Sequence[ResultTables], rules: Sequence[str]) -> pd.DataFrame:
@@ -58,9 +60,12 @@ def draw_rankings(
         for s in studies
     }
     table["row"] = [
-        f"{row.dataset}, {row.panel}"
-        + (" (simulated)" if (row.dataset, row.panel) in simulated else "")
-        + planted[row.dataset, row.panel]
+        fill(
+            f"{row.dataset}, {row.panel}"
+            + (" (simulated)" if (row.dataset, row.panel) in simulated else "")
+            + planted[row.dataset, row.panel],
+            MAX_LABEL_LINE,
+        )
         + (f"\n{shorten(row.settings, 40, placeholder=' …')}" if row.settings else "")
         for row in table.itertuples()
     ]
