@@ -25,7 +25,8 @@ def make_study(worst_ratio, targets_with_worst_case=6):
     )
     ols = rob_id.assign(method="ols", mse=1.5, worst_mse=worst_ratio * rob_id["worst_mse"])
     study = made({"ols": (1.5, 1.5, 1.5), "rob_id": (1.0, 1.0, 1.0)})
-    tables = encoded({"targets": pd.concat([ols, rob_id])})
+    targets = pd.concat([ols, rob_id])
+    tables = encoded({"targets": targets.assign(definite_mse=targets["mse"], indefinite_share=0)})
     return robid.Results(study.about, study.files | tables)
 
 
