@@ -14,6 +14,7 @@ from ...analyses.shared.section import Grid, Section
 from ...analyses.shared.words import (
     REGIME_TITLES,
     SELECTION_TITLES,
+    capitalise,
     describe_origins,
     format_estimate,
     format_interval,
@@ -218,7 +219,7 @@ class ComparisonWords:
             for kind, regime in MAIN_ROWS:
                 title = f"When {_describe_test(kind, regime)} ({REGIME_TITLES[regime]})"
                 rows = rows_where(of_pool, kind=kind, regime=regime).dropna(subset="ratio")
-                question = title if len(of_pool) == len(pooled) else f"{title}, for {pool}"
+                question = title if len(of_pool) == len(pooled) else f"{capitalise(pool)}. {title}"
                 answers[question] = self._write_answer(rows)
         return answers
 
