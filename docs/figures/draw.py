@@ -125,11 +125,17 @@ def render_png(draw: Callable[[], Figure], **style: float) -> bytes:
     return render_figure(draw, "figure", Figures.checked(style | {"pdf": False}))["figure.png"]
 
 
+def reduce_colours(png: bytes) -> bytes:
+    """Return the picture in 256 colours, which makes its file much smaller."""
+    image, smaller = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(smaller, "png", optimize=True)
+    return smaller.getvalue()
+
+
 def save(name: str, png: bytes) -> None:
-    """Write a picture beside this script, in 256 colours to keep the repository small."""
+    """Write a picture beside this script, compressed as far as it can be without loss."""
     path = HERE / f"{name}.png"
-    image = Image.open(io.BytesIO(png)).convert("RGB")
-    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    Image.open(io.BytesIO(png)).save(path, optimize=True)
     print(f"Drew {path.name} ({path.stat().st_size // 1000} kB).")
 
 
@@ -153,5 +159,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="?", type=Path, default=Path("results"))
     folder = parser.parse_args().results
-    save("idea", render_png(draw_idea, font_size=12, dpi=160))
+    save("idea", reduce_colours(render_png(draw_idea, font_size=12, dpi=160)))
     redraw_results(folder)

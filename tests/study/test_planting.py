@@ -121,6 +121,7 @@ def test_they_are_never_pooled_with_unchanged_data(unchanged, planted):
         alone = robid.compare(members).ratios.query("dataset == 'pooled'")
         np.testing.assert_allclose(pools.get_group(size).ratio_high, alone.ratio_high)
     assert "pooled (planted effects of 0.4)" in board.to_latex()
+    assert "pooled as one screen" not in " ".join(str(board).split())
     assert "Pooled (planted effects of 0.4). When a predictor" in str(board)
 
 
