@@ -54,7 +54,7 @@ class DrawFold:
         summed = kept.reference.second.copy()
         for label in np.unique(draws.trained_on):
             draw, slot = np.nonzero(draws.trained_on == label)
-            rows = np.array([draws.rows[i][k] for i, k in zip(draw, slot, strict=True)])
+            rows = np.array([draws.rows[int(i)][int(k)] for i, k in zip(draw, slot, strict=True)])
             cells, held = self.split(starts[label] + rows)
             part = Moments.of(cells)
             place = draw, 1 + slot
