@@ -11,12 +11,15 @@ import pickle
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import robid
 from robid.analyses.planted import describe_lead
-from robid.analyses.shared.words import format_estimate, format_number
+from robid.analyses.shared.words import format_number
 from robid.methods.registry import DEFAULT_METHODS
+from robid.report.answers import describe_gain
+from robid.report.headline import list_study_warnings
 from robid.study.split import MAIN_ROWS
 from tests.support import DATA
 
@@ -27,6 +30,7 @@ REAL = {
     "TAP-seq": ("tapseq.h5ad", {}),
     "Papalexi": ("papalexi.h5ad", {}),
 }
+PUBLISHED = {"RPE1 as published": ("rpe1_drig10_published.csv", {"panel": "drig10"})}
 SIZES = (0, 0.1, 0.25, 0.5)
 VERSIONS = {
     "gate_0": {"method": "rob_id_gate", "carry_over": 0},
@@ -36,17 +40,22 @@ VERSIONS = {
 # The best of these is the yardstick of the gate's test. They were the defaults when it was fixed.
 EARLIER = ["mean", "ols", "ridge", "anchor", "drig", "icp", "rob_id", "gate_0"]
 SHOWN = [*EARLIER[:4], "anchor_ridge", *EARLIER[4:7], "rob_id_auto", "gate_0", "gate_auto"]
+INTERVAL = "{:.2f} ({:.2f} to {:.2f})"
 UNSEEN = {"kind": "predictor", "regime": "non_identifiable"}
 
 
 def load_study(scratch, name, size):
     if not (file := scratch / f"{name} {size}.pickle").exists():
-        source, settings = (DATA / REAL[name][0], REAL[name][1]) if name in REAL else (name, {})
+        source, settings = (REAL | PUBLISHED).get(name, (None, {}))
         if size:
             settings = settings | dict.fromkeys(["coverage", "sensitivity", "planted"])
         methods = [*(m for m in DEFAULT_METHODS if m != "rob_id_gate"), *VERSIONS]
         results = robid.run_study(
-            source, methods=methods, method_settings=VERSIONS, planted_effect=size, **settings
+            DATA / source if source else name,
+            methods=methods,
+            method_settings=VERSIONS,
+            planted_effect=size,
+            **settings,
         )
         file.write_bytes(pickle.dumps(results))
     return pickle.loads(file.read_bytes())
@@ -59,7 +68,7 @@ def get_errors(results):
 
 def get_ratio(results, method, versus, regime="non_identifiable", kind="predictor"):
     rows = results.table("comparisons", kind=kind, regime=regime, method=method, versus=versus)
-    return format_estimate(rows.iloc[0], "ratio") if len(rows) else ""
+    return INTERVAL.format(*rows.iloc[0][["ratio", "ratio_low", "ratio_high"]]) if len(rows) else ""
 
 
 def describe_dataset(results):
@@ -80,6 +89,24 @@ def show(title, rows):
     table = pd.DataFrame(rows).T.map(lambda v: format_number(v) if isinstance(v, float) else v)
     lines = [["", *table], ["---"] * (1 + table.shape[1]), *table.itertuples()]
     print(f"\n{title}\n", *("| " + " | ".join(map(str, line)) + " |" for line in lines), sep="\n")
+
+
+def list_reversals(results):
+    rows = {}
+    for name in ("claims_by_sensitivity", "claims_by_selection"):
+        for _, row in results.table(name, claim="ranking_changes").iterrows():
+            ratios = np.exp(row.filter(regex="identifiable").astype(float)).to_numpy().reshape(2, 3)
+            choice = f"{row.factor}={row.level}" if "factor" in row else row.selection
+            rows[choice] = [*(INTERVAL.format(*of_regime) for of_regime in ratios), row.verdict]
+    return rows
+
+
+def show_rpe1_details(results):
+    bounds = results.bounds.assign(width=lambda table: table.bound / table.mse)
+    summary = {"bound": "mean", "width": "median", "coverage": "mean"}
+    show("RPE1: calibrated bounds", bounds.groupby(["kind", "method"]).agg(summary).T)
+    terms = results.table("bounds", method="rob_id")[["kind", "gamma", "c_ker", "minimax_risk"]]
+    show("RPE1: what they imply for Rob-ID", terms.groupby("kind").mean().T)
 
 
 def judge_carry_over(studies):
@@ -106,21 +133,25 @@ def main():
     studies = {(name, c): load_study(scratch, name, c) for name in [*REAL, "demo"] for c in SIZES}
     real = {name: studies[name, 0] for name in REAL}
     show("Anchor over Rob-ID", {name: describe_dataset(r) for name, r in real.items()})
+    show(
+        "With its zeros unrestored",
+        {n: describe_dataset(load_study(scratch, n, 0)) for n in PUBLISHED},
+    )
+    show("Its errors", get_errors(load_study(scratch, *PUBLISHED, 0)).T)
+    show_rpe1_details(real["RPE1"])
     for group in MAIN_ROWS:
         show(f"Errors, {group}", {name: get_errors(r)[group] for name, r in real.items()})
     pairs = [(m, "rob_id") for m in ("mean", "ridge", "anchor_ridge", "ols", "rob_id_auto")]
     pairs += [("anchor", "rob_id_auto"), ("rob_id_auto", "ridge"), ("gate_auto", "mean")]
+    pairs += [("gate_auto", "ols")]
     for regime in ("identifiable", "non_identifiable"):
         ratios = {n: {p: get_ratio(r, *p, regime) for p in pairs} for n, r in real.items()}
         show(f"Ratios under {regime} predictor shifts", ratios)
     for name, results in real.items():
+        print(f"\n{name}: {describe_gain(results)}", *list_study_warnings(results), sep="\n")
         planted = results.table("planted", **UNSEEN).pivot(index="method", columns="size")
         show(f"{name}: {describe_lead(results)}", planted["mse"].loc[SHOWN])
-        reversal = results.table("claims_by_sensitivity", claim="ranking_changes")
-        print(reversal[["factor", "level", "identifiable", "non_identifiable", "verdict"]])
-        print(
-            results.table("claims_by_selection", claim="ranking_changes")[["selection", "verdict"]]
-        )
+        show(f"{name}: the reversal, with one choice changed", list_reversals(results))
     judge_carry_over(studies)
 
 
