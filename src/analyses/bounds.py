@@ -251,8 +251,9 @@ def describe_undercoverage(results: ResultTables) -> list[str]:
         if len(shares):
             named = listing((f"{name} {share:.0%}" for name, share in shares.items()), 4)
             sentences.append(
-                f"Some bounds cover clearly less than {level:.0%} of the {kind} shifts: {named}, "
-                "at the fixed settings. Do not rely on them."
+                f"The upper bounds on the error in bounds.tsv should hold for {level:.0%} of the "
+                f"{kind} shifts, but some held clearly less often: {named}. Do not rely on those "
+                "bounds. The errors and the ranking are not affected."
             )
     return sentences
 

@@ -307,10 +307,8 @@ def test_a_placebo_warns_only_beyond_chance_and_well_above_nominal(rejected, tes
 )
 def test_bounds_that_cover_clearly_too_little_are_a_warning(coverages, warned):
     table = {"kind": "other", "method": "ols", "level": 0.9, "coverage": coverages}
-    expected = "Some bounds cover clearly less than 90% of the other shifts: OLS 65%, at the fixed"
-    assert [text.startswith(expected) for text in list_warnings(made(bounds=table))] == [
-        True
-    ] * warned
+    expected = "for 90% of the other shifts, but some held clearly less often: OLS 65%."
+    assert [expected in text for text in list_warnings(made(bounds=table))] == [True] * warned
 
 
 def test_the_focus_learns_its_own_regret():

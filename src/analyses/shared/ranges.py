@@ -4,6 +4,7 @@ Ranks, ratios, worst-case errors and the errors of single targets are all drawn 
 """
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -80,7 +81,7 @@ def draw_ranges(
 def _point_beyond_frame(axes: Axes, rows: pd.DataFrame, value: str) -> None:
     """Write the largest value and an arrow at the right edge, on each line with values past it."""
     beyond = rows[rows[value] > axes.get_xlim()[1]].groupby("method")
-    place = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+    place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
     for y, largest in beyond.agg({"y": "mean", value: "max"}).to_numpy():
         axes.text(1, y, f"{format_number(largest)} →", size="small", bbox=BEHIND_LABEL, **place)
 
