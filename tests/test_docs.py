@@ -5,10 +5,12 @@ import sys
 import types
 
 import anndata
+import numpy as np
 import pytest
 
 import robid
 from robid import analyses
+from robid.methods import registry
 from tests.screens.files import processed, small_table
 from tests.support import DATA, ROOT, needs_data
 from tests.workflow.runs import QUICK, Run
@@ -85,10 +87,23 @@ def test_choosing_gamma_and_c_ker(tmp_path, monkeypatch):
     assert found["model"].minimax_risk_ == pytest.approx(50, abs=1)
 
 
+def test_the_contributors_method_needs_its_file_and_its_entry(monkeypatch):
+    code, entry = python_blocks("contributing.md")[:2]
+    module = types.ModuleType("robid.methods.shrunk")
+    module.__package__ = "robid.methods"
+    exec(code, vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(registry.METHODS, *eval(f"{{{entry}}}", dict(vars(registry))).popitem())
+    settings = QUICK | {"methods": ["ols", "shrunk"], "method_settings": {}}
+    fits = robid.run_study(small_table(), panel="perturbed", **settings).coefficients
+    ols, shrunk = (np.stack(fits.coef[fits.method == name]) for name in settings["methods"])
+    np.testing.assert_allclose(shrunk, ols / 2)
+
+
 def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
     module = types.ModuleType("robid.analyses.sizes")
     module.__package__ = "robid.analyses"
-    for block in python_blocks("contributing.md"):
+    for block in python_blocks("contributing.md")[2:]:
         exec(block, vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(analyses, "ANALYSES", (*analyses.ANALYSES, "sizes"))
