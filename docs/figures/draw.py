@@ -25,7 +25,7 @@ from robid.theory import LinearModel, Shift
 
 HERE = Path(__file__).parent
 RPE1_STUDY = "rpe1_small/drig10"
-RPE1_FIGURES = ("curves", "planted", "summary", "ranks")
+RPE1_FIGURES = ("curves", "planted")
 COPIES = {"benchmark": "comparison/ratios.png", "theory": "theory/figures/strength.png"}
 
 GREY, TRAINING, SEEN, UNSEEN = "#666666", "#332288", "#009E73", "#B8508A"

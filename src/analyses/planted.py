@@ -100,6 +100,8 @@ def draw_planted(results: ResultTables) -> Figure:
     table = mark_driven_up(results.table("planted").dropna(subset="mse"), results.about.methods)
     methods = results.about.uninformed_methods
     styles = get_styles(results, methods)
+    # The focus has a thick line below all others, so that it stays visible where methods tie.
+    styles[results.about.focus.name] |= {"linewidth": 2.8, "markersize": 7, "zorder": 1.5}
     # Each size takes the place of the main study's `planted_effect`, so that is not mentioned.
     simulated = "Simulated data.  " if results.about.simulated else ""
     mark = simulated + results.mark(methods, data=False)
