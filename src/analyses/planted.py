@@ -23,8 +23,9 @@ COLUMNS = [
     *("ratio", "ratio_low", "ratio_high", "versus", "n_targets", "indefinite_share", "note"),
 ]
 PLANTING = (
-    "As a check, effects were planted into the data: at a size of 0.25, one standard deviation of "
-    "a predictor moves the predicted gene by a further 0.25 of its own."
+    "As a check, artificial causal effects were added to the data. At a size of 0.25, a change of "
+    "one standard deviation in a predictor moves the predicted gene by a further 0.25 standard "
+    "deviations."
 )
 REASON = (
     "If the predictors have next to no causal effect on the predicted gene, any method that "

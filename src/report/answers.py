@@ -70,16 +70,16 @@ def describe_study(results: ResultTables) -> str:
     """Return sentences that name the predicted genes, and explain the terms of the answers."""
     symbols = sorted(results.table("tasks")["symbol"])
     count = results.about.settings.predictors
-    which = f"each of {len(symbols):,} genes ({_name_genes(symbols)})"
-    sources = (
-        f"{count} other genes, its predictors" if count > 1 else "one other gene, its predictor"
-    )
+    which = f"each of the {len(symbols):,} genes in the panel ({_name_genes(symbols)})"
+    sources = f"{count} other genes, its predictors" if count > 1 else "one other, its predictor"
     return (
         f"The expression of {which if len(symbols) > 1 else symbols[0]} was predicted from that of "
         f"{sources}, in the same cell. The control mean ignores the predictors, and always gives "
-        "the gene's mean in the unperturbed cells. A perturbation shifts the predictors. That "
-        "shift is identifiable if it goes in a direction that the perturbations in training "
-        "showed, and non-identifiable if it goes in a new direction."
+        "the gene's mean in the unperturbed control cells. A perturbation, whether of a predictor "
+        "or of another gene, can shift the predictors' expression. That shift is identifiable if "
+        "it goes in a direction that training showed, and non-identifiable if it goes in a new "
+        "one. Ratios of errors are taken gene by gene and then averaged, and their intervals "
+        "reflect how much the genes differ."
     )
 
 

@@ -35,13 +35,13 @@ METHOD_LINES = {
     "anchor": "Anchor regression: linear regression that also keeps the mean error small under "
     "each training perturbation.",
     "drig": "Like anchor regression, but it also uses how the perturbations change the variances.",
-    "icp": "Invariant causal prediction: keeps only the predictors that are needed to make the "
-    "errors alike under all training perturbations.",
-    "rob_id": "Chooses the linear model whose worst error is smallest, over all shifts up to a set "
-    "size and all causal effects that the training data cannot rule out.",
-    "rob_id_auto": "Rob-ID with the sizes of shifts and unknown effects estimated from training.",
-    "rob_id_gate": "Judges for each cell whether a predictor looks perturbed. It predicts as OLS "
-    "does if not, and otherwise from the estimated causal effects.",
+    "icp": "Invariant causal prediction: uses a predictor only if the training perturbations give "
+    "evidence that it is a cause of the gene.",
+    "rob_id": "Chooses the coefficients with the smallest error under the worst causal explanation "
+    "that fits the training data. It must be told how large future shifts and effects can be.",
+    "rob_id_auto": "Rob-ID that estimates from training how large shifts and effects can be.",
+    "rob_id_gate": "Predicts as OLS does in cells that look normal. Where a predictor looks "
+    "perturbed, it trusts that predictor only as far as the training perturbations justify.",
     "rob_id_gene": "Rob-ID that is told which predictor the test perturbs.",
     "rob_id_adapt": "Rob-ID that sees the test cells' predictors, but never their predicted gene.",
     "group_dro": "Linear regression that minimises the error in the worst training environment.",

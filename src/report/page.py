@@ -112,6 +112,10 @@ def _make_methods_section(results: ResultTables) -> Section:
     metadata = results.about
     rows = [(method.label, explain_method(method, metadata)) for method in metadata.methods]
     mark = results.mark(metadata.methods, data=False)
+    if any(method.informed for method in metadata.methods):
+        mark += (
+            " That is an unfair advantage, so such methods are left out of the comparison above."
+        )
     grid = Grid("", ["Method", "What it does"], rows)
     return Section("The methods", [mark] if mark else [], grids=[grid])
 

@@ -79,7 +79,7 @@ def test_the_first_sentence_and_whether_a_winner_is_named(table, expected):
 
 
 def test_the_genes_are_named():
-    assert "6 genes (g0, g1, g2, g3, g4 and g5)" in describe_study(made())
+    assert "6 genes in the panel (g0, g1, g2, g3, g4 and g5)" in describe_study(made())
     assert "and 30 more)" in describe_study(made(targets=40))
 
 

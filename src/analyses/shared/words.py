@@ -15,10 +15,11 @@ REGIME_TITLES = {
     "no_span": "no span",
 }
 SCALE_TITLES = {"log1p": "log", "sqrt": "square-root", "linear": "linear"}
-GATE_ORIGIN = (
-    "Gated Rob-ID was designed on robid's example datasets, so its results on those may flatter it."
+ADDITIONS_ORIGIN = (
+    "The methods marked * were designed on robid's example datasets, so their results on those may "
+    "flatter them."
 )
-AUTO_ORIGIN = "The rules that estimate a setting of `auto` were chosen on robid's example datasets."
+AUTO_ORIGIN = "The rules behind the setting `auto` were chosen on robid's example datasets."
 SELECTION_TITLES = {
     "fixed": "fixed settings",
     "training": "settings chosen on the training cells alone",
@@ -90,8 +91,9 @@ def describe_origins(methods: Iterable[ConfiguredMethod]) -> list[str]:
     An addition's results on those data are not out of sample.
     """
     built_in = [method for method in methods if method.method]
+    unmarked = [method for method in built_in if not method.description.addition]
     origins = {
-        GATE_ORIGIN: any(method.method == "rob_id_gate" for method in built_in),
-        AUTO_ORIGIN: any(AUTO in s.values() for method in built_in for s in method.settings),
+        ADDITIONS_ORIGIN: any(method.description.addition for method in built_in),
+        AUTO_ORIGIN: any(AUTO in s.values() for method in unmarked for s in method.settings),
     }
     return [text for text, applies in origins.items() if applies]
