@@ -146,7 +146,7 @@ METHODS = {
     ),
     "rob_id_gate": MethodDescription(
         "Gated Rob-ID",
-        look=("#117733", "*", "-"),
+        look=("#332288", "*", "-"),
         settings={
             "spread": Setting(400, most=1e12),
             "df": Setting(4, least=0.001, most=1e9),
@@ -163,7 +163,7 @@ METHODS = {
     ),
     "rob_id_adapt": MethodDescription(
         "Rob-ID adapt",
-        look=("#332288", "h", "-."),
+        look=("#117733", "h", "-."),
         settings={"c_ker": Setting(1)},
         knows="test_x",
     ),

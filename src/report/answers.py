@@ -102,7 +102,7 @@ def write_answers(results: ResultTables) -> dict[str, str]:
     if has_gain and results.no_span_share <= MAX_NO_SPAN_SHARE:
         answers["Lowest error"] = _describe_lowest_errors(results, errors)
         answers["Safest overall"] = _describe_safest(results, errors)
-        answers["With true effects"] = describe_lead(results)
+        answers["With added effects"] = describe_lead(results)
     answers["Main doubt"] = next(_list_doubts(results, errors))
     return {question: answer for question, answer in answers.items() if answer}
 
@@ -134,6 +134,7 @@ def _describe_reversal(results: ResultTables) -> str:
         for regime in MAIN_REGIMES
     )
     ratios = (
+        "The test is whether anchor regression and Rob-ID change places once the direction is new. "
         f"{OPENINGS['predictor']}, the error of anchor regression is "
         f"{_format_times(seen, first=True)} that of Rob-ID {DIRECTIONS['identifiable']}, and "
         f"{_format_times(unseen)} {DIRECTIONS['non_identifiable']}."
@@ -288,8 +289,9 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
         yield f"{_join_levels(levels)}, the answer about the ranking is no longer clear."
     if (held_out := compute_held_out_share(results)) > 0.5:
         yield (
-            f"When a predictor is perturbed {DIRECTIONS['identifiable']}, {held_out:.0%} of the "
-            "tests use further cells of the very perturbation that was trained on. That is an "
+            f"When a predictor is perturbed {DIRECTIONS['identifiable']}, the test cells in "
+            f"{held_out:.0%} of the cases are further cells of the very perturbation that was "
+            "trained on. That is an "
             "easier test than a new perturbation."
         )
     yield "This is one screen, and other screens or genes can give another ranking."

@@ -21,7 +21,7 @@ from .answers import describe_gain, describe_study, write_answers
 TERMINAL_WIDTH = 100
 COLUMN_WIDTH = 18
 MAX_QUIET_NO_SPAN_SHARE = 0.2  # if more of the draws showed no shift, there is a warning
-NOT_TUNED = "No method's parameters, such as ridge's penalty, were tuned by trying several values."
+NOT_TUNED = "The methods were not tuned to these data, so some could do better than shown."
 NOT_CHECKED = (
     "Not checked yet: whether these findings hold if the predictors truly affect the gene, or with "
     "other choices such as the scale and the number of predictors. A full run checks both."
@@ -90,8 +90,8 @@ def _format_error_table(results: ResultTables) -> list[str]:
     source = "one perturbation" if settings.train_on == "each" else "each training perturbation"
     tuned = f"The methods were tuned, with {SELECTION_TITLES[results.selection]}."
     design = (
-        f"Each fit was trained on the control cells and {settings.training_cells} cells of {source}. "
-        f"{NOT_TUNED if results.selection == 'fixed' else tuned}"
+        f"Each fit was trained on the control cells and {settings.training_cells} cells of "
+        f"{source}. {NOT_TUNED if results.selection == 'fixed' else tuned}"
     )
     lines.append(wrap_paragraph(results.about.worded(design)))
     return [*lines, f"  {INDEFINITE_NOTE}"] if driven_up else lines

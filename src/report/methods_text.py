@@ -179,7 +179,11 @@ def _describe_preprocessing(results: ResultTables) -> str:
 
 
 def _describe_method(method: ConfiguredMethod, metadata: StudyMetadata) -> str:
-    """Return a method's name, followed in brackets by its fixed settings and where it is from."""
+    """Return a method's name, followed in brackets by whichever of these apply.
+
+    They are the built-in method or class behind it, its fixed settings, that robid added it, and
+    that it knows the test shift.
+    """
     code = metadata.source.get("code", {}).get(method.name, {})
     details = [code.get("class", ""), method.describe(method.fixed)]
     if method.description.addition:

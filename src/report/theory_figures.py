@@ -22,12 +22,12 @@ CASE_TITLES = {
 }
 
 
-def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
+def draw_strength(table: pd.DataFrame, extra_methods: pd.DataFrame) -> Figure:
     """Plot each method's error against the shift's strength, beside the minimax risk.
 
-    `guests` is `methods.tsv`: the methods beyond the default ones, with a note if one was left out.
+    `extra_methods` is `methods.tsv`: the methods beyond the default ones, with a note if one was left out.
     """
-    ran = guests[guests["note"].isna()]
+    ran = extra_methods[extra_methods["note"].isna()]
     built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
     styles = METHOD_STYLES | assign_styles(list(map(ConfiguredMethod, ran["method"], built_in)))
     indefinite = rows_where(table, method="drig")["indefinite_share"].mean()
@@ -39,8 +39,8 @@ def draw_strength(table: pd.DataFrame, guests: pd.DataFrame) -> Figure:
         )
     if len(ran):
         heading += f" At their fixed settings, whatever γ: {listing(ran['method'])}."
-    if len(ran) < len(guests):
-        heading += f" Left out: {listing(guests['method'].drop(ran.index))}."
+    if len(ran) < len(extra_methods):
+        heading += f" Left out: {listing(extra_methods['method'].drop(ran.index))}."
     table = table.copy()
     table.loc[table["indefinite_share"] > 0, ["mse_low", "mse_high"]] = None  # too wide to shade
     figure, grid = make_figure(1, 2, 3.7, heading)

@@ -14,10 +14,10 @@ CASES = {
 }
 
 
-def write_theory_headline(strength: pd.DataFrame, guests: pd.DataFrame) -> str:
+def write_theory_headline(strength: pd.DataFrame, extra_methods: pd.DataFrame) -> str:
     """Return sentences on each method's error at the strongest shift, beside the minimax risk.
 
-    `strength` is `strength.tsv`, and `guests` is `methods.tsv`.
+    `strength` is `strength.tsv`, and `extra_methods` is `methods.tsv`.
     """
     gamma = strength["strength"].max()
     strongest = rows_where(strength, strength=gamma)
@@ -26,8 +26,8 @@ def write_theory_headline(strength: pd.DataFrame, guests: pd.DataFrame) -> str:
         "true effects, that are worst for it among those that training cannot rule out. These are "
         f"the mean squared errors at the largest shift strength, γ = {gamma:g}, with 95% intervals."
     ]
-    built_in = guests.dropna(subset="built_in").set_index("method")["built_in"].to_dict()
-    built_in |= {name: name for name in set(strength["method"]) - set(guests["method"])}
+    built_in = extra_methods.dropna(subset="built_in").set_index("method")["built_in"].to_dict()
+    built_in |= {name: name for name in set(strength["method"]) - set(extra_methods["method"])}
     names = {name: ConfiguredMethod(name, built_in.get(name)).prose for name in strength["method"]}
     for case, opening in CASES.items():
         paragraphs.append(f"{opening}, {_describe_errors(rows_where(strongest, case=case), names)}")
@@ -36,10 +36,10 @@ def write_theory_headline(strength: pd.DataFrame, guests: pd.DataFrame) -> str:
             f"{INDEFINITE_MARK} Includes indefinite fits, in which DRIG's objective has no "
             "minimum. Raise `theory.training_cells` to avoid them."
         )
-    if ran := [names[name] for name in guests["method"] if name in names]:
+    if ran := [names[name] for name in extra_methods["method"] if name in names]:
         paragraphs.append(f"The settings of {join_names(ran)} were fixed, and not adapted to γ.")
-    for guest in guests.dropna(subset="note").itertuples():
-        paragraphs.append(f"The method {guest.method} was left out: {guest.note}.")
+    for extra in extra_methods.dropna(subset="note").itertuples():
+        paragraphs.append(f"The method {extra.method} was left out: {extra.note}.")
     return "\n".join(["Simulations in the linear model", *map(wrap_paragraph, paragraphs)])
 
 

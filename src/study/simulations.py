@@ -89,11 +89,13 @@ class World(Theory):
         }
 
 
-def error_against_strength(world: World, guests: Mapping[str, Array] | None = None) -> pd.DataFrame:
+def error_against_strength(
+    world: World, extra_fits: Mapping[str, Array] | None = None
+) -> pd.DataFrame:
     """Simulate each method's mean error, with its interval, at each strength of the test shift.
 
     It fits on samples, and tests on cells from each estimator's own worst model and shift.
-    `guests` has the `linear_fits` of any further methods, by their names.
+    `extra_fits` has the `linear_fits` of any further methods, by their names.
     """
     rows = []
     for repeat in range(world.repeats):
@@ -111,7 +113,7 @@ def error_against_strength(world: World, guests: Mapping[str, Array] | None = No
                     mse = float(test.error(fit.coef))
                     share = float(fit.status == Status.INDEFINITE)
                     rows.append(shared | {"method": method, "mse": mse, "indefinite_share": share})
-                for method, fits in (guests or {}).items():
+                for method, fits in (extra_fits or {}).items():
                     coef, intercept = fits[repeat, :-1], fits[repeat, -1]
                     worst = worst_case(world.models, coef, bound)
                     # With a generator of its own, a further method changes no other method's rows.

@@ -93,6 +93,11 @@ class Rules:
     def __init__(
         self, workflow: Any, rules: Any, config: Mapping[str, Any], own_settings: Mapping[str, Any]
     ) -> None:
+        """Build the run's plan, or end the run with a message if the config is wrong.
+
+        Outside a cluster job, it also starts to follow Snakemake's log, and arranges for the answer
+        to be printed at exit. `own_settings` is the Snakefile's `OWN_SETTINGS`.
+        """
         self.rules = rules
         self.terminal = Terminal()
         self.jobs: list[Job] = []

@@ -95,7 +95,9 @@ def test_the_genes_are_named():
 def test_whether_the_ranking_changes(claim, opening, ending):
     low, ratio, high = (f"{np.exp(claim[1] + step):#.3g}" for step in (-0.05, 0, 0.05))
     assert write_answers(made(claim=claim))["Does the ranking change?"].startswith(
-        f"{opening}{WHEN}, the error of anchor regression is {ratio} times (95% interval: {low} to "
+        f"{opening}The test is whether anchor regression and Rob-ID change places once the "
+        "direction is new. "
+        f"{WHEN}, the error of anchor regression is {ratio} times (95% interval: {low} to "
         f"{high}) that of Rob-ID {OLD}, and 1.49 times (1.35 to 1.65) {NEW}. {ending}".strip()
     )
 
@@ -194,7 +196,7 @@ def test_the_safest_method(errors, safest, regret):
             levels(scale_sqrt="inconclusive", scale_linear="contradicted"),
             "On the linear scale, anchor regression and Rob-ID do not change places.",
         ),
-        (held_out(8), "80% of the tests use further cells of the very perturbation"),
+        (held_out(8), "in 80% of the cases are further cells of the very perturbation"),
         (held_out(3), "one screen"),
         (held_out(8) | {"targets": 4}, "With 4 predicted genes"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 from robid import InputError, Results
 from robid.analyses.selection import describe_unseen_term_off
-from robid.analyses.shared.words import AUTO_ORIGIN, describe_origins
+from robid.analyses.shared.words import ADDITIONS_ORIGIN, describe_origins
 from robid.methods import AnchorRegression, GatedRobID, RobID
 from robid.methods.registry import METHODS, load_fit_function
 from robid.report.methods_text import write_methods_paragraph
@@ -128,7 +128,10 @@ def test_no_claim_is_judged_on_rob_id_auto():
     assert "a new shift is no larger" in text
     assert "unseen effects are as large as seen ones" in text
     assert "auto" not in write_methods_paragraph(without)
-    assert [describe_origins(r.about.methods) for r in (with_it, without)] == [[AUTO_ORIGIN], []]
+    assert [describe_origins(r.about.methods) for r in (with_it, without)] == [
+        [ADDITIONS_ORIGIN],
+        [],
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -57,16 +57,16 @@ def test_further_linear_methods_meet_the_same_samples_and_change_no_other_row():
         ConfiguredMethod("regressor", code=LinearRegression(fit_intercept=False)),
         ConfiguredMethod("vrex", "vrex", {"penalty": 0}),
     ]
-    guests = {
+    extra_fits = {
         method.name: simulations.linear_fits(WORLD, load_user_code(method)) for method in methods
     }
-    table = simulations.error_against_strength(WORLD, guests)
+    table = simulations.error_against_strength(WORLD, extra_fits)
     errors = table.pivot(index=["case", "strength"], columns="method", values="mse")
-    for name in guests:
-        np.testing.assert_allclose(guests[name], guests["function"], atol=1e-6)
+    for name in extra_fits:
+        np.testing.assert_allclose(extra_fits[name], extra_fits["function"], atol=1e-6)
         np.testing.assert_allclose(errors[name], errors["ols"], rtol=0.03)
     alone = simulations.error_against_strength(WORLD)
-    assert list(table[~table.method.isin(list(guests))].mse) == list(alone.mse)
+    assert list(table[~table.method.isin(list(extra_fits))].mse) == list(alone.mse)
 
 
 def test_a_regressor_gets_its_anchors_as_z_here_too():

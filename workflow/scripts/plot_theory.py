@@ -15,14 +15,14 @@ from robid.wiring.job import Job
 def main(job: Job) -> None:
     style = Figures(**job.settings["figures"])
     tables = {Path(file).stem: read_tsv(file) for file in job.input["tables"]}
-    guests = read_tsv(job.input["methods"])
+    extra_methods = read_tsv(job.input["methods"])
     images: dict[str, bytes] = {}
     for name, table in tables.items():
         draw = partial(FIGURES[name], table)
         if name == "strength":
-            draw = partial(draw, guests)
+            draw = partial(draw, extra_methods)
         images |= render_figure(draw, f"figures/{name}", style)
     job.write(job.output["figures"], images)
-    headline = write_theory_headline(tables["strength"], guests)
+    headline = write_theory_headline(tables["strength"], extra_methods)
     paths = f"Main figure: {job.folder}/figures/strength.png\nAll tables and figures: {job.folder}"
     write_text(job.output["headline"], f"{headline}\n{paths}\n")

@@ -32,6 +32,6 @@ def main(job: Job) -> None:
         rows.append((method.name, method.method, note))
     methods = pd.DataFrame(rows, columns=["method", "built_in", "note"])
     write_tsv(job.output["methods"], methods, simulated=True)
-    simulations = SIMULATIONS | {"strength": partial(error_against_strength, guests=extra_fits)}
+    simulations = SIMULATIONS | {"strength": partial(error_against_strength, extra_fits=extra_fits)}
     for path in map(Path, job.output["tables"]):
         write_tsv(path, simulations[path.stem](world), simulated=True)

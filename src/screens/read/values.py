@@ -24,7 +24,8 @@ MAX_EXACT_MULTIPLE = 10
 def detect_kind(matrix: Matrix, sample: Array) -> str:
     """Return the kind of values that a matrix seems to hold, as a key of `VALUE_KINDS`.
 
-    `sample` is what `matrix.sample()` returned.
+    That is COUNTS, NORMALISED, SIGNED, SCALED or UNCLEAR. It is judged from `sample`, which
+    `matrix.sample()` returned, and from whether the matrix has unit variance.
     """
     finite = sample[np.isfinite(sample)]  # the pass over all cells reports the others
     whole = finite == np.rint(finite)
