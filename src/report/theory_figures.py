@@ -25,7 +25,7 @@ CASE_TITLES = {
 def draw_strength(table: pd.DataFrame, extra_methods: pd.DataFrame) -> Figure:
     """Plot each method's error against the shift's strength, beside the minimax risk.
 
-    `extra_methods` is `methods.tsv`: the methods beyond the default ones, with a note if one was left out.
+    `extra_methods` has a row for each method beyond the defaults, with a note if it was left out.
     """
     ran = extra_methods[extra_methods["note"].isna()]
     built_in = [name if isinstance(name, str) else None for name in ran["built_in"]]
