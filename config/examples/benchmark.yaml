@@ -13,7 +13,7 @@ method_settings:
       gamma: [0, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, 10000]
       penalty: [0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
   gate_0: {method: rob_id_gate, carry_over: 0}
-method_labels: {anchor_ridge: Anchor + ridge, gate_0: "Gate, no carry-over"}
+method_labels: {anchor_ridge: Anchor with ridge, gate_0: Gate without carry-over}
 focus: rob_id
 selection: training
 training_cells: 100
