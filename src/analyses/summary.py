@@ -74,7 +74,7 @@ def _write_caption(results: ResultTables) -> str:
         "Each method's mean squared error on cells that it was not trained on, averaged over the "
         "predicted genes. The first two columns are for perturbations of one of a gene's "
         "predictors, and the next two for perturbations of any other gene. The last column says "
-        "how far a method is behind the best one where it is furthest behind. Compare only within "
+        "by how much a method's error exceeds the lowest, in its worst column. Compare only within "
         "a column, since the columns have different cells."
     )
     origins = describe_origins(results.about.methods)

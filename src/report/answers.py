@@ -79,7 +79,8 @@ def describe_study(results: ResultTables) -> str:
         "or of another gene, can shift the predictors' expression. That shift is identifiable if "
         "it goes in a direction that training showed, and non-identifiable if it goes in a new "
         "one. Ratios of errors are taken gene by gene and then averaged, and their intervals "
-        "reflect how much the genes differ."
+        "reflect how much the genes differ. A gain for one gene is clear if it holds up over the "
+        "different test perturbations."
     )
 
 
@@ -289,10 +290,9 @@ def _list_doubts(results: ResultTables, errors: pd.DataFrame) -> Iterator[str]:
         yield f"{_join_levels(levels)}, the answer about the ranking is no longer clear."
     if (held_out := compute_held_out_share(results)) > 0.5:
         yield (
-            f"When a predictor is perturbed {DIRECTIONS['identifiable']}, the test cells in "
-            f"{held_out:.0%} of the cases are further cells of the very perturbation that was "
-            "trained on. That is an "
-            "easier test than a new perturbation."
+            f"When a predictor is perturbed {DIRECTIONS['identifiable']}, the test cells "
+            f"{'always' if held_out == 1 else 'mostly'} come from the very perturbation that was "
+            "trained on. That is an easier test than a new perturbation."
         )
     yield "This is one screen, and other screens or genes can give another ranking."
 

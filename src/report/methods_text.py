@@ -32,14 +32,15 @@ METHOD_LINES = {
     "mean": "Ignores the predictors, and always predicts the gene's mean in the control cells.",
     "ols": "Ordinary least squares: linear regression on all training cells together.",
     "ridge": "Linear regression whose coefficients are shrunk towards zero.",
-    "anchor": "Anchor regression: linear regression that also keeps the mean error small under "
-    "each training perturbation.",
-    "drig": "Like anchor regression, but it also uses how the perturbations change the variances.",
+    "anchor": "Anchor regression: linear regression that takes extra care not to predict too high "
+    "or too low on average under any training perturbation.",
+    "drig": "Like anchor regression, but it also guards against perturbations that change how "
+    "much the predictors vary.",
     "icp": "Invariant causal prediction: uses a predictor only if the training perturbations give "
     "evidence that it is a cause of the gene.",
-    "rob_id": "Chooses the coefficients with the smallest error under the worst causal explanation "
-    "that fits the training data. It must be told how large future shifts and effects can be.",
-    "rob_id_auto": "Rob-ID that estimates from training how large shifts and effects can be.",
+    "rob_id": "Where training cannot tell how strongly a predictor affects the gene, it chooses "
+    "the coefficients whose largest possible error is smallest.",
+    "rob_id_auto": "Rob-ID that takes new shifts and effects to be as large as in training.",
     "rob_id_gate": "Predicts as OLS does in cells that look normal. Where a predictor looks "
     "perturbed, it trusts that predictor only as far as the training perturbations justify.",
     "rob_id_gene": "Rob-ID that is told which predictor the test perturbs.",

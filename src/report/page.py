@@ -22,6 +22,10 @@ from .methods_text import explain_method, list_references, write_methods_paragra
 
 PACKAGES = ("robid", "snakemake", "numpy", "scipy", "scikit-learn", "pandas", "anndata", "scanpy")
 SIMULATED_NOTICE = "These data are simulated. Nothing on this page is a finding about real cells."
+INFORMED_NOTE = (
+    "A method marked † is told something about the test cells, such as which gene was perturbed. "
+    "That is an unfair advantage, so it is left out of the comparison above."
+)
 FURTHER_FIGURES = (
     "A run with `figures: {all: true}` also writes these, and in Python `results.figure(NAME)` "
     "draws any of them."
@@ -111,11 +115,9 @@ def _make_methods_section(results: ResultTables) -> Section:
     """Return the section that says in one line what each method is."""
     metadata = results.about
     rows = [(method.label, explain_method(method, metadata)) for method in metadata.methods]
-    mark = results.mark(metadata.methods, data=False)
+    mark = results.mark(metadata.uninformed_methods, data=False)
     if any(method.informed for method in metadata.methods):
-        mark += (
-            " That is an unfair advantage, so such methods are left out of the comparison above."
-        )
+        mark = f"{mark} {INFORMED_NOTE}".strip()
     grid = Grid("", ["Method", "What it does"], rows)
     return Section("The methods", [mark] if mark else [], grids=[grid])
 

@@ -196,7 +196,7 @@ def test_the_safest_method(errors, safest, regret):
             levels(scale_sqrt="inconclusive", scale_linear="contradicted"),
             "On the linear scale, anchor regression and Rob-ID do not change places.",
         ),
-        (held_out(8), "in 80% of the cases are further cells of the very perturbation"),
+        (held_out(8), "test cells mostly come from the very perturbation"),
         (held_out(3), "one screen"),
         (held_out(8) | {"targets": 4}, "With 4 predicted genes"),
     ],
