@@ -78,9 +78,9 @@ def describe_study(results: ResultTables) -> str:
         "the gene's mean in the unperturbed control cells. A perturbation, whether of a predictor "
         "or of another gene, can shift the predictors' expression. That shift is identifiable if "
         "it goes in a direction that training showed, and non-identifiable if it goes in a new "
-        "one. Ratios of errors are taken gene by gene and then averaged, and their intervals "
-        "reflect how much the genes differ. A gain for one gene is clear if it holds up over the "
-        "different test perturbations."
+        "one. Ratios of errors are geometric means over the genes, and their intervals "
+        "reflect how much the genes differ. A method clearly beats the control mean for one gene "
+        f"if its error there is at least {MIN_GAIN:.0%} lower, with 95% confidence."
     )
 
 
