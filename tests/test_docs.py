@@ -37,7 +37,7 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [
-                re.sub("[`,]", "", text.lower()).replace(" ", "-") for text in headings
+                re.sub("[`,?']", "", text.lower()).replace(" ", "-") for text in headings
             ]
 
 

@@ -79,7 +79,7 @@ def test_what_the_screen_lacks_is_refused_or_passed_over(adjust, column):
     del screen.obs[column]
     with pytest.raises(InputError, match=rf"`adjust: \[{adjust}\]` needs"):
         study(screen, ["ols"], adjust=[adjust], **ONE_TARGET)
-    only_adjust = dict.fromkeys(["scale", "training_cells", "weights"])
+    only_adjust = dict.fromkeys(["predictors", "scale", "training_cells", "weights"])
     results = study(screen, ["ols"], sensitivity=only_adjust, **ONE_TARGET)
     possible = {"none", "batch", "depth"} - {adjust}
     assert set(results.sensitivity.level) == set(results.placebo.adjustment) == possible

@@ -60,7 +60,7 @@ def test_the_results_give_the_number_and_equal_those_at_that_number():
     table = screen(0.7, 300)
     auto, given = study(table, ["ols"]), study(table, ["ols"], training_cells=50)
     assert "training_cells: 50" in auto.about.text
-    assert "6 targets, 50 training cells" in repr(auto)
+    assert "and 50 cells of one perturbation" in repr(auto)
     assert auto.files == given.files
 
 

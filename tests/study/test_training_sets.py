@@ -193,7 +193,7 @@ def test_many_draws_without_a_span_bring_a_hint_that_helps():
     for k, gene in enumerate(GENES[:4]):
         screen.X[screen.obs.perturbation == gene, k] += 1.25
     settings = {"methods": ["ols"], "repeats": 10, **ONE_TARGET}
-    with pytest.warns(ScreenWarning, match="of the draws showed no shift"):
+    with pytest.warns(ScreenWarning, match="did not visibly shift"):
         few = study(screen, training_cells=5, **settings)
     _, share, more = map(int, re.findall(r"\d+", advise_on_training_cells(few)))
     assert (share, more) == (round(100 * np.mean(few.draws.span_rank == 0)), 40)

@@ -11,7 +11,6 @@ import yaml
 from setuptools import build_meta
 
 from robid import Results
-from robid.analyses.shared.words import KIND_TITLES
 from robid.report.answers import write_answers
 from robid.tables import read_tsv
 from tests.support import ROOT
@@ -54,11 +53,17 @@ def test_the_wheel_runs_the_demo_and_the_theory(tmp_path, monkeypatch):
     assert "demo (simulated data), panel always_active" in output
 
     results = folder / "results"
-    assert len(output.splitlines()) <= 80
+    assert len(output.splitlines()) <= 120  # the answers, and a line for each job
     assert output.endswith("Report: results/demo/always_active/report.html\n")
     answers = write_answers(Results.read(results / "demo/always_active")).values()
     settings = ["repeats=2", "sample_targets=2", "coverage.repeats=2", "sensitivity.adjust=null"]
-    for text in (*answers, *KIND_TITLES.values(), *settings, "figures.dpi=40", "theory.repeats=2"):
+    for text in (
+        *answers,
+        "A predictor is perturbed",
+        *settings,
+        "figures.dpi=40",
+        "theory.repeats=2",
+    ):
         assert " ".join(text.split()) in " ".join(output.split())
     assert "    output: " not in output
     assert any("    output: " in log.read_text() for log in folder.glob(".snakemake/log/*"))

@@ -75,7 +75,7 @@ def test_rpe1_shows_the_four_findings(rpe1):
     assert verdicts["rob_id_beats_ols_under_other"] == "contradicted"
     coverage = rpe1.coverage.set_index(["k", "kind", "shifts", "method"])
     assert coverage.mse[4, "predictor", "all", "rob_id"] == pytest.approx(0.16, rel=0.1)
-    assert coverage.log_change_high[4, "predictor", "all", "rob_id"] < 0
+    assert coverage.log_change[4, "predictor", "all", "rob_id"] < 0
 
 
 @rpe1_group

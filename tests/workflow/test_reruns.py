@@ -226,7 +226,7 @@ def test_after_an_upgrade_the_stored_screen_stands_in_for_its_source(run, server
 def test_answer_ends_on_the_summary_and_says_what_it_has_not_checked(run):
     output = " ".join(run("answer").split())
     assert "Does the ranking change?" in output
-    assert "Not checked: whether this survives another scale" in output
+    assert "Not checked yet: whether these findings hold" in output
     assert output.endswith("Tables: results/k562/always_active")
 
 
