@@ -112,6 +112,7 @@ def test_the_contributors_analysis_needs_one_more_line(monkeypatch):
     assert len(module.section(results).grids[0].rows) == 6 * 6
 
 
+@pytest.mark.slow
 def test_the_manuals_rule_is_added_from_the_rule_files_alone(tmp_path):
     own_settings, rule, script, target = python_blocks("workflow.md")
     home = StubStages(tmp_path).home

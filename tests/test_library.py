@@ -77,6 +77,7 @@ def test_a_loaded_screen_gives_the_same_study_and_can_be_saved(results, tmp_path
     assert set(fewer.tasks.symbol) == set(results.tasks.symbol) - {"PKM"}
 
 
+@pytest.mark.slow
 def test_no_byte_depends_on_the_cores_or_on_sparing_memory(monkeypatch):
     side = {"coverage": {"perturbations": [2], "repeats": 2}, "sensitivity": {"adjust": None}}
     settings = {"panel": "perturbed", "repeats": 2, **side}

@@ -20,11 +20,11 @@ for start in range(0, len(x), 250):
 """
 ROBID = f"""
 import sys, pathlib
-from robid.screens.preprocess import prepare, write_screen
+from robid.screens.preprocess import build_request, write_screen
 from robid.settings.dataset import Preprocessing
 path, table, out = map(pathlib.Path, sys.argv[1:])
 files = dict(source=path, strong=table)
-write_screen(*prepare(files, dict(), Preprocessing(**{SETTINGS}), {SHEET!r}), out)
+write_screen(*build_request(files, dict(), Preprocessing(**{SETTINGS}), {SHEET!r}), out)
 """
 CAUSALBENCH = f"""
 import sys, numpy, pandas

@@ -32,6 +32,7 @@ def test_a_crash_is_named_and_its_traceback_is_in_the_log(stubbed):
     assert "helper.py" in (stubbed.folder / log).read_text()
 
 
+@pytest.mark.slow
 def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))

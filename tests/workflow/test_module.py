@@ -39,6 +39,7 @@ def parent(folder, snakefile):
     return folder
 
 
+@pytest.mark.slow
 def test_the_dataset_may_be_an_output_of_the_parent(stubs, tmp_path):
     parent(tmp_path, repr(str(stubs.home / "workflow/Snakefile")))
     write_text(log := tmp_path / "logs/errors/slurm-1.txt", "mine")

@@ -35,12 +35,14 @@ def test_a_real_job_that_is_killed(tmp_path):
 
 
 @pytest.mark.parametrize(("stage", "how"), [("fit_methods", "kill"), ("summarise", "interrupt")])
+@pytest.mark.slow
 def test_going_back_after_a_job_was_stopped(stage, how, stubs, stubbed):
     assert stubs.harm(stubs.at(stubbed.folder, RESEEDED), stage, how) != 0
     stubbed()
     stubs.check(stubbed, START)
 
 
+@pytest.mark.slow
 def test_a_power_cut_between_two_outputs(stubs, stubbed):
     reseeded = stubs.at(stubbed.folder, RESEEDED)
     assert stubs.harm(reseeded, "summarise", "cut") != 0
@@ -50,6 +52,7 @@ def test_a_power_cut_between_two_outputs(stubs, stubbed):
     stubs.check(reseeded, RESEEDED)
 
 
+@pytest.mark.slow
 def test_broken_data_are_refused_every_time(stubs, stubbed):
     for _ in range(2):
         output = stubs.at(stubbed.folder, START | {"data": None})(succeeds=False)
@@ -89,6 +92,7 @@ def test_an_edited_table_and_damaged_records_are_made_again(stubs, stubbed):
         assert {"verify_file", "summarise"} <= set(jobs(stubbed("--dry-run")))
 
 
+@pytest.mark.slow
 def test_touch_prints_no_old_answer_and_leaves_it_outdated(stubs, stubbed):
     reseeded = stubs.at(stubbed.folder, RESEEDED)
     assert "fact" not in reseeded("--touch")
@@ -102,6 +106,7 @@ def test_an_outdated_result_that_is_dated_in_the_future_is_not_kept_in_silence(s
 
 
 @pytest.mark.parametrize("flags", [["--forceall"], ["-R", "fit_methods"]], ids=" ".join)
+@pytest.mark.slow
 def test_forcing_refits_a_method_that_reads_a_data_file(flags, stubs, stubbed):
     (stubbed.folder / "mine.py").write_text("def fit(_):\n    return [open('prior.txt').read()]")
     for value, more in (("1", []), ("2", flags)):
@@ -110,6 +115,7 @@ def test_forcing_refits_a_method_that_reads_a_data_file(flags, stubs, stubbed):
         stubs.check(stubbed, START | {"helper": value})
 
 
+@pytest.mark.slow
 def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stubbed):
     files = {
         "models.py": ("from math import floor as model", "from math import ceil as model"),
@@ -144,6 +150,7 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
         write_text(stubbed.folder / name, text)
 
 
+@pytest.mark.slow
 def test_a_helper_that_was_looked_for_in_vain_refits_once_it_is_there(stubs, stubbed):
     (stubbed.folder / "mine.py").write_text(
         "import sys\nsys.path.append('lib')\n"
@@ -156,6 +163,7 @@ def test_a_helper_that_was_looked_for_in_vain_refits_once_it_is_there(stubs, stu
     stubs.check(stubbed, START | {"helper": 7})
 
 
+@pytest.mark.slow
 def test_pointing_the_link_to_a_methods_folder_elsewhere_refits_it(stubs, stubbed):
     for version in (1, 2):
         write_text(stubbed.folder / f"v{version}/coef.py", f"COEF = {version}")
@@ -216,6 +224,7 @@ def test_no_old_table_stays_beside_a_new_screen(has_record, stubs, stubbed):
     assert list(folder.glob("*.tsv*")) == []
 
 
+@pytest.mark.slow
 def test_deleting_the_source_reruns_nothing(stubbed):
     stubbed(panel="perturbed")
     (stubbed.folder / "cells.csv").unlink()

@@ -113,6 +113,7 @@ def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs,
         pytest.param(False, id="lists of 0.3 and 0.4"),
     ],
 )
+@pytest.mark.slow
 def test_a_copy_with_new_times_has_only_its_edits_moved(has_hashes, stubs, stubbed):
     """The second run also drops the PDF files, after Snakemake has deleted their job's record."""
     stubbed(figures={"pdf": True})

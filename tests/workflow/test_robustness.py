@@ -52,6 +52,7 @@ def test_run_study_gives_the_same_tables(reference):
         assert_same_table(found.table(name), expected.table(name))
 
 
+@pytest.mark.slow
 def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
     before = reference.tables(STUDY)
     (reference.folder / "broken.h5ad").write_text("<html>")
