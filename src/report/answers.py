@@ -36,6 +36,14 @@ DIRECTIONS = {
     "non_identifiable": "in a new direction",
 }
 OPENINGS = {"predictor": "When a predictor is perturbed", "other": "When another gene is perturbed"}
+CLEAR_GAIN = (
+    "A method clearly beats the control mean for one gene if its error there is at least "
+    f"{MIN_GAIN:.0%} lower, with 95% confidence."
+)
+EARLIER_RELEASE = (
+    "An earlier release of robid made these results. Its intervals are too narrow, so run the "
+    "study again before you rely on a verdict."
+)
 
 
 def describe_gain(results: ResultTables) -> str:
@@ -79,8 +87,8 @@ def describe_study(results: ResultTables) -> str:
         "or of another gene, can shift the predictors' expression. That shift is identifiable if "
         "it goes in a direction that training showed, and non-identifiable if it goes in a new "
         "one. Ratios of errors are geometric means over the genes, and their intervals "
-        "reflect how much the genes differ. A method clearly beats the control mean for one gene "
-        f"if its error there is at least {MIN_GAIN:.0%} lower, with 95% confidence."
+        "reflect how much the genes differ. "
+        + (CLEAR_GAIN if results.about.target_correlation else EARLIER_RELEASE)
     )
 
 

@@ -91,6 +91,7 @@ def test_its_results_open_whole(release, tmp_path):
     assert results.tables == sorted(file.stem for file in stored)
     assert_same_table(results.rankings, read_tsv(folder / "rankings.tsv"))
     assert "Rob-ID" in repr(results)
+    assert "Its intervals are too narrow" in " ".join(repr(results).split())
     results.write(tmp_path / "again", dpi=30, pdf=False)
     assert (tmp_path / "again/figures/curves.png").exists()
 

@@ -63,5 +63,6 @@ def test_with_shuffled_labels_the_ranking_is_not_said_to_change(seed):
 def test_a_screen_that_raises_its_genes_is_not_said_to_knock_them_down():
     results = run(screen(0, shared=0.5, shift=2))
     text = page_text(results) + repr(results)
+    assert "earlier release" not in text
     assert "All 8 perturbations clearly raise the gene that they aim at." in text
     assert re.findall(r"(?i).{0,30}knock(?:ed|s)?[- ](?:down|out).{0,30}", text) == []
