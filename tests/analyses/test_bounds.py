@@ -129,7 +129,7 @@ def test_every_column():
     )
     assert (expected.c_ker > 0.01).any()
     assert set(actual.level) == {LEVEL}
-    assert set(actual.note.fillna("")) == {""}
+    assert actual.note.isna().all()
 
 
 @pytest.mark.parametrize(

@@ -82,9 +82,9 @@ def test_the_side_study_equals_main_studies_with_those_effects(unchanged, plante
         columns = ["mse", "mse_low", "mse_high"]
         np.testing.assert_allclose(found[columns], errors.loc[found.index, columns], rtol=1e-8)
         ratios = main.table("comparisons", kind="predictor", versus="rob_id")
-        ratios = ratios.set_index(["regime", "method"]).reindex(found.index).fillna(1)
+        ratios = ratios.set_index(["regime", "method"]).reindex(found.index)
         columns = ["ratio", "ratio_low", "ratio_high"]
-        np.testing.assert_allclose(found[columns], ratios[columns], rtol=1e-8)
+        np.testing.assert_allclose(found[columns], ratios[columns].fillna(1), rtol=1e-8)
 
 
 @pytest.mark.parametrize("train_on", ["predictors", ["HIDDEN", "RPL5"]])
