@@ -91,7 +91,7 @@ def draw_abstention(table: pd.DataFrame) -> Figure:
     line = {"color": "0.4", "ls": ":", "label": f"Threshold {threshold:.3g}"}
     axes.axvline(threshold, **line)
     axes.set_xlabel("Strength γ′ of the shifts in new directions")
-    axes.set_ylabel("Coefficients in new directions, ‖Rᵀβ‖")
+    axes.set_ylabel("Coefficients in\nnew directions, ‖Rᵀβ‖")
     add_legend(figure, METHOD_STYLES | {"threshold": line})
     return figure
 
