@@ -16,10 +16,15 @@ def training_rows(experiment: Experiment, draw: int) -> list[Array]:
 
     The rows are positions among all cells.
     """
+    return [np.arange(experiment.cells.perturbations.sizes[0]), *_drawn_rows(experiment, draw)]
+
+
+def _drawn_rows(experiment: Experiment, draw: int) -> list[Array]:
+    """Return the rows that a draw takes from each of its perturbations, among all cells."""
     draws = experiment.draws
     starts = experiment.cells.perturbations.starts
     pairs = zip(draws.trained_on[draw], draws.rows[draw], strict=True)
-    return [np.arange(starts[1]), *(starts[label] + rows for label, rows in pairs)]
+    return [starts[label] + rows for label, rows in pairs]
 
 
 def cell_errors(
@@ -42,24 +47,25 @@ def cell_errors(
         residuals -= y[rows]
         return np.square(residuals, out=residuals)
 
-    def held_out(label: int) -> Array:
-        """Return the mask (draws, cells) of a label's cells that each draw did not train on."""
-        return experiment.draws.held_out(label, perturbations.sizes[label])[draws]
-
     is_side_study = bool(experiment.variant.factor)
     first = perturbations.sizes[0] if is_side_study else 0  # the controls may be most of its cells
     sums = np.zeros((len(sizes), len(perturbations.sizes)))
+    drawn = [_drawn_rows(experiment, draw) for draw in range(len(experiment.draws))[draws]]
+    drawn_by = np.repeat(np.arange(len(drawn)), [sum(map(len, parts)) for parts in drawn])
+    drawn_rows = np.concatenate([part for parts in drawn for part in parts])
     for rows, labels, starts in perturbations.blocks(BLOCK_CELLS, first):
-        sums[:, labels] += np.add.reduceat(squares(rows), starts, axis=1)
-    for label in np.unique(experiment.draws.trained_on[draws]):
-        sums[:, label] = (squares(perturbations.rows(label)) * held_out(label)).sum(1)
+        block = squares(rows)
+        here = (drawn_rows >= rows.start) & (drawn_rows < rows.stop)
+        block[drawn_by[here], drawn_rows[here] - rows.start] = 0
+        sums[:, labels] += np.add.reduceat(block, starts, axis=1)
     errors = {"errors": sums[:, shifts.labels] / np.maximum(sizes, 1)}
     if is_side_study:
         return errors
     curves = []
     for k, label in own_labels(experiment.cells, experiment.predictors):
         values = experiment.cells.of([experiment.predictors[k]], label)[:, 0]
-        kept = weakest_cells(values, held_out(label), experiment.strengths)
+        held_out = experiment.draws.held_out(label, len(values))[draws]
+        kept = weakest_cells(values, held_out, experiment.strengths)
         curves.append((kept @ squares(perturbations.rows(label))[..., None])[..., 0])
     return errors | {
         "curve_errors": np.stack(curves, axis=1) / np.maximum(experiment.curves.n[draws], 1),
