@@ -1,9 +1,12 @@
 """Work out what a job asks Snakemake for: threads, memory in MB, and minutes.
 
 Memory and time grow with the job and with each retry. A cluster job works its threads out again,
-so they depend only on the config and the wildcards. The tables and the report ask for 8, and the
-side studies for 3. The predictors and the built-in fits ask for 4 if there is only one shard, and
-all else for one. Each thread is a worker process, and no result depends on their number.
+so they depend only on the config and the wildcards. Each thread is a worker process, and no result
+depends on their number.
+
+The numbers suit `--cores 8`. The side studies ask for 3. A study with one shard runs its main jobs
+beside them: first the fits on 4 and the split on 1, and then the tables on 5. With several shards
+the side studies end long before the fits, so the tables take all 8, as the report does.
 """
 
 from collections.abc import Callable
@@ -35,6 +38,19 @@ def threads_if_single_shard(threads: int) -> Callable[[Any], int]:
     def get_threads(wildcards: Any) -> int:
         is_built_in = wildcards.get("group", BUILT_IN) == BUILT_IN
         return threads if wildcards.shard == "1of1" and is_built_in else 1
+
+    return get_threads
+
+
+def threads_for_tables(plan: Plan) -> Callable[[Any], int]:
+    """Return a function for `threads:` that gives 5 if the study has one shard, and else 8.
+
+    A job with all 8 could not start before the side studies have ended.
+    """
+
+    def get_threads(wildcards: Any) -> int:
+        is_small = len(plan.list_shards(wildcards.dataset, wildcards.panel)) == 1
+        return limit_threads_by_memory(plan, 5 if is_small else 8)
 
     return get_threads
 

@@ -88,7 +88,7 @@ def test_the_bare_command_plans_the_k562_study(tmp_path):
 @pytest.mark.parametrize(
     ("config", "threads"),
     [
-        ({}, {"fit_methods": 4, "summarise": 8, "rank_side_studies": 3}),
+        ({}, {"fit_methods": 4, "summarise": 5, "rank_side_studies": 3}),
         ({"shards": 2}, {"fit_methods": 1, "summarise": 8, "rank_side_studies": 3}),
         ({"predictors": 30}, {"fit_methods": 2, "summarise": 1, "rank_side_studies": 1}),
     ],

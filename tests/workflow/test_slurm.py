@@ -128,7 +128,7 @@ def test_the_profile_gives_the_tables_of_a_local_run(slurm, tmp_path):
     output = cluster(*PROFILE, *WITHOUT_ACCOUNTING, *WITHOUT_WAITING, cores=8)
     assert output.endswith(f"results/{STUDY}/report.html\n")
     sent = output_of("squeue", "--noheader", "--states=all", "--format=%T:%C").split()
-    assert set(sent) == {f"COMPLETED:{threads}" for threads in (1, 3, 4, 8)}
+    assert set(sent) == {f"COMPLETED:{threads}" for threads in (1, 3, 4, 5, 8)}
 
     local = Run(tmp_path / "local", config)
     local()

@@ -17,7 +17,7 @@ rule summarise:
         f"{LOGS}/summarise.log",
     conda:
         ENVIRONMENT
-    threads: limit_threads_by_memory(PLAN, 8)
+    threads: threads_for_tables(PLAN)
     resources:
         mem_mb=scale_with_input(PLAN, 1500, 5000),
         runtime=scale_with_input(PLAN, 10, 100),

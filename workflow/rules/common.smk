@@ -21,6 +21,7 @@ from robid.wiring.resources import (
     limit_threads_by_memory,
     scale_with_input,
     scale_with_source,
+    threads_for_tables,
     threads_if_single_shard,
 )
 
