@@ -4,6 +4,7 @@ They use no term that they or `describe_study` do not explain. They say "perturb
 may as well raise its genes as knock them down.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -65,7 +66,8 @@ def describe_gain(results: ResultTables) -> str:
     best = gains[gains["wins"]].iloc[0]
     interval = ""
     if pd.notna(best["ratio_high"]):
-        interval = f" (95% interval: {1 - best['ratio_high']:.0%} to {1 - best['ratio_low']:.0%})"
+        least, most = 1 - best["ratio_high"], 1 - best["ratio_low"]
+        interval = f" (95% interval: {least:z.0%} to {most:.0%})"
     genes = "genes" if best["n_targets"] > 1 else "gene"
     return (
         f"Over all perturbations{fixed}, the best method, {results.method(best['method']).prose}, "
@@ -252,11 +254,11 @@ def _describe_safest(results: ResultTables, errors: pd.DataFrame) -> str:
 
 
 def _describe_regret(ratio: float) -> str:
-    """Return a regret in words, such as "at most 12% above the best method's"."""
+    """Return a regret in words, such as "at most 12% above the best method's", rounded up."""
     if ratio <= 1 + TIE:
         return "the lowest"
     if ratio < 2:
-        return f"at most {max(ratio - 1, 0.01):.0%} above the best method's"
+        return f"at most {math.ceil(round(100 * (ratio - 1), 8))}% above the best method's"
     return f"up to {format_number(ratio)} times the best method's"
 
 

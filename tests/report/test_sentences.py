@@ -63,6 +63,7 @@ def gains(ols, rob_id=(1.5,) * 6, margin=0.1):
             gains([0.5] * 4 + [1] * 2),
             r"OLS, has an error 37% \(95% interval: 3% to 59%\) .* 4 of 6",
         ),
+        (gains([0.8, 0.8, 0.9, 0.9, 0.98, 1]), r"\(95% interval: 0% to 20%\)"),  # not -0%
         (gains([0.9] * 6, [0.8] * 6), "method, Rob-ID, has an error 20% .* for 6 of 6 genes"),
         (gains([0.9, 0.91] * 3), "OLS, has an error 10% .* for 0 of 6 genes"),
         (gains([0.985, 0.986] * 3, margin=0.001), "^No method .* 0.985 times"),
@@ -147,6 +148,7 @@ def test_the_lowest_error(errors, expected):
         (ERRORS, "Rob-ID", "at most 30% above the best method's"),
         (ERRORS | {"ols": (1, 2, 2)}, "OLS", "the lowest"),
         (ERRORS | {"ols": (1.003, 2, 2)}, "OLS", "at most 1% above the best method's"),
+        (ERRORS | {"ols": (1.044, 2, 2)}, "OLS", "at most 5% above the best method's"),
         ({"ols": (1, 9, 1), "icp": (3, 1, 1)}, "ICP", "up to 3.00 times the best method's"),
         (
             {"ols": (1, 1, 1, 1.5), "icp": (1.2, 1, 1, 1)},
