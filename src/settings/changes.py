@@ -37,10 +37,10 @@ def _list_changed_settings(
         changed[method.name] = _drop_equal(
             {**method.fixed, "grid": grid}, {**default.fixed, "grid": default.grid}
         )
-    keys = {*Preprocessing.model_fields, "simulate", "strong_perturbations"}
+    keys: dict[str, Any] = dict.fromkeys([*Preprocessing.model_fields, "simulate"], True)
+    keys["strong_perturbations"] = {"sheet"}  # its other keys only say where the file is
     given, catalogued = (
-        d.model_dump(include=keys, exclude={"strong_perturbations": {"urls", "path"}})
-        for d in (dataset, usual.datasets.get(name, DatasetSettings()))
+        d.model_dump(include=keys) for d in (dataset, usual.datasets.get(name, DatasetSettings()))
     )
     return flatten_settings(changed) | flatten_settings(_drop_equal(given, catalogued))
 

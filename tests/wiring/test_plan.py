@@ -120,6 +120,13 @@ def test_every_setting_that_differs_from_its_default_is_named(plan):
     }
 
 
+def test_of_table_s2_only_the_sheet_is_named_as_changed(plan):
+    table = {"urls": ["http://127.0.0.1/s2.xlsx"], "md5": 32 * "a", "sheet": "B"}
+    found = plan(datasets={"hepg2": {"strong_perturbations": table}}, dataset="hepg2")
+    changed = found.describe_provenance(*found.studies[0])["changed"]
+    assert changed == {"strong_perturbations.sheet": "B"}
+
+
 def test_the_catalogue(plan):
     names = ["k562", "rpe1", "k562_gwps", "k562_scperturb", "rpe1_scperturb", "hepg2", "jurkat"]
     assert list(plan().datasets) == ["k562"]
