@@ -11,8 +11,12 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 UNPACK: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
@@ -20,7 +24,9 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
     ".xz": lzma.decompress,
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-COMMENT = re.compile(r"\s*#+ ")
+COMMENT_LINE = re.compile(r"\s*#+ ")
+# A cell that starts with #, and is not a spreadsheet's error value, such as #N/A or #REF!.
+COMMENTED_OUT = re.compile(r"#(?!(N/A|NV|[A-Z\d/]+[!?])$)")
 DELIMITERS = "\t;|, "  # the rarest in ordinary text first
 JSON_OBJECT = re.compile(r'[\s[]*\{\s*"')
 MAX_LIST_BYTES = 20_000_000
@@ -55,8 +61,8 @@ def read_rows(path: Path) -> TextRows:
 def read_sheets(path: Path) -> dict[str, TextRows]:
     """Return the rows of each visible sheet by its name. A text file is one sheet, named "".
 
-    Empty rows and comments are left out. A comment is a row that starts with "# ", or a lone cell
-    that starts with "#". Any other # is data, as in a spreadsheet's #N/A or in "Module #1".
+    Empty rows and comments are left out. A comment is a line of text that starts with "# ", or a
+    row's only cell if that starts with "#". Any other # is data, as in #N/A or in "Module #1".
     """
     if path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(f"{path} is too large to be a list of names. Check the path.")
@@ -140,22 +146,31 @@ def _read_workbook(path: Path) -> dict[str, TextRows]:
         ) from error
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python()
+        return {
+            sheet.name: _read_cells(book.get_sheet_by_name(sheet.name))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
     except CalamineError as error:
         raise InputError(f"{path} is no workbook ({error}). Save it again.") from error
-    return {
-        name: [[str(cell).removesuffix(".0") for cell in row] for row in sheet]
-        for name, sheet in sheets.items()
-    }
+
+
+def _read_cells(sheet: "CalamineSheet") -> TextRows:
+    """Return a sheet's cells as text. A cell merged over several rows is in each of them."""
+    rows = [[str(cell).removesuffix(".0") for cell in row] for row in sheet.to_python()]
+    first_row, first_column = sheet.start or (0, 0)  # empty rows and columns are skipped
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        top, bottom, column = top - first_row, bottom - first_row, left - first_column
+        if top >= 0 and column >= 0:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _read_text_rows(path: Path) -> TextRows:
     """Return the cells of a text file's lines, without its comment lines. JSON is refused."""
-    lines = [line.strip(" ") for line in read_text(path).splitlines() if not COMMENT.match(line)]
+    lines = read_text(path).splitlines()
+    lines = [line.strip(" ") for line in lines if not COMMENT_LINE.match(line)]
     if JSON_OBJECT.match("".join(lines)):
         raise InputError(
             f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
@@ -173,5 +188,5 @@ def _trim_cells(row: list[str]) -> list[str]:
 
 
 def _is_comment(row: list[str]) -> bool:
-    """Return whether the row starts with "# ", or is a single cell that starts with "#"."""
-    return row[0].startswith("#") and (COMMENT.match(row[0]) is not None or not any(row[1:]))
+    """Return whether the row's only cell is the first, and is commented out with a #."""
+    return COMMENTED_OUT.match(row[0]) is not None and not any(row[1:])

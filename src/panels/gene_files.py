@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -96,9 +96,11 @@ def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, TextRows]:
     """Return the file's sheets. Each set of a .gmt or .gmx file is one, led by its description."""
     if not gsea_format:
         return read_sheets(path)
-    lines = [line for line in read_text(path).splitlines() if line.strip()[:1] not in ("", "#")]
+    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("#")]
     if gsea_format == ".grp":
-        return {"": [[line.strip()] for line in lines]}
+        return {"": [[line.strip()] for line in lines if line.strip()]}
+    # A line of tabs alone stays, since in a .gmx file it may be the row of empty descriptions.
+    lines = [line for line in dropwhile(lambda line: not line.strip(), lines) if line.strip(" ")]
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
     sets: dict[str, TextRows] = {}
     for name, *cells in zip_longest(*rows, fillvalue="") if gsea_format == ".gmx" else rows:

@@ -7,12 +7,12 @@ refusal names the key of the panel that decides.
 import logging
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 
 from ..errors import InputError, listing
-from ..files.text import NUMBER, TextRows, filter_by_patterns
+from ..files.text import COMMENTED_OUT, NUMBER, TextRows, filter_by_patterns
 from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
 from .gene_files import EVERY_SET, GeneFile, ask_for_key, choose_name
 
@@ -21,15 +21,16 @@ log = logging.getLogger(__name__)
 GENE_HEADING = re.compile(r"((g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?[\W_]*)+", re.I)
 NO_NAME = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
 SET_HEADINGS = (  # the likeliest first
-    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?(.?(name|label))?",
-    r"(cluster|group|cell.?type)s?(.?(name|label|id))?",
+    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?(.?(name|label|#))?",
+    r"(cluster|group|cell.?type)s?(.?(name|label|id|#))?",
 )
 SYMBOL = re.compile(r"[A-Za-z][A-Za-z\d.-]{1,19}")
 MAX_HEADER_ROW = 50  # rows
 MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
-COMMENTED_OUT = re.compile(r"#(?!N/A$|NV$|.*[!?]$).+")  # and not a spreadsheet's error value
-NEVER_A_SET = re.compile(r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?|[-+]?\d*[.,e][-+e\d]+", re.I)
+NEVER_A_SET = re.compile(  # chromosomes, fractions and comments
+    r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?|[-+]?\d*[.,e][-+e\d]+|#\D.*", re.I
+)
 # From a cell to the measured genes that it names, as their places in the screen.
 GenesIn = Callable[[str], frozenset[int]]
 
@@ -80,7 +81,7 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     after_hash = []
     has_plain_rows = not all(map(COMMENTED_OUT.match, columns[0].cells[1:]))
     for i in _choose_rows(columns, best, file, genes_in, where):
-        cells = [c.cells[i] for c in (best, *twins) if c.cells[i].upper() not in MISSING]
+        cells = [c.cells[i] for c in (best, *twins) if _is_filled(c.cells[i])]
         cell = next((cell for cell in cells if len(genes_in(cell)) == 1), "".join(cells[:1]))
         for name in _split_cell(cell, genes) if cell and not COMMENTED_OUT.match(cell) else ():
             if len(genes_in(name)) != 1:
@@ -92,6 +93,11 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     if not symbols:
         raise _refuse_no_genes(left_out, genes, where)
     return TakenGenes(symbols, list(left_out), after_hash)
+
+
+def _is_filled(cell: str) -> bool:
+    """Return whether the cell is neither empty nor a word for a missing value, such as NA."""
+    return cell.upper() not in MISSING
 
 
 def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
@@ -112,11 +118,17 @@ def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
 
 
 def _split_cell(cell: str, genes: Genes) -> list[str]:
-    """Return the names in a cell: its words if most of them are genes, and else the whole cell."""
+    """Return the names in a cell: its words if it is a list of genes, and else the whole cell.
+
+    Words with only spaces between them may be a sentence, so most of them must be measured genes.
+    If commas or the like separate them all, one is enough.
+    """
     cell = AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
     words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
     known = sum(not word.isdigit() and bool(genes.find(word)) for word in words)
-    return words if 2 * known > len(words) > 1 and not genes.find(cell) else [cell]
+    is_punctuated = len(re.findall(r"[,;/|]", cell)) >= len(words) - 1
+    is_list = len(words) > 1 and known > (0 if is_punctuated else len(words) / 2)
+    return words if is_list and not genes.find(cell) else [cell]
 
 
 def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputError:
@@ -215,20 +227,26 @@ def _choose_columns(
     """Return the column that the user named, or else the one with the most measured genes.
 
     The latter is followed by any columns with the same genes' ids or symbols. Raise if several
-    columns hold different lists of genes.
+    columns hold different lists of genes, unless `set: "*"` asks for them all as one.
     """
     with_genes = [column for column in columns if column.genes]
-    by_name = {column.name: column for column in reversed(with_genes)}
+
+    def name_of(column: ListColumn) -> str:
+        """Return the column's name, or its number if another list has the same heading."""
+        is_shared = any(c.name == column.name and c.genes != column.genes for c in with_genes)
+        return str(column.number) if is_shared else column.name
+
+    by_name = {name_of(column): column for column in reversed(with_genes)}
     if file.column:
         numbered = [c for c in with_genes if str(c.number) == file.column not in by_name]
         names = list(reversed(by_name))
         return numbered or [by_name[choose_name(file.column, names, "column", where)]]
-    if named := [c for c in with_genes if c.heading == file.set_name not in c.cells]:
+    if named := [c for c in with_genes if name_of(c) == c.heading == file.set_name not in c.cells]:
         return named[:1]
     candidates = [column for column in with_genes if column.name != file.set_column] or with_genes
     if any(column.has_gene_heading for column in candidates):
         # R numbers repeated row names, which may turn one gene into another.
-        candidates = [column for column in candidates if column.heading]
+        candidates = [column for column in candidates if column.heading or column.number > 1]
     best = max(candidates, key=lambda column: (len(column.genes), column.has_gene_heading))
 
     def is_twin(other: ListColumn) -> bool:
@@ -240,14 +258,18 @@ def _choose_columns(
         return are_ids[0] != are_ids[1] and not any(a and b and not a & b for a, b in pairs)
 
     twins = list(filter(is_twin, candidates))
-    lists = [
-        column
-        for column in candidates
-        if column not in twins and (column.has_gene_heading or not best.has_gene_heading)
-    ]
+    lists = [column for column in candidates if column not in twins]
+    if best.has_gene_heading:  # then another heading, such as "partner", is not that of a list
+        lists = [column for column in lists if column.has_gene_heading or not column.heading]
     if any(column.genes != best.genes for column in lists):
-        advice = " A column may also be named by its number, and a row with `set: FIRST_CELL`."
-        raise ask_for_key(file.set_name, [c.name for c in lists], "column", where, advice)
+        if file.set_name == EVERY_SET:
+            rows = zip(*(column.cells for column in lists), strict=True)
+            return [replace(best, cells=[";".join(filter(_is_filled, row)) for row in rows])]
+        advice = (
+            f" If they are all one list, give `set: '{EVERY_SET}'` instead. A column may also be "
+            "named by its number, and a row with `set: FIRST_CELL`."
+        )
+        raise ask_for_key(file.set_name, list(map(name_of, lists)), "column", where, advice)
     if len(with_genes) > 1 + len(twins):
         log.info("%s: took the genes of the column %r.", where, best.name)
     return [best, *twins]
@@ -266,7 +288,9 @@ def _choose_rows(
     if file.set_column:
         headed = [choose_name(file.set_column, others, "set_column", where)]
         others = {name: others[name] for name in headed}
-    sets = {name: _read_set_names(others[name], name in headed) for name in [*headed, *others]}
+    sets = {
+        name: _read_set_names(others[name], name in headed, best) for name in [*headed, *others]
+    }
     rows = [i for i in every_row if genes_in(best.cells[i])]
     dividing = [
         name
@@ -284,14 +308,25 @@ def _choose_rows(
     name = [*having, *dividing][0]
     advice = f" They are in the column {name!r}. To take all its rows, give `set: '{EVERY_SET}'`."
     wanted = choose_name(wanted, dict.fromkeys(sets[name]), "set", where, advice)
-    return [i for i in every_row if sets[name][i] == wanted]
+    chosen = [i for i in every_row if sets[name][i] == wanted]
+    if len(chosen) == 1 and (below := chosen[0] + 1) in rows and not sets[name][below]:
+        raise InputError(
+            f"{where} has {wanted!r} in only one row of the column {name!r}, and it is not clear "
+            "whether the empty cells below belong to it. Write each row's set into that column."
+        )
+    return chosen
 
 
-def _read_set_names(column: ListColumn, is_headed: bool) -> list[str]:
-    """Return each row's set. Below a merged cell of a spreadsheet, that is the name above it."""
+def _read_set_names(column: ListColumn, is_headed: bool, best: ListColumn) -> list[str]:
+    """Return each row's set.
+
+    A column to the left of the genes may name a set only in its first row, as an outline does.
+    Unless it repeats a name from one row to the next, an empty cell then has the name above it.
+    """
     names = [" ".join(cell.split()).removesuffix(".0") for cell in column.cells]
-    filled = list(filter(None, names))
-    if (is_headed or (column.number == 1 and not column.genes)) and len(set(filled)) == len(filled):
+    may_name_sets = is_headed or (column.number == 1 and not column.genes)
+    repeats = any(above == name != "" for above, name in pairwise(names))
+    if may_name_sets and column.number < best.number and not repeats:
         for i in range(1, len(names)):
             names[i] = names[i] or names[i - 1]
     return names
@@ -314,7 +349,7 @@ def _find_symbols(columns: list[ListColumn], best: ListColumn) -> dict[str, str]
             gene_id: symbol
             for gene_id, symbol in zip(best.cells, column.cells, strict=True)
             if is_ensembl(gene_id) and not is_ensembl(symbol)
-            if SYMBOL.fullmatch(symbol) and symbol.upper() not in MISSING
+            if SYMBOL.fullmatch(symbol) and _is_filled(symbol)
         }
         if 2 * len(set(symbols.values())) > len(symbols):
             return symbols

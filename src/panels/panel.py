@@ -1,5 +1,6 @@
 """Turn a panel's definition into genes, targets and candidate predictors."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ from ..screens.read.genes import Genes, always_active, is_ensembl
 from ..screens.read.symbols import spell_out_ids
 from .entry import MAX_PANEL_GENES, PanelDefinition
 from .gene_files import GeneFile
-from .gene_names import DATE, describe_left_out, find_gene_ids
-from .gene_tables import SYMBOL, take_genes
+from .gene_names import describe_left_out, find_gene_ids
+from .gene_tables import take_genes
 
 if TYPE_CHECKING:  # most jobs need a Panel, and no reader of screens
     from ..screens.screen import Screen
@@ -132,18 +133,22 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
 def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str, str], str]:
     """Return the file's symbol for each gene's id, and the warning that the results keep.
 
-    That warning names only what looks like a gene. Other text of the file, such as a title, may be
-    private, so it is warned of here and kept nowhere.
+    That warning only counts the entries that were left out. They may be private, as a donor's name
+    cannot be told from a mistyped gene, so they are named here and kept nowhere.
     """
     taken = take_genes(file, genes, where)
-    like_genes = [name for name in taken.left_out if SYMBOL.fullmatch(name) or DATE.fullmatch(name)]
-    if other_text := [name for name in taken.left_out if name not in set(like_genes)]:
-        warnings.warn(describe_left_out(other_text, genes, where), ScreenWarning, stacklevel=5)
-    notices = [describe_left_out(like_genes, genes, where)] if like_genes else []
+    notices = []
+    if left_out := taken.left_out:
+        warnings.warn(describe_left_out(left_out, genes, where), ScreenWarning, stacklevel=5)
+        notices.append(
+            f"{where} has {len(taken.symbols):,} measured genes, and leaves out {len(left_out):,} "
+            "more of its file's entries. A warning named them when the file was read, and the "
+            "workflow keeps it in gather_panel.log."
+        )
     if taken.after_hash:
         notices.append(
-            f"{where} has {listing(taken.after_hash)} from rows that start with #. To turn such "
-            "a row into a comment, put a space after the #."
+            f"{where} has {listing(taken.after_hash)} from rows that start with #. To leave "
+            "such a gene out, put a # directly before the gene."
         )
     if genes.find(file.description):
         notices.append(
@@ -167,10 +172,11 @@ def _select_most_active(screen: "Screen") -> tuple[list[str], str]:
     """Return the perturbed genes that are non-zero in the most controls, and a warning of that."""
     perturbed = screen.measured[screen.measured["perturbed"]]
     chosen = perturbed.nlargest(MAX_AUTO_PANEL_GENES, ["control_detected", "control_mean"])
+    least = math.floor(round(100 * chosen["control_detected"].min(), 8))
     notice = (
         f"Too few perturbed genes are active in every control ({always_active(perturbed).sum()}), "
         f"where active means non-zero. So `panel: auto` took the {len(chosen)} that are active in "
-        f"the most controls. Each is active in at least {chosen['control_detected'].min():.0%} of "
-        "them. The panel keeps the name always_active."
+        f"the most controls. Each is active in at least {least}% of them. "
+        "The panel keeps the name always_active."
     )
     return list(chosen.index), notice

@@ -104,6 +104,7 @@ ONE_SET = [
     ("a.csv", "gene,partner\nRPL5,PKM\nRPS3,\nACTB,TPT1\n"),
     ("a.csv", "Table S2\n\ngene,type\nRPL5,module\nRPS3,gene\nACTB,list\n"),
     ("a.csv", "RPL5,module\nRPS3,gene\nACTB,list\n"),
+    ("a.gmx", "\t\nS\t\n\t\nRPL5\t\nRPS3\t\nACTB\t\n"),
 ]
 
 
@@ -157,6 +158,8 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
         ("a.csv", "gene\nPKM (large)\nRPL5\nRPS3\nACTB\n2.09\n", ["PKM (large)", "2.09"]),
         ("a.csv", "n,gene\n1,RPL5\n2,#N/A\n3,RPS3\n4,ACTB\n", ["#N/A"]),
         ("a.txt", "S\t\tRPL5,1.0\tRPS3,-0.5\tACTB,1e-3\tQQQ,2\n", ["S", "QQQ"]),
+        ("a.txt", "RPL5\n#REF!\nRPS3\n#is this all?\n#N/A\nACTB\n", ["#REF!", "#N/A"]),
+        ("a.txt", "Term\tGenes\nA\tRPL5;Q1;RPS3;Q2;ACTB;Q3;Q4\n", ["Q1", "Q2", "Q3", "Q4"]),
     ],
 )
 def test_every_cell_that_is_not_taken_is_named(name, text, left_out, tmp_path):
@@ -196,8 +199,15 @@ def test_the_warning_says_what_is_wrong_with_each_entry(tmp_path):
     assert "'RPL55' is not measured; close matches: RPL5" in said
     assert "turned into a date" in said
     assert "PRIVATE title" in said
-    assert "RPL55" in results.about.text
-    assert "PRIVATE" not in results.about.text
+    assert "leaves out 3 more" in str(results)
+
+
+def test_no_result_holds_an_entry_that_was_left_out(tmp_path):
+    rows = ["gene", *FOUR, [], ["Donor", "age"], ["Privat", 41], datetime.date(1961, 3, 4)]
+    said, results = warnings_of(workbook(tmp_path / "a.xlsx", genes=rows))
+    for secret in ("Privat", "1961"):
+        assert secret in said
+        assert secret not in results.about.text + str(results)
 
 
 def test_a_published_set_runs_on_the_genes_that_are_measured(tmp_path):
@@ -241,6 +251,9 @@ SEVERAL = [
     ("a.csv", "cluster,gene\nB,PKM\nT\xa0cell,RPL5\nT cell,RPS3\nT  cell,ACTB\n", "T cell"),
     ("a.csv", "V1,V2\nPKM,RPL5\nCFL1,RPS3\nTPT1,ACTB\n", "V2"),
     ("a.gmx", "A\tB\nna\tna\nPKM\tRPL5\nnull\tRPS3\nnull\tACTB\n", "B"),
+    ("a.csv", "Module #,gene\n1,PKM\n2,RPL5\n1,CFL1\n2,RPS3\n2,ACTB\n", "2"),
+    ("a.csv", "module,gene\nA,RPL5\n,RPS3\nB,PKM\n,CFL1\nA,ACTB\n", "A"),
+    ("a.csv", "module,gene\nA,RPL5\nA,RPS3\nA,ACTB\n,CFL1\nB,PKM\n", "A"),
 ]
 
 
@@ -288,6 +301,44 @@ def test_keys_decide_what_is_refused_without_them(text, keys, tmp_path):
 def test_a_set_that_could_be_two_is_refused(text, wanted, key, tmp_path):
     with pytest.raises(InputError, match=key):
         read(written(tmp_path, "a.csv", text), set=wanted)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Genes\nRPL5\nRPS3, ACTB\nCFL1\n", "RPL5, RPS3,\nACTB, CFL1\n", "RPL5\nRPS3;ACTB\nCFL1"],
+)
+def test_one_list_with_several_genes_on_a_line_loses_none(text, tmp_path):
+    path = written(tmp_path, "a.txt", text)
+    with pytest.raises(InputError, match=r"all one list, give `set: '\*'`"):
+        read(path)
+    assert read(path, set="*") == FOUR
+
+
+def test_a_heading_of_two_lists_names_neither(tmp_path):
+    path = written(tmp_path, "a.csv", "Gene,p,,Gene,p\nPKM,1,,RPL5,1\nSET,1,,RPS3,1\n,,,ACTB,1\n")
+    for keys in ({}, {"column": "Gene"}, {"set": "Gene"}):
+        with pytest.raises(InputError, match="'1', '4'"):
+            read(path, **keys)
+    assert read(path, column="4") == WANTED
+
+
+def test_a_merged_cell_names_the_set_of_all_its_rows_and_an_empty_one_is_unclear(tmp_path):
+    rows = [["gene", "module"], ["RPL5", "A"], ["RPS3"], ["PKM", "B"], ["SET"], ["ACTB", "A"]]
+    path = workbook(tmp_path / "a.xlsx", genes=[[], *([None, *row] for row in rows)])
+    with pytest.raises(InputError, match="Write each row's set"):
+        read(path, set="B")
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("C3:C4")
+    book.active.merge_cells("C5:C6")
+    book.save(path)
+    assert (read(path, set="A"), read(path, set="B")) == (WANTED, ["PKM", "SET"])
+
+
+def test_a_note_with_a_hash_loses_no_gene(tmp_path):
+    rows = [["note", "gene"], ["ok", "RPL5"], ["# reads low", "RPS3"], ["fine", "ACTB"]]
+    found = taken(workbook(tmp_path / "a.xlsx", genes=rows))
+    assert (list(found.symbols), found.after_hash) == (WANTED, ["RPS3"])
+    assert read(written(tmp_path, "a.txt", "RPL5 #a\nRPS3 #a\nACTB #b\nCFL1 #b\n")) == FOUR
 
 
 FIVE = ["PKM", "CFL1", *WANTED]
