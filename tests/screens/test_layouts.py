@@ -37,6 +37,7 @@ SAMPLES = {
     "the default axis": ({"day3": FIRST, "day7": SECOND}, 0),
     "one is called rna": ({"rna": FIRST, "crispr_rep2": SECOND}, 0),
     "equal barcodes": ({"a": renumber(FIRST), "b": renumber(SECOND)}, 1),
+    "equal barcodes on the default axis": ({"a": renumber(FIRST), "b": renumber(SECOND)}, 0),
     "beside antibodies": ({"a": FIRST, "b": SECOND, "adt": ad.AnnData(CLEAN.X, CLEAN.obs)}, 0),
 }
 
@@ -67,6 +68,12 @@ def test_samples_that_are_mudata_themselves():
         robid.load_screen(mdata)
     [code] = re.findall("`(.*?)`", str(refusal.value))
     assert_loads_as(eval(code, {"mudata": mudata, "mdata": mdata}), CLEAN)
+
+
+def test_another_matrix_of_the_same_cells_is_no_sample():
+    unspliced = CLEAN[::-1].copy()
+    unspliced.X = unspliced.X // 2
+    assert_loads_as(mudata.MuData({"rna": CLEAN.copy(), "unspliced": unspliced}), CLEAN)
 
 
 def test_a_modality_with_some_of_the_cells_is_no_sample():

@@ -48,6 +48,18 @@ def test_logs_are_read_if_the_file_lacks_their_counts(x):
     assert_loads_as(build_screen(MADE_FROM_COUNTS[x], raw=LOGS, counts=AMBIENT), CLEAN)
 
 
+@pytest.mark.parametrize("x", [COUNTS, LOGS], ids=["counts", "logs"])
+@pytest.mark.parametrize("transform", [np.asarray, log_normalised])
+def test_more_genes_do_not_outweigh_a_correction(x, transform):
+    def load(raw):
+        cells = build_screen(x, transform(raw), soupx=COUNTS)[:, : CLEAN.n_vars * 3 // 4].copy()
+        screen, said = load_with_warnings(cells)
+        return screen.uns["robid"]["matrix"], "but other counts than X" in str(said)
+
+    assert load(AMBIENT) == ("X", True)
+    assert load(COUNTS) == ("raw/X", False)
+
+
 def test_logs_of_fractional_counts_are_read():
     corrected = COUNTS * RNG.uniform(0.7, 1, COUNTS.shape)
     logs = np.log1p(corrected / RNG.uniform(0.5, 2, (len(COUNTS), 1)))

@@ -49,9 +49,16 @@ def choose_matrix(
         """Return the matrix's correlation with X. It is NaN for X itself, or if there is no X."""
         return math.nan if x is None or candidate is x else correlate_with_x(candidate, x)
 
-    best = order[0]
-    chosen = next((c for c in order if not correlate(c) < MIN_CORRELATION), best)
     doubts = []
+    best = order[0]
+    if x in order and correlate(best) >= MIN_CORRELATION and _lacks_correction(best, x, order):
+        doubts.append(
+            f"X is used. {best.name} has more genes, but other counts than X was made from, as "
+            "after a correction for ambient RNA. To use it all the same, set "
+            f"{dataset_key('matrix', stored.prefix + best.name)}."
+        )
+        return x, doubts
+    chosen = next((c for c in order if not correlate(c) < MIN_CORRELATION), best)
     # Warn only of these: other layers, such as unspliced counts, are not expected to match X.
     expected = (c for c in order if c is best or c.name in USUAL_MATRICES)
     for odd in (c for c in expected if correlate(c) < MIN_CORRELATION):
@@ -86,6 +93,20 @@ def choose_matrix(
             f"{dataset_key('matrix', stored.prefix + chosen.name)}."
         )
     return chosen, doubts
+
+
+def _lacks_correction(
+    best: MatrixCandidate, x: MatrixCandidate, usable: list[MatrixCandidate]
+) -> bool:
+    """Return whether `best` ranks first only for its further genes, and has other counts than X.
+
+    X's own counts, which may be X itself, must be among the `usable` matrices.
+    """
+    if x.matrix.shape[1] >= best.matrix.shape[1] or not x.is_cut(best.matrix.shape[1]):
+        return False
+    counts = (c for c in usable if c.kind == COUNTS and not c.is_blank)
+    source = next((c for c in counts if compute_log_error(c, x) <= MAX_LOG_ERROR), None)
+    return source is not None and compute_log_error(source, best) > MAX_LOG_ERROR
 
 
 def _rank_acceptable(

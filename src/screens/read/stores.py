@@ -14,6 +14,7 @@ from .matrix import Matrix
 from .obs import make_storable, read_element, read_frame
 
 Store = Any  # a group of h5py or of zarr
+MIN_AGREEMENT = 0.99  # the share of cells in which two copies of a column of labels agree
 
 
 @dataclass(frozen=True)
@@ -152,9 +153,9 @@ def from_modalities(
             "index_unique='-', merge='first')`. "
             f"To study one alone, set {dataset_key('matrix', f'mod/{name}')}."
         )
+    copies = [f"{modality}:{column}" for modality, part in parts.items() for column in part.obs]
     parts = {modality: part for modality, part in parts.items() if modality not in other_samples}
     frames = {modality: part.obs for modality, part in parts.items()}
-    copies = [f"{modality}:{column}" for modality, frame in frames.items() for column in frame]
     obs = frames.pop(name).copy(deep=False)
     others = {"mudata": shared_obs.drop(columns=copies, errors="ignore")} | frames
     for owner, frame in others.items():
@@ -190,7 +191,24 @@ def _is_other_sample(part: LazyAnnData, chosen: LazyAnnData, axis: int) -> bool:
     A MuData's `axis` of 1 says so, even where the samples have the same barcodes.
     """
     same_genes = _mostly_overlap(part.var("X").index, chosen.var("X").index)
-    return axis == 1 or (same_genes and not _mostly_overlap(part.obs.index, chosen.obs.index))
+    return axis == 1 or (same_genes and not _have_same_cells(part.obs, chosen.obs))
+
+
+def _have_same_cells(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Return whether two `obs` tables describe the same cells.
+
+    Samples may reuse barcodes or row numbers. So of the varying columns of labels that both have,
+    such as the perturbation, at least one must also agree in nearly all cells.
+    """
+    if not _mostly_overlap(first.index, second.index):
+        return False
+    first = align_to_cells(first, second.index).select_dtypes(exclude=["number", "bool"])
+    agreements = [
+        (first[name].astype(str) == second[name].astype(str))[first[name].notna()].mean()
+        for name in first.columns.intersection(second.columns)
+        if second[name].nunique() > 1
+    ]
+    return max(agreements, default=1) > MIN_AGREEMENT
 
 
 def _mostly_overlap(first: pd.Index, second: pd.Index) -> bool:
