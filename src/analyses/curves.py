@@ -18,6 +18,7 @@ from .shared.result_tables import ResultTables
 from .shared.rows import Rows, long
 from .shared.section import Plot, Section
 from .shared.styles import get_styles
+from .shared.words import count_genes
 
 TABLES = ("curves.tsv",)
 
@@ -169,8 +170,8 @@ def _write_caption(results: ResultTables) -> str:
         return text
     row = table.iloc[0]  # the counts are the same in every row
     text += (
-        f" The figure rests on {row['n_targets']} genes and {row['n_draws']:,} random draws of "
-        "training cells"
+        f" The figure rests on {count_genes(row['n_targets'])} and {row['n_draws']:,} random "
+        "draws of training cells"
     )
     if row["n_left_out"]:
         text += f"; {row['n_left_out']:,} more draws lack one of the two kinds of shift"

@@ -78,7 +78,9 @@ def describe_lead(results: ResultTables) -> str:
     ahead = [size for size, ratio in zip(sizes, lowest["ratio"], strict=True) if ratio > 1]
     others = [results.method(name).prose for name in rivals if name in set(table["method"])]
     of_them = f"ahead of {'both ' if len(others) > 1 else ''}{join_names(others)}"
-    if not ahead:
+    if len(sizes) == 1:
+        finding = f"is {'' if ahead else 'not '}{of_them} at a size of {sizes[0]}"
+    elif not ahead:
         finding = f"was never {of_them}, at any size from {sizes[0]} to {sizes[-1]}"
     elif ahead == sizes:
         finding = f"stays {of_them} up to the largest size, {sizes[-1]}"
@@ -87,12 +89,17 @@ def describe_lead(results: ResultTables) -> str:
         finding = f"is {of_them} {until}, and stops being ahead at a size of {sizes[len(ahead)]}"
     else:
         finding = f"is {of_them} only at a size of {join_names(ahead)}"
-    if ahead and not (lowest["ratio_low"] > 1).any():
-        finding += ", though its lead is never beyond chance"
+    clear = [size for size, low in zip(sizes, lowest["ratio_low"], strict=True) if low > 1]
+    if ahead and not clear:
+        finding += ", though its lead could be chance"
+    elif unclear := [size for size in ahead if size not in clear]:
+        finding += f". At a size of {join_names(unclear, 'or')}, its lead could be chance"
     fixed = "" if results.selection == "fixed" else " and with fixed settings"
+    sampled, genes = results.about.settings.sample_targets, len(results.table("tasks"))
+    sample = f" This rests on a sample of {sampled} of the {genes:,} genes." * (sampled < genes)
     return (
         f"{PLANTING} When a predictor is perturbed in a new direction{fixed}, {focus.prose} "
-        f"{finding}."
+        f"{finding}.{sample}"
     )
 
 

@@ -10,7 +10,7 @@ from ..methods.fit import Status
 from ..methods.registry import names_by_built_in
 from ..study.evaluated_task import INFORMED, EvaluatedTask
 from ..study.split import GROUPS, KINDS, MAIN_REGIMES, REGIMES, UNTESTED, Grouping
-from ..study.statistics import EXACT, mean_intervals
+from ..study.statistics import EXACT, Estimate, mean_intervals
 from .shared.charts import RELATIVE_LABEL, list_panels, mark_driven_up, select_on_scale
 from .shared.drawing import Axes, Figure, set_log_axis
 from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, no_span_share, rows_where
@@ -19,7 +19,7 @@ from .shared.result_tables import ResultTables
 from .shared.rows import BY_GROUP, Rows, long, split_groups, with_constant
 from .shared.section import Grid, Plot, Section
 from .shared.styles import get_styles
-from .shared.words import format_estimate, group_title
+from .shared.words import count_genes, format_estimate, group_title
 from .statuses import explain_unranked, with_knowledge
 
 TABLES = (
@@ -164,6 +164,20 @@ def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
 
+def compare_with_control_mean(results: ResultTables, rule: str) -> pd.DataFrame:
+    """Return each method's error over the control mean's in each kind and regime, under a rule.
+
+    Like every ratio that is reported, it is a geometric mean over targets, with its interval. The
+    column `relative_mse` is their arithmetic mean, which a few large ratios dominate.
+    """
+    groups = results.table("targets", selection=rule).groupby(KEYS, sort=False)
+    ratios = [
+        (*keys, *Estimate.paired(rows["mse"], rows["control_mean_mse"]).as_ratio().values())
+        for keys, rows in groups
+    ]
+    return pd.DataFrame(ratios, columns=[*KEYS, "ratio", "ratio_low", "ratio_high"])
+
+
 def with_notes(
     table: pd.DataFrame, unranked: Mapping[str, str], no_targets: str = "no shifts"
 ) -> pd.DataFrame:
@@ -217,7 +231,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 
     def set_axis(axes: Axes, rows: pd.DataFrame) -> None:
         """Give one panel its axis of ranks and its number of targets, and mark unranked methods."""
-        axes.set_title(f"{axes.get_title()} ({rows['n_targets'].max()} genes)")
+        axes.set_title(f"{axes.get_title()} ({count_genes(rows['n_targets'].max())})")
         axes.set(xticks=range(1, len(labels) + 1), xlim=(0.7, len(labels) + 0.3))
         axes.grid(axis="x", color="0.88")
         for line in np.flatnonzero(~pd.Index(labels).isin(rows["method"])).tolist():
@@ -232,7 +246,12 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 def section(results: ResultTables) -> Section:
     """Return the page's section with a table of ranks and errors for each kind and regime."""
     informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
-    table = pd.concat([results.ranking, informed]).query("n_targets > 0")
+    by_rule = {results.selection: results.ranking, INFORMED: informed}
+    parts = [
+        rows.merge(compare_with_control_mean(results, rule), on=KEYS)
+        for rule, rows in by_rule.items()
+    ]
+    table = pd.concat([part for part in parts if len(part)] or parts).query("n_targets > 0")
     grids = []
     for (kind, regime), rows in table.groupby(["kind", "regime"], sort=False):
         uninformed = rows["extra_knowledge"] == "none"
@@ -240,10 +259,10 @@ def section(results: ResultTables) -> Section:
             "Method": rows["method"].map(results.method_labels),
             "Mean rank": rows.apply(format_estimate, axis=1, name="rank").where(uninformed),
             "Error": rows.apply(format_estimate, axis=1, name="mse"),
-            "Error / control mean's": rows.apply(format_estimate, axis=1, name="relative_mse"),
+            "Error / control mean's": rows.apply(format_estimate, axis=1, name="ratio"),
             "Indefinite fits": rows["indefinite_share"].map("{:.1%}".format).replace("0.0%", ""),
         }
-        title = f"{group_title(kind, regime)} ({rows['n_targets'].max()} genes)"
+        title = f"{group_title(kind, regime)} ({count_genes(rows['n_targets'].max())})"
         grids.append(Grid.of(title, pd.DataFrame({k: v.to_numpy() for k, v in columns.items()})))
     return Section("How the methods rank", figures=["ranks"], grids=grids)
 

@@ -8,7 +8,7 @@ from ..study.split import MAIN_ROWS
 from .comparisons import compute_regret, divide_by_best
 from .selection import describe_unseen_term_off
 from .shared.charts import draw_heat_map, find_centres
-from .shared.drawing import Figure, annotate_empty, make_figure
+from .shared.drawing import Figure, annotate_empty, make_figure, room_for_labels
 from .shared.result_tables import ResultTables
 from .shared.section import Plot
 from .shared.words import (
@@ -41,7 +41,8 @@ def draw_summary(results: ResultTables) -> Figure:
     """Draw a table of each method's mean errors and regret, shaded by the distance to the best."""
     errors = tabulate_main_errors(results)
     mark = results.mark([results.method(name) for name in errors.index])
-    figure, [[axes]] = make_figure(1, 1, 1.4 + 0.32 * max(len(errors), 2), mark, width=6.6)
+    width = 6.6 + room_for_labels(errors.index.map(results.method_labels))
+    figure, [[axes]] = make_figure(1, 1, 1.4 + 0.32 * max(len(errors), 2), mark, width)
     axes.spines[:].set_visible(False)
     if errors.empty:
         axes.set(xticks=[], yticks=[])

@@ -21,6 +21,7 @@ from ..analyses.claims import (
 from ..analyses.comparisons import compute_regret
 from ..analyses.gains import MIN_GAIN, summarise_gains
 from ..analyses.planted import describe_lead
+from ..analyses.rankings import compare_with_control_mean
 from ..analyses.sensitivity import find_reversal_verdicts
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
@@ -59,9 +60,9 @@ def describe_gain(results: ResultTables) -> str:
         exceptions = results.table("gains", clear=True)["symbol"].unique()
         apart = f", except for {_name_genes(list(exceptions))}" if len(exceptions) else ""
         return (
-            f"No method predicts clearly better than the control mean{fixed}{apart}, so no winner "
-            f"is named. The lowest error is {_format_times(gains.iloc[0], first=True)} that of "
-            "the control mean."
+            f"No method predicts clearly better than the control mean over all perturbations{fixed}"
+            f"{apart}, so no winner is named. The lowest error is "
+            f"{_format_times(gains.iloc[0], first=True)} that of the control mean."
         )
     best = gains[gains["wins"]].iloc[0]
     interval = ""
@@ -108,8 +109,8 @@ def write_answers(results: ResultTables) -> dict[str, str]:
     most draws.
     """
     errors = tabulate_main_errors(results)
-    answers = {"Does the ranking change?": _describe_reversal(results)}
     has_gain = "gains" not in results.tables or summarise_gains(results)["wins"].any()
+    answers = {"Does the ranking change?": _describe_reversal(results, has_gain)}
     if has_gain and results.no_span_share <= MAX_NO_SPAN_SHARE:
         answers["Lowest error"] = _describe_lowest_errors(results, errors)
         answers["Safest overall"] = _describe_safest(results, errors)
@@ -127,10 +128,11 @@ def _format_times(row: pd.Series, first: bool = False) -> str:
     return f"{text} ({'95% interval: ' if first else ''}{ends})"
 
 
-def _describe_reversal(results: ResultTables) -> str:
+def _describe_reversal(results: ResultTables, has_gain: bool) -> str:
     """Return whether anchor regression and Rob-ID change places, with their ratio in each regime.
 
-    If the focus is another method, a last sentence says how that did.
+    `has_gain` says whether any method beats the control mean. If the focus is another method, a
+    last sentence says how that did.
     """
     claim = results.table("claims", claim="ranking_changes").iloc[0]
     if results.no_span_share > MAX_NO_SPAN_SHARE:
@@ -151,7 +153,10 @@ def _describe_reversal(results: ResultTables) -> str:
         f"{_format_times(unseen)} {DIRECTIONS['non_identifiable']}."
     )
     if claim["verdict"] == SUPPORTED:
-        text = f"Yes. {ratios} So the two methods change places."
+        yes = (
+            "Yes" if has_gain else "Only between methods that do not clearly beat the control mean"
+        )
+        text = f"{yes}. {ratios} So the two methods change places."
     elif claim["verdict"] == CONTRADICTED:
         ahead = "anchor regression" if seen["ratio"] < 1 else "Rob-ID"
         text = f"No. {ratios} So {ahead} is ahead in both cases."
@@ -204,25 +209,33 @@ def _name_leaders(results: ResultTables, methods: list[str]) -> str:
     return join_names([results.method(name).prose for name in methods])
 
 
-def _describe_leader(results: ResultTables, errors: pd.DataFrame, kind: str, regime: str) -> str:
-    """Return a clause on the method with the lowest error in one kind and regime of shifts.
+def _describe_leader(results: ResultTables, errors: pd.Series, clear: list[str]) -> str:
+    """Return a clause on the method with the lowest of the `errors` in one kind and regime.
 
-    If no method clearly beats the control mean there, it says so. Without shifts it is "".
+    `clear` names the methods that clearly beat the control mean there, and the clause says if the
+    leader is not among them. Without shifts it is "".
     """
-    if not (leaders := _find_leaders(errors[kind, regime])):
+    if not (leaders := _find_leaders(errors)):
         return ""
-    rows = rows_where(results.ranking, kind=kind, regime=regime)
-    if not ((rows["relative_mse_high"] < 1) & (rows["relative_mse"] < 1 - MIN_GAIN)).any():
+    if not clear:
         return "no method clearly beats the control mean"
     verb = "have" if len(leaders) == 2 else "has"
-    return f"{_name_leaders(results, leaders)} {verb} the lowest error"
+    but = "" if leaders[0] in clear else ", though not clearly below the control mean's"
+    return f"{_name_leaders(results, leaders)} {verb} the lowest error{but}"
 
 
 def _describe_lowest_errors(results: ResultTables, errors: pd.DataFrame) -> str:
     """Return sentences for each kind of shift, on the methods with the lowest error."""
+    ratios = compare_with_control_mean(results, results.selection)
+    clear = ratios[(ratios["ratio_high"] < 1) & (ratios["ratio"] < 1 - MIN_GAIN)]
+
+    def describe(kind: str, regime: str) -> str:
+        names = list(rows_where(clear, kind=kind, regime=regime)["method"])
+        return _describe_leader(results, errors[kind, regime], names)
+
     sentences = []
     for kind, opening in OPENINGS.items():
-        seen, unseen = (_describe_leader(results, errors, kind, regime) for regime in MAIN_REGIMES)
+        seen, unseen = (describe(kind, regime) for regime in MAIN_REGIMES)
         if seen and seen == unseen:
             sentences.append(f"{opening}, {seen}, whether or not the direction is new.")
             continue

@@ -3,6 +3,8 @@
 from textwrap import fill
 from typing import Any
 
+import pandas as pd
+
 from ..analyses.bounds import describe_undercoverage
 from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
@@ -155,7 +157,9 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
 def _describe_unranked(results: ResultTables) -> list[str]:
     """Return a sentence for each method that has no errors because some of its fits are missing."""
     lacks_fits = results.table("failures")["method"]
-    rows = results.ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
+    informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
+    by_method = pd.concat([results.ranking, informed]).groupby("method", sort=False)
+    rows = by_method.agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]
 

@@ -24,7 +24,7 @@ from .records import MADE_FROM, Record, find_differences, read_records
 COMPARED_TABLES = [
     f"{name}.tsv"
     for name in (
-        *("rankings", "rankings_by_selection", "targets", "selected"),
+        *("rankings", "rankings_by_selection", "rankings_informed", "targets", "selected"),
         *("bounds", "placebo", "draws", "failures", "tasks", "skipped"),
     )
 ]

@@ -56,8 +56,16 @@ def made(errors=ERRORS, settings=None, source=None, targets=6, claim=(), **table
         columns=["kind", "regime", "method", "mse", "n_targets"],
     )
     # The control mean has an error of 10 throughout.
-    ranking = ranking.assign(relative_mse=ranking.mse / 10, relative_mse_high=ranking.mse / 9)
+    by_target = [
+        ranking.assign(
+            target=f"g{i}", mse=ranking.mse * share, indefinite_share=0, definite_mse=NAN
+        )
+        for i, share in enumerate((0.9, 1.1) * 3)
+    ]
+    by_target = pd.concat(by_target).assign(control_mean_mse=10, selection=settings.selection)
     usual = {
+        "targets": by_target,
+        "rankings_informed": ranking.assign(extra_knowledge="none"),
         "rankings_by_selection": ranking.assign(selection=settings.selection, note=""),
         "claims": claims(*claim),
         "claims_by_selection": pd.DataFrame(claims(*claim)).assign(selection="fixed"),

@@ -284,9 +284,18 @@ def test_the_answer_follows_the_pooled_intervals(studies):
         "other methods, DRIG has the lowest error, 0.400 (0.100 to 1.10) times that of Rob-ID. "
         "Taken screen by screen, it is clearly better on 2 of 3 screens and clearly worse on 1. "
         "Over the screens together, anchor regression is clearly better than Rob-ID, and OLS is "
-        "clearly worse than Rob-ID. When a predictor is perturbed in a new direction"
+        "clearly worse than Rob-ID. This leaves out mine, which some studies lack. When a predictor"
     )
     assert expected in " ".join(str(board).split())
+
+
+def test_a_method_that_some_studies_lack_is_not_ranked_against_the_others():
+    both = study(small_table(), ["ols", "anchor", "rob_id"])
+    one = study(small_table(seed=1), ["ols", "rob_id"])
+    answers = " ".join(str(robid.compare({"both": both, "one": one})).split())
+    assert "OLS has the lowest error" in answers
+    assert "anchor regression has the lowest" not in answers
+    assert "This leaves out anchor regression, which some studies lack." in answers
 
 
 def test_an_indefinite_drig_sets_no_axis_and_is_explained(studies):

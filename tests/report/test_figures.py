@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import combinations, pairwise, product
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from robid import Results
 from robid.analyses.shared.charts import draw_rank_heat_maps
 from robid.analyses.shared.drawing import add_legend, label_points, make_figure
 from robid.methods.registry import ConfiguredMethod
@@ -193,3 +195,12 @@ def test_no_legend_is_cut_off(labels):
     box = figure.legends[0].get_window_extent()
     assert 0 <= box.x0 < box.x1 <= figure.bbox.width
     assert 0 <= box.y0 < box.y1 <= axes.get_tightbbox().y0
+
+
+def test_long_labels_do_not_push_the_headings_together():
+    results = made(WITH_MEAN)
+    long = "with a long name " * 3
+    methods = [replace(method, title=f"{method.name} {long}") for method in results.about.methods]
+    figure = Results(replace(results.about, methods=methods), results.files).figure("summary")
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

@@ -67,7 +67,7 @@ def gains(ols, rob_id=(1.5,) * 6, margin=0.1):
         (gains([0.9] * 6, [0.8] * 6), "method, Rob-ID, has an error 20% .* for 6 of 6 genes"),
         (gains([0.9, 0.91] * 3), "OLS, has an error 10% .* for 0 of 6 genes"),
         (gains([0.985, 0.986] * 3, margin=0.001), "^No method .* 0.985 times"),
-        (gains([0.9, 0.9, 0.9, 1, 1.1, 1]), "^No method .* mean, so no winner is named"),
+        (gains([0.9, 0.9, 0.9, 1, 1.1, 1]), "^No method .* all perturbations, so no winner is"),
         (gains([0.8, 1.1, 1.1, 1, 1.1, 1]), "^No method .* except for A, so no winner"),
     ],
 )
@@ -140,6 +140,22 @@ def test_another_focus_learns_how_it_did():
 )
 def test_the_lowest_error(errors, expected):
     assert write_answers(made(errors))["Lowest error"] == expected
+
+
+def test_a_leader_is_not_made_clear_by_another_method():
+    by_target = {"ols": [1, 1, 1, 15, 15, 15], "ridge": [9] * 6}
+    rows = [{"method": name, "mse": mse} for name, errors in by_target.items() for mse in errors]
+    where = {"kind": "predictor", "regime": "identifiable", "selection": "fixed"}
+    results = made({"ols": (8, NAN, NAN), "ridge": (9, NAN, NAN)})
+    targets = encoded({"targets": pd.DataFrame(rows).assign(control_mean_mse=10, **where)})
+    assert write_answers(Results(results.about, results.files | targets))["Lowest error"] == (
+        f"{WHEN} {OLD}, OLS {LOWEST}, though not clearly below the control mean's."
+    )
+
+
+def test_the_ranking_does_not_simply_change_between_methods_that_predict_nothing():
+    answer = write_answers(made(gains=gains([1] * 6)))["Does the ranking change?"]
+    assert answer.startswith("Only between methods that do not clearly beat the control mean.")
 
 
 @pytest.mark.parametrize(
@@ -365,7 +381,7 @@ def test_the_pages_table_of_hardest_perturbations():
 def test_an_error_that_indefinite_fits_drove_up_is_marked(share, definite, is_marked):
     rows = {"selection": "fixed", "kind": "predictor", "regime": "non_identifiable", "target": "g"}
     rows |= {"method": ["ols", "drig"], "mse": [4.0, 5.0], "indefinite_share": [0, share]}
-    rows |= {"definite_mse": [1, definite]}
+    rows |= {"definite_mse": [1, definite], "control_mean_mse": 10}
     results = made({"ols": ERRORS["ols"], "drig": ERRORS["anchor"]})
     results = Results(results.about, results.files | encoded({"targets": rows}))
     text = write_headline(results)

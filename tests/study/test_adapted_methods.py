@@ -187,6 +187,7 @@ def test_one_failure_is_named_and_costs_every_target_and_no_other_method(tmp_pat
     mine = ranked.method == "mine"
     assert ranked.note[mine].str.contains(f"failed on {row.target}").all()
     assert ranked.mse[mine].isna().all()
+    assert "mine † is unranked" in str(found)
     pd.testing.assert_frame_equal(ranked[~mine].reset_index(drop=True), without.rankings_informed)
     for name in ("targets", "comparisons", "regret"):
         pd.testing.assert_frame_equal(found.table(name), without.table(name))

@@ -133,7 +133,8 @@ def test_they_are_never_pooled_with_unchanged_data(unchanged, planted):
         ([3, 2, 2], [3, 2, 2], "stays ahead of both anchor regression and OLS up to .* 0.5.$"),
         ([3, 2, 2], [1, 0.9, 0.5], "was never ahead"),
         ([0.5, 2, 0.5], [3, 2, 2], "only at a size of 0.1.$"),
-        ([1.01, 0.9, 0.9], [3, 2, 2], "its lead is never beyond chance"),
+        ([1.01, 0.9, 0.9], [3, 2, 2], "at a size of 0.1, though its lead could be chance.$"),
+        ([3, 1.1, 1.1], [3, 2, 2], r"0.5\. At a size of 0.1 or 0.5, its lead could be chance.$"),
     ],
 )
 def test_the_sentence_gives_the_size_at_which_the_lead_ends(anchor, ols, expected, unchanged):
@@ -142,6 +143,13 @@ def test_the_sentence_gives_the_size_at_which_the_lead_ends(anchor, ols, expecte
     table = table.assign(regime="non_identifiable", ratio_low=table.ratio / 1.2)
     results = robid.Results(unchanged.about, unchanged.files | encoded({"planted": table}))
     assert pd.Series(describe_lead(results)).str.contains(expected).item()
+
+
+def test_the_sentence_names_its_sample_and_a_single_size():
+    settings = {"planted": {"sizes": [0.25]}, "sample_targets": 3}
+    sentence = describe_lead(study(small_table(), ["ols", "rob_id"], **settings))
+    assert "ahead of OLS at a size of 0.25" in sentence
+    assert "This rests on a sample of 3 of the" in sentence
 
 
 def test_a_focus_is_not_its_own_rival():

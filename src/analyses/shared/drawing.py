@@ -5,7 +5,7 @@ Matplotlib is imported only once something is drawn, because most jobs draw noth
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from textwrap import fill
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -26,6 +26,7 @@ FIGURE_WIDTH = 7.2  # inches: two journal columns
 # lower end. A wider axis gets fewer ticks in each decade.
 LOG_TICKS = {300: (1,), 10: (1, 2, 5), 3: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)}
 MAX_LEGEND_LINE = 60  # characters
+USUAL_LABEL = 20  # characters, for which the figures have room beside their panels
 BEHIND_LABEL = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
 LINE_TO_POINT = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
 # With adjustText's own, weaker forces, the labels of crowded points still cover each other.
@@ -51,6 +52,11 @@ def make_figure(
     if mark:
         add_mark(figure, mark)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def room_for_labels(labels: Iterable[str]) -> float:
+    """Return the inches to add to a figure's width, so that long labels do not squeeze it."""
+    return 0.065 * max(max(map(len, labels), default=0) - USUAL_LABEL, 0)
 
 
 def add_mark(figure: Figure, text: str) -> None:

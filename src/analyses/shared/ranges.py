@@ -4,6 +4,7 @@ Ranks, ratios, worst-case errors and the errors of single targets are all drawn 
 """
 
 from collections.abc import Callable, Mapping
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -11,17 +12,20 @@ import pandas as pd
 from .charts import MAIN_PANELS, Panels, measure_bars, select_on_scale
 from .drawing import (
     BEHIND_LABEL,
+    FIGURE_WIDTH,
     Axes,
     Figure,
     PlotStyles,
     annotate_empty,
     make_figure,
+    room_for_labels,
     set_log_axis,
 )
 from .measurements import rows_where
 from .words import format_number
 
 NO_RATIOS = "nothing to compare"
+MAX_XLABEL_LINE = 42  # characters, which fit below one panel
 
 
 def draw_ranges(
@@ -55,7 +59,8 @@ def draw_ranges(
     line_height = 0.2 if style_by == "method" else 0.18 + 0.04 * len(styles)  # in inches
     panel_rows = len(panels) // 2
     height = 0.8 + panel_rows * (0.45 + line_height * len(labels))
-    figure, grid = make_figure(panel_rows, 2, height, mark, sharey=True)
+    width = FIGURE_WIDTH + room_for_labels(labels.values())
+    figure, grid = make_figure(panel_rows, 2, height, mark, width, sharey=True)
     for axes, (title, where) in zip(grid.flat, panels.items(), strict=True):
         axes.set_title(title)
         if (rows := rows_where(table, **where)).empty:
@@ -72,7 +77,7 @@ def draw_ranges(
         finish_panel(axes, rows)
         _point_beyond_frame(axes, rows, value)
     for axes in grid[-1]:
-        axes.set_xlabel(xlabel)
+        axes.set_xlabel(fill(xlabel, MAX_XLABEL_LINE))
     grid[0, 0].set_yticks(range(len(labels)), list(labels.values()))
     grid[0, 0].set_ylim(max(len(labels), 1) - 0.5, -0.5)
     return figure

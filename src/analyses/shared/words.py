@@ -54,6 +54,11 @@ def format_estimate(row: Any, name: str, to: str = " to ") -> str:
     return format_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], to)
 
 
+def count_genes(number: int) -> str:
+    """Return a text such as "1 gene" or "1,200 genes"."""
+    return "1 gene" if number == 1 else f"{number:,} genes"
+
+
 def format_regret(ratio: float) -> str:
     """Return an error's ratio to the best error as text, such as "+5%" or "3.2×"."""
     if ratio < 2:

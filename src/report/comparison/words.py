@@ -213,7 +213,10 @@ class ComparisonWords:
         Methods with extra knowledge are left out, so that none counts as the best.
         """
         pooled = rows_where(self.table, dataset=POOLED, extra_knowledge="none")
-        pooled = pooled[pooled["method"] != self.focus]
+        keys = ["tag", "planted_effect", "kind", "regime", "method"]
+        in_pools = self.table.query("dataset != @POOLED and n_targets >= @MIN_TARGETS")
+        members = in_pools.groupby(keys)["study"].agg(frozenset).rename("members")
+        pooled = pooled[pooled["method"] != self.focus].join(members, keys)
         answers = {}
         for pool, of_pool in pooled.groupby("study", sort=False):
             for kind, regime in MAIN_ROWS:
@@ -226,10 +229,15 @@ class ComparisonWords:
     def _write_answer(self, rows: pd.DataFrame) -> str:
         """Return sentences on the best other method, and on which clearly differ from the focus.
 
-        `rows` are the pooled ratios of one kind and regime.
+        `rows` are the pooled ratios of one kind and regime, with the studies in each as `members`.
+        Only ratios over the same studies can be compared, so the widest pool's methods are taken.
         """
         if rows.empty:
             return f"No study has {MIN_TARGETS} predicted genes with such a test to compare."
+        widest = max(rows["members"], key=len)
+        is_comparable = rows["members"].map(widest.__eq__)
+        apart = [self.methods[name].prose for name in rows["method"][~is_comparable]]
+        rows = rows[is_comparable]
         best = rows.loc[rows["ratio"].idxmin()]
         sentences = [
             f"Of the other methods, {self.methods[best['method']].prose} has the lowest error, "
@@ -245,7 +253,10 @@ class ComparisonWords:
                 verdicts.append(f"{join_names(names)} {verb} clearly {how} than {self.prose}")
         verdict = ", and ".join(verdicts) or f"no method clearly differs from {self.prose}"
         scope = "Over the screens together" if rows["n_screens"].max() > 1 else "On one screen only"
-        return " ".join([*sentences, f"{scope}, {verdict}."])
+        sentences.append(f"{scope}, {verdict}.")
+        if apart:
+            sentences.append(f"This leaves out {join_names(apart)}, which some studies lack.")
+        return " ".join(sentences)
 
     def _make_grids(self, table: pd.DataFrame, texts: pd.Series) -> list[Grid]:
         """Return the page's tables of `texts`, as methods by studies, for each kind and regime."""
