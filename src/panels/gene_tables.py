@@ -29,7 +29,7 @@ MAX_HEADER_ROW = 50  # rows
 MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
 NEVER_A_SET = re.compile(  # chromosomes, fractions and comments
-    r"chr(om(osome)?)?(\d+|[XYM])?|seqnames?|[-+]?\d*[.,e][-+e\d]+|#\D.*", re.I
+    r"chr(om(osome)?)?(\d+|[XYM]|.*name)?|seqnames?|[-+]?\d*[.,e][-+e\d]+|#\D.*", re.I
 )
 # From a cell to the measured genes that it names, as their places in the screen.
 GenesIn = Callable[[str], frozenset[int]]
@@ -65,6 +65,12 @@ class ListColumn:
     @property
     def has_gene_heading(self) -> bool:
         return GENE_HEADING.fullmatch(self.heading) is not None
+
+    @property
+    def is_statistic(self) -> bool:
+        """Whether it has only numbers below its first cell, which may be a gene such as NES."""
+        below = list(filter(_is_filled, self.cells[1:]))
+        return bool(below) and all(map(NUMBER.fullmatch, below))
 
 
 def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
@@ -121,14 +127,16 @@ def _split_cell(cell: str, genes: Genes) -> list[str]:
     """Return the names in a cell: its words if it is a list of genes, and else the whole cell.
 
     Words with only spaces between them may be a sentence, so most of them must be measured genes.
-    If commas or the like separate them all, one is enough.
+    If all are in capitals two are enough, and if commas or the like separate them all, one is.
     """
     cell = AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
     words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
     known = sum(not word.isdigit() and bool(genes.find(word)) for word in words)
-    is_punctuated = len(re.findall(r"[,;/|]", cell)) >= len(words) - 1
-    is_list = len(words) > 1 and known > (0 if is_punctuated else len(words) / 2)
-    return words if is_list and not genes.find(cell) else [cell]
+    if len(re.findall(r"[,;/|]", cell)) >= len(words) - 1:
+        needed = 1
+    else:
+        needed = 2 if cell.isupper() else len(words) // 2 + 1
+    return words if len(words) > 1 and known >= needed and not genes.find(cell) else [cell]
 
 
 def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputError:
@@ -177,6 +185,16 @@ def _has_lists_in_rows(rows: TextRows, file: GeneFile, genes_in: GenesIn, where:
     return all(count(cells) < longest_row for cells in zip_longest(*with_genes, fillvalue=""))
 
 
+def _find_first_gene_row(rows: TextRows, genes_in: GenesIn) -> int:
+    """Return the number of the first row with a gene, other than a title right above a header."""
+    for i, (row, below) in enumerate(pairwise([*rows, []])):
+        is_title = sum(map(bool, row)) == 1 < sum(map(bool, below))
+        has_header = any(map(GENE_HEADING.fullmatch, below)) and not any(map(genes_in, below))
+        if any(map(genes_in, row)) and not (is_title and has_header):
+            return i
+    return 0
+
+
 def _split_into_columns(
     rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str
 ) -> list[ListColumn]:
@@ -185,7 +203,7 @@ def _split_into_columns(
     A header is known by a key of the panel or by its usual words. Any other may be a mistyped gene,
     so it stays among the cells.
     """
-    first = next(i for i, row in enumerate(rows) if any(map(genes_in, row)))
+    first = _find_first_gene_row(rows, genes_in)
     if first and {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and len(rows[0]) > 1:
         rows = [["", *rows[0]], *rows[1:]]  # R's `write.table` has no heading for the row names
     columns = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
@@ -194,11 +212,15 @@ def _split_into_columns(
     def rate_as_header(i: int) -> tuple[bool, bool, int]:
         """Return whether a key names row i, whether it has usual headings, and its filled cells."""
         above_genes = [cells for cells in columns if any(map(genes_in, cells[i + 1 :]))]
-        is_named = any(c[i].lower() in wanted and c.count(c[i]) == 1 for c in above_genes)
+        filled = min(sum(map(bool, rows[i])), 2)  # a title or a subheading has one cell
+        is_named = any(
+            c[i].lower() in wanted and c.count(c[i]) == 1
+            for c in above_genes
+            if filled > 1 or not any(map(GENE_HEADING.fullmatch, c[:i]))
+        )
         is_usual = any(GENE_HEADING.fullmatch(c[i]) or c[i] in NO_NAME for c in above_genes)
         heads_sets = i < first and bool(filter_by_patterns(rows[i], SET_HEADINGS))
         is_from_pandas = i == 0 and columns[0][:2] == ["", "0"]
-        filled = min(sum(map(bool, rows[i])), 2)  # a title has one cell
         return (
             is_named or file.set_column in rows[i],
             is_usual or heads_sets or is_from_pandas,
@@ -243,10 +265,11 @@ def _choose_columns(
         return numbered or [by_name[choose_name(file.column, names, "column", where)]]
     if named := [c for c in with_genes if name_of(c) == c.heading == file.set_name not in c.cells]:
         return named[:1]
-    candidates = [column for column in with_genes if column.name != file.set_column] or with_genes
+    candidates = [c for c in with_genes if c.name != file.set_column and not c.is_statistic]
+    candidates = candidates or with_genes
     if any(column.has_gene_heading for column in candidates):
         # R numbers repeated row names, which may turn one gene into another.
-        candidates = [column for column in candidates if column.heading or column.number > 1]
+        candidates = [c for c in candidates if c.heading or c.number > 1 or mostly_ensembl(c.cells)]
     best = max(candidates, key=lambda column: (len(column.genes), column.has_gene_heading))
 
     def is_twin(other: ListColumn) -> bool:
@@ -307,7 +330,9 @@ def _choose_rows(
         return every_row
     name = [*having, *dividing][0]
     advice = f" They are in the column {name!r}. To take all its rows, give `set: '{EVERY_SET}'`."
-    wanted = choose_name(wanted, dict.fromkeys(sets[name]), "set", where, advice)
+    # A header that was not recognised is still the first row, and names no set.
+    has_header = best.cells[0] == best.heading and 0 not in rows and sets[name].count(name) == 1
+    wanted = choose_name(wanted, dict.fromkeys(sets[name][has_header:]), "set", where, advice)
     chosen = [i for i in every_row if sets[name][i] == wanted]
     if len(chosen) == 1 and (below := chosen[0] + 1) in rows and not sets[name][below]:
         raise InputError(

@@ -104,6 +104,7 @@ ONE_SET = [
     ("a.csv", "gene,partner\nRPL5,PKM\nRPS3,\nACTB,TPT1\n"),
     ("a.csv", "Table S2\n\ngene,type\nRPL5,module\nRPS3,gene\nACTB,list\n"),
     ("a.csv", "RPL5,module\nRPS3,gene\nACTB,list\n"),
+    ("a.csv", "PKM/CFL1 targets\n\nGene,log2FC\nRPL5,1\nRPS3,2\nACTB,3\n"),
     ("a.gmx", "\t\nS\t\n\t\nRPL5\t\nRPS3\t\nACTB\t\n"),
 ]
 
@@ -124,10 +125,11 @@ def test_one_set(name, text, tmp_path):
         b'My favourite genes\n\nrank;Gene symbol;note\n1;RPL5;"a; b"\n2;RPS3;\n3;ACTB;0,5\n',
         b"id\tsymbol\nENSG00000000001\t\n\tRPS3\nENSG00000000003\tACTB\n",
         b"gene_symbol,ensembl_gene\nRPL5,ENSG00000000001\nRPL5,ENSG00000999999\nRPS3,\nACTB,\n",
+        b",p,symbol\nENSG00000000001,0.1,RPL5\nENSG00000000002,0.2,NA\nENSG00000000003,0,OLD\n",
         b'"","x"\n"1","RPL5"\n"2","RPS3"\n"3","ACTB"\n',
         "Gene\nRPL5\nRPS3\nACTB\n".encode("utf-16"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_symbols_and_ids_in_any_spelling(content, tmp_path):
     assert read(written(tmp_path, "a.txt", content), WITH_IDS) == IDS[:3]
@@ -159,6 +161,7 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
         ("a.csv", "n,gene\n1,RPL5\n2,#N/A\n3,RPS3\n4,ACTB\n", ["#N/A"]),
         ("a.txt", "S\t\tRPL5,1.0\tRPS3,-0.5\tACTB,1e-3\tQQQ,2\n", ["S", "QQQ"]),
         ("a.txt", "RPL5\n#REF!\nRPS3\n#is this all?\n#N/A\nACTB\n", ["#REF!", "#N/A"]),
+        ("a.txt", "Term\tGenes\nA\tRPL5 Q1 RPS3 Q2 ACTB Q3\n", ["Q1", "Q2", "Q3"]),
         ("a.txt", "Term\tGenes\nA\tRPL5;Q1;RPS3;Q2;ACTB;Q3;Q4\n", ["Q1", "Q2", "Q3", "Q4"]),
     ],
 )
@@ -332,6 +335,25 @@ def test_a_merged_cell_names_the_set_of_all_its_rows_and_an_empty_one_is_unclear
     book.active.merge_cells("C5:C6")
     book.save(path)
     assert (read(path, set="A"), read(path, set="B")) == (WANTED, ["PKM", "SET"])
+
+
+def test_a_subheading_is_not_taken_for_the_name_of_the_whole_column(tmp_path):
+    path = written(tmp_path, "a.csv", "Gene,log2FC\nUp\nRPL5,1\nRPS3,2\nDown\nACTB,-1\n")
+    with pytest.raises(InputError, match="nothing that `set: Up` could name"):
+        read(path, set="Up")
+
+
+def test_a_heading_is_neither_a_set_nor_a_second_list(tmp_path):
+    rows = "A,2.1,PKM/CFL1\nB,1.9,RPL5/RPS3/ACTB\n"
+    path = written(tmp_path, "a.csv", f"ID,SET,core_enrichment\n{rows}")
+    with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\."):
+        read(path)
+    assert read(path, set="B") == WANTED
+
+
+@pytest.mark.parametrize("heading", ["Chromosome/scaffold name", "chromosome_name"])
+def test_biomarts_chromosomes_are_no_sets(heading, tmp_path):
+    assert read(long_table(tmp_path, f"gene,{heading}", "{gene},{value}", "1 1 X X X")) == FIVE
 
 
 def test_a_note_with_a_hash_loses_no_gene(tmp_path):
