@@ -44,6 +44,16 @@ def test_a_drug_screen_fits_with_its_own_names_for_the_column_and_the_controls()
     assert_fits_the_drugs(simulate_drugs("compound", "DMSO"), label="compound", control="DMSO")
 
 
+@pytest.mark.parametrize("name", ["{} inhibitor", "{}_agonist", "anti-{}"])
+def test_a_drug_that_is_named_after_a_gene_does_not_perturb_that_gene(name):
+    cells = simulate_drugs()
+    drugs = cells.obs["perturbation"].astype(str)
+    renamed = dict(zip(drugs.unique()[-2:], map(name.format, ["MYC", "FKBP5"]), strict=True))
+    cells.obs["perturbation"] = drugs.replace(renamed)
+    model = robid.fit_model(cells, "FKBP5", ["MYC"])
+    assert (model.trained_on, model.n_cells) == ([], cells.n_obs)
+
+
 def test_labels_that_may_be_genes_under_other_names_warn():
     cells = simulate_drugs()
     cells.var_names = [f"ENSG{number:011d}" for number in range(4)]

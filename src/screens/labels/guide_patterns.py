@@ -29,6 +29,7 @@ TOKENS = re.compile(r"[ACGTacgt]{12,}|\d+|(?<=_)[-+](?=_)|[A-Za-z]+|.")
 SYMBOL = r"[A-Za-z0-9][A-Za-z0-9.@-]*"
 PARTNER = r"(?!S?[GP]\d)[A-Z][A-Za-z0-9.-]+"
 LOCUS = re.compile(r"chr(\d+|[XYM])(?![a-z])", re.I)
+DRUG = re.compile(r"inhibit|agonist|antibod|blocker|degrader|(?<![a-z])anti[-_ ]", re.I)
 MAX_PATTERNS = 12
 MAX_LABEL_LENGTH = 120
 FEW_LABELS = 1000  # above which a few labels such as A-B are read-through genes, and no pairs
@@ -220,8 +221,11 @@ class GuidePatterns:
 
 
 def hits(text: str, genes: Genes) -> list[GeneMatch]:
-    """Return the measured genes within a longer text that start and end where a name can."""
-    if len(text) > MAX_LABEL_LENGTH:
+    """Return the measured genes within a longer text that start and end where a name can.
+
+    A drug that is named after a gene acts on its protein, and so is no guide of that gene.
+    """
+    if len(text) > MAX_LABEL_LENGTH or DRUG.search(text):
         return []
     starts = sorted({0, *(match.end() for match in STARTS.finditer(text))})
     ends = sorted({len(text), *(match.start() for match in ENDS.finditer(text))})
