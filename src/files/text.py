@@ -25,6 +25,7 @@ UNPACK: dict[str, Callable[[bytes], bytes]] = {
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 COMMENT_LINE = re.compile(r"\s*#+ ")
+INLINE_COMMENT = re.compile(r"(^|\s)#(\s+\D|$)")  # and not "Module # 1"
 # A cell that starts with #, and is not a spreadsheet's error value, such as #N/A or #REF!.
 COMMENTED_OUT = re.compile(r"#(?!(N/A|NV|[A-Z\d/]+[!?])$)")
 DELIMITERS = "\t;|, "  # the rarest in ordinary text first
@@ -177,9 +178,26 @@ def _read_text_rows(path: Path) -> TextRows:
             "From MSigDB, download the gene set as .gmt or .grp."
         )
     try:
-        return split_lines(lines, find_delimiter(lines[:SAMPLED_LINES]), strict=True)
+        rows = split_lines(lines, find_delimiter(lines[:SAMPLED_LINES]), strict=True)
     except csv.Error as error:
         raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
+    rows = [row for row in rows if any(row)]
+    widths = [len(row) for row in rows if "#" not in "".join(row)]
+    if len(widths) < len(rows) // 2:  # where most rows have a #, it is data
+        return rows
+    # A comment's own commas make its row wider than those without a #.
+    width = max(widths, default=1)
+    return [_cut_comment(row) if len(row) > width else row for row in rows]
+
+
+def _cut_comment(row: list[str]) -> list[str]:
+    """Return the cells up to where a comment starts, or all of them if the row has none."""
+    if COMMENTED_OUT.match(row[0]):
+        return []
+    for i, cell in enumerate(row):
+        if comment := INLINE_COMMENT.search(cell):
+            return [*row[:i], cell[: comment.start()]]
+    return row
 
 
 def _trim_cells(row: list[str]) -> list[str]:
