@@ -298,6 +298,14 @@ def test_a_method_that_some_studies_lack_is_not_ranked_against_the_others():
     assert "This leaves out anchor regression, which some studies lack." in answers
 
 
+def test_a_small_sample_for_an_adapted_method_leaves_no_study_out_of_the_pool():
+    methods = ["ols", "rob_id", "rob_id_adapt"]
+    board = robid.compare([study(small_table(seed), methods, sample_targets=3) for seed in (0, 1)])
+    assert board.ratios.query("dataset == 'pooled' and method == 'ols'").n_screens.max() == 2
+    everywhere = "left out of the pooled ratio when a predictor is perturbed in a direction that"
+    assert everywhere not in " ".join(str(board).split())
+
+
 def test_an_indefinite_drig_sets_no_axis_and_is_explained(studies):
     targets = studies[2].targets.copy()
     is_drig = targets.method == "drig"

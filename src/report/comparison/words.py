@@ -185,7 +185,9 @@ class ComparisonWords:
     def _describe_unpooled(self) -> list[str]:
         """Return a sentence for each study with too few genes to pool, or with no worst case."""
         sentences = []
-        known = self.table[(self.table["dataset"] != POOLED) & self.table["ratio"].notna()]
+        # A method with extra knowledge may have run on fewer genes than the study.
+        known = rows_where(self.table, extra_knowledge="none")
+        known = known[(known["dataset"] != POOLED) & known["ratio"].notna()]
         for study, rows in known.groupby("study", sort=False):
             few = rows[rows["n_targets"] < MIN_TARGETS].drop_duplicates(["kind", "regime"])
             if groups := [_describe_test(row.kind, row.regime) for row in few.itertuples()]:
