@@ -13,7 +13,7 @@ from .shared.measurements import StudyMeasurements, Table, mark_as_fixed, rows_w
 from .shared.result_tables import ResultTables
 from .shared.section import Grid, Plot, Section
 from .shared.styles import get_styles
-from .shared.words import format_estimate, group_title, join_names
+from .shared.words import count_genes, format_estimate, group_title, join_names
 
 SIDE_TABLES = ("planted.tsv",)
 TITLE = "If the predictors truly affect the predicted gene"
@@ -96,7 +96,9 @@ def describe_lead(results: ResultTables) -> str:
         finding += f". At a size of {join_names(unclear, 'or')}, its lead could be chance"
     fixed = "" if results.selection == "fixed" else " and with fixed settings"
     sampled, genes = results.about.settings.sample_targets, len(results.table("tasks"))
-    sample = f" This rests on a sample of {sampled} of the {genes:,} genes." * (sampled < genes)
+    sample = ""
+    if sampled < genes:
+        sample = f" This rests on a sample of {sampled} of the {count_genes(genes)}."
     return (
         f"{PLANTING} When a predictor is perturbed in a new direction{fixed}, {focus.prose} "
         f"{finding}.{sample}"

@@ -164,11 +164,16 @@ def with_relative_mse(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(relative_mse=table["mse"].astype(float).clip(lower=EXACT) / baseline)
 
 
+def read_informed_ranking(results: ResultTables) -> pd.DataFrame:
+    """Return the ranking's rows for the methods with extra knowledge, which `ranking` lacks."""
+    return results.table("rankings_informed").query("extra_knowledge != 'none'")
+
+
 def compare_with_control_mean(results: ResultTables, rule: str) -> pd.DataFrame:
     """Return each method's error over the control mean's in each kind and regime, under a rule.
 
-    Like every ratio that is reported, it is a geometric mean over targets, with its interval. The
-    column `relative_mse` is their arithmetic mean, which a few large ratios dominate.
+    It is the geometric mean of the targets' ratios, with its interval, as in `comparisons.tsv`. The
+    tables' `relative_mse` is their arithmetic mean, which a few large ratios dominate.
     """
     groups = results.table("targets", selection=rule).groupby(KEYS, sort=False)
     ratios = [
@@ -245,8 +250,7 @@ def draw_ranks(results: ResultTables, with_informed: bool = False) -> Figure:
 
 def section(results: ResultTables) -> Section:
     """Return the page's section with a table of ranks and errors for each kind and regime."""
-    informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
-    by_rule = {results.selection: results.ranking, INFORMED: informed}
+    by_rule = {results.selection: results.ranking, INFORMED: read_informed_ranking(results)}
     parts = [
         rows.merge(compare_with_control_mean(results, rule), on=KEYS)
         for rule, rows in by_rule.items()

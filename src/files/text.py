@@ -62,8 +62,9 @@ def read_rows(path: Path) -> TextRows:
 def read_sheets(path: Path) -> dict[str, TextRows]:
     """Return the rows of each visible sheet by its name. A text file is one sheet, named "".
 
-    Empty rows and comments are left out. A comment is a line of text that starts with "# ", or a
-    row's only cell if that starts with "#". Any other # is data, as in #N/A or in "Module #1".
+    Empty rows and comments are left out. A comment is a row's only cell if that starts with "#". In
+    a text file it is also a line that starts with "# ", or the rest of a line from a " # " on, if
+    that would add cells to its row. Any other # is data, as in #N/A or in "Module #1".
     """
     if path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(f"{path} is too large to be a list of names. Check the path.")

@@ -68,7 +68,10 @@ class ListColumn:
 
     @property
     def is_statistic(self) -> bool:
-        """Whether it has only numbers below its first cell, which may be a gene such as NES."""
+        """Whether it has only numbers below its first cell.
+
+        Such a column is no list of genes, even if its heading is also a gene's name, as NES is.
+        """
         below = list(filter(_is_filled, self.cells[1:]))
         return bool(below) and all(map(NUMBER.fullmatch, below))
 
@@ -126,8 +129,9 @@ def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
 def _split_cell(cell: str, genes: Genes) -> list[str]:
     """Return the names in a cell: its words if it is a list of genes, and else the whole cell.
 
-    Words with only spaces between them may be a sentence, so most of them must be measured genes.
-    If all are in capitals two are enough, and if commas or the like separate them all, one is.
+    Words that are separated by commas or the like are a list if one of them is a measured gene.
+    With only spaces between them they may be a sentence, so more must be measured genes: two if
+    the cell is in capitals, and otherwise most of them.
     """
     cell = AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
     words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
@@ -332,7 +336,8 @@ def _choose_rows(
     advice = f" They are in the column {name!r}. To take all its rows, give `set: '{EVERY_SET}'`."
     # A header that was not recognised is still the first row, and names no set.
     has_header = best.cells[0] == best.heading and 0 not in rows and sets[name].count(name) == 1
-    wanted = choose_name(wanted, dict.fromkeys(sets[name][has_header:]), "set", where, advice)
+    set_names = sets[name][1:] if has_header else sets[name]
+    wanted = choose_name(wanted, dict.fromkeys(set_names), "set", where, advice)
     chosen = [i for i in every_row if sets[name][i] == wanted]
     if len(chosen) == 1 and (below := chosen[0] + 1) in rows and not sets[name][below]:
         raise InputError(

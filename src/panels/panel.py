@@ -133,8 +133,8 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
 def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str, str], str]:
     """Return the file's symbol for each gene's id, and the warning that the results keep.
 
-    That warning only counts the entries that were left out. They may be private, as a donor's name
-    cannot be told from a mistyped gene, so they are named here and kept nowhere.
+    That warning only counts the entries that were left out, since they may be private: a donor's
+    name cannot be told from a mistyped gene. A `ScreenWarning` names them, and enters no result.
     """
     taken = take_genes(file, genes, where)
     notices = []

@@ -25,7 +25,13 @@ from ..analyses.rankings import compare_with_control_mean
 from ..analyses.sensitivity import find_reversal_verdicts
 from ..analyses.shared.measurements import rows_where
 from ..analyses.shared.result_tables import ResultTables
-from ..analyses.shared.words import SELECTION_TITLES, capitalise, format_number, join_names
+from ..analyses.shared.words import (
+    SELECTION_TITLES,
+    capitalise,
+    count_genes,
+    format_number,
+    join_names,
+)
 from ..analyses.summary import tabulate_main_errors
 from ..methods.registry import names_by_built_in
 from ..study.selection import TIE
@@ -42,6 +48,7 @@ CLEAR_GAIN = (
     "A method clearly beats the control mean for one gene if its error there is at least "
     f"{MIN_GAIN:.0%} lower, with 95% confidence."
 )
+REVERSAL_WITHOUT_GAIN = "Only between methods that do not clearly beat the control mean."
 EARLIER_RELEASE = (
     "An earlier release of robid made these results. Its intervals are too narrow, so run the "
     "study again before you rely on a verdict."
@@ -69,11 +76,10 @@ def describe_gain(results: ResultTables) -> str:
     if pd.notna(best["ratio_high"]):
         least, most = 1 - best["ratio_high"], 1 - best["ratio_low"]
         interval = f" (95% interval: {least:z.0%} to {most:.0%})"
-    genes = "genes" if best["n_targets"] > 1 else "gene"
     return (
         f"Over all perturbations{fixed}, the best method, {results.method(best['method']).prose}, "
         f"has an error {1 - best['ratio']:.0%}{interval} below that of the control mean, and "
-        f"clearly beats it for {best['n_clear']} of {best['n_targets']} {genes}."
+        f"clearly beats it for {best['n_clear']} of {count_genes(best['n_targets'])}."
     )
 
 
@@ -153,10 +159,8 @@ def _describe_reversal(results: ResultTables, has_gain: bool) -> str:
         f"{_format_times(unseen)} {DIRECTIONS['non_identifiable']}."
     )
     if claim["verdict"] == SUPPORTED:
-        yes = (
-            "Yes" if has_gain else "Only between methods that do not clearly beat the control mean"
-        )
-        text = f"{yes}. {ratios} So the two methods change places."
+        opening = "Yes." if has_gain else REVERSAL_WITHOUT_GAIN
+        text = f"{opening} {ratios} So the two methods change places."
     elif claim["verdict"] == CONTRADICTED:
         ahead = "anchor regression" if seen["ratio"] < 1 else "Rob-ID"
         text = f"No. {ratios} So {ahead} is ahead in both cases."

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..analyses.bounds import describe_undercoverage
+from ..analyses.rankings import read_informed_ranking
 from ..analyses.selection import describe_unseen_term_off
 from ..analyses.shared.dropped import describe_dropped
 from ..analyses.shared.measurements import rows_where
@@ -157,9 +158,8 @@ def _describe_leaks_without_totals(results: ResultTables) -> str:
 def _describe_unranked(results: ResultTables) -> list[str]:
     """Return a sentence for each method that has no errors because some of its fits are missing."""
     lacks_fits = results.table("failures")["method"]
-    informed = results.table("rankings_informed").query("extra_knowledge != 'none'")
-    by_method = pd.concat([results.ranking, informed]).groupby("method", sort=False)
-    rows = by_method.agg({"n_targets": "sum", "note": "first"})
+    ranking = pd.concat([results.ranking, read_informed_ranking(results)])
+    rows = ranking.groupby("method", sort=False).agg({"n_targets": "sum", "note": "first"})
     notes = rows["note"][rows.index.isin(lacks_fits) & (rows["n_targets"] == 0)]
     return [f"{results.method_labels[name]} is {note}." for name, note in notes.items()]
 

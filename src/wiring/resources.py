@@ -6,7 +6,7 @@ depends on their number.
 
 The numbers suit `--cores 8`. The side studies ask for 3. A study with one shard runs its main jobs
 beside them: first the fits on 4 and the split on 1, and then the tables on 5. With several shards
-the side studies end long before the fits, so the tables take all 8, as the report does.
+the tables take much longer than the side studies, so they ask for all 8, as the report does.
 """
 
 from collections.abc import Callable

@@ -232,12 +232,12 @@ class ComparisonWords:
         """Return sentences on the best other method, and on which clearly differ from the focus.
 
         `rows` are the pooled ratios of one kind and regime, with the studies in each as `members`.
-        Only ratios over the same studies can be compared, so the widest pool's methods are taken.
+        Ratios over different studies cannot be ranked, so methods that lack a study are only named.
         """
         if rows.empty:
             return f"No study has {MIN_TARGETS} predicted genes with such a test to compare."
         widest = max(rows["members"], key=len)
-        is_comparable = rows["members"].map(widest.__eq__)
+        is_comparable = rows["members"].map(lambda studies: studies == widest)
         apart = [self.methods[name].prose for name in rows["method"][~is_comparable]]
         rows = rows[is_comparable]
         best = rows.loc[rows["ratio"].idxmin()]

@@ -98,9 +98,10 @@ def choose_matrix(
 def _lacks_correction(
     best: MatrixCandidate, x: MatrixCandidate, usable: list[MatrixCandidate]
 ) -> bool:
-    """Return whether `best` ranks first only for its further genes, and has other counts than X.
+    """Return whether `best` has clearly more genes than X, but not the counts that X was made from.
 
-    X's own counts, which may be X itself, must be among the `usable` matrices.
+    That happens if the counts were corrected after `raw` was stored. It can only be told if X's
+    own counts are among the `usable` matrices, as X itself or as a layer.
     """
     if x.matrix.shape[1] >= best.matrix.shape[1] or not x.is_cut(best.matrix.shape[1]):
         return False
