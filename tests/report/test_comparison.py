@@ -284,7 +284,8 @@ def test_the_answer_follows_the_pooled_intervals(studies):
         "other methods, DRIG has the lowest error, 0.400 (0.100 to 1.10) times that of Rob-ID. "
         "Taken screen by screen, it is clearly better on 2 of 3 screens and clearly worse on 1. "
         "Over the screens together, anchor regression is clearly better than Rob-ID, and OLS is "
-        "clearly worse than Rob-ID. This leaves out mine, which some studies lack. When a predictor"
+        "clearly worse than Rob-ID. This leaves out mine, which some studies lack. "
+        "When a predictor is perturbed in a new direction"
     )
     assert expected in " ".join(str(board).split())
 

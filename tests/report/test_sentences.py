@@ -16,6 +16,7 @@ from robid.analyses import (
     coverage,
     hardest,
     placebo,
+    rankings,
     selection,
     sensitivity,
 )
@@ -67,7 +68,10 @@ def gains(ols, rob_id=(1.5,) * 6, margin=0.1):
         (gains([0.9] * 6, [0.8] * 6), "method, Rob-ID, has an error 20% .* for 6 of 6 genes"),
         (gains([0.9, 0.91] * 3), "OLS, has an error 10% .* for 0 of 6 genes"),
         (gains([0.985, 0.986] * 3, margin=0.001), "^No method .* 0.985 times"),
-        (gains([0.9, 0.9, 0.9, 1, 1.1, 1]), "^No method .* all perturbations, so no winner is"),
+        (
+            gains([0.9, 0.9, 0.9, 1, 1.1, 1]),
+            "^No method .* all perturbations, so no winner is named",
+        ),
         (gains([0.8, 1.1, 1.1, 1, 1.1, 1]), "^No method .* except for A, so no winner"),
     ],
 )
@@ -352,6 +356,18 @@ def test_the_pages_table_of_ratios_is_against_the_focus():
     [grid] = comparisons.section(results).grids
     assert grid.columns == ["Method", "Other shifts, identifiable"]
     assert grid.rows == [["Anchor", "0.500 (0.250 to 1.00)"]]
+
+
+def test_the_pages_ratio_to_the_control_mean_is_a_geometric_mean():
+    results = made({"ols": (25, NAN, NAN)})
+    ranking = results.ranking.assign(extra_knowledge="none", indefinite_share=0, rank=1)
+    ranking = ranking.assign(mse_low=NAN, mse_high=NAN, rank_low=NAN, rank_high=NAN)
+    where = {"kind": "predictor", "regime": "identifiable", "selection": "fixed", "method": "ols"}
+    targets = where | {"mse": [10, 40], "control_mean_mse": 10}
+    tables = encoded({"rankings_by_selection": ranking, "targets": targets})
+    [grid] = rankings.section(Results(results.about, results.files | tables)).grids
+    [row] = grid.rows
+    assert row[3].startswith("2.00 (")  # the arithmetic mean of 1 and 4 would be 2.5
 
 
 def test_the_pages_table_of_claims():

@@ -206,6 +206,8 @@ def test_the_warning_says_what_is_wrong_with_each_entry(tmp_path):
     assert "turned into a date" in said
     assert "PRIVATE title" in said
     assert "leaves out 3 more" in str(results)
+    assert "RPL55" not in results.about.text
+    assert "PRIVATE" not in results.about.text
 
 
 def test_no_result_holds_an_entry_that_was_left_out(tmp_path):
