@@ -1,64 +1,25 @@
-"""Gene lists as people and other tools save them, and files with several sets."""
+"""Single gene lists, as people and other tools save them."""
 
 import csv
-import datetime
-import re
-import warnings
 
-import openpyxl
 import pytest
 
 import robid
-from robid.errors import InputError, ScreenWarning
-from robid.files.text import read_sheets, read_text
-from robid.panels import gene_files
-from robid.panels.entry import resolve_panel_entry
-from robid.panels.gene_tables import take_genes
+from robid.errors import InputError
+from robid.files.text import read_text
 from robid.screens.read.genes import Genes
-from robid.settings.config import PanelSettings
-from tests.screens.files import GENES, IDS, small_table
-from tests.study.studies import study
+from tests.screens.files import IDS
+from tests.study.gene_lists import (
+    FOUR,
+    SYMBOLS,
+    WANTED,
+    WITH_IDS,
+    read,
+    taken,
+    workbook,
+    written,
+)
 from tests.support import DATA, needs_data
-from tests.workflow.runs import QUICK, Run, jobs
-
-SYMBOLS = ("RPL5", "RPS3", "ACTB", "PKM", "CFL1", "TPT1", "CD81", "SET", "RPL51")
-PLAIN = Genes(SYMBOLS, SYMBOLS)
-WITH_IDS = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
-WANTED = ["RPL5", "RPS3", "ACTB"]
-FOUR = [*WANTED, "CFL1"]
-
-
-def written(folder, name, text):
-    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder / name
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
-        for row in rows:
-            sheet.append(row if isinstance(row, list) else [row])
-    book.save(path)
-    return path
-
-
-def entry(path, **keys):
-    return resolve_panel_entry("mine", {"mine": PanelSettings(path=str(path), **keys)}, path.parent)
-
-
-def taken(path, genes=PLAIN, **keys):
-    return take_genes(entry(path, **keys).file, genes, "The panel")
-
-
-def read(path, genes=PLAIN, **keys):
-    """The genes of a file from which nothing is left out."""
-    found = taken(path, genes, **keys)
-    assert (found.left_out, found.after_hash) == ([], [])
-    return list(found.symbols)
-
 
 ONE_SET = [
     ("a.gmt", "CD81\t\tRPL5\tRPS3\tACTB\t\n"),
@@ -173,192 +134,10 @@ def test_every_cell_that_is_not_taken_is_named(name, text, left_out, tmp_path):
     assert (list(found.symbols), found.left_out) == (WANTED, left_out)
 
 
-def test_panels_that_share_files_parse_each_once_and_again_after_an_edit(tmp_path, monkeypatch):
-    parsed = []
-    monkeypatch.setattr(gene_files, "read_sheets", lambda p: parsed.append(p) or read_sheets(p))
-    paths = [written(tmp_path, f"{i}.csv", "gene,set\nRPL5,a\nRPL6,b\n") for i in range(10)]
-    for name in "ab":
-        for path in paths:
-            entry(path, set=name)
-    assert len(parsed) == len(paths)
-    paths[0].write_text("gene,set\nRPL7,a\n")
-    assert entry(paths[0], set="a").file.sheets[""][1] == ["RPL7", "a"]
-
-
 def test_a_repeated_symbol_needs_its_id(tmp_path):
     assert taken(written(tmp_path, "a.csv", "RPL5\ntbce\n"), WITH_IDS).left_out == ["tbce"]
     both = f"symbol,id\nRPL5,{IDS[0]}\nTBCE,ENSG00000000099\n"
     assert read(written(tmp_path, "a.csv", both), WITH_IDS) == [IDS[0], "ENSG00000000099"]
-
-
-def warnings_of(path):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        results = study(small_table(), ["ols"], panel=path, repeats=1)
-    assert sorted(results.tasks.symbol) == sorted(FOUR)
-    return " ".join(str(w.message) for w in caught if w.category is ScreenWarning), results
-
-
-def test_the_warning_says_what_is_wrong_with_each_entry(tmp_path):
-    rows = ["PRIVATE title", "RPL55", *FOUR, datetime.date(2026, 9, 2)]
-    said, results = warnings_of(workbook(tmp_path / "a.xlsx", genes=rows))
-    assert "'RPL55' is not measured; close matches: RPL5" in said
-    assert "turned into a date" in said
-    assert "PRIVATE title" in said
-    assert "leaves out 3 more" in str(results)
-    assert "RPL55" not in results.about.text
-    assert "PRIVATE" not in results.about.text
-
-
-def test_no_result_holds_an_entry_that_was_left_out(tmp_path):
-    rows = ["gene", *FOUR, [], ["Donor", "age"], ["Privat", 41], datetime.date(1961, 3, 4)]
-    said, results = warnings_of(workbook(tmp_path / "a.xlsx", genes=rows))
-    for secret in ("Privat", "1961"):
-        assert secret in said
-        assert secret not in results.about.text + str(results)
-
-
-def test_a_published_set_runs_on_the_genes_that_are_measured(tmp_path):
-    others = [f"OTHER{number}" for number in range(196)]
-    said, _ = warnings_of(written(tmp_path, "a.gmt", "\t".join(["S", "TPT1", *others, *FOUR])))
-    assert re.findall(r"OTHER\d+", said) == others
-    assert "TPT1 is not in the panel, as it stands second" in said
-
-
-def test_a_row_that_may_be_a_comment_is_warned_of(tmp_path):
-    path = written(tmp_path, "a.csv", "fold,gene\n1,RPL5\n#2,RPS3\n3,ACTB\n4,CFL1\n")
-    assert "has RPS3 from rows that start with #" in warnings_of(path)[0]
-
-
-MARKERS = [("PKM", 0, "PKM"), ("RPL5", 0, "RPL5"), ("RPL51", 1, "RPL5")]
-MARKERS += [("RPS3", 1, "RPS3"), ("ACTB.1", 1, "ACTB")]
-SEVERAL = [
-    ("a.gmt", "A\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", "CD81"),
-    ("a.csv", "first,PKM,CFL1,\nsecond,RPL5,RPS3,ACTB\n", "second"),
-    ("a.csv", ",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", "down"),
-    ("a.csv", "gs_cat,gs_name,gene\nH,A,PKM\nH,CD81,RPL5\nH,CD81,RPS3\nH,CD81,ACTB\n", "CD81"),
-    ("a.csv", "Title\nset,gene\nA,PKM\n,CFL1\nCD81,RPL5\n,RPS3\n,ACTB\n", "CD81"),
-    ("a.csv", "Of,What\ngene,cluster\nPKM,0.0\nRPL5,1.0\nRPS3,1.0\nACTB,1.0\n", "1"),
-    ("a.csv", "A,,B,,C\nPKM,,RPL5,,SET\nCFL1,,RPS3,,TPT1\n,,ACTB,,\n", "B"),
-    ("a.csv", "complex,gene\nA,PKM\nB,RPL5\nB,RPS3\nB,ACTB\n", "B"),
-    ("a.csv", "up,down\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", "down"),
-    ("a.csv", "A,B,C\nPKM,RPL5,TPT1\nCFL1,RPS3,NA\nNA,ACTB,NA\n", "B"),
-    ("a.csv", "UP,DOWN\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", "DOWN"),
-    ("a.csv", "other_set,CD81\nPKM,RPL5\nCFL1,RPS3\nTPT1,ACTB\n", "CD81"),
-    ("a.csv", "CD81,other_set\nRPL5,PKM\nRPS3,CFL1\nACTB,TPT1\n", "CD81"),
-    ("a.csv", "up,down\nQQQ1,RPL5\nPKM,RPS3\n,ACTB\n", "down"),
-    ("a.csv", "up,down\nPKM,RPL5\nRPS3,RPS3\n,ACTB\n", "down"),
-    ("a.csv", "up,down\nRPL5,RPL5\nRPS3,RPS3\n,ACTB\n", "down"),
-    ("a.csv", ",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", "1"),
-    ("a.txt", "Term\tP\tGenes\nOne term\t0.1\tPKM;CFL1\nTwo\t0.2\tRPL5;RPS3;ACTB\n", "Two"),
-    ("a.txt", "Term\tP\tGenes\nOne\t0.1\tPKM\nTwo\t0.2\tRPL5;RPS3;ACTB\nThree\t1\tSET\n", "Two"),
-    ("a.csv", ",p,cluster,gene\n" + "".join(f"{r},0.1,{c},{g}\n" for r, c, g in MARKERS), "1"),
-    ("a.txt", "p cluster gene\n" + "".join(f"{r} 0.1 {c} {g}\n" for r, c, g in MARKERS), "1"),
-    ("a.csv", "gene,module\nPKM,Module #1\n" + "".join(f"{g},M #2\n" for g in WANTED), "M #2"),
-    ("a.csv", "tf,gene\nSET,PKM\nCD81,RPL5\nCD81,RPS3\nSET,CFL1\nCD81,ACTB\n", "CD81"),
-    ("a.csv", "cluster,gene\nB,PKM\nT\xa0cell,RPL5\nT cell,RPS3\nT  cell,ACTB\n", "T cell"),
-    ("a.csv", "V1,V2\nPKM,RPL5\nCFL1,RPS3\nTPT1,ACTB\n", "V2"),
-    ("a.gmx", "A\tB\nna\tna\nPKM\tRPL5\nnull\tRPS3\nnull\tACTB\n", "B"),
-    ("a.csv", "Module #,gene\n1,PKM\n2,RPL5\n1,CFL1\n2,RPS3\n2,ACTB\n", "2"),
-    ("a.csv", "module,gene\nA,RPL5\n,RPS3\nB,PKM\n,CFL1\nA,ACTB\n", "A"),
-    ("a.csv", "module,gene\nA,RPL5\nA,RPS3\nA,ACTB\n,CFL1\nB,PKM\n", "A"),
-]
-
-
-@pytest.mark.parametrize(("name", "text", "wanted"), SEVERAL, ids=range(len(SEVERAL)))
-def test_several_sets_are_listed_and_the_key_in_the_message_picks_one(name, text, wanted, tmp_path):
-    path = written(tmp_path, name, text)
-    with pytest.raises(InputError, match=f"several sets of genes: .*'{wanted}'") as refusal:
-        read(path)
-    key = re.search(r"Name one with `(\w+)`", str(refusal.value))[1]
-    assert read(path, **{key: wanted}) == WANTED
-    assert read(path, set=wanted) == WANTED
-    with pytest.raises(InputError, match="'nope'"):
-        read(path, **{key: "nope"})
-
-
-@pytest.mark.parametrize(
-    ("text", "keys"),
-    [
-        ("SET\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set": "CD81"}),
-        ("TPT1,CD81\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", {"column": "CD81"}),
-        ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB,,\n", {"column": "CD81"}),
-        ("SET,PKM\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "2", "set": "CD81"}),
-        ("name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "gene"}),
-        ("gene,cluster\nRPL5,0\nRPS3,1\nACTB,1\n", {"set": "*"}),
-        (
-            "gene,group,cluster\nPKM,1,0\nRPL5,1,1\nRPS3,0,1\nACTB,0,1\n",
-            {"set_column": "cluster", "set": "1"},
-        ),
-    ],
-)
-def test_keys_decide_what_is_refused_without_them(text, keys, tmp_path):
-    path = written(tmp_path, "a.csv", text)
-    with pytest.raises(InputError, match="several sets of genes"):
-        read(path)
-    assert read(path, **keys) == WANTED
-
-
-@pytest.mark.parametrize(
-    ("text", "wanted", "key"),
-    [
-        ("CD81,SET,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\n", "CD81", "`column`"),
-        ("gene,group,cluster\nPKM,1,0\nRPL5,1,1\nRPS3,0,1\n", "1", "`set_column`"),
-    ],
-)
-def test_a_set_that_could_be_two_is_refused(text, wanted, key, tmp_path):
-    with pytest.raises(InputError, match=key):
-        read(written(tmp_path, "a.csv", text), set=wanted)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["Genes\nRPL5\nRPS3, ACTB\nCFL1\n", "RPL5, RPS3,\nACTB, CFL1\n", "RPL5\nRPS3;ACTB\nCFL1"],
-)
-def test_one_list_with_several_genes_on_a_line_loses_none(text, tmp_path):
-    path = written(tmp_path, "a.txt", text)
-    with pytest.raises(InputError, match=r"all one list, give `set: '\*'`"):
-        read(path)
-    assert read(path, set="*") == FOUR
-
-
-def test_a_heading_of_two_lists_names_neither(tmp_path):
-    path = written(tmp_path, "a.csv", "Gene,p,,Gene,p\nPKM,1,,RPL5,1\nSET,1,,RPS3,1\n,,,ACTB,1\n")
-    for keys in ({}, {"column": "Gene"}, {"set": "Gene"}):
-        with pytest.raises(InputError, match="'1', '4'"):
-            read(path, **keys)
-    assert read(path, column="4") == WANTED
-
-
-def test_a_merged_cell_names_the_set_of_all_its_rows_and_an_empty_one_is_unclear(tmp_path):
-    rows = [["gene", "module"], ["RPL5", "A"], ["RPS3"], ["PKM", "B"], ["SET"], ["ACTB", "A"]]
-    path = workbook(tmp_path / "a.xlsx", genes=[[], *([None, *row] for row in rows)])
-    with pytest.raises(InputError, match="Write each row's set"):
-        read(path, set="B")
-    book = openpyxl.load_workbook(path)
-    book.active.merge_cells("C3:C4")
-    book.active.merge_cells("C5:C6")
-    book.save(path)
-    assert (read(path, set="A"), read(path, set="B")) == (WANTED, ["PKM", "SET"])
-
-
-def test_a_subheading_is_not_taken_for_the_name_of_the_whole_column(tmp_path):
-    path = written(tmp_path, "a.csv", "Gene,log2FC\nUp\nRPL5,1\nRPS3,2\nDown\nACTB,-1\n")
-    with pytest.raises(InputError, match="nothing that `set: Up` could name"):
-        read(path, set="Up")
-
-
-def test_a_heading_is_neither_a_set_nor_a_second_list(tmp_path):
-    rows = "A,2.1,PKM/CFL1\nB,1.9,RPL5/RPS3/ACTB\n"
-    path = written(tmp_path, "a.csv", f"ID,SET,core_enrichment\n{rows}")
-    with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\."):
-        read(path)
-    assert read(path, set="B") == WANTED
-
-
-@pytest.mark.parametrize("heading", ["Chromosome/scaffold name", "chromosome_name"])
-def test_biomarts_chromosomes_are_no_sets(heading, tmp_path):
-    assert read(long_table(tmp_path, f"gene,{heading}", "{gene},{value}", "1 1 X X X")) == FIVE
 
 
 def test_a_note_with_a_hash_loses_no_gene(tmp_path):
@@ -366,48 +145,6 @@ def test_a_note_with_a_hash_loses_no_gene(tmp_path):
     found = taken(workbook(tmp_path / "a.xlsx", genes=rows))
     assert (list(found.symbols), found.after_hash) == (WANTED, ["RPS3"])
     assert read(written(tmp_path, "a.txt", "RPL5 #a\nRPS3 #a\nACTB #b\nCFL1 #b\n")) == FOUR
-
-
-FIVE = ["PKM", "CFL1", *WANTED]
-
-
-def long_table(folder, header, row, values):
-    rows = [row.format(gene=g, value=v) for g, v in zip(FIVE, values.split(), strict=True)]
-    return written(folder, "a.csv", "\n".join([header, *rows]))
-
-
-@pytest.mark.parametrize(
-    ("header", "row", "column"),
-    [
-        ("values,ind", "{gene},{value}", "ind"),
-        ("p,seurat_clusters,gene", "0.1,{value},{gene}", "seurat_clusters"),
-        ("leiden,names", "{value},{gene}", "leiden"),
-        ("group,gene,topic_no", "CD81,{gene},{value}", "topic_no"),
-    ],
-)
-@pytest.mark.parametrize("values", ["0 0 1 1 1", "up up down down down"])
-def test_blocks_are_sets_under_any_heading(header, row, column, values, tmp_path):
-    path = long_table(tmp_path, header, row, values)
-    wanted = values.split()[-1]
-    with pytest.raises(InputError, match=f"several sets of genes: .*'{wanted}'.*'{column}'"):
-        read(path)
-    assert read(path, set=wanted) == WANTED
-
-
-@pytest.mark.parametrize(
-    "values",
-    ["a a a a a", "1 -1 -1 1 1", "chr1 chr1 chr2 chr2 chr2", "0 0 .5 .5 .5"],
-)
-@pytest.mark.parametrize("row", ["{gene},{value}", "{value},{gene}"])
-def test_what_is_said_of_genes_makes_no_sets(row, values, tmp_path):
-    path = long_table(tmp_path, row.format(gene="gene", value="about"), row, values)
-    assert read(path) == FIVE
-
-
-def test_a_genes_guides_are_no_set(tmp_path):
-    rows = [f"{gene},{n},guide{n}{i}\n" for n, gene in enumerate(WANTED) for i in range(2)]
-    path = written(tmp_path, "a.csv", "gene,entrez,guide_id\n" + "".join(rows))
-    assert read(path) == WANTED
 
 
 @pytest.mark.parametrize("key", ["set", "column"])
@@ -432,45 +169,6 @@ def test_a_file_without_genes_is_refused(name, text, message, tmp_path):
         read(written(tmp_path, name, text))
 
 
-def test_sheets(tmp_path):
-    legend = ["The genes, such as RPL5, are on the next sheet"]
-    path = workbook(tmp_path / "a.xlsx", legend=legend, hidden=["PKM"], S2=["gene", *WANTED])
-    assert read(path) == WANTED
-    long = [["gene", "cluster"], ["PKM", 0], *([gene, 3] for gene in WANTED)]
-    workbook(path, old=["PKM", "CFL1"], S2=["gene", *WANTED], S3=long)
-    with pytest.raises(InputError, match=r"genes: 'old', 'S2', 'S3'. Name one with `sheet`"):
-        read(path)
-    for keys in ({"sheet": "S2"}, {"set": "S2"}, {"set": "S3: 3"}, {"sheet": "s3", "set": 3}):
-        assert read(path, **keys) == WANTED
-
-
-def private_workbook(folder, donors=7000):
-    genes = [["gene", "note"], *([gene, "PRIVATE note"] for gene in FOUR)]
-    return workbook(folder / "a.xlsx", genes=genes, donors=[f"PRIVATE{n}" for n in range(donors)])
-
-
-def test_results_hold_the_genes_taken_and_the_hash_alone(tmp_path):
-    path = private_workbook(tmp_path)
-    assert entry(path).size == 5
-    said, results = warnings_of(path)
-    panel = results.about.source["panel"]
-    assert (said, sorted(panel), panel["genes"]) == ("", ["genes", "sha256"], sorted(FOUR))
-    assert "PRIVATE" not in results.about.text
-
-
-@pytest.mark.slow
-def test_the_workflow_keeps_nothing_else_of_a_workbook_and_fits_again_only_for_its_genes(tmp_path):
-    small_table().to_csv(tmp_path / "cells.csv", index=False)
-    panels = {"mine": {"path": str(path := private_workbook(tmp_path)), "sheet": "genes"}}
-    run = Run(tmp_path, QUICK | {"dataset": "cells.csv", "panel": "mine", "panels": panels})
-    run()
-    files = [file for file in tmp_path.rglob("*") if file.is_file() and file != path]
-    assert [file for file in files if b"PRIVATE" in file.read_bytes()] == []
-    assert (tmp_path / "results/cells/mine/work/predictors/1of1.npz").exists()
-    private_workbook(tmp_path, donors=3)
-    assert set(jobs(run("answer", "--dry-run"))) - {"answer"} == {"summarise"}
-
-
 def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
     only_ids = Genes(tuple(IDS), tuple(IDS))
     path = written(tmp_path, "a.csv", f"id,symbol\n{IDS[0]},RPL5\n{IDS[1]},RPS3\n")
@@ -484,20 +182,6 @@ def test_row_numbers_are_no_genes_where_ids_are_numbers(tmp_path):
     path = written(tmp_path, "a.csv", ",gene\n0,PKM\n1,CFL1\n2,TPT1\n")
     assert read(path, numbered) == ["3", "4", "5"]
     assert read(written(tmp_path, "a.csv", "id\n3\n4\n5\n"), numbered) == ["3", "4", "5"]
-
-
-def test_comments_and_the_other_sets_of_a_gmt_file_decide_nothing(tmp_path):
-    def keys(text):
-        return entry(written(tmp_path, "a.gmt", text), set="B").deciding_keys
-
-    first = keys("A\tna\tPKM\nB\tna\tRPL5\n")
-    assert keys("# new\nA\tna\tCFL1\nB\tna\tRPL5\n") == first != keys("B\tna\tRPS3\n")
-
-
-def test_run_study_takes_a_set(tmp_path):
-    path = written(tmp_path, "a.gmt", "A\tna\tTPT1\nPKM\tna\tRPL5\tRPS3\tACTB\tCFL1\n")
-    results = study(small_table(), ["ols"], panel={"path": path, "set": "PKM"})
-    assert sorted(results.tasks.symbol) == sorted(FOUR)
 
 
 def measured_in(path):
