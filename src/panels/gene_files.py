@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile, zip_longest
 from pathlib import Path
@@ -12,8 +12,6 @@ from typing import Any
 from ..errors import InputError, listing
 from ..files.text import TextRows, read_sheets, read_text
 from ..files.writing import hash_file
-
-EVERY_SET = "*"
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,10 @@ def read_gene_file(path: Path, keys: Mapping[str, Any]) -> GeneFile:
     if gsea_format in (".gmt", ".gmx"):
         [description], *members = sheets[choose_name(set_name, sheets, "set", str(path))]
         return GeneFile(path, sha256, {"": members}, description=description)
-    file = GeneFile(path, sha256, sheets, keys.get("column"), keys.get("set_column"), set_name)
     if "sheet" in keys:
         sheet = choose_name(keys["sheet"], sheets, "sheet", str(path))
-        return replace(file, sheets={sheet: sheets[sheet]})
-    for sheet in sheets:  # a set may be a whole sheet, or be named as "SHEET: NAME"
-        if f"{set_name}: ".startswith(f"{sheet}: ") and set_name:
-            within = set_name[len(sheet) + 2 :] or None
-            return replace(file, sheets={sheet: sheets[sheet]}, set_name=within)
-    return file
+        sheets = {sheet: sheets[sheet]}
+    return GeneFile(path, sha256, sheets, keys.get("column"), keys.get("set_column"), set_name)
 
 
 def choose_name(

@@ -65,6 +65,7 @@ ONE_SET = [
     ("a.csv", "gene,partner\nRPL5,PKM\nRPS3,\nACTB,TPT1\n"),
     ("a.csv", "Table S2\n\ngene,type\nRPL5,module\nRPS3,gene\nACTB,list\n"),
     ("a.csv", "RPL5,module\nRPS3,gene\nACTB,list\n"),
+    ("a.csv", "PKM\n\nGene,log2FC\nRPL5,1\nRPS3,2\nACTB,3\n"),
     ("a.csv", "PKM/CFL1 targets\n\nGene,log2FC\nRPL5,1\nRPS3,2\nACTB,3\n"),
     ("a.txt", "RPL5, RPS3, ACTB # dropped PKM, CFL1\n"),
     ("a.txt", "RPL5\nRPS3 # replaces PKM, CFL1\n#SET, TPT1\nACTB\n"),
@@ -87,7 +88,7 @@ def test_one_set(name, text, tmp_path):
         b"RPL5 RPS3 ACTB\n",
         b"gene,pkm\nRPL5,1\nRPS3,2\nACTB,3\n",
         b'My favourite genes\n\nrank;Gene symbol;note\n1;RPL5;"a; b"\n2;RPS3;\n3;ACTB;0,5\n',
-        b"id\tsymbol\nENSG00000000001\t\n\tRPS3\nENSG00000000003\tACTB\n",
+        b"id\tsymbol\nENSG00000000001\t\nENSG00000000002\tRPS3\nENSG00000000003\tACTB\n",
         b"gene_symbol,ensembl_gene\nRPL5,ENSG00000000001\nRPL5,ENSG00000999999\nRPS3,\nACTB,\n",
         b",p,symbol\nENSG00000000001,0.1,RPL5\nENSG00000000002,0.2,NA\nENSG00000000003,0,OLD\n",
         b'"","x"\n"1","RPL5"\n"2","RPS3"\n"3","ACTB"\n',
@@ -119,6 +120,7 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
         ("a.csv", "RPL55,RPL5,Qqq,RPS3,ACTB\n", ["RPL55", "Qqq"]),
         ("a.csv", "RPL55,1\nRPL5,2\nRPS3,2\nACTB,3\n", ["RPL55"]),
         ("a.csv", "Actbb\nRPL5\nRPS3\nACTB\n", ["Actbb"]),
+        ("a.txt", "PKM/CFL1 targets\nRPL5\nRPS3\nACTB\n", ["PKM/CFL1 targets"]),
         ("a.csv", "RPL_55\nRPL5\nRPS3\nACTB\n", ["RPL_55"]),
         ("a.csv", "RPL 55\nRPL5\nRPS3\nACTB\n", ["RPL 55"]),
         ("a.csv", "gene\nPKM (large)\nRPL5\nRPS3\nACTB\n2.09\n", ["PKM (large)", "2.09"]),
@@ -140,6 +142,13 @@ def test_a_repeated_symbol_needs_its_id(tmp_path):
     assert read(written(tmp_path, "a.csv", both), WITH_IDS) == [IDS[0], "ENSG00000000099"]
 
 
+def test_ids_and_symbols_that_each_have_a_gene_of_their_own_lose_neither(tmp_path):
+    path = written(tmp_path, "a.csv", f"id,symbol,p\n{IDS[0]},,0\n,RPS3,1\n{IDS[2]},ACTB,0\n")
+    with pytest.raises(InputError, match=r"'id', 'symbol'.* give `column: '\*'`"):
+        read(path, WITH_IDS)
+    assert read(path, WITH_IDS, column="*") == IDS[:3]
+
+
 def test_a_note_with_a_hash_loses_no_gene(tmp_path):
     rows = [["note", "gene"], ["ok", "RPL5"], ["# reads low", "RPS3"], ["fine", "ACTB"]]
     found = taken(workbook(tmp_path / "a.xlsx", genes=rows))
@@ -158,6 +167,7 @@ def test_a_key_tells_a_heading_from_a_gene(text, key, tmp_path):
     [
         ("a.csv", "gene,note,score\n", "names no genes"),
         ("a.csv", "# nothing\n", "names no genes"),
+        ("a.csv", ",CD81\n0,QQQ\n", "names no genes"),
         ("a.gmt", "A\tna\n", "names no genes"),
         ("a.gmt", "A\tna\tQQQ\n", "names no genes that this screen measures. It has QQQ"),
         ("a.json", '{"S":{"pmid":"1","geneSymbols":["RPL5","RPS3"]}}', "is JSON.*gmt"),

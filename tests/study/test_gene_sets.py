@@ -1,21 +1,22 @@
 """Files with several sets of genes, and the keys that pick one."""
 
+import random
 import re
+from contextlib import suppress
 
 import openpyxl
 import pytest
 
 from robid.errors import InputError
 from tests.screens.files import small_table
-from tests.study.gene_lists import FOUR, WANTED, read, workbook, written
+from tests.study.gene_lists import FOUR, WANTED, read, taken, workbook, written
 from tests.study.studies import study
 
+KEYS = ("column", "set", "set_column")
 MARKERS = [("PKM", 0, "PKM"), ("RPL5", 0, "RPL5"), ("RPL51", 1, "RPL5")]
 MARKERS += [("RPS3", 1, "RPS3"), ("ACTB.1", 1, "ACTB")]
 SEVERAL = [
     ("a.gmt", "A\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", "CD81"),
-    ("a.csv", "first,PKM,CFL1,\nsecond,RPL5,RPS3,ACTB\n", "second"),
-    ("a.csv", ",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", "down"),
     ("a.csv", "gs_cat,gs_name,gene\nH,A,PKM\nH,CD81,RPL5\nH,CD81,RPS3\nH,CD81,ACTB\n", "CD81"),
     ("a.csv", "Title\nset,gene\nA,PKM\n,CFL1\nCD81,RPL5\n,RPS3\n,ACTB\n", "CD81"),
     ("a.csv", "Of,What\ngene,cluster\nPKM,0.0\nRPL5,1.0\nRPS3,1.0\nACTB,1.0\n", "1"),
@@ -60,8 +61,12 @@ def test_several_sets_are_listed_and_the_key_in_the_message_picks_one(name, text
 @pytest.mark.parametrize(
     ("text", "keys"),
     [
+        ("first,PKM,CFL1,\nsecond,RPL5,RPS3,ACTB\n", {"set": "second"}),
+        (",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", {"set": "down"}),
+        (",cluster\nPKM,0\nRPL5,1\nRPS3,1\nACTB,1\n", {"set": "1"}),
         ("SET\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set": "CD81"}),
         ("TPT1,CD81\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", {"column": "CD81"}),
+        ("TPT1,CD81\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", {"column": "cd81"}),
         ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB,,\n", {"column": "CD81"}),
         ("SET,PKM\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "2", "set": "CD81"}),
         ("name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "gene"}),
@@ -97,9 +102,9 @@ def test_a_set_that_could_be_two_is_refused(text, wanted, key, tmp_path):
 )
 def test_one_list_with_several_genes_on_a_line_loses_none(text, tmp_path):
     path = written(tmp_path, "a.txt", text)
-    with pytest.raises(InputError, match=r"all one list, give `set: '\*'`"):
+    with pytest.raises(InputError, match=r"all one list, give `column: '\*'`"):
         read(path)
-    assert read(path, set="*") == FOUR
+    assert read(path, column="*") == FOUR
 
 
 def test_a_heading_of_two_lists_names_neither(tmp_path):
@@ -128,12 +133,14 @@ def test_a_subheading_is_not_taken_for_the_name_of_the_whole_column(tmp_path):
         read(path, set="Up")
 
 
-def test_a_heading_is_neither_a_set_nor_a_second_list(tmp_path):
+def test_a_table_of_enriched_terms_is_read_by_following_each_refusal(tmp_path):
     rows = "A,2.1,PKM/CFL1\nB,1.9,RPL5/RPS3/ACTB\n"
     path = written(tmp_path, "a.csv", f"ID,SET,core_enrichment\n{rows}")
-    with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\."):
-        read(path)
-    assert read(path, set="B") == WANTED
+    with pytest.raises(InputError, match=r"'SET', 'core_enrichment'\. Name one with `column`"):
+        read(path, set="B")
+    with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\. Name one with `set`"):
+        read(path, column="core_enrichment")
+    assert read(path, column="core_enrichment", set="B") == WANTED
 
 
 @pytest.mark.parametrize("heading", ["Chromosome/scaffold name", "chromosome_name"])
@@ -183,15 +190,35 @@ def test_a_genes_guides_are_no_set(tmp_path):
     assert read(path) == WANTED
 
 
+def test_the_keys_on_any_table_give_its_genes_or_a_refusal(tmp_path):
+    rng = random.Random(0)
+    words = [*FIVE, "QQQ", "gene", "cluster", "x", "0", "1", "2", "", "NA", "#N/A", "RPL5;PKM"]
+    read_tables = 0
+    for _ in range(500):
+        rows = [rng.choices(words, k=rng.randint(1, 3)) for _ in range(rng.randint(1, 5))]
+        text = "\n".join(map(",".join, rows))
+        keys = {key: rng.choice([*words[:12], "*"]) for key in KEYS if rng.random() < 0.2}
+        with suppress(InputError):
+            found = taken(written(tmp_path, "a.csv", text), **keys)
+            assert found.symbols, text
+            assert all(gene in text for gene in found.symbols), text
+            assert not set(found.left_out) & set(FIVE), text
+            read_tables += 1
+    assert read_tables > 50
+
+
 def test_sheets(tmp_path):
     legend = ["The genes, such as RPL5, are on the next sheet"]
     path = workbook(tmp_path / "a.xlsx", legend=legend, hidden=["PKM"], S2=["gene", *WANTED])
     assert read(path) == WANTED
     long = [["gene", "cluster"], ["PKM", 0], *([gene, 3] for gene in WANTED)]
     workbook(path, old=["PKM", "CFL1"], S2=["gene", *WANTED], S3=long)
-    with pytest.raises(InputError, match=r"genes: 'old', 'S2', 'S3'. Name one with `sheet`"):
-        read(path)
-    for keys in ({"sheet": "S2"}, {"set": "S2"}, {"set": "S3: 3"}, {"sheet": "s3", "set": 3}):
+    for keys in ({}, {"set": "S2"}, {"set": "S3: 3"}):
+        with pytest.raises(InputError, match=r"genes: 'old', 'S2', 'S3'. Name one with `sheet`"):
+            read(path, **keys)
+    with pytest.raises(InputError, match=r"`set: S2` could name. Remove that key"):
+        read(path, sheet="S2", set="S2")
+    for keys in ({"sheet": "S2"}, {"sheet": "s3", "set": 3}):
         assert read(path, **keys) == WANTED
 
 
