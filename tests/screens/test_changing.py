@@ -34,6 +34,7 @@ def test_a_locked_file_is_not_called_damaged(path, tmp_path, monkeypatch):
         fcntl.flock(file, fcntl.LOCK_EX)  # as HDF5 does for a writer
         with pytest.raises(InputError, match="Another program has it open for writing"):
             processed(path, tmp_path)
+    assert processed(path, tmp_path).n_obs > 0
 
 
 @pytest.mark.parametrize("stumbles", [False, True])

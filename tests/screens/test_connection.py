@@ -11,7 +11,7 @@ from urllib3.util import connection
 from robid.errors import InputError
 from robid.screens.download.replies import BUNDLE_VARIABLES
 from robid.screens.download.transfer import RetrySettings, verify_or_download
-from tests.screens.downloads import EXPECTED, HASTY, fetch
+from tests.screens.downloads import CONTENT, EXPECTED, HASTY, fetch
 from tests.server import serve
 
 
@@ -50,6 +50,8 @@ def test_without_a_network_a_file_keeps_to_its_budget(error, patience, target, m
     for words in ("no connection", f"put it at {target}", "--config dataset=demo"):
         assert words in str(caught.value)
     assert "dataset=copy" not in str(caught.value)
+    target.write_bytes(CONTENT)
+    assert verify_or_download(target, [first.url], EXPECTED, patience) == EXPECTED.sha256
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,9 @@ def test_a_spoilt_partial_file_of_unknown_size_is_named(size, files, target):
     with serve(files) as server, pytest.raises(InputError, match=f"delete {part} to start afresh"):
         fetch(target, server, expected=HASH_ONLY)
     assert not target.exists()
+    part.unlink()
+    with serve(files) as server:
+        assert fetch(target, server, expected=HASH_ONLY) == EXPECTED.sha256
 
 
 @sized_or_not
@@ -169,6 +172,9 @@ def test_free_space_is_checked_first(files, target, monkeypatch):
     with serve(files) as server, pytest.raises(InputError, match="Not enough disk space"):
         fetch(target, server)
     assert not server.requests
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(CONTENT)))
+    with serve(files) as server:
+        assert fetch(target, server) == EXPECTED.sha256
 
 
 def test_a_disk_that_fills_up_is_explained(files, target, monkeypatch):
@@ -180,6 +186,9 @@ def test_a_disk_that_fills_up_is_explained(files, target, monkeypatch):
         with pytest.raises(InputError, match=r"No space left.*will resume"):
             fetch(target, server)
     assert not target.exists()
+    with serve(files) as server:
+        assert fetch(target, server) == EXPECTED.sha256
+    assert server.sent < len(CONTENT)
 
 
 def test_a_killed_download_resumes(files, target):
@@ -210,3 +219,6 @@ def test_a_file_that_is_there_is_checked_but_never_fetched_or_deleted(files, tar
             fetch(target, server)
     assert Path(target).read_bytes() == CONTENT[::-1]
     assert not server.requests
+    target.rename(target.with_name("moved away"))
+    with serve(files) as server:
+        assert fetch(target, server) == EXPECTED.sha256

@@ -3,6 +3,7 @@
 import re
 import shlex
 import warnings
+from functools import partial
 
 import anndata as ad
 import numpy as np
@@ -226,6 +227,47 @@ CHANGES_TO_THE_DATA = [
 def test_the_changes_to_the_data_that_a_message_asks_for(words, data, changed):
     assert words in complain(data)
     assert load_with_warnings(changed)[1] == ""
+
+
+CSV = TABLE.to_csv(index=False)
+COMMAS = "A;B;gene\n" + "1,200;3;control\n5;6;A\n" * 40
+# The words of the refusal, a table's text, and that text once it is saved as the refusal says.
+CHANGES_TO_THE_TEXT = [
+    ("Copy or download it again", "", CSV),
+    ("Add one", CSV.partition("\n")[2], CSV),
+    ("one header row and the same number", CSV.replace("\n", "\n7,", 1), CSV),
+    ("without thousands separators", COMMAS, COMMAS.replace("1,200", "1200")),
+]
+
+
+@pytest.mark.parametrize(("words", "text", "changed"), CHANGES_TO_THE_TEXT, ids=range(4))
+def test_a_table_that_is_saved_again_as_told(words, text, changed, tmp_path):
+    path = tmp_path / "cells.csv"
+    path.write_text(text)
+    assert words in complain(path)
+    path.write_text(changed)
+    assert load_with_warnings(path)[0].n_obs == len(changed.splitlines()) - 1
+
+
+WRITERS = {"h5ad": partial(save, CLEAN), "csv.gz": TABLE.to_csv, "parquet": TABLE.to_parquet}
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+def test_a_cut_file_that_is_copied_again(ending, tmp_path):
+    path = tmp_path / f"cells.{ending}"
+    WRITERS[ending](path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    assert re.search("Copy (or download )?it again", complain(path))
+    path.write_bytes(whole)
+    assert load_with_warnings(path)[0].n_obs == CLEAN.n_obs
+
+
+def test_a_table_that_gets_the_ending_of_its_real_format(tmp_path):
+    path = tmp_path / "cells.h5ad"
+    path.write_text(CSV)
+    assert "the ending of its real format" in complain(path)
+    assert load_with_warnings(path.rename(tmp_path / "cells.csv"))[0].n_obs == CLEAN.n_obs
 
 
 ADJUSTABLE = {
