@@ -18,13 +18,18 @@ from .gene_files import GeneFile, ask_for_key, choose_name
 ALL = "*"  # as `set` it takes every row, and as `column` every column that has genes
 GENE_HEADING = re.compile(r"((g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?[\W_]*)+", re.I)
 NO_NAME = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
-SET_WORDS = "gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list|cluster|group"
-SET_HEADING = re.compile(rf"({SET_WORDS}|cell.?type)s?(.?(name|label|#))?|cluster.?id", re.I)
+SET_HEADING = re.compile(
+    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?"
+    r"(.?(name|label|colou?r|#)s?)?"
+    r"|((seurat.)?cluster|leiden|louvain|group|cell.?type)s?(.?(name|label|id|#))?",
+    re.I,
+)
 # Chromosomes, fractions and comments.
 NEVER_A_SET = re.compile(r"chr(om.*|\d+|[XYM]|.name)?|seqnames?|[-+\d]*[.,e][-+e\d]+|#\D.*", re.I)
 SYMBOL = re.compile(r"[A-Za-z][A-Za-z\d.-]{1,19}")
 MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
+LABEL = re.compile(r"^.*([:=]\s|\bc\()\s*")  # as in "T cells: CD3D", or in R's c(CD3D
 GenesIn = Callable[[str], frozenset[str]]  # from a cell to the ids of the measured genes in it
 
 
@@ -61,6 +66,8 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     if not sheets:
         raise _refuse_no_genes(chain(*next(iter(file.sheets.values()))), genes, where)
     rows = file.sheets[choose_name(None, sheets, "sheet", where)]
+    if file.column in (None, ALL):
+        _refuse_joined_labels(rows, genes_in, where)
     rows = _turn_list_in_row(rows, file.set_name, genes_in, where)
     columns = _split_into_columns(rows, file, genes_in)
     if not any(column.genes for column in columns):  # the only genes were headings
@@ -68,7 +75,7 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     headings = [c.name for c in columns if c.genes and c.name not in (str(c.number), *c.cells)]
     if not file.column and file.set_name in headings:
         file = replace(file, column=file.set_name, set_name=None)
-    lists = _choose_columns(columns, file, where)
+    lists = _choose_columns(columns, file, genes_in, where)
     chosen = _choose_rows(columns, lists[0], file, genes_in, where)
     entries = [(i, name) for i in chosen for c in lists for name in _split_cell(c.cells[i], genes)]
     beside = _find_symbols(columns)
@@ -126,8 +133,18 @@ def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputErr
     """Return the error for a list without measured genes, which shows a few of its `cells`."""
     return InputError(
         f"{where} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
-        f"screen names its genes like {listing(genes.symbols, 3)}. Write them that way."
+        f"screen names its genes like {listing(genes.symbols, 3)}. Check their spelling."
     )
+
+
+def _refuse_joined_labels(rows: TextRows, genes_in: GenesIn, where: str) -> None:
+    """Raise if a row's first gene shares its cell with a label, since that gene would be lost."""
+    for first, *rest in rows:
+        if genes_in(LABEL.sub("", first)) > genes_in(first) and any(map(genes_in, rest)):
+            raise InputError(
+                f"{where} has a gene joined to other text in {first!r}. Write each list's name "
+                "and genes with only commas between them, or name the `column` of genes."
+            )
 
 
 def _turn_list_in_row(rows: TextRows, name: str | None, genes_in: GenesIn, where: str) -> TextRows:
@@ -181,7 +198,9 @@ def _split_into_columns(rows: TextRows, file: GeneFile, genes_in: GenesIn) -> li
     return columns
 
 
-def _choose_columns(columns: list[Column], file: GeneFile, where: str) -> list[Column]:
+def _choose_columns(
+    columns: list[Column], file: GeneFile, genes_in: GenesIn, where: str
+) -> list[Column]:
     """Return the columns that a key names, or else the one with the most measured genes.
 
     Raise if another column is a different list. A list's own ids or symbols may have fewer genes.
@@ -200,12 +219,14 @@ def _choose_columns(columns: list[Column], file: GeneFile, where: str) -> list[C
         unheaded = [c for c in lists if c.name.isdigit() and (c.number > 1 or has_ids[c.name])]
         lists = [c for c in lists if GENE_HEADING.fullmatch(c.name) or c in unheaded]
     lists = [c for c in lists if has_ids[c.name] == has_ids[best.name] or c.genes - best.genes]
-    if any(column.genes != best.genes for column in lists):
-        advice = (
-            f" If they are all one list, give `column: '{ALL}'`. For a row, give `set: FIRST_CELL`."
-        )
-        raise ask_for_key(None, [c.name for c in lists], "column", where, advice)
-    return [best]
+    if all(column.genes == best.genes for column in lists):
+        return [best]
+    advice = f" If they are all one list, give `column: '{ALL}'`."
+    has_named_rows = not columns[0].genes and any(genes_in(column.name) for column in lists)
+    if has_named_rows and file.set_name not in columns[0].cells:
+        raise ask_for_key(file.set_name, dict.fromkeys(columns[0].cells), "set", where, advice)
+    advice += " If there is no header, give a column's number, or a row's first cell as `set`."
+    raise ask_for_key(None, [column.name for column in lists], "column", where, advice)
 
 
 def _choose_rows(
@@ -214,6 +235,7 @@ def _choose_rows(
     """Return the rows of the wanted set, or all of them if no column divides them into sets."""
     rows = [i for i, cell in enumerate(best.cells) if genes_in(cell)]
     others = [column for column in columns if column is not best]
+    others.sort(key=lambda column: not SET_HEADING.fullmatch(column.name))
     sets = {column.name: _read_set_names(column, best) for column in others}
     dividing = [c.name for c in others if _holds_sets(c, [sets[c.name][i] for i in rows], best)]
     if file.set_column:
@@ -226,7 +248,8 @@ def _choose_rows(
     if not (having or dividing):
         raise ask_for_key(file.set_name, [], "set", where)
     name = [*having, *dividing][0]
-    advice = f" They are in the column {name!r}. To take all its rows, give `set: '{ALL}'`."
+    advice = f" They are in the column {name!r}, and `set_column` names another."
+    advice += f" To take all rows, give `set: '{ALL}'`."
     known = sets[name] if having else [sets[name][i] for i in rows]
     wanted = choose_name(file.set_name, dict.fromkeys(known), "set", where, advice)
     following = {below for above, below in pairwise(sets[name]) if above == wanted}

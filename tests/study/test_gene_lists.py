@@ -149,6 +149,21 @@ def test_ids_and_symbols_that_each_have_a_gene_of_their_own_lose_neither(tmp_pat
     assert read(path, WITH_IDS, column="*") == IDS[:3]
 
 
+@pytest.mark.parametrize(
+    "text", ["A: RPL5, RPS3\nB: PKM, SET", "A = ['PKM', 'SET']", "c(PKM, SET, Q)"]
+)
+@pytest.mark.parametrize("keys", [{}, {"column": "*"}, {"set": "A"}])
+def test_a_gene_that_is_joined_to_a_label_is_not_lost(text, keys, tmp_path):
+    with pytest.raises(InputError, match="a gene joined to other text"):
+        read(written(tmp_path, "a.txt", text), **keys)
+
+
+def test_both_remedies_for_a_gene_that_is_joined_to_a_label(tmp_path):
+    assert read(written(tmp_path, "a.txt", "A, RPL5, RPS3, ACTB\nB, PKM, SET"), set="A") == WANTED
+    path = written(tmp_path, "a.csv", "what,hits\nKO: PKM,RPL5;RPS3;ACTB\n")
+    assert read(path, column="hits") == WANTED
+
+
 def test_a_note_with_a_hash_loses_no_gene(tmp_path):
     rows = [["note", "gene"], ["ok", "RPL5"], ["# reads low", "RPS3"], ["fine", "ACTB"]]
     found = taken(workbook(tmp_path / "a.xlsx", genes=rows))

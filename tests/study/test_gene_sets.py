@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from robid.errors import InputError
+from robid.screens.read.genes import Genes
 from tests.screens.files import small_table
 from tests.study.gene_lists import FOUR, WANTED, read, taken, workbook, written
 from tests.study.studies import study
@@ -16,6 +17,13 @@ KEYS = ("column", "set", "set_column")
 MARKERS = [("PKM", 0, "PKM"), ("RPL5", 0, "RPL5"), ("RPL51", 1, "RPL5")]
 MARKERS += [("RPS3", 1, "RPS3"), ("ACTB.1", 1, "ACTB")]
 SEVERAL = [
+    ("a.csv", "first,PKM,CFL1,\nsecond,RPL5,RPS3,ACTB\n", "second"),
+    ("a.txt", "One term\t\tPKM\tCFL1\t\nTwo\t\tRPL5\tRPS3\tACTB\t\n", "Two"),
+    ("a.csv", ",Cluster,geneID\n1,up,PKM/CFL1/SET\n2,down,RPL5/RPS3\n3,down,ACTB\n", "down"),
+    *(
+        ("a.csv", f"gene,{heading}\nRPL5,b\nPKM,a\nRPS3,b\nSET,a\nACTB,b\n", "b")
+        for heading in ("moduleColor", "seurat_clusters", "leiden")
+    ),
     ("a.gmt", "A\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", "CD81"),
     ("a.csv", "gs_cat,gs_name,gene\nH,A,PKM\nH,CD81,RPL5\nH,CD81,RPS3\nH,CD81,ACTB\n", "CD81"),
     ("a.csv", "Title\nset,gene\nA,PKM\n,CFL1\nCD81,RPL5\n,RPS3\n,ACTB\n", "CD81"),
@@ -61,7 +69,6 @@ def test_several_sets_are_listed_and_the_key_in_the_message_picks_one(name, text
 @pytest.mark.parametrize(
     ("text", "keys"),
     [
-        ("first,PKM,CFL1,\nsecond,RPL5,RPS3,ACTB\n", {"set": "second"}),
         (",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", {"set": "down"}),
         (",cluster\nPKM,0\nRPL5,1\nRPS3,1\nACTB,1\n", {"set": "1"}),
         ("SET\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set": "CD81"}),
@@ -134,13 +141,14 @@ def test_a_subheading_is_not_taken_for_the_name_of_the_whole_column(tmp_path):
 
 
 def test_a_table_of_enriched_terms_is_read_by_following_each_refusal(tmp_path):
+    genes = Genes((*FIVE, "NES"), (*FIVE, "NES"))  # a gene, and the heading of GSEA's score
     rows = "A,2.1,PKM/CFL1\nB,1.9,RPL5/RPS3/ACTB\n"
-    path = written(tmp_path, "a.csv", f"ID,SET,core_enrichment\n{rows}")
-    with pytest.raises(InputError, match=r"'SET', 'core_enrichment'\. Name one with `column`"):
-        read(path, set="B")
+    path = written(tmp_path, "a.csv", f"ID,NES,core_enrichment\n{rows}")
+    with pytest.raises(InputError, match=r"'NES', 'core_enrichment'\. Name one with `column`"):
+        read(path, genes, set="B")
     with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\. Name one with `set`"):
-        read(path, column="core_enrichment")
-    assert read(path, column="core_enrichment", set="B") == WANTED
+        read(path, genes, column="core_enrichment")
+    assert read(path, genes, column="core_enrichment", set="B") == WANTED
 
 
 @pytest.mark.parametrize("heading", ["Chromosome/scaffold name", "chromosome_name"])
@@ -160,8 +168,8 @@ def long_table(folder, header, row, values):
     ("header", "row", "column"),
     [
         ("values,ind", "{gene},{value}", "ind"),
-        ("p,seurat_clusters,gene", "0.1,{value},{gene}", "seurat_clusters"),
-        ("leiden,names", "{value},{gene}", "leiden"),
+        ("p,snn_res,gene", "0.1,{value},{gene}", "snn_res"),
+        ("kmeans,names", "{value},{gene}", "kmeans"),
         ("group,gene,topic_no", "CD81,{gene},{value}", "topic_no"),
     ],
 )
