@@ -4,6 +4,7 @@ Where the file has a second list of genes, or divides its rows into sets, nothin
 refusal names the key of the panel that decides.
 """
 
+import logging
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from ..errors import InputError, listing
 from ..files.text import COMMENTED_OUT, NUMBER, TextRows
 from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
 from .gene_files import GeneFile, ask_for_key, choose_name
+
+log = logging.getLogger(__name__)
 
 ALL = "*"  # as `set` it takes every row, and as `column` every column that has genes
 GENE_HEADING = re.compile(r"((g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?[\W_]*)+", re.I)
@@ -69,7 +72,7 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     if file.column in (None, ALL):
         _refuse_joined_labels(rows, genes_in, where)
     rows = _turn_list_in_row(rows, file.set_name, genes_in, where)
-    columns = _split_into_columns(rows, file, genes_in)
+    columns = _split_into_columns(rows, file, genes_in, where)
     if not any(column.genes for column in columns):  # the only genes were headings
         raise _refuse_no_genes(columns[0].cells, genes, where)
     headings = [c.name for c in columns if c.genes and c.name not in (str(c.number), *c.cells)]
@@ -78,8 +81,8 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
     lists = _choose_columns(columns, file, genes_in, where)
     chosen = _choose_rows(columns, lists[0], file, genes_in, where)
     entries = [(i, name) for i in chosen for c in lists for name in _split_cell(c.cells[i], genes)]
-    beside = _find_symbols(columns)
-    symbols = {gene: beside.get(i, "") for i, name in entries for gene in genes_in(name)}
+    beside = _find_symbols(columns, lists[0])
+    symbols = {gene: beside.get(name, "") for _, name in entries for gene in genes_in(name)}
     left_out = list(dict.fromkeys(name for _, name in entries if not genes_in(name)))
     if not symbols:
         raise _refuse_no_genes(left_out, genes, where)
@@ -165,7 +168,9 @@ def _turn_list_in_row(rows: TextRows, name: str | None, genes_in: GenesIn, where
     return [[cell] for cell in named[0]]
 
 
-def _split_into_columns(rows: TextRows, file: GeneFile, genes_in: GenesIn) -> list[Column]:
+def _split_into_columns(
+    rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str
+) -> list[Column]:
     """Return the columns below the header, which is known by its usual words or by a key.
 
     Any other header may be a mistyped gene, so it stays among the cells.
@@ -190,6 +195,8 @@ def _split_into_columns(rows: TextRows, file: GeneFile, genes_in: GenesIn) -> li
     may_be_title = is_wide[first : first + 2] == [False, True]
     top = max(range(first + 1 + may_be_title), key=lambda i: (is_header(i), is_wide[i]))
     start = top + 1 if is_header(top) else 0
+    if start and (titles := [repr(cell) for cell in chain(*rows[:top]) if cell]):
+        log.info("%s: passed over what stands above the header: %s.", where, listing(titles))
     columns = []
     for number, cells in enumerate(table, 1):
         name = cells[top] if cells[top] and rows[top].count(cells[top]) == 1 else str(number)
@@ -220,6 +227,8 @@ def _choose_columns(
         lists = [c for c in lists if GENE_HEADING.fullmatch(c.name) or c in unheaded]
     lists = [c for c in lists if has_ids[c.name] == has_ids[best.name] or c.genes - best.genes]
     if all(column.genes == best.genes for column in lists):
+        if len(by_name) > 1:
+            log.info("%s: took the genes of the column %r.", where, best.name)
         return [best]
     advice = f" If they are all one list, give `column: '{ALL}'`."
     has_named_rows = not columns[0].genes and any(genes_in(column.name) for column in lists)
@@ -288,14 +297,15 @@ def _holds_sets(column: Column, values: list[str], best: Column) -> bool:
     return 1 < len(names) <= len(best.genes) / 2 and (is_in_blocks or is_leading_text)
 
 
-def _find_symbols(columns: list[Column]) -> dict[int, str]:
-    """Return each row's symbol, by which data that have only ids can name the row's gene."""
-    for column in columns:
+def _find_symbols(columns: list[Column], best: Column) -> dict[str, str]:
+    """Return the symbol beside each Ensembl id, which names that gene if the data have only ids."""
+    for column in (column for column in columns if GENE_HEADING.fullmatch(column.name)):
         symbols = {
-            i: cell
-            for i, cell in enumerate(column.cells)
-            if SYMBOL.fullmatch(cell) and not is_ensembl(cell) and cell.upper() not in MISSING
+            gene_id: symbol
+            for gene_id, symbol in zip(best.cells, column.cells, strict=True)
+            if is_ensembl(gene_id) and not is_ensembl(symbol)
+            if SYMBOL.fullmatch(symbol) and symbol.upper() not in MISSING
         }
-        if GENE_HEADING.fullmatch(column.name) and 2 * len(set(symbols.values())) > len(symbols):
+        if 2 * len(set(symbols.values())) > len(symbols):
             return symbols
     return {}

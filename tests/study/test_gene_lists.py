@@ -202,6 +202,19 @@ def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
     assert taken(path, only_ids).symbols == {IDS[0]: "", IDS[1]: ""}
 
 
+def test_several_ids_in_one_cell_do_not_get_the_name_of_their_row(tmp_path):
+    path = written(tmp_path, "a.tsv", f"name\tgenes\nHypoxia\t{IDS[0]};{IDS[1]}\n")
+    assert taken(path, Genes(tuple(IDS), tuple(IDS))).symbols == {IDS[0]: "", IDS[1]: ""}
+
+
+def test_the_log_says_what_was_passed_over_and_which_column_was_taken(tmp_path, caplog):
+    text = "SET\ngene,partner\nRPL5,PKM\nRPS3,\nACTB,TPT1\n"
+    with caplog.at_level("INFO", logger="robid"):
+        assert read(written(tmp_path, "a.csv", text)) == WANTED
+    assert "passed over what stands above the header: 'SET'" in caplog.text
+    assert "took the genes of the column 'gene'" in caplog.text
+
+
 def test_row_numbers_are_no_genes_where_ids_are_numbers(tmp_path):
     numbered = Genes(tuple(map(str, range(len(SYMBOLS)))), SYMBOLS)
     path = written(tmp_path, "a.csv", ",gene\n0,PKM\n1,CFL1\n2,TPT1\n")
