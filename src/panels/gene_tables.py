@@ -70,13 +70,13 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
         raise _refuse_no_genes(chain(*next(iter(file.sheets.values()))), genes, where)
     rows = file.sheets[choose_name(None, sheets, "sheet", where)]
     if file.column in (None, ALL):
-        _refuse_joined_labels(rows, genes_in, where)
+        _require_separate_labels(rows, genes_in, where)
     rows = _turn_list_in_row(rows, file.set_name, genes_in, where)
     columns = _split_into_columns(rows, file, genes_in, where)
     if not any(column.genes for column in columns):  # the only genes were headings
         raise _refuse_no_genes(columns[0].cells, genes, where)
     headings = [c.name for c in columns if c.genes and c.name not in (str(c.number), *c.cells)]
-    if not file.column and file.set_name in headings:
+    if not file.column and file.set_name in headings:  # a set may be a whole column
         file = replace(file, column=file.set_name, set_name=None)
     lists = _choose_columns(columns, file, genes_in, where)
     chosen = _choose_rows(columns, lists[0], file, genes_in, where)
@@ -140,7 +140,7 @@ def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputErr
     )
 
 
-def _refuse_joined_labels(rows: TextRows, genes_in: GenesIn, where: str) -> None:
+def _require_separate_labels(rows: TextRows, genes_in: GenesIn, where: str) -> None:
     """Raise if a row's first gene shares its cell with a label, since that gene would be lost."""
     for first, *rest in rows:
         if genes_in(LABEL.sub("", first)) > genes_in(first) and any(map(genes_in, rest)):
@@ -156,7 +156,8 @@ def _turn_list_in_row(rows: TextRows, name: str | None, genes_in: GenesIn, where
     Unless that row has several genes side by side, return the rows as they are.
     """
     filled = [row for row in rows if any(map(genes_in, row))]
-    named = [row for row in filled if len(filled) == 1 or row[0] == name not in rows[0][1:]]
+    is_heading = name in rows[0][1:]
+    named = [row for row in filled if len(filled) == 1 or (row[0] == name and not is_heading)]
     side_by_side = {genes_in(cell) for row in named for cell in row if cell != name}
     if len(named) != 1 or sum(map(bool, side_by_side)) < 2:
         return rows
@@ -210,7 +211,8 @@ def _choose_columns(
 ) -> list[Column]:
     """Return the columns that a key names, or else the one with the most measured genes.
 
-    Raise if another column is a different list. A list's own ids or symbols may have fewer genes.
+    Raise if another column has different genes. The exception is a column of ids beside one of
+    symbols, or the reverse, whose genes are all in the chosen column.
     """
     lists = [column for column in columns if column.genes]
     lists = [column for column in lists if column.name != file.set_column] or lists
@@ -257,7 +259,7 @@ def _choose_rows(
     if not (having or dividing):
         raise ask_for_key(file.set_name, [], "set", where)
     name = [*having, *dividing][0]
-    advice = f" They are in the column {name!r}, and `set_column` names another."
+    advice = f" They are in the column {name!r}; for another column, give `set_column`."
     advice += f" To take all rows, give `set: '{ALL}'`."
     known = sets[name] if having else [sets[name][i] for i in rows]
     wanted = choose_name(file.set_name, dict.fromkeys(known), "set", where, advice)
