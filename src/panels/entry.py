@@ -41,8 +41,10 @@ class PanelDefinition:
         for key in ("targets", "genes"):
             if key in self.definition:
                 return len(self.definition[key])
-        if self.file:
-            return min(self.file.estimated_genes, MAX_PANEL_GENES)
+        if self.file:  # the shortest sheet, so that an unrelated one never adds any
+            rows = min(self.file.sheets.values(), key=len)
+            of_set = [row for row in rows if self.file.keys.get("set") in row]
+            return min(len(of_set or rows), MAX_PANEL_GENES)
         size: int | None = self.definition.get("most_expressed")
         return size
 

@@ -1,52 +1,35 @@
 """Take the column with the most measured genes, and name every cell of it that was not taken.
 
 Where the file has a second list of genes, or divides its rows into sets, nothing is guessed: the
-refusal names the key of the panel that decides.
+refusal names the key of the panel that decides. `take_genes` shows the steps. A sheet is split into
+columns, and cut down first to the rows of one set and then to one column.
 """
 
-import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, groupby, pairwise, zip_longest
+from itertools import accumulate, chain, compress, groupby, pairwise, zip_longest
 
 from ..errors import InputError, listing
 from ..files.text import COMMENTED_OUT, NUMBER, TextRows
 from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
-from .gene_files import GeneFile, ask_for_key, choose_name
-
-log = logging.getLogger(__name__)
+from .gene_files import GeneFile, Keys, choose_name
 
 ALL = "*"  # as `set` it takes every row, and as `column` every column that has genes
-GENE_HEADING = re.compile(r"((g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?[\W_]*)+", re.I)
-NO_NAME = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
-SET_HEADING = re.compile(
-    r"(gs|(gene.?)?set|term|pathway|signature|module|program(me)?|list)s?"
-    r"(.?(name|label|colou?r|#)s?)?"
-    r"|((seurat.)?cluster|leiden|louvain|group|cell.?type)s?(.?(name|label|id|#))?",
-    re.I,
-)
-# Chromosomes, fractions and comments.
-NEVER_A_SET = re.compile(r"chr(om.*|\d+|[XYM]|.name)?|seqnames?|[-+\d]*[.,e][-+e\d]+|#\D.*", re.I)
-SYMBOL = re.compile(r"[A-Za-z][A-Za-z\d.-]{1,19}")
-MISSING = ("", "NA", "N/A", "NAN", "NULL", "NONE", "-")
+GENE_WORD = r"(g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?"
+GENE_HEADING = re.compile(rf"(?!IDS$|Ids$)(?i:{GENE_WORD}[\W_]*)+")  # IDS is a gene
+SET_WORD = r"gs|set|term|pathway|signature|module|program(me)?|list|cluster|leiden|group|cell.?type"
+SET_HEADING = re.compile(rf"(?i)(gene.?|seurat.)?({SET_WORD})s?(.?(name|label|colou?r|#)s?)?")
+# Chromosomes, fractions, comments and empty cells.
+NEVER_A_SET = re.compile(r"(?i)chr(om.*|\d+|[XYM]|.name)?|seqnames?|[-+\d]*[.,e][-+e\d]+|#\D.*|")
+SYMBOL = re.compile(r"(?!ENS[A-Z]*G\d)[A-Za-z][A-Za-z\d.-]{1,19}")
+MISSING = re.compile(r"(?i)^(NA|N/A|NaN|null|none|-)$")
+NO_HEADING = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
 LABEL = re.compile(r"^.*([:=]\s|\bc\()\s*")  # as in "T cells: CD3D", or in R's c(CD3D
-GenesIn = Callable[[str], frozenset[str]]  # from a cell to the ids of the measured genes in it
-
-
-@dataclass(frozen=True)
-class TakenGenes:
-    """`symbols` has the file's symbol, or "", for the id of each gene that was taken.
-
-    `left_out` are the column's other entries, and `after_hash` the genes from rows that may have
-    been meant as comments.
-    """
-
-    symbols: dict[str, str]
-    left_out: list[str]
-    after_hash: list[str]
+GenesIn = Callable[[Iterable[str]], set[int]]  # from cells to the places of their measured genes
 
 
 @dataclass(frozen=True)
@@ -59,255 +42,178 @@ class Column:
     number: int
     name: str
     cells: list[str]
-    genes: frozenset[str]
+    genes: set[int]
 
 
-def take_genes(file: GeneFile, genes: Genes, where: str) -> TakenGenes:
-    """Return the genes of the file's only list, or of the one that its keys name."""
-    genes_in = _make_gene_finder(file, genes)
-    sheets = [name for name, rows in file.sheets.items() if any(map(genes_in, chain(*rows)))]
-    if not sheets:
-        raise _refuse_no_genes(chain(*next(iter(file.sheets.values()))), genes, where)
-    rows = file.sheets[choose_name(None, sheets, "sheet", where)]
-    if file.column in (None, ALL):
-        _require_separate_labels(rows, genes_in, where)
-    rows = _turn_list_in_row(rows, file.set_name, genes_in, where)
-    columns = _split_into_columns(rows, file, genes_in, where)
-    if not any(column.genes for column in columns):  # the only genes were headings
-        raise _refuse_no_genes(columns[0].cells, genes, where)
-    headings = [c.name for c in columns if c.genes and c.name not in (str(c.number), *c.cells)]
-    if not file.column and file.set_name in headings:  # a set may be a whole column
-        file = replace(file, column=file.set_name, set_name=None)
-    lists = _choose_columns(columns, file, genes_in, where)
-    chosen = _choose_rows(columns, lists[0], file, genes_in, where)
-    entries = [(i, name) for i in chosen for c in lists for name in _split_cell(c.cells[i], genes)]
+def take_genes(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str, str], list[str]]:
+    """Return the genes of the file's only list, or of the one that its keys name.
+
+    The first result has the file's symbol, or "", for the id of each gene that was taken. The
+    second has the list's other entries.
+    """
+    genes_in = _make_gene_finder(genes)
+    sheets = [name for name, rows in file.sheets.items() if genes_in(chain(*rows))]
+    rows = file.sheets[choose_name(None, sheets or [*file.sheets][:1], "sheet", where)]
+    keys = dict(file.keys)
+    if "column" not in keys and _is_heading(keys.get("set"), rows, genes_in):
+        keys["column"] = keys.pop("set")
+    columns = _split_into_columns(rows, keys.get("column", ""), genes_in)
+    columns = _keep_set(columns, keys, genes_in, where)
+    lists = _choose_columns(columns, keys.get("column", ""), genes_in, where)
+    names = dict.fromkeys(chain(*(_split_cell(cell, genes) for cell in chain(*_to_rows(lists)))))
     beside = _find_symbols(columns, lists[0])
-    symbols = {gene: beside.get(name, "") for _, name in entries for gene in genes_in(name)}
-    left_out = list(dict.fromkeys(name for _, name in entries if not genes_in(name)))
-    if not symbols:
-        raise _refuse_no_genes(left_out, genes, where)
-    # Where every row starts with #, as ranks may, none was meant as a comment.
-    has_hash = list(map(COMMENTED_OUT.match, columns[0].cells))
-    after_hash = [name for i, name in entries if has_hash[i] and genes_in(name)]
-    return TakenGenes(symbols, left_out, [] if all(has_hash[1:]) else after_hash)
+    taken = {name: beside.get(name, "") for name in names if len(genes.find(name)) == 1}
+    if not taken:
+        shown = listing(names or rows[0], 6)
+        raise InputError(
+            f"{where} names no genes that this screen measures. It has {shown}, and "
+            f"the screen names its genes like {listing(genes.symbols, 3)}. Check their spelling."
+        )
+    left_out = [name for name in names if name not in taken]
+    return {genes.ids[genes.first(name)]: symbol for name, symbol in taken.items()}, left_out
 
 
-def _make_gene_finder(file: GeneFile, genes: Genes) -> GenesIn:
-    """Return a function that gives the measured genes in a cell, without ambiguous names.
+def _make_gene_finder(genes: Genes) -> GenesIn:
+    """Return a function that finds the measured genes in cells, without the ambiguous names.
 
-    A whole number is more likely a rank than a gene's id, so it counts only if no text does.
+    It also finds a gene after a label. Such a gene is not taken, but must not be overlooked.
     """
 
     @cache
-    def genes_in(cell: str) -> frozenset[str]:
-        found = map(genes.find, _split_cell(cell, genes))
-        return frozenset(genes.ids[places[0]] for places in found if len(places) == 1)
+    def find_in_cell(cell: str) -> list[int]:
+        found = map(genes.find, _split_cell(LABEL.sub("", cell), genes))
+        return [places[0] for places in found if len(places) == 1]
 
-    def genes_in_text(cell: str) -> frozenset[str]:
-        return frozenset() if NUMBER.fullmatch(cell) else genes_in(cell)
-
-    cells = (cell for rows in file.sheets.values() for row in rows for cell in row)
-    return genes_in_text if any(map(genes_in_text, cells)) else genes_in
+    return lambda cells: set(chain.from_iterable(map(find_in_cell, cells)))
 
 
 def _split_cell(cell: str, genes: Genes) -> list[str]:
     """Return the names in a cell: its words if it is a list of genes, and else the whole cell.
 
-    Words that are separated by commas or the like are a list if one of them is a measured gene.
-    With only spaces between them they may be a title. Then most must be measured genes, or two if
-    the cell is in capitals, and no other may be in lower case. A missing value has no names, and
-    neither has a comment.
+    A list has a measured gene, and no other word in lower case. Words with only a space between
+    them may be a title, so they need two genes. A comment has no names.
     """
-    if cell.upper() in MISSING or COMMENTED_OUT.match(cell):
-        return []
-    cell = AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
-    words = [word.strip("'\"") for word in re.split(r"[\s,;/|]+", cell)]
-    others = [word for word in words if word.isdigit() or not genes.find(word)]
-    known = len(words) - len(others)
-    if len(re.findall(r"[,;/|]", cell)) >= len(words) - 1:
-        is_list = known > 0
-    else:
-        has_enough = known > (1 if cell.isupper() else len(others))
-        is_list = has_enough and not any(map(str.islower, others))
-    return words if is_list and not genes.find(cell) else [cell]
+    cell = "" if COMMENTED_OUT.match(cell) else AFTER_THE_GENE.sub("", cell).strip("[]'\",;")
+    words = re.findall(r"[^\s,;/|'\"]+", cell)
+    others = [word for word in words if not genes.find(word)]
+    needed = 2 if re.search(r"[^,;] ", cell) else 1
+    is_list = len(words) - len(others) >= needed and not any(map(str.islower, others))
+    return words if not cell or (is_list and not genes.find(cell)) else [cell]
 
 
-def _refuse_no_genes(cells: Iterable[str], genes: Genes, where: str) -> InputError:
-    """Return the error for a list without measured genes, which shows a few of its `cells`."""
-    return InputError(
-        f"{where} names no genes that this screen measures. It has {listing(cells, 6)}, and the "
-        f"screen names its genes like {listing(genes.symbols, 3)}. Check their spelling."
-    )
+def _to_rows(columns: list[Column]) -> Iterable[tuple[str, ...]]:
+    """Return the cells of these columns row by row."""
+    return zip(*(column.cells for column in columns), strict=True)
 
 
-def _require_separate_labels(rows: TextRows, genes_in: GenesIn, where: str) -> None:
-    """Raise if a row's first gene shares its cell with a label, since that gene would be lost."""
-    for first, *rest in rows:
-        if genes_in(LABEL.sub("", first)) > genes_in(first) and any(map(genes_in, rest)):
-            raise InputError(
-                f"{where} has a gene joined to other text in {first!r}. Write each list's name "
-                "and genes with only commas between them, or name the `column` of genes."
-            )
+def _is_heading(name: str | None, rows: TextRows, genes_in: GenesIn) -> bool:
+    """Return whether a name stands once in a column of genes, above all the file's other genes."""
+    first = next((i for i, row in enumerate(rows) if genes_in(c for c in row if c != name)), 0)
+    table = zip_longest(*rows, fillvalue="")
+    return any(name in c[:first] and c.count(name) == 1 and genes_in(c) for c in table)
 
 
-def _turn_list_in_row(rows: TextRows, name: str | None, genes_in: GenesIn, where: str) -> TextRows:
-    """Return as a column the only row with genes, or the only one that starts with a set's name.
+def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list[Column]:
+    """Return the columns below the header, which is known by its usual words or by a `heading`.
 
-    Unless that row has several genes side by side, return the rows as they are.
+    Any other header may be a mistyped gene, so it names the columns but stays among their cells.
+    Of several possible headers, the first with more than one cell is taken; the others are titles.
     """
-    filled = [row for row in rows if any(map(genes_in, row))]
-    is_heading = name in rows[0][1:]
-    named = [row for row in filled if len(filled) == 1 or (row[0] == name and not is_heading)]
-    side_by_side = {genes_in(cell) for row in named for cell in row if cell != name}
-    if len(named) != 1 or sum(map(bool, side_by_side)) < 2:
-        return rows
-    if named[0] is filled[0] and any(genes_in(row[0]) for row in filled[1:]):
-        raise InputError(
-            f"{where} has genes both beside and below {name!r}. For those below, "
-            "name it with `column` in place of `set`. For those beside, save the file as .gmt."
-        )
-    return [[cell] for cell in named[0]]
-
-
-def _split_into_columns(
-    rows: TextRows, file: GeneFile, genes_in: GenesIn, where: str
-) -> list[Column]:
-    """Return the columns below the header, which is known by its usual words or by a key.
-
-    Any other header may be a mistyped gene, so it stays among the cells.
-    """
-    rows = [[" ".join(cell.split()).removesuffix(".0") for cell in row] for row in rows]
-    first = next(i for i, row in enumerate(rows) if any(map(genes_in, row)))
+    rows = [[MISSING.sub("", " ".join(c.split())).removesuffix(".0") for c in row] for row in rows]
+    first = next((i for i, row in enumerate(rows) if genes_in(row)), 0)
     if first and {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and len(rows[0]) > 1:
-        rows = [["", *rows[0]], *rows[1:]]  # R's `write.table` has no heading for the row names
+        rows[0].insert(0, "")  # R's `write.table` has no heading for the row names
     table = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
-    lists = [cells for cells in table if any(map(genes_in, cells))]
-    words = {word.lower() for word in (file.column, file.set_name, *NO_NAME) if word}
-
-    def is_header(i: int) -> bool:
-        return (
-            any(GENE_HEADING.fullmatch(cells[i]) for cells in lists)
-            or any(cells[i].lower() in words and cells.count(cells[i]) == 1 for cells in lists)
-            or (i < first and any(map(SET_HEADING.fullmatch, rows[i])))
-            or (i == 0 and table[0][:2] == ["", "0"])  # above the row numbers of pandas
-        )
-
-    is_wide = [sum(map(bool, row)) > 1 for row in rows]
-    may_be_title = is_wide[first : first + 2] == [False, True]
-    top = max(range(first + 1 + may_be_title), key=lambda i: (is_header(i), is_wide[i]))
-    start = top + 1 if is_header(top) else 0
-    if start and (titles := [repr(cell) for cell in chain(*rows[:top]) if cell]):
-        log.info("%s: passed over what stands above the header: %s.", where, listing(titles))
-    columns = []
-    for number, cells in enumerate(table, 1):
-        name = cells[top] if cells[top] and rows[top].count(cells[top]) == 1 else str(number)
-        measured = frozenset().union(*map(genes_in, cells[start:]))
-        columns.append(Column(number, name, cells[start:], measured))
-    return columns
+    # The top cells of the columns with genes. The first gene may be a title, so look below it too.
+    tops = [(i, c) for cells in table if genes_in(cells) for i, c in enumerate(cells[: first + 2])]
+    headers = [i for i, c in tops if GENE_HEADING.fullmatch(c) or (i < first and c in NO_HEADING)]
+    headers += [i for i, cell in tops if heading and cell.lower() == heading.lower()]
+    headers += [i for i in range(first) if any(map(SET_HEADING.fullmatch, rows[i]))]
+    headers = [0] if table[0][:2] == ["", "0"] else sorted(headers)  # pandas numbers its rows
+    top = max(headers or range(first + 1), key=lambda i: sum(map(bool, rows[i])) > 1)
+    unique = {name for name, count in Counter(rows[top]).items() if name and count == 1}
+    names = [cells[top] if cells[top] in unique else str(i) for i, cells in enumerate(table, 1)]
+    table = [cells[top + 1 :] for cells in table] if headers else table
+    return [Column(i + 1, names[i], cells, genes_in(cells)) for i, cells in enumerate(table)]
 
 
-def _choose_columns(
-    columns: list[Column], file: GeneFile, genes_in: GenesIn, where: str
-) -> list[Column]:
-    """Return the columns that a key names, or else the one with the most measured genes.
-
-    Raise if another column has different genes. The exception is a column of ids beside one of
-    symbols, or the reverse, whose genes are all in the chosen column.
-    """
-    lists = [column for column in columns if column.genes]
-    lists = [column for column in lists if column.name != file.set_column] or lists
-    by_name = {column.name: column for column in lists}
-    numbered = [column for column in lists if file.column in (ALL, str(column.number))]
-    if numbered and file.column not in by_name:
-        return numbered
-    if file.column:
-        return [by_name[choose_name(file.column, by_name, "column", where)]]
-    best = max(lists, key=lambda c: (len(c.genes), bool(GENE_HEADING.fullmatch(c.name))))
-    has_ids = {c.name: mostly_ensembl(filter(None, c.cells)) for c in lists}
-    if GENE_HEADING.fullmatch(best.name):  # then R's row names, or a "partner", are no second list
-        unheaded = [c for c in lists if c.name.isdigit() and (c.number > 1 or has_ids[c.name])]
-        lists = [c for c in lists if GENE_HEADING.fullmatch(c.name) or c in unheaded]
-    lists = [c for c in lists if has_ids[c.name] == has_ids[best.name] or c.genes - best.genes]
-    if all(column.genes == best.genes for column in lists):
-        if len(by_name) > 1:
-            log.info("%s: took the genes of the column %r.", where, best.name)
-        return [best]
-    advice = f" If they are all one list, give `column: '{ALL}'`."
-    has_named_rows = not columns[0].genes and any(genes_in(column.name) for column in lists)
-    if has_named_rows and file.set_name not in columns[0].cells:
-        raise ask_for_key(file.set_name, dict.fromkeys(columns[0].cells), "set", where, advice)
-    advice += " If there is no header, give a column's number, or a row's first cell as `set`."
-    raise ask_for_key(None, [column.name for column in lists], "column", where, advice)
-
-
-def _choose_rows(
-    columns: list[Column], best: Column, file: GeneFile, genes_in: GenesIn, where: str
-) -> list[int]:
-    """Return the rows of the wanted set, or all of them if no column divides them into sets."""
-    rows = [i for i, cell in enumerate(best.cells) if genes_in(cell)]
-    others = [column for column in columns if column is not best]
-    others.sort(key=lambda column: not SET_HEADING.fullmatch(column.name))
-    sets = {column.name: _read_set_names(column, best) for column in others}
-    dividing = [c.name for c in others if _holds_sets(c, [sets[c.name][i] for i in rows], best)]
-    if file.set_column:
-        dividing = [choose_name(file.set_column, sets, "set_column", where)]
-    if file.set_name == ALL or not (file.set_name or dividing):
-        return list(range(len(best.cells)))
-    having = [name for name in dividing or sets if file.set_name in sets[name]]
-    if len(having) > 1:
-        raise ask_for_key(None, having, "set_column", where)
-    if not (having or dividing):
-        raise ask_for_key(file.set_name, [], "set", where)
-    name = [*having, *dividing][0]
-    advice = f" They are in the column {name!r}; for another column, give `set_column`."
-    advice += f" To take all rows, give `set: '{ALL}'`."
-    known = sets[name] if having else [sets[name][i] for i in rows]
-    wanted = choose_name(file.set_name, dict.fromkeys(known), "set", where, advice)
-    following = {below for above, below in pairwise(sets[name]) if above == wanted}
-    if "" in following and wanted not in following:
+def _keep_set(columns: list[Column], keys: Keys, genes_in: GenesIn, where: str) -> list[Column]:
+    """Return the rows of the wanted set without the column of sets, or all if there is none."""
+    wanted, set_column = keys.get("set"), keys.get("set_column", "")
+    has_genes = [bool(genes_in(row)) for row in _to_rows(columns)]
+    best = max(columns, key=lambda column: len(column.genes))
+    dividing = [c for c in columns if c is not best and _holds_sets(c, has_genes, len(best.genes))]
+    dividing.sort(key=lambda column: not SET_HEADING.fullmatch(column.name))
+    if wanted == ALL or not (wanted or set_column or dividing) or not best.genes:
+        return columns
+    possible = dividing or [c for c in columns if SET_HEADING.fullmatch(c.name) or not c.genes]
+    possible = columns if set_column else [c for c in possible if wanted in c.cells] or dividing[:1]
+    if not possible or len(columns) == 1:
         raise InputError(
-            f"{where} has empty cells below {wanted!r} in the column {name!r}, which may or may "
-            "not belong to that set. Write each row's set into that column."
+            f"{where} has no column of sets with {wanted!r}. Name that column with `set_column`. "
+            "If this is a heading, give it as `column`. If there is only one list, remove `set`."
         )
-    return [i for i, value in enumerate(sets[name]) if value == wanted]
+    sets = _find_column(set_column, possible, "set_column", where)
+    advice = f" They are in the column {sets.name!r}; for another column, give `set_column`."
+    names = sets.cells if wanted in sets.cells else sets.cells[has_genes.index(True) :]
+    wanted = choose_name(wanted, names, "set", where, f"{advice} For all rows, give `set: '*'`.")
+    if {below for above, below in pairwise(sets.cells) if above == wanted} == {""}:
+        raise InputError(f"{where} has no set in the row below {wanted!r}. Write each row's set.")
+    in_set = [cell == wanted for cell in sets.cells]
+    return [replace(c, cells=list(compress(c.cells, in_set))) for c in columns if c is not sets]
 
 
-def _read_set_names(column: Column, best: Column) -> list[str]:
-    """Return each row's set.
+def _holds_sets(column: Column, has_genes: list[bool], size: int) -> bool:
+    """Return whether a column divides a list of `size` genes into sets.
 
-    A column to the left of the genes may name a set only in its first row, as an outline does.
-    Unless it repeats a name from one row to the next, an empty cell then has the name above it.
+    Its heading may say so. Otherwise its values must have two genes each on average, and stand in
+    unbroken blocks or in the first column. An empty cell may mean the set above, as in an outline.
     """
-    may_name_sets = SET_HEADING.fullmatch(column.name) or (column.number == 1 and not column.genes)
-    repeats = any(above == name != "" for above, name in pairwise(column.cells))
-    names = list(column.cells)
-    if may_name_sets and column.number < best.number and not repeats:
-        for i in range(1, len(names)):
-            names[i] = names[i] or names[i - 1]
-    return names
+    values = list(compress(column.cells, has_genes))
+    is_headed = SET_HEADING.fullmatch(column.name) and column.name not in values
+    if is_headed or (column.number == 1 and not column.genes):
+        filled: Iterable[str] = accumulate(column.cells, lambda above, cell: cell or above)
+        values = list(compress(filled, has_genes))
+    if is_headed:
+        return len(set(values)) > 1
+    is_first_text = column.number == 1 and not any(map(NUMBER.fullmatch, values))
+    is_grouping = is_first_text or len(list(groupby(values))) == len(set(values))
+    is_excluded = any(map(NEVER_A_SET.fullmatch, {column.name, *values}))
+    return is_grouping and 1 < len(set(values)) <= size / 2 and not is_excluded
 
 
-def _holds_sets(column: Column, values: list[str], best: Column) -> bool:
-    """Return whether a column groups the genes: by its heading, in blocks, or as the first."""
-    names = set(values)
-    if SET_HEADING.fullmatch(column.name) and column.name not in column.cells:
-        return len(names) > 1
-    if "" in names or any(map(NEVER_A_SET.fullmatch, [column.name, *names])):
-        return False
-    is_in_blocks = len(list(groupby(values))) == len(names)
-    is_leading_text = column.number == 1 and not any(map(NUMBER.fullmatch, names))
-    return 1 < len(names) <= len(best.genes) / 2 and (is_in_blocks or is_leading_text)
+def _choose_columns(columns: list[Column], key: str, genes_in: GenesIn, where: str) -> list[Column]:
+    """Return the column that the `key` names, or else the only list of genes.
+
+    That is the column with the most genes, if the others at most repeat its gene in each row, as
+    ids beside symbols do. If only one row has genes, the list is that row, so all columns are kept.
+    """
+    lists = [column for column in columns if column.genes] or columns[:1]
+    best = max(lists, key=lambda c: (len(c.genes), bool(GENE_HEADING.fullmatch(c.name))))
+    if GENE_HEADING.fullmatch(best.name) and not key:  # then a "partner" is no second list
+        lists = [c for c in lists if GENE_HEADING.fullmatch(c.name) or c.name == str(c.number)]
+        lists = [c for c in lists if c.name != "1" or mostly_ensembl(c.cells)]  # nor R's row names
+    in_rows = list(map(genes_in, _to_rows(lists)))
+    if not key and in_rows == [genes_in([cell]) for cell in best.cells]:
+        return [best]
+    if key == ALL or (not key and sum(map(bool, in_rows)) == 1):
+        return lists if key else columns
+    advice = " If they are all one list, give `column: '*'`. A column also goes by its number."
+    if not key and not columns[0].genes and genes_in(c.name for c in lists):
+        choose_name(None, columns[0].cells, "set", where, advice)  # no header, so rows are the sets
+    return [_find_column(key, lists, "column", where, advice)]
 
 
-def _find_symbols(columns: list[Column], best: Column) -> dict[str, str]:
+def _find_column(name: str, among: list[Column], key: str, where: str, advice: str = "") -> Column:
+    """Return the column with this heading or else this number. Without a name, the only one."""
+    known = {name: c for c in among if name == str(c.number)} | {c.name: c for c in among}
+    return known[choose_name(name or None, known, key, where, advice)]
+
+
+def _find_symbols(columns: list[Column], ids: Column) -> dict[str, str]:
     """Return the symbol beside each Ensembl id, which names that gene if the data have only ids."""
     for column in (column for column in columns if GENE_HEADING.fullmatch(column.name)):
-        symbols = {
-            gene_id: symbol
-            for gene_id, symbol in zip(best.cells, column.cells, strict=True)
-            if is_ensembl(gene_id) and not is_ensembl(symbol)
-            if SYMBOL.fullmatch(symbol) and symbol.upper() not in MISSING
-        }
-        if 2 * len(set(symbols.values())) > len(symbols):
-            return symbols
+        found = {a: b for a, b in _to_rows([ids, column]) if is_ensembl(a) and SYMBOL.fullmatch(b)}
+        if 2 * len(set(found.values())) > len(found):
+            return found
     return {}

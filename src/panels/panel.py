@@ -4,9 +4,11 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, ScreenWarning, listing
+from ..files.text import COMMENTED_OUT
 from ..screens.normalise import get_recorded_total
 from ..screens.read.genes import Genes, always_active, is_ensembl
 from ..screens.read.symbols import spell_out_ids
@@ -136,18 +138,20 @@ def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str,
     That warning only counts the entries that were left out, since they may be private: a donor's
     name cannot be told from a mistyped gene. A `ScreenWarning` names them, and enters no result.
     """
-    taken = take_genes(file, genes, where)
+    symbols, left_out = take_genes(file, genes, where)
     notices = []
-    if left_out := taken.left_out:
+    if left_out:
         warnings.warn(describe_left_out(left_out, genes, where), ScreenWarning, stacklevel=5)
         notices.append(
-            f"{where} has {len(taken.symbols):,} measured genes, and leaves out {len(left_out):,} "
+            f"{where} has {len(symbols):,} measured genes, and leaves out {len(left_out):,} "
             "more of its file's entries. A warning named them when the file was read, and the "
             "workflow keeps it in gather_panel.log."
         )
-    if taken.after_hash:
+    cells = chain(*(row for row in chain(*file.sheets.values()) if COMMENTED_OUT.match(row[0])))
+    marked = {cell for cell in cells for i in genes.find(cell) if genes.ids[i] in symbols}
+    if 0 < len(marked) < len(symbols):  # where every row starts with #, those are ranks
         notices.append(
-            f"{where} has {listing(taken.after_hash)} from rows that start with #. To leave "
+            f"{where} has {listing(sorted(marked))} from rows that start with #. To leave "
             "such a gene out, put a # directly before the gene."
         )
     if genes.find(file.description):
@@ -155,7 +159,7 @@ def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str,
             f"{file.description} is not in the panel, as it stands second in its set, where a .gmt "
             "or .gmx file has a description. If it is a member, put a field `na` before it."
         )
-    return taken.symbols, " ".join(notices)
+    return symbols, " ".join(notices)
 
 
 def _select_by_rule(definition: Mapping[str, Any], screen: "Screen") -> list[str]:

@@ -1,5 +1,7 @@
 """Write gene lists, and read them against a few measured genes."""
 
+from collections import namedtuple
+
 import openpyxl
 
 from robid.panels.entry import resolve_panel_entry
@@ -13,6 +15,7 @@ PLAIN = Genes(SYMBOLS, SYMBOLS)
 WITH_IDS = Genes((*IDS, "ENSG00000000098", "ENSG00000000099"), (*GENES, "TBCE", "TBCE"))
 WANTED = ["RPL5", "RPS3", "ACTB"]
 FOUR = [*WANTED, "CFL1"]
+Taken = namedtuple("Taken", ["symbols", "left_out"])
 
 
 def written(folder, name, text):
@@ -37,11 +40,11 @@ def entry(path, **keys):
 
 
 def taken(path, genes=PLAIN, **keys):
-    return take_genes(entry(path, **keys).file, genes, "The panel")
+    return Taken(*take_genes(entry(path, **keys).file, genes, "The panel"))
 
 
 def read(path, genes=PLAIN, **keys):
     """The genes of a file from which nothing is left out."""
     found = taken(path, genes, **keys)
-    assert (found.left_out, found.after_hash) == ([], [])
+    assert found.left_out == [], found.left_out
     return list(found.symbols)

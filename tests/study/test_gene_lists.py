@@ -45,10 +45,7 @@ ONE_SET = [
     ("a.csv", ",hits\n0,RPL5\n1,RPS3\n2,ACTB\n"),
     ("a.csv", ",names,scores\n0,RPL5,1.5\n1,RPS3,1.2\n2,ACTB,1\n"),
     ("a.csv", '"","p_val","pct.1"\n"RPL5",1e-9,0.9\n"RPS3",0,1\n"ACTB",0,1\n'),
-    ("a.csv", "genes,RPL5,RPS3,ACTB\n"),
-    ("a.csv", "gene,RPL5,RPS3,ACTB\nscore,1.5,2,3\n"),
     ("a.csv", "0,1,2\nRPL5,RPS3,ACTB\n"),
-    ("a.csv", ",0,1,2\n0,RPL5,RPS3,ACTB\n"),
     ("a.tsv", "p_val\tpct.1\nRPL5\t0\t0.9\nRPS3\t0\t1\nACTB\t0\t1\n"),
     ("a.txt", '"p_val" "pct.1"\n"RPL5" 0 0.9\n"RPS3" 0 1\n"ACTB" 0 1\n'),
     ("a.txt", "p_val pct.1\nRPL5 0 0.9\nRPS3 0 1\nACTB 0 1\n"),
@@ -118,6 +115,10 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
         ("a.gmt", "A\tna\tQQQ_X\tRPL5\tRPS3\tACTB\tVEGFA\n", ["QQQ_X", "VEGFA"]),
         ("a.grp", "MY_SET\n# https://example.org\nRPL5\nRPS3\nACTB\n", ["MY_SET"]),
         ("a.csv", "RPL55,RPL5,Qqq,RPS3,ACTB\n", ["RPL55", "Qqq"]),
+        ("a.csv", "genes,RPL5,RPS3,ACTB\n", ["genes"]),
+        ("a.csv", "gene,RPL5,RPS3,ACTB\nscore,1.5,2,3\n", ["gene", "score", "1.5", "2", "3"]),
+        ("a.csv", ",0,1,2\n0,RPL5,RPS3,ACTB\n", ["0"]),
+        ("a.csv", "top2,top3\nRPL5,RPL5\nRPS3,RPS3\n,ACTB\n", ["top3"]),
         ("a.csv", "RPL55,1\nRPL5,2\nRPS3,2\nACTB,3\n", ["RPL55"]),
         ("a.csv", "Actbb\nRPL5\nRPS3\nACTB\n", ["Actbb"]),
         ("a.txt", "PKM/CFL1 targets\nRPL5\nRPS3\nACTB\n", ["PKM/CFL1 targets"]),
@@ -150,31 +151,45 @@ def test_ids_and_symbols_that_each_have_a_gene_of_their_own_lose_neither(tmp_pat
 
 
 @pytest.mark.parametrize(
-    "text", ["A: RPL5, RPS3\nB: PKM, SET", "A = ['PKM', 'SET']", "c(PKM, SET, Q)"]
+    ("text", "joined"),
+    [
+        ("A: RPL5, RPS3\nB: PKM, SET", ["A: RPL5", "B: PKM"]),
+        ("A = ['PKM', 'SET', 'RPS3']", ["A = ['PKM"]),
+        ("c(PKM, SET, RPS3, Q)", ["c(PKM", "Q)"]),
+    ],
 )
-@pytest.mark.parametrize("keys", [{}, {"column": "*"}, {"set": "A"}])
-def test_a_gene_that_is_joined_to_a_label_is_not_lost(text, keys, tmp_path):
-    with pytest.raises(InputError, match="a gene joined to other text"):
-        read(written(tmp_path, "a.txt", text), **keys)
+def test_a_gene_that_is_joined_to_a_label_is_named(text, joined, tmp_path):
+    path = written(tmp_path, "a.txt", text)
+    if "\n" in text:
+        with pytest.raises(InputError, match=r"all one list, give `column: '\*'`"):
+            read(path)
+    found = taken(path, **({"column": "*"} if "\n" in text else {}))
+    assert (set(found.symbols), found.left_out) == ({"RPS3", "SET"}, joined)
 
 
-def test_both_remedies_for_a_gene_that_is_joined_to_a_label(tmp_path):
-    assert read(written(tmp_path, "a.txt", "A, RPL5, RPS3, ACTB\nB, PKM, SET"), set="A") == WANTED
-    path = written(tmp_path, "a.csv", "what,hits\nKO: PKM,RPL5;RPS3;ACTB\n")
+def test_a_note_that_ends_in_a_gene_needs_the_column(tmp_path):
+    path = written(tmp_path, "a.csv", "what,hits\nKO: PKM,RPL5;RPS3\nKO: SET,ACTB\n")
+    with pytest.raises(InputError, match="Name one with `column`"):
+        read(path)
     assert read(path, column="hits") == WANTED
 
 
 def test_a_note_with_a_hash_loses_no_gene(tmp_path):
     rows = [["note", "gene"], ["ok", "RPL5"], ["# reads low", "RPS3"], ["fine", "ACTB"]]
-    found = taken(workbook(tmp_path / "a.xlsx", genes=rows))
-    assert (list(found.symbols), found.after_hash) == (WANTED, ["RPS3"])
+    assert read(workbook(tmp_path / "a.xlsx", genes=rows)) == WANTED
     assert read(written(tmp_path, "a.txt", "RPL5 #a\nRPS3 #a\nACTB #b\nCFL1 #b\n")) == FOUR
 
 
 @pytest.mark.parametrize("key", ["set", "column"])
-@pytest.mark.parametrize("text", ["CD81\nRPL5\nRPS3\nACTB\n", "CD81,RPL5,RPS3,ACTB\n"])
-def test_a_key_tells_a_heading_from_a_gene(text, key, tmp_path):
-    assert read(written(tmp_path, "a.csv", text), **{key: "CD81"}) == WANTED
+def test_a_key_tells_a_heading_from_a_gene(key, tmp_path):
+    assert read(written(tmp_path, "a.csv", "CD81\nRPL5\nRPS3\nACTB\n"), **{key: "CD81"}) == WANTED
+
+
+@pytest.mark.parametrize("gene", ["IDS", "Ids"])
+def test_a_first_gene_that_reads_like_a_heading_is_kept(gene, tmp_path):
+    genes = Genes((gene, *WANTED), (gene, *WANTED))
+    assert read(written(tmp_path, "a.txt", "\n".join(genes.ids)), genes) == [gene, *WANTED]
+    assert read(written(tmp_path, "a.txt", "\n".join(["IDs", *WANTED])), genes) == WANTED
 
 
 @pytest.mark.parametrize(
@@ -205,14 +220,6 @@ def test_a_file_lends_its_symbols_to_data_that_have_none(tmp_path):
 def test_several_ids_in_one_cell_do_not_get_the_name_of_their_row(tmp_path):
     path = written(tmp_path, "a.tsv", f"name\tgenes\nHypoxia\t{IDS[0]};{IDS[1]}\n")
     assert taken(path, Genes(tuple(IDS), tuple(IDS))).symbols == {IDS[0]: "", IDS[1]: ""}
-
-
-def test_the_log_says_what_was_passed_over_and_which_column_was_taken(tmp_path, caplog):
-    text = "SET\ngene,partner\nRPL5,PKM\nRPS3,\nACTB,TPT1\n"
-    with caplog.at_level("INFO", logger="robid"):
-        assert read(written(tmp_path, "a.csv", text)) == WANTED
-    assert "passed over what stands above the header: 'SET'" in caplog.text
-    assert "took the genes of the column 'gene'" in caplog.text
 
 
 def test_row_numbers_are_no_genes_where_ids_are_numbers(tmp_path):

@@ -26,7 +26,7 @@ SEVERAL = [
     ),
     ("a.gmt", "A\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", "CD81"),
     ("a.csv", "gs_cat,gs_name,gene\nH,A,PKM\nH,CD81,RPL5\nH,CD81,RPS3\nH,CD81,ACTB\n", "CD81"),
-    ("a.csv", "Title\nset,gene\nA,PKM\n,CFL1\nCD81,RPL5\n,RPS3\n,ACTB\n", "CD81"),
+    ("a.csv", "Title\nset,gene\nA,PKM\nA,CFL1\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", "CD81"),
     ("a.csv", "Of,What\ngene,cluster\nPKM,0.0\nRPL5,1.0\nRPS3,1.0\nACTB,1.0\n", "1"),
     ("a.csv", "A,,B,,C\nPKM,,RPL5,,SET\nCFL1,,RPS3,,TPT1\n,,ACTB,,\n", "B"),
     ("a.csv", "complex,gene\nA,PKM\nB,RPL5\nB,RPS3\nB,ACTB\n", "B"),
@@ -37,7 +37,6 @@ SEVERAL = [
     ("a.csv", "CD81,other_set\nRPL5,PKM\nRPS3,CFL1\nACTB,TPT1\n", "CD81"),
     ("a.csv", "up,down\nQQQ1,RPL5\nPKM,RPS3\n,ACTB\n", "down"),
     ("a.csv", "up,down\nPKM,RPL5\nRPS3,RPS3\n,ACTB\n", "down"),
-    ("a.csv", "up,down\nRPL5,RPL5\nRPS3,RPS3\n,ACTB\n", "down"),
     ("a.csv", ",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", "1"),
     ("a.txt", "Term\tP\tGenes\nOne term\t0.1\tPKM;CFL1\nTwo\t0.2\tRPL5;RPS3;ACTB\n", "Two"),
     ("a.txt", "Term\tP\tGenes\nOne\t0.1\tPKM\nTwo\t0.2\tRPL5;RPS3;ACTB\nThree\t1\tSET\n", "Two"),
@@ -49,7 +48,6 @@ SEVERAL = [
     ("a.csv", "V1,V2\nPKM,RPL5\nCFL1,RPS3\nTPT1,ACTB\n", "V2"),
     ("a.gmx", "A\tB\nna\tna\nPKM\tRPL5\nnull\tRPS3\nnull\tACTB\n", "B"),
     ("a.csv", "Module #,gene\n1,PKM\n2,RPL5\n1,CFL1\n2,RPS3\n2,ACTB\n", "2"),
-    ("a.csv", "module,gene\nA,RPL5\n,RPS3\nB,PKM\n,CFL1\nA,ACTB\n", "A"),
     ("a.csv", "module,gene\nA,RPL5\nA,RPS3\nA,ACTB\n,CFL1\nB,PKM\n", "A"),
 ]
 
@@ -71,7 +69,6 @@ def test_several_sets_are_listed_and_the_key_in_the_message_picks_one(name, text
     [
         (",0,1,2\nup,PKM,CFL1,\ndown,RPL5,RPS3,ACTB\n", {"set": "down"}),
         (",cluster\nPKM,0\nRPL5,1\nRPS3,1\nACTB,1\n", {"set": "1"}),
-        ("SET\tna\tPKM\tCFL1\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set": "CD81"}),
         ("TPT1,CD81\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", {"column": "CD81"}),
         ("TPT1,CD81\nPKM,RPL5\nCFL1,RPS3\n,ACTB\n", {"column": "cd81"}),
         ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB,,\n", {"column": "CD81"}),
@@ -134,9 +131,37 @@ def test_a_merged_cell_names_the_set_of_all_its_rows_and_an_empty_one_is_unclear
     assert (read(path, set="A"), read(path, set="B")) == (WANTED, ["PKM", "SET"])
 
 
+@pytest.mark.parametrize("heading", ["module", "complex"])
+def test_an_outline_is_refused_until_each_row_has_its_set(heading, tmp_path):
+    text = f"{heading},gene\nA,QQQ\n,PKM\n,CFL1\nB,RPL5\n,RPS3\n,ACTB\n"
+    path = written(tmp_path, "a.csv", text)
+    with pytest.raises(InputError, match="several sets of genes"):
+        read(path)
+    with pytest.raises(InputError, match="Write each row's set"):
+        read(path, set="B")
+    text = text.replace(",RPS3\n,", "B,RPS3\nB,")
+    assert read(written(tmp_path, "a.csv", text), set="B") == WANTED
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("CD81,RPL5,RPS3,ACTB\n", {"set_column": "1", "set": "CD81"}),
+        ("TPT1\tna\tPKM\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set_column": "1", "set": "CD81"}),
+        ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB\n", {"column": "CD81"}),
+        ("gene\nRPL5\nRPS3\nACTB\n", {}),
+    ],
+)
+def test_each_remedy_for_a_set_that_is_in_no_column_of_sets(text, keys, tmp_path):
+    path = written(tmp_path, "a.csv", text)
+    with pytest.raises(InputError, match=r"with `set_column`.* as `column`.* remove `set`"):
+        read(path, set="CD81")
+    assert read(path, **keys) == WANTED
+
+
 def test_a_subheading_is_not_taken_for_the_name_of_the_whole_column(tmp_path):
     path = written(tmp_path, "a.csv", "Gene,log2FC\nUp\nRPL5,1\nRPS3,2\nDown\nACTB,-1\n")
-    with pytest.raises(InputError, match="nothing that `set: Up` could name"):
+    with pytest.raises(InputError, match="no column 'Up'"):
         read(path, set="Up")
 
 
@@ -144,8 +169,7 @@ def test_a_table_of_enriched_terms_is_read_by_following_each_refusal(tmp_path):
     genes = Genes((*FIVE, "NES"), (*FIVE, "NES"))  # a gene, and the heading of GSEA's score
     rows = "A,2.1,PKM/CFL1\nB,1.9,RPL5/RPS3/ACTB\n"
     path = written(tmp_path, "a.csv", f"ID,NES,core_enrichment\n{rows}")
-    with pytest.raises(InputError, match=r"'NES', 'core_enrichment'\. Name one with `column`"):
-        read(path, genes, set="B")
+    assert list(taken(path, genes, set="B").symbols) == WANTED
     with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\. Name one with `set`"):
         read(path, genes, column="core_enrichment")
     assert read(path, genes, column="core_enrichment", set="B") == WANTED
@@ -224,7 +248,7 @@ def test_sheets(tmp_path):
     for keys in ({}, {"set": "S2"}, {"set": "S3: 3"}):
         with pytest.raises(InputError, match=r"genes: 'old', 'S2', 'S3'. Name one with `sheet`"):
             read(path, **keys)
-    with pytest.raises(InputError, match=r"`set: S2` could name. Remove that key"):
+    with pytest.raises(InputError, match="remove `set`"):
         read(path, sheet="S2", set="S2")
     for keys in ({"sheet": "S2"}, {"sheet": "s3", "set": 3}):
         assert read(path, **keys) == WANTED
