@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -237,13 +238,25 @@ class Matrix:
         for span in slices(self.shape[0], 4 * BLOCK_VALUES // self._stored_shape[1]):
             yield span, self._read_csr_rows(span)
 
-    def _read_csr_rows(self, span: slice) -> Block:
-        """Return consecutive rows of a CSR matrix, with all stored columns, as a CSR array.
+    @cached_property
+    def _sparse_dataset(self) -> Any:
+        """anndata's reader of a sparse group in a file, or None if anndata cannot read the matrix.
 
-        anndata's `sparse_dataset` does the same, but fails on half precision, on big-endian values,
-        on pointers that are stored as floats, and on attributes that are stored as arrays, as R may
-        do.
+        It cannot read half precision, big-endian values, pointers that are stored as floats, or
+        attributes that are stored as arrays, as R may do.
         """
+        from anndata.io import sparse_dataset  # slow to import, and most jobs need none
+
+        group, dtype = self.element, self._stored_values.dtype
+        if isinstance(group, _InMemorySparse) or dtype == np.float16 or not dtype.isnative:
+            return None
+        is_named = isinstance(group.attrs.get("encoding-type"), str)
+        return sparse_dataset(group) if is_named and group["indptr"].dtype.kind in "iu" else None
+
+    def _read_csr_rows(self, span: slice) -> Block:
+        """Return consecutive rows of a CSR matrix, with all stored columns, as a CSR array."""
+        if self._sparse_dataset is not None:
+            return scipy.sparse.csr_array(self._sparse_dataset[span], dtype=self.dtype)
         pointers = self.element["indptr"][span.start : span.stop + 1].astype(np.int64)
         stored = slice(int(pointers[0]), int(pointers[-1]))
         data = np.asarray(self.element["data"][stored], self.dtype)
