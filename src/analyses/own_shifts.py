@@ -142,7 +142,7 @@ def _write_caption(results: ResultTables) -> str:
     cells = "before robid's filters"
     # A study of any release has this note if its screen is of the first one, which kept only the
     # cells that passed the filters.
-    if "note" in labels:
+    if labels["note"].notna().any():
         cells = "after the filters, which may flatter them"
     text = (
         f"Mean shifts {cells}, with 95% intervals from the controls' spread. A weak one's interval "

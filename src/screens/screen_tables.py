@@ -29,12 +29,13 @@ def screen_tables(screen: Screen, expected: Mapping[str, Any]) -> dict[str, pd.D
     steps = pd.DataFrame([{"step": f"stored screen (the steps before are {LACKING})", **kept}])
     inputs = pd.DataFrame([{"file": LACKING, "bytes": None, "sha256": None}])
     checks = pd.DataFrame([Check(name, "note", f"The result is {LACKING}.") for name in CHECKS])
+    labels = history["labels"].assign(note="") if "labels" in history else _rebuild_labels(screen)
     return {
         "preprocessing": history.get("steps", steps),
         "known_figures": _compare_with_known(screen, expected),
         "inputs": history.get("inputs", inputs),
         "checks": history.get("checks", checks),
-        "labels": history["labels"] if "labels" in history else _rebuild_labels(screen),
+        "labels": labels,
         "identity": tabulate_identity(screen),
     }
 

@@ -18,6 +18,7 @@ def of_shifts(shifts, cells=200, names=None, genes=None, **more):
         "genes": genes or names,
         "n_cells": cells,
         "own_shift_sd": shifts,
+        "note": "",
     }
     control = pd.DataFrame([{"role": "control", "perturbation": "control", "n_cells": 5000}])
     return made(labels=pd.concat([control, pd.DataFrame(rows).assign(role="perturbation")]), **more)
@@ -102,5 +103,6 @@ def test_without_any_shift_the_figure_says_so_in_a_fold():
 
 
 def test_a_screen_that_kept_only_filtered_cells_owns_up():
+    assert "before robid's filters" in of_shifts([-1.0]).caption("own_shifts")
     labels = of_shifts([-1.0]).labels.assign(note="after the filters")
     assert "after the filters" in made(labels=labels).caption("own_shifts")

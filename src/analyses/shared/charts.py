@@ -49,10 +49,8 @@ def mark_driven_up(table: pd.DataFrame, methods: Sequence[ConfiguredMethod]) -> 
 def select_on_scale(rows: pd.DataFrame, value: str) -> pd.DataFrame:
     """Return the rows that may set an axis, so that one huge `value` does not squeeze the others.
 
-    These are all but the rows that are marked `driven_up` and lie far above every unmarked one.
+    These are all but the rows that `mark_driven_up` marked and that lie far above all the others.
     """
-    if "driven_up" not in rows:
-        return rows
     marked = rows["driven_up"].astype(bool)
     return rows[~(marked & (rows[value] > MAX_OVERSHOOT * rows[value][~marked].max()))]
 

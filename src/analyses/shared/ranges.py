@@ -109,7 +109,6 @@ def set_ratio_axis(axes: Axes, rows: pd.DataFrame, ratio: str, reach: float) -> 
     rows = select_on_scale(rows, ratio)
     axes.axvline(1, color="0.4", linewidth=0.8, zorder=1)
     low, high = min(rows[ratio].min(), 1), max(rows[ratio].max(), 1)
-    if "driven_up" in rows:  # such a row's interval is far wider than the others'
-        rows = rows[~rows["driven_up"].astype(bool)]
+    rows = rows[~rows["driven_up"].astype(bool)]  # their intervals are far wider than the others'
     ends = pd.concat([rows[f"{ratio}_low"], rows[f"{ratio}_high"]]).clip(low / reach, high * reach)
     set_log_axis(axes, "x", pd.Series([*ends, low, high]))

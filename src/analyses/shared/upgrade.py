@@ -21,6 +21,7 @@ ADDED_COLUMNS: dict[str, dict[str, float]] = {
     "comparisons.tsv": {f"worst_ratio{end}": np.nan for end in ("", "_low", "_high")},
     "curves.tsv": {"band_low": np.nan, "band_high": np.nan},
     "draws.tsv": {"training_cells": np.nan, "available_cells": np.nan},
+    "labels.tsv": {"note": np.nan},
     "rankings_by_selection.tsv": {"worst_mse": np.nan},
     "selected.tsv": {"share": 1},  # every rule then chose one setting for all of a target's draws
     "sensitivity.tsv": {"dropped_share": np.nan},
