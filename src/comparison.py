@@ -163,7 +163,8 @@ class Comparison:
         folders = [f"{study.about.dataset}/{study.about.folder}" for study in studies]
         if repeated := {folder for folder in folders if folders.count(folder) > 1}:
             raise InputError(
-                f"{min(repeated)} is given twice. Give each run on one screen its own `tag`."
+                f"{min(repeated)} is given twice. Give it once, or if these are different runs "
+                "on one screen, give each its own `tag`."
             )
         self._studies = studies
         self.focus = focus

@@ -90,7 +90,7 @@ def tabulate(measurements: StudyMeasurements) -> dict[str, Table]:
     if unused:
         remedy = f"Set `adjust: [{', '.join([*settings.adjust, unused[0]])}]`."
     else:
-        remedy = "Lower `shift_alpha`."
+        remedy = "No adjustment is left, but with a lower `shift_alpha` this happens less often."
     table[["level", "message"]] = [_judge_share(row, remedy) for _, row in table.iterrows()]
     return {"placebo.tsv": table}
 

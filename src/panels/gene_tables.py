@@ -206,7 +206,7 @@ def _choose_columns(columns: list[Column], key: str, genes_in: GenesIn, where: s
 
 def _find_column(name: str, among: list[Column], key: str, where: str, advice: str = "") -> Column:
     """Return the column with this heading or else this number. Without a name, the only one."""
-    known = {name: c for c in among if name == str(c.number)} | {c.name: c for c in among}
+    known = {str(c.number): c for c in among if str(c.number) == name} | {c.name: c for c in among}
     return known[choose_name(name or None, known, key, where, advice)]
 
 

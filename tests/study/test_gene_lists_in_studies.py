@@ -93,6 +93,15 @@ def test_the_workflow_keeps_nothing_else_of_a_workbook_and_fits_again_only_for_i
     assert set(jobs(run("answer", "--dry-run"))) - {"answer"} == {"summarise"}
 
 
+@pytest.mark.slow
+def test_the_log_that_the_results_point_to_names_what_was_left_out(tmp_path):
+    small_table().to_csv(tmp_path / "cells.csv", index=False)
+    written(tmp_path, "mine.txt", "\n".join([*FOUR, "RPL55"]))
+    said = Run(tmp_path, QUICK | {"dataset": "cells.csv", "panel": "mine.txt"})("answer")
+    [log] = tmp_path.rglob(re.search(r"keeps\s+it\s+in\s+(\S+\.log)", said)[1])
+    assert "'RPL55' is not measured" in log.read_text()
+
+
 def test_comments_and_the_other_sets_of_a_gmt_file_decide_nothing(tmp_path):
     def keys(text):
         return entry(written(tmp_path, "a.gmt", text), set="B").deciding_keys

@@ -90,7 +90,8 @@ def _require_one_rule(studies: Sequence[ResultTables], rules: Sequence[str]) -> 
         if len(used) > 1:
             raise InputError(
                 f"Studies under {join_names(sorted(used))} settings cannot be pooled. "
-                "Pass one rule as `selection`, or give the studies different tags."
+                "Pass one rule that they all have, such as `selection='fixed'`, or run them again "
+                "with a different `tag` for each rule."
             )
 
 
