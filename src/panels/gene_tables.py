@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate, chain, compress, groupby, pairwise, zip_longest
+from itertools import accumulate, chain, compress, groupby, pairwise, takewhile, zip_longest
 
 from ..errors import InputError, listing
 from ..files.text import COMMENTED_OUT, NUMBER, TextRows
@@ -36,7 +36,7 @@ GenesIn = Callable[[Iterable[str]], set[int]]  # from cells to the places of the
 class Column:
     """A column's place from 1, its cells below the header, and the measured genes among those.
 
-    Its `name` is its heading, or its number if it has no heading of its own.
+    Its `name` is its heading, or the like of "column 2" if it has no heading of its own.
     """
 
     number: int
@@ -55,7 +55,7 @@ def take_genes(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str, str]
     sheets = [name for name, rows in file.sheets.items() if genes_in(chain(*rows))]
     rows = file.sheets[choose_name(None, sheets or [*file.sheets][:1], "sheet", where)]
     keys = dict(file.keys)
-    if "column" not in keys and _is_heading(keys.get("set"), rows, genes_in):
+    if not keys.keys() & {"column", "set_column"} and _is_heading(keys.get("set"), rows, genes_in):
         keys["column"] = keys.pop("set")
     columns = _split_into_columns(rows, keys.get("column", ""), genes_in)
     columns = _keep_set(columns, keys, genes_in, where)
@@ -107,10 +107,9 @@ def _to_rows(columns: list[Column]) -> Iterable[tuple[str, ...]]:
 
 
 def _is_heading(name: str | None, rows: TextRows, genes_in: GenesIn) -> bool:
-    """Return whether a name stands once in a column of genes, above all the file's other genes."""
-    first = next((i for i, row in enumerate(rows) if genes_in(c for c in row if c != name)), 0)
-    table = zip_longest(*rows, fillvalue="")
-    return any(name in c[:first] and c.count(name) == 1 and genes_in(c) for c in table)
+    """Return whether a name is in only one cell, with no measured gene above it or beside it."""
+    above = takewhile(lambda row: not genes_in(cell for cell in row if cell != name), rows)
+    return name in chain(*above) and sum(cell == name for cell in chain(*rows)) == 1
 
 
 def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list[Column]:
@@ -120,7 +119,8 @@ def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list
     Of several possible headers, the first with more than one cell is taken; the others are titles.
     """
     rows = [[MISSING.sub("", " ".join(c.split())).removesuffix(".0") for c in row] for row in rows]
-    first = next((i for i, row in enumerate(rows) if genes_in(row)), 0)
+    # NES is a gene, and also the heading of GSEA's score.
+    first = next((i for i, row in enumerate(rows) if genes_in({*row} - {"NES"})), 0)
     if first and {len(row) for row in rows[1:]} == {len(rows[0]) + 1} and len(rows[0]) > 1:
         rows[0].insert(0, "")  # R's `write.table` has no heading for the row names
     table = [list(cells) for cells in zip_longest(*rows, fillvalue="")]
@@ -132,7 +132,7 @@ def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list
     headers = [0] if table[0][:2] == ["", "0"] else sorted(headers)  # pandas numbers its rows
     top = max(headers or range(first + 1), key=lambda i: sum(map(bool, rows[i])) > 1)
     unique = {name for name, count in Counter(rows[top]).items() if name and count == 1}
-    names = [cells[top] if cells[top] in unique else str(i) for i, cells in enumerate(table, 1)]
+    names = [c[top] if c[top] in unique else f"column {i}" for i, c in enumerate(table, 1)]
     table = [cells[top + 1 :] for cells in table] if headers else table
     return [Column(i + 1, names[i], cells, genes_in(cells)) for i, cells in enumerate(table)]
 
@@ -146,7 +146,9 @@ def _keep_set(columns: list[Column], keys: Keys, genes_in: GenesIn, where: str) 
     dividing.sort(key=lambda column: not SET_HEADING.fullmatch(column.name))
     if wanted == ALL or not (wanted or set_column or dividing) or not best.genes:
         return columns
-    possible = dividing or [c for c in columns if SET_HEADING.fullmatch(c.name) or not c.genes]
+    # Any column without genes may name the rows, but a number there may only count them.
+    others = [c for c in columns if not c.genes and not str(wanted).isdigit()]
+    possible = dividing or [c for c in columns if SET_HEADING.fullmatch(c.name) or c in others]
     possible = columns if set_column else [c for c in possible if wanted in c.cells] or dividing[:1]
     if not possible or len(columns) == 1:
         raise InputError(
@@ -186,22 +188,25 @@ def _choose_columns(columns: list[Column], key: str, genes_in: GenesIn, where: s
     """Return the column that the `key` names, or else the only list of genes.
 
     That is the column with the most genes, if the others at most repeat its gene in each row, as
-    ids beside symbols do. If only one row has genes, the list is that row, so all columns are kept.
+    ids beside symbols do. A single row with a gene in each cell is a list too. Then, as for the key
+    "*", all columns of text are returned, so that no entry goes unnamed.
     """
     lists = [column for column in columns if column.genes] or columns[:1]
     best = max(lists, key=lambda c: (len(c.genes), bool(GENE_HEADING.fullmatch(c.name))))
-    if GENE_HEADING.fullmatch(best.name) and not key:  # then a "partner" is no second list
-        lists = [c for c in lists if GENE_HEADING.fullmatch(c.name) or c.name == str(c.number)]
-        lists = [c for c in lists if c.name != "1" or mostly_ensembl(c.cells)]  # nor R's row names
+    if GENE_HEADING.fullmatch(best.name):  # then a "partner", or R's row names, is no second list
+        lists = [c for c in lists if GENE_HEADING.match(c.name) or c.name.startswith("column ")]
+        lists = [c for c in lists if c.name != "column 1" or mostly_ensembl(c.cells)]
     in_rows = list(map(genes_in, _to_rows(lists)))
-    if not key and in_rows == [genes_in([cell]) for cell in best.cells]:
+    is_alone = in_rows == [genes_in([cell]) for cell in best.cells]
+    is_row = sum(map(bool, in_rows)) == 1 >= len(genes_in(best.cells))
+    if key == ALL or (not key and is_row and (len(in_rows) == 1 or not is_alone)):
+        return [c for c in columns if c is best or not all(map(NUMBER.fullmatch, c.cells))]
+    if is_alone and not key:
         return [best]
-    if key == ALL or (not key and sum(map(bool, in_rows)) == 1):
-        return lists if key else columns
-    advice = " If they are all one list, give `column: '*'`. A column also goes by its number."
-    if not key and not columns[0].genes and genes_in(c.name for c in lists):
+    advice = " If they are all one list, give `column: '*'`."
+    if not key and not columns[0].genes and genes_in(c.name for c in lists if c.name in c.cells):
         choose_name(None, columns[0].cells, "set", where, advice)  # no header, so rows are the sets
-    return [_find_column(key, lists, "column", where, advice)]
+    return [_find_column(key, columns if key else [best, *lists], "column", where, advice)]
 
 
 def _find_column(name: str, among: list[Column], key: str, where: str, advice: str = "") -> Column:

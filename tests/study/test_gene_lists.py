@@ -46,6 +46,7 @@ ONE_SET = [
     ("a.csv", ",names,scores\n0,RPL5,1.5\n1,RPS3,1.2\n2,ACTB,1\n"),
     ("a.csv", '"","p_val","pct.1"\n"RPL5",1e-9,0.9\n"RPS3",0,1\n"ACTB",0,1\n'),
     ("a.csv", "0,1,2\nRPL5,RPS3,ACTB\n"),
+    ("a.csv", ",0,1,2\n0,RPL5,RPS3,ACTB\n"),
     ("a.tsv", "p_val\tpct.1\nRPL5\t0\t0.9\nRPS3\t0\t1\nACTB\t0\t1\n"),
     ("a.txt", '"p_val" "pct.1"\n"RPL5" 0 0.9\n"RPS3" 0 1\n"ACTB" 0 1\n'),
     ("a.txt", "p_val pct.1\nRPL5 0 0.9\nRPS3 0 1\nACTB 0 1\n"),
@@ -117,7 +118,6 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
         ("a.csv", "RPL55,RPL5,Qqq,RPS3,ACTB\n", ["RPL55", "Qqq"]),
         ("a.csv", "genes,RPL5,RPS3,ACTB\n", ["genes"]),
         ("a.csv", "gene,RPL5,RPS3,ACTB\nscore,1.5,2,3\n", ["gene", "score", "1.5", "2", "3"]),
-        ("a.csv", ",0,1,2\n0,RPL5,RPS3,ACTB\n", ["0"]),
         ("a.csv", "top2,top3\nRPL5,RPL5\nRPS3,RPS3\n,ACTB\n", ["top3"]),
         ("a.csv", "RPL55,1\nRPL5,2\nRPS3,2\nACTB,3\n", ["RPL55"]),
         ("a.csv", "Actbb\nRPL5\nRPS3\nACTB\n", ["Actbb"]),
@@ -135,6 +135,12 @@ def test_short_files_are_decoded_as_they_were_saved(text, encoding, tmp_path):
 def test_every_cell_that_is_not_taken_is_named(name, text, left_out, tmp_path):
     found = taken(written(tmp_path, name, text))
     assert (list(found.symbols), found.left_out) == (WANTED, left_out)
+
+
+def test_a_typed_list_names_the_entries_in_columns_without_a_measured_gene(tmp_path):
+    assert taken(written(tmp_path, "a.txt", "RPL5, RSP3, MYK")).left_out == ["RSP3", "MYK"]
+    found = taken(written(tmp_path, "a.txt", "RPL5, RPS3, XIST,\nACTB, Q1, Q2"), column="*")
+    assert (list(found.symbols), found.left_out) == (WANTED, ["XIST", "Q1", "Q2"])
 
 
 def test_a_repeated_symbol_needs_its_id(tmp_path):

@@ -37,7 +37,7 @@ SEVERAL = [
     ("a.csv", "CD81,other_set\nRPL5,PKM\nRPS3,CFL1\nACTB,TPT1\n", "CD81"),
     ("a.csv", "up,down\nQQQ1,RPL5\nPKM,RPS3\n,ACTB\n", "down"),
     ("a.csv", "up,down\nPKM,RPL5\nRPS3,RPS3\n,ACTB\n", "down"),
-    ("a.csv", ",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", "1"),
+    ("a.csv", "Gene,p,Gene.1,p.1\nPKM,1,RPL5,1\nCFL1,1,RPS3,1\nTPT1,1,ACTB,1\n", "Gene.1"),
     ("a.txt", "Term\tP\tGenes\nOne term\t0.1\tPKM;CFL1\nTwo\t0.2\tRPL5;RPS3;ACTB\n", "Two"),
     ("a.txt", "Term\tP\tGenes\nOne\t0.1\tPKM\nTwo\t0.2\tRPL5;RPS3;ACTB\nThree\t1\tSET\n", "Two"),
     ("a.csv", ",p,cluster,gene\n" + "".join(f"{r},0.1,{c},{g}\n" for r, c, g in MARKERS), "1"),
@@ -74,6 +74,8 @@ def test_several_sets_are_listed_and_the_key_in_the_message_picks_one(name, text
         ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB,,\n", {"column": "CD81"}),
         ("SET,PKM\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "2", "set": "CD81"}),
         ("name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n", {"column": "gene"}),
+        ('name,genes\nCD81,"RPL5,RPS3,ACTB"\n', {"column": "genes"}),
+        (",TPT1,CD81\n0,PKM,RPL5\n1,CFL1,RPS3\n2,SET,ACTB\n", {"column": "CD81"}),
         ("gene,cluster\nRPL5,0\nRPS3,1\nACTB,1\n", {"set": "*"}),
         (
             "gene,group,cluster\nPKM,1,0\nRPL5,1,1\nRPS3,0,1\nACTB,0,1\n",
@@ -113,10 +115,31 @@ def test_one_list_with_several_genes_on_a_line_loses_none(text, tmp_path):
 
 def test_a_heading_of_two_lists_names_neither(tmp_path):
     path = written(tmp_path, "a.csv", "Gene,p,,Gene,p\nPKM,1,,RPL5,1\nSET,1,,RPS3,1\n,,,ACTB,1\n")
-    for keys in ({}, {"column": "Gene"}, {"set": "Gene"}):
-        with pytest.raises(InputError, match="'1', '4'"):
+    for keys in ({}, {"column": "Gene"}):
+        with pytest.raises(InputError, match="'column 4'"):
             read(path, **keys)
-    assert read(path, column="4") == WANTED
+    assert read(path, column="4") == read(path, column="column 4") == WANTED
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", {"column": "1"}),
+        (",0_n,1_n\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", {"column": "1_n"}),
+        (",0,1,2\n0,PKM,CFL1,TPT1\n1,RPL5,RPS3,ACTB\n", {"set_column": "column 1", "set": "1"}),
+    ],
+)
+def test_a_row_number_is_not_taken_for_a_cluster(text, keys, tmp_path):
+    path = written(tmp_path, "a.csv", text)
+    with pytest.raises(InputError, match=r"with `set_column`.* as `column`"):
+        read(path, set="1")
+    assert read(path, **keys) == WANTED
+
+
+def test_a_cluster_without_measured_genes_is_not_replaced_by_the_column_of_its_number(tmp_path):
+    path = written(tmp_path, "a.csv", "0,1\nRPL5,QQQ\nRPS3,XIST\n")
+    with pytest.raises(InputError, match=r"names no genes .* QQQ, XIST"):
+        read(path, column="1")
 
 
 def test_a_merged_cell_names_the_set_of_all_its_rows_and_an_empty_one_is_unclear(tmp_path):
@@ -173,6 +196,13 @@ def test_a_table_of_enriched_terms_is_read_by_following_each_refusal(tmp_path):
     with pytest.raises(InputError, match=r"several sets of genes: 'A', 'B'\. Name one with `set`"):
         read(path, genes, column="core_enrichment")
     assert read(path, genes, column="core_enrichment", set="B") == WANTED
+
+
+def test_the_heading_of_gseas_score_is_no_gene(tmp_path):
+    genes = Genes((*FIVE, "NES"), (*FIVE, "NES"))
+    path = written(tmp_path, "a.csv", "pathway,NES,edge\nA,2.1,PKM|CFL1\nB,1.9,RPL5|RPS3|ACTB\n")
+    assert read(path, genes, set="*") == FIVE
+    assert read(written(tmp_path, "a.csv", "NES,2.1\nPKM,1.9\n"), genes) == ["NES", "PKM"]
 
 
 @pytest.mark.parametrize("heading", ["Chromosome/scaffold name", "chromosome_name"])

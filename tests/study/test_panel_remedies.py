@@ -49,10 +49,11 @@ def test_a_key_that_names_nothing_is_removed(tmp_path):
         ("a.gmt", "A\tna\tRPL5\tRPS3\tACTB\nB\tna\tPKM\n"),
         ("a.csv", "gene,cluster\nRPL5,0\nRPS3,0\nACTB,0\nPKM,1\n"),
         ("a.csv", "up,down\nRPL5,PKM\nRPS3,SET\nACTB\n"),
+        ("a.csv", "name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n"),
         ("a.csv", "A,RPL5,RPS3,ACTB\nB,PKM,SET\n"),
     ],
 )
-def test_the_config_that_a_refusal_spells_out_picks_the_first_list(name, text, tmp_path):
+def test_the_config_that_a_refusal_spells_out_picks_a_list(name, text, tmp_path):
     path = written(tmp_path, name, text)
     keys = yaml.safe_load(re.search(r"`(panels: .*?)`", refusal(read, path))[1])["panels"]["mine"]
     assert keys.pop("path") == "FILE"
