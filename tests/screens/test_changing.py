@@ -1,6 +1,7 @@
 """A file that another program is writing."""
 
 import fcntl
+import hashlib
 import runpy
 
 import pytest
@@ -38,7 +39,7 @@ def test_a_locked_file_is_not_called_damaged(path, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("stumbles", [False, True])
-def test_a_change_while_it_is_read(stumbles, path):
+def test_a_change_while_it_is_read(stumbles, path, tmp_path):
     def read():
         with open_source(path, ReadOptions()):
             grow(path)
@@ -47,6 +48,7 @@ def test_a_change_while_it_is_read(stumbles, path):
 
     with pytest.raises(InputError, match="changed while it was being read"):
         read()
+    assert processed(path, tmp_path).n_obs == small_screen().n_obs  # the writer has finished
 
 
 def test_a_change_while_it_is_hashed_leaves_no_record(path, tmp_path, monkeypatch):
@@ -61,6 +63,9 @@ def test_a_change_while_it_is_hashed_leaves_no_record(path, tmp_path, monkeypatc
     with pytest.raises(InputError, match="changed while"):
         run("verify_file.py", Job({}, {"input_record": str(tmp_path / "r.json")}, context=context))
     assert not (tmp_path / "r.json").exists()
+    monkeypatch.undo()  # the writer has finished
+    run("verify_file.py", Job({}, {"input_record": str(tmp_path / "r.json")}, context=context))
+    assert hashlib.sha256(path.read_bytes()).hexdigest() in (tmp_path / "r.json").read_text()
 
 
 def test_a_change_since_it_was_hashed_leaves_no_screen(path, tmp_path):

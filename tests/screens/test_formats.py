@@ -1,7 +1,6 @@
 """Every form of input gives the same screen, or an error that names the cause."""
 
 import errno
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -210,14 +209,13 @@ def test_a_truncated_h5ad_is_explained(tmp_path):
         processed(path, tmp_path)
 
 
-def test_a_file_system_without_locks_gets_its_remedy(tmp_path, monkeypatch):
+def test_a_file_system_without_locks_is_read_without_them(tmp_path, monkeypatch):
     path, opened = save(RAW, tmp_path / "in.h5ad"), h5py.File.__init__
 
     def without_locks(file, name, *args, locking=None, **options):
-        if isinstance(name, Path) and locking is None:
+        if name == path and locking is None:
             raise OSError(errno.ENOLCK, "Unable to open file (unable to lock file, errno = 37)")
         opened(file, name, *args, locking=locking, **options)
 
     monkeypatch.setattr(h5py.File, "__init__", without_locks)
-    with pytest.raises(InputError, match="HDF5_USE_FILE_LOCKING=FALSE"):
-        processed(path, tmp_path)
+    assert processed(path, tmp_path).obs["perturbation"].tolist() == LABELS

@@ -40,8 +40,8 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     width = count_table_columns(rows)
     if not width:
         raise InputError(
-            "It is not a table of cells. That needs a header row, then one row for each cell, "
-            "with a column for each gene and a column of perturbation labels."
+            "It is not a table of cells. Give one with a header row and then one row for each "
+            "cell, with a column for each gene and a column of perturbation labels."
         )
     # A title has few cells, even where a spreadsheet padded it with delimiters.
     filled = [sum(map(bool, row)) for row in rows]

@@ -117,29 +117,31 @@ def _explain_unreadable(path: Path) -> str:
     usual = ", ".join(endings[0] for endings in ENDINGS.values())
     return (
         f"It is {'a folder, and ' if path.is_dir() else ''}not a known format. Give the path of "
-        f"one screen ({usual}), from anndata 0.7 on. Unpack an archive first, and export a Seurat "
-        "object as .h5ad with SeuratDisk. A count matrix of Cell Ranger has no perturbation "
+        f"one screen ({usual}). Unpack an archive first. If anndata wrote it before version 0.7, "
+        "read and save it with a newer one. Export a Seurat object with the lines under "
+        '"From Seurat" in docs/data.md. A count matrix of Cell Ranger has no perturbation '
         "labels: read it with `scanpy.read_10x_mtx` or `read_10x_h5`, add each cell's guide as a "
         "column of `obs` (`feature_call` in crispr_analysis/protospacer_calls_per_cell.csv), and "
         "save it with `write_h5ad`."
     )
 
 
-def _open_hdf5(path: Path) -> h5py.File:
-    """Open an HDF5 file for reading, or raise `InputError` if it is locked or damaged."""
+def _open_hdf5(path: Path, locking: bool | None = None) -> h5py.File:
+    """Open an HDF5 file for reading, or raise `InputError` if it is locked or damaged.
+
+    Where the file system cannot lock files, as some network drives cannot, it is opened without a
+    lock. `require_unchanged` still notices a program that writes it.
+    """
     try:
-        return h5py.File(path, "r")
+        return h5py.File(path, "r", locking=locking)
     except OSError as error:
         if error.errno == errno.EAGAIN:
             raise InputError(
                 "Another program has it open for writing. Let that finish, or close the file "
                 "there, and run again."
             ) from error
-        if "unable to lock" in str(error):
-            raise InputError(
-                "Its file system cannot lock files, as some network drives cannot. The file is "
-                "fine. Set the environment variable HDF5_USE_FILE_LOCKING=FALSE and run again."
-            ) from error
+        if "unable to lock" in str(error) and locking is None:
+            return _open_hdf5(path, locking=False)
         raise InputError(
             f"It is truncated, damaged or being written ({error}). Copy or download it again."
         ) from error
@@ -163,12 +165,14 @@ def _read_zarr(path: Path, options: ReadOptions) -> LazyAnnData | None:
 def _read_causalbench(path: Path) -> LazyAnnData:
     """Return the cells in an .npz file as CausalBench saves it, with labels in `interventions`."""
     try:
-        with np.load(path, allow_pickle=False) as arrays:
+        # NumPy would leave a damaged file open.
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             values, genes, labels = (arrays[name] for name in CAUSALBENCH_ARRAYS)
             obs = pd.DataFrame({"interventions": labels}, index=arrays.get("cell_barcode"))
         return from_table(pd.DataFrame(values, obs.index, genes), obs)
-    except (KeyError, ValueError, OSError, zipfile.BadZipFile) as error:
+    except (KeyError, ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"It is not a whole CausalBench file ({error}). That holds the plain arrays "
-            f"{', '.join(CAUSALBENCH_ARRAYS)}, without pickled objects."
+            f"It is not a whole CausalBench file ({error}). If it was cut short, copy it again. "
+            f"Otherwise save the arrays {', '.join(CAUSALBENCH_ARRAYS)} with `numpy.savez`. "
+            "Pickled objects are not read, so convert names with `.astype(str)` first."
         ) from error

@@ -189,6 +189,7 @@ def _read_categorical(element: h5py.Dataset, levels: h5py.Dataset) -> pd.Categor
         codes[codes > 0] -= 1
     if codes.max(initial=-1) >= len(levels):
         raise InputError(
-            f"The column {element.name} has more codes than categories. Save the file again."
+            f"The column {element.name} has more codes than categories. Export the file again "
+            "from the program that made it."
         )
     return _to_categorical(codes, _read_values(levels), levels.attrs.get("ordered", False))
