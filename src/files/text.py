@@ -55,8 +55,11 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path) -> TextRows:
-    """Return the rows of a text file or of a workbook's first sheet, as `read_sheets` does."""
-    return next(iter(read_sheets(path).values()))
+    """Return the rows of a text file or of a workbook's first sheet, as `read_sheets` does.
+
+    An empty file has none.
+    """
+    return next(iter(_read_filled_sheets(path).values()), [])
 
 
 def read_sheets(path: Path) -> dict[str, TextRows]:
@@ -66,18 +69,25 @@ def read_sheets(path: Path) -> dict[str, TextRows]:
     a text file it is also a line that starts with "# ", or the rest of a line from a " # " on, if
     that would add cells to its row. Any other # is data, as in #N/A or in "Module #1".
     """
+    if not (sheets := _read_filled_sheets(path)):
+        raise InputError(f"{path} names no genes. Write one gene on each line.")
+    return sheets
+
+
+def _read_filled_sheets(path: Path) -> dict[str, TextRows]:
+    """Return the sheets that have any row left once empty rows and comments are left out."""
     if path.stat().st_size > MAX_LIST_BYTES:
-        raise InputError(f"{path} is too large to be a list of names. Check the path.")
+        raise InputError(
+            f"{path} is too large to be a list of names. Check the path, or keep only the columns "
+            "with the names."
+        )
     is_workbook = path.suffix.lower() in WORKBOOKS
     sheets = _read_workbook(path) if is_workbook else {"": _read_text_rows(path)}
-    filled = {
+    return {
         name: rows
         for name, sheet in sheets.items()
         if (rows := [row for row in map(_trim_cells, sheet) if any(row) and not _is_comment(row)])
     }
-    if not filled:
-        raise InputError(f"{path} names no genes. Write one gene on each line.")
-    return filled
 
 
 def find_delimiter(lines: list[str]) -> str:
@@ -154,7 +164,10 @@ def _read_workbook(path: Path) -> dict[str, TextRows]:
             if sheet.visible == SheetVisibleEnum.Visible
         }
     except CalamineError as error:
-        raise InputError(f"{path} is no workbook ({error}). Save it again.") from error
+        raise InputError(
+            f"{path} is no workbook ({error}). Save it again as .xlsx, or if it is plain text, "
+            "give it the ending .txt."
+        ) from error
 
 
 def _read_cells(sheet: "CalamineSheet") -> TextRows:
@@ -176,7 +189,7 @@ def _read_text_rows(path: Path) -> TextRows:
     if JSON_OBJECT.match("".join(lines)):
         raise InputError(
             f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
-            "From MSigDB, download the gene set as .gmt or .grp."
+            "From MSigDB, download the gene set as .gmt."
         )
     try:
         rows = split_lines(lines, find_delimiter(lines[:SAMPLED_LINES]), strict=True)

@@ -65,7 +65,7 @@ def apply_filters(
             f"{remedy}"
         )
     if perturbed_cells.max() < filters.min_cells:
-        raise _explain_too_few_cells(source, filters, int(perturbed_cells.max()))
+        raise _explain_too_few_cells(source, filters, strong, int(perturbed_cells.max()))
     genes = pd.DataFrame(
         {
             "symbol": source.genes.symbols,
@@ -79,7 +79,9 @@ def apply_filters(
     return keep, genes, steps
 
 
-def _explain_too_few_cells(source: Source, filters: Preprocessing, most: int) -> SettingError:
+def _explain_too_few_cells(
+    source: Source, filters: Preprocessing, strong: Collection[str] | None, most: int
+) -> SettingError:
     """Return the error for a screen in which no gene has `min_cells`. The best gene has `most`."""
     labels = source.labels
     if not (labels.target_column >= 0).any():
@@ -91,9 +93,16 @@ def _explain_too_few_cells(source: Source, filters: Preprocessing, most: int) ->
             f"names of genes, map them to their genes with {dataset_key('rename')}. A screen of "
             "drugs or of unmeasured genes serves only to fit or evaluate a model."
         )
-    remedy = f"Remove {dataset_key('knockdown_percentile')} or {setting('strong_perturbations')}."
+    in_use = {"knockdown_percentile": filters.knockdown_percentile, "strong_perturbations": strong}
     if most:
         remedy = f"Lower the limit, as in {dataset_key('min_cells', max(most // 2, 1))}."
+    elif keys := [dataset_key(key) for key, value in in_use.items() if value is not None]:
+        remedy = f"Remove {' or '.join(keys)}."
+    else:
+        remedy = (
+            f"Those cells are empty in {source.matrix_name}. Use a file that has their counts, or "
+            f"name a matrix that has them as {dataset_key('matrix')}."
+        )
     return SettingError(
         f"No measured gene has {filters.min_cells} cells left in which it is perturbed; the most "
         f"is {most}. {remedy}"

@@ -60,13 +60,16 @@ def read_rpe1_small(training: Path, test: Path, restore_zeros: bool = True) -> p
     In the published tables each gene's zeros appear to have been replaced by one constant.
     `restore_zeros` sets each gene's most frequent value back to 0.
     """
-    first, second = (pd.read_csv(path, sep=";") for path in (training, test))
-    if first.shape != (sum(RPE1_LABEL_RUNS.values()), len(RPE1_GENES)) or list(
-        second.columns[:-10]
-    ) != ["env"]:
+    try:
+        first, second = (pd.read_csv(path, sep=";") for path in (training, test))
+        shape = sum(RPE1_LABEL_RUNS.values()), len(RPE1_GENES)
+        are_published = first.shape == shape and list(second.columns[:-10]) == ["env"]
+    except (ValueError, TypeError):  # no text, or data in memory
+        are_published = False
+    if not are_published:
         raise InputError(
-            f"{training} and {test} are not cp_training_pooled.csv and cp_test.csv. "
-            "`test_cells` is only for those; remove it from this dataset."
+            "The dataset's files are not cp_training_pooled.csv and cp_test.csv. `test_cells` and "
+            "`restore_zeros` are only for those, so set both to null for this dataset."
         )
     ids = {symbol: gene_id for gene_id, symbol in read_known_symbols().items()}
     labels = np.repeat(
@@ -95,7 +98,8 @@ def read_strong_perturbations(path: Path, sheet: str) -> frozenset[str]:
     except (KeyError, ValueError, TypeError, CalamineError) as error:
         raise InputError(
             f"Cannot read the sheet {sheet!r} of {path} ({error}). `strong_perturbations` needs "
-            "a workbook with the columns of Table S2 of Replogle et al. 2022."
+            "a workbook with the columns of Table S2 of Replogle et al. 2022. Correct its `path` "
+            "or its `sheet`, or set `strong_perturbations: null` to keep all perturbations."
         ) from error
 
 

@@ -36,7 +36,7 @@ def with_renames(settings: Settings, launch_folder: Path) -> Settings:
 
 def _read_renames(path: Path) -> dict[str, str]:
     """Return the gene for each label in a table, which has known headings or just two columns."""
-    rows = read_rows(path)
+    rows = read_rows(path) or [[]]  # an empty table is refused below, for lack of columns
     old, new = _find_heading(rows[0], OLD_HEADINGS), _find_heading(rows[0], NEW_HEADINGS)
     filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
     if old is not None or new is not None:
