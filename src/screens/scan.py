@@ -8,7 +8,7 @@ from tqdm.auto import tqdm
 
 from ..errors import InputError, setting
 from .checks.sample import CheckSample, CheckSampler
-from .read.matrix import BLOCK_VALUES, Array, Block, take_dense, to_dense
+from .read.matrix import BLOCK_VALUES, Array, Block, Matrix, take_dense, to_dense
 from .read.values import COUNTS
 from .source import Source
 
@@ -96,12 +96,22 @@ def _refuse_bad_values(block: Block, totals: Array, first_row: int, source: Sour
         row, column = np.argwhere(bad)[0]
         value = values[row, column]
         problem = "the negative count" if np.isfinite(value) else "a NaN or infinite value:"
-        others = [f"set {setting('matrix', name)}" for name in source.alternatives]
+        others = [
+            f"set {setting('matrix', name)}"
+            for name, matrix in source.alternatives.items()
+            if _has_sound_row(matrix, first_row + row)
+        ]
         raise InputError(
             f"Cell {first_row + row + 1:,} has {problem} {value:g} for the gene "
             f"{source.genes.ids[column]}. Correct or remove such cells, or "
             f"{others[0] if others else 'use the raw counts'}."
         )
+
+
+def _has_sound_row(matrix: Matrix, row: int) -> bool:
+    """Return whether a cell's values in a matrix are all finite, and none is negative."""
+    values = next(matrix.gather(np.array([row]), np.arange(matrix.shape[1])))
+    return bool(np.isfinite(values).all() and values.min() >= 0)
 
 
 @dataclass

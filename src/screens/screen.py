@@ -58,8 +58,9 @@ class Screen:
         if about.get("format_version") != FORMAT_VERSION:
             raise InputError(
                 f"The screen has the format version {about.get('format_version')}, and this "
-                f"release reads {FORMAT_VERSION}. Upgrade robid, or move screen.h5ad away to "
-                "have it rebuilt."
+                f"release reads {FORMAT_VERSION}. Upgrade robid, or make the screen again from its "
+                "source. In Python, call `load_screen` on the source. In the workflow, move "
+                "screen.h5ad away, put the source back if it is your own file, and run again."
             )
         codes, names = encode_labels(stored.obs["perturbation"])
         order = sorted(range(len(names)), key=lambda i: (names[i] != CONTROL, names[i]))

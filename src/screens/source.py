@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import IN_SHELL, InputError, dataset_key, listing, setting
-from ..files.paths import make_safe_name
 from ..settings.dataset import ReadOptions
 from . import Check, SettingError
 from .labels import Labels
@@ -87,8 +86,11 @@ def open_data(
         if isinstance(error, SettingError) and not (has_settings or IN_SHELL.get()):
             hint = " In Python such settings are keywords."
             if isinstance(data, Path):
-                entry = setting("datasets", {make_safe_name(data): {"KEY": "VALUE"}})
-                hint += f" In the config they go under {entry}."
+                entry = setting("datasets", {"mine": {"path": str(data), "KEY": "VALUE"}})
+                hint += (
+                    f" In the config they go beside the file's path, as in {entry} with "
+                    f"{setting('dataset', 'mine')}."
+                )
         raise InputError(f"Cannot use {name}. {error}{hint}") from error
     except OSError as error:
         if error.errno is not None:  # the system's own errors, such as a full disk

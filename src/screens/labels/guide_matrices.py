@@ -64,10 +64,11 @@ def _find_named_matrices(stored: LazyAnnData, wanted: str) -> dict[str, CellMatr
     matrices = stored.other_matrices()
     matches = {name: m for name, m in matrices.items() if f"/{wanted.strip('/')}/" in f"/{name}/"}
     if not matches:
+        otherwise = f", or set it to one of: {listing(matrices)}" if matrices else ""
         raise SettingError(
             f"There is no guide matrix {wanted!r}. One in obsm must be a DataFrame of numbers, "
-            f"with a column for each guide. Set {dataset_key('guide_matrix')} to one of: "
-            f"{listing(matrices) or 'none'}."
+            f"with a column for each guide. Store the calls in that form. Or else remove "
+            f"{dataset_key('guide_matrix')}{otherwise}."
         )
     return matches
 
@@ -102,7 +103,8 @@ def _choose_calls(matrices: Mapping[str, CellMatrix]) -> tuple[str, pd.DataFrame
         raise InputError(
             f"{listing(matrices)} holds guide counts, and no calls of 0 and 1. Stray reads make "
             "counts a poor label. Call the guides first, with crispat, sceptre or pertpy's "
-            "`GuideAssignment`, and store the calls in obsm or as a layer of the guides' modality."
+            "`GuideAssignment`, and store the calls in obsm, as a DataFrame with a column for "
+            "each guide, or as a layer of the guides' modality."
         )
     first, *others = calls
     if not all(calls[name][TARGETS].equals(calls[first][TARGETS]) for name in others):

@@ -122,9 +122,11 @@ def _rank_acceptable(
     allowed = [c for c in matrices if not wanted or c.name in (wanted, f"{wanted}/X")]
     allowed = allowed or [c for c in matrices if c.name == f"layers/{wanted}"]
     sound = [c for c in allowed if not c.fault]
-    if not sound and (others := [stored.prefix + c.name for c in matrices if not c.fault]):
+    others = [c for c in matrices if c.is_usable] or [c for c in matrices if not c.fault]
+    if not sound and others:
+        names = listing(stored.prefix + c.name for c in others)
         problem = f"{allowed[0]} cannot be used" if allowed else f"There is no matrix {wanted!r}"
-        raise SettingError(f"{problem}. Set {dataset_key('matrix')} to one of: {listing(others)}.")
+        raise SettingError(f"{problem}. Set {dataset_key('matrix')} to one of: {names}.")
     if not sound:
         raise InputError(
             f"It holds no expression values that can be used. {describe_matrices(matrices)} "

@@ -82,9 +82,9 @@ def find_gene_names(
     index = [str(name).strip() for name in var.index]
     columns = _get_text_columns(var)
     if given is not None and given not in columns:
+        otherwise = f", or set it to one of: {listing(columns, 20)}" if columns else ""
         raise SettingError(
-            f"There is no text column {given!r} in var. Remove {dataset_key('symbols')}, "
-            f"or set it to one of: {listing(columns, 20) or 'none'}."
+            f"There is no text column {given!r} in var. Remove {dataset_key('symbols')}{otherwise}."
         )
     words = find_gene_keys(labels)
     source = given or _find_symbols(index, columns, words)
