@@ -1,5 +1,6 @@
 """A connection that fails is tried again in time, and the true cause is named."""
 
+import re
 import shutil
 import ssl
 import subprocess
@@ -89,9 +90,13 @@ def no_bundle(monkeypatch):
         monkeypatch.delenv(variable, raising=False)
 
 
-def test_a_private_authority_is_explained(private, target, no_bundle):
-    with pytest.raises(InputError, match="private certificate authority, set REQUESTS_CA_BUNDLE"):
-        fetch(target, private[0])
+def test_a_private_authority_is_explained(private, target, no_bundle, monkeypatch):
+    server, certificate = private
+    with pytest.raises(InputError, match="private certificate authority") as refusal:
+        fetch(target, server)
+    [variable] = re.findall(r"set (\w+) to a PEM file", str(refusal.value))
+    monkeypatch.setenv(variable, str(certificate))
+    assert fetch(target, server) == EXPECTED.sha256
 
 
 def test_a_certificate_for_another_host_is_explained(private, target, monkeypatch):

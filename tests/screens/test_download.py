@@ -215,7 +215,7 @@ def test_a_file_that_is_there_is_checked_but_never_fetched_or_deleted(files, tar
         target.write_bytes(CONTENT)
         assert fetch(target, server) == EXPECTED.sha256
         target.write_bytes(CONTENT[::-1])
-        with pytest.raises(InputError, match="not the expected file"):
+        with pytest.raises(InputError, match=r"not the expected file.*Move it away"):
             fetch(target, server)
     assert Path(target).read_bytes() == CONTENT[::-1]
     assert not server.requests

@@ -57,17 +57,19 @@ def _read_chunks(path: Path) -> Iterator[bytes]:
             yield from iter(lambda: file.read(1 << 22), b"")
 
 
-def verify_existing(path: Path, expected: ExpectedFile) -> str:
+def verify_existing(path: Path, expected: ExpectedFile, can_download: bool = False) -> str:
     """Check a file that was there before the run, and return its SHA-256.
 
-    A wrong file may be the user's own, so it stays in place and the error says what to do.
+    A wrong file may be the user's own, so it stays in place and the error says what to do. Moving
+    it away helps only if robid `can_download` the right one.
     """
     try:
         return verify(path, expected)
     except WrongFileError as error:
+        remedy = "Move it away to have it downloaded" if can_download else "Correct the path"
         raise InputError(
-            f"{path} is not the expected file: {error}. It was left as it is. "
-            "Move it away, or correct the dataset's path or hash in the config."
+            f"{path} is not the expected file: {error}. It was left as it is. {remedy}. Or if you "
+            "do mean this file, correct the `bytes` and the hash that the settings give for it."
         ) from error
 
 

@@ -40,7 +40,7 @@ def verify_or_download(
     host, which the error suggests if a server was reached but did not give the file.
     """
     if path.exists():
-        return verify_existing(path, expected)
+        return verify_existing(path, expected, can_download=True)
     part = path.with_name(f"{path.name}.{(expected.sha256 or expected.md5 or '')[:8]}.part")
     failures = []
     advice = ""
@@ -64,8 +64,8 @@ def verify_or_download(
     afresh = f", or delete {part} to start afresh" if part.exists() else ""
     raise InputError(
         f"Could not download {path.name}:\n{''.join(failures)}{advice}"
-        f"Run again to resume{afresh}. If you have the file, put it at {path.resolve()} or set the "
-        "dataset's `path` in the config. To try the workflow offline, add `--config dataset=demo`."
+        f"Run again to resume{afresh}. If you have the file, put it at {path.resolve()} or link "
+        "to it from there. To try the workflow offline, add `--config dataset=demo`."
     )
 
 
