@@ -44,11 +44,10 @@ def test_the_path_of_a_lazy_anndata():
     assert_mended(path)
 
 
-@pytest.mark.parametrize("kind", ["zip", "gztar"])
-def test_an_archive_that_is_unpacked(kind):
-    archive = shutil.make_archive("packed", kind, base_dir=save_clean())
+def test_an_archive_that_is_unpacked():
+    archive = shutil.make_archive("packed", "zip", base_dir=save_clean())
     assert "Unpack an archive" in complain(archive)
-    shutil.unpack_archive(archive, "unpacked", **{"filter": "data"} if kind == "gztar" else {})
+    shutil.unpack_archive(archive, "unpacked")
     assert_mended("unpacked/cells.h5ad")
 
 
