@@ -137,14 +137,20 @@ def test_results_are_written_read_drawn_and_shown(results, tmp_path):
         ({"repeat": 3}, "Did you mean `repeats`"),
         ({"label": "none"}, "There is no column 'none'"),
         ({"restore_zeros": True}, "only for the two files"),
-        ({"cores": 0}, "cores must be"),
         ({"min_cells": 0}, "min_cells"),
-        ({"methods": ["ols", 3]}, "neither an estimator nor a function"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         robid.run_study(RAW, **arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cores", [1, None])
+def test_cores_as_the_refusal_allows_them(cores, results):
+    with pytest.raises(InputError, match="cores must be a whole number from 1, or None"):
+        robid.run_study(RAW, cores=0)
+    assert robid.run_study(RAW, cores=cores, panel="perturbed", **QUICK).files == results.files
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,10 @@ def has_adapted_fit(file: Path, names: Container[str]) -> bool:
 
 def build_load_error(name: str, file: Path, error: BaseException) -> InputError:
     """Return the error for a user's file that Python cannot read or run."""
-    return InputError(f"The method {name!r} cannot be loaded from {file}: {error!r}. Fix the file.")
+    return InputError(
+        f"The method {name!r} cannot be loaded from {file}: {error!r}. Fix the file, or install "
+        "any package that it lacks."
+    )
 
 
 def _list_top_level_names(name: str, file: Path) -> set[str]:

@@ -78,7 +78,7 @@ def check_applicable(moments: Moments) -> None:
     if moments.n.shape[-1] < 2 or not ((moments.n >= 2) & np.isfinite(moments.n)).all():
         raise NotApplicableError(
             "ICP needs two or more environments, each a sample of at least 2 cells. "
-            "Check environment, and drop or merge the smallest."
+            "Add a perturbation if there is none, and drop or merge those with a single cell."
         )
 
 

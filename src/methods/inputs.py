@@ -106,9 +106,10 @@ def environment_codes(
     names = list(np.asarray(distinct, dtype=object))
     _refuse_continuous(names, np.bincount(codes), argument)
     if reference not in names:
+        where = ", both in the splitter and in fit" if argument == "groups" else ""
         raise InputError(
             f"reference={reference!r} is not among the labels in {argument} "
-            f"({', '.join(map(repr, names[:8]))}). Set reference to the controls' label."
+            f"({', '.join(map(repr, names[:8]))}). Set reference to the controls' label{where}."
         )
     first = names.index(reference)
     names.insert(0, names.pop(first))
@@ -153,8 +154,9 @@ def _refuse_continuous(names: list[Any], sizes: Array, argument: str) -> None:
         raise InputError(
             f"{argument} looks like a continuous variable: {lone:,} of its {len(names):,} distinct "
             "values are floating-point numbers that occur only once, and each would be an "
-            "environment of its own. Cut it into a few groups, for example with pandas.qcut. If "
-            "the values are labels after all, pass them as integers or strings."
+            "environment of its own. Give the unshifted rows the reference's label, and cut the "
+            "others into a few groups, for example with pandas.qcut. If the values are labels "
+            "after all, pass them and reference as integers or strings."
         )
 
 

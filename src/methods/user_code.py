@@ -78,7 +78,10 @@ def load_user_code(method: ConfiguredMethod) -> ConfiguredMethod:
     elif callable(code):
         ready = UserCode(code, on_cells=not _takes_training(code, method.fixed))
     else:
-        raise InputError(f"The method {method.name!r} is neither an estimator nor a function.")
+        raise InputError(
+            f"The method {method.name!r} is neither an estimator nor a function. Give a "
+            "scikit-learn regressor, or a function fit(training) that returns coefficients."
+        )
     return replace(method, code=ready)
 
 

@@ -14,10 +14,10 @@ def check_number(value: object, name: str, *, finite: bool = False, most: float 
 
     With `finite`, infinity is refused too. `name` is the argument's name in the message.
     """
+    if finite and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise InputError(f"{name} must be finite and at least 0, not {value!r}.")
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
         raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}.")
-    if finite and np.isinf(float(value)):
-        raise InputError(f"{name} must be finite, or the risk would be infinite.")
     return float(value)
 
 

@@ -59,7 +59,8 @@ class EquivalentModels:
             if check_number(c, "c") < identified_norm * (1 - 1e-12):
                 raise InputError(
                     f"c = {c:g} is below {identified_norm:.6g}, the norm of the identified "
-                    "coefficients, so no model fits the data. Raise c, or give c_ker."
+                    "coefficients, so no model fits the data. Raise c above that norm, or give "
+                    "c_ker in place of c."
                 )
             c_ker = np.sqrt(max(c**2 - identified_norm**2, 0.0))
         radius = check_number(c_ker, "c_ker")

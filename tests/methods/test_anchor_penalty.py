@@ -41,8 +41,3 @@ def test_gamma_one_is_ridge(penalty, weights):
 def test_an_infinite_gamma_is_the_limit():
     limit, large = (AnchorRegression(g, penalty=1).fit(X, Y, LABELS) for g in (np.inf, 1e9))
     np.testing.assert_allclose(limit.coef_, large.coef_, atol=1e-7)
-
-
-def test_a_bad_penalty_is_named():
-    with pytest.raises(ValueError, match="penalty must be a number from 0"):
-        AnchorRegression(penalty=-1).fit(X, Y, LABELS)

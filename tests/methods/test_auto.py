@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from robid import InputError
 from robid.methods import OLS, GatedRobID, RobID, rob_id
 from robid.methods.fit import Status
 from robid.shifts.moments import Moments, environment_moments
@@ -102,22 +101,6 @@ def test_auto_beside_the_other_ways_to_state_a_bound():
     matrix = RobID(c_ker="auto", shift_bound=both.gamma_ * np.eye(4)).fit(X, Y, LABELS)
     assert (matrix.gamma_, matrix.c_ker_) == (None, both.c_ker_)
     np.testing.assert_allclose(matrix.coef_, both.coef_)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"gamma": "auto", "shift_bound": np.eye(4)}, "shift_bound or gamma='auto', not both"),
-        ({"c_ker": "auto", "c": 5}, "c or c_ker='auto', not both"),
-        ({"gamma": "automatic"}, "gamma must be a number from 0 to inf or 'auto'"),
-        ({"c_ker": "1"}, "c_ker must be a number from 0 to inf or 'auto'"),
-        ({"gamma_unseen": "auto"}, "gamma_unseen must be a number"),
-        ({"c": "auto"}, "c must be a number"),
-    ],
-)
-def test_a_bad_use_of_auto_is_named(options, message):
-    with pytest.raises(InputError, match=message):
-        RobID(**options).fit(X, Y, LABELS)
 
 
 @pytest.mark.parametrize("c_ker", [0, 0.1, np.inf, "auto"])

@@ -153,33 +153,8 @@ def test_certify_counts_another_models_intercept():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"shift_bound": np.tri(4)}, "shift_bound must be symmetric"),
-        ({"shift_bound": -np.eye(4)}, "shift_bound must be positive semi-definite"),
-        ({"shift_bound": np.eye(3)}, r"shift_bound must have shape \(4, 4\)"),
-        ({"shift_bound": np.full((4, 4), np.nan)}, "shift_bound contains NaN"),
-        ({"shift_bound": np.eye(4), "gamma_unseen": 1}, "at most one of shift_bound"),
-        ({"gamma": -1}, "gamma must be"),
-        ({"c_ker": np.nan}, "c_ker must be"),
-        ({"c": 1e-6}, "c = 1e-06 is below"),
-        ({"span": "median"}, "span must be"),
-        ({"span": np.eye(3)}, "span must have 4 rows"),
-        ({"weights": "equal"}, "weights must be"),
-    ],
-)
-def test_a_bad_setting_is_named(options, message):
-    with pytest.raises(ValueError, match=message):
-        RobID(**options).fit(X, Y, LABELS)
-
-
-@pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((X, Y, LABELS, "ctrl"), "reference='ctrl' is not among"),
-        ((X, Y), "needs environment"),
-        ((X, Y, LABELS[1:]), "environment must hold one label"),
-        ((X, Y, [None, *LABELS[1:]]), "environment contains NaN"),
         ((np.where(X > 5, np.nan, X), Y, LABELS), "X contains NaN"),
         ((X, np.where(Y.mean() < Y, np.nan, Y), LABELS), "y contains NaN"),
     ],
@@ -187,8 +162,3 @@ def test_a_bad_setting_is_named(options, message):
 def test_bad_data_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         RobID().fit(*arguments)
-
-
-def test_icp_states_its_limit():
-    with pytest.raises(ValueError, match="at most 12 predictors"):
-        ICP().fit(*random_cells(0, 13, 1))

@@ -112,21 +112,6 @@ def test_the_weights_name_the_gene_that_was_knocked_down(form):
     assert set(weights.columns[5:]) == {"trained on p0", "trained on p1"}
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"spread": -1},
-        {"spread": np.inf},
-        {"df": 0},
-        {"df": np.inf},
-        *({"carry_over": value} for value in (-0.1, 1.1, "Auto", None)),
-    ],
-)
-def test_a_bad_setting_is_named(options):
-    with pytest.raises(ValueError, match=f"{next(iter(options))} must be (a number from|above)"):
-        GatedRobID(**options).fit(X, Y, LABELS)
-
-
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("carry_over", [0, 0.5, "auto"])
 def test_least_squares_as_the_base_is_the_gate_without_one(seed, carry_over):

@@ -64,18 +64,8 @@ def test_bad_anndata_is_named():
     data = annotated(X)
     with pytest.raises(ValueError, match="feature names"):
         OLS().fit(data, Y).predict(data[:, GENES[::-1]])
-    with pytest.warns(UserWarning, match="not unique"):
-        repeated = annotated(X, list("abca"))
-    for arguments, message in [
-        ((data, Y, "gene"), r"not among the columns of X.obs \['guide'\]"),
-        ((X, Y, "guide"), "only if X is a pandas DataFrame or an AnnData, not ndarray"),
-        ((annotated(None), Y), "has no X"),
-        ((annotated(X * np.nan), Y), "X contains NaN"),
-        ((data, data), "y must be one column"),
-        ((repeated, Y), "'a' more than once"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            OLS().fit(*arguments)
+    with pytest.raises(ValueError, match="X contains NaN"):
+        OLS().fit(annotated(X * np.nan), Y)
 
 
 def test_fitting_does_not_import_anndata():

@@ -79,10 +79,16 @@ def test_the_statistic_is_the_minimum_that_a_search_without_derivatives_finds(se
 
 
 @pytest.mark.parametrize("estimator", [RobID, GatedRobID])
-def test_a_direct_effect_is_rejected_with_a_warning(estimator):
-    with pytest.warns(ModelWarning, match="reject the model"):
-        fitted = estimator().fit(*sample(0, 8, 200, direct=1.5), reference=0)
+@pytest.mark.filterwarnings("error::robid.ModelWarning")
+def test_a_direct_effect_is_rejected_until_its_perturbation_is_left_out(estimator):
+    x, y, labels = sample(0, 8, 200, direct=1.5)
+    with pytest.warns(ModelWarning, match="reject the model.* only on perturbations of the pred"):
+        fitted = estimator().fit(x, y, labels, reference=0)
     assert fitted.model_p_value_ < 0.001
+    kept = labels != 1
+    fitted = estimator().fit(x[kept], y[kept], labels[kept], reference=0)
+    seen = fitted.span_ @ fitted.span_.T
+    np.testing.assert_allclose(fitted.identified_coef_, seen @ [1, -0.5, 0.3], atol=0.1)
 
 
 def test_there_is_no_test_without_a_perturbation_to_spare():

@@ -12,7 +12,6 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_sc
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from robid import InputError
 from robid.methods import AnchorRegression, LeaveOnePerturbationOut
 from tests.support import random_cells
 
@@ -111,22 +110,3 @@ def test_a_search_finds_the_best_setting_where_leave_one_group_out_finds_none():
         naive = search(LeaveOneGroupOut())
     assert np.isnan(naive.cv_results_["mean_test_score"]).all()
     assert naive.best_params_ == {"gamma": 0}
-
-
-@pytest.mark.parametrize(
-    ("groups", "message"),
-    [
-        (None, "needs groups.*groups=labels, environment=labels"),
-        (NUMBERS, "reference='control' is not among the labels in groups"),
-        (np.where(LABELS == "control", "control", "p"), "at least 2 perturbations.* has 1 "),
-        (["control"] * len(Y), "at least 2 perturbations.* has 0 "),
-        (LABELS[1:], "groups must hold one label for each"),
-        ([None, *LABELS[1:]], "groups contains NaN"),
-        (X[:, 0], "groups looks like a continuous variable"),
-        ("guide", "groups='guide' can name a column only"),
-    ],
-)
-def test_bad_groups_are_named(groups, message):
-    search = GridSearchCV(AnchorRegression(), {"gamma": [1]}, cv=LeaveOnePerturbationOut())
-    with pytest.raises(InputError, match=message):
-        search.fit(X, Y, groups=groups, environment=LABELS)

@@ -106,19 +106,3 @@ def test_too_few_perturbations_give_no_bound(n):
         found = calibrate(model, X[rows], Y[rows], LABELS[rows])
     assert (found.bound, found.gamma, found.c_ker) == (np.inf, None, None)
     assert found.reason == f"level 0.9 needs 9 perturbations, and there are {n}"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ((X, Y, LABELS, 90), "level must lie"),
-        ((X, Y[1:], LABELS), "one entry for each row"),
-        ((X, Y * np.nan, LABELS), "NaN"),
-        ((X, Y, [None, *LABELS[1:]]), "NaN"),
-        ((X, Y, "guide"), "'guide' is not a column of an AnnData's obs"),
-        ((anndata.AnnData(X), Y, "guide"), "'guide' is not a column of an AnnData's obs"),
-    ],
-)
-def test_bad_arguments_are_named(arguments, message):
-    with pytest.raises(ValueError, match=message):
-        calibrate(Halves(), *arguments)

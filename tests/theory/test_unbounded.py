@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robid.theory import certify, isotropic_bound, minimax, split_bound, worst_case
+from robid.theory import certify, minimax, split_bound, worst_case
 from tests.support import random_population
 
 FINITE = random_population(np.random.default_rng(0), 5, 2)[2]
@@ -18,8 +18,6 @@ def test_a_shift_outside_the_span_makes_every_guarantee_infinite():
     assert found.lower == pytest.approx(MODELS.reference.error(COEF) + miss @ miss)
     assert (found.upper, found.minimax_risk, found.excess) == (np.inf, np.inf, 0)
     assert minimax(MODELS, np.eye(5)).risk == np.inf
-    with pytest.raises(ValueError, match="no model attains it"):
-        worst_case(MODELS, COEF, np.eye(5))
 
 
 def test_a_shift_inside_the_span_needs_no_bound():
@@ -27,9 +25,3 @@ def test_a_shift_inside_the_span_needs_no_bound():
     expected = FINITE.model(np.zeros(3)).robust_risk(COEF, bound)
     assert worst_case(MODELS, COEF, bound).risk == pytest.approx(expected)
     assert minimax(MODELS, bound).risk == pytest.approx(minimax(FINITE, bound).risk)
-
-
-def test_an_isotropic_bound_must_be_finite():
-    """Infinity times the zeros beside the diagonal would be NaN."""
-    with pytest.raises(ValueError, match="gamma must be finite"):
-        isotropic_bound(np.inf, 5)

@@ -99,7 +99,8 @@ class EnvironmentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if labels is None and self._method not in POOLING_METHODS:
             raise InputError(
                 f"{type(self).__name__} needs environment, one label for each row that says which "
-                "perturbation it had. Call fit(X, y, environment=labels)."
+                "perturbation it had. Call fit(X, y, environment=labels). Another model's base is "
+                "given no labels, so use a regressor such as Ridge() there."
             )
         if labels is None:
             labels = np.zeros(len(target), int)

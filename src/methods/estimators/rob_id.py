@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ...errors import InputError
+from ...errors import InputError, listing
 from ...shifts.grouped_cells import GroupedCells
 from ...shifts.training import Training
 from ...theory.checks import check_array, check_number_or_auto
@@ -132,7 +132,10 @@ class RobID(MomentRegressor):
         ours = getattr(self, "feature_names_in_", None)
         theirs = getattr(model, "feature_names_in_", None)
         if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
-            raise InputError("model was fitted on other columns, or in another order. Refit it.")
+            raise InputError(
+                "model was fitted on other columns, or in another order. Refit it on the columns "
+                f"in this estimator's feature_names_in_: {listing(ours)}."
+            )
         coef = check_array(np.ravel(getattr(model, "coef_", model)), self.coef_.shape, "model")
         offset = 0.0
         if hasattr(model, "intercept_"):

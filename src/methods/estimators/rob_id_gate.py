@@ -1,5 +1,6 @@
 """Gated Rob-ID as an estimator."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -105,10 +106,8 @@ class GatedRobID(EnvironmentRegressor):
         """Fit on rows from several environments. The arguments are those of `RobID.fit`."""
         limits = rob_id_gate.METHOD.settings
         spread = check_number(self.spread, "spread", most=limits["spread"].most)
-        df = check_number(self.df, "df", most=limits["df"].most)
         given = check_number_or_auto(self.carry_over, "carry_over", most=limits["carry_over"].most)
-        if df == 0:
-            raise InputError("df must be above 0.")
+        df = _check_df(self.df)
         cells, names = self._group_rows(X, y, environment, reference)
         training = self._fit_span(cells)
         self.carry_over_ = float(estimate_carry_over(training)) if given is None else given
@@ -147,3 +146,11 @@ class GatedRobID(EnvironmentRegressor):
         check_is_fitted(self, "components_")
         x = inputs.check_prediction_data(self, X)
         return np.asarray((x.toarray() if hasattr(x, "toarray") else x) - self.centre_[:-1])
+
+
+def _check_df(value: object) -> float:
+    """Return the degrees of freedom as a float. Unlike the other settings, they cannot be 0."""
+    most = rob_id_gate.METHOD.settings["df"].most
+    if not isinstance(value, Real) or not 0 < float(value) <= most:
+        raise InputError(f"df must be above 0 and at most {most:g}, not {value!r}.")
+    return float(value)

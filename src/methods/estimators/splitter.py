@@ -65,6 +65,7 @@ class LeaveOnePerturbationOut(BaseCrossValidator):  # type: ignore[misc]
             raise InputError(
                 f"LeaveOnePerturbationOut needs at least {MIN_PERTURBATIONS} perturbations, one to "
                 f"test on and one to train on, but groups has {len(names) - 1} beside the "
-                "reference. Add perturbations, or split the rows with StratifiedKFold by label."
+                "reference. Add perturbations, or split each label's rows with "
+                "cv=list(StratifiedKFold().split(X, labels))."
             )
         return codes
