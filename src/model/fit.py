@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -240,13 +240,16 @@ def _preprocess(
 def _find_named_predictors(opened: OpenedCells, names: Any, response: Response) -> list[Gene]:
     """Return the genes that are named as predictors. Refuse the response and excluded genes."""
     genes = opened.find_genes(list(names), "predictors")
-    for gene in genes:
-        if gene in response.excluded:
-            named_in = argument("target" if gene in response.genes else "exclude")
-            raise InputError(
-                f"{gene.symbol} is in {named_in}, so it cannot be a predictor. Take it out of "
-                f"{argument('predictors')}."
-            )
+    reasons = [
+        f"{gene.symbol} is in {argument('target' if gene in response.genes else 'exclude')}"
+        for gene in genes
+        if gene in response.excluded
+    ]
+    if reasons:
+        raise InputError(
+            f"{listing(reasons, MAX_PREDICTORS)}, and such a gene cannot be a predictor. Name only "
+            f"other genes in {argument('predictors')}."
+        )
     return genes
 
 
@@ -262,10 +265,7 @@ def _read_candidates(
     has_own_name = np.array([len(gene.columns(opened.genes)) == 1 for gene in genes])
     columns = np.flatnonzero(has_own_name & ~np.array(mask_genes(response.excluded, opened.genes)))
     if not len(columns):
-        raise InputError(
-            f"No gene is left to predict from. Name fewer genes in {argument('target')} or "
-            f"{argument('exclude')}."
-        )
+        _refuse_lack_of_genes()
     step = 1 + len(rows) * len(genes) // MAX_CANDIDATE_VALUES
     controls = np.flatnonzero(codes == 0)
     control_step = np.clip(len(controls) // (10 * MIN_CONTROLS), 1, step)
@@ -292,6 +292,8 @@ def _choose_predictors(
 
     Each of `trainings` is the mask of the labels whose cells the Lasso may see.
     """
+    if not len(candidates.usable):
+        _refuse_lack_of_genes()
     if len(candidates.usable) < count:
         raise InputError(
             f"Only {len(candidates.usable)} other genes vary in the controls "
@@ -299,6 +301,14 @@ def _choose_predictors(
             f"Set {argument('predictors')} to at most {len(candidates.usable)}."
         )
     return [[genes[c] for c in candidates.choose(count, labels)] for labels in trainings]
+
+
+def _refuse_lack_of_genes() -> NoReturn:
+    """Raise the error for data in which no gene can be a predictor."""
+    raise InputError(
+        "No gene that varies in the controls is left to predict from. Give data with more genes, "
+        f"or name fewer in {argument('target')} or {argument('exclude')}."
+    )
 
 
 def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: list[Gene]) -> None:
@@ -316,5 +326,6 @@ def _refuse_reproduced(cells: LabelledCells, response: Response, predictors: lis
             f"The predictors explain over {100 * MAX_EXPLAINED_VARIANCE:g} % of the variance of "
             f"{response.name.symbol}, so it seems to have been computed from them. The largest "
             f"weights are on {listing((predictors[i].symbol for i in weightiest), 5)}. Name all "
-            f"genes that went into it in {argument('exclude')}."
+            f"genes that went into it in {argument('exclude')}, and none of them in "
+            f"{argument('predictors')}."
         )

@@ -36,7 +36,7 @@ MAX_CHECKED_CELLS = 10_000
 UNCHECKED_SCALE_WARNING = (
     "The scale of the data could not be checked, since they have too few of the most expressed "
     "training genes. If they were normalised differently from the training data, the predictions "
-    "are wrong. To be sure, give the original file with all its genes."
+    "are wrong. To be sure, give a file that has all the genes of the training data."
 )
 
 
@@ -139,7 +139,10 @@ class Model(ModelFields):
         )
         if empty := predictions.isna().sum():
             warnings.warn(
-                f"{empty:,} cells have no counts, and get NaN.", ModelWarning, stacklevel=2
+                f"{empty:,} cells have no counts, and get NaN. Remove them from the data if you "
+                "need a number for every cell.",
+                ModelWarning,
+                stacklevel=2,
             )
         return predictions
 
@@ -187,7 +190,10 @@ class Model(ModelFields):
         if len(known) and not known.any():
             empty = empty or [self.target]
         if empty:
-            doubts.append(f"{listing(empty)} is zero in every cell, and is taken as not measured.")
+            doubts.append(
+                f"{listing(empty)} is zero in every cell, and is taken as not measured. To measure "
+                "errors, give data that have its values."
+            )
         has_response = len(known) > 0 and not empty
         values = np.column_stack([x, y if has_response else np.zeros(len(x))])
         cells = LabelledCells.from_values(values, codes[rows], labels, ids)

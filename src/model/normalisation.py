@@ -172,13 +172,16 @@ class Normalisation:
         Their totals then hold the excluded genes, which are still taken out where that is possible.
         Raw counts are refused.
         """
-        if opened.are_counts:
-            why = "because the training cells' totals are unknown"
-            if self.target_sum:
-                why = f"with {argument('rescale', False)}"
+        if opened.are_counts and self.target_sum:
             raise InputError(
-                f"The data are raw counts, which cannot be brought to the training scale {why}. "
-                "Normalise them as the training data were, or train on raw counts."
+                "The data are raw counts, which must be rescaled to reach the training scale. "
+                f"Leave out {argument('rescale', False)}."
+            )
+        if opened.are_counts:
+            raise InputError(
+                "The data are raw counts, which cannot be brought to the training scale because "
+                "the training cells' totals are unknown. Normalise them as the training data "
+                "were, or train on raw counts."
             )
         if self.rest_total:
             counted = self._find_counted(opened.genes)
@@ -189,8 +192,8 @@ class Normalisation:
         if lacking := opened.find_absent(self.excluded):
             warnings.warn(
                 f"The data lack {listing(gene.symbol for gene in lacking)}. If that was removed "
-                "only after normalising, the values are not on the training scale. Give raw counts "
-                "in that case.",
+                "only after normalising, the values are not on the training scale. In that case, "
+                f"give raw counts and leave out {argument('rescale', False)}.",
                 ModelWarning,
                 stacklevel=4,
             )

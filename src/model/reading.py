@@ -83,8 +83,8 @@ class OpenedCells:
             raise InputError(
                 f"The model needs {listing(gene.symbol for gene in missing)}, which the data lack "
                 "under both id and symbol. The genes there are named like "
-                f"{listing(self.genes.symbols, 3)}. Rename them, or fit a model with "
-                f"{argument('predictors')} that the data have."
+                f"{listing(self.genes.symbols, 3)}. Rename them, or train on the genes that both "
+                "files have."
             )
         columns = {gene: gene.columns(self.genes) for gene in wanted}
         if repeated := [gene.symbol for gene in wanted if len(columns[gene]) > 1]:

@@ -128,7 +128,7 @@ class ScaleCheck:
         remedy = (
             "The zeros may have been filled in where the gene was not measured, as an outer join "
             "of batches does. Or two columns have that name, and this is the empty one. Give the "
-            "gene's counts, or fit a model without it."
+            "gene's counts, or remove it from the training data and fit the model again."
         )
         filled = []
         for name, zeros in compress(zip(names, is_zero, strict=True), chances < UNLIKELY):
@@ -231,7 +231,8 @@ def find_wrong_scale(comparison: ScaleComparison) -> list[str]:
         f"times their training values, where {max(low, 0):.2f} to {high:.2f} is accepted. Perhaps "
         "the cells were normalised to another total or twice, the logarithm has another base, "
         "genes are missing or were filled with zeros, or the cells are of another type. Give "
-        "values that were normalised as the training data were."
+        "values that have the genes of the training data and were normalised as those were. For "
+        "another type of cell, fit a model on that type."
     ]
 
 
@@ -278,8 +279,8 @@ def warn_if_shallow(counts: Array, in_training: float) -> None:
         warnings.warn(
             f"The cells have a median of {depth:,.0f} counts, which is {depth / in_training:.0%} "
             f"of the {in_training:,.0f} in training. Fewer counts are noisier, so expect larger "
-            "errors than the model states. Use `evaluate` to measure them, or fit on cells with "
-            "as few counts.",
+            "errors than the model states. `evaluate` measures them, if the cells have labels. For "
+            "a model whose stated errors hold, fit on cells with as few counts.",
             ModelWarning,
             stacklevel=4,
         )

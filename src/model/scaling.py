@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..screens.normalise import log_normalise
 from ..screens.read.matrix import Array, Block, take_dense, to_dense
 from ..shifts.linalg import slices
@@ -158,7 +158,8 @@ class Scaling:
         if self.known_total and (totals < -0.01 * self.known_total).any():
             raise InputError(
                 "The values are not on the training scale. With the logarithm undone, they exceed "
-                f"the total of {self.known_total:,.0f} for a cell. Give all genes' raw counts."
+                f"the total of {self.known_total:,.0f} for a cell. Give all genes' raw counts, "
+                f"and leave out {argument('rescale', False)}."
             )
 
 

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -51,9 +51,11 @@ def load_model_fields(path: Path) -> ModelFields:
         problem = "is not a complete robid model" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Give a file that `Model.save` or `robid fit` wrote.")
     version = saved.pop("format_version", None)
-    if type(version) is not int or version not in (1, MODEL_FORMAT_VERSION):
+    if type(version) is not int or version < 1:
+        _refuse_damaged(path, f"format_version cannot be {version!r}")
+    if version > MODEL_FORMAT_VERSION:
         raise InputError(
-            f"{path} has the format version {version}, and this release reads 1 and "
+            f"{path} has the format version {version}, and this release reads those up to "
             f"{MODEL_FORMAT_VERSION}. Upgrade robid."
         )
     if version == 1:
@@ -68,8 +70,18 @@ def load_model_fields(path: Path) -> ModelFields:
         reason = first.get("ctx", {}).get("error", first["msg"])
         if first["type"] == "unexpected_keyword_argument":  # pydantic's wording is for a call
             reason = "Extra inputs are not permitted"
-        problem = f"{place}: {reason}" if place else reason
-        raise InputError(f"{path} is damaged ({problem}). Save the model again.") from None
+        _refuse_damaged(path, f"{place}: {reason}" if place else reason)
+
+
+def _refuse_damaged(path: Path, problem: str) -> NoReturn:
+    """Raise the error for a saved model that no release can have written.
+
+    It advises a new name, since robid refuses to replace a file that it did not write there.
+    """
+    raise InputError(
+        f"{path} is damaged ({problem}). Copy it again, or fit the model again and save it under "
+        "a new name."
+    ) from None
 
 
 def _read_json_object(path: Path) -> dict[str, Any]:

@@ -226,7 +226,8 @@ def _list_caveats(model: ModelFields) -> Iterator[str]:
     else:
         yield (
             f"If {model.response.symbol} was computed from genes, its own genes may be among the "
-            f"predictors, and these errors too small. Name them in {argument('exclude')}."
+            f"predictors, and these errors too small. Name them in {argument('exclude')}, and "
+            f"none of them in {argument('predictors')}."
         )
     if model.kept_candidates:
         yield (

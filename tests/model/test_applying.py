@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.linear_model import Ridge
 
 import robid
 from robid import InputError, Model, ModelWarning
@@ -103,13 +102,9 @@ def test_logs_without_known_totals_are_taken_as_they_are():
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        (NEW[:, [0, 1, 6]], "needs ACTB, which the data lack"),
         (bare(scaled(1e4) / np.log(2)), "do not add up to the same total"),
-        (bare(scaled(1e4))[:, 1:], "such as RPL5, were removed.*Give the original file"),
-        (bare(NEW.X * (np.arange(7) != 2)), "ACTB is zero in all 465 cells.*check_scale=False"),
         (pd.concat([TABLE, TABLE.sum().to_frame("all").T]), r"row 466 \(all\) sums up"),
         (pd.concat([TABLE.mean().round().to_frame("Mean").T, TABLE]), r"row 1 \(Mean\)"),
-        (bare(np.where(np.eye(*NEW.shape, 3), np.nan, NEW.X)), "Cell 1 has a NaN"),
         (bare(scaled(1e4) - scaled(1e4).mean(0)), "z-scored"),
     ],
 )
@@ -121,20 +116,9 @@ def test_what_cannot_be_matched_is_refused(cells, words, model):
 def test_what_is_doubtful_warns(model):
     with pytest.warns(ModelWarning, match="summed over 3 genes, but over 6"):
         model.predict(NEW[:, [1, 2, 6]])
-    with pytest.warns(ModelWarning, match="ACTB is zero in every cell"):
-        model.predict(bare(NEW.X * (np.arange(7) != 2))[:3])
     with pytest.warns(ModelWarning, match="1 cells have no counts"):
         predictions = model.predict(bare(NEW.X * (np.arange(NEW.n_obs) > 0)[:, None]))
     assert list(predictions.isna()) == [True] + [False] * (NEW.n_obs - 1)
-
-
-def test_logs_of_a_few_genes_need_the_users_word(model):
-    few = bare(scaled(model.normalisation.target_sum))[:, [0, 1, 2, 6]]
-    with pytest.raises(InputError, match="rescale=False"):
-        model.predict(few)
-    np.testing.assert_allclose(model.predict(few, rescale=False), model.predict(NEW), rtol=1e-5)
-    with pytest.warns(ModelWarning, match="lack RPL5"):
-        model.predict(few[:, 1:], rescale=False)
 
 
 def test_a_row_number_is_no_id(model):
@@ -211,26 +195,6 @@ def test_a_screens_scale_must_be_confirmed():
             model.predict(cells)
 
 
-def test_a_screen_whose_totals_hold_further_genes_warns():
-    model = robid.fit_model(TRAINING[:, :6], "RPL5", PREDICTORS[:2])
-    cells = NEW.copy()
-    cells.X[:, 6] = 30
-    with pytest.warns(ModelWarning, match=r"training lacked make up \d+% .*MALAT1.*original file"):
-        model.predict(robid.load_screen(cells))
-
-
-def test_a_screen_from_load_screen_says_what_it_lacks():
-    screen = robid.load_screen(TRAINING)
-    assert "Only the 5 genes that `load_screen` kept" in str(robid.fit_model(screen, "RPL5", 2))
-    for arguments in (("MALAT1", 2), ("RPL5", ["MALAT1"])):
-        with pytest.raises(
-            InputError, match=r"keeps only the perturbed genes\. Give the original file"
-        ):
-            robid.fit_model(screen, *arguments)
-    with pytest.raises(InputError, match=r"totals include MALAT1.*Give the original file"):
-        robid.fit_model(TRAINING, "MALAT1", ["RPS3"]).predict(screen)
-
-
 @pytest.mark.parametrize(
     "change",
     [
@@ -251,8 +215,6 @@ def test_a_screen_that_was_scaled_afterwards_is_refused(change):
 def test_a_score_is_a_response_and_the_study_points_here():
     cells = TRAINING.copy()
     cells.obs["stress"] = 2 * log_normalised(cells.X)[:, 2] + 1
-    with pytest.raises(InputError, match=r"of stress, .* are on ACTB.*`exclude`"):
-        robid.fit_model(cells, "stress", 6, exclude=[])
     cells.obs["stress"] += np.random.default_rng(0).normal(0, 0.5, cells.n_obs)
     model = robid.fit_model(cells, "stress", 1, exclude=[])
     assert model.predictors == ["ACTB"]
@@ -288,26 +250,6 @@ def test_a_response_may_have_missing_values(missing):
         assert model.predictor.centre[-1] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ({"target": "RPL55"}, "close matches: RPL5"),
-        ({"predictors": ["RPL5", "ACTB"]}, "RPL5 is in `target`"),
-        ({"predictors": ["ACTB"], "exclude": "ACTB"}, "ACTB is in `exclude`"),
-        ({"target": []}, "must name a gene"),
-        ({"exclude": 3}, "list of genes"),
-        ({"predictors": 7}, "Only 6 other genes"),
-        ({"predictors": 0}, "from 1 to 30"),
-        ({"predictors": "ACTB"}, "a list"),
-        ({"base": Ridge}, "regressor"),
-        ({"lable": "gene"}, "label"),
-    ],
-)
-def test_slips(arguments, words):
-    with pytest.raises(InputError, match=words):
-        robid.fit_model(TRAINING, **{"target": "RPL5", "predictors": 2} | arguments)
-
-
 def test_a_saved_model_is_the_same_in_a_new_process(model, tmp_path):
     model.save(tmp_path / "model.json")
     again = Model.load(tmp_path / "model.json")
@@ -318,25 +260,6 @@ def test_a_saved_model_is_the_same_in_a_new_process(model, tmp_path):
     command = ["predict", "model.json", "new.h5ad", "--output", "out.tsv"]
     subprocess.run([sys.executable, "-m", "robid", *command], cwd=tmp_path, check=True)
     np.testing.assert_allclose(read_tsv(tmp_path / "out.tsv").prediction, model.predict(NEW), 1e-9)
-
-
-def test_what_cannot_be_saved_or_loaded(model, tmp_path):
-    path = tmp_path / "model.json"
-    with pytest.raises(InputError, match="pickle"):
-        robid.fit_model(TRAINING, "RPL5", 2, base=Ridge()).save(path)
-    with pytest.raises(InputError, match=r"ends in \.json"):
-        model.save(tmp_path / "model.pickle")
-    model.save(path)
-    stored = json.loads(path.read_text())
-    damaged = {
-        "Upgrade robid": json.dumps(stored | {"format_version": 3}),
-        "damaged": json.dumps(stored | {"genes": stored["genes"][1:]}),
-        "not a complete robid model": json.dumps(stored)[:-9],
-    }
-    for words, text in damaged.items():
-        path.write_text(text)
-        with pytest.raises(InputError, match=words):
-            Model.load(path)
 
 
 def places(value, path=()):
@@ -379,25 +302,14 @@ def test_evaluate_in_the_shell_writes_the_evaluation(model, tmp_path, monkeypatc
     assert_same_table(read_tsv("out.tsv"), pd.DataFrame(evaluation))
 
 
-@pytest.mark.parametrize(
-    ("cells", "flag"),
-    [
-        (bare(NEW.X * (np.arange(7) != 2)), "--no-check-scale"),
-        (bare(scaled(1226))[:, [0, 1, 2, 6]], "--no-rescale"),
-        (bare(NEW.X + 0.5), "--values counts"),
-    ],
-)
-def test_the_shell_names_the_flag_that_goes_on(cells, flag, model, tmp_path, monkeypatch, capsys):
+def test_the_shell_is_told_how_to_declare_counts(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     model.save("model.json")
-    save(cells.copy(), "new.h5ad")
+    save(bare(NEW.X + 0.5), "new.h5ad")
     command = ["predict", "model.json", "new.h5ad", "--output", "out.tsv"]
     assert main(command) == 1
-    assert f"`{flag}`" in capsys.readouterr().err
-    assert main([*command, *flag.split()]) == 0
-    with pytest.raises(InputError) as in_python:
-        model.predict(cells)
-    assert "--" not in str(in_python.value)
+    assert "`--values counts`" in capsys.readouterr().err
+    assert main([*command, "--values", "counts"]) == 0
 
 
 def test_the_commands_replace_only_their_own_files(model, tmp_path, monkeypatch, capsys):

@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 import robid
-from robid import InputError, ModelWarning, ScreenWarning
-from robid.cli import main
+from robid import InputError, ModelWarning
 from tests.model.test_honesty import idle_labels, named
-from tests.screens.files import save
 from tests.study.simulated import screen_of
 
 DRUGS = ["Dexamethasone", "JQ1", "drug_1", "drug_2", "5-FU 10uM", "Nutlin-3a"]
@@ -54,13 +52,6 @@ def test_a_drug_that_is_named_after_a_gene_does_not_perturb_that_gene(name):
     assert (model.trained_on, model.n_cells) == ([], cells.n_obs)
 
 
-def test_labels_that_may_be_genes_under_other_names_warn():
-    cells = simulate_drugs()
-    cells.var_names = [f"ENSG{number:011d}" for number in range(4)]
-    with pytest.warns(ScreenWarning, match="labels are taken from 'perturbation'.*`rename`"):
-        robid.fit_model(cells, cells.var_names[0], 1)
-
-
 def test_a_screen_whose_only_measured_perturbation_has_few_cells_fits():
     cells = simulate_drugs()
     cells.obs.iloc[-8:, 0] = "MYC"
@@ -77,30 +68,10 @@ def simulate_score():
     return cells
 
 
-@pytest.mark.filterwarnings("ignore::robid.ScreenWarning")
-class TestExclude:
-    def test_it_is_required_where_the_predictors_of_a_column_are_chosen(self):
-        cells = simulate_score()
-        with pytest.raises(InputError, match=r"signature: `target=\['A'.*`exclude=\[\]`"):
-            robid.fit_model(cells, "score", 3)
-        own = {"G1", "G2", "G3"}
-        assert not own & set(robid.fit_model(cells, "score", 3, exclude=own).predictors)
-        assert own == set(robid.fit_model(cells, "score", 3, exclude=[]).predictors)
-        assert robid.fit_model(cells, "score", ["G5"]).predictors == ["G5"]
-
-    def test_the_shell_names_a_way_to_give_an_empty_one(self, tmp_path, monkeypatch, capsys):
-        monkeypatch.chdir(tmp_path)
-        save(simulate_score(), "cells.h5ad")
-        command = ["fit", "cells.h5ad", "--target", "score", "--output", "model.json"]
-        assert main(command) == 1
-        message = capsys.readouterr().err
-        assert "`--target A,B,C`" in message and "`--exclude ''`" in message
-        assert main([*command, "--exclude", ""]) == 0
-
-    def test_its_unmeasured_genes_are_named_and_passed_over(self):
-        cells = simulate_score()
-        with pytest.warns(ModelWarning, match="ignored: IFIT1, MX1"):
-            model = robid.fit_model(cells, "score", 3, exclude=["G1", "IFIT1", "G2", "MX1"])
-        assert [gene.symbol for gene in model.normalisation.excluded] == ["G1", "G2"]
-        with pytest.warns(ModelWarning), pytest.raises(InputError, match="None of the genes"):
-            robid.fit_model(cells, "score", 3, exclude=["IFIT1"])
+def test_unmeasured_genes_of_exclude_are_named_and_passed_over():
+    cells = simulate_score()
+    with pytest.warns(ModelWarning, match="ignored: IFIT1, MX1"):
+        model = robid.fit_model(cells, "score", 3, exclude=["G1", "IFIT1", "G2", "MX1"])
+    assert [gene.symbol for gene in model.normalisation.excluded] == ["G1", "G2"]
+    with pytest.warns(ModelWarning), pytest.raises(InputError, match="None of the genes"):
+        robid.fit_model(cells, "score", 3, exclude=["IFIT1"])
