@@ -17,6 +17,8 @@ from .files.writing import write_bytes
 from .screens import ENDINGS
 
 TABLE_ENDINGS = (".tsv", ".tab", ".txt", "")  # those that do not promise another format than tabs
+# For each subcommand that has such a flag, how it takes several values at once.
+SEVERAL_VALUES = {"fit": "`--target A,B` for a signature", "run": "`--config seed=1 repeats=5`"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,12 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser, subcommands = _make_parsers()
     arguments, rest = parser.parse_known_args(argv)
     if rest and arguments.command != "run":
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        subcommands[arguments.command].error(
+            f"unrecognized arguments: {' '.join(rest)}. Correct or remove them."
+        )
     outside = IN_SHELL.set(True)
     try:
         if arguments.command == "run":
             _exec_snakemake(rest)
-        _refuse_repeated_flags(subcommands[arguments.command], argv[1:])
+        _refuse_repeated_flags(arguments.command, subcommands[arguments.command], argv[1:])
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_: print(f"Warning: {text}", file=sys.stderr)
             arguments.handler(arguments)
@@ -50,7 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _refuse_repeated_flags(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
+def _refuse_repeated_flags(
+    command: str, parser: argparse.ArgumentParser, argv: Sequence[str]
+) -> None:
     """Raise if a flag is given again and its new value would replace the earlier one.
 
     argparse keeps only the last value, without a word. Watching what the parser stores catches
@@ -68,10 +74,12 @@ def _refuse_repeated_flags(parser: argparse.ArgumentParser, argv: Sequence[str])
         for earlier, later in pairwise(given):
             are_lists = isinstance(earlier, list) and isinstance(later, list)
             if earlier != (later[: len(earlier)] if are_lists else later):
+                remedy = "Give it once."
+                if example := SEVERAL_VALUES.get(command):
+                    remedy += f" If it takes several values, list them all there, as in {example}."
                 raise InputError(
                     f"{argument(name)} is given more than once, and only its last value would "
-                    "count. Give it once. If it takes several values, list them all there, as in "
-                    "`--target A,B` for a signature or `--config seed=1 repeats=5`."
+                    f"count. {remedy}"
                 )
 
 
@@ -209,7 +217,7 @@ def _exec_snakemake(arguments: list[str]) -> NoReturn:
     ensure_a_cache()
     from snakemake.cli import get_argument_parser
 
-    _refuse_repeated_flags(get_argument_parser(), arguments)
+    _refuse_repeated_flags("run", get_argument_parser(), arguments)
     parser = argparse.ArgumentParser(prog="robid run", add_help=False, allow_abbrev=False)
     parser.add_argument("--directory", "-d", type=Path)
     if folder := parser.parse_known_args(arguments)[0].directory:

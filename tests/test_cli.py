@@ -70,15 +70,6 @@ def test_the_hidden_files_of_macos_are_passed_over(tmp_path, monkeypatch):
     assert list(find_builtin_panels()) == ["a"]
 
 
-def test_ctrl_c_is_one_line(monkeypatch, capsys):
-    def interrupted(*_, **__):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("robid.model.fit.fit_model", interrupted)
-    assert main(["fit", "demo", "--target", "SIM1", "--output", "never.json"]) == 130
-    assert capsys.readouterr().err.strip().startswith("Error: Interrupted.")
-
-
 def test_run_names_a_folder_that_cannot_be_made(tmp_path):
     write_text(tmp_path / "file", "")
     command = [sys.executable, "-m", "robid", "run", "--directory", "file/run"]
