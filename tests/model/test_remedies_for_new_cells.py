@@ -86,6 +86,7 @@ def test_giving_the_complete_counts(case):
     assert_predicts(get_model(), NEW)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "shared"),
     [
@@ -272,6 +273,7 @@ def test_turning_rescaling_off_and_on_again(command, user):
     np.testing.assert_allclose(user.run(command, NEW, ()), expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_what_the_printed_model_asks_of_new_files():
     model = fit(changed(TRAINING, logs)[:, :40])
     assert "a new file needs all of them" in words(model)

@@ -117,6 +117,7 @@ def test_refitting_a_model_of_the_first_format():
     assert new.effects.notna().all(axis=None)
 
 
+@pytest.mark.slow
 def test_refitting_a_model_that_lacks_the_error_for_another_pathway(tmp_path):
     model = robid.fit_model(simulate_pathway(), "Y", ["G21"])
     hits = model.hits.drop(columns="mse_without_hits").to_dict("list")  # as release 0.4 wrote them
