@@ -191,8 +191,10 @@ def _read_text_rows(path: Path) -> TextRows:
             f"{path} is JSON, which is not read. Use plain text, CSV, TSV or a workbook. "
             "From MSigDB, download the gene set as .gmt."
         )
+    # The spaces in a comment must not pass for the delimiter.
+    delimiter = find_delimiter([INLINE_COMMENT.split(line)[0] for line in lines[:SAMPLED_LINES]])
     try:
-        rows = split_lines(lines, find_delimiter(lines[:SAMPLED_LINES]), strict=True)
+        rows = split_lines(lines, delimiter, strict=True)
     except csv.Error as error:
         raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
     rows = [row for row in rows if any(row)]

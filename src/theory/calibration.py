@@ -165,7 +165,7 @@ def calibrate(
     if np.isinf(bound):
         needed = min_scores_for_level(level)
         reason = f"level {level:g} needs {needed} perturbations, and there are {len(errors)}"
-        remedy = "Give more perturbations" + (", or lower level." if len(errors) else ".")
+        remedy = "Give more perturbations" + (", or a lower level." if len(errors) else ".")
         warnings.warn(f"There is no finite bound: {reason}. {remedy}", stacklevel=2)
         return Calibration(bound, level, errors.to_dict(), reason=reason)
     if not isinstance(models := getattr(model, "models_", None), EquivalentModels):

@@ -110,7 +110,7 @@ CALIBRATIONS = [
         (X, Y, LABELS),
     ),
     ("there are 0. Give more perturbations.", (X, Y, ["control"] * len(Y)), (X, Y, LABELS)),
-    ("or lower level", (X, Y, LABELS, 0.95), (X, Y, LABELS, 0.9)),
+    ("or a lower level", (X, Y, LABELS, 0.95), (X, Y, LABELS, 0.9)),
 ]
 
 
