@@ -192,9 +192,9 @@ def _read_text_rows(path: Path) -> TextRows:
             "From MSigDB, download the gene set as .gmt."
         )
     # The spaces in a comment must not pass for the delimiter.
-    delimiter = find_delimiter([INLINE_COMMENT.split(line)[0] for line in lines[:SAMPLED_LINES]])
+    sample = [INLINE_COMMENT.split(line)[0].rstrip(" ") for line in lines[:SAMPLED_LINES]]
     try:
-        rows = split_lines(lines, delimiter, strict=True)
+        rows = split_lines(lines, find_delimiter(sample), strict=True)
     except csv.Error as error:
         raise InputError(f"{path} has a stray quote ({error}). Remove it.") from error
     rows = [row for row in rows if any(row)]

@@ -65,7 +65,7 @@ ONE_SET = [
     ("a.csv", "RPL5,module\nRPS3,gene\nACTB,list\n"),
     ("a.csv", "PKM\n\nGene,log2FC\nRPL5,1\nRPS3,2\nACTB,3\n"),
     ("a.csv", "PKM/CFL1 targets\n\nGene,log2FC\nRPL5,1\nRPS3,2\nACTB,3\n"),
-    ("a.txt", "RPL5 # large\nRPS3 # binds PKM\nACTB # like CFL1, SET\n"),
+    ("a.txt", "RPL5  # large\nRPS3  # binds PKM\nACTB # like CFL1, SET\n"),
     ("a.txt", "RPL5, RPS3, ACTB # dropped PKM, CFL1\n"),
     ("a.txt", "RPL5\nRPS3 # replaces PKM, CFL1\n#SET, TPT1\nACTB\n"),
     ("a.csv", "Title\n#,gene\n#1,RPL5\n#2,RPS3\n#3,ACTB\n"),
