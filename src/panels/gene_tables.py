@@ -147,15 +147,15 @@ def _keep_set(columns: list[Column], keys: Keys, genes_in: GenesIn, where: str) 
     if wanted == ALL or not (wanted or set_column or dividing) or not best.genes:
         return columns
     # Any column without genes may name the rows, but a number there may only count them.
-    others = [c for c in columns if not c.genes and not str(wanted).isdigit()]
-    possible = dividing or [c for c in columns if SET_HEADING.fullmatch(c.name) or c in others]
-    possible = columns if set_column else [c for c in possible if wanted in c.cells] or dividing[:1]
-    if not possible or len(columns) == 1:
+    is_text = not str(wanted).isdigit()
+    possible = [c for c in columns if SET_HEADING.fullmatch(c.name) or (is_text and not c.genes)]
+    possible = [c for c in dividing or possible if wanted in c.cells] or dividing[:1]
+    if not (possible or set_column) or len(columns) == 1:
         raise InputError(
             f"{where} has no column of sets with {wanted!r}. Name that column with `set_column`. "
             "If this is a heading, give it as `column`. If there is only one list, remove `set`."
         )
-    sets = _find_column(set_column, possible, "set_column", where)
+    sets = _find_column(set_column, columns if set_column else possible, "set_column", where)
     advice = f" They are in the column {sets.name!r}; for another column, give `set_column`."
     names = sets.cells if wanted in sets.cells else sets.cells[has_genes.index(True) :]
     wanted = choose_name(wanted, names, "set", where, f"{advice} For all rows, give `set: '*'`.")
@@ -198,7 +198,7 @@ def _choose_columns(columns: list[Column], key: str, genes_in: GenesIn, where: s
         lists = [c for c in lists if c.name != "column 1" or mostly_ensembl(c.cells)]
     in_rows = list(map(genes_in, _to_rows(lists)))
     is_alone = in_rows == [genes_in([cell]) for cell in best.cells]
-    is_row = sum(map(bool, in_rows)) == 1 >= len(genes_in(best.cells))
+    is_row = sum(map(bool, in_rows)) == 1 and len(genes_in(best.cells)) <= 1
     if key == ALL or (not key and is_row and (len(in_rows) == 1 or not is_alone)):
         return [c for c in columns if c is best or not all(map(NUMBER.fullmatch, c.cells))]
     if is_alone and not key:

@@ -150,9 +150,11 @@ def test_a_repeated_symbol_needs_its_id(tmp_path):
     assert read(written(tmp_path, "a.csv", both), WITH_IDS) == [IDS[0], "ENSG00000000099"]
 
 
-def test_ids_and_symbols_that_each_have_a_gene_of_their_own_lose_neither(tmp_path):
-    path = written(tmp_path, "a.csv", f"id,symbol,p\n{IDS[0]},,0\n,RPS3,1\n{IDS[2]},ACTB,0\n")
-    with pytest.raises(InputError, match=r"'id', 'symbol'.* give `column: '\*'`"):
+@pytest.mark.parametrize("heading", ["id", ""])
+def test_ids_and_symbols_that_each_have_a_gene_of_their_own_lose_neither(heading, tmp_path):
+    rows = f"{IDS[0]},,0\n,RPS3,1\n{IDS[2]},ACTB,0\n"
+    path = written(tmp_path, "a.csv", f"{heading},symbol,p\n{rows}")
+    with pytest.raises(InputError, match=r"'symbol'.* give `column: '\*'`"):
         read(path, WITH_IDS)
     assert read(path, WITH_IDS, column="*") == IDS[:3]
 

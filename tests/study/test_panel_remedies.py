@@ -50,6 +50,7 @@ def test_a_key_that_names_nothing_is_removed(tmp_path):
         ("a.csv", "gene,cluster\nRPL5,0\nRPS3,0\nACTB,0\nPKM,1\n"),
         ("a.csv", "up,down\nRPL5,PKM\nRPS3,SET\nACTB\n"),
         ("a.csv", "name,gene\nCD81,RPL5\nCD81,RPS3\nCD81,ACTB\n"),
+        ("a.csv", ",CD81,TPT1\n0,RPL5,PKM\n1,RPS3,SET\n2,ACTB,CFL1\n"),
         ("a.csv", "A,RPL5,RPS3,ACTB\nB,PKM,SET\n"),
     ],
 )
