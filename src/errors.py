@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterable
@@ -41,6 +42,10 @@ def explain_without_traceback(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.errno in REMEDIES:
         return f"{error}. {REMEDIES[error.errno]} and run again."
+    # If HDF5 cannot finish a file, h5py raises a `RuntimeError` with the number only in its text.
+    found = re.search(r"\berrno = (\d+)", str(error)) if isinstance(error, RuntimeError) else None
+    if found and (code := int(found[1])) in REMEDIES:
+        return f"{os.strerror(code)}. {REMEDIES[code]} and run again."
     return None
 
 
@@ -64,16 +69,16 @@ def setting(name: str, value: object = None) -> str:
     """
     if IN_SHELL.get():
         return _to_flag(name, value)
-    return f"`{name}`" if value is None else f"`{name}: {_to_yaml(value)}`"
+    return f"`{name}`" if value is None else f"`{name}: {to_yaml(value)}`"
 
 
-def _to_yaml(value: object) -> str:
+def to_yaml(value: object) -> str:
     """Return a value on one line of YAML. Text is quoted where YAML would read it otherwise."""
     if isinstance(value, dict):
-        pairs = (f"{_to_yaml(key)}: {_to_yaml(item)}" for key, item in value.items())
+        pairs = (f"{to_yaml(key)}: {to_yaml(item)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_to_yaml, value)) + "]"
+        return "[" + ", ".join(map(to_yaml, value)) + "]"
     is_plain = isinstance(value, str) and PLAIN_TEXT.fullmatch(value)
     return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
 

@@ -45,10 +45,22 @@ def test_workers_end_when_their_job_is_killed():
     assert done.returncode == -9
 
 
-def test_a_killed_worker_gets_a_plain_message():
+@pytest.mark.skipif(not FORKS, reason="a new process could not import this file")
+def test_a_killed_worker_is_spared_by_fewer_cores_or_more_memory():
+    def run(cores, room):
+        """Simulate a machine that kills a worker unless its memory has `room` for all of them."""
+
+        def double(item):
+            if cores > room:
+                signal.raise_signal(signal.SIGKILL)
+            return 2 * item
+
+        return list(map_in_processes(double, [1, 2], cores))
+
     with pytest.raises(BrokenProcessPool) as caught:
-        list(map_in_processes(signal.raise_signal, [signal.SIGKILL] * 2, 2))
-    assert "fewer cores" in explain_without_traceback(caught.value)
+        run(cores=2, room=1)
+    assert "Run again with fewer cores or more memory" in explain_without_traceback(caught.value)
+    assert run(cores=1, room=1) == run(cores=2, room=2) == [2, 4]
 
 
 @pytest.mark.skipif(not FORKS, reason="a new process may still be starting")

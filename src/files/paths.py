@@ -24,8 +24,8 @@ def find_builtin_panels() -> dict[str, Path]:
 
 def try_writing(folder: Path) -> None:
     """Create the folder and test that it takes a file. If not, raise an `OSError` naming it."""
+    folder.absolute().mkdir(parents=True, exist_ok=True)  # its error names what is in the way
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(b"?")
     except OSError as error:
