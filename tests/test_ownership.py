@@ -46,6 +46,24 @@ def test_a_users_file_in_the_way_is_named_before_anything_is_written(name, resul
     assert contents(tmp_path) == {tmp_path / name: b"mine"}
 
 
+def test_the_files_in_the_way_are_all_named_and_then_avoided_or_moved(results):
+    names = ["targets.tsv", "figures/summary.pdf", "report.html"]
+    for name in names:
+        write_text(f"out/{name}", "mine")
+    with pytest.raises(
+        InputError, match="Move it away, or have the results go elsewhere"
+    ) as caught:
+        results.write("out")
+    results.write("elsewhere")
+    first, others = re.fullmatch(r"(\S+) was not .* its folder: (.*)\.", str(caught.value)).groups()
+    for file in (Path(first), *(Path(first).parent / name for name in others.split(", "))):
+        file.rename(file.name)
+    results.write("out")
+    for folder in ("elsewhere", "out"):
+        assert robid.Results.read(folder).files == results.files
+    assert {Path(Path(name).name).read_text() for name in names} == {"mine"}
+
+
 def test_only_its_own_leftovers_are_deleted(results, tmp_path):
     results.write(".")
     results.write(tmp_path, pdf=False)
@@ -137,7 +155,7 @@ def test_predict_replaces_only_its_own_output_and_keeps_an_edit(results, tmp_pat
     assert Path("out.tsv").read_text() == Path("copy.tsv").read_text()
 
 
-def test_a_result_that_serves_as_an_input_stays(results, tmp_path):
+def test_a_result_that_serves_as_an_input_stays_until_it_is_moved(results, tmp_path):
     results.write("out")
     (tmp_path / "out/tasks.tsv").write_text("RPL5\nRPS3\nACTB\nPKM\n")
     (tmp_path / "genes.txt").symlink_to("out/tasks.tsv")
@@ -145,9 +163,14 @@ def test_a_result_that_serves_as_an_input_stays(results, tmp_path):
         robid.run_study(small_table(), **STUDY | {"panel": "genes.txt"}),
         contents(tmp_path),
     )
-    with pytest.raises(InputError, match=r"tasks\.tsv is an input"):
+    with pytest.raises(InputError, match=r"tasks\.tsv is an input.* Move the input .* elsewhere"):
         again.write("out")
     assert contents(tmp_path) == before
+    again.write("elsewhere")
+    Path("out/tasks.tsv").rename("moved.txt")
+    again.write("out")
+    for folder in ("elsewhere", "out"):
+        assert robid.Results.read(folder).files == again.files
 
 
 def kept_edits():
@@ -215,3 +238,6 @@ def test_a_single_file_is_known_by_any_path_and_never_written_over_anothers():
     with pytest.raises(InputError, match=r"b\.json was not written by robid"):
         write_output(Path("b.json"), b"ours")
     assert (Path("b.json").read_text(), kept_edits()) == ("a colleague's", {})
+    Path("b.json").rename("theirs.json")
+    write_output(Path("b.json"), b"ours")
+    assert Path("b.json").read_text() == "ours"

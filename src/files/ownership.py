@@ -91,14 +91,19 @@ def require_ours(
     if needed := [file for file in files if _is_input(file, inputs)]:
         raise InputError(
             f"{needed[0]} is an input, and also where robid would write a result. It was left as "
-            "it is. Move the input out of that folder, or have the results go elsewhere."
+            "it is. Move the input out of that folder and use its new path from then on, or have "
+            "the results go elsewhere."
         )
-    for file in files:
-        if file not in ours and os.path.lexists(file):
-            raise InputError(
-                f"{file} was not written by robid{whose}. It was left as it is. Move it away, or "
-                "have the results go elsewhere."
-            )
+    if foreign := [file for file in files if file not in ours and os.path.lexists(file)]:
+        first, *others = foreign
+        names = ", ".join(os.path.relpath(file, first.parent) for file in others)
+        more = (
+            f" The same goes for these files, as seen from its folder: {names}." if others else ""
+        )
+        raise InputError(
+            f"{first} was not written by robid{whose}. It was left as it is. Move it away, or "
+            f"have the results go elsewhere.{more}"
+        )
 
 
 def move_edited_aside(folder: Path, writers: Iterable[str], files: Iterable[Path]) -> list[str]:
@@ -213,6 +218,9 @@ def _has_content(file: Path, content: bytes | None) -> bool:
 
 
 def _is_input(file: Path, inputs: Container[Path]) -> bool:
-    """Return whether the file is an input, lies in a folder that is one, or links to one."""
+    """Return whether the file is an input, lies in a folder that is one, or links to one.
+
+    An input that has been moved away leaves its place free.
+    """
     place = file.resolve()
-    return any(path in inputs for path in (place, *place.parents))
+    return any(path in inputs and path.exists() for path in (place, *place.parents))

@@ -7,12 +7,19 @@ from tests.workflow.runs import CLUSTER
 from tests.workflow.walk import START, STUDY
 
 
-def test_a_dataset_where_its_screen_would_go_is_refused(stubs, tmp_path):
+@pytest.mark.slow
+def test_a_dataset_where_its_screen_would_go_is_refused_until_one_moves(stubs, tmp_path):
     run, file = stubs.at(tmp_path, START), tmp_path / "results/mine/screen.h5ad"
     write_text(file, "raw counts")
     output = run(succeeds=False, dataset="mine", datasets={"mine": {"path": str(file)}})
     assert "Error: results/mine/screen.h5ad is an input" in output
+    assert "use its new path from then on, or have the results go elsewhere" in output
     assert file.read_text() == "raw counts"
+    elsewhere = stubs.at(tmp_path / "elsewhere", START)
+    for other, path in ((elsewhere, file), (run, tmp_path / "moved.h5ad")):
+        file.rename(path)
+        other("results/mine/screen.h5ad", dataset="mine", datasets={"mine": {"path": str(path)}})
+        assert (other.folder / "results/mine/screen.h5ad").read_text() == "fact data=raw counts"
 
 
 @pytest.mark.parametrize(
@@ -30,11 +37,15 @@ def test_a_result_that_serves_as_an_input_stays(change, stubbed):
     assert before.items() <= stubbed.snapshot().items()
 
 
+@pytest.mark.slow
 def test_a_users_file_where_a_result_would_go_is_named_before_any_job(stubs, tmp_path):
     run, file = stubs.at(tmp_path, START), tmp_path / f"results/{STUDY}/targets.tsv"
     write_text(file, "mine")
     assert f"Error: results/{STUDY}/targets.tsv was not written by robid" in run(succeeds=False)
     assert [path for path in run.snapshot() if path.name != ".origins.json"] == [file]
+    file.rename(tmp_path / "mine.tsv")
+    run()
+    stubs.check(run, START)
 
 
 def test_a_users_files_among_robids_survive_a_run_that_replaces_everything(stubs, stubbed):
