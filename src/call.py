@@ -23,14 +23,14 @@ from .screens.renames import with_renames
 from .screens.screen import Screen
 from .screens.simulate import simulate_screen
 from .screens.source import open_source
-from .settings.config import Config
+from .settings.base import suggest_key
+from .settings.config import DATASET_KEYS, Config
 from .settings.dataset import COMPANIONS, DatasetSettings, Preprocessing
 from .settings.layers import load_config
 from .study.gather import SourceOpener
 from .terms import worded
 
 Input: TypeAlias = AnnData | pd.DataFrame | str | PathLike[str]
-DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()
 WITHOUT_ADJUSTING = r". A model cannot remove the effect of the \g<what>, so its errors include it."
 
 
@@ -54,6 +54,9 @@ class LibraryCall:
         """
         keys = {key: _to_config_value(value) for key, value in settings.items()}
         dataset_keys = {key: keys.pop(key) for key in settings if key in DATASET_KEYS}
+        known = [*Config.model_fields, *sorted(DATASET_KEYS)]
+        if unknown := [key for key in keys if key not in known and keys[key] is not None]:
+            raise InputError(f"Unknown config key `{unknown[0]}`. {suggest_key(unknown[0], known)}")
         objects: dict[str, Any] = {}
         if keys.get("methods") is not None:
             objects = _name_methods(settings["methods"])
@@ -177,8 +180,12 @@ def _name_methods(methods: Any) -> dict[str, Any]:
         else:
             usual = re.sub(r"\W", "", getattr(item, "__name__", type(item).__name__))
             pairs.append(item if isinstance(item, tuple) else (usual, item))
-    if len(dict(pairs)) < len(pairs):
-        raise InputError("Two of `methods` have one name. Name them with a dict: {name: method}.")
+    names = [name for name, _ in pairs]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        remedy = "Remove one"
+        if any(code is not None for name, code in pairs if name == repeated[0]):
+            remedy += ", or name your own by writing {'my_name': method} in its place in the list"
+        raise InputError(f"Two of `methods` have the name {repeated[0]!r}. {remedy}.")
     return dict(pairs)
 
 

@@ -1,6 +1,7 @@
 """The base of all groups of settings, the kinds of value that they share, and their errors."""
 
 import difflib
+import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePath
@@ -21,6 +22,7 @@ from ..errors import InputError
 
 Item = TypeVar("Item", bound=Hashable)
 Part = TypeVar("Part", bound="Settings")
+NAME_PATTERN = r"^\w[\w .+-]*$"
 
 
 def _parse_number(value: Any) -> Any:
@@ -43,7 +45,7 @@ def _to_text(value: Any) -> Any:
 def _require_distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
     """Return the items, or raise if one is repeated."""
     if len(set(items)) < len(items):
-        raise ValueError("a value is repeated")
+        raise ValueError("a value is repeated; give each only once")
     return items
 
 
@@ -59,7 +61,7 @@ Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_to_text)]
-Name = Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 OneOrMore = Annotated[Texts, BeforeValidator(as_list, json_schema_input_type=Text | Texts)]
 NoneOrMore = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
@@ -120,36 +122,49 @@ class Settings(BaseModel):
         return self.model_dump(warnings=False)
 
 
+def suggest_key(key: str, known: Sequence[str], advice: str = "") -> str:
+    """Return a sentence that names the known key most like `key`, or else all, with `advice`."""
+    if close := difflib.get_close_matches(key, known, 1):
+        return f"Did you mean `{close[0]}`?"
+    return f"The keys allowed here are: {', '.join(known)}. {advice}".strip()
+
+
+def spell_for_command_line(path: Sequence[str], value: str) -> str:
+    """Return what to type after `--config` to set the key at `path`, such as 'a={b: 1}'."""
+    for key in reversed(path[1:]):
+        value = f"{{{key}: {value}}}"
+    return shlex.quote(f"{path[0]}={value}")
+
+
 def _explain_error(error: Mapping[str, Any], within: Sequence[str], advice: str) -> str:
     """Return a sentence that names the key of pydantic's `error`, and says what is wrong."""
     # pydantic also puts places in lists and the members of unions into the path.
-    path = [p for p in error["loc"] if isinstance(p, str) and "[" not in p]
+    keys = (p for p in error["loc"] if isinstance(p, str))
+    path = [*within, *(key for key in keys if "[" not in key and key != "constrained-str")]
     if error["type"] == "unknown_key":
         key = error["ctx"]["key"]
-        known = error["ctx"]["known"]
-        others = f"The keys allowed here are: {', '.join(known)}. {'' if path else advice}".strip()
-        close = difflib.get_close_matches(key, known, 1)
-        hint = f"Did you mean `{close[0]}`?" if close else others
-        return f"Unknown config key `{'.'.join([*within, *path, key])}`. {hint}"
-    key = ".".join([*within, *path])
-    reason = _explain_value(error, path[-1] if path else "")
+        hint = suggest_key(key, error["ctx"]["known"], "" if path else advice)
+        return f"Unknown config key `{'.'.join([*path, key])}`. {hint}"
     value = "" if isinstance(error["input"], Mapping) else f" ({str(error['input'])[:80]})"
-    where = f"Bad value for the config key `{key}`" if key else "Bad config"
-    return f"{where}{value}: {reason}."
+    where = f"Bad value for the config key `{'.'.join(path)}`" if path else "Bad config"
+    return f"{where}{value}: {_explain_value(error, path)}."
 
 
-def _explain_value(error: Mapping[str, Any], key: str) -> str:
+def _explain_value(error: Mapping[str, Any], path: Sequence[str]) -> str:
     """Return how to write the value if the slip is a common one, and otherwise
     pydantic's reason.
     """
     given = error["input"]
-    if str(given).lower() in ("none", "false", "off") and error["type"] != "value_error":
-        return "write `null` to leave it out, or to give it its default"
+    means_null = given is not None and str(given).lower() in ("none", "false", "off")
+    is_in_list = any(isinstance(place, int) for place in error["loc"])  # where null is no value
+    if means_null and not is_in_list and error["type"] != "value_error":
+        return "write `null` (in Python, `None`) to leave it out, or to give it its default"
     if error["type"] == "tuple_type":
-        items = ", ".join(item.strip() for item in str(given).split(","))[:80]
-        return f"write a list in brackets, on the command line as '{key}=[{items}]' with the quotes"
+        items = given if isinstance(given, Mapping) else str(given).split(",")
+        typed = spell_for_command_line(path, f"[{', '.join(str(item).strip() for item in items)}]")
+        return f"write a list in brackets, on the command line as {typed} with the quotes"
     if error["type"] in ("model_type", "dict_type"):
         return "it has keys of its own, so write it as {KEY: VALUE}, in quotes on the command line"
-    if error["type"] == "string_pattern_mismatch" and ("[key]" in error["loc"] or key == "tag"):
+    if error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] == NAME_PATTERN:
         return "a name has letters, digits, spaces and _ . + - and starts with a letter or digit"
     return str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it should")

@@ -40,7 +40,10 @@ class PanelSettings(Settings):
         if sum(map(bool, (self.genes, self.path, self.rule, self.most_expressed))) != 1:
             raise ValueError("a panel has exactly one of `genes`, `path`, `rule`, `most_expressed`")
         if not self.path and any((self.sheet, self.column, self.set_column, self.set)):
-            raise ValueError("`sheet`, `column`, `set_column` and `set` need the `path` of a file")
+            raise ValueError(
+                "`sheet`, `column`, `set_column` and `set` are only for a file; remove them, or "
+                "give the genes by `path` instead"
+            )
         return self
 
 
@@ -80,15 +83,21 @@ class Theory(Settings):
         if self.rank >= self.dimension:
             raise ValueError("`theory.rank` must be below `theory.dimension`; lower it")
         training = [(self.rank + 1) * n for n in (self.training_cells, *self.sample_sizes)]
-        if max(*training, self.test_cells) * self.dimension > MAX_THEORY_SAMPLE:
+        largest = {
+            "training_cells": training[0],
+            "test_cells": self.test_cells,
+            "sample_sizes": max(training[1:]),
+        }
+        if keys := [key for key, n in largest.items() if n * self.dimension > MAX_THEORY_SAMPLE]:
             raise ValueError(
                 f"one sample may have {MAX_THEORY_SAMPLE:,} values (cells × environments × "
-                "dimension); lower `training_cells`, `test_cells` or `sample_sizes`"
+                f"dimension); lower {' and '.join(f'`theory.{key}`' for key in keys)}"
             )
         cells = sum(training) + 8 * len(self.strengths) * self.test_cells  # 2 cases, 4 methods
         if self.repeats * cells * self.dimension > MAX_THEORY_VALUES:
             raise ValueError(
-                f"all samples together may have {MAX_THEORY_VALUES:,} values; lower `repeats`"
+                f"all samples together may have {MAX_THEORY_VALUES:,} values; lower "
+                "`theory.repeats`, the numbers of cells under `theory`, or both"
             )
         return self
 
@@ -113,3 +122,7 @@ class Config(StudySettings):
     figures: Figures = Field(default_factory=Figures)
     download: RetrySettings = Field(default_factory=RetrySettings)
     theory: Theory = Field(default_factory=Theory)
+
+
+# The keys that only an entry under `datasets` has.
+DATASET_KEYS = DatasetSettings.model_fields.keys() - Config.model_fields.keys()

@@ -86,7 +86,7 @@ class Simulation(Settings):
         if cells * (self.genes + 100) > MAX_SIMULATED_VALUES:
             raise ValueError(
                 f"{cells:,} cells × (genes + 100) exceed the limit of {MAX_SIMULATED_VALUES:,} "
-                "values; lower `cells` or `genes`"
+                "values; lower `cells`, `genes` or both"
             )
         return self
 
@@ -109,7 +109,7 @@ class DatasetSettings(Preprocessing, FileSettings):
     @model_validator(mode="after")
     def _restores_only_what_it_can(self) -> Self:
         if self.restore_zeros and not self.test_cells:
-            raise ValueError("`restore_zeros` is only for the two files of rpe1_small")
+            raise ValueError("`restore_zeros` is only for the two files of rpe1_small; turn it off")
         return self
 
     @property

@@ -11,8 +11,8 @@ from pydantic import create_model
 from ..errors import InputError
 from ..files.paths import HOME
 from ..files.text import is_plain_number
-from .base import Settings
-from .config import Config
+from .base import Settings, spell_for_command_line
+from .config import DATASET_KEYS, Config
 
 NAMED = ("datasets", "panels", "method_settings")
 FILE_FACTS = {"sha256", "md5", "bytes"}
@@ -48,7 +48,15 @@ def load_with_own_keys(
         added = _merge(added, {key: value for key, value in layer.items() if key in defaults})
     fields: Any = {key: (object if v is None else type(v), v) for key, v in defaults.items()}
     added = dict(create_model("Own", __base__=Settings, **fields).checked(added))
-    usual = ({k: v for k, v in layer.items() if k not in defaults} for layer in layers)
+    usual = [{k: v for k, v in layer.items() if k not in defaults} for layer in layers]
+    given = {key: value for layer in usual for key, value in layer.items()}
+    if misplaced := [key for key in given if key in DATASET_KEYS and given[key] is not None]:
+        key = misplaced[0]
+        raise InputError(
+            f"`{key}` is a key of a dataset. Move it under `datasets`, on the command line as "
+            f"{spell_for_command_line(['datasets', 'NAME', key], 'VALUE')}, where NAME is the "
+            "dataset's name, or the name of its file without the ending."
+        )
     advice = "A key for a rule of your own goes into OWN_SETTINGS in workflow/Snakefile."
     return load_config(*usual, advice=advice), added
 
@@ -58,7 +66,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML. Correct it {error}") from error
+        raise InputError(f"{path} is not valid YAML. Correct this mistake:\n{error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     return content

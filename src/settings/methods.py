@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, WrapValidator, create_model
 
-from ..errors import InputError, listing
+from ..errors import InputError, listing, to_yaml
 from ..files.paths import make_safe_name, require_file
 from ..methods.adapting import is_adapting
 from ..methods.registry import AUTO, DEFAULT_METHODS, METHODS, ConfiguredMethod
@@ -32,13 +32,19 @@ def resolve_methods(
     defined = config.method_settings
     for name in defined.keys() - {*config.methods, *objects}:  # a typo shows even where unused
         is_users = "file" in defined[name] or name in map(_to_name, config.methods)
-        if name in DEFAULT_METHODS or "method" in defined[name] or not is_users:
+        if name in DEFAULT_METHODS or defined[name].get("method") or not is_users:
             _configure_built_in(name, defined[name])
     methods = [
         _configure(name, defined, launch_folder, objects.get(name)) for name in config.methods
     ]
-    if len({method.name for method in methods}) < len(methods):
-        raise InputError("Two entries of `methods` have one name. Rename one in `method_settings`.")
+    names = [method.name for method in methods]
+    for entry, name in reversed(list(zip(config.methods, names, strict=True))):
+        if entry != name and names.count(name) > 1:  # an entry that is not its name is a path
+            raise InputError(
+                f"Two entries of `methods` have the name {name!r}. Add "
+                f"`method_settings: {to_yaml({'my_name': {'file': entry}})}` to the config, and "
+                f"write my_name in place of {entry} in `methods`."
+            )
     if all(method.informed for method in methods):
         raise InputError(
             "Every entry of `methods` has extra knowledge of the test shift, and such methods are "
@@ -50,9 +56,8 @@ def resolve_methods(
             f"`focus` is {config.focus!r}, which is not among the methods that the others can be "
             f"compared with. Set it to one of: {', '.join(plain)}."
         )
-    for method in methods:
-        _check_grid_size(method, config)
-    require_known_labels(config.method_labels, [*(method.name for method in methods), *defined])
+    _check_grid_sizes(methods, config)
+    require_known_labels(config.method_labels, [*names, *defined])
     return apply_labels(methods, config.method_labels)
 
 
@@ -104,7 +109,7 @@ def _configure(
         raise InputError(f"{name!r} is a built-in method. Give your own another name.")
     key = f"method_settings.{name}"
     grid = given.pop("grid", None) or {}
-    if "method" in given:
+    if given.pop("method", None):
         raise InputError(f"`{key}` has both a `method` and code of its own. Remove one.")
     if code is None:
         code = require_file(str(given.pop("file")), launch_folder, f"{key}.file")
@@ -115,7 +120,8 @@ def _configure(
     if adapts and grid:
         raise InputError(
             f"The method {name!r} adapts to the test shift, so it runs at its fixed setting only. "
-            f"Remove `{key}.grid`, and give each further setting an entry of its own."
+            f"Remove `{key}.grid`, and give each further setting an entry of its own in "
+            "`method_settings` and in `methods`."
         )
     if missing := sorted(set(grid) - set(given)):
         raise InputError(f"`{key}.grid` varies {missing[0]}, so also give `{key}.{missing[0]}`.")
@@ -132,13 +138,13 @@ def _configure_built_in(name: str, given: Mapping[str, Any]) -> ConfiguredMethod
     method = given.get("method") or name
     if not isinstance(method, str) or method not in METHODS:
         raise InputError(
-            f"The method {name!r} is not built in ({', '.join(METHODS)}). Correct it, "
+            f"The method {method!r} is not built in ({', '.join(METHODS)}). Correct it, "
             f"or define it as `method_settings.{name}` with a built-in `method` or a `file`."
         )
     if name in DEFAULT_METHODS and method != name:
         raise InputError(
             f"`method_settings.{name}` would run {method} under the name of the built-in {name}. "
-            "Give the entry a name of its own."
+            "Give the entry a name of its own, and list that name in `methods`."
         )
     fixed = _build_schema(method).checked(given, ("method_settings", name)).to_dict()
     grid = fixed.pop("grid", None) or {}
@@ -187,10 +193,10 @@ def _validate_number_or_auto(value: Any, validate_number: Callable[[Any], float]
         raise
 
 
-def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:
-    """Raise if a method's grid has too many points, or would give too many coefficients."""
-    points = prod(map(len, method.grid.values()))
-    key = f"`method_settings.{method.name}.grid`"
+def _check_grid_sizes(methods: Iterable[ConfiguredMethod], config: Config) -> None:
+    """Raise if the largest grid has too many points, or would give too many coefficients."""
+    points, name = max((prod(map(len, method.grid.values())), method.name) for method in methods)
+    key = f"`method_settings.{name}.grid`"
     if points > MAX_SETTINGS:
         raise InputError(
             f"{key} has {points:,} points, and the limit is {MAX_SETTINGS:,}. Give it fewer values."
@@ -199,5 +205,5 @@ def _check_grid_size(method: ConfiguredMethod, config: Config) -> None:
         raise InputError(
             f"{key} would give each predicted gene {values:,} coefficients (points × repeats × "
             f"predictors²), and the limit is {MAX_COEFFICIENTS:,}. Give it fewer values, or lower "
-            "`repeats`."
+            f"`repeats` to {MAX_COEFFICIENTS * config.repeats // values}."
         )

@@ -113,7 +113,7 @@ def resolve_dataset(
     if name in RESERVED_NAMES:
         raise InputError(
             f"robid uses the folder results/{name} for something else. Give the dataset another "
-            "name under `datasets`."
+            "name under `datasets`, and write that name in its place in `dataset`."
         )
     renames = (
         find_file(settings.rename, launch_folder) if isinstance(settings.rename, str) else None

@@ -5,11 +5,11 @@ file in `results/` notes what each folder was made from.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, to_yaml
 from ..files.writing import read_json, write_json
 
 SOURCES_FILE = ".origins.json"
@@ -51,7 +51,7 @@ class FolderSource:
 
 
 def check_folder_sources(
-    sources: Iterable[tuple[str, FolderSource]], results: Path
+    sources: Sequence[tuple[str, FolderSource]], results: Path
 ) -> dict[str, FolderSource]:
     """Return the source of each folder by its name, or raise if two would share a folder.
 
@@ -63,11 +63,22 @@ def check_folder_sources(
     for folder, source in sources:
         has_results = any(file.suffix in RESULT_ENDINGS for file in (results / folder).rglob("*"))
         for name, first in [*(earlier.items() if has_results else ()), *current.items()]:
-            is_same_folder = name_key(name) == name_key(folder)
-            if is_same_folder and (name != folder or first.conflicts_with(source)):
-                raise _build_conflict_error(results / name, first, source, name != folder)
+            if name_key(name) == name_key(folder) and _clash(name, first, folder, source):
+                # Moving the folder away parts no two sources of this very run.
+                is_contested = any(
+                    name_key(other) == name_key(folder) and _clash(other, rival, folder, source)
+                    for other, rival in sources
+                )
+                raise _build_conflict_error(
+                    results / name, first, source, name != folder, is_contested
+                )
         current[folder] = source
     return current
+
+
+def _clash(folder: str, source: FolderSource, other_folder: str, other: FolderSource) -> bool:
+    """Return whether two sources, whose folders are one on this disk, must not share it."""
+    return folder != other_folder or source.conflicts_with(other)
 
 
 def write_folder_sources(sources: dict[str, FolderSource], results: Path) -> None:
@@ -108,15 +119,22 @@ def ignores_case(folder: Path) -> bool:
 
 
 def _build_conflict_error(
-    folder: Path, first: FolderSource, second: FolderSource, by_case: bool
+    folder: Path, first: FolderSource, second: FolderSource, by_case: bool, is_contested: bool
 ) -> InputError:
-    """Return the error for two sources that would share `folder`, with the way to part them."""
-    path = second.path or first.path or "FILE"
+    """Return the error for two sources that would share `folder`, with the ways to part them.
+
+    `is_contested` is true if two sources of this run want the folder. Otherwise `first` is only
+    that of an earlier run, and a new name for it would change nothing.
+    """
     section = second.section
+    remedies = [] if is_contested else [f"move {folder} away"]
+    if path := second.path or (first.path if is_contested else None):
+        remedies.append(
+            f"add `{section}: {to_yaml({'my_name': {'path': path}})}` to the config, with any "
+            f"settings of that file, and write my_name in its place in `{section[:-1]}`"
+        )
+    remedy = ", or ".join(remedies) or f"give one of them another name under `{section}`"
     return InputError(
         f"{folder} belongs to {first}, and {second} would mix its results with it"
-        f"{', since this disk ignores letter case' if by_case else ''}. "
-        f"Give the file a name of its own in the config, as in "
-        f"`{section}: {{my_name: {{path: {path}}}}}` with `{section[:-1]}: my_name`, "
-        f"or move {folder} away."
+        f"{', since this disk ignores letter case' if by_case else ''}. To go on, {remedy}."
     )

@@ -1,6 +1,5 @@
-"""The config is checked before any job, and names what it refuses."""
+"""What a config means for a run. The files `test_*_remedies.py` have what is refused."""
 
-import math
 import os
 from pathlib import Path
 
@@ -23,63 +22,11 @@ from robid.wiring.records import Record
 from robid.wiring.stored_screen import _read_rows
 from tests.support import ROOT
 
-SQUARE = dict.fromkeys(("gamma", "c_ker"), tuple(range(300)))
-
 
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda **config: Plan.from_config(config, Invocation(ROOT))
-
-
-@pytest.mark.parametrize(
-    ("config", "message"),
-    [
-        ({"pannel": "x"}, "Unknown config key `pannel`. Did you mean `panel`"),
-        ({"datasets": {"k562": {"min_cell": 3}}}, "`datasets.k562.min_cell`"),
-        ({"method_settings": {"anchor": {"gama": 3}}}, "`method_settings.anchor.gama`"),
-        ({"method_settings": {"a": {"method": "icp", "gamma": 3}}}, "`method_settings.a.gamma`"),
-        ({"method_settings": {"anchor": {"gamma": -1}}}, "`method_settings.anchor.gamma`"),
-        ({"method_settings": {"ancor": {"gamma": 1}}}, "`method_settings.ancor`"),
-        ({"overlap_threshold": "high"}, "`overlap_threshold`"),
-        ({"overlap_threshold": math.nan}, "`overlap_threshold` .nan"),
-        ({"predictors": 31}, "`predictors` .31.: it should be less than or equal to 30"),
-        ({"selection": "best"}, "`selection`"),
-        ({"methods": ["ols", "lasso"]}, "'lasso' is not built in"),
-        ({"methods": ["rob_id_gene"]}, "Add one without it"),
-        ({"dataset": "missing.h5ad"}, "neither a file nor a name"),
-        ({"panel": "missing.txt"}, "neither a file nor a panel's name"),
-        ({"panel": "most_expressed_3001"}, "the limit is 3,000"),
-        ({"panels": {"../up": {"genes": ["A"]}}}, "`panels.../up`"),
-        ({"panels": {"p": {"genes": ["A"], "path": "a"}}}, "exactly one of"),
-        (
-            {"dataset": "d", "datasets": {"d": {"urls": ["http://127.0.0.1/d"]}}},
-            "`sha256` or `md5`",
-        ),
-        ({"theory": {"rank": 10}}, "`theory.rank`"),
-        ({"theory": {"training_cells": "1e9"}}, "one sample may have"),
-        ({"theory": {"repeats": 1000, "test_cells": 10**6}}, "all samples together"),
-        ({"datasets": {"demo": {"simulate": {"genes": 1000, "cells": 1000}}}}, "exceed the limit"),
-        ({"method_settings": {"rob_id": {"grid": SQUARE}}}, "90,000 points"),
-        ({"predictors": 30, "repeats": 1000}, "coefficients"),
-        ({"method_settings": {"anchor": {"method": "drig"}}}, "under the name of the built-in"),
-        ({"methods": "ols,rob_id"}, r"as 'methods=\[ols, rob_id\]' with the quotes"),
-        ({"strengths": 0.5}, r"'strengths=\[0.5\]'"),
-        ({"coverage": "None"}, "`coverage` .None.: write `null`"),
-        ({"sensitivity": {"scale": False}}, "`sensitivity.scale` .False.: write `null`"),
-        ({"coverage": 4}, "`coverage` .4.: it has keys of its own"),
-        ({"dataset": "demo,k562"}, "Several go in brackets"),
-        (
-            {"repeats": 1000, "strengths": [i / 21 for i in range(1, 22)]},
-            "is 21,000, and the limit",
-        ),
-        ({"seed": True}, "`seed`"),
-        *(({"tag": tag}, "`tag`") for tag in ("../up", "a/b", "{x}", "", True, ["a"], "x" * 101)),
-    ],
-)
-def test_a_bad_config_is_refused_by_key(config, message, plan):
-    with pytest.raises(InputError, match=message):
-        plan(**config)
 
 
 def test_numbers_may_arrive_as_text(plan):
@@ -159,7 +106,7 @@ def test_two_files_with_one_stem_never_share_results(key, folder, plan, tmp_path
     for name in "ab":
         (tmp_path / name).mkdir()
         (tmp_path / name / "same.csv").write_text("RPL5\n")
-    both = rf"a/same\.csv.*b/same\.csv.*{key}s: .my_name"
+    both = r"a/same\.csv.*b/same\.csv would mix"
     with pytest.raises(InputError, match=both):
         plan(**{key: ["a/same.csv", "b/same.csv"]})
     write_folder_sources(plan(**{key: "a/same.csv"}).folder_sources, tmp_path / "results")
@@ -259,12 +206,6 @@ def test_a_rule_file_may_add_settings(tmp_path):
         {"seed": 3, "mine": {"a": 2}}, Invocation(tmp_path), {"mine": {"a": 1, "b": 1}}
     )
     assert (plan.settings["mine"], plan.settings["seed"]) == ({"a": 2, "b": 1}, 3)
-    with pytest.raises(InputError, match=r"`mine` \(abc\): it should be a valid number"):
-        Plan.from_config({"mine": "abc"}, Invocation(tmp_path), {"mine": 0.5})
-    with pytest.raises(InputError, match="goes into OWN_SETTINGS"):
-        Plan.from_config({"mine": 1}, Invocation(tmp_path))
-    with pytest.raises(InputError, match="`seed`, which is a setting already"):
-        Plan.from_config({}, Invocation(tmp_path), {"seed": 1})
 
 
 def test_the_shards_do_not_depend_on_whether_the_source_is_there(tmp_path, monkeypatch):
