@@ -17,6 +17,8 @@ from ..shifts.training import Training
 from .cells import Cells
 from .variants import DesignVariant
 
+MIN_TRAINING_CELLS = 2  # of one perturbation
+
 
 def rng_for(*names: str | int) -> np.random.Generator:
     """Return a random generator whose seed depends on these names and on nothing else."""
@@ -38,7 +40,7 @@ def _hash_names(*names: str | int) -> int:
 
 def min_training_cells(design: Design) -> int:
     """Return the number of cells that a perturbation needs to be trained on."""
-    return 2 if design.training_cells == "all" else int(design.training_cells)
+    return MIN_TRAINING_CELLS if design.training_cells == "all" else int(design.training_cells)
 
 
 def wanted_labels(cells: Cells, genes: Sequence[str], train_on: str | Sequence[str]) -> list[int]:
@@ -111,8 +113,8 @@ def _find_labels(name: str, cells: Cells) -> list[int]:
     if (labels := names.get(_name_key(name))) is None:
         close = difflib.get_close_matches(_name_key(name), names)
         raise InputError(
-            f"`train_on` names {name!r}, which is no perturbation of this screen"
-            f"{f' (close matches: {listing(close)})' if close else ''}. labels.tsv lists them."
+            f"`train_on` names {name!r}, which is no perturbation of this screen. "
+            f"Name one that is, such as {listing(close or perturbations.labels[1:])}."
         )
     return labels
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..errors import InputError
+from ..panels.entry import MAX_PANEL_GENES
 from ..settings.study import Design
 from .cells import MIN_CONTROLS_PER_BATCH, Cells
-from .draws import min_training_cells, pick_targets, wanted_labels
+from .draws import MIN_TRAINING_CELLS, min_training_cells, pick_targets, wanted_labels
 from .training_cells import TRAINING_CELL_LEVELS, choose_training_cells
 
 SomeDesign = TypeVar("SomeDesign", bound=Design)
@@ -72,7 +73,7 @@ def list_tasks(cells: Cells, orders: Orders, design: Design) -> Tasks:
         if order and not any(reason.item == TASK for reason in reasons):
             usable[target] = order
     if not usable:
-        raise InputError(_explain_no_task(cells, design, skipped))
+        raise InputError(_explain_no_task(adjusted, orders, design, skipped))
     if left_out := sum(cells.perturbations.sizes) - sum(adjusted.perturbations.sizes):
         reason = (
             f"{left_out:,} cells are left out, as their batch has under "
@@ -115,26 +116,51 @@ def _list_skipped(
     return small
 
 
-def _explain_no_task(cells: Cells, design: Design, skipped: list[Skipped]) -> str:
-    """Return the message for a panel in which no task can run, with what would help."""
+def _explain_no_task(cells: Cells, orders: Orders, design: Design, skipped: list[Skipped]) -> str:
+    """Return the message for a panel in which no task can run, with what would help.
+
+    It is about the target that came closest to running, so that its remedy is all that is needed.
+    """
     panel = cells.panel
-    usable = len(cells.panel.candidates)
-    if usable > design.predictors and skipped:
-        aimed = skipped[0].reason == AIMED_AT
-        remedy = "Name other perturbations in `train_on`" if aimed else "Lower `training_cells`"
-        return (
-            f"No gene of the panel {panel.name!r} can be predicted. For "
-            f"{panel.symbols[skipped[0].target]}, {skipped[0].reason}. {remedy}, or use another "
-            "panel."
-        )
-    remedies = ["add genes that are perturbed"]
-    if usable >= 2:
-        remedies.append(f"set predictors={usable - 1}")
-    if panel.perturbed_in_screen > design.predictors:
-        remedies.append(f"use panel=perturbed, which has {panel.perturbed_in_screen:,} genes here")
+    varying = {target: order for target, order in sorted(orders.items()) if order is not None}
+    most = max(map(len, varying.values()), default=0)
+    if most < design.predictors and (varying or not orders):
+        return _explain_too_few_genes(cells, design, most)
+    sizes = cells.perturbations.sizes
+    largest = {}  # the cells of the largest perturbation that each target could be trained on
+    for target, order in varying.items():
+        if len(order) >= design.predictors:
+            labels = wanted_labels(cells, [*order[: design.predictors], target], design.train_on)
+            largest[target] = max((sizes[e] for e in labels), default=0)
+    target = max(largest, key=largest.__getitem__, default=min(orders))
+    if largest.get(target, 0) >= MIN_TRAINING_CELLS:
+        remedy = f"Set training_cells={largest[target]}, or a lower number"
+    elif largest and not isinstance(design.train_on, str):
+        remedy = "Name other perturbations in `train_on`"
+    else:
+        remedy = "Use a panel with other genes"
+    reason = next(row.reason for row in skipped if row.target == target)
     return (
-        f"The panel {panel.name!r} has too few usable genes: {usable} with a perturbation of their "
-        f"own, where one predicted gene and {design.predictors} predictors need "
-        f"{design.predictors + 1}. To go on, {', or '.join(remedies)}. To predict from genes that "
-        "are not perturbed, use `robid.fit_model`."
+        f"No gene of the panel {panel.name!r} can be predicted. For {panel.symbols[target]}, "
+        f"{reason}. {remedy}."
+    )
+
+
+def _explain_too_few_genes(cells: Cells, design: Design, most: int) -> str:
+    """Return the message for a panel whose targets have `most` candidate predictors at best."""
+    panel = cells.panel
+    perturbed = panel.perturbed_in_screen
+    remedies = [f"set predictors={most}"] if most else []
+    if perturbed > max(design.predictors, len(panel.candidates)):
+        larger = "perturbed" if perturbed <= MAX_PANEL_GENES else "most_expressed_100"
+        remedies += [
+            f"add some of the screen's {perturbed:,} perturbed genes",
+            f"use panel={larger}",
+        ]
+    to_go_on = f"To go on, {', or '.join(remedies)}. " if remedies else ""
+    return (
+        f"The panel {panel.name!r} has too few usable genes: {len(panel.candidates)} with a "
+        f"perturbation of their own, where a predicted gene needs {design.predictors} others as "
+        f"its predictors. {to_go_on}To predict from genes that are not perturbed, use "
+        "`robid.fit_model`."
     )

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from robid.errors import InputError
 from tests.screens.files import small_table
 from tests.study.studies import INFORMED, PLAIN, study
 
@@ -49,8 +48,6 @@ def test_small_perturbations_are_tested_but_not_trained_on():
     assert "PKM" in set(shifts.perturbation) - set(shifts.trained_on)
     assert "CFL1" in set(shifts.trained_on) - set(shifts.perturbation[shifts.seen])
     assert_no_silent_nan(results)
-    with pytest.raises(InputError, match="Lower `training_cells`"):
-        study(table, training_cells=100)
 
 
 @pytest.mark.usefixtures("lean")

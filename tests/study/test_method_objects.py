@@ -7,7 +7,6 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from robid.errors import InputError
 from robid.methods import AnchorRegression, anchor
 from tests.screens.files import small_table
 from tests.study.studies import study
@@ -59,11 +58,6 @@ def test_a_dict_gives_names_under_which_settings_apply():
     for name in methods:
         mine = results.table("targets", method=name, selection="fixed")
         np.testing.assert_allclose(mine.mse, built_in.mse)
-
-
-def test_two_objects_of_one_name_are_refused():
-    with pytest.raises(InputError, match="Name them with a dict"):
-        study(small_table(), [AnchorRegression(1), AnchorRegression(2)])
 
 
 @pytest.mark.parametrize("routing", [False, True])

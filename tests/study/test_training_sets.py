@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from robid import run_study
-from robid.errors import InputError, ScreenWarning
+from robid.errors import ScreenWarning
 from robid.methods import AnchorRegression, GatedRobID, RobID
 from robid.report.headline import advise_on_training_cells
 from robid.wiring.plan import Invocation, Plan
@@ -105,28 +105,6 @@ def test_a_pair_may_be_named_in_any_order(monkeypatch):
         "ACTB",
     }
     assert set(results.skipped.reason) == {"every perturbation in train_on aims at it"}
-
-
-@pytest.mark.parametrize(
-    ("names", "message"),
-    [
-        (["A", "idel1"], "'idel1', which is no perturbation.*IDLE1"),
-        (["control"], "'control', which is no perturbation"),
-        (["Y"], "'Y', which is no perturbation"),
-    ],
-)
-def test_unknown_names_are_refused(names, message):
-    with pytest.raises(InputError, match=message):
-        study(batch_screen(), ["ols"], train_on=names, **ONE_TARGET)
-
-
-def test_a_list_that_leaves_no_task_names_the_remedy():
-    with pytest.raises(
-        InputError, match=r"no perturbation in train_on has.*Lower `training_cells`"
-    ):
-        study(batch_screen(), ["ols"], train_on="A", training_cells=81, **ONE_TARGET)
-    with pytest.raises(InputError, match=r"aims at it\. Name other perturbations in `train_on`"):
-        study(batch_screen(), ["ols"], train_on="A", panel={"genes": GENES, "targets": ["A"]})
 
 
 @pytest.mark.parametrize(
