@@ -4,6 +4,7 @@ This run does not know their settings, and so cannot make them again. It can onl
 settings, genes and methods of the user's may differ from today's: that is what a tag is for.
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -28,6 +29,8 @@ COMPARED_TABLES = [
         *("bounds", "placebo", "draws", "failures", "tasks", "skipped"),
     )
 ]
+# Tags that `--config` would change even in quotes, such as 007 into 7, unless they follow `!!str`.
+CHANGED_BY_SNAKEMAKE = re.compile(r"0\d+|\d+[._eE][\d._eE+-]*|True|False")
 
 
 def require_current_run(folder: Path, tag: str, software: Mapping[str, str]) -> None:
@@ -110,7 +113,9 @@ def _build_refusal(folder: Path, tag: str, reason: str) -> InputError:
     name = repr(tag) if tag else "the untagged run"
     study = folder / "study.yaml"
     settings = f"its settings (see `changed` in {study})" if study.exists() else "its settings"
+    typed = f"!!str {tag}" if CHANGED_BY_SNAKEMAKE.fullmatch(tag) else tag or "null"
     return InputError(
-        f"`compare_tags` names {name}, but {reason}. Run it first, with {settings} and "
-        f"`--config 'tag={tag or 'null'}' 'compare_tags=[]'`, or take it out of `compare_tags`."
+        f"`compare_tags` names {name}, but {reason}. Take it out of `compare_tags`, or run it "
+        f"first, with `--config 'tag={typed}' 'compare_tags=[]'` followed by {settings}. Leave the "
+        "settings under `datasets` as they are in this run, since all tags share one screen."
     )

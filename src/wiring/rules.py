@@ -223,7 +223,10 @@ class Rules:
         # Snakemake would drop a job whose input cannot be had, and call its old outputs current.
         for file in flatten_paths(_fill_wildcards(rule.input, wildcards)):
             if "record" in outputs and not (file.exists() or has_rule_for(str(file))):
-                raise InputError(f"The rule {name} needs {file}, and no rule makes that file.")
+                raise InputError(
+                    f"The rule {name} needs {file}, and no rule makes that file. Put it there, or "
+                    "correct the rule's input."
+                )
         job: Job = rule.params.settings(wildcards, inputs, outputs, 1).job
         if not self.jobs and self.plan.invocation.runs_jobs():
             write_folder_sources(self.plan.folder_sources, self.plan.invocation.results)
@@ -243,9 +246,11 @@ class Rules:
         existing = [file for file in job.output_files if file.exists()]
         started = TRIGGER_FILE.stat().st_mtime_ns
         if existing and all(file.stat().st_mtime_ns >= started for file in existing):
+            results = shlex.quote(str(self.plan.invocation.results.resolve()))
             raise InputError(
-                f"{existing[0]} is outdated ({reason}), but it is dated in the future, so "
-                "Snakemake would keep it. Check this machine's clock, or `touch` that file."
+                f"{existing[0]} is outdated ({reason}), but by this machine's clock it is dated in "
+                "the future, so Snakemake would keep it. Give all results the present time with "
+                f"`find {results} -type f -exec touch {{}} +`, and run again."
             )
         if existing and self.plan.invocation.is_dry_run:
             print(f"{title} is outdated: {reason}.", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The workflow as a module of another one, and on a cluster."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from robid.files.writing import write_text
 from robid.tables import read_tsv
 from tests.screens.files import small_table
 from tests.support import ROOT
-from tests.workflow.runs import CLUSTER, QUICK, copy_project, printed
+from tests.workflow.runs import CLUSTER, QUICK, copy_project, jobs, printed
 
 PARENT = """
 configfile: "config/config.yaml"
@@ -93,6 +94,15 @@ def test_a_remote_module_runs_the_installed_library(repository, tmp_path):
     assert read_tsv(tmp_path / RESULTS / "perturbed/rankings.tsv").mse.sum() > 0
 
 
-def test_a_remote_module_refuses_another_version(repository, tmp_path):
-    parent(tmp_path, remote(repository, "other"))
-    assert "needs version 0.0.1" in printed([*SNAKEMAKE, "--dry-run"], tmp_path, succeeds=False)
+@pytest.mark.slow
+def test_a_remote_module_refuses_another_version_until_its_own_is_installed(repository, tmp_path):
+    (parent(tmp_path, remote(repository, "other")) / "0.csv").touch()
+    command = [*SNAKEMAKE, "robid_all", "--dry-run"]
+    assert "needs version 0.0.1 of its library" in printed(command, tmp_path, succeeds=False)
+    installed = copy_project(tmp_path / "site/robid")  # as pip lays the wheel out
+    shutil.copytree(installed / "src", installed, dirs_exist_ok=True)
+    paths = installed / "files/paths.py"
+    paths.write_text(paths.read_text().replace(f'"{VERSION}"', '"0.0.1"'))
+    search_path = os.pathsep.join([str(installed.parent), *sys.path])
+    planned = printed(command, tmp_path, env=os.environ | {"PYTHONPATH": search_path})
+    assert "robid_summarise" in jobs(planned)

@@ -2,7 +2,9 @@
 
 import os
 import py_compile
+import re
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -99,10 +101,15 @@ def test_touch_prints_no_old_answer_and_leaves_it_outdated(stubs, stubbed):
     assert "fact seed=5" in reseeded()
 
 
+@pytest.mark.slow
 def test_an_outdated_result_that_is_dated_in_the_future_is_not_kept_in_silence(stubs, stubbed):
     for file in stubbed.folder.glob("results/**/*"):
         os.utime(file, (time.time() + 3600,) * 2)
-    assert "dated in the future" in stubs.at(stubbed.folder, RESEEDED)(succeeds=False)
+    reseeded = stubs.at(stubbed.folder, RESEEDED)
+    advice = re.search("dated in the future.* with `(.*)`", reseeded(succeeds=False))[1]
+    subprocess.run(advice, shell=True, check=True, cwd=stubbed.folder.parent)
+    reseeded()
+    stubs.check(reseeded, RESEEDED)
 
 
 @pytest.mark.parametrize("flags", [["--forceall"], ["-R", "fit_methods"]], ids=" ".join)

@@ -1,5 +1,7 @@
 """Two settings of one panel stand side by side, for as long as their screen is the current one."""
 
+import re
+import shlex
 import shutil
 from dataclasses import replace
 
@@ -39,6 +41,11 @@ def compared(run, **changes):
     plan = Plan.from_config(run.config | changes, Invocation(run.folder))
     plan.require_other_tags()
     return [panel for _, panel in plan.compared]
+
+
+def read_flags(message):
+    """Return the flags with which a refusal says to run a tag first."""
+    return shlex.split(re.search("run it first, with `(.*?)` followed by its settings", message)[1])
 
 
 def marked(run):
@@ -89,31 +96,58 @@ def test_a_missing_tag_stops_the_run_before_any_job_unless_no_comparison_is_aske
     before = run.snapshot()
     output = run(succeeds=False, compare_tags=["typo"], seed=6)
     assert "Error: `compare_tags` names 'typo'" in output
-    assert "`--config 'tag=typo' 'compare_tags=[]'`" in output
     written = {file.name for file, time in run.snapshot().items() if before.get(file) != time}
     assert written <= {".origins.json"}
     assert jobs(run("answer", "--dry-run", compare_tags=["typo"])) == []
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "reason"),
-    [
-        ("targets.tsv", "fact", "edited", "targets.tsv was edited"),
-        ("../screen.h5ad", "fact", "other", "screen.h5ad has changed since"),
-        ("made_from/summarise.json", f'"{VERSION}"', '"0.3.0"', "robid 0.3.0 made"),
-        ("made_from/summarise.json", '"jinja2": "', '"jinja2": "0', "another version of jinja2"),
-        ("made_from/summarise.json", '"analyses_code": "', '"analyses_code": "0', "code has"),
-        ("made_from/gather_panel.json", '"code": "', '"code": "0', "code has changed"),
-        ("made_from/fit_methods.1of1.built-in.json", 's_code": "', 's_code": "0', "code has"),
-        ("made_from/fit_methods.1of1.own-mine.json", 's_code": "', 's_code": "0', "code has"),
-        ("made_from/split_shifts.1of1.json", '"sha256": "', '"sha256": "0', "did not finish"),
-    ],
-)
-def test_an_outdated_tag_is_refused_with_the_reason(file, old, new, reason, run):
+@pytest.mark.slow
+def test_a_missing_tag_is_taken_out_or_run_as_told(run):
+    tag = "007"  # which Snakemake would read as a number
+    with pytest.raises(InputError, match="Take it out of `compare_tags`") as caught:
+        compared(run, compare_tags=["", tag])
+    assert compared(run, compare_tags=[""]) == ["genes.again", "genes"]
+    run("answer", *read_flags(str(caught.value)), "seed=6", compare_tags=["", tag])
+    assert compared(run, compare_tags=["", tag]) == ["genes.again", "genes", f"genes.{tag}"]
+
+
+CODE = "code has changed"
+# A file of the untagged run, a change to it, and the reason that is then given.
+CHANGES = [
+    ("targets.tsv", "fact", "edited", "targets.tsv was edited"),
+    ("../screen.h5ad", "fact", "other", "screen.h5ad has changed since"),
+    ("made_from/summarise.json", f'"{VERSION}"', '"0.3.0"', "robid 0.3.0 made"),
+    ("made_from/summarise.json", '"jinja2": "', '"jinja2": "0', "another version of jinja2"),
+    ("made_from/summarise.json", '"analyses_code": "', '"analyses_code": "0', CODE),
+    ("made_from/gather_panel.json", '"code": "', '"code": "0', CODE),
+    ("made_from/fit_methods.1of1.built-in.json", 's_code": "', 's_code": "0', CODE),
+    ("made_from/fit_methods.1of1.own-mine.json", 's_code": "', 's_code": "0', CODE),
+    ("made_from/split_shifts.1of1.json", '"sha256": "', '"sha256": "0', "did not finish"),
+]
+
+
+def refuse_after(run, file, old, new, reason):
+    """Change a file of the untagged run, and return the refusal that gives this reason."""
     file = run.folder / "results" / STUDY / file
     file.write_text(file.read_text().replace(old, new))
-    with pytest.raises(InputError, match=f"names the untagged run, but .*{reason}"):
+    with pytest.raises(InputError, match=f"names the untagged run, but .*{reason}") as caught:
         compared(run)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=lambda change: f"{change[0]}: {change[3]}")
+def test_an_outdated_tag_is_refused_with_the_reason(change, run):
+    refuse_after(run, *change)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "change", {change[3]: change for change in CHANGES}.values(), ids=lambda change: change[3]
+)
+def test_an_outdated_tag_is_accepted_once_it_is_run_as_told(change, run):
+    """It takes one change for each reason."""
+    run("answer", *read_flags(refuse_after(run, *change)), "seed=0")
+    assert compared(run) == ["genes.again", "genes"]
 
 
 def test_a_tag_keeps_its_own_genes_and_method_and_needs_no_working_files(run, stubs):
@@ -146,11 +180,15 @@ def test_a_named_tag_has_this_runs_labels_and_is_refused_once_its_screen_changes
     table = (run.folder / "results/comparison/errors.tex").read_text()
     assert [name in table for name in ("{OLS}", "{Ours}", "Draft")] == [True, True, False]
 
-    small_table(1).to_csv(run.folder / "cells.csv", index=False)
-    assert "screen.h5ad has changed since" in run(COMPARISON, succeeds=False, **again)
+    run.config["datasets"] = {"cells": {"rename": {"HIDDEN": "UNMEASURED"}}}
+    output = run(COMPARISON, succeeds=False, **again)
+    assert "screen.h5ad has changed since" in output
+    assert "Leave the settings under `datasets` as they are in this run" in output
     assert not (run.folder / COMPARISON).exists()
     assert marked(run) == ["genes"]
-    run("answer", "--config", "tag=null", "compare_tags=[]", **RESEEDED | {"seed": 0})  # as advised
+    assert "Run this panel again" in (run.folder / f"results/{STUDY}/OUTDATED.txt").read_text()
+    run("answer", *read_flags(output), "seed=0", **RESEEDED)
+    assert marked(run) == []
     run(COMPARISON, "--config", 'compare_tags=[""]', **again | {"compare_tags": []})
     assert set(read_tsv(run.folder / COMPARISON).panel) == {"genes", "genes.again"}
 

@@ -168,6 +168,11 @@ def get_source_path(wildcards):
     return str(PLAN.datasets[wildcards.dataset].files["source"].path)
 
 
+def is_source_downloaded(wildcards):
+    """Return whether robid can download the file that the dataset's screen is made from."""
+    return PLAN.datasets[wildcards.dataset].files["source"].how == "downloaded"
+
+
 def get_read_options(wildcards):
     """Return the dataset's settings for reading its source that differ from their defaults."""
     return PLAN.datasets[wildcards.dataset].settings.part(ReadOptions).changed()

@@ -20,6 +20,7 @@ rule gather_panel:
             options=get_read_options,
             context={
                 "source": get_source_path,
+                "is_downloaded": is_source_downloaded,
                 "input_records": get_input_records,
                 "gene_file": lambda wildcards: get_panel(wildcards).path,
             },

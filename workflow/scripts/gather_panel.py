@@ -64,10 +64,13 @@ def open_verified_source(
     path = Path(job.context["source"])
     sha256 = screen.history["inputs"]["sha256"].iloc[0]
     if not path.exists():
-        raise InputError(
-            f"The panel needs {listing(needed)} from {path}, which is gone. Put it back, "
-            "or run `snakemake --cores 1 download` with the same config."
-        )
+        remedy = "Put it back"
+        if job.context["is_downloaded"]:
+            remedy += (
+                ", or fetch it with `snakemake --cores 1 download` and the same config (with "
+                "`robid run` in place of `snakemake`, if that is how you run it)"
+            )
+        raise InputError(f"The panel needs {listing(needed)} from {path}, which is gone. {remedy}.")
     if read_verified_hash(Path(job.context["input_records"]["source"]), path) != sha256:
         verify_existing(path, ExpectedFile(sha256=sha256))
     return open_source(path, ReadOptions(**job.settings["options"]), job.folder)
