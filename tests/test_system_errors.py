@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -56,3 +57,13 @@ def test_the_link_in_a_folders_way_is_the_file_that_is_named(folder, tmp_path):
     Path(re.search(r"'(.*)'\. Move that file away", message)[1]).rename(tmp_path / "moved")
     try_writing(tmp_path / folder)
     assert (tmp_path / folder).is_dir()
+
+
+def test_a_folder_that_takes_no_file_is_named_in_place_of_the_trial_file(tmp_path):
+    denied = OSError(errno.EACCES, os.strerror(errno.EACCES), str(tmp_path / "run/tmp1234"))
+    with patch("tempfile.TemporaryFile", side_effect=denied):
+        message = explain(try_writing, tmp_path / "run")
+    folder = Path(re.search(r"'(.*)'\. Fix the permissions", message)[1])
+    folder.chmod(0o700)
+    try_writing(folder)
+    assert list(tmp_path.rglob("*")) == [tmp_path / "run"]

@@ -39,6 +39,12 @@ def test_a_job_gets_one_thread_of_accelerate_and_caches_without_a_home(tmp_path)
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_disk_too_full_for_the_log_is_named_in_the_terminal(tmp_path):
-    body = "os.write(os.open('/dev/full', os.O_WRONLY), b'?')"
-    (tmp_path / "log").symlink_to("/dev/full")
-    assert "Free some disk space" in launched(body, tmp_path, "log", succeeds=False)
+    body = "os.write(os.open('out', os.O_WRONLY | os.O_CREAT), b'?')"
+    on_full_disk = [tmp_path / "out", tmp_path / "log"]
+    for file in on_full_disk:
+        file.symlink_to("/dev/full")
+    assert "Free some disk space and run again" in launched(body, tmp_path, "log", succeeds=False)
+    for file in on_full_disk:
+        file.unlink()
+    assert launched(body, tmp_path, "log") == ""
+    assert (tmp_path / "out").read_text() == "?"
