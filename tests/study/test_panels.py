@@ -42,7 +42,7 @@ def test_a_list_in_the_config_is_strict():
 
 
 def test_too_few_genes_say_what_would_work():
-    with pytest.raises(InputError, match=r"set predictors=1, or use panel=perturbed, which has 6"):
+    with pytest.raises(InputError, match=r"set predictors=1, or add .* 6 .* use panel=perturbed"):
         study(small_table(), panel=["RPL5", "RPS3"])
 
 
@@ -54,7 +54,11 @@ def test_other_genes_are_not_read_from_a_source_that_changed_or_is_gone(tmp_path
         input={},
         output={"record": str(tmp_path / "records" / "panel.json")},
         settings={"options": {}},
-        context={"source": str(path), "input_records": {"source": str(tmp_path / "receipt.json")}},
+        context={
+            "source": str(path),
+            "is_downloaded": False,
+            "input_records": {"source": str(tmp_path / "receipt.json")},
+        },
     )
 
     script = runpy.run_path(str(ROOT / "workflow/scripts/gather_panel.py"))
