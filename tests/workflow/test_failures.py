@@ -13,6 +13,8 @@ from robid.files.writing import write_text
 from tests.workflow.runs import APART, Run, jobs, printed
 from tests.workflow.walk import START, STUDY
 
+pytestmark = pytest.mark.slow
+
 
 def last_line(output):
     return output.splitlines()[-1]
@@ -38,7 +40,6 @@ def test_a_crash_is_named_and_its_traceback_is_in_the_log(stubbed):
     assert "helper.py" in (stubbed.folder / log).read_text()
 
 
-@pytest.mark.slow
 def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
@@ -54,7 +55,6 @@ def test_a_limit_on_the_size_of_files_is_not_taken_for_lack_of_memory(tmp_path):
     assert (tmp_path / "results/demo/screen.h5ad").stat().st_size > 300_000
 
 
-@pytest.mark.slow
 def test_a_file_in_place_of_a_folder_is_named_and_moved_away(tmp_path):
     run = Run(tmp_path, {"dataset": "demo"})
     write_text(tmp_path / ".snakemake/robid", "a file, so that nothing can be written in it")

@@ -16,17 +16,17 @@ from robid.wiring.job import find_library_versions
 from tests.workflow.runs import jobs
 from tests.workflow.walk import START, STUDY, RealStages, StubStages, walk
 
+pytestmark = pytest.mark.slow
+
 RESEEDED = START | {"seed": 5}
 AFTER_A_FIT = ["summarise", "copy_side_tables", "write_report"]
 
 
-@pytest.mark.slow
 def test_the_random_walk(stubs, tmp_path, steps=40):
     """See walk.py for a longer one, and for one on the real stages."""
     assert len(list(walk(stubs, tmp_path, steps, seed=steps))) == steps
 
 
-@pytest.mark.slow
 def test_a_real_job_that_is_killed(tmp_path):
     real = RealStages(tmp_path)
     run = real.at(real.clean(START).copy(tmp_path / "run").folder, RESEEDED)
@@ -37,14 +37,12 @@ def test_a_real_job_that_is_killed(tmp_path):
 
 
 @pytest.mark.parametrize(("stage", "how"), [("fit_methods", "kill"), ("summarise", "interrupt")])
-@pytest.mark.slow
 def test_going_back_after_a_job_was_stopped(stage, how, stubs, stubbed):
     assert stubs.harm(stubs.at(stubbed.folder, RESEEDED), stage, how) != 0
     stubbed()
     stubs.check(stubbed, START)
 
 
-@pytest.mark.slow
 def test_a_power_cut_between_two_outputs(stubs, stubbed):
     reseeded = stubs.at(stubbed.folder, RESEEDED)
     assert stubs.harm(reseeded, "summarise", "cut") != 0
@@ -54,7 +52,6 @@ def test_a_power_cut_between_two_outputs(stubs, stubbed):
     stubs.check(reseeded, RESEEDED)
 
 
-@pytest.mark.slow
 def test_broken_data_are_refused_every_time(stubs, stubbed):
     for _ in range(2):
         output = stubs.at(stubbed.folder, START | {"data": None})(succeeds=False)
@@ -94,14 +91,12 @@ def test_an_edited_table_and_damaged_records_are_made_again(stubs, stubbed):
         assert {"verify_file", "summarise"} <= set(jobs(stubbed("--dry-run")))
 
 
-@pytest.mark.slow
 def test_touch_prints_no_old_answer_and_leaves_it_outdated(stubs, stubbed):
     reseeded = stubs.at(stubbed.folder, RESEEDED)
     assert "fact" not in reseeded("--touch")
     assert "fact seed=5" in reseeded()
 
 
-@pytest.mark.slow
 def test_an_outdated_result_that_is_dated_in_the_future_is_not_kept_in_silence(stubs, stubbed):
     for file in stubbed.folder.glob("results/**/*"):
         os.utime(file, (time.time() + 3600,) * 2)
@@ -113,7 +108,6 @@ def test_an_outdated_result_that_is_dated_in_the_future_is_not_kept_in_silence(s
 
 
 @pytest.mark.parametrize("flags", [["--forceall"], ["-R", "fit_methods"]], ids=" ".join)
-@pytest.mark.slow
 def test_forcing_refits_a_method_that_reads_a_data_file(flags, stubs, stubbed):
     (stubbed.folder / "mine.py").write_text("def fit(_):\n    return [open('prior.txt').read()]")
     for value, more in (("1", []), ("2", flags)):
@@ -122,7 +116,6 @@ def test_forcing_refits_a_method_that_reads_a_data_file(flags, stubs, stubbed):
         stubs.check(stubbed, START | {"helper": value})
 
 
-@pytest.mark.slow
 def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stubbed):
     files = {
         "models.py": ("from math import floor as model", "from math import ceil as model"),
@@ -157,7 +150,6 @@ def test_any_change_to_a_file_that_a_method_loaded_refits_that_method_alone(stub
         write_text(stubbed.folder / name, text)
 
 
-@pytest.mark.slow
 def test_a_helper_that_was_looked_for_in_vain_refits_once_it_is_there(stubs, stubbed):
     (stubbed.folder / "mine.py").write_text(
         "import sys\nsys.path.append('lib')\n"
@@ -170,7 +162,6 @@ def test_a_helper_that_was_looked_for_in_vain_refits_once_it_is_there(stubs, stu
     stubs.check(stubbed, START | {"helper": 7})
 
 
-@pytest.mark.slow
 def test_pointing_the_link_to_a_methods_folder_elsewhere_refits_it(stubs, stubbed):
     for version in (1, 2):
         write_text(stubbed.folder / f"v{version}/coef.py", f"COEF = {version}")
@@ -202,7 +193,6 @@ def test_an_error_in_a_rule_whose_outputs_exist_ends_the_run(slip, message, stub
     assert message in stubbed(succeeds=False, overlap_threshold=0.5)
 
 
-@pytest.mark.slow
 def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
     """With copies of another screen's tables in a panel's folder, as `Results.write` once left."""
     run = RealStages(tmp_path).clean(START)
@@ -219,9 +209,7 @@ def test_the_report_and_the_comparison_read_only_their_inputs(tmp_path):
     assert Results.read(folder).inputs.file[0] == "cells.csv"
 
 
-@pytest.mark.parametrize(
-    "has_record", [True, pytest.param(False, id="killed", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("has_record", [True, pytest.param(False, id="killed")])
 def test_no_old_table_stays_beside_a_new_screen(has_record, stubs, stubbed):
     folder = stubbed.folder / "results/cells"
     assert (folder / "checks.tsv").exists()
@@ -231,7 +219,6 @@ def test_no_old_table_stays_beside_a_new_screen(has_record, stubs, stubbed):
     assert list(folder.glob("*.tsv*")) == []
 
 
-@pytest.mark.slow
 def test_deleting_the_source_reruns_nothing(stubbed):
     stubbed(panel="perturbed")
     (stubbed.folder / "cells.csv").unlink()

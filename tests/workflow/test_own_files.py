@@ -6,8 +6,9 @@ from robid.files.writing import read_json, write_text
 from tests.workflow.runs import CLUSTER
 from tests.workflow.walk import START, STUDY
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_dataset_where_its_screen_would_go_is_refused_until_one_moves(stubs, tmp_path):
     run, file = stubs.at(tmp_path, START), tmp_path / "results/mine/screen.h5ad"
     write_text(file, "raw counts")
@@ -37,7 +38,6 @@ def test_a_result_that_serves_as_an_input_stays(change, stubbed):
     assert before.items() <= stubbed.snapshot().items()
 
 
-@pytest.mark.slow
 def test_a_users_file_where_a_result_would_go_is_named_before_any_job(stubs, tmp_path):
     run, file = stubs.at(tmp_path, START), tmp_path / f"results/{STUDY}/targets.tsv"
     write_text(file, "mine")
@@ -85,7 +85,6 @@ def test_an_edited_result_is_moved_aside_only_by_a_run_that_replaces_it(stubs, s
     stubs.check(stubbed, START)
 
 
-@pytest.mark.slow
 def test_an_edit_survives_whichever_job_clears_it_away(stubs, stubbed):
     """A new fit retires the comparison, and a report without PDF files drops them."""
     panels = {"panel": ["genes.txt", "perturbed"]}
@@ -107,7 +106,6 @@ def test_an_edit_during_the_run_is_kept(stubbed):
     assert kept_edits(stubbed) == {f"{page}.edited": "mine"}
 
 
-@pytest.mark.slow
 def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs, stubbed):
     screen = stubbed.folder / "results/cells/screen.h5ad"
     write_text(screen, "mine")
@@ -120,11 +118,10 @@ def test_a_file_that_is_put_back_after_a_failed_job_is_not_taken_for_ours(stubs,
 @pytest.mark.parametrize(
     "has_hashes",
     [
-        pytest.param(True, id="today's lists", marks=pytest.mark.slow),
+        pytest.param(True, id="today's lists"),
         pytest.param(False, id="lists of 0.3 and 0.4"),
     ],
 )
-@pytest.mark.slow
 def test_a_copy_with_new_times_has_only_its_edits_moved(has_hashes, stubs, stubbed):
     """The second run also drops the PDF files, after Snakemake has deleted their job's record."""
     stubbed(figures={"pdf": True})
@@ -137,7 +134,6 @@ def test_a_copy_with_new_times_has_only_its_edits_moved(has_hashes, stubs, stubb
     assert kept_edits(stubbed) == {f"{STUDY}/regret.tsv.edited": "mine"}
 
 
-@pytest.mark.slow
 def test_an_edit_is_kept_on_a_cluster(stubbed):
     write_text(stubbed.folder / f"results/{STUDY}/report.html", "mine")
     output = stubbed(*CLUSTER, "--cluster-generic-submit-cmd", "bash")

@@ -11,7 +11,7 @@ from tests.server import serve
 from tests.support import assert_same_table
 from tests.workflow.runs import QUICK, Run, jobs
 
-pytestmark = pytest.mark.xdist_group("robustness")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("robustness")]
 
 STUDY = "cells/perturbed"
 
@@ -29,7 +29,6 @@ def reference(tmp_path_factory):
     return run
 
 
-@pytest.mark.slow
 def test_cores_and_shards_change_nothing(reference, tmp_path):
     other = Run(tmp_path, reference.config | {"shards": 2})
     assert f"Report: results/{STUDY}/report.html" in other(cores=8)
@@ -52,7 +51,6 @@ def test_run_study_gives_the_same_tables(reference):
         assert_same_table(found.table(name), expected.table(name))
 
 
-@pytest.mark.slow
 def test_bad_input_gives_one_message_and_harms_no_other_result(reference):
     before = reference.tables(STUDY)
     (reference.folder / "broken.h5ad").write_text("<html>")

@@ -15,7 +15,7 @@ from tests.screens.files import save, small_screen, small_table
 from tests.workflow.runs import QUICK, Run, jobs
 from tests.workflow.walk import START, STUDY, RealStages
 
-pytestmark = pytest.mark.xdist_group("tags")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tags")]
 
 RESEEDED = {"tag": "again", "seed": 5, "compare_tags": [""]}
 TAGGED, COMPARISON = f"{STUDY}.again", "results/comparison/rankings.tsv"
@@ -101,7 +101,6 @@ def test_a_missing_tag_stops_the_run_before_any_job_unless_no_comparison_is_aske
     assert jobs(run("answer", "--dry-run", compare_tags=["typo"])) == []
 
 
-@pytest.mark.slow
 def test_a_missing_tag_is_taken_out_or_run_as_told(run):
     tag = "007"  # which Snakemake would read as a number
     with pytest.raises(InputError, match="Take it out of `compare_tags`") as caught:
@@ -140,7 +139,6 @@ def test_an_outdated_tag_is_refused_with_the_reason(change, run):
     refuse_after(run, *change)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", {change[3]: change for change in CHANGES}.values(), ids=lambda change: change[3]
 )
@@ -170,7 +168,6 @@ def test_a_new_screen_marks_every_tag_and_a_panels_first_job_retires_its_results
         compared(run)
 
 
-@pytest.mark.slow
 def test_a_named_tag_has_this_runs_labels_and_is_refused_once_its_screen_changes(tmp_path):
     run = RealStages(tmp_path).at(tmp_path, START)
     run("answer", method_labels={"ols": "Ours", "mine": "Draft"})
@@ -193,7 +190,6 @@ def test_a_named_tag_has_this_runs_labels_and_is_refused_once_its_screen_changes
     assert set(read_tsv(run.folder / COMPARISON).panel) == {"genes", "genes.again"}
 
 
-@pytest.mark.slow
 def test_the_same_cells_in_two_datasets_are_one_screen(tmp_path):
     small_table().to_csv(tmp_path / "a.csv", index=False)
     save(small_screen(), tmp_path / "b.h5ad")
@@ -202,7 +198,6 @@ def test_the_same_cells_in_two_datasets_are_one_screen(tmp_path):
     assert read_tsv(tmp_path / "results/comparison/ratios.tsv").n_screens.max() == 1
 
 
-@pytest.mark.slow
 def test_other_values_under_the_same_labels_retire_a_panels_results(tmp_path):
     run = RealStages(tmp_path).at(tmp_path, START)
     run("answer")
