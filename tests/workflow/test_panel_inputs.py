@@ -42,7 +42,9 @@ def test_a_users_source_is_put_back(tmp_path):
     source = save(small_screen(), tmp_path / "cells.h5ad")
     run = Run(tmp_path, CONFIG | {"datasets": {"mine": {"path": "cells.h5ad"}}})
     assert "download" not in lose_source(run, source)
+    assert "cannot download it. Put it back." in run("download", succeeds=False)
     (tmp_path / "away").rename(source)
+    run("download")
     assert_gathers(run)
 
 
