@@ -109,7 +109,7 @@ def _to_rows(columns: list[Column]) -> Iterable[tuple[str, ...]]:
 def _is_heading(name: str | None, rows: TextRows, genes_in: GenesIn) -> bool:
     """Return whether a name is in only one cell, with no measured gene above it or beside it."""
     above = takewhile(lambda row: not genes_in(cell for cell in row if cell != name), rows)
-    return name in chain(*above) and sum(cell == name for cell in chain(*rows)) == 1
+    return any(name in row for row in above) and sum(cell == name for cell in chain(*rows)) == 1
 
 
 def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list[Column]:
