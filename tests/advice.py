@@ -9,6 +9,13 @@ import pytest
 from robid import InputError
 
 
+def catch_refusal(function, *arguments, **keywords):
+    """Return the text of the `InputError` that the call must raise."""
+    with pytest.raises(InputError) as raised:
+        function(*arguments, **keywords)
+    return str(raised.value)
+
+
 def complain(function, *arguments, **keywords):
     """Return the text of the call's refusal or first warning.
 

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import robid
-from robid import InputError, Results, ScreenWarning
+from robid import Results, ScreenWarning
 from robid.report.headline import advise_on_training_cells, list_study_warnings
 from robid.report.theory_words import write_theory_headline
 from robid.study.simulations import error_against_strength
+from tests.advice import catch_refusal
 from tests.screens.files import small_table
 from tests.study.simulated import GENES, batch_screen
 from tests.study.studies import study
@@ -27,12 +28,6 @@ def run(seed=0, **settings):
     return study(small_table(seed), ["ols", "rob_id", "rob_id_gene"], repeats=1, **settings)
 
 
-def refusal(call, *arguments, **keys):
-    with pytest.raises(InputError) as caught:
-        call(*arguments, **keys)
-    return str(caught.value)
-
-
 def list_choices(message):
     """Return the names that end a message, after its last colon."""
     return message.rpartition(": ")[2].rstrip(".").split(", ")
@@ -40,48 +35,52 @@ def list_choices(message):
 
 def test_each_listed_choice_is_accepted():
     results = run()
-    for name in list_choices(refusal(results.method, "nope")):
+    for name in list_choices(catch_refusal(results.method, "nope")):
         assert results.method(name).name == name
-    assert list_choices(refusal(results.figure, "nope")) == results.figures
+    assert list_choices(catch_refusal(results.figure, "nope")) == results.figures
     assert results.figure(results.figures[0]).axes
     for wrong in ("nope", "rob_id_gene"):
-        for name in list_choices(refusal(robid.compare, [results], focus=wrong)):
+        for name in list_choices(catch_refusal(robid.compare, [results], focus=wrong)):
             assert robid.compare([results], focus=name).focus == name
     board = robid.compare([results])
-    for table in re.findall(r"'(\w+)'", refusal(board.to_latex, "nope"))[:-1]:
+    for table in re.findall(r"'(\w+)'", catch_refusal(board.to_latex, "nope"))[:-1]:
         assert "tabular" in board.to_latex(table)
 
 
 def test_studies_are_given_as_a_list_of_results_or_of_a_panels_folders(tmp_path):
-    assert "a list of studies: Results, or their folders" in refusal(robid.compare, run())
+    assert "a list of studies: Results, or their folders" in catch_refusal(robid.compare, run())
     folder = tmp_path / "demo" / "panel"
     folder.mkdir(parents=True)
     for name, content in (run().files | {"study.yaml": run().about.text.encode()}).items():
         (folder / name).write_bytes(content)
-    assert "Give a panel's folder" in refusal(Results.read, folder.parent)
+    assert "Give a panel's folder" in catch_refusal(Results.read, folder.parent)
     assert robid.compare([folder]).ratios.ratio.equals(robid.compare([run()]).ratios.ratio)
 
 
 def test_a_study_gets_another_name_or_tag_or_is_given_once():
-    assert "another name" in refusal(robid.compare, {"pooled": run()})
+    assert "another name" in catch_refusal(robid.compare, {"pooled": run()})
     assert "mine" in set(robid.compare({"mine": run()}).ratios.dataset)
-    assert re.search("Give it once, or .* own `tag`", refusal(robid.compare, [run(), run()]))
+    assert re.search("Give it once, or .* own `tag`", catch_refusal(robid.compare, [run(), run()]))
     assert set(robid.compare([run(), run(tag="b")]).ratios.panel) >= {"perturbed", "perturbed.b"}
 
 
 def test_each_listed_rule_works_at_once_or_after_the_run_that_is_advised():
-    listed = re.search("one of (.*), not", refusal(robid.compare, [run()], selection="nope"))[1]
+    listed = re.search("one of (.*), not", catch_refusal(robid.compare, [run()], selection="nope"))[
+        1
+    ]
     for rule in listed.split(", "):
         results = run()
         if rule not in results.about.settings.rules:
-            message = refusal(robid.compare, [results], selection=rule)
+            message = catch_refusal(robid.compare, [results], selection=rule)
             results = run(selection=re.search(r"`selection=(\w+)`", message)[1])
         assert set(robid.compare([results], selection=rule).ratios.selection) == {rule}
 
 
 def test_studies_under_two_rules_get_one_rule_or_two_tags():
     studies = [run(), run(1, selection="training")]
-    rule = re.search(r"`selection='(\w+)'`.* different `tag`", refusal(robid.compare, studies))[1]
+    rule = re.search(
+        r"`selection='(\w+)'`.* different `tag`", catch_refusal(robid.compare, studies)
+    )[1]
     assert set(robid.compare(studies, selection=rule).ratios.selection) == {rule}
     tagged = robid.compare([run(), run(1, selection="training", tag="b")])
     assert set(tagged.ratios.selection) == {"fixed", "training"}

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import robid
-from robid.errors import InputError
 from robid.files import text
+from tests.advice import catch_refusal
 from tests.screens.files import GENES, save
 from tests.screens.remedies import assert_mended, find_keys, find_settings
 from tests.screens.test_remedies import CLEAN, OPAQUE, TABLE, TARGETS, build, complain
@@ -19,12 +19,6 @@ from tests.study.gene_lists import WANTED, read, workbook, written
 LINES = "\n".join(WANTED)
 PACKED = gzip.compress(LINES.encode(), mtime=0)
 JSON = json.dumps({"A_SET": {"geneSymbols": WANTED}})
-
-
-def refuse(path):
-    with pytest.raises(InputError) as refusal:
-        read(path)
-    return str(refusal.value)
 
 
 # The words of the refusal, a file's name and content, and both once it is changed as told.
@@ -44,7 +38,7 @@ CHANGES_TO_A_LIST = [
 
 @pytest.mark.parametrize(("words", "file", "changed"), CHANGES_TO_A_LIST)
 def test_a_list_that_is_changed_as_told(words, file, changed, tmp_path):
-    assert words in refuse(written(tmp_path, *file))
+    assert words in catch_refusal(read, written(tmp_path, *file))
     assert read(written(tmp_path, *changed)) == WANTED
 
 
@@ -52,7 +46,7 @@ def test_a_list_that_is_changed_as_told(words, file, changed, tmp_path):
     ("words", "file"), [("or a workbook", ("a.json", JSON)), ("again as .xlsx", ("a.xlsx", "PK"))]
 )
 def test_a_list_that_is_saved_as_a_workbook(words, file, tmp_path):
-    assert words in refuse(written(tmp_path, *file))
+    assert words in catch_refusal(read, written(tmp_path, *file))
     assert read(workbook(tmp_path / "a.xlsx", genes=WANTED)) == WANTED
 
 
@@ -60,7 +54,9 @@ def test_a_workbook_without_its_reader(tmp_path, monkeypatch):
     path = workbook(tmp_path / "a.xlsx", genes=WANTED)
     with monkeypatch.context() as without_reader:
         without_reader.setitem(sys.modules, "python_calamine", None)
-        assert re.search("python-calamine. Install that .* or save the sheet as CSV", refuse(path))
+        assert re.search(
+            "python-calamine. Install that .* or save the sheet as CSV", catch_refusal(read, path)
+        )
         assert read(written(tmp_path, "a.csv", LINES)) == WANTED
     assert read(path) == WANTED
 
@@ -69,7 +65,7 @@ def test_a_list_that_is_too_large(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_LIST_BYTES", 100)
     table = pd.DataFrame({"gene": WANTED, "sequence": "ACGT" * 20})
     path = written(tmp_path, "a.csv", table.to_csv())
-    assert "Check the path, or keep only the columns with the names" in refuse(path)
+    assert "Check the path, or keep only the columns with the names" in catch_refusal(read, path)
     assert read(written(tmp_path, "meant.txt", LINES)) == WANTED
     table["gene"].to_csv(path, index=False)
     assert read(path) == WANTED

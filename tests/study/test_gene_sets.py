@@ -121,21 +121,6 @@ def test_a_heading_of_two_lists_names_neither(tmp_path):
     assert read(path, column="4") == read(path, column="column 4") == WANTED
 
 
-@pytest.mark.parametrize(
-    ("text", "keys"),
-    [
-        (",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", {"column": "1"}),
-        (",0_n,1_n\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", {"column": "1_n"}),
-        (",0,1,2\n0,PKM,CFL1,TPT1\n1,RPL5,RPS3,ACTB\n", {"set_column": "column 1", "set": "1"}),
-    ],
-)
-def test_a_row_number_is_not_taken_for_a_cluster(text, keys, tmp_path):
-    path = written(tmp_path, "a.csv", text)
-    with pytest.raises(InputError, match=r"with `set_column`.* as `column`"):
-        read(path, set="1")
-    assert read(path, **keys) == WANTED
-
-
 def test_a_cluster_without_measured_genes_is_not_replaced_by_the_column_of_its_number(tmp_path):
     path = written(tmp_path, "a.csv", "0,1\nRPL5,QQQ\nRPS3,XIST\n")
     with pytest.raises(InputError, match=r"names no genes .* QQQ, XIST"):
@@ -167,18 +152,27 @@ def test_an_outline_is_refused_until_each_row_has_its_set(heading, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "keys"),
+    ("text", "name", "keys"),
     [
-        ("CD81,RPL5,RPS3,ACTB\n", {"set_column": "1", "set": "CD81"}),
-        ("TPT1\tna\tPKM\nCD81\tna\tRPL5\tRPS3\tACTB\n", {"set_column": "1", "set": "CD81"}),
-        ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB\n", {"column": "CD81"}),
-        ("gene\nRPL5\nRPS3\nACTB\n", {}),
+        # Row numbers, which are not taken for clusters.
+        (",0,1\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", "1", {"column": "1"}),
+        (",0_n,1_n\n0,PKM,RPL5\n1,CFL1,RPS3\n2,TPT1,ACTB\n", "1", {"column": "1_n"}),
+        (
+            ",0,1,2\n0,PKM,CFL1,TPT1\n1,RPL5,RPS3,ACTB\n",
+            "1",
+            {"set_column": "column 1", "set": "1"},
+        ),
+        # Sets that are named after a gene.
+        ("CD81,RPL5,RPS3,ACTB\n", "CD81", {"set_column": "1", "set": "CD81"}),
+        ("TPT1\tna\tPKM\nCD81\tna\tRPL5\tRPS3\tACTB\n", "CD81", {"set_column": "1", "set": "CD81"}),
+        ("CD81,RPL51,TPT1\nRPL5,PKM,PKM\nRPS3,CFL1,\nACTB\n", "CD81", {"column": "CD81"}),
+        ("gene\nRPL5\nRPS3\nACTB\n", "CD81", {}),
     ],
 )
-def test_each_remedy_for_a_set_that_is_in_no_column_of_sets(text, keys, tmp_path):
+def test_each_remedy_for_a_set_that_is_in_no_column_of_sets(text, name, keys, tmp_path):
     path = written(tmp_path, "a.csv", text)
     with pytest.raises(InputError, match=r"with `set_column`.* as `column`.* remove `set`"):
-        read(path, set="CD81")
+        read(path, set=name)
     assert read(path, **keys) == WANTED
 
 

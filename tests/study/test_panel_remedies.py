@@ -7,18 +7,13 @@ import pytest
 import yaml
 
 import robid
-from robid.errors import InputError, ScreenWarning
+from robid.errors import ScreenWarning
 from robid.panels import entry, panel
 from robid.panels.gene_names import find_gene_ids
+from tests.advice import catch_refusal
 from tests.screens.files import GENES, IDS, small_screen, small_table
 from tests.study.gene_lists import FOUR, WANTED, WITH_IDS, read, taken, workbook, written
 from tests.study.studies import study
-
-
-def refusal(call, *arguments, **keys):
-    with pytest.raises(InputError) as caught:
-        call(*arguments, **keys)
-    return str(caught.value)
 
 
 def run(genes):
@@ -33,13 +28,13 @@ def run(genes):
     ],
 )
 def test_a_file_is_read_once_it_is_edited(name, wrong, words, mended, tmp_path):
-    assert words in refusal(read, written(tmp_path, name, wrong))
+    assert words in catch_refusal(read, written(tmp_path, name, wrong))
     assert read(written(tmp_path, name, mended)) == WANTED
 
 
 def test_a_key_that_names_nothing_is_removed(tmp_path):
     path = written(tmp_path, "a.txt", "\n".join(WANTED))
-    assert "`sheet: S2` could name. Remove that key" in refusal(read, path, sheet="S2")
+    assert "`sheet: S2` could name. Remove that key" in catch_refusal(read, path, sheet="S2")
     assert read(path) == WANTED
 
 
@@ -56,13 +51,15 @@ def test_a_key_that_names_nothing_is_removed(tmp_path):
 )
 def test_the_config_that_a_refusal_spells_out_picks_a_list(name, text, tmp_path):
     path = written(tmp_path, name, text)
-    keys = yaml.safe_load(re.search(r"`(panels: .*?)`", refusal(read, path))[1])["panels"]["mine"]
+    keys = yaml.safe_load(re.search(r"`(panels: .*?)`", catch_refusal(read, path))[1])["panels"][
+        "mine"
+    ]
     assert keys.pop("path") == "FILE"
     assert read(path, **keys) == WANTED
 
 
 def test_an_unknown_name_is_corrected_or_defined(tmp_path):
-    message = refusal(entry.resolve_panel_entry, "ribo", {}, tmp_path)
+    message = catch_refusal(entry.resolve_panel_entry, "ribo", {}, tmp_path)
     for name in re.search(r"\((.*?)\)", message)[1].replace("<N>", "5").split(", "):
         assert entry.resolve_panel_entry(name, {}, tmp_path).name == name
     spelt_out = re.search(r"`(panels: .*?)`", message)[1].replace("...", ", ".join(FOUR))
@@ -74,14 +71,14 @@ def test_an_unknown_name_is_corrected_or_defined(tmp_path):
 @pytest.mark.parametrize(("module", "large"), [(entry, GENES[:5]), (panel, "perturbed")])
 def test_a_panel_over_the_limit_is_made_smaller(module, large, monkeypatch):
     monkeypatch.setattr(module, "MAX_PANEL_GENES", 4)
-    message = refusal(run, large)
+    message = catch_refusal(run, large)
     assert "the limit is 4. Use a smaller one" in message
     [smaller] = re.findall(r"panel=(\w+)", message) or [FOUR]
     assert len(run(smaller).tasks) == 4
 
 
 def test_typed_genes_are_corrected_or_removed():
-    message = refusal(find_gene_ids, ["RPS3", "RPL55", "TBCE"], WITH_IDS, "The panel")
+    message = catch_refusal(find_gene_ids, ["RPS3", "RPL55", "TBCE"], WITH_IDS, "The panel")
     close, one_id = re.search(r"close matches: (\w+).*one of (\w+)", message, re.S).groups()
     assert find_gene_ids(["RPS3", close, one_id], WITH_IDS, "") == [IDS[1], IDS[0], one_id]
     assert find_gene_ids(["RPS3"], WITH_IDS, "") == [IDS[1]]
@@ -91,14 +88,16 @@ def test_typed_genes_are_corrected_or_removed():
 def test_a_gene_that_became_a_date_is_retyped_or_given_by_its_id(retyped, tmp_path):
     genes = type(WITH_IDS)((IDS[0], "ENSG00000168385"), ("RPL5", "SEPT2"))
     path = workbook(tmp_path / "a.xlsx", genes=["RPL5", datetime.date(2026, 9, 2)])
-    assert "retype it, or use its" in refusal(find_gene_ids, taken(path, genes).left_out, genes, "")
+    assert "retype it, or use its" in catch_refusal(
+        find_gene_ids, taken(path, genes).left_out, genes, ""
+    )
     assert read(workbook(path, genes=["RPL5", retyped]), genes) == list(genes.ids)
 
 
 def test_a_column_of_obs_is_predicted_by_the_call_in_the_message():
     data = small_screen()
     data.obs["score"] = data.X[:, 0] + data.obs["batch"] * 30.0
-    message = refusal(study, data, panel={"rule": "perturbed", "targets": ["score"]})
+    message = catch_refusal(study, data, panel={"rule": "perturbed", "targets": ["score"]})
     call = re.search(r"`(robid\.fit_model.*?)`", message)[1]
     call = call.replace("[]", "['RPL5'], predictors=3")  # as this screen has few genes
     model = eval(call, {"robid": robid, "data": data})

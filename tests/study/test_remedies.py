@@ -10,6 +10,7 @@ import robid
 from robid import analyses
 from robid.errors import InputError
 from robid.methods import AnchorRegression
+from tests.advice import catch_refusal
 from tests.screens.files import small_screen
 from tests.study.simulated import GENES, batch_screen, screen_of
 from tests.study.studies import study
@@ -37,9 +38,7 @@ def rank(data=SCREEN, methods=("ols",), **settings):
 
 
 def refusal(data=SCREEN, **settings):
-    with pytest.raises(InputError) as caught:
-        rank(data, **settings)
-    return str(caught.value)
+    return catch_refusal(rank, data, **settings)
 
 
 def read_settings(message):

@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-import pytest
 import yaml
 
-from robid.errors import InputError
 from robid.wiring.plan import Invocation, Plan
+from tests.advice import catch_refusal
 
 
 def plan(config, typed=None, own=None):
@@ -17,9 +16,7 @@ def plan(config, typed=None, own=None):
 
 def refusal(config, **more):
     """Return the message with which this config is refused."""
-    with pytest.raises(InputError) as caught:
-        plan(config, **more)
-    return str(caught.value)
+    return catch_refusal(plan, config, **more)
 
 
 def read_addition(message):
