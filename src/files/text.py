@@ -59,23 +59,18 @@ def read_rows(path: Path) -> TextRows:
 
     An empty file has none.
     """
-    return next(iter(_read_filled_sheets(path).values()), [])
+    return next(iter(read_sheets(path).values()), [])
 
 
 def read_sheets(path: Path) -> dict[str, TextRows]:
     """Return the rows of each visible sheet by its name. A text file is one sheet, named "".
 
-    Empty rows and comments are left out. A comment is a row's only cell if that starts with "#". In
-    a text file it is also a line that starts with "# ", or the rest of a line from a " # " on, if
-    that would add cells to its row. Any other # is data, as in #N/A or in "Module #1".
+    Empty rows and comments are left out, and so is a sheet that has nothing else.
+
+    A comment is a row's only cell if that starts with "#". In a text file it is also a line that
+    starts with "# ", or the rest of a line from a " # " on, if that would add cells to its row. Any
+    other # is data, as in #N/A or in "Module #1".
     """
-    if not (sheets := _read_filled_sheets(path)):
-        raise InputError(f"{path} names no genes. Write one gene on each line.")
-    return sheets
-
-
-def _read_filled_sheets(path: Path) -> dict[str, TextRows]:
-    """Return the sheets that have any row left once empty rows and comments are left out."""
     if path.stat().st_size > MAX_LIST_BYTES:
         raise InputError(
             f"{path} is too large to be a list of names. Check the path, or keep only the columns "

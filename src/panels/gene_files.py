@@ -12,6 +12,8 @@ from ..files.text import TextRows, read_sheets, read_text
 from ..files.writing import hash_file
 
 Keys = Mapping[str, str]  # a panel's `sheet`, `column`, `set_column` and `set`, where it has them
+LIST_LAYOUT = "Write one gene on each line."
+SET_LAYOUT = "A set has a name, a description and then its genes, with tabs between them."
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ def read_gene_file(path: Path, keys: Keys) -> GeneFile:
     """Return the part of the file that a panel's keys name, where the format alone tells that."""
     sha256 = hash_file(path)
     gsea_format = min({*map(str.lower, path.suffixes[-2:])} & {".gmt", ".gmx", ".grp"}, default="")
-    sheets = _parse(path, gsea_format, sha256)
+    if not (sheets := _parse(path, gsea_format, sha256)):
+        raise InputError(f"{path} names no genes. {SET_LAYOUT if gsea_format else LIST_LAYOUT}")
     if gsea_format in (".gmt", ".gmx"):
         [description], *members = sheets[choose_name(keys.get("set"), sheets, "set", path)]
         return GeneFile(path, sha256, {"": members}, {}, description)
@@ -54,7 +57,8 @@ def choose_name(
     Otherwise raise an error that lists the names, and shows how the panel's `key` picks one.
     """
     fitting = {name for name in names if wanted is None or name.lower() == wanted.lower()}
-    if len(fitting := fitting & {wanted} or fitting) == 1:
+    fitting = (fitting & {wanted}) or fitting  # the exact spelling goes first
+    if len(fitting) == 1:
         return fitting.pop()
     if not (names := list(dict.fromkeys(filter(None, names)))):
         raise InputError(f"{where} has nothing that `{key}: {wanted}` could name. Remove that key.")
@@ -79,7 +83,4 @@ def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, TextRows]:
     for name, *cells in zip_longest(*rows, fillvalue="") if gsea_format == ".gmx" else rows:
         if any(cells[1:]):
             sets[f"{name} ({len(sets) + 1})" if name in sets else name] = [[c] for c in cells]
-    if not sets:
-        layout = "A set has a name, a description and then its genes, with tabs between them."
-        raise InputError(f"{path} names no genes. {layout}")
     return sets

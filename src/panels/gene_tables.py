@@ -14,7 +14,7 @@ from itertools import accumulate, chain, compress, groupby, pairwise, takewhile,
 
 from ..errors import InputError, listing
 from ..files.text import COMMENTED_OUT, NUMBER, TextRows
-from ..screens.read.genes import Genes, is_ensembl, mostly_ensembl
+from ..screens.read.genes import ENSEMBL, Genes, is_ensembl, mostly_ensembl
 from .gene_files import GeneFile, Keys, choose_name
 
 ALL = "*"  # as `set` it takes every row, and as `column` every column that has genes
@@ -24,7 +24,7 @@ SET_WORD = r"gs|set|term|pathway|signature|module|program(me)?|list|cluster|leid
 SET_HEADING = re.compile(rf"(?i)(gene.?|seurat.)?({SET_WORD})s?(.?(name|label|colou?r|#)s?)?")
 # Chromosomes, fractions, comments and empty cells.
 NEVER_A_SET = re.compile(r"(?i)chr(om.*|\d+|[XYM]|.name)?|seqnames?|[-+\d]*[.,e][-+e\d]+|#\D.*|")
-SYMBOL = re.compile(r"(?!ENS[A-Z]*G\d)[A-Za-z][A-Za-z\d.-]{1,19}")
+SYMBOL = re.compile(rf"(?!{ENSEMBL.pattern})[A-Za-z][A-Za-z\d.-]{{1,19}}")
 MISSING = re.compile(r"(?i)^(NA|N/A|NaN|null|none|-)$")
 NO_HEADING = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
 AFTER_THE_GENE = re.compile(rf"(?<=\S)\s*#.*|,{NUMBER.pattern}$")  # a comment, or Enrichr's weight
@@ -36,7 +36,7 @@ GenesIn = Callable[[Iterable[str]], set[int]]  # from cells to the places of the
 class Column:
     """A column's place from 1, its cells below the header, and the measured genes among those.
 
-    Its `name` is its heading, or the like of "column 2" if it has no heading of its own.
+    Its `name` is its heading. Without a heading of its own, it has a name such as "column 2".
     """
 
     number: int
@@ -138,7 +138,10 @@ def _split_into_columns(rows: TextRows, heading: str, genes_in: GenesIn) -> list
 
 
 def _keep_set(columns: list[Column], keys: Keys, genes_in: GenesIn, where: str) -> list[Column]:
-    """Return the rows of the wanted set without the column of sets, or all if there is none."""
+    """Return the columns with only the rows of the wanted set, and without the column of sets.
+
+    If no set is wanted and no column divides the rows into sets, they are returned as they are.
+    """
     wanted, set_column = keys.get("set"), keys.get("set_column", "")
     has_genes = [bool(genes_in(row)) for row in _to_rows(columns)]
     best = max(columns, key=lambda column: len(column.genes))
@@ -146,7 +149,7 @@ def _keep_set(columns: list[Column], keys: Keys, genes_in: GenesIn, where: str) 
     dividing.sort(key=lambda column: not SET_HEADING.fullmatch(column.name))
     if wanted == ALL or not (wanted or set_column or dividing) or not best.genes:
         return columns
-    # Any column without genes may name the rows, but a number there may only count them.
+    # A set's name may stand in any column without genes, unless it could be a row's number.
     is_text = not str(wanted).isdigit()
     possible = [c for c in columns if SET_HEADING.fullmatch(c.name) or (is_text and not c.genes)]
     possible = [c for c in dividing or possible if wanted in c.cells] or dividing[:1]
@@ -193,20 +196,24 @@ def _choose_columns(columns: list[Column], key: str, genes_in: GenesIn, where: s
     """
     lists = [column for column in columns if column.genes] or columns[:1]
     best = max(lists, key=lambda c: (len(c.genes), bool(GENE_HEADING.fullmatch(c.name))))
+    texts = [c for c in columns if c is best or not all(map(NUMBER.fullmatch, c.cells))]
+    advice = " If they are all one list, give `column: '*'`."
+    if key:
+        return texts if key == ALL else [_find_column(key, columns, "column", where, advice)]
     if GENE_HEADING.fullmatch(best.name):  # then a "partner", or R's row names, is no second list
         lists = [c for c in lists if GENE_HEADING.match(c.name) or c.name.startswith("column ")]
         lists = [c for c in lists if c.name != "column 1" or mostly_ensembl(c.cells)]
-    in_rows = list(map(genes_in, _to_rows(lists)))
-    is_alone = in_rows == [genes_in([cell]) for cell in best.cells]
-    is_row = sum(map(bool, in_rows)) == 1 and len(genes_in(best.cells)) <= 1
-    if key == ALL or (not key and is_row and (len(in_rows) == 1 or not is_alone)):
-        return [c for c in columns if c is best or not all(map(NUMBER.fullmatch, c.cells))]
-    if is_alone and not key:
+    genes_by_row = list(map(genes_in, _to_rows(lists)))
+    is_only_list = genes_by_row == [genes_in([cell]) for cell in best.cells]
+    is_one_row = sum(map(bool, genes_by_row)) == 1 and len(genes_in(best.cells)) <= 1
+    if is_one_row and (len(genes_by_row) == 1 or not is_only_list):
+        return texts
+    if is_only_list:
         return [best]
-    advice = " If they are all one list, give `column: '*'`."
-    if not key and not columns[0].genes and genes_in(c.name for c in lists if c.name in c.cells):
-        choose_name(None, columns[0].cells, "set", where, advice)  # no header, so rows are the sets
-    return [_find_column(key, columns if key else [best, *lists], "column", where, advice)]
+    # There are several lists. If the first row has genes and is no header, the rows are the lists.
+    if not columns[0].genes and genes_in(c.name for c in lists if c.name in c.cells):
+        choose_name(None, columns[0].cells, "set", where, advice)  # raises if they have two names
+    return [_find_column("", [best, *lists], "column", where, advice)]
 
 
 def _find_column(name: str, among: list[Column], key: str, where: str, advice: str = "") -> Column:

@@ -148,8 +148,8 @@ def _take_from_file(file: GeneFile, genes: Genes, where: str) -> tuple[dict[str,
             "more of its file's entries. A warning named them when the file was read, and the "
             "workflow keeps it in gather_panel.log."
         )
-    cells = chain(*(row for row in chain(*file.sheets.values()) if COMMENTED_OUT.match(row[0])))
-    marked = {cell for cell in cells for i in genes.find(cell) if genes.ids[i] in symbols}
+    with_hash = [row for row in chain(*file.sheets.values()) if COMMENTED_OUT.match(row[0])]
+    marked = {c for c in chain(*with_hash) for i in genes.find(c) if genes.ids[i] in symbols}
     if 0 < len(marked) < len(symbols):  # where every row starts with #, those are ranks
         notices.append(
             f"{where} has {listing(sorted(marked))} from rows that start with #. To leave "

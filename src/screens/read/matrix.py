@@ -250,8 +250,8 @@ class Matrix:
         group, dtype = self.element, self._stored_values.dtype
         if isinstance(group, _InMemorySparse) or dtype == np.float16 or not dtype.isnative:
             return None
-        is_named = isinstance(group.attrs.get("encoding-type"), str)
-        return sparse_dataset(group) if is_named and group["indptr"].dtype.kind in "iu" else None
+        is_text = isinstance(group.attrs.get("encoding-type"), str)
+        return sparse_dataset(group) if is_text and group["indptr"].dtype.kind in "iu" else None
 
     def _read_csr_rows(self, span: slice) -> Block:
         """Return consecutive rows of a CSR matrix, with all stored columns, as a CSR array."""
