@@ -22,8 +22,8 @@ GENE_WORD = r"(g[eè]ne?|symbol|ensembl|hgnc|id|name|feature|marker)s?"
 GENE_HEADING = re.compile(rf"(?!IDS$|Ids$)(?i:{GENE_WORD}[\W_]*)+")  # IDS is a gene
 SET_WORD = r"gs|set|term|pathway|signature|module|program(me)?|list|cluster|leiden|group|cell.?type"
 SET_HEADING = re.compile(rf"(?i)(gene.?|seurat.)?({SET_WORD})s?(.?(name|label|colou?r|#)s?)?")
-# Chromosomes, fractions, comments and empty cells.
-NEVER_A_SET = re.compile(r"(?i)chr(om.*|\d+|[XYM]|.name)?|seqnames?|[-+\d]*[.,e][-+e\d]+|#\D.*|")
+# Chromosomes, comments and empty cells.
+NEVER_A_SET = re.compile(r"(?i)chr(om.*|\d+|[XYM]|.name)?|seqnames?|#\D.*|")
 SYMBOL = re.compile(rf"(?!{ENSEMBL.pattern})[A-Za-z][A-Za-z\d.-]{{1,19}}")
 MISSING = re.compile(r"(?i)^(NA|N/A|NaN|null|none|-)$")
 NO_HEADING = ("x", "V1", "values", "0")  # what R and pandas write above a column without a name
@@ -183,7 +183,9 @@ def _holds_sets(column: Column, has_genes: list[bool], size: int) -> bool:
         return len(set(values)) > 1
     is_first_text = column.number == 1 and not any(map(NUMBER.fullmatch, values))
     is_grouping = is_first_text or len(list(groupby(values))) == len(set(values))
-    is_excluded = any(map(NEVER_A_SET.fullmatch, {column.name, *values}))
+    texts = {column.name, *values}
+    has_fraction = any(not n.lstrip("+-−").isdigit() for n in filter(NUMBER.fullmatch, texts))
+    is_excluded = has_fraction or any(map(NEVER_A_SET.fullmatch, texts))
     return is_grouping and 1 < len(set(values)) <= size / 2 and not is_excluded
 
 

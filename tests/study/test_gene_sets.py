@@ -221,7 +221,7 @@ def long_table(folder, header, row, values):
         ("group,gene,topic_no", "CD81,{gene},{value}", "topic_no"),
     ],
 )
-@pytest.mark.parametrize("values", ["0 0 1 1 1", "up up down down down"])
+@pytest.mark.parametrize("values", ["0 0 1 1 1", "up up down down down", "E12 E12 E14 E14 E14"])
 def test_blocks_are_sets_under_any_heading(header, row, column, values, tmp_path):
     path = long_table(tmp_path, header, row, values)
     wanted = values.split()[-1]
