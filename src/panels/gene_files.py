@@ -39,9 +39,10 @@ def read_gene_file(path: Path, keys: Keys) -> GeneFile:
     """Return the part of the file that a panel's keys name, where the format alone tells that."""
     sha256 = hash_file(path)
     gsea_format = min({*map(str.lower, path.suffixes[-2:])} & {".gmt", ".gmx", ".grp"}, default="")
+    has_sets = gsea_format in (".gmt", ".gmx")
     if not (sheets := _parse(path, gsea_format, sha256)):
-        raise InputError(f"{path} names no genes. {SET_LAYOUT if gsea_format else LIST_LAYOUT}")
-    if gsea_format in (".gmt", ".gmx"):
+        raise InputError(f"{path} names no genes. {SET_LAYOUT if has_sets else LIST_LAYOUT}")
+    if has_sets:
         [description], *members = sheets[choose_name(keys.get("set"), sheets, "set", path)]
         return GeneFile(path, sha256, {"": members}, {}, description)
     if "sheet" in keys:
@@ -77,7 +78,7 @@ def _parse(path: Path, gsea_format: str, sha256: str) -> dict[str, TextRows]:
     lines = [line for line in read_text(path).strip().splitlines() if line.strip(" ")]
     lines = [line for line in lines if not line.lstrip().startswith("#")]
     if gsea_format == ".grp":
-        return {"": [[line.strip()] for line in lines]}
+        return {"": [[line.strip()] for line in lines]} if lines else {}
     rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
     sets: dict[str, TextRows] = {}
     for name, *cells in zip_longest(*rows, fillvalue="") if gsea_format == ".gmx" else rows:

@@ -206,6 +206,8 @@ def test_a_first_gene_that_reads_like_a_heading_is_kept(gene, tmp_path):
     [
         ("a.csv", "gene,note,score\n", "names no genes"),
         ("a.csv", "# nothing\n", "names no genes"),
+        ("a.grp", "", "names no genes. Write one gene on each line"),
+        ("a.grp", "# nothing\n", "names no genes. Write one gene on each line"),
         ("a.csv", ",CD81\n0,QQQ\n", "names no genes"),
         ("a.gmt", "A\tna\n", "names no genes"),
         ("a.gmt", "A\tna\tQQQ\n", "names no genes that this screen measures. It has QQQ"),
