@@ -59,8 +59,8 @@ def resolve_panel(entry: PanelDefinition, screen: "Screen") -> Panel:
     if scores := [name for name in named if name in screen.headings and not genes.find(name)]:
         raise InputError(
             f"{where} names {listing(scores)}, a column of obs, and a study predicts only genes. "
-            f"To predict it, use `robid.fit_model(data, target={scores[0]!r}, exclude=[])`, and "
-            "list in `exclude` any genes that it was computed from."
+            f"To predict it, use `robid.fit_model(data, target={scores[0]!r}, exclude=GENES)`. "
+            "GENES lists the genes that it was computed from, and is [] only if there are none."
         )
     notice = ""
     if entry.file:

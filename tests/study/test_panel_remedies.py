@@ -99,7 +99,7 @@ def test_a_column_of_obs_is_predicted_by_the_call_in_the_message():
     data.obs["score"] = data.X[:, 0] + data.obs["batch"] * 30.0
     message = catch_refusal(study, data, panel={"rule": "perturbed", "targets": ["score"]})
     call = re.search(r"`(robid\.fit_model.*?)`", message)[1]
-    call = call.replace("[]", "['RPL5'], predictors=3")  # as this screen has few genes
+    call = call.replace("GENES", "['RPL5'], predictors=3")  # as this screen has few genes
     model = eval(call, {"robid": robid, "data": data})
     assert model.predict(data).shape == (data.n_obs,)
 
